@@ -1,0 +1,121 @@
+-- Times are milliseconds since 1970. Types and statements are those that SQLite and PostgreSQL share.
+
+CREATE TABLE sandboxes (
+    id              TEXT PRIMARY KEY,
+    tenant          TEXT NOT NULL,
+    host            TEXT NOT NULL,
+    epoch           BIGINT NOT NULL,
+    state           TEXT NOT NULL,
+    template        TEXT NOT NULL,
+    cpus            INTEGER NOT NULL,
+    memory_mib      INTEGER NOT NULL,
+    disk_mib        INTEGER NOT NULL,
+    env             TEXT NOT NULL, -- a JSON object
+    labels          TEXT NOT NULL, -- a JSON object, repeated in sandbox_labels for searching
+    machine         TEXT,          -- the folder of its VM and disk
+    snapshot        TEXT,          -- what it is suspended to
+    lineage         TEXT NOT NULL, -- the id of the first sandbox of its family
+    checkpoint      TEXT,          -- the last that it took or came from
+    forked_from     TEXT,
+    policy          TEXT,          -- a JSON object
+    network         TEXT,          -- a JSON object
+    ingress         TEXT,          -- a JSON object
+    notice          TEXT,
+    created_at      BIGINT NOT NULL,
+    expires_at      BIGINT,
+    failure         TEXT,
+    idempotency_key TEXT,
+    request_digest  TEXT
+);
+CREATE INDEX sandboxes_with_machine ON sandboxes (host) WHERE machine IS NOT NULL;
+CREATE INDEX sandboxes_by_snapshot ON sandboxes (snapshot) WHERE snapshot IS NOT NULL;
+CREATE INDEX sandboxes_by_checkpoint ON sandboxes (checkpoint) WHERE checkpoint IS NOT NULL;
+CREATE INDEX sandboxes_by_expiry ON sandboxes (expires_at) WHERE expires_at IS NOT NULL;
+CREATE UNIQUE INDEX sandboxes_by_idempotency_key ON sandboxes (tenant, idempotency_key)
+    WHERE idempotency_key IS NOT NULL;
+
+CREATE TABLE sandbox_labels (
+    sandbox TEXT NOT NULL REFERENCES sandboxes (id) ON DELETE CASCADE,
+    name    TEXT NOT NULL,
+    value   TEXT NOT NULL,
+    PRIMARY KEY (sandbox, name)
+);
+CREATE INDEX sandbox_labels_by_value ON sandbox_labels (name, value, sandbox);
+
+CREATE TABLE checkpoints (
+    id         TEXT PRIMARY KEY,
+    tenant     TEXT NOT NULL,
+    sandbox    TEXT NOT NULL, -- it may be gone
+    lineage    TEXT NOT NULL,
+    parent     TEXT,
+    kind       TEXT NOT NULL,
+    origin     TEXT NOT NULL,
+    name       TEXT,
+    labels     TEXT NOT NULL, -- a JSON object, repeated in checkpoint_labels for searching
+    snapshot   TEXT NOT NULL, -- several checkpoints of a suspended sandbox share one
+    template   TEXT NOT NULL,
+    cpus       INTEGER NOT NULL,
+    memory_mib INTEGER NOT NULL,
+    disk_mib   INTEGER NOT NULL,
+    env        TEXT NOT NULL,
+    created_at BIGINT NOT NULL
+);
+CREATE INDEX checkpoints_by_sandbox ON checkpoints (sandbox, id);
+CREATE INDEX checkpoints_by_lineage ON checkpoints (lineage, id);
+CREATE INDEX checkpoints_by_name ON checkpoints (tenant, name, id) WHERE name IS NOT NULL;
+CREATE INDEX checkpoints_by_parent ON checkpoints (parent);
+CREATE INDEX checkpoints_by_snapshot ON checkpoints (snapshot);
+
+CREATE TABLE checkpoint_labels (
+    checkpoint TEXT NOT NULL REFERENCES checkpoints (id) ON DELETE CASCADE,
+    name       TEXT NOT NULL,
+    value      TEXT NOT NULL,
+    PRIMARY KEY (checkpoint, name)
+);
+CREATE INDEX checkpoint_labels_by_value ON checkpoint_labels (name, value, checkpoint);
+
+-- A template, booted at one size.
+CREATE TABLE template_snapshots (
+    tenant     TEXT NOT NULL,
+    template   TEXT NOT NULL,
+    recipe     TEXT NOT NULL, -- a digest of all that went into it but the size
+    cpus       INTEGER NOT NULL,
+    memory_mib INTEGER NOT NULL,
+    disk_mib   INTEGER NOT NULL,
+    snapshot   TEXT NOT NULL,
+    PRIMARY KEY (tenant, template, recipe, cpus, memory_mib, disk_mib)
+);
+
+-- The installation's CA. Sealed columns are encrypted under the master key.
+CREATE TABLE authority (
+    id          INTEGER PRIMARY KEY CHECK (id = 1),
+    certificate TEXT NOT NULL,
+    sealed_key  TEXT NOT NULL
+);
+
+CREATE TABLE secrets (
+    tenant       TEXT NOT NULL,
+    name         TEXT NOT NULL,
+    binding      TEXT NOT NULL, -- a JSON object; the value opens only beside these very bytes
+    placeholder  TEXT NOT NULL,
+    sealed_value TEXT NOT NULL,
+    version      INTEGER NOT NULL,
+    labels       TEXT NOT NULL, -- a JSON object
+    created_at   BIGINT NOT NULL,
+    updated_at   BIGINT NOT NULL,
+    PRIMARY KEY (tenant, name)
+);
+
+CREATE TABLE egress_logs (
+    sandbox     TEXT PRIMARY KEY, -- it may be gone
+    tenant      TEXT NOT NULL,
+    orphaned_at BIGINT            -- when its sandbox was first found to be gone
+);
+CREATE INDEX egress_logs_by_orphaning ON egress_logs (orphaned_at);
+
+CREATE TABLE egress_batches (
+    sandbox TEXT NOT NULL REFERENCES egress_logs (sandbox) ON DELETE CASCADE,
+    last    BIGINT NOT NULL, -- the number of its last line
+    lines   TEXT NOT NULL,   -- a JSON array
+    PRIMARY KEY (sandbox, last)
+);
