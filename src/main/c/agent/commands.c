@@ -1,0 +1,317 @@
+// Nothing here blocks while it holds process_lock: not on the host, nor on a command.
+#include "commands.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cgroup.h"
+#include "process.h"
+#include "spawn.h"
+#include "system.h"
+
+enum { MAX_LISTED_WORDS = 48 * 1024, MAX_NOTE = 16 * 1024 };
+
+// What the agent does with a command once it runs.
+struct handling {
+    enum reader reader;
+    bool listed, spares_daemons;
+    uint64_t timeout;
+    const char *note;
+};
+
+static void lock(void) { pthread_mutex_lock(&process_lock); }
+
+static void unlock(void) { pthread_mutex_unlock(&process_lock); }
+
+// Returns with the lock held, or else fails the operation.
+static struct process *lock_process(struct connection *c, uint32_t pid) {
+    if (!request_ok(c)) return NULL;
+    lock();
+    struct process *p = process_with_pid(pid);
+    if (p) return p;
+    unlock();
+    fail_number(c, FAIL_NO_PROCESS, pid);
+    return NULL;
+}
+
+static void put_exit(struct connection *c, const struct process *p) {
+    int signal = WIFSIGNALED(p->status) ? WTERMSIG(p->status) : 0;
+    put_u32(c, signal ? 128 + signal : WEXITSTATUS(p->status));
+    put_u32(c, signal);
+    put_u8(c, p->timed_out);
+}
+
+static void describe_and_unlock(struct connection *c, const struct process *p) {
+    size_t user_length = strlen(p->words) + 1, head = user_length + strlen(p->words + user_length) + 1;
+    reply_begin(c, REPLY_PROCESS);
+    put_u32(c, p->pid);
+    put_u8(c, p->terminal);
+    put_time(c, p->started_at);
+    put_u64(c, p->ring.end);
+    put_u8(c, p->exited);
+    put_exit(c, p);
+    put_bytes(c, p->words, head);
+    put_u32(c, p->argc);
+    put_bytes(c, p->words + head, p->words_length - head);
+    unlock();
+    reply_end(c);
+}
+
+// Puts the reader's next output or gap, if there is any.
+static bool put_output(struct connection *c, struct process *p, struct hold *reader) {
+    if (reader->offset == p->ring.end) return false;
+    if (reader->offset < p->ring.start) {
+        reader->offset = p->ring.start;
+        reply_begin(c, REPLY_GAP);
+        put_u64(c, reader->offset);
+    } else {
+        struct run run = ring_run(&p->ring, reader->offset, CHUNK);
+        reader->offset += run.length;
+        reply_begin(c, REPLY_OUTPUT);
+        put_u8(c, p->terminal ? CHANNEL_PTY : run.marked ? CHANNEL_STDERR : CHANNEL_STDOUT);
+        put_bytes(c, run.bytes, run.length);
+    }
+    process_resume(p);
+    return true;
+}
+
+static void stream_output(struct connection *c, struct process *p, struct hold *reader) {
+    for (bool ended = false; !ended && !c->lost;) {
+        lock();
+        bool replied = put_output(c, p, reader);
+        if (!replied && p->finished) {
+            reply_begin(c, REPLY_DONE);
+            put_exit(c, p);
+            replied = ended = true;
+        }
+        reader->waiting = !replied;
+        unlock();
+        if (replied)
+            reply_end(c);
+        else
+            await(c, -1, 0);
+    }
+    flush(c); // Before the release, which cleans up.
+}
+
+// A list to free, ended by NULL, whose texts stay in the request.
+static const char **take_texts(struct connection *c, size_t spare) {
+    uint32_t count = take_u32(c);
+    if (count > c->end - c->at) {
+        c->malformed = true;
+        count = 0;
+    }
+    const char **texts = calloc(count + spare + 1, sizeof *texts);
+    for (uint32_t i = 0; texts && i < count; i++) texts[i] = take_text(c);
+    return texts;
+}
+
+static struct process *new_process(const struct launch *launch, const char *note) {
+    size_t size = strlen(launch->account->name) + 1 + strlen(note) + 1;
+    for (const char **word = launch->argv; *word; word++) size += strlen(*word) + 1;
+    size = MIN(size, MAX_LISTED_WORDS);
+    struct process *p = calloc(1, sizeof *p + size);
+    if (!p) return NULL;
+    p->words_length = stpcpy(stpcpy(p->words, launch->account->name) + 1, note) + 1 - p->words;
+    for (const char **word = launch->argv; *word && p->words_length < size; word++, p->argc++) {
+        size_t length = strnlen(*word, size - p->words_length - 1);
+        memcpy(p->words + p->words_length, *word, length);
+        p->words_length += length + 1;
+    }
+    p->terminal = launch->window.ws_col;
+    clock_gettime(CLOCK_REALTIME, &p->started_at);
+    return p;
+}
+
+static void run(struct connection *c, struct launch *launch, struct handling handling) {
+    struct process *p = new_process(launch, handling.note);
+    if (!p || !open_streams(launch, &p->input, p->output)) {
+        fail(c, FAIL_SYSTEM, errno, launch->argv[0]);
+        return free(p);
+    }
+    p->spares_daemons = handling.spares_daemons;
+    p->whole_input = c->whole_input;
+    c->whole_input = -1;
+    struct hold hold = {.connection = c, .reads = handling.reader != READER_NONE};
+    lock();
+    process_add(p);
+    process_hold(p, &hold);
+    unlock();
+
+    bool started = spawn(launch, p->serial, &p->pid);
+    lock();
+    if (started && !process_started(p, handling.timeout)) {
+        launch->error = errno;
+        cgroup_signal(p->serial, SIGKILL);
+        started = false;
+    }
+    if (started) {
+        p->listed = handling.listed;
+        describe_and_unlock(c, p);
+        if (hold.reads)
+            stream_output(c, p, &hold);
+        else
+            reply_empty(c, REPLY_DONE);
+    } else {
+        if (p->pid == 0) process_exited(p, 0); // There is no child to reap.
+        unlock();
+        fail(c, launch->failure, launch->error, launch->failure == FAIL_CWD ? launch->cwd : launch->argv[0]);
+    }
+    lock();
+    if (handling.reader == READER_OWNER && p->terminal && c->lost) process_hang_up(p);
+    process_release(p, &hold);
+    unlock();
+}
+
+static struct winsize take_window(struct connection *c) {
+    uint32_t columns = take_u32(c);
+    return (struct winsize){.ws_col = columns, .ws_row = take_u32(c)};
+}
+
+void op_input(struct connection *c) {
+    bool first = take_u8(c);
+    size_t length;
+    const uint8_t *data = take_rest(c, &length);
+    if (!request_ok(c)) return;
+    if (first) {
+        close_fd(&c->whole_input);
+        c->whole_input = memfd_create("input", MFD_CLOEXEC);
+    }
+    if (c->whole_input >= 0 && write_all(c->whole_input, data, length)) return reply_empty(c, REPLY_DONE);
+    close_fd(&c->whole_input);
+    fail(c, FAIL_SYSTEM, errno, "keep the input");
+}
+
+void op_start(struct connection *c) {
+    struct account account;
+    struct launch launch = {.account = &account};
+    struct handling handling = {.reader = take_u8(c)};
+    handling.listed = take_u8(c);
+    launch.wants_stdin = take_u8(c);
+    launch.window = take_window(c);
+    handling.timeout = take_u64(c);
+    handling.spares_daemons = take_u8(c);
+    handling.note = take_text(c);
+    const char *user = take_text(c);
+    launch.cwd = take_text(c);
+    launch.argv = take_texts(c, 0);
+    launch.env = take_texts(c, DEFAULT_VARIABLES);
+    if (!launch.argv || !launch.env) {
+        fail(c, FAIL_SYSTEM, ENOMEM, "read the command");
+    } else {
+        c->malformed |= !launch.argv[0] || strlen(handling.note) > MAX_NOTE;
+        if (request_ok(c) && account_find(c, user, &account)) {
+            account_free(&account); // Only the files' text goes, which a long command would hold for nothing.
+            run(c, &launch, handling);
+        }
+    }
+    close_fd(&c->whole_input);
+    free(launch.argv);
+    free(launch.env);
+}
+
+void op_attach(struct connection *c) {
+    uint32_t pid = take_u32(c);
+    struct hold reader = {.connection = c, .reads = true, .offset = take_u64(c)};
+    struct process *p = lock_process(c, pid);
+    if (!p) return;
+    uint64_t end = p->ring.end;
+    if (reader.offset > end) {
+        unlock();
+        return fail_number(c, FAIL_BEYOND_OUTPUT, end);
+    }
+    process_hold(p, &reader);
+    describe_and_unlock(c, p);
+    stream_output(c, p, &reader);
+    lock();
+    process_release(p, &reader);
+    unlock();
+}
+
+void op_processes(struct connection *c) {
+    uint32_t pid = take_u32(c);
+    struct process *p;
+    if (pid != 0 || c->malformed) {
+        if (!(p = lock_process(c, pid))) return;
+        describe_and_unlock(c, p);
+    } else {
+        lock();
+        for (uint64_t serial = 0; (p = process_after(serial)); lock()) {
+            serial = p->serial;
+            describe_and_unlock(c, p);
+        }
+        unlock();
+    }
+    reply_empty(c, REPLY_DONE);
+}
+
+void op_signal(struct connection *c) {
+    uint32_t pid = take_u32(c), signal = take_u32(c);
+    struct process *p = lock_process(c, pid);
+    if (!p) return;
+    uint64_t serial = p->serial;
+    if (signal == SIGKILL && !p->exited) kill(p->pid, SIGKILL); // Root may have moved it to another cgroup.
+    unlock();
+    if (cgroup_signal(serial, signal) < 0) return fail(c, FAIL_SYSTEM, errno, "send the signal");
+    reply_empty(c, REPLY_DONE);
+}
+
+// After a write has failed: gives up the lock while the command doesn't read. False if it never will.
+static bool await_room(struct process *p, struct hold *hold) {
+    // A full terminal that nobody has open would poll as ready for ever.
+    if (errno != EAGAIN || (p->terminal && p->output[0] < 0)) return false;
+    int input = p->input;
+    hold->waiting = true;
+    unlock();
+    bool present = await(hold->connection, input, POLLOUT);
+    lock();
+    return present;
+}
+
+static bool feed(struct process *p, struct hold *hold, const uint8_t *data, size_t length, bool last) {
+    for (size_t done = 0; done < length;) {
+        ssize_t written = process_write(p, data + done, length - done);
+        if (written > 0)
+            done += written;
+        else if (written == 0 || !await_room(p, hold))
+            return false;
+    }
+    while (last && !process_end_input(p))
+        if (!await_room(p, hold)) return false;
+    return true;
+}
+
+void op_stdin(struct connection *c) {
+    uint32_t pid = take_u32(c);
+    bool last = take_u8(c);
+    size_t length;
+    const uint8_t *data = take_rest(c, &length);
+    struct process *p = lock_process(c, pid);
+    if (!p) return;
+    struct hold hold = {.connection = c};
+    process_hold(p, &hold);
+    bool fed = feed(p, &hold, data, length, last);
+    process_release(p, &hold);
+    unlock();
+    if (!fed) return fail_number(c, FAIL_STDIN_CLOSED, pid);
+    reply_empty(c, REPLY_DONE);
+}
+
+void op_resize(struct connection *c) {
+    uint32_t pid = take_u32(c);
+    struct winsize window = take_window(c);
+    struct process *p = lock_process(c, pid);
+    if (!p) return;
+    bool terminal = p->terminal;
+    if (terminal && p->input >= 0) ioctl(p->input, TIOCSWINSZ, &window);
+    unlock();
+    if (!terminal) return fail_number(c, FAIL_NO_TERMINAL, pid);
+    reply_empty(c, REPLY_DONE);
+}

@@ -1,0 +1,74 @@
+// The table of commands, and the supervisor: the main thread, which gathers their output, reaps every child and
+// enforces timeouts. Everything here but the supervisor's own two functions needs process_lock held.
+#pragma once
+
+#include <pthread.h>
+#include <sys/types.h>
+
+#include "connection.h"
+#include "ring.h"
+
+// A connection's hold on a command, which keeps it in the table. A reader's also holds back its output.
+struct hold {
+    struct hold *next;
+    struct connection *connection;
+    bool reads, waiting;
+    uint64_t offset;
+};
+
+struct process {
+    struct process *next;
+    uint64_t serial; // Unlike the pid, never used again.
+    pid_t pid;
+    bool listed; // Not before it has started, nor after its pid has gone to another command.
+    bool terminal;
+    struct timespec started_at;
+
+    bool exited;    // The leader has.
+    bool finished;  // And all that it wrote is in the ring.
+    bool tree_gone; // And nothing is left in its cgroup.
+    bool timed_out;
+    bool spares_daemons; // Its timeout lapses when the leader exits.
+    int status;
+
+    int input, output[2], timer, cgroup_events;
+    int whole_input; // A file that the supervisor passes to the input, or -1.
+    off_t passed;
+    uint8_t last_typed;
+    bool paused;
+    size_t owed[2]; // After the exit: how much more of a stream may still be the leader's.
+    struct ring ring;
+    struct hold *holds;
+
+    uint32_t argc;
+    size_t words_length;
+    char words[]; // The user, the note, then argv, each ended by NUL.
+};
+
+extern pthread_mutex_t process_lock;
+
+void supervisor_prepare(int memory_pressure);
+_Noreturn void supervise(void);
+
+// Takes over a process whose descriptors are open, before its leader exists.
+void process_add(struct process *p);
+// Lists it, and starts passing on its whole input. Fails if the timeout, in milliseconds and 0 for none, can't be set.
+bool process_started(struct process *p, uint64_t timeout);
+void process_exited(struct process *p, int status);
+
+struct process *process_with_pid(pid_t pid);
+// The listed one that started next after this serial number.
+struct process *process_after(uint64_t serial);
+
+void process_hold(struct process *p, struct hold *hold);
+// The process may be freed.
+void process_release(struct process *p, struct hold *hold);
+// Called when a reader has moved on.
+void process_resume(struct process *p);
+
+// Like write, to the command's input. Neither of these two waits; they fail with EAGAIN.
+ssize_t process_write(struct process *p, const uint8_t *data, size_t length);
+// Closes a pipe, or types a terminal's end of file.
+bool process_end_input(struct process *p);
+void process_close_input(struct process *p);
+void process_hang_up(struct process *p);

@@ -1,0 +1,80 @@
+// The numbers on the wire, as docs/agent.md describes them. Agents live on in snapshots: add, never renumber.
+#pragma once
+
+enum { PROTOCOL_VERSION = 1, AGENT_PORT = 7481, MAX_FRAME = 256 * 1024, CHUNK = 64 * 1024 };
+
+enum operation {
+    OP_PING = 1,
+    OP_RESET,
+    OP_SYNC,
+    OP_FREEZE,
+    OP_THAW,
+    OP_STATS,
+    OP_SET_CLOCK,
+    OP_DIFF,
+    OP_CONNECT,
+
+    OP_START = 16,
+    OP_ATTACH,
+    OP_PROCESSES,
+    OP_SIGNAL,
+    OP_STDIN,
+    OP_RESIZE,
+    OP_INPUT,
+
+    OP_STAT = 32,
+    OP_READ,
+    OP_WALK,
+    OP_WRITE,
+    OP_WRITE_MORE,
+    OP_MKDIR,
+    OP_MOVE,
+    OP_REMOVE,
+    OP_LINK,
+    OP_SET_ATTRIBUTES,
+    OP_WATCH,
+};
+
+enum reply {
+    REPLY_DONE,
+    REPLY_FAILED,
+    REPLY_OPENED,
+    REPLY_DATA,
+    REPLY_ENTRY,
+    REPLY_CHANGE,
+    REPLY_PROCESS,
+    REPLY_OUTPUT,
+    REPLY_GAP,
+    REPLY_DIFFERENCE,
+};
+
+enum reason {
+    FAIL_SYSTEM,
+    FAIL_FILE,
+    FAIL_UNKNOWN_OPERATION,
+    FAIL_MALFORMED,
+    FAIL_REPEATED,
+    FAIL_UNKNOWN_USER,
+    FAIL_CWD,
+    FAIL_EXEC,
+    FAIL_NO_PROCESS,
+    FAIL_STDIN_CLOSED,
+    FAIL_NO_TERMINAL,
+    FAIL_BEYOND_OUTPUT,
+    FAIL_NOT_REGULAR,
+    FAIL_SHRANK,
+    FAIL_WATCH_LIMIT,
+    FAIL_UNMOUNTABLE,
+    FAIL_UNREADABLE,
+    FAIL_PORT_CLOSED,
+};
+
+enum reader { READER_NONE, READER_ATTACHED, READER_OWNER };
+
+enum channel { CHANNEL_STDOUT, CHANNEL_STDERR, CHANNEL_PTY };
+
+enum file_type { TYPE_FILE, TYPE_DIRECTORY, TYPE_SYMLINK, TYPE_OTHER };
+
+enum difference { DIFFERENCE_ADDED, DIFFERENCE_CHANGED, DIFFERENCE_REMOVED };
+
+enum change { CHANGE_CREATE, CHANGE_WRITE, CHANGE_REMOVE, CHANGE_RENAME, CHANGE_CHMOD, CHANGE_OVERFLOW };

@@ -1,0 +1,30 @@
+// A command's latest output: one run of bytes, each marked as stdout's or stderr's. It grows as it is used.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { RING_SIZE = 1024 * 1024 };
+
+struct ring {
+    uint8_t *bytes;
+    uint8_t *marks; // A bit for each byte, so that no pattern of writes can cost more memory than another.
+    size_t capacity;
+    uint64_t start, end; // The offsets that it holds.
+};
+
+struct run {
+    const uint8_t *bytes;
+    size_t length;
+    bool marked;
+};
+
+// Without memory, what the ring held and the new bytes are dropped, which readers see as a gap.
+void ring_append(struct ring *ring, const uint8_t *data, size_t length, bool marked);
+
+// Up to limit bytes from the offset on that have the same mark. The ring must hold the offset.
+struct run ring_run(const struct ring *ring, uint64_t offset, size_t limit);
+
+// Frees the bytes, and keeps counting from the same offset.
+void ring_drop(struct ring *ring);
