@@ -1,0 +1,135 @@
+package dev.firepit.catalog;
+
+import static dev.firepit.error.ErrorCode.HOST_FAULT;
+import static dev.firepit.error.ErrorCode.STORE_FULL;
+
+import dev.firepit.error.FirepitException;
+import jakarta.inject.Singleton;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.locks.ReentrantLock;
+import javax.sql.DataSource;
+import org.flywaydb.core.Flyway;
+import org.flywaydb.core.api.FlywayException;
+import org.jspecify.annotations.Nullable;
+
+/** Runs the tables' statements. A write that has returned is on the disk. */
+@Singleton
+public final class Catalog {
+    /** Every row carries a tenant, and a sandbox its host; a single installation has one of each. */
+    static final String TENANT = "default";
+
+    static final String HOST = "local";
+
+    interface RowReader<T> {
+        T read(ResultSet row) throws SQLException;
+    }
+
+    record Statement(String sql, List<@Nullable Object> values) {
+        static Statement of(String sql, @Nullable Object... values) {
+            var list = new ArrayList<@Nullable Object>();
+            for (Object value : values) {
+                list.add(value);
+            }
+            return new Statement(sql, list);
+        }
+
+        private PreparedStatement prepare(Connection connection) throws SQLException {
+            PreparedStatement prepared = connection.prepareStatement(sql);
+            for (int i = 0; i < values.size(); i++) {
+                prepared.setObject(i + 1, values.get(i));
+            }
+            return prepared;
+        }
+    }
+
+    private final DataSource source;
+    private final Flyway flyway;
+
+    /** SQLite has one writer, and makes the others sleep and retry; a queue is fairer and quicker. */
+    private final ReentrantLock writing = new ReentrantLock(true);
+
+    Catalog(DataSource source, Flyway flyway) {
+        this.source = source;
+        this.flyway = flyway;
+    }
+
+    public static String url(Path file) {
+        return "jdbc:sqlite:" + file.toUri() + "?journal_mode=WAL&synchronous=FULL&foreign_keys=on&busy_timeout=10000";
+    }
+
+    public void migrate() {
+        try {
+            flyway.migrate();
+        } catch (FlywayException e) {
+            String reason = String.valueOf(e.getMessage()).strip().replaceAll("\\s+", " ");
+            throw new FirepitException(
+                    HOST_FAULT,
+                    "couldn't open the catalog, which may be damaged or from a newer Firepit: " + reason,
+                    e);
+        }
+    }
+
+    <T> List<T> query(Statement statement, RowReader<T> reader) {
+        try (var connection = source.getConnection();
+                var prepared = statement.prepare(connection);
+                var rows = prepared.executeQuery()) {
+            var found = new ArrayList<T>();
+            while (rows.next()) {
+                found.add(reader.read(rows));
+            }
+            return found;
+        } catch (SQLException e) {
+            throw failure("read", e);
+        }
+    }
+
+    void write(Statement statement) {
+        write(List.of(statement));
+    }
+
+    /** Runs all the statements or none. */
+    void write(List<Statement> statements) {
+        writing.lock();
+        try (var connection = source.getConnection()) {
+            connection.setAutoCommit(false);
+            try {
+                for (Statement statement : statements) {
+                    try (var prepared = statement.prepare(connection)) {
+                        prepared.executeUpdate();
+                    }
+                }
+                connection.commit();
+            } catch (SQLException e) {
+                rollBack(connection, e);
+                throw e;
+            }
+        } catch (SQLException e) {
+            throw failure("write", e);
+        } finally {
+            writing.unlock();
+        }
+    }
+
+    private static void rollBack(Connection connection, SQLException cause) {
+        try {
+            connection.rollback();
+        } catch (SQLException e) {
+            // SQLite rolls back by itself on some errors, such as a full disk.
+            cause.addSuppressed(e);
+        }
+    }
+
+    private static FirepitException failure(String step, SQLException cause) {
+        boolean full = String.valueOf(cause.getMessage()).contains("SQLITE_FULL");
+        return new FirepitException(
+                full ? STORE_FULL : HOST_FAULT,
+                "couldn't %s the catalog: %s".formatted(step, cause.getMessage()),
+                cause);
+    }
+}

@@ -1,0 +1,106 @@
+package dev.firepit.catalog;
+
+import dev.firepit.catalog.Catalog.Statement;
+import jakarta.inject.Singleton;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** The tables {@code checkpoints} and {@code checkpoint_labels}. Each write leaves the tree of parents whole. */
+@Singleton
+public final class CheckpointTable {
+    private static final LabelTable LABELS = new LabelTable("checkpoint_labels", "checkpoint");
+
+    /** What a listing is narrowed to. */
+    public record Filter(
+            Optional<String> sandbox, Optional<String> lineage, Optional<String> name, Map<String, String> labels) {}
+
+    private final Catalog catalog;
+
+    CheckpointTable(Catalog catalog) {
+        this.catalog = catalog;
+    }
+
+    /** Inserts it as the child of its sandbox's current checkpoint, whatever the row says, and makes it current. */
+    public void append(CheckpointRow row) {
+        var statements = new ArrayList<Statement>();
+        statements.add(row.shape()
+                .addTo(new Insert("checkpoints"))
+                .set("id", row.id())
+                .set("tenant", Catalog.TENANT)
+                .set("sandbox", row.sandbox())
+                .set("lineage", row.lineage())
+                .set("parent", "(SELECT checkpoint FROM sandboxes WHERE id = ?)", row.sandbox())
+                .set("kind", row.kind())
+                .set("origin", row.origin())
+                .set("name", row.name())
+                .set("labels", Columns.json(row.labels()))
+                .set("snapshot", row.snapshot())
+                .set("created_at", Columns.millis(row.createdAt()))
+                .statement());
+        statements.addAll(LABELS.inserts(row.id(), row.labels()));
+        statements.add(SandboxTable.checkpointUpdate(row.sandbox(), row.id()));
+        catalog.write(statements);
+    }
+
+    /** Its children, and sandboxes that stand at it, pass to its parent. */
+    public void delete(String id) {
+        String parent = "(SELECT parent FROM checkpoints WHERE id = ?)";
+        catalog.write(List.of(
+                Statement.of("UPDATE checkpoints SET parent = " + parent + " WHERE parent = ?", id, id),
+                Statement.of("UPDATE sandboxes SET checkpoint = " + parent + " WHERE checkpoint = ?", id, id),
+                Statement.of("DELETE FROM checkpoints WHERE id = ?", id)));
+    }
+
+    public Optional<CheckpointRow> find(String id) {
+        return select("id = ?", id).stream().findFirst();
+    }
+
+    public Optional<CheckpointRow> newestNamed(String lineage, String name) {
+        return select("lineage = ? AND name = ? ORDER BY id DESC LIMIT 1", lineage, name).stream()
+                .findFirst();
+    }
+
+    public Optional<CheckpointRow> newestNamed(String name) {
+        return select("tenant = ? AND name = ? ORDER BY id DESC LIMIT 1", Catalog.TENANT, name).stream()
+                .findFirst();
+    }
+
+    /** Newest first. */
+    public List<CheckpointRow> ofOrigin(String sandbox, String origin) {
+        return select("sandbox = ? AND origin = ? ORDER BY id DESC", sandbox, origin);
+    }
+
+    public List<CheckpointRow> list(Filter filter, String after, int limit) {
+        var search = new Search("checkpoints")
+                .labelled(LABELS, filter.labels)
+                .equal("sandbox", filter.sandbox)
+                .equal("lineage", filter.lineage)
+                .equal("name", filter.name);
+        return catalog.query(search.page(after, limit, false), CheckpointTable::read);
+    }
+
+    private List<CheckpointRow> select(String condition, Object... values) {
+        return catalog.query(
+                Statement.of("SELECT * FROM checkpoints WHERE " + condition, values), CheckpointTable::read);
+    }
+
+    private static CheckpointRow read(ResultSet row) throws SQLException {
+        return new CheckpointRow(
+                row.getString("id"),
+                row.getString("sandbox"),
+                row.getString("lineage"),
+                row.getString("parent"),
+                row.getString("kind"),
+                row.getString("origin"),
+                row.getString("name"),
+                Columns.map(row, "labels"),
+                row.getString("snapshot"),
+                Shape.read(row),
+                Instant.ofEpochMilli(row.getLong("created_at")));
+    }
+}

@@ -1,0 +1,36 @@
+package dev.firepit.catalog;
+
+import dev.firepit.catalog.Catalog.Statement;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Builds an INSERT with each value beside its column. Names and expressions are constants; values are bound. */
+final class Insert {
+    private final String table;
+    private final List<String> columns = new ArrayList<>();
+    private final List<String> expressions = new ArrayList<>();
+    private final List<@Nullable Object> values = new ArrayList<>();
+
+    Insert(String table) {
+        this.table = table;
+    }
+
+    Insert set(String column, @Nullable Object value) {
+        return set(column, "?", value);
+    }
+
+    Insert set(String column, String expression, @Nullable Object value) {
+        columns.add(column);
+        expressions.add(expression);
+        values.add(value);
+        return this;
+    }
+
+    Statement statement() {
+        return new Statement(
+                "INSERT INTO %s (%s) VALUES (%s)"
+                        .formatted(table, String.join(", ", columns), String.join(", ", expressions)),
+                values);
+    }
+}

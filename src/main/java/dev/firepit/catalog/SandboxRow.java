@@ -1,0 +1,36 @@
+package dev.firepit.catalog;
+
+import java.time.Instant;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** A row of {@code sandboxes}. */
+public record SandboxRow(
+        String id,
+        Status status,
+        Shape shape,
+        Descent descent,
+        Map<String, String> labels,
+        @Nullable String policy,
+        @Nullable String network,
+        @Nullable String ingress,
+        Instant createdAt,
+        @Nullable Instant expiresAt,
+        @Nullable Replay replay) {
+    /** The columns that a change of state writes together. */
+    public record Status(
+            String state,
+            @Nullable String machine,
+            @Nullable String snapshot,
+            @Nullable String failure,
+            @Nullable String notice) {}
+
+    /** Where it stands in its family. */
+    public record Descent(
+            String lineage,
+            @Nullable String checkpoint,
+            @Nullable String forkedFrom) {}
+
+    /** What recognises a repeated create. */
+    public record Replay(String idempotencyKey, String requestDigest) {}
+}

@@ -1,0 +1,25 @@
+package dev.firepit.catalog;
+
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.Map;
+
+/** The columns that pass from a sandbox to its checkpoints and forks. */
+public record Shape(String template, int cpus, int memoryMib, int diskMib, Map<String, String> env) {
+    static Shape read(ResultSet row) throws SQLException {
+        return new Shape(
+                row.getString("template"),
+                row.getInt("cpus"),
+                row.getInt("memory_mib"),
+                row.getInt("disk_mib"),
+                Columns.map(row, "env"));
+    }
+
+    Insert addTo(Insert insert) {
+        return insert.set("template", template)
+                .set("cpus", cpus)
+                .set("memory_mib", memoryMib)
+                .set("disk_mib", diskMib)
+                .set("env", Columns.json(env));
+    }
+}

@@ -1,0 +1,28 @@
+package dev.firepit.catalog;
+
+import dev.firepit.catalog.Catalog.Statement;
+import jakarta.inject.Singleton;
+import java.util.Set;
+
+/** Which snapshots the catalog names. A table that comes to name snapshots must be added here, or they are deleted. */
+@Singleton
+public final class SnapshotReferences {
+    private static final String ALL = "SELECT snapshot FROM checkpoints"
+            + " UNION ALL SELECT snapshot FROM sandboxes WHERE snapshot IS NOT NULL"
+            + " UNION ALL SELECT snapshot FROM template_snapshots";
+
+    private final Catalog catalog;
+
+    SnapshotReferences(Catalog catalog) {
+        this.catalog = catalog;
+    }
+
+    public Set<String> all() {
+        return Set.copyOf(catalog.query(Statement.of(ALL), row -> row.getString(1)));
+    }
+
+    public boolean contains(String snapshot) {
+        var query = Statement.of("SELECT 1 FROM (" + ALL + ") AS named WHERE snapshot = ? LIMIT 1", snapshot);
+        return !catalog.query(query, row -> row.getInt(1)).isEmpty();
+    }
+}

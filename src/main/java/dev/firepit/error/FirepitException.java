@@ -1,0 +1,69 @@
+package dev.firepit.error;
+
+import java.io.IOException;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** A refusal or failure whose message gives the cause and the remedy in one sentence, fit to show as it is. */
+public final class FirepitException extends RuntimeException {
+    private static final long serialVersionUID = 1;
+
+    private final ErrorCode code;
+    private final @Nullable String field;
+
+    public FirepitException(ErrorCode code, String message) {
+        this(code, message, null, null);
+    }
+
+    public FirepitException(ErrorCode code, String message, Throwable cause) {
+        this(code, message, null, cause);
+    }
+
+    private FirepitException(ErrorCode code, String message, @Nullable String field, @Nullable Throwable cause) {
+        super(message, cause);
+        this.code = code;
+        this.field = field;
+    }
+
+    /** A refusal of one request field; the message reads {@code field: problem}. */
+    public static FirepitException inField(ErrorCode code, String field, String problem) {
+        return new FirepitException(code, field + ": " + problem, field, null);
+    }
+
+    public static FirepitException invalid(String field, String problem) {
+        return inField(ErrorCode.INVALID_REQUEST, field, problem);
+    }
+
+    /** Words a failed step on the host's files; {@code step} continues "couldn't …". */
+    public static FirepitException couldNot(String step, IOException cause) {
+        if (isDiskFull(cause)) {
+            return new FirepitException(
+                    ErrorCode.STORE_FULL,
+                    "couldn't %s: the host's disk is full; delete sandboxes or checkpoints, or make room"
+                            .formatted(step),
+                    cause);
+        }
+        // The JDK's subclasses give only the path as their message.
+        String kind =
+                cause.getClass() == IOException.class ? "" : cause.getClass().getSimpleName() + " ";
+        return new FirepitException(
+                ErrorCode.HOST_FAULT, "couldn't %s: %s%s".formatted(step, kind, cause.getMessage()), cause);
+    }
+
+    public static boolean isDiskFull(IOException failure) {
+        return String.valueOf(failure.getMessage()).contains("No space left on device");
+    }
+
+    public ErrorCode code() {
+        return code;
+    }
+
+    public Optional<String> field() {
+        return Optional.ofNullable(field);
+    }
+
+    @Override
+    public String getMessage() {
+        return String.valueOf(super.getMessage());
+    }
+}

@@ -1,0 +1,54 @@
+package dev.firepit.host;
+
+import dev.firepit.error.FirepitException;
+import java.time.Duration;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import org.jboss.logging.Logger;
+
+/** Repeats a step on a virtual thread of its own. A failure is logged once, and the step is tried again. */
+public final class Chore implements AutoCloseable {
+    private static final Logger LOG = Logger.getLogger(Chore.class);
+
+    private final CountDownLatch stop = new CountDownLatch(1);
+    private final Thread thread;
+
+    public Chore(String name, Duration pause, Runnable step) {
+        thread = Thread.ofVirtual().name(name).start(() -> repeat(name, pause, step));
+    }
+
+    private void repeat(String name, Duration pause, Runnable step) {
+        String lastFailure = "";
+        try {
+            while (!stop.await(pause.toMillis(), TimeUnit.MILLISECONDS)) {
+                try {
+                    step.run();
+                    lastFailure = "";
+                } catch (RuntimeException e) {
+                    if (!e.toString().equals(lastFailure)) {
+                        report(name, e);
+                    }
+                    lastFailure = e.toString();
+                }
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    /** Logs a failure that has no caller to go to; only an unforeseen one gets its stack trace. */
+    public static void report(String what, RuntimeException failure) {
+        LOG.warnf(failure instanceof FirepitException ? null : failure, "%s: %s", what, failure.getMessage());
+    }
+
+    /** Waits for a step that is under way. */
+    @Override
+    public void close() {
+        stop.countDown();
+        try {
+            thread.join();
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+    }
+}

@@ -1,0 +1,108 @@
+package dev.firepit.host;
+
+import dev.firepit.error.FirepitException;
+import dev.firepit.settings.Setting;
+import dev.firepit.settings.Settings;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.util.List;
+import java.util.Optional;
+
+/** The layout of the data folder, and the lock that gives it to one process at a time. */
+public record DataFolder(Path root) {
+    /** Held until closed, or until the process ends however it ends. */
+    public record Lock(FileChannel channel) implements AutoCloseable {
+        @Override
+        public void close() {
+            try {
+                channel.close();
+            } catch (IOException e) {
+                throw FirepitException.couldNot("release the data folder's lock", e);
+            }
+        }
+    }
+
+    public static DataFolder of(Settings settings) {
+        return new DataFolder(settings.path(Setting.DATA_DIR));
+    }
+
+    public Path catalog() {
+        return root.resolve("catalog.db");
+    }
+
+    public Path apiKey() {
+        return root.resolve("api-key");
+    }
+
+    public Path masterKey() {
+        return root.resolve("master-key");
+    }
+
+    public Path serverAddress() {
+        return root.resolve("server.json");
+    }
+
+    public Path serverLog() {
+        return root.resolve("server.log");
+    }
+
+    public Path store() {
+        return root.resolve("store");
+    }
+
+    /** The benchmark's scratch data folder, which is inside so that it measures the same disk. */
+    public DataFolder bench() {
+        return new DataFolder(root.resolve("bench"));
+    }
+
+    Path loopFile() {
+        return root.resolve("store.img");
+    }
+
+    Path loopFileDraft() {
+        return root.resolve("store.img.new");
+    }
+
+    /** Held by the server. */
+    public Optional<Lock> tryLock() {
+        return tryLock("server.lock");
+    }
+
+    /** Held by a client while it starts a server, so that several at once start one. */
+    public Optional<Lock> tryLockForStarting() {
+        return tryLock("start.lock");
+    }
+
+    private Optional<Lock> tryLock(String name) {
+        try {
+            Path file = HostFiles.makePrivateFolder(root).resolve(name);
+            var channel = FileChannel.open(file, StandardOpenOption.CREATE, StandardOpenOption.WRITE);
+            if (channel.tryLock() == null) {
+                channel.close();
+                return Optional.empty();
+            }
+            return Optional.of(new Lock(channel));
+        } catch (IOException e) {
+            throw FirepitException.couldNot("lock the data folder " + root, e);
+        }
+    }
+
+    /** Deletes what Firepit put here, and the folder itself if that was all: it may be somebody's home. */
+    public void purge() {
+        for (Path path :
+                List.of(store(), loopFile(), loopFileDraft(), apiKey(), masterKey(), serverAddress(), serverLog())) {
+            HostFiles.deleteTree(path);
+        }
+        for (String name : List.of("catalog.db", "catalog.db-wal", "catalog.db-shm", "start.lock", "server.lock")) {
+            HostFiles.deleteTree(root.resolve(name));
+        }
+        try {
+            Files.deleteIfExists(root);
+        } catch (IOException e) {
+            // It holds other files, or is a mount point.
+        }
+    }
+}

@@ -1,0 +1,193 @@
+package dev.firepit.host;
+
+import static dev.firepit.host.Descriptor.CREATE;
+import static dev.firepit.host.Descriptor.EXCLUSIVE;
+import static dev.firepit.host.Descriptor.NON_BLOCKING;
+import static dev.firepit.host.Descriptor.NO_FOLLOW;
+import static dev.firepit.host.Descriptor.READ;
+import static dev.firepit.host.Descriptor.WRITE;
+import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
+
+import dev.firepit.error.FirepitException;
+import java.io.EOFException;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.io.RandomAccessFile;
+import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.security.DigestInputStream;
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
+import java.util.ArrayList;
+import java.util.HexFormat;
+import java.util.List;
+
+/** Steps on the host's files that {@link Files} lacks. */
+public final class HostFiles {
+    private HostFiles() {}
+
+    /** Makes {@code to} a new root-only file that shares the blocks of {@code from}. Follows no link. */
+    public static void reflink(Path from, Path to) throws IOException {
+        try (var source = Descriptor.open(from, READ | NO_FOLLOW | NON_BLOCKING);
+                var target = Descriptor.open(to, WRITE | CREATE | EXCLUSIVE)) {
+            Syscalls.check(Syscalls.reflink(source.number(), target.number(), 0), "reflink of " + from);
+        }
+    }
+
+    /** Makes the part of {@code to} that starts at the offset share the blocks of all of {@code from}. */
+    public static void reflinkInto(Path from, Path to, long offset) throws IOException {
+        try (var source = Descriptor.open(from, READ | NO_FOLLOW | NON_BLOCKING);
+                var target = Descriptor.open(to, WRITE | CREATE | NO_FOLLOW)) {
+            Syscalls.check(Syscalls.reflink(source.number(), target.number(), offset), "reflink of " + from);
+        }
+    }
+
+    /** Makes or grows a file to this length, with its blocks reserved. */
+    public static void preallocate(Path file, long length) throws IOException {
+        try (var target = Descriptor.open(file, WRITE | CREATE)) {
+            Syscalls.check(Syscalls.allocate(target.number(), length), file);
+        }
+    }
+
+    /** Makes, grows or cuts a file to this length; what is added is a hole. */
+    public static void setLength(Path file, long length) throws IOException {
+        try (var target = new RandomAccessFile(file.toFile(), "rw")) {
+            target.setLength(length);
+        }
+    }
+
+    /** The stretches of a sparse file that aren't holes. */
+    public static List<ByteRange> dataRanges(Path file) throws IOException {
+        var ranges = new ArrayList<ByteRange>();
+        try (var source = Descriptor.open(file, READ | NO_FOLLOW | NON_BLOCKING)) {
+            long end = 0;
+            while (true) {
+                long start = Syscalls.check(Syscalls.seek(source.number(), end, true), file);
+                end = Syscalls.check(Syscalls.seek(source.number(), start, false), file);
+                if (end <= start) {
+                    return ranges;
+                }
+                ranges.add(new ByteRange(start, end - start));
+            }
+        }
+    }
+
+    public static void readFully(FileChannel file, ByteBuffer into, long offset) throws IOException {
+        for (int start = into.position(); into.hasRemaining(); ) {
+            if (file.read(into, offset + into.position() - start) < 0) {
+                throw new EOFException("a file ends before offset " + (offset + into.limit() - start));
+            }
+        }
+    }
+
+    public static void writeFully(FileChannel file, ByteBuffer from, long offset) throws IOException {
+        for (int start = from.position(); from.hasRemaining(); ) {
+            file.write(from, offset + from.position() - start);
+        }
+    }
+
+    public static void setMode(Path path, int mode) throws IOException {
+        Files.setAttribute(path, "unix:mode", mode);
+    }
+
+    /** Waits until a file, or a folder's entries, are on the disk. */
+    public static void sync(Path path) throws IOException {
+        try (var channel = FileChannel.open(path)) {
+            channel.force(true);
+        }
+    }
+
+    /** Syncs several at once, which lets the filesystem commit them together. */
+    public static void syncAll(List<Path> paths) throws IOException {
+        try {
+            Parallel.map(paths, paths.size(), path -> {
+                try {
+                    sync(path);
+                    return path;
+                } catch (IOException e) {
+                    throw new UncheckedIOException(e);
+                }
+            });
+        } catch (UncheckedIOException e) {
+            throw e.getCause();
+        }
+    }
+
+    /** Replaces a file with a root-only one, durably and in one step. */
+    public static void writeAtomically(Path file, byte[] content) throws IOException {
+        Path folder = file.toAbsolutePath().resolveSibling(".");
+        Path draft = Files.createTempFile(folder, ".draft", "");
+        try {
+            Files.write(draft, content);
+            sync(draft);
+            Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
+        } finally {
+            Files.deleteIfExists(draft);
+        }
+        sync(folder);
+    }
+
+    public static Path makePrivateFolder(Path folder) throws IOException {
+        Files.createDirectories(folder.toAbsolutePath().resolveSibling("."));
+        return Files.createDirectories(
+                folder, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------")));
+    }
+
+    public static void setOwner(Path path, int uid) throws IOException {
+        Files.setAttribute(path, "unix:uid", uid, NOFOLLOW_LINKS);
+        Files.setAttribute(path, "unix:gid", uid, NOFOLLOW_LINKS);
+    }
+
+    /** The folder's entries in order of name; none if it is missing. */
+    public static List<Path> list(Path folder) {
+        try (var entries = Files.list(folder)) {
+            return entries.sorted().toList();
+        } catch (NoSuchFileException e) {
+            return List.of();
+        } catch (IOException e) {
+            throw FirepitException.couldNot("list " + folder, e);
+        }
+    }
+
+    /** Deletes a file or a whole folder, if it exists, without following links. */
+    public static void deleteTree(Path path) {
+        if (Files.isDirectory(path, NOFOLLOW_LINKS)) {
+            list(path).forEach(HostFiles::deleteTree);
+        }
+        deleteEntry(path);
+    }
+
+    /** Deletes one name, if it exists. Unlike {@link #deleteTree}, it is safe in a folder that a VMM can change. */
+    public static void deleteEntry(Path path) {
+        try {
+            Files.deleteIfExists(path);
+        } catch (IOException e) {
+            throw FirepitException.couldNot("delete " + path, e);
+        }
+    }
+
+    public static String sha256(Path file) throws IOException {
+        try (var content = new DigestInputStream(Files.newInputStream(file), newSha256())) {
+            content.transferTo(OutputStream.nullOutputStream());
+            return HexFormat.of().formatHex(content.getMessageDigest().digest());
+        }
+    }
+
+    public static String sha256(byte[] content) {
+        return HexFormat.of().formatHex(newSha256().digest(content));
+    }
+
+    private static MessageDigest newSha256() {
+        try {
+            return MessageDigest.getInstance("SHA-256");
+        } catch (NoSuchAlgorithmException e) {
+            throw new AssertionError("every JDK has SHA-256", e);
+        }
+    }
+}

@@ -1,0 +1,111 @@
+package dev.firepit.host;
+
+import dev.firepit.error.FirepitException;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.Set;
+import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Collectors;
+
+/** Readings of the machine, from {@code /proc}. */
+public final class HostInfo {
+    private HostInfo() {}
+
+    public static boolean isRoot() {
+        return field("/proc/self/status", "Uid").split("\\s+", -1)[1].equals("0");
+    }
+
+    public static long totalMemoryMib() {
+        return memoryMib("MemTotal");
+    }
+
+    public static long availableMemoryMib() {
+        return memoryMib("MemAvailable");
+    }
+
+    /** The memory that a process has written, and so holds alone. */
+    public static long writtenBytes(int pid) {
+        return kibibytes(field("/proc/" + pid + "/status", "RssAnon")) * 1024;
+    }
+
+    /** The CPU time of all of a process's threads. */
+    public static Duration cpuTime(int pid) {
+        return ProcessHandle.of(pid)
+                .flatMap(process -> process.info().totalCpuDuration())
+                .orElse(Duration.ZERO);
+    }
+
+    public static int cpus() {
+        return Runtime.getRuntime().availableProcessors();
+    }
+
+    public static String cpuName() {
+        return field("/proc/cpuinfo", "model name");
+    }
+
+    /** Vendor, family and model: a memory image moves only between CPUs that agree in these. */
+    public static String cpuClass() {
+        return "%s/%s/%s"
+                .formatted(
+                        field("/proc/cpuinfo", "vendor_id"),
+                        field("/proc/cpuinfo", "cpu family"),
+                        field("/proc/cpuinfo", "model"));
+    }
+
+    /** Goes by the CPU's flags: some machines have a {@code /dev/kvm} that opens and then can't run a kernel. */
+    public static boolean hasHardwareVirtualisation() {
+        Set<String> flags =
+                Arrays.stream(field("/proc/cpuinfo", "flags").split(" ", -1)).collect(Collectors.toSet());
+        return flags.contains("vmx") || flags.contains("svm");
+    }
+
+    public static String bootId() throws IOException {
+        return Files.readString(Path.of("/proc/sys/kernel/random/boot_id")).strip();
+    }
+
+    /** Measures the rate of the time-stamp counter, which takes a tenth of a second. */
+    public static long timeStampKhz() {
+        NativeLibrary.load();
+        var first = Tick.read();
+        LockSupport.parkNanos(Duration.ofMillis(100).toNanos());
+        var last = Tick.read();
+        return Math.round((last.count - first.count) * 1e6 / (last.nanos - first.nanos));
+    }
+
+    private record Tick(long count, long nanos, long uncertainty) {
+        /** The best of several readings, since the thread may lose the CPU between the two clocks. */
+        static Tick read() {
+            var best = new Tick(0, 0, Long.MAX_VALUE);
+            for (int i = 0; i < 20; i++) {
+                long before = System.nanoTime();
+                long count = Syscalls.timeStampCounter();
+                long taken = System.nanoTime() - before;
+                best = taken < best.uncertainty ? new Tick(count, before + taken / 2, taken) : best;
+            }
+            return best;
+        }
+    }
+
+    private static long memoryMib(String name) {
+        return kibibytes(field("/proc/meminfo", name)) / 1024;
+    }
+
+    private static long kibibytes(String field) {
+        return field.isEmpty() ? 0 : Long.parseLong(field.replace(" kB", ""));
+    }
+
+    private static String field(String file, String name) {
+        try (var lines = Files.lines(Path.of(file))) {
+            return lines.map(line -> line.split(":", 2))
+                    .filter(parts -> parts.length == 2 && parts[0].strip().equals(name))
+                    .map(parts -> parts[1].strip())
+                    .findFirst()
+                    .orElse("");
+        } catch (IOException e) {
+            throw FirepitException.couldNot("read " + file, e);
+        }
+    }
+}

@@ -1,0 +1,37 @@
+package dev.firepit.host;
+
+import dev.firepit.error.FirepitException;
+import java.io.IOException;
+import java.net.URI;
+import java.nio.file.Files;
+import java.util.Map;
+import java.util.Optional;
+
+/** How the server of a data folder tells local clients where it listens. */
+public record ServerAddress(ProcessHandle process, URI url) {
+    public static void publish(DataFolder data, URI url) {
+        try {
+            var self = ProcessHandle.current();
+            var fields = Map.of("pid", self.pid(), "process", ConfinedProcess.fingerprint(self.pid()), "url", "" + url);
+            HostFiles.writeAtomically(data.serverAddress(), Json.bytes(fields));
+        } catch (IOException e) {
+            throw FirepitException.couldNot("write " + data.serverAddress(), e);
+        }
+    }
+
+    /** Empty if the folder has no live server, or this user can't read it. */
+    public static Optional<ServerAddress> read(DataFolder data) {
+        try {
+            var fields = Json.MAPPER.readTree(Files.readAllBytes(data.serverAddress()));
+            long pid = fields.path("pid").asLong();
+            return ConfinedProcess.fingerprint(pid)
+                            .equals(fields.path("process").asText())
+                    ? ProcessHandle.of(pid)
+                            .map(process -> new ServerAddress(
+                                    process, URI.create(fields.path("url").asText())))
+                    : Optional.empty();
+        } catch (IOException e) {
+            return Optional.empty();
+        }
+    }
+}

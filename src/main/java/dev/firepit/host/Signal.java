@@ -1,0 +1,54 @@
+package dev.firepit.host;
+
+import dev.firepit.error.FirepitException;
+import java.io.IOException;
+import java.util.function.Consumer;
+
+/** The signals that a command in the foreground must handle. The JDK has no supported way to catch them. */
+public enum Signal {
+    SIGHUP(1),
+    SIGINT(2),
+    SIGTERM(15),
+    SIGWINCH(28);
+
+    private final int number;
+
+    Signal(int number) {
+        this.number = number;
+    }
+
+    /** The exit status by which a shell reports this signal. */
+    public int exitStatus() {
+        return 128 + number;
+    }
+
+    /** From now on these signals don't end the process, but go to the listener. Call it once in a process. */
+    public static void trapAll(Consumer<Signal> listener) {
+        NativeLibrary.load();
+        try {
+            Syscalls.check(openPipe(), "pipe");
+            for (var signal : values()) {
+                Syscalls.check(sendToPipe(signal.number), signal);
+            }
+        } catch (IOException e) {
+            throw FirepitException.couldNot("catch signals", e);
+        }
+        Thread.ofPlatform().daemon().name("signals").start(() -> dispatch(listener));
+    }
+
+    private static void dispatch(Consumer<Signal> listener) {
+        for (int caught = readPipe(); caught > 0; caught = readPipe()) {
+            for (var signal : values()) {
+                if (signal.number == caught) {
+                    listener.accept(signal);
+                }
+            }
+        }
+    }
+
+    private static native int openPipe();
+
+    private static native int sendToPipe(int number);
+
+    private static native int readPipe();
+}

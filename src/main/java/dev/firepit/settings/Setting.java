@@ -1,0 +1,92 @@
+package dev.firepit.settings;
+
+import java.util.Locale;
+
+/** Every setting. An empty default means that the setting is optional. */
+public enum Setting {
+    DATA_DIR("data-dir", "/var/lib/firepit", "Holds the catalog, snapshots and sandboxes' disks."),
+    CACHE_DIR("cache-dir", "/var/cache/firepit", "Holds the guest kernel, the `base` image and Firecracker."),
+    IMAGE_APT_SOURCES(
+            "image.apt-sources", "", "An apt sources file for bookworm and its security suite, to use a mirror."),
+    LISTEN("listen", "127.0.0.1:7480", "The server's address and port. Port 0 picks a free one."),
+    URL("url", "", "Where clients find the server. Unset: the server of the data folder."),
+    DOMAIN(
+            "domain",
+            "localhost",
+            "Sandboxes' ports are at `PORT-ID.DOMAIN`. Add `:PORT` if clients come by another port."),
+    TLS_CERTIFICATE_FILE(
+            "tls.certificate-file", "", "The server's PEM chain, reread when it changes. Unset: from its own CA."),
+    TLS_KEY_FILE("tls.key-file", "", "That certificate's PEM key, with no password."),
+    TLS_REQUIRED("tls.required", "false", "Refuse plain HTTP from other machines."),
+    CA_FILE("ca-file", "", "The PEM certificates that clients trust an `https` server by, in place of the usual ones."),
+    API_KEY("api-key", "", "The admin key. Unset: one is made and kept in `api-key` in the data folder."),
+    MASTER_KEY_FILE(
+            "master-key-file",
+            "",
+            "32 bytes in base64 that encrypt secrets. Unset: the systemd credential `master-key`, or else that file in"
+                    + " the data folder, made with a new catalog."),
+    VMM("vmm", "auto", "`firecracker`, `qemu`, or `auto`: Firecracker where the CPU has hardware virtualisation."),
+    FIRECRACKER_DIR("firecracker.dir", "", "A folder with `firecracker` and `jailer`, in place of the download."),
+    FIRECRACKER_VERSION("firecracker.version", "1.16.1", "The official release to download."),
+    FIRECRACKER_SHA256(
+            "firecracker.sha256",
+            "382a02a869e4d6d5cb14c40577f9545e8458021ea8b0b2d3fc10ec14d9c242e6",
+            "The SHA-256 that the release's archive must have."),
+    KERNEL_ARGUMENTS("firecracker.kernel-arguments", "", "Added to the kernel command line of Firecracker's guests."),
+    POOL_MIN("pool.min", "1", "Warm VMs always kept for `base` at the default size."),
+    POOL_MAX("pool.max", "4", "The most warm VMs per template and size. 0 turns pools off."),
+    POOL_WINDOW_SECONDS("pool.window-seconds", "300", "How long a create counts as recent demand."),
+    MEMORY_RESERVE_MIB("memory.reserve-mib", "512", "Memory that is never promised to guests."),
+    MEMORY_OVERCOMMIT("memory.overcommit", "3", "Guests' sizes may add up to this multiple of the rest."),
+    STORE_STEP_MIB("store.step-mib", "2048", "The loop file grows by this much when less than this is free."),
+    STORE_MAX_MIB("store.max-mib", "0", "The loop file never grows beyond this. 0: as far as its disk allows."),
+    FIRST_UID("first-uid", "1900000000", "Each VMM runs under its own uid, from the 65,536 that start here."),
+    DISK_MIB_PER_SECOND("limits.disk-mib-per-second", "500", "Each guest drive's throughput."),
+    DISK_OPS_PER_SECOND("limits.disk-ops-per-second", "20000", "Each guest drive's operations."),
+    NETWORK_MIB_PER_SECOND("limits.network-mib-per-second", "250", "Each Firecracker NIC, in each direction."),
+    EGRESS_FLOWS("limits.egress-flows", "512", "Each sandbox's open connections, HTTP/2 streams and UDP flows."),
+    EGRESS_MIB_PER_SECOND("limits.egress-mib-per-second", "125", "Each sandbox's traffic, both ways together."),
+    DNS_PER_SECOND("limits.dns-per-second", "100", "Each sandbox's DNS queries; it may save up five seconds' worth."),
+    CEILING_ALLOW("egress.ceiling.allow", "*", "Rules, with `;` between them, beyond which no sandbox gets."),
+    CEILING_DENY("egress.ceiling.deny", "", "Rules for what no sandbox may reach."),
+    EGRESS_PRIVATE("egress.private", "", "Rules for the private hosts and ranges that a sandbox's own rules may open."),
+    EGRESS_RESOLVER("egress.resolver", "", "The DNS server to ask, as `ADDRESS[:PORT]`. Unset: the host's."),
+    EGRESS_CA_FILE("egress.ca-file", "", "PEM certificates to trust in servers, besides the host's."),
+    EGRESS_PROXY("egress.proxy", "", "An upstream proxy, as `http://[USER:PASSWORD@]HOST:PORT`."),
+    EGRESS_NO_PROXY("egress.no-proxy", "", "Rules for what is dialled without the proxy, as private hosts are."),
+    EGRESS_PROXY_RESOLVES(
+            "egress.proxy-resolves",
+            "false",
+            "Give the proxy names, unresolved. It must then refuse private addresses."),
+    EGRESS_LOG_LINES("egress.log-lines", "5000", "How many lines each sandbox's egress log keeps."),
+    EGRESS_LOG_KEEP_SECONDS("egress.log-keep-seconds", "604800", "How long an egress log outlives its sandbox."),
+    IDLE_EXIT_SECONDS("idle-exit-seconds", "900", "A server that `run` started exits after this long idle and empty.");
+
+    private final String suffix;
+    private final String defaultValue;
+    private final String description;
+
+    Setting(String suffix, String defaultValue, String description) {
+        this.suffix = suffix;
+        this.defaultValue = defaultValue;
+        this.description = description;
+    }
+
+    /** The name in a settings file, such as {@code firepit.data-dir}. */
+    public String key() {
+        return "firepit." + suffix;
+    }
+
+    /** The name in the environment, such as {@code FIREPIT_DATA_DIR}. */
+    public String variable() {
+        return key().replaceAll("[.-]", "_").toUpperCase(Locale.ROOT);
+    }
+
+    public String defaultValue() {
+        return defaultValue;
+    }
+
+    public String description() {
+        return description;
+    }
+}
