@@ -1,0 +1,115 @@
+package dev.firepit.guest;
+
+import dev.firepit.error.FirepitException;
+import java.io.InputStream;
+import java.time.Duration;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
+
+/**
+ * The files of one guest. Each call acts with the permissions of {@code user}, a name or a uid, and a relative path
+ * starts at that user's home. The streams that it returns must be closed, and fail with {@link FirepitException}.
+ */
+public final class GuestFiles {
+    private static final Duration REMOVE_DEADLINE = Duration.ofMinutes(10);
+
+    private final Connections connections;
+
+    GuestFiles(Connections connections) {
+        this.connections = connections;
+    }
+
+    /** As {@code user} of any call here: paths and ownership are this user's, but no permission stands in the way. */
+    public static String unhindered(String user) {
+        return ":" + user;
+    }
+
+    /** Opens a regular file, following links. It is read to its end, which in /proc differs from its size. */
+    public InputStream read(String user, String path) {
+        return new Download.OfFile(connections.begin(Request.onPath(Operation.READ, user, path), Deadline.usual()));
+    }
+
+    /**
+     * Replaces the file at once when all of the content has arrived, following links and making missing parents.
+     * Without a mode, a replaced file keeps its own and a new one gets 0644.
+     */
+    public FileInfo write(String user, String path, InputStream content, OptionalInt mode) {
+        return write(user, path, content, mode, Map.of());
+    }
+
+    /** The file gets these extended attributes, and no others. */
+    public FileInfo write(
+            String user, String path, InputStream content, OptionalInt mode, Map<String, String> attributes) {
+        if (mode.isPresent() && (mode.getAsInt() & ~FileInfo.MODE_BITS) != 0) {
+            throw FirepitException.invalid("mode", "is out of range; use octal 0 to 7777");
+        }
+        var upload = new Upload(content, attributes);
+        try (Call call = connections.begin(upload.first(user, path, true, mode, Optional.empty()), Deadline.usual())) {
+            call.parse(reply -> reply.expect(Reply.Kind.DONE));
+            upload.sendRest(call);
+            return FileInfo.from(call.finish());
+        }
+    }
+
+    /** The folder's entries, by name. */
+    public List<FileInfo> list(String user, String path) {
+        Deadline deadline = Deadline.usual();
+        try (Call call =
+                connections.begin(Request.onPath(Operation.WALK, user, path).flag(false), deadline)) {
+            return call.collect(deadline, reply -> FileInfo.from(reply.expect(Reply.Kind.ENTRY))).stream()
+                    .sorted(Comparator.comparing(FileInfo::name))
+                    .toList();
+        }
+    }
+
+    /** Describes a symbolic link itself, not its target. */
+    public FileInfo stat(String user, String path) {
+        return FileInfo.from(connections.ask(Request.onPath(Operation.STAT, user, path), Deadline.usual()));
+    }
+
+    /** Makes the folder and its parents. It's no error if the folder is there. */
+    public FileInfo mkdir(String user, String path) {
+        return FileInfo.from(connections.ask(Request.onPath(Operation.MKDIR, user, path), Deadline.usual()));
+    }
+
+    /** Renames within one filesystem, making missing parents and replacing a file at {@code to}. */
+    public FileInfo move(String user, String from, String to) {
+        Request request = Request.onPath(Operation.MOVE, user, from).path("to", to);
+        return FileInfo.from(connections.ask(request, Deadline.usual()));
+    }
+
+    /** Removes a file, a link or a folder. It never follows the last link of the path, or any below it. */
+    public void remove(String user, String path, boolean recursive) {
+        String name = GuestPaths.name(GuestPaths.tidy(path));
+        if (name.isEmpty() || name.equals("/") || name.equals("..")) {
+            throw FirepitException.invalid("path", "'%s' can't be removed; name a file or folder".formatted(path));
+        }
+        Request request =
+                Request.onPath(Operation.REMOVE, user, GuestPaths.tidy(path)).flag(recursive);
+        connections.ask(request, Deadline.in(REMOVE_DEADLINE));
+    }
+
+    /** Returns once the watch is in place, so no later change is missed. */
+    public FileWatch watch(String user, String path, boolean recursive) {
+        Request request = Request.onPath(Operation.WATCH, user, path).flag(recursive);
+        return new FileWatch(connections.begin(request, Deadline.usual()));
+    }
+
+    /** A tar of the folder's contents, with names relative to it. Devices, sockets and pipes are left out. */
+    public InputStream readTar(String user, String path) {
+        return new TarDownload(
+                connections.begin(Request.onPath(Operation.WALK, user, path).flag(true), Deadline.usual()));
+    }
+
+    /** Unpacks a tar into the folder, which is made if missing. After a failure, whole files may have been unpacked. */
+    public void writeTar(String user, String path, InputStream tar) {
+        try (Call call = connections.begin(Request.onPath(Operation.MKDIR, user, path), Deadline.usual())) {
+            call.parse(reply -> reply.expect(Reply.Kind.DONE));
+            new TarUpload(call, user, path).unpack(tar);
+            call.finish();
+        }
+    }
+}

@@ -1,0 +1,176 @@
+package dev.firepit.guest;
+
+import dev.firepit.error.FirepitException;
+import java.io.IOException;
+import java.io.InputStream;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Optional;
+
+/** The commands of one guest. A command is the tree of processes that descend from its leader, named by its pid. */
+public final class GuestProcesses {
+    static final int LAST_SIGNAL = 64;
+
+    private static final Duration LONGEST_TIMEOUT = Duration.ofDays(36_500);
+
+    /** The order is the protocol's. */
+    private enum Reader {
+        NONE,
+        ATTACHED,
+        OWNER
+    }
+
+    private final Connections connections;
+
+    GuestProcesses(Connections connections) {
+        this.connections = connections;
+    }
+
+    /**
+     * Starts the command with a reader attached from its first byte, so that none is dropped.
+     *
+     * @param wholeInput the agent holds all of it before the command starts, and ends the input after it
+     */
+    public ProcessOutput startAttached(ProcessSpec spec, Optional<byte[]> wholeInput) {
+        return new ProcessOutput(begin(startRequest(spec, Reader.ATTACHED, true), wholeInput), 0);
+    }
+
+    /**
+     * Like {@link #startAttached}, but losing the reader in any way closes the command's terminal, as when a window is
+     * closed: its session gets SIGHUP, and daemons live on.
+     */
+    public ProcessOutput startSession(ProcessSpec spec) {
+        return new ProcessOutput(connections.begin(startRequest(spec, Reader.OWNER, true), Deadline.usual()), 0);
+    }
+
+    /** Runs one of Firepit's own commands to its end. Its output is dropped, and no listing shows it. */
+    public void runUnlisted(ProcessSpec spec) {
+        try (var output =
+                new ProcessOutput(connections.begin(startRequest(spec, Reader.ATTACHED, false), Deadline.usual()), 0)) {
+            while (!(output.next() instanceof ProcessEvent.Exit)) {
+                // Dropped.
+            }
+        }
+    }
+
+    /** Starts the command in the background; the agent keeps its last 1 MiB of output. */
+    public ProcessInfo start(ProcessSpec spec, Optional<byte[]> wholeInput) {
+        return one(begin(startRequest(spec, Reader.NONE, true), wholeInput));
+    }
+
+    /** Running commands and the latest finished ones, oldest first. */
+    public List<ProcessInfo> list() {
+        return describe(connections.begin(new Request(Operation.PROCESSES).number(0), Deadline.usual()));
+    }
+
+    public ProcessInfo get(int pid) {
+        return one(connections.begin(about(Operation.PROCESSES, pid), Deadline.usual()));
+    }
+
+    public ProcessOutput attach(int pid, long offset) {
+        if (offset < 0) {
+            throw FirepitException.invalid("offset", "is negative; use 0 for the start");
+        }
+        Request request = about(Operation.ATTACH, pid).size(offset);
+        return new ProcessOutput(connections.begin(request, Deadline.usual()), offset);
+    }
+
+    /** Signals every process of the tree, even after its leader has exited. It's no error if none is left. */
+    public void signal(int pid, int signal) {
+        if (signal < 1 || signal > LAST_SIGNAL) {
+            throw FirepitException.invalid("signal", "%d is no signal; use 1 to %d".formatted(signal, LAST_SIGNAL));
+        }
+        connections.ask(about(Operation.SIGNAL, pid).number(signal), Deadline.usual());
+    }
+
+    /**
+     * Passes on the input as it arrives, waiting while the command doesn't read. Closing a terminal's input types its
+     * end-of-file character. Fails with {@code WRONG_STATE} if bytes are left when the command has closed its input
+     * or exited.
+     */
+    public void writeStdin(int pid, InputStream input, boolean close) {
+        byte[] chunk = new byte[Request.CHUNK];
+        boolean sent = false;
+        try {
+            for (int length = input.read(chunk); length >= 0; length = input.read(chunk)) {
+                connections.ask(
+                        about(Operation.STDIN, pid).flag(false).data(Arrays.copyOf(chunk, length)), Deadline.NONE);
+                sent = true;
+            }
+        } catch (IOException e) {
+            throw Upload.cutOff(e);
+        }
+        if (close || !sent) {
+            connections.ask(about(Operation.STDIN, pid).flag(close), Deadline.NONE);
+        }
+    }
+
+    public void resize(int pid, WindowSize size) {
+        connections.ask(about(Operation.RESIZE, pid).number(size.cols()).number(size.rows()), Deadline.usual());
+    }
+
+    private Call begin(Request start, Optional<byte[]> wholeInput) {
+        if (wholeInput.isEmpty()) {
+            return connections.begin(start, Deadline.usual());
+        }
+        byte[] input = wholeInput.get();
+        Call call = connections.begin(inputRequest(input, 0), Deadline.usual());
+        call.parse(reply -> reply.expect(Reply.Kind.DONE));
+        for (int from = Request.CHUNK; from < input.length; from += Request.CHUNK) {
+            call.send(inputRequest(input, from));
+        }
+        return call.then(start);
+    }
+
+    private static Request inputRequest(byte[] input, int from) {
+        return new Request(Operation.INPUT)
+                .flag(from == 0)
+                .data(Arrays.copyOfRange(input, from, Math.min(from + Request.CHUNK, input.length)));
+    }
+
+    private static ProcessInfo one(Call call) {
+        List<ProcessInfo> found = describe(call);
+        if (found.size() != 1) {
+            throw Reply.broken(found.size() + " processes in place of one");
+        }
+        return found.getFirst();
+    }
+
+    private static List<ProcessInfo> describe(Call call) {
+        try (call) {
+            return call.collect(Deadline.usual(), ProcessInfo::from);
+        }
+    }
+
+    private static Request about(Operation operation, int pid) {
+        if (pid < 1) {
+            throw Refusal.noProcess(Integer.toString(pid));
+        }
+        return new Request(operation).number(pid);
+    }
+
+    private static Request startRequest(ProcessSpec spec, Reader reader, boolean listed) {
+        List<String> env = spec.env().entrySet().stream()
+                .map(variable -> variable.getKey() + "=" + variable.getValue())
+                .sorted()
+                .toList();
+        long timeoutMillis = spec.timeout()
+                .filter(timeout -> timeout.compareTo(LONGEST_TIMEOUT) < 0)
+                .map(timeout -> Math.max(1, timeout.toMillis()))
+                .orElse(0L);
+        return new Request(Operation.START)
+                .choice(reader)
+                .flag(listed)
+                .flag(spec.stdin())
+                .number(spec.pty().map(WindowSize::cols).orElse(0))
+                .number(spec.pty().map(WindowSize::rows).orElse(0))
+                .size(timeoutMillis)
+                .flag(spec.sparesDaemons())
+                .text("note", spec.note())
+                .text("user", spec.user())
+                .text("cwd", spec.cwd().orElse(""))
+                .texts("argv", spec.argv())
+                .texts("env", env);
+    }
+}

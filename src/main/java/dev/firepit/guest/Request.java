@@ -1,0 +1,95 @@
+package dev.firepit.guest;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.firepit.error.ErrorCode;
+import dev.firepit.error.FirepitException;
+import java.io.ByteArrayOutputStream;
+import java.nio.ByteBuffer;
+import java.time.Instant;
+import java.util.List;
+
+/** Builds one frame for the agent, field by field. */
+final class Request {
+    /** The most file or input data that one frame carries. */
+    static final int CHUNK = 64 * 1024;
+
+    private static final int HEADER = Byte.BYTES + Long.BYTES;
+
+    private final Operation operation;
+    private final ByteArrayOutputStream fields = new ByteArrayOutputStream();
+
+    Request(Operation operation) {
+        this.operation = operation;
+    }
+
+    /** Starts a file operation. */
+    static Request onPath(Operation operation, String user, String path) {
+        return new Request(operation).text("user", user).path("path", path);
+    }
+
+    Request flag(boolean value) {
+        fields.write(value ? 1 : 0);
+        return this;
+    }
+
+    @SuppressWarnings("EnumOrdinal") // The order is the protocol's.
+    Request choice(Enum<?> value) {
+        fields.write(value.ordinal());
+        return this;
+    }
+
+    Request number(int value) {
+        return data(ByteBuffer.allocate(Integer.BYTES).putInt(value).array());
+    }
+
+    Request size(long value) {
+        return data(ByteBuffer.allocate(Long.BYTES).putLong(value).array());
+    }
+
+    Request instant(Instant value) {
+        return size(value.getEpochSecond()).number(value.getNano());
+    }
+
+    Request text(String field, String value) {
+        if (value.indexOf('\0') >= 0) {
+            throw FirepitException.invalid(field, "holds a NUL character, which Linux can't pass on; remove it");
+        }
+        return data((value + '\0').getBytes(UTF_8));
+    }
+
+    Request texts(String field, List<String> values) {
+        number(values.size());
+        values.forEach(value -> text(field, value));
+        return this;
+    }
+
+    Request path(String field, String value) {
+        if (value.isEmpty()) {
+            throw FirepitException.invalid(field, "is empty; give a path in the sandbox");
+        }
+        return text(field, value);
+    }
+
+    Request data(byte[] value) {
+        if ((long) HEADER + fields.size() + value.length > Reply.MAX_FRAME) {
+            throw new FirepitException(
+                    ErrorCode.TOO_LARGE,
+                    "the arguments, paths and environment exceed %d KiB; pass large input as a file or on stdin"
+                            .formatted(Reply.MAX_FRAME / 1024));
+        }
+        fields.writeBytes(value);
+        return this;
+    }
+
+    /** The agent runs each {@code callId} but 0 at most once. */
+    ByteBuffer frame(long callId) {
+        int length = HEADER + fields.size();
+        return ByteBuffer.allocate(Integer.BYTES + length)
+                .putInt(length)
+                .put((byte) operation.code())
+                .putLong(callId)
+                .put(fields.toByteArray())
+                .flip();
+    }
+}

@@ -1,0 +1,115 @@
+package dev.firepit.guest;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.firepit.error.FirepitException;
+import java.io.BufferedInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.util.Arrays;
+import java.util.zip.GZIPInputStream;
+import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
+import org.apache.commons.compress.archivers.tar.TarArchiveInputStream;
+import org.apache.commons.compress.archivers.tar.TarConstants;
+import org.jspecify.annotations.Nullable;
+
+/** Reads a user's tar, plain or gzipped, and refuses one that is damaged, cut off, or built to exhaust memory. */
+final class TarReader {
+    // The library holds long names and extended headers in memory, whatever their size.
+    private static final long MAX_HEADER_BYTES = 256 * 1024;
+    private static final long MAX_PADDING_BYTES = 64L << 20;
+    private static final int MAX_GLOBAL_HEADERS = 16;
+    private static final byte[] GZIP_MAGIC = {0x1f, (byte) 0x8b};
+
+    private final Metered source;
+    private final TarArchiveInputStream tar;
+    private boolean sawEnd;
+    private int globalHeaders;
+
+    TarReader(InputStream archive) {
+        source = new Metered(decompressed(new BufferedInputStream(archive)));
+        tar = new TarArchiveInputStream(source, UTF_8.name()) {
+            @Override
+            protected boolean isEOFRecord(byte @Nullable [] record) {
+                // The library also takes the end of the stream, a null record, for the end of the archive.
+                boolean end = super.isEOFRecord(record);
+                sawEnd |= end && record != null;
+                if (!end
+                        && record != null
+                        && record[TarConstants.LF_OFFSET] == TarConstants.LF_PAX_GLOBAL_EXTENDED_HEADER
+                        && ++globalHeaders > MAX_GLOBAL_HEADERS) {
+                    throw damaged();
+                }
+                return end;
+            }
+        };
+    }
+
+    private static InputStream decompressed(InputStream in) {
+        try {
+            in.mark(GZIP_MAGIC.length);
+            boolean gzip = Arrays.equals(in.readNBytes(GZIP_MAGIC.length), GZIP_MAGIC);
+            in.reset();
+            return gzip ? new GZIPInputStream(in, Request.CHUNK) : in;
+        } catch (IOException e) {
+            throw Upload.cutOff(e);
+        }
+    }
+
+    /** The next entry, or null after the last. */
+    @Nullable
+    TarArchiveEntry next() {
+        source.allowance = MAX_HEADER_BYTES;
+        try {
+            TarArchiveEntry entry = tar.getNextEntry();
+            if (entry == null ? !sawEnd : !entry.isCheckSumOK()) {
+                throw damaged();
+            }
+            if (entry == null && source.in instanceof GZIPInputStream) {
+                // The checksum comes last, after the tar's end mark and padding.
+                source.allowance = MAX_PADDING_BYTES;
+                source.transferTo(OutputStream.nullOutputStream());
+            }
+            return entry;
+        } catch (IOException | IllegalArgumentException e) {
+            throw damaged();
+        } finally {
+            source.allowance = Long.MAX_VALUE;
+        }
+    }
+
+    /** The current entry's bytes. */
+    InputStream content() {
+        return tar;
+    }
+
+    private static FirepitException damaged() {
+        return FirepitException.invalid("archive", "is cut off, damaged or no tar; send a whole tar, plain or gzipped");
+    }
+
+    private static final class Metered extends InputStream {
+        private final InputStream in;
+        private long allowance;
+
+        Metered(InputStream in) {
+            this.in = in;
+        }
+
+        @Override
+        public int read() throws IOException {
+            byte[] one = new byte[1];
+            return read(one, 0, 1) < 0 ? -1 : Byte.toUnsignedInt(one[0]);
+        }
+
+        @Override
+        public int read(byte[] into, int offset, int length) throws IOException {
+            int read = in.read(into, offset, length);
+            allowance -= Math.max(read, 0);
+            if (allowance < 0) {
+                throw new IOException("oversized headers");
+            }
+            return read;
+        }
+    }
+}

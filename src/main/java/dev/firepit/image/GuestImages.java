@@ -1,0 +1,68 @@
+package dev.firepit.image;
+
+import dev.firepit.error.FirepitException;
+import dev.firepit.host.HostFiles;
+import dev.firepit.settings.Settings;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.function.Consumer;
+
+/** Builds the guest image into the cache folder, once. Entries are named by content, so versions share a cache. */
+public final class GuestImages {
+    private static final int NAME_DIGITS = 16;
+
+    private final Cache cache;
+    private final Recipe recipe;
+
+    public GuestImages(Settings settings) {
+        cache = new Cache(settings);
+        recipe = new Recipe(settings);
+    }
+
+    /** Whether {@link #ensure} will be quick and need no network. */
+    public boolean isBuilt() {
+        return cache.has(imageName());
+    }
+
+    public GuestImage ensure(Consumer<String> progress) {
+        Path image = cache.ensure(imageName(), progress, draft -> {
+            progress.accept("building the guest image, once; this takes about two minutes");
+            recipe.build(draft, cache.resolve("build.log"), progress);
+        });
+        Path baseDisk = image.resolve("base.ext4");
+        try {
+            return new GuestImage(
+                    image.resolve("vmlinux"),
+                    ensureInitramfs(image, progress),
+                    image.resolve("tools.ext4"),
+                    baseDisk,
+                    digestOfSuperblock(baseDisk));
+        } catch (IOException e) {
+            throw FirepitException.couldNot("read the guest image (delete %s to rebuild it)".formatted(image), e);
+        }
+    }
+
+    /** Empties the cache, Firecracker included. */
+    public void purge() {
+        cache.purge();
+    }
+
+    private String imageName() {
+        return "image-" + recipe.digest().substring(0, NAME_DIGITS);
+    }
+
+    private Path ensureInitramfs(Path image, Consumer<String> progress) throws IOException {
+        byte[] archive = Initramfs.pack(Resources.read("/native/agent"), image.resolve("modules"));
+        String name = "initramfs-" + HostFiles.sha256(archive).substring(0, NAME_DIGITS);
+        return cache.ensure(name, progress, draft -> Files.write(draft.resolve("initramfs.cpio"), archive))
+                .resolve("initramfs.cpio");
+    }
+
+    /** The superblock holds a random UUID, so it tells builds apart without reading the whole disk. */
+    private static String digestOfSuperblock(Path disk) throws IOException {
+        try (var content = Files.newInputStream(disk)) {
+            return HostFiles.sha256(content.readNBytes(4096));
+        }
+    }
+}

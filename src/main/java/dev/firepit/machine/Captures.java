@@ -1,0 +1,164 @@
+package dev.firepit.machine;
+
+import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
+
+import dev.firepit.error.FirepitException;
+import dev.firepit.error.Undo;
+import dev.firepit.host.ByteRange;
+import dev.firepit.host.HostFiles;
+import dev.firepit.host.HostInfo;
+import dev.firepit.host.Store;
+import dev.firepit.snapshot.Draft;
+import dev.firepit.snapshot.Snapshot;
+import dev.firepit.snapshot.Snapshots;
+import dev.firepit.vmm.JailFile;
+import dev.firepit.vmm.Size;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.time.Duration;
+
+/** Turns a machine into a snapshot. The guest stands still only while its dirty pages are copied out. */
+public final class Captures {
+    private static final long LONGEST_STATE = 16 << 20;
+    private static final long LEAST_ROOM = 4 << 20;
+    private static final Duration FREEZE_DEADLINE = Duration.ofMinutes(2);
+
+    private final Store store;
+    private final Snapshots snapshots;
+    private final Platforms platforms;
+    private volatile Timing latestTiming = new Timing(Duration.ZERO, Duration.ZERO);
+
+    public Captures(Store store, Snapshots snapshots, Platforms platforms) {
+        this.store = store;
+        this.snapshots = snapshots;
+        this.platforms = platforms;
+    }
+
+    /** How long a guest stood still, and the VMM's own part of that. */
+    public record Timing(Duration frozen, Duration saving) {}
+
+    public Timing latestTiming() {
+        return latestTiming;
+    }
+
+    /**
+     * Captures memory and disk. Whether or not that works, the machine is left running or paused as it was.
+     *
+     * @param durable false for a snapshot that is only restored at once, and needn't wait for the host's disk
+     */
+    public Snapshot capture(Machine machine, boolean durable) {
+        MachineFolder folder = machine.folder();
+        try (var cleanUp = new Undo();
+                var undo = new Undo()) {
+            makeRoom(machine);
+            Draft draft = cleanUp.add(snapshots.draft(), Draft::close);
+            removeSaved(machine);
+            cleanUp.add(() -> removeSaved(machine));
+            // Now, so that the pause has little left to flush.
+            HostFiles.sync(folder.disk());
+            boolean trustDirtyLog = folder.spendDirtyLog();
+
+            long pausedAt = System.nanoTime();
+            Duration saving;
+            try (var goOn = new Undo()) {
+                if (!machine.isPaused()) {
+                    goOn.add(machine::resume);
+                    machine.pause();
+                }
+                long savingAt = System.nanoTime();
+                save(machine, trustDirtyLog);
+                saving = Duration.ofNanos(System.nanoTime() - savingAt);
+                draft.addDisk(folder.disk(), false);
+            }
+            latestTiming = new Timing(Duration.ofNanos(System.nanoTime() - pausedAt), saving);
+
+            Path patch = takeOut(machine, JailFile.SAVED_MEMORY, machine.size().memoryBytes());
+            byte[] state = Files.readAllBytes(takeOut(machine, JailFile.SAVED_STATE, LONGEST_STATE));
+            makeRoomToApply(patch, machine.size());
+            draft.addMemory(folder.baseMemory(), patch, state, platforms.vmm().memoryMode());
+            Snapshot snapshot =
+                    draft.commit(folder.baseSnapshot().orElse(null), machine.size(), machine.platform(), durable);
+            undo.add(snapshot.id(), snapshots::delete);
+            folder.rebase(snapshot.id(), snapshot.memory());
+            undo.dismiss();
+            return snapshot;
+        } catch (IOException e) {
+            throw Machine.fault("capture the VM", machine.jail(), e);
+        }
+    }
+
+    /** Captures a running machine's disk alone, with its filesystem frozen for the instant. */
+    public Snapshot captureDisk(Machine machine, boolean durable) {
+        store.makeRoom(LEAST_ROOM);
+        try (Draft draft = snapshots.draft()) {
+            try (var _ = machine.guest().freeze(FREEZE_DEADLINE)) {
+                draft.addDisk(machine.folder().disk(), true);
+            }
+            return draft.commit(
+                    machine.folder().baseSnapshot().orElse(null), machine.size(), machine.platform(), durable);
+        } catch (IOException e) {
+            throw FirepitException.couldNot("capture the disk", e);
+        }
+    }
+
+    /** Captures a disk that nothing is writing to, as it is. */
+    public Snapshot captureIdleDisk(Path disk, Size size, boolean durable) {
+        store.makeRoom(LEAST_ROOM);
+        try (Draft draft = snapshots.draft()) {
+            draft.addDisk(disk, false);
+            return draft.commit(null, size, platforms.current(), durable);
+        } catch (IOException e) {
+            throw FirepitException.couldNot("capture the disk", e);
+        }
+    }
+
+    /** The changed pages may be far fewer than all that the VM has written, so only the least is insisted on. */
+    private void makeRoom(Machine machine) throws IOException {
+        // Once as the VMM's copy and once in the snapshot.
+        store.grow(2 * HostInfo.writtenBytes(machine.jail().pid()));
+        store.makeRoom(LEAST_ROOM);
+    }
+
+    /** A guest that goes on beside a copy that has filled the store gets I/O errors, so such a copy goes first. */
+    private void save(Machine machine, boolean trustDirtyLog) throws IOException {
+        try (var undo = new Undo()) {
+            undo.add(() -> removeSaved(machine));
+            machine.vm().save(trustDirtyLog);
+            store.makeRoom(LEAST_ROOM);
+            undo.dismiss();
+        }
+    }
+
+    /** The guest is running again by now, so the patch must not take the last of the store. */
+    private void makeRoomToApply(Path patch, Size size) throws IOException {
+        if (store.grow(0) < size.memoryBytes() + LEAST_ROOM) {
+            long patchBytes = HostFiles.dataRanges(patch).stream()
+                    .mapToLong(ByteRange::length)
+                    .sum();
+            store.makeRoom(patchBytes + LEAST_ROOM);
+        }
+    }
+
+    /** Moves a file to where the VMM can't swap it for a link or a pipe, and only then looks at it. */
+    private static Path takeOut(Machine machine, JailFile file, long longest) throws IOException {
+        Path outside = outside(machine, file);
+        Files.move(machine.jail().path(file), outside, StandardCopyOption.ATOMIC_MOVE);
+        if (!Files.isRegularFile(outside, NOFOLLOW_LINKS) || Files.size(outside) > longest) {
+            throw new IOException("the VMM wrote a malformed " + file.fileName());
+        }
+        return outside;
+    }
+
+    private static void removeSaved(Machine machine) {
+        for (var file : new JailFile[] {JailFile.SAVED_MEMORY, JailFile.SAVED_STATE}) {
+            HostFiles.deleteEntry(machine.jail().path(file));
+            HostFiles.deleteEntry(outside(machine, file));
+        }
+    }
+
+    private static Path outside(Machine machine, JailFile file) {
+        return machine.folder().path().resolve(file.fileName());
+    }
+}

@@ -1,0 +1,165 @@
+package dev.firepit.machine;
+
+import static dev.firepit.error.ErrorCode.VMM_FAULT;
+
+import dev.firepit.error.FirepitException;
+import dev.firepit.error.Undo;
+import dev.firepit.guest.Guest;
+import dev.firepit.guest.Identity;
+import dev.firepit.host.HostFiles;
+import dev.firepit.host.HostInfo;
+import dev.firepit.host.Parallel;
+import dev.firepit.network.Slot;
+import dev.firepit.snapshot.Platform;
+import dev.firepit.vmm.Jail;
+import dev.firepit.vmm.Size;
+import dev.firepit.vmm.Vm;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Function;
+
+/** A started VM and all that it holds. Any thread may end it; other calls come one at a time. */
+public final class Machine {
+    private final MachineFolder folder;
+    private final MachineFolder.Description description;
+    private final Slot slot;
+    private final Jail jail;
+    private final Vm vm;
+    private final Guest guest;
+    private final Undo holdings;
+    private volatile boolean paused;
+    private boolean ended;
+
+    Machine(
+            MachineFolder folder,
+            MachineFolder.Description description,
+            Slot slot,
+            Jail jail,
+            Vm vm,
+            Guest guest,
+            Undo holdings) {
+        this.folder = folder;
+        this.description = description;
+        this.slot = slot;
+        this.jail = jail;
+        this.vm = vm;
+        this.guest = guest;
+        this.holdings = holdings;
+    }
+
+    public String id() {
+        return Jail.idOf(folder.path());
+    }
+
+    public Size size() {
+        return description.size();
+    }
+
+    public Guest guest() {
+        return guest;
+    }
+
+    public void pause() {
+        try {
+            vm.pause();
+            paused = true;
+        } catch (IOException e) {
+            throw fault("pause the VM", jail, e);
+        }
+    }
+
+    public void resume() {
+        try {
+            vm.resume();
+            paused = false;
+        } catch (IOException e) {
+            throw fault("resume the VM", jail, e);
+        }
+    }
+
+    public boolean isPaused() {
+        return paused;
+    }
+
+    /**
+     * Readies a machine that has just started for use: resets the guest, and meanwhile makes sure that a loss of power
+     * would leave its disk.
+     */
+    public void settle(Optional<Identity> identity) {
+        List<Runnable> steps = List.of(() -> guest.reset(identity), folder::persist);
+        Parallel.forEach(steps, steps.size(), Runnable::run);
+    }
+
+    /** The CPU time that the VMM has used, which a guest can't hide. */
+    public Duration cpuTime() {
+        try {
+            return HostInfo.cpuTime(jail.pid());
+        } catch (IOException ended) {
+            return Duration.ZERO;
+        }
+    }
+
+    public boolean isAlive() {
+        return jail.isAlive();
+    }
+
+    public void drainConsole() {
+        jail.drainConsole();
+    }
+
+    public String consoleTail() {
+        return jail.consoleTail();
+    }
+
+    /** Kills the VM and releases its memory, network and uid. Its disk stays. */
+    public void end() {
+        synchronized (holdings) {
+            ended = true;
+            holdings.close();
+        }
+    }
+
+    /** Lends the network, unless the machine has ended. The step that comes back runs first when it does. */
+    public void lendSlot(Function<Slot, Runnable> use) {
+        synchronized (holdings) {
+            if (!ended) {
+                holdings.add(use.apply(slot));
+            }
+        }
+    }
+
+    /** Ends the VM and deletes its files. */
+    public void destroy() {
+        end();
+        HostFiles.deleteTree(folder.path());
+    }
+
+    MachineFolder folder() {
+        return folder;
+    }
+
+    Platform platform() {
+        return description.platform();
+    }
+
+    Jail jail() {
+        return jail;
+    }
+
+    Vm vm() {
+        return vm;
+    }
+
+    /** Words a failure of the VMM with what it printed, which usually holds the cause. */
+    static FirepitException fault(String step, Jail jail, Exception cause) {
+        if (cause instanceof IOException failure && FirepitException.isDiskFull(failure)) {
+            return FirepitException.couldNot(step, failure);
+        }
+        String console = jail.consoleTail();
+        String evidence = console.isEmpty() ? "" : "; its console ends: " + console;
+        return new FirepitException(
+                VMM_FAULT, "couldn't %s: %s%s".formatted(step, cause.getMessage(), evidence), cause);
+    }
+}

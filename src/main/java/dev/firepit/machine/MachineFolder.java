@@ -1,0 +1,74 @@
+package dev.firepit.machine;
+
+import dev.firepit.error.FirepitException;
+import dev.firepit.host.HostFiles;
+import dev.firepit.host.Json;
+import dev.firepit.snapshot.Platform;
+import dev.firepit.vmm.Size;
+import io.quarkus.runtime.annotations.RegisterForReflection;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.util.List;
+import java.util.Optional;
+
+/** A machine's files outside its jail, which outlast the server that made them. */
+record MachineFolder(Path path) {
+    @RegisterForReflection
+    record Description(Size size, Platform platform, int uid) {}
+
+    void describe(Description description) throws IOException {
+        Files.write(path.resolve("machine.json"), Json.bytes(description));
+    }
+
+    Description description() throws IOException {
+        return Json.read(path.resolve("machine.json"), Description.class);
+    }
+
+    /** Makes what a start from the disk needs survive a loss of power. */
+    void persist() {
+        try {
+            HostFiles.syncAll(List.of(disk(), path.resolve("machine.json")));
+        } catch (IOException e) {
+            throw FirepitException.couldNot("sync a VM's disk", e);
+        }
+    }
+
+    /** The root drive. The jail has another link to it. */
+    Path disk() {
+        return path.resolve("disk.img");
+    }
+
+    /** A link to the memory that the next capture builds on, which stays even if its snapshot is deleted. */
+    Path baseMemory() {
+        return path.resolve("base-memory.img");
+    }
+
+    Optional<String> baseSnapshot() throws IOException {
+        Path file = path.resolve("base-snapshot");
+        return Files.exists(file) ? Optional.of(Files.readString(file)) : Optional.empty();
+    }
+
+    /** Notes that the VM's memory equals this image, but for the pages in its dirty log. */
+    void rebase(String snapshot, Path memory) throws IOException {
+        Path link = path.resolve("next-memory.img");
+        Files.deleteIfExists(link);
+        Files.move(Files.createLink(link, memory), baseMemory(), StandardCopyOption.ATOMIC_MOVE);
+        Files.writeString(path.resolve("base-snapshot"), snapshot);
+        trustDirtyLog();
+    }
+
+    void trustDirtyLog() throws IOException {
+        Files.write(dirtyLogMark(), new byte[0]);
+    }
+
+    /** A save empties the log, so it can't be trusted from now until {@link #rebase}. Returns whether it could. */
+    boolean spendDirtyLog() throws IOException {
+        return Files.deleteIfExists(dirtyLogMark());
+    }
+
+    private Path dirtyLogMark() {
+        return path.resolve("dirty-log-valid");
+    }
+}

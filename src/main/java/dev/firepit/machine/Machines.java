@@ -1,0 +1,219 @@
+package dev.firepit.machine;
+
+import dev.firepit.error.FirepitException;
+import dev.firepit.error.Undo;
+import dev.firepit.guest.Guest;
+import dev.firepit.host.Cgroups;
+import dev.firepit.host.ConfinedProcess;
+import dev.firepit.host.HostFiles;
+import dev.firepit.host.Ids;
+import dev.firepit.host.Store;
+import dev.firepit.machine.MachineFolder.Description;
+import dev.firepit.network.Slot;
+import dev.firepit.network.Slots;
+import dev.firepit.settings.Setting;
+import dev.firepit.settings.Settings;
+import dev.firepit.snapshot.Platform;
+import dev.firepit.snapshot.Snapshot;
+import dev.firepit.vmm.Jail;
+import dev.firepit.vmm.JailFile;
+import dev.firepit.vmm.Size;
+import dev.firepit.vmm.Vm;
+import dev.firepit.vmm.Vmm;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** Starts machines, and finds those that an earlier server started. A start that fails leaves nothing behind. */
+public final class Machines {
+    static final String FOLDER = "vms";
+
+    private static final Duration ANSWER_DEADLINE = Duration.ofMinutes(3);
+    private static final long SPARE_DRIVE_BYTES = 1 << 20;
+
+    /** Enough for a guest to start on; it takes the rest as it writes. */
+    private static final long STARTING_ROOM = 64 << 20;
+
+    private interface Start {
+        Vm in(Jail jail, MachineFolder folder) throws IOException;
+    }
+
+    private final Path folders;
+    private final Store store;
+    private final Platforms platforms;
+    private final Slots slots;
+    private final Cgroups cgroups;
+    private final MemoryBudget budget;
+    private final Uids uids;
+
+    public Machines(
+            Settings settings, Store store, Platforms platforms, Slots slots, Cgroups cgroups, MemoryBudget budget) {
+        this.folders = store.folder(FOLDER);
+        this.store = store;
+        this.platforms = platforms;
+        this.slots = slots;
+        this.cgroups = cgroups;
+        this.budget = budget;
+        this.uids = new Uids(settings.integer(Setting.FIRST_UID, 1));
+    }
+
+    /** Starts a VM from the snapshot's memory, and returns once its agent answers. The guest is not yet reset. */
+    public Machine restore(Snapshot snapshot) {
+        return restore(snapshot, Map.of());
+    }
+
+    /** Like {@link #restore}, with reflinks of these disks on the spare drive, each at its offset. */
+    public Machine restoreWithSpare(Snapshot snapshot, Map<Long, Path> disks) {
+        Machine machine = restore(snapshot, disks);
+        try (var undo = new Undo()) {
+            undo.add(machine::destroy);
+            long end = 0;
+            for (var disk : disks.entrySet()) {
+                end = Math.max(end, disk.getKey() + Files.size(disk.getValue()));
+            }
+            machine.vm().announceSpare(end);
+            undo.dismiss();
+            return machine;
+        } catch (IOException e) {
+            throw Machine.fault("attach the disks", machine.jail(), e);
+        }
+    }
+
+    private Machine restore(Snapshot snapshot, Map<Long, Path> disks) {
+        Platform platform = platforms.requireRestorable(snapshot);
+        return start(snapshot.size(), platform, snapshot.disk(), (jail, folder) -> {
+            // Link, don't reflink: the page cache is per inode, and clones share memory only through it.
+            Files.createLink(jail.path(JailFile.MEMORY), snapshot.memory());
+            Files.createLink(jail.path(JailFile.STATE), snapshot.state());
+            folder.rebase(snapshot.id(), snapshot.memory());
+            Path spare = jail.path(JailFile.SPARE_DRIVE);
+            for (var disk : disks.entrySet()) {
+                HostFiles.reflinkInto(disk.getValue(), spare, disk.getKey());
+            }
+            return platforms.vmm().restore(jail, snapshot.size());
+        });
+    }
+
+    /** Boots today's kernel on a reflink of the disk, grown to the size, and returns once its agent answers. */
+    public Machine boot(Path disk, Size size) {
+        Platform platform = platforms.current();
+        return start(size, platform, disk, (jail, folder) -> {
+            HostFiles.setLength(folder.disk(), size.diskBytes());
+            platforms.link(platform.kernel(), jail.path(JailFile.KERNEL));
+            platforms.link(platform.initramfs(), jail.path(JailFile.INITRAMFS));
+            HostFiles.setLength(folder.baseMemory(), size.memoryBytes());
+            folder.trustDirtyLog();
+            return platforms.vmm().boot(jail, size);
+        });
+    }
+
+    private Machine start(Size size, Platform platform, Path disk, Start start) {
+        var folder = new MachineFolder(folders.resolve(Ids.next()));
+        try (var files = new Undo();
+                var holdings = new Undo()) {
+            store.makeRoom(STARTING_ROOM);
+            budget.reserve(size);
+            holdings.add(size, budget::release);
+            var description = new Description(size, platform, holdings.add(uids.take(), uids::release));
+            files.add(HostFiles.makePrivateFolder(folder.path()), HostFiles::deleteTree);
+            files.add(Jail.idOf(folder.path()), Cgroups::remove);
+            folder.describe(description);
+            Slot slot = holdings.add(slots.take(), Slot::close);
+            Jail jail = holdings.add(
+                    Jail.create(folder.path(), platforms.vmm(), size, description.uid(), slot.namespace(), cgroups),
+                    Jail::end);
+            furnish(jail, folder, platform, disk);
+            Guest guest = holdings.add(guestIn(slot), Guest::close);
+            try {
+                Vm vm = holdings.add(start.in(jail, folder), Vm::close);
+                guest.awaitAnswer(ANSWER_DEADLINE, jail::isAlive);
+                files.dismiss();
+                return new Machine(folder, description, slot, jail, vm, guest, holdings.handOver());
+            } catch (IOException | FirepitException e) {
+                throw Machine.fault("start the VM", jail, e);
+            }
+        } catch (IOException e) {
+            throw FirepitException.couldNot("prepare a VM", e);
+        }
+    }
+
+    private void furnish(Jail jail, MachineFolder folder, Platform platform, Path disk) throws IOException {
+        HostFiles.reflink(disk, folder.disk());
+        HostFiles.setOwner(Files.createLink(jail.path(JailFile.ROOT_DRIVE), folder.disk()), jail.uid());
+        HostFiles.setLength(jail.path(JailFile.SPARE_DRIVE), SPARE_DRIVE_BYTES);
+        HostFiles.setOwner(jail.path(JailFile.SPARE_DRIVE), jail.uid());
+        platforms.link(platform.tools(), jail.path(JailFile.TOOLS_DRIVE));
+        for (var program : platform.programs().entrySet()) {
+            platforms.link(program.getValue(), jail.program(program.getKey()));
+        }
+    }
+
+    private static Guest guestIn(Slot slot) {
+        return new Guest(slot.namespace()::openSocket, Slot.agentAddress());
+    }
+
+    /** Takes over a machine if its VMM still runs. This talks to neither the VMM nor the guest. */
+    public Optional<Machine> adopt(String id) {
+        var folder = new MachineFolder(folders.resolve(id));
+        Optional<ConfinedProcess> process = Jail.findProcess(folder.path());
+        if (process.isEmpty()) {
+            Cgroups.remove(id);
+            return Optional.empty();
+        }
+        try (var holdings = new Undo()) {
+            Description description = folder.description();
+            Vmm vmm = platforms.vmmOfRunning(description.platform());
+            budget.count(description.size());
+            holdings.add(description.size(), budget::release);
+            uids.markTaken(holdings.add(description.uid(), uids::release));
+            Slot slot = holdings.add(Slot.of(process.get()), Slot::close);
+            Jail jail = holdings.add(
+                    Jail.adopt(folder.path(), vmm, description.uid(), slot.namespace(), process.get()), Jail::end);
+            Guest guest = holdings.add(guestIn(slot), Guest::close);
+            Vm vm = holdings.add(vmm.attach(jail, description.size()), Vm::close);
+            return Optional.of(new Machine(folder, description, slot, jail, vm, guest, holdings.handOver()));
+        } catch (IOException e) {
+            throw FirepitException.couldNot("adopt the VM " + id, e);
+        }
+    }
+
+    /** The disk that a machine left when it ended. */
+    public Path diskOf(String id) {
+        return new MachineFolder(folders.resolve(id)).disk();
+    }
+
+    /** Empty if the machine's description didn't survive. */
+    public Optional<Platform> platformOf(String id) {
+        try {
+            return Optional.of(
+                    new MachineFolder(folders.resolve(id)).description().platform());
+        } catch (IOException e) {
+            return Optional.empty();
+        }
+    }
+
+    /** Every machine that has a folder, running or not. */
+    public List<String> ids() {
+        return HostFiles.list(folders).stream().map(Jail::idOf).toList();
+    }
+
+    /** Ends and deletes a machine that this server doesn't hold. */
+    public void discard(String id) {
+        Jail.endLeftovers(folders.resolve(id));
+        HostFiles.deleteTree(folders.resolve(id));
+    }
+
+    public static boolean anyRunning(Path store) {
+        return HostFiles.list(store.resolve(FOLDER)).stream()
+                .anyMatch(folder -> Jail.findProcess(folder).isPresent());
+    }
+
+    /** Ends every VM of a store that has no server. Their disks stay. */
+    public static void endAll(Path store) {
+        HostFiles.list(store.resolve(FOLDER)).forEach(Jail::endLeftovers);
+    }
+}

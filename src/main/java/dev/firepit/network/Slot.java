@@ -1,0 +1,116 @@
+package dev.firepit.network;
+
+import dev.firepit.error.FirepitException;
+import dev.firepit.error.Undo;
+import dev.firepit.host.ConfinedProcess;
+import dev.firepit.host.NetNamespace;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+
+/** One VM's network. It is never reused, so nothing of one sandbox's traffic can reach the next. */
+public record Slot(NetNamespace namespace, Doors doors) implements AutoCloseable {
+    private static final int AGENT_PORT = 7481;
+
+    /**
+     * Lets in the agent's replies, and hands the guest's own TCP and UDP to the {@link Doors}. With no server behind
+     * those, tproxy fails, and the guest is told so rather than left to time out.
+     */
+    private static final String RULESET = """
+            table inet firepit {
+              chain from_guest {
+                type filter hook prerouting priority raw; policy drop;
+                iifname "%1$s" ip saddr %2$s ip daddr %3$s tcp sport %4$d tcp flags & (syn | ack) != syn accept
+                iifname "%5$s" ip saddr %6$s goto from_user
+              }
+              chain from_user {
+                ip daddr %7$s udp dport %8$d accept
+                ip daddr %7$s tcp dport %8$d tproxy ip to %7$s:%9$d accept
+                ip daddr != 198.18.0.0/16 meta l4proto { tcp, udp } tproxy ip to %7$s:%9$d accept
+                reject with icmp type admin-prohibited
+              }
+            }
+            """.formatted(
+                    Nic.CONTROL.tap(),
+                    Nic.CONTROL.guestAddress(),
+                    Nic.CONTROL.hostAddress(),
+                    AGENT_PORT,
+                    Nic.USER.tap(),
+                    Nic.USER.guestAddress(),
+                    Nic.USER.hostAddress(),
+                    Doors.DNS_PORT,
+                    Doors.PORT);
+
+    /** Every other address is the slot's own, so no packet is ever forwarded. */
+    private static final String ROUTES = """
+            link set dev lo up
+            route add local default dev lo table main
+            """;
+
+    public static Slot create() {
+        try (var undo = new Undo()) {
+            var namespace = undo.add(NetNamespace.create(), NetNamespace::close);
+            namespace.feed(link(Nic.USER) + link(Nic.CONTROL) + ROUTES, "ip", "-batch", "-");
+            namespace.feed(RULESET, "nft", "-f", "-");
+            var slot = new Slot(namespace, Doors.open(namespace));
+            undo.dismiss();
+            return slot;
+        } catch (IOException e) {
+            throw FirepitException.couldNot("make a VM's network", e);
+        }
+    }
+
+    /** The slot that a running VMM is in. */
+    public static Slot of(ConfinedProcess vmm) throws IOException {
+        try (var undo = new Undo()) {
+            var namespace = undo.add(NetNamespace.of(vmm), NetNamespace::close);
+            var slot = new Slot(namespace, Doors.open(namespace));
+            undo.dismiss();
+            return slot;
+        }
+    }
+
+    /** Fixed MACs and a fixed neighbour: the first packet after a restore needs no ARP. */
+    private static String link(Nic nic) {
+        return """
+                tuntap add dev %1$s mode tap vnet_hdr
+                link set dev %1$s address %2$s addrgenmode none
+                address add %3$s/30 dev %1$s
+                link set dev %1$s up
+                neighbour add %4$s lladdr %5$s nud permanent dev %1$s
+                """.formatted(nic.tap(), nic.hostMac(), nic.hostAddress(), nic.guestAddress(), nic.guestMac());
+    }
+
+    /** For measuring the gateway with no VM in the way: a namespace that takes the guest's place, and its address. */
+    public NetNamespace wireUpWithoutVm() throws IOException {
+        try (var undo = new Undo()) {
+            var guest = undo.add(NetNamespace.create(), NetNamespace::close);
+            String hostSide = """
+                    link delete %1$s
+                    link add %1$s type veth peer name eth0 netns %2$s
+                    address add %3$s/30 dev %1$s
+                    link set dev %1$s up
+                    """.formatted(Nic.USER.tap(), guest.path(), Nic.USER.hostAddress());
+            String guestSide = """
+                    address add %s/30 dev eth0
+                    link set dev eth0 up
+                    route add default via %s
+                    """.formatted(Nic.USER.guestAddress(), Nic.USER.hostAddress());
+            namespace.feed(hostSide, "ip", "-batch", "-");
+            guest.feed(guestSide, "ip", "-batch", "-");
+            undo.dismiss();
+            return guest;
+        }
+    }
+
+    public static InetSocketAddress agentAddress() {
+        return new InetSocketAddress(InetAddress.ofLiteral(Nic.CONTROL.guestAddress()), AGENT_PORT);
+    }
+
+    @Override
+    public void close() {
+        try (namespace) {
+            doors.close();
+        }
+    }
+}

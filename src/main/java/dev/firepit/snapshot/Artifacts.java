@@ -1,0 +1,66 @@
+package dev.firepit.snapshot;
+
+import dev.firepit.error.FirepitException;
+import dev.firepit.host.HostCommand;
+import dev.firepit.host.HostFiles;
+import dev.firepit.host.Store;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.util.HashSet;
+import java.util.Set;
+import java.util.stream.Collectors;
+
+/** Read-only files kept in the store by digest, so that an upgrade or a cleared cache strands no snapshot. */
+public final class Artifacts {
+    private static final int SHA256_DIGITS = 64;
+
+    private final Store store;
+    private final Path folder;
+
+    public Artifacts(Store store) {
+        this.store = store;
+        this.folder = store.folder("artifacts");
+    }
+
+    /** Returns the file's SHA-256, under which it is now kept. */
+    public String keep(Path file) {
+        // The native binary's own SHA-256 is slow, and this runs at every start.
+        return keep(file, HostCommand.run("sha256sum", "--zero", "--", file).substring(0, SHA256_DIGITS));
+    }
+
+    /** For a large file whose digest is known. */
+    public synchronized String keep(Path file, String digest) {
+        if (Files.exists(path(digest))) {
+            return digest;
+        }
+        Path draft = folder.resolve("draft");
+        try {
+            store.makeRoom(Files.size(file));
+            Files.deleteIfExists(draft);
+            HostCommand.run("cp", "--reflink=auto", "--", file, draft);
+            HostFiles.setMode(draft, 0555);
+            HostFiles.sync(draft);
+            Files.move(draft, path(digest), StandardCopyOption.ATOMIC_MOVE);
+            HostFiles.sync(folder);
+            return digest;
+        } catch (IOException e) {
+            throw FirepitException.couldNot("copy " + file + " into the store", e);
+        }
+    }
+
+    public Path path(String digest) {
+        return folder.resolve(digest);
+    }
+
+    public Set<String> digests() {
+        return HostFiles.list(folder).stream()
+                .map(file -> String.valueOf(file.getFileName()))
+                .collect(Collectors.toCollection(HashSet::new));
+    }
+
+    public void delete(String digest) {
+        HostFiles.deleteEntry(path(digest));
+    }
+}

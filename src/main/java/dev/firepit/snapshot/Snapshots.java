@@ -1,0 +1,140 @@
+package dev.firepit.snapshot;
+
+import static dev.firepit.error.ErrorCode.SNAPSHOT_DAMAGED;
+import static dev.firepit.error.ErrorCode.SNAPSHOT_INCOMPATIBLE;
+
+import dev.firepit.error.FirepitException;
+import dev.firepit.host.ByteRange;
+import dev.firepit.host.HostFiles;
+import dev.firepit.host.Ids;
+import dev.firepit.host.Json;
+import dev.firepit.host.Store;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/** The store's snapshots. Deleting one harms no other, and no VM that was restored from it. */
+public final class Snapshots {
+    public static final String FOLDER = "snapshots";
+
+    private final Path folder;
+    private final Path drafts;
+
+    public Snapshots(Store store) {
+        folder = store.folder(FOLDER);
+        drafts = store.folder("drafts");
+        HostFiles.list(drafts).forEach(HostFiles::deleteTree);
+    }
+
+    public Draft draft() throws IOException {
+        String id = Ids.next();
+        return new Draft(id, drafts.resolve(id), folder.resolve(id));
+    }
+
+    /** Reads a snapshot's manifest, and checks its files against it. */
+    public Snapshot open(String id) {
+        return open(id, true);
+    }
+
+    /** For a use of the disk alone, which damage to the memory must not prevent. */
+    public Snapshot openDisk(String id) {
+        return open(id, false);
+    }
+
+    private Snapshot open(String id, boolean withMemory) {
+        try {
+            var tree =
+                    Json.MAPPER.readTree(Files.readAllBytes(folder.resolve(id).resolve(Snapshot.MANIFEST)));
+            if (tree.path("format").asInt() > Manifest.FORMAT) {
+                throw new FirepitException(
+                        SNAPSHOT_INCOMPATIBLE, "snapshot %s was written by a newer Firepit; upgrade".formatted(id));
+            }
+            if (!tree.hasNonNull("size") || !tree.hasNonNull("platform")) {
+                throw new IOException("its manifest is incomplete");
+            }
+            var snapshot = new Snapshot(id, folder.resolve(id), Json.MAPPER.treeToValue(tree, Manifest.class));
+            check(snapshot, withMemory);
+            return snapshot;
+        } catch (NoSuchFileException e) {
+            throw damaged(id, e.getFile() + " is missing", e);
+        } catch (IOException e) {
+            throw damaged(id, String.valueOf(e.getMessage()).lines().findFirst().orElse(""), e);
+        }
+    }
+
+    /** The images aren't read: btrfs checks each of their blocks as it is used. */
+    private static void check(Snapshot snapshot, boolean withMemory) throws IOException {
+        if (Files.size(snapshot.disk()) != snapshot.size().diskBytes()) {
+            throw new IOException("its disk image has the wrong length");
+        }
+        var memory = snapshot.manifest().memory();
+        if (memory == null || !withMemory) {
+            return;
+        }
+        if (Files.size(snapshot.memory()) != snapshot.size().memoryBytes()) {
+            throw new IOException("its memory image has the wrong length");
+        }
+        if (!HostFiles.sha256(snapshot.state()).equals(memory.stateSha256())) {
+            throw new IOException("its device state doesn't match its checksum");
+        }
+    }
+
+    private static FirepitException damaged(String id, String reason, IOException cause) {
+        return new FirepitException(
+                SNAPSHOT_DAMAGED,
+                "snapshot %s is damaged: %s; use another, or restore the data folder from a backup"
+                        .formatted(id, reason),
+                cause);
+    }
+
+    /** Reads all of a snapshot, so that btrfs checks it. For finding out why one didn't start. */
+    public void verify(Snapshot snapshot) {
+        try {
+            for (Path file : HostFiles.list(snapshot.folder())) {
+                try (var channel = FileChannel.open(file)) {
+                    var buffer = ByteBuffer.allocate(1 << 20);
+                    for (ByteRange range : HostFiles.dataRanges(file)) {
+                        for (long at = range.offset(); at < range.end(); at += buffer.capacity()) {
+                            int length = (int) Math.min(buffer.capacity(), range.end() - at);
+                            HostFiles.readFully(channel, buffer.clear().limit(length), at);
+                        }
+                    }
+                }
+            }
+        } catch (IOException e) {
+            throw damaged(snapshot.id(), "it can't be read (" + e.getMessage() + ")", e);
+        }
+    }
+
+    /** For each snapshot, the bytes that it alone holds; 0 for one that is missing. */
+    public Map<String, Long> ownBytes(List<String> ids) {
+        List<Path> present = ids.stream()
+                .distinct()
+                .map(folder::resolve)
+                .filter(Files::exists)
+                .toList();
+        List<Long> sizes = present.isEmpty() ? List.of() : Store.exclusiveBytes(present);
+        var bytes = new HashMap<String, Long>();
+        ids.forEach(id -> bytes.put(id, 0L));
+        for (int i = 0; i < present.size(); i++) {
+            bytes.put(String.valueOf(present.get(i).getFileName()), sizes.get(i));
+        }
+        return bytes;
+    }
+
+    public List<String> ids() {
+        return HostFiles.list(folder).stream()
+                .map(path -> String.valueOf(path.getFileName()))
+                .toList();
+    }
+
+    public void delete(String id) {
+        HostFiles.deleteTree(folder.resolve(id));
+    }
+}

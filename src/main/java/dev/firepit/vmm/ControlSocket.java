@@ -1,0 +1,104 @@
+package dev.firepit.vmm;
+
+import dev.firepit.host.Descriptor;
+import java.io.IOException;
+import java.net.UnixDomainSocketAddress;
+import java.nio.ByteBuffer;
+import java.nio.channels.SocketChannel;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
+
+/** A kept connection to a VMM's socket. Each exchange has a deadline, and one that fails drops the connection. */
+public final class ControlSocket implements AutoCloseable {
+    /** For calls that move no memory. Generous, since a loaded host must not look like a hung VMM. */
+    public static final Duration QUICK = Duration.ofSeconds(60);
+
+    public static final Duration SLOW = Duration.ofMinutes(10);
+
+    private static final Duration RETRY = Duration.ofMillis(1).dividedBy(2);
+
+    /** One request and its reply. */
+    public interface Exchange<T> {
+        /** {@code fresh} tells whether this is the connection's first exchange. */
+        T over(SocketChannel channel, boolean fresh) throws IOException;
+    }
+
+    private final Jail jail;
+    private volatile @Nullable SocketChannel kept;
+
+    public ControlSocket(Jail jail) {
+        this.jail = jail;
+    }
+
+    public <T> T exchange(Duration deadline, Exchange<T> exchange) throws IOException {
+        SocketChannel known = kept;
+        SocketChannel channel = known != null ? known : connect();
+        kept = channel;
+        var finished = new CompletableFuture<Boolean>();
+        var _ = finished.orTimeout(deadline.toMillis(), TimeUnit.MILLISECONDS).whenComplete((_, late) -> {
+            if (late != null) {
+                close();
+            }
+        });
+        try {
+            return exchange.over(channel, known == null);
+        } catch (IOException e) {
+            close();
+            throw finished.isCompletedExceptionally()
+                    ? new IOException("the VMM didn't answer within " + deadline.toSeconds() + " s", e)
+                    : e;
+        } finally {
+            finished.complete(true);
+        }
+    }
+
+    public static void write(SocketChannel channel, byte[] request) throws IOException {
+        for (var buffer = ByteBuffer.wrap(request); buffer.hasRemaining(); ) {
+            channel.write(buffer);
+        }
+    }
+
+    /** Reads at least one byte. */
+    public static void read(SocketChannel channel, ByteBuffer into) throws IOException {
+        if (!into.hasRemaining()) {
+            throw new IOException("the VMM's reply is too long");
+        }
+        if (channel.read(into) < 0) {
+            throw new IOException("the VMM closed its socket");
+        }
+    }
+
+    private SocketChannel connect() throws IOException {
+        long deadline = System.nanoTime() + QUICK.toNanos();
+        while (true) {
+            // Through a descriptor: the real path may be too long for a socket address, or a link out of the jail.
+            try (var socket = Descriptor.pin(jail.path(JailFile.SOCKET))) {
+                return SocketChannel.open(UnixDomainSocketAddress.of(socket.path()));
+            } catch (IOException e) {
+                if (!jail.isAlive()) {
+                    throw new IOException("the VMM has ended", e);
+                }
+                if (System.nanoTime() - deadline > 0) {
+                    throw new IOException("the VMM never opened its socket", e);
+                }
+                LockSupport.parkNanos(RETRY.toNanos());
+            }
+        }
+    }
+
+    @Override
+    public void close() {
+        SocketChannel channel = kept;
+        kept = null;
+        try {
+            if (channel != null) {
+                channel.close();
+            }
+        } catch (IOException e) {
+            // Nothing was waiting to be sent.
+        }
+    }
+}

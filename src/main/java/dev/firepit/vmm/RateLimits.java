@@ -1,0 +1,16 @@
+package dev.firepit.vmm;
+
+import dev.firepit.settings.Setting;
+import dev.firepit.settings.Settings;
+import io.quarkus.runtime.annotations.RegisterForReflection;
+
+/** Per second, for each drive and each direction of a NIC. */
+@RegisterForReflection
+public record RateLimits(long diskBytes, long diskOperations, long networkBytes) {
+    public static RateLimits of(Settings settings) {
+        return new RateLimits(
+                (long) settings.integer(Setting.DISK_MIB_PER_SECOND, 1) << 20,
+                settings.integer(Setting.DISK_OPS_PER_SECOND, 1),
+                (long) settings.integer(Setting.NETWORK_MIB_PER_SECOND, 1) << 20);
+    }
+}

@@ -1,0 +1,23 @@
+package dev.firepit.vmm;
+
+import java.io.IOException;
+
+/** Controls a started VM, one call at a time. Closing lets go of it; its {@link Jail} ends it. */
+public interface Vm extends AutoCloseable {
+    void pause() throws IOException;
+
+    void resume() throws IOException;
+
+    /**
+     * Writes a paused VM's {@link JailFile#SAVED_STATE} and {@link JailFile#SAVED_MEMORY}.
+     *
+     * @param trustDirtyLog whether the last save was kept, so that pages unchanged since then can be left out
+     */
+    void save(boolean trustDirtyLog) throws IOException;
+
+    /** Tells the guest how long its spare drive is now. */
+    void announceSpare(long bytes) throws IOException;
+
+    @Override
+    void close();
+}

@@ -1,0 +1,106 @@
+package dev.firepit.vmm.firecracker;
+
+import static dev.firepit.vmm.ControlSocket.QUICK;
+import static dev.firepit.vmm.ControlSocket.SLOW;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.firepit.host.Json;
+import dev.firepit.vmm.ControlSocket;
+import dev.firepit.vmm.Jail;
+import dev.firepit.vmm.JailFile;
+import dev.firepit.vmm.Vm;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.embedded.EmbeddedChannel;
+import io.netty.handler.codec.DecoderException;
+import io.netty.handler.codec.http.FullHttpResponse;
+import io.netty.handler.codec.http.HttpObjectAggregator;
+import io.netty.handler.codec.http.HttpResponseDecoder;
+import io.netty.handler.codec.http.HttpStatusClass;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.SocketChannel;
+import java.time.Duration;
+import java.util.Map;
+
+/** Controls a Firecracker process through its HTTP API. */
+final class FirecrackerVm implements Vm {
+    private static final int LONGEST_REPLY = 8 * 1024;
+
+    private final ControlSocket socket;
+
+    FirecrackerVm(Jail jail) {
+        socket = new ControlSocket(jail);
+    }
+
+    @Override
+    public void pause() throws IOException {
+        send(QUICK, "PATCH", "/vm", Map.of("state", "Paused"));
+    }
+
+    @Override
+    public void resume() throws IOException {
+        send(QUICK, "PATCH", "/vm", Map.of("state", "Resumed"));
+    }
+
+    @Override
+    public void save(boolean trustDirtyLog) throws IOException {
+        var files = Map.of(
+                "snapshot_type", trustDirtyLog ? "Diff" : "Full",
+                "snapshot_path", JailFile.SAVED_STATE.fileName(),
+                "mem_file_path", JailFile.SAVED_MEMORY.fileName());
+        send(SLOW, "PUT", "/snapshot/create", files);
+    }
+
+    @Override
+    public void announceSpare(long bytes) throws IOException {
+        send(
+                QUICK,
+                "PATCH",
+                "/drives/spare",
+                Map.of("drive_id", "spare", "path_on_host", JailFile.SPARE_DRIVE.fileName()));
+    }
+
+    void put(String path, Map<String, ?> body) throws IOException {
+        send(QUICK, "PUT", path, body);
+    }
+
+    private void send(Duration deadline, String method, String path, Map<String, ?> body) throws IOException {
+        byte[] json = Json.bytes(body);
+        String request = "%s %s HTTP/1.1\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s"
+                .formatted(method, path, json.length, new String(json, UTF_8));
+        FullHttpResponse reply = socket.exchange(deadline, (channel, _) -> {
+            ControlSocket.write(channel, request.getBytes(UTF_8));
+            return readReply(channel);
+        });
+        try {
+            if (reply.status().codeClass() != HttpStatusClass.SUCCESS) {
+                throw new IOException("Firecracker refused %s %s: %s"
+                        .formatted(method, path, reply.content().toString(UTF_8)));
+            }
+        } finally {
+            reply.release();
+        }
+    }
+
+    private static FullHttpResponse readReply(SocketChannel channel) throws IOException {
+        var decoder = new EmbeddedChannel(new HttpResponseDecoder(), new HttpObjectAggregator(LONGEST_REPLY));
+        var received = ByteBuffer.allocate(LONGEST_REPLY);
+        try {
+            while (decoder.inboundMessages().isEmpty()) {
+                int start = received.position();
+                ControlSocket.read(channel, received);
+                decoder.writeInbound(Unpooled.wrappedBuffer(received.array(), start, received.position() - start));
+            }
+            return decoder.readInbound();
+        } catch (DecoderException e) {
+            throw new IOException("Firecracker's reply is malformed", e);
+        } finally {
+            decoder.finishAndReleaseAll();
+        }
+    }
+
+    @Override
+    public void close() {
+        socket.close();
+    }
+}

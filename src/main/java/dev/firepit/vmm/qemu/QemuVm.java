@@ -1,0 +1,99 @@
+package dev.firepit.vmm.qemu;
+
+import static dev.firepit.vmm.ControlSocket.QUICK;
+import static dev.firepit.vmm.ControlSocket.SLOW;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.firepit.host.Json;
+import dev.firepit.vmm.ControlSocket;
+import dev.firepit.vmm.Jail;
+import dev.firepit.vmm.JailFile;
+import dev.firepit.vmm.Size;
+import dev.firepit.vmm.Vm;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.SocketChannel;
+import java.time.Duration;
+import java.util.Map;
+
+/** Controls a QEMU process over QMP, its protocol of JSON lines. */
+final class QemuVm implements Vm {
+    private static final int LONGEST_LINE = 8 * 1024;
+
+    private final Jail jail;
+    private final Size size;
+    private final ControlSocket socket;
+    private final ByteBuffer received = ByteBuffer.allocate(LONGEST_LINE);
+
+    QemuVm(Jail jail, Size size) {
+        this.jail = jail;
+        this.size = size;
+        this.socket = new ControlSocket(jail);
+    }
+
+    /** Slow because QEMU flushes the drives as it stops. */
+    @Override
+    public void pause() throws IOException {
+        execute(SLOW, "stop", Map.of());
+    }
+
+    @Override
+    public void resume() throws IOException {
+        execute(QUICK, "cont", Map.of());
+    }
+
+    /** Saves every page written since the process started, so there is no dirty log to distrust. */
+    @Override
+    public void save(boolean trustDirtyLog) throws IOException {
+        // Despite its name this needs no Xen. It writes the devices alone, where a migration would add all the RAM.
+        execute(QUICK, "xen-save-devices-state", Map.of("filename", JailFile.SAVED_STATE.fileName(), "live", false));
+        PrivatePages.copy(jail.pid(), size.memoryBytes(), jail.path(JailFile.SAVED_MEMORY));
+    }
+
+    @Override
+    public void announceSpare(long bytes) throws IOException {
+        execute(QUICK, "block_resize", Map.of("device", "spare", "size", bytes));
+    }
+
+    private void execute(Duration deadline, String command, Map<String, Object> arguments) throws IOException {
+        socket.exchange(deadline, (channel, fresh) -> {
+            if (fresh) {
+                received.clear();
+                call(channel, "qmp_capabilities", Map.of());
+            }
+            return call(channel, command, arguments);
+        });
+    }
+
+    private JsonNode call(SocketChannel channel, String command, Map<String, Object> arguments) throws IOException {
+        long id = System.nanoTime();
+        ControlSocket.write(channel, Json.bytes(Map.of("execute", command, "arguments", arguments, "id", id)));
+        JsonNode line;
+        do {
+            // Other lines are the greeting, events, and replies that an earlier server didn't live to read.
+            line = readLine(channel);
+        } while (line.path("id").asLong() != id);
+        if (line.has("error")) {
+            throw new IOException("QEMU refused %s: %s".formatted(command, line.at("/error/desc")));
+        }
+        return line;
+    }
+
+    private JsonNode readLine(SocketChannel channel) throws IOException {
+        for (int length = 0; ; length++) {
+            if (length == received.position()) {
+                ControlSocket.read(channel, received);
+            }
+            if (received.get(length) == '\n') {
+                var line = new byte[length + 1];
+                received.flip().get(line).compact();
+                return Json.MAPPER.readTree(line);
+            }
+        }
+    }
+
+    @Override
+    public void close() {
+        socket.close();
+    }
+}
