@@ -1,0 +1,146 @@
+package dev.firepit.egress;
+
+import static dev.firepit.error.ErrorCode.INVALID_REQUEST;
+
+import dev.firepit.error.FirepitException;
+import dev.firepit.rule.Attempt;
+import dev.firepit.rule.Host;
+import dev.firepit.rule.Rule;
+import dev.firepit.secret.HeaderRules;
+import dev.firepit.secret.Secret;
+import dev.firepit.secret.Secrets;
+import jakarta.inject.Singleton;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import org.jboss.logging.Logger;
+
+/** Checks network policies, and turns them into judges. */
+@Singleton
+public final class Egress {
+    private static final Logger LOG = Logger.getLogger(Egress.class);
+    private static final int MOST_SECRETS = 64;
+    private static final int MOST_HEADERS = 256;
+
+    private final OperatorRules operator;
+    private final Secrets secrets;
+    private final HeaderRules headerRules;
+
+    Egress(OperatorRules operator, Secrets secrets, HeaderRules headerRules) {
+        this.headerRules = headerRules;
+        this.operator = operator;
+        this.secrets = secrets;
+    }
+
+    /** Returns the policy with its rules in their clean form. {@code prefix} goes before a refused field's name. */
+    public NetworkPolicy check(String prefix, NetworkPolicy typed) {
+        Layer layer = Layer.parse(prefix, typed.allow(), typed.deny());
+        layer.allow().all().forEach(rule -> requireWithinCeiling(prefix + "allow", rule));
+        for (String profile : typed.profiles()) {
+            if (!operator.profiles().containsKey(profile)) {
+                String known = String.join(", ", operator.profiles().keySet());
+                throw FirepitException.invalid(
+                        prefix + "profiles",
+                        "there is no profile '%s'; the server's settings define %s"
+                                .formatted(profile, known.isEmpty() ? "none" : known));
+            }
+        }
+        if (typed.secrets().size() > MOST_SECRETS) {
+            throw FirepitException.invalid(prefix + "secrets", "may name %d at most".formatted(MOST_SECRETS));
+        }
+        for (String name : typed.secrets()) {
+            if (secrets.find(name).isEmpty()) {
+                throw FirepitException.inField(INVALID_REQUEST, prefix + "secrets", Secrets.noSuch(name));
+            }
+        }
+        return NetworkPolicy.NOTHING.and(new NetworkPolicy(
+                layer.allow().texts(),
+                layer.deny().texts(),
+                typed.profiles(),
+                typed.secrets(),
+                sealed(prefix + "rules", typed.headers())));
+    }
+
+    private Map<String, Map<String, String>> sealed(String field, Map<String, Map<String, String>> headers) {
+        if (headers.values().stream()
+                        .mapToInt(values -> Math.max(1, values.size()))
+                        .sum()
+                > MOST_HEADERS) {
+            throw FirepitException.invalid(field, "may set %d headers at most".formatted(MOST_HEADERS));
+        }
+        var sealed = new TreeMap<String, Map<String, String>>();
+        headers.forEach((typed, values) -> {
+            Rule rule = Rule.parse(field, typed);
+            String hosts = rule.hosts().text();
+            if (rule.isForAnyHost() || !rule.text().equals(hosts) || sealed.containsKey(hosts)) {
+                throw FirepitException.invalid(
+                        field, "'%s' must be a name or *.suffix alone, given once".formatted(typed));
+            }
+            var closed = new TreeMap<String, String>();
+            values.forEach((name, value) -> closed.put(name, headerRules.seal(field, hosts, name, value)));
+            sealed.put(hosts, closed);
+        });
+        return sealed;
+    }
+
+    /** A wider rule may overlap the ceiling, and is cut to it as it is used. */
+    private void requireWithinCeiling(String field, Rule rule) {
+        Host.parse(rule.hosts().text()).ifPresent(host -> {
+            var anything = Attempt.lookup(host);
+            Layer ceiling = operator.ceiling();
+            if (ceiling.permission(anything, host).isEmpty()
+                    || ceiling.denial(anything, host).isPresent()) {
+                throw FirepitException.invalid(
+                        field,
+                        "'%s' is beyond the ceiling that the operator has set; leave it out".formatted(rule.text()));
+            }
+        });
+    }
+
+    public Judge judge(NetworkPolicy policy) {
+        Layer layer = Layer.parse("", policy.allow(), policy.deny());
+        for (String name : policy.profiles()) {
+            Layer profile = operator.profiles().get(name);
+            if (profile == null) {
+                // Its deny rules are gone with it, so the rest can't be trusted.
+                LOG.warnf("a sandbox names the profile %s, which the settings lack, so it reaches nothing", name);
+                return judge(NetworkPolicy.NOTHING);
+            }
+            layer = layer.and(profile);
+        }
+        return new Judge(layer, operator, new Credentials(() -> secretsOf(policy), policy.headers(), headerRules));
+    }
+
+    /** The variables that stand for the policy's secrets in the guest. */
+    public Map<String, String> placeholders(NetworkPolicy policy) {
+        var env = new HashMap<String, String>();
+        for (Secret secret : secretsOf(policy)) {
+            String variable = secret.description().binding().env();
+            if (variable != null) {
+                env.put(variable, secret.description().placeholder());
+            }
+        }
+        return env;
+    }
+
+    private List<Secret> secretsOf(NetworkPolicy policy) {
+        return policy.secrets().stream()
+                .flatMap(name -> secrets.find(name).stream())
+                .toList();
+    }
+
+    public NetworkPolicy ceiling() {
+        return policyOf(operator.ceiling());
+    }
+
+    public Map<String, NetworkPolicy> profiles() {
+        var profiles = new TreeMap<String, NetworkPolicy>();
+        operator.profiles().forEach((name, layer) -> profiles.put(name, policyOf(layer)));
+        return profiles;
+    }
+
+    private static NetworkPolicy policyOf(Layer layer) {
+        return new NetworkPolicy(layer.allow().texts(), layer.deny().texts(), List.of(), List.of());
+    }
+}

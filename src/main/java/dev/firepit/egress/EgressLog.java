@@ -1,0 +1,109 @@
+package dev.firepit.egress;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.firepit.catalog.EgressLogTable;
+import dev.firepit.catalog.EgressLogTable.Batch;
+import dev.firepit.host.Json;
+import dev.firepit.settings.Setting;
+import dev.firepit.settings.Settings;
+import jakarta.inject.Singleton;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Predicate;
+
+/** Every sandbox's latest decisions. They wait in memory until a flush, so that the gateway never waits for a disk. */
+@Singleton
+public final class EgressLog {
+    private static final int LINES_PER_BATCH = 250;
+
+    /** Lines count from 1. A number that is missing belongs to a line that the bound pushed out. */
+    public record Numbered(long number, LogLine line) {}
+
+    private static final class Waiting {
+        final Deque<LogLine> lines = new ArrayDeque<>();
+        long dropped;
+    }
+
+    private final EgressLogTable table;
+    private final int kept;
+    private final Duration afterlife;
+    private final Map<String, Waiting> waiting = new ConcurrentHashMap<>();
+
+    EgressLog(EgressLogTable table, Settings settings) {
+        this.table = table;
+        this.kept = settings.integer(Setting.EGRESS_LOG_LINES, 1);
+        this.afterlife = Duration.ofSeconds(settings.integer(Setting.EGRESS_LOG_KEEP_SECONDS, 0));
+    }
+
+    public void append(String sandbox, LogLine line) {
+        waiting.compute(sandbox, (_, earlier) -> {
+            Waiting queue = earlier == null ? new Waiting() : earlier;
+            if (queue.lines.size() == kept) {
+                queue.lines.remove();
+                queue.dropped++;
+            }
+            queue.lines.add(line);
+            return queue;
+        });
+    }
+
+    public synchronized void flush() {
+        var batches = new ArrayList<Batch>();
+        for (String sandbox : List.copyOf(waiting.keySet())) {
+            Waiting queue = waiting.remove(sandbox);
+            if (queue != null) {
+                long last = table.last(sandbox) + queue.dropped;
+                List<LogLine> lines = List.copyOf(queue.lines);
+                for (int from = 0; from < lines.size(); from += LINES_PER_BATCH) {
+                    int to = Math.min(lines.size(), from + LINES_PER_BATCH);
+                    batches.add(new Batch(sandbox, last + to, new String(Json.bytes(lines.subList(from, to)), UTF_8)));
+                }
+            }
+        }
+        if (!batches.isEmpty()) {
+            table.append(batches, kept);
+        }
+    }
+
+    /** How long a log outlives its sandbox. */
+    public Duration afterlife() {
+        return afterlife;
+    }
+
+    public void expire() {
+        Instant now = Instant.now();
+        table.expire(now, now.minus(afterlife));
+    }
+
+    /** Whether the sandbox has left any lines. */
+    public boolean exists(String sandbox) {
+        return waiting.containsKey(sandbox) || table.last(sandbox) > 0;
+    }
+
+    /** Up to {@code limit} lines after this one that pass the test, oldest first, with all that has been appended by now. */
+    public List<Numbered> read(String sandbox, long after, int limit, Predicate<LogLine> test) {
+        flush();
+        long from = Math.max(after, table.last(sandbox) - kept);
+        var found = new ArrayList<Numbered>();
+        for (Batch batch : table.after(sandbox, from)) {
+            LogLine[] lines = Json.ofColumn(batch.lines(), LogLine[].class);
+            for (int i = 0; i < lines.length; i++) {
+                long number = batch.last() - lines.length + i + 1;
+                if (number > from && test.test(lines[i])) {
+                    found.add(new Numbered(number, lines[i]));
+                }
+                if (found.size() == limit) {
+                    return found;
+                }
+            }
+        }
+        return found;
+    }
+}

@@ -1,0 +1,196 @@
+package dev.firepit.egress;
+
+import static dev.firepit.egress.Verdict.Reason.BEYOND_CEILING;
+import static dev.firepit.egress.Verdict.Reason.DENIED;
+import static dev.firepit.egress.Verdict.Reason.NOT_ALLOWED;
+import static dev.firepit.egress.Verdict.Reason.PRIVATE_ADDRESS;
+
+import dev.firepit.egress.Verdict.Allowed;
+import dev.firepit.egress.Verdict.Refused;
+import dev.firepit.rule.Attempt;
+import dev.firepit.rule.Attempt.Kind;
+import dev.firepit.rule.Host;
+import dev.firepit.rule.Hosts;
+import dev.firepit.rule.Rule;
+import dev.firepit.secret.Credential;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.stream.Stream;
+
+/**
+ * Decides one sandbox's attempts. Any deny rule wins. Otherwise the sandbox and the ceiling must both allow the name,
+ * or both allow the address: a rule for one never opens the other.
+ */
+public final class Judge {
+    private final Layer own;
+    private final OperatorRules operator;
+    private final Function<Host, List<Credential>> credentials;
+
+    Judge(Layer own, OperatorRules operator, Function<Host, List<Credential>> credentials) {
+        this.own = own;
+        this.operator = operator;
+        this.credentials = credentials;
+    }
+
+    public Verdict decide(Attempt attempt) {
+        for (Host host : Arrays.asList(attempt.name(), attempt.address())) {
+            Optional<Refused> denial = host == null ? Optional.empty() : denial(attempt, host);
+            if (denial.isPresent()) {
+                return denial.get();
+            }
+        }
+        Verdict refusal = null;
+        for (Host host : ways(attempt)) {
+            Optional<Verdict> found = decide(attempt, host);
+            if (found.isPresent() && found.get() instanceof Allowed allowed) {
+                return allowed;
+            }
+            refusal = found.orElse(refusal);
+        }
+        return refusal != null ? refusal : notAllowed(attempt);
+    }
+
+    /** Decides again on an address that the allowed host turned out to have. */
+    public Verdict reach(Attempt attempt, Allowed allowed, Host address) {
+        Optional<Refused> denial = denial(attempt, address);
+        if (denial.isPresent()) {
+            return denial.get();
+        }
+        if (!operator.isPrivate(address)) {
+            return allowed;
+        }
+        boolean opened = operator.opens(attempt, allowed.host()) || operator.opens(attempt, address);
+        if (opened && !allowed.rule().isForAnyHost()) {
+            return allowed;
+        }
+        String what = allowed.host().isAddress() ? address + " is" : allowed.host() + " has";
+        if (!opened) {
+            return new Refused(
+                    PRIVATE_ADDRESS, what + " a private address or the host's own, which only the operator can open");
+        }
+        return new Refused(
+                PRIVATE_ADDRESS,
+                what + " a private address, and * is the public internet alone",
+                null,
+                suggestion(attempt));
+    }
+
+    /** Whether the guest may learn this address of a name: only where dialling it would come to the same. */
+    public boolean mayKnow(Host name, Host address) {
+        return !own.mentions(name) && !operator.ceiling().mentions(name) && !operator.isPrivate(address);
+    }
+
+    /** Whether a rule says to leave this address and port unread, whatever is spoken there. */
+    public boolean leavesUnread(Attempt attempt) {
+        return decide(attempt.as(Kind.TLS)) instanceof Allowed allowed
+                && allowed.host().isAddress()
+                && allowed.rule().passthrough()
+                && Stream.of(own, operator.ceiling())
+                        .allMatch(layer -> layer.deny().all().isEmpty());
+    }
+
+    /** What any request to this host may carry, and that replies may therefore hold. */
+    public List<Credential> credentialsAt(Host host) {
+        return credentials.apply(host);
+    }
+
+    /** The names that rules give in full. */
+    public Stream<Host> namedHosts() {
+        return own.allow().all().stream()
+                .flatMap(rule -> rule.hosts() instanceof Hosts.Name(String name)
+                        ? Stream.of(new Host(name, false))
+                        : Stream.empty());
+    }
+
+    private List<Host> ways(Attempt attempt) {
+        Host name = attempt.name();
+        Host address = attempt.address();
+        if (name == null || address == null) {
+            return List.of(attempt.host());
+        }
+        // Here the name is only what the guest once looked up.
+        if (attempt.kind() == Kind.TCP || attempt.kind() == Kind.UDP) {
+            return List.of(address);
+        }
+        boolean special = own.names(name, attempt.port())
+                || operator.ceiling().names(name, attempt.port())
+                || carriesSecret(attempt);
+        if (!special) {
+            return List.of(address, name);
+        }
+        return attempt.kind() == Kind.TLS ? List.of(name) : List.of(name, address);
+    }
+
+    /** Empty if no rule of the sandbox's own admits it. */
+    private Optional<Verdict> decide(Attempt attempt, Host host) {
+        return own.permission(attempt, host)
+                .filter(rule -> !needsMoreThan(rule, attempt))
+                .map(rule -> {
+                    if (operator.ceiling().permission(attempt, host).isEmpty()) {
+                        return new Refused(BEYOND_CEILING, describe(attempt) + " is beyond what the operator allows");
+                    }
+                    var allowed = new Allowed(host, rule);
+                    return host.isAddress() ? reach(attempt, allowed, host) : allowed;
+                });
+    }
+
+    private boolean needsMoreThan(Rule rule, Attempt attempt) {
+        return switch (attempt.kind()) {
+            case TLS -> (!rule.passthrough() || rule.isForAnyHost()) && carriesSecret(attempt);
+            // QUIC would go round the rules on names; refused, clients fall back to TCP.
+            case UDP -> rule.isForAnyHost() && attempt.port() == 443;
+            case CONTACT, TCP, HTTP -> false;
+        };
+    }
+
+    private boolean carriesSecret(Attempt attempt) {
+        Attempt anything = attempt.as(Kind.CONTACT);
+        return credentialsAt(attempt.host()).stream().anyMatch(credential -> credential.isBoundTo(anything));
+    }
+
+    private Optional<Refused> denial(Attempt attempt, Host host) {
+        return operator.ceiling()
+                .denial(attempt, host)
+                .map(rule -> new Refused(
+                        BEYOND_CEILING,
+                        "the operator denies %s, by '%s'".formatted(describe(attempt), rule.text()),
+                        rule,
+                        null))
+                .or(() -> own.denial(attempt, host)
+                        .map(rule -> new Refused(
+                                DENIED,
+                                "the sandbox's policy denies %s, by '%s'".formatted(describe(attempt), rule.text()),
+                                rule,
+                                null)));
+    }
+
+    private Refused notAllowed(Attempt attempt) {
+        Host host = attempt.kind() == Kind.UDP && attempt.address() != null ? attempt.address() : attempt.host();
+        String explanation = "the sandbox's policy doesn't allow " + describe(attempt);
+        boolean possible = operator.ceiling().permission(attempt, host).isPresent()
+                && (!host.isAddress() || !operator.isPrivate(host) || operator.opens(attempt, host));
+        return new Refused(NOT_ALLOWED, explanation, null, possible ? suggestion(attempt) : null);
+    }
+
+    private static String suggestion(Attempt attempt) {
+        boolean byAddress = attempt.address() != null && (attempt.kind() == Kind.UDP || attempt.kind() == Kind.TCP);
+        Host host = byAddress ? Objects.requireNonNull(attempt.address()) : attempt.host();
+        if (attempt.kind() == Kind.TCP && attempt.isOnWebPort() && !host.isAddress()) {
+            return "passthrough %s:%d".formatted(host, attempt.port());
+        }
+        boolean usual = attempt.port() == 0 || (attempt.isOnWebPort() && attempt.kind() != Kind.UDP);
+        return usual ? host.text() : host + ":" + attempt.port();
+    }
+
+    private static String describe(Attempt attempt) {
+        String place = attempt.host() + (attempt.port() == 0 ? "" : ":" + attempt.port());
+        if (attempt.path() != null) {
+            return String.join(",", attempt.methods()) + " " + place
+                    + LogLine.cut(attempt.path().text());
+        }
+        return attempt.kind() == Kind.CONTACT ? place : attempt.kind() + " to " + place;
+    }
+}

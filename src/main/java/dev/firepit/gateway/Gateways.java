@@ -1,0 +1,96 @@
+package dev.firepit.gateway;
+
+import dev.firepit.egress.EgressLog;
+import dev.firepit.egress.Judge;
+import dev.firepit.egress.OperatorRules;
+import dev.firepit.host.HostInfo;
+import dev.firepit.network.Slot;
+import dev.firepit.secret.Authority;
+import dev.firepit.secret.Secrets;
+import dev.firepit.settings.Setting;
+import dev.firepit.settings.Settings;
+import io.netty.channel.EventLoopGroup;
+import io.netty.channel.nio.NioEventLoopGroup;
+import io.netty.util.concurrent.DefaultThreadFactory;
+import jakarta.inject.Singleton;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** Opens a gateway for each running sandbox, and holds what they share. Its threads are apart from the API's. */
+@Singleton
+public final class Gateways implements AutoCloseable {
+    /** What every gateway uses. */
+    record Shared(
+            EgressLog log,
+            Resolver resolver,
+            UpstreamProxy proxy,
+            GuestTls guestTls,
+            ServerTls serverTls,
+            int mostFlows,
+            long bytesPerSecond,
+            int queriesPerSecond) {}
+
+    private final Shared shared;
+    private final EventLoopGroup loops;
+    private final Map<String, Gateway> open = new ConcurrentHashMap<>();
+
+    Gateways(Settings settings, EgressLog log, OperatorRules operator, Authority authority, Secrets secrets) {
+        shared = new Shared(
+                log,
+                new Resolver(settings),
+                new UpstreamProxy(settings, operator),
+                new GuestTls(authority),
+                new ServerTls(settings),
+                settings.integer(Setting.EGRESS_FLOWS, 1),
+                (long) settings.integer(Setting.EGRESS_MIB_PER_SECOND, 1) << 20,
+                settings.integer(Setting.DNS_PER_SECOND, 1));
+        loops = new NioEventLoopGroup(HostInfo.cpus(), new DefaultThreadFactory("gateway", true));
+        // A host that has just got a secret must no longer be passed through.
+        secrets.watch(() -> open.values().stream()
+                .map(gateway -> gateway.change(() -> {}))
+                .toList()
+                .forEach(CompletableFuture::join));
+    }
+
+    /** Refuses settings that a gateway couldn't work with. */
+    public static void check(Settings settings) {
+        var _ = new Resolver(settings);
+        var _ = new UpstreamProxy(settings, new OperatorRules(settings));
+        var _ = new ServerTls(settings);
+    }
+
+    /** Serves the slot in place of any earlier one of this sandbox. Returns the step that stops it. */
+    public Runnable open(String sandbox, Slot slot, Judge judge) {
+        var gateway = new Gateway(sandbox, slot, judge, loops.next(), shared);
+        Gateway earlier = open.put(sandbox, gateway);
+        if (earlier != null) {
+            earlier.close();
+        }
+        gateway.start();
+        return () -> {
+            open.remove(sandbox, gateway);
+            gateway.close();
+        };
+    }
+
+    /** Returns once the flows that the new judge forbids are closed. */
+    public void setJudge(String sandbox, Judge judge) {
+        Gateway gateway = open.get(sandbox);
+        if (gateway != null) {
+            gateway.setJudge(judge).join();
+        }
+    }
+
+    /** A count that grows whenever the sandbox sends or gets anything. */
+    public long traffic(String sandbox) {
+        Gateway gateway = open.get(sandbox);
+        return gateway == null ? 0 : gateway.traffic();
+    }
+
+    /** Ends every flow, so that each gets its line in the log. */
+    @Override
+    public void close() {
+        open.values().forEach(Gateway::close);
+    }
+}

@@ -1,0 +1,39 @@
+package dev.firepit.gateway;
+
+import io.netty.buffer.ByteBuf;
+import io.netty.channel.ChannelDuplexHandler;
+import io.netty.channel.ChannelHandlerContext;
+import java.time.Duration;
+
+/** The first handler of every socket: charges what is read to the sandbox, and delays reads while that is in debt. */
+final class Throttle extends ChannelDuplexHandler {
+    private final Gateway gateway;
+    private boolean delayed;
+
+    Throttle(Gateway gateway) {
+        this.gateway = gateway;
+    }
+
+    @Override
+    public void channelRead(ChannelHandlerContext context, Object message) {
+        gateway.charge(((ByteBuf) message).readableBytes());
+        context.fireChannelRead(message);
+    }
+
+    @Override
+    public void read(ChannelHandlerContext context) {
+        if (delayed) {
+            return;
+        }
+        long debt = gateway.nanosInDebt();
+        if (debt == 0) {
+            context.read();
+            return;
+        }
+        delayed = true;
+        var _ = gateway.after(Duration.ofNanos(debt), () -> {
+            delayed = false;
+            context.read();
+        });
+    }
+}

@@ -1,0 +1,135 @@
+package dev.firepit.gateway;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.firepit.egress.Verdict.Allowed;
+import dev.firepit.rule.Attempt;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufHolder;
+import io.netty.util.concurrent.Future;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Carries a stream both ways, unread. Each side can finish sending before the other. */
+final class Tunnel {
+    private final End guest;
+    private final Pump pump = new Pump(this::step);
+    private @Nullable Flow flow;
+    private @Nullable End server;
+    private boolean guestFinished;
+    private boolean serverFinished;
+
+    private Tunnel(End guest) {
+        this.guest = guest;
+    }
+
+    /** With {@code tls}, the guest's end is inside TLS, and so must the server's be. */
+    static Tunnel open(Gateway gateway, End guest, Attempt attempt, Allowed allowed, boolean tls) {
+        var tunnel = new Tunnel(guest);
+        String protocol = tls || attempt.kind() == Attempt.Kind.TLS ? "tls" : "tcp";
+        Flow flow = Flow.open(gateway, protocol, attempt, allowed, tunnel::abort);
+        tunnel.flow = flow;
+        guest.listen(tunnel.pump);
+        Future<Dial.Link> link = Dial.start(gateway, flow, tls ? List.of() : null);
+        link.addListener(_ -> {
+            if (link.isSuccess()) {
+                tunnel.join(link.getNow().end());
+            } else if (!flow.isOver()) {
+                flow.fail(link.cause());
+                tunnel.abort();
+            }
+        });
+        return tunnel;
+    }
+
+    /** Goes on with two ends that have switched protocols. */
+    static void between(End guest, End server, Flow flow) {
+        var tunnel = new Tunnel(guest);
+        tunnel.flow = flow;
+        flow.cutBy(tunnel::abort);
+        guest.listen(tunnel.pump);
+        tunnel.join(server);
+    }
+
+    boolean hasHeardServer() {
+        return flow != null && flow.hasReceived();
+    }
+
+    /** Gives the guest's end back, unused. */
+    void abandon() {
+        requireNonNull(flow).forget();
+        guest.stopListening();
+        if (server != null) {
+            server.abort();
+        }
+    }
+
+    void refuse(Refusal refusal) {
+        requireNonNull(flow).fail(refusal);
+        abort();
+    }
+
+    private void join(End end) {
+        server = end;
+        end.listen(pump);
+        pump.run();
+    }
+
+    private void step() {
+        if (flow == null || flow.isOver()) {
+            return;
+        }
+        if (server != null) {
+            flow.addSent(carry(guest, server));
+            flow.addReceived(carry(server, guest));
+        }
+        if (isBroken(guest, server) || (server != null && isBroken(server, guest))) {
+            flow.end("the connection was reset");
+            abort();
+            return;
+        }
+        if (server == null) {
+            return;
+        }
+        guestFinished = guestFinished || finish(guest, server);
+        serverFinished = serverFinished || finish(server, guest);
+        if (guestFinished && serverFinished) {
+            flow.end(null);
+            guest.close();
+            server.close();
+        }
+    }
+
+    private static long carry(End from, End to) {
+        long bytes = 0;
+        Object message;
+        while (to.isWritable() && (message = from.poll()) != null) {
+            bytes += (message instanceof ByteBufHolder frame ? frame.content() : (ByteBuf) message).readableBytes();
+            to.write(message);
+        }
+        to.flush();
+        return bytes;
+    }
+
+    /** What it sent before it broke is passed on first. */
+    private static boolean isBroken(End end, @Nullable End other) {
+        return end.hasFailed() && (other == null || end.isDrained() || other.isDeaf());
+    }
+
+    private static boolean finish(End from, End to) {
+        if (to.isDeaf()) {
+            return true;
+        }
+        if (from.isDrained()) {
+            to.finishOutput();
+        }
+        return from.isDrained();
+    }
+
+    private void abort() {
+        guest.abort();
+        if (server != null) {
+            server.abort();
+        }
+    }
+}

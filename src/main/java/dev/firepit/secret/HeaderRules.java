@@ -1,0 +1,101 @@
+package dev.firepit.secret;
+
+import static java.nio.charset.StandardCharsets.US_ASCII;
+import static java.util.Objects.requireNonNull;
+
+import dev.firepit.error.FirepitException;
+import dev.firepit.rule.Attempt;
+import jakarta.inject.Singleton;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Supplier;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** Headers that a sandbox's policy sets on its requests. Values are sealed like secrets, and may name secrets. */
+@Singleton
+public final class HeaderRules {
+    /** How a value names a secret. */
+    public static final Pattern REFERENCE = Pattern.compile("\\$\\{secret:([^}]*)}");
+
+    private static final int LONGEST_VALUE = 8192;
+
+    private final Vault vault;
+    private final Secrets secrets;
+
+    HeaderRules(Vault vault, Secrets secrets) {
+        this.vault = vault;
+        this.secrets = secrets;
+    }
+
+    public String seal(String field, String hosts, String header, String value) {
+        Binding.checkHeaderName(field, header);
+        if (value.length() > LONGEST_VALUE || !value.matches("[ -~]*")) {
+            throw FirepitException.invalid(
+                    field,
+                    "the value of %s must be up to %d printable ASCII characters".formatted(header, LONGEST_VALUE));
+        }
+        return vault.seal(label(hosts, header), value.strip().getBytes(US_ASCII));
+    }
+
+    /** Gives the header as it stands at each call: none while a secret that it names is missing. */
+    public Supplier<Optional<Credential>> open(String hosts, String header, String sealed) {
+        String template = new String(vault.open(label(hosts, header), sealed), US_ASCII);
+        List<String> names = REFERENCE
+                .matcher(template)
+                .results()
+                .map(found -> found.group(1))
+                .distinct()
+                .toList();
+        return () -> {
+            Map<String, Secret> parts = new LinkedHashMap<>();
+            names.forEach(name -> secrets.find(name).ifPresent(secret -> parts.put(name, secret)));
+            return parts.size() < names.size() ? Optional.empty() : Optional.of(new Filled(header, template, parts));
+        };
+    }
+
+    private static String label(String hosts, String header) {
+        return "header " + hosts + " " + header;
+    }
+
+    private static final class Filled implements Credential {
+        private final String header;
+        private final String template;
+        private final Map<String, Secret> parts;
+
+        Filled(String header, String template, Map<String, Secret> parts) {
+            this.header = header;
+            this.template = template;
+            this.parts = parts;
+        }
+
+        @Override
+        public String name() {
+            return parts.isEmpty() ? "header:" + header : String.join(",", parts.keySet());
+        }
+
+        @Override
+        public boolean isBoundTo(Attempt attempt) {
+            return parts.values().stream().allMatch(secret -> secret.mayGoTo(attempt));
+        }
+
+        @Override
+        public Optional<Map.Entry<String, String>> header() {
+            String value = REFERENCE
+                    .matcher(template)
+                    .replaceAll(found -> Matcher.quoteReplacement(
+                            requireNonNull(parts.get(found.group(1))).value()));
+            return Optional.of(Map.entry(header, value));
+        }
+
+        /** Not the rest of the value, which may be as common as a media type. */
+        @Override
+        public List<String> spellings() {
+            return parts.values().stream()
+                    .flatMap(secret -> secret.spellings().stream())
+                    .toList();
+        }
+    }
+}

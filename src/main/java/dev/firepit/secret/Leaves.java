@@ -1,0 +1,91 @@
+package dev.firepit.secret;
+
+import dev.firepit.rule.Host;
+import java.net.Socket;
+import java.security.GeneralSecurityException;
+import java.security.KeyPair;
+import java.security.Principal;
+import java.security.PrivateKey;
+import java.security.cert.X509Certificate;
+import java.time.Instant;
+import java.util.LinkedHashMap;
+import java.util.function.Function;
+import javax.net.ssl.KeyManager;
+import javax.net.ssl.SSLContext;
+import javax.net.ssl.SSLEngine;
+import javax.net.ssl.TrustManager;
+import javax.net.ssl.X509ExtendedKeyManager;
+import org.jspecify.annotations.Nullable;
+
+/** Server certificates from the installation's CA, issued as handshakes need them, for one key that lasts as long as this process. */
+public final class Leaves extends X509ExtendedKeyManager {
+    private static final int MOST_CERTIFICATES = 1024;
+
+    private record Leaf(X509Certificate certificate, Instant renewAt) {}
+
+    private final Authority authority;
+    private final Function<SSLEngine, String> hostOf;
+    private final KeyPair keys = Certificates.newKeys();
+    private final LinkedHashMap<String, Leaf> issued = new LinkedHashMap<>(16, 0.75f, true);
+
+    private Leaves(Authority authority, Function<SSLEngine, String> hostOf) {
+        this.hostOf = hostOf;
+        this.authority = authority;
+    }
+
+    @Override
+    public @Nullable String chooseEngineServerAlias(String keyType, Principal[] issuers, SSLEngine engine) {
+        return keyType.equals(keys.getPublic().getAlgorithm()) ? hostOf.apply(engine) : null;
+    }
+
+    @Override
+    public synchronized X509Certificate[] getCertificateChain(String host) {
+        Leaf leaf = issued.get(host);
+        if (leaf == null || leaf.renewAt.isBefore(Instant.now())) {
+            leaf = new Leaf(
+                    authority.issue(Host.parse(host).orElseThrow(), keys.getPublic()),
+                    Instant.now().plus(Certificates.LEAF_LIFE.dividedBy(2)));
+            issued.put(host, leaf);
+            if (issued.size() > MOST_CERTIFICATES) {
+                issued.pollFirstEntry();
+            }
+        }
+        return new X509Certificate[] {leaf.certificate};
+    }
+
+    @Override
+    public PrivateKey getPrivateKey(String host) {
+        return keys.getPrivate();
+    }
+
+    @Override
+    public String[] getClientAliases(String keyType, Principal[] issuers) {
+        return new String[0];
+    }
+
+    @Override
+    public String[] getServerAliases(String keyType, Principal[] issuers) {
+        return new String[0];
+    }
+
+    @Override
+    public @Nullable String chooseClientAlias(String[] keyTypes, Principal[] issuers, Socket socket) {
+        return null;
+    }
+
+    @Override
+    public @Nullable String chooseServerAlias(String keyType, Principal[] issuers, Socket socket) {
+        return null;
+    }
+
+    /** A TLS server's context. {@code hostOf} says which name or address a handshake is to be shown. */
+    public static SSLContext context(Authority authority, Function<SSLEngine, String> hostOf) {
+        try {
+            var made = SSLContext.getInstance("TLS");
+            made.init(new KeyManager[] {new Leaves(authority, hostOf)}, new TrustManager[0], null);
+            return made;
+        } catch (GeneralSecurityException e) {
+            throw new IllegalStateException("every JDK has TLS", e);
+        }
+    }
+}

@@ -1,0 +1,137 @@
+package dev.firepit.secret;
+
+import static dev.firepit.error.ErrorCode.SECRET_NOT_FOUND;
+import static java.nio.charset.StandardCharsets.US_ASCII;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.firepit.catalog.SecretTable;
+import dev.firepit.error.ErrorCode;
+import dev.firepit.error.FirepitException;
+import dev.firepit.error.Hint;
+import dev.firepit.host.Json;
+import jakarta.inject.Singleton;
+import java.time.Instant;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+
+/** Keeps secrets: sealed in the catalog, and open in memory, where the gateway reads them for each request. */
+@Singleton
+public final class Secrets {
+    private static final int LONGEST_VALUE = 8192;
+
+    private final SecretTable table;
+    private final Vault vault;
+    private final Map<String, Secret> secrets = new ConcurrentSkipListMap<>();
+    private final List<Runnable> watchers = new CopyOnWriteArrayList<>();
+
+    Secrets(SecretTable table, Vault vault) {
+        this.table = table;
+        this.vault = vault;
+        for (SecretTable.Row row : table.all()) {
+            var description = new Secret.Description(
+                    row.name(),
+                    Json.ofColumn(row.binding(), Binding.class),
+                    row.placeholder(),
+                    row.version(),
+                    row.labels(),
+                    row.createdAt(),
+                    row.updatedAt());
+            byte[] value = vault.open(label(row.name(), row.binding()), row.sealedValue());
+            secrets.put(row.name(), new Secret(description, new String(value, US_ASCII)));
+        }
+    }
+
+    /** Runs the step after each change, before the call that made it returns. */
+    public void watch(Runnable step) {
+        watchers.add(step);
+    }
+
+    /** Makes a secret or replaces all of it. It takes the value too, so that nobody can turn it to another host. */
+    public synchronized Secret.Description put(String name, Binding binding, String value) {
+        return put(
+                name,
+                binding,
+                value,
+                find(name).map(old -> old.description().labels()).orElse(Map.of()));
+    }
+
+    /** Makes one that no rule binds, for header rules to name. */
+    public synchronized Secret.Description create(String name, String value, Map<String, String> labels) {
+        if (find(name).isPresent()) {
+            throw new FirepitException(
+                    ErrorCode.NAME_TAKEN, "there is already a secret '%s'; update it".formatted(name));
+        }
+        return put(name, new Binding(List.of(), null, null, null, false), value, labels);
+    }
+
+    public synchronized Secret.Description put(String name, Binding binding, String value, Map<String, String> labels) {
+        if (!name.matches("[A-Za-z0-9][A-Za-z0-9._-]{0,63}")) {
+            throw FirepitException.invalid("name", "must be 1 to 64 letters, digits, dots, hyphens or underscores");
+        }
+        String bare = value.strip();
+        if (bare.isEmpty() || bare.length() > LONGEST_VALUE || !bare.matches("[ -~]*")) {
+            throw FirepitException.invalid(
+                    "value",
+                    "must be one line of 1 to %d printable ASCII characters, to fit in a header"
+                            .formatted(LONGEST_VALUE));
+        }
+        Instant now = Instant.ofEpochMilli(System.currentTimeMillis());
+        Optional<Secret.Description> old = find(name).map(Secret::description);
+        // Running programs hold the placeholder, so it outlives a rotation.
+        String placeholder = old.map(Secret.Description::placeholder)
+                .orElse("firepit-placeholder-" + HexFormat.of().formatHex(vault.randomBytes(12)));
+        var description = new Secret.Description(
+                name,
+                binding,
+                placeholder,
+                old.map(Secret.Description::version).orElse(0) + 1,
+                Map.copyOf(labels),
+                old.map(Secret.Description::createdAt).orElse(now),
+                now);
+        String bound = new String(Json.bytes(binding), UTF_8);
+        String sealed = vault.seal(label(name, bound), bare.getBytes(US_ASCII));
+        table.put(new SecretTable.Row(
+                name, bound, placeholder, sealed, description.version(), labels, description.createdAt(), now));
+        secrets.put(name, new Secret(description, bare));
+        watchers.forEach(Runnable::run);
+        return description;
+    }
+
+    public synchronized Secret.Description rotate(String name, String value) {
+        return put(name, describe(name).binding(), value);
+    }
+
+    public synchronized void delete(String name) {
+        table.delete(describe(name).name());
+        secrets.remove(name);
+        watchers.forEach(Runnable::run);
+    }
+
+    public Optional<Secret> find(String name) {
+        return Optional.ofNullable(secrets.get(name));
+    }
+
+    public Secret.Description describe(String name) {
+        return find(name)
+                .map(Secret::description)
+                .orElseThrow(() -> new FirepitException(SECRET_NOT_FOUND, noSuch(name)));
+    }
+
+    public static String noSuch(String name) {
+        return "there is no secret '%s'; `%s` lists those that exist".formatted(name, Hint.command("secret ls"));
+    }
+
+    /** By name. */
+    public List<Secret.Description> list() {
+        return secrets.values().stream().map(Secret::description).toList();
+    }
+
+    /** With the binding in it, whoever can write the catalog still can't send the value elsewhere. */
+    private static String label(String name, String binding) {
+        return "secret " + SecretTable.tenant() + " " + name + " " + binding;
+    }
+}
