@@ -1,0 +1,111 @@
+package dev.firepit.diff;
+
+import static dev.firepit.error.ErrorCode.GUEST_FAULT;
+import static dev.firepit.error.ErrorCode.NO_CAPACITY;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import dev.firepit.error.FirepitException;
+import dev.firepit.error.Undo;
+import dev.firepit.guest.DiffScope;
+import dev.firepit.guest.Differences;
+import dev.firepit.host.ByteRange;
+import dev.firepit.machine.Machine;
+import dev.firepit.machine.Machines;
+import dev.firepit.pool.Pools;
+import dev.firepit.sandbox.Disks;
+import dev.firepit.sandbox.SandboxId;
+import dev.firepit.template.Templates;
+import dev.firepit.vmm.Size;
+import jakarta.inject.Singleton;
+import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Map;
+import java.util.concurrent.Semaphore;
+import java.util.function.Supplier;
+
+/**
+ * Compares two disks in a VM of its own. A file whose inode number, times and size agree isn't read, so root in a
+ * sandbox can hide an edit by forging those on its raw device.
+ */
+@Singleton
+public final class Diffs {
+    private static final int AT_ONCE = 2;
+    private static final Duration DEADLINE = Duration.ofMinutes(5);
+    private static final long MIB = 1 << 20;
+
+    private final Disks disks;
+    private final Templates templates;
+    private final Pools pools;
+    private final Machines machines;
+    private final Semaphore turns = new Semaphore(AT_ONCE, true);
+
+    Diffs(Disks disks, Templates templates, Pools pools, Machines machines) {
+        this.disks = disks;
+        this.templates = templates;
+        this.pools = pools;
+        this.machines = machines;
+    }
+
+    /** {@code to}: an id, or a name in the lineage of {@code from}. */
+    public Differences between(String from, String to, DiffScope scope) {
+        return compare(() -> disks.between(from, to), scope);
+    }
+
+    /** {@code from}: an id, or a name in the sandbox's lineage. */
+    public Differences since(String from, SandboxId id, DiffScope scope) {
+        return compare(() -> disks.since(from, id), scope);
+    }
+
+    private Differences compare(Supplier<Disks.Pair> lend, DiffScope scope) {
+        try (var held = new Undo()) {
+            awaitTurn();
+            held.add(turns::release);
+            Disks.Pair pair = held.add(lend.get(), Disks.Pair::close);
+            ByteRange before = place(pair.before(), MIB);
+            ByteRange after = place(pair.after(), before.end());
+            var spare = Map.of(before.offset(), pair.before(), after.offset(), pair.after());
+            Machine machine = held.add(
+                    pools.withRoom(
+                            () -> machines.restoreWithSpare(templates.snapshot(Templates.BASE, Size.DEFAULT), spare)),
+                    Machine::destroy);
+            return ask(machine, before, after, scope);
+        } catch (IOException e) {
+            throw FirepitException.couldNot("compare the disks", e);
+        }
+    }
+
+    private void awaitTurn() throws InterruptedIOException {
+        try {
+            if (!turns.tryAcquire(DEADLINE.toSeconds(), SECONDS)) {
+                throw new FirepitException(
+                        NO_CAPACITY, "%d diffs run at once, and too many are waiting; try again".formatted(AT_ONCE));
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw new InterruptedIOException("interrupted");
+        }
+    }
+
+    private static ByteRange place(Path disk, long earliest) throws IOException {
+        return new ByteRange(Math.ceilDiv(earliest, MIB) * MIB, Files.size(disk));
+    }
+
+    private static Differences ask(Machine machine, ByteRange before, ByteRange after, DiffScope scope) {
+        try {
+            return machine.guest().diff(before, after, scope, DEADLINE);
+        } catch (FirepitException e) {
+            if (e.code() != GUEST_FAULT) {
+                throw e;
+            }
+            // The cause's own advice, to delete the sandbox, is about the wrong VM.
+            throw new FirepitException(
+                    GUEST_FAULT,
+                    "the VM that compares the disks failed, or took over %d minutes; try again with a narrower path"
+                            .formatted(DEADLINE.toMinutes()),
+                    e);
+        }
+    }
+}

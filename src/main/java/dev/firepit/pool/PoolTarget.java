@@ -1,0 +1,56 @@
+package dev.firepit.pool;
+
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayDeque;
+import java.util.Deque;
+
+/** How many warm VMs one pool should hold: one for each recent create, within its bounds. Not thread-safe. */
+final class PoolTarget {
+    private static final Duration FIRST_BACK_OFF = Duration.ofSeconds(1);
+    private static final Duration LONGEST_BACK_OFF = Duration.ofMinutes(1);
+
+    private final Duration window;
+    private final Deque<Instant> creates = new ArrayDeque<>();
+    private int min;
+    private int max;
+    private Duration backOff = Duration.ZERO;
+    private Instant notBefore = Instant.MIN;
+
+    PoolTarget(int min, int max, Duration window) {
+        this.min = min;
+        this.max = max;
+        this.window = window;
+    }
+
+    void setBounds(int min, int max) {
+        this.min = min;
+        this.max = max;
+    }
+
+    void noteCreate(Instant now) {
+        creates.addLast(now);
+        while (creates.size() > max) {
+            creates.removeFirst();
+        }
+    }
+
+    int wanted(Instant now) {
+        creates.removeIf(create -> create.isBefore(now.minus(window)));
+        return Math.min(Math.max(min, creates.size()), max);
+    }
+
+    boolean mayFill(Instant now) {
+        return !now.isBefore(notBefore);
+    }
+
+    void noteFilled() {
+        backOff = Duration.ZERO;
+    }
+
+    void noteFailure(Instant now) {
+        Duration doubled = backOff.isZero() ? FIRST_BACK_OFF : backOff.multipliedBy(2);
+        backOff = doubled.compareTo(LONGEST_BACK_OFF) < 0 ? doubled : LONGEST_BACK_OFF;
+        notBefore = now.plus(backOff);
+    }
+}

@@ -1,0 +1,64 @@
+package dev.firepit.sandbox;
+
+import dev.firepit.catalog.CheckpointRow;
+import dev.firepit.vmm.Size;
+import java.time.Instant;
+import java.util.Locale;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A saved state of a sandbox, which outlives it.
+ *
+ * @param ownBytes what deleting it would free; measured only when it is looked up
+ */
+public record Checkpoint(
+        String id,
+        SandboxId sandbox,
+        String lineage,
+        @Nullable String parent,
+        Kind kind,
+        Origin origin,
+        @Nullable String name,
+        Map<String, String> labels,
+        String template,
+        Size size,
+        Instant createdAt,
+        @Nullable Long ownBytes) {
+    public enum Kind {
+        /** Memory and disk. */
+        FULL,
+        DISK;
+
+        public String wireName() {
+            return name().toLowerCase(Locale.ROOT);
+        }
+    }
+
+    /** Who took it. */
+    public enum Origin {
+        REQUEST,
+        ROLLBACK,
+        ROLLING;
+
+        public String wireName() {
+            return name().toLowerCase(Locale.ROOT);
+        }
+    }
+
+    static Checkpoint of(CheckpointRow row, @Nullable Long ownBytes) {
+        return new Checkpoint(
+                row.id(),
+                new SandboxId(row.sandbox()),
+                row.lineage(),
+                row.parent(),
+                Kind.valueOf(row.kind().toUpperCase(Locale.ROOT)),
+                Origin.valueOf(row.origin().toUpperCase(Locale.ROOT)),
+                row.name(),
+                row.labels(),
+                row.shape().template(),
+                Sandbox.sizeOf(row.shape()),
+                row.createdAt(),
+                ownBytes);
+    }
+}

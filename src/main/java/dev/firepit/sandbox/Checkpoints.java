@@ -1,0 +1,154 @@
+package dev.firepit.sandbox;
+
+import static dev.firepit.error.ErrorCode.CHECKPOINT_NOT_FOUND;
+
+import dev.firepit.catalog.CheckpointRow;
+import dev.firepit.catalog.CheckpointTable;
+import dev.firepit.catalog.SandboxRow;
+import dev.firepit.error.FirepitException;
+import dev.firepit.error.Hint;
+import dev.firepit.host.Ids;
+import dev.firepit.sandbox.Checkpoint.Kind;
+import dev.firepit.sandbox.Checkpoint.Origin;
+import dev.firepit.sandbox.SnapshotKeeper.Pin;
+import dev.firepit.snapshot.Snapshots;
+import jakarta.inject.Singleton;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** Takes, finds and deletes checkpoints. */
+@Singleton
+public final class Checkpoints {
+    /** A checkpoint whose snapshot stays on the disk until this is closed, even if the checkpoint is deleted. */
+    record Pinned(CheckpointRow row, Pin pin) implements AutoCloseable {
+        @Override
+        public void close() {
+            pin.close();
+        }
+    }
+
+    /** What a listing is narrowed to. */
+    public record Filter(
+            Optional<String> sandbox, Optional<String> lineage, Optional<String> name, Map<String, String> labels) {}
+
+    private final CheckpointTable table;
+    private final Residents residents;
+    private final StateCaptures captures;
+    private final SnapshotKeeper keeper;
+    private final Snapshots snapshots;
+
+    Checkpoints(
+            CheckpointTable table,
+            Residents residents,
+            StateCaptures captures,
+            SnapshotKeeper keeper,
+            Snapshots snapshots) {
+        this.table = table;
+        this.residents = residents;
+        this.captures = captures;
+        this.keeper = keeper;
+        this.snapshots = snapshots;
+    }
+
+    /** Returns once the checkpoint would survive a loss of power. The sandbox goes on as it was. */
+    public Checkpoint take(SandboxId id, Kind kind, @Nullable String name, Map<String, String> labels) {
+        Limits.checkName(name);
+        Limits.checkLabels(labels);
+        return take(id, kind, Origin.REQUEST, name, labels);
+    }
+
+    Checkpoint take(SandboxId id, Kind kind, Origin origin, @Nullable String name, Map<String, String> labels) {
+        try (var _ = residents.turn(id);
+                Pin pin = kind == Kind.FULL
+                        ? captures.full(id, "take a full checkpoint of", true)
+                        : captures.disk(id, true)) {
+            SandboxRow sandbox = residents.row(id);
+            var row = new CheckpointRow(
+                    Ids.next(),
+                    id.value(),
+                    sandbox.descent().lineage(),
+                    sandbox.descent().checkpoint(),
+                    // A sandbox may have been suspended without its memory.
+                    (pin.open().hasMemory() ? Kind.FULL : Kind.DISK).wireName(),
+                    origin.wireName(),
+                    name,
+                    labels,
+                    pin.id(),
+                    sandbox.shape(),
+                    Times.now());
+            table.append(row);
+            return Checkpoint.of(row, null);
+        }
+    }
+
+    public Checkpoint get(String id) {
+        return measure(List.of(row(id))).getFirst();
+    }
+
+    /** The id of this checkpoint, or else of the newest that has this name. */
+    public Optional<String> resolve(String idOrName) {
+        return table.find(idOrName).or(() -> table.newestNamed(idOrName)).map(CheckpointRow::id);
+    }
+
+    public Page<Checkpoint> list(Filter filter, Optional<String> cursor, int limit) {
+        Limits.checkLabels(filter.labels);
+        var columns = new CheckpointTable.Filter(filter.sandbox, filter.lineage, filter.name, filter.labels);
+        Page<CheckpointRow> page =
+                Page.fetch(cursor, limit, (after, count) -> table.list(columns, after, count), CheckpointRow::id);
+        return new Page<>(measure(page.items()), page.next());
+    }
+
+    private List<Checkpoint> measure(List<CheckpointRow> rows) {
+        List<String> ids = rows.stream().map(CheckpointRow::snapshot).toList();
+        Map<String, Long> own = keeper.whileNoneIsDeleted(() -> snapshots.ownBytes(ids));
+        return rows.stream()
+                .map(row -> Checkpoint.of(row, own.get(row.snapshot())))
+                .toList();
+    }
+
+    public void delete(String id) {
+        try (var _ = pin(id)) {
+            table.delete(id);
+        }
+    }
+
+    /** Deletes a sandbox's oldest rolling checkpoints, and no others. */
+    void trimRolling(SandboxId id, int kept) {
+        for (CheckpointRow row : table.ofOrigin(id.value(), Origin.ROLLING.wireName()).stream()
+                .skip(kept)
+                .toList()) {
+            try (var _ = keeper.pin(row.snapshot())) {
+                table.delete(row.id());
+            }
+        }
+    }
+
+    Pinned pin(String id) {
+        Pin pin = keeper.pin(row(id).snapshot());
+        try {
+            // Again: it may have been deleted before the pin took hold.
+            return new Pinned(row(id), pin);
+        } catch (RuntimeException e) {
+            pin.close();
+            throw e;
+        }
+    }
+
+    /** Takes an id, or a name: the newest checkpoint of the lineage that has it. */
+    Pinned pin(String idOrName, String lineage) {
+        return pin(table.find(idOrName)
+                .or(() -> table.newestNamed(lineage, idOrName))
+                .map(CheckpointRow::id)
+                .orElse(idOrName));
+    }
+
+    private CheckpointRow row(String id) {
+        return table.find(id)
+                .orElseThrow(() -> new FirepitException(
+                        CHECKPOINT_NOT_FOUND,
+                        "there is no checkpoint '%s'; `%s` lists those that exist"
+                                .formatted(id, Hint.command("checkpoint ls"))));
+    }
+}

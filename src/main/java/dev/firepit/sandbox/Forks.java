@@ -1,0 +1,103 @@
+package dev.firepit.sandbox;
+
+import dev.firepit.catalog.SandboxRow;
+import dev.firepit.catalog.SandboxTable;
+import dev.firepit.error.Undo;
+import dev.firepit.host.HostInfo;
+import dev.firepit.host.Ids;
+import dev.firepit.host.Parallel;
+import dev.firepit.machine.Machine;
+import dev.firepit.sandbox.SnapshotKeeper.Pin;
+import jakarta.inject.Singleton;
+import java.time.Duration;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Captures a sandbox once and restores it many times. Either every child is made, or none. */
+@Singleton
+public final class Forks {
+    private static final int MOST_CHILDREN = 100;
+
+    private final SandboxTable table;
+    private final Residents residents;
+    private final StateCaptures captures;
+    private final Starts starts;
+
+    Forks(SandboxTable table, Residents residents, StateCaptures captures, Starts starts) {
+        this.table = table;
+        this.residents = residents;
+        this.captures = captures;
+        this.starts = starts;
+    }
+
+    /** Children get the parent's variables, policies and labels, with these labels on top, but not its expiry. */
+    public List<Sandbox> fork(SandboxId id, int count, Map<String, String> labels, @Nullable Duration ttl) {
+        Limits.checkRange("count", count, 1, MOST_CHILDREN);
+        Limits.checkTtl(ttl);
+        SandboxRow parent;
+        var merged = new HashMap<String, String>();
+        Pin captured;
+        try (var _ = residents.turn(id)) {
+            parent = residents.row(id);
+            merged.putAll(parent.labels());
+            merged.putAll(labels);
+            Limits.checkLabels(merged);
+            captured = captures.full(id, "fork", false);
+        }
+        List<SandboxId> ids =
+                Stream.generate(() -> new SandboxId(Ids.next())).limit(count).toList();
+        try (Pin source = captured;
+                var turns = new Undo();
+                var undo = new Undo()) {
+            ids.forEach(child -> turns.add(residents.turn(child)::close));
+            var started = new ConcurrentHashMap<SandboxId, Machine>();
+            undo.add(() -> started.values().forEach(Machine::destroy));
+            startAll(source, ids, started);
+            List<SandboxRow> rows = started.entrySet().stream()
+                    .map(child -> childRow(parent, child.getKey(), child.getValue(), merged, ttl))
+                    .sorted(Comparator.comparing(SandboxRow::id))
+                    .toList();
+            table.insert(rows);
+            started.forEach(residents::put);
+            undo.dismiss();
+            return rows.stream().map(Sandbox::of).toList();
+        }
+    }
+
+    private void startAll(Pin source, List<SandboxId> ids, Map<SandboxId, Machine> started) {
+        var failed = new AtomicBoolean();
+        Parallel.forEach(ids, HostInfo.cpus(), child -> {
+            try {
+                if (!failed.get()) {
+                    started.put(child, starts.from(source, child, false, false).machine());
+                }
+            } catch (RuntimeException e) {
+                failed.set(true);
+                throw e;
+            }
+        });
+    }
+
+    private static SandboxRow childRow(
+            SandboxRow parent, SandboxId id, Machine machine, Map<String, String> labels, @Nullable Duration ttl) {
+        return new SandboxRow(
+                id.value(),
+                Statuses.running(machine, null),
+                parent.shape(),
+                new SandboxRow.Descent(
+                        parent.descent().lineage(), parent.descent().checkpoint(), parent.id()),
+                Map.copyOf(labels),
+                parent.policy(),
+                parent.network(),
+                parent.ingress(),
+                Times.now(),
+                Times.expiry(ttl),
+                null);
+    }
+}

@@ -1,0 +1,107 @@
+package dev.firepit.sandbox;
+
+import dev.firepit.catalog.SandboxTable;
+import dev.firepit.egress.Egress;
+import dev.firepit.egress.EgressLog;
+import dev.firepit.egress.Judge;
+import dev.firepit.egress.LogLine;
+import dev.firepit.egress.NetworkPolicy;
+import dev.firepit.gateway.Gateways;
+import dev.firepit.host.Chore;
+import dev.firepit.host.KeyedLocks;
+import dev.firepit.machine.Machine;
+import dev.firepit.template.Trust;
+import jakarta.inject.Singleton;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
+
+/** Keeps each sandbox's gateway in step with its network policy. A change never waits for the sandbox's turn. */
+@Singleton
+public final class Networks {
+    private final SandboxTable table;
+    private final Egress egress;
+    private final Gateways gateways;
+    private final EgressLog log;
+    private final KeyedLocks<SandboxId> changes = new KeyedLocks<>();
+
+    Networks(SandboxTable table, Egress egress, Gateways gateways, EgressLog log) {
+        this.table = table;
+        this.egress = egress;
+        this.gateways = gateways;
+        this.log = log;
+    }
+
+    public NetworkPolicy policy(SandboxId id) {
+        return find(id).orElseThrow(() -> Residents.notFound(id));
+    }
+
+    /** Works in any state, and returns once the flows that it forbids are closed. */
+    public NetworkPolicy replace(SandboxId id, NetworkPolicy typed) {
+        return change(id, _ -> egress.check("", typed));
+    }
+
+    /** Like {@link #replace}, keeping what is there. */
+    public NetworkPolicy add(SandboxId id, NetworkPolicy typed) {
+        return change(id, old -> old.and(egress.check("", typed)));
+    }
+
+    private NetworkPolicy change(SandboxId id, UnaryOperator<NetworkPolicy> change) {
+        try (var _ = changes.lock(id)) {
+            NetworkPolicy policy = change.apply(policy(id));
+            Judge judge = egress.judge(policy);
+            table.setNetwork(id.value(), policy.toColumn());
+            gateways.setJudge(id.value(), judge);
+            return policy;
+        }
+    }
+
+    public boolean exists(SandboxId id) {
+        return find(id).isPresent();
+    }
+
+    public boolean hasLog(SandboxId id) {
+        return log.exists(id.value());
+    }
+
+    /** Lines after this one that pass the test, even of a sandbox that is deleted. */
+    public List<EgressLog.Numbered> log(SandboxId id, long after, int limit, Predicate<LogLine> test) {
+        Limits.checkRange("limit", limit, 1, Page.MOST_ITEMS);
+        if (!exists(id) && !hasLog(id)) {
+            throw Residents.notFound(id);
+        }
+        return log.read(id.value(), after, limit, test);
+    }
+
+    NetworkPolicy check(NetworkPolicy typed) {
+        return egress.check("network.", typed);
+    }
+
+    /** Serves the machine until it ends. Its sandbox is committed by now, so a failure only leaves it cut off. */
+    void connect(SandboxId id, Machine machine) {
+        try (var _ = changes.lock(id)) {
+            Judge judge = egress.judge(policy(id));
+            machine.lendSlot(slot -> gateways.open(id.value(), slot, judge));
+        } catch (RuntimeException e) {
+            Chore.report("opening the gateway of sandbox " + id, e);
+        }
+    }
+
+    long traffic(SandboxId id) {
+        return gateways.traffic(id.value());
+    }
+
+    /** The variables that let programs trust the gateway, and those that stand for secrets. */
+    Map<String, String> environment(NetworkPolicy policy) {
+        var env = new HashMap<>(Trust.ENVIRONMENT);
+        env.putAll(egress.placeholders(policy));
+        return env;
+    }
+
+    private Optional<NetworkPolicy> find(SandboxId id) {
+        return table.find(id.value()).map(row -> NetworkPolicy.ofColumn(row.network()));
+    }
+}

@@ -1,0 +1,68 @@
+package dev.firepit.sandbox;
+
+import dev.firepit.catalog.SandboxRow;
+import dev.firepit.catalog.SandboxTable;
+import dev.firepit.host.Chore;
+import dev.firepit.machine.Machine;
+import dev.firepit.machine.Machines;
+import jakarta.inject.Singleton;
+import java.util.HashSet;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+
+/** Start-up: adopts the VMs that the catalog names, and reclaims whatever it doesn't. */
+@Singleton
+public final class Recovery {
+    private final SandboxTable table;
+    private final Residents residents;
+    private final Machines machines;
+    private final SnapshotKeeper keeper;
+
+    Recovery(SandboxTable table, Residents residents, Machines machines, SnapshotKeeper keeper) {
+        this.table = table;
+        this.residents = residents;
+        this.machines = machines;
+        this.keeper = keeper;
+    }
+
+    public void run() {
+        var owned = new HashSet<String>();
+        for (SandboxRow row : table.withMachine()) {
+            String machine = String.valueOf(row.status().machine());
+            owned.add(machine);
+            SandboxState state = SandboxState.of(row.status().state());
+            if (state == SandboxState.RUNNING || state == SandboxState.PAUSED) {
+                adopt(new SandboxId(row.id()), machine, state == SandboxState.PAUSED);
+            }
+        }
+        machines.ids().stream().filter(id -> !owned.contains(id)).forEach(machines::discard);
+        keeper.collectAll();
+    }
+
+    private void adopt(SandboxId id, String machineId, boolean paused) {
+        Optional<Machine> adopted = machines.adopt(machineId);
+        if (adopted.isEmpty()) {
+            table.setStatus(id.value(), Statuses.stopped(machineId));
+            return;
+        }
+        Machine machine = adopted.get();
+        residents.put(id, machine);
+        // In the background, so that a stuck guest delays no other, but ahead of any caller's turn.
+        var hasTurn = new CompletableFuture<Boolean>();
+        Thread.startVirtualThread(() -> {
+            try (var _ = residents.turn(id)) {
+                hasTurn.complete(true);
+                // The catalog decides: the last server may have died between the VMM's step and its commit.
+                if (paused) {
+                    machine.pause();
+                } else {
+                    machine.resume();
+                    machine.guest().reset(Optional.empty());
+                }
+            } catch (RuntimeException e) {
+                Chore.report("adopting sandbox " + id, e);
+            }
+        });
+        hasTurn.join();
+    }
+}

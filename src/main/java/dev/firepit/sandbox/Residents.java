@@ -1,0 +1,128 @@
+package dev.firepit.sandbox;
+
+import static dev.firepit.error.ErrorCode.SANDBOX_NOT_FOUND;
+import static dev.firepit.error.ErrorCode.WRONG_STATE;
+
+import dev.firepit.catalog.SandboxRow;
+import dev.firepit.catalog.SandboxTable;
+import dev.firepit.error.FirepitException;
+import dev.firepit.error.Hint;
+import dev.firepit.host.KeyedLocks;
+import dev.firepit.machine.Machine;
+import jakarta.inject.Singleton;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BiConsumer;
+
+/** The machines that this server holds for sandboxes, and each sandbox's turn to be changed. */
+@Singleton
+final class Residents {
+    private record Resident(Machine machine, Activity activity) {}
+
+    private final SandboxTable table;
+    private final Networks networks;
+    private final Map<SandboxId, Resident> residents = new ConcurrentHashMap<>();
+    private final KeyedLocks<SandboxId> turns = new KeyedLocks<>();
+    private volatile Instant lastLeft = Instant.now();
+
+    Residents(SandboxTable table, Networks networks) {
+        this.table = table;
+        this.networks = networks;
+    }
+
+    KeyedLocks.Held turn(SandboxId id) {
+        return turns.lock(id);
+    }
+
+    Optional<Machine> machine(SandboxId id) {
+        return Optional.ofNullable(residents.get(id)).map(Resident::machine);
+    }
+
+    /** The machine of a sandbox that was found running or paused in this turn. */
+    Machine held(SandboxId id) {
+        return machine(id).orElseThrow();
+    }
+
+    Optional<Activity> activity(SandboxId id) {
+        return Optional.ofNullable(residents.get(id)).map(Resident::activity);
+    }
+
+    void forEach(BiConsumer<SandboxId, Machine> step) {
+        residents.forEach((id, resident) -> step.accept(id, resident.machine));
+    }
+
+    /** Call once the catalog names the machine as the sandbox's. */
+    void put(SandboxId id, Machine machine) {
+        networks.connect(id, machine);
+        residents.put(id, new Resident(machine, new Activity()));
+    }
+
+    Optional<Machine> remove(SandboxId id) {
+        lastLeft = Instant.now();
+        return Optional.ofNullable(residents.remove(id)).map(Resident::machine);
+    }
+
+    boolean anyWithin(Duration time) {
+        return !residents.isEmpty() || lastLeft.plus(time).isAfter(Instant.now());
+    }
+
+    Sandbox sandbox(SandboxId id) {
+        return Sandbox.of(row(id));
+    }
+
+    /** The row, after any death of its VM is recorded. Needs the sandbox's turn. */
+    SandboxRow current(SandboxId id) {
+        noticeDeath(id);
+        return row(id);
+    }
+
+    /** Like {@link #current}, for an operation that only some states allow. */
+    SandboxRow require(SandboxId id, String operation, SandboxState... allowed) {
+        SandboxRow row = current(id);
+        if (!List.of(allowed).contains(SandboxState.of(row.status().state()))) {
+            throw wrongState(Sandbox.of(row), operation);
+        }
+        return row;
+    }
+
+    /** {@code operation} continues "can't …". */
+    static FirepitException wrongState(Sandbox sandbox, String operation) {
+        String why = sandbox.failure() == null ? "" : " (" + sandbox.failure() + ")";
+        String resume = "`" + Hint.command("resume " + sandbox.id()) + "`";
+        String remedy = switch (sandbox.state()) {
+            case RUNNING -> "it needs nothing";
+            case PAUSED, SUSPENDED -> resume + " wakes it";
+            case STOPPED, FAILED -> resume + " starts it from its disk";
+        };
+        return new FirepitException(
+                WRONG_STATE,
+                "can't %s sandbox %s, which is %s%s; %s"
+                        .formatted(operation, sandbox.id(), sandbox.state().wireName(), why, remedy));
+    }
+
+    SandboxRow row(SandboxId id) {
+        return table.find(id.value()).orElseThrow(() -> notFound(id));
+    }
+
+    static FirepitException notFound(SandboxId id) {
+        return new FirepitException(
+                SANDBOX_NOT_FOUND,
+                "there is no sandbox '%s'; it may have expired, and `%s` lists those that exist"
+                        .formatted(id, Hint.command("ls")));
+    }
+
+    /** Records it if the sandbox's VM has ended by itself. Needs the sandbox's turn. */
+    void noticeDeath(SandboxId id) {
+        machine(id).filter(machine -> !machine.isAlive()).ifPresent(machine -> {
+            String console = machine.consoleTail();
+            String failure = "its VM ended" + (console.isEmpty() ? "" : "; its console ends: " + console);
+            table.setStatus(id.value(), Statuses.failed(machine, failure));
+            remove(id);
+            machine.end();
+        });
+    }
+}

@@ -1,0 +1,52 @@
+package dev.firepit.sandbox;
+
+import dev.firepit.catalog.SandboxRow;
+import dev.firepit.catalog.Shape;
+import dev.firepit.egress.NetworkPolicy;
+import dev.firepit.vmm.Size;
+import java.time.Instant;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** A sandbox as it was at one moment. */
+public record Sandbox(
+        SandboxId id,
+        SandboxState state,
+        String template,
+        Size size,
+        Map<String, String> env,
+        Map<String, String> labels,
+        Policy policy,
+        NetworkPolicy network,
+        Ingress ingress,
+        String lineage,
+        @Nullable String checkpoint,
+        @Nullable String forkedFrom,
+        Instant createdAt,
+        @Nullable Instant expiresAt,
+        @Nullable String failure,
+        @Nullable String notice) {
+    static Sandbox of(SandboxRow row) {
+        return new Sandbox(
+                new SandboxId(row.id()),
+                SandboxState.of(row.status().state()),
+                row.shape().template(),
+                sizeOf(row.shape()),
+                row.shape().env(),
+                row.labels(),
+                Policy.ofColumn(row.policy()),
+                NetworkPolicy.ofColumn(row.network()),
+                Ingress.ofColumn(row.ingress()),
+                row.descent().lineage(),
+                row.descent().checkpoint(),
+                row.descent().forkedFrom(),
+                row.createdAt(),
+                row.expiresAt(),
+                row.status().failure(),
+                row.status().notice());
+    }
+
+    static Size sizeOf(Shape shape) {
+        return new Size(shape.cpus(), shape.memoryMib(), shape.diskMib());
+    }
+}

@@ -1,0 +1,24 @@
+package dev.firepit.sandbox;
+
+import java.util.Locale;
+
+/** Where a sandbox is in its life. */
+public enum SandboxState {
+    RUNNING,
+    /** In memory, using no CPU. */
+    PAUSED,
+    /** On the disk, holding nothing else. */
+    SUSPENDED,
+    /** Its VM ended while no server was watching, as when the host reboots. Its disk is kept. */
+    STOPPED,
+    /** Its VM ended by itself. Its disk is kept. */
+    FAILED;
+
+    public String wireName() {
+        return name().toLowerCase(Locale.ROOT);
+    }
+
+    static SandboxState of(String wireName) {
+        return valueOf(wireName.toUpperCase(Locale.ROOT));
+    }
+}

@@ -1,0 +1,178 @@
+package dev.firepit.sandbox;
+
+import static dev.firepit.error.ErrorCode.SANDBOX_NOT_FOUND;
+
+import dev.firepit.catalog.SandboxRow;
+import dev.firepit.catalog.SandboxTable;
+import dev.firepit.error.FirepitException;
+import dev.firepit.error.Undo;
+import dev.firepit.machine.Machine;
+import dev.firepit.machine.Machines;
+import jakarta.inject.Singleton;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** Creates, finds, opens and deletes sandboxes. */
+@Singleton
+public final class Sandboxes {
+    /** What a listing is narrowed to. No states means any. */
+    public record Filter(
+            Map<String, String> labels,
+            List<SandboxState> states,
+            Optional<String> template,
+            Optional<Instant> createdFrom,
+            boolean newestFirst) {
+        public Filter(Map<String, String> labels, List<SandboxState> states) {
+            this(labels, states, Optional.empty(), Optional.empty(), false);
+        }
+    }
+
+    private final SandboxTable table;
+    private final Residents residents;
+    private final Creates creates;
+    private final Transitions transitions;
+    private final SnapshotKeeper keeper;
+    private final Networks networks;
+    private final Machines machines;
+
+    Sandboxes(
+            SandboxTable table,
+            Residents residents,
+            Creates creates,
+            Transitions transitions,
+            SnapshotKeeper keeper,
+            Networks networks,
+            Machines machines) {
+        this.table = table;
+        this.residents = residents;
+        this.creates = creates;
+        this.transitions = transitions;
+        this.keeper = keeper;
+        this.networks = networks;
+        this.machines = machines;
+    }
+
+    /** Returns once the sandbox takes commands. A repeat under the same key returns the same sandbox. */
+    public Sandbox create(SandboxRequest request, Optional<String> idempotencyKey) {
+        return idempotencyKey
+                .map(key -> creates.createOnce(request, key))
+                .orElseGet(() -> creates.create(request, null));
+    }
+
+    public Sandbox get(SandboxId id) {
+        return residents.sandbox(id);
+    }
+
+    public Page<Sandbox> list(Filter filter, Optional<String> cursor, int limit) {
+        Limits.checkLabels(filter.labels);
+        List<String> states = filter.states.stream().map(SandboxState::wireName).toList();
+        var columns =
+                new SandboxTable.Filter(filter.labels, states, filter.template, filter.createdFrom, filter.newestFirst);
+        return Page.fetch(
+                cursor,
+                limit,
+                (after, count) -> table.list(columns, after, count).stream()
+                        .map(Sandbox::of)
+                        .toList(),
+                sandbox -> sandbox.id().value());
+    }
+
+    public boolean isRunning(SandboxId id) {
+        return residents
+                .machine(id)
+                .filter(machine -> machine.isAlive() && !machine.isPaused())
+                .isPresent();
+    }
+
+    public List<SandboxId> ids() {
+        return table.ids().stream().map(SandboxId::new).toList();
+    }
+
+    public Sandbox setIngress(SandboxId id, Ingress ingress) {
+        table.setIngress(id.value(), ingress.toColumn());
+        return get(id);
+    }
+
+    /** Counts from now. Without a time, the sandbox never expires. It doesn't wait for a long operation to end. */
+    public Sandbox setTtl(SandboxId id, @Nullable Duration ttl) {
+        Limits.checkTtl(ttl);
+        table.setExpiry(id.value(), Times.expiry(ttl));
+        return get(id);
+    }
+
+    /** Replaces the whole policy. Idle time counts from now. */
+    public Sandbox setPolicy(SandboxId id, Policy policy) {
+        residents.activity(id).ifPresent(Activity::touch);
+        table.setPolicy(id.value(), policy.toColumn());
+        return get(id);
+    }
+
+    /** Wakes the sandbox if its policy says so. It counts as in use until the result is closed. */
+    public Access open(SandboxId id) {
+        return open(id, true);
+    }
+
+    /** {@code mayWake}: false leaves it asleep whatever its policy, and so fails. */
+    public Access open(SandboxId id, boolean mayWake) {
+        try (var _ = residents.turn(id)) {
+            Sandbox sandbox = mayWake ? transitions.wakeIfAsked(id) : Sandbox.of(residents.current(id));
+            if (sandbox.state() != SandboxState.RUNNING) {
+                throw Residents.wrongState(sandbox, "use");
+            }
+            Activity activity = residents.activity(id).orElseThrow();
+            activity.begin();
+            return new Access(
+                    sandbox, residents.held(id).guest(), networks.environment(sandbox.network()), activity::end);
+        }
+    }
+
+    /** Its checkpoints stay. */
+    public void delete(SandboxId id) {
+        // Before waiting for the turn: this fails whatever operation is stuck on the VM.
+        residents.machine(id).ifPresent(Machine::end);
+        try (var _ = residents.turn(id);
+                var pins = new Undo()) {
+            SandboxRow.Status status = residents.row(id).status();
+            Optional.ofNullable(status.snapshot()).ifPresent(snapshot -> pins.add(keeper.pin(snapshot)::close));
+            table.delete(id.value());
+            residents.remove(id).ifPresent(Machine::end);
+            Optional.ofNullable(status.machine()).ifPresent(machines::discard);
+        }
+    }
+
+    public List<SandboxId> deleteByLabels(Map<String, String> labels) {
+        if (labels.isEmpty()) {
+            throw FirepitException.invalid("label", "give at least one, as label=name=value");
+        }
+        var deleted = new ArrayList<SandboxId>();
+        Optional<String> cursor = Optional.empty();
+        do {
+            Page<Sandbox> page = list(new Filter(labels, List.of()), cursor, Page.MOST_ITEMS);
+            page.items().stream().map(Sandbox::id).filter(this::deleteIfPresent).forEach(deleted::add);
+            cursor = Optional.ofNullable(page.next());
+        } while (cursor.isPresent());
+        return deleted;
+    }
+
+    boolean deleteIfPresent(SandboxId id) {
+        try {
+            delete(id);
+            return true;
+        } catch (FirepitException e) {
+            if (e.code() != SANDBOX_NOT_FOUND) {
+                throw e;
+            }
+            return false;
+        }
+    }
+
+    /** Whether any sandbox has had a VM within this time. */
+    public boolean wereActiveWithin(Duration time) {
+        return residents.anyWithin(time);
+    }
+}

@@ -1,0 +1,106 @@
+package dev.firepit.sandbox;
+
+import dev.firepit.catalog.SnapshotReferences;
+import dev.firepit.host.Chore;
+import dev.firepit.snapshot.Snapshot;
+import dev.firepit.snapshot.Snapshots;
+import jakarta.inject.Singleton;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.ReadWriteLock;
+import java.util.concurrent.locks.ReentrantReadWriteLock;
+import java.util.function.Supplier;
+
+/**
+ * Deletes a snapshot once no row names it and no operation has it pinned. Whoever adds or removes a reference holds a
+ * pin meanwhile, so letting go of the last pin is the only moment to look.
+ */
+@Singleton
+public final class SnapshotKeeper {
+    /** Keeps a snapshot on the disk until closed. */
+    final class Pin implements AutoCloseable {
+        private final String id;
+
+        private Pin(String id) {
+            this.id = id;
+        }
+
+        String id() {
+            return id;
+        }
+
+        Snapshot open() {
+            return snapshots.open(id);
+        }
+
+        @Override
+        public void close() {
+            unpin(id);
+        }
+    }
+
+    private final Snapshots snapshots;
+    private final SnapshotReferences references;
+    private final Map<String, Integer> pins = new HashMap<>();
+    private final Set<String> unwanted = ConcurrentHashMap.newKeySet();
+    private final ReadWriteLock deleting = new ReentrantReadWriteLock();
+
+    SnapshotKeeper(Snapshots snapshots, SnapshotReferences references) {
+        this.snapshots = snapshots;
+        this.references = references;
+    }
+
+    /** The snapshot is safe only if it is new, or a row is seen to name it after this returns. */
+    synchronized Pin pin(String id) {
+        pins.merge(id, 1, Integer::sum);
+        return new Pin(id);
+    }
+
+    private synchronized void unpin(String id) {
+        if (pins.merge(id, -1, Integer::sum) > 0) {
+            return;
+        }
+        pins.remove(id);
+        try {
+            if (!references.contains(id)) {
+                unwanted.add(id);
+            }
+        } catch (RuntimeException e) {
+            // The operation itself is done. The next start-up collects the snapshot.
+            Chore.report("checking snapshot " + id, e);
+        }
+    }
+
+    /** Deletes what was let go. It is a chore, so that no caller waits for btrfs to drop a large file. */
+    public void collect() {
+        for (String id : Set.copyOf(unwanted)) {
+            // Not lock(): a waiting writer would hold up every new reader.
+            if (deleting.writeLock().tryLock()) {
+                try {
+                    snapshots.delete(id);
+                    unwanted.remove(id);
+                } finally {
+                    deleting.writeLock().unlock();
+                }
+            }
+        }
+    }
+
+    /** For reading many snapshots at once. */
+    <T> T whileNoneIsDeleted(Supplier<T> step) {
+        deleting.readLock().lock();
+        try {
+            return step.get();
+        } finally {
+            deleting.readLock().unlock();
+        }
+    }
+
+    /** For start-up, when nothing is pinned. */
+    void collectAll() {
+        Set<String> named = references.all();
+        snapshots.ids().stream().filter(id -> !named.contains(id)).forEach(snapshots::delete);
+    }
+}

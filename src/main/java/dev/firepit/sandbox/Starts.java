@@ -1,0 +1,86 @@
+package dev.firepit.sandbox;
+
+import static dev.firepit.error.ErrorCode.SNAPSHOT_DAMAGED;
+import static dev.firepit.error.ErrorCode.SNAPSHOT_INCOMPATIBLE;
+import static dev.firepit.error.ErrorCode.VMM_FAULT;
+
+import dev.firepit.error.FirepitException;
+import dev.firepit.error.Undo;
+import dev.firepit.guest.Identity;
+import dev.firepit.machine.Machine;
+import dev.firepit.machine.Machines;
+import dev.firepit.pool.Pools;
+import dev.firepit.snapshot.Snapshot;
+import dev.firepit.snapshot.Snapshots;
+import dev.firepit.vmm.Size;
+import jakarta.inject.Singleton;
+import java.nio.file.Path;
+import java.util.Optional;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** Starts a sandbox's VM from a snapshot or a disk. It never gives up the memory unless asked, and then says so. */
+@Singleton
+final class Starts {
+    private static final String CRASH_CONSISTENT = "started from its disk, as after a power cut:"
+            + " its processes are gone, and so may be writes that weren't synced";
+
+    /** A running machine, and what the caller should know of how it started. */
+    record Started(Machine machine, @Nullable String notice) {}
+
+    private final Machines machines;
+    private final Snapshots snapshots;
+    private final Pools pools;
+
+    Starts(Machines machines, Snapshots snapshots, Pools pools) {
+        this.machines = machines;
+        this.snapshots = snapshots;
+        this.pools = pools;
+    }
+
+    /** With {@code sameIdentity}, the memory is this sandbox's own, and so has its name already. */
+    Started from(SnapshotKeeper.Pin source, SandboxId id, boolean sameIdentity, boolean fromDisk) {
+        Snapshot snapshot = fromDisk ? snapshots.openDisk(source.id()) : source.open();
+        if (snapshot.manifest().diskFrozen()) {
+            return new Started(boot(snapshot.disk(), snapshot.size(), id), null);
+        }
+        if (fromDisk || !snapshot.hasMemory()) {
+            return fromDisk(snapshot.disk(), snapshot.size(), id);
+        }
+        try {
+            Optional<Identity> identity = sameIdentity ? Optional.empty() : Optional.of(new Identity(id.value()));
+            return new Started(start(() -> machines.restore(snapshot), identity), null);
+        } catch (FirepitException e) {
+            throw explain(e, snapshot);
+        }
+    }
+
+    Started fromDisk(Path disk, Size size, SandboxId id) {
+        return new Started(boot(disk, size, id), CRASH_CONSISTENT);
+    }
+
+    private Machine boot(Path disk, Size size, SandboxId id) {
+        return start(() -> machines.boot(disk, size), Optional.of(new Identity(id.value())));
+    }
+
+    private Machine start(Supplier<Machine> start, Optional<Identity> identity) {
+        try (var undo = new Undo()) {
+            Machine machine = undo.add(pools.withRoom(start), Machine::destroy);
+            machine.settle(identity);
+            undo.dismiss();
+            return machine;
+        }
+    }
+
+    private FirepitException explain(FirepitException failure, Snapshot snapshot) {
+        if (failure.code() == VMM_FAULT) {
+            snapshots.verify(snapshot);
+        } else if (failure.code() != SNAPSHOT_INCOMPATIBLE && failure.code() != SNAPSHOT_DAMAGED) {
+            return failure;
+        }
+        return new FirepitException(
+                failure.code(),
+                failure.getMessage() + "; to start from its disk, without its processes, set fromDisk (--from-disk)",
+                failure);
+    }
+}

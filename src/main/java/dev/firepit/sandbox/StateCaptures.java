@@ -1,0 +1,73 @@
+package dev.firepit.sandbox;
+
+import static dev.firepit.sandbox.SandboxState.PAUSED;
+import static dev.firepit.sandbox.SandboxState.RUNNING;
+import static dev.firepit.sandbox.SandboxState.SUSPENDED;
+import static java.util.Objects.requireNonNull;
+
+import dev.firepit.catalog.SandboxRow;
+import dev.firepit.machine.Captures;
+import dev.firepit.machine.Machine;
+import dev.firepit.machine.Machines;
+import dev.firepit.sandbox.SnapshotKeeper.Pin;
+import dev.firepit.snapshot.Snapshot;
+import dev.firepit.snapshot.Snapshots;
+import dev.firepit.vmm.Size;
+import jakarta.inject.Singleton;
+import java.nio.file.Path;
+
+/** A snapshot of a sandbox as it is now, in whichever state, which stays as it was. Needs the sandbox's turn. */
+@Singleton
+final class StateCaptures {
+    private final Residents residents;
+    private final Captures captures;
+    private final Machines machines;
+    private final Snapshots snapshots;
+    private final SnapshotKeeper keeper;
+
+    StateCaptures(
+            Residents residents, Captures captures, Machines machines, Snapshots snapshots, SnapshotKeeper keeper) {
+        this.residents = residents;
+        this.captures = captures;
+        this.machines = machines;
+        this.snapshots = snapshots;
+        this.keeper = keeper;
+    }
+
+    /** A snapshot that is {@code kept} outlives the operation, and so is synced in the guest and on the host. */
+    Pin full(SandboxId id, String operation, boolean kept) {
+        SandboxRow row = residents.require(id, operation, RUNNING, PAUSED, SUSPENDED);
+        if (row.status().snapshot() != null) {
+            return keeper.pin(snapshots.open(row.status().snapshot()).id());
+        }
+        Machine machine = residents.held(id);
+        if (kept) {
+            Stillness.sync(machine);
+        }
+        try {
+            return keeper.pin(captures.capture(machine, kept).id());
+        } finally {
+            Stillness.catchUp(machine);
+        }
+    }
+
+    /** A guest that isn't running was synced as it stopped, or has crashed; either way its disk is taken as it is. */
+    Pin disk(SandboxId id, boolean kept) {
+        SandboxRow row = residents.current(id);
+        Size size = Sandbox.sizeOf(row.shape());
+        Snapshot snapshot = switch (Sandbox.of(row).state()) {
+            case RUNNING -> captures.captureDisk(residents.held(id), kept);
+            case PAUSED, STOPPED, FAILED -> {
+                Path disk = machines.diskOf(requireNonNull(row.status().machine()));
+                yield captures.captureIdleDisk(disk, size, kept);
+            }
+            case SUSPENDED -> {
+                Path disk = snapshots
+                        .openDisk(requireNonNull(row.status().snapshot()))
+                        .disk();
+                yield captures.captureIdleDisk(disk, size, kept);
+            }
+        };
+        return keeper.pin(snapshot.id());
+    }
+}

@@ -1,0 +1,30 @@
+package dev.firepit.sandbox;
+
+import dev.firepit.catalog.SandboxRow.Status;
+import dev.firepit.machine.Machine;
+import org.jspecify.annotations.Nullable;
+
+/** What each state holds: a machine's folder or a snapshot, never both. */
+final class Statuses {
+    private Statuses() {}
+
+    static Status running(Machine machine, @Nullable String notice) {
+        return new Status(SandboxState.RUNNING.wireName(), machine.id(), null, null, notice);
+    }
+
+    static Status paused(Machine machine) {
+        return new Status(SandboxState.PAUSED.wireName(), machine.id(), null, null, null);
+    }
+
+    static Status suspended(String snapshot) {
+        return new Status(SandboxState.SUSPENDED.wireName(), null, snapshot, null, null);
+    }
+
+    static Status stopped(String machine) {
+        return new Status(SandboxState.STOPPED.wireName(), machine, null, null, null);
+    }
+
+    static Status failed(Machine machine, String failure) {
+        return new Status(SandboxState.FAILED.wireName(), machine.id(), null, failure, null);
+    }
+}

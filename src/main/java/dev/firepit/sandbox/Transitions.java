@@ -1,0 +1,187 @@
+package dev.firepit.sandbox;
+
+import static dev.firepit.sandbox.SandboxState.PAUSED;
+import static dev.firepit.sandbox.SandboxState.RUNNING;
+import static dev.firepit.sandbox.SandboxState.SUSPENDED;
+import static java.util.Objects.requireNonNull;
+
+import dev.firepit.catalog.SandboxRow;
+import dev.firepit.catalog.SandboxTable;
+import dev.firepit.error.FirepitException;
+import dev.firepit.error.Undo;
+import dev.firepit.machine.Captures;
+import dev.firepit.machine.Machine;
+import dev.firepit.machine.Machines;
+import dev.firepit.sandbox.Starts.Started;
+import jakarta.inject.Singleton;
+import java.time.Duration;
+import java.time.Instant;
+
+/** Pause, suspend and resume. The catalog's commit decides each: a failure before it leaves the sandbox as it was. */
+@Singleton
+public final class Transitions {
+    private static final Duration RETRY = Duration.ofMinutes(1);
+
+    private final SandboxTable table;
+    private final StateCaptures states;
+    private final Residents residents;
+    private final Captures captures;
+    private final Machines machines;
+    private final Starts starts;
+    private final SnapshotKeeper keeper;
+
+    Transitions(
+            SandboxTable table,
+            Residents residents,
+            Captures captures,
+            Machines machines,
+            Starts starts,
+            StateCaptures states,
+            SnapshotKeeper keeper) {
+        this.table = table;
+        this.residents = residents;
+        this.captures = captures;
+        this.machines = machines;
+        this.starts = starts;
+        this.states = states;
+        this.keeper = keeper;
+    }
+
+    /** Keeps it in memory, using no CPU. Open streams wait. */
+    public Sandbox pause(SandboxId id) {
+        try (var _ = residents.turn(id);
+                var undo = new Undo()) {
+            residents.require(id, "pause", RUNNING);
+            Machine machine = residents.held(id);
+            Stillness.hold(machine, undo);
+            table.setStatus(id.value(), Statuses.paused(machine));
+            undo.dismiss();
+            return residents.sandbox(id);
+        }
+    }
+
+    /**
+     * Puts it on the disk, and releases its memory, process and network.
+     *
+     * @param keepMemory false gives up its processes, so that it resumes by booting
+     */
+    public Sandbox suspend(SandboxId id, boolean keepMemory) {
+        try (var _ = residents.turn(id);
+                var undo = new Undo()) {
+            SandboxRow row = residents.require(id, "suspend", RUNNING, PAUSED);
+            Machine machine = residents.held(id);
+            if (Policy.ofColumn(row.policy()).resumeTtlSeconds() != null) {
+                // First, since an expiry waits for no operation.
+                table.setExpiry(id.value(), null);
+                undo.add(() -> table.setExpiry(id.value(), row.expiresAt()));
+            }
+            if (keepMemory) {
+                Stillness.hold(machine, undo);
+            }
+            try (var pin =
+                    keepMemory ? keeper.pin(captures.capture(machine, true).id()) : states.disk(id, true)) {
+                table.setStatus(id.value(), Statuses.suspended(pin.id()));
+            }
+            undo.dismiss();
+            residents.remove(id);
+            machine.destroy();
+            return residents.sandbox(id);
+        }
+    }
+
+    /** Carries out an expiry that doesn't delete, unless the time to live has been renewed. */
+    void expire(SandboxId id) {
+        try (var _ = residents.turn(id)) {
+            Sandbox sandbox = Sandbox.of(residents.current(id));
+            if (sandbox.expiresAt() == null || sandbox.expiresAt().isAfter(Instant.now())) {
+                return;
+            }
+            if (sandbox.state() == RUNNING || sandbox.state() == PAUSED) {
+                // If this fails, say on a full disk, the next try comes later.
+                table.setExpiry(id.value(), Times.expiry(RETRY));
+                suspend(id, !Policy.SUSPEND_DISK.equals(sandbox.policy().onExpiry()));
+            }
+            table.setExpiry(id.value(), null);
+        }
+    }
+
+    /** With {@code fromDisk}, boots a suspended sandbox from its disk, giving up its processes. */
+    public Sandbox resume(SandboxId id, boolean fromDisk) {
+        try (var _ = residents.turn(id)) {
+            SandboxRow row = residents.current(id);
+            Sandbox sandbox = Sandbox.of(row);
+            switch (sandbox.state()) {
+                case RUNNING -> throw Residents.wrongState(sandbox, "resume");
+                case PAUSED -> unpause(id, fromDisk);
+                case SUSPENDED -> restore(id, requireNonNull(row.status().snapshot()), fromDisk);
+                case STOPPED, FAILED ->
+                    reboot(sandbox, requireNonNull(row.status().machine()));
+            }
+            Integer ttl = sandbox.policy().resumeTtlSeconds();
+            if (ttl != null && sandbox.expiresAt() == null) {
+                table.setExpiry(id.value(), Times.expiry(Duration.ofSeconds(ttl)));
+            }
+            return residents.sandbox(id);
+        }
+    }
+
+    /** What {@link #attend} found and did. */
+    public record Attended(Sandbox sandbox, boolean resumed) {}
+
+    /** Makes sure that it runs, and lives at least this long unless it never expires. */
+    public Attended attend(SandboxId id, Duration ttl, boolean fromDisk) {
+        Limits.checkTtl(ttl);
+        try (var _ = residents.turn(id)) {
+            Sandbox before = Sandbox.of(residents.current(id));
+            boolean asleep = before.state() != RUNNING;
+            Instant expiry = (asleep ? resume(id, fromDisk) : before).expiresAt();
+            Instant wanted = requireNonNull(Times.expiry(ttl));
+            if (expiry != null && (before.expiresAt() == null || wanted.isAfter(expiry))) {
+                table.setExpiry(id.value(), wanted);
+            }
+            return new Attended(residents.sandbox(id), asleep);
+        }
+    }
+
+    /** Resumes it if it sleeps and its policy says so. Needs the sandbox's turn. */
+    Sandbox wakeIfAsked(SandboxId id) {
+        Sandbox sandbox = Sandbox.of(residents.current(id));
+        boolean asleep = sandbox.state() == PAUSED || sandbox.state() == SUSPENDED;
+        return asleep && sandbox.policy().wakes() ? resume(id, false) : sandbox;
+    }
+
+    private void unpause(SandboxId id, boolean fromDisk) {
+        if (fromDisk) {
+            throw FirepitException.invalid("fromDisk", "a paused sandbox is in memory; suspend it first");
+        }
+        Machine machine = residents.held(id);
+        try (var undo = new Undo()) {
+            machine.resume();
+            undo.add(machine::pause);
+            Stillness.catchUp(machine);
+            table.setStatus(id.value(), Statuses.running(machine, null));
+            undo.dismiss();
+        }
+        residents.activity(id).ifPresent(Activity::touch);
+    }
+
+    private void restore(SandboxId id, String snapshot, boolean fromDisk) {
+        try (var pin = keeper.pin(snapshot)) {
+            install(id, starts.from(pin, id, true, fromDisk));
+        }
+    }
+
+    private void reboot(Sandbox sandbox, String ended) {
+        install(sandbox.id(), starts.fromDisk(machines.diskOf(ended), sandbox.size(), sandbox.id()));
+        machines.discard(ended);
+    }
+
+    private void install(SandboxId id, Started started) {
+        try (var undo = new Undo()) {
+            Machine machine = undo.add(started.machine(), Machine::destroy);
+            table.setStatus(id.value(), Statuses.running(machine, started.notice()));
+            residents.put(id, machine);
+            undo.dismiss();
+        }
+    }
+}

@@ -1,0 +1,72 @@
+package dev.firepit.sandbox;
+
+import dev.firepit.catalog.SandboxRow;
+import dev.firepit.catalog.SandboxTable;
+import dev.firepit.host.Chore;
+import jakarta.inject.Singleton;
+import java.time.Instant;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** What happens to sandboxes with no caller. Each step gets a thread, so a stuck sandbox delays no other. */
+@Singleton
+public final class Upkeep {
+    private final SandboxTable table;
+    private final Residents residents;
+    private final Sandboxes sandboxes;
+    private final Policies policies;
+    private final Transitions transitions;
+    private final Set<String> underWay = ConcurrentHashMap.newKeySet();
+
+    Upkeep(SandboxTable table, Residents residents, Sandboxes sandboxes, Policies policies, Transitions transitions) {
+        this.transitions = transitions;
+        this.policies = policies;
+        this.table = table;
+        this.residents = residents;
+        this.sandboxes = sandboxes;
+    }
+
+    public void sweep() {
+        residents.forEach((id, machine) -> {
+            machine.drainConsole();
+            if (!machine.isAlive()) {
+                start("recording the failure of sandbox " + id, () -> {
+                    try (var _ = residents.turn(id)) {
+                        residents.noticeDeath(id);
+                    }
+                });
+            }
+        });
+        for (SandboxRow row : table.withMachineAndPolicy()) {
+            start("applying the policy of sandbox " + row.id(), () -> policies.apply(new SandboxId(row.id())));
+        }
+        for (SandboxRow row : table.expiredBy(Instant.now())) {
+            var id = new SandboxId(row.id());
+            boolean suspends = Policy.ofColumn(row.policy()).suspendsOnExpiry();
+            start("expiring sandbox " + id, suspends ? () -> transitions.expire(id) : () -> expire(id));
+        }
+    }
+
+    private void expire(SandboxId id) {
+        // Its time to live may have been renewed since the sweep.
+        table.find(id.value())
+                .map(SandboxRow::expiresAt)
+                .filter(expiry -> !expiry.isAfter(Instant.now()))
+                .ifPresent(_ -> sandboxes.deleteIfPresent(id));
+    }
+
+    private void start(String what, Runnable step) {
+        if (!underWay.add(what)) {
+            return;
+        }
+        Thread.startVirtualThread(() -> {
+            try {
+                step.run();
+            } catch (RuntimeException e) {
+                Chore.report(what, e);
+            } finally {
+                underWay.remove(what);
+            }
+        });
+    }
+}

@@ -1,0 +1,49 @@
+package dev.firepit.template;
+
+import dev.firepit.error.FirepitException;
+import dev.firepit.machine.Machines;
+import dev.firepit.machine.Platforms;
+import dev.firepit.snapshot.Artifacts;
+import dev.firepit.snapshot.Snapshots;
+import jakarta.inject.Singleton;
+import java.util.Set;
+
+/** At start-up, deletes the kernels, drives and VMMs of earlier versions once no snapshot or VM names them. */
+@Singleton
+public final class ArtifactSweep {
+    private final Artifacts artifacts;
+    private final Platforms platforms;
+    private final Templates templates;
+    private final Snapshots snapshots;
+    private final Machines machines;
+
+    ArtifactSweep(
+            Artifacts artifacts, Platforms platforms, Templates templates, Snapshots snapshots, Machines machines) {
+        this.artifacts = artifacts;
+        this.platforms = platforms;
+        this.templates = templates;
+        this.snapshots = snapshots;
+        this.machines = machines;
+    }
+
+    public void run() {
+        Set<String> unused = artifacts.digests();
+        platforms.current().artifacts().forEach(unused::remove);
+        templates.artifacts().forEach(unused::remove);
+        machines.ids().stream()
+                .flatMap(id -> machines.platformOf(id).stream())
+                .forEach(platform -> platform.artifacts().forEach(unused::remove));
+        for (String id : snapshots.ids()) {
+            if (unused.isEmpty()) {
+                return;
+            }
+            try {
+                snapshots.openDisk(id).manifest().platform().artifacts().forEach(unused::remove);
+            } catch (FirepitException e) {
+                // It may yet be repaired, and there is no telling what it needs.
+                return;
+            }
+        }
+        unused.forEach(artifacts::delete);
+    }
+}
