@@ -1,0 +1,120 @@
+package dev.firepit.api;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.firepit.error.ErrorCode;
+import dev.firepit.error.FirepitException;
+import dev.firepit.web.Exchange;
+import io.vertx.core.Context;
+import io.vertx.core.Future;
+import io.vertx.core.buffer.Buffer;
+import io.vertx.core.http.ServerWebSocket;
+import io.vertx.ext.web.RoutingContext;
+import java.util.Optional;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.LinkedBlockingQueue;
+
+/** A WebSocket for blocking code, with back-pressure both ways. */
+final class BlockingSocket {
+    sealed interface Message {}
+
+    record Text(String json) implements Message {}
+
+    record Bytes(Buffer bytes) implements Message {}
+
+    record Broken(FirepitException why) implements Message {}
+
+    record Closed() implements Message {}
+
+    private final ServerWebSocket socket;
+    private final Context eventLoop;
+    private final BlockingQueue<Message> received = new LinkedBlockingQueue<>();
+    private final CompletableFuture<Boolean> closed = new CompletableFuture<>();
+
+    /** Runs on the event loop, so that no message arrives before its handler. */
+    private BlockingSocket(ServerWebSocket socket, Context eventLoop) {
+        this.socket = socket;
+        this.eventLoop = eventLoop;
+        long pings = eventLoop.owner().setPeriodic(EventStream.KEEPALIVE.toMillis(), _ -> ping());
+        socket.textMessageHandler(json -> receive(new Text(json)))
+                .binaryMessageHandler(bytes -> receive(new Bytes(bytes)))
+                .exceptionHandler(_ -> receive(new Broken(new FirepitException(
+                        ErrorCode.INVALID_REQUEST, "a message was malformed or over 1 MiB; send smaller ones"))))
+                .closeHandler(_ -> {
+                    eventLoop.owner().cancelTimer(pings);
+                    received.add(new Closed());
+                    closed.complete(true);
+                });
+    }
+
+    /** Empty if the client has gone or its handshake was bad, which Vert.x answers by itself. */
+    static Optional<BlockingSocket> accept(RoutingContext context) {
+        Context eventLoop = Exchange.of(context).eventLoop();
+        var accepted = new CompletableFuture<Optional<BlockingSocket>>();
+        Exchange.of(context).whenOver(() -> eventLoop.runOnContext(_ -> accepted.complete(Optional.empty())));
+        eventLoop.runOnContext(_ -> context.request()
+                .toWebSocket()
+                .map(socket -> Optional.of(new BlockingSocket(socket, eventLoop)))
+                .onComplete(accepted::complete, _ -> accepted.complete(Optional.empty())));
+        return accepted.join();
+    }
+
+    private void receive(Message message) {
+        socket.pause();
+        received.add(message);
+    }
+
+    private void ping() {
+        if (!socket.isClosed() && !socket.writeQueueFull()) {
+            socket.writePing(Buffer.buffer());
+        }
+    }
+
+    Message next() {
+        try {
+            Message message = received.take();
+            eventLoop.runOnContext(_ -> socket.resume());
+            return message;
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            return new Closed();
+        }
+    }
+
+    /** The action must not block. */
+    void whenClosed(Runnable action) {
+        var _ = closed.thenRun(action);
+    }
+
+    void send(byte[] screen) {
+        await(socket.writeBinaryMessage(Buffer.buffer(screen)));
+    }
+
+    void send(Event event) {
+        await(socket.writeTextMessage(new String(Json.write(event), UTF_8)));
+    }
+
+    void send(String text) {
+        await(socket.writeTextMessage(text));
+    }
+
+    void close() {
+        // Whatever is still on its way is dropped; a paused socket would never read the client's reply to the close.
+        eventLoop.runOnContext(_ -> {
+            if (!socket.isClosed()) {
+                socket.textMessageHandler(_ -> {}).binaryMessageHandler(_ -> {});
+            }
+            socket.resume().close();
+        });
+    }
+
+    private void await(Future<Void> write) {
+        try {
+            write.toCompletionStage().toCompletableFuture().join();
+        } catch (CompletionException e) {
+            closed.complete(true);
+        }
+    }
+}

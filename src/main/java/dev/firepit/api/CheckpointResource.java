@@ -1,0 +1,69 @@
+package dev.firepit.api;
+
+import dev.firepit.sandbox.Checkpoints;
+import io.quarkus.runtime.annotations.RegisterForReflection;
+import io.smallrye.common.annotation.RunOnVirtualThread;
+import jakarta.ws.rs.DELETE;
+import jakarta.ws.rs.DefaultValue;
+import jakarta.ws.rs.GET;
+import jakarta.ws.rs.Path;
+import jakarta.ws.rs.PathParam;
+import jakarta.ws.rs.QueryParam;
+import java.util.List;
+import java.util.Optional;
+import org.eclipse.microprofile.openapi.annotations.Operation;
+import org.eclipse.microprofile.openapi.annotations.media.Schema;
+import org.eclipse.microprofile.openapi.annotations.parameters.Parameter;
+import org.eclipse.microprofile.openapi.annotations.tags.Tag;
+import org.jspecify.annotations.Nullable;
+
+@Path("/api/v1/checkpoints")
+@Tag(name = "Checkpoints")
+@RunOnVirtualThread
+@RegisterForReflection
+public final class CheckpointResource {
+    private final Checkpoints checkpoints;
+
+    CheckpointResource(Checkpoints checkpoints) {
+        this.checkpoints = checkpoints;
+    }
+
+    public record CheckpointPage(
+            @Schema(required = true) List<CheckpointDocument> items,
+
+            @Schema(description = "The cursor of the next page, if there is one.") @Nullable
+            String next) {}
+
+    @GET
+    @Operation(operationId = "listCheckpoints", summary = "List checkpoints, oldest first, a page at a time")
+    public CheckpointPage list(
+            @QueryParam("sandbox") @Nullable String sandbox,
+            @QueryParam("lineage") @Nullable String lineage,
+            @QueryParam("name") @Nullable String name,
+            @QueryParam("label") @Parameter(description = SandboxResource.LABEL) List<String> labels,
+            @QueryParam("limit") @DefaultValue("100") int limit,
+            @QueryParam("cursor") @Nullable String cursor) {
+        var filter = new Checkpoints.Filter(
+                Optional.ofNullable(sandbox),
+                Optional.ofNullable(lineage),
+                Optional.ofNullable(name),
+                SandboxResource.labels(labels));
+        var page = checkpoints.list(filter, Optional.ofNullable(cursor), limit);
+        return new CheckpointPage(
+                page.items().stream().map(CheckpointDocument::of).toList(), page.next());
+    }
+
+    @GET
+    @Path("{id}")
+    @Operation(operationId = "getCheckpoint", summary = "Get a checkpoint")
+    public CheckpointDocument get(@PathParam("id") String id) {
+        return CheckpointDocument.of(checkpoints.get(id));
+    }
+
+    @DELETE
+    @Path("{id}")
+    @Operation(operationId = "deleteCheckpoint", summary = "Delete a checkpoint, harming no other")
+    public void delete(@PathParam("id") String id) {
+        checkpoints.delete(id);
+    }
+}

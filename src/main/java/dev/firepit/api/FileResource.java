@@ -1,0 +1,181 @@
+package dev.firepit.api;
+
+import dev.firepit.error.FirepitException;
+import dev.firepit.guest.FileWatch;
+import dev.firepit.guest.GuestFiles;
+import dev.firepit.sandbox.Access;
+import dev.firepit.sandbox.SandboxId;
+import dev.firepit.sandbox.Sandboxes;
+import dev.firepit.web.Exchange;
+import io.quarkus.runtime.annotations.RegisterForReflection;
+import io.smallrye.common.annotation.RunOnVirtualThread;
+import io.vertx.ext.web.RoutingContext;
+import jakarta.ws.rs.BeanParam;
+import jakarta.ws.rs.DELETE;
+import jakarta.ws.rs.DefaultValue;
+import jakarta.ws.rs.GET;
+import jakarta.ws.rs.POST;
+import jakarta.ws.rs.PUT;
+import jakarta.ws.rs.Path;
+import jakarta.ws.rs.QueryParam;
+import jakarta.ws.rs.core.Context;
+import java.util.List;
+import java.util.OptionalInt;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import org.eclipse.microprofile.openapi.annotations.Operation;
+import org.eclipse.microprofile.openapi.annotations.enums.SchemaType;
+import org.eclipse.microprofile.openapi.annotations.media.Content;
+import org.eclipse.microprofile.openapi.annotations.media.Schema;
+import org.eclipse.microprofile.openapi.annotations.parameters.Parameter;
+import org.eclipse.microprofile.openapi.annotations.parameters.RequestBody;
+import org.eclipse.microprofile.openapi.annotations.responses.APIResponse;
+import org.eclipse.microprofile.openapi.annotations.tags.Tag;
+import org.jspecify.annotations.Nullable;
+
+@Path("/api/v1/sandboxes/{id}/files")
+@Tag(name = "Files")
+@RunOnVirtualThread
+@RegisterForReflection
+public final class FileResource {
+    static final String BYTES = "application/octet-stream";
+    private static final String TAR = "application/x-tar";
+
+    private final Sandboxes sandboxes;
+
+    FileResource(Sandboxes sandboxes) {
+        this.sandboxes = sandboxes;
+    }
+
+    public record FileList(@Schema(required = true) List<FileDocument> items) {}
+
+    @GET
+    @Operation(operationId = "readFile", summary = "Download a file")
+    @APIResponse(
+            responseCode = "200",
+            description = "The file's bytes.",
+            content = @Content(mediaType = BYTES, schema = @Schema(type = SchemaType.STRING, format = "binary")))
+    public void read(@BeanParam FileTarget file, @Context RoutingContext context) {
+        tell(file, files -> Exchange.of(context).download(BYTES, files.read(file.user(), file.path())));
+    }
+
+    @PUT
+    @Operation(operationId = "writeFile", summary = "Upload a file, which replaces the old one at once or not at all")
+    @RequestBody(content = @Content(mediaType = BYTES, schema = @Schema(type = SchemaType.STRING, format = "binary")))
+    public FileDocument write(
+            @BeanParam FileTarget file,
+            @QueryParam("mode") @Parameter(description = "Octal. Default: the old file's, or 644.") @Nullable
+                    String mode,
+            @Context RoutingContext context) {
+        OptionalInt bits = mode(mode);
+        return FileDocument.of(ask(
+                file,
+                files -> files.write(
+                        file.user(), file.path(), Exchange.of(context).upload(), bits)));
+    }
+
+    @DELETE
+    @Operation(operationId = "removeFile", summary = "Remove a file, a link or a folder")
+    public void remove(@BeanParam FileTarget file, @QueryParam("recursive") @DefaultValue("false") boolean recursive) {
+        tell(file, files -> files.remove(file.user(), file.path(), recursive));
+    }
+
+    @GET
+    @Path("stat")
+    @Operation(operationId = "statFile", summary = "Describe a file, or a link itself")
+    public FileDocument stat(@BeanParam FileTarget file) {
+        return FileDocument.of(ask(file, files -> files.stat(file.user(), file.path())));
+    }
+
+    @GET
+    @Path("list")
+    @Operation(operationId = "listFiles", summary = "List a folder, by name")
+    public FileList list(@BeanParam FileTarget folder) {
+        return new FileList(ask(folder, files -> files.list(folder.user(), folder.path())).stream()
+                .map(FileDocument::of)
+                .toList());
+    }
+
+    @POST
+    @Path("mkdir")
+    @Operation(operationId = "makeFolder", summary = "Make a folder and its parents, unless they exist")
+    @APIResponse(responseCode = "204", description = "No Content")
+    public void mkdir(@BeanParam FileTarget folder) {
+        tell(folder, files -> files.mkdir(folder.user(), folder.path()));
+    }
+
+    @POST
+    @Path("move")
+    @Operation(operationId = "moveFile", summary = "Rename a file or folder, replacing a file of the new name")
+    @APIResponse(responseCode = "204", description = "No Content")
+    public void move(@BeanParam FileTarget file, @QueryParam("to") @Parameter(required = true) @Nullable String to) {
+        tell(file, files -> files.move(file.user(), file.path(), Fields.required("to", to)));
+    }
+
+    @GET
+    @Path("watch")
+    @Operation(operationId = "watchFolder", summary = "Stream a folder's changes; none after the start event is missed")
+    @APIResponse(
+            responseCode = "200",
+            description = "An event on each line.",
+            content =
+                    @Content(
+                            mediaType = EventStream.MEDIA_TYPE,
+                            schema = @Schema(implementation = Event.OfWatch.class)))
+    public void watch(
+            @BeanParam FileTarget folder,
+            @QueryParam("recursive") @DefaultValue("false") boolean recursive,
+            @Context RoutingContext context) {
+        var exchange = Exchange.of(context);
+        tell(folder, files -> {
+            try (FileWatch watch = files.watch(folder.user(), folder.path(), recursive)) {
+                exchange.whenOver(watch::close);
+                EventStream.send(exchange, Event.started(null), () -> Event.of(watch.next()));
+            }
+        });
+    }
+
+    @GET
+    @Path("archive")
+    @Operation(operationId = "readArchive", summary = "Download a folder's contents as a tar")
+    @APIResponse(
+            responseCode = "200",
+            description = "A tar with names relative to the folder.",
+            content = @Content(mediaType = TAR, schema = @Schema(type = SchemaType.STRING, format = "binary")))
+    public void readArchive(@BeanParam FileTarget folder, @Context RoutingContext context) {
+        tell(folder, files -> Exchange.of(context).download(TAR, files.readTar(folder.user(), folder.path())));
+    }
+
+    @PUT
+    @Path("archive")
+    @Operation(operationId = "writeArchive", summary = "Unpack a tar into a folder, which is made if missing")
+    @RequestBody(content = @Content(mediaType = TAR, schema = @Schema(type = SchemaType.STRING, format = "binary")))
+    public void writeArchive(@BeanParam FileTarget folder, @Context RoutingContext context) {
+        tell(
+                folder,
+                files -> files.writeTar(
+                        folder.user(), folder.path(), Exchange.of(context).upload()));
+    }
+
+    private static OptionalInt mode(@Nullable String octal) {
+        if (octal == null) {
+            return OptionalInt.empty();
+        }
+        if (!octal.matches("0?[0-7]{1,4}")) {
+            throw FirepitException.invalid("mode", "'%s' is no mode; give octal digits, such as 644".formatted(octal));
+        }
+        return OptionalInt.of(Integer.parseInt(octal, 8));
+    }
+
+    private <T> T ask(FileTarget target, Function<GuestFiles, T> call) {
+        try (Access access = sandboxes.open(new SandboxId(target.id()))) {
+            return call.apply(access.guest().files());
+        }
+    }
+
+    private void tell(FileTarget target, Consumer<GuestFiles> call) {
+        try (Access access = sandboxes.open(new SandboxId(target.id()))) {
+            call.accept(access.guest().files());
+        }
+    }
+}

@@ -1,0 +1,57 @@
+package dev.firepit.api;
+
+import dev.firepit.guest.GuestStats;
+import dev.firepit.sandbox.Metrics;
+import dev.firepit.sandbox.SandboxId;
+import io.quarkus.runtime.annotations.RegisterForReflection;
+import io.smallrye.common.annotation.RunOnVirtualThread;
+import jakarta.ws.rs.GET;
+import jakarta.ws.rs.Path;
+import jakarta.ws.rs.PathParam;
+import java.time.Instant;
+import java.util.List;
+import org.eclipse.microprofile.openapi.annotations.Operation;
+import org.eclipse.microprofile.openapi.annotations.media.Schema;
+import org.eclipse.microprofile.openapi.annotations.tags.Tag;
+
+@Path("/api/v1/sandboxes/{id}/metrics")
+@Tag(name = "Sandboxes")
+@RunOnVirtualThread
+@RegisterForReflection
+public final class MetricsResource {
+    private final Metrics metrics;
+
+    MetricsResource(Metrics metrics) {
+        this.metrics = metrics;
+    }
+
+    public record Metric(
+            Instant time,
+            double cpuPercent,
+            long memoryUsedBytes,
+            long memoryCachedBytes,
+            long memoryTotalBytes,
+            long diskUsedBytes,
+            long diskTotalBytes) {
+        static Metric of(Metrics.Reading reading) {
+            GuestStats guest = reading.guest();
+            return new Metric(
+                    reading.time(),
+                    reading.cpuPercent(),
+                    guest.memoryUsedBytes(),
+                    guest.memoryCachedBytes(),
+                    guest.memoryTotalBytes(),
+                    guest.diskUsedBytes(),
+                    guest.diskTotalBytes());
+        }
+    }
+
+    public record MetricList(@Schema(required = true) List<Metric> items) {}
+
+    @GET
+    @Operation(operationId = "listMetrics", summary = "List recent readings of CPU, memory and disk, oldest first")
+    public MetricList list(@PathParam("id") String id) {
+        return new MetricList(
+                metrics.of(new SandboxId(id)).stream().map(Metric::of).toList());
+    }
+}

@@ -1,0 +1,68 @@
+package dev.firepit.api;
+
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import dev.firepit.guest.GuestPort;
+import java.io.IOException;
+import java.util.Arrays;
+import java.util.concurrent.CompletableFuture;
+
+/** Carries a TCP stream over a WebSocket. Each side ends its half with a text message; closing sooner is a reset. */
+final class PortSession {
+    private static final String END = "end";
+    private static final int GRACE_SECONDS = 10;
+    private static final int CHUNK = 64 * 1024;
+
+    private final GuestPort port;
+    private final BlockingSocket socket;
+    private final CompletableFuture<Boolean> inputOver = new CompletableFuture<>();
+
+    PortSession(GuestPort port, BlockingSocket socket) {
+        this.port = port;
+        this.socket = socket;
+    }
+
+    void run() {
+        socket.whenClosed(this::closeSoon);
+        Thread.startVirtualThread(this::carryIn);
+        try {
+            var chunk = new byte[CHUNK];
+            for (int count = port.read(chunk); count >= 0; count = port.read(chunk)) {
+                socket.send(Arrays.copyOf(chunk, count));
+            }
+            socket.send(END);
+            inputOver.join();
+        } catch (IOException e) {
+            // Closing with no end tells the client.
+        } finally {
+            socket.close();
+        }
+    }
+
+    /** What the client sent before it closed gets a moment to go in. */
+    private void closeSoon() {
+        var _ = inputOver
+                .copy()
+                .completeOnTimeout(false, GRACE_SECONDS, SECONDS)
+                .thenRun(port::close);
+    }
+
+    private void carryIn() {
+        try {
+            BlockingSocket.Message message = socket.next();
+            while (message instanceof BlockingSocket.Bytes(var bytes)) {
+                port.write(bytes.getBytes(), bytes.length());
+                message = socket.next();
+            }
+            if (message.equals(new BlockingSocket.Text(END))) {
+                port.finishOutput();
+            } else {
+                port.close();
+            }
+        } catch (IOException e) {
+            port.close();
+        } finally {
+            inputOver.complete(true);
+        }
+    }
+}

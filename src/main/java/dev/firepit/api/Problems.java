@@ -1,0 +1,107 @@
+package dev.firepit.api;
+
+import static dev.firepit.error.ErrorCode.INVALID_REQUEST;
+import static dev.firepit.error.ErrorCode.METHOD_NOT_ALLOWED;
+import static dev.firepit.error.ErrorCode.NOT_ACCEPTABLE;
+import static dev.firepit.error.ErrorCode.ROUTE_NOT_FOUND;
+import static dev.firepit.error.ErrorCode.UNSUPPORTED_MEDIA_TYPE;
+
+import dev.firepit.error.ErrorCode;
+import dev.firepit.error.FirepitException;
+import dev.firepit.web.Failures;
+import io.vertx.core.buffer.Buffer;
+import io.vertx.core.http.HttpServerRequest;
+import io.vertx.ext.web.Router;
+import io.vertx.ext.web.RoutingContext;
+import jakarta.enterprise.event.Observes;
+import jakarta.inject.Singleton;
+import jakarta.ws.rs.WebApplicationException;
+import jakarta.ws.rs.core.Response;
+import java.util.Map;
+import org.jboss.resteasy.reactive.server.ServerExceptionMapper;
+
+/** The one place where a failure becomes an HTTP response, whether Firepit, Quarkus REST or the router raised it. */
+@Singleton
+public final class Problems {
+    private static final String SEE_DOCUMENT = "see /api/v1/openapi.json";
+
+    @ServerExceptionMapper
+    public Response map(Throwable thrown, RoutingContext context) {
+        FirepitException failure = switch (thrown) {
+            // Quarkus wraps what a parameter's constructor throws.
+            case WebApplicationException wrapper when wrapper.getCause() instanceof FirepitException cause -> cause;
+            case WebApplicationException refusal ->
+                forStatus(refusal.getResponse().getStatus(), context.request(), thrown);
+            default -> Failures.explain(thrown);
+        };
+        var response = Response.status(failure.code().status()).entity(Json.write(Problem.of(failure)));
+        headers(failure.code()).forEach(response::header);
+        return response.build();
+    }
+
+    void install(@Observes Router router) {
+        router.route().order(Integer.MIN_VALUE).failureHandler(Problems::sendRouterFailure);
+        router.errorHandler(400, context -> send(context, malformed()));
+        router.errorHandler(404, context -> send(context, noRoute(context.request())));
+    }
+
+    static void send(RoutingContext context, FirepitException failure) {
+        var response = context.response();
+        if (response.headWritten()) {
+            response.reset();
+            return;
+        }
+        response.headers().setAll(headers(failure.code()));
+        response.setStatusCode(failure.code().status()).end(Buffer.buffer(Json.write(Problem.of(failure))));
+    }
+
+    private static void sendRouterFailure(RoutingContext context) {
+        Throwable cause = context.failure();
+        send(
+                context,
+                forStatus(
+                        context.statusCode(),
+                        context.request(),
+                        cause != null ? cause : new IllegalStateException("status " + context.statusCode())));
+    }
+
+    private static FirepitException forStatus(int status, HttpServerRequest request, Throwable cause) {
+        return switch (status) {
+            case 400 -> malformed();
+            case 404 -> noRoute(request);
+            case 405 ->
+                new FirepitException(
+                        METHOD_NOT_ALLOWED,
+                        "%s doesn't take %s; %s for its methods"
+                                .formatted(request.path(), request.method(), SEE_DOCUMENT));
+            case 406 ->
+                FirepitException.inField(
+                        NOT_ACCEPTABLE, "Accept", "this route gives none of those types; leave the header out");
+            case 415 -> unsupportedMediaType();
+            default -> Failures.explain(cause);
+        };
+    }
+
+    static FirepitException unsupportedMediaType() {
+        return FirepitException.inField(
+                UNSUPPORTED_MEDIA_TYPE, "Content-Type", "this route reads JSON; send application/json");
+    }
+
+    static FirepitException malformed() {
+        return new FirepitException(
+                INVALID_REQUEST, "the URL or a header is malformed; percent-encode the URL's values, '%' as %25");
+    }
+
+    private static FirepitException noRoute(HttpServerRequest request) {
+        return new FirepitException(
+                ROUTE_NOT_FOUND, "there is no route %s; %s".formatted(request.path(), SEE_DOCUMENT));
+    }
+
+    private static Map<String, String> headers(ErrorCode code) {
+        return switch (code) {
+            case UNAUTHORIZED -> Map.of("Content-Type", Problem.MEDIA_TYPE, "WWW-Authenticate", "Bearer");
+            case NOT_READY, NO_CAPACITY -> Map.of("Content-Type", Problem.MEDIA_TYPE, "Retry-After", "1");
+            default -> Map.of("Content-Type", Problem.MEDIA_TYPE);
+        };
+    }
+}

@@ -1,0 +1,150 @@
+package dev.firepit.api;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.firepit.error.FirepitException;
+import dev.firepit.sandbox.Ingress;
+import dev.firepit.sandbox.Policy;
+import dev.firepit.sandbox.SandboxId;
+import dev.firepit.sandbox.SandboxState;
+import dev.firepit.sandbox.Sandboxes;
+import io.quarkus.runtime.annotations.RegisterForReflection;
+import io.smallrye.common.annotation.RunOnVirtualThread;
+import jakarta.ws.rs.DELETE;
+import jakarta.ws.rs.DefaultValue;
+import jakarta.ws.rs.GET;
+import jakarta.ws.rs.HeaderParam;
+import jakarta.ws.rs.PATCH;
+import jakarta.ws.rs.POST;
+import jakarta.ws.rs.Path;
+import jakarta.ws.rs.PathParam;
+import jakarta.ws.rs.QueryParam;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.eclipse.microprofile.openapi.annotations.Operation;
+import org.eclipse.microprofile.openapi.annotations.media.Schema;
+import org.eclipse.microprofile.openapi.annotations.parameters.Parameter;
+import org.eclipse.microprofile.openapi.annotations.parameters.RequestBody;
+import org.eclipse.microprofile.openapi.annotations.responses.APIResponse;
+import org.eclipse.microprofile.openapi.annotations.tags.Tag;
+import org.jboss.resteasy.reactive.ResponseStatus;
+import org.jspecify.annotations.Nullable;
+
+@Path("/api/v1/sandboxes")
+@Tag(name = "Sandboxes")
+@RunOnVirtualThread
+@RegisterForReflection
+public final class SandboxResource {
+    static final String LABEL = "key=value; repeat it to require several.";
+
+    private final Sandboxes sandboxes;
+
+    SandboxResource(Sandboxes sandboxes) {
+        this.sandboxes = sandboxes;
+    }
+
+    public record SandboxPage(
+            @Schema(required = true) List<SandboxDocument> items,
+
+            @Schema(description = "The cursor of the next page, if there is one.") @Nullable
+            String next) {}
+
+    public record DeletedSandboxes(@Schema(required = true) List<String> deleted) {}
+
+    @POST
+    @ResponseStatus(201)
+    @APIResponse(responseCode = "201", description = "Created")
+    @Operation(operationId = "createSandbox", summary = "Create a sandbox, ready for commands")
+    public SandboxDocument create(
+            @HeaderParam("Idempotency-Key")
+                    @Parameter(description = "A repeat with this key gives the same sandbox.")
+                    @Nullable
+                    String key,
+            @RequestBody(required = false) NewSandbox body) {
+        return SandboxDocument.of(sandboxes.create(body.toRequest(), Optional.ofNullable(key)));
+    }
+
+    @GET
+    @Operation(operationId = "listSandboxes", summary = "List sandboxes, a page at a time")
+    public SandboxPage list(
+            @QueryParam("label") @Parameter(description = LABEL) List<String> labels,
+            @QueryParam("state") @Nullable String state,
+            @QueryParam("limit") @DefaultValue("100") int limit,
+            @QueryParam("cursor") @Parameter(description = "The previous page's `next`.") @Nullable String cursor) {
+        var page = sandboxes.list(
+                new Sandboxes.Filter(labels(labels), state == null ? List.of() : List.of(state(state))),
+                Optional.ofNullable(cursor),
+                limit);
+        return new SandboxPage(page.items().stream().map(SandboxDocument::of).toList(), page.next());
+    }
+
+    @DELETE
+    @Operation(operationId = "deleteSandboxes", summary = "Delete every sandbox that has these labels")
+    public DeletedSandboxes deleteByLabels(
+            @QueryParam("label") @Parameter(required = true, description = LABEL) List<String> labels) {
+        return new DeletedSandboxes(sandboxes.deleteByLabels(labels(labels)).stream()
+                .map(SandboxId::value)
+                .toList());
+    }
+
+    @GET
+    @Path("{id}")
+    @Operation(operationId = "getSandbox", summary = "Get a sandbox")
+    public SandboxDocument get(@PathParam("id") String id) {
+        return SandboxDocument.of(sandboxes.get(new SandboxId(id)));
+    }
+
+    @PATCH
+    @Path("{id}")
+    @Operation(operationId = "updateSandbox", summary = "Change a sandbox's time to live, policy or ingress")
+    public SandboxDocument update(@PathParam("id") String id, SandboxPatch patch) {
+        // Checked before anything changes.
+        Optional<Policy> policy = patch.newPolicy();
+        Optional<Ingress> ingress = patch.newIngress();
+        if (patch.changesTtl()) {
+            sandboxes.setTtl(new SandboxId(id), patch.ttl());
+        }
+        policy.ifPresent(wanted -> sandboxes.setPolicy(new SandboxId(id), wanted));
+        ingress.ifPresent(wanted -> sandboxes.setIngress(new SandboxId(id), wanted));
+        return get(id);
+    }
+
+    @DELETE
+    @Path("{id}")
+    @Operation(operationId = "deleteSandbox", summary = "Delete a sandbox and its disk")
+    public void delete(@PathParam("id") String id) {
+        sandboxes.delete(new SandboxId(id));
+    }
+
+    static Map<String, String> labels(List<String> pairs) {
+        var labels = new HashMap<String, String>();
+        for (String pair : pairs) {
+            int equals = pair.indexOf('=');
+            if (equals < 1) {
+                throw FirepitException.invalid("label", "'%s' isn't a pair; write label=key=value".formatted(pair));
+            }
+            String key = pair.substring(0, equals);
+            if (labels.put(key, pair.substring(equals + 1)) != null) {
+                throw FirepitException.invalid("label", "names '%s' twice; give each key once".formatted(key));
+            }
+        }
+        return labels;
+    }
+
+    private static SandboxState state(String name) {
+        var states = List.of(SandboxState.values());
+        return states.stream()
+                .filter(state -> state.wireName().equals(name))
+                .findFirst()
+                .orElseThrow(() -> FirepitException.invalid(
+                        "state",
+                        "'%s' is no state; give one of %s"
+                                .formatted(
+                                        name,
+                                        states.stream()
+                                                .map(SandboxState::wireName)
+                                                .collect(joining(", ")))));
+    }
+}

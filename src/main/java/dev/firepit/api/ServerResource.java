@@ -1,0 +1,50 @@
+package dev.firepit.api;
+
+import dev.firepit.secret.Authority;
+import dev.firepit.settings.Setting;
+import dev.firepit.settings.Settings;
+import dev.firepit.web.Domain;
+import io.quarkus.runtime.annotations.RegisterForReflection;
+import io.smallrye.common.annotation.RunOnVirtualThread;
+import io.vertx.ext.web.RoutingContext;
+import jakarta.ws.rs.GET;
+import jakarta.ws.rs.Path;
+import jakarta.ws.rs.core.Context;
+import org.eclipse.microprofile.openapi.annotations.Operation;
+import org.eclipse.microprofile.openapi.annotations.media.Schema;
+import org.eclipse.microprofile.openapi.annotations.tags.Tag;
+
+@Path("/api/v1/server")
+@Tag(name = "Server")
+@RunOnVirtualThread
+@RegisterForReflection
+public final class ServerResource {
+    private final Domain domain;
+    private final Authority authority;
+    private final Settings settings;
+
+    ServerResource(Domain domain, Authority authority, Settings settings) {
+        this.domain = domain;
+        this.authority = authority;
+        this.settings = settings;
+    }
+
+    public record ServerDocument(
+            @Schema(required = true, description = "Sandboxes' ports are at PORT-ID.domain.")
+            String domain,
+
+            @Schema(required = true, description = "The installation's CA, in PEM.")
+            String authority,
+
+            @Schema(required = true, description = "Whether the server's own certificates come from it.")
+            boolean usesAuthority) {}
+
+    @GET
+    @Operation(operationId = "getServer", summary = "Get what clients need to know of this server")
+    public ServerDocument get(@Context RoutingContext context) {
+        return new ServerDocument(
+                domain.authority(context.request()),
+                authority.pem(),
+                settings.optional(Setting.TLS_CERTIFICATE_FILE).isEmpty());
+    }
+}

@@ -1,0 +1,159 @@
+package dev.firepit.api;
+
+import static java.util.Objects.requireNonNullElse;
+
+import com.fasterxml.jackson.annotation.JsonUnwrapped;
+import dev.firepit.error.FirepitException;
+import dev.firepit.sandbox.Checkpoint;
+import dev.firepit.sandbox.Checkpoints;
+import dev.firepit.sandbox.Forks;
+import dev.firepit.sandbox.Rollbacks;
+import dev.firepit.sandbox.SandboxId;
+import dev.firepit.sandbox.Transitions;
+import io.quarkus.runtime.annotations.RegisterForReflection;
+import io.smallrye.common.annotation.RunOnVirtualThread;
+import jakarta.ws.rs.POST;
+import jakarta.ws.rs.Path;
+import jakarta.ws.rs.PathParam;
+import java.util.List;
+import java.util.Map;
+import org.eclipse.microprofile.openapi.annotations.Operation;
+import org.eclipse.microprofile.openapi.annotations.media.Schema;
+import org.eclipse.microprofile.openapi.annotations.parameters.RequestBody;
+import org.eclipse.microprofile.openapi.annotations.responses.APIResponse;
+import org.eclipse.microprofile.openapi.annotations.tags.Tag;
+import org.jboss.resteasy.reactive.ResponseStatus;
+import org.jspecify.annotations.Nullable;
+
+@Path("/api/v1/sandboxes/{id}")
+@Tag(name = "State")
+@RunOnVirtualThread
+@RegisterForReflection
+public final class StateResource {
+    private static final String FROM_DISK = "Boot from the saved disk, giving up the saved processes.";
+
+    private final Transitions transitions;
+    private final Checkpoints checkpoints;
+    private final Rollbacks rollbacks;
+    private final Forks forks;
+
+    StateResource(Transitions transitions, Checkpoints checkpoints, Rollbacks rollbacks, Forks forks) {
+        this.transitions = transitions;
+        this.checkpoints = checkpoints;
+        this.rollbacks = rollbacks;
+        this.forks = forks;
+    }
+
+    /** Read all the same, so that an option is refused rather than ignored. */
+    public record NoOptions() implements RequestDocument {}
+
+    public record Suspend(
+            @Schema(description = "false keeps only the disk, so that it resumes by booting.") @Nullable
+            Boolean memory) implements RequestDocument {}
+
+    public record Resume(
+            @Schema(description = FROM_DISK) @Nullable Boolean fromDisk) implements RequestDocument {}
+
+    public record NewCheckpoint(
+            @Schema(description = "full (the default) or disk.") @Nullable
+            String kind,
+
+            @Nullable String name,
+            @Nullable Map<String, String> labels)
+            implements RequestDocument {}
+
+    public record Rollback(
+            @Schema(required = true, description = "An id, or a name in the sandbox's lineage.") @Nullable
+            String checkpoint,
+
+            @Schema(description = "First checkpoint the state that is left. Default: true.") @Nullable
+            Boolean save,
+
+            @Schema(description = FROM_DISK) @Nullable Boolean fromDisk)
+            implements RequestDocument {}
+
+    public record RolledBack(
+            @JsonUnwrapped SandboxDocument sandbox,
+
+            @Schema(description = "The checkpoint of the state that was left.") @Nullable
+            String saved) {}
+
+    public record Fork(
+            @Schema(description = "1 (the default) to 100.") @Nullable
+            Integer count,
+
+            @Schema(description = "Added to the parent's.") @Nullable
+            Map<String, String> labels,
+
+            @Schema(description = "Default: never, whatever the parent's.") @Nullable
+            Integer ttlSeconds)
+            implements RequestDocument {}
+
+    public record Children(@Schema(required = true) List<SandboxDocument> items) {}
+
+    @POST
+    @Path("pause")
+    @Operation(operationId = "pauseSandbox", summary = "Hold a sandbox in memory, using no CPU")
+    public SandboxDocument pause(@PathParam("id") String id, @RequestBody(required = false) NoOptions body) {
+        return SandboxDocument.of(transitions.pause(new SandboxId(id)));
+    }
+
+    @POST
+    @Path("suspend")
+    @Operation(operationId = "suspendSandbox", summary = "Put a sandbox on the disk, and free its memory")
+    public SandboxDocument suspend(@PathParam("id") String id, @RequestBody(required = false) Suspend body) {
+        return SandboxDocument.of(transitions.suspend(new SandboxId(id), requireNonNullElse(body.memory, true)));
+    }
+
+    @POST
+    @Path("resume")
+    @Operation(operationId = "resumeSandbox", summary = "Make a sandbox run again")
+    public SandboxDocument resume(@PathParam("id") String id, @RequestBody(required = false) Resume body) {
+        return SandboxDocument.of(transitions.resume(new SandboxId(id), requireNonNullElse(body.fromDisk, false)));
+    }
+
+    @POST
+    @Path("checkpoints")
+    @ResponseStatus(201)
+    @APIResponse(responseCode = "201", description = "Created")
+    @Operation(operationId = "createCheckpoint", summary = "Save a sandbox's state, and go on")
+    public CheckpointDocument checkpoint(
+            @PathParam("id") String id, @RequestBody(required = false) NewCheckpoint body) {
+        var kind = switch (requireNonNullElse(body.kind, "full")) {
+            case "full" -> Checkpoint.Kind.FULL;
+            case "disk" -> Checkpoint.Kind.DISK;
+            default ->
+                throw FirepitException.invalid("kind", "'%s' is no kind; give full or disk".formatted(body.kind));
+        };
+        return CheckpointDocument.of(
+                checkpoints.take(new SandboxId(id), kind, body.name, requireNonNullElse(body.labels, Map.of())));
+    }
+
+    @POST
+    @Path("rollback")
+    @Operation(operationId = "rollBackSandbox", summary = "Put a sandbox back, or forward, to a checkpoint")
+    public RolledBack rollBack(@PathParam("id") String id, Rollback body) {
+        var result = rollbacks.rollBack(
+                new SandboxId(id),
+                Fields.required("checkpoint", body.checkpoint),
+                requireNonNullElse(body.save, true),
+                requireNonNullElse(body.fromDisk, false));
+        return new RolledBack(
+                SandboxDocument.of(result.sandbox()),
+                result.saved().map(Checkpoint::id).orElse(null));
+    }
+
+    @POST
+    @Path("fork")
+    @ResponseStatus(201)
+    @APIResponse(responseCode = "201", description = "Created")
+    @Operation(operationId = "forkSandbox", summary = "Copy a sandbox with its running processes")
+    public Children fork(@PathParam("id") String id, @RequestBody(required = false) Fork body) {
+        var children = forks.fork(
+                new SandboxId(id),
+                requireNonNullElse(body.count, 1),
+                requireNonNullElse(body.labels, Map.of()),
+                NewSandbox.ttl(body.ttlSeconds));
+        return new Children(children.stream().map(SandboxDocument::of).toList());
+    }
+}

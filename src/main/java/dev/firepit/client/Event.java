@@ -1,0 +1,42 @@
+package dev.firepit.client;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import java.nio.ByteBuffer;
+import java.util.Base64;
+import java.util.Optional;
+
+/** What a command's stream tells. */
+public sealed interface Event {
+    record Start(int pid) implements Event {}
+
+    /** Bytes from the command; a terminal's count as standard output. All channels share one run of offsets. */
+    record Output(boolean stderr, long offset, ByteBuffer data) implements Event {}
+
+    /** Output that the guest dropped while nobody was attached. */
+    record Gap(long from, long to) implements Event {}
+
+    record Exit(int exitCode, boolean timedOut) implements Event {}
+
+    /** Empty for a keepalive, or a type that a newer server added. An error event is thrown. */
+    static Optional<Event> from(JsonNode json) {
+        String type = json.path("type").asText();
+        return Optional.ofNullable(
+                switch (type) {
+                    case "start" -> new Start(json.path("pid").asInt());
+                    case "stdout", "stderr", "pty" ->
+                        new Output(
+                                type.equals("stderr"),
+                                json.path("offset").asLong(),
+                                ByteBuffer.wrap(Base64.getDecoder()
+                                        .decode(json.path("data").asText())));
+                    case "gap" ->
+                        new Gap(json.path("from").asLong(), json.path("to").asLong());
+                    case "exit" ->
+                        new Exit(
+                                json.path("exitCode").asInt(),
+                                json.path("timedOut").asBoolean());
+                    case "error" -> throw Replies.failure(json);
+                    default -> null;
+                });
+    }
+}

@@ -1,0 +1,60 @@
+package dev.firepit.client;
+
+import com.fasterxml.jackson.core.JsonParser;
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.firepit.error.FirepitException;
+import java.io.EOFException;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.Optional;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** A command's events as they arrive. The last is an {@link Event.Exit}; a stream that ends sooner is broken. */
+public final class EventStream implements AutoCloseable {
+    private final InputStream body;
+    private final Function<IOException, FirepitException> broken;
+    private @Nullable JsonParser parser;
+
+    EventStream(InputStream body, Function<IOException, FirepitException> broken) {
+        this.body = body;
+        this.broken = broken;
+    }
+
+    public Event next() {
+        Optional<Event> event;
+        do {
+            event = Event.from(nextDocument());
+        } while (event.isEmpty());
+        return event.get();
+    }
+
+    /** The next event of any type, for a stream that isn't a command's. An error event is thrown. */
+    public JsonNode nextDocument() {
+        try {
+            if (parser == null) {
+                // Making a parser waits for the first bytes.
+                parser = Replies.parser(body);
+            }
+            if (parser.nextToken() == null) {
+                throw new EOFException("the stream ended early");
+            }
+            JsonNode json = parser.readValueAsTree();
+            if (json.path("type").asText().equals("error")) {
+                throw Replies.failure(json);
+            }
+            return json;
+        } catch (IOException e) {
+            throw broken.apply(e);
+        }
+    }
+
+    @Override
+    public void close() {
+        try {
+            body.close();
+        } catch (IOException e) {
+            // Nothing more is wanted from it.
+        }
+    }
+}

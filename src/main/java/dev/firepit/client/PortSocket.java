@@ -1,0 +1,94 @@
+package dev.firepit.client;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.Socket;
+import java.net.http.WebSocket;
+import java.nio.ByteBuffer;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.CompletionStage;
+import org.jspecify.annotations.Nullable;
+
+/** Joins a local connection to a port in a sandbox, over the WebSocket. */
+public final class PortSocket implements WebSocket.Listener {
+    private static final String END = "end";
+    private static final int CHUNK = 64 * 1024;
+
+    private final Socket local;
+    private final CompletableFuture<Boolean> remoteEnded = new CompletableFuture<>();
+
+    private PortSocket(Socket local) {
+        this.local = local;
+    }
+
+    /** Returns when both sides have finished, or either has broken off, which resets the local one. */
+    public static void carry(ApiClient api, String sandbox, int port, Socket local) {
+        var receiver = new PortSocket(local);
+        WebSocket remote = api.openSocket(ApiClient.route("/sandboxes/%s/ports/%s/stream", sandbox, port), receiver);
+        try {
+            var chunk = new byte[CHUNK];
+            InputStream input = local.getInputStream();
+            for (int count = input.read(chunk); count >= 0; count = input.read(chunk)) {
+                remote.sendBinary(ByteBuffer.wrap(chunk, 0, count), true).join();
+            }
+            remote.sendText(END, true).join();
+            receiver.remoteEnded.join();
+            remote.sendClose(WebSocket.NORMAL_CLOSURE, "")
+                    .exceptionally(_ -> remote)
+                    .join();
+        } catch (IOException | CompletionException e) {
+            receiver.breakOff();
+        } finally {
+            remote.abort();
+        }
+    }
+
+    @Override
+    public @Nullable CompletionStage<?> onBinary(WebSocket from, ByteBuffer data, boolean last) {
+        var bytes = new byte[data.remaining()];
+        data.get(bytes);
+        try {
+            local.getOutputStream().write(bytes);
+            from.request(1);
+        } catch (IOException e) {
+            breakOff();
+        }
+        return null;
+    }
+
+    @Override
+    public @Nullable CompletionStage<?> onText(WebSocket from, CharSequence text, boolean last) {
+        try {
+            local.shutdownOutput();
+            remoteEnded.complete(true);
+            from.request(1);
+        } catch (IOException e) {
+            breakOff();
+        }
+        return null;
+    }
+
+    @Override
+    public @Nullable CompletionStage<?> onClose(WebSocket from, int status, String reason) {
+        breakOff();
+        return null;
+    }
+
+    @Override
+    public void onError(WebSocket from, Throwable failure) {
+        breakOff();
+    }
+
+    private void breakOff() {
+        if (remoteEnded.isDone()) {
+            return;
+        }
+        try (local) {
+            local.setSoLinger(true, 0);
+        } catch (IOException e) {
+            // It is closed already.
+        }
+        remoteEnded.complete(false);
+    }
+}

@@ -1,0 +1,125 @@
+package dev.firepit.e2b;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.firepit.error.FirepitException;
+import dev.firepit.sandbox.SandboxId;
+import dev.firepit.tenant.ApiKeys;
+import dev.firepit.web.Domain;
+import dev.firepit.web.Door;
+import dev.firepit.web.Exchange;
+import dev.firepit.web.Failures;
+import io.vertx.core.http.HttpServerRequest;
+import jakarta.inject.Singleton;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.BiConsumer;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** E2B's control plane: checks the API key, and finds the route. */
+@Singleton
+final class ControlDoor implements Door {
+    private static final Pattern PATHS = Pattern.compile(
+            "(/v\\d)?/(sandboxes|snapshots|secrets|templates|volumes|volumecontent|teams|unstable)(/.*)?");
+    private static final String SANDBOX = "/sandboxes/([^/]+)";
+
+    /** Its text is what the path's one variable part holds, if it has one. */
+    private record Route(String method, Pattern path, BiConsumer<Exchange, String> handler) {}
+
+    private final Domain domain;
+    private final ApiKeys keys;
+    private final List<Route> routes = new ArrayList<>();
+
+    ControlDoor(
+            Domain domain,
+            ApiKeys keys,
+            SandboxRoutes sandboxes,
+            StateRoutes states,
+            Observations observations,
+            SecretRoutes secrets) {
+        this.domain = domain;
+        this.keys = keys;
+        add("POST", "(?:/v2)?/sandboxes", (exchange, _) -> sandboxes.create(exchange));
+        add("GET", "/v2/sandboxes", (exchange, _) -> sandboxes.list(exchange, "running,paused"));
+        add("GET", "/sandboxes", (exchange, _) -> sandboxes.list(exchange, "running"));
+        add("GET", "/sandboxes/metrics", (exchange, _) -> observations.latestMetrics(exchange));
+        onSandbox("GET", SANDBOX, sandboxes::get);
+        onSandbox("DELETE", SANDBOX, sandboxes::kill);
+        onSandbox("POST", SANDBOX + "/timeout", sandboxes::setTimeout);
+        onSandbox("PUT", SANDBOX + "/network", sandboxes::setNetwork);
+        onSandbox("POST", "(?:/v2)?" + SANDBOX + "/connect", states::connect);
+        onSandbox("POST", SANDBOX + "/resume", states::resume);
+        onSandbox("POST", SANDBOX + "/refreshes", states::refresh);
+        onSandbox("POST", SANDBOX + "/pause", states::pause);
+        onSandbox("POST", SANDBOX + "/fork", states::fork);
+        onSandbox("POST", SANDBOX + "/snapshots", states::snapshot);
+        onSandbox("GET", SANDBOX + "/metrics", observations::metrics);
+        onSandbox("GET", SANDBOX + "/logs", observations::logs);
+        onSandbox("GET", "/v2" + SANDBOX + "/logs", observations::logEntries);
+        add("GET", "/snapshots", (exchange, _) -> states.listSnapshots(exchange));
+        add("DELETE", "/templates/([^/]+)", states::deleteSnapshot);
+        add("POST", "/secrets", (exchange, _) -> secrets.create(exchange));
+        add("GET", "/secrets", (exchange, _) -> secrets.list(exchange));
+        add("GET", "/secrets/([^/]+)", secrets::get);
+        add("POST", "/secrets/([^/]+)", secrets::update);
+        add("DELETE", "/secrets/([^/]+)", secrets::delete);
+    }
+
+    private void add(String method, String path, BiConsumer<Exchange, String> handler) {
+        routes.add(new Route(method, Pattern.compile(path), handler));
+    }
+
+    private void onSandbox(String method, String path, BiConsumer<Exchange, SandboxId> handler) {
+        add(method, path, (exchange, id) -> handler.accept(exchange, new SandboxId(id)));
+    }
+
+    @Override
+    public boolean claims(HttpServerRequest request) {
+        return isControlCall(request, domain);
+    }
+
+    /** Some clients send their agent's routing headers here too. */
+    static boolean isControlCall(HttpServerRequest request, Domain domain) {
+        return PATHS.matcher(String.valueOf(request.path())).matches()
+                && domain.target(request).stream()
+                        .allMatch(target -> !target.byHost() && target.port() == Domain.AGENT_PORT);
+    }
+
+    @Override
+    public void serve(Exchange exchange) {
+        HttpServerRequest request = exchange.request();
+        String bearer =
+                requireNonNullElse(request.getHeader("Authorization"), "").replaceFirst("(?i)^bearer +", "");
+        if (!keys.accepts(
+                requireNonNullElse(request.getHeader("X-API-Key"), bearer).strip())) {
+            Wire.sendError(exchange, 401, "the API key is missing or wrong; `firepit e2b env` prints the right one");
+            return;
+        }
+        try {
+            for (Route route : routes) {
+                Matcher path = route.path.matcher(request.path());
+                if (route.method.equals(request.method().name()) && path.matches()) {
+                    route.handler.accept(exchange, path.groupCount() == 0 ? "" : Wire.decode("path", path.group(1)));
+                    return;
+                }
+            }
+            // Not a 404, which clients take for a thing that is gone.
+            Wire.sendError(
+                    exchange,
+                    501,
+                    "Firepit doesn't support %s (%s %s)"
+                            .formatted(feature(request.path()), request.method(), request.path()));
+        } catch (RuntimeException e) {
+            FirepitException failure = Failures.explain(e);
+            Wire.sendError(exchange, failure.code().status(), failure.getMessage());
+        }
+    }
+
+    private static String feature(String path) {
+        if (path.contains("/volume")) {
+            return "volumes";
+        }
+        return path.contains("/templates") ? "building or managing templates" : "this call";
+    }
+}

@@ -1,0 +1,141 @@
+package dev.firepit.e2b;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.firepit.error.ErrorCode;
+import dev.firepit.error.FirepitException;
+import dev.firepit.host.Json;
+import dev.firepit.web.Exchange;
+import java.io.IOException;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Predicate;
+
+/** A request's JSON object, read by type. Null counts as absent. */
+final class Fields {
+    static final int MOST_BYTES = 8 << 20;
+
+    private final String prefix;
+    private final JsonNode node;
+    private final Set<String> read = new HashSet<>();
+
+    private Fields(String prefix, JsonNode node) {
+        this.prefix = prefix;
+        this.node = node;
+    }
+
+    /** No bytes count as an empty object. */
+    static Fields parse(byte[] json) {
+        if (json.length > MOST_BYTES) {
+            throw tooLarge();
+        }
+        try {
+            JsonNode node = Json.MAPPER.readTree(json);
+            if (node.isObject() || node.isMissingNode() || node.isNull()) {
+                return new Fields("", node);
+            }
+        } catch (IOException e) {
+            // Refused below, like JSON of another shape.
+        }
+        throw new FirepitException(ErrorCode.INVALID_REQUEST, "the body isn't a JSON object");
+    }
+
+    static Fields of(Exchange exchange) {
+        try {
+            return parse(exchange.upload().readNBytes(MOST_BYTES + 1));
+        } catch (IOException e) {
+            throw new FirepitException(ErrorCode.INVALID_REQUEST, "the body stopped before its end", e);
+        }
+    }
+
+    static FirepitException tooLarge() {
+        return new FirepitException(
+                ErrorCode.TOO_LARGE, "a message may have %d MiB at most".formatted(MOST_BYTES >> 20));
+    }
+
+    boolean has(String name) {
+        return node.hasNonNull(name);
+    }
+
+    Optional<String> text(String name) {
+        return get(name, JsonNode::isTextual, "a string").map(JsonNode::asText);
+    }
+
+    String requiredText(String name) {
+        return text(name).orElseThrow(() -> invalid(name, "is missing"));
+    }
+
+    Optional<Integer> number(String name) {
+        return get(name, JsonNode::isInt, "a whole number").map(JsonNode::asInt);
+    }
+
+    Optional<Boolean> flag(String name) {
+        return get(name, JsonNode::isBoolean, "true or false").map(JsonNode::asBoolean);
+    }
+
+    List<String> texts(String name) {
+        return items(name, JsonNode::isTextual, "strings").stream()
+                .map(JsonNode::asText)
+                .toList();
+    }
+
+    List<Integer> numbers(String name) {
+        return items(name, JsonNode::isInt, "whole numbers").stream()
+                .map(JsonNode::asInt)
+                .toList();
+    }
+
+    List<Fields> objects(String name) {
+        return items(name, JsonNode::isObject, "objects").stream()
+                .map(item -> new Fields(prefix + name + ".", item))
+                .toList();
+    }
+
+    /** An absent one is empty. */
+    Fields object(String name) {
+        return new Fields(
+                prefix + name + ".", get(name, JsonNode::isObject, "an object").orElse(Json.MAPPER.missingNode()));
+    }
+
+    Map<String, String> map(String name) {
+        Fields object = object(name);
+        var map = new LinkedHashMap<String, String>();
+        object.names().forEach(key -> map.put(key, object.requiredText(key)));
+        return map;
+    }
+
+    List<String> names() {
+        return node.propertyStream().map(Map.Entry::getKey).toList();
+    }
+
+    /** Refuses whatever hasn't been read, unless it is empty, so that no option is ignored. */
+    void refuseTheRest() {
+        node.forEachEntry((name, value) -> {
+            if (!read.contains(name) && !value.isNull() && !(value.isContainerNode() && value.isEmpty())) {
+                throw invalid(name, "Firepit doesn't support this option; leave it out");
+            }
+        });
+    }
+
+    FirepitException invalid(String name, String problem) {
+        return FirepitException.invalid(prefix + name, problem);
+    }
+
+    private List<JsonNode> items(String name, Predicate<JsonNode> isRight, String kind) {
+        return get(name, value -> value.isArray() && value.valueStream().allMatch(isRight), "an array of " + kind)
+                .stream()
+                .flatMap(JsonNode::valueStream)
+                .toList();
+    }
+
+    private Optional<JsonNode> get(String name, Predicate<JsonNode> isRight, String kind) {
+        read.add(name);
+        if (has(name) && !isRight.test(node.get(name))) {
+            throw invalid(name, "must be " + kind);
+        }
+        return has(name) ? Optional.of(node.get(name)) : Optional.empty();
+    }
+}

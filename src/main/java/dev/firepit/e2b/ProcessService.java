@@ -1,0 +1,243 @@
+package dev.firepit.e2b;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.firepit.error.ErrorCode;
+import dev.firepit.error.FirepitException;
+import dev.firepit.guest.GuestProcesses;
+import dev.firepit.guest.ProcessEvent;
+import dev.firepit.guest.ProcessInfo;
+import dev.firepit.guest.ProcessOutput;
+import dev.firepit.guest.ProcessSpec;
+import dev.firepit.guest.WindowSize;
+import dev.firepit.host.Json;
+import dev.firepit.sandbox.Sandbox;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Base64;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+
+/** E2B's {@code process.Process}. */
+final class ProcessService {
+    static final Map<String, Consumer<Rpc>> METHODS = Map.of(
+            "Start", ProcessService::start,
+            "Connect", ProcessService::connect,
+            "List", ProcessService::list,
+            "SendInput", ProcessService::sendInput,
+            "StreamInput", ProcessService::streamInput,
+            "CloseStdin", rpc -> write(rpc, new byte[0], true),
+            "SendSignal", ProcessService::sendSignal,
+            "Update", ProcessService::update);
+
+    private static final Map<String, Integer> SIGNALS = Map.of("SIGNAL_SIGKILL", 9, "SIGNAL_SIGTERM", 15);
+    private static final Map<Integer, String> DEATHS =
+            Map.of(1, "hangup", 2, "interrupt", 6, "aborted", 9, "killed", 11, "segmentation fault", 15, "terminated");
+
+    private ProcessService() {}
+
+    private static void start(Rpc rpc) {
+        Fields request = rpc.request();
+        Fields process = request.object("process");
+        var argv = new ArrayList<>(List.of(process.requiredText("cmd")));
+        argv.addAll(process.texts("args"));
+        Sandbox sandbox = rpc.access().sandbox();
+        var env = new HashMap<>(Map.of(
+                "E2B_SANDBOX", "true", "E2B_SANDBOX_ID", sandbox.id().value(), "E2B_TEMPLATE_ID", sandbox.template()));
+        env.putAll(process.map("envs"));
+        Optional<String> cwd =
+                process.text("cwd").filter(path -> !path.isEmpty()).map(Entries::fromHome);
+        ProcessSpec spec = rpc.access()
+                .processSpec(
+                        argv,
+                        Optional.of(rpc.user()),
+                        cwd,
+                        env,
+                        request.flag("stdin").orElse(true),
+                        request.has("pty") ? Optional.of(size(request)) : Optional.empty(),
+                        rpc.timeout());
+        // The deadline is the call's, which is over once the command is; a server that it left running lives on.
+        try (ProcessOutput output = processes(rpc)
+                .startAttached(spec.sparingDaemons().withNote(note(request, process)), Optional.empty())) {
+            stream(rpc, output);
+        }
+    }
+
+    private static void connect(Rpc rpc) {
+        ProcessInfo process = running(rpc);
+        try (ProcessOutput output = processes(rpc).attach(process.pid(), process.outputBytes())) {
+            stream(rpc, output);
+        }
+    }
+
+    private static void stream(Rpc rpc, ProcessOutput output) {
+        var ended = new AtomicBoolean();
+        Supplier<Optional<JsonNode>> events = () -> ended.get()
+                ? Optional.empty()
+                : Optional.of(
+                        switch (output.next()) {
+                            case ProcessEvent.Output(var channel, var _, byte[] data) ->
+                                event("data", Wire.object().put(channel.wireName(), data));
+                            case ProcessEvent.Gap _ -> event("keepalive", Wire.object());
+                            case ProcessEvent.Exit exit -> {
+                                ended.set(true);
+                                yield event("end", end(exit));
+                            }
+                        });
+        rpc.stream(
+                event("start", Wire.object().put("pid", output.pid())),
+                event("keepalive", Wire.object()),
+                events,
+                output::close);
+    }
+
+    private static ObjectNode end(ProcessEvent.Exit exit) {
+        if (exit.timedOut()) {
+            throw Rpc.deadlineExceeded();
+        }
+        boolean exited = exit.signal() == 0;
+        String status = exited
+                ? "exit status " + exit.exitCode()
+                : "signal: " + DEATHS.getOrDefault(exit.signal(), "signal " + exit.signal());
+        ObjectNode end = Wire.object()
+                .put("exitCode", exited ? exit.exitCode() : -1)
+                .put("exited", exited)
+                .put("status", status);
+        return exit.exitCode() == 0 ? end : end.put("error", status);
+    }
+
+    private static JsonNode event(String kind, ObjectNode content) {
+        return Wire.object().set("event", Wire.object().set(kind, content));
+    }
+
+    private static void list(Rpc rpc) {
+        Stream<ObjectNode> running =
+                processes(rpc).list().stream().filter(ProcessInfo::running).map(ProcessService::describe);
+        rpc.reply(Wire.object().set("processes", Wire.array(running)));
+    }
+
+    private static void sendInput(Rpc rpc) {
+        write(rpc, input(rpc.request()), false);
+    }
+
+    private static void streamInput(Rpc rpc) {
+        int pid = running(rpc, rpc.request().object("start")).pid();
+        rpc.whileConnected(() -> {
+            for (var message = rpc.nextRequest(); message.isPresent(); message = rpc.nextRequest()) {
+                if (message.get().has("data")) {
+                    processes(rpc)
+                            .writeStdin(
+                                    pid,
+                                    new ByteArrayInputStream(input(message.get().object("data"))),
+                                    false);
+                }
+            }
+        });
+        rpc.reply(Wire.object());
+    }
+
+    private static byte[] input(Fields message) {
+        Fields input = message.object("input");
+        try {
+            String data = input.text("stdin").or(() -> input.text("pty")).orElse("");
+            return Base64.getDecoder().decode(data.replace('-', '+').replace('_', '/'));
+        } catch (IllegalArgumentException e) {
+            throw message.invalid("input", "isn't base64");
+        }
+    }
+
+    private static void write(Rpc rpc, byte[] data, boolean close) {
+        int pid = running(rpc).pid();
+        rpc.whileConnected(() -> processes(rpc).writeStdin(pid, new ByteArrayInputStream(data), close));
+        rpc.reply(Wire.object());
+    }
+
+    private static void sendSignal(Rpc rpc) {
+        Integer signal = SIGNALS.get(rpc.request().requiredText("signal"));
+        if (signal == null) {
+            throw rpc.request().invalid("signal", "must be SIGNAL_SIGKILL or SIGNAL_SIGTERM");
+        }
+        processes(rpc).signal(running(rpc).pid(), signal);
+        rpc.reply(Wire.object());
+    }
+
+    private static void update(Rpc rpc) {
+        int pid = running(rpc).pid();
+        if (rpc.request().has("pty")) {
+            processes(rpc).resize(pid, size(rpc.request()));
+        }
+        rpc.reply(Wire.object());
+    }
+
+    /** The command that the request picks by pid or tag. To E2B's clients, one that has ended doesn't exist. */
+    private static ProcessInfo running(Rpc rpc) {
+        return running(rpc, rpc.request());
+    }
+
+    private static ProcessInfo running(Rpc rpc, Fields message) {
+        Fields selector = message.object("process");
+        Optional<String> tag = selector.text("tag");
+        Stream<ProcessInfo> found = tag.isPresent()
+                ? processes(rpc).list().stream()
+                        .filter(process ->
+                                tag.get().equals(noted(process).path("tag").textValue()))
+                : Stream.of(processes(rpc).get(selector.number("pid").orElse(0)));
+        return found.filter(ProcessInfo::running)
+                .findFirst()
+                .orElseThrow(() -> new FirepitException(ErrorCode.PROCESS_NOT_FOUND, "no such process is running"));
+    }
+
+    private static WindowSize size(Fields request) {
+        Fields size = request.object("pty").object("size");
+        // Clients send 0 where they have no terminal of their own to measure.
+        return new WindowSize(
+                size.number("cols").filter(cols -> cols != 0).orElse(80),
+                size.number("rows").filter(rows -> rows != 0).orElse(24));
+    }
+
+    /** What a listing must give back, kept beside the command in the guest. */
+    private static String note(Fields request, Fields process) {
+        ObjectNode note = Wire.object().set("envs", Wire.tree(process.map("envs")));
+        process.text("cwd").ifPresent(cwd -> note.put("cwd", cwd));
+        request.text("tag").ifPresent(tag -> note.put("tag", tag));
+        if (Json.bytes(note).length > ProcessSpec.LONGEST_NOTE_BYTES) {
+            note.remove("envs");
+        }
+        return Json.bytes(note).length > ProcessSpec.LONGEST_NOTE_BYTES ? "" : note.toString();
+    }
+
+    private static JsonNode noted(ProcessInfo process) {
+        try {
+            return Json.MAPPER.readTree(process.note());
+        } catch (IOException e) {
+            return Wire.object();
+        }
+    }
+
+    private static ObjectNode describe(ProcessInfo process) {
+        JsonNode note = noted(process);
+        ObjectNode description = Wire.object()
+                .put("pid", process.pid())
+                .put("tag", note.path("tag").textValue());
+        ObjectNode config = description
+                .putObject("config")
+                .put("cmd", process.argv().stream().findFirst().orElse(""))
+                .put("cwd", note.path("cwd").textValue());
+        config.set("args", Wire.tree(process.argv().stream().skip(1).toList()));
+        note.path("envs")
+                .forEachEntry((name, value) -> config.withObjectProperty("envs").put(name, value.asText()));
+        config.removeNulls();
+        return description.removeNulls();
+    }
+
+    private static GuestProcesses processes(Rpc rpc) {
+        return rpc.access().guest().processes();
+    }
+}

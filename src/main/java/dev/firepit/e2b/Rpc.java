@@ -1,0 +1,256 @@
+package dev.firepit.e2b;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.firepit.error.ErrorCode;
+import dev.firepit.error.FirepitException;
+import dev.firepit.guest.GuestFiles;
+import dev.firepit.host.Json;
+import dev.firepit.sandbox.Access;
+import dev.firepit.web.Exchange;
+import dev.firepit.web.Failures;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.Base64;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+
+/** One call of the Connect protocol, in JSON: a single reply, or a stream of framed ones. */
+final class Rpc {
+    private static final String STREAM = "application/connect+json";
+    private static final byte END_OF_STREAM = 2;
+    private static final int PREFIX = 5;
+
+    private final Exchange exchange;
+    private final Access access;
+    private final InputStream body;
+    private final Fields request;
+    private final long arrived = System.nanoTime();
+
+    private Rpc(Exchange exchange, Access access, InputStream body, Fields request) {
+        this.body = body;
+        this.exchange = exchange;
+        this.access = access;
+        this.request = request;
+    }
+
+    static void serve(Exchange exchange, Access access, Consumer<Rpc> method) {
+        try {
+            String type = requireNonNullElse(exchange.request().getHeader("Content-Type"), "");
+            if (!type.startsWith(STREAM) && !type.startsWith(Wire.JSON)) {
+                Wire.sendError(exchange, 415, "Firepit speaks Connect in JSON only");
+                return;
+            }
+            InputStream body = isStream(exchange) ? exchange.upload() : InputStream.nullInputStream();
+            Fields first = isStream(exchange) ? readFrame(body).orElseThrow(Rpc::malformed) : Fields.of(exchange);
+            method.accept(new Rpc(exchange, access, body, first));
+        } catch (RuntimeException e) {
+            refuse(exchange, Failures.explain(e));
+        }
+    }
+
+    /** Empty at the end of the body. */
+    private static Optional<Fields> readFrame(InputStream body) {
+        try {
+            var prefix = ByteBuffer.wrap(body.readNBytes(PREFIX));
+            if (!prefix.hasRemaining()) {
+                return Optional.empty();
+            }
+            if (prefix.remaining() == PREFIX && prefix.get() == 0) {
+                long length = Integer.toUnsignedLong(prefix.getInt());
+                if (length > Fields.MOST_BYTES) {
+                    throw Fields.tooLarge();
+                }
+                byte[] json = body.readNBytes((int) length);
+                if (json.length == length) {
+                    return Optional.of(Fields.parse(json));
+                }
+            }
+        } catch (IOException e) {
+            // Refused below, like a frame that is short.
+        }
+        throw malformed();
+    }
+
+    private static FirepitException malformed() {
+        return new FirepitException(
+                ErrorCode.INVALID_REQUEST, "the request isn't made of whole, uncompressed Connect frames");
+    }
+
+    static void refuse(Exchange exchange, FirepitException failure) {
+        if (failure.code() == ErrorCode.GUEST_FAULT && exchange.hasBegun()) {
+            // As when E2B's agent goes with its VM; clients then ask whether the sandbox still runs.
+            exchange.abort();
+            return;
+        }
+        Code code = Code.of(failure.code());
+        ObjectNode error =
+                Wire.object().put("code", code.name().toLowerCase(Locale.ROOT)).put("message", failure.getMessage());
+        if (isStream(exchange)) {
+            end(exchange, Wire.object().set("error", error));
+        } else {
+            Wire.send(exchange, code.status, error);
+        }
+    }
+
+    Fields request() {
+        return request;
+    }
+
+    /** The next message of a client that sends several. */
+    Optional<Fields> nextRequest() {
+        return readFrame(body);
+    }
+
+    Access access() {
+        return access;
+    }
+
+    /** The account that the call names, or else the default. */
+    String user() {
+        String header = requireNonNullElse(exchange.request().getHeader("Authorization"), "");
+        try {
+            String name = header.regionMatches(true, 0, "Basic ", 0, 6)
+                    ? new String(Base64.getDecoder().decode(header.substring(6).strip()), UTF_8).split(":", -1)[0]
+                    : "";
+            return name.isEmpty() ? Access.DEFAULT_USER : name;
+        } catch (IllegalArgumentException e) {
+            throw new FirepitException(ErrorCode.UNAUTHORIZED, "the user's name isn't in base64", e);
+        }
+    }
+
+    /** E2B's agent works on files with root's rights, and only gives them to the user. */
+    String fileUser() {
+        return GuestFiles.unhindered(user());
+    }
+
+    Optional<Duration> timeout() {
+        return positive("Connect-Timeout-Ms").map(Duration::ofMillis);
+    }
+
+    void reply(JsonNode message) {
+        if (isStream(exchange)) {
+            exchange.beginResponse(STREAM);
+            exchange.write(frame((byte) 0, message));
+            end(exchange, Wire.object());
+        } else {
+            Wire.send(exchange, 200, message);
+        }
+    }
+
+    /** Runs a step that may block for ever, and gives it up if the client goes. */
+    void whileConnected(Runnable step) {
+        exchange.whileConnected(step);
+    }
+
+    /**
+     * Sends the first message and then the source's, until it has no more. If the client goes or the call's deadline
+     * passes, {@code stop} must make the source give up.
+     */
+    void stream(JsonNode first, JsonNode keepalive, Supplier<Optional<JsonNode>> source, Runnable stop) {
+        exchange.whenOver(stop);
+        exchange.beginResponse(STREAM);
+        var vertx = exchange.eventLoop().owner();
+        boolean more = exchange.write(frame((byte) 0, first));
+        long period = 1000 * Math.min(positive("Keepalive-Ping-Interval").orElse(50L), 90);
+        long timer = vertx.setPeriodic(period, _ -> exchange.offer(frame((byte) 0, keepalive)));
+        // Counted from the call's arrival: older Python clients raise the wrong error if their own clock wins.
+        var late = new AtomicBoolean();
+        Optional<Long> deadline = timeout()
+                .map(timeout -> timeout.minusNanos(System.nanoTime() - arrived).toMillis())
+                .map(left -> vertx.setTimer(Math.max(left, 1), _ -> {
+                    late.set(true);
+                    stop.run();
+                }));
+        try {
+            while (more) {
+                more = source.get()
+                        .map(message -> exchange.write(frame((byte) 0, message)))
+                        .orElse(false);
+            }
+        } catch (FirepitException e) {
+            throw late.get() ? deadlineExceeded() : e;
+        } finally {
+            vertx.cancelTimer(timer);
+            deadline.ifPresent(vertx::cancelTimer);
+        }
+        end(exchange, Wire.object());
+    }
+
+    static FirepitException deadlineExceeded() {
+        return new FirepitException(ErrorCode.TIMED_OUT, "context deadline exceeded");
+    }
+
+    private Optional<Long> positive(String header) {
+        return Optional.ofNullable(exchange.request().getHeader(header))
+                .filter(text -> text.matches("0*[1-9]\\d{0,11}"))
+                .map(Long::parseLong);
+    }
+
+    private static void end(Exchange exchange, JsonNode outcome) {
+        if (exchange.hasBegun()) {
+            exchange.write(frame(END_OF_STREAM, outcome));
+            exchange.endResponse();
+        } else {
+            exchange.send(200, STREAM, frame(END_OF_STREAM, outcome));
+        }
+    }
+
+    private static boolean isStream(Exchange exchange) {
+        return String.valueOf(exchange.request().getHeader("Content-Type")).startsWith(STREAM);
+    }
+
+    private static byte[] frame(byte flags, JsonNode message) {
+        byte[] json = Json.bytes(message);
+        return ByteBuffer.allocate(PREFIX + json.length)
+                .put(flags)
+                .putInt(json.length)
+                .put(json)
+                .array();
+    }
+
+    private enum Code {
+        INVALID_ARGUMENT(400),
+        FAILED_PRECONDITION(400),
+        UNAUTHENTICATED(401),
+        PERMISSION_DENIED(403),
+        NOT_FOUND(404),
+        ALREADY_EXISTS(409),
+        RESOURCE_EXHAUSTED(429),
+        INTERNAL(500),
+        UNAVAILABLE(503),
+        DEADLINE_EXCEEDED(504);
+
+        private final int status;
+
+        Code(int status) {
+            this.status = status;
+        }
+
+        static Code of(ErrorCode code) {
+            return switch (code) {
+                case UNAUTHORIZED, UNKNOWN_USER -> UNAUTHENTICATED;
+                case FILE_EXISTS -> ALREADY_EXISTS;
+                case TIMED_OUT -> DEADLINE_EXCEEDED;
+                default ->
+                    switch (code.status()) {
+                        case 400, 413 -> INVALID_ARGUMENT;
+                        case 403 -> PERMISSION_DENIED;
+                        case 404 -> NOT_FOUND;
+                        case 409 -> FAILED_PRECONDITION;
+                        case 429, 507 -> RESOURCE_EXHAUSTED;
+                        case 502, 503 -> UNAVAILABLE;
+                        default -> INTERNAL;
+                    };
+            };
+        }
+    }
+}

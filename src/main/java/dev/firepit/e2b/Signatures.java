@@ -1,0 +1,64 @@
+package dev.firepit.e2b;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.firepit.error.ErrorCode;
+import dev.firepit.error.FirepitException;
+import dev.firepit.host.HostFiles;
+import dev.firepit.sandbox.SandboxId;
+import dev.firepit.sandbox.Sandboxes;
+import dev.firepit.secret.Tokens;
+import io.vertx.core.http.HttpServerRequest;
+import jakarta.inject.Singleton;
+import java.security.MessageDigest;
+import java.time.Instant;
+import java.util.Base64;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.Optional;
+
+/** Checks the signed URLs that clients make from a sandbox's token. */
+@Singleton
+final class Signatures {
+    private final Sandboxes sandboxes;
+    private final Tokens tokens;
+
+    Signatures(Sandboxes sandboxes, Tokens tokens) {
+        this.sandboxes = sandboxes;
+        this.tokens = tokens;
+    }
+
+    /** The sandbox whose token signed the request. If the request names none, every one is tried. */
+    SandboxId signer(HttpServerRequest request, Optional<SandboxId> named) {
+        // Some clients leave a plus unescaped.
+        byte[] given = Wire.query(request, "signature")
+                .orElseThrow(() -> unauthorized("the sandbox's access token, or a signature, is missing or wrong"))
+                .replace(' ', '+')
+                .getBytes(UTF_8);
+        Optional<Long> expiry = Wire.number(request, "signature_expiration");
+        String before = "%s:%s:%s:"
+                .formatted(
+                        Wire.query(request, "path").orElse(""),
+                        request.method().name().equals("GET") ? "read" : "write",
+                        Wire.query(request, "username").orElse(""));
+        String after = expiry.map(second -> ":" + second).orElse("");
+        SandboxId signer = named.map(List::of).orElseGet(sandboxes::ids).stream()
+                .filter(id ->
+                        MessageDigest.isEqual(given, sign(before + tokens.of(Tokens.Use.ACCESS, id.value()) + after)))
+                .findFirst()
+                .orElseThrow(() -> unauthorized("invalid signature"));
+        if (expiry.filter(second -> second < Instant.now().getEpochSecond()).isPresent()) {
+            throw unauthorized("signature is already expired");
+        }
+        return signer;
+    }
+
+    private static byte[] sign(String text) {
+        byte[] digest = HexFormat.of().parseHex(HostFiles.sha256(text.getBytes(UTF_8)));
+        return ("v1_" + Base64.getEncoder().withoutPadding().encodeToString(digest)).getBytes(UTF_8);
+    }
+
+    private static FirepitException unauthorized(String message) {
+        return new FirepitException(ErrorCode.UNAUTHORIZED, message);
+    }
+}

@@ -1,0 +1,71 @@
+package dev.firepit.e2b;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.firepit.error.ErrorCode;
+import dev.firepit.error.FirepitException;
+import dev.firepit.guest.FileEvent;
+import dev.firepit.guest.FileInfo;
+import dev.firepit.guest.FileWatch;
+import dev.firepit.guest.GuestFiles;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.Optional;
+
+/** A watch on a folder, as E2B's events. */
+final class Watch implements AutoCloseable {
+    private final GuestFiles files;
+    private final String user;
+    private final String folder;
+    private final boolean withEntries;
+    private final FileWatch changes;
+    private final Deque<ObjectNode> waiting = new ArrayDeque<>();
+
+    Watch(Rpc rpc) {
+        files = rpc.access().guest().files();
+        user = rpc.fileUser();
+        folder = FilesystemService.path(rpc, "path");
+        withEntries = rpc.request().flag("includeEntry").orElse(false);
+        changes = files.watch(user, folder, rpc.request().flag("recursive").orElse(false));
+    }
+
+    ObjectNode next() {
+        while (waiting.isEmpty()) {
+            FileEvent change = changes.next();
+            FileEvent.Type type = change.type();
+            if (type == FileEvent.Type.OVERFLOW) {
+                throw new FirepitException(
+                        ErrorCode.NO_CAPACITY, "changes came faster than they were read, and some are lost");
+            }
+            boolean present = type != FileEvent.Type.REMOVE && type != FileEvent.Type.RENAME;
+            Optional<FileInfo> file =
+                    type == FileEvent.Type.CREATE || (present && withEntries) ? stat(change.name()) : Optional.empty();
+            waiting.add(event(type, change.name(), file));
+            // An upload appears whole, where E2B's would be made empty and then written.
+            if (type == FileEvent.Type.CREATE
+                    && file.filter(it -> it.type() == FileInfo.Type.FILE && it.size() > 0)
+                            .isPresent()) {
+                waiting.add(event(FileEvent.Type.WRITE, change.name(), file));
+            }
+        }
+        return waiting.remove();
+    }
+
+    private Optional<FileInfo> stat(String name) {
+        try {
+            return Optional.of(files.stat(user, folder + "/" + name));
+        } catch (FirepitException goneAgain) {
+            return Optional.empty();
+        }
+    }
+
+    private ObjectNode event(FileEvent.Type type, String name, Optional<FileInfo> file) {
+        ObjectNode event = Wire.object().put("name", name).put("type", "EVENT_TYPE_" + type.name());
+        file.filter(_ -> withEntries).ifPresent(found -> event.set("entry", Entries.describe(files, user, found)));
+        return event;
+    }
+
+    @Override
+    public void close() {
+        changes.close();
+    }
+}

@@ -1,0 +1,96 @@
+package dev.firepit.e2b;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.firepit.error.FirepitException;
+import dev.firepit.host.Json;
+import dev.firepit.web.Exchange;
+import io.netty.handler.codec.http.QueryStringDecoder;
+import io.vertx.core.http.HttpServerRequest;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** The plain JSON of E2B's replies, and its queries. */
+final class Wire {
+    static final String JSON = "application/json";
+
+    private Wire() {}
+
+    static ObjectNode object() {
+        return Json.MAPPER.createObjectNode();
+    }
+
+    static ArrayNode array(Stream<? extends JsonNode> items) {
+        ArrayNode array = Json.MAPPER.createArrayNode();
+        items.forEach(array::add);
+        return array;
+    }
+
+    static JsonNode tree(Object plain) {
+        return Json.MAPPER.valueToTree(plain);
+    }
+
+    static void send(Exchange exchange, int status, JsonNode body) {
+        exchange.send(status, JSON, Json.bytes(body));
+    }
+
+    static void sendNothing(Exchange exchange) {
+        exchange.response().setStatusCode(204);
+        exchange.endResponse();
+    }
+
+    static void sendError(Exchange exchange, int status, String message) {
+        if (status == 429 && !exchange.hasBegun()) {
+            exchange.response().putHeader("Retry-After", "1");
+        }
+        send(exchange, status, object().put("code", status).put("message", message));
+    }
+
+    static void sendPage(Exchange exchange, Stream<? extends JsonNode> items, @Nullable String next) {
+        if (next != null) {
+            exchange.response().putHeader("X-Next-Token", next);
+        }
+        send(exchange, 200, array(items));
+    }
+
+    static List<String> queries(HttpServerRequest request, String name) {
+        try {
+            // A semicolon is part of a value, as in a file's name.
+            return new QueryStringDecoder(request.uri(), UTF_8, true, 100, true)
+                    .parameters()
+                    .getOrDefault(name, List.of());
+        } catch (IllegalArgumentException e) {
+            throw FirepitException.invalid(name, "the query is malformed; percent-encode its values");
+        }
+    }
+
+    static Optional<String> query(HttpServerRequest request, String name) {
+        return queries(request, name).stream().filter(value -> !value.isEmpty()).findFirst();
+    }
+
+    static Optional<Long> number(HttpServerRequest request, String name) {
+        return query(request, name).map(text -> {
+            if (!text.matches("-?\\d{1,15}")) {
+                throw FirepitException.invalid(name, "must be a whole number");
+            }
+            return Long.parseLong(text);
+        });
+    }
+
+    static int limit(HttpServerRequest request) {
+        return Math.clamp(number(request, "limit").orElse(100L), 0, Integer.MAX_VALUE);
+    }
+
+    static String decode(String field, String text) {
+        try {
+            return QueryStringDecoder.decodeComponent(text);
+        } catch (IllegalArgumentException e) {
+            throw FirepitException.invalid(field, "holds a malformed percent escape");
+        }
+    }
+}

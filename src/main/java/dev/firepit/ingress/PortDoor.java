@@ -1,0 +1,99 @@
+package dev.firepit.ingress;
+
+import dev.firepit.error.FirepitException;
+import dev.firepit.guest.GuestPort;
+import dev.firepit.host.Json;
+import dev.firepit.sandbox.Access;
+import dev.firepit.sandbox.Ingress;
+import dev.firepit.sandbox.SandboxId;
+import dev.firepit.sandbox.Sandboxes;
+import dev.firepit.secret.Tokens;
+import dev.firepit.tenant.ApiKeys;
+import dev.firepit.web.Domain;
+import dev.firepit.web.Door;
+import dev.firepit.web.Exchange;
+import dev.firepit.web.Failures;
+import io.vertx.core.http.HttpServerRequest;
+import jakarta.inject.Singleton;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+
+/** Admits requests for a sandbox's ports. Its errors have E2B's shape, since those clients read them. */
+@Singleton
+final class PortDoor implements Door {
+    static final List<String> TOKEN_HEADERS = List.of("Firepit-Port-Token", "E2B-Traffic-Access-Token");
+
+    private final Domain domain;
+    private final Sandboxes sandboxes;
+    private final Tokens tokens;
+    private final ApiKeys keys;
+
+    PortDoor(Domain domain, Sandboxes sandboxes, Tokens tokens, ApiKeys keys) {
+        this.domain = domain;
+        this.sandboxes = sandboxes;
+        this.tokens = tokens;
+        this.keys = keys;
+    }
+
+    @Override
+    public boolean claims(HttpServerRequest request) {
+        return domain.target(request)
+                .filter(target -> target.port() != Domain.AGENT_PORT)
+                .isPresent();
+    }
+
+    @Override
+    public void serve(Exchange exchange) {
+        Domain.Target target = domain.target(exchange.request()).orElseThrow();
+        var id = new SandboxId(target.sandbox());
+        try {
+            Ingress ingress = sandboxes.get(id).ingress();
+            if (!ingress.open() && !hasToken(exchange.request(), id)) {
+                refuse(
+                        exchange,
+                        target,
+                        403,
+                        "The sandbox's ports are private; send its token in " + String.join(" or ", TOKEN_HEADERS));
+                return;
+            }
+            try (Access access = sandboxes.open(id);
+                    GuestPort port = access.guest().connect(target.port())) {
+                if (ingress.httpsPorts().contains(target.port())) {
+                    port.startTls();
+                }
+                new PortRelay(exchange, port, target.byHost())
+                        .run(GuestRequest.of(
+                                exchange.request(), ingress.hostHeaderFor(target.port()), text -> isOurs(text, id)));
+            }
+        } catch (IOException e) {
+            refuse(exchange, target, 502, "The sandbox's server gave no valid HTTP reply");
+        } catch (RuntimeException e) {
+            FirepitException failure = Failures.explain(e);
+            switch (failure.code()) {
+                case SANDBOX_NOT_FOUND -> refuse(exchange, target, 502, "The sandbox was not found");
+                case PORT_CLOSED -> refuse(exchange, target, 502, "The sandbox is running but port is not open");
+                case WRONG_STATE -> refuse(exchange, target, 502, "The sandbox is not running");
+                case INVALID_REQUEST -> refuse(exchange, target, 400, failure.getMessage());
+                // Anyone may be asking, so the cause stays in the log.
+                default -> refuse(exchange, target, 502, "The sandbox didn't answer");
+            }
+        }
+    }
+
+    private boolean hasToken(HttpServerRequest request, SandboxId id) {
+        return TOKEN_HEADERS.stream()
+                .anyMatch(name -> tokens.accepts(Tokens.Use.PORTS, id.value(), request.getHeader(name)));
+    }
+
+    /** Whether a header's value is a credential for this server, under whatever name. */
+    private boolean isOurs(String value, SandboxId id) {
+        String bare = value.replaceFirst("(?i)^bearer +", "").strip();
+        return keys.accepts(bare) || tokens.accepts(Tokens.Use.ACCESS, id.value(), bare);
+    }
+
+    private static void refuse(Exchange exchange, Domain.Target target, int status, String message) {
+        var body = Map.of("code", status, "message", message, "sandboxId", target.sandbox(), "port", target.port());
+        exchange.send(status, "application/json", Json.bytes(body));
+    }
+}

@@ -1,0 +1,12 @@
+package dev.firepit.web;
+
+import io.vertx.core.http.HttpServerRequest;
+
+/** A protocol on the server's port besides the native API. Each checks its own credentials and words its own errors. */
+public interface Door {
+    /** No two doors claim one request. This runs on the event loop, and must not block. */
+    boolean claims(HttpServerRequest request);
+
+    /** Runs on a thread of its own, and ends the response. */
+    void serve(Exchange exchange);
+}

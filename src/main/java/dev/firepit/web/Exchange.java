@@ -1,0 +1,272 @@
+package dev.firepit.web;
+
+import static io.vertx.core.http.HttpHeaders.CONTENT_TYPE;
+import static io.vertx.core.http.HttpHeaders.EXPECT;
+import static jakarta.ws.rs.core.MediaType.APPLICATION_JSON;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.firepit.error.FirepitException;
+import io.vertx.core.Context;
+import io.vertx.core.Future;
+import io.vertx.core.buffer.Buffer;
+import io.vertx.core.http.HttpServerRequest;
+import io.vertx.core.http.HttpServerResponse;
+import io.vertx.ext.web.RoutingContext;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.FutureTask;
+import java.util.function.Supplier;
+import org.jboss.logging.Logger;
+
+/** One request's connection, for blocking code: bodies with back-pressure, and word of the client's going. */
+public final class Exchange {
+    private static final Logger LOG = Logger.getLogger(Exchange.class);
+    private static final String KEY = Exchange.class.getName();
+    private static final int CHUNK_BYTES = 64 * 1024;
+    private static final Duration DISCARD_DEADLINE = Duration.ofSeconds(10);
+
+    /** Writes JSON. */
+    public interface Body {
+        void writeTo(OutputStream out) throws IOException;
+    }
+
+    private final HttpServerRequest request;
+    private final HttpServerResponse response;
+    private final Context eventLoop;
+    private final CompletableFuture<Boolean> over = new CompletableFuture<>();
+    private Future<Void> lastWrite = Future.succeededFuture();
+    private boolean begun;
+
+    private Exchange(RoutingContext context) {
+        request = context.request();
+        response = context.response();
+        eventLoop = context.vertx().getOrCreateContext();
+    }
+
+    /** Call on the event loop, before anything can block, so that no disconnect goes unseen. */
+    public static void begin(RoutingContext context) {
+        var exchange = new Exchange(context);
+        context.put(KEY, exchange);
+        context.addEndHandler(_ -> exchange.end());
+    }
+
+    public static Exchange of(RoutingContext context) {
+        return context.get(KEY);
+    }
+
+    /** Runs the action once the client has gone or the response has ended. It must not block. */
+    public void whenOver(Runnable action) {
+        var _ = over.thenRun(action);
+    }
+
+    /** Runs a step that may block for ever, and interrupts it if the client goes. */
+    public void whileConnected(Runnable step) {
+        var task = new FutureTask<>(step, true);
+        whenOver(() -> task.cancel(true));
+        Thread.startVirtualThread(task);
+        try {
+            task.get();
+        } catch (CancellationException e) {
+            // Nobody is left to tell.
+        } catch (ExecutionException e) {
+            throw Failures.explain(requireNonNullElse(e.getCause(), e));
+        } catch (InterruptedException e) {
+            task.cancel(true);
+            Thread.currentThread().interrupt();
+            throw new IllegalStateException(e);
+        }
+    }
+
+    public HttpServerRequest request() {
+        return request;
+    }
+
+    /** For its status and headers. */
+    public HttpServerResponse response() {
+        return response;
+    }
+
+    public boolean hasBegun() {
+        return begun;
+    }
+
+    /** Sends a whole response, unless one has begun, which is then broken off. */
+    public void send(int status, String mediaType, byte[] body) {
+        if (begun) {
+            abort();
+        } else {
+            finish(() -> response.setStatusCode(status)
+                    .putHeader(CONTENT_TYPE, mediaType)
+                    .end(Buffer.buffer(body)));
+        }
+    }
+
+    /** Begins with whatever status and headers have been set, and sends them at once. */
+    public void sendHead(boolean chunked) {
+        begun = true;
+        lastWrite = response.setChunked(chunked).write(Buffer.buffer());
+    }
+
+    public boolean isOver() {
+        return over.isDone();
+    }
+
+    public Context eventLoop() {
+        return eventLoop;
+    }
+
+    /** The request's body. A body that is cut off throws, and never looks as if it had ended. */
+    public InputStream upload() {
+        var upload = Upload.of(request, eventLoop);
+        whenOver(upload::cutOff);
+        eventLoop.runOnContext(_ -> {
+            if (!isOver() && "100-continue".equalsIgnoreCase(request.getHeader(EXPECT))) {
+                response.writeContinue();
+            }
+        });
+        return upload;
+    }
+
+    /** Sends JSON as it is generated, since escapes can make it six times the size of its text. */
+    public void respond(Body document) {
+        var body = new ByteArrayOutputStream() {
+            @Override
+            public synchronized void write(byte[] bytes, int offset, int length) {
+                if (size() >= CHUNK_BYTES) {
+                    if (!begun) {
+                        beginResponse(APPLICATION_JSON);
+                    }
+                    Exchange.this.write(toByteArray());
+                    reset();
+                }
+                super.write(bytes, offset, length);
+            }
+        };
+        try {
+            document.writeTo(body);
+        } catch (IOException e) {
+            throw new IllegalStateException("can't write a reply", e);
+        }
+        if (!begun) {
+            finish(() -> response.putHeader(CONTENT_TYPE, APPLICATION_JSON).end(Buffer.buffer(body.toByteArray())));
+        } else if (write(body.toByteArray())) {
+            endResponse();
+        } else {
+            abort();
+        }
+    }
+
+    /**
+     * Ends the response on the event loop, and waits for that. Once the route returns, Quarkus touches the response
+     * again, which must not overlap with its being encoded. A write that fails closes the connection, so that the
+     * client isn't left waiting.
+     */
+    private void finish(Supplier<Future<Void>> end) {
+        var written = new CompletableFuture<Boolean>();
+        eventLoop.runOnContext(_ -> {
+            try {
+                if (!isOver()) {
+                    end.get().onFailure(_ -> request.connection().close());
+                }
+            } finally {
+                written.complete(true);
+            }
+        });
+        written.join();
+    }
+
+    /** Sends the content as the whole response, and closes it. A failure after the first byte breaks the connection. */
+    public void download(String mediaType, InputStream content) {
+        var chunk = new byte[CHUNK_BYTES];
+        boolean complete = false;
+        try (content) {
+            int count = content.read(chunk);
+            beginResponse(mediaType);
+            while (count >= 0 && write(Arrays.copyOf(chunk, count))) {
+                count = content.read(chunk);
+            }
+            complete = count < 0;
+        } catch (IOException | RuntimeException e) {
+            FirepitException failure = Failures.explain(e);
+            if (!begun) {
+                throw failure;
+            }
+            LOG.infof("the download of %s broke off: %s", request.path(), failure.getMessage());
+        }
+        if (complete) {
+            endResponse();
+        } else {
+            abort();
+        }
+    }
+
+    public void beginResponse(String mediaType) {
+        response.setChunked(true).putHeader(CONTENT_TYPE, mediaType);
+        begun = true;
+    }
+
+    /** Waits until the previous write has left, then queues this one. False if the client has gone. */
+    public boolean write(byte[] bytes) {
+        try {
+            lastWrite.toCompletionStage().toCompletableFuture().join();
+        } catch (CompletionException e) {
+            return false;
+        }
+        if (isOver()) {
+            return false;
+        }
+        lastWrite = response.write(Buffer.buffer(bytes));
+        return true;
+    }
+
+    /** Queues the bytes unless the response has ended or is backed up. Never blocks. */
+    public void offer(byte[] bytes) {
+        try {
+            if (!response.writeQueueFull()) {
+                response.write(Buffer.buffer(bytes));
+            }
+        } catch (IllegalStateException e) {
+            // Another thread ended the response.
+        }
+    }
+
+    public void endResponse() {
+        finish(response::end);
+    }
+
+    /** Breaks the response off, so that the client can't take it for complete. */
+    public void abort() {
+        if (!isOver()) {
+            response.reset();
+        }
+        // Quarkus ends whatever response a route leaves open, which would pass the download off as complete.
+        over.join();
+    }
+
+    private void end() {
+        over.complete(true);
+        eventLoop.runOnContext(_ -> discardUnreadBody());
+    }
+
+    /** Many clients read no refusal until they have sent everything, and a paused request would stall them. */
+    private void discardUnreadBody() {
+        if (request.isEnded() || !response.ended() || response.getStatusCode() == 101) {
+            return;
+        }
+        var vertx = eventLoop.owner();
+        long timer = vertx.setTimer(DISCARD_DEADLINE.toMillis(), _ -> {
+            if (!request.isEnded()) {
+                request.connection().close();
+            }
+        });
+        request.handler(_ -> {}).endHandler(_ -> vertx.cancelTimer(timer)).resume();
+    }
+}
