@@ -1,0 +1,57 @@
+package dev.firepit.bench;
+
+import dev.firepit.bench.Report.Target;
+import dev.firepit.client.ApiClient;
+import dev.firepit.vmm.Size;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Whether checkpoints get slower as they pile up: the first five of a hundred in a row, beside the last five. */
+final class ChainBench {
+    private static final int LENGTH = 100;
+    private static final int READINGS = 5;
+
+    /** A run too short for figures worth keeping shouldn't take minutes. */
+    private static final int LEAST_ROUNDS = 10;
+
+    private final ApiClient api;
+    private final Report report;
+
+    ChainBench(ApiClient api, Report report) {
+        this.api = api;
+        this.report = report;
+    }
+
+    void run(int rounds) {
+        if (rounds < LEAST_ROUNDS) {
+            return;
+        }
+        Samples firstTaken = report.add("firstCheckpointMs", "Checkpoints 1-5 in a row: take, ms");
+        Samples lastTaken = report.add(
+                "hundredthCheckpointMs", "Checkpoints 96-100: take, ms", new Target(firstTaken, "the first", 2));
+        var chain = new ArrayList<String>();
+        try (var sandbox = Workbench.create(api, Size.DEFAULT.memoryMib())) {
+            for (int i = 0; i < LENGTH; i++) {
+                sandbox.change();
+                Samples samples = i < READINGS ? firstTaken : i >= LENGTH - READINGS ? lastTaken : new Samples();
+                chain.add(Workbench.idOf(samples.time(() -> sandbox.post("checkpoints"))));
+            }
+        }
+        restoreEnds(chain);
+    }
+
+    private void restoreEnds(List<String> chain) {
+        Samples first = report.add("firstCheckpointRestoreMs", "Checkpoints 1-5: restore, ms");
+        Samples last = report.add(
+                "hundredthCheckpointRestoreMs", "Checkpoints 96-100: restore, ms", new Target(first, "the first", 2));
+        for (int i = 0; i < READINGS; i++) {
+            restore(chain.get(i), first);
+            restore(chain.get(LENGTH - READINGS + i), last);
+        }
+    }
+
+    private void restore(String checkpoint, Samples samples) {
+        var request = ApiClient.object().put("checkpoint", checkpoint);
+        new Workbench(api, Workbench.idOf(samples.time(() -> api.post("/sandboxes", request)))).close();
+    }
+}

@@ -1,0 +1,104 @@
+package dev.firepit.bench;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.firepit.client.ApiClient;
+import dev.firepit.error.ErrorCode;
+import dev.firepit.error.FirepitException;
+import dev.firepit.host.Json;
+import dev.firepit.server.Live;
+import java.io.IOException;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
+import java.nio.ByteBuffer;
+import java.util.function.Supplier;
+
+/** A create from the pool and a shell command through E2B's routes, beside the same through the native ones. */
+final class E2bBench implements Bench.Suite, AutoCloseable {
+    private static final int COMMANDS = 3;
+    private static final String START = """
+            {"process": {"cmd": "/bin/bash", "args": ["-l", "-c", "true"]}, "stdin": false}""";
+
+    private final Live live;
+    private final ApiClient api;
+    private final CreateBench creates;
+    private final HttpClient http = HttpClient.newBuilder()
+            .version(HttpClient.Version.HTTP_1_1)
+            .proxy(HttpClient.Builder.NO_PROXY)
+            .build();
+    private final Samples e2bCreate;
+    private final Samples nativeExec;
+    private final Samples e2bExec;
+
+    E2bBench(Live live, ApiClient api, Report report, CreateBench creates) {
+        this.live = live;
+        this.api = api;
+        this.creates = creates;
+        e2bCreate = report.add(
+                "e2bCreateMs",
+                "Create from the pool, by E2B's route, ms",
+                new Report.Target(creates.pooled(), "native", 1.2));
+        nativeExec = report.add("execMs", "A shell command, ms");
+        e2bExec = report.add("e2bExecMs", "  by E2B's route, ms", new Report.Target(nativeExec, "native", 1.2));
+    }
+
+    @Override
+    public void round() {
+        creates.keepWarm(1);
+        JsonNode sandbox = e2bCreate.time(() -> Json.ofColumn(
+                send(
+                        request("/v2/sandboxes", "{\"templateID\": \"base\"}".getBytes(UTF_8))
+                                .header("X-API-Key", live.apiKey()),
+                        "sandboxID"),
+                JsonNode.class));
+        creates.keepWarm(0);
+        try (var bench = new Workbench(api, sandbox.path("sandboxID").asText())) {
+            Supplier<JsonNode> natively =
+                    () -> bench.post("exec", ApiClient.object().put("shell", "true"));
+            // The first command after a restore pays for cold pages.
+            var _ = natively.get();
+            byte[] json = START.getBytes(UTF_8);
+            HttpRequest.Builder start = request(
+                            "/process.Process/Start",
+                            ByteBuffer.allocate(5 + json.length)
+                                    .put((byte) 0)
+                                    .putInt(json.length)
+                                    .put(json)
+                                    .array())
+                    .header("Content-Type", "application/connect+json")
+                    .header("E2b-Sandbox-Id", bench.id())
+                    .header("X-Access-Token", sandbox.path("envdAccessToken").asText());
+            for (int i = 0; i < COMMANDS; i++) {
+                nativeExec.time(natively);
+                e2bExec.time(() -> send(start, "exit status 0"));
+            }
+        }
+    }
+
+    private HttpRequest.Builder request(String path, byte[] body) {
+        return HttpRequest.newBuilder(live.url().resolve(path)).POST(HttpRequest.BodyPublishers.ofByteArray(body));
+    }
+
+    private String send(HttpRequest.Builder request, String expected) {
+        try {
+            String reply = http.send(request.build(), HttpResponse.BodyHandlers.ofString())
+                    .body();
+            if (!reply.contains(expected)) {
+                throw new IOException("the answer was " + reply);
+            }
+            return reply;
+        } catch (IOException e) {
+            throw FirepitException.couldNot("measure E2B's routes", e);
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw new FirepitException(ErrorCode.INTERNAL, "the benchmark was interrupted", e);
+        }
+    }
+
+    @Override
+    public void close() {
+        http.shutdownNow();
+    }
+}

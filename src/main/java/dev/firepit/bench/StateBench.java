@@ -1,0 +1,113 @@
+package dev.firepit.bench;
+
+import dev.firepit.bench.Report.Target;
+import dev.firepit.client.ApiClient;
+import dev.firepit.error.FirepitException;
+import dev.firepit.host.HostInfo;
+import dev.firepit.server.Live;
+import dev.firepit.template.Templates;
+import dev.firepit.vmm.Size;
+import java.io.BufferedInputStream;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.Optional;
+
+/** Checkpoint, fork and resume over HTTP, each on a guest that has changed 5 MiB since its last capture. */
+final class StateBench implements Bench.Suite {
+    private static final int LARGE_MIB = 4096;
+    private static final int PAGE = 4096;
+    private static final double MIB = 1 << 20;
+
+    private final Live live;
+    private final ApiClient api;
+    private final Samples saving;
+    private final Samples frozen;
+    private final Samples checkpoint;
+    private final Optional<Samples> large;
+    private final Samples differing;
+    private final Samples stored;
+    private final Samples resume;
+    private final Samples fork;
+
+    StateBench(Live live, ApiClient api, Report report, Samples bare) {
+        this.live = live;
+        this.api = api;
+        frozen = report.add("checkpointFreezeMs", "Checkpoint: guest frozen, ms", new Target(bare, "bare", 0.5));
+        saving = report.add("vmmCaptureMs", "Checkpoint: the VMM's own capture, ms");
+        checkpoint = report.add("checkpointMs", "Checkpoint: whole call, ms");
+        // The host may be too small to run such a guest.
+        large = HostInfo.availableMemoryMib() < 2 * LARGE_MIB
+                ? Optional.empty()
+                : Optional.of(report.add(
+                        "largeCheckpointMs",
+                        "Checkpoint of 4 GiB: whole call, ms",
+                        new Target(checkpoint, "512 MiB", 2)));
+        differing = report.add("checkpointDifferingMib", "Checkpoint: pages that differ, MiB");
+        stored = report.add("checkpointStoredMib", "Checkpoint: stored, MiB", new Target(differing, "those", 1.2));
+        resume = report.add("resumeMs", "Resume from suspend, ms", new Target(bare, "bare", 1.5));
+        fork = report.add("forkMs", "Fork to the child's first answer, ms", new Target(bare, "bare", 2.5));
+    }
+
+    @Override
+    public void round() {
+        try (var sandbox = Workbench.create(api, Size.DEFAULT.memoryMib())) {
+            checkpointTwice(sandbox, checkpoint, true);
+
+            sandbox.change();
+            live.slots().fill();
+            String child = Workbench.idOf(fork.time(() -> sandbox.post("fork")).at("/items/0"));
+            new Workbench(api, child).close();
+
+            sandbox.change();
+            sandbox.post("suspend");
+            live.slots().fill();
+            resume.time(() -> sandbox.post("resume"));
+        }
+        large.ifPresent(samples -> {
+            live.pools()
+                    .setBounds(Templates.BASE, new Size(Size.DEFAULT.cpus(), LARGE_MIB, Size.DEFAULT.diskMib()), 0, 0);
+            try (var sandbox = Workbench.create(api, LARGE_MIB)) {
+                checkpointTwice(sandbox, samples, false);
+            }
+        });
+    }
+
+    /** The second is measured: the first also holds all that the guest did as it was restored. */
+    private void checkpointTwice(Workbench sandbox, Samples samples, boolean inDetail) {
+        sandbox.change();
+        String first = Workbench.idOf(sandbox.post("checkpoints"));
+        Path before = newestMemory();
+        sandbox.change();
+        String second = Workbench.idOf(samples.time(() -> sandbox.post("checkpoints")));
+        if (inDetail) {
+            frozen.add(live.captures().latestTiming().frozen());
+            saving.add(live.captures().latestTiming().saving());
+            stored.add(api.get("/checkpoints/" + second).path("ownBytes").asLong() / MIB);
+            differing.add(differingPages(before, newestMemory()) * PAGE / MIB);
+        }
+        api.delete("/checkpoints/" + first);
+        api.delete("/checkpoints/" + second);
+    }
+
+    private Path newestMemory() {
+        return live.snapshots().open(live.snapshots().ids().getLast()).memory();
+    }
+
+    /** Compares all of both images, rather than trust the capture's own account. */
+    private static long differingPages(Path before, Path after) {
+        try (var first = new BufferedInputStream(Files.newInputStream(before), 1 << 20);
+                var second = new BufferedInputStream(Files.newInputStream(after), 1 << 20)) {
+            var left = new byte[PAGE];
+            var right = new byte[PAGE];
+            long count = 0;
+            while (first.readNBytes(left, 0, PAGE) > 0 && second.readNBytes(right, 0, PAGE) > 0) {
+                count += Arrays.equals(left, right) ? 0 : 1;
+            }
+            return count;
+        } catch (IOException e) {
+            throw FirepitException.couldNot("compare two memory images", e);
+        }
+    }
+}

@@ -1,0 +1,46 @@
+package dev.firepit.bench;
+
+import static dev.firepit.error.ErrorCode.GUEST_FAULT;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.firepit.client.ApiClient;
+import dev.firepit.error.FirepitException;
+import java.util.List;
+
+/** A sandbox over HTTP whose memory can be changed by a known amount. */
+record Workbench(ApiClient api, String id) implements AutoCloseable {
+    /** Overwrites the same 5 MiB of a file in memory with bytes that differ each time. */
+    private static final List<String> CHANGE =
+            List.of("dd", "if=/dev/urandom", "of=/dev/shm/changed", "bs=1M", "count=5", "conv=notrunc", "status=none");
+
+    static Workbench create(ApiClient api, int memoryMib) {
+        return new Workbench(api, idOf(api.post("/sandboxes", ApiClient.object().put("memoryMib", memoryMib))));
+    }
+
+    static String idOf(JsonNode document) {
+        return document.path("id").asText();
+    }
+
+    void change() {
+        ObjectNode command = ApiClient.object();
+        CHANGE.forEach(command.putArray("argv")::add);
+        JsonNode result = post("exec", command);
+        if (result.path("exitCode").asInt(-1) != 0) {
+            throw new FirepitException(GUEST_FAULT, "the guest couldn't change its memory: " + result);
+        }
+    }
+
+    JsonNode post(String operation) {
+        return post(operation, ApiClient.object());
+    }
+
+    JsonNode post(String operation, JsonNode body) {
+        return api.post("/sandboxes/" + id + "/" + operation, body);
+    }
+
+    @Override
+    public void close() {
+        api.delete("/sandboxes/" + id);
+    }
+}

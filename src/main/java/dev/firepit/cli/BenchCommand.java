@@ -1,0 +1,35 @@
+package dev.firepit.cli;
+
+import dev.firepit.bench.Bench;
+import dev.firepit.error.FirepitException;
+import dev.firepit.settings.Settings;
+import java.util.Set;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(name = "bench", description = "Measures this host beside the bare VMM, on a scratch data folder.")
+final class BenchCommand implements Callable<Integer> {
+    @Option(names = "--json", description = "Print JSON.")
+    private boolean json;
+
+    @Option(names = "--rounds", paramLabel = "N", description = "Readings of each measure (default: ${DEFAULT-VALUE}).")
+    private int rounds = 30;
+
+    @Option(names = "--only", paramLabel = "PART", description = "Measure only sandboxes, or only egress.")
+    private Bench.@Nullable Part only;
+
+    @Override
+    public Integer call() {
+        if (rounds < 1) {
+            throw FirepitException.invalid("--rounds", "must be at least 1");
+        }
+        return Bench.run(
+                Settings.load(),
+                only == null ? Set.of(Bench.Part.values()) : Set.of(only),
+                rounds,
+                line -> System.err.println("firepit: " + line),
+                report -> System.out.println(json ? report.json() : report.table()));
+    }
+}

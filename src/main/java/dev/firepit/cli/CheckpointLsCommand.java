@@ -1,0 +1,82 @@
+package dev.firepit.cli;
+
+import static dev.firepit.client.ApiClient.route;
+import static dev.firepit.error.ErrorCode.SANDBOX_NOT_FOUND;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.firepit.client.ApiClient;
+import dev.firepit.error.FirepitException;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(name = "ls", description = "Draws the trees of checkpoints.")
+final class CheckpointLsCommand implements Runnable {
+    @Parameters(arity = "0..1", paramLabel = "SANDBOX", description = "Only its lineage, even if it is deleted.")
+    @Nullable
+    String sandbox;
+
+    @Option(names = "--label", paramLabel = "KEY=VALUE", description = "Only those with this label. Repeatable.")
+    List<String> labels = new ArrayList<>();
+
+    @Option(
+            names = {"-q", "--quiet"},
+            description = "Print only ids.")
+    boolean quiet;
+
+    @Option(names = "--json", description = "Print {\"items\": [...]} as JSON.")
+    boolean json;
+
+    @Override
+    public void run() {
+        if (quiet && json) {
+            throw FirepitException.invalid("--json", "it can't go with -q; drop one of them");
+        }
+        // Filtered here, since the tree needs the checkpoints in between to join those that match.
+        ObjectNode wanted = Pairs.labelFilter(labels);
+        Predicate<JsonNode> matches = checkpoint -> wanted.propertyStream()
+                .allMatch(label ->
+                        label.getValue().equals(checkpoint.path("labels").get(label.getKey())));
+        List<JsonNode> checkpoints = List.of();
+        List<JsonNode> sandboxes = List.of();
+        if (sandbox != null || !ServerConnection.isUnused()) {
+            try (var server = ServerConnection.find()) {
+                var api = server.api();
+                checkpoints = api.getAll(
+                        sandbox == null ? "/checkpoints" : route("/checkpoints?lineage=%s", lineage(api, sandbox)));
+                sandboxes = json || quiet ? List.of() : api.getAll("/sandboxes");
+            }
+        }
+        if (json || quiet) {
+            Screen.items(checkpoints.stream().filter(matches).toList(), json);
+        } else {
+            Screen.line(new CheckpointTree(checkpoints, matches).draw(sandboxes, Instant.now()));
+        }
+    }
+
+    private static String lineage(ApiClient api, String sandbox) {
+        try {
+            return api.get(route("/sandboxes/%s", SandboxIds.check(sandbox)))
+                    .path("lineage")
+                    .asText();
+        } catch (FirepitException e) {
+            if (e.code() != SANDBOX_NOT_FOUND || !SandboxIds.isWellFormed(sandbox)) {
+                throw e;
+            }
+            for (String role : List.of("sandbox", "lineage")) {
+                JsonNode found = api.get(route("/checkpoints?%s=%s&limit=1", role, sandbox))
+                        .at("/items/0/lineage");
+                if (found.isTextual()) {
+                    return found.asText();
+                }
+            }
+            throw e;
+        }
+    }
+}

@@ -1,0 +1,28 @@
+package dev.firepit.cli;
+
+import static dev.firepit.client.ApiClient.route;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(name = "rm", description = "Deletes checkpoints, harming no other, and prints their ids.")
+final class CheckpointRmCommand implements Callable<Integer> {
+    @Parameters(arity = "1..*", paramLabel = "CHECKPOINT", description = "The checkpoints' ids.")
+    List<String> ids = new ArrayList<>();
+
+    @Option(names = "--json", description = "Print {\"deleted\": [...]} as JSON.")
+    boolean json;
+
+    @Override
+    public Integer call() {
+        var deletions = new Deletions();
+        try (var server = ServerConnection.find()) {
+            deletions.tryEach(ids, id -> server.api().delete(route("/checkpoints/%s", CheckpointIds.check(id))));
+        }
+        return deletions.report(json);
+    }
+}

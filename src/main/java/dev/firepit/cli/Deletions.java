@@ -1,0 +1,44 @@
+package dev.firepit.cli;
+
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import dev.firepit.client.ApiClient;
+import dev.firepit.error.FirepitException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Consumer;
+import picocli.CommandLine.ExitCode;
+
+/** What an {@code rm} has deleted. One failure doesn't stop the rest. */
+final class Deletions {
+    private final List<String> deleted = new ArrayList<>();
+    private boolean complete = true;
+
+    void add(String id) {
+        deleted.add(id);
+    }
+
+    void tryEach(List<String> ids, Consumer<String> delete) {
+        for (String id : ids.stream().distinct().toList()) {
+            try {
+                delete.accept(id);
+                add(id);
+            } catch (FirepitException e) {
+                Screen.note(e.getMessage());
+                complete = false;
+            }
+        }
+    }
+
+    /** Prints the ids, and returns the exit status. */
+    int report(boolean json) {
+        if (json) {
+            var document = ApiClient.object();
+            ArrayNode ids = document.putArray("deleted");
+            deleted.forEach(ids::add);
+            Screen.line(document.toPrettyString());
+        } else {
+            deleted.forEach(Screen::line);
+        }
+        return complete ? ExitCode.OK : ExitCode.SOFTWARE;
+    }
+}

@@ -1,0 +1,122 @@
+package dev.firepit.cli;
+
+import static dev.firepit.error.ErrorCode.INVALID_REQUEST;
+import static dev.firepit.error.ErrorCode.SANDBOX_NOT_FOUND;
+import static dev.firepit.error.ErrorCode.WRONG_STATE;
+
+import dev.firepit.client.ApiClient;
+import dev.firepit.error.FirepitException;
+import dev.firepit.error.Hint;
+import dev.firepit.host.DataFolder;
+import dev.firepit.host.ServerAddress;
+import dev.firepit.host.Store;
+import dev.firepit.image.GuestImages;
+import dev.firepit.machine.Machines;
+import dev.firepit.server.Setup;
+import dev.firepit.server.Teardown;
+import dev.firepit.settings.Setting;
+import dev.firepit.settings.Settings;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
+import java.util.ArrayList;
+import java.util.Objects;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(name = "down", description = "Suspends the sandboxes, stops the server, and releases all that it holds.")
+final class DownCommand implements Runnable {
+    private static final int MOST_PASSES = 5;
+
+    @Option(names = "--purge", description = "Also delete the data folder and the cache.")
+    private boolean purge;
+
+    @Option(
+            names = {"-y", "--yes"},
+            description = "Don't ask before purging.")
+    private boolean yes;
+
+    @Override
+    public void run() {
+        Setup.requireRoot();
+        // This is about this host's server, wherever clients are pointed.
+        var settings = Settings.load().with(Setting.URL, "");
+        var data = DataFolder.of(settings);
+        if (purge) {
+            confirm("Delete every sandbox, all data in %s and the cache in %s?"
+                    .formatted(data.root(), settings.path(Setting.CACHE_DIR)));
+        }
+        if (Files.exists(data.root())) {
+            if (!purge && isUp(data)) {
+                suspendSandboxes(settings);
+            }
+            Teardown.run(data, purge);
+        }
+        if (purge) {
+            new GuestImages(settings).purge();
+        }
+        System.out.println(purge ? "Firepit is down, and its data is deleted." : "Firepit is down.");
+    }
+
+    private static boolean isUp(DataFolder data) {
+        if (ServerAddress.read(data).isPresent()) {
+            return true;
+        }
+        Store.mountIfPresent(data);
+        return Machines.anyRunning(data.store());
+    }
+
+    /** A failure stops here, with the server still up: going on would lose that sandbox's processes. */
+    private static void suspendSandboxes(Settings settings) {
+        Endpoint endpoint = LocalServer.findOrStart(settings, System.err);
+        try (var api = new ApiClient(endpoint.url(), endpoint.apiKey())) {
+            // Again until none is left, since others may be creating and waking sandboxes meanwhile.
+            for (int pass = 0; pass < MOST_PASSES; pass++) {
+                var awake = new ArrayList<>(api.getAll("/sandboxes?state=running"));
+                awake.addAll(api.getAll("/sandboxes?state=paused"));
+                if (awake.isEmpty()) {
+                    return;
+                }
+                awake.forEach(sandbox -> suspend(api, sandbox.path("id").asText()));
+            }
+        }
+        throw new FirepitException(
+                WRONG_STATE, "sandboxes keep starting; stop the programs that use this server, and try again");
+    }
+
+    private static void suspend(ApiClient api, String id) {
+        try {
+            api.post("/sandboxes/" + id + "/suspend", ApiClient.object());
+            System.err.println("firepit: suspended " + id);
+        } catch (FirepitException e) {
+            if (e.code() != WRONG_STATE && e.code() != SANDBOX_NOT_FOUND) {
+                throw new FirepitException(
+                        e.code(),
+                        "%s; nothing is lost, and `%s` gives that sandbox up"
+                                .formatted(e.getMessage(), Hint.command("rm " + id)),
+                        e);
+            }
+        }
+    }
+
+    private void confirm(String question) {
+        if (yes) {
+            return;
+        }
+        System.err.print(question + " [y/N] ");
+        try {
+            String answer = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8)).readLine();
+            if (Objects.requireNonNullElse(answer, "").strip().matches("(?i)y|yes")) {
+                return;
+            }
+        } catch (IOException e) {
+            // No answer is a no.
+        }
+        throw new FirepitException(
+                INVALID_REQUEST,
+                "nothing was deleted; to go on without being asked, run `%s`"
+                        .formatted(Hint.command("down --purge --yes")));
+    }
+}

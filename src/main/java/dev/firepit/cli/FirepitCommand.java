@@ -1,0 +1,152 @@
+package dev.firepit.cli;
+
+import static dev.firepit.error.ErrorCode.INVALID_REQUEST;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import dev.firepit.error.FirepitException;
+import dev.firepit.error.Hint;
+import dev.firepit.host.StandardStreams.ReaderLeft;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.IVersionProvider;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.ParseResult;
+import picocli.CommandLine.RunLast;
+import picocli.CommandLine.ScopeType;
+import picocli.CommandLine.UnmatchedArgumentException;
+
+/** The root command, and the one place where a failure becomes a line and an exit status. */
+@Command(
+        name = "firepit",
+        description = "Runs commands in microVM sandboxes.",
+        versionProvider = FirepitCommand.Version.class,
+        mixinStandardHelpOptions = true,
+        abbreviateSynopsis = true,
+        usageHelpWidth = 100,
+        scope = ScopeType.INHERIT,
+        subcommands = {
+            RunCommand.class,
+            CreateCommand.class,
+            LsCommand.class,
+            ExecCommand.class,
+            ShellCommand.class,
+            CpCommand.class,
+            RmCommand.class,
+            UpdateCommand.class,
+            PauseCommand.class,
+            SuspendCommand.class,
+            ResumeCommand.class,
+            CheckpointCommand.class,
+            RollbackCommand.class,
+            ForkCommand.class,
+            DiffCommand.class,
+            NetworkCommand.class,
+            SecretCommand.class,
+            UrlCommand.class,
+            ForwardCommand.class,
+            E2bCommand.class,
+            CaCommand.class,
+            SetupCommand.class,
+            ServeCommand.class,
+            DownCommand.class,
+            DoctorCommand.class,
+            BenchCommand.class,
+        })
+public final class FirepitCommand {
+    private static final String REPLACEMENT_CHARACTER = "\uFFFD";
+
+    public static int execute(String... arguments) {
+        return parser().execute(arguments);
+    }
+
+    static CommandLine parser() {
+        return new CommandLine(new FirepitCommand())
+                .setExpandAtFiles(false)
+                .setCaseInsensitiveEnumValuesAllowed(true)
+                .setAllowSubcommandsAsOptionParameters(true)
+                .registerConverter(Amount.class, Amount::parse)
+                .setExecutionStrategy(FirepitCommand::run)
+                .setParameterExceptionHandler((failure, words) -> misused(failure))
+                .setExecutionExceptionHandler((failure, command, parsed) -> failed(failure, command));
+    }
+
+    private static int run(ParseResult parsed) {
+        CommandLine command = parsed.asCommandLineList().getLast();
+        if (!parsed.hasSubcommand() && parsed.originalArgs().isEmpty()) {
+            command.usage(command.getErr());
+            return command.getCommandSpec().exitCodeOnInvalidInput();
+        }
+        ParseResult group = parsed.subcommand();
+        if (group != null && group.hasSubcommand() && !group.matchedArgs().isEmpty() && !group.isUsageHelpRequested()) {
+            // They would be taken as the group's own, and ignored.
+            return misused(new ParameterException(
+                    command, "options and arguments go after '%s'".formatted(command.getCommandName())));
+        }
+        if (wereMangled(parsed.originalArgs())) {
+            return failed(
+                    new FirepitException(
+                            INVALID_REQUEST,
+                            "an argument can't be read as text; write it in UTF-8, and set LC_ALL=C.UTF-8"),
+                    command);
+        }
+        return new RunLast().execute(parsed);
+    }
+
+    /** The runtime silently replaces bytes that its locale can't decode, which would run another command. */
+    private static boolean wereMangled(List<String> arguments) {
+        if (arguments.stream().noneMatch(word -> word.contains(REPLACEMENT_CHARACTER))) {
+            return false;
+        }
+        try {
+            String typed = Files.readString(Path.of("/proc/self/cmdline"), ISO_8859_1);
+            return !typed.contains(new String(REPLACEMENT_CHARACTER.getBytes(UTF_8), ISO_8859_1));
+        } catch (IOException e) {
+            return true;
+        }
+    }
+
+    private static int misused(ParameterException failure) {
+        CommandLine command = failure.getCommandLine();
+        String problem = String.valueOf(failure.getMessage());
+        if (failure instanceof UnmatchedArgumentException unmatched && !unmatched.isUnknownOption()) {
+            String what = command.getParent() == null ? "unknown command" : "unexpected argument";
+            problem = "%s '%s'".formatted(what, unmatched.getUnmatched().getFirst());
+        }
+        String help =
+                Hint.command((command.getCommandSpec().qualifiedName() + " --help").substring("firepit ".length()));
+        Screen.note("%c%s; see `%s`".formatted(Character.toLowerCase(problem.charAt(0)), problem.substring(1), help));
+        return command.getCommandSpec().exitCodeOnInvalidInput();
+    }
+
+    private static int failed(Exception failure, CommandLine command) {
+        int status = command.getCommandSpec().exitCodeOnExecutionException();
+        switch (failure) {
+            case ReaderLeft _ -> status = ExitStatus.BROKEN_PIPE;
+            case FirepitException refusal -> {
+                Screen.note(refusal.getMessage());
+                status = ExitStatus.of(refusal, status);
+            }
+            default -> {
+                Screen.note("this is a bug; please report it with these lines:");
+                failure.printStackTrace(command.getErr());
+            }
+        }
+        return status;
+    }
+
+    /** The version that the build wrote into a resource. */
+    static final class Version implements IVersionProvider {
+        @Override
+        public String[] getVersion() throws IOException {
+            try (var version = requireNonNull(Version.class.getResourceAsStream("/version.txt"))) {
+                return new String[] {"firepit " + new String(version.readAllBytes(), UTF_8).strip()};
+            }
+        }
+    }
+}

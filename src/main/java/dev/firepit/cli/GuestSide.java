@@ -1,0 +1,155 @@
+package dev.firepit.cli;
+
+import static dev.firepit.client.ApiClient.route;
+import static dev.firepit.error.ErrorCode.FILE_NOT_FOUND;
+import static dev.firepit.error.ErrorCode.GUEST_FAULT;
+import static dev.firepit.error.ErrorCode.SERVER_UNREACHABLE;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.firepit.cli.CopyItem.Kind;
+import dev.firepit.client.ApiClient;
+import dev.firepit.error.FirepitException;
+import java.io.FilterInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.http.HttpRequest.BodyPublishers;
+import java.nio.channels.Channels;
+import java.nio.channels.Pipe;
+import java.nio.file.attribute.FileTime;
+import java.time.Instant;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** A sandbox's files, as one side of a copy. */
+final class GuestSide implements CopySide {
+    /** Something that hands items to a sink. */
+    interface Source {
+        void sendTo(CopyItem.Sink sink) throws IOException;
+    }
+
+    private final ApiClient api;
+    private final String sandbox;
+    private final @Nullable String user;
+
+    GuestSide(ApiClient api, String sandbox, @Nullable String user) {
+        this.api = api;
+        this.sandbox = sandbox;
+        this.user = user;
+    }
+
+    @Override
+    public Optional<CopyItem> stat(String path) {
+        JsonNode info;
+        try {
+            info = api.get(files("/stat", path));
+        } catch (FirepitException e) {
+            if (e.code() == FILE_NOT_FOUND) {
+                return Optional.empty();
+            }
+            throw e;
+        }
+        Kind kind = switch (info.path("type").asText()) {
+            case "file" -> Kind.FILE;
+            case "directory" -> Kind.FOLDER;
+            case "symlink" -> Kind.SYMLINK;
+            default -> Kind.SPECIAL;
+        };
+        return Optional.of(new CopyItem(
+                kind,
+                "",
+                Integer.parseInt(info.path("mode").asText(), 8),
+                FileTime.from(Instant.parse(info.path("modifiedAt").asText())),
+                info.path("size").asLong(),
+                info.path("target").asText("")));
+    }
+
+    @Override
+    public void send(String path, CopyItem found, String name, CopyItem.Sink sink) throws IOException {
+        var item = new CopyItem(found.kind(), name, found.mode(), found.modified(), found.size(), found.link());
+        try (var content = switch (item.kind()) {
+            case FILE -> download("", path);
+            case FOLDER -> download("/archive", path);
+            case SYMLINK, HARD_LINK, SPECIAL -> InputStream.nullInputStream();
+        }) {
+            if (!name.isEmpty()) {
+                sink.accept(item, content);
+            }
+            if (item.kind() == Kind.FOLDER) {
+                GuestTar.read(content, name, sink);
+            }
+        }
+    }
+
+    @Override
+    public String describe(String path) {
+        return sandbox + ":" + path;
+    }
+
+    /** Replaces one file in one step. */
+    void write(String path, int mode, InputStream content) {
+        String query = "&mode=%03o".formatted(mode & 0777);
+        api.upload("PUT", files("", path) + query, BodyPublishers.ofInputStream(() -> content));
+    }
+
+    void unpack(String folder, InputStream tar) {
+        api.upload("PUT", files("/archive", folder), BodyPublishers.ofInputStream(() -> tar));
+    }
+
+    /** Streams the source's items into the folder. */
+    void receive(String folder, Source source) throws IOException {
+        Pipe pipe = Pipe.open();
+        CompletableFuture<?> uploaded = Background.run(() -> {
+            try (var tar = Channels.newInputStream(pipe.source())) {
+                unpack(folder, tar);
+            } catch (IOException e) {
+                throw LocalFailure.couldNot("close a pipe", e);
+            }
+        });
+        try (var tar = Channels.newOutputStream(pipe.sink())) {
+            var sink = new TarSink(tar);
+            try {
+                source.sendTo(sink);
+                sink.finish();
+            } catch (IOException e) {
+                // If the upload ended first, that is why the pipe broke.
+                if (!pipe.source().isOpen()) {
+                    Background.result(uploaded);
+                }
+                throw e;
+            }
+        }
+        Background.result(uploaded);
+    }
+
+    /** Once its reply has begun, the server can report a failure only by breaking the connection. */
+    private InputStream download(String action, String path) {
+        try {
+            return new FilterInputStream(api.download(files(action, path))) {
+                @Override
+                public int read(byte[] into, int offset, int length) {
+                    try {
+                        return in.read(into, offset, length);
+                    } catch (IOException e) {
+                        throw brokeOff(path, e);
+                    }
+                }
+            };
+        } catch (FirepitException e) {
+            throw e.code() == SERVER_UNREACHABLE && !ApiClient.neverArrived(e) ? brokeOff(path, e) : e;
+        }
+    }
+
+    private FirepitException brokeOff(String path, Exception cause) {
+        return new FirepitException(
+                GUEST_FAULT,
+                "the copy of %s broke off: a file was unreadable or changed, or the connection was lost; try %s, or see the server's log"
+                        .formatted(describe(path), "root".equals(user) ? "again" : "-u root"),
+                cause);
+    }
+
+    private String files(String action, String path) {
+        return route("/sandboxes/%s/files" + action + "?path=%s", sandbox, path)
+                + (user == null ? "" : route("&user=%s", user));
+    }
+}

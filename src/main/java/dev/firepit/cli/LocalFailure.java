@@ -1,0 +1,22 @@
+package dev.firepit.cli;
+
+import static dev.firepit.error.ErrorCode.HOST_FAULT;
+
+import dev.firepit.error.FirepitException;
+import java.io.IOException;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.NoSuchFileException;
+
+/** Words a failure on the user's own files, where the server's advice about its data folder would mislead. */
+final class LocalFailure {
+    private LocalFailure() {}
+
+    static FirepitException couldNot(String step, IOException cause) {
+        String reason = switch (cause) {
+            case AccessDeniedException denied -> denied.getFile() + ": permission denied";
+            case NoSuchFileException missing -> missing.getFile() + ": no such file or folder";
+            default -> String.valueOf(cause.getMessage());
+        };
+        return new FirepitException(HOST_FAULT, "couldn't %s: %s".formatted(step, reason), cause);
+    }
+}

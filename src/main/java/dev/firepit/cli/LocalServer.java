@@ -1,0 +1,173 @@
+package dev.firepit.cli;
+
+import static dev.firepit.error.ErrorCode.HOST_FAULT;
+import static dev.firepit.error.ErrorCode.SERVER_UNREACHABLE;
+import static dev.firepit.error.ErrorCode.UNAUTHORIZED;
+
+import dev.firepit.error.FirepitException;
+import dev.firepit.error.Hint;
+import dev.firepit.host.BackgroundServer;
+import dev.firepit.host.DataFolder;
+import dev.firepit.host.HostInfo;
+import dev.firepit.host.ServerAddress;
+import dev.firepit.server.Setup;
+import dev.firepit.settings.Setting;
+import dev.firepit.settings.Settings;
+import java.io.IOException;
+import java.io.PrintStream;
+import java.net.HttpURLConnection;
+import java.net.Proxy;
+import java.net.URI;
+import java.nio.file.Files;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.locks.LockSupport;
+
+/** Finds the server that client commands talk to: the configured one, else the data folder's own. */
+final class LocalServer {
+    private static final Duration POLL = Duration.ofMillis(200);
+    private static final Duration START_DEADLINE = Duration.ofMinutes(20);
+
+    private LocalServer() {}
+
+    static Endpoint find(Settings settings) {
+        var data = DataFolder.of(settings);
+        URI url = configuredUrl(settings)
+                .or(() -> ServerAddress.read(data).map(ServerAddress::url))
+                .orElseGet(() -> {
+                    if (HostInfo.isRoot() && settings.optional(Setting.API_KEY).isEmpty()) {
+                        throw new FirepitException(
+                                SERVER_UNREACHABLE,
+                                "no server is running for %s; start one with `%s`"
+                                        .formatted(data.root(), Hint.command("serve")));
+                    }
+                    return URI.create("http://" + settings.text(Setting.LISTEN));
+                });
+        return new Endpoint(url, apiKey(settings));
+    }
+
+    /** Like {@link #find}, but starts the server of a data folder that has been used, as after {@code down}. */
+    static Endpoint findOrRestart(Settings settings, PrintStream progress) {
+        boolean used = HostInfo.isRoot() && Files.exists(DataFolder.of(settings).catalog());
+        return used ? findOrStart(settings, progress) : find(settings);
+    }
+
+    /** Whether commands go to the data folder's own server, and it has never had one. */
+    static boolean hasNeverRun(Settings settings) {
+        var data = DataFolder.of(settings);
+        return HostInfo.isRoot()
+                && configuredUrl(settings).isEmpty()
+                && settings.optional(Setting.API_KEY).isEmpty()
+                && !Files.exists(data.catalog())
+                && ServerAddress.read(data).isEmpty();
+    }
+
+    /** Where the data folder has no server, starts one in the background and waits until it can create. */
+    static Endpoint findOrStart(Settings settings, PrintStream progress) {
+        boolean remote =
+                !HostInfo.isRoot() && settings.optional(Setting.API_KEY).isPresent();
+        if (remote || configuredUrl(settings).isPresent()) {
+            return find(settings);
+        }
+        Setup.requireRoot();
+        var data = DataFolder.of(settings);
+        long deadline = System.nanoTime() + START_DEADLINE.toNanos();
+        boolean saidWaiting = false;
+        while (!isReady(data)) {
+            if (ServerAddress.read(data).isEmpty() && startIfFree(settings, progress, deadline)) {
+                continue;
+            }
+            if (!saidWaiting) {
+                progress.println("firepit: waiting for the server, which is starting");
+                saidWaiting = true;
+            }
+            pause(data, deadline);
+        }
+        return find(settings);
+    }
+
+    private static boolean startIfFree(Settings settings, PrintStream progress, long deadline) {
+        var data = DataFolder.of(settings);
+        Optional<DataFolder.Lock> starting = data.tryLockForStarting();
+        if (starting.isEmpty()) {
+            return false;
+        }
+        try (var _ = starting.get()) {
+            Optional<DataFolder.Lock> free = data.tryLock();
+            if (free.isEmpty()) {
+                return false;
+            }
+            free.get().close();
+            // Here rather than in the server, so that its progress and its faults reach the user.
+            Setup.prepare(settings, line -> progress.println("firepit: " + line));
+            progress.printf(
+                    "firepit: starting a server in the background (log: %s); stop it with `%s`%n",
+                    data.serverLog(), Hint.command("down"));
+            var server = BackgroundServer.start(data);
+            while (!isReady(data)) {
+                server.newNotices().forEach(line -> progress.println("firepit: " + line));
+                if (!server.isAlive()) {
+                    throw new FirepitException(HOST_FAULT, "the server stopped: " + server.lastWords());
+                }
+                pause(data, deadline);
+            }
+            return true;
+        }
+    }
+
+    private static void pause(DataFolder data, long deadline) {
+        if (System.nanoTime() - deadline > 0) {
+            throw new FirepitException(
+                    SERVER_UNREACHABLE, "the server didn't become ready; its log is " + data.serverLog());
+        }
+        LockSupport.parkNanos(POLL.toNanos());
+    }
+
+    private static boolean isReady(DataFolder data) {
+        Optional<ServerAddress> address = ServerAddress.read(data);
+        if (address.isEmpty()) {
+            return false;
+        }
+        try {
+            var health = (HttpURLConnection)
+                    address.get().url().resolve("/health").toURL().openConnection(Proxy.NO_PROXY);
+            health.setConnectTimeout(10_000);
+            health.setReadTimeout(10_000);
+            try {
+                return health.getResponseCode() == HttpURLConnection.HTTP_OK;
+            } finally {
+                health.disconnect();
+            }
+        } catch (IOException e) {
+            return false;
+        }
+    }
+
+    private static Optional<URI> configuredUrl(Settings settings) {
+        return settings.optional(Setting.URL).map(text -> {
+            try {
+                var url = URI.create(text.replaceAll("/+$", ""));
+                if (text.matches("https?://.+") && url.getHost() != null) {
+                    return url;
+                }
+            } catch (IllegalArgumentException e) {
+                // Refused below.
+            }
+            throw settings.refuse(Setting.URL, "a URL such as http://127.0.0.1:7480");
+        });
+    }
+
+    private static String apiKey(Settings settings) {
+        return settings.optional(Setting.API_KEY).orElseGet(() -> {
+            var file = DataFolder.of(settings).apiKey();
+            try {
+                return Files.readString(file).strip();
+            } catch (IOException e) {
+                throw new FirepitException(
+                        UNAUTHORIZED,
+                        "no API key: set FIREPIT_API_KEY, or run as root on the server's host to use " + file,
+                        e);
+            }
+        });
+    }
+}

@@ -1,0 +1,110 @@
+package dev.firepit.cli;
+
+import static dev.firepit.client.ApiClient.route;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.firepit.client.ApiClient;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+        name = "network",
+        description = "Shows and changes what a sandbox may reach, and shows what it tried.",
+        subcommands = {
+            NetworkCommand.Show.class,
+            NetworkCommand.Replace.class,
+            NetworkCommand.Add.class,
+            NetworkLogCommand.class,
+            NetworkCommand.Profiles.class
+        })
+final class NetworkCommand {
+    private static final List<Map.Entry<String, String>> WORDS = List.of(
+            Map.entry("allow", "allow"),
+            Map.entry("deny", "deny"),
+            Map.entry("profiles", "profile"),
+            Map.entry("secrets", "secret"),
+            Map.entry("headers", "header"));
+
+    /** A call on one sandbox's policy, which is then printed. */
+    abstract static class OnPolicy implements Runnable {
+        @Parameters(paramLabel = "ID", description = "The sandbox.")
+        String id = "";
+
+        @Option(names = "--json", description = "Print the policy as JSON.")
+        boolean json;
+
+        abstract JsonNode call(ApiClient api, String route);
+
+        @Override
+        public void run() {
+            String route = route("/sandboxes/%s/network", SandboxIds.check(id));
+            try (var server = ServerConnection.find()) {
+                JsonNode policy = call(server.api(), route);
+                var table = new Table("KIND", "VALUE");
+                addRows(table, List.of(), policy);
+                Screen.line(json ? policy.toPrettyString() : table.text());
+            }
+        }
+    }
+
+    @Command(name = "show", description = "Prints a sandbox's network policy.")
+    static final class Show extends OnPolicy {
+        @Override
+        JsonNode call(ApiClient api, String route) {
+            return api.get(route);
+        }
+    }
+
+    @Command(name = "set", description = "Replaces the policy; with no option, cuts the sandbox off.")
+    static final class Replace extends OnPolicy {
+        @Mixin
+        NetworkOptions network = new NetworkOptions();
+
+        @Override
+        JsonNode call(ApiClient api, String route) {
+            return api.put(route, network.request());
+        }
+    }
+
+    @Command(name = "add", description = "Adds rules, profiles or secrets to the policy.")
+    static final class Add extends OnPolicy {
+        @Mixin
+        NetworkOptions network = new NetworkOptions();
+
+        @Override
+        JsonNode call(ApiClient api, String route) {
+            return api.post(route + "/add", network.request());
+        }
+    }
+
+    @Command(name = "profiles", description = "Prints the operator's ceiling and profiles.")
+    static final class Profiles implements Runnable {
+        @Option(names = "--json", description = "Print them as JSON.")
+        boolean json;
+
+        @Override
+        public void run() {
+            try (var server = ServerConnection.findOrStart()) {
+                JsonNode network = server.api().get("/network");
+                var table = new Table("PROFILE", "KIND", "VALUE");
+                addRows(table, List.of("(ceiling)"), network.path("ceiling"));
+                network.path("profiles").forEachEntry((name, rules) -> addRows(table, List.of(name), rules));
+                Screen.line(json ? network.toPrettyString() : table.text());
+            }
+        }
+    }
+
+    private static void addRows(Table table, List<String> first, JsonNode policy) {
+        for (var word : WORDS) {
+            for (JsonNode value : policy.path(word.getKey())) {
+                table.add(Stream.concat(first.stream(), Stream.of(word.getValue(), value.asText()))
+                        .toList());
+            }
+        }
+    }
+}

@@ -1,0 +1,37 @@
+package dev.firepit.cli;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.firepit.client.ApiClient;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** The options that say as whom, where and with which variables a process starts. */
+final class ProcessOptions {
+    @Option(
+            names = {"-e", "--env"},
+            paramLabel = "KEY[=VALUE]",
+            description = "A variable to set; a bare KEY passes its value here. Repeatable.")
+    List<String> env = new ArrayList<>();
+
+    @Option(
+            names = {"-u", "--user"},
+            paramLabel = "USER",
+            description = "The account to run as (default: user).")
+    @Nullable
+    String user;
+
+    @Option(
+            names = {"-w", "--workdir"},
+            paramLabel = "DIR",
+            description = "The folder to start in (default: the account's home).")
+    @Nullable
+    String workdir;
+
+    ObjectNode request() {
+        var request = ApiClient.object().put("user", user).put("cwd", workdir);
+        request.set("env", Pairs.env(env));
+        return request.removeNulls();
+    }
+}

@@ -1,0 +1,53 @@
+package dev.firepit.cli;
+
+import static dev.firepit.client.ApiClient.route;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.firepit.client.ApiClient;
+import dev.firepit.error.Hint;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+        name = "rollback",
+        description = "Puts a sandbox back to a checkpoint, and prints the id of one that holds the state it left.")
+final class RollbackCommand implements Runnable {
+    @Parameters(index = "0", paramLabel = "ID", description = "The sandbox.")
+    String id = "";
+
+    @Parameters(index = "1", paramLabel = "CHECKPOINT", description = "An id or a name in its lineage.")
+    String checkpoint = "";
+
+    @Option(names = "--no-save", description = "Give up the state that is left.")
+    boolean noSave;
+
+    @Option(names = "--from-disk", description = "Boot from the checkpoint's disk, without its processes.")
+    boolean fromDisk;
+
+    @Option(names = "--json", description = "Print the whole sandbox, with \"saved\", as JSON.")
+    boolean json;
+
+    @Override
+    public void run() {
+        String rollback = route("/sandboxes/%s/rollback", SandboxIds.check(id));
+        var request = ApiClient.object()
+                .put("checkpoint", checkpoint)
+                .put("save", !noSave)
+                .put("fromDisk", fromDisk);
+        try (var server = ServerConnection.find()) {
+            JsonNode result = server.api().post(rollback, request);
+            Screen.notice(result);
+            String saved = result.path("saved").asText();
+            if (!saved.isEmpty()) {
+                Screen.note("checkpoint %s holds the state that was left; `%s` goes back to it"
+                        .formatted(saved, Hint.command("rollback " + id + " " + saved)));
+            }
+            if (json) {
+                Screen.line(result.toPrettyString());
+            } else if (!saved.isEmpty()) {
+                Screen.line(saved);
+            }
+        }
+    }
+}

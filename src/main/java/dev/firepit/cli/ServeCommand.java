@@ -1,0 +1,32 @@
+package dev.firepit.cli;
+
+import dev.firepit.server.Live;
+import dev.firepit.server.Server;
+import dev.firepit.settings.Setting;
+import dev.firepit.settings.Settings;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import java.util.concurrent.locks.LockSupport;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(name = "serve", description = "Runs the server. Stopping it leaves sandboxes running.")
+final class ServeCommand implements Callable<Integer> {
+    @Option(names = "--until-idle", description = "Exit after a long time with no running sandbox.")
+    private boolean untilIdle;
+
+    @Override
+    public Integer call() {
+        var settings = Settings.load();
+        var idle = Duration.ofSeconds(settings.integer(Setting.IDLE_EXIT_SECONDS, 1));
+        return Server.run(settings, untilIdle ? Optional.of(live -> awaitIdle(live, idle)) : Optional.empty());
+    }
+
+    private static void awaitIdle(Live live, Duration idle) {
+        LockSupport.parkNanos(idle.toNanos());
+        while (!Thread.currentThread().isInterrupted() && live.sandboxes().wereActiveWithin(idle)) {
+            LockSupport.parkNanos(Duration.ofSeconds(1).toNanos());
+        }
+    }
+}

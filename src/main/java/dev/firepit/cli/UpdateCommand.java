@@ -1,0 +1,66 @@
+package dev.firepit.cli;
+
+import static dev.firepit.client.ApiClient.route;
+import static dev.firepit.error.ErrorCode.INVALID_REQUEST;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.firepit.client.ApiClient;
+import dev.firepit.error.FirepitException;
+import dev.firepit.error.Hint;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(name = "update", description = "Changes a sandbox's policy, ports or time to live; 0 or never clears a value.")
+final class UpdateCommand implements Runnable {
+    @Parameters(paramLabel = "ID", description = "The sandbox.")
+    String id = "";
+
+    @Mixin
+    PolicyOptions policy = new PolicyOptions();
+
+    @Option(names = "--ttl", paramLabel = "SECONDS", description = "Delete it this long from now.")
+    @Nullable
+    Amount ttl;
+
+    @Option(names = "--public", description = "Let anyone who has its URL reach its ports over HTTP.")
+    boolean open;
+
+    @Option(names = "--private", description = "Make its ports need the token again.")
+    boolean closed;
+
+    @Option(names = "--json", description = "Print the whole sandbox as JSON.")
+    boolean json;
+
+    @Override
+    public void run() {
+        if (open && closed) {
+            throw FirepitException.invalid("--public", "it can't go with --private; drop one of them");
+        }
+        if (ttl == null && !policy.areGiven() && !open && !closed) {
+            throw new FirepitException(
+                    INVALID_REQUEST,
+                    "say what to change; `%s` lists the options".formatted(Hint.command("update --help")));
+        }
+        String sandbox = route("/sandboxes/%s", SandboxIds.check(id));
+        var patch = ApiClient.object();
+        if (ttl != null) {
+            patch.put("ttlSeconds", ttl.value());
+        }
+        try (var server = ServerConnection.find()) {
+            if (policy.areGiven()) {
+                patch.set("policy", policy.over(server.api().get(sandbox).path("policy")));
+            }
+            if (open || closed) {
+                ObjectNode ingress = patch.putObject("ingress");
+                server.api().get(sandbox).path("ingress").forEachEntry(ingress::set);
+                ingress.put("public", open);
+            }
+            JsonNode updated = server.api().patch(sandbox, patch);
+            Screen.line(json ? updated.toPrettyString() : id);
+        }
+    }
+}

@@ -1,0 +1,33 @@
+package dev.firepit.cli;
+
+import static dev.firepit.client.ApiClient.route;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.firepit.error.Hint;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(name = "url", description = "Prints the URL of an HTTP server in a sandbox.")
+final class UrlCommand implements Runnable {
+    @Parameters(index = "0", paramLabel = "ID", description = "The sandbox.")
+    String id = "";
+
+    @Parameters(index = "1", paramLabel = "PORT", description = "The server's port.")
+    int port;
+
+    @Option(names = "--json", description = "Print it as JSON, with the token for private ports.")
+    boolean json;
+
+    @Override
+    public void run() {
+        try (var server = ServerConnection.find()) {
+            JsonNode address = server.api().get(route("/sandboxes/%s/ports/%s", SandboxIds.check(id), port));
+            Screen.line(json ? address.toPrettyString() : address.path("url").asText());
+            if (!json && address.has("token")) {
+                Screen.note("its ports are private: send the token that --json gives in Firepit-Port-Token, or run `%s`"
+                        .formatted(Hint.command("update --public " + id)));
+            }
+        }
+    }
+}

@@ -1,0 +1,195 @@
+package dev.firepit.server;
+
+import dev.firepit.error.FirepitException;
+import dev.firepit.error.Hint;
+import dev.firepit.gateway.Gateways;
+import dev.firepit.host.Cgroups;
+import dev.firepit.host.HostCommand;
+import dev.firepit.host.HostInfo;
+import dev.firepit.host.NetNamespace;
+import dev.firepit.image.GuestImages;
+import dev.firepit.network.Slot;
+import dev.firepit.settings.Setting;
+import dev.firepit.settings.Settings;
+import dev.firepit.vmm.Size;
+import dev.firepit.vmm.qemu.Qemu;
+import dev.firepit.web.Domain;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+
+/** What a host needs, checked without changing it. */
+public final class HostChecks {
+    private static final long MIB = 1 << 20;
+    private static final long FIRST_STORE_MIB = 4096;
+
+    public enum Level {
+        OK,
+        WARNING,
+        FAULT
+    }
+
+    /** One sentence, which ends with the fix unless all is well. */
+    public record Finding(Level level, String text) {}
+
+    private final Settings settings;
+    private final List<Finding> findings = new ArrayList<>();
+
+    private HostChecks(Settings settings) {
+        this.settings = settings;
+    }
+
+    public static List<Finding> run(Settings settings) {
+        var checks = new HostChecks(settings);
+        checks.machine();
+        checks.vmm();
+        checks.programs();
+        checks.kernel();
+        checks.network();
+        checks.disk();
+        return checks.findings;
+    }
+
+    /** Not a need, since the first server builds it. */
+    public static Finding image(Settings settings) {
+        return new GuestImages(settings).isBuilt()
+                ? new Finding(Level.OK, "the guest image is built")
+                : new Finding(
+                        Level.WARNING,
+                        "the guest image isn't built yet; the first sandbox builds it, or run `%s`"
+                                .formatted(Hint.command("setup")));
+    }
+
+    private void machine() {
+        need(HostInfo.isRoot(), "running as root", Setup.NOT_ROOT);
+        need("amd64".equals(System.getProperty("os.arch")), "the CPU is x86-64", "this needs an x86-64 machine");
+        long needed = Size.DEFAULT.memoryMib() + (long) settings.integer(Setting.MEMORY_RESERVE_MIB, 0);
+        long memory = HostInfo.totalMemoryMib();
+        need(
+                memory >= needed,
+                "the host has %d MiB of memory".formatted(memory),
+                "the host has %d MiB of memory and one sandbox needs %d; add memory, or lower %s"
+                        .formatted(memory, needed, Setting.MEMORY_RESERVE_MIB.variable()));
+    }
+
+    private void vmm() {
+        if (!Setup.usesFirecracker(settings)) {
+            findings.add(new Finding(
+                    Level.WARNING,
+                    "VMs run under QEMU's emulation, which is slow and not a security boundary;"
+                            + " for untrusted code use Firecracker, on a host with hardware virtualisation"));
+        } else if (HostInfo.hasHardwareVirtualisation()) {
+            need(
+                    Files.exists(Path.of("/dev/kvm")),
+                    "VMs run under Firecracker, on KVM",
+                    "/dev/kvm is missing; turn virtualisation on in the firmware and load kvm_intel or kvm_amd,"
+                            + " or set FIREPIT_VMM=qemu");
+        } else {
+            findings.add(new Finding(
+                    Level.FAULT, "Firecracker needs a CPU with the vmx or svm flag; set FIREPIT_VMM=qemu to emulate"));
+        }
+    }
+
+    private void programs() {
+        var packages = new TreeMap<>(Map.of(
+                "ip", "iproute2",
+                "nft", "nftables",
+                "mkfs.btrfs", "btrfs-progs",
+                "losetup", "mount",
+                "nsenter", "util-linux"));
+        if (!Setup.usesFirecracker(settings)) {
+            packages.put(Qemu.PROGRAM, "qemu-system-x86");
+        }
+        packages.keySet().removeIf(program -> HostCommand.find(program).isPresent());
+        need(
+                packages.isEmpty(),
+                "the host's programs are installed",
+                "the host lacks %s; run `apt-get install -y %s`"
+                        .formatted(String.join(", ", packages.keySet()), String.join(" ", packages.values())));
+    }
+
+    private void kernel() {
+        need(
+                Files.exists(Path.of("/dev/net/tun")),
+                "tap devices are available",
+                "/dev/net/tun is missing; run `modprobe tun`, or pass the device into this container");
+        if (HostInfo.isRoot()) {
+            need(
+                    canMakeNamespace(),
+                    "network namespaces are available",
+                    "network namespaces are refused here; run on the host itself, or in a privileged container");
+        }
+        findings.add(
+                Cgroups.areOffered()
+                        ? new Finding(Level.OK, "cgroup v2 can limit each VM")
+                        : new Finding(Level.WARNING, NO_CGROUPS));
+    }
+
+    static final String NO_CGROUPS = "without cgroup v2, VMMs run with no CPU or memory limits;"
+            + " boot the host with systemd.unified_cgroup_hierarchy=1";
+
+    private static boolean canMakeNamespace() {
+        try (var _ = NetNamespace.create()) {
+            return true;
+        } catch (IOException e) {
+            return false;
+        }
+    }
+
+    private void network() {
+        try {
+            Gateways.check(settings);
+            var _ = PemFiles.of(settings);
+            var _ = new Domain(settings);
+            settings.flag(Setting.TLS_REQUIRED);
+            findings.add(new Finding(Level.OK, "the TLS and egress settings are sound"));
+        } catch (FirepitException e) {
+            findings.add(new Finding(Level.FAULT, e.getMessage()));
+        }
+        if (settings.optional(Setting.EGRESS_PROXY).isEmpty()
+                && Stream.of("https_proxy", "HTTPS_PROXY").anyMatch(System.getenv()::containsKey)) {
+            findings.add(new Finding(
+                    Level.WARNING,
+                    "this host uses a proxy, and sandboxes' traffic doesn't; if it must, set "
+                            + Setting.EGRESS_PROXY.variable()));
+        }
+    }
+
+    /** For {@code doctor} alone: a server finds this out as it makes its first VM. */
+    public static Finding slot() {
+        try (var _ = Slot.create()) {
+            return new Finding(Level.OK, "a VM's network can be made, apart from the host's routes and firewall");
+        } catch (FirepitException e) {
+            return new Finding(
+                    Level.FAULT, e.getMessage() + "; the kernel needs nftables with nft_tproxy and nft_reject_inet");
+        }
+    }
+
+    /** Only before the first start: a full disk must not keep a server from starting to delete sandboxes. */
+    private void disk() {
+        Path data = settings.path(Setting.DATA_DIR);
+        Path existing = data;
+        while (!Files.exists(existing)) {
+            existing = existing.resolve("..").normalize();
+        }
+        long free = existing.toFile().getUsableSpace() / MIB;
+        boolean started = Files.exists(data.resolve("catalog.db"));
+        String text = "%d MiB are free for %s".formatted(free, data);
+        findings.add(
+                free >= FIRST_STORE_MIB
+                        ? new Finding(Level.OK, text)
+                        : new Finding(
+                                started ? Level.WARNING : Level.FAULT,
+                                "%s; free %d, or set FIREPIT_DATA_DIR to a larger disk"
+                                        .formatted(text, FIRST_STORE_MIB)));
+    }
+
+    private void need(boolean met, String fine, String fault) {
+        findings.add(met ? new Finding(Level.OK, fine) : new Finding(Level.FAULT, fault));
+    }
+}

@@ -1,0 +1,165 @@
+package dev.firepit.server;
+
+import dev.firepit.catalog.Catalog;
+import dev.firepit.egress.Egress;
+import dev.firepit.egress.EgressLog;
+import dev.firepit.error.FirepitException;
+import dev.firepit.error.Undo;
+import dev.firepit.gateway.Gateways;
+import dev.firepit.host.Cgroups;
+import dev.firepit.host.Chore;
+import dev.firepit.host.DataFolder;
+import dev.firepit.host.HostFiles;
+import dev.firepit.host.ServerAddress;
+import dev.firepit.machine.Captures;
+import dev.firepit.machine.Machines;
+import dev.firepit.machine.Platforms;
+import dev.firepit.network.Slots;
+import dev.firepit.pool.Pools;
+import dev.firepit.sandbox.Metrics;
+import dev.firepit.sandbox.Readiness;
+import dev.firepit.sandbox.Recovery;
+import dev.firepit.sandbox.Sandboxes;
+import dev.firepit.sandbox.SnapshotKeeper;
+import dev.firepit.sandbox.Upkeep;
+import dev.firepit.secret.Authority;
+import dev.firepit.snapshot.Snapshots;
+import dev.firepit.template.ArtifactSweep;
+import dev.firepit.template.Templates;
+import dev.firepit.web.Domain;
+import io.quarkus.runtime.Quarkus;
+import io.quarkus.runtime.QuarkusApplication;
+import io.quarkus.runtime.ShutdownEvent;
+import io.quarkus.vertx.http.HttpServer;
+import io.vertx.core.Vertx;
+import jakarta.enterprise.event.Observes;
+import jakarta.enterprise.inject.Instance;
+import jakarta.inject.Singleton;
+import java.net.URI;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import org.jboss.logging.Logger;
+
+/** The steps from an open port to a ready server, and back. Stopping leaves sandboxes running. */
+@Singleton
+public final class Lifecycle implements QuarkusApplication {
+    private static final Logger LOG = Logger.getLogger(Lifecycle.class);
+
+    /** Looked up step by step, so that a part that can't be made fails here, with its own sentence. */
+    private final Instance<Object> parts;
+
+    private final Undo stopping = new Undo();
+
+    Lifecycle(Instance<Object> parts) {
+        this.parts = parts;
+    }
+
+    @Override
+    public int run(String... arguments) {
+        try {
+            Live live = start(Server.launch());
+            Server.launch().purpose().job().ifPresentOrElse(job -> runJob(job, live), Quarkus::waitForExit);
+            return 0;
+        } catch (FirepitException e) {
+            System.err.println("firepit: " + e.getMessage());
+            return 1;
+        }
+    }
+
+    /** A signal interrupts the job, and waits for it: it may be starting VMs. */
+    private void runJob(Consumer<Live> job, Live live) {
+        var thread = Thread.currentThread();
+        var finished = new CompletableFuture<Boolean>();
+        synchronized (this) {
+            stopping.add(() -> {
+                if (!finished.isDone()) {
+                    thread.interrupt();
+                    finished.completeOnTimeout(false, 1, TimeUnit.MINUTES).join();
+                }
+            });
+        }
+        try {
+            job.accept(live);
+        } finally {
+            finished.complete(true);
+        }
+    }
+
+    private synchronized Live start(Server.Launch launch) {
+        var data = DataFolder.of(launch.settings());
+        URI url = launch.listen().url(part(HttpServer.class).getPort());
+        ServerAddress.publish(data, url);
+        stopping.add(() -> HostFiles.deleteEntry(data.serverAddress()));
+        stopping.add(launch.purpose().scratch() ? () -> Teardown.wipe(data) : () -> Teardown.releaseIfUnused(data));
+        warn(launch);
+
+        part(Catalog.class).migrate();
+        // Opens what is encrypted, so that a wrong master key stops the start before anything is changed.
+        Authority authority = part(Authority.class);
+        Optional<PemFiles> pemFiles = PemFiles.of(launch.settings());
+        pemFiles.ifPresent(files -> repeat("rereading the TLS files", 1000, files::reloadIfChanged));
+        new PortTls(pemFiles, authority, part(Domain.class)).install(part(Vertx.class));
+        EgressLog egressLog = stopping.add(part(EgressLog.class), EgressLog::flush);
+        stopping.add(part(Gateways.class), Gateways::close);
+        part(Templates.class).forgetOutdated();
+        part(Recovery.class).run();
+        part(ArtifactSweep.class).run();
+        Slots slots = stopping.add(part(Slots.class), Slots::close);
+        Pools pools = stopping.add(part(Pools.class), Pools::drain);
+        repeat("growing the store", 250, () -> launch.store().grow(0));
+        repeat("looking after sandboxes", 500, part(Upkeep.class)::sweep);
+        SnapshotKeeper keeper = stopping.add(part(SnapshotKeeper.class), SnapshotKeeper::collect);
+        repeat("collecting snapshots", 250, keeper::collect);
+        repeat("writing the egress logs", 500, egressLog::flush);
+        repeat("expiring egress logs", Math.clamp(egressLog.afterlife().toMillis(), 1000, 60_000), egressLog::expire);
+        repeat("reading metrics", (int) Metrics.PERIOD.toMillis(), part(Metrics.class)::sample);
+        pools.prepareDefault();
+        repeat("filling the pools", 100, pools::tend);
+        repeat("making network slots", 100, slots::replenish);
+
+        stopping.add(part(Readiness.class), readiness -> readiness.set(false)).set(true);
+        LOG.infof("ready at %s", url);
+        return new Live(
+                url,
+                launch.keys().admin(),
+                part(Sandboxes.class),
+                pools,
+                part(Templates.class),
+                part(Machines.class),
+                part(Captures.class),
+                part(Snapshots.class),
+                part(Platforms.class),
+                slots,
+                authority,
+                part(Egress.class),
+                part(Gateways.class));
+    }
+
+    private void warn(Server.Launch launch) {
+        launch.setup().findings().stream()
+                .filter(finding -> finding.level() == HostChecks.Level.WARNING)
+                .forEach(finding -> LOG.warn(finding.text()));
+        if (Cgroups.areOffered() && !part(Cgroups.class).areEnabled()) {
+            LOG.warn("cgroup v2 is mounted but refused a group, so VMMs run with no CPU or memory limits");
+        }
+    }
+
+    private void repeat(String name, int pauseMillis, Runnable step) {
+        stopping.add(new Chore(name, Duration.ofMillis(pauseMillis), step), Chore::close);
+    }
+
+    private <T> T part(Class<T> type) {
+        return parts.select(type).get();
+    }
+
+    synchronized void stop(@Observes ShutdownEvent event) {
+        try {
+            stopping.close();
+        } catch (RuntimeException e) {
+            Chore.report("stopping", e);
+        }
+    }
+}

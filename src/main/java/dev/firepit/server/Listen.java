@@ -1,0 +1,48 @@
+package dev.firepit.server;
+
+import static dev.firepit.error.ErrorCode.BAD_SETTING;
+
+import dev.firepit.error.FirepitException;
+import dev.firepit.settings.Setting;
+import dev.firepit.settings.Settings;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.URI;
+import java.util.regex.Pattern;
+
+/** The address that the server listens on. */
+record Listen(String host, int port) {
+    private static final Pattern FORM = Pattern.compile("(\\[[0-9a-fA-F:.]+]|[A-Za-z0-9.-]+):(\\d{1,5})");
+
+    static Listen of(Settings settings) {
+        var parts = FORM.matcher(settings.text(Setting.LISTEN));
+        if (!parts.matches() || Integer.parseInt(parts.group(2)) > 65_535) {
+            throw settings.refuse(Setting.LISTEN, "an address and a port, such as 127.0.0.1:7480");
+        }
+        return new Listen(parts.group(1), Integer.parseInt(parts.group(2)));
+    }
+
+    String bareHost() {
+        return host.replaceAll("[\\[\\]]", "");
+    }
+
+    /** Quarkus would find the same fault, but report it with a stack trace. */
+    void requireFree() {
+        try (var _ = new ServerSocket(port, 1, InetAddress.getByName(host))) {
+            // Binding was the test.
+        } catch (IOException e) {
+            throw new FirepitException(
+                    BAD_SETTING,
+                    "can't listen on %s:%d (%s); set %s to another address"
+                            .formatted(host, port, e.getMessage(), Setting.LISTEN.variable()),
+                    e);
+        }
+    }
+
+    /** Where a client on this host reaches the server. */
+    URI url(int boundPort) {
+        boolean everywhere = host.equals("0.0.0.0") || host.equals("[::]");
+        return URI.create("http://" + (everywhere ? "127.0.0.1" : host) + ":" + boundPort);
+    }
+}

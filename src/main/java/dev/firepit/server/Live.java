@@ -1,0 +1,30 @@
+package dev.firepit.server;
+
+import dev.firepit.egress.Egress;
+import dev.firepit.gateway.Gateways;
+import dev.firepit.machine.Captures;
+import dev.firepit.machine.Machines;
+import dev.firepit.machine.Platforms;
+import dev.firepit.network.Slots;
+import dev.firepit.pool.Pools;
+import dev.firepit.sandbox.Sandboxes;
+import dev.firepit.secret.Authority;
+import dev.firepit.snapshot.Snapshots;
+import dev.firepit.template.Templates;
+import java.net.URI;
+
+/** A server that is ready, as a job in its own process sees it. */
+public record Live(
+        URI url,
+        String apiKey,
+        Sandboxes sandboxes,
+        Pools pools,
+        Templates templates,
+        Machines machines,
+        Captures captures,
+        Snapshots snapshots,
+        Platforms platforms,
+        Slots slots,
+        Authority authority,
+        Egress egress,
+        Gateways gateways) {}

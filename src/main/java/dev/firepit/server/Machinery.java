@@ -1,0 +1,89 @@
+package dev.firepit.server;
+
+import dev.firepit.host.Cgroups;
+import dev.firepit.host.Store;
+import dev.firepit.image.GuestImage;
+import dev.firepit.machine.Captures;
+import dev.firepit.machine.Machines;
+import dev.firepit.machine.MemoryBudget;
+import dev.firepit.machine.Platforms;
+import dev.firepit.network.Slots;
+import dev.firepit.settings.Settings;
+import dev.firepit.snapshot.Artifacts;
+import dev.firepit.snapshot.Snapshots;
+import dev.firepit.tenant.ApiKeys;
+import jakarta.enterprise.inject.Produces;
+import jakarta.inject.Singleton;
+
+/** Makes the lower rows, which know nothing of injection, for the services that use it. */
+@Singleton
+final class Machinery {
+    @Produces
+    Settings settings() {
+        return Server.launch().settings();
+    }
+
+    @Produces
+    Store store() {
+        return Server.launch().store();
+    }
+
+    @Produces
+    GuestImage image() {
+        return Server.launch().setup().image();
+    }
+
+    @Produces
+    ApiKeys keys() {
+        return Server.launch().keys();
+    }
+
+    @Produces
+    @Singleton
+    Cgroups cgroups() {
+        return Cgroups.open();
+    }
+
+    @Produces
+    @Singleton
+    Slots slots() {
+        return new Slots();
+    }
+
+    @Produces
+    @Singleton
+    MemoryBudget budget(Settings settings) {
+        return new MemoryBudget(settings);
+    }
+
+    @Produces
+    @Singleton
+    Artifacts artifacts(Store store) {
+        return new Artifacts(store);
+    }
+
+    @Produces
+    @Singleton
+    Snapshots snapshots(Store store) {
+        return new Snapshots(store);
+    }
+
+    @Produces
+    @Singleton
+    Platforms platforms(GuestImage image, Artifacts artifacts) {
+        return new Platforms(Server.launch().setup().vmm(), image, artifacts);
+    }
+
+    @Produces
+    @Singleton
+    Machines machines(
+            Settings settings, Store store, Platforms platforms, Slots slots, Cgroups cgroups, MemoryBudget budget) {
+        return new Machines(settings, store, platforms, slots, cgroups, budget);
+    }
+
+    @Produces
+    @Singleton
+    Captures captures(Store store, Snapshots snapshots, Platforms platforms) {
+        return new Captures(store, snapshots, platforms);
+    }
+}

@@ -1,0 +1,124 @@
+package dev.firepit.server;
+
+import static dev.firepit.error.ErrorCode.HOST_FAULT;
+import static java.util.Objects.requireNonNull;
+
+import dev.firepit.catalog.Catalog;
+import dev.firepit.error.FirepitException;
+import dev.firepit.error.Hint;
+import dev.firepit.host.DataFolder;
+import dev.firepit.host.HostFiles;
+import dev.firepit.host.HostInfo;
+import dev.firepit.host.Store;
+import dev.firepit.settings.Settings;
+import dev.firepit.snapshot.Snapshots;
+import dev.firepit.tenant.ApiKeys;
+import io.quarkus.runtime.Quarkus;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Claims the data folder and prepares the host, where a fault is one sentence, and only then starts Quarkus. */
+public final class Server {
+    /**
+     * What is ready before Quarkus starts.
+     *
+     * @param lock held until the process ends: after a signal, Quarkus returns while the server is still stopping
+     */
+    record Launch(
+            Settings settings,
+            DataFolder.Lock lock,
+            Listen listen,
+            Setup setup,
+            Store store,
+            ApiKeys keys,
+            Purpose purpose) {}
+
+    /**
+     * @param job runs once the server is ready; the server stops when it returns, or at a signal
+     * @param scratch whether stopping ends every VM and deletes the data folder
+     */
+    record Purpose(Optional<Consumer<Live>> job, boolean scratch) {}
+
+    private static volatile @Nullable Launch launch;
+
+    private Server() {}
+
+    /** Serves until a signal comes or the job returns, and returns the exit status. */
+    public static int run(Settings settings, Optional<Consumer<Live>> job) {
+        return run(settings, new Purpose(job, false));
+    }
+
+    /** Serves for one job, and leaves nothing of the data folder behind. */
+    public static int runScratch(Settings settings, Consumer<Live> job) {
+        return run(settings, new Purpose(Optional.of(job), true));
+    }
+
+    private static int run(Settings settings, Purpose purpose) {
+        Setup.requireRoot();
+        widenScheduler();
+        var data = DataFolder.of(settings);
+        var listen = Listen.of(settings);
+        DataFolder.Lock lock = data.tryLock().orElseThrow(() -> alreadyServed(data));
+        listen.requireFree();
+        Setup setup = Setup.prepare(settings, line -> System.err.println("firepit: " + line));
+        Store store = Store.open(settings);
+        requireCatalog(data);
+        launch = new Launch(settings, lock, listen, setup, store, new ApiKeys(settings), purpose);
+
+        System.setProperty("quarkus.http.host", listen.bareHost());
+        System.setProperty("quarkus.http.port", String.valueOf(listen.port()));
+        System.setProperty("quarkus.datasource.jdbc.url", Catalog.url(data.catalog()));
+        var status = new AtomicInteger();
+        var failure = new AtomicReference<@Nullable Throwable>();
+        Quarkus.run(Lifecycle.class, (code, cause) -> {
+            status.set(code);
+            failure.set(cause);
+        });
+        if (failure.get() != null) {
+            // Quarkus may have closed its log by now.
+            throw new IllegalStateException("the server failed", failure.get());
+        }
+        return status.get();
+    }
+
+    /** Start-up reclaims whatever the catalog doesn't name, which for a new one would be everything. */
+    private static void requireCatalog(DataFolder data) {
+        if (Files.exists(data.catalog())) {
+            return;
+        }
+        if (!HostFiles.list(data.store().resolve(Snapshots.FOLDER)).isEmpty()) {
+            Teardown.releaseIfUnused(data);
+            throw new FirepitException(
+                    HOST_FAULT,
+                    "%s is missing but the store holds data; put the catalog back, or start afresh with `%s`"
+                            .formatted(data.catalog(), Hint.command("down --purge")));
+        }
+        try {
+            // SQLite would make it readable by all, and it holds sandboxes' variables.
+            HostFiles.writeAtomically(data.catalog(), new byte[0]);
+        } catch (IOException e) {
+            throw FirepitException.couldNot("make " + data.catalog(), e);
+        }
+    }
+
+    /** Call before the first virtual thread: a sync or a reflink holds its carrier, so there must be spare ones. */
+    private static void widenScheduler() {
+        System.setProperty("jdk.virtualThreadScheduler.parallelism", String.valueOf(Math.max(16, 2 * HostInfo.cpus())));
+    }
+
+    static Launch launch() {
+        return requireNonNull(launch, "only Server.run starts Quarkus");
+    }
+
+    private static FirepitException alreadyServed(DataFolder data) {
+        return new FirepitException(
+                HOST_FAULT,
+                "a server is already running for %s; use it, or stop it with `%s`"
+                        .formatted(data.root(), Hint.command("down")));
+    }
+}
