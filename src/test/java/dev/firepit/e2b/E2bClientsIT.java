@@ -1,0 +1,98 @@
+package dev.firepit.e2b;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import dev.firepit.lab.ApiClient;
+import dev.firepit.lab.Deadlines;
+import dev.firepit.lab.Internet;
+import dev.firepit.lab.Lab;
+import dev.firepit.lab.Run;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** E2B's own clients, as {@code scripts/lib/e2b.sh} installs them, with the tests in {@code src/test/e2b}. */
+@ExtendWith(Lab.class)
+class E2bClientsIT {
+    @TempDir
+    Path home;
+
+    private final Internet internet;
+    private final Map<String, String> variables = new HashMap<>();
+
+    E2bClientsIT(Internet internet) {
+        this.internet = internet;
+    }
+
+    @BeforeEach
+    void pointAtTheServer() {
+        assumeTrue(System.getenv("FIREPIT_TEST_E2B") != null, "the nested host has none of E2B's clients");
+        ProcessBuilder env = internet.server().command("e2b", "env", "--json");
+        env.environment().put("XDG_CONFIG_HOME", home.toString());
+        ApiClient.parse(Run.of(env, new byte[0], Deadlines.STEP).succeeded().stdout())
+                .forEachEntry((name, value) -> variables.put(name, value.asText()));
+        variables.putAll(Map.of("HOME", home.toString(), "NO_UPDATE_NOTIFIER", "1", "NO_COLOR", "1"));
+    }
+
+    private Run run(String... command) {
+        var builder = new ProcessBuilder(command)
+                .directory(Path.of(System.getenv("FIREPIT_TEST_E2B")).toFile());
+        builder.environment().keySet().removeIf(name -> name.startsWith("E2B_"));
+        builder.environment().putAll(variables);
+        return Run.of(builder, new byte[0], Deadlines.BOOT);
+    }
+
+    private Run cli(String... words) {
+        return run(Stream.concat(Stream.of("node", "node_modules/.bin/e2b", "sandbox"), Stream.of(words))
+                .toArray(String[]::new));
+    }
+
+    @Test
+    void javascript() {
+        Run run = run("node", "--test", "--test-reporter=spec", "sdk.test.js");
+        assertThat(run.exitCode()).as(run.stdout() + run.stderr()).isZero();
+        assertThat(run.stdout()).containsPattern("pass \\d\\d");
+        assertThat(internet.seen("http"))
+                .anyMatch(seen -> seen.at("/headers/authorization").asText().equals("Bearer the-next-value"));
+    }
+
+    @ParameterizedTest
+    @CsvSource({"current,https", "old,http"})
+    void python(String version, String scheme) {
+        variables.replaceAll((_, value) -> value.replaceFirst("^http:", scheme + ":"));
+        Run run = run(
+                System.getenv("FIREPIT_TEST_E2B") + "/" + version + "/bin/python", "-B", "-m", "unittest", "test_sdk");
+        assertThat(run.stderr()).contains("Ran 5 tests", "\nOK");
+    }
+
+    @Test
+    void theCommandLineAndTheNativeApiSeeOneSandbox() {
+        String id = cli("create", "--detach", "base")
+                .succeeded()
+                .stdout()
+                .replaceFirst("(?s).*?\\b(0[a-z0-9]{19})\\b.*", "$1");
+        try (var sandbox = internet.server().api().sandbox(id)) {
+            sandbox.upload("note", "native\n".getBytes(UTF_8));
+            assertThat(cli("exec", id, "cat note").succeeded().stdout()).isEqualTo("native\n");
+            assertThat(cli("list").succeeded().stdout()).contains(id);
+            assertThat(cli("logs", id).succeeded().stdout()).contains("cat note");
+            assertThat(cli("metrics", id).succeeded().stdout()).contains("Memory");
+            cli("pause", id).succeeded();
+            assertThat(sandbox.state()).isEqualTo("suspended");
+            assertThat(sandbox.get().has("expiresAt")).isFalse();
+            cli("resume", id).succeeded();
+            assertThat(sandbox.get().has("expiresAt")).isTrue();
+            cli("kill", id).succeeded();
+            sandbox.api().get(sandbox.path("")).expect(404);
+        }
+    }
+}

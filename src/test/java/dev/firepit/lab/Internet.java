@@ -1,0 +1,146 @@
+package dev.firepit.lab;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import java.io.BufferedReader;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.URISyntaxException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * Sites, DNS servers and a proxy on documentation addresses, in a namespace beside the lab's, with a server that may
+ * reach them. The lab's {@code /etc/resolv.conf} names its DNS server. What it serves is in {@code internet/}.
+ */
+public final class Internet implements AutoCloseable {
+    /** Holds a.test, b.test, old.test, bad.test, wrong.test and *.zone.test. */
+    public static final String SITE = "203.0.113.10";
+
+    /** Holds other.test, and a second DNS server. */
+    public static final String OTHER = "203.0.113.11";
+
+    public static final String RESOLVER = "203.0.113.53";
+    public static final String PROXY = "203.0.113.80";
+
+    /** The lab's own, to which own.test resolves; loop.test and opened.test resolve to its loopback. */
+    public static final String HOST = "203.0.113.1";
+
+    private static final String RESOLV_CONF = "/etc/resolv.conf";
+
+    private final Path folder;
+    private final Process process;
+    private final LabServer server;
+    private int forgotten;
+
+    Internet() {
+        ClosedNetwork.require();
+        try {
+            folder = Files.createTempDirectory("firepit-internet");
+            Files.createFile(folder.resolve("seen"));
+            process = new ProcessBuilder(
+                            "unshare",
+                            "--net",
+                            "/usr/bin/python3",
+                            "-B",
+                            resource("internet/main.py").toString(),
+                            folder.toString())
+                    .redirectError(folder.resolve("errors").toFile())
+                    .start();
+            BufferedReader said = process.inputReader(UTF_8);
+            assertThat(said.readLine()).as(this::errors).isEqualTo("unshared");
+            Run.of("ip", "link", "add", "wan", "type", "veth", "peer", "name", "eth0", "netns", "" + process.pid())
+                    .succeeded();
+            Run.of("ip", "address", "add", HOST + "/24", "dev", "wan").succeeded();
+            Run.of("ip", "link", "set", "wan", "up").succeeded();
+            process.getOutputStream().write('\n');
+            process.getOutputStream().flush();
+            assertThat(said.readLine()).as(this::errors).isEqualTo("ready");
+            Path resolvers =
+                    Files.writeString(folder.resolve("resolv.conf"), "search zone.test\nnameserver " + RESOLVER);
+            Run.of("mount", "--bind", resolvers.toString(), RESOLV_CONF).succeeded();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+        server = LabServer.start(Map.of(
+                "FIREPIT_POOL_MAX", "1",
+                "FIREPIT_EGRESS_CA_FILE", authority().toString(),
+                "FIREPIT_EGRESS_PRIVATE", "opened.test",
+                "FIREPIT_EGRESS_CEILING_DENY", "banned.zone.test; *:25",
+                "FIREPIT_EGRESS_PROFILE_READ_A_ALLOW", "GET a.test",
+                "FIREPIT_EGRESS_PROFILE_READ_A_DENY", "a.test/admin"));
+    }
+
+    public static Path resource(String name) {
+        try {
+            return Path.of(Internet.class.getResource("/" + name).toURI());
+        } catch (URISyntaxException e) {
+            throw new AssertionError(e);
+        }
+    }
+
+    public LabServer server() {
+        return server;
+    }
+
+    /** The CA of the sites' certificates, which guests don't trust. */
+    public Path authority() {
+        return folder.resolve("ca.pem");
+    }
+
+    public LabSandbox allowing(String... rules) {
+        return create(Map.of("allow", List.of(rules)));
+    }
+
+    public LabSandbox create(Map<String, ?> network) {
+        return server.api().create(Map.of("network", network));
+    }
+
+    /** All that has reached it since the last call. */
+    public List<JsonNode> seen() {
+        try {
+            List<String> lines = Files.readAllLines(folder.resolve("seen"));
+            List<JsonNode> fresh =
+                    lines.stream().skip(forgotten).map(ApiClient::parse).toList();
+            forgotten = lines.size();
+            return fresh;
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    /** Like {@link #seen}, for one kind: tcp, udp, dns, http, bytes or proxy. */
+    public List<JsonNode> seen(String kind) {
+        return seen().stream()
+                .filter(event -> event.path("kind").asText().equals(kind))
+                .toList();
+    }
+
+    /** Like {@link #seen}, as {@code GET a.test/path} for each request. */
+    public List<String> requests() {
+        return seen("http").stream()
+                .map(request -> request.path("method").asText() + " "
+                        + request.at("/headers/host").asText()
+                        + request.path("target").asText())
+                .toList();
+    }
+
+    private String errors() {
+        return Run.of("cat", folder.resolve("errors").toString()).stdout();
+    }
+
+    @Override
+    public void close() {
+        try (server) {
+            Run.of("umount", RESOLV_CONF).succeeded();
+            Run.of("ip", "link", "delete", "wan").succeeded();
+        } finally {
+            process.destroyForcibly().onExit().join();
+        }
+        Run.of("rm", "-r", folder.toString()).succeeded();
+    }
+}

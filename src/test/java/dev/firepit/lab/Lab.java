@@ -1,0 +1,54 @@
+package dev.firepit.lab;
+
+import java.util.Set;
+import org.junit.jupiter.api.extension.AfterTestExecutionCallback;
+import org.junit.jupiter.api.extension.ExtensionContext;
+import org.junit.jupiter.api.extension.ExtensionContext.Namespace;
+import org.junit.jupiter.api.extension.ParameterContext;
+import org.junit.jupiter.api.extension.ParameterResolver;
+
+/**
+ * Gives tests the suite's shared {@link LabServer}, its {@link ApiClient} and a shared {@link LabSandbox}, as
+ * constructor or method parameters. Each is made on first use and closed after the last test, when a leak fails the
+ * run. A test that would spoil the sandbox makes its own, and one that would stop or harm the server takes the
+ * {@link Spare}. One that needs somewhere to reach takes the {@link Internet}, with its record wiped.
+ */
+public final class Lab implements ParameterResolver, AfterTestExecutionCallback {
+    private static final Namespace NAMESPACE = Namespace.create(Lab.class);
+    private static final Set<Class<?>> SHARED =
+            Set.of(LabServer.class, ApiClient.class, LabSandbox.class, Spare.class, Internet.class);
+
+    @Override
+    public boolean supportsParameter(ParameterContext parameter, ExtensionContext context) {
+        return SHARED.contains(parameter.getParameter().getType());
+    }
+
+    @Override
+    public Object resolveParameter(ParameterContext parameter, ExtensionContext context) {
+        var store = context.getRoot().getStore(NAMESPACE);
+        Class<?> type = parameter.getParameter().getType();
+        if (type == Spare.class) {
+            Spare spare = store.computeIfAbsent(Spare.class, _ -> Spare.start(), Spare.class);
+            spare.server().startIfDown();
+            return spare;
+        }
+        if (type == Internet.class) {
+            Internet internet = store.computeIfAbsent(Internet.class, _ -> new Internet(), Internet.class);
+            internet.server().startIfDown();
+            internet.seen();
+            return internet;
+        }
+        LabServer server = store.computeIfAbsent(LabServer.class, _ -> LabServer.start(), LabServer.class);
+        if (type == LabSandbox.class) {
+            return store.computeIfAbsent(LabSandbox.class, _ -> server.api().create(), LabSandbox.class);
+        }
+        return type == ApiClient.class ? server.api() : server;
+    }
+
+    @Override
+    public void afterTestExecution(ExtensionContext context) {
+        if (context.getExecutionException().isPresent()) {
+            LabServer.open().forEach(server -> System.err.println(server.logTail()));
+        }
+    }
+}

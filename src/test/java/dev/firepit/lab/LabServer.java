@@ -1,0 +1,290 @@
+package dev.firepit.lab;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.lang.ProcessBuilder.Redirect;
+import java.net.URI;
+import java.net.http.HttpRequest;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.CopyOnWriteArrayList;
+import org.awaitility.core.ConditionTimeoutException;
+import org.jspecify.annotations.Nullable;
+
+/** The product on a data folder of its own. Closing takes it down, and fails if it left anything on the host. */
+public final class LabServer implements AutoCloseable {
+    private static final int LOG_TAIL_LINES = 40;
+    private static final List<String> INHERITED = List.of(
+            "FIREPIT_CACHE_DIR", "FIREPIT_VMM", "FIREPIT_FIRECRACKER_DIR", "FIREPIT_FIRECRACKER_KERNEL_ARGUMENTS");
+    private static final List<LabServer> OPEN = new CopyOnWriteArrayList<>();
+
+    private final Path folder;
+    private final Map<String, String> environment = new HashMap<>();
+    private final Footprint footprint;
+    private @Nullable Process process;
+
+    private LabServer(Path folder, Map<String, String> settings) {
+        this.folder = folder;
+        INHERITED.stream()
+                .filter(System.getenv()::containsKey)
+                .forEach(name -> environment.put(name, System.getenv(name)));
+        environment.put("FIREPIT_DATA_DIR", dataDir().toString());
+        environment.put("FIREPIT_LISTEN", "127.0.0.1:0");
+        environment.putAll(settings);
+        footprint = new Footprint(dataDir());
+    }
+
+    public static LabServer start() {
+        return start(Map.of());
+    }
+
+    /** Starts a server with extra {@code FIREPIT_*} variables, and waits until it is healthy. */
+    public static LabServer start(Map<String, String> settings) {
+        LabServer server = unstarted(settings);
+        try {
+            server.restart();
+            return server;
+        } catch (RuntimeException | AssertionError e) {
+            try (server) {
+                throw e;
+            }
+        }
+    }
+
+    /** A fresh data folder with no server yet, for commands that start one by themselves. */
+    public static LabServer unstarted(Map<String, String> settings) {
+        ClosedNetwork.require();
+        try {
+            Path folder = Files.createTempDirectory("firepit-lab").toRealPath();
+            // VMMs run under uids of their own and must get through to their files.
+            Files.setPosixFilePermissions(folder, PosixFilePermissions.fromString("rwxr-xr-x"));
+            var server = new LabServer(folder, settings);
+            OPEN.add(server);
+            return server;
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    static List<LabServer> open() {
+        return List.copyOf(OPEN);
+    }
+
+    public static String binary() {
+        return Objects.requireNonNull(
+                System.getenv("FIREPIT_TEST_BINARY"), "FIREPIT_TEST_BINARY is unset; run scripts/test");
+    }
+
+    public Path dataDir() {
+        return folder.resolve("data");
+    }
+
+    /** Changes with each restart. */
+    public URI url() {
+        return URI.create(announcement().path("url").asText());
+    }
+
+    public long pid() {
+        return announcement().path("pid").asLong();
+    }
+
+    public String key() {
+        String key = environment.get("FIREPIT_API_KEY");
+        return key != null ? key : read(dataDir().resolve("api-key")).strip();
+    }
+
+    public ApiClient api() {
+        return new ApiClient(this);
+    }
+
+    /** The variables with which the command line finds this server. */
+    public Map<String, String> env() {
+        return Map.copyOf(environment);
+    }
+
+    /** The product's command line, aimed at this data folder and not yet started. */
+    public ProcessBuilder command(String... arguments) {
+        var command = new ArrayList<>(List.of(binary()));
+        command.addAll(List.of(arguments));
+        var builder = new ProcessBuilder(command);
+        // A developer's own FIREPIT_URL would point the tests at a real server.
+        builder.environment().keySet().removeIf(name -> name.startsWith("FIREPIT_"));
+        builder.environment().putAll(environment);
+        return builder;
+    }
+
+    public Run cli(String... arguments) {
+        return cli(new byte[0], arguments);
+    }
+
+    public Run cli(byte[] stdin, String... arguments) {
+        return Run.of(command(arguments), stdin, Deadlines.BOOT);
+    }
+
+    /** The VMM processes of this data folder, pooled ones included. */
+    public List<ProcessHandle> vmms() {
+        return footprint.vmms();
+    }
+
+    /** The names of the folders in {@code store/vms}. */
+    public List<String> vmFolders() {
+        return footprint.vmFolders();
+    }
+
+    /** The entries of a folder of the store, such as {@code snapshots}. */
+    public List<Path> stored(String name) {
+        return Footprint.list(dataDir().resolve("store").resolve(name));
+    }
+
+    /** Runs a step that must make one snapshot, and returns its folder. */
+    public Path snapshotMadeBy(Runnable step) {
+        List<Path> before = stored("snapshots");
+        step.run();
+        var made = new ArrayList<>(stored("snapshots"));
+        made.removeAll(before);
+        assertThat(made).as("new snapshots").hasSize(1);
+        return made.getFirst();
+    }
+
+    /** Changes a variable for the next start. */
+    public void set(String variable, String value) {
+        environment.put(variable, value);
+    }
+
+    /** What every thread of a JVM server is doing, virtual ones included. */
+    String threadDump() {
+        try {
+            long pid = pid();
+            // jcmd attaches by a signal, which would end the native binary.
+            if (!Files.readSymbolicLink(new Proc(pid).path("exe")).endsWith("java")) {
+                return "no thread dump: the server isn't a JVM";
+            }
+            Path dump = folder.resolve("threads.txt");
+            String jcmd = Path.of(System.getProperty("java.home"), "bin/jcmd").toString();
+            Run.of(jcmd, String.valueOf(pid), "Thread.dump_to_file", "-overwrite", dump.toString())
+                    .succeeded();
+            return read(dump);
+        } catch (IOException | UncheckedIOException | AssertionError e) {
+            return "no thread dump: " + e;
+        }
+    }
+
+    void startIfDown() {
+        if (process == null || !process.isAlive()) {
+            restart();
+        }
+    }
+
+    /** Sends SIGTERM and waits for the exit. */
+    public void stop() {
+        end(false);
+    }
+
+    /** Sends SIGKILL and waits for the exit. */
+    public void kill() {
+        end(true);
+    }
+
+    private void end(boolean forcibly) {
+        Process ending = process;
+        if (ending == null) {
+            return;
+        }
+        if (forcibly) {
+            ending.destroyForcibly();
+        } else {
+            ending.destroy();
+        }
+        ending.onExit().orTimeout(Deadlines.STEP.toMillis(), MILLISECONDS).join();
+        process = null;
+    }
+
+    /** Stops the server if it runs, starts another on the same data folder, and waits until that is healthy. */
+    public void restart() {
+        stop();
+        try {
+            Process started = command("serve")
+                    .redirectErrorStream(true)
+                    .redirectOutput(
+                            Redirect.appendTo(folder.resolve("serve.log").toFile()))
+                    .start();
+            process = started;
+            Deadlines.eventually().atMost(Deadlines.BOOT).until(() -> !started.isAlive() || isHealthy(started));
+            assertThat(started.isAlive())
+                    .as(() -> "the server exited\n" + logTail())
+                    .isTrue();
+            footprint.note();
+        } catch (IOException | ConditionTimeoutException e) {
+            throw new AssertionError("the server didn't start\n" + logTail(), e);
+        }
+    }
+
+    private boolean isHealthy(Process started) {
+        try {
+            return pid() == started.pid()
+                    && api().send(HttpRequest.newBuilder(url().resolve("/health")))
+                                    .status()
+                            == 200;
+        } catch (UncheckedIOException e) {
+            return false;
+        }
+    }
+
+    private JsonNode announcement() {
+        return ApiClient.parse(read(dataDir().resolve("server.json")));
+    }
+
+    /** What the servers on this data folder have printed, one that a command started included. */
+    public String log() {
+        var log = new StringBuilder();
+        for (Path file : List.of(folder.resolve("serve.log"), dataDir().resolve("server.log"))) {
+            log.append(Files.exists(file) ? read(file) : "");
+        }
+        return log.toString();
+    }
+
+    public String logTail() {
+        List<String> lines = log().lines().toList();
+        return "--- the log of %s ends:%n%s"
+                .formatted(
+                        dataDir(),
+                        String.join("\n", lines.subList(Math.max(0, lines.size() - LOG_TAIL_LINES), lines.size())));
+    }
+
+    private static String read(Path file) {
+        try {
+            return new String(Files.readAllBytes(file), UTF_8);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    /** After a failure the folder stays, for inspection. */
+    @Override
+    public void close() {
+        if (!OPEN.remove(this)) {
+            return;
+        }
+        try {
+            footprint.note();
+            cli("down", "--yes").succeeded();
+            footprint.assertReleased();
+        } catch (AssertionError | ConditionTimeoutException e) {
+            throw new AssertionError(e.getMessage() + "\n" + logTail(), e);
+        } finally {
+            kill();
+        }
+        Run.of("rm", "-rf", "--one-file-system", folder.toString()).succeeded();
+    }
+}

@@ -1,0 +1,46 @@
+package dev.firepit.lab;
+
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Map;
+
+/** A second shared server, small enough to fill, for tests that kill or damage things. Each deletes its sandboxes. */
+public record Spare(LabServer server) implements AutoCloseable {
+    /** How many VMs of the default size its memory budget holds. */
+    public static final int MOST_VMS = 6;
+
+    private static final String STORE_MIB = "3072";
+    private static final int VM_MIB = 512;
+    private static final int RESERVE_MIB = 512;
+
+    static Spare start() {
+        double overcommit = (MOST_VMS + 0.5) * VM_MIB / (hostMemoryMib() - RESERVE_MIB);
+        return new Spare(LabServer.start(Map.of(
+                "FIREPIT_POOL_MAX",
+                "1",
+                "FIREPIT_STORE_STEP_MIB",
+                STORE_MIB,
+                "FIREPIT_STORE_MAX_MIB",
+                STORE_MIB,
+                "FIREPIT_MEMORY_RESERVE_MIB",
+                String.valueOf(RESERVE_MIB),
+                "FIREPIT_MEMORY_OVERCOMMIT",
+                String.valueOf(overcommit))));
+    }
+
+    private static long hostMemoryMib() {
+        try {
+            String total = Files.readAllLines(Path.of("/proc/meminfo")).getFirst();
+            return Long.parseLong(total.replaceAll("\\D", "")) / 1024;
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    @Override
+    public void close() {
+        server.close();
+    }
+}

@@ -1,0 +1,179 @@
+package dev.firepit.sandbox;
+
+import static dev.firepit.lab.Deadlines.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.firepit.lab.ApiClient;
+import dev.firepit.lab.Events;
+import dev.firepit.lab.Lab;
+import dev.firepit.lab.LabServer;
+import dev.firepit.lab.Proc;
+import dev.firepit.lab.Run;
+import dev.firepit.lab.Spare;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+
+@ExtendWith(Lab.class)
+class RestartIT {
+    /** The first half goes to a client, and the second is written while no server runs. */
+    private static final String COUNT = "seq 1 10000; sleep 2; seq 10001 50000";
+
+    private LabServer server;
+    private ApiClient api;
+
+    @BeforeEach
+    void takeTheSpare(Spare spare) {
+        server = spare.server();
+        api = server.api();
+    }
+
+    @Test
+    void theNextServerAdoptsSandboxesAsTheyWereAndReclaimsTheRest() throws InterruptedException {
+        try (var survivor = api.create(Map.of("env", Map.of("A", "1")));
+                var paused = api.create();
+                var lost = api.create()) {
+            var sleeper = Witness.start(paused);
+            sleeper.tell("a");
+            Proc survivorVmm = Proc.vmmOf(server, survivor);
+            Proc pausedVmm = Proc.vmmOf(server, paused);
+            Proc lostVmm = Proc.vmmOf(server, lost);
+            paused.pause();
+            eventually().until(() -> server.vmms().size() == 4);
+            var before = Proc.vmmsOf(server);
+            int pid;
+            String seen;
+            try (var stream = Events.exec(survivor, Map.of("argv", List.of("sh", "-c", COUNT)))) {
+                pid = stream.until("start").path("pid").asInt();
+                stream.until("stdout");
+                seen = stream.text("stdout");
+                server.kill();
+            }
+            lostVmm.kill();
+            server.restart();
+
+            assertThat(survivor.run("printenv", "A")).isEqualTo("1\n");
+            try (var rest = Events.get(survivor, "/processes/" + pid + "/output?offset=" + seen.length())) {
+                assertThat(rest.until("exit").path("exitCode").asInt(-1)).isZero();
+                assertThat(seen + rest.text("stdout"))
+                        .isEqualTo(IntStream.rangeClosed(1, 50_000)
+                                .mapToObj(n -> n + "\n")
+                                .collect(Collectors.joining()));
+            }
+            assertThat(List.of(paused.state(), lost.state())).containsExactly("paused", "stopped");
+            assertThat(pausedVmm.isStill()).isTrue();
+            assertThat(Proc.vmmsOf(server).stream().filter(before::contains))
+                    .containsExactlyInAnyOrder(survivorVmm, pausedVmm);
+
+            server.restart();
+            assertThat(survivor.run("printenv", "A")).isEqualTo("1\n");
+            paused.resume();
+            sleeper.assertHolds("a").assertClockIsRight();
+        }
+    }
+
+    @Test
+    void afterAHostRebootTheSuspendedResumeAndTheRunningStartFromTheirDisk() {
+        try (var suspended = api.create();
+                var running = api.create()) {
+            var sleeper = Witness.start(suspended);
+            sleeper.tell("a");
+            suspended.suspend();
+            var victim = Witness.start(running);
+            victim.tell("b");
+            running.run("sync");
+
+            server.kill();
+            server.vmms().forEach(ProcessHandle::destroyForcibly);
+            eventually().until(() -> server.vmms().isEmpty());
+            String store = server.dataDir().resolve("store").toString();
+            eventually()
+                    .until(() -> Run.of("mountpoint", "-q", store).exitCode() != 0
+                            || Run.of("umount", store).exitCode() == 0);
+            server.restart();
+
+            assertThat(List.of(suspended.state(), running.state())).containsExactly("suspended", "stopped");
+            for (String verb : List.of("/pause", "/suspend", "/fork", "/checkpoints")) {
+                assertThat(api.post(running.path(verb))
+                                .problem(409, "wrong_state")
+                                .path("detail")
+                                .asText())
+                        .contains("is stopped");
+            }
+            suspended.resume();
+            sleeper.assertHolds("a");
+            assertThat(running.resume().path("notice").asText()).contains("from its disk");
+            victim.assertOnlyTheDiskHolds("b");
+        }
+    }
+
+    @Test
+    void aSnapshotOutlivesAnUpgradeAndItsFilesGoWithIt() throws IOException {
+        List<Path> oldFiles;
+        try (var old = api.create()) {
+            var witness = Witness.start(old);
+            witness.tell("a");
+            oldFiles = bootFilesOf(server.snapshotMadeBy(old::suspend));
+
+            server.set("FIREPIT_CACHE_DIR", upgradedCache().toString());
+            server.restart();
+
+            try (var fresh = api.create()) {
+                assertThat(bootFilesOf(server.snapshotMadeBy(fresh::suspend))).doesNotContainAnyElementsOf(oldFiles);
+            }
+            try (var child = old.fork(Map.of()).getFirst()) {
+                witness.in(child).assertHolds("a");
+            }
+            old.resume();
+            witness.tell("b");
+            String checkpoint = old.checkpoint(Map.of());
+            witness.tell("c");
+            old.rollBack(Map.of("checkpoint", checkpoint, "save", false));
+            witness.assertHolds("ab");
+            assertThat(oldFiles).allMatch(Files::exists);
+        }
+        api.items("/checkpoints")
+                .forEach(each ->
+                        api.delete("/checkpoints/" + each.path("id").asText()).expect(204));
+        server.restart();
+        assertThat(oldFiles).noneMatch(Files::exists);
+    }
+
+    private List<Path> bootFilesOf(Path snapshot) throws IOException {
+        JsonNode platform = ApiClient.parse(Files.readString(snapshot.resolve("manifest.json")))
+                .path("platform");
+        return List.of("kernel", "initramfs", "tools").stream()
+                .map(name -> server.dataDir()
+                        .resolve("store/artifacts")
+                        .resolve(platform.path(name).asText()))
+                .toList();
+    }
+
+    /** Links to the cache's files, but for the kernel, initramfs and tools, which get zeros that nothing reads. */
+    private Path upgradedCache() throws IOException {
+        Path cache = Path.of(server.env().getOrDefault("FIREPIT_CACHE_DIR", "/var/cache/firepit"))
+                .toRealPath();
+        Path upgraded = server.dataDir().resolveSibling("upgraded-cache");
+        Run.of("cp", "--recursive", "--symbolic-link", cache.toString(), upgraded.toString())
+                .succeeded();
+        try (var files = Files.walk(upgraded, 2)) {
+            for (Path file : files.toList()) {
+                if (file.toString().matches(".*/(image|initramfs)-\\w+/(vmlinux|tools\\.ext4|initramfs\\.cpio)")) {
+                    Path original = Files.readSymbolicLink(file);
+                    Files.delete(file);
+                    Files.write(Files.copy(original, file), new byte[4096], StandardOpenOption.APPEND);
+                }
+            }
+        }
+        return upgraded;
+    }
+}

@@ -1,0 +1,91 @@
+package dev.firepit.server;
+
+import static dev.firepit.lab.Deadlines.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.firepit.lab.ApiClient;
+import dev.firepit.lab.Deadlines;
+import dev.firepit.lab.Lab;
+import dev.firepit.lab.LabServer;
+import dev.firepit.lab.Run;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.api.io.TempDir;
+
+@ExtendWith(Lab.class)
+class HostCommandsIT {
+    private static Run with(LabServer server, Map<String, String> settings, String... arguments) {
+        ProcessBuilder command = server.command(arguments);
+        command.environment().putAll(settings);
+        return Run.of(command, new byte[0], Deadlines.BOOT);
+    }
+
+    private static void assertRefusedInOneLine(Run run, String cause) {
+        assertThat(run.exitCode()).as("%s", run).isNotZero();
+        assertThat(run.stderr()).hasLineCount(1).contains(cause);
+    }
+
+    @Test
+    void aServerThatCannotStartSaysWhyInOneSentence(LabServer server, @TempDir Path other) {
+        assertRefusedInOneLine(server.cli("serve"), "already running");
+        String data = other.toString();
+        assertRefusedInOneLine(
+                with(
+                        server,
+                        Map.of(
+                                "FIREPIT_DATA_DIR",
+                                data,
+                                "FIREPIT_LISTEN",
+                                server.url().getAuthority()),
+                        "serve"),
+                "set FIREPIT_LISTEN");
+        assertRefusedInOneLine(
+                with(server, Map.of("FIREPIT_DATA_DIR", data, "FIREPIT_VMM", "xen"), "serve"),
+                "auto, firecracker or qemu");
+    }
+
+    @Test
+    void doctorPassesThisHostAndFailsOneThatIsShortOfMemory(LabServer server) {
+        assertThat(server.cli("doctor").succeeded().stdout()).contains("the guest image is built");
+        Run run = with(server, Map.of("FIREPIT_MEMORY_RESERVE_MIB", "99999999"), "doctor");
+        assertThat(run.exitCode()).isEqualTo(1);
+        assertThat(run.stdout()).containsPattern("fault .* lower FIREPIT_MEMORY_RESERVE_MIB");
+    }
+
+    @Test
+    void benchMeasuresBesideALiveServerAndLeavesNothing(LabServer server) {
+        var report = ApiClient.parse(
+                server.cli("bench", "--json", "--rounds", "2").succeeded().stdout());
+        for (String measure : List.of("bareRestoreMs", "poolCreateMs", "restoreCreateMs")) {
+            assertThat(report.path(measure).path("p50").asDouble()).isPositive();
+            assertThat(report.path(measure).path("p99").asDouble())
+                    .isGreaterThanOrEqualTo(report.path(measure).path("p90").asDouble(Double.MAX_VALUE));
+        }
+        assertThat(server.dataDir().resolve("bench")).doesNotExist();
+    }
+
+    @Test
+    void anIdleServerExitsALostCatalogIsRefusedAndPurgeSparesOtherFiles(@TempDir Path cache) throws IOException {
+        try (var server = LabServer.unstarted(Map.of("FIREPIT_IDLE_EXIT_SECONDS", "1"))) {
+            server.cli("serve", "--until-idle").succeeded();
+            eventually().until(() -> !Files.readString(Path.of("/proc/mounts")).contains(server.dataDir() + "/"));
+
+            Files.move(server.dataDir().resolve("catalog.db"), server.dataDir().resolve("moved.db"));
+            assertRefusedInOneLine(server.cli("serve"), "put the catalog back");
+
+            Files.createDirectory(cache.resolve("image-0123456789abcdef"));
+            Files.writeString(cache.resolve("notes"), "not ours");
+            var ownCache = Map.of("FIREPIT_CACHE_DIR", cache.toString());
+            assertThat(with(server, ownCache, "down", "--purge").stderr()).contains("nothing was deleted");
+            assertThat(server.dataDir().resolve("api-key")).exists();
+            with(server, ownCache, "down", "--purge", "--yes").succeeded();
+            assertThat(server.dataDir().toFile().list()).containsExactly("moved.db");
+            assertThat(cache.toFile().list()).containsExactly("notes");
+        }
+    }
+}
