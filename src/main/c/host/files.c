@@ -48,3 +48,7 @@ NATIVE(jlong, Syscalls, seek, jint fd, jlong from, jboolean data) {
     long found = or_errno(lseek(fd, from, data ? SEEK_DATA : SEEK_HOLE));
     return found == -ENXIO ? or_errno(lseek(fd, 0, SEEK_END)) : found;
 }
+
+NATIVE(jint, Syscalls, readAhead, jint fd, jlong offset, jlong length) {
+    return -posix_fadvise(fd, offset, length, POSIX_FADV_WILLNEED);
+}

@@ -1,5 +1,7 @@
 package dev.firepit.host;
 
+import java.util.ArrayList;
+import java.nio.ByteBuffer;
 import java.util.List;
 
 /** A stretch of a file. */
@@ -16,5 +18,24 @@ public record ByteRange(long offset, long length) {
 
     public long end() {
         return offset + length;
+    }
+
+    /** Pairs of big-endian 64-bit offset and length. */
+    public static byte[] encode(List<ByteRange> ranges) {
+        var bytes = ByteBuffer.allocate(ranges.size() * 2 * Long.BYTES);
+        ranges.forEach(range -> bytes.putLong(range.offset).putLong(range.length));
+        return bytes.array();
+    }
+
+    /** Leaves out what doesn't lie within a file of this length. */
+    public static List<ByteRange> decode(byte[] encoded, long fileLength) {
+        var ranges = new ArrayList<ByteRange>();
+        for (var bytes = ByteBuffer.wrap(encoded); bytes.remaining() >= 2 * Long.BYTES; ) {
+            var range = new ByteRange(bytes.getLong(), bytes.getLong());
+            if (range.offset >= 0 && range.length > 0 && range.length <= fileLength - range.offset) {
+                ranges.add(range);
+            }
+        }
+        return ranges;
     }
 }

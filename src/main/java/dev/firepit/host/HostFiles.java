@@ -30,6 +30,9 @@ import java.util.List;
 
 /** Steps on the host's files that {@link Files} lacks. */
 public final class HostFiles {
+    /** The kernel cuts a longer request short. */
+    private static final long READ_AHEAD_STEP = 2 << 20;
+
     private HostFiles() {}
 
     /** Makes {@code to} a new root-only file that shares the blocks of {@code from}. Follows no link. */
@@ -78,6 +81,18 @@ public final class HostFiles {
         }
     }
 
+    /** Has the kernel start to read these parts into the page cache. */
+    public static void readAhead(Path file, List<ByteRange> ranges) throws IOException {
+        try (var source = Descriptor.open(file, READ | NO_FOLLOW | NON_BLOCKING)) {
+            for (ByteRange range : ranges) {
+                for (long at = range.offset(); at < range.end(); at += READ_AHEAD_STEP) {
+                    long length = Math.min(READ_AHEAD_STEP, range.end() - at);
+                    Syscalls.check(Syscalls.readAhead(source.number(), at, length), file);
+                }
+            }
+        }
+    }
+
     public static void readFully(FileChannel file, ByteBuffer into, long offset) throws IOException {
         for (int start = into.position(); into.hasRemaining(); ) {
             if (file.read(into, offset + into.position() - start) < 0) {
@@ -105,18 +120,7 @@ public final class HostFiles {
 
     /** Syncs several at once, which lets the filesystem commit them together. */
     public static void syncAll(List<Path> paths) throws IOException {
-        try {
-            Parallel.map(paths, paths.size(), path -> {
-                try {
-                    sync(path);
-                    return path;
-                } catch (IOException e) {
-                    throw new UncheckedIOException(e);
-                }
-            });
-        } catch (UncheckedIOException e) {
-            throw e.getCause();
-        }
+        Parallel.all(paths.stream().<Parallel.Step>map(path -> () -> sync(path)).toList());
     }
 
     /** Replaces a file with a root-only one, durably and in one step. */
@@ -169,6 +173,16 @@ public final class HostFiles {
             Files.deleteIfExists(path);
         } catch (IOException e) {
             throw FirepitException.couldNot("delete " + path, e);
+        }
+    }
+
+    /** Deletes a regular file's name now, and leaves freeing its pages and blocks, which is slow, to a thread. */
+    public static void deleteWithoutWaiting(Path file) throws IOException {
+        var held = Descriptor.open(file, READ | NO_FOLLOW | NON_BLOCKING);
+        try {
+            Files.delete(file);
+        } finally {
+            Thread.ofPlatform().daemon().start(held::close);
         }
     }
 

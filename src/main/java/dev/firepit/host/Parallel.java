@@ -1,5 +1,7 @@
 package dev.firepit.host;
 
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
@@ -31,5 +33,25 @@ public final class Parallel {
             step.accept(item);
             return item;
         });
+    }
+
+    /** A step on files. */
+    public interface Step {
+        void run() throws IOException;
+    }
+
+    /** Runs all of the steps at once. */
+    public static void all(List<Step> steps) throws IOException {
+        try {
+            forEach(steps, steps.size(), step -> {
+                try {
+                    step.run();
+                } catch (IOException e) {
+                    throw new UncheckedIOException(e);
+                }
+            });
+        } catch (UncheckedIOException e) {
+            throw e.getCause();
+        }
     }
 }

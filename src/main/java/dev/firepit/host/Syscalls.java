@@ -27,6 +27,8 @@ final class Syscalls {
 
     static native long seek(int fd, long from, boolean data);
 
+    static native int readAhead(int fd, long offset, long length);
+
     static native long timeStampCounter();
 
     static native int newNamespace();

@@ -1,5 +1,12 @@
 package dev.firepit.machine;
 
+import java.util.concurrent.atomic.AtomicReference;
+import dev.firepit.snapshot.MemoryPatch;
+import java.util.Optional;
+import static java.util.Objects.requireNonNull;
+import java.util.List;
+import dev.firepit.vmm.MappedMemory;
+import dev.firepit.host.Parallel;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 
 import dev.firepit.error.FirepitException;
@@ -23,6 +30,7 @@ import java.time.Duration;
 public final class Captures {
     private static final long LONGEST_STATE = 16 << 20;
     private static final long LEAST_ROOM = 4 << 20;
+    private static final long LARGEST_WORKING_SET = 64 << 20;
     private static final Duration FREEZE_DEADLINE = Duration.ofMinutes(2);
 
     private final Store store;
@@ -59,25 +67,16 @@ public final class Captures {
             // Now, so that the pause has little left to flush.
             HostFiles.sync(folder.disk());
             boolean trustDirtyLog = folder.spendDirtyLog();
+            folder.finishRebase();
+            var packed = new AtomicReference<Optional<List<ByteRange>>>();
+            Parallel.all(List.of(() -> packed.set(freeze(machine, draft, trustDirtyLog)), () -> begin(machine, draft)));
 
-            long pausedAt = System.nanoTime();
-            Duration saving;
-            try (var goOn = new Undo()) {
-                if (!machine.isPaused()) {
-                    goOn.add(machine::resume);
-                    machine.pause();
-                }
-                long savingAt = System.nanoTime();
-                save(machine, trustDirtyLog);
-                saving = Duration.ofNanos(System.nanoTime() - savingAt);
-                draft.addDisk(folder.disk(), false);
-            }
-            latestTiming = new Timing(Duration.ofNanos(System.nanoTime() - pausedAt), saving);
-
-            Path patch = takeOut(machine, JailFile.SAVED_MEMORY, machine.size().memoryBytes());
+            MemoryPatch patch = takePatch(machine, requireNonNull(packed.get()));
             byte[] state = Files.readAllBytes(takeOut(machine, JailFile.SAVED_STATE, LONGEST_STATE));
-            makeRoomToApply(patch, machine.size());
-            draft.addMemory(folder.baseMemory(), patch, state, platforms.vmm().memoryMode());
+            // The guest is running again by now, so the patch must not take the last of the store.
+            store.makeRoom(patch.bytes() + LEAST_ROOM);
+            draft.finishMemory(folder.baseMemory(), patch, state, platforms.vmm().memoryMode());
+            HostFiles.deleteWithoutWaiting(patch.file());
             Snapshot snapshot =
                     draft.commit(folder.baseSnapshot().orElse(null), machine.size(), machine.platform(), durable);
             undo.add(snapshot.id(), snapshots::delete);
@@ -87,6 +86,29 @@ public final class Captures {
         } catch (IOException e) {
             throw Machine.fault("capture the VM", machine.jail(), e);
         }
+    }
+
+    private static void begin(Machine machine, Draft draft) throws IOException {
+        var mapped = new MappedMemory(machine.jail().pid());
+        draft.beginMemory(machine.folder().baseMemory(), mapped.touched(LARGEST_WORKING_SET));
+    }
+
+    private Optional<List<ByteRange>> freeze(Machine machine, Draft draft, boolean trustDirtyLog) throws IOException {
+        long pausedAt = System.nanoTime();
+        Duration saving;
+        Optional<List<ByteRange>> packed;
+        try (var goOn = new Undo()) {
+            if (!machine.isPaused()) {
+                goOn.add(machine::resume);
+                machine.pause();
+            }
+            long savingAt = System.nanoTime();
+            packed = save(machine, trustDirtyLog);
+            saving = Duration.ofNanos(System.nanoTime() - savingAt);
+            draft.addDisk(machine.folder().disk(), false);
+        }
+        latestTiming = new Timing(Duration.ofNanos(System.nanoTime() - pausedAt), saving);
+        return packed;
     }
 
     /** Captures a running machine's disk alone, with its filesystem frozen for the instant. */
@@ -122,23 +144,19 @@ public final class Captures {
     }
 
     /** A guest that goes on beside a copy that has filled the store gets I/O errors, so such a copy goes first. */
-    private void save(Machine machine, boolean trustDirtyLog) throws IOException {
+    private Optional<List<ByteRange>> save(Machine machine, boolean trustDirtyLog) throws IOException {
         try (var undo = new Undo()) {
             undo.add(() -> removeSaved(machine));
-            machine.vm().save(trustDirtyLog);
+            Optional<List<ByteRange>> packed = machine.vm().save(trustDirtyLog);
             store.makeRoom(LEAST_ROOM);
             undo.dismiss();
+            return packed;
         }
     }
 
-    /** The guest is running again by now, so the patch must not take the last of the store. */
-    private void makeRoomToApply(Path patch, Size size) throws IOException {
-        if (store.grow(0) < size.memoryBytes() + LEAST_ROOM) {
-            long patchBytes = HostFiles.dataRanges(patch).stream()
-                    .mapToLong(ByteRange::length)
-                    .sum();
-            store.makeRoom(patchBytes + LEAST_ROOM);
-        }
+    private static MemoryPatch takePatch(Machine machine, Optional<List<ByteRange>> packed) throws IOException {
+        Path file = takeOut(machine, JailFile.SAVED_MEMORY, machine.size().memoryBytes());
+        return packed.isPresent() ? new MemoryPatch(file, packed.get(), true) : MemoryPatch.ofSparse(file);
     }
 
     /** Moves a file to where the VMM can't swap it for a link or a pipe, and only then looks at it. */

@@ -52,11 +52,26 @@ record MachineFolder(Path path) {
 
     /** Notes that the VM's memory equals this image, but for the pages in its dirty log. */
     void rebase(String snapshot, Path memory) throws IOException {
-        Path link = path.resolve("next-memory.img");
-        Files.deleteIfExists(link);
-        Files.move(Files.createLink(link, memory), baseMemory(), StandardCopyOption.ATOMIC_MOVE);
+        Files.createLink(nextMemory(), memory);
+        finishRebase();
+        // Not overwritten, here or below: btrfs takes that as a cue to write the new file out at once.
+        Files.deleteIfExists(path.resolve("base-snapshot"));
         Files.writeString(path.resolve("base-snapshot"), snapshot);
         trustDirtyLog();
+    }
+
+    /** A server may have died half-way through a rebase. */
+    void finishRebase() throws IOException {
+        if (Files.exists(nextMemory())) {
+            if (Files.exists(baseMemory())) {
+                HostFiles.deleteWithoutWaiting(baseMemory());
+            }
+            Files.move(nextMemory(), baseMemory(), StandardCopyOption.ATOMIC_MOVE);
+        }
+    }
+
+    private Path nextMemory() {
+        return path.resolve("next-memory.img");
     }
 
     void trustDirtyLog() throws IOException {

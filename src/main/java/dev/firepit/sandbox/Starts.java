@@ -47,6 +47,7 @@ final class Starts {
         if (fromDisk || !snapshot.hasMemory()) {
             return fromDisk(snapshot.disk(), snapshot.size(), id);
         }
+        snapshot.warmInBackground();
         try {
             Optional<Identity> identity = sameIdentity ? Optional.empty() : Optional.of(new Identity(id.value()));
             return new Started(start(() -> machines.restore(snapshot), identity), null);

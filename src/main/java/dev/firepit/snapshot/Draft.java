@@ -33,20 +33,19 @@ public final class Draft implements AutoCloseable {
         HostFiles.reflink(disk, folder.resolve(Snapshot.DISK));
     }
 
-    /**
-     * Adds the previous memory image with the patch applied, and the device state.
-     *
-     * @param patch a sparse file that holds at least the pages that differ from {@code previous}
-     */
-    public void addMemory(Path previous, Path patch, byte[] state, int mode) throws IOException {
+    /** The first step of adding memory, which can run while the VMM saves. */
+    public void beginMemory(Path previous, List<ByteRange> workingSet) throws IOException {
+        HostFiles.reflink(previous, folder.resolve(Snapshot.MEMORY));
+        Files.write(folder.resolve(Snapshot.WORKING_SET), ByteRange.encode(workingSet));
+    }
+
+    /** Applies the patch, which holds at least the pages that differ from {@code previous}, and adds the device state. */
+    public void finishMemory(Path previous, MemoryPatch patch, byte[] state, int mode) throws IOException {
         Path image = folder.resolve(Snapshot.MEMORY);
-        HostFiles.reflink(previous, image);
-        List<ByteRange> changed = MemoryPatch.apply(patch, previous, image);
+        List<ByteRange> changed = patch.apply(previous, image);
         HostFiles.setMode(image, mode);
 
-        var ranges = ByteBuffer.allocate(changed.size() * 2 * Long.BYTES);
-        changed.forEach(range -> ranges.putLong(range.offset()).putLong(range.length()));
-        Files.write(folder.resolve(Snapshot.CHANGES), ranges.array());
+        Files.write(folder.resolve(Snapshot.CHANGES), ByteRange.encode(changed));
         HostFiles.setMode(Files.write(folder.resolve(Snapshot.STATE), state), 0444);
         memory = new Manifest.Memory(
                 HostFiles.sha256(state),

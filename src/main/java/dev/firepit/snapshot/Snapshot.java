@@ -1,5 +1,9 @@
 package dev.firepit.snapshot;
 
+import dev.firepit.host.ByteRange;
+import java.nio.file.Files;
+import dev.firepit.host.HostFiles;
+import java.io.IOException;
 import dev.firepit.vmm.Size;
 import java.nio.file.Path;
 
@@ -10,6 +14,7 @@ public record Snapshot(String id, Path folder, Manifest manifest) {
     static final String MEMORY = "memory.img";
     static final String STATE = "state.bin";
     static final String CHANGES = "changes.bin";
+    static final String WORKING_SET = "working-set.bin";
 
     public Size size() {
         return manifest.size();
@@ -29,5 +34,20 @@ public record Snapshot(String id, Path folder, Manifest manifest) {
 
     public Path state() {
         return folder.resolve(STATE);
+    }
+
+    /**
+     * Starts to read the pages that the guest was using. A new image's inode has few of them cached, and a VMM that
+     * faults them in one by one takes half as long again to restore.
+     */
+    public void warmInBackground() {
+        Thread.ofPlatform().daemon().start(() -> {
+            try {
+                byte[] ranges = Files.readAllBytes(folder.resolve(WORKING_SET));
+                HostFiles.readAhead(memory(), ByteRange.decode(ranges, size().memoryBytes()));
+            } catch (IOException e) {
+                // Only a hint: the restore reports whatever is really wrong.
+            }
+        });
     }
 }

@@ -1,5 +1,8 @@
 package dev.firepit.vmm;
 
+import dev.firepit.host.ByteRange;
+import java.util.List;
+import java.util.Optional;
 import java.io.IOException;
 
 /** Controls a started VM, one call at a time. Closing lets go of it; its {@link Jail} ends it. */
@@ -12,8 +15,9 @@ public interface Vm extends AutoCloseable {
      * Writes a paused VM's {@link JailFile#SAVED_STATE} and {@link JailFile#SAVED_MEMORY}.
      *
      * @param trustDirtyLog whether the last save was kept, so that pages unchanged since then can be left out
+     * @return where the saved pages belong if they lie back to back; empty if each is at its own offset
      */
-    void save(boolean trustDirtyLog) throws IOException;
+    Optional<List<ByteRange>> save(boolean trustDirtyLog) throws IOException;
 
     /** Tells the guest how long its spare drive is now. */
     void announceSpare(long bytes) throws IOException;

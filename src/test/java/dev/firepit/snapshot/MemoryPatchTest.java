@@ -32,7 +32,7 @@ class MemoryPatchTest {
         Path previous = Files.write(folder.resolve("previous"), before);
         Path image = Files.write(folder.resolve("image"), before);
 
-        assertThat(MemoryPatch.apply(patch, previous, image))
+        assertThat(MemoryPatch.ofSparse(patch).apply(previous, image))
                 .containsExactly(new ByteRange(3 * PAGE, PAGE), new ByteRange(60 * PAGE, 80 * PAGE));
         assertThat(image).hasBinaryContent(after);
         assertThat(previous).hasBinaryContent(before);

@@ -1,5 +1,8 @@
 package dev.firepit.vmm.firecracker;
 
+import dev.firepit.host.ByteRange;
+import java.util.List;
+import java.util.Optional;
 import static dev.firepit.vmm.ControlSocket.QUICK;
 import static dev.firepit.vmm.ControlSocket.SLOW;
 import static java.nio.charset.StandardCharsets.UTF_8;
@@ -43,12 +46,13 @@ final class FirecrackerVm implements Vm {
     }
 
     @Override
-    public void save(boolean trustDirtyLog) throws IOException {
+    public Optional<List<ByteRange>> save(boolean trustDirtyLog) throws IOException {
         var files = Map.of(
                 "snapshot_type", trustDirtyLog ? "Diff" : "Full",
                 "snapshot_path", JailFile.SAVED_STATE.fileName(),
                 "mem_file_path", JailFile.SAVED_MEMORY.fileName());
         send(SLOW, "PUT", "/snapshot/create", files);
+        return Optional.empty();
     }
 
     @Override

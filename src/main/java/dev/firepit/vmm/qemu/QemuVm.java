@@ -1,5 +1,9 @@
 package dev.firepit.vmm.qemu;
 
+import dev.firepit.host.ByteRange;
+import java.util.List;
+import java.util.Optional;
+import dev.firepit.vmm.MappedMemory;
 import static dev.firepit.vmm.ControlSocket.QUICK;
 import static dev.firepit.vmm.ControlSocket.SLOW;
 
@@ -44,10 +48,10 @@ final class QemuVm implements Vm {
 
     /** Saves every page written since the process started, so there is no dirty log to distrust. */
     @Override
-    public void save(boolean trustDirtyLog) throws IOException {
+    public Optional<List<ByteRange>> save(boolean trustDirtyLog) throws IOException {
         // Despite its name this needs no Xen. It writes the devices alone, where a migration would add all the RAM.
         execute(QUICK, "xen-save-devices-state", Map.of("filename", JailFile.SAVED_STATE.fileName(), "live", false));
-        PrivatePages.copy(jail.pid(), size.memoryBytes(), jail.path(JailFile.SAVED_MEMORY));
+        return Optional.of(new MappedMemory(jail.pid()).copyWritten(size.memoryBytes(), jail.path(JailFile.SAVED_MEMORY)));
     }
 
     @Override
