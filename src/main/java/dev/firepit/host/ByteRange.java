@@ -1,7 +1,7 @@
 package dev.firepit.host;
 
-import java.util.ArrayList;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
 import java.util.List;
 
 /** A stretch of a file. */

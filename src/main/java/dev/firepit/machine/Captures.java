@@ -1,30 +1,30 @@
 package dev.firepit.machine;
 
-import java.util.concurrent.atomic.AtomicReference;
-import dev.firepit.snapshot.MemoryPatch;
-import java.util.Optional;
-import static java.util.Objects.requireNonNull;
-import java.util.List;
-import dev.firepit.vmm.MappedMemory;
-import dev.firepit.host.Parallel;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
+import static java.util.Objects.requireNonNull;
 
 import dev.firepit.error.FirepitException;
 import dev.firepit.error.Undo;
 import dev.firepit.host.ByteRange;
 import dev.firepit.host.HostFiles;
 import dev.firepit.host.HostInfo;
+import dev.firepit.host.Parallel;
 import dev.firepit.host.Store;
 import dev.firepit.snapshot.Draft;
+import dev.firepit.snapshot.MemoryPatch;
 import dev.firepit.snapshot.Snapshot;
 import dev.firepit.snapshot.Snapshots;
 import dev.firepit.vmm.JailFile;
+import dev.firepit.vmm.MappedMemory;
 import dev.firepit.vmm.Size;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicReference;
 
 /** Turns a machine into a snapshot. The guest stands still only while its dirty pages are copied out. */
 public final class Captures {
@@ -75,7 +75,8 @@ public final class Captures {
             byte[] state = Files.readAllBytes(takeOut(machine, JailFile.SAVED_STATE, LONGEST_STATE));
             // The guest is running again by now, so the patch must not take the last of the store.
             store.makeRoom(patch.bytes() + LEAST_ROOM);
-            draft.finishMemory(folder.baseMemory(), patch, state, platforms.vmm().memoryMode());
+            draft.finishMemory(
+                    folder.baseMemory(), patch, state, platforms.vmm().memoryMode());
             HostFiles.deleteWithoutWaiting(patch.file());
             Snapshot snapshot =
                     draft.commit(folder.baseSnapshot().orElse(null), machine.size(), machine.platform(), durable);

@@ -6,7 +6,6 @@ import dev.firepit.host.HostFiles;
 import dev.firepit.host.Json;
 import dev.firepit.vmm.Size;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;

@@ -1,10 +1,10 @@
 package dev.firepit.snapshot;
 
 import dev.firepit.host.ByteRange;
-import java.nio.file.Files;
 import dev.firepit.host.HostFiles;
-import java.io.IOException;
 import dev.firepit.vmm.Size;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 
 /** A complete, flat image of a VM: it needs no other snapshot. */

@@ -1,18 +1,19 @@
 package dev.firepit.vmm;
 
-import java.util.ArrayList;
-import java.nio.ByteBuffer;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import dev.firepit.host.ByteRange;
-import java.util.Comparator;
-import java.nio.channels.FileChannel;
-import java.nio.file.Files;
 import dev.firepit.host.HostFiles;
 import java.io.IOException;
-import java.util.List;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import java.nio.ByteOrder;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
 
 /** A guest's memory as its VMM's process maps it from the image. Ranges are offsets in that image. */
 public final class MappedMemory {

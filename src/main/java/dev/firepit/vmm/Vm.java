@@ -1,9 +1,9 @@
 package dev.firepit.vmm;
 
 import dev.firepit.host.ByteRange;
+import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
-import java.io.IOException;
 
 /** Controls a started VM, one call at a time. Closing lets go of it; its {@link Jail} ends it. */
 public interface Vm extends AutoCloseable {

@@ -8,6 +8,7 @@ import java.io.RandomAccessFile;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Random;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -36,5 +37,22 @@ class MemoryPatchTest {
                 .containsExactly(new ByteRange(3 * PAGE, PAGE), new ByteRange(60 * PAGE, 80 * PAGE));
         assertThat(image).hasBinaryContent(after);
         assertThat(previous).hasBinaryContent(before);
+    }
+
+    @Test
+    void putsPackedPagesAtTheirRanges(@TempDir Path folder) throws IOException {
+        var before = new byte[256 * PAGE];
+        var packed = new byte[103 * PAGE];
+        new Random(2).nextBytes(packed);
+        byte[] after = before.clone();
+        System.arraycopy(packed, 0, after, 2 * PAGE, 3 * PAGE);
+        System.arraycopy(packed, 3 * PAGE, after, 50 * PAGE, 100 * PAGE);
+        var ranges = List.of(new ByteRange(2 * PAGE, 3 * PAGE), new ByteRange(50 * PAGE, 100 * PAGE));
+        var patch = new MemoryPatch(Files.write(folder.resolve("patch"), packed), ranges, true);
+        Path image = Files.write(folder.resolve("image"), before);
+
+        assertThat(patch.apply(Files.write(folder.resolve("previous"), before), image))
+                .isEqualTo(ranges);
+        assertThat(image).hasBinaryContent(after);
     }
 }

@@ -1,12 +1,10 @@
 package dev.firepit.vmm.firecracker;
 
-import dev.firepit.host.ByteRange;
-import java.util.List;
-import java.util.Optional;
 import static dev.firepit.vmm.ControlSocket.QUICK;
 import static dev.firepit.vmm.ControlSocket.SLOW;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.firepit.host.ByteRange;
 import dev.firepit.host.Json;
 import dev.firepit.vmm.ControlSocket;
 import dev.firepit.vmm.Jail;
@@ -23,7 +21,9 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /** Controls a Firecracker process through its HTTP API. */
 final class FirecrackerVm implements Vm {

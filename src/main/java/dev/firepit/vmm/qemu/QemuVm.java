@@ -1,24 +1,24 @@
 package dev.firepit.vmm.qemu;
 
-import dev.firepit.host.ByteRange;
-import java.util.List;
-import java.util.Optional;
-import dev.firepit.vmm.MappedMemory;
 import static dev.firepit.vmm.ControlSocket.QUICK;
 import static dev.firepit.vmm.ControlSocket.SLOW;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.firepit.host.ByteRange;
 import dev.firepit.host.Json;
 import dev.firepit.vmm.ControlSocket;
 import dev.firepit.vmm.Jail;
 import dev.firepit.vmm.JailFile;
+import dev.firepit.vmm.MappedMemory;
 import dev.firepit.vmm.Size;
 import dev.firepit.vmm.Vm;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /** Controls a QEMU process over QMP, its protocol of JSON lines. */
 final class QemuVm implements Vm {
@@ -51,7 +51,8 @@ final class QemuVm implements Vm {
     public Optional<List<ByteRange>> save(boolean trustDirtyLog) throws IOException {
         // Despite its name this needs no Xen. It writes the devices alone, where a migration would add all the RAM.
         execute(QUICK, "xen-save-devices-state", Map.of("filename", JailFile.SAVED_STATE.fileName(), "live", false));
-        return Optional.of(new MappedMemory(jail.pid()).copyWritten(size.memoryBytes(), jail.path(JailFile.SAVED_MEMORY)));
+        return Optional.of(
+                new MappedMemory(jail.pid()).copyWritten(size.memoryBytes(), jail.path(JailFile.SAVED_MEMORY)));
     }
 
     @Override
