@@ -89,7 +89,22 @@ static void find_groups(struct account *account) {
     }
 }
 
-static bool identify(struct account *account, const char *user) {
+// A group that is named takes the place of all of the user's own, as in Docker.
+static bool choose_group(struct account *account, const char *group) {
+    const char *line = line_with_name(account->group, group);
+    struct span id = line ? field(line, ID) : (struct span){group, strlen(group)};
+    if (!line && strcmp(group, "root") == 0) id = (struct span){"0", 1};
+    if (!parse_id(id, &account->gid)) return false;
+    account->groups[account->group_count++] = account->gid;
+    return true;
+}
+
+static bool identify(struct account *account, const char *user_and_group) {
+    char user[MAX_ID_NAME];
+    const char *colon = strchrnul(user_and_group, ':');
+    if (colon - user_and_group >= MAX_ID_NAME) return false;
+    copy(user, sizeof user, (struct span){user_and_group, colon - user_and_group}, "");
+    if (!user[0]) return false;
     unsigned uid = 0;
     const char *line = line_with_name(account->passwd, user);
     if (!line) {
@@ -98,13 +113,14 @@ static bool identify(struct account *account, const char *user) {
     }
     if (!line) {
         line = "";
-        account->uid = account->gid = uid;
+        account->uid = uid; // In root's group, as in Docker.
     } else if (!parse_id(field(line, ID), &account->uid) || !parse_id(field(line, PRIMARY_GROUP), &account->gid)) {
         return false;
     }
     copy(account->name, sizeof account->name, field(line, NAME), user);
     copy(account->home, sizeof account->home, field(line, HOME), "/");
     copy(account->shell, sizeof account->shell, field(line, SHELL), "/bin/sh");
+    if (*colon) return choose_group(account, colon + 1);
     find_groups(account);
     return true;
 }

@@ -17,7 +17,7 @@ struct account {
     char *passwd, *group; // The files' text, or NULL.
 };
 
-// Finds a name or a uid, or fails the operation. After success the account must be freed.
+// Finds a name or a uid, with an optional :GROUP, or fails the operation. After success the account must be freed.
 bool account_find(struct connection *c, const char *user, struct account *account);
 void account_free(struct account *account);
 

@@ -103,7 +103,8 @@ static void mount_usual(void) {
     mount_at("devtmpfs", "/dev", "devtmpfs", MS_NOSUID, "mode=755");
     mount_at("devpts", "/dev/pts", "devpts", MS_NOSUID | MS_NOEXEC, "gid=5,mode=620,ptmxmode=666");
     mount_at("tmpfs", "/dev/shm", "tmpfs", MS_NOSUID | MS_NODEV, "mode=1777");
-    mount_at("tmpfs", "/run", "tmpfs", MS_NOSUID | MS_NODEV, "mode=755,size=20%");
+    // Not all of /run: images and build steps leave folders there that their servers need.
+    mount_at("tmpfs", "/run/firepit", "tmpfs", MS_NOSUID | MS_NODEV, "mode=755,size=20%");
 }
 
 static void furnish(void) {
@@ -133,7 +134,8 @@ static void mount_tools(const struct drive *tools) {
     char source[PATH_MAX];
     snprintf(source, sizeof source, TOOLS "/lib/modules/%s", kernel.release);
     mount_at(tools->path, TOOLS, "ext4", MS_RDONLY | MS_NODEV, NULL);
-    mount_at(source, source + strlen(TOOLS), NULL, MS_BIND, NULL);
+    // A disk without /lib may be about to get it, as a link, from a build's next step.
+    if (access("/lib", F_OK) == 0) mount_at(source, source + strlen(TOOLS), NULL, MS_BIND, NULL);
 }
 
 void boot_filesystems(void) {

@@ -94,6 +94,8 @@ void reply_entry(struct file_call *call, enum reply kind, int folder, const char
     put_text(c, target);
     put_attributes(c, call->path, S_ISREG(status->st_mode) || S_ISDIR(status->st_mode));
     put_text(c, below);
+    put_u32(c, status->st_uid);
+    put_u32(c, status->st_gid);
     reply_end(c);
 }
 
@@ -155,5 +157,9 @@ void op_set_attributes(struct file_call *call) {
     mode_t mode = take_u32(call->c);
     struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, take_time(call->c)};
     if (!request_ok(call->c)) return;
+    if (call->account.unhindered) {
+        act_as_agent();
+        if (chown(call->path, call->account.uid, call->account.gid) < 0) return conclude(call, -1);
+    }
     conclude(call, chmod(call->path, mode) < 0 ? -1 : utimensat(AT_FDCWD, call->path, times, 0));
 }

@@ -124,6 +124,7 @@ static void drain(struct process *p) {
         while (p->owed[stream] > 0 && !p->paused) pump(p, stream);
     if (p->owed[STDOUT] > 0 || p->owed[STDERR] > 0) return;
     p->finished = true;
+    if (!p->listed) cgroup_signal(p->serial, SIGKILL); // Nobody could find what it leaves behind.
     set_paused(p, false);
     unlink_process(p);
     push_process(p);

@@ -18,7 +18,7 @@ struct upload {
     struct file_call call;
     char target[PATH_MAX]; // The path with its last links followed.
     int fd, mode;
-    bool replaces, sets_time;
+    bool replaces, inherits, sets_time;
     struct stat old;
     struct timespec modified_at;
 };
@@ -74,13 +74,14 @@ static bool begin(struct upload *u, bool follow) {
     }
     // A rename would need no right to the old file. Unpacking does replace a read-only one, as tar does.
     if (u->replaces && follow && faccessat(AT_FDCWD, u->target, W_OK, AT_EACCESS) < 0) return fail_file(&u->call);
+    u->inherits = follow && u->replaces && S_ISREG(old);
     u->fd = open_nameless(u->target);
     if (u->fd < 0 && errno == ENOENT && make_parents(u->target) == 0) u->fd = open_nameless(u->target);
     return u->fd >= 0 || fail_file(&u->call);
 }
 
 static bool set_attributes(struct upload *u) {
-    if (u->replaces && S_ISREG(u->old.st_mode)) {
+    if (u->inherits) {
         // Only root can keep another's ownership, and without it the set-id bits would mean something else.
         bool same_owner = fchown(u->fd, u->old.st_uid, u->old.st_gid) == 0;
         if (u->mode == KEEP_MODE) u->mode = u->old.st_mode & (same_owner ? ALLPERMS : ACCESSPERMS);

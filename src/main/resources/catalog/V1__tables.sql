@@ -11,6 +11,7 @@ CREATE TABLE sandboxes (
     memory_mib      INTEGER NOT NULL,
     disk_mib        INTEGER NOT NULL,
     env             TEXT NOT NULL, -- a JSON object
+    defaults        TEXT NOT NULL, -- a JSON object: what its template says of commands
     labels          TEXT NOT NULL, -- a JSON object, repeated in sandbox_labels for searching
     machine         TEXT,          -- the folder of its VM and disk
     snapshot        TEXT,          -- what it is suspended to
@@ -58,6 +59,7 @@ CREATE TABLE checkpoints (
     memory_mib INTEGER NOT NULL,
     disk_mib   INTEGER NOT NULL,
     env        TEXT NOT NULL,
+    defaults   TEXT NOT NULL,
     created_at BIGINT NOT NULL
 );
 CREATE INDEX checkpoints_by_sandbox ON checkpoints (sandbox, id);
@@ -74,16 +76,71 @@ CREATE TABLE checkpoint_labels (
 );
 CREATE INDEX checkpoint_labels_by_value ON checkpoint_labels (name, value, checkpoint);
 
+CREATE TABLE builds (
+    id          TEXT PRIMARY KEY,
+    tenant      TEXT NOT NULL,
+    template    TEXT NOT NULL,
+    state       TEXT NOT NULL,
+    source      TEXT NOT NULL, -- in words
+    snapshot    TEXT,          -- once it is ready: its disk
+    blueprint   TEXT,          -- once it is ready: a JSON object
+    failure     TEXT,
+    failed_step INTEGER,
+    created_at  BIGINT NOT NULL,
+    finished_at BIGINT
+);
+CREATE INDEX builds_by_template ON builds (tenant, template, id);
+CREATE INDEX builds_by_state ON builds (tenant, state);
+CREATE INDEX builds_by_snapshot ON builds (snapshot) WHERE snapshot IS NOT NULL;
+
+CREATE TABLE build_lines (
+    build  TEXT NOT NULL REFERENCES builds (id) ON DELETE CASCADE,
+    number INTEGER NOT NULL,
+    time   BIGINT NOT NULL,
+    kind   TEXT NOT NULL,
+    text   TEXT NOT NULL,
+    PRIMARY KEY (build, number)
+);
+
+-- The build cache.
+CREATE TABLE build_steps (
+    tenant   TEXT NOT NULL,
+    digest   TEXT NOT NULL, -- of the step and of the disk that it began from
+    snapshot TEXT NOT NULL,
+    used_at  BIGINT NOT NULL,
+    PRIMARY KEY (tenant, digest)
+);
+CREATE INDEX build_steps_by_snapshot ON build_steps (snapshot);
+
+CREATE TABLE template_tags (
+    tenant   TEXT NOT NULL,
+    template TEXT NOT NULL,
+    tag      TEXT NOT NULL,
+    build    TEXT NOT NULL REFERENCES builds (id) ON DELETE CASCADE,
+    moved_at BIGINT NOT NULL,
+    PRIMARY KEY (tenant, template, tag)
+);
+CREATE INDEX template_tags_by_build ON template_tags (build);
+
+CREATE TABLE template_pools (
+    tenant   TEXT NOT NULL,
+    template TEXT NOT NULL,
+    tag      TEXT NOT NULL,
+    least    INTEGER NOT NULL,
+    most     INTEGER NOT NULL,
+    PRIMARY KEY (tenant, template, tag)
+);
+
 -- A template, booted at one size.
 CREATE TABLE template_snapshots (
-    tenant     TEXT NOT NULL,
-    template   TEXT NOT NULL,
-    recipe     TEXT NOT NULL, -- a digest of all that went into it but the size
-    cpus       INTEGER NOT NULL,
-    memory_mib INTEGER NOT NULL,
-    disk_mib   INTEGER NOT NULL,
-    snapshot   TEXT NOT NULL,
-    PRIMARY KEY (tenant, template, recipe, cpus, memory_mib, disk_mib)
+    tenant      TEXT NOT NULL,
+    fingerprint TEXT NOT NULL, -- a digest of the template's disk and blueprint
+    platform    TEXT NOT NULL, -- a digest of the kernel, agent, VMM and CA
+    cpus        INTEGER NOT NULL,
+    memory_mib  INTEGER NOT NULL,
+    disk_mib    INTEGER NOT NULL,
+    snapshot    TEXT NOT NULL,
+    PRIMARY KEY (tenant, fingerprint, platform, cpus, memory_mib, disk_mib)
 );
 
 -- The installation's CA. Sealed columns are encrypted under the master key.

@@ -20,13 +20,13 @@ public record Command(
         @Schema(description = "A program and its arguments, run without a shell.") @Nullable
         List<String> argv,
 
-        @Schema(description = "A script for /bin/bash -l -c.") @Nullable
+        @Schema(description = "A script for /bin/bash -l -c, or for /bin/sh where there is no bash.") @Nullable
         String shell,
 
-        @Schema(description = "A name or a uid. Default: user.") @Nullable
+        @Schema(description = "A name or a uid, and optionally :GROUP. Default: the template's.") @Nullable
         String user,
 
-        @Schema(description = "Default: the user's home.") @Nullable
+        @Schema(description = "Default: the template's working folder, or else the user's home.") @Nullable
         String cwd,
 
         @Schema(description = "Laid over the sandbox's variables.") @Nullable
@@ -43,17 +43,16 @@ public record Command(
 
         @Nullable TerminalSize pty)
         implements RequestDocument {
-    private static final String BASH = "/bin/bash";
-
     /** The command for a WebSocket's terminal: a login shell, unless it names another program. */
-    Command forTerminal() {
+    Command forTerminal(Access access) {
         Fields.required("pty", pty);
         if (stdin != null) {
             throw FirepitException.invalid("stdin", "has no use here; send input as binary messages");
         }
         return argv != null || shell != null
                 ? this
-                : new Command(List.of(BASH, "-l"), null, user, cwd, env, timeoutSeconds, null, openStdin, pty);
+                : new Command(
+                        List.of(access.shell(), "-l"), null, user, cwd, env, timeoutSeconds, null, openStdin, pty);
     }
 
     ProcessSpec toSpec(Access access) {
@@ -65,7 +64,7 @@ public record Command(
             }
         }
         return access.processSpec(
-                arguments(),
+                arguments(access),
                 Optional.ofNullable(user).map(name -> Fields.name("user", name)),
                 Optional.ofNullable(cwd).map(path -> Fields.name("cwd", path)),
                 environment(env),
@@ -80,12 +79,12 @@ public record Command(
         return Optional.ofNullable(stdin).map(text -> text.getBytes(UTF_8));
     }
 
-    private List<String> arguments() {
+    private List<String> arguments(Access access) {
         if (shell != null) {
             if (argv != null) {
                 throw FirepitException.invalid("shell", "can't go with argv; give one of them");
             }
-            return List.of(BASH, "-l", "-c", "--", Fields.withoutNul("shell", shell));
+            return List.of(access.shell(), "-l", "-c", "--", Fields.withoutNul("shell", shell));
         }
         if (argv == null) {
             throw FirepitException.invalid("argv", "is missing; give argv, such as [\"ls\", \"-l\"], or shell");

@@ -36,6 +36,10 @@ public sealed interface Event {
         return new Decision("line", line);
     }
 
+    static Event of(BuildDocument.Line line) {
+        return new Progress("line", line);
+    }
+
     static Event end() {
         return new End("end");
     }
@@ -105,7 +109,15 @@ public sealed interface Event {
             requiredProperties = {"type", "line"})
     record Decision(@Schema(enumeration = "line") String type, EgressDocument line) implements Event {}
 
-    @Schema(name = "EndEvent", description = "The sandbox is gone.", requiredProperties = "type")
+    @Schema(
+            name = "BuildLineEvent",
+            requiredProperties = {"type", "line"})
+    record Progress(@Schema(enumeration = "line") String type, BuildDocument.Line line) implements Event {}
+
+    @Schema(
+            name = "EndEvent",
+            description = "The sandbox is gone, or the build has ended.",
+            requiredProperties = "type")
     record End(@Schema(enumeration = "end") String type) implements Event {}
 
     @Schema(name = "KeepaliveEvent", requiredProperties = "type")
@@ -137,4 +149,10 @@ public sealed interface Event {
             name = "EgressEvent",
             oneOf = {Start.class, Decision.class, End.class, Keepalive.class, Failure.class})
     interface OfEgress {}
+
+    /** Names, for the OpenAPI document, the events of a build's log. */
+    @Schema(
+            name = "BuildEvent",
+            oneOf = {Start.class, Progress.class, End.class, Keepalive.class, Failure.class})
+    interface OfBuild {}
 }

@@ -20,9 +20,10 @@ import jakarta.ws.rs.Path;
 import jakarta.ws.rs.QueryParam;
 import jakarta.ws.rs.core.Context;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalInt;
-import java.util.function.Consumer;
-import java.util.function.Function;
+import java.util.function.BiConsumer;
+import java.util.function.BiFunction;
 import org.eclipse.microprofile.openapi.annotations.Operation;
 import org.eclipse.microprofile.openapi.annotations.enums.SchemaType;
 import org.eclipse.microprofile.openapi.annotations.media.Content;
@@ -56,7 +57,7 @@ public final class FileResource {
             description = "The file's bytes.",
             content = @Content(mediaType = BYTES, schema = @Schema(type = SchemaType.STRING, format = "binary")))
     public void read(@BeanParam FileTarget file, @Context RoutingContext context) {
-        tell(file, files -> Exchange.of(context).download(BYTES, files.read(file.user(), file.path())));
+        tell(file, (files, user) -> Exchange.of(context).download(BYTES, files.read(user, file.path())));
     }
 
     @PUT
@@ -70,28 +71,28 @@ public final class FileResource {
         OptionalInt bits = mode(mode);
         return FileDocument.of(ask(
                 file,
-                files -> files.write(
-                        file.user(), file.path(), Exchange.of(context).upload(), bits)));
+                (files, user) ->
+                        files.write(user, file.path(), Exchange.of(context).upload(), bits)));
     }
 
     @DELETE
     @Operation(operationId = "removeFile", summary = "Remove a file, a link or a folder")
     public void remove(@BeanParam FileTarget file, @QueryParam("recursive") @DefaultValue("false") boolean recursive) {
-        tell(file, files -> files.remove(file.user(), file.path(), recursive));
+        tell(file, (files, user) -> files.remove(user, file.path(), recursive));
     }
 
     @GET
     @Path("stat")
     @Operation(operationId = "statFile", summary = "Describe a file, or a link itself")
     public FileDocument stat(@BeanParam FileTarget file) {
-        return FileDocument.of(ask(file, files -> files.stat(file.user(), file.path())));
+        return FileDocument.of(ask(file, (files, user) -> files.stat(user, file.path())));
     }
 
     @GET
     @Path("list")
     @Operation(operationId = "listFiles", summary = "List a folder, by name")
     public FileList list(@BeanParam FileTarget folder) {
-        return new FileList(ask(folder, files -> files.list(folder.user(), folder.path())).stream()
+        return new FileList(ask(folder, (files, user) -> files.list(user, folder.path())).stream()
                 .map(FileDocument::of)
                 .toList());
     }
@@ -101,7 +102,7 @@ public final class FileResource {
     @Operation(operationId = "makeFolder", summary = "Make a folder and its parents, unless they exist")
     @APIResponse(responseCode = "204", description = "No Content")
     public void mkdir(@BeanParam FileTarget folder) {
-        tell(folder, files -> files.mkdir(folder.user(), folder.path()));
+        tell(folder, (files, user) -> files.mkdir(user, folder.path()));
     }
 
     @POST
@@ -109,7 +110,7 @@ public final class FileResource {
     @Operation(operationId = "moveFile", summary = "Rename a file or folder, replacing a file of the new name")
     @APIResponse(responseCode = "204", description = "No Content")
     public void move(@BeanParam FileTarget file, @QueryParam("to") @Parameter(required = true) @Nullable String to) {
-        tell(file, files -> files.move(file.user(), file.path(), Fields.required("to", to)));
+        tell(file, (files, user) -> files.move(user, file.path(), Fields.required("to", to)));
     }
 
     @GET
@@ -127,8 +128,8 @@ public final class FileResource {
             @QueryParam("recursive") @DefaultValue("false") boolean recursive,
             @Context RoutingContext context) {
         var exchange = Exchange.of(context);
-        tell(folder, files -> {
-            try (FileWatch watch = files.watch(folder.user(), folder.path(), recursive)) {
+        tell(folder, (files, user) -> {
+            try (FileWatch watch = files.watch(user, folder.path(), recursive)) {
                 exchange.whenOver(watch::close);
                 EventStream.send(exchange, Event.started(null), () -> Event.of(watch.next()));
             }
@@ -143,7 +144,7 @@ public final class FileResource {
             description = "A tar with names relative to the folder.",
             content = @Content(mediaType = TAR, schema = @Schema(type = SchemaType.STRING, format = "binary")))
     public void readArchive(@BeanParam FileTarget folder, @Context RoutingContext context) {
-        tell(folder, files -> Exchange.of(context).download(TAR, files.readTar(folder.user(), folder.path())));
+        tell(folder, (files, user) -> Exchange.of(context).download(TAR, files.readTar(user, folder.path())));
     }
 
     @PUT
@@ -153,8 +154,8 @@ public final class FileResource {
     public void writeArchive(@BeanParam FileTarget folder, @Context RoutingContext context) {
         tell(
                 folder,
-                files -> files.writeTar(
-                        folder.user(), folder.path(), Exchange.of(context).upload()));
+                (files, user) ->
+                        files.writeTar(user, folder.path(), Exchange.of(context).upload()));
     }
 
     private static OptionalInt mode(@Nullable String octal) {
@@ -167,15 +168,15 @@ public final class FileResource {
         return OptionalInt.of(Integer.parseInt(octal, 8));
     }
 
-    private <T> T ask(FileTarget target, Function<GuestFiles, T> call) {
+    private <T> T ask(FileTarget target, BiFunction<GuestFiles, String, T> call) {
         try (Access access = sandboxes.open(new SandboxId(target.id()))) {
-            return call.apply(access.guest().files());
+            return call.apply(access.guest().files(), access.user(Optional.ofNullable(target.user())));
         }
     }
 
-    private void tell(FileTarget target, Consumer<GuestFiles> call) {
+    private void tell(FileTarget target, BiConsumer<GuestFiles, String> call) {
         try (Access access = sandboxes.open(new SandboxId(target.id()))) {
-            call.accept(access.guest().files());
+            call.accept(access.guest().files(), access.user(Optional.ofNullable(target.user())));
         }
     }
 }

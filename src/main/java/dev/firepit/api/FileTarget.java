@@ -1,11 +1,10 @@
 package dev.firepit.api;
 
-import dev.firepit.sandbox.Access;
 import io.quarkus.runtime.annotations.RegisterForReflection;
-import jakarta.ws.rs.DefaultValue;
 import jakarta.ws.rs.PathParam;
 import jakarta.ws.rs.QueryParam;
 import org.eclipse.microprofile.openapi.annotations.parameters.Parameter;
+import org.jspecify.annotations.Nullable;
 
 /** The parameters that every files route takes. */
 @RegisterForReflection
@@ -15,7 +14,7 @@ public record FileTarget(
         @QueryParam("path") @Parameter(required = true, description = "Absolute, or relative to the user's home.")
         String path,
 
-        @QueryParam("user") @DefaultValue(Access.DEFAULT_USER) @Parameter(description = "Whose permissions apply.")
+        @QueryParam("user") @Parameter(description = "Whose permissions apply. Default: the template's user.") @Nullable
         String user) {
     public FileTarget {
         Fields.required("path", path);

@@ -51,7 +51,7 @@ final class TerminalSession {
     private Optional<Command> readCommand() {
         return switch (socket.next()) {
             case Text(String json) ->
-                Optional.of(Json.read(json.getBytes(UTF_8), Command.class).forTerminal());
+                Optional.of(Json.read(json.getBytes(UTF_8), Command.class).forTerminal(access));
             case Bytes _ ->
                 throw new FirepitException(
                         ErrorCode.INVALID_REQUEST, "the first message was binary; send the command first, as text");

@@ -4,6 +4,7 @@ import dev.firepit.client.ApiClient;
 import dev.firepit.error.FirepitException;
 import dev.firepit.error.Undo;
 import dev.firepit.host.DataFolder;
+import dev.firepit.host.HostFiles;
 import dev.firepit.server.Live;
 import dev.firepit.server.Server;
 import dev.firepit.settings.Setting;
@@ -17,6 +18,7 @@ import java.util.function.Consumer;
 /** Runs the measures in turn, round after round, so that a change in the host's load falls on all alike. */
 public final class Bench {
     private static final int WARM_UP_ROUNDS = 3;
+    private static final long TEMPLATE_ROOM = 20L << 30;
 
     /** Measures that share a set-up. */
     interface Suite {
@@ -29,7 +31,8 @@ public final class Bench {
     /** What can be measured alone. */
     public enum Part {
         SANDBOXES,
-        EGRESS
+        EGRESS,
+        TEMPLATES
     }
 
     /** Returns the exit status. */
@@ -49,6 +52,14 @@ public final class Bench {
                 if (parts.contains(Part.EGRESS)) {
                     progress.accept("measuring the gateway");
                     measureEgress(live, origin, report, rounds);
+                }
+                if (parts.contains(Part.TEMPLATES)
+                        && DataFolder.of(scratch).root().toFile().getUsableSpace() < TEMPLATE_ROOM) {
+                    progress.accept(
+                            "leaving out the templates, which need %d GiB of free disk".formatted(TEMPLATE_ROOM >> 30));
+                } else if (parts.contains(Part.TEMPLATES)) {
+                    progress.accept("building templates, one of 3 GiB");
+                    measureTemplates(live, DataFolder.of(scratch), report, rounds);
                 }
                 result.accept(report);
             });
@@ -80,6 +91,14 @@ public final class Bench {
             repeat(List.of(egress), rounds);
         } catch (IOException e) {
             throw FirepitException.couldNot("wire up the gateway", e);
+        }
+    }
+
+    private static void measureTemplates(Live live, DataFolder data, Report report, int rounds) {
+        try (var api = new ApiClient(live.url(), live.apiKey())) {
+            new TemplateBench(live, api, report, HostFiles.makePrivateFolder(data.buildFiles())).run(rounds);
+        } catch (IOException e) {
+            throw FirepitException.couldNot("make the benchmark's image", e);
         }
     }
 

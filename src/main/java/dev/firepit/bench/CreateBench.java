@@ -7,9 +7,11 @@ import dev.firepit.bench.Report.Target;
 import dev.firepit.client.ApiClient;
 import dev.firepit.error.FirepitException;
 import dev.firepit.server.Live;
-import dev.firepit.snapshot.Snapshot;
+import dev.firepit.template.Template;
+import dev.firepit.template.Templates;
 import dev.firepit.vmm.Size;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
 
 /** A create over HTTP, from the pool and with an empty one, beside a bare restore of the same snapshot. */
@@ -18,6 +20,7 @@ final class CreateBench implements Bench.Suite {
 
     private final Live live;
     private final ApiClient api;
+    private final Template base;
     private final Samples bare;
     private final Samples pooled;
     private final Samples restored;
@@ -25,6 +28,7 @@ final class CreateBench implements Bench.Suite {
     CreateBench(Live live, ApiClient api, Report report) {
         this.live = live;
         this.api = api;
+        base = live.templates().require("template", BASE);
         bare = report.add("bareRestoreMs", "Bare restore, ms");
         pooled = report.add("poolCreateMs", "Create from the pool, ms", new Target(bare, "bare", 0.25));
         restored = report.add("restoreCreateMs", "Create with an empty pool, ms", new Target(bare, "bare", 1.5));
@@ -48,9 +52,10 @@ final class CreateBench implements Bench.Suite {
         live.slots().fill();
         delete(restored.time(this::create));
 
-        Snapshot snapshot = live.templates().snapshot(BASE, Size.DEFAULT);
-        live.slots().fill();
-        bare.time(() -> live.machines().restore(snapshot)).destroy();
+        try (var source = live.pools().lend(base, Size.DEFAULT)) {
+            live.slots().fill();
+            bare.time(() -> live.machines().restore(source.snapshot())).destroy();
+        }
     }
 
     private String create() {
@@ -62,9 +67,9 @@ final class CreateBench implements Bench.Suite {
     }
 
     void keepWarm(int count) {
-        live.pools().setBounds(BASE, Size.DEFAULT, count, count);
+        live.templates().setPool(base.reference(), Optional.of(new Templates.PoolSize(count, count)));
         long deadline = System.nanoTime() + FILL_DEADLINE.toNanos();
-        while (live.pools().settledCount(BASE, Size.DEFAULT) != count) {
+        while (live.pools().settledCount(base, Size.DEFAULT) != count) {
             if (System.nanoTime() - deadline > 0 || Thread.currentThread().isInterrupted()) {
                 throw new FirepitException(VMM_FAULT, "the pool didn't fill; the host may be short of memory");
             }

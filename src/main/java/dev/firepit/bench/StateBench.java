@@ -5,7 +5,6 @@ import dev.firepit.client.ApiClient;
 import dev.firepit.error.FirepitException;
 import dev.firepit.host.HostInfo;
 import dev.firepit.server.Live;
-import dev.firepit.template.Templates;
 import dev.firepit.vmm.Size;
 import java.io.BufferedInputStream;
 import java.io.IOException;
@@ -66,8 +65,6 @@ final class StateBench implements Bench.Suite {
             resume.time(() -> sandbox.post("resume"));
         }
         large.ifPresent(samples -> {
-            live.pools()
-                    .setBounds(Templates.BASE, new Size(Size.DEFAULT.cpus(), LARGE_MIB, Size.DEFAULT.diskMib()), 0, 0);
             try (var sandbox = Workbench.create(api, LARGE_MIB)) {
                 checkpointTwice(sandbox, samples, false);
             }

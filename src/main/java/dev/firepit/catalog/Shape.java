@@ -5,14 +5,15 @@ import java.sql.SQLException;
 import java.util.Map;
 
 /** The columns that pass from a sandbox to its checkpoints and forks. */
-public record Shape(String template, int cpus, int memoryMib, int diskMib, Map<String, String> env) {
+public record Shape(String template, int cpus, int memoryMib, int diskMib, Map<String, String> env, String defaults) {
     static Shape read(ResultSet row) throws SQLException {
         return new Shape(
                 row.getString("template"),
                 row.getInt("cpus"),
                 row.getInt("memory_mib"),
                 row.getInt("disk_mib"),
-                Columns.map(row, "env"));
+                Columns.map(row, "env"),
+                row.getString("defaults"));
     }
 
     Insert addTo(Insert insert) {
@@ -20,6 +21,7 @@ public record Shape(String template, int cpus, int memoryMib, int diskMib, Map<S
                 .set("cpus", cpus)
                 .set("memory_mib", memoryMib)
                 .set("disk_mib", diskMib)
-                .set("env", Columns.json(env));
+                .set("env", Columns.json(env))
+                .set("defaults", defaults);
     }
 }

@@ -9,7 +9,9 @@ import java.util.Set;
 public final class SnapshotReferences {
     private static final String ALL = "SELECT snapshot FROM checkpoints"
             + " UNION ALL SELECT snapshot FROM sandboxes WHERE snapshot IS NOT NULL"
-            + " UNION ALL SELECT snapshot FROM template_snapshots";
+            + " UNION ALL SELECT snapshot FROM template_snapshots"
+            + " UNION ALL SELECT snapshot FROM builds WHERE snapshot IS NOT NULL"
+            + " UNION ALL SELECT snapshot FROM build_steps";
 
     private final Catalog catalog;
 

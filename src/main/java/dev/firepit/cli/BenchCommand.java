@@ -3,9 +3,10 @@ package dev.firepit.cli;
 import dev.firepit.bench.Bench;
 import dev.firepit.error.FirepitException;
 import dev.firepit.settings.Settings;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Set;
 import java.util.concurrent.Callable;
-import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
@@ -17,8 +18,12 @@ final class BenchCommand implements Callable<Integer> {
     @Option(names = "--rounds", paramLabel = "N", description = "Readings of each measure (default: ${DEFAULT-VALUE}).")
     private int rounds = 30;
 
-    @Option(names = "--only", paramLabel = "PART", description = "Measure only sandboxes, or only egress.")
-    private Bench.@Nullable Part only;
+    @Option(
+            names = "--only",
+            paramLabel = "PART",
+            split = ",",
+            description = "Measure only these: sandboxes, egress, templates.")
+    private List<Bench.Part> only = new ArrayList<>();
 
     @Override
     public Integer call() {
@@ -27,7 +32,7 @@ final class BenchCommand implements Callable<Integer> {
         }
         return Bench.run(
                 Settings.load(),
-                only == null ? Set.of(Bench.Part.values()) : Set.of(only),
+                only.isEmpty() ? Set.of(Bench.Part.values()) : Set.copyOf(only),
                 rounds,
                 line -> System.err.println("firepit: " + line),
                 report -> System.out.println(json ? report.json() : report.table()));

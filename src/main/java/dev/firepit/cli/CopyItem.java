@@ -25,6 +25,10 @@ record CopyItem(Kind kind, String name, int mode, FileTime modified, long size, 
         void accept(CopyItem item, InputStream content) throws IOException;
     }
 
+    interface Source {
+        void sendTo(Sink sink) throws IOException;
+    }
+
     /** Joins two relative paths, either of which may be empty. */
     static String join(String folder, String name) {
         return folder.isEmpty() || name.isEmpty() ? folder + name : folder + "/" + name;

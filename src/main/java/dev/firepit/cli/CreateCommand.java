@@ -36,7 +36,7 @@ final class CreateCommand implements Runnable {
     @Override
     public void run() {
         var request = sandbox.request().put("ttlSeconds", ttl).removeNulls();
-        request.set("env", Pairs.env(env));
+        request.set("env", Pairs.env("--env", env));
         request.set("policy", policy.over(ApiClient.object()));
         request.putObject("ingress").put("public", open);
         try (var server = ServerConnection.findOrStart()) {

@@ -46,6 +46,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             RollbackCommand.class,
             ForkCommand.class,
             DiffCommand.class,
+            TemplateCommand.class,
             NetworkCommand.class,
             SecretCommand.class,
             UrlCommand.class,

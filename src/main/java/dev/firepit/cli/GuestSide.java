@@ -13,20 +13,13 @@ import java.io.FilterInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.http.HttpRequest.BodyPublishers;
-import java.nio.channels.Channels;
-import java.nio.channels.Pipe;
 import java.nio.file.attribute.FileTime;
 import java.time.Instant;
 import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
 /** A sandbox's files, as one side of a copy. */
 final class GuestSide implements CopySide {
-    /** Something that hands items to a sink. */
-    interface Source {
-        void sendTo(CopyItem.Sink sink) throws IOException;
-    }
 
     private final ApiClient api;
     private final String sandbox;
@@ -97,29 +90,11 @@ final class GuestSide implements CopySide {
     }
 
     /** Streams the source's items into the folder. */
-    void receive(String folder, Source source) throws IOException {
-        Pipe pipe = Pipe.open();
-        CompletableFuture<?> uploaded = Background.run(() -> {
-            try (var tar = Channels.newInputStream(pipe.source())) {
-                unpack(folder, tar);
-            } catch (IOException e) {
-                throw LocalFailure.couldNot("close a pipe", e);
-            }
+    void receive(String folder, CopyItem.Source source) throws IOException {
+        TarSink.stream(source, tar -> {
+            unpack(folder, tar);
+            return folder;
         });
-        try (var tar = Channels.newOutputStream(pipe.sink())) {
-            var sink = new TarSink(tar);
-            try {
-                source.sendTo(sink);
-                sink.finish();
-            } catch (IOException e) {
-                // If the upload ended first, that is why the pipe broke.
-                if (!pipe.source().isOpen()) {
-                    Background.result(uploaded);
-                }
-                throw e;
-            }
-        }
-        Background.result(uploaded);
     }
 
     /** Once its reply has begun, the server can report a failure only by breaking the connection. */

@@ -13,6 +13,7 @@ import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Predicate;
 
 /** This host's files, as one side of a copy. */
 final class LocalSide implements CopySide {
@@ -27,7 +28,7 @@ final class LocalSide implements CopySide {
 
     @Override
     public void send(String path, CopyItem found, String name, CopyItem.Sink sink) throws IOException {
-        send(Path.of(path), name, sink);
+        send(Path.of(path), name, _ -> true, sink);
     }
 
     @Override
@@ -35,7 +36,11 @@ final class LocalSide implements CopySide {
         return path;
     }
 
-    private static void send(Path path, String name, CopyItem.Sink sink) throws IOException {
+    /** What isn't {@code wanted}, by its name, is neither opened nor entered. */
+    static void send(Path path, String name, Predicate<String> wanted, CopyItem.Sink sink) throws IOException {
+        if (!name.isEmpty() && !wanted.test(name)) {
+            return;
+        }
         CopyItem item = item(path, name);
         if (!name.isEmpty()) {
             try (var content = item.kind() == Kind.FILE ? Files.newInputStream(path) : InputStream.nullInputStream()) {
@@ -48,7 +53,7 @@ final class LocalSide implements CopySide {
                 children = listing.sorted().toList();
             }
             for (Path child : children) {
-                send(child, CopyItem.join(name, text(child.getName(child.getNameCount() - 1), child)), sink);
+                send(child, CopyItem.join(name, text(child.getName(child.getNameCount() - 1), child)), wanted, sink);
             }
         }
     }

@@ -13,12 +13,12 @@ final class Pairs {
     private Pairs() {}
 
     /** A bare name takes its value from this process, which keeps a secret out of the argument list. */
-    static ObjectNode env(List<String> words) {
+    static ObjectNode env(String option, List<String> words) {
         var env = ApiClient.object();
         for (String word : words) {
             String inherited = word.contains("=") ? null : System.getenv(word);
             if (inherited == null) {
-                put(env, word, "--env", "KEY=VALUE, or the name of a variable that is set here");
+                put(env, word, option, "KEY=VALUE, or the name of a variable that is set here");
             } else {
                 env.put(word, inherited);
             }

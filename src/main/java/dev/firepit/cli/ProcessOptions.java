@@ -18,20 +18,20 @@ final class ProcessOptions {
     @Option(
             names = {"-u", "--user"},
             paramLabel = "USER",
-            description = "The account to run as (default: user).")
+            description = "The account to run as (default: the template's).")
     @Nullable
     String user;
 
     @Option(
             names = {"-w", "--workdir"},
             paramLabel = "DIR",
-            description = "The folder to start in (default: the account's home).")
+            description = "The folder to start in (default: the template's, or the account's home).")
     @Nullable
     String workdir;
 
     ObjectNode request() {
         var request = ApiClient.object().put("user", user).put("cwd", workdir);
-        request.set("env", Pairs.env(env));
+        request.set("env", Pairs.env("--env", env));
         return request.removeNulls();
     }
 }

@@ -21,11 +21,14 @@ final class SandboxOptions {
     @Option(names = "--from-disk", description = "Boot from the checkpoint's disk, without its processes.")
     boolean fromDisk;
 
-    @Option(names = "--cpus", paramLabel = "N", description = "Virtual CPUs (default: 1).")
+    @Option(names = "--cpus", paramLabel = "N", description = "Virtual CPUs (default: the template's; base has 1).")
     @Nullable
     Integer cpus;
 
-    @Option(names = "--memory", paramLabel = "MIB", description = "Memory in MiB (default: 512).")
+    @Option(
+            names = "--memory",
+            paramLabel = "MIB",
+            description = "Memory in MiB (default: the template's; base has 512).")
     @Nullable
     Integer memory;
 

@@ -25,7 +25,8 @@ final class ServeCommand implements Callable<Integer> {
 
     private static void awaitIdle(Live live, Duration idle) {
         LockSupport.parkNanos(idle.toNanos());
-        while (!Thread.currentThread().isInterrupted() && live.sandboxes().wereActiveWithin(idle)) {
+        while (!Thread.currentThread().isInterrupted()
+                && (live.sandboxes().wereActiveWithin(idle) || live.builds().anyUnderWay())) {
             LockSupport.parkNanos(Duration.ofSeconds(1).toNanos());
         }
     }

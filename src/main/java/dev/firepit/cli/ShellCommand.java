@@ -63,7 +63,7 @@ final class ShellCommand implements Callable<Integer> {
 
     /** Without a terminal, the shell reads its input as a script, as under ssh. */
     private int runScript(ServerConnection server, Signals signals, ObjectNode request, boolean input) {
-        request.put("openStdin", input).putArray("argv").add("/bin/bash").add("-l");
+        request.put("openStdin", input).put("shell", "exec \"$0\"");
         return new ForegroundProcess(server, signals, id, new Invocation(request, input, false, false)).run();
     }
 

@@ -10,8 +10,12 @@ import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.nio.channels.Channels;
+import java.nio.channels.Pipe;
 import java.nio.file.attribute.FileTime;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
 import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 import org.apache.commons.compress.archivers.tar.TarArchiveOutputStream;
 
@@ -29,6 +33,32 @@ final class TarSink implements CopyItem.Sink {
         tar = new TarArchiveOutputStream(buffer, "UTF-8");
         tar.setLongFileMode(TarArchiveOutputStream.LONGFILE_POSIX);
         tar.setBigNumberMode(TarArchiveOutputStream.BIGNUMBER_POSIX);
+    }
+
+    /** Writes the source's items as a tar, which the reader takes in the background. Returns what that does. */
+    static <T> T stream(CopyItem.Source source, Function<InputStream, T> reader) throws IOException {
+        Pipe pipe = Pipe.open();
+        CompletableFuture<T> read = Background.call(() -> {
+            try (var tar = Channels.newInputStream(pipe.source())) {
+                return reader.apply(tar);
+            } catch (IOException e) {
+                throw LocalFailure.couldNot("close a pipe", e);
+            }
+        });
+        try (var tar = Channels.newOutputStream(pipe.sink())) {
+            var sink = new TarSink(tar);
+            try {
+                source.sendTo(sink);
+                sink.finish();
+            } catch (IOException e) {
+                // If the reader ended first, that is why the pipe broke.
+                if (!pipe.source().isOpen()) {
+                    Background.result(read);
+                }
+                throw e;
+            }
+        }
+        return Background.result(read);
     }
 
     @Override

@@ -14,6 +14,7 @@ import dev.firepit.machine.Machines;
 import dev.firepit.pool.Pools;
 import dev.firepit.sandbox.Disks;
 import dev.firepit.sandbox.SandboxId;
+import dev.firepit.template.TemplateSnapshots;
 import dev.firepit.template.Templates;
 import dev.firepit.vmm.Size;
 import jakarta.inject.Singleton;
@@ -67,10 +68,11 @@ public final class Diffs {
             ByteRange before = place(pair.before(), MIB);
             ByteRange after = place(pair.after(), before.end());
             var spare = Map.of(before.offset(), pair.before(), after.offset(), pair.after());
-            Machine machine = held.add(
-                    pools.withRoom(
-                            () -> machines.restoreWithSpare(templates.snapshot(Templates.BASE, Size.DEFAULT), spare)),
-                    Machine::destroy);
+            var base = held.add(
+                    pools.lend(templates.require("template", Templates.BASE), Size.DEFAULT),
+                    TemplateSnapshots.Lent::close);
+            Machine machine =
+                    held.add(pools.withRoom(() -> machines.restoreWithSpare(base.snapshot(), spare)), Machine::destroy);
             return ask(machine, before, after, scope);
         } catch (IOException e) {
             throw FirepitException.couldNot("compare the disks", e);

@@ -22,6 +22,7 @@ import java.util.regex.Pattern;
 final class ControlDoor implements Door {
     private static final Pattern PATHS = Pattern.compile(
             "(/v\\d)?/(sandboxes|snapshots|secrets|templates|volumes|volumecontent|teams|unstable)(/.*)?");
+    private static final String TEMPLATE = "/templates/([^/]+)";
     private static final String SANDBOX = "/sandboxes/([^/]+)";
 
     /** Its text is what the path's one variable part holds, if it has one. */
@@ -29,6 +30,7 @@ final class ControlDoor implements Door {
 
     private final Domain domain;
     private final ApiKeys keys;
+    private final FileUploads uploads;
     private final List<Route> routes = new ArrayList<>();
 
     ControlDoor(
@@ -37,7 +39,11 @@ final class ControlDoor implements Door {
             SandboxRoutes sandboxes,
             StateRoutes states,
             Observations observations,
-            SecretRoutes secrets) {
+            SecretRoutes secrets,
+            TemplateRoutes templates,
+            BuildRoutes builds,
+            FileUploads uploads) {
+        this.uploads = uploads;
         this.domain = domain;
         this.keys = keys;
         add("POST", "(?:/v2)?/sandboxes", (exchange, _) -> sandboxes.create(exchange));
@@ -58,7 +64,18 @@ final class ControlDoor implements Door {
         onSandbox("GET", SANDBOX + "/logs", observations::logs);
         onSandbox("GET", "/v2" + SANDBOX + "/logs", observations::logEntries);
         add("GET", "/snapshots", (exchange, _) -> states.listSnapshots(exchange));
-        add("DELETE", "/templates/([^/]+)", states::deleteSnapshot);
+        add("POST", "/v3/templates", (exchange, _) -> builds.reserve(exchange));
+        add("GET", "/templates/[^/]+/files/([^/]+)", uploads::offer);
+        add("POST", "/v2/templates/[^/]+/builds/([^/]+)", builds::start);
+        add("GET", "/templates/[^/]+/builds/([^/]+)/status", builds::status);
+        add("GET", "(?:/v2)?/templates", (exchange, _) -> templates.list(exchange));
+        add("GET", "/v2" + TEMPLATE, templates::get);
+        add("GET", "/templates/aliases/([^/]+)", templates::alias);
+        add("GET", TEMPLATE + "/builds", templates::listBuilds);
+        add("GET", TEMPLATE + "/tags", templates::listTags);
+        add("POST", "/templates/tags", (exchange, _) -> templates.tag(exchange));
+        add("DELETE", "/templates/tags", (exchange, _) -> templates.untag(exchange));
+        add("DELETE", TEMPLATE, templates::delete);
         add("POST", "/secrets", (exchange, _) -> secrets.create(exchange));
         add("GET", "/secrets", (exchange, _) -> secrets.list(exchange));
         add("GET", "/secrets/([^/]+)", secrets::get);
@@ -91,12 +108,17 @@ final class ControlDoor implements Door {
         HttpServerRequest request = exchange.request();
         String bearer =
                 requireNonNullElse(request.getHeader("Authorization"), "").replaceFirst("(?i)^bearer +", "");
-        if (!keys.accepts(
-                requireNonNullElse(request.getHeader("X-API-Key"), bearer).strip())) {
+        if (!FileUploads.claims(request)
+                && !keys.accepts(requireNonNullElse(request.getHeader("X-API-Key"), bearer)
+                        .strip())) {
             Wire.sendError(exchange, 401, "the API key is missing or wrong; `firepit e2b env` prints the right one");
             return;
         }
         try {
+            if (FileUploads.claims(request)) {
+                uploads.receive(exchange);
+                return;
+            }
             for (Route route : routes) {
                 Matcher path = route.path.matcher(request.path());
                 if (route.method.equals(request.method().name()) && path.matches()) {
@@ -117,9 +139,6 @@ final class ControlDoor implements Door {
     }
 
     private static String feature(String path) {
-        if (path.contains("/volume")) {
-            return "volumes";
-        }
-        return path.contains("/templates") ? "building or managing templates" : "this call";
+        return path.contains("/volume") ? "volumes" : "this call";
     }
 }

@@ -1,5 +1,10 @@
 package dev.firepit.e2b;
 
+import static dev.firepit.error.ErrorCode.FILE_EXISTS;
+import static dev.firepit.error.ErrorCode.TOO_LARGE;
+import static dev.firepit.error.ErrorCode.UNKNOWN_USER;
+import static dev.firepit.error.ErrorCode.WRONG_STATE;
+
 import dev.firepit.error.ErrorCode;
 import dev.firepit.error.FirepitException;
 import dev.firepit.sandbox.Access;
@@ -110,7 +115,7 @@ final class EnvdDoor implements Door {
         Optional<SandboxId> named = named(request);
         SandboxId id = named.filter(it -> hasToken(request, it)).orElseGet(() -> signatures.signer(request, named));
         try (Access access = open(id)) {
-            var transfer = new FileTransfer(exchange, access.guest().files());
+            var transfer = new FileTransfer(exchange, access);
             if (verb.equals("GET")) {
                 transfer.download();
             } else {

@@ -48,11 +48,11 @@ final class FileTransfer {
     private final String user;
     private final Optional<String> path;
 
-    FileTransfer(Exchange exchange, GuestFiles files) {
+    FileTransfer(Exchange exchange, Access access) {
         this.exchange = exchange;
         this.request = exchange.request();
-        this.files = files;
-        user = GuestFiles.unhindered(Wire.query(request, "username").orElse(Access.DEFAULT_USER));
+        this.files = access.guest().files();
+        user = GuestFiles.unhindered(access.user(Wire.query(request, "username")));
         path = Wire.query(request, "path").map(Entries::fromHome);
     }
 

@@ -46,7 +46,10 @@ final class ProcessService {
     private static void start(Rpc rpc) {
         Fields request = rpc.request();
         Fields process = request.object("process");
-        var argv = new ArrayList<>(List.of(process.requiredText("cmd")));
+        String program = process.requiredText("cmd");
+        // The clients run everything through bash, which an image may lack.
+        var argv = new ArrayList<>(
+                List.of(program.equals("/bin/bash") ? rpc.access().shell() : program));
         argv.addAll(process.texts("args"));
         Sandbox sandbox = rpc.access().sandbox();
         var env = new HashMap<>(Map.of(

@@ -1,5 +1,11 @@
 package dev.firepit.e2b;
 
+import static dev.firepit.error.ErrorCode.FILE_EXISTS;
+import static dev.firepit.error.ErrorCode.INTERNAL;
+import static dev.firepit.error.ErrorCode.PERMISSION_DENIED;
+import static dev.firepit.error.ErrorCode.TIMED_OUT;
+import static dev.firepit.error.ErrorCode.UNAUTHORIZED;
+import static dev.firepit.error.ErrorCode.UNKNOWN_USER;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
@@ -121,7 +127,7 @@ final class Rpc {
             String name = header.regionMatches(true, 0, "Basic ", 0, 6)
                     ? new String(Base64.getDecoder().decode(header.substring(6).strip()), UTF_8).split(":", -1)[0]
                     : "";
-            return name.isEmpty() ? Access.DEFAULT_USER : name;
+            return access.user(Optional.of(name).filter(given -> !given.isEmpty()));
         } catch (IllegalArgumentException e) {
             throw new FirepitException(ErrorCode.UNAUTHORIZED, "the user's name isn't in base64", e);
         }

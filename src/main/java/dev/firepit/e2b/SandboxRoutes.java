@@ -13,6 +13,7 @@ import dev.firepit.sandbox.SandboxId;
 import dev.firepit.sandbox.SandboxRequest;
 import dev.firepit.sandbox.SandboxState;
 import dev.firepit.sandbox.Sandboxes;
+import dev.firepit.template.Reference;
 import dev.firepit.template.Templates;
 import dev.firepit.web.Exchange;
 import io.vertx.core.http.HttpServerRequest;
@@ -36,8 +37,11 @@ final class SandboxRoutes {
     private final Checkpoints checkpoints;
     private final Networks networks;
     private final Documents documents;
+    private final Templates templates;
 
-    SandboxRoutes(Sandboxes sandboxes, Checkpoints checkpoints, Networks networks, Documents documents) {
+    SandboxRoutes(
+            Sandboxes sandboxes, Checkpoints checkpoints, Networks networks, Documents documents, Templates templates) {
+        this.templates = templates;
         this.sandboxes = sandboxes;
         this.checkpoints = checkpoints;
         this.networks = networks;
@@ -63,9 +67,9 @@ final class SandboxRoutes {
         if (body.has("mcp")) {
             throw body.invalid("mcp", "Failed to start MCP gateway: Firepit doesn't support it; leave it out");
         }
-        String template = untagged(body.text("templateID").orElse(Templates.BASE));
-        Optional<String> checkpoint =
-                template.equals(Templates.BASE) ? Optional.empty() : checkpoints.resolve(template);
+        String given = BuildIds.inReference(body.text("templateID").orElse(Templates.BASE));
+        String template = isTemplate(given) ? given : untagged(given);
+        Optional<String> checkpoint = isTemplate(template) ? Optional.empty() : checkpoints.resolve(template);
         Duration timeout = timeout(body, "timeout");
         Fields network = body.object("network");
         // Every sandbox is secured, and clients use the token that they are given.
@@ -92,6 +96,10 @@ final class SandboxRoutes {
                         exchange,
                         sandboxes.create(
                                 request, Optional.ofNullable(exchange.request().getHeader("Idempotency-Key")))));
+    }
+
+    private boolean isTemplate(String text) {
+        return Reference.tryParse(text).flatMap(templates::find).isPresent();
     }
 
     private static Policy policy(Fields body, Duration timeout) {

@@ -16,6 +16,8 @@ public enum ErrorCode {
     ROUTE_NOT_FOUND(404),
     SANDBOX_NOT_FOUND(404),
     TEMPLATE_NOT_FOUND(404),
+    BUILD_NOT_FOUND(404),
+    UPLOAD_NOT_FOUND(404),
     CHECKPOINT_NOT_FOUND(404),
     SECRET_NOT_FOUND(404),
     PROCESS_NOT_FOUND(404),
@@ -31,6 +33,8 @@ public enum ErrorCode {
     SNAPSHOT_INCOMPATIBLE(409),
     TOO_LARGE(413),
     UNSUPPORTED_MEDIA_TYPE(415),
+    /** A template's image, step or start command failed. */
+    BUILD_FAILED(422),
     NO_CAPACITY(429),
     INTERNAL(500),
     /** The host lacks something, or refused a step. */

@@ -50,6 +50,12 @@ public final class FirepitException extends RuntimeException {
                 ErrorCode.HOST_FAULT, "couldn't %s: %s%s".formatted(step, kind, cause.getMessage()), cause);
     }
 
+    /** For a wait that was cut short. The thread stays interrupted. */
+    public static FirepitException interrupted(InterruptedException cause) {
+        Thread.currentThread().interrupt();
+        return new FirepitException(ErrorCode.NOT_READY, "the operation was interrupted; try again", cause);
+    }
+
     public static boolean isDiskFull(IOException failure) {
         return String.valueOf(failure.getMessage()).contains("No space left on device");
     }

@@ -1,10 +1,13 @@
 package dev.firepit.guest;
 
+import java.nio.file.attribute.FileTime;
 import java.time.Instant;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
+import org.apache.commons.compress.archivers.tar.TarConstants;
 
 /**
  * A file, or a symbolic link itself.
@@ -14,6 +17,7 @@ import java.util.TreeMap;
  * @param owner a name, or the number where the guest has no name for it; likewise {@code group}
  * @param target what a symbolic link holds
  * @param attributes the extended ones under {@code user.} that hold text
+ * @param below its name below the folder that is being walked, as the guest gave it
  */
 public record FileInfo(
         String name,
@@ -25,7 +29,10 @@ public record FileInfo(
         String group,
         Instant modifiedAt,
         Optional<String> target,
-        Map<String, String> attributes) {
+        Map<String, String> attributes,
+        String below,
+        long uid,
+        long gid) {
     /** The order is the protocol's. */
     public enum Type {
         FILE,
@@ -42,7 +49,6 @@ public record FileInfo(
 
     private static final int MOST_ATTRIBUTE_BYTES = 4096;
 
-    /** Reads an entry up to its last field, the name below the folder that is being walked. */
     static FileInfo from(Reply reply) {
         String path = GuestPaths.tidy(reply.name());
         Type type = reply.choice(Type.values());
@@ -75,6 +81,28 @@ public record FileInfo(
                 group,
                 modifiedAt,
                 type == Type.SYMLINK ? Optional.of(target) : Optional.empty(),
-                Map.copyOf(attributes));
+                Map.copyOf(attributes),
+                reply.name(),
+                reply.unsigned(),
+                reply.unsigned());
+    }
+
+    public TarArchiveEntry tarEntry(String named) {
+        TarArchiveEntry entry = switch (type) {
+            case FILE -> new TarArchiveEntry(named, TarConstants.LF_NORMAL);
+            case DIRECTORY -> new TarArchiveEntry(named + "/", TarConstants.LF_DIR);
+            case SYMLINK -> new TarArchiveEntry(named, TarConstants.LF_SYMLINK);
+            case OTHER -> throw Reply.broken("a special file in an archive");
+        };
+        entry.setSize(type == Type.FILE ? size : 0);
+        entry.setMode(mode);
+        entry.setUserId(uid);
+        entry.setGroupId(gid);
+        entry.setUserName(owner);
+        entry.setGroupName(group);
+        // Whole seconds, since a fraction would cost each entry an extended header.
+        entry.setModTime(FileTime.from(Instant.ofEpochSecond(modifiedAt.getEpochSecond())));
+        target.ifPresent(entry::setLinkName);
+        return entry;
     }
 }

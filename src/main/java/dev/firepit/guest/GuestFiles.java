@@ -1,6 +1,15 @@
 package dev.firepit.guest;
 
+import static dev.firepit.error.ErrorCode.FILE_NOT_FOUND;
+import static dev.firepit.error.ErrorCode.IS_A_DIRECTORY;
+import static dev.firepit.error.ErrorCode.NOT_A_DIRECTORY;
+import static dev.firepit.error.ErrorCode.TOO_LARGE;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import dev.firepit.error.FirepitException;
+import dev.firepit.error.Undo;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
 import java.io.InputStream;
 import java.time.Duration;
 import java.util.Comparator;
@@ -8,6 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.function.Supplier;
 
 /**
  * The files of one guest. Each call acts with the permissions of {@code user}, a name or a uid, and a relative path
@@ -15,6 +25,8 @@ import java.util.OptionalInt;
  */
 public final class GuestFiles {
     private static final Duration REMOVE_DEADLINE = Duration.ofMinutes(10);
+
+    private static final int LONGEST_TEXT = 4 << 20;
 
     private final Connections connections;
 
@@ -70,6 +82,44 @@ public final class GuestFiles {
         return FileInfo.from(connections.ask(Request.onPath(Operation.STAT, user, path), Deadline.usual()));
     }
 
+    /** Like {@link #stat}, but empty if there is no such file. */
+    public Optional<FileInfo> find(String user, String path) {
+        return unlessMissing(() -> stat(user, path));
+    }
+
+    /** A small file, with a character for each byte; empty if there is no such file. */
+    public Optional<String> readText(String user, String path) {
+        return unlessMissing(() -> {
+            try (InputStream content = read(user, path)) {
+                String text = new String(content.readNBytes(LONGEST_TEXT), ISO_8859_1);
+                if (content.read() >= 0) {
+                    throw new FirepitException(
+                            TOO_LARGE,
+                            "%s has over %d MiB, which is too much for its kind".formatted(path, LONGEST_TEXT >> 20));
+                }
+                return text;
+            } catch (IOException e) {
+                throw FirepitException.couldNot("read the guest's " + path, e);
+            }
+        });
+    }
+
+    /** The counterpart of {@link #readText}. */
+    public void writeText(String user, String path, String text) {
+        write(user, path, new ByteArrayInputStream(text.getBytes(ISO_8859_1)), OptionalInt.empty());
+    }
+
+    private static <T> Optional<T> unlessMissing(Supplier<T> call) {
+        try {
+            return Optional.of(call.get());
+        } catch (FirepitException e) {
+            if (e.code() != FILE_NOT_FOUND && e.code() != NOT_A_DIRECTORY && e.code() != IS_A_DIRECTORY) {
+                throw e;
+            }
+            return Optional.empty();
+        }
+    }
+
     /** Makes the folder and its parents. It's no error if the folder is there. */
     public FileInfo mkdir(String user, String path) {
         return FileInfo.from(connections.ask(Request.onPath(Operation.MKDIR, user, path), Deadline.usual()));
@@ -106,10 +156,19 @@ public final class GuestFiles {
 
     /** Unpacks a tar into the folder, which is made if missing. After a failure, whole files may have been unpacked. */
     public void writeTar(String user, String path, InputStream tar) {
-        try (Call call = connections.begin(Request.onPath(Operation.MKDIR, user, path), Deadline.usual())) {
+        try (TreeUpload tree = writeTree(user, path)) {
+            new TarUpload(tree, user, path).unpack(tar);
+        }
+    }
+
+    /** Begins by making this folder, if it is missing. */
+    public TreeUpload writeTree(String user, String folder) {
+        try (var undo = new Undo()) {
+            Call call = undo.add(
+                    connections.begin(Request.onPath(Operation.MKDIR, user, folder), Deadline.usual()), Call::close);
             call.parse(reply -> reply.expect(Reply.Kind.DONE));
-            new TarUpload(call, user, path).unpack(tar);
-            call.finish();
+            undo.dismiss();
+            return new TreeUpload(call);
         }
     }
 }

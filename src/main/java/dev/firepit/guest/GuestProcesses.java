@@ -44,14 +44,9 @@ public final class GuestProcesses {
         return new ProcessOutput(connections.begin(startRequest(spec, Reader.OWNER, true), Deadline.usual()), 0);
     }
 
-    /** Runs one of Firepit's own commands to its end. Its output is dropped, and no listing shows it. */
-    public void runUnlisted(ProcessSpec spec) {
-        try (var output =
-                new ProcessOutput(connections.begin(startRequest(spec, Reader.ATTACHED, false), Deadline.usual()), 0)) {
-            while (!(output.next() instanceof ProcessEvent.Exit)) {
-                // Dropped.
-            }
-        }
+    /** Starts one of Firepit's own commands. No listing shows it, and whatever it leaves running ends with it. */
+    public ProcessOutput startUnlisted(ProcessSpec spec) {
+        return new ProcessOutput(connections.begin(startRequest(spec, Reader.ATTACHED, false), Deadline.usual()), 0);
     }
 
     /** Starts the command in the background; the agent keeps its last 1 MiB of output. */

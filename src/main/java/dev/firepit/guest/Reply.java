@@ -102,6 +102,10 @@ final class Reply {
         return (int) within(take(Integer.BYTES).getInt(), min, max);
     }
 
+    long unsigned() {
+        return Integer.toUnsignedLong(take(Integer.BYTES).getInt());
+    }
+
     long size() {
         return within(take(Long.BYTES).getLong(), 0, MAX_SIZE);
     }

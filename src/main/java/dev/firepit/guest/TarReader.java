@@ -8,6 +8,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.util.Arrays;
+import java.util.function.BiConsumer;
 import java.util.zip.GZIPInputStream;
 import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 import org.apache.commons.compress.archivers.tar.TarArchiveInputStream;
@@ -15,7 +16,7 @@ import org.apache.commons.compress.archivers.tar.TarConstants;
 import org.jspecify.annotations.Nullable;
 
 /** Reads a user's tar, plain or gzipped, and refuses one that is damaged, cut off, or built to exhaust memory. */
-final class TarReader {
+public final class TarReader {
     // The library holds long names and extended headers in memory, whatever their size.
     private static final long MAX_HEADER_BYTES = 256 * 1024;
     private static final long MAX_PADDING_BYTES = 64L << 20;
@@ -27,7 +28,7 @@ final class TarReader {
     private boolean sawEnd;
     private int globalHeaders;
 
-    TarReader(InputStream archive) {
+    public TarReader(InputStream archive) {
         source = new Metered(decompressed(new BufferedInputStream(archive)));
         tar = new TarArchiveInputStream(source, UTF_8.name()) {
             @Override
@@ -58,12 +59,15 @@ final class TarReader {
     }
 
     /** The next entry, or null after the last. */
-    @Nullable
-    TarArchiveEntry next() {
-        source.allowance = MAX_HEADER_BYTES;
+    public @Nullable TarArchiveEntry next() {
         try {
+            // First, since what was left unread is no header.
+            while (tar.getCurrentEntry() != null && tar.skip(Long.MAX_VALUE) > 0) {
+                // Only a file can be skipped in one step.
+            }
+            source.allowance = MAX_HEADER_BYTES;
             TarArchiveEntry entry = tar.getNextEntry();
-            if (entry == null ? !sawEnd : !entry.isCheckSumOK()) {
+            if (entry == null ? !sawEnd : !entry.isCheckSumOK() || hidesBytes(entry)) {
                 throw damaged();
             }
             if (entry == null && source.in instanceof GZIPInputStream) {
@@ -79,8 +83,25 @@ final class TarReader {
         }
     }
 
+    /** Nobody would read them, so nothing would bound them. */
+    private static boolean hidesBytes(TarArchiveEntry entry) {
+        return entry.getSize() > 0
+                && (entry.isLink()
+                        || entry.isSymbolicLink()
+                        || entry.isFIFO()
+                        || entry.isBlockDevice()
+                        || entry.isCharacterDevice());
+    }
+
+    /** Gives each entry with its bytes, which needn't be read. */
+    public void forEach(BiConsumer<TarArchiveEntry, InputStream> reader) {
+        for (TarArchiveEntry entry = next(); entry != null; entry = next()) {
+            reader.accept(entry, tar);
+        }
+    }
+
     /** The current entry's bytes. */
-    InputStream content() {
+    public InputStream content() {
         return tar;
     }
 
@@ -94,6 +115,11 @@ final class TarReader {
 
         Metered(InputStream in) {
             this.in = in;
+        }
+
+        @Override
+        public long skip(long count) throws IOException {
+            return allowance > MAX_PADDING_BYTES ? in.skip(count) : super.skip(count);
         }
 
         @Override

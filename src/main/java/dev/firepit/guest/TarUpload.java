@@ -1,37 +1,23 @@
 package dev.firepit.guest;
 
-import dev.firepit.error.ErrorCode;
 import dev.firepit.error.FirepitException;
 import java.io.InputStream;
-import java.time.Instant;
-import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.HashSet;
-import java.util.List;
-import java.util.Optional;
-import java.util.OptionalInt;
 import java.util.Set;
 import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 
-/** Unpacks a tar as requests that are sent ahead of their replies, so a small file costs no round trip. */
+/** Unpacks a user's tar into one folder, and refuses what would lead out of it. */
 final class TarUpload {
-    // Bounds what one archive makes the server remember: the names of its folders and links.
-    private static final long MAX_REMEMBERED_BYTES = 32L << 20;
-    private static final int BYTES_PER_NAME = 100;
     // As tar does for ordinary users, drop set-id bits: the files get a new owner.
     private static final int KEPT_MODE_BITS = 01777;
 
-    private record Folder(String name, int mode, Instant modifiedAt) {}
-
-    private final Call call;
+    private final TreeUpload tree;
     private final String user;
     private final String root;
-    private final List<Folder> folders = new ArrayList<>();
     private final Set<String> links = new HashSet<>();
-    private long rememberedBytes;
 
-    TarUpload(Call call, String user, String root) {
-        this.call = call;
+    TarUpload(TreeUpload tree, String user, String root) {
+        this.tree = tree;
         this.user = user;
         this.root = root;
     }
@@ -44,37 +30,31 @@ final class TarUpload {
                 add(entry, name, tar.content());
             }
         }
-        // Last and innermost first, since filling a folder changes its time and may need more than its mode allows.
-        folders.sort(Comparator.comparing(Folder::name).reversed());
-        for (Folder folder : folders) {
-            call.send(on(Operation.SET_ATTRIBUTES, folder.name())
-                    .number(folder.mode())
-                    .instant(folder.modifiedAt()));
-        }
+        tree.finish();
     }
 
     private void add(TarArchiveEntry entry, String name, InputStream content) {
-        int mode = entry.getMode() & KEPT_MODE_BITS;
-        Instant modifiedAt = entry.getLastModifiedTime().toInstant();
+        var stamp = new TreeUpload.Stamp(
+                user,
+                entry.getMode() & KEPT_MODE_BITS,
+                entry.getLastModifiedTime().toInstant());
+        String path = root + "/" + name;
         if (entry.isDirectory()) {
             refuseLinkAt(name, name);
-            folders.add(new Folder(remember(name), mode, modifiedAt));
-            call.send(on(Operation.MKDIR, name));
+            tree.folder(path, stamp);
         } else if (entry.isSymbolicLink()) {
-            links.add(remember(name));
-            call.send(on(Operation.LINK, name).flag(true).path("archive", entry.getLinkName()));
+            links.add(tree.remember(name));
+            tree.symbolicLink(path, user, entry.getLinkName());
         } else if (entry.isLink()) {
             String target = inside(entry.getLinkName());
             if (links.contains(target)) {
-                links.add(remember(name));
+                links.add(tree.remember(name));
             }
-            call.send(on(Operation.LINK, name).flag(false).path("archive", root + "/" + target));
+            tree.hardLink(path, user, root + "/" + target);
         } else if (entry.isCharacterDevice() || entry.isBlockDevice() || entry.isFIFO()) {
             throw refused(name, "is a device or pipe");
         } else {
-            var upload = new Upload(content);
-            call.send(upload.first(user, root + "/" + name, false, OptionalInt.of(mode), Optional.of(modifiedAt)));
-            upload.sendRest(call);
+            tree.file(path, stamp, content);
         }
     }
 
@@ -97,18 +77,6 @@ final class TarUpload {
         if (links.contains(part)) {
             throw refused(name, "lies behind one of the archive's own links");
         }
-    }
-
-    private String remember(String name) {
-        rememberedBytes += BYTES_PER_NAME + name.length();
-        if (rememberedBytes > MAX_REMEMBERED_BYTES) {
-            throw new FirepitException(ErrorCode.TOO_LARGE, "the archive has too many folders and links; split it");
-        }
-        return name;
-    }
-
-    private Request on(Operation operation, String name) {
-        return Request.onPath(operation, user, root + "/" + name);
     }
 
     private static FirepitException refused(String name, String problem) {

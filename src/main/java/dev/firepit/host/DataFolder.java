@@ -53,6 +53,18 @@ public record DataFolder(Path root) {
         return root.resolve("store");
     }
 
+    /** Builds' uploads and unpacked images. They are outside the store, since a loop file never shrinks. */
+    public Path buildFiles() {
+        return root.resolve("build-files");
+    }
+
+    /** For whoever fills {@link #buildFiles}: throws while the catalog and the store can still go on. */
+    public static void requireRoom(Path folder) throws IOException {
+        if (folder.toFile().getUsableSpace() < 512 << 20) {
+            throw new IOException("No space left on device");
+        }
+    }
+
     /** The benchmark's scratch data folder, which is inside so that it measures the same disk. */
     public DataFolder bench() {
         return new DataFolder(root.resolve("bench"));
@@ -92,6 +104,7 @@ public record DataFolder(Path root) {
 
     /** Deletes what Firepit put here, and the folder itself if that was all: it may be somebody's home. */
     public void purge() {
+        HostFiles.deleteDeepTree(buildFiles());
         for (Path path :
                 List.of(store(), loopFile(), loopFileDraft(), apiKey(), masterKey(), serverAddress(), serverLog())) {
             HostFiles.deleteTree(path);

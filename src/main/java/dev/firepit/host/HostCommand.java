@@ -15,7 +15,7 @@ import java.util.Optional;
 
 /** Runs a short host program from an argument list, never through a shell. */
 public final class HostCommand {
-    private static final String SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+    public static final String SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
     private HostCommand() {}
 

@@ -166,6 +166,13 @@ public final class HostFiles {
         deleteEntry(path);
     }
 
+    /** Like {@link #deleteTree}, for a stranger's files: they may nest without end, and have names in no encoding. */
+    public static void deleteDeepTree(Path path) {
+        if (Files.exists(path, NOFOLLOW_LINKS)) {
+            HostCommand.run("rm", "--recursive", "--force", "--one-file-system", "--", path);
+        }
+    }
+
     /** Deletes one name, if it exists. Unlike {@link #deleteTree}, it is safe in a folder that a VMM can change. */
     public static void deleteEntry(Path path) {
         try {
@@ -196,7 +203,7 @@ public final class HostFiles {
         return HexFormat.of().formatHex(newSha256().digest(content));
     }
 
-    private static MessageDigest newSha256() {
+    public static MessageDigest newSha256() {
         try {
             return MessageDigest.getInstance("SHA-256");
         } catch (NoSuchAlgorithmException e) {

@@ -8,6 +8,7 @@ public final class Ids {
     private static final int RADIX = 36;
     private static final int TIME_DIGITS = 9;
     private static final int RANDOM_DIGITS = 11;
+    public static final int LENGTH = TIME_DIGITS + RANDOM_DIGITS;
     private static final AtomicLong LAST_MILLIS = new AtomicLong();
 
     private Ids() {}
@@ -18,8 +19,7 @@ public final class Ids {
     }
 
     public static boolean isWellFormed(String id) {
-        return id.length() == TIME_DIGITS + RANDOM_DIGITS
-                && id.chars().allMatch(c -> (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z'));
+        return id.length() == LENGTH && id.chars().allMatch(c -> (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z'));
     }
 
     private static String digits(long value, int count) {

@@ -1,8 +1,13 @@
 package dev.firepit.host;
 
+import dev.firepit.error.ErrorCode;
+import dev.firepit.error.FirepitException;
+import dev.firepit.error.Undo;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.BooleanSupplier;
 
 /** A fair, reentrant lock for each key, which exists only while someone holds it or waits for it. */
 public final class KeyedLocks<K> {
@@ -21,6 +26,27 @@ public final class KeyedLocks<K> {
     public Held lock(K key) {
         Entry entry = join(key);
         entry.lock.lock();
+        return held(key, entry);
+    }
+
+    /** For a lock that may be held for minutes. The wait ends at an interrupt, or once it is no longer wanted. */
+    public Held lockWhile(K key, BooleanSupplier wanted) {
+        Entry entry = join(key);
+        try (var undo = new Undo()) {
+            undo.add(() -> leave(key, entry));
+            while (!entry.lock.tryLock(100, TimeUnit.MILLISECONDS)) {
+                if (!wanted.getAsBoolean()) {
+                    throw new FirepitException(ErrorCode.NOT_READY, "the wait was given up");
+                }
+            }
+            undo.dismiss();
+        } catch (InterruptedException e) {
+            throw FirepitException.interrupted(e);
+        }
+        return held(key, entry);
+    }
+
+    private Held held(K key, Entry entry) {
         return () -> {
             entry.lock.unlock();
             leave(key, entry);

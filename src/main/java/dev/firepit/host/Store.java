@@ -131,6 +131,11 @@ public final class Store {
         return sizes;
     }
 
+    /** Whether less than half a step is free, with no way to grow. */
+    public boolean isShort() {
+        return grow(0) < step / 2;
+    }
+
     /** Makes sure that this much can be written. */
     public void makeRoom(long bytes) {
         long free = grow(bytes);

@@ -131,9 +131,23 @@ public final class Captures {
         store.makeRoom(LEAST_ROOM);
         try (Draft draft = snapshots.draft()) {
             draft.addDisk(disk, false);
-            return draft.commit(null, size, platforms.current(), durable);
+            return draft.commit(null, size.withDisk(Files.size(disk)), platforms.current(), durable);
         } catch (IOException e) {
             throw FirepitException.couldNot("capture the disk", e);
+        }
+    }
+
+    /** Copies an ext4 image into the store. {@code watch} runs now and then, and may throw. */
+    public Snapshot importDisk(Path disk, Runnable watch) {
+        try (Draft draft = snapshots.draft()) {
+            store.makeRoom(HostFiles.dataRanges(disk).stream()
+                            .mapToLong(ByteRange::length)
+                            .sum()
+                    + LEAST_ROOM);
+            draft.copyDisk(disk, watch);
+            return draft.commit(null, Size.DEFAULT.withDisk(Files.size(disk)), platforms.current(), true);
+        } catch (IOException e) {
+            throw FirepitException.couldNot("store the disk", e);
         }
     }
 

@@ -100,6 +100,12 @@ public final class Machines {
 
     /** Boots today's kernel on a reflink of the disk, grown to the size, and returns once its agent answers. */
     public Machine boot(Path disk, Size size) {
+        long leastMib = disk.toFile().length() >> 20;
+        if (size.diskMib() < leastMib) {
+            throw FirepitException.invalid(
+                    "diskMib",
+                    "is %d, and a disk can't shrink; ask for %d or more".formatted(size.diskMib(), leastMib));
+        }
         Platform platform = platforms.current();
         return start(size, platform, disk, (jail, folder) -> {
             HostFiles.setLength(folder.disk(), size.diskBytes());

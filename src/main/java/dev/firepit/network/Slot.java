@@ -81,7 +81,7 @@ public record Slot(NetNamespace namespace, Doors doors) implements AutoCloseable
                 """.formatted(nic.tap(), nic.hostMac(), nic.hostAddress(), nic.guestAddress(), nic.guestMac());
     }
 
-    /** For measuring the gateway with no VM in the way: a namespace that takes the guest's place, and its address. */
+    /** A namespace for programs of the host that takes the guest's place, and its address. */
     public NetNamespace wireUpWithoutVm() throws IOException {
         try (var undo = new Undo()) {
             var guest = undo.add(NetNamespace.create(), NetNamespace::close);

@@ -1,25 +1,23 @@
 package dev.firepit.pool;
 
 import dev.firepit.machine.Machine;
-import dev.firepit.snapshot.Snapshot;
+import dev.firepit.template.Template;
 import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.Optional;
+import java.util.function.Predicate;
 
-/** The warm VMs of one snapshot. A VM that a call returns has left the pool, and is the caller's. */
+/** The warm VMs of one tag and size. A VM that a call returns has left the pool, and is the caller's. */
 final class Pool {
-    private final Snapshot snapshot;
+    private record Warm(Machine machine, String fingerprint) {}
+
     private final PoolTarget target;
-    private final Deque<Machine> warm = new ArrayDeque<>();
+    private final Deque<Warm> warm = new ArrayDeque<>();
+    private boolean preparing;
 
-    Pool(Snapshot snapshot, PoolTarget target) {
-        this.snapshot = snapshot;
+    Pool(PoolTarget target) {
         this.target = target;
-    }
-
-    Snapshot snapshot() {
-        return snapshot;
     }
 
     synchronized void setBounds(int min, int max) {
@@ -34,28 +32,41 @@ final class Pool {
         target.noteCreate(Instant.now());
     }
 
-    synchronized Optional<Machine> take() {
-        return Optional.ofNullable(warm.pollFirst());
+    /** Never one of the build that the tag has just left. */
+    synchronized Optional<Machine> take(Template template) {
+        return takeFirst(next -> next.fingerprint.equals(template.fingerprint()));
     }
 
-    /** A VM that has died, or one more than are wanted. */
-    synchronized Optional<Machine> takeUnwanted() {
-        Optional<Machine> dead = warm.stream().filter(m -> !m.isAlive()).findFirst();
-        if (dead.isPresent()) {
-            warm.remove(dead.get());
-            noteFailure();
-            return dead;
-        }
-        return warm.size() > target.wanted(Instant.now()) ? take() : Optional.empty();
+    synchronized Optional<Machine> takeAny() {
+        return takeFirst(_ -> true);
+    }
+
+    /** A VM that has died, one of another build, or one more than are wanted. */
+    synchronized Optional<Machine> takeUnwanted(Template template) {
+        Optional<Machine> dead = takeFirst(next -> !next.machine.isAlive());
+        dead.ifPresent(_ -> noteFailure());
+        return dead.or(() -> takeFirst(next -> !next.fingerprint.equals(template.fingerprint())))
+                .or(() -> warm.size() > target.wanted(Instant.now()) ? takeAny() : Optional.empty());
+    }
+
+    private Optional<Machine> takeFirst(Predicate<Warm> test) {
+        Optional<Warm> found = warm.stream().filter(test).findFirst();
+        found.ifPresent(warm::remove);
+        return found.map(Warm::machine);
     }
 
     synchronized boolean needsFilling() {
         var now = Instant.now();
-        return warm.size() < target.wanted(now) && target.mayFill(now);
+        return !preparing && warm.size() < target.wanted(now) && target.mayFill(now);
     }
 
-    synchronized void add(Machine machine) {
-        warm.addLast(machine);
+    /** While its template is being booted, it needs no filling. */
+    synchronized void setPreparing(boolean now) {
+        preparing = now;
+    }
+
+    synchronized void add(Machine machine, Template template) {
+        warm.addLast(new Warm(machine, template.fingerprint()));
         target.noteFilled();
     }
 

@@ -13,6 +13,9 @@ import dev.firepit.machine.MemoryBudget;
 import dev.firepit.settings.Setting;
 import dev.firepit.settings.Settings;
 import dev.firepit.snapshot.Snapshot;
+import dev.firepit.template.Reference;
+import dev.firepit.template.Template;
+import dev.firepit.template.TemplateSnapshots;
 import dev.firepit.template.Templates;
 import dev.firepit.vmm.Size;
 import jakarta.inject.Singleton;
@@ -21,6 +24,8 @@ import java.util.Comparator;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Supplier;
@@ -28,20 +33,25 @@ import java.util.function.Supplier;
 /** Hands out VMs of a template: a warm one if there is one, else one restored now. */
 @Singleton
 public final class Pools {
+    private record Key(Reference reference, Size size) {}
+
     private final Templates templates;
+    private final TemplateSnapshots snapshots;
     private final Machines machines;
     private final MemoryBudget budget;
     private final int min;
     private final int max;
     private final Duration window;
-    private final Map<String, Pool> pools = new ConcurrentHashMap<>();
+    private final Map<Key, Pool> pools = new ConcurrentHashMap<>();
+    private final ExecutorService preparations = Executors.newVirtualThreadPerTaskExecutor();
     private final AtomicInteger createsUnderWay = new AtomicInteger();
 
     /** Held while a warm VM is being made, so that a sandbox short of memory can wait for it and take its place. */
     private final ReentrantLock filling = new ReentrantLock(true);
 
-    Pools(Settings settings, Templates templates, Machines machines, MemoryBudget budget) {
+    Pools(Settings settings, Templates templates, TemplateSnapshots snapshots, Machines machines, MemoryBudget budget) {
         this.templates = templates;
+        this.snapshots = snapshots;
         this.machines = machines;
         this.budget = budget;
         this.min = settings.integer(Setting.POOL_MIN, 0);
@@ -49,17 +59,33 @@ public final class Pools {
         this.window = Duration.ofSeconds(settings.integer(Setting.POOL_WINDOW_SECONDS, 1));
     }
 
-    /** Makes the default template if it is missing, and gives its pool the configured minimum. */
+    /** Makes the default template if it is missing. */
     public void prepareDefault() {
-        setBounds(Templates.BASE, Size.DEFAULT, min, max);
+        lend(templates.require("template", Templates.BASE), Size.DEFAULT).close();
     }
 
-    public void setBounds(String template, Size size, int least, int most) {
-        pool(template, size).setBounds(least, most);
+    /** The sizes that apply to a tag: its own, or else the server's. */
+    public Templates.PoolSize sizeOf(Reference reference) {
+        return templates
+                .tagged(reference)
+                .flatMap(Templates.Tagged::pool)
+                .orElseGet(() -> new Templates.PoolSize(reference.name().equals(Templates.BASE) ? min : 0, max));
+    }
+
+    public int usualMax() {
+        return max;
+    }
+
+    /** How many VMs of a tag are warm now, at any size. */
+    public int count(Reference reference) {
+        return pools.entrySet().stream()
+                .filter(pool -> pool.getKey().reference.equals(reference))
+                .mapToInt(pool -> pool.getValue().size())
+                .sum();
     }
 
     /** How many VMs are warm, at a moment when none is being made or destroyed. */
-    public int settledCount(String template, Size size) {
+    public int settledCount(Template template, Size size) {
         Pool pool = pool(template, size);
         filling.lock();
         try {
@@ -70,23 +96,30 @@ public final class Pools {
     }
 
     /** A running VM that nobody else has had, reset to this identity. */
-    public Machine take(String template, Size size, Identity identity) {
-        Pool pool = pool(template, size);
-        createsUnderWay.incrementAndGet();
-        try {
-            Machine machine = pool.take()
-                    .flatMap(warm -> wake(warm, identity))
-                    .orElseGet(() -> restore(pool.snapshot(), identity));
-            pool.noteCreate();
-            return machine;
-        } finally {
-            createsUnderWay.decrementAndGet();
+    public Machine take(Template template, Size size, Identity identity) {
+        try (var source = lend(template, size)) {
+            Pool pool = pool(template, size);
+            createsUnderWay.incrementAndGet();
+            try {
+                Machine machine = pool.take(template)
+                        .flatMap(warm -> wake(warm, identity))
+                        .orElseGet(() -> restore(source.snapshot(), identity));
+                pool.noteCreate();
+                return machine;
+            } finally {
+                createsUnderWay.decrementAndGet();
+            }
         }
     }
 
-    private Pool pool(String template, Size size) {
-        Snapshot snapshot = withRoom(() -> templates.snapshot(template, size));
-        return pools.computeIfAbsent(snapshot.id(), _ -> new Pool(snapshot, new PoolTarget(0, max, window)));
+    /** The template's snapshot, for whose making warm VMs give way. */
+    public TemplateSnapshots.Lent lend(Template template, Size size) {
+        return withRoom(() -> snapshots.lend(template, size));
+    }
+
+    private Pool pool(Template template, Size size) {
+        return pools.computeIfAbsent(
+                new Key(template.reference(), size), _ -> new Pool(new PoolTarget(0, max, window)));
     }
 
     private static Optional<Machine> wake(Machine machine, Identity identity) {
@@ -130,7 +163,7 @@ public final class Pools {
             pools.values().forEach(Pool::noteFailure);
             Optional<Machine> victim = pools.values().stream()
                     .max(Comparator.comparingInt(Pool::size))
-                    .flatMap(Pool::take);
+                    .flatMap(Pool::takeAny);
             victim.ifPresent(Machine::destroy);
             return victim.isPresent();
         } finally {
@@ -143,34 +176,79 @@ public final class Pools {
         if (pools.values().stream().anyMatch(pool -> pool.size() > 0) && budget.isShort()) {
             evictOne();
         }
-        pools.values().forEach(this::tend);
+        for (Templates.Tagged tag : templates.all()) {
+            if (sizeOf(tag.template().reference()).min() > 0) {
+                pool(tag.template(), tag.template().size());
+            }
+        }
+        // One pool's failure must not keep the others from their turn.
+        try (var turns = new Undo()) {
+            pools.forEach((key, pool) -> turns.add(() -> tend(key, pool)));
+        }
     }
 
-    private void tend(Pool pool) {
+    private void tend(Key key, Pool pool) {
         filling.lock();
-        try (var undo = new Undo()) {
-            pool.takeUnwanted().ifPresent(Machine::destroy);
+        try {
+            Optional<Template> template = templates.find(key.reference);
+            if (template.isEmpty()) {
+                pool.takeAny().ifPresentOrElse(Machine::destroy, () -> pools.remove(key));
+                return;
+            }
+            Templates.PoolSize bounds = sizeOf(key.reference);
+            pool.setBounds(key.size.equals(template.get().size()) ? bounds.min() : 0, bounds.max());
+            pool.takeUnwanted(template.get()).ifPresent(Machine::destroy);
             // Callers who are waiting come first for the CPUs.
             if (pool.needsFilling() && 2 * createsUnderWay.get() < HostInfo.cpus()) {
-                undo.add(pool::noteFailure);
-                Machine machine = undo.add(machines.restore(pool.snapshot()), Machine::destroy);
-                // A rehearsal: it faults in the pages that the real reset will touch.
-                machine.settle(Optional.of(new Identity("warm")));
-                machine.pause();
-                undo.dismiss();
-                pool.add(machine);
-            }
-        } catch (FirepitException e) {
-            if (e.code() != NO_CAPACITY) {
-                throw e;
+                if (snapshots.isReady(template.get(), key.size)) {
+                    fill(pool, template.get(), key.size);
+                } else {
+                    prepareInBackground(pool, template.get(), key.size);
+                }
             }
         } finally {
             filling.unlock();
         }
     }
 
+    private void fill(Pool pool, Template template, Size size) {
+        try (var undo = new Undo()) {
+            undo.add(pool::noteFailure);
+            Machine machine;
+            try (var source = snapshots.lend(template, size)) {
+                machine = undo.add(machines.restore(source.snapshot()), Machine::destroy);
+            }
+            // A rehearsal: it faults in the pages that the real reset will touch.
+            machine.settle(Optional.of(new Identity("warm")));
+            machine.pause();
+            undo.dismiss();
+            pool.add(machine, template);
+        } catch (FirepitException e) {
+            if (e.code() != NO_CAPACITY) {
+                throw e;
+            }
+        }
+    }
+
+    /** A boot may take minutes, which the other pools don't wait for. */
+    private void prepareInBackground(Pool pool, Template template, Size size) {
+        pool.setPreparing(true);
+        preparations.execute(() -> {
+            try {
+                snapshots.lend(template, size).close();
+            } catch (RuntimeException e) {
+                pool.noteFailure();
+                Chore.report("booting the template " + template.reference(), e);
+            } finally {
+                pool.setPreparing(false);
+            }
+        });
+    }
+
     /** Destroys every warm VM. The filler must have stopped. */
     public void drain() {
+        preparations.shutdownNow();
+        preparations.close();
         while (evictOne()) {
             // One at a time.
         }

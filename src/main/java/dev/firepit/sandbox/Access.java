@@ -3,8 +3,8 @@ package dev.firepit.sandbox;
 import dev.firepit.guest.Guest;
 import dev.firepit.guest.ProcessSpec;
 import dev.firepit.guest.WindowSize;
+import dev.firepit.template.Defaults;
 import java.time.Duration;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -12,8 +12,6 @@ import java.util.concurrent.atomic.AtomicBoolean;
 
 /** The use of a running sandbox for one call or stream. */
 public final class Access implements AutoCloseable {
-    public static final String DEFAULT_USER = "user";
-
     private final Sandbox sandbox;
     private final Guest guest;
     private final Map<String, String> networkEnv;
@@ -35,7 +33,16 @@ public final class Access implements AutoCloseable {
         return guest;
     }
 
-    /** A command as it runs in this sandbox: its variables go over the sandbox's, and those over the network's. */
+    /** The user that is named, or else the template's. */
+    public String user(Optional<String> named) {
+        return named.orElse(sandbox.defaults().user());
+    }
+
+    public String shell() {
+        return sandbox.defaults().shell(guest.files());
+    }
+
+    /** A command as it runs here: its variables go over the sandbox's, those over secrets', and those over the template's. */
     public ProcessSpec processSpec(
             List<String> argv,
             Optional<String> user,
@@ -45,10 +52,15 @@ public final class Access implements AutoCloseable {
             Optional<WindowSize> pty,
             Optional<Duration> timeout) {
         Limits.checkEnv(env);
-        var merged = new HashMap<>(networkEnv);
-        merged.putAll(sandbox.env());
-        merged.putAll(env);
-        return new ProcessSpec(argv, user.orElse(DEFAULT_USER), cwd, merged, stdin, pty, timeout);
+        Defaults defaults = sandbox.defaults();
+        return new ProcessSpec(
+                argv,
+                user(user),
+                cwd.or(() -> Optional.ofNullable(defaults.workdir())),
+                defaults.environment(List.of(networkEnv, sandbox.env(), env)),
+                stdin,
+                pty,
+                timeout);
     }
 
     @Override

@@ -10,8 +10,10 @@ import dev.firepit.error.Hint;
 import dev.firepit.host.Ids;
 import dev.firepit.sandbox.Checkpoint.Kind;
 import dev.firepit.sandbox.Checkpoint.Origin;
-import dev.firepit.sandbox.SnapshotKeeper.Pin;
+import dev.firepit.snapshot.SnapshotKeeper;
+import dev.firepit.snapshot.SnapshotKeeper.Pin;
 import dev.firepit.snapshot.Snapshots;
+import dev.firepit.template.Defaults;
 import jakarta.inject.Singleton;
 import java.util.List;
 import java.util.Map;
@@ -22,7 +24,12 @@ import org.jspecify.annotations.Nullable;
 @Singleton
 public final class Checkpoints {
     /** A checkpoint whose snapshot stays on the disk until this is closed, even if the checkpoint is deleted. */
-    record Pinned(CheckpointRow row, Pin pin) implements AutoCloseable {
+    public record Pinned(CheckpointRow row, Pin pin) implements AutoCloseable {
+        /** What commands got in its sandbox, with that sandbox's own variables. */
+        public Defaults defaults() {
+            return Defaults.ofColumn(row.shape().defaults()).withEnv(row.shape().env());
+        }
+
         @Override
         public void close() {
             pin.close();
@@ -125,7 +132,7 @@ public final class Checkpoints {
         }
     }
 
-    Pinned pin(String id) {
+    public Pinned pin(String id) {
         Pin pin = keeper.pin(row(id).snapshot());
         try {
             // Again: it may have been deleted before the pin took hold.

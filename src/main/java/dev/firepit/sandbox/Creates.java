@@ -17,6 +17,8 @@ import dev.firepit.machine.Machine;
 import dev.firepit.machine.MemoryBudget;
 import dev.firepit.pool.Pools;
 import dev.firepit.sandbox.Starts.Started;
+import dev.firepit.template.Template;
+import dev.firepit.template.Templates;
 import dev.firepit.vmm.Size;
 import jakarta.inject.Singleton;
 import java.util.HashMap;
@@ -33,6 +35,7 @@ final class Creates {
 
     private final SandboxTable table;
     private final Residents residents;
+    private final Templates templates;
     private final Pools pools;
     private final Checkpoints checkpoints;
     private final Starts starts;
@@ -43,6 +46,7 @@ final class Creates {
     Creates(
             SandboxTable table,
             Residents residents,
+            Templates templates,
             Pools pools,
             Checkpoints checkpoints,
             Starts starts,
@@ -50,6 +54,7 @@ final class Creates {
             MemoryBudget budget) {
         this.table = table;
         this.residents = residents;
+        this.templates = templates;
         this.pools = pools;
         this.checkpoints = checkpoints;
         this.starts = starts;
@@ -105,12 +110,18 @@ final class Creates {
     }
 
     private Beginning fromTemplate(SandboxId id, SandboxRequest request) {
-        Size size = request.size();
+        Template template = templates.require("template", request.templateOrDefault());
+        Size size = request.size(template.size());
         budget.requireFits(size);
-        String template = request.templateOrDefault();
         return new Beginning(
                 new Started(pools.take(template, size, new Identity(id.value())), null),
-                new Shape(template, size.cpus(), size.memoryMib(), size.diskMib(), request.env()),
+                new Shape(
+                        template.reference().toString(),
+                        size.cpus(),
+                        size.memoryMib(),
+                        size.diskMib(),
+                        request.env(),
+                        template.blueprint().defaults().toColumn()),
                 new Descent(id.value(), null, null));
     }
 
@@ -122,7 +133,8 @@ final class Creates {
             Limits.checkEnv(env);
             return new Beginning(
                     starts.from(source.pin(), id, false, request.fromDisk()),
-                    new Shape(saved.template(), saved.cpus(), saved.memoryMib(), saved.diskMib(), env),
+                    new Shape(
+                            saved.template(), saved.cpus(), saved.memoryMib(), saved.diskMib(), env, saved.defaults()),
                     new Descent(source.row().lineage(), checkpoint, null));
         }
     }

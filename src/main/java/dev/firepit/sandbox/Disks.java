@@ -2,7 +2,7 @@ package dev.firepit.sandbox;
 
 import dev.firepit.error.Undo;
 import dev.firepit.sandbox.Checkpoints.Pinned;
-import dev.firepit.sandbox.SnapshotKeeper.Pin;
+import dev.firepit.snapshot.SnapshotKeeper.Pin;
 import dev.firepit.snapshot.Snapshots;
 import jakarta.inject.Singleton;
 import java.nio.file.Path;

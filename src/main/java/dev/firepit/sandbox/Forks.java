@@ -7,7 +7,7 @@ import dev.firepit.host.HostInfo;
 import dev.firepit.host.Ids;
 import dev.firepit.host.Parallel;
 import dev.firepit.machine.Machine;
-import dev.firepit.sandbox.SnapshotKeeper.Pin;
+import dev.firepit.snapshot.SnapshotKeeper.Pin;
 import jakarta.inject.Singleton;
 import java.time.Duration;
 import java.util.Comparator;

@@ -1,7 +1,9 @@
 package dev.firepit.sandbox;
 
 import static dev.firepit.error.FirepitException.invalid;
+import static java.util.Objects.requireNonNullElse;
 
+import dev.firepit.vmm.Size;
 import java.time.Duration;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -16,10 +18,22 @@ public final class Limits {
 
     private Limits() {}
 
-    static void checkRange(String field, @Nullable Integer value, int least, int most) {
+    public static void checkRange(String field, @Nullable Integer value, int least, int most) {
         if (value != null && (value < least || value > most)) {
             throw invalid(field, "%d is out of range; ask for %d to %d".formatted(value, least, most));
         }
+    }
+
+    /** The size that is asked for, with the usual one in each place that is left out. */
+    public static Size size(
+            @Nullable Integer cpus, @Nullable Integer memoryMib, @Nullable Integer diskMib, Size usual) {
+        checkRange("cpus", cpus, Size.SMALLEST.cpus(), Size.LARGEST.cpus());
+        checkRange("memoryMib", memoryMib, Size.SMALLEST.memoryMib(), Size.LARGEST.memoryMib());
+        checkRange("diskMib", diskMib, Size.SMALLEST.diskMib(), Size.LARGEST.diskMib());
+        return new Size(
+                requireNonNullElse(cpus, usual.cpus()),
+                requireNonNullElse(memoryMib, usual.memoryMib()),
+                requireNonNullElse(diskMib, usual.diskMib()));
     }
 
     static void checkTtl(@Nullable Duration ttl) {
@@ -52,7 +66,7 @@ public final class Limits {
         });
     }
 
-    static void checkEnv(Map<String, String> env) {
+    public static void checkEnv(Map<String, String> env) {
         env.forEach((name, value) -> checkPair("env", name, value));
         long length = env.entrySet().stream()
                 .mapToLong(entry -> entry.getKey().length() + entry.getValue().length())

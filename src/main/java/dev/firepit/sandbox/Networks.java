@@ -10,9 +10,7 @@ import dev.firepit.gateway.Gateways;
 import dev.firepit.host.Chore;
 import dev.firepit.host.KeyedLocks;
 import dev.firepit.machine.Machine;
-import dev.firepit.template.Trust;
 import jakarta.inject.Singleton;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -94,11 +92,9 @@ public final class Networks {
         return gateways.traffic(id.value());
     }
 
-    /** The variables that let programs trust the gateway, and those that stand for secrets. */
+    /** The variables that stand for secrets. */
     Map<String, String> environment(NetworkPolicy policy) {
-        var env = new HashMap<>(Trust.ENVIRONMENT);
-        env.putAll(egress.placeholders(policy));
-        return env;
+        return egress.placeholders(policy);
     }
 
     private Optional<NetworkPolicy> find(SandboxId id) {

@@ -13,7 +13,7 @@ public record Page<T>(List<T> items, @Nullable String next) {
     public static final int MOST_ITEMS = 1000;
 
     /** {@code query} takes the id to start after, and how many items to return. */
-    static <T> Page<T> fetch(
+    public static <T> Page<T> fetch(
             Optional<String> cursor, int limit, BiFunction<String, Integer, List<T>> query, Function<T, String> idOf) {
         if (limit < 1 || limit > MOST_ITEMS) {
             throw FirepitException.invalid("limit", "must be from 1 to " + MOST_ITEMS);

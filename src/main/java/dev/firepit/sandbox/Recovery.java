@@ -5,6 +5,7 @@ import dev.firepit.catalog.SandboxTable;
 import dev.firepit.host.Chore;
 import dev.firepit.machine.Machine;
 import dev.firepit.machine.Machines;
+import dev.firepit.snapshot.SnapshotKeeper;
 import jakarta.inject.Singleton;
 import java.util.HashSet;
 import java.util.Optional;

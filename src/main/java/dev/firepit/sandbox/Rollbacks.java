@@ -13,6 +13,7 @@ import dev.firepit.sandbox.Checkpoint.Kind;
 import dev.firepit.sandbox.Checkpoint.Origin;
 import dev.firepit.sandbox.Checkpoints.Pinned;
 import dev.firepit.sandbox.Starts.Started;
+import dev.firepit.snapshot.SnapshotKeeper;
 import jakarta.inject.Singleton;
 import java.util.Map;
 import java.util.Optional;

@@ -3,6 +3,7 @@ package dev.firepit.sandbox;
 import dev.firepit.catalog.SandboxRow;
 import dev.firepit.catalog.Shape;
 import dev.firepit.egress.NetworkPolicy;
+import dev.firepit.template.Defaults;
 import dev.firepit.vmm.Size;
 import java.time.Instant;
 import java.util.Map;
@@ -15,6 +16,7 @@ public record Sandbox(
         String template,
         Size size,
         Map<String, String> env,
+        Defaults defaults,
         Map<String, String> labels,
         Policy policy,
         NetworkPolicy network,
@@ -33,6 +35,7 @@ public record Sandbox(
                 row.shape().template(),
                 sizeOf(row.shape()),
                 row.shape().env(),
+                Defaults.ofColumn(row.shape().defaults()),
                 row.labels(),
                 Policy.ofColumn(row.policy()),
                 NetworkPolicy.ofColumn(row.network()),

@@ -34,9 +34,7 @@ public record SandboxRequest(
         if (checkpoint == null && fromDisk) {
             throw FirepitException.invalid("fromDisk", "applies to a checkpoint; name one");
         }
-        Limits.checkRange("cpus", cpus, Size.SMALLEST.cpus(), Size.LARGEST.cpus());
-        Limits.checkRange("memoryMib", memoryMib, Size.SMALLEST.memoryMib(), Size.LARGEST.memoryMib());
-        Limits.checkRange("diskMib", diskMib, Size.SMALLEST.diskMib(), Size.LARGEST.diskMib());
+        Limits.size(cpus, memoryMib, diskMib, Size.DEFAULT);
         Limits.checkEnv(env);
         Limits.checkLabels(labels);
         Limits.checkTtl(ttl);
@@ -48,11 +46,8 @@ public record SandboxRequest(
         return requireNonNullElse(template, Templates.BASE);
     }
 
-    Size size() {
-        return new Size(
-                requireNonNullElse(cpus, Size.DEFAULT.cpus()),
-                requireNonNullElse(memoryMib, Size.DEFAULT.memoryMib()),
-                requireNonNullElse(diskMib, Size.DEFAULT.diskMib()));
+    Size size(Size usual) {
+        return Limits.size(cpus, memoryMib, diskMib, usual);
     }
 
     /** The same for two requests that mean the same. */
@@ -61,7 +56,7 @@ public record SandboxRequest(
                 templateOrDefault(),
                 String.valueOf(checkpoint),
                 fromDisk,
-                size(),
+                size(Size.DEFAULT),
                 env,
                 labels,
                 policy,

@@ -8,6 +8,7 @@ import dev.firepit.error.FirepitException;
 import dev.firepit.error.Undo;
 import dev.firepit.machine.Machine;
 import dev.firepit.machine.Machines;
+import dev.firepit.snapshot.SnapshotKeeper;
 import jakarta.inject.Singleton;
 import java.time.Duration;
 import java.time.Instant;

@@ -11,6 +11,7 @@ import dev.firepit.machine.Machine;
 import dev.firepit.machine.Machines;
 import dev.firepit.pool.Pools;
 import dev.firepit.snapshot.Snapshot;
+import dev.firepit.snapshot.SnapshotKeeper;
 import dev.firepit.snapshot.Snapshots;
 import dev.firepit.vmm.Size;
 import jakarta.inject.Singleton;
@@ -40,7 +41,7 @@ final class Starts {
 
     /** With {@code sameIdentity}, the memory is this sandbox's own, and so has its name already. */
     Started from(SnapshotKeeper.Pin source, SandboxId id, boolean sameIdentity, boolean fromDisk) {
-        Snapshot snapshot = fromDisk ? snapshots.openDisk(source.id()) : source.open();
+        Snapshot snapshot = fromDisk ? source.openDisk() : source.open();
         if (snapshot.manifest().diskFrozen()) {
             return new Started(boot(snapshot.disk(), snapshot.size(), id), null);
         }

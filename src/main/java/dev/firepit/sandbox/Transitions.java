@@ -13,6 +13,7 @@ import dev.firepit.machine.Captures;
 import dev.firepit.machine.Machine;
 import dev.firepit.machine.Machines;
 import dev.firepit.sandbox.Starts.Started;
+import dev.firepit.snapshot.SnapshotKeeper;
 import jakarta.inject.Singleton;
 import java.time.Duration;
 import java.time.Instant;

@@ -17,7 +17,9 @@ public final class Tokens {
         /** Commands and files. */
         ACCESS,
         /** Ports that aren't public. */
-        PORTS
+        PORTS,
+        /** One upload for a build, in a sandbox's place. */
+        UPLOAD
     }
 
     private final Vault vault;

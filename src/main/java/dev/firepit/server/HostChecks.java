@@ -102,6 +102,7 @@ public final class HostChecks {
                 "mkfs.btrfs", "btrfs-progs",
                 "losetup", "mount",
                 "nsenter", "util-linux"));
+        packages.putAll(Map.of("bwrap", "bubblewrap", "skopeo", "skopeo", "umoci", "umoci", "mkfs.ext4", "e2fsprogs"));
         if (!Setup.usesFirecracker(settings)) {
             packages.put(Qemu.PROGRAM, "qemu-system-x86");
         }

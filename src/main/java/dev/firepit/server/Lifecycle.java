@@ -1,5 +1,8 @@
 package dev.firepit.server;
 
+import dev.firepit.build.BuildUpkeep;
+import dev.firepit.build.Builds;
+import dev.firepit.build.Uploads;
 import dev.firepit.catalog.Catalog;
 import dev.firepit.egress.Egress;
 import dev.firepit.egress.EgressLog;
@@ -20,11 +23,12 @@ import dev.firepit.sandbox.Metrics;
 import dev.firepit.sandbox.Readiness;
 import dev.firepit.sandbox.Recovery;
 import dev.firepit.sandbox.Sandboxes;
-import dev.firepit.sandbox.SnapshotKeeper;
 import dev.firepit.sandbox.Upkeep;
 import dev.firepit.secret.Authority;
+import dev.firepit.snapshot.SnapshotKeeper;
 import dev.firepit.snapshot.Snapshots;
 import dev.firepit.template.ArtifactSweep;
+import dev.firepit.template.TemplateSnapshots;
 import dev.firepit.template.Templates;
 import dev.firepit.web.Domain;
 import io.quarkus.runtime.Quarkus;
@@ -104,11 +108,14 @@ public final class Lifecycle implements QuarkusApplication {
         new PortTls(pemFiles, authority, part(Domain.class)).install(part(Vertx.class));
         EgressLog egressLog = stopping.add(part(EgressLog.class), EgressLog::flush);
         stopping.add(part(Gateways.class), Gateways::close);
-        part(Templates.class).forgetOutdated();
+        part(Templates.class).load();
+        part(TemplateSnapshots.class).forgetOutdated();
         part(Recovery.class).run();
         part(ArtifactSweep.class).run();
         Slots slots = stopping.add(part(Slots.class), Slots::close);
         Pools pools = stopping.add(part(Pools.class), Pools::drain);
+        BuildUpkeep builds = stopping.add(part(BuildUpkeep.class), BuildUpkeep::stop);
+        builds.recover();
         repeat("growing the store", 250, () -> launch.store().grow(0));
         repeat("looking after sandboxes", 500, part(Upkeep.class)::sweep);
         SnapshotKeeper keeper = stopping.add(part(SnapshotKeeper.class), SnapshotKeeper::collect);
@@ -117,6 +124,7 @@ public final class Lifecycle implements QuarkusApplication {
         repeat("expiring egress logs", Math.clamp(egressLog.afterlife().toMillis(), 1000, 60_000), egressLog::expire);
         repeat("reading metrics", (int) Metrics.PERIOD.toMillis(), part(Metrics.class)::sample);
         pools.prepareDefault();
+        repeat("looking after builds", 2000, builds::sweep);
         repeat("filling the pools", 100, pools::tend);
         repeat("making network slots", 100, slots::replenish);
 
@@ -128,6 +136,8 @@ public final class Lifecycle implements QuarkusApplication {
                 part(Sandboxes.class),
                 pools,
                 part(Templates.class),
+                part(Builds.class),
+                part(Uploads.class),
                 part(Machines.class),
                 part(Captures.class),
                 part(Snapshots.class),

@@ -1,5 +1,7 @@
 package dev.firepit.server;
 
+import dev.firepit.build.Builds;
+import dev.firepit.build.Uploads;
 import dev.firepit.egress.Egress;
 import dev.firepit.gateway.Gateways;
 import dev.firepit.machine.Captures;
@@ -20,6 +22,8 @@ public record Live(
         Sandboxes sandboxes,
         Pools pools,
         Templates templates,
+        Builds builds,
+        Uploads uploads,
         Machines machines,
         Captures captures,
         Snapshots snapshots,

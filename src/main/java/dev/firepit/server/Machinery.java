@@ -1,5 +1,6 @@
 package dev.firepit.server;
 
+import dev.firepit.catalog.SnapshotReferences;
 import dev.firepit.host.Cgroups;
 import dev.firepit.host.Store;
 import dev.firepit.image.GuestImage;
@@ -10,6 +11,7 @@ import dev.firepit.machine.Platforms;
 import dev.firepit.network.Slots;
 import dev.firepit.settings.Settings;
 import dev.firepit.snapshot.Artifacts;
+import dev.firepit.snapshot.SnapshotKeeper;
 import dev.firepit.snapshot.Snapshots;
 import dev.firepit.tenant.ApiKeys;
 import jakarta.enterprise.inject.Produces;
@@ -66,6 +68,12 @@ final class Machinery {
     @Singleton
     Snapshots snapshots(Store store) {
         return new Snapshots(store);
+    }
+
+    @Produces
+    @Singleton
+    SnapshotKeeper keeper(Snapshots snapshots, SnapshotReferences references) {
+        return new SnapshotKeeper(snapshots, references);
     }
 
     @Produces

@@ -6,15 +6,20 @@ import dev.firepit.host.HostFiles;
 import dev.firepit.host.Json;
 import dev.firepit.vmm.Size;
 import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** A snapshot being written. Until {@link #commit} returns it is invisible, and closing it leaves nothing. */
 public final class Draft implements AutoCloseable {
+    private static final int COPY_STEP = 1 << 20;
+
     private final String id;
     private final Path folder;
     private final Path destination;
@@ -30,6 +35,24 @@ public final class Draft implements AutoCloseable {
     public void addDisk(Path disk, boolean frozen) throws IOException {
         diskFrozen = frozen;
         HostFiles.reflink(disk, folder.resolve(Snapshot.DISK));
+    }
+
+    /** Like {@link #addDisk}, from outside the store. Holes stay holes. */
+    public void copyDisk(Path disk, Runnable watch) throws IOException {
+        Path copy = folder.resolve(Snapshot.DISK);
+        HostFiles.setLength(copy, Files.size(disk));
+        HostFiles.setMode(copy, 0600);
+        try (var from = FileChannel.open(disk);
+                var to = FileChannel.open(copy, StandardOpenOption.WRITE)) {
+            var buffer = ByteBuffer.allocate(COPY_STEP);
+            for (ByteRange range : HostFiles.dataRanges(disk)) {
+                for (long at = range.offset(); at < range.end(); at += COPY_STEP) {
+                    watch.run();
+                    HostFiles.readFully(from, buffer.clear().limit((int) Math.min(COPY_STEP, range.end() - at)), at);
+                    HostFiles.writeFully(to, buffer.flip(), at);
+                }
+            }
+        }
     }
 
     /** The first step of adding memory, which can run while the VMM saves. */

@@ -13,15 +13,14 @@ import java.util.Set;
 public final class ArtifactSweep {
     private final Artifacts artifacts;
     private final Platforms platforms;
-    private final Templates templates;
+    private final BuiltIns builtIns;
     private final Snapshots snapshots;
     private final Machines machines;
 
-    ArtifactSweep(
-            Artifacts artifacts, Platforms platforms, Templates templates, Snapshots snapshots, Machines machines) {
+    ArtifactSweep(Artifacts artifacts, Platforms platforms, BuiltIns builtIns, Snapshots snapshots, Machines machines) {
         this.artifacts = artifacts;
         this.platforms = platforms;
-        this.templates = templates;
+        this.builtIns = builtIns;
         this.snapshots = snapshots;
         this.machines = machines;
     }
@@ -29,7 +28,7 @@ public final class ArtifactSweep {
     public void run() {
         Set<String> unused = artifacts.digests();
         platforms.current().artifacts().forEach(unused::remove);
-        templates.artifacts().forEach(unused::remove);
+        builtIns.artifacts().forEach(unused::remove);
         machines.ids().stream()
                 .flatMap(id -> machines.platformOf(id).stream())
                 .forEach(platform -> platform.artifacts().forEach(unused::remove));

@@ -1,139 +1,230 @@
 package dev.firepit.template;
 
 import static dev.firepit.error.ErrorCode.TEMPLATE_NOT_FOUND;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
-import dev.firepit.catalog.TemplateTable;
+import dev.firepit.catalog.BuildTable;
+import dev.firepit.catalog.TagTable;
+import dev.firepit.catalog.TagTable.Tag;
 import dev.firepit.error.FirepitException;
-import dev.firepit.guest.ProcessSpec;
-import dev.firepit.host.HostFiles;
+import dev.firepit.error.Hint;
+import dev.firepit.host.Ids;
 import dev.firepit.host.Json;
-import dev.firepit.host.KeyedLocks;
-import dev.firepit.image.GuestImage;
-import dev.firepit.machine.Captures;
-import dev.firepit.machine.Machine;
-import dev.firepit.machine.Machines;
-import dev.firepit.machine.Platforms;
-import dev.firepit.secret.Authority;
-import dev.firepit.settings.Settings;
-import dev.firepit.snapshot.Artifacts;
-import dev.firepit.snapshot.Snapshot;
-import dev.firepit.snapshot.Snapshots;
-import dev.firepit.vmm.RateLimits;
-import dev.firepit.vmm.Size;
+import dev.firepit.snapshot.SnapshotKeeper;
 import jakarta.inject.Singleton;
-import java.time.Duration;
+import java.time.Instant;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.ConcurrentHashMap;
-import org.jboss.logging.Logger;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
-/** Finds or makes the snapshot that sandboxes of a template and size start from. */
+/** Names, tags and pool sizes. They are few and are read at each create, so all are kept in memory. */
 @Singleton
 public final class Templates {
     public static final String BASE = "base";
 
-    private static final Logger LOG = Logger.getLogger(Templates.class);
-    private static final Duration STEP_DEADLINE = Duration.ofMinutes(3);
+    /** The state in which a build can be used. */
+    public static final String READY = "ready";
 
-    /** What this reads is in the snapshot's page cache, where every sandbox shares it. */
-    private static final List<String> WARM_UP =
-            List.of("/bin/bash", "-l", "-c", "python3 -c 'import json, os, re'; sudo true; ls | cat");
+    private static final int LARGEST_POOL = 1000;
 
-    private final TemplateTable table;
-    private final Snapshots snapshots;
-    private final Artifacts artifacts;
-    private final Machines machines;
-    private final Captures captures;
-    private final GuestImage image;
-    private final Authority authority;
-    private final String recipe;
-    private final Map<Size, Snapshot> ready = new ConcurrentHashMap<>();
-    private final KeyedLocks<Size> making = new KeyedLocks<>();
+    /** How many warm VMs to keep: at least {@code min} at the template's own size, and at most {@code max} of any. */
+    public record PoolSize(int min, int max) {}
 
-    Templates(
-            Settings settings,
-            TemplateTable table,
-            Snapshots snapshots,
-            Artifacts artifacts,
-            Machines machines,
-            Captures captures,
-            Platforms platforms,
-            GuestImage image,
-            Authority authority) {
+    /** A tag, with when it was last moved; never, for a template that comes with Firepit. */
+    public record Tagged(Template template, @Nullable Instant movedAt, Optional<PoolSize> pool) {}
+
+    private final BuildTable builds;
+    private final TagTable table;
+    private final BuiltIns builtIns;
+    private final SnapshotKeeper keeper;
+    private volatile Map<Reference, Tagged> tags;
+
+    Templates(BuildTable builds, TagTable table, BuiltIns builtIns, SnapshotKeeper keeper) {
+        this.builds = builds;
         this.table = table;
-        this.snapshots = snapshots;
-        this.artifacts = artifacts;
-        this.machines = machines;
-        this.captures = captures;
-        this.image = image;
-        this.authority = authority;
-        // Firecracker's snapshots hold the rate limits too.
-        this.recipe = HostFiles.sha256(Json.bytes(List.of(
-                image.baseDigest(),
-                platforms.current(),
-                RateLimits.of(settings),
-                platforms.vmm().kernelArguments(),
-                authority.pem(),
-                WARM_UP)));
+        this.builtIns = builtIns;
+        this.keeper = keeper;
+        tags = Map.of();
     }
 
-    /** Forgets snapshots that were made from another kernel, agent, VMM, image or CA. */
-    public void forgetOutdated() {
-        table.deleteOtherRecipes(BASE, recipe);
-    }
-
-    /** The digests of the files that templates are booted from. */
-    public List<String> artifacts() {
-        return List.of(image.baseDigest());
-    }
-
-    public Snapshot snapshot(String name, Size size) {
-        if (!name.equals(BASE)) {
-            throw FirepitException.inField(
-                    TEMPLATE_NOT_FOUND, "template", "there is no template '%s'; use '%s'".formatted(name, BASE));
+    /** Reads the catalog: once at start-up, and after each change. */
+    public synchronized void load() {
+        var pools = new HashMap<Reference, PoolSize>();
+        table.pools()
+                .forEach(pool ->
+                        pools.put(new Reference(pool.template(), pool.tag()), new PoolSize(pool.least(), pool.most())));
+        var loaded = new LinkedHashMap<Reference, Tagged>();
+        for (Template template : builtIns.all()) {
+            loaded.put(
+                    template.reference(),
+                    new Tagged(template, null, Optional.ofNullable(pools.get(template.reference()))));
         }
-        try (var _ = making.lock(size)) {
-            Snapshot snapshot = ready.get(size);
-            if (snapshot == null) {
-                var key = new TemplateTable.Key(name, recipe, size.cpus(), size.memoryMib(), size.diskMib());
-                snapshot = table.snapshot(key).flatMap(this::openIfWhole).orElseGet(() -> make(key, size));
-                ready.put(size, snapshot);
-            }
-            return snapshot;
+        for (Tag tag : table.tags()) {
+            var reference = new Reference(tag.template(), tag.tag());
+            ofBuild(reference, tag.build())
+                    .ifPresent(template -> loaded.put(
+                            reference, new Tagged(template, tag.movedAt(), Optional.ofNullable(pools.get(reference)))));
         }
+        tags = loaded;
     }
 
-    private Optional<Snapshot> openIfWhole(String id) {
+    public Optional<Template> find(Reference reference) {
+        return tagged(reference)
+                .map(Tagged::template)
+                .or(() -> Ids.isWellFormed(reference.tag()) ? ofBuild(reference, reference.tag()) : Optional.empty());
+    }
+
+    public Template require(String field, String text) {
+        return Reference.tryParse(text).flatMap(this::find).orElseThrow(() -> notFound(field, text));
+    }
+
+    public static FirepitException notFound(String field, Object name) {
+        return FirepitException.inField(
+                TEMPLATE_NOT_FOUND,
+                field,
+                "there is no template '%s'; `%s` lists those that exist, such as '%s'"
+                        .formatted(name, Hint.command("template ls"), BASE));
+    }
+
+    public Optional<Tagged> tagged(Reference reference) {
+        return Optional.ofNullable(tags.get(reference));
+    }
+
+    public List<Tagged> all() {
+        return List.copyOf(tags.values());
+    }
+
+    public List<Tagged> tagsOf(String name) {
+        return tags.values().stream()
+                .filter(tag -> tag.template.reference().name().equals(name))
+                .toList();
+    }
+
+    /** Those that come with Firepit, then all that have a build in any state. */
+    public List<String> names() {
+        return Stream.concat(
+                        builtIns.all().stream()
+                                .map(template -> template.reference().name()),
+                        builds.templates().stream())
+                .toList();
+    }
+
+    /** Returns it in its clean form. */
+    public String requireName(String typed) {
+        return Optional.of(Reference.part("template", typed))
+                .filter(names()::contains)
+                .orElseThrow(() -> notFound("template", typed));
+    }
+
+    /** The disk of a build, which stays until the pin is closed. */
+    public SnapshotKeeper.Pin pinDisk(Template template) {
+        return keeper.pinNamed(() -> Optional.ofNullable(template.build())
+                        .flatMap(builds::find)
+                        .map(BuildTable.Row::snapshot))
+                .orElseThrow(() -> notFound("template", template.reference()));
+    }
+
+    private Optional<Template> ofBuild(Reference reference, String id) {
+        return builds.find(id)
+                .filter(row -> row.template().equals(reference.name()) && row.snapshot() != null)
+                .map(row -> Template.of(
+                        reference,
+                        id,
+                        requireNonNull(row.snapshot()),
+                        Json.ofColumn(requireNonNull(row.blueprint()), Blueprint.class)));
+    }
+
+    /** Records that a build is ready, and moves the tags to it. */
+    public synchronized void publish(Template built, List<String> names) {
+        String blueprint = new String(Json.bytes(built.blueprint()), UTF_8);
+        builds.succeed(
+                requireNonNull(built.build()),
+                READY,
+                built.disk(),
+                blueprint,
+                built.reference().name(),
+                names);
+        load();
+    }
+
+    /** Moves tags to the build that {@code target} names. Running sandboxes are left alone. */
+    public synchronized Template tag(String target, List<String> names) {
+        Template template = require("target", target);
+        refuseBuiltIn(template.reference().name());
+        table.move(
+                template.reference().name(),
+                names.stream().map(name -> Reference.newTag("tag", name)).toList(),
+                requireNonNull(template.build()));
+        load();
+        return template;
+    }
+
+    /** Their builds stay. */
+    public synchronized void untag(String name, List<String> names) {
+        refuseBuiltIn(name);
+        List<String> present = names.stream()
+                .map(tag -> requireTag(new Reference(name, Reference.part("tag", tag)))
+                        .tag())
+                .toList();
+        table.delete(name, present);
+        load();
+    }
+
+    /** Deletes builds that have ended, with their tags. Sandboxes that came from them are unharmed. */
+    public synchronized void deleteBuilds(String name, List<BuildTable.Row> rows) {
+        List<String> ids = rows.stream().map(BuildTable.Row::id).toList();
+        table.delete(
+                name,
+                tagsOf(name).stream()
+                        .map(Tagged::template)
+                        .filter(template -> ids.contains(template.build()))
+                        .map(template -> template.reference().tag())
+                        .toList());
         try {
-            return Optional.of(snapshots.open(id));
-        } catch (FirepitException e) {
-            LOG.warnf("making a template again, since %s", e.getMessage());
-            return Optional.empty();
-        }
-    }
-
-    private Snapshot make(TemplateTable.Key key, Size size) {
-        LOG.infof(
-                "booting the template %s once, with %d vCPU and %d MiB", key.template(), size.cpus(), size.memoryMib());
-        Machine machine = machines.boot(artifacts.path(artifacts.keep(image.baseDisk(), image.baseDigest())), size);
-        try {
-            warmUp(machine);
-            Trust.install(machine.guest().files(), authority.pem());
-            machine.guest().sync(STEP_DEADLINE);
-            machine.guest().disconnect();
-            Snapshot snapshot = captures.capture(machine, true);
-            table.put(key, snapshot.id());
-            return snapshot;
+            keeper.releasing(
+                    rows.stream()
+                            .flatMap(row -> Stream.ofNullable(row.snapshot()))
+                            .toList(),
+                    () -> builds.delete(ids));
         } finally {
-            machine.destroy();
+            load();
         }
     }
 
-    private static void warmUp(Machine machine) {
-        machine.guest().reset(Optional.empty());
-        var spec = new ProcessSpec(
-                WARM_UP, "user", Optional.empty(), Map.of(), false, Optional.empty(), Optional.of(STEP_DEADLINE));
-        machine.guest().processes().runUnlisted(spec);
+    /** Without a size, the pool follows the server's settings again. */
+    public synchronized void setPool(Reference reference, Optional<PoolSize> size) {
+        requireTag(reference);
+        size.ifPresentOrElse(
+                bounds -> {
+                    if (bounds.min < 0 || bounds.min > bounds.max || bounds.max > LARGEST_POOL) {
+                        throw FirepitException.invalid(
+                                bounds.min < 0 ? "min" : "max",
+                                "min is %d and max %d; give 0 <= min <= max <= %d"
+                                        .formatted(bounds.min, bounds.max, LARGEST_POOL));
+                    }
+                    table.setPool(new TagTable.Pool(reference.name(), reference.tag(), bounds.min, bounds.max));
+                },
+                () -> table.deletePool(reference.name(), reference.tag()));
+        load();
+    }
+
+    private Reference requireTag(Reference reference) {
+        if (!tags.containsKey(reference)) {
+            throw notFound("tag", reference);
+        }
+        return reference;
+    }
+
+    public static void refuseBuiltIn(String name) {
+        if (BuiltIns.isName(name)) {
+            throw FirepitException.invalid(
+                    "template",
+                    "'%s' comes with Firepit and can't be changed; build on it under another name".formatted(name));
+        }
     }
 }

@@ -1,6 +1,6 @@
 /**
- * Templates: a snapshot of a booted, warmed guest for each name and size, made on first use. These are the only VMs
- * that a create ever boots.
+ * Templates: names with movable tags over immutable builds, and for each build and size a snapshot of a booted, warmed
+ * guest, made on first use. These are the only VMs that a create ever boots.
  */
 @NullMarked
 package dev.firepit.template;

@@ -16,4 +16,9 @@ public record Size(int cpus, int memoryMib, int diskMib) {
     public long diskBytes() {
         return (long) diskMib << 20;
     }
+
+    /** The length must be a whole number of MiB. */
+    public Size withDisk(long bytes) {
+        return new Size(cpus, memoryMib, Math.toIntExact(bytes >> 20));
+    }
 }

@@ -1,12 +1,12 @@
-package dev.firepit.sandbox;
+package dev.firepit.snapshot;
 
 import dev.firepit.catalog.SnapshotReferences;
+import dev.firepit.error.Undo;
 import dev.firepit.host.Chore;
-import dev.firepit.snapshot.Snapshot;
-import dev.firepit.snapshot.Snapshots;
-import jakarta.inject.Singleton;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.ReadWriteLock;
@@ -17,22 +17,30 @@ import java.util.function.Supplier;
  * Deletes a snapshot once no row names it and no operation has it pinned. Whoever adds or removes a reference holds a
  * pin meanwhile, so letting go of the last pin is the only moment to look.
  */
-@Singleton
 public final class SnapshotKeeper {
     /** Keeps a snapshot on the disk until closed. */
-    final class Pin implements AutoCloseable {
+    public final class Pin implements AutoCloseable {
         private final String id;
 
         private Pin(String id) {
             this.id = id;
         }
 
-        String id() {
+        public String id() {
             return id;
         }
 
-        Snapshot open() {
+        public Snapshot open() {
             return snapshots.open(id);
+        }
+
+        public Snapshot openDisk() {
+            return snapshots.openDisk(id);
+        }
+
+        /** Another pin, which is closed by itself. */
+        public Pin again() {
+            return pin(id);
         }
 
         @Override
@@ -47,15 +55,32 @@ public final class SnapshotKeeper {
     private final Set<String> unwanted = ConcurrentHashMap.newKeySet();
     private final ReadWriteLock deleting = new ReentrantReadWriteLock();
 
-    SnapshotKeeper(Snapshots snapshots, SnapshotReferences references) {
+    public SnapshotKeeper(Snapshots snapshots, SnapshotReferences references) {
         this.snapshots = snapshots;
         this.references = references;
     }
 
     /** The snapshot is safe only if it is new, or a row is seen to name it after this returns. */
-    synchronized Pin pin(String id) {
+    public synchronized Pin pin(String id) {
         pins.merge(id, 1, Integer::sum);
         return new Pin(id);
+    }
+
+    /** Pins the snapshot that a row names, if the row is still there once the pin has taken hold. */
+    public Optional<Pin> pinNamed(Supplier<Optional<String>> row) {
+        return row.get().flatMap(id -> {
+            try (Pin pin = pin(id)) {
+                return row.get().filter(id::equals).map(_ -> pin.again());
+            }
+        });
+    }
+
+    /** Runs a step that may remove the last references to these snapshots. */
+    public void releasing(Collection<String> ids, Runnable step) {
+        try (var pins = new Undo()) {
+            ids.forEach(id -> pins.add(pin(id)::close));
+            step.run();
+        }
     }
 
     private synchronized void unpin(String id) {
@@ -89,7 +114,7 @@ public final class SnapshotKeeper {
     }
 
     /** For reading many snapshots at once. */
-    <T> T whileNoneIsDeleted(Supplier<T> step) {
+    public <T> T whileNoneIsDeleted(Supplier<T> step) {
         deleting.readLock().lock();
         try {
             return step.get();
@@ -99,7 +124,7 @@ public final class SnapshotKeeper {
     }
 
     /** For start-up, when nothing is pinned. */
-    void collectAll() {
+    public void collectAll() {
         Set<String> named = references.all();
         snapshots.ids().stream().filter(id -> !named.contains(id)).forEach(snapshots::delete);
     }

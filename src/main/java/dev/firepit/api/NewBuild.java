@@ -1,0 +1,128 @@
+package dev.firepit.api;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.firepit.build.BuildRequest;
+import dev.firepit.build.Order;
+import dev.firepit.build.Source;
+import dev.firepit.dockerfile.Dockerfile;
+import dev.firepit.error.FirepitException;
+import dev.firepit.oci.ImageSource;
+import dev.firepit.template.Startup;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Stream;
+import org.eclipse.microprofile.openapi.annotations.media.Schema;
+import org.jspecify.annotations.Nullable;
+
+@Schema(description = "Give exactly one of image, archive, dockerfile and checkpoint.")
+public record NewBuild(
+        @Schema(required = true, description = "NAME or NAME:TAG.") @Nullable
+        String template,
+
+        @Schema(description = "More tags that move to the build once it is ready. With none at all: default.") @Nullable
+        List<String> tags,
+
+        @Schema(description = "An image in a registry; http:// before it asks for no TLS.") @Nullable
+        String image,
+
+        @Schema(description = "The upload of a `docker save` or OCI archive.") @Nullable
+        String archive,
+
+        @Schema(description = "A Dockerfile's text.") @Nullable
+        String dockerfile,
+
+        @Schema(description = "The upload of a tar of the files that the Dockerfile copies.") @Nullable
+        String context,
+
+        @Schema(description = "Values for its ARGs.") @Nullable
+        Map<String, String> args,
+
+        @Schema(description = "The stage to build. Default: the last.") @Nullable
+        String target,
+
+        @Nullable String checkpoint,
+
+        @Schema(description = "Take the checkpoint's disk, and leave its memory.") @Nullable
+        Boolean fromDisk,
+
+        @Schema(description = "A shell command that every sandbox finds running.") @Nullable
+        String start,
+
+        @Schema(description = "A shell command that succeeds once it is ready.") @Nullable
+        String ready,
+
+        @Schema(description = "How long that may take. Default: 300.") @Nullable
+        Integer readySeconds,
+
+        @Nullable Integer cpus,
+        @Nullable Integer memoryMib,
+        @Nullable Integer diskMib,
+
+        @Schema(description = "For steps and the start command. Default: the public internet.") @Nullable
+        NetworkDocument network,
+
+        @Nullable List<Login> logins,
+
+        @Schema(description = "Run every step, cached or not.") @Nullable
+        Boolean noCache)
+        implements RequestDocument {
+
+    @Schema(
+            name = "RegistryLogin",
+            description = "Never stored.",
+            requiredProperties = {"registry", "username", "password"})
+    public record Login(
+            @Nullable String registry,
+            @Nullable String username,
+            @Schema(writeOnly = true) @Nullable String password) implements RequestDocument {}
+
+    Order toOrder() {
+        return Order.of(
+                Fields.required("template", template), requireNonNullElse(tags, List.of()), cpus, memoryMib, diskMib);
+    }
+
+    BuildRequest toRequest() {
+        List<ImageSource.Login> checked = requireNonNullElse(logins, List.<Login>of()).stream()
+                .map(login -> new ImageSource.Login(
+                        ImageSource.Remote.registryOf(Fields.required("logins.registry", login.registry)),
+                        Fields.required("logins.username", login.username),
+                        Fields.required("logins.password", login.password)))
+                .toList();
+        return new BuildRequest(
+                source(),
+                start,
+                ready,
+                requireNonNullElse(readySeconds, Startup.DEFAULT_TIMEOUT_SECONDS),
+                network == null ? BuildRequest.PUBLIC_INTERNET : NetworkDocument.toPolicy(network),
+                checked,
+                requireNonNullElse(noCache, false));
+    }
+
+    private Source source() {
+        if (Stream.of(image, archive, dockerfile, checkpoint)
+                        .filter(Objects::nonNull)
+                        .count()
+                != 1) {
+            throw FirepitException.invalid("image", "give exactly one of image, archive, dockerfile and checkpoint");
+        }
+        if (dockerfile == null && (context != null || args != null || target != null)) {
+            throw FirepitException.invalid("dockerfile", "is missing; context, args and target need it");
+        }
+        if (checkpoint == null && fromDisk != null) {
+            throw FirepitException.invalid("fromDisk", "needs a checkpoint");
+        }
+        if (image != null) {
+            return new Source.Image(ImageSource.Remote.parse("image", image));
+        }
+        if (dockerfile != null) {
+            return new Source.FromDockerfile(
+                    Dockerfile.parse(dockerfile), context, requireNonNullElse(args, Map.of()), target);
+        }
+        return archive != null
+                ? new Source.Archive(archive)
+                : new Source.FromCheckpoint(requireNonNull(checkpoint), requireNonNullElse(fromDisk, false));
+    }
+}

@@ -1,0 +1,168 @@
+package dev.firepit.api;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.firepit.build.Builds;
+import dev.firepit.pool.Pools;
+import dev.firepit.template.BuiltIns;
+import dev.firepit.template.Reference;
+import dev.firepit.template.Templates;
+import io.quarkus.runtime.annotations.RegisterForReflection;
+import io.smallrye.common.annotation.RunOnVirtualThread;
+import jakarta.ws.rs.DELETE;
+import jakarta.ws.rs.GET;
+import jakarta.ws.rs.PUT;
+import jakarta.ws.rs.Path;
+import jakarta.ws.rs.PathParam;
+import java.time.Instant;
+import java.util.List;
+import java.util.Optional;
+import org.eclipse.microprofile.openapi.annotations.Operation;
+import org.eclipse.microprofile.openapi.annotations.media.Schema;
+import org.eclipse.microprofile.openapi.annotations.tags.Tag;
+import org.jspecify.annotations.Nullable;
+
+@Path("/api/v1/templates")
+@Tag(name = "Templates")
+@RunOnVirtualThread
+@RegisterForReflection
+public final class TemplateResource {
+    private final Templates templates;
+    private final Builds builds;
+    private final Pools pools;
+
+    TemplateResource(Templates templates, Builds builds, Pools pools) {
+        this.templates = templates;
+        this.builds = builds;
+        this.pools = pools;
+    }
+
+    @Schema(
+            name = "Template",
+            requiredProperties = {"name", "builtIn", "tags"})
+    public record TemplateDocument(String name, boolean builtIn, List<TagDocument> tags) {}
+
+    @Schema(
+            name = "Tag",
+            requiredProperties = {"tag", "blueprint", "pool"})
+    public record TagDocument(
+            String tag,
+
+            @Schema(description = "Absent for a built-in template.") @Nullable
+            String build,
+
+            @Nullable Instant movedAt,
+            BlueprintDocument blueprint,
+            PoolDocument pool) {}
+
+    @Schema(
+            name = "Pool",
+            requiredProperties = {"min", "max", "warm"})
+    public record PoolDocument(
+            int min,
+            int max,
+
+            @Schema(description = "How many VMs are warm now.")
+            int warm) {}
+
+    public record TemplateList(@Schema(required = true) List<TemplateDocument> items) {}
+
+    public record NewTag(
+            @Schema(required = true, description = "A build's id, or another tag of the template.") @Nullable
+            String target)
+            implements RequestDocument {}
+
+    public record NewPool(
+            @Schema(required = true, description = "Warm VMs to keep at all times.") @Nullable
+            Integer min,
+
+            @Schema(description = "The most that demand raises it to. Default: min, or the server's if that is more.")
+            @Nullable
+            Integer max)
+            implements RequestDocument {}
+
+    @GET
+    @Operation(operationId = "listTemplates", summary = "List templates, with their tags")
+    public TemplateList list() {
+        return new TemplateList(templates.names().stream().map(this::describe).toList());
+    }
+
+    @GET
+    @Path("{name}")
+    @Operation(operationId = "getTemplate", summary = "Get a template")
+    public TemplateDocument get(@PathParam("name") String name) {
+        return describe(templates.requireName(name));
+    }
+
+    @DELETE
+    @Path("{name}")
+    @Operation(operationId = "deleteTemplate", summary = "Delete a template with all its builds, harming no sandbox")
+    public void delete(@PathParam("name") String name) {
+        builds.deleteTemplate(Reference.part("template", name));
+    }
+
+    @PUT
+    @Path("{name}/tags/{tag}")
+    @Operation(
+            operationId = "setTag",
+            summary = "Make or move a tag; its pool is refilled, and running sandboxes are left alone")
+    public TagDocument tag(@PathParam("name") String name, @PathParam("tag") String tag, NewTag body) {
+        Reference reference = reference(name, tag);
+        templates.tag(reference.name() + ":" + Fields.required("target", body.target), List.of(tag));
+        return describe(reference);
+    }
+
+    @DELETE
+    @Path("{name}/tags/{tag}")
+    @Operation(operationId = "deleteTag", summary = "Delete a tag, and keep its build")
+    public void untag(@PathParam("name") String name, @PathParam("tag") String tag) {
+        templates.untag(Reference.part("template", name), List.of(tag));
+    }
+
+    @PUT
+    @Path("{name}/tags/{tag}/pool")
+    @Operation(operationId = "setPool", summary = "Set how many VMs of a tag are kept warm")
+    public TagDocument setPool(@PathParam("name") String name, @PathParam("tag") String tag, NewPool body) {
+        Reference reference = reference(name, tag);
+        int min = Fields.required("min", body.min);
+        templates.setPool(
+                reference,
+                Optional.of(
+                        new Templates.PoolSize(min, requireNonNullElse(body.max, Math.max(min, pools.usualMax())))));
+        return describe(reference);
+    }
+
+    @DELETE
+    @Path("{name}/tags/{tag}/pool")
+    @Operation(operationId = "resetPool", summary = "Let a tag's pool follow the server's settings again")
+    public TagDocument resetPool(@PathParam("name") String name, @PathParam("tag") String tag) {
+        templates.setPool(reference(name, tag), Optional.empty());
+        return describe(reference(name, tag));
+    }
+
+    private static Reference reference(String name, String tag) {
+        return new Reference(Reference.part("template", name), Reference.part("tag", tag));
+    }
+
+    private TemplateDocument describe(String name) {
+        return new TemplateDocument(
+                name,
+                BuiltIns.isName(name),
+                templates.tagsOf(name).stream().map(this::describe).toList());
+    }
+
+    private TagDocument describe(Reference reference) {
+        return describe(templates.tagged(reference).orElseThrow(() -> Templates.notFound("tag", reference)));
+    }
+
+    private TagDocument describe(Templates.Tagged tag) {
+        Reference reference = tag.template().reference();
+        Templates.PoolSize size = pools.sizeOf(reference);
+        return new TagDocument(
+                reference.tag(),
+                tag.template().build(),
+                tag.movedAt(),
+                BlueprintDocument.of(tag.template().blueprint()),
+                new PoolDocument(size.min(), size.max(), pools.count(reference)));
+    }
+}

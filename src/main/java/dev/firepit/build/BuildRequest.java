@@ -1,0 +1,58 @@
+package dev.firepit.build;
+
+import dev.firepit.egress.NetworkPolicy;
+import dev.firepit.error.FirepitException;
+import dev.firepit.oci.ImageSource;
+import dev.firepit.sandbox.Limits;
+import dev.firepit.template.Startup;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How to make a template. Without {@code start}, that of the template that it builds on stays.
+ *
+ * @param network what its steps and its start command may reach
+ */
+public record BuildRequest(
+        Source source,
+        @Nullable String start,
+        @Nullable String ready,
+        int readySeconds,
+        NetworkPolicy network,
+        List<ImageSource.Login> logins,
+        boolean noCache) {
+    public static final NetworkPolicy PUBLIC_INTERNET =
+            new NetworkPolicy(List.of("*"), List.of(), List.of(), List.of());
+
+    private static final int LONGEST_COMMAND = 32 * 1024;
+
+    public BuildRequest {
+        checkCommand("start", start);
+        checkCommand("ready", ready);
+        Limits.checkRange("readySeconds", readySeconds, 1, 3600);
+    }
+
+    private static void checkCommand(String field, @Nullable String script) {
+        if (script != null && (script.isBlank() || script.length() > LONGEST_COMMAND || script.contains("\0"))) {
+            throw FirepitException.invalid(
+                    field, "must be a shell command of 1 to %d characters, with no NUL".formatted(LONGEST_COMMAND));
+        }
+    }
+
+    BuildRequest with(NetworkPolicy checked) {
+        return new BuildRequest(source, start, ready, readySeconds, checked, logins, noCache);
+    }
+
+    Startup startup(Startup inherited) {
+        if (start != null) {
+            return new Startup(start, ready, readySeconds, network);
+        }
+        return inherited.isEmpty() && ready == null
+                ? Startup.NONE
+                : new Startup(
+                        inherited.start(),
+                        ready == null ? inherited.ready() : ready,
+                        ready == null ? inherited.timeoutSeconds() : readySeconds,
+                        network);
+    }
+}

@@ -1,0 +1,50 @@
+package dev.firepit.build;
+
+import dev.firepit.host.Store;
+import dev.firepit.settings.Setting;
+import dev.firepit.settings.Settings;
+import dev.firepit.template.TemplateSnapshots;
+import jakarta.inject.Singleton;
+import java.time.Duration;
+import java.time.Instant;
+
+/** What happens to builds and their leavings with no caller. */
+@Singleton
+public final class BuildUpkeep {
+    private final Jobs jobs;
+    private final Uploads uploads;
+    private final StepCache cache;
+    private final TemplateSnapshots snapshots;
+    private final Store store;
+    private final Duration cacheLifetime;
+
+    BuildUpkeep(
+            Settings settings, Jobs jobs, Uploads uploads, StepCache cache, TemplateSnapshots snapshots, Store store) {
+        this.jobs = jobs;
+        this.uploads = uploads;
+        this.cache = cache;
+        this.snapshots = snapshots;
+        this.store = store;
+        cacheLifetime = Duration.ofDays(settings.integer(Setting.TEMPLATE_CACHE_DAYS, 0));
+    }
+
+    public void recover() {
+        jobs.failLeftovers();
+    }
+
+    public void stop() {
+        jobs.stopAll();
+    }
+
+    public void sweep() {
+        jobs.all().forEach(job -> job.log().flush());
+        jobs.failUnowned("its end couldn't be recorded; the server's log has the details");
+        snapshots.forgetOutdated();
+        uploads.expire();
+        cache.forget(Instant.now().minus(cacheLifetime), Integer.MAX_VALUE);
+        // Memory images first, since they cost only a boot to make again.
+        if (store.isShort() && !snapshots.evictOne()) {
+            cache.forget(Instant.now(), 1);
+        }
+    }
+}

@@ -1,0 +1,195 @@
+package dev.firepit.build;
+
+import static dev.firepit.error.ErrorCode.NO_CAPACITY;
+import static dev.firepit.error.ErrorCode.WRONG_STATE;
+
+import dev.firepit.catalog.BuildTable;
+import dev.firepit.error.FirepitException;
+import dev.firepit.error.Undo;
+import dev.firepit.host.Chore;
+import dev.firepit.host.DataFolder;
+import dev.firepit.host.HostFiles;
+import dev.firepit.host.Ids;
+import dev.firepit.oci.Images;
+import dev.firepit.settings.Setting;
+import dev.firepit.settings.Settings;
+import jakarta.inject.Singleton;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.locks.LockSupport;
+
+/** Runs builds in the background, a few at once, and records how each ends. */
+@Singleton
+final class Jobs {
+    private static final Duration POLL = Duration.ofMillis(20);
+    private static final Duration LONGEST_RESERVATION = Duration.ofHours(2);
+    private static final int MOST_WAITING = 200;
+    private static final String CUT_SHORT =
+            "the server stopped during the build; start it again, and its finished steps are reused";
+
+    private final BuildTable table;
+    private final Uploads uploads;
+    private final Builder builder;
+    private final Path folders;
+    private final Duration longest;
+    private final int atOnce;
+    private final long sizeLimit;
+    private final Map<String, Job> jobs = new ConcurrentHashMap<>();
+
+    /** Those that have a request, in order; the first few run. */
+    private final List<Job> queue = new CopyOnWriteArrayList<>();
+
+    Jobs(Settings settings, BuildTable table, Uploads uploads, Builder builder) {
+        this.table = table;
+        this.uploads = uploads;
+        this.builder = builder;
+        folders = DataFolder.of(settings).buildFiles();
+        longest = Duration.ofSeconds(settings.integer(Setting.TEMPLATE_BUILD_SECONDS, 1));
+        sizeLimit = Images.limit(settings);
+        atOnce = settings.integer(Setting.TEMPLATE_BUILDS, 1);
+    }
+
+    /** For start-up. Their VMs go like any other that no sandbox owns. */
+    void failLeftovers() {
+        failUnowned(CUT_SHORT);
+        HostFiles.deleteDeepTree(folders);
+    }
+
+    /** Ends those whose end couldn't be recorded, as on a full disk. */
+    synchronized void failUnowned(String reason) {
+        Set<String> owned = Set.copyOf(jobs.keySet());
+        List<String> unfinished = List.of(Build.State.WAITING.wireName(), Build.State.BUILDING.wireName());
+        for (BuildTable.Row row : table.list(Optional.empty(), unfinished, "", Integer.MAX_VALUE)) {
+            if (!owned.contains(row.id())) {
+                table.fail(row.id(), Build.State.FAILED.wireName(), reason, Build.BASE);
+            }
+        }
+    }
+
+    Optional<Job> find(String id) {
+        return Optional.ofNullable(jobs.get(id));
+    }
+
+    List<Job> all() {
+        return List.copyOf(jobs.values());
+    }
+
+    /** Records a build, whose thread waits for {@link #start}. */
+    synchronized Job reserve(Order order) {
+        if (jobs.size() >= MOST_WAITING) {
+            throw new FirepitException(
+                    NO_CAPACITY, "%d builds are waiting; try again once some have ended".formatted(MOST_WAITING));
+        }
+        String id = Ids.next();
+        var job = new Job(id, order, folders.resolve(id), new BuildLog(table, id), sizeLimit);
+        table.insert(id, order.template(), Build.State.WAITING.wireName(), "");
+        jobs.put(id, job);
+        // A platform thread, since the programs that unpack an image die with the thread that started them.
+        Thread.ofPlatform().daemon().name("build " + id).start(() -> run(job));
+        return job;
+    }
+
+    void start(Job job, BuildRequest request) {
+        synchronized (job) {
+            if (job.stopped().isPresent() || !job.accept(request)) {
+                throw new FirepitException(
+                        WRONG_STATE, "build %s has been started or stopped already".formatted(job.id()));
+            }
+            try {
+                HostFiles.makePrivateFolder(job.folder());
+                for (String name : request.source().uploads()) {
+                    uploads.handOver(name, job.folder());
+                }
+            } catch (IOException e) {
+                job.stop(
+                        Build.State.FAILED,
+                        FirepitException.couldNot("take the build's files", e).getMessage());
+            }
+            queue.add(job);
+        }
+    }
+
+    private void run(Job job) {
+        try (var ending = new Undo()) {
+            ending.add(() -> job.ended().complete(true));
+            ending.add(() -> jobs.remove(job.id()));
+            ending.add(() -> queue.remove(job));
+            try {
+                build(job);
+            } catch (RuntimeException e) {
+                fail(job, e);
+            }
+        } catch (RuntimeException e) {
+            Chore.report("ending build " + job.id(), e);
+        }
+    }
+
+    private void build(Job job) {
+        try (var cleanUp = new Undo()) {
+            cleanUp.add(() -> removeFiles(job));
+            awaitTurn(job);
+            cleanUp.add(
+                    job.limit(
+                            longest,
+                            "the build ran over %d seconds; shorten it, or raise %s"
+                                    .formatted(longest.toSeconds(), Setting.TEMPLATE_BUILD_SECONDS.key())),
+                    timer -> timer.cancel(false));
+            table.setState(
+                    job.id(),
+                    Build.State.BUILDING.wireName(),
+                    job.request().source().words());
+            builder.build(job);
+        }
+    }
+
+    private void awaitTurn(Job job) {
+        Instant deadline = Instant.now().plus(LONGEST_RESERVATION);
+        for (boolean told = false; ; LockSupport.parkNanos(POLL.toNanos())) {
+            int place = queue.indexOf(job);
+            if (!job.hasRequest() && Instant.now().isAfter(deadline)) {
+                job.stop(Build.State.FAILED, "its client never sent the steps");
+            }
+            job.check();
+            if (place >= 0 && place < atOnce) {
+                return;
+            }
+            if (place >= 0 && !told) {
+                job.log().info("waiting for %d earlier builds".formatted(place));
+                told = true;
+            }
+        }
+    }
+
+    private static void removeFiles(Job job) {
+        synchronized (job) {
+            HostFiles.deleteDeepTree(job.folder());
+        }
+    }
+
+    private void fail(Job job, RuntimeException failure) {
+        Job.Stop why = job.stopped().orElseGet(() -> {
+            if (failure instanceof FirepitException) {
+                return new Job.Stop(Build.State.FAILED, String.valueOf(failure.getMessage()));
+            }
+            Chore.report("build " + job.id(), failure);
+            return new Job.Stop(Build.State.FAILED, "this is a bug; the server's log has the details");
+        });
+        job.log().flush();
+        table.fail(job.id(), why.state().wireName(), why.reason(), job.step());
+    }
+
+    /** Returns once all have ended. */
+    void stopAll() {
+        List<Job> all = all();
+        all.forEach(job -> job.stop(Build.State.FAILED, CUT_SHORT));
+        all.forEach(job -> job.ended().join());
+    }
+}

@@ -1,0 +1,46 @@
+package dev.firepit.build;
+
+import dev.firepit.machine.Captures;
+import dev.firepit.pool.Pools;
+import dev.firepit.template.Furnishing;
+import dev.firepit.template.Workshop;
+import dev.firepit.template.Workshops;
+import dev.firepit.vmm.Size;
+import jakarta.inject.Singleton;
+import java.nio.file.Path;
+
+/** Opens stages, and holds what they work with. */
+@Singleton
+final class Stages {
+    /** Compilers and package managers need more than a sandbox's default. */
+    private static final int LEAST_MEMORY_MIB = 1024;
+
+    private final StepCache cache;
+    private final Workshops workshops;
+    private final Pools pools;
+    private final Captures captures;
+    private final Furnishing furnishing;
+
+    Stages(StepCache cache, Workshops workshops, Pools pools, Captures captures, Furnishing furnishing) {
+        this.cache = cache;
+        this.workshops = workshops;
+        this.pools = pools;
+        this.captures = captures;
+        this.furnishing = furnishing;
+    }
+
+    Stage open(Job job, Foundation foundation) {
+        return new Stage(
+                job,
+                foundation,
+                cache,
+                disk -> boot(job, disk, job.order().size(foundation.size())),
+                captures,
+                furnishing);
+    }
+
+    private Workshop boot(Job job, Path disk, Size size) {
+        var roomy = new Size(size.cpus(), Math.max(size.memoryMib(), LEAST_MEMORY_MIB), size.diskMib());
+        return pools.withRoom(() -> workshops.boot(disk, roomy, job.request().network(), job.audience()));
+    }
+}

@@ -1,0 +1,108 @@
+package dev.firepit.build;
+
+import dev.firepit.error.ErrorCode;
+import dev.firepit.error.FirepitException;
+import dev.firepit.host.DataFolder;
+import dev.firepit.host.HostFiles;
+import dev.firepit.host.Ids;
+import dev.firepit.oci.Images;
+import dev.firepit.settings.Settings;
+import jakarta.inject.Singleton;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.time.Duration;
+import java.time.Instant;
+
+/** Files that clients send ahead of a build. None outlasts a day, or the server. */
+@Singleton
+public final class Uploads {
+    private static final Duration LIFETIME = Duration.ofDays(1);
+    private static final int CHUNK = 256 * 1024;
+
+    private final Path folder;
+    private final long limit;
+
+    Uploads(Settings settings) {
+        folder = DataFolder.of(settings).buildFiles().resolve("uploads");
+        limit = Images.limit(settings);
+    }
+
+    /** Returns its id. It goes with the first build that takes it. */
+    public String add(InputStream content) {
+        String id = Ids.next();
+        put(id, content);
+        return id;
+    }
+
+    /** Under a digest of the client's choosing, for any number of builds. */
+    public void put(String name, InputStream content) {
+        Path draft = folder.resolve(Ids.next() + ".part");
+        try {
+            HostFiles.makePrivateFolder(folder);
+            try (OutputStream file = Files.newOutputStream(draft)) {
+                receive(content, file);
+            }
+            Files.move(draft, path(name), StandardCopyOption.ATOMIC_MOVE);
+        } catch (IOException e) {
+            throw FirepitException.couldNot("receive the upload", e);
+        } finally {
+            HostFiles.deleteEntry(draft);
+        }
+    }
+
+    private void receive(InputStream content, OutputStream file) throws IOException {
+        var chunk = new byte[CHUNK];
+        long total = 0;
+        for (int count = content.readNBytes(chunk, 0, CHUNK); count > 0; count = content.readNBytes(chunk, 0, CHUNK)) {
+            total += count;
+            if (total > limit) {
+                throw Images.tooLarge("the upload", limit);
+            }
+            DataFolder.requireRoom(folder);
+            file.write(chunk, 0, count);
+        }
+    }
+
+    /** Whether it is there, and will be for a day more. */
+    public boolean renew(String name) {
+        return path(name).toFile().setLastModified(System.currentTimeMillis());
+    }
+
+    void require(String name) {
+        if (!renew(name)) {
+            throw notFound(name);
+        }
+    }
+
+    /** Gives the file a name in a build's own folder. */
+    void handOver(String name, Path into) throws IOException {
+        Files.createLink(into.resolve(name), path(name));
+        if (Ids.isWellFormed(name)) {
+            Files.delete(path(name));
+        }
+    }
+
+    void expire() {
+        long oldest = Instant.now().minus(LIFETIME).toEpochMilli();
+        HostFiles.list(folder).stream()
+                .filter(file -> file.toFile().lastModified() < oldest)
+                .forEach(HostFiles::deleteEntry);
+    }
+
+    private Path path(String name) {
+        if (!name.matches("[a-z0-9]{1,64}")) {
+            throw notFound(name);
+        }
+        return folder.resolve(name);
+    }
+
+    private static FirepitException notFound(String name) {
+        return new FirepitException(
+                ErrorCode.UPLOAD_NOT_FOUND,
+                "there is no upload '%s'; it was used, or has expired, so send it again".formatted(name));
+    }
+}

@@ -1,0 +1,144 @@
+package dev.firepit.catalog;
+
+import static dev.firepit.catalog.Catalog.TENANT;
+
+import dev.firepit.catalog.Catalog.Statement;
+import jakarta.inject.Singleton;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** The tables {@code builds} and {@code build_lines}. */
+@Singleton
+public final class BuildTable {
+    public record Row(
+            String id,
+            String template,
+            String state,
+            String source,
+            @Nullable String snapshot,
+            @Nullable String blueprint,
+            @Nullable String failure,
+            int failedStep,
+            Instant createdAt,
+            @Nullable Instant finishedAt) {}
+
+    public record Line(int number, Instant time, String kind, String text) {}
+
+    private final Catalog catalog;
+
+    BuildTable(Catalog catalog) {
+        this.catalog = catalog;
+    }
+
+    public void insert(String id, String template, String state, String source) {
+        catalog.write(new Insert("builds")
+                .set("id", id)
+                .set("tenant", TENANT)
+                .set("template", template)
+                .set("state", state)
+                .set("source", source)
+                .set("created_at", System.currentTimeMillis())
+                .statement());
+    }
+
+    public Optional<Row> find(String id) {
+        return catalog.query(new Search("builds").where("id = ?", id).page("", 1, false), BuildTable::read).stream()
+                .findFirst();
+    }
+
+    /** Newest first. No states means any. */
+    public List<Row> list(Optional<String> template, List<String> states, String after, int limit) {
+        return catalog.query(
+                new Search("builds")
+                        .equal("template", template)
+                        .oneOf("state", states)
+                        .page(after, limit, true),
+                BuildTable::read);
+    }
+
+    public List<String> templates() {
+        return catalog.query(
+                Statement.of("SELECT DISTINCT template FROM builds WHERE tenant = ? ORDER BY template", TENANT),
+                row -> row.getString(1));
+    }
+
+    public void setState(String id, String state, String source) {
+        catalog.write(Statement.of("UPDATE builds SET state = ?, source = ? WHERE id = ?", state, source, id));
+    }
+
+    /** Makes the build ready and moves the tags to it, in one step. */
+    public void succeed(
+            String id, String state, String snapshot, String blueprint, String template, List<String> tags) {
+        var statements = new ArrayList<>(TagTable.moves(template, tags, id));
+        statements.add(Statement.of(
+                "UPDATE builds SET state = ?, snapshot = ?, blueprint = ?, finished_at = ? WHERE id = ?",
+                state,
+                snapshot,
+                blueprint,
+                System.currentTimeMillis(),
+                id));
+        catalog.write(statements);
+    }
+
+    public void fail(String id, String state, String failure, int step) {
+        catalog.write(Statement.of(
+                "UPDATE builds SET state = ?, failure = ?, failed_step = ?, finished_at = ? WHERE id = ? AND finished_at IS NULL",
+                state,
+                failure,
+                step,
+                System.currentTimeMillis(),
+                id));
+    }
+
+    /** Their tags and logs go with them. */
+    public void delete(List<String> ids) {
+        catalog.write(ids.stream()
+                .map(id -> Statement.of("DELETE FROM builds WHERE id = ?", id))
+                .toList());
+    }
+
+    public void append(String build, List<Line> lines) {
+        catalog.write(lines.stream()
+                .map(line -> new Insert("build_lines")
+                        .set("build", build)
+                        .set("number", line.number)
+                        .set("time", line.time.toEpochMilli())
+                        .set("kind", line.kind)
+                        .set("text", line.text)
+                        .statement())
+                .toList());
+    }
+
+    public List<Line> lines(String build, long after, int limit) {
+        return catalog.query(
+                Statement.of(
+                        "SELECT * FROM build_lines WHERE build = ? AND number > ? ORDER BY number LIMIT ?",
+                        build,
+                        after,
+                        limit),
+                row -> new Line(
+                        row.getInt("number"),
+                        Instant.ofEpochMilli(row.getLong("time")),
+                        row.getString("kind"),
+                        row.getString("text")));
+    }
+
+    private static Row read(ResultSet row) throws SQLException {
+        return new Row(
+                row.getString("id"),
+                row.getString("template"),
+                row.getString("state"),
+                row.getString("source"),
+                row.getString("snapshot"),
+                row.getString("blueprint"),
+                row.getString("failure"),
+                row.getInt("failed_step"),
+                Instant.ofEpochMilli(row.getLong("created_at")),
+                Columns.time(row, "finished_at"));
+    }
+}

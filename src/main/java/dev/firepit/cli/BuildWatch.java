@@ -1,0 +1,47 @@
+package dev.firepit.cli;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.firepit.client.ApiClient;
+import java.util.function.Consumer;
+
+/** One build, as the command line follows it, through a restart of the server too. */
+final class BuildWatch {
+    private final ServerConnection server;
+    private final String route;
+    private long seen;
+
+    BuildWatch(ServerConnection server, String id) {
+        this.server = server;
+        route = ApiClient.route("/builds/%s", id);
+    }
+
+    /** Gives each line of its log, and returns the build once it has ended. */
+    JsonNode follow(Consumer<JsonNode> reader) {
+        return server.patiently(api -> {
+            try (var events = api.getEvents(route + "/log/follow?cursor=" + seen)) {
+                for (var event = events.nextDocument();
+                        !event.path("type").asText().equals("end");
+                        event = events.nextDocument()) {
+                    if (event.has("line")) {
+                        seen = event.at("/line/number").asLong();
+                        reader.accept(event.path("line"));
+                    }
+                }
+            }
+            return api.get(route);
+        });
+    }
+
+    JsonNode cancel() {
+        return server.api().post(route + "/cancel", ApiClient.object());
+    }
+
+    static String words(JsonNode line) {
+        String mark = switch (line.path("kind").asText()) {
+            case "step" -> "==> ";
+            case "output" -> "  | ";
+            default -> "    ";
+        };
+        return mark + Screen.harmless(line.path("text").asText());
+    }
+}

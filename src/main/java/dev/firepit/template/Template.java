@@ -1,0 +1,33 @@
+package dev.firepit.template;
+
+import dev.firepit.host.HostFiles;
+import dev.firepit.host.Json;
+import dev.firepit.vmm.Size;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a reference stood for at one moment.
+ *
+ * @param build null for a template that comes with Firepit
+ * @param disk the id of the build's snapshot; or for one that comes with Firepit, its name
+ * @param fingerprint the same for any two whose sandboxes would be alike
+ */
+public record Template(
+        Reference reference, @Nullable String build, String disk, Blueprint blueprint, String fingerprint) {
+    public static Template of(Reference reference, String build, String snapshot, Blueprint blueprint) {
+        return new Template(reference, build, snapshot, blueprint, fingerprint(snapshot, blueprint));
+    }
+
+    static String fingerprint(String content, Blueprint blueprint) {
+        return HostFiles.sha256(Json.bytes(List.of(content, blueprint)));
+    }
+
+    public boolean isBuiltIn() {
+        return build == null;
+    }
+
+    public Size size() {
+        return blueprint.size();
+    }
+}

@@ -1,0 +1,209 @@
+package dev.firepit.template;
+
+import dev.firepit.catalog.TemplateSnapshotTable;
+import dev.firepit.catalog.TemplateSnapshotTable.Variant;
+import dev.firepit.error.FirepitException;
+import dev.firepit.host.HostFiles;
+import dev.firepit.host.Json;
+import dev.firepit.host.KeyedLocks;
+import dev.firepit.machine.Platforms;
+import dev.firepit.secret.Authority;
+import dev.firepit.settings.Setting;
+import dev.firepit.settings.Settings;
+import dev.firepit.snapshot.Snapshot;
+import dev.firepit.snapshot.SnapshotKeeper;
+import dev.firepit.snapshot.SnapshotKeeper.Pin;
+import dev.firepit.vmm.RateLimits;
+import dev.firepit.vmm.Size;
+import jakarta.inject.Singleton;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import org.jboss.logging.Logger;
+
+/** Finds, makes and evicts the snapshots that sandboxes of a template and size start from. */
+@Singleton
+public final class TemplateSnapshots {
+    private static final Logger LOG = Logger.getLogger(TemplateSnapshots.class);
+
+    /** A template's snapshot, which stays on the disk until this is closed. */
+    public record Lent(Snapshot snapshot, Pin pin) implements AutoCloseable {
+        @Override
+        public void close() {
+            pin.close();
+        }
+    }
+
+    private final TemplateSnapshotTable table;
+    private final Templates templates;
+    private final BuiltIns builtIns;
+    private final SnapshotKeeper keeper;
+    private final WarmUps warmUps;
+    private final String platform;
+    private final Duration recently;
+
+    /** Those that this server has used. Their pins spare each create a look into the catalog. */
+    private final Map<Variant, Lent> open = new ConcurrentHashMap<>();
+
+    private final Map<Variant, Instant> usedAt = new ConcurrentHashMap<>();
+    private final KeyedLocks<Variant> making = new KeyedLocks<>();
+
+    TemplateSnapshots(
+            Settings settings,
+            TemplateSnapshotTable table,
+            Templates templates,
+            BuiltIns builtIns,
+            SnapshotKeeper keeper,
+            WarmUps warmUps,
+            Platforms platforms,
+            Authority authority) {
+        this.table = table;
+        this.templates = templates;
+        this.builtIns = builtIns;
+        this.keeper = keeper;
+        this.warmUps = warmUps;
+        recently = Duration.ofSeconds(settings.integer(Setting.POOL_WINDOW_SECONDS, 1));
+        // Firecracker's snapshots hold the rate limits too.
+        platform = HostFiles.sha256(Json.bytes(List.of(
+                platforms.current(),
+                RateLimits.of(settings),
+                platforms.vmm().kernelArguments(),
+                authority.pem(),
+                WarmUps.VERSION)));
+    }
+
+    /** Boots the template first if it has no snapshot at this size. */
+    public Lent lend(Template template, Size size) {
+        if (template.blueprint().live()) {
+            return lendLive(template, size);
+        }
+        return lend(template, size, () -> true, () -> {
+            LOG.infof(
+                    "booting the template %s once, with %d vCPU and %d MiB",
+                    template.reference(), size.cpus(), size.memoryMib());
+            if (template.isBuiltIn()) {
+                return warmUps.make(builtIns.disk(template), template, size, Audience.none());
+            }
+            try (Pin disk = templates.pinDisk(template)) {
+                return warmUps.make(disk.openDisk().disk(), template, size, Audience.none());
+            }
+        });
+    }
+
+    /** For a build that isn't ready yet. Returns whether an earlier one had left the same snapshot. */
+    public boolean prepare(Template template, Path disk, Audience audience) {
+        var made = new AtomicBoolean();
+        lend(template, template.size(), () -> !audience.stop().isDone(), () -> {
+                    made.set(true);
+                    return warmUps.make(disk, template, template.size(), audience);
+                })
+                .close();
+        return !made.get();
+    }
+
+    /** Whether {@link #lend} would return at once. */
+    public boolean isReady(Template template, Size size) {
+        return template.blueprint().live() || open.containsKey(key(template, size));
+    }
+
+    private Lent lendLive(Template template, Size size) {
+        if (!size.equals(template.size())) {
+            throw FirepitException.invalid(
+                    "template",
+                    "'%s' holds a checkpoint's memory, which fixes its size; leave the size out"
+                            .formatted(template.reference()));
+        }
+        try (Pin pin = templates.pinDisk(template)) {
+            return new Lent(pin.open(), pin.again());
+        }
+    }
+
+    private Lent lend(Template template, Size size, BooleanSupplier wanted, Supplier<Snapshot> make) {
+        Variant key = key(template, size);
+        try (var _ = making.lockWhile(key, wanted)) {
+            Lent kept = open.get(key);
+            if (kept == null) {
+                kept = reopen(key).orElseGet(() -> record(key, make.get()));
+                open.put(key, kept);
+            }
+            usedAt.put(key, Instant.now());
+            return new Lent(kept.snapshot, kept.pin.again());
+        }
+    }
+
+    private Optional<Lent> reopen(Variant key) {
+        return table.snapshot(key).flatMap(id -> {
+            try (Pin pin = keeper.pin(id)) {
+                try {
+                    return Optional.of(new Lent(pin.open(), pin.again()));
+                } catch (FirepitException e) {
+                    LOG.warnf("making a template again, since %s", e.getMessage());
+                    table.delete(key);
+                    return Optional.empty();
+                }
+            }
+        });
+    }
+
+    private Lent record(Variant key, Snapshot made) {
+        try (Pin pin = keeper.pin(made.id())) {
+            table.put(key, made.id());
+            return new Lent(made, pin.again());
+        }
+    }
+
+    private Variant key(Template template, Size size) {
+        return new Variant(template.fingerprint(), platform, size.cpus(), size.memoryMib(), size.diskMib());
+    }
+
+    /** Forgets those of another kernel, agent, VMM or CA, and those that no tag leads to and nobody has used lately. */
+    public void forgetOutdated() {
+        Set<String> tagged = templates.all().stream()
+                .map(tag -> tag.template().fingerprint())
+                .collect(Collectors.toSet());
+        for (Variant key : table.keys()) {
+            if (!key.platform().equals(platform) || !tagged.contains(key.fingerprint())) {
+                forgetIfIdle(key);
+            }
+        }
+    }
+
+    /** Forgets the one that has gone unused for longest, if any is idle and no pool is to keep it warm. */
+    public boolean evictOne() {
+        Set<Variant> wanted = templates.all().stream()
+                .filter(tag -> tag.pool()
+                        .map(pool -> pool.min() > 0)
+                        .orElse(tag.template().reference().name().equals(Templates.BASE)))
+                .map(tag -> key(tag.template(), tag.template().size()))
+                .collect(Collectors.toSet());
+        Optional<Variant> oldest =
+                table.keys().stream().filter(key -> !wanted.contains(key)).min(Comparator.comparing(this::lastUse));
+        return oldest.isPresent() && forgetIfIdle(oldest.get());
+    }
+
+    private Instant lastUse(Variant key) {
+        return usedAt.getOrDefault(key, Instant.EPOCH);
+    }
+
+    private boolean forgetIfIdle(Variant key) {
+        try (var _ = making.lock(key)) {
+            if (lastUse(key).plus(recently).isAfter(Instant.now())) {
+                return false;
+            }
+            keeper.releasing(table.snapshot(key).stream().toList(), () -> table.delete(key));
+            Optional.ofNullable(open.remove(key)).ifPresent(Lent::close);
+            usedAt.remove(key);
+            return true;
+        }
+    }
+}

@@ -1,0 +1,54 @@
+package dev.firepit.template;
+
+import dev.firepit.guest.GuestFiles;
+import dev.firepit.guest.ProcessEvent;
+import dev.firepit.guest.ProcessOutput;
+import dev.firepit.guest.ProcessSpec;
+import dev.firepit.machine.Machine;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** A VM that works on a template. No sandbox owns it, so a server that starts after a crash reclaims it. */
+public final class Workshop implements AutoCloseable {
+    private final Machine machine;
+    private final Map<String, String> placeholders;
+
+    Workshop(Machine machine, Map<String, String> placeholders) {
+        this.machine = machine;
+        this.placeholders = placeholders;
+    }
+
+    public Machine machine() {
+        return machine;
+    }
+
+    public GuestFiles files() {
+        return machine.guest().files();
+    }
+
+    /** A command with the template's variables, and those that stand for secrets. */
+    public ProcessSpec spec(List<String> argv, Defaults defaults, Optional<Duration> timeout) {
+        return new ProcessSpec(
+                argv,
+                defaults.user(),
+                Optional.ofNullable(defaults.workdir()),
+                defaults.environment(List.of(placeholders)),
+                false,
+                Optional.empty(),
+                timeout);
+    }
+
+    /** Runs a command that no listing shows, and ends whatever it leaves running. */
+    public ProcessEvent.Exit run(ProcessSpec spec, Transcript transcript) {
+        try (ProcessOutput output = machine.guest().processes().startUnlisted(spec)) {
+            return transcript.follow(output);
+        }
+    }
+
+    @Override
+    public void close() {
+        machine.destroy();
+    }
+}
