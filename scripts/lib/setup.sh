@@ -5,8 +5,8 @@
 CHECKOUT=$(realpath "${BASH_SOURCE[0]%/*}/../..")
 readonly CHECKOUT
 readonly HOST_PACKAGES=(
-    btrfs-progs ca-certificates curl debian-archive-keyring e2fsprogs gcc gpg iproute2 kmod libc6-dev make maven
-    mmdebstrap mount nftables qemu-system-x86 xz-utils zstd
+    btrfs-progs bubblewrap ca-certificates curl debian-archive-keyring e2fsprogs gcc gpg iproute2 kmod libc6-dev make maven
+    mmdebstrap mount nftables qemu-system-x86 skopeo umoci xz-utils zstd
 )
 PATH=$PATH:/usr/sbin:/sbin
 
@@ -111,6 +111,22 @@ ensure_packages() {
         locked install_packages "$@"
     fi
 }
+
+# unpack_packages FOLDER PACKAGE... gets their files without installing them, which could start their services.
+unpack_packages() (
+    local folder=$1 package
+    shift
+    grep -qsxF "$*" "$folder/stamp" && return
+    say "unpacking $*"
+    rm -rf "$folder"
+    mkdir -p "$folder"
+    cd "$folder" || return
+    apt-get download -qq "$@" &>/dev/null || { apt_update && apt-get download -qq "$@"; } || die "apt couldn't download $*"
+    for package in *.deb; do
+        dpkg-deb --extract "$package" .
+    done
+    echo "$*" >stamp
+)
 
 # Leaves JAVA_HOME on a JDK 25.
 ensure_tools() {

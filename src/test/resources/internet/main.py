@@ -154,6 +154,16 @@ def proxy(client):
         copy(server, client)
 
 
+def issue_token(client):
+    """For the registry that takes tokens: gives the one in FOLDER/token to the login lab:s3cret."""
+    head = b""
+    while not head.endswith(b"\r\n\r\n") and (byte := client.recv(1)):
+        head += byte
+    with open("token", "rb") as file:
+        status, body = (200, b'{"token": "%s"}' % file.read()) if b"Basic bGFiOnMzY3JldA==" in head else (401, b"{}")
+    client.sendall(b"HTTP/1.1 %d Done\r\nConnection: close\r\nContent-Length: %d\r\n\r\n%s" % (status, len(body), body))
+
+
 def main():
     os.chdir(sys.argv[1])
     print("unshared", flush=True)
@@ -174,6 +184,7 @@ def main():
         serve_tcp(address, 6380, lambda plain: echo(tls.wrap_socket(plain, server_side=True)))
         for port in (7, 443):
             serve_udp(address, port, echo_datagram)
+    serve_tcp(OTHER, 5001, lambda plain: issue_token(context("site", ["http/1.1"]).wrap_socket(plain, True)))
     serve_udp(RESOLVER, 53, resolve)
     serve_udp(OTHER, 53, resolve)
     serve_tcp(PROXY, 3128, proxy)

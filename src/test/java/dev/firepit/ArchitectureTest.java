@@ -21,10 +21,10 @@ class ArchitectureTest {
             List.of("cli", "bench", "server"),
             DOORS,
             List.of("fleet"),
-            List.of("build", "diff", "sandbox", "pool", "template", "gateway", "egress", "secret", "tenant"),
+            List.of("build", "diff", "sandbox", "pool", "template", "oci", "gateway", "egress", "secret", "tenant"),
             List.of("machine"),
             List.of("snapshot", "vmm", "guest", "network", "image"),
-            List.of("catalog", "host", "settings", "rule", "error"));
+            List.of("catalog", "host", "settings", "dockerfile", "rule", "error"));
 
     /** Within their row, the services have an order of their own. */
     private static final List<List<String>> SERVICES =

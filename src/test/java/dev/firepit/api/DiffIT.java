@@ -31,7 +31,7 @@ class DiffIT {
                     """);
             String first = checkpoint(sandbox, "full", "first");
             asRoot(sandbox, """
-                    cd /w; touch -r edited /run/time; echo new >edited; touch -r /run/time edited
+                    cd /w; touch -r edited /dev/shm/time; echo new >edited; touch -r /dev/shm/time edited
                     touch touched sparse; echo old >copy; mv copy rewritten; chmod 700 moded private; chown 1 owned
                     printf x | dd of=holed bs=1 seek=100G conv=notrunc
                     rm -r gone was-file was-folder link relinked; ln -s bbb link; ln -s aaa relinked

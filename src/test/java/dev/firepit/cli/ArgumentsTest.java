@@ -35,7 +35,7 @@ class ArgumentsTest {
 
     @Test
     void pairsSplitAtTheFirstEqualsSign() {
-        var env = Pairs.env(List.of("A=b=c", "EMPTY=", "PATH"));
+        var env = Pairs.env("--env", List.of("A=b=c", "EMPTY=", "PATH"));
         assertThat(env)
                 .isEqualTo(ApiClient.object().put("A", "b=c").put("EMPTY", "").put("PATH", System.getenv("PATH")));
         assertThat(Pairs.labelQuery(List.of("a=b c&d", "e=%"))).isEqualTo("?label=a%3Db%20c%26d&label=e%3D%25");

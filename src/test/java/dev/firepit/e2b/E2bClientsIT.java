@@ -8,6 +8,8 @@ import dev.firepit.lab.ApiClient;
 import dev.firepit.lab.Deadlines;
 import dev.firepit.lab.Internet;
 import dev.firepit.lab.Lab;
+import dev.firepit.lab.LabImage;
+import dev.firepit.lab.Registries;
 import dev.firepit.lab.Run;
 import java.nio.file.Path;
 import java.util.HashMap;
@@ -19,6 +21,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** E2B's own clients, as {@code scripts/lib/e2b.sh} installs them, with the tests in {@code src/test/e2b}. */
 @ExtendWith(Lab.class)
@@ -72,6 +75,30 @@ class E2bClientsIT {
         Run run = run(
                 System.getenv("FIREPIT_TEST_E2B") + "/" + version + "/bin/python", "-B", "-m", "unittest", "test_sdk");
         assertThat(run.stderr()).contains("Ran 5 tests", "\nOK");
+    }
+
+    @Test
+    void javascriptBuildsTemplates() {
+        variables.put("LAB_IMAGE", Registries.BASIC + internet.registries().push("busybox", LabImage.busybox()));
+        Run run = run("node", "--test", "--test-reporter=spec", "templates.test.js");
+        assertThat(run.exitCode()).as(run.stdout() + run.stderr()).isZero();
+        assertThat(run.stdout()).contains("pass 2");
+        assertThat(run("node", "node_modules/.bin/e2b", "template", "list")
+                        .succeeded()
+                        .stdout())
+                .contains("js-site");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"current", "old"})
+    void pythonBuildsTemplates(String version) {
+        Run run = run(
+                System.getenv("FIREPIT_TEST_E2B") + "/" + version + "/bin/python",
+                "-B",
+                "-m",
+                "unittest",
+                "test_templates");
+        assertThat(run.stderr()).contains("Ran 1 test", "\nOK");
     }
 
     @Test

@@ -12,6 +12,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Sites, DNS servers and a proxy on documentation addresses, in a namespace beside the lab's, with a server that may
@@ -36,6 +37,7 @@ public final class Internet implements AutoCloseable {
     private final Process process;
     private final LabServer server;
     private int forgotten;
+    private @Nullable Registries registries;
 
     Internet() {
         ClosedNetwork.require();
@@ -92,6 +94,14 @@ public final class Internet implements AutoCloseable {
         return folder.resolve("ca.pem");
     }
 
+    /** They start on first use. */
+    public Registries registries() {
+        if (registries == null) {
+            registries = new Registries(folder, process.pid());
+        }
+        return registries;
+    }
+
     public LabSandbox allowing(String... rules) {
         return create(Map.of("allow", List.of(rules)));
     }
@@ -135,7 +145,8 @@ public final class Internet implements AutoCloseable {
 
     @Override
     public void close() {
-        try (server) {
+        try (server;
+                var _ = registries) {
             Run.of("umount", RESOLV_CONF).succeeded();
             Run.of("ip", "link", "delete", "wan").succeeded();
         } finally {

@@ -59,8 +59,9 @@ class HostCommandsIT {
 
     @Test
     void benchMeasuresBesideALiveServerAndLeavesNothing(LabServer server) {
-        var report = ApiClient.parse(
-                server.cli("bench", "--json", "--rounds", "2").succeeded().stdout());
+        var report = ApiClient.parse(server.cli("bench", "--json", "--rounds", "2", "--only", "sandboxes,egress")
+                .succeeded()
+                .stdout());
         for (String measure : List.of("bareRestoreMs", "poolCreateMs", "restoreCreateMs")) {
             assertThat(report.path(measure).path("p50").asDouble()).isPositive();
             assertThat(report.path(measure).path("p99").asDouble())
