@@ -2,22 +2,31 @@ package dev.firepit.image;
 
 import dev.firepit.error.FirepitException;
 import dev.firepit.host.HostFiles;
+import dev.firepit.settings.Setting;
 import dev.firepit.settings.Settings;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
 import java.util.function.Consumer;
 
 /** Builds the guest image into the cache folder, once. Entries are named by content, so versions share a cache. */
 public final class GuestImages {
-    private static final int NAME_DIGITS = 16;
+    static final int NAME_DIGITS = 16;
 
+    private static final Recipe RECIPE = new Recipe(
+            "guest image",
+            "setup",
+            List.of("build.sh", "add-npm.sh", "fetch-kernel.sh", "customize.sh"),
+            List.of("mmdebstrap", "mkfs.ext4", "zstd", "xz"));
+
+    private final Settings settings;
     private final Cache cache;
-    private final Recipe recipe;
 
     public GuestImages(Settings settings) {
+        this.settings = settings;
         cache = new Cache(settings);
-        recipe = new Recipe(settings);
     }
 
     /** Whether {@link #ensure} will be quick and need no network. */
@@ -28,7 +37,7 @@ public final class GuestImages {
     public GuestImage ensure(Consumer<String> progress) {
         Path image = cache.ensure(imageName(), progress, draft -> {
             progress.accept("building the guest image, once; this takes about two minutes");
-            recipe.build(draft, cache.resolve("build.log"), progress);
+            RECIPE.build(draft, aptSources(), cache.resolve("build.log"), progress);
         });
         Path baseDisk = image.resolve("base.ext4");
         try {
@@ -49,7 +58,16 @@ public final class GuestImages {
     }
 
     private String imageName() {
-        return "image-" + recipe.digest().substring(0, NAME_DIGITS);
+        return "image-"
+                + RECIPE.digest(settings.text(Setting.IMAGE_APT_SOURCES)).substring(0, NAME_DIGITS);
+    }
+
+    private Optional<Path> aptSources() {
+        var file = settings.optional(Setting.IMAGE_APT_SOURCES).map(_ -> settings.path(Setting.IMAGE_APT_SOURCES));
+        if (file.isPresent() && !Files.isRegularFile(file.get())) {
+            throw settings.refuse(Setting.IMAGE_APT_SOURCES, "the path of an apt sources file");
+        }
+        return file;
     }
 
     private Path ensureInitramfs(Path image, Consumer<String> progress) throws IOException {

@@ -1,0 +1,74 @@
+"""Runs inside a Python kernel, and leaves no name among the user's."""
+
+import io
+import json
+import os
+import random
+import sys
+import tempfile
+from typing import Any
+
+from IPython import get_ipython
+
+MOST_TABLE_VALUES = 100_000
+
+
+def set_variables(variables: dict[str, str | None]) -> None:
+    for name, value in variables.items():
+        if value is None:
+            os.environ.pop(name, None)
+        else:
+            os.environ[name] = value
+
+
+def reseed() -> None:
+    """Gives new state to the process-wide generators, which every copy of a snapshot would share."""
+    random.seed()
+    vars(tempfile)["_name_sequence"] = None
+    if numpy_random := sys.modules.get("numpy.random"):
+        numpy_random.seed()
+    if ssl := sys.modules.get("ssl"):
+        ssl.RAND_add(os.urandom(32), 32)
+
+
+def add_formats() -> None:
+    """Gives lists, dicts and tables a form that programs can read, beside the usual ones."""
+    formatter = get_ipython().display_formatter
+    for kind in list, dict:
+        formatter.formatters["application/json"].for_type(kind, as_json)
+    formatter.mimebundle_formatter.for_type_by_name("pandas", "DataFrame", as_columns)
+
+
+def as_json(value: object) -> Any:
+    try:
+        return json.loads(json.dumps(value, allow_nan=False))
+    except (TypeError, ValueError, RecursionError):
+        return None
+
+
+def as_columns(table: Any) -> dict[str, Any] | None:
+    if table.size > MOST_TABLE_VALUES:
+        return None
+    options = {"orient": "values", "date_format": "iso", "double_precision": 15, "default_handler": str}
+    try:
+        columns = {str(name): json.loads(column.to_json(**options)) for name, column in table.items()}
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return {"application/vnd.firepit.columns+json": columns}
+
+
+def warm() -> None:
+    """Takes the usual paths once, since much of these libraries loads only when it is first used."""
+    import pandas
+    from matplotlib import pyplot
+
+    shell = get_ipython()
+    frame = pandas.read_csv(io.StringIO("a,b\n1,2.5\n2,3.5\n"))
+    frame.plot(title="a")
+    for value in frame.describe(), pyplot.gcf():
+        shell.display_formatter.format(value)
+    pyplot.close("all")
+    try:
+        int("a")
+    except ValueError:
+        shell.InteractiveTB.structured_traceback(*sys.exc_info())
