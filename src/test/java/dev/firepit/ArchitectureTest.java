@@ -21,14 +21,14 @@ class ArchitectureTest {
             List.of("cli", "bench", "server"),
             DOORS,
             List.of("fleet"),
-            List.of("build", "diff", "sandbox", "pool", "template", "oci", "gateway", "egress", "secret", "tenant"),
+            List.of("build", "diff", "interpreter", "sandbox", "pool", "template", "oci", "gateway", "egress", "secret", "tenant"),
             List.of("machine"),
             List.of("snapshot", "vmm", "guest", "network", "image"),
             List.of("catalog", "host", "settings", "dockerfile", "rule", "error"));
 
     /** Within their row, the services have an order of their own. */
     private static final List<List<String>> SERVICES =
-            List.of(List.of("build", "diff"), List.of("sandbox"), List.of("pool"), List.of("template"));
+            List.of(List.of("build", "diff", "interpreter"), List.of("sandbox"), List.of("pool"), List.of("template"));
 
     private static final JavaClasses PRODUCT = new ClassFileImporter()
             .withImportOption(ImportOption.Predefined.DO_NOT_INCLUDE_TESTS)

@@ -22,6 +22,8 @@ public enum ErrorCode {
     SECRET_NOT_FOUND(404),
     PROCESS_NOT_FOUND(404),
     FILE_NOT_FOUND(404),
+    /** Raised only by the code interpreter. */
+    CONTEXT_NOT_FOUND(404),
     METHOD_NOT_ALLOWED(405),
     NOT_ACCEPTABLE(406),
     WRONG_STATE(409),

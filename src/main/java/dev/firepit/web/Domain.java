@@ -22,6 +22,9 @@ public final class Domain {
     /** Where E2B's clients expect their agent, which is the server itself. */
     public static final int AGENT_PORT = 49_983;
 
+    /** Where they expect the code interpreter. */
+    public static final int INTERPRETER_PORT = 49_999;
+
     private static final Pattern SETTING = Pattern.compile("([^:]+)(:\\d{1,5})?");
     private static final Pattern LABEL = Pattern.compile("(\\d{1,5})-([a-z0-9]{1,57})");
 
