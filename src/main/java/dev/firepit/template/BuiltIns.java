@@ -1,38 +1,64 @@
 package dev.firepit.template;
 
+import dev.firepit.egress.NetworkPolicy;
 import dev.firepit.image.GuestImage;
+import dev.firepit.image.InterpreterImage;
+import dev.firepit.settings.Settings;
 import dev.firepit.snapshot.Artifacts;
 import dev.firepit.vmm.Size;
 import jakarta.inject.Singleton;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
+import java.util.function.Supplier;
+import org.jboss.logging.Logger;
 
 /** The templates that come with Firepit. Their disks are made on the host, and kept in the cache. */
 @Singleton
 public final class BuiltIns {
-    private static final List<String> NAMES = List.of(Templates.BASE);
+    public static final String INTERPRETER = "code-interpreter-v1";
 
-    private final GuestImage image;
-    private final Artifacts artifacts;
-    private final Template base;
+    /** A variable of that template, and so of all that is made from it. */
+    public static final String INTERPRETER_MARK = "FIREPIT_INTERPRETER";
 
-    BuiltIns(GuestImage image, Artifacts artifacts) {
-        this.image = image;
-        this.artifacts = artifacts;
-        base = describe(
-                Templates.BASE,
-                image.baseDigest(),
-                new Blueprint(Defaults.OF_BASE, Size.DEFAULT, Startup.NONE, false, null));
+    /** Starts the interpreter's service unless it runs, and leaves it in the background. */
+    public static final List<String> INTERPRETER_START = List.of("/usr/bin/python3", "-P", "-m", "firepit_interpreter");
+
+    private static final Logger LOG = Logger.getLogger(BuiltIns.class);
+    private static final List<String> NAMES = List.of(Templates.BASE, INTERPRETER);
+
+    private static final Blueprint OF_BASE = new Blueprint(Defaults.OF_BASE, Size.DEFAULT, Startup.NONE, false, null);
+    private static final Blueprint OF_INTERPRETER = new Blueprint(
+            Defaults.OF_BASE.withEnv(Map.of(INTERPRETER_MARK, "1")),
+            new Size(1, 1024, Size.DEFAULT.diskMib()),
+            new Startup(
+                    String.join(" ", INTERPRETER_START),
+                    "/usr/bin/python3 -P -m firepit_interpreter.warm",
+                    Startup.DEFAULT_TIMEOUT_SECONDS,
+                    NetworkPolicy.NOTHING),
+            false,
+            null);
+
+    /** The digest changes whenever the disk would. Getting the disk may build it. */
+    private record Entry(String name, Blueprint blueprint, String digest, Supplier<Path> disk) {
+        Template template() {
+            var reference = new Reference(name, Reference.DEFAULT_TAG);
+            return new Template(reference, null, name, blueprint, Template.fingerprint(digest, blueprint));
+        }
     }
 
-    /** {@code content} changes whenever the disk would. */
-    private static Template describe(String name, String content, Blueprint blueprint) {
-        return new Template(
-                new Reference(name, Reference.DEFAULT_TAG),
-                null,
-                name,
-                blueprint,
-                Template.fingerprint(content, blueprint));
+    private final Artifacts artifacts;
+    private final List<Entry> entries;
+    private final List<Template> templates;
+
+    BuiltIns(Settings settings, GuestImage image, Artifacts artifacts) {
+        this.artifacts = artifacts;
+        var interpreter = new InterpreterImage(settings, image);
+        entries = List.of(
+                new Entry(Templates.BASE, OF_BASE, image.baseDigest(), image::baseDisk),
+                new Entry(INTERPRETER, OF_INTERPRETER, interpreter.digest(), () -> interpreter.ensure(LOG::info)));
+        templates = entries.stream().map(Entry::template).toList();
     }
 
     public static boolean isName(String name) {
@@ -40,16 +66,24 @@ public final class BuiltIns {
     }
 
     List<Template> all() {
-        return List.of(base);
+        return templates;
     }
 
-    /** Its disk in the store. The length is a whole number of MiB. */
+    /** Its disk in the store, which the first call may have to build. The length is a whole number of MiB. */
     public Path disk(Template template) {
-        return artifacts.path(artifacts.keep(image.baseDisk(), image.baseDigest()));
+        Entry entry = entries.stream()
+                .filter(candidate -> candidate.name.equals(template.disk()))
+                .findFirst()
+                .orElseThrow();
+        Path kept = artifacts.path(entry.digest);
+        if (!Files.exists(kept)) {
+            artifacts.keep(entry.disk.get(), entry.digest);
+        }
+        return kept;
     }
 
     /** The digests of the disks that are still wanted in the store. */
     List<String> artifacts() {
-        return List.of(image.baseDigest());
+        return entries.stream().map(Entry::digest).toList();
     }
 }
