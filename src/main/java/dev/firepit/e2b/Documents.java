@@ -1,12 +1,15 @@
 package dev.firepit.e2b;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.firepit.interpreter.Interpreter;
 import dev.firepit.sandbox.Sandbox;
 import dev.firepit.sandbox.SandboxState;
 import dev.firepit.secret.Tokens;
 import dev.firepit.web.Domain;
 import dev.firepit.web.Exchange;
 import jakarta.inject.Singleton;
+import java.util.HashMap;
+import java.util.Map;
 
 /** A sandbox as E2B's clients read it. Python's insist on every required field, null or not. */
 @Singleton
@@ -30,10 +33,12 @@ final class Documents {
     /** What a client needs to work with it. */
     ObjectNode connection(Exchange exchange, Sandbox sandbox) {
         String id = sandbox.id().value();
+        // It is the only token that the clients send with their calls about the interpreter's contexts.
+        boolean needsPortToken = !sandbox.ingress().open() || Interpreter.isIn(sandbox);
         return identity(sandbox)
                 .put("domain", domain.authority(exchange.request()))
                 .put("envdAccessToken", tokens.of(Tokens.Use.ACCESS, id))
-                .put("trafficAccessToken", sandbox.ingress().open() ? null : tokens.of(Tokens.Use.PORTS, id));
+                .put("trafficAccessToken", needsPortToken ? tokens.of(Tokens.Use.PORTS, id) : null);
     }
 
     static ObjectNode listed(Sandbox sandbox) {
@@ -60,6 +65,14 @@ final class Documents {
                 .put("onTimeout", sandbox.policy().suspendsOnExpiry() ? "pause" : "kill")
                 .put("autoResume", sandbox.policy().wakes());
         return detail.set("network", NetworkOptions.describe(sandbox));
+    }
+
+    /** Those by which a program in E2B knows its sandbox, under the caller's own. */
+    static Map<String, String> variables(Sandbox sandbox, Map<String, String> own) {
+        var env = new HashMap<>(Map.of(
+                "E2B_SANDBOX", "true", "E2B_SANDBOX_ID", sandbox.id().value(), "E2B_TEMPLATE_ID", sandbox.template()));
+        env.putAll(own);
+        return env;
     }
 
     private static ObjectNode identity(Sandbox sandbox) {

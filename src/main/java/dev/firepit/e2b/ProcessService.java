@@ -11,12 +11,10 @@ import dev.firepit.guest.ProcessOutput;
 import dev.firepit.guest.ProcessSpec;
 import dev.firepit.guest.WindowSize;
 import dev.firepit.host.Json;
-import dev.firepit.sandbox.Sandbox;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Base64;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -51,10 +49,7 @@ final class ProcessService {
         var argv = new ArrayList<>(
                 List.of(program.equals("/bin/bash") ? rpc.access().shell() : program));
         argv.addAll(process.texts("args"));
-        Sandbox sandbox = rpc.access().sandbox();
-        var env = new HashMap<>(Map.of(
-                "E2B_SANDBOX", "true", "E2B_SANDBOX_ID", sandbox.id().value(), "E2B_TEMPLATE_ID", sandbox.template()));
-        env.putAll(process.map("envs"));
+        Map<String, String> env = Documents.variables(rpc.access().sandbox(), process.map("envs"));
         Optional<String> cwd =
                 process.text("cwd").filter(path -> !path.isEmpty()).map(Entries::fromHome);
         ProcessSpec spec = rpc.access()

@@ -21,7 +21,7 @@ import java.util.Map;
 
 /** Admits requests for a sandbox's ports. Its errors have E2B's shape, since those clients read them. */
 @Singleton
-final class PortDoor implements Door {
+public final class PortDoor implements Door {
     static final List<String> TOKEN_HEADERS = List.of("Firepit-Port-Token", "E2B-Traffic-Access-Token");
 
     private final Domain domain;
@@ -39,7 +39,7 @@ final class PortDoor implements Door {
     @Override
     public boolean claims(HttpServerRequest request) {
         return domain.target(request)
-                .filter(target -> target.port() != Domain.AGENT_PORT)
+                .filter(target -> target.port() != Domain.AGENT_PORT && target.port() != Domain.INTERPRETER_PORT)
                 .isPresent();
     }
 
@@ -81,7 +81,8 @@ final class PortDoor implements Door {
         }
     }
 
-    private boolean hasToken(HttpServerRequest request, SandboxId id) {
+    /** Whether it has the token for the sandbox's ports. */
+    public boolean hasToken(HttpServerRequest request, SandboxId id) {
         return TOKEN_HEADERS.stream()
                 .anyMatch(name -> tokens.accepts(Tokens.Use.PORTS, id.value(), request.getHeader(name)));
     }
