@@ -1,0 +1,33 @@
+package dev.firepit.e2b;
+
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import dev.firepit.lab.ApiClient;
+import dev.firepit.lab.Deadlines;
+import dev.firepit.lab.LabServer;
+import dev.firepit.lab.Run;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
+
+/** E2B's own clients, as {@code scripts/lib/e2b.sh} installs them, with the variables that point them at a server. */
+record Clients(Path folder, Map<String, String> variables) {
+    static Clients of(LabServer server, Path home) {
+        String folder = System.getenv("FIREPIT_TEST_E2B");
+        assumeTrue(folder != null, "the nested host has none of E2B's clients");
+        ProcessBuilder env = server.command("e2b", "env", "--json");
+        env.environment().put("XDG_CONFIG_HOME", home.toString());
+        var variables = new HashMap<>(Map.of("HOME", home.toString(), "NO_UPDATE_NOTIFIER", "1", "NO_COLOR", "1"));
+        ApiClient.parse(Run.of(env, new byte[0], Deadlines.STEP).succeeded().stdout())
+                .forEachEntry((name, value) -> variables.put(name, value.asText()));
+        return new Clients(Path.of(folder), variables);
+    }
+
+    Run run(Duration deadline, String... command) {
+        var builder = new ProcessBuilder(command).directory(folder.toFile());
+        builder.environment().keySet().removeIf(name -> name.startsWith("E2B_"));
+        builder.environment().putAll(variables);
+        return Run.of(builder, new byte[0], deadline);
+    }
+}
