@@ -2,9 +2,7 @@ package dev.firepit.e2b;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import dev.firepit.lab.ApiClient;
 import dev.firepit.lab.Deadlines;
 import dev.firepit.lab.Internet;
 import dev.firepit.lab.Lab;
@@ -12,8 +10,6 @@ import dev.firepit.lab.LabImage;
 import dev.firepit.lab.Registries;
 import dev.firepit.lab.Run;
 import java.nio.file.Path;
-import java.util.HashMap;
-import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -30,7 +26,7 @@ class E2bClientsIT {
     Path home;
 
     private final Internet internet;
-    private final Map<String, String> variables = new HashMap<>();
+    private Clients clients;
 
     E2bClientsIT(Internet internet) {
         this.internet = internet;
@@ -38,20 +34,11 @@ class E2bClientsIT {
 
     @BeforeEach
     void pointAtTheServer() {
-        assumeTrue(System.getenv("FIREPIT_TEST_E2B") != null, "the nested host has none of E2B's clients");
-        ProcessBuilder env = internet.server().command("e2b", "env", "--json");
-        env.environment().put("XDG_CONFIG_HOME", home.toString());
-        ApiClient.parse(Run.of(env, new byte[0], Deadlines.STEP).succeeded().stdout())
-                .forEachEntry((name, value) -> variables.put(name, value.asText()));
-        variables.putAll(Map.of("HOME", home.toString(), "NO_UPDATE_NOTIFIER", "1", "NO_COLOR", "1"));
+        clients = Clients.of(internet.server(), home);
     }
 
     private Run run(String... command) {
-        var builder = new ProcessBuilder(command)
-                .directory(Path.of(System.getenv("FIREPIT_TEST_E2B")).toFile());
-        builder.environment().keySet().removeIf(name -> name.startsWith("E2B_"));
-        builder.environment().putAll(variables);
-        return Run.of(builder, new byte[0], Deadlines.BOOT);
+        return clients.run(Deadlines.BOOT, command);
     }
 
     private Run cli(String... words) {
@@ -71,7 +58,7 @@ class E2bClientsIT {
     @ParameterizedTest
     @CsvSource({"current,https", "old,http"})
     void python(String version, String scheme) {
-        variables.replaceAll((_, value) -> value.replaceFirst("^http:", scheme + ":"));
+        clients.variables().replaceAll((_, value) -> value.replaceFirst("^http:", scheme + ":"));
         Run run = run(
                 System.getenv("FIREPIT_TEST_E2B") + "/" + version + "/bin/python", "-B", "-m", "unittest", "test_sdk");
         assertThat(run.stderr()).contains("Ran 5 tests", "\nOK");
