@@ -13,7 +13,8 @@ readonly PACKAGES=(
     apt ca-certificates curl gcc git iproute2 kmod less libc6-dev libnss-myhostname make mawk mount netbase nodejs
     openssh-client procps python-is-python3 python3 python3-pip python3-venv sudo tzdata unzip wget xz-utils
 )
-readonly BOOT_MODULES=(virtio_mmio virtio_blk virtio_net virtio_balloon)
+# The last two are for images that have no modprobe to load them on demand.
+readonly BOOT_MODULES=(virtio_mmio virtio_blk virtio_net virtio_balloon overlay fuse)
 
 recipe=$(dirname "$(realpath "$0")")
 out=$(realpath "$1")

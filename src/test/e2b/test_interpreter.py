@@ -29,6 +29,13 @@ class Sync(unittest.TestCase):
         self.assertEqual((error.name, error.value), ("KeyError", "'b'"))
         self.assertIn("table['b']", error.traceback)
 
+    def test_a_template_that_is_built_on_it(self) -> None:
+        steps = e2b.Template().from_template("code-interpreter-v1").run_cmd("echo 'answer = 42' > ~/mine.py")
+        e2b.Template.build(steps, "my-interpreter")
+        with Sandbox.create("my-interpreter") as sandbox:
+            self.assertEqual(sandbox.run_code("import mine; mine.answer").text, "42")
+        e2b.Template.delete("my-interpreter")
+
     def test_output_comes_while_the_cell_runs(self) -> None:
         arrivals: list[tuple[str, float]] = []
         self.sandbox.run_code(

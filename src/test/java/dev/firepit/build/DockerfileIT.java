@@ -19,6 +19,7 @@ import java.util.Objects;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
@@ -189,6 +190,7 @@ class DockerfileIT {
     }
 
     @Test
+    @Tag("long")
     void aWholeRootIsAddedToScratchAndSquashed() throws IOException {
         Files.write(
                 folder.resolve("root.tar.gz"),

@@ -97,6 +97,7 @@ class ImagesIT {
             assertThat(sandbox.run("stat", "-c", "%a %u:%g %h", "/setuid", "/own", "/own/two"))
                     .isEqualTo("4755 0:0 1\n750 1234:5678 2\n644 1234:5678 2\n");
             assertThat(sandbox.run("/caps/cat", "/proc/self/status")).contains("CapEff:\t0000000000002000");
+            assertThat(sandbox.run("cat", "/proc/filesystems")).contains("overlay", "fuse");
             String authority = server.cli("ca").succeeded().stdout().strip();
             assertThat(sandbox.sh("cat $SSL_CERT_FILE"))
                     .contains(authority)

@@ -44,7 +44,7 @@ class InterpreterIT {
         Clients clients = Clients.of(server, folder);
         String python = clients.folder().resolve("current/bin/python").toString();
         Run run = clients.run(Deadlines.seconds(600), python, "-B", "-m", "unittest", "test_interpreter");
-        assertThat(run.stderr()).contains("Ran 5 tests", "\nOK");
+        assertThat(run.stderr()).contains("Ran 6 tests", "\nOK");
     }
 
     @Test
