@@ -31,6 +31,11 @@ def reseed() -> None:
         ssl.RAND_add(os.urandom(32), 32)
 
 
+def allow_local_imports() -> None:
+    """The kernel starts without its folder on the path, so that no file there can stand in for one of its own."""
+    sys.path.append("")
+
+
 def add_formats() -> None:
     """Gives lists, dicts and tables a form that programs can read, beside the usual ones."""
     formatter = get_ipython().display_formatter

@@ -89,7 +89,7 @@ LANGUAGES = {
         launch=partial(JupyterKernel.launch, IPYKERNEL),
         set_variables=lambda changes: f"{HOOKS}.set_variables({changes!a})",
         reseed=lambda: f"{HOOKS}.reseed()",
-        prelude=f"{HOOKS}.add_formats()",
+        prelude=f"{HOOKS}.add_formats(); {HOOKS}.allow_local_imports()",
     ),
     "bash": Language(
         launch=partial(PipedKernel.launch, BASH, bash_line),

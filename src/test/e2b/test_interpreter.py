@@ -69,7 +69,7 @@ class Sync(unittest.TestCase):
 class Async(unittest.IsolatedAsyncioTestCase):
     async def test_a_cancelled_cell_is_interrupted(self) -> None:
         sandbox = await AsyncSandbox.create(request_timeout=300)
-        self.addAsyncCleanup(sandbox.kill)
+        self.addCleanup(Sandbox.kill, sandbox.sandbox_id)
         begun = asyncio.Event()
         code = "import time; x = 1; print(flush=True); time.sleep(300)"
         cell = asyncio.create_task(sandbox.run_code(code, on_stdout=lambda _: begun.set()))
