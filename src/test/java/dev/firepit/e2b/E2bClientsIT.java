@@ -66,7 +66,8 @@ class E2bClientsIT {
 
     @Test
     void javascriptBuildsTemplates() {
-        clients.variables().put("LAB_IMAGE", Registries.BASIC + internet.registries().push("busybox", LabImage.busybox()));
+        clients.variables()
+                .put("LAB_IMAGE", Registries.BASIC + internet.registries().push("busybox", LabImage.busybox()));
         Run run = run("node", "--test", "--test-reporter=spec", "templates.test.js");
         assertThat(run.exitCode()).as(run.stdout() + run.stderr()).isZero();
         assertThat(run.stdout()).contains("pass 2");
