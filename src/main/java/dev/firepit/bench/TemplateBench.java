@@ -100,9 +100,7 @@ final class TemplateBench {
     private JsonNode build(ObjectNode request) {
         String route = "/builds/" + Workbench.idOf(api.post("/builds", request));
         try (var events = api.getEvents(route + "/log/follow")) {
-            while (!events.nextDocument().path("type").asText().equals("end")) {
-                // Only the end matters.
-            }
+            events.forEachLine(_ -> {});
         }
         JsonNode build = api.get(route);
         if (build.has("failure")) {

@@ -6,6 +6,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.firepit.guest.FileInfo;
 import dev.firepit.guest.GuestFiles;
 import dev.firepit.guest.TreeUpload;
+import dev.firepit.template.Defaults;
 import java.io.ByteArrayInputStream;
 import java.util.ArrayDeque;
 import java.util.List;
@@ -45,7 +46,7 @@ final class Accounts {
                 .filter(next -> !taken.contains(String.valueOf(next)))
                 .findFirst()
                 .orElseThrow();
-        String shell = files.find(ROOT, "/bin/bash").isPresent() ? "/bin/bash" : "/bin/sh";
+        String shell = Defaults.findShell(files);
         append(files, "/etc/passwd", users, "%s:x:%d:%d::%s:%s".formatted(name, id, id, home(name), shell));
         append(
                 files,

@@ -57,7 +57,7 @@ final class Builder {
         try (var disk = made.disk()) {
             boolean live = source instanceof Source.FromCheckpoint checkpoint
                     && !checkpoint.fromDisk()
-                    && disk.openDisk().manifest().memory() != null;
+                    && disk.openDisk().hasMemory();
             publish(job, made, live);
         }
     }

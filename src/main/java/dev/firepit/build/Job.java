@@ -56,11 +56,8 @@ final class Job {
         return log;
     }
 
-    /** Returns false if it has a request already. */
-    synchronized boolean accept(BuildRequest given) {
-        boolean first = request == null;
-        request = first ? given : request;
-        return first;
+    void accept(BuildRequest given) {
+        request = given;
     }
 
     boolean hasRequest() {

@@ -99,10 +99,11 @@ final class Jobs {
 
     void start(Job job, BuildRequest request) {
         synchronized (job) {
-            if (job.stopped().isPresent() || !job.accept(request)) {
+            if (job.stopped().isPresent() || job.hasRequest()) {
                 throw new FirepitException(
                         WRONG_STATE, "build %s has been started or stopped already".formatted(job.id()));
             }
+            job.accept(request);
             try {
                 HostFiles.makePrivateFolder(job.folder());
                 for (String name : request.source().uploads()) {

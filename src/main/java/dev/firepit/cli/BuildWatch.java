@@ -19,14 +19,10 @@ final class BuildWatch {
     JsonNode follow(Consumer<JsonNode> reader) {
         return server.patiently(api -> {
             try (var events = api.getEvents(route + "/log/follow?cursor=" + seen)) {
-                for (var event = events.nextDocument();
-                        !event.path("type").asText().equals("end");
-                        event = events.nextDocument()) {
-                    if (event.has("line")) {
-                        seen = event.at("/line/number").asLong();
-                        reader.accept(event.path("line"));
-                    }
-                }
+                events.forEachLine(line -> {
+                    seen = line.path("number").asLong();
+                    reader.accept(line);
+                });
             }
             return api.get(route);
         });

@@ -42,13 +42,7 @@ final class NetworkLogCommand implements Runnable {
 
     private long follow(ApiClient api, String route) {
         try (var events = api.getEvents(route)) {
-            for (var event = events.nextDocument();
-                    !event.path("type").asText().equals("end");
-                    event = events.nextDocument()) {
-                if (event.has("line")) {
-                    print(event.path("line"));
-                }
-            }
+            events.forEachLine(this::print);
             return printed;
         }
     }

@@ -215,7 +215,7 @@ final class TemplateBuildCommand implements Callable<Integer> {
                 () -> FirepitException.invalid("DIR", "the Dockerfile copies files; name their folder, such as ."));
         return Optional.of(api -> {
             try {
-                return TarSink.stream(files::sendTo, tar -> upload(api, BodyPublishers.ofInputStream(() -> tar)));
+                return TarSink.stream(files::sendTo, tar -> upload(api, streamOf(tar)));
             } catch (IOException e) {
                 throw LocalFailure.couldNot("read the build's files", e);
             }

@@ -7,6 +7,7 @@ import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.util.Optional;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -46,6 +47,15 @@ public final class EventStream implements AutoCloseable {
             return json;
         } catch (IOException e) {
             throw broken.apply(e);
+        }
+    }
+
+    /** For a log that is followed: gives each of its lines, and returns at its end. */
+    public void forEachLine(Consumer<JsonNode> reader) {
+        for (var event = nextDocument(); !event.path("type").asText().equals("end"); event = nextDocument()) {
+            if (event.has("line")) {
+                reader.accept(event.path("line"));
+            }
         }
     }
 

@@ -10,7 +10,6 @@ import org.jspecify.annotations.Nullable;
 /** E2B's clients insist that a build's id is a UUID, so each of ours travels as one that holds the same number. */
 final class BuildIds {
     private static final int RADIX = 36;
-    private static final int LENGTH = Ids.LENGTH;
     private static final String UUID_FORM = "\\p{XDigit}{8}(-\\p{XDigit}{4}){3}-\\p{XDigit}{12}";
 
     private BuildIds() {}
@@ -27,7 +26,7 @@ final class BuildIds {
             return text;
         }
         String digits = new BigInteger(text.replace("-", ""), 16).toString(RADIX);
-        return "0".repeat(Math.max(0, LENGTH - digits.length())) + digits;
+        return "0".repeat(Math.max(0, Ids.LENGTH - digits.length())) + digits;
     }
 
     /** For a template's name that may end in a tag or a build. */

@@ -59,7 +59,8 @@ public final class TarReader {
     }
 
     /** The next entry, or null after the last. */
-    public @Nullable TarArchiveEntry next() {
+    @Nullable
+    TarArchiveEntry next() {
         try {
             // First, since what was left unread is no header.
             while (tar.getCurrentEntry() != null && tar.skip(Long.MAX_VALUE) > 0) {
@@ -96,12 +97,12 @@ public final class TarReader {
     /** Gives each entry with its bytes, which needn't be read. */
     public void forEach(BiConsumer<TarArchiveEntry, InputStream> reader) {
         for (TarArchiveEntry entry = next(); entry != null; entry = next()) {
-            reader.accept(entry, tar);
+            reader.accept(entry, content());
         }
     }
 
     /** The current entry's bytes. */
-    public InputStream content() {
+    InputStream content() {
         return tar;
     }
 

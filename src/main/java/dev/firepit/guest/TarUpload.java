@@ -23,13 +23,12 @@ final class TarUpload {
     }
 
     void unpack(InputStream archive) {
-        var tar = new TarReader(archive);
-        for (TarArchiveEntry entry = tar.next(); entry != null; entry = tar.next()) {
+        new TarReader(archive).forEach((entry, content) -> {
             String name = inside(entry.getName());
             if (!name.isEmpty()) {
-                add(entry, name, tar.content());
+                add(entry, name, content);
             }
-        }
+        });
         tree.finish();
     }
 

@@ -160,7 +160,6 @@ public final class Images {
     }
 
     private Optional<String> lastRefusal(String build, long since) {
-        egressLog.flush();
         return egressLog.read(build, 0, 100, line -> line.reason() != null && line.time() >= since).reversed().stream()
                 .flatMap(refusal -> Stream.ofNullable(refusal.line().detail()))
                 .findFirst();

@@ -62,7 +62,11 @@ public record Defaults(
 
     /** Bash where the guest has it. */
     public String shell(GuestFiles files) {
-        return hasBash || files.find(ROOT, "/bin/bash").isPresent() ? "/bin/bash" : "/bin/sh";
+        return hasBash ? "/bin/bash" : findShell(files);
+    }
+
+    public static String findShell(GuestFiles files) {
+        return files.find(ROOT, "/bin/bash").isPresent() ? "/bin/bash" : "/bin/sh";
     }
 
     public String toColumn() {
