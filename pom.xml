@@ -124,6 +124,10 @@
       <resource>
         <directory>image</directory>
         <targetPath>image</targetPath>
+        <includes>
+          <include>guest/**</include>
+          <include>interpreter/**</include>
+        </includes>
       </resource>
     </resources>
     <plugins>

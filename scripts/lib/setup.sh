@@ -145,8 +145,8 @@ maven() {
 # Names everything that goes into a build. By content, so that switching branches back finds the old build.
 source_digest() (
     cd "$CHECKOUT" || exit
-    find pom.xml .mvn image src/main scripts/lib/launcher -type f -print0 | LC_ALL=C sort -z | xargs -0 sha256sum |
-        sha256sum | cut -c 1-16
+    find pom.xml .mvn image/{guest,interpreter} src/main scripts/lib/launcher -type f -print0 | LC_ALL=C sort -z |
+        xargs -0 sha256sum | sha256sum | cut -c 1-16
 )
 
 # Maven keeps the output of deleted sources, and make trusts what an interrupted compiler left.

@@ -15,6 +15,7 @@ CREATE TABLE sandboxes (
     labels          TEXT NOT NULL, -- a JSON object, repeated in sandbox_labels for searching
     machine         TEXT,          -- the folder of its VM and disk
     snapshot        TEXT,          -- what it is suspended to
+    resume_as       TEXT,          -- the state that the next server brings it back to, after a host's shutdown
     lineage         TEXT NOT NULL, -- the id of the first sandbox of its family
     checkpoint      TEXT,          -- the last that it took or came from
     forked_from     TEXT,
@@ -29,6 +30,7 @@ CREATE TABLE sandboxes (
     request_digest  TEXT
 );
 CREATE INDEX sandboxes_with_machine ON sandboxes (host) WHERE machine IS NOT NULL;
+CREATE INDEX sandboxes_parked ON sandboxes (host) WHERE resume_as IS NOT NULL;
 CREATE INDEX sandboxes_by_snapshot ON sandboxes (snapshot) WHERE snapshot IS NOT NULL;
 CREATE INDEX sandboxes_by_checkpoint ON sandboxes (checkpoint) WHERE checkpoint IS NOT NULL;
 CREATE INDEX sandboxes_by_expiry ON sandboxes (expires_at) WHERE expires_at IS NOT NULL;

@@ -71,12 +71,17 @@ final class Gate {
     }
 
     private void requireTls(HttpServerRequest request) {
-        if (tlsRequired
-                && !request.isSSL()
-                && !InetAddress.ofLiteral(request.remoteAddress().hostAddress()).isLoopbackAddress()) {
+        if (tlsRequired && !request.isSSL() && !isFromThisMachine(request)) {
             throw new FirepitException(
                     ErrorCode.INVALID_REQUEST, "this server takes no plain HTTP; use https on the same port");
         }
+    }
+
+    /** A server that listens on one outside address is called at that address by its own host too. */
+    private static boolean isFromThisMachine(HttpServerRequest request) {
+        String peer = request.remoteAddress().hostAddress();
+        return InetAddress.ofLiteral(peer).isLoopbackAddress()
+                || peer.equals(request.localAddress().hostAddress());
     }
 
     private void authenticate(@Nullable String header) {

@@ -5,6 +5,7 @@ import dev.firepit.error.FirepitException;
 import dev.firepit.error.Undo;
 import dev.firepit.host.DataFolder;
 import dev.firepit.host.HostFiles;
+import dev.firepit.host.HostInfo;
 import dev.firepit.server.Live;
 import dev.firepit.server.Server;
 import dev.firepit.settings.Setting;
@@ -32,7 +33,8 @@ public final class Bench {
     public enum Part {
         SANDBOXES,
         EGRESS,
-        TEMPLATES
+        TEMPLATES,
+        PROGRAM
     }
 
     /** Returns the exit status. */
@@ -46,6 +48,7 @@ public final class Bench {
                     .with(Setting.LISTEN, "127.0.0.1:0");
             return Server.runScratch(scratch, live -> {
                 var report = new Report(live.platforms().current().vmm(), rounds);
+                double atStart = HostInfo.ownMemoryMib("VmRSS");
                 if (parts.contains(Part.SANDBOXES)) {
                     measureSandboxes(live, report, rounds, progress);
                 }
@@ -60,6 +63,9 @@ public final class Bench {
                 } else if (parts.contains(Part.TEMPLATES)) {
                     progress.accept("building templates, one of 3 GiB");
                     measureTemplates(live, DataFolder.of(scratch), report, rounds);
+                }
+                if (parts.contains(Part.PROGRAM)) {
+                    measureProgram(report, rounds, atStart, parts.size() > 1);
                 }
                 result.accept(report);
             });
@@ -100,6 +106,15 @@ public final class Bench {
         } catch (IOException e) {
             throw FirepitException.couldNot("make the benchmark's image", e);
         }
+    }
+
+    private static void measureProgram(Report report, int rounds, double atStart, boolean afterLoad) {
+        ProgramBench.addMemory(report, "residentAtStartMib", "Server's memory at start, MiB", atStart, 100);
+        if (afterLoad) {
+            double now = HostInfo.ownMemoryMib("VmRSS");
+            ProgramBench.addMemory(report, "residentAfterLoadMib", "Server's memory after the above, MiB", now, 200);
+        }
+        repeat(List.of(new ProgramBench(report)), rounds);
     }
 
     private static int warmUps(int rounds) {

@@ -7,6 +7,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.firepit.bench.Report.Target;
 import dev.firepit.client.ApiClient;
 import dev.firepit.error.FirepitException;
+import dev.firepit.host.HostInfo;
 import dev.firepit.server.Live;
 import dev.firepit.template.Reference;
 import dev.firepit.template.Templates;
@@ -92,9 +93,7 @@ final class TemplateBench {
             upload = live.uploads().add(content);
         }
         build(ApiClient.object().put("template", name).put("archive", upload));
-        return Long.parseLong(
-                        Files.readString(Path.of("/proc/self/status")).replaceFirst("(?s).*VmHWM:\\s*(\\d+).*", "$1"))
-                / 1024.0;
+        return HostInfo.ownMemoryMib("VmHWM");
     }
 
     private JsonNode build(ObjectNode request) {

@@ -25,7 +25,7 @@ public final class BuildUpkeep {
         this.cache = cache;
         this.snapshots = snapshots;
         this.store = store;
-        cacheLifetime = Duration.ofDays(settings.integer(Setting.TEMPLATE_CACHE_DAYS, 0));
+        cacheLifetime = Duration.ofDays(settings.integer(Setting.TEMPLATE_CACHE_DAYS));
     }
 
     public void recover() {

@@ -52,9 +52,9 @@ final class Jobs {
         this.uploads = uploads;
         this.builder = builder;
         folders = DataFolder.of(settings).buildFiles();
-        longest = Duration.ofSeconds(settings.integer(Setting.TEMPLATE_BUILD_SECONDS, 1));
+        longest = Duration.ofSeconds(settings.integer(Setting.TEMPLATE_BUILD_SECONDS));
         sizeLimit = Images.limit(settings);
-        atOnce = settings.integer(Setting.TEMPLATE_BUILDS, 1);
+        atOnce = settings.integer(Setting.TEMPLATE_BUILDS);
     }
 
     /** For start-up. Their VMs go like any other that no sandbox owns. */

@@ -13,6 +13,7 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Supplier;
 import javax.sql.DataSource;
 import org.flywaydb.core.Flyway;
 import org.flywaydb.core.api.FlywayException;
@@ -63,9 +64,29 @@ public final class Catalog {
         return "jdbc:sqlite:" + file.toUri() + "?journal_mode=WAL&synchronous=FULL&foreign_keys=on&busy_timeout=10000";
     }
 
-    public void migrate() {
+    /** Whether it has tables, and older ones than this version's. */
+    boolean isOutdated() {
+        var migrations = withFlyway(flyway::info);
+        return migrations.current() != null && migrations.pending().length > 0;
+    }
+
+    void migrate() {
+        var _ = withFlyway(flyway::migrate);
+    }
+
+    /** Writes a consistent copy into an empty file. */
+    void copyTo(Path file) {
+        try (var connection = source.getConnection();
+                var vacuum = Statement.of("VACUUM INTO ?", file.toString()).prepare(connection)) {
+            vacuum.execute();
+        } catch (SQLException e) {
+            throw failure("copy", e);
+        }
+    }
+
+    private static <T> T withFlyway(Supplier<T> step) {
         try {
-            flyway.migrate();
+            return step.get();
         } catch (FlywayException e) {
             String reason = String.valueOf(e.getMessage()).strip().replaceAll("\\s+", " ");
             throw new FirepitException(

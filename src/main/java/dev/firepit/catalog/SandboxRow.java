@@ -23,7 +23,8 @@ public record SandboxRow(
             @Nullable String machine,
             @Nullable String snapshot,
             @Nullable String failure,
-            @Nullable String notice) {}
+            @Nullable String notice,
+            @Nullable String resumeAs) {}
 
     /** Where it stands in its family. */
     public record Descent(

@@ -77,12 +77,14 @@ public final class SandboxTable {
 
     private static Statement statusUpdate(String id, SandboxRow.Status status) {
         return Statement.of(
-                "UPDATE sandboxes SET state = ?, machine = ?, snapshot = ?, failure = ?, notice = ? WHERE id = ?",
+                "UPDATE sandboxes SET state = ?, machine = ?, snapshot = ?, failure = ?, notice = ?, resume_as = ?"
+                        + " WHERE id = ?",
                 status.state(),
                 status.machine(),
                 status.snapshot(),
                 status.failure(),
                 status.notice(),
+                status.resumeAs(),
                 id);
     }
 
@@ -142,6 +144,10 @@ public final class SandboxTable {
         return select("host = ? AND machine IS NOT NULL", HOST);
     }
 
+    public List<SandboxRow> parked() {
+        return select("host = ? AND resume_as IS NOT NULL", HOST);
+    }
+
     public List<SandboxRow> expiredBy(Instant now) {
         return select("expires_at <= ? ORDER BY expires_at LIMIT 100", now.toEpochMilli());
     }
@@ -159,7 +165,8 @@ public final class SandboxTable {
                         row.getString("machine"),
                         row.getString("snapshot"),
                         row.getString("failure"),
-                        row.getString("notice")),
+                        row.getString("notice"),
+                        row.getString("resume_as")),
                 Shape.read(row),
                 new SandboxRow.Descent(
                         row.getString("lineage"), row.getString("checkpoint"), row.getString("forked_from")),

@@ -22,7 +22,7 @@ final class BenchCommand implements Callable<Integer> {
             names = "--only",
             paramLabel = "PART",
             split = ",",
-            description = "Measure only these: sandboxes, egress, templates.")
+            description = "Measure only these: sandboxes, egress, templates, program.")
     private List<Bench.Part> only = new ArrayList<>();
 
     @Override

@@ -1,13 +1,28 @@
 package dev.firepit.cli;
 
+import dev.firepit.host.HostFiles;
+import java.util.Base64;
+import java.util.HexFormat;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
 
 @Command(name = "ca", description = "Prints the certificate of the installation's CA.")
 final class CaCommand implements Runnable {
+    @Option(names = "--fingerprint", description = "Print its SHA-256 fingerprint instead, as openssl does.")
+    private boolean fingerprint;
+
     @Override
     public void run() {
         try (var server = ServerConnection.findOrStart()) {
-            Screen.line(server.api().get("/server").path("authority").asText().strip());
+            String pem = server.api().get("/server").path("authority").asText().strip();
+            Screen.line(fingerprint ? fingerprintOf(pem) : pem);
         }
+    }
+
+    private static String fingerprintOf(String pem) {
+        byte[] encoded = Base64.getMimeDecoder().decode(pem.replaceAll("-----[A-Z ]+-----", ""));
+        return HexFormat.ofDelimiter(":")
+                .withUpperCase()
+                .formatHex(HostFiles.newSha256().digest(encoded));
     }
 }

@@ -56,13 +56,20 @@ import picocli.CommandLine.UnmatchedArgumentException;
             SetupCommand.class,
             ServeCommand.class,
             DownCommand.class,
+            ParkCommand.class,
             DoctorCommand.class,
             BenchCommand.class,
+            CompletionCommand.class,
         })
 public final class FirepitCommand {
     private static final String REPLACEMENT_CHARACTER = "\uFFFD";
 
     public static int execute(String... arguments) {
+        if (List.of(arguments).equals(List.of("--version"))) {
+            // Building the parser is most of what a command costs.
+            System.out.println(new Version().getVersion()[0]);
+            return 0;
+        }
         return parser().execute(arguments);
     }
 
@@ -144,9 +151,11 @@ public final class FirepitCommand {
     /** The version that the build wrote into a resource. */
     static final class Version implements IVersionProvider {
         @Override
-        public String[] getVersion() throws IOException {
+        public String[] getVersion() {
             try (var version = requireNonNull(Version.class.getResourceAsStream("/version.txt"))) {
                 return new String[] {"firepit " + new String(version.readAllBytes(), UTF_8).strip()};
+            } catch (IOException e) {
+                throw FirepitException.couldNot("read the version", e);
             }
         }
     }

@@ -10,13 +10,13 @@ import dev.firepit.host.BackgroundServer;
 import dev.firepit.host.DataFolder;
 import dev.firepit.host.HostInfo;
 import dev.firepit.host.ServerAddress;
+import dev.firepit.host.Systemd;
 import dev.firepit.server.Setup;
 import dev.firepit.settings.Setting;
 import dev.firepit.settings.Settings;
+import dev.firepit.settings.SettingsFile;
 import java.io.IOException;
 import java.io.PrintStream;
-import java.net.HttpURLConnection;
-import java.net.Proxy;
 import java.net.URI;
 import java.nio.file.Files;
 import java.time.Duration;
@@ -71,6 +71,10 @@ final class LocalServer {
         }
         Setup.requireRoot();
         var data = DataFolder.of(settings);
+        if (Systemd.serves(data) && ServerAddress.read(data).isEmpty()) {
+            progress.println("firepit: waiting for firepit.service; `journalctl -ft firepit` shows its progress");
+            Systemd.startService();
+        }
         long deadline = System.nanoTime() + START_DEADLINE.toNanos();
         boolean saidWaiting = false;
         while (!isReady(data)) {
@@ -124,23 +128,9 @@ final class LocalServer {
     }
 
     private static boolean isReady(DataFolder data) {
-        Optional<ServerAddress> address = ServerAddress.read(data);
-        if (address.isEmpty()) {
-            return false;
-        }
-        try {
-            var health = (HttpURLConnection)
-                    address.get().url().resolve("/health").toURL().openConnection(Proxy.NO_PROXY);
-            health.setConnectTimeout(10_000);
-            health.setReadTimeout(10_000);
-            try {
-                return health.getResponseCode() == HttpURLConnection.HTTP_OK;
-            } finally {
-                health.disconnect();
-            }
-        } catch (IOException e) {
-            return false;
-        }
+        return ServerAddress.read(data)
+                .filter(address -> ServerAddress.isHealthy(address.url()))
+                .isPresent();
     }
 
     private static Optional<URI> configuredUrl(Settings settings) {
@@ -159,7 +149,11 @@ final class LocalServer {
 
     private static String apiKey(Settings settings) {
         return settings.optional(Setting.API_KEY).orElseGet(() -> {
-            var file = DataFolder.of(settings).apiKey();
+            var data = DataFolder.of(settings);
+            if (Systemd.serves(data) && Files.isReadable(Systemd.credential("api-key"))) {
+                return SettingsFile.readValue(Systemd.credential("api-key"));
+            }
+            var file = data.apiKey();
             try {
                 return Files.readString(file).strip();
             } catch (IOException e) {

@@ -19,7 +19,7 @@ final class ServeCommand implements Callable<Integer> {
     @Override
     public Integer call() {
         var settings = Settings.load();
-        var idle = Duration.ofSeconds(settings.integer(Setting.IDLE_EXIT_SECONDS, 1));
+        var idle = Duration.ofSeconds(settings.integer(Setting.IDLE_EXIT_SECONDS));
         return Server.run(settings, untilIdle ? Optional.of(live -> awaitIdle(live, idle)) : Optional.empty());
     }
 

@@ -1,10 +1,15 @@
 package dev.firepit.cli;
 
+import dev.firepit.error.FirepitException;
+import dev.firepit.host.Store;
+import dev.firepit.image.FirecrackerRelease;
+import dev.firepit.image.GuestImages;
 import dev.firepit.image.InterpreterImage;
 import dev.firepit.server.Setup;
-import dev.firepit.settings.Setting;
 import dev.firepit.settings.Settings;
+import java.nio.file.Path;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
@@ -13,14 +18,45 @@ final class SetupCommand implements Runnable {
     @Option(names = "--interpreter", description = "Also build the image of the template code-interpreter-v1.")
     boolean interpreter;
 
+    @Option(names = "--store", description = "Also make the data folder and its store.")
+    boolean store;
+
+    @Option(
+            names = "--print",
+            paramLabel = "PART",
+            description = "Only get guest or firecracker, for another host, and print its folder.")
+    @Nullable
+    Part print;
+
+    enum Part {
+        GUEST,
+        FIRECRACKER
+    }
+
     @Override
     public void run() {
         var settings = Settings.load();
         Consumer<String> progress = line -> System.err.println("firepit: " + line);
+        if (print != null) {
+            if (interpreter || store) {
+                throw FirepitException.invalid("--print", "goes with no other option");
+            }
+            Path file = switch (print) {
+                case GUEST -> new GuestImages(settings).ensure(progress).kernel();
+                case FIRECRACKER ->
+                    FirecrackerRelease.ensure(settings, progress).firecracker();
+            };
+            System.out.println(file.getParent());
+            return;
+        }
         Setup setup = Setup.prepare(settings, progress);
         if (interpreter) {
             new InterpreterImage(settings, setup.image()).ensure(progress);
         }
-        System.out.println("The guest image is ready in " + settings.path(Setting.CACHE_DIR) + ".");
+        if (store) {
+            Store.create(settings);
+        }
+        System.out.println(
+                "The guest image is ready in " + setup.image().kernel().getParent() + ".");
     }
 }

@@ -38,8 +38,8 @@ public final class EgressLog {
 
     EgressLog(EgressLogTable table, Settings settings) {
         this.table = table;
-        this.kept = settings.integer(Setting.EGRESS_LOG_LINES, 1);
-        this.afterlife = Duration.ofSeconds(settings.integer(Setting.EGRESS_LOG_KEEP_SECONDS, 0));
+        this.kept = settings.integer(Setting.EGRESS_LOG_LINES);
+        this.afterlife = Duration.ofSeconds(settings.integer(Setting.EGRESS_LOG_KEEP_SECONDS));
     }
 
     public void append(String sandbox, LogLine line) {

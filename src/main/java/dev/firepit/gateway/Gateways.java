@@ -42,9 +42,9 @@ public final class Gateways implements AutoCloseable {
                 new UpstreamProxy(settings, operator),
                 new GuestTls(authority),
                 new ServerTls(settings),
-                settings.integer(Setting.EGRESS_FLOWS, 1),
-                (long) settings.integer(Setting.EGRESS_MIB_PER_SECOND, 1) << 20,
-                settings.integer(Setting.DNS_PER_SECOND, 1));
+                settings.integer(Setting.EGRESS_FLOWS),
+                (long) settings.integer(Setting.EGRESS_MIB_PER_SECOND) << 20,
+                settings.integer(Setting.DNS_PER_SECOND));
         loops = new NioEventLoopGroup(HostInfo.cpus(), new DefaultThreadFactory("gateway", true));
         // A host that has just got a secret must no longer be passed through.
         secrets.watch(() -> open.values().stream()

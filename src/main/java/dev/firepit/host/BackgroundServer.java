@@ -37,7 +37,8 @@ public final class BackgroundServer {
         }
     }
 
-    private static List<String> thisProgram() {
+    /** The words that start this program. */
+    public static List<String> thisProgram() {
         String launcher = System.getProperty("firepit.command");
         if (launcher != null) {
             return List.of(launcher);

@@ -33,6 +33,11 @@ public record DataFolder(Path root) {
         return root.resolve("catalog.db");
     }
 
+    /** The catalog as it was before a migration, for as long as the version that migrated it has yet to prove itself. */
+    public Path catalogBeforeUpgrade() {
+        return root.resolve("catalog.before-upgrade.db");
+    }
+
     public Path apiKey() {
         return root.resolve("api-key");
     }
@@ -105,6 +110,7 @@ public record DataFolder(Path root) {
     /** Deletes what Firepit put here, and the folder itself if that was all: it may be somebody's home. */
     public void purge() {
         HostFiles.deleteDeepTree(buildFiles());
+        HostFiles.deleteEntry(catalogBeforeUpgrade());
         for (Path path :
                 List.of(store(), loopFile(), loopFileDraft(), apiKey(), masterKey(), serverAddress(), serverLog())) {
             HostFiles.deleteTree(path);

@@ -1,5 +1,7 @@
 package dev.firepit.host;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import dev.firepit.error.FirepitException;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -87,6 +89,20 @@ public final class HostInfo {
             }
             return best;
         }
+    }
+
+    /** The stripped text of one of the kernel's small files, or nothing if it has no such file. */
+    public static String read(String file) {
+        try {
+            return Files.readString(Path.of(file), ISO_8859_1).strip();
+        } catch (IOException e) {
+            return "";
+        }
+    }
+
+    /** A figure of this process's memory, such as {@code VmRSS}. */
+    public static double ownMemoryMib(String name) {
+        return kibibytes(field("/proc/self/status", name)) / 1024.0;
     }
 
     private static long memoryMib(String name) {

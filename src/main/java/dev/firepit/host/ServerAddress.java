@@ -2,6 +2,8 @@ package dev.firepit.host;
 
 import dev.firepit.error.FirepitException;
 import java.io.IOException;
+import java.net.HttpURLConnection;
+import java.net.Proxy;
 import java.net.URI;
 import java.nio.file.Files;
 import java.util.Map;
@@ -32,6 +34,22 @@ public record ServerAddress(ProcessHandle process, URI url) {
                     : Optional.empty();
         } catch (IOException e) {
             return Optional.empty();
+        }
+    }
+
+    /** Whether the server there says, within seconds, that it is ready. */
+    public static boolean isHealthy(URI url) {
+        try {
+            var health = (HttpURLConnection) url.resolve("/health").toURL().openConnection(Proxy.NO_PROXY);
+            health.setConnectTimeout(10_000);
+            health.setReadTimeout(10_000);
+            try {
+                return health.getResponseCode() == HttpURLConnection.HTTP_OK;
+            } finally {
+                health.disconnect();
+            }
+        } catch (IOException e) {
+            return false;
         }
     }
 }

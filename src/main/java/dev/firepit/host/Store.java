@@ -40,17 +40,31 @@ public final class Store {
 
     public static Store open(Settings settings) {
         var data = DataFolder.of(settings);
-        long step = settings.integer(Setting.STORE_STEP_MIB, 256) * MIB;
-        long largest = settings.integer(Setting.STORE_MAX_MIB, 0) * MIB;
+        long step = settings.integer(Setting.STORE_STEP_MIB) * MIB;
+        long largest = settings.integer(Setting.STORE_MAX_MIB) * MIB;
         try {
-            HostFiles.makePrivateFolder(data.store());
-            if (!Files.exists(data.loopFile()) && !isBtrfs(data.store())) {
-                format(data, step);
-            }
+            create(settings);
             mountIfPresent(data);
+            if (Files.exists(data.loopFile())) {
+                tuneLoop(data);
+            }
             return new Store(data, step, largest == 0 ? Long.MAX_VALUE : largest);
         } catch (IOException e) {
             throw FirepitException.couldNot("prepare the store in " + data.root(), e);
+        }
+    }
+
+    /** Makes the store's folder, and its loop file if it needs one, and mounts nothing. */
+    public static void create(Settings settings) {
+        var data = DataFolder.of(settings);
+        try {
+            HostFiles.makePrivateFolder(data.root());
+            HostFiles.makePrivateFolder(data.store());
+            if (!Files.exists(data.loopFile()) && !isBtrfs(data.store())) {
+                format(data, settings.integer(Setting.STORE_STEP_MIB) * MIB);
+            }
+        } catch (IOException e) {
+            throw FirepitException.couldNot("make the store in " + data.root(), e);
         }
     }
 
@@ -70,6 +84,9 @@ public final class Store {
         }
         // mount reuses the file's loop device if running VMs still hold it.
         HostCommand.run("mount", "-t", "btrfs", "-o", "loop,noatime,nodiscard", data.loopFile(), data.store());
+    }
+
+    private static void tuneLoop(DataFolder data) {
         // A growth may have been cut short.
         fillLoopFile(data);
         try {

@@ -46,6 +46,8 @@ final class Syscalls {
     static native long spawn(
             byte[] words, int count, int folder, int namespace, int cgroup, int uid, int[] descriptors);
 
+    static native int sendDatagram(byte[] path, byte[] message);
+
     static native int openProcess(int pid);
 
     static native int kill(int pidfd);

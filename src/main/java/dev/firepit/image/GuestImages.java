@@ -18,8 +18,11 @@ public final class GuestImages {
     private static final Recipe RECIPE = new Recipe(
             "guest image",
             "setup",
-            List.of("build.sh", "add-npm.sh", "fetch-kernel.sh", "customize.sh"),
+            List.of("guest/build.sh", "guest/add-npm.sh", "guest/fetch-kernel.sh", "guest/customize.sh"),
             List.of("mmdebstrap", "mkfs.ext4", "zstd", "xz"));
+
+    /** Where the package {@code firepit-guest} puts a built one. */
+    private static final Path PACKAGED = Path.of("/usr/share/firepit");
 
     private final Settings settings;
     private final Cache cache;
@@ -31,14 +34,15 @@ public final class GuestImages {
 
     /** Whether {@link #ensure} will be quick and need no network. */
     public boolean isBuilt() {
-        return cache.has(imageName());
+        return packaged().isPresent() || cache.has(imageName());
     }
 
     public GuestImage ensure(Consumer<String> progress) {
-        Path image = cache.ensure(imageName(), progress, draft -> {
-            progress.accept("building the guest image, once; this takes about two minutes");
-            RECIPE.build(draft, aptSources(), cache.resolve("build.log"), progress);
-        });
+        Path image = packaged()
+                .orElseGet(() -> cache.ensure(imageName(), progress, draft -> {
+                    progress.accept("building the guest image, once; this takes about two minutes");
+                    RECIPE.build(draft, aptSources(), cache.resolve("build.log"), progress);
+                }));
         Path baseDisk = image.resolve("base.ext4");
         try {
             return new GuestImage(
@@ -57,9 +61,13 @@ public final class GuestImages {
         cache.purge();
     }
 
-    private String imageName() {
-        return "image-"
-                + RECIPE.digest(settings.text(Setting.IMAGE_APT_SOURCES)).substring(0, NAME_DIGITS);
+    /** The mirror doesn't count: each has the same packages. */
+    private static String imageName() {
+        return "image-" + RECIPE.digest("").substring(0, NAME_DIGITS);
+    }
+
+    private static Optional<Path> packaged() {
+        return Optional.of(PACKAGED.resolve(imageName())).filter(Files::isDirectory);
     }
 
     private Optional<Path> aptSources() {

@@ -58,7 +58,7 @@ public final class Machines {
         this.slots = slots;
         this.cgroups = cgroups;
         this.budget = budget;
-        this.uids = new Uids(settings.integer(Setting.FIRST_UID, 1));
+        this.uids = new Uids(settings.integer(Setting.FIRST_UID));
     }
 
     /** Starts a VM from the snapshot's memory, and returns once its agent answers. The guest is not yet reset. */

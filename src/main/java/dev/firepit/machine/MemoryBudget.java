@@ -18,7 +18,7 @@ public final class MemoryBudget {
     private long promisedMib;
 
     public MemoryBudget(Settings settings) {
-        reserveMib = settings.integer(Setting.MEMORY_RESERVE_MIB, 0);
+        reserveMib = settings.integer(Setting.MEMORY_RESERVE_MIB);
         largestMib = Math.max(0, HostInfo.totalMemoryMib() - reserveMib);
         totalMib = (long) (largestMib * settings.positive(Setting.MEMORY_OVERCOMMIT));
     }

@@ -58,7 +58,7 @@ public final class Images {
 
     /** The most that an image, or any upload for a build, may hold. */
     public static long limit(Settings settings) {
-        return (long) settings.integer(Setting.TEMPLATE_MAX_MIB, 1) << 20;
+        return (long) settings.integer(Setting.TEMPLATE_MAX_MIB) << 20;
     }
 
     public static FirepitException tooLarge(String what, long limit) {

@@ -54,9 +54,9 @@ public final class Pools {
         this.snapshots = snapshots;
         this.machines = machines;
         this.budget = budget;
-        this.min = settings.integer(Setting.POOL_MIN, 0);
-        this.max = settings.integer(Setting.POOL_MAX, 0);
-        this.window = Duration.ofSeconds(settings.integer(Setting.POOL_WINDOW_SECONDS, 1));
+        this.min = settings.integer(Setting.POOL_MIN);
+        this.max = settings.integer(Setting.POOL_MAX);
+        this.window = Duration.ofSeconds(settings.integer(Setting.POOL_WINDOW_SECONDS));
     }
 
     /** Makes the default template if it is missing. */

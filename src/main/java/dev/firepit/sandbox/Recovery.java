@@ -5,25 +5,22 @@ import dev.firepit.catalog.SandboxTable;
 import dev.firepit.host.Chore;
 import dev.firepit.machine.Machine;
 import dev.firepit.machine.Machines;
-import dev.firepit.snapshot.SnapshotKeeper;
 import jakarta.inject.Singleton;
 import java.util.HashSet;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 
-/** Start-up: adopts the VMs that the catalog names, and reclaims whatever it doesn't. */
+/** Start-up: adopts the VMs that the catalog names, and ends the others. */
 @Singleton
 public final class Recovery {
     private final SandboxTable table;
     private final Residents residents;
     private final Machines machines;
-    private final SnapshotKeeper keeper;
 
-    Recovery(SandboxTable table, Residents residents, Machines machines, SnapshotKeeper keeper) {
+    Recovery(SandboxTable table, Residents residents, Machines machines) {
         this.table = table;
         this.residents = residents;
         this.machines = machines;
-        this.keeper = keeper;
     }
 
     public void run() {
@@ -37,7 +34,6 @@ public final class Recovery {
             }
         }
         machines.ids().stream().filter(id -> !owned.contains(id)).forEach(machines::discard);
-        keeper.collectAll();
     }
 
     private void adopt(SandboxId id, String machineId, boolean paused) {

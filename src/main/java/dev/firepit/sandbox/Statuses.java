@@ -9,22 +9,22 @@ final class Statuses {
     private Statuses() {}
 
     static Status running(Machine machine, @Nullable String notice) {
-        return new Status(SandboxState.RUNNING.wireName(), machine.id(), null, null, notice);
+        return new Status(SandboxState.RUNNING.wireName(), machine.id(), null, null, notice, null);
     }
 
     static Status paused(Machine machine) {
-        return new Status(SandboxState.PAUSED.wireName(), machine.id(), null, null, null);
+        return new Status(SandboxState.PAUSED.wireName(), machine.id(), null, null, null, null);
     }
 
-    static Status suspended(String snapshot) {
-        return new Status(SandboxState.SUSPENDED.wireName(), null, snapshot, null, null);
+    static Status suspended(String snapshot, @Nullable String resumeAs) {
+        return new Status(SandboxState.SUSPENDED.wireName(), null, snapshot, null, null, resumeAs);
     }
 
     static Status stopped(String machine) {
-        return new Status(SandboxState.STOPPED.wireName(), machine, null, null, null);
+        return new Status(SandboxState.STOPPED.wireName(), machine, null, null, null, null);
     }
 
     static Status failed(Machine machine, String failure) {
-        return new Status(SandboxState.FAILED.wireName(), machine.id(), null, failure, null);
+        return new Status(SandboxState.FAILED.wireName(), machine.id(), null, failure, null, null);
     }
 }

@@ -32,16 +32,14 @@ final class Vault {
     private static final int KEY_BYTES = 32;
     private static final int NONCE_BYTES = 12;
     private static final int TAG_BITS = 128;
-    private static final String CREDENTIAL = "master-key";
 
     private final SecureRandom random = new SecureRandom();
     private final Path file;
     private final SecretKeySpec key;
 
     Vault(Settings settings, AuthorityTable authority) {
-        Optional<Path> given = settings.optional(Setting.MASTER_KEY_FILE)
-                .map(_ -> settings.path(Setting.MASTER_KEY_FILE))
-                .or(Vault::systemdCredential);
+        Optional<Path> given =
+                settings.optional(Setting.MASTER_KEY_FILE).map(_ -> settings.path(Setting.MASTER_KEY_FILE));
         file = given.orElse(DataFolder.of(settings).masterKey());
         if (!Files.exists(file)) {
             // The CA's key is the first thing to be sealed.
@@ -54,12 +52,6 @@ final class Vault {
             make();
         }
         key = read();
-    }
-
-    private static Optional<Path> systemdCredential() {
-        return Optional.ofNullable(System.getenv("CREDENTIALS_DIRECTORY"))
-                .map(folder -> Path.of(folder, CREDENTIAL))
-                .filter(Files::exists);
     }
 
     private void make() {

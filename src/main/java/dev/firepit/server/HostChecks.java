@@ -46,6 +46,11 @@ public final class HostChecks {
 
     public static List<Finding> run(Settings settings) {
         var checks = new HostChecks(settings);
+        Finding sound = settings(settings);
+        checks.findings.add(sound);
+        if (sound.level == Level.FAULT) {
+            return checks.findings;
+        }
         checks.machine();
         checks.vmm();
         checks.programs();
@@ -53,6 +58,22 @@ public final class HostChecks {
         checks.network();
         checks.disk();
         return checks.findings;
+    }
+
+    /** Finds the first setting that is wrong in itself, on whatever host. */
+    public static Finding settings(Settings settings) {
+        try {
+            settings.checkNumbers();
+            settings.flag(Setting.TLS_REQUIRED);
+            Setup.usesFirecracker(settings);
+            Gateways.check(settings);
+            var _ = Listen.of(settings);
+            var _ = PemFiles.of(settings);
+            var _ = new Domain(settings);
+            return new Finding(Level.OK, "the settings are sound");
+        } catch (FirepitException e) {
+            return new Finding(Level.FAULT, e.getMessage());
+        }
     }
 
     /** Not a need, since the first server builds it. */
@@ -68,7 +89,7 @@ public final class HostChecks {
     private void machine() {
         need(HostInfo.isRoot(), "running as root", Setup.NOT_ROOT);
         need("amd64".equals(System.getProperty("os.arch")), "the CPU is x86-64", "this needs an x86-64 machine");
-        long needed = Size.DEFAULT.memoryMib() + (long) settings.integer(Setting.MEMORY_RESERVE_MIB, 0);
+        long needed = Size.DEFAULT.memoryMib() + (long) settings.integer(Setting.MEMORY_RESERVE_MIB);
         long memory = HostInfo.totalMemoryMib();
         need(
                 memory >= needed,
@@ -91,7 +112,9 @@ public final class HostChecks {
                             + " or set FIREPIT_VMM=qemu");
         } else {
             findings.add(new Finding(
-                    Level.FAULT, "Firecracker needs a CPU with the vmx or svm flag; set FIREPIT_VMM=qemu to emulate"));
+                    Level.FAULT,
+                    "Firecracker needs KVM, and this CPU has no vmx or svm flag; turn virtualisation on in the firmware,"
+                            + " or set FIREPIT_VMM=qemu (firepit.vmm) to emulate"));
         }
     }
 
@@ -143,15 +166,6 @@ public final class HostChecks {
     }
 
     private void network() {
-        try {
-            Gateways.check(settings);
-            var _ = PemFiles.of(settings);
-            var _ = new Domain(settings);
-            settings.flag(Setting.TLS_REQUIRED);
-            findings.add(new Finding(Level.OK, "the TLS and egress settings are sound"));
-        } catch (FirepitException e) {
-            findings.add(new Finding(Level.FAULT, e.getMessage()));
-        }
         if (settings.optional(Setting.EGRESS_PROXY).isEmpty()
                 && Stream.of("https_proxy", "HTTPS_PROXY").anyMatch(System.getenv()::containsKey)) {
             findings.add(new Finding(

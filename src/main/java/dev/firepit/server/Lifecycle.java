@@ -4,6 +4,7 @@ import dev.firepit.build.BuildUpkeep;
 import dev.firepit.build.Builds;
 import dev.firepit.build.Uploads;
 import dev.firepit.catalog.Catalog;
+import dev.firepit.catalog.Upgrade;
 import dev.firepit.egress.Egress;
 import dev.firepit.egress.EgressLog;
 import dev.firepit.error.FirepitException;
@@ -14,12 +15,14 @@ import dev.firepit.host.Chore;
 import dev.firepit.host.DataFolder;
 import dev.firepit.host.HostFiles;
 import dev.firepit.host.ServerAddress;
+import dev.firepit.host.Systemd;
 import dev.firepit.machine.Captures;
 import dev.firepit.machine.Machines;
 import dev.firepit.machine.Platforms;
 import dev.firepit.network.Slots;
 import dev.firepit.pool.Pools;
 import dev.firepit.sandbox.Metrics;
+import dev.firepit.sandbox.Parking;
 import dev.firepit.sandbox.Readiness;
 import dev.firepit.sandbox.Recovery;
 import dev.firepit.sandbox.Sandboxes;
@@ -30,6 +33,7 @@ import dev.firepit.snapshot.Snapshots;
 import dev.firepit.template.ArtifactSweep;
 import dev.firepit.template.TemplateSnapshots;
 import dev.firepit.template.Templates;
+import dev.firepit.vmm.firecracker.Firecracker;
 import dev.firepit.web.Domain;
 import io.quarkus.runtime.Quarkus;
 import io.quarkus.runtime.QuarkusApplication;
@@ -64,6 +68,10 @@ public final class Lifecycle implements QuarkusApplication {
     @Override
     public int run(String... arguments) {
         try {
+            if (Server.launch().purpose().kind() == Server.Kind.PARKING) {
+                park(Server.launch());
+                return 0;
+            }
             Live live = start(Server.launch());
             Server.launch().purpose().job().ifPresentOrElse(job -> runJob(job, live), Quarkus::waitForExit);
             return 0;
@@ -92,44 +100,60 @@ public final class Lifecycle implements QuarkusApplication {
         }
     }
 
+    /** The API never opens, so no client can start a sandbox meanwhile. */
+    private synchronized void park(Server.Launch launch) {
+        // For good: the sandboxes' snapshots will be named by the new tables alone.
+        var upgrade = new Upgrade(DataFolder.of(launch.settings()));
+        if (upgrade.begin(part(Catalog.class))) {
+            upgrade.finish();
+        }
+        adopt();
+        part(Parking.class).parkAll();
+    }
+
+    private void adopt() {
+        stopping.add(part(EgressLog.class), EgressLog::flush);
+        stopping.add(part(Gateways.class), Gateways::close);
+        part(Recovery.class).run();
+        repeat("growing the store", 250, () -> Server.launch().store().grow(0));
+    }
+
     private synchronized Live start(Server.Launch launch) {
         var data = DataFolder.of(launch.settings());
         URI url = launch.listen().url(part(HttpServer.class).getPort());
         ServerAddress.publish(data, url);
         stopping.add(() -> HostFiles.deleteEntry(data.serverAddress()));
-        stopping.add(launch.purpose().scratch() ? () -> Teardown.wipe(data) : () -> Teardown.releaseIfUnused(data));
+        stopping.add(
+                launch.purpose().kind() == Server.Kind.SCRATCH
+                        ? () -> Teardown.wipe(data)
+                        : () -> Teardown.releaseIfUnused(data));
         warn(launch);
 
-        part(Catalog.class).migrate();
+        var upgrade = new Upgrade(data);
+        boolean upgrading = upgrade.begin(part(Catalog.class));
         // Opens what is encrypted, so that a wrong master key stops the start before anything is changed.
         Authority authority = part(Authority.class);
         Optional<PemFiles> pemFiles = PemFiles.of(launch.settings());
         pemFiles.ifPresent(files -> repeat("rereading the TLS files", 1000, files::reloadIfChanged));
         new PortTls(pemFiles, authority, part(Domain.class)).install(part(Vertx.class));
-        EgressLog egressLog = stopping.add(part(EgressLog.class), EgressLog::flush);
-        stopping.add(part(Gateways.class), Gateways::close);
         part(Templates.class).load();
-        part(TemplateSnapshots.class).forgetOutdated();
-        part(Recovery.class).run();
-        part(ArtifactSweep.class).run();
+        adopt();
         Slots slots = stopping.add(part(Slots.class), Slots::close);
         Pools pools = stopping.add(part(Pools.class), Pools::drain);
-        BuildUpkeep builds = stopping.add(part(BuildUpkeep.class), BuildUpkeep::stop);
-        builds.recover();
-        repeat("growing the store", 250, () -> launch.store().grow(0));
-        repeat("looking after sandboxes", 500, part(Upkeep.class)::sweep);
-        SnapshotKeeper keeper = stopping.add(part(SnapshotKeeper.class), SnapshotKeeper::collect);
-        repeat("collecting snapshots", 250, keeper::collect);
-        repeat("writing the egress logs", 500, egressLog::flush);
-        repeat("expiring egress logs", Math.clamp(egressLog.afterlife().toMillis(), 1000, 60_000), egressLog::expire);
-        repeat("reading metrics", (int) Metrics.PERIOD.toMillis(), part(Metrics.class)::sample);
+        if (upgrading) {
+            // Nothing that the old catalog names has been deleted so far.
+            part(Trial.class).run();
+            upgrade.finish();
+            LOG.info("upgraded the catalog");
+        }
+        reclaim();
+        part(Parking.class).resumeAll();
+        keepHouse();
         pools.prepareDefault();
-        repeat("looking after builds", 2000, builds::sweep);
+        repeat("looking after builds", 2000, part(BuildUpkeep.class)::sweep);
         repeat("filling the pools", 100, pools::tend);
         repeat("making network slots", 100, slots::replenish);
-
-        stopping.add(part(Readiness.class), readiness -> readiness.set(false)).set(true);
-        LOG.infof("ready at %s", url);
+        announce(url);
         return new Live(
                 url,
                 launch.keys().admin(),
@@ -146,6 +170,40 @@ public final class Lifecycle implements QuarkusApplication {
                 authority,
                 part(Egress.class),
                 part(Gateways.class));
+    }
+
+    private void reclaim() {
+        part(TemplateSnapshots.class).forgetOutdated();
+        part(SnapshotKeeper.class).collectAll();
+        part(ArtifactSweep.class).run();
+        stopping.add(part(BuildUpkeep.class), BuildUpkeep::stop).recover();
+    }
+
+    private void keepHouse() {
+        repeat("looking after sandboxes", 500, part(Upkeep.class)::sweep);
+        SnapshotKeeper keeper = stopping.add(part(SnapshotKeeper.class), SnapshotKeeper::collect);
+        repeat("collecting snapshots", 250, keeper::collect);
+        EgressLog egressLog = part(EgressLog.class);
+        repeat("writing the egress logs", 500, egressLog::flush);
+        repeat("expiring egress logs", Math.clamp(egressLog.afterlife().toMillis(), 1000, 60_000), egressLog::expire);
+        repeat("reading metrics", (int) Metrics.PERIOD.toMillis(), part(Metrics.class)::sample);
+        if (Server.launch().setup().vmm() instanceof Firecracker) {
+            repeat("confining KVM's timers", 2000, part(Cgroups.class)::confineTimerThreads);
+        }
+    }
+
+    private void announce(URI url) {
+        stopping.add(part(Readiness.class), readiness -> readiness.set(false)).set(true);
+        LOG.infof("ready at %s", url);
+        Systemd.tell("READY=1\nSTATUS=ready at " + url);
+        Systemd.watchdog()
+                .ifPresent(limit -> repeat("telling the watchdog", (int) limit.toMillis() / 6, () -> {
+                    // Through the port, so that a stuck event loop counts as a stuck server.
+                    if (ServerAddress.isHealthy(url)) {
+                        Systemd.tell("WATCHDOG=1");
+                    }
+                }));
+        stopping.add(() -> Systemd.tell("STOPPING=1"));
     }
 
     private void warn(Server.Launch launch) {

@@ -4,12 +4,16 @@ import static dev.firepit.error.ErrorCode.HOST_FAULT;
 import static java.util.Objects.requireNonNull;
 
 import dev.firepit.catalog.Catalog;
+import dev.firepit.catalog.Upgrade;
 import dev.firepit.error.FirepitException;
 import dev.firepit.error.Hint;
 import dev.firepit.host.DataFolder;
 import dev.firepit.host.HostFiles;
 import dev.firepit.host.HostInfo;
 import dev.firepit.host.Store;
+import dev.firepit.host.Systemd;
+import dev.firepit.machine.Machines;
+import dev.firepit.settings.Setting;
 import dev.firepit.settings.Settings;
 import dev.firepit.snapshot.Snapshots;
 import dev.firepit.tenant.ApiKeys;
@@ -38,11 +42,16 @@ public final class Server {
             ApiKeys keys,
             Purpose purpose) {}
 
-    /**
-     * @param job runs once the server is ready; the server stops when it returns, or at a signal
-     * @param scratch whether stopping ends every VM and deletes the data folder
-     */
-    record Purpose(Optional<Consumer<Live>> job, boolean scratch) {}
+    enum Kind {
+        SERVING,
+        /** Stopping ends every VM and deletes the data folder. */
+        SCRATCH,
+        /** Serves nobody, and only suspends the sandboxes. */
+        PARKING
+    }
+
+    /** @param job runs once the server is ready; the server stops when it returns, or at a signal */
+    record Purpose(Kind kind, Optional<Consumer<Live>> job) {}
 
     private static volatile @Nullable Launch launch;
 
@@ -50,12 +59,23 @@ public final class Server {
 
     /** Serves until a signal comes or the job returns, and returns the exit status. */
     public static int run(Settings settings, Optional<Consumer<Live>> job) {
-        return run(settings, new Purpose(job, false));
+        return run(settings, new Purpose(Kind.SERVING, job));
     }
 
     /** Serves for one job, and leaves nothing of the data folder behind. */
     public static int runScratch(Settings settings, Consumer<Live> job) {
-        return run(settings, new Purpose(Optional.of(job), true));
+        return run(settings, new Purpose(Kind.SCRATCH, Optional.of(job)));
+    }
+
+    /** Suspends the sandboxes that a stopped server left running, so that the next one resumes them. */
+    public static int park(Settings settings) {
+        Setup.requireRoot();
+        var data = DataFolder.of(settings);
+        Store.mountIfPresent(data);
+        if (!Machines.anyRunning(data.store())) {
+            return 0;
+        }
+        return run(settings.with(Setting.LISTEN, "127.0.0.1:0"), new Purpose(Kind.PARKING, Optional.empty()));
     }
 
     private static int run(Settings settings, Purpose purpose) {
@@ -67,12 +87,19 @@ public final class Server {
         listen.requireFree();
         Setup setup = Setup.prepare(settings, line -> System.err.println("firepit: " + line));
         Store store = Store.open(settings);
+        if (new Upgrade(data).undoIfUnfinished()) {
+            System.err.println("firepit: an upgrade never became ready, so the catalog is back as it was before");
+        }
         requireCatalog(data);
         launch = new Launch(settings, lock, listen, setup, store, new ApiKeys(settings), purpose);
 
         System.setProperty("quarkus.http.host", listen.bareHost());
         System.setProperty("quarkus.http.port", String.valueOf(listen.port()));
         System.setProperty("quarkus.datasource.jdbc.url", Catalog.url(data.catalog()));
+        if (Systemd.logsToJournal()) {
+            // The journal has the time.
+            System.setProperty("quarkus.log.console.format", "%-5p %s%e%n");
+        }
         var status = new AtomicInteger();
         var failure = new AtomicReference<@Nullable Throwable>();
         Quarkus.run(Lifecycle.class, (code, cause) -> {

@@ -1,6 +1,7 @@
 package dev.firepit.settings;
 
 import java.util.Locale;
+import java.util.OptionalInt;
 
 /** Every setting. An empty default means that the setting is optional. */
 public enum Setting {
@@ -15,15 +16,20 @@ public enum Setting {
             "localhost",
             "Sandboxes' ports are at `PORT-ID.DOMAIN`. Add `:PORT` if clients come by another port."),
     TLS_CERTIFICATE_FILE(
-            "tls.certificate-file", "", "The server's PEM chain, reread when it changes. Unset: from its own CA."),
-    TLS_KEY_FILE("tls.key-file", "", "That certificate's PEM key, with no password."),
+            "tls.certificate-file",
+            "",
+            "The server's PEM chain, reread when it changes. Unset: the credential `tls-certificate`, or else one from its own CA."),
+    TLS_KEY_FILE("tls.key-file", "", "That certificate's PEM key, with no password. Unset: the credential `tls-key`."),
     TLS_REQUIRED("tls.required", "false", "Refuse plain HTTP from other machines."),
     CA_FILE("ca-file", "", "The PEM certificates that clients trust an `https` server by, in place of the usual ones."),
-    API_KEY("api-key", "", "The admin key. Unset: one is made and kept in `api-key` in the data folder."),
+    API_KEY(
+            "api-key",
+            "",
+            "The admin key. Unset: the credential `api-key`, or else one is made and kept in `api-key` in the data folder."),
     MASTER_KEY_FILE(
             "master-key-file",
             "",
-            "32 bytes in base64 that encrypt secrets. Unset: the systemd credential `master-key`, or else that file in"
+            "32 bytes in base64 that encrypt secrets. Unset: the credential `master-key`, or else that file in"
                     + " the data folder, made with a new catalog."),
     VMM("vmm", "auto", "`firecracker`, `qemu`, or `auto`: Firecracker where the CPU has hardware virtualisation."),
     FIRECRACKER_DIR("firecracker.dir", "", "A folder with `firecracker` and `jailer`, in place of the download."),
@@ -33,24 +39,34 @@ public enum Setting {
             "382a02a869e4d6d5cb14c40577f9545e8458021ea8b0b2d3fc10ec14d9c242e6",
             "The SHA-256 that the release's archive must have."),
     KERNEL_ARGUMENTS("firecracker.kernel-arguments", "", "Added to the kernel command line of Firecracker's guests."),
-    POOL_MIN("pool.min", "1", "Warm VMs always kept for `base` at the default size."),
-    POOL_MAX("pool.max", "4", "The most warm VMs per template and size. 0 turns pools off."),
-    POOL_WINDOW_SECONDS("pool.window-seconds", "300", "How long a create counts as recent demand."),
-    TEMPLATE_MAX_MIB("template.max-mib", "20480", "The most that an image or a build's files may hold, unpacked."),
-    TEMPLATE_BUILDS("template.builds-at-once", "2", "How many builds run at once; the others wait."),
-    TEMPLATE_BUILD_SECONDS("template.build-seconds", "7200", "How long a build may run."),
-    TEMPLATE_CACHE_DAYS("template.cache-days", "30", "How long a step stays in the build cache unused."),
-    MEMORY_RESERVE_MIB("memory.reserve-mib", "512", "Memory that is never promised to guests."),
+    POOL_MIN("pool.min", new Whole(1, 0), "Warm VMs always kept for `base` at the default size."),
+    POOL_MAX("pool.max", new Whole(4, 0), "The most warm VMs per template and size. 0 turns pools off."),
+    POOL_WINDOW_SECONDS("pool.window-seconds", new Whole(300, 1), "How long a create counts as recent demand."),
+    TEMPLATE_MAX_MIB(
+            "template.max-mib", new Whole(20480, 1), "The most that an image or a build's files may hold, unpacked."),
+    TEMPLATE_BUILDS("template.builds-at-once", new Whole(2, 1), "How many builds run at once; the others wait."),
+    TEMPLATE_BUILD_SECONDS("template.build-seconds", new Whole(7200, 1), "How long a build may run."),
+    TEMPLATE_CACHE_DAYS("template.cache-days", new Whole(30, 0), "How long a step stays in the build cache unused."),
+    MEMORY_RESERVE_MIB("memory.reserve-mib", new Whole(512, 0), "Memory that is never promised to guests."),
     MEMORY_OVERCOMMIT("memory.overcommit", "3", "Guests' sizes may add up to this multiple of the rest."),
-    STORE_STEP_MIB("store.step-mib", "2048", "The loop file grows by this much when less than this is free."),
-    STORE_MAX_MIB("store.max-mib", "0", "The loop file never grows beyond this. 0: as far as its disk allows."),
-    FIRST_UID("first-uid", "1900000000", "Each VMM runs under its own uid, from the 65,536 that start here."),
-    DISK_MIB_PER_SECOND("limits.disk-mib-per-second", "500", "Each guest drive's throughput."),
-    DISK_OPS_PER_SECOND("limits.disk-ops-per-second", "20000", "Each guest drive's operations."),
-    NETWORK_MIB_PER_SECOND("limits.network-mib-per-second", "250", "Each Firecracker NIC, in each direction."),
-    EGRESS_FLOWS("limits.egress-flows", "512", "Each sandbox's open connections, HTTP/2 streams and UDP flows."),
-    EGRESS_MIB_PER_SECOND("limits.egress-mib-per-second", "125", "Each sandbox's traffic, both ways together."),
-    DNS_PER_SECOND("limits.dns-per-second", "100", "Each sandbox's DNS queries; it may save up five seconds' worth."),
+    STORE_STEP_MIB(
+            "store.step-mib", new Whole(2048, 256), "The loop file grows by this much when less than this is free."),
+    STORE_MAX_MIB(
+            "store.max-mib", new Whole(0, 0), "The loop file never grows beyond this. 0: as far as its disk allows."),
+    FIRST_UID(
+            "first-uid", new Whole(1900000000, 1), "Each VMM runs under its own uid, from the 65,536 that start here."),
+    DISK_MIB_PER_SECOND("limits.disk-mib-per-second", new Whole(500, 1), "Each guest drive's throughput."),
+    DISK_OPS_PER_SECOND("limits.disk-ops-per-second", new Whole(20000, 1), "Each guest drive's operations."),
+    NETWORK_MIB_PER_SECOND(
+            "limits.network-mib-per-second", new Whole(250, 1), "Each Firecracker NIC, in each direction."),
+    EGRESS_FLOWS(
+            "limits.egress-flows", new Whole(512, 1), "Each sandbox's open connections, HTTP/2 streams and UDP flows."),
+    EGRESS_MIB_PER_SECOND(
+            "limits.egress-mib-per-second", new Whole(125, 1), "Each sandbox's traffic, both ways together."),
+    DNS_PER_SECOND(
+            "limits.dns-per-second",
+            new Whole(100, 1),
+            "Each sandbox's DNS queries; it may save up five seconds' worth."),
     CEILING_ALLOW("egress.ceiling.allow", "*", "Rules, with `;` between them, beyond which no sandbox gets."),
     CEILING_DENY("egress.ceiling.deny", "", "Rules for what no sandbox may reach."),
     EGRESS_PRIVATE("egress.private", "", "Rules for the private hosts and ranges that a sandbox's own rules may open."),
@@ -62,15 +78,32 @@ public enum Setting {
             "egress.proxy-resolves",
             "false",
             "Give the proxy names, unresolved. It must then refuse private addresses."),
-    EGRESS_LOG_LINES("egress.log-lines", "5000", "How many lines each sandbox's egress log keeps."),
-    EGRESS_LOG_KEEP_SECONDS("egress.log-keep-seconds", "604800", "How long an egress log outlives its sandbox."),
-    IDLE_EXIT_SECONDS("idle-exit-seconds", "900", "A server that `run` started exits after this long idle and empty.");
+    EGRESS_LOG_LINES("egress.log-lines", new Whole(5000, 1), "How many lines each sandbox's egress log keeps."),
+    EGRESS_LOG_KEEP_SECONDS(
+            "egress.log-keep-seconds", new Whole(604800, 0), "How long an egress log outlives its sandbox."),
+    IDLE_EXIT_SECONDS(
+            "idle-exit-seconds",
+            new Whole(900, 1),
+            "A server that `run` started exits after this long idle and empty.");
+
+    /** A whole number's default, and the least that it may be. */
+    private record Whole(int usual, int least) {}
 
     private final String suffix;
     private final String defaultValue;
     private final String description;
+    private final OptionalInt least;
 
     Setting(String suffix, String defaultValue, String description) {
+        this(suffix, defaultValue, OptionalInt.empty(), description);
+    }
+
+    Setting(String suffix, Whole number, String description) {
+        this(suffix, String.valueOf(number.usual), OptionalInt.of(number.least), description);
+    }
+
+    Setting(String suffix, String defaultValue, OptionalInt least, String description) {
+        this.least = least;
         this.suffix = suffix;
         this.defaultValue = defaultValue;
         this.description = description;
@@ -92,5 +125,10 @@ public enum Setting {
 
     public String description() {
         return description;
+    }
+
+    /** Empty unless this is a whole number. */
+    OptionalInt least() {
+        return least;
     }
 }

@@ -12,18 +12,22 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.EnumMap;
+import java.util.HashMap;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
-/** The settings' values: the environment first, then the settings file, then the defaults. */
+/** The settings' values: the environment first, then the settings file, a host image's, systemd's credentials and the defaults. */
 public final class Settings {
     private static final String FILE_VARIABLE = "FIREPIT_CONFIG";
     private static final String DEFAULT_FILE = "/etc/firepit/firepit.properties";
 
+    private static final Path HOST_IMAGE_FILE = Path.of("/usr/lib/firepit/defaults.properties");
     private static final Pattern PROFILE_KEY =
             Pattern.compile("firepit\\.egress\\.profile\\.([a-z0-9-]+)\\.(allow|deny)");
     private static final Pattern PROFILE_VARIABLE = Pattern.compile("FIREPIT_EGRESS_PROFILE_([A-Z0-9_]+)_(ALLOW|DENY)");
@@ -44,7 +48,10 @@ public final class Settings {
     }
 
     public static Settings from(Map<String, String> environment) {
-        Map<String, String> file = readFile(environment);
+        var file = new HashMap<>(SystemdCredentials.read(environment));
+        for (Path path : files(environment)) {
+            file.putAll(SettingsFile.read(path, Settings::isKnown));
+        }
         var config = new SmallRyeConfigBuilder()
                 .withSources(new EnvConfigSource(environment, EnvConfigSource.ORDINAL))
                 .withSources(new PropertiesConfigSource(file, "settings file", 250))
@@ -69,16 +76,27 @@ public final class Settings {
         }
     }
 
-    private static Map<String, String> readFile(Map<String, String> environment) {
-        var file = Path.of(environment.getOrDefault(FILE_VARIABLE, DEFAULT_FILE));
-        if (!environment.containsKey(FILE_VARIABLE) && !Files.isReadable(file)) {
-            return Map.of();
-        }
-        return SettingsFile.read(
-                file,
-                key -> Arrays.stream(Setting.values())
-                                .anyMatch(setting -> setting.key().equals(key))
-                        || PROFILE_KEY.matcher(key).matches());
+    /** The later overrides the earlier. */
+    private static List<Path> files(Map<String, String> environment) {
+        String named = environment.get(FILE_VARIABLE);
+        return named != null
+                ? List.of(Path.of(named))
+                : Stream.of(HOST_IMAGE_FILE, Path.of(DEFAULT_FILE))
+                        .filter(Files::isReadable)
+                        .toList();
+    }
+
+    private static boolean isKnown(String key) {
+        return Arrays.stream(Setting.values()).anyMatch(setting -> setting.key().equals(key))
+                || PROFILE_KEY.matcher(key).matches();
+    }
+
+    /** Refuses the first number that is wrong, which would otherwise be found only as it is used. */
+    public void checkNumbers() {
+        Arrays.stream(Setting.values())
+                .filter(setting -> setting.least().isPresent())
+                .forEach(this::integer);
+        positive(Setting.MEMORY_OVERCOMMIT);
     }
 
     public Settings with(Setting setting, String value) {
@@ -115,7 +133,8 @@ public final class Settings {
         }
     }
 
-    public int integer(Setting setting, int least) {
+    public int integer(Setting setting) {
+        int least = setting.least().orElseThrow();
         try {
             int value = Integer.parseInt(text(setting));
             if (value >= least) {

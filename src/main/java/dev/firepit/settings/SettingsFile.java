@@ -15,7 +15,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** Reads {@code key=value} lines as they are typed. Java's own reader would keep quotes and eat backslashes. */
-final class SettingsFile {
+public final class SettingsFile {
     private static final Pattern LINE =
             Pattern.compile("([\\w.-]+)\\s*[=:]\\s*(?:\"(.*?)\"|'(.*?)'|(?![\"'\\s])(.*?))(?:\\s+#.*)?");
 
@@ -50,6 +50,15 @@ final class SettingsFile {
             }
         }
         return values;
+    }
+
+    /** Reads a file that holds one value and nothing else, such as a key. */
+    public static String readValue(Path file) {
+        try {
+            return Files.readString(file).replace("\uFEFF", "").strip();
+        } catch (IOException e) {
+            throw new FirepitException(BAD_SETTING, "%s must be readable, and hold UTF-8 text".formatted(file), e);
+        }
     }
 
     private static List<String> lines(Path file) {

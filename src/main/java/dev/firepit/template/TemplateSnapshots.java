@@ -72,7 +72,7 @@ public final class TemplateSnapshots {
         this.builtIns = builtIns;
         this.keeper = keeper;
         this.warmUps = warmUps;
-        recently = Duration.ofSeconds(settings.integer(Setting.POOL_WINDOW_SECONDS, 1));
+        recently = Duration.ofSeconds(settings.integer(Setting.POOL_WINDOW_SECONDS));
         // Firecracker's snapshots hold the rate limits too.
         platform = HostFiles.sha256(Json.bytes(List.of(
                 platforms.current(),

@@ -9,8 +9,8 @@ import io.quarkus.runtime.annotations.RegisterForReflection;
 public record RateLimits(long diskBytes, long diskOperations, long networkBytes) {
     public static RateLimits of(Settings settings) {
         return new RateLimits(
-                (long) settings.integer(Setting.DISK_MIB_PER_SECOND, 1) << 20,
-                settings.integer(Setting.DISK_OPS_PER_SECOND, 1),
-                (long) settings.integer(Setting.NETWORK_MIB_PER_SECOND, 1) << 20);
+                (long) settings.integer(Setting.DISK_MIB_PER_SECOND) << 20,
+                settings.integer(Setting.DISK_OPS_PER_SECOND),
+                (long) settings.integer(Setting.NETWORK_MIB_PER_SECOND) << 20);
     }
 }

@@ -27,8 +27,8 @@ class SettingsTest {
     void theEnvironmentBeatsTheFileWhichBeatsTheDefault() throws IOException {
         String file = file("firepit.pool.min=2\nfirepit.pool.max=7\n");
         var settings = Settings.from(Map.of("FIREPIT_CONFIG", file, "FIREPIT_POOL_MAX", "9"));
-        assertThat(settings.integer(Setting.POOL_MIN, 0)).isEqualTo(2);
-        assertThat(settings.integer(Setting.POOL_MAX, 0)).isEqualTo(9);
+        assertThat(settings.integer(Setting.POOL_MIN)).isEqualTo(2);
+        assertThat(settings.integer(Setting.POOL_MAX)).isEqualTo(9);
         assertThat(settings.text(Setting.LISTEN)).isEqualTo("127.0.0.1:7480");
     }
 
@@ -44,7 +44,7 @@ class SettingsTest {
     void aFileSavedOnWindowsReadsTheSame() throws IOException {
         String file = file("\uFEFFfirepit.pool.min = 2  \r\n\r\n# a comment\r\n  firepit.vmm=qemu\t\r\n");
         var settings = Settings.from(Map.of("FIREPIT_CONFIG", file));
-        assertThat(settings.integer(Setting.POOL_MIN, 0)).isEqualTo(2);
+        assertThat(settings.integer(Setting.POOL_MIN)).isEqualTo(2);
         assertThat(settings.text(Setting.VMM)).isEqualTo("qemu");
     }
 
@@ -81,7 +81,7 @@ class SettingsTest {
         assertThatThrownBy(() -> Settings.from(Map.of("FIREPIT_CONFIG", misspelt)))
                 .hasMessageContaining("firepit.pool.mni");
         var settings = Settings.from(Map.of("FIREPIT_CONFIG", file("firepit.pool.min=two")));
-        assertThatThrownBy(() -> settings.integer(Setting.POOL_MIN, 0))
+        assertThatThrownBy(() -> settings.integer(Setting.POOL_MIN))
                 .hasMessage("FIREPIT_POOL_MIN (firepit.pool.min) is 'two'; set it to a whole number of at least 0");
     }
 
