@@ -1,0 +1,3 @@
+---
+dependencies:
+  - firepit_defaults
