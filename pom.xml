@@ -206,6 +206,8 @@
             <java.util.logging.manager>org.jboss.logmanager.LogManager</java.util.logging.manager>
           </systemPropertyVariables>
           <classesDirectory>${project.build.outputDirectory}</classesDirectory>
+          <!-- Not the plain property, which would filter the unit tests too. -->
+          <groups>${failsafe.groups}</groups>
           <failIfNoTests>true</failIfNoTests>
         </configuration>
       </plugin>

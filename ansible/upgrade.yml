@@ -5,6 +5,7 @@
   serial: 1
   any_errors_fatal: true
   roles:
+    - firepit_defaults
     - firepit_check
     - role: firepit_package
       when: not firepit_check_is_image

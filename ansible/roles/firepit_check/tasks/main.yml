@@ -24,7 +24,7 @@
   ansible.builtin.assert:
     that:
       - ansible_facts.architecture == 'x86_64'
-      - ansible_facts.distribution_major_version | int >= {'Debian': 12, 'Ubuntu': 24}.get(ansible_facts.distribution, 9999)
+      - ansible_facts.distribution_major_version | int >= dict(Debian=12, Ubuntu=24).get(ansible_facts.distribution, 9999)
       - ansible_facts.service_mgr == 'systemd'
       - firepit_check_paths.results[1].stat.exists
     fail_msg: >-

@@ -10,19 +10,20 @@
     firepit_image_wanted: "{{ firepit_image_kernels[0] | basename | regex_replace('^firepit_|[.]efi$', '') }}"
 
 - name: Read the running version
-  ansible.builtin.command: sed --quiet --regexp-extended 's/^IMAGE_VERSION="?([^"]*)"?$/\1/p' /usr/lib/os-release
-  register: firepit_image_running
-  changed_when: false
-  check_mode: false
+  ansible.builtin.import_tasks: version.yml
 
 - name: Say what would be installed
   ansible.builtin.debug:
     msg: "The image {{ firepit_image_wanted }} would be installed, and the host rebooted."
   changed_when: true
-  when: ansible_check_mode and firepit_image_running.stdout != firepit_image_wanted
+  when: ansible_check_mode and firepit_image_running != firepit_image_wanted
+
+- name: Note whether it is due
+  ansible.builtin.set_fact:
+    firepit_image_is_due: "{{ firepit_image_running != firepit_image_wanted }}"
 
 - name: Install it, and boot it
-  when: not ansible_check_mode and firepit_image_running.stdout != firepit_image_wanted
+  when: not ansible_check_mode and firepit_image_is_due
   block:
     - name: Copy the update
       ansible.builtin.copy:
@@ -42,16 +43,13 @@
         test_command: sh -c 'systemctl is-active multi-user.target && /usr/lib/systemd/systemd-bless-boot | grep -E "good|clean"'
 
     - name: Read the booted version
-      ansible.builtin.command: grep --fixed-strings --line-regexp 'IMAGE_VERSION="{{ firepit_image_wanted }}"' /usr/lib/os-release
-      register: firepit_image_booted
-      changed_when: false
-      failed_when: false
+      ansible.builtin.import_tasks: version.yml
 
     - name: Require the new version
       ansible.builtin.assert:
-        that: firepit_image_booted.rc == 0
+        that: firepit_image_running == firepit_image_wanted
         fail_msg: >-
-          The image {{ firepit_image_wanted }} wasn't healthy, so this host is back on {{ firepit_image_running.stdout }}.
+          The image {{ firepit_image_wanted }} wasn't healthy, so this host is back on {{ firepit_image_running }}.
           See `journalctl -t firepit -b -1`.
         quiet: true
 

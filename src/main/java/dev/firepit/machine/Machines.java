@@ -32,7 +32,10 @@ import java.util.Optional;
 public final class Machines {
     static final String FOLDER = "vms";
 
-    private static final Duration ANSWER_DEADLINE = Duration.ofMinutes(3);
+    private static final Duration RESTORE_DEADLINE = Duration.ofMinutes(3);
+    /** Enough for emulation inside emulation, as when the host image is tried without KVM. */
+    private static final Duration BOOT_DEADLINE = Duration.ofMinutes(10);
+
     private static final long SPARE_DRIVE_BYTES = 1 << 20;
 
     /** Enough for a guest to start on; it takes the rest as it writes. */
@@ -85,7 +88,7 @@ public final class Machines {
 
     private Machine restore(Snapshot snapshot, Map<Long, Path> disks) {
         Platform platform = platforms.requireRestorable(snapshot);
-        return start(snapshot.size(), platform, snapshot.disk(), (jail, folder) -> {
+        return start(snapshot.size(), platform, snapshot.disk(), RESTORE_DEADLINE, (jail, folder) -> {
             // Link, don't reflink: the page cache is per inode, and clones share memory only through it.
             Files.createLink(jail.path(JailFile.MEMORY), snapshot.memory());
             Files.createLink(jail.path(JailFile.STATE), snapshot.state());
@@ -107,7 +110,7 @@ public final class Machines {
                     "is %d, and a disk can't shrink; ask for %d or more".formatted(size.diskMib(), leastMib));
         }
         Platform platform = platforms.current();
-        return start(size, platform, disk, (jail, folder) -> {
+        return start(size, platform, disk, BOOT_DEADLINE, (jail, folder) -> {
             HostFiles.setLength(folder.disk(), size.diskBytes());
             platforms.link(platform.kernel(), jail.path(JailFile.KERNEL));
             platforms.link(platform.initramfs(), jail.path(JailFile.INITRAMFS));
@@ -117,7 +120,7 @@ public final class Machines {
         });
     }
 
-    private Machine start(Size size, Platform platform, Path disk, Start start) {
+    private Machine start(Size size, Platform platform, Path disk, Duration deadline, Start start) {
         var folder = new MachineFolder(folders.resolve(Ids.next()));
         try (var files = new Undo();
                 var holdings = new Undo()) {
@@ -136,7 +139,7 @@ public final class Machines {
             Guest guest = holdings.add(guestIn(slot), Guest::close);
             try {
                 Vm vm = holdings.add(start.in(jail, folder), Vm::close);
-                guest.awaitAnswer(ANSWER_DEADLINE, jail::isAlive);
+                guest.awaitAnswer(deadline, jail::isAlive);
                 files.dismiss();
                 return new Machine(folder, description, slot, jail, vm, guest, holdings.handOver());
             } catch (IOException | FirepitException e) {

@@ -75,7 +75,11 @@ public final class Server {
         if (!Machines.anyRunning(data.store())) {
             return 0;
         }
-        return run(settings.with(Setting.LISTEN, "127.0.0.1:0"), new Purpose(Kind.PARKING, Optional.empty()));
+        // Nothing that only clients need may stand in the way.
+        Settings closed = settings.with(Setting.LISTEN, "127.0.0.1:0")
+                .with(Setting.TLS_CERTIFICATE_FILE, "")
+                .with(Setting.TLS_KEY_FILE, "");
+        return run(closed, new Purpose(Kind.PARKING, Optional.empty()));
     }
 
     private static int run(Settings settings, Purpose purpose) {

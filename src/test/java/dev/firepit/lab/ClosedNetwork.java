@@ -8,13 +8,13 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** Keeps guests, which tests treat as hostile, away from real networks. */
-final class ClosedNetwork {
+public final class ClosedNetwork {
     private static boolean checked;
 
     private ClosedNetwork() {}
 
     /** Checks once, because tests go on to add routes to namespaces of their own. */
-    static synchronized void require() {
+    public static synchronized void require() {
         if (checked) {
             return;
         }

@@ -117,6 +117,33 @@ class RestartIT {
     }
 
     @Test
+    void parkedSandboxesComeBackAsTheyWereAndOnlyOnce() {
+        try (var running = api.create(Map.of("ttlSeconds", 3600));
+                var paused = api.create();
+                var suspended = api.create()) {
+            var witness = Witness.start(running);
+            witness.tell("a");
+            String expiry = running.get().path("expiresAt").asText();
+            paused.pause();
+            suspended.suspend();
+            assertThat(server.cli("park").stderr()).contains("already running");
+            server.stop();
+
+            assertThat(server.cli("park").succeeded().stderr()).contains("suspended 2 of 2");
+            assertThat(server.vmms()).isEmpty();
+            server.restart();
+
+            assertThat(List.of(running.state(), paused.state(), suspended.state()))
+                    .containsExactly("running", "paused", "suspended");
+            witness.assertHolds("a");
+            assertThat(running.get().path("expiresAt").asText()).isEqualTo(expiry);
+            running.suspend();
+            server.restart();
+            assertThat(running.state()).isEqualTo("suspended");
+        }
+    }
+
+    @Test
     void aSnapshotOutlivesAnUpgradeAndItsFilesGoWithIt() throws IOException {
         List<Path> oldFiles;
         try (var old = api.create()) {
@@ -163,8 +190,13 @@ class RestartIT {
         Path cache = Path.of(server.env().getOrDefault("FIREPIT_CACHE_DIR", "/var/cache/firepit"))
                 .toRealPath();
         Path upgraded = server.dataDir().resolveSibling("upgraded-cache");
-        Run.of("cp", "--recursive", "--symbolic-link", cache.toString(), upgraded.toString())
-                .succeeded();
+        Files.createDirectory(upgraded);
+        try (var entries = Files.newDirectoryStream(cache, "{image,initramfs,firecracker}-*")) {
+            for (Path entry : entries) {
+                Run.of("cp", "--recursive", "--symbolic-link", entry.toString(), upgraded.toString())
+                        .succeeded();
+            }
+        }
         try (var files = Files.walk(upgraded, 2)) {
             for (Path file : files.toList()) {
                 if (file.toString().matches(".*/(image|initramfs)-\\w+/(vmlinux|tools\\.ext4|initramfs\\.cpio)")) {

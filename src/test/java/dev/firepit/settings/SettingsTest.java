@@ -86,6 +86,29 @@ class SettingsTest {
     }
 
     @Test
+    void aWrongNumberIsFoundBeforeAnythingUsesIt() throws IOException {
+        Settings.from(Map.of("FIREPIT_CONFIG", file(""))).checkNumbers();
+        var settings = Settings.from(Map.of("FIREPIT_CONFIG", file("firepit.egress.log-lines=0")));
+
+        assertThatThrownBy(settings::checkNumbers).hasMessageContaining("firepit.egress.log-lines");
+    }
+
+    @Test
+    void systemdsCredentialsStandInForSettingsThatAreUnset() throws IOException {
+        Files.writeString(folder.resolve("api-key"), "\uFEFFsesame\r\n");
+        Files.writeString(folder.resolve("master-key"), "");
+        Files.writeString(folder.resolve("tls-key"), "");
+
+        var settings = Settings.from(
+                Map.of("CREDENTIALS_DIRECTORY", folder.toString(), "FIREPIT_CONFIG", file("firepit.tls.key-file=/mine")));
+
+        assertThat(settings.text(Setting.API_KEY)).isEqualTo("sesame");
+        assertThat(settings.path(Setting.MASTER_KEY_FILE)).isEqualTo(folder.resolve("master-key"));
+        assertThat(settings.text(Setting.TLS_KEY_FILE)).isEqualTo("/mine");
+        assertThat(settings.optional(Setting.TLS_CERTIFICATE_FILE)).isEmpty();
+    }
+
+    @Test
     void theReferenceIsTheTableThatTheCodeGives() throws IOException {
         String table = Arrays.stream(Setting.values())
                 .map(setting -> "| `%s` | `%s` | %s | %s |\n"

@@ -1,3 +1,0 @@
----
-dependencies:
-  - firepit_defaults

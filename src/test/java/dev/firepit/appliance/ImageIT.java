@@ -1,0 +1,193 @@
+package dev.firepit.appliance;
+
+import dev.firepit.lab.LabImage;
+import dev.firepit.lab.Run;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Map;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.MethodOrderer;
+import org.junit.jupiter.api.Order;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestMethodOrder;
+import org.junit.jupiter.api.io.TempDir;
+import static org.assertj.core.api.Assertions.assertThat;
+/** One host's life, in order: each boot costs minutes. */
+@Tag("appliance")
+@TestMethodOrder(MethodOrderer.OrderAnnotation.class)
+class ImageIT {
+    private static final String IDENTITY =
+            "cat /etc/machine-id /etc/ssh/ssh_host_ed25519_key.pub /var/lib/firepit/{api,master}-key; firepit ca --fingerprint";
+    private static final String VERSIONS = ". /usr/lib/os-release; echo $IMAGE_VERSION $(firepit --version)";
+
+    private static Machine host;
+    private static Outside outside;
+    private static Outside.Keeper keeper;
+
+    @BeforeAll
+    static void bootAndCreateFromOutside(@TempDir Path folder) throws IOException {
+        host = Images.withCloudInit(folder).powerOn();
+        host.awaitConsole(0, Images.READY);
+        outside = Outside.of(host);
+        keeper = outside.startKeeper();
+    }
+
+    @AfterAll
+    static void powerOff() {
+        host.close();
+    }
+
+    @Test
+    @Order(1)
+    void theConsoleShowsTheAddressAndTheFingerprintOfTheCaThatClientsTrust() {
+        String printed = Run.of("openssl", "x509", "-noout", "-fingerprint", "-sha256", "-in", outside.authority().toString())
+                .succeeded()
+                .stdout();
+
+        assertThat(host.console()).contains("https://192.0.2.15:7480", printed.strip().replaceFirst(".*=", ""));
+        keeper.assertAlive();
+    }
+
+    @Test
+    @Order(2)
+    void theSystemIsReadOnlyAndTheStateFillsTheDisk() {
+        assertThat(host.ssh("touch /usr/x").stderr()).contains("Read-only file system");
+        assertThat(host.sh("df --block-size=1G --output=fstype,size /var/lib/firepit")).containsPattern("btrfs +18");
+        assertThat(host.sh("hostname; basename $(readlink /sys/class/net/en*/device/driver)")).isEqualTo("seeded\ne1000e");
+        assertThat(host.sh("systemctl is-system-running --wait || systemctl --failed")).isEqualTo("running");
+        assertThat(host.sh("cd /usr/lib/systemd/system; systemd-analyze verify --man=no *firepit*.{service,mount} 2>&1"))
+                .isEmpty();
+    }
+
+    @Test
+    @Order(3)
+    void itIsHardenedAndOpensOnlyKeyedSshAndTls() {
+        String doctor = host.sh("firepit doctor");
+        // The emulator has neither ECC nor microcode.
+        assertThat(doctor.lines().filter(line -> !line.startsWith("ok")))
+                .allMatch(line -> line.matches("warning .*(ECC|emulation|microcode).*"));
+        assertThat(doctor).contains(Built.firecracker().isPresent() ? "run under Firecracker" : "QEMU's emulation");
+        assertThat(host.sh("ss --listening --tcp --numeric --no-header | awk '$4 !~ /^127/ { sub(/.*:/, \"\", $4); print $4 }' | sort -u"))
+                .isEqualTo("22\n7480");
+        assertThat(host.sh("sshd -T")).contains("authenticationmethods publickey\n", "permitrootlogin no\n");
+        assertThat(Run.of("curl", "--silent", "http://127.0.0.1:%d/health".formatted(host.apiPort())).stdout())
+                .contains("takes no plain HTTP");
+    }
+
+    @Test
+    @Order(4)
+    void restartingTheServiceLeavesTheVmRunningInItsOwnUnit() {
+        String vmm = host.vmms();
+        assertThat(host.sh("cat /proc/%s/cgroup".formatted(vmm))).contains("/firepit-vms.service/");
+
+        host.sh("systemctl restart firepit");
+
+        keeper.assertAlive();
+        assertThat(host.vmms()).isEqualTo(vmm);
+    }
+
+    @Test
+    @Order(5)
+    void aRebootKeepsTheSandboxsProcess() {
+        String boot = host.sh("cat /proc/sys/kernel/random/boot_id");
+
+        Images.reboot(host);
+
+        assertThat(host.sh("cat /proc/sys/kernel/random/boot_id")).isNotEqualTo(boot);
+        keeper.assertAlive();
+    }
+
+    @Test
+    @Order(6)
+    void aCheckpointSurvivesAPowerCutRightAfterIt() throws IOException {
+        outside.firepit("exec", keeper.sandbox(), "touch", "/dev/shm/since-the-reboot");
+        String checkpoint = outside.firepit("checkpoint", keeper.sandbox());
+        host.cutPower();
+
+        host.powerOn().awaitConsole(0, Images.READY);
+
+        assertThat(outside.firepit("ls")).contains("stopped");
+        outside.firepit("rollback", keeper.sandbox(), checkpoint, "--no-save");
+        keeper.assertAlive();
+        assertThat(outside.firepit("exec", keeper.sandbox(), "ls", "/dev/shm")).isEqualTo("since-the-reboot");
+    }
+
+    @Test
+    @Order(7)
+    @Tag("long")
+    void theWatchdogReplacesAServerThatHangs() {
+        String hung = host.sh("systemctl show --value --property MainPID firepit");
+        int seen = host.console().length();
+
+        host.sh("kill -STOP " + hung);
+
+        host.awaitConsole(seen, Images.READY);
+        assertThat(host.sh("journalctl --boot --unit firepit")).contains("Watchdog timeout");
+        keeper.assertAlive();
+    }
+
+    @Test
+    @Order(8)
+    @Tag("long")
+    void theConfinedServerBuildsATemplateFromAnImage(@TempDir Path folder) throws IOException {
+        Path archive = Files.write(folder.resolve("image.tar"), LabImage.busybox().ociArchive().bytes());
+
+        outside.firepit("template", "build", "small", "--image", archive.toString());
+
+        assertThat(outside.firepit("run", "--template", "small", "--", "ls", "/bin")).contains("busybox").doesNotContain("python");
+    }
+
+    @Test
+    @Order(9)
+    @Tag("long")
+    void anotherHostOfTheSameImageSharesNoKey(@TempDir Path folder) throws IOException {
+        String settings = Built.settingsText() + "  firepit.domain = sandboxes.test\n";
+        var files = Map.of("firepit.properties", settings, "state-disk", Machine.pathOfDisk("state") + "\n");
+        try (Machine other = Images.withBootFiles(folder, "8G", files)) {
+            String disk = other.addDisk("state", "");
+            other.powerOn().awaitConsole(0, Images.READY);
+
+            assertThat(other.sh(IDENTITY).lines().map(line -> line.replaceFirst(" root@.*", "")))
+                    .hasSize(5)
+                    .noneMatch(host.sh(IDENTITY)::contains);
+            assertThat(other.sh("firepit e2b env")).contains("sandboxes.test");
+            assertThat(other.sh("findmnt --noheadings --output SOURCE /var")).isEqualTo(other.sh("realpath " + disk));
+        }
+    }
+
+    @Test
+    @Order(10)
+    @Tag("long")
+    void anUpdateThatMigratesTheCatalogAndThenFailsFallsBack() {
+        String before = host.sh(VERSIONS);
+        host.upload(Built.part("broken-image/update"), "/var/tmp/update");
+        host.sh("firepit-update /var/tmp/update; rm -r /var/tmp/update");
+
+        assertThat(Images.reboot(host)).contains("Firepit 2 has stopped", "Firepit 1 is ready");
+
+        assertThat(host.sh(VERSIONS)).isEqualTo(before);
+        assertThat(host.sh("journalctl --boot --unit firepit")).contains("the catalog is back as it was");
+        keeper.assertAlive();
+    }
+
+    @Test
+    @Order(11)
+    @Tag("long")
+    void thePlaybooksUpdateAndConfigureItAndItKeepsItsState() throws IOException {
+        String identity = host.sh(IDENTITY);
+        var playbook = new Playbook(host).withSetting("domain", "played.test");
+
+        playbook.with("firepit_image_update", Built.part("next-image/update").toString()).changes("upgrade.yml");
+
+        assertThat(host.sh(VERSIONS)).isEqualTo("3 firepit 999.0.0");
+        assertThat(host.sh("/usr/lib/systemd/systemd-bless-boot")).isEqualTo("good");
+        assertThat(host.sh(IDENTITY)).isEqualTo(identity);
+        assertThat(playbook.changes("site.yml")).isPositive();
+        assertThat(playbook.changes("site.yml")).isZero();
+        assertThat(host.sh("firepit e2b env")).contains("played.test");
+        keeper.assertAlive();
+    }
+}
