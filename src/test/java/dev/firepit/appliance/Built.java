@@ -1,10 +1,12 @@
 package dev.firepit.appliance;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Collectors;
-import static org.assertj.core.api.Assertions.assertThat;
+
 /** What {@code scripts/lib/appliance.sh} has built. */
 final class Built {
     private Built() {}

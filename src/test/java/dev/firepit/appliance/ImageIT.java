@@ -1,5 +1,7 @@
 package dev.firepit.appliance;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.firepit.lab.LabImage;
 import dev.firepit.lab.Run;
 import java.io.IOException;
@@ -14,7 +16,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestMethodOrder;
 import org.junit.jupiter.api.io.TempDir;
-import static org.assertj.core.api.Assertions.assertThat;
+
 /** One host's life, in order: each boot costs minutes. */
 @Tag("appliance")
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
@@ -43,11 +45,19 @@ class ImageIT {
     @Test
     @Order(1)
     void theConsoleShowsTheAddressAndTheFingerprintOfTheCaThatClientsTrust() {
-        String printed = Run.of("openssl", "x509", "-noout", "-fingerprint", "-sha256", "-in", outside.authority().toString())
+        String printed = Run.of(
+                        "openssl",
+                        "x509",
+                        "-noout",
+                        "-fingerprint",
+                        "-sha256",
+                        "-in",
+                        outside.authority().toString())
                 .succeeded()
                 .stdout();
 
-        assertThat(host.console()).contains("https://192.0.2.15:7480", printed.strip().replaceFirst(".*=", ""));
+        assertThat(host.console())
+                .contains("https://192.0.2.15:7480", printed.strip().replaceFirst(".*=", ""));
         keeper.assertAlive();
     }
 
@@ -55,10 +65,14 @@ class ImageIT {
     @Order(2)
     void theSystemIsReadOnlyAndTheStateFillsTheDisk() {
         assertThat(host.ssh("touch /usr/x").stderr()).contains("Read-only file system");
-        assertThat(host.sh("df --block-size=1G --output=fstype,size /var/lib/firepit")).containsPattern("btrfs +18");
-        assertThat(host.sh("hostname; basename $(readlink /sys/class/net/en*/device/driver)")).isEqualTo("seeded\ne1000e");
-        assertThat(host.sh("systemctl is-system-running --wait || systemctl --failed")).isEqualTo("running");
-        assertThat(host.sh("cd /usr/lib/systemd/system; systemd-analyze verify --man=no *firepit*.{service,mount} 2>&1"))
+        assertThat(host.sh("df --block-size=1G --output=fstype,size /var/lib/firepit"))
+                .containsPattern("btrfs +18");
+        assertThat(host.sh("hostname; basename $(readlink /sys/class/net/en*/device/driver)"))
+                .isEqualTo("seeded\ne1000e");
+        assertThat(host.sh("systemctl is-system-running --wait || systemctl --failed"))
+                .isEqualTo("running");
+        assertThat(host.sh(
+                        "cd /usr/lib/systemd/system; systemd-analyze verify --man=no *firepit*.{service,mount} 2>&1"))
                 .isEmpty();
     }
 
@@ -70,10 +84,13 @@ class ImageIT {
         assertThat(doctor.lines().filter(line -> !line.startsWith("ok")))
                 .allMatch(line -> line.matches("warning .*(ECC|emulation|microcode).*"));
         assertThat(doctor).contains(Built.firecracker().isPresent() ? "run under Firecracker" : "QEMU's emulation");
-        assertThat(host.sh("ss --listening --tcp --numeric --no-header | awk '$4 !~ /^127/ { sub(/.*:/, \"\", $4); print $4 }' | sort -u"))
+        assertThat(
+                        host.sh(
+                                "ss --listening --tcp --numeric --no-header | awk '$4 !~ /^127/ { sub(/.*:/, \"\", $4); print $4 }' | sort -u"))
                 .isEqualTo("22\n7480");
         assertThat(host.sh("sshd -T")).contains("authenticationmethods publickey\n", "permitrootlogin no\n");
-        assertThat(Run.of("curl", "--silent", "http://127.0.0.1:%d/health".formatted(host.apiPort())).stdout())
+        assertThat(Run.of("curl", "--silent", "http://127.0.0.1:%d/health".formatted(host.apiPort()))
+                        .stdout())
                 .contains("takes no plain HTTP");
     }
 
@@ -133,11 +150,14 @@ class ImageIT {
     @Order(8)
     @Tag("long")
     void theConfinedServerBuildsATemplateFromAnImage(@TempDir Path folder) throws IOException {
-        Path archive = Files.write(folder.resolve("image.tar"), LabImage.busybox().ociArchive().bytes());
+        Path archive = Files.write(
+                folder.resolve("image.tar"), LabImage.busybox().ociArchive().bytes());
 
         outside.firepit("template", "build", "small", "--image", archive.toString());
 
-        assertThat(outside.firepit("run", "--template", "small", "--", "ls", "/bin")).contains("busybox").doesNotContain("python");
+        assertThat(outside.firepit("run", "--template", "small", "--", "ls", "/bin"))
+                .contains("busybox")
+                .doesNotContain("python");
     }
 
     @Test
@@ -180,7 +200,8 @@ class ImageIT {
         String identity = host.sh(IDENTITY);
         var playbook = new Playbook(host).withSetting("domain", "played.test");
 
-        playbook.with("firepit_image_update", Built.part("next-image/update").toString()).changes("upgrade.yml");
+        playbook.with("firepit_image_update", Built.part("next-image/update").toString())
+                .changes("upgrade.yml");
 
         assertThat(host.sh(VERSIONS)).isEqualTo("3 firepit 999.0.0");
         assertThat(host.sh("/usr/lib/systemd/systemd-bless-boot")).isEqualTo("good");

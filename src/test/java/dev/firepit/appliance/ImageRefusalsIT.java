@@ -1,5 +1,7 @@
 package dev.firepit.appliance;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.firepit.lab.Run;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -7,7 +9,7 @@ import java.util.Map;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import static org.assertj.core.api.Assertions.assertThat;
+
 @Tag("appliance")
 @Tag("long")
 class ImageRefusalsIT {
@@ -29,15 +31,18 @@ class ImageRefusalsIT {
         try (Machine host = Images.withBootFiles(folder, "8G", Map.of("state-disk", Machine.pathOfDisk("used")))) {
             String disk = host.addDisk("used", "somebody's data");
 
-            assertThat(host.powerOn().awaitConsole(0, CANT_BOOT)).contains(disk + ", which firepit/state-disk names, holds data");
-            assertThat(Run.of("head", "--bytes=1M", host.file("used")).stdout().replace("\0", "")).isEqualTo("somebody's data");
+            assertThat(host.powerOn().awaitConsole(0, CANT_BOOT))
+                    .contains(disk + ", which firepit/state-disk names, holds data");
+            assertThat(Run.of("head", "--bytes=1M", host.file("used")).stdout().replace("\0", ""))
+                    .isEqualTo("somebody's data");
         }
     }
 
     @Test
     void aMisspeltSettingAndThenAHostWithoutKvmStopBeforeAnyData() throws IOException {
         var misspelt = Map.of("firepit.properties", "firepit.vmm=firecracker\nfirepit.pool.mni=2\n");
-        try (Machine host = Images.withBootFiles(folder, "16G", misspelt).withoutKvm().powerOn()) {
+        try (Machine host =
+                Images.withBootFiles(folder, "16G", misspelt).withoutKvm().powerOn()) {
             host.awaitConsole(0, STOPPED);
             host.awaitSsh();
             assertThat(host.console()).contains("unknown setting, firepit.pool.mni");

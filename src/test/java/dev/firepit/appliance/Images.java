@@ -8,6 +8,7 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+
 /** Machines with the host image on their disk, given their keys and settings in either of the two ways. */
 final class Images {
     static final String READY = " is ready";
@@ -32,7 +33,8 @@ final class Images {
         var all = new HashMap<>(files);
         all.put("authorized_keys", newKey(folder) + "\n");
         for (var file : all.entrySet()) {
-            Files.writeString(given.resolve(file.getKey()), "\uFEFF" + file.getValue().replace("\n", " \r\n"));
+            Files.writeString(
+                    given.resolve(file.getKey()), "\uFEFF" + file.getValue().replace("\n", " \r\n"));
         }
         Path disk = folder.resolve("image.raw");
         Run.of("cp", "--sparse=always", Built.part("image/firepit_1.raw").toString(), disk.toString())
@@ -48,7 +50,15 @@ final class Images {
     }
 
     private static String newKey(Path folder) throws IOException {
-        Run.of("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder.resolve("key").toString())
+        Run.of(
+                        "ssh-keygen",
+                        "-q",
+                        "-t",
+                        "ed25519",
+                        "-N",
+                        "",
+                        "-f",
+                        folder.resolve("key").toString())
                 .succeeded();
         return Files.readString(folder.resolve("key.pub")).strip();
     }

@@ -1,5 +1,9 @@
 package dev.firepit.appliance;
 
+import static dev.firepit.lab.Deadlines.eventually;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.firepit.lab.ClosedNetwork;
 import dev.firepit.lab.Deadlines;
 import dev.firepit.lab.Run;
@@ -14,9 +18,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.stream.Stream;
-import static dev.firepit.lab.Deadlines.eventually;
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.nio.charset.StandardCharsets.UTF_8;
+
 /** An emulated server with UEFI and an NVMe disk. Only its SSH and API ports are reachable, and it reaches nothing. */
 final class Machine implements AutoCloseable {
     /** A sandbox in there is emulated twice over. */

@@ -1,5 +1,7 @@
 package dev.firepit.appliance;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.firepit.lab.LabServer;
 import dev.firepit.lab.Run;
 import java.io.IOException;
@@ -8,7 +10,7 @@ import java.nio.file.Path;
 import java.util.Map;
 import java.util.UUID;
 import java.util.stream.Stream;
-import static org.assertj.core.api.Assertions.assertThat;
+
 /** The command line on another machine, which reaches the server over TLS. */
 record Outside(Machine machine, String apiKey, Path authority) {
     /** Fetches the key and the CA by SSH, as an operator would. */
@@ -19,15 +21,22 @@ record Outside(Machine machine, String apiKey, Path authority) {
 
     /** Runs a command that must succeed, and returns its stripped output. */
     String firepit(String... arguments) {
-        var builder = new ProcessBuilder(
-                Stream.concat(Stream.of(LabServer.binary()), Stream.of(arguments)).toList());
+        var builder = new ProcessBuilder(Stream.concat(Stream.of(LabServer.binary()), Stream.of(arguments))
+                .toList());
         builder.environment()
                 .putAll(Map.of(
-                        "FIREPIT_CONFIG", "/dev/null",
-                        "FIREPIT_URL", "https://localhost:" + machine.apiPort(),
-                        "FIREPIT_API_KEY", apiKey,
-                        "FIREPIT_CA_FILE", authority.toString()));
-        return Run.of(builder, new byte[0], Machine.PATIENCE).succeeded().stdout().strip();
+                        "FIREPIT_CONFIG",
+                        "/dev/null",
+                        "FIREPIT_URL",
+                        "https://localhost:" + machine.apiPort(),
+                        "FIREPIT_API_KEY",
+                        apiKey,
+                        "FIREPIT_CA_FILE",
+                        authority.toString()));
+        return Run.of(builder, new byte[0], Machine.PATIENCE)
+                .succeeded()
+                .stdout()
+                .strip();
     }
 
     /** A sandbox with a process that has a word in its memory, and nowhere else. */

@@ -1,12 +1,14 @@
 package dev.firepit.appliance;
 
+import static dev.firepit.lab.Deadlines.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.io.IOException;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
-import static dev.firepit.lab.Deadlines.eventually;
-import static org.assertj.core.api.Assertions.assertThat;
+
 /** A plain Debian host, whose data folder is on ext4. */
 @Tag("appliance")
 @Tag("long")
@@ -26,13 +28,15 @@ class PackageIT {
                 settings += "firepit.firecracker.dir=/opt/firecracker\n";
             }
             host.sh("mkdir /etc/firepit; cat >/etc/firepit/firepit.properties <<END\n" + settings + "END");
-            String install = INSTALL + "-o Dpkg::Options::=--force-confold" + (Built.firecracker().isPresent() ? "" : " qemu-system-x86");
+            String install = INSTALL + "-o Dpkg::Options::=--force-confold"
+                    + (Built.firecracker().isPresent() ? "" : " qemu-system-x86");
 
             host.sh("apt-get update; " + install);
 
             assertThat(host.sh("firepit run -- python3 -c 'print(6*7)'")).isEqualTo("42");
             assertThat(host.sh(STORE)).isEqualTo("active");
-            assertThat(host.sh("cd /usr/lib/systemd/system; systemd-analyze verify *firepit* 2>&1")).isEmpty();
+            assertThat(host.sh("cd /usr/lib/systemd/system; systemd-analyze verify *firepit* 2>&1"))
+                    .isEmpty();
             assertThat(host.sh("bash -c 'source /usr/share/bash-completion/completions/firepit; complete -p firepit'"))
                     .contains("_complete_firepit");
             String sandbox = host.sh("firepit create");
@@ -40,7 +44,9 @@ class PackageIT {
             host.sh("firepit exec %s sh -c 'echo kept >/dev/shm/word'".formatted(sandbox));
 
             host.sh("apt-get remove --yes firepit");
-            assertThat(host.ssh("pgrep 'firepit|firecracker|qemu' || findmnt /var/lib/firepit/store").exitCode()).isOne();
+            assertThat(host.ssh("pgrep 'firepit|firecracker|qemu' || findmnt /var/lib/firepit/store")
+                            .exitCode())
+                    .isOne();
             host.sh(install);
             assertThat(host.sh(inMemory)).isEqualTo("kept");
 
@@ -51,7 +57,9 @@ class PackageIT {
             assertThat(host.sh(STORE)).isEqualTo("active");
 
             host.sh("firepit down");
-            assertThat(host.sh("firepit ls; systemctl is-active firepit; " + STORE)).contains("suspended").endsWith("\nactive\nactive");
+            assertThat(host.sh("firepit ls; systemctl is-active firepit; " + STORE))
+                    .contains("suspended")
+                    .endsWith("\nactive\nactive");
         }
     }
 }

@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+
 /** Debian 12 with SSH, and nothing of Firepit's. */
 final class PlainDebian {
     private PlainDebian() {}
@@ -13,7 +14,9 @@ final class PlainDebian {
         // Without an initramfs the kernel can't tell NVMe disks apart, so others must be of another kind.
         return new Machine(folder, Built.part("debian/root.ext4"), "raw", "16G")
                 .with("-kernel", Built.part("debian/kernel").toString())
-                .with("-append", "root=/dev/nvme0n1 rootwait rw console=ttyS0 quiet norandmaps mitigations=off tsc=reliable")
+                .with(
+                        "-append",
+                        "root=/dev/nvme0n1 rootwait rw console=ttyS0 quiet norandmaps mitigations=off tsc=reliable")
                 .with("-device", "virtio-net-pci,netdev=lan,romfile=");
     }
 }

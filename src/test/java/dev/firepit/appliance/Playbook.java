@@ -1,5 +1,7 @@
 package dev.firepit.appliance;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.firepit.lab.Run;
 import java.io.File;
@@ -11,11 +13,13 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import static org.assertj.core.api.Assertions.assertThat;
+
 /** Runs the project's playbooks against one machine, over SSH. */
 record Playbook(Machine machine, Map<String, Object> variables) {
     Playbook(Machine machine) {
-        this(machine, Map.of("firepit_allow_emulation", Built.firecracker().isEmpty(), "firepit_settings", Built.settings()));
+        this(
+                machine,
+                Map.of("firepit_allow_emulation", Built.firecracker().isEmpty(), "firepit_settings", Built.settings()));
     }
 
     Playbook with(String name, Object value) {
@@ -39,8 +43,10 @@ record Playbook(Machine machine, Map<String, Object> variables) {
         new ObjectMapper().writeValue(new File(inventory), Map.of("firepit", Map.of("hosts", Map.of("lab", host))));
         var argv = new ArrayList<>(List.of("ansible-playbook", "--timeout", "120", "--inventory", inventory));
         argv.addAll(List.of(arguments));
-        Run run = Run.of(new ProcessBuilder(argv).directory(new File("ansible")), new byte[0], Machine.PATIENCE.multipliedBy(2));
-        Files.writeString(Path.of("target/ansible.log"), run.stdout(), StandardOpenOption.CREATE, StandardOpenOption.APPEND);
+        Run run = Run.of(
+                new ProcessBuilder(argv).directory(new File("ansible")), new byte[0], Machine.PATIENCE.multipliedBy(2));
+        Files.writeString(
+                Path.of("target/ansible.log"), run.stdout(), StandardOpenOption.CREATE, StandardOpenOption.APPEND);
         return run;
     }
 

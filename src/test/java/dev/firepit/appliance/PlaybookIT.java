@@ -1,5 +1,7 @@
 package dev.firepit.appliance;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.firepit.lab.Run;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -13,7 +15,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestMethodOrder;
 import org.junit.jupiter.api.io.TempDir;
-import static org.assertj.core.api.Assertions.assertThat;
+
 /** One plain Debian host, in order. */
 @Tag("appliance")
 @Tag("long")
@@ -33,8 +35,20 @@ class PlaybookIT {
         host.addDisk("used", "somebody's data");
         host.powerOn().awaitSsh();
         Run.of(
-                        "openssl", "req", "-x509", "-newkey", "rsa:2048", "-noenc", "-subj", "/CN=localhost", "-addext",
-                        "subjectAltName=DNS:localhost", "-keyout", host.file("tls.key"), "-out", host.file("tls.pem"))
+                        "openssl",
+                        "req",
+                        "-x509",
+                        "-newkey",
+                        "rsa:2048",
+                        "-noenc",
+                        "-subj",
+                        "/CN=localhost",
+                        "-addext",
+                        "subjectAltName=DNS:localhost",
+                        "-keyout",
+                        host.file("tls.key"),
+                        "-out",
+                        host.file("tls.pem"))
                 .succeeded();
         playbook = new Playbook(host)
                 .with("firepit_packages", Built.part("deb").toString())
@@ -65,7 +79,8 @@ class PlaybookIT {
 
         assertThat(playbook.changes("site.yml", "--check")).isPositive();
 
-        assertThat(host.sh("find /etc /var /usr/bin /tmp -name '*firepit*'; lsblk --output FSTYPE --noheadings")).isEqualTo("ext4");
+        assertThat(host.sh("find /etc /var /usr/bin /tmp -name '*firepit*'; lsblk --output FSTYPE --noheadings"))
+                .isEqualTo("ext4");
     }
 
     @Test
@@ -78,7 +93,8 @@ class PlaybookIT {
         assertThat(playbook.changes("site.yml", "--check")).isZero();
 
         keeper.assertAlive();
-        assertThat(host.sh("findmnt --noheadings --output FSTYPE /var/lib/firepit")).isEqualTo("btrfs");
+        assertThat(host.sh("findmnt --noheadings --output FSTYPE /var/lib/firepit"))
+                .isEqualTo("btrfs");
         assertThat(host.sh("ls /var/lib/firepit")).doesNotContain("api-key", "master-key", "store.img");
     }
 
@@ -88,7 +104,8 @@ class PlaybookIT {
         String vmm = host.vmms();
         String version = host.sh("firepit --version");
 
-        Run failed = playbook.with("firepit_packages", Built.part("broken-deb").toString()).run("upgrade.yml");
+        Run failed = playbook.with("firepit_packages", Built.part("broken-deb").toString())
+                .run("upgrade.yml");
 
         assertThat(failed.exitCode()).isNotZero();
         assertThat(failed.stdout()).contains("999.0.0 wasn't healthy, so this host is back on");

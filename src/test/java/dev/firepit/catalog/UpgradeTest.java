@@ -1,5 +1,8 @@
 package dev.firepit.catalog;
 
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 import dev.firepit.catalog.Catalog.Statement;
 import dev.firepit.host.DataFolder;
 import java.io.IOException;
@@ -12,8 +15,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.sqlite.SQLiteDataSource;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
 class UpgradeTest {
     @TempDir
     Path folder;
@@ -28,7 +30,10 @@ class UpgradeTest {
         Files.createDirectory(folder.resolve("next"));
         Files.writeString(folder.resolve("next/V999__next.sql"), "UPDATE notes SET text = 'migrated';");
         assertThat(upgrade.begin(current())).as("a new catalog needs a trial").isFalse();
-        current().write(List.of(Statement.of("CREATE TABLE notes (text TEXT)"), Statement.of("INSERT INTO notes VALUES ('old')")));
+        current()
+                .write(List.of(
+                        Statement.of("CREATE TABLE notes (text TEXT)"),
+                        Statement.of("INSERT INTO notes VALUES ('old')")));
     }
 
     private Catalog current() {
@@ -59,7 +64,8 @@ class UpgradeTest {
 
         assertThat(upgrade.begin(current())).isFalse();
         assertThat(notes(current())).containsExactly("old");
-        assertThat(Files.getPosixFilePermissions(data.catalog())).isEqualTo(PosixFilePermissions.fromString("rw-------"));
+        assertThat(Files.getPosixFilePermissions(data.catalog()))
+                .isEqualTo(PosixFilePermissions.fromString("rw-------"));
     }
 
     @Test

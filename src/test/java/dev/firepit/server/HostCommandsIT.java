@@ -59,10 +59,12 @@ class HostCommandsIT {
 
     @Test
     void benchMeasuresBesideALiveServerAndLeavesNothing(LabServer server) {
-        var report = ApiClient.parse(server.cli("bench", "--json", "--rounds", "2", "--only", "sandboxes,egress,program")
-                .succeeded()
-                .stdout());
-        for (String measure : List.of("bareRestoreMs", "poolCreateMs", "restoreCreateMs", "versionMs", "residentAfterLoadMib")) {
+        var report =
+                ApiClient.parse(server.cli("bench", "--json", "--rounds", "2", "--only", "sandboxes,egress,program")
+                        .succeeded()
+                        .stdout());
+        for (String measure :
+                List.of("bareRestoreMs", "poolCreateMs", "restoreCreateMs", "versionMs", "residentAfterLoadMib")) {
             assertThat(report.path(measure).path("p50").asDouble()).isPositive();
             assertThat(report.path(measure).path("p99").asDouble())
                     .isGreaterThanOrEqualTo(report.path(measure).path("p90").asDouble(Double.MAX_VALUE));

@@ -99,8 +99,8 @@ class SettingsTest {
         Files.writeString(folder.resolve("master-key"), "");
         Files.writeString(folder.resolve("tls-key"), "");
 
-        var settings = Settings.from(
-                Map.of("CREDENTIALS_DIRECTORY", folder.toString(), "FIREPIT_CONFIG", file("firepit.tls.key-file=/mine")));
+        var settings = Settings.from(Map.of(
+                "CREDENTIALS_DIRECTORY", folder.toString(), "FIREPIT_CONFIG", file("firepit.tls.key-file=/mine")));
 
         assertThat(settings.text(Setting.API_KEY)).isEqualTo("sesame");
         assertThat(settings.path(Setting.MASTER_KEY_FILE)).isEqualTo(folder.resolve("master-key"));
