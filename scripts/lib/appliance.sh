@@ -29,7 +29,7 @@ build_next_packages() {
     echo 'ALTER TABLE sandboxes ADD COLUMN next_release TEXT;' >"$next/src/main/resources/catalog/V999__next_release.sql"
     "$next/scripts/build-deb" --quick
     mv "$next/target/deb" "$FIREPIT_TEST_APPLIANCE/next-deb"
-    sed -i '/^\[Service]/a Environment=FIREPIT_MEMORY_OVERCOMMIT=0.001' "$next/systemd/firepit.service"
+    sed -i '/^\[Service]/a SystemCallFilter=~link linkat' "$next/systemd/firepit.service"
     "$next/scripts/build-deb" --quick
     mv "$next/target/deb" "$FIREPIT_TEST_APPLIANCE/broken-deb"
 }

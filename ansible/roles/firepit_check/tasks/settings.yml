@@ -19,6 +19,7 @@
         mode: "0600"
       loop: "{{ firepit_credentials | combine({'settings': firepit_settings_text}) | dict2items | selectattr('value') }}"
       no_log: true
+      diff: false
       changed_when: false
 
     - name: Copy the package there

@@ -1,4 +1,8 @@
 ---
+- name: Install Firecracker
+  ansible.builtin.import_tasks: firecracker.yml
+  when: not firepit_check_is_image
+
 - name: Make the folders for settings and credentials
   ansible.builtin.file:
     path: "{{ item.path }}"
@@ -30,11 +34,12 @@
     content: "{{ firepit_settings_text }}"
     dest: /etc/firepit/firepit.properties
     mode: "0600"
+  diff: false
   register: firepit_configure_settings
 
 - name: Start the server, or restart it if anything changed
   vars:
-    steps: "{{ [firepit_configure_written, firepit_configure_deleted, firepit_configure_settings, firepit_package_firecracker | default({})] }}"
+    steps: "{{ [firepit_configure_written, firepit_configure_deleted, firepit_configure_settings, firepit_configure_firecracker] }}"
   ansible.builtin.systemd:
     name: firepit.service
     enabled: true

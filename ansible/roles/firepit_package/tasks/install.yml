@@ -11,8 +11,7 @@
     deb: "{{ item }}"
     allow_downgrade: true
     install_recommends: false
-    update_cache: true
-    cache_valid_time: 3600
+    lock_timeout: 600
     dpkg_options: force-confdef,force-confold,force-downgrade
     policy_rc_d: 101
   loop: "{{ firepit_package_files.files | map(attribute='path') | sort }}"

@@ -27,11 +27,15 @@
     mode: "0644"
   loop: "{{ [firepit_check_package] + query('fileglob', firepit_packages ~ '/firepit-guest_' ~ firepit_check_wanted ~ '_*.deb') }}"
 
+- name: Update the package lists
+  ansible.builtin.apt:
+    update_cache: true
+  when: not ansible_check_mode and firepit_check_installed != firepit_check_wanted
+
 - name: Install QEMU
   ansible.builtin.apt:
     name: qemu-system-x86
     install_recommends: false
-    cache_valid_time: 3600
   when: (not firepit_check_has_kvm or firepit_all_settings.vmm == 'qemu') and not ansible_check_mode
 
 - name: Say what would be installed
@@ -50,28 +54,22 @@
   ansible.builtin.include_tasks: upgrade.yml
   when: not ansible_check_mode and firepit_package_is_upgrade
 
-- name: Make a folder for Firecracker
-  ansible.builtin.file:
-    path: "{{ firepit_firecracker_folder }}"
-    state: directory
-    mode: "0755"
-  when: firepit_firecracker | length > 0
+- name: Look for a server that an interrupted upgrade left on the old program
+  ansible.builtin.command: find /proc -maxdepth 2 -name exe -lname '/usr/lib/firepit/firepit* (deleted)'
+  register: firepit_package_stale
+  changed_when: false
+  failed_when: false
+  check_mode: false
 
-- name: Copy Firecracker and its jailer
-  ansible.builtin.copy:
-    src: "{{ firepit_firecracker }}/{{ item }}"
-    dest: "{{ firepit_firecracker_folder }}/{{ item }}"
-    mode: "0755"
-  loop: [firecracker, jailer]
-  register: firepit_package_firecracker
-  when: firepit_firecracker | length > 0
+- name: Ask for the server's process
+  ansible.builtin.systemd:
+    name: firepit.service
+  register: firepit_package_unit
+  when: firepit_package_stale.stdout | length > 0
 
-- name: Download the pinned Firecracker
-  ansible.builtin.command: firepit setup --print firecracker
-  environment:
-    FIREPIT_CONFIG: /dev/null
-    FIREPIT_FIRECRACKER_VERSION: "{{ firepit_settings['firecracker.version'] | default('') }}"
-    FIREPIT_FIRECRACKER_SHA256: "{{ firepit_settings['firecracker.sha256'] | default('') }}"
-  register: firepit_package_download
-  changed_when: "'downloading' in firepit_package_download.stderr"
-  when: firepit_check_has_kvm and firepit_all_settings.vmm != 'qemu' and 'firecracker.dir' not in firepit_all_settings
+- name: Restart that server
+  ansible.builtin.systemd:
+    name: firepit.service
+    state: restarted
+    daemon_reload: true
+  when: firepit_package_stale.stdout | length > 0 and '/proc/' ~ firepit_package_unit.status.MainPID ~ '/exe' in firepit_package_stale.stdout_lines

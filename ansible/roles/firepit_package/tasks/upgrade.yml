@@ -7,7 +7,7 @@
         firepit_package_version: "{{ firepit_check_wanted }}"
 
     - name: Run a command in a sandbox of the new version
-      ansible.builtin.command: firepit run -- /bin/true
+      ansible.builtin.command: firepit doctor --sandbox
       changed_when: false
 
   rescue:
@@ -29,6 +29,12 @@
         msg: >-
           Firepit {{ firepit_check_wanted }} wasn't healthy, so this host is back on {{ firepit_check_installed }}.
           Its log ends: {{ firepit_package_log.stdout_lines | join(' | ') }}
+
+  always:
+    - name: Leave a server running, whichever is installed
+      ansible.builtin.systemd:
+        name: firepit.service
+        state: started
 
 - name: Delete the old packages
   ansible.builtin.file:

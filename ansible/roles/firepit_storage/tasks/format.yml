@@ -36,7 +36,7 @@
 - name: Install btrfs-progs
   ansible.builtin.apt:
     name: btrfs-progs
-    cache_valid_time: 3600
+    update_cache: true
   when: not firepit_check_is_image and not ansible_check_mode
 
 # Neither program touches a device that the kernel has in use, as RAID and LVM members are.

@@ -1,19 +1,10 @@
 ---
-- name: Use the host
+- name: Check the host, and run a command in a sandbox
+  ansible.builtin.command: firepit doctor --sandbox
+  register: firepit_verify_doctor
+  changed_when: false
+
+- name: Show the result, and the warnings
+  ansible.builtin.debug:
+    msg: "{{ firepit_verify_doctor.stdout_lines | select('search', '^warning|ran a command') | list }}"
   when: not ansible_check_mode
-  block:
-    - name: Ask the doctor
-      ansible.builtin.command: firepit doctor
-      register: firepit_verify_doctor
-      changed_when: false
-
-    - name: Show its warnings
-      ansible.builtin.debug:
-        msg: "{{ firepit_verify_doctor.stdout_lines | select('match', 'warning') | list }}"
-
-    - name: Run a command in a sandbox
-      ansible.builtin.command:
-        argv: [firepit, run, --, python3, -c, print(6*7)]
-      register: firepit_verify_answer
-      changed_when: false
-      failed_when: firepit_verify_answer.stdout != '42'

@@ -1,7 +1,13 @@
 package dev.firepit.cli;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.firepit.client.ApiClient;
+import dev.firepit.error.FirepitException;
+import dev.firepit.error.Undo;
 import dev.firepit.server.Hardening;
 import dev.firepit.server.HostChecks;
+import dev.firepit.server.HostChecks.Finding;
+import dev.firepit.server.HostChecks.Level;
 import dev.firepit.settings.Settings;
 import java.util.ArrayList;
 import java.util.List;
@@ -15,27 +21,52 @@ final class DoctorCommand implements Callable<Integer> {
     @Option(names = "--settings", description = "Check only the settings.")
     private boolean settingsOnly;
 
+    @Option(names = "--sandbox", description = "Also have the server run a command in a new sandbox.")
+    private boolean sandbox;
+
     @Override
     public Integer call() {
         var settings = Settings.load();
-        List<HostChecks.Finding> findings = settingsOnly ? List.of(HostChecks.settings(settings)) : checkAll(settings);
+        List<Finding> findings = settingsOnly ? List.of(HostChecks.settings(settings)) : checkAll(settings);
         for (var finding : findings) {
             System.out.printf("%-8s %s%n", finding.level().name().toLowerCase(Locale.ROOT), finding.text());
         }
         return anyFault(findings) ? 1 : 0;
     }
 
-    private static List<HostChecks.Finding> checkAll(Settings settings) {
+    private List<Finding> checkAll(Settings settings) {
         var findings = new ArrayList<>(HostChecks.run(settings));
         if (!anyFault(findings)) {
             findings.add(HostChecks.slot());
         }
         findings.add(HostChecks.image(settings));
         findings.addAll(Hardening.check(settings));
+        if (sandbox && !anyFault(findings)) {
+            findings.add(trySandbox());
+        }
         return findings;
     }
 
-    private static boolean anyFault(List<HostChecks.Finding> findings) {
-        return findings.stream().anyMatch(finding -> finding.level() == HostChecks.Level.FAULT);
+    private static Finding trySandbox() {
+        try (var server = ServerConnection.findOrStart();
+                var undo = new Undo()) {
+            var api = server.api();
+            String route = "/sandboxes/"
+                    + api.post("/sandboxes", ApiClient.object().put("ttlSeconds", 900))
+                            .path("id")
+                            .asText();
+            undo.add(() -> api.delete(route));
+            JsonNode result = api.post(route + "/exec", ApiClient.object().put("shell", "echo $((6 * 7))"));
+            return result.path("stdout").asText().equals("42\n")
+                    ? new Finding(Level.OK, "a sandbox ran a command")
+                    : new Finding(Level.FAULT, "a command in a sandbox gave " + result);
+        } catch (FirepitException e) {
+            return new Finding(
+                    e.code().meansFull() ? Level.WARNING : Level.FAULT, "no sandbox ran a command: " + e.getMessage());
+        }
+    }
+
+    private static boolean anyFault(List<Finding> findings) {
+        return findings.stream().anyMatch(finding -> finding.level() == Level.FAULT);
     }
 }

@@ -9,9 +9,7 @@ import dev.firepit.error.FirepitException;
 import dev.firepit.error.Hint;
 import dev.firepit.host.DataFolder;
 import dev.firepit.host.ServerAddress;
-import dev.firepit.host.Store;
 import dev.firepit.image.GuestImages;
-import dev.firepit.machine.Machines;
 import dev.firepit.server.Setup;
 import dev.firepit.server.Teardown;
 import dev.firepit.settings.Setting;
@@ -61,11 +59,7 @@ final class DownCommand implements Runnable {
     }
 
     private static boolean isUp(DataFolder data) {
-        if (ServerAddress.read(data).isPresent()) {
-            return true;
-        }
-        Store.mountIfPresent(data);
-        return Machines.anyRunning(data.store());
+        return ServerAddress.read(data).isPresent() || Teardown.hasRunningVms(data);
     }
 
     /** A failure stops here, with the server still up: going on would lose that sandbox's processes. */

@@ -1,7 +1,6 @@
 package dev.firepit.cli;
 
 import dev.firepit.server.Server;
-import dev.firepit.settings.Settings;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 
@@ -9,6 +8,6 @@ import picocli.CommandLine.Command;
 final class ParkCommand implements Callable<Integer> {
     @Override
     public Integer call() {
-        return Server.park(Settings.load());
+        return Server.park();
     }
 }

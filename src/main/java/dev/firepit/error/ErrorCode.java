@@ -68,4 +68,9 @@ public enum ErrorCode {
     public String wireName() {
         return name().toLowerCase(Locale.ROOT);
     }
+
+    /** Whether the host merely lacks room. */
+    public boolean meansFull() {
+        return this == NO_CAPACITY || this == STORE_FULL;
+    }
 }

@@ -50,6 +50,10 @@ public record DataFolder(Path root) {
         return root.resolve("server.json");
     }
 
+    public Path parkSettings() {
+        return root.resolve("park.properties");
+    }
+
     public Path serverLog() {
         return root.resolve("server.log");
     }
@@ -110,7 +114,7 @@ public record DataFolder(Path root) {
     /** Deletes what Firepit put here, and the folder itself if that was all: it may be somebody's home. */
     public void purge() {
         HostFiles.deleteDeepTree(buildFiles());
-        HostFiles.deleteEntry(catalogBeforeUpgrade());
+        List.of(catalogBeforeUpgrade(), parkSettings()).forEach(HostFiles::deleteEntry);
         for (Path path :
                 List.of(store(), loopFile(), loopFileDraft(), apiKey(), masterKey(), serverAddress(), serverLog())) {
             HostFiles.deleteTree(path);

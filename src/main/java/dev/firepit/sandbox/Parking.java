@@ -10,78 +10,76 @@ import dev.firepit.error.Undo;
 import dev.firepit.host.Chore;
 import dev.firepit.host.HostInfo;
 import dev.firepit.host.Parallel;
+import dev.firepit.machine.Captures;
+import dev.firepit.machine.Machine;
+import dev.firepit.machine.Machines;
 import jakarta.inject.Singleton;
-import java.time.Instant;
+import java.util.Collections;
+import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.concurrent.atomic.AtomicLong;
-import java.util.function.Consumer;
 import org.jboss.logging.Logger;
 
-/** Carries sandboxes over a shutdown of the host: suspends those in memory, and brings just those back afterwards. */
+/**
+ * Suspends the sandboxes that a stopped server left in memory, for a shutdown of the host; {@link Unparking} brings
+ * them back. It goes around the other services, since those need the master key, which it may not be given.
+ */
 @Singleton
 public final class Parking {
     private static final Logger LOG = Logger.getLogger(Parking.class);
 
     private final SandboxTable table;
-    private final Transitions transitions;
+    private final Machines machines;
+    private final Captures captures;
 
-    Parking(SandboxTable table, Transitions transitions) {
+    Parking(SandboxTable table, Machines machines, Captures captures) {
         this.table = table;
-        this.transitions = transitions;
+        this.machines = machines;
+        this.captures = captures;
     }
 
-    /** Tries every sandbox, and only then throws if any failed. */
-    public void parkAll() {
-        List<SandboxRow> awake = table.withMachine().stream()
-                .filter(row -> List.of(SandboxState.RUNNING, SandboxState.PAUSED)
-                        .contains(SandboxState.of(row.status().state())))
-                .toList();
-        long failed = forEach(awake, "suspending", row -> transitions.suspend(new SandboxId(row.id()), true, true));
-        LOG.infof("suspended %d of %d sandboxes until the next start", awake.size() - failed, awake.size());
-        if (failed > 0) {
+    /** Tries every sandbox, and only then throws if any failed. {@code beforeAny} runs unless there is none. */
+    public void parkAll(Runnable beforeAny) {
+        var awake = new LinkedHashMap<SandboxRow, Machine>();
+        for (SandboxRow row : table.withMachine()) {
+            if (SandboxState.of(row.status().state()).isInMemory()) {
+                machines.adopt(requireNonNull(row.status().machine())).ifPresent(machine -> awake.put(row, machine));
+            }
+        }
+        if (awake.isEmpty()) {
+            return;
+        }
+        beforeAny.run();
+        List<Boolean> parked = Parallel.map(
+                List.copyOf(awake.entrySet()), HostInfo.cpus(), each -> park(each.getKey(), each.getValue()));
+        LOG.infof(
+                "suspended %d of %d sandboxes until the next start",
+                Collections.frequency(parked, true), parked.size());
+        if (parked.contains(false)) {
             throw new FirepitException(
                     HOST_FAULT,
-                    "%d sandboxes couldn't be suspended; if their VMs end now, only their disks are kept"
-                            .formatted(failed));
+                    "some sandboxes couldn't be suspended; if their VMs end now, only their disks are kept");
         }
     }
 
-    /** One that fails, or has expired meanwhile, stays suspended. */
-    public void resumeAll() {
-        List<SandboxRow> parked = table.parked();
-        if (!parked.isEmpty()) {
-            LOG.infof("resuming %d sandboxes", parked.size());
-            forEach(parked, "resuming", this::resume);
-        }
-    }
-
-    private void resume(SandboxRow row) {
-        var id = new SandboxId(row.id());
+    private boolean park(SandboxRow row, Machine machine) {
         try (var undo = new Undo()) {
-            undo.add(() -> table.setStatus(
-                    row.id(), Statuses.suspended(requireNonNull(row.status().snapshot()), null)));
-            if (row.expiresAt() != null && !row.expiresAt().isAfter(Instant.now())) {
-                return;
+            // The catalog decides, as when a server adopts it.
+            if (SandboxState.of(row.status().state()) == SandboxState.PAUSED) {
+                machine.pause();
+            } else {
+                machine.resume();
             }
-            transitions.resume(id, false);
+            Stillness.hold(machine, undo);
+            table.setStatus(
+                    row.id(),
+                    Statuses.parked(
+                            captures.capture(machine, true).id(), row.status().state()));
             undo.dismiss();
+            machine.destroy();
+            return true;
+        } catch (RuntimeException e) {
+            Chore.report("suspending sandbox " + row.id(), e);
+            return false;
         }
-        if (SandboxState.PAUSED.wireName().equals(row.status().resumeAs())) {
-            transitions.pause(id);
-        }
-    }
-
-    /** Returns how many failed. */
-    private static long forEach(List<SandboxRow> rows, String doing, Consumer<SandboxRow> step) {
-        var failed = new AtomicLong();
-        Parallel.forEach(rows, HostInfo.cpus(), row -> {
-            try {
-                step.accept(row);
-            } catch (RuntimeException e) {
-                failed.incrementAndGet();
-                Chore.report(doing + " sandbox " + row.id(), e);
-            }
-        });
-        return failed.get();
     }
 }

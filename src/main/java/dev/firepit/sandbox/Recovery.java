@@ -29,7 +29,7 @@ public final class Recovery {
             String machine = String.valueOf(row.status().machine());
             owned.add(machine);
             SandboxState state = SandboxState.of(row.status().state());
-            if (state == SandboxState.RUNNING || state == SandboxState.PAUSED) {
+            if (state.isInMemory()) {
                 adopt(new SandboxId(row.id()), machine, state == SandboxState.PAUSED);
             }
         }

@@ -18,6 +18,10 @@ public enum SandboxState {
         return name().toLowerCase(Locale.ROOT);
     }
 
+    boolean isInMemory() {
+        return this == RUNNING || this == PAUSED;
+    }
+
     static SandboxState of(String wireName) {
         return valueOf(wireName.toUpperCase(Locale.ROOT));
     }

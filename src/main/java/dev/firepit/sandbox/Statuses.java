@@ -16,7 +16,12 @@ final class Statuses {
         return new Status(SandboxState.PAUSED.wireName(), machine.id(), null, null, null, null);
     }
 
-    static Status suspended(String snapshot, @Nullable String resumeAs) {
+    static Status suspended(String snapshot) {
+        return parked(snapshot, null);
+    }
+
+    /** Suspended until the next server brings it back to that state. */
+    static Status parked(String snapshot, @Nullable String resumeAs) {
         return new Status(SandboxState.SUSPENDED.wireName(), null, snapshot, null, null, resumeAs);
     }
 

@@ -67,16 +67,11 @@ public final class Transitions {
      * @param keepMemory false gives up its processes, so that it resumes by booting
      */
     public Sandbox suspend(SandboxId id, boolean keepMemory) {
-        return suspend(id, keepMemory, false);
-    }
-
-    /** With {@code parked}, the next server brings it back, and its time to live goes on meanwhile. */
-    Sandbox suspend(SandboxId id, boolean keepMemory, boolean parked) {
         try (var _ = residents.turn(id);
                 var undo = new Undo()) {
             SandboxRow row = residents.require(id, "suspend", RUNNING, PAUSED);
             Machine machine = residents.held(id);
-            if (!parked && Policy.ofColumn(row.policy()).resumeTtlSeconds() != null) {
+            if (Policy.ofColumn(row.policy()).resumeTtlSeconds() != null) {
                 // First, since an expiry waits for no operation.
                 table.setExpiry(id.value(), null);
                 undo.add(() -> table.setExpiry(id.value(), row.expiresAt()));
@@ -86,9 +81,7 @@ public final class Transitions {
             }
             try (var pin =
                     keepMemory ? keeper.pin(captures.capture(machine, true).id()) : states.disk(id, true)) {
-                table.setStatus(
-                        id.value(),
-                        Statuses.suspended(pin.id(), parked ? row.status().state() : null));
+                table.setStatus(id.value(), Statuses.suspended(pin.id()));
             }
             undo.dismiss();
             residents.remove(id);
@@ -104,7 +97,7 @@ public final class Transitions {
             if (sandbox.expiresAt() == null || sandbox.expiresAt().isAfter(Instant.now())) {
                 return;
             }
-            if (sandbox.state() == RUNNING || sandbox.state() == PAUSED) {
+            if (sandbox.state().isInMemory()) {
                 // If this fails, say on a full disk, the next try comes later.
                 table.setExpiry(id.value(), Times.expiry(RETRY));
                 suspend(id, !Policy.SUSPEND_DISK.equals(sandbox.policy().onExpiry()));

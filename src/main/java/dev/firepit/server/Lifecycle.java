@@ -26,6 +26,7 @@ import dev.firepit.sandbox.Parking;
 import dev.firepit.sandbox.Readiness;
 import dev.firepit.sandbox.Recovery;
 import dev.firepit.sandbox.Sandboxes;
+import dev.firepit.sandbox.Unparking;
 import dev.firepit.sandbox.Upkeep;
 import dev.firepit.secret.Authority;
 import dev.firepit.snapshot.SnapshotKeeper;
@@ -102,20 +103,15 @@ public final class Lifecycle implements QuarkusApplication {
 
     /** The API never opens, so no client can start a sandbox meanwhile. */
     private synchronized void park(Server.Launch launch) {
-        // For good: the sandboxes' snapshots will be named by the new tables alone.
         var upgrade = new Upgrade(DataFolder.of(launch.settings()));
-        if (upgrade.begin(part(Catalog.class))) {
-            upgrade.finish();
-        }
-        adopt();
-        part(Parking.class).parkAll();
+        boolean upgrading = upgrade.begin(part(Catalog.class));
+        growTheStore(launch);
+        // Only the new catalog will name their snapshots. With no sandbox to park, the way back stays open.
+        part(Parking.class).parkAll(upgrading ? upgrade::finish : () -> {});
     }
 
-    private void adopt() {
-        stopping.add(part(EgressLog.class), EgressLog::flush);
-        stopping.add(part(Gateways.class), Gateways::close);
-        part(Recovery.class).run();
-        repeat("growing the store", 250, () -> Server.launch().store().grow(0));
+    private void growTheStore(Server.Launch launch) {
+        repeat("growing the store", 250, () -> launch.store().grow(0));
     }
 
     private synchronized Live start(Server.Launch launch) {
@@ -137,7 +133,11 @@ public final class Lifecycle implements QuarkusApplication {
         pemFiles.ifPresent(files -> repeat("rereading the TLS files", 1000, files::reloadIfChanged));
         new PortTls(pemFiles, authority, part(Domain.class)).install(part(Vertx.class));
         part(Templates.class).load();
-        adopt();
+        stopping.add(part(EgressLog.class), EgressLog::flush);
+        stopping.add(part(Gateways.class), Gateways::close);
+        part(Recovery.class).run();
+        ParkSettings.save(launch.settings());
+        growTheStore(launch);
         Slots slots = stopping.add(part(Slots.class), Slots::close);
         Pools pools = stopping.add(part(Pools.class), Pools::drain);
         if (upgrading) {
@@ -147,7 +147,7 @@ public final class Lifecycle implements QuarkusApplication {
             LOG.info("upgraded the catalog");
         }
         reclaim();
-        part(Parking.class).resumeAll();
+        part(Unparking.class).run();
         keepHouse();
         pools.prepareDefault();
         repeat("looking after builds", 2000, part(BuildUpkeep.class)::sweep);

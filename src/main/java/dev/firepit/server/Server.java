@@ -12,8 +12,6 @@ import dev.firepit.host.HostFiles;
 import dev.firepit.host.HostInfo;
 import dev.firepit.host.Store;
 import dev.firepit.host.Systemd;
-import dev.firepit.machine.Machines;
-import dev.firepit.settings.Setting;
 import dev.firepit.settings.Settings;
 import dev.firepit.snapshot.Snapshots;
 import dev.firepit.tenant.ApiKeys;
@@ -68,18 +66,12 @@ public final class Server {
     }
 
     /** Suspends the sandboxes that a stopped server left running, so that the next one resumes them. */
-    public static int park(Settings settings) {
+    public static int park() {
         Setup.requireRoot();
-        var data = DataFolder.of(settings);
-        Store.mountIfPresent(data);
-        if (!Machines.anyRunning(data.store())) {
-            return 0;
-        }
-        // Nothing that only clients need may stand in the way.
-        Settings closed = settings.with(Setting.LISTEN, "127.0.0.1:0")
-                .with(Setting.TLS_CERTIFICATE_FILE, "")
-                .with(Setting.TLS_KEY_FILE, "");
-        return run(closed, new Purpose(Kind.PARKING, Optional.empty()));
+        return ParkSettings.load()
+                .filter(settings -> Teardown.hasRunningVms(DataFolder.of(settings)))
+                .map(settings -> run(settings, new Purpose(Kind.PARKING, Optional.empty())))
+                .orElse(0);
     }
 
     private static int run(Settings settings, Purpose purpose) {

@@ -33,6 +33,12 @@ public final class Teardown {
         }
     }
 
+    /** Mounts the store to look. */
+    public static boolean hasRunningVms(DataFolder data) {
+        Store.mountIfPresent(data);
+        return Machines.anyRunning(data.store());
+    }
+
     /** For a scratch server that is stopping. */
     static void wipe(DataFolder data) {
         endAll(data);

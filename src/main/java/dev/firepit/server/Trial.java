@@ -6,6 +6,7 @@ import dev.firepit.error.FirepitException;
 import dev.firepit.guest.Identity;
 import dev.firepit.guest.ProcessOutput;
 import dev.firepit.guest.ProcessSpec;
+import dev.firepit.host.Chore;
 import dev.firepit.machine.Machine;
 import dev.firepit.pool.Pools;
 import dev.firepit.template.Templates;
@@ -30,7 +31,19 @@ final class Trial {
         this.pools = pools;
     }
 
+    /** A host that is full passes: only a server that is up can make room. */
     void run() {
+        try {
+            runCommand();
+        } catch (FirepitException e) {
+            if (!e.code().meansFull()) {
+                throw e;
+            }
+            Chore.report("going on without a trial", e);
+        }
+    }
+
+    private void runCommand() {
         Machine machine =
                 pools.take(templates.require("template", Templates.BASE), Size.DEFAULT, new Identity("trial"));
         var spec = new ProcessSpec(

@@ -100,6 +100,20 @@ class PlaybookIT {
 
     @Test
     @Order(3)
+    void theSandboxOutlivesItsUnitsOwnProcessAndAStopWithBrokenSettings() {
+        host.sh("""
+                kill $(systemctl show --value --property MainPID firepit-vms)
+                echo firepit.typo=1 >>/etc/firepit/firepit.properties
+                systemctl stop firepit-vms
+                sed -i /typo/d /etc/firepit/firepit.properties
+                systemctl start firepit
+                """);
+
+        keeper.assertAlive();
+    }
+
+    @Test
+    @Order(4)
     void anUpgradeThatFailsGoesBackAcrossItsMigrationAndAGoodOneStaysUnderTheSameVm() throws IOException {
         String vmm = host.vmms();
         String version = host.sh("firepit --version");
@@ -108,7 +122,8 @@ class PlaybookIT {
                 .run("upgrade.yml");
 
         assertThat(failed.exitCode()).isNotZero();
-        assertThat(failed.stdout()).contains("999.0.0 wasn't healthy, so this host is back on");
+        assertThat(failed.stdout())
+                .contains("999.0.0 wasn't healthy, so this host is back on", "Operation not permitted");
         assertThat(host.sh("firepit --version")).isEqualTo(version);
         assertThat(host.sh("journalctl --unit firepit")).contains("the catalog is back as it was");
         keeper.assertAlive();

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.firepit.lab.ApiClient;
+import dev.firepit.lab.Deadlines;
 import dev.firepit.lab.Events;
 import dev.firepit.lab.Lab;
 import dev.firepit.lab.LabServer;
@@ -117,7 +118,7 @@ class RestartIT {
     }
 
     @Test
-    void parkedSandboxesComeBackAsTheyWereAndOnlyOnce() {
+    void parkedSandboxesComeBackAsTheyWereAndOnlyOnce() throws IOException {
         try (var running = api.create(Map.of("ttlSeconds", 3600));
                 var paused = api.create();
                 var suspended = api.create()) {
@@ -129,7 +130,15 @@ class RestartIT {
             assertThat(server.cli("park").stderr()).contains("already running");
             server.stop();
 
-            assertThat(server.cli("park").succeeded().stderr()).contains("suspended 2 of 2");
+            // Neither a broken settings file nor a missing master key may stand in its way.
+            ProcessBuilder park = server.command("park");
+            park.environment().put("FIREPIT_CONFIG", "/etc/passwd");
+            Path key = server.dataDir().resolve("master-key");
+            Path hidden = Files.move(key, key.resolveSibling("hidden"));
+            Run parked = Run.of(park, new byte[0], Deadlines.BOOT);
+            Files.move(hidden, key);
+
+            assertThat(parked.succeeded().stderr()).contains("suspended 2 of 2");
             assertThat(server.vmms()).isEmpty();
             server.restart();
 

@@ -51,7 +51,8 @@ class HostCommandsIT {
 
     @Test
     void doctorPassesThisHostAndFailsOneThatIsShortOfMemory(LabServer server) {
-        assertThat(server.cli("doctor").succeeded().stdout()).contains("the guest image is built");
+        assertThat(server.cli("doctor", "--sandbox").succeeded().stdout())
+                .contains("the guest image is built", "a sandbox ran a command");
         Run run = with(server, Map.of("FIREPIT_MEMORY_RESERVE_MIB", "99999999"), "doctor");
         assertThat(run.exitCode()).isEqualTo(1);
         assertThat(run.stdout()).containsPattern("fault .* lower FIREPIT_MEMORY_RESERVE_MIB");
