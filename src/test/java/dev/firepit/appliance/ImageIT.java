@@ -1,5 +1,6 @@
 package dev.firepit.appliance;
 
+import static dev.firepit.lab.Deadlines.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.firepit.lab.LabImage;
@@ -100,6 +101,10 @@ class ImageIT {
         String vmm = host.vmms();
         assertThat(host.sh("cat /proc/%s/cgroup".formatted(vmm))).contains("/firepit-vms.service/");
 
+        if (Built.firecracker().isPresent()) {
+            assertThat(host.sh("cat /proc/$(pgrep kvm-pit)/cgroup")).endsWith("/firepit-vms.service/timers");
+        }
+
         host.sh("systemctl restart firepit");
 
         keeper.assertAlive();
@@ -149,7 +154,10 @@ class ImageIT {
     @Test
     @Order(8)
     @Tag("long")
-    void theConfinedServerBuildsATemplateFromAnImage(@TempDir Path folder) throws IOException {
+    void theConfinedServerRunsTheGatewayAndBuildsATemplateFromAnImage(@TempDir Path folder) throws IOException {
+        outside.firepit("exec", keeper.sandbox(), "curl", "--silent", "http://203.0.113.9/");
+        eventually().until(() -> outside.firepit("network", "log", keeper.sandbox(), "--refused").contains("203.0.113.9"));
+
         Path archive = Files.write(
                 folder.resolve("image.tar"), LabImage.busybox().ociArchive().bytes());
 
