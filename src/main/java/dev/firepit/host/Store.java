@@ -87,6 +87,12 @@ public final class Store {
     }
 
     private static void tuneLoop(DataFolder data) {
+        try {
+            // One that came out of a backup has holes.
+            HostFiles.preallocate(data.loopFile(), Files.size(data.loopFile()));
+        } catch (IOException e) {
+            // The disk is full, and only a server that is up can make room.
+        }
         // A growth may have been cut short.
         fillLoopFile(data);
         try {

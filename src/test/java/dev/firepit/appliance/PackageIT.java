@@ -17,7 +17,7 @@ class PackageIT {
     private static final String STORE = "systemctl is-active var-lib-firepit-store.mount";
 
     @Test
-    void itRunsTheFirstCommandAndRemovingItKeepsTheSandboxes(@TempDir Path folder) throws IOException {
+    void itRunsTheFirstCommandAndASandboxOutlivesRemovalRestoreAndReboot(@TempDir Path folder) throws IOException {
         try (Machine host = PlainDebian.in(folder).powerOn()) {
             host.awaitSsh();
             host.upload(Built.part("deb").toRealPath(), "/var/tmp/deb");
@@ -48,6 +48,16 @@ class PackageIT {
                             .exitCode())
                     .isOne();
             host.sh(install);
+            assertThat(host.sh(inMemory)).isEqualTo("kept");
+
+            host.sh("""
+                    systemctl stop firepit-vms var-lib-firepit-store.mount
+                    tar --create --sparse --numeric-owner --file /var/tmp/firepit.tar -C /var/lib firepit
+                    rm -r /var/lib/firepit
+                    tar --extract --numeric-owner --file /var/tmp/firepit.tar -C /var/lib
+                    rm /var/tmp/firepit.tar
+                    systemctl start firepit
+                    """);
             assertThat(host.sh(inMemory)).isEqualTo("kept");
 
             host.ssh("systemctl reboot");
