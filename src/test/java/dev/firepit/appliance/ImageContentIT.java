@@ -1,8 +1,5 @@
 package dev.firepit.appliance;
 
-import java.util.Set;
-import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -13,7 +10,10 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Set;
 import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -32,8 +32,10 @@ class ImageContentIT {
             Run.of("fsck.erofs", "--extract=" + root, parts.iterator().next().toString())
                     .succeeded();
         }
-        Path guestDisk = Path.of(Run.of("find", root.toString(), "-name", "base.ext4").stdout().strip());
-        Run.of("debugfs", "-R", "rdump / " + Files.createDirectory(root.resolve("guest")), guestDisk.toString()).succeeded();
+        Path guestDisk = Path.of(
+                Run.of("find", root.toString(), "-name", "base.ext4").stdout().strip());
+        Run.of("debugfs", "-R", "rdump / " + Files.createDirectory(root.resolve("guest")), guestDisk.toString())
+                .succeeded();
         Files.delete(guestDisk);
     }
 
@@ -41,7 +43,9 @@ class ImageContentIT {
     void itHoldsNoCredentialAndNoMachineId() throws IOException {
         for (Path system : List.of(root, root.resolve("guest"))) {
             assertThat(system.resolve("etc/machine-id")).isEmptyFile();
-            assertThat(Files.readAllLines(system.resolve("etc/shadow"))).isNotEmpty().allMatch(line -> line.matches("[^:]+:[!*]+:.*"));
+            assertThat(Files.readAllLines(system.resolve("etc/shadow")))
+                    .isNotEmpty()
+                    .allMatch(line -> line.matches("[^:]+:[!*]+:.*"));
         }
         assertThat(root.resolve("var")).isEmptyDirectory();
         try (var files = Files.walk(root)) {
@@ -49,7 +53,8 @@ class ImageContentIT {
                             .map(file -> root.relativize(file).toString()))
                     .filteredOn(
                             name -> name.matches(
-                                    ".*(ssh_host_|/authorized_keys$|/id_(rsa|ecdsa|ed25519)|/credstore[^/]*/|/(api|master)-key$|credential\\.secret).*")).isEmpty();
+                                    ".*(ssh_host_|/authorized_keys$|/id_(rsa|ecdsa|ed25519)|/credstore[^/]*/|/(api|master)-key$|credential\\.secret).*"))
+                    .isEmpty();
         }
         assertThat(Run.of("mdir", "-/", "-b", "-i", Built.part("image/firepit_1.raw") + "@@1M")
                         .stdout())
@@ -60,19 +65,37 @@ class ImageContentIT {
     /** The planted key shows that the search can find one. */
     @Test
     void theOnlyPrivateKeysAreThoseOfLibrariesSelfTests() throws IOException {
-        Run.of("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", root.resolve("planted").toString()).succeeded();
-        var search = new ProcessBuilder("grep", "-r", "-l", "-a", "-z", "-P", "-e", PRIVATE_KEY, ".").directory(root.toFile());
+        Run.of(
+                        "ssh-keygen",
+                        "-q",
+                        "-t",
+                        "ed25519",
+                        "-N",
+                        "",
+                        "-f",
+                        root.resolve("planted").toString())
+                .succeeded();
+        var search = new ProcessBuilder("grep", "-r", "-l", "-a", "-z", "-P", "-e", PRIVATE_KEY, ".")
+                .directory(root.toFile());
         search.environment().put("LC_ALL", "C");
 
-        assertThat(Run.of(search, new byte[0], Deadlines.BOOT).stdout().lines().filter(file -> !file.contains("/libgnutls.so.")))
+        assertThat(Run.of(search, new byte[0], Deadlines.BOOT)
+                        .stdout()
+                        .lines()
+                        .filter(file -> !file.contains("/libgnutls.so.")))
                 .containsExactlyInAnyOrder("./planted", "./usr/lib/firepit/firepit");
         try (var netty = getClass().getResourceAsStream("/io/netty/handler/ssl/OpenSsl.class")) {
-            assertThat(keysIn(Files.readAllBytes(root.resolve("usr/lib/firepit/firepit")))).isEqualTo(keysIn(netty.readAllBytes()));
+            assertThat(keysIn(Files.readAllBytes(root.resolve("usr/lib/firepit/firepit"))))
+                    .isEqualTo(keysIn(netty.readAllBytes()));
         }
     }
 
     private static Set<String> keysIn(byte[] program) {
-        return Pattern.compile(PRIVATE_KEY + ".*").matcher(new String(program, ISO_8859_1)).results().map(MatchResult::group).collect(Collectors.toSet());
+        return Pattern.compile(PRIVATE_KEY + ".*")
+                .matcher(new String(program, ISO_8859_1))
+                .results()
+                .map(MatchResult::group)
+                .collect(Collectors.toSet());
     }
 
     @Test

@@ -156,7 +156,9 @@ class ImageIT {
     @Tag("long")
     void theConfinedServerRunsTheGatewayAndBuildsATemplateFromAnImage(@TempDir Path folder) throws IOException {
         outside.firepit("exec", keeper.sandbox(), "curl", "--silent", "http://203.0.113.9/");
-        eventually().until(() -> outside.firepit("network", "log", keeper.sandbox(), "--refused").contains("203.0.113.9"));
+        eventually()
+                .until(() -> outside.firepit("network", "log", keeper.sandbox(), "--refused")
+                        .contains("203.0.113.9"));
 
         Path archive = Files.write(
                 folder.resolve("image.tar"), LabImage.busybox().ociArchive().bytes());
