@@ -1,8 +1,57 @@
 -- Times are milliseconds since 1970. Types and statements are those that SQLite and PostgreSQL share.
 
+-- Other tables name a tenant by its id, so a new one under an old name inherits nothing.
+CREATE TABLE tenants (
+    id            TEXT PRIMARY KEY,
+    name          TEXT NOT NULL UNIQUE,
+    quotas        TEXT NOT NULL, -- a JSON object
+    private_hosts TEXT NOT NULL, -- a JSON array of rules
+    last_event    BIGINT NOT NULL,
+    created_at    BIGINT NOT NULL
+);
+INSERT INTO tenants VALUES ('default', 'default', '{}', '[]', 0, 0);
+
+CREATE TABLE api_keys (
+    id         TEXT PRIMARY KEY,
+    tenant     TEXT NOT NULL REFERENCES tenants (id) ON DELETE CASCADE,
+    name       TEXT NOT NULL,
+    scope      TEXT NOT NULL,
+    digest     TEXT NOT NULL UNIQUE, -- the key's SHA-256
+    ending     TEXT NOT NULL,        -- its last characters
+    created_at BIGINT NOT NULL,
+    expires_at BIGINT,
+    revoked_at BIGINT
+);
+
+CREATE TABLE audit_lines (
+    id          TEXT PRIMARY KEY, -- the request's
+    tenant      TEXT NOT NULL,    -- it may be gone
+    tenant_name TEXT NOT NULL,
+    time        BIGINT NOT NULL,
+    key_id      TEXT,
+    key_name    TEXT,
+    sandbox     TEXT,
+    address     TEXT NOT NULL,
+    method      TEXT NOT NULL,
+    path        TEXT NOT NULL,
+    status      INTEGER,
+    made        TEXT NOT NULL     -- ids, with spaces between them
+);
+CREATE INDEX audit_lines_by_tenant ON audit_lines (tenant, id);
+
+CREATE TABLE events (
+    tenant  TEXT NOT NULL REFERENCES tenants (id) ON DELETE CASCADE,
+    number  BIGINT NOT NULL,
+    time    BIGINT NOT NULL,
+    sandbox TEXT NOT NULL,
+    kind    TEXT NOT NULL,
+    detail  TEXT,
+    PRIMARY KEY (tenant, number)
+);
+
 CREATE TABLE sandboxes (
     id              TEXT PRIMARY KEY,
-    tenant          TEXT NOT NULL,
+    tenant          TEXT NOT NULL REFERENCES tenants (id),
     host            TEXT NOT NULL,
     epoch           BIGINT NOT NULL,
     state           TEXT NOT NULL,
@@ -29,6 +78,8 @@ CREATE TABLE sandboxes (
     idempotency_key TEXT,
     request_digest  TEXT
 );
+CREATE INDEX sandboxes_by_tenant ON sandboxes (tenant, id);
+CREATE INDEX sandboxes_by_state ON sandboxes (tenant, state, id);
 CREATE INDEX sandboxes_with_machine ON sandboxes (host) WHERE machine IS NOT NULL;
 CREATE INDEX sandboxes_parked ON sandboxes (host) WHERE resume_as IS NOT NULL;
 CREATE INDEX sandboxes_by_snapshot ON sandboxes (snapshot) WHERE snapshot IS NOT NULL;
@@ -39,15 +90,16 @@ CREATE UNIQUE INDEX sandboxes_by_idempotency_key ON sandboxes (tenant, idempoten
 
 CREATE TABLE sandbox_labels (
     sandbox TEXT NOT NULL REFERENCES sandboxes (id) ON DELETE CASCADE,
+    tenant  TEXT NOT NULL,
     name    TEXT NOT NULL,
     value   TEXT NOT NULL,
     PRIMARY KEY (sandbox, name)
 );
-CREATE INDEX sandbox_labels_by_value ON sandbox_labels (name, value, sandbox);
+CREATE INDEX sandbox_labels_by_value ON sandbox_labels (tenant, name, value, sandbox);
 
 CREATE TABLE checkpoints (
     id         TEXT PRIMARY KEY,
-    tenant     TEXT NOT NULL,
+    tenant     TEXT NOT NULL REFERENCES tenants (id),
     sandbox    TEXT NOT NULL, -- it may be gone
     lineage    TEXT NOT NULL,
     parent     TEXT,
@@ -64,23 +116,25 @@ CREATE TABLE checkpoints (
     defaults   TEXT NOT NULL,
     created_at BIGINT NOT NULL
 );
-CREATE INDEX checkpoints_by_sandbox ON checkpoints (sandbox, id);
-CREATE INDEX checkpoints_by_lineage ON checkpoints (lineage, id);
+CREATE INDEX checkpoints_by_tenant ON checkpoints (tenant, id);
+CREATE INDEX checkpoints_by_sandbox ON checkpoints (tenant, sandbox, id);
+CREATE INDEX checkpoints_by_lineage ON checkpoints (tenant, lineage, id);
 CREATE INDEX checkpoints_by_name ON checkpoints (tenant, name, id) WHERE name IS NOT NULL;
 CREATE INDEX checkpoints_by_parent ON checkpoints (parent);
 CREATE INDEX checkpoints_by_snapshot ON checkpoints (snapshot);
 
 CREATE TABLE checkpoint_labels (
     checkpoint TEXT NOT NULL REFERENCES checkpoints (id) ON DELETE CASCADE,
+    tenant     TEXT NOT NULL,
     name       TEXT NOT NULL,
     value      TEXT NOT NULL,
     PRIMARY KEY (checkpoint, name)
 );
-CREATE INDEX checkpoint_labels_by_value ON checkpoint_labels (name, value, checkpoint);
+CREATE INDEX checkpoint_labels_by_value ON checkpoint_labels (tenant, name, value, checkpoint);
 
 CREATE TABLE builds (
     id          TEXT PRIMARY KEY,
-    tenant      TEXT NOT NULL,
+    tenant      TEXT NOT NULL REFERENCES tenants (id),
     template    TEXT NOT NULL,
     state       TEXT NOT NULL,
     source      TEXT NOT NULL, -- in words
@@ -92,7 +146,8 @@ CREATE TABLE builds (
     finished_at BIGINT
 );
 CREATE INDEX builds_by_template ON builds (tenant, template, id);
-CREATE INDEX builds_by_state ON builds (tenant, state);
+CREATE INDEX builds_by_tenant ON builds (tenant, id);
+CREATE INDEX builds_unfinished ON builds (id) WHERE finished_at IS NULL;
 CREATE INDEX builds_by_snapshot ON builds (snapshot) WHERE snapshot IS NOT NULL;
 
 CREATE TABLE build_lines (
@@ -112,6 +167,7 @@ CREATE TABLE build_steps (
     used_at  BIGINT NOT NULL,
     PRIMARY KEY (tenant, digest)
 );
+CREATE INDEX build_steps_by_use ON build_steps (used_at);
 CREATE INDEX build_steps_by_snapshot ON build_steps (snapshot);
 
 CREATE TABLE template_tags (
@@ -133,7 +189,7 @@ CREATE TABLE template_pools (
     PRIMARY KEY (tenant, template, tag)
 );
 
--- A template, booted at one size.
+-- A template, booted at one size. One that comes with Firepit has the tenant '*', here and in template_pools.
 CREATE TABLE template_snapshots (
     tenant      TEXT NOT NULL,
     fingerprint TEXT NOT NULL, -- a digest of the template's disk and blueprint
@@ -153,7 +209,7 @@ CREATE TABLE authority (
 );
 
 CREATE TABLE secrets (
-    tenant       TEXT NOT NULL,
+    tenant       TEXT NOT NULL REFERENCES tenants (id),
     name         TEXT NOT NULL,
     binding      TEXT NOT NULL, -- a JSON object; the value opens only beside these very bytes
     placeholder  TEXT NOT NULL,

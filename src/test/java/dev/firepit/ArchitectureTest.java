@@ -35,7 +35,7 @@ class ArchitectureTest {
                     "tenant"),
             List.of("machine"),
             List.of("snapshot", "vmm", "guest", "network", "image"),
-            List.of("catalog", "host", "settings", "dockerfile", "rule", "error"));
+            List.of("catalog", "host", "telemetry", "settings", "dockerfile", "rule", "error"));
 
     /** Within their row, the services have an order of their own. */
     private static final List<List<String>> SERVICES =

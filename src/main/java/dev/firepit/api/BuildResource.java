@@ -2,8 +2,9 @@ package dev.firepit.api;
 
 import dev.firepit.build.Build;
 import dev.firepit.build.Builds;
-import dev.firepit.sandbox.Page;
+import dev.firepit.catalog.Page;
 import dev.firepit.template.Reference;
+import dev.firepit.tenant.Scope;
 import dev.firepit.web.Exchange;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import io.smallrye.common.annotation.RunOnVirtualThread;
@@ -16,12 +17,8 @@ import jakarta.ws.rs.Path;
 import jakarta.ws.rs.PathParam;
 import jakarta.ws.rs.QueryParam;
 import jakarta.ws.rs.core.Context;
-import java.time.Duration;
-import java.util.ArrayDeque;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.locks.LockSupport;
 import org.eclipse.microprofile.openapi.annotations.Operation;
 import org.eclipse.microprofile.openapi.annotations.media.Content;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
@@ -36,14 +33,14 @@ import org.jspecify.annotations.Nullable;
 @RunOnVirtualThread
 @RegisterForReflection
 public final class BuildResource {
-    private static final Duration FOLLOW_PAUSE = Duration.ofMillis(50);
-    private static final int FOLLOW_STEP = 500;
     private static final String CURSOR = "Only the lines after the one with this number.";
 
     private final Builds builds;
+    private final Asker asker;
 
-    BuildResource(Builds builds) {
+    BuildResource(Builds builds, Asker asker) {
         this.builds = builds;
+        this.asker = asker;
     }
 
     public record BuildPage(
@@ -63,16 +60,18 @@ public final class BuildResource {
     @APIResponse(responseCode = "202", description = "Accepted")
     @Operation(operationId = "startBuild", summary = "Start to build a template; its tags move once the build is ready")
     public BuildDocument start(NewBuild body) {
-        return BuildDocument.of(builds.start(body.toOrder(), body.toRequest()));
+        return BuildDocument.of(builds.start(body.toOrder(asker.tenant()), body.toRequest()));
     }
 
     @GET
+    @Needs(Scope.READ)
     @Operation(operationId = "listBuilds", summary = "List builds, newest first, a page at a time")
     public BuildPage list(
             @QueryParam("template") @Nullable String template,
             @QueryParam("limit") @DefaultValue("100") int limit,
             @QueryParam("cursor") @Nullable String cursor) {
         Page<Build> page = builds.list(
+                asker.tenant(),
                 Optional.ofNullable(template).map(name -> Reference.part("template", name)),
                 Optional.ofNullable(cursor),
                 limit);
@@ -81,33 +80,35 @@ public final class BuildResource {
 
     @GET
     @Path("{id}")
+    @Needs(Scope.READ)
     @Operation(operationId = "getBuild", summary = "Get a build")
     public BuildDocument get(@PathParam("id") String id) {
-        return BuildDocument.of(builds.get(id));
+        return BuildDocument.of(builds.get(asker.tenant(), id));
     }
 
     @DELETE
     @Path("{id}")
     @Operation(operationId = "deleteBuild", summary = "Delete a build and its tags, harming no sandbox")
     public void delete(@PathParam("id") String id) {
-        builds.delete(id);
+        builds.delete(asker.tenant(), id);
     }
 
     @POST
     @Path("{id}/cancel")
     @Operation(operationId = "cancelBuild", summary = "Cancel a build, and wait for its end")
     public BuildDocument cancel(@PathParam("id") String id) {
-        return BuildDocument.of(builds.cancel(id));
+        return BuildDocument.of(builds.cancel(asker.tenant(), id));
     }
 
     @GET
     @Path("{id}/log")
+    @Needs(Scope.READ)
     @Operation(operationId = "listBuildLog", summary = "List a build's log, oldest first")
     public BuildLinePage log(
             @PathParam("id") String id,
             @QueryParam("limit") @DefaultValue("100") int limit,
             @QueryParam("cursor") @DefaultValue("0") @Parameter(description = CURSOR) long cursor) {
-        List<BuildDocument.Line> items = builds.log(id, cursor, limit).stream()
+        List<BuildDocument.Line> items = builds.log(asker.tenant(), id, cursor, limit).stream()
                 .map(BuildDocument.Line::of)
                 .toList();
         return new BuildLinePage(
@@ -117,6 +118,7 @@ public final class BuildResource {
 
     @GET
     @Path("{id}/log/follow")
+    @Needs(Scope.READ)
     @Operation(operationId = "followBuildLog", summary = "Stream a build's log until the build has ended")
     @APIResponse(
             responseCode = "200",
@@ -129,21 +131,12 @@ public final class BuildResource {
             @PathParam("id") String id,
             @QueryParam("cursor") @DefaultValue("0") @Parameter(description = CURSOR) long cursor,
             @Context RoutingContext context) {
-        var exchange = Exchange.of(context);
-        var waiting = new ArrayDeque<>(builds.log(id, cursor, FOLLOW_STEP));
-        var sent = new AtomicLong(cursor);
-        EventStream.send(exchange, Event.started(null), () -> {
-            while (waiting.isEmpty()) {
-                // Asked first, so that its last lines are still read.
-                boolean more = !builds.get(id).state().hasEnded() && !exchange.isOver();
-                waiting.addAll(builds.log(id, sent.get(), FOLLOW_STEP));
-                if (waiting.isEmpty() && !more) {
-                    return Event.end();
-                }
-                LockSupport.parkNanos(waiting.isEmpty() ? FOLLOW_PAUSE.toNanos() : 0);
-            }
-            sent.set(waiting.getFirst().number());
-            return Event.of(BuildDocument.Line.of(waiting.remove()));
-        });
+        EventStream.follow(
+                Exchange.of(context),
+                cursor,
+                after -> builds.log(asker.tenant(), id, after, EventStream.FOLLOW_STEP),
+                Build.Line::number,
+                line -> Event.of(BuildDocument.Line.of(line)),
+                () -> !builds.get(asker.tenant(), id).state().hasEnded());
     }
 }

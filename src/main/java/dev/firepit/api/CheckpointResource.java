@@ -1,6 +1,7 @@
 package dev.firepit.api;
 
 import dev.firepit.sandbox.Checkpoints;
+import dev.firepit.tenant.Scope;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import io.smallrye.common.annotation.RunOnVirtualThread;
 import jakarta.ws.rs.DELETE;
@@ -23,9 +24,11 @@ import org.jspecify.annotations.Nullable;
 @RegisterForReflection
 public final class CheckpointResource {
     private final Checkpoints checkpoints;
+    private final Asker asker;
 
-    CheckpointResource(Checkpoints checkpoints) {
+    CheckpointResource(Checkpoints checkpoints, Asker asker) {
         this.checkpoints = checkpoints;
+        this.asker = asker;
     }
 
     public record CheckpointPage(
@@ -35,6 +38,7 @@ public final class CheckpointResource {
             String next) {}
 
     @GET
+    @Needs(Scope.READ)
     @Operation(operationId = "listCheckpoints", summary = "List checkpoints, oldest first, a page at a time")
     public CheckpointPage list(
             @QueryParam("sandbox") @Nullable String sandbox,
@@ -48,22 +52,23 @@ public final class CheckpointResource {
                 Optional.ofNullable(lineage),
                 Optional.ofNullable(name),
                 SandboxResource.labels(labels));
-        var page = checkpoints.list(filter, Optional.ofNullable(cursor), limit);
+        var page = checkpoints.list(asker.tenant(), filter, Optional.ofNullable(cursor), limit);
         return new CheckpointPage(
                 page.items().stream().map(CheckpointDocument::of).toList(), page.next());
     }
 
     @GET
     @Path("{id}")
+    @Needs(Scope.READ)
     @Operation(operationId = "getCheckpoint", summary = "Get a checkpoint")
     public CheckpointDocument get(@PathParam("id") String id) {
-        return CheckpointDocument.of(checkpoints.get(id));
+        return CheckpointDocument.of(checkpoints.get(asker.tenant(), id));
     }
 
     @DELETE
     @Path("{id}")
     @Operation(operationId = "deleteCheckpoint", summary = "Delete a checkpoint, harming no other")
     public void delete(@PathParam("id") String id) {
-        checkpoints.delete(id);
+        checkpoints.delete(asker.tenant(), id);
     }
 }

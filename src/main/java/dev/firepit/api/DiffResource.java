@@ -4,7 +4,6 @@ import dev.firepit.diff.Diffs;
 import dev.firepit.guest.DiffScope;
 import dev.firepit.guest.Difference;
 import dev.firepit.guest.Differences;
-import dev.firepit.sandbox.SandboxId;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import io.smallrye.common.annotation.RunOnVirtualThread;
 import jakarta.ws.rs.DefaultValue;
@@ -64,8 +63,10 @@ public final class DiffResource {
     @RunOnVirtualThread
     public static final class OfCheckpoint {
         private final Diffs diffs;
+        private final Asker asker;
 
-        OfCheckpoint(Diffs diffs) {
+        OfCheckpoint(Diffs diffs, Asker asker) {
+            this.asker = asker;
             this.diffs = diffs;
         }
 
@@ -76,7 +77,7 @@ public final class DiffResource {
                 @QueryParam("to") @Parameter(required = true, description = CHECKPOINT) @Nullable String to,
                 @QueryParam("path") @Parameter(description = PATH) @DefaultValue("/") String path,
                 @QueryParam("limit") @Parameter(description = LIMIT) @DefaultValue(DEFAULT_LIMIT) int limit) {
-            return Diff.of(diffs.between(id, Fields.required("to", to), new DiffScope(path, limit)));
+            return Diff.of(diffs.between(asker.tenant(), id, Fields.required("to", to), new DiffScope(path, limit)));
         }
     }
 
@@ -85,8 +86,10 @@ public final class DiffResource {
     @RunOnVirtualThread
     public static final class OfSandbox {
         private final Diffs diffs;
+        private final Asker asker;
 
-        OfSandbox(Diffs diffs) {
+        OfSandbox(Diffs diffs, Asker asker) {
+            this.asker = asker;
             this.diffs = diffs;
         }
 
@@ -97,7 +100,7 @@ public final class DiffResource {
                 @QueryParam("since") @Parameter(required = true, description = CHECKPOINT) @Nullable String since,
                 @QueryParam("path") @Parameter(description = PATH) @DefaultValue("/") String path,
                 @QueryParam("limit") @Parameter(description = LIMIT) @DefaultValue(DEFAULT_LIMIT) int limit) {
-            return Diff.of(diffs.since(Fields.required("since", since), new SandboxId(id), new DiffScope(path, limit)));
+            return Diff.of(diffs.since(Fields.required("since", since), asker.sandbox(id), new DiffScope(path, limit)));
         }
     }
 }

@@ -3,6 +3,7 @@ package dev.firepit.api;
 import dev.firepit.error.FirepitException;
 import dev.firepit.sandbox.Networks;
 import dev.firepit.sandbox.SandboxId;
+import dev.firepit.tenant.Scope;
 import dev.firepit.web.Exchange;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import io.smallrye.common.annotation.RunOnVirtualThread;
@@ -15,11 +16,7 @@ import jakarta.ws.rs.Path;
 import jakarta.ws.rs.PathParam;
 import jakarta.ws.rs.QueryParam;
 import jakarta.ws.rs.core.Context;
-import java.time.Duration;
-import java.util.ArrayDeque;
 import java.util.List;
-import java.util.concurrent.atomic.AtomicLong;
-import java.util.concurrent.locks.LockSupport;
 import org.eclipse.microprofile.openapi.annotations.Operation;
 import org.eclipse.microprofile.openapi.annotations.media.Content;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
@@ -33,15 +30,15 @@ import org.jspecify.annotations.Nullable;
 @RunOnVirtualThread
 @RegisterForReflection
 public final class EgressResource {
-    private static final Duration FOLLOW_PAUSE = Duration.ofMillis(200);
-    private static final int FOLLOW_STEP = 500;
     private static final String CURSOR = "Only the lines after the one with this number.";
     private static final String DECISION = "allowed or refused.";
 
     private final Networks networks;
+    private final Asker asker;
 
-    EgressResource(Networks networks) {
+    EgressResource(Networks networks, Asker asker) {
         this.networks = networks;
+        this.asker = asker;
     }
 
     public record EgressPage(
@@ -52,34 +49,36 @@ public final class EgressResource {
 
     @GET
     @Path("network")
+    @Needs(Scope.READ)
     @Operation(operationId = "getNetwork", summary = "Get a sandbox's network policy")
     public NetworkDocument get(@PathParam("id") String id) {
-        return NetworkDocument.of(networks.policy(new SandboxId(id)));
+        return NetworkDocument.of(networks.policy(asker.sandbox(id)));
     }
 
     @PUT
     @Path("network")
     @Operation(operationId = "setNetwork", summary = "Replace it, closing the flows that it now forbids")
     public NetworkDocument replace(@PathParam("id") String id, NetworkDocument body) {
-        return NetworkDocument.of(networks.replace(new SandboxId(id), NetworkDocument.toPolicy(body)));
+        return NetworkDocument.of(networks.replace(asker.sandbox(id), NetworkDocument.toPolicy(body)));
     }
 
     @POST
     @Path("network/add")
     @Operation(operationId = "addToNetwork", summary = "Add to it, closing the flows that it now forbids")
     public NetworkDocument add(@PathParam("id") String id, NetworkDocument body) {
-        return NetworkDocument.of(networks.add(new SandboxId(id), NetworkDocument.toPolicy(body)));
+        return NetworkDocument.of(networks.add(asker.sandbox(id), NetworkDocument.toPolicy(body)));
     }
 
     @GET
     @Path("egress")
+    @Needs(Scope.READ)
     @Operation(operationId = "listEgress", summary = "List the egress log, oldest first, even of a deleted sandbox")
     public EgressPage list(
             @PathParam("id") String id,
             @QueryParam("decision") @Parameter(description = DECISION) @Nullable String decision,
             @QueryParam("limit") @DefaultValue("100") int limit,
             @QueryParam("cursor") @DefaultValue("0") @Parameter(description = CURSOR) long cursor) {
-        List<EgressDocument> items = read(new SandboxId(id), decision, cursor, limit);
+        List<EgressDocument> items = read(asker.sandbox(id), decision, cursor, limit);
         return new EgressPage(
                 items,
                 items.size() < limit ? null : String.valueOf(items.getLast().number()));
@@ -87,6 +86,7 @@ public final class EgressResource {
 
     @GET
     @Path("egress/follow")
+    @Needs(Scope.READ)
     @Operation(operationId = "followEgress", summary = "Stream the egress log until the sandbox is deleted")
     @APIResponse(
             responseCode = "200",
@@ -100,25 +100,18 @@ public final class EgressResource {
             @QueryParam("decision") @Parameter(description = DECISION) @Nullable String decision,
             @QueryParam("cursor") @DefaultValue("0") @Parameter(description = CURSOR) long cursor,
             @Context RoutingContext context) {
-        var exchange = Exchange.of(context);
-        var sandbox = new SandboxId(id);
-        var waiting = new ArrayDeque<>(read(sandbox, decision, cursor, FOLLOW_STEP));
-        var sent = new AtomicLong(cursor);
-        EventStream.send(exchange, Event.started(null), () -> {
-            while (waiting.isEmpty()) {
-                LockSupport.parkNanos(FOLLOW_PAUSE.toNanos());
-                // Asked first, so that the lines which a delete writes are still read.
-                boolean more = networks.exists(sandbox) && !exchange.isOver();
-                if (networks.hasLog(sandbox)) {
-                    waiting.addAll(read(sandbox, decision, sent.get(), FOLLOW_STEP));
-                }
-                if (!more && waiting.isEmpty()) {
-                    return Event.end();
-                }
-            }
-            sent.set(waiting.getFirst().number());
-            return Event.of(waiting.remove());
-        });
+        SandboxId sandbox = asker.sandbox(id);
+        // Refuses a wrong id or decision. Later, a sandbox that is gone and left no lines just ends the stream.
+        read(sandbox, decision, cursor, 1);
+        EventStream.follow(
+                Exchange.of(context),
+                cursor,
+                after -> networks.hasLog(sandbox)
+                        ? read(sandbox, decision, after, EventStream.FOLLOW_STEP)
+                        : List.<EgressDocument>of(),
+                EgressDocument::number,
+                Event::of,
+                () -> networks.exists(sandbox));
     }
 
     private List<EgressDocument> read(SandboxId id, @Nullable String decision, long after, int limit) {

@@ -40,6 +40,10 @@ public sealed interface Event {
         return new Progress("line", line);
     }
 
+    static Event of(EventResource.EventDocument event) {
+        return new Happening("line", event);
+    }
+
     static Event end() {
         return new End("end");
     }
@@ -115,6 +119,11 @@ public sealed interface Event {
     record Progress(@Schema(enumeration = "line") String type, BuildDocument.Line line) implements Event {}
 
     @Schema(
+            name = "SandboxLineEvent",
+            requiredProperties = {"type", "line"})
+    record Happening(@Schema(enumeration = "line") String type, EventResource.EventDocument line) implements Event {}
+
+    @Schema(
             name = "EndEvent",
             description = "The sandbox is gone, or the build has ended.",
             requiredProperties = "type")
@@ -155,4 +164,10 @@ public sealed interface Event {
             name = "BuildEvent",
             oneOf = {Start.class, Progress.class, End.class, Keepalive.class, Failure.class})
     interface OfBuild {}
+
+    /** Names, for the OpenAPI document, the events of a tenant's sandboxes. */
+    @Schema(
+            name = "LifecycleEvent",
+            oneOf = {Start.class, Happening.class, Keepalive.class, Failure.class})
+    interface OfSandboxes {}
 }

@@ -2,8 +2,16 @@ package dev.firepit.api;
 
 import dev.firepit.web.Exchange;
 import java.time.Duration;
+import java.util.ArrayDeque;
 import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
+import java.util.function.Function;
+import java.util.function.LongFunction;
 import java.util.function.Supplier;
+import java.util.function.ToLongFunction;
 
 /** Sends events as lines of JSON, each as soon as it happens. */
 final class EventStream {
@@ -11,6 +19,11 @@ final class EventStream {
 
     /** Well under the idle timeouts of common proxies. */
     static final Duration KEEPALIVE = Duration.ofSeconds(10);
+
+    /** How many lines of a log to read at once. */
+    static final int FOLLOW_STEP = 500;
+
+    private static final Duration FOLLOW_PAUSE = Duration.ofMillis(100);
 
     private EventStream() {}
 
@@ -33,6 +46,36 @@ final class EventStream {
             vertx.cancelTimer(timer);
         }
         exchange.endResponse();
+    }
+
+    /**
+     * Streams a log whose lines are numbered.
+     *
+     * @param after gives some of the lines after a number, and may refuse the first call
+     * @param mayGrow once this is false, the lines that are left are sent and the stream ends
+     */
+    static <T> void follow(
+            Exchange exchange,
+            long cursor,
+            LongFunction<List<T>> after,
+            ToLongFunction<T> numberOf,
+            Function<T, Event> eventOf,
+            BooleanSupplier mayGrow) {
+        var waiting = new ArrayDeque<>(after.apply(cursor));
+        var sent = new AtomicLong(cursor);
+        send(exchange, Event.started(null), () -> {
+            while (waiting.isEmpty()) {
+                // Asked first, so that the last lines are still read.
+                boolean more = mayGrow.getAsBoolean() && !exchange.isOver();
+                waiting.addAll(after.apply(sent.get()));
+                if (waiting.isEmpty() && !more) {
+                    return Event.end();
+                }
+                LockSupport.parkNanos(waiting.isEmpty() ? FOLLOW_PAUSE.toNanos() : 0);
+            }
+            sent.set(numberOf.applyAsLong(waiting.getFirst()));
+            return eventOf.apply(waiting.remove());
+        });
     }
 
     private static byte[] line(Event event) {

@@ -4,7 +4,6 @@ import dev.firepit.error.FirepitException;
 import dev.firepit.guest.FileWatch;
 import dev.firepit.guest.GuestFiles;
 import dev.firepit.sandbox.Access;
-import dev.firepit.sandbox.SandboxId;
 import dev.firepit.sandbox.Sandboxes;
 import dev.firepit.web.Exchange;
 import io.quarkus.runtime.annotations.RegisterForReflection;
@@ -43,9 +42,11 @@ public final class FileResource {
     private static final String TAR = "application/x-tar";
 
     private final Sandboxes sandboxes;
+    private final Asker asker;
 
-    FileResource(Sandboxes sandboxes) {
+    FileResource(Sandboxes sandboxes, Asker asker) {
         this.sandboxes = sandboxes;
+        this.asker = asker;
     }
 
     public record FileList(@Schema(required = true) List<FileDocument> items) {}
@@ -169,13 +170,13 @@ public final class FileResource {
     }
 
     private <T> T ask(FileTarget target, BiFunction<GuestFiles, String, T> call) {
-        try (Access access = sandboxes.open(new SandboxId(target.id()))) {
+        try (Access access = sandboxes.open(asker.sandbox(target.id()))) {
             return call.apply(access.guest().files(), access.user(Optional.ofNullable(target.user())));
         }
     }
 
     private void tell(FileTarget target, BiConsumer<GuestFiles, String> call) {
-        try (Access access = sandboxes.open(new SandboxId(target.id()))) {
+        try (Access access = sandboxes.open(asker.sandbox(target.id()))) {
             call.accept(access.guest().files(), access.user(Optional.ofNullable(target.user())));
         }
     }

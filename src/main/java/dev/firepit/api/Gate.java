@@ -8,9 +8,10 @@ import dev.firepit.error.FirepitException;
 import dev.firepit.sandbox.Readiness;
 import dev.firepit.settings.Setting;
 import dev.firepit.settings.Settings;
-import dev.firepit.tenant.ApiKeys;
+import dev.firepit.web.Connections;
 import dev.firepit.web.Door;
 import dev.firepit.web.Exchange;
+import dev.firepit.web.Guard;
 import io.quarkus.arc.impl.LazyValue;
 import io.quarkus.vertx.http.runtime.filters.Filters;
 import io.vertx.core.http.HttpServerRequest;
@@ -20,7 +21,6 @@ import jakarta.enterprise.inject.Instance;
 import jakarta.inject.Singleton;
 import java.net.InetAddress;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 
 /** Stands before every route, known or not, so that a new route can't forget to ask for the key. */
 @Singleton
@@ -28,19 +28,29 @@ final class Gate {
     private static final int BEFORE_QUARKUS_FILTERS = 1000;
     private static final String BEARER = "Bearer ";
 
-    private final ApiKeys keys;
     private final Readiness readiness;
-
+    private final Connections connections;
+    private final Observer observer;
     private final boolean tlsRequired;
 
     /** Made at the first request that finds the server ready, since they need the catalog open. */
     private final LazyValue<List<Door>> doors;
 
-    Gate(ApiKeys keys, Readiness readiness, Settings settings, Instance<Door> doors) {
+    private final LazyValue<Guard> guard;
+
+    Gate(
+            Readiness readiness,
+            Connections connections,
+            Observer observer,
+            Settings settings,
+            Instance<Door> doors,
+            Instance<Guard> guard) {
         this.tlsRequired = settings.flag(Setting.TLS_REQUIRED);
         this.doors = new LazyValue<>(() -> doors.stream().toList());
-        this.keys = keys;
+        this.guard = new LazyValue<>(guard::get);
         this.readiness = readiness;
+        this.connections = connections;
+        this.observer = observer;
     }
 
     void install(@Observes Filters filters) {
@@ -48,20 +58,24 @@ final class Gate {
     }
 
     private void admit(RoutingContext context) {
-        Exchange.begin(context);
+        Exchange exchange = observer.begin(context);
+        connections.hold(exchange);
         try {
             requireTls(context.request());
             readiness.require();
             for (Door door : doors.get()) {
                 if (door.claims(context.request())) {
                     context.request().pause();
-                    Thread.startVirtualThread(() -> door.serve(Exchange.of(context)));
+                    Thread.startVirtualThread(() -> {
+                        exchange.call().enter();
+                        door.serve(exchange);
+                    });
                     return;
                 }
             }
             // The raw path, so that nothing which merely normalizes to it is let through.
             if (!HealthResource.PATH.equals(context.request().path())) {
-                authenticate(context.request().getHeader(AUTHORIZATION));
+                authenticate(exchange);
             }
         } catch (FirepitException e) {
             Problems.send(context, e);
@@ -84,15 +98,16 @@ final class Gate {
                 || peer.equals(request.localAddress().hostAddress());
     }
 
-    private void authenticate(@Nullable String header) {
+    private void authenticate(Exchange exchange) {
+        String header = exchange.request().getHeader(AUTHORIZATION);
         if (header == null || !header.regionMatches(true, 0, BEARER, 0, BEARER.length())) {
             throw new FirepitException(
                     UNAUTHORIZED, "the request has no API key; send the header 'Authorization: Bearer KEY'");
         }
-        if (!keys.accepts(header.substring(BEARER.length()).strip())) {
-            throw new FirepitException(
-                    UNAUTHORIZED,
-                    "the API key is wrong; use the server's FIREPIT_API_KEY, or the file api-key in its data folder");
-        }
+        guard.get()
+                .admit(
+                        exchange,
+                        header.substring(BEARER.length()).strip(),
+                        "use one from `firepit key create`, the server's FIREPIT_API_KEY, or the file api-key in its data folder");
     }
 }

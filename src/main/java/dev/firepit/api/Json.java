@@ -9,6 +9,7 @@ import com.fasterxml.jackson.annotation.Nulls;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.core.StreamReadFeature;
 import com.fasterxml.jackson.core.exc.InputCoercionException;
+import com.fasterxml.jackson.core.exc.StreamConstraintsException;
 import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.JsonMappingException;
 import com.fasterxml.jackson.databind.JsonNode;
@@ -22,6 +23,7 @@ import com.fasterxml.jackson.databind.exc.UnrecognizedPropertyException;
 import com.fasterxml.jackson.databind.json.JsonMapper;
 import com.fasterxml.jackson.datatype.jsr310.JavaTimeModule;
 import dev.firepit.error.FirepitException;
+import dev.firepit.web.Nesting;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.util.Collection;
@@ -29,7 +31,7 @@ import org.jspecify.annotations.Nullable;
 
 /** JSON as the API speaks it: nothing is coerced or ignored, and a refusal names the field. */
 final class Json {
-    private static final ObjectMapper MAPPER = JsonMapper.builder()
+    private static final ObjectMapper MAPPER = JsonMapper.builder(Nesting.boundedJson())
             .addModule(new JavaTimeModule())
             .disable(SerializationFeature.WRITE_DATES_AS_TIMESTAMPS)
             .defaultPropertyInclusion(
@@ -83,6 +85,9 @@ final class Json {
     }
 
     private static FirepitException malformed(IOException cause) {
+        if (cause instanceof StreamConstraintsException) {
+            return Nesting.exceeded();
+        }
         String place = "";
         if (cause instanceof JsonProcessingException json) {
             String duplicate = "Duplicate field '";

@@ -2,7 +2,7 @@ package dev.firepit.api;
 
 import dev.firepit.guest.GuestStats;
 import dev.firepit.sandbox.Metrics;
-import dev.firepit.sandbox.SandboxId;
+import dev.firepit.tenant.Scope;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import io.smallrye.common.annotation.RunOnVirtualThread;
 import jakarta.ws.rs.GET;
@@ -20,9 +20,11 @@ import org.eclipse.microprofile.openapi.annotations.tags.Tag;
 @RegisterForReflection
 public final class MetricsResource {
     private final Metrics metrics;
+    private final Asker asker;
 
-    MetricsResource(Metrics metrics) {
+    MetricsResource(Metrics metrics, Asker asker) {
         this.metrics = metrics;
+        this.asker = asker;
     }
 
     public record Metric(
@@ -49,9 +51,10 @@ public final class MetricsResource {
     public record MetricList(@Schema(required = true) List<Metric> items) {}
 
     @GET
+    @Needs(Scope.READ)
     @Operation(operationId = "listMetrics", summary = "List recent readings of CPU, memory and disk, oldest first")
     public MetricList list(@PathParam("id") String id) {
         return new MetricList(
-                metrics.of(new SandboxId(id)).stream().map(Metric::of).toList());
+                metrics.of(asker.sandbox(id)).stream().map(Metric::of).toList());
     }
 }

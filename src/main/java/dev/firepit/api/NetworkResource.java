@@ -2,6 +2,7 @@ package dev.firepit.api;
 
 import dev.firepit.egress.Egress;
 import dev.firepit.egress.NetworkPolicy;
+import dev.firepit.tenant.Scope;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import io.smallrye.common.annotation.RunOnVirtualThread;
 import jakarta.ws.rs.GET;
@@ -37,6 +38,7 @@ public final class NetworkResource {
             @Schema(required = true) Map<String, RuleLists> profiles) {}
 
     @GET
+    @Needs(Scope.READ)
     @Operation(operationId = "getOperatorNetwork", summary = "Get the operator's ceiling and profiles")
     public OperatorNetwork get() {
         var profiles = new TreeMap<String, RuleLists>();

@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.firepit.build.BuildRequest;
 import dev.firepit.build.Order;
 import dev.firepit.build.Source;
+import dev.firepit.catalog.TenantId;
 import dev.firepit.dockerfile.Dockerfile;
 import dev.firepit.error.FirepitException;
 import dev.firepit.oci.ImageSource;
@@ -79,9 +80,14 @@ public record NewBuild(
             @Nullable String username,
             @Schema(writeOnly = true) @Nullable String password) implements RequestDocument {}
 
-    Order toOrder() {
+    Order toOrder(TenantId tenant) {
         return Order.of(
-                Fields.required("template", template), requireNonNullElse(tags, List.of()), cpus, memoryMib, diskMib);
+                tenant,
+                Fields.required("template", template),
+                requireNonNullElse(tags, List.of()),
+                cpus,
+                memoryMib,
+                diskMib);
     }
 
     BuildRequest toRequest() {

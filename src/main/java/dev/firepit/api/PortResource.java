@@ -1,7 +1,6 @@
 package dev.firepit.api;
 
 import dev.firepit.error.FirepitException;
-import dev.firepit.sandbox.SandboxId;
 import dev.firepit.sandbox.Sandboxes;
 import dev.firepit.secret.Tokens;
 import dev.firepit.web.Domain;
@@ -26,11 +25,13 @@ public final class PortResource {
     private final Sandboxes sandboxes;
     private final Domain domain;
     private final Tokens tokens;
+    private final Asker asker;
 
-    PortResource(Sandboxes sandboxes, Domain domain, Tokens tokens) {
+    PortResource(Sandboxes sandboxes, Domain domain, Tokens tokens, Asker asker) {
         this.sandboxes = sandboxes;
         this.domain = domain;
         this.tokens = tokens;
+        this.asker = asker;
     }
 
     public record PortAddress(
@@ -45,7 +46,7 @@ public final class PortResource {
         if (Fields.within("port", port, 1, 65_535) == Domain.AGENT_PORT) {
             throw FirepitException.invalid("port", "E2B's clients have that one; listen on another");
         }
-        boolean open = sandboxes.get(new SandboxId(id)).ingress().open();
+        boolean open = sandboxes.get(asker.sandbox(id)).ingress().open();
         String authority = domain.authority(context.request());
         boolean secure = context.request().isSSL() || !authority.contains(":");
         return new PortAddress(

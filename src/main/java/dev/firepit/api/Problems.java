@@ -8,6 +8,7 @@ import static dev.firepit.error.ErrorCode.UNSUPPORTED_MEDIA_TYPE;
 
 import dev.firepit.error.ErrorCode;
 import dev.firepit.error.FirepitException;
+import dev.firepit.web.Exchange;
 import dev.firepit.web.Failures;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpServerRequest;
@@ -18,6 +19,7 @@ import jakarta.inject.Singleton;
 import jakarta.ws.rs.WebApplicationException;
 import jakarta.ws.rs.core.Response;
 import java.util.Map;
+import java.util.Optional;
 import org.jboss.resteasy.reactive.server.ServerExceptionMapper;
 
 /** The one place where a failure becomes an HTTP response, whether Firepit, Quarkus REST or the router raised it. */
@@ -34,6 +36,7 @@ public final class Problems {
                 forStatus(refusal.getResponse().getStatus(), context.request(), thrown);
             default -> Failures.explain(thrown);
         };
+        Exchange.of(context).refusing(failure);
         var response = Response.status(failure.code().status()).entity(Json.write(Problem.of(failure)));
         headers(failure.code()).forEach(response::header);
         return response.build();
@@ -51,7 +54,9 @@ public final class Problems {
             response.reset();
             return;
         }
-        response.headers().setAll(headers(failure.code()));
+        headers(failure.code()).forEach(response::putHeader);
+        // The router refuses some requests before the gate sees them.
+        Optional.ofNullable(Exchange.of(context)).ifPresent(exchange -> exchange.refusing(failure));
         response.setStatusCode(failure.code().status()).end(Buffer.buffer(Json.write(Problem.of(failure))));
     }
 
@@ -98,10 +103,8 @@ public final class Problems {
     }
 
     private static Map<String, String> headers(ErrorCode code) {
-        return switch (code) {
-            case UNAUTHORIZED -> Map.of("Content-Type", Problem.MEDIA_TYPE, "WWW-Authenticate", "Bearer");
-            case NOT_READY, NO_CAPACITY -> Map.of("Content-Type", Problem.MEDIA_TYPE, "Retry-After", "1");
-            default -> Map.of("Content-Type", Problem.MEDIA_TYPE);
-        };
+        return code == ErrorCode.UNAUTHORIZED
+                ? Map.of("Content-Type", Problem.MEDIA_TYPE, "WWW-Authenticate", "Bearer")
+                : Map.of("Content-Type", Problem.MEDIA_TYPE);
     }
 }

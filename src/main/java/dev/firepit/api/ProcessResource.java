@@ -4,7 +4,6 @@ import dev.firepit.error.FirepitException;
 import dev.firepit.guest.GuestProcesses;
 import dev.firepit.guest.ProcessOutput;
 import dev.firepit.sandbox.Access;
-import dev.firepit.sandbox.SandboxId;
 import dev.firepit.sandbox.Sandboxes;
 import dev.firepit.web.Exchange;
 import io.quarkus.runtime.annotations.RegisterForReflection;
@@ -42,9 +41,11 @@ public final class ProcessResource {
     private static final String WAKE = "false gets a 409 from a sleeping sandbox, whatever its policy.";
 
     private final Sandboxes sandboxes;
+    private final Asker asker;
 
-    ProcessResource(Sandboxes sandboxes) {
+    ProcessResource(Sandboxes sandboxes, Asker asker) {
         this.sandboxes = sandboxes;
+        this.asker = asker;
     }
 
     public record ProcessList(@Schema(required = true) List<ProcessDocument> items) {}
@@ -65,7 +66,7 @@ public final class ProcessResource {
             })
     public void exec(@PathParam("id") String id, Command command, @Context RoutingContext context) {
         var exchange = Exchange.of(context);
-        try (Access access = sandboxes.open(new SandboxId(id));
+        try (Access access = sandboxes.open(asker.sandbox(id));
                 ProcessOutput output =
                         access.guest().processes().startAttached(command.toSpec(access), command.wholeInput())) {
             if (context.request().headers().getAll(HttpHeaders.ACCEPT).stream()
@@ -85,7 +86,7 @@ public final class ProcessResource {
     @APIResponse(responseCode = "201", description = "Created")
     @Operation(operationId = "startProcess", summary = "Start a command in the background")
     public ProcessDocument start(@PathParam("id") String id, Command command) {
-        try (Access access = sandboxes.open(new SandboxId(id))) {
+        try (Access access = sandboxes.open(asker.sandbox(id))) {
             return ProcessDocument.of(access.guest().processes().start(command.toSpec(access), command.wholeInput()));
         }
     }
@@ -209,13 +210,13 @@ public final class ProcessResource {
     }
 
     private <T> T ask(String id, boolean wake, Function<GuestProcesses, T> call) {
-        try (Access access = sandboxes.open(new SandboxId(id), wake)) {
+        try (Access access = sandboxes.open(asker.sandbox(id), wake)) {
             return call.apply(access.guest().processes());
         }
     }
 
     private void tell(String id, boolean wake, Consumer<GuestProcesses> call) {
-        try (Access access = sandboxes.open(new SandboxId(id), wake)) {
+        try (Access access = sandboxes.open(asker.sandbox(id), wake)) {
             call.accept(access.guest().processes());
         }
     }

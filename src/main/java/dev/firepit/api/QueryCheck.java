@@ -62,7 +62,8 @@ public final class QueryCheck {
         if (type == boolean.class && !value.equals("true") && !value.equals("false")) {
             throw FirepitException.invalid(name, "must be true or false");
         }
-        if ((type == int.class && !value.matches("\\d{1,9}")) || (type == long.class && !value.matches("\\d{1,18}"))) {
+        if ((type == int.class && !value.matches("\\d{1,9}"))
+                || ((type == long.class || type == Long.class) && !value.matches("\\d{1,18}"))) {
             throw FirepitException.invalid(name, "must be a whole number, not negative or huge");
         }
         if (value.isEmpty()) {

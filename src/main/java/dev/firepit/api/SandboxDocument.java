@@ -51,7 +51,7 @@ public record SandboxDocument(
         @Schema(description = "Why it no longer runs.") @Nullable
         String failure,
 
-        @Schema(description = "What was lost as it last started, if anything may have been.") @Nullable
+        @Schema(description = "What may have been lost as it last started, or why the host has paused it.") @Nullable
         String notice) {
     static SandboxDocument of(Sandbox sandbox) {
         return new SandboxDocument(

@@ -8,6 +8,7 @@ import dev.firepit.sandbox.Policy;
 import dev.firepit.sandbox.SandboxId;
 import dev.firepit.sandbox.SandboxState;
 import dev.firepit.sandbox.Sandboxes;
+import dev.firepit.tenant.Scope;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import io.smallrye.common.annotation.RunOnVirtualThread;
 import jakarta.ws.rs.DELETE;
@@ -40,9 +41,11 @@ public final class SandboxResource {
     static final String LABEL = "key=value; repeat it to require several.";
 
     private final Sandboxes sandboxes;
+    private final Asker asker;
 
-    SandboxResource(Sandboxes sandboxes) {
+    SandboxResource(Sandboxes sandboxes, Asker asker) {
         this.sandboxes = sandboxes;
+        this.asker = asker;
     }
 
     public record SandboxPage(
@@ -63,10 +66,11 @@ public final class SandboxResource {
                     @Nullable
                     String key,
             @RequestBody(required = false) NewSandbox body) {
-        return SandboxDocument.of(sandboxes.create(body.toRequest(), Optional.ofNullable(key)));
+        return SandboxDocument.of(sandboxes.create(asker.tenant(), body.toRequest(), Optional.ofNullable(key)));
     }
 
     @GET
+    @Needs(Scope.READ)
     @Operation(operationId = "listSandboxes", summary = "List sandboxes, a page at a time")
     public SandboxPage list(
             @QueryParam("label") @Parameter(description = LABEL) List<String> labels,
@@ -74,6 +78,7 @@ public final class SandboxResource {
             @QueryParam("limit") @DefaultValue("100") int limit,
             @QueryParam("cursor") @Parameter(description = "The previous page's `next`.") @Nullable String cursor) {
         var page = sandboxes.list(
+                asker.tenant(),
                 new Sandboxes.Filter(labels(labels), state == null ? List.of() : List.of(state(state))),
                 Optional.ofNullable(cursor),
                 limit);
@@ -84,16 +89,17 @@ public final class SandboxResource {
     @Operation(operationId = "deleteSandboxes", summary = "Delete every sandbox that has these labels")
     public DeletedSandboxes deleteByLabels(
             @QueryParam("label") @Parameter(required = true, description = LABEL) List<String> labels) {
-        return new DeletedSandboxes(sandboxes.deleteByLabels(labels(labels)).stream()
+        return new DeletedSandboxes(sandboxes.deleteByLabels(asker.tenant(), labels(labels)).stream()
                 .map(SandboxId::value)
                 .toList());
     }
 
     @GET
     @Path("{id}")
+    @Needs(Scope.READ)
     @Operation(operationId = "getSandbox", summary = "Get a sandbox")
     public SandboxDocument get(@PathParam("id") String id) {
-        return SandboxDocument.of(sandboxes.get(new SandboxId(id)));
+        return SandboxDocument.of(sandboxes.get(asker.sandbox(id)));
     }
 
     @PATCH
@@ -104,10 +110,10 @@ public final class SandboxResource {
         Optional<Policy> policy = patch.newPolicy();
         Optional<Ingress> ingress = patch.newIngress();
         if (patch.changesTtl()) {
-            sandboxes.setTtl(new SandboxId(id), patch.ttl());
+            sandboxes.setTtl(asker.sandbox(id), patch.ttl());
         }
-        policy.ifPresent(wanted -> sandboxes.setPolicy(new SandboxId(id), wanted));
-        ingress.ifPresent(wanted -> sandboxes.setIngress(new SandboxId(id), wanted));
+        policy.ifPresent(wanted -> sandboxes.setPolicy(asker.sandbox(id), wanted));
+        ingress.ifPresent(wanted -> sandboxes.setIngress(asker.sandbox(id), wanted));
         return get(id);
     }
 
@@ -115,7 +121,7 @@ public final class SandboxResource {
     @Path("{id}")
     @Operation(operationId = "deleteSandbox", summary = "Delete a sandbox and its disk")
     public void delete(@PathParam("id") String id) {
-        sandboxes.delete(new SandboxId(id));
+        sandboxes.delete(asker.sandbox(id));
     }
 
     static Map<String, String> labels(List<String> pairs) {

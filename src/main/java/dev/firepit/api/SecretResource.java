@@ -7,6 +7,7 @@ import dev.firepit.error.FirepitException;
 import dev.firepit.secret.Binding;
 import dev.firepit.secret.Secret;
 import dev.firepit.secret.Secrets;
+import dev.firepit.tenant.Scope;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import io.smallrye.common.annotation.RunOnVirtualThread;
 import jakarta.ws.rs.DELETE;
@@ -28,9 +29,11 @@ import org.jspecify.annotations.Nullable;
 @RegisterForReflection
 public final class SecretResource {
     private final Secrets secrets;
+    private final Asker asker;
 
-    SecretResource(Secrets secrets) {
+    SecretResource(Secrets secrets, Asker asker) {
         this.secrets = secrets;
+        this.asker = asker;
     }
 
     @Schema(description = "With none of basicUser, header and env, it is sent as a bearer token.")
@@ -93,16 +96,19 @@ public final class SecretResource {
     public record SecretList(@Schema(required = true) List<SecretDocument> items) {}
 
     @GET
+    @Needs(Scope.READ)
     @Operation(operationId = "listSecrets", summary = "List secrets, without their values")
     public SecretList list() {
-        return new SecretList(secrets.list().stream().map(SecretDocument::of).toList());
+        return new SecretList(
+                secrets.list(asker.tenant()).stream().map(SecretDocument::of).toList());
     }
 
     @GET
     @Path("{name}")
+    @Needs(Scope.READ)
     @Operation(operationId = "getSecret", summary = "Get a secret, without its value")
     public SecretDocument get(@PathParam("name") String name) {
-        return SecretDocument.of(secrets.describe(name));
+        return SecretDocument.of(secrets.describe(asker.tenant(), name));
     }
 
     @PUT
@@ -118,20 +124,20 @@ public final class SecretResource {
                 body.header,
                 body.env,
                 requireNonNullElse(body.inUrl, false));
-        return SecretDocument.of(secrets.put(name, binding, Fields.required("value", body.value)));
+        return SecretDocument.of(secrets.put(asker.tenant(), name, binding, Fields.required("value", body.value)));
     }
 
     @POST
     @Path("{name}/rotate")
     @Operation(operationId = "rotateSecret", summary = "Replace a secret's value, from the next request on")
     public SecretDocument rotate(@PathParam("name") String name, NewValue body) {
-        return SecretDocument.of(secrets.rotate(name, Fields.required("value", body.value)));
+        return SecretDocument.of(secrets.rotate(asker.tenant(), name, Fields.required("value", body.value)));
     }
 
     @DELETE
     @Path("{name}")
     @Operation(operationId = "deleteSecret", summary = "Revoke a secret, from the next request on")
     public void delete(@PathParam("name") String name) {
-        secrets.delete(name);
+        secrets.delete(asker.tenant(), name);
     }
 }

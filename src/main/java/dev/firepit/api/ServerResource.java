@@ -3,6 +3,7 @@ package dev.firepit.api;
 import dev.firepit.secret.Authority;
 import dev.firepit.settings.Setting;
 import dev.firepit.settings.Settings;
+import dev.firepit.tenant.Scope;
 import dev.firepit.web.Domain;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import io.smallrye.common.annotation.RunOnVirtualThread;
@@ -40,6 +41,7 @@ public final class ServerResource {
             boolean usesAuthority) {}
 
     @GET
+    @Needs(Scope.READ)
     @Operation(operationId = "getServer", summary = "Get what clients need to know of this server")
     public ServerDocument get(@Context RoutingContext context) {
         return new ServerDocument(

@@ -4,7 +4,10 @@ import dev.firepit.guest.GuestPort;
 import dev.firepit.sandbox.Access;
 import dev.firepit.sandbox.SandboxId;
 import dev.firepit.sandbox.Sandboxes;
+import dev.firepit.tenant.Scope;
+import dev.firepit.web.Exchange;
 import dev.firepit.web.Failures;
+import dev.firepit.web.Guard;
 import io.vertx.core.http.HttpHeaders;
 import io.vertx.ext.web.Router;
 import io.vertx.ext.web.RoutingContext;
@@ -20,7 +23,10 @@ final class SocketRoutes {
     /** Looked up late: routes are installed before the catalog is open. */
     private final Provider<Sandboxes> sandboxes;
 
-    SocketRoutes(Provider<Sandboxes> sandboxes) {
+    private final Provider<Guard> guard;
+
+    SocketRoutes(Provider<Sandboxes> sandboxes, Provider<Guard> guard) {
+        this.guard = guard;
         this.sandboxes = sandboxes;
     }
 
@@ -42,17 +48,20 @@ final class SocketRoutes {
         router.get("/api/v1/sandboxes/:id/" + path).handler(context -> {
             if ("websocket".equalsIgnoreCase(context.request().getHeader(HttpHeaders.UPGRADE))) {
                 context.request().pause();
-                Thread.startVirtualThread(() -> serve(context, session));
+                Thread.startVirtualThread(() -> serve(context, path, session));
             } else {
                 context.next();
             }
         });
     }
 
-    private void serve(RoutingContext context, BiConsumer<RoutingContext, Access> session) {
+    private void serve(RoutingContext context, String operation, BiConsumer<RoutingContext, Access> session) {
+        var exchange = Exchange.of(context);
+        exchange.call().enter();
         try {
+            guard.get().permit(exchange, operation, Scope.USE);
             QueryCheck.check(context, Map.of());
-            try (Access access = sandboxes.get().open(new SandboxId(context.pathParam("id")))) {
+            try (Access access = sandboxes.get().open(new SandboxId(exchange.tenant(), context.pathParam("id")))) {
                 session.accept(context, access);
             }
         } catch (RuntimeException e) {

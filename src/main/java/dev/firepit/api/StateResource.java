@@ -8,7 +8,6 @@ import dev.firepit.sandbox.Checkpoint;
 import dev.firepit.sandbox.Checkpoints;
 import dev.firepit.sandbox.Forks;
 import dev.firepit.sandbox.Rollbacks;
-import dev.firepit.sandbox.SandboxId;
 import dev.firepit.sandbox.Transitions;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import io.smallrye.common.annotation.RunOnVirtualThread;
@@ -36,12 +35,14 @@ public final class StateResource {
     private final Checkpoints checkpoints;
     private final Rollbacks rollbacks;
     private final Forks forks;
+    private final Asker asker;
 
-    StateResource(Transitions transitions, Checkpoints checkpoints, Rollbacks rollbacks, Forks forks) {
+    StateResource(Transitions transitions, Checkpoints checkpoints, Rollbacks rollbacks, Forks forks, Asker asker) {
         this.transitions = transitions;
         this.checkpoints = checkpoints;
         this.rollbacks = rollbacks;
         this.forks = forks;
+        this.asker = asker;
     }
 
     /** Read all the same, so that an option is refused rather than ignored. */
@@ -95,21 +96,21 @@ public final class StateResource {
     @Path("pause")
     @Operation(operationId = "pauseSandbox", summary = "Hold a sandbox in memory, using no CPU")
     public SandboxDocument pause(@PathParam("id") String id, @RequestBody(required = false) NoOptions body) {
-        return SandboxDocument.of(transitions.pause(new SandboxId(id)));
+        return SandboxDocument.of(transitions.pause(asker.sandbox(id)));
     }
 
     @POST
     @Path("suspend")
     @Operation(operationId = "suspendSandbox", summary = "Put a sandbox on the disk, and free its memory")
     public SandboxDocument suspend(@PathParam("id") String id, @RequestBody(required = false) Suspend body) {
-        return SandboxDocument.of(transitions.suspend(new SandboxId(id), requireNonNullElse(body.memory, true)));
+        return SandboxDocument.of(transitions.suspend(asker.sandbox(id), requireNonNullElse(body.memory, true)));
     }
 
     @POST
     @Path("resume")
     @Operation(operationId = "resumeSandbox", summary = "Make a sandbox run again")
     public SandboxDocument resume(@PathParam("id") String id, @RequestBody(required = false) Resume body) {
-        return SandboxDocument.of(transitions.resume(new SandboxId(id), requireNonNullElse(body.fromDisk, false)));
+        return SandboxDocument.of(transitions.resume(asker.sandbox(id), requireNonNullElse(body.fromDisk, false)));
     }
 
     @POST
@@ -126,7 +127,7 @@ public final class StateResource {
                 throw FirepitException.invalid("kind", "'%s' is no kind; give full or disk".formatted(body.kind));
         };
         return CheckpointDocument.of(
-                checkpoints.take(new SandboxId(id), kind, body.name, requireNonNullElse(body.labels, Map.of())));
+                checkpoints.take(asker.sandbox(id), kind, body.name, requireNonNullElse(body.labels, Map.of())));
     }
 
     @POST
@@ -134,7 +135,7 @@ public final class StateResource {
     @Operation(operationId = "rollBackSandbox", summary = "Put a sandbox back, or forward, to a checkpoint")
     public RolledBack rollBack(@PathParam("id") String id, Rollback body) {
         var result = rollbacks.rollBack(
-                new SandboxId(id),
+                asker.sandbox(id),
                 Fields.required("checkpoint", body.checkpoint),
                 requireNonNullElse(body.save, true),
                 requireNonNullElse(body.fromDisk, false));
@@ -150,7 +151,7 @@ public final class StateResource {
     @Operation(operationId = "forkSandbox", summary = "Copy a sandbox with its running processes")
     public Children fork(@PathParam("id") String id, @RequestBody(required = false) Fork body) {
         var children = forks.fork(
-                new SandboxId(id),
+                asker.sandbox(id),
                 requireNonNullElse(body.count, 1),
                 requireNonNullElse(body.labels, Map.of()),
                 NewSandbox.ttl(body.ttlSeconds));

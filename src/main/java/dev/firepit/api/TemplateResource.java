@@ -7,6 +7,7 @@ import dev.firepit.pool.Pools;
 import dev.firepit.template.BuiltIns;
 import dev.firepit.template.Reference;
 import dev.firepit.template.Templates;
+import dev.firepit.tenant.Scope;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import io.smallrye.common.annotation.RunOnVirtualThread;
 import jakarta.ws.rs.DELETE;
@@ -30,11 +31,13 @@ public final class TemplateResource {
     private final Templates templates;
     private final Builds builds;
     private final Pools pools;
+    private final Asker asker;
 
-    TemplateResource(Templates templates, Builds builds, Pools pools) {
+    TemplateResource(Templates templates, Builds builds, Pools pools, Asker asker) {
         this.templates = templates;
         this.builds = builds;
         this.pools = pools;
+        this.asker = asker;
     }
 
     @Schema(
@@ -82,23 +85,26 @@ public final class TemplateResource {
             implements RequestDocument {}
 
     @GET
+    @Needs(Scope.READ)
     @Operation(operationId = "listTemplates", summary = "List templates, with their tags")
     public TemplateList list() {
-        return new TemplateList(templates.names().stream().map(this::describe).toList());
+        return new TemplateList(
+                templates.names(asker.tenant()).stream().map(this::describe).toList());
     }
 
     @GET
     @Path("{name}")
+    @Needs(Scope.READ)
     @Operation(operationId = "getTemplate", summary = "Get a template")
     public TemplateDocument get(@PathParam("name") String name) {
-        return describe(templates.requireName(name));
+        return describe(templates.requireName(asker.tenant(), name));
     }
 
     @DELETE
     @Path("{name}")
     @Operation(operationId = "deleteTemplate", summary = "Delete a template with all its builds, harming no sandbox")
     public void delete(@PathParam("name") String name) {
-        builds.deleteTemplate(Reference.part("template", name));
+        builds.deleteTemplate(asker.tenant(), Reference.part("template", name));
     }
 
     @PUT
@@ -108,7 +114,7 @@ public final class TemplateResource {
             summary = "Make or move a tag; its pool is refilled, and running sandboxes are left alone")
     public TagDocument tag(@PathParam("name") String name, @PathParam("tag") String tag, NewTag body) {
         Reference reference = reference(name, tag);
-        templates.tag(reference.name() + ":" + Fields.required("target", body.target), List.of(tag));
+        templates.tag(asker.tenant(), reference.name() + ":" + Fields.required("target", body.target), List.of(tag));
         return describe(reference);
     }
 
@@ -116,14 +122,14 @@ public final class TemplateResource {
     @Path("{name}/tags/{tag}")
     @Operation(operationId = "deleteTag", summary = "Delete a tag, and keep its build")
     public void untag(@PathParam("name") String name, @PathParam("tag") String tag) {
-        templates.untag(Reference.part("template", name), List.of(tag));
+        templates.untag(asker.tenant(), Reference.part("template", name), List.of(tag));
     }
 
     @PUT
     @Path("{name}/tags/{tag}/pool")
     @Operation(operationId = "setPool", summary = "Set how many VMs of a tag are kept warm")
     public TagDocument setPool(@PathParam("name") String name, @PathParam("tag") String tag, NewPool body) {
-        Reference reference = reference(name, tag);
+        Reference reference = ownPool(name, tag);
         int min = Fields.required("min", body.min);
         templates.setPool(
                 reference,
@@ -136,19 +142,30 @@ public final class TemplateResource {
     @Path("{name}/tags/{tag}/pool")
     @Operation(operationId = "resetPool", summary = "Let a tag's pool follow the server's settings again")
     public TagDocument resetPool(@PathParam("name") String name, @PathParam("tag") String tag) {
-        templates.setPool(reference(name, tag), Optional.empty());
+        templates.setPool(ownPool(name, tag), Optional.empty());
         return describe(reference(name, tag));
     }
 
-    private static Reference reference(String name, String tag) {
-        return new Reference(Reference.part("template", name), Reference.part("tag", tag));
+    /** All tenants share the pools of the templates that come with Firepit. */
+    private Reference ownPool(String name, String tag) {
+        Reference reference = reference(name, tag);
+        if (BuiltIns.isName(reference.name())) {
+            asker.caller().requireOperator(Scope.ADMIN);
+        }
+        return reference;
+    }
+
+    private Reference reference(String name, String tag) {
+        return new Reference(asker.tenant(), Reference.part("template", name), Reference.part("tag", tag));
     }
 
     private TemplateDocument describe(String name) {
         return new TemplateDocument(
                 name,
                 BuiltIns.isName(name),
-                templates.tagsOf(name).stream().map(this::describe).toList());
+                templates.tagsOf(asker.tenant(), name).stream()
+                        .map(this::describe)
+                        .toList());
     }
 
     private TagDocument describe(Reference reference) {

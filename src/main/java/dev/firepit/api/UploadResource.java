@@ -23,9 +23,11 @@ import org.jboss.resteasy.reactive.ResponseStatus;
 @RegisterForReflection
 public final class UploadResource {
     private final Uploads uploads;
+    private final Asker asker;
 
-    UploadResource(Uploads uploads) {
+    UploadResource(Uploads uploads, Asker asker) {
         this.uploads = uploads;
+        this.asker = asker;
     }
 
     @Schema(name = "Upload")
@@ -43,6 +45,7 @@ public final class UploadResource {
                             mediaType = FileResource.BYTES,
                             schema = @Schema(type = SchemaType.STRING, format = "binary")))
     public UploadDocument add(@Context RoutingContext context) {
-        return new UploadDocument(uploads.add(Exchange.of(context).upload()));
+        return new UploadDocument(
+                uploads.add(asker.tenant(), Exchange.of(context).upload()));
     }
 }

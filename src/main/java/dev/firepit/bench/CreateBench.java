@@ -1,9 +1,9 @@
 package dev.firepit.bench;
 
 import static dev.firepit.error.ErrorCode.VMM_FAULT;
-import static dev.firepit.template.Templates.BASE;
 
 import dev.firepit.bench.Report.Target;
+import dev.firepit.catalog.TenantId;
 import dev.firepit.client.ApiClient;
 import dev.firepit.error.FirepitException;
 import dev.firepit.server.Live;
@@ -28,7 +28,7 @@ final class CreateBench implements Bench.Suite {
     CreateBench(Live live, ApiClient api, Report report) {
         this.live = live;
         this.api = api;
-        base = live.templates().require("template", BASE);
+        base = live.templates().base();
         bare = report.add("bareRestoreMs", "Bare restore, ms");
         pooled = report.add("poolCreateMs", "Create from the pool, ms", new Target(bare, "bare", 0.25));
         restored = report.add("restoreCreateMs", "Create with an empty pool, ms", new Target(bare, "bare", 1.5));
@@ -52,7 +52,7 @@ final class CreateBench implements Bench.Suite {
         live.slots().fill();
         delete(restored.time(this::create));
 
-        try (var source = live.pools().lend(base, Size.DEFAULT)) {
+        try (var source = live.pools().lend(TenantId.DEFAULT, base, Size.DEFAULT)) {
             live.slots().fill();
             bare.time(() -> live.machines().restore(source.snapshot())).destroy();
         }

@@ -1,5 +1,6 @@
 package dev.firepit.bench;
 
+import dev.firepit.catalog.TenantId;
 import dev.firepit.egress.Judge;
 import dev.firepit.egress.NetworkPolicy;
 import dev.firepit.error.FirepitException;
@@ -101,7 +102,8 @@ final class EgressBench implements Bench.Suite, AutoCloseable {
     }
 
     private Judge allowing(Stream<String> rules) {
-        return live.egress().judge(new NetworkPolicy(rules.toList(), List.of(), List.of(), List.of()));
+        return live.egress()
+                .judge(TenantId.DEFAULT, new NetworkPolicy(rules.toList(), List.of(), List.of(), List.of()));
     }
 
     @Override

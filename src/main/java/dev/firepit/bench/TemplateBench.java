@@ -5,6 +5,7 @@ import static dev.firepit.error.ErrorCode.BUILD_FAILED;
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.firepit.bench.Report.Target;
+import dev.firepit.catalog.TenantId;
 import dev.firepit.client.ApiClient;
 import dev.firepit.error.FirepitException;
 import dev.firepit.host.HostInfo;
@@ -64,7 +65,9 @@ final class TemplateBench {
         large.add(peakWhileImporting(LARGE, LARGE_MIB));
         for (String name : List.of(Templates.BASE, LARGE)) {
             live.templates()
-                    .setPool(new Reference(name, Reference.DEFAULT_TAG), Optional.of(new Templates.PoolSize(0, 0)));
+                    .setPool(
+                            new Reference(TenantId.DEFAULT, name, Reference.DEFAULT_TAG),
+                            Optional.of(new Templates.PoolSize(0, 0)));
         }
         // The first of each only warms the page cache.
         create(new Samples(), Templates.BASE);
@@ -90,7 +93,7 @@ final class TemplateBench {
             Files.delete(archive);
             // Has the kernel forget the peak so far.
             Files.writeString(Path.of("/proc/self/clear_refs"), "5");
-            upload = live.uploads().add(content);
+            upload = live.uploads().add(TenantId.DEFAULT, content);
         }
         build(ApiClient.object().put("template", name).put("archive", upload));
         return HostInfo.ownMemoryMib("VmHWM");

@@ -17,15 +17,23 @@ public final class BuildUpkeep {
     private final TemplateSnapshots snapshots;
     private final Store store;
     private final Duration cacheLifetime;
+    private final Stages stages;
 
     BuildUpkeep(
-            Settings settings, Jobs jobs, Uploads uploads, StepCache cache, TemplateSnapshots snapshots, Store store) {
+            Settings settings,
+            Jobs jobs,
+            Uploads uploads,
+            StepCache cache,
+            TemplateSnapshots snapshots,
+            Store store,
+            Stages stages) {
         this.jobs = jobs;
         this.uploads = uploads;
         this.cache = cache;
         this.snapshots = snapshots;
         this.store = store;
         cacheLifetime = Duration.ofDays(settings.integer(Setting.TEMPLATE_CACHE_DAYS));
+        this.stages = stages;
     }
 
     public void recover() {
@@ -38,12 +46,13 @@ public final class BuildUpkeep {
 
     public void sweep() {
         jobs.all().forEach(job -> job.log().flush());
+        jobs.all().forEach(stages::stopIfOutOfRoom);
         jobs.failUnowned("its end couldn't be recorded; the server's log has the details");
         snapshots.forgetOutdated();
         uploads.expire();
         cache.forget(Instant.now().minus(cacheLifetime), Integer.MAX_VALUE);
         // Memory images first, since they cost only a boot to make again.
-        if (store.isShort() && !snapshots.evictOne()) {
+        if ((store.isShort() || !store.hasFree(store.floor())) && !snapshots.evictOne()) {
             cache.forget(Instant.now(), 1);
         }
     }

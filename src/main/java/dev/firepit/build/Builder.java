@@ -10,6 +10,7 @@ import dev.firepit.template.Startup;
 import dev.firepit.template.Template;
 import dev.firepit.template.TemplateSnapshots;
 import dev.firepit.template.Templates;
+import dev.firepit.tenant.Quotas;
 import dev.firepit.vmm.Size;
 import jakarta.inject.Singleton;
 
@@ -22,6 +23,7 @@ final class Builder {
     private final Templates templates;
     private final TemplateSnapshots snapshots;
     private final Pools pools;
+    private final Quotas quotas;
 
     Builder(
             Foundations foundations,
@@ -29,13 +31,15 @@ final class Builder {
             Checkpoints checkpoints,
             Templates templates,
             TemplateSnapshots snapshots,
-            Pools pools) {
+            Pools pools,
+            Quotas quotas) {
         this.foundations = foundations;
         this.stages = stages;
         this.checkpoints = checkpoints;
         this.templates = templates;
         this.snapshots = snapshots;
         this.pools = pools;
+        this.quotas = quotas;
     }
 
     void build(Job job) {
@@ -52,7 +56,7 @@ final class Builder {
             }
             case Source.FromDockerfile dockerfile -> new DockerfileRun(job, dockerfile, foundations, stages).build();
             case Source.Steps steps -> new StepsRun(job, steps, foundations, stages).build();
-            case Source.FromCheckpoint checkpoint -> ofCheckpoint(checkpoint.id());
+            case Source.FromCheckpoint checkpoint -> ofCheckpoint(job, checkpoint.id());
         };
         try (var disk = made.disk()) {
             boolean live = source instanceof Source.FromCheckpoint checkpoint
@@ -62,8 +66,8 @@ final class Builder {
         }
     }
 
-    private Foundation ofCheckpoint(String id) {
-        try (var checkpoint = checkpoints.pin(id)) {
+    private Foundation ofCheckpoint(Job job, String id) {
+        try (var checkpoint = checkpoints.pin(job.tenant(), id)) {
             Size size = checkpoint.pin().openDisk().size();
             return new Foundation(checkpoint.pin().again(), checkpoint.defaults(), size, Startup.NONE);
         }
@@ -78,7 +82,7 @@ final class Builder {
                 live,
                 job.request().noCache() ? job.id() : null);
         var template = Template.of(
-                new Reference(order.template(), order.tags().getFirst()),
+                new Reference(job.tenant(), order.template(), order.tags().getFirst()),
                 job.id(),
                 made.disk().id(),
                 blueprint);
@@ -91,9 +95,13 @@ final class Builder {
             }
         } else {
             job.part(Build.FINISH, blueprint.startup().isEmpty() ? "booting" : "booting and starting", () -> {
-                if (pools.withRoom(
-                        () -> snapshots.prepare(template, made.disk().openDisk().disk(), job.audience()))) {
-                    job.log().info("cached");
+                try (var _ = quotas.claimForBuild(job.tenant(), template.size())) {
+                    if (pools.inTurn(
+                            job.tenant(),
+                            () -> snapshots.prepare(
+                                    template, made.disk().openDisk().disk(), job.audience()))) {
+                        job.log().info("cached");
+                    }
                 }
             });
         }

@@ -1,5 +1,6 @@
 package dev.firepit.build;
 
+import dev.firepit.catalog.StepTable;
 import dev.firepit.host.Ids;
 import dev.firepit.machine.Captures;
 import dev.firepit.oci.ImageConfig;
@@ -49,7 +50,7 @@ final class Foundations {
         if (name.equals("scratch")) {
             return empty(job);
         }
-        return Reference.tryParse(name)
+        return Reference.tryParse(job.tenant(), name)
                 .filter(reference -> !reference.name().equals(job.order().template()))
                 .flatMap(templates::find)
                 .map(template -> ofTemplate(job, template))
@@ -57,7 +58,7 @@ final class Foundations {
     }
 
     Foundation ofTemplate(Job job, String name) {
-        return ofTemplate(job, templates.require("template", name));
+        return ofTemplate(job, templates.require(job.tenant(), "template", name));
     }
 
     private Foundation ofTemplate(Job job, Template template) {
@@ -67,10 +68,10 @@ final class Foundations {
             return new Foundation(
                     templates.pinDisk(template), blueprint.defaults(), blueprint.size(), blueprint.startup());
         }
-        String digest = StepCache.digest("built in", template.fingerprint());
-        var disk = cache.find(digest)
+        StepTable.Step entry = StepCache.step(job.tenant(), "built in", template.fingerprint());
+        var disk = cache.find(entry)
                 .orElseGet(() ->
-                        cache.put(digest, captures.captureIdleDisk(builtIns.disk(template), template.size(), true)));
+                        cache.put(entry, captures.captureIdleDisk(builtIns.disk(template), template.size(), true)));
         return new Foundation(disk, blueprint.defaults(), blueprint.size(), blueprint.startup());
     }
 
@@ -84,6 +85,7 @@ final class Foundations {
     /** Its configuration is read each time, so a tag that has moved is followed, and credentials are checked. */
     Foundation ofImage(Job job, ImageSource source) {
         try (OpenImage image = images.open(
+                job.tenant(),
                 source,
                 job.request().logins(),
                 job.request().network(),
@@ -98,22 +100,22 @@ final class Foundations {
                     false,
                     config.workdir().orElse("/"),
                     false);
-            String digest = StepCache.digest("image", VERSION, config.layers());
-            Optional<SnapshotKeeper.Pin> cached = job.request().noCache() ? Optional.empty() : cache.find(digest);
+            StepTable.Step entry = StepCache.step(job.tenant(), "image", VERSION, config.layers());
+            Optional<SnapshotKeeper.Pin> cached = job.request().noCache() ? Optional.empty() : cache.find(entry);
             cached.ifPresent(_ -> job.log().info("cached"));
             return sized(
                     cached.orElseGet(
-                            () -> cache.put(digest, captures.importDisk(image.makeDisk(job.log()::info), job::check))),
+                            () -> cache.put(entry, captures.importDisk(image.makeDisk(job.log()::info), job::check))),
                     defaults);
         }
     }
 
     private Foundation empty(Job job) {
-        String digest = StepCache.digest("image", VERSION, List.of());
+        StepTable.Step entry = StepCache.step(job.tenant(), "image", VERSION, List.of());
         return sized(
-                cache.find(digest)
+                cache.find(entry)
                         .orElseGet(() -> cache.put(
-                                digest,
+                                entry,
                                 captures.importDisk(
                                         OpenImage.makeEmptyDisk(job.folder().resolve(Ids.next())), job::check))),
                 OF_NOTHING);

@@ -4,6 +4,7 @@ import static dev.firepit.error.ErrorCode.BUILD_FAILED;
 import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
+import dev.firepit.catalog.TenantId;
 import dev.firepit.error.FirepitException;
 import dev.firepit.template.Audience;
 import java.nio.file.Path;
@@ -37,6 +38,10 @@ final class Job {
 
     String id() {
         return id;
+    }
+
+    TenantId tenant() {
+        return order.tenant();
     }
 
     Order order() {

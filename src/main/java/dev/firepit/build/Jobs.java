@@ -4,6 +4,7 @@ import static dev.firepit.error.ErrorCode.NO_CAPACITY;
 import static dev.firepit.error.ErrorCode.WRONG_STATE;
 
 import dev.firepit.catalog.BuildTable;
+import dev.firepit.catalog.TenantId;
 import dev.firepit.error.FirepitException;
 import dev.firepit.error.Undo;
 import dev.firepit.host.Chore;
@@ -13,11 +14,14 @@ import dev.firepit.host.Ids;
 import dev.firepit.oci.Images;
 import dev.firepit.settings.Setting;
 import dev.firepit.settings.Settings;
+import dev.firepit.telemetry.Call;
 import jakarta.inject.Singleton;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Collection;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -31,7 +35,8 @@ import java.util.concurrent.locks.LockSupport;
 final class Jobs {
     private static final Duration POLL = Duration.ofMillis(20);
     private static final Duration LONGEST_RESERVATION = Duration.ofHours(2);
-    private static final int MOST_WAITING = 200;
+    private static final int MOST_WAITING = 1000;
+    private static final int MOST_OF_A_TENANT = 200;
     private static final String CUT_SHORT =
             "the server stopped during the build; start it again, and its finished steps are reused";
 
@@ -44,8 +49,10 @@ final class Jobs {
     private final long sizeLimit;
     private final Map<String, Job> jobs = new ConcurrentHashMap<>();
 
-    /** Those that have a request, in order; the first few run. */
+    /** Those that have a request and wait, in order. */
     private final List<Job> queue = new CopyOnWriteArrayList<>();
+
+    private final List<Job> running = new CopyOnWriteArrayList<>();
 
     Jobs(Settings settings, BuildTable table, Uploads uploads, Builder builder) {
         this.table = table;
@@ -66,16 +73,15 @@ final class Jobs {
     /** Ends those whose end couldn't be recorded, as on a full disk. */
     synchronized void failUnowned(String reason) {
         Set<String> owned = Set.copyOf(jobs.keySet());
-        List<String> unfinished = List.of(Build.State.WAITING.wireName(), Build.State.BUILDING.wireName());
-        for (BuildTable.Row row : table.list(Optional.empty(), unfinished, "", Integer.MAX_VALUE)) {
-            if (!owned.contains(row.id())) {
-                table.fail(row.id(), Build.State.FAILED.wireName(), reason, Build.BASE);
+        for (String id : table.unfinished()) {
+            if (!owned.contains(id)) {
+                table.fail(id, Build.State.FAILED.wireName(), reason, Build.BASE);
             }
         }
     }
 
-    Optional<Job> find(String id) {
-        return Optional.ofNullable(jobs.get(id));
+    Optional<Job> find(TenantId tenant, String id) {
+        return Optional.ofNullable(jobs.get(id)).filter(job -> job.tenant().equals(tenant));
     }
 
     List<Job> all() {
@@ -84,14 +90,14 @@ final class Jobs {
 
     /** Records a build, whose thread waits for {@link #start}. */
     synchronized Job reserve(Order order) {
-        if (jobs.size() >= MOST_WAITING) {
-            throw new FirepitException(
-                    NO_CAPACITY, "%d builds are waiting; try again once some have ended".formatted(MOST_WAITING));
+        if (jobs.size() >= MOST_WAITING || countOf(order.tenant(), jobs.values()) >= MOST_OF_A_TENANT) {
+            throw new FirepitException(NO_CAPACITY, "too many builds are waiting; try again once some have ended");
         }
         String id = Ids.next();
         var job = new Job(id, order, folders.resolve(id), new BuildLog(table, id), sizeLimit);
-        table.insert(id, order.template(), Build.State.WAITING.wireName(), "");
+        table.insert(order.tenant(), id, order.template(), Build.State.WAITING.wireName(), "");
         jobs.put(id, job);
+        Call.noteMade(id);
         // A platform thread, since the programs that unpack an image die with the thread that started them.
         Thread.ofPlatform().daemon().name("build " + id).start(() -> run(job));
         return job;
@@ -107,7 +113,7 @@ final class Jobs {
             try {
                 HostFiles.makePrivateFolder(job.folder());
                 for (String name : request.source().uploads()) {
-                    uploads.handOver(name, job.folder());
+                    uploads.handOver(job.tenant(), name, job.folder());
                 }
             } catch (IOException e) {
                 job.stop(
@@ -122,6 +128,7 @@ final class Jobs {
         try (var ending = new Undo()) {
             ending.add(() -> job.ended().complete(true));
             ending.add(() -> jobs.remove(job.id()));
+            ending.add(() -> running.remove(job));
             ending.add(() -> queue.remove(job));
             try {
                 build(job);
@@ -159,14 +166,34 @@ final class Jobs {
                 job.stop(Build.State.FAILED, "its client never sent the steps");
             }
             job.check();
-            if (place >= 0 && place < atOnce) {
+            if (place >= 0 && takeTurn(job)) {
                 return;
             }
             if (place >= 0 && !told) {
-                job.log().info("waiting for %d earlier builds".formatted(place));
+                job.log().info("waiting for %d earlier builds".formatted(place + running.size()));
                 told = true;
             }
         }
+    }
+
+    /** The next is the earliest of the tenant that has fewest running. */
+    private boolean takeTurn(Job job) {
+        synchronized (running) {
+            boolean next = running.size() < atOnce
+                    && queue.stream()
+                            .min(Comparator.comparingLong(waiting -> countOf(waiting.tenant(), running)))
+                            .filter(job::equals)
+                            .isPresent();
+            if (next) {
+                queue.remove(job);
+                running.add(job);
+            }
+            return next;
+        }
+    }
+
+    private static long countOf(TenantId tenant, Collection<Job> among) {
+        return among.stream().filter(job -> job.tenant().equals(tenant)).count();
     }
 
     private static void removeFiles(Job job) {

@@ -1,5 +1,6 @@
 package dev.firepit.build;
 
+import dev.firepit.catalog.TenantId;
 import dev.firepit.error.FirepitException;
 import dev.firepit.sandbox.Limits;
 import dev.firepit.template.Reference;
@@ -16,6 +17,7 @@ import org.jspecify.annotations.Nullable;
  * @param leastDiskMib raises a disk size that is left out
  */
 public record Order(
+        TenantId tenant,
         String template,
         List<String> tags,
         @Nullable Integer cpus,
@@ -26,18 +28,20 @@ public record Order(
 
     /** The name may end in a tag. With none at all, the build gets the default one. */
     public static Order of(
+            TenantId tenant,
             String name,
             List<String> tags,
             @Nullable Integer cpus,
             @Nullable Integer memoryMib,
             @Nullable Integer diskMib) {
-        Reference reference = Reference.parse("template", name);
+        Reference reference = Reference.parse(tenant, "template", name);
         Templates.refuseBuiltIn(reference.name());
         if (tags.size() > MOST_TAGS) {
             throw FirepitException.invalid("tags", "there may be at most " + MOST_TAGS);
         }
         Stream<String> own = name.contains(":") || tags.isEmpty() ? Stream.of(reference.tag()) : Stream.empty();
         return new Order(
+                tenant,
                 reference.name(),
                 Stream.concat(own, tags.stream())
                         .map(tag -> Reference.newTag("tags", tag))
@@ -50,7 +54,7 @@ public record Order(
     }
 
     public Order withDiskOfAtLeast(int mib) {
-        return new Order(template, tags, cpus, memoryMib, diskMib, Math.min(mib, Size.LARGEST.diskMib()));
+        return new Order(tenant, template, tags, cpus, memoryMib, diskMib, Math.min(mib, Size.LARGEST.diskMib()));
     }
 
     Size size(Size usual) {

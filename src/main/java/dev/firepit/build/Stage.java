@@ -2,6 +2,7 @@ package dev.firepit.build;
 
 import static dev.firepit.error.ErrorCode.BUILD_FAILED;
 
+import dev.firepit.catalog.StepTable;
 import dev.firepit.error.FirepitException;
 import dev.firepit.guest.GuestFiles;
 import dev.firepit.machine.Captures;
@@ -112,15 +113,15 @@ final class Stage implements AutoCloseable {
     /** {@code identity} holds all that the work's result depends on, but for the disk. */
     void step(Object identity, Consumer<GuestFiles> work) {
         job.check();
-        String digest = StepCache.digest(disk.id(), size.diskMib(), identity);
-        Optional<SnapshotKeeper.Pin> cached = forced ? Optional.empty() : cache.find(digest);
+        StepTable.Step entry = StepCache.step(job.tenant(), disk.id(), size.diskMib(), identity);
+        Optional<SnapshotKeeper.Pin> cached = forced ? Optional.empty() : cache.find(entry);
         if (cached.isPresent()) {
             advance(cached.get());
             rest();
             job.log().info("cached");
         } else {
             work.accept(files());
-            advance(cache.put(digest, captures.captureDisk(workshop().machine(), true)));
+            advance(cache.put(entry, captures.captureDisk(workshop().machine(), true)));
         }
     }
 

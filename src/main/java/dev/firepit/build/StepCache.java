@@ -1,6 +1,7 @@
 package dev.firepit.build;
 
 import dev.firepit.catalog.StepTable;
+import dev.firepit.catalog.TenantId;
 import dev.firepit.error.FirepitException;
 import dev.firepit.host.Chore;
 import dev.firepit.host.HostFiles;
@@ -28,12 +29,17 @@ final class StepCache {
         return HostFiles.sha256(Json.bytes(List.of(parts)));
     }
 
+    /** Each tenant has a cache of its own: an image's digests are no proof that one may have it. */
+    static StepTable.Step step(TenantId tenant, Object... parts) {
+        return new StepTable.Step(tenant, digest(parts));
+    }
+
     /** A damaged one counts as absent. */
-    Optional<SnapshotKeeper.Pin> find(String digest) {
-        return keeper.pinNamed(() -> table.snapshot(digest)).flatMap(found -> {
+    Optional<SnapshotKeeper.Pin> find(StepTable.Step step) {
+        return keeper.pinNamed(() -> table.snapshot(step)).flatMap(found -> {
             try (found) {
                 found.openDisk();
-                table.touch(digest);
+                table.touch(step);
                 return Optional.of(found.again());
             } catch (FirepitException e) {
                 Chore.report("reading the build cache", e);
@@ -42,17 +48,17 @@ final class StepCache {
         });
     }
 
-    synchronized SnapshotKeeper.Pin put(String digest, Snapshot made) {
+    synchronized SnapshotKeeper.Pin put(StepTable.Step step, Snapshot made) {
         try (var pin = keeper.pin(made.id())) {
-            keeper.releasing(table.snapshot(digest).stream().toList(), () -> table.put(digest, made.id()));
+            keeper.releasing(table.snapshot(step).stream().toList(), () -> table.put(step, made.id()));
             return pin.again();
         }
     }
 
     /** The longest unused go first. A disk that a build still names stays. */
     synchronized void forget(Instant unusedSince, int most) {
-        for (String digest : table.unusedSince(unusedSince, most)) {
-            keeper.releasing(table.snapshot(digest).stream().toList(), () -> table.delete(digest));
+        for (StepTable.Step step : table.unusedSince(unusedSince, most)) {
+            keeper.releasing(table.snapshot(step).stream().toList(), () -> table.delete(step));
         }
     }
 }

@@ -1,5 +1,6 @@
 package dev.firepit.build;
 
+import dev.firepit.catalog.TenantId;
 import dev.firepit.error.ErrorCode;
 import dev.firepit.error.FirepitException;
 import dev.firepit.host.DataFolder;
@@ -7,6 +8,7 @@ import dev.firepit.host.HostFiles;
 import dev.firepit.host.Ids;
 import dev.firepit.oci.Images;
 import dev.firepit.settings.Settings;
+import dev.firepit.tenant.StoredBytes;
 import jakarta.inject.Singleton;
 import java.io.IOException;
 import java.io.InputStream;
@@ -23,30 +25,31 @@ public final class Uploads {
     private static final Duration LIFETIME = Duration.ofDays(1);
     private static final int CHUNK = 256 * 1024;
 
-    private final Path folder;
+    private final StoredBytes stored;
     private final long limit;
 
-    Uploads(Settings settings) {
-        folder = DataFolder.of(settings).buildFiles().resolve("uploads");
+    Uploads(Settings settings, StoredBytes stored) {
+        this.stored = stored;
         limit = Images.limit(settings);
     }
 
     /** Returns its id. It goes with the first build that takes it. */
-    public String add(InputStream content) {
+    public String add(TenantId tenant, InputStream content) {
         String id = Ids.next();
-        put(id, content);
+        put(tenant, id, content);
         return id;
     }
 
     /** Under a digest of the client's choosing, for any number of builds. */
-    public void put(String name, InputStream content) {
+    public void put(TenantId tenant, String name, InputStream content) {
+        Path folder = stored.uploadsOf(tenant);
         Path draft = folder.resolve(Ids.next() + ".part");
         try {
             HostFiles.makePrivateFolder(folder);
             try (OutputStream file = Files.newOutputStream(draft)) {
-                receive(content, file);
+                receive(tenant, content, file);
             }
-            Files.move(draft, path(name), StandardCopyOption.ATOMIC_MOVE);
+            Files.move(draft, path(tenant, name), StandardCopyOption.ATOMIC_MOVE);
         } catch (IOException e) {
             throw FirepitException.couldNot("receive the upload", e);
         } finally {
@@ -54,7 +57,7 @@ public final class Uploads {
         }
     }
 
-    private void receive(InputStream content, OutputStream file) throws IOException {
+    private void receive(TenantId tenant, InputStream content, OutputStream file) throws IOException {
         var chunk = new byte[CHUNK];
         long total = 0;
         for (int count = content.readNBytes(chunk, 0, CHUNK); count > 0; count = content.readNBytes(chunk, 0, CHUNK)) {
@@ -62,42 +65,44 @@ public final class Uploads {
             if (total > limit) {
                 throw Images.tooLarge("the upload", limit);
             }
-            DataFolder.requireRoom(folder);
+            DataFolder.requireRoom(stored.uploads());
+            stored.requireWithinQuota(tenant);
             file.write(chunk, 0, count);
         }
     }
 
     /** Whether it is there, and will be for a day more. */
-    public boolean renew(String name) {
-        return path(name).toFile().setLastModified(System.currentTimeMillis());
+    public boolean renew(TenantId tenant, String name) {
+        return path(tenant, name).toFile().setLastModified(System.currentTimeMillis());
     }
 
-    void require(String name) {
-        if (!renew(name)) {
+    void require(TenantId tenant, String name) {
+        if (!renew(tenant, name)) {
             throw notFound(name);
         }
     }
 
     /** Gives the file a name in a build's own folder. */
-    void handOver(String name, Path into) throws IOException {
-        Files.createLink(into.resolve(name), path(name));
+    void handOver(TenantId tenant, String name, Path into) throws IOException {
+        Files.createLink(into.resolve(name), path(tenant, name));
         if (Ids.isWellFormed(name)) {
-            Files.delete(path(name));
+            Files.delete(path(tenant, name));
         }
     }
 
     void expire() {
         long oldest = Instant.now().minus(LIFETIME).toEpochMilli();
-        HostFiles.list(folder).stream()
+        HostFiles.list(stored.uploads()).stream()
+                .flatMap(folder -> HostFiles.list(folder).stream())
                 .filter(file -> file.toFile().lastModified() < oldest)
                 .forEach(HostFiles::deleteEntry);
     }
 
-    private Path path(String name) {
+    private Path path(TenantId tenant, String name) {
         if (!name.matches("[a-z0-9]{1,64}")) {
             throw notFound(name);
         }
-        return folder.resolve(name);
+        return stored.uploadsOf(tenant).resolve(name);
     }
 
     private static FirepitException notFound(String name) {

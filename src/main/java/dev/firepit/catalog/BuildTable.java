@@ -1,7 +1,5 @@
 package dev.firepit.catalog;
 
-import static dev.firepit.catalog.Catalog.TENANT;
-
 import dev.firepit.catalog.Catalog.Statement;
 import jakarta.inject.Singleton;
 import java.sql.ResultSet;
@@ -35,10 +33,10 @@ public final class BuildTable {
         this.catalog = catalog;
     }
 
-    public void insert(String id, String template, String state, String source) {
+    public void insert(TenantId tenant, String id, String template, String state, String source) {
         catalog.write(new Insert("builds")
                 .set("id", id)
-                .set("tenant", TENANT)
+                .set("tenant", tenant)
                 .set("template", template)
                 .set("state", state)
                 .set("source", source)
@@ -46,24 +44,27 @@ public final class BuildTable {
                 .statement());
     }
 
-    public Optional<Row> find(String id) {
-        return catalog.query(new Search("builds").where("id = ?", id).page("", 1, false), BuildTable::read).stream()
+    public Optional<Row> find(TenantId tenant, String id) {
+        return catalog
+                .query(new Search("builds", tenant).where("t.id = ?", id).page("", 1, false), BuildTable::read)
+                .stream()
                 .findFirst();
     }
 
-    /** Newest first. No states means any. */
-    public List<Row> list(Optional<String> template, List<String> states, String after, int limit) {
-        return catalog.query(
-                new Search("builds")
-                        .equal("template", template)
-                        .oneOf("state", states)
-                        .page(after, limit, true),
-                BuildTable::read);
+    /** The ids of every tenant's builds that haven't ended. */
+    public List<String> unfinished() {
+        return catalog.query(Statement.of("SELECT id FROM builds WHERE finished_at IS NULL"), row -> row.getString(1));
     }
 
-    public List<String> templates() {
+    /** Newest first. */
+    public List<Row> list(TenantId tenant, Optional<String> template, String after, int limit) {
         return catalog.query(
-                Statement.of("SELECT DISTINCT template FROM builds WHERE tenant = ? ORDER BY template", TENANT),
+                new Search("builds", tenant).equal("template", template).page(after, limit, true), BuildTable::read);
+    }
+
+    public List<String> templates(TenantId tenant) {
+        return catalog.query(
+                Statement.of("SELECT DISTINCT template FROM builds WHERE tenant = ? ORDER BY template", tenant),
                 row -> row.getString(1));
     }
 
@@ -73,8 +74,14 @@ public final class BuildTable {
 
     /** Makes the build ready and moves the tags to it, in one step. */
     public void succeed(
-            String id, String state, String snapshot, String blueprint, String template, List<String> tags) {
-        var statements = new ArrayList<>(TagTable.moves(template, tags, id));
+            TenantId tenant,
+            String id,
+            String state,
+            String snapshot,
+            String blueprint,
+            String template,
+            List<String> tags) {
+        var statements = new ArrayList<>(TagTable.moves(tenant, template, tags, id));
         statements.add(Statement.of(
                 "UPDATE builds SET state = ?, snapshot = ?, blueprint = ?, finished_at = ? WHERE id = ?",
                 state,

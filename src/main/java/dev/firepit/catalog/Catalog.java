@@ -22,9 +22,7 @@ import org.jspecify.annotations.Nullable;
 /** Runs the tables' statements. A write that has returned is on the disk. */
 @Singleton
 public final class Catalog {
-    /** Every row carries a tenant, and a sandbox its host; a single installation has one of each. */
-    static final String TENANT = "default";
-
+    /** Every sandbox carries its host, and a single installation has one. */
     static final String HOST = "local";
 
     interface RowReader<T> {
@@ -43,7 +41,7 @@ public final class Catalog {
         private PreparedStatement prepare(Connection connection) throws SQLException {
             PreparedStatement prepared = connection.prepareStatement(sql);
             for (int i = 0; i < values.size(); i++) {
-                prepared.setObject(i + 1, values.get(i));
+                prepared.setObject(i + 1, values.get(i) instanceof TenantId tenant ? tenant.value() : values.get(i));
             }
             return prepared;
         }

@@ -6,6 +6,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A row of {@code checkpoints}. */
 public record CheckpointRow(
+        TenantId tenant,
         String id,
         String sandbox,
         String lineage,

@@ -31,7 +31,7 @@ public final class CheckpointTable {
         statements.add(row.shape()
                 .addTo(new Insert("checkpoints"))
                 .set("id", row.id())
-                .set("tenant", Catalog.TENANT)
+                .set("tenant", row.tenant())
                 .set("sandbox", row.sandbox())
                 .set("lineage", row.lineage())
                 .set("parent", "(SELECT checkpoint FROM sandboxes WHERE id = ?)", row.sandbox())
@@ -42,8 +42,9 @@ public final class CheckpointTable {
                 .set("snapshot", row.snapshot())
                 .set("created_at", Columns.millis(row.createdAt()))
                 .statement());
-        statements.addAll(LABELS.inserts(row.id(), row.labels()));
+        statements.addAll(LABELS.inserts(row.tenant(), row.id(), row.labels()));
         statements.add(SandboxTable.checkpointUpdate(row.sandbox(), row.id()));
+        statements.addAll(EventTable.append(row.sandbox(), "checkpointed", row.id()));
         catalog.write(statements);
     }
 
@@ -56,41 +57,42 @@ public final class CheckpointTable {
                 Statement.of("DELETE FROM checkpoints WHERE id = ?", id)));
     }
 
-    public Optional<CheckpointRow> find(String id) {
-        return select("id = ?", id).stream().findFirst();
+    public Optional<CheckpointRow> find(TenantId tenant, String id) {
+        return select(tenant, "id = ?", id).stream().findFirst();
     }
 
-    public Optional<CheckpointRow> newestNamed(String lineage, String name) {
-        return select("lineage = ? AND name = ? ORDER BY id DESC LIMIT 1", lineage, name).stream()
+    public Optional<CheckpointRow> newestNamed(TenantId tenant, String lineage, String name) {
+        return select(tenant, "lineage = ? AND name = ? ORDER BY id DESC LIMIT 1", lineage, name).stream()
                 .findFirst();
     }
 
-    public Optional<CheckpointRow> newestNamed(String name) {
-        return select("tenant = ? AND name = ? ORDER BY id DESC LIMIT 1", Catalog.TENANT, name).stream()
+    public Optional<CheckpointRow> newestNamed(TenantId tenant, String name) {
+        return select(tenant, "name = ? ORDER BY id DESC LIMIT 1", name).stream()
                 .findFirst();
     }
 
     /** Newest first. */
-    public List<CheckpointRow> ofOrigin(String sandbox, String origin) {
-        return select("sandbox = ? AND origin = ? ORDER BY id DESC", sandbox, origin);
+    public List<CheckpointRow> ofOrigin(TenantId tenant, String sandbox, String origin) {
+        return select(tenant, "sandbox = ? AND origin = ? ORDER BY id DESC", sandbox, origin);
     }
 
-    public List<CheckpointRow> list(Filter filter, String after, int limit) {
-        var search = new Search("checkpoints")
-                .labelled(LABELS, filter.labels)
+    public List<CheckpointRow> list(TenantId tenant, Filter filter, String after, int limit) {
+        var search = Search.labelled("checkpoints", tenant, LABELS, filter.labels)
                 .equal("sandbox", filter.sandbox)
                 .equal("lineage", filter.lineage)
                 .equal("name", filter.name);
         return catalog.query(search.page(after, limit, false), CheckpointTable::read);
     }
 
-    private List<CheckpointRow> select(String condition, Object... values) {
-        return catalog.query(
-                Statement.of("SELECT * FROM checkpoints WHERE " + condition, values), CheckpointTable::read);
+    private List<CheckpointRow> select(TenantId tenant, String condition, Object... values) {
+        var select = Statement.of("SELECT * FROM checkpoints WHERE tenant = ? AND " + condition, tenant);
+        select.values().addAll(List.of(values));
+        return catalog.query(select, CheckpointTable::read);
     }
 
     private static CheckpointRow read(ResultSet row) throws SQLException {
         return new CheckpointRow(
+                TenantId.read(row),
                 row.getString("id"),
                 row.getString("sandbox"),
                 row.getString("lineage"),

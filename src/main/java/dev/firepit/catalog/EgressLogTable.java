@@ -1,7 +1,5 @@
 package dev.firepit.catalog;
 
-import static dev.firepit.catalog.Catalog.TENANT;
-
 import dev.firepit.catalog.Catalog.Statement;
 import jakarta.inject.Singleton;
 import java.time.Instant;
@@ -12,7 +10,7 @@ import java.util.List;
 @Singleton
 public final class EgressLogTable {
     /** {@code lines}: a JSON array, whose final item has the number {@code last}. */
-    public record Batch(String sandbox, long last, String lines) {}
+    public record Batch(TenantId tenant, String sandbox, long last, String lines) {}
 
     private final Catalog catalog;
 
@@ -21,12 +19,12 @@ public final class EgressLogTable {
     }
 
     /** The number of the sandbox's latest line, or 0. */
-    public long last(String sandbox) {
+    public long last(TenantId tenant, String sandbox) {
         var select = Statement.of(
                 "SELECT MAX(last) FROM egress_batches JOIN egress_logs USING (sandbox)"
                         + " WHERE sandbox = ? AND tenant = ?",
                 sandbox,
-                TENANT);
+                tenant);
         return catalog.query(select, row -> row.getLong(1)).getFirst();
     }
 
@@ -37,7 +35,7 @@ public final class EgressLogTable {
             statements.add(Statement.of(
                     "INSERT INTO egress_logs (sandbox, tenant) VALUES (?, ?) ON CONFLICT DO NOTHING",
                     batch.sandbox,
-                    TENANT));
+                    batch.tenant));
             statements.add(Statement.of(
                     "INSERT INTO egress_batches (sandbox, last, lines) VALUES (?, ?, ?)",
                     batch.sandbox,
@@ -50,10 +48,14 @@ public final class EgressLogTable {
     }
 
     /** The batches that hold lines after this one, in order. */
-    public List<Batch> after(String sandbox, long line) {
+    public List<Batch> after(TenantId tenant, String sandbox, long line) {
         var select = Statement.of(
-                "SELECT last, lines FROM egress_batches WHERE sandbox = ? AND last > ? ORDER BY last", sandbox, line);
-        return catalog.query(select, row -> new Batch(sandbox, row.getLong(1), row.getString(2)));
+                "SELECT last, lines FROM egress_batches JOIN egress_logs USING (sandbox)"
+                        + " WHERE sandbox = ? AND tenant = ? AND last > ? ORDER BY last",
+                sandbox,
+                tenant,
+                line);
+        return catalog.query(select, row -> new Batch(tenant, sandbox, row.getLong(1), row.getString(2)));
     }
 
     /** Notes which logs have lost their sandbox, and deletes those that lost it before {@code cutOff}. */

@@ -10,10 +10,11 @@ import java.util.Map;
  * @param owner the column that names the record
  */
 record LabelTable(String name, String owner) {
-    List<Statement> inserts(String id, Map<String, String> labels) {
+    List<Statement> inserts(TenantId tenant, String id, Map<String, String> labels) {
         return labels.entrySet().stream()
                 .map(label -> new Insert(name)
                         .set(owner, id)
+                        .set("tenant", tenant)
                         .set("name", label.getKey())
                         .set("value", label.getValue())
                         .statement())

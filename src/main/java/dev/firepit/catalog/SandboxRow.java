@@ -6,6 +6,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A row of {@code sandboxes}. */
 public record SandboxRow(
+        TenantId tenant,
         String id,
         Status status,
         Shape shape,

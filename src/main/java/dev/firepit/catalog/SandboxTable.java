@@ -1,7 +1,6 @@
 package dev.firepit.catalog;
 
 import static dev.firepit.catalog.Catalog.HOST;
-import static dev.firepit.catalog.Catalog.TENANT;
 
 import dev.firepit.catalog.Catalog.Statement;
 import jakarta.inject.Singleton;
@@ -44,7 +43,7 @@ public final class SandboxTable {
             statements.add(row.shape()
                     .addTo(new Insert("sandboxes"))
                     .set("id", row.id())
-                    .set("tenant", TENANT)
+                    .set("tenant", row.tenant())
                     .set("host", HOST)
                     .set("epoch", 1)
                     .set("state", row.status().state())
@@ -62,17 +61,30 @@ public final class SandboxTable {
                     .set("idempotency_key", replay == null ? null : replay.idempotencyKey())
                     .set("request_digest", replay == null ? null : replay.requestDigest())
                     .statement());
-            statements.addAll(LABELS.inserts(row.id(), row.labels()));
+            statements.addAll(LABELS.inserts(row.tenant(), row.id(), row.labels()));
+            statements.addAll(
+                    EventTable.append(row.id(), "created", row.descent().forkedFrom()));
         }
         catalog.write(statements);
     }
 
     public void setStatus(String id, SandboxRow.Status status) {
-        catalog.write(statusUpdate(id, status));
+        write(
+                id,
+                status.state(),
+                status.failure() != null ? status.failure() : status.notice(),
+                statusUpdate(id, status));
     }
 
     public void setStatusAndCheckpoint(String id, SandboxRow.Status status, String checkpoint) {
-        catalog.write(List.of(statusUpdate(id, status), checkpointUpdate(id, checkpoint)));
+        write(id, "rolled_back", checkpoint, statusUpdate(id, status), checkpointUpdate(id, checkpoint));
+    }
+
+    /** The event goes first, since it takes its tenant from the row. */
+    private void write(String id, String event, @Nullable String detail, Statement... changes) {
+        var statements = new ArrayList<>(EventTable.append(id, event, detail));
+        statements.addAll(List.of(changes));
+        catalog.write(statements);
     }
 
     private static Statement statusUpdate(String id, SandboxRow.Status status) {
@@ -93,42 +105,54 @@ public final class SandboxTable {
                 "UPDATE sandboxes SET checkpoint = " + EXISTING_CHECKPOINT + " WHERE id = ?", checkpoint, id);
     }
 
-    public void setPolicy(String id, @Nullable String policy) {
-        catalog.write(Statement.of("UPDATE sandboxes SET policy = ? WHERE id = ?", policy, id));
+    public void setPolicy(TenantId tenant, String id, @Nullable String policy) {
+        catalog.write(Statement.of("UPDATE sandboxes SET policy = ? WHERE id = ? AND tenant = ?", policy, id, tenant));
     }
 
-    public void setNetwork(String id, @Nullable String network) {
-        catalog.write(Statement.of("UPDATE sandboxes SET network = ? WHERE id = ?", network, id));
+    public void setNetwork(TenantId tenant, String id, @Nullable String network) {
+        catalog.write(
+                Statement.of("UPDATE sandboxes SET network = ? WHERE id = ? AND tenant = ?", network, id, tenant));
     }
 
-    public void setIngress(String id, @Nullable String ingress) {
-        catalog.write(Statement.of("UPDATE sandboxes SET ingress = ? WHERE id = ?", ingress, id));
+    public void setIngress(TenantId tenant, String id, @Nullable String ingress) {
+        catalog.write(
+                Statement.of("UPDATE sandboxes SET ingress = ? WHERE id = ? AND tenant = ?", ingress, id, tenant));
     }
 
-    public void setExpiry(String id, @Nullable Instant expiresAt) {
-        catalog.write(Statement.of("UPDATE sandboxes SET expires_at = ? WHERE id = ?", Columns.millis(expiresAt), id));
+    public void setExpiry(TenantId tenant, String id, @Nullable Instant expiresAt) {
+        catalog.write(Statement.of(
+                "UPDATE sandboxes SET expires_at = ? WHERE id = ? AND tenant = ?",
+                Columns.millis(expiresAt),
+                id,
+                tenant));
     }
 
     public void delete(String id) {
-        catalog.write(Statement.of("DELETE FROM sandboxes WHERE id = ?", id));
+        write(id, "deleted", null, Statement.of("DELETE FROM sandboxes WHERE id = ?", id));
     }
 
-    public Optional<SandboxRow> find(String id) {
-        return select("id = ?", id).stream().findFirst();
+    public Optional<SandboxRow> find(TenantId tenant, String id) {
+        return select("id = ?", id).stream()
+                .filter(row -> row.tenant().equals(tenant))
+                .findFirst();
     }
 
-    public Optional<SandboxRow> findByIdempotencyKey(String key) {
-        return select("tenant = ? AND idempotency_key = ?", TENANT, key).stream()
+    public Optional<TenantId> tenantOf(String id) {
+        return catalog.query(Statement.of("SELECT tenant FROM sandboxes WHERE id = ?", id), TenantId::read).stream()
+                .findFirst();
+    }
+
+    public Optional<SandboxRow> findByIdempotencyKey(TenantId tenant, String key) {
+        return select("tenant = ? AND idempotency_key = ?", tenant, key).stream()
                 .findFirst();
     }
 
     /** Those that come after the id {@code after}, or from the start if that is empty. */
-    public List<SandboxRow> list(Filter filter, String after, int limit) {
-        var search = new Search("sandboxes")
-                .labelled(LABELS, filter.labels)
+    public List<SandboxRow> list(TenantId tenant, Filter filter, String after, int limit) {
+        var search = Search.labelled("sandboxes", tenant, LABELS, filter.labels)
                 .oneOf("state", filter.states)
                 .equal("template", filter.template);
-        filter.createdFrom.ifPresent(time -> search.where("created_at >= ?", time.toEpochMilli()));
+        filter.createdFrom.ifPresent(time -> search.where("t.created_at >= ?", time.toEpochMilli()));
         return catalog.query(search.page(after, limit, filter.newestFirst), SandboxTable::read);
     }
 
@@ -142,6 +166,10 @@ public final class SandboxTable {
 
     public List<SandboxRow> withMachine() {
         return select("host = ? AND machine IS NOT NULL", HOST);
+    }
+
+    public List<SandboxRow> pausedWithNotice() {
+        return select("host = ? AND machine IS NOT NULL AND state = 'paused' AND notice IS NOT NULL", HOST);
     }
 
     public List<SandboxRow> parked() {
@@ -159,6 +187,7 @@ public final class SandboxTable {
     private static SandboxRow read(ResultSet row) throws SQLException {
         String key = row.getString("idempotency_key");
         return new SandboxRow(
+                TenantId.read(row),
                 row.getString("id"),
                 new SandboxRow.Status(
                         row.getString("state"),

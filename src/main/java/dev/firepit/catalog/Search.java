@@ -2,20 +2,43 @@ package dev.firepit.catalog;
 
 import dev.firepit.catalog.Catalog.Statement;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
 
 /** Builds the SELECT of one page of a tenant's rows, in the order of their ids. Names are constants; values are bound. */
 final class Search {
     private final StringBuilder sql = new StringBuilder();
-    private final List<Object> values = new ArrayList<>(List.of(Catalog.TENANT));
+    private final List<Object> values = new ArrayList<>();
+    private final String order;
 
-    Search(String table) {
-        sql.append("SELECT * FROM ").append(table).append(" WHERE tenant = ?");
+    Search(String table, TenantId tenant) {
+        sql.append("SELECT t.* FROM %s t WHERE t.tenant = ?".formatted(table));
+        values.add(tenant);
+        order = "t.id";
     }
 
+    /** Walks the index of one label, so that a page costs the same however many rows have it, or lack it. */
+    private Search(String table, TenantId tenant, LabelTable labels, Map.Entry<String, String> label) {
+        order = "l." + labels.owner();
+        sql.append("SELECT t.* FROM %s l CROSS JOIN %s t WHERE t.id = %s".formatted(labels.name(), table, order));
+        where("l.tenant = ? AND l.name = ? AND l.value = ?", tenant, label.getKey(), label.getValue());
+    }
+
+    static Search labelled(String table, TenantId tenant, LabelTable labels, Map<String, String> wanted) {
+        var rest = new TreeMap<>(wanted);
+        Map.Entry<String, String> first = rest.pollFirstEntry();
+        Search search = first == null ? new Search(table, tenant) : new Search(table, tenant, labels, first);
+        String condition = "EXISTS (SELECT 1 FROM %s m WHERE m.%s = t.id AND m.name = ? AND m.value = ?)"
+                .formatted(labels.name(), labels.owner());
+        rest.forEach((name, value) -> search.where(condition, name, value));
+        return search;
+    }
+
+    /** The table is called {@code t}. */
     Search where(String condition, Object... bound) {
         sql.append(" AND ").append(condition);
         values.addAll(List.of(bound));
@@ -28,22 +51,18 @@ final class Search {
 
     /** No choices means any value. */
     Search oneOf(String column, List<String> choices) {
-        String marks = String.join(", ", Collections.nCopies(choices.size(), "?"));
-        return choices.isEmpty() ? this : where(column + " IN (" + marks + ")", choices.toArray());
+        return choices.isEmpty() ? this : where("t.%s IN (%s)".formatted(column, marks(choices)), choices.toArray());
     }
 
-    Search labelled(LabelTable table, Map<String, String> labels) {
-        String condition =
-                "id IN (SELECT %s FROM %s WHERE name = ? AND value = ?)".formatted(table.owner(), table.name());
-        labels.forEach((name, value) -> where(condition, name, value));
-        return this;
+    static String marks(Collection<?> values) {
+        return String.join(", ", Collections.nCopies(values.size(), "?"));
     }
 
     Statement page(String after, int limit, boolean newestFirst) {
         if (!after.isEmpty()) {
-            where(newestFirst ? "id < ?" : "id > ?", after);
+            where(order + (newestFirst ? " < ?" : " > ?"), after);
         }
         values.add(limit);
-        return Statement.of(sql + (newestFirst ? " ORDER BY id DESC" : " ORDER BY id") + " LIMIT ?", values.toArray());
+        return Statement.of(sql + " ORDER BY " + order + (newestFirst ? " DESC" : "") + " LIMIT ?", values.toArray());
     }
 }

@@ -1,7 +1,5 @@
 package dev.firepit.catalog;
 
-import static dev.firepit.catalog.Catalog.TENANT;
-
 import dev.firepit.catalog.Catalog.Statement;
 import jakarta.inject.Singleton;
 import java.time.Instant;
@@ -12,6 +10,7 @@ import java.util.Map;
 @Singleton
 public final class SecretTable {
     public record Row(
+            TenantId tenant,
             String name,
             String binding,
             String placeholder,
@@ -27,14 +26,11 @@ public final class SecretTable {
         this.catalog = catalog;
     }
 
-    public static String tenant() {
-        return TENANT;
-    }
-
     public List<Row> all() {
         return catalog.query(
-                Statement.of("SELECT * FROM secrets WHERE tenant = ?", TENANT),
+                Statement.of("SELECT * FROM secrets "),
                 row -> new Row(
+                        TenantId.read(row),
                         row.getString("name"),
                         row.getString("binding"),
                         row.getString("placeholder"),
@@ -47,9 +43,9 @@ public final class SecretTable {
 
     public void put(Row row) {
         catalog.write(List.of(
-                deletion(row.name()),
+                deletion(row.tenant(), row.name()),
                 new Insert("secrets")
-                        .set("tenant", TENANT)
+                        .set("tenant", row.tenant())
                         .set("name", row.name())
                         .set("binding", row.binding())
                         .set("placeholder", row.placeholder())
@@ -61,11 +57,11 @@ public final class SecretTable {
                         .statement()));
     }
 
-    public void delete(String name) {
-        catalog.write(deletion(name));
+    public void delete(TenantId tenant, String name) {
+        catalog.write(deletion(tenant, name));
     }
 
-    private static Statement deletion(String name) {
-        return Statement.of("DELETE FROM secrets WHERE tenant = ? AND name = ?", TENANT, name);
+    private static Statement deletion(TenantId tenant, String name) {
+        return Statement.of("DELETE FROM secrets WHERE tenant = ? AND name = ?", tenant, name);
     }
 }

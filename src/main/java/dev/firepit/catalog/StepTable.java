@@ -1,7 +1,5 @@
 package dev.firepit.catalog;
 
-import static dev.firepit.catalog.Catalog.TENANT;
-
 import dev.firepit.catalog.Catalog.Statement;
 import jakarta.inject.Singleton;
 import java.time.Instant;
@@ -13,53 +11,54 @@ import java.util.Optional;
 public final class StepTable {
     private static final String BY_KEY = " WHERE tenant = ? AND digest = ?";
 
+    public record Step(TenantId tenant, String digest) {}
+
     private final Catalog catalog;
 
     StepTable(Catalog catalog) {
         this.catalog = catalog;
     }
 
-    public Optional<String> snapshot(String digest) {
+    public Optional<String> snapshot(Step step) {
         return catalog
                 .query(
-                        Statement.of("SELECT snapshot FROM build_steps" + BY_KEY, TENANT, digest),
+                        Statement.of("SELECT snapshot FROM build_steps" + BY_KEY, step.tenant, step.digest),
                         row -> row.getString(1))
                 .stream()
                 .findFirst();
     }
 
-    /** The digests of the steps, the longest unused first. */
-    public List<String> unusedSince(Instant time, int limit) {
+    /** The longest unused first. */
+    public List<Step> unusedSince(Instant time, int limit) {
         return catalog.query(
                 Statement.of(
-                        "SELECT digest FROM build_steps WHERE tenant = ? AND used_at < ? ORDER BY used_at LIMIT ?",
-                        TENANT,
+                        "SELECT tenant, digest FROM build_steps WHERE used_at < ? ORDER BY used_at LIMIT ?",
                         time.toEpochMilli(),
                         limit),
-                row -> row.getString(1));
+                row -> new Step(TenantId.read(row), row.getString("digest")));
     }
 
-    public void put(String digest, String snapshot) {
+    public void put(Step step, String snapshot) {
         catalog.write(List.of(
-                deletion(digest),
+                deletion(step),
                 new Insert("build_steps")
-                        .set("tenant", TENANT)
-                        .set("digest", digest)
+                        .set("tenant", step.tenant)
+                        .set("digest", step.digest)
                         .set("snapshot", snapshot)
                         .set("used_at", System.currentTimeMillis())
                         .statement()));
     }
 
-    public void touch(String digest) {
+    public void touch(Step step) {
         catalog.write(Statement.of(
-                "UPDATE build_steps SET used_at = ?" + BY_KEY, System.currentTimeMillis(), TENANT, digest));
+                "UPDATE build_steps SET used_at = ?" + BY_KEY, System.currentTimeMillis(), step.tenant, step.digest));
     }
 
-    public void delete(String digest) {
-        catalog.write(deletion(digest));
+    public void delete(Step step) {
+        catalog.write(deletion(step));
     }
 
-    private static Statement deletion(String digest) {
-        return Statement.of("DELETE FROM build_steps" + BY_KEY, TENANT, digest);
+    private static Statement deletion(Step step) {
+        return Statement.of("DELETE FROM build_steps" + BY_KEY, step.tenant, step.digest);
     }
 }

@@ -1,7 +1,5 @@
 package dev.firepit.catalog;
 
-import static dev.firepit.catalog.Catalog.TENANT;
-
 import dev.firepit.catalog.Catalog.Statement;
 import jakarta.inject.Singleton;
 import java.time.Instant;
@@ -11,9 +9,9 @@ import java.util.stream.Stream;
 /** The tables {@code template_tags} and {@code template_pools}. */
 @Singleton
 public final class TagTable {
-    public record Tag(String template, String tag, String build, Instant movedAt) {}
+    public record Tag(TenantId tenant, String template, String tag, String build, Instant movedAt) {}
 
-    public record Pool(String template, String tag, int least, int most) {}
+    public record Pool(TenantId tenant, String template, String tag, int least, int most) {}
 
     private static final String BY_KEY = " WHERE tenant = ? AND template = ? AND tag = ?";
 
@@ -25,24 +23,25 @@ public final class TagTable {
 
     public List<Tag> tags() {
         return catalog.query(
-                Statement.of("SELECT * FROM template_tags WHERE tenant = ? ORDER BY template, tag", TENANT),
+                Statement.of("SELECT * FROM template_tags ORDER BY template, tag"),
                 row -> new Tag(
+                        TenantId.read(row),
                         row.getString("template"),
                         row.getString("tag"),
                         row.getString("build"),
                         Instant.ofEpochMilli(row.getLong("moved_at"))));
     }
 
-    public void move(String template, List<String> tags, String build) {
-        catalog.write(moves(template, tags, build));
+    public void move(TenantId tenant, String template, List<String> tags, String build) {
+        catalog.write(moves(tenant, template, tags, build));
     }
 
-    static List<Statement> moves(String template, List<String> tags, String build) {
+    static List<Statement> moves(TenantId tenant, String template, List<String> tags, String build) {
         return tags.stream()
                 .flatMap(tag -> Stream.of(
-                        deletion("template_tags", template, tag),
+                        deletion("template_tags", tenant, template, tag),
                         new Insert("template_tags")
-                                .set("tenant", TENANT)
+                                .set("tenant", tenant)
                                 .set("template", template)
                                 .set("tag", tag)
                                 .set("build", build)
@@ -52,25 +51,30 @@ public final class TagTable {
     }
 
     /** Their pools' sizes go with them. */
-    public void delete(String template, List<String> tags) {
+    public void delete(TenantId tenant, String template, List<String> tags) {
         catalog.write(tags.stream()
-                .flatMap(tag ->
-                        Stream.of(deletion("template_tags", template, tag), deletion("template_pools", template, tag)))
+                .flatMap(tag -> Stream.of(
+                        deletion("template_tags", tenant, template, tag),
+                        deletion("template_pools", tenant, template, tag)))
                 .toList());
     }
 
     public List<Pool> pools() {
         return catalog.query(
-                Statement.of("SELECT * FROM template_pools WHERE tenant = ?", TENANT),
+                Statement.of("SELECT * FROM template_pools"),
                 row -> new Pool(
-                        row.getString("template"), row.getString("tag"), row.getInt("least"), row.getInt("most")));
+                        TenantId.read(row),
+                        row.getString("template"),
+                        row.getString("tag"),
+                        row.getInt("least"),
+                        row.getInt("most")));
     }
 
     public void setPool(Pool pool) {
         catalog.write(List.of(
-                deletion("template_pools", pool.template, pool.tag),
+                deletion("template_pools", pool.tenant, pool.template, pool.tag),
                 new Insert("template_pools")
-                        .set("tenant", TENANT)
+                        .set("tenant", pool.tenant)
                         .set("template", pool.template)
                         .set("tag", pool.tag)
                         .set("least", pool.least)
@@ -78,11 +82,11 @@ public final class TagTable {
                         .statement()));
     }
 
-    public void deletePool(String template, String tag) {
-        catalog.write(deletion("template_pools", template, tag));
+    public void deletePool(TenantId tenant, String template, String tag) {
+        catalog.write(deletion("template_pools", tenant, template, tag));
     }
 
-    private static Statement deletion(String table, String template, String tag) {
-        return Statement.of("DELETE FROM " + table + BY_KEY, TENANT, template, tag);
+    private static Statement deletion(String table, TenantId tenant, String template, String tag) {
+        return Statement.of("DELETE FROM " + table + BY_KEY, tenant, template, tag);
     }
 }

@@ -1,7 +1,5 @@
 package dev.firepit.catalog;
 
-import static dev.firepit.catalog.Catalog.TENANT;
-
 import dev.firepit.catalog.Catalog.Statement;
 import jakarta.inject.Singleton;
 import java.util.List;
@@ -10,9 +8,9 @@ import java.util.Optional;
 /** The table {@code template_snapshots}. */
 @Singleton
 public final class TemplateSnapshotTable {
-    public record Variant(String fingerprint, String platform, int cpus, int memoryMib, int diskMib) {
+    public record Variant(TenantId tenant, String fingerprint, String platform, int cpus, int memoryMib, int diskMib) {
         private Statement bind(String sql) {
-            return Statement.of(sql, TENANT, fingerprint, platform, cpus, memoryMib, diskMib);
+            return Statement.of(sql, tenant, fingerprint, platform, cpus, memoryMib, diskMib);
         }
     }
 
@@ -27,8 +25,9 @@ public final class TemplateSnapshotTable {
 
     public List<Variant> keys() {
         return catalog.query(
-                Statement.of("SELECT * FROM template_snapshots WHERE tenant = ? ORDER BY snapshot", TENANT),
+                Statement.of("SELECT * FROM template_snapshots ORDER BY snapshot"),
                 row -> new Variant(
+                        TenantId.read(row),
                         row.getString("fingerprint"),
                         row.getString("platform"),
                         row.getInt("cpus"),

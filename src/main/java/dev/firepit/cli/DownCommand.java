@@ -4,6 +4,7 @@ import static dev.firepit.error.ErrorCode.INVALID_REQUEST;
 import static dev.firepit.error.ErrorCode.SANDBOX_NOT_FOUND;
 import static dev.firepit.error.ErrorCode.WRONG_STATE;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.firepit.client.ApiClient;
 import dev.firepit.error.FirepitException;
 import dev.firepit.error.Hint;
@@ -68,16 +69,24 @@ final class DownCommand implements Runnable {
         try (var api = new ApiClient(endpoint.url(), endpoint.apiKey())) {
             // Again until none is left, since others may be creating and waking sandboxes meanwhile.
             for (int pass = 0; pass < MOST_PASSES; pass++) {
-                var awake = new ArrayList<>(api.getAll("/sandboxes?state=running"));
-                awake.addAll(api.getAll("/sandboxes?state=paused"));
-                if (awake.isEmpty()) {
+                int found = 0;
+                for (JsonNode tenant : api.getAll("/tenants")) {
+                    found += suspendAll(api.actingFor(tenant.path("name").asText()));
+                }
+                if (found == 0) {
                     return;
                 }
-                awake.forEach(sandbox -> suspend(api, sandbox.path("id").asText()));
             }
         }
         throw new FirepitException(
                 WRONG_STATE, "sandboxes keep starting; stop the programs that use this server, and try again");
+    }
+
+    private static int suspendAll(ApiClient api) {
+        var awake = new ArrayList<>(api.getAll("/sandboxes?state=running"));
+        awake.addAll(api.getAll("/sandboxes?state=paused"));
+        awake.forEach(sandbox -> suspend(api, sandbox.path("id").asText()));
+        return awake.size();
     }
 
     private static void suspend(ApiClient api, String id) {

@@ -1,13 +1,17 @@
 package dev.firepit.cli;
 
+import static dev.firepit.error.ErrorCode.BAD_SETTING;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.firepit.client.ApiClient;
+import dev.firepit.error.FirepitException;
 import dev.firepit.host.HostFiles;
 import dev.firepit.secret.Certificates;
+import dev.firepit.settings.Setting;
+import dev.firepit.settings.Settings;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -26,6 +30,12 @@ final class E2bCommand {
 
         @Override
         public void run() {
+            if (Settings.load().optional(Setting.TENANT).isPresent()) {
+                throw new FirepitException(
+                        BAD_SETTING,
+                        "E2B's clients can't act for another tenant; unset %s, and set %s to a key of that tenant's own"
+                                .formatted(Setting.TENANT.variable(), Setting.API_KEY.variable()));
+            }
             try (var server = ServerConnection.findOrStart()) {
                 ObjectNode variables = variables(server.endpoint(), server.api().get("/server"));
                 if (json) {

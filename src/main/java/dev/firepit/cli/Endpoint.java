@@ -11,7 +11,7 @@ import java.util.List;
 /** Where a server is, and the key for it. */
 record Endpoint(URI url, String apiKey) {
     ApiClient connect(Settings settings) {
-        return new ApiClient(url, apiKey, () -> {
+        var api = new ApiClient(url, apiKey, () -> {
             if (settings.optional(Setting.CA_FILE).isEmpty()) {
                 return Certificates.ofThisMachine();
             }
@@ -21,5 +21,6 @@ record Endpoint(URI url, String apiKey) {
             }
             return given;
         });
+        return settings.optional(Setting.TENANT).map(api::actingFor).orElse(api);
     }
 }

@@ -54,7 +54,7 @@ final class NetworkLogCommand implements Runnable {
 
     private static String words(JsonNode line) {
         var words = new ArrayList<String>();
-        words.add(line.path("time").asText().replaceFirst("\\.\\d+", ""));
+        words.add(Table.time(line.path("time")));
         words.add(line.path("decision").asText());
         words.add("%-5s".formatted(line.path("protocol").asText()));
         words.add(line.path("method").asText());

@@ -1,5 +1,6 @@
 package dev.firepit.cli;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -39,6 +40,11 @@ final class Table {
             return span.toHours() + "h";
         }
         return span.toMinutes() >= 2 ? span.toMinutes() + "m" : Math.max(0, span.toSeconds()) + "s";
+    }
+
+    /** A time from the API, to the second. */
+    static String time(JsonNode instant) {
+        return instant.asText().replaceFirst("\\.\\d+", "");
     }
 
     static String bytes(long count) {

@@ -1,6 +1,7 @@
 package dev.firepit.cli;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.firepit.catalog.TenantId;
 import dev.firepit.client.ApiClient;
 import dev.firepit.error.ErrorCode;
 import dev.firepit.error.FirepitException;
@@ -13,7 +14,7 @@ import java.util.stream.Stream;
 /** {@code NAME}, {@code NAME:TAG} or {@code NAME:BUILD}, as typed. */
 record TemplateName(Reference reference, boolean hasTag) {
     static TemplateName parse(String text) {
-        return new TemplateName(Reference.parse("NAME", text), text.contains(":"));
+        return new TemplateName(Reference.parse(TenantId.EVERYONE, "NAME", text), text.contains(":"));
     }
 
     Optional<String> build() {

@@ -12,6 +12,7 @@ import dev.firepit.error.FirepitException;
 import dev.firepit.error.Hint;
 import dev.firepit.secret.Certificates;
 import dev.firepit.settings.Setting;
+import dev.firepit.web.Guard;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.ConnectException;
@@ -30,6 +31,7 @@ import java.security.cert.X509Certificate;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletionException;
 import java.util.function.Supplier;
 import javax.net.ssl.SSLContext;
@@ -50,6 +52,7 @@ public final class ApiClient implements AutoCloseable {
     private final String base;
     private final String authorization;
     private final HttpClient http;
+    private final Optional<String> tenant;
 
     public ApiClient(URI url, String apiKey) {
         this(url, apiKey, Certificates::ofThisMachine);
@@ -72,6 +75,24 @@ public final class ApiClient implements AutoCloseable {
         this.base = url.toString().replaceAll("/+$", "") + "/api/v1";
         this.authorization = "Bearer " + apiKey;
         this.http = newHttpClient(url, trusted);
+        this.tenant = Optional.empty();
+    }
+
+    private ApiClient(ApiClient other, String tenant) {
+        url = other.url;
+        base = other.base;
+        authorization = other.authorization;
+        http = other.http;
+        this.tenant = Optional.of(tenant);
+    }
+
+    /** One that acts for that tenant, over the same connections. */
+    public ApiClient actingFor(String name) {
+        if (!name.matches("\\p{Graph}+")) {
+            throw new FirepitException(
+                    BAD_SETTING, "'%s' is no tenant's name; check %s".formatted(name, Setting.TENANT.variable()));
+        }
+        return new ApiClient(this, name);
     }
 
     /** Fills each {@code %s} with a value, escaped so that it stays one path segment or one query value. */
@@ -155,9 +176,9 @@ public final class ApiClient implements AutoCloseable {
 
     WebSocket openSocket(String route, WebSocket.Listener listener) {
         try {
-            return http.newWebSocketBuilder()
-                    .header("Authorization", authorization)
-                    .buildAsync(URI.create(base.replaceFirst("^http", "ws") + route), listener)
+            WebSocket.Builder socket = http.newWebSocketBuilder().header("Authorization", authorization);
+            tenant.ifPresent(name -> socket.header(Guard.TENANT_HEADER, name));
+            return socket.buildAsync(URI.create(base.replaceFirst("^http", "ws") + route), listener)
                     .join();
         } catch (CompletionException e) {
             if (e.getCause() instanceof WebSocketHandshakeException refusal) {
@@ -192,7 +213,9 @@ public final class ApiClient implements AutoCloseable {
     }
 
     private HttpRequest.Builder request(String route) {
-        return HttpRequest.newBuilder(URI.create(base + route)).header("Authorization", authorization);
+        var request = HttpRequest.newBuilder(URI.create(base + route)).header("Authorization", authorization);
+        tenant.ifPresent(name -> request.header(Guard.TENANT_HEADER, name));
+        return request;
     }
 
     private HttpRequest.Builder request(String method, String route, JsonNode body) {

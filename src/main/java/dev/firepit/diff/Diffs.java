@@ -4,11 +4,13 @@ import static dev.firepit.error.ErrorCode.GUEST_FAULT;
 import static dev.firepit.error.ErrorCode.NO_CAPACITY;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
+import dev.firepit.catalog.TenantId;
 import dev.firepit.error.FirepitException;
 import dev.firepit.error.Undo;
 import dev.firepit.guest.DiffScope;
 import dev.firepit.guest.Differences;
 import dev.firepit.host.ByteRange;
+import dev.firepit.host.KeyedLocks;
 import dev.firepit.machine.Machine;
 import dev.firepit.machine.Machines;
 import dev.firepit.pool.Pools;
@@ -41,6 +43,7 @@ public final class Diffs {
     private final Templates templates;
     private final Pools pools;
     private final Machines machines;
+    private final KeyedLocks<TenantId> ofTenant = new KeyedLocks<>();
     private final Semaphore turns = new Semaphore(AT_ONCE, true);
 
     Diffs(Disks disks, Templates templates, Pools pools, Machines machines) {
@@ -51,28 +54,29 @@ public final class Diffs {
     }
 
     /** {@code to}: an id, or a name in the lineage of {@code from}. */
-    public Differences between(String from, String to, DiffScope scope) {
-        return compare(() -> disks.between(from, to), scope);
+    public Differences between(TenantId tenant, String from, String to, DiffScope scope) {
+        return compare(tenant, () -> disks.between(tenant, from, to), scope);
     }
 
     /** {@code from}: an id, or a name in the sandbox's lineage. */
     public Differences since(String from, SandboxId id, DiffScope scope) {
-        return compare(() -> disks.since(from, id), scope);
+        return compare(id.tenant(), () -> disks.since(from, id), scope);
     }
 
-    private Differences compare(Supplier<Disks.Pair> lend, DiffScope scope) {
+    private Differences compare(TenantId tenant, Supplier<Disks.Pair> lend, DiffScope scope) {
         try (var held = new Undo()) {
+            // One at a time for each tenant, so that none can take every turn.
+            long deadline = System.nanoTime() + DEADLINE.toNanos();
+            held.add(ofTenant.lockWhile(tenant, () -> System.nanoTime() < deadline)::close);
             awaitTurn();
             held.add(turns::release);
             Disks.Pair pair = held.add(lend.get(), Disks.Pair::close);
             ByteRange before = place(pair.before(), MIB);
             ByteRange after = place(pair.after(), before.end());
             var spare = Map.of(before.offset(), pair.before(), after.offset(), pair.after());
-            var base = held.add(
-                    pools.lend(templates.require("template", Templates.BASE), Size.DEFAULT),
-                    TemplateSnapshots.Lent::close);
-            Machine machine =
-                    held.add(pools.withRoom(() -> machines.restoreWithSpare(base.snapshot(), spare)), Machine::destroy);
+            var base = held.add(pools.lend(tenant, templates.base(), Size.DEFAULT), TemplateSnapshots.Lent::close);
+            Machine machine = held.add(
+                    pools.inTurn(tenant, () -> machines.restoreWithSpare(base.snapshot(), spare)), Machine::destroy);
             return ask(machine, before, after, scope);
         } catch (IOException e) {
             throw FirepitException.couldNot("compare the disks", e);

@@ -4,6 +4,7 @@ import dev.firepit.build.BuildRequest;
 import dev.firepit.build.Order;
 import dev.firepit.build.Source;
 import dev.firepit.build.Step;
+import dev.firepit.catalog.TenantId;
 import dev.firepit.oci.ImageSource;
 import dev.firepit.template.Startup;
 import dev.firepit.vmm.Size;
@@ -28,7 +29,7 @@ final class BuildOptions {
 
     private BuildOptions() {}
 
-    static Order order(Fields body) {
+    static Order order(TenantId tenant, Fields body) {
         String name =
                 body.text("name").or(() -> body.text("alias")).orElseThrow(() -> body.invalid("name", "is missing"));
         int disk = body.number("minFreeDiskMb")
@@ -37,6 +38,7 @@ final class BuildOptions {
                 .orElse(0);
         var _ = body.text("teamID");
         Order order = Order.of(
+                tenant,
                 name,
                 body.texts("tags"),
                 body.number("cpuCount").orElse(null),

@@ -20,21 +20,24 @@ final class BuildRoutes {
     }
 
     void reserve(Exchange exchange) {
-        Order order = BuildOptions.order(Fields.of(exchange));
+        Order order = BuildOptions.order(exchange.tenant(), Fields.of(exchange));
         ObjectNode reply = TemplateDocuments.identity(order.template())
                 .put("buildID", BuildIds.toWire(builds.reserve(order).id()));
         Wire.send(exchange, 202, reply.set("tags", Wire.tree(order.tags())));
     }
 
     void start(Exchange exchange, String build) {
-        builds.start(BuildIds.fromWire(build), () -> BuildOptions.request(Fields.of(exchange)));
+        builds.start(exchange.tenant(), BuildIds.fromWire(build), () -> BuildOptions.request(Fields.of(exchange)));
         Wire.send(exchange, 202, Wire.object());
     }
 
     void status(Exchange exchange, String id) {
-        Build build = builds.get(BuildIds.fromWire(id));
+        Build build = builds.get(exchange.tenant(), BuildIds.fromWire(id));
         List<Build.Line> lines = builds.log(
-                build.id(), Wire.number(exchange.request(), "logsOffset").orElse(0L), LINES_AT_ONCE);
+                exchange.tenant(),
+                build.id(),
+                Wire.number(exchange.request(), "logsOffset").orElse(0L),
+                LINES_AT_ONCE);
         ObjectNode reply = Wire.object()
                 .put("templateID", build.template())
                 .put("buildID", BuildIds.toWire(build.id()))

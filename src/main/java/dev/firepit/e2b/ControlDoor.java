@@ -4,11 +4,12 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.firepit.error.FirepitException;
 import dev.firepit.sandbox.SandboxId;
-import dev.firepit.tenant.ApiKeys;
+import dev.firepit.tenant.Scope;
 import dev.firepit.web.Domain;
 import dev.firepit.web.Door;
 import dev.firepit.web.Exchange;
 import dev.firepit.web.Failures;
+import dev.firepit.web.Guard;
 import io.vertx.core.http.HttpServerRequest;
 import jakarta.inject.Singleton;
 import java.util.ArrayList;
@@ -26,16 +27,16 @@ final class ControlDoor implements Door {
     private static final String SANDBOX = "/sandboxes/([^/]+)";
 
     /** Its text is what the path's one variable part holds, if it has one. */
-    private record Route(String method, Pattern path, BiConsumer<Exchange, String> handler) {}
+    private record Route(String method, Pattern path, Scope scope, BiConsumer<Exchange, String> handler) {}
 
     private final Domain domain;
-    private final ApiKeys keys;
+    private final Guard guard;
     private final FileUploads uploads;
     private final List<Route> routes = new ArrayList<>();
 
     ControlDoor(
             Domain domain,
-            ApiKeys keys,
+            Guard guard,
             SandboxRoutes sandboxes,
             StateRoutes states,
             Observations observations,
@@ -45,7 +46,7 @@ final class ControlDoor implements Door {
             FileUploads uploads) {
         this.uploads = uploads;
         this.domain = domain;
-        this.keys = keys;
+        this.guard = guard;
         add("POST", "(?:/v2)?/sandboxes", (exchange, _) -> sandboxes.create(exchange));
         add("GET", "/v2/sandboxes", (exchange, _) -> sandboxes.list(exchange, "running,paused"));
         add("GET", "/sandboxes", (exchange, _) -> sandboxes.list(exchange, "running"));
@@ -65,7 +66,8 @@ final class ControlDoor implements Door {
         onSandbox("GET", "/v2" + SANDBOX + "/logs", observations::logEntries);
         add("GET", "/snapshots", (exchange, _) -> states.listSnapshots(exchange));
         add("POST", "/v3/templates", (exchange, _) -> builds.reserve(exchange));
-        add("GET", "/templates/[^/]+/files/([^/]+)", uploads::offer);
+        // It hands out a URL to write to.
+        routes.add(new Route("GET", Pattern.compile("/templates/[^/]+/files/([^/]+)"), Scope.USE, uploads::offer));
         add("POST", "/v2/templates/[^/]+/builds/([^/]+)", builds::start);
         add("GET", "/templates/[^/]+/builds/([^/]+)/status", builds::status);
         add("GET", "(?:/v2)?/templates", (exchange, _) -> templates.list(exchange));
@@ -84,11 +86,11 @@ final class ControlDoor implements Door {
     }
 
     private void add(String method, String path, BiConsumer<Exchange, String> handler) {
-        routes.add(new Route(method, Pattern.compile(path), handler));
+        routes.add(new Route(method, Pattern.compile(path), method.equals("GET") ? Scope.READ : Scope.USE, handler));
     }
 
     private void onSandbox(String method, String path, BiConsumer<Exchange, SandboxId> handler) {
-        add(method, path, (exchange, id) -> handler.accept(exchange, new SandboxId(id)));
+        add(method, path, (exchange, id) -> handler.accept(exchange, new SandboxId(exchange.tenant(), id)));
     }
 
     @Override
@@ -108,20 +110,20 @@ final class ControlDoor implements Door {
         HttpServerRequest request = exchange.request();
         String bearer =
                 requireNonNullElse(request.getHeader("Authorization"), "").replaceFirst("(?i)^bearer +", "");
-        if (!FileUploads.claims(request)
-                && !keys.accepts(requireNonNullElse(request.getHeader("X-API-Key"), bearer)
-                        .strip())) {
-            Wire.sendError(exchange, 401, "the API key is missing or wrong; `firepit e2b env` prints the right one");
-            return;
-        }
+
         try {
             if (FileUploads.claims(request)) {
                 uploads.receive(exchange);
                 return;
             }
+            guard.admit(
+                    exchange,
+                    requireNonNullElse(request.getHeader("X-API-Key"), bearer).strip(),
+                    "`firepit e2b env` prints the right one");
             for (Route route : routes) {
                 Matcher path = route.path.matcher(request.path());
                 if (route.method.equals(request.method().name()) && path.matches()) {
+                    guard.permit(exchange, route.method + " " + route.path.pattern(), route.scope);
                     route.handler.accept(exchange, path.groupCount() == 0 ? "" : Wire.decode("path", path.group(1)));
                     return;
                 }
@@ -134,7 +136,7 @@ final class ControlDoor implements Door {
                             .formatted(feature(request.path()), request.method(), request.path()));
         } catch (RuntimeException e) {
             FirepitException failure = Failures.explain(e);
-            Wire.sendError(exchange, failure.code().status(), failure.getMessage());
+            Wire.sendError(exchange, failure.code().status(), failure);
         }
     }
 

@@ -5,6 +5,7 @@ import dev.firepit.interpreter.Interpreter;
 import dev.firepit.sandbox.Sandbox;
 import dev.firepit.sandbox.SandboxState;
 import dev.firepit.secret.Tokens;
+import dev.firepit.tenant.Scope;
 import dev.firepit.web.Domain;
 import dev.firepit.web.Exchange;
 import jakarta.inject.Singleton;
@@ -35,8 +36,11 @@ final class Documents {
         String id = sandbox.id().value();
         // It is the only token that the clients send with their calls about the interpreter's contexts.
         boolean needsPortToken = !sandbox.ingress().open() || Interpreter.isIn(sandbox);
-        return identity(sandbox)
-                .put("domain", domain.authority(exchange.request()))
+        ObjectNode connection = identity(sandbox).put("domain", domain.authority(exchange.request()));
+        if (!exchange.caller().key().scope().covers(Scope.USE)) {
+            return connection.putNull("trafficAccessToken");
+        }
+        return connection
                 .put("envdAccessToken", tokens.of(Tokens.Use.ACCESS, id))
                 .put("trafficAccessToken", needsPortToken ? tokens.of(Tokens.Use.PORTS, id) : null);
     }

@@ -11,10 +11,12 @@ import dev.firepit.sandbox.Access;
 import dev.firepit.sandbox.SandboxId;
 import dev.firepit.sandbox.Sandboxes;
 import dev.firepit.secret.Tokens;
+import dev.firepit.telemetry.Call;
 import dev.firepit.web.Domain;
 import dev.firepit.web.Door;
 import dev.firepit.web.Exchange;
 import dev.firepit.web.Failures;
+import dev.firepit.web.Guard;
 import io.vertx.core.http.HttpServerRequest;
 import jakarta.inject.Singleton;
 import java.util.HashMap;
@@ -32,9 +34,10 @@ final class EnvdDoor implements Door {
     private final Sandboxes sandboxes;
     private final Tokens tokens;
     private final Signatures signatures;
+    private final Guard guard;
     private final Map<String, Consumer<Rpc>> methods = new HashMap<>();
 
-    EnvdDoor(Domain domain, Sandboxes sandboxes, Tokens tokens, Signatures signatures, Watchers watchers) {
+    EnvdDoor(Domain domain, Sandboxes sandboxes, Tokens tokens, Signatures signatures, Watchers watchers, Guard guard) {
         this.domain = domain;
         this.sandboxes = sandboxes;
         this.tokens = tokens;
@@ -42,6 +45,7 @@ final class EnvdDoor implements Door {
         ProcessService.METHODS.forEach((name, method) -> methods.put("/process.Process/" + name, method));
         FilesystemService.METHODS.forEach((name, method) -> methods.put("/filesystem.Filesystem/" + name, method));
         watchers.methods().forEach((name, method) -> methods.put("/filesystem.Filesystem/" + name, method));
+        this.guard = guard;
     }
 
     /** A signed URL may name no sandbox at all, and some clients name theirs only by its token. */
@@ -79,7 +83,7 @@ final class EnvdDoor implements Door {
     /** Anyone may ask, but only the token's holder wakes it or keeps it awake. */
     private void health(Exchange exchange, SandboxId id) {
         if (hasToken(exchange.request(), id)) {
-            open(id).close();
+            open(exchange, id).close();
         } else if (!sandboxes.isRunning(id)) {
             throw new Absent();
         }
@@ -94,7 +98,7 @@ final class EnvdDoor implements Door {
                     new FirepitException(ErrorCode.UNAUTHORIZED, "the sandbox's access token is missing or wrong"));
             return;
         }
-        try (Access access = open(id)) {
+        try (Access access = open(exchange, id)) {
             Rpc.serve(exchange, access, method);
         }
     }
@@ -114,7 +118,7 @@ final class EnvdDoor implements Door {
         }
         Optional<SandboxId> named = named(request);
         SandboxId id = named.filter(it -> hasToken(request, it)).orElseGet(() -> signatures.signer(request, named));
-        try (Access access = open(id)) {
+        try (Access access = open(exchange, id)) {
             var transfer = new FileTransfer(exchange, access);
             if (verb.equals("GET")) {
                 transfer.download();
@@ -128,14 +132,16 @@ final class EnvdDoor implements Door {
         return domain.target(request)
                 .map(Domain.Target::sandbox)
                 .or(() -> Optional.ofNullable(request.getHeader(TOKEN_HEADER)).map(Tokens::sandboxOf))
-                .map(SandboxId::new);
+                .map(sandboxes::locate);
     }
 
     private boolean hasToken(HttpServerRequest request, SandboxId id) {
         return tokens.accepts(Tokens.Use.ACCESS, id.value(), request.getHeader(TOKEN_HEADER));
     }
 
-    private Access open(SandboxId id) {
+    private Access open(Exchange exchange, SandboxId id) {
+        Call.concerns(id.value());
+        guard.admitToken(exchange, id.tenant(), exchange.request().path());
         try {
             return sandboxes.open(id);
         } catch (FirepitException e) {
@@ -145,7 +151,7 @@ final class EnvdDoor implements Door {
 
     private void refuse(Exchange exchange, RuntimeException failure) {
         if (failure instanceof FirepitException known) {
-            Wire.sendError(exchange, status(known.code()), known.getMessage());
+            Wire.sendError(exchange, status(known.code()), known);
             return;
         }
         // E2B's proxy answers so for a sandbox that is paused too, and the clients rely on it.

@@ -1,10 +1,13 @@
 package dev.firepit.e2b;
 
+import com.fasterxml.jackson.core.exc.StreamConstraintsException;
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.firepit.error.ErrorCode;
 import dev.firepit.error.FirepitException;
 import dev.firepit.host.Json;
 import dev.firepit.web.Exchange;
+import dev.firepit.web.Nesting;
 import java.io.IOException;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -17,6 +20,8 @@ import java.util.function.Predicate;
 /** A request's JSON object, read by type. Null counts as absent. */
 final class Fields {
     static final int MOST_BYTES = 8 << 20;
+
+    private static final ObjectMapper READER = new ObjectMapper(Nesting.boundedJson());
 
     private final String prefix;
     private final JsonNode node;
@@ -33,10 +38,12 @@ final class Fields {
             throw tooLarge();
         }
         try {
-            JsonNode node = Json.MAPPER.readTree(json);
+            JsonNode node = READER.readTree(json);
             if (node.isObject() || node.isMissingNode() || node.isNull()) {
                 return new Fields("", node);
             }
+        } catch (StreamConstraintsException e) {
+            throw Nesting.exceeded();
         } catch (IOException e) {
             // Refused below, like JSON of another shape.
         }

@@ -1,10 +1,12 @@
 package dev.firepit.e2b;
 
 import dev.firepit.build.Uploads;
+import dev.firepit.catalog.TenantId;
 import dev.firepit.error.ErrorCode;
 import dev.firepit.error.FirepitException;
 import dev.firepit.secret.Tokens;
 import dev.firepit.web.Exchange;
+import dev.firepit.web.Guard;
 import io.vertx.core.http.HttpServerRequest;
 import jakarta.inject.Singleton;
 import java.time.Duration;
@@ -18,10 +20,12 @@ final class FileUploads {
 
     private final Uploads uploads;
     private final Tokens tokens;
+    private final Guard guard;
 
-    FileUploads(Uploads uploads, Tokens tokens) {
+    FileUploads(Uploads uploads, Tokens tokens, Guard guard) {
         this.uploads = uploads;
         this.tokens = tokens;
+        this.guard = guard;
     }
 
     static String checked(String hash) {
@@ -34,11 +38,15 @@ final class FileUploads {
     void offer(Exchange exchange, String hash) {
         HttpServerRequest request = exchange.request();
         boolean tls = request.isSSL() || "https".equals(request.getHeader("X-Forwarded-Proto"));
-        String grant = checked(hash) + "-" + Instant.now().plus(LIFETIME).getEpochSecond();
+        String grant = checked(hash) + "-" + Instant.now().plus(LIFETIME).getEpochSecond() + "-" + exchange.tenant();
         String url = "%s://%s%s%s"
                 .formatted(tls ? "https" : "http", request.authority(), FOLDER, tokens.of(Tokens.Use.UPLOAD, grant));
         Wire.send(
-                exchange, 201, Wire.object().put("present", uploads.renew(hash)).put("url", url));
+                exchange,
+                201,
+                Wire.object()
+                        .put("present", uploads.renew(exchange.tenant(), hash))
+                        .put("url", url));
     }
 
     static boolean claims(HttpServerRequest request) {
@@ -48,13 +56,15 @@ final class FileUploads {
     void receive(Exchange exchange) {
         String token = exchange.request().path().substring(FOLDER.length());
         String grant = Tokens.sandboxOf(token);
-        String[] parts = grant.split("-", 2);
+        String[] parts = grant.split("-", 3);
         if (!tokens.accepts(Tokens.Use.UPLOAD, grant, token)
                 || Long.parseLong(parts[1]) < Instant.now().getEpochSecond()) {
             throw new FirepitException(
                     ErrorCode.UNAUTHORIZED, "the upload's URL is wrong or has expired; start the build again");
         }
-        uploads.put(parts[0], exchange.upload());
+        var tenant = new TenantId(parts[2]);
+        guard.admitToken(exchange, tenant, "upload");
+        uploads.put(tenant, parts[0], exchange.upload());
         Wire.send(exchange, 200, Wire.object());
     }
 }

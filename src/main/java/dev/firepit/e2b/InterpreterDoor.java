@@ -1,7 +1,11 @@
 package dev.firepit.e2b;
 
+import static dev.firepit.error.ErrorCode.GUEST_FAULT;
+import static dev.firepit.error.ErrorCode.PORT_CLOSED;
 import static dev.firepit.error.ErrorCode.ROUTE_NOT_FOUND;
+import static dev.firepit.error.ErrorCode.SANDBOX_NOT_FOUND;
 import static dev.firepit.error.ErrorCode.UNAUTHORIZED;
+import static dev.firepit.error.ErrorCode.WRONG_STATE;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.firepit.error.FirepitException;
@@ -19,6 +23,7 @@ import dev.firepit.web.Domain;
 import dev.firepit.web.Door;
 import dev.firepit.web.Exchange;
 import dev.firepit.web.Failures;
+import dev.firepit.web.Guard;
 import io.vertx.core.http.HttpServerRequest;
 import jakarta.inject.Singleton;
 import java.time.Duration;
@@ -48,12 +53,14 @@ final class InterpreterDoor implements Door {
     private final Sandboxes sandboxes;
     private final Tokens tokens;
     private final PortDoor ports;
+    private final Guard guard;
 
-    InterpreterDoor(Domain domain, Sandboxes sandboxes, Tokens tokens, PortDoor ports) {
+    InterpreterDoor(Domain domain, Sandboxes sandboxes, Tokens tokens, PortDoor ports, Guard guard) {
         this.domain = domain;
         this.sandboxes = sandboxes;
         this.tokens = tokens;
         this.ports = ports;
+        this.guard = guard;
     }
 
     @Override
@@ -66,8 +73,9 @@ final class InterpreterDoor implements Door {
     @Override
     public void serve(Exchange exchange) {
         HttpServerRequest request = exchange.request();
-        var id = new SandboxId(domain.target(request).orElseThrow().sandbox());
+        String named = domain.target(request).orElseThrow().sandbox();
         try {
+            SandboxId id = sandboxes.locate(named);
             Sandbox sandbox = sandboxes.get(id);
             if (!Interpreter.isIn(sandbox)) {
                 ports.serve(exchange);
@@ -75,13 +83,14 @@ final class InterpreterDoor implements Door {
             }
             String call = request.method().name() + " " + request.path();
             authenticate(request, id, call);
+            guard.admitToken(exchange, id.tenant(), "interpreter");
             Consumer<Interpreter> step = route(exchange, sandbox, call);
             try (Access access = sandboxes.open(id)) {
                 exchange.whileConnected(() -> step.accept(new Interpreter(access)));
             }
         } catch (RuntimeException e) {
             if (exchange.hasBegun()) {
-                breakOff(exchange, id, Failures.explain(e));
+                breakOff(exchange, sandboxes.locate(named), Failures.explain(e));
             } else {
                 refuse(exchange, Failures.explain(e));
             }
@@ -175,7 +184,7 @@ final class InterpreterDoor implements Door {
         // JavaScript's client shows the status line and not the body.
         String brief = message.substring(0, Math.min(message.length(), LONGEST_STATUS_LINE));
         exchange.response().setStatusMessage(brief.replaceAll("[^ -~]", "?"));
-        Wire.sendError(exchange, status, message);
+        Wire.sendError(exchange, status, failure);
     }
 
     /** A broken connection makes clients ask whether the sandbox runs, and they can explain it only if it doesn't. */

@@ -1,17 +1,18 @@
 package dev.firepit.e2b;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.firepit.catalog.Page;
 import dev.firepit.egress.EgressLog;
 import dev.firepit.error.FirepitException;
 import dev.firepit.guest.ProcessInfo;
 import dev.firepit.sandbox.Access;
 import dev.firepit.sandbox.Metrics;
 import dev.firepit.sandbox.Networks;
-import dev.firepit.sandbox.Page;
 import dev.firepit.sandbox.Sandbox;
 import dev.firepit.sandbox.SandboxId;
 import dev.firepit.sandbox.SandboxState;
 import dev.firepit.sandbox.Sandboxes;
+import dev.firepit.tenant.Scope;
 import dev.firepit.web.Exchange;
 import jakarta.inject.Singleton;
 import java.time.Instant;
@@ -51,8 +52,9 @@ final class Observations {
         ObjectNode latest = all.putObject("sandboxes");
         for (String id : String.join(",", Wire.queries(exchange.request(), "sandbox_ids"))
                 .split(",", -1)) {
-            if (networks.exists(new SandboxId(id))) {
-                readings(new SandboxId(id)).forEach(reading -> latest.set(id, reading));
+            var sandbox = new SandboxId(exchange.tenant(), id);
+            if (networks.exists(sandbox)) {
+                readings(sandbox).forEach(reading -> latest.set(id, reading));
             }
         }
         Wire.send(exchange, 200, all);
@@ -115,7 +117,9 @@ final class Observations {
         Sandbox sandbox = sandboxes.get(id);
         var entries = new ArrayList<Entry>();
         entries.add(new Entry(sandbox.createdAt(), "info", "sandbox", "Sandbox created from " + sandbox.template()));
-        if (sandbox.state() == SandboxState.RUNNING) {
+        // Commands may hold credentials, and a key that only reads sees nothing inside a guest.
+        if (sandbox.state() == SandboxState.RUNNING
+                && exchange.caller().key().scope().covers(Scope.USE)) {
             try (Access access = sandboxes.open(id, false)) {
                 access.guest().processes().list().forEach(process -> entries.add(entryOf(process)));
             }

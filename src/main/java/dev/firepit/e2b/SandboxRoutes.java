@@ -1,12 +1,12 @@
 package dev.firepit.e2b;
 
+import dev.firepit.catalog.Page;
 import dev.firepit.egress.NetworkPolicy;
 import dev.firepit.error.ErrorCode;
 import dev.firepit.error.FirepitException;
 import dev.firepit.sandbox.Checkpoints;
 import dev.firepit.sandbox.Limits;
 import dev.firepit.sandbox.Networks;
-import dev.firepit.sandbox.Page;
 import dev.firepit.sandbox.Policy;
 import dev.firepit.sandbox.Sandbox;
 import dev.firepit.sandbox.SandboxId;
@@ -68,8 +68,9 @@ final class SandboxRoutes {
             throw body.invalid("mcp", "Failed to start MCP gateway: Firepit doesn't support it; leave it out");
         }
         String given = BuildIds.inReference(body.text("templateID").orElse(Templates.BASE));
-        String template = isTemplate(given) ? given : untagged(given);
-        Optional<String> checkpoint = isTemplate(template) ? Optional.empty() : checkpoints.resolve(template);
+        String template = isTemplate(exchange, given) ? given : untagged(given);
+        Optional<String> checkpoint =
+                isTemplate(exchange, template) ? Optional.empty() : checkpoints.resolve(exchange.tenant(), template);
         Duration timeout = timeout(body, "timeout");
         Fields network = body.object("network");
         // Every sandbox is secured, and clients use the token that they are given.
@@ -95,11 +96,15 @@ final class SandboxRoutes {
                 documents.connection(
                         exchange,
                         sandboxes.create(
-                                request, Optional.ofNullable(exchange.request().getHeader("Idempotency-Key")))));
+                                exchange.tenant(),
+                                request,
+                                Optional.ofNullable(exchange.request().getHeader("Idempotency-Key")))));
     }
 
-    private boolean isTemplate(String text) {
-        return Reference.tryParse(text).flatMap(templates::find).isPresent();
+    private boolean isTemplate(Exchange exchange, String text) {
+        return Reference.tryParse(exchange.tenant(), text)
+                .flatMap(templates::find)
+                .isPresent();
     }
 
     private static Policy policy(Fields body, Duration timeout) {
@@ -153,7 +158,8 @@ final class SandboxRoutes {
                 Wire.query(request, "template").map(SandboxRoutes::untagged),
                 Wire.query(request, "startedAfter").map(SandboxRoutes::time),
                 !Wire.query(request, "order").orElse("desc").equals("asc"));
-        Page<Sandbox> page = sandboxes.list(filter, Wire.query(request, "nextToken"), Wire.limit(request));
+        Page<Sandbox> page =
+                sandboxes.list(exchange.tenant(), filter, Wire.query(request, "nextToken"), Wire.limit(request));
         Wire.sendPage(exchange, page.items().stream().map(Documents::listed), page.next());
     }
 

@@ -25,13 +25,13 @@ final class SecretRoutes {
         String value = body.requiredText("value");
         Map<String, String> labels = labels(body);
         body.refuseTheRest();
-        Wire.send(exchange, 201, document(secrets.create(name, value, labels)));
+        Wire.send(exchange, 201, document(secrets.create(exchange.tenant(), name, value, labels)));
     }
 
     void list(Exchange exchange) {
         String after = Wire.query(exchange.request(), "nextToken").orElse("");
         int limit = Math.max(1, Wire.limit(exchange.request()));
-        List<Secret.Description> rest = secrets.list().stream()
+        List<Secret.Description> rest = secrets.list(exchange.tenant()).stream()
                 .filter(secret -> secret.name().compareTo(after) > 0)
                 .toList();
         Wire.sendPage(
@@ -41,28 +41,28 @@ final class SecretRoutes {
     }
 
     void get(Exchange exchange, String idOrName) {
-        Wire.send(exchange, 200, document(find(idOrName)));
+        Wire.send(exchange, 200, document(find(exchange, idOrName)));
     }
 
     void update(Exchange exchange, String idOrName) {
         Fields body = Fields.of(exchange);
-        Secret.Description old = find(idOrName);
+        Secret.Description old = find(exchange, idOrName);
         String value = body.requiredText("value");
         Map<String, String> labels = body.has("metadata") ? labels(body) : old.labels();
         body.refuseTheRest();
-        Wire.send(exchange, 200, document(secrets.put(old.name(), old.binding(), value, labels)));
+        Wire.send(exchange, 200, document(secrets.put(exchange.tenant(), old.name(), old.binding(), value, labels)));
     }
 
     void delete(Exchange exchange, String idOrName) {
-        secrets.delete(find(idOrName).name());
+        secrets.delete(exchange.tenant(), find(exchange, idOrName).name());
         Wire.sendNothing(exchange);
     }
 
-    private Secret.Description find(String idOrName) {
-        return secrets.list().stream()
+    private Secret.Description find(Exchange exchange, String idOrName) {
+        return secrets.list(exchange.tenant()).stream()
                 .filter(secret -> idOf(secret).equals(idOrName) || secret.name().equals(idOrName))
                 .findFirst()
-                .orElseGet(() -> secrets.describe(idOrName.toLowerCase(Locale.ROOT)));
+                .orElseGet(() -> secrets.describe(exchange.tenant(), idOrName.toLowerCase(Locale.ROOT)));
     }
 
     private static Map<String, String> labels(Fields body) {

@@ -5,21 +5,26 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.firepit.error.ErrorCode;
 import dev.firepit.error.FirepitException;
 import dev.firepit.host.HostFiles;
+import dev.firepit.host.KeyedLocks;
 import dev.firepit.sandbox.SandboxId;
 import dev.firepit.sandbox.Sandboxes;
 import dev.firepit.secret.Tokens;
 import io.vertx.core.http.HttpServerRequest;
 import jakarta.inject.Singleton;
 import java.security.MessageDigest;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.Base64;
 import java.util.HexFormat;
-import java.util.List;
 import java.util.Optional;
+import java.util.function.Predicate;
 
 /** Checks the signed URLs that clients make from a sandbox's token. */
 @Singleton
 final class Signatures {
+    private static final Duration PATIENCE = Duration.ofSeconds(10);
+
+    private final KeyedLocks<Boolean> searching = new KeyedLocks<>();
     private final Sandboxes sandboxes;
     private final Tokens tokens;
 
@@ -42,15 +47,22 @@ final class Signatures {
                         request.method().name().equals("GET") ? "read" : "write",
                         Wire.query(request, "username").orElse(""));
         String after = expiry.map(second -> ":" + second).orElse("");
-        SandboxId signer = named.map(List::of).orElseGet(sandboxes::ids).stream()
-                .filter(id ->
-                        MessageDigest.isEqual(given, sign(before + tokens.of(Tokens.Use.ACCESS, id.value()) + after)))
-                .findFirst()
+        Predicate<String> signed =
+                id -> MessageDigest.isEqual(given, sign(before + tokens.of(Tokens.Use.ACCESS, id) + after));
+        SandboxId signer = (named.isPresent() ? named.filter(id -> signed.test(id.value())) : search(signed))
                 .orElseThrow(() -> unauthorized("invalid signature"));
         if (expiry.filter(second -> second < Instant.now().getEpochSecond()).isPresent()) {
             throw unauthorized("signature is already expired");
         }
         return signer;
+    }
+
+    /** One at a time, since anyone may ask and each costs a hash for every sandbox. */
+    private Optional<SandboxId> search(Predicate<String> signed) {
+        long deadline = System.nanoTime() + PATIENCE.toNanos();
+        try (var _ = searching.lockWhile(true, () -> System.nanoTime() < deadline)) {
+            return sandboxes.ids().stream().filter(signed).findFirst().map(sandboxes::locate);
+        }
     }
 
     private static byte[] sign(String text) {

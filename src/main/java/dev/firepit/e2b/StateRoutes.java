@@ -2,13 +2,13 @@ package dev.firepit.e2b;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.firepit.catalog.Page;
 import dev.firepit.error.ErrorCode;
 import dev.firepit.error.FirepitException;
 import dev.firepit.sandbox.Access;
 import dev.firepit.sandbox.Checkpoint;
 import dev.firepit.sandbox.Checkpoints;
 import dev.firepit.sandbox.Forks;
-import dev.firepit.sandbox.Page;
 import dev.firepit.sandbox.Sandbox;
 import dev.firepit.sandbox.SandboxId;
 import dev.firepit.sandbox.SandboxState;
@@ -111,8 +111,8 @@ final class StateRoutes {
                 Optional.empty(),
                 Wire.query(exchange.request(), "name").map(SandboxRoutes::untagged),
                 Map.of());
-        Page<Checkpoint> page =
-                checkpoints.list(filter, Wire.query(exchange.request(), "nextToken"), Wire.limit(exchange.request()));
+        Page<Checkpoint> page = checkpoints.list(
+                exchange.tenant(), filter, Wire.query(exchange.request(), "nextToken"), Wire.limit(exchange.request()));
         Wire.sendPage(exchange, page.items().stream().map(StateRoutes::document), page.next());
     }
 
@@ -120,11 +120,12 @@ final class StateRoutes {
         String name = SandboxRoutes.untagged(idOrName);
         var named = new Checkpoints.Filter(Optional.empty(), Optional.empty(), Optional.of(name), Map.of());
         // Deleting the newest would quietly give its name back to an older state, and the others may be wanted.
-        if (checkpoints.list(named, Optional.empty(), 1).next() != null) {
+        if (checkpoints.list(exchange.tenant(), named, Optional.empty(), 1).next() != null) {
             throw new FirepitException(
                     ErrorCode.NAME_TAKEN, "several snapshots are named '%s'; delete them by id".formatted(name));
         }
-        checkpoints.delete(checkpoints.resolve(name).orElse(name));
+        checkpoints.delete(
+                exchange.tenant(), checkpoints.resolve(exchange.tenant(), name).orElse(name));
         Wire.sendNothing(exchange);
     }
 

@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.firepit.build.Build;
 import dev.firepit.build.Builds;
-import dev.firepit.sandbox.Page;
+import dev.firepit.catalog.Page;
 import dev.firepit.template.Reference;
 import dev.firepit.template.Templates;
 import dev.firepit.web.Exchange;
@@ -30,7 +30,7 @@ final class TemplateRoutes {
 
     void list(Exchange exchange) {
         String after = Wire.query(exchange.request(), "nextToken").orElse("");
-        List<String> names = templates.names().stream()
+        List<String> names = templates.names(exchange.tenant()).stream()
                 .sorted()
                 .filter(name -> name.compareTo(after) > 0)
                 .toList();
@@ -39,20 +39,20 @@ final class TemplateRoutes {
                 : names.size();
         Wire.sendPage(
                 exchange,
-                names.stream().limit(limit).map(this::describe),
+                names.stream().limit(limit).map(name -> describe(exchange, name)),
                 names.size() > limit ? names.get(limit - 1) : null);
     }
 
     void get(Exchange exchange, String name) {
-        Wire.send(exchange, 200, describe(templates.requireName(name)));
+        Wire.send(exchange, 200, describe(exchange, templates.requireName(exchange.tenant(), name)));
     }
 
     /** A name alone exists once any tag of it can be used. */
     void alias(Exchange exchange, String text) {
-        Optional<Reference> found = Reference.tryParse(BuildIds.inReference(text))
+        Optional<Reference> found = Reference.tryParse(exchange.tenant(), BuildIds.inReference(text))
                 .filter(reference -> text.contains(":")
                         ? templates.find(reference).isPresent()
-                        : !templates.tagsOf(reference.name()).isEmpty());
+                        : !templates.tagsOf(exchange.tenant(), reference.name()).isEmpty());
         Wire.send(
                 exchange,
                 200,
@@ -61,15 +61,19 @@ final class TemplateRoutes {
     }
 
     void listBuilds(Exchange exchange, String text) {
-        String name = templates.requireName(text);
+        String name = templates.requireName(exchange.tenant(), text);
         List<String> statuses = wanted(exchange, "statuses");
         List<String> tags = wanted(exchange, "tags");
         Page<Build> page = builds.list(
-                Optional.of(name), Wire.query(exchange.request(), "nextToken"), Wire.limit(exchange.request()));
+                exchange.tenant(),
+                Optional.of(name),
+                Wire.query(exchange.request(), "nextToken"),
+                Wire.limit(exchange.request()));
         Stream<ObjectNode> items = page.items().stream()
                 .filter(build -> statuses.isEmpty() || statuses.contains(TemplateDocuments.status(build)))
-                .filter(build -> tags.isEmpty() || tagsOf(build).stream().anyMatch(tags::contains))
-                .map(build -> TemplateDocuments.build(build).set("tags", Wire.tree(tagsOf(build))));
+                .filter(build ->
+                        tags.isEmpty() || tagsOf(exchange, build).stream().anyMatch(tags::contains))
+                .map(build -> TemplateDocuments.build(build).set("tags", Wire.tree(tagsOf(exchange, build))));
         Wire.sendPage(exchange, items, page.next());
     }
 
@@ -79,8 +83,8 @@ final class TemplateRoutes {
                 .orElse(List.of());
     }
 
-    private List<String> tagsOf(Build build) {
-        return templates.tagsOf(build.template()).stream()
+    private List<String> tagsOf(Exchange exchange, Build build) {
+        return templates.tagsOf(exchange.tenant(), build.template()).stream()
                 .map(Templates.Tagged::template)
                 .filter(template -> build.id().equals(template.build()))
                 .map(template -> template.reference().tag())
@@ -89,11 +93,11 @@ final class TemplateRoutes {
 
     /** Snapshots are deleted through this route too. */
     void delete(Exchange exchange, String text) {
-        Optional<String> name = Reference.tryParse(SandboxRoutes.untagged(text))
+        Optional<String> name = Reference.tryParse(exchange.tenant(), SandboxRoutes.untagged(text))
                 .map(Reference::toString)
-                .filter(templates.names()::contains);
+                .filter(templates.names(exchange.tenant())::contains);
         if (name.isPresent()) {
-            builds.deleteTemplate(name.get());
+            builds.deleteTemplate(exchange.tenant(), name.get());
             Wire.sendNothing(exchange);
         } else {
             states.deleteSnapshot(exchange, text);
@@ -104,7 +108,7 @@ final class TemplateRoutes {
         Wire.send(
                 exchange,
                 200,
-                Wire.array(templates.tagsOf(templates.requireName(name)).stream()
+                Wire.array(templates.tagsOf(exchange.tenant(), templates.requireName(exchange.tenant(), name)).stream()
                         .map(tag -> Wire.object()
                                 .put("tag", tag.template().reference().tag())
                                 .put("buildID", BuildIds.toWire(tag.template().build()))
@@ -125,21 +129,25 @@ final class TemplateRoutes {
                 Wire.object()
                         .put(
                                 "buildID",
-                                BuildIds.toWire(templates.tag(target, tags).build()))
+                                BuildIds.toWire(templates
+                                        .tag(exchange.tenant(), target, tags)
+                                        .build()))
                         .set("tags", Wire.tree(tags)));
     }
 
     void untag(Exchange exchange) {
         Fields body = Fields.of(exchange);
-        String name = templates.requireName(body.requiredText("name"));
+        String name = templates.requireName(exchange.tenant(), body.requiredText("name"));
         List<String> tags = body.texts("tags");
         body.refuseTheRest();
-        templates.untag(name, tags);
+        templates.untag(exchange.tenant(), name, tags);
         Wire.sendNothing(exchange);
     }
 
-    private ObjectNode describe(String name) {
+    private ObjectNode describe(Exchange exchange, String name) {
         return TemplateDocuments.template(
-                name, builds.of(name), templates.find(new Reference(name, Reference.DEFAULT_TAG)));
+                name,
+                builds.of(exchange.tenant(), name),
+                templates.find(new Reference(exchange.tenant(), name, Reference.DEFAULT_TAG)));
     }
 }

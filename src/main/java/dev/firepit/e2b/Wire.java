@@ -44,10 +44,12 @@ final class Wire {
         exchange.endResponse();
     }
 
+    static void sendError(Exchange exchange, int status, FirepitException failure) {
+        exchange.refusing(failure);
+        sendError(exchange, status, failure.getMessage());
+    }
+
     static void sendError(Exchange exchange, int status, String message) {
-        if (status == 429 && !exchange.hasBegun()) {
-            exchange.response().putHeader("Retry-After", "1");
-        }
         send(exchange, status, object().put("code", status).put("message", message));
     }
 

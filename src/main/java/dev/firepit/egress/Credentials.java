@@ -2,6 +2,7 @@ package dev.firepit.egress;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.firepit.catalog.TenantId;
 import dev.firepit.rule.Attempt;
 import dev.firepit.rule.Host;
 import dev.firepit.rule.Rules;
@@ -22,13 +23,17 @@ final class Credentials implements Function<Host, List<Credential>> {
     private final Rules ruledHosts;
     private final Map<String, List<Supplier<Optional<Credential>>>> headers = new HashMap<>();
 
-    Credentials(Supplier<List<Secret>> secrets, Map<String, Map<String, String>> sealedHeaders, HeaderRules rules) {
+    Credentials(
+            TenantId tenant,
+            Supplier<List<Secret>> secrets,
+            Map<String, Map<String, String>> sealedHeaders,
+            HeaderRules rules) {
         this.secrets = secrets;
         ruledHosts = Rules.parse("headers", List.copyOf(sealedHeaders.keySet()));
         sealedHeaders.forEach((hosts, values) -> headers.put(
                 hosts,
                 values.entrySet().stream()
-                        .map(header -> rules.open(hosts, header.getKey(), header.getValue()))
+                        .map(header -> rules.open(tenant, hosts, header.getKey(), header.getValue()))
                         .toList()));
     }
 

@@ -2,6 +2,7 @@ package dev.firepit.egress;
 
 import static dev.firepit.error.ErrorCode.INVALID_REQUEST;
 
+import dev.firepit.catalog.TenantId;
 import dev.firepit.error.FirepitException;
 import dev.firepit.rule.Attempt;
 import dev.firepit.rule.Host;
@@ -9,6 +10,8 @@ import dev.firepit.rule.Rule;
 import dev.firepit.secret.HeaderRules;
 import dev.firepit.secret.Secret;
 import dev.firepit.secret.Secrets;
+import dev.firepit.tenant.Tenant;
+import dev.firepit.tenant.Tenants;
 import jakarta.inject.Singleton;
 import java.util.HashMap;
 import java.util.List;
@@ -26,15 +29,17 @@ public final class Egress {
     private final OperatorRules operator;
     private final Secrets secrets;
     private final HeaderRules headerRules;
+    private final Tenants tenants;
 
-    Egress(OperatorRules operator, Secrets secrets, HeaderRules headerRules) {
+    Egress(OperatorRules operator, Secrets secrets, HeaderRules headerRules, Tenants tenants) {
         this.headerRules = headerRules;
         this.operator = operator;
         this.secrets = secrets;
+        this.tenants = tenants;
     }
 
     /** Returns the policy with its rules in their clean form. {@code prefix} goes before a refused field's name. */
-    public NetworkPolicy check(String prefix, NetworkPolicy typed) {
+    public NetworkPolicy check(TenantId tenant, String prefix, NetworkPolicy typed) {
         Layer layer = Layer.parse(prefix, typed.allow(), typed.deny());
         layer.allow().all().forEach(rule -> requireWithinCeiling(prefix + "allow", rule));
         for (String profile : typed.profiles()) {
@@ -50,7 +55,7 @@ public final class Egress {
             throw FirepitException.invalid(prefix + "secrets", "may name %d at most".formatted(MOST_SECRETS));
         }
         for (String name : typed.secrets()) {
-            if (secrets.find(name).isEmpty()) {
+            if (secrets.find(tenant, name).isEmpty()) {
                 throw FirepitException.inField(INVALID_REQUEST, prefix + "secrets", Secrets.noSuch(name));
             }
         }
@@ -98,24 +103,29 @@ public final class Egress {
         });
     }
 
-    public Judge judge(NetworkPolicy policy) {
+    public Judge judge(TenantId tenant, NetworkPolicy policy) {
         Layer layer = Layer.parse("", policy.allow(), policy.deny());
         for (String name : policy.profiles()) {
             Layer profile = operator.profiles().get(name);
             if (profile == null) {
                 // Its deny rules are gone with it, so the rest can't be trusted.
                 LOG.warnf("a sandbox names the profile %s, which the settings lack, so it reaches nothing", name);
-                return judge(NetworkPolicy.NOTHING);
+                return judge(tenant, NetworkPolicy.NOTHING);
             }
             layer = layer.and(profile);
         }
-        return new Judge(layer, operator, new Credentials(() -> secretsOf(policy), policy.headers(), headerRules));
+        return new Judge(
+                tenant,
+                layer,
+                operator,
+                () -> tenants.find(tenant).map(Tenant::privateHosts),
+                new Credentials(tenant, () -> secretsOf(tenant, policy), policy.headers(), headerRules));
     }
 
     /** The variables that stand for the policy's secrets in the guest. */
-    public Map<String, String> placeholders(NetworkPolicy policy) {
+    public Map<String, String> placeholders(TenantId tenant, NetworkPolicy policy) {
         var env = new HashMap<String, String>();
-        for (Secret secret : secretsOf(policy)) {
+        for (Secret secret : secretsOf(tenant, policy)) {
             String variable = secret.description().binding().env();
             if (variable != null) {
                 env.put(variable, secret.description().placeholder());
@@ -124,9 +134,9 @@ public final class Egress {
         return env;
     }
 
-    private List<Secret> secretsOf(NetworkPolicy policy) {
+    private List<Secret> secretsOf(TenantId tenant, NetworkPolicy policy) {
         return policy.secrets().stream()
-                .flatMap(name -> secrets.find(name).stream())
+                .flatMap(name -> secrets.find(tenant, name).stream())
                 .toList();
     }
 

@@ -4,9 +4,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.firepit.catalog.EgressLogTable;
 import dev.firepit.catalog.EgressLogTable.Batch;
+import dev.firepit.catalog.TenantId;
 import dev.firepit.host.Json;
 import dev.firepit.settings.Setting;
 import dev.firepit.settings.Settings;
+import dev.firepit.telemetry.Meters;
 import jakarta.inject.Singleton;
 import java.time.Duration;
 import java.time.Instant;
@@ -26,6 +28,8 @@ public final class EgressLog {
     /** Lines count from 1. A number that is missing belongs to a line that the bound pushed out. */
     public record Numbered(long number, LogLine line) {}
 
+    private record Log(TenantId tenant, String sandbox) {}
+
     private static final class Waiting {
         final Deque<LogLine> lines = new ArrayDeque<>();
         long dropped;
@@ -34,16 +38,22 @@ public final class EgressLog {
     private final EgressLogTable table;
     private final int kept;
     private final Duration afterlife;
-    private final Map<String, Waiting> waiting = new ConcurrentHashMap<>();
+    private final Meters meters;
+    private final Map<Log, Waiting> waiting = new ConcurrentHashMap<>();
 
-    EgressLog(EgressLogTable table, Settings settings) {
+    EgressLog(EgressLogTable table, Settings settings, Meters meters) {
         this.table = table;
         this.kept = settings.integer(Setting.EGRESS_LOG_LINES);
         this.afterlife = Duration.ofSeconds(settings.integer(Setting.EGRESS_LOG_KEEP_SECONDS));
+        this.meters = meters;
     }
 
-    public void append(String sandbox, LogLine line) {
-        waiting.compute(sandbox, (_, earlier) -> {
+    public void append(TenantId tenant, String sandbox, LogLine line) {
+        if (!line.open()) {
+            meters.decidedOnEgress(
+                    line.reason() == null ? "allowed" : line.reason(), line.sentBytes(), line.receivedBytes());
+        }
+        waiting.compute(new Log(tenant, sandbox), (_, earlier) -> {
             Waiting queue = earlier == null ? new Waiting() : earlier;
             if (queue.lines.size() == kept) {
                 queue.lines.remove();
@@ -56,14 +66,18 @@ public final class EgressLog {
 
     public synchronized void flush() {
         var batches = new ArrayList<Batch>();
-        for (String sandbox : List.copyOf(waiting.keySet())) {
-            Waiting queue = waiting.remove(sandbox);
+        for (Log log : List.copyOf(waiting.keySet())) {
+            Waiting queue = waiting.remove(log);
             if (queue != null) {
-                long last = table.last(sandbox) + queue.dropped;
+                long last = table.last(log.tenant, log.sandbox) + queue.dropped;
                 List<LogLine> lines = List.copyOf(queue.lines);
                 for (int from = 0; from < lines.size(); from += LINES_PER_BATCH) {
                     int to = Math.min(lines.size(), from + LINES_PER_BATCH);
-                    batches.add(new Batch(sandbox, last + to, new String(Json.bytes(lines.subList(from, to)), UTF_8)));
+                    batches.add(new Batch(
+                            log.tenant,
+                            log.sandbox,
+                            last + to,
+                            new String(Json.bytes(lines.subList(from, to)), UTF_8)));
                 }
             }
         }
@@ -83,16 +97,16 @@ public final class EgressLog {
     }
 
     /** Whether the sandbox has left any lines. */
-    public boolean exists(String sandbox) {
-        return waiting.containsKey(sandbox) || table.last(sandbox) > 0;
+    public boolean exists(TenantId tenant, String sandbox) {
+        return waiting.containsKey(new Log(tenant, sandbox)) || table.last(tenant, sandbox) > 0;
     }
 
     /** Up to {@code limit} lines after this one that pass the test, oldest first, with all that has been appended by now. */
-    public List<Numbered> read(String sandbox, long after, int limit, Predicate<LogLine> test) {
+    public List<Numbered> read(TenantId tenant, String sandbox, long after, int limit, Predicate<LogLine> test) {
         flush();
-        long from = Math.max(after, table.last(sandbox) - kept);
+        long from = Math.max(after, table.last(tenant, sandbox) - kept);
         var found = new ArrayList<Numbered>();
-        for (Batch batch : table.after(sandbox, from)) {
+        for (Batch batch : table.after(tenant, sandbox, from)) {
             LogLine[] lines = Json.ofColumn(batch.lines(), LogLine[].class);
             for (int i = 0; i < lines.length; i++) {
                 long number = batch.last() - lines.length + i + 1;

@@ -5,6 +5,7 @@ import static dev.firepit.egress.Verdict.Reason.DENIED;
 import static dev.firepit.egress.Verdict.Reason.NOT_ALLOWED;
 import static dev.firepit.egress.Verdict.Reason.PRIVATE_ADDRESS;
 
+import dev.firepit.catalog.TenantId;
 import dev.firepit.egress.Verdict.Allowed;
 import dev.firepit.egress.Verdict.Refused;
 import dev.firepit.rule.Attempt;
@@ -12,12 +13,14 @@ import dev.firepit.rule.Attempt.Kind;
 import dev.firepit.rule.Host;
 import dev.firepit.rule.Hosts;
 import dev.firepit.rule.Rule;
+import dev.firepit.rule.Rules;
 import dev.firepit.secret.Credential;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /**
@@ -25,14 +28,36 @@ import java.util.stream.Stream;
  * or both allow the address: a rule for one never opens the other.
  */
 public final class Judge {
+    private final TenantId tenant;
     private final Layer own;
     private final OperatorRules operator;
+    private final Supplier<Optional<Rules>> openedForTenant;
     private final Function<Host, List<Credential>> credentials;
 
-    Judge(Layer own, OperatorRules operator, Function<Host, List<Credential>> credentials) {
+    Judge(
+            TenantId tenant,
+            Layer own,
+            OperatorRules operator,
+            Supplier<Optional<Rules>> openedForTenant,
+            Function<Host, List<Credential>> credentials) {
+        this.tenant = tenant;
         this.own = own;
+        this.openedForTenant = openedForTenant;
         this.operator = operator;
         this.credentials = credentials;
+    }
+
+    public TenantId tenant() {
+        return tenant;
+    }
+
+    /** Whether the operator has opened this private host, for all or for the tenant. */
+    public boolean isOpened(Attempt attempt, Host host) {
+        return operator.opens(attempt, host)
+                || openedForTenant
+                        .get()
+                        .flatMap(rules -> rules.find(host, rule -> rule.admits(attempt)))
+                        .isPresent();
     }
 
     public Verdict decide(Attempt attempt) {
@@ -62,7 +87,7 @@ public final class Judge {
         if (!operator.isPrivate(address)) {
             return allowed;
         }
-        boolean opened = operator.opens(attempt, allowed.host()) || operator.opens(attempt, address);
+        boolean opened = isOpened(attempt, allowed.host()) || isOpened(attempt, address);
         if (opened && !allowed.rule().isForAnyHost()) {
             return allowed;
         }
@@ -171,7 +196,7 @@ public final class Judge {
         Host host = attempt.kind() == Kind.UDP && attempt.address() != null ? attempt.address() : attempt.host();
         String explanation = "the sandbox's policy doesn't allow " + describe(attempt);
         boolean possible = operator.ceiling().permission(attempt, host).isPresent()
-                && (!host.isAddress() || !operator.isPrivate(host) || operator.opens(attempt, host));
+                && (!host.isAddress() || !operator.isPrivate(host) || isOpened(attempt, host));
         return new Refused(NOT_ALLOWED, explanation, null, possible ? suggestion(attempt) : null);
     }
 

@@ -66,7 +66,7 @@ public final class OperatorRules {
         return privateAddresses.contains(address);
     }
 
-    public boolean opens(Attempt attempt, Host host) {
+    boolean opens(Attempt attempt, Host host) {
         return opened.find(host, rule -> rule.admits(attempt)).isPresent();
     }
 }

@@ -13,6 +13,8 @@ public enum ErrorCode {
     SIZE_BEYOND_HOST(400),
     UNAUTHORIZED(401),
     PERMISSION_DENIED(403),
+    /** The key's scope doesn't cover the call. */
+    FORBIDDEN(403),
     ROUTE_NOT_FOUND(404),
     SANDBOX_NOT_FOUND(404),
     TEMPLATE_NOT_FOUND(404),
@@ -20,6 +22,8 @@ public enum ErrorCode {
     UPLOAD_NOT_FOUND(404),
     CHECKPOINT_NOT_FOUND(404),
     SECRET_NOT_FOUND(404),
+    TENANT_NOT_FOUND(404),
+    KEY_NOT_FOUND(404),
     PROCESS_NOT_FOUND(404),
     FILE_NOT_FOUND(404),
     /** Raised only by the code interpreter. */
@@ -38,6 +42,8 @@ public enum ErrorCode {
     /** A template's image, step or start command failed. */
     BUILD_FAILED(422),
     NO_CAPACITY(429),
+    QUOTA_EXCEEDED(429),
+    RATE_LIMITED(429),
     INTERNAL(500),
     /** The host lacks something, or refused a step. */
     HOST_FAULT(500),

@@ -1,7 +1,9 @@
 package dev.firepit.error;
 
 import java.io.IOException;
+import java.time.Duration;
 import java.util.Optional;
+import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
 /** A refusal or failure whose message gives the cause and the remedy in one sentence, fit to show as it is. */
@@ -10,6 +12,7 @@ public final class FirepitException extends RuntimeException {
 
     private final ErrorCode code;
     private final @Nullable String field;
+    private long retrySeconds = 1;
 
     public FirepitException(ErrorCode code, String message) {
         this(code, message, null, null);
@@ -62,6 +65,18 @@ public final class FirepitException extends RuntimeException {
 
     public ErrorCode code() {
         return code;
+    }
+
+    /** Says when trying again may work, where that is known. */
+    public FirepitException retryIn(Duration wait) {
+        retrySeconds = Math.max(1, Math.ceilDiv(wait.toMillis(), 1000));
+        return this;
+    }
+
+    /** The seconds to wait, for a refusal that passes with time or as others free what they hold. */
+    public OptionalLong retryAfter() {
+        boolean passes = code.status() == 429 || code.status() == 503 || code == ErrorCode.STORE_FULL;
+        return passes ? OptionalLong.of(retrySeconds) : OptionalLong.empty();
     }
 
     public Optional<String> field() {

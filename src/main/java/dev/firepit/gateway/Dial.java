@@ -86,7 +86,7 @@ final class Dial {
         } else if (host.isAddress()) {
             candidates.add(host);
             tryNext();
-        } else if (proxy.resolves(attempt)) {
+        } else if (proxy.resolves(attempt, gateway.judge())) {
             viaProxy(InetSocketAddress.createUnresolved(host.text(), attempt.port()), null);
         } else if (!gateway.lookups().isRecent(host.text())
                 && !gateway.lookups().trySpend()) {

@@ -123,7 +123,7 @@ final class DnsService {
             Flow.note(gateway, PROTOCOL, attempt, verdict, null);
             if (!type.equals(DnsRecordType.A)) {
                 forward(name, type, verdict, reply);
-            } else if (verdict instanceof Allowed && !gateway.shared().proxy().resolves(attempt)) {
+            } else if (verdict instanceof Allowed && !gateway.shared().proxy().resolves(attempt, gateway.judge())) {
                 resolve(name, reply);
             } else {
                 reply.accept(standIn(name));

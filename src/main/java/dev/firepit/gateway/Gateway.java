@@ -2,10 +2,12 @@ package dev.firepit.gateway;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import dev.firepit.catalog.TenantId;
 import dev.firepit.egress.Judge;
 import dev.firepit.egress.LogLine;
 import dev.firepit.egress.Verdict.Reason;
 import dev.firepit.egress.Verdict.Refused;
+import dev.firepit.host.Bucket;
 import dev.firepit.network.Slot;
 import io.netty.channel.Channel;
 import io.netty.channel.EventLoop;
@@ -43,6 +45,7 @@ final class Gateway {
     private final Set<Channel> sockets = new HashSet<>();
     private final Set<Holding> holdings = new LinkedHashSet<>();
     private final AtomicLong traffic = new AtomicLong();
+    private final TenantId tenant;
     private Judge judge;
     private int flows;
     private boolean closed;
@@ -51,6 +54,7 @@ final class Gateway {
         this.sandbox = sandbox;
         this.slot = slot;
         this.judge = judge;
+        tenant = judge.tenant();
         this.loop = loop;
         this.shared = shared;
         lookups = new Lookups(shared.resolver(), loop, shared.queriesPerSecond());
@@ -98,6 +102,10 @@ final class Gateway {
             }
         });
         return done;
+    }
+
+    TenantId tenant() {
+        return tenant;
     }
 
     Judge judge() {
@@ -177,6 +185,6 @@ final class Gateway {
     }
 
     void log(LogLine line) {
-        shared.log().append(sandbox, line);
+        shared.log().append(tenant, sandbox, line);
     }
 }

@@ -1,5 +1,6 @@
 package dev.firepit.gateway;
 
+import dev.firepit.catalog.TenantId;
 import dev.firepit.egress.EgressLog;
 import dev.firepit.egress.Judge;
 import dev.firepit.egress.OperatorRules;
@@ -9,6 +10,7 @@ import dev.firepit.secret.Authority;
 import dev.firepit.secret.Secrets;
 import dev.firepit.settings.Setting;
 import dev.firepit.settings.Settings;
+import dev.firepit.tenant.Tenants;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.nio.NioEventLoopGroup;
 import io.netty.util.concurrent.DefaultThreadFactory;
@@ -35,7 +37,13 @@ public final class Gateways implements AutoCloseable {
     private final EventLoopGroup loops;
     private final Map<String, Gateway> open = new ConcurrentHashMap<>();
 
-    Gateways(Settings settings, EgressLog log, OperatorRules operator, Authority authority, Secrets secrets) {
+    Gateways(
+            Settings settings,
+            EgressLog log,
+            OperatorRules operator,
+            Authority authority,
+            Secrets secrets,
+            Tenants tenants) {
         shared = new Shared(
                 log,
                 new Resolver(settings),
@@ -47,10 +55,16 @@ public final class Gateways implements AutoCloseable {
                 settings.integer(Setting.DNS_PER_SECOND));
         loops = new NioEventLoopGroup(HostInfo.cpus(), new DefaultThreadFactory("gateway", true));
         // A host that has just got a secret must no longer be passed through.
-        secrets.watch(() -> open.values().stream()
+        secrets.watch(this::judgeAgain);
+        tenants.watch(this::judgeAgain);
+    }
+
+    private void judgeAgain(TenantId tenant) {
+        open.values().stream()
+                .filter(gateway -> gateway.tenant().equals(tenant))
                 .map(gateway -> gateway.change(() -> {}))
                 .toList()
-                .forEach(CompletableFuture::join));
+                .forEach(CompletableFuture::join);
     }
 
     /** Refuses settings that a gateway couldn't work with. */

@@ -2,6 +2,7 @@ package dev.firepit.gateway;
 
 import dev.firepit.egress.Verdict.Reason;
 import dev.firepit.egress.Verdict.Refused;
+import dev.firepit.host.Bucket;
 import dev.firepit.rule.Host;
 import io.netty.channel.EventLoop;
 import io.netty.handler.codec.dns.DnsRecord;

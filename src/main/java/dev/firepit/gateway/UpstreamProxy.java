@@ -2,6 +2,7 @@ package dev.firepit.gateway;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.firepit.egress.Judge;
 import dev.firepit.egress.OperatorRules;
 import dev.firepit.error.ErrorCode;
 import dev.firepit.error.FirepitException;
@@ -58,8 +59,8 @@ final class UpstreamProxy {
     }
 
     /** Whether it is given the attempt's name, which the gateway then doesn't resolve. */
-    boolean resolves(Attempt attempt) {
-        return resolves && !isExempt(attempt, attempt.host()) && !operator.opens(attempt, attempt.host());
+    boolean resolves(Attempt attempt, Judge judge) {
+        return resolves && !isExempt(attempt, attempt.host()) && !judge.isOpened(attempt, attempt.host());
     }
 
     boolean carries(Attempt attempt, Host address) {

@@ -30,7 +30,12 @@ public final class HostInfo {
 
     /** The memory that a process has written, and so holds alone. */
     public static long writtenBytes(int pid) {
-        return kibibytes(field("/proc/" + pid + "/status", "RssAnon")) * 1024;
+        return figure(field("/proc/" + pid + "/status", "RssAnon")) * 1024;
+    }
+
+    /** How much a process has written to files since it began. */
+    public static long bytesWrittenToDisk(int pid) {
+        return figure(field("/proc/" + pid + "/io", "write_bytes"));
     }
 
     /** The CPU time of all of a process's threads. */
@@ -102,14 +107,14 @@ public final class HostInfo {
 
     /** A figure of this process's memory, such as {@code VmRSS}. */
     public static double ownMemoryMib(String name) {
-        return kibibytes(field("/proc/self/status", name)) / 1024.0;
+        return figure(field("/proc/self/status", name)) / 1024.0;
     }
 
     private static long memoryMib(String name) {
-        return kibibytes(field("/proc/meminfo", name)) / 1024;
+        return figure(field("/proc/meminfo", name)) / 1024;
     }
 
-    private static long kibibytes(String field) {
+    private static long figure(String field) {
         return field.isEmpty() ? 0 : Long.parseLong(field.replace(" kB", ""));
     }
 

@@ -1,6 +1,8 @@
 package dev.firepit.host;
 
 import java.security.SecureRandom;
+import java.time.Instant;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicLong;
 
 /** Makes ids of lower-case letters and digits, which fit in a host name and sort by age. */
@@ -11,11 +13,26 @@ public final class Ids {
     public static final int LENGTH = TIME_DIGITS + RANDOM_DIGITS;
     private static final AtomicLong LAST_MILLIS = new AtomicLong();
 
+    private static final AtomicLong LAST_MICROS = new AtomicLong();
+    private static final int MICROS_DIGITS = 11;
+
     private Ids() {}
 
     public static String next() {
         long millis = LAST_MILLIS.updateAndGet(last -> Math.max(last + 1, System.currentTimeMillis()));
         return digits(millis, TIME_DIGITS) + digits(new SecureRandom().nextLong() >>> 1, RANDOM_DIGITS);
+    }
+
+    /** For requests, which may come faster than one a millisecond. These sort only among themselves, and can be guessed. */
+    public static String ofRequest() {
+        long micros = LAST_MICROS.updateAndGet(last -> Math.max(last + 1, System.currentTimeMillis() * 1000));
+        return digits(micros, MICROS_DIGITS)
+                + digits(ThreadLocalRandom.current().nextLong() >>> 1, LENGTH - MICROS_DIGITS);
+    }
+
+    /** Sorts after the ids of the requests before this time. */
+    public static String ofRequestAt(Instant time) {
+        return digits(Math.max(0, time.toEpochMilli()) * 1000, MICROS_DIGITS);
     }
 
     public static boolean isWellFormed(String id) {

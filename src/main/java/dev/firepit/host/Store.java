@@ -11,6 +11,7 @@ import java.nio.file.FileStore;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.stream.Stream;
@@ -28,9 +29,11 @@ public final class Store {
     private final long largest;
     private final FileStore volume;
     private final boolean looped;
+    private final long floor;
     private final ReentrantLock growing = new ReentrantLock();
 
-    private Store(DataFolder data, long step, long largest) throws IOException {
+    private Store(DataFolder data, long step, long largest, long floor) throws IOException {
+        this.floor = floor;
         this.largest = largest;
         this.data = data;
         this.step = step;
@@ -48,7 +51,11 @@ public final class Store {
             if (Files.exists(data.loopFile())) {
                 tuneLoop(data);
             }
-            return new Store(data, step, largest == 0 ? Long.MAX_VALUE : largest);
+            return new Store(
+                    data,
+                    step,
+                    largest == 0 ? Long.MAX_VALUE : largest,
+                    settings.integer(Setting.STORE_FLOOR_MIB) * MIB);
         } catch (IOException e) {
             throw FirepitException.couldNot("prepare the store in " + data.root(), e);
         }
@@ -157,6 +164,36 @@ public final class Store {
     /** Whether less than half a step is free, with no way to grow. */
     public boolean isShort() {
         return grow(0) < step / 2;
+    }
+
+    /** The free space that is kept for the sandboxes that exist. */
+    public long floor() {
+        return floor;
+    }
+
+    /** Whether this much is free, or can be by growing. */
+    public boolean hasFree(long bytes) {
+        return freeBytes() >= bytes || grow(bytes) >= bytes;
+    }
+
+    /** Refuses new work while the store is below its floor. */
+    public void requireHeadroom() {
+        if (!hasFree(floor)) {
+            throw new FirepitException(
+                            STORE_FULL,
+                            "the host has under %d MiB of disk free; delete sandboxes or checkpoints, or free space under %s"
+                                    .formatted(floor / MIB, data.root()))
+                    .retryIn(Duration.ofSeconds(10));
+        }
+    }
+
+    /** Without growing. */
+    public long freeBytes() {
+        return data.store().toFile().getUsableSpace();
+    }
+
+    public long totalBytes() {
+        return data.store().toFile().getTotalSpace();
     }
 
     /** Makes sure that this much can be written. */

@@ -1,5 +1,11 @@
 package dev.firepit.ingress;
 
+import static dev.firepit.error.ErrorCode.INVALID_REQUEST;
+import static dev.firepit.error.ErrorCode.PORT_CLOSED;
+import static dev.firepit.error.ErrorCode.RATE_LIMITED;
+import static dev.firepit.error.ErrorCode.SANDBOX_NOT_FOUND;
+import static dev.firepit.error.ErrorCode.WRONG_STATE;
+
 import dev.firepit.error.FirepitException;
 import dev.firepit.guest.GuestPort;
 import dev.firepit.host.Json;
@@ -8,11 +14,11 @@ import dev.firepit.sandbox.Ingress;
 import dev.firepit.sandbox.SandboxId;
 import dev.firepit.sandbox.Sandboxes;
 import dev.firepit.secret.Tokens;
-import dev.firepit.tenant.ApiKeys;
 import dev.firepit.web.Domain;
 import dev.firepit.web.Door;
 import dev.firepit.web.Exchange;
 import dev.firepit.web.Failures;
+import dev.firepit.web.Guard;
 import io.vertx.core.http.HttpServerRequest;
 import jakarta.inject.Singleton;
 import java.io.IOException;
@@ -27,13 +33,13 @@ public final class PortDoor implements Door {
     private final Domain domain;
     private final Sandboxes sandboxes;
     private final Tokens tokens;
-    private final ApiKeys keys;
+    private final Guard guard;
 
-    PortDoor(Domain domain, Sandboxes sandboxes, Tokens tokens, ApiKeys keys) {
+    PortDoor(Domain domain, Sandboxes sandboxes, Tokens tokens, Guard guard) {
         this.domain = domain;
         this.sandboxes = sandboxes;
         this.tokens = tokens;
-        this.keys = keys;
+        this.guard = guard;
     }
 
     @Override
@@ -46,8 +52,8 @@ public final class PortDoor implements Door {
     @Override
     public void serve(Exchange exchange) {
         Domain.Target target = domain.target(exchange.request()).orElseThrow();
-        var id = new SandboxId(target.sandbox());
         try {
+            SandboxId id = sandboxes.locate(target.sandbox());
             Ingress ingress = sandboxes.get(id).ingress();
             if (!ingress.open() && !hasToken(exchange.request(), id)) {
                 refuse(
@@ -57,6 +63,7 @@ public final class PortDoor implements Door {
                         "The sandbox's ports are private; send its token in " + String.join(" or ", TOKEN_HEADERS));
                 return;
             }
+            guard.admitVisitor(exchange, id.tenant());
             try (Access access = sandboxes.open(id);
                     GuestPort port = access.guest().connect(target.port())) {
                 if (ingress.httpsPorts().contains(target.port())) {
@@ -74,6 +81,10 @@ public final class PortDoor implements Door {
                 case SANDBOX_NOT_FOUND -> refuse(exchange, target, 502, "The sandbox was not found");
                 case PORT_CLOSED -> refuse(exchange, target, 502, "The sandbox is running but port is not open");
                 case WRONG_STATE -> refuse(exchange, target, 502, "The sandbox is not running");
+                case RATE_LIMITED -> {
+                    exchange.refusing(failure);
+                    refuse(exchange, target, 429, "The sandbox has too many requests");
+                }
                 case INVALID_REQUEST -> refuse(exchange, target, 400, failure.getMessage());
                 // Anyone may be asking, so the cause stays in the log.
                 default -> refuse(exchange, target, 502, "The sandbox didn't answer");
@@ -90,7 +101,7 @@ public final class PortDoor implements Door {
     /** Whether a header's value is a credential for this server, under whatever name. */
     private boolean isOurs(String value, SandboxId id) {
         String bare = value.replaceFirst("(?i)^bearer +", "").strip();
-        return keys.accepts(bare) || tokens.accepts(Tokens.Use.ACCESS, id.value(), bare);
+        return guard.isKey(bare) || tokens.accepts(Tokens.Use.ACCESS, id.value(), bare);
     }
 
     private static void refuse(Exchange exchange, Domain.Target target, int status, String message) {

@@ -15,10 +15,12 @@ import dev.firepit.vmm.Jail;
 import dev.firepit.vmm.Size;
 import dev.firepit.vmm.Vm;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.function.IntToLongFunction;
 
 /** A started VM and all that it holds. Any thread may end it; other calls come one at a time. */
 public final class Machine {
@@ -98,6 +100,24 @@ public final class Machine {
             return HostInfo.cpuTime(jail.pid());
         } catch (IOException ended) {
             return Duration.ZERO;
+        }
+    }
+
+    /** What the VMM has written to files since it began, or 0 if it has ended. */
+    public long diskBytesWritten() {
+        return reading(HostInfo::bytesWrittenToDisk);
+    }
+
+    /** The memory that it shares with no other VM, or 0 if it has ended. */
+    public long ownMemoryBytes() {
+        return reading(HostInfo::writtenBytes);
+    }
+
+    private long reading(IntToLongFunction ofProcess) {
+        try {
+            return ofProcess.applyAsLong(jail.pid());
+        } catch (IOException | FirepitException | UncheckedIOException ended) {
+            return 0;
         }
     }
 

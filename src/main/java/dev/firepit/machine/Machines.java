@@ -195,6 +195,12 @@ public final class Machines {
         return new MachineFolder(folders.resolve(id)).disk();
     }
 
+    /** A machine's large files, which may not exist. */
+    public List<Path> imagesOf(String id) {
+        var folder = new MachineFolder(folders.resolve(id));
+        return List.of(folder.disk(), folder.baseMemory());
+    }
+
     /** Empty if the machine's description didn't survive. */
     public Optional<Platform> platformOf(String id) {
         try {

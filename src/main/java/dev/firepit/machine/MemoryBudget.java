@@ -66,6 +66,20 @@ public final class MemoryBudget {
         return HostInfo.availableMemoryMib() < reserveMib;
     }
 
+    /** Whether there is as much again available as should stay free. */
+    public boolean isAtEase() {
+        return HostInfo.availableMemoryMib() >= 2 * reserveMib;
+    }
+
+    public synchronized long promisedMib() {
+        return promisedMib;
+    }
+
+    /** The most that may be promised. */
+    public long totalMib() {
+        return totalMib;
+    }
+
     /** Runs a step that starts a VM in place of one that is about to end, without counting both. */
     public <T> T replacing(Size size, Supplier<T> step) {
         release(size);

@@ -3,6 +3,7 @@ package dev.firepit.oci;
 import static dev.firepit.error.ErrorCode.BUILD_FAILED;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.firepit.catalog.TenantId;
 import dev.firepit.egress.Egress;
 import dev.firepit.egress.EgressLog;
 import dev.firepit.egress.NetworkPolicy;
@@ -77,6 +78,7 @@ public final class Images {
      * @param check runs now and then during any long step, and may throw to end it
      */
     public OpenImage open(
+            TenantId tenant,
             ImageSource source,
             List<ImageSource.Login> logins,
             NetworkPolicy own,
@@ -96,7 +98,10 @@ public final class Images {
                     furnish(tools.etc(), logins);
                     long openedAt = System.currentTimeMillis();
                     yield Download.ofRemote(
-                            tools, remote, connect(remote, own, build, holdings), () -> lastRefusal(build, openedAt));
+                            tools,
+                            remote,
+                            connect(tenant, remote, own, build, holdings),
+                            () -> lastRefusal(tenant, build, openedAt));
                 }
             };
             ImageConfig config = download.config();
@@ -141,7 +146,8 @@ public final class Images {
     }
 
     /** A registry sends its clients on to token servers and stores, so all of the public internet is allowed. */
-    private NetNamespace connect(ImageSource.Remote remote, NetworkPolicy own, String build, Undo holdings)
+    private NetNamespace connect(
+            TenantId tenant, ImageSource.Remote remote, NetworkPolicy own, String build, Undo holdings)
             throws IOException {
         if (remote.registry().matches("(localhost|127\\.[\\d.]+)(:\\d+)?")) {
             throw new FirepitException(
@@ -155,12 +161,15 @@ public final class Images {
                 .and(new NetworkPolicy(own.allow(), List.of(), own.profiles(), List.of()));
         Slot slot = holdings.add(Slot.create(), Slot::close);
         NetNamespace inside = holdings.add(slot.wireUpWithoutVm(), NetNamespace::close);
-        holdings.add(gateways.open(build, slot, egress.judge(policy)));
+        holdings.add(gateways.open(build, slot, egress.judge(tenant, policy)));
         return inside;
     }
 
-    private Optional<String> lastRefusal(String build, long since) {
-        return egressLog.read(build, 0, 100, line -> line.reason() != null && line.time() >= since).reversed().stream()
+    private Optional<String> lastRefusal(TenantId tenant, String build, long since) {
+        return egressLog
+                .read(tenant, build, 0, 100, line -> line.reason() != null && line.time() >= since)
+                .reversed()
+                .stream()
                 .flatMap(refusal -> Stream.ofNullable(refusal.line().detail()))
                 .findFirst();
     }

@@ -2,21 +2,26 @@ package dev.firepit.pool;
 
 import static dev.firepit.error.ErrorCode.NO_CAPACITY;
 
+import dev.firepit.catalog.TenantId;
 import dev.firepit.error.FirepitException;
 import dev.firepit.error.Undo;
 import dev.firepit.guest.Identity;
 import dev.firepit.host.Chore;
 import dev.firepit.host.HostInfo;
+import dev.firepit.host.Store;
 import dev.firepit.machine.Machine;
 import dev.firepit.machine.Machines;
 import dev.firepit.machine.MemoryBudget;
 import dev.firepit.settings.Setting;
 import dev.firepit.settings.Settings;
 import dev.firepit.snapshot.Snapshot;
+import dev.firepit.telemetry.Meters;
+import dev.firepit.telemetry.Meters.Phase;
 import dev.firepit.template.Reference;
 import dev.firepit.template.Template;
 import dev.firepit.template.TemplateSnapshots;
 import dev.firepit.template.Templates;
+import dev.firepit.tenant.StartQueue;
 import dev.firepit.vmm.Size;
 import jakarta.inject.Singleton;
 import java.time.Duration;
@@ -42,6 +47,9 @@ public final class Pools {
     private final int min;
     private final int max;
     private final Duration window;
+    private final StartQueue queue;
+    private final Store store;
+    private final Meters meters;
     private final Map<Key, Pool> pools = new ConcurrentHashMap<>();
     private final ExecutorService preparations = Executors.newVirtualThreadPerTaskExecutor();
     private final AtomicInteger createsUnderWay = new AtomicInteger();
@@ -49,7 +57,15 @@ public final class Pools {
     /** Held while a warm VM is being made, so that a sandbox short of memory can wait for it and take its place. */
     private final ReentrantLock filling = new ReentrantLock(true);
 
-    Pools(Settings settings, Templates templates, TemplateSnapshots snapshots, Machines machines, MemoryBudget budget) {
+    Pools(
+            Settings settings,
+            Templates templates,
+            TemplateSnapshots snapshots,
+            Machines machines,
+            MemoryBudget budget,
+            StartQueue queue,
+            Store store,
+            Meters meters) {
         this.templates = templates;
         this.snapshots = snapshots;
         this.machines = machines;
@@ -57,11 +73,14 @@ public final class Pools {
         this.min = settings.integer(Setting.POOL_MIN);
         this.max = settings.integer(Setting.POOL_MAX);
         this.window = Duration.ofSeconds(settings.integer(Setting.POOL_WINDOW_SECONDS));
+        this.queue = queue;
+        this.store = store;
+        this.meters = meters;
     }
 
     /** Makes the default template if it is missing. */
     public void prepareDefault() {
-        lend(templates.require("template", Templates.BASE), Size.DEFAULT).close();
+        lend(TenantId.DEFAULT, templates.base(), Size.DEFAULT).close();
     }
 
     /** The sizes that apply to a tag: its own, or else the server's. */
@@ -74,6 +93,10 @@ public final class Pools {
 
     public int usualMax() {
         return max;
+    }
+
+    public int countAll() {
+        return pools.values().stream().mapToInt(Pool::size).sum();
     }
 
     /** How many VMs of a tag are warm now, at any size. */
@@ -96,14 +119,15 @@ public final class Pools {
     }
 
     /** A running VM that nobody else has had, reset to this identity. */
-    public Machine take(Template template, Size size, Identity identity) {
-        try (var source = lend(template, size)) {
+    public Machine take(TenantId tenant, Template template, Size size, Identity identity) {
+        try (var source = meters.time(Phase.TEMPLATE, () -> lend(tenant, template, size))) {
             Pool pool = pool(template, size);
             createsUnderWay.incrementAndGet();
             try {
-                Machine machine = pool.take(template)
-                        .flatMap(warm -> wake(warm, identity))
-                        .orElseGet(() -> restore(source.snapshot(), identity));
+                Optional<Machine> woken =
+                        pool.take(template).flatMap(warm -> meters.time(Phase.WAKE, () -> wake(warm, identity)));
+                meters.tookFromPool(woken.isPresent());
+                Machine machine = woken.orElseGet(() -> restore(tenant, source.snapshot(), identity));
                 pool.noteCreate();
                 return machine;
             } finally {
@@ -113,8 +137,9 @@ public final class Pools {
     }
 
     /** The template's snapshot, for whose making warm VMs give way. */
-    public TemplateSnapshots.Lent lend(Template template, Size size) {
-        return withRoom(() -> snapshots.lend(template, size));
+    public TemplateSnapshots.Lent lend(TenantId tenant, Template template, Size size) {
+        Supplier<TemplateSnapshots.Lent> lend = () -> snapshots.lend(template, size);
+        return snapshots.isReady(template, size) ? withRoom(lend) : inTurn(tenant, lend);
     }
 
     private Pool pool(Template template, Size size) {
@@ -134,17 +159,26 @@ public final class Pools {
         }
     }
 
-    private Machine restore(Snapshot snapshot, Identity identity) {
+    private Machine restore(TenantId tenant, Snapshot snapshot, Identity identity) {
         try (var undo = new Undo()) {
-            Machine machine = undo.add(withRoom(() -> machines.restore(snapshot)), Machine::destroy);
-            machine.settle(Optional.of(identity));
+            Machine machine = undo.add(
+                    inTurn(tenant, () -> meters.time(Phase.RESTORE, () -> machines.restore(snapshot))),
+                    Machine::destroy);
+            meters.run(Phase.RESET, () -> machine.settle(Optional.of(identity)));
             undo.dismiss();
             return machine;
         }
     }
 
-    /** Runs a step that starts a VM, destroying warm ones for as long as it is refused for memory. */
-    public <T> T withRoom(Supplier<T> step) {
+    /** Runs a step that starts a VM once it is the tenant's turn. Warm VMs give way to it. */
+    public <T> T inTurn(TenantId tenant, Supplier<T> step) {
+        try (var _ = meters.time(Phase.QUEUE, () -> queue.await(tenant))) {
+            return withRoom(step);
+        }
+    }
+
+    /** Destroys warm VMs for as long as the step is refused for memory. */
+    private <T> T withRoom(Supplier<T> step) {
         while (true) {
             try {
                 return step.get();
@@ -199,7 +233,7 @@ public final class Pools {
             pool.setBounds(key.size.equals(template.get().size()) ? bounds.min() : 0, bounds.max());
             pool.takeUnwanted(template.get()).ifPresent(Machine::destroy);
             // Callers who are waiting come first for the CPUs.
-            if (pool.needsFilling() && 2 * createsUnderWay.get() < HostInfo.cpus()) {
+            if (pool.needsFilling() && 2 * createsUnderWay.get() < HostInfo.cpus() && store.hasFree(store.floor())) {
                 if (snapshots.isReady(template.get(), key.size)) {
                     fill(pool, template.get(), key.size);
                 } else {

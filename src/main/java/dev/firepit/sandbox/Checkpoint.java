@@ -49,7 +49,7 @@ public record Checkpoint(
     static Checkpoint of(CheckpointRow row, @Nullable Long ownBytes) {
         return new Checkpoint(
                 row.id(),
-                new SandboxId(row.sandbox()),
+                new SandboxId(row.tenant(), row.sandbox()),
                 row.lineage(),
                 row.parent(),
                 Kind.valueOf(row.kind().toUpperCase(Locale.ROOT)),

@@ -4,7 +4,9 @@ import static dev.firepit.error.ErrorCode.CHECKPOINT_NOT_FOUND;
 
 import dev.firepit.catalog.CheckpointRow;
 import dev.firepit.catalog.CheckpointTable;
+import dev.firepit.catalog.Page;
 import dev.firepit.catalog.SandboxRow;
+import dev.firepit.catalog.TenantId;
 import dev.firepit.error.FirepitException;
 import dev.firepit.error.Hint;
 import dev.firepit.host.Ids;
@@ -13,7 +15,9 @@ import dev.firepit.sandbox.Checkpoint.Origin;
 import dev.firepit.snapshot.SnapshotKeeper;
 import dev.firepit.snapshot.SnapshotKeeper.Pin;
 import dev.firepit.snapshot.Snapshots;
+import dev.firepit.telemetry.Call;
 import dev.firepit.template.Defaults;
+import dev.firepit.tenant.Quotas;
 import jakarta.inject.Singleton;
 import java.util.List;
 import java.util.Map;
@@ -45,18 +49,21 @@ public final class Checkpoints {
     private final StateCaptures captures;
     private final SnapshotKeeper keeper;
     private final Snapshots snapshots;
+    private final Quotas quotas;
 
     Checkpoints(
             CheckpointTable table,
             Residents residents,
             StateCaptures captures,
             SnapshotKeeper keeper,
-            Snapshots snapshots) {
+            Snapshots snapshots,
+            Quotas quotas) {
         this.table = table;
         this.residents = residents;
         this.captures = captures;
         this.keeper = keeper;
         this.snapshots = snapshots;
+        this.quotas = quotas;
     }
 
     /** Returns once the checkpoint would survive a loss of power. The sandbox goes on as it was. */
@@ -67,12 +74,14 @@ public final class Checkpoints {
     }
 
     Checkpoint take(SandboxId id, Kind kind, Origin origin, @Nullable String name, Map<String, String> labels) {
+        quotas.requireRoom(id.tenant());
         try (var _ = residents.turn(id);
                 Pin pin = kind == Kind.FULL
                         ? captures.full(id, "take a full checkpoint of", true)
                         : captures.disk(id, true)) {
             SandboxRow sandbox = residents.row(id);
             var row = new CheckpointRow(
+                    id.tenant(),
                     Ids.next(),
                     id.value(),
                     sandbox.descent().lineage(),
@@ -86,24 +95,27 @@ public final class Checkpoints {
                     sandbox.shape(),
                     Times.now());
             table.append(row);
+            Call.noteMade(row.id());
             return Checkpoint.of(row, null);
         }
     }
 
-    public Checkpoint get(String id) {
-        return measure(List.of(row(id))).getFirst();
+    public Checkpoint get(TenantId tenant, String id) {
+        return measure(List.of(row(tenant, id))).getFirst();
     }
 
     /** The id of this checkpoint, or else of the newest that has this name. */
-    public Optional<String> resolve(String idOrName) {
-        return table.find(idOrName).or(() -> table.newestNamed(idOrName)).map(CheckpointRow::id);
+    public Optional<String> resolve(TenantId tenant, String idOrName) {
+        return table.find(tenant, idOrName)
+                .or(() -> table.newestNamed(tenant, idOrName))
+                .map(CheckpointRow::id);
     }
 
-    public Page<Checkpoint> list(Filter filter, Optional<String> cursor, int limit) {
+    public Page<Checkpoint> list(TenantId tenant, Filter filter, Optional<String> cursor, int limit) {
         Limits.checkLabels(filter.labels);
         var columns = new CheckpointTable.Filter(filter.sandbox, filter.lineage, filter.name, filter.labels);
-        Page<CheckpointRow> page =
-                Page.fetch(cursor, limit, (after, count) -> table.list(columns, after, count), CheckpointRow::id);
+        Page<CheckpointRow> page = Page.fetch(
+                cursor, limit, (after, count) -> table.list(tenant, columns, after, count), CheckpointRow::id);
         return new Page<>(measure(page.items()), page.next());
     }
 
@@ -115,15 +127,15 @@ public final class Checkpoints {
                 .toList();
     }
 
-    public void delete(String id) {
-        try (var _ = pin(id)) {
+    public void delete(TenantId tenant, String id) {
+        try (var _ = pin(tenant, id)) {
             table.delete(id);
         }
     }
 
     /** Deletes a sandbox's oldest rolling checkpoints, and no others. */
     void trimRolling(SandboxId id, int kept) {
-        for (CheckpointRow row : table.ofOrigin(id.value(), Origin.ROLLING.wireName()).stream()
+        for (CheckpointRow row : table.ofOrigin(id.tenant(), id.value(), Origin.ROLLING.wireName()).stream()
                 .skip(kept)
                 .toList()) {
             try (var _ = keeper.pin(row.snapshot())) {
@@ -132,11 +144,11 @@ public final class Checkpoints {
         }
     }
 
-    public Pinned pin(String id) {
-        Pin pin = keeper.pin(row(id).snapshot());
+    public Pinned pin(TenantId tenant, String id) {
+        Pin pin = keeper.pin(row(tenant, id).snapshot());
         try {
             // Again: it may have been deleted before the pin took hold.
-            return new Pinned(row(id), pin);
+            return new Pinned(row(tenant, id), pin);
         } catch (RuntimeException e) {
             pin.close();
             throw e;
@@ -144,15 +156,17 @@ public final class Checkpoints {
     }
 
     /** Takes an id, or a name: the newest checkpoint of the lineage that has it. */
-    Pinned pin(String idOrName, String lineage) {
-        return pin(table.find(idOrName)
-                .or(() -> table.newestNamed(lineage, idOrName))
-                .map(CheckpointRow::id)
-                .orElse(idOrName));
+    Pinned pin(TenantId tenant, String idOrName, String lineage) {
+        return pin(
+                tenant,
+                table.find(tenant, idOrName)
+                        .or(() -> table.newestNamed(tenant, lineage, idOrName))
+                        .map(CheckpointRow::id)
+                        .orElse(idOrName));
     }
 
-    private CheckpointRow row(String id) {
-        return table.find(id)
+    private CheckpointRow row(TenantId tenant, String id) {
+        return table.find(tenant, id)
                 .orElseThrow(() -> new FirepitException(
                         CHECKPOINT_NOT_FOUND,
                         "there is no checkpoint '%s'; `%s` lists those that exist"

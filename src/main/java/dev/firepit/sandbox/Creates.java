@@ -7,22 +7,28 @@ import dev.firepit.catalog.SandboxRow.Descent;
 import dev.firepit.catalog.SandboxRow.Replay;
 import dev.firepit.catalog.SandboxTable;
 import dev.firepit.catalog.Shape;
+import dev.firepit.catalog.TenantId;
 import dev.firepit.egress.NetworkPolicy;
 import dev.firepit.error.FirepitException;
 import dev.firepit.error.Undo;
 import dev.firepit.guest.Identity;
-import dev.firepit.host.Ids;
 import dev.firepit.host.KeyedLocks;
 import dev.firepit.machine.Machine;
 import dev.firepit.machine.MemoryBudget;
 import dev.firepit.pool.Pools;
 import dev.firepit.sandbox.Starts.Started;
+import dev.firepit.telemetry.Call;
+import dev.firepit.telemetry.Meters;
+import dev.firepit.telemetry.Meters.Phase;
 import dev.firepit.template.Template;
 import dev.firepit.template.Templates;
+import dev.firepit.tenant.Quotas;
 import dev.firepit.vmm.Size;
 import jakarta.inject.Singleton;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -41,7 +47,9 @@ final class Creates {
     private final Starts starts;
     private final Networks networks;
     private final MemoryBudget budget;
-    private final KeyedLocks<String> idempotencyKeys = new KeyedLocks<>();
+    private final Quotas quotas;
+    private final Meters meters;
+    private final KeyedLocks<Map.Entry<TenantId, String>> idempotencyKeys = new KeyedLocks<>();
 
     Creates(
             SandboxTable table,
@@ -51,7 +59,9 @@ final class Creates {
             Checkpoints checkpoints,
             Starts starts,
             Networks networks,
-            MemoryBudget budget) {
+            MemoryBudget budget,
+            Quotas quotas,
+            Meters meters) {
         this.table = table;
         this.residents = residents;
         this.templates = templates;
@@ -60,15 +70,17 @@ final class Creates {
         this.starts = starts;
         this.networks = networks;
         this.budget = budget;
+        this.quotas = quotas;
+        this.meters = meters;
     }
 
-    Sandbox createOnce(SandboxRequest request, String key) {
+    Sandbox createOnce(TenantId tenant, SandboxRequest request, String key) {
         if (key.isEmpty() || key.length() > LONGEST_IDEMPOTENCY_KEY) {
             throw FirepitException.invalid("Idempotency-Key", "must have 1 to 255 characters");
         }
         var replay = new Replay(key, request.digest());
-        try (var _ = idempotencyKeys.lock(key)) {
-            Optional<SandboxRow> earlier = table.findByIdempotencyKey(key);
+        try (var _ = idempotencyKeys.lock(Map.entry(tenant, key))) {
+            Optional<SandboxRow> earlier = table.findByIdempotencyKey(tenant, key);
             if (earlier.isPresent() && !replay.equals(earlier.get().replay())) {
                 throw FirepitException.inField(
                         IDEMPOTENCY_KEY_REUSED,
@@ -76,21 +88,25 @@ final class Creates {
                         "it made sandbox %s from another request; use a new key"
                                 .formatted(earlier.get().id()));
             }
-            return earlier.map(Sandbox::of).orElseGet(() -> create(request, replay));
+            return earlier.map(Sandbox::of).orElseGet(() -> create(tenant, request, replay));
         }
     }
 
     /** The machine's folder is the record of intent: if the row is never written, the next start-up reclaims it. */
-    Sandbox create(SandboxRequest request, @Nullable Replay replay) {
-        NetworkPolicy network = networks.check(request.network());
-        var id = new SandboxId(Ids.next());
+    Sandbox create(TenantId tenant, SandboxRequest request, @Nullable Replay replay) {
+        long began = System.nanoTime();
+        NetworkPolicy network = networks.check(tenant, request.network());
+        var id = SandboxId.next(tenant);
         try (var _ = residents.turn(id);
+                var claims = new Undo();
                 var undo = new Undo()) {
             String checkpoint = request.checkpoint();
-            Beginning beginning =
-                    checkpoint == null ? fromTemplate(id, request) : fromCheckpoint(id, request, checkpoint);
+            Beginning beginning = checkpoint == null
+                    ? fromTemplate(id, request, claims)
+                    : fromCheckpoint(id, request, checkpoint, claims);
             Machine machine = undo.add(beginning.started.machine(), Machine::destroy);
             var row = new SandboxRow(
+                    tenant,
                     id.value(),
                     Statuses.running(machine, beginning.started.notice()),
                     beginning.shape,
@@ -102,19 +118,26 @@ final class Creates {
                     Times.now(),
                     Times.expiry(request.ttl()),
                     replay);
-            table.insert(List.of(row));
+            meters.run(Phase.COMMIT, () -> table.insert(List.of(row)));
             residents.put(id, machine);
             undo.dismiss();
+            Call.noteMade(id.value());
+            meters.created(Duration.ofNanos(System.nanoTime() - began));
             return Sandbox.of(row);
         }
     }
 
-    private Beginning fromTemplate(SandboxId id, SandboxRequest request) {
-        Template template = templates.require("template", request.templateOrDefault());
+    private Quotas.Claim claim(SandboxId id, Size size) {
+        return meters.time(Phase.QUOTA, () -> quotas.claimNew(id.tenant(), List.of(id.value()), size));
+    }
+
+    private Beginning fromTemplate(SandboxId id, SandboxRequest request, Undo claims) {
+        Template template = templates.require(id.tenant(), "template", request.templateOrDefault());
         Size size = request.size(template.size());
         budget.requireFits(size);
+        claims.add(claim(id, size)::close);
         return new Beginning(
-                new Started(pools.take(template, size, new Identity(id.value())), null),
+                new Started(pools.take(id.tenant(), template, size, new Identity(id.value())), null),
                 new Shape(
                         template.reference().toString(),
                         size.cpus(),
@@ -125,12 +148,13 @@ final class Creates {
                 new Descent(id.value(), null, null));
     }
 
-    private Beginning fromCheckpoint(SandboxId id, SandboxRequest request, String checkpoint) {
-        try (var source = checkpoints.pin(checkpoint)) {
+    private Beginning fromCheckpoint(SandboxId id, SandboxRequest request, String checkpoint, Undo claims) {
+        try (var source = checkpoints.pin(id.tenant(), checkpoint)) {
             Shape saved = source.row().shape();
             var env = new HashMap<>(saved.env());
             env.putAll(request.env());
             Limits.checkEnv(env);
+            claims.add(claim(id, Sandbox.sizeOf(saved))::close);
             return new Beginning(
                     starts.from(source.pin(), id, false, request.fromDisk()),
                     new Shape(

@@ -1,5 +1,6 @@
 package dev.firepit.sandbox;
 
+import dev.firepit.catalog.TenantId;
 import dev.firepit.error.Undo;
 import dev.firepit.sandbox.Checkpoints.Pinned;
 import dev.firepit.snapshot.SnapshotKeeper.Pin;
@@ -31,10 +32,10 @@ public final class Disks {
     }
 
     /** {@code to} is an id, or a name in the lineage of {@code from}. */
-    public Pair between(String from, String to) {
+    public Pair between(TenantId tenant, String from, String to) {
         try (var pins = new Undo()) {
-            Pinned before = pins.add(checkpoints.pin(from), Pinned::close);
-            Pinned after = pins.add(checkpoints.pin(to, before.row().lineage()), Pinned::close);
+            Pinned before = pins.add(checkpoints.pin(tenant, from), Pinned::close);
+            Pinned after = pins.add(checkpoints.pin(tenant, to, before.row().lineage()), Pinned::close);
             return new Pair(disk(before.pin()), disk(after.pin()), pins.handOver());
         }
     }
@@ -43,8 +44,10 @@ public final class Disks {
     public Pair since(String from, SandboxId id) {
         try (var _ = residents.turn(id);
                 var pins = new Undo()) {
-            Pinned before =
-                    pins.add(checkpoints.pin(from, residents.row(id).descent().lineage()), Pinned::close);
+            Pinned before = pins.add(
+                    checkpoints.pin(
+                            id.tenant(), from, residents.row(id).descent().lineage()),
+                    Pinned::close);
             Pin now = pins.add(captures.disk(id, false), Pin::close);
             return new Pair(disk(before.pin()), disk(now), pins.handOver());
         }

@@ -4,10 +4,12 @@ import dev.firepit.catalog.SandboxRow;
 import dev.firepit.catalog.SandboxTable;
 import dev.firepit.error.Undo;
 import dev.firepit.host.HostInfo;
-import dev.firepit.host.Ids;
 import dev.firepit.host.Parallel;
 import dev.firepit.machine.Machine;
 import dev.firepit.snapshot.SnapshotKeeper.Pin;
+import dev.firepit.telemetry.Call;
+import dev.firepit.tenant.Quotas;
+import dev.firepit.vmm.Size;
 import jakarta.inject.Singleton;
 import java.time.Duration;
 import java.util.Comparator;
@@ -28,18 +30,32 @@ public final class Forks {
     private final Residents residents;
     private final StateCaptures captures;
     private final Starts starts;
+    private final Quotas quotas;
 
-    Forks(SandboxTable table, Residents residents, StateCaptures captures, Starts starts) {
+    Forks(SandboxTable table, Residents residents, StateCaptures captures, Starts starts, Quotas quotas) {
         this.table = table;
         this.residents = residents;
         this.captures = captures;
         this.starts = starts;
+        this.quotas = quotas;
     }
 
     /** Children get the parent's variables, policies and labels, with these labels on top, but not its expiry. */
     public List<Sandbox> fork(SandboxId id, int count, Map<String, String> labels, @Nullable Duration ttl) {
         Limits.checkRange("count", count, 1, MOST_CHILDREN);
         Limits.checkTtl(ttl);
+        List<SandboxId> ids =
+                Stream.generate(() -> SandboxId.next(id.tenant())).limit(count).toList();
+        Size size = Sandbox.sizeOf(residents.row(id).shape());
+        try (var _ =
+                quotas.claimNew(id.tenant(), ids.stream().map(SandboxId::value).toList(), size)) {
+            List<Sandbox> children = fork(id, ids, labels, ttl);
+            ids.forEach(child -> Call.noteMade(child.value()));
+            return children;
+        }
+    }
+
+    private List<Sandbox> fork(SandboxId id, List<SandboxId> ids, Map<String, String> labels, @Nullable Duration ttl) {
         SandboxRow parent;
         var merged = new HashMap<String, String>();
         Pin captured;
@@ -50,8 +66,6 @@ public final class Forks {
             Limits.checkLabels(merged);
             captured = captures.full(id, "fork", false);
         }
-        List<SandboxId> ids =
-                Stream.generate(() -> new SandboxId(Ids.next())).limit(count).toList();
         try (Pin source = captured;
                 var turns = new Undo();
                 var undo = new Undo()) {
@@ -87,6 +101,7 @@ public final class Forks {
     private static SandboxRow childRow(
             SandboxRow parent, SandboxId id, Machine machine, Map<String, String> labels, @Nullable Duration ttl) {
         return new SandboxRow(
+                id.tenant(),
                 id.value(),
                 Statuses.running(machine, null),
                 parent.shape(),

@@ -1,6 +1,8 @@
 package dev.firepit.sandbox;
 
+import dev.firepit.catalog.Page;
 import dev.firepit.catalog.SandboxTable;
+import dev.firepit.catalog.TenantId;
 import dev.firepit.egress.Egress;
 import dev.firepit.egress.EgressLog;
 import dev.firepit.egress.Judge;
@@ -39,19 +41,19 @@ public final class Networks {
 
     /** Works in any state, and returns once the flows that it forbids are closed. */
     public NetworkPolicy replace(SandboxId id, NetworkPolicy typed) {
-        return change(id, _ -> egress.check("", typed));
+        return change(id, _ -> egress.check(id.tenant(), "", typed));
     }
 
     /** Like {@link #replace}, keeping what is there. */
     public NetworkPolicy add(SandboxId id, NetworkPolicy typed) {
-        return change(id, old -> old.and(egress.check("", typed)));
+        return change(id, old -> old.and(egress.check(id.tenant(), "", typed)));
     }
 
     private NetworkPolicy change(SandboxId id, UnaryOperator<NetworkPolicy> change) {
         try (var _ = changes.lock(id)) {
             NetworkPolicy policy = change.apply(policy(id));
-            Judge judge = egress.judge(policy);
-            table.setNetwork(id.value(), policy.toColumn());
+            Judge judge = egress.judge(id.tenant(), policy);
+            table.setNetwork(id.tenant(), id.value(), policy.toColumn());
             gateways.setJudge(id.value(), judge);
             return policy;
         }
@@ -62,7 +64,7 @@ public final class Networks {
     }
 
     public boolean hasLog(SandboxId id) {
-        return log.exists(id.value());
+        return log.exists(id.tenant(), id.value());
     }
 
     /** Lines after this one that pass the test, even of a sandbox that is deleted. */
@@ -71,17 +73,17 @@ public final class Networks {
         if (!exists(id) && !hasLog(id)) {
             throw Residents.notFound(id);
         }
-        return log.read(id.value(), after, limit, test);
+        return log.read(id.tenant(), id.value(), after, limit, test);
     }
 
-    NetworkPolicy check(NetworkPolicy typed) {
-        return egress.check("network.", typed);
+    NetworkPolicy check(TenantId tenant, NetworkPolicy typed) {
+        return egress.check(tenant, "network.", typed);
     }
 
     /** Serves the machine until it ends. Its sandbox is committed by now, so a failure only leaves it cut off. */
     void connect(SandboxId id, Machine machine) {
         try (var _ = changes.lock(id)) {
-            Judge judge = egress.judge(policy(id));
+            Judge judge = egress.judge(id.tenant(), policy(id));
             machine.lendSlot(slot -> gateways.open(id.value(), slot, judge));
         } catch (RuntimeException e) {
             Chore.report("opening the gateway of sandbox " + id, e);
@@ -93,11 +95,11 @@ public final class Networks {
     }
 
     /** The variables that stand for secrets. */
-    Map<String, String> environment(NetworkPolicy policy) {
-        return egress.placeholders(policy);
+    Map<String, String> environment(Sandbox sandbox) {
+        return egress.placeholders(sandbox.id().tenant(), sandbox.network());
     }
 
     private Optional<NetworkPolicy> find(SandboxId id) {
-        return table.find(id.value()).map(row -> NetworkPolicy.ofColumn(row.network()));
+        return table.find(id.tenant(), id.value()).map(row -> NetworkPolicy.ofColumn(row.network()));
     }
 }

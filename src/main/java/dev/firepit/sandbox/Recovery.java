@@ -30,7 +30,7 @@ public final class Recovery {
             owned.add(machine);
             SandboxState state = SandboxState.of(row.status().state());
             if (state.isInMemory()) {
-                adopt(new SandboxId(row.id()), machine, state == SandboxState.PAUSED);
+                adopt(SandboxId.of(row), machine, state == SandboxState.PAUSED);
             }
         }
         machines.ids().stream().filter(id -> !owned.contains(id)).forEach(machines::discard);

@@ -2,6 +2,9 @@ package dev.firepit.sandbox;
 
 import static dev.firepit.error.ErrorCode.SANDBOX_NOT_FOUND;
 import static dev.firepit.error.ErrorCode.WRONG_STATE;
+import static dev.firepit.sandbox.SandboxState.PAUSED;
+import static dev.firepit.sandbox.SandboxState.RUNNING;
+import static dev.firepit.sandbox.SandboxState.SUSPENDED;
 
 import dev.firepit.catalog.SandboxRow;
 import dev.firepit.catalog.SandboxTable;
@@ -9,6 +12,7 @@ import dev.firepit.error.FirepitException;
 import dev.firepit.error.Hint;
 import dev.firepit.host.KeyedLocks;
 import dev.firepit.machine.Machine;
+import dev.firepit.telemetry.Call;
 import jakarta.inject.Singleton;
 import java.time.Duration;
 import java.time.Instant;
@@ -35,6 +39,7 @@ final class Residents {
     }
 
     KeyedLocks.Held turn(SandboxId id) {
+        Call.concerns(id.value());
         return turns.lock(id);
     }
 
@@ -91,7 +96,8 @@ final class Residents {
 
     /** {@code operation} continues "can't …". */
     static FirepitException wrongState(Sandbox sandbox, String operation) {
-        String why = sandbox.failure() == null ? "" : " (" + sandbox.failure() + ")";
+        String cause = sandbox.state() == SandboxState.PAUSED ? sandbox.notice() : sandbox.failure();
+        String why = cause == null ? "" : " (" + cause + ")";
         String resume = "`" + Hint.command("resume " + sandbox.id()) + "`";
         String remedy = switch (sandbox.state()) {
             case RUNNING -> "it needs nothing";
@@ -105,7 +111,7 @@ final class Residents {
     }
 
     SandboxRow row(SandboxId id) {
-        return table.find(id.value()).orElseThrow(() -> notFound(id));
+        return table.find(id.tenant(), id.value()).orElseThrow(() -> notFound(id));
     }
 
     static FirepitException notFound(SandboxId id) {

@@ -14,6 +14,7 @@ import dev.firepit.sandbox.Checkpoint.Origin;
 import dev.firepit.sandbox.Checkpoints.Pinned;
 import dev.firepit.sandbox.Starts.Started;
 import dev.firepit.snapshot.SnapshotKeeper;
+import dev.firepit.tenant.Quotas;
 import jakarta.inject.Singleton;
 import java.util.Map;
 import java.util.Optional;
@@ -32,6 +33,7 @@ public final class Rollbacks {
     private final SnapshotKeeper keeper;
     private final Machines machines;
     private final MemoryBudget budget;
+    private final Quotas quotas;
 
     Rollbacks(
             SandboxTable table,
@@ -40,7 +42,8 @@ public final class Rollbacks {
             Starts starts,
             SnapshotKeeper keeper,
             Machines machines,
-            MemoryBudget budget) {
+            MemoryBudget budget,
+            Quotas quotas) {
         this.table = table;
         this.residents = residents;
         this.checkpoints = checkpoints;
@@ -48,15 +51,20 @@ public final class Rollbacks {
         this.keeper = keeper;
         this.machines = machines;
         this.budget = budget;
+        this.quotas = quotas;
     }
 
     /** Works in any state, and leaves the sandbox running. */
     public Result rollBack(SandboxId id, String checkpoint, boolean saveFirst, boolean fromDisk) {
         try (var _ = residents.turn(id)) {
             SandboxRow row = residents.current(id);
-            try (Pinned target = checkpoints.pin(checkpoint, row.descent().lineage());
+            try (Pinned target = checkpoints.pin(
+                            id.tenant(), checkpoint, row.descent().lineage());
                     var leaving = new Undo()) {
                 requireSameLineage(row, target);
+                if (residents.machine(id).isEmpty()) {
+                    leaving.add(quotas.claimAgain(id.tenant(), id.value(), Sandbox.sizeOf(row.shape()))::close);
+                }
                 Optional.ofNullable(row.status().snapshot())
                         .ifPresent(snapshot -> leaving.add(keeper.pin(snapshot), SnapshotKeeper.Pin::close));
                 Optional<Machine> old = residents.machine(id);
@@ -69,7 +77,7 @@ public final class Rollbacks {
     }
 
     private Optional<Checkpoint> replace(SandboxRow row, Pinned target, boolean saveFirst, boolean fromDisk) {
-        var id = new SandboxId(row.id());
+        var id = SandboxId.of(row);
         Optional<Machine> old = residents.machine(id);
         try (var undo = new Undo()) {
             old.ifPresent(machine -> Stillness.hold(machine, undo));
@@ -77,7 +85,7 @@ public final class Rollbacks {
             if (saveFirst) {
                 Kind kind = old.isPresent() || row.status().snapshot() != null ? Kind.FULL : Kind.DISK;
                 saved = Optional.of(checkpoints.take(id, kind, Origin.ROLLBACK, null, Map.of()));
-                undo.add(saved.get().id(), checkpoints::delete);
+                undo.add(saved.get().id(), taken -> checkpoints.delete(id.tenant(), taken));
             }
             boolean own = target.row().sandbox().equals(row.id());
             Supplier<Started> start = () -> starts.from(target.pin(), id, own, fromDisk);

@@ -30,7 +30,7 @@ public record Sandbox(
         @Nullable String notice) {
     static Sandbox of(SandboxRow row) {
         return new Sandbox(
-                new SandboxId(row.id()),
+                SandboxId.of(row),
                 SandboxState.of(row.status().state()),
                 row.shape().template(),
                 sizeOf(row.shape()),

@@ -2,8 +2,10 @@ package dev.firepit.sandbox;
 
 import static dev.firepit.error.ErrorCode.SANDBOX_NOT_FOUND;
 
+import dev.firepit.catalog.Page;
 import dev.firepit.catalog.SandboxRow;
 import dev.firepit.catalog.SandboxTable;
+import dev.firepit.catalog.TenantId;
 import dev.firepit.error.FirepitException;
 import dev.firepit.error.Undo;
 import dev.firepit.machine.Machine;
@@ -59,25 +61,27 @@ public final class Sandboxes {
     }
 
     /** Returns once the sandbox takes commands. A repeat under the same key returns the same sandbox. */
-    public Sandbox create(SandboxRequest request, Optional<String> idempotencyKey) {
+    public Sandbox create(TenantId tenant, SandboxRequest request, Optional<String> idempotencyKey) {
         return idempotencyKey
-                .map(key -> creates.createOnce(request, key))
-                .orElseGet(() -> creates.create(request, null));
+                .map(key -> creates.createOnce(tenant, request, key))
+                .orElseGet(() -> creates.create(tenant, request, null));
     }
 
     public Sandbox get(SandboxId id) {
         return residents.sandbox(id);
     }
 
-    public Page<Sandbox> list(Filter filter, Optional<String> cursor, int limit) {
+    public Page<Sandbox> list(TenantId tenant, Filter filter, Optional<String> cursor, int limit) {
         Limits.checkLabels(filter.labels);
-        List<String> states = filter.states.stream().map(SandboxState::wireName).toList();
+        List<String> states = filter.states.containsAll(List.of(SandboxState.values()))
+                ? List.of()
+                : filter.states.stream().map(SandboxState::wireName).toList();
         var columns =
                 new SandboxTable.Filter(filter.labels, states, filter.template, filter.createdFrom, filter.newestFirst);
         return Page.fetch(
                 cursor,
                 limit,
-                (after, count) -> table.list(columns, after, count).stream()
+                (after, count) -> table.list(tenant, columns, after, count).stream()
                         .map(Sandbox::of)
                         .toList(),
                 sandbox -> sandbox.id().value());
@@ -90,26 +94,32 @@ public final class Sandboxes {
                 .isPresent();
     }
 
-    public List<SandboxId> ids() {
-        return table.ids().stream().map(SandboxId::new).toList();
+    /** For a door whose credential is the sandbox's own token. An id that is nobody's gives one that names nothing. */
+    public SandboxId locate(String id) {
+        return new SandboxId(table.tenantOf(id).orElse(TenantId.EVERYONE), id);
+    }
+
+    /** Every tenant's. */
+    public List<String> ids() {
+        return table.ids();
     }
 
     public Sandbox setIngress(SandboxId id, Ingress ingress) {
-        table.setIngress(id.value(), ingress.toColumn());
+        table.setIngress(id.tenant(), id.value(), ingress.toColumn());
         return get(id);
     }
 
     /** Counts from now. Without a time, the sandbox never expires. It doesn't wait for a long operation to end. */
     public Sandbox setTtl(SandboxId id, @Nullable Duration ttl) {
         Limits.checkTtl(ttl);
-        table.setExpiry(id.value(), Times.expiry(ttl));
+        table.setExpiry(id.tenant(), id.value(), Times.expiry(ttl));
         return get(id);
     }
 
     /** Replaces the whole policy. Idle time counts from now. */
     public Sandbox setPolicy(SandboxId id, Policy policy) {
         residents.activity(id).ifPresent(Activity::touch);
-        table.setPolicy(id.value(), policy.toColumn());
+        table.setPolicy(id.tenant(), id.value(), policy.toColumn());
         return get(id);
     }
 
@@ -127,8 +137,7 @@ public final class Sandboxes {
             }
             Activity activity = residents.activity(id).orElseThrow();
             activity.begin();
-            return new Access(
-                    sandbox, residents.held(id).guest(), networks.environment(sandbox.network()), activity::end);
+            return new Access(sandbox, residents.held(id).guest(), networks.environment(sandbox), activity::end);
         }
     }
 
@@ -146,14 +155,14 @@ public final class Sandboxes {
         }
     }
 
-    public List<SandboxId> deleteByLabels(Map<String, String> labels) {
+    public List<SandboxId> deleteByLabels(TenantId tenant, Map<String, String> labels) {
         if (labels.isEmpty()) {
             throw FirepitException.invalid("label", "give at least one, as label=name=value");
         }
         var deleted = new ArrayList<SandboxId>();
         Optional<String> cursor = Optional.empty();
         do {
-            Page<Sandbox> page = list(new Filter(labels, List.of()), cursor, Page.MOST_ITEMS);
+            Page<Sandbox> page = list(tenant, new Filter(labels, List.of()), cursor, Page.MOST_ITEMS);
             page.items().stream().map(Sandbox::id).filter(this::deleteIfPresent).forEach(deleted::add);
             cursor = Optional.ofNullable(page.next());
         } while (cursor.isPresent());

@@ -51,7 +51,7 @@ final class Starts {
         snapshot.warmInBackground();
         try {
             Optional<Identity> identity = sameIdentity ? Optional.empty() : Optional.of(new Identity(id.value()));
-            return new Started(start(() -> machines.restore(snapshot), identity), null);
+            return new Started(start(id, () -> machines.restore(snapshot), identity), null);
         } catch (FirepitException e) {
             throw explain(e, snapshot);
         }
@@ -62,12 +62,12 @@ final class Starts {
     }
 
     private Machine boot(Path disk, Size size, SandboxId id) {
-        return start(() -> machines.boot(disk, size), Optional.of(new Identity(id.value())));
+        return start(id, () -> machines.boot(disk, size), Optional.of(new Identity(id.value())));
     }
 
-    private Machine start(Supplier<Machine> start, Optional<Identity> identity) {
+    private Machine start(SandboxId id, Supplier<Machine> start, Optional<Identity> identity) {
         try (var undo = new Undo()) {
-            Machine machine = undo.add(pools.withRoom(start), Machine::destroy);
+            Machine machine = undo.add(pools.inTurn(id.tenant(), start), Machine::destroy);
             machine.settle(identity);
             undo.dismiss();
             return machine;

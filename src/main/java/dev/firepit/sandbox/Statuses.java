@@ -12,8 +12,9 @@ final class Statuses {
         return new Status(SandboxState.RUNNING.wireName(), machine.id(), null, null, notice, null);
     }
 
-    static Status paused(Machine machine) {
-        return new Status(SandboxState.PAUSED.wireName(), machine.id(), null, null, null, null);
+    /** It has a notice only if the host paused it, for want of room. */
+    static Status paused(Machine machine, @Nullable String notice) {
+        return new Status(SandboxState.PAUSED.wireName(), machine.id(), null, null, notice, null);
     }
 
     static Status suspended(String snapshot) {

@@ -14,6 +14,7 @@ import dev.firepit.machine.Machine;
 import dev.firepit.machine.Machines;
 import dev.firepit.sandbox.Starts.Started;
 import dev.firepit.snapshot.SnapshotKeeper;
+import dev.firepit.tenant.Quotas;
 import jakarta.inject.Singleton;
 import java.time.Duration;
 import java.time.Instant;
@@ -30,6 +31,7 @@ public final class Transitions {
     private final Machines machines;
     private final Starts starts;
     private final SnapshotKeeper keeper;
+    private final Quotas quotas;
 
     Transitions(
             SandboxTable table,
@@ -38,7 +40,8 @@ public final class Transitions {
             Machines machines,
             Starts starts,
             StateCaptures states,
-            SnapshotKeeper keeper) {
+            SnapshotKeeper keeper,
+            Quotas quotas) {
         this.table = table;
         this.residents = residents;
         this.captures = captures;
@@ -46,6 +49,7 @@ public final class Transitions {
         this.starts = starts;
         this.states = states;
         this.keeper = keeper;
+        this.quotas = quotas;
     }
 
     /** Keeps it in memory, using no CPU. Open streams wait. */
@@ -55,9 +59,35 @@ public final class Transitions {
             residents.require(id, "pause", RUNNING);
             Machine machine = residents.held(id);
             Stillness.hold(machine, undo);
-            table.setStatus(id.value(), Statuses.paused(machine));
+            table.setStatus(id.value(), Statuses.paused(machine, null));
             undo.dismiss();
             return residents.sandbox(id);
+        }
+    }
+
+    /** Pauses it if it runs, without the sync that would write yet more. Returns whether it did. */
+    boolean restrain(SandboxId id, String notice) {
+        try (var _ = residents.turn(id);
+                var undo = new Undo()) {
+            if (Sandbox.of(residents.current(id)).state() != RUNNING) {
+                return false;
+            }
+            Machine machine = residents.held(id);
+            machine.pause();
+            undo.add(machine::resume);
+            table.setStatus(id.value(), Statuses.paused(machine, notice));
+            undo.dismiss();
+            return true;
+        }
+    }
+
+    /** Undoes {@link #restrain}, unless something else has been done to it since. */
+    void release(SandboxId id) {
+        try (var _ = residents.turn(id)) {
+            Sandbox sandbox = Sandbox.of(residents.current(id));
+            if (sandbox.state() == PAUSED && sandbox.notice() != null) {
+                unpause(sandbox, false);
+            }
         }
     }
 
@@ -73,8 +103,8 @@ public final class Transitions {
             Machine machine = residents.held(id);
             if (Policy.ofColumn(row.policy()).resumeTtlSeconds() != null) {
                 // First, since an expiry waits for no operation.
-                table.setExpiry(id.value(), null);
-                undo.add(() -> table.setExpiry(id.value(), row.expiresAt()));
+                table.setExpiry(id.tenant(), id.value(), null);
+                undo.add(() -> table.setExpiry(id.tenant(), id.value(), row.expiresAt()));
             }
             if (keepMemory) {
                 Stillness.hold(machine, undo);
@@ -99,10 +129,10 @@ public final class Transitions {
             }
             if (sandbox.state().isInMemory()) {
                 // If this fails, say on a full disk, the next try comes later.
-                table.setExpiry(id.value(), Times.expiry(RETRY));
+                table.setExpiry(id.tenant(), id.value(), Times.expiry(RETRY));
                 suspend(id, !Policy.SUSPEND_DISK.equals(sandbox.policy().onExpiry()));
             }
-            table.setExpiry(id.value(), null);
+            table.setExpiry(id.tenant(), id.value(), null);
         }
     }
 
@@ -113,14 +143,12 @@ public final class Transitions {
             Sandbox sandbox = Sandbox.of(row);
             switch (sandbox.state()) {
                 case RUNNING -> throw Residents.wrongState(sandbox, "resume");
-                case PAUSED -> unpause(id, fromDisk);
-                case SUSPENDED -> restore(id, requireNonNull(row.status().snapshot()), fromDisk);
-                case STOPPED, FAILED ->
-                    reboot(sandbox, requireNonNull(row.status().machine()));
+                case PAUSED -> unpause(sandbox, fromDisk);
+                case SUSPENDED, STOPPED, FAILED -> start(row, fromDisk);
             }
             Integer ttl = sandbox.policy().resumeTtlSeconds();
             if (ttl != null && sandbox.expiresAt() == null) {
-                table.setExpiry(id.value(), Times.expiry(Duration.ofSeconds(ttl)));
+                table.setExpiry(id.tenant(), id.value(), Times.expiry(Duration.ofSeconds(ttl)));
             }
             return residents.sandbox(id);
         }
@@ -138,7 +166,7 @@ public final class Transitions {
             Instant expiry = (asleep ? resume(id, fromDisk) : before).expiresAt();
             Instant wanted = requireNonNull(Times.expiry(ttl));
             if (expiry != null && (before.expiresAt() == null || wanted.isAfter(expiry))) {
-                table.setExpiry(id.value(), wanted);
+                table.setExpiry(id.tenant(), id.value(), wanted);
             }
             return new Attended(residents.sandbox(id), asleep);
         }
@@ -151,9 +179,14 @@ public final class Transitions {
         return asleep && sandbox.policy().wakes() ? resume(id, false) : sandbox;
     }
 
-    private void unpause(SandboxId id, boolean fromDisk) {
+    private void unpause(Sandbox sandbox, boolean fromDisk) {
+        SandboxId id = sandbox.id();
         if (fromDisk) {
             throw FirepitException.invalid("fromDisk", "a paused sandbox is in memory; suspend it first");
+        }
+        if (sandbox.notice() != null) {
+            // The host paused it, and would only have to again.
+            quotas.requireRoom(id.tenant());
         }
         Machine machine = residents.held(id);
         try (var undo = new Undo()) {
@@ -164,6 +197,17 @@ public final class Transitions {
             undo.dismiss();
         }
         residents.activity(id).ifPresent(Activity::touch);
+    }
+
+    private void start(SandboxRow row, boolean fromDisk) {
+        Sandbox sandbox = Sandbox.of(row);
+        try (var _ = quotas.claimAgain(row.tenant(), row.id(), sandbox.size())) {
+            if (row.status().snapshot() != null) {
+                restore(sandbox.id(), row.status().snapshot(), fromDisk);
+            } else {
+                reboot(sandbox, requireNonNull(row.status().machine()));
+            }
+        }
     }
 
     private void restore(SandboxId id, String snapshot, boolean fromDisk) {

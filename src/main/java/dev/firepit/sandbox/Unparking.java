@@ -42,7 +42,7 @@ public final class Unparking {
     }
 
     private void resume(SandboxRow row) {
-        var id = new SandboxId(row.id());
+        var id = SandboxId.of(row);
         try (var undo = new Undo()) {
             undo.add(() -> table.setStatus(
                     row.id(), Statuses.suspended(requireNonNull(row.status().snapshot()))));

@@ -38,10 +38,10 @@ public final class Upkeep {
             }
         });
         for (SandboxRow row : table.withMachineAndPolicy()) {
-            start("applying the policy of sandbox " + row.id(), () -> policies.apply(new SandboxId(row.id())));
+            start("applying the policy of sandbox " + row.id(), () -> policies.apply(SandboxId.of(row)));
         }
         for (SandboxRow row : table.expiredBy(Instant.now())) {
-            var id = new SandboxId(row.id());
+            var id = SandboxId.of(row);
             boolean suspends = Policy.ofColumn(row.policy()).suspendsOnExpiry();
             start("expiring sandbox " + id, suspends ? () -> transitions.expire(id) : () -> expire(id));
         }
@@ -49,13 +49,14 @@ public final class Upkeep {
 
     private void expire(SandboxId id) {
         // Its time to live may have been renewed since the sweep.
-        table.find(id.value())
+        table.find(id.tenant(), id.value())
                 .map(SandboxRow::expiresAt)
                 .filter(expiry -> !expiry.isAfter(Instant.now()))
                 .ifPresent(_ -> sandboxes.deleteIfPresent(id));
     }
 
-    private void start(String what, Runnable step) {
+    /** Runs the step, unless one of that name is under way. */
+    void start(String what, Runnable step) {
         if (!underWay.add(what)) {
             return;
         }

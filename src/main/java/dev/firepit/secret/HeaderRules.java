@@ -3,6 +3,7 @@ package dev.firepit.secret;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.util.Objects.requireNonNull;
 
+import dev.firepit.catalog.TenantId;
 import dev.firepit.error.FirepitException;
 import dev.firepit.rule.Attempt;
 import jakarta.inject.Singleton;
@@ -41,7 +42,7 @@ public final class HeaderRules {
     }
 
     /** Gives the header as it stands at each call: none while a secret that it names is missing. */
-    public Supplier<Optional<Credential>> open(String hosts, String header, String sealed) {
+    public Supplier<Optional<Credential>> open(TenantId tenant, String hosts, String header, String sealed) {
         String template = new String(vault.open(label(hosts, header), sealed), US_ASCII);
         List<String> names = REFERENCE
                 .matcher(template)
@@ -51,7 +52,7 @@ public final class HeaderRules {
                 .toList();
         return () -> {
             Map<String, Secret> parts = new LinkedHashMap<>();
-            names.forEach(name -> secrets.find(name).ifPresent(secret -> parts.put(name, secret)));
+            names.forEach(name -> secrets.find(tenant, name).ifPresent(secret -> parts.put(name, secret)));
             return parts.size() < names.size() ? Optional.empty() : Optional.of(new Filled(header, template, parts));
         };
     }

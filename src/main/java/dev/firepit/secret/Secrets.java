@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.firepit.catalog.SecretTable;
+import dev.firepit.catalog.TenantId;
 import dev.firepit.error.ErrorCode;
 import dev.firepit.error.FirepitException;
 import dev.firepit.error.Hint;
@@ -15,8 +16,10 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Consumer;
 
 /** Keeps secrets: sealed in the catalog, and open in memory, where the gateway reads them for each request. */
 @Singleton
@@ -25,8 +28,8 @@ public final class Secrets {
 
     private final SecretTable table;
     private final Vault vault;
-    private final Map<String, Secret> secrets = new ConcurrentSkipListMap<>();
-    private final List<Runnable> watchers = new CopyOnWriteArrayList<>();
+    private final Map<TenantId, Map<String, Secret>> secrets = new ConcurrentHashMap<>();
+    private final List<Consumer<TenantId>> watchers = new CopyOnWriteArrayList<>();
 
     Secrets(SecretTable table, Vault vault) {
         this.table = table;
@@ -40,35 +43,38 @@ public final class Secrets {
                     row.labels(),
                     row.createdAt(),
                     row.updatedAt());
-            byte[] value = vault.open(label(row.name(), row.binding()), row.sealedValue());
-            secrets.put(row.name(), new Secret(description, new String(value, US_ASCII)));
+            byte[] value = vault.open(label(row.tenant(), row.name(), row.binding()), row.sealedValue());
+            of(row.tenant()).put(row.name(), new Secret(description, new String(value, US_ASCII)));
         }
     }
 
     /** Runs the step after each change, before the call that made it returns. */
-    public void watch(Runnable step) {
+    public void watch(Consumer<TenantId> step) {
         watchers.add(step);
     }
 
     /** Makes a secret or replaces all of it. It takes the value too, so that nobody can turn it to another host. */
-    public synchronized Secret.Description put(String name, Binding binding, String value) {
+    public synchronized Secret.Description put(TenantId tenant, String name, Binding binding, String value) {
         return put(
+                tenant,
                 name,
                 binding,
                 value,
-                find(name).map(old -> old.description().labels()).orElse(Map.of()));
+                find(tenant, name).map(old -> old.description().labels()).orElse(Map.of()));
     }
 
     /** Makes one that no rule binds, for header rules to name. */
-    public synchronized Secret.Description create(String name, String value, Map<String, String> labels) {
-        if (find(name).isPresent()) {
+    public synchronized Secret.Description create(
+            TenantId tenant, String name, String value, Map<String, String> labels) {
+        if (find(tenant, name).isPresent()) {
             throw new FirepitException(
                     ErrorCode.NAME_TAKEN, "there is already a secret '%s'; update it".formatted(name));
         }
-        return put(name, new Binding(List.of(), null, null, null, false), value, labels);
+        return put(tenant, name, new Binding(List.of(), null, null, null, false), value, labels);
     }
 
-    public synchronized Secret.Description put(String name, Binding binding, String value, Map<String, String> labels) {
+    public synchronized Secret.Description put(
+            TenantId tenant, String name, Binding binding, String value, Map<String, String> labels) {
         if (!name.matches("[A-Za-z0-9][A-Za-z0-9._-]{0,63}")) {
             throw FirepitException.invalid("name", "must be 1 to 64 letters, digits, dots, hyphens or underscores");
         }
@@ -80,7 +86,7 @@ public final class Secrets {
                             .formatted(LONGEST_VALUE));
         }
         Instant now = Instant.ofEpochMilli(System.currentTimeMillis());
-        Optional<Secret.Description> old = find(name).map(Secret::description);
+        Optional<Secret.Description> old = find(tenant, name).map(Secret::description);
         // Running programs hold the placeholder, so it outlives a rotation.
         String placeholder = old.map(Secret.Description::placeholder)
                 .orElse("firepit-placeholder-" + HexFormat.of().formatHex(vault.randomBytes(12)));
@@ -93,30 +99,30 @@ public final class Secrets {
                 old.map(Secret.Description::createdAt).orElse(now),
                 now);
         String bound = new String(Json.bytes(binding), UTF_8);
-        String sealed = vault.seal(label(name, bound), bare.getBytes(US_ASCII));
+        String sealed = vault.seal(label(tenant, name, bound), bare.getBytes(US_ASCII));
         table.put(new SecretTable.Row(
-                name, bound, placeholder, sealed, description.version(), labels, description.createdAt(), now));
-        secrets.put(name, new Secret(description, bare));
-        watchers.forEach(Runnable::run);
+                tenant, name, bound, placeholder, sealed, description.version(), labels, description.createdAt(), now));
+        of(tenant).put(name, new Secret(description, bare));
+        watchers.forEach(watcher -> watcher.accept(tenant));
         return description;
     }
 
-    public synchronized Secret.Description rotate(String name, String value) {
-        return put(name, describe(name).binding(), value);
+    public synchronized Secret.Description rotate(TenantId tenant, String name, String value) {
+        return put(tenant, name, describe(tenant, name).binding(), value);
     }
 
-    public synchronized void delete(String name) {
-        table.delete(describe(name).name());
-        secrets.remove(name);
-        watchers.forEach(Runnable::run);
+    public synchronized void delete(TenantId tenant, String name) {
+        table.delete(tenant, describe(tenant, name).name());
+        of(tenant).remove(name);
+        watchers.forEach(watcher -> watcher.accept(tenant));
     }
 
-    public Optional<Secret> find(String name) {
-        return Optional.ofNullable(secrets.get(name));
+    public Optional<Secret> find(TenantId tenant, String name) {
+        return Optional.ofNullable(of(tenant).get(name));
     }
 
-    public Secret.Description describe(String name) {
-        return find(name)
+    public Secret.Description describe(TenantId tenant, String name) {
+        return find(tenant, name)
                 .map(Secret::description)
                 .orElseThrow(() -> new FirepitException(SECRET_NOT_FOUND, noSuch(name)));
     }
@@ -126,12 +132,16 @@ public final class Secrets {
     }
 
     /** By name. */
-    public List<Secret.Description> list() {
-        return secrets.values().stream().map(Secret::description).toList();
+    public List<Secret.Description> list(TenantId tenant) {
+        return of(tenant).values().stream().map(Secret::description).toList();
+    }
+
+    private Map<String, Secret> of(TenantId tenant) {
+        return secrets.computeIfAbsent(tenant, _ -> new ConcurrentSkipListMap<>());
     }
 
     /** With the binding in it, whoever can write the catalog still can't send the value elsewhere. */
-    private static String label(String name, String binding) {
-        return "secret " + SecretTable.tenant() + " " + name + " " + binding;
+    private static String label(TenantId tenant, String name, String binding) {
+        return "secret " + tenant + " " + name + " " + binding;
     }
 }

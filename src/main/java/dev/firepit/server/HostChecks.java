@@ -11,6 +11,7 @@ import dev.firepit.image.GuestImages;
 import dev.firepit.network.Slot;
 import dev.firepit.settings.Setting;
 import dev.firepit.settings.Settings;
+import dev.firepit.telemetry.Traces;
 import dev.firepit.vmm.Size;
 import dev.firepit.vmm.qemu.Qemu;
 import dev.firepit.web.Domain;
@@ -67,6 +68,9 @@ public final class HostChecks {
             settings.flag(Setting.TLS_REQUIRED);
             Setup.usesFirecracker(settings);
             Gateways.check(settings);
+            var _ = Traces.collector(settings);
+            settings.flag(Setting.LOG_JSON);
+            settings.flag(Setting.LOG_REQUESTS);
             var _ = Listen.of(settings);
             var _ = PemFiles.of(settings);
             var _ = new Domain(settings);

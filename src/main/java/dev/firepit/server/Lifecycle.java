@@ -21,8 +21,10 @@ import dev.firepit.machine.Machines;
 import dev.firepit.machine.Platforms;
 import dev.firepit.network.Slots;
 import dev.firepit.pool.Pools;
+import dev.firepit.sandbox.Events;
 import dev.firepit.sandbox.Metrics;
 import dev.firepit.sandbox.Parking;
+import dev.firepit.sandbox.Pressure;
 import dev.firepit.sandbox.Readiness;
 import dev.firepit.sandbox.Recovery;
 import dev.firepit.sandbox.Sandboxes;
@@ -31,11 +33,16 @@ import dev.firepit.sandbox.Upkeep;
 import dev.firepit.secret.Authority;
 import dev.firepit.snapshot.SnapshotKeeper;
 import dev.firepit.snapshot.Snapshots;
+import dev.firepit.telemetry.Traces;
 import dev.firepit.template.ArtifactSweep;
 import dev.firepit.template.TemplateSnapshots;
 import dev.firepit.template.Templates;
+import dev.firepit.tenant.AuditLog;
+import dev.firepit.tenant.StoredBytes;
 import dev.firepit.vmm.firecracker.Firecracker;
+import dev.firepit.web.Connections;
 import dev.firepit.web.Domain;
+import dev.firepit.web.Guard;
 import io.quarkus.runtime.Quarkus;
 import io.quarkus.runtime.QuarkusApplication;
 import io.quarkus.runtime.ShutdownEvent;
@@ -49,6 +56,7 @@ import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import org.jboss.logging.Logger;
 
@@ -131,10 +139,14 @@ public final class Lifecycle implements QuarkusApplication {
         Authority authority = part(Authority.class);
         Optional<PemFiles> pemFiles = PemFiles.of(launch.settings());
         pemFiles.ifPresent(files -> repeat("rereading the TLS files", 1000, files::reloadIfChanged));
-        new PortTls(pemFiles, authority, part(Domain.class)).install(part(Vertx.class));
+        new PortTls(pemFiles, authority, part(Domain.class), part(Connections.class)).install(part(Vertx.class));
         part(Templates.class).load();
+        stopping.add(part(Traces.class), Traces::close);
+        stopping.add(part(AuditLog.class), AuditLog::flush);
         stopping.add(part(EgressLog.class), EgressLog::flush);
         stopping.add(part(Gateways.class), Gateways::close);
+        // Before anything can make a snapshot, since it notes where this server's own begin.
+        part(SnapshotKeeper.class);
         part(Recovery.class).run();
         ParkSettings.save(launch.settings());
         growTheStore(launch);
@@ -149,6 +161,8 @@ public final class Lifecycle implements QuarkusApplication {
         reclaim();
         part(Unparking.class).run();
         keepHouse();
+        watchTenants();
+        part(Gauges.class).register();
         pools.prepareDefault();
         repeat("looking after builds", 2000, part(BuildUpkeep.class)::sweep);
         repeat("filling the pools", 100, pools::tend);
@@ -174,8 +188,15 @@ public final class Lifecycle implements QuarkusApplication {
 
     private void reclaim() {
         part(TemplateSnapshots.class).forgetOutdated();
-        part(SnapshotKeeper.class).collectAll();
-        part(ArtifactSweep.class).run();
+        // These look at every snapshot, so the start doesn't wait for them.
+        var swept = new AtomicBoolean();
+        repeat("reclaiming snapshots", 100, () -> {
+            if (!swept.get()) {
+                part(SnapshotKeeper.class).collectLeftovers();
+                part(ArtifactSweep.class).run();
+                swept.set(true);
+            }
+        });
         stopping.add(part(BuildUpkeep.class), BuildUpkeep::stop).recover();
     }
 
@@ -190,6 +211,18 @@ public final class Lifecycle implements QuarkusApplication {
         if (Server.launch().setup().vmm() instanceof Firecracker) {
             repeat("confining KVM's timers", 2000, part(Cgroups.class)::confineTimerThreads);
         }
+    }
+
+    private void watchTenants() {
+        AuditLog audit = part(AuditLog.class);
+        repeat("writing the audit log", 250, audit::flush);
+        repeat("expiring the audit log", 2000, audit::expire);
+        repeat("trimming events", 2000, part(Events.class)::trim);
+        repeat("ending the streams of lapsed keys", 1000, part(Guard.class)::cutOffLapsed);
+        repeat("measuring what tenants store", 500, part(StoredBytes.class)::refresh);
+        Pressure pressure = part(Pressure.class);
+        repeat("watching the room on the host", 250, pressure::sweep);
+        repeat("releasing sandboxes", 1000, pressure::relieve);
     }
 
     private void announce(URI url) {

@@ -13,7 +13,8 @@ import dev.firepit.settings.Settings;
 import dev.firepit.snapshot.Artifacts;
 import dev.firepit.snapshot.SnapshotKeeper;
 import dev.firepit.snapshot.Snapshots;
-import dev.firepit.tenant.ApiKeys;
+import dev.firepit.tenant.OperatorKey;
+import dev.firepit.tenant.StartQueue;
 import jakarta.enterprise.inject.Produces;
 import jakarta.inject.Singleton;
 
@@ -36,7 +37,7 @@ final class Machinery {
     }
 
     @Produces
-    ApiKeys keys() {
+    OperatorKey keys() {
         return Server.launch().keys();
     }
 
@@ -56,6 +57,12 @@ final class Machinery {
     @Singleton
     MemoryBudget budget(Settings settings) {
         return new MemoryBudget(settings);
+    }
+
+    @Produces
+    @Singleton
+    StartQueue queue(Settings settings) {
+        return StartQueue.of(settings);
     }
 
     @Produces

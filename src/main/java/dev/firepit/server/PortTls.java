@@ -6,6 +6,7 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 import dev.firepit.rule.Host;
 import dev.firepit.secret.Authority;
 import dev.firepit.secret.Leaves;
+import dev.firepit.web.Connections;
 import dev.firepit.web.Domain;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
@@ -40,9 +41,11 @@ final class PortTls {
     private final Optional<PemFiles> files;
     private final Authority authority;
     private final Domain domain;
+    private final Connections connections;
     private @Nullable SSLContext own;
 
-    PortTls(Optional<PemFiles> files, Authority authority, Domain domain) {
+    PortTls(Optional<PemFiles> files, Authority authority, Domain domain, Connections connections) {
+        this.connections = connections;
         this.files = files;
         this.authority = authority;
         this.domain = domain;
@@ -76,6 +79,12 @@ final class PortTls {
     }
 
     private final class FirstByte extends ByteToMessageDecoder {
+        @Override
+        public void channelActive(ChannelHandlerContext context) {
+            context.fireChannelActive();
+            connections.accept(context.channel());
+        }
+
         @Override
         protected void decode(ChannelHandlerContext context, ByteBuf in, List<Object> out) {
             if (in.getByte(in.readerIndex()) != HANDSHAKE) {

@@ -12,9 +12,10 @@ import dev.firepit.host.HostFiles;
 import dev.firepit.host.HostInfo;
 import dev.firepit.host.Store;
 import dev.firepit.host.Systemd;
+import dev.firepit.settings.Setting;
 import dev.firepit.settings.Settings;
 import dev.firepit.snapshot.Snapshots;
-import dev.firepit.tenant.ApiKeys;
+import dev.firepit.tenant.OperatorKey;
 import io.quarkus.runtime.Quarkus;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -37,7 +38,7 @@ public final class Server {
             Listen listen,
             Setup setup,
             Store store,
-            ApiKeys keys,
+            OperatorKey keys,
             Purpose purpose) {}
 
     enum Kind {
@@ -87,11 +88,12 @@ public final class Server {
             System.err.println("firepit: an upgrade never became ready, so the catalog is back as it was before");
         }
         requireCatalog(data);
-        launch = new Launch(settings, lock, listen, setup, store, new ApiKeys(settings), purpose);
+        launch = new Launch(settings, lock, listen, setup, store, new OperatorKey(settings), purpose);
 
         System.setProperty("quarkus.http.host", listen.bareHost());
         System.setProperty("quarkus.http.port", String.valueOf(listen.port()));
         System.setProperty("quarkus.datasource.jdbc.url", Catalog.url(data.catalog()));
+        System.setProperty("quarkus.log.console.json.enabled", String.valueOf(settings.flag(Setting.LOG_JSON)));
         if (Systemd.logsToJournal()) {
             // The journal has the time.
             System.setProperty("quarkus.log.console.format", "%-5p %s%e%n");

@@ -2,6 +2,7 @@ package dev.firepit.server;
 
 import static dev.firepit.error.ErrorCode.HOST_FAULT;
 
+import dev.firepit.catalog.TenantId;
 import dev.firepit.error.FirepitException;
 import dev.firepit.guest.Identity;
 import dev.firepit.guest.ProcessOutput;
@@ -44,8 +45,7 @@ final class Trial {
     }
 
     private void runCommand() {
-        Machine machine =
-                pools.take(templates.require("template", Templates.BASE), Size.DEFAULT, new Identity("trial"));
+        Machine machine = pools.take(TenantId.DEFAULT, templates.base(), Size.DEFAULT, new Identity("trial"));
         var spec = new ProcessSpec(
                 List.of("/bin/true"),
                 "root",

@@ -25,7 +25,11 @@ public enum Setting {
     API_KEY(
             "api-key",
             "",
-            "The admin key. Unset: the credential `api-key`, or else one is made and kept in `api-key` in the data folder."),
+            "For the server, the operator's admin key; for clients, any key. Unset: the credential `api-key`, or else one is made and kept in `api-key` in the data folder."),
+    TENANT(
+            "tenant",
+            "",
+            "The tenant that the command line acts for, with an operator's admin key. Unset: the key's own."),
     MASTER_KEY_FILE(
             "master-key-file",
             "",
@@ -53,8 +57,26 @@ public enum Setting {
             "store.step-mib", new Whole(2048, 256), "The loop file grows by this much when less than this is free."),
     STORE_MAX_MIB(
             "store.max-mib", new Whole(0, 0), "The loop file never grows beyond this. 0: as far as its disk allows."),
+    STORE_FLOOR_MIB(
+            "store.floor-mib",
+            new Whole(1024, 0),
+            "With less free, new work is refused and the heaviest writers are paused."),
+    STARTS_AT_ONCE(
+            "admission.starts-at-once", new Whole(0, 0), "How many VMs start at once. 0: twice the host's CPUs."),
+    QUEUE_LENGTH("admission.queue", new Whole(1000, 0), "How many more starts may wait for their turn."),
+    QUEUE_SECONDS("admission.wait-seconds", new Whole(60, 1), "How long one may wait."),
     FIRST_UID(
             "first-uid", new Whole(1900000000, 1), "Each VMM runs under its own uid, from the 65,536 that start here."),
+    REQUESTS_PER_SECOND(
+            "limits.requests-per-second",
+            new Whole(5000, 1),
+            "Each tenant's requests; it may save up two seconds' worth."),
+    OPEN_REQUESTS("limits.open-requests", new Whole(4096, 1), "Each tenant's requests and streams that are under way."),
+    CONNECTIONS("limits.connections", new Whole(20000, 1), "Open connections to the server."),
+    IDLE_CONNECTION_SECONDS(
+            "limits.idle-connection-seconds",
+            new Whole(620, 1),
+            "A connection with no request under way is closed after this long."),
     DISK_MIB_PER_SECOND("limits.disk-mib-per-second", new Whole(500, 1), "Each guest drive's throughput."),
     DISK_OPS_PER_SECOND("limits.disk-ops-per-second", new Whole(20000, 1), "Each guest drive's operations."),
     NETWORK_MIB_PER_SECOND(
@@ -81,6 +103,12 @@ public enum Setting {
     EGRESS_LOG_LINES("egress.log-lines", new Whole(5000, 1), "How many lines each sandbox's egress log keeps."),
     EGRESS_LOG_KEEP_SECONDS(
             "egress.log-keep-seconds", new Whole(604800, 0), "How long an egress log outlives its sandbox."),
+    AUDIT_KEEP_SECONDS("audit.keep-seconds", new Whole(2592000, 1), "How long the audit log keeps a line."),
+    EVENTS_KEPT("events.kept", new Whole(10000, 1), "How many of each tenant's latest events are kept."),
+    LOG_JSON("log.json", "false", "Write the server's log as lines of JSON."),
+    LOG_REQUESTS("log.requests", "false", "Log each request as it is answered."),
+    TRACES_URL("traces.url", "", "Where to send traces by OTLP over HTTP, such as `http://collector:4318/v1/traces`."),
+    TRACES_PERCENT("traces.percent", new Whole(100, 0), "The share that is traced of requests with no `traceparent`."),
     IDLE_EXIT_SECONDS(
             "idle-exit-seconds",
             new Whole(900, 1),

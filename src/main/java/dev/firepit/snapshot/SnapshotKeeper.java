@@ -3,6 +3,7 @@ package dev.firepit.snapshot;
 import dev.firepit.catalog.SnapshotReferences;
 import dev.firepit.error.Undo;
 import dev.firepit.host.Chore;
+import dev.firepit.host.Ids;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.Map;
@@ -53,6 +54,10 @@ public final class SnapshotKeeper {
     private final SnapshotReferences references;
     private final Map<String, Integer> pins = new HashMap<>();
     private final Set<String> unwanted = ConcurrentHashMap.newKeySet();
+
+    /** A later one may be this server's, and not yet pinned. */
+    private final String firstOwnId = Ids.next();
+
     private final ReadWriteLock deleting = new ReentrantReadWriteLock();
 
     public SnapshotKeeper(Snapshots snapshots, SnapshotReferences references) {
@@ -123,9 +128,12 @@ public final class SnapshotKeeper {
         }
     }
 
-    /** For start-up, when nothing is pinned. */
-    public void collectAll() {
+    /** Deletes what earlier servers left unnamed. Sandboxes may be served meanwhile. */
+    public void collectLeftovers() {
         Set<String> named = references.all();
-        snapshots.ids().stream().filter(id -> !named.contains(id)).forEach(snapshots::delete);
+        snapshots.ids().stream()
+                .filter(id -> id.compareTo(firstOwnId) < 0 && !named.contains(id))
+                .forEach(id -> pin(id).close());
+        collect();
     }
 }

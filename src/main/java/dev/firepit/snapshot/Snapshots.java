@@ -128,6 +128,12 @@ public final class Snapshots {
         return bytes;
     }
 
+    /** Its large files, which may not exist. */
+    public List<Path> imagesOf(String id) {
+        return List.of(
+                folder.resolve(id).resolve(Snapshot.DISK), folder.resolve(id).resolve(Snapshot.MEMORY));
+    }
+
     public List<String> ids() {
         return HostFiles.list(folder).stream()
                 .map(path -> String.valueOf(path.getFileName()))

@@ -6,9 +6,10 @@ import dev.firepit.machine.Platforms;
 import dev.firepit.snapshot.Artifacts;
 import dev.firepit.snapshot.Snapshots;
 import jakarta.inject.Singleton;
+import java.util.List;
 import java.util.Set;
 
-/** At start-up, deletes the kernels, drives and VMMs of earlier versions once no snapshot or VM names them. */
+/** After start-up, deletes the kernels, drives and VMMs of earlier versions once no snapshot or VM names them. */
 @Singleton
 public final class ArtifactSweep {
     private final Artifacts artifacts;
@@ -27,12 +28,14 @@ public final class ArtifactSweep {
 
     public void run() {
         Set<String> unused = artifacts.digests();
+        // Before the machines, since one may meanwhile start from a snapshot that is then deleted.
+        List<String> kept = snapshots.ids();
         platforms.current().artifacts().forEach(unused::remove);
         builtIns.artifacts().forEach(unused::remove);
         machines.ids().stream()
                 .flatMap(id -> machines.platformOf(id).stream())
                 .forEach(platform -> platform.artifacts().forEach(unused::remove));
-        for (String id : snapshots.ids()) {
+        for (String id : kept) {
             if (unused.isEmpty()) {
                 return;
             }

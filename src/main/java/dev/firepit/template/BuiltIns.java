@@ -1,5 +1,6 @@
 package dev.firepit.template;
 
+import dev.firepit.catalog.TenantId;
 import dev.firepit.egress.NetworkPolicy;
 import dev.firepit.image.GuestImage;
 import dev.firepit.image.InterpreterImage;
@@ -43,7 +44,7 @@ public final class BuiltIns {
     /** The digest changes whenever the disk would. Getting the disk may build it. */
     private record Entry(String name, Blueprint blueprint, String digest, Supplier<Path> disk) {
         Template template() {
-            var reference = new Reference(name, Reference.DEFAULT_TAG);
+            var reference = new Reference(TenantId.EVERYONE, name, Reference.DEFAULT_TAG);
             return new Template(reference, null, name, blueprint, Template.fingerprint(digest, blueprint));
         }
     }

@@ -1,28 +1,38 @@
 package dev.firepit.template;
 
+import dev.firepit.catalog.TenantId;
 import dev.firepit.error.FirepitException;
 import dev.firepit.host.Ids;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.regex.Pattern;
 
-/** {@code name}, {@code name:tag}, or {@code name:BUILD} with a build's id in the tag's place. */
-public record Reference(String name, String tag) {
+/** {@code name}, {@code name:tag}, or {@code name:BUILD} with a build's id in the tag's place, as a tenant means it. */
+public record Reference(TenantId tenant, String name, String tag) {
     public static final String DEFAULT_TAG = "default";
 
     private static final Pattern PART = Pattern.compile("[a-z0-9][a-z0-9._-]{0,62}");
 
+    public Reference {
+        tenant = ownerOf(tenant, name);
+    }
+
+    /** The templates that come with Firepit are everyone's, and their names mean nothing else. */
+    static TenantId ownerOf(TenantId asking, String name) {
+        return BuiltIns.isName(name) ? TenantId.EVERYONE : asking;
+    }
+
     /** Case and outer spaces don't matter. */
-    public static Optional<Reference> tryParse(String text) {
+    public static Optional<Reference> tryParse(TenantId tenant, String text) {
         String[] parts = clean(text).split(":", 2);
-        var reference = new Reference(parts[0], parts.length == 2 ? parts[1] : DEFAULT_TAG);
+        var reference = new Reference(tenant, parts[0], parts.length == 2 ? parts[1] : DEFAULT_TAG);
         boolean fine = PART.matcher(reference.name).matches()
                 && PART.matcher(reference.tag).matches();
         return fine ? Optional.of(reference) : Optional.empty();
     }
 
-    public static Reference parse(String field, String text) {
-        return tryParse(text).orElseThrow(() -> malformed(field, text));
+    public static Reference parse(TenantId tenant, String field, String text) {
+        return tryParse(tenant, text).orElseThrow(() -> malformed(field, text));
     }
 
     /** A name or a tag alone. */

@@ -1,5 +1,6 @@
 package dev.firepit.template;
 
+import dev.firepit.catalog.TenantId;
 import dev.firepit.host.HostFiles;
 import dev.firepit.host.Json;
 import dev.firepit.vmm.Size;
@@ -21,6 +22,10 @@ public record Template(
 
     static String fingerprint(String content, Blueprint blueprint) {
         return HostFiles.sha256(Json.bytes(List.of(content, blueprint)));
+    }
+
+    public TenantId tenant() {
+        return reference.tenant();
     }
 
     public boolean isBuiltIn() {

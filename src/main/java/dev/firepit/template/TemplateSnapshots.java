@@ -163,7 +163,8 @@ public final class TemplateSnapshots {
     }
 
     private Variant key(Template template, Size size) {
-        return new Variant(template.fingerprint(), platform, size.cpus(), size.memoryMib(), size.diskMib());
+        return new Variant(
+                template.tenant(), template.fingerprint(), platform, size.cpus(), size.memoryMib(), size.diskMib());
     }
 
     /** Forgets those of another kernel, agent, VMM or CA, and those that no tag leads to and nobody has used lately. */

@@ -7,11 +7,13 @@ import static java.util.Objects.requireNonNull;
 import dev.firepit.catalog.BuildTable;
 import dev.firepit.catalog.TagTable;
 import dev.firepit.catalog.TagTable.Tag;
+import dev.firepit.catalog.TenantId;
 import dev.firepit.error.FirepitException;
 import dev.firepit.error.Hint;
 import dev.firepit.host.Ids;
 import dev.firepit.host.Json;
 import dev.firepit.snapshot.SnapshotKeeper;
+import dev.firepit.tenant.Quotas;
 import jakarta.inject.Singleton;
 import java.time.Instant;
 import java.util.HashMap;
@@ -42,22 +44,25 @@ public final class Templates {
     private final TagTable table;
     private final BuiltIns builtIns;
     private final SnapshotKeeper keeper;
+    private final Quotas quotas;
     private volatile Map<Reference, Tagged> tags;
 
-    Templates(BuildTable builds, TagTable table, BuiltIns builtIns, SnapshotKeeper keeper) {
+    Templates(BuildTable builds, TagTable table, BuiltIns builtIns, SnapshotKeeper keeper, Quotas quotas) {
         this.builds = builds;
         this.table = table;
         this.builtIns = builtIns;
         this.keeper = keeper;
         tags = Map.of();
+        this.quotas = quotas;
     }
 
     /** Reads the catalog: once at start-up, and after each change. */
     public synchronized void load() {
         var pools = new HashMap<Reference, PoolSize>();
         table.pools()
-                .forEach(pool ->
-                        pools.put(new Reference(pool.template(), pool.tag()), new PoolSize(pool.least(), pool.most())));
+                .forEach(pool -> pools.put(
+                        new Reference(pool.tenant(), pool.template(), pool.tag()),
+                        new PoolSize(pool.least(), pool.most())));
         var loaded = new LinkedHashMap<Reference, Tagged>();
         for (Template template : builtIns.all()) {
             loaded.put(
@@ -65,7 +70,7 @@ public final class Templates {
                     new Tagged(template, null, Optional.ofNullable(pools.get(template.reference()))));
         }
         for (Tag tag : table.tags()) {
-            var reference = new Reference(tag.template(), tag.tag());
+            var reference = new Reference(tag.tenant(), tag.template(), tag.tag());
             ofBuild(reference, tag.build())
                     .ifPresent(template -> loaded.put(
                             reference, new Tagged(template, tag.movedAt(), Optional.ofNullable(pools.get(reference)))));
@@ -79,8 +84,12 @@ public final class Templates {
                 .or(() -> Ids.isWellFormed(reference.tag()) ? ofBuild(reference, reference.tag()) : Optional.empty());
     }
 
-    public Template require(String field, String text) {
-        return Reference.tryParse(text).flatMap(this::find).orElseThrow(() -> notFound(field, text));
+    public Template require(TenantId tenant, String field, String text) {
+        return Reference.tryParse(tenant, text).flatMap(this::find).orElseThrow(() -> notFound(field, text));
+    }
+
+    public Template base() {
+        return require(TenantId.EVERYONE, "template", BASE);
     }
 
     public static FirepitException notFound(String field, Object name) {
@@ -95,42 +104,44 @@ public final class Templates {
         return Optional.ofNullable(tags.get(reference));
     }
 
+    /** Every tenant's. */
     public List<Tagged> all() {
         return List.copyOf(tags.values());
     }
 
-    public List<Tagged> tagsOf(String name) {
+    public List<Tagged> tagsOf(TenantId tenant, String name) {
         return tags.values().stream()
+                .filter(tag -> tag.template.tenant().equals(Reference.ownerOf(tenant, name)))
                 .filter(tag -> tag.template.reference().name().equals(name))
                 .toList();
     }
 
     /** Those that come with Firepit, then all that have a build in any state. */
-    public List<String> names() {
+    public List<String> names(TenantId tenant) {
         return Stream.concat(
                         builtIns.all().stream()
                                 .map(template -> template.reference().name()),
-                        builds.templates().stream())
+                        builds.templates(tenant).stream())
                 .toList();
     }
 
     /** Returns it in its clean form. */
-    public String requireName(String typed) {
+    public String requireName(TenantId tenant, String typed) {
         return Optional.of(Reference.part("template", typed))
-                .filter(names()::contains)
+                .filter(names(tenant)::contains)
                 .orElseThrow(() -> notFound("template", typed));
     }
 
     /** The disk of a build, which stays until the pin is closed. */
     public SnapshotKeeper.Pin pinDisk(Template template) {
         return keeper.pinNamed(() -> Optional.ofNullable(template.build())
-                        .flatMap(builds::find)
+                        .flatMap(id -> builds.find(template.tenant(), id))
                         .map(BuildTable.Row::snapshot))
                 .orElseThrow(() -> notFound("template", template.reference()));
     }
 
     private Optional<Template> ofBuild(Reference reference, String id) {
-        return builds.find(id)
+        return builds.find(reference.tenant(), id)
                 .filter(row -> row.template().equals(reference.name()) && row.snapshot() != null)
                 .map(row -> Template.of(
                         reference,
@@ -143,6 +154,7 @@ public final class Templates {
     public synchronized void publish(Template built, List<String> names) {
         String blueprint = new String(Json.bytes(built.blueprint()), UTF_8);
         builds.succeed(
+                built.tenant(),
                 requireNonNull(built.build()),
                 READY,
                 built.disk(),
@@ -153,10 +165,11 @@ public final class Templates {
     }
 
     /** Moves tags to the build that {@code target} names. Running sandboxes are left alone. */
-    public synchronized Template tag(String target, List<String> names) {
-        Template template = require("target", target);
+    public synchronized Template tag(TenantId tenant, String target, List<String> names) {
+        Template template = require(tenant, "target", target);
         refuseBuiltIn(template.reference().name());
         table.move(
+                tenant,
                 template.reference().name(),
                 names.stream().map(name -> Reference.newTag("tag", name)).toList(),
                 requireNonNull(template.build()));
@@ -165,22 +178,23 @@ public final class Templates {
     }
 
     /** Their builds stay. */
-    public synchronized void untag(String name, List<String> names) {
+    public synchronized void untag(TenantId tenant, String name, List<String> names) {
         refuseBuiltIn(name);
         List<String> present = names.stream()
-                .map(tag -> requireTag(new Reference(name, Reference.part("tag", tag)))
+                .map(tag -> requireTag(new Reference(tenant, name, Reference.part("tag", tag)))
                         .tag())
                 .toList();
-        table.delete(name, present);
+        table.delete(tenant, name, present);
         load();
     }
 
     /** Deletes builds that have ended, with their tags. Sandboxes that came from them are unharmed. */
-    public synchronized void deleteBuilds(String name, List<BuildTable.Row> rows) {
+    public synchronized void deleteBuilds(TenantId tenant, String name, List<BuildTable.Row> rows) {
         List<String> ids = rows.stream().map(BuildTable.Row::id).toList();
         table.delete(
+                tenant,
                 name,
-                tagsOf(name).stream()
+                tagsOf(tenant, name).stream()
                         .map(Tagged::template)
                         .filter(template -> ids.contains(template.build()))
                         .map(template -> template.reference().tag())
@@ -207,10 +221,25 @@ public final class Templates {
                                 "min is %d and max %d; give 0 <= min <= max <= %d"
                                         .formatted(bounds.min, bounds.max, LARGEST_POOL));
                     }
-                    table.setPool(new TagTable.Pool(reference.name(), reference.tag(), bounds.min, bounds.max));
+                    checkQuota(reference, bounds.min);
+                    table.setPool(new TagTable.Pool(
+                            reference.tenant(), reference.name(), reference.tag(), bounds.min, bounds.max));
                 },
-                () -> table.deletePool(reference.name(), reference.tag()));
+                () -> table.deletePool(reference.tenant(), reference.name(), reference.tag()));
         load();
+    }
+
+    private void checkQuota(Reference reference, int min) {
+        long heldMib = tags.values().stream()
+                .filter(tag -> tag.template.tenant().equals(reference.tenant())
+                        && !tag.template.reference().equals(reference))
+                .mapToLong(tag -> warmMib(tag, tag.pool.map(PoolSize::min).orElse(0)))
+                .sum();
+        quotas.checkWarm(reference.tenant(), heldMib, warmMib(requireNonNull(tags.get(reference)), min));
+    }
+
+    private static long warmMib(Tagged tag, int count) {
+        return (long) count * tag.template.size().memoryMib();
     }
 
     private Reference requireTag(Reference reference) {

@@ -45,7 +45,7 @@ final class WarmUps {
     Snapshot make(Path disk, Template template, Size size, Audience audience) {
         Defaults defaults = template.blueprint().defaults();
         Startup startup = template.blueprint().startup();
-        try (Workshop workshop = workshops.boot(disk, size, startup.network(), audience)) {
+        try (Workshop workshop = workshops.boot(template.tenant(), disk, size, startup.network(), audience)) {
             furnishing.apply(workshop.files(), defaults);
             rehearse(workshop, defaults);
             if (!startup.isEmpty()) {

@@ -1,5 +1,6 @@
 package dev.firepit.template;
 
+import dev.firepit.error.Undo;
 import dev.firepit.guest.GuestFiles;
 import dev.firepit.guest.ProcessEvent;
 import dev.firepit.guest.ProcessOutput;
@@ -14,10 +15,16 @@ import java.util.Optional;
 public final class Workshop implements AutoCloseable {
     private final Machine machine;
     private final Map<String, String> placeholders;
+    private final Undo holdings = new Undo();
 
     Workshop(Machine machine, Map<String, String> placeholders) {
         this.machine = machine;
         this.placeholders = placeholders;
+    }
+
+    /** The step runs once its VM has ended. */
+    public void whenClosed(Runnable step) {
+        holdings.add(step);
     }
 
     public Machine machine() {
@@ -49,6 +56,8 @@ public final class Workshop implements AutoCloseable {
 
     @Override
     public void close() {
-        machine.destroy();
+        try (holdings) {
+            machine.destroy();
+        }
     }
 }

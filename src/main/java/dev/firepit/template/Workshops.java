@@ -1,5 +1,6 @@
 package dev.firepit.template;
 
+import dev.firepit.catalog.TenantId;
 import dev.firepit.egress.Egress;
 import dev.firepit.egress.Judge;
 import dev.firepit.egress.NetworkPolicy;
@@ -25,16 +26,16 @@ public final class Workshops {
         this.gateways = gateways;
     }
 
-    public Workshop boot(Path disk, Size size, NetworkPolicy network, Audience audience) {
+    public Workshop boot(TenantId tenant, Path disk, Size size, NetworkPolicy network, Audience audience) {
         try (var undo = new Undo()) {
             Machine machine = undo.add(machines.boot(disk, size), Machine::destroy);
             var _ = audience.stop().thenRun(machine.guest()::close);
             machine.guest().reset(Optional.empty());
             if (!network.equals(NetworkPolicy.NOTHING)) {
-                Judge judge = egress.judge(network);
+                Judge judge = egress.judge(tenant, network);
                 machine.lendSlot(slot -> gateways.open(audience.egressLog(), slot, judge));
             }
-            var workshop = new Workshop(machine, egress.placeholders(network));
+            var workshop = new Workshop(machine, egress.placeholders(tenant, network));
             undo.dismiss();
             return workshop;
         }

@@ -1,47 +1,161 @@
 package dev.firepit.tenant;
 
+import static dev.firepit.error.ErrorCode.KEY_NOT_FOUND;
+import static dev.firepit.error.ErrorCode.QUOTA_EXCEEDED;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
+import dev.firepit.catalog.KeyTable;
+import dev.firepit.catalog.TenantId;
 import dev.firepit.error.FirepitException;
-import dev.firepit.host.DataFolder;
+import dev.firepit.error.Hint;
 import dev.firepit.host.HostFiles;
-import dev.firepit.settings.Setting;
-import dev.firepit.settings.Settings;
-import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.security.MessageDigest;
+import dev.firepit.host.Ids;
+import dev.firepit.telemetry.Call;
+import jakarta.inject.Singleton;
 import java.security.SecureRandom;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Comparator;
 import java.util.HexFormat;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
 
-/** The configured admin key, or one that is made on first use. */
+/** Makes, finds and revokes keys. The catalog holds only their digests, and all are in memory, so finding one never blocks. */
+@Singleton
 public final class ApiKeys {
-    private final String admin;
+    /** The id and the name of the key that the settings give. */
+    private static final String CONFIGURED = "configured";
 
-    public ApiKeys(Settings settings) {
-        admin = settings.optional(Setting.API_KEY)
-                .orElseGet(() -> readOrMake(DataFolder.of(settings).apiKey()));
+    private static final int MOST_PER_TENANT = 1000;
+    private static final int ENDING = 4;
+
+    /** The only time that the key itself is seen. */
+    public record Made(ApiKey key, String value) {}
+
+    private final KeyTable table;
+    private final Map<String, ApiKey> byDigest = new ConcurrentHashMap<>();
+    private final Map<String, String> digestById = new ConcurrentHashMap<>();
+
+    ApiKeys(KeyTable table, OperatorKey operator) {
+        this.table = table;
+        table.all().forEach(row -> remember(row.digest(), ApiKey.of(row)));
+        remember(
+                digest(operator.admin()),
+                new ApiKey(CONFIGURED, TenantId.DEFAULT, CONFIGURED, Scope.ADMIN, "", Instant.EPOCH, null, null));
     }
 
-    private static String readOrMake(Path file) {
-        try {
-            if (!Files.exists(file) || Files.readString(file).isBlank()) {
-                var secret = new byte[20];
-                new SecureRandom().nextBytes(secret);
-                // Older E2B SDKs insist on this shape.
-                HostFiles.writeAtomically(file, ("e2b_" + HexFormat.of().formatHex(secret) + "\n").getBytes(UTF_8));
-            }
-            return Files.readString(file).strip();
-        } catch (IOException e) {
-            throw FirepitException.couldNot("keep the API key in " + file, e);
+    /** Older E2B SDKs insist on this shape. With 160 random bits, a plain digest can't be searched. */
+    static String generate() {
+        var secret = new byte[20];
+        new SecureRandom().nextBytes(secret);
+        return "e2b_" + HexFormat.of().formatHex(secret);
+    }
+
+    /** It may have lapsed. */
+    public Optional<ApiKey> find(String value) {
+        return Optional.ofNullable(byDigest.get(digest(value)));
+    }
+
+    public boolean stillWorks(ApiKey key) {
+        return byId(key.id()).filter(now -> now.lapse().isEmpty()).isPresent();
+    }
+
+    /** A new key never outlives the one that made it. */
+    public synchronized Made create(Caller maker, String name, Scope scope, Optional<Duration> lifetime) {
+        if (name.isBlank() || name.length() > 128 || name.codePoints().anyMatch(ApiKeys::isUnprintable)) {
+            throw FirepitException.invalid("name", "must have 1 to 128 printable characters");
+        }
+        TenantId tenant = maker.tenant().id();
+        makeRoom(tenant);
+        Instant now = Instant.ofEpochMilli(System.currentTimeMillis());
+        Instant expiry = Stream.concat(
+                        lifetime.map(now::plus).stream(),
+                        Stream.ofNullable(maker.key().expiresAt()))
+                .min(Comparator.naturalOrder())
+                .orElse(null);
+        String value = generate();
+        var row = new KeyTable.Row(
+                Ids.next(),
+                tenant,
+                name,
+                scope.wireName(),
+                digest(value),
+                value.substring(value.length() - ENDING),
+                now,
+                expiry,
+                null);
+        table.insert(row);
+        remember(row.digest(), ApiKey.of(row));
+        Call.noteMade(row.id());
+        return new Made(ApiKey.of(row), value);
+    }
+
+    private static boolean isUnprintable(int character) {
+        return Character.isISOControl(character) || Character.getType(character) == Character.SURROGATE;
+    }
+
+    /** Forgets the oldest key that has lapsed, if there is no room for another. */
+    private void makeRoom(TenantId tenant) {
+        List<ApiKey> held = list(tenant);
+        if (held.size() >= MOST_PER_TENANT) {
+            ApiKey lapsed = held.stream()
+                    .filter(key -> key.lapse().isPresent())
+                    .findFirst()
+                    .orElseThrow(() -> new FirepitException(
+                            QUOTA_EXCEEDED, "a tenant may have %d keys; revoke one".formatted(MOST_PER_TENANT)));
+            table.delete(lapsed.id());
+            forget(lapsed);
         }
     }
 
-    public String admin() {
-        return admin;
+    /** Oldest first, with those that have lapsed. */
+    public List<ApiKey> list(TenantId tenant) {
+        return byDigest.values().stream()
+                .filter(key -> key.tenant().equals(tenant) && !key.id().equals(CONFIGURED))
+                .sorted(Comparator.comparing(ApiKey::id))
+                .toList();
     }
 
-    public boolean accepts(String key) {
-        return MessageDigest.isEqual(key.getBytes(UTF_8), admin.getBytes(UTF_8));
+    public synchronized void revoke(TenantId tenant, String id) {
+        ApiKey key = list(tenant).stream()
+                .filter(candidate -> candidate.id().equals(id))
+                .findFirst()
+                .orElseThrow(() -> new FirepitException(
+                        KEY_NOT_FOUND,
+                        "there is no key '%s'; `%s` lists those that exist".formatted(id, Hint.command("key ls"))));
+        if (key.revokedAt() == null) {
+            Instant now = Instant.ofEpochMilli(System.currentTimeMillis());
+            table.revoke(id, now);
+            remember(
+                    requireNonNull(digestById.get(id)),
+                    new ApiKey(
+                            id, tenant, key.name(), key.scope(), key.ending(), key.createdAt(), key.expiresAt(), now));
+        }
+    }
+
+    /** For a tenant whose rows are gone. */
+    synchronized void forgetAll(TenantId tenant) {
+        list(tenant).forEach(this::forget);
+    }
+
+    private Optional<ApiKey> byId(String id) {
+        return Optional.ofNullable(digestById.get(id)).map(byDigest::get);
+    }
+
+    private void remember(String digest, ApiKey key) {
+        byDigest.put(digest, key);
+        digestById.put(key.id(), digest);
+    }
+
+    private void forget(ApiKey key) {
+        Optional.ofNullable(digestById.remove(key.id())).ifPresent(byDigest::remove);
+    }
+
+    private static String digest(String value) {
+        return HostFiles.sha256(value.getBytes(UTF_8));
     }
 }

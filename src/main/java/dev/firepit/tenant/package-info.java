@@ -1,5 +1,6 @@
 /**
- * Who may call: the admin key. It touches the key's file in the data folder.
+ * Who may call, and how much they may take: tenants, keys, quotas, the queue of starts and the audit log. It touches the
+ * operator's key file in the data folder.
  */
 @NullMarked
 package dev.firepit.tenant;

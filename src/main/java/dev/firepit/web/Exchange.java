@@ -3,9 +3,14 @@ package dev.firepit.web;
 import static io.vertx.core.http.HttpHeaders.CONTENT_TYPE;
 import static io.vertx.core.http.HttpHeaders.EXPECT;
 import static jakarta.ws.rs.core.MediaType.APPLICATION_JSON;
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.firepit.catalog.TenantId;
+import dev.firepit.error.ErrorCode;
 import dev.firepit.error.FirepitException;
+import dev.firepit.telemetry.Call;
+import dev.firepit.tenant.Caller;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.buffer.Buffer;
@@ -18,13 +23,16 @@ import java.io.InputStream;
 import java.io.OutputStream;
 import java.time.Duration;
 import java.util.Arrays;
+import java.util.Optional;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
+import java.util.function.IntConsumer;
 import java.util.function.Supplier;
 import org.jboss.logging.Logger;
+import org.jspecify.annotations.Nullable;
 
 /** One request's connection, for blocking code: bodies with back-pressure, and word of the client's going. */
 public final class Exchange {
@@ -41,21 +49,29 @@ public final class Exchange {
     private final HttpServerRequest request;
     private final HttpServerResponse response;
     private final Context eventLoop;
+    private final Call call;
+    private final CompletableFuture<Integer> answered = new CompletableFuture<>();
+    private final CompletableFuture<Boolean> released = new CompletableFuture<>();
     private final CompletableFuture<Boolean> over = new CompletableFuture<>();
     private Future<Void> lastWrite = Future.succeededFuture();
     private boolean begun;
+    private volatile @Nullable Caller caller;
+    private volatile @Nullable ErrorCode refusal;
 
-    private Exchange(RoutingContext context) {
+    private Exchange(RoutingContext context, Call call) {
+        this.call = call;
         request = context.request();
         response = context.response();
         eventLoop = context.vertx().getOrCreateContext();
     }
 
     /** Call on the event loop, before anything can block, so that no disconnect goes unseen. */
-    public static void begin(RoutingContext context) {
-        var exchange = new Exchange(context);
+    public static Exchange begin(RoutingContext context, Call call) {
+        var exchange = new Exchange(context, call);
         context.put(KEY, exchange);
+        context.addHeadersEndHandler(_ -> exchange.answered.complete(exchange.response.getStatusCode()));
         context.addEndHandler(_ -> exchange.end());
+        return exchange;
     }
 
     public static Exchange of(RoutingContext context) {
@@ -65,6 +81,60 @@ public final class Exchange {
     /** Runs the action once the client has gone or the response has ended. It must not block. */
     public void whenOver(Runnable action) {
         var _ = over.thenRun(action);
+    }
+
+    /** Runs the action with the status as the response begins, or with 0 if the client goes first. It must not block. */
+    public void whenAnswered(IntConsumer action) {
+        var _ = answered.thenAccept(action::accept);
+    }
+
+    /** Like {@link #whenOver}, but a request that became a socket lasts until that closes. */
+    public void whenReleased(Runnable action) {
+        var _ = released.thenRun(action);
+    }
+
+    public Call call() {
+        return call;
+    }
+
+    /** Only of a request that came with a key. */
+    public Caller caller() {
+        return requireNonNull(caller, "the request has no key");
+    }
+
+    public TenantId tenant() {
+        return caller().tenant().id();
+    }
+
+    void setCaller(Caller admitted) {
+        caller = admitted;
+    }
+
+    /** Call before the refusal is sent, in whichever protocol. */
+    public void refusing(FirepitException failure) {
+        refusal = failure.code();
+        if (!begun && !response.headWritten()) {
+            failure.retryAfter().ifPresent(seconds -> response.putHeader("Retry-After", String.valueOf(seconds)));
+        }
+    }
+
+    public Optional<ErrorCode> refusal() {
+        return Optional.ofNullable(refusal);
+    }
+
+    /** Breaks off whatever is going on, without waiting. */
+    void hangUp() {
+        eventLoop.runOnContext(_ -> {
+            if (becameSocket()) {
+                var _ = Connections.channelOf(request).close();
+            } else if (!isOver()) {
+                response.reset();
+            }
+        });
+    }
+
+    private boolean becameSocket() {
+        return response.getStatusCode() == 101;
     }
 
     /** Runs a step that may block for ever, and interrupts it if the client goes. */
@@ -252,13 +322,19 @@ public final class Exchange {
     }
 
     private void end() {
+        answered.complete(response.headWritten() || becameSocket() ? response.getStatusCode() : 0);
         over.complete(true);
+        if (becameSocket()) {
+            Connections.channelOf(request).closeFuture().addListener(_ -> released.complete(true));
+        } else {
+            released.complete(true);
+        }
         eventLoop.runOnContext(_ -> discardUnreadBody());
     }
 
     /** Many clients read no refusal until they have sent everything, and a paused request would stall them. */
     private void discardUnreadBody() {
-        if (request.isEnded() || !response.ended() || response.getStatusCode() == 101) {
+        if (request.isEnded() || !response.ended() || becameSocket()) {
             return;
         }
         var vertx = eventLoop.owner();

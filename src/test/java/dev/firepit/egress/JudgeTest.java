@@ -2,6 +2,7 @@ package dev.firepit.egress;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.firepit.catalog.TenantId;
 import dev.firepit.egress.Verdict.Allowed;
 import dev.firepit.egress.Verdict.Reason;
 import dev.firepit.egress.Verdict.Refused;
@@ -11,6 +12,7 @@ import dev.firepit.rule.Host;
 import dev.firepit.settings.Settings;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -22,7 +24,12 @@ class JudgeTest {
     private static Judge judge(String opened, String... allow) {
         var operator = new OperatorRules(
                 Settings.from(Map.of("FIREPIT_CONFIG", "/dev/null", "FIREPIT_EGRESS_PRIVATE", opened)));
-        return new Judge(Layer.parse("", List.of(allow), List.of()), operator, _ -> List.of());
+        return new Judge(
+                TenantId.DEFAULT,
+                Layer.parse("", List.of(allow), List.of()),
+                operator,
+                Optional::empty,
+                _ -> List.of());
     }
 
     private static Verdict byAddress(Judge judge, String address, int port) {

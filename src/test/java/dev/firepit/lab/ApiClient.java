@@ -20,6 +20,7 @@ import java.util.Map;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.function.Supplier;
 
 /**
  * Calls a lab server's native API, and follows it across restarts. Paths are relative to {@code /api/v1}. A body is
@@ -34,8 +35,29 @@ public final class ApiClient {
 
     private final LabServer server;
 
+    private final Supplier<String> key;
+
     ApiClient(LabServer server) {
+        this(server, server::key);
+    }
+
+    private ApiClient(LabServer server, Supplier<String> key) {
         this.server = server;
+        this.key = key;
+    }
+
+    /** The same server, called with another key. */
+    public ApiClient with(String otherKey) {
+        return new ApiClient(server, () -> otherKey);
+    }
+
+    public String key() {
+        return key.get();
+    }
+
+    /** A request with the key to a path that is not under the native API's. */
+    public HttpRequest.Builder outside(String method, String path, Object body) {
+        return request(method, "", body).uri(URI.create(server.url() + path));
     }
 
     public static JsonNode parse(String json) {
@@ -65,7 +87,7 @@ public final class ApiClient {
 
     /** A request that carries the key. */
     public HttpRequest.Builder request(String path) {
-        return HttpRequest.newBuilder(uri(path)).header("Authorization", "Bearer " + server.key());
+        return HttpRequest.newBuilder(uri(path)).header("Authorization", "Bearer " + key());
     }
 
     public HttpRequest.Builder request(String method, String path, Object body) {

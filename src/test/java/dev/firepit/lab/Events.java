@@ -45,6 +45,10 @@ public final class Events implements AutoCloseable {
         return new Events(sandbox.api(), sandbox.api().request(sandbox.path(suffix)));
     }
 
+    public static Events get(ApiClient api, String path) {
+        return new Events(api, api.request(path));
+    }
+
     public JsonNode until(Predicate<JsonNode> wanted) {
         try {
             for (String line = lines.readLine(); line != null; line = lines.readLine()) {

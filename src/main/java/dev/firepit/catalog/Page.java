@@ -1,4 +1,4 @@
-package dev.firepit.sandbox;
+package dev.firepit.catalog;
 
 import dev.firepit.error.FirepitException;
 import dev.firepit.host.Ids;

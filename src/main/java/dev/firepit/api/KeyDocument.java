@@ -1,0 +1,39 @@
+package dev.firepit.api;
+
+import dev.firepit.tenant.ApiKey;
+import java.time.Instant;
+import org.eclipse.microprofile.openapi.annotations.media.Schema;
+import org.jspecify.annotations.Nullable;
+
+@Schema(
+        name = "Key",
+        requiredProperties = {"id", "name", "scope", "state", "createdAt"})
+public record KeyDocument(
+        String id,
+        String name,
+        @Schema(description = "admin, use or read.") String scope,
+        @Schema(description = "active, expired or revoked.") String state,
+
+        @Schema(description = "The key itself, in the reply that makes it and never again.") @Nullable
+        String key,
+
+        @Schema(description = "Its last four characters.") @Nullable
+        String ending,
+
+        Instant createdAt,
+        @Nullable Instant expiresAt,
+        @Nullable Instant revokedAt) {
+    static KeyDocument of(ApiKey key, @Nullable String value) {
+        String lapsed = key.revokedAt() != null ? "revoked" : "expired";
+        return new KeyDocument(
+                key.id(),
+                key.name(),
+                key.scope().wireName(),
+                key.lapse().isPresent() ? lapsed : "active",
+                value,
+                key.ending().isEmpty() ? null : key.ending(),
+                key.createdAt(),
+                key.expiresAt(),
+                key.revokedAt());
+    }
+}

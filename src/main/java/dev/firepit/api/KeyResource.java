@@ -1,0 +1,82 @@
+package dev.firepit.api;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.firepit.tenant.ApiKeys;
+import dev.firepit.tenant.Scope;
+import io.quarkus.runtime.annotations.RegisterForReflection;
+import io.smallrye.common.annotation.RunOnVirtualThread;
+import jakarta.ws.rs.DELETE;
+import jakarta.ws.rs.GET;
+import jakarta.ws.rs.POST;
+import jakarta.ws.rs.Path;
+import jakarta.ws.rs.PathParam;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import org.eclipse.microprofile.openapi.annotations.Operation;
+import org.eclipse.microprofile.openapi.annotations.media.Schema;
+import org.eclipse.microprofile.openapi.annotations.responses.APIResponse;
+import org.eclipse.microprofile.openapi.annotations.tags.Tag;
+import org.jboss.resteasy.reactive.ResponseStatus;
+import org.jspecify.annotations.Nullable;
+
+@Path("/api/v1/keys")
+@Tag(name = "Tenants")
+@RunOnVirtualThread
+@RegisterForReflection
+public final class KeyResource {
+    private final ApiKeys keys;
+    private final Asker asker;
+
+    KeyResource(ApiKeys keys, Asker asker) {
+        this.keys = keys;
+        this.asker = asker;
+    }
+
+    public record NewKey(
+            @Schema(required = true, description = "What it is for.") @Nullable
+            String name,
+
+            @Schema(description = "admin, use (the default) or read.") @Nullable
+            String scope,
+
+            @Schema(description = "Default: as long as the key that makes it.") @Nullable
+            Integer ttlSeconds)
+            implements RequestDocument {}
+
+    public record KeyList(@Schema(required = true) List<KeyDocument> items) {}
+
+    @POST
+    @ResponseStatus(201)
+    @APIResponse(responseCode = "201", description = "Created")
+    @Needs(Scope.ADMIN)
+    @Operation(operationId = "createKey", summary = "Make a key, which only this reply holds")
+    public KeyDocument create(NewKey body) {
+        ApiKeys.Made made = keys.create(
+                asker.caller(),
+                Fields.required("name", body.name),
+                Scope.parse(requireNonNullElse(body.scope, "use")),
+                Optional.ofNullable(body.ttlSeconds)
+                        .map(seconds ->
+                                Duration.ofSeconds(Fields.within("ttlSeconds", seconds, 1, Integer.MAX_VALUE))));
+        return KeyDocument.of(made.key(), made.value());
+    }
+
+    @GET
+    @Needs(Scope.ADMIN)
+    @Operation(operationId = "listKeys", summary = "List the tenant's keys, oldest first")
+    public KeyList list() {
+        return new KeyList(keys.list(asker.tenant()).stream()
+                .map(key -> KeyDocument.of(key, null))
+                .toList());
+    }
+
+    @DELETE
+    @Path("{id}")
+    @Needs(Scope.ADMIN)
+    @Operation(operationId = "revokeKey", summary = "Revoke a key, and end its open streams")
+    public void revoke(@PathParam("id") String id) {
+        keys.revoke(asker.tenant(), id);
+    }
+}

@@ -1,0 +1,64 @@
+package dev.firepit.catalog;
+
+import dev.firepit.catalog.Catalog.Statement;
+import jakarta.inject.Singleton;
+import java.time.Instant;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** The table {@code api_keys}. */
+@Singleton
+public final class KeyTable {
+    public record Row(
+            String id,
+            TenantId tenant,
+            String name,
+            String scope,
+            String digest,
+            String ending,
+            Instant createdAt,
+            @Nullable Instant expiresAt,
+            @Nullable Instant revokedAt) {}
+
+    private final Catalog catalog;
+
+    KeyTable(Catalog catalog) {
+        this.catalog = catalog;
+    }
+
+    public List<Row> all() {
+        return catalog.query(
+                Statement.of("SELECT * FROM api_keys"),
+                row -> new Row(
+                        row.getString("id"),
+                        TenantId.read(row),
+                        row.getString("name"),
+                        row.getString("scope"),
+                        row.getString("digest"),
+                        row.getString("ending"),
+                        Instant.ofEpochMilli(row.getLong("created_at")),
+                        Columns.time(row, "expires_at"),
+                        Columns.time(row, "revoked_at")));
+    }
+
+    public void insert(Row row) {
+        catalog.write(new Insert("api_keys")
+                .set("id", row.id)
+                .set("tenant", row.tenant)
+                .set("name", row.name)
+                .set("scope", row.scope)
+                .set("digest", row.digest)
+                .set("ending", row.ending)
+                .set("created_at", Columns.millis(row.createdAt))
+                .set("expires_at", Columns.millis(row.expiresAt))
+                .statement());
+    }
+
+    public void revoke(String id, Instant time) {
+        catalog.write(Statement.of("UPDATE api_keys SET revoked_at = ? WHERE id = ?", time.toEpochMilli(), id));
+    }
+
+    public void delete(String id) {
+        catalog.write(Statement.of("DELETE FROM api_keys WHERE id = ?", id));
+    }
+}

@@ -1,0 +1,123 @@
+package dev.firepit.sandbox;
+
+import dev.firepit.catalog.SandboxTable;
+import dev.firepit.host.Store;
+import dev.firepit.machine.Machine;
+import dev.firepit.machine.MemoryBudget;
+import dev.firepit.telemetry.Meters;
+import dev.firepit.tenant.StoredBytes;
+import jakarta.inject.Singleton;
+import java.util.EnumMap;
+import java.util.HashMap;
+import java.util.Locale;
+import java.util.Map;
+import java.util.function.Predicate;
+import org.jboss.logging.Logger;
+
+/** Pauses the sandboxes that take most of what is running out, and lets them go on once there is room again. */
+@Singleton
+public final class Pressure {
+    private static final Logger LOG = Logger.getLogger(Pressure.class);
+
+    /** A guest that merely runs commands takes less for a long time. */
+    private static final long NOTICEABLE_BYTES = 8 << 20;
+
+    private enum Cause {
+        DISK("the host's disk is nearly full, and it was among the heaviest writers"),
+        MEMORY("the host's memory is nearly full, and it was among the fastest to grow"),
+        QUOTA("its tenant is over its quota of stored bytes, and it was writing");
+
+        private final String notice;
+
+        Cause(String reason) {
+            notice = "paused because " + reason + "; it goes on once there is room";
+        }
+
+        long reading(Machine machine) {
+            return this == MEMORY ? machine.ownMemoryBytes() : machine.diskBytesWritten();
+        }
+    }
+
+    private final SandboxTable table;
+    private final Residents residents;
+    private final Transitions transitions;
+    private final Upkeep upkeep;
+    private final Store store;
+    private final MemoryBudget budget;
+    private final StoredBytes stored;
+    private final Meters meters;
+
+    /** By machine, from when the shortage began. None is taken while there is room. */
+    private final Map<Cause, Map<String, Long>> readings = new EnumMap<>(Cause.class);
+
+    Pressure(
+            SandboxTable table,
+            Residents residents,
+            Transitions transitions,
+            Upkeep upkeep,
+            Store store,
+            MemoryBudget budget,
+            StoredBytes stored,
+            Meters meters) {
+        this.table = table;
+        this.residents = residents;
+        this.transitions = transitions;
+        this.upkeep = upkeep;
+        this.store = store;
+        this.budget = budget;
+        this.stored = stored;
+        this.meters = meters;
+    }
+
+    /** Call a few times a second, from one thread. */
+    public void sweep() {
+        boolean diskShort = !store.hasFree(store.floor());
+        boolean nearlyGone = store.freeBytes() < store.floor() / 4;
+        boolean memoryShort = budget.isShort();
+        pauseTakers(Cause.DISK, _ -> diskShort, !nearlyGone);
+        pauseTakers(Cause.MEMORY, _ -> memoryShort, true);
+        pauseTakers(Cause.QUOTA, id -> stored.isOverQuota(id.tenant()), false);
+    }
+
+    /** With {@code heaviestOnly}, those that took at least half as much as the one that took most. */
+    private void pauseTakers(Cause cause, Predicate<SandboxId> watched, boolean heaviestOnly) {
+        Map<String, Long> before = readings.getOrDefault(cause, Map.of());
+        var now = new HashMap<String, Long>();
+        var taken = new HashMap<SandboxId, Long>();
+        residents.forEach((id, machine) -> {
+            if (!machine.isPaused() && watched.test(id)) {
+                long reading = cause.reading(machine);
+                long earlier = before.getOrDefault(machine.id(), reading);
+                now.put(machine.id(), Math.min(earlier, reading));
+                taken.put(id, reading - earlier);
+            }
+        });
+        readings.put(cause, now);
+        long most = taken.values().stream().max(Long::compare).orElse(0L);
+        long least = Math.max(NOTICEABLE_BYTES, heaviestOnly ? most / 2 : 0);
+        taken.forEach((id, bytes) -> {
+            if (bytes >= least) {
+                upkeep.start("pausing sandbox " + id, () -> pause(id, cause));
+            }
+        });
+    }
+
+    private void pause(SandboxId id, Cause cause) {
+        if (transitions.restrain(id, cause.notice)) {
+            LOG.warnf("sandbox %s was %s", id, cause.notice);
+            meters.pausedFor(cause.name().toLowerCase(Locale.ROOT));
+        }
+    }
+
+    /** Lets one go on at each call, so that they don't take it all back at once. */
+    public void relieve() {
+        if (!store.hasFree(store.floor() * 3 / 2) || !budget.isAtEase()) {
+            return;
+        }
+        table.pausedWithNotice().stream()
+                .map(SandboxId::of)
+                .filter(id -> !stored.isOverQuota(id.tenant()))
+                .findFirst()
+                .ifPresent(id -> upkeep.start("releasing sandbox " + id, () -> transitions.release(id)));
+    }
+}

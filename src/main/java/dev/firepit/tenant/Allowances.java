@@ -1,0 +1,74 @@
+package dev.firepit.tenant;
+
+import static dev.firepit.error.ErrorCode.RATE_LIMITED;
+
+import dev.firepit.catalog.TenantId;
+import dev.firepit.error.FirepitException;
+import dev.firepit.host.Bucket;
+import dev.firepit.settings.Setting;
+import dev.firepit.settings.Settings;
+import jakarta.inject.Singleton;
+import java.time.Duration;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** Bounds each tenant's request rate and open requests. Visitors to its ports have an allowance apart from its own calls. */
+@Singleton
+public final class Allowances {
+    private static final Duration BURST = Duration.ofSeconds(2);
+
+    public enum Kind {
+        CALL,
+        /** Not refused for what is open, so that a tenant can always get rid of the cause. */
+        DELETE,
+        VISIT
+    }
+
+    private record Holder(TenantId tenant, boolean visitors) {}
+
+    private final class Allowance {
+        private final Bucket rate = new Bucket(perSecond, BURST);
+        private int open;
+
+        synchronized void take(Kind kind) {
+            if (open >= mostOpen && kind != Kind.DELETE) {
+                throw new FirepitException(
+                        RATE_LIMITED,
+                        "the tenant has %d requests and streams open, which is the limit (%s); close some"
+                                .formatted(mostOpen, Setting.OPEN_REQUESTS.key()));
+            }
+            Duration wait = rate.spendOrWait(1);
+            if (wait.isPositive()) {
+                throw new FirepitException(
+                                RATE_LIMITED,
+                                "the tenant is over its limit of %d requests a second (%s); slow down"
+                                        .formatted(perSecond, Setting.REQUESTS_PER_SECOND.key()))
+                        .retryIn(wait);
+            }
+            open++;
+        }
+
+        synchronized void release() {
+            open--;
+        }
+    }
+
+    private final int perSecond;
+    private final int mostOpen;
+    private final Map<Holder, Allowance> allowances = new ConcurrentHashMap<>();
+
+    Allowances(Settings settings, Tenants tenants) {
+        perSecond = settings.integer(Setting.REQUESTS_PER_SECOND);
+        mostOpen = settings.integer(Setting.OPEN_REQUESTS);
+        tenants.watch(_ -> allowances
+                .keySet()
+                .removeIf(holder -> tenants.find(holder.tenant).isEmpty()));
+    }
+
+    /** Counts a request, and returns the step that ends it. It never blocks. */
+    public Runnable take(TenantId tenant, Kind kind) {
+        Allowance allowance = allowances.computeIfAbsent(new Holder(tenant, kind == Kind.VISIT), _ -> new Allowance());
+        allowance.take(kind);
+        return allowance::release;
+    }
+}

@@ -1,0 +1,50 @@
+package dev.firepit.tenant;
+
+import dev.firepit.catalog.KeyTable;
+import dev.firepit.catalog.TenantId;
+import java.time.Instant;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What is known of a key, which is never the key itself.
+ *
+ * @param ending its last characters, by which its holder can tell it from others
+ */
+public record ApiKey(
+        String id,
+        TenantId tenant,
+        String name,
+        Scope scope,
+        String ending,
+        Instant createdAt,
+        @Nullable Instant expiresAt,
+        @Nullable Instant revokedAt) {
+
+    static ApiKey of(KeyTable.Row row) {
+        return new ApiKey(
+                row.id(),
+                row.tenant(),
+                row.name(),
+                Scope.parse(row.scope()),
+                row.ending(),
+                row.createdAt(),
+                row.expiresAt(),
+                row.revokedAt());
+    }
+
+    /** Why it no longer works, in words that follow "the API key". */
+    public Optional<String> lapse() {
+        if (revokedAt != null) {
+            return Optional.of("was revoked at " + revokedAt);
+        }
+        return Optional.ofNullable(expiresAt)
+                .filter(time -> !time.isAfter(Instant.now()))
+                .map(time -> "expired at " + time);
+    }
+
+    /** Whether it may manage tenants, and act for any. */
+    public boolean isOperators() {
+        return scope == Scope.ADMIN && tenant.equals(TenantId.DEFAULT);
+    }
+}

@@ -1,0 +1,75 @@
+package dev.firepit.tenant;
+
+import dev.firepit.catalog.AuditTable;
+import dev.firepit.catalog.Page;
+import dev.firepit.host.Ids;
+import dev.firepit.settings.Setting;
+import dev.firepit.settings.Settings;
+import dev.firepit.telemetry.Meters;
+import jakarta.inject.Singleton;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.locks.ReentrantLock;
+
+/** Who did what. Lines wait in memory until a flush, so that no request waits for a second commit. */
+@Singleton
+public final class AuditLog {
+    private static final int MOST_WAITING = 50_000;
+    private static final int BATCH = 500;
+    private static final int MOST_EXPIRED_AT_ONCE = 20_000;
+
+    private final AuditTable table;
+    private final Meters meters;
+    private final Duration lifetime;
+    private final BlockingQueue<AuditTable.Row> waiting = new LinkedBlockingQueue<>(MOST_WAITING);
+    private final ReentrantLock flushing = new ReentrantLock();
+
+    AuditLog(Settings settings, AuditTable table, Meters meters) {
+        this.table = table;
+        this.meters = meters;
+        lifetime = Duration.ofSeconds(settings.integer(Setting.AUDIT_KEEP_SECONDS));
+    }
+
+    /** It never blocks. */
+    public void append(AuditTable.Row line) {
+        if (!waiting.offer(line)) {
+            meters.lostAuditLine();
+        }
+    }
+
+    /** Lines that can't be written stay for the next time. */
+    public void flush() {
+        flushing.lock();
+        try {
+            for (int left = waiting.size(); left > 0; left -= BATCH) {
+                List<AuditTable.Row> batch =
+                        waiting.stream().limit(Math.min(left, BATCH)).toList();
+                table.append(batch);
+                batch.forEach(_ -> waiting.remove());
+            }
+        } finally {
+            flushing.unlock();
+        }
+    }
+
+    public void expire() {
+        table.deleteBefore(Ids.ofRequestAt(Instant.now().minus(lifetime)), MOST_EXPIRED_AT_ONCE);
+    }
+
+    /** Newest first: the caller's tenant's, or every tenant's for an operator who names none. */
+    public Page<AuditTable.Row> list(Caller caller, Optional<String> cursor, int limit) {
+        flush();
+        boolean all = caller.key().isOperators() && !caller.named();
+        return Page.fetch(
+                cursor,
+                limit,
+                (after, count) -> all
+                        ? table.listAll(after, count)
+                        : table.list(caller.tenant().id(), after, count),
+                AuditTable.Row::id);
+    }
+}

@@ -1,0 +1,28 @@
+package dev.firepit.tenant;
+
+import static dev.firepit.error.ErrorCode.FORBIDDEN;
+
+import dev.firepit.catalog.TenantId;
+import dev.firepit.error.FirepitException;
+
+/** Who made a request, and for which tenant: the key's own, or another that an operator has named. */
+public record Caller(ApiKey key, Tenant tenant, boolean named) {
+    public void require(Scope needed) {
+        if (!key.scope().covers(needed)) {
+            throw new FirepitException(
+                    FORBIDDEN,
+                    "this call needs a key with the scope '%s', and this one has '%s'"
+                            .formatted(needed.wireName(), key.scope().wireName()));
+        }
+    }
+
+    /** For what concerns the whole host. */
+    public void requireOperator(Scope needed) {
+        if (!key.tenant().equals(TenantId.DEFAULT)) {
+            throw new FirepitException(
+                    FORBIDDEN,
+                    "this call concerns the whole host, and needs a key of the operator's tenant, 'default'");
+        }
+        require(needed);
+    }
+}

@@ -1,0 +1,38 @@
+package dev.firepit.tenant;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.firepit.error.FirepitException;
+import dev.firepit.host.DataFolder;
+import dev.firepit.host.HostFiles;
+import dev.firepit.settings.Setting;
+import dev.firepit.settings.Settings;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+
+/** The admin key that the catalog has no record of: the configured one, or one that is made on first use. */
+public final class OperatorKey {
+    private final String admin;
+
+    public OperatorKey(Settings settings) {
+        admin = settings.optional(Setting.API_KEY)
+                .orElseGet(() -> readOrMake(DataFolder.of(settings).apiKey()));
+    }
+
+    private static String readOrMake(Path file) {
+        try {
+            if (!Files.exists(file) || Files.readString(file).isBlank()) {
+
+                HostFiles.writeAtomically(file, (ApiKeys.generate() + "\n").getBytes(UTF_8));
+            }
+            return Files.readString(file).strip();
+        } catch (IOException e) {
+            throw FirepitException.couldNot("keep the API key in " + file, e);
+        }
+    }
+
+    public String admin() {
+        return admin;
+    }
+}

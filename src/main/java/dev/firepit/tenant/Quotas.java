@@ -1,0 +1,155 @@
+package dev.firepit.tenant;
+
+import static dev.firepit.error.ErrorCode.QUOTA_EXCEEDED;
+
+import dev.firepit.catalog.Holdings;
+import dev.firepit.catalog.TenantId;
+import dev.firepit.error.FirepitException;
+import dev.firepit.host.Bucket;
+import dev.firepit.host.Ids;
+import dev.firepit.host.Store;
+import dev.firepit.vmm.Size;
+import jakarta.inject.Singleton;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.ReentrantLock;
+import org.jspecify.annotations.Nullable;
+
+/** Holds each tenant to its quota. A VM that is being started counts by its claim, until the catalog has it. */
+@Singleton
+public final class Quotas {
+    /** Close it once its sandboxes are committed or have failed, or its build's VM has ended. */
+    public interface Claim extends AutoCloseable {
+        @Override
+        void close();
+    }
+
+    /** {@code sandbox} is false for a build's VM. */
+    private record Claimed(Size size, boolean sandbox) {}
+
+    private static final class Account {
+        final ReentrantLock deciding = new ReentrantLock(true);
+        final Map<String, Claimed> claims = new ConcurrentHashMap<>();
+
+        @Nullable
+        Bucket creates;
+
+        int createsPerMinute;
+    }
+
+    private final Tenants tenants;
+    private final Holdings holdings;
+    private final StoredBytes stored;
+    private final Store store;
+    private final Map<TenantId, Account> accounts = new ConcurrentHashMap<>();
+
+    Quotas(Tenants tenants, Holdings holdings, StoredBytes stored, Store store) {
+        this.tenants = tenants;
+        this.holdings = holdings;
+        this.stored = stored;
+        this.store = store;
+        tenants.watch(id ->
+                accounts.computeIfPresent(id, (_, account) -> tenants.find(id).isPresent() ? account : null));
+    }
+
+    /** For sandboxes that are to be created or forked, each of this size. */
+    public Claim claimNew(TenantId tenant, List<String> ids, Size size) {
+        return claim(tenant, ids, new Claimed(size, true), true);
+    }
+
+    /** For a sandbox that is coming back into memory. */
+    public Claim claimAgain(TenantId tenant, String id, Size size) {
+        return claim(tenant, List.of(id), new Claimed(size, true), false);
+    }
+
+    public Claim claimForBuild(TenantId tenant, Size size) {
+        return claim(tenant, List.of(Ids.next()), new Claimed(size, false), false);
+    }
+
+    /** Refuses anything that would store more, while the tenant or the host has no room. */
+    public void requireRoom(TenantId tenant) {
+        stored.requireWithinQuota(tenant);
+        store.requireHeadroom();
+    }
+
+    /** Warm VMs give way to any sandbox, so they have an allowance of their own, of the same size. */
+    public void checkWarm(TenantId tenant, long heldMib, long wantedMib) {
+        check(
+                "MiB of memory for warm VMs",
+                heldMib,
+                wantedMib,
+                tenants.quotaOf(tenant).memoryMib(),
+                "keep fewer warm");
+    }
+
+    public Holdings.Totals usage(TenantId tenant) {
+        Map<String, Claimed> claims = Map.copyOf(account(tenant).claims);
+        Holdings.Totals kept = holdings.totals(tenant, claims.keySet());
+        return new Holdings.Totals(
+                kept.sandboxes()
+                        + claims.values().stream().filter(Claimed::sandbox).count(),
+                kept.cpus()
+                        + claims.values().stream()
+                                .mapToLong(claim -> claim.size.cpus())
+                                .sum(),
+                kept.memoryMib()
+                        + claims.values().stream()
+                                .mapToLong(claim -> claim.size.memoryMib())
+                                .sum());
+    }
+
+    private Claim claim(TenantId tenant, List<String> ids, Claimed each, boolean areNew) {
+        requireRoom(tenant);
+        Quota quota = tenants.quotaOf(tenant);
+        Account account = account(tenant);
+        long count = ids.size();
+        account.deciding.lock();
+        try {
+            if (quota.sandboxes() != null || quota.cpus() != null || quota.memoryMib() != null) {
+                Holdings.Totals held = usage(tenant);
+                check("sandboxes", held.sandboxes(), areNew ? count : 0, quota.sandboxes(), "delete some");
+                check("vCPUs", held.cpus(), count * each.size.cpus(), quota.cpus(), "suspend a sandbox");
+                check(
+                        "MiB of memory",
+                        held.memoryMib(),
+                        count * each.size.memoryMib(),
+                        quota.memoryMib(),
+                        "suspend a sandbox");
+            }
+            if (areNew && quota.createsPerMinute() != null) {
+                spendCreates(account, count, quota.createsPerMinute());
+            }
+            ids.forEach(id -> account.claims.put(id, each));
+        } finally {
+            account.deciding.unlock();
+        }
+        return () -> ids.forEach(account.claims::remove);
+    }
+
+    private static void check(String what, long held, long wanted, @Nullable Integer most, String remedy) {
+        if (most != null && wanted > 0 && held + wanted > most) {
+            throw Quota.exceeded(what, held, wanted, most, remedy);
+        }
+    }
+
+    private static void spendCreates(Account account, long count, int perMinute) {
+        if (account.creates == null || account.createsPerMinute != perMinute) {
+            account.creates = new Bucket(perMinute / 60.0, Duration.ofMinutes(1));
+            account.createsPerMinute = perMinute;
+        }
+        Duration wait = count > perMinute ? Duration.ofMinutes(1) : account.creates.spendOrWait(count);
+        if (wait.isPositive()) {
+            throw new FirepitException(
+                            QUOTA_EXCEEDED,
+                            "the tenant's quota is %d creates a minute, and it has too few left; wait, or ask the operator for more"
+                                    .formatted(perMinute))
+                    .retryIn(wait);
+        }
+    }
+
+    private Account account(TenantId tenant) {
+        return accounts.computeIfAbsent(tenant, _ -> new Account());
+    }
+}

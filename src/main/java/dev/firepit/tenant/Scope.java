@@ -1,0 +1,31 @@
+package dev.firepit.tenant;
+
+import dev.firepit.error.FirepitException;
+import java.util.Locale;
+import java.util.stream.Stream;
+
+/** What a key may do within its tenant. Each includes those before it. */
+public enum Scope {
+    /** Lists, states, logs and readings; nothing inside a guest, and no token. */
+    READ,
+    /** Sandboxes, checkpoints, templates and secrets. */
+    USE,
+    /** Keys and the audit log. In the operator's tenant, also the other tenants. */
+    ADMIN;
+
+    public String wireName() {
+        return name().toLowerCase(Locale.ROOT);
+    }
+
+    public boolean covers(Scope needed) {
+        return compareTo(needed) >= 0;
+    }
+
+    public static Scope parse(String name) {
+        return Stream.of(values())
+                .filter(scope -> scope.wireName().equals(name))
+                .findFirst()
+                .orElseThrow(() ->
+                        FirepitException.invalid("scope", "'%s' is no scope; give admin, use or read".formatted(name)));
+    }
+}

@@ -1,0 +1,171 @@
+package dev.firepit.tenant;
+
+import static dev.firepit.error.ErrorCode.QUOTA_EXCEEDED;
+
+import dev.firepit.catalog.Holdings;
+import dev.firepit.catalog.TenantId;
+import dev.firepit.error.FirepitException;
+import dev.firepit.host.DataFolder;
+import dev.firepit.host.Extents;
+import dev.firepit.host.HostFiles;
+import dev.firepit.host.KeyedLocks;
+import dev.firepit.host.Store;
+import dev.firepit.machine.Machines;
+import dev.firepit.settings.Settings;
+import dev.firepit.snapshot.Artifacts;
+import dev.firepit.snapshot.Snapshots;
+import jakarta.inject.Singleton;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.HashSet;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Predicate;
+
+/**
+ * Measures the disk that each tenant takes: its sandboxes, snapshots and uploads, counting once what they share, and
+ * not what they share with the templates that come with Firepit. That reads every extent, so readings are kept.
+ */
+@Singleton
+public final class StoredBytes {
+    private static final Duration LEAST_AGE = Duration.ofSeconds(2);
+
+    /** A reading is kept for this many times what it cost. */
+    private static final int THRIFT = 10;
+
+    private static final long MIB = 1 << 20;
+
+    private record Reading(long bytes, long beganAt, Duration cost) {
+        boolean isOlderThan(Duration age) {
+            return System.nanoTime() - beganAt > age.toNanos();
+        }
+
+        boolean isStale() {
+            return isOlderThan(LEAST_AGE) && isOlderThan(cost.multipliedBy(THRIFT));
+        }
+    }
+
+    private record Baseline(Set<Path> files, long bytes) {}
+
+    private final Tenants tenants;
+    private final Holdings holdings;
+    private final Snapshots snapshots;
+    private final Artifacts artifacts;
+    private final Machines machines;
+    private final Extents extents;
+    private final DataFolder data;
+    private final Map<TenantId, Reading> readings = new ConcurrentHashMap<>();
+    private final KeyedLocks<TenantId> measuring = new KeyedLocks<>();
+    private volatile Baseline baseline = new Baseline(Set.of(), 0);
+
+    StoredBytes(
+            Settings settings,
+            Tenants tenants,
+            Holdings holdings,
+            Snapshots snapshots,
+            Artifacts artifacts,
+            Machines machines,
+            Store store) {
+        this.tenants = tenants;
+        this.holdings = holdings;
+        this.snapshots = snapshots;
+        this.artifacts = artifacts;
+        this.machines = machines;
+        extents = new Extents(store);
+        data = DataFolder.of(settings);
+        tenants.watch(readings::remove);
+    }
+
+    /** Where the tenant's uploads are. */
+    public Path uploadsOf(TenantId tenant) {
+        return uploads().resolve(tenant.value());
+    }
+
+    public Path uploads() {
+        return data.buildFiles().resolve("uploads");
+    }
+
+    /** A recent reading. */
+    public long of(TenantId tenant) {
+        return read(tenant, Reading::isStale).bytes;
+    }
+
+    /** By the last reading. It never blocks. */
+    public boolean isOverQuota(TenantId tenant) {
+        Integer mostMib = tenants.quotaOf(tenant).storedMib();
+        Reading reading = readings.get(tenant);
+        return mostMib != null && reading != null && reading.bytes > mostMib * MIB;
+    }
+
+    /** Reads again before it refuses, since something may just have been deleted. */
+    public void requireWithinQuota(TenantId tenant) {
+        Integer mostMib = tenants.quotaOf(tenant).storedMib();
+        if (mostMib == null) {
+            return;
+        }
+        long most = mostMib * MIB;
+        long bytes = read(tenant, last -> last.bytes > most && last.isOlderThan(last.cost.multipliedBy(2))).bytes;
+        if (bytes > most) {
+            throw new FirepitException(
+                            QUOTA_EXCEEDED,
+                            "the tenant's quota is %d MiB stored, and it has %d; delete sandboxes, checkpoints or templates, or ask the operator for more"
+                                    .formatted(mostMib, Math.ceilDiv(bytes, MIB)))
+                    .retryIn(LEAST_AGE);
+        }
+    }
+
+    /** Keeps the readings of the tenants that have a quota recent. */
+    public void refresh() {
+        tenants.all().stream()
+                .filter(tenant -> tenant.quota().storedMib() != null)
+                .forEach(tenant -> of(tenant.id()));
+    }
+
+    private Reading read(TenantId tenant, Predicate<Reading> outdated) {
+        Reading last = readings.get(tenant);
+        if (last != null && !outdated.test(last)) {
+            return last;
+        }
+        try (var _ = measuring.lock(tenant)) {
+            Reading reading = readings.get(tenant);
+            if (reading == null || reading.equals(last)) {
+                long began = System.nanoTime();
+                reading = new Reading(measure(tenant), began, Duration.ofNanos(System.nanoTime() - began));
+                readings.put(tenant, reading);
+            }
+            return reading;
+        }
+    }
+
+    private long measure(TenantId tenant) {
+        long uploaded = HostFiles.list(uploadsOf(tenant)).stream()
+                .mapToLong(file -> file.toFile().length())
+                .sum();
+        Set<Path> files = imagesOf(tenant);
+        holdings.machines(tenant).forEach(machine -> files.addAll(machines.imagesOf(machine)));
+        if (files.isEmpty()) {
+            return uploaded;
+        }
+        Baseline shared = shared();
+        files.addAll(shared.files);
+        return uploaded + Math.max(0, extents.bytesOf(files) - shared.bytes);
+    }
+
+    private Baseline shared() {
+        Set<Path> files = imagesOf(TenantId.EVERYONE);
+        artifacts.digests().forEach(digest -> files.add(artifacts.path(digest)));
+        Baseline known = baseline;
+        if (!known.files.equals(files)) {
+            known = new Baseline(files, extents.bytesOf(files));
+            baseline = known;
+        }
+        return known;
+    }
+
+    private Set<Path> imagesOf(TenantId tenant) {
+        var files = new HashSet<Path>();
+        holdings.snapshots(tenant).forEach(id -> files.addAll(snapshots.imagesOf(id)));
+        return files;
+    }
+}

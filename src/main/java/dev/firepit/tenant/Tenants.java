@@ -1,0 +1,134 @@
+package dev.firepit.tenant;
+
+import static dev.firepit.error.ErrorCode.NAME_TAKEN;
+import static dev.firepit.error.ErrorCode.TENANT_NOT_FOUND;
+import static dev.firepit.error.ErrorCode.WRONG_STATE;
+
+import dev.firepit.catalog.TenantId;
+import dev.firepit.catalog.TenantTable;
+import dev.firepit.error.FirepitException;
+import dev.firepit.error.Hint;
+import dev.firepit.host.Ids;
+import dev.firepit.rule.Rule;
+import dev.firepit.rule.Rules;
+import dev.firepit.settings.Setting;
+import dev.firepit.telemetry.Call;
+import jakarta.inject.Singleton;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Consumer;
+
+/** Makes, changes and deletes tenants. All are in memory, so finding one never blocks. */
+@Singleton
+public final class Tenants {
+    private final TenantTable table;
+    private final ApiKeys keys;
+    private final Map<TenantId, Tenant> byId = new ConcurrentHashMap<>();
+    private final Map<String, Tenant> byName = new ConcurrentSkipListMap<>();
+    private final List<Consumer<TenantId>> watchers = new CopyOnWriteArrayList<>();
+
+    Tenants(TenantTable table, ApiKeys keys) {
+        this.table = table;
+        this.keys = keys;
+        table.all().forEach(row -> remember(Tenant.of(row)));
+    }
+
+    /** Runs the step after a tenant is changed or deleted, before the call that did it returns. */
+    public void watch(Consumer<TenantId> step) {
+        watchers.add(step);
+    }
+
+    public Optional<Tenant> find(TenantId id) {
+        return Optional.ofNullable(byId.get(id));
+    }
+
+    public Quota quotaOf(TenantId id) {
+        return find(id).map(Tenant::quota).orElse(Quota.NONE);
+    }
+
+    public Tenant named(String name) {
+        return Optional.ofNullable(byName.get(name))
+                .orElseThrow(() -> new FirepitException(
+                        TENANT_NOT_FOUND,
+                        "there is no tenant '%s'; `%s` lists those that exist"
+                                .formatted(name, Hint.command("tenant ls"))));
+    }
+
+    /** By name. */
+    public List<Tenant> all() {
+        return List.copyOf(byName.values());
+    }
+
+    public synchronized Tenant create(String name, Quota quota, List<String> privateHosts) {
+        if (!name.matches("[a-z0-9][a-z0-9._-]{0,62}")) {
+            throw FirepitException.invalid(
+                    "name", "must be 1 to 63 lower-case letters, digits, dots, hyphens or underscores");
+        }
+        if (byName.containsKey(name)) {
+            throw new FirepitException(NAME_TAKEN, "there is already a tenant '%s'".formatted(name));
+        }
+        var tenant = new Tenant(
+                new TenantId(Ids.next()),
+                name,
+                quota,
+                rules(privateHosts),
+                Instant.ofEpochMilli(System.currentTimeMillis()));
+        table.insert(tenant.toRow());
+        remember(tenant);
+        Call.noteMade(name);
+        return tenant;
+    }
+
+    /** A lower quota takes nothing away; it refuses more. */
+    public synchronized Tenant update(String name, Optional<Quota> quota, Optional<List<String>> privateHosts) {
+        Tenant old = named(name);
+        var tenant = new Tenant(
+                old.id(),
+                name,
+                quota.orElse(old.quota()),
+                privateHosts.map(Tenants::rules).orElse(old.privateHosts()),
+                old.createdAt());
+        table.update(tenant.toRow());
+        remember(tenant);
+        watchers.forEach(watcher -> watcher.accept(tenant.id()));
+        return tenant;
+    }
+
+    /** Only one that holds nothing. Its audit log stays, for the operator. */
+    public synchronized void delete(String name) {
+        TenantId id = named(name).id();
+        if (id.equals(TenantId.DEFAULT)) {
+            throw FirepitException.invalid("name", "'default' is the operator's own tenant, and can't be deleted");
+        }
+        List<String> owned = table.kindsOwnedBy(id);
+        if (!owned.isEmpty()) {
+            throw new FirepitException(
+                    WRONG_STATE,
+                    "the tenant '%s' still has %s; delete those first, with %s=%1$s"
+                            .formatted(name, String.join(", ", owned), Setting.TENANT.variable()));
+        }
+        table.delete(id);
+        keys.forgetAll(id);
+        byId.remove(id);
+        byName.remove(name);
+        watchers.forEach(watcher -> watcher.accept(id));
+    }
+
+    private static Rules rules(List<String> typed) {
+        Rules rules = Rules.parseWithoutPassthrough("privateHosts", typed);
+        if (rules.all().stream().anyMatch(Rule::isForAnyHost)) {
+            throw FirepitException.invalid("privateHosts", "* would open the host itself; name hosts or ranges");
+        }
+        return rules;
+    }
+
+    private void remember(Tenant tenant) {
+        byId.put(tenant.id(), tenant);
+        byName.put(tenant.name(), tenant);
+    }
+}

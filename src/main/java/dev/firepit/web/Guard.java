@@ -1,0 +1,144 @@
+package dev.firepit.web;
+
+import static dev.firepit.error.ErrorCode.FORBIDDEN;
+import static dev.firepit.error.ErrorCode.UNAUTHORIZED;
+
+import dev.firepit.catalog.AuditTable;
+import dev.firepit.catalog.TenantId;
+import dev.firepit.error.FirepitException;
+import dev.firepit.tenant.Allowances;
+import dev.firepit.tenant.Allowances.Kind;
+import dev.firepit.tenant.ApiKey;
+import dev.firepit.tenant.ApiKeys;
+import dev.firepit.tenant.AuditLog;
+import dev.firepit.tenant.Caller;
+import dev.firepit.tenant.Scope;
+import dev.firepit.tenant.Tenant;
+import dev.firepit.tenant.Tenants;
+import io.vertx.core.http.HttpServerRequest;
+import jakarta.inject.Singleton;
+import java.time.Instant;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** What every door does with a request: finds whose it is, counts it against that tenant, and puts it in the audit log. */
+@Singleton
+public final class Guard {
+    /** Names the tenant that an operator acts for. */
+    public static final String TENANT_HEADER = "Firepit-Tenant";
+
+    private static final int LONGEST_PATH = 512;
+
+    private final ApiKeys keys;
+    private final Tenants tenants;
+    private final Allowances allowances;
+    private final AuditLog audit;
+
+    /** The requests under way that came with a key. */
+    private final Map<Exchange, ApiKey> open = new ConcurrentHashMap<>();
+
+    Guard(ApiKeys keys, Tenants tenants, Allowances allowances, AuditLog audit) {
+        this.keys = keys;
+        this.tenants = tenants;
+        this.allowances = allowances;
+        this.audit = audit;
+    }
+
+    /** It never blocks. {@code remedy} tells someone with a wrong key where the right one is. */
+    public void admit(Exchange exchange, String value, String remedy) {
+        Supplier<FirepitException> wrong =
+                () -> new FirepitException(UNAUTHORIZED, "the API key is missing or wrong; " + remedy);
+        ApiKey key = keys.find(value).orElseThrow(wrong);
+        Tenant own = tenants.find(key.tenant()).orElseThrow(wrong);
+        key.lapse().ifPresent(lapse -> {
+            throw new FirepitException(UNAUTHORIZED, "the API key %s; ask for a new one".formatted(lapse));
+        });
+        count(exchange, own.id(), exchange.request().method().name().equals("DELETE") ? Kind.DELETE : Kind.CALL);
+        var caller = new Caller(key, own, false);
+        String named = exchange.request().getHeader(TENANT_HEADER);
+        if (named != null) {
+            if (!named.equals(own.name()) && !key.isOperators()) {
+                record(exchange, own, key);
+                throw FirepitException.inField(
+                        FORBIDDEN, TENANT_HEADER, "only an operator's admin key can act for another tenant");
+            }
+            caller = new Caller(key, tenants.named(named), true);
+        }
+        exchange.setCaller(caller);
+        exchange.call().setTenant(caller.tenant().name());
+        open.put(exchange, key);
+        exchange.whenReleased(() -> open.remove(exchange));
+    }
+
+    /** For a request that {@link #admit} has let in. All but reading is audited, allowed or not. */
+    public void permit(Exchange exchange, String operation, Scope needed) {
+        Caller caller = exchange.caller();
+        exchange.call().setOperation(operation);
+        if (needed != Scope.READ) {
+            record(exchange, caller.tenant(), caller.key());
+        }
+        caller.require(needed);
+    }
+
+    /** For a request whose token or signature has been found to be that of a sandbox or an upload of this tenant. */
+    public void admitToken(Exchange exchange, TenantId tenant, String operation) {
+        exchange.call().setOperation(operation);
+        tenants.find(tenant).ifPresent(owner -> {
+            exchange.call().setTenant(owner.name());
+            count(exchange, tenant, Kind.CALL);
+            record(exchange, owner, null);
+        });
+    }
+
+    /** For a request to a port of one of the tenant's sandboxes. */
+    public void admitVisitor(Exchange exchange, TenantId tenant) {
+        exchange.call().setOperation("port");
+        count(exchange, tenant, Kind.VISIT);
+    }
+
+    public boolean isKey(String value) {
+        return keys.find(value).isPresent();
+    }
+
+    /** Ends the streams and sockets of keys that have been revoked or have expired. */
+    public void cutOffLapsed() {
+        open.forEach((exchange, key) -> {
+            if (!keys.stillWorks(key)) {
+                exchange.hangUp();
+            }
+        });
+    }
+
+    private void count(Exchange exchange, TenantId tenant, Kind kind) {
+        exchange.whenReleased(allowances.take(tenant, kind));
+    }
+
+    private void record(Exchange exchange, Tenant tenant, @Nullable ApiKey key) {
+        HttpServerRequest request = exchange.request();
+        Instant time = Instant.now();
+        String address = request.remoteAddress().hostAddress();
+        exchange.whenAnswered(status -> audit.append(new AuditTable.Row(
+                exchange.call().id(),
+                tenant.id(),
+                tenant.name(),
+                time,
+                key == null ? null : key.id(),
+                key == null ? null : key.name(),
+                exchange.call().sandbox().orElse(null),
+                address,
+                request.method().name(),
+                pathOf(request),
+                status == 0 ? null : status,
+                exchange.call().made())));
+    }
+
+    /** Fit for a log: short, printable, and without the query or a token. */
+    public static String pathOf(HttpServerRequest request) {
+        String path = String.valueOf(request.path());
+        return path.substring(0, Math.min(path.length(), LONGEST_PATH))
+                .replaceAll("_[0-9a-f]{40,}", "_…")
+                .replaceAll("[^!-~…]", "?");
+    }
+}

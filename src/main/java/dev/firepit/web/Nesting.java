@@ -1,0 +1,28 @@
+package dev.firepit.web;
+
+import static dev.firepit.error.ErrorCode.TOO_LARGE;
+
+import com.fasterxml.jackson.core.JsonFactory;
+import com.fasterxml.jackson.core.StreamReadConstraints;
+import dev.firepit.error.FirepitException;
+
+/** How deep a request's JSON may go. */
+public final class Nesting {
+    private static final int DEEPEST = 32;
+
+    private Nesting() {}
+
+    public static JsonFactory boundedJson() {
+        return JsonFactory.builder()
+                .streamReadConstraints(
+                        StreamReadConstraints.builder().maxNestingDepth(DEEPEST).build())
+                .build();
+    }
+
+    /** For the parser's {@code StreamConstraintsException}. */
+    public static FirepitException exceeded() {
+        return new FirepitException(
+                TOO_LARGE,
+                "the body is nested over %d deep, or has a huge name or number; send less".formatted(DEEPEST));
+    }
+}

@@ -1,0 +1,50 @@
+package dev.firepit.lab;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+
+/** A tenant of a test's own, and a client with an admin key of it. Closing deletes it with all that it holds. */
+public record LabTenant(ApiClient operator, String name, ApiClient api) implements AutoCloseable {
+    public static LabTenant make(ApiClient operator) {
+        return make(operator, Map.of());
+    }
+
+    public static LabTenant make(ApiClient operator, Map<String, Integer> quota) {
+        String name = "t-" + UUID.randomUUID();
+        operator.post("/tenants", Map.of("name", name, "quota", quota)).expect(201);
+        var request = operator.request("POST", "/keys", Map.of("name", "first", "scope", "admin"))
+                .header("Firepit-Tenant", name);
+        return new LabTenant(
+                operator,
+                name,
+                operator.with(
+                        operator.send(request).expect(201).json().path("key").asText()));
+    }
+
+    /** Makes another key, and returns its document. */
+    public JsonNode newKey(Map<String, Object> request) {
+        return api.post("/keys", request).expect(201).json();
+    }
+
+    public ApiClient withScope(String scope) {
+        return api.with(
+                newKey(Map.of("name", scope, "scope", scope)).path("key").asText());
+    }
+
+    public void setQuota(Map<String, Integer> quota) {
+        operator.patch("/tenants/" + name, Map.of("quota", quota)).expect(200);
+    }
+
+    @Override
+    public void close() {
+        for (String kind : List.of("/sandboxes", "/checkpoints", "/builds", "/secrets")) {
+            api.items(kind)
+                    .forEach(item -> api.delete(kind + "/"
+                                    + item.path("id").asText(item.path("name").asText()))
+                            .expect(204));
+        }
+        operator.delete("/tenants/" + name).expect(204);
+    }
+}
