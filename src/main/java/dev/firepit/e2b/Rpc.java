@@ -64,7 +64,7 @@ final class Rpc {
     }
 
     /** Empty at the end of the body. */
-    private static Optional<Fields> readFrame(InputStream body) {
+    static Optional<Fields> readFrame(InputStream body) {
         try {
             var prefix = ByteBuffer.wrap(body.readNBytes(PREFIX));
             if (!prefix.hasRemaining()) {
@@ -214,7 +214,7 @@ final class Rpc {
         return String.valueOf(exchange.request().getHeader("Content-Type")).startsWith(STREAM);
     }
 
-    private static byte[] frame(byte flags, JsonNode message) {
+    static byte[] frame(byte flags, JsonNode message) {
         byte[] json = Json.bytes(message);
         return ByteBuffer.allocate(PREFIX + json.length)
                 .put(flags)

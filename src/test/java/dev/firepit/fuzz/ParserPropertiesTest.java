@@ -1,0 +1,116 @@
+package dev.firepit.fuzz;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assertions.assertTimeoutPreemptively;
+
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.Arrays;
+import java.util.stream.Stream;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+class ParserPropertiesTest {
+    @FunctionalInterface
+    private interface Property {
+        void check(Target target, Dice dice, Target.Sample sample) throws IOException;
+    }
+
+    static Stream<String> all() {
+        return Targets.ALL.keySet().stream();
+    }
+
+    static Stream<String> framed() {
+        return all().filter(name -> Targets.ALL.get(name) instanceof Target.Framed);
+    }
+
+    @ParameterizedTest
+    @MethodSource("all")
+    void goodInputReadsAsItWasMeant(String name) {
+        forSamples(
+                name,
+                100,
+                (target, _, sample) -> assertThat(target.read(new ByteArrayInputStream(sample.bytes())))
+                        .isEqualTo(sample.meaning()));
+    }
+
+    @ParameterizedTest
+    @MethodSource("all")
+    void damagedInputIsReadOrRefusedInBoundedMemory(String name) {
+        forSamples(
+                name,
+                300,
+                (target, dice, sample) -> Trial.run(target, new Damage(dice, target).scramble(sample.bytes())));
+    }
+
+    @ParameterizedTest
+    @MethodSource("all")
+    void repetitiveInputCostsInProportionToItsLength(String name) {
+        forSamples(
+                name,
+                15,
+                (target, dice, sample) -> Trial.run(target, new Damage(dice, target).stretch(sample.bytes(), 1 << 16)));
+    }
+
+    @ParameterizedTest
+    @MethodSource("framed")
+    void anySplitOfTheStreamReadsTheSame(String name) {
+        forSamples(name, 40, (target, dice, sample) -> {
+            byte[] bytes = dice.flag() ? sample.bytes() : new Damage(dice, target).scramble(sample.bytes());
+
+            assertThat(Trial.outcome(target, dripping(bytes, dice))).isEqualTo(Trial.run(target, bytes));
+        });
+    }
+
+    @ParameterizedTest
+    @MethodSource("framed")
+    void everyTruncationIsRefused(String name) {
+        forSamples(name, 4, (target, _, sample) -> {
+            for (int length = 0; length < sample.bytes().length; length++) {
+                assertThat(Trial.run(target, Arrays.copyOf(sample.bytes(), length))
+                                .isPresent())
+                        .as("accepted when cut to %d bytes", length)
+                        .isEqualTo(((Target.Framed) target).mayEndAt(sample.bytes(), length));
+            }
+        });
+    }
+
+    private static void forSamples(String name, int rounds, Property property) {
+        Target target = Targets.ALL.get(name);
+        String label = "%s with FIREPIT_TEST_SEED=%d".formatted(name, Dice.SEED);
+        assertTimeoutPreemptively(
+                Trial.HANG.multipliedBy(3),
+                () -> {
+                    var dice = new Dice();
+                    for (int round = 0; round < rounds; round++) {
+                        try {
+                            property.check(target, dice, target.sample(dice));
+                        } catch (IOException | RuntimeException | AssertionError | VirtualMachineError e) {
+                            throw new AssertionError("%s failed in round %d: %s".formatted(label, round, e), e);
+                        }
+                    }
+                },
+                label);
+    }
+
+    private static InputStream dripping(byte[] bytes, Dice dice) {
+        return new ByteArrayInputStream(bytes) {
+            @Override
+            public synchronized int read(byte[] into, int offset, int length) {
+                return super.read(into, offset, Math.min(length, 1 + dice.below(9)));
+            }
+
+            // This class's own version takes one read for all that there is.
+            @Override
+            public int readNBytes(byte[] into, int offset, int length) {
+                return Math.max(0, super.read(into, offset, length));
+            }
+
+            @Override
+            public synchronized int available() {
+                return 0;
+            }
+        };
+    }
+}

@@ -1,0 +1,31 @@
+package dev.firepit.fuzz;
+
+import dev.firepit.dockerfile.DockerfileTarget;
+import dev.firepit.dockerfile.IgnoreTarget;
+import dev.firepit.e2b.ConnectTarget;
+import dev.firepit.gateway.OpeningTarget;
+import dev.firepit.guest.AgentTarget;
+import dev.firepit.guest.FramesTarget;
+import dev.firepit.guest.TarTarget;
+import dev.firepit.interpreter.CellsTarget;
+import dev.firepit.rule.RulesTarget;
+import java.util.Collections;
+import java.util.Map;
+import java.util.SortedMap;
+import java.util.TreeMap;
+
+/** Every target, by the name that {@code scripts/fuzz} takes. */
+final class Targets {
+    static final SortedMap<String, Target> ALL = Collections.unmodifiableSortedMap(new TreeMap<>(Map.of(
+            "agent", new AgentTarget(),
+            "cells", new CellsTarget(),
+            "connect", new ConnectTarget(),
+            "dockerfile", new DockerfileTarget(),
+            "frames", new FramesTarget(),
+            "ignore", new IgnoreTarget(),
+            "opening", new OpeningTarget(),
+            "rules", new RulesTarget(),
+            "tar", new TarTarget())));
+
+    private Targets() {}
+}
