@@ -8,6 +8,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -24,6 +25,7 @@ public record Dockerfile(char escape, List<Instruction> preamble, List<Section> 
 
     private static final int LONGEST = 1 << 20;
     private static final int MOST_INSTRUCTIONS = 1000;
+    private static final Pattern REMOTE = Pattern.compile("[\"']?([a-z]+://|git@)");
     private static final Map<String, Set<String>> FLAGS = Map.of(
             "FROM", Set.of("platform"),
             "RUN", Set.of("mount"),
@@ -113,17 +115,22 @@ public record Dockerfile(char escape, List<Instruction> preamble, List<Section> 
             case "RUN" ->
                 instruction.flag("mount").ifPresent(mounts -> {
                     // A cache only saves time, so a step does the same without it.
-                    if (!Stream.of(mounts.split(" ", -1))
-                            .allMatch(mount ->
-                                    mount.matches("(.*,)?type=cache(,.*)?") && !mount.matches("(.*,)?from=.*"))) {
+                    if (!Stream.of(mounts.split(" ", -1)).allMatch(Dockerfile::isCache)) {
                         throw instruction.refuse(
                                 "RUN --mount is supported only with type=cache; COPY the files, or give the build a --secret");
                     }
                 });
             case "ENV" -> pairs(instruction);
+            case "ARG" ->
+                Instruction.checkCount(instruction.line(), pairs(instruction).size(), "names");
             case "COPY", "ADD" -> checkPaths(instruction);
             default -> {}
         }
+    }
+
+    private static boolean isCache(String mount) {
+        String options = "," + mount + ",";
+        return options.contains(",type=cache,") && !options.contains(",from=");
     }
 
     private void checkPaths(Instruction instruction) {
@@ -131,7 +138,7 @@ public record Dockerfile(char escape, List<Instruction> preamble, List<Section> 
         if (paths.size() + instruction.documents().size() < 2) {
             throw instruction.refuse(instruction.keyword() + " needs a source and a destination");
         }
-        if (paths.stream().anyMatch(path -> path.matches("[\"']?([a-z]+://|git@).*"))) {
+        if (paths.stream().anyMatch(path -> REMOTE.matcher(path).lookingAt())) {
             throw instruction.refuse("a source must be a local file; download with RUN instead");
         }
     }

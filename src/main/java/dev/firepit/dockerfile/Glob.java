@@ -18,7 +18,7 @@ public final class Glob {
         for (String part : path.split("/", -1)) {
             if (part.equals("..") && !parts.isEmpty()) {
                 parts.removeLast();
-            } else if (!part.matches("\\.{0,2}")) {
+            } else if (!part.isEmpty() && !part.equals(".") && !part.equals("..")) {
                 parts.add(part);
             }
         }

@@ -30,6 +30,7 @@ public final class IgnoreRules {
 
     /** Whether an ignored folder has to be searched all the same. */
     public boolean mayTakeBackFrom(String folder) {
-        return lines.stream().anyMatch(line -> line.exception && line.glob.mayReachInto(Glob.partsOf(folder)));
+        List<String> parts = Glob.partsOf(folder);
+        return lines.stream().anyMatch(line -> line.exception && line.glob.mayReachInto(parts));
     }
 }

@@ -20,6 +20,7 @@ import java.util.stream.Collectors;
 public record Instruction(
         int line, String keyword, Map<String, String> flags, String arguments, List<HereDocument> documents) {
     private static final int LONGEST_SUMMARY = 200;
+    private static final int MOST_PARTS = 100;
 
     /**
      * Lines that follow an instruction and belong to it.
@@ -68,6 +69,13 @@ public record Instruction(
 
     public FirepitException refuse(String problem) {
         return refuse(line, problem);
+    }
+
+    /** For parts of which each may cost as much as a whole Dockerfile. */
+    static void checkCount(int line, int count, String parts) {
+        if (count > MOST_PARTS) {
+            throw refuse(line, "an instruction may have %d %s at most; split it".formatted(MOST_PARTS, parts));
+        }
     }
 
     static FirepitException refuse(int line, String problem) {

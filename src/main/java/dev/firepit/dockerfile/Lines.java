@@ -13,8 +13,9 @@ import java.util.regex.Pattern;
 /** Cuts a Dockerfile into instructions: directives, comments, continued lines, flags and here-documents. */
 final class Lines {
     private static final Pattern DIRECTIVE =
-            Pattern.compile("\\s*#\\s*(syntax|escape|check)\\s*=\\s*(.*)", Pattern.CASE_INSENSITIVE);
+            Pattern.compile("\\s*#\\s*(syntax|escape|check)\\s*=\\s*+(.*)", Pattern.CASE_INSENSITIVE);
     private static final Pattern MARKER = Pattern.compile("\\d*<<(-?)\\s*([\"']?)([A-Za-z_][\\w.-]*)\\2");
+    private static final Pattern BARE_MARKER = Pattern.compile("\\d*<<-?");
     private static final Set<String> WITH_DOCUMENTS = Set.of("RUN", "COPY", "ADD");
 
     private final List<String> lines;
@@ -83,7 +84,8 @@ final class Lines {
         String keyword = parts[0].toUpperCase(Locale.ROOT);
         var flags = new LinkedHashMap<String, String>();
         String rest = parts.length == 2 ? parts[1] : "";
-        while (rest.startsWith("--")) {
+        for (int count = 1; rest.startsWith("--"); count++) {
+            Instruction.checkCount(line, count, "flags");
             parts = rest.split("\\s+", 2);
             String[] flag = parts[0].substring(2).split("=", 2);
             flags.merge(flag[0], flag.length == 2 ? flag[1] : "", (earlier, later) -> earlier + " " + later);
@@ -95,9 +97,12 @@ final class Lines {
             for (int i = 0; i < words.size(); i++) {
                 String word = words.get(i);
                 Matcher marker = MARKER.matcher(
-                        word.matches("\\d*<<-?") && i + 1 < words.size() ? word + " " + words.get(++i) : word);
+                        BARE_MARKER.matcher(word).matches() && i + 1 < words.size()
+                                ? word + " " + words.get(++i)
+                                : word);
                 if (marker.matches()) {
                     documents.add(readDocument(line, marker));
+                    Instruction.checkCount(line, documents.size(), "here-documents");
                 }
             }
         }

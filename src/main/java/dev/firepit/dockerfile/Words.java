@@ -12,7 +12,10 @@ import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Quotes, escapes and variables, as a Dockerfile has them outside of RUN. */
+/**
+ * Quotes, escapes and variables, as a Dockerfile has them outside of RUN. Use one for each instruction: it bounds what
+ * variables add to all of its words together.
+ */
 public final class Words {
     private static final int LONGEST_RESULT = 1 << 20;
     private static final int DEEPEST = 32;
@@ -22,6 +25,7 @@ public final class Words {
 
     private final char escape;
     private final Map<String, String> variables;
+    private long filledIn;
 
     public Words(char escape, Map<String, String> variables) {
         this.escape = escape;
@@ -121,14 +125,16 @@ public final class Words {
 
         private String variable() {
             if (!text.startsWith("{", at)) {
-                return take(NAME).map(name -> variables.getOrDefault(name, "")).orElse("$");
+                return take(NAME)
+                        .map(name -> fill(variables.getOrDefault(name, "")))
+                        .orElse("$");
             }
             at++;
             String name = take(NAME).orElseThrow(() -> refuse("${ must be followed by a name"));
             String value = variables.get(name);
             if (text.startsWith("}", at)) {
                 at++;
-                return requireNonNullElse(value, "");
+                return fill(requireNonNullElse(value, ""));
             }
             String operator =
                     take(OPERATOR).orElseThrow(() -> refuse("${%s must go on with }, :-, :+ or :?".formatted(name)));
@@ -144,7 +150,15 @@ public final class Words {
             if (unset && operator.endsWith("?")) {
                 throw refuse("%s isn't set%s".formatted(name, word.isEmpty() ? "" : ": " + word));
             }
-            return unset ? word : requireNonNull(value);
+            return unset ? word : fill(requireNonNull(value));
+        }
+
+        private String fill(String value) {
+            filledIn += value.length();
+            if (filledIn > LONGEST_RESULT) {
+                throw refuse("its variables expand to over 1 MiB; put large values in files");
+            }
+            return value;
         }
 
         private Optional<String> take(Pattern pattern) {
