@@ -35,7 +35,10 @@ public final class RequestPath {
     }
 
     boolean isPossiblyUnder(String prefix) {
-        return isAmbiguous() || isUnder(loose(text), loose(prefix));
+        // Read loosely, a prefix such as /a%2F or /a/;x ends in a slash.
+        String folder = loose(prefix);
+        return isAmbiguous()
+                || isUnder(loose(text), folder.endsWith("/") ? folder.substring(0, folder.length() - 1) : folder);
     }
 
     boolean isAmbiguous() {

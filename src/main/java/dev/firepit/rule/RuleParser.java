@@ -72,6 +72,11 @@ final class RuleParser {
         if (passthrough && rule.isForRequests()) {
             throw refuse("the gateway sees no method or path in what it passes through; drop those, or passthrough");
         }
+        // The clean form is what is stored, and it must read back.
+        if (rule.text().length() > LONGEST) {
+            throw FirepitException.invalid(
+                    field, "a rule may have %d characters at most, once written in ASCII".formatted(LONGEST));
+        }
         return rule;
     }
 
@@ -166,7 +171,11 @@ final class RuleParser {
         if (prefix.contains("*") || prefix.contains("//") || new RequestPath(escaped.toString()).isAmbiguous()) {
             throw refuse("a path is a plain prefix, such as /v1/files, with no *, // or dot segment");
         }
-        return RequestPath.strict(escaped.toString());
+        String clean = RequestPath.strict(escaped.toString());
+        if (!UTF_8.newEncoder().canEncode(prefix) || !RequestPath.strict(clean).equals(clean)) {
+            throw refuse("its path has a broken escape or character; write a percent sign as %25");
+        }
+        return clean;
     }
 
     private FirepitException noHost() {
