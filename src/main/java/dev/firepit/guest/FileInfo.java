@@ -89,9 +89,9 @@ public record FileInfo(
 
     public TarArchiveEntry tarEntry(String named) {
         TarArchiveEntry entry = switch (type) {
-            case FILE -> new TarArchiveEntry(named, TarConstants.LF_NORMAL);
-            case DIRECTORY -> new TarArchiveEntry(named + "/", TarConstants.LF_DIR);
-            case SYMLINK -> new TarArchiveEntry(named, TarConstants.LF_SYMLINK);
+            case FILE -> new LongNamedEntry(named, TarConstants.LF_NORMAL);
+            case DIRECTORY -> new LongNamedEntry(named + "/", TarConstants.LF_DIR);
+            case SYMLINK -> new LongNamedEntry(named, TarConstants.LF_SYMLINK);
             case OTHER -> throw Reply.broken("a special file in an archive");
         };
         entry.setSize(type == Type.FILE ? size : 0);

@@ -128,7 +128,7 @@ final class Reply {
         return new String(bytes, UTF_8);
     }
 
-    /** Text no longer than a path can be. The tar library's work grows with the square of a name's length. */
+    /** Text no longer than a path can be. */
     String name() {
         String name = text();
         if (name.length() > GuestPaths.MAX_LENGTH) {

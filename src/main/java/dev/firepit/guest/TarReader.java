@@ -13,6 +13,7 @@ import java.util.zip.GZIPInputStream;
 import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 import org.apache.commons.compress.archivers.tar.TarArchiveInputStream;
 import org.apache.commons.compress.archivers.tar.TarConstants;
+import org.apache.commons.compress.archivers.tar.TarUtils;
 import org.jspecify.annotations.Nullable;
 
 /** Reads a user's tar, plain or gzipped, and refuses one that is damaged, cut off, or built to exhaust memory. */
@@ -21,12 +22,19 @@ public final class TarReader {
     private static final long MAX_HEADER_BYTES = 256 * 1024;
     private static final long MAX_PADDING_BYTES = 64L << 20;
     private static final int MAX_GLOBAL_HEADERS = 16;
+    // The library copies what all global headers say into every later entry.
+    private static final long MAX_GLOBAL_BYTES = 2048;
+    // It also recurses once for each piece of a sparse file that a read spans, and a piece may be one byte.
+    private static final int MAX_SPARSE_READ = 512;
+    private static final int SIZE_OFFSET =
+            TarConstants.NAMELEN + TarConstants.MODELEN + TarConstants.UIDLEN + TarConstants.GIDLEN;
     private static final byte[] GZIP_MAGIC = {0x1f, (byte) 0x8b};
 
     private final Metered source;
     private final TarArchiveInputStream tar;
     private boolean sawEnd;
     private int globalHeaders;
+    private long globalBytes;
 
     public TarReader(InputStream archive) {
         source = new Metered(decompressed(new BufferedInputStream(archive)));
@@ -38,13 +46,26 @@ public final class TarReader {
                 sawEnd |= end && record != null;
                 if (!end
                         && record != null
-                        && record[TarConstants.LF_OFFSET] == TarConstants.LF_PAX_GLOBAL_EXTENDED_HEADER
-                        && ++globalHeaders > MAX_GLOBAL_HEADERS) {
-                    throw damaged();
+                        && record[TarConstants.LF_OFFSET] == TarConstants.LF_PAX_GLOBAL_EXTENDED_HEADER) {
+                    countGlobal(TarUtils.parseOctalOrBinary(record, SIZE_OFFSET, TarConstants.SIZELEN));
                 }
                 return end;
             }
+
+            @Override
+            public int read(byte[] into, int offset, int length) throws IOException {
+                boolean sparse = getCurrentEntry() != null && getCurrentEntry().isSparse();
+                return super.read(into, offset, sparse ? Math.min(length, MAX_SPARSE_READ) : length);
+            }
         };
+    }
+
+    private void countGlobal(long size) {
+        globalHeaders++;
+        if (globalHeaders > MAX_GLOBAL_HEADERS || size > MAX_GLOBAL_BYTES - globalBytes) {
+            throw FirepitException.invalid("archive", "has too much in its global headers; pack it again without them");
+        }
+        globalBytes += size;
     }
 
     private static InputStream decompressed(InputStream in) {
