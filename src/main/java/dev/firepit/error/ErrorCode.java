@@ -53,6 +53,8 @@ public enum ErrorCode {
     GUEST_FAULT(502),
     PORT_CLOSED(502),
     NOT_READY(503),
+    /** Another process has locked the catalog. */
+    CATALOG_BUSY(503),
     /** Raised by clients only. */
     SERVER_UNREACHABLE(503),
     /** Raised only in E2B's streams; the native API reports a timeout in the command's result. */

@@ -36,6 +36,10 @@ public enum Setting {
             "32 bytes in base64 that encrypt secrets. Unset: the credential `master-key`, or else that file in"
                     + " the data folder, made with a new catalog."),
     VMM("vmm", "auto", "`firecracker`, `qemu`, or `auto`: Firecracker where the CPU has hardware virtualisation."),
+    VMM_STALL_SECONDS(
+            "vmm-stall-seconds",
+            new Whole(30, 2),
+            "A VM fails once its VMM has neither answered nor worked for this long, or its halted guest is silent."),
     FIRECRACKER_DIR("firecracker.dir", "", "A folder with `firecracker` and `jailer`, in place of the download."),
     FIRECRACKER_VERSION("firecracker.version", "1.16.1", "The official release to download."),
     FIRECRACKER_SHA256(
