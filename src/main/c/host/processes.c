@@ -90,11 +90,12 @@ NATIVE(jint, Syscalls, openProcess, jint pid) { return or_errno(syscall(SYS_pidf
 
 NATIVE(jint, Syscalls, kill, jint pidfd) { return or_errno(syscall(SYS_pidfd_send_signal, pidfd, SIGKILL, NULL, 0)); }
 
-/* Reaps the process if it has ended and is our child; an adopted one is reaped by init. */
-NATIVE(jboolean, Syscalls, hasEnded, jint pidfd) {
+/* Reaps the process if it has ended and is our child. An adopted one is reaped by init, which alone learns how. */
+NATIVE(jint, Syscalls, exitStatus, jint pidfd) {
+    enum { RUNNING = -1, UNKNOWN = -2, SIGNALLED = 256 };
     struct pollfd watched = {.fd = pidfd, .events = POLLIN};
-    if (poll(&watched, 1, 0) <= 0) return JNI_FALSE;
-    siginfo_t status;
-    waitid(P_PIDFD, pidfd, &status, WEXITED | WNOHANG);
-    return JNI_TRUE;
+    if (poll(&watched, 1, 0) <= 0) return RUNNING;
+    siginfo_t status = {0};
+    if (waitid(P_PIDFD, pidfd, &status, WEXITED | WNOHANG) < 0 || !status.si_pid) return UNKNOWN;
+    return status.si_code == CLD_EXITED ? status.si_status : SIGNALLED + status.si_status;
 }

@@ -13,10 +13,13 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
 
 /** A process with its own session and process ids, which outlives the server and can be found by the next one. */
 public final class ConfinedProcess {
     private static final Duration EXIT_DEADLINE = Duration.ofSeconds(60);
+    private static final int RUNNING = -1;
+    private static final int SIGNALLED = 256;
 
     /**
      * Where and as whom a process runs.
@@ -25,8 +28,12 @@ public final class ConfinedProcess {
      */
     public record Confinement(Path folder, NetNamespace network, Optional<Path> cgroup, int uid) {}
 
+    /** How a process ended: by a signal, or else with an exit code. */
+    public record Exit(boolean bySignal, int number) {}
+
     private final int pid;
     private final Descriptor pidfd;
+    private volatile @Nullable Exit exit;
 
     private ConfinedProcess(int pid, int pidfd) {
         this.pid = pid;
@@ -118,10 +125,28 @@ public final class ConfinedProcess {
 
     public boolean isAlive() {
         try {
-            return pidfd.use(fd -> Syscalls.hasEnded(fd) ? 0 : 1) == 1;
+            return pidfd.use(this::reap) == RUNNING;
         } catch (IOException closed) {
             return false;
         }
+    }
+
+    private int reap(int fd) {
+        int status = Syscalls.exitStatus(fd);
+        if (status >= 0) {
+            exit = new Exit(status >= SIGNALLED, status % SIGNALLED);
+        }
+        return status;
+    }
+
+    /** Empty while it runs, and for one that an earlier server started. */
+    public Optional<Exit> exit() {
+        return isAlive() ? Optional.empty() : Optional.ofNullable(exit);
+    }
+
+    /** Has the kernel end it before the host's own services when memory runs out. Of several, the largest goes. */
+    public void offerToOomKiller() throws IOException {
+        Files.writeString(Path.of("/proc/" + pid + "/oom_score_adj"), "1000");
     }
 
     /** Kills it, waits until it is gone, and lets go of it. */

@@ -52,7 +52,8 @@ final class Syscalls {
 
     static native int kill(int pidfd);
 
-    static native boolean hasEnded(int pidfd);
+    /** -1 while it runs, and -2 if its status is lost; else its exit code, or 256 plus the signal that ended it. */
+    static native int exitStatus(int pidfd);
 
     private static native String describe(int errno);
 

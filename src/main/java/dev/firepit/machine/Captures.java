@@ -85,7 +85,7 @@ public final class Captures {
             undo.dismiss();
             return snapshot;
         } catch (IOException e) {
-            throw Machine.fault("capture the VM", machine.jail(), e);
+            throw machine.fault("capture the VM", e);
         }
     }
 

@@ -19,8 +19,10 @@ import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
 import java.util.function.IntToLongFunction;
+import org.jspecify.annotations.Nullable;
 
 /** A started VM and all that it holds. Any thread may end it; other calls come one at a time. */
 public final class Machine {
@@ -32,7 +34,9 @@ public final class Machine {
     private final Guest guest;
     private final Undo holdings;
     private volatile boolean paused;
-    private boolean ended;
+    private final AtomicLong pauses = new AtomicLong();
+    private volatile boolean ended;
+    private volatile @Nullable String verdict;
 
     Machine(
             MachineFolder folder,
@@ -65,10 +69,11 @@ public final class Machine {
 
     public void pause() {
         try {
+            pauses.incrementAndGet();
             vm.pause();
             paused = true;
         } catch (IOException e) {
-            throw fault("pause the VM", jail, e);
+            throw fault("pause the VM", e);
         }
     }
 
@@ -77,7 +82,7 @@ public final class Machine {
             vm.resume();
             paused = false;
         } catch (IOException e) {
-            throw fault("resume the VM", jail, e);
+            throw fault("resume the VM", e);
         }
     }
 
@@ -129,8 +134,30 @@ public final class Machine {
         jail.drainConsole();
     }
 
-    public String consoleTail() {
-        return jail.consoleTail();
+    /** Why a machine that is no longer alive ended, with the end of its console. */
+    public String failure() {
+        String reason = verdict;
+        if (reason == null) {
+            reason = ended ? "the server ended its VM, in an operation that didn't finish" : jail.ending();
+        }
+        return reason + evidence(jail);
+    }
+
+    /** Ends a machine that is of no more use, and so fails the calls that wait for it. */
+    void fail(String reason) {
+        if (isAlive()) {
+            verdict = reason;
+            end();
+        }
+    }
+
+    boolean hasEnded() {
+        return ended;
+    }
+
+    /** How often it has been told to pause. */
+    long pauses() {
+        return pauses.get();
     }
 
     /** Kills the VM and releases its memory, network and uid. Its disk stays. */
@@ -172,14 +199,22 @@ public final class Machine {
         return vm;
     }
 
+    FirepitException fault(String step, IOException cause) {
+        String reason = verdict;
+        return fault(step, jail, reason == null ? cause : new IOException(reason, cause));
+    }
+
     /** Words a failure of the VMM with what it printed, which usually holds the cause. */
     static FirepitException fault(String step, Jail jail, Exception cause) {
         if (cause instanceof IOException failure && FirepitException.isDiskFull(failure)) {
             return FirepitException.couldNot(step, failure);
         }
-        String console = jail.consoleTail();
-        String evidence = console.isEmpty() ? "" : "; its console ends: " + console;
         return new FirepitException(
-                VMM_FAULT, "couldn't %s: %s%s".formatted(step, cause.getMessage(), evidence), cause);
+                VMM_FAULT, "couldn't %s: %s%s".formatted(step, cause.getMessage(), evidence(jail)), cause);
+    }
+
+    private static String evidence(Jail jail) {
+        String console = jail.consoleTail();
+        return console.isEmpty() ? "" : "; its console ends: " + console;
     }
 }

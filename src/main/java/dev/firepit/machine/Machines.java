@@ -27,9 +27,12 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
 
 /** Starts machines, and finds those that an earlier server started. A start that fails leaves nothing behind. */
 public final class Machines {
+    public static final Duration WATCH_PERIOD = Duration.ofMillis(500);
+
     static final String FOLDER = "vms";
 
     private static final Duration RESTORE_DEADLINE = Duration.ofMinutes(3);
@@ -52,6 +55,8 @@ public final class Machines {
     private final Cgroups cgroups;
     private final MemoryBudget budget;
     private final Uids uids;
+    private final Duration patience;
+    private final Map<Machine, Watch> watches = new ConcurrentHashMap<>();
 
     public Machines(
             Settings settings, Store store, Platforms platforms, Slots slots, Cgroups cgroups, MemoryBudget budget) {
@@ -62,6 +67,7 @@ public final class Machines {
         this.cgroups = cgroups;
         this.budget = budget;
         this.uids = new Uids(settings.integer(Setting.FIRST_UID));
+        this.patience = Duration.ofSeconds(settings.integer(Setting.VMM_STALL_SECONDS));
     }
 
     /** Starts a VM from the snapshot's memory, and returns once its agent answers. The guest is not yet reset. */
@@ -82,7 +88,7 @@ public final class Machines {
             undo.dismiss();
             return machine;
         } catch (IOException e) {
-            throw Machine.fault("attach the disks", machine.jail(), e);
+            throw machine.fault("attach the disks", e);
         }
     }
 
@@ -141,7 +147,7 @@ public final class Machines {
                 Vm vm = holdings.add(start.in(jail, folder), Vm::close);
                 guest.awaitAnswer(deadline, jail::isAlive);
                 files.dismiss();
-                return new Machine(folder, description, slot, jail, vm, guest, holdings.handOver());
+                return watched(new Machine(folder, description, slot, jail, vm, guest, holdings.handOver()));
             } catch (IOException | FirepitException e) {
                 throw Machine.fault("start the VM", jail, e);
             }
@@ -184,10 +190,21 @@ public final class Machines {
                     Jail.adopt(folder.path(), vmm, description.uid(), slot.namespace(), process.get()), Jail::end);
             Guest guest = holdings.add(guestIn(slot), Guest::close);
             Vm vm = holdings.add(vmm.attach(jail, description.size()), Vm::close);
-            return Optional.of(new Machine(folder, description, slot, jail, vm, guest, holdings.handOver()));
+            return Optional.of(watched(new Machine(folder, description, slot, jail, vm, guest, holdings.handOver())));
         } catch (IOException e) {
             throw FirepitException.couldNot("adopt the VM " + id, e);
         }
+    }
+
+    private Machine watched(Machine machine) {
+        watches.put(machine, new Watch(machine, patience));
+        return machine;
+    }
+
+    /** Ends the machines that have stopped answering, whoever holds them. Call every {@link #WATCH_PERIOD}. */
+    public void watch() {
+        watches.keySet().removeIf(Machine::hasEnded);
+        watches.values().forEach(Watch::look);
     }
 
     /** The disk that a machine left when it ended. */

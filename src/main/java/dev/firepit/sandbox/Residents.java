@@ -124,9 +124,7 @@ final class Residents {
     /** Records it if the sandbox's VM has ended by itself. Needs the sandbox's turn. */
     void noticeDeath(SandboxId id) {
         machine(id).filter(machine -> !machine.isAlive()).ifPresent(machine -> {
-            String console = machine.consoleTail();
-            String failure = "its VM ended" + (console.isEmpty() ? "" : "; its console ends: " + console);
-            table.setStatus(id.value(), Statuses.failed(machine, failure));
+            table.setStatus(id.value(), Statuses.failed(machine, machine.failure()));
             remove(id);
             machine.end();
         });

@@ -9,6 +9,8 @@ import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Optional;
+import java.util.regex.Pattern;
 
 /**
  * The end of what a VMM and its guest printed. They write into a named pipe, which bounds them while no server reads
@@ -17,10 +19,16 @@ import java.util.List;
 final class ConsoleLog implements AutoCloseable {
     private static final int KEPT_BYTES = 64 * 1024;
     private static final int SHOWN_LINES = 8;
+
+    /** Enough to reach from the end of a kernel's stack trace back to its cause. */
+    private static final int READ_LINES = 100;
+
     private static final int SHOWN_COLUMNS = 200;
+    private static final Pattern UNPRINTABLE = Pattern.compile("\\p{C}");
 
     private final Path file;
     private final Descriptor pipe;
+    private boolean unread = true;
 
     ConsoleLog(Path folder) throws IOException {
         file = folder.resolve("console.log");
@@ -41,6 +49,7 @@ final class ConsoleLog implements AutoCloseable {
         if (pipe.readAvailable(first) == 0) {
             return;
         }
+        unread = true;
         var rest = new byte[KEPT_BYTES];
         int count = pipe.readAvailable(rest);
         try {
@@ -58,19 +67,36 @@ final class ConsoleLog implements AutoCloseable {
     }
 
     /** The last lines, joined into one that is safe to print. */
-    synchronized String tail() {
+    String tail() {
+        return String.join(" | ", last(lines(), SHOWN_LINES));
+    }
+
+    /** The last line, if anything has been printed since the last call. */
+    synchronized Optional<String> newLastLine() {
+        drain();
+        if (!unread) {
+            return Optional.empty();
+        }
+        unread = false;
+        return last(lines(), 1).stream().findFirst();
+    }
+
+    /** The last lines, each safe to print. */
+    synchronized List<String> lines() {
         drain();
         try {
-            List<String> lines = new String(Files.readAllBytes(file), UTF_8)
-                    .lines()
-                    .map(line -> line.replaceAll("\\p{C}", "").strip())
+            return last(new String(Files.readAllBytes(file), UTF_8).lines().toList(), READ_LINES).stream()
+                    .map(line -> UNPRINTABLE.matcher(line).replaceAll("").strip())
                     .filter(line -> !line.isEmpty())
                     .map(line -> line.substring(0, Math.min(line.length(), SHOWN_COLUMNS)))
                     .toList();
-            return String.join(" | ", lines.subList(Math.max(0, lines.size() - SHOWN_LINES), lines.size()));
         } catch (IOException e) {
-            return "";
+            return List.of();
         }
+    }
+
+    private static List<String> last(List<String> lines, int count) {
+        return lines.subList(Math.max(0, lines.size() - count), lines.size());
     }
 
     @Override

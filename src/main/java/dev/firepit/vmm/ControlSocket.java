@@ -6,9 +6,12 @@ import java.net.UnixDomainSocketAddress;
 import java.nio.ByteBuffer;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
+import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
+import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
 /** A kept connection to a VMM's socket. Each exchange has a deadline, and one that fails drops the connection. */
@@ -27,26 +30,52 @@ public final class ControlSocket implements AutoCloseable {
     }
 
     private final Jail jail;
+    private final ReentrantLock turn = new ReentrantLock();
+    private final AtomicLong answers = new AtomicLong();
     private volatile @Nullable SocketChannel kept;
+    private volatile boolean owed;
+    private volatile boolean closed;
 
     public ControlSocket(Jail jail) {
         this.jail = jail;
     }
 
+    /** While the VMM owes an answer, a number that stays the same until it gives one. A timeout leaves it owing. */
+    public OptionalLong unanswered() {
+        return owed ? OptionalLong.of(answers.get()) : OptionalLong.empty();
+    }
+
     public <T> T exchange(Duration deadline, Exchange<T> exchange) throws IOException {
+        turn.lock();
+        try {
+            owed = true;
+            T reply = exchangeInTurn(deadline, exchange);
+            owed = false;
+            answers.incrementAndGet();
+            return reply;
+        } finally {
+            turn.unlock();
+        }
+    }
+
+    private <T> T exchangeInTurn(Duration deadline, Exchange<T> exchange) throws IOException {
         SocketChannel known = kept;
         SocketChannel channel = known != null ? known : connect();
         kept = channel;
+        if (closed) {
+            drop();
+            throw new IOException("the VMM has ended");
+        }
         var finished = new CompletableFuture<Boolean>();
         var _ = finished.orTimeout(deadline.toMillis(), TimeUnit.MILLISECONDS).whenComplete((_, late) -> {
             if (late != null) {
-                close();
+                drop();
             }
         });
         try {
             return exchange.over(channel, known == null);
         } catch (IOException e) {
-            close();
+            drop();
             throw finished.isCompletedExceptionally()
                     ? new IOException("the VMM didn't answer within " + deadline.toSeconds() + " s", e)
                     : e;
@@ -91,6 +120,11 @@ public final class ControlSocket implements AutoCloseable {
 
     @Override
     public void close() {
+        closed = true;
+        drop();
+    }
+
+    private void drop() {
         SocketChannel channel = kept;
         kept = null;
         try {

@@ -110,6 +110,7 @@ public final class Jail {
         var started = ConfinedProcess.start(argv, new Confinement(root, network, cgroup, user), console.pipe(), passed);
         process = started;
         Files.writeString(folder.resolve("process"), started.fingerprint());
+        started.offerToOomKiller();
     }
 
     public int pid() throws IOException {
@@ -131,6 +132,16 @@ public final class Jail {
 
     public String consoleTail() {
         return console.tail();
+    }
+
+    /** Why a VMM that the server didn't end is gone. */
+    public String ending() {
+        return Ending.explain(Optional.ofNullable(process).flatMap(ConfinedProcess::exit), console.lines());
+    }
+
+    /** The reason, if the console has said since the last call that the guest's kernel has stopped for good. */
+    public Optional<String> newHalt() {
+        return console.newLastLine().flatMap(Ending::ofHalt);
     }
 
     /** Kills the VMM. The files stay. */

@@ -4,8 +4,9 @@ import dev.firepit.host.ByteRange;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalLong;
 
-/** Controls a started VM, one call at a time. Closing lets go of it; its {@link Jail} ends it. */
+/** Controls a started VM; calls wait for each other. Closing lets go of it; its {@link Jail} ends it. */
 public interface Vm extends AutoCloseable {
     void pause() throws IOException;
 
@@ -21,6 +22,12 @@ public interface Vm extends AutoCloseable {
 
     /** Tells the guest how long its spare drive is now. */
     void announceSpare(long bytes) throws IOException;
+
+    /** Asks for an answer from the VMM's main thread, which the guest doesn't notice. */
+    void ping() throws IOException;
+
+    /** See {@link ControlSocket#unanswered}. */
+    OptionalLong unanswered();
 
     @Override
     void close();

@@ -149,7 +149,7 @@ final class Footprint {
         }
     }
 
-    private static String link(Path link) {
+    static String link(Path link) {
         try {
             return Files.readSymbolicLink(link).toString();
         } catch (IOException e) {

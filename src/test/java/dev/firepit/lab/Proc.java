@@ -15,14 +15,18 @@ import java.util.stream.Collectors;
 
 /** A host process as the kernel describes it. */
 public record Proc(long pid) {
-    /** Finds a sandbox's VMM by its console, into which only that guest can write. */
     public static Proc vmmOf(LabServer server, LabSandbox sandbox) {
+        return new Proc(Long.parseLong(
+                text(folderOf(server, sandbox).resolve("process")).split(" ", -1)[0]));
+    }
+
+    /** Finds a sandbox's VM by its console, into which only that guest can write. */
+    public static Path folderOf(LabServer server, LabSandbox sandbox) {
         String mark = UUID.randomUUID().toString();
         sandbox.exec(Map.of("argv", List.of("sh", "-c", "echo $0 >/dev/console", mark), "user", "root"));
-        Path folder = Deadlines.eventually()
+        return Deadlines.eventually()
                 .until(() -> folderWith(server, mark), Optional::isPresent)
                 .orElseThrow();
-        return new Proc(Long.parseLong(text(folder.resolve("process")).split(" ", -1)[0]));
     }
 
     private static Optional<Path> folderWith(LabServer server, String mark) {
@@ -60,6 +64,25 @@ public record Proc(long pid) {
                 .map(line -> line.substring(field.length() + 1).strip())
                 .findFirst()
                 .orElseThrow();
+    }
+
+    /** A figure of its memory, such as {@code VmRSS}. */
+    public long mib(String field) {
+        return Long.parseLong(status(field).replace(" kB", "")) / 1024;
+    }
+
+    public int threads() {
+        return Integer.parseInt(status("Threads"));
+    }
+
+    /** What each of its descriptors leads to. */
+    public List<String> descriptors() {
+        return Footprint.list(path("fd")).stream().map(Footprint::link).toList();
+    }
+
+    /** {@code name} is such as {@code STOP}. */
+    public void signal(String name) {
+        Run.of("sh", "-c", "kill -s $0 $1", name, String.valueOf(pid)).succeeded();
     }
 
     public long cpuTicks() {

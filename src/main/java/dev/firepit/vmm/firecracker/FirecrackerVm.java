@@ -24,6 +24,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 
 /** Controls a Firecracker process through its HTTP API. */
 final class FirecrackerVm implements Vm {
@@ -64,6 +65,16 @@ final class FirecrackerVm implements Vm {
                 Map.of("drive_id", "spare", "path_on_host", JailFile.SPARE_DRIVE.fileName()));
     }
 
+    @Override
+    public void ping() throws IOException {
+        exchange(QUICK, "GET", "/", "GET / HTTP/1.1\r\n\r\n");
+    }
+
+    @Override
+    public OptionalLong unanswered() {
+        return socket.unanswered();
+    }
+
     void put(String path, Map<String, ?> body) throws IOException {
         send(QUICK, "PUT", path, body);
     }
@@ -72,6 +83,10 @@ final class FirecrackerVm implements Vm {
         byte[] json = Json.bytes(body);
         String request = "%s %s HTTP/1.1\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s"
                 .formatted(method, path, json.length, new String(json, UTF_8));
+        exchange(deadline, method, path, request);
+    }
+
+    private void exchange(Duration deadline, String method, String path, String request) throws IOException {
         FullHttpResponse reply = socket.exchange(deadline, (channel, _) -> {
             ControlSocket.write(channel, request.getBytes(UTF_8));
             return readReply(channel);

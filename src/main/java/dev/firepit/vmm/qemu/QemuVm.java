@@ -19,6 +19,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 
 /** Controls a QEMU process over QMP, its protocol of JSON lines. */
 final class QemuVm implements Vm {
@@ -60,14 +61,27 @@ final class QemuVm implements Vm {
         execute(QUICK, "block_resize", Map.of("device", "spare", "size", bytes));
     }
 
+    @Override
+    public void ping() throws IOException {
+        execute(QUICK, "query-status", Map.of());
+    }
+
+    @Override
+    public OptionalLong unanswered() {
+        return socket.unanswered();
+    }
+
     private void execute(Duration deadline, String command, Map<String, Object> arguments) throws IOException {
-        socket.exchange(deadline, (channel, fresh) -> {
+        JsonNode reply = socket.exchange(deadline, (channel, fresh) -> {
             if (fresh) {
                 received.clear();
                 call(channel, "qmp_capabilities", Map.of());
             }
             return call(channel, command, arguments);
         });
+        if (reply.has("error")) {
+            throw new IOException("QEMU refused %s: %s".formatted(command, reply.at("/error/desc")));
+        }
     }
 
     private JsonNode call(SocketChannel channel, String command, Map<String, Object> arguments) throws IOException {
@@ -78,9 +92,6 @@ final class QemuVm implements Vm {
             // Other lines are the greeting, events, and replies that an earlier server didn't live to read.
             line = readLine(channel);
         } while (line.path("id").asLong() != id);
-        if (line.has("error")) {
-            throw new IOException("QEMU refused %s: %s".formatted(command, line.at("/error/desc")));
-        }
         return line;
     }
 

@@ -1,0 +1,117 @@
+package dev.firepit.machine;
+
+import dev.firepit.error.FirepitException;
+import dev.firepit.host.Chore;
+import dev.firepit.vmm.ControlSocket;
+import dev.firepit.vmm.Effort;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.OptionalLong;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Ends one machine if its VMM stops answering, or its guest halts under a VMM that runs on. It counts its own looks and
+ * not the clock, so that a server that was itself held up blames nobody.
+ */
+final class Watch {
+    private static final int PINGS_PER_PATIENCE = 3;
+
+    /** No call may take longer, so beyond this even a VMM that looks busy is stuck. */
+    private static final long MOST_BUSY_LOOKS = ControlSocket.SLOW.dividedBy(Machines.WATCH_PERIOD);
+
+    private final Machine machine;
+    private final Duration patience;
+    private final long mostIdleLooks;
+    private final AtomicBoolean pinging = new AtomicBoolean();
+    private final AtomicBoolean askingGuest = new AtomicBoolean();
+    private final AtomicBoolean ending = new AtomicBoolean();
+    private final AtomicReference<@Nullable String> halt = new AtomicReference<>();
+
+    private OptionalLong unanswered = OptionalLong.empty();
+    private long ticks;
+    private long looksSincePing;
+    private long owingLooks;
+    private long idleLooks;
+
+    Watch(Machine machine, Duration patience) {
+        this.machine = machine;
+        this.patience = patience;
+        this.mostIdleLooks = patience.dividedBy(Machines.WATCH_PERIOD);
+    }
+
+    /** Never waits for the VM. One thread calls it. */
+    void look() {
+        if (isStuck()) {
+            inBackground(ending, () -> machine.fail("its VMM stopped answering"));
+            return;
+        }
+        // A paused VM is asked only when a call has failed, since nothing else would clear its debt.
+        if (++looksSincePing * PINGS_PER_PATIENCE >= mostIdleLooks && (!machine.isPaused() || owingLooks > 0)) {
+            looksSincePing = 0;
+            inBackground(pinging, this::ping);
+        }
+        machine.jail().newHalt().ifPresent(halt::set);
+        String reason = halt.get();
+        if (reason != null && !machine.isPaused()) {
+            inBackground(askingGuest, () -> confirmHalt(reason));
+        }
+    }
+
+    private boolean isStuck() {
+        OptionalLong before = unanswered;
+        unanswered = machine.vm().unanswered();
+        if (unanswered.isEmpty() || !unanswered.equals(before)) {
+            owingLooks = 0;
+            idleLooks = 0;
+            return false;
+        }
+        try {
+            Effort effort = Effort.of(machine.jail().pid());
+            idleLooks = effort.waitsForHost() || effort.ticks() != ticks ? 0 : idleLooks + 1;
+            ticks = effort.ticks();
+            return ++owingLooks > Math.max(MOST_BUSY_LOOKS, mostIdleLooks) || idleLooks >= mostIdleLooks;
+        } catch (IOException ended) {
+            return false;
+        }
+    }
+
+    private void ping() {
+        try {
+            machine.vm().ping();
+        } catch (IOException e) {
+            // The answer stays owed, and that is what counts.
+        }
+    }
+
+    /** Any program of the guest's root can print a kernel's last words, so the agent must be silent too. */
+    private void confirmHalt(String reason) {
+        long pauses = machine.pauses();
+        long began = System.nanoTime();
+        try {
+            machine.guest().awaitAnswer(patience, () -> !machine.isPaused());
+            halt.set(null);
+        } catch (FirepitException e) {
+            boolean ranThroughout = machine.pauses() == pauses && !machine.isPaused();
+            if (ranThroughout && System.nanoTime() - began >= patience.toNanos()) {
+                machine.fail(reason);
+            }
+        }
+    }
+
+    private void inBackground(AtomicBoolean underWay, Runnable step) {
+        if (underWay.getAndSet(true)) {
+            return;
+        }
+        Thread.startVirtualThread(() -> {
+            try {
+                step.run();
+            } catch (RuntimeException e) {
+                Chore.report("watching the VM " + machine.id(), e);
+            } finally {
+                underWay.set(false);
+            }
+        });
+    }
+}
