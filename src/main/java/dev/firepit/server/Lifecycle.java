@@ -114,6 +114,7 @@ public final class Lifecycle implements QuarkusApplication {
         var upgrade = new Upgrade(DataFolder.of(launch.settings()));
         boolean upgrading = upgrade.begin(part(Catalog.class));
         growTheStore(launch);
+        repeat("watching the VMMs", (int) Machines.WATCH_PERIOD.toMillis(), part(Machines.class)::watch);
         // Only the new catalog will name their snapshots. With no sandbox to park, the way back stays open.
         part(Parking.class).parkAll(upgrading ? upgrade::finish : () -> {});
     }
@@ -148,6 +149,7 @@ public final class Lifecycle implements QuarkusApplication {
         // Before anything can make a snapshot, since it notes where this server's own begin.
         part(SnapshotKeeper.class);
         part(Recovery.class).run();
+        repeat("watching the VMMs", (int) Machines.WATCH_PERIOD.toMillis(), part(Machines.class)::watch);
         ParkSettings.save(launch.settings());
         growTheStore(launch);
         Slots slots = stopping.add(part(Slots.class), Slots::close);
