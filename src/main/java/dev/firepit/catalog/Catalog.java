@@ -1,5 +1,6 @@
 package dev.firepit.catalog;
 
+import static dev.firepit.error.ErrorCode.CATALOG_BUSY;
 import static dev.firepit.error.ErrorCode.HOST_FAULT;
 import static dev.firepit.error.ErrorCode.STORE_FULL;
 
@@ -24,6 +25,8 @@ import org.jspecify.annotations.Nullable;
 public final class Catalog {
     /** Every sandbox carries its host, and a single installation has one. */
     static final String HOST = "local";
+
+    private static final int BUSY_MILLIS = 10_000;
 
     interface RowReader<T> {
         T read(ResultSet row) throws SQLException;
@@ -53,13 +56,16 @@ public final class Catalog {
     /** SQLite has one writer, and makes the others sleep and retry; a queue is fairer and quicker. */
     private final ReentrantLock writing = new ReentrantLock(true);
 
+    private final ForeignLock foreignLock = new ForeignLock();
+
     Catalog(DataSource source, Flyway flyway) {
         this.source = source;
         this.flyway = flyway;
     }
 
     public static String url(Path file) {
-        return "jdbc:sqlite:" + file.toUri() + "?journal_mode=WAL&synchronous=FULL&foreign_keys=on&busy_timeout=10000";
+        return "jdbc:sqlite:" + file.toUri() + "?journal_mode=WAL&synchronous=FULL&foreign_keys=on&busy_timeout="
+                + BUSY_MILLIS;
     }
 
     /** Whether it has tables, and older ones than this version's. */
@@ -115,9 +121,34 @@ public final class Catalog {
     /** Runs all the statements or none. */
     void write(List<Statement> statements) {
         writing.lock();
+        try {
+            while (true) {
+                try {
+                    transact(statements);
+                    foreignLock.noteReleased();
+                    return;
+                } catch (SQLException e) {
+                    if (!isBusy(e) || !foreignLock.awaitRetry()) {
+                        throw failure("write", e);
+                    }
+                }
+            }
+        } finally {
+            writing.unlock();
+        }
+    }
+
+    /** Fails as a write would while the catalog is locked. It changes no page, and so waits for no disk. */
+    void requireUnlocked() {
+        write(Statement.of("DELETE FROM sandboxes WHERE 0"));
+    }
+
+    private void transact(List<Statement> statements) throws SQLException {
         try (var connection = source.getConnection()) {
-            connection.setAutoCommit(false);
+            // SQLite's own wait would hold one of the few threads that carry all virtual ones.
+            setBusyTimeout(connection, 0);
             try {
+                connection.setAutoCommit(false);
                 for (Statement statement : statements) {
                     try (var prepared = statement.prepare(connection)) {
                         prepared.executeUpdate();
@@ -127,11 +158,15 @@ public final class Catalog {
             } catch (SQLException e) {
                 rollBack(connection, e);
                 throw e;
+            } finally {
+                setBusyTimeout(connection, BUSY_MILLIS);
             }
-        } catch (SQLException e) {
-            throw failure("write", e);
-        } finally {
-            writing.unlock();
+        }
+    }
+
+    private static void setBusyTimeout(Connection connection, int millis) throws SQLException {
+        try (var pragma = connection.createStatement()) {
+            pragma.execute("PRAGMA busy_timeout = " + millis);
         }
     }
 
@@ -144,7 +179,18 @@ public final class Catalog {
         }
     }
 
+    private static boolean isBusy(SQLException failure) {
+        return String.valueOf(failure.getMessage()).contains("SQLITE_BUSY");
+    }
+
     private static FirepitException failure(String step, SQLException cause) {
+        if (isBusy(cause)) {
+            return new FirepitException(
+                    CATALOG_BUSY,
+                    "couldn't %s the catalog, which another process has locked; try again once that has let go"
+                            .formatted(step),
+                    cause);
+        }
         boolean full = String.valueOf(cause.getMessage()).contains("SQLITE_FULL");
         return new FirepitException(
                 full ? STORE_FULL : HOST_FAULT,
