@@ -127,6 +127,11 @@ public final class SandboxTable {
                 tenant));
     }
 
+    /** For a step that can't be undone, and must come before its write. */
+    public void requireUnlocked() {
+        catalog.requireUnlocked();
+    }
+
     public void delete(String id) {
         write(id, "deleted", null, Statement.of("DELETE FROM sandboxes WHERE id = ?", id));
     }

@@ -143,6 +143,7 @@ public final class Sandboxes {
 
     /** Its checkpoints stay. */
     public void delete(SandboxId id) {
+        table.requireUnlocked();
         // Before waiting for the turn: this fails whatever operation is stuck on the VM.
         residents.machine(id).ifPresent(Machine::end);
         try (var _ = residents.turn(id);
