@@ -1,10 +1,13 @@
 package dev.firepit.egress;
+import dev.firepit.catalog.TenantId;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.firepit.catalog.EgressLogTable;
 import dev.firepit.catalog.EgressLogTable.Batch;
-import dev.firepit.catalog.TenantId;
+import dev.firepit.error.ErrorCode;
+import dev.firepit.error.FirepitException;
+import dev.firepit.error.Undo;
 import dev.firepit.host.Json;
 import dev.firepit.settings.Setting;
 import dev.firepit.settings.Settings;
@@ -64,26 +67,37 @@ public final class EgressLog {
         });
     }
 
+    /** Lines that can't be written go on waiting. */
     public synchronized void flush() {
         var batches = new ArrayList<Batch>();
-        for (Log log : List.copyOf(waiting.keySet())) {
-            Waiting queue = waiting.remove(log);
-            if (queue != null) {
-                long last = table.last(log.tenant, log.sandbox) + queue.dropped;
-                List<LogLine> lines = List.copyOf(queue.lines);
-                for (int from = 0; from < lines.size(); from += LINES_PER_BATCH) {
-                    int to = Math.min(lines.size(), from + LINES_PER_BATCH);
-                    batches.add(new Batch(
-                            log.tenant,
-                            log.sandbox,
-                            last + to,
-                            new String(Json.bytes(lines.subList(from, to)), UTF_8)));
+        try (var undo = new Undo()) {
+            for (Log log : List.copyOf(waiting.keySet())) { Waiting queue = waiting.remove(log);
+                if (queue != null) {
+                    undo.add(() -> waiting.merge(log, queue, (newer, older) -> join(older, newer)));
+                    long last = table.last(log.tenant, log.sandbox) + queue.dropped;
+                    List<LogLine> lines = List.copyOf(queue.lines);
+                    for (int from = 0; from < lines.size(); from += LINES_PER_BATCH) {
+                        int to = Math.min(lines.size(), from + LINES_PER_BATCH);
+                        String json = new String(Json.bytes(lines.subList(from, to)), UTF_8);
+                        batches.add(new Batch(log.tenant, log.sandbox, last + to, json));
+                    }
                 }
             }
+            if (!batches.isEmpty()) {
+                table.append(batches, kept);
+            }
+            undo.dismiss();
         }
-        if (!batches.isEmpty()) {
-            table.append(batches, kept);
+    }
+
+    private Waiting join(Waiting older, Waiting newer) {
+        older.lines.addAll(newer.lines);
+        older.dropped += newer.dropped;
+        while (older.lines.size() > kept) {
+            older.lines.remove();
+            older.dropped++;
         }
+        return older;
     }
 
     /** How long a log outlives its sandbox. */
@@ -103,7 +117,14 @@ public final class EgressLog {
 
     /** Up to {@code limit} lines after this one that pass the test, oldest first, with all that has been appended by now. */
     public List<Numbered> read(TenantId tenant, String sandbox, long after, int limit, Predicate<LogLine> test) {
-        flush();
+        try {
+            flush();
+        } catch (FirepitException e) {
+            // What was written earlier can still be read, and the rest follows later.
+            if (e.code() != ErrorCode.CATALOG_BUSY) {
+                throw e;
+            }
+        }
         long from = Math.max(after, table.last(tenant, sandbox) - kept);
         var found = new ArrayList<Numbered>();
         for (Batch batch : table.after(tenant, sandbox, from)) {
