@@ -4,6 +4,7 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Map;
 import org.junit.jupiter.api.function.Executable;
 
@@ -14,6 +15,8 @@ public record Spare(LabServer server) implements AutoCloseable {
 
     /** With less free in its store, it refuses new work. */
     public static final int FLOOR_MIB = 256;
+    /** How long its VMMs may stay silent. */
+    public static final Duration STALL = Deadlines.seconds(3);
 
     private static final String STORE_MIB = "3072";
     private static final int VM_MIB = 512;
@@ -24,6 +27,8 @@ public record Spare(LabServer server) implements AutoCloseable {
         return new Spare(LabServer.start(Map.of(
                 "FIREPIT_POOL_MAX",
                 "1",
+                "FIREPIT_VMM_STALL_SECONDS",
+                String.valueOf(STALL.toSeconds()),
                 "FIREPIT_STORE_STEP_MIB",
                 STORE_MIB,
                 "FIREPIT_STORE_MAX_MIB",

@@ -47,6 +47,15 @@ class ConfinementIT {
     }
 
     @Test
+    void theHostsOomKillerTakesAVmmBeforeTheServer(LabServer server, LabSandbox sandbox) {
+        Proc vmm = Proc.vmmOf(server, sandbox);
+        assertThat(vmm.read("oom_score_adj")).isEqualTo("1000\n");
+        assertThat(Integer.parseInt(vmm.read("oom_score").strip()))
+                .isGreaterThan(Integer.parseInt(
+                        new Proc(server.pid()).read("oom_score").strip()));
+    }
+
+    @Test
     void firecrackerSeesOnlyItsJail(LabServer server, LabSandbox sandbox) {
         Proc vmm = Proc.vmmOf(server, sandbox);
         assumeTrue(vmm.status("Name").equals("firecracker"), "QEMU has no chroot");
@@ -94,19 +103,5 @@ class ConfinementIT {
         assertThat(Run.of("nsenter", namespace, "ip", "-brief", "link").stdout().lines())
                 .map(line -> line.split(" ", -1)[0])
                 .containsExactlyInAnyOrder("lo", "user0", "control0");
-    }
-
-    @Test
-    void aDeadVmIsShownAsFailedWithItsConsoleAndCanBeDeleted(LabServer server) {
-        try (var sandbox = server.api().create()) {
-            var panic = Map.of("shell", "sleep 1; echo c >/proc/sysrq-trigger", "user", "root");
-            server.api().post(sandbox.path("/processes"), panic).expect(201);
-            eventually().until(() -> sandbox.get().path("state").asText().equals("failed"));
-            assertThat(sandbox.get().path("failure").asText()).contains("console ends");
-            var refusal = server.api().post(sandbox.path("/exec"), Map.of("shell", "true"));
-            assertThat(refusal.problem(409, "wrong_state").path("detail").asText())
-                    .contains("is failed");
-            sandbox.delete();
-        }
     }
 }

@@ -1,0 +1,137 @@
+package dev.firepit.reliability;
+
+import static dev.firepit.lab.Deadlines.eventually;
+
+import dev.firepit.lab.ApiClient;
+import dev.firepit.lab.Lab;
+import dev.firepit.lab.LabServer;
+import dev.firepit.lab.Spare;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
+import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+
+/** The seed fixes the choices and the delays. Where a kill lands also depends on the host's speed. */
+@ExtendWith(Lab.class)
+class CrashIT {
+    private static final long SEED = Long.parseLong(System.getenv().getOrDefault("FIREPIT_TEST_SEED", "1"));
+    private static final int KILLS = Integer.parseInt(System.getenv().getOrDefault("FIREPIT_TEST_KILLS", "5"));
+    private static final List<String> NAMES = List.of("a", "b");
+    private static final int MOST_STEPS_BEFORE_A_KILL = 10;
+    private static final int LONGEST_DELAY_MILLIS = 200;
+    private static final int KILLED_START_EVERY = 4;
+
+    private final Random random = new Random(SEED);
+    private final AtomicInteger steps = new AtomicInteger();
+    private LabServer server;
+    private List<SandboxWorker> owners;
+    private List<Worker> workers;
+    private volatile boolean killed;
+
+    @Test
+    void killsLoseNothingAcknowledgedAndLeaveNothingBehind(Spare spare) throws IOException, InterruptedException {
+        server = spare.server();
+        ApiClient api = server.api();
+        owners = NAMES.stream()
+                .map(name -> new SandboxWorker(api, new Random(random.nextLong()), name))
+                .toList();
+        workers = new ArrayList<>(owners);
+        workers.add(new SecretWorker(api, new Random(random.nextLong())));
+        var holdings = new Holdings(server);
+
+        int kills = 0;
+        try {
+            Duration start = Duration.ZERO;
+            while (kills++ < KILLS) {
+                workUntilKilled();
+                if (kills % KILLED_START_EVERY == 0) {
+                    killWhileStarting(start);
+                }
+                long began = System.nanoTime();
+                server.restart();
+                start = Duration.ofNanos(System.nanoTime() - began);
+
+                inParallel(Worker::check).join();
+                holdings.assertOnly(
+                        owners.stream().mapToLong(SandboxWorker::vms).sum(),
+                        owners.stream().mapToLong(SandboxWorker::mostSnapshots).sum());
+            }
+            inParallel(Worker::finish).join();
+            holdings.assertOnly(0, 0);
+        } catch (RuntimeException | AssertionError e) {
+            String histories = workers.stream().map(Worker::history).collect(Collectors.joining("\n"));
+            throw new AssertionError(
+                    "FIREPIT_TEST_SEED=%d failed at kill %d:%n%s".formatted(SEED, kills, histories), e);
+        }
+        var cutShort = new TreeMap<String, Integer>();
+        owners.forEach(owner -> owner.cutShort().forEach((step, count) -> cutShort.merge(step, count, Integer::sum)));
+        System.out.printf(
+                "%d kills, and %d more during a start; %d steps on sandboxes done; cut short: %s%n",
+                KILLS, KILLS / KILLED_START_EVERY, steps.get(), cutShort);
+    }
+
+    /** After a failure, so that the next test finds the server empty. */
+    @AfterEach
+    void deleteWhatIsLeft(Spare spare) {
+        NAMES.forEach(name ->
+                spare.server().api().delete("/sandboxes?label=worker=" + name).expect(200));
+    }
+
+    private void workUntilKilled() throws InterruptedException {
+        killed = false;
+        int due = steps.get() + 1 + random.nextInt(MOST_STEPS_BEFORE_A_KILL);
+        CompletableFuture<Void> work = inParallel(this::work);
+        try {
+            eventually().pollInterval(Duration.ofMillis(5)).until(() -> steps.get() >= due || killed);
+            Thread.sleep(random.nextInt(LONGEST_DELAY_MILLIS));
+        } finally {
+            killed = true;
+            server.kill();
+            work.join();
+        }
+    }
+
+    private void work(Worker worker) {
+        try {
+            while (!killed) {
+                worker.step();
+                if (worker instanceof SandboxWorker) {
+                    steps.incrementAndGet();
+                }
+            }
+        } catch (UncheckedIOException e) {
+            if (!killed) {
+                throw e;
+            }
+        } finally {
+            // A failure ends the round for all.
+            killed = true;
+        }
+    }
+
+    /** In the second half of a start, where it adopts and reclaims. */
+    private void killWhileStarting(Duration usualStart) throws IOException, InterruptedException {
+        Process starting = server.command("serve")
+                .redirectErrorStream(true)
+                .redirectOutput(ProcessBuilder.Redirect.DISCARD)
+                .start();
+        Thread.sleep((long) ((double) usualStart.toMillis() * random.nextDouble(0.5, 1)));
+        starting.destroyForcibly().waitFor();
+    }
+
+    private CompletableFuture<Void> inParallel(Consumer<Worker> step) {
+        return CompletableFuture.allOf(workers.stream()
+                .map(worker -> CompletableFuture.runAsync(() -> step.accept(worker), Thread::startVirtualThread))
+                .toArray(CompletableFuture<?>[]::new));
+    }
+}

@@ -1,0 +1,247 @@
+package dev.firepit.reliability;
+
+import static dev.firepit.lab.Deadlines.eventually;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.firepit.lab.ApiClient;
+import dev.firepit.lab.Events;
+import dev.firepit.lab.Lab;
+import dev.firepit.lab.LabSandbox;
+import dev.firepit.lab.LabServer;
+import dev.firepit.lab.Proc;
+import dev.firepit.lab.Reply;
+import dev.firepit.lab.Spare;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.Socket;
+import java.nio.file.Files;
+import java.sql.Connection;
+import java.sql.DriverManager;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+
+@ExtendWith(Lab.class)
+class FaultsIT {
+    private static final int DEAF_CLIENTS = 8;
+    private static final int WAITING_WRITERS = 100;
+
+    private LabServer server;
+    private ApiClient api;
+    private Holdings holdings;
+    private Bystander bystander;
+    private LabSandbox victim;
+
+    @BeforeEach
+    void createBoth(Spare spare) {
+        server = spare.server();
+        api = server.api();
+        holdings = new Holdings(server);
+        bystander = new Bystander(api);
+        victim = api.create();
+    }
+
+    @AfterEach
+    void deleteBoth() {
+        try (var _ = bystander) {
+            victim.close();
+        }
+        holdings.assertOnly(0, 0);
+    }
+
+    @Test
+    void aKilledVmmFailsItsOwnSandboxAndItsOpenCalls() {
+        Proc vmm = Proc.vmmOf(server, victim);
+        try (var stream = Events.exec(victim, Map.of("argv", List.of("sleep", "600")))) {
+            stream.until("start");
+            vmm.kill();
+            assertThat(stream.until("error").path("code").asText()).isEqualTo("guest_fault");
+        }
+        assertThat(failureOf(victim)).startsWith("its VMM was killed");
+        bystander.assertAnswers();
+    }
+
+    @Test
+    void aVmmThatStopsAnsweringIsEndedAndItsDiskKept() {
+        victim.run("sh", "-c", "echo kept >note; sync");
+        Proc vmm = Proc.vmmOf(server, victim);
+        vmm.signal("STOP");
+        bystander.assertAnswers();
+
+        assertThat(failureOf(victim)).startsWith("its VMM stopped answering");
+        assertThat(vmm.path("")).doesNotExist();
+        victim.resume();
+        assertThat(victim.run("cat", "note")).isEqualTo("kept\n");
+    }
+
+    @Test
+    void aPausedVmmIsLeftAloneUntilACallFindsItStuck() throws InterruptedException {
+        Proc vmm = Proc.vmmOf(server, victim);
+        victim.pause();
+        vmm.signal("STOP");
+        // Had it been asked anything, it would have failed by now.
+        Thread.sleep(Spare.STALL.multipliedBy(2));
+        assertThat(victim.state()).isEqualTo("paused");
+
+        JsonNode refusal = api.post(victim.path("/resume")).problem(500, "vmm_fault");
+        assertThat(refusal.path("detail").asText()).contains("its VMM stopped answering");
+        assertThat(failureOf(victim)).startsWith("its VMM stopped answering");
+    }
+
+    @Test
+    void aCreateGetsPastAWarmVmThatIsStuck() {
+        holdings.assertOnly(2, 0);
+        var vmms = new HashSet<>(Proc.vmmsOf(server));
+        vmms.remove(Proc.vmmOf(server, victim));
+        vmms.remove(Proc.vmmOf(server, bystander.sandbox()));
+        Proc warm = vmms.iterator().next();
+        eventually().until(warm::isStill);
+        warm.signal("STOP");
+        try (var created = api.create()) {
+            assertThat(created.run("echo", "new")).isEqualTo("new\n");
+        }
+        eventually().until(() -> !Files.exists(warm.path("")));
+    }
+
+    @Test
+    void clientsThatStopReadingHoldUpOnlyTheirOwnCommands() throws IOException {
+        var process = new Proc(server.pid());
+        var clients = new ArrayList<Socket>();
+        try {
+            for (int i = 0; i < DEAF_CLIENTS; i++) {
+                clients.add(execAndNeverRead("{\"argv\": [\"cat\", \"/dev/zero\"]}"));
+            }
+            eventually().until(() -> outputs().size() == DEAF_CLIENTS);
+            var earlier = new AtomicReference<List<Long>>(List.of());
+            List<Long> stalled = eventually()
+                    .pollInterval(Duration.ofSeconds(1))
+                    .until(this::outputs, now -> !now.contains(0L) && now.equals(earlier.getAndSet(now)));
+            // No more than the sockets' buffers hold, so the server isn't keeping it for them.
+            assertThat(stalled).allMatch(bytes -> bytes < 16 << 20);
+
+            bystander.assertAnswers();
+            assertThat(victim.run("echo", "same")).isEqualTo("same\n");
+            victim.pause();
+            victim.resume();
+            victim.delete();
+            holdings.assertOnly(1, 0);
+            List<String> held = process.descriptors();
+            for (Socket client : clients) {
+                client.close();
+            }
+            eventually().untilAsserted(() -> {
+                var released = new ArrayList<>(held);
+                released.removeAll(process.descriptors());
+                assertThat(released).hasSizeGreaterThanOrEqualTo(DEAF_CLIENTS);
+            });
+        } finally {
+            for (Socket client : clients) {
+                client.close();
+            }
+        }
+    }
+
+    private Socket execAndNeverRead(String command) throws IOException {
+        var socket = new Socket();
+        socket.setReceiveBufferSize(4096);
+        socket.connect(
+                new InetSocketAddress(server.url().getHost(), server.url().getPort()));
+        String request = String.join(
+                "\r\n",
+                "POST /api/v1" + victim.path("/exec") + " HTTP/1.1",
+                "Host: localhost",
+                "Authorization: Bearer " + server.key(),
+                "Accept: application/x-ndjson",
+                "Content-Type: application/json",
+                "Content-Length: " + command.length(),
+                "",
+                command);
+        socket.getOutputStream().write(request.getBytes(UTF_8));
+        return socket;
+    }
+
+    private List<Long> outputs() {
+        return api.items(victim.path("/processes")).stream()
+                .map(each -> each.path("outputBytes").asLong())
+                .toList();
+    }
+
+    @Test
+    void aLockedCatalogRefusesWritesAndNothingElse() throws SQLException {
+        String checkpoint = victim.checkpoint(Map.of());
+        victim.upload("/dev/shm/note", new byte[] {42});
+        JsonNode before = victim.get();
+        try (var _ = lockCatalog()) {
+            // Were each to wait its own few seconds in turn, the last would miss the client's deadline.
+            List<CompletableFuture<Reply>> writers = IntStream.range(0, WAITING_WRITERS)
+                    .mapToObj(n -> CompletableFuture.supplyAsync(
+                            () -> n % 2 == 0 ? putSecret() : api.patch(victim.path(""), Map.of("ttlSeconds", 1)),
+                            Thread::startVirtualThread))
+                    .toList();
+            bystander.assertAnswers();
+            writers.forEach(writer -> writer.join().problem(503, "catalog_busy"));
+
+            api.post("/sandboxes").problem(503, "catalog_busy");
+            for (String verb : List.of("/pause", "/suspend", "/checkpoints", "/fork")) {
+                api.post(victim.path(verb)).problem(503, "catalog_busy");
+            }
+            api.post(victim.path("/rollback"), Map.of("checkpoint", checkpoint, "save", false))
+                    .problem(503, "catalog_busy");
+            api.delete("/checkpoints/" + checkpoint).problem(503, "catalog_busy");
+            api.delete(victim.path("")).problem(503, "catalog_busy");
+
+            victim.exec(Map.of("argv", List.of("getent", "hosts", "refused.test")));
+            assertThat(victim.egress()).isEmpty();
+            assertThat(victim.get()).isEqualTo(before);
+            assertThat(victim.download("/dev/shm/note")).containsExactly(42);
+            assertThat(victim.checkpoints()).hasSize(1);
+            assertThat(api.items("/sandboxes")).hasSize(2);
+            api.get("/secrets/locked").problem(404, "secret_not_found");
+            holdings.assertOnly(2, 1);
+        }
+        assertThat(victim.egress()).anyMatch(line -> line.path("host").asText().equals("refused.test"));
+        api.delete("/checkpoints/" + checkpoint).expect(204);
+    }
+
+    @Test
+    void aBriefLockIsWaitedOut() throws SQLException, InterruptedException {
+        CompletableFuture<Reply> writer;
+        try (var _ = lockCatalog()) {
+            writer = CompletableFuture.supplyAsync(this::putSecret, Thread::startVirtualThread);
+            Thread.sleep(500);
+            assertThat(writer).isNotDone();
+        }
+        writer.join().expect(200);
+        api.delete("/secrets/locked").expect(204);
+    }
+
+    private Reply putSecret() {
+        return api.putJson("/secrets/locked", Map.of("value", "a long enough value", "hosts", List.of("example.test")));
+    }
+
+    private Connection lockCatalog() throws SQLException {
+        Connection connection =
+                DriverManager.getConnection("jdbc:sqlite:" + server.dataDir().resolve("catalog.db"));
+        try (var lock = connection.createStatement()) {
+            lock.execute("BEGIN EXCLUSIVE");
+        }
+        return connection;
+    }
+
+    private static String failureOf(LabSandbox sandbox) {
+        eventually().until(() -> sandbox.state().equals("failed"));
+        return sandbox.get().path("failure").asText();
+    }
+}

@@ -1,0 +1,283 @@
+package dev.firepit.reliability;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.firepit.lab.ApiClient;
+import dev.firepit.lab.LabSandbox;
+import java.util.ArrayDeque;
+import java.util.Collection;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Random;
+import java.util.TreeMap;
+import java.util.function.Supplier;
+
+/** Takes up to two sandboxes of one lineage, and their checkpoints, through every change of state. */
+final class SandboxWorker implements Worker {
+    private static final int MOST_SANDBOXES = 2;
+    private static final int MOST_CHECKPOINTS = 3;
+    private static final int HISTORY = 25;
+    private static final String IN_MEMORY = "/dev/shm/word";
+    private static final String ON_DISK = "/home/user/word";
+    private static final String RUNNING = "running";
+    private static final String PAUSED = "paused";
+    private static final String SUSPENDED = "suspended";
+
+    private record Content(String memory, String disk) {
+        static final Content EMPTY = new Content("", "");
+    }
+
+    private record Box(String state, Content content) {
+        Box in(String next) {
+            return new Box(next, content);
+        }
+    }
+
+    /** What the call under way will have done if it takes effect. Each part is all or nothing. */
+    private static final class Intent {
+        final Map<String, Box> changes = new HashMap<>();
+        Optional<Content> newSandbox = Optional.empty();
+        Optional<Content> newCheckpoint = Optional.empty();
+        String deleted = "";
+    }
+
+    private final ApiClient api;
+    private final Random random;
+    private final String name;
+    private final Map<String, Box> boxes = new LinkedHashMap<>();
+    private final Map<String, Content> checkpoints = new LinkedHashMap<>();
+    private final Deque<String> history = new ArrayDeque<>();
+    private final Map<String, Integer> cutShort = new TreeMap<>();
+    private Intent intent = new Intent();
+    private String underWay = "";
+    private String lineage = "";
+    private int words;
+
+    SandboxWorker(ApiClient api, Random random, String name) {
+        this.api = api;
+        this.random = random;
+        this.name = name;
+    }
+
+    @Override
+    public void step() {
+        var choices = new LinkedHashMap<String, Runnable>();
+        String id = boxes.isEmpty() ? "" : pick(boxes.keySet());
+        if (id.isEmpty()) {
+            offerWithoutSandbox(choices);
+        } else {
+            offer(choices, api.sandbox(id), boxes.get(id));
+        }
+        underWay = pick(choices.keySet());
+        note(underWay + " " + id);
+        choices.get(underWay).run();
+        intent = new Intent();
+        underWay = "";
+    }
+
+    private void offerWithoutSandbox(Map<String, Runnable> choices) {
+        if (checkpoints.isEmpty()) {
+            choices.put("create", () -> add(Content.EMPTY, () -> api.create(Map.of("labels", labels()))));
+        } else {
+            String source = pick(checkpoints.keySet());
+            choices.put("create from a checkpoint", () -> add(checkpoints.get(source), () -> createFrom(source)));
+            choices.put("delete a checkpoint", () -> deleteCheckpoint(source));
+        }
+    }
+
+    private void offer(Map<String, Runnable> choices, LabSandbox sandbox, Box box) {
+        if (box.state.equals(RUNNING)) {
+            String word = name + ++words;
+            choices.put("write memory", () -> write(sandbox, IN_MEMORY, word, new Content(word, box.content.disk)));
+            choices.put("write disk", () -> write(sandbox, ON_DISK, word, new Content(box.content.memory, word)));
+            choices.put("pause", () -> change(sandbox, box.in(PAUSED), sandbox::pause));
+        } else {
+            choices.put("resume", () -> change(sandbox, box.in(RUNNING), sandbox::resume));
+        }
+        if (!box.state.equals(SUSPENDED)) {
+            choices.put("suspend", () -> change(sandbox, box.in(SUSPENDED), sandbox::suspend));
+        }
+        if (boxes.size() < MOST_SANDBOXES) {
+            choices.put(
+                    "fork", () -> add(box.content, () -> sandbox.fork(Map.of()).getFirst()));
+        }
+        boolean roomToSave = checkpoints.size() < MOST_CHECKPOINTS;
+        if (roomToSave) {
+            choices.put("checkpoint", () -> {
+                intent.newCheckpoint = Optional.of(box.content);
+                checkpoints.put(sandbox.checkpoint(Map.of()), box.content);
+            });
+        }
+        if (!checkpoints.isEmpty()) {
+            String target = pick(checkpoints.keySet());
+            choices.put("rollback", () -> rollBack(sandbox, box, target, roomToSave && random.nextBoolean()));
+            choices.put("delete a checkpoint", () -> deleteCheckpoint(target));
+        }
+        choices.put("delete", () -> {
+            intent.deleted = sandbox.id();
+            sandbox.delete();
+            boxes.remove(sandbox.id());
+        });
+    }
+
+    private Map<String, String> labels() {
+        return Map.of("worker", name);
+    }
+
+    private LabSandbox createFrom(String checkpoint) {
+        return api.create(Map.of("checkpoint", checkpoint, "labels", labels()));
+    }
+
+    private void add(Content content, Supplier<LabSandbox> call) {
+        intent.newSandbox = Optional.of(content);
+        LabSandbox sandbox = call.get();
+        boxes.put(sandbox.id(), new Box(RUNNING, content));
+        intent = new Intent();
+        lineage = sandbox.get().path("lineage").asText();
+        assertThat(contentOf(sandbox)).isEqualTo(content);
+    }
+
+    private void write(LabSandbox sandbox, String file, String word, Content after) {
+        change(sandbox, new Box(RUNNING, after), () -> sandbox.upload(file, word.getBytes(UTF_8)));
+    }
+
+    private void rollBack(LabSandbox sandbox, Box box, String target, boolean save) {
+        intent.newCheckpoint = Optional.of(box.content).filter(_ -> save);
+        change(sandbox, new Box(RUNNING, checkpoints.get(target)), () -> {
+            JsonNode result = sandbox.rollBack(Map.of("checkpoint", target, "save", save));
+            if (save) {
+                checkpoints.put(result.path("saved").asText(), box.content);
+            }
+        });
+    }
+
+    private void change(LabSandbox sandbox, Box after, Runnable call) {
+        intent.changes.put(sandbox.id(), after);
+        call.run();
+        boxes.put(sandbox.id(), after);
+        intent = new Intent();
+        if (after.state.equals(RUNNING)) {
+            assertThat(contentOf(sandbox)).isEqualTo(after.content);
+        }
+    }
+
+    private void deleteCheckpoint(String id) {
+        intent.deleted = id;
+        api.delete("/checkpoints/" + id).expect(204);
+        checkpoints.remove(id);
+    }
+
+    @Override
+    public void check() {
+        note("the server was killed");
+        if (!underWay.isEmpty()) {
+            cutShort.merge(underWay, 1, Integer::sum);
+        }
+        if (boxes.remove(intent.deleted) != null) {
+            // A delete ends the VM before it commits, so all that is promised is that it can be repeated.
+            api.sandbox(intent.deleted).close();
+        }
+        checkSandboxes();
+        checkCheckpoints();
+        intent = new Intent();
+        underWay = "";
+    }
+
+    private void checkSandboxes() {
+        var states = new LinkedHashMap<String, String>();
+        for (JsonNode listed : api.items("/sandboxes?label=worker=" + name)) {
+            states.put(listed.path("id").asText(), listed.path("state").asText());
+            lineage = listed.path("lineage").asText();
+        }
+        intent.newSandbox.ifPresent(content ->
+                firstUnknown(states.keySet(), boxes).ifPresent(id -> boxes.put(id, new Box(RUNNING, content))));
+        assertThat(states.keySet()).as("sandboxes").isEqualTo(boxes.keySet());
+
+        states.forEach((id, state) -> {
+            Box before = boxes.get(id);
+            // One that sleeps is read when it next runs.
+            var found = new Box(state, state.equals(RUNNING) ? contentOf(api.sandbox(id)) : before.content);
+            assertThat(found).as("sandbox %s", id).isIn(before, intent.changes.getOrDefault(id, before));
+            boxes.put(id, found);
+        });
+    }
+
+    private void checkCheckpoints() {
+        List<String> listed = lineage.isEmpty()
+                ? List.of()
+                : api.items("/checkpoints?lineage=" + lineage).stream()
+                        .map(each -> each.path("id").asText())
+                        .toList();
+        if (!listed.contains(intent.deleted)) {
+            checkpoints.remove(intent.deleted);
+        }
+        intent.newCheckpoint.ifPresent(
+                content -> firstUnknown(listed, checkpoints).ifPresent(id -> checkpoints.put(id, content)));
+        assertThat(listed).as("checkpoints").containsExactlyInAnyOrderElementsOf(checkpoints.keySet());
+    }
+
+    private static Optional<String> firstUnknown(Collection<String> ids, Map<String, ?> known) {
+        return ids.stream().filter(id -> !known.containsKey(id)).findFirst();
+    }
+
+    private static Content contentOf(LabSandbox sandbox) {
+        String script = "read -r memory <$0; read -r disk <$1; printf %s \"$memory/$disk\"";
+        String[] words = sandbox.run("sh", "-c", script, IN_MEMORY, ON_DISK).split("/", -1);
+        return new Content(words[0], words[1]);
+    }
+
+    @Override
+    public void finish() {
+        boxes.forEach((id, box) -> {
+            try (var sandbox = api.sandbox(id)) {
+                if (!box.state.equals(RUNNING)) {
+                    sandbox.resume();
+                }
+                assertThat(contentOf(sandbox)).as("sandbox %s", id).isEqualTo(box.content);
+            }
+        });
+        checkpoints.forEach((id, content) -> {
+            try (var sandbox = createFrom(id)) {
+                assertThat(contentOf(sandbox)).as("checkpoint %s", id).isEqualTo(content);
+            }
+            api.delete("/checkpoints/" + id).expect(204);
+        });
+    }
+
+    long vms() {
+        return boxes.values().stream()
+                .filter(box -> !box.state.equals(SUSPENDED))
+                .count();
+    }
+
+    long mostSnapshots() {
+        return boxes.size() - vms() + checkpoints.size();
+    }
+
+    /** How often a kill came during each kind of step. */
+    Map<String, Integer> cutShort() {
+        return cutShort;
+    }
+
+    @Override
+    public String history() {
+        return name + ": " + String.join("; ", history);
+    }
+
+    private void note(String event) {
+        if (history.size() == HISTORY) {
+            history.remove();
+        }
+        history.add(event);
+    }
+
+    private String pick(Collection<String> choices) {
+        return List.copyOf(choices).get(random.nextInt(choices.size()));
+    }
+}

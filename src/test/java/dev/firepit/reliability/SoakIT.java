@@ -1,0 +1,128 @@
+package dev.firepit.reliability;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.firepit.lab.Lab;
+import dev.firepit.lab.LabSandbox;
+import dev.firepit.lab.LabServer;
+import dev.firepit.lab.Proc;
+import dev.firepit.lab.Run;
+import dev.firepit.lab.Spare;
+import java.io.IOException;
+import java.nio.file.FileStore;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.ToLongFunction;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+
+@ExtendWith(Lab.class)
+class SoakIT {
+    private static final int CYCLES = Integer.parseInt(System.getenv().getOrDefault("FIREPIT_TEST_CYCLES", "60"));
+    private static final int WORKERS = 3;
+    private static final int POINTS = 10;
+
+    /** With fewer cycles, the heap is still finding its size. */
+    private static final int CYCLES_TO_JUDGE_MEMORY = 2000;
+
+    private record Reading(
+            int cycles,
+            long memoryMib,
+            int threads,
+            int descriptors,
+            long namespaces,
+            long storeKib,
+            long catalogKib) {}
+
+    private LabServer server;
+
+    @Test
+    void cyclesLeaveTheHostAsTheyFoundIt(Spare spare) throws IOException {
+        server = spare.server();
+        var holdings = new Holdings(server);
+        var readings = new ArrayList<Reading>();
+        System.out.println("cycles  memory MiB  threads  descriptors  namespaces  store KiB  catalog KiB");
+        for (int point = 1, done = 0; point <= POINTS; point++) {
+            int until = CYCLES * point / POINTS;
+            cycle(done, until);
+            done = until;
+            holdings.assertOnly(0, 0);
+            Reading now = read(done);
+            readings.add(now);
+            System.out.printf(
+                    "%6d  %10d  %7d  %11d  %10d  %9d  %11d%n",
+                    now.cycles,
+                    now.memoryMib,
+                    now.threads,
+                    now.descriptors,
+                    now.namespaces,
+                    now.storeKib,
+                    now.catalogKib);
+        }
+
+        // The first three margins are below a leak of one a cycle, even in the short form.
+        assertFlat(readings, "threads", Reading::threads, 8);
+        assertFlat(readings, "descriptors", Reading::descriptors, 16);
+        assertFlat(readings, "namespaces", Reading::namespaces, 4);
+        assertFlat(readings, "KiB in the store", Reading::storeKib, 8 * 1024);
+        assertFlat(readings, "KiB in the catalog", Reading::catalogKib, 1024);
+        if (CYCLES >= CYCLES_TO_JUDGE_MEMORY) {
+            assertFlat(readings, "MiB of memory", Reading::memoryMib, 16);
+        }
+    }
+
+    private void cycle(int from, int until) {
+        var next = new AtomicInteger(from);
+        Runnable work = () -> {
+            for (int cycle = next.getAndIncrement(); cycle < until; cycle = next.getAndIncrement()) {
+                String word = String.valueOf(cycle);
+                LabSandbox sandbox = server.api().create();
+                try (var _ = sandbox) {
+                    assertThat(sandbox.run("echo", word)).isEqualTo(word + "\n");
+                    sandbox.delete();
+                }
+            }
+        };
+        CompletableFuture.allOf(Stream.generate(() -> CompletableFuture.runAsync(work, Thread::startVirtualThread))
+                        .limit(WORKERS)
+                        .toArray(CompletableFuture<?>[]::new))
+                .join();
+    }
+
+    private Reading read(int cycles) throws IOException {
+        Path store = server.dataDir().resolve("store");
+        Run.of("sync", "--file-system", store.toString()).succeeded();
+        FileStore volume = Files.getFileStore(store);
+        var process = new Proc(server.pid());
+        List<String> descriptors = process.descriptors();
+        return new Reading(
+                cycles,
+                process.mib("VmRSS"),
+                process.threads(),
+                descriptors.size(),
+                // Nothing mounts a slot, so without its VMM only the server's descriptors can keep it.
+                descriptors.stream()
+                        .filter(target -> target.startsWith("net:"))
+                        .distinct()
+                        .count(),
+                (volume.getTotalSpace() - volume.getUnallocatedSpace()) / 1024,
+                // Less its log, which SQLite reuses from 4 MiB on.
+                Files.size(server.dataDir().resolve("catalog.db")) / 1024);
+    }
+
+    /** Pools and caches come and go, so the lowest of the last readings is held to the highest of the first. */
+    private static void assertFlat(List<Reading> readings, String what, ToLongFunction<Reading> figure, long margin) {
+        long early = readings.subList(0, 3).stream().mapToLong(figure).max().orElseThrow();
+        long late = readings.subList(POINTS - 2, POINTS).stream()
+                .mapToLong(figure)
+                .min()
+                .orElseThrow();
+        assertThat(early).as(what).isPositive();
+        assertThat(late).as(what).isLessThanOrEqualTo(early + margin);
+    }
+}
