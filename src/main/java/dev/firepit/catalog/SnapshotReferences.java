@@ -4,10 +4,10 @@ import dev.firepit.catalog.Catalog.Statement;
 import jakarta.inject.Singleton;
 import java.util.Set;
 
-/** Which snapshots the catalog names. A table that comes to name snapshots must be added here, or they are deleted. */
+/** Which snapshots the catalog names. A table that comes to name snapshots must be added here, or they are deleted and never backed up. */
 @Singleton
 public final class SnapshotReferences {
-    private static final String ALL = "SELECT snapshot FROM checkpoints"
+    static final String ALL = "SELECT snapshot FROM checkpoints"
             + " UNION ALL SELECT snapshot FROM sandboxes WHERE snapshot IS NOT NULL"
             + " UNION ALL SELECT snapshot FROM template_snapshots"
             + " UNION ALL SELECT snapshot FROM builds WHERE snapshot IS NOT NULL"

@@ -21,6 +21,11 @@ public final class Upgrade {
         this.copy = data.catalogBeforeUpgrade();
     }
 
+    /** The file that the next server would go by. */
+    Path trueCatalog() {
+        return Files.exists(copy) ? copy : data.catalog();
+    }
+
     /** Call before the catalog is opened. Returns whether there was an upgrade to undo. */
     public boolean undoIfUnfinished() {
         if (!Files.exists(copy)) {

@@ -9,10 +9,16 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.List;
+import java.util.Objects;
 import java.util.Optional;
 
 /** The layout of the data folder, and the lock that gives it to one process at a time. */
 public record DataFolder(Path root) {
+    private static final String SERVER_LOCK = "server.lock";
+    private static final String START_LOCK = "start.lock";
+    private static final String BACKUP_LOCK = "backup.lock";
+    private static final List<String> LOCKS = List.of(BACKUP_LOCK, START_LOCK, SERVER_LOCK);
+
     /** Held until closed, or until the process ends however it ends. */
     public record Lock(FileChannel channel) implements AutoCloseable {
         @Override
@@ -79,7 +85,22 @@ public record DataFolder(Path root) {
         return new DataFolder(root.resolve("bench"));
     }
 
-    Path loopFile() {
+    /** Holds the number of the folder's layout. */
+    public Path format() {
+        return root.resolve("format");
+    }
+
+    /** There from before a restore writes anything until all of it is on the disk. */
+    public Path restoreMark() {
+        return root.resolve("restore.unfinished");
+    }
+
+    /** Where a backup mounts the store for a moment. */
+    public Path backupMountPoint() {
+        return root.resolve("backup.mount");
+    }
+
+    public Path loopFile() {
         return root.resolve("store.img");
     }
 
@@ -87,14 +108,19 @@ public record DataFolder(Path root) {
         return root.resolve("store.img.new");
     }
 
-    /** Held by the server. */
+    /** Held by the server, or by a restore. */
     public Optional<Lock> tryLock() {
-        return tryLock("server.lock");
+        return tryLock(SERVER_LOCK);
     }
 
     /** Held by a client while it starts a server, so that several at once start one. */
     public Optional<Lock> tryLockForStarting() {
-        return tryLock("start.lock");
+        return tryLock(START_LOCK);
+    }
+
+    /** Held by a backup, and by whoever clears up after one. */
+    public Optional<Lock> tryLockForBackup() {
+        return tryLock(BACKUP_LOCK);
     }
 
     private Optional<Lock> tryLock(String name) {
@@ -111,17 +137,39 @@ public record DataFolder(Path root) {
         }
     }
 
+    /** Whether the path, which needn't exist, is this folder or inside it, whatever links lead there. */
+    public boolean contains(Path path) throws IOException {
+        Path existing = path.toAbsolutePath();
+        while (!Files.exists(existing)) {
+            existing = Objects.requireNonNull(existing.getParent());
+        }
+        return existing.toRealPath().startsWith(root.toRealPath());
+    }
+
+    /** Something that an empty data folder wouldn't hold. Locks and a store with nothing in it don't count. */
+    public Optional<Path> anyContent() {
+        return HostFiles.list(root).stream()
+                .filter(path -> !path.endsWith("lost+found") && LOCKS.stream().noneMatch(path::endsWith))
+                .filter(path -> !path.equals(store()) || !HostFiles.list(path).isEmpty())
+                .findFirst();
+    }
+
+    /** Deletes the catalog, the keys and what the store holds. A loop file must not be mounted. */
+    public void deleteData() {
+        HostFiles.list(store()).forEach(HostFiles::deleteTree);
+        List.of(loopFile(), loopFileDraft(), apiKey(), masterKey(), format(), catalogBeforeUpgrade())
+                .forEach(HostFiles::deleteEntry);
+        List.of("", "-wal", "-shm").forEach(suffix -> HostFiles.deleteEntry(Path.of(catalog() + suffix)));
+    }
+
     /** Deletes what Firepit put here, and the folder itself if that was all: it may be somebody's home. */
     public void purge() {
         HostFiles.deleteDeepTree(buildFiles());
-        List.of(catalogBeforeUpgrade(), parkSettings()).forEach(HostFiles::deleteEntry);
-        for (Path path :
-                List.of(store(), loopFile(), loopFileDraft(), apiKey(), masterKey(), serverAddress(), serverLog())) {
-            HostFiles.deleteTree(path);
-        }
-        for (String name : List.of("catalog.db", "catalog.db-wal", "catalog.db-shm", "start.lock", "server.lock")) {
-            HostFiles.deleteTree(root.resolve(name));
-        }
+        HostFiles.deleteMountPoint(backupMountPoint());
+        deleteData();
+        List.of(store(), parkSettings(), serverAddress(), serverLog(), restoreMark())
+                .forEach(HostFiles::deleteEntry);
+        LOCKS.forEach(name -> HostFiles.deleteEntry(root.resolve(name)));
         try {
             Files.deleteIfExists(root);
         } catch (IOException e) {

@@ -122,6 +122,11 @@ public final class HostFiles {
         Parallel.all(paths.stream().<Parallel.Step>map(path -> () -> sync(path)).toList());
     }
 
+    /** Waits until all that was written to the path's filesystem is on the disk: quicker, for many files. */
+    public static void syncFilesystem(Path path) {
+        HostCommand.run("sync", "--file-system", "--", path);
+    }
+
     /** Replaces a file with a root-only one, durably and in one step. */
     public static void writeAtomically(Path file, byte[] content) throws IOException {
         Path folder = file.toAbsolutePath().resolveSibling(".");
@@ -179,6 +184,16 @@ public final class HostFiles {
             Files.deleteIfExists(path);
         } catch (IOException e) {
             throw FirepitException.couldNot("delete " + path, e);
+        }
+    }
+
+    /** Deletes an empty folder, if it exists. What is mounted there is detached, and lasts while something has it open. */
+    public static void deleteMountPoint(Path folder) {
+        try {
+            Files.deleteIfExists(folder);
+        } catch (IOException busy) {
+            HostCommand.run("umount", "--lazy", folder);
+            deleteEntry(folder);
         }
     }
 

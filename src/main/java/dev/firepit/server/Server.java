@@ -4,6 +4,7 @@ import static dev.firepit.error.ErrorCode.HOST_FAULT;
 import static java.util.Objects.requireNonNull;
 
 import dev.firepit.catalog.Catalog;
+import dev.firepit.catalog.FolderFormat;
 import dev.firepit.catalog.Upgrade;
 import dev.firepit.error.FirepitException;
 import dev.firepit.error.Hint;
@@ -79,6 +80,7 @@ public final class Server {
         Setup.requireRoot();
         widenScheduler();
         var data = DataFolder.of(settings);
+        FolderFormat.requireUsable(data);
         var listen = Listen.of(settings);
         DataFolder.Lock lock = data.tryLock().orElseThrow(() -> alreadyServed(data));
         listen.requireFree();
@@ -124,6 +126,7 @@ public final class Server {
                             .formatted(data.catalog(), Hint.command("down --purge")));
         }
         try {
+            FolderFormat.write(data);
             // SQLite would make it readable by all, and it holds sandboxes' variables.
             HostFiles.writeAtomically(data.catalog(), new byte[0]);
         } catch (IOException e) {
