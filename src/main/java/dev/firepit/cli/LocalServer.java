@@ -4,6 +4,7 @@ import static dev.firepit.error.ErrorCode.HOST_FAULT;
 import static dev.firepit.error.ErrorCode.SERVER_UNREACHABLE;
 import static dev.firepit.error.ErrorCode.UNAUTHORIZED;
 
+import dev.firepit.catalog.FolderFormat;
 import dev.firepit.error.FirepitException;
 import dev.firepit.error.Hint;
 import dev.firepit.host.BackgroundServer;
@@ -103,6 +104,7 @@ final class LocalServer {
             }
             free.get().close();
             // Here rather than in the server, so that its progress and its faults reach the user.
+            FolderFormat.requireUsable(data);
             Setup.prepare(settings, line -> progress.println("firepit: " + line));
             progress.printf(
                     "firepit: starting a server in the background (log: %s); stop it with `%s`%n",

@@ -1,6 +1,8 @@
 package dev.firepit.cli;
 
+import dev.firepit.catalog.FolderFormat;
 import dev.firepit.error.FirepitException;
+import dev.firepit.host.DataFolder;
 import dev.firepit.host.Store;
 import dev.firepit.image.FirecrackerRelease;
 import dev.firepit.image.GuestImages;
@@ -54,6 +56,7 @@ final class SetupCommand implements Runnable {
             new InterpreterImage(settings, setup.image()).ensure(progress);
         }
         if (store) {
+            FolderFormat.requireUsable(DataFolder.of(settings));
             Store.create(settings);
         }
         System.out.println(

@@ -89,13 +89,17 @@ public final class Store {
         if (!Files.exists(data.loopFile()) || isMounted(data)) {
             return;
         }
-        // mount reuses the file's loop device if running VMs still hold it.
-        HostCommand.run("mount", "-t", "btrfs", "-o", "loop,noatime,nodiscard", data.loopFile(), data.store());
+        mount(data, data.store());
+    }
+
+    public static void mount(DataFolder data, Path at) {
+        // mount reuses the file's loop device if running VMs or a backup still hold it.
+        HostCommand.run("mount", "-t", "btrfs", "-o", "loop,noatime,nodiscard", data.loopFile(), at);
     }
 
     private static void tuneLoop(DataFolder data) {
         try {
-            // One that came out of a backup has holes.
+            // One that was copied may have holes.
             HostFiles.preallocate(data.loopFile(), Files.size(data.loopFile()));
         } catch (IOException e) {
             // The disk is full, and only a server that is up can make room.

@@ -33,7 +33,10 @@ import java.util.concurrent.ConcurrentHashMap;
 public final class Machines {
     public static final Duration WATCH_PERIOD = Duration.ofMillis(500);
 
-    static final String FOLDER = "vms";
+    public static final String FOLDER = "vms";
+
+    /** The files in a machine's folder that a start from its disk needs. */
+    public static final List<String> LASTING_FILES = List.of("disk.img", "machine.json");
 
     private static final Duration RESTORE_DEADLINE = Duration.ofMinutes(3);
     /** Enough for emulation inside emulation, as when the host image is tried without KVM. */

@@ -2,6 +2,7 @@ package dev.firepit.server;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.firepit.catalog.FolderFormat;
 import dev.firepit.error.FirepitException;
 import dev.firepit.host.DataFolder;
 import dev.firepit.host.HostFiles;
@@ -53,7 +54,9 @@ final class ParkSettings {
 
     /** Empty if no server has run here. */
     static Optional<Settings> load() {
-        return Optional.of(dataFolder().parkSettings())
+        DataFolder data = dataFolder();
+        FolderFormat.requireUsable(data);
+        return Optional.of(data.parkSettings())
                 .filter(Files::exists)
                 .map(file -> Settings.from(Map.of("FIREPIT_CONFIG", file.toString()))
                         // The API never opens.

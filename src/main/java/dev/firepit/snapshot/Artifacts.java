@@ -14,6 +14,8 @@ import java.util.stream.Collectors;
 
 /** Read-only files kept in the store by digest, so that an upgrade or a cleared cache strands no snapshot. */
 public final class Artifacts {
+    public static final String FOLDER = "artifacts";
+
     private static final int SHA256_DIGITS = 64;
 
     private final Store store;
@@ -21,7 +23,7 @@ public final class Artifacts {
 
     public Artifacts(Store store) {
         this.store = store;
-        this.folder = store.folder("artifacts");
+        this.folder = store.folder(FOLDER);
     }
 
     /** Returns the file's SHA-256, under which it is now kept. */

@@ -32,6 +32,7 @@ public final class LabServer implements AutoCloseable {
     private final Path folder;
     private final Map<String, String> environment = new HashMap<>();
     private final Footprint footprint;
+    private String binary = binary();
     private @Nullable Process process;
 
     private LabServer(Path folder, Map<String, String> settings) {
@@ -115,7 +116,7 @@ public final class LabServer implements AutoCloseable {
 
     /** The product's command line, aimed at this data folder and not yet started. */
     public ProcessBuilder command(String... arguments) {
-        var command = new ArrayList<>(List.of(binary()));
+        var command = new ArrayList<>(List.of(binary));
         command.addAll(List.of(arguments));
         var builder = new ProcessBuilder(command);
         // A developer's own FIREPIT_URL would point the tests at a real server.
@@ -155,6 +156,11 @@ public final class LabServer implements AutoCloseable {
         made.removeAll(before);
         assertThat(made).as("new snapshots").hasSize(1);
         return made.getFirst();
+    }
+
+    /** Changes the executable for the next start or command. */
+    public void useBinary(String executable) {
+        binary = executable;
     }
 
     /** Changes a variable for the next start. */
