@@ -22,6 +22,7 @@ class ArchitectureTest {
             DOORS,
             List.of("fleet"),
             List.of(
+                    "backup",
                     "build",
                     "diff",
                     "interpreter",

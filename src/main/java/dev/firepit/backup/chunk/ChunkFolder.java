@@ -1,0 +1,96 @@
+package dev.firepit.backup.chunk;
+
+import dev.firepit.host.HostFiles;
+import java.io.EOFException;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.zip.ZipException;
+
+/** Keeps each chunk as a file named by its digest. Threads may share one. Syncing is left to the caller. */
+public final class ChunkFolder {
+    private final Path folder;
+    private final Path drafts;
+    private final AtomicLong added = new AtomicLong();
+    private final AtomicLong draftNumbers = new AtomicLong();
+
+    /** @param drafts a folder on the same filesystem, which nobody else writes numbered files to */
+    public ChunkFolder(Path folder, Path drafts) {
+        this.folder = folder;
+        this.drafts = drafts;
+    }
+
+    /** One that is there already is read back, and replaced if damaged: a power cut can leave a name with no data. */
+    Digest put(byte[] content) throws IOException {
+        var digest = Digest.of(content);
+        if (!holds(digest, content)) {
+            byte[] packed = Chunk.compress(content);
+            Path draft = Files.write(drafts.resolve(String.valueOf(draftNumbers.incrementAndGet())), packed);
+            if (!Files.isDirectory(shelf(digest))) {
+                Files.createDirectories(shelf(digest));
+            }
+            Files.move(draft, path(digest), StandardCopyOption.ATOMIC_MOVE);
+            added.addAndGet(packed.length);
+        }
+        return digest;
+    }
+
+    private boolean holds(Digest digest, byte[] content) throws IOException {
+        try {
+            return Files.exists(path(digest)) && Arrays.equals(read(digest), content);
+        } catch (DamageException e) {
+            return false;
+        }
+    }
+
+    byte[] get(Digest digest) throws IOException {
+        byte[] content = read(digest);
+        if (!Digest.of(content).equals(digest)) {
+            throw new DamageException(path(digest) + " doesn't match its checksum");
+        }
+        return content;
+    }
+
+    private byte[] read(Digest digest) throws IOException {
+        try (var packed = Files.newInputStream(path(digest))) {
+            return Chunk.expand(packed);
+        } catch (NoSuchFileException e) {
+            throw new DamageException(path(digest) + " is missing", e);
+        } catch (ZipException | EOFException e) {
+            throw new DamageException(path(digest) + " is corrupt or cut short", e);
+        }
+    }
+
+    /** What this instance has written, as stored. */
+    public long addedBytes() {
+        return added.get();
+    }
+
+    /** Deletes every chunk that isn't in the table, and returns the bytes freed. */
+    long keepOnly(DigestTable wanted) throws IOException {
+        long freed = 0;
+        for (Path shelf : HostFiles.list(folder)) {
+            for (Path file : Files.isDirectory(shelf) ? HostFiles.list(shelf) : List.<Path>of()) {
+                String name = String.valueOf(file.getFileName());
+                if (Digest.isWellFormed(name) && wanted.get(Digest.parse(name)).isEmpty()) {
+                    freed += Files.size(file);
+                    Files.delete(file);
+                }
+            }
+        }
+        return freed;
+    }
+
+    private Path shelf(Digest digest) {
+        return folder.resolve(digest.hex().substring(0, 2));
+    }
+
+    private Path path(Digest digest) {
+        return shelf(digest).resolve(digest.hex());
+    }
+}

@@ -1,0 +1,136 @@
+package dev.firepit.backup.chunk;
+
+import dev.firepit.backup.chunk.ChunkedFile.Span;
+import dev.firepit.host.ByteRange;
+import dev.firepit.host.HostFiles;
+import java.io.Closeable;
+import java.io.EOFException;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.LongConsumer;
+
+/** Makes files from chunks, checking each. A chunk is written once, and on btrfs every other use shares its blocks. */
+public final class Unpacker implements Closeable {
+    private static final int PAGE = 4096;
+
+    /** A stretch to take from a file that was made earlier, given by its place in {@link #made}. */
+    private record Copy(int file, long from, long to, long length) {}
+
+    private final ChunkFolder chunks;
+    private final LongConsumer beforeWriting;
+    private final DigestTable written;
+    private final List<Path> made = new ArrayList<>();
+
+    /**
+     * @param scratch a local folder for a table that has no name in it
+     * @param beforeWriting is told how many bytes at most are about to be written, and may throw
+     */
+    public Unpacker(ChunkFolder chunks, Path scratch, LongConsumer beforeWriting) throws IOException {
+        this.chunks = chunks;
+        this.beforeWriting = beforeWriting;
+        this.written = new DigestTable(scratch, Integer.BYTES + Long.BYTES);
+    }
+
+    /** Makes a new, root-only file, which must not change until this is closed. It isn't synced. */
+    public void unpack(ChunkedFile content, Path file) throws IOException {
+        Files.createFile(file, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")));
+        HostFiles.setLength(file, content.length());
+        made.add(file);
+        try (var target = FileChannel.open(file, StandardOpenOption.WRITE)) {
+            for (Span span : content.spans()) {
+                unpackSpan(span, content.length(), target);
+            }
+        }
+    }
+
+    private void unpackSpan(Span span, long fileLength, FileChannel target) throws IOException {
+        List<Digest> digests = span.read(chunks);
+        var fresh = new ArrayList<Integer>();
+        var copies = new ArrayList<Copy>();
+        for (int chunk = 0; chunk < digests.size(); chunk++) {
+            Digest digest = digests.get(chunk);
+            long at = span.offset() + (long) chunk * Chunk.BYTES;
+            if (digest.equals(Digest.HOLE)) {
+                continue;
+            }
+            boolean whole = fileLength - at >= Chunk.BYTES;
+            Optional<ByteBuffer> earlier = whole ? written.get(digest) : Optional.empty();
+            if (earlier.isPresent()) {
+                append(copies, new Copy(earlier.get().getInt(), earlier.get().getLong(), at, Chunk.BYTES));
+                continue;
+            }
+            fresh.add(chunk);
+            if (whole) {
+                written.put(
+                        digest,
+                        ByteBuffer.allocate(Integer.BYTES + Long.BYTES)
+                                .putInt(made.size() - 1)
+                                .putLong(at)
+                                .array());
+            }
+        }
+        beforeWriting.accept((long) fresh.size() * Chunk.BYTES);
+        Workers.forEach(fresh, chunk -> {
+            long at = span.offset() + (long) chunk * Chunk.BYTES;
+            byte[] content = chunks.get(digests.get(chunk));
+            if (content.length != Math.min(Chunk.BYTES, fileLength - at)) {
+                throw new DamageException("chunk %s doesn't fit its file"
+                        .formatted(digests.get(chunk).hex()));
+            }
+            writeAllButZeros(content, target, at);
+        });
+        for (Copy copy : copies) {
+            share(copy, target);
+        }
+    }
+
+    private static void append(List<Copy> copies, Copy next) {
+        Copy last = copies.isEmpty() ? next : copies.getLast();
+        if (last.file == next.file && last.from + last.length == next.from && last.to + last.length == next.to) {
+            copies.set(copies.size() - 1, new Copy(last.file, last.from, last.to, last.length + next.length));
+        } else {
+            copies.add(next);
+        }
+    }
+
+    private static void writeAllButZeros(byte[] content, FileChannel target, long offset) throws IOException {
+        var runs = new ArrayList<ByteRange>();
+        for (int from = 0; from < content.length; from += PAGE) {
+            int to = Math.min(from + PAGE, content.length);
+            if (!Chunk.isZero(content, from, to)) {
+                ByteRange.append(runs, from, to - from);
+            }
+        }
+        for (ByteRange run : runs) {
+            HostFiles.writeFully(
+                    target, ByteBuffer.wrap(content, (int) run.offset(), (int) run.length()), offset + run.offset());
+        }
+    }
+
+    /** Between files, the JDK transfers with {@code copy_file_range}, which btrfs does as a reflink. */
+    private void share(Copy copy, FileChannel target) throws IOException {
+        try (var source = FileChannel.open(made.get(copy.file))) {
+            target.position(copy.to);
+            for (long done = 0; done < copy.length; ) {
+                long count = source.transferTo(copy.from + done, copy.length - done, target);
+                if (count == 0) {
+                    throw new EOFException(made.get(copy.file) + " has been cut short");
+                }
+                done += count;
+            }
+        }
+    }
+
+    @Override
+    public void close() throws IOException {
+        written.close();
+    }
+}
