@@ -62,6 +62,8 @@ import picocli.CommandLine.UnmatchedArgumentException;
             ServeCommand.class,
             DownCommand.class,
             ParkCommand.class,
+            BackupCommand.class,
+            RestoreCommand.class,
             DoctorCommand.class,
             BenchCommand.class,
             CompletionCommand.class,

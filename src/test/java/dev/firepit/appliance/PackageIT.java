@@ -51,11 +51,13 @@ class PackageIT {
             assertThat(host.sh(inMemory)).isEqualTo("kept");
 
             host.sh("""
+                    firepit backup /var/tmp/backups
                     systemctl stop firepit-vms var-lib-firepit-store.mount
-                    tar --create --sparse --numeric-owner --file /var/tmp/firepit.tar -C /var/lib firepit
+                    firepit backup /var/tmp/backups --keep 1
+                    systemctl stop var-lib-firepit-store.mount
                     rm -r /var/lib/firepit
-                    tar --extract --numeric-owner --file /var/tmp/firepit.tar -C /var/lib
-                    rm /var/tmp/firepit.tar
+                    firepit restore /var/tmp/backups
+                    rm -r /var/tmp/backups
                     systemctl start firepit
                     """);
             assertThat(host.sh(inMemory)).isEqualTo("kept");

@@ -1,0 +1,201 @@
+package dev.firepit.backup;
+
+import static dev.firepit.error.ErrorCode.INVALID_REQUEST;
+import static dev.firepit.error.ErrorCode.WRONG_STATE;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.firepit.backup.chunk.ChunkFolder;
+import dev.firepit.catalog.FolderFormat;
+import dev.firepit.error.FirepitException;
+import dev.firepit.error.Hint;
+import dev.firepit.host.HostFiles;
+import java.io.Closeable;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.nio.file.StandardOpenOption;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.List;
+import java.util.function.Consumer;
+import java.util.regex.Pattern;
+
+/** The layout of a folder of backups, and its lock: one process changes it, or several read it. */
+final class BackupFolder implements Closeable {
+    private static final int FORMAT = 1;
+    private static final String MARK = "firepit-backups";
+    private static final String SUFFIX = ".jsonl.gz";
+
+    private final Path root;
+    private final FileChannel mark;
+    private final ChunkFolder chunks;
+
+    private BackupFolder(Path root, FileChannel mark) {
+        this.root = root;
+        this.mark = mark;
+        this.chunks = new ChunkFolder(root.resolve("chunks"), drafts());
+    }
+
+    /** Makes the folder, or takes over an empty one, if it holds no backups yet. */
+    static BackupFolder toAdd(Path root, Consumer<String> notes) throws IOException {
+        if (!Files.exists(root.resolve(MARK))) {
+            requireFree(root);
+            HostFiles.makePrivateFolder(root);
+            Files.write(root.resolve(MARK), new byte[0], StandardOpenOption.CREATE, StandardOpenOption.APPEND);
+        }
+        BackupFolder folder = toChange(root);
+        try {
+            folder.prepare(notes);
+            return folder;
+        } catch (IOException | RuntimeException e) {
+            folder.mark.close();
+            throw e;
+        }
+    }
+
+    private static void requireFree(Path root) {
+        if (!Files.exists(root) && !Files.isDirectory(root.resolveSibling("."))) {
+            // More likely a disk that isn't mounted than a wish for a tree of folders.
+            throw refuse("the folder above %s doesn't exist; make it, or mount its disk".formatted(root));
+        }
+        if (Files.exists(root)
+                && (!Files.isDirectory(root)
+                        || !HostFiles.list(root).stream().allMatch(path -> path.endsWith("lost+found")))) {
+            throw refuse("%s is neither empty nor a folder of backups; name another".formatted(root));
+        }
+    }
+
+    private void prepare(Consumer<String> notes) throws IOException {
+        try {
+            HostFiles.setMode(root, 0700);
+        } catch (IOException e) {
+            // Some filesystems have no modes, and of those some don't even say so.
+        }
+        if (((int) Files.getAttribute(root, "unix:mode") & 077) != 0) {
+            notes.accept("%s can't be made private, and it holds keys and guests' data; guard it by other means"
+                    .formatted(root));
+        }
+        if (mark.size() == 0) {
+            HostFiles.writeFully(mark, UTF_8.encode(FORMAT + "\n"), 0);
+        }
+        Files.createDirectories(manifests());
+        Files.createDirectories(drafts());
+    }
+
+    static BackupFolder toChange(Path root) throws IOException {
+        BackupFolder folder = open(root, false);
+        HostFiles.deleteTree(folder.drafts());
+        return folder;
+    }
+
+    /** Writes nothing, so the folder may be read-only. */
+    static BackupFolder toRead(Path root) throws IOException {
+        return open(root, true);
+    }
+
+    private static BackupFolder open(Path root, boolean shared) throws IOException {
+        Path file = root.resolve(MARK);
+        if (!Files.exists(file)) {
+            throw refuse(
+                    "%s holds no backups; name the folder that `%s` wrote to".formatted(root, Hint.command("backup")));
+        }
+        var mark = shared
+                ? FileChannel.open(file)
+                : FileChannel.open(file, StandardOpenOption.READ, StandardOpenOption.WRITE);
+        try {
+            if (mark.tryLock(0, Long.MAX_VALUE, shared) == null) {
+                throw new FirepitException(
+                        WRONG_STATE, "another command is using the backups in %s; wait for it to end".formatted(root));
+            }
+            // Through the same channel: closing another would drop the lock.
+            var start = ByteBuffer.allocate((int) Math.min(mark.size(), 64));
+            HostFiles.readFully(mark, start, 0);
+            String format = UTF_8.decode(start.flip()).toString().strip();
+            if (!format.isEmpty() && !format.equals(String.valueOf(FORMAT))) {
+                throw FolderFormat.newer(
+                        root.toString(),
+                        "its format is %s, and this version knows %d"
+                                .formatted(format.lines().findFirst().orElse(""), FORMAT));
+            }
+            return new BackupFolder(root, mark);
+        } catch (IOException | RuntimeException e) {
+            mark.close();
+            throw e;
+        }
+    }
+
+    ChunkFolder chunks() {
+        return chunks;
+    }
+
+    /** For files that aren't part of a backup yet. Whoever changes the folder next empties it. */
+    Path drafts() {
+        return root.resolve("drafts");
+    }
+
+    private Path manifests() {
+        return root.resolve("manifests");
+    }
+
+    /** Oldest first. They are numbered, so that a wrong clock can't make the newest look old. */
+    List<Manifest> all() {
+        return HostFiles.list(manifests()).stream()
+                .map(file -> String.valueOf(file.getFileName()))
+                .filter(name -> name.matches("[1-9]\\d{0,8}" + Pattern.quote(SUFFIX)))
+                .map(name -> manifest(Integer.parseInt(name.replace(SUFFIX, ""))))
+                .sorted(Comparator.comparingInt(Manifest::number))
+                .toList();
+    }
+
+    Manifest require(int number) {
+        if (!Files.exists(manifest(number).file())) {
+            throw refuse("%s holds no backup %d; `%s` lists them"
+                    .formatted(root, number, Hint.command("backup ls " + root)));
+        }
+        return manifest(number);
+    }
+
+    Manifest newest() {
+        List<Manifest> all = all();
+        if (all.isEmpty()) {
+            throw refuse("%s holds no backup that was finished; name another folder".formatted(root));
+        }
+        return all.getLast();
+    }
+
+    private Manifest manifest(int number) {
+        return new Manifest(number, manifests().resolve(number + SUFFIX));
+    }
+
+    /** Makes the draft a backup, once all that it names is on the disk. */
+    Manifest commit(Path draft) throws IOException {
+        List<Manifest> all = all();
+        Manifest next = manifest(all.isEmpty() ? 1 : all.getLast().number() + 1);
+        HostFiles.syncFilesystem(root);
+        Files.move(draft, next.file(), StandardCopyOption.ATOMIC_MOVE);
+        HostFiles.sync(manifests());
+        return next;
+    }
+
+    /** Durably, or a power cut could bring back a backup whose chunks are gone. */
+    void delete(Collection<Manifest> unwanted) throws IOException {
+        for (Manifest manifest : unwanted) {
+            Files.delete(manifest.file());
+        }
+        if (!unwanted.isEmpty()) {
+            HostFiles.sync(manifests());
+        }
+    }
+
+    private static FirepitException refuse(String message) {
+        return new FirepitException(INVALID_REQUEST, message);
+    }
+
+    @Override
+    public void close() throws IOException {
+        mark.close();
+    }
+}
