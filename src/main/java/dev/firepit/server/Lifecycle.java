@@ -1,5 +1,6 @@
 package dev.firepit.server;
 
+import dev.firepit.backup.Staging;
 import dev.firepit.build.BuildUpkeep;
 import dev.firepit.build.Builds;
 import dev.firepit.build.Uploads;
@@ -206,6 +207,10 @@ public final class Lifecycle implements QuarkusApplication {
         repeat("looking after sandboxes", 500, part(Upkeep.class)::sweep);
         SnapshotKeeper keeper = stopping.add(part(SnapshotKeeper.class), SnapshotKeeper::collect);
         repeat("collecting snapshots", 250, keeper::collect);
+        repeat(
+                "clearing up after backups",
+                2000,
+                () -> Staging.reclaim(DataFolder.of(Server.launch().settings())));
         EgressLog egressLog = part(EgressLog.class);
         repeat("writing the egress logs", 500, egressLog::flush);
         repeat("expiring egress logs", Math.clamp(egressLog.afterlife().toMillis(), 1000, 60_000), egressLog::expire);
