@@ -60,9 +60,10 @@ final class StageRun {
             Map<String, String> outer,
             Map<String, String> visible,
             Map<String, String> into) {
+        var words = new Words(file.escape(), visible);
         for (var pair : file.pairs(instruction)) {
             Optional.ofNullable(given.get(pair.getKey()))
-                    .or(() -> pair.getValue().map(new Words(file.escape(), visible)::expand))
+                    .or(() -> pair.getValue().map(words::expand))
                     .or(() -> Optional.ofNullable(outer.get(pair.getKey())))
                     .ifPresent(value -> into.put(pair.getKey(), value));
         }

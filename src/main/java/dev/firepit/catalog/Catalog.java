@@ -138,7 +138,12 @@ public final class Catalog {
         }
     }
 
-    /** Fails as a write would while the catalog is locked. It changes no page, and so waits for no disk. */
+    /** For a write that can wait, before a read that need not: what was written earlier is there all the same. */
+public static void unlessLocked(Runnable write) {
+try { write.run(); } catch (FirepitException e) { if (e.code() != CATALOG_BUSY) { throw e; } }
+}
+
+/** Fails as a write would while the catalog is locked. It changes no page, and so waits for no disk. */
     void requireUnlocked() {
         write(Statement.of("DELETE FROM sandboxes WHERE 0"));
     }

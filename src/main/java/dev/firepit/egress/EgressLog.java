@@ -1,4 +1,5 @@
 package dev.firepit.egress;
+import dev.firepit.catalog.Catalog;
 import dev.firepit.catalog.TenantId;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
@@ -117,14 +118,7 @@ public final class EgressLog {
 
     /** Up to {@code limit} lines after this one that pass the test, oldest first, with all that has been appended by now. */
     public List<Numbered> read(TenantId tenant, String sandbox, long after, int limit, Predicate<LogLine> test) {
-        try {
-            flush();
-        } catch (FirepitException e) {
-            // What was written earlier can still be read, and the rest follows later.
-            if (e.code() != ErrorCode.CATALOG_BUSY) {
-                throw e;
-            }
-        }
+        Catalog.unlessLocked(this::flush);
         long from = Math.max(after, table.last(tenant, sandbox) - kept);
         var found = new ArrayList<Numbered>();
         for (Batch batch : table.after(tenant, sandbox, from)) {

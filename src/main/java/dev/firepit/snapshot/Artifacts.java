@@ -17,6 +17,7 @@ public final class Artifacts {
     public static final String FOLDER = "artifacts";
 
     private static final int SHA256_DIGITS = 64;
+private static final String DRAFT = "draft";
 
     private final Store store;
     private final Path folder;
@@ -37,7 +38,7 @@ public final class Artifacts {
         if (Files.exists(path(digest))) {
             return digest;
         }
-        Path draft = folder.resolve("draft");
+        Path draft = folder.resolve(DRAFT);
         try {
             store.makeRoom(Files.size(file));
             Files.deleteIfExists(draft);
@@ -59,10 +60,14 @@ public final class Artifacts {
     public Set<String> digests() {
         return HostFiles.list(folder).stream()
                 .map(file -> String.valueOf(file.getFileName()))
-                .collect(Collectors.toCollection(HashSet::new));
+                .filter(name -> !name.equals(DRAFT)).collect(Collectors.toCollection(HashSet::new));
     }
 
     public void delete(String digest) {
         HostFiles.deleteEntry(path(digest));
     }
+
+
+/** Deletes the copy that a killed server had begun. */
+public synchronized void deleteDraft() { HostFiles.deleteEntry(folder.resolve(DRAFT)); }
 }

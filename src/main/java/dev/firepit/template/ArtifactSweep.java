@@ -27,7 +27,8 @@ public final class ArtifactSweep {
     }
 
     public void run() {
-        Set<String> unused = artifacts.digests();
+        artifacts.deleteDraft();
+Set<String> unused = artifacts.digests();
         // Before the machines, since one may meanwhile start from a snapshot that is then deleted.
         List<String> kept = snapshots.ids();
         platforms.current().artifacts().forEach(unused::remove);

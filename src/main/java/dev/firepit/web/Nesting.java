@@ -6,16 +6,19 @@ import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.StreamReadConstraints;
 import dev.firepit.error.FirepitException;
 
-/** How deep a request's JSON may go. */
+/** How deep and how wide a request's JSON may go. */
 public final class Nesting {
     private static final int DEEPEST = 32;
+
+/** A body of empty objects would otherwise take twenty times its size in memory. */
+private static final int MOST_TOKENS = 200_000;
 
     private Nesting() {}
 
     public static JsonFactory boundedJson() {
         return JsonFactory.builder()
                 .streamReadConstraints(
-                        StreamReadConstraints.builder().maxNestingDepth(DEEPEST).build())
+                        StreamReadConstraints.builder().maxNestingDepth(DEEPEST).maxTokenCount(MOST_TOKENS).build())
                 .build();
     }
 
@@ -23,6 +26,6 @@ public final class Nesting {
     public static FirepitException exceeded() {
         return new FirepitException(
                 TOO_LARGE,
-                "the body is nested over %d deep, or has a huge name or number; send less".formatted(DEEPEST));
+                "the body is nested over %d deep, has over %d names and values, or has a huge name or number; send less".formatted(DEEPEST, MOST_TOKENS));
     }
 }

@@ -20,7 +20,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
 @ExtendWith(Lab.class)
 class LimitsIT {
     @Test
-    void deepJsonAndHugeHeadersAreRefusedAtBothDoors(ApiClient api) {
+    void deepOrWideJsonAndHugeHeadersAreRefusedAtBothDoors(ApiClient api) {
         String deep = "{\"labels\":" + "[".repeat(100_000);
         assertThat(api.post("/sandboxes", deep)
                         .problem(413, "too_large")
@@ -29,7 +29,12 @@ class LimitsIT {
                 .contains("32 deep");
         assertThat(api.send(api.outside("POST", "/sandboxes", deep)).expect(413).text())
                 .contains("32 deep");
-        api.send(api.request("/sandboxes").header("Cookie", "x".repeat(30_000))).expect(200);
+        String wide = "{\"shell\": [" + "{},".repeat(150_000) + "{}]}";
+assertThat(api.send(api.outside("POST", "/sandboxes", wide)).expect(413).text()).contains("names and values");
+String words = "{\"network\": {\"allow\": [" + "\"a\",".repeat(200_000) + "\"a\"]}}";
+api.post("/sandboxes", words).problem(413, "too_large");
+
+api.send(api.request("/sandboxes").header("Cookie", "x".repeat(30_000))).expect(200);
         api.send(api.request("/sandboxes").header("Cookie", "x".repeat(40_000))).expect(431);
         api.get("/sandboxes?label=a=" + "x".repeat(40_000)).expect(414);
     }

@@ -1,0 +1,94 @@
+package dev.firepit.api;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import dev.firepit.lab.ApiClient;
+import dev.firepit.lab.LabSandbox;
+import java.util.List;
+import dev.firepit.lab.LabTenant;
+import java.util.ArrayList;
+import dev.firepit.lab.Lab;
+import org.junit.jupiter.api.extension.ExtendWith;
+import dev.firepit.lab.Deadlines;
+import java.nio.file.Files;
+import dev.firepit.lab.LabServer;
+import org.junit.jupiter.api.BeforeEach;
+import java.io.IOException;
+import dev.firepit.lab.Run;
+import java.nio.file.Path;
+import dev.firepit.lab.Spare;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+/** Has schemathesis send requests from the OpenAPI document, good and bad, and hold the replies to it. */
+@ExtendWith(Lab.class)
+class SchemaIT {
+    private static final String PROGRAM = System.getenv("FIREPIT_TEST_SCHEMATHESIS");
+    private static final String SEED = System.getenv().getOrDefault("FIREPIT_TEST_SEED", "1");
+    private static final int EXAMPLES = Integer.parseInt(System.getenv().getOrDefault("FIREPIT_TEST_EXAMPLES", "3"));
+
+    /** It tries each bound of each field, which is most of the requests. */
+    private static final int EXAMPLES_TO_COVER_BOUNDS = 20;
+
+    /** schemathesis reads every reply to its end, and these have none. */
+    private static final String ENDLESS = "followEvents|followEgress|watchFolder";
+
+    /** These would take the one sandbox from the calls that follow, or boot kernels. */
+    private static final String DISRUPTIVE = "(delete|update|pause|suspend|rollBack|fork|diff)Sandbox|createCheckpoint";
+
+    @TempDir Path folder;
+
+    @BeforeEach
+    void requireTheProgram() {
+        assumeTrue(PROGRAM != null, "the nested host has no schemathesis");
+    }
+
+    @Test
+    void everyRouteAnswersByTheDocument(Spare spare) throws IOException {
+        ApiClient operator = spare.server().api();
+        // Each new size would boot a kernel.
+        try (var tenant = LabTenant.make(operator, Map.of("cpus", 0))) {
+            check(spare.server(), tenant, "", "--exclude-operation-id-regex", "followEvents");
+        } finally {
+            operator.items("/tenants").stream()
+                    .map(tenant -> tenant.path("name").asText())
+                    .filter(name -> !name.equals("default"))
+                    .forEach(name -> operator.delete("/tenants/" + name).expect(204));
+        }
+    }
+
+    @Test
+    void soDoThoseOfARealSandbox(Spare spare) throws IOException {
+        try (var tenant = LabTenant.make(spare.server().api())) {
+            LabSandbox sandbox = tenant.api().create();
+            check(spare.server(), tenant, "[parameters]\n\"path.id\" = \"%s\"\n".formatted(sandbox.id()),
+                    "--include-path-regex", "/sandboxes/\\{id}",
+                    "--exclude-operation-id-regex", ENDLESS + "|" + DISRUPTIVE);
+            assertThat(sandbox.run("echo", "alive")).isEqualTo("alive\n");
+        }
+    }
+
+    private void check(LabServer server, LabTenant tenant, String config, String... filters) throws IOException {
+        Files.writeString(folder.resolve("schemathesis.toml"), config);
+        var command = new ArrayList<>(List.of(
+                PROGRAM, "run", server.api().uri("/openapi.json").toString(),
+                "--url=" + server.url(),
+                "--header=Authorization: Bearer " + server.key(),
+                "--header=Firepit-Tenant: " + tenant.name(),
+                "--checks=not_a_server_error,status_code_conformance,content_type_conformance,response_headers_conformance,response_schema_conformance",
+                "--phases=" + (EXAMPLES >= EXAMPLES_TO_COVER_BOUNDS ? "coverage,fuzzing" : "fuzzing"),
+                "--max-examples=" + EXAMPLES,
+                "--seed=" + SEED,
+                "--request-timeout=" + Deadlines.STEP.toSeconds(),
+                "--suppress-health-check=all",
+                "--warnings=off",
+                "--no-shrink",
+                "--no-color"));
+        command.addAll(List.of(filters));
+        Run run = Run.of(new ProcessBuilder(command).directory(folder.toFile()), new byte[0], Deadlines.BOOT.plusSeconds(30L * EXAMPLES));
+        assertThat(run.exitCode()).as("%s%s", run.stdout(), run.stderr()).isZero();
+        assertThat(run.stdout()).containsPattern("[1-9]\\d+ generated");
+        System.out.println(run.stdout().substring(run.stdout().lastIndexOf("API Operations")));
+    }
+}
