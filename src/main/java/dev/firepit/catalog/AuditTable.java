@@ -12,9 +12,12 @@ import org.jspecify.annotations.Nullable;
 @Singleton
 public final class AuditTable {
     /**
+     * One call.
+     *
      * @param keyId absent, like {@code keyName}, for a sandbox's token or a signed URL
      * @param status absent if the client left first
      * @param made the ids of what the call made
+     *
      */
     public record Row(
             String id,

@@ -14,6 +14,7 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import javax.sql.DataSource;
 import org.flywaydb.core.Flyway;
@@ -57,6 +58,8 @@ public final class Catalog {
     private final ReentrantLock writing = new ReentrantLock(true);
 
     private final ForeignLock foreignLock = new ForeignLock();
+
+    private volatile BooleanSupplier makeRoom = () -> false;
 
     Catalog(DataSource source, Flyway flyway) {
         this.source = source;
@@ -118,6 +121,11 @@ public final class Catalog {
         write(List.of(statement));
     }
 
+    /** The step returns whether it has made room, and the write is then tried again. */
+    public void whenFull(BooleanSupplier step) {
+        makeRoom = step;
+    }
+
     /** Runs all the statements or none. */
     void write(List<Statement> statements) {
         writing.lock();
@@ -128,7 +136,8 @@ public final class Catalog {
                     foreignLock.noteReleased();
                     return;
                 } catch (SQLException e) {
-                    if (!isBusy(e) || !foreignLock.awaitRetry()) {
+                    boolean again = isBusy(e) ? foreignLock.awaitRetry() : isFull(e) && makeRoom.getAsBoolean();
+                    if (!again) {
                         throw failure("write", e);
                     }
                 }
@@ -139,11 +148,17 @@ public final class Catalog {
     }
 
     /** For a write that can wait, before a read that need not: what was written earlier is there all the same. */
-public static void unlessLocked(Runnable write) {
-try { write.run(); } catch (FirepitException e) { if (e.code() != CATALOG_BUSY) { throw e; } }
-}
+    public static void unlessLocked(Runnable write) {
+        try {
+            write.run();
+        } catch (FirepitException e) {
+            if (e.code() != CATALOG_BUSY) {
+                throw e;
+            }
+        }
+    }
 
-/** Fails as a write would while the catalog is locked. It changes no page, and so waits for no disk. */
+    /** Fails as a write would while the catalog is locked. It changes no page, and so waits for no disk. */
     void requireUnlocked() {
         write(Statement.of("DELETE FROM sandboxes WHERE 0"));
     }
@@ -184,6 +199,12 @@ try { write.run(); } catch (FirepitException e) { if (e.code() != CATALOG_BUSY) 
         }
     }
 
+    /** The index of SQLite's log grows in a file of its own, and has its own code. */
+    private static boolean isFull(SQLException failure) {
+        String message = String.valueOf(failure.getMessage());
+        return message.contains("SQLITE_FULL") || message.contains("SQLITE_IOERR_SHMSIZE");
+    }
+
     private static boolean isBusy(SQLException failure) {
         return String.valueOf(failure.getMessage()).contains("SQLITE_BUSY");
     }
@@ -196,9 +217,8 @@ try { write.run(); } catch (FirepitException e) { if (e.code() != CATALOG_BUSY) 
                             .formatted(step),
                     cause);
         }
-        boolean full = String.valueOf(cause.getMessage()).contains("SQLITE_FULL");
         return new FirepitException(
-                full ? STORE_FULL : HOST_FAULT,
+                isFull(cause) ? STORE_FULL : HOST_FAULT,
                 "couldn't %s the catalog: %s".formatted(step, cause.getMessage()),
                 cause);
     }

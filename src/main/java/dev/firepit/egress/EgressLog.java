@@ -1,13 +1,11 @@
 package dev.firepit.egress;
-import dev.firepit.catalog.Catalog;
-import dev.firepit.catalog.TenantId;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.firepit.catalog.Catalog;
 import dev.firepit.catalog.EgressLogTable;
 import dev.firepit.catalog.EgressLogTable.Batch;
-import dev.firepit.error.ErrorCode;
-import dev.firepit.error.FirepitException;
+import dev.firepit.catalog.TenantId;
 import dev.firepit.error.Undo;
 import dev.firepit.host.Json;
 import dev.firepit.settings.Setting;
@@ -72,7 +70,8 @@ public final class EgressLog {
     public synchronized void flush() {
         var batches = new ArrayList<Batch>();
         try (var undo = new Undo()) {
-            for (Log log : List.copyOf(waiting.keySet())) { Waiting queue = waiting.remove(log);
+            for (Log log : List.copyOf(waiting.keySet())) {
+                Waiting queue = waiting.remove(log);
                 if (queue != null) {
                     undo.add(() -> waiting.merge(log, queue, (newer, older) -> join(older, newer)));
                     long last = table.last(log.tenant, log.sandbox) + queue.dropped;

@@ -44,6 +44,10 @@ public record DataFolder(Path root) {
         return root.resolve("catalog.before-upgrade.db");
     }
 
+    public Path ballast() {
+        return root.resolve("ballast");
+    }
+
     public Path apiKey() {
         return root.resolve("api-key");
     }
@@ -157,7 +161,7 @@ public record DataFolder(Path root) {
     /** Deletes the catalog, the keys and what the store holds. A loop file must not be mounted. */
     public void deleteData() {
         HostFiles.list(store()).forEach(HostFiles::deleteTree);
-        List.of(loopFile(), loopFileDraft(), apiKey(), masterKey(), format(), catalogBeforeUpgrade())
+        List.of(loopFile(), loopFileDraft(), apiKey(), masterKey(), format(), ballast(), catalogBeforeUpgrade())
                 .forEach(HostFiles::deleteEntry);
         List.of("", "-wal", "-shm").forEach(suffix -> HostFiles.deleteEntry(Path.of(catalog() + suffix)));
     }

@@ -180,8 +180,15 @@ public final class Store {
         return freeBytes() >= bytes || grow(bytes) >= bytes;
     }
 
-    /** Refuses new work while the store is below its floor. */
+    /** Refuses new work while the store is below its floor, or the catalog's disk is nearly full. */
     public void requireHeadroom() {
+        if (data.root().toFile().getUsableSpace() < Ballast.LEAST_FREE) {
+            throw new FirepitException(
+                            STORE_FULL,
+                            "the disk of %s, which holds the catalog, is nearly full; free space there"
+                                    .formatted(data.root()))
+                    .retryIn(Duration.ofSeconds(10));
+        }
         if (!hasFree(floor)) {
             throw new FirepitException(
                             STORE_FULL,

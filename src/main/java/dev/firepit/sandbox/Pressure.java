@@ -47,7 +47,7 @@ public final class Pressure {
     private final StoredBytes stored;
     private final Meters meters;
 
-    /** By machine, from when the shortage began. None is taken while there is room. */
+    /** By machine, from when the shortage began. None is taken while there is plenty of room. */
     private final Map<Cause, Map<String, Long>> readings = new EnumMap<>(Cause.class);
 
     Pressure(
@@ -69,12 +69,22 @@ public final class Pressure {
         this.meters = meters;
     }
 
-    /** Call a few times a second, from one thread. */
+    /** Call ten times a second, from one thread. */
     public void sweep() {
         boolean diskShort = !store.hasFree(store.floor());
+        boolean diskLow = store.freeBytes() < 2 * store.floor();
         boolean nearlyGone = store.freeBytes() < store.floor() / 4;
         boolean memoryShort = budget.isShort();
-        pauseTakers(Cause.DISK, _ -> diskShort, !nearlyGone);
+        if (diskShort) {
+            pauseTakers(Cause.DISK, _ -> true, !nearlyGone);
+        } else {
+            // Writers are quick, so the first sweep below the floor must already know who they are.
+            var latest = new HashMap<String, Long>();
+            if (diskLow) {
+                residents.forEach((_, machine) -> latest.put(machine.id(), Cause.DISK.reading(machine)));
+            }
+            readings.put(Cause.DISK, latest);
+        }
         pauseTakers(Cause.MEMORY, _ -> memoryShort, true);
         pauseTakers(Cause.QUOTA, id -> stored.isOverQuota(id.tenant()), false);
     }

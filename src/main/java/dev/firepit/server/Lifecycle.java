@@ -11,6 +11,7 @@ import dev.firepit.egress.EgressLog;
 import dev.firepit.error.FirepitException;
 import dev.firepit.error.Undo;
 import dev.firepit.gateway.Gateways;
+import dev.firepit.host.Ballast;
 import dev.firepit.host.Cgroups;
 import dev.firepit.host.Chore;
 import dev.firepit.host.DataFolder;
@@ -114,13 +115,16 @@ public final class Lifecycle implements QuarkusApplication {
     private synchronized void park(Server.Launch launch) {
         var upgrade = new Upgrade(DataFolder.of(launch.settings()));
         boolean upgrading = upgrade.begin(part(Catalog.class));
-        growTheStore(launch);
+        keepRoom(launch);
         repeat("watching the VMMs", (int) Machines.WATCH_PERIOD.toMillis(), part(Machines.class)::watch);
         // Only the new catalog will name their snapshots. With no sandbox to park, the way back stays open.
         part(Parking.class).parkAll(upgrading ? upgrade::finish : () -> {});
     }
 
-    private void growTheStore(Server.Launch launch) {
+    private void keepRoom(Server.Launch launch) {
+        var ballast = new Ballast(DataFolder.of(launch.settings()));
+        part(Catalog.class).whenFull(ballast::drop);
+        repeat("keeping room for the catalog", 1000, ballast::restore);
         repeat("growing the store", 250, () -> launch.store().grow(0));
     }
 
@@ -152,7 +156,7 @@ public final class Lifecycle implements QuarkusApplication {
         part(Recovery.class).run();
         repeat("watching the VMMs", (int) Machines.WATCH_PERIOD.toMillis(), part(Machines.class)::watch);
         ParkSettings.save(launch.settings());
-        growTheStore(launch);
+        keepRoom(launch);
         Slots slots = stopping.add(part(Slots.class), Slots::close);
         Pools pools = stopping.add(part(Pools.class), Pools::drain);
         if (upgrading) {
@@ -228,7 +232,7 @@ public final class Lifecycle implements QuarkusApplication {
         repeat("ending the streams of lapsed keys", 1000, part(Guard.class)::cutOffLapsed);
         repeat("measuring what tenants store", 500, part(StoredBytes.class)::refresh);
         Pressure pressure = part(Pressure.class);
-        repeat("watching the room on the host", 250, pressure::sweep);
+        repeat("watching the room on the host", 100, pressure::sweep);
         repeat("releasing sandboxes", 1000, pressure::relieve);
     }
 

@@ -8,6 +8,7 @@ import dev.firepit.catalog.FolderFormat;
 import dev.firepit.catalog.Upgrade;
 import dev.firepit.error.FirepitException;
 import dev.firepit.error.Hint;
+import dev.firepit.host.Ballast;
 import dev.firepit.host.DataFolder;
 import dev.firepit.host.HostFiles;
 import dev.firepit.host.HostInfo;
@@ -84,6 +85,7 @@ public final class Server {
         var listen = Listen.of(settings);
         DataFolder.Lock lock = data.tryLock().orElseThrow(() -> alreadyServed(data));
         listen.requireFree();
+        new Ballast(data).dropIfFull();
         Setup setup = Setup.prepare(settings, line -> System.err.println("firepit: " + line));
         Store store = Store.open(settings);
         if (new Upgrade(data).undoIfUnfinished()) {

@@ -17,7 +17,7 @@ public final class Artifacts {
     public static final String FOLDER = "artifacts";
 
     private static final int SHA256_DIGITS = 64;
-private static final String DRAFT = "draft";
+    private static final String DRAFT = "draft";
 
     private final Store store;
     private final Path folder;
@@ -60,14 +60,16 @@ private static final String DRAFT = "draft";
     public Set<String> digests() {
         return HostFiles.list(folder).stream()
                 .map(file -> String.valueOf(file.getFileName()))
-                .filter(name -> !name.equals(DRAFT)).collect(Collectors.toCollection(HashSet::new));
+                .filter(name -> !name.equals(DRAFT))
+                .collect(Collectors.toCollection(HashSet::new));
     }
 
     public void delete(String digest) {
         HostFiles.deleteEntry(path(digest));
     }
 
-
-/** Deletes the copy that a killed server had begun. */
-public synchronized void deleteDraft() { HostFiles.deleteEntry(folder.resolve(DRAFT)); }
+    /** Deletes the copy that a killed server had begun. */
+    public synchronized void deleteDraft() {
+        HostFiles.deleteEntry(folder.resolve(DRAFT));
+    }
 }

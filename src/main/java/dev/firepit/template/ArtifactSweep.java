@@ -28,7 +28,7 @@ public final class ArtifactSweep {
 
     public void run() {
         artifacts.deleteDraft();
-Set<String> unused = artifacts.digests();
+        Set<String> unused = artifacts.digests();
         // Before the machines, since one may meanwhile start from a snapshot that is then deleted.
         List<String> kept = snapshots.ids();
         platforms.current().artifacts().forEach(unused::remove);

@@ -1,7 +1,7 @@
 package dev.firepit.tenant;
-import dev.firepit.catalog.Catalog;
 
 import dev.firepit.catalog.AuditTable;
+import dev.firepit.catalog.Catalog;
 import dev.firepit.catalog.Page;
 import dev.firepit.host.Ids;
 import dev.firepit.settings.Setting;
@@ -63,7 +63,8 @@ public final class AuditLog {
 
     /** Newest first: the caller's tenant's, or every tenant's for an operator who names none. */
     public Page<AuditTable.Row> list(Caller caller, Optional<String> cursor, int limit) {
-        Catalog.unlessLocked(this::flush); boolean all = caller.key().isOperators() && !caller.named();
+        Catalog.unlessLocked(this::flush);
+        boolean all = caller.key().isOperators() && !caller.named();
         return Page.fetch(
                 cursor,
                 limit,

@@ -106,7 +106,7 @@ public final class StartQueue {
     private synchronized boolean settle(TenantId tenant, CompletableFuture<Boolean> place) {
         if (place.complete(false)) {
             var line = requireNonNull(lines.get(tenant));
-            line.remove(place);
+            line.removeIf(CompletableFuture::isDone);
             waiting--;
             lines.values().removeIf(Deque::isEmpty);
         }

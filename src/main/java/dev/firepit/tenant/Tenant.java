@@ -9,7 +9,11 @@ import dev.firepit.rule.Rules;
 import java.time.Instant;
 import java.util.List;
 
-/** @param privateHosts those that its sandboxes' rules may open, beside those that the settings open for all */
+/**
+ * An owner of sandboxes, checkpoints, templates, secrets and keys.
+ *
+ * @param privateHosts those that its sandboxes' rules may open, beside those that the settings open for all
+ */
 public record Tenant(TenantId id, String name, Quota quota, Rules privateHosts, Instant createdAt) {
     static Tenant of(TenantTable.Row row) {
         return new Tenant(

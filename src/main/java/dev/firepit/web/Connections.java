@@ -42,7 +42,13 @@ public final class Connections {
 
         synchronized void closeIfIdleFor(int seconds) {
             if (requests == 0 && channel.isOpen()) {
-                closing = channel.eventLoop().schedule(() -> channel.close(), seconds, TimeUnit.SECONDS);
+                closing = channel.eventLoop()
+                        .schedule(
+                                () -> {
+                                    var _ = channel.close();
+                                },
+                                seconds,
+                                TimeUnit.SECONDS);
             }
         }
 

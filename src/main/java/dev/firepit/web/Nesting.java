@@ -10,15 +10,17 @@ import dev.firepit.error.FirepitException;
 public final class Nesting {
     private static final int DEEPEST = 32;
 
-/** A body of empty objects would otherwise take twenty times its size in memory. */
-private static final int MOST_TOKENS = 200_000;
+    /** A body of empty objects would otherwise take twenty times its size in memory. */
+    private static final int MOST_TOKENS = 200_000;
 
     private Nesting() {}
 
     public static JsonFactory boundedJson() {
         return JsonFactory.builder()
-                .streamReadConstraints(
-                        StreamReadConstraints.builder().maxNestingDepth(DEEPEST).maxTokenCount(MOST_TOKENS).build())
+                .streamReadConstraints(StreamReadConstraints.builder()
+                        .maxNestingDepth(DEEPEST)
+                        .maxTokenCount(MOST_TOKENS)
+                        .build())
                 .build();
     }
 
@@ -26,6 +28,7 @@ private static final int MOST_TOKENS = 200_000;
     public static FirepitException exceeded() {
         return new FirepitException(
                 TOO_LARGE,
-                "the body is nested over %d deep, has over %d names and values, or has a huge name or number; send less".formatted(DEEPEST, MOST_TOKENS));
+                "the body is nested over %d deep, has over %d names and values, or has a huge name or number; send less"
+                        .formatted(DEEPEST, MOST_TOKENS));
     }
 }

@@ -30,11 +30,12 @@ class LimitsIT {
         assertThat(api.send(api.outside("POST", "/sandboxes", deep)).expect(413).text())
                 .contains("32 deep");
         String wide = "{\"shell\": [" + "{},".repeat(150_000) + "{}]}";
-assertThat(api.send(api.outside("POST", "/sandboxes", wide)).expect(413).text()).contains("names and values");
-String words = "{\"network\": {\"allow\": [" + "\"a\",".repeat(200_000) + "\"a\"]}}";
-api.post("/sandboxes", words).problem(413, "too_large");
+        assertThat(api.send(api.outside("POST", "/sandboxes", wide)).expect(413).text())
+                .contains("names and values");
+        String words = "{\"network\": {\"allow\": [" + "\"a\",".repeat(200_000) + "\"a\"]}}";
+        api.post("/sandboxes", words).problem(413, "too_large");
 
-api.send(api.request("/sandboxes").header("Cookie", "x".repeat(30_000))).expect(200);
+        api.send(api.request("/sandboxes").header("Cookie", "x".repeat(30_000))).expect(200);
         api.send(api.request("/sandboxes").header("Cookie", "x".repeat(40_000))).expect(431);
         api.get("/sandboxes?label=a=" + "x".repeat(40_000)).expect(414);
     }

@@ -11,12 +11,12 @@ import dev.firepit.interpreter.CellsTarget;
 import dev.firepit.rule.RulesTarget;
 import java.util.Collections;
 import java.util.Map;
-import java.util.SortedMap;
+import java.util.NavigableMap;
 import java.util.TreeMap;
 
 /** Every target, by the name that {@code scripts/fuzz} takes. */
 final class Targets {
-    static final SortedMap<String, Target> ALL = Collections.unmodifiableSortedMap(new TreeMap<>(Map.of(
+    static final NavigableMap<String, Target> ALL = Collections.unmodifiableNavigableMap(new TreeMap<>(Map.of(
             "agent", new AgentTarget(),
             "cells", new CellsTarget(),
             "connect", new ConnectTarget(),

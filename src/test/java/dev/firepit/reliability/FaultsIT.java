@@ -209,7 +209,7 @@ class FaultsIT {
             assertThat(victim.checkpoints()).hasSize(1);
             assertThat(api.items("/sandboxes")).hasSize(2);
             api.get("/secrets/locked").problem(404, "secret_not_found");
-api.get("/audit").expect(200);
+            api.get("/audit").expect(200);
             holdings.assertOnly(2, 1);
         }
         assertThat(victim.egress()).anyMatch(line -> line.path("host").asText().equals("refused.test"));

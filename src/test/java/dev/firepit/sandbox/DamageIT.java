@@ -96,7 +96,12 @@ class DamageIT {
     }
 
     @Test
-    void aFullStoreFailsTheCaptureAndNothingElse() throws IOException {
+    void aFullStoreFailsTheCaptureAndNothingElse(Spare spare) throws Throwable {
+        // With a floor, the capture would never begin.
+        spare.with(Map.of("FIREPIT_STORE_FLOOR_MIB", "0"), this::captureIntoAFullStore);
+    }
+
+    private void captureIntoAFullStore() throws IOException {
         try (var sandbox = api.create()) {
             var witness = Witness.start(sandbox);
             witness.tell("a");
