@@ -2,6 +2,8 @@ package dev.firepit.api;
 
 import dev.firepit.template.Blueprint;
 import dev.firepit.template.Defaults;
+import dev.firepit.tenant.Caller;
+import dev.firepit.tenant.Scope;
 import dev.firepit.vmm.Size;
 import java.util.Map;
 import java.util.TreeMap;
@@ -18,22 +20,30 @@ public record BlueprintDocument(
         int diskMib,
         String user,
         @Nullable String workdir,
+
+        @Schema(description = "The values are empty for a key that only reads.")
         Map<String, String> env,
+
         @Nullable String start,
         @Nullable String ready,
 
         @Schema(description = "Whether it holds a checkpoint's memory, which fixes its size.")
         boolean live) {
-    static BlueprintDocument of(Blueprint blueprint) {
+    static BlueprintDocument of(Blueprint blueprint, Caller reader) {
         Size size = blueprint.size();
         Defaults defaults = blueprint.defaults();
+        var env = new TreeMap<>(defaults.env());
+        if (!reader.key().scope().covers(Scope.USE)) {
+            // One that was made from a checkpoint has its sandbox's, which often hold credentials.
+            env.replaceAll((_, _) -> "");
+        }
         return new BlueprintDocument(
                 size.cpus(),
                 size.memoryMib(),
                 size.diskMib(),
                 defaults.user(),
                 defaults.workdir(),
-                new TreeMap<>(defaults.env()),
+                env,
                 blueprint.startup().start(),
                 blueprint.startup().ready(),
                 blueprint.live());

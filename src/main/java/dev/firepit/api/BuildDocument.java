@@ -1,6 +1,7 @@
 package dev.firepit.api;
 
 import dev.firepit.build.Build;
+import dev.firepit.tenant.Caller;
 import java.time.Instant;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
@@ -40,13 +41,13 @@ public record BuildDocument(
         }
     }
 
-    static BuildDocument of(Build build) {
+    static BuildDocument of(Build build, Caller reader) {
         return new BuildDocument(
                 build.id(),
                 build.template(),
                 build.state().wireName(),
                 build.source(),
-                build.blueprint() == null ? null : BlueprintDocument.of(build.blueprint()),
+                build.blueprint() == null ? null : BlueprintDocument.of(build.blueprint(), reader),
                 build.failure(),
                 build.createdAt(),
                 build.finishedAt());

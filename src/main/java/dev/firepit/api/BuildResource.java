@@ -60,7 +60,7 @@ public final class BuildResource {
     @APIResponse(responseCode = "202", description = "Accepted")
     @Operation(operationId = "startBuild", summary = "Start to build a template; its tags move once the build is ready")
     public BuildDocument start(NewBuild body) {
-        return BuildDocument.of(builds.start(body.toOrder(asker.tenant()), body.toRequest()));
+        return describe(builds.start(body.toOrder(asker.tenant()), body.toRequest()));
     }
 
     @GET
@@ -75,7 +75,7 @@ public final class BuildResource {
                 Optional.ofNullable(template).map(name -> Reference.part("template", name)),
                 Optional.ofNullable(cursor),
                 limit);
-        return new BuildPage(page.items().stream().map(BuildDocument::of).toList(), page.next());
+        return new BuildPage(page.items().stream().map(this::describe).toList(), page.next());
     }
 
     @GET
@@ -83,7 +83,7 @@ public final class BuildResource {
     @Needs(Scope.READ)
     @Operation(operationId = "getBuild", summary = "Get a build")
     public BuildDocument get(@PathParam("id") String id) {
-        return BuildDocument.of(builds.get(asker.tenant(), id));
+        return describe(builds.get(asker.tenant(), id));
     }
 
     @DELETE
@@ -97,7 +97,7 @@ public final class BuildResource {
     @Path("{id}/cancel")
     @Operation(operationId = "cancelBuild", summary = "Cancel a build, and wait for its end")
     public BuildDocument cancel(@PathParam("id") String id) {
-        return BuildDocument.of(builds.cancel(asker.tenant(), id));
+        return describe(builds.cancel(asker.tenant(), id));
     }
 
     @GET
@@ -138,5 +138,9 @@ public final class BuildResource {
                 Build.Line::number,
                 line -> Event.of(BuildDocument.Line.of(line)),
                 () -> !builds.get(asker.tenant(), id).state().hasEnded());
+    }
+
+    private BuildDocument describe(Build build) {
+        return BuildDocument.of(build, asker.caller());
     }
 }

@@ -4,6 +4,8 @@ import static dev.firepit.error.ErrorCode.INVALID_REQUEST;
 import static dev.firepit.error.ErrorCode.TOO_LARGE;
 
 import dev.firepit.error.FirepitException;
+import dev.firepit.web.Exchange;
+import io.quarkus.vertx.http.runtime.CurrentVertxRequest;
 import jakarta.ws.rs.Consumes;
 import jakarta.ws.rs.core.MediaType;
 import jakarta.ws.rs.core.MultivaluedMap;
@@ -25,6 +27,12 @@ public final class RequestDocumentReader implements MessageBodyReader<RequestDoc
     /** What curl, fetch and others call a body when they aren't told. */
     private static final Set<String> DEFAULT_SUBTYPES = Set.of("x-www-form-urlencoded", "plain", "octet-stream", "*");
 
+    private final CurrentVertxRequest request;
+
+    RequestDocumentReader(CurrentVertxRequest request) {
+        this.request = request;
+    }
+
     @Override
     public boolean isReadable(Class<?> type, Type generic, Annotation[] annotations, MediaType mediaType) {
         return RequestDocument.class.isAssignableFrom(type);
@@ -43,7 +51,7 @@ public final class RequestDocumentReader implements MessageBodyReader<RequestDoc
             throw Problems.unsupportedMediaType();
         }
         try {
-            byte[] json = body.readNBytes(MOST_BYTES + 1);
+            byte[] json = Exchange.of(request.getCurrent()).counting(body).readNBytes(MOST_BYTES + 1);
             if (json.length > MOST_BYTES) {
                 throw new FirepitException(
                         TOO_LARGE,

@@ -179,7 +179,7 @@ public final class TemplateResource {
                 reference.tag(),
                 tag.template().build(),
                 tag.movedAt(),
-                BlueprintDocument.of(tag.template().blueprint()),
+                BlueprintDocument.of(tag.template().blueprint(), asker.caller()),
                 new PoolDocument(size.min(), size.max(), pools.count(reference)));
     }
 }

@@ -4,6 +4,7 @@ import dev.firepit.host.Store;
 import dev.firepit.settings.Setting;
 import dev.firepit.settings.Settings;
 import dev.firepit.template.TemplateSnapshots;
+import dev.firepit.tenant.StoredBytes;
 import jakarta.inject.Singleton;
 import java.time.Duration;
 import java.time.Instant;
@@ -18,6 +19,7 @@ public final class BuildUpkeep {
     private final Store store;
     private final Duration cacheLifetime;
     private final Stages stages;
+    private final StoredBytes stored;
 
     BuildUpkeep(
             Settings settings,
@@ -26,7 +28,8 @@ public final class BuildUpkeep {
             StepCache cache,
             TemplateSnapshots snapshots,
             Store store,
-            Stages stages) {
+            Stages stages,
+            StoredBytes stored) {
         this.jobs = jobs;
         this.uploads = uploads;
         this.cache = cache;
@@ -34,6 +37,7 @@ public final class BuildUpkeep {
         this.store = store;
         cacheLifetime = Duration.ofDays(settings.integer(Setting.TEMPLATE_CACHE_DAYS));
         this.stages = stages;
+        this.stored = stored;
     }
 
     public void recover() {
@@ -44,13 +48,21 @@ public final class BuildUpkeep {
         jobs.stopAll();
     }
 
+    /** Call ten times a second. */
+    public void watchRoom() {
+        jobs.all().forEach(stages::stopIfOutOfRoom);
+        snapshots.stopBootsWithoutRoom();
+    }
+
     public void sweep() {
         jobs.all().forEach(job -> job.log().flush());
-        jobs.all().forEach(stages::stopIfOutOfRoom);
+
         jobs.failUnowned("its end couldn't be recorded; the server's log has the details");
         snapshots.forgetOutdated();
         uploads.expire();
         cache.forget(Instant.now().minus(cacheLifetime), Integer.MAX_VALUE);
+        // A tenant has no other way to be rid of its cache.
+        stored.overQuota().forEach(cache::forgetAll);
         // Memory images first, since they cost only a boot to make again.
         if ((store.isShort() || !store.hasFree(store.floor())) && !snapshots.evictOne()) {
             cache.forget(Instant.now(), 1);

@@ -113,7 +113,7 @@ final class Jobs {
             try {
                 HostFiles.makePrivateFolder(job.folder());
                 for (String name : request.source().uploads()) {
-                    uploads.handOver(job.tenant(), name, job.folder());
+                    uploads.handOver(job, name);
                 }
             } catch (IOException e) {
                 job.stop(
@@ -176,10 +176,10 @@ final class Jobs {
         }
     }
 
-    /** The next is the earliest of the tenant that has fewest running. */
+    /** The next is the earliest of the tenant that has fewest running. One with none needn't wait for another's long builds. */
     private boolean takeTurn(Job job) {
         synchronized (running) {
-            boolean next = running.size() < atOnce
+            boolean next = running.size() < (countOf(job.tenant(), running) == 0 ? 2L : 1L) * atOnce
                     && queue.stream()
                             .min(Comparator.comparingLong(waiting -> countOf(waiting.tenant(), running)))
                             .filter(job::equals)
@@ -196,8 +196,9 @@ final class Jobs {
         return among.stream().filter(job -> job.tenant().equals(tenant)).count();
     }
 
-    private static void removeFiles(Job job) {
+    private void removeFiles(Job job) {
         synchronized (job) {
+            uploads.release(job);
             HostFiles.deleteDeepTree(job.folder());
         }
     }

@@ -57,8 +57,14 @@ final class StepCache {
 
     /** The longest unused go first. A disk that a build still names stays. */
     synchronized void forget(Instant unusedSince, int most) {
-        for (StepTable.Step step : table.unusedSince(unusedSince, most)) {
-            keeper.releasing(table.snapshot(step).stream().toList(), () -> table.delete(step));
-        }
+        table.unusedSince(unusedSince, most).forEach(this::forget);
+    }
+
+    synchronized void forgetAll(TenantId tenant) {
+        table.of(tenant).forEach(this::forget);
+    }
+
+    private void forget(StepTable.Step step) {
+        keeper.releasing(table.snapshot(step).stream().toList(), () -> table.delete(step));
     }
 }

@@ -82,12 +82,20 @@ public final class Uploads {
         }
     }
 
-    /** Gives the file a name in a build's own folder. */
-    void handOver(TenantId tenant, String name, Path into) throws IOException {
-        Files.createLink(into.resolve(name), path(tenant, name));
+    /** Gives the file a name in a build's own folder, and one by which it counts as the tenant's until {@link #release}. */
+    void handOver(Job job, String name) throws IOException {
+        TenantId tenant = job.tenant();
+        Path taken = Files.createLink(job.folder().resolve(name), path(tenant, name));
+        Files.createLink(stored.uploadsOf(tenant).resolve(job.id() + "." + name), taken);
         if (Ids.isWellFormed(name)) {
             Files.delete(path(tenant, name));
         }
+    }
+
+    void release(Job job) {
+        HostFiles.list(stored.uploadsOf(job.tenant())).stream()
+                .filter(file -> String.valueOf(file.getFileName()).startsWith(job.id() + "."))
+                .forEach(HostFiles::deleteEntry);
     }
 
     void expire() {

@@ -17,7 +17,6 @@ public final class AuditTable {
      * @param keyId absent, like {@code keyName}, for a sandbox's token or a signed URL
      * @param status absent if the client left first
      * @param made the ids of what the call made
-     *
      */
     public record Row(
             String id,
@@ -77,6 +76,20 @@ public final class AuditTable {
         if (!catalog.query(Statement.of(oldest, id, 1), _ -> true).isEmpty()) {
             catalog.write(Statement.of("DELETE FROM audit_lines WHERE id IN (" + oldest + ")", id, most));
         }
+    }
+
+    /** Deletes up to {@code most} of the tenant's lines that are older than its latest few. Returns whether it found any. */
+    public boolean trim(TenantId tenant, int kept, int most) {
+        List<String> last = catalog.query(
+                Statement.of(
+                        "SELECT id FROM audit_lines WHERE tenant = ? ORDER BY id DESC LIMIT 1 OFFSET ?", tenant, kept),
+                row -> row.getString(1));
+        last.forEach(id -> catalog.write(Statement.of(
+                "DELETE FROM audit_lines WHERE id IN (SELECT id FROM audit_lines WHERE tenant = ? AND id <= ? ORDER BY id LIMIT ?)",
+                tenant,
+                id,
+                most)));
+        return !last.isEmpty();
     }
 
     private static Row read(ResultSet row) throws SQLException {

@@ -54,6 +54,20 @@ public final class Holdings {
         return catalog.query(select, row -> row.getString(1));
     }
 
+    /** About what its sandboxes, checkpoints and builds take of the catalog. Labels are kept three times over. */
+    public long rowBytes(TenantId tenant) {
+        String shared = "SUM(1024 + 3 * LENGTH(labels) + LENGTH(env) + LENGTH(defaults)";
+        return Stream.of(
+                        shared + " + COALESCE(LENGTH(network), 0)) FROM sandboxes",
+                        shared + ") FROM checkpoints",
+                        "SUM(1024 + COALESCE(LENGTH(blueprint), 0)) FROM builds",
+                        "SUM(64 + LENGTH(text)) FROM build_lines JOIN builds ON builds.id = build")
+                .mapToLong(sum -> catalog.query(
+                                Statement.of("SELECT " + sum + " WHERE tenant = ?", tenant), row -> row.getLong(1))
+                        .getFirst())
+                .sum();
+    }
+
     public List<String> machines(TenantId tenant) {
         return catalog.query(
                 Statement.of(

@@ -38,6 +38,12 @@ public final class StepTable {
                 row -> new Step(TenantId.read(row), row.getString("digest")));
     }
 
+    public List<Step> of(TenantId tenant) {
+        return catalog.query(
+                Statement.of("SELECT digest FROM build_steps WHERE tenant = ?", tenant),
+                row -> new Step(tenant, row.getString(1)));
+    }
+
     public void put(Step step, String snapshot) {
         catalog.write(List.of(
                 deletion(step),

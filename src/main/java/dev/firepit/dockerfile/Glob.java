@@ -56,7 +56,7 @@ public final class Glob {
                 } else if (parts.get(i).equals("**")) {
                     reached.set(i + 1, i + 1 < parts.size() || reached.get(i + 1));
                     next.set(i, i + 2);
-                } else if (matches(parts.get(i).replace("**", "*"), name)) {
+                } else if (matches(parts.get(i), name)) {
                     next.set(i + 1);
                 }
             }

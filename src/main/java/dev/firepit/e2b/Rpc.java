@@ -16,6 +16,7 @@ import dev.firepit.error.FirepitException;
 import dev.firepit.guest.GuestFiles;
 import dev.firepit.host.Json;
 import dev.firepit.sandbox.Access;
+import dev.firepit.web.CountedBody;
 import dev.firepit.web.Exchange;
 import dev.firepit.web.Failures;
 import java.io.IOException;
@@ -37,11 +38,11 @@ final class Rpc {
 
     private final Exchange exchange;
     private final Access access;
-    private final InputStream body;
+    private final CountedBody body;
     private final Fields request;
     private final long arrived = System.nanoTime();
 
-    private Rpc(Exchange exchange, Access access, InputStream body, Fields request) {
+    private Rpc(Exchange exchange, Access access, CountedBody body, Fields request) {
         this.body = body;
         this.exchange = exchange;
         this.access = access;
@@ -55,7 +56,8 @@ final class Rpc {
                 Wire.sendError(exchange, 415, "Firepit speaks Connect in JSON only");
                 return;
             }
-            InputStream body = isStream(exchange) ? exchange.upload() : InputStream.nullInputStream();
+            CountedBody body =
+                    exchange.counting(isStream(exchange) ? exchange.upload() : InputStream.nullInputStream());
             Fields first = isStream(exchange) ? readFrame(body).orElseThrow(Rpc::malformed) : Fields.of(exchange);
             method.accept(new Rpc(exchange, access, body, first));
         } catch (RuntimeException e) {
@@ -113,6 +115,7 @@ final class Rpc {
 
     /** The next message of a client that sends several. */
     Optional<Fields> nextRequest() {
+        body.forget();
         return readFrame(body);
     }
 

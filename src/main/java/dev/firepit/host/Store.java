@@ -7,7 +7,6 @@ import dev.firepit.error.FirepitException;
 import dev.firepit.settings.Setting;
 import dev.firepit.settings.Settings;
 import java.io.IOException;
-import java.nio.file.FileStore;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
@@ -27,7 +26,7 @@ public final class Store {
     private final DataFolder data;
     private final long step;
     private final long largest;
-    private final FileStore volume;
+    private final FreeSpace free;
     private final boolean looped;
     private final long floor;
     private final ReentrantLock growing = new ReentrantLock();
@@ -37,7 +36,7 @@ public final class Store {
         this.largest = largest;
         this.data = data;
         this.step = step;
-        this.volume = Files.getFileStore(data.store());
+        this.free = new FreeSpace(data.store());
         this.looped = Files.exists(data.loopFile());
     }
 
@@ -200,7 +199,7 @@ public final class Store {
 
     /** Without growing. */
     public long freeBytes() {
-        return data.store().toFile().getUsableSpace();
+        return free.bytes();
     }
 
     public long totalBytes() {
@@ -225,7 +224,7 @@ public final class Store {
     public long grow(long bytes) {
         growing.lock();
         try {
-            long missing = bytes + step - volume.getUsableSpace();
+            long missing = bytes + step - freeBytes();
             if (looped && missing > 0) {
                 long spare = Math.min(
                         data.root().toFile().getUsableSpace() - CATALOG_ROOM, largest - Files.size(data.loopFile()));
@@ -235,7 +234,7 @@ public final class Store {
                     fillLoopFile(data);
                 }
             }
-            return volume.getUsableSpace();
+            return freeBytes();
         } catch (IOException e) {
             throw FirepitException.couldNot("grow the store", e);
         } finally {

@@ -144,7 +144,7 @@ public final class Machine {
     }
 
     /** Ends a machine that is of no more use, and so fails the calls that wait for it. */
-    void fail(String reason) {
+    public void fail(String reason) {
         if (isAlive()) {
             verdict = reason;
             end();

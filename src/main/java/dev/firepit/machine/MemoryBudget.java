@@ -40,13 +40,17 @@ public final class MemoryBudget {
         }
     }
 
-    void reserve(Size size) {
+    public void requireReserve() {
         if (isShort()) {
             throw new FirepitException(
                     NO_CAPACITY,
                     "the host has under %d MiB of memory available; suspend a sandbox, or try again later"
                             .formatted(reserveMib));
         }
+    }
+
+    void reserve(Size size) {
+        requireReserve();
         synchronized (this) {
             if (promisedMib + size.memoryMib() > totalMib) {
                 throw new FirepitException(

@@ -21,6 +21,7 @@ import dev.firepit.template.Reference;
 import dev.firepit.template.Template;
 import dev.firepit.template.TemplateSnapshots;
 import dev.firepit.template.Templates;
+import dev.firepit.tenant.Quotas;
 import dev.firepit.tenant.StartQueue;
 import dev.firepit.vmm.Size;
 import jakarta.inject.Singleton;
@@ -50,6 +51,7 @@ public final class Pools {
     private final StartQueue queue;
     private final Store store;
     private final Meters meters;
+    private final Quotas quotas;
     private final Map<Key, Pool> pools = new ConcurrentHashMap<>();
     private final ExecutorService preparations = Executors.newVirtualThreadPerTaskExecutor();
     private final AtomicInteger createsUnderWay = new AtomicInteger();
@@ -65,7 +67,8 @@ public final class Pools {
             MemoryBudget budget,
             StartQueue queue,
             Store store,
-            Meters meters) {
+            Meters meters,
+            Quotas quotas) {
         this.templates = templates;
         this.snapshots = snapshots;
         this.machines = machines;
@@ -76,6 +79,7 @@ public final class Pools {
         this.queue = queue;
         this.store = store;
         this.meters = meters;
+        this.quotas = quotas;
     }
 
     /** Makes the default template if it is missing. */
@@ -233,7 +237,10 @@ public final class Pools {
             pool.setBounds(key.size.equals(template.get().size()) ? bounds.min() : 0, bounds.max());
             pool.takeUnwanted(template.get()).ifPresent(Machine::destroy);
             // Callers who are waiting come first for the CPUs.
-            if (pool.needsFilling() && 2 * createsUnderWay.get() < HostInfo.cpus() && store.hasFree(store.floor())) {
+            if (pool.needsFilling()
+                    && 2 * createsUnderWay.get() < HostInfo.cpus()
+                    && store.hasFree(store.floor())
+                    && isWithinQuota(key)) {
                 if (snapshots.isReady(template.get(), key.size)) {
                     fill(pool, template.get(), key.size);
                 } else {
@@ -243,6 +250,16 @@ public final class Pools {
         } finally {
             filling.unlock();
         }
+    }
+
+    private boolean isWithinQuota(Key more) {
+        TenantId tenant = more.reference.tenant();
+        long heldMib = pools.entrySet().stream()
+                .filter(pool -> pool.getKey().reference.tenant().equals(tenant))
+                .mapToLong(pool ->
+                        (long) pool.getValue().size() * pool.getKey().size.memoryMib())
+                .sum();
+        return quotas.allowsWarm(tenant, heldMib + more.size.memoryMib());
     }
 
     private void fill(Pool pool, Template template, Size size) {

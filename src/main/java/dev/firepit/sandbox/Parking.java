@@ -70,10 +70,10 @@ public final class Parking {
                 machine.resume();
             }
             Stillness.hold(machine, undo);
+            // One that the host paused for room was meant to go on.
+            String resumeAs = row.status().notice() == null ? row.status().state() : SandboxState.RUNNING.wireName();
             table.setStatus(
-                    row.id(),
-                    Statuses.parked(
-                            captures.capture(machine, true).id(), row.status().state()));
+                    row.id(), Statuses.parked(captures.capture(machine, true).id(), resumeAs));
             undo.dismiss();
             machine.destroy();
             return true;

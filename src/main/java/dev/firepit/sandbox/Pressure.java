@@ -7,10 +7,12 @@ import dev.firepit.machine.MemoryBudget;
 import dev.firepit.telemetry.Meters;
 import dev.firepit.tenant.StoredBytes;
 import jakarta.inject.Singleton;
+import java.time.Duration;
 import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Predicate;
 import org.jboss.logging.Logger;
 
@@ -22,14 +24,19 @@ public final class Pressure {
     /** A guest that merely runs commands takes less for a long time. */
     private static final long NOTICEABLE_BYTES = 8 << 20;
 
+    /** A guest can stall an operation that a pause has to wait for, and write on meanwhile. */
+    private static final Duration PATIENCE = Duration.ofMillis(500);
+
     private enum Cause {
         DISK("the host's disk is nearly full, and it was among the heaviest writers"),
         MEMORY("the host's memory is nearly full, and it was among the fastest to grow"),
         QUOTA("its tenant is over its quota of stored bytes, and it was writing");
 
         private final String notice;
+        private final String verdict;
 
         Cause(String reason) {
+            verdict = "it was ended because " + reason + ", while an operation held up its pause";
             notice = "paused because " + reason + "; it goes on once there is room";
         }
 
@@ -49,6 +56,9 @@ public final class Pressure {
 
     /** By machine, from when the shortage began. None is taken while there is plenty of room. */
     private final Map<Cause, Map<String, Long>> readings = new EnumMap<>(Cause.class);
+
+    /** Since when each pause has waited for its sandbox's turn. */
+    private final Map<SandboxId, Long> heldUp = new ConcurrentHashMap<>();
 
     Pressure(
             SandboxTable table,
@@ -73,10 +83,10 @@ public final class Pressure {
     public void sweep() {
         boolean diskShort = !store.hasFree(store.floor());
         boolean diskLow = store.freeBytes() < 2 * store.floor();
-        boolean nearlyGone = store.freeBytes() < store.floor() / 4;
+
         boolean memoryShort = budget.isShort();
         if (diskShort) {
-            pauseTakers(Cause.DISK, _ -> true, !nearlyGone);
+            pauseTakers(Cause.DISK, _ -> true, !isDiskNearlyGone());
         } else {
             // Writers are quick, so the first sweep below the floor must already know who they are.
             var latest = new HashMap<String, Long>();
@@ -108,14 +118,39 @@ public final class Pressure {
         taken.forEach((id, bytes) -> {
             if (bytes >= least) {
                 upkeep.start("pausing sandbox " + id, () -> pause(id, cause));
+                residents
+                        .machine(id)
+                        .filter(machine -> cannotWait(id, machine, cause, bytes))
+                        .ifPresent(machine -> upkeep.start("ending sandbox " + id, () -> machine.fail(cause.verdict)));
             }
         });
     }
 
+    private boolean cannotWait(SandboxId id, Machine machine, Cause cause, long taken) {
+        Long since = heldUp.get(id);
+        return since != null
+                && System.nanoTime() - since > PATIENCE.toNanos()
+                && switch (cause) {
+                    case DISK -> isDiskNearlyGone();
+                    // An honest sync writes no more than the guest's memory holds.
+                    case QUOTA -> taken > machine.size().memoryBytes();
+                    // The kernel sees to that.
+                    case MEMORY -> false;
+                };
+    }
+
+    private boolean isDiskNearlyGone() {
+        return store.freeBytes() < store.floor() / 4;
+    }
+
     private void pause(SandboxId id, Cause cause) {
-        if (transitions.restrain(id, cause.notice)) {
-            LOG.warnf("sandbox %s was %s", id, cause.notice);
-            meters.pausedFor(cause.name().toLowerCase(Locale.ROOT));
+        heldUp.put(id, System.nanoTime());
+        try (var _ = residents.turn(id)) {
+            heldUp.remove(id);
+            if (transitions.restrain(id, cause.notice)) {
+                LOG.warnf("sandbox %s was %s", id, cause.notice);
+                meters.pausedFor(cause.name().toLowerCase(Locale.ROOT));
+            }
         }
     }
 

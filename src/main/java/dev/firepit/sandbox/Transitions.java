@@ -12,6 +12,7 @@ import dev.firepit.error.Undo;
 import dev.firepit.machine.Captures;
 import dev.firepit.machine.Machine;
 import dev.firepit.machine.Machines;
+import dev.firepit.machine.MemoryBudget;
 import dev.firepit.sandbox.Starts.Started;
 import dev.firepit.snapshot.SnapshotKeeper;
 import dev.firepit.tenant.Quotas;
@@ -32,6 +33,7 @@ public final class Transitions {
     private final Starts starts;
     private final SnapshotKeeper keeper;
     private final Quotas quotas;
+    private final MemoryBudget budget;
 
     Transitions(
             SandboxTable table,
@@ -41,7 +43,8 @@ public final class Transitions {
             Starts starts,
             StateCaptures states,
             SnapshotKeeper keeper,
-            Quotas quotas) {
+            Quotas quotas,
+            MemoryBudget budget) {
         this.table = table;
         this.residents = residents;
         this.captures = captures;
@@ -50,6 +53,7 @@ public final class Transitions {
         this.states = states;
         this.keeper = keeper;
         this.quotas = quotas;
+        this.budget = budget;
     }
 
     /** Keeps it in memory, using no CPU. Open streams wait. */
@@ -187,6 +191,7 @@ public final class Transitions {
         if (sandbox.notice() != null) {
             // The host paused it, and would only have to again.
             quotas.requireRoom(id.tenant());
+            budget.requireReserve();
         }
         Machine machine = residents.held(id);
         try (var undo = new Undo()) {

@@ -24,6 +24,8 @@ import java.util.function.Consumer;
 /** Keeps secrets: sealed in the catalog, and open in memory, where the gateway reads them for each request. */
 @Singleton
 public final class Secrets {
+    private static final int MOST_PER_TENANT = 1000;
+    private static final int MOST_HOSTS = 100;
     private static final int LONGEST_VALUE = 8192;
 
     private final SecretTable table;
@@ -87,6 +89,13 @@ public final class Secrets {
         }
         Instant now = Instant.ofEpochMilli(System.currentTimeMillis());
         Optional<Secret.Description> old = find(tenant, name).map(Secret::description);
+        if (binding.hosts().size() > MOST_HOSTS) {
+            throw FirepitException.invalid("hosts", "may have %d rules at most".formatted(MOST_HOSTS));
+        }
+        if (old.isEmpty() && of(tenant).size() >= MOST_PER_TENANT) {
+            throw new FirepitException(
+                    ErrorCode.QUOTA_EXCEEDED, "a tenant may have %d secrets; delete one".formatted(MOST_PER_TENANT));
+        }
         // Running programs hold the placeholder, so it outlives a rotation.
         String placeholder = old.map(Secret.Description::placeholder)
                 .orElse("firepit-placeholder-" + HexFormat.of().formatHex(vault.randomBytes(12)));

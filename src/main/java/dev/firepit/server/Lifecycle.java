@@ -172,6 +172,7 @@ public final class Lifecycle implements QuarkusApplication {
         part(Gauges.class).register();
         pools.prepareDefault();
         repeat("looking after builds", 2000, part(BuildUpkeep.class)::sweep);
+        repeat("watching the room for builds", 100, part(BuildUpkeep.class)::watchRoom);
         repeat("filling the pools", 100, pools::tend);
         repeat("making network slots", 100, slots::replenish);
         announce(url);

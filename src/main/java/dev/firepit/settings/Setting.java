@@ -52,7 +52,10 @@ public enum Setting {
     POOL_WINDOW_SECONDS("pool.window-seconds", new Whole(300, 1), "How long a create counts as recent demand."),
     TEMPLATE_MAX_MIB(
             "template.max-mib", new Whole(20480, 1), "The most that an image or a build's files may hold, unpacked."),
-    TEMPLATE_BUILDS("template.builds-at-once", new Whole(2, 1), "How many builds run at once; the others wait."),
+    TEMPLATE_BUILDS(
+            "template.builds-at-once",
+            new Whole(2, 1),
+            "How many builds run at once, and as many again for tenants that have none running."),
     TEMPLATE_BUILD_SECONDS("template.build-seconds", new Whole(7200, 1), "How long a build may run."),
     TEMPLATE_CACHE_DAYS("template.cache-days", new Whole(30, 0), "How long a step stays in the build cache unused."),
     MEMORY_RESERVE_MIB("memory.reserve-mib", new Whole(512, 0), "Memory that is never promised to guests."),
@@ -108,6 +111,7 @@ public enum Setting {
     EGRESS_LOG_KEEP_SECONDS(
             "egress.log-keep-seconds", new Whole(604800, 0), "How long an egress log outlives its sandbox."),
     AUDIT_KEEP_SECONDS("audit.keep-seconds", new Whole(2592000, 1), "How long the audit log keeps a line."),
+    AUDIT_LINES("audit.lines", new Whole(1000000, 1), "How many of each tenant's latest lines it keeps."),
     EVENTS_KEPT("events.kept", new Whole(10000, 1), "How many of each tenant's latest events are kept."),
     LOG_JSON("log.json", "false", "Write the server's log as lines of JSON."),
     LOG_REQUESTS("log.requests", "false", "Log each request as it is answered."),

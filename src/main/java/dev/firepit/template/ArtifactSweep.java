@@ -6,7 +6,7 @@ import dev.firepit.machine.Platforms;
 import dev.firepit.snapshot.Artifacts;
 import dev.firepit.snapshot.Snapshots;
 import jakarta.inject.Singleton;
-import java.util.List;
+import java.util.HashSet;
 import java.util.Set;
 
 /** After start-up, deletes the kernels, drives and VMMs of earlier versions once no snapshot or VM names them. */
@@ -29,13 +29,14 @@ public final class ArtifactSweep {
     public void run() {
         artifacts.deleteDraft();
         Set<String> unused = artifacts.digests();
-        // Before the machines, since one may meanwhile start from a snapshot that is then deleted.
-        List<String> kept = snapshots.ids();
+        // Before and after the machines, since each may meanwhile turn into the other.
+        var kept = new HashSet<>(snapshots.ids());
         platforms.current().artifacts().forEach(unused::remove);
         builtIns.artifacts().forEach(unused::remove);
         machines.ids().stream()
                 .flatMap(id -> machines.platformOf(id).stream())
                 .forEach(platform -> platform.artifacts().forEach(unused::remove));
+        kept.addAll(snapshots.ids());
         for (String id : kept) {
             if (unused.isEmpty()) {
                 return;

@@ -4,6 +4,7 @@ import dev.firepit.catalog.TemplateSnapshotTable;
 import dev.firepit.catalog.TemplateSnapshotTable.Variant;
 import dev.firepit.error.FirepitException;
 import dev.firepit.host.HostFiles;
+import dev.firepit.host.Ids;
 import dev.firepit.host.Json;
 import dev.firepit.host.KeyedLocks;
 import dev.firepit.machine.Platforms;
@@ -13,17 +14,21 @@ import dev.firepit.settings.Settings;
 import dev.firepit.snapshot.Snapshot;
 import dev.firepit.snapshot.SnapshotKeeper;
 import dev.firepit.snapshot.SnapshotKeeper.Pin;
+import dev.firepit.tenant.Quotas;
 import dev.firepit.vmm.RateLimits;
 import dev.firepit.vmm.Size;
 import jakarta.inject.Singleton;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BooleanSupplier;
@@ -35,6 +40,9 @@ import org.jboss.logging.Logger;
 @Singleton
 public final class TemplateSnapshots {
     private static final Logger LOG = Logger.getLogger(TemplateSnapshots.class);
+
+    /** Beyond this many sizes of one template, those that are idle go. */
+    private static final int MOST_SIZES = 16;
 
     /** A template's snapshot, which stays on the disk until this is closed. */
     public record Lent(Snapshot snapshot, Pin pin) implements AutoCloseable {
@@ -49,6 +57,7 @@ public final class TemplateSnapshots {
     private final BuiltIns builtIns;
     private final SnapshotKeeper keeper;
     private final WarmUps warmUps;
+    private final Quotas quotas;
     private final String platform;
     private final Duration recently;
 
@@ -58,6 +67,9 @@ public final class TemplateSnapshots {
     private final Map<Variant, Instant> usedAt = new ConcurrentHashMap<>();
     private final KeyedLocks<Variant> making = new KeyedLocks<>();
 
+    /** The boots that run a tenant's own commands with no build to watch them, by what stops each. */
+    private final Map<Variant, CompletableFuture<FirepitException>> boots = new ConcurrentHashMap<>();
+
     TemplateSnapshots(
             Settings settings,
             TemplateSnapshotTable table,
@@ -65,6 +77,7 @@ public final class TemplateSnapshots {
             BuiltIns builtIns,
             SnapshotKeeper keeper,
             WarmUps warmUps,
+            Quotas quotas,
             Platforms platforms,
             Authority authority) {
         this.table = table;
@@ -72,6 +85,7 @@ public final class TemplateSnapshots {
         this.builtIns = builtIns;
         this.keeper = keeper;
         this.warmUps = warmUps;
+        this.quotas = quotas;
         recently = Duration.ofSeconds(settings.integer(Setting.POOL_WINDOW_SECONDS));
         // Firecracker's snapshots hold the rate limits too.
         platform = HostFiles.sha256(Json.bytes(List.of(
@@ -94,8 +108,29 @@ public final class TemplateSnapshots {
             if (template.isBuiltIn()) {
                 return warmUps.make(builtIns.disk(template), template, size, Audience.none());
             }
-            try (Pin disk = templates.pinDisk(template)) {
-                return warmUps.make(disk.openDisk().disk(), template, size, Audience.none());
+            return bootWatched(template, size);
+        });
+    }
+
+    private Snapshot bootWatched(Template template, Size size) {
+        var stop = new CompletableFuture<FirepitException>();
+        boots.put(key(template, size), stop);
+        try (Pin disk = templates.pinDisk(template)) {
+            return warmUps.make(disk.openDisk().disk(), template, size, new Audience(Ids.next(), _ -> {}, stop));
+        } catch (FirepitException e) {
+            throw stop.getNow(e);
+        } finally {
+            boots.remove(key(template, size));
+        }
+    }
+
+    /** A start command may write as much as its disk holds. */
+    public void stopBootsWithoutRoom() {
+        boots.forEach((key, stop) -> {
+            try {
+                quotas.requireRoom(key.tenant());
+            } catch (FirepitException e) {
+                stop.complete(e);
             }
         });
     }
@@ -172,24 +207,41 @@ public final class TemplateSnapshots {
         Set<String> tagged = templates.all().stream()
                 .map(tag -> tag.template().fingerprint())
                 .collect(Collectors.toSet());
+        var sizes = new HashMap<List<?>, List<Variant>>();
         for (Variant key : table.keys()) {
             if (!key.platform().equals(platform) || !tagged.contains(key.fingerprint())) {
                 forgetIfIdle(key);
+            } else {
+                sizes.computeIfAbsent(List.of(key.tenant(), key.fingerprint()), _ -> new ArrayList<>())
+                        .add(key);
             }
+        }
+        if (sizes.values().stream().anyMatch(keys -> keys.size() > MOST_SIZES)) {
+            Set<Variant> wanted = wantedWarm();
+            sizes.values()
+                    .forEach(keys -> keys.stream()
+                            .filter(key -> !wanted.contains(key))
+                            .sorted(Comparator.comparing(this::lastUse).reversed())
+                            .skip(MOST_SIZES)
+                            .forEach(this::forgetIfIdle));
         }
     }
 
     /** Forgets the one that has gone unused for longest, if any is idle and no pool is to keep it warm. */
     public boolean evictOne() {
-        Set<Variant> wanted = templates.all().stream()
+        Set<Variant> wanted = wantedWarm();
+        Optional<Variant> oldest =
+                table.keys().stream().filter(key -> !wanted.contains(key)).min(Comparator.comparing(this::lastUse));
+        return oldest.isPresent() && forgetIfIdle(oldest.get());
+    }
+
+    private Set<Variant> wantedWarm() {
+        return templates.all().stream()
                 .filter(tag -> tag.pool()
                         .map(pool -> pool.min() > 0)
                         .orElse(tag.template().reference().name().equals(Templates.BASE)))
                 .map(tag -> key(tag.template(), tag.template().size()))
                 .collect(Collectors.toSet());
-        Optional<Variant> oldest =
-                table.keys().stream().filter(key -> !wanted.contains(key)).min(Comparator.comparing(this::lastUse));
-        return oldest.isPresent() && forgetIfIdle(oldest.get());
     }
 
     private Instant lastUse(Variant key) {

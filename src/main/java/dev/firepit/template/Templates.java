@@ -1,5 +1,6 @@
 package dev.firepit.template;
 
+import static dev.firepit.error.ErrorCode.QUOTA_EXCEEDED;
 import static dev.firepit.error.ErrorCode.TEMPLATE_NOT_FOUND;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
@@ -33,6 +34,7 @@ public final class Templates {
     public static final String READY = "ready";
 
     private static final int LARGEST_POOL = 1000;
+    private static final int MOST_TAGS = 1000;
 
     /** How many warm VMs to keep: at least {@code min} at the template's own size, and at most {@code max} of any. */
     public record PoolSize(int min, int max) {}
@@ -69,9 +71,11 @@ public final class Templates {
                     template.reference(),
                     new Tagged(template, null, Optional.ofNullable(pools.get(template.reference()))));
         }
+        var byBuild = new HashMap<String, Optional<Template>>();
         for (Tag tag : table.tags()) {
             var reference = new Reference(tag.tenant(), tag.template(), tag.tag());
-            ofBuild(reference, tag.build())
+            byBuild.computeIfAbsent(tag.build(), id -> ofBuild(reference, id))
+                    .map(built -> Template.of(reference, tag.build(), built.disk(), built.blueprint()))
                     .ifPresent(template -> loaded.put(
                             reference, new Tagged(template, tag.movedAt(), Optional.ofNullable(pools.get(reference)))));
         }
@@ -152,6 +156,7 @@ public final class Templates {
 
     /** Records that a build is ready, and moves the tags to it. */
     public synchronized void publish(Template built, List<String> names) {
+        requireRoomForTags(built.tenant(), built.reference().name(), names);
         String blueprint = new String(Json.bytes(built.blueprint()), UTF_8);
         builds.succeed(
                 built.tenant(),
@@ -168,13 +173,26 @@ public final class Templates {
     public synchronized Template tag(TenantId tenant, String target, List<String> names) {
         Template template = require(tenant, "target", target);
         refuseBuiltIn(template.reference().name());
-        table.move(
-                tenant,
-                template.reference().name(),
-                names.stream().map(name -> Reference.newTag("tag", name)).toList(),
-                requireNonNull(template.build()));
+        List<String> clean = names.stream()
+                .map(name -> Reference.newTag("tag", name))
+                .distinct()
+                .toList();
+        requireRoomForTags(tenant, template.reference().name(), clean);
+        table.move(tenant, template.reference().name(), clean, requireNonNull(template.build()));
         load();
         return template;
+    }
+
+    private void requireRoomForTags(TenantId tenant, String name, List<String> names) {
+        long held = tags.keySet().stream()
+                .filter(tag -> tag.tenant().equals(tenant))
+                .count();
+        long more = names.stream()
+                .filter(tag -> !tags.containsKey(new Reference(tenant, name, tag)))
+                .count();
+        if (held + more > MOST_TAGS) {
+            throw new FirepitException(QUOTA_EXCEEDED, "a tenant may have %d tags; delete some".formatted(MOST_TAGS));
+        }
     }
 
     /** Their builds stay. */

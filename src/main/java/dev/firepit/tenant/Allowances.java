@@ -16,22 +16,25 @@ import java.util.concurrent.ConcurrentHashMap;
 @Singleton
 public final class Allowances {
     private static final Duration BURST = Duration.ofSeconds(2);
+    private static final int MOST_BUFFERED_MIB = 256;
 
     public enum Kind {
         CALL,
-        /** Not refused for what is open, so that a tenant can always get rid of the cause. */
+        /** Has as many open again, so that a tenant can always get rid of the cause. */
         DELETE,
         VISIT
     }
 
     private record Holder(TenantId tenant, boolean visitors) {}
 
-    private final class Allowance {
+    /** What one tenant has under way. No method blocks. */
+    public final class Allowance {
         private final Bucket rate = new Bucket(perSecond, BURST);
         private int open;
+        private long buffered;
 
         synchronized void take(Kind kind) {
-            if (open >= mostOpen && kind != Kind.DELETE) {
+            if (open >= (kind == Kind.DELETE ? 2L : 1L) * mostOpen) {
                 throw new FirepitException(
                         RATE_LIMITED,
                         "the tenant has %d requests and streams open, which is the limit (%s); close some"
@@ -48,8 +51,23 @@ public final class Allowances {
             open++;
         }
 
-        synchronized void release() {
+        public synchronized void release() {
             open--;
+        }
+
+        /** Counts bytes of a body that are kept in memory, until {@link #unbuffer} gives them back. */
+        public synchronized void buffer(long bytes) {
+            if (buffered + bytes > (long) MOST_BUFFERED_MIB << 20) {
+                throw new FirepitException(
+                        RATE_LIMITED,
+                        "the tenant's open requests hold %d MiB of JSON, which is the limit; send fewer at once"
+                                .formatted(MOST_BUFFERED_MIB));
+            }
+            buffered += bytes;
+        }
+
+        public synchronized void unbuffer(long bytes) {
+            buffered -= bytes;
         }
     }
 
@@ -65,10 +83,10 @@ public final class Allowances {
                 .removeIf(holder -> tenants.find(holder.tenant).isEmpty()));
     }
 
-    /** Counts a request, and returns the step that ends it. It never blocks. */
-    public Runnable take(TenantId tenant, Kind kind) {
+    /** Counts a request, until it is released. */
+    public Allowance take(TenantId tenant, Kind kind) {
         Allowance allowance = allowances.computeIfAbsent(new Holder(tenant, kind == Kind.VISIT), _ -> new Allowance());
         allowance.take(kind);
-        return allowance::release;
+        return allowance;
     }
 }

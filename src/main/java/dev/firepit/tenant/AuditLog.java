@@ -3,6 +3,7 @@ package dev.firepit.tenant;
 import dev.firepit.catalog.AuditTable;
 import dev.firepit.catalog.Catalog;
 import dev.firepit.catalog.Page;
+import dev.firepit.catalog.TenantId;
 import dev.firepit.host.Ids;
 import dev.firepit.settings.Setting;
 import dev.firepit.settings.Settings;
@@ -11,8 +12,10 @@ import jakarta.inject.Singleton;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.locks.ReentrantLock;
 
@@ -26,12 +29,18 @@ public final class AuditLog {
     private final AuditTable table;
     private final Meters meters;
     private final Duration lifetime;
+    private final int kept;
+
+    /** How many lines each tenant has added since its oldest were dropped, which means counting them all. */
+    private final Map<TenantId, Integer> added = new ConcurrentHashMap<>();
+
     private final BlockingQueue<AuditTable.Row> waiting = new LinkedBlockingQueue<>(MOST_WAITING);
     private final ReentrantLock flushing = new ReentrantLock();
 
     AuditLog(Settings settings, AuditTable table, Meters meters) {
         this.table = table;
         this.meters = meters;
+        kept = settings.integer(Setting.AUDIT_LINES);
         lifetime = Duration.ofSeconds(settings.integer(Setting.AUDIT_KEEP_SECONDS));
     }
 
@@ -50,7 +59,7 @@ public final class AuditLog {
                 List<AuditTable.Row> batch =
                         waiting.stream().limit(Math.min(left, BATCH)).toList();
                 table.append(batch);
-                batch.forEach(_ -> waiting.remove());
+                batch.forEach(_ -> added.merge(waiting.remove().tenant(), 1, Integer::sum));
             }
         } finally {
             flushing.unlock();
@@ -59,6 +68,11 @@ public final class AuditLog {
 
     public void expire() {
         table.deleteBefore(Ids.ofRequestAt(Instant.now().minus(lifetime)), MOST_EXPIRED_AT_ONCE);
+        added.forEach((tenant, count) -> {
+            if (count > kept / 100 && !table.trim(tenant, kept, MOST_EXPIRED_AT_ONCE)) {
+                added.remove(tenant);
+            }
+        });
     }
 
     /** Newest first: the caller's tenant's, or every tenant's for an operator who names none. */

@@ -84,6 +84,11 @@ public final class Quotas {
                 "keep fewer warm");
     }
 
+    public boolean allowsWarm(TenantId tenant, long mib) {
+        Integer most = tenants.quotaOf(tenant).memoryMib();
+        return (most == null || mib <= most) && !stored.isOverQuota(tenant);
+    }
+
     public Holdings.Totals usage(TenantId tenant) {
         Map<String, Claimed> claims = Map.copyOf(account(tenant).claims);
         Holdings.Totals kept = holdings.totals(tenant, claims.keySet());

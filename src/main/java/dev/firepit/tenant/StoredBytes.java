@@ -15,16 +15,21 @@ import dev.firepit.settings.Settings;
 import dev.firepit.snapshot.Artifacts;
 import dev.firepit.snapshot.Snapshots;
 import jakarta.inject.Singleton;
+import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.BasicFileAttributes;
 import java.time.Duration;
+import java.util.HashMap;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Predicate;
 
 /**
- * Measures the disk that each tenant takes: its sandboxes, snapshots and uploads, counting once what they share, and
+ * Measures the disk that each tenant takes: its sandboxes, snapshots, uploads and rows, counting once what they share, and
  * not what they share with the templates that come with Firepit. That reads every extent, so readings are kept.
  */
 @Singleton
@@ -98,6 +103,11 @@ public final class StoredBytes {
         return mostMib != null && reading != null && reading.bytes > mostMib * MIB;
     }
 
+    /** By the last readings. */
+    public List<TenantId> overQuota() {
+        return readings.keySet().stream().filter(this::isOverQuota).toList();
+    }
+
     /** Reads again before it refuses, since something may just have been deleted. */
     public void requireWithinQuota(TenantId tenant) {
         Integer mostMib = tenants.quotaOf(tenant).storedMib();
@@ -139,17 +149,29 @@ public final class StoredBytes {
     }
 
     private long measure(TenantId tenant) {
-        long uploaded = HostFiles.list(uploadsOf(tenant)).stream()
-                .mapToLong(file -> file.toFile().length())
-                .sum();
+        long outside = uploadedBy(tenant) + holdings.rowBytes(tenant);
         Set<Path> files = imagesOf(tenant);
         holdings.machines(tenant).forEach(machine -> files.addAll(machines.imagesOf(machine)));
         if (files.isEmpty()) {
-            return uploaded;
+            return outside;
         }
         Baseline shared = shared();
         files.addAll(shared.files);
-        return uploaded + Math.max(0, extents.bytesOf(files) - shared.bytes);
+        return outside + Math.max(0, extents.bytesOf(files) - shared.bytes);
+    }
+
+    /** A file that builds hold has several names. */
+    private long uploadedBy(TenantId tenant) {
+        var sizes = new HashMap<Object, Long>();
+        for (Path file : HostFiles.list(uploadsOf(tenant))) {
+            try {
+                var facts = Files.readAttributes(file, BasicFileAttributes.class);
+                sizes.put(facts.fileKey(), facts.size());
+            } catch (IOException e) {
+                // It has just been deleted.
+            }
+        }
+        return sizes.values().stream().mapToLong(Long::longValue).sum();
     }
 
     private Baseline shared() {

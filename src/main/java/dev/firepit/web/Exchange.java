@@ -10,6 +10,7 @@ import dev.firepit.catalog.TenantId;
 import dev.firepit.error.ErrorCode;
 import dev.firepit.error.FirepitException;
 import dev.firepit.telemetry.Call;
+import dev.firepit.tenant.Allowances.Allowance;
 import dev.firepit.tenant.Caller;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
@@ -56,6 +57,7 @@ public final class Exchange {
     private Future<Void> lastWrite = Future.succeededFuture();
     private boolean begun;
     private volatile @Nullable Caller caller;
+    private volatile @Nullable Allowance allowance;
     private volatile @Nullable ErrorCode refusal;
 
     private Exchange(RoutingContext context, Call call) {
@@ -108,6 +110,18 @@ public final class Exchange {
 
     void setCaller(Caller admitted) {
         caller = admitted;
+    }
+
+    void hold(Allowance taken) {
+        allowance = taken;
+        whenReleased(taken::release);
+    }
+
+    /** For reading this request's body into memory. */
+    public CountedBody counting(InputStream body) {
+        var counted = new CountedBody(body, allowance);
+        whenReleased(counted::end);
+        return counted;
     }
 
     /** Call before the refusal is sent, in whichever protocol. */

@@ -85,11 +85,11 @@ public final class Guard {
     /** For a request whose token or signature has been found to be that of a sandbox or an upload of this tenant. */
     public void admitToken(Exchange exchange, TenantId tenant, String operation) {
         exchange.call().setOperation(operation);
-        tenants.find(tenant).ifPresent(owner -> {
-            exchange.call().setTenant(owner.name());
-            count(exchange, tenant, Kind.CALL);
-            record(exchange, owner, null);
-        });
+        Tenant owner = tenants.find(tenant)
+                .orElseThrow(() -> new FirepitException(UNAUTHORIZED, "the token's tenant has been deleted"));
+        exchange.call().setTenant(owner.name());
+        count(exchange, tenant, Kind.CALL);
+        record(exchange, owner, null);
     }
 
     /** For a request to a port of one of the tenant's sandboxes. */
@@ -112,7 +112,7 @@ public final class Guard {
     }
 
     private void count(Exchange exchange, TenantId tenant, Kind kind) {
-        exchange.whenReleased(allowances.take(tenant, kind));
+        exchange.hold(allowances.take(tenant, kind));
     }
 
     private void record(Exchange exchange, Tenant tenant, @Nullable ApiKey key) {

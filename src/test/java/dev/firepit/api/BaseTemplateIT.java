@@ -12,6 +12,7 @@ import java.nio.file.Path;
 import java.time.Instant;
 import java.util.List;
 import java.util.Map;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
@@ -85,6 +86,7 @@ class BaseTemplateIT {
     }
 
     @Test
+    @Tag("long")
     void npmInstallsAGlobalCommand() {
         String folder = sandbox.newFolder();
         write(folder + "/package.json", "{\"name\": \"labcli\", \"version\": \"1.0.0\", \"bin\": \"cli.js\"}");

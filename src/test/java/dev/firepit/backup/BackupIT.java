@@ -42,6 +42,11 @@ class BackupIT {
     /** A store's bytes: {@code apart} if each file had its own, and {@code distinct} as btrfs keeps them. */
     private record Usage(long apart, long distinct) {
         static Usage of(LabServer server) {
+            // It fails if the server deletes a snapshot meanwhile.
+            return eventually().ignoreException(AssertionError.class).until(() -> read(server), _ -> true);
+        }
+
+        private static Usage read(LabServer server) {
             String store = server.dataDir().resolve("store").toString();
             Run.of("sync", "--file-system", store).succeeded();
             String[] sizes = Run.of("btrfs", "filesystem", "du", "--summarize", "--raw", store + "/snapshots")

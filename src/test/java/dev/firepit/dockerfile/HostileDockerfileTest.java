@@ -18,6 +18,12 @@ class HostileDockerfileTest {
     }
 
     @Test
+    void starsInAPatternCostNoCopyForEachName() {
+        String text = "a/".repeat(32) + "\n" + ("**/x" + "**y".repeat(300) + "\n").repeat(4);
+        assertThat(Trial.withstand(new IgnoreTarget(), text.getBytes(UTF_8))).contains(List.of(false));
+    }
+
+    @Test
     void anInstructionHasFewFlags() {
         assertThat(withstand("FROM a\nCOPY" + " --link".repeat(100) + " a b")).isPresent();
         assertThatThrownBy(() -> Dockerfile.parse("FROM a\nCOPY" + " --link".repeat(101) + " a b"))

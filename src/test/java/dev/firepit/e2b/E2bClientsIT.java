@@ -12,6 +12,7 @@ import dev.firepit.lab.Run;
 import java.nio.file.Path;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
@@ -65,6 +66,7 @@ class E2bClientsIT {
     }
 
     @Test
+    @Tag("long")
     void javascriptBuildsTemplates() {
         clients.variables()
                 .put("LAB_IMAGE", Registries.BASIC + internet.registries().push("busybox", LabImage.busybox()));

@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -93,6 +94,7 @@ class ProgramsIT {
     }
 
     @Test
+    @Tag("long")
     void npmInstallsFromARegistry() {
         assertThat(sandbox.sh("""
                 set -e; mkdir -p package app; echo '{"name":"tiny","version":"1.0.0"}' >package/package.json

@@ -21,7 +21,7 @@ class FullDiskIT {
         try (var server = LabServer.unstarted(
                 Map.of("FIREPIT_POOL_MAX", "0", "FIREPIT_STORE_STEP_MIB", "3072", "FIREPIT_STORE_MAX_MIB", "3072"))) {
             String folder = Files.createDirectory(server.dataDir()).toString();
-            Run.of("mount", "-t", "tmpfs", "-o", "size=3600m,mode=700", "small", folder)
+            Run.of("mount", "-t", "tmpfs", "-o", "size=4200m,mode=700", "small", folder)
                     .succeeded();
             try {
                 server.restart();

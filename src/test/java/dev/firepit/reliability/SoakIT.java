@@ -14,6 +14,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.ToLongFunction;
@@ -42,8 +43,13 @@ class SoakIT {
     private LabServer server;
 
     @Test
-    void cyclesLeaveTheHostAsTheyFoundIt(Spare spare) throws IOException {
+    void cyclesLeaveTheHostAsTheyFoundIt(Spare spare) throws Throwable {
         server = spare.server();
+        // These logs are meant to grow up to their bounds.
+        spare.with(Map.of("FIREPIT_AUDIT_LINES", "100", "FIREPIT_EVENTS_KEPT", "100"), this::soak);
+    }
+
+    private void soak() throws IOException {
         var holdings = new Holdings(server);
         var readings = new ArrayList<Reading>();
         System.out.println("cycles  memory MiB  threads  descriptors  namespaces  store KiB  catalog KiB");

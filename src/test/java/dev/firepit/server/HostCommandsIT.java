@@ -13,6 +13,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
@@ -59,6 +60,7 @@ class HostCommandsIT {
     }
 
     @Test
+    @Tag("long")
     void benchMeasuresBesideALiveServerAndLeavesNothing(LabServer server) {
         var report =
                 ApiClient.parse(server.cli("bench", "--json", "--rounds", "2", "--only", "sandboxes,egress,program")

@@ -65,6 +65,7 @@ class AdmissionIT {
                     .succeeded();
             int pid = writer.start("dd", "if=/dev/zero", "of=big", "bs=1M", "count=400", "oflag=direct");
 
+            // By now its writes are only in the host's page cache.
             Deadlines.eventually()
                     .untilAsserted(() ->
                             assertThat(writer.get().path("notice").asText()).contains("heaviest writers"));
@@ -119,6 +120,7 @@ class AdmissionIT {
                                     .untilAsserted(() -> assertThat(
                                                     grower.get().path("notice").asText())
                                             .contains("memory is nearly full"));
+                            api.post(grower.path("/resume")).problem(429, "no_capacity");
                             quiet.run("true");
                         });
             } finally {
