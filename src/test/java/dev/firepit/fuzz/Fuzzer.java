@@ -59,7 +59,7 @@ public final class Fuzzer {
         var dice = new Dice();
         for (Target target : TARGETS) {
             for (int i = 0; i < SAMPLES; i++) {
-                Trial.run(target, target.sample(dice).bytes());
+                Trial.runInstrumented(target, target.sample(dice).bytes());
             }
         }
     }
@@ -67,9 +67,10 @@ public final class Fuzzer {
     /** Jazzer calls this by its name. */
     public static void fuzzerTestOneInput(byte[] input) {
         if (!NAME.isEmpty()) {
-            Trial.run(TARGETS.getFirst(), input);
+            Trial.runInstrumented(TARGETS.getFirst(), input);
         } else if (input.length > 0) {
-            Trial.run(TARGETS.get(Math.floorMod(input[0], TARGETS.size())), Arrays.copyOfRange(input, 1, input.length));
+            Trial.runInstrumented(
+                    TARGETS.get(Math.floorMod(input[0], TARGETS.size())), Arrays.copyOfRange(input, 1, input.length));
         }
     }
 }

@@ -30,7 +30,16 @@ public final class Trial {
 
     /** For a caller that watches for hangs itself. */
     static Optional<List<?>> run(Target target, byte[] input) {
-        long allowed = BASE_BYTES + BYTES_PER_BYTE * input.length;
+        return run(target, input, 1);
+    }
+
+    /** Jazzer's hooks copy the strings that a parser compares, and that counts too. */
+    static void runInstrumented(Target target, byte[] input) {
+        run(target, input, 32);
+    }
+
+    private static Optional<List<?>> run(Target target, byte[] input, int times) {
+        long allowed = times * (BASE_BYTES + BYTES_PER_BYTE * input.length);
         long allocated = 0;
         // A first attempt may pay for loading classes.
         for (int attempt = 0; attempt < 2; attempt++) {
