@@ -28,9 +28,15 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
+import org.jboss.logging.Logger;
+import org.jspecify.annotations.Nullable;
 
 /** Starts machines, and finds those that an earlier server started. A start that fails leaves nothing behind. */
 public final class Machines {
+    private static final Logger LOG = Logger.getLogger(Machines.class);
+
     public static final Duration WATCH_PERIOD = Duration.ofMillis(500);
 
     public static final String FOLDER = "vms";
@@ -95,9 +101,24 @@ public final class Machines {
         }
     }
 
+    /** A VM that dies before it answers has done nothing yet, so it gets a second try. */
     private Machine restore(Snapshot snapshot, Map<Long, Path> disks) {
+        var first = new AtomicReference<@Nullable List<String>>();
+        try {
+            return restoreOnce(snapshot, disks, first::set);
+        } catch (FirepitException e) {
+            List<String> console = first.get();
+            if (console == null) {
+                throw e;
+            }
+            LOG.warnf("a VM died as it was restored, and is tried again; its console: %s", String.join(" | ", console));
+            return restoreOnce(snapshot, disks, _ -> {});
+        }
+    }
+
+    private Machine restoreOnce(Snapshot snapshot, Map<Long, Path> disks, Consumer<List<String>> ifDead) {
         Platform platform = platforms.requireRestorable(snapshot);
-        return start(snapshot.size(), platform, snapshot.disk(), RESTORE_DEADLINE, (jail, folder) -> {
+        return start(snapshot.size(), platform, snapshot.disk(), RESTORE_DEADLINE, ifDead, (jail, folder) -> {
             // Link, don't reflink: the page cache is per inode, and clones share memory only through it.
             Files.createLink(jail.path(JailFile.MEMORY), snapshot.memory());
             Files.createLink(jail.path(JailFile.STATE), snapshot.state());
@@ -119,7 +140,7 @@ public final class Machines {
                     "is %d, and a disk can't shrink; ask for %d or more".formatted(size.diskMib(), leastMib));
         }
         Platform platform = platforms.current();
-        return start(size, platform, disk, BOOT_DEADLINE, (jail, folder) -> {
+        return start(size, platform, disk, BOOT_DEADLINE, _ -> {}, (jail, folder) -> {
             HostFiles.setLength(folder.disk(), size.diskBytes());
             platforms.link(platform.kernel(), jail.path(JailFile.KERNEL));
             platforms.link(platform.initramfs(), jail.path(JailFile.INITRAMFS));
@@ -129,7 +150,9 @@ public final class Machines {
         });
     }
 
-    private Machine start(Size size, Platform platform, Path disk, Duration deadline, Start start) {
+    /** {@code ifDead} gets the console of a VM that ends before it answers. */
+    private Machine start(
+            Size size, Platform platform, Path disk, Duration deadline, Consumer<List<String>> ifDead, Start start) {
         var folder = new MachineFolder(folders.resolve(Ids.next()));
         try (var files = new Undo();
                 var holdings = new Undo()) {
@@ -152,6 +175,9 @@ public final class Machines {
                 files.dismiss();
                 return watched(new Machine(folder, description, slot, jail, vm, guest, holdings.handOver()));
             } catch (IOException | FirepitException e) {
+                if (jail.hasDied()) {
+                    ifDead.accept(jail.consoleLines());
+                }
                 throw Machine.fault("start the VM", jail, e);
             }
         } catch (IOException e) {

@@ -134,6 +134,16 @@ public final class Jail {
         return console.tail();
     }
 
+    /** The last hundred, each safe to print. */
+    public List<String> consoleLines() {
+        return console.lines();
+    }
+
+    /** Whether its VMM was started, and is gone. */
+    public boolean hasDied() {
+        return process != null && !isAlive();
+    }
+
     /** Why a VMM that the server didn't end is gone. */
     public String ending() {
         return Ending.explain(Optional.ofNullable(process).flatMap(ConfinedProcess::exit), console.lines());

@@ -25,11 +25,13 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
@@ -113,6 +115,28 @@ class FaultsIT {
             assertThat(created.run("echo", "new")).isEqualTo("new\n");
         }
         eventually().until(() -> !Files.exists(warm.path("")));
+    }
+
+    @Test
+    @Tag("long")
+    void aResumeGetsPastAVmThatDiesAsItStarts() {
+        holdings.assertOnly(2, 0);
+        victim.suspend();
+        var known = new HashSet<>(server.vmms());
+        var resumed = CompletableFuture.runAsync(victim::resume, Thread::startVirtualThread);
+        eventually()
+                .pollDelay(Duration.ZERO)
+                .pollInterval(Duration.ofMillis(1))
+                .until(
+                        () -> server.vmms().stream()
+                                .filter(vmm -> !known.contains(vmm))
+                                .findAny(),
+                        Optional::isPresent)
+                .orElseThrow()
+                .destroyForcibly();
+        resumed.join();
+        assertThat(victim.run("echo", "second")).isEqualTo("second\n");
+        assertThat(server.log()).contains("is tried again");
     }
 
     @Test

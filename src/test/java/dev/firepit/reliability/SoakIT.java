@@ -3,7 +3,6 @@ package dev.firepit.reliability;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.firepit.lab.Lab;
-import dev.firepit.lab.LabSandbox;
 import dev.firepit.lab.LabServer;
 import dev.firepit.lab.Proc;
 import dev.firepit.lab.Run;
@@ -16,6 +15,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.ToLongFunction;
 import java.util.stream.Stream;
@@ -27,6 +27,7 @@ class SoakIT {
     private static final int CYCLES = Integer.parseInt(System.getenv().getOrDefault("FIREPIT_TEST_CYCLES", "60"));
     private static final int WORKERS = 3;
     private static final int POINTS = 10;
+    private static final int MOST_ERRORS = 20;
 
     /** With fewer cycles, the heap is still finding its size. */
     private static final int CYCLES_TO_JUDGE_MEMORY = 2000;
@@ -40,6 +41,7 @@ class SoakIT {
             long storeKib,
             long catalogKib) {}
 
+    private final List<Throwable> errors = new CopyOnWriteArrayList<>();
     private LabServer server;
 
     @Test
@@ -71,6 +73,7 @@ class SoakIT {
                     now.catalogKib);
         }
 
+        assertThat(errors).isEmpty();
         // The first three margins are below a leak of one a cycle, even in the short form.
         assertFlat(readings, "threads", Reading::threads, 8);
         assertFlat(readings, "descriptors", Reading::descriptors, 16);
@@ -87,10 +90,14 @@ class SoakIT {
         Runnable work = () -> {
             for (int cycle = next.getAndIncrement(); cycle < until; cycle = next.getAndIncrement()) {
                 String word = String.valueOf(cycle);
-                LabSandbox sandbox = server.api().create();
-                try (var _ = sandbox) {
+                try (var sandbox = server.api().create()) {
                     assertThat(sandbox.run("echo", word)).isEqualTo(word + "\n");
                     sandbox.delete();
+                } catch (AssertionError e) {
+                    // One error in a long run shouldn't hide how rare it is.
+                    errors.add(e);
+                    System.out.printf("cycle %d: %s%n", cycle, e.getMessage());
+                    assertThat(errors).hasSizeLessThan(MOST_ERRORS);
                 }
             }
         };
