@@ -63,7 +63,9 @@ final class FileUploads {
                     ErrorCode.UNAUTHORIZED, "the upload's URL is wrong or has expired; start the build again");
         }
         var tenant = new TenantId(parts[2]);
-        guard.admitToken(exchange, tenant, "upload");
+        if (!guard.admitToken(exchange, tenant, "upload")) {
+            throw new FirepitException(ErrorCode.UNAUTHORIZED, "the upload's tenant has been deleted");
+        }
         uploads.put(tenant, parts[0], exchange.upload());
         Wire.send(exchange, 200, Wire.object());
     }

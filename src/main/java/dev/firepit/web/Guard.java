@@ -19,6 +19,7 @@ import io.vertx.core.http.HttpServerRequest;
 import jakarta.inject.Singleton;
 import java.time.Instant;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -82,14 +83,16 @@ public final class Guard {
         caller.require(needed);
     }
 
-    /** For a request whose token or signature has been found to be that of a sandbox or an upload of this tenant. */
-    public void admitToken(Exchange exchange, TenantId tenant, String operation) {
+    /** For a request whose token or signature has been found to be that of a sandbox or an upload of this tenant. Returns whether there still is such a tenant. */
+    public boolean admitToken(Exchange exchange, TenantId tenant, String operation) {
         exchange.call().setOperation(operation);
-        Tenant owner = tenants.find(tenant)
-                .orElseThrow(() -> new FirepitException(UNAUTHORIZED, "the token's tenant has been deleted"));
-        exchange.call().setTenant(owner.name());
-        count(exchange, tenant, Kind.CALL);
-        record(exchange, owner, null);
+        Optional<Tenant> found = tenants.find(tenant);
+        found.ifPresent(owner -> {
+            exchange.call().setTenant(owner.name());
+            count(exchange, tenant, Kind.CALL);
+            record(exchange, owner, null);
+        });
+        return found.isPresent();
     }
 
     /** For a request to a port of one of the tenant's sandboxes. */

@@ -15,6 +15,8 @@ import dev.firepit.lab.Run;
 import dev.firepit.lab.Spare;
 import java.io.IOException;
 import java.net.Socket;
+import java.net.URI;
+import java.net.http.HttpRequest;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -75,6 +77,20 @@ class HoardingIT {
 
     private static int storedMib(ApiClient api) {
         return api.get("/whoami").json().at("/tenant/usage/storedMib").asInt();
+    }
+
+    @Test
+    void anUploadsUrlEndsWithItsTenant(ApiClient operator) {
+        URI upload;
+        try (var tenant = LabTenant.make(operator)) {
+            ApiClient api = tenant.api();
+            upload = URI.create(api.send(api.outside("GET", "/templates/any/files/" + "a".repeat(64), ""))
+                    .json()
+                    .path("url")
+                    .asText());
+        }
+        operator.send(HttpRequest.newBuilder(upload).PUT(HttpRequest.BodyPublishers.ofString("files")))
+                .expect(401);
     }
 
     @Test
