@@ -105,10 +105,17 @@ install_packages() {
         die "apt couldn't install them ($(grep -m 1 '^E: ' "$log")); fix that and run this again (see $log)"
 }
 
+# Another checkout's installation, half done, would look interrupted.
+alone_with_apt() (
+    exec 8>>/run/lock/firepit-apt
+    flock 8
+    "$@" 8>&-
+)
+
 ensure_packages() {
     if [[ -n $(missing_packages "$@") ]]; then
         check_host
-        locked install_packages "$@"
+        locked alone_with_apt install_packages "$@"
     fi
 }
 

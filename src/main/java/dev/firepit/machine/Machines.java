@@ -46,7 +46,7 @@ public final class Machines {
 
     private static final Duration RESTORE_DEADLINE = Duration.ofMinutes(3);
     /** Enough for emulation inside emulation, as when the host image is tried without KVM. */
-    private static final Duration BOOT_DEADLINE = Duration.ofMinutes(10);
+    private static final Duration BOOT_DEADLINE = Duration.ofMinutes(20);
 
     private static final long SPARE_DRIVE_BYTES = 1 << 20;
 
