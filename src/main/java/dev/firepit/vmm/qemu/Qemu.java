@@ -53,7 +53,9 @@ public final class Qemu implements Vmm {
     /** QEMU caches translated code by address, so with random ones it would translate libc again for each process. */
     @Override
     public String kernelArguments() {
-        return KERNEL_ARGUMENTS + " reboot=t mitigations=off norandmaps no_timer_check tsc=reliable";
+        // QEMU 7.2's cmpxchg16b can leave garbage in the flags, and about one start in 2,500 then died in the kernel's
+        // allocator. Programs still see the instruction.
+        return KERNEL_ARGUMENTS + " reboot=t mitigations=off norandmaps no_timer_check tsc=reliable clearcpuid=cx16";
     }
 
     @Override
