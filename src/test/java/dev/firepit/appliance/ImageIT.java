@@ -124,6 +124,7 @@ class ImageIT {
 
     @Test
     @Order(6)
+    @Tag("long")
     void aCheckpointSurvivesAPowerCutRightAfterIt() throws IOException {
         outside.firepit("exec", keeper.sandbox(), "touch", "/dev/shm/since-the-reboot");
         String checkpoint = outside.firepit("checkpoint", keeper.sandbox());

@@ -43,7 +43,9 @@ record Outside(Machine machine, String apiKey, Path authority) {
     Keeper startKeeper() {
         String id = firepit("create");
         String word = UUID.randomUUID().toString();
-        String script = "WORD=$0 setsid sleep infinity >/dev/null 2>&1 & echo $!";
+        // A process has no environment to show while it changes its program, which takes seconds in here.
+        String script = "WORD=$0 setsid sleep infinity >/dev/null 2>&1 &"
+                + " until grep -qx sleep /proc/$!/comm && grep -q WORD= /proc/$!/environ; do sleep 1; done; echo $!";
         return new Keeper(this, id, firepit("exec", id, "sh", "-c", script, word), word);
     }
 
