@@ -33,7 +33,7 @@ public record BlueprintDocument(
         Size size = blueprint.size();
         Defaults defaults = blueprint.defaults();
         var env = new TreeMap<>(defaults.env());
-        if (!reader.key().scope().covers(Scope.USE)) {
+        if (!reader.has(Scope.USE)) {
             // One that was made from a checkpoint has its sandbox's, which often hold credentials.
             env.replaceAll((_, _) -> "");
         }

@@ -19,7 +19,6 @@ import io.vertx.ext.web.RoutingContext;
 import jakarta.enterprise.event.Observes;
 import jakarta.enterprise.inject.Instance;
 import jakarta.inject.Singleton;
-import java.net.InetAddress;
 import java.util.List;
 
 /** Stands before every route, known or not, so that a new route can't forget to ask for the key. */
@@ -85,17 +84,10 @@ final class Gate {
     }
 
     private void requireTls(HttpServerRequest request) {
-        if (tlsRequired && !request.isSSL() && !isFromThisMachine(request)) {
+        if (tlsRequired && !request.isSSL() && !Connections.isLocal(request)) {
             throw new FirepitException(
                     ErrorCode.INVALID_REQUEST, "this server takes no plain HTTP; use https on the same port");
         }
-    }
-
-    /** A server that listens on one outside address is called at that address by its own host too. */
-    private static boolean isFromThisMachine(HttpServerRequest request) {
-        String peer = request.remoteAddress().hostAddress();
-        return InetAddress.ofLiteral(peer).isLoopbackAddress()
-                || peer.equals(request.localAddress().hostAddress());
     }
 
     private void authenticate(Exchange exchange) {

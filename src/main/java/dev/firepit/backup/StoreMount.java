@@ -39,7 +39,7 @@ final class StoreMount implements AutoCloseable {
             HostCommand.run("systemctl", "start", "var-lib-firepit-store.mount");
         }
         // mount reuses the file's loop device, but two mounts at once could each make one, and that would ruin btrfs.
-        for (long start = System.nanoTime(); !isAttached(data); ) {
+        for (long start = System.nanoTime(); !Store.isAttached(data); ) {
             Optional<DataFolder.Lock> noServer = data.tryLock();
             if (noServer.isPresent()) {
                 try (var _ = noServer.get()) {
@@ -53,11 +53,6 @@ final class StoreMount implements AutoCloseable {
             LockSupport.parkNanos(Duration.ofMillis(200).toNanos());
         }
         return mount(data);
-    }
-
-    private static boolean isAttached(DataFolder data) {
-        return !HostCommand.run("losetup", "--noheadings", "--output", "NAME", "--associated", data.loopFile())
-                .isEmpty();
     }
 
     private static StoreMount mount(DataFolder data) throws IOException {

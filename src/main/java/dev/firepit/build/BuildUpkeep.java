@@ -64,7 +64,7 @@ public final class BuildUpkeep {
         // A tenant has no other way to be rid of its cache.
         stored.overQuota().forEach(cache::forgetAll);
         // Memory images first, since they cost only a boot to make again.
-        if ((store.isShort() || !store.hasFree(store.floor())) && !snapshots.evictOne()) {
+        if ((store.isShort() || store.isBelowFloor()) && !snapshots.evictOne()) {
             cache.forget(Instant.now(), 1);
         }
     }

@@ -27,7 +27,7 @@ public final class Catalog {
     /** Every sandbox carries its host, and a single installation has one. */
     static final String HOST = "local";
 
-    private static final int BUSY_MILLIS = 10_000;
+    static final int BUSY_MILLIS = 10_000;
 
     interface RowReader<T> {
         T read(ResultSet row) throws SQLException;

@@ -15,7 +15,6 @@ import org.sqlite.SQLiteErrorCode;
 
 /** Reads the catalog as it was at one instant, with or without a server and never holding one up. Needs no Quarkus. */
 public final class CatalogReader implements AutoCloseable {
-    private static final int BUSY_MILLIS = 10_000;
 
     private final Path file;
     private final SQLiteConnection connection;
@@ -25,7 +24,7 @@ public final class CatalogReader implements AutoCloseable {
         this.file = file;
         var config = new SQLiteConfig();
         config.setReadOnly(true);
-        config.setBusyTimeout(BUSY_MILLIS);
+        config.setBusyTimeout(Catalog.BUSY_MILLIS);
         try {
             connection = (SQLiteConnection) config.createConnection("jdbc:sqlite:" + file.toUri() + "?" + parameters);
             // The instant is that of the first query.

@@ -37,7 +37,7 @@ final class Documents {
         // It is the only token that the clients send with their calls about the interpreter's contexts.
         boolean needsPortToken = !sandbox.ingress().open() || Interpreter.isIn(sandbox);
         ObjectNode connection = identity(sandbox).put("domain", domain.authority(exchange.request()));
-        if (!exchange.caller().key().scope().covers(Scope.USE)) {
+        if (!exchange.caller().has(Scope.USE)) {
             return connection.putNull("trafficAccessToken");
         }
         return connection

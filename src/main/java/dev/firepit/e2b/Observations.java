@@ -118,8 +118,7 @@ final class Observations {
         var entries = new ArrayList<Entry>();
         entries.add(new Entry(sandbox.createdAt(), "info", "sandbox", "Sandbox created from " + sandbox.template()));
         // Commands may hold credentials, and a key that only reads sees nothing inside a guest.
-        if (sandbox.state() == SandboxState.RUNNING
-                && exchange.caller().key().scope().covers(Scope.USE)) {
+        if (sandbox.state() == SandboxState.RUNNING && exchange.caller().has(Scope.USE)) {
             try (Access access = sandboxes.open(id, false)) {
                 access.guest().processes().list().forEach(process -> entries.add(entryOf(process)));
             }

@@ -132,6 +132,11 @@ public final class Store {
         return HostCommand.run("stat", "--file-system", "--format=%T", folder).equals("btrfs");
     }
 
+    /** Whether the loop file has a device, through any mount. */
+    public static boolean isAttached(DataFolder data) {
+        return !device(data).isEmpty();
+    }
+
     private static String device(DataFolder data) {
         return HostCommand.run("losetup", "--noheadings", "--output", "NAME", "--associated", data.loopFile());
     }
@@ -179,6 +184,11 @@ public final class Store {
         return freeBytes() >= bytes || grow(bytes) >= bytes;
     }
 
+    /** Even once it has grown as far as it can. */
+    public boolean isBelowFloor() {
+        return !hasFree(floor);
+    }
+
     /** Refuses new work while the store is below its floor, or the catalog's disk is nearly full. */
     public void requireHeadroom() {
         if (data.root().toFile().getUsableSpace() < Ballast.LEAST_FREE) {
@@ -188,7 +198,7 @@ public final class Store {
                                     .formatted(data.root()))
                     .retryIn(Duration.ofSeconds(10));
         }
-        if (!hasFree(floor)) {
+        if (isBelowFloor()) {
             throw new FirepitException(
                             STORE_FULL,
                             "the host has under %d MiB of disk free; delete sandboxes or checkpoints, or free space under %s"

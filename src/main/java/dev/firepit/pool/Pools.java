@@ -239,7 +239,7 @@ public final class Pools {
             // Callers who are waiting come first for the CPUs.
             if (pool.needsFilling()
                     && 2 * createsUnderWay.get() < HostInfo.cpus()
-                    && store.hasFree(store.floor())
+                    && !store.isBelowFloor()
                     && isWithinQuota(key)) {
                 if (snapshots.isReady(template.get(), key.size)) {
                     fill(pool, template.get(), key.size);

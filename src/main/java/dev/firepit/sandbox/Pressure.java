@@ -81,16 +81,14 @@ public final class Pressure {
 
     /** Call ten times a second, from one thread. */
     public void sweep() {
-        boolean diskShort = !store.hasFree(store.floor());
-        boolean diskLow = store.freeBytes() < 2 * store.floor();
 
         boolean memoryShort = budget.isShort();
-        if (diskShort) {
+        if (store.isBelowFloor()) {
             pauseTakers(Cause.DISK, _ -> true, !isDiskNearlyGone());
         } else {
             // Writers are quick, so the first sweep below the floor must already know who they are.
             var latest = new HashMap<String, Long>();
-            if (diskLow) {
+            if (store.freeBytes() < 2 * store.floor()) {
                 residents.forEach((_, machine) -> latest.put(machine.id(), Cause.DISK.reading(machine)));
             }
             readings.put(Cause.DISK, latest);

@@ -7,8 +7,12 @@ import dev.firepit.error.FirepitException;
 
 /** Who made a request, and for which tenant: the key's own, or another that an operator has named. */
 public record Caller(ApiKey key, Tenant tenant, boolean named) {
+    public boolean has(Scope scope) {
+        return key.scope().covers(scope);
+    }
+
     public void require(Scope needed) {
-        if (!key.scope().covers(needed)) {
+        if (!has(needed)) {
             throw new FirepitException(
                     FORBIDDEN,
                     "this call needs a key with the scope '%s', and this one has '%s'"

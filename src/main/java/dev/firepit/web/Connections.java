@@ -72,6 +72,7 @@ public final class Connections {
     public void accept(Channel channel) {
         var watch = new Watch(channel);
         channel.attr(WATCH).set(watch);
+        // The host's own command line and the watchdog must get through whatever others do.
         boolean tooMany = open.incrementAndGet() > most && !isLocal(channel);
         channel.closeFuture().addListener(_ -> {
             open.decrementAndGet();
@@ -97,7 +98,11 @@ public final class Connections {
         }
     }
 
-    /** The host's own command line and the watchdog must get through whatever others do. */
+    public static boolean isLocal(HttpServerRequest request) {
+        return isLocal(channelOf(request));
+    }
+
+    /** A server that listens on one outside address is called at that address by its own host too. */
     private static boolean isLocal(Channel channel) {
         return channel.remoteAddress() instanceof InetSocketAddress peer
                 && channel.localAddress() instanceof InetSocketAddress own
