@@ -23,6 +23,7 @@ class ArchitectureTest {
             List.of("fleet"),
             List.of(
                     "backup",
+                    "bucket",
                     "build",
                     "diff",
                     "interpreter",
@@ -35,7 +36,7 @@ class ArchitectureTest {
                     "secret",
                     "tenant"),
             List.of("machine"),
-            List.of("snapshot", "vmm", "guest", "network", "image"),
+            List.of("snapshot", "chunk", "vmm", "guest", "network", "image"),
             List.of("catalog", "host", "telemetry", "settings", "dockerfile", "rule", "error"));
 
     /** Within their row, the services have an order of their own. */

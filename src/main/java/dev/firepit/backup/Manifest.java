@@ -5,7 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.firepit.backup.chunk.ChunkedFile;
-import dev.firepit.backup.chunk.DamageException;
+import dev.firepit.chunk.DamageException;
 import dev.firepit.catalog.FolderFormat;
 import dev.firepit.host.Json;
 import io.quarkus.runtime.annotations.RegisterForReflection;

@@ -1,11 +1,15 @@
 package dev.firepit.host;
 
+import java.util.Arrays;
+
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 
 /** A stretch of a file. */
 public record ByteRange(long offset, long length) {
+    private static final int PAGE = 4096;
+
     /** Adds a range to an ascending list, joining it to the last one where they touch. */
     public static void append(List<ByteRange> ranges, long offset, long length) {
         if (!ranges.isEmpty() && ranges.getLast().end() == offset) {
@@ -14,6 +18,17 @@ public record ByteRange(long offset, long length) {
         } else {
             ranges.add(new ByteRange(offset, length));
         }
+    }
+
+    public static List<ByteRange> ofDifferingPages(byte[] fresh, byte[] old, int length) {
+        var runs = new ArrayList<ByteRange>();
+        for (int from = 0; from < length; from += PAGE) {
+            int to = Math.min(from + PAGE, length);
+            if (!Arrays.equals(fresh, from, to, old, from, to)) {
+                append(runs, from, to - from);
+            }
+        }
+        return runs;
     }
 
     public long end() {

@@ -79,9 +79,9 @@ public final class Captures {
                     folder.baseMemory(), patch, state, platforms.vmm().memoryMode());
             HostFiles.deleteWithoutWaiting(patch.file());
             Snapshot snapshot =
-                    draft.commit(folder.baseSnapshot().orElse(null), machine.size(), machine.platform(), durable);
+                    draft.commit(folder.lineage(), machine.size(), machine.platform(), durable);
             undo.add(snapshot.id(), snapshots::delete);
-            folder.rebase(snapshot.id(), snapshot.memory());
+            folder.rebase(snapshot);
             undo.dismiss();
             return snapshot;
         } catch (IOException e) {
@@ -120,7 +120,7 @@ public final class Captures {
                 draft.addDisk(machine.folder().disk(), true);
             }
             return draft.commit(
-                    machine.folder().baseSnapshot().orElse(null), machine.size(), machine.platform(), durable);
+                    machine.folder().lineage(), machine.size(), machine.platform(), durable);
         } catch (IOException e) {
             throw FirepitException.couldNot("capture the disk", e);
         }
@@ -131,7 +131,7 @@ public final class Captures {
         store.makeRoom(LEAST_ROOM);
         try (Draft draft = snapshots.draft()) {
             draft.addDisk(disk, false);
-            return draft.commit(null, size.withDisk(Files.size(disk)), platforms.current(), durable);
+            return draft.commit(List.of(), size.withDisk(Files.size(disk)), platforms.current(), durable);
         } catch (IOException e) {
             throw FirepitException.couldNot("capture the disk", e);
         }
@@ -145,7 +145,7 @@ public final class Captures {
                             .sum()
                     + LEAST_ROOM);
             draft.copyDisk(disk, watch);
-            return draft.commit(null, Size.DEFAULT.withDisk(Files.size(disk)), platforms.current(), true);
+            return draft.commit(List.of(), Size.DEFAULT.withDisk(Files.size(disk)), platforms.current(), true);
         } catch (IOException e) {
             throw FirepitException.couldNot("store the disk", e);
         }

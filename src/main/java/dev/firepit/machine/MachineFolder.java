@@ -1,5 +1,7 @@
 package dev.firepit.machine;
 
+import dev.firepit.snapshot.Snapshot;
+
 import dev.firepit.error.FirepitException;
 import dev.firepit.host.HostFiles;
 import dev.firepit.host.Json;
@@ -11,7 +13,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.util.List;
-import java.util.Optional;
+
 
 /** A machine's files outside its jail, which outlast the server that made them. */
 record MachineFolder(Path path) {
@@ -45,18 +47,19 @@ record MachineFolder(Path path) {
         return path.resolve("base-memory.img");
     }
 
-    Optional<String> baseSnapshot() throws IOException {
+    /** The ancestors of the next capture. */
+    List<String> lineage() throws IOException {
         Path file = path.resolve("base-snapshot");
-        return Files.exists(file) ? Optional.of(Files.readString(file)) : Optional.empty();
+        return Files.exists(file) ? Files.readAllLines(file) : List.of();
     }
 
     /** Notes that the VM's memory equals this image, but for the pages in its dirty log. */
-    void rebase(String snapshot, Path memory) throws IOException {
-        Files.createLink(nextMemory(), memory);
+    void rebase(Snapshot snapshot) throws IOException {
+        Files.createLink(nextMemory(), snapshot.memory());
         finishRebase();
         // Not overwritten, here or below: btrfs takes that as a cue to write the new file out at once.
         Files.deleteIfExists(path.resolve("base-snapshot"));
-        Files.writeString(path.resolve("base-snapshot"), snapshot);
+        Files.write(path.resolve("base-snapshot"), snapshot.lineage());
         trustDirtyLog();
     }
 

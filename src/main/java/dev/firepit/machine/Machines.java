@@ -122,7 +122,7 @@ public final class Machines {
             // Link, don't reflink: the page cache is per inode, and clones share memory only through it.
             Files.createLink(jail.path(JailFile.MEMORY), snapshot.memory());
             Files.createLink(jail.path(JailFile.STATE), snapshot.state());
-            folder.rebase(snapshot.id(), snapshot.memory());
+            folder.rebase(snapshot);
             Path spare = jail.path(JailFile.SPARE_DRIVE);
             for (var disk : disks.entrySet()) {
                 HostFiles.reflinkInto(disk.getValue(), spare, disk.getKey());

@@ -13,29 +13,29 @@ import dev.firepit.settings.Setting;
 import dev.firepit.settings.Settings;
 import jakarta.inject.Singleton;
 import java.io.IOException;
-import java.nio.ByteBuffer;
+
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
 import java.security.SecureRandom;
 import java.util.Base64;
 import java.util.Optional;
-import javax.crypto.Cipher;
+
 import javax.crypto.Mac;
-import javax.crypto.spec.GCMParameterSpec;
+
 import javax.crypto.spec.SecretKeySpec;
 
-/** Encrypts under the master key. A sealed value is base64 of a format byte, a nonce, and AES-256-GCM's output. */
+/** Encrypts under the master key. A sealed value is a {@link Seal}'s output in base64. */
 @Singleton
-final class Vault {
-    private static final byte FORMAT = 1;
+public final class Vault {
+    
     private static final int KEY_BYTES = 32;
-    private static final int NONCE_BYTES = 12;
-    private static final int TAG_BITS = 128;
+    
+    
 
     private final SecureRandom random = new SecureRandom();
     private final Path file;
-    private final SecretKeySpec key;
+    private final byte[] key;
 
     Vault(Settings settings, AuthorityTable authority) {
         Optional<Path> given =
@@ -63,51 +63,43 @@ final class Vault {
         }
     }
 
-    private SecretKeySpec read() {
+    private byte[] read() {
         try {
             String text = new String(Files.readAllBytes(file), UTF_8).replaceAll("[\\s\\ufeff]", "");
             if (!text.matches("[A-Za-z0-9+/]{43}=?")) {
                 throw refuse("doesn't hold 32 bytes in base64; correct it");
             }
-            return new SecretKeySpec(Base64.getDecoder().decode(text.getBytes(ISO_8859_1)), "AES");
+            return Base64.getDecoder().decode(text.getBytes(ISO_8859_1));
         } catch (IOException e) {
             throw FirepitException.couldNot("read the master key", e);
         }
     }
 
     /** {@code label} names the value's place and use, so that it opens nowhere else. */
-    String seal(String label, byte[] plain) {
-        try {
-            byte[] nonce = randomBytes(NONCE_BYTES);
-            byte[] sealed = cipher(Cipher.ENCRYPT_MODE, nonce, label).doFinal(plain);
-            var whole = ByteBuffer.allocate(1 + NONCE_BYTES + sealed.length);
-            return Base64.getEncoder()
-                    .encodeToString(whole.put(FORMAT).put(nonce).put(sealed).array());
-        } catch (GeneralSecurityException e) {
-            throw new IllegalStateException("every JDK has AES-GCM", e);
-        }
+    public String seal(String label, byte[] plain) {
+        return Base64.getEncoder().encodeToString(new Seal(key, random).close(label, plain));
     }
 
-    byte[] open(String label, String sealed) {
+    public byte[] open(String label, String sealed) {
         byte[] whole = Base64.getDecoder().decode(sealed);
-        if (whole.length <= 1 + NONCE_BYTES || whole[0] != FORMAT) {
+        if (!Seal.isWellFormed(whole)) {
             throw new FirepitException(HOST_FAULT, "the catalog holds a damaged encrypted value; restore a backup");
         }
-        try {
-            var nonce = new byte[NONCE_BYTES];
-            ByteBuffer.wrap(whole).get(1, nonce);
-            return cipher(Cipher.DECRYPT_MODE, nonce, label)
-                    .doFinal(whole, 1 + NONCE_BYTES, whole.length - 1 - NONCE_BYTES);
-        } catch (GeneralSecurityException e) {
-            throw refuse("doesn't open the catalog's encrypted data; put back the one that it was made with");
-        }
+        return new Seal(key, random)
+                .open(label, whole)
+                .orElseThrow(() -> refuse("doesn't open the catalog's encrypted data; put back the one that it was made with"));
+    }
+
+    /** One with a key of its own, for more values than one key should seal. */
+    public Seal sealFor(String label) {
+        return new Seal(derive(label), random);
     }
 
     /** A value that only the master key gives for this label. */
-    byte[] derive(String label) {
+    public byte[] derive(String label) {
         try {
             var mac = Mac.getInstance("HmacSHA256");
-            mac.init(new SecretKeySpec(key.getEncoded(), mac.getAlgorithm()));
+            mac.init(new SecretKeySpec(key, mac.getAlgorithm()));
             return mac.doFinal(label.getBytes(UTF_8));
         } catch (GeneralSecurityException e) {
             throw new IllegalStateException("every JDK has HMAC", e);
@@ -120,12 +112,7 @@ final class Vault {
         return bytes;
     }
 
-    private Cipher cipher(int mode, byte[] nonce, String label) throws GeneralSecurityException {
-        var cipher = Cipher.getInstance("AES/GCM/NoPadding");
-        cipher.init(mode, key, new GCMParameterSpec(TAG_BITS, nonce), random);
-        cipher.updateAAD(label.getBytes(UTF_8));
-        return cipher;
-    }
+    
 
     private FirepitException refuse(String problem) {
         return new FirepitException(

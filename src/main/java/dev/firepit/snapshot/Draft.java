@@ -75,8 +75,8 @@ public final class Draft implements AutoCloseable {
     }
 
     /** If {@code durable}, returns only once the snapshot would survive a loss of power. */
-    public Snapshot commit(@Nullable String parent, Size size, Platform platform, boolean durable) throws IOException {
-        var manifest = new Manifest(Manifest.FORMAT, parent, size, platform, diskFrozen, memory);
+    public Snapshot commit(List<String> ancestors, Size size, Platform platform, boolean durable) throws IOException {
+        var manifest = new Manifest(Manifest.FORMAT, ancestors, size, platform, diskFrozen, memory);
         Files.write(folder.resolve(Snapshot.MANIFEST), Json.bytes(manifest));
         Files.move(folder, destination, StandardCopyOption.ATOMIC_MOVE);
         if (durable) {

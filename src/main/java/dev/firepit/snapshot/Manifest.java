@@ -1,5 +1,8 @@
 package dev.firepit.snapshot;
 
+import java.util.List;
+import static java.util.Objects.requireNonNullElse;
+
 import dev.firepit.vmm.Size;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import org.jspecify.annotations.Nullable;
@@ -7,19 +10,24 @@ import org.jspecify.annotations.Nullable;
 /**
  * A snapshot's {@code manifest.json}.
  *
- * @param parent the snapshot that the VM came from or was last captured to; it may be gone
+ * @param ancestors its parent, which the VM came from or was last captured to, the few before that, and the first of
+ *     them all; any may be gone
  * @param diskFrozen whether the filesystem was frozen, so that a boot from the disk loses no write
  * @param memory absent from a snapshot of the disk alone
  */
 @RegisterForReflection
 public record Manifest(
         int format,
-        @Nullable String parent,
+        List<String> ancestors,
         Size size,
         Platform platform,
         boolean diskFrozen,
         @Nullable Memory memory) {
     public static final int FORMAT = 1;
+
+    public Manifest {
+        ancestors = List.copyOf(requireNonNullElse(ancestors, List.of()));
+    }
 
     /** {@code changedBytes} differ from the parent's memory; the file {@code changes.bin} says where. */
     @RegisterForReflection

@@ -10,7 +10,7 @@ import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Arrays;
+
 import java.util.List;
 
 /**
@@ -20,7 +20,7 @@ import java.util.List;
  * @param packed whether they lie back to back in the file, rather than each at its own offset
  */
 public record MemoryPatch(Path file, List<ByteRange> ranges, boolean packed) {
-    private static final int PAGE = 4096;
+    
     private static final int BUFFER = 256 * 1024;
 
     public static MemoryPatch ofSparse(Path file) throws IOException {
@@ -50,7 +50,7 @@ public record MemoryPatch(Path file, List<ByteRange> ranges, boolean packed) {
                     HostFiles.readFully(source, fresh.clear().limit(length), packed ? done : at);
                     done += length;
                     HostFiles.readFully(before, old.clear().limit(length), at);
-                    for (ByteRange run : differences(fresh.array(), old.array(), length)) {
+                    for (ByteRange run : ByteRange.ofDifferingPages(fresh.array(), old.array(), length)) {
                         var bytes = ByteBuffer.wrap(fresh.array(), (int) run.offset(), (int) run.length());
                         HostFiles.writeFully(target, bytes, at + run.offset());
                         ByteRange.append(changed, at + run.offset(), run.length());
@@ -61,14 +61,5 @@ public record MemoryPatch(Path file, List<ByteRange> ranges, boolean packed) {
         return changed;
     }
 
-    private static List<ByteRange> differences(byte[] fresh, byte[] old, int length) {
-        var runs = new ArrayList<ByteRange>();
-        for (int from = 0; from < length; from += PAGE) {
-            int to = Math.min(from + PAGE, length);
-            if (!Arrays.equals(fresh, from, to, old, from, to)) {
-                ByteRange.append(runs, from, to - from);
-            }
-        }
-        return runs;
-    }
+    
 }

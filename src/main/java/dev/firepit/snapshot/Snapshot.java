@@ -1,5 +1,8 @@
 package dev.firepit.snapshot;
 
+import java.util.ArrayList;
+import java.util.List;
+
 import dev.firepit.host.ByteRange;
 import dev.firepit.host.HostFiles;
 import dev.firepit.vmm.Size;
@@ -10,11 +13,24 @@ import java.nio.file.Path;
 /** A complete, flat image of a VM: it needs no other snapshot. */
 public record Snapshot(String id, Path folder, Manifest manifest) {
     static final String MANIFEST = "manifest.json";
-    static final String DISK = "disk.img";
-    static final String MEMORY = "memory.img";
+    public static final String DISK = "disk.img";
+    public static final String MEMORY = "memory.img";
     static final String STATE = "state.bin";
     static final String CHANGES = "changes.bin";
     static final String WORKING_SET = "working-set.bin";
+
+    private static final int MOST_ANCESTORS = 8;
+
+    /** The ancestors of a snapshot that is captured from this one. */
+    public List<String> lineage() {
+        var lineage = new ArrayList<>(manifest.ancestors());
+        lineage.addFirst(id);
+        if (lineage.size() > MOST_ANCESTORS) {
+            // The first of all stays: it is a template's, which many hosts have.
+            lineage.remove(lineage.size() - 2);
+        }
+        return lineage;
+    }
 
     public Size size() {
         return manifest.size();

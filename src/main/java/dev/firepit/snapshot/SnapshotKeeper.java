@@ -1,5 +1,7 @@
 package dev.firepit.snapshot;
 
+import java.util.function.BooleanSupplier;
+
 import dev.firepit.catalog.SnapshotReferences;
 import dev.firepit.error.Undo;
 import dev.firepit.host.Chore;
@@ -55,6 +57,9 @@ public final class SnapshotKeeper {
     private final Map<String, Integer> pins = new HashMap<>();
     private final Set<String> unwanted = ConcurrentHashMap.newKeySet();
 
+    /** The looks into the catalog that are under way. They hold no lock, since a fleet's may be slow to answer. */
+    private final Map<String, Object> questions = new HashMap<>();
+
     /** A later one may be this server's, and not yet pinned. */
     private final String firstOwnId = Ids.next();
 
@@ -68,6 +73,9 @@ public final class SnapshotKeeper {
     /** The snapshot is safe only if it is new, or a row is seen to name it after this returns. */
     public synchronized Pin pin(String id) {
         pins.merge(id, 1, Integer::sum);
+        // Letting go of this pin will raise the question again.
+        questions.remove(id);
+        unwanted.remove(id);
         return new Pin(id);
     }
 
@@ -88,33 +96,64 @@ public final class SnapshotKeeper {
         }
     }
 
-    private synchronized void unpin(String id) {
-        if (pins.merge(id, -1, Integer::sum) > 0) {
-            return;
+    private void unpin(String id) {
+        var question = new Object();
+        synchronized (this) {
+            if (pins.merge(id, -1, Integer::sum) > 0) {
+                return;
+            }
+            pins.remove(id);
+            questions.put(id, question);
         }
-        pins.remove(id);
-        try {
-            if (!references.contains(id)) {
+        boolean named = mayBeNamed(id);
+        synchronized (this) {
+            if (questions.remove(id, question) && !named) {
                 unwanted.add(id);
             }
+        }
+    }
+
+    private boolean mayBeNamed(String id) {
+        try {
+            return references.contains(id);
         } catch (RuntimeException e) {
             // The operation itself is done. The next start-up collects the snapshot.
             Chore.report("checking snapshot " + id, e);
+            return true;
         }
     }
 
     /** Deletes what was let go. It is a chore, so that no caller waits for btrfs to drop a large file. */
     public void collect() {
         for (String id : Set.copyOf(unwanted)) {
-            // Not lock(): a waiting writer would hold up every new reader.
-            if (deleting.writeLock().tryLock()) {
-                try {
-                    snapshots.delete(id);
-                    unwanted.remove(id);
-                } finally {
-                    deleting.writeLock().unlock();
+            var _ = deleteIf(id, () -> unwanted.contains(id));
+        }
+    }
+
+    /** Deletes this host's copy of a snapshot that can be fetched again. False if it is in use. */
+    public boolean evict(String id) {
+        return deleteIf(id, () -> !pins.containsKey(id));
+    }
+
+    /** No pin is taken between the test and the snapshot's vanishing, so whoever has one finds it whole or absent. */
+    private boolean deleteIf(String id, BooleanSupplier test) {
+        // Not lock(): a waiting writer would hold up every new reader.
+        if (!deleting.writeLock().tryLock()) {
+            return false;
+        }
+        try {
+            Runnable deletion;
+            synchronized (this) {
+                if (!test.getAsBoolean()) {
+                    return false;
                 }
+                deletion = snapshots.withdraw(id);
+                unwanted.remove(id);
             }
+            deletion.run();
+            return true;
+        } finally {
+            deleting.writeLock().unlock();
         }
     }
 

@@ -1,5 +1,8 @@
 package dev.firepit.snapshot;
 
+import java.util.Optional;
+import java.nio.file.StandardCopyOption;
+
 import static dev.firepit.error.ErrorCode.SNAPSHOT_DAMAGED;
 import static dev.firepit.error.ErrorCode.SNAPSHOT_INCOMPATIBLE;
 
@@ -23,8 +26,23 @@ import java.util.Map;
 public final class Snapshots {
     public static final String FOLDER = "snapshots";
 
+    /** Where a fleet's host gets what it lacks. */
+    public interface Source {
+        /** Makes the snapshot local unless it is, or says why it can't be. */
+        void provide(String id);
+
+        /** Likewise for the artifacts that its memory needs. */
+        void provideArtifacts(Snapshot snapshot);
+    }
+
+    /** Writes all of a snapshot's files. */
+    public interface Copier {
+        void copyInto(Path folder) throws IOException;
+    }
+
     private final Path folder;
     private final Path drafts;
+    private volatile Optional<Source> source = Optional.empty();
 
     public Snapshots(Store store) {
         folder = store.folder(FOLDER);
@@ -32,19 +50,51 @@ public final class Snapshots {
         HostFiles.list(drafts).forEach(HostFiles::deleteTree);
     }
 
+    public void drawOn(Source source) {
+        this.source = Optional.of(source);
+    }
+
+    /** Whether it is on this host. */
+    public boolean has(String id) {
+        return Files.exists(folder.resolve(id));
+    }
+
+    /** Adds a snapshot that was made elsewhere. It appears whole and durable, or not at all. */
+    public void receive(String id, Copier copier) throws IOException {
+        Path draft = Files.createDirectory(drafts.resolve(Ids.next()));
+        try {
+            copier.copyInto(draft);
+            // Before the rename, unlike a capture: the catalog names this one already.
+            HostFiles.syncAll(HostFiles.list(draft));
+            HostFiles.sync(draft);
+            Files.move(draft, folder.resolve(id), StandardCopyOption.ATOMIC_MOVE);
+        } finally {
+            HostFiles.deleteTree(draft);
+        }
+    }
+
     public Draft draft() throws IOException {
         String id = Ids.next();
         return new Draft(id, drafts.resolve(id), folder.resolve(id));
     }
 
-    /** Reads a snapshot's manifest, and checks its files against it. */
+    /** Reads a snapshot's manifest, and checks its files against it. In a fleet, it may first have to be fetched. */
     public Snapshot open(String id) {
-        return open(id, true);
+        source.ifPresent(from -> from.provide(id));
+        Snapshot snapshot = open(id, true);
+        source.ifPresent(from -> from.provideArtifacts(snapshot));
+        return snapshot;
     }
 
     /** For a use of the disk alone, which damage to the memory must not prevent. */
     public Snapshot openDisk(String id) {
+        source.ifPresent(from -> from.provide(id));
         return open(id, false);
+    }
+
+    /** Like {@link #open}, but fetches nothing, and doesn't count as a use. */
+    public Snapshot openLocal(String id) {
+        return open(id, true);
     }
 
     private Snapshot open(String id, boolean withMemory) {
@@ -142,5 +192,17 @@ public final class Snapshots {
 
     public void delete(String id) {
         HostFiles.deleteTree(folder.resolve(id));
+    }
+
+    /** Makes it vanish in one quick step, and returns the slow step that frees its space. */
+    Runnable withdraw(String id) {
+        Path withdrawn = drafts.resolve(Ids.next());
+        try {
+            Files.move(folder.resolve(id), withdrawn, StandardCopyOption.ATOMIC_MOVE);
+        } catch (IOException e) {
+            // It is absent, or the store is too full for a rename.
+            delete(id);
+        }
+        return () -> HostFiles.deleteTree(withdrawn);
     }
 }

@@ -1,5 +1,8 @@
 package dev.firepit.backup.chunk;
 
+import dev.firepit.chunk.DamageException;
+import dev.firepit.chunk.Digest;
+import dev.firepit.chunk.Chunk;
 import dev.firepit.host.HostFiles;
 import java.io.EOFException;
 import java.io.IOException;
@@ -58,7 +61,7 @@ public final class ChunkFolder {
 
     private byte[] read(Digest digest) throws IOException {
         try (var packed = Files.newInputStream(path(digest))) {
-            return Chunk.expand(packed);
+            return Chunk.expand(packed, Chunk.BYTES);
         } catch (NoSuchFileException e) {
             throw new DamageException(path(digest) + " is missing", e);
         } catch (ZipException | EOFException e) {

@@ -1,5 +1,6 @@
 package dev.firepit.backup.chunk;
 
+import dev.firepit.chunk.Digest;
 import dev.firepit.host.HostFiles;
 import java.io.Closeable;
 import java.io.IOException;

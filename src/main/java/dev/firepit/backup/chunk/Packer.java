@@ -1,7 +1,11 @@
 package dev.firepit.backup.chunk;
 
+import dev.firepit.chunk.Workers;
+import dev.firepit.chunk.Extents;
+import dev.firepit.chunk.Digest;
+import dev.firepit.chunk.Chunk;
 import dev.firepit.backup.chunk.ChunkedFile.Span;
-import dev.firepit.host.ByteRange;
+
 import dev.firepit.host.HostFiles;
 import java.io.Closeable;
 import java.io.IOException;
@@ -14,7 +18,7 @@ import java.util.BitSet;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
-import java.util.TreeMap;
+
 
 /** Stores files as chunks. They must not change until it is closed. */
 public final class Packer implements Closeable {
@@ -63,27 +67,18 @@ public final class Packer implements Closeable {
     private ChunkedFile packWith(Path file, Extents extents) throws IOException {
         var spans = new ArrayList<Span>();
         try (var source = FileChannel.open(file)) {
-            for (var span : chunksWithData(file).entrySet()) {
-                byte[] list = packSpan(source, extents, span.getKey(), span.getValue());
+            for (var span : Chunk.withData(file, Chunk.BYTES, ChunkedFile.SPAN_CHUNKS).entrySet()) {
+                long start = span.getKey() * ChunkedFile.SPAN_BYTES;
+                byte[] list = packSpan(source, extents, start, span.getValue());
                 if (!Chunk.isZero(list, 0, list.length)) {
-                    spans.add(new Span(span.getKey(), chunks.put(list).hex()));
+                    spans.add(new Span(start, chunks.put(list).hex()));
                 }
             }
             return new ChunkedFile(source.size(), spans);
         }
     }
 
-    /** By the offset of each span, which of its chunks aren't holes. */
-    private static Map<Long, BitSet> chunksWithData(Path file) throws IOException {
-        var spans = new TreeMap<Long, BitSet>();
-        for (ByteRange range : HostFiles.dataRanges(file)) {
-            for (long at = range.offset() - range.offset() % Chunk.BYTES; at < range.end(); at += Chunk.BYTES) {
-                long within = at % ChunkedFile.SPAN_BYTES;
-                spans.computeIfAbsent(at - within, _ -> new BitSet()).set((int) (within / Chunk.BYTES));
-            }
-        }
-        return spans;
-    }
+    
 
     private byte[] packSpan(FileChannel source, Extents extents, long start, BitSet withData) throws IOException {
         long left = source.size() - start;

@@ -1,5 +1,6 @@
 package dev.firepit.backup.chunk;
 
+import dev.firepit.chunk.Digest;
 import dev.firepit.backup.chunk.ChunkedFile.Span;
 import java.io.Closeable;
 import java.io.IOException;

@@ -1,7 +1,11 @@
 package dev.firepit.backup.chunk;
 
+import dev.firepit.chunk.DamageException;
+import dev.firepit.chunk.Workers;
+import dev.firepit.chunk.Digest;
+import dev.firepit.chunk.Chunk;
 import dev.firepit.backup.chunk.ChunkedFile.Span;
-import dev.firepit.host.ByteRange;
+
 import dev.firepit.host.HostFiles;
 import java.io.Closeable;
 import java.io.EOFException;
@@ -19,7 +23,7 @@ import java.util.function.LongConsumer;
 
 /** Makes files from chunks, checking each. A chunk is written once, and on btrfs every other use shares its blocks. */
 public final class Unpacker implements Closeable {
-    private static final int PAGE = 4096;
+    
 
     /** A stretch to take from a file that was made earlier, given by its place in {@link #made}. */
     private record Copy(int file, long from, long to, long length) {}
@@ -85,7 +89,7 @@ public final class Unpacker implements Closeable {
                 throw new DamageException("chunk %s doesn't fit its file"
                         .formatted(digests.get(chunk).hex()));
             }
-            writeAllButZeros(content, target, at);
+            Chunk.writeOver(content, new byte[content.length], target, at);
         });
         for (Copy copy : copies) {
             share(copy, target);
@@ -101,19 +105,7 @@ public final class Unpacker implements Closeable {
         }
     }
 
-    private static void writeAllButZeros(byte[] content, FileChannel target, long offset) throws IOException {
-        var runs = new ArrayList<ByteRange>();
-        for (int from = 0; from < content.length; from += PAGE) {
-            int to = Math.min(from + PAGE, content.length);
-            if (!Chunk.isZero(content, from, to)) {
-                ByteRange.append(runs, from, to - from);
-            }
-        }
-        for (ByteRange run : runs) {
-            HostFiles.writeFully(
-                    target, ByteBuffer.wrap(content, (int) run.offset(), (int) run.length()), offset + run.offset());
-        }
-    }
+    
 
     /** Between files, the JDK transfers with {@code copy_file_range}, which btrfs does as a reflink. */
     private void share(Copy copy, FileChannel target) throws IOException {

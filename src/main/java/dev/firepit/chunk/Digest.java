@@ -1,4 +1,4 @@
-package dev.firepit.backup.chunk;
+package dev.firepit.chunk;
 
 import dev.firepit.host.HostFiles;
 import java.nio.ByteBuffer;
@@ -7,30 +7,30 @@ import java.util.regex.Pattern;
 
 /** A SHA-256. */
 public record Digest(long first, long second, long third, long fourth) {
-    static final int BYTES = 32;
+    public static final int BYTES = 32;
 
     /** Stands for a chunk of zeros, which is never stored. */
-    static final Digest HOLE = new Digest(0, 0, 0, 0);
+    public static final Digest HOLE = new Digest(0, 0, 0, 0);
 
     private static final Pattern HEX = Pattern.compile("[0-9a-f]{64}");
 
-    static Digest of(byte[] content) {
+    public static Digest of(byte[] content) {
         return read(ByteBuffer.wrap(HostFiles.newSha256().digest(content)));
     }
 
-    static boolean isWellFormed(String hex) {
+    public static boolean isWellFormed(String hex) {
         return HEX.matcher(hex).matches();
     }
 
-    static Digest parse(String hex) {
+    public static Digest parse(String hex) {
         return read(ByteBuffer.wrap(HexFormat.of().parseHex(hex)));
     }
 
-    static Digest read(ByteBuffer from) {
+    public static Digest read(ByteBuffer from) {
         return new Digest(from.getLong(), from.getLong(), from.getLong(), from.getLong());
     }
 
-    byte[] bytes() {
+    public byte[] bytes() {
         return ByteBuffer.allocate(BYTES)
                 .putLong(first)
                 .putLong(second)
@@ -39,7 +39,7 @@ public record Digest(long first, long second, long third, long fourth) {
                 .array();
     }
 
-    String hex() {
+    public String hex() {
         return HexFormat.of().formatHex(bytes());
     }
 }

@@ -1,4 +1,4 @@
-package dev.firepit.backup.chunk;
+package dev.firepit.chunk;
 
 import dev.firepit.error.FirepitException;
 import dev.firepit.host.HostCommand;
@@ -14,7 +14,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** Where on its filesystem a file's data lies, which tells what two files share without reading either. */
-final class Extents {
+public final class Extents {
     private static final long BLOCK = 4096;
     private static final long UNKNOWN = -1;
     private static final Pattern LINE =
@@ -32,10 +32,10 @@ final class Extents {
     private final NavigableMap<Long, Extent> byOffset = new TreeMap<>();
 
     /** Knows nothing. */
-    Extents() {}
+    public Extents() {}
 
     /** Knows nothing where the filesystem won't say, which costs only time. */
-    static Extents of(Path file) {
+    public static Extents of(Path file) {
         var extents = new Extents();
         String listing;
         try {
@@ -71,7 +71,7 @@ final class Extents {
     }
 
     /** A name for where this stretch lies. Two stretches with one name hold the same bytes, unless data has moved. */
-    Optional<Digest> place(long offset, int length) {
+    public Optional<Digest> place(long offset, int length) {
         long end = offset + length;
         long from = Objects.requireNonNullElse(byOffset.floorKey(offset), offset);
         List<Extent> parts = byOffset.subMap(from, end).values().stream()
@@ -92,7 +92,7 @@ final class Extents {
     }
 
     /** Changes if any of the file's data moves. */
-    Digest layout() {
+    public Digest layout() {
         var all = ByteBuffer.allocate(byOffset.size() * 3 * Long.BYTES);
         byOffset.values()
                 .forEach(extent ->

@@ -1,4 +1,4 @@
-package dev.firepit.backup.chunk;
+package dev.firepit.chunk;
 
 import java.io.IOException;
 
