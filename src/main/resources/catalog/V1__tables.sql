@@ -7,9 +7,10 @@ CREATE TABLE tenants (
     quotas        TEXT NOT NULL, -- a JSON object
     private_hosts TEXT NOT NULL, -- a JSON array of rules
     last_event    BIGINT NOT NULL,
+    creates_due   BIGINT NOT NULL, -- when its allowance of creates is whole again
     created_at    BIGINT NOT NULL
 );
-INSERT INTO tenants VALUES ('default', 'default', '{}', '[]', 0, 0);
+INSERT INTO tenants VALUES ('default', 'default', '{}', '[]', 0, 0, 0);
 
 CREATE TABLE api_keys (
     id         TEXT PRIMARY KEY,
@@ -53,7 +54,7 @@ CREATE TABLE sandboxes (
     id              TEXT PRIMARY KEY,
     tenant          TEXT NOT NULL REFERENCES tenants (id),
     host            TEXT NOT NULL,
-    epoch           BIGINT NOT NULL,
+    epoch           BIGINT NOT NULL, -- rises with each change of state, which must name the one that it began from
     state           TEXT NOT NULL,
     template        TEXT NOT NULL,
     cpus            INTEGER NOT NULL,
@@ -64,7 +65,9 @@ CREATE TABLE sandboxes (
     labels          TEXT NOT NULL, -- a JSON object, repeated in sandbox_labels for searching
     machine         TEXT,          -- the folder of its VM and disk
     snapshot        TEXT,          -- what it is suspended to
-    resume_as       TEXT,          -- the state that the next server brings it back to, after a host's shutdown
+    resume_as       TEXT,          -- the state that it goes back to, after a host's shutdown or a move
+    resumed_from    TEXT,          -- in a fleet, the last stored snapshot that it was suspended to
+    lost_as         TEXT,          -- the state that it has again if its lost host returns
     lineage         TEXT NOT NULL, -- the id of the first sandbox of its family
     checkpoint      TEXT,          -- the last that it took or came from
     forked_from     TEXT,
@@ -83,11 +86,13 @@ CREATE INDEX sandboxes_by_state ON sandboxes (tenant, state, id);
 CREATE INDEX sandboxes_with_machine ON sandboxes (host) WHERE machine IS NOT NULL;
 CREATE INDEX sandboxes_parked ON sandboxes (host) WHERE resume_as IS NOT NULL;
 CREATE INDEX sandboxes_by_snapshot ON sandboxes (snapshot) WHERE snapshot IS NOT NULL;
+CREATE INDEX sandboxes_by_resumption ON sandboxes (resumed_from) WHERE resumed_from IS NOT NULL;
 CREATE INDEX sandboxes_by_checkpoint ON sandboxes (checkpoint) WHERE checkpoint IS NOT NULL;
 CREATE INDEX sandboxes_by_expiry ON sandboxes (expires_at) WHERE expires_at IS NOT NULL;
 CREATE UNIQUE INDEX sandboxes_by_idempotency_key ON sandboxes (tenant, idempotency_key)
     WHERE idempotency_key IS NOT NULL;
 
+-- A value of 64 characters or more is kept as its SHA-256, here and in checkpoint_labels: PostgreSQL indexes no long one.
 CREATE TABLE sandbox_labels (
     sandbox TEXT NOT NULL REFERENCES sandboxes (id) ON DELETE CASCADE,
     tenant  TEXT NOT NULL,
@@ -135,6 +140,7 @@ CREATE INDEX checkpoint_labels_by_value ON checkpoint_labels (tenant, name, valu
 CREATE TABLE builds (
     id          TEXT PRIMARY KEY,
     tenant      TEXT NOT NULL REFERENCES tenants (id),
+    host        TEXT NOT NULL,
     template    TEXT NOT NULL,
     state       TEXT NOT NULL,
     source      TEXT NOT NULL, -- in words
@@ -198,8 +204,10 @@ CREATE TABLE template_snapshots (
     memory_mib  INTEGER NOT NULL,
     disk_mib    INTEGER NOT NULL,
     snapshot    TEXT NOT NULL,
+    held_until  BIGINT NOT NULL, -- in a fleet, each host that uses it keeps this ahead
     PRIMARY KEY (tenant, fingerprint, platform, cpus, memory_mib, disk_mib)
 );
+CREATE INDEX template_snapshots_by_snapshot ON template_snapshots (snapshot);
 
 -- The installation's CA. Sealed columns are encrypted under the master key.
 CREATE TABLE authority (

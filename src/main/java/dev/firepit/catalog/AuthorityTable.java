@@ -21,11 +21,12 @@ public final class AuthorityTable {
                 .findFirst();
     }
 
+    /** Of hosts that start at once, the first wins. */
     public void insert(Row row) {
         catalog.write(new Insert("authority")
                 .set("id", 1)
                 .set("certificate", row.certificate())
                 .set("sealed_key", row.sealedKey())
-                .statement());
+                .unlessPresent());
     }
 }

@@ -1,6 +1,9 @@
 package dev.firepit.catalog;
 
+import static dev.firepit.error.ErrorCode.BUILD_FAILED;
+
 import dev.firepit.catalog.Catalog.Statement;
+import dev.firepit.error.FirepitException;
 import jakarta.inject.Singleton;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -28,8 +31,10 @@ public final class BuildTable {
     public record Line(int number, Instant time, String kind, String text) {}
 
     private final Catalog catalog;
+    private final Changes changes;
 
-    BuildTable(Catalog catalog) {
+    BuildTable(Catalog catalog, Changes changes) {
+        this.changes = changes;
         this.catalog = catalog;
     }
 
@@ -37,6 +42,7 @@ public final class BuildTable {
         catalog.write(new Insert("builds")
                 .set("id", id)
                 .set("tenant", tenant)
+                .set("host", catalog.host())
                 .set("template", template)
                 .set("state", state)
                 .set("source", source)
@@ -51,9 +57,11 @@ public final class BuildTable {
                 .findFirst();
     }
 
-    /** The ids of every tenant's builds that haven't ended. */
+    /** The ids of this host's builds that haven't ended. */
     public List<String> unfinished() {
-        return catalog.query(Statement.of("SELECT id FROM builds WHERE finished_at IS NULL"), row -> row.getString(1));
+        return catalog.query(
+                Statement.of("SELECT id FROM builds WHERE finished_at IS NULL AND host = ?", catalog.host()),
+                row -> row.getString(1));
     }
 
     /** Newest first. */
@@ -83,13 +91,14 @@ public final class BuildTable {
             List<String> tags) {
         var statements = new ArrayList<>(TagTable.moves(tenant, template, tags, id));
         statements.add(Statement.of(
-                "UPDATE builds SET state = ?, snapshot = ?, blueprint = ?, finished_at = ? WHERE id = ?",
-                state,
-                snapshot,
-                blueprint,
-                System.currentTimeMillis(),
-                id));
-        catalog.write(statements);
+                        "UPDATE builds SET state = ?, snapshot = ?, blueprint = ?, finished_at = ? WHERE id = ? AND finished_at IS NULL",
+                        state,
+                        snapshot,
+                        blueprint,
+                        System.currentTimeMillis(),
+                        id)
+                .orElse(() -> new FirepitException(BUILD_FAILED, "the build was given up meanwhile")));
+        changes.write(Changes.Topic.TEMPLATES, statements);
     }
 
     public void fail(String id, String state, String failure, int step) {
@@ -104,9 +113,11 @@ public final class BuildTable {
 
     /** Their tags and logs go with them. */
     public void delete(List<String> ids) {
-        catalog.write(ids.stream()
-                .map(id -> Statement.of("DELETE FROM builds WHERE id = ?", id))
-                .toList());
+        changes.write(
+                Changes.Topic.TEMPLATES,
+                ids.stream()
+                        .map(id -> Statement.of("DELETE FROM builds WHERE id = ?", id))
+                        .toList());
     }
 
     public void append(String build, List<Line> lines) {
@@ -147,5 +158,12 @@ public final class BuildTable {
                 row.getInt("failed_step"),
                 Instant.ofEpochMilli(row.getLong("created_at")),
                 Columns.time(row, "finished_at"));
+    }
+
+    /** The host that runs it, until it has ended. */
+    public Optional<String> hostOf(TenantId tenant, String id) {
+        var select =
+                Statement.of("SELECT host FROM builds WHERE tenant = ? AND id = ? AND finished_at IS NULL", tenant, id);
+        return catalog.query(select, row -> row.getString(1)).stream().findFirst();
     }
 }

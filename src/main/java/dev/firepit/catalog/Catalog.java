@@ -2,10 +2,10 @@ package dev.firepit.catalog;
 
 import static dev.firepit.error.ErrorCode.CATALOG_BUSY;
 import static dev.firepit.error.ErrorCode.HOST_FAULT;
-import static dev.firepit.error.ErrorCode.STORE_FULL;
 
 import dev.firepit.error.FirepitException;
-import jakarta.inject.Singleton;
+import dev.firepit.host.Lease;
+import io.agroal.api.AgroalDataSource;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
@@ -13,7 +13,6 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import javax.sql.DataSource;
@@ -21,54 +20,112 @@ import org.flywaydb.core.Flyway;
 import org.flywaydb.core.api.FlywayException;
 import org.jspecify.annotations.Nullable;
 
-/** Runs the tables' statements. A write that has returned is on the disk. */
-@Singleton
+/** Runs the tables' statements, on SQLite or on a fleet's PostgreSQL. A write that has returned is on the disk. */
 public final class Catalog {
     /** Every sandbox carries its host, and a single installation has one. */
-    static final String HOST = "local";
-
-    static final int BUSY_MILLIS = 10_000;
+    public static final String ONLY_HOST = "local";
 
     interface RowReader<T> {
         T read(ResultSet row) throws SQLException;
     }
 
-    record Statement(String sql, List<@Nullable Object> values) {
+    /** Steps on one connection. They may be run again, if nothing came of the last try. */
+    interface Work<T> {
+        T on(Connection connection) throws SQLException;
+    }
+
+    /** How one kind of database reads, and commits. */
+    interface Engine {
+        <T> T read(Work<T> work);
+
+        <T> T write(Work<T> work);
+    }
+
+    /** @param ifNone what to throw, undoing the whole write, if it meets no row */
+    record Statement(
+            String sql,
+            List<@Nullable Object> values,
+            @Nullable Supplier<FirepitException> ifNone) {
         static Statement of(String sql, @Nullable Object... values) {
             var list = new ArrayList<@Nullable Object>();
             for (Object value : values) {
                 list.add(value);
             }
-            return new Statement(sql, list);
+            return new Statement(sql, list, null);
+        }
+
+        Statement orElse(Supplier<FirepitException> refusal) {
+            return new Statement(sql, values, refusal);
+        }
+
+        /** Returns whether it met any row. */
+        boolean run(Connection connection) throws SQLException {
+            try (var prepared = prepare(connection)) {
+                boolean any = prepared.execute() ? prepared.getResultSet().next() : prepared.getUpdateCount() > 0;
+                if (!any && ifNone != null) {
+                    throw ifNone.get();
+                }
+                return any;
+            }
+        }
+
+        <T> List<T> query(Connection connection, RowReader<T> reader) throws SQLException {
+            try (var prepared = prepare(connection);
+                    var rows = prepared.executeQuery()) {
+                var found = new ArrayList<T>();
+                while (rows.next()) {
+                    found.add(reader.read(rows));
+                }
+                return found;
+            }
         }
 
         private PreparedStatement prepare(Connection connection) throws SQLException {
             PreparedStatement prepared = connection.prepareStatement(sql);
             for (int i = 0; i < values.size(); i++) {
-                prepared.setObject(i + 1, values.get(i) instanceof TenantId tenant ? tenant.value() : values.get(i));
+                prepared.setObject(i + 1, bound(values.get(i)));
             }
             return prepared;
         }
+
+        /** PostgreSQL's text has no NUL, which a guest's console or a client's URL may hold. */
+        private static @Nullable Object bound(@Nullable Object value) {
+            Object plain = value instanceof TenantId tenant ? tenant.value() : value;
+            return plain instanceof String text ? text.replace('\0', '\uFFFD') : plain;
+        }
     }
 
-    private final DataSource source;
+    private final Engine engine;
     private final Flyway flyway;
+    private final String host;
 
-    /** SQLite has one writer, and makes the others sleep and retry; a queue is fairer and quicker. */
-    private final ReentrantLock writing = new ReentrantLock(true);
+    /** A single host's. */
+    public Catalog(DataSource sqlite, Flyway flyway) {
+        this(new Sqlite(sqlite), flyway, ONLY_HOST);
+    }
 
-    private final ForeignLock foreignLock = new ForeignLock();
-
-    private volatile BooleanSupplier makeRoom = () -> false;
-
-    Catalog(DataSource source, Flyway flyway) {
-        this.source = source;
+    private Catalog(Engine engine, Flyway flyway, String host) {
+        this.engine = engine;
         this.flyway = flyway;
+        this.host = host;
+    }
+
+    /** A fleet's, as this host uses it. */
+    public static Catalog shared(AgroalDataSource pool, Flyway flyway, DatabaseUrl url, String host) {
+        return new Catalog(new Postgres(pool, url, host), flyway, host);
     }
 
     public static String url(Path file) {
-        return "jdbc:sqlite:" + file.toUri() + "?journal_mode=WAL&synchronous=FULL&foreign_keys=on&busy_timeout="
-                + BUSY_MILLIS;
+        return Sqlite.url(file);
+    }
+
+    public boolean isShared() {
+        return engine instanceof Postgres;
+    }
+
+    /** This host's id. */
+    public String host() {
+        return host;
     }
 
     /** Whether it has tables, and older ones than this version's. */
@@ -83,12 +140,7 @@ public final class Catalog {
 
     /** Writes a consistent copy into an empty file. */
     void copyTo(Path file) {
-        try (var connection = source.getConnection();
-                var vacuum = Statement.of("VACUUM INTO ?", file.toString()).prepare(connection)) {
-            vacuum.execute();
-        } catch (SQLException e) {
-            throw failure("copy", e);
-        }
+        var _ = engine.read(Statement.of("VACUUM INTO ?", file.toString())::run);
     }
 
     private static <T> T withFlyway(Supplier<T> step) {
@@ -104,46 +156,48 @@ public final class Catalog {
     }
 
     <T> List<T> query(Statement statement, RowReader<T> reader) {
-        try (var connection = source.getConnection();
-                var prepared = statement.prepare(connection);
-                var rows = prepared.executeQuery()) {
-            var found = new ArrayList<T>();
-            while (rows.next()) {
-                found.add(reader.read(rows));
-            }
-            return found;
-        } catch (SQLException e) {
-            throw failure("read", e);
-        }
+        return engine.read(connection -> statement.query(connection, reader));
     }
 
-    void write(Statement statement) {
-        write(List.of(statement));
+    boolean exists(Statement statement) {
+        return engine.read(statement::run);
     }
 
-    /** The step returns whether it has made room, and the write is then tried again. */
-    public void whenFull(BooleanSupplier step) {
-        makeRoom = step;
+    /** Returns whether it met any row. */
+    boolean write(Statement statement) {
+        return engine.write(statement::run);
     }
 
     /** Runs all the statements or none. */
     void write(List<Statement> statements) {
-        writing.lock();
-        try {
-            while (true) {
-                try {
-                    transact(statements);
-                    foreignLock.noteReleased();
-                    return;
-                } catch (SQLException e) {
-                    boolean again = isBusy(e) ? foreignLock.awaitRetry() : isFull(e) && makeRoom.getAsBoolean();
-                    if (!again) {
-                        throw failure("write", e);
-                    }
-                }
-            }
-        } finally {
-            writing.unlock();
+        var _ = transact(connection -> runAll(connection, statements));
+    }
+
+    static boolean runAll(Connection connection, List<Statement> statements) throws SQLException {
+        for (Statement statement : statements) {
+            statement.run(connection);
+        }
+        return true;
+    }
+
+    /** Like {@link #write}, unless the fleet has given this host up, which it can't do meanwhile. */
+    void writeAsOwner(List<Statement> statements) {
+        var all = new ArrayList<>(statements);
+        if (isShared()) {
+            all.addFirst(Statement.of("SELECT 1 FROM hosts WHERE id = ? AND NOT lost FOR KEY SHARE", host)
+                    .orElse(Lease::lapsed));
+        }
+        write(all);
+    }
+
+    <T> T transact(Work<T> work) {
+        return engine.write(work);
+    }
+
+    /** The step returns whether it has made room, and the write is then tried again. */
+    public void whenFull(BooleanSupplier step) {
+        if (engine instanceof Sqlite sqlite) {
+            sqlite.whenFull(step);
         }
     }
 
@@ -158,68 +212,27 @@ public final class Catalog {
         }
     }
 
-    /** Fails as a write would while the catalog is locked. It changes no page, and so waits for no disk. */
+    /** Fails as a write would while the catalog is locked or away. It changes no page, and so waits for no disk. */
     void requireUnlocked() {
-        write(Statement.of("DELETE FROM sandboxes WHERE 0"));
+        var nothing = Statement.of("DELETE FROM sandboxes WHERE 1 = 0");
+        var _ = isShared() ? exists(nothing) : write(nothing);
     }
 
-    private void transact(List<Statement> statements) throws SQLException {
-        try (var connection = source.getConnection()) {
-            // SQLite's own wait would hold one of the few threads that carry all virtual ones.
-            setBusyTimeout(connection, 0);
-            try {
-                connection.setAutoCommit(false);
-                for (Statement statement : statements) {
-                    try (var prepared = statement.prepare(connection)) {
-                        prepared.executeUpdate();
-                    }
-                }
-                connection.commit();
-            } catch (SQLException e) {
-                rollBack(connection, e);
-                throw e;
-            } finally {
-                setBusyTimeout(connection, BUSY_MILLIS);
-            }
-        }
-    }
-
-    private static void setBusyTimeout(Connection connection, int millis) throws SQLException {
-        try (var pragma = connection.createStatement()) {
-            pragma.execute("PRAGMA busy_timeout = " + millis);
-        }
-    }
-
-    private static void rollBack(Connection connection, SQLException cause) {
+    /** Commits the work, or else undoes it. */
+    static <T> T commit(Connection connection, Work<T> work) throws SQLException {
         try {
-            connection.rollback();
-        } catch (SQLException e) {
-            // SQLite rolls back by itself on some errors, such as a full disk.
-            cause.addSuppressed(e);
+            connection.setAutoCommit(false);
+            T result = work.on(connection);
+            connection.commit();
+            return result;
+        } catch (SQLException | RuntimeException e) {
+            try {
+                connection.rollback();
+            } catch (SQLException gone) {
+                // The database has rolled back by itself, as SQLite does on a full disk.
+                e.addSuppressed(gone);
+            }
+            throw e;
         }
-    }
-
-    /** The index of SQLite's log grows in a file of its own, and has its own code. */
-    private static boolean isFull(SQLException failure) {
-        String message = String.valueOf(failure.getMessage());
-        return message.contains("SQLITE_FULL") || message.contains("SQLITE_IOERR_SHMSIZE");
-    }
-
-    private static boolean isBusy(SQLException failure) {
-        return String.valueOf(failure.getMessage()).contains("SQLITE_BUSY");
-    }
-
-    private static FirepitException failure(String step, SQLException cause) {
-        if (isBusy(cause)) {
-            return new FirepitException(
-                    CATALOG_BUSY,
-                    "couldn't %s the catalog, which another process has locked; try again once that has let go"
-                            .formatted(step),
-                    cause);
-        }
-        return new FirepitException(
-                isFull(cause) ? STORE_FULL : HOST_FAULT,
-                "couldn't %s the catalog: %s".formatted(step, cause.getMessage()),
-                cause);
     }
 }

@@ -9,6 +9,7 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.sqlite.SQLiteConfig;
 import org.sqlite.SQLiteConnection;
 import org.sqlite.SQLiteErrorCode;
@@ -24,7 +25,7 @@ public final class CatalogReader implements AutoCloseable {
         this.file = file;
         var config = new SQLiteConfig();
         config.setReadOnly(true);
-        config.setBusyTimeout(Catalog.BUSY_MILLIS);
+        config.setBusyTimeout(Sqlite.BUSY_MILLIS);
         try {
             connection = (SQLiteConnection) config.createConnection("jdbc:sqlite:" + file.toUri() + "?" + parameters);
             // The instant is that of the first query.
@@ -44,6 +45,20 @@ public final class CatalogReader implements AutoCloseable {
 
     public Set<String> machines() {
         return Set.copyOf(column("SELECT machine FROM sandboxes WHERE machine IS NOT NULL"));
+    }
+
+    /** Whether it holds nothing that anyone made. */
+    public boolean isUnused() {
+        return migrations().isEmpty()
+                || Stream.of(
+                                "sandboxes",
+                                "checkpoints",
+                                "builds",
+                                "secrets",
+                                "api_keys",
+                                "tenants WHERE id <> 'default'")
+                        .allMatch(rows ->
+                                column("SELECT 1 FROM " + rows + " LIMIT 1").isEmpty());
     }
 
     /** The file names of the migrations that made it. */

@@ -26,8 +26,8 @@ public final class CheckpointTable {
     }
 
     /** Inserts it as the child of its sandbox's current checkpoint, whatever the row says, and makes it current. */
-    public void append(CheckpointRow row) {
-        var statements = new ArrayList<Statement>();
+    public void append(CheckpointRow row, SandboxRow sandbox) {
+        var statements = new ArrayList<>(EventTable.append(row.sandbox(), "checkpointed", row.id()));
         statements.add(row.shape()
                 .addTo(new Insert("checkpoints"))
                 .set("id", row.id())
@@ -43,15 +43,18 @@ public final class CheckpointTable {
                 .set("created_at", Columns.millis(row.createdAt()))
                 .statement());
         statements.addAll(LABELS.inserts(row.tenant(), row.id(), row.labels()));
-        statements.add(SandboxTable.checkpointUpdate(row.sandbox(), row.id()));
-        statements.addAll(EventTable.append(row.sandbox(), "checkpointed", row.id()));
-        catalog.write(statements);
+        statements.add(SandboxTable.checkpointUpdate(sandbox, row.id()));
+        catalog.writeAsOwner(statements);
     }
 
     /** Its children, and sandboxes that stand at it, pass to its parent. */
     public void delete(String id) {
         String parent = "(SELECT parent FROM checkpoints WHERE id = ?)";
         catalog.write(List.of(
+                // The lock that events take, so that no other host changes the tree meanwhile.
+                Statement.of(
+                        "UPDATE tenants SET last_event = last_event WHERE id = (SELECT tenant FROM checkpoints WHERE id = ?)",
+                        id),
                 Statement.of("UPDATE checkpoints SET parent = " + parent + " WHERE parent = ?", id, id),
                 Statement.of("UPDATE sandboxes SET checkpoint = " + parent + " WHERE checkpoint = ?", id, id),
                 Statement.of("DELETE FROM checkpoints WHERE id = ?", id)));

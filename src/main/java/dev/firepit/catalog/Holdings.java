@@ -1,6 +1,9 @@
 package dev.firepit.catalog;
 
+import static dev.firepit.error.ErrorCode.QUOTA_EXCEEDED;
+
 import dev.firepit.catalog.Catalog.Statement;
+import dev.firepit.error.FirepitException;
 import jakarta.inject.Singleton;
 import java.util.Collection;
 import java.util.List;
@@ -34,23 +37,20 @@ public final class Holdings {
                 .getFirst();
     }
 
-    /** How many sandboxes of all tenants are in each state that has any. */
+    /** How many of this host's sandboxes are in each state that has any, and how many of the fleet's are lost. */
     public Map<String, Long> states() {
-        var select = Statement.of("SELECT state, COUNT(*) FROM sandboxes GROUP BY tenant, state");
+        var select = catalog.isShared()
+                ? Statement.of(
+                        "SELECT state, COUNT(*) FROM sandboxes WHERE host = ? OR state = 'lost' GROUP BY state",
+                        catalog.host())
+                : Statement.of("SELECT state, COUNT(*) FROM sandboxes GROUP BY tenant, state");
         return catalog.query(select, row -> Map.entry(row.getString(1), row.getLong(2))).stream()
                 .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue, Long::sum));
     }
 
     public List<String> snapshots(TenantId tenant) {
         var select = Statement.of(
-                Stream.of("sandboxes", "checkpoints", "builds", "build_steps", "template_snapshots")
-                        .map(table -> "SELECT snapshot FROM " + table + " WHERE tenant = ? AND snapshot IS NOT NULL")
-                        .collect(Collectors.joining(" UNION ")),
-                tenant,
-                tenant,
-                tenant,
-                tenant,
-                tenant);
+                "SELECT DISTINCT snapshot FROM (" + SnapshotReferences.ALL + ") AS named WHERE tenant = ?", tenant);
         return catalog.query(select, row -> row.getString(1));
     }
 
@@ -72,8 +72,44 @@ public final class Holdings {
         return catalog.query(
                 Statement.of(
                         "SELECT machine FROM sandboxes WHERE host = ? AND machine IS NOT NULL AND tenant = ?",
-                        Catalog.HOST,
+                        catalog.host(),
                         tenant),
                 row -> row.getString(1));
+    }
+
+    /** Tells a fleet what the tenant has on this host alone, and returns what it has on the others and in the bucket. */
+    public long bytesElsewhere(TenantId tenant, long here) {
+        if (!catalog.isShared()) {
+            return 0;
+        }
+        catalog.write(new Insert("host_usage")
+                .set("tenant", tenant)
+                .set("host", catalog.host())
+                .set("bytes", here)
+                .replacing("tenant", "host"));
+        var select = Statement.of("""
+                SELECT (SELECT COALESCE(SUM(bytes), 0) FROM chunks WHERE tenant = ?)
+                     + (SELECT COALESCE(SUM(bytes), 0) FROM host_usage JOIN hosts ON id = host WHERE tenant = ? AND host <> ? AND NOT lost)
+                """, tenant, tenant, catalog.host());
+        return catalog.query(select, row -> row.getLong(1)).getFirst();
+    }
+
+    /**
+     * Fails a write that takes the tenant over its quota. Each host checks before it starts a VM, but can't see those
+     * that others are starting. It must follow an event, whose lock puts the tenant's writes in order.
+     */
+    static Statement requireQuota(TenantId tenant, boolean adds) {
+        return Statement.of("""
+                SELECT 1 FROM tenants t, jsonb_to_record(quotas::jsonb) AS most (sandboxes BIGINT, cpus BIGINT, "memoryMib" BIGINT)
+                WHERE id = ?
+                  AND (NOT ? OR most.sandboxes IS NULL OR most.sandboxes >= (SELECT COUNT(*) FROM sandboxes WHERE tenant = t.id))
+                  AND (COALESCE(most.cpus, "memoryMib") IS NULL OR NOT EXISTS (
+                      SELECT 1 FROM sandboxes s WHERE tenant = t.id AND state IN ('running', 'paused')
+                      HAVING SUM(s.cpus) > most.cpus OR SUM(memory_mib) > "memoryMib"))
+                """, tenant, adds)
+                .orElse(
+                        () -> new FirepitException(
+                                QUOTA_EXCEEDED,
+                                "other requests have just used up the tenant's quota; delete a sandbox, or ask the operator for more"));
     }
 }

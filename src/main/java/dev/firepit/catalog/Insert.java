@@ -3,6 +3,7 @@ package dev.firepit.catalog;
 import dev.firepit.catalog.Catalog.Statement;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** Builds an INSERT with each value beside its column. Names and expressions are constants; values are bound. */
@@ -28,9 +29,25 @@ final class Insert {
     }
 
     Statement statement() {
+        return statement("");
+    }
+
+    /** Takes the place of the row that has the same values in these columns. */
+    Statement replacing(String... key) {
+        String changes =
+                columns.stream().map(column -> column + " = excluded." + column).collect(Collectors.joining(", "));
+        return statement(" ON CONFLICT (%s) DO UPDATE SET %s".formatted(String.join(", ", key), changes));
+    }
+
+    Statement unlessPresent() {
+        return statement(" ON CONFLICT DO NOTHING");
+    }
+
+    private Statement statement(String ending) {
         return new Statement(
-                "INSERT INTO %s (%s) VALUES (%s)"
-                        .formatted(table, String.join(", ", columns), String.join(", ", expressions)),
-                values);
+                "INSERT INTO %s (%s) VALUES (%s)%s"
+                        .formatted(table, String.join(", ", columns), String.join(", ", expressions), ending),
+                values,
+                null);
     }
 }

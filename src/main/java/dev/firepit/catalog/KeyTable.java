@@ -21,8 +21,10 @@ public final class KeyTable {
             @Nullable Instant revokedAt) {}
 
     private final Catalog catalog;
+    private final Changes changes;
 
-    KeyTable(Catalog catalog) {
+    KeyTable(Catalog catalog, Changes changes) {
+        this.changes = changes;
         this.catalog = catalog;
     }
 
@@ -42,23 +44,34 @@ public final class KeyTable {
     }
 
     public void insert(Row row) {
-        catalog.write(new Insert("api_keys")
-                .set("id", row.id)
-                .set("tenant", row.tenant)
-                .set("name", row.name)
-                .set("scope", row.scope)
-                .set("digest", row.digest)
-                .set("ending", row.ending)
-                .set("created_at", Columns.millis(row.createdAt))
-                .set("expires_at", Columns.millis(row.expiresAt))
-                .statement());
+        changes.write(
+                Changes.Topic.ACCESS,
+                new Insert("api_keys")
+                        .set("id", row.id)
+                        .set("tenant", row.tenant)
+                        .set("name", row.name)
+                        .set("scope", row.scope)
+                        .set("digest", row.digest)
+                        .set("ending", row.ending)
+                        .set("created_at", Columns.millis(row.createdAt))
+                        .set("expires_at", Columns.millis(row.expiresAt))
+                        .statement());
     }
 
     public void revoke(String id, Instant time) {
-        catalog.write(Statement.of("UPDATE api_keys SET revoked_at = ? WHERE id = ?", time.toEpochMilli(), id));
+        changes.write(
+                Changes.Topic.ACCESS,
+                Statement.of("UPDATE api_keys SET revoked_at = ? WHERE id = ?", time.toEpochMilli(), id));
     }
 
     public void delete(String id) {
-        catalog.write(Statement.of("DELETE FROM api_keys WHERE id = ?", id));
+        changes.write(Changes.Topic.ACCESS, Statement.of("DELETE FROM api_keys WHERE id = ?", id));
+    }
+
+    /** The digests of the keys that a fleet's hosts have from their settings. */
+    public List<String> ofHosts() {
+        return catalog.isShared()
+                ? catalog.query(Statement.of("SELECT DISTINCT key_digest FROM hosts"), row -> row.getString(1))
+                : List.of();
     }
 }

@@ -1,6 +1,9 @@
 package dev.firepit.catalog;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.firepit.catalog.Catalog.Statement;
+import dev.firepit.host.HostFiles;
 import java.util.List;
 import java.util.Map;
 
@@ -16,8 +19,13 @@ record LabelTable(String name, String owner) {
                         .set(owner, id)
                         .set("tenant", tenant)
                         .set("name", label.getKey())
-                        .set("value", label.getValue())
+                        .set("value", indexed(label.getValue()))
                         .statement())
                 .toList();
+    }
+
+    /** A value as this table has it. */
+    static String indexed(String value) {
+        return value.length() < 64 ? value : HostFiles.sha256(value.getBytes(UTF_8));
     }
 }

@@ -8,6 +8,7 @@ import org.jspecify.annotations.Nullable;
 public record SandboxRow(
         TenantId tenant,
         String id,
+        Tenure tenure,
         Status status,
         Shape shape,
         Descent descent,
@@ -18,6 +19,14 @@ public record SandboxRow(
         Instant createdAt,
         @Nullable Instant expiresAt,
         @Nullable Replay replay) {
+    /**
+     * Which host has it.
+     *
+     * @param epoch rises with each change of state; a write that names an earlier one fails
+     * @param resumedFrom in a fleet, the last stored snapshot that it was suspended to
+     */
+    public record Tenure(String host, long epoch, @Nullable String resumedFrom) {}
+
     /** The columns that a change of state writes together. */
     public record Status(
             String state,

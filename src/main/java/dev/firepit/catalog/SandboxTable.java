@@ -1,8 +1,9 @@
 package dev.firepit.catalog;
 
-import static dev.firepit.catalog.Catalog.HOST;
+import static dev.firepit.error.ErrorCode.SANDBOX_MOVED;
 
 import dev.firepit.catalog.Catalog.Statement;
+import dev.firepit.error.FirepitException;
 import jakarta.inject.Singleton;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -44,8 +45,8 @@ public final class SandboxTable {
                     .addTo(new Insert("sandboxes"))
                     .set("id", row.id())
                     .set("tenant", row.tenant())
-                    .set("host", HOST)
-                    .set("epoch", 1)
+                    .set("host", row.tenure().host())
+                    .set("epoch", row.tenure().epoch())
                     .set("state", row.status().state())
                     .set("machine", row.status().machine())
                     .set("notice", row.status().notice())
@@ -65,44 +66,87 @@ public final class SandboxTable {
             statements.addAll(
                     EventTable.append(row.id(), "created", row.descent().forkedFrom()));
         }
-        catalog.write(statements);
+        if (catalog.isShared()) {
+            statements.add(Holdings.requireQuota(rows.getFirst().tenant(), true));
+        }
+        catalog.writeAsOwner(statements);
     }
 
-    public void setStatus(String id, SandboxRow.Status status) {
-        write(
-                id,
-                status.state(),
-                status.failure() != null ? status.failure() : status.notice(),
-                statusUpdate(id, status));
+    /** For a sandbox that this host makes. */
+    public SandboxRow.Tenure newTenure() {
+        return new SandboxRow.Tenure(catalog.host(), 1, null);
     }
 
-    public void setStatusAndCheckpoint(String id, SandboxRow.Status status, String checkpoint) {
-        write(id, "rolled_back", checkpoint, statusUpdate(id, status), checkpointUpdate(id, checkpoint));
+    public boolean isOwn(SandboxRow row) {
+        return row.tenure().host().equals(catalog.host());
     }
 
-    /** The event goes first, since it takes its tenant from the row. */
-    private void write(String id, String event, @Nullable String detail, Statement... changes) {
-        var statements = new ArrayList<>(EventTable.append(id, event, detail));
-        statements.addAll(List.of(changes));
-        catalog.write(statements);
+    /** Makes the sandbox this host's, unless it has changed since the row was read. */
+    public void setStatus(SandboxRow row, SandboxRow.Status status) {
+        catalog.writeAsOwner(
+                change(row, status, status.state(), status.failure() != null ? status.failure() : status.notice()));
     }
 
-    private static Statement statusUpdate(String id, SandboxRow.Status status) {
-        return Statement.of(
-                "UPDATE sandboxes SET state = ?, machine = ?, snapshot = ?, failure = ?, notice = ?, resume_as = ?"
-                        + " WHERE id = ?",
+    public void setStatusAndCheckpoint(SandboxRow row, SandboxRow.Status status, String checkpoint) {
+        List<Statement> statements = change(row, status, "rolled_back", checkpoint);
+        statements.add(Statement.of(
+                "UPDATE sandboxes SET resumed_from = NULL, checkpoint = " + EXISTING_CHECKPOINT + " WHERE id = ?",
+                checkpoint,
+                row.id()));
+        catalog.writeAsOwner(statements);
+    }
+
+    private List<Statement> change(SandboxRow row, SandboxRow.Status status, String event, @Nullable String detail) {
+        var statements = new ArrayList<>(EventTable.append(row.id(), event, detail));
+        if (catalog.isShared() && row.status().snapshot() != null && status.snapshot() == null) {
+            statements.add(Statement.of(
+                    "UPDATE sandboxes SET resumed_from = snapshot WHERE id = ? AND EXISTS (SELECT 1 FROM stored_snapshots WHERE id = snapshot AND stored)",
+                    row.id()));
+        }
+        statements.add(fenced(
+                row,
+                "UPDATE sandboxes SET state = ?, machine = ?, snapshot = ?, failure = ?, notice = ?, resume_as = ?,"
+                        + " lost_as = NULL, host = ?, epoch = epoch + 1",
                 status.state(),
                 status.machine(),
                 status.snapshot(),
                 status.failure(),
                 status.notice(),
                 status.resumeAs(),
-                id);
+                catalog.host()));
+        if (catalog.isShared()
+                && status.state().equals("running")
+                && !row.status().state().matches("running|paused")) {
+            statements.add(Holdings.requireQuota(row.tenant(), false));
+        }
+        return statements;
     }
 
-    static Statement checkpointUpdate(String id, String checkpoint) {
-        return Statement.of(
-                "UPDATE sandboxes SET checkpoint = " + EXISTING_CHECKPOINT + " WHERE id = ?", checkpoint, id);
+    /** A change of the one sandbox, which fails the write if that has another epoch by now. */
+    private static Statement fenced(SandboxRow row, String sql, @Nullable Object... values) {
+        var statement = Statement.of(sql + " WHERE id = ? AND epoch = ?", values);
+        statement.values().addAll(List.of(row.id(), row.tenure().epoch()));
+        return statement.orElse(() -> moved(row.id()));
+    }
+
+    public static FirepitException moved(String id) {
+        return new FirepitException(
+                SANDBOX_MOVED,
+                "sandbox %s has just passed to another host, or been lost or deleted; try again".formatted(id));
+    }
+
+    /** Gives a suspended sandbox to another host, unless it has changed or been given away since the row was read. */
+    public boolean assign(SandboxRow row, String host) {
+        return catalog.write(Statement.of(
+                "UPDATE sandboxes SET host = ? WHERE id = ? AND epoch = ? AND host = ?",
+                host,
+                row.id(),
+                row.tenure().epoch(),
+                row.tenure().host()));
+    }
+
+    static Statement checkpointUpdate(SandboxRow row, String checkpoint) {
+        return fenced(row, "UPDATE sandboxes SET checkpoint = " + EXISTING_CHECKPOINT, checkpoint);
     }
 
     public void setPolicy(TenantId tenant, String id, @Nullable String policy) {
@@ -132,14 +176,25 @@ public final class SandboxTable {
         catalog.requireUnlocked();
     }
 
-    public void delete(String id) {
-        write(id, "deleted", null, Statement.of("DELETE FROM sandboxes WHERE id = ?", id));
+    /** The event goes first, since it takes its tenant from the row. */
+    public void delete(SandboxRow row) {
+        var statements = new ArrayList<>(EventTable.append(row.id(), "deleted", null));
+        statements.add(fenced(row, "DELETE FROM sandboxes"));
+        catalog.writeAsOwner(statements);
+    }
+
+    /** Whoever's it is. */
+    public Optional<SandboxRow> find(String id) {
+        return select("id = ?", id).stream().findFirst();
+    }
+
+    /** This host's, in the order of their ids. */
+    public List<SandboxRow> own(String after, int limit) {
+        return select("host = ? AND id > ? ORDER BY id LIMIT ?", catalog.host(), after, limit);
     }
 
     public Optional<SandboxRow> find(TenantId tenant, String id) {
-        return select("id = ?", id).stream()
-                .filter(row -> row.tenant().equals(tenant))
-                .findFirst();
+        return find(id).filter(row -> row.tenant().equals(tenant));
     }
 
     public Optional<TenantId> tenantOf(String id) {
@@ -166,23 +221,30 @@ public final class SandboxTable {
     }
 
     public List<SandboxRow> withMachineAndPolicy() {
-        return select("host = ? AND machine IS NOT NULL AND policy IS NOT NULL", HOST);
+        return select("host = ? AND machine IS NOT NULL AND policy IS NOT NULL", catalog.host());
     }
 
     public List<SandboxRow> withMachine() {
-        return select("host = ? AND machine IS NOT NULL", HOST);
+        return select("host = ? AND machine IS NOT NULL", catalog.host());
     }
 
     public List<SandboxRow> pausedWithNotice() {
-        return select("host = ? AND machine IS NOT NULL AND state = 'paused' AND notice IS NOT NULL", HOST);
+        return select("host = ? AND machine IS NOT NULL AND state = 'paused' AND notice IS NOT NULL", catalog.host());
     }
 
     public List<SandboxRow> parked() {
-        return select("host = ? AND resume_as IS NOT NULL", HOST);
+        return select("host = ? AND resume_as IS NOT NULL", catalog.host());
     }
 
+    /** This host's, and those that have no host to see to them. */
     public List<SandboxRow> expiredBy(Instant now) {
-        return select("expires_at <= ? ORDER BY expires_at LIMIT 100", now.toEpochMilli());
+        String orphaned = catalog.isShared()
+                ? " OR NOT EXISTS (SELECT 1 FROM hosts h WHERE h.id = host AND NOT lost) AND (state <> 'lost' OR COALESCE(policy::jsonb ->> 'onExpiry', 'delete') = 'delete')"
+                : "";
+        return select(
+                "expires_at <= ? AND (host = ?" + orphaned + ") ORDER BY expires_at LIMIT 100",
+                now.toEpochMilli(),
+                catalog.host());
     }
 
     private List<SandboxRow> select(String condition, Object... values) {
@@ -194,6 +256,7 @@ public final class SandboxTable {
         return new SandboxRow(
                 TenantId.read(row),
                 row.getString("id"),
+                new SandboxRow.Tenure(row.getString("host"), row.getLong("epoch"), row.getString("resumed_from")),
                 new SandboxRow.Status(
                         row.getString("state"),
                         row.getString("machine"),

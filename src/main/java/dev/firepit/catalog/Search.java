@@ -25,7 +25,11 @@ final class Search {
     private Search(String table, TenantId tenant, LabelTable labels, Map.Entry<String, String> label) {
         order = "l." + labels.owner();
         sql.append("SELECT t.* FROM %s l CROSS JOIN %s t WHERE t.id = %s".formatted(labels.name(), table, order));
-        where("l.tenant = ? AND l.name = ? AND l.value = ?", tenant, label.getKey(), label.getValue());
+        where(
+                "l.tenant = ? AND l.name = ? AND l.value = ?",
+                tenant,
+                label.getKey(),
+                LabelTable.indexed(label.getValue()));
     }
 
     static Search labelled(String table, TenantId tenant, LabelTable labels, Map<String, String> wanted) {
@@ -34,7 +38,7 @@ final class Search {
         Search search = first == null ? new Search(table, tenant) : new Search(table, tenant, labels, first);
         String condition = "EXISTS (SELECT 1 FROM %s m WHERE m.%s = t.id AND m.name = ? AND m.value = ?)"
                 .formatted(labels.name(), labels.owner());
-        rest.forEach((name, value) -> search.where(condition, name, value));
+        rest.forEach((name, value) -> search.where(condition, name, LabelTable.indexed(value)));
         return search;
     }
 

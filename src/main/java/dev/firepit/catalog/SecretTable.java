@@ -21,8 +21,10 @@ public final class SecretTable {
             Instant updatedAt) {}
 
     private final Catalog catalog;
+    private final Changes changes;
 
-    SecretTable(Catalog catalog) {
+    SecretTable(Catalog catalog, Changes changes) {
+        this.changes = changes;
         this.catalog = catalog;
     }
 
@@ -42,8 +44,8 @@ public final class SecretTable {
     }
 
     public void put(Row row) {
-        catalog.write(List.of(
-                deletion(row.tenant(), row.name()),
+        changes.write(
+                Changes.Topic.SECRETS,
                 new Insert("secrets")
                         .set("tenant", row.tenant())
                         .set("name", row.name())
@@ -54,14 +56,11 @@ public final class SecretTable {
                         .set("labels", Columns.json(row.labels()))
                         .set("created_at", Columns.millis(row.createdAt()))
                         .set("updated_at", Columns.millis(row.updatedAt()))
-                        .statement()));
+                        .replacing("tenant", "name"));
     }
 
     public void delete(TenantId tenant, String name) {
-        catalog.write(deletion(tenant, name));
-    }
-
-    private static Statement deletion(TenantId tenant, String name) {
-        return Statement.of("DELETE FROM secrets WHERE tenant = ? AND name = ?", tenant, name);
+        changes.write(
+                Changes.Topic.SECRETS, Statement.of("DELETE FROM secrets WHERE tenant = ? AND name = ?", tenant, name));
     }
 }

@@ -7,11 +7,13 @@ import java.util.Set;
 /** Which snapshots the catalog names. A table that comes to name snapshots must be added here, or they are deleted and never backed up. */
 @Singleton
 public final class SnapshotReferences {
-    static final String ALL = "SELECT snapshot FROM checkpoints"
-            + " UNION ALL SELECT snapshot FROM sandboxes WHERE snapshot IS NOT NULL"
-            + " UNION ALL SELECT snapshot FROM template_snapshots"
-            + " UNION ALL SELECT snapshot FROM builds WHERE snapshot IS NOT NULL"
-            + " UNION ALL SELECT snapshot FROM build_steps";
+    /** Rows of a snapshot and its tenant. */
+    static final String ALL = "SELECT snapshot, tenant FROM checkpoints"
+            + " UNION ALL SELECT snapshot, tenant FROM sandboxes WHERE snapshot IS NOT NULL"
+            + " UNION ALL SELECT resumed_from, tenant FROM sandboxes WHERE resumed_from IS NOT NULL"
+            + " UNION ALL SELECT snapshot, tenant FROM template_snapshots"
+            + " UNION ALL SELECT snapshot, tenant FROM builds WHERE snapshot IS NOT NULL"
+            + " UNION ALL SELECT snapshot, tenant FROM build_steps";
 
     private final Catalog catalog;
 

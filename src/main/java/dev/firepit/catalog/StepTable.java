@@ -45,14 +45,12 @@ public final class StepTable {
     }
 
     public void put(Step step, String snapshot) {
-        catalog.write(List.of(
-                deletion(step),
-                new Insert("build_steps")
-                        .set("tenant", step.tenant)
-                        .set("digest", step.digest)
-                        .set("snapshot", snapshot)
-                        .set("used_at", System.currentTimeMillis())
-                        .statement()));
+        catalog.write(new Insert("build_steps")
+                .set("tenant", step.tenant)
+                .set("digest", step.digest)
+                .set("snapshot", snapshot)
+                .set("used_at", System.currentTimeMillis())
+                .replacing("tenant", "digest"));
     }
 
     public void touch(Step step) {
@@ -61,10 +59,6 @@ public final class StepTable {
     }
 
     public void delete(Step step) {
-        catalog.write(deletion(step));
-    }
-
-    private static Statement deletion(Step step) {
-        return Statement.of("DELETE FROM build_steps" + BY_KEY, step.tenant, step.digest);
+        catalog.write(Statement.of("DELETE FROM build_steps" + BY_KEY, step.tenant, step.digest));
     }
 }

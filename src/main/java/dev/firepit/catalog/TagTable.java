@@ -16,8 +16,10 @@ public final class TagTable {
     private static final String BY_KEY = " WHERE tenant = ? AND template = ? AND tag = ?";
 
     private final Catalog catalog;
+    private final Changes changes;
 
-    TagTable(Catalog catalog) {
+    TagTable(Catalog catalog, Changes changes) {
+        this.changes = changes;
         this.catalog = catalog;
     }
 
@@ -33,30 +35,30 @@ public final class TagTable {
     }
 
     public void move(TenantId tenant, String template, List<String> tags, String build) {
-        catalog.write(moves(tenant, template, tags, build));
+        changes.write(Changes.Topic.TEMPLATES, moves(tenant, template, tags, build));
     }
 
     static List<Statement> moves(TenantId tenant, String template, List<String> tags, String build) {
         return tags.stream()
-                .flatMap(tag -> Stream.of(
-                        deletion("template_tags", tenant, template, tag),
-                        new Insert("template_tags")
-                                .set("tenant", tenant)
-                                .set("template", template)
-                                .set("tag", tag)
-                                .set("build", build)
-                                .set("moved_at", System.currentTimeMillis())
-                                .statement()))
+                .map(tag -> new Insert("template_tags")
+                        .set("tenant", tenant)
+                        .set("template", template)
+                        .set("tag", tag)
+                        .set("build", build)
+                        .set("moved_at", System.currentTimeMillis())
+                        .replacing("tenant", "template", "tag"))
                 .toList();
     }
 
     /** Their pools' sizes go with them. */
     public void delete(TenantId tenant, String template, List<String> tags) {
-        catalog.write(tags.stream()
-                .flatMap(tag -> Stream.of(
-                        deletion("template_tags", tenant, template, tag),
-                        deletion("template_pools", tenant, template, tag)))
-                .toList());
+        changes.write(
+                Changes.Topic.TEMPLATES,
+                tags.stream()
+                        .flatMap(tag -> Stream.of(
+                                deletion("template_tags", tenant, template, tag),
+                                deletion("template_pools", tenant, template, tag)))
+                        .toList());
     }
 
     public List<Pool> pools() {
@@ -71,19 +73,19 @@ public final class TagTable {
     }
 
     public void setPool(Pool pool) {
-        catalog.write(List.of(
-                deletion("template_pools", pool.tenant, pool.template, pool.tag),
+        changes.write(
+                Changes.Topic.TEMPLATES,
                 new Insert("template_pools")
                         .set("tenant", pool.tenant)
                         .set("template", pool.template)
                         .set("tag", pool.tag)
                         .set("least", pool.least)
                         .set("most", pool.most)
-                        .statement()));
+                        .replacing("tenant", "template", "tag"));
     }
 
     public void deletePool(TenantId tenant, String template, String tag) {
-        catalog.write(deletion("template_pools", tenant, template, tag));
+        changes.write(Changes.Topic.TEMPLATES, deletion("template_pools", tenant, template, tag));
     }
 
     private static Statement deletion(String table, TenantId tenant, String template, String tag) {

@@ -2,6 +2,7 @@ package dev.firepit.catalog;
 
 import dev.firepit.catalog.Catalog.Statement;
 import jakarta.inject.Singleton;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 
@@ -13,8 +14,10 @@ public final class TenantTable {
     private static final List<String> OWNED = List.of("sandboxes", "checkpoints", "builds", "secrets");
 
     private final Catalog catalog;
+    private final Changes changes;
 
-    TenantTable(Catalog catalog) {
+    TenantTable(Catalog catalog, Changes changes) {
+        this.changes = changes;
         this.catalog = catalog;
     }
 
@@ -30,19 +33,28 @@ public final class TenantTable {
     }
 
     public void insert(Row row) {
-        catalog.write(new Insert("tenants")
-                .set("id", row.id)
-                .set("name", row.name)
-                .set("quotas", row.quotas)
-                .set("private_hosts", row.privateHosts)
-                .set("last_event", 0)
-                .set("created_at", Columns.millis(row.createdAt))
-                .statement());
+        changes.write(
+                Changes.Topic.ACCESS,
+                new Insert("tenants")
+                        .set("id", row.id)
+                        .set("name", row.name)
+                        .set("quotas", row.quotas)
+                        .set("private_hosts", row.privateHosts)
+                        .set("last_event", 0)
+                        .set("creates_due", 0)
+                        .set("created_at", Columns.millis(row.createdAt))
+                        .statement());
     }
 
     public void update(Row row) {
-        catalog.write(Statement.of(
-                "UPDATE tenants SET quotas = ?, private_hosts = ? WHERE id = ?", row.quotas, row.privateHosts, row.id));
+        changes.write(
+                Changes.Topic.ACCESS,
+                Statement.of(
+                        "UPDATE tenants SET creates_due = CASE WHEN quotas = ? THEN creates_due ELSE 0 END, quotas = ?, private_hosts = ? WHERE id = ?",
+                        row.quotas,
+                        row.quotas,
+                        row.privateHosts,
+                        row.id));
     }
 
     /** The kinds of record that keep it from being deleted. */
@@ -56,8 +68,29 @@ public final class TenantTable {
 
     /** Its keys and events go with it, and its build cache at the next sweep. */
     public void delete(TenantId id) {
-        catalog.write(List.of(
-                Statement.of("UPDATE build_steps SET used_at = 0 WHERE tenant = ?", id),
-                Statement.of("DELETE FROM tenants WHERE id = ?", id)));
+        changes.write(
+                Changes.Topic.ACCESS,
+                List.of(
+                        Statement.of("UPDATE build_steps SET used_at = 0 WHERE tenant = ?", id),
+                        Statement.of("DELETE FROM tenants WHERE id = ?", id)));
+    }
+
+    /** Takes from an allowance that refills in {@code whole}, or else returns how long until it can. */
+    public Duration spendCreates(TenantId id, Duration cost, Duration whole) {
+        long now = System.currentTimeMillis();
+        long latest = now + whole.minus(cost).toMillis();
+        if (catalog.write(Statement.of(
+                "UPDATE tenants SET creates_due = CASE WHEN creates_due > ? THEN creates_due ELSE ? END + ? WHERE id = ? AND creates_due <= ?",
+                now,
+                now,
+                cost.toMillis(),
+                id,
+                latest))) {
+            return Duration.ZERO;
+        }
+        long due = catalog.query(
+                        Statement.of("SELECT MAX(creates_due) FROM tenants WHERE id = ?", id), row -> row.getLong(1))
+                .getFirst();
+        return Duration.ofMillis(Math.max(1, due - latest));
     }
 }

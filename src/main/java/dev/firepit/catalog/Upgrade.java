@@ -46,7 +46,8 @@ public final class Upgrade {
 
     /** Migrates the catalog, and returns whether that needs a {@link #finish}. */
     public boolean begin(Catalog catalog) {
-        boolean outdated = catalog.isOutdated();
+        // A fleet's migrations only add, so there is nothing to undo.
+        boolean outdated = !catalog.isShared() && catalog.isOutdated();
         if (outdated) {
             keepCopy(catalog);
         }

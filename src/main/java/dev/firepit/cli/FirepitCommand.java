@@ -3,10 +3,10 @@ package dev.firepit.cli;
 import static dev.firepit.error.ErrorCode.INVALID_REQUEST;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 
 import dev.firepit.error.FirepitException;
 import dev.firepit.error.Hint;
+import dev.firepit.host.Release;
 import dev.firepit.host.StandardStreams.ReaderLeft;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -155,15 +155,10 @@ public final class FirepitCommand {
         return status;
     }
 
-    /** The version that the build wrote into a resource. */
     static final class Version implements IVersionProvider {
         @Override
         public String[] getVersion() {
-            try (var version = requireNonNull(Version.class.getResourceAsStream("/version.txt"))) {
-                return new String[] {"firepit " + new String(version.readAllBytes(), UTF_8).strip()};
-            } catch (IOException e) {
-                throw FirepitException.couldNot("read the version", e);
-            }
+            return new String[] {"firepit " + Release.version()};
         }
     }
 }

@@ -4,6 +4,7 @@ import static dev.firepit.error.ErrorCode.INVALID_REQUEST;
 
 import dev.firepit.catalog.TenantId;
 import dev.firepit.error.FirepitException;
+import dev.firepit.host.Lease;
 import dev.firepit.rule.Attempt;
 import dev.firepit.rule.Host;
 import dev.firepit.rule.Rule;
@@ -30,8 +31,10 @@ public final class Egress {
     private final Secrets secrets;
     private final HeaderRules headerRules;
     private final Tenants tenants;
+    private final Lease lease;
 
-    Egress(OperatorRules operator, Secrets secrets, HeaderRules headerRules, Tenants tenants) {
+    Egress(OperatorRules operator, Secrets secrets, HeaderRules headerRules, Tenants tenants, Lease lease) {
+        this.lease = lease;
         this.headerRules = headerRules;
         this.operator = operator;
         this.secrets = secrets;
@@ -119,7 +122,8 @@ public final class Egress {
                 layer,
                 operator,
                 () -> tenants.find(tenant).map(Tenant::privateHosts),
-                new Credentials(tenant, () -> secretsOf(tenant, policy), policy.headers(), headerRules));
+                new Credentials(tenant, () -> secretsOf(tenant, policy), policy.headers(), headerRules),
+                lease);
     }
 
     /** The variables that stand for the policy's secrets in the guest. */

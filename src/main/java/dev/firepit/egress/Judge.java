@@ -8,6 +8,7 @@ import static dev.firepit.egress.Verdict.Reason.PRIVATE_ADDRESS;
 import dev.firepit.catalog.TenantId;
 import dev.firepit.egress.Verdict.Allowed;
 import dev.firepit.egress.Verdict.Refused;
+import dev.firepit.host.Lease;
 import dev.firepit.rule.Attempt;
 import dev.firepit.rule.Attempt.Kind;
 import dev.firepit.rule.Host;
@@ -33,13 +34,16 @@ public final class Judge {
     private final OperatorRules operator;
     private final Supplier<Optional<Rules>> openedForTenant;
     private final Function<Host, List<Credential>> credentials;
+    private final Lease lease;
 
     Judge(
             TenantId tenant,
             Layer own,
             OperatorRules operator,
             Supplier<Optional<Rules>> openedForTenant,
-            Function<Host, List<Credential>> credentials) {
+            Function<Host, List<Credential>> credentials,
+            Lease lease) {
+        this.lease = lease;
         this.tenant = tenant;
         this.own = own;
         this.openedForTenant = openedForTenant;
@@ -60,7 +64,15 @@ public final class Judge {
                         .isPresent();
     }
 
+    /** While it is, another host may have the sandbox, so nothing may pass. */
+    public boolean isFenced() {
+        return !lease.holds();
+    }
+
     public Verdict decide(Attempt attempt) {
+        if (isFenced()) {
+            return new Refused(Verdict.Reason.HOST_FENCED, "the sandbox's host has lost touch with its fleet");
+        }
         for (Host host : Arrays.asList(attempt.name(), attempt.address())) {
             Optional<Refused> denial = host == null ? Optional.empty() : denial(attempt, host);
             if (denial.isPresent()) {

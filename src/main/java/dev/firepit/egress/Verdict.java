@@ -33,7 +33,8 @@ public sealed interface Verdict {
         BEYOND_CEILING,
         PRIVATE_ADDRESS,
         AMBIGUOUS,
-        OVER_LIMIT;
+        OVER_LIMIT,
+        HOST_FENCED;
 
         public String wireName() {
             return name().toLowerCase(Locale.ROOT);

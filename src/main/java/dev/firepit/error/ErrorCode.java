@@ -24,6 +24,7 @@ public enum ErrorCode {
     SECRET_NOT_FOUND(404),
     TENANT_NOT_FOUND(404),
     KEY_NOT_FOUND(404),
+    HOST_NOT_FOUND(404),
     PROCESS_NOT_FOUND(404),
     FILE_NOT_FOUND(404),
     /** Raised only by the code interpreter. */
@@ -55,6 +56,16 @@ public enum ErrorCode {
     NOT_READY(503),
     /** Another process has locked the catalog. */
     CATALOG_BUSY(503),
+    /** The fleet's PostgreSQL doesn't answer. */
+    CATALOG_UNAVAILABLE(503),
+    /** The fleet's bucket doesn't answer, or a snapshot hasn't reached it. */
+    BUCKET_UNAVAILABLE(503),
+    /** The host that has the sandbox or build doesn't answer. */
+    HOST_UNREACHABLE(503),
+    /** The host's lease has lapsed. */
+    HOST_FENCED(503),
+    /** Another host took the sandbox during the call. */
+    SANDBOX_MOVED(503),
     /** Raised by clients only. */
     SERVER_UNREACHABLE(503),
     /** Raised only in E2B's streams; the native API reports a timeout in the command's result. */

@@ -18,6 +18,7 @@ import jakarta.inject.Singleton;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Predicate;
 
 /** Opens a gateway for each running sandbox, and holds what they share. Its threads are apart from the API's. */
 @Singleton
@@ -60,8 +61,16 @@ public final class Gateways implements AutoCloseable {
     }
 
     private void judgeAgain(TenantId tenant) {
+        judgeAgainIf(gateway -> gateway.tenant().equals(tenant));
+    }
+
+    public void judgeAllAgain() {
+        judgeAgainIf(_ -> true);
+    }
+
+    private void judgeAgainIf(Predicate<Gateway> concerned) {
         open.values().stream()
-                .filter(gateway -> gateway.tenant().equals(tenant))
+                .filter(concerned)
                 .map(gateway -> gateway.change(() -> {}))
                 .toList()
                 .forEach(CompletableFuture::join);

@@ -16,6 +16,12 @@ final class Throttle extends ChannelDuplexHandler {
 
     @Override
     public void channelRead(ChannelHandlerContext context, Object message) {
+        // After a freeze of the whole host, this may come before any flow is judged again.
+        if (gateway.judge().isFenced()) {
+            ((ByteBuf) message).release();
+            End.abort(context.channel());
+            return;
+        }
         gateway.charge(((ByteBuf) message).readableBytes());
         context.fireChannelRead(message);
     }

@@ -44,6 +44,16 @@ public record DataFolder(Path root) {
         return root.resolve("catalog.before-upgrade.db");
     }
 
+    /** The catalog of a single host that has since joined a fleet. */
+    public Path movedCatalog() {
+        return root.resolve("catalog.db.moved");
+    }
+
+    /** Says which host of which fleet this is. */
+    public Path fleetIdentity() {
+        return root.resolve("fleet.json");
+    }
+
     public Path ballast() {
         return root.resolve("ballast");
     }
@@ -161,7 +171,16 @@ public record DataFolder(Path root) {
     /** Deletes the catalog, the keys and what the store holds. A loop file must not be mounted. */
     public void deleteData() {
         HostFiles.list(store()).forEach(HostFiles::deleteTree);
-        List.of(loopFile(), loopFileDraft(), apiKey(), masterKey(), format(), ballast(), catalogBeforeUpgrade())
+        List.of(
+                        loopFile(),
+                        loopFileDraft(),
+                        apiKey(),
+                        masterKey(),
+                        format(),
+                        ballast(),
+                        catalogBeforeUpgrade(),
+                        movedCatalog(),
+                        fleetIdentity())
                 .forEach(HostFiles::deleteEntry);
         List.of("", "-wal", "-shm").forEach(suffix -> HostFiles.deleteEntry(Path.of(catalog() + suffix)));
     }

@@ -25,7 +25,7 @@ public final class MemoryBudget {
 
     /** Refuses a size that this host could not run even if it were empty. */
     public void requireFits(Size size) {
-        long mostMib = Math.min(largestMib, totalMib);
+        long mostMib = largestMib();
         if (size.memoryMib() > mostMib) {
             throw FirepitException.inField(
                     SIZE_BEYOND_HOST,
@@ -77,6 +77,10 @@ public final class MemoryBudget {
 
     public synchronized long promisedMib() {
         return promisedMib;
+    }
+
+    public long largestMib() {
+        return Math.min(largestMib, totalMib);
     }
 
     /** The most that may be promised. */

@@ -27,6 +27,7 @@ import dev.firepit.vmm.Size;
 import jakarta.inject.Singleton;
 import java.time.Duration;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
@@ -39,7 +40,7 @@ import java.util.function.Supplier;
 /** Hands out VMs of a template: a warm one if there is one, else one restored now. */
 @Singleton
 public final class Pools {
-    private record Key(Reference reference, Size size) {}
+    public record Key(Reference reference, Size size) {}
 
     private final Templates templates;
     private final TemplateSnapshots snapshots;
@@ -101,6 +102,18 @@ public final class Pools {
 
     public int countAll() {
         return pools.values().stream().mapToInt(Pool::size).sum();
+    }
+
+    /** How many VMs are warm, by tag and size. */
+    public Map<Key, Integer> counts() {
+        var counts = new HashMap<Key, Integer>();
+        pools.forEach((key, pool) -> counts.put(key, pool.size()));
+        return counts;
+    }
+
+    public boolean hasWarm(Template template, Size size) {
+        Pool pool = pools.get(new Key(template.reference(), size));
+        return pool != null && pool.size() > 0;
     }
 
     /** How many VMs of a tag are warm now, at any size. */

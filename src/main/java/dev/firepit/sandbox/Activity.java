@@ -25,6 +25,10 @@ final class Activity {
         touch();
     }
 
+    synchronized boolean isInUse() {
+        return users > 0;
+    }
+
     synchronized void touch() {
         usedAt = System.nanoTime();
     }

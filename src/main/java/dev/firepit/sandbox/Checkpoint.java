@@ -24,6 +24,7 @@ public record Checkpoint(
         String template,
         Size size,
         Instant createdAt,
+        String snapshot,
         @Nullable Long ownBytes) {
     public enum Kind {
         /** Memory and disk. */
@@ -59,6 +60,7 @@ public record Checkpoint(
                 row.shape().template(),
                 Sandbox.sizeOf(row.shape()),
                 row.createdAt(),
+                row.snapshot(),
                 ownBytes);
     }
 }

@@ -9,6 +9,7 @@ import dev.firepit.catalog.SandboxRow;
 import dev.firepit.catalog.TenantId;
 import dev.firepit.error.FirepitException;
 import dev.firepit.error.Hint;
+import dev.firepit.error.Undo;
 import dev.firepit.host.Ids;
 import dev.firepit.sandbox.Checkpoint.Kind;
 import dev.firepit.sandbox.Checkpoint.Origin;
@@ -76,10 +77,12 @@ public final class Checkpoints {
     Checkpoint take(SandboxId id, Kind kind, Origin origin, @Nullable String name, Map<String, String> labels) {
         quotas.requireRoom(id.tenant());
         try (var _ = residents.turn(id);
-                Pin pin = kind == Kind.FULL
-                        ? captures.full(id, "take a full checkpoint of", true)
-                        : captures.disk(id, true)) {
-            SandboxRow sandbox = residents.row(id);
+                var pins = new Undo()) {
+            // Before the capture, whose commit must fail if another host takes the sandbox meanwhile.
+            SandboxRow sandbox = residents.current(id);
+            Pin pin = pins.add(
+                    kind == Kind.FULL ? captures.full(id, "take a full checkpoint of", true) : captures.disk(id, true),
+                    Pin::close);
             var row = new CheckpointRow(
                     id.tenant(),
                     Ids.next(),
@@ -94,7 +97,7 @@ public final class Checkpoints {
                     pin.id(),
                     sandbox.shape(),
                     Times.now());
-            table.append(row);
+            table.append(row, sandbox);
             Call.noteMade(row.id());
             return Checkpoint.of(row, null);
         }

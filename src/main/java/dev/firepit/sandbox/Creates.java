@@ -1,6 +1,7 @@
 package dev.firepit.sandbox;
 
 import static dev.firepit.error.ErrorCode.IDEMPOTENCY_KEY_REUSED;
+import static dev.firepit.error.ErrorCode.NAME_TAKEN;
 
 import dev.firepit.catalog.SandboxRow;
 import dev.firepit.catalog.SandboxRow.Descent;
@@ -80,16 +81,26 @@ final class Creates {
         }
         var replay = new Replay(key, request.digest());
         try (var _ = idempotencyKeys.lock(Map.entry(tenant, key))) {
-            Optional<SandboxRow> earlier = table.findByIdempotencyKey(tenant, key);
-            if (earlier.isPresent() && !replay.equals(earlier.get().replay())) {
-                throw FirepitException.inField(
-                        IDEMPOTENCY_KEY_REUSED,
-                        "Idempotency-Key",
-                        "it made sandbox %s from another request; use a new key"
-                                .formatted(earlier.get().id()));
+            return earlier(tenant, replay).orElseGet(() -> create(tenant, request, replay));
+        } catch (FirepitException e) {
+            // Another host may have answered the same request first.
+            if (e.code() != NAME_TAKEN) {
+                throw e;
             }
-            return earlier.map(Sandbox::of).orElseGet(() -> create(tenant, request, replay));
+            return earlier(tenant, replay).orElseThrow(() -> e);
         }
+    }
+
+    private Optional<Sandbox> earlier(TenantId tenant, Replay replay) {
+        Optional<SandboxRow> earlier = table.findByIdempotencyKey(tenant, replay.idempotencyKey());
+        if (earlier.isPresent() && !replay.equals(earlier.get().replay())) {
+            throw FirepitException.inField(
+                    IDEMPOTENCY_KEY_REUSED,
+                    "Idempotency-Key",
+                    "it made sandbox %s from another request; use a new key"
+                            .formatted(earlier.get().id()));
+        }
+        return earlier.map(Sandbox::of);
     }
 
     /** The machine's folder is the record of intent: if the row is never written, the next start-up reclaims it. */
@@ -108,6 +119,7 @@ final class Creates {
             var row = new SandboxRow(
                     tenant,
                     id.value(),
+                    table.newTenure(),
                     Statuses.running(machine, beginning.started.notice()),
                     beginning.shape,
                     beginning.descent,

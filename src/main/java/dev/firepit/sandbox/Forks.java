@@ -98,11 +98,12 @@ public final class Forks {
         });
     }
 
-    private static SandboxRow childRow(
+    private SandboxRow childRow(
             SandboxRow parent, SandboxId id, Machine machine, Map<String, String> labels, @Nullable Duration ttl) {
         return new SandboxRow(
                 id.tenant(),
                 id.value(),
+                table.newTenure(),
                 Statuses.running(machine, null),
                 parent.shape(),
                 new SandboxRow.Descent(

@@ -1,6 +1,7 @@
 package dev.firepit.sandbox;
 
 import dev.firepit.catalog.Page;
+import dev.firepit.catalog.SandboxRow;
 import dev.firepit.catalog.SandboxTable;
 import dev.firepit.catalog.TenantId;
 import dev.firepit.egress.Egress;
@@ -83,7 +84,11 @@ public final class Networks {
     /** Serves the machine until it ends. Its sandbox is committed by now, so a failure only leaves it cut off. */
     void connect(SandboxId id, Machine machine) {
         try (var _ = changes.lock(id)) {
-            Judge judge = egress.judge(id.tenant(), policy(id));
+            // Another host may have taken the sandbox since, while this one stood still.
+            SandboxRow row = table.find(id.value())
+                    .filter(now -> machine.id().equals(now.status().machine()))
+                    .orElseThrow(() -> SandboxTable.moved(id.value()));
+            Judge judge = egress.judge(id.tenant(), NetworkPolicy.ofColumn(row.network()));
             machine.lendSlot(slot -> gateways.open(id.value(), slot, judge));
         } catch (RuntimeException e) {
             Chore.report("opening the gateway of sandbox " + id, e);

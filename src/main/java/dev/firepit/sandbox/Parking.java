@@ -70,10 +70,8 @@ public final class Parking {
                 machine.resume();
             }
             Stillness.hold(machine, undo);
-            // One that the host paused for room was meant to go on.
-            String resumeAs = row.status().notice() == null ? row.status().state() : SandboxState.RUNNING.wireName();
-            table.setStatus(
-                    row.id(), Statuses.parked(captures.capture(machine, true).id(), resumeAs));
+
+            table.setStatus(row, Statuses.parked(captures.capture(machine, true).id(), row.status()));
             undo.dismiss();
             machine.destroy();
             return true;

@@ -8,7 +8,9 @@ import dev.firepit.machine.Machines;
 import jakarta.inject.Singleton;
 import java.util.HashSet;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Collectors;
 
 /** Start-up: adopts the VMs that the catalog names, and ends the others. */
 @Singleton
@@ -30,16 +32,28 @@ public final class Recovery {
             owned.add(machine);
             SandboxState state = SandboxState.of(row.status().state());
             if (state.isInMemory()) {
-                adopt(SandboxId.of(row), machine, state == SandboxState.PAUSED);
+                adopt(row, machine, state == SandboxState.PAUSED);
             }
         }
         machines.ids().stream().filter(id -> !owned.contains(id)).forEach(machines::discard);
     }
 
-    private void adopt(SandboxId id, String machineId, boolean paused) {
+    /** Ends the VMs of the sandboxes that other hosts of a fleet have taken or deleted. */
+    public void endUnowned() {
+        Set<String> owned =
+                table.withMachine().stream().map(row -> row.status().machine()).collect(Collectors.toSet());
+        residents.forEach((id, machine) -> {
+            if (!owned.contains(machine.id())) {
+                residents.endIfUnowned(id, machine);
+            }
+        });
+    }
+
+    private void adopt(SandboxRow row, String machineId, boolean paused) {
+        var id = SandboxId.of(row);
         Optional<Machine> adopted = machines.adopt(machineId);
         if (adopted.isEmpty()) {
-            table.setStatus(id.value(), Statuses.stopped(machineId));
+            table.setStatus(row, Statuses.stopped(machineId));
             return;
         }
         Machine machine = adopted.get();

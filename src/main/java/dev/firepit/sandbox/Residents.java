@@ -11,6 +11,7 @@ import dev.firepit.catalog.SandboxTable;
 import dev.firepit.error.FirepitException;
 import dev.firepit.error.Hint;
 import dev.firepit.host.KeyedLocks;
+import dev.firepit.host.Lease;
 import dev.firepit.machine.Machine;
 import dev.firepit.telemetry.Call;
 import jakarta.inject.Singleton;
@@ -82,7 +83,20 @@ final class Residents {
     /** The row, after any death of its VM is recorded. Needs the sandbox's turn. */
     SandboxRow current(SandboxId id) {
         noticeDeath(id);
-        return row(id);
+        return unlessElsewhere(id);
+    }
+
+    /** The row, unless another host holds its VM or disk. */
+    SandboxRow unlessElsewhere(SandboxId id) {
+        SandboxRow row = row(id);
+        SandboxState state = SandboxState.of(row.status().state());
+        if (state != SandboxState.SUSPENDED && state != SandboxState.LOST && !table.isOwn(row)) {
+            throw SandboxTable.moved(id.value());
+        }
+        if (state == SandboxState.LOST && table.isOwn(row)) {
+            throw Lease.lapsed();
+        }
+        return row;
     }
 
     /** Like {@link #current}, for an operation that only some states allow. */
@@ -103,6 +117,7 @@ final class Residents {
             case RUNNING -> "it needs nothing";
             case PAUSED, SUSPENDED -> resume + " wakes it";
             case STOPPED, FAILED -> resume + " starts it from its disk";
+            case LOST -> resume + " starts it from its last stored checkpoint";
         };
         return new FirepitException(
                 WRONG_STATE,
@@ -124,9 +139,26 @@ final class Residents {
     /** Records it if the sandbox's VM has ended by itself. Needs the sandbox's turn. */
     void noticeDeath(SandboxId id) {
         machine(id).filter(machine -> !machine.isAlive()).ifPresent(machine -> {
-            table.setStatus(id.value(), Statuses.failed(machine, machine.failure()));
+            Optional<SandboxRow> row = rowNaming(id, machine);
+            row.ifPresent(own -> table.setStatus(own, Statuses.failed(machine, machine.failure())));
             remove(id);
-            machine.end();
+            if (row.isPresent()) {
+                machine.end();
+            } else {
+                machine.destroy();
+            }
         });
+    }
+
+    /** It waits for no turn, which an operation that is stuck on the VM may have. */
+    void endIfUnowned(SandboxId id, Machine machine) {
+        if (rowNaming(id, machine).isEmpty()) {
+            machine.end();
+        }
+    }
+
+    private Optional<SandboxRow> rowNaming(SandboxId id, Machine machine) {
+        return table.find(id.value())
+                .filter(row -> machine.id().equals(row.status().machine()));
     }
 }

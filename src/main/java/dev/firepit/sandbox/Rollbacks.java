@@ -82,7 +82,7 @@ public final class Rollbacks {
         try (var undo = new Undo()) {
             old.ifPresent(machine -> Stillness.hold(machine, undo));
             Optional<Checkpoint> saved = Optional.empty();
-            if (saveFirst) {
+            if (saveFirst && SandboxState.of(row.status().state()) != SandboxState.LOST) {
                 Kind kind = old.isPresent() || row.status().snapshot() != null ? Kind.FULL : Kind.DISK;
                 saved = Optional.of(checkpoints.take(id, kind, Origin.ROLLBACK, null, Map.of()));
                 undo.add(saved.get().id(), taken -> checkpoints.delete(id.tenant(), taken));
@@ -92,7 +92,7 @@ public final class Rollbacks {
             Started started = old.isPresent() ? budget.replacing(old.get().size(), start) : start.get();
             Machine machine = undo.add(started.machine(), Machine::destroy);
             table.setStatusAndCheckpoint(
-                    row.id(),
+                    row,
                     Statuses.running(machine, started.notice()),
                     target.row().id());
             residents.put(id, machine);

@@ -27,7 +27,9 @@ public record Sandbox(
         Instant createdAt,
         @Nullable Instant expiresAt,
         @Nullable String failure,
-        @Nullable String notice) {
+        @Nullable String notice,
+        String host,
+        @Nullable String snapshot) {
     static Sandbox of(SandboxRow row) {
         return new Sandbox(
                 SandboxId.of(row),
@@ -46,10 +48,12 @@ public record Sandbox(
                 row.createdAt(),
                 row.expiresAt(),
                 row.status().failure(),
-                row.status().notice());
+                row.status().notice(),
+                row.tenure().host(),
+                row.status().snapshot());
     }
 
-    static Size sizeOf(Shape shape) {
+    public static Size sizeOf(Shape shape) {
         return new Size(shape.cpus(), shape.memoryMib(), shape.diskMib());
     }
 }

@@ -6,7 +6,7 @@ import dev.firepit.host.Ids;
 
 /** A sandbox's id, which is also its guest's host name, as a tenant means it: under any other tenant it names nothing. */
 public record SandboxId(TenantId tenant, String value) {
-    static SandboxId of(SandboxRow row) {
+    public static SandboxId of(SandboxRow row) {
         return new SandboxId(row.tenant(), row.id());
     }
 

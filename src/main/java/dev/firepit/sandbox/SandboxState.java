@@ -12,7 +12,9 @@ public enum SandboxState {
     /** Its VM ended while no server was watching, as when the host reboots. Its disk is kept. */
     STOPPED,
     /** Its VM ended by itself. Its disk is kept. */
-    FAILED;
+    FAILED,
+    /** Its host has dropped out of the fleet, with its memory and disk. */
+    LOST;
 
     public String wireName() {
         return name().toLowerCase(Locale.ROOT);

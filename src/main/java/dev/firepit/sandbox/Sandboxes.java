@@ -148,9 +148,10 @@ public final class Sandboxes {
         residents.machine(id).ifPresent(Machine::end);
         try (var _ = residents.turn(id);
                 var pins = new Undo()) {
-            SandboxRow.Status status = residents.row(id).status();
+            SandboxRow row = residents.unlessElsewhere(id);
+            SandboxRow.Status status = row.status();
             Optional.ofNullable(status.snapshot()).ifPresent(snapshot -> pins.add(keeper.pin(snapshot)::close));
-            table.delete(id.value());
+            table.delete(row);
             residents.remove(id).ifPresent(Machine::end);
             Optional.ofNullable(status.machine()).ifPresent(machines::discard);
         }
@@ -180,6 +181,11 @@ public final class Sandboxes {
             }
             return false;
         }
+    }
+
+    /** Breaks off every call and stream to a guest. */
+    public void disconnectAll() {
+        residents.forEach((_, machine) -> machine.guest().disconnect());
     }
 
     /** Whether any sandbox has had a VM within this time. */

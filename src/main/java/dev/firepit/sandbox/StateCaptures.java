@@ -62,6 +62,7 @@ final class StateCaptures {
                 Path disk = machines.diskOf(requireNonNull(row.status().machine()));
                 yield captures.captureIdleDisk(disk, size, kept);
             }
+            case LOST -> throw Residents.wrongState(Sandbox.of(row), "read the disk of");
             case SUSPENDED -> {
                 Path disk = snapshots
                         .openDisk(requireNonNull(row.status().snapshot()))

@@ -18,11 +18,13 @@ final class Statuses {
     }
 
     static Status suspended(String snapshot) {
-        return parked(snapshot, null);
+        return new Status(SandboxState.SUSPENDED.wireName(), null, snapshot, null, null, null);
     }
 
-    /** Suspended until the next server brings it back to that state. */
-    static Status parked(String snapshot, @Nullable String resumeAs) {
+    /** Suspended until the next server, or another host, brings it back to that state. */
+    static Status parked(String snapshot, Status before) {
+        // One that the host paused for room was meant to go on.
+        String resumeAs = before.notice() == null ? before.state() : SandboxState.RUNNING.wireName();
         return new Status(SandboxState.SUSPENDED.wireName(), null, snapshot, null, null, resumeAs);
     }
 

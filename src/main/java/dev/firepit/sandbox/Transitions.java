@@ -34,6 +34,7 @@ public final class Transitions {
     private final SnapshotKeeper keeper;
     private final Quotas quotas;
     private final MemoryBudget budget;
+    private final Revivals revivals;
 
     Transitions(
             SandboxTable table,
@@ -44,7 +45,9 @@ public final class Transitions {
             StateCaptures states,
             SnapshotKeeper keeper,
             Quotas quotas,
-            MemoryBudget budget) {
+            MemoryBudget budget,
+            Revivals revivals) {
+        this.revivals = revivals;
         this.table = table;
         this.residents = residents;
         this.captures = captures;
@@ -60,10 +63,10 @@ public final class Transitions {
     public Sandbox pause(SandboxId id) {
         try (var _ = residents.turn(id);
                 var undo = new Undo()) {
-            residents.require(id, "pause", RUNNING);
+            SandboxRow row = residents.require(id, "pause", RUNNING);
             Machine machine = residents.held(id);
             Stillness.hold(machine, undo);
-            table.setStatus(id.value(), Statuses.paused(machine, null));
+            table.setStatus(row, Statuses.paused(machine, null));
             undo.dismiss();
             return residents.sandbox(id);
         }
@@ -73,13 +76,14 @@ public final class Transitions {
     boolean restrain(SandboxId id, String notice) {
         try (var _ = residents.turn(id);
                 var undo = new Undo()) {
-            if (Sandbox.of(residents.current(id)).state() != RUNNING) {
+            SandboxRow row = residents.current(id);
+            if (Sandbox.of(row).state() != RUNNING) {
                 return false;
             }
             Machine machine = residents.held(id);
             machine.pause();
             undo.add(machine::resume);
-            table.setStatus(id.value(), Statuses.paused(machine, notice));
+            table.setStatus(row, Statuses.paused(machine, notice));
             undo.dismiss();
             return true;
         }
@@ -88,9 +92,9 @@ public final class Transitions {
     /** Undoes {@link #restrain}, unless something else has been done to it since. */
     void release(SandboxId id) {
         try (var _ = residents.turn(id)) {
-            Sandbox sandbox = Sandbox.of(residents.current(id));
-            if (sandbox.state() == PAUSED && sandbox.notice() != null) {
-                unpause(sandbox, false);
+            SandboxRow row = residents.current(id);
+            if (Sandbox.of(row).state() == PAUSED && row.status().notice() != null) {
+                unpause(row, false);
             }
         }
     }
@@ -115,7 +119,7 @@ public final class Transitions {
             }
             try (var pin =
                     keepMemory ? keeper.pin(captures.capture(machine, true).id()) : states.disk(id, true)) {
-                table.setStatus(id.value(), Statuses.suspended(pin.id()));
+                table.setStatus(row, Statuses.suspended(pin.id()));
             }
             undo.dismiss();
             residents.remove(id);
@@ -147,8 +151,8 @@ public final class Transitions {
             Sandbox sandbox = Sandbox.of(row);
             switch (sandbox.state()) {
                 case RUNNING -> throw Residents.wrongState(sandbox, "resume");
-                case PAUSED -> unpause(sandbox, fromDisk);
-                case SUSPENDED, STOPPED, FAILED -> start(row, fromDisk);
+                case PAUSED -> unpause(row, fromDisk);
+                case SUSPENDED, STOPPED, FAILED, LOST -> start(row, fromDisk);
             }
             Integer ttl = sandbox.policy().resumeTtlSeconds();
             if (ttl != null && sandbox.expiresAt() == null) {
@@ -178,17 +182,21 @@ public final class Transitions {
 
     /** Resumes it if it sleeps and its policy says so. Needs the sandbox's turn. */
     Sandbox wakeIfAsked(SandboxId id) {
-        Sandbox sandbox = Sandbox.of(residents.current(id));
+        SandboxRow row = residents.current(id);
+        if (row.status().resumeAs() != null) {
+            throw SandboxTable.moved(id.value());
+        }
+        Sandbox sandbox = Sandbox.of(row);
         boolean asleep = sandbox.state() == PAUSED || sandbox.state() == SUSPENDED;
         return asleep && sandbox.policy().wakes() ? resume(id, false) : sandbox;
     }
 
-    private void unpause(Sandbox sandbox, boolean fromDisk) {
-        SandboxId id = sandbox.id();
+    private void unpause(SandboxRow row, boolean fromDisk) {
+        var id = SandboxId.of(row);
         if (fromDisk) {
             throw FirepitException.invalid("fromDisk", "a paused sandbox is in memory; suspend it first");
         }
-        if (sandbox.notice() != null) {
+        if (row.status().notice() != null) {
             // The host paused it, and would only have to again.
             quotas.requireRoom(id.tenant());
             budget.requireReserve();
@@ -198,7 +206,7 @@ public final class Transitions {
             machine.resume();
             undo.add(machine::pause);
             Stillness.catchUp(machine);
-            table.setStatus(id.value(), Statuses.running(machine, null));
+            table.setStatus(row, Statuses.running(machine, null));
             undo.dismiss();
         }
         residents.activity(id).ifPresent(Activity::touch);
@@ -207,30 +215,32 @@ public final class Transitions {
     private void start(SandboxRow row, boolean fromDisk) {
         Sandbox sandbox = Sandbox.of(row);
         try (var _ = quotas.claimAgain(row.tenant(), row.id(), sandbox.size())) {
-            if (row.status().snapshot() != null) {
-                restore(sandbox.id(), row.status().snapshot(), fromDisk);
+            if (sandbox.state() == SandboxState.LOST) {
+                revivals.revive(row, fromDisk);
+            } else if (row.status().snapshot() != null) {
+                restore(row, row.status().snapshot(), fromDisk);
             } else {
-                reboot(sandbox, requireNonNull(row.status().machine()));
+                reboot(row, requireNonNull(row.status().machine()));
             }
         }
     }
 
-    private void restore(SandboxId id, String snapshot, boolean fromDisk) {
+    private void restore(SandboxRow row, String snapshot, boolean fromDisk) {
         try (var pin = keeper.pin(snapshot)) {
-            install(id, starts.from(pin, id, true, fromDisk));
+            install(row, starts.from(pin, SandboxId.of(row), true, fromDisk));
         }
     }
 
-    private void reboot(Sandbox sandbox, String ended) {
-        install(sandbox.id(), starts.fromDisk(machines.diskOf(ended), sandbox.size(), sandbox.id()));
+    private void reboot(SandboxRow row, String ended) {
+        install(row, starts.fromDisk(machines.diskOf(ended), Sandbox.sizeOf(row.shape()), SandboxId.of(row)));
         machines.discard(ended);
     }
 
-    private void install(SandboxId id, Started started) {
+    private void install(SandboxRow row, Started started) {
         try (var undo = new Undo()) {
             Machine machine = undo.add(started.machine(), Machine::destroy);
-            table.setStatus(id.value(), Statuses.running(machine, started.notice()));
-            residents.put(id, machine);
+            table.setStatus(row, Statuses.running(machine, started.notice()));
+            residents.put(SandboxId.of(row), machine);
             undo.dismiss();
         }
     }

@@ -2,9 +2,10 @@ package dev.firepit.sandbox;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.firepit.catalog.Catalog;
 import dev.firepit.catalog.SandboxRow;
 import dev.firepit.catalog.SandboxTable;
-import dev.firepit.error.Undo;
+import dev.firepit.error.FirepitException;
 import dev.firepit.host.Chore;
 import dev.firepit.host.HostInfo;
 import dev.firepit.host.Parallel;
@@ -13,15 +14,19 @@ import java.time.Instant;
 import java.util.List;
 import org.jboss.logging.Logger;
 
-/** Start-up: brings back the sandboxes that {@link Parking} suspended, and no others. */
+/** Brings back the sandboxes that {@link Parking} or {@link Departures} suspended, and no others. */
 @Singleton
 public final class Unparking {
     private static final Logger LOG = Logger.getLogger(Unparking.class);
 
     private final SandboxTable table;
     private final Transitions transitions;
+    private final Residents residents;
+    private final Catalog catalog;
 
-    Unparking(SandboxTable table, Transitions transitions) {
+    Unparking(SandboxTable table, Transitions transitions, Residents residents, Catalog catalog) {
+        this.catalog = catalog;
+        this.residents = residents;
         this.table = table;
         this.transitions = transitions;
     }
@@ -29,31 +34,50 @@ public final class Unparking {
     /** One that fails, or has expired meanwhile, stays suspended. */
     public void run() {
         List<SandboxRow> parked = table.parked();
-        if (!parked.isEmpty()) {
+        if (!parked.isEmpty() && !catalog.isShared()) {
             LOG.infof("resuming %d sandboxes", parked.size());
         }
         Parallel.forEach(parked, HostInfo.cpus(), row -> {
             try {
-                resume(row);
+                resume(SandboxId.of(row));
             } catch (RuntimeException e) {
-                Chore.report("resuming sandbox " + row.id(), e);
+                if (!mayPass(e)) {
+                    Chore.report("resuming sandbox " + row.id(), e);
+                }
             }
         });
     }
 
-    private void resume(SandboxRow row) {
-        var id = SandboxId.of(row);
-        try (var undo = new Undo()) {
-            undo.add(() -> table.setStatus(
-                    row.id(), Statuses.suspended(requireNonNull(row.status().snapshot()))));
-            if (row.expiresAt() != null && !row.expiresAt().isAfter(Instant.now())) {
+    /** Does nothing unless it is parked. */
+    public void resume(SandboxId id) {
+        try (var _ = residents.turn(id)) {
+            SandboxRow row = residents.row(id);
+            if (row.status().resumeAs() == null || SandboxState.of(row.status().state()) != SandboxState.SUSPENDED) {
                 return;
             }
-            transitions.resume(id, false);
-            undo.dismiss();
+            var forGood = Statuses.suspended(requireNonNull(row.status().snapshot()));
+            if (row.expiresAt() != null && !row.expiresAt().isAfter(Instant.now())) {
+                table.setStatus(row, forGood);
+                return;
+            }
+            try {
+                transitions.resume(id, false);
+            } catch (RuntimeException e) {
+                if (!mayPass(e)) {
+                    table.setStatus(row, forGood);
+                }
+                throw e;
+            }
+            if (SandboxState.PAUSED.wireName().equals(row.status().resumeAs())) {
+                transitions.pause(id);
+            }
         }
-        if (SandboxState.PAUSED.wireName().equals(row.status().resumeAs())) {
-            transitions.pause(id);
-        }
+    }
+
+    /** A fleet tries again. */
+    private boolean mayPass(RuntimeException failure) {
+        return catalog.isShared()
+                && failure instanceof FirepitException known
+                && known.retryAfter().isPresent();
     }
 }

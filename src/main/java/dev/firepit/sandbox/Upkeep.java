@@ -3,6 +3,7 @@ package dev.firepit.sandbox;
 import dev.firepit.catalog.SandboxRow;
 import dev.firepit.catalog.SandboxTable;
 import dev.firepit.host.Chore;
+import dev.firepit.host.Lease;
 import jakarta.inject.Singleton;
 import java.time.Instant;
 import java.util.Set;
@@ -16,9 +17,17 @@ public final class Upkeep {
     private final Sandboxes sandboxes;
     private final Policies policies;
     private final Transitions transitions;
+    private final Lease lease;
     private final Set<String> underWay = ConcurrentHashMap.newKeySet();
 
-    Upkeep(SandboxTable table, Residents residents, Sandboxes sandboxes, Policies policies, Transitions transitions) {
+    Upkeep(
+            SandboxTable table,
+            Residents residents,
+            Sandboxes sandboxes,
+            Policies policies,
+            Transitions transitions,
+            Lease lease) {
+        this.lease = lease;
         this.transitions = transitions;
         this.policies = policies;
         this.table = table;
@@ -29,7 +38,7 @@ public final class Upkeep {
     public void sweep() {
         residents.forEach((id, machine) -> {
             machine.drainConsole();
-            if (!machine.isAlive()) {
+            if (!machine.isAlive() && lease.holds()) {
                 start("recording the failure of sandbox " + id, () -> {
                     try (var _ = residents.turn(id)) {
                         residents.noticeDeath(id);
@@ -37,6 +46,9 @@ public final class Upkeep {
                 });
             }
         });
+        if (!lease.holds()) {
+            return;
+        }
         for (SandboxRow row : table.withMachineAndPolicy()) {
             start("applying the policy of sandbox " + row.id(), () -> policies.apply(SandboxId.of(row)));
         }

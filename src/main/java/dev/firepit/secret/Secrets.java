@@ -4,6 +4,7 @@ import static dev.firepit.error.ErrorCode.SECRET_NOT_FOUND;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.firepit.catalog.Changes;
 import dev.firepit.catalog.SecretTable;
 import dev.firepit.catalog.TenantId;
 import dev.firepit.error.ErrorCode;
@@ -12,10 +13,12 @@ import dev.firepit.error.Hint;
 import dev.firepit.host.Json;
 import jakarta.inject.Singleton;
 import java.time.Instant;
+import java.util.HashSet;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -33,21 +36,47 @@ public final class Secrets {
     private final Map<TenantId, Map<String, Secret>> secrets = new ConcurrentHashMap<>();
     private final List<Consumer<TenantId>> watchers = new CopyOnWriteArrayList<>();
 
-    Secrets(SecretTable table, Vault vault) {
+    /** As they were last read. */
+    private Set<SecretTable.Row> rows = Set.of();
+
+    Secrets(SecretTable table, Vault vault, Changes changes) {
         this.table = table;
         this.vault = vault;
-        for (SecretTable.Row row : table.all()) {
-            var description = new Secret.Description(
-                    row.name(),
-                    Json.ofColumn(row.binding(), Binding.class),
-                    row.placeholder(),
-                    row.version(),
-                    row.labels(),
-                    row.createdAt(),
-                    row.updatedAt());
-            byte[] value = vault.open(label(row.tenant(), row.name(), row.binding()), row.sealedValue());
-            of(row.tenant()).put(row.name(), new Secret(description, new String(value, US_ASCII)));
+        changes.follow(Changes.Topic.SECRETS, this::load);
+    }
+
+    private void load() {
+        Set<SecretTable.Row> now = Set.copyOf(table.all());
+        var changed = new HashSet<TenantId>();
+        var replaced = new HashSet<Map.Entry<TenantId, String>>();
+        for (SecretTable.Row row : now) {
+            if (!rows.contains(row)) {
+                of(row.tenant()).put(row.name(), open(row));
+                replaced.add(Map.entry(row.tenant(), row.name()));
+                changed.add(row.tenant());
+            }
         }
+        for (SecretTable.Row row : rows) {
+            if (!now.contains(row) && !replaced.contains(Map.entry(row.tenant(), row.name()))) {
+                of(row.tenant()).remove(row.name());
+                changed.add(row.tenant());
+            }
+        }
+        rows = now;
+        changed.forEach(tenant -> watchers.forEach(watcher -> watcher.accept(tenant)));
+    }
+
+    private Secret open(SecretTable.Row row) {
+        var description = new Secret.Description(
+                row.name(),
+                Json.ofColumn(row.binding(), Binding.class),
+                row.placeholder(),
+                row.version(),
+                row.labels(),
+                row.createdAt(),
+                row.updatedAt());
+        byte[] value = vault.open(label(row.tenant(), row.name(), row.binding()), row.sealedValue());
+        return new Secret(description, new String(value, US_ASCII));
     }
 
     /** Runs the step after each change, before the call that made it returns. */
@@ -111,8 +140,7 @@ public final class Secrets {
         String sealed = vault.seal(label(tenant, name, bound), bare.getBytes(US_ASCII));
         table.put(new SecretTable.Row(
                 tenant, name, bound, placeholder, sealed, description.version(), labels, description.createdAt(), now));
-        of(tenant).put(name, new Secret(description, bare));
-        watchers.forEach(watcher -> watcher.accept(tenant));
+
         return description;
     }
 
@@ -122,8 +150,6 @@ public final class Secrets {
 
     public synchronized void delete(TenantId tenant, String name) {
         table.delete(tenant, describe(tenant, name).name());
-        of(tenant).remove(name);
-        watchers.forEach(watcher -> watcher.accept(tenant));
     }
 
     public Optional<Secret> find(TenantId tenant, String name) {

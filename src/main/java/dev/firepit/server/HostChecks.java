@@ -1,5 +1,6 @@
 package dev.firepit.server;
 
+import dev.firepit.catalog.DatabaseUrl;
 import dev.firepit.error.FirepitException;
 import dev.firepit.error.Hint;
 import dev.firepit.gateway.Gateways;
@@ -74,6 +75,7 @@ public final class HostChecks {
             var _ = Listen.of(settings);
             var _ = PemFiles.of(settings);
             var _ = new Domain(settings);
+            var _ = DatabaseUrl.of(settings);
             return new Finding(Level.OK, "the settings are sound");
         } catch (FirepitException e) {
             return new Finding(Level.FAULT, e.getMessage());

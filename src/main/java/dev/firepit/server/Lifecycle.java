@@ -4,12 +4,18 @@ import dev.firepit.backup.Staging;
 import dev.firepit.build.BuildUpkeep;
 import dev.firepit.build.Builds;
 import dev.firepit.build.Uploads;
+import dev.firepit.catalog.AuthorityTable;
 import dev.firepit.catalog.Catalog;
+import dev.firepit.catalog.HostTable;
+import dev.firepit.catalog.LockTable;
 import dev.firepit.catalog.Upgrade;
 import dev.firepit.egress.Egress;
 import dev.firepit.egress.EgressLog;
 import dev.firepit.error.FirepitException;
 import dev.firepit.error.Undo;
+import dev.firepit.fleet.Identity;
+import dev.firepit.fleet.Membership;
+import dev.firepit.fleet.Offers;
 import dev.firepit.gateway.Gateways;
 import dev.firepit.host.Ballast;
 import dev.firepit.host.Cgroups;
@@ -39,6 +45,7 @@ import dev.firepit.telemetry.Traces;
 import dev.firepit.template.ArtifactSweep;
 import dev.firepit.template.TemplateSnapshots;
 import dev.firepit.template.Templates;
+import dev.firepit.tenant.ApiKeys;
 import dev.firepit.tenant.AuditLog;
 import dev.firepit.tenant.StoredBytes;
 import dev.firepit.vmm.firecracker.Firecracker;
@@ -53,6 +60,7 @@ import io.vertx.core.Vertx;
 import jakarta.enterprise.event.Observes;
 import jakarta.enterprise.inject.Instance;
 import jakarta.inject.Singleton;
+import java.net.InetSocketAddress;
 import java.net.URI;
 import java.time.Duration;
 import java.util.Optional;
@@ -141,18 +149,26 @@ public final class Lifecycle implements QuarkusApplication {
 
         var upgrade = new Upgrade(data);
         boolean upgrading = upgrade.begin(part(Catalog.class));
+        boolean shared = part(Catalog.class).isShared();
+        if (shared) {
+            part(HostTable.class).requireKnownFormat();
+            Identity.requireFleet(data, part(AuthorityTable.class).find());
+        }
         // Opens what is encrypted, so that a wrong master key stops the start before anything is changed.
         Authority authority = part(Authority.class);
         Optional<PemFiles> pemFiles = PemFiles.of(launch.settings());
         pemFiles.ifPresent(files -> repeat("rereading the TLS files", 1000, files::reloadIfChanged));
         new PortTls(pemFiles, authority, part(Domain.class), part(Connections.class)).install(part(Vertx.class));
-        part(Templates.class).load();
+        part(Templates.class).follow();
         stopping.add(part(Traces.class), Traces::close);
         stopping.add(part(AuditLog.class), AuditLog::flush);
         stopping.add(part(EgressLog.class), EgressLog::flush);
         stopping.add(part(Gateways.class), Gateways::close);
         // Before anything can make a snapshot, since it notes where this server's own begin.
         part(SnapshotKeeper.class);
+        if (shared) {
+            join(launch, url);
+        }
         part(Recovery.class).run();
         repeat("watching the VMMs", (int) Machines.WATCH_PERIOD.toMillis(), part(Machines.class)::watch);
         ParkSettings.save(launch.settings());
@@ -175,7 +191,14 @@ public final class Lifecycle implements QuarkusApplication {
         repeat("watching the room for builds", 100, part(BuildUpkeep.class)::watchRoom);
         repeat("filling the pools", 100, pools::tend);
         repeat("making network slots", 100, slots::replenish);
+        if (shared) {
+            serveFleet();
+        }
         announce(url);
+        if (shared) {
+            stopping.add(part(HostTable.class), hosts -> hosts.setServing(false))
+                    .setServing(true);
+        }
         return new Live(
                 url,
                 launch.keys().admin(),
@@ -192,6 +215,24 @@ public final class Lifecycle implements QuarkusApplication {
                 authority,
                 part(Egress.class),
                 part(Gateways.class));
+    }
+
+    private void join(Server.Launch launch, URI url) {
+        Identity.noteFleet(
+                DataFolder.of(launch.settings()),
+                part(AuthorityTable.class).find().orElseThrow());
+        var facts = part(Offers.class).facts(new InetSocketAddress(url.getHost(), url.getPort()));
+        stopping.add(part(Membership.class).join(facts, part(ApiKeys.class).ownDigest()), Undo::close);
+        repeat("releasing locks", 2000, part(LockTable.class)::releaseOwed);
+    }
+
+    private void serveFleet() {
+        Offers offers = part(Offers.class);
+        offers.report();
+        offers.holdTemplates();
+        repeat("reporting to the fleet", 250, offers::report);
+        repeat("holding templates", 60_000, offers::holdTemplates);
+        repeat("ending VMs that other hosts have taken", 5000, part(Recovery.class)::endUnowned);
     }
 
     private void reclaim() {

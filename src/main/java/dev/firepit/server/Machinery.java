@@ -1,7 +1,12 @@
 package dev.firepit.server;
 
+import dev.firepit.catalog.Catalog;
+import dev.firepit.catalog.DatabaseUrl;
 import dev.firepit.catalog.SnapshotReferences;
+import dev.firepit.fleet.Identity;
 import dev.firepit.host.Cgroups;
+import dev.firepit.host.DataFolder;
+import dev.firepit.host.Lease;
 import dev.firepit.host.Store;
 import dev.firepit.image.GuestImage;
 import dev.firepit.machine.Captures;
@@ -15,8 +20,13 @@ import dev.firepit.snapshot.SnapshotKeeper;
 import dev.firepit.snapshot.Snapshots;
 import dev.firepit.tenant.OperatorKey;
 import dev.firepit.tenant.StartQueue;
+import io.agroal.api.AgroalDataSource;
+import io.quarkus.agroal.DataSource;
+import io.quarkus.flyway.FlywayDataSource;
+import jakarta.enterprise.inject.Instance;
 import jakarta.enterprise.inject.Produces;
 import jakarta.inject.Singleton;
+import org.flywaydb.core.Flyway;
 
 /** Makes the lower rows, which know nothing of injection, for the services that use it. */
 @Singleton
@@ -24,6 +34,26 @@ final class Machinery {
     @Produces
     Settings settings() {
         return Server.launch().settings();
+    }
+
+    @Produces
+    @Singleton
+    Catalog catalog(
+            Settings settings,
+            Instance<AgroalDataSource> sqlite,
+            Instance<Flyway> sqliteFlyway,
+            @DataSource("fleet") Instance<AgroalDataSource> postgres,
+            @FlywayDataSource("fleet") Instance<Flyway> postgresFlyway) {
+        return DatabaseUrl.of(settings)
+                .map(url -> Catalog.shared(
+                        postgres.get(), postgresFlyway.get(), url, Identity.hostId(DataFolder.of(settings))))
+                .orElseGet(() -> new Catalog(sqlite.get(), sqliteFlyway.get()));
+    }
+
+    @Produces
+    @Singleton
+    Lease lease(Catalog catalog) {
+        return new Lease(catalog.isShared());
     }
 
     @Produces

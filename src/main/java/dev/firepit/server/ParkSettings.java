@@ -22,6 +22,7 @@ final class ParkSettings {
     private static final List<Setting> NEEDED = List.of(
             Setting.DATA_DIR,
             Setting.CACHE_DIR,
+            Setting.DATABASE_URL,
             Setting.VMM,
             Setting.FIRECRACKER_DIR,
             Setting.FIRECRACKER_VERSION,

@@ -4,10 +4,13 @@ import static dev.firepit.error.ErrorCode.HOST_FAULT;
 import static java.util.Objects.requireNonNull;
 
 import dev.firepit.catalog.Catalog;
+import dev.firepit.catalog.DatabaseUrl;
 import dev.firepit.catalog.FolderFormat;
 import dev.firepit.catalog.Upgrade;
 import dev.firepit.error.FirepitException;
 import dev.firepit.error.Hint;
+import dev.firepit.error.Undo;
+import dev.firepit.fleet.Identity;
 import dev.firepit.host.Ballast;
 import dev.firepit.host.DataFolder;
 import dev.firepit.host.HostFiles;
@@ -91,12 +94,12 @@ public final class Server {
         if (new Upgrade(data).undoIfUnfinished()) {
             System.err.println("firepit: an upgrade never became ready, so the catalog is back as it was before");
         }
-        requireCatalog(data);
+        chooseCatalog(settings, data);
         launch = new Launch(settings, lock, listen, setup, store, new OperatorKey(settings), purpose);
 
         System.setProperty("quarkus.http.host", listen.bareHost());
         System.setProperty("quarkus.http.port", String.valueOf(listen.port()));
-        System.setProperty("quarkus.datasource.jdbc.url", Catalog.url(data.catalog()));
+
         System.setProperty("quarkus.log.console.json.enabled", String.valueOf(settings.flag(Setting.LOG_JSON)));
         if (Systemd.logsToJournal()) {
             // The journal has the time.
@@ -115,13 +118,30 @@ public final class Server {
         return status.get();
     }
 
+    private static void chooseCatalog(Settings settings, DataFolder data) {
+        try (var undo = new Undo()) {
+            undo.add(() -> Teardown.releaseIfUnused(data));
+            Optional<DatabaseUrl> fleet = DatabaseUrl.of(settings);
+            if (fleet.isPresent()) {
+                fleet.get().requireAnswer();
+                Identity.requireNoCatalog(data);
+                System.setProperty(
+                        "quarkus.datasource.fleet.jdbc.url", fleet.get().forDriver());
+            } else {
+                Identity.requireNone(data);
+                requireCatalog(data);
+                System.setProperty("quarkus.datasource.jdbc.url", Catalog.url(data.catalog()));
+            }
+            undo.dismiss();
+        }
+    }
+
     /** Start-up reclaims whatever the catalog doesn't name, which for a new one would be everything. */
     private static void requireCatalog(DataFolder data) {
         if (Files.exists(data.catalog())) {
             return;
         }
         if (!HostFiles.list(data.store().resolve(Snapshots.FOLDER)).isEmpty()) {
-            Teardown.releaseIfUnused(data);
             throw new FirepitException(
                     HOST_FAULT,
                     "%s is missing but the store holds data; put the catalog back, or start afresh with `%s`"

@@ -35,6 +35,34 @@ public enum Setting {
             "",
             "32 bytes in base64 that encrypt secrets. Unset: the credential `master-key`, or else that file in"
                     + " the data folder, made with a new catalog."),
+    DATABASE_URL(
+            "database-url",
+            "",
+            "A [fleet](fleet.md)'s PostgreSQL, as `postgresql://USER:PASSWORD@HOST:PORT/DATABASE`. Unset: the credential `database-url`, or else a single host."),
+    S3_URL("s3-url", "", "A fleet's bucket, as `https://ENDPOINT/BUCKET[/PREFIX]`."),
+    S3_REGION("s3.region", "", "Unset: `AWS_REGION`, or the endpoint's, or else `us-east-1`."),
+    S3_ACCESS_KEY_ID("s3.access-key-id", "", "Unset: the credential `s3-access-key-id`, or else `AWS_ACCESS_KEY_ID`."),
+    S3_SECRET_ACCESS_KEY(
+            "s3.secret-access-key",
+            "",
+            "Unset: the credential `s3-secret-access-key`, or else `AWS_SECRET_ACCESS_KEY`."),
+    FLEET_NAME("fleet.name", "", "What `host ls` calls this host. Unset: the machine's name."),
+    FLEET_ADDRESS(
+            "fleet.address",
+            "",
+            "Where the other hosts reach this one's port. Unset: the address that it listens on, or else the one that leads to PostgreSQL."),
+    FLEET_LEASE_SECONDS(
+            "fleet.lease-seconds",
+            new Whole(60, 5),
+            "How long a host may go without PostgreSQL before it stops serving, and is lost."),
+    FLEET_CACHE_SECONDS(
+            "fleet.cache-seconds",
+            new Whole(86400, 1),
+            "How long a host keeps an unused copy of a stored snapshot, while it has room."),
+    FLEET_DRAIN_SECONDS(
+            "fleet.drain-seconds",
+            new Whole(30, 0),
+            "How long a drain waits for a sandbox's open calls before it breaks them off."),
     VMM("vmm", "auto", "`firecracker`, `qemu`, or `auto`: Firecracker where the CPU has hardware virtualisation."),
     VMM_STALL_SECONDS(
             "vmm-stall-seconds",

@@ -12,6 +12,12 @@ final class SystemdCredentials {
             "tls-certificate", Setting.TLS_CERTIFICATE_FILE,
             "tls-key", Setting.TLS_KEY_FILE);
 
+    private static final Map<String, Setting> VALUES = Map.of(
+            "api-key", Setting.API_KEY,
+            "database-url", Setting.DATABASE_URL,
+            "s3-access-key-id", Setting.S3_ACCESS_KEY_ID,
+            "s3-secret-access-key", Setting.S3_SECRET_ACCESS_KEY);
+
     private SystemdCredentials() {}
 
     /** By the settings' keys. */
@@ -26,10 +32,11 @@ final class SystemdCredentials {
                 values.put(setting.key(), Path.of(folder, name).toString());
             }
         });
-        Path apiKey = Path.of(folder, "api-key");
-        if (Files.exists(apiKey)) {
-            values.put(Setting.API_KEY.key(), SettingsFile.readValue(apiKey));
-        }
+        VALUES.forEach((name, setting) -> {
+            if (Files.exists(Path.of(folder, name))) {
+                values.put(setting.key(), SettingsFile.readValue(Path.of(folder, name)));
+            }
+        });
         return values;
     }
 }

@@ -1,5 +1,8 @@
 package dev.firepit.template;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.firepit.catalog.LockTable;
 import dev.firepit.catalog.TemplateSnapshotTable;
 import dev.firepit.catalog.TemplateSnapshotTable.Variant;
 import dev.firepit.error.FirepitException;
@@ -14,6 +17,7 @@ import dev.firepit.settings.Settings;
 import dev.firepit.snapshot.Snapshot;
 import dev.firepit.snapshot.SnapshotKeeper;
 import dev.firepit.snapshot.SnapshotKeeper.Pin;
+import dev.firepit.snapshot.Snapshots;
 import dev.firepit.tenant.Quotas;
 import dev.firepit.vmm.RateLimits;
 import dev.firepit.vmm.Size;
@@ -60,6 +64,8 @@ public final class TemplateSnapshots {
     private final Quotas quotas;
     private final String platform;
     private final Duration recently;
+    private final LockTable locks;
+    private final Snapshots snapshots;
 
     /** Those that this server has used. Their pins spare each create a look into the catalog. */
     private final Map<Variant, Lent> open = new ConcurrentHashMap<>();
@@ -79,7 +85,11 @@ public final class TemplateSnapshots {
             WarmUps warmUps,
             Quotas quotas,
             Platforms platforms,
-            Authority authority) {
+            Authority authority,
+            LockTable locks,
+            Snapshots snapshots) {
+        this.snapshots = snapshots;
+        this.locks = locks;
         this.table = table;
         this.templates = templates;
         this.builtIns = builtIns;
@@ -168,11 +178,22 @@ public final class TemplateSnapshots {
         try (var _ = making.lockWhile(key, wanted)) {
             Lent kept = open.get(key);
             if (kept == null) {
-                kept = reopen(key).orElseGet(() -> record(key, make.get()));
+                kept = reopen(key).orElseGet(() -> makeOnce(key, wanted, make));
                 open.put(key, kept);
             }
             usedAt.put(key, Instant.now());
             return new Lent(kept.snapshot, kept.pin.again());
+        }
+    }
+
+    /** One host of a fleet boots it, and the others wait for that. */
+    private Lent makeOnce(Variant key, BooleanSupplier wanted, Supplier<Snapshot> make) {
+        String lock = "boot " + HostFiles.sha256(key.toString().getBytes(UTF_8));
+        locks.take(lock, wanted);
+        try {
+            return reopen(key).orElseGet(() -> record(key, make.get()));
+        } finally {
+            locks.release(lock);
         }
     }
 
@@ -195,6 +216,11 @@ public final class TemplateSnapshots {
             table.put(key, made.id());
             return new Lent(made, pin.again());
         }
+    }
+
+    /** Those that {@link #isReady} knows of, but for checkpoints' memory. */
+    public Set<Variant> ready() {
+        return Set.copyOf(open.keySet());
     }
 
     private Variant key(Template template, Size size) {
@@ -230,8 +256,10 @@ public final class TemplateSnapshots {
     /** Forgets the one that has gone unused for longest, if any is idle and no pool is to keep it warm. */
     public boolean evictOne() {
         Set<Variant> wanted = wantedWarm();
-        Optional<Variant> oldest =
-                table.keys().stream().filter(key -> !wanted.contains(key)).min(Comparator.comparing(this::lastUse));
+        Optional<Variant> oldest = table.keys().stream()
+                .filter(key -> !wanted.contains(key)
+                        && table.snapshot(key).filter(snapshots::has).isPresent())
+                .min(Comparator.comparing(this::lastUse));
         return oldest.isPresent() && forgetIfIdle(oldest.get());
     }
 
@@ -253,10 +281,12 @@ public final class TemplateSnapshots {
             if (lastUse(key).plus(recently).isAfter(Instant.now())) {
                 return false;
             }
-            keeper.releasing(table.snapshot(key).stream().toList(), () -> table.delete(key));
-            Optional.ofNullable(open.remove(key)).ifPresent(Lent::close);
+            Optional<String> unheld = table.unheld(key);
+            unheld.ifPresent(snapshot -> keeper.releasing(List.of(snapshot), () -> table.delete(key)));
+            Optional<Lent> kept = Optional.ofNullable(open.remove(key));
+            kept.ifPresent(Lent::close);
             usedAt.remove(key);
-            return true;
+            return unheld.isPresent() || kept.isPresent();
         }
     }
 }

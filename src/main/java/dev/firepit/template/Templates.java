@@ -6,6 +6,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import dev.firepit.catalog.BuildTable;
+import dev.firepit.catalog.Changes;
 import dev.firepit.catalog.TagTable;
 import dev.firepit.catalog.TagTable.Tag;
 import dev.firepit.catalog.TenantId;
@@ -47,9 +48,17 @@ public final class Templates {
     private final BuiltIns builtIns;
     private final SnapshotKeeper keeper;
     private final Quotas quotas;
+    private final Changes changes;
     private volatile Map<Reference, Tagged> tags;
 
-    Templates(BuildTable builds, TagTable table, BuiltIns builtIns, SnapshotKeeper keeper, Quotas quotas) {
+    Templates(
+            BuildTable builds,
+            TagTable table,
+            BuiltIns builtIns,
+            SnapshotKeeper keeper,
+            Quotas quotas,
+            Changes changes) {
+        this.changes = changes;
         this.builds = builds;
         this.table = table;
         this.builtIns = builtIns;
@@ -58,8 +67,12 @@ public final class Templates {
         this.quotas = quotas;
     }
 
-    /** Reads the catalog: once at start-up, and after each change. */
-    public synchronized void load() {
+    /** Reads the catalog now, and after each change. */
+    public void follow() {
+        changes.follow(Changes.Topic.TEMPLATES, this::load);
+    }
+
+    private void load() {
         var pools = new HashMap<Reference, PoolSize>();
         table.pools()
                 .forEach(pool -> pools.put(
@@ -166,7 +179,6 @@ public final class Templates {
                 blueprint,
                 built.reference().name(),
                 names);
-        load();
     }
 
     /** Moves tags to the build that {@code target} names. Running sandboxes are left alone. */
@@ -179,7 +191,6 @@ public final class Templates {
                 .toList();
         requireRoomForTags(tenant, template.reference().name(), clean);
         table.move(tenant, template.reference().name(), clean, requireNonNull(template.build()));
-        load();
         return template;
     }
 
@@ -203,7 +214,6 @@ public final class Templates {
                         .tag())
                 .toList();
         table.delete(tenant, name, present);
-        load();
     }
 
     /** Deletes builds that have ended, with their tags. Sandboxes that came from them are unharmed. */
@@ -217,15 +227,8 @@ public final class Templates {
                         .filter(template -> ids.contains(template.build()))
                         .map(template -> template.reference().tag())
                         .toList());
-        try {
-            keeper.releasing(
-                    rows.stream()
-                            .flatMap(row -> Stream.ofNullable(row.snapshot()))
-                            .toList(),
-                    () -> builds.delete(ids));
-        } finally {
-            load();
-        }
+        keeper.releasing(
+                rows.stream().flatMap(row -> Stream.ofNullable(row.snapshot())).toList(), () -> builds.delete(ids));
     }
 
     /** Without a size, the pool follows the server's settings again. */
@@ -244,7 +247,6 @@ public final class Templates {
                             reference.tenant(), reference.name(), reference.tag(), bounds.min, bounds.max));
                 },
                 () -> table.deletePool(reference.tenant(), reference.name(), reference.tag()));
-        load();
     }
 
     private void checkQuota(Reference reference, int min) {

@@ -3,8 +3,8 @@ package dev.firepit.tenant;
 import static dev.firepit.error.ErrorCode.KEY_NOT_FOUND;
 import static dev.firepit.error.ErrorCode.QUOTA_EXCEEDED;
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
 
+import dev.firepit.catalog.Changes;
 import dev.firepit.catalog.KeyTable;
 import dev.firepit.catalog.TenantId;
 import dev.firepit.error.FirepitException;
@@ -17,11 +17,12 @@ import java.security.SecureRandom;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** Makes, finds and revokes keys. The catalog holds only their digests, and all are in memory, so finding one never blocks. */
@@ -37,15 +38,31 @@ public final class ApiKeys {
     public record Made(ApiKey key, String value) {}
 
     private final KeyTable table;
-    private final Map<String, ApiKey> byDigest = new ConcurrentHashMap<>();
-    private final Map<String, String> digestById = new ConcurrentHashMap<>();
+    private final String ownDigest;
+    private volatile Map<String, ApiKey> byDigest = Map.of();
+    private volatile Map<String, ApiKey> byId = Map.of();
 
-    ApiKeys(KeyTable table, OperatorKey operator) {
+    ApiKeys(KeyTable table, OperatorKey operator, Changes changes) {
         this.table = table;
-        table.all().forEach(row -> remember(row.digest(), ApiKey.of(row)));
-        remember(
-                digest(operator.admin()),
-                new ApiKey(CONFIGURED, TenantId.DEFAULT, CONFIGURED, Scope.ADMIN, "", Instant.EPOCH, null, null));
+        ownDigest = digest(operator.admin());
+        changes.follow(Changes.Topic.ACCESS, this::load);
+    }
+
+    /** In a fleet, each host's configured key works at all of them. */
+    private void load() {
+        var keys = new HashMap<String, ApiKey>();
+        table.all().forEach(row -> keys.put(row.digest(), ApiKey.of(row)));
+        var configured =
+                new ApiKey(CONFIGURED, TenantId.DEFAULT, CONFIGURED, Scope.ADMIN, "", Instant.EPOCH, null, null);
+        table.ofHosts().forEach(digest -> keys.put(digest, configured));
+        keys.put(ownDigest, configured);
+        byId = keys.values().stream().distinct().collect(Collectors.toMap(ApiKey::id, key -> key));
+        byDigest = keys;
+    }
+
+    /** Of the key that this host's settings give. */
+    public String ownDigest() {
+        return ownDigest;
     }
 
     /** Older E2B SDKs insist on this shape. With 160 random bits, a plain digest can't be searched. */
@@ -61,7 +78,9 @@ public final class ApiKeys {
     }
 
     public boolean stillWorks(ApiKey key) {
-        return byId(key.id()).filter(now -> now.lapse().isEmpty()).isPresent();
+        return Optional.ofNullable(byId.get(key.id()))
+                .filter(now -> now.lapse().isEmpty())
+                .isPresent();
     }
 
     /** A new key never outlives the one that made it. */
@@ -89,7 +108,6 @@ public final class ApiKeys {
                 expiry,
                 null);
         table.insert(row);
-        remember(row.digest(), ApiKey.of(row));
         Call.noteMade(row.id());
         return new Made(ApiKey.of(row), value);
     }
@@ -108,7 +126,6 @@ public final class ApiKeys {
                     .orElseThrow(() -> new FirepitException(
                             QUOTA_EXCEEDED, "a tenant may have %d keys; revoke one".formatted(MOST_PER_TENANT)));
             table.delete(lapsed.id());
-            forget(lapsed);
         }
     }
 
@@ -128,31 +145,8 @@ public final class ApiKeys {
                         KEY_NOT_FOUND,
                         "there is no key '%s'; `%s` lists those that exist".formatted(id, Hint.command("key ls"))));
         if (key.revokedAt() == null) {
-            Instant now = Instant.ofEpochMilli(System.currentTimeMillis());
-            table.revoke(id, now);
-            remember(
-                    requireNonNull(digestById.get(id)),
-                    new ApiKey(
-                            id, tenant, key.name(), key.scope(), key.ending(), key.createdAt(), key.expiresAt(), now));
+            table.revoke(id, Instant.now());
         }
-    }
-
-    /** For a tenant whose rows are gone. */
-    synchronized void forgetAll(TenantId tenant) {
-        list(tenant).forEach(this::forget);
-    }
-
-    private Optional<ApiKey> byId(String id) {
-        return Optional.ofNullable(digestById.get(id)).map(byDigest::get);
-    }
-
-    private void remember(String digest, ApiKey key) {
-        byDigest.put(digest, key);
-        digestById.put(key.id(), digest);
-    }
-
-    private void forget(ApiKey key) {
-        Optional.ofNullable(digestById.remove(key.id())).ifPresent(byDigest::remove);
     }
 
     private static String digest(String value) {

@@ -4,8 +4,8 @@ import static dev.firepit.error.ErrorCode.QUOTA_EXCEEDED;
 
 import dev.firepit.catalog.Holdings;
 import dev.firepit.catalog.TenantId;
+import dev.firepit.catalog.TenantTable;
 import dev.firepit.error.FirepitException;
-import dev.firepit.host.Bucket;
 import dev.firepit.host.Ids;
 import dev.firepit.host.Store;
 import dev.firepit.vmm.Size;
@@ -32,20 +32,17 @@ public final class Quotas {
     private static final class Account {
         final ReentrantLock deciding = new ReentrantLock(true);
         final Map<String, Claimed> claims = new ConcurrentHashMap<>();
-
-        @Nullable
-        Bucket creates;
-
-        int createsPerMinute;
     }
 
     private final Tenants tenants;
     private final Holdings holdings;
     private final StoredBytes stored;
     private final Store store;
+    private final TenantTable table;
     private final Map<TenantId, Account> accounts = new ConcurrentHashMap<>();
 
-    Quotas(Tenants tenants, Holdings holdings, StoredBytes stored, Store store) {
+    Quotas(Tenants tenants, Holdings holdings, StoredBytes stored, Store store, TenantTable table) {
+        this.table = table;
         this.tenants = tenants;
         this.holdings = holdings;
         this.stored = stored;
@@ -124,7 +121,7 @@ public final class Quotas {
                         "suspend a sandbox");
             }
             if (areNew && quota.createsPerMinute() != null) {
-                spendCreates(account, count, quota.createsPerMinute());
+                spendCreates(tenant, count, quota.createsPerMinute());
             }
             ids.forEach(id -> account.claims.put(id, each));
         } finally {
@@ -139,12 +136,11 @@ public final class Quotas {
         }
     }
 
-    private static void spendCreates(Account account, long count, int perMinute) {
-        if (account.creates == null || account.createsPerMinute != perMinute) {
-            account.creates = new Bucket(perMinute / 60.0, Duration.ofMinutes(1));
-            account.createsPerMinute = perMinute;
-        }
-        Duration wait = count > perMinute ? Duration.ofMinutes(1) : account.creates.spendOrWait(count);
+    private void spendCreates(TenantId tenant, long count, int perMinute) {
+        var minute = Duration.ofMinutes(1);
+        Duration wait = count > perMinute
+                ? minute
+                : table.spendCreates(tenant, minute.multipliedBy(count).dividedBy(perMinute), minute);
         if (wait.isPositive()) {
             throw new FirepitException(
                             QUOTA_EXCEEDED,

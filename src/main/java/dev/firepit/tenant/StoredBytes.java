@@ -3,6 +3,7 @@ package dev.firepit.tenant;
 import static dev.firepit.error.ErrorCode.QUOTA_EXCEEDED;
 
 import dev.firepit.catalog.Holdings;
+import dev.firepit.catalog.StoredSnapshotTable;
 import dev.firepit.catalog.TenantId;
 import dev.firepit.error.FirepitException;
 import dev.firepit.host.DataFolder;
@@ -20,6 +21,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
 import java.time.Duration;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -60,6 +62,7 @@ public final class StoredBytes {
     private final Machines machines;
     private final Extents extents;
     private final DataFolder data;
+    private final StoredSnapshotTable storedSnapshots;
     private final Map<TenantId, Reading> readings = new ConcurrentHashMap<>();
     private final KeyedLocks<TenantId> measuring = new KeyedLocks<>();
     private volatile Baseline baseline = new Baseline(Set.of(), 0);
@@ -71,7 +74,9 @@ public final class StoredBytes {
             Snapshots snapshots,
             Artifacts artifacts,
             Machines machines,
-            Store store) {
+            Store store,
+            StoredSnapshotTable storedSnapshots) {
+        this.storedSnapshots = storedSnapshots;
         this.tenants = tenants;
         this.holdings = holdings;
         this.snapshots = snapshots;
@@ -149,15 +154,24 @@ public final class StoredBytes {
     }
 
     private long measure(TenantId tenant) {
-        long outside = uploadedBy(tenant) + holdings.rowBytes(tenant);
-        Set<Path> files = imagesOf(tenant);
+        long here = uploadedBy(tenant) + imageBytes(tenant);
+        return here + holdings.rowBytes(tenant) + holdings.bytesElsewhere(tenant, here);
+    }
+
+    /** What a fleet's bucket holds counts there, and not again for its copy here. */
+    private long imageBytes(TenantId tenant) {
+        List<String> named = holdings.snapshots(tenant);
+        Set<Path> files = imagesOf(named);
         holdings.machines(tenant).forEach(machine -> files.addAll(machines.imagesOf(machine)));
         if (files.isEmpty()) {
-            return outside;
+            return 0;
         }
         Baseline shared = shared();
         files.addAll(shared.files);
-        return outside + Math.max(0, extents.bytesOf(files) - shared.bytes);
+        Set<Path> copies = imagesOf(storedSnapshots.storedAmong(named));
+        copies.addAll(shared.files);
+        return Math.max(
+                0, extents.bytesOf(files) - (copies.equals(shared.files) ? shared.bytes : extents.bytesOf(copies)));
     }
 
     /** A file that builds hold has several names. */
@@ -175,7 +189,7 @@ public final class StoredBytes {
     }
 
     private Baseline shared() {
-        Set<Path> files = imagesOf(TenantId.EVERYONE);
+        Set<Path> files = imagesOf(holdings.snapshots(TenantId.EVERYONE));
         artifacts.digests().forEach(digest -> files.add(artifacts.path(digest)));
         Baseline known = baseline;
         if (!known.files.equals(files)) {
@@ -185,9 +199,9 @@ public final class StoredBytes {
         return known;
     }
 
-    private Set<Path> imagesOf(TenantId tenant) {
+    private Set<Path> imagesOf(Collection<String> ids) {
         var files = new HashSet<Path>();
-        holdings.snapshots(tenant).forEach(id -> files.addAll(snapshots.imagesOf(id)));
+        ids.forEach(id -> files.addAll(snapshots.imagesOf(id)));
         return files;
     }
 }

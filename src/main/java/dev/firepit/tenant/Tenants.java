@@ -4,6 +4,7 @@ import static dev.firepit.error.ErrorCode.NAME_TAKEN;
 import static dev.firepit.error.ErrorCode.TENANT_NOT_FOUND;
 import static dev.firepit.error.ErrorCode.WRONG_STATE;
 
+import dev.firepit.catalog.Changes;
 import dev.firepit.catalog.TenantId;
 import dev.firepit.catalog.TenantTable;
 import dev.firepit.error.FirepitException;
@@ -15,11 +16,11 @@ import dev.firepit.settings.Setting;
 import dev.firepit.telemetry.Call;
 import jakarta.inject.Singleton;
 import java.time.Instant;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.TreeMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
 
@@ -27,15 +28,33 @@ import java.util.function.Consumer;
 @Singleton
 public final class Tenants {
     private final TenantTable table;
-    private final ApiKeys keys;
-    private final Map<TenantId, Tenant> byId = new ConcurrentHashMap<>();
-    private final Map<String, Tenant> byName = new ConcurrentSkipListMap<>();
+
+    private volatile Map<TenantId, Tenant> byId = Map.of();
+    private volatile Map<String, Tenant> byName = Map.of();
     private final List<Consumer<TenantId>> watchers = new CopyOnWriteArrayList<>();
 
-    Tenants(TenantTable table, ApiKeys keys) {
+    Tenants(TenantTable table, Changes changes) {
         this.table = table;
-        this.keys = keys;
-        table.all().forEach(row -> remember(Tenant.of(row)));
+        changes.follow(Changes.Topic.ACCESS, this::load);
+    }
+
+    private void load() {
+        Map<TenantId, Tenant> before = byId;
+        var ids = new HashMap<TenantId, Tenant>();
+        var names = new TreeMap<String, Tenant>();
+        for (TenantTable.Row row : table.all()) {
+            var tenant = Tenant.of(row);
+            ids.put(tenant.id(), tenant);
+            names.put(tenant.name(), tenant);
+        }
+        byId = ids;
+        byName = names;
+        before.forEach((id, old) -> {
+            Tenant now = ids.get(id);
+            if (now == null || !now.toRow().equals(old.toRow())) {
+                watchers.forEach(watcher -> watcher.accept(id));
+            }
+        });
     }
 
     /** Runs the step after a tenant is changed or deleted, before the call that did it returns. */
@@ -79,7 +98,6 @@ public final class Tenants {
                 rules(privateHosts),
                 Instant.ofEpochMilli(System.currentTimeMillis()));
         table.insert(tenant.toRow());
-        remember(tenant);
         Call.noteMade(name);
         return tenant;
     }
@@ -94,8 +112,7 @@ public final class Tenants {
                 privateHosts.map(Tenants::rules).orElse(old.privateHosts()),
                 old.createdAt());
         table.update(tenant.toRow());
-        remember(tenant);
-        watchers.forEach(watcher -> watcher.accept(tenant.id()));
+
         return tenant;
     }
 
@@ -113,10 +130,6 @@ public final class Tenants {
                             .formatted(name, String.join(", ", owned), Setting.TENANT.variable()));
         }
         table.delete(id);
-        keys.forgetAll(id);
-        byId.remove(id);
-        byName.remove(name);
-        watchers.forEach(watcher -> watcher.accept(id));
     }
 
     private static Rules rules(List<String> typed) {
@@ -125,10 +138,5 @@ public final class Tenants {
             throw FirepitException.invalid("privateHosts", "* would open the host itself; name hosts or ranges");
         }
         return rules;
-    }
-
-    private void remember(Tenant tenant) {
-        byId.put(tenant.id(), tenant);
-        byName.put(tenant.name(), tenant);
     }
 }

@@ -6,6 +6,7 @@ import dev.firepit.catalog.TenantId;
 import dev.firepit.egress.Verdict.Allowed;
 import dev.firepit.egress.Verdict.Reason;
 import dev.firepit.egress.Verdict.Refused;
+import dev.firepit.host.Lease;
 import dev.firepit.rule.Attempt;
 import dev.firepit.rule.Attempt.Kind;
 import dev.firepit.rule.Host;
@@ -29,7 +30,8 @@ class JudgeTest {
                 Layer.parse("", List.of(allow), List.of()),
                 operator,
                 Optional::empty,
-                _ -> List.of());
+                _ -> List.of(),
+                new Lease(false));
     }
 
     private static Verdict byAddress(Judge judge, String address, int port) {

@@ -1,0 +1,93 @@
+package dev.firepit.catalog;
+
+import dev.firepit.catalog.Catalog.Statement;
+import dev.firepit.error.FirepitException;
+import dev.firepit.host.Chore;
+import dev.firepit.host.KeyedLocks;
+import jakarta.inject.Singleton;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Stream;
+
+/** Keeps what hosts hold in memory in step with the catalog. A write returns once every responsive host has taken it in. */
+@Singleton
+public final class Changes {
+    private static final Duration PATIENCE = Duration.ofSeconds(5);
+    private static final Duration POLL = Duration.ofMillis(5);
+
+    public enum Topic {
+        /** Tenants and keys. */
+        ACCESS,
+        SECRETS,
+        TEMPLATES,
+        HOSTS
+    }
+
+    private final Catalog catalog;
+    private final Map<Topic, List<Runnable>> readers = new ConcurrentHashMap<>();
+    private final KeyedLocks<Topic> reading = new KeyedLocks<>();
+
+    Changes(Catalog catalog) {
+        this.catalog = catalog;
+    }
+
+    /** Runs the step now and after each change, never twice at once. It must wait for no writer. */
+    public void follow(Topic topic, Runnable read) {
+        try (var _ = reading.lock(topic)) {
+            read.run();
+            readers.computeIfAbsent(topic, _ -> new ArrayList<>()).add(read);
+        }
+    }
+
+    public void rereadAll() {
+        Stream.of(Topic.values()).forEach(this::reread);
+    }
+
+    void reread(Topic topic) {
+        try (var _ = reading.lock(topic)) {
+            readers.getOrDefault(topic, List.of()).forEach(Runnable::run);
+        }
+    }
+
+    void write(Topic topic, Statement statement) {
+        write(topic, List.of(statement));
+    }
+
+    void write(Topic topic, List<Statement> statements) {
+        if (!catalog.isShared()) {
+            catalog.write(statements);
+            reread(topic);
+            return;
+        }
+        // The row's lock makes notifications arrive in the order of their revisions.
+        var announce = Statement.of(
+                "WITH next AS (UPDATE fleet SET revision = revision + 1 RETURNING revision)"
+                        + " SELECT revision, pg_notify(?, ? || ' ' || revision) FROM next",
+                ChangeListener.CHANNEL,
+                topic.name());
+        long revision = catalog.transact(connection -> {
+            Catalog.runAll(connection, statements);
+            return announce.query(connection, row -> row.getLong(1)).getFirst();
+        });
+        try {
+            reread(topic);
+            awaitOthers(revision);
+        } catch (FirepitException e) {
+            // It is committed, and each host reads all again when its connection is back.
+            Chore.report("announcing a change", e);
+        }
+    }
+
+    private void awaitOthers(long revision) {
+        var behind = Statement.of(
+                "SELECT 1 FROM responsive_hosts WHERE id <> ? AND revision < ? LIMIT 1", catalog.host(), revision);
+        long deadline = System.nanoTime() + PATIENCE.toNanos();
+        while (catalog.exists(behind) && System.nanoTime() < deadline) {
+            LockSupport.parkNanos(POLL.toNanos());
+        }
+    }
+}

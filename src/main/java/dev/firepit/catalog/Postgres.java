@@ -1,0 +1,148 @@
+package dev.firepit.catalog;
+
+import static dev.firepit.error.ErrorCode.CATALOG_BUSY;
+import static dev.firepit.error.ErrorCode.CATALOG_UNAVAILABLE;
+import static dev.firepit.error.ErrorCode.HOST_FAULT;
+import static dev.firepit.error.ErrorCode.NAME_TAKEN;
+import static java.util.Objects.requireNonNullElseGet;
+
+import dev.firepit.catalog.Catalog.Statement;
+import dev.firepit.catalog.Catalog.Work;
+import dev.firepit.error.FirepitException;
+import dev.firepit.host.Ids;
+import io.agroal.api.AgroalDataSource;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.concurrent.ConcurrentLinkedDeque;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
+
+/** A fleet's database. A write that fails has not happened, even if the connection broke as it was committed. */
+final class Postgres implements Catalog.Engine {
+    private static final int TRIES = 3;
+
+    /** A failure that took longer was a timeout, which another try would only repeat. */
+    private static final Duration QUICK = Duration.ofSeconds(3);
+
+    private static final Duration PAUSE = Duration.ofMillis(500);
+    private static final String DEADLOCK = "40P01";
+    private static final String LOCK_TIMEOUT = "55P03";
+    private static final String DUPLICATE = "23505";
+    private static final String RECEIPT =
+            "INSERT INTO receipts (writer, token) VALUES (?, ?) ON CONFLICT (writer) DO UPDATE SET token = ";
+
+    private final AgroalDataSource pool;
+    private final DatabaseUrl url;
+    private final String host;
+    private final Deque<String> idleWriters = new ConcurrentLinkedDeque<>();
+    private final AtomicInteger writers = new AtomicInteger();
+
+    Postgres(AgroalDataSource pool, DatabaseUrl url, String host) {
+        this.pool = pool;
+        this.url = url;
+        this.host = host;
+    }
+
+    private interface Attempt<T> {
+        T run() throws SQLException;
+    }
+
+    @Override
+    public <T> T read(Work<T> work) {
+        return persist(() -> connected(work));
+    }
+
+    @Override
+    public <T> T write(Work<T> work) {
+        String writer = requireNonNullElseGet(idleWriters.poll(), () -> host + "/" + writers.incrementAndGet());
+        try {
+            return persist(() -> commit(writer, work));
+        } finally {
+            idleWriters.push(writer);
+        }
+    }
+
+    private <T> T connected(Work<T> work) throws SQLException {
+        try (var connection = pool.getConnection()) {
+            return work.on(connection);
+        }
+    }
+
+    private <T> T persist(Attempt<T> attempt) {
+        long began = System.nanoTime();
+        for (int tries = 1; ; tries++) {
+            try {
+                return attempt.run();
+            } catch (SQLException e) {
+                if (isOutage(e)) {
+                    // After a restart of PostgreSQL, the others in the pool are dead too.
+                    pool.flush(AgroalDataSource.FlushMode.ALL);
+                }
+                boolean passes = isOutage(e) || DEADLOCK.equals(e.getSQLState());
+                if (!passes || tries == TRIES || System.nanoTime() - began > QUICK.toNanos()) {
+                    throw failure(url, e);
+                }
+            }
+        }
+    }
+
+    private <T> T commit(String writer, Work<T> work) throws SQLException {
+        String token = Ids.ofRequest();
+        var inDoubt = new ArrayList<T>();
+        try {
+            return connected(connection -> Catalog.commit(connection, _ -> {
+                Statement.of(RECEIPT + "excluded.token", writer, token).run(connection);
+                inDoubt.add(work.on(connection));
+                return inDoubt.getFirst();
+            }));
+        } catch (SQLException e) {
+            if (!inDoubt.isEmpty() && lastToken(writer).equals(token)) {
+                return inDoubt.getFirst();
+            }
+            throw e;
+        }
+    }
+
+    /** Waits for as long as PostgreSQL is away: the caller's undo would destroy what the catalog may now name. */
+    private String lastToken(String writer) {
+        // As a write, it waits for the transaction in doubt to end.
+        var ask = Statement.of(RECEIPT + "receipts.token RETURNING token", writer, "");
+        boolean interrupted = false;
+        while (true) {
+            interrupted |= Thread.interrupted();
+            try {
+                String token = connected(connection -> ask.query(connection, row -> row.getString(1)))
+                        .getFirst();
+                if (interrupted) {
+                    Thread.currentThread().interrupt();
+                }
+                return token;
+            } catch (SQLException e) {
+                LockSupport.parkNanos(PAUSE.toNanos());
+            }
+        }
+    }
+
+    /** No state is the pool's timeout; the others are a broken connection, a shutdown, too many clients or a standby. */
+    private static boolean isOutage(SQLException failure) {
+        return failure.getSQLState() == null || failure.getSQLState().matches("08...|57P0.|53300|25P03|25006");
+    }
+
+    static FirepitException failure(DatabaseUrl url, SQLException cause) {
+        String reason = String.valueOf(cause.getMessage()).lines().findFirst().orElse("");
+        if (isOutage(cause)) {
+            return new FirepitException(
+                    CATALOG_UNAVAILABLE,
+                    "PostgreSQL at %s doesn't answer (%s); try again once it is back".formatted(url, reason),
+                    cause);
+        }
+        return switch (String.valueOf(cause.getSQLState())) {
+            case DEADLOCK, LOCK_TIMEOUT ->
+                new FirepitException(CATALOG_BUSY, "another host holds a lock in the catalog; try again", cause);
+            case DUPLICATE -> new FirepitException(NAME_TAKEN, "another request has just made one of that name", cause);
+            default -> new FirepitException(HOST_FAULT, "PostgreSQL at %s refused: %s".formatted(url, reason), cause);
+        };
+    }
+}

@@ -1,0 +1,118 @@
+package dev.firepit.fleet;
+
+import dev.firepit.catalog.DatabaseUrl;
+import dev.firepit.catalog.HostRow;
+import dev.firepit.catalog.HostTable;
+import dev.firepit.catalog.TemplateSnapshotTable;
+import dev.firepit.host.HostInfo;
+import dev.firepit.host.Release;
+import dev.firepit.host.Store;
+import dev.firepit.machine.MemoryBudget;
+import dev.firepit.machine.Platforms;
+import dev.firepit.pool.Pools;
+import dev.firepit.settings.Setting;
+import dev.firepit.settings.Settings;
+import dev.firepit.template.TemplateSnapshots;
+import dev.firepit.template.Templates;
+import dev.firepit.vmm.Size;
+import jakarta.inject.Singleton;
+import java.net.DatagramSocket;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.SocketException;
+import java.util.HashMap;
+
+/** What this host tells the fleet of itself. */
+@Singleton
+public final class Offers {
+    private final Settings settings;
+    private final HostTable hosts;
+    private final Pools pools;
+    private final Templates templates;
+    private final TemplateSnapshots snapshots;
+    private final TemplateSnapshotTable table;
+    private final MemoryBudget budget;
+    private final Store store;
+    private final Platforms platforms;
+
+    Offers(
+            Settings settings,
+            HostTable hosts,
+            Pools pools,
+            Templates templates,
+            TemplateSnapshots snapshots,
+            TemplateSnapshotTable table,
+            MemoryBudget budget,
+            Store store,
+            Platforms platforms) {
+        this.settings = settings;
+        this.hosts = hosts;
+        this.pools = pools;
+        this.templates = templates;
+        this.snapshots = snapshots;
+        this.table = table;
+        this.budget = budget;
+        this.store = store;
+        this.platforms = platforms;
+    }
+
+    /** Names a template at a size. */
+    static String of(String fingerprint, Size size) {
+        return "%s/%d/%d/%d".formatted(fingerprint, size.cpus(), size.memoryMib(), size.diskMib());
+    }
+
+    public HostRow.Facts facts(InetSocketAddress listening) {
+        return new HostRow.Facts(
+                settings.optional(Setting.FLEET_NAME).orElseGet(() -> HostInfo.read("/proc/sys/kernel/hostname")),
+                settings.optional(Setting.FLEET_ADDRESS).orElseGet(() -> address(listening.getAddress())),
+                listening.getPort(),
+                Release.version(),
+                platforms.current().compatibility(),
+                HostInfo.cpus(),
+                budget.largestMib(),
+                budget.totalMib());
+    }
+
+    private String address(InetAddress listening) {
+        if (!listening.isAnyLocalAddress() && !listening.isLoopbackAddress()) {
+            return listening.getHostAddress();
+        }
+        // It sends nothing: connecting only picks the route.
+        try (var probe = new DatagramSocket()) {
+            probe.connect(DatabaseUrl.of(settings).orElseThrow().address());
+            return probe.getLocalAddress().getHostAddress();
+        } catch (SocketException e) {
+            throw settings.refuse(Setting.FLEET_ADDRESS, "the address at which the other hosts reach this one");
+        }
+    }
+
+    /** Warm VMs count as free, since they give way. */
+    public HostRow.Room room() {
+        long warmMib = pools.counts().entrySet().stream()
+                .mapToLong(pool -> (long) pool.getValue() * pool.getKey().size().memoryMib())
+                .sum();
+        return new HostRow.Room(
+                Math.max(0, budget.totalMib() - budget.promisedMib() + warmMib),
+                store.freeBytes() >> 20,
+                !budget.isShort() && !store.isBelowFloor());
+    }
+
+    public void report() {
+        var offers = new HashMap<String, Integer>();
+        snapshots
+                .ready()
+                .forEach(key ->
+                        offers.put(of(key.fingerprint(), new Size(key.cpus(), key.memoryMib(), key.diskMib())), 0));
+        pools.counts()
+                .forEach((key, warm) -> templates
+                        .tagged(key.reference())
+                        .ifPresent(
+                                tag -> offers.merge(of(tag.template().fingerprint(), key.size()), warm, Integer::sum)));
+        hosts.report(room(), offers);
+    }
+
+    /** Keeps other hosts from deleting the booted templates that this one uses. Call every minute. */
+    public void holdTemplates() {
+        table.hold(snapshots.ready());
+    }
+}

@@ -1,0 +1,77 @@
+package dev.firepit.fleet;
+
+import dev.firepit.catalog.Candidates;
+import dev.firepit.catalog.Catalog;
+import dev.firepit.catalog.HostRow;
+import dev.firepit.catalog.HostTable;
+import dev.firepit.catalog.StoredSnapshotTable;
+import dev.firepit.template.Template;
+import dev.firepit.vmm.Size;
+import jakarta.inject.Singleton;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Chooses the host for a VM: the one with most room among a few that suit. No choice means that none has room. */
+@Singleton
+final class Placement {
+    private final Candidates candidates;
+    private final HostTable hosts;
+    private final StoredSnapshotTable stored;
+    private final String self;
+
+    Placement(Candidates candidates, HostTable hosts, StoredSnapshotTable stored, Catalog catalog) {
+        this.candidates = candidates;
+        this.hosts = hosts;
+        this.stored = stored;
+        self = catalog.host();
+    }
+
+    /** For when this host has no warm VM. */
+    Optional<HostRow> forTemplate(Template template, Size size) {
+        String offer = Offers.of(template.fingerprint(), size);
+        Candidates.Need need =
+                need(size, template.blueprint().live() ? stored.find(template.disk()) : Optional.empty());
+        return roomiest(candidates.withWarm(offer, need).stream()
+                        .filter(host -> !host.id().equals(self))
+                        .toList())
+                .or(() -> roomiest(candidates.withTemplate(offer, need)))
+                .or(() -> roomiest(candidates.any(need)));
+    }
+
+    /** Prefers the hosts that are named, in their order, and then the one that sent the snapshot. */
+    Optional<HostRow> forSnapshot(@Nullable String snapshot, Size size, List<String> preferred) {
+        Optional<StoredSnapshotTable.Row> row = Optional.ofNullable(snapshot).flatMap(stored::find);
+        Candidates.Need need = need(size, row);
+        return Stream.concat(preferred.stream(), row.map(StoredSnapshotTable.Row::host).stream())
+                .distinct()
+                .flatMap(id -> hosts.find(id).stream())
+                .filter(host -> host.takes(size.memoryMib())
+                        && host.facts().cpus() >= size.cpus()
+                        && host.facts().largestMib() >= size.memoryMib())
+                .filter(host -> need.compatibility() == null
+                        || need.compatibility().equals(host.facts().compatibility()))
+                .findFirst()
+                .or(() -> roomiest(candidates.any(need)));
+    }
+
+    /** Another host that could restore this one's memory. */
+    Optional<HostRow> successor(Candidates.Need need) {
+        return roomiest(candidates.any(need).stream()
+                .filter(host -> !host.id().equals(self))
+                .toList());
+    }
+
+    private static Candidates.Need need(Size size, Optional<StoredSnapshotTable.Row> snapshot) {
+        return new Candidates.Need(
+                size.cpus(),
+                size.memoryMib(),
+                snapshot.map(StoredSnapshotTable.Row::compatibility).orElse(null));
+    }
+
+    private static Optional<HostRow> roomiest(List<HostRow> drawn) {
+        return drawn.stream().max(Comparator.comparingLong(host -> host.room().freeMib()));
+    }
+}

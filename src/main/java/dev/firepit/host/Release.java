@@ -1,0 +1,21 @@
+package dev.firepit.host;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import dev.firepit.error.FirepitException;
+import java.io.IOException;
+
+/** Which Firepit this is. */
+public final class Release {
+    private Release() {}
+
+    /** What the build wrote into a resource. */
+    public static String version() {
+        try (var version = requireNonNull(Release.class.getResourceAsStream("/version.txt"))) {
+            return new String(version.readAllBytes(), UTF_8).strip();
+        } catch (IOException e) {
+            throw FirepitException.couldNot("read the version", e);
+        }
+    }
+}
