@@ -17,8 +17,12 @@ final class Asker {
         this.request = request;
     }
 
+    Exchange exchange() {
+        return Exchange.of(request.getCurrent());
+    }
+
     Caller caller() {
-        return Exchange.of(request.getCurrent()).caller();
+        return exchange().caller();
     }
 
     TenantId tenant() {

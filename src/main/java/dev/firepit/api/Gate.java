@@ -3,14 +3,18 @@ package dev.firepit.api;
 import static dev.firepit.error.ErrorCode.UNAUTHORIZED;
 import static io.vertx.core.http.HttpHeaders.AUTHORIZATION;
 
+import dev.firepit.catalog.TenantId;
 import dev.firepit.error.ErrorCode;
 import dev.firepit.error.FirepitException;
+import dev.firepit.host.Lease;
+import dev.firepit.peer.Exposure;
 import dev.firepit.sandbox.Readiness;
 import dev.firepit.settings.Setting;
 import dev.firepit.settings.Settings;
 import dev.firepit.web.Connections;
 import dev.firepit.web.Door;
 import dev.firepit.web.Exchange;
+import dev.firepit.web.Failures;
 import dev.firepit.web.Guard;
 import io.quarkus.arc.impl.LazyValue;
 import io.quarkus.vertx.http.runtime.filters.Filters;
@@ -20,6 +24,8 @@ import jakarta.enterprise.event.Observes;
 import jakarta.enterprise.inject.Instance;
 import jakarta.inject.Singleton;
 import java.util.List;
+import java.util.Optional;
+import java.util.function.Predicate;
 
 /** Stands before every route, known or not, so that a new route can't forget to ask for the key. */
 @Singleton
@@ -30,6 +36,9 @@ final class Gate {
     private final Readiness readiness;
     private final Connections connections;
     private final Observer observer;
+    private final Lease lease;
+    private final Belonging belonging;
+    private final Exposure exposure;
     private final boolean tlsRequired;
 
     /** Made at the first request that finds the server ready, since they need the catalog open. */
@@ -41,6 +50,8 @@ final class Gate {
             Readiness readiness,
             Connections connections,
             Observer observer,
+            Lease lease,
+            Belonging belonging,
             Settings settings,
             Instance<Door> doors,
             Instance<Guard> guard) {
@@ -50,6 +61,9 @@ final class Gate {
         this.readiness = readiness;
         this.connections = connections;
         this.observer = observer;
+        this.lease = lease;
+        this.belonging = belonging;
+        exposure = Exposure.of(settings);
     }
 
     void install(@Observes Filters filters) {
@@ -60,21 +74,80 @@ final class Gate {
         Exchange exchange = observer.begin(context);
         connections.hold(exchange);
         try {
+            exposure.requireWelcome(context.request());
             requireTls(context.request());
             readiness.require();
+            if (exposure.inFleet()) {
+                exchange.keepBody();
+            }
             for (Door door : doors.get()) {
                 if (door.claims(context.request())) {
-                    context.request().pause();
-                    Thread.startVirtualThread(() -> {
-                        exchange.call().enter();
-                        door.serve(exchange);
-                    });
+                    onThread(exchange, () -> enter(door, exchange));
                     return;
                 }
             }
+            lease.require();
+            if (exposure.inFleet() && place(context)) {
+                return;
+            }
+        } catch (FirepitException e) {
+            Problems.send(context, e);
+            return;
+        }
+        serveHere(context);
+    }
+
+    private static void onThread(Exchange exchange, Runnable step) {
+        exchange.request().pause();
+        Thread.startVirtualThread(() -> {
+            exchange.call().enter();
+            step.run();
+        });
+    }
+
+    private void enter(Door door, Exchange exchange) {
+        if (lease.holds()) {
+            door.serve(exchange);
+        } else {
+            door.refuse(exchange, Lease.lapsed());
+        }
+    }
+
+    /** Returns whether it has taken the request, to ask where it belongs. A wrong key is refused where it comes in. */
+    private boolean place(RoutingContext context) {
+        Optional<Predicate<TenantId>> passing = belonging.passing(context);
+        Optional<TenantId> tenant =
+                passing.flatMap(_ -> key(context.request())).flatMap(key -> guard.get().foresee(context.request(), key));
+        if (tenant.isEmpty()) {
+            return false;
+        }
+        var exchange = Exchange.of(context);
+        onThread(exchange, () -> {
+            try {
+                if (!passing.orElseThrow().test(tenant.get())) {
+                    backOnEventLoop(exchange, () -> serveHere(context));
+                }
+            } catch (RuntimeException e) {
+                FirepitException failure = Failures.explain(e);
+                backOnEventLoop(exchange, () -> Problems.send(context, failure));
+            }
+        });
+        return true;
+    }
+
+    private static void backOnEventLoop(Exchange exchange, Runnable step) {
+        exchange.eventLoop().runOnContext(_ -> {
+            if (!exchange.isOver()) {
+                step.run();
+            }
+        });
+    }
+
+    private void serveHere(RoutingContext context) {
+        try {
             // The raw path, so that nothing which merely normalizes to it is let through.
             if (!HealthResource.PATH.equals(context.request().path())) {
-                authenticate(exchange);
+                authenticate(Exchange.of(context));
             }
         } catch (FirepitException e) {
             Problems.send(context, e);
@@ -91,15 +164,19 @@ final class Gate {
     }
 
     private void authenticate(Exchange exchange) {
-        String header = exchange.request().getHeader(AUTHORIZATION);
-        if (header == null || !header.regionMatches(true, 0, BEARER, 0, BEARER.length())) {
-            throw new FirepitException(
-                    UNAUTHORIZED, "the request has no API key; send the header 'Authorization: Bearer KEY'");
-        }
+        String key = key(exchange.request())
+                .orElseThrow(() -> new FirepitException(
+                        UNAUTHORIZED, "the request has no API key; send the header 'Authorization: Bearer KEY'"));
         guard.get()
                 .admit(
                         exchange,
-                        header.substring(BEARER.length()).strip(),
+                        key,
                         "use one from `firepit key create`, the server's FIREPIT_API_KEY, or the file api-key in its data folder");
+    }
+
+    private static Optional<String> key(HttpServerRequest request) {
+        return Optional.ofNullable(request.getHeader(AUTHORIZATION))
+                .filter(header -> header.regionMatches(true, 0, BEARER, 0, BEARER.length()))
+                .map(header -> header.substring(BEARER.length()).strip());
     }
 }

@@ -36,7 +36,10 @@ final class Observer {
         Exchange exchange = Exchange.begin(context, call);
         exchange.response().putHeader(ID_HEADER, call.id());
         exchange.whenAnswered(status -> {
-            meters.answered(status);
+            // The host that served it has counted it.
+            if (!exchange.wasPassedOn() || exchange.refusal().isPresent()) {
+                meters.answered(status);
+            }
             exchange.refusal().ifPresent(meters::refused);
             exchange.whenReleased(() -> call.end(status));
             if (logs) {

@@ -4,6 +4,7 @@ import dev.firepit.error.FirepitException;
 import dev.firepit.sandbox.Sandboxes;
 import dev.firepit.secret.Tokens;
 import dev.firepit.web.Domain;
+import dev.firepit.web.Origin;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import io.smallrye.common.annotation.RunOnVirtualThread;
 import io.vertx.ext.web.RoutingContext;
@@ -48,7 +49,7 @@ public final class PortResource {
         }
         boolean open = sandboxes.get(asker.sandbox(id)).ingress().open();
         String authority = domain.authority(context.request());
-        boolean secure = context.request().isSSL() || !authority.contains(":");
+        boolean secure = Origin.of(context.request()).tls() || !authority.contains(":");
         return new PortAddress(
                 "%s://%d-%s.%s".formatted(secure ? "https" : "http", port, id, authority),
                 open ? null : tokens.of(Tokens.Use.PORTS, id));

@@ -27,6 +27,12 @@ import org.jboss.resteasy.reactive.server.ServerExceptionMapper;
 public final class Problems {
     private static final String SEE_DOCUMENT = "see /api/v1/openapi.json";
 
+    private final Belonging belonging;
+
+    Problems(Belonging belonging) {
+        this.belonging = belonging;
+    }
+
     @ServerExceptionMapper
     public Response map(Throwable thrown, RoutingContext context) {
         FirepitException failure = switch (thrown) {
@@ -36,6 +42,13 @@ public final class Problems {
                 forStatus(refusal.getResponse().getStatus(), context.request(), thrown);
             default -> Failures.explain(thrown);
         };
+        return belonging
+                .follow(context, failure)
+                .map(left -> respond(context, left))
+                .orElseGet(() -> Response.noContent().build());
+    }
+
+    private static Response respond(RoutingContext context, FirepitException failure) {
         Exchange.of(context).refusing(failure);
         var response = Response.status(failure.code().status()).entity(Json.write(Problem.of(failure)));
         headers(failure.code()).forEach(response::header);

@@ -51,7 +51,7 @@ public final class RequestDocumentReader implements MessageBodyReader<RequestDoc
             throw Problems.unsupportedMediaType();
         }
         try {
-            byte[] json = Exchange.of(request.getCurrent()).counting(body).readNBytes(MOST_BYTES + 1);
+            byte[] json = Exchange.of(request.getCurrent()).readWhole(body, MOST_BYTES);
             if (json.length > MOST_BYTES) {
                 throw new FirepitException(
                         TOO_LARGE,

@@ -2,10 +2,13 @@ package dev.firepit.api;
 
 import static java.util.stream.Collectors.joining;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.firepit.error.FirepitException;
+import dev.firepit.peer.Forwarding;
 import dev.firepit.sandbox.Ingress;
 import dev.firepit.sandbox.Policy;
 import dev.firepit.sandbox.SandboxId;
+import dev.firepit.sandbox.SandboxRequest;
 import dev.firepit.sandbox.SandboxState;
 import dev.firepit.sandbox.Sandboxes;
 import dev.firepit.tenant.Scope;
@@ -24,6 +27,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.eclipse.microprofile.openapi.annotations.Operation;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.eclipse.microprofile.openapi.annotations.parameters.Parameter;
@@ -42,8 +46,10 @@ public final class SandboxResource {
 
     private final Sandboxes sandboxes;
     private final Asker asker;
+    private final Forwarding forwarding;
 
-    SandboxResource(Sandboxes sandboxes, Asker asker) {
+    SandboxResource(Sandboxes sandboxes, Asker asker, Forwarding forwarding) {
+        this.forwarding = forwarding;
         this.sandboxes = sandboxes;
         this.asker = asker;
     }
@@ -60,13 +66,16 @@ public final class SandboxResource {
     @ResponseStatus(201)
     @APIResponse(responseCode = "201", description = "Created")
     @Operation(operationId = "createSandbox", summary = "Create a sandbox, ready for commands")
-    public SandboxDocument create(
+    public @Nullable SandboxDocument create(
             @HeaderParam("Idempotency-Key")
                     @Parameter(description = "A repeat with this key gives the same sandbox.")
                     @Nullable
                     String key,
             @RequestBody(required = false) NewSandbox body) {
-        return SandboxDocument.of(sandboxes.create(asker.tenant(), body.toRequest(), Optional.ofNullable(key)));
+        SandboxRequest request = body.toRequest();
+        return forwarding.toPlacement(asker.exchange(), request)
+                ? null
+                : SandboxDocument.of(sandboxes.create(asker.tenant(), request, Optional.ofNullable(key)));
     }
 
     @GET
@@ -89,8 +98,13 @@ public final class SandboxResource {
     @Operation(operationId = "deleteSandboxes", summary = "Delete every sandbox that has these labels")
     public DeletedSandboxes deleteByLabels(
             @QueryParam("label") @Parameter(required = true, description = LABEL) List<String> labels) {
-        return new DeletedSandboxes(sandboxes.deleteByLabels(asker.tenant(), labels(labels)).stream()
-                .map(SandboxId::value)
+        Forwarding.Parts parts = forwarding.parts(asker.exchange());
+        List<SandboxId> here = sandboxes.deleteByLabels(asker.tenant(), labels(labels), id -> parts.isHere(id.value()));
+        Stream<String> elsewhere = parts.ofOthers().stream()
+                .flatMap(part -> part.path("deleted").valueStream())
+                .map(JsonNode::asText);
+        return new DeletedSandboxes(Stream.concat(here.stream().map(SandboxId::value), elsewhere)
+                .sorted()
                 .toList());
     }
 

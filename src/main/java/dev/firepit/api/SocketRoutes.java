@@ -24,8 +24,10 @@ final class SocketRoutes {
     private final Provider<Sandboxes> sandboxes;
 
     private final Provider<Guard> guard;
+    private final Belonging belonging;
 
-    SocketRoutes(Provider<Sandboxes> sandboxes, Provider<Guard> guard) {
+    SocketRoutes(Provider<Sandboxes> sandboxes, Provider<Guard> guard, Belonging belonging) {
+        this.belonging = belonging;
         this.guard = guard;
         this.sandboxes = sandboxes;
     }
@@ -65,7 +67,7 @@ final class SocketRoutes {
                 session.accept(context, access);
             }
         } catch (RuntimeException e) {
-            Problems.send(context, Failures.explain(e));
+            belonging.follow(context, Failures.explain(e)).ifPresent(failure -> Problems.send(context, failure));
         }
     }
 }

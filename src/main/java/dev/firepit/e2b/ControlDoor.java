@@ -2,7 +2,9 @@ package dev.firepit.e2b;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.firepit.catalog.TenantId;
 import dev.firepit.error.FirepitException;
+import dev.firepit.peer.Forwarding;
 import dev.firepit.sandbox.SandboxId;
 import dev.firepit.tenant.Scope;
 import dev.firepit.web.Domain;
@@ -23,14 +25,25 @@ import java.util.regex.Pattern;
 final class ControlDoor implements Door {
     private static final Pattern PATHS = Pattern.compile(
             "(/v\\d)?/(sandboxes|snapshots|secrets|templates|volumes|volumecontent|teams|unstable)(/.*)?");
+    private static final String REMEDY = "`firepit e2b env` prints the right one";
     private static final String TEMPLATE = "/templates/([^/]+)";
     private static final String SANDBOX = "/sandboxes/([^/]+)";
 
     /** Its text is what the path's one variable part holds, if it has one. */
-    private record Route(String method, Pattern path, Scope scope, BiConsumer<Exchange, String> handler) {}
+    private record Route(String method, Pattern path, Scope scope, Place place, BiConsumer<Exchange, String> handler) {}
+
+    /** Which host of a fleet serves a route. A create is placed by its handler, which has the body. */
+    private enum Place {
+        ANY,
+        OWNER,
+        BUILDER,
+        BUILD,
+        BUILDS_OF_TEMPLATE
+    }
 
     private final Domain domain;
     private final Guard guard;
+    private final Forwarding forwarding;
     private final FileUploads uploads;
     private final List<Route> routes = new ArrayList<>();
 
@@ -43,7 +56,8 @@ final class ControlDoor implements Door {
             SecretRoutes secrets,
             TemplateRoutes templates,
             BuildRoutes builds,
-            FileUploads uploads) {
+            FileUploads uploads, Forwarding forwarding) {
+        this.forwarding = forwarding;
         this.uploads = uploads;
         this.domain = domain;
         this.guard = guard;
@@ -65,11 +79,11 @@ final class ControlDoor implements Door {
         onSandbox("GET", SANDBOX + "/logs", observations::logs);
         onSandbox("GET", "/v2" + SANDBOX + "/logs", observations::logEntries);
         add("GET", "/snapshots", (exchange, _) -> states.listSnapshots(exchange));
-        add("POST", "/v3/templates", (exchange, _) -> builds.reserve(exchange));
+        add("POST", "/v3/templates", Place.BUILDER, (exchange, _) -> builds.reserve(exchange));
         // It hands out a URL to write to.
-        routes.add(new Route("GET", Pattern.compile("/templates/[^/]+/files/([^/]+)"), Scope.USE, uploads::offer));
-        add("POST", "/v2/templates/[^/]+/builds/([^/]+)", builds::start);
-        add("GET", "/templates/[^/]+/builds/([^/]+)/status", builds::status);
+        routes.add(new Route("GET", Pattern.compile("/templates/[^/]+/files/([^/]+)"), Scope.USE, Place.BUILDER, uploads::offer));
+        add("POST", "/v2/templates/[^/]+/builds/([^/]+)", Place.BUILD, builds::start);
+        add("GET", "/templates/[^/]+/builds/([^/]+)/status", Place.BUILD, builds::status);
         add("GET", "(?:/v2)?/templates", (exchange, _) -> templates.list(exchange));
         add("GET", "/v2" + TEMPLATE, templates::get);
         add("GET", "/templates/aliases/([^/]+)", templates::alias);
@@ -77,7 +91,7 @@ final class ControlDoor implements Door {
         add("GET", TEMPLATE + "/tags", templates::listTags);
         add("POST", "/templates/tags", (exchange, _) -> templates.tag(exchange));
         add("DELETE", "/templates/tags", (exchange, _) -> templates.untag(exchange));
-        add("DELETE", TEMPLATE, templates::delete);
+        add("DELETE", TEMPLATE, Place.BUILDS_OF_TEMPLATE, templates::delete);
         add("POST", "/secrets", (exchange, _) -> secrets.create(exchange));
         add("GET", "/secrets", (exchange, _) -> secrets.list(exchange));
         add("GET", "/secrets/([^/]+)", secrets::get);
@@ -86,11 +100,16 @@ final class ControlDoor implements Door {
     }
 
     private void add(String method, String path, BiConsumer<Exchange, String> handler) {
-        routes.add(new Route(method, Pattern.compile(path), method.equals("GET") ? Scope.READ : Scope.USE, handler));
+        add(method, path, Place.ANY, handler);
+    }
+
+    private void add(String method, String path, Place place, BiConsumer<Exchange, String> handler) {
+        routes.add(new Route(
+                method, Pattern.compile(path), method.equals("GET") ? Scope.READ : Scope.USE, place, handler));
     }
 
     private void onSandbox(String method, String path, BiConsumer<Exchange, SandboxId> handler) {
-        add(method, path, (exchange, id) -> handler.accept(exchange, new SandboxId(exchange.tenant(), id)));
+        add(method, path, Place.OWNER, (exchange, id) -> handler.accept(exchange, new SandboxId(exchange.tenant(), id)));
     }
 
     @Override
@@ -116,18 +135,20 @@ final class ControlDoor implements Door {
                 uploads.receive(exchange);
                 return;
             }
-            guard.admit(
-                    exchange,
-                    requireNonNullElse(request.getHeader("X-API-Key"), bearer).strip(),
-                    "`firepit e2b env` prints the right one");
+            String key = requireNonNullElse(request.getHeader("X-API-Key"), bearer).strip();
             for (Route route : routes) {
                 Matcher path = route.path.matcher(request.path());
                 if (route.method.equals(request.method().name()) && path.matches()) {
-                    guard.permit(exchange, route.method + " " + route.path.pattern(), route.scope);
-                    route.handler.accept(exchange, path.groupCount() == 0 ? "" : Wire.decode("path", path.group(1)));
+                    String part = path.groupCount() == 0 ? "" : path.group(1);
+                    place(exchange, route.place, key, part, () -> {
+                        guard.admit(exchange, key, REMEDY);
+                        guard.permit(exchange, route.method + " " + route.path.pattern(), route.scope);
+                        route.handler.accept(exchange, Wire.decode("path", part));
+                    });
                     return;
                 }
             }
+            guard.admit(exchange, key, REMEDY);
             // Not a 404, which clients take for a thing that is gone.
             Wire.sendError(
                     exchange,
@@ -135,9 +156,33 @@ final class ControlDoor implements Door {
                     "Firepit doesn't support %s (%s %s)"
                             .formatted(feature(request.path()), request.method(), request.path()));
         } catch (RuntimeException e) {
-            FirepitException failure = Failures.explain(e);
-            Wire.sendError(exchange, failure.code().status(), failure);
+            refuse(exchange, Failures.explain(e));
         }
+    }
+
+    /** A wrong key is refused where it comes in. */
+    private void place(Exchange exchange, Place place, String key, String part, Runnable here) {
+        TenantId tenant =
+                forwarding.inFleet() ? guard.foresee(exchange.request(), key).orElse(null) : null;
+        boolean answered = tenant != null
+                && switch (place) {
+                    case ANY -> false;
+                    case OWNER -> {
+                        forwarding.atOwner(exchange, Wire.decode("path", part), here);
+                        yield true;
+                    }
+                    case BUILDER -> forwarding.toBuilder(exchange, tenant);
+                    case BUILD -> forwarding.toBuild(exchange, tenant, BuildIds.fromWire(part));
+                    case BUILDS_OF_TEMPLATE -> forwarding.toBuildsOf(exchange, tenant, SandboxRoutes.untagged(part));
+                };
+        if (!answered) {
+            here.run();
+        }
+    }
+
+    @Override
+    public void refuse(Exchange exchange, FirepitException failure) {
+        Wire.sendError(exchange, failure.code().status(), failure);
     }
 
     private static String feature(String path) {

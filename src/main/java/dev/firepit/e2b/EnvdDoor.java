@@ -7,6 +7,7 @@ import static dev.firepit.error.ErrorCode.WRONG_STATE;
 
 import dev.firepit.error.ErrorCode;
 import dev.firepit.error.FirepitException;
+import dev.firepit.peer.Forwarding;
 import dev.firepit.sandbox.Access;
 import dev.firepit.sandbox.SandboxId;
 import dev.firepit.sandbox.Sandboxes;
@@ -35,9 +36,11 @@ final class EnvdDoor implements Door {
     private final Tokens tokens;
     private final Signatures signatures;
     private final Guard guard;
+    private final Forwarding forwarding;
     private final Map<String, Consumer<Rpc>> methods = new HashMap<>();
 
-    EnvdDoor(Domain domain, Sandboxes sandboxes, Tokens tokens, Signatures signatures, Watchers watchers, Guard guard) {
+    EnvdDoor(Domain domain, Sandboxes sandboxes, Tokens tokens, Signatures signatures, Watchers watchers, Guard guard, Forwarding forwarding) {
+        this.forwarding = forwarding;
         this.domain = domain;
         this.sandboxes = sandboxes;
         this.tokens = tokens;
@@ -64,17 +67,19 @@ final class EnvdDoor implements Door {
         Consumer<Rpc> method = methods.get(request.path());
         try {
             if (method != null) {
-                call(exchange, method);
+                SandboxId id = named(request).orElseThrow();
+                forwarding.atOwner(exchange, id.value(), () -> call(exchange, id, method));
             } else if (FILES.equals(request.path())) {
                 transfer(exchange);
             } else if ("/health".equals(request.path())) {
-                health(exchange, named(request).orElseThrow());
+                SandboxId id = named(request).orElseThrow();
+                forwarding.atOwner(exchange, id.value(), () -> health(exchange, id));
             } else {
                 Wire.sendError(
                         exchange, 501, "Firepit doesn't support %s %s".formatted(request.method(), request.path()));
             }
         } catch (Absent e) {
-            refuse(exchange, e);
+            refuseAbsent(exchange);
         } catch (RuntimeException e) {
             refuse(exchange, Failures.explain(e));
         }
@@ -90,8 +95,7 @@ final class EnvdDoor implements Door {
         Wire.sendNothing(exchange);
     }
 
-    private void call(Exchange exchange, Consumer<Rpc> method) {
-        SandboxId id = named(exchange.request()).orElseThrow();
+    private void call(Exchange exchange, SandboxId id, Consumer<Rpc> method) {
         if (!hasToken(exchange.request(), id)) {
             Rpc.refuse(
                     exchange,
@@ -118,14 +122,16 @@ final class EnvdDoor implements Door {
         }
         Optional<SandboxId> named = named(request);
         SandboxId id = named.filter(it -> hasToken(request, it)).orElseGet(() -> signatures.signer(request, named));
-        try (Access access = open(exchange, id)) {
-            var transfer = new FileTransfer(exchange, access);
-            if (verb.equals("GET")) {
-                transfer.download();
-            } else {
-                transfer.upload();
+        forwarding.atOwner(exchange, id.value(), () -> {
+            try (Access access = open(exchange, id)) {
+                var transfer = new FileTransfer(exchange, access);
+                if (verb.equals("GET")) {
+                    transfer.download();
+                } else {
+                    transfer.upload();
+                }
             }
-        }
+        });
     }
 
     private Optional<SandboxId> named(HttpServerRequest request) {
@@ -149,11 +155,12 @@ final class EnvdDoor implements Door {
         }
     }
 
-    private void refuse(Exchange exchange, RuntimeException failure) {
-        if (failure instanceof FirepitException known) {
-            Wire.sendError(exchange, status(known.code()), known);
-            return;
-        }
+    @Override
+    public void refuse(Exchange exchange, FirepitException failure) {
+        Wire.sendError(exchange, status(failure.code()), failure);
+    }
+
+    private void refuseAbsent(Exchange exchange) {
         // E2B's proxy answers so for a sandbox that is paused too, and the clients rely on it.
         String id = named(exchange.request()).map(SandboxId::value).orElse("");
         Wire.send(

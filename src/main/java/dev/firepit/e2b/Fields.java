@@ -52,7 +52,7 @@ final class Fields {
 
     static Fields of(Exchange exchange) {
         try {
-            return parse(exchange.counting(exchange.upload()).readNBytes(MOST_BYTES + 1));
+            return parse(exchange.readWhole(exchange.upload(), MOST_BYTES));
         } catch (IOException e) {
             throw new FirepitException(ErrorCode.INVALID_REQUEST, "the body stopped before its end", e);
         }

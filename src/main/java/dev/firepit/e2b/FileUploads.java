@@ -4,9 +4,11 @@ import dev.firepit.build.Uploads;
 import dev.firepit.catalog.TenantId;
 import dev.firepit.error.ErrorCode;
 import dev.firepit.error.FirepitException;
+import dev.firepit.peer.Forwarding;
 import dev.firepit.secret.Tokens;
 import dev.firepit.web.Exchange;
 import dev.firepit.web.Guard;
+import dev.firepit.web.Origin;
 import io.vertx.core.http.HttpServerRequest;
 import jakarta.inject.Singleton;
 import java.time.Duration;
@@ -21,8 +23,10 @@ final class FileUploads {
     private final Uploads uploads;
     private final Tokens tokens;
     private final Guard guard;
+    private final Forwarding forwarding;
 
-    FileUploads(Uploads uploads, Tokens tokens, Guard guard) {
+    FileUploads(Uploads uploads, Tokens tokens, Guard guard, Forwarding forwarding) {
+        this.forwarding = forwarding;
         this.uploads = uploads;
         this.tokens = tokens;
         this.guard = guard;
@@ -37,7 +41,7 @@ final class FileUploads {
 
     void offer(Exchange exchange, String hash) {
         HttpServerRequest request = exchange.request();
-        boolean tls = request.isSSL() || "https".equals(request.getHeader("X-Forwarded-Proto"));
+        boolean tls = Origin.of(request).tls() || "https".equals(request.getHeader("X-Forwarded-Proto"));
         String grant = checked(hash) + "-" + Instant.now().plus(LIFETIME).getEpochSecond() + "-" + exchange.tenant();
         String url = "%s://%s%s%s"
                 .formatted(tls ? "https" : "http", request.authority(), FOLDER, tokens.of(Tokens.Use.UPLOAD, grant));
@@ -63,6 +67,9 @@ final class FileUploads {
                     ErrorCode.UNAUTHORIZED, "the upload's URL is wrong or has expired; start the build again");
         }
         var tenant = new TenantId(parts[2]);
+        if (forwarding.toBuilder(exchange, tenant)) {
+            return;
+        }
         if (!guard.admitToken(exchange, tenant, "upload")) {
             throw new FirepitException(ErrorCode.UNAUTHORIZED, "the upload's tenant has been deleted");
         }

@@ -14,6 +14,7 @@ import dev.firepit.interpreter.Cell;
 import dev.firepit.interpreter.CellEvent;
 import dev.firepit.interpreter.CodeContext;
 import dev.firepit.interpreter.Interpreter;
+import dev.firepit.peer.Forwarding;
 import dev.firepit.sandbox.Access;
 import dev.firepit.sandbox.Sandbox;
 import dev.firepit.sandbox.SandboxId;
@@ -54,8 +55,10 @@ final class InterpreterDoor implements Door {
     private final Tokens tokens;
     private final PortDoor ports;
     private final Guard guard;
+    private final Forwarding forwarding;
 
-    InterpreterDoor(Domain domain, Sandboxes sandboxes, Tokens tokens, PortDoor ports, Guard guard) {
+    InterpreterDoor(Domain domain, Sandboxes sandboxes, Tokens tokens, PortDoor ports, Guard guard, Forwarding forwarding) {
+        this.forwarding = forwarding;
         this.domain = domain;
         this.sandboxes = sandboxes;
         this.tokens = tokens;
@@ -72,28 +75,32 @@ final class InterpreterDoor implements Door {
 
     @Override
     public void serve(Exchange exchange) {
-        HttpServerRequest request = exchange.request();
-        String named = domain.target(request).orElseThrow().sandbox();
+        String named = domain.target(exchange.request()).orElseThrow().sandbox();
         try {
-            SandboxId id = sandboxes.locate(named);
-            Sandbox sandbox = sandboxes.get(id);
-            if (!Interpreter.isIn(sandbox)) {
-                ports.serve(exchange);
-                return;
-            }
-            String call = request.method().name() + " " + request.path();
-            authenticate(request, id, call);
-            guard.admitToken(exchange, id.tenant(), "interpreter");
-            Consumer<Interpreter> step = route(exchange, sandbox, call);
-            try (Access access = sandboxes.open(id)) {
-                exchange.whileConnected(() -> step.accept(new Interpreter(access)));
-            }
+            forwarding.atOwner(exchange, named, () -> serveHere(exchange, named));
         } catch (RuntimeException e) {
             if (exchange.hasBegun()) {
                 breakOff(exchange, sandboxes.locate(named), Failures.explain(e));
             } else {
                 refuse(exchange, Failures.explain(e));
             }
+        }
+    }
+
+    private void serveHere(Exchange exchange, String named) {
+        HttpServerRequest request = exchange.request();
+        SandboxId id = sandboxes.locate(named);
+        Sandbox sandbox = sandboxes.get(id);
+        if (!Interpreter.isIn(sandbox)) {
+            ports.serve(exchange);
+            return;
+        }
+        String call = request.method().name() + " " + request.path();
+        authenticate(request, id, call);
+        guard.admitToken(exchange, id.tenant(), "interpreter");
+        Consumer<Interpreter> step = route(exchange, sandbox, call);
+        try (Access access = sandboxes.open(id)) {
+            exchange.whileConnected(() -> step.accept(new Interpreter(access)));
         }
     }
 
@@ -173,7 +180,8 @@ final class InterpreterDoor implements Door {
                 .put("cwd", context.cwd());
     }
 
-    private static void refuse(Exchange exchange, FirepitException failure) {
+    @Override
+    public void refuse(Exchange exchange, FirepitException failure) {
         // The clients read 502, and only that, as a sandbox that has gone.
         int status = switch (failure.code()) {
             case SANDBOX_NOT_FOUND, WRONG_STATE -> 502;

@@ -5,6 +5,7 @@ import dev.firepit.catalog.Page;
 import dev.firepit.egress.EgressLog;
 import dev.firepit.error.FirepitException;
 import dev.firepit.guest.ProcessInfo;
+import dev.firepit.peer.Forwarding;
 import dev.firepit.sandbox.Access;
 import dev.firepit.sandbox.Metrics;
 import dev.firepit.sandbox.Networks;
@@ -31,8 +32,10 @@ final class Observations {
     private final Sandboxes sandboxes;
     private final Metrics metrics;
     private final Networks networks;
+    private final Forwarding forwarding;
 
-    Observations(Sandboxes sandboxes, Metrics metrics, Networks networks) {
+    Observations(Sandboxes sandboxes, Metrics metrics, Networks networks, Forwarding forwarding) {
+        this.forwarding = forwarding;
         this.sandboxes = sandboxes;
         this.metrics = metrics;
         this.networks = networks;
@@ -50,13 +53,15 @@ final class Observations {
     void latestMetrics(Exchange exchange) {
         ObjectNode all = Wire.object();
         ObjectNode latest = all.putObject("sandboxes");
+        Forwarding.Parts parts = forwarding.parts(exchange);
         for (String id : String.join(",", Wire.queries(exchange.request(), "sandbox_ids"))
                 .split(",", -1)) {
             var sandbox = new SandboxId(exchange.tenant(), id);
-            if (networks.exists(sandbox)) {
+            if (networks.exists(sandbox) && parts.isHere(id)) {
                 readings(sandbox).forEach(reading -> latest.set(id, reading));
             }
         }
+        parts.ofOthers().forEach(part -> part.path("sandboxes").forEachEntry(latest::set));
         Wire.send(exchange, 200, all);
     }
 

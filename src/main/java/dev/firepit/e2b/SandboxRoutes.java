@@ -4,6 +4,7 @@ import dev.firepit.catalog.Page;
 import dev.firepit.egress.NetworkPolicy;
 import dev.firepit.error.ErrorCode;
 import dev.firepit.error.FirepitException;
+import dev.firepit.peer.Forwarding;
 import dev.firepit.sandbox.Checkpoints;
 import dev.firepit.sandbox.Limits;
 import dev.firepit.sandbox.Networks;
@@ -38,9 +39,11 @@ final class SandboxRoutes {
     private final Networks networks;
     private final Documents documents;
     private final Templates templates;
+    private final Forwarding forwarding;
 
     SandboxRoutes(
-            Sandboxes sandboxes, Checkpoints checkpoints, Networks networks, Documents documents, Templates templates) {
+            Sandboxes sandboxes, Checkpoints checkpoints, Networks networks, Documents documents, Templates templates, Forwarding forwarding) {
+        this.forwarding = forwarding;
         this.templates = templates;
         this.sandboxes = sandboxes;
         this.checkpoints = checkpoints;
@@ -90,6 +93,9 @@ final class SandboxRoutes {
                 timeout);
         network.refuseTheRest();
         body.refuseTheRest();
+        if (forwarding.toPlacement(exchange, request)) {
+            return;
+        }
         Wire.send(
                 exchange,
                 201,
@@ -132,7 +138,8 @@ final class SandboxRoutes {
         Fields body = Fields.of(exchange);
         Duration timeout = timeout(body, "timeout");
         body.refuseTheRest();
-        if (sandboxes.get(id).state() == SandboxState.SUSPENDED) {
+        SandboxState state = sandboxes.get(id).state();
+        if (state == SandboxState.SUSPENDED || state == SandboxState.LOST) {
             // A paused sandbox never expires, and a time would have it deleted.
             throw new FirepitException(
                     ErrorCode.SANDBOX_NOT_FOUND, "sandbox %s is paused; connect to it first".formatted(id));

@@ -9,6 +9,7 @@ import static dev.firepit.error.ErrorCode.WRONG_STATE;
 import dev.firepit.error.FirepitException;
 import dev.firepit.guest.GuestPort;
 import dev.firepit.host.Json;
+import dev.firepit.peer.Forwarding;
 import dev.firepit.sandbox.Access;
 import dev.firepit.sandbox.Ingress;
 import dev.firepit.sandbox.SandboxId;
@@ -34,8 +35,10 @@ public final class PortDoor implements Door {
     private final Sandboxes sandboxes;
     private final Tokens tokens;
     private final Guard guard;
+    private final Forwarding forwarding;
 
-    PortDoor(Domain domain, Sandboxes sandboxes, Tokens tokens, Guard guard) {
+    PortDoor(Domain domain, Sandboxes sandboxes, Tokens tokens, Guard guard, Forwarding forwarding) {
+        this.forwarding = forwarding;
         this.domain = domain;
         this.sandboxes = sandboxes;
         this.tokens = tokens;
@@ -53,42 +56,60 @@ public final class PortDoor implements Door {
     public void serve(Exchange exchange) {
         Domain.Target target = domain.target(exchange.request()).orElseThrow();
         try {
-            SandboxId id = sandboxes.locate(target.sandbox());
-            Ingress ingress = sandboxes.get(id).ingress();
-            if (!ingress.open() && !hasToken(exchange.request(), id)) {
+            forwarding.atOwner(exchange, target.sandbox(), () -> serveHere(exchange, target));
+        } catch (RuntimeException e) {
+            refuse(exchange, Failures.explain(e));
+        }
+    }
+
+    private void serveHere(Exchange exchange, Domain.Target target) {
+        SandboxId id = sandboxes.locate(target.sandbox());
+        Ingress ingress = sandboxes.get(id).ingress();
+        if (!ingress.open() && !hasToken(exchange.request(), id)) {
+            refuse(
+                    exchange,
+                    target,
+                    403,
+                    "The sandbox's ports are private; send its token in " + String.join(" or ", TOKEN_HEADERS));
+            return;
+        }
+        guard.admitVisitor(exchange, id.tenant());
+        try (Access access = sandboxes.open(id);
+                GuestPort port = access.guest().connect(target.port())) {
+            if (ingress.httpsPorts().contains(target.port())) {
+                port.startTls();
+            }
+            new PortRelay(exchange, port, target.byHost())
+                    .run(GuestRequest.of(
+                            exchange.request(), ingress.hostHeaderFor(target.port()), text -> isOurs(text, id)));
+        } catch (IOException e) {
+            refuse(exchange, target, 502, "The sandbox's server gave no valid HTTP reply");
+        }
+    }
+
+    @Override
+    public void refuse(Exchange exchange, FirepitException failure) {
+        Domain.Target target = domain.target(exchange.request()).orElseThrow();
+        switch (failure.code()) {
+            case SANDBOX_NOT_FOUND -> refuse(exchange, target, 502, "The sandbox was not found");
+            case PORT_CLOSED -> refuse(exchange, target, 502, "The sandbox is running but port is not open");
+            case WRONG_STATE -> refuse(exchange, target, 502, "The sandbox is not running");
+            case RATE_LIMITED -> {
+                exchange.refusing(failure);
+                refuse(exchange, target, 429, "The sandbox has too many requests");
+            }
+            case HOST_UNREACHABLE, HOST_FENCED, SANDBOX_MOVED, CATALOG_UNAVAILABLE, BUCKET_UNAVAILABLE -> {
+                exchange.refusing(failure);
                 refuse(
                         exchange,
                         target,
-                        403,
-                        "The sandbox's ports are private; send its token in " + String.join(" or ", TOKEN_HEADERS));
-                return;
+                        503,
+                        "The sandbox can't be reached for now (%s)"
+                                .formatted(failure.code().wireName()));
             }
-            guard.admitVisitor(exchange, id.tenant());
-            try (Access access = sandboxes.open(id);
-                    GuestPort port = access.guest().connect(target.port())) {
-                if (ingress.httpsPorts().contains(target.port())) {
-                    port.startTls();
-                }
-                new PortRelay(exchange, port, target.byHost())
-                        .run(GuestRequest.of(
-                                exchange.request(), ingress.hostHeaderFor(target.port()), text -> isOurs(text, id)));
-            }
-        } catch (IOException e) {
-            refuse(exchange, target, 502, "The sandbox's server gave no valid HTTP reply");
-        } catch (RuntimeException e) {
-            FirepitException failure = Failures.explain(e);
-            switch (failure.code()) {
-                case SANDBOX_NOT_FOUND -> refuse(exchange, target, 502, "The sandbox was not found");
-                case PORT_CLOSED -> refuse(exchange, target, 502, "The sandbox is running but port is not open");
-                case WRONG_STATE -> refuse(exchange, target, 502, "The sandbox is not running");
-                case RATE_LIMITED -> {
-                    exchange.refusing(failure);
-                    refuse(exchange, target, 429, "The sandbox has too many requests");
-                }
-                case INVALID_REQUEST -> refuse(exchange, target, 400, failure.getMessage());
-                // Anyone may be asking, so the cause stays in the log.
-                default -> refuse(exchange, target, 502, "The sandbox didn't answer");
-            }
+            case INVALID_REQUEST -> refuse(exchange, target, 400, failure.getMessage());
+            // Anyone may be asking, so the cause stays in the log.
+            default -> refuse(exchange, target, 502, "The sandbox didn't answer");
         }
     }
 

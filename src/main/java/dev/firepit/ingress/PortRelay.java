@@ -4,6 +4,7 @@ import dev.firepit.error.FirepitException;
 import dev.firepit.guest.GuestPort;
 import dev.firepit.web.Domain;
 import dev.firepit.web.Exchange;
+import dev.firepit.web.Hop;
 import dev.firepit.web.Upload;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufUtil;
@@ -169,7 +170,7 @@ final class PortRelay {
     }
 
     private void copyHead(HttpResponse head) {
-        GuestRequest.FOR_ONE_HOP.forEach(head.headers()::remove);
+        Hop.HEADERS.forEach(head.headers()::remove);
         if (!ownOrigin) {
             // These would apply to the API's origin.
             head.headers()

@@ -44,4 +44,8 @@ public final class Authority {
     public X509Certificate issue(Host host, PublicKey subjectKey) {
         return Certificates.leaf(host, subjectKey, certificate, key);
     }
+
+    X509Certificate issuePeer(PublicKey subjectKey) {
+        return Certificates.peer(subjectKey, certificate, key);
+    }
 }

@@ -48,6 +48,9 @@ import org.bouncycastle.operator.jcajce.JcaContentSignerBuilder;
 public final class Certificates {
     public static final Duration LEAF_LIFE = Duration.ofDays(30);
 
+    /** What every host of a fleet is called by the others. It ends in a number, so no {@link Host} can be spelled so. */
+    public static final String PEER_NAME = "peer.firepit.0";
+
     private static final Duration AUTHORITY_LIFE = Duration.ofDays(30 * 365);
 
     /** For a guest whose clock is behind. */
@@ -81,24 +84,37 @@ public final class Certificates {
 
     /** A server's certificate for this host alone. */
     public static X509Certificate leaf(Host host, PublicKey key, X509Certificate authority, PrivateKey authorityKey) {
+        var name = new GeneralName(host.isAddress() ? GeneralName.iPAddress : GeneralName.dNSName, host.text());
+        return issue("O=Firepit gateway", name, new ExtendedKeyUsage(KeyPurposeId.id_kp_serverAuth), key, authority, authorityKey);
+    }
+
+    /** For both ends of a connection between hosts. No other kind is good for a client. */
+    static X509Certificate peer(PublicKey key, X509Certificate authority, PrivateKey authorityKey) {
+        var uses = new ExtendedKeyUsage(new KeyPurposeId[] {KeyPurposeId.id_kp_serverAuth, KeyPurposeId.id_kp_clientAuth});
+        return issue("O=Firepit host", new GeneralName(GeneralName.dNSName, PEER_NAME), uses, key, authority, authorityKey);
+    }
+
+    private static X509Certificate issue(
+            String subject,
+            GeneralName name,
+            ExtendedKeyUsage uses,
+            PublicKey key,
+            X509Certificate authority,
+            PrivateKey authorityKey) {
         try {
             var issuer =
                     X500Name.getInstance(authority.getSubjectX500Principal().getEncoded());
-            var name = new GeneralName(host.isAddress() ? GeneralName.iPAddress : GeneralName.dNSName, host.text());
             var identifier = new JcaX509ExtensionUtils().createAuthorityKeyIdentifier(authority.getPublicKey());
             return sign(
-                    draft(issuer, new X500Name("O=Firepit gateway"), key, LEAF_LIFE)
+                    draft(issuer, new X500Name(subject), key, LEAF_LIFE)
                             .addExtension(Extension.basicConstraints, true, new BasicConstraints(false))
                             .addExtension(Extension.keyUsage, true, new KeyUsage(KeyUsage.digitalSignature))
-                            .addExtension(
-                                    Extension.extendedKeyUsage,
-                                    false,
-                                    new ExtendedKeyUsage(KeyPurposeId.id_kp_serverAuth))
+                            .addExtension(Extension.extendedKeyUsage, false, uses)
                             .addExtension(Extension.subjectAlternativeName, false, new GeneralNames(name))
                             .addExtension(Extension.authorityKeyIdentifier, false, identifier),
                     authorityKey);
         } catch (GeneralSecurityException | IOException | OperatorCreationException e) {
-            throw new IllegalStateException("can't issue a certificate for " + host, e);
+            throw new IllegalStateException("can't issue a certificate for " + name.getName(), e);
         }
     }
 
@@ -120,6 +136,10 @@ public final class Certificates {
 
     /** A TLS client's context that trusts these alone. */
     public static SSLContext trusting(List<X509Certificate> authorities) {
+        return trusting(authorities, new KeyManager[0]);
+    }
+
+    static SSLContext trusting(List<X509Certificate> authorities, KeyManager[] own) {
         try {
             var store = KeyStore.getInstance("PKCS12");
             store.load(null, null);
@@ -129,7 +149,7 @@ public final class Certificates {
             var trust = TrustManagerFactory.getInstance("PKIX");
             trust.init(store);
             var context = SSLContext.getInstance("TLS");
-            context.init(new KeyManager[0], trust.getTrustManagers(), null);
+            context.init(own, trust.getTrustManagers(), null);
             return context;
         } catch (GeneralSecurityException | IOException e) {
             throw new IllegalStateException("every JDK has TLS", e);

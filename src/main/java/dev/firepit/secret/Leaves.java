@@ -6,9 +6,12 @@ import java.security.GeneralSecurityException;
 import java.security.KeyPair;
 import java.security.Principal;
 import java.security.PrivateKey;
+import java.security.PublicKey;
 import java.security.cert.X509Certificate;
 import java.time.Instant;
 import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.function.BiFunction;
 import java.util.function.Function;
 import javax.net.ssl.KeyManager;
 import javax.net.ssl.SSLContext;
@@ -17,20 +20,20 @@ import javax.net.ssl.TrustManager;
 import javax.net.ssl.X509ExtendedKeyManager;
 import org.jspecify.annotations.Nullable;
 
-/** Server certificates from the installation's CA, issued as handshakes need them, for one key that lasts as long as this process. */
+/** Certificates from the installation's CA, issued as handshakes need them, for one key that lasts as long as this process. */
 public final class Leaves extends X509ExtendedKeyManager {
     private static final int MOST_CERTIFICATES = 1024;
 
     private record Leaf(X509Certificate certificate, Instant renewAt) {}
 
-    private final Authority authority;
+    private final BiFunction<String, PublicKey, X509Certificate> issuer;
     private final Function<SSLEngine, String> hostOf;
     private final KeyPair keys = Certificates.newKeys();
     private final LinkedHashMap<String, Leaf> issued = new LinkedHashMap<>(16, 0.75f, true);
 
-    private Leaves(Authority authority, Function<SSLEngine, String> hostOf) {
+    private Leaves(BiFunction<String, PublicKey, X509Certificate> issuer, Function<SSLEngine, String> hostOf) {
         this.hostOf = hostOf;
-        this.authority = authority;
+        this.issuer = issuer;
     }
 
     @Override
@@ -39,11 +42,16 @@ public final class Leaves extends X509ExtendedKeyManager {
     }
 
     @Override
+    public @Nullable String chooseEngineClientAlias(String[] keyTypes, Principal[] issuers, SSLEngine engine) {
+        return List.of(keyTypes).contains(keys.getPublic().getAlgorithm()) ? hostOf.apply(engine) : null;
+    }
+
+    @Override
     public synchronized X509Certificate[] getCertificateChain(String host) {
         Leaf leaf = issued.get(host);
         if (leaf == null || leaf.renewAt.isBefore(Instant.now())) {
             leaf = new Leaf(
-                    authority.issue(Host.parse(host).orElseThrow(), keys.getPublic()),
+                    issuer.apply(host, keys.getPublic()),
                     Instant.now().plus(Certificates.LEAF_LIFE.dividedBy(2)));
             issued.put(host, leaf);
             if (issued.size() > MOST_CERTIFICATES) {
@@ -78,11 +86,18 @@ public final class Leaves extends X509ExtendedKeyManager {
         return null;
     }
 
+    /** For both ends of a connection between a fleet's hosts. */
+    public static SSLContext ofPeer(Authority authority) {
+        var leaves = new Leaves((_, key) -> authority.issuePeer(key), _ -> Certificates.PEER_NAME);
+        return Certificates.trusting(List.of(authority.certificate()), new KeyManager[] {leaves});
+    }
+
     /** A TLS server's context. {@code hostOf} says which name or address a handshake is to be shown. */
     public static SSLContext context(Authority authority, Function<SSLEngine, String> hostOf) {
         try {
             var made = SSLContext.getInstance("TLS");
-            made.init(new KeyManager[] {new Leaves(authority, hostOf)}, new TrustManager[0], null);
+            var leaves = new Leaves((host, key) -> authority.issue(Host.parse(host).orElseThrow(), key), hostOf);
+            made.init(new KeyManager[] {leaves}, new TrustManager[0], null);
             return made;
         } catch (GeneralSecurityException e) {
             throw new IllegalStateException("every JDK has TLS", e);

@@ -3,8 +3,10 @@ package dev.firepit.server;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
+import dev.firepit.peer.PeerTls;
 import dev.firepit.rule.Host;
 import dev.firepit.secret.Authority;
+import dev.firepit.secret.Certificates;
 import dev.firepit.secret.Leaves;
 import dev.firepit.web.Connections;
 import dev.firepit.web.Domain;
@@ -14,8 +16,10 @@ import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.SingleThreadEventLoop;
 import io.netty.handler.codec.ByteToMessageDecoder;
+import io.netty.handler.ssl.AbstractSniHandler;
 import io.netty.handler.ssl.SslHandler;
 import io.netty.util.concurrent.EventExecutor;
+import io.netty.util.concurrent.Future;
 import io.vertx.core.Vertx;
 import io.vertx.core.impl.VertxInternal;
 import java.net.Inet4Address;
@@ -37,14 +41,17 @@ import org.jspecify.annotations.Nullable;
 final class PortTls {
     private static final int HANDSHAKE = 22;
     private static final int HANDSHAKE_SECONDS = 60;
+    private static final int LONGEST_HELLO_BYTES = 64 * 1024;
 
     private final Optional<PemFiles> files;
+    private final Optional<PeerTls> peers;
     private final Authority authority;
     private final Domain domain;
     private final Connections connections;
     private @Nullable SSLContext own;
 
-    PortTls(Optional<PemFiles> files, Authority authority, Domain domain, Connections connections) {
+    PortTls(Optional<PemFiles> files, Optional<PeerTls> peers, Authority authority, Domain domain, Connections connections) {
+        this.peers = peers;
         this.connections = connections;
         this.files = files;
         this.authority = authority;
@@ -89,22 +96,57 @@ final class PortTls {
         protected void decode(ChannelHandlerContext context, ByteBuf in, List<Object> out) {
             if (in.getByte(in.readerIndex()) != HANDSHAKE) {
                 context.pipeline().remove(this);
-                return;
+            } else if (peers.isPresent()) {
+                context.pipeline().replace(this, "name", new ByName(peers.get()));
+            } else {
+                secure(context, forClient(context.channel()));
             }
-            InetAddress local = ((InetSocketAddress) context.channel().localAddress()).getAddress();
-            // The peer's name is the one thing that reaches a key manager from here.
-            String fallback = local instanceof Inet4Address ? local.getHostAddress() : "localhost";
-            SSLEngine engine =
-                    files.map(PemFiles::context).orElseGet(PortTls.this::own).createSSLEngine(fallback, 0);
-            engine.setUseClientMode(false);
-            engine.setHandshakeApplicationProtocolSelector((_, offered) -> Stream.of("h2", "http/1.1")
-                    .filter(offered::contains)
-                    .findFirst()
-                    .orElse(""));
-            var tls = new SslHandler(engine);
-            tls.setHandshakeTimeout(HANDSHAKE_SECONDS, SECONDS);
-            context.pipeline().replace(this, "tls", tls);
         }
+    }
+
+    /** In a fleet, the name that a handshake asks for tells another host from a client. */
+    private final class ByName extends AbstractSniHandler<Boolean> {
+        private final PeerTls peer;
+
+        ByName(PeerTls peer) {
+            super(LONGEST_HELLO_BYTES, SECONDS.toMillis(HANDSHAKE_SECONDS));
+            this.peer = peer;
+        }
+
+        @Override
+        protected Future<Boolean> lookup(ChannelHandlerContext context, @Nullable String name) {
+            return context.executor().newSucceededFuture(Certificates.PEER_NAME.equals(name));
+        }
+
+        @Override
+        protected void onLookupComplete(ChannelHandlerContext context, @Nullable String name, Future<Boolean> isPeer) {
+            if (isPeer.getNow()) {
+                secure(context, peer.accepting());
+                Connections.markPeer(context.channel());
+            } else {
+                secure(context, forClient(context.channel()));
+            }
+        }
+    }
+
+    private SSLEngine forClient(Channel channel) {
+        InetAddress local = ((InetSocketAddress) channel.localAddress()).getAddress();
+        // The peer's name is the one thing that reaches a key manager from here.
+        String fallback = local instanceof Inet4Address ? local.getHostAddress() : "localhost";
+        SSLEngine engine = files.map(PemFiles::context).orElseGet(this::own).createSSLEngine(fallback, 0);
+        engine.setUseClientMode(false);
+        engine.setHandshakeApplicationProtocolSelector((_, offered) -> Stream.of("h2", "http/1.1")
+                .filter(offered::contains)
+                .findFirst()
+                .orElse(""));
+        return engine;
+    }
+
+    /** Puts TLS in the place of the handler that has read so far. */
+    private static void secure(ChannelHandlerContext context, SSLEngine engine) {
+        var tls = new SslHandler(engine);
+        tls.setHandshakeTimeout(HANDSHAKE_SECONDS, SECONDS);
+        context.pipeline().replace(context.handler(), "tls", tls);
     }
 
     private synchronized SSLContext own() {

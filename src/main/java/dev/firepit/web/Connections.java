@@ -21,6 +21,8 @@ public final class Connections {
 
     private static final AttributeKey<Watch> WATCH = AttributeKey.valueOf(Watch.class.getName());
 
+    private static final AttributeKey<Boolean> PEER = AttributeKey.valueOf(Connections.class.getName() + ".peer");
+
     private static final class Watch {
         private final Channel channel;
         private int requests;
@@ -96,6 +98,15 @@ public final class Connections {
             watch.begin();
             exchange.whenReleased(() -> watch.end(idleSeconds));
         }
+    }
+
+    /** Only for a channel whose TLS lets nothing through but from another host of the fleet. */
+    public static void markPeer(Channel channel) {
+        channel.attr(PEER).set(true);
+    }
+
+    public static boolean isPeer(HttpServerRequest request) {
+        return channelOf(request).hasAttr(PEER);
     }
 
     public static boolean isLocal(HttpServerRequest request) {

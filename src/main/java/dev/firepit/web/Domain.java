@@ -47,7 +47,7 @@ public final class Domain {
 
     /** With the port at which clients reach it: the one that is set, or else the one that this request came to. */
     public String authority(HttpServerRequest request) {
-        String suffix = port != null ? port : ":" + request.localAddress().port();
+        String suffix = port != null ? port : ":" + Origin.of(request).port();
         return suffix.equals(":443") ? name : name + suffix;
     }
 

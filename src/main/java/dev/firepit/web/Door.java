@@ -1,5 +1,6 @@
 package dev.firepit.web;
 
+import dev.firepit.error.FirepitException;
 import io.vertx.core.http.HttpServerRequest;
 
 /** A protocol on the server's port besides the native API. Each checks its own credentials and words its own errors. */
@@ -9,4 +10,7 @@ public interface Door {
 
     /** Runs on a thread of its own, and ends the response. */
     void serve(Exchange exchange);
+
+    /** Like {@link #serve}, for a request that this host can't take. */
+    void refuse(Exchange exchange, FirepitException failure);
 }

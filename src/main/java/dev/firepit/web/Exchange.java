@@ -59,6 +59,10 @@ public final class Exchange {
     private volatile @Nullable Caller caller;
     private volatile @Nullable Allowance allowance;
     private volatile @Nullable ErrorCode refusal;
+    private volatile boolean keepsBody;
+    private volatile boolean bodyTaken;
+    private volatile byte @Nullable [] keptBody;
+    private volatile boolean passedOn;
 
     private Exchange(RoutingContext context, Call call) {
         this.call = call;
@@ -124,6 +128,39 @@ public final class Exchange {
         return counted;
     }
 
+    /** Reads a body of at most so many bytes into memory. One more byte comes back if it is longer. */
+    public byte[] readWhole(InputStream body, int most) throws IOException {
+        bodyTaken = true;
+        byte[] whole = counting(body).readNBytes(most + 1);
+        if (keepsBody && whole.length <= most) {
+            keptBody = whole;
+        }
+        return whole;
+    }
+
+    /** In a fleet, what {@link #readWhole} has read may yet have to go to another host. */
+    public void keepBody() {
+        keepsBody = true;
+    }
+
+    public Optional<byte[]> keptBody() {
+        return Optional.ofNullable(keptBody);
+    }
+
+    /** Whether the whole request is still at hand, and nothing has been answered. */
+    public boolean canPassOn() {
+        return !passedOn && !begun && !response.headWritten() && (!bodyTaken || keptBody != null);
+    }
+
+    /** Another host has the request, and accounts for it. */
+    public void notePassedOn() {
+        passedOn = true;
+    }
+
+    public boolean wasPassedOn() {
+        return passedOn;
+    }
+
     /** Call before the refusal is sent, in whichever protocol. */
     public void refusing(FirepitException failure) {
         refusal = failure.code();
@@ -137,7 +174,7 @@ public final class Exchange {
     }
 
     /** Breaks off whatever is going on, without waiting. */
-    void hangUp() {
+    public void hangUp() {
         eventLoop.runOnContext(_ -> {
             if (becameSocket()) {
                 var _ = Connections.channelOf(request).close();
@@ -209,6 +246,7 @@ public final class Exchange {
 
     /** The request's body. A body that is cut off throws, and never looks as if it had ended. */
     public InputStream upload() {
+        bodyTaken = true;
         var upload = Upload.of(request, eventLoop);
         whenOver(upload::cutOff);
         eventLoop.runOnContext(_ -> {

@@ -73,6 +73,19 @@ public final class Guard {
         exchange.whenReleased(() -> open.remove(exchange));
     }
 
+    /** The tenant that {@link #admit} would let the request act for, with nothing counted or audited. It never blocks. */
+    public Optional<TenantId> foresee(HttpServerRequest request, String value) {
+        String named = request.getHeader(TENANT_HEADER);
+        return keys.find(value)
+                .filter(key -> key.lapse().isEmpty())
+                .flatMap(key -> named == null || !key.isOperators()
+                        ? Optional.of(key.tenant())
+                        : tenants.all().stream()
+                                .filter(tenant -> tenant.name().equals(named))
+                                .map(Tenant::id)
+                                .findFirst());
+    }
+
     /** For a request that {@link #admit} has let in. All but reading is audited, allowed or not. */
     public void permit(Exchange exchange, String operation, Scope needed) {
         Caller caller = exchange.caller();
@@ -121,8 +134,13 @@ public final class Guard {
     private void record(Exchange exchange, Tenant tenant, @Nullable ApiKey key) {
         HttpServerRequest request = exchange.request();
         Instant time = Instant.now();
-        String address = request.remoteAddress().hostAddress();
-        exchange.whenAnswered(status -> audit.append(new AuditTable.Row(
+        Origin origin = Origin.of(request);
+        exchange.whenAnswered(status -> {
+            // One row for a call, however many hosts see it.
+            if (exchange.wasPassedOn() || origin.part()) {
+                return;
+            }
+            audit.append(new AuditTable.Row(
                 exchange.call().id(),
                 tenant.id(),
                 tenant.name(),
@@ -130,11 +148,12 @@ public final class Guard {
                 key == null ? null : key.id(),
                 key == null ? null : key.name(),
                 exchange.call().sandbox().orElse(null),
-                address,
+                origin.address(),
                 request.method().name(),
                 pathOf(request),
                 status == 0 ? null : status,
-                exchange.call().made())));
+                exchange.call().made()));
+        });
     }
 
     /** Fit for a log: short, printable, and without the query or a token. */
