@@ -36,7 +36,7 @@ final class Gate {
     private final Readiness readiness;
     private final Connections connections;
     private final Observer observer;
-    private final Lease lease;
+    
     private final Belonging belonging;
     private final Exposure exposure;
     private final boolean tlsRequired;
@@ -45,12 +45,13 @@ final class Gate {
     private final LazyValue<List<Door>> doors;
 
     private final LazyValue<Guard> guard;
+    private final LazyValue<Lease> lease;
 
     Gate(
             Readiness readiness,
             Connections connections,
             Observer observer,
-            Lease lease,
+            Instance<Lease> lease,
             Belonging belonging,
             Settings settings,
             Instance<Door> doors,
@@ -61,7 +62,7 @@ final class Gate {
         this.readiness = readiness;
         this.connections = connections;
         this.observer = observer;
-        this.lease = lease;
+        this.lease = new LazyValue<>(lease::get);
         this.belonging = belonging;
         exposure = Exposure.of(settings);
     }
@@ -86,7 +87,7 @@ final class Gate {
                     return;
                 }
             }
-            lease.require();
+            lease.get().require();
             if (exposure.inFleet() && place(context)) {
                 return;
             }
@@ -106,7 +107,7 @@ final class Gate {
     }
 
     private void enter(Door door, Exchange exchange) {
-        if (lease.holds()) {
+        if (lease.get().holds()) {
             door.serve(exchange);
         } else {
             door.refuse(exchange, Lease.lapsed());

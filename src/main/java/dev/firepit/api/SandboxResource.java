@@ -7,7 +7,6 @@ import dev.firepit.error.FirepitException;
 import dev.firepit.peer.Forwarding;
 import dev.firepit.sandbox.Ingress;
 import dev.firepit.sandbox.Policy;
-import dev.firepit.sandbox.SandboxId;
 import dev.firepit.sandbox.SandboxRequest;
 import dev.firepit.sandbox.SandboxState;
 import dev.firepit.sandbox.Sandboxes;
@@ -27,7 +26,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.stream.Stream;
+import java.util.TreeSet;
 import org.eclipse.microprofile.openapi.annotations.Operation;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.eclipse.microprofile.openapi.annotations.parameters.Parameter;
@@ -43,6 +42,9 @@ import org.jspecify.annotations.Nullable;
 @RegisterForReflection
 public final class SandboxResource {
     static final String LABEL = "key=value; repeat it to require several.";
+
+    /** A sandbox may move to another host just after its own was asked. */
+    private static final int DELETE_ROUNDS = 3;
 
     private final Sandboxes sandboxes;
     private final Asker asker;
@@ -98,14 +100,17 @@ public final class SandboxResource {
     @Operation(operationId = "deleteSandboxes", summary = "Delete every sandbox that has these labels")
     public DeletedSandboxes deleteByLabels(
             @QueryParam("label") @Parameter(required = true, description = LABEL) List<String> labels) {
-        Forwarding.Parts parts = forwarding.parts(asker.exchange());
-        List<SandboxId> here = sandboxes.deleteByLabels(asker.tenant(), labels(labels), id -> parts.isHere(id.value()));
-        Stream<String> elsewhere = parts.ofOthers().stream()
-                .flatMap(part -> part.path("deleted").valueStream())
-                .map(JsonNode::asText);
-        return new DeletedSandboxes(Stream.concat(here.stream().map(SandboxId::value), elsewhere)
-                .sorted()
-                .toList());
+        var deleted = new TreeSet<String>();
+        for (int round = 0; round < DELETE_ROUNDS; round++) {
+            Forwarding.Parts parts = forwarding.parts(asker.exchange());
+            sandboxes.deleteByLabels(asker.tenant(), labels(labels), parts::isHere).forEach(id -> deleted.add(id.value()));
+            List<JsonNode> others = parts.ofOthers();
+            if (others.isEmpty()) {
+                break;
+            }
+            others.forEach(part -> part.path("deleted").forEach(id -> deleted.add(id.asText())));
+        }
+        return new DeletedSandboxes(List.copyOf(deleted));
     }
 
     @GET

@@ -57,7 +57,7 @@ final class Observations {
         for (String id : String.join(",", Wire.queries(exchange.request(), "sandbox_ids"))
                 .split(",", -1)) {
             var sandbox = new SandboxId(exchange.tenant(), id);
-            if (networks.exists(sandbox) && parts.isHere(id)) {
+            if (networks.exists(sandbox) && parts.isHere(sandboxes.get(sandbox))) {
                 readings(sandbox).forEach(reading -> latest.set(id, reading));
             }
         }

@@ -5,6 +5,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.firepit.catalog.Page;
 import dev.firepit.error.ErrorCode;
 import dev.firepit.error.FirepitException;
+import dev.firepit.error.Hint;
 import dev.firepit.sandbox.Access;
 import dev.firepit.sandbox.Checkpoint;
 import dev.firepit.sandbox.Checkpoints;
@@ -39,7 +40,14 @@ final class StateRoutes {
         this.documents = documents;
     }
 
+    /** Clients connect as a matter of course, so it never takes a lost sandbox back to an older state. */
     void connect(Exchange exchange, SandboxId id) {
+        if (sandboxes.get(id).state() == SandboxState.LOST) {
+            throw new FirepitException(
+                    ErrorCode.WRONG_STATE,
+                    "sandbox %s was lost with its host; POST /sandboxes/%1$s/resume or `%s` starts it from its last stored checkpoint"
+                            .formatted(id, Hint.command("resume " + id)));
+        }
         Transitions.Attended attended = attend(Fields.of(exchange), id);
         Wire.send(exchange, attended.resumed() ? 201 : 200, documents.connection(exchange, attended.sandbox()));
     }

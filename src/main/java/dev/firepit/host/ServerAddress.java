@@ -39,17 +39,26 @@ public record ServerAddress(ProcessHandle process, URI url) {
 
     /** Whether the server there says, within seconds, that it is ready. */
     public static boolean isHealthy(URI url) {
+        return health(url) == HttpURLConnection.HTTP_OK;
+    }
+
+    /** Whether it says anything in that time. A fleet's host that is fenced says 503, and a restart wouldn't help it. */
+    public static boolean answers(URI url) {
+        return health(url) > 0;
+    }
+
+    private static int health(URI url) {
         try {
             var health = (HttpURLConnection) url.resolve("/health").toURL().openConnection(Proxy.NO_PROXY);
             health.setConnectTimeout(10_000);
             health.setReadTimeout(10_000);
             try {
-                return health.getResponseCode() == HttpURLConnection.HTTP_OK;
+                return health.getResponseCode();
             } finally {
                 health.disconnect();
             }
         } catch (IOException e) {
-            return false;
+            return 0;
         }
     }
 }

@@ -8,7 +8,9 @@ import dev.firepit.error.ErrorCode;
 import dev.firepit.error.FirepitException;
 import dev.firepit.fleet.Destinations;
 import dev.firepit.host.Ids;
+import dev.firepit.sandbox.Sandbox;
 import dev.firepit.sandbox.SandboxRequest;
+import dev.firepit.sandbox.SandboxState;
 import dev.firepit.settings.Settings;
 import dev.firepit.web.Exchange;
 import dev.firepit.web.Origin;
@@ -122,8 +124,9 @@ public final class Forwarding {
         }
 
         /** If not, its host will be asked. */
-        public boolean isHere(String sandbox) {
-            Optional<HostRow> owner = ownerOf(sandbox);
+        public boolean isHere(Sandbox sandbox) {
+            boolean anyHost = sandbox.state() == SandboxState.SUSPENDED || sandbox.state() == SandboxState.LOST;
+            Optional<HostRow> owner = anyHost ? Optional.empty() : ownerOf(sandbox.id().value());
             owner.ifPresent(host -> others.put(host.id(), host));
             return owner.isEmpty();
         }

@@ -18,6 +18,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** Creates, finds, opens and deletes sandboxes. */
@@ -157,7 +158,8 @@ public final class Sandboxes {
         }
     }
 
-    public List<SandboxId> deleteByLabels(TenantId tenant, Map<String, String> labels) {
+    /** Passes over those that aren't {@code here}, which their own hosts must delete. */
+    public List<SandboxId> deleteByLabels(TenantId tenant, Map<String, String> labels, Predicate<Sandbox> here) {
         if (labels.isEmpty()) {
             throw FirepitException.invalid("label", "give at least one, as label=name=value");
         }
@@ -165,7 +167,7 @@ public final class Sandboxes {
         Optional<String> cursor = Optional.empty();
         do {
             Page<Sandbox> page = list(tenant, new Filter(labels, List.of()), cursor, Page.MOST_ITEMS);
-            page.items().stream().map(Sandbox::id).filter(this::deleteIfPresent).forEach(deleted::add);
+            page.items().stream().filter(here).map(Sandbox::id).filter(this::deleteIfPresent).forEach(deleted::add);
             cursor = Optional.ofNullable(page.next());
         } while (cursor.isPresent());
         return deleted;

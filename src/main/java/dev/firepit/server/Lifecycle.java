@@ -28,6 +28,7 @@ import dev.firepit.machine.Captures;
 import dev.firepit.machine.Machines;
 import dev.firepit.machine.Platforms;
 import dev.firepit.network.Slots;
+import dev.firepit.peer.PeerTls;
 import dev.firepit.pool.Pools;
 import dev.firepit.sandbox.Events;
 import dev.firepit.sandbox.Metrics;
@@ -158,7 +159,8 @@ public final class Lifecycle implements QuarkusApplication {
         Authority authority = part(Authority.class);
         Optional<PemFiles> pemFiles = PemFiles.of(launch.settings());
         pemFiles.ifPresent(files -> repeat("rereading the TLS files", 1000, files::reloadIfChanged));
-        new PortTls(pemFiles, authority, part(Domain.class), part(Connections.class)).install(part(Vertx.class));
+        Optional<PeerTls> peers = shared ? Optional.of(part(PeerTls.class)) : Optional.empty();
+        new PortTls(pemFiles, peers, authority, part(Domain.class), part(Connections.class)).install(part(Vertx.class));
         part(Templates.class).follow();
         stopping.add(part(Traces.class), Traces::close);
         stopping.add(part(AuditLog.class), AuditLog::flush);
@@ -285,7 +287,7 @@ public final class Lifecycle implements QuarkusApplication {
         Systemd.watchdog()
                 .ifPresent(limit -> repeat("telling the watchdog", (int) limit.toMillis() / 6, () -> {
                     // Through the port, so that a stuck event loop counts as a stuck server.
-                    if (ServerAddress.isHealthy(url)) {
+                    if (ServerAddress.answers(url)) {
                         Systemd.tell("WATCHDOG=1");
                     }
                 }));

@@ -3,6 +3,7 @@ package dev.firepit.server;
 import static dev.firepit.error.ErrorCode.BAD_SETTING;
 
 import dev.firepit.error.FirepitException;
+import dev.firepit.peer.Exposure;
 import dev.firepit.settings.Setting;
 import dev.firepit.settings.Settings;
 import java.io.IOException;
@@ -11,8 +12,8 @@ import java.net.ServerSocket;
 import java.net.URI;
 import java.util.regex.Pattern;
 
-/** The address that the server listens on. */
-record Listen(String host, int port) {
+/** The address that the server listens on; {@code widened} is true if it listens on all the others too, for its fleet. */
+record Listen(String host, int port, boolean widened) {
     private static final Pattern FORM = Pattern.compile("(\\[[0-9a-fA-F:.]+]|[A-Za-z0-9.-]+):(\\d{1,5})");
 
     static Listen of(Settings settings) {
@@ -20,16 +21,20 @@ record Listen(String host, int port) {
         if (!parts.matches() || Integer.parseInt(parts.group(2)) > 65_535) {
             throw settings.refuse(Setting.LISTEN, "an address and a port, such as 127.0.0.1:7480");
         }
-        return new Listen(parts.group(1), Integer.parseInt(parts.group(2)));
+        return new Listen(parts.group(1), Integer.parseInt(parts.group(2)), Exposure.of(settings).widened());
     }
 
+    /** What the socket is bound to. */
     String bareHost() {
+        if (widened) {
+            return host.startsWith("[") ? "::" : "0.0.0.0";
+        }
         return host.replaceAll("[\\[\\]]", "");
     }
 
     /** Quarkus would find the same fault, but report it with a stack trace. */
     void requireFree() {
-        try (var _ = new ServerSocket(port, 1, InetAddress.getByName(host))) {
+        try (var _ = new ServerSocket(port, 1, InetAddress.getByName(bareHost()))) {
             // Binding was the test.
         } catch (IOException e) {
             throw new FirepitException(
