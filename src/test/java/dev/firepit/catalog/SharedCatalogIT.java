@@ -1,0 +1,229 @@
+package dev.firepit.catalog;
+
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AfterEach;
+import java.util.ArrayList;
+import org.junit.jupiter.api.BeforeAll;
+import java.util.stream.Collectors;
+import dev.firepit.lab.Deadlines;
+import java.time.Duration;
+import dev.firepit.error.ErrorCode;
+import java.nio.file.Files;
+import dev.firepit.error.FirepitException;
+import org.flywaydb.core.Flyway;
+import java.io.IOException;
+import dev.firepit.host.Ids;
+import java.time.Instant;
+import dev.firepit.lab.LabPostgres;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.nio.file.Path;
+import java.util.regex.Pattern;
+import java.sql.SQLException;
+import dev.firepit.settings.Settings;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
+import static dev.firepit.catalog.TenantId.DEFAULT;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.firepit.catalog.SandboxRow.Status;
+import io.agroal.api.AgroalDataSource;
+import io.agroal.api.configuration.supplier.AgroalPropertiesReader;
+import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
+
+/** The rules that keep a fleet's hosts apart, on real PostgreSQL and without VMs. */
+class SharedCatalogIT {
+    private static final Status RUNNING = new Status("running", "machine", null, null, null, null);
+    private static final Candidates.Need SMALL = new Candidates.Need(1, 512, null);
+    private static LabPostgres postgres;
+    private static DatabaseUrl url;
+    private static AgroalDataSource pool;
+    private static Flyway flyway;
+
+    private final Member one = new Member("one");
+    private final Member two = new Member("two");
+
+    private static final class Member {
+        final Catalog catalog;
+        final Changes changes;
+        final Leases leases;
+        final SandboxTable sandboxes;
+        final HostTable hosts;
+
+        Member(String id) {
+            catalog = Catalog.shared(pool, flyway, url, id);
+            changes = new Changes(catalog);
+            leases = new Leases(url, catalog, changes, Duration.ofHours(1));
+            sandboxes = new SandboxTable(catalog);
+            hosts = new HostTable(catalog, changes);
+            leases.join(new HostRow.Facts(id, "192.0.2.1", 1, "1", "cpu of " + id, 2, 4096, 8192), "digest");
+        }
+
+        SandboxRow create(Map<String, String> labels) {
+            String id = Ids.next();
+            sandboxes.insert(List.of(new SandboxRow(DEFAULT, id, sandboxes.newTenure(), RUNNING, new Shape("base", 1, 512, 1024, Map.of(), "{}"),
+                new SandboxRow.Descent(id, null, null), labels, null, null, null, Instant.now(), null, null)));
+            return reread(id);
+        }
+
+        SandboxRow reread(String id) { return sandboxes.find(id).orElseThrow(); }
+    }
+
+    @BeforeAll
+    static void start() throws SQLException {
+        postgres = LabPostgres.start();
+        url = DatabaseUrl.of(Settings.from(Map.of("FIREPIT_CONFIG", "/dev/null", "FIREPIT_DATABASE_URL", postgres.url()))).orElseThrow();
+        pool = AgroalDataSource.from(new AgroalPropertiesReader().readProperties(Map.of("jdbcUrl", url.forDriver(), "maxSize", "4")));
+        flyway = Flyway.configure().dataSource(pool).locations("catalog", "fleet").load();
+        flyway.migrate();
+    }
+
+    @AfterEach
+    void empty() {
+        List.of(one, two).forEach(member -> member.leases.close());
+        postgres.sql("TRUNCATE sandboxes, checkpoints, hosts, locks, stored_snapshots, secrets CASCADE; UPDATE tenants SET quotas = '{}', creates_due = 0");
+    }
+
+    @AfterAll
+    static void stop() { pool.close(); postgres.close(); }
+
+    private void giveUpOne() {
+        postgres.sql("UPDATE hosts SET renewed_at = now() - lease WHERE id = 'one'");
+        assertThat(two.leases.giveUpOne()).contains("one");
+        assertThat(two.leases.giveUpOne()).isEmpty();
+    }
+
+    private static void assertRefused(ErrorCode code, ThrowingCallable step) {
+        assertThatThrownBy(step).isInstanceOfSatisfying(FirepitException.class, failure -> assertThat(failure.code()).isEqualTo(code));
+    }
+
+    @Test
+    void aLostHostWritesNothingAndKeepsOnlyWhatNobodyTook() {
+        SandboxRow taken = one.create(Map.of());
+        SandboxRow left = one.create(Map.of());
+        giveUpOne();
+
+        assertThat(one.leases.renew()).isFalse();
+        assertThat(two.reread(left.id()).status().state()).isEqualTo("lost");
+        assertRefused(ErrorCode.HOST_FENCED, () -> one.create(Map.of()));
+        assertRefused(ErrorCode.HOST_FENCED, () -> new StoredSnapshotTable(one.catalog).publish("any", "contents"));
+        two.sandboxes.setStatus(two.reread(taken.id()), RUNNING);
+
+        one.leases.rejoin();
+        assertThat(one.leases.renew()).isTrue();
+        assertThat(one.sandboxes.withMachine()).singleElement().matches(row -> row.id().equals(left.id()) && row.status().equals(RUNNING));
+        assertRefused(ErrorCode.SANDBOX_MOVED, () -> one.sandboxes.setStatus(taken, RUNNING));
+        assertRefused(ErrorCode.SANDBOX_MOVED, () -> one.sandboxes.delete(taken));
+        var stale = new CheckpointRow(DEFAULT, Ids.next(), taken.id(), taken.id(), null, "full", "request", null, Map.of(), "snapshot", taken.shape(), Instant.now());
+        assertRefused(ErrorCode.SANDBOX_MOVED, () -> new CheckpointTable(one.catalog).append(stale, taken));
+        assertThat(postgres.sql("SELECT id FROM checkpoints")).isEmpty();
+    }
+
+    @Test
+    void aStoredSandboxOutlivesItsHostAndOnlyOneOtherResumesIt() {
+        var stored = new StoredSnapshotTable(one.catalog);
+        SandboxRow row = one.create(Map.of());
+        one.sandboxes.setStatus(row, new Status("suspended", null, "snapshot", null, null, null));
+        stored.announce("snapshot", DEFAULT, null);
+        stored.publish("snapshot", "contents");
+        giveUpOne();
+
+        SandboxRow suspended = two.reread(row.id());
+        assertThat(suspended.status().state()).isEqualTo("suspended");
+        two.sandboxes.setStatus(suspended, RUNNING);
+        one.leases.rejoin();
+        assertRefused(ErrorCode.SANDBOX_MOVED, () -> one.sandboxes.setStatus(suspended, RUNNING));
+        assertThat(one.reread(row.id()).tenure()).matches(tenure -> tenure.host().equals("two") && "snapshot".equals(tenure.resumedFrom()));
+    }
+
+    @Test
+    void aSecondServerWithTheSameIdEndsTheFirstsLease() {
+        try (Leases twin = new Member("one").leases) {
+            assertThat(twin.renew()).isTrue();
+            assertThat(one.leases.renew()).isFalse();
+            assertRefused(ErrorCode.HOST_FENCED, one.leases::rejoin);
+        }
+    }
+
+    @Test
+    void aLockLastsUntilItsHostIsLost() {
+        assertThat(new LockTable(one.catalog).tryTake("job")).isTrue();
+        assertThat(new LockTable(two.catalog).tryTake("job")).isFalse();
+        giveUpOne();
+        assertThat(new LockTable(two.catalog).tryTake("job")).isTrue();
+    }
+
+    @Test
+    void quotasHoldAcrossHosts() {
+        postgres.sql("UPDATE tenants SET quotas = '{\"memoryMib\": 1024, \"sandboxes\": null}'");
+        one.create(Map.of());
+        two.create(Map.of());
+        assertRefused(ErrorCode.QUOTA_EXCEEDED, () -> one.create(Map.of()));
+
+        var hour = Duration.ofHours(1);
+        assertThat(new TenantTable(one.catalog, one.changes).spendCreates(DEFAULT, hour, hour)).isZero();
+        assertThat(new TenantTable(two.catalog, two.changes).spendCreates(DEFAULT, hour, hour)).isPositive();
+    }
+
+    @Test
+    void anotherHostTakesInAChange() {
+        var seen = new ArrayList<String>();
+        var secrets = new SecretTable(two.catalog, two.changes);
+        two.changes.follow(Changes.Topic.SECRETS, () -> secrets.all().forEach(row -> seen.add(row.name())));
+        try (var listener = new ChangeListener(url, two.catalog, two.changes)) {
+            listener.listen();
+            new SecretTable(one.catalog, one.changes).put(new SecretTable.Row(DEFAULT, "token", "{}", "placeholder", "sealed", 1, Map.of(), Instant.now(), Instant.now()));
+            Deadlines.eventually().untilAsserted(() -> { listener.listen(); assertThat(seen).contains("token"); });
+        }
+        assertThat(postgres.sql("SELECT hosts.revision = fleet.revision FROM hosts, fleet WHERE hosts.id = 'two'")).containsExactly("t");
+    }
+
+    @Test
+    void onlyHostsThatSuitAreDrawn() {
+        var candidates = new Candidates(one.catalog);
+        one.hosts.report(new HostRow.Room(8192, 1000, true), Map.of("base", 0));
+        two.hosts.report(new HostRow.Room(1024, 1000, true), Map.of("base", 1, "other", 0));
+        assertThat(candidates.any(SMALL)).as("before they serve").isEmpty();
+        // So that they count as responsive however slow the test is.
+        postgres.sql("UPDATE hosts SET serving = true, renewed_at = now() + lease");
+
+        assertThat(candidates.withWarm("base", SMALL)).extracting(HostRow::id).containsExactly("two");
+        assertThat(candidates.withTemplate("other", SMALL)).extracting(HostRow::id).containsExactly("two");
+        assertThat(candidates.withTemplate("base", SMALL)).hasSize(2);
+        assertThat(candidates.any(new Candidates.Need(1, 2048, null))).extracting(HostRow::id).containsExactly("one");
+        assertThat(candidates.any(new Candidates.Need(1, 512, "cpu of two"))).extracting(HostRow::id).containsExactly("two");
+        assertThat(candidates.any(new Candidates.Need(4, 512, null))).isEmpty();
+        postgres.sql("UPDATE hosts SET draining = true WHERE id = 'two'");
+        assertThat(candidates.any(SMALL)).extracting(HostRow::id).containsExactly("one");
+        assertThat(candidates.builder(DEFAULT)).map(HostRow::id).contains("one");
+    }
+
+    @Test
+    void longLabelsAndNulAreKept() {
+        String value = Stream.generate(Ids::next).limit(200).collect(Collectors.joining());
+        SandboxRow row = one.create(Map.of("long", value));
+        one.sandboxes.setStatus(row, new Status("failed", "machine", null, "a\0b", null, null));
+        var filter = new SandboxTable.Filter(Map.of("long", value), List.of(), Optional.empty(), Optional.empty(), false);
+        assertThat(two.sandboxes.list(DEFAULT, filter, "", 10)).singleElement().extracting(found -> found.status().failure()).isEqualTo("a\uFFFDb");
+    }
+
+    @Test
+    void anOutageIsNamedAndPasses() {
+        postgres.stop();
+        try {
+            assertRefused(ErrorCode.CATALOG_UNAVAILABLE, () -> one.create(Map.of()));
+        } finally { postgres.restart(); }
+        SandboxRow row = one.create(Map.of());
+        assertThat(two.sandboxes.ids()).containsExactly(row.id());
+        assertThat(one.leases.renew()).isTrue();
+    }
+
+    @Test
+    void aMoveCopiesEveryTableOfASingleHost() throws IOException {
+        List<String> tables = Pattern.compile("CREATE TABLE (\\w+)").matcher(Files.readString(Path.of("src/main/resources/catalog/V1__tables.sql"))).results().map(found -> found.group(1)).toList();
+        assertThat(Transfer.TABLES).containsExactlyInAnyOrderElementsOf(tables);
+    }
+}
