@@ -12,13 +12,15 @@
     get_checksum: false
     get_mime: false
     get_attributes: false
-  loop: [/dev/kvm, /sys/fs/cgroup/cgroup.controllers, /usr/sbin/firepit-update]
+  loop: [/dev/kvm, /sys/fs/cgroup/cgroup.controllers, /usr/sbin/firepit-update, /var/lib/firepit/catalog.db, /var/lib/firepit/fleet.json]
   register: firepit_check_paths
 
 - name: Note what it is
   ansible.builtin.set_fact:
     firepit_check_has_kvm: "{{ firepit_check_paths.results[0].stat.exists and firepit_check_flags.stdout is search(' (vmx|svm)( |$)') }}"
     firepit_check_is_image: "{{ firepit_check_paths.results[2].stat.exists }}"
+    firepit_check_has_catalog: "{{ firepit_check_paths.results[3].stat.exists }}"
+    firepit_check_is_member: "{{ firepit_check_paths.results[4].stat.exists and not firepit_check_paths.results[3].stat.exists }}"
 
 - name: Require a supported system
   ansible.builtin.assert:
@@ -62,6 +64,9 @@
 - name: Find the packages
   ansible.builtin.import_tasks: packages.yml
   when: not firepit_check_is_image
+
+- name: Check its place in a fleet
+  ansible.builtin.import_tasks: fleet.yml
 
 - name: Try the settings
   ansible.builtin.import_tasks: settings.yml

@@ -59,13 +59,14 @@
   register: firepit_check_keys
   failed_when: false
   no_log: true
-  when: firepit_master_key | length > 0
+  when: firepit_master_key | length > 0 and not firepit_check_starts_afresh
 
+# A fleet's host may still have the key that it made for itself, unused, beside the credential.
 - name: Require that it stays
   ansible.builtin.assert:
     that: >-
-      firepit_check_keys.results | selectattr('content', 'defined') | map(attribute='content') | map('b64decode')
-      | map('trim') | reject('eq', firepit_master_key | trim) | list | length == 0
+      (firepit_check_keys.results | selectattr('content', 'defined') | list)[:1 if firepit_check_is_member else 2]
+      | map(attribute='content') | map('b64decode') | map('trim') | reject('eq', firepit_master_key | trim) | list | length == 0
     fail_msg: firepit_master_key isn't the key that this host's secrets are encrypted with.
     quiet: true
-  when: firepit_master_key | length > 0
+  when: firepit_master_key | length > 0 and not firepit_check_starts_afresh

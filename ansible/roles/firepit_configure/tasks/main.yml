@@ -12,6 +12,10 @@
     - { path: /etc/firepit, mode: "0755" }
     - { path: /etc/credstore, mode: "0700" }
 
+- name: Move the host's own catalog into the fleet's
+  ansible.builtin.import_tasks: join.yml
+  when: firepit_database_url | length > 0 and firepit_check_has_catalog and firepit_join | bool
+
 - name: Write the credentials
   ansible.builtin.copy:
     content: "{{ item.value }}"

@@ -25,3 +25,20 @@ firepit_master_key: ""
 # In PEM. The certificate should cover *.DOMAIN too.
 firepit_tls_certificate: ""
 firepit_tls_key: ""
+
+# A fleet: see docs/fleet.md. All its hosts have the same of these, and the same firepit_master_key.
+# postgresql://USER:PASSWORD@HOST:PORT/DATABASE, as a systemd credential. Empty: each host stands alone.
+firepit_database_url: ""
+# https://ENDPOINT/BUCKET[/PREFIX]
+firepit_s3_url: ""
+# The bucket's keys, as systemd credentials.
+firepit_s3_access_key_id: ""
+firepit_s3_secret_access_key: ""
+
+# What `firepit host ls` calls the host, and where the others reach it.
+firepit_fleet_name: "{{ inventory_hostname }}"
+firepit_fleet_address: "{{ ansible_host | default(inventory_hostname) }}"
+# Moves this host's own catalog into the empty database. Only the inventory's first host may set it.
+firepit_join: false
+# How long a drain may take before a host that runs the image reboots for an update. 0: reboot without one.
+firepit_drain_seconds: 1800

@@ -4,12 +4,24 @@ firepit_credentials:
   master-key: "{{ firepit_master_key }}"
   tls-certificate: "{{ firepit_tls_certificate }}"
   tls-key: "{{ firepit_tls_key }}"
+  database-url: "{{ firepit_database_url }}"
+  s3-access-key-id: "{{ firepit_s3_access_key_id }}"
+  s3-secret-access-key: "{{ firepit_s3_secret_access_key }}"
+
+# The other hosts must reach its port, so by default it is open, to TLS only.
+firepit_fleet_settings:
+  s3-url: "{{ firepit_s3_url }}"
+  fleet.name: "{{ firepit_fleet_name }}"
+  fleet.address: "{{ firepit_fleet_address }}"
+  listen: 0.0.0.0:7480
+  tls.required: true
 
 firepit_firecracker_folder: /usr/local/lib/firepit/firecracker
 
 firepit_all_settings: >-
   {{ {'vmm': 'auto' if firepit_allow_emulation | bool else 'firecracker'}
      | combine({'firecracker.dir': firepit_firecracker_folder} if firepit_firecracker and not firepit_check_is_image else {})
+     | combine(firepit_fleet_settings if firepit_database_url else {})
      | combine(firepit_settings) }}
 
 firepit_settings_text: |

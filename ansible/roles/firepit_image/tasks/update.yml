@@ -32,6 +32,10 @@
         mode: "0600"
         directory_mode: "0700"
 
+    - name: Move its sandboxes to the other hosts
+      ansible.builtin.include_tasks: drain.yml
+      when: firepit_check_is_member and firepit_drain_seconds | int > 0
+
     - name: Install the update
       ansible.builtin.command: firepit-update /var/tmp/firepit-update
       changed_when: true
@@ -58,3 +62,9 @@
       ansible.builtin.file:
         path: /var/tmp/firepit-update
         state: absent
+
+    - name: Let it take sandboxes again
+      ansible.builtin.command:
+        argv: [firepit, host, undrain, "{{ firepit_image_drained }}"]
+      when: firepit_image_drained is defined
+      changed_when: true

@@ -21,15 +21,9 @@
     firepit_storage_is_ours: "{{ devices[0].fstype == 'btrfs' and devices[0].label == 'firepit' }}"
     firepit_storage_mounts: "{{ devices | map(attribute='mountpoints') | flatten | select | list }}"
 
-- name: Look for data in the folder that it would cover
-  ansible.builtin.stat:
-    path: /var/lib/firepit/catalog.db
-    get_checksum: false
-  register: firepit_storage_catalog
-
 - name: Require that nothing is hidden
   ansible.builtin.assert:
-    that: "'/var/lib/firepit' in firepit_storage_mounts or not firepit_storage_catalog.stat.exists"
+    that: "'/var/lib/firepit' in firepit_storage_mounts or not (firepit_check_has_catalog or firepit_check_is_member)"
     fail_msg: >-
       /var/lib/firepit holds data that isn't on {{ firepit_device }}. Move it there, delete it with
       `firepit down --purge`, or leave firepit_device empty.
