@@ -14,6 +14,7 @@ import org.jspecify.annotations.Nullable;
             "lineage",
             "kind",
             "origin",
+            "storage",
             "labels",
             "template",
             "cpus",
@@ -34,6 +35,7 @@ public record CheckpointDocument(
         @Schema(description = "request, rollback or rolling; expect more.")
         String origin,
 
+        @Schema(description = StateDocuments.STORAGE) String storage,
         @Nullable String name,
         Map<String, String> labels,
         String template,
@@ -44,7 +46,7 @@ public record CheckpointDocument(
 
         @Schema(description = "The bytes that it alone holds. Absent from the reply that creates it.") @Nullable
         Long ownBytes) {
-    static CheckpointDocument of(Checkpoint checkpoint) {
+    static CheckpointDocument of(Checkpoint checkpoint, String storage) {
         return new CheckpointDocument(
                 checkpoint.id(),
                 checkpoint.sandbox().value(),
@@ -52,6 +54,7 @@ public record CheckpointDocument(
                 checkpoint.parent(),
                 checkpoint.kind().wireName(),
                 checkpoint.origin().wireName(),
+                storage,
                 checkpoint.name(),
                 checkpoint.labels(),
                 checkpoint.template(),

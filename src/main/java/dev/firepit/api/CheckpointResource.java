@@ -24,10 +24,12 @@ import org.jspecify.annotations.Nullable;
 @RegisterForReflection
 public final class CheckpointResource {
     private final Checkpoints checkpoints;
+    private final StateDocuments documents;
     private final Asker asker;
 
-    CheckpointResource(Checkpoints checkpoints, Asker asker) {
+    CheckpointResource(Checkpoints checkpoints, StateDocuments documents, Asker asker) {
         this.checkpoints = checkpoints;
+        this.documents = documents;
         this.asker = asker;
     }
 
@@ -54,7 +56,7 @@ public final class CheckpointResource {
                 SandboxResource.labels(labels));
         var page = checkpoints.list(asker.tenant(), filter, Optional.ofNullable(cursor), limit);
         return new CheckpointPage(
-                page.items().stream().map(CheckpointDocument::of).toList(), page.next());
+                documents.ofCheckpoints(page.items()), page.next());
     }
 
     @GET
@@ -62,7 +64,7 @@ public final class CheckpointResource {
     @Needs(Scope.READ)
     @Operation(operationId = "getCheckpoint", summary = "Get a checkpoint")
     public CheckpointDocument get(@PathParam("id") String id) {
-        return CheckpointDocument.of(checkpoints.get(asker.tenant(), id));
+        return documents.of(checkpoints.get(asker.tenant(), id));
     }
 
     @DELETE

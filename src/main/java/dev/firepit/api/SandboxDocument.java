@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
         requiredProperties = {
             "id",
             "state",
+            "host",
             "template",
             "cpus",
             "memoryMib",
@@ -24,8 +25,14 @@ import org.jspecify.annotations.Nullable;
 public record SandboxDocument(
         String id,
 
-        @Schema(description = "running, paused, suspended, stopped or failed; expect more.")
+        @Schema(description = "running, paused, suspended, stopped, failed or lost; expect more.")
         String state,
+
+        @Schema(description = "The id of the host that has it.")
+        String host,
+
+        @Schema(description = "Of the state that it is suspended to: " + StateDocuments.STORAGE) @Nullable
+        String storage,
 
         String template,
         int cpus,
@@ -53,10 +60,12 @@ public record SandboxDocument(
 
         @Schema(description = "What may have been lost as it last started, or why the host has paused it.") @Nullable
         String notice) {
-    static SandboxDocument of(Sandbox sandbox) {
+    static SandboxDocument of(Sandbox sandbox, @Nullable String storage) {
         return new SandboxDocument(
                 sandbox.id().value(),
                 sandbox.state().wireName(),
+                sandbox.host(),
+                storage,
                 sandbox.template(),
                 sandbox.size().cpus(),
                 sandbox.size().memoryMib(),

@@ -47,12 +47,14 @@ public final class SandboxResource {
     private static final int DELETE_ROUNDS = 3;
 
     private final Sandboxes sandboxes;
+    private final StateDocuments documents;
     private final Asker asker;
     private final Forwarding forwarding;
 
-    SandboxResource(Sandboxes sandboxes, Asker asker, Forwarding forwarding) {
+    SandboxResource(Sandboxes sandboxes, StateDocuments documents, Asker asker, Forwarding forwarding) {
         this.forwarding = forwarding;
         this.sandboxes = sandboxes;
+        this.documents = documents;
         this.asker = asker;
     }
 
@@ -77,7 +79,7 @@ public final class SandboxResource {
         SandboxRequest request = body.toRequest();
         return forwarding.toPlacement(asker.exchange(), request)
                 ? null
-                : SandboxDocument.of(sandboxes.create(asker.tenant(), request, Optional.ofNullable(key)));
+                : documents.of(sandboxes.create(asker.tenant(), request, Optional.ofNullable(key)));
     }
 
     @GET
@@ -93,7 +95,7 @@ public final class SandboxResource {
                 new Sandboxes.Filter(labels(labels), state == null ? List.of() : List.of(state(state))),
                 Optional.ofNullable(cursor),
                 limit);
-        return new SandboxPage(page.items().stream().map(SandboxDocument::of).toList(), page.next());
+        return new SandboxPage(documents.ofSandboxes(page.items()), page.next());
     }
 
     @DELETE
@@ -118,7 +120,7 @@ public final class SandboxResource {
     @Needs(Scope.READ)
     @Operation(operationId = "getSandbox", summary = "Get a sandbox")
     public SandboxDocument get(@PathParam("id") String id) {
-        return SandboxDocument.of(sandboxes.get(asker.sandbox(id)));
+        return documents.of(sandboxes.get(asker.sandbox(id)));
     }
 
     @PATCH

@@ -35,13 +35,15 @@ public final class StateResource {
     private final Checkpoints checkpoints;
     private final Rollbacks rollbacks;
     private final Forks forks;
+    private final StateDocuments documents;
     private final Asker asker;
 
-    StateResource(Transitions transitions, Checkpoints checkpoints, Rollbacks rollbacks, Forks forks, Asker asker) {
+    StateResource(Transitions transitions, Checkpoints checkpoints, Rollbacks rollbacks, Forks forks, StateDocuments documents, Asker asker) {
         this.transitions = transitions;
         this.checkpoints = checkpoints;
         this.rollbacks = rollbacks;
         this.forks = forks;
+        this.documents = documents;
         this.asker = asker;
     }
 
@@ -96,21 +98,21 @@ public final class StateResource {
     @Path("pause")
     @Operation(operationId = "pauseSandbox", summary = "Hold a sandbox in memory, using no CPU")
     public SandboxDocument pause(@PathParam("id") String id, @RequestBody(required = false) NoOptions body) {
-        return SandboxDocument.of(transitions.pause(asker.sandbox(id)));
+        return documents.of(transitions.pause(asker.sandbox(id)));
     }
 
     @POST
     @Path("suspend")
     @Operation(operationId = "suspendSandbox", summary = "Put a sandbox on the disk, and free its memory")
     public SandboxDocument suspend(@PathParam("id") String id, @RequestBody(required = false) Suspend body) {
-        return SandboxDocument.of(transitions.suspend(asker.sandbox(id), requireNonNullElse(body.memory, true)));
+        return documents.of(transitions.suspend(asker.sandbox(id), requireNonNullElse(body.memory, true)));
     }
 
     @POST
     @Path("resume")
     @Operation(operationId = "resumeSandbox", summary = "Make a sandbox run again")
     public SandboxDocument resume(@PathParam("id") String id, @RequestBody(required = false) Resume body) {
-        return SandboxDocument.of(transitions.resume(asker.sandbox(id), requireNonNullElse(body.fromDisk, false)));
+        return documents.of(transitions.resume(asker.sandbox(id), requireNonNullElse(body.fromDisk, false)));
     }
 
     @POST
@@ -126,7 +128,7 @@ public final class StateResource {
             default ->
                 throw FirepitException.invalid("kind", "'%s' is no kind; give full or disk".formatted(body.kind));
         };
-        return CheckpointDocument.of(
+        return documents.of(
                 checkpoints.take(asker.sandbox(id), kind, body.name, requireNonNullElse(body.labels, Map.of())));
     }
 
@@ -140,7 +142,7 @@ public final class StateResource {
                 requireNonNullElse(body.save, true),
                 requireNonNullElse(body.fromDisk, false));
         return new RolledBack(
-                SandboxDocument.of(result.sandbox()),
+                documents.of(result.sandbox()),
                 result.saved().map(Checkpoint::id).orElse(null));
     }
 
@@ -155,6 +157,6 @@ public final class StateResource {
                 requireNonNullElse(body.count, 1),
                 requireNonNullElse(body.labels, Map.of()),
                 NewSandbox.ttl(body.ttlSeconds));
-        return new Children(children.stream().map(SandboxDocument::of).toList());
+        return new Children(documents.ofSandboxes(children));
     }
 }

@@ -74,7 +74,7 @@ public final class Offers {
     }
 
     private String address(InetAddress listening) {
-        if (!listening.isAnyLocalAddress() && !listening.isLoopbackAddress()) {
+        if (DatabaseUrl.of(settings).isEmpty() || (!listening.isAnyLocalAddress() && !listening.isLoopbackAddress())) {
             return listening.getHostAddress();
         }
         // It sends nothing: connecting only picks the route.

@@ -57,7 +57,7 @@ class SchemaIT {
     void soDoTheOperators(Spare spare) throws IOException {
         ApiClient operator = spare.server().api();
         try {
-            check(operator, "", "--include-operation-id-regex", "Tenant|Key|Audit|scrape");
+            check(operator, "", "--include-operation-id-regex", "Tenant|Key|Audit|Host|scrape");
         } finally {
             operator.patch("/tenants/default", Map.of("quota", Map.of(), "privateHosts", List.of()))
                     .expect(200);

@@ -142,7 +142,7 @@ class IsolationIT {
             for (Route route : routes) {
                 Answer answer = call(other.api(), route);
                 var outcome = assertThat(answer.outcome()).as("%s", answer);
-                if (route.path.startsWith("/api/v1/tenants") || route.name.equals("scrape")) {
+                if (route.path.matches("/api/v1/(tenants|hosts).*") || route.name.equals("scrape")) {
                     outcome.isEqualTo("403 forbidden");
                 } else if (route.name.equals("setSecret")) {
                     outcome.isEqualTo("ok");
@@ -315,6 +315,7 @@ class IsolationIT {
                     String name = operation.path("operationId").asText();
                     String path = template.replaceFirst("/sandboxes/\\{id}", "/sandboxes/{sandbox}")
                             .replaceFirst("/(checkpoint|build|key|template|secret|tenant)s/\\{\\w+}", "/$1s/{$1}")
+                            .replace("/hosts/{id}", "/hosts/local")
                             .replace("{tag}", "default")
                             .replace("{pid}", "1")
                             .replace("{port}", "80");

@@ -1,0 +1,49 @@
+package dev.firepit.api;
+
+import dev.firepit.catalog.StoredSnapshotTable;
+import dev.firepit.sandbox.Checkpoint;
+import dev.firepit.sandbox.Sandbox;
+import jakarta.inject.Singleton;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+
+/** Describes sandboxes and checkpoints with where their snapshots are, by one query for a whole list. */
+@Singleton
+final class StateDocuments {
+    static final String STORAGE = "local (only on one host's disk) or stored (in the fleet's bucket).";
+
+    private final StoredSnapshotTable snapshots;
+
+    StateDocuments(StoredSnapshotTable snapshots) {
+        this.snapshots = snapshots;
+    }
+
+    SandboxDocument of(Sandbox sandbox) {
+        return ofSandboxes(List.of(sandbox)).getFirst();
+    }
+
+    CheckpointDocument of(Checkpoint checkpoint) {
+        return ofCheckpoints(List.of(checkpoint)).getFirst();
+    }
+
+    List<SandboxDocument> ofSandboxes(List<Sandbox> sandboxes) {
+        Set<String> stored = snapshots.storedAmong(
+                sandboxes.stream().map(Sandbox::snapshot).filter(Objects::nonNull).toList());
+        return sandboxes.stream()
+                .map(sandbox -> SandboxDocument.of(
+                        sandbox, sandbox.snapshot() == null ? null : storage(sandbox.snapshot(), stored)))
+                .toList();
+    }
+
+    List<CheckpointDocument> ofCheckpoints(List<Checkpoint> checkpoints) {
+        Set<String> stored = snapshots.storedAmong(checkpoints.stream().map(Checkpoint::snapshot).toList());
+        return checkpoints.stream()
+                .map(checkpoint -> CheckpointDocument.of(checkpoint, storage(checkpoint.snapshot(), stored)))
+                .toList();
+    }
+
+    private static String storage(String snapshot, Set<String> stored) {
+        return stored.contains(snapshot) ? "stored" : "local";
+    }
+}
