@@ -45,7 +45,10 @@ public final class Bench {
                     .with(
                             Setting.DATA_DIR,
                             DataFolder.of(settings).bench().root().toString())
-                    .with(Setting.LISTEN, "127.0.0.1:0");
+                    .with(Setting.LISTEN, "127.0.0.1:0")
+                    // A scratch server must never join the fleet.
+                    .with(Setting.DATABASE_URL, "")
+                    .with(Setting.S3_URL, "");
             return Server.runScratch(scratch, live -> {
                 var report = new Report(live.platforms().current().vmm(), rounds);
                 double atStart = HostInfo.ownMemoryMib("VmRSS");

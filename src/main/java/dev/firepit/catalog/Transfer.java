@@ -8,7 +8,6 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 
 /** Copies a single host's catalog into a new fleet's, whole or not at all. */
 public final class Transfer {
@@ -37,23 +36,19 @@ public final class Transfer {
 
     private Transfer() {}
 
-    /** Returns how many rows it copied: none if an earlier run has. */
+    /** Returns how many rows it copied. It replaces what an earlier run left, since the host may have served since. */
     public static long run(Catalog own, Catalog fleet) {
         own.migrate();
         fleet.migrate();
-        Optional<AuthorityTable.Row> present = new AuthorityTable(fleet).find();
-        if (present.isPresent() && present.equals(new AuthorityTable(own).find())) {
-            return 0;
-        }
-        if (present.isPresent()) {
-            throw new FirepitException(
-                    WRONG_STATE,
-                    "that database holds a fleet already, and catalogs can't be merged; name an empty one, before any other host has started");
-        }
+        // So that the file is whole without its log.
+        var _ = own.exists(Statement.of("PRAGMA wal_checkpoint(TRUNCATE)"));
         return own.transact(from -> fleet.transact(to -> {
             long rows = 0;
             Statement.of("SET LOCAL idle_in_transaction_session_timeout = 0").run(to);
-            Statement.of("DELETE FROM tenants").run(to);
+            // Whoever makes a fleet writes its CA first.
+            Statement.of("LOCK TABLE authority IN EXCLUSIVE MODE").run(to);
+            requireUnused(fleet.host(), to);
+            Statement.of("TRUNCATE " + String.join(", ", TABLES)).run(to);
             for (String table : TABLES) {
                 rows += copy(table, from, to);
             }
@@ -61,6 +56,17 @@ public final class Transfer {
             Statement.of("UPDATE builds SET host = ?", fleet.host()).run(to);
             return rows;
         }));
+    }
+
+    private static void requireUnused(String host, Connection to) throws SQLException {
+        var used = Statement.of(
+                "SELECT 1 FROM hosts UNION ALL SELECT 1 FROM authority, receipts WHERE NOT starts_with(writer, ?)",
+                host + "/");
+        if (used.run(to)) {
+            throw new FirepitException(
+                    WRONG_STATE,
+                    "that database holds a fleet already, and catalogs can't be merged; name an empty one, before any other host has started");
+        }
     }
 
     private static long copy(String table, Connection from, Connection to) throws SQLException {

@@ -1,14 +1,19 @@
 package dev.firepit.cli;
 
 import static dev.firepit.error.ErrorCode.INVALID_REQUEST;
+import static dev.firepit.error.ErrorCode.WRONG_STATE;
 
 import dev.firepit.backup.Backup;
 import dev.firepit.backup.Backups;
 import dev.firepit.backup.Summary;
 import dev.firepit.error.FirepitException;
 import dev.firepit.error.Hint;
+import dev.firepit.fleet.Identity;
+import dev.firepit.host.DataFolder;
 import dev.firepit.server.Setup;
+import dev.firepit.settings.Setting;
 import dev.firepit.settings.Settings;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
@@ -42,7 +47,9 @@ final class BackupCommand implements Runnable {
         }
         int kept = toKeep(keep);
         Setup.requireRoot();
-        Backup.Result result = new Backup(Settings.load(), Screen::note).into(folder.toAbsolutePath());
+        var settings = Settings.load();
+        requireSingleHost(settings);
+        Backup.Result result = new Backup(settings, Screen::note).into(folder.toAbsolutePath());
         noteDisks(result.summary(), "would come back");
         Screen.line("Backup %d holds %d snapshots; it read %s and added %s."
                 .formatted(
@@ -52,6 +59,17 @@ final class BackupCommand implements Runnable {
                         Table.bytes(result.addedBytes())));
         if (keep != null) {
             drop(folder, List.of(), kept);
+        }
+    }
+
+    static void requireSingleHost(Settings settings) {
+        var data = DataFolder.of(settings);
+        // One that has the setting, but has yet to move its catalog, may well want a backup first.
+        boolean toJoin = settings.optional(Setting.DATABASE_URL).isPresent() && !Files.exists(data.catalog());
+        if (toJoin || Identity.ofMember(data).isPresent()) {
+            throw new FirepitException(
+                    WRONG_STATE,
+                    "this host is in a fleet, whose data is in PostgreSQL and the bucket; back up and restore those with their own tools, and keep the master key");
         }
     }
 

@@ -4,6 +4,8 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.firepit.client.ApiClient;
 import dev.firepit.error.FirepitException;
 import dev.firepit.error.Undo;
+import dev.firepit.fleet.Identity;
+import dev.firepit.host.DataFolder;
 import dev.firepit.server.Hardening;
 import dev.firepit.server.HostChecks;
 import dev.firepit.server.HostChecks.Finding;
@@ -42,28 +44,35 @@ final class DoctorCommand implements Callable<Integer> {
         findings.add(HostChecks.image(settings));
         findings.addAll(Hardening.check(settings));
         if (sandbox && !anyFault(findings)) {
-            findings.add(trySandbox());
+            findings.add(trySandbox(settings));
         }
         return findings;
     }
 
-    private static Finding trySandbox() {
+    private static Finding trySandbox(Settings settings) {
         try (var server = ServerConnection.findOrStart();
                 var undo = new Undo()) {
             var api = server.api();
-            String route = "/sandboxes/"
-                    + api.post("/sandboxes", ApiClient.object().put("ttlSeconds", 900))
-                            .path("id")
-                            .asText();
+            JsonNode made = api.post("/sandboxes", ApiClient.object().put("ttlSeconds", 900));
+            String route = "/sandboxes/" + made.path("id").asText();
             undo.add(() -> api.delete(route));
             JsonNode result = api.post(route + "/exec", ApiClient.object().put("shell", "echo $((6 * 7))"));
             return result.path("stdout").asText().equals("42\n")
-                    ? new Finding(Level.OK, "a sandbox ran a command")
+                    ? ranOn(made.path("host").asText(), settings)
                     : new Finding(Level.FAULT, "a command in a sandbox gave " + result);
         } catch (FirepitException e) {
             return new Finding(
                     e.code().meansFull() ? Level.WARNING : Level.FAULT, "no sandbox ran a command: " + e.getMessage());
         }
+    }
+
+    private static Finding ranOn(String host, Settings settings) {
+        return Identity.ofMember(DataFolder.of(settings)).orElse(host).equals(host)
+                ? new Finding(Level.OK, "a sandbox ran a command")
+                : new Finding(
+                        Level.WARNING,
+                        "a sandbox ran a command, but on host %s, as when this one is draining or has no warm VM"
+                                .formatted(host));
     }
 
     private static boolean anyFault(List<Finding> findings) {

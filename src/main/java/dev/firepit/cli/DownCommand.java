@@ -8,6 +8,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.firepit.client.ApiClient;
 import dev.firepit.error.FirepitException;
 import dev.firepit.error.Hint;
+import dev.firepit.fleet.Identity;
 import dev.firepit.host.DataFolder;
 import dev.firepit.host.ServerAddress;
 import dev.firepit.image.GuestImages;
@@ -20,14 +21,17 @@ import java.io.IOException;
 import java.io.InputStreamReader;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Objects;
+import java.util.Optional;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
 @Command(name = "down", description = "Suspends the sandboxes, stops the server, and releases all that it holds.")
 final class DownCommand implements Runnable {
     private static final int MOST_PASSES = 5;
+    private static final Duration UPLOAD_PATIENCE = Duration.ofMinutes(2);
 
     @Option(names = "--purge", description = "Also delete the data folder and the cache.")
     private boolean purge;
@@ -44,8 +48,9 @@ final class DownCommand implements Runnable {
         var settings = Settings.load().with(Setting.URL, "");
         var data = DataFolder.of(settings);
         if (purge) {
-            confirm("Delete every sandbox, all data in %s and the cache in %s?"
-                    .formatted(data.root(), settings.path(Setting.CACHE_DIR)));
+            String whose = Identity.ofMember(data).isPresent() ? "what only this host has of its sandboxes" : "every sandbox";
+            confirm("Delete %s, all data in %s and the cache in %s?"
+                    .formatted(whose, data.root(), settings.path(Setting.CACHE_DIR)));
         }
         if (Files.exists(data.root())) {
             if (!purge && isUp(data)) {
@@ -66,25 +71,53 @@ final class DownCommand implements Runnable {
     /** A failure stops here, with the server still up: going on would lose that sandbox's processes. */
     private static void suspendSandboxes(Settings settings) {
         Endpoint endpoint = LocalServer.findOrStart(settings, System.err);
+        Optional<String> member = Identity.ofMember(DataFolder.of(settings));
         try (var api = new ApiClient(endpoint.url(), endpoint.apiKey())) {
             // Again until none is left, since others may be creating and waking sandboxes meanwhile.
             for (int pass = 0; pass < MOST_PASSES; pass++) {
                 int found = 0;
                 for (JsonNode tenant : api.getAll("/tenants")) {
-                    found += suspendAll(api.actingFor(tenant.path("name").asText()));
+                    found += suspendAll(api.actingFor(tenant.path("name").asText()), member);
                 }
                 if (found == 0) {
+                    member.ifPresent(host -> awaitStored(api, host));
                     return;
                 }
             }
         }
         throw new FirepitException(
-                WRONG_STATE, "sandboxes keep starting; stop the programs that use this server, and try again");
+                WRONG_STATE,
+                "sandboxes keep starting; %s, and try again"
+                        .formatted(member.map(host -> "run `%s`".formatted(Hint.command("host drain " + host)))
+                                .orElse("stop the programs that use this server")));
     }
 
-    private static int suspendAll(ApiClient api) {
+    /** What isn't stored stays on this disk, and is lost to the fleet until the host is back. */
+    private static void awaitStored(ApiClient api, String host) {
+        long fewest = Long.MAX_VALUE;
+        long deadline = 0;
+        while (true) {
+            long left = api.get("/hosts/" + host).path("unstoredSnapshots").asLong();
+            if (left == 0) {
+                return;
+            }
+            if (left < fewest) {
+                fewest = left;
+                deadline = System.nanoTime() + UPLOAD_PATIENCE.toNanos();
+                Screen.note("waiting for snapshots (%d) to reach the bucket".formatted(left));
+            } else if (System.nanoTime() - deadline > 0) {
+                Screen.note("snapshots (%d) are only on this host, until its next server sends them".formatted(left));
+                return;
+            }
+            Background.pause(Duration.ofMillis(250));
+        }
+    }
+
+    /** @param host the only one whose sandboxes count, in a fleet */
+    private static int suspendAll(ApiClient api, Optional<String> host) {
         var awake = new ArrayList<>(api.getAll("/sandboxes?state=running"));
         awake.addAll(api.getAll("/sandboxes?state=paused"));
+        host.ifPresent(own -> awake.removeIf(sandbox -> !sandbox.path("host").asText().equals(own)));
         awake.forEach(sandbox -> suspend(api, sandbox.path("id").asText()));
         return awake.size();
     }

@@ -51,6 +51,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             SecretCommand.class,
             TenantCommand.class,
             KeyCommand.class,
+            HostCommand.class,
             WhoamiCommand.class,
             AuditCommand.class,
             EventsCommand.class,

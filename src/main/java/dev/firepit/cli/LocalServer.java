@@ -49,7 +49,7 @@ final class LocalServer {
 
     /** Like {@link #find}, but starts the server of a data folder that has been used, as after {@code down}. */
     static Endpoint findOrRestart(Settings settings, PrintStream progress) {
-        boolean used = HostInfo.isRoot() && Files.exists(DataFolder.of(settings).catalog());
+        boolean used = HostInfo.isRoot() && DataFolder.of(settings).hasServed();
         return used ? findOrStart(settings, progress) : find(settings);
     }
 
@@ -59,7 +59,7 @@ final class LocalServer {
         return HostInfo.isRoot()
                 && configuredUrl(settings).isEmpty()
                 && settings.optional(Setting.API_KEY).isEmpty()
-                && !Files.exists(data.catalog())
+                && !data.hasServed()
                 && ServerAddress.read(data).isEmpty();
     }
 

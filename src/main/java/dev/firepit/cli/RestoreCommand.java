@@ -26,6 +26,7 @@ final class RestoreCommand implements Runnable {
     public void run() {
         Setup.requireRoot();
         var settings = Settings.load();
+        BackupCommand.requireSingleHost(settings);
         Summary backup = new Restore(settings, Screen::note).from(folder.toAbsolutePath(), Optional.ofNullable(number));
         BackupCommand.noteDisks(backup, "are");
         Screen.line("Restored backup %d of %s into %s."

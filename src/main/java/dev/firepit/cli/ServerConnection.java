@@ -1,7 +1,6 @@
 package dev.firepit.cli;
 
 import static dev.firepit.error.ErrorCode.NOT_READY;
-import static dev.firepit.error.ErrorCode.SERVER_UNREACHABLE;
 
 import dev.firepit.client.ApiClient;
 import dev.firepit.error.FirepitException;
@@ -60,7 +59,10 @@ final class ServerConnection implements AutoCloseable {
     }
 
     static boolean isOutage(FirepitException failure) {
-        return failure.code() == SERVER_UNREACHABLE || failure.code() == NOT_READY;
+        return switch (failure.code()) {
+            case SERVER_UNREACHABLE, NOT_READY, HOST_UNREACHABLE, HOST_FENCED, SANDBOX_MOVED, CATALOG_UNAVAILABLE -> true;
+            default -> false;
+        };
     }
 
     @Override

@@ -82,6 +82,14 @@ final class SleepWatch {
             waiting = false;
             onAwake.accept(true);
         }
+        if (seen.path("state").asText().equals("lost")) {
+            // What a resume brings back is an earlier state, in which this pid may be another process's.
+            rebooted = true;
+            throw new FirepitException(
+                    PROCESS_NOT_FOUND,
+                    "sandbox %s was lost with its host; `%s` starts it from its last stored state"
+                            .formatted(sandbox, Hint.command("resume " + sandbox)));
+        }
         if (rebooted) {
             throw new FirepitException(
                     PROCESS_NOT_FOUND,

@@ -33,6 +33,11 @@ public record Identity(String host, @Nullable String authority) {
         return read(data).orElseGet(() -> new Identity(Ids.next(), null).write(data)).host;
     }
 
+    /** The host's id, if it is in a fleet. A command can't go by its settings, which lack the server's credentials. */
+    public static Optional<String> ofMember(DataFolder data) {
+        return Files.exists(data.catalog()) ? Optional.empty() : read(data).map(Identity::host);
+    }
+
     /** For a server with no database in its settings. */
     public static void requireNone(DataFolder data) {
         if (!Files.exists(data.catalog())

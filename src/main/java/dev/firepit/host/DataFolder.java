@@ -54,6 +54,11 @@ public record DataFolder(Path root) {
         return root.resolve("fleet.json");
     }
 
+    /** Whether a server has run here, alone or in a fleet. */
+    public boolean hasServed() {
+        return Files.exists(catalog()) || Files.exists(fleetIdentity());
+    }
+
     public Path ballast() {
         return root.resolve("ballast");
     }

@@ -6,6 +6,7 @@ import dev.firepit.error.Hint;
 import dev.firepit.gateway.Gateways;
 import dev.firepit.host.Cgroups;
 import dev.firepit.host.HostCommand;
+import dev.firepit.host.DataFolder;
 import dev.firepit.host.HostInfo;
 import dev.firepit.host.NetNamespace;
 import dev.firepit.image.GuestImages;
@@ -199,7 +200,7 @@ public final class HostChecks {
             existing = existing.resolve("..").normalize();
         }
         long free = existing.toFile().getUsableSpace() / MIB;
-        boolean started = Files.exists(data.resolve("catalog.db"));
+        boolean started = new DataFolder(data).hasServed();
         String text = "%d MiB are free for %s".formatted(free, data);
         findings.add(
                 free >= FIRST_STORE_MIB

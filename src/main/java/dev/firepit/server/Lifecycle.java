@@ -22,6 +22,7 @@ import dev.firepit.host.Cgroups;
 import dev.firepit.host.Chore;
 import dev.firepit.host.DataFolder;
 import dev.firepit.host.HostFiles;
+import dev.firepit.host.Release;
 import dev.firepit.host.ServerAddress;
 import dev.firepit.host.Systemd;
 import dev.firepit.machine.Captures;
@@ -92,6 +93,10 @@ public final class Lifecycle implements QuarkusApplication {
                 park(Server.launch());
                 return 0;
             }
+            if (Server.launch().purpose().kind() == Server.Kind.JOINING) {
+                moveCatalog(DataFolder.of(Server.launch().settings()));
+                return 0;
+            }
             Live live = start(Server.launch());
             Server.launch().purpose().job().ifPresentOrElse(job -> runJob(job, live), Quarkus::waitForExit);
             return 0;
@@ -128,6 +133,11 @@ public final class Lifecycle implements QuarkusApplication {
         repeat("watching the VMMs", (int) Machines.WATCH_PERIOD.toMillis(), part(Machines.class)::watch);
         // Only the new catalog will name their snapshots. With no sandbox to park, the way back stays open.
         part(Parking.class).parkAll(upgrading ? upgrade::finish : () -> {});
+    }
+
+    private synchronized void moveCatalog(DataFolder data) {
+        stopping.add(() -> Teardown.releaseIfUnused(data));
+        part(Joining.class).run(data);
     }
 
     private void keepRoom(Server.Launch launch) {
@@ -168,6 +178,7 @@ public final class Lifecycle implements QuarkusApplication {
         stopping.add(part(Gateways.class), Gateways::close);
         // Before anything can make a snapshot, since it notes where this server's own begin.
         part(SnapshotKeeper.class);
+        boolean newVersion = shared && hasNewVersion();
         if (shared) {
             join(launch, url);
         }
@@ -182,6 +193,10 @@ public final class Lifecycle implements QuarkusApplication {
             part(Trial.class).run();
             upgrade.finish();
             LOG.info("upgraded the catalog");
+        }
+        if (newVersion) {
+            // Before the fleet places anything here. A create through the API would prove some other host.
+            part(Trial.class).run();
         }
         reclaim();
         part(Unparking.class).run();
@@ -217,6 +232,13 @@ public final class Lifecycle implements QuarkusApplication {
                 authority,
                 part(Egress.class),
                 part(Gateways.class));
+    }
+
+    private boolean hasNewVersion() {
+        return part(HostTable.class)
+                .find(part(Catalog.class).host())
+                .filter(last -> !last.facts().version().equals(Release.version()))
+                .isPresent();
     }
 
     private void join(Server.Launch launch, URI url) {

@@ -15,6 +15,7 @@ import dev.firepit.host.Ballast;
 import dev.firepit.host.DataFolder;
 import dev.firepit.host.HostFiles;
 import dev.firepit.host.HostInfo;
+import dev.firepit.host.Ids;
 import dev.firepit.host.Store;
 import dev.firepit.host.Systemd;
 import dev.firepit.settings.Setting;
@@ -51,7 +52,9 @@ public final class Server {
         /** Stopping ends every VM and deletes the data folder. */
         SCRATCH,
         /** Serves nobody, and only suspends the sandboxes. */
-        PARKING
+        PARKING,
+        /** Serves nobody, and only moves the catalog into a fleet's. */
+        JOINING
     }
 
     /** @param job runs once the server is ready; the server stops when it returns, or at a signal */
@@ -80,13 +83,20 @@ public final class Server {
                 .orElse(0);
     }
 
+    /** Moves a stopped server's catalog into the database that the settings name. */
+    public static int join(Settings settings) {
+        // The API never opens.
+        Settings closed = settings.with(Setting.LISTEN, "127.0.0.1:0").with(Setting.API_KEY, Ids.next());
+        return run(closed, new Purpose(Kind.JOINING, Optional.empty()));
+    }
+
     private static int run(Settings settings, Purpose purpose) {
         Setup.requireRoot();
         widenScheduler();
         var data = DataFolder.of(settings);
         FolderFormat.requireUsable(data);
         var listen = Listen.of(settings);
-        DataFolder.Lock lock = data.tryLock().orElseThrow(() -> alreadyServed(data));
+        DataFolder.Lock lock = data.tryLock().orElseThrow(() -> alreadyServed(data, purpose.kind()));
         listen.requireFree();
         new Ballast(data).dropIfFull();
         Setup setup = Setup.prepare(settings, line -> System.err.println("firepit: " + line));
@@ -94,7 +104,7 @@ public final class Server {
         if (new Upgrade(data).undoIfUnfinished()) {
             System.err.println("firepit: an upgrade never became ready, so the catalog is back as it was before");
         }
-        chooseCatalog(settings, data);
+        chooseCatalog(settings, data, purpose.kind());
         launch = new Launch(settings, lock, listen, setup, store, new OperatorKey(settings), purpose);
 
         System.setProperty("quarkus.http.host", listen.bareHost());
@@ -118,13 +128,17 @@ public final class Server {
         return status.get();
     }
 
-    private static void chooseCatalog(Settings settings, DataFolder data) {
+    private static void chooseCatalog(Settings settings, DataFolder data, Kind kind) {
         try (var undo = new Undo()) {
             undo.add(() -> Teardown.releaseIfUnused(data));
             Optional<DatabaseUrl> fleet = DatabaseUrl.of(settings);
             if (fleet.isPresent()) {
                 fleet.get().requireAnswer();
-                Identity.requireNoCatalog(data);
+                if (kind == Kind.JOINING) {
+                    System.setProperty("quarkus.datasource.jdbc.url", Catalog.url(data.catalog()));
+                } else {
+                    Identity.requireNoCatalog(data);
+                }
                 System.setProperty(
                         "quarkus.datasource.fleet.jdbc.url", fleet.get().forDriver());
             } else {
@@ -165,7 +179,13 @@ public final class Server {
         return requireNonNull(launch, "only Server.run starts Quarkus");
     }
 
-    private static FirepitException alreadyServed(DataFolder data) {
+    private static FirepitException alreadyServed(DataFolder data, Kind kind) {
+        if (kind == Kind.JOINING) {
+            return new FirepitException(
+                    HOST_FAULT,
+                    "a server is running for %s; stop it first, as with `systemctl stop firepit`, which leaves its sandboxes running"
+                            .formatted(data.root()));
+        }
         return new FirepitException(
                 HOST_FAULT,
                 "a server is already running for %s; use it, or stop it with `%s`"
