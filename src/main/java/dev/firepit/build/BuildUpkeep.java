@@ -1,5 +1,7 @@
 package dev.firepit.build;
 
+import dev.firepit.catalog.Catalog;
+
 import dev.firepit.host.Store;
 import dev.firepit.settings.Setting;
 import dev.firepit.settings.Settings;
@@ -20,6 +22,7 @@ public final class BuildUpkeep {
     private final Duration cacheLifetime;
     private final Stages stages;
     private final StoredBytes stored;
+    private final Catalog catalog;
 
     BuildUpkeep(
             Settings settings,
@@ -29,7 +32,8 @@ public final class BuildUpkeep {
             TemplateSnapshots snapshots,
             Store store,
             Stages stages,
-            StoredBytes stored) {
+            StoredBytes stored, Catalog catalog) {
+        this.catalog = catalog;
         this.jobs = jobs;
         this.uploads = uploads;
         this.cache = cache;
@@ -63,8 +67,8 @@ public final class BuildUpkeep {
         cache.forget(Instant.now().minus(cacheLifetime), Integer.MAX_VALUE);
         // A tenant has no other way to be rid of its cache.
         stored.overQuota().forEach(cache::forgetAll);
-        // Memory images first, since they cost only a boot to make again.
-        if ((store.isShort() || store.isBelowFloor()) && !snapshots.evictOne()) {
+        // Memory images first, since they cost only a boot to make again. A fleet's steps are every host's, so one that is full leaves them.
+        if ((store.isShort() || store.isBelowFloor()) && !snapshots.evictOne() && !catalog.isShared()) {
             cache.forget(Instant.now(), 1);
         }
     }

@@ -16,10 +16,14 @@ final class ServeCommand implements Callable<Integer> {
     @Option(names = "--until-idle", description = "Exit after a long time with no running sandbox.")
     private boolean untilIdle;
 
-    @Override
+    @Option(names = "--simulate-vms", hidden = true, description = "For scripts/bench-fleet: new sandboxes get no VM.")
+private boolean simulate;
+
+@Override
     public Integer call() {
         var settings = Settings.load();
-        var idle = Duration.ofSeconds(settings.integer(Setting.IDLE_EXIT_SECONDS));
+        if (simulate) { return Server.simulate(settings); }
+var idle = Duration.ofSeconds(settings.integer(Setting.IDLE_EXIT_SECONDS));
         return Server.run(settings, untilIdle ? Optional.of(live -> awaitIdle(live, idle)) : Optional.empty());
     }
 

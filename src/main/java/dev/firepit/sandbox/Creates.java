@@ -38,7 +38,7 @@ import org.jspecify.annotations.Nullable;
 final class Creates {
     private static final int LONGEST_IDEMPOTENCY_KEY = 255;
 
-    private record Beginning(Started started, Shape shape, Descent descent) {}
+    private record Beginning(Optional<Started> started, Shape shape, Descent descent) {}
 
     private final SandboxTable table;
     private final Residents residents;
@@ -50,6 +50,7 @@ final class Creates {
     private final MemoryBudget budget;
     private final Quotas quotas;
     private final Meters meters;
+    private final Simulation simulation;
     private final KeyedLocks<Map.Entry<TenantId, String>> idempotencyKeys = new KeyedLocks<>();
 
     Creates(
@@ -62,7 +63,8 @@ final class Creates {
             Networks networks,
             MemoryBudget budget,
             Quotas quotas,
-            Meters meters) {
+            Meters meters, Simulation simulation) {
+        this.simulation = simulation;
         this.table = table;
         this.residents = residents;
         this.templates = templates;
@@ -115,12 +117,12 @@ final class Creates {
             Beginning beginning = checkpoint == null
                     ? fromTemplate(id, request, claims)
                     : fromCheckpoint(id, request, checkpoint, claims);
-            Machine machine = undo.add(beginning.started.machine(), Machine::destroy);
+            Optional<Machine> machine = beginning.started.map(started -> undo.add(started.machine(), Machine::destroy));
             var row = new SandboxRow(
                     tenant,
                     id.value(),
                     table.newTenure(),
-                    Statuses.running(machine, beginning.started.notice()),
+                    beginning.started.map(started -> Statuses.running(started.machine(), started.notice())).orElseGet(Statuses::simulated),
                     beginning.shape,
                     beginning.descent,
                     request.labels(),
@@ -131,7 +133,7 @@ final class Creates {
                     Times.expiry(request.ttl()),
                     replay);
             meters.run(Phase.COMMIT, () -> table.insert(List.of(row)));
-            residents.put(id, machine);
+            machine.ifPresent(started -> residents.put(id, started));
             undo.dismiss();
             Call.noteMade(id.value());
             meters.created(Duration.ofNanos(System.nanoTime() - began));
@@ -149,7 +151,7 @@ final class Creates {
         budget.requireFits(size);
         claims.add(claim(id, size)::close);
         return new Beginning(
-                new Started(pools.take(id.tenant(), template, size, new Identity(id.value())), null),
+                simulation.on() ? Optional.empty() : Optional.of(new Started(pools.take(id.tenant(), template, size, new Identity(id.value())), null)),
                 new Shape(
                         template.reference().toString(),
                         size.cpus(),
@@ -168,7 +170,7 @@ final class Creates {
             Limits.checkEnv(env);
             claims.add(claim(id, Sandbox.sizeOf(saved))::close);
             return new Beginning(
-                    starts.from(source.pin(), id, false, request.fromDisk()),
+                    Optional.of(starts.from(source.pin(), id, false, request.fromDisk())),
                     new Shape(
                             saved.template(), saved.cpus(), saved.memoryMib(), saved.diskMib(), env, saved.defaults()),
                     new Descent(source.row().lineage(), checkpoint, null));

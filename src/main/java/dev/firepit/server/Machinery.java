@@ -1,5 +1,7 @@
 package dev.firepit.server;
 
+import dev.firepit.sandbox.Simulation;
+
 import dev.firepit.catalog.Catalog;
 import dev.firepit.catalog.DatabaseUrl;
 import dev.firepit.catalog.SnapshotReferences;
@@ -56,7 +58,9 @@ final class Machinery {
         return new Lease(catalog.isShared());
     }
 
-    @Produces
+    @Produces Simulation simulation() { return new Simulation(Server.launch().purpose().kind() == Server.Kind.SIMULATING); }
+
+@Produces
     Store store() {
         return Server.launch().store();
     }

@@ -49,7 +49,9 @@ public final class Server {
 
     enum Kind {
         SERVING,
-        /** Stopping ends every VM and deletes the data folder. */
+/** Serves, with no VM behind a new sandbox. */
+SIMULATING,
+/** Stopping ends every VM and deletes the data folder. */
         SCRATCH,
         /** Serves nobody, and only suspends the sandboxes. */
         PARKING,
@@ -69,7 +71,9 @@ public final class Server {
         return run(settings, new Purpose(Kind.SERVING, job));
     }
 
-    /** Serves for one job, and leaves nothing of the data folder behind. */
+    public static int simulate(Settings settings) { return run(settings, new Purpose(Kind.SIMULATING, Optional.empty())); }
+
+/** Serves for one job, and leaves nothing of the data folder behind. */
     public static int runScratch(Settings settings, Consumer<Live> job) {
         return run(settings, new Purpose(Kind.SCRATCH, Optional.of(job)));
     }
