@@ -1,5 +1,7 @@
 package dev.firepit.catalog;
 
+import org.junit.jupiter.api.Tag;
+
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import java.util.ArrayList;
@@ -35,6 +37,7 @@ import io.agroal.api.configuration.supplier.AgroalPropertiesReader;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 
 /** The rules that keep a fleet's hosts apart, on real PostgreSQL and without VMs. */
+@Tag("fleet")
 class SharedCatalogIT {
     private static final Status RUNNING = new Status("running", "machine", null, null, null, null);
     private static final Candidates.Need SMALL = new Candidates.Need(1, 512, null);

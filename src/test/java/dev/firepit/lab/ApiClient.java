@@ -21,6 +21,7 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
 
 /**
  * Calls a lab server's native API, and follows it across restarts. Paths are relative to {@code /api/v1}. A body is
@@ -153,6 +154,18 @@ public final class ApiClient {
     /** The items of a list's first page. */
     public List<JsonNode> items(String path) {
         return get(path).expect(200).json().path("items").valueStream().toList();
+    }
+
+    /** The server's own metrics, by series. */
+    public Map<String, Double> metrics() {
+        return send(request("").uri(server.ownUrl().resolve("/metrics")))
+                .expect(200)
+                .text()
+                .lines()
+                .filter(line -> !line.startsWith("#"))
+                .collect(Collectors.toMap(
+                        line -> line.substring(0, line.lastIndexOf(' ')),
+                        line -> Double.valueOf(line.substring(line.lastIndexOf(' ') + 1))));
     }
 
     /** A handle on a sandbox that was made in some other way. */

@@ -59,6 +59,10 @@ final class Daemon implements AutoCloseable {
         }
     }
 
+    boolean isUp() {
+        return process != null && process.isAlive();
+    }
+
     /** Sends a signal such as {@code INT}, and waits for the exit. */
     void stop(String signal) {
         if (process != null && process.isAlive()) {

@@ -11,6 +11,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.InputStreamReader;
 import java.io.UncheckedIOException;
+import java.io.Writer;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse.BodyHandlers;
 import java.util.ArrayList;
@@ -26,6 +27,7 @@ public final class Events implements AutoCloseable {
     private final InputStream body;
     private final BufferedReader lines;
     private final List<JsonNode> seen = new ArrayList<>();
+    private volatile boolean closed;
 
     private Events(ApiClient api, HttpRequest.Builder request) {
         var response = api.send(request.header("Accept", NDJSON), BodyHandlers.ofInputStream());
@@ -68,6 +70,16 @@ public final class Events implements AutoCloseable {
         return until(event -> event.path("type").asText().equals(type));
     }
 
+    /** Waits for the server to end the stream or break it off. */
+    public void untilEnd() {
+        try {
+            lines.transferTo(Writer.nullWriter());
+        } catch (IOException e) {
+            // Breaking it off is one way.
+        }
+        assertThat(closed).as("the stream outlasted the deadline").isFalse();
+    }
+
     public void untilPrinted(String channel, String text) {
         until(_ -> text(channel).contains(text));
     }
@@ -92,6 +104,7 @@ public final class Events implements AutoCloseable {
 
     @Override
     public void close() {
+        closed = true;
         try {
             body.close();
         } catch (IOException e) {

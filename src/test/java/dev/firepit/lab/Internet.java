@@ -94,6 +94,13 @@ public final class Internet implements AutoCloseable {
         return folder.resolve("ca.pem");
     }
 
+    /** Lets it answer a range that lies behind the lab's own namespace. */
+    void routeTo(String range) {
+        Run.of("nsenter", "--net", "--target", "" + process.pid(), "ip", "route", "replace", range, "via", HOST)
+                .succeeded();
+        LabSwitch.forwardFrom("wan");
+    }
+
     /** They start on first use. */
     public Registries registries() {
         if (registries == null) {

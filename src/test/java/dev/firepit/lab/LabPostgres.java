@@ -54,6 +54,12 @@ public final class LabPostgres implements AutoCloseable {
         daemon.stop("INT");
     }
 
+    void startIfDown() {
+        if (!daemon.isUp()) {
+            restart();
+        }
+    }
+
     /** Stops it if it runs, starts it, and waits until it takes connections. */
     public void restart() {
         stop();

@@ -74,6 +74,10 @@ public final class LabS3 implements AutoCloseable {
         return "http://%s:%d/firepit".formatted(address, port);
     }
 
+    int port() {
+        return port;
+    }
+
     /** The variables with which a server finds it. */
     public Map<String, String> env() {
         return Map.of(
@@ -85,6 +89,12 @@ public final class LabS3 implements AutoCloseable {
     /** Kills it, so that requests under way break. */
     public void stop() {
         daemon.stop("KILL");
+    }
+
+    void startIfDown() {
+        if (!daemon.isUp()) {
+            restart();
+        }
     }
 
     /** Stops it if it runs, starts it, and waits until it stores objects. */

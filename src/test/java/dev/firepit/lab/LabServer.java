@@ -33,6 +33,8 @@ public final class LabServer implements AutoCloseable {
     private final Map<String, String> environment = new HashMap<>();
     private final Footprint footprint;
     private String binary = binary();
+    private List<String> entry = List.of();
+    private @Nullable URI front;
     private @Nullable Process process;
 
     private LabServer(Path folder, Map<String, String> settings) {
@@ -91,8 +93,13 @@ public final class LabServer implements AutoCloseable {
         return folder.resolve("data");
     }
 
-    /** Changes with each restart. */
+    /** Where clients call it: its own port, or that of another host of its fleet. */
     public URI url() {
+        return front != null ? front : ownUrl();
+    }
+
+    /** Changes with each restart. */
+    public URI ownUrl() {
         return URI.create(announcement().path("url").asText());
     }
 
@@ -116,7 +123,8 @@ public final class LabServer implements AutoCloseable {
 
     /** The product's command line, aimed at this data folder and not yet started. */
     public ProcessBuilder command(String... arguments) {
-        var command = new ArrayList<>(List.of(binary));
+        var command = new ArrayList<>(entry);
+        command.add(binary);
         command.addAll(List.of(arguments));
         var builder = new ProcessBuilder(command);
         // A developer's own FIREPIT_URL would point the tests at a real server.
@@ -161,6 +169,17 @@ public final class LabServer implements AutoCloseable {
     /** Changes the executable for the next start or command. */
     public void useBinary(String executable) {
         binary = executable;
+    }
+
+    /** From now on, its commands and its server run in that namespace. */
+    void moveTo(LabMachine machine) {
+        entry = machine.entry();
+    }
+
+    /** From now on, the tests' clients and the command line call that server instead. */
+    void hideBehind(LabServer other) {
+        front = other.ownUrl();
+        set("FIREPIT_URL", front.toString());
     }
 
     /** Changes a variable for the next start. */
@@ -239,7 +258,7 @@ public final class LabServer implements AutoCloseable {
     private boolean isHealthy(Process started) {
         try {
             return pid() == started.pid()
-                    && api().send(HttpRequest.newBuilder(url().resolve("/health")))
+                    && api().send(HttpRequest.newBuilder(ownUrl().resolve("/health")))
                                     .status()
                             == 200;
         } catch (UncheckedIOException e) {

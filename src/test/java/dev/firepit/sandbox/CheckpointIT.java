@@ -8,6 +8,7 @@ import dev.firepit.lab.ApiClient;
 import dev.firepit.lab.Lab;
 import dev.firepit.lab.LabSandbox;
 import dev.firepit.lab.LabServer;
+import dev.firepit.lab.Witness;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;

@@ -10,6 +10,7 @@ import dev.firepit.lab.LabServer;
 import dev.firepit.lab.Reply;
 import dev.firepit.lab.Run;
 import dev.firepit.lab.Spare;
+import dev.firepit.lab.Witness;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -10,6 +10,7 @@ import dev.firepit.lab.LabSandbox;
 import dev.firepit.lab.LabServer;
 import dev.firepit.lab.Proc;
 import dev.firepit.lab.Spare;
+import dev.firepit.lab.Witness;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;

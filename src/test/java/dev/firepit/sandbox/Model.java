@@ -1,6 +1,7 @@
 package dev.firepit.sandbox;
 
 import dev.firepit.lab.LabSandbox;
+import dev.firepit.lab.Witness;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;

@@ -8,6 +8,7 @@ import dev.firepit.lab.Lab;
 import dev.firepit.lab.LabSandbox;
 import dev.firepit.lab.LabServer;
 import dev.firepit.lab.Spare;
+import dev.firepit.lab.Witness;
 import dev.firepit.sandbox.Model.Box;
 import dev.firepit.sandbox.Model.Content;
 import dev.firepit.sandbox.Model.Saved;

@@ -11,6 +11,7 @@ import dev.firepit.lab.LabServer;
 import dev.firepit.lab.Proc;
 import dev.firepit.lab.Reply;
 import dev.firepit.lab.Run;
+import dev.firepit.lab.Witness;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;

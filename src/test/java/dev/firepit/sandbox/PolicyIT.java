@@ -9,6 +9,7 @@ import dev.firepit.lab.Deadlines;
 import dev.firepit.lab.Lab;
 import dev.firepit.lab.LabSandbox;
 import dev.firepit.lab.LabServer;
+import dev.firepit.lab.Witness;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;

@@ -12,6 +12,7 @@ import dev.firepit.lab.LabServer;
 import dev.firepit.lab.Proc;
 import dev.firepit.lab.Run;
 import dev.firepit.lab.Spare;
+import dev.firepit.lab.Witness;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -25,7 +25,6 @@ import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Function;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
@@ -35,12 +34,12 @@ class TelemetryIT {
 
     @Test
     void metricsFollowWhatHappensAndHaveAllThatTheDashboardShows(ApiClient api) throws IOException {
-        Map<String, Double> before = scrape(api);
+        Map<String, Double> before = api.metrics();
         try (LabSandbox sandbox = api.create()) {
             sandbox.sh("getent hosts refused.test || true");
             sandbox.pause();
             api.get("/sandboxes/none").expect(404);
-            Map<String, Double> after = scrape(api);
+            Map<String, Double> after = api.metrics();
             Function<String, Double> rise = name -> after.get(name) - before.getOrDefault(name, 0.0);
 
             assertThat(rise.apply("firepit_create_seconds_count")).isEqualTo(1);
@@ -180,16 +179,5 @@ class TelemetryIT {
         } finally {
             collector.stop(0);
         }
-    }
-
-    private static Map<String, Double> scrape(ApiClient api) {
-        return api.send(api.outside("GET", "/metrics", ""))
-                .expect(200)
-                .text()
-                .lines()
-                .filter(line -> !line.startsWith("#"))
-                .collect(Collectors.toMap(
-                        line -> line.substring(0, line.lastIndexOf(' ')),
-                        line -> Double.valueOf(line.substring(line.lastIndexOf(' ') + 1))));
     }
 }

@@ -1,16 +1,14 @@
-package dev.firepit.sandbox;
+package dev.firepit.lab;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.firepit.lab.Events;
-import dev.firepit.lab.LabSandbox;
 import java.net.http.HttpRequest.BodyPublishers;
 import java.time.Instant;
 import java.util.UUID;
 
 /** A guest process that keeps the words it is told, both in its memory and, unsynced, in a file that it holds open. */
-record Witness(LabSandbox sandbox, int pid) {
+public record Witness(LabSandbox sandbox, int pid) {
     private static final String FILE = "/home/user/words";
     private static final String SCRIPT = """
             exec 3>>"$0"
@@ -21,17 +19,17 @@ record Witness(LabSandbox sandbox, int pid) {
             done
             """;
 
-    static Witness start(LabSandbox sandbox) {
+    public static Witness start(LabSandbox sandbox) {
         return new Witness(sandbox, sandbox.start("sh", "-c", SCRIPT, FILE));
     }
 
     /** The same process in a copy of the sandbox. */
-    Witness in(LabSandbox copy) {
+    public Witness in(LabSandbox copy) {
         return new Witness(copy, pid);
     }
 
     /** Returns all that it holds in memory, this word included. */
-    String tell(String word) {
+    public String tell(String word) {
         String tag = UUID.randomUUID().toString();
         var api = sandbox.api();
         api.send(api.request(sandbox.path("/processes/" + pid + "/stdin"))
@@ -45,27 +43,27 @@ record Witness(LabSandbox sandbox, int pid) {
         }
     }
 
-    Events attach(long offset) {
+    public Events attach(long offset) {
         return Events.get(sandbox, "/processes/" + pid + "/output?offset=" + offset);
     }
 
-    String onDisk() {
+    public String onDisk() {
         return new String(sandbox.download(FILE), UTF_8);
     }
 
-    Witness assertHolds(String words) {
+    public Witness assertHolds(String words) {
         assertThat(tell("")).as("the memory of %s", sandbox.id()).isEqualTo(words);
         assertThat(onDisk()).as("the disk of %s", sandbox.id()).isEqualTo(words);
         return this;
     }
 
     /** What a boot from the disk leaves. */
-    void assertOnlyTheDiskHolds(String words) {
+    public void assertOnlyTheDiskHolds(String words) {
         sandbox.api().get(sandbox.path("/processes/" + pid)).problem(404, "process_not_found");
         assertThat(onDisk()).isEqualTo(words);
     }
 
-    void assertClockIsRight() {
+    public void assertClockIsRight() {
         Instant before = Instant.now();
         Instant guest = Instant.ofEpochMilli(
                 Long.parseLong(sandbox.run("date", "+%s%3N").strip()));

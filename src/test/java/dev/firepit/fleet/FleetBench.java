@@ -1,0 +1,91 @@
+package dev.firepit.fleet;
+
+import dev.firepit.lab.ApiClient;
+import java.util.ArrayList;
+import dev.firepit.lab.Deadlines;
+import java.time.Duration;
+import dev.firepit.lab.LabFleet;
+import dev.firepit.lab.LabHost;
+import dev.firepit.lab.LabSandbox;
+import java.util.List;
+import java.util.concurrent.locks.LockSupport;
+import java.util.Map;
+import dev.firepit.catalog.PlacementTimer;
+
+import static dev.firepit.lab.Deadlines.eventually;
+import static dev.firepit.lab.LabFleet.awaitStored;
+
+/** Prints a fleet's figures beside their targets. {@code scripts/bench-fleet} runs it in the lab. */
+final class FleetBench {
+    private static final int CHANGED_MIB = 10;
+    private static final int MOST_SENT_MIB = 30;
+    private static final int CREATES = 30;
+    private static final int WARM_UPS = 10;
+
+    private FleetBench() {}
+
+    public static void main(String[] arguments) {
+        double few = PlacementTimer.medianMillis(100);
+        double many = PlacementTimer.medianMillis(1000);
+        compare("placement among 100 hosts", few, "among 1,000", many);
+
+        try (var fleet = LabFleet.start(Deadlines.STEP)) {
+            LabHost owner = fleet.host(0);
+            LabHost front = fleet.host(1);
+            LabFleet.setDraining(owner, front, true);
+            LabFleet.setDraining(owner, fleet.host(2), true);
+            fleet.host(2).server().stop();
+            owner.server().set("FIREPIT_POOL_MAX", "1");
+            owner.server().restart();
+            compareCreates(owner, front);
+            for (int memoryMib : List.of(512, 2048)) {
+                double sent = mibSentBySuspend(owner.api(), memoryMib);
+                System.out.printf("suspend of a %d MiB guest after %d MiB of change: %.1f MiB sent (at most %d)%s%n",
+                        memoryMib, CHANGED_MIB, sent, MOST_SENT_MIB, sent > MOST_SENT_MIB ? " missed" : "");
+            }
+        }
+    }
+
+    /** The change is random, so that it doesn't compress, and is both in the guest's page cache and on its disk. */
+    private static double mibSentBySuspend(ApiClient api, int memoryMib) {
+        try (LabSandbox sandbox = api.create(Map.of("memoryMib", memoryMib))) {
+            eventually().atMost(Deadlines.BOOT).until(() -> api.items("/hosts").stream()
+                    .allMatch(host -> host.path("unstoredSnapshots").asInt() == 0));
+            double before = api.metrics().get("firepit_bucket_sent_bytes_total");
+            sandbox.run("dd", "if=/dev/urandom", "of=/home/user/change", "bs=1M", "count=" + CHANGED_MIB);
+            sandbox.suspend();
+            awaitStored(api, sandbox.path(""));
+            return (api.metrics().get("firepit_bucket_sent_bytes_total") - before) / (1 << 20);
+        }
+    }
+
+    private static void compareCreates(LabHost owner, LabHost front) {
+        var local = new ArrayList<Double>();
+        var passedOn = new ArrayList<Double>();
+        for (int round = -WARM_UPS; round < CREATES; round++) {
+            for (LabHost through : List.of(owner, front)) {
+                double millis = timePooledCreate(owner, through);
+                if (round >= 0) {
+                    (through == owner ? local : passedOn).add(millis);
+                }
+            }
+        }
+        compare("pooled create on its host", PlacementTimer.median(local), "through another", PlacementTimer.median(passedOn));
+    }
+
+    private static double timePooledCreate(LabHost owner, LabHost through) {
+        eventually().atMost(Deadlines.BOOT).until(() -> owner.api().metrics().getOrDefault("firepit_pool_warm", 0.0) > 0);
+        // Lets the host tell the catalog of its warm VM, and finish what follows a restore.
+        LockSupport.parkNanos(Duration.ofMillis(1200).toNanos());
+        long began = System.nanoTime();
+        try (var _ = through.api().create()) {
+            return (System.nanoTime() - began) / 1e6;
+        }
+    }
+
+    private static void compare(String first, double firstMillis, String second, double secondMillis) {
+        double ratio = secondMillis / firstMillis;
+        System.out.printf("%s: %.2f ms; %s: %.2f ms; ratio %.2f (at most 2)%s%n",
+                first, firstMillis, second, secondMillis, ratio, ratio > 2 ? " missed" : "");
+    }
+}

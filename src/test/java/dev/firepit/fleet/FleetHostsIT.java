@@ -1,0 +1,152 @@
+package dev.firepit.fleet;
+
+import java.util.ArrayList;
+import java.time.Duration;
+import java.nio.file.Files;
+import java.io.IOException;
+import dev.firepit.lab.Internet;
+import dev.firepit.lab.LabFleet;
+import dev.firepit.lab.LabSandbox;
+import java.util.List;
+import java.util.Map;
+import dev.firepit.lab.Reply;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import dev.firepit.lab.Witness;
+
+import static dev.firepit.lab.Deadlines.eventually;
+import static dev.firepit.lab.LabFleet.awaitStored;
+import static org.assertj.core.api.Assertions.assertThat;
+
+/** Hosts that leave, die or are cut off. */
+@Tag("long")
+class FleetHostsIT extends FleetCase {
+    @Override
+    Duration lease() {
+        return LabFleet.SHORT_LEASE;
+    }
+
+    @Test
+    void aDrainUnderLoadFailsNoCallAndLosesNoWrite() {
+        LabFleet.setDraining(ash, birch, true);
+        LabFleet.setDraining(ash, cedar, true);
+        var busy = Witness.start(birch.api().create());
+        LabSandbox alsoBusy = ash.api().create();
+        var paused = Witness.start(cedar.api().create());
+        busy.tell("busy");
+        paused.tell("paused");
+        String checkpoint = paused.sandbox().checkpoint(Map.of());
+        paused.sandbox().pause();
+        fleet.restore();
+
+        try (var passedOn = new Scribe(busy.sandbox());
+                var direct = new Scribe(alsoBusy)) {
+            passedOn.awaitWrite();
+            direct.awaitWrite();
+            cedar.server().cli("host", "drain", "ash").succeeded();
+            passedOn.awaitWrite();
+            direct.awaitWrite();
+        }
+
+        assertThat(ash.seenBy(birch).path("sandboxes").asInt(-1)).isZero();
+        assertThat(ash.server().vmms()).isEmpty();
+        ash.server().stop();
+        busy.assertHolds("busy");
+        assertThat(paused.sandbox().state()).isIn("paused", "suspended");
+        paused.sandbox().resume();
+        paused.assertHolds("paused");
+        paused.in(birch.api().create(Map.of("checkpoint", checkpoint))).assertHolds("paused");
+    }
+
+    @Test
+    void aKilledHostsSandboxIsLostAndResumesFromItsCheckpointAndTheHostDoesNotAdoptTheOldVm() {
+        Witness witness = birch.reach(Witness.start(fleet.createOn(ash)));
+        LabSandbox sandbox = witness.sandbox();
+        witness.tell("stored");
+        awaitStored(birch.api(), "/checkpoints/" + sandbox.checkpoint(Map.of()));
+        witness.tell("-later");
+        ProcessHandle oldVm = ash.server().vmms().getFirst();
+
+        ash.server().kill();
+        ask(sandbox).problem(503, "host_unreachable");
+        awaitLost(sandbox);
+        assertThat(ask(sandbox).problem(409, "wrong_state").path("detail").asText()).contains("lost");
+        sandbox.resume();
+        witness.assertHolds("stored");
+        witness.tell("-anew");
+        assertThat(oldVm.isAlive()).isTrue();
+
+        fleet.restore();
+        eventually().until(() -> !oldVm.isAlive());
+        assertThat(fleet.ownerOf(sandbox)).isNotSameAs(ash);
+        ash.reach(witness).assertHolds("stored-anew");
+    }
+
+    @Test
+    void aLostSandboxWithNothingStoredIsRefusedAResumeAndComesBackWithItsHost() {
+        Witness witness = birch.reach(Witness.start(fleet.createOn(ash)));
+        witness.tell("only-here");
+
+        ash.server().kill();
+        awaitLost(witness.sandbox());
+        Reply refused = birch.api().post(witness.sandbox().path("/resume")).expect(409);
+        assertThat(refused.json().path("detail").asText()).contains("checkpoint");
+
+        fleet.restore();
+        assertThat(witness.sandbox().state()).isEqualTo("running");
+        witness.assertHolds("only-here");
+    }
+
+    @Test
+    void aPartitionedHostsCopyCanNeitherBeReachedNorReachOutOnceItIsLost(Internet internet) throws IOException {
+        LabSandbox sandbox = fleet.createOn(ash, birch.api(), Map.of("network", Map.of("allow", List.of("a.test:5432"))));
+        sandbox.sh("echo stored >/dev/shm/word");
+        sandbox.start("python3", "-c", Files.readString(Internet.resource("guest/beacon.py")));
+        var witness = Witness.start(sandbox);
+        awaitStored(birch.api(), "/checkpoints/" + sandbox.checkpoint(Map.of()));
+        sandbox.sh("echo old >/dev/shm/word");
+        eventually().until(() -> wordsHeard(internet).contains("old"));
+        ProcessHandle oldVm = ash.server().vmms().getFirst();
+
+        try (var stream = ash.reach(witness).attach(0)) {
+            fleet.partition(ash);
+            awaitLost(sandbox);
+            internet.seen();
+            ask(ash.reach(sandbox)).problem(503, "host_fenced");
+            ash.api().post(sandbox.path("/checkpoints"), Map.of()).problem(503, "host_fenced");
+            stream.untilEnd();
+        }
+        sandbox.resume();
+        assertOnlyTheNewCopyIsHeard(internet);
+        assertThat(oldVm.isAlive()).isTrue();
+
+        fleet.restore();
+        eventually().until(() -> !oldVm.isAlive());
+        assertOnlyTheNewCopyIsHeard(internet);
+        assertThat(ash.reach(sandbox).run("cat", "/dev/shm/word")).isEqualTo("stored\n");
+        assertThat(sandbox.checkpoints()).hasSize(1);
+    }
+
+    /** Covers all since the record was last read, and several more rounds of the beacon. */
+    private static void assertOnlyTheNewCopyIsHeard(Internet internet) {
+        var words = new ArrayList<>(wordsHeard(internet));
+        int wanted = words.size() + 8;
+        eventually().until(() -> words.addAll(wordsHeard(internet)) && words.size() >= wanted);
+        assertThat(words).containsOnly("stored");
+    }
+
+    private static List<String> wordsHeard(Internet internet) {
+        return internet.seen("bytes").stream()
+                .flatMap(event -> event.path("data").asText().lines())
+                .toList();
+    }
+
+    private static Reply ask(LabSandbox sandbox) {
+        return sandbox.api().post(sandbox.path("/exec"), Map.of("argv", List.of("true")));
+    }
+
+    private void awaitLost(LabSandbox sandbox) {
+        eventually().until(() -> ash.seenBy(birch).path("state").asText().equals("lost"));
+        assertThat(sandbox.state()).isEqualTo("lost");
+    }
+}

@@ -1,0 +1,118 @@
+package dev.firepit.fleet;
+
+import dev.firepit.lab.ApiClient;
+import dev.firepit.lab.Events;
+import java.nio.file.Files;
+import dev.firepit.lab.FleetServices;
+import java.io.IOException;
+import dev.firepit.lab.Internet;
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.firepit.lab.LabFleet;
+import dev.firepit.lab.LabHost;
+import dev.firepit.lab.LabSandbox;
+import dev.firepit.lab.LabServer;
+import dev.firepit.lab.LabTenant;
+import java.util.List;
+import java.util.Map;
+import java.nio.file.Path;
+import java.util.Random;
+import dev.firepit.lab.Run;
+import org.junit.jupiter.api.Test;
+import java.util.UUID;
+import dev.firepit.lab.Witness;
+
+import static dev.firepit.lab.Deadlines.eventually;
+import static dev.firepit.lab.LabFleet.awaitStored;
+import static org.assertj.core.api.Assertions.assertThat;
+
+class FleetIT extends FleetCase {
+    @Test
+    void hostsListEachOtherAndShareOneAuthority() {
+        assertThat(ApiClient.parse(birch.server().cli("host", "ls", "--json").succeeded().stdout()).findValuesAsText("name"))
+                .containsExactlyInAnyOrder("ash", "birch", "cedar");
+        assertThat(cedar.seenBy(ash).path("memoryMib").asLong()).isPositive();
+        assertThat(fleet.hosts().stream()
+                        .map(host -> host.api().get("/server").expect(200).json().path("authority").asText())
+                        .distinct())
+                .singleElement()
+                .asString()
+                .contains("BEGIN CERTIFICATE");
+    }
+
+    @Test
+    void tenantsKeysQuotasAndSecretsHoldOnEveryHost(Internet internet) {
+        try (var tenant = LabTenant.make(ash.api(), Map.of("sandboxes", 1))) {
+            JsonNode key = tenant.newKey(Map.of("name", "second", "scope", "admin"));
+            ApiClient atBirch = birch.api().with(key.path("key").asText());
+            ApiClient atCedar = cedar.api().with(atBirch.key());
+            String secret = UUID.randomUUID().toString();
+            atBirch.putJson("/secrets/token", Map.of("value", secret, "hosts", List.of("a.test"))).expect(200);
+
+            var network = Map.of("allow", List.of("a.test"), "secrets", List.of("token"));
+            LabSandbox sandbox = fleet.createOn(cedar, atBirch, Map.of("network", network));
+            sandbox.run("curl", "--silent", "--fail", "https://a.test/");
+            assertThat(internet.seen("http"))
+                    .extracting(request -> request.at("/headers/authorization").asText())
+                    .containsExactly("Bearer " + secret);
+            tenant.api().post("/sandboxes", Map.of()).problem(429, "quota_exceeded");
+            ash.api().get(sandbox.path("")).problem(404, "sandbox_not_found");
+
+            tenant.api().delete("/keys/" + key.path("id").asText()).expect(204);
+            atBirch.get(sandbox.path("")).expect(401);
+            atCedar.get(sandbox.path("")).expect(401);
+        }
+    }
+
+    @Test
+    void aSandboxAnswersThroughAnyHostAndResumesOnAnotherWithItsProcessesAndTokens() throws IOException {
+        try (LabSandbox sandbox = fleet.createOn(ash, birch.api(), Map.of())) {
+            var witness = Witness.start(sandbox);
+            assertThat(cedar.reach(witness).tell("one")).isEqualTo("one");
+            byte[] file = new byte[1 << 20];
+            new Random(1).nextBytes(file);
+            sandbox.upload("/home/user/file", file);
+            int site = sandbox.start("python3", "-c", Files.readString(Internet.resource("guest/site.py")));
+            try (var output = Events.get(sandbox, "/processes/" + site + "/output")) {
+                output.untilPrinted("stdout", "listening");
+            }
+            String token = birch.api().get(sandbox.path("/ports/8000")).expect(200).json().path("token").asText();
+            assertThat(visit(cedar, sandbox, token)).startsWith("HTTP/1.1 200").contains("Set-Cookie: a=b");
+            assertThat(visit(cedar, sandbox, "wrong")).startsWith("HTTP/1.1 403");
+            assertThat(ash.server().vmms()).hasSize(1);
+
+            sandbox.suspend();
+            awaitStored(cedar.api(), sandbox.path(""));
+            LabFleet.setDraining(birch, ash, true);
+            eventually().until(() -> fleet.ownerOf(sandbox) != ash);
+            ash.reach(sandbox).resume();
+
+            assertThat(ash.server().vmms()).isEmpty();
+            assertThat(fleet.ownerOf(sandbox).server().vmms()).hasSize(1);
+            ash.reach(witness).assertHolds("one");
+            assertThat(ash.reach(sandbox).download("/home/user/file")).isEqualTo(file);
+            assertThat(visit(ash, sandbox, token)).startsWith("HTTP/1.1 200");
+        }
+    }
+
+    /** The reply of the sandbox's port, with its head. */
+    private static String visit(LabHost through, LabSandbox sandbox, String token) {
+        return Run.of("curl", "-sSi", "-H", "Host: 8000-" + sandbox.id() + ".localhost", "-H", "Firepit-Port-Token: " + token,
+                        through.server().url().toString())
+                .succeeded()
+                .stdout();
+    }
+
+    @Test
+    void aHostWithAnotherMasterKeyIsRefused() throws IOException {
+        Path otherKey = FleetServices.newMasterKey();
+        try (var stranger = LabServer.unstarted(fleet.services().env("stranger"))) {
+            stranger.set("FIREPIT_MASTER_KEY_FILE", otherKey.toString());
+            Run refused = stranger.cli("serve");
+            assertThat(refused.exitCode()).as("%s", refused).isEqualTo(1);
+            assertThat(refused.stderr()).contains("master key");
+            assertThat(ash.api().items("/hosts")).hasSize(3);
+        } finally {
+            Files.delete(otherKey);
+        }
+    }
+}

@@ -1,0 +1,61 @@
+package dev.firepit.fleet;
+
+import dev.firepit.lab.ApiClient;
+import org.junit.jupiter.api.extension.ExtendWith;
+import dev.firepit.lab.FleetServices;
+import dev.firepit.lab.Internet;
+import dev.firepit.lab.Keepsakes;
+import dev.firepit.lab.Lab;
+import dev.firepit.lab.LabSandbox;
+import dev.firepit.lab.LabServer;
+import java.util.Map;
+import dev.firepit.lab.Run;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import dev.firepit.lab.Witness;
+
+import static dev.firepit.lab.Deadlines.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+@Tag("long")
+@Tag("fleet")
+@ExtendWith(Lab.class)
+class JoinIT {
+    @Test
+    void aSingleHostBecomesAFleetsFirstAndAnotherTakesOverAllThatItHad(Internet internet) {
+        var single = Map.of("FIREPIT_POOL_MAX", "0", "FIREPIT_EGRESS_CA_FILE", internet.authority().toString());
+        try (var services = FleetServices.start("127.0.0.1");
+                var first = LabServer.start(single);
+                var second = LabServer.unstarted(single)) {
+            String key = first.api().post("/keys", Map.of("name", "old", "scope", "admin")).expect(201).json().path("key").asText();
+            var keepsakes = Keepsakes.leaveWith(first.api());
+            var running = Witness.start(first.api().create());
+            running.tell("single");
+            String masterKey = first.dataDir().resolve("master-key").toString();
+            Map.of("first", first, "second", second).forEach((name, server) -> {
+                services.env(name).forEach(server::set);
+                server.set("FIREPIT_MASTER_KEY_FILE", masterKey);
+            });
+
+            first.stop();
+            Run tooEarly = first.cli("serve");
+            assertThat(tooEarly.exitCode()).as("%s", tooEarly).isEqualTo(1);
+            assertThat(tooEarly.stderr()).contains("host join");
+            first.cli("host", "join").succeeded();
+            first.cli("host", "join").succeeded();
+            first.restart();
+            running.assertHolds("single");
+
+            second.restart();
+            second.cli("host", "drain", "first").succeeded();
+            first.stop();
+            ApiClient api = second.api().with(key);
+            try (LabSandbox moved = api.sandbox(running.sandbox().id())) {
+                eventually().until(() -> moved.state().equals("running"));
+                running.in(moved).assertHolds("single");
+            }
+            keepsakes.assertWholeWith(api, internet);
+            keepsakes.deleteWith(api);
+        }
+    }
+}
