@@ -12,6 +12,8 @@ firepit:
     firepit_api_key: "{{ vault_api_key }}"
     firepit_device: /dev/nvme1n1
     firepit_settings:
+      listen: 0.0.0.0:7480
+      tls.required: true
       domain: sandboxes.example.com
       pool.min: 4
   hosts:

@@ -8,13 +8,10 @@ firepit_credentials:
   s3-access-key-id: "{{ firepit_s3_access_key_id }}"
   s3-secret-access-key: "{{ firepit_s3_secret_access_key }}"
 
-# The other hosts must reach its port, so by default it is open, to TLS only.
 firepit_fleet_settings:
   s3-url: "{{ firepit_s3_url }}"
   fleet.name: "{{ firepit_fleet_name }}"
   fleet.address: "{{ firepit_fleet_address }}"
-  listen: 0.0.0.0:7480
-  tls.required: true
 
 firepit_firecracker_folder: /usr/local/lib/firepit/firecracker
 
