@@ -83,6 +83,12 @@
       <version>${awssdk.version}</version>
     </dependency>
     <dependency>
+      <!-- Only for the annotations that the native build reads. -->
+      <groupId>org.graalvm.sdk</groupId>
+      <artifactId>nativeimage</artifactId>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
       <groupId>io.quarkus</groupId>
       <artifactId>quarkus-logging-json</artifactId>
     </dependency>

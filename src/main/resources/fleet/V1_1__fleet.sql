@@ -3,7 +3,8 @@
 CREATE TABLE fleet (
     id       INTEGER PRIMARY KEY CHECK (id = 1),
     format   INTEGER NOT NULL, -- a version that knows only a lower one must keep out
-    revision BIGINT NOT NULL   -- counts the changes to what hosts keep in memory
+    revision BIGINT NOT NULL,  -- counts the changes to what hosts keep in memory
+    bucket_marked BOOLEAN NOT NULL DEFAULT false -- whether its bucket has been given the object that says so
 );
 INSERT INTO fleet VALUES (1, 1, 0);
 
@@ -92,6 +93,7 @@ CREATE TABLE chunks (
     bytes  INTEGER, -- once it is in the bucket
     UNIQUE (tenant, name)
 );
+CREATE INDEX chunks_unsent ON chunks (id) WHERE bytes IS NULL;
 
 -- The tenants whose chunks may include some that no snapshot uses.
 CREATE TABLE unswept_tenants (

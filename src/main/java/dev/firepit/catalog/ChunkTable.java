@@ -23,7 +23,7 @@ import java.util.stream.Collectors;
 public final class ChunkTable {
     private static final String SHARE = "SELECT pg_advisory_xact_lock_shared(hashtext('chunks'), hashtext(?))";
     private static final String USE =
-            "UPDATE stored_snapshots SET uses = uses + (SELECT COALESCE(range_agg(int8range(n, n + 1)), '{}') FROM unnest(?) n) WHERE id = ?";
+            "UPDATE stored_snapshots SET unnamed_at = NULL, uses = uses + (SELECT COALESCE(range_agg(int8range(n, n + 1)), '{}') FROM unnest(?) n) WHERE id = ?";
 
     /** @param tenant whose it is: the snapshot's, or everyone's */
     public record Row(long id, TenantId tenant, String name, boolean sent) {}

@@ -24,8 +24,16 @@ public final class StoredSnapshotTable {
             boolean stored,
             @Nullable String contents) {}
 
-    /** A snapshot that the catalog names. */
-    public record Named(String id, TenantId tenant, boolean stored) {}
+    /**
+     * A snapshot that the catalog names.
+     *
+     * @param onlyCached whether only the build cache does, which isn't worth the sending
+     */
+    public record Named(String id, TenantId tenant, boolean stored, boolean onlyCached) {
+        public boolean awaitsSending() {
+            return !stored && !onlyCached;
+        }
+    }
 
     private final Catalog catalog;
 
@@ -62,11 +70,51 @@ public final class StoredSnapshotTable {
 
     /** Oldest first. */
     public List<Named> namedAmong(Collection<String> ids) {
+        if (ids.isEmpty()) {
+            return List.of();
+        }
         var select = Statement.of(
-                "SELECT DISTINCT snapshot, named.tenant, stored FROM (" + SnapshotReferences.ALL + ") AS named"
-                        + " LEFT JOIN stored_snapshots s ON s.id = snapshot WHERE snapshot = ANY (?) ORDER BY snapshot",
+                "SELECT snapshot, min(named.tenant) AS tenant, bool_or(stored),"
+                        + " count(*) = (SELECT count(*) FROM build_steps step WHERE step.snapshot = named.snapshot)"
+                        + " FROM (" + SnapshotReferences.ALL + ") AS named LEFT JOIN stored_snapshots s ON s.id = snapshot"
+                        + " WHERE snapshot = ANY (?) GROUP BY snapshot ORDER BY snapshot",
                 (Object) ids.toArray(String[]::new));
-        return catalog.query(select, row -> new Named(row.getString(1), TenantId.read(row), row.getBoolean(3)));
+        return catalog.query(select, row -> new Named(row.getString(1), TenantId.read(row), row.getBoolean(3), row.getBoolean(4)));
+    }
+
+    /** Those that are everyone's and stored, newest first. */
+    public List<String> publicAmong(Collection<String> ids) {
+        var select = Statement.of(
+                "SELECT id FROM stored_snapshots WHERE stored AND tenant = ? AND id = ANY (?) ORDER BY id DESC", TenantId.EVERYONE, ids.toArray(String[]::new));
+        return catalog.query(select, row -> row.getString(1));
+    }
+
+    /** Of its ancestors, everyone's and its tenant's latest, those that have chunks in common with it; the most first. */
+    public List<String> mostAlike(Row wanted, Collection<String> ancestors, Collection<String> among) {
+        var select = Statement.of("""
+                WITH candidates AS (
+                    SELECT id, uses FROM stored_snapshots WHERE id = ANY (?) AND contents IS NOT NULL AND tenant IN (?, '*')
+                    ORDER BY id = ANY (?) DESC, tenant = '*' DESC, id DESC LIMIT 64)
+                SELECT c.id FROM candidates c, stored_snapshots s, unnest(c.uses * s.uses) part
+                WHERE s.id = ? GROUP BY c.id ORDER BY sum(upper(part) - lower(part)) DESC, c.id
+                """, among.toArray(String[]::new), wanted.tenant(), ancestors.toArray(String[]::new), wanted.id());
+        return catalog.query(select, row -> row.getString(1));
+    }
+
+    public boolean isBucketMarked() {
+        return catalog.exists(Statement.of("SELECT 1 FROM fleet WHERE bucket_marked"));
+    }
+
+    public void noteBucketMarked() {
+        catalog.write(Statement.of("UPDATE fleet SET bucket_marked = true"));
+    }
+
+    /** One whose damaged chunk was sent again for another snapshot is whole too, even if no host has a copy of it. */
+    public void noteMended() {
+        catalog.write(Statement.of("""
+                UPDATE stored_snapshots s SET stored = true WHERE NOT stored AND contents IS NOT NULL
+                    AND NOT EXISTS (SELECT 1 FROM chunks c WHERE bytes IS NULL AND c.id <@ s.uses)
+                """));
     }
 
     /** Says that this host has it, and will send it. */
@@ -92,7 +140,10 @@ public final class StoredSnapshotTable {
                 BUCKET_UNAVAILABLE, "snapshot %s was deleted while it was being sent".formatted(id));
     }
 
-    /** Notes which have lost their last name, and forgets those that lost it this long ago. */
+    /**
+     * Notes which have lost their last name, and forgets those that lost it this long ago. A tenant's snapshot may have
+     * been the last to use a chunk of a built-in template that is gone.
+     */
     public void forgetUnnamed(Duration grace) {
         String named = "EXISTS (SELECT 1 FROM (" + SnapshotReferences.ALL + ") AS named WHERE snapshot = s.id)";
         catalog.write(List.of(
@@ -101,8 +152,13 @@ public final class StoredSnapshotTable {
                 Statement.of(
                         "UPDATE stored_snapshots s SET unnamed_at = now() WHERE unnamed_at IS NULL AND NOT " + named),
                 Statement.of("""
-                        WITH gone AS (DELETE FROM stored_snapshots WHERE unnamed_at < now() - make_interval(secs => ?) RETURNING tenant)
-                        INSERT INTO unswept_tenants SELECT DISTINCT tenant FROM gone ON CONFLICT DO NOTHING
+                        WITH gone AS (DELETE FROM stored_snapshots WHERE unnamed_at < now() - make_interval(secs => ?) RETURNING tenant, uses)
+                        INSERT INTO unswept_tenants SELECT tenant FROM gone
+                        UNION SELECT '*' WHERE EXISTS (SELECT 1 FROM gone) AND EXISTS (
+                            SELECT 1 FROM chunks WHERE tenant = '*' AND id <@ (
+                                (SELECT range_agg(part) FROM gone, unnest(uses) part)
+                                - (SELECT COALESCE(range_agg(part), '{}') FROM stored_snapshots, unnest(uses) part WHERE tenant = '*')))
+                        ON CONFLICT DO NOTHING
                         """, grace.toSeconds())));
     }
 }

@@ -141,6 +141,16 @@ public final class Certificates {
 
     static SSLContext trusting(List<X509Certificate> authorities, KeyManager[] own) {
         try {
+            var context = SSLContext.getInstance("TLS");
+            context.init(own, trustIn(authorities), null);
+            return context;
+        } catch (GeneralSecurityException e) {
+            throw new IllegalStateException("every JDK has TLS", e);
+        }
+    }
+
+    public static TrustManager[] trustIn(List<X509Certificate> authorities) {
+        try {
             var store = KeyStore.getInstance("PKCS12");
             store.load(null, null);
             for (X509Certificate authority : authorities) {
@@ -148,9 +158,7 @@ public final class Certificates {
             }
             var trust = TrustManagerFactory.getInstance("PKIX");
             trust.init(store);
-            var context = SSLContext.getInstance("TLS");
-            context.init(own, trust.getTrustManagers(), null);
-            return context;
+            return trust.getTrustManagers();
         } catch (GeneralSecurityException | IOException e) {
             throw new IllegalStateException("every JDK has TLS", e);
         }

@@ -1,5 +1,7 @@
 package dev.firepit.server;
 
+import dev.firepit.bucket.Storage;
+
 import dev.firepit.backup.Staging;
 import dev.firepit.build.BuildUpkeep;
 import dev.firepit.build.Builds;
@@ -167,6 +169,9 @@ public final class Lifecycle implements QuarkusApplication {
         }
         // Opens what is encrypted, so that a wrong master key stops the start before anything is changed.
         Authority authority = part(Authority.class);
+        if (shared) {
+            stopping.add(part(Storage.class), Storage::close).start();
+        }
         Optional<PemFiles> pemFiles = PemFiles.of(launch.settings());
         pemFiles.ifPresent(files -> repeat("rereading the TLS files", 1000, files::reloadIfChanged));
         Optional<PeerTls> peers = shared ? Optional.of(part(PeerTls.class)) : Optional.empty();

@@ -1,5 +1,7 @@
 package dev.firepit.server;
 
+import dev.firepit.bucket.Storage;
+
 import static dev.firepit.error.ErrorCode.HOST_FAULT;
 import static java.util.Objects.requireNonNull;
 
@@ -136,6 +138,7 @@ SIMULATING,
         try (var undo = new Undo()) {
             undo.add(() -> Teardown.releaseIfUnused(data));
             Optional<DatabaseUrl> fleet = DatabaseUrl.of(settings);
+            Storage.check(settings);
             if (fleet.isPresent()) {
                 fleet.get().requireAnswer();
                 if (kind == Kind.JOINING) {

@@ -40,6 +40,11 @@ public record Snapshot(String id, Path folder, Manifest manifest) {
         return manifest.memory() != null;
     }
 
+    /** By SHA-256, what its memory runs on. A disk alone boots on whatever the host has. */
+    public List<String> artifacts() {
+        return hasMemory() ? manifest.platform().artifacts() : List.of();
+    }
+
     public Path disk() {
         return folder.resolve(DISK);
     }

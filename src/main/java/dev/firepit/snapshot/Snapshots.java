@@ -26,6 +26,9 @@ import java.util.Map;
 public final class Snapshots {
     public static final String FOLDER = "snapshots";
 
+    /** Emptied at every start. */
+    public static final String DRAFTS = "drafts";
+
     /** Where a fleet's host gets what it lacks. */
     public interface Source {
         /** Makes the snapshot local unless it is, or says why it can't be. */
@@ -46,7 +49,7 @@ public final class Snapshots {
 
     public Snapshots(Store store) {
         folder = store.folder(FOLDER);
-        drafts = store.folder("drafts");
+        drafts = store.folder(DRAFTS);
         HostFiles.list(drafts).forEach(HostFiles::deleteTree);
     }
 

@@ -103,6 +103,14 @@ public final class Meters {
         registry.counter("firepit.pressure.pauses", "cause", cause).increment();
     }
 
+    public void sentToBucket(long bytes) {
+        registry.counter("firepit.bucket.sent.bytes").increment((double) bytes);
+    }
+
+    public void fetchedFromBucket(long bytes) {
+        registry.counter("firepit.bucket.fetched.bytes").increment((double) bytes);
+    }
+
     public void lostAuditLine() {
         registry.counter("firepit.audit.lost.lines").increment();
     }

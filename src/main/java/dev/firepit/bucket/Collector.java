@@ -1,0 +1,78 @@
+package dev.firepit.bucket;
+
+import dev.firepit.catalog.ChunkTable;
+import java.time.Duration;
+import dev.firepit.error.FirepitException;
+import java.io.IOException;
+import java.util.List;
+import dev.firepit.catalog.LockTable;
+import dev.firepit.settings.Setting;
+import dev.firepit.settings.Settings;
+import jakarta.inject.Singleton;
+import dev.firepit.catalog.StoredSnapshotTable;
+import dev.firepit.error.Undo;
+import dev.firepit.chunk.Workers;
+
+/**
+ * Deletes from the bucket what nothing names. One host does it for all. Each step waits as long as a lease: a snapshot
+ * for those who still read it, and an object for a request that was still on its way.
+ */
+@Singleton
+final class Collector {
+    private static final String LOCK = "collecting the bucket";
+    private static final int BATCH = 1000;
+    private static final int MOST_BATCHES = 50;
+
+    private final Settings settings;
+    private final LockTable locks;
+    private final StoredSnapshotTable stored;
+    private final ChunkTable chunks;
+    private final ChunkObjects objects;
+    private final BucketMark mark;
+
+    Collector(Settings settings, LockTable locks, StoredSnapshotTable stored, ChunkTable chunks, ChunkObjects objects, BucketMark mark) {
+        this.settings = settings;
+        this.locks = locks;
+        this.stored = stored;
+        this.chunks = chunks;
+        this.objects = objects;
+        this.mark = mark;
+    }
+
+    Duration grace() {
+        return Duration.ofSeconds(settings.integer(Setting.FLEET_LEASE_SECONDS));
+    }
+
+    /** It keeps the lock between rounds, unless it fails: another host may be better placed. */
+    void collect() {
+        if (!locks.tryTake(LOCK)) {
+            return;
+        }
+        try (var undo = new Undo()) {
+            undo.add(this::stepDown);
+            stored.noteMended();
+            stored.forgetUnnamed(grace());
+            chunks.unswept().forEach(chunks::sweep);
+            deleteDiscarded();
+            undo.dismiss();
+        } catch (IOException e) {
+            throw FirepitException.couldNot("delete chunks", e);
+        }
+    }
+
+    private void deleteDiscarded() throws IOException {
+        for (int batches = 0; batches < MOST_BATCHES; batches++) {
+            List<ChunkTable.Row> discarded = chunks.discarded(grace(), BATCH);
+            if (discarded.isEmpty()) {
+                return;
+            }
+            mark.require();
+            Workers.forEach(discarded, BucketClient.AT_ONCE, objects::delete);
+            chunks.forget(discarded);
+        }
+    }
+
+    void stepDown() {
+        locks.release(LOCK);
+    }
+}

@@ -1,0 +1,117 @@
+package dev.firepit.bucket;
+
+import dev.firepit.snapshot.Artifacts;
+import dev.firepit.chunk.DamageException;
+import java.nio.file.Files;
+import dev.firepit.error.FirepitException;
+import dev.firepit.host.HostFiles;
+import java.io.IOException;
+import dev.firepit.host.Ids;
+import dev.firepit.host.KeyedLocks;
+import java.util.Optional;
+import java.nio.file.Path;
+import jakarta.inject.Singleton;
+import dev.firepit.snapshot.Snapshot;
+import dev.firepit.snapshot.Snapshots;
+import dev.firepit.host.Store;
+import dev.firepit.catalog.StoredSnapshotTable;
+import dev.firepit.error.Undo;
+import dev.firepit.secret.Vault;
+import static dev.firepit.error.ErrorCode.SNAPSHOT_DAMAGED;
+
+/** Brings snapshots, and the artifacts that they need, from the bucket to this host. */
+@Singleton
+final class Fetcher implements Snapshots.Source {
+    private final Snapshots snapshots;
+    private final Artifacts artifacts;
+    private final Store store;
+    private final StoredSnapshotTable table;
+    private final ChunkObjects objects;
+    private final BucketMark mark;
+    private final Arrivals arrivals;
+    private final Bases bases;
+    private final Copies copies;
+    private final Vault vault;
+    private final KeyedLocks<String> turns = new KeyedLocks<>();
+
+    Fetcher(Snapshots snapshots, Artifacts artifacts, Store store, StoredSnapshotTable table, ChunkObjects objects, BucketMark mark, Arrivals arrivals, Bases bases, Copies copies, Vault vault) {
+        this.snapshots = snapshots;
+        this.artifacts = artifacts;
+        this.store = store;
+        this.table = table;
+        this.objects = objects;
+        this.mark = mark;
+        this.arrivals = arrivals;
+        this.bases = bases;
+        this.copies = copies;
+        this.vault = vault;
+    }
+
+    @Override
+    public void provide(String id) {
+        copies.noteUse(id);
+        if (snapshots.has(id)) {
+            return;
+        }
+        StoredSnapshotTable.Row row = arrivals.await(id);
+        try (var _ = turns.lock(id)) {
+            if (!snapshots.has(id)) {
+                fetch(row);
+            }
+        } catch (IOException e) {
+            throw failure(id, e);
+        }
+    }
+
+    private void fetch(StoredSnapshotTable.Row row) throws IOException {
+        mark.require();
+        var contents = Contents.of(row, vault);
+        var download = new Download(row.tenant(), objects, store);
+        try (var pins = new Undo()) {
+            Optional<Base> base = bases.forFetching(row, contents.ancestors(), pins);
+            snapshots.receive(row.id(), folder -> {
+                for (var file : contents.files().entrySet()) {
+                    download.file(file.getValue(), folder.resolve(file.getKey()), base.flatMap(old -> old.image(file.getKey(), file.getValue().chunkBytes())));
+                }
+                copies.noteUse(row.id());
+            });
+        }
+    }
+
+    @Override
+    public void provideArtifacts(Snapshot snapshot) {
+        for (String digest : snapshot.artifacts()) {
+            if (!Files.exists(artifacts.path(digest))) {
+                // One that the bucket lacks too is reported by the restore.
+                table.find(snapshot.id()).filter(row -> row.contents() != null).ifPresent(row -> fetchArtifact(row, digest));
+            }
+        }
+    }
+
+    private void fetchArtifact(StoredSnapshotTable.Row row, String digest) {
+        StoredFile stored = Contents.of(row, vault).artifacts().get(digest);
+        Path draft = store.folder(Snapshots.DRAFTS).resolve(Ids.next());
+        try (var _ = turns.lock(digest)) {
+            if (stored != null && !Files.exists(artifacts.path(digest))) {
+                mark.require();
+                new Download(row.tenant(), objects, store).file(stored, draft, Optional.empty());
+                artifacts.keep(draft, digest);
+            }
+        } catch (IOException e) {
+            throw failure(row.id(), e);
+        } finally {
+            HostFiles.deleteEntry(draft);
+        }
+    }
+
+    private FirepitException failure(String id, IOException cause) {
+        if (!(cause instanceof DamageException)) {
+            return FirepitException.couldNot("fetch snapshot " + id, cause);
+        }
+        if (table.find(id).isEmpty()) {
+            return Arrivals.deleted(id);
+        }
+        return new FirepitException(SNAPSHOT_DAMAGED,
+                "snapshot %s is damaged: its chunk %s; a host that has a copy will send it again, so try again shortly, or use another".formatted(id, cause.getMessage()), cause);
+    }
+}

@@ -1,0 +1,36 @@
+package dev.firepit.bucket;
+
+import java.nio.ByteBuffer;
+import dev.firepit.catalog.TenantId;
+import java.util.TreeMap;
+
+import dev.firepit.chunk.Digest;
+import java.util.NavigableMap;
+
+/**
+ * A chunk in the bucket, as a snapshot refers to it.
+ *
+ * @param shared whether it is everyone's, rather than the snapshot's tenant's
+ */
+record Ref(long id, boolean shared, Digest digest) {
+    static final int BYTES = Integer.BYTES + Long.BYTES + 1 + Digest.BYTES;
+
+    TenantId scope(TenantId tenant) {
+        return shared ? TenantId.EVERYONE : tenant;
+    }
+
+    /** A list is a run of position, id, scope and SHA-256. A hole has no entry. */
+    static byte[] encode(NavigableMap<Integer, Ref> list) {
+        var bytes = ByteBuffer.allocate(list.size() * BYTES);
+        list.forEach((position, ref) -> bytes.putInt(position).putLong(ref.id).put((byte) (ref.shared ? 1 : 0)).put(ref.digest.bytes()));
+        return bytes.array();
+    }
+
+    static NavigableMap<Integer, Ref> decode(byte[] encoded) {
+        var list = new TreeMap<Integer, Ref>();
+        for (var bytes = ByteBuffer.wrap(encoded); bytes.hasRemaining(); ) {
+            list.put(bytes.getInt(), new Ref(bytes.getLong(), bytes.get() != 0, Digest.read(bytes)));
+        }
+        return list;
+    }
+}

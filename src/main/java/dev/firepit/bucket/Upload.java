@@ -1,0 +1,179 @@
+package dev.firepit.bucket;
+
+import java.util.BitSet;
+import java.nio.ByteBuffer;
+import dev.firepit.host.Chore;
+import dev.firepit.catalog.ChunkTable;
+import java.util.stream.Collectors;
+import dev.firepit.chunk.DamageException;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import dev.firepit.error.FirepitException;
+import java.util.HashMap;
+import dev.firepit.host.HostFiles;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.nio.file.Path;
+import java.util.Set;
+import dev.firepit.snapshot.Snapshot;
+import dev.firepit.catalog.TenantId;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import dev.firepit.chunk.Workers;
+import static java.util.Objects.requireNonNull;
+
+import dev.firepit.chunk.Chunk;
+import dev.firepit.chunk.Digest;
+import dev.firepit.chunk.Extents;
+import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.function.IntPredicate;
+
+/**
+ * Sends one snapshot's files. It reads only what isn't a hole or shared with the base, and sends only what the bucket lacks.
+ *
+ * @param watch runs before each batch, and may throw
+ */
+record Upload(String snapshot, TenantId tenant, ChunkTable table, ChunkObjects objects, Runnable watch) {
+    /** What a file has in common with one of a stored snapshot. */
+    private record Likeness(String snapshot, Map<Integer, Ref> lists, IntPredicate sameChunk) {
+        static Likeness none() {
+            return new Likeness("", Map.of(), _ -> false);
+        }
+    }
+
+    StoredFile file(Path file, Optional<Base> base) throws IOException {
+        String name = String.valueOf(file.getFileName());
+        StoredFile shape = shapeOf(file, name.equals(Snapshot.DISK) ? StoredFile.LARGE_CHUNK_BYTES : Chunk.BYTES);
+        Optional<Likeness> likeness = base.flatMap(from -> from.image(name, shape.chunkBytes())
+                .map(old -> new Likeness(from.snapshot().id(), old.stored().lists(), sharedBlocks(file, shape, old))));
+        return send(file, shape, likeness.orElseGet(Likeness::none));
+    }
+
+    StoredFile artifact(Path file, Optional<Base> base) throws IOException {
+        StoredFile shape = shapeOf(file, StoredFile.LARGE_CHUNK_BYTES);
+        Optional<Likeness> likeness = base.flatMap(from -> Optional.ofNullable(from.contents().artifacts().get(String.valueOf(file.getFileName())))
+                .filter(old -> old.chunkBytes() == shape.chunkBytes())
+                .map(old -> new Likeness(from.snapshot().id(), old.lists(), _ -> true)));
+        return send(file, shape, likeness.orElseGet(Likeness::none));
+    }
+
+    private static StoredFile shapeOf(Path file, int chunkBytes) throws IOException {
+        return new StoredFile(Files.size(file), (int) Files.getAttribute(file, "unix:mode") & 0777, chunkBytes, "");
+    }
+
+    private static IntPredicate sharedBlocks(Path file, StoredFile shape, Base.File old) {
+        var before = Extents.of(old.path());
+        var own = Extents.of(file);
+        // A balance or a defragmentation between the two looks could have given one file's place to the other's data.
+        if (!Extents.of(old.path()).layout().equals(before.layout())) {
+            return _ -> false;
+        }
+        return chunk -> {
+            Optional<Digest> place = own.place(shape.offsetOf(chunk), shape.lengthOf(chunk));
+            return place.isPresent()
+                    && shape.lengthOf(chunk) == old.stored().lengthOf(chunk)
+                    && place.equals(before.place(shape.offsetOf(chunk), shape.lengthOf(chunk)));
+        };
+    }
+
+    private StoredFile send(Path file, StoredFile shape, Likeness likeness) throws IOException {
+        NavigableMap<Integer, BitSet> withData = Chunk.withData(file, shape.chunkBytes(), StoredFile.SPAN_CHUNKS);
+        var lists = new TreeMap<Integer, Ref>();
+        try (var source = FileChannel.open(file)) {
+            for (List<Integer> spans : StoredFile.rounds(withData.keySet())) {
+                var unread = new TreeSet<Integer>();
+                spans.forEach(span -> requireNonNull(withData.get(span)).stream().forEach(chunk -> unread.add(span * StoredFile.SPAN_CHUNKS + chunk)));
+                NavigableMap<Integer, Ref> chunks = inherit(unread, likeness);
+                for (List<Integer> batch : shape.batches(unread)) {
+                    chunks.putAll(put(read(source, shape, batch)));
+                }
+                lists.putAll(putLists(spans, chunks));
+            }
+        }
+        return shape.withLists(lists);
+    }
+
+    /** Takes over the chunks that are the same in the base, and removes them from {@code unread}. */
+    private NavigableMap<Integer, Ref> inherit(Set<Integer> unread, Likeness likeness) throws IOException {
+        Set<Integer> same = unread.stream().filter(likeness.sameChunk()::test).collect(Collectors.toSet());
+        List<Integer> spans = same.stream().map(chunk -> chunk / StoredFile.SPAN_CHUNKS).distinct().toList();
+        try {
+            NavigableMap<Integer, Ref> chunks = objects.chunksOf(tenant, likeness.lists(), spans);
+            chunks.keySet().retainAll(same);
+            long[] ids = chunks.values().stream().mapToLong(Ref::id).toArray();
+            if (chunks.isEmpty() || table.inherit(snapshot, tenant, likeness.snapshot(), ids)) {
+                unread.removeAll(same);
+                return chunks;
+            }
+        } catch (DamageException e) {
+            Chore.report("sending snapshot " + snapshot, FirepitException.couldNot("compare it with its ancestor", e));
+        }
+        return new TreeMap<>();
+    }
+
+    /** Leaves out those that are all zeros. */
+    private static Map<Integer, byte[]> read(FileChannel source, StoredFile shape, List<Integer> chunks) throws IOException {
+        var contents = new HashMap<Integer, byte[]>();
+        for (int chunk : chunks) {
+            var content = new byte[shape.lengthOf(chunk)];
+            HostFiles.readFully(source, ByteBuffer.wrap(content), shape.offsetOf(chunk));
+            if (!Chunk.isZero(content, 0, content.length)) {
+                contents.put(chunk, content);
+            }
+        }
+        return contents;
+    }
+
+    private Map<Integer, Ref> putLists(List<Integer> spans, NavigableMap<Integer, Ref> chunks) throws IOException {
+        var lists = new HashMap<Integer, byte[]>();
+        for (int span : spans) {
+            var list = chunks.subMap(span * StoredFile.SPAN_CHUNKS, true, (span + 1) * StoredFile.SPAN_CHUNKS, false);
+            if (!list.isEmpty()) {
+                lists.put(span, Ref.encode(list));
+            }
+        }
+        Map<Integer, Ref> refs = put(lists);
+        refs.forEach((span, ref) -> objects.remember(ref, requireNonNull(lists.get(span))));
+        return refs;
+    }
+
+    private record Piece(int position, Digest digest, ChunkTable.Names names) {}
+
+    /** Claims each content for the snapshot, and sends those that nobody has sent yet. */
+    private Map<Integer, Ref> put(Map<Integer, byte[]> contents) throws IOException {
+        if (contents.isEmpty()) {
+            return Map.of();
+        }
+        watch.run();
+        var pieces = new ConcurrentLinkedQueue<Piece>();
+        Workers.forEach(List.copyOf(contents.entrySet()), content -> {
+            var digest = Digest.of(content.getValue());
+            var names = new ChunkTable.Names(objects.name(tenant, digest), objects.name(TenantId.EVERYONE, digest));
+            pieces.add(new Piece(content.getKey(), digest, names));
+        });
+        Map<ChunkTable.Names, ChunkTable.Row> rows = table.claim(snapshot, tenant, pieces.stream().map(Piece::names).collect(Collectors.toSet()));
+
+        var refs = new HashMap<Integer, Ref>();
+        var unsent = new HashMap<ChunkTable.Row, Piece>();
+        for (Piece piece : pieces) {
+            ChunkTable.Row row = requireNonNull(rows.get(piece.names()));
+            refs.put(piece.position(), new Ref(row.id(), row.tenant().equals(TenantId.EVERYONE), piece.digest()));
+            if (!row.sent()) {
+                unsent.put(row, piece);
+            }
+        }
+        var sizes = new ConcurrentSkipListMap<Long, Integer>();
+        Workers.forEach(List.copyOf(unsent.entrySet()), BucketClient.AT_ONCE, next -> {
+            byte[] content = requireNonNull(contents.get(next.getValue().position()));
+            sizes.put(next.getKey().id(), objects.put(next.getKey(), next.getValue().digest(), content));
+        });
+        if (!sizes.isEmpty()) {
+            table.noteSent(sizes);
+        }
+        return refs;
+    }
+}
