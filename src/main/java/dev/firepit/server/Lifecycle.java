@@ -1,5 +1,7 @@
 package dev.firepit.server;
 
+import dev.firepit.fleet.Drain;
+
 import dev.firepit.bucket.Storage;
 
 import dev.firepit.backup.Staging;
@@ -261,6 +263,7 @@ public final class Lifecycle implements QuarkusApplication {
         offers.holdTemplates();
         repeat("reporting to the fleet", 250, offers::report);
         repeat("holding templates", 60_000, offers::holdTemplates);
+        repeat("moving sandboxes", 500, part(Drain.class)::step);
         repeat("ending VMs that other hosts have taken", 5000, part(Recovery.class)::endUnowned);
     }
 
