@@ -1,6 +1,7 @@
 package dev.firepit.cli;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.firepit.bucket.Storage;
 import dev.firepit.client.ApiClient;
 import dev.firepit.error.FirepitException;
 import dev.firepit.error.Undo;
@@ -10,6 +11,7 @@ import dev.firepit.server.Hardening;
 import dev.firepit.server.HostChecks;
 import dev.firepit.server.HostChecks.Finding;
 import dev.firepit.server.HostChecks.Level;
+import dev.firepit.settings.Setting;
 import dev.firepit.settings.Settings;
 import java.util.ArrayList;
 import java.util.List;
@@ -29,11 +31,21 @@ final class DoctorCommand implements Callable<Integer> {
     @Override
     public Integer call() {
         var settings = Settings.load();
-        List<Finding> findings = settingsOnly ? List.of(HostChecks.settings(settings)) : checkAll(settings);
+        List<Finding> findings = settingsOnly ? List.of(checkSettings(settings)) : checkAll(settings);
         for (var finding : findings) {
             System.out.printf("%-8s %s%n", finding.level().name().toLowerCase(Locale.ROOT), finding.text());
         }
         return anyFault(findings) ? 1 : 0;
+    }
+
+    /** The bucket's only beside a database: a command that isn't given that credential lacks the bucket's keys too. */
+    private static Finding checkSettings(Settings settings) {
+        try {
+            settings.optional(Setting.DATABASE_URL).ifPresent(_ -> Storage.check(settings));
+            return HostChecks.settings(settings);
+        } catch (FirepitException e) {
+            return new Finding(Level.FAULT, e.getMessage());
+        }
     }
 
     private List<Finding> checkAll(Settings settings) {

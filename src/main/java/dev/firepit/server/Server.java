@@ -138,7 +138,10 @@ SIMULATING,
         try (var undo = new Undo()) {
             undo.add(() -> Teardown.releaseIfUnused(data));
             Optional<DatabaseUrl> fleet = DatabaseUrl.of(settings);
-            Storage.check(settings);
+            // Parking and joining leave the sending to the next server, and may lack the bucket's settings.
+            if (kind == Kind.SERVING) {
+                Storage.check(settings);
+            }
             if (fleet.isPresent()) {
                 fleet.get().requireAnswer();
                 if (kind == Kind.JOINING) {
