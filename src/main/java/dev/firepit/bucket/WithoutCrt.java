@@ -11,6 +11,7 @@ import software.amazon.awssdk.http.auth.aws.signer.AwsV4aHttpSigner;
  * For the native build, which refuses code that names a missing class. The SDK names those of its optional C runtime, for
  * checksums and signatures that Firepit never asks for.
  */
+@SuppressWarnings("DoNotCallSuggester")
 final class WithoutCrt {
     private WithoutCrt() {}
 

@@ -25,7 +25,7 @@ public final class ChunkTable {
     private static final String USE =
             "UPDATE stored_snapshots SET unnamed_at = NULL, uses = uses + (SELECT COALESCE(range_agg(int8range(n, n + 1)), '{}') FROM unnest(?) n) WHERE id = ?";
 
-    /** @param tenant whose it is: the snapshot's, or everyone's */
+    /** Its {@code tenant} is the snapshot's, or everyone. */
     public record Row(long id, TenantId tenant, String name, boolean sent) {}
 
     /** What one content is called among a tenant's chunks, and among everyone's. */
@@ -88,7 +88,7 @@ public final class ChunkTable {
                 .collect(Collectors.toMap(Row::name, row -> row));
     }
 
-    /** @param sizes by id, of the objects */
+    /** Takes the objects' sizes, by id. */
     public void noteSent(SortedMap<Long, Integer> sizes) {
         catalog.write(Statement.of(
                 "UPDATE chunks c SET bytes = sent.bytes FROM unnest(?, ?) AS sent (id, bytes) WHERE c.id = sent.id",

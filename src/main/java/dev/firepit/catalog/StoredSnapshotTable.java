@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 /** The table {@code stored_snapshots}: what a fleet's bucket holds, or is being sent. */
 @Singleton
 public final class StoredSnapshotTable {
-    /** @param contents absent until it has first been whole in the bucket */
+    /** Its {@code contents} are absent until it has first been whole in the bucket. */
     public record Row(
             String id,
             TenantId tenant,
