@@ -177,6 +177,9 @@ class PeersIT {
             assertThat(reply.json().path("code").asInt()).as("%s", reply).isEqualTo(503);
             assertThat(reply.header("Retry-After")).as("%s", reply).isNotEmpty();
         }
+
+        owner.restart();
+        assertThat(sandbox.run("echo", "back")).contains("back");
     }
 
     private SSLContext trusting() throws CertificateException {
