@@ -36,6 +36,7 @@ CREATE TABLE hosts (
 ) WITH (fillfactor = 50);
 CREATE INDEX hosts_by_lot ON hosts (lot);
 CREATE INDEX sandboxes_by_host ON sandboxes (host, id);
+CREATE INDEX sandboxes_lost ON sandboxes (host) WHERE state = 'lost';
 
 CREATE VIEW responsive_hosts AS
     SELECT * FROM hosts WHERE serving AND NOT lost AND renewed_at > now() - LEAST(lease, INTERVAL '5 seconds');

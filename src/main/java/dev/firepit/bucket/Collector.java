@@ -21,7 +21,7 @@ import dev.firepit.chunk.Workers;
 final class Collector {
     private static final String LOCK = "collecting the bucket";
     private static final int BATCH = 1000;
-    private static final int MOST_BATCHES = 50;
+    private static final int MOST_BATCHES = 1000;
 
     private final Settings settings;
     private final LockTable locks;
@@ -52,8 +52,7 @@ final class Collector {
             undo.add(this::stepDown);
             stored.noteMended();
             stored.forgetUnnamed(grace());
-            chunks.unswept().forEach(chunks::sweep);
-            deleteDiscarded();
+            deleteDiscarded(); chunks.unswept().forEach(chunks::sweep);
             undo.dismiss();
         } catch (IOException e) {
             throw FirepitException.couldNot("delete chunks", e);

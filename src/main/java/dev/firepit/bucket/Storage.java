@@ -98,7 +98,10 @@ public final class Storage implements AutoCloseable {
         stopping.add(new Chore(name, pause, guarded), Chore::close);
     }
 
-    /** Returns once the snapshot is whole in the bucket, whichever host has it. */
+    /** Fails while the bucket is away. */
+public void requireBucket() { mark.check(); }
+
+/** Returns once the snapshot is whole in the bucket, whichever host has it. */
     public void store(String snapshot, TenantId tenant) {
         if (!sender.send(snapshot, tenant, _ -> true)) {
             var _ = arrivals.await(snapshot);

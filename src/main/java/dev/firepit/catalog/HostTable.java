@@ -51,7 +51,7 @@ public final class HostTable {
 
     public Load load(String id) {
         String unstored = catalog.isShared()
-                ? "SELECT COUNT(*) FROM stored_snapshots WHERE NOT stored AND unnamed_at IS NULL AND host = given"
+                ? "SELECT COUNT(*) FROM stored_snapshots WHERE NOT stored AND contents IS NULL AND unnamed_at IS NULL AND host = given"
                 : "SELECT 0";
         var whole = Statement.of(
                 "SELECT (SELECT COUNT(*) FROM sandboxes WHERE host = given), (SELECT COUNT(*) FROM builds WHERE finished_at IS NULL AND host = given), ("

@@ -1,5 +1,7 @@
 package dev.firepit.fleet;
 
+import static dev.firepit.error.ErrorCode.BUCKET_UNAVAILABLE;
+
 import dev.firepit.bucket.Storage;
 
 import java.util.ArrayList;
@@ -33,8 +35,8 @@ import static java.util.Objects.requireNonNullElseGet;
 @Singleton
 public final class Drain {
  private static final int PAGE = 200;
- /** After a sandbox was parked for nothing, as when the bucket is away. */
- private static final Duration BACK_OFF = Duration.ofSeconds(15);
+ /** After the bucket has failed, or a sandbox was parked for nothing. */
+ private static final Duration BACK_OFF = Duration.ofSeconds(10);
 
  private final Membership membership; private final Lease lease; private final SandboxTable sandboxes; private final HostTable hosts; private final Placement placement; private final Departures departures; private final Unparking unparking; private final Storage storage; private final String compatibility; private final Duration patience;
  private @Nullable Instant began;
@@ -63,7 +65,7 @@ public final class Drain {
  /** Returns why it stays. */
  private Optional<String> tryToMove(SandboxRow row, boolean breakOff) {
   if (!membership.isDraining() || Instant.now().isBefore(notBefore)) { return Optional.empty(); }
-  try { return move(row, breakOff); } catch (FirepitException e) {
+  try { return move(row, breakOff); } catch (FirepitException e) { if (e.code() == BUCKET_UNAVAILABLE) { notBefore = Instant.now().plus(BACK_OFF); }
    return e.code() == SANDBOX_NOT_FOUND || e.code() == SANDBOX_MOVED ? Optional.empty() : Optional.of("couldn't move sandbox %s: %s".formatted(row.id(), e.getMessage()));
   }
  }
@@ -72,7 +74,9 @@ public final class Drain {
   boolean awake = row.status().state().matches("running|paused") || row.status().resumeAs() != null;
   Optional<HostRow> successor = placement.successor(awake ? new Candidates.Need(row.shape().cpus(), row.shape().memoryMib(), compatibility) : new Candidates.Need(0, 0, null));
   if (successor.isEmpty()) { return Optional.of("no other host has room for sandbox %s, and the same VMM and CPU".formatted(row.id())); }
-  var id = SandboxId.of(row);
+  // First, so that an outage costs a running sandbox nothing.
+if (awake) { storage.requireBucket(); }
+var id = SandboxId.of(row);
   Optional<SandboxRow> parked = departures.park(id, breakOff);
   if (parked.isEmpty()) { return Optional.of("waiting for the open calls of sandbox " + id); }
   try { storage.store(requireNonNull(parked.get().status().snapshot()), row.tenant()); } catch (FirepitException e) {

@@ -105,8 +105,7 @@ public final class Membership {
         }
         if (!lease.holds()) {
             // Other hosts may have taken sandboxes, or revoked keys and secrets, meanwhile.
-            recovery.endUnowned();
-            changes.rereadAll();
+            changes.rereadAll(); recovery.catchUp();
         }
         if (nextRenewal.isPast()) {
             graceEnd = asked.plus(length.dividedBy(2));

@@ -30,7 +30,7 @@ public final class Offers {
     private final Pools pools;
     private final Templates templates;
     private final TemplateSnapshots snapshots;
-    private final TemplateSnapshotTable table;
+    
     private final MemoryBudget budget;
     private final Store store;
     private final Platforms platforms;
@@ -41,7 +41,7 @@ public final class Offers {
             Pools pools,
             Templates templates,
             TemplateSnapshots snapshots,
-            TemplateSnapshotTable table,
+            
             MemoryBudget budget,
             Store store,
             Platforms platforms) {
@@ -50,7 +50,7 @@ public final class Offers {
         this.pools = pools;
         this.templates = templates;
         this.snapshots = snapshots;
-        this.table = table;
+        
         this.budget = budget;
         this.store = store;
         this.platforms = platforms;
@@ -111,8 +111,5 @@ public final class Offers {
         hosts.report(room(), offers);
     }
 
-    /** Keeps other hosts from deleting the booted templates that this one uses. Call every minute. */
-    public void holdTemplates() {
-        table.hold(snapshots.ready());
-    }
+    
 }

@@ -121,7 +121,7 @@ final class UdpRelay {
 
         private int pass(DatagramPacket packet, Channel to) {
             used = true;
-            if (gateway.nanosInDebt() > 0 || !to.isWritable()) {
+            if (gateway.judge().isFenced() || gateway.nanosInDebt() > 0 || !to.isWritable()) {
                 return 0;
             }
             int bytes = packet.content().readableBytes();

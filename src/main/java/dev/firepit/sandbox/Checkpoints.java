@@ -1,5 +1,10 @@
 package dev.firepit.sandbox;
 
+import java.util.ArrayList;
+import dev.firepit.catalog.Catalog;
+import java.util.Set;
+import dev.firepit.catalog.StoredSnapshotTable;
+
 import static dev.firepit.error.ErrorCode.CHECKPOINT_NOT_FOUND;
 
 import dev.firepit.catalog.CheckpointRow;
@@ -51,6 +56,8 @@ public final class Checkpoints {
     private final SnapshotKeeper keeper;
     private final Snapshots snapshots;
     private final Quotas quotas;
+    private final Catalog catalog;
+    private final StoredSnapshotTable stored;
 
     Checkpoints(
             CheckpointTable table,
@@ -58,7 +65,9 @@ public final class Checkpoints {
             StateCaptures captures,
             SnapshotKeeper keeper,
             Snapshots snapshots,
-            Quotas quotas) {
+            Quotas quotas, Catalog catalog, StoredSnapshotTable stored) {
+        this.stored = stored;
+        this.catalog = catalog;
         this.table = table;
         this.residents = residents;
         this.captures = captures;
@@ -138,16 +147,24 @@ public final class Checkpoints {
 
     /** Deletes a sandbox's oldest rolling checkpoints, and no others. */
     void trimRolling(SandboxId id, int kept) {
-        for (CheckpointRow row : table.ofOrigin(id.tenant(), id.value(), Origin.ROLLING.wireName()).stream()
-                .skip(kept)
-                .toList()) {
+        List<CheckpointRow> rolling = table.ofOrigin(id.tenant(), id.value(), Origin.ROLLING.wireName());
+var excess = new ArrayList<>(rolling.stream().skip(kept).toList());
+if (catalog.isShared()) { excess.removeAll(lifelines(rolling)); }
+for (CheckpointRow row : excess) {
             try (var _ = keeper.pin(row.snapshot())) {
                 table.delete(row.id());
             }
         }
     }
 
-    public Pinned pin(TenantId tenant, String id) {
+    /** The newest that is stored, and the next, which is on its way: a slow or absent bucket mustn't leave none. */
+private List<CheckpointRow> lifelines(List<CheckpointRow> newestFirst) {
+ Set<String> safe = stored.storedAmong(newestFirst.stream().map(CheckpointRow::snapshot).toList());
+ int unstored = (int) newestFirst.stream().takeWhile(row -> !safe.contains(row.snapshot())).count();
+ return newestFirst.subList(Math.max(0, unstored - 1), Math.min(newestFirst.size(), unstored + 1));
+}
+
+public Pinned pin(TenantId tenant, String id) {
         Pin pin = keeper.pin(row(tenant, id).snapshot());
         try {
             // Again: it may have been deleted before the pin took hold.

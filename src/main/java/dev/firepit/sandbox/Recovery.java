@@ -1,5 +1,8 @@
 package dev.firepit.sandbox;
 
+import java.util.List;
+import static java.util.Objects.requireNonNull;
+
 import dev.firepit.catalog.SandboxRow;
 import dev.firepit.catalog.SandboxTable;
 import dev.firepit.host.Chore;
@@ -18,8 +21,13 @@ public final class Recovery {
     private final SandboxTable table;
     private final Residents residents;
     private final Machines machines;
+    private final Networks networks;
 
-    Recovery(SandboxTable table, Residents residents, Machines machines) {
+/** The machines of stopped and failed sandboxes, as last seen. */
+private final Set<String> idleDisks = new HashSet<>();
+
+    Recovery(SandboxTable table, Residents residents, Machines machines, Networks networks) {
+        this.networks = networks;
         this.table = table;
         this.residents = residents;
         this.machines = machines;
@@ -38,18 +46,20 @@ public final class Recovery {
         machines.ids().stream().filter(id -> !owned.contains(id)).forEach(machines::discard);
     }
 
-    /** Ends the VMs of the sandboxes that other hosts of a fleet have taken or deleted. */
-    public void endUnowned() {
-        Set<String> owned =
-                table.withMachine().stream().map(row -> row.status().machine()).collect(Collectors.toSet());
-        residents.forEach((id, machine) -> {
-            if (!owned.contains(machine.id())) {
-                residents.endIfUnowned(id, machine);
-            }
-        });
-    }
+    /** For a host of a fleet that was out of touch, before it serves again. */
+public void catchUp() { endUnowned(); residents.forEach((id, _) -> networks.reread(id)); }
 
-    private void adopt(SandboxRow row, String machineId, boolean paused) {
+/** Ends the VMs, and deletes the disks, of the sandboxes that other hosts of a fleet have taken or deleted. */
+public synchronized void endUnowned() {
+ List<SandboxRow> rows = table.withMachine();
+ Set<String> owned = rows.stream().map(row -> row.status().machine()).collect(Collectors.toSet());
+ residents.forEach((id, machine) -> { if (!owned.contains(machine.id())) { residents.endIfUnowned(id, machine); } });
+ idleDisks.stream().filter(id -> !owned.contains(id)).forEach(machines::discard);
+ idleDisks.retainAll(owned);
+ rows.stream().filter(row -> row.status().state().matches("stopped|failed")).forEach(row -> idleDisks.add(requireNonNull(row.status().machine())));
+}
+
+private void adopt(SandboxRow row, String machineId, boolean paused) {
         var id = SandboxId.of(row);
         Optional<Machine> adopted = machines.adopt(machineId);
         if (adopted.isEmpty()) {

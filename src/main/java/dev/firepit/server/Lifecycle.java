@@ -260,9 +260,9 @@ public final class Lifecycle implements QuarkusApplication {
     private void serveFleet() {
         Offers offers = part(Offers.class);
         offers.report();
-        offers.holdTemplates();
+        part(TemplateSnapshots.class).hold();
         repeat("reporting to the fleet", 250, offers::report);
-        repeat("holding templates", 60_000, offers::holdTemplates);
+        repeat("holding templates", 60_000, part(TemplateSnapshots.class)::hold);
         repeat("moving sandboxes", 500, part(Drain.class)::step);
         repeat("ending VMs that other hosts have taken", 5000, part(Recovery.class)::endUnowned);
     }
@@ -291,7 +291,7 @@ public final class Lifecycle implements QuarkusApplication {
                 () -> Staging.reclaim(DataFolder.of(Server.launch().settings())));
         EgressLog egressLog = part(EgressLog.class);
         repeat("writing the egress logs", 500, egressLog::flush);
-        repeat("expiring egress logs", Math.clamp(egressLog.afterlife().toMillis(), 1000, 60_000), egressLog::expire);
+        repeat("expiring egress logs", Math.clamp(egressLog.afterlife().toMillis(), 1000, 60_000), onOneHost(egressLog::expire));
         repeat("reading metrics", (int) Metrics.PERIOD.toMillis(), part(Metrics.class)::sample);
         if (Server.launch().setup().vmm() instanceof Firecracker) {
             repeat("confining KVM's timers", 2000, part(Cgroups.class)::confineTimerThreads);
@@ -302,7 +302,7 @@ public final class Lifecycle implements QuarkusApplication {
         AuditLog audit = part(AuditLog.class);
         repeat("writing the audit log", 250, audit::flush);
         repeat("expiring the audit log", 2000, audit::expire);
-        repeat("trimming events", 2000, part(Events.class)::trim);
+        repeat("trimming events", 2000, onOneHost(part(Events.class)::trim));
         repeat("ending the streams of lapsed keys", 1000, part(Guard.class)::cutOffLapsed);
         repeat("measuring what tenants store", 500, part(StoredBytes.class)::refresh);
         Pressure pressure = part(Pressure.class);
@@ -333,7 +333,12 @@ public final class Lifecycle implements QuarkusApplication {
         }
     }
 
-    private void repeat(String name, int pauseMillis, Runnable step) {
+    private Runnable onOneHost(Runnable step) {
+ LockTable locks = part(LockTable.class);
+ return () -> { if (locks.tryTake("housekeeping")) { step.run(); } };
+}
+
+private void repeat(String name, int pauseMillis, Runnable step) {
         stopping.add(new Chore(name, Duration.ofMillis(pauseMillis), step), Chore::close);
     }
 

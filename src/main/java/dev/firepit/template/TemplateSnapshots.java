@@ -1,5 +1,8 @@
 package dev.firepit.template;
 
+import java.util.HashSet;
+import static dev.firepit.error.ErrorCode.BUCKET_UNAVAILABLE;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.firepit.catalog.LockTable;
@@ -178,7 +181,7 @@ public final class TemplateSnapshots {
         try (var _ = making.lockWhile(key, wanted)) {
             Lent kept = open.get(key);
             if (kept == null) {
-                kept = reopen(key).orElseGet(() -> makeOnce(key, wanted, make));
+                Optional<String> known = table.snapshot(key); kept = known.flatMap(this::reopen).orElseGet(() -> makeOnce(key, known, wanted, make));
                 open.put(key, kept);
             }
             usedAt.put(key, Instant.now());
@@ -187,33 +190,28 @@ public final class TemplateSnapshots {
     }
 
     /** One host of a fleet boots it, and the others wait for that. */
-    private Lent makeOnce(Variant key, BooleanSupplier wanted, Supplier<Snapshot> make) {
+    private Lent makeOnce(Variant key, Optional<String> unusable, BooleanSupplier wanted, Supplier<Snapshot> make) {
         String lock = "boot " + HostFiles.sha256(key.toString().getBytes(UTF_8));
         locks.take(lock, wanted);
         try {
-            return reopen(key).orElseGet(() -> record(key, make.get()));
+            return table.snapshot(key).filter(id -> !unusable.equals(Optional.of(id))).flatMap(this::reopen).orElseGet(() -> record(key, make.get()));
         } finally {
             locks.release(lock);
         }
     }
 
-    private Optional<Lent> reopen(Variant key) {
-        return table.snapshot(key).flatMap(id -> {
-            try (Pin pin = keeper.pin(id)) {
-                try {
-                    return Optional.of(new Lent(pin.open(), pin.again()));
-                } catch (FirepitException e) {
-                    LOG.warnf("making a template again, since %s", e.getMessage());
-                    table.delete(key);
-                    return Optional.empty();
-                }
-            }
-        });
-    }
+    private Optional<Lent> reopen(String id) {
+ try (Pin pin = keeper.pin(id)) { return Optional.of(new Lent(pin.open(), pin.again())); } catch (FirepitException e) {
+  // The bucket may never get it, if the host that booted it is lost.
+  if (e.retryAfter().isPresent() && e.code() != BUCKET_UNAVAILABLE) { throw e; }
+  LOG.warnf("making a template again, since %s", e.getMessage());
+  return Optional.empty();
+ }
+}
 
-    private Lent record(Variant key, Snapshot made) {
+private Lent record(Variant key, Snapshot made) {
         try (Pin pin = keeper.pin(made.id())) {
-            table.put(key, made.id());
+            keeper.releasing(table.snapshot(key).stream().toList(), () -> table.put(key, made.id()));
             return new Lent(made, pin.again());
         }
     }
@@ -223,7 +221,14 @@ public final class TemplateSnapshots {
         return Set.copyOf(open.keySet());
     }
 
-    private Variant key(Template template, Size size) {
+    /** Keeps a fleet's other hosts from deleting those that this one uses, or has at a tag's own size. Call every minute. */
+public void hold() {
+ var wanted = new HashSet<>(open.keySet());
+ templates.all().forEach(tag -> wanted.add(key(tag.template(), tag.template().size())));
+ table.hold(wanted);
+}
+
+private Variant key(Template template, Size size) {
         return new Variant(
                 template.tenant(), template.fingerprint(), platform, size.cpus(), size.memoryMib(), size.diskMib());
     }
