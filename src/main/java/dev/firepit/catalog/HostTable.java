@@ -18,6 +18,13 @@ public final class HostTable {
     private static final String SELECT =
             "SELECT h.*, EXISTS (SELECT 1 FROM responsive_hosts r WHERE r.id = h.id) AS responsive FROM hosts h";
 
+    /** A snapshot is announced a moment after its suspend has returned. */
+    private static final String UNSTORED = """
+            SELECT (SELECT COUNT(*) FROM stored_snapshots WHERE NOT stored AND unnamed_at IS NULL AND host = given)
+                + (SELECT COUNT(*) FROM sandboxes WHERE host = given AND snapshot IS NOT NULL
+                    AND NOT EXISTS (SELECT 1 FROM stored_snapshots s WHERE s.id = snapshot))
+            """;
+
     /** What would be missed if the host went. */
     public record Load(long sandboxes, long builds, long unstoredSnapshots) {}
 
