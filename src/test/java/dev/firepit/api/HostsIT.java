@@ -10,11 +10,13 @@ import dev.firepit.lab.LabServer;
 import dev.firepit.lab.Run;
 import java.util.List;
 import java.util.Map;
+import org.junit.jupiter.api.condition.DisabledIfEnvironmentVariable;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
 /** What a host that is in no fleet says of itself. */
 @ExtendWith(Lab.class)
+@DisabledIfEnvironmentVariable(named = "FIREPIT_TEST_FLEET", matches = "1")
 class HostsIT {
     @Test
     void itListsItselfWithItsCapacity(LabServer server, LabSandbox sandbox) {

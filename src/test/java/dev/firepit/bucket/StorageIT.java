@@ -36,6 +36,7 @@ import dev.firepit.catalog.StoredSnapshotTable;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.io.TempDir;
 import dev.firepit.catalog.TenantId;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import java.util.function.UnaryOperator;
 import dev.firepit.error.Undo;
@@ -59,6 +60,7 @@ import io.agroal.api.configuration.supplier.AgroalPropertiesReader;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 
 /** Snapshots on their way to the bucket and back, on real PostgreSQL, S3 and btrfs, without VMs. */
+@Tag("fleet")
 class StorageIT {
     private static final long GIB = 1L << 30;
     private static final TenantId OTHER = new TenantId("other");

@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
+import java.util.stream.IntStream;
 
 /** Three hosts with real VMs, each in a network namespace and a data folder of its own, on one PostgreSQL and bucket. */
 public final class LabFleet implements AutoCloseable {
@@ -20,11 +21,14 @@ public final class LabFleet implements AutoCloseable {
     private final List<LabHost> hosts = new ArrayList<>();
 
     private LabFleet(Duration lease) {
-        for (String name : List.of("ash", "birch", "cedar")) {
+        List<String> names = List.of("ash", "birch", "cedar");
+        // All the links first: a server is blamed for any that appears after its data folder.
+        List<LabMachine> machines = IntStream.range(0, names.size()).mapToObj(network::plugIn).toList();
+        for (String name : names) {
             Map<String, String> settings = services.env(name);
             settings.put("FIREPIT_FLEET_LEASE_SECONDS", String.valueOf(lease.toSeconds()));
             settings.put("FIREPIT_POOL_MAX", "0");
-            hosts.add(new LabHost(name, network.plugIn(hosts.size()), settings));
+            hosts.add(new LabHost(name, machines.get(hosts.size()), settings));
         }
     }
 
