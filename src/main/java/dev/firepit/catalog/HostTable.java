@@ -20,7 +20,8 @@ public final class HostTable {
 
     /** A snapshot is announced a moment after its suspend has returned. */
     private static final String UNSTORED = """
-            SELECT (SELECT COUNT(*) FROM stored_snapshots WHERE NOT stored AND unnamed_at IS NULL AND host = given)
+            SELECT (SELECT COUNT(*) FROM stored_snapshots
+                    WHERE NOT stored AND contents IS NULL AND unnamed_at IS NULL AND host = given)
                 + (SELECT COUNT(*) FROM sandboxes WHERE host = given AND snapshot IS NOT NULL
                     AND NOT EXISTS (SELECT 1 FROM stored_snapshots s WHERE s.id = snapshot))
             """;
@@ -57,9 +58,7 @@ public final class HostTable {
     }
 
     public Load load(String id) {
-        String unstored = catalog.isShared()
-                ? "SELECT COUNT(*) FROM stored_snapshots WHERE NOT stored AND contents IS NULL AND unnamed_at IS NULL AND host = given"
-                : "SELECT 0";
+        String unstored = catalog.isShared() ? UNSTORED : "SELECT 0";
         var whole = Statement.of(
                 "SELECT (SELECT COUNT(*) FROM sandboxes WHERE host = given), (SELECT COUNT(*) FROM builds WHERE finished_at IS NULL AND host = given), ("
                         + unstored + ") FROM (SELECT ? AS given) AS asked",
