@@ -1,5 +1,8 @@
 package dev.firepit.fleet;
 
+import java.util.HashMap;
+import dev.firepit.lab.SmallCache;
+
 import dev.firepit.lab.ApiClient;
 import org.junit.jupiter.api.extension.ExtendWith;
 import dev.firepit.lab.FleetServices;
@@ -21,12 +24,19 @@ import static org.assertj.core.api.Assertions.assertThat;
 @Tag("fleet")
 @ExtendWith(Lab.class)
 class JoinIT {
+    private static Map<String, String> settings(SmallCache cache, Internet internet) {
+        var settings = new HashMap<>(cache.env());
+        settings.put("FIREPIT_POOL_MAX", "0");
+        settings.put("FIREPIT_EGRESS_CA_FILE", internet.authority().toString());
+        return settings;
+    }
+
     @Test
     void aSingleHostBecomesAFleetsFirstAndAnotherTakesOverAllThatItHad(Internet internet) {
-        var single = Map.of("FIREPIT_POOL_MAX", "0", "FIREPIT_EGRESS_CA_FILE", internet.authority().toString());
-        try (var services = FleetServices.start("127.0.0.1");
-                var first = LabServer.start(single);
-                var second = LabServer.unstarted(single)) {
+        try (var cache = SmallCache.make();
+                var services = FleetServices.start("127.0.0.1");
+                var first = LabServer.start(settings(cache, internet));
+                var second = LabServer.unstarted(settings(cache, internet))) {
             String key = first.api().post("/keys", Map.of("name", "old", "scope", "admin")).expect(201).json().path("key").asText();
             var keepsakes = Keepsakes.leaveWith(first.api());
             var running = Witness.start(first.api().create());

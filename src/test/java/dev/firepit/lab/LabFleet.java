@@ -16,6 +16,7 @@ public final class LabFleet implements AutoCloseable {
     /** Short enough to wait out. */
     public static final Duration SHORT_LEASE = Deadlines.seconds(15);
 
+    private final SmallCache cache = SmallCache.make();
     private final LabSwitch network = new LabSwitch();
     private final FleetServices services = FleetServices.start(network.servicesAddress());
     private final List<LabHost> hosts = new ArrayList<>();
@@ -27,6 +28,7 @@ public final class LabFleet implements AutoCloseable {
         for (String name : names) {
             Map<String, String> settings = services.env(name);
             settings.put("FIREPIT_FLEET_LEASE_SECONDS", String.valueOf(lease.toSeconds()));
+            settings.putAll(cache.env());
             settings.put("FIREPIT_POOL_MAX", "0");
             hosts.add(new LabHost(name, machines.get(hosts.size()), settings));
         }
@@ -147,7 +149,7 @@ public final class LabFleet implements AutoCloseable {
 
     @Override
     public void close() {
-        try (network; services) {
+        try (cache; network; services) {
             mendSurroundings();
             try {
                 onEachAtOnce(host -> host.server().close());
