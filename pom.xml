@@ -89,6 +89,13 @@
       <scope>provided</scope>
     </dependency>
     <dependency>
+      <!-- PostgreSQL's driver is annotated with these, and javac warns without them. -->
+      <groupId>org.checkerframework</groupId>
+      <artifactId>checker-qual</artifactId>
+      <version>3.37.0</version>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
       <groupId>io.quarkus</groupId>
       <artifactId>quarkus-logging-json</artifactId>
     </dependency>

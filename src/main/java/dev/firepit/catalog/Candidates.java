@@ -19,7 +19,7 @@ public final class Candidates {
     private static final String OFFERING =
             "host_offers o, LATERAL (SELECT * FROM responsive_hosts WHERE id = o.host LIMIT 1) h WHERE offer = ? AND";
 
-    /** @param compatibility the VMM and CPU that its memory needs, if it brings any */
+    /** {@code compatibility} is the VMM and CPU that its memory needs, if it brings any */
     public record Need(int cpus, int memoryMib, @Nullable String compatibility) {}
 
     private final Catalog catalog;

@@ -35,7 +35,7 @@ public record HostRow(
             long largestMib,
             long memoryMib) {}
 
-    /** @param open false while it is short of real memory or disk */
+    /** {@code open} is false while it is short of real memory or disk */
     public record Room(long freeMib, long storeFreeMib, boolean open) {}
 
     public boolean isLost() {

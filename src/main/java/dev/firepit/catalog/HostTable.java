@@ -94,7 +94,7 @@ public final class HostTable {
         catalog.write(Statement.of("UPDATE hosts SET serving = ? WHERE id = ?", serving, catalog.host()));
     }
 
-    /** @param offers for each template and size that this host has ready, how many VMs are warm */
+    /** {@code offers} says, for each template and size that this host has ready, how many VMs are warm */
     public void report(HostRow.Room room, Map<String, Integer> offers) {
         Object names = offers.keySet().toArray(String[]::new);
         Object counts = offers.values().stream().mapToInt(Integer::intValue).toArray();

@@ -1,5 +1,7 @@
 package dev.firepit.catalog;
 
+import java.util.List;
+
 import static dev.firepit.error.ErrorCode.NOT_READY;
 
 import dev.firepit.catalog.Catalog.Statement;
@@ -55,7 +57,7 @@ public final class LockTable {
     }
 
     public void releaseOwed() {
-        for (String name : owed) {
+        for (String name : List.copyOf(owed)) {
             catalog.write(Statement.of("DELETE FROM locks WHERE name = ? AND host = ?", name, catalog.host()));
             owed.remove(name);
         }

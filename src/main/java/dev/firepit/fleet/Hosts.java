@@ -22,7 +22,7 @@ import java.util.Optional;
 /** The hosts as their operator sees them. A single host is a list of one. */
 @Singleton
 public final class Hosts {
-    /** @param self whether it is the one that answers */
+    /** {@code self} marks the one that answers */
     public record Host(HostRow row, HostTable.Load load, boolean self) {}
 
     private final Catalog catalog;

@@ -181,7 +181,7 @@ public final class TemplateSnapshots {
         try (var _ = making.lockWhile(key, wanted)) {
             Lent kept = open.get(key);
             if (kept == null) {
-                Optional<String> known = table.snapshot(key); kept = known.flatMap(this::reopen).orElseGet(() -> makeOnce(key, known, wanted, make));
+                kept = openOrMake(key, wanted, make);
                 open.put(key, kept);
             }
             usedAt.put(key, Instant.now());
@@ -189,16 +189,19 @@ public final class TemplateSnapshots {
         }
     }
 
-    /** One host of a fleet boots it, and the others wait for that. */
-    private Lent makeOnce(Variant key, Optional<String> unusable, BooleanSupplier wanted, Supplier<Snapshot> make) {
-        String lock = "boot " + HostFiles.sha256(key.toString().getBytes(UTF_8));
-        locks.take(lock, wanted);
-        try {
-            return table.snapshot(key).filter(id -> !unusable.equals(Optional.of(id))).flatMap(this::reopen).orElseGet(() -> record(key, make.get()));
-        } finally {
-            locks.release(lock);
-        }
-    }
+    /** One host of a fleet boots it. The others wait for that, and then fetch it side by side. */
+private Lent openOrMake(Variant key, BooleanSupplier wanted, Supplier<Snapshot> make) {
+ String lock = "boot " + HostFiles.sha256(key.toString().getBytes(UTF_8));
+ while (true) {
+  Optional<String> known = table.snapshot(key);
+  Optional<Lent> reopened = known.flatMap(this::reopen);
+  if (reopened.isPresent()) { return reopened.get(); }
+  locks.take(lock, wanted);
+  try {
+   if (table.snapshot(key).equals(known)) { return record(key, make.get()); }
+  } finally { locks.release(lock); }
+ }
+}
 
     private Optional<Lent> reopen(String id) {
  try (Pin pin = keeper.pin(id)) { return Optional.of(new Lent(pin.open(), pin.again())); } catch (FirepitException e) {

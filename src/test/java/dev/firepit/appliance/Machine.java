@@ -22,7 +22,7 @@ import java.util.stream.Stream;
 /** An emulated server with UEFI and an NVMe disk. Only its SSH and API ports are reachable, and it reaches nothing. */
 final class Machine implements AutoCloseable {
     /** A sandbox in there is emulated twice over. */
-    static final Duration PATIENCE = Deadlines.seconds(1500);
+    static final Duration PATIENCE = Deadlines.seconds(2100);
 
     private static final int CONSOLE_TAIL = 6000;
 

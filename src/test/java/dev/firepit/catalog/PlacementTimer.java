@@ -22,10 +22,10 @@ public final class PlacementTimer {
             INSERT INTO hosts (id, lot, name, address, port, version, compatibility, key_digest, cpus, largest_mib,
                     memory_mib, epoch, renewed_at, lease, serving, free_mib, has_room)
                 SELECT n, hashint4(n), n, '192.0.2.1', 1, '1', 'cpu', '', 64, 65536,
-                    262144, 1, now() + '1 hour', '1 minute', true, 1024 + n, n %% 10 > 0
-                FROM generate_series(1, %d) AS n;
+                    262144, 1, now() + '1 hour', '1 minute', true, 1024 + n, n % 10 > 0
+                FROM generate_series(1, HOSTS) AS n;
             INSERT INTO host_offers (host, lot, offer, warm)
-                SELECT id, lot, (id::int + 7 * n) %% 100, (n <= 2)::int FROM hosts, generate_series(1, 10) AS n;
+                SELECT id, lot, (id::int + 7 * n) % 100, (n <= 2)::int FROM hosts, generate_series(1, 10) AS n;
             ANALYZE
             """;
 
@@ -40,7 +40,7 @@ public final class PlacementTimer {
                     new AgroalPropertiesReader().readProperties(Map.of("jdbcUrl", url.forDriver(), "maxSize", "2")))) {
                 Flyway flyway = Flyway.configure().dataSource(pool).locations("catalog", "fleet").load();
                 flyway.migrate();
-                postgres.sql(REGISTER.formatted(hosts));
+                postgres.sql(REGISTER.replace("HOSTS", String.valueOf(hosts)));
                 var candidates = new Candidates(Catalog.shared(pool, flyway, url, "timer"));
                 return median(IntStream.range(0, 2 * ROUNDS)
                         .mapToObj(round -> time(candidates, String.valueOf(round % 100)))

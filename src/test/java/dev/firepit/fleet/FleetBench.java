@@ -1,5 +1,9 @@
 package dev.firepit.fleet;
 
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
+
 import dev.firepit.lab.ApiClient;
 import java.util.ArrayList;
 import dev.firepit.lab.Deadlines;
@@ -21,6 +25,9 @@ final class FleetBench {
     private static final int MOST_SENT_MIB = 30;
     private static final int CREATES = 30;
     private static final int WARM_UPS = 10;
+private static final int LEAST_CYCLES = 120;
+private static final int CLIENTS = 8;
+private static final Duration SUSTAINED = Duration.ofSeconds(60);
 
     private FleetBench() {}
 
@@ -43,6 +50,11 @@ final class FleetBench {
                 System.out.printf("suspend of a %d MiB guest after %d MiB of change: %.1f MiB sent (at most %d)%s%n",
                         memoryMib, CHANGED_MIB, sent, MOST_SENT_MIB, sent > MOST_SENT_MIB ? " missed" : "");
             }
+front.server().stop();
+owner.server().set("FIREPIT_POOL_MAX", "0");
+owner.server().restartAs("serve", "--simulate-vms");
+double rate = cyclesPerSecond(owner.api());
+System.out.printf("control plane alone, with SIMULATED VMs: %.0f creates and as many deletes a second (at least %d)%s%n", rate, LEAST_CYCLES, rate < LEAST_CYCLES ? " missed" : "");
         }
     }
 
@@ -59,7 +71,18 @@ final class FleetBench {
         }
     }
 
-    private static void compareCreates(LabHost owner, LabHost front) {
+    /** All in one tenant, whose writes take turns. Any refusal ends the benchmark. */
+private static double cyclesPerSecond(ApiClient api) {
+ var cycles = new AtomicInteger();
+ long began = System.nanoTime();
+ Runnable client = () -> {
+  while (System.nanoTime() - began < SUSTAINED.toNanos()) { api.create().delete(); cycles.incrementAndGet(); }
+ };
+ CompletableFuture.allOf(Stream.generate(() -> CompletableFuture.runAsync(client, Thread::startVirtualThread)).limit(CLIENTS).toArray(CompletableFuture<?>[]::new)).join();
+ return cycles.get() * 1e9 / (System.nanoTime() - began);
+}
+
+private static void compareCreates(LabHost owner, LabHost front) {
         var local = new ArrayList<Double>();
         var passedOn = new ArrayList<Double>();
         for (int round = -WARM_UPS; round < CREATES; round++) {

@@ -236,10 +236,11 @@ public final class LabServer implements AutoCloseable {
     }
 
     /** Stops the server if it runs, starts another on the same data folder, and waits until that is healthy. */
-    public void restart() {
-        stop();
+    public void restart() { restartAs("serve"); }
+
+public void restartAs(String... arguments) { stop();
         try {
-            Process started = command("serve")
+            Process started = command(arguments)
                     .redirectErrorStream(true)
                     .redirectOutput(
                             Redirect.appendTo(folder.resolve("serve.log").toFile()))

@@ -47,6 +47,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 @TestMethodOrder(OrderAnnotation.class)
 @Tag("fleet")
+@Tag("long")
 class PeersIT {
     private FleetServices services;
     private LabServer owner;
