@@ -55,8 +55,7 @@ public final class CheckpointResource {
                 Optional.ofNullable(name),
                 SandboxResource.labels(labels));
         var page = checkpoints.list(asker.tenant(), filter, Optional.ofNullable(cursor), limit);
-        return new CheckpointPage(
-                documents.ofCheckpoints(page.items()), page.next());
+        return new CheckpointPage(documents.ofCheckpoints(page.items()), page.next());
     }
 
     @GET

@@ -46,7 +46,9 @@ public record EgressDocument(
         @Schema(description = "The rule that decided, if one did.") @Nullable
         String rule,
 
-        @Schema(description = "not_allowed, denied, beyond_ceiling, private_address, ambiguous, over_limit or host_fenced.")
+        @Schema(
+                description =
+                        "not_allowed, denied, beyond_ceiling, private_address, ambiguous, over_limit or host_fenced.")
         @Nullable
         String reason,
 

@@ -36,7 +36,7 @@ final class Gate {
     private final Readiness readiness;
     private final Connections connections;
     private final Observer observer;
-    
+
     private final Belonging belonging;
     private final Exposure exposure;
     private final boolean tlsRequired;
@@ -117,8 +117,8 @@ final class Gate {
     /** Returns whether it has taken the request, to ask where it belongs. A wrong key is refused where it comes in. */
     private boolean place(RoutingContext context) {
         Optional<Predicate<TenantId>> passing = belonging.passing(context);
-        Optional<TenantId> tenant =
-                passing.flatMap(_ -> key(context.request())).flatMap(key -> guard.get().foresee(context.request(), key));
+        Optional<TenantId> tenant = passing.flatMap(_ -> key(context.request()))
+                .flatMap(key -> guard.get().foresee(context.request(), key));
         if (tenant.isEmpty()) {
             return false;
         }

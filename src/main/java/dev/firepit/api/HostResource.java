@@ -33,7 +33,9 @@ public final class HostResource {
 
     public record HostPage(
             @Schema(required = true) List<HostDocument> items,
-            @Schema(description = "The cursor of the next page, if there is one.") @Nullable String next) {}
+
+            @Schema(description = "The cursor of the next page, if there is one.") @Nullable
+            String next) {}
 
     @GET
     @Needs(value = Scope.READ, operator = true)

@@ -105,7 +105,9 @@ public final class SandboxResource {
         var deleted = new TreeSet<String>();
         for (int round = 0; round < DELETE_ROUNDS; round++) {
             Forwarding.Parts parts = forwarding.parts(asker.exchange());
-            sandboxes.deleteByLabels(asker.tenant(), labels(labels), parts::isHere).forEach(id -> deleted.add(id.value()));
+            sandboxes
+                    .deleteByLabels(asker.tenant(), labels(labels), parts::isHere)
+                    .forEach(id -> deleted.add(id.value()));
             List<JsonNode> others = parts.ofOthers();
             if (others.isEmpty()) {
                 break;

@@ -28,8 +28,10 @@ final class StateDocuments {
     }
 
     List<SandboxDocument> ofSandboxes(List<Sandbox> sandboxes) {
-        Set<String> stored = snapshots.storedAmong(
-                sandboxes.stream().map(Sandbox::snapshot).filter(Objects::nonNull).toList());
+        Set<String> stored = snapshots.storedAmong(sandboxes.stream()
+                .map(Sandbox::snapshot)
+                .filter(Objects::nonNull)
+                .toList());
         return sandboxes.stream()
                 .map(sandbox -> SandboxDocument.of(
                         sandbox, sandbox.snapshot() == null ? null : storage(sandbox.snapshot(), stored)))
@@ -37,7 +39,8 @@ final class StateDocuments {
     }
 
     List<CheckpointDocument> ofCheckpoints(List<Checkpoint> checkpoints) {
-        Set<String> stored = snapshots.storedAmong(checkpoints.stream().map(Checkpoint::snapshot).toList());
+        Set<String> stored = snapshots.storedAmong(
+                checkpoints.stream().map(Checkpoint::snapshot).toList());
         return checkpoints.stream()
                 .map(checkpoint -> CheckpointDocument.of(checkpoint, storage(checkpoint.snapshot(), stored)))
                 .toList();

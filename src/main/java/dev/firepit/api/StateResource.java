@@ -38,7 +38,13 @@ public final class StateResource {
     private final StateDocuments documents;
     private final Asker asker;
 
-    StateResource(Transitions transitions, Checkpoints checkpoints, Rollbacks rollbacks, Forks forks, StateDocuments documents, Asker asker) {
+    StateResource(
+            Transitions transitions,
+            Checkpoints checkpoints,
+            Rollbacks rollbacks,
+            Forks forks,
+            StateDocuments documents,
+            Asker asker) {
         this.transitions = transitions;
         this.checkpoints = checkpoints;
         this.rollbacks = rollbacks;

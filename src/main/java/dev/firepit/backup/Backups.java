@@ -2,8 +2,8 @@ package dev.firepit.backup;
 
 import static dev.firepit.error.ErrorCode.SNAPSHOT_DAMAGED;
 
-import dev.firepit.chunk.DamageException;
 import dev.firepit.backup.chunk.Sweep;
+import dev.firepit.chunk.DamageException;
 import dev.firepit.error.FirepitException;
 import dev.firepit.error.Hint;
 import java.io.IOException;

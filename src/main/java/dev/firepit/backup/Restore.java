@@ -6,9 +6,9 @@ import static dev.firepit.error.ErrorCode.STORE_FULL;
 import static dev.firepit.error.ErrorCode.WRONG_STATE;
 
 import dev.firepit.backup.chunk.ChunkFolder;
-import dev.firepit.chunk.DamageException;
 import dev.firepit.backup.chunk.Unpacker;
 import dev.firepit.catalog.FolderFormat;
+import dev.firepit.chunk.DamageException;
 import dev.firepit.error.FirepitException;
 import dev.firepit.error.Undo;
 import dev.firepit.host.DataFolder;

@@ -1,16 +1,17 @@
 package dev.firepit.bucket;
 
-import dev.firepit.catalog.Catalog;
-import java.time.Duration;
-import dev.firepit.error.FirepitException;
-import dev.firepit.catalog.HostRow;
-import dev.firepit.catalog.HostTable;
-import java.util.List;
-import java.util.Optional;
-import jakarta.inject.Singleton;
-import dev.firepit.catalog.StoredSnapshotTable;
 import static dev.firepit.error.ErrorCode.BUCKET_UNAVAILABLE;
 import static dev.firepit.error.ErrorCode.SNAPSHOT_DAMAGED;
+
+import dev.firepit.catalog.Catalog;
+import dev.firepit.catalog.HostRow;
+import dev.firepit.catalog.HostTable;
+import dev.firepit.catalog.StoredSnapshotTable;
+import dev.firepit.error.FirepitException;
+import jakarta.inject.Singleton;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
 
 /** Waits for a snapshot that another host is sending, for as long as there is reason to. */
 @Singleton
@@ -60,25 +61,34 @@ final class Arrivals {
             throw deleted(id);
         }
         if (named.getFirst().onlyCached() || waited.compareTo(TO_BE_ANNOUNCED) > 0) {
-            throw new FirepitException(BUCKET_UNAVAILABLE,
-                    "snapshot %s is neither on this host nor in the bucket; try again once the host that made it is back".formatted(id));
+            throw new FirepitException(
+                    BUCKET_UNAVAILABLE,
+                    "snapshot %s is neither on this host nor in the bucket; try again once the host that made it is back"
+                            .formatted(id));
         }
     }
 
     private void requireSender(StoredSnapshotTable.Row row, Duration waited) {
         if (row.host().equals(catalog.host())) {
-            throw new FirepitException(SNAPSHOT_DAMAGED, "snapshot %s went missing from this host before it reached the bucket; use another".formatted(row.id()));
+            throw new FirepitException(
+                    SNAPSHOT_DAMAGED,
+                    "snapshot %s went missing from this host before it reached the bucket; use another"
+                            .formatted(row.id()));
         }
         Optional<HostRow> sender = hosts.find(row.host());
         String name = sender.map(host -> host.facts().name()).orElse(row.host());
         String state = sender.map(HostRow::state).orElse(HostRow.LOST);
         if (!state.equals(HostRow.READY)) {
-            throw new FirepitException(BUCKET_UNAVAILABLE,
-                    "snapshot %s hasn't reached the bucket, and the host %s, which has it, is %s; bring that back, or use another".formatted(row.id(), name, state));
+            throw new FirepitException(
+                    BUCKET_UNAVAILABLE,
+                    "snapshot %s hasn't reached the bucket, and the host %s, which has it, is %s; bring that back, or use another"
+                            .formatted(row.id(), name, state));
         }
         if (waited.compareTo(TO_BE_SENT) > 0) {
-            throw new FirepitException(BUCKET_UNAVAILABLE,
-                    "the host %s is still sending snapshot %s to the bucket; try again, or see that host's log".formatted(name, row.id()));
+            throw new FirepitException(
+                    BUCKET_UNAVAILABLE,
+                    "the host %s is still sending snapshot %s to the bucket; try again, or see that host's log"
+                            .formatted(name, row.id()));
         }
     }
 

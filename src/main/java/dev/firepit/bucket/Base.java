@@ -1,9 +1,9 @@
 package dev.firepit.bucket;
 
+import dev.firepit.snapshot.Snapshot;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
-import java.nio.file.Path;
-import dev.firepit.snapshot.Snapshot;
 
 /** A snapshot that is both here and in the bucket, so that another need only be told apart from it. */
 record Base(Snapshot snapshot, Contents contents) {
@@ -13,7 +13,8 @@ record Base(Snapshot snapshot, Contents contents) {
     /** Its disk or memory, if it is cut the same way. The other files are too small to matter. */
     Optional<File> image(String name, int chunkBytes) {
         return Optional.ofNullable(contents.files().get(name))
-                .filter(stored -> List.of(Snapshot.DISK, Snapshot.MEMORY).contains(name) && stored.chunkBytes() == chunkBytes)
+                .filter(stored ->
+                        List.of(Snapshot.DISK, Snapshot.MEMORY).contains(name) && stored.chunkBytes() == chunkBytes)
                 .map(stored -> new File(snapshot.folder().resolve(name), stored));
     }
 }

@@ -1,17 +1,17 @@
 package dev.firepit.bucket;
 
+import dev.firepit.catalog.StoredSnapshotTable;
+import dev.firepit.catalog.TenantId;
 import dev.firepit.error.FirepitException;
-import java.util.List;
-import java.util.Optional;
-import java.util.function.Predicate;
-import jakarta.inject.Singleton;
+import dev.firepit.error.Undo;
+import dev.firepit.secret.Vault;
 import dev.firepit.snapshot.Snapshot;
 import dev.firepit.snapshot.SnapshotKeeper;
 import dev.firepit.snapshot.Snapshots;
-import dev.firepit.catalog.StoredSnapshotTable;
-import dev.firepit.catalog.TenantId;
-import dev.firepit.error.Undo;
-import dev.firepit.secret.Vault;
+import jakarta.inject.Singleton;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Predicate;
 
 /** Chooses a {@link Base}: the tenant's own or everyone's, and pinned for as long as the caller's steps last. */
 @Singleton
@@ -36,10 +36,15 @@ final class Bases {
 
     /** The one with the most chunks in common, which is an ancestor unless a sibling or a child is closer. */
     Optional<Base> forFetching(StoredSnapshotTable.Row wanted, List<String> ancestors, Undo pins) {
-        return first(table.mostAlike(wanted, ancestors, snapshots.ids()), wanted.tenant(), row -> row.contents() != null, pins);
+        return first(
+                table.mostAlike(wanted, ancestors, snapshots.ids()),
+                wanted.tenant(),
+                row -> row.contents() != null,
+                pins);
     }
 
-    private Optional<Base> first(List<String> ids, TenantId tenant, Predicate<StoredSnapshotTable.Row> fits, Undo pins) {
+    private Optional<Base> first(
+            List<String> ids, TenantId tenant, Predicate<StoredSnapshotTable.Row> fits, Undo pins) {
         for (String id : ids) {
             Optional<Base> base = Optional.of(id)
                     .filter(snapshots::has)

@@ -1,24 +1,24 @@
 package dev.firepit.bucket;
 
-import java.io.ByteArrayInputStream;
-import dev.firepit.secret.Certificates;
-import java.util.concurrent.ConcurrentHashMap;
-import java.time.Duration;
-import dev.firepit.error.FirepitException;
-import java.io.IOException;
-import dev.firepit.telemetry.Meters;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import java.util.Set;
-import dev.firepit.settings.Settings;
-import jakarta.inject.Singleton;
-import java.io.UncheckedIOException;
 import static dev.firepit.error.ErrorCode.BUCKET_UNAVAILABLE;
 import static dev.firepit.error.ErrorCode.NOT_READY;
 import static java.util.Objects.requireNonNullElse;
 
-import java.net.UnknownHostException;
+import dev.firepit.error.FirepitException;
+import dev.firepit.secret.Certificates;
+import dev.firepit.settings.Settings;
+import dev.firepit.telemetry.Meters;
+import jakarta.inject.Singleton;
+import java.io.ByteArrayInputStream;
 import java.io.EOFException;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.UnknownHostException;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
 import software.amazon.awssdk.auth.credentials.StaticCredentialsProvider;
 import software.amazon.awssdk.awscore.defaultsmode.DefaultsMode;
 import software.amazon.awssdk.core.checksums.RequestChecksumCalculation;
@@ -45,8 +45,16 @@ final class BucketClient {
     private static final Duration TO_CONNECT = Duration.ofSeconds(5);
     private static final Duration FOR_A_TRY = Duration.ofSeconds(20);
     private static final Duration FOR_ALL_TRIES = Duration.ofSeconds(30);
-    private static final Set<String> MISTAKES = Set.of("NoSuchBucket", "AccessDenied", "InvalidAccessKeyId", "SignatureDoesNotMatch",
-            "InvalidToken", "ExpiredToken", "PermanentRedirect", "AuthorizationHeaderMalformed", "InvalidBucketName");
+    private static final Set<String> MISTAKES = Set.of(
+            "NoSuchBucket",
+            "AccessDenied",
+            "InvalidAccessKeyId",
+            "SignatureDoesNotMatch",
+            "InvalidToken",
+            "ExpiredToken",
+            "PermanentRedirect",
+            "AuthorizationHeaderMalformed",
+            "InvalidBucketName");
 
     private record Link(BucketUrl url, S3Client s3) {}
 
@@ -80,7 +88,8 @@ final class BucketClient {
         var http = UrlConnectionHttpClient.builder()
                 .connectionTimeout(TO_CONNECT)
                 .socketTimeout(FOR_A_TRY)
-                .proxyConfiguration(proxy -> proxy.useSystemPropertyValues(false).useEnvironmentVariablesValues(false))
+                .proxyConfiguration(
+                        proxy -> proxy.useSystemPropertyValues(false).useEnvironmentVariablesValues(false))
                 .tlsTrustManagersProvider(() -> Certificates.trustIn(Certificates.ofThisMachine()));
         return S3Client.builder()
                 .httpClient(http.build())
@@ -91,9 +100,11 @@ final class BucketClient {
                 // Many S3 servers know neither the newer checksums nor the encoding that carries them.
                 .requestChecksumCalculation(RequestChecksumCalculation.WHEN_REQUIRED)
                 .responseChecksumValidation(ResponseChecksumValidation.WHEN_REQUIRED)
-                .serviceConfiguration(s3 -> s3.pathStyleAccessEnabled(true).chunkedEncodingEnabled(false).expectContinueEnabled(false))
-                .overrideConfiguration(client -> client
-                        .defaultProfileFile(ProfileFile.aggregator().build())
+                .serviceConfiguration(s3 -> s3.pathStyleAccessEnabled(true)
+                        .chunkedEncodingEnabled(false)
+                        .expectContinueEnabled(false))
+                .overrideConfiguration(client -> client.defaultProfileFile(
+                                ProfileFile.aggregator().build())
                         .retryStrategy(RetryMode.STANDARD)
                         .apiCallAttemptTimeout(FOR_A_TRY)
                         .apiCallTimeout(FOR_ALL_TRIES))
@@ -105,8 +116,12 @@ final class BucketClient {
     }
 
     void put(String name, byte[] content) {
-        var body = RequestBody.fromContentProvider(() -> new ByteArrayInputStream(content), content.length, "application/octet-stream");
-        var _ = call(name, (s3, bucket, key) -> s3.putObject(request -> request.bucket(bucket).key(key), body));
+        var body = RequestBody.fromContentProvider(
+                () -> new ByteArrayInputStream(content), content.length, "application/octet-stream");
+        var _ = call(
+                name,
+                (s3, bucket, key) ->
+                        s3.putObject(request -> request.bucket(bucket).key(key), body));
         meters.sentToBucket(content.length);
     }
 
@@ -114,7 +129,8 @@ final class BucketClient {
     Optional<byte[]> get(String name, int longest) {
         Optional<byte[]> content = call(name, (s3, bucket, key) -> {
             try {
-                return Optional.of(s3.getObject(request -> request.bucket(bucket).key(key), (reply, body) -> read(reply, body, longest)));
+                return Optional.of(s3.getObject(
+                        request -> request.bucket(bucket).key(key), (reply, body) -> read(reply, body, longest)));
             } catch (NoSuchKeyException e) {
                 return Optional.empty();
             }
@@ -167,19 +183,24 @@ final class BucketClient {
         if (failure instanceof S3Exception refusal) {
             String answer = ("HTTP " + refusal.statusCode() + " " + codeOf(refusal)).strip();
             return isMistake(refusal)
-                    ? "refuses (%s); check that it exists, its region, and that the credentials may list, get, put and delete there".formatted(answer)
+                    ? "refuses (%s); check that it exists, its region, and that the credentials may list, get, put and delete there"
+                            .formatted(answer)
                     : "fails (%s); try again once it is back".formatted(answer);
         }
         Throwable cause = failure;
         while (cause.getCause() != null) {
             cause = cause.getCause();
         }
-        String reason = cause instanceof UnknownHostException ? "its name doesn't resolve" : requireNonNullElse(cause.getMessage(), "no reason given");
+        String reason = cause instanceof UnknownHostException
+                ? "its name doesn't resolve"
+                : requireNonNullElse(cause.getMessage(), "no reason given");
         return "doesn't answer (%s); try again once it is back".formatted(reason);
     }
 
     private static String codeOf(S3Exception refusal) {
-        return refusal.awsErrorDetails() == null ? "" : requireNonNullElse(refusal.awsErrorDetails().errorCode(), "");
+        return refusal.awsErrorDetails() == null
+                ? ""
+                : requireNonNullElse(refusal.awsErrorDetails().errorCode(), "");
     }
 
     /** Whether it is for the operator to put right, unlike an outage. */

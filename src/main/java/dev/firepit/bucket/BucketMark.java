@@ -1,14 +1,15 @@
 package dev.firepit.bucket;
 
-import dev.firepit.catalog.AuthorityTable;
-import dev.firepit.error.FirepitException;
-import dev.firepit.host.HostFiles;
-import java.util.Optional;
-import dev.firepit.settings.Setting;
-import jakarta.inject.Singleton;
-import dev.firepit.catalog.StoredSnapshotTable;
 import static dev.firepit.error.ErrorCode.BAD_SETTING;
 import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.firepit.catalog.AuthorityTable;
+import dev.firepit.catalog.StoredSnapshotTable;
+import dev.firepit.error.FirepitException;
+import dev.firepit.host.HostFiles;
+import dev.firepit.settings.Setting;
+import jakarta.inject.Singleton;
+import java.util.Optional;
 
 /** An object that says whose the bucket is, so that a host with a wrong setting sends nothing where no other would look. */
 @Singleton
@@ -37,12 +38,15 @@ final class BucketMark {
     /** The fleet's first host leaves the mark. */
     void check() {
         seen = false;
-        String own = HostFiles.sha256(authority.find().orElseThrow().certificate().getBytes(UTF_8));
+        String own =
+                HostFiles.sha256(authority.find().orElseThrow().certificate().getBytes(UTF_8));
         // Before looking, since another host may do both meanwhile.
         boolean left = table.isBucketMarked();
         Optional<String> found = client.get(NAME, LONGEST).map(bytes -> new String(bytes, UTF_8).strip());
         if (found.isEmpty() && left) {
-            throw refuse("isn't this fleet's, or has lost its object '%s', which held %s".formatted(NAME, own), "what the other hosts have");
+            throw refuse(
+                    "isn't this fleet's, or has lost its object '%s', which held %s".formatted(NAME, own),
+                    "what the other hosts have");
         }
         if (found.isEmpty()) {
             client.put(NAME, own.getBytes(UTF_8));
@@ -56,6 +60,8 @@ final class BucketMark {
     }
 
     private FirepitException refuse(String problem, String wanted) {
-        return new FirepitException(BAD_SETTING, "the bucket %s %s; set %s to %s".formatted(client.url(), problem, Setting.S3_URL.variable(), wanted));
+        return new FirepitException(
+                BAD_SETTING,
+                "the bucket %s %s; set %s to %s".formatted(client.url(), problem, Setting.S3_URL.variable(), wanted));
     }
 }

@@ -1,16 +1,16 @@
 package dev.firepit.bucket;
 
-import dev.firepit.error.FirepitException;
-import java.util.Map;
-import java.util.regex.Matcher;
-import java.util.Optional;
-import java.util.regex.Pattern;
-import dev.firepit.settings.Setting;
-import dev.firepit.settings.Settings;
-import java.net.URISyntaxException;
 import static dev.firepit.error.ErrorCode.BAD_SETTING;
 
+import dev.firepit.error.FirepitException;
+import dev.firepit.settings.Setting;
+import dev.firepit.settings.Settings;
 import java.net.URI;
+import java.net.URISyntaxException;
+import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import software.amazon.awssdk.auth.credentials.AwsBasicCredentials;
 import software.amazon.awssdk.auth.credentials.AwsCredentials;
 import software.amazon.awssdk.auth.credentials.AwsSessionCredentials;
@@ -21,22 +21,36 @@ import software.amazon.awssdk.auth.credentials.AwsSessionCredentials;
  * @param prefix empty, or ending in a slash
  */
 record BucketUrl(URI endpoint, String bucket, String prefix, String region, AwsCredentials credentials) {
-    private static final Pattern FORM = Pattern.compile("(https?://(?:\\[[0-9a-fA-F:.]+]|[A-Za-z0-9.-]+)(?::\\d{1,5})?)/(\\w[\\w.-]{1,62})((?:/\\w[\\w.-]*)*)/?");
-    private static final Pattern REGION_IN_HOST = Pattern.compile("s3[.-](?:dualstack\\.)?([a-z]{2}(?:-[a-z]+)+-\\d+)\\.");
+    private static final Pattern FORM = Pattern.compile(
+            "(https?://(?:\\[[0-9a-fA-F:.]+]|[A-Za-z0-9.-]+)(?::\\d{1,5})?)/(\\w[\\w.-]{1,62})((?:/\\w[\\w.-]*)*)/?");
+    private static final Pattern REGION_IN_HOST =
+            Pattern.compile("s3[.-](?:dualstack\\.)?([a-z]{2}(?:-[a-z]+)+-\\d+)\\.");
     private static final int LAST_PORT = 65_535;
 
     static BucketUrl of(Settings settings, Map<String, String> environment) {
         String text = settings.text(Setting.S3_URL);
         if (text.contains("@")) {
             // Without the value, which would put a secret in the log.
-            throw new FirepitException(BAD_SETTING, "%s holds credentials; move them to %s and %s"
-                    .formatted(Setting.S3_URL.variable(), Setting.S3_ACCESS_KEY_ID.variable(), Setting.S3_SECRET_ACCESS_KEY.variable()));
+            throw new FirepitException(
+                    BAD_SETTING,
+                    "%s holds credentials; move them to %s and %s"
+                            .formatted(
+                                    Setting.S3_URL.variable(),
+                                    Setting.S3_ACCESS_KEY_ID.variable(),
+                                    Setting.S3_SECRET_ACCESS_KEY.variable()));
         }
         Matcher parts = FORM.matcher(text);
-        URI endpoint = Optional.of(parts).filter(Matcher::matches).flatMap(found -> endpoint(found.group(1)))
-                .orElseThrow(() -> settings.refuse(Setting.S3_URL, "the fleet's bucket, as https://ENDPOINT/BUCKET[/PREFIX]"));
+        URI endpoint = Optional.of(parts)
+                .filter(Matcher::matches)
+                .flatMap(found -> endpoint(found.group(1)))
+                .orElseThrow(() ->
+                        settings.refuse(Setting.S3_URL, "the fleet's bucket, as https://ENDPOINT/BUCKET[/PREFIX]"));
         String region = given(settings, Setting.S3_REGION, environment, "AWS_REGION")
-                .or(() -> REGION_IN_HOST.matcher(endpoint.getHost()).results().map(found -> found.group(1)).findFirst())
+                .or(() -> REGION_IN_HOST
+                        .matcher(endpoint.getHost())
+                        .results()
+                        .map(found -> found.group(1))
+                        .findFirst())
                 .orElse("us-east-1");
         if (!region.matches("[A-Za-z0-9][A-Za-z0-9-]{0,62}")) {
             throw settings.with(Setting.S3_REGION, region).refuse(Setting.S3_REGION, "a region such as eu-west-1");
@@ -63,12 +77,19 @@ record BucketUrl(URI endpoint, String bucket, String prefix, String region, AwsC
     }
 
     private static String required(Settings settings, Setting setting, Map<String, String> environment, String usual) {
-        return given(settings, setting, environment, usual).orElseThrow(() -> new FirepitException(
-                BAD_SETTING, "the fleet's bucket needs credentials; set %s (%s) or %s".formatted(setting.variable(), setting.key(), usual)));
+        return given(settings, setting, environment, usual)
+                .orElseThrow(() -> new FirepitException(
+                        BAD_SETTING,
+                        "the fleet's bucket needs credentials; set %s (%s) or %s"
+                                .formatted(setting.variable(), setting.key(), usual)));
     }
 
-    private static Optional<String> given(Settings settings, Setting setting, Map<String, String> environment, String usual) {
-        return settings.optional(setting).or(() -> Optional.ofNullable(environment.get(usual)).map(String::strip).filter(value -> !value.isEmpty()));
+    private static Optional<String> given(
+            Settings settings, Setting setting, Map<String, String> environment, String usual) {
+        return settings.optional(setting)
+                .or(() -> Optional.ofNullable(environment.get(usual))
+                        .map(String::strip)
+                        .filter(value -> !value.isEmpty()));
     }
 
     @Override

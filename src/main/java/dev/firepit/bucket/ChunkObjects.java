@@ -1,26 +1,25 @@
 package dev.firepit.bucket;
 
-import java.io.ByteArrayInputStream;
 import dev.firepit.catalog.ChunkTable;
-import java.util.Collection;
+import dev.firepit.catalog.TenantId;
+import dev.firepit.chunk.Chunk;
 import dev.firepit.chunk.DamageException;
-import java.util.HexFormat;
+import dev.firepit.chunk.Digest;
+import dev.firepit.chunk.Workers;
+import dev.firepit.secret.Seal;
+import dev.firepit.secret.Vault;
+import jakarta.inject.Singleton;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
+import java.util.Collection;
+import java.util.HexFormat;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
-import dev.firepit.secret.Seal;
-import jakarta.inject.Singleton;
-import java.util.stream.Stream;
-import dev.firepit.catalog.TenantId;
-import dev.firepit.secret.Vault;
-import dev.firepit.chunk.Workers;
-
-import dev.firepit.chunk.Digest;
-import dev.firepit.chunk.Chunk;
 import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.stream.Stream;
 
 /**
  * Chunks as objects: compressed, then encrypted under a key of their own. A name is an HMAC of the scope and the
@@ -70,7 +69,8 @@ final class ChunkObjects {
         TenantId scope = ref.scope(tenant);
         String key = key(scope, name(scope, ref.digest()), ref.id());
         Optional<byte[]> object = client.get(key, 2 * StoredFile.LARGE_CHUNK_BYTES);
-        Optional<byte[]> packed = object.flatMap(sealed -> seal(scope, ref.digest()).open(LABEL, sealed));
+        Optional<byte[]> packed =
+                object.flatMap(bytes -> seal(scope, ref.digest()).open(LABEL, bytes));
         if (packed.isPresent()) {
             byte[] content = Chunk.expand(new ByteArrayInputStream(packed.get()), StoredFile.LARGE_CHUNK_BYTES);
             if (Digest.of(content).equals(ref.digest())) {
@@ -80,13 +80,17 @@ final class ChunkObjects {
         // A server that answers for the wrong bucket lacks every chunk, and none of them is damaged.
         mark.check();
         table.noteDamaged(ref.id());
-        throw new DamageException("%s/%s %s".formatted(client.url(), key, object.isEmpty() ? "is missing" : "doesn't match its checksum"));
+        throw new DamageException("%s/%s %s"
+                .formatted(client.url(), key, object.isEmpty() ? "is missing" : "doesn't match its checksum"));
     }
 
     /** The chunks of these spans of a file, by their number in it. */
-    NavigableMap<Integer, Ref> chunksOf(TenantId tenant, Map<Integer, Ref> spanLists, Collection<Integer> spans) throws IOException {
+    NavigableMap<Integer, Ref> chunksOf(TenantId tenant, Map<Integer, Ref> spanLists, Collection<Integer> spans)
+            throws IOException {
         var chunks = new ConcurrentSkipListMap<Integer, Ref>();
-        List<Ref> wanted = spans.stream().flatMap(span -> Stream.ofNullable(spanLists.get(span))).toList();
+        List<Ref> wanted = spans.stream()
+                .flatMap(span -> Stream.ofNullable(spanLists.get(span)))
+                .toList();
         Workers.forEach(wanted, BucketClient.AT_ONCE, ref -> {
             Optional<byte[]> known = recall(ref);
             byte[] list = known.isPresent() ? known.get() : get(tenant, ref);

@@ -1,17 +1,17 @@
 package dev.firepit.bucket;
 
 import dev.firepit.catalog.ChunkTable;
-import java.time.Duration;
-import dev.firepit.error.FirepitException;
-import java.io.IOException;
-import java.util.List;
 import dev.firepit.catalog.LockTable;
+import dev.firepit.catalog.StoredSnapshotTable;
+import dev.firepit.chunk.Workers;
+import dev.firepit.error.FirepitException;
+import dev.firepit.error.Undo;
 import dev.firepit.settings.Setting;
 import dev.firepit.settings.Settings;
 import jakarta.inject.Singleton;
-import dev.firepit.catalog.StoredSnapshotTable;
-import dev.firepit.error.Undo;
-import dev.firepit.chunk.Workers;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
 
 /**
  * Deletes from the bucket what nothing names. One host does it for all. Each step waits as long as a lease: a snapshot
@@ -30,7 +30,13 @@ final class Collector {
     private final ChunkObjects objects;
     private final BucketMark mark;
 
-    Collector(Settings settings, LockTable locks, StoredSnapshotTable stored, ChunkTable chunks, ChunkObjects objects, BucketMark mark) {
+    Collector(
+            Settings settings,
+            LockTable locks,
+            StoredSnapshotTable stored,
+            ChunkTable chunks,
+            ChunkObjects objects,
+            BucketMark mark) {
         this.settings = settings;
         this.locks = locks;
         this.stored = stored;
@@ -52,7 +58,8 @@ final class Collector {
             undo.add(this::stepDown);
             stored.noteMended();
             stored.forgetUnnamed(grace());
-            deleteDiscarded(); chunks.unswept().forEach(chunks::sweep);
+            deleteDiscarded();
+            chunks.unswept().forEach(chunks::sweep);
             undo.dismiss();
         } catch (IOException e) {
             throw FirepitException.couldNot("delete chunks", e);

@@ -1,15 +1,16 @@
 package dev.firepit.bucket;
 
-import dev.firepit.error.FirepitException;
-import dev.firepit.host.Json;
-import java.util.List;
-import java.util.Map;
-import io.quarkus.runtime.annotations.RegisterForReflection;
-import dev.firepit.catalog.StoredSnapshotTable;
-import dev.firepit.secret.Vault;
 import static dev.firepit.error.ErrorCode.SNAPSHOT_INCOMPATIBLE;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
+
+import dev.firepit.catalog.StoredSnapshotTable;
+import dev.firepit.error.FirepitException;
+import dev.firepit.host.Json;
+import dev.firepit.secret.Vault;
+import io.quarkus.runtime.annotations.RegisterForReflection;
+import java.util.List;
+import java.util.Map;
 
 /**
  * What the bucket holds of a snapshot. The catalog keeps it sealed, so each digest in it can be trusted.
@@ -30,7 +31,8 @@ record Contents(int format, List<String> ancestors, Map<String, StoredFile> file
         byte[] json = vault.open(label(row.id()), requireNonNull(row.contents()));
         Contents contents = Json.ofColumn(new String(json, UTF_8), Contents.class);
         if (contents.format > FORMAT) {
-            throw new FirepitException(SNAPSHOT_INCOMPATIBLE, "snapshot %s was stored by a newer Firepit; upgrade".formatted(row.id()));
+            throw new FirepitException(
+                    SNAPSHOT_INCOMPATIBLE, "snapshot %s was stored by a newer Firepit; upgrade".formatted(row.id()));
         }
         return contents;
     }

@@ -1,18 +1,18 @@
 package dev.firepit.bucket;
 
-import java.util.stream.Collectors;
-import java.util.concurrent.ConcurrentHashMap;
+import dev.firepit.catalog.StoredSnapshotTable;
+import dev.firepit.host.Store;
+import dev.firepit.settings.Setting;
+import dev.firepit.settings.Settings;
+import dev.firepit.snapshot.SnapshotKeeper;
+import dev.firepit.snapshot.Snapshots;
+import jakarta.inject.Singleton;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import dev.firepit.settings.Setting;
-import dev.firepit.settings.Settings;
-import jakarta.inject.Singleton;
-import dev.firepit.snapshot.SnapshotKeeper;
-import dev.firepit.snapshot.Snapshots;
-import dev.firepit.host.Store;
-import dev.firepit.catalog.StoredSnapshotTable;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Collectors;
 
 /** This host's copies of stored snapshots, which are only a cache. */
 @Singleton
@@ -58,7 +58,9 @@ final class Copies {
         List<String> local = snapshots.ids();
         usedAt.keySet().retainAll(Set.copyOf(local));
         Set<String> stored = table.storedAmong(local);
-        Set<String> named = table.namedAmong(local).stream().map(StoredSnapshotTable.Named::id).collect(Collectors.toSet());
+        Set<String> named = table.namedAmong(local).stream()
+                .map(StoredSnapshotTable.Named::id)
+                .collect(Collectors.toSet());
         var life = Duration.ofSeconds(settings.integer(Setting.FLEET_CACHE_SECONDS));
         for (String id : local) {
             if (!named.contains(id) && (stored.contains(id) || isIdle(id, TO_BE_NAMED))) {
@@ -74,8 +76,10 @@ final class Copies {
         if (!store.isShort() && !store.isBelowFloor()) {
             return;
         }
-        Map<String, Long> uses = table.storedAmong(snapshots.ids()).stream().collect(Collectors.toMap(id -> id, this::lastUse));
-        for (var use : uses.entrySet().stream().sorted(Map.Entry.comparingByValue()).toList()) {
+        Map<String, Long> uses =
+                table.storedAmong(snapshots.ids()).stream().collect(Collectors.toMap(id -> id, this::lastUse));
+        for (var use :
+                uses.entrySet().stream().sorted(Map.Entry.comparingByValue()).toList()) {
             if (isIdle(use.getKey(), TO_BE_USED) && keeper.evict(use.getKey())) {
                 return;
             }

@@ -1,27 +1,27 @@
 package dev.firepit.bucket;
 
-import java.util.ArrayList;
-import java.nio.ByteBuffer;
-import dev.firepit.host.ByteRange;
+import static java.util.Objects.requireNonNull;
+
+import dev.firepit.catalog.TenantId;
+import dev.firepit.chunk.Chunk;
 import dev.firepit.chunk.DamageException;
+import dev.firepit.chunk.Workers;
+import dev.firepit.host.ByteRange;
+import dev.firepit.host.HostFiles;
+import dev.firepit.host.Store;
+import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
-import dev.firepit.host.HostFiles;
-import java.io.IOException;
-import java.util.stream.IntStream;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
-import java.nio.file.Path;
-import java.nio.file.StandardOpenOption;
-import dev.firepit.host.Store;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import dev.firepit.catalog.TenantId;
-import dev.firepit.chunk.Workers;
-import static java.util.Objects.requireNonNull;
-
-import dev.firepit.chunk.Chunk;
 
 /** Makes a tenant's files from the bucket, checking each chunk. Nothing is synced. */
 record Download(TenantId tenant, ChunkObjects objects, Store store) {
@@ -32,28 +32,40 @@ record Download(TenantId tenant, ChunkObjects objects, Store store) {
         }
         HostFiles.setLength(file, wanted.length());
         NavigableMap<Integer, Ref> lists = wanted.lists();
-        Map<Integer, Ref> oldLists = base.<Map<Integer, Ref>>map(old -> old.stored().lists()).orElse(Map.of());
+        Map<Integer, Ref> oldLists =
+                base.<Map<Integer, Ref>>map(old -> old.stored().lists()).orElse(Map.of());
         try (var target = FileChannel.open(file, StandardOpenOption.READ, StandardOpenOption.WRITE)) {
             for (List<Integer> spans : StoredFile.rounds(differences(lists, oldLists))) {
                 NavigableMap<Integer, Ref> chunks = objects.chunksOf(tenant, lists, spans);
                 List<Integer> changed = changed(chunks, oldLists, spans);
-                punch(wanted, file, changed.stream().filter(chunk -> !chunks.containsKey(chunk)).toList());
-                for (List<Integer> batch : wanted.batches(changed.stream().filter(chunks::containsKey).toList())) {
+                punch(
+                        wanted,
+                        file,
+                        changed.stream()
+                                .filter(chunk -> !chunks.containsKey(chunk))
+                                .toList());
+                for (List<Integer> batch : wanted.batches(
+                        changed.stream().filter(chunks::containsKey).toList())) {
                     store.makeRoom((long) batch.size() * wanted.chunkBytes());
-                    Workers.forEach(batch, BucketClient.AT_ONCE, chunk -> write(requireNonNull(chunks.get(chunk)), target, wanted.offsetOf(chunk)));
+                    Workers.forEach(
+                            batch,
+                            BucketClient.AT_ONCE,
+                            chunk -> write(requireNonNull(chunks.get(chunk)), target, wanted.offsetOf(chunk)));
                 }
             }
         }
         HostFiles.setMode(file, wanted.mode());
     }
 
-    private List<Integer> changed(Map<Integer, Ref> chunks, Map<Integer, Ref> oldLists, List<Integer> spans) throws IOException {
+    private List<Integer> changed(Map<Integer, Ref> chunks, Map<Integer, Ref> oldLists, List<Integer> spans)
+            throws IOException {
         try {
             return differences(chunks, objects.chunksOf(tenant, oldLists, spans));
         } catch (DamageException e) {
             // Damage to the base's lists isn't this snapshot's, but there is no telling what the base holds here.
             return spans.stream()
-                    .flatMap(span -> IntStream.range(span * StoredFile.SPAN_CHUNKS, (span + 1) * StoredFile.SPAN_CHUNKS).boxed())
+                    .flatMap(span -> IntStream.range(span * StoredFile.SPAN_CHUNKS, (span + 1) * StoredFile.SPAN_CHUNKS)
+                            .boxed())
                     .toList();
         }
     }
@@ -62,7 +74,9 @@ record Download(TenantId tenant, ChunkObjects objects, Store store) {
     private static List<Integer> differences(Map<Integer, Ref> one, Map<Integer, Ref> other) {
         return Stream.concat(one.keySet().stream(), other.keySet().stream())
                 .distinct()
-                .filter(at -> !Optional.ofNullable(one.get(at)).map(Ref::digest).equals(Optional.ofNullable(other.get(at)).map(Ref::digest)))
+                .filter(at -> !Optional.ofNullable(one.get(at))
+                        .map(Ref::digest)
+                        .equals(Optional.ofNullable(other.get(at)).map(Ref::digest)))
                 .sorted()
                 .toList();
     }
@@ -77,7 +91,9 @@ record Download(TenantId tenant, ChunkObjects objects, Store store) {
     /** A reflink of a hole is a hole. */
     private static void punch(StoredFile shape, Path file, List<Integer> chunks) throws IOException {
         var holes = new ArrayList<ByteRange>();
-        chunks.stream().filter(chunk -> shape.lengthOf(chunk) > 0).forEach(chunk -> ByteRange.append(holes, shape.offsetOf(chunk), shape.lengthOf(chunk)));
+        chunks.stream()
+                .filter(chunk -> shape.lengthOf(chunk) > 0)
+                .forEach(chunk -> ByteRange.append(holes, shape.offsetOf(chunk), shape.lengthOf(chunk)));
         Path empty = Path.of(file + ".hole");
         for (ByteRange hole : holes) {
             HostFiles.setLength(empty, hole.length());

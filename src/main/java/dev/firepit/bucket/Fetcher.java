@@ -1,23 +1,24 @@
 package dev.firepit.bucket;
 
-import dev.firepit.snapshot.Artifacts;
+import static dev.firepit.error.ErrorCode.SNAPSHOT_DAMAGED;
+
+import dev.firepit.catalog.StoredSnapshotTable;
 import dev.firepit.chunk.DamageException;
-import java.nio.file.Files;
 import dev.firepit.error.FirepitException;
+import dev.firepit.error.Undo;
 import dev.firepit.host.HostFiles;
-import java.io.IOException;
 import dev.firepit.host.Ids;
 import dev.firepit.host.KeyedLocks;
-import java.util.Optional;
-import java.nio.file.Path;
-import jakarta.inject.Singleton;
+import dev.firepit.host.Store;
+import dev.firepit.secret.Vault;
+import dev.firepit.snapshot.Artifacts;
 import dev.firepit.snapshot.Snapshot;
 import dev.firepit.snapshot.Snapshots;
-import dev.firepit.host.Store;
-import dev.firepit.catalog.StoredSnapshotTable;
-import dev.firepit.error.Undo;
-import dev.firepit.secret.Vault;
-import static dev.firepit.error.ErrorCode.SNAPSHOT_DAMAGED;
+import jakarta.inject.Singleton;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Optional;
 
 /** Brings snapshots, and the artifacts that they need, from the bucket to this host. */
 @Singleton
@@ -34,7 +35,17 @@ final class Fetcher implements Snapshots.Source {
     private final Vault vault;
     private final KeyedLocks<String> turns = new KeyedLocks<>();
 
-    Fetcher(Snapshots snapshots, Artifacts artifacts, Store store, StoredSnapshotTable table, ChunkObjects objects, BucketMark mark, Arrivals arrivals, Bases bases, Copies copies, Vault vault) {
+    Fetcher(
+            Snapshots snapshots,
+            Artifacts artifacts,
+            Store store,
+            StoredSnapshotTable table,
+            ChunkObjects objects,
+            BucketMark mark,
+            Arrivals arrivals,
+            Bases bases,
+            Copies copies,
+            Vault vault) {
         this.snapshots = snapshots;
         this.artifacts = artifacts;
         this.store = store;
@@ -71,7 +82,11 @@ final class Fetcher implements Snapshots.Source {
             Optional<Base> base = bases.forFetching(row, contents.ancestors(), pins);
             snapshots.receive(row.id(), folder -> {
                 for (var file : contents.files().entrySet()) {
-                    download.file(file.getValue(), folder.resolve(file.getKey()), base.flatMap(old -> old.image(file.getKey(), file.getValue().chunkBytes())));
+                    download.file(
+                            file.getValue(),
+                            folder.resolve(file.getKey()),
+                            base.flatMap(old ->
+                                    old.image(file.getKey(), file.getValue().chunkBytes())));
                 }
                 copies.noteUse(row.id());
             });
@@ -83,7 +98,9 @@ final class Fetcher implements Snapshots.Source {
         for (String digest : snapshot.artifacts()) {
             if (!Files.exists(artifacts.path(digest))) {
                 // One that the bucket lacks too is reported by the restore.
-                table.find(snapshot.id()).filter(row -> row.contents() != null).ifPresent(row -> fetchArtifact(row, digest));
+                table.find(snapshot.id())
+                        .filter(row -> row.contents() != null)
+                        .ifPresent(row -> fetchArtifact(row, digest));
             }
         }
     }
@@ -111,7 +128,10 @@ final class Fetcher implements Snapshots.Source {
         if (table.find(id).isEmpty()) {
             return Arrivals.deleted(id);
         }
-        return new FirepitException(SNAPSHOT_DAMAGED,
-                "snapshot %s is damaged: its chunk %s; a host that has a copy will send it again, so try again shortly, or use another".formatted(id, cause.getMessage()), cause);
+        return new FirepitException(
+                SNAPSHOT_DAMAGED,
+                "snapshot %s is damaged: its chunk %s; a host that has a copy will send it again, so try again shortly, or use another"
+                        .formatted(id, cause.getMessage()),
+                cause);
     }
 }

@@ -1,11 +1,10 @@
 package dev.firepit.bucket;
 
-import java.nio.ByteBuffer;
 import dev.firepit.catalog.TenantId;
-import java.util.TreeMap;
-
 import dev.firepit.chunk.Digest;
+import java.nio.ByteBuffer;
 import java.util.NavigableMap;
+import java.util.TreeMap;
 
 /**
  * A chunk in the bucket, as a snapshot refers to it.
@@ -22,7 +21,10 @@ record Ref(long id, boolean shared, Digest digest) {
     /** A list is a run of position, id, scope and SHA-256. A hole has no entry. */
     static byte[] encode(NavigableMap<Integer, Ref> list) {
         var bytes = ByteBuffer.allocate(list.size() * BYTES);
-        list.forEach((position, ref) -> bytes.putInt(position).putLong(ref.id).put((byte) (ref.shared ? 1 : 0)).put(ref.digest.bytes()));
+        list.forEach((position, ref) -> bytes.putInt(position)
+                .putLong(ref.id)
+                .put((byte) (ref.shared ? 1 : 0))
+                .put(ref.digest.bytes()));
         return bytes.array();
     }
 

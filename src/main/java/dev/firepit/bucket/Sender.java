@@ -1,29 +1,29 @@
 package dev.firepit.bucket;
 
-import dev.firepit.snapshot.Artifacts;
-import dev.firepit.catalog.ChunkTable;
-import dev.firepit.error.FirepitException;
-import java.util.HashMap;
-import dev.firepit.host.HostFiles;
-import java.io.IOException;
-import dev.firepit.host.KeyedLocks;
-import dev.firepit.host.Lease;
-import java.util.List;
-import java.util.Optional;
-import java.nio.file.Path;
-import java.util.function.Predicate;
-import jakarta.inject.Singleton;
-import dev.firepit.snapshot.Snapshot;
-import dev.firepit.snapshot.SnapshotKeeper;
-import dev.firepit.snapshot.Snapshots;
-import dev.firepit.catalog.StoredSnapshotTable;
-import dev.firepit.catalog.TenantId;
-import dev.firepit.error.Undo;
-import dev.firepit.secret.Vault;
 import static dev.firepit.error.ErrorCode.HOST_FAULT;
 import static dev.firepit.error.ErrorCode.SNAPSHOT_DAMAGED;
 
+import dev.firepit.catalog.ChunkTable;
+import dev.firepit.catalog.StoredSnapshotTable;
+import dev.firepit.catalog.TenantId;
+import dev.firepit.error.FirepitException;
+import dev.firepit.error.Undo;
+import dev.firepit.host.HostFiles;
+import dev.firepit.host.KeyedLocks;
+import dev.firepit.host.Lease;
+import dev.firepit.secret.Vault;
+import dev.firepit.snapshot.Artifacts;
+import dev.firepit.snapshot.Snapshot;
+import dev.firepit.snapshot.SnapshotKeeper;
+import dev.firepit.snapshot.Snapshots;
+import jakarta.inject.Singleton;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CancellationException;
+import java.util.function.Predicate;
 
 /** Takes a local snapshot to the bucket, and publishes it there once it is whole. */
 @Singleton
@@ -40,7 +40,17 @@ final class Sender {
     private final Lease lease;
     private final KeyedLocks<String> turns = new KeyedLocks<>();
 
-    Sender(Snapshots snapshots, SnapshotKeeper keeper, Artifacts artifacts, StoredSnapshotTable table, ChunkTable chunks, ChunkObjects objects, BucketMark mark, Bases bases, Vault vault, Lease lease) {
+    Sender(
+            Snapshots snapshots,
+            SnapshotKeeper keeper,
+            Artifacts artifacts,
+            StoredSnapshotTable table,
+            ChunkTable chunks,
+            ChunkObjects objects,
+            BucketMark mark,
+            Bases bases,
+            Vault vault,
+            Lease lease) {
         this.snapshots = snapshots;
         this.keeper = keeper;
         this.artifacts = artifacts;
@@ -55,7 +65,10 @@ final class Sender {
 
     /** Tells the other hosts that it is on its way, so that they wait for it. */
     void announce(Snapshot snapshot, TenantId tenant) {
-        table.announce(snapshot.id(), tenant, snapshot.hasMemory() ? snapshot.manifest().platform().compatibility() : null);
+        table.announce(
+                snapshot.id(),
+                tenant,
+                snapshot.hasMemory() ? snapshot.manifest().platform().compatibility() : null);
     }
 
     /**
@@ -75,7 +88,8 @@ final class Sender {
 
     /** Otherwise what it has from a built-in template would be sent as the tenant's own, and all of it would be read. */
     private void sendAncestors(Snapshot snapshot) {
-        List<String> local = snapshot.manifest().ancestors().stream().filter(snapshots::has).toList();
+        List<String> local =
+                snapshot.manifest().ancestors().stream().filter(snapshots::has).toList();
         for (var ancestor : table.namedAmong(local)) {
             if (ancestor.awaitsSending()) {
                 try (var _ = keeper.pin(ancestor.id())) {
@@ -111,7 +125,10 @@ final class Sender {
                     throw new CancellationException();
                 }
             });
-            table.publish(id, sendFiles(snapshot, upload, bases.forSending(snapshot, scope, pins)).seal(vault, id));
+            table.publish(
+                    id,
+                    sendFiles(snapshot, upload, bases.forSending(snapshot, scope, pins))
+                            .seal(vault, id));
             return true;
         } catch (CancellationException e) {
             return false;

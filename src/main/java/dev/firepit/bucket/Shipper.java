@@ -1,22 +1,21 @@
 package dev.firepit.bucket;
 
-import java.util.concurrent.atomic.AtomicReference;
+import static dev.firepit.error.ErrorCode.BAD_SETTING;
 
-import dev.firepit.host.Chore;
-import java.util.concurrent.ConcurrentHashMap;
-import java.time.Duration;
+import dev.firepit.catalog.StoredSnapshotTable;
+import dev.firepit.catalog.TenantId;
 import dev.firepit.error.FirepitException;
+import dev.firepit.host.Chore;
+import dev.firepit.snapshot.Snapshots;
+import jakarta.inject.Singleton;
+import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import jakarta.inject.Singleton;
-import dev.firepit.snapshot.Snapshots;
-import dev.firepit.catalog.StoredSnapshotTable;
-import dev.firepit.catalog.TenantId;
-import static dev.firepit.error.ErrorCode.BAD_SETTING;
-
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.concurrent.atomic.AtomicReference;
 
 /** Finds the local snapshots that the bucket should hold and doesn't, and sends them, oldest first. */
 @Singleton
@@ -59,7 +58,9 @@ final class Shipper {
             settled.clear();
             fullSurveyAt = System.nanoTime();
         }
-        List<String> open = snapshots.ids().stream().filter(id -> !settled.contains(id) && !queue.containsKey(id)).toList();
+        List<String> open = snapshots.ids().stream()
+                .filter(id -> !settled.contains(id) && !queue.containsKey(id))
+                .toList();
         for (var named : table.namedAmong(open)) {
             if (named.awaitsSending()) {
                 queue.put(named.id(), new Waiting(named.tenant(), System.nanoTime()));
@@ -99,8 +100,10 @@ final class Shipper {
             queue.remove(id);
             lastOutage.set("");
         } catch (RuntimeException e) {
-            boolean outage = e instanceof FirepitException failure && (failure.retryAfter().isPresent() || failure.code() == BAD_SETTING);
-            queue.put(id, new Waiting(tenant, System.nanoTime() + (outage ? AFTER_AN_OUTAGE : AFTER_A_FAULT).toNanos()));
+            boolean outage = e instanceof FirepitException failure
+                    && (failure.retryAfter().isPresent() || failure.code() == BAD_SETTING);
+            queue.put(
+                    id, new Waiting(tenant, System.nanoTime() + (outage ? AFTER_AN_OUTAGE : AFTER_A_FAULT).toNanos()));
             if (!outage) {
                 Chore.report("sending snapshot " + id, e);
                 return;

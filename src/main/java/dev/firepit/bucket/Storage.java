@@ -1,18 +1,19 @@
 package dev.firepit.bucket;
 
-import dev.firepit.host.Chore;
-import java.time.Duration;
-import dev.firepit.error.FirepitException;
-import dev.firepit.host.Lease;
-import dev.firepit.telemetry.Meters;
-import dev.firepit.settings.Setting;
-import dev.firepit.settings.Settings;
-import jakarta.inject.Singleton;
-import dev.firepit.snapshot.Snapshots;
-import dev.firepit.catalog.TenantId;
-import dev.firepit.error.Undo;
 import static dev.firepit.error.ErrorCode.BAD_SETTING;
 import static dev.firepit.error.ErrorCode.BUCKET_UNAVAILABLE;
+
+import dev.firepit.catalog.TenantId;
+import dev.firepit.error.FirepitException;
+import dev.firepit.error.Undo;
+import dev.firepit.host.Chore;
+import dev.firepit.host.Lease;
+import dev.firepit.settings.Setting;
+import dev.firepit.settings.Settings;
+import dev.firepit.snapshot.Snapshots;
+import dev.firepit.telemetry.Meters;
+import jakarta.inject.Singleton;
+import java.time.Duration;
 
 /** Keeps a fleet's snapshots in its bucket. A single host never starts it. */
 @Singleton
@@ -33,7 +34,18 @@ public final class Storage implements AutoCloseable {
     private final Undo stopping = new Undo();
     private volatile boolean closed;
 
-    Storage(Snapshots snapshots, BucketClient client, BucketMark mark, Sender sender, Fetcher fetcher, Arrivals arrivals, Shipper shipper, Copies copies, Collector collector, Lease lease, Meters meters) {
+    Storage(
+            Snapshots snapshots,
+            BucketClient client,
+            BucketMark mark,
+            Sender sender,
+            Fetcher fetcher,
+            Arrivals arrivals,
+            Shipper shipper,
+            Copies copies,
+            Collector collector,
+            Lease lease,
+            Meters meters) {
         this.snapshots = snapshots;
         this.client = client;
         this.mark = mark;
@@ -52,7 +64,10 @@ public final class Storage implements AutoCloseable {
         if (settings.optional(Setting.DATABASE_URL).isPresent()) {
             var _ = BucketUrl.of(settings, System.getenv());
         } else if (settings.optional(Setting.S3_URL).isPresent()) {
-            throw new FirepitException(BAD_SETTING, "only a fleet uses %s; set %s too, or neither".formatted(Setting.S3_URL.variable(), Setting.DATABASE_URL.variable()));
+            throw new FirepitException(
+                    BAD_SETTING,
+                    "only a fleet uses %s; set %s too, or neither"
+                            .formatted(Setting.S3_URL.variable(), Setting.DATABASE_URL.variable()));
         }
     }
 
@@ -99,9 +114,11 @@ public final class Storage implements AutoCloseable {
     }
 
     /** Fails while the bucket is away. */
-public void requireBucket() { mark.check(); }
+    public void requireBucket() {
+        mark.check();
+    }
 
-/** Returns once the snapshot is whole in the bucket, whichever host has it. */
+    /** Returns once the snapshot is whole in the bucket, whichever host has it. */
     public void store(String snapshot, TenantId tenant) {
         if (!sender.send(snapshot, tenant, _ -> true)) {
             var _ = arrivals.await(snapshot);

@@ -1,10 +1,9 @@
 package dev.firepit.bucket;
 
+import io.quarkus.runtime.annotations.RegisterForReflection;
 import java.util.Base64;
 import java.util.Collection;
 import java.util.List;
-import io.quarkus.runtime.annotations.RegisterForReflection;
-
 import java.util.NavigableMap;
 import java.util.stream.Gatherers;
 
@@ -49,6 +48,8 @@ record StoredFile(long length, int mode, int chunkBytes, String spans) {
     }
 
     List<List<Integer>> batches(Collection<Integer> chunks) {
-        return chunks.stream().gather(Gatherers.windowFixed(BATCH_BYTES / chunkBytes)).toList();
+        return chunks.stream()
+                .gather(Gatherers.windowFixed(BATCH_BYTES / chunkBytes))
+                .toList();
     }
 }

@@ -1,36 +1,36 @@
 package dev.firepit.bucket;
 
-import java.util.BitSet;
-import java.nio.ByteBuffer;
-import dev.firepit.host.Chore;
+import static java.util.Objects.requireNonNull;
+
 import dev.firepit.catalog.ChunkTable;
-import java.util.stream.Collectors;
+import dev.firepit.catalog.TenantId;
+import dev.firepit.chunk.Chunk;
 import dev.firepit.chunk.DamageException;
+import dev.firepit.chunk.Digest;
+import dev.firepit.chunk.Extents;
+import dev.firepit.chunk.Workers;
+import dev.firepit.error.FirepitException;
+import dev.firepit.host.Chore;
+import dev.firepit.host.HostFiles;
+import dev.firepit.snapshot.Snapshot;
+import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
-import dev.firepit.error.FirepitException;
+import java.nio.file.Path;
+import java.util.BitSet;
 import java.util.HashMap;
-import dev.firepit.host.HostFiles;
-import java.io.IOException;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
-import java.nio.file.Path;
 import java.util.Set;
-import dev.firepit.snapshot.Snapshot;
-import dev.firepit.catalog.TenantId;
 import java.util.TreeMap;
 import java.util.TreeSet;
-import dev.firepit.chunk.Workers;
-import static java.util.Objects.requireNonNull;
-
-import dev.firepit.chunk.Chunk;
-import dev.firepit.chunk.Digest;
-import dev.firepit.chunk.Extents;
-import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.function.IntPredicate;
+import java.util.stream.Collectors;
 
 /**
  * Sends one snapshot's files. It reads only what isn't a hole or shared with the base, and sends only what the bucket lacks.
@@ -55,9 +55,10 @@ record Upload(String snapshot, TenantId tenant, ChunkTable table, ChunkObjects o
 
     StoredFile artifact(Path file, Optional<Base> base) throws IOException {
         StoredFile shape = shapeOf(file, StoredFile.LARGE_CHUNK_BYTES);
-        Optional<Likeness> likeness = base.flatMap(from -> Optional.ofNullable(from.contents().artifacts().get(String.valueOf(file.getFileName())))
-                .filter(old -> old.chunkBytes() == shape.chunkBytes())
-                .map(old -> new Likeness(from.snapshot().id(), old.lists(), _ -> true)));
+        Optional<Likeness> likeness = base.flatMap(
+                from -> Optional.ofNullable(from.contents().artifacts().get(String.valueOf(file.getFileName())))
+                        .filter(old -> old.chunkBytes() == shape.chunkBytes())
+                        .map(old -> new Likeness(from.snapshot().id(), old.lists(), _ -> true)));
         return send(file, shape, likeness.orElseGet(Likeness::none));
     }
 
@@ -86,7 +87,8 @@ record Upload(String snapshot, TenantId tenant, ChunkTable table, ChunkObjects o
         try (var source = FileChannel.open(file)) {
             for (List<Integer> spans : StoredFile.rounds(withData.keySet())) {
                 var unread = new TreeSet<Integer>();
-                spans.forEach(span -> requireNonNull(withData.get(span)).stream().forEach(chunk -> unread.add(span * StoredFile.SPAN_CHUNKS + chunk)));
+                spans.forEach(span -> requireNonNull(withData.get(span)).stream()
+                        .forEach(chunk -> unread.add(span * StoredFile.SPAN_CHUNKS + chunk)));
                 NavigableMap<Integer, Ref> chunks = inherit(unread, likeness);
                 for (List<Integer> batch : shape.batches(unread)) {
                     chunks.putAll(put(read(source, shape, batch)));
@@ -100,7 +102,10 @@ record Upload(String snapshot, TenantId tenant, ChunkTable table, ChunkObjects o
     /** Takes over the chunks that are the same in the base, and removes them from {@code unread}. */
     private NavigableMap<Integer, Ref> inherit(Set<Integer> unread, Likeness likeness) throws IOException {
         Set<Integer> same = unread.stream().filter(likeness.sameChunk()::test).collect(Collectors.toSet());
-        List<Integer> spans = same.stream().map(chunk -> chunk / StoredFile.SPAN_CHUNKS).distinct().toList();
+        List<Integer> spans = same.stream()
+                .map(chunk -> chunk / StoredFile.SPAN_CHUNKS)
+                .distinct()
+                .toList();
         try {
             NavigableMap<Integer, Ref> chunks = objects.chunksOf(tenant, likeness.lists(), spans);
             chunks.keySet().retainAll(same);
@@ -116,7 +121,8 @@ record Upload(String snapshot, TenantId tenant, ChunkTable table, ChunkObjects o
     }
 
     /** Leaves out those that are all zeros. */
-    private static Map<Integer, byte[]> read(FileChannel source, StoredFile shape, List<Integer> chunks) throws IOException {
+    private static Map<Integer, byte[]> read(FileChannel source, StoredFile shape, List<Integer> chunks)
+            throws IOException {
         var contents = new HashMap<Integer, byte[]>();
         for (int chunk : chunks) {
             var content = new byte[shape.lengthOf(chunk)];
@@ -155,7 +161,8 @@ record Upload(String snapshot, TenantId tenant, ChunkTable table, ChunkObjects o
             var names = new ChunkTable.Names(objects.name(tenant, digest), objects.name(TenantId.EVERYONE, digest));
             pieces.add(new Piece(content.getKey(), digest, names));
         });
-        Map<ChunkTable.Names, ChunkTable.Row> rows = table.claim(snapshot, tenant, pieces.stream().map(Piece::names).collect(Collectors.toSet()));
+        Map<ChunkTable.Names, ChunkTable.Row> rows =
+                table.claim(snapshot, tenant, pieces.stream().map(Piece::names).collect(Collectors.toSet()));
 
         var refs = new HashMap<Integer, Ref>();
         var unsent = new HashMap<ChunkTable.Row, Piece>();
@@ -169,7 +176,9 @@ record Upload(String snapshot, TenantId tenant, ChunkTable table, ChunkObjects o
         var sizes = new ConcurrentSkipListMap<Long, Integer>();
         Workers.forEach(List.copyOf(unsent.entrySet()), BucketClient.AT_ONCE, next -> {
             byte[] content = requireNonNull(contents.get(next.getValue().position()));
-            sizes.put(next.getKey().id(), objects.put(next.getKey(), next.getValue().digest(), content));
+            sizes.put(
+                    next.getKey().id(),
+                    objects.put(next.getKey(), next.getValue().digest(), content));
         });
         if (!sizes.isEmpty()) {
             table.noteSent(sizes);

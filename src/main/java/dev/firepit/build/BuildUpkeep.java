@@ -1,7 +1,6 @@
 package dev.firepit.build;
 
 import dev.firepit.catalog.Catalog;
-
 import dev.firepit.host.Store;
 import dev.firepit.settings.Setting;
 import dev.firepit.settings.Settings;
@@ -32,7 +31,8 @@ public final class BuildUpkeep {
             TemplateSnapshots snapshots,
             Store store,
             Stages stages,
-            StoredBytes stored, Catalog catalog) {
+            StoredBytes stored,
+            Catalog catalog) {
         this.catalog = catalog;
         this.jobs = jobs;
         this.uploads = uploads;
@@ -67,7 +67,8 @@ public final class BuildUpkeep {
         cache.forget(Instant.now().minus(cacheLifetime), Integer.MAX_VALUE);
         // A tenant has no other way to be rid of its cache.
         stored.overQuota().forEach(cache::forgetAll);
-        // Memory images first, since they cost only a boot to make again. A fleet's steps are every host's, so one that is full leaves them.
+        // Memory images first, since they cost only a boot to make again. A fleet's steps are every host's, so one that
+        // is full leaves them.
         if ((store.isShort() || store.isBelowFloor()) && !snapshots.evictOne() && !catalog.isShared()) {
             cache.forget(Instant.now(), 1);
         }

@@ -77,7 +77,12 @@ public final class BuildTable {
     }
 
     public void setState(String id, String state, String source) {
-        catalog.write(Statement.of("UPDATE builds SET state = ?, source = ? WHERE id = ? AND finished_at IS NULL", state, source, id).orElse(BuildTable::givenUp));
+        catalog.write(Statement.of(
+                        "UPDATE builds SET state = ?, source = ? WHERE id = ? AND finished_at IS NULL",
+                        state,
+                        source,
+                        id)
+                .orElse(BuildTable::givenUp));
     }
 
     /** Makes the build ready and moves the tags to it, in one step. */
@@ -146,9 +151,11 @@ public final class BuildTable {
                         row.getString("text")));
     }
 
-    private static FirepitException givenUp() { return new FirepitException(BUILD_FAILED, "the build was given up meanwhile"); }
+    private static FirepitException givenUp() {
+        return new FirepitException(BUILD_FAILED, "the build was given up meanwhile");
+    }
 
-private static Row read(ResultSet row) throws SQLException {
+    private static Row read(ResultSet row) throws SQLException {
         return new Row(
                 row.getString("id"),
                 row.getString("template"),

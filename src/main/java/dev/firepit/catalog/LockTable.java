@@ -1,7 +1,5 @@
 package dev.firepit.catalog;
 
-import java.util.List;
-
 import static dev.firepit.error.ErrorCode.NOT_READY;
 
 import dev.firepit.catalog.Catalog.Statement;
@@ -9,6 +7,7 @@ import dev.firepit.error.FirepitException;
 import dev.firepit.host.Chore;
 import jakarta.inject.Singleton;
 import java.time.Duration;
+import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.LockSupport;

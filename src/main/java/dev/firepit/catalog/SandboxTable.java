@@ -99,8 +99,8 @@ public final class SandboxTable {
     private List<Statement> change(SandboxRow row, SandboxRow.Status status, String event, @Nullable String detail) {
         var statements = new ArrayList<>(EventTable.append(row.id(), event, detail));
         if (catalog.isShared() && row.status().snapshot() != null && status.snapshot() == null) {
-// So that the snapshot isn't published between the next two statements.
-statements.add(Statement.of("SELECT 1 FROM sandboxes WHERE id = ? FOR NO KEY UPDATE", row.id()));
+            // So that the snapshot isn't published between the next two statements.
+            statements.add(Statement.of("SELECT 1 FROM sandboxes WHERE id = ? FOR NO KEY UPDATE", row.id()));
             statements.add(Statement.of(
                     "UPDATE sandboxes SET resumed_from = snapshot WHERE id = ? AND EXISTS (SELECT 1 FROM stored_snapshots WHERE id = snapshot AND stored)",
                     row.id()));
@@ -117,7 +117,8 @@ statements.add(Statement.of("SELECT 1 FROM sandboxes WHERE id = ? FOR NO KEY UPD
                 status.resumeAs(),
                 catalog.host()));
         if (catalog.isShared()
-                && status.state().equals("running") && row.status().resumeAs() == null
+                && status.state().equals("running")
+                && row.status().resumeAs() == null
                 && !row.status().state().matches("running|paused")) {
             statements.add(Holdings.requireQuota(row.tenant(), false));
         }

@@ -76,22 +76,27 @@ public final class StoredSnapshotTable {
         var select = Statement.of(
                 "SELECT snapshot, min(named.tenant) AS tenant, bool_or(stored),"
                         + " count(*) = (SELECT count(*) FROM build_steps step WHERE step.snapshot = named.snapshot)"
-                        + " FROM (" + SnapshotReferences.ALL + ") AS named LEFT JOIN stored_snapshots s ON s.id = snapshot"
+                        + " FROM (" + SnapshotReferences.ALL
+                        + ") AS named LEFT JOIN stored_snapshots s ON s.id = snapshot"
                         + " WHERE snapshot = ANY (?) GROUP BY snapshot ORDER BY snapshot",
                 (Object) ids.toArray(String[]::new));
-        return catalog.query(select, row -> new Named(row.getString(1), TenantId.read(row), row.getBoolean(3), row.getBoolean(4)));
+        return catalog.query(
+                select, row -> new Named(row.getString(1), TenantId.read(row), row.getBoolean(3), row.getBoolean(4)));
     }
 
     /** Those that are everyone's and stored, newest first. */
     public List<String> publicAmong(Collection<String> ids) {
         var select = Statement.of(
-                "SELECT id FROM stored_snapshots WHERE stored AND tenant = ? AND id = ANY (?) ORDER BY id DESC", TenantId.EVERYONE, ids.toArray(String[]::new));
+                "SELECT id FROM stored_snapshots WHERE stored AND tenant = ? AND id = ANY (?) ORDER BY id DESC",
+                TenantId.EVERYONE,
+                ids.toArray(String[]::new));
         return catalog.query(select, row -> row.getString(1));
     }
 
     /** Of its ancestors, everyone's and its tenant's latest, those that have chunks in common with it; the most first. */
     public List<String> mostAlike(Row wanted, Collection<String> ancestors, Collection<String> among) {
-        var select = Statement.of("""
+        var select = Statement.of(
+                """
                 WITH candidates AS (
                     SELECT id, uses FROM stored_snapshots WHERE id = ANY (?) AND contents IS NOT NULL AND tenant IN (?, '*')
                     ORDER BY id = ANY (?) DESC, tenant = '*' DESC, id DESC LIMIT 64)

@@ -1,19 +1,18 @@
 package dev.firepit.chunk;
 
-import java.util.BitSet;
-import java.nio.ByteBuffer;
 import dev.firepit.host.ByteRange;
-import java.nio.channels.FileChannel;
 import dev.firepit.host.HostFiles;
-import java.util.NavigableMap;
-import java.nio.file.Path;
-import java.util.TreeMap;
-
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.Path;
 import java.util.Arrays;
+import java.util.BitSet;
+import java.util.NavigableMap;
+import java.util.TreeMap;
 import java.util.zip.Deflater;
 import java.util.zip.GZIPInputStream;
 import java.util.zip.GZIPOutputStream;
@@ -57,7 +56,8 @@ public final class Chunk {
         var spans = new TreeMap<Integer, BitSet>();
         for (ByteRange range : HostFiles.dataRanges(file)) {
             for (long chunk = range.offset() / chunkBytes; chunk * chunkBytes < range.end(); chunk++) {
-                spans.computeIfAbsent((int) (chunk / spanChunks), _ -> new BitSet()).set((int) (chunk % spanChunks));
+                spans.computeIfAbsent((int) (chunk / spanChunks), _ -> new BitSet())
+                        .set((int) (chunk % spanChunks));
             }
         }
         return spans;

@@ -48,7 +48,8 @@ final class DownCommand implements Runnable {
         var settings = Settings.load().with(Setting.URL, "");
         var data = DataFolder.of(settings);
         if (purge) {
-            String whose = Identity.ofMember(data).isPresent() ? "what only this host has of its sandboxes" : "every sandbox";
+            String whose =
+                    Identity.ofMember(data).isPresent() ? "what only this host has of its sandboxes" : "every sandbox";
             confirm("Delete %s, all data in %s and the cache in %s?"
                     .formatted(whose, data.root(), settings.path(Setting.CACHE_DIR)));
         }
@@ -117,7 +118,8 @@ final class DownCommand implements Runnable {
     private static int suspendAll(ApiClient api, Optional<String> host) {
         var awake = new ArrayList<>(api.getAll("/sandboxes?state=running"));
         awake.addAll(api.getAll("/sandboxes?state=paused"));
-        host.ifPresent(own -> awake.removeIf(sandbox -> !sandbox.path("host").asText().equals(own)));
+        host.ifPresent(
+                own -> awake.removeIf(sandbox -> !sandbox.path("host").asText().equals(own)));
         awake.forEach(sandbox -> suspend(api, sandbox.path("id").asText()));
         return awake.size();
     }

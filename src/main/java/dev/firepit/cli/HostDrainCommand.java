@@ -19,7 +19,10 @@ final class HostDrainCommand implements Runnable {
     @Parameters(paramLabel = "HOST", description = "Its name or id.")
     String name = "";
 
-    @Option(names = "--timeout", paramLabel = "SECONDS", description = "Stop waiting after this long; the drain goes on.")
+    @Option(
+            names = "--timeout",
+            paramLabel = "SECONDS",
+            description = "Stop waiting after this long; the drain goes on.")
     @Nullable
     Integer timeout;
 

@@ -17,13 +17,15 @@ final class ServeCommand implements Callable<Integer> {
     private boolean untilIdle;
 
     @Option(names = "--simulate-vms", hidden = true, description = "For scripts/bench-fleet: new sandboxes get no VM.")
-private boolean simulate;
+    private boolean simulate;
 
-@Override
+    @Override
     public Integer call() {
         var settings = Settings.load();
-        if (simulate) { return Server.simulate(settings); }
-var idle = Duration.ofSeconds(settings.integer(Setting.IDLE_EXIT_SECONDS));
+        if (simulate) {
+            return Server.simulate(settings);
+        }
+        var idle = Duration.ofSeconds(settings.integer(Setting.IDLE_EXIT_SECONDS));
         return Server.run(settings, untilIdle ? Optional.of(live -> awaitIdle(live, idle)) : Optional.empty());
     }
 

@@ -60,7 +60,8 @@ final class ServerConnection implements AutoCloseable {
 
     static boolean isOutage(FirepitException failure) {
         return switch (failure.code()) {
-            case SERVER_UNREACHABLE, NOT_READY, HOST_UNREACHABLE, HOST_FENCED, SANDBOX_MOVED, CATALOG_UNAVAILABLE -> true;
+            case SERVER_UNREACHABLE, NOT_READY, HOST_UNREACHABLE, HOST_FENCED, SANDBOX_MOVED, CATALOG_UNAVAILABLE ->
+                true;
             default -> false;
         };
     }

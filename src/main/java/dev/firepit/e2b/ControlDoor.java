@@ -56,7 +56,8 @@ final class ControlDoor implements Door {
             SecretRoutes secrets,
             TemplateRoutes templates,
             BuildRoutes builds,
-            FileUploads uploads, Forwarding forwarding) {
+            FileUploads uploads,
+            Forwarding forwarding) {
         this.forwarding = forwarding;
         this.uploads = uploads;
         this.domain = domain;
@@ -81,7 +82,8 @@ final class ControlDoor implements Door {
         add("GET", "/snapshots", (exchange, _) -> states.listSnapshots(exchange));
         add("POST", "/v3/templates", Place.BUILDER, (exchange, _) -> builds.reserve(exchange));
         // It hands out a URL to write to.
-        routes.add(new Route("GET", Pattern.compile("/templates/[^/]+/files/([^/]+)"), Scope.USE, Place.BUILDER, uploads::offer));
+        routes.add(new Route(
+                "GET", Pattern.compile("/templates/[^/]+/files/([^/]+)"), Scope.USE, Place.BUILDER, uploads::offer));
         add("POST", "/v2/templates/[^/]+/builds/([^/]+)", Place.BUILD, builds::start);
         add("GET", "/templates/[^/]+/builds/([^/]+)/status", Place.BUILD, builds::status);
         add("GET", "(?:/v2)?/templates", (exchange, _) -> templates.list(exchange));
@@ -109,7 +111,11 @@ final class ControlDoor implements Door {
     }
 
     private void onSandbox(String method, String path, BiConsumer<Exchange, SandboxId> handler) {
-        add(method, path, Place.OWNER, (exchange, id) -> handler.accept(exchange, new SandboxId(exchange.tenant(), id)));
+        add(
+                method,
+                path,
+                Place.OWNER,
+                (exchange, id) -> handler.accept(exchange, new SandboxId(exchange.tenant(), id)));
     }
 
     @Override
@@ -135,7 +141,8 @@ final class ControlDoor implements Door {
                 uploads.receive(exchange);
                 return;
             }
-            String key = requireNonNullElse(request.getHeader("X-API-Key"), bearer).strip();
+            String key =
+                    requireNonNullElse(request.getHeader("X-API-Key"), bearer).strip();
             for (Route route : routes) {
                 Matcher path = route.path.matcher(request.path());
                 if (route.method.equals(request.method().name()) && path.matches()) {

@@ -39,7 +39,14 @@ final class EnvdDoor implements Door {
     private final Forwarding forwarding;
     private final Map<String, Consumer<Rpc>> methods = new HashMap<>();
 
-    EnvdDoor(Domain domain, Sandboxes sandboxes, Tokens tokens, Signatures signatures, Watchers watchers, Guard guard, Forwarding forwarding) {
+    EnvdDoor(
+            Domain domain,
+            Sandboxes sandboxes,
+            Tokens tokens,
+            Signatures signatures,
+            Watchers watchers,
+            Guard guard,
+            Forwarding forwarding) {
         this.forwarding = forwarding;
         this.domain = domain;
         this.sandboxes = sandboxes;

@@ -57,7 +57,8 @@ final class InterpreterDoor implements Door {
     private final Guard guard;
     private final Forwarding forwarding;
 
-    InterpreterDoor(Domain domain, Sandboxes sandboxes, Tokens tokens, PortDoor ports, Guard guard, Forwarding forwarding) {
+    InterpreterDoor(
+            Domain domain, Sandboxes sandboxes, Tokens tokens, PortDoor ports, Guard guard, Forwarding forwarding) {
         this.forwarding = forwarding;
         this.domain = domain;
         this.sandboxes = sandboxes;

@@ -42,7 +42,12 @@ final class SandboxRoutes {
     private final Forwarding forwarding;
 
     SandboxRoutes(
-            Sandboxes sandboxes, Checkpoints checkpoints, Networks networks, Documents documents, Templates templates, Forwarding forwarding) {
+            Sandboxes sandboxes,
+            Checkpoints checkpoints,
+            Networks networks,
+            Documents documents,
+            Templates templates,
+            Forwarding forwarding) {
         this.forwarding = forwarding;
         this.templates = templates;
         this.sandboxes = sandboxes;

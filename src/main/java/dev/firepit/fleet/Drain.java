@@ -1,91 +1,149 @@
 package dev.firepit.fleet;
 
 import static dev.firepit.error.ErrorCode.BUCKET_UNAVAILABLE;
-
-import dev.firepit.bucket.Storage;
-
-import java.util.ArrayList;
-import dev.firepit.catalog.Candidates;
-import dev.firepit.sandbox.Departures;
-import java.time.Duration;
-import dev.firepit.error.FirepitException;
-import dev.firepit.host.HostInfo;
-import dev.firepit.catalog.HostRow;
-import dev.firepit.catalog.HostTable;
-import java.time.Instant;
-import dev.firepit.host.Lease;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import dev.firepit.host.Parallel;
-import dev.firepit.machine.Platforms;
-import dev.firepit.sandbox.SandboxId;
-import dev.firepit.catalog.SandboxRow;
-import dev.firepit.catalog.SandboxTable;
-import dev.firepit.settings.Setting;
-import dev.firepit.settings.Settings;
-import jakarta.inject.Singleton;
-import dev.firepit.sandbox.Unparking;
 import static dev.firepit.error.ErrorCode.SANDBOX_MOVED;
 import static dev.firepit.error.ErrorCode.SANDBOX_NOT_FOUND;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElseGet;
 
+import dev.firepit.bucket.Storage;
+import dev.firepit.catalog.Candidates;
+import dev.firepit.catalog.HostRow;
+import dev.firepit.catalog.HostTable;
+import dev.firepit.catalog.SandboxRow;
+import dev.firepit.catalog.SandboxTable;
+import dev.firepit.error.FirepitException;
+import dev.firepit.host.HostInfo;
+import dev.firepit.host.Lease;
+import dev.firepit.host.Parallel;
+import dev.firepit.machine.Platforms;
+import dev.firepit.sandbox.Departures;
+import dev.firepit.sandbox.SandboxId;
+import dev.firepit.sandbox.Unparking;
+import dev.firepit.settings.Setting;
+import dev.firepit.settings.Settings;
+import jakarta.inject.Singleton;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
 /** Hands this host's sandboxes to others while it is draining, and otherwise resumes those that were handed to it. */
 @Singleton
 public final class Drain {
- private static final int PAGE = 200;
- /** After the bucket has failed, or a sandbox was parked for nothing. */
- private static final Duration BACK_OFF = Duration.ofSeconds(10);
+    private static final int PAGE = 200;
+    /** After the bucket has failed, or a sandbox was parked for nothing. */
+    private static final Duration BACK_OFF = Duration.ofSeconds(10);
 
- private final Membership membership; private final Lease lease; private final SandboxTable sandboxes; private final HostTable hosts; private final Placement placement; private final Departures departures; private final Unparking unparking; private final Storage storage; private final String compatibility; private final Duration patience;
- private @Nullable Instant began;
- private volatile Instant notBefore = Instant.EPOCH;
+    private final Membership membership;
+    private final Lease lease;
+    private final SandboxTable sandboxes;
+    private final HostTable hosts;
+    private final Placement placement;
+    private final Departures departures;
+    private final Unparking unparking;
+    private final Storage storage;
+    private final String compatibility;
+    private final Duration patience;
+    private @Nullable Instant began;
+    private volatile Instant notBefore = Instant.EPOCH;
 
- Drain(Settings settings, Membership membership, Lease lease, SandboxTable sandboxes, HostTable hosts, Placement placement, Departures departures, Unparking unparking, Storage storage, Platforms platforms) {
-  this.membership = membership; this.lease = lease; this.sandboxes = sandboxes; this.hosts = hosts; this.placement = placement; this.departures = departures; this.unparking = unparking; this.storage = storage;
-  compatibility = platforms.current().compatibility();
-  patience = Duration.ofSeconds(settings.integer(Setting.FLEET_DRAIN_SECONDS));
- }
+    Drain(
+            Settings settings,
+            Membership membership,
+            Lease lease,
+            SandboxTable sandboxes,
+            HostTable hosts,
+            Placement placement,
+            Departures departures,
+            Unparking unparking,
+            Storage storage,
+            Platforms platforms) {
+        this.membership = membership;
+        this.lease = lease;
+        this.sandboxes = sandboxes;
+        this.hosts = hosts;
+        this.placement = placement;
+        this.departures = departures;
+        this.unparking = unparking;
+        this.storage = storage;
+        compatibility = platforms.current().compatibility();
+        patience = Duration.ofSeconds(settings.integer(Setting.FLEET_DRAIN_SECONDS));
+    }
 
- /** One round. Call from one thread. */
- public void step() {
-  if (!lease.holds()) { return; }
-  if (!membership.isDraining()) { began = null; unparking.run(); return; }
-  began = requireNonNullElseGet(began, Instant::now);
-  boolean breakOff = Instant.now().isAfter(began.plus(patience));
-  if (Instant.now().isBefore(notBefore)) { return; }
-  var obstacles = new ArrayList<String>();
-  for (List<SandboxRow> page = sandboxes.own("", PAGE); !page.isEmpty(); page = sandboxes.own(page.getLast().id(), PAGE)) {
-   Parallel.map(page, HostInfo.cpus(), row -> tryToMove(row, breakOff)).forEach(obstacle -> obstacle.ifPresent(obstacles::add));
-  }
-  hosts.setNotice(obstacles.isEmpty() ? null : obstacles.getFirst());
- }
+    /** One round. Call from one thread. */
+    public void step() {
+        if (!lease.holds()) {
+            return;
+        }
+        if (!membership.isDraining()) {
+            began = null;
+            unparking.run();
+            return;
+        }
+        began = requireNonNullElseGet(began, Instant::now);
+        boolean breakOff = Instant.now().isAfter(began.plus(patience));
+        if (Instant.now().isBefore(notBefore)) {
+            return;
+        }
+        var obstacles = new ArrayList<String>();
+        for (List<SandboxRow> page = sandboxes.own("", PAGE);
+                !page.isEmpty();
+                page = sandboxes.own(page.getLast().id(), PAGE)) {
+            Parallel.map(page, HostInfo.cpus(), row -> tryToMove(row, breakOff))
+                    .forEach(obstacle -> obstacle.ifPresent(obstacles::add));
+        }
+        hosts.setNotice(obstacles.isEmpty() ? null : obstacles.getFirst());
+    }
 
- /** Returns why it stays. */
- private Optional<String> tryToMove(SandboxRow row, boolean breakOff) {
-  if (!membership.isDraining() || Instant.now().isBefore(notBefore)) { return Optional.empty(); }
-  try { return move(row, breakOff); } catch (FirepitException e) { if (e.code() == BUCKET_UNAVAILABLE) { notBefore = Instant.now().plus(BACK_OFF); }
-   return e.code() == SANDBOX_NOT_FOUND || e.code() == SANDBOX_MOVED ? Optional.empty() : Optional.of("couldn't move sandbox %s: %s".formatted(row.id(), e.getMessage()));
-  }
- }
+    /** Returns why it stays. */
+    private Optional<String> tryToMove(SandboxRow row, boolean breakOff) {
+        if (!membership.isDraining() || Instant.now().isBefore(notBefore)) {
+            return Optional.empty();
+        }
+        try {
+            return move(row, breakOff);
+        } catch (FirepitException e) {
+            if (e.code() == BUCKET_UNAVAILABLE) {
+                notBefore = Instant.now().plus(BACK_OFF);
+            }
+            return e.code() == SANDBOX_NOT_FOUND || e.code() == SANDBOX_MOVED
+                    ? Optional.empty()
+                    : Optional.of("couldn't move sandbox %s: %s".formatted(row.id(), e.getMessage()));
+        }
+    }
 
- private Optional<String> move(SandboxRow row, boolean breakOff) {
-  boolean awake = row.status().state().matches("running|paused") || row.status().resumeAs() != null;
-  Optional<HostRow> successor = placement.successor(awake ? new Candidates.Need(row.shape().cpus(), row.shape().memoryMib(), compatibility) : new Candidates.Need(0, 0, null));
-  if (successor.isEmpty()) { return Optional.of("no other host has room for sandbox %s, and the same VMM and CPU".formatted(row.id())); }
-  // First, so that an outage costs a running sandbox nothing.
-if (awake) { storage.requireBucket(); }
-var id = SandboxId.of(row);
-  Optional<SandboxRow> parked = departures.park(id, breakOff);
-  if (parked.isEmpty()) { return Optional.of("waiting for the open calls of sandbox " + id); }
-  try { storage.store(requireNonNull(parked.get().status().snapshot()), row.tenant()); } catch (FirepitException e) {
-   notBefore = Instant.now().plus(BACK_OFF);
-   unparking.resume(id);
-   throw e;
-  }
-  // A call may have taken it elsewhere already.
-  var _ = sandboxes.isOwn(parked.get()) && sandboxes.assign(parked.get(), successor.get().id());
-  return Optional.empty();
- }
+    private Optional<String> move(SandboxRow row, boolean breakOff) {
+        boolean awake =
+                row.status().state().matches("running|paused") || row.status().resumeAs() != null;
+        Optional<HostRow> successor = placement.successor(
+                awake
+                        ? new Candidates.Need(row.shape().cpus(), row.shape().memoryMib(), compatibility)
+                        : new Candidates.Need(0, 0, null));
+        if (successor.isEmpty()) {
+            return Optional.of("no other host has room for sandbox %s, and the same VMM and CPU".formatted(row.id()));
+        }
+        // First, so that an outage costs a running sandbox nothing.
+        if (awake) {
+            storage.requireBucket();
+        }
+        var id = SandboxId.of(row);
+        Optional<SandboxRow> parked = departures.park(id, breakOff);
+        if (parked.isEmpty()) {
+            return Optional.of("waiting for the open calls of sandbox " + id);
+        }
+        try {
+            storage.store(requireNonNull(parked.get().status().snapshot()), row.tenant());
+        } catch (FirepitException e) {
+            notBefore = Instant.now().plus(BACK_OFF);
+            unparking.resume(id);
+            throw e;
+        }
+        // A call may have taken it elsewhere already.
+        var _ = sandboxes.isOwn(parked.get())
+                && sandboxes.assign(parked.get(), successor.get().id());
+        return Optional.empty();
+    }
 }

@@ -82,7 +82,8 @@ public final class Hosts {
     private HostRow find(String idOrName) {
         List<HostRow> found = catalog.isShared() ? table.named(idOrName) : List.of(alone());
         List<HostRow> matches = found.stream()
-                .filter(host -> host.id().equals(idOrName) || host.facts().name().equals(idOrName))
+                .filter(host ->
+                        host.id().equals(idOrName) || host.facts().name().equals(idOrName))
                 .toList();
         if (matches.isEmpty()) {
             throw new FirepitException(
@@ -92,7 +93,8 @@ public final class Hosts {
             throw FirepitException.invalid(
                     "id",
                     "several hosts are named '%s'; give one of the ids %s"
-                            .formatted(idOrName, matches.stream().map(HostRow::id).collect(joining(", "))));
+                            .formatted(
+                                    idOrName, matches.stream().map(HostRow::id).collect(joining(", "))));
         }
         return matches.getFirst();
     }

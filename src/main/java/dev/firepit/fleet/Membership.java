@@ -105,7 +105,8 @@ public final class Membership {
         }
         if (!lease.holds()) {
             // Other hosts may have taken sandboxes, or revoked keys and secrets, meanwhile.
-            changes.rereadAll(); recovery.catchUp();
+            changes.rereadAll();
+            recovery.catchUp();
         }
         if (nextRenewal.isPast()) {
             graceEnd = asked.plus(length.dividedBy(2));

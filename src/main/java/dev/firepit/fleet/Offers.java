@@ -3,7 +3,6 @@ package dev.firepit.fleet;
 import dev.firepit.catalog.DatabaseUrl;
 import dev.firepit.catalog.HostRow;
 import dev.firepit.catalog.HostTable;
-import dev.firepit.catalog.TemplateSnapshotTable;
 import dev.firepit.host.HostInfo;
 import dev.firepit.host.Release;
 import dev.firepit.host.Store;
@@ -30,7 +29,7 @@ public final class Offers {
     private final Pools pools;
     private final Templates templates;
     private final TemplateSnapshots snapshots;
-    
+
     private final MemoryBudget budget;
     private final Store store;
     private final Platforms platforms;
@@ -41,7 +40,6 @@ public final class Offers {
             Pools pools,
             Templates templates,
             TemplateSnapshots snapshots,
-            
             MemoryBudget budget,
             Store store,
             Platforms platforms) {
@@ -50,7 +48,7 @@ public final class Offers {
         this.pools = pools;
         this.templates = templates;
         this.snapshots = snapshots;
-        
+
         this.budget = budget;
         this.store = store;
         this.platforms = platforms;
@@ -110,6 +108,4 @@ public final class Offers {
                                 tag -> offers.merge(of(tag.template().fingerprint(), key.size()), warm, Integer::sum)));
         hosts.report(room(), offers);
     }
-
-    
 }

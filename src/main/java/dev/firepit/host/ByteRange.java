@@ -1,9 +1,8 @@
 package dev.firepit.host;
 
-import java.util.Arrays;
-
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 
 /** A stretch of a file. */

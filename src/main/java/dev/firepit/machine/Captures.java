@@ -78,8 +78,7 @@ public final class Captures {
             draft.finishMemory(
                     folder.baseMemory(), patch, state, platforms.vmm().memoryMode());
             HostFiles.deleteWithoutWaiting(patch.file());
-            Snapshot snapshot =
-                    draft.commit(folder.lineage(), machine.size(), machine.platform(), durable);
+            Snapshot snapshot = draft.commit(folder.lineage(), machine.size(), machine.platform(), durable);
             undo.add(snapshot.id(), snapshots::delete);
             folder.rebase(snapshot);
             undo.dismiss();
@@ -119,8 +118,7 @@ public final class Captures {
             try (var _ = machine.guest().freeze(FREEZE_DEADLINE)) {
                 draft.addDisk(machine.folder().disk(), true);
             }
-            return draft.commit(
-                    machine.folder().lineage(), machine.size(), machine.platform(), durable);
+            return draft.commit(machine.folder().lineage(), machine.size(), machine.platform(), durable);
         } catch (IOException e) {
             throw FirepitException.couldNot("capture the disk", e);
         }

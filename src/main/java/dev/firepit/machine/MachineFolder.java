@@ -1,11 +1,10 @@
 package dev.firepit.machine;
 
-import dev.firepit.snapshot.Snapshot;
-
 import dev.firepit.error.FirepitException;
 import dev.firepit.host.HostFiles;
 import dev.firepit.host.Json;
 import dev.firepit.snapshot.Platform;
+import dev.firepit.snapshot.Snapshot;
 import dev.firepit.vmm.Size;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import java.io.IOException;
@@ -13,7 +12,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.util.List;
-
 
 /** A machine's files outside its jail, which outlast the server that made them. */
 record MachineFolder(Path path) {

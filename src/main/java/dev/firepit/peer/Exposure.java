@@ -15,7 +15,8 @@ public record Exposure(boolean inFleet, boolean widened) {
     public static Exposure of(Settings settings) {
         boolean inFleet = settings.optional(Setting.DATABASE_URL).isPresent();
         return new Exposure(
-                inFleet, inFleet && settings.text(Setting.LISTEN).matches("(?i)(127\\.[\\d.]+|localhost|\\[[0:]+1]):\\d+"));
+                inFleet,
+                inFleet && settings.text(Setting.LISTEN).matches("(?i)(127\\.[\\d.]+|localhost|\\[[0:]+1]):\\d+"));
     }
 
     public void requireWelcome(HttpServerRequest request) {

@@ -74,15 +74,17 @@ public final class Forwarding {
     /** For a create whose body {@link Exchange#readWhole} has read. */
     public boolean toPlacement(Exchange exchange, SandboxRequest request) {
         try {
-            return passOnce(exchange, () -> destinations
-                    .get()
-                    .ofCreate(
-                            exchange.tenant(),
-                            request.template(),
-                            request.checkpoint(),
-                            request.cpus(),
-                            request.memoryMib(),
-                            request.diskMib()));
+            return passOnce(
+                    exchange,
+                    () -> destinations
+                            .get()
+                            .ofCreate(
+                                    exchange.tenant(),
+                                    request.template(),
+                                    request.checkpoint(),
+                                    request.cpus(),
+                                    request.memoryMib(),
+                                    request.diskMib()));
         } catch (FirepitException e) {
             // A host that has just died is still chosen for a moment. It saw nothing, so nothing is made twice.
             if (e.code() == ErrorCode.HOST_UNREACHABLE && !exchange.wasPassedOn() && request.checkpoint() == null) {
@@ -98,15 +100,19 @@ public final class Forwarding {
     }
 
     public boolean toBuild(Exchange exchange, TenantId tenant, String build) {
-        return inFleet && Ids.isWellFormed(build) && pass(exchange, destinations.get().ofBuild(tenant, build));
+        return inFleet
+                && Ids.isWellFormed(build)
+                && pass(exchange, destinations.get().ofBuild(tenant, build));
     }
 
     /** For deleting a template, which cancels its builds that are under way. */
     public boolean toBuildsOf(Exchange exchange, TenantId tenant, String template) {
-        return passOnce(exchange, () -> builds.of(tenant, template).stream()
-                .filter(build -> !build.state().hasEnded())
-                .flatMap(build -> destinations.get().ofBuild(tenant, build.id()).stream())
-                .findFirst());
+        return passOnce(
+                exchange,
+                () -> builds.of(tenant, template).stream()
+                        .filter(build -> !build.state().hasEnded())
+                        .flatMap(build -> destinations.get().ofBuild(tenant, build.id()).stream())
+                        .findFirst());
     }
 
     /** For a request about many sandboxes. */
@@ -126,7 +132,8 @@ public final class Forwarding {
         /** If not, its host will be asked. */
         public boolean isHere(Sandbox sandbox) {
             boolean anyHost = sandbox.state() == SandboxState.SUSPENDED || sandbox.state() == SandboxState.LOST;
-            Optional<HostRow> owner = anyHost ? Optional.empty() : ownerOf(sandbox.id().value());
+            Optional<HostRow> owner =
+                    anyHost ? Optional.empty() : ownerOf(sandbox.id().value());
             owner.ifPresent(host -> others.put(host.id(), host));
             return owner.isEmpty();
         }

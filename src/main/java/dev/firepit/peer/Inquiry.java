@@ -69,7 +69,8 @@ final class Inquiry {
                         "host %s didn't do its part: %s"
                                 .formatted(
                                         host.facts().name(),
-                                        body.path("detail").asText(body.path("message").asText("status " + whole.status))));
+                                        body.path("detail")
+                                                .asText(body.path("message").asText("status " + whole.status))));
             }
             return body;
         } catch (CompletionException e) {

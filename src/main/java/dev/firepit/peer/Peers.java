@@ -104,7 +104,9 @@ final class Peers {
     /** Call on an event loop. If it fails, the host has seen nothing of the request. */
     Future<HttpClientRequest> open(HostRow host, RequestOptions head) {
         // Whoever waits for the response hears of a failure there.
-        return client.request(head).map(request -> request.exceptionHandler(_ -> {})).onSuccess(_ -> faults.remove(host.id()));
+        return client.request(head)
+                .map(request -> request.exceptionHandler(_ -> {}))
+                .onSuccess(_ -> faults.remove(host.id()));
     }
 
     /**

@@ -84,7 +84,9 @@ final class Relay {
             opened.headers().remove(CONTENT_LENGTH);
             opened.end(Buffer.buffer(kept.get()));
         } else if (asksForSocket()) {
-            opened.putHeader(CONNECTION, UPGRADE).putHeader(UPGRADE, "websocket").connect();
+            opened.putHeader(CONNECTION, UPGRADE)
+                    .putHeader(UPGRADE, "websocket")
+                    .connect();
         } else if (mayHaveBody()) {
             stream(opened);
         } else {

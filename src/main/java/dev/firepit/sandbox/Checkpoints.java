@@ -1,16 +1,13 @@
 package dev.firepit.sandbox;
 
-import java.util.ArrayList;
-import dev.firepit.catalog.Catalog;
-import java.util.Set;
-import dev.firepit.catalog.StoredSnapshotTable;
-
 import static dev.firepit.error.ErrorCode.CHECKPOINT_NOT_FOUND;
 
+import dev.firepit.catalog.Catalog;
 import dev.firepit.catalog.CheckpointRow;
 import dev.firepit.catalog.CheckpointTable;
 import dev.firepit.catalog.Page;
 import dev.firepit.catalog.SandboxRow;
+import dev.firepit.catalog.StoredSnapshotTable;
 import dev.firepit.catalog.TenantId;
 import dev.firepit.error.FirepitException;
 import dev.firepit.error.Hint;
@@ -25,9 +22,11 @@ import dev.firepit.telemetry.Call;
 import dev.firepit.template.Defaults;
 import dev.firepit.tenant.Quotas;
 import jakarta.inject.Singleton;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Takes, finds and deletes checkpoints. */
@@ -65,7 +64,9 @@ public final class Checkpoints {
             StateCaptures captures,
             SnapshotKeeper keeper,
             Snapshots snapshots,
-            Quotas quotas, Catalog catalog, StoredSnapshotTable stored) {
+            Quotas quotas,
+            Catalog catalog,
+            StoredSnapshotTable stored) {
         this.stored = stored;
         this.catalog = catalog;
         this.table = table;
@@ -148,9 +149,11 @@ public final class Checkpoints {
     /** Deletes a sandbox's oldest rolling checkpoints, and no others. */
     void trimRolling(SandboxId id, int kept) {
         List<CheckpointRow> rolling = table.ofOrigin(id.tenant(), id.value(), Origin.ROLLING.wireName());
-var excess = new ArrayList<>(rolling.stream().skip(kept).toList());
-if (catalog.isShared()) { excess.removeAll(lifelines(rolling)); }
-for (CheckpointRow row : excess) {
+        var excess = new ArrayList<>(rolling.stream().skip(kept).toList());
+        if (catalog.isShared()) {
+            excess.removeAll(lifelines(rolling));
+        }
+        for (CheckpointRow row : excess) {
             try (var _ = keeper.pin(row.snapshot())) {
                 table.delete(row.id());
             }
@@ -158,13 +161,16 @@ for (CheckpointRow row : excess) {
     }
 
     /** The newest that is stored, and the next, which is on its way: a slow or absent bucket mustn't leave none. */
-private List<CheckpointRow> lifelines(List<CheckpointRow> newestFirst) {
- Set<String> safe = stored.storedAmong(newestFirst.stream().map(CheckpointRow::snapshot).toList());
- int unstored = (int) newestFirst.stream().takeWhile(row -> !safe.contains(row.snapshot())).count();
- return newestFirst.subList(Math.max(0, unstored - 1), Math.min(newestFirst.size(), unstored + 1));
-}
+    private List<CheckpointRow> lifelines(List<CheckpointRow> newestFirst) {
+        Set<String> safe = stored.storedAmong(
+                newestFirst.stream().map(CheckpointRow::snapshot).toList());
+        int unstored = (int) newestFirst.stream()
+                .takeWhile(row -> !safe.contains(row.snapshot()))
+                .count();
+        return newestFirst.subList(Math.max(0, unstored - 1), Math.min(newestFirst.size(), unstored + 1));
+    }
 
-public Pinned pin(TenantId tenant, String id) {
+    public Pinned pin(TenantId tenant, String id) {
         Pin pin = keeper.pin(row(tenant, id).snapshot());
         try {
             // Again: it may have been deleted before the pin took hold.

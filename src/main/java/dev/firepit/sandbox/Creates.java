@@ -63,7 +63,8 @@ final class Creates {
             Networks networks,
             MemoryBudget budget,
             Quotas quotas,
-            Meters meters, Simulation simulation) {
+            Meters meters,
+            Simulation simulation) {
         this.simulation = simulation;
         this.table = table;
         this.residents = residents;
@@ -122,7 +123,10 @@ final class Creates {
                     tenant,
                     id.value(),
                     table.newTenure(),
-                    beginning.started.map(started -> Statuses.running(started.machine(), started.notice())).orElseGet(Statuses::simulated),
+                    beginning
+                            .started
+                            .map(started -> Statuses.running(started.machine(), started.notice()))
+                            .orElseGet(Statuses::simulated),
                     beginning.shape,
                     beginning.descent,
                     request.labels(),
@@ -151,7 +155,10 @@ final class Creates {
         budget.requireFits(size);
         claims.add(claim(id, size)::close);
         return new Beginning(
-                simulation.on() ? Optional.empty() : Optional.of(new Started(pools.take(id.tenant(), template, size, new Identity(id.value())), null)),
+                simulation.on()
+                        ? Optional.empty()
+                        : Optional.of(
+                                new Started(pools.take(id.tenant(), template, size, new Identity(id.value())), null)),
                 new Shape(
                         template.reference().toString(),
                         size.cpus(),

@@ -56,14 +56,22 @@ public final class Networks {
             Judge judge = egress.judge(id.tenant(), policy);
             table.setNetwork(id.tenant(), id.value(), policy.toColumn());
             gateways.setJudge(id.value(), judge);
-// A host that starts the sandbox later reads the new policy; one that has just done so must be told.
-if (table.find(id.value()).filter(row -> SandboxState.of(row.status().state()).isInMemory() && !table.isOwn(row)).isPresent()) { throw SandboxTable.moved(id.value()); }
-return policy; } }
+            // A host that starts the sandbox later reads the new policy; one that has just done so must be told.
+            if (table.find(id.value())
+                    .filter(row -> SandboxState.of(row.status().state()).isInMemory() && !table.isOwn(row))
+                    .isPresent()) {
+                throw SandboxTable.moved(id.value());
+            }
+            return policy;
+        }
+    }
 
-/** Takes in a policy that another host has written, while the sandbox counted as lost. */
-void reread(SandboxId id) {
- try (var _ = changes.lock(id)) { find(id).ifPresent(policy -> gateways.setJudge(id.value(), egress.judge(id.tenant(), policy))); }
-}
+    /** Takes in a policy that another host has written, while the sandbox counted as lost. */
+    void reread(SandboxId id) {
+        try (var _ = changes.lock(id)) {
+            find(id).ifPresent(policy -> gateways.setJudge(id.value(), egress.judge(id.tenant(), policy)));
+        }
+    }
 
     public boolean exists(SandboxId id) {
         return find(id).isPresent();

@@ -1,6 +1,5 @@
 package dev.firepit.sandbox;
 
-import java.util.List;
 import static java.util.Objects.requireNonNull;
 
 import dev.firepit.catalog.SandboxRow;
@@ -10,6 +9,7 @@ import dev.firepit.machine.Machine;
 import dev.firepit.machine.Machines;
 import jakarta.inject.Singleton;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -23,8 +23,8 @@ public final class Recovery {
     private final Machines machines;
     private final Networks networks;
 
-/** The machines of stopped and failed sandboxes, as last seen. */
-private final Set<String> idleDisks = new HashSet<>();
+    /** The machines of stopped and failed sandboxes, as last seen. */
+    private final Set<String> idleDisks = new HashSet<>();
 
     Recovery(SandboxTable table, Residents residents, Machines machines, Networks networks) {
         this.networks = networks;
@@ -47,19 +47,28 @@ private final Set<String> idleDisks = new HashSet<>();
     }
 
     /** For a host of a fleet that was out of touch, before it serves again. */
-public void catchUp() { endUnowned(); residents.forEach((id, _) -> networks.reread(id)); }
+    public void catchUp() {
+        endUnowned();
+        residents.forEach((id, _) -> networks.reread(id));
+    }
 
-/** Ends the VMs, and deletes the disks, of the sandboxes that other hosts of a fleet have taken or deleted. */
-public synchronized void endUnowned() {
- List<SandboxRow> rows = table.withMachine();
- Set<String> owned = rows.stream().map(row -> row.status().machine()).collect(Collectors.toSet());
- residents.forEach((id, machine) -> { if (!owned.contains(machine.id())) { residents.endIfUnowned(id, machine); } });
- idleDisks.stream().filter(id -> !owned.contains(id)).forEach(machines::discard);
- idleDisks.retainAll(owned);
- rows.stream().filter(row -> row.status().state().matches("stopped|failed")).forEach(row -> idleDisks.add(requireNonNull(row.status().machine())));
-}
+    /** Ends the VMs, and deletes the disks, of the sandboxes that other hosts of a fleet have taken or deleted. */
+    public synchronized void endUnowned() {
+        List<SandboxRow> rows = table.withMachine();
+        Set<String> owned = rows.stream().map(row -> row.status().machine()).collect(Collectors.toSet());
+        residents.forEach((id, machine) -> {
+            if (!owned.contains(machine.id())) {
+                residents.endIfUnowned(id, machine);
+            }
+        });
+        idleDisks.stream().filter(id -> !owned.contains(id)).forEach(machines::discard);
+        idleDisks.retainAll(owned);
+        rows.stream()
+                .filter(row -> row.status().state().matches("stopped|failed"))
+                .forEach(row -> idleDisks.add(requireNonNull(row.status().machine())));
+    }
 
-private void adopt(SandboxRow row, String machineId, boolean paused) {
+    private void adopt(SandboxRow row, String machineId, boolean paused) {
         var id = SandboxId.of(row);
         Optional<Machine> adopted = machines.adopt(machineId);
         if (adopted.isEmpty()) {

@@ -167,7 +167,11 @@ public final class Sandboxes {
         Optional<String> cursor = Optional.empty();
         do {
             Page<Sandbox> page = list(tenant, new Filter(labels, List.of()), cursor, Page.MOST_ITEMS);
-            page.items().stream().filter(here).map(Sandbox::id).filter(this::deleteIfPresent).forEach(deleted::add);
+            page.items().stream()
+                    .filter(here)
+                    .map(Sandbox::id)
+                    .filter(this::deleteIfPresent)
+                    .forEach(deleted::add);
             cursor = Optional.ofNullable(page.next());
         } while (cursor.isPresent());
         return deleted;

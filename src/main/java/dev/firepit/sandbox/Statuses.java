@@ -1,8 +1,7 @@
 package dev.firepit.sandbox;
 
-import dev.firepit.host.Ids;
-
 import dev.firepit.catalog.SandboxRow.Status;
+import dev.firepit.host.Ids;
 import dev.firepit.machine.Machine;
 import org.jspecify.annotations.Nullable;
 
@@ -14,9 +13,11 @@ final class Statuses {
         return new Status(SandboxState.RUNNING.wireName(), machine.id(), null, null, notice, null);
     }
 
-    static Status simulated() { return new Status(SandboxState.RUNNING.wireName(), Ids.next(), null, null, "simulated: it has no VM", null); }
+    static Status simulated() {
+        return new Status(SandboxState.RUNNING.wireName(), Ids.next(), null, null, "simulated: it has no VM", null);
+    }
 
-/** It has a notice only if the host paused it, for want of room. */
+    /** It has a notice only if the host paused it, for want of room. */
     static Status paused(Machine machine, @Nullable String notice) {
         return new Status(SandboxState.PAUSED.wireName(), machine.id(), null, null, notice, null);
     }

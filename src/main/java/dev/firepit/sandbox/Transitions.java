@@ -183,7 +183,10 @@ public final class Transitions {
     /** Resumes it if it sleeps and its policy says so. Needs the sandbox's turn. */
     Sandbox wakeIfAsked(SandboxId id) {
         SandboxRow row = residents.current(id);
-        Sandbox sandbox = Sandbox.of(row); if (sandbox.state() == SUSPENDED && row.status().resumeAs() != null) { throw SandboxTable.moved(id.value()); }
+        Sandbox sandbox = Sandbox.of(row);
+        if (sandbox.state() == SUSPENDED && row.status().resumeAs() != null) {
+            throw SandboxTable.moved(id.value());
+        }
         boolean asleep = sandbox.state() == PAUSED || sandbox.state() == SUSPENDED;
         return asleep && sandbox.policy().wakes() ? resume(id, false) : sandbox;
     }
@@ -212,8 +215,10 @@ public final class Transitions {
     private void start(SandboxRow row, boolean fromDisk) {
         Sandbox sandbox = Sandbox.of(row);
         try (var claims = new Undo()) {
-// One that the host parked had its share of the quota already.
-if (row.status().resumeAs() == null) { claims.add(quotas.claimAgain(row.tenant(), row.id(), sandbox.size())::close); }
+            // One that the host parked had its share of the quota already.
+            if (row.status().resumeAs() == null) {
+                claims.add(quotas.claimAgain(row.tenant(), row.id(), sandbox.size())::close);
+            }
             if (sandbox.state() == SandboxState.LOST) {
                 revivals.revive(row, fromDisk);
             } else if (row.status().snapshot() != null) {

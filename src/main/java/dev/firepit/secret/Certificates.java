@@ -85,13 +85,21 @@ public final class Certificates {
     /** A server's certificate for this host alone. */
     public static X509Certificate leaf(Host host, PublicKey key, X509Certificate authority, PrivateKey authorityKey) {
         var name = new GeneralName(host.isAddress() ? GeneralName.iPAddress : GeneralName.dNSName, host.text());
-        return issue("O=Firepit gateway", name, new ExtendedKeyUsage(KeyPurposeId.id_kp_serverAuth), key, authority, authorityKey);
+        return issue(
+                "O=Firepit gateway",
+                name,
+                new ExtendedKeyUsage(KeyPurposeId.id_kp_serverAuth),
+                key,
+                authority,
+                authorityKey);
     }
 
     /** For both ends of a connection between hosts. No other kind is good for a client. */
     static X509Certificate peer(PublicKey key, X509Certificate authority, PrivateKey authorityKey) {
-        var uses = new ExtendedKeyUsage(new KeyPurposeId[] {KeyPurposeId.id_kp_serverAuth, KeyPurposeId.id_kp_clientAuth});
-        return issue("O=Firepit host", new GeneralName(GeneralName.dNSName, PEER_NAME), uses, key, authority, authorityKey);
+        var uses =
+                new ExtendedKeyUsage(new KeyPurposeId[] {KeyPurposeId.id_kp_serverAuth, KeyPurposeId.id_kp_clientAuth});
+        return issue(
+                "O=Firepit host", new GeneralName(GeneralName.dNSName, PEER_NAME), uses, key, authority, authorityKey);
     }
 
     private static X509Certificate issue(

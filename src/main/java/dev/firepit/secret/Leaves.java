@@ -51,8 +51,7 @@ public final class Leaves extends X509ExtendedKeyManager {
         Leaf leaf = issued.get(host);
         if (leaf == null || leaf.renewAt.isBefore(Instant.now())) {
             leaf = new Leaf(
-                    issuer.apply(host, keys.getPublic()),
-                    Instant.now().plus(Certificates.LEAF_LIFE.dividedBy(2)));
+                    issuer.apply(host, keys.getPublic()), Instant.now().plus(Certificates.LEAF_LIFE.dividedBy(2)));
             issued.put(host, leaf);
             if (issued.size() > MOST_CERTIFICATES) {
                 issued.pollFirstEntry();
@@ -96,7 +95,8 @@ public final class Leaves extends X509ExtendedKeyManager {
     public static SSLContext context(Authority authority, Function<SSLEngine, String> hostOf) {
         try {
             var made = SSLContext.getInstance("TLS");
-            var leaves = new Leaves((host, key) -> authority.issue(Host.parse(host).orElseThrow(), key), hostOf);
+            var leaves =
+                    new Leaves((host, key) -> authority.issue(Host.parse(host).orElseThrow(), key), hostOf);
             made.init(new KeyManager[] {leaves}, new TrustManager[0], null);
             return made;
         } catch (GeneralSecurityException e) {

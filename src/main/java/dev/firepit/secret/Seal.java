@@ -32,7 +32,10 @@ public final class Seal {
         head[0] = FORMAT;
         try {
             byte[] sealed = cipher(Cipher.ENCRYPT_MODE, head, label).doFinal(plain);
-            return ByteBuffer.allocate(HEAD_BYTES + sealed.length).put(head).put(sealed).array();
+            return ByteBuffer.allocate(HEAD_BYTES + sealed.length)
+                    .put(head)
+                    .put(sealed)
+                    .array();
         } catch (GeneralSecurityException e) {
             throw new IllegalStateException("every JDK has AES-GCM", e);
         }
@@ -48,7 +51,8 @@ public final class Seal {
             return Optional.empty();
         }
         try {
-            return Optional.of(cipher(Cipher.DECRYPT_MODE, sealed, label).doFinal(sealed, HEAD_BYTES, sealed.length - HEAD_BYTES));
+            return Optional.of(
+                    cipher(Cipher.DECRYPT_MODE, sealed, label).doFinal(sealed, HEAD_BYTES, sealed.length - HEAD_BYTES));
         } catch (GeneralSecurityException e) {
             return Optional.empty();
         }

@@ -13,25 +13,20 @@ import dev.firepit.settings.Setting;
 import dev.firepit.settings.Settings;
 import jakarta.inject.Singleton;
 import java.io.IOException;
-
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
 import java.security.SecureRandom;
 import java.util.Base64;
 import java.util.Optional;
-
 import javax.crypto.Mac;
-
 import javax.crypto.spec.SecretKeySpec;
 
 /** Encrypts under the master key. A sealed value is a {@link Seal}'s output in base64. */
 @Singleton
 public final class Vault {
-    
+
     private static final int KEY_BYTES = 32;
-    
-    
 
     private final SecureRandom random = new SecureRandom();
     private final Path file;
@@ -87,7 +82,8 @@ public final class Vault {
         }
         return new Seal(key, random)
                 .open(label, whole)
-                .orElseThrow(() -> refuse("doesn't open the catalog's encrypted data; put back the one that it was made with"));
+                .orElseThrow(() ->
+                        refuse("doesn't open the catalog's encrypted data; put back the one that it was made with"));
     }
 
     /** One with a key of its own, for more values than one key should seal. */
@@ -111,8 +107,6 @@ public final class Vault {
         random.nextBytes(bytes);
         return bytes;
     }
-
-    
 
     private FirepitException refuse(String problem) {
         return new FirepitException(

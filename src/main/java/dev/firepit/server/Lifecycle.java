@@ -1,10 +1,7 @@
 package dev.firepit.server;
 
-import dev.firepit.fleet.Drain;
-
-import dev.firepit.bucket.Storage;
-
 import dev.firepit.backup.Staging;
+import dev.firepit.bucket.Storage;
 import dev.firepit.build.BuildUpkeep;
 import dev.firepit.build.Builds;
 import dev.firepit.build.Uploads;
@@ -17,6 +14,7 @@ import dev.firepit.egress.Egress;
 import dev.firepit.egress.EgressLog;
 import dev.firepit.error.FirepitException;
 import dev.firepit.error.Undo;
+import dev.firepit.fleet.Drain;
 import dev.firepit.fleet.Identity;
 import dev.firepit.fleet.Membership;
 import dev.firepit.fleet.Offers;
@@ -291,7 +289,10 @@ public final class Lifecycle implements QuarkusApplication {
                 () -> Staging.reclaim(DataFolder.of(Server.launch().settings())));
         EgressLog egressLog = part(EgressLog.class);
         repeat("writing the egress logs", 500, egressLog::flush);
-        repeat("expiring egress logs", Math.clamp(egressLog.afterlife().toMillis(), 1000, 60_000), onOneHost(egressLog::expire));
+        repeat(
+                "expiring egress logs",
+                Math.clamp(egressLog.afterlife().toMillis(), 1000, 60_000),
+                onOneHost(egressLog::expire));
         repeat("reading metrics", (int) Metrics.PERIOD.toMillis(), part(Metrics.class)::sample);
         if (Server.launch().setup().vmm() instanceof Firecracker) {
             repeat("confining KVM's timers", 2000, part(Cgroups.class)::confineTimerThreads);
@@ -334,11 +335,15 @@ public final class Lifecycle implements QuarkusApplication {
     }
 
     private Runnable onOneHost(Runnable step) {
- LockTable locks = part(LockTable.class);
- return () -> { if (locks.tryTake("housekeeping")) { step.run(); } };
-}
+        LockTable locks = part(LockTable.class);
+        return () -> {
+            if (locks.tryTake("housekeeping")) {
+                step.run();
+            }
+        };
+    }
 
-private void repeat(String name, int pauseMillis, Runnable step) {
+    private void repeat(String name, int pauseMillis, Runnable step) {
         stopping.add(new Chore(name, Duration.ofMillis(pauseMillis), step), Chore::close);
     }
 

@@ -21,7 +21,10 @@ record Listen(String host, int port, boolean widened) {
         if (!parts.matches() || Integer.parseInt(parts.group(2)) > 65_535) {
             throw settings.refuse(Setting.LISTEN, "an address and a port, such as 127.0.0.1:7480");
         }
-        return new Listen(parts.group(1), Integer.parseInt(parts.group(2)), Exposure.of(settings).widened());
+        return new Listen(
+                parts.group(1),
+                Integer.parseInt(parts.group(2)),
+                Exposure.of(settings).widened());
     }
 
     /** What the socket is bound to. */

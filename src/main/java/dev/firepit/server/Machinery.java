@@ -1,7 +1,5 @@
 package dev.firepit.server;
 
-import dev.firepit.sandbox.Simulation;
-
 import dev.firepit.catalog.Catalog;
 import dev.firepit.catalog.DatabaseUrl;
 import dev.firepit.catalog.SnapshotReferences;
@@ -16,6 +14,7 @@ import dev.firepit.machine.Machines;
 import dev.firepit.machine.MemoryBudget;
 import dev.firepit.machine.Platforms;
 import dev.firepit.network.Slots;
+import dev.firepit.sandbox.Simulation;
 import dev.firepit.settings.Settings;
 import dev.firepit.snapshot.Artifacts;
 import dev.firepit.snapshot.SnapshotKeeper;
@@ -58,9 +57,12 @@ final class Machinery {
         return new Lease(catalog.isShared());
     }
 
-    @Produces Simulation simulation() { return new Simulation(Server.launch().purpose().kind() == Server.Kind.SIMULATING); }
+    @Produces
+    Simulation simulation() {
+        return new Simulation(Server.launch().purpose().kind() == Server.Kind.SIMULATING);
+    }
 
-@Produces
+    @Produces
     Store store() {
         return Server.launch().store();
     }

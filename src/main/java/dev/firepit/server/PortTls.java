@@ -50,7 +50,12 @@ final class PortTls {
     private final Connections connections;
     private @Nullable SSLContext own;
 
-    PortTls(Optional<PemFiles> files, Optional<PeerTls> peers, Authority authority, Domain domain, Connections connections) {
+    PortTls(
+            Optional<PemFiles> files,
+            Optional<PeerTls> peers,
+            Authority authority,
+            Domain domain,
+            Connections connections) {
         this.peers = peers;
         this.connections = connections;
         this.files = files;

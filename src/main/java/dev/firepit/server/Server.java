@@ -1,10 +1,9 @@
 package dev.firepit.server;
 
-import dev.firepit.bucket.Storage;
-
 import static dev.firepit.error.ErrorCode.HOST_FAULT;
 import static java.util.Objects.requireNonNull;
 
+import dev.firepit.bucket.Storage;
 import dev.firepit.catalog.Catalog;
 import dev.firepit.catalog.DatabaseUrl;
 import dev.firepit.catalog.FolderFormat;
@@ -51,9 +50,9 @@ public final class Server {
 
     enum Kind {
         SERVING,
-/** Serves, with no VM behind a new sandbox. */
-SIMULATING,
-/** Stopping ends every VM and deletes the data folder. */
+        /** Serves, with no VM behind a new sandbox. */
+        SIMULATING,
+        /** Stopping ends every VM and deletes the data folder. */
         SCRATCH,
         /** Serves nobody, and only suspends the sandboxes. */
         PARKING,
@@ -73,9 +72,11 @@ SIMULATING,
         return run(settings, new Purpose(Kind.SERVING, job));
     }
 
-    public static int simulate(Settings settings) { return run(settings, new Purpose(Kind.SIMULATING, Optional.empty())); }
+    public static int simulate(Settings settings) {
+        return run(settings, new Purpose(Kind.SIMULATING, Optional.empty()));
+    }
 
-/** Serves for one job, and leaves nothing of the data folder behind. */
+    /** Serves for one job, and leaves nothing of the data folder behind. */
     public static int runScratch(Settings settings, Consumer<Live> job) {
         return run(settings, new Purpose(Kind.SCRATCH, Optional.of(job)));
     }

@@ -1,10 +1,10 @@
 package dev.firepit.snapshot;
 
-import java.util.List;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.firepit.vmm.Size;
 import io.quarkus.runtime.annotations.RegisterForReflection;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**

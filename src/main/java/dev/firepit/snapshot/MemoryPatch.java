@@ -10,7 +10,6 @@ import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 import java.util.ArrayList;
-
 import java.util.List;
 
 /**
@@ -20,7 +19,7 @@ import java.util.List;
  * @param packed whether they lie back to back in the file, rather than each at its own offset
  */
 public record MemoryPatch(Path file, List<ByteRange> ranges, boolean packed) {
-    
+
     private static final int BUFFER = 256 * 1024;
 
     public static MemoryPatch ofSparse(Path file) throws IOException {
@@ -60,6 +59,4 @@ public record MemoryPatch(Path file, List<ByteRange> ranges, boolean packed) {
         }
         return changed;
     }
-
-    
 }

@@ -1,14 +1,13 @@
 package dev.firepit.snapshot;
 
-import java.util.ArrayList;
-import java.util.List;
-
 import dev.firepit.host.ByteRange;
 import dev.firepit.host.HostFiles;
 import dev.firepit.vmm.Size;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
 
 /** A complete, flat image of a VM: it needs no other snapshot. */
 public record Snapshot(String id, Path folder, Manifest manifest) {

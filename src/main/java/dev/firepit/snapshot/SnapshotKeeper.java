@@ -1,7 +1,5 @@
 package dev.firepit.snapshot;
 
-import java.util.function.BooleanSupplier;
-
 import dev.firepit.catalog.SnapshotReferences;
 import dev.firepit.error.Undo;
 import dev.firepit.host.Chore;
@@ -14,6 +12,7 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.ReadWriteLock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
+import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 
 /**

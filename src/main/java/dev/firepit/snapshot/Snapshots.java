@@ -1,8 +1,5 @@
 package dev.firepit.snapshot;
 
-import java.util.Optional;
-import java.nio.file.StandardCopyOption;
-
 import static dev.firepit.error.ErrorCode.SNAPSHOT_DAMAGED;
 import static dev.firepit.error.ErrorCode.SNAPSHOT_INCOMPATIBLE;
 
@@ -18,9 +15,11 @@ import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /** The store's snapshots. Deleting one harms no other, and no VM that was restored from it. */
 public final class Snapshots {

@@ -1,8 +1,6 @@
 package dev.firepit.template;
 
-import java.util.HashSet;
 import static dev.firepit.error.ErrorCode.BUCKET_UNAVAILABLE;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.firepit.catalog.LockTable;
@@ -31,6 +29,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -190,29 +189,39 @@ public final class TemplateSnapshots {
     }
 
     /** One host of a fleet boots it. The others wait for that, and then fetch it side by side. */
-private Lent openOrMake(Variant key, BooleanSupplier wanted, Supplier<Snapshot> make) {
- String lock = "boot " + HostFiles.sha256(key.toString().getBytes(UTF_8));
- while (true) {
-  Optional<String> known = table.snapshot(key);
-  Optional<Lent> reopened = known.flatMap(this::reopen);
-  if (reopened.isPresent()) { return reopened.get(); }
-  locks.take(lock, wanted);
-  try {
-   if (table.snapshot(key).equals(known)) { return record(key, make.get()); }
-  } finally { locks.release(lock); }
- }
-}
+    private Lent openOrMake(Variant key, BooleanSupplier wanted, Supplier<Snapshot> make) {
+        String lock = "boot " + HostFiles.sha256(key.toString().getBytes(UTF_8));
+        while (true) {
+            Optional<String> known = table.snapshot(key);
+            Optional<Lent> reopened = known.flatMap(this::reopen);
+            if (reopened.isPresent()) {
+                return reopened.get();
+            }
+            locks.take(lock, wanted);
+            try {
+                if (table.snapshot(key).equals(known)) {
+                    return record(key, make.get());
+                }
+            } finally {
+                locks.release(lock);
+            }
+        }
+    }
 
     private Optional<Lent> reopen(String id) {
- try (Pin pin = keeper.pin(id)) { return Optional.of(new Lent(pin.open(), pin.again())); } catch (FirepitException e) {
-  // The bucket may never get it, if the host that booted it is lost.
-  if (e.retryAfter().isPresent() && e.code() != BUCKET_UNAVAILABLE) { throw e; }
-  LOG.warnf("making a template again, since %s", e.getMessage());
-  return Optional.empty();
- }
-}
+        try (Pin pin = keeper.pin(id)) {
+            return Optional.of(new Lent(pin.open(), pin.again()));
+        } catch (FirepitException e) {
+            // The bucket may never get it, if the host that booted it is lost.
+            if (e.retryAfter().isPresent() && e.code() != BUCKET_UNAVAILABLE) {
+                throw e;
+            }
+            LOG.warnf("making a template again, since %s", e.getMessage());
+            return Optional.empty();
+        }
+    }
 
-private Lent record(Variant key, Snapshot made) {
+    private Lent record(Variant key, Snapshot made) {
         try (Pin pin = keeper.pin(made.id())) {
             keeper.releasing(table.snapshot(key).stream().toList(), () -> table.put(key, made.id()));
             return new Lent(made, pin.again());
@@ -225,13 +234,15 @@ private Lent record(Variant key, Snapshot made) {
     }
 
     /** Keeps a fleet's other hosts from deleting those that this one uses, or has at a tag's own size. Call every minute. */
-public void hold() {
- var wanted = new HashSet<>(open.keySet());
- templates.all().forEach(tag -> wanted.add(key(tag.template(), tag.template().size())));
- table.hold(wanted);
-}
+    public void hold() {
+        var wanted = new HashSet<>(open.keySet());
+        templates
+                .all()
+                .forEach(tag -> wanted.add(key(tag.template(), tag.template().size())));
+        table.hold(wanted);
+    }
 
-private Variant key(Template template, Size size) {
+    private Variant key(Template template, Size size) {
         return new Variant(
                 template.tenant(), template.fingerprint(), platform, size.cpus(), size.memoryMib(), size.diskMib());
     }

@@ -85,8 +85,11 @@ public final class Templates {
                     new Tagged(template, null, Optional.ofNullable(pools.get(template.reference()))));
         }
         var byBuild = new HashMap<String, Optional<Template>>();
-// A build that is ready never changes.
-tags.values().stream().map(Tagged::template).filter(template -> template.build() != null).forEach(template -> byBuild.put(template.build(), Optional.of(template)));
+        // A build that is ready never changes.
+        tags.values().stream()
+                .map(Tagged::template)
+                .filter(template -> template.build() != null)
+                .forEach(template -> byBuild.put(template.build(), Optional.of(template)));
         for (Tag tag : table.tags()) {
             var reference = new Reference(tag.tenant(), tag.template(), tag.tag());
             byBuild.computeIfAbsent(tag.build(), id -> ofBuild(reference, id))

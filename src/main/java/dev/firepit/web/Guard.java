@@ -141,18 +141,18 @@ public final class Guard {
                 return;
             }
             audit.append(new AuditTable.Row(
-                exchange.call().id(),
-                tenant.id(),
-                tenant.name(),
-                time,
-                key == null ? null : key.id(),
-                key == null ? null : key.name(),
-                exchange.call().sandbox().orElse(null),
-                origin.address(),
-                request.method().name(),
-                pathOf(request),
-                status == 0 ? null : status,
-                exchange.call().made()));
+                    exchange.call().id(),
+                    tenant.id(),
+                    tenant.name(),
+                    time,
+                    key == null ? null : key.id(),
+                    key == null ? null : key.name(),
+                    exchange.call().sandbox().orElse(null),
+                    origin.address(),
+                    request.method().name(),
+                    pathOf(request),
+                    status == 0 ? null : status,
+                    exchange.call().made()));
         });
     }
 

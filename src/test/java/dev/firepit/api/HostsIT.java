@@ -10,8 +10,8 @@ import dev.firepit.lab.LabServer;
 import dev.firepit.lab.Run;
 import java.util.List;
 import java.util.Map;
-import org.junit.jupiter.api.condition.DisabledIfEnvironmentVariable;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.DisabledIfEnvironmentVariable;
 import org.junit.jupiter.api.extension.ExtendWith;
 
 /** What a host that is in no fleet says of itself. */
@@ -23,11 +23,17 @@ class HostsIT {
         List<JsonNode> hosts = server.api().items("/hosts");
 
         assertThat(hosts).hasSize(1);
-        JsonNode host = server.api().get("/hosts/" + hosts.getFirst().path("name").asText()).expect(200).json();
-        assertThat(host.path("id").asText()).isEqualTo("local").isEqualTo(sandbox.get().path("host").asText());
+        JsonNode host = server.api()
+                .get("/hosts/" + hosts.getFirst().path("name").asText())
+                .expect(200)
+                .json();
+        assertThat(host.path("id").asText())
+                .isEqualTo("local")
+                .isEqualTo(sandbox.get().path("host").asText());
         assertThat(host.path("address").asText()).isEqualTo(server.url().getAuthority());
         assertThat(host.path("sandboxes").asLong()).isPositive();
-        assertThat(host.path("freeMemoryMib").asLong()).isBetween(0L, host.path("memoryMib").asLong() - 512);
+        assertThat(host.path("freeMemoryMib").asLong())
+                .isBetween(0L, host.path("memoryMib").asLong() - 512);
         assertThat(server.cli("host", "ls").succeeded().stdout()).containsPattern("local .* ready");
     }
 

@@ -1,12 +1,12 @@
 package dev.firepit.bucket;
 
-import java.util.List;
-import java.util.Map;
-import dev.firepit.settings.Settings;
-import org.junit.jupiter.api.Test;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.firepit.settings.Settings;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
@@ -28,10 +28,22 @@ class BucketUrlTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"", "s3://firepit", "https://example.com", "https://example.com/", "http://example.com:99999/firepit", "http://-/firepit",
-        "https://example.com/firepit/../other", "https://example.com/firepit?x=1", "https://id:hush@example.com/firepit"})
+    @ValueSource(
+            strings = {
+                "",
+                "s3://firepit",
+                "https://example.com",
+                "https://example.com/",
+                "http://example.com:99999/firepit",
+                "http://-/firepit",
+                "https://example.com/firepit/../other",
+                "https://example.com/firepit?x=1",
+                "https://id:hush@example.com/firepit"
+            })
     void aMalformedUrlIsRefusedWithoutItsSecret(String url) {
-        assertThatThrownBy(() -> BucketUrl.of(settings(url), USUAL)).hasMessageContaining("FIREPIT_S3_URL").hasMessageNotContaining("hush");
+        assertThatThrownBy(() -> BucketUrl.of(settings(url), USUAL))
+                .hasMessageContaining("FIREPIT_S3_URL")
+                .hasMessageNotContaining("hush");
     }
 
     @Test
@@ -42,6 +54,7 @@ class BucketUrlTest {
 
     @Test
     void aBucketWithoutADatabaseIsRefused() {
-        assertThatThrownBy(() -> Storage.check(settings("https://example.com/firepit"))).hasMessageContaining("FIREPIT_DATABASE_URL");
+        assertThatThrownBy(() -> Storage.check(settings("https://example.com/firepit")))
+                .hasMessageContaining("FIREPIT_DATABASE_URL");
     }
 }

@@ -1,44 +1,44 @@
 package dev.firepit.bucket;
 
-import dev.firepit.snapshot.Artifacts;
-import dev.firepit.secret.Authority;
-import java.nio.ByteBuffer;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.firepit.catalog.Catalog;
 import dev.firepit.catalog.Changes;
-import dev.firepit.host.DataFolder;
 import dev.firepit.catalog.DatabaseUrl;
-import dev.firepit.snapshot.Draft;
-import java.time.Duration;
-import java.nio.channels.FileChannel;
-import java.nio.file.Files;
-import org.flywaydb.core.Flyway;
-import java.util.HashMap;
-import dev.firepit.host.HostFiles;
 import dev.firepit.catalog.HostRow;
-import java.io.IOException;
-import dev.firepit.host.Ids;
 import dev.firepit.catalog.Leases;
-import java.util.List;
-import java.util.Map;
-import dev.firepit.snapshot.MemoryPatch;
-import dev.firepit.telemetry.Meters;
-import java.nio.file.Path;
-import java.util.Random;
-import dev.firepit.settings.Settings;
-import dev.firepit.vmm.Size;
-import dev.firepit.snapshot.Snapshot;
-import dev.firepit.snapshot.Snapshots;
-import java.nio.file.StandardOpenOption;
-import dev.firepit.host.Store;
-import java.util.stream.Stream;
 import dev.firepit.catalog.TenantId;
 import dev.firepit.error.Undo;
-
+import dev.firepit.host.DataFolder;
+import dev.firepit.host.HostFiles;
+import dev.firepit.host.Ids;
 import dev.firepit.host.Lease;
-import static java.nio.charset.StandardCharsets.UTF_8;
+import dev.firepit.host.Store;
+import dev.firepit.secret.Authority;
+import dev.firepit.settings.Settings;
+import dev.firepit.snapshot.Artifacts;
+import dev.firepit.snapshot.Draft;
+import dev.firepit.snapshot.MemoryPatch;
 import dev.firepit.snapshot.Platform;
+import dev.firepit.snapshot.Snapshot;
+import dev.firepit.snapshot.Snapshots;
+import dev.firepit.telemetry.Meters;
+import dev.firepit.vmm.Size;
 import io.agroal.api.AgroalDataSource;
+import java.io.IOException;
 import java.lang.reflect.Constructor;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.stream.Stream;
+import org.flywaydb.core.Flyway;
 
 /** One host's storage on a btrfs store of its own, with no server and no VM. Its snapshots hold noise. */
 final class StorageHost implements AutoCloseable {
@@ -51,7 +51,15 @@ final class StorageHost implements AutoCloseable {
     StorageHost(String name, Settings settings, AgroalDataSource pool, Flyway flyway) {
         var url = DatabaseUrl.of(settings).orElseThrow();
         var catalog = Catalog.shared(pool, flyway, url, name);
-        parts.putAll(Map.of(Settings.class, settings, Catalog.class, catalog, Lease.class, new Lease(false), Store.class, Store.open(settings)));
+        parts.putAll(Map.of(
+                Settings.class,
+                settings,
+                Catalog.class,
+                catalog,
+                Lease.class,
+                new Lease(false),
+                Store.class,
+                Store.open(settings)));
         closing.add(() -> Store.unmount(DataFolder.of(settings)));
         closing.add(new Leases(url, catalog, part(Changes.class), Duration.ofHours(1)), Leases::close)
                 .join(new HostRow.Facts(name, "192.0.2.1", 1, "1", "cpu", 2, 4096, 8192), "digest");
@@ -66,7 +74,11 @@ final class StorageHost implements AutoCloseable {
             Constructor<?> constructor = type.getDeclaredConstructors()[0];
             constructor.setAccessible(true);
             try {
-                parts.put(type, constructor.newInstance(Stream.of(constructor.getParameterTypes()).map(this::part).toArray()));
+                parts.put(
+                        type,
+                        constructor.newInstance(Stream.of(constructor.getParameterTypes())
+                                .map(this::part)
+                                .toArray()));
             } catch (ReflectiveOperationException e) {
                 throw new IllegalStateException(e);
             }
@@ -98,20 +110,36 @@ final class StorageHost implements AutoCloseable {
     Snapshot boot(Map<Long, byte[]> memory, Map<Long, byte[]> disk) throws IOException {
         String kernel = part(Artifacts.class).keep(Files.write(scratch(), noise(0, 300_001)));
         var platform = new Platform("qemu", "cpu", kernel, kernel, kernel, Map.of());
-        return commit(List.of(), platform, write(scratch(), SIZE.memoryBytes(), Map.of()), memory, write(scratch(), SIZE.diskBytes(), disk));
+        return commit(
+                List.of(),
+                platform,
+                write(scratch(), SIZE.memoryBytes(), Map.of()),
+                memory,
+                write(scratch(), SIZE.diskBytes(), disk));
     }
 
     Snapshot capture(Snapshot parent, Map<Long, byte[]> memory, Map<Long, byte[]> disk) throws IOException {
         Path drive = scratch();
         HostFiles.reflink(parent.disk(), drive);
-        return commit(parent.lineage(), parent.manifest().platform(), parent.memory(), memory, write(drive, SIZE.diskBytes(), disk));
+        return commit(
+                parent.lineage(),
+                parent.manifest().platform(),
+                parent.memory(),
+                memory,
+                write(drive, SIZE.diskBytes(), disk));
     }
 
-    private Snapshot commit(List<String> ancestors, Platform platform, Path previous, Map<Long, byte[]> memory, Path disk) throws IOException {
+    private Snapshot commit(
+            List<String> ancestors, Platform platform, Path previous, Map<Long, byte[]> memory, Path disk)
+            throws IOException {
         try (Draft draft = part(Snapshots.class).draft()) {
             draft.addDisk(disk, false);
             draft.beginMemory(previous, List.of());
-            draft.finishMemory(previous, MemoryPatch.ofSparse(write(scratch(), SIZE.memoryBytes(), memory)), Ids.next().getBytes(UTF_8), 0444);
+            draft.finishMemory(
+                    previous,
+                    MemoryPatch.ofSparse(write(scratch(), SIZE.memoryBytes(), memory)),
+                    Ids.next().getBytes(UTF_8),
+                    0444);
             return draft.commit(ancestors, SIZE, platform, true);
         }
     }
@@ -130,7 +158,9 @@ final class StorageHost implements AutoCloseable {
 
     /** The bytes that it has {@code sent} or {@code fetched}. */
     long bytes(String direction) {
-        return part(Meters.class).scrape().lines()
+        return part(Meters.class)
+                .scrape()
+                .lines()
                 .filter(line -> line.startsWith("firepit_bucket_%s_bytes_total ".formatted(direction)))
                 .mapToLong(line -> (long) Double.parseDouble(line.substring(line.indexOf(' '))))
                 .sum();

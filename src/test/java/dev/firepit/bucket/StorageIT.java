@@ -1,63 +1,62 @@
 package dev.firepit.bucket;
 
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.AfterEach;
-import dev.firepit.snapshot.Artifacts;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.Base64;
-import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.BeforeEach;
-import java.nio.ByteBuffer;
-import dev.firepit.host.ByteRange;
-import dev.firepit.catalog.ChunkTable;
-import dev.firepit.catalog.DatabaseUrl;
-import dev.firepit.error.ErrorCode;
-import java.nio.channels.FileChannel;
-import java.nio.file.Files;
-import dev.firepit.error.FirepitException;
-import org.flywaydb.core.Flyway;
-import java.util.HashMap;
-import dev.firepit.host.HostFiles;
-import java.io.IOException;
-import dev.firepit.host.Ids;
-import dev.firepit.lab.LabPostgres;
-import dev.firepit.lab.LabS3;
-import java.util.List;
-import java.util.Map;
-import java.nio.file.Path;
-import java.util.function.Predicate;
-import java.sql.SQLException;
-import dev.firepit.settings.Setting;
-import dev.firepit.settings.Settings;
-import dev.firepit.snapshot.Snapshot;
-import dev.firepit.snapshot.SnapshotKeeper;
-import dev.firepit.host.Store;
-import dev.firepit.catalog.StoredSnapshotTable;
-import java.util.stream.Stream;
-import org.junit.jupiter.api.io.TempDir;
-import dev.firepit.catalog.TenantId;
-import org.junit.jupiter.api.Tag;
-import org.junit.jupiter.api.Test;
-import java.util.function.UnaryOperator;
-import dev.firepit.error.Undo;
-import static dev.firepit.error.ErrorCode.BAD_SETTING;
-import static dev.firepit.error.ErrorCode.BUCKET_UNAVAILABLE;
-import static dev.firepit.error.ErrorCode.HOST_FENCED;
-import static dev.firepit.error.ErrorCode.SNAPSHOT_DAMAGED;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-
 import static dev.firepit.bucket.StorageHost.MIB;
 import static dev.firepit.bucket.StorageHost.noise;
 import static dev.firepit.catalog.TenantId.DEFAULT;
 import static dev.firepit.catalog.TenantId.EVERYONE;
+import static dev.firepit.error.ErrorCode.BAD_SETTING;
+import static dev.firepit.error.ErrorCode.BUCKET_UNAVAILABLE;
+import static dev.firepit.error.ErrorCode.HOST_FENCED;
+import static dev.firepit.error.ErrorCode.SNAPSHOT_DAMAGED;
 import static dev.firepit.lab.Deadlines.eventually;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.firepit.catalog.ChunkTable;
+import dev.firepit.catalog.DatabaseUrl;
+import dev.firepit.catalog.StoredSnapshotTable;
+import dev.firepit.catalog.TenantId;
+import dev.firepit.error.ErrorCode;
+import dev.firepit.error.FirepitException;
+import dev.firepit.error.Undo;
+import dev.firepit.host.ByteRange;
+import dev.firepit.host.HostFiles;
+import dev.firepit.host.Ids;
+import dev.firepit.host.Store;
+import dev.firepit.lab.LabPostgres;
+import dev.firepit.lab.LabS3;
+import dev.firepit.settings.Setting;
+import dev.firepit.settings.Settings;
+import dev.firepit.snapshot.Artifacts;
+import dev.firepit.snapshot.Snapshot;
+import dev.firepit.snapshot.SnapshotKeeper;
 import io.agroal.api.AgroalDataSource;
 import io.agroal.api.configuration.supplier.AgroalPropertiesReader;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.SQLException;
+import java.util.Base64;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
+import org.flywaydb.core.Flyway;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** Snapshots on their way to the bucket and back, on real PostgreSQL, S3 and btrfs, without VMs. */
 @Tag("fleet")
@@ -80,7 +79,8 @@ class StorageIT {
     static void start(@TempDir Path keys) throws IOException, SQLException {
         postgres = LabPostgres.start();
         s3 = LabS3.start();
-        Path key = Files.writeString(keys.resolve("master-key"), Base64.getEncoder().encodeToString(noise(0, 32)));
+        Path key = Files.writeString(
+                keys.resolve("master-key"), Base64.getEncoder().encodeToString(noise(0, 32)));
         settings = Settings.from(Map.of("FIREPIT_CONFIG", "/dev/null"))
                 .with(Setting.DATABASE_URL, postgres.url())
                 .with(Setting.S3_ACCESS_KEY_ID, LabS3.ACCESS_KEY_ID)
@@ -90,8 +90,12 @@ class StorageIT {
                 .with(Setting.STORE_FLOOR_MIB, "16")
                 .with(Setting.FLEET_LEASE_SECONDS, "5");
         String url = DatabaseUrl.of(settings).orElseThrow().forDriver();
-        pool = AgroalDataSource.from(new AgroalPropertiesReader().readProperties(Map.of("jdbcUrl", url, "maxSize", "8")));
-        flyway = Flyway.configure().dataSource(pool).locations("catalog", "fleet").load();
+        pool = AgroalDataSource.from(
+                new AgroalPropertiesReader().readProperties(Map.of("jdbcUrl", url, "maxSize", "8")));
+        flyway = Flyway.configure()
+                .dataSource(pool)
+                .locations("catalog", "fleet")
+                .load();
         flyway.migrate();
     }
 
@@ -104,15 +108,17 @@ class StorageIT {
     }
 
     private StorageHost host(String name, UnaryOperator<Settings> change) {
-        Settings own = settings.with(Setting.DATA_DIR, folder.resolve(name).toString()).with(Setting.S3_URL, s3.url() + "/" + prefix);
+        Settings own = settings.with(Setting.DATA_DIR, folder.resolve(name).toString())
+                .with(Setting.S3_URL, s3.url() + "/" + prefix);
         return closing.add(new StorageHost(name, change.apply(own), pool, flyway), StorageHost::close);
     }
 
     @AfterEach
     void empty() {
         closing.close();
-        postgres.sql("TRUNCATE hosts, locks, template_snapshots, build_steps, stored_snapshots, chunks, discarded_chunks, unswept_tenants CASCADE;"
-                + " UPDATE fleet SET bucket_marked = false");
+        postgres.sql(
+                "TRUNCATE hosts, locks, template_snapshots, build_steps, stored_snapshots, chunks, discarded_chunks, unswept_tenants CASCADE;"
+                        + " UPDATE fleet SET bucket_marked = false");
     }
 
     @AfterAll
@@ -123,7 +129,8 @@ class StorageIT {
     }
 
     private static Snapshot name(Snapshot snapshot, TenantId tenant) {
-        postgres.sql("INSERT INTO template_snapshots VALUES ('%s', '%2$s', '', 1, 1, 1, '%2$s', 0)".formatted(tenant, snapshot.id()));
+        postgres.sql("INSERT INTO template_snapshots VALUES ('%s', '%2$s', '', 1, 1, 1, '%2$s', 0)"
+                .formatted(tenant, snapshot.id()));
         return snapshot;
     }
 
@@ -132,28 +139,42 @@ class StorageIT {
     }
 
     private boolean isStored(Snapshot snapshot) {
-        return !one.part(StoredSnapshotTable.class).storedAmong(List.of(snapshot.id())).isEmpty();
+        return !one.part(StoredSnapshotTable.class)
+                .storedAmong(List.of(snapshot.id()))
+                .isEmpty();
     }
 
     private List<String> keys(String scope) {
-        return s3.keys().stream().filter(key -> key.startsWith(prefix + "/chunks/" + scope)).toList();
+        return s3.keys().stream()
+                .filter(key -> key.startsWith(prefix + "/chunks/" + scope))
+                .toList();
     }
 
     private Snapshot template() throws IOException {
-        return name(one.boot(Map.of(0L, noise(1, MIB), 3 * GIB, noise(2, 100_000)), Map.of(4096L, noise(3, 2 * MIB), 9 * GIB, noise(4, 5))), EVERYONE);
+        return name(
+                one.boot(
+                        Map.of(0L, noise(1, MIB), 3 * GIB, noise(2, 100_000)),
+                        Map.of(4096L, noise(3, 2 * MIB), 9 * GIB, noise(4, 5))),
+                EVERYONE);
     }
 
     private Snapshot child(Snapshot parent, int seed, TenantId tenant) throws IOException {
-        return name(one.capture(parent, Map.of(8192L, noise(seed, 200_000)), Map.of(GIB, noise(-seed, 300_000))), tenant);
+        return name(
+                one.capture(parent, Map.of(8192L, noise(seed, 200_000)), Map.of(GIB, noise(-seed, 300_000))), tenant);
     }
 
     private static void assertSame(Snapshot copy, Snapshot original) throws IOException {
         assertThat(HostFiles.list(copy.folder())).hasSameSizeAs(HostFiles.list(original.folder()));
         for (Path file : HostFiles.list(original.folder())) {
             Path other = copy.folder().resolve(file.getFileName());
-            assertThat(Files.readAttributes(other, "unix:size,mode")).isEqualTo(Files.readAttributes(file, "unix:size,mode"));
-            for (ByteRange range : Stream.concat(HostFiles.dataRanges(file).stream(), HostFiles.dataRanges(other).stream()).toList()) {
-                assertThat(read(other, range).mismatch(read(file, range))).as("%s at %s", other, range).isEqualTo(-1);
+            assertThat(Files.readAttributes(other, "unix:size,mode"))
+                    .isEqualTo(Files.readAttributes(file, "unix:size,mode"));
+            for (ByteRange range : Stream.concat(
+                            HostFiles.dataRanges(file).stream(), HostFiles.dataRanges(other).stream())
+                    .toList()) {
+                assertThat(read(other, range).mismatch(read(file, range)))
+                        .as("%s at %s", other, range)
+                        .isEqualTo(-1);
             }
         }
     }
@@ -167,7 +188,10 @@ class StorageIT {
     }
 
     private static void assertRefused(ThrowingCallable step, ErrorCode code, String words) {
-        assertThatThrownBy(step).hasMessageContaining(words).isInstanceOfSatisfying(FirepitException.class, e -> assertThat(e.code()).isEqualTo(code));
+        assertThatThrownBy(step)
+                .hasMessageContaining(words)
+                .isInstanceOfSatisfying(
+                        FirepitException.class, e -> assertThat(e.code()).isEqualTo(code));
     }
 
     /** As if the grace had passed each time. */
@@ -205,7 +229,8 @@ class StorageIT {
         long fetched = two.bytes("fetched");
 
         var memory = Map.of(4096L, noise(100, 10 * MIB), 100L * MIB, new byte[MIB]);
-        Snapshot child = name(one.capture(template, memory, Map.of(0L, new byte[MIB], GIB + 4096, noise(101, 10 * MIB))), DEFAULT);
+        Snapshot child = name(
+                one.capture(template, memory, Map.of(0L, new byte[MIB], GIB + 4096, noise(101, 10 * MIB))), DEFAULT);
         one.store(child, DEFAULT);
         assertThat(one.bytes("sent") - sent).isBetween(20L * MIB, 21L * MIB);
 
@@ -237,7 +262,9 @@ class StorageIT {
         Snapshot twin = child(template, 5, OTHER);
         one.store(twin, OTHER);
 
-        assertThat(keys("other")).hasSameSizeAs(keys("default")).hasSizeLessThan(keys("public").size());
+        assertThat(keys("other"))
+                .hasSameSizeAs(keys("default"))
+                .hasSizeLessThan(keys("public").size());
         assertThat(postgres.sql("SELECT name FROM chunks")).doesNotHaveDuplicates();
         // Noise doesn't compress, so gzip alone would leave it as it is.
         String secret = new String(noise(5, 32), ISO_8859_1);
@@ -271,7 +298,8 @@ class StorageIT {
         Snapshot child = child(template, 5, DEFAULT);
         one.store(child, DEFAULT);
         assertThat(one.part(SnapshotKeeper.class).evict(child.id())).isTrue();
-        postgres.sql("SELECT id FROM chunks WHERE tenant = '*'").forEach(id -> one.part(ChunkTable.class).noteDamaged(Long.parseLong(id)));
+        postgres.sql("SELECT id FROM chunks WHERE tenant = '*'")
+                .forEach(id -> one.part(ChunkTable.class).noteDamaged(Long.parseLong(id)));
         collect();
         assertThat(isStored(child)).isFalse();
 
@@ -313,8 +341,10 @@ class StorageIT {
     @Test
     void aHostThatWasGivenUpPublishesNothing() throws IOException {
         Snapshot template = template();
-        Predicate<String> loseTheHost = _ -> postgres.sql("UPDATE hosts SET lost = true WHERE id = 'one'").isEmpty();
-        assertRefused(() -> one.part(Sender.class).send(template.id(), EVERYONE, loseTheHost), HOST_FENCED, "lost touch");
+        Predicate<String> loseTheHost = _ ->
+                postgres.sql("UPDATE hosts SET lost = true WHERE id = 'one'").isEmpty();
+        assertRefused(
+                () -> one.part(Sender.class).send(template.id(), EVERYONE, loseTheHost), HOST_FENCED, "lost touch");
         assertThat(isStored(template)).isFalse();
     }
 
@@ -382,7 +412,8 @@ class StorageIT {
 
     @Test
     void aShortStoreGivesUpItsCopiesSooner() throws IOException {
-        StorageHost tight = host("tight", own -> own.with(Setting.STORE_MAX_MIB, "256").with(Setting.STORE_FLOOR_MIB, "512"));
+        StorageHost tight =
+                host("tight", own -> own.with(Setting.STORE_MAX_MIB, "256").with(Setting.STORE_FLOOR_MIB, "512"));
         Snapshot template = template();
         one.store(template, EVERYONE);
         tight.open(template);

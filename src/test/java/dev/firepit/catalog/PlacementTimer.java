@@ -1,16 +1,16 @@
 package dev.firepit.catalog;
 
-import io.agroal.api.AgroalDataSource;
-import io.agroal.api.configuration.supplier.AgroalPropertiesReader;
-import org.flywaydb.core.Flyway;
-import java.util.stream.IntStream;
-import dev.firepit.lab.LabPostgres;
-import java.util.List;
-import java.util.Map;
-import java.sql.SQLException;
-import dev.firepit.settings.Settings;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.firepit.lab.LabPostgres;
+import dev.firepit.settings.Settings;
+import io.agroal.api.AgroalDataSource;
+import io.agroal.api.configuration.supplier.AgroalPropertiesReader;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+import org.flywaydb.core.Flyway;
 
 /** Times placement's queries on real PostgreSQL, among hosts that are only rows. */
 public final class PlacementTimer {
@@ -38,7 +38,10 @@ public final class PlacementTimer {
             DatabaseUrl url = DatabaseUrl.of(settings).orElseThrow();
             try (var pool = AgroalDataSource.from(
                     new AgroalPropertiesReader().readProperties(Map.of("jdbcUrl", url.forDriver(), "maxSize", "2")))) {
-                Flyway flyway = Flyway.configure().dataSource(pool).locations("catalog", "fleet").load();
+                Flyway flyway = Flyway.configure()
+                        .dataSource(pool)
+                        .locations("catalog", "fleet")
+                        .load();
                 flyway.migrate();
                 postgres.sql(REGISTER.replace("HOSTS", String.valueOf(hosts)));
                 var candidates = new Candidates(Catalog.shared(pool, flyway, url, "timer"));

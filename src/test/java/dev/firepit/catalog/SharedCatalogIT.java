@@ -1,40 +1,38 @@
 package dev.firepit.catalog;
 
-import org.junit.jupiter.api.Tag;
-
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.AfterEach;
-import java.util.ArrayList;
-import org.junit.jupiter.api.BeforeAll;
-import java.util.stream.Collectors;
-import dev.firepit.lab.Deadlines;
-import java.time.Duration;
-import dev.firepit.error.ErrorCode;
-import java.nio.file.Files;
-import dev.firepit.error.FirepitException;
-import org.flywaydb.core.Flyway;
-import java.io.IOException;
-import dev.firepit.host.Ids;
-import java.time.Instant;
-import dev.firepit.lab.LabPostgres;
-import java.util.List;
-import java.util.Map;
-import java.util.Optional;
-import java.nio.file.Path;
-import java.util.regex.Pattern;
-import java.sql.SQLException;
-import dev.firepit.settings.Settings;
-import java.util.stream.Stream;
-import org.junit.jupiter.api.Test;
-
 import static dev.firepit.catalog.TenantId.DEFAULT;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.firepit.catalog.SandboxRow.Status;
+import dev.firepit.error.ErrorCode;
+import dev.firepit.error.FirepitException;
+import dev.firepit.host.Ids;
+import dev.firepit.lab.Deadlines;
+import dev.firepit.lab.LabPostgres;
+import dev.firepit.settings.Settings;
 import io.agroal.api.AgroalDataSource;
 import io.agroal.api.configuration.supplier.AgroalPropertiesReader;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
+import org.flywaydb.core.Flyway;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 
 /** The rules that keep a fleet's hosts apart, on real PostgreSQL and without VMs. */
 @Tag("fleet")
@@ -67,31 +65,55 @@ class SharedCatalogIT {
 
         SandboxRow create(Map<String, String> labels) {
             String id = Ids.next();
-            sandboxes.insert(List.of(new SandboxRow(DEFAULT, id, sandboxes.newTenure(), RUNNING, new Shape("base", 1, 512, 1024, Map.of(), "{}"),
-                new SandboxRow.Descent(id, null, null), labels, null, null, null, Instant.now(), null, null)));
+            sandboxes.insert(List.of(new SandboxRow(
+                    DEFAULT,
+                    id,
+                    sandboxes.newTenure(),
+                    RUNNING,
+                    new Shape("base", 1, 512, 1024, Map.of(), "{}"),
+                    new SandboxRow.Descent(id, null, null),
+                    labels,
+                    null,
+                    null,
+                    null,
+                    Instant.now(),
+                    null,
+                    null)));
             return reread(id);
         }
 
-        SandboxRow reread(String id) { return sandboxes.find(id).orElseThrow(); }
+        SandboxRow reread(String id) {
+            return sandboxes.find(id).orElseThrow();
+        }
     }
 
     @BeforeAll
     static void start() throws SQLException {
         postgres = LabPostgres.start();
-        url = DatabaseUrl.of(Settings.from(Map.of("FIREPIT_CONFIG", "/dev/null", "FIREPIT_DATABASE_URL", postgres.url()))).orElseThrow();
-        pool = AgroalDataSource.from(new AgroalPropertiesReader().readProperties(Map.of("jdbcUrl", url.forDriver(), "maxSize", "4")));
-        flyway = Flyway.configure().dataSource(pool).locations("catalog", "fleet").load();
+        url = DatabaseUrl.of(
+                        Settings.from(Map.of("FIREPIT_CONFIG", "/dev/null", "FIREPIT_DATABASE_URL", postgres.url())))
+                .orElseThrow();
+        pool = AgroalDataSource.from(
+                new AgroalPropertiesReader().readProperties(Map.of("jdbcUrl", url.forDriver(), "maxSize", "4")));
+        flyway = Flyway.configure()
+                .dataSource(pool)
+                .locations("catalog", "fleet")
+                .load();
         flyway.migrate();
     }
 
     @AfterEach
     void empty() {
         List.of(one, two).forEach(member -> member.leases.close());
-        postgres.sql("TRUNCATE sandboxes, checkpoints, hosts, locks, stored_snapshots, secrets CASCADE; UPDATE tenants SET quotas = '{}', creates_due = 0");
+        postgres.sql(
+                "TRUNCATE sandboxes, checkpoints, hosts, locks, stored_snapshots, secrets CASCADE; UPDATE tenants SET quotas = '{}', creates_due = 0");
     }
 
     @AfterAll
-    static void stop() { pool.close(); postgres.close(); }
+    static void stop() {
+        pool.close();
+        postgres.close();
+    }
 
     private void giveUpOne() {
         postgres.sql("UPDATE hosts SET renewed_at = now() - lease WHERE id = 'one'");
@@ -100,7 +122,10 @@ class SharedCatalogIT {
     }
 
     private static void assertRefused(ErrorCode code, ThrowingCallable step) {
-        assertThatThrownBy(step).isInstanceOfSatisfying(FirepitException.class, failure -> assertThat(failure.code()).isEqualTo(code));
+        assertThatThrownBy(step)
+                .isInstanceOfSatisfying(
+                        FirepitException.class,
+                        failure -> assertThat(failure.code()).isEqualTo(code));
     }
 
     @Test
@@ -117,10 +142,24 @@ class SharedCatalogIT {
 
         one.leases.rejoin();
         assertThat(one.leases.renew()).isTrue();
-        assertThat(one.sandboxes.withMachine()).singleElement().matches(row -> row.id().equals(left.id()) && row.status().equals(RUNNING));
+        assertThat(one.sandboxes.withMachine())
+                .singleElement()
+                .matches(row -> row.id().equals(left.id()) && row.status().equals(RUNNING));
         assertRefused(ErrorCode.SANDBOX_MOVED, () -> one.sandboxes.setStatus(taken, RUNNING));
         assertRefused(ErrorCode.SANDBOX_MOVED, () -> one.sandboxes.delete(taken));
-        var stale = new CheckpointRow(DEFAULT, Ids.next(), taken.id(), taken.id(), null, "full", "request", null, Map.of(), "snapshot", taken.shape(), Instant.now());
+        var stale = new CheckpointRow(
+                DEFAULT,
+                Ids.next(),
+                taken.id(),
+                taken.id(),
+                null,
+                "full",
+                "request",
+                null,
+                Map.of(),
+                "snapshot",
+                taken.shape(),
+                Instant.now());
         assertRefused(ErrorCode.SANDBOX_MOVED, () -> new CheckpointTable(one.catalog).append(stale, taken));
         assertThat(postgres.sql("SELECT id FROM checkpoints")).isEmpty();
     }
@@ -139,7 +178,8 @@ class SharedCatalogIT {
         two.sandboxes.setStatus(suspended, RUNNING);
         one.leases.rejoin();
         assertRefused(ErrorCode.SANDBOX_MOVED, () -> one.sandboxes.setStatus(suspended, RUNNING));
-        assertThat(one.reread(row.id()).tenure()).matches(tenure -> tenure.host().equals("two") && "snapshot".equals(tenure.resumedFrom()));
+        assertThat(one.reread(row.id()).tenure())
+                .matches(tenure -> tenure.host().equals("two") && "snapshot".equals(tenure.resumedFrom()));
     }
 
     @Test
@@ -167,8 +207,10 @@ class SharedCatalogIT {
         assertRefused(ErrorCode.QUOTA_EXCEEDED, () -> one.create(Map.of()));
 
         var hour = Duration.ofHours(1);
-        assertThat(new TenantTable(one.catalog, one.changes).spendCreates(DEFAULT, hour, hour)).isZero();
-        assertThat(new TenantTable(two.catalog, two.changes).spendCreates(DEFAULT, hour, hour)).isPositive();
+        assertThat(new TenantTable(one.catalog, one.changes).spendCreates(DEFAULT, hour, hour))
+                .isZero();
+        assertThat(new TenantTable(two.catalog, two.changes).spendCreates(DEFAULT, hour, hour))
+                .isPositive();
     }
 
     @Test
@@ -178,10 +220,24 @@ class SharedCatalogIT {
         two.changes.follow(Changes.Topic.SECRETS, () -> secrets.all().forEach(row -> seen.add(row.name())));
         try (var listener = new ChangeListener(url, two.catalog, two.changes)) {
             listener.listen();
-            new SecretTable(one.catalog, one.changes).put(new SecretTable.Row(DEFAULT, "token", "{}", "placeholder", "sealed", 1, Map.of(), Instant.now(), Instant.now()));
-            Deadlines.eventually().untilAsserted(() -> { listener.listen(); assertThat(seen).contains("token"); });
+            new SecretTable(one.catalog, one.changes)
+                    .put(new SecretTable.Row(
+                            DEFAULT,
+                            "token",
+                            "{}",
+                            "placeholder",
+                            "sealed",
+                            1,
+                            Map.of(),
+                            Instant.now(),
+                            Instant.now()));
+            Deadlines.eventually().untilAsserted(() -> {
+                listener.listen();
+                assertThat(seen).contains("token");
+            });
         }
-        assertThat(postgres.sql("SELECT hosts.revision = fleet.revision FROM hosts, fleet WHERE hosts.id = 'two'")).containsExactly("t");
+        assertThat(postgres.sql("SELECT hosts.revision = fleet.revision FROM hosts, fleet WHERE hosts.id = 'two'"))
+                .containsExactly("t");
     }
 
     @Test
@@ -194,10 +250,16 @@ class SharedCatalogIT {
         postgres.sql("UPDATE hosts SET serving = true, renewed_at = now() + lease");
 
         assertThat(candidates.withWarm("base", SMALL)).extracting(HostRow::id).containsExactly("two");
-        assertThat(candidates.withTemplate("other", SMALL)).extracting(HostRow::id).containsExactly("two");
+        assertThat(candidates.withTemplate("other", SMALL))
+                .extracting(HostRow::id)
+                .containsExactly("two");
         assertThat(candidates.withTemplate("base", SMALL)).hasSize(2);
-        assertThat(candidates.any(new Candidates.Need(1, 2048, null))).extracting(HostRow::id).containsExactly("one");
-        assertThat(candidates.any(new Candidates.Need(1, 512, "cpu of two"))).extracting(HostRow::id).containsExactly("two");
+        assertThat(candidates.any(new Candidates.Need(1, 2048, null)))
+                .extracting(HostRow::id)
+                .containsExactly("one");
+        assertThat(candidates.any(new Candidates.Need(1, 512, "cpu of two")))
+                .extracting(HostRow::id)
+                .containsExactly("two");
         assertThat(candidates.any(new Candidates.Need(4, 512, null))).isEmpty();
         postgres.sql("UPDATE hosts SET draining = true WHERE id = 'two'");
         assertThat(candidates.any(SMALL)).extracting(HostRow::id).containsExactly("one");
@@ -209,8 +271,12 @@ class SharedCatalogIT {
         String value = Stream.generate(Ids::next).limit(200).collect(Collectors.joining());
         SandboxRow row = one.create(Map.of("long", value));
         one.sandboxes.setStatus(row, new Status("failed", "machine", null, "a\0b", null, null));
-        var filter = new SandboxTable.Filter(Map.of("long", value), List.of(), Optional.empty(), Optional.empty(), false);
-        assertThat(two.sandboxes.list(DEFAULT, filter, "", 10)).singleElement().extracting(found -> found.status().failure()).isEqualTo("a\uFFFDb");
+        var filter =
+                new SandboxTable.Filter(Map.of("long", value), List.of(), Optional.empty(), Optional.empty(), false);
+        assertThat(two.sandboxes.list(DEFAULT, filter, "", 10))
+                .singleElement()
+                .extracting(found -> found.status().failure())
+                .isEqualTo("a\uFFFDb");
     }
 
     @Test
@@ -218,7 +284,9 @@ class SharedCatalogIT {
         postgres.stop();
         try {
             assertRefused(ErrorCode.CATALOG_UNAVAILABLE, () -> one.create(Map.of()));
-        } finally { postgres.restart(); }
+        } finally {
+            postgres.restart();
+        }
         SandboxRow row = one.create(Map.of());
         assertThat(two.sandboxes.ids()).containsExactly(row.id());
         assertThat(one.leases.renew()).isTrue();
@@ -226,7 +294,11 @@ class SharedCatalogIT {
 
     @Test
     void aMoveCopiesEveryTableOfASingleHost() throws IOException {
-        List<String> tables = Pattern.compile("CREATE TABLE (\\w+)").matcher(Files.readString(Path.of("src/main/resources/catalog/V1__tables.sql"))).results().map(found -> found.group(1)).toList();
+        List<String> tables = Pattern.compile("CREATE TABLE (\\w+)")
+                .matcher(Files.readString(Path.of("src/main/resources/catalog/V1__tables.sql")))
+                .results()
+                .map(found -> found.group(1))
+                .toList();
         assertThat(Transfer.TABLES).containsExactlyInAnyOrderElementsOf(tables);
     }
 }

@@ -1,23 +1,22 @@
 package dev.firepit.fleet;
 
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.CompletableFuture;
-import java.util.stream.Stream;
+import static dev.firepit.lab.Deadlines.eventually;
+import static dev.firepit.lab.LabFleet.awaitStored;
 
+import dev.firepit.catalog.PlacementTimer;
 import dev.firepit.lab.ApiClient;
-import java.util.ArrayList;
 import dev.firepit.lab.Deadlines;
-import java.time.Duration;
 import dev.firepit.lab.LabFleet;
 import dev.firepit.lab.LabHost;
 import dev.firepit.lab.LabSandbox;
+import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.locks.LockSupport;
 import java.util.Map;
-import dev.firepit.catalog.PlacementTimer;
-
-import static dev.firepit.lab.Deadlines.eventually;
-import static dev.firepit.lab.LabFleet.awaitStored;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Stream;
 
 /** Prints a fleet's figures beside their targets. {@code scripts/bench-fleet} runs it in the lab. */
 final class FleetBench {
@@ -25,9 +24,9 @@ final class FleetBench {
     private static final int MOST_SENT_MIB = 30;
     private static final int CREATES = 30;
     private static final int WARM_UPS = 10;
-private static final int LEAST_CYCLES = 120;
-private static final int CLIENTS = 8;
-private static final Duration SUSTAINED = Duration.ofSeconds(60);
+    private static final int LEAST_CYCLES = 120;
+    private static final int CLIENTS = 8;
+    private static final Duration SUSTAINED = Duration.ofSeconds(60);
 
     private FleetBench() {}
 
@@ -47,22 +46,27 @@ private static final Duration SUSTAINED = Duration.ofSeconds(60);
             compareCreates(owner, front);
             for (int memoryMib : List.of(512, 2048)) {
                 double sent = mibSentBySuspend(owner.api(), memoryMib);
-                System.out.printf("suspend of a %d MiB guest after %d MiB of change: %.1f MiB sent (at most %d)%s%n",
+                System.out.printf(
+                        "suspend of a %d MiB guest after %d MiB of change: %.1f MiB sent (at most %d)%s%n",
                         memoryMib, CHANGED_MIB, sent, MOST_SENT_MIB, sent > MOST_SENT_MIB ? " missed" : "");
             }
-front.server().stop();
-owner.server().set("FIREPIT_POOL_MAX", "0");
-owner.server().restartAs("serve", "--simulate-vms");
-double rate = cyclesPerSecond(owner.api());
-System.out.printf("control plane alone, with SIMULATED VMs: %.0f creates and as many deletes a second (at least %d)%s%n", rate, LEAST_CYCLES, rate < LEAST_CYCLES ? " missed" : "");
+            front.server().stop();
+            owner.server().set("FIREPIT_POOL_MAX", "0");
+            owner.server().restartAs("serve", "--simulate-vms");
+            double rate = cyclesPerSecond(owner.api());
+            System.out.printf(
+                    "control plane alone, with SIMULATED VMs: %.0f creates and as many deletes a second (at least %d)%s%n",
+                    rate, LEAST_CYCLES, rate < LEAST_CYCLES ? " missed" : "");
         }
     }
 
     /** The change is random, so that it doesn't compress, and is both in the guest's page cache and on its disk. */
     private static double mibSentBySuspend(ApiClient api, int memoryMib) {
         try (LabSandbox sandbox = api.create(Map.of("memoryMib", memoryMib))) {
-            eventually().atMost(Deadlines.BOOT).until(() -> api.items("/hosts").stream()
-                    .allMatch(host -> host.path("unstoredSnapshots").asInt() == 0));
+            eventually()
+                    .atMost(Deadlines.BOOT)
+                    .until(() -> api.items("/hosts").stream()
+                            .allMatch(host -> host.path("unstoredSnapshots").asInt() == 0));
             double before = api.metrics().get("firepit_bucket_sent_bytes_total");
             sandbox.run("dd", "if=/dev/urandom", "of=/home/user/change", "bs=1M", "count=" + CHANGED_MIB);
             sandbox.suspend();
@@ -72,17 +76,23 @@ System.out.printf("control plane alone, with SIMULATED VMs: %.0f creates and as 
     }
 
     /** All in one tenant, whose writes take turns. Any refusal ends the benchmark. */
-private static double cyclesPerSecond(ApiClient api) {
- var cycles = new AtomicInteger();
- long began = System.nanoTime();
- Runnable client = () -> {
-  while (System.nanoTime() - began < SUSTAINED.toNanos()) { api.create().delete(); cycles.incrementAndGet(); }
- };
- CompletableFuture.allOf(Stream.generate(() -> CompletableFuture.runAsync(client, Thread::startVirtualThread)).limit(CLIENTS).toArray(CompletableFuture<?>[]::new)).join();
- return cycles.get() * 1e9 / (System.nanoTime() - began);
-}
+    private static double cyclesPerSecond(ApiClient api) {
+        var cycles = new AtomicInteger();
+        long began = System.nanoTime();
+        Runnable client = () -> {
+            while (System.nanoTime() - began < SUSTAINED.toNanos()) {
+                api.create().delete();
+                cycles.incrementAndGet();
+            }
+        };
+        CompletableFuture.allOf(Stream.generate(() -> CompletableFuture.runAsync(client, Thread::startVirtualThread))
+                        .limit(CLIENTS)
+                        .toArray(CompletableFuture<?>[]::new))
+                .join();
+        return cycles.get() * 1e9 / (System.nanoTime() - began);
+    }
 
-private static void compareCreates(LabHost owner, LabHost front) {
+    private static void compareCreates(LabHost owner, LabHost front) {
         var local = new ArrayList<Double>();
         var passedOn = new ArrayList<Double>();
         for (int round = -WARM_UPS; round < CREATES; round++) {
@@ -93,11 +103,17 @@ private static void compareCreates(LabHost owner, LabHost front) {
                 }
             }
         }
-        compare("pooled create on its host", PlacementTimer.median(local), "through another", PlacementTimer.median(passedOn));
+        compare(
+                "pooled create on its host",
+                PlacementTimer.median(local),
+                "through another",
+                PlacementTimer.median(passedOn));
     }
 
     private static double timePooledCreate(LabHost owner, LabHost through) {
-        eventually().atMost(Deadlines.BOOT).until(() -> owner.api().metrics().getOrDefault("firepit_pool_warm", 0.0) > 0);
+        eventually()
+                .atMost(Deadlines.BOOT)
+                .until(() -> owner.api().metrics().getOrDefault("firepit_pool_warm", 0.0) > 0);
         // Lets the host tell the catalog of its warm VM, and finish what follows a restore.
         LockSupport.parkNanos(Duration.ofMillis(1200).toNanos());
         long began = System.nanoTime();
@@ -108,7 +124,8 @@ private static void compareCreates(LabHost owner, LabHost front) {
 
     private static void compare(String first, double firstMillis, String second, double secondMillis) {
         double ratio = secondMillis / firstMillis;
-        System.out.printf("%s: %.2f ms; %s: %.2f ms; ratio %.2f (at most 2)%s%n",
+        System.out.printf(
+                "%s: %.2f ms; %s: %.2f ms; ratio %.2f (at most 2)%s%n",
                 first, firstMillis, second, secondMillis, ratio, ratio > 2 ? " missed" : "");
     }
 }

@@ -1,18 +1,18 @@
 package dev.firepit.fleet;
 
-import org.junit.jupiter.api.AfterAll;
-import org.junit.jupiter.api.AfterEach;
-import org.junit.jupiter.api.BeforeAll;
 import dev.firepit.lab.Deadlines;
-import java.time.Duration;
-import org.junit.jupiter.api.extension.ExtendWith;
 import dev.firepit.lab.Internet;
 import dev.firepit.lab.Lab;
 import dev.firepit.lab.LabFleet;
 import dev.firepit.lab.LabHost;
+import java.time.Duration;
 import java.util.List;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.TestInstance;
+import org.junit.jupiter.api.extension.ExtendWith;
 
 /** Gives a class of tests three hosts, and mends and empties them after each test. */
 @Tag("fleet")
@@ -47,7 +47,11 @@ abstract class FleetCase {
     void deleteSandboxes() {
         fleet.restore();
         for (String kind : List.of("/sandboxes", "/checkpoints")) {
-            ash.api().items(kind).forEach(item -> ash.api().delete(kind + "/" + item.path("id").asText()).expect(204));
+            ash.api()
+                    .items(kind)
+                    .forEach(item -> ash.api()
+                            .delete(kind + "/" + item.path("id").asText())
+                            .expect(204));
         }
     }
 }

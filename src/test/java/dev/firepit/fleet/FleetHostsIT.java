@@ -1,22 +1,22 @@
 package dev.firepit.fleet;
 
-import java.util.ArrayList;
-import java.time.Duration;
-import java.nio.file.Files;
-import java.io.IOException;
-import dev.firepit.lab.Internet;
-import dev.firepit.lab.LabFleet;
-import dev.firepit.lab.LabSandbox;
-import java.util.List;
-import java.util.Map;
-import dev.firepit.lab.Reply;
-import org.junit.jupiter.api.Tag;
-import org.junit.jupiter.api.Test;
-import dev.firepit.lab.Witness;
-
 import static dev.firepit.lab.Deadlines.eventually;
 import static dev.firepit.lab.LabFleet.awaitStored;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.firepit.lab.Internet;
+import dev.firepit.lab.LabFleet;
+import dev.firepit.lab.LabSandbox;
+import dev.firepit.lab.Reply;
+import dev.firepit.lab.Witness;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 
 /** Hosts that leave, die or are cut off. */
 @Tag("long")
@@ -70,7 +70,8 @@ class FleetHostsIT extends FleetCase {
         ash.server().kill();
         ask(sandbox).problem(503, "host_unreachable");
         awaitLost(sandbox);
-        assertThat(ask(sandbox).problem(409, "wrong_state").path("detail").asText()).contains("lost");
+        assertThat(ask(sandbox).problem(409, "wrong_state").path("detail").asText())
+                .contains("lost");
         sandbox.resume();
         witness.assertHolds("stored");
         witness.tell("-anew");
@@ -99,7 +100,8 @@ class FleetHostsIT extends FleetCase {
 
     @Test
     void aPartitionedHostsCopyCanNeitherBeReachedNorReachOutOnceItIsLost(Internet internet) throws IOException {
-        LabSandbox sandbox = fleet.createOn(ash, birch.api(), Map.of("network", Map.of("allow", List.of("a.test:5432"))));
+        LabSandbox sandbox =
+                fleet.createOn(ash, birch.api(), Map.of("network", Map.of("allow", List.of("a.test:5432"))));
         sandbox.sh("echo stored >/dev/shm/word");
         sandbox.start("python3", "-c", Files.readString(Internet.resource("guest/beacon.py")));
         var witness = Witness.start(sandbox);

@@ -1,38 +1,47 @@
 package dev.firepit.fleet;
 
+import static dev.firepit.lab.Deadlines.eventually;
+import static dev.firepit.lab.LabFleet.awaitStored;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.firepit.lab.ApiClient;
 import dev.firepit.lab.Events;
-import java.nio.file.Files;
 import dev.firepit.lab.FleetServices;
-import java.io.IOException;
 import dev.firepit.lab.Internet;
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.firepit.lab.LabFleet;
 import dev.firepit.lab.LabHost;
 import dev.firepit.lab.LabSandbox;
 import dev.firepit.lab.LabServer;
 import dev.firepit.lab.LabTenant;
+import dev.firepit.lab.Run;
+import dev.firepit.lab.Witness;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import java.nio.file.Path;
 import java.util.Random;
-import dev.firepit.lab.Run;
-import org.junit.jupiter.api.Test;
 import java.util.UUID;
-import dev.firepit.lab.Witness;
-
-import static dev.firepit.lab.Deadlines.eventually;
-import static dev.firepit.lab.LabFleet.awaitStored;
-import static org.assertj.core.api.Assertions.assertThat;
+import org.junit.jupiter.api.Test;
 
 class FleetIT extends FleetCase {
     @Test
     void hostsListEachOtherAndShareOneAuthority() {
-        assertThat(ApiClient.parse(birch.server().cli("host", "ls", "--json").succeeded().stdout()).findValuesAsText("name"))
+        assertThat(ApiClient.parse(birch.server()
+                                .cli("host", "ls", "--json")
+                                .succeeded()
+                                .stdout())
+                        .findValuesAsText("name"))
                 .containsExactlyInAnyOrder("ash", "birch", "cedar");
         assertThat(cedar.seenBy(ash).path("memoryMib").asLong()).isPositive();
         assertThat(fleet.hosts().stream()
-                        .map(host -> host.api().get("/server").expect(200).json().path("authority").asText())
+                        .map(host -> host.api()
+                                .get("/server")
+                                .expect(200)
+                                .json()
+                                .path("authority")
+                                .asText())
                         .distinct())
                 .singleElement()
                 .asString()
@@ -46,7 +55,8 @@ class FleetIT extends FleetCase {
             ApiClient atBirch = birch.api().with(key.path("key").asText());
             ApiClient atCedar = cedar.api().with(atBirch.key());
             String secret = UUID.randomUUID().toString();
-            atBirch.putJson("/secrets/token", Map.of("value", secret, "hosts", List.of("a.test"))).expect(200);
+            atBirch.putJson("/secrets/token", Map.of("value", secret, "hosts", List.of("a.test")))
+                    .expect(200);
 
             var network = Map.of("allow", List.of("a.test"), "secrets", List.of("token"));
             LabSandbox sandbox = fleet.createOn(cedar, atBirch, Map.of("network", network));
@@ -75,7 +85,12 @@ class FleetIT extends FleetCase {
             try (var output = Events.get(sandbox, "/processes/" + site + "/output")) {
                 output.untilPrinted("stdout", "listening");
             }
-            String token = birch.api().get(sandbox.path("/ports/8000")).expect(200).json().path("token").asText();
+            String token = birch.api()
+                    .get(sandbox.path("/ports/8000"))
+                    .expect(200)
+                    .json()
+                    .path("token")
+                    .asText();
             assertThat(visit(cedar, sandbox, token)).startsWith("HTTP/1.1 200").contains("Set-Cookie: a=b");
             assertThat(visit(cedar, sandbox, "wrong")).startsWith("HTTP/1.1 403");
             assertThat(ash.server().vmms()).hasSize(1);
@@ -96,7 +111,13 @@ class FleetIT extends FleetCase {
 
     /** The reply of the sandbox's port, with its head. */
     private static String visit(LabHost through, LabSandbox sandbox, String token) {
-        return Run.of("curl", "-sSi", "-H", "Host: 8000-" + sandbox.id() + ".localhost", "-H", "Firepit-Port-Token: " + token,
+        return Run.of(
+                        "curl",
+                        "-sSi",
+                        "-H",
+                        "Host: 8000-" + sandbox.id() + ".localhost",
+                        "-H",
+                        "Firepit-Port-Token: " + token,
                         through.server().url().toString())
                 .succeeded()
                 .stdout();

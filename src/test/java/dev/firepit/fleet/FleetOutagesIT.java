@@ -1,20 +1,20 @@
 package dev.firepit.fleet;
 
-import java.time.Duration;
+import static dev.firepit.lab.Deadlines.eventually;
+import static dev.firepit.lab.LabFleet.awaitStored;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.firepit.lab.LabFleet;
 import dev.firepit.lab.LabHost;
 import dev.firepit.lab.LabS3;
 import dev.firepit.lab.LabSandbox;
+import dev.firepit.lab.Reply;
+import dev.firepit.lab.Witness;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import dev.firepit.lab.Reply;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import dev.firepit.lab.Witness;
-
-import static dev.firepit.lab.Deadlines.eventually;
-import static dev.firepit.lab.LabFleet.awaitStored;
-import static org.assertj.core.api.Assertions.assertThat;
 
 /** Faults of PostgreSQL and of the bucket. */
 @Tag("long")
@@ -43,9 +43,12 @@ class FleetOutagesIT extends FleetCase {
         List<ProcessHandle> vms = ash.server().vmms();
 
         fleet.services().postgres().stop();
-        assertThat(code(cedar.api().post("/sandboxes", Map.of()).expect(503))).isIn("catalog_unavailable", "host_fenced");
+        assertThat(code(cedar.api().post("/sandboxes", Map.of()).expect(503)))
+                .isIn("catalog_unavailable", "host_fenced");
         for (LabHost host : fleet.hosts()) {
-            eventually().until(() -> code(host.api().get(witness.sandbox().path("/processes"))).equals("host_fenced"));
+            eventually()
+                    .until(() -> code(host.api().get(witness.sandbox().path("/processes")))
+                            .equals("host_fenced"));
         }
         fleet.restore();
 
@@ -135,7 +138,9 @@ class FleetOutagesIT extends FleetCase {
     }
 
     private static void awaitRunning(LabSandbox sandbox) {
-        eventually().untilAsserted(() -> sandbox.api().get(sandbox.path("/processes")).expect(200));
+        eventually()
+                .untilAsserted(
+                        () -> sandbox.api().get(sandbox.path("/processes")).expect(200));
         assertThat(sandbox.state()).isEqualTo("running");
     }
 

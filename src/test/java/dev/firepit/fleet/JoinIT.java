@@ -1,24 +1,23 @@
 package dev.firepit.fleet;
 
-import java.util.HashMap;
-import dev.firepit.lab.SmallCache;
+import static dev.firepit.lab.Deadlines.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.firepit.lab.ApiClient;
-import org.junit.jupiter.api.extension.ExtendWith;
 import dev.firepit.lab.FleetServices;
 import dev.firepit.lab.Internet;
 import dev.firepit.lab.Keepsakes;
 import dev.firepit.lab.Lab;
 import dev.firepit.lab.LabSandbox;
 import dev.firepit.lab.LabServer;
-import java.util.Map;
 import dev.firepit.lab.Run;
+import dev.firepit.lab.SmallCache;
+import dev.firepit.lab.Witness;
+import java.util.HashMap;
+import java.util.Map;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
-import dev.firepit.lab.Witness;
-
-import static dev.firepit.lab.Deadlines.eventually;
-import static org.assertj.core.api.Assertions.assertThat;
+import org.junit.jupiter.api.extension.ExtendWith;
 
 @Tag("long")
 @Tag("fleet")
@@ -37,7 +36,12 @@ class JoinIT {
                 var services = FleetServices.start("127.0.0.1");
                 var first = LabServer.start(settings(cache, internet));
                 var second = LabServer.unstarted(settings(cache, internet))) {
-            String key = first.api().post("/keys", Map.of("name", "old", "scope", "admin")).expect(201).json().path("key").asText();
+            String key = first.api()
+                    .post("/keys", Map.of("name", "old", "scope", "admin"))
+                    .expect(201)
+                    .json()
+                    .path("key")
+                    .asText();
             var keepsakes = Keepsakes.leaveWith(first.api());
             var running = Witness.start(first.api().create());
             running.tell("single");

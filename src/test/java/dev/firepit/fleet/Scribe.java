@@ -1,14 +1,14 @@
 package dev.firepit.fleet;
 
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.CompletableFuture;
-import java.time.Duration;
-import java.util.stream.IntStream;
-import dev.firepit.lab.LabSandbox;
-import java.util.concurrent.locks.LockSupport;
-
 import static dev.firepit.lab.Deadlines.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.firepit.lab.LabSandbox;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
+import java.util.stream.IntStream;
 
 /** Has a sandbox add one number after another to a file in its memory. Any call that fails fails the test. */
 final class Scribe implements AutoCloseable {
@@ -46,6 +46,7 @@ final class Scribe implements AutoCloseable {
         closed = true;
         writing.join();
         assertThat(sandbox.run("cat", FILE).lines().map(Integer::valueOf))
-                .containsExactlyElementsOf(IntStream.range(0, written.get()).boxed().toList());
+                .containsExactlyElementsOf(
+                        IntStream.range(0, written.get()).boxed().toList());
     }
 }

@@ -24,7 +24,9 @@ public record FleetServices(LabPostgres postgres, LabS3 s3, Path masterKey) impl
         byte[] key = new byte[32];
         new SecureRandom().nextBytes(key);
         try {
-            return Files.write(Files.createTempFile("firepit-master", ".key"), Base64.getEncoder().encode(key));
+            return Files.write(
+                    Files.createTempFile("firepit-master", ".key"),
+                    Base64.getEncoder().encode(key));
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
@@ -42,7 +44,8 @@ public record FleetServices(LabPostgres postgres, LabS3 s3, Path masterKey) impl
 
     @Override
     public void close() {
-        try (postgres; s3) {
+        try (postgres;
+                s3) {
             Run.of("rm", masterKey.toString()).succeeded();
         }
     }

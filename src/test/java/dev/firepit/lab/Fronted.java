@@ -13,14 +13,18 @@ record Fronted(FleetServices services, LabServer front, LabServer owner) impleme
         var services = FleetServices.start("127.0.0.1");
         var owner = LabServer.start(services.env("owner"));
         var front = LabServer.start(services.env("front"));
-        front.api().post("/hosts/" + LabHost.documentOf(front.api(), "front").path("id").asText() + "/drain").expect(200);
+        front.api()
+                .post("/hosts/"
+                        + LabHost.documentOf(front.api(), "front").path("id").asText() + "/drain")
+                .expect(200);
         owner.hideBehind(front);
         return new Fronted(services, front, owner);
     }
 
     @Override
     public void close() {
-        try (services; front) {
+        try (services;
+                front) {
             owner.close();
         }
     }

@@ -39,7 +39,8 @@ public final class Lab implements ParameterResolver, AfterTestExecutionCallback 
             return internet;
         }
         LabServer server = Fronted.isWanted()
-                ? store.computeIfAbsent(Fronted.class, _ -> Fronted.start(), Fronted.class).owner()
+                ? store.computeIfAbsent(Fronted.class, _ -> Fronted.start(), Fronted.class)
+                        .owner()
                 : store.computeIfAbsent(LabServer.class, _ -> LabServer.start(), LabServer.class);
         if (type == LabSandbox.class) {
             return store.computeIfAbsent(LabSandbox.class, _ -> server.api().create(), LabSandbox.class);

@@ -24,7 +24,8 @@ public final class LabFleet implements AutoCloseable {
     private LabFleet(Duration lease) {
         List<String> names = List.of("ash", "birch", "cedar");
         // All the links first: a server is blamed for any that appears after its data folder.
-        List<LabMachine> machines = IntStream.range(0, names.size()).mapToObj(network::plugIn).toList();
+        List<LabMachine> machines =
+                IntStream.range(0, names.size()).mapToObj(network::plugIn).toList();
         for (String name : names) {
             Map<String, String> settings = services.env(name);
             settings.put("FIREPIT_FLEET_LEASE_SECONDS", String.valueOf(lease.toSeconds()));
@@ -43,7 +44,8 @@ public final class LabFleet implements AutoCloseable {
     public static LabFleet start(Duration lease, Internet internet) {
         return start(lease, fleet -> {
             fleet.network.connectTo(internet);
-            fleet.hosts.forEach(host -> host.server().set("FIREPIT_EGRESS_CA_FILE", internet.authority().toString()));
+            fleet.hosts.forEach(host -> host.server()
+                    .set("FIREPIT_EGRESS_CA_FILE", internet.authority().toString()));
         });
     }
 
@@ -87,7 +89,9 @@ public final class LabFleet implements AutoCloseable {
     }
 
     public static void setDraining(LabHost through, LabHost host, boolean draining) {
-        through.api().post("/hosts/" + host.id() + (draining ? "/drain" : "/undrain")).expect(200);
+        through.api()
+                .post("/hosts/" + host.id() + (draining ? "/drain" : "/undrain"))
+                .expect(200);
     }
 
     public LabHost ownerOf(LabSandbox sandbox) {
@@ -100,22 +104,29 @@ public final class LabFleet implements AutoCloseable {
 
     /** Waits until the bucket holds the suspended sandbox or the checkpoint at that path of the API. */
     public static void awaitStored(ApiClient api, String path) {
-        eventually().atMost(Deadlines.BOOT).untilAsserted(() -> assertThat(
-                        api.get(path).expect(200).json().path("storage").asText())
-                .as("the storage of %s", path)
-                .isEqualTo("stored"));
+        eventually()
+                .atMost(Deadlines.BOOT)
+                .untilAsserted(() -> assertThat(
+                                api.get(path).expect(200).json().path("storage").asText())
+                        .as("the storage of %s", path)
+                        .isEqualTo("stored"));
     }
 
     /** Cuts it off from PostgreSQL, the bucket and the other hosts. Clients and the internet still reach it. */
     public void partition(LabHost host) {
-        String fleet = "ip %1$s " + network.range() + " ip %1$s != { " + network.clientsAddress() + ", " + host.address() + " }";
+        String fleet = "ip %1$s " + network.range() + " ip %1$s != { " + network.clientsAddress() + ", "
+                + host.address() + " }";
         host.machine().drop("input", fleet.formatted("saddr"));
         host.machine().drop("output", fleet.formatted("daddr"));
     }
 
     /** Lets it send that much more to the bucket, so that a larger upload stays under way. */
     public void stallUploads(LabHost host, int afterMib) {
-        host.machine().drop("output", "tcp dport %d quota over %d mbytes".formatted(services.s3().port(), afterMib));
+        host.machine()
+                .drop(
+                        "output",
+                        "tcp dport %d quota over %d mbytes"
+                                .formatted(services.s3().port(), afterMib));
     }
 
     public void heal() {
@@ -127,9 +138,11 @@ public final class LabFleet implements AutoCloseable {
         mendSurroundings();
         onEachAtOnce(LabHost::start);
         for (LabHost host : hosts) {
-            eventually().untilAsserted(() -> assertThat(host.seenBy(host).path("state").asText())
-                    .as("the state of %s", host)
-                    .isEqualTo("ready"));
+            eventually()
+                    .untilAsserted(
+                            () -> assertThat(host.seenBy(host).path("state").asText())
+                                    .as("the state of %s", host)
+                                    .isEqualTo("ready"));
             setDraining(host, host, false);
         }
     }
@@ -149,7 +162,9 @@ public final class LabFleet implements AutoCloseable {
 
     @Override
     public void close() {
-        try (cache; network; services) {
+        try (cache;
+                network;
+                services) {
             mendSurroundings();
             try {
                 onEachAtOnce(host -> host.server().close());

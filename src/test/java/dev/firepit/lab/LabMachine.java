@@ -51,7 +51,10 @@ final class LabMachine implements AutoCloseable {
 
     /** Silently drops the packets that an nftables expression matches, on a hook such as {@code input}. */
     void drop(String hook, String match) {
-        run("nft", "table ip lab { chain %1$s { type filter hook %1$s priority 0; %2$s counter drop; }; }".formatted(hook, match));
+        run(
+                "nft",
+                "table ip lab { chain %1$s { type filter hook %1$s priority 0; %2$s counter drop; }; }"
+                        .formatted(hook, match));
     }
 
     boolean hasDropped() {

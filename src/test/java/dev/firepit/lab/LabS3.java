@@ -28,7 +28,8 @@ public final class LabS3 implements AutoCloseable {
                 "name", "lab",
                 "credentials", List.of(Map.of("accessKey", ACCESS_KEY_ID, "secretKey", SECRET_ACCESS_KEY)),
                 "actions", List.of("Admin", "Read", "Write", "List"));
-        Files.writeString(daemon.folder().resolve("s3.json"), ApiClient.toJson(Map.of("identities", List.of(identity))));
+        Files.writeString(
+                daemon.folder().resolve("s3.json"), ApiClient.toJson(Map.of("identities", List.of(identity))));
         // It calls itself through sockets in /tmp, named by port alone, which another lab's would replace.
         command.addAll(List.of("unshare", "--mount", "sh", "-c", "mount --bind . /tmp && exec \"$@\"", "sh"));
         command.add(Objects.requireNonNull(
@@ -104,7 +105,8 @@ public final class LabS3 implements AutoCloseable {
     }
 
     private boolean storesObjects() {
-        return (call("GET", "?list-type=2&max-keys=1").exitCode() == 0 || call("PUT", "").exitCode() == 0)
+        return (call("GET", "?list-type=2&max-keys=1").exitCode() == 0
+                        || call("PUT", "").exitCode() == 0)
                 && call("PUT", PROBE, new byte[1 << 16]).exitCode() == 0
                 && call("DELETE", PROBE).exitCode() == 0;
     }

@@ -236,9 +236,12 @@ public final class LabServer implements AutoCloseable {
     }
 
     /** Stops the server if it runs, starts another on the same data folder, and waits until that is healthy. */
-    public void restart() { restartAs("serve"); }
+    public void restart() {
+        restartAs("serve");
+    }
 
-public void restartAs(String... arguments) { stop();
+    public void restartAs(String... arguments) {
+        stop();
         try {
             Process started = command(arguments)
                     .redirectErrorStream(true)

@@ -16,15 +16,15 @@ import dev.firepit.lab.LabTenant;
 import dev.firepit.lab.Reply;
 import dev.firepit.lab.Run;
 import dev.firepit.secret.Certificates;
-import java.net.URI;
 import java.io.ByteArrayInputStream;
-import java.net.SocketTimeoutException;
-import java.security.cert.CertificateException;
 import java.io.IOException;
 import java.net.InetAddress;
+import java.net.SocketTimeoutException;
+import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
 import java.net.http.HttpResponse.BodyHandlers;
+import java.security.cert.CertificateException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -34,11 +34,11 @@ import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLSocket;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.MethodOrderer.OrderAnnotation;
 import org.junit.jupiter.api.Order;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
-import org.junit.jupiter.api.MethodOrderer.OrderAnnotation;
 import org.junit.jupiter.api.TestMethodOrder;
 import org.junit.jupiter.api.extension.ExtendWith;
 
@@ -76,41 +76,62 @@ class PeersIT {
     void aCallIsAuditedOnceWithItsClientsAddressWhateverThatClaims() {
         try (var tenant = LabTenant.make(front.api())) {
             String made = ApiClient.parse(curl(
-                                    "--interface", "127.0.0.9",
-                                    "-H", "Authorization: Bearer " + tenant.api().key(),
-                                    "-H", "Firepit-Via: for=192.0.2.66;port=1;tls=true;hops=1;part=true",
-                                    "-d", "{}",
-                                    front.api().uri("/sandboxes").toString()))
+                            "--interface",
+                            "127.0.0.9",
+                            "-H",
+                            "Authorization: Bearer " + tenant.api().key(),
+                            "-H",
+                            "Firepit-Via: for=192.0.2.66;port=1;tls=true;hops=1;part=true",
+                            "-d",
+                            "{}",
+                            front.api().uri("/sandboxes").toString()))
                     .path("id")
                     .asText();
-            String request = tenant.api().delete("/sandboxes/" + made).expect(204).header("Firepit-Request-Id");
+            String request =
+                    tenant.api().delete("/sandboxes/" + made).expect(204).header("Firepit-Request-Id");
 
-            eventually().untilAsserted(() -> assertThat(tenant.api().items("/audit").stream()
-                            .filter(line -> line.path("path").asText().startsWith("/api/v1/sandboxes")))
-                    .satisfiesExactly(
-                            delete -> assertThat(delete.path("id").asText()).isEqualTo(request),
-                            create -> {
-                                assertThat(create.path("address").asText()).isEqualTo("127.0.0.9");
-                                assertThat(create.at("/made/0").asText()).isEqualTo(made);
-                            }));
+            eventually()
+                    .untilAsserted(() -> assertThat(tenant.api().items("/audit").stream()
+                                    .filter(line -> line.path("path").asText().startsWith("/api/v1/sandboxes")))
+                            .satisfiesExactly(
+                                    delete -> assertThat(delete.path("id").asText())
+                                            .isEqualTo(request),
+                                    create -> {
+                                        assertThat(create.path("address").asText())
+                                                .isEqualTo("127.0.0.9");
+                                        assertThat(create.at("/made/0").asText())
+                                                .isEqualTo(made);
+                                    }));
         }
     }
 
     @Test
     void urlsNameThePortAndSchemeThatTheClientUsed() {
-        assertThat(front.api().get(sandbox.path("/ports/8000")).expect(200).json().path("url").asText())
-                .isEqualTo("http://8000-%s.localhost:%d".formatted(sandbox.id(), front.url().getPort()));
+        assertThat(front.api()
+                        .get(sandbox.path("/ports/8000"))
+                        .expect(200)
+                        .json()
+                        .path("url")
+                        .asText())
+                .isEqualTo("http://8000-%s.localhost:%d"
+                        .formatted(sandbox.id(), front.url().getPort()));
     }
 
     @Test
     void filesGoBothWaysInHttp2OverTls() throws Exception {
         byte[] content = new byte[8 << 20];
         new Random(1).nextBytes(content);
-        String url = "https://localhost:%d/api/v1%s".formatted(front.url().getPort(), sandbox.path("/files?path=/tmp/big"));
+        String url =
+                "https://localhost:%d/api/v1%s".formatted(front.url().getPort(), sandbox.path("/files?path=/tmp/big"));
         var request = front.api().request("").uri(URI.create(url));
-        try (var http = HttpClient.newBuilder().sslContext(trusting()).proxy(HttpClient.Builder.NO_PROXY).build()) {
+        try (var http = HttpClient.newBuilder()
+                .sslContext(trusting())
+                .proxy(HttpClient.Builder.NO_PROXY)
+                .build()) {
             var unsized = HttpRequest.BodyPublishers.ofInputStream(() -> new ByteArrayInputStream(content));
-            assertThat(http.send(request.copy().PUT(unsized).build(), BodyHandlers.ofString()).statusCode()).isBetween(200, 204);
+            assertThat(http.send(request.copy().PUT(unsized).build(), BodyHandlers.ofString())
+                            .statusCode())
+                    .isBetween(200, 204);
             var download = http.send(request.build(), BodyHandlers.ofByteArray());
 
             assertThat(download.version()).isEqualTo(HttpClient.Version.HTTP_2);
@@ -124,10 +145,19 @@ class PeersIT {
         LabSandbox second = front.api().create(Map.of("labels", Map.of("batch", "one")));
 
         String both = "/sandboxes/metrics?sandbox_ids=" + first.id() + "," + second.id();
-        assertThat(front.api().send(front.api().outside("GET", both, "")).expect(200).json().path("sandboxes").fieldNames())
+        assertThat(front.api()
+                        .send(front.api().outside("GET", both, ""))
+                        .expect(200)
+                        .json()
+                        .path("sandboxes")
+                        .fieldNames())
                 .toIterable()
                 .containsExactlyInAnyOrder(first.id(), second.id());
-        assertThat(front.api().delete("/sandboxes?label=batch=one").expect(200).json().path("deleted"))
+        assertThat(front.api()
+                        .delete("/sandboxes?label=batch=one")
+                        .expect(200)
+                        .json()
+                        .path("deleted"))
                 .extracting(JsonNode::asText)
                 .containsExactlyInAnyOrder(first.id(), second.id());
         owner.api().get(first.path("")).problem(404, "sandbox_not_found");
@@ -135,7 +165,9 @@ class PeersIT {
 
     @Test
     void theHostsNameIsRefusedToAClientWithoutTheirCertificate() throws Exception {
-        try (var socket = (SSLSocket) trusting().getSocketFactory().createSocket(InetAddress.getLoopbackAddress(), owner.url().getPort())) {
+        try (var socket = (SSLSocket) trusting()
+                .getSocketFactory()
+                .createSocket(InetAddress.getLoopbackAddress(), owner.url().getPort())) {
             var parameters = socket.getSSLParameters();
             parameters.setServerNames(List.of(new SNIHostName(Certificates.PEER_NAME)));
             socket.setSSLParameters(parameters);
@@ -153,13 +185,16 @@ class PeersIT {
     @Test
     void aPortThatIsWidenedForTheFleetRefusesOtherOutsiders() {
         List<String> addresses = List.of("192.0.2.201", "192.0.2.202");
-        addresses.forEach(address -> Run.of("ip", "address", "add", address + "/32", "dev", "lo").succeeded());
+        addresses.forEach(address ->
+                Run.of("ip", "address", "add", address + "/32", "dev", "lo").succeeded());
         try {
-            String url = "http://%s:%d/health".formatted(addresses.getLast(), owner.url().getPort());
+            String url = "http://%s:%d/health"
+                    .formatted(addresses.getLast(), owner.url().getPort());
 
             assertThat(curl("--interface", addresses.getFirst(), url)).contains("forbidden", "FIREPIT_LISTEN");
         } finally {
-            addresses.forEach(address -> Run.of("ip", "address", "delete", address + "/32", "dev", "lo").succeeded());
+            addresses.forEach(address -> Run.of("ip", "address", "delete", address + "/32", "dev", "lo")
+                    .succeeded());
         }
     }
 
@@ -173,7 +208,9 @@ class PeersIT {
         api.delete("/sandboxes/none").problem(404, "sandbox_not_found");
         var calls = new ArrayList<>(List.of(api.outside("GET", "/sandboxes/" + sandbox.id(), "")));
         for (String port : List.of("49983", "49999", "8000")) {
-            calls.add(api.outside("GET", "/health", "").header("E2b-Sandbox-Id", sandbox.id()).header("E2b-Sandbox-Port", port));
+            calls.add(api.outside("GET", "/health", "")
+                    .header("E2b-Sandbox-Id", sandbox.id())
+                    .header("E2b-Sandbox-Port", port));
         }
         for (HttpRequest.Builder call : calls) {
             Reply reply = api.send(call).expect(503);
@@ -186,7 +223,8 @@ class PeersIT {
     }
 
     private SSLContext trusting() throws CertificateException {
-        String authority = front.api().get("/server").expect(200).json().path("authority").asText();
+        String authority =
+                front.api().get("/server").expect(200).json().path("authority").asText();
         return Certificates.trusting(Certificates.read(authority.getBytes(UTF_8)));
     }
 

@@ -29,7 +29,8 @@ class PeerCertificateTest {
         var factory = TrustManagerFactory.getInstance("PKIX");
         factory.init(store);
         var trust = (X509TrustManager) factory.getTrustManagers()[0];
-        X509Certificate site = Certificates.leaf(Host.parse("a.test").orElseThrow(), key, authority, signer.getPrivate());
+        X509Certificate site =
+                Certificates.leaf(Host.parse("a.test").orElseThrow(), key, authority, signer.getPrivate());
 
         trust.checkClientTrusted(new X509Certificate[] {Certificates.peer(key, authority, signer.getPrivate())}, "EC");
         assertThatThrownBy(() -> trust.checkClientTrusted(new X509Certificate[] {site}, "EC"))

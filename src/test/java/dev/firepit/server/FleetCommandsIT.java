@@ -29,7 +29,8 @@ class FleetCommandsIT {
                 var s3 = LabS3.start();
                 var server = LabServer.start(Map.of("FIREPIT_POOL_MAX", "1"))) {
             ApiClient api = server.api();
-            api.putJson("/secrets/kept", Map.of("value", "hush", "hosts", List.of("a.test"))).expect(200);
+            api.putJson("/secrets/kept", Map.of("value", "hush", "hosts", List.of("a.test")))
+                    .expect(200);
             LabSandbox sandbox = api.create(Map.of("labels", Map.of("a", "b")));
             int pid = sandbox.start("sleep", "3600");
             String checkpoint = "/checkpoints/" + sandbox.checkpoint(Map.of());
@@ -52,13 +53,22 @@ class FleetCommandsIT {
             api.get("/tenants/later").expect(200);
             api.get("/secrets/kept").expect(200);
             assertThat(api.items("/sandboxes?label=a=b")).hasSize(1);
-            assertThat(sandbox.get().path("host")).isEqualTo(api.items("/hosts").getFirst().path("id"));
+            assertThat(sandbox.get().path("host"))
+                    .isEqualTo(api.items("/hosts").getFirst().path("id"));
             sandbox.sh("kill -0 " + pid);
             Deadlines.eventually()
                     .atMost(Deadlines.BOOT)
-                    .until(() -> api.get(checkpoint).json().path("storage").asText().equals("stored"));
-            assertRefused(server.cli("backup", server.dataDir().resolveSibling("backups").toString()), "in a fleet");
-            assertRefused(server.cli("restore", server.dataDir().resolveSibling("backups").toString()), "in a fleet");
+                    .until(() ->
+                            api.get(checkpoint).json().path("storage").asText().equals("stored"));
+            assertRefused(
+                    server.cli(
+                            "backup", server.dataDir().resolveSibling("backups").toString()),
+                    "in a fleet");
+            assertRefused(
+                    server.cli(
+                            "restore",
+                            server.dataDir().resolveSibling("backups").toString()),
+                    "in a fleet");
 
             assertThat(server.cli("down").succeeded().stderr()).contains("suspended " + sandbox.id());
             assertThat(postgres.sql("SELECT stored FROM sandboxes JOIN stored_snapshots s ON s.id = snapshot"))

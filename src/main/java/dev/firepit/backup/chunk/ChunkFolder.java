@@ -1,8 +1,8 @@
 package dev.firepit.backup.chunk;
 
+import dev.firepit.chunk.Chunk;
 import dev.firepit.chunk.DamageException;
 import dev.firepit.chunk.Digest;
-import dev.firepit.chunk.Chunk;
 import dev.firepit.host.HostFiles;
 import java.io.EOFException;
 import java.io.IOException;

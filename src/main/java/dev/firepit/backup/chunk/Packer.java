@@ -1,11 +1,10 @@
 package dev.firepit.backup.chunk;
 
-import dev.firepit.chunk.Workers;
-import dev.firepit.chunk.Extents;
-import dev.firepit.chunk.Digest;
-import dev.firepit.chunk.Chunk;
 import dev.firepit.backup.chunk.ChunkedFile.Span;
-
+import dev.firepit.chunk.Chunk;
+import dev.firepit.chunk.Digest;
+import dev.firepit.chunk.Extents;
+import dev.firepit.chunk.Workers;
 import dev.firepit.host.HostFiles;
 import java.io.Closeable;
 import java.io.IOException;
@@ -18,7 +17,6 @@ import java.util.BitSet;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
-
 
 /** Stores files as chunks. They must not change until it is closed. */
 public final class Packer implements Closeable {
@@ -67,7 +65,8 @@ public final class Packer implements Closeable {
     private ChunkedFile packWith(Path file, Extents extents) throws IOException {
         var spans = new ArrayList<Span>();
         try (var source = FileChannel.open(file)) {
-            for (var span : Chunk.withData(file, Chunk.BYTES, ChunkedFile.SPAN_CHUNKS).entrySet()) {
+            for (var span :
+                    Chunk.withData(file, Chunk.BYTES, ChunkedFile.SPAN_CHUNKS).entrySet()) {
                 long start = span.getKey() * ChunkedFile.SPAN_BYTES;
                 byte[] list = packSpan(source, extents, start, span.getValue());
                 if (!Chunk.isZero(list, 0, list.length)) {
@@ -77,8 +76,6 @@ public final class Packer implements Closeable {
             return new ChunkedFile(source.size(), spans);
         }
     }
-
-    
 
     private byte[] packSpan(FileChannel source, Extents extents, long start, BitSet withData) throws IOException {
         long left = source.size() - start;

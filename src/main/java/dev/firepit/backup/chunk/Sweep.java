@@ -1,7 +1,7 @@
 package dev.firepit.backup.chunk;
 
-import dev.firepit.chunk.Digest;
 import dev.firepit.backup.chunk.ChunkedFile.Span;
+import dev.firepit.chunk.Digest;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Path;

@@ -1,11 +1,10 @@
 package dev.firepit.backup.chunk;
 
-import dev.firepit.chunk.DamageException;
-import dev.firepit.chunk.Workers;
-import dev.firepit.chunk.Digest;
-import dev.firepit.chunk.Chunk;
 import dev.firepit.backup.chunk.ChunkedFile.Span;
-
+import dev.firepit.chunk.Chunk;
+import dev.firepit.chunk.DamageException;
+import dev.firepit.chunk.Digest;
+import dev.firepit.chunk.Workers;
 import dev.firepit.host.HostFiles;
 import java.io.Closeable;
 import java.io.EOFException;
@@ -23,7 +22,6 @@ import java.util.function.LongConsumer;
 
 /** Makes files from chunks, checking each. A chunk is written once, and on btrfs every other use shares its blocks. */
 public final class Unpacker implements Closeable {
-    
 
     /** A stretch to take from a file that was made earlier, given by its place in {@link #made}. */
     private record Copy(int file, long from, long to, long length) {}
@@ -104,8 +102,6 @@ public final class Unpacker implements Closeable {
             copies.add(next);
         }
     }
-
-    
 
     /** Between files, the JDK transfers with {@code copy_file_range}, which btrfs does as a reflink. */
     private void share(Copy copy, FileChannel target) throws IOException {

@@ -3,9 +3,9 @@ package dev.firepit.backup.chunk;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.firepit.chunk.Chunk;
 import dev.firepit.chunk.DamageException;
 import dev.firepit.chunk.Digest;
-import dev.firepit.chunk.Chunk;
 import dev.firepit.host.ByteRange;
 import dev.firepit.host.HostFiles;
 import java.io.IOException;
