@@ -60,6 +60,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** Snapshots on their way to the bucket and back, on real PostgreSQL, S3 and btrfs, without VMs. */
 @Tag("fleet")
+@Tag("long")
 class StorageIT {
     private static final long GIB = 1L << 30;
     private static final TenantId OTHER = new TenantId("other");

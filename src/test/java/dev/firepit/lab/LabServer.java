@@ -13,6 +13,7 @@ import java.net.http.HttpRequest;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -243,13 +244,16 @@ public final class LabServer implements AutoCloseable {
     public void restartAs(String... arguments) {
         stop();
         try {
-            Process started = command(arguments)
-                    .redirectErrorStream(true)
+            ProcessBuilder builder = command(arguments);
+            Process started = builder.redirectErrorStream(true)
                     .redirectOutput(
                             Redirect.appendTo(folder.resolve("serve.log").toFile()))
                     .start();
             process = started;
-            Deadlines.eventually().atMost(Deadlines.BOOT).until(() -> !started.isAlive() || isHealthy(started));
+            // A fleet's host may first wait for another's template to pass through the bucket.
+            Duration patience =
+                    Deadlines.BOOT.multipliedBy(builder.environment().containsKey("FIREPIT_S3_URL") ? 3 : 1);
+            Deadlines.eventually().atMost(patience).until(() -> !started.isAlive() || isHealthy(started));
             assertThat(started.isAlive())
                     .as(() -> "the server exited\n" + logTail())
                     .isTrue();
