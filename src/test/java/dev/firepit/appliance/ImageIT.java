@@ -113,6 +113,7 @@ class ImageIT {
 
     @Test
     @Order(5)
+    @Tag("long")
     void aRebootKeepsTheSandboxsProcess() {
         String boot = host.sh("cat /proc/sys/kernel/random/boot_id");
 
