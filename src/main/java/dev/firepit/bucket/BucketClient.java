@@ -15,6 +15,7 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.UnknownHostException;
 import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -31,9 +32,12 @@ import software.amazon.awssdk.http.AbortableInputStream;
 import software.amazon.awssdk.http.urlconnection.UrlConnectionHttpClient;
 import software.amazon.awssdk.profiles.ProfileFile;
 import software.amazon.awssdk.regions.Region;
+import software.amazon.awssdk.services.s3.LegacyMd5Plugin;
 import software.amazon.awssdk.services.s3.S3Client;
 import software.amazon.awssdk.services.s3.model.GetObjectResponse;
 import software.amazon.awssdk.services.s3.model.NoSuchKeyException;
+import software.amazon.awssdk.services.s3.model.ObjectIdentifier;
+import software.amazon.awssdk.services.s3.model.S3Error;
 import software.amazon.awssdk.services.s3.model.S3Exception;
 
 /** Puts, gets and deletes small objects. It asks nobody but the endpoint for anything, credentials included. */
@@ -41,6 +45,9 @@ import software.amazon.awssdk.services.s3.model.S3Exception;
 final class BucketClient {
     /** Requests that one transfer has under way. */
     static final int AT_ONCE = 16;
+
+    /** S3's limit for one request. */
+    static final int MOST_DELETES = 1000;
 
     private static final Duration TO_CONNECT = Duration.ofSeconds(5);
     private static final Duration FOR_A_TRY = Duration.ofSeconds(20);
@@ -100,6 +107,7 @@ final class BucketClient {
                 // Many S3 servers know neither the newer checksums nor the encoding that carries them.
                 .requestChecksumCalculation(RequestChecksumCalculation.WHEN_REQUIRED)
                 .responseChecksumValidation(ResponseChecksumValidation.WHEN_REQUIRED)
+                .addPlugin(LegacyMd5Plugin.create())
                 .serviceConfiguration(s3 -> s3.pathStyleAccessEnabled(true)
                         .chunkedEncodingEnabled(false)
                         .expectContinueEnabled(false))
@@ -152,15 +160,24 @@ final class BucketClient {
         }
     }
 
-    void delete(String name) {
-        var _ = call(name, (s3, bucket, key) -> {
-            try {
-                s3.deleteObject(request -> request.bucket(bucket).key(key));
-                return true;
-            } catch (NoSuchKeyException e) {
-                return false;
-            }
+    /** Takes up to {@link #MOST_DELETES}. One that is gone already is no failure. */
+    void delete(List<String> names) {
+        List<S3Error> errors = call("", (s3, bucket, prefix) -> {
+            List<ObjectIdentifier> objects = names.stream()
+                    .map(name -> ObjectIdentifier.builder().key(prefix + name).build())
+                    .toList();
+            return s3.deleteObjects(request -> request.bucket(bucket)
+                            .delete(delete -> delete.objects(objects).quiet(true)))
+                    .errors();
         });
+        for (S3Error error : errors) {
+            if (!"NoSuchKey".equals(error.code())) {
+                throw new FirepitException(
+                        BUCKET_UNAVAILABLE,
+                        "the bucket %s didn't delete all that it was asked to (%s); check that the credentials may delete there"
+                                .formatted(url(), error.code()));
+            }
+        }
     }
 
     private <T> T call(String name, Request<T> request) {

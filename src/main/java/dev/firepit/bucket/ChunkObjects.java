@@ -111,7 +111,9 @@ final class ChunkObjects {
         }
     }
 
-    void delete(ChunkTable.Row row) {
-        client.delete(key(row.tenant(), row.name(), row.id()));
+    void delete(List<ChunkTable.Row> rows) {
+        client.delete(rows.stream()
+                .map(row -> key(row.tenant(), row.name(), row.id()))
+                .toList());
     }
 }

@@ -3,13 +3,10 @@ package dev.firepit.bucket;
 import dev.firepit.catalog.ChunkTable;
 import dev.firepit.catalog.LockTable;
 import dev.firepit.catalog.StoredSnapshotTable;
-import dev.firepit.chunk.Workers;
-import dev.firepit.error.FirepitException;
 import dev.firepit.error.Undo;
 import dev.firepit.settings.Setting;
 import dev.firepit.settings.Settings;
 import jakarta.inject.Singleton;
-import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
 
@@ -20,7 +17,7 @@ import java.util.List;
 @Singleton
 final class Collector {
     private static final String LOCK = "collecting the bucket";
-    private static final int BATCH = 1000;
+
     private static final int MOST_BATCHES = 1000;
 
     private final Settings settings;
@@ -61,19 +58,17 @@ final class Collector {
             deleteDiscarded();
             chunks.unswept().forEach(chunks::sweep);
             undo.dismiss();
-        } catch (IOException e) {
-            throw FirepitException.couldNot("delete chunks", e);
         }
     }
 
-    private void deleteDiscarded() throws IOException {
+    private void deleteDiscarded() {
         for (int batches = 0; batches < MOST_BATCHES; batches++) {
-            List<ChunkTable.Row> discarded = chunks.discarded(grace(), BATCH);
+            List<ChunkTable.Row> discarded = chunks.discarded(grace(), BucketClient.MOST_DELETES);
             if (discarded.isEmpty()) {
                 return;
             }
             mark.require();
-            Workers.forEach(discarded, BucketClient.AT_ONCE, objects::delete);
+            objects.delete(discarded);
             chunks.forget(discarded);
         }
     }

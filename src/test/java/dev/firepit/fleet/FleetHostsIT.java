@@ -4,9 +4,13 @@ import static dev.firepit.lab.Deadlines.eventually;
 import static dev.firepit.lab.LabFleet.awaitStored;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.firepit.lab.ApiClient;
+import dev.firepit.lab.Deadlines;
 import dev.firepit.lab.Internet;
+import dev.firepit.lab.LabBuild;
 import dev.firepit.lab.LabFleet;
 import dev.firepit.lab.LabSandbox;
+import dev.firepit.lab.LabTenant;
 import dev.firepit.lab.Reply;
 import dev.firepit.lab.Witness;
 import java.io.IOException;
@@ -127,6 +131,43 @@ class FleetHostsIT extends FleetCase {
         assertOnlyTheNewCopyIsHeard(internet);
         assertThat(ash.reach(sandbox).run("cat", "/dev/shm/word")).isEqualTo("stored\n");
         assertThat(sandbox.checkpoints()).hasSize(1);
+    }
+
+    @Test
+    void aStoredTemplateOutlivesItsHostAndItsChunksLeaveTheBucketWithIt() {
+        try (var tenant = LabTenant.make(birch.api())) {
+            ApiClient api = tenant.api();
+            var witness = Witness.start(fleet.createOn(ash, api, Map.of()));
+            witness.tell("template");
+            String checkpoint = witness.sandbox().checkpoint(Map.of());
+            LabBuild.start(api, Map.of("template", "app", "checkpoint", checkpoint))
+                    .ready();
+            eventually()
+                    .until(() -> api.get("/templates/app")
+                            .expect(200)
+                            .json()
+                            .at("/tags/0/storage")
+                            .asText()
+                            .equals("stored"));
+            witness.sandbox().delete();
+            api.delete("/checkpoints/" + checkpoint).expect(204);
+
+            ash.server().stop();
+
+            witness.in(api.create(Map.of("template", "app"))).assertHolds("template");
+            assertThat(tenantsChunks()).isNotEmpty();
+        }
+        // Collection waits a lease at each of its steps.
+        eventually()
+                .atMost(Deadlines.BOOT)
+                .pollInterval(Deadlines.seconds(3))
+                .untilAsserted(() -> assertThat(tenantsChunks()).isEmpty());
+    }
+
+    private List<String> tenantsChunks() {
+        return fleet.services().s3().keys().stream()
+                .filter(key -> key.matches("chunks/(?!public/|default/).*"))
+                .toList();
     }
 
     /** Covers all since the record was last read, and several more rounds of the beacon. */
