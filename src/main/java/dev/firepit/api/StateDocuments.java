@@ -3,12 +3,14 @@ package dev.firepit.api;
 import dev.firepit.catalog.StoredSnapshotTable;
 import dev.firepit.sandbox.Checkpoint;
 import dev.firepit.sandbox.Sandbox;
+import dev.firepit.template.Template;
 import jakarta.inject.Singleton;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
-/** Describes sandboxes and checkpoints with where their snapshots are, by one query for a whole list. */
+/** Describes sandboxes, checkpoints and templates with where their snapshots are, by one query for a whole list. */
 @Singleton
 final class StateDocuments {
     static final String STORAGE = "local (only on one host's disk) or stored (in the fleet's bucket).";
@@ -44,6 +46,12 @@ final class StateDocuments {
         return checkpoints.stream()
                 .map(checkpoint -> CheckpointDocument.of(checkpoint, storage(checkpoint.snapshot(), stored)))
                 .toList();
+    }
+
+    /** None for a built-in template, which every host can make. */
+    @Nullable
+    String storageOf(Template template) {
+        return template.isBuiltIn() ? null : storage(template.disk(), snapshots.storedAmong(List.of(template.disk())));
     }
 
     private static String storage(String snapshot, Set<String> stored) {

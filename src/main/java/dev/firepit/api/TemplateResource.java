@@ -31,12 +31,14 @@ public final class TemplateResource {
     private final Templates templates;
     private final Builds builds;
     private final Pools pools;
+    private final StateDocuments documents;
     private final Asker asker;
 
-    TemplateResource(Templates templates, Builds builds, Pools pools, Asker asker) {
+    TemplateResource(Templates templates, Builds builds, Pools pools, StateDocuments documents, Asker asker) {
         this.templates = templates;
         this.builds = builds;
         this.pools = pools;
+        this.documents = documents;
         this.asker = asker;
     }
 
@@ -53,6 +55,9 @@ public final class TemplateResource {
 
             @Schema(description = "Absent for a built-in template.") @Nullable
             String build,
+
+            @Schema(description = "Of that build: " + StateDocuments.STORAGE) @Nullable
+            String storage,
 
             @Nullable Instant movedAt,
             BlueprintDocument blueprint,
@@ -178,6 +183,7 @@ public final class TemplateResource {
         return new TagDocument(
                 reference.tag(),
                 tag.template().build(),
+                documents.storageOf(tag.template()),
                 tag.movedAt(),
                 BlueprintDocument.of(tag.template().blueprint(), asker.caller()),
                 new PoolDocument(size.min(), size.max(), pools.count(reference)));
