@@ -155,6 +155,11 @@ public final class Destinations {
                                 .formatted(Hint.command("host ls")))));
     }
 
+    /** Whether this host may stand in for one that was chosen and doesn't answer. */
+    public boolean takesCreates() {
+        return !membership.isDraining();
+    }
+
     /** The host that runs it, until it has ended. */
     public Optional<HostRow> ofBuild(TenantId tenant, String build) {
         return catalog.isShared() ? builds.hostOf(tenant, build).flatMap(this::other) : Optional.empty();

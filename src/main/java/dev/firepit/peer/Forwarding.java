@@ -87,7 +87,10 @@ public final class Forwarding {
                                     request.diskMib()));
         } catch (FirepitException e) {
             // A host that has just died is still chosen for a moment. It saw nothing, so nothing is made twice.
-            if (e.code() == ErrorCode.HOST_UNREACHABLE && !exchange.wasPassedOn() && request.checkpoint() == null) {
+            if (e.code() == ErrorCode.HOST_UNREACHABLE
+                    && !exchange.wasPassedOn()
+                    && request.checkpoint() == null
+                    && destinations.get().takesCreates()) {
                 return false;
             }
             throw e;
