@@ -15,9 +15,12 @@ public final class Candidates {
     private static final String FITS =
             " NOT draining AND has_room AND free_mib >= ? AND largest_mib >= ? AND cpus >= ? AND compatibility = COALESCE(?, compatibility)";
 
-    /** The lateral join, with its limit, leaves the planner no way but to go from each offer to its host. */
-    private static final String OFFERING =
-            "host_offers o, LATERAL (SELECT * FROM responsive_hosts WHERE id = o.host LIMIT 1) h WHERE offer = ? AND";
+    /**
+     * The lateral join, with its limit, leaves the planner no way but to go from each lot to its host. Otherwise it expects
+     * hardly any host to fit, and reads them all.
+     */
+    private static final String TO_HOST =
+            " o, LATERAL (SELECT * FROM responsive_hosts WHERE id = o.host LIMIT 1) h WHERE";
 
     /** {@code compatibility} is the VMM and CPU that its memory needs, if it brings any */
     public record Need(int cpus, int memoryMib, @Nullable String compatibility) {}
@@ -29,20 +32,20 @@ public final class Candidates {
     }
 
     public List<HostRow> withWarm(String offer, Need need) {
-        return draw(OFFERING + " warm > 0 AND", "o.lot", List.of(offer), need);
+        return draw("host_offers", " warm > 0 AND offer = ? AND", List.of(offer), need);
     }
 
     public List<HostRow> withTemplate(String offer, Need need) {
-        return draw(OFFERING, "o.lot", List.of(offer), need);
+        return draw("host_offers", " offer = ? AND", List.of(offer), need);
     }
 
     public List<HostRow> any(Need need) {
-        return draw("responsive_hosts h WHERE", "h.lot", List.of(), need);
+        return draw("(SELECT id AS host, lot FROM hosts)", "", List.of(), need);
     }
 
-    private List<HostRow> draw(String from, String lot, List<Object> values, Need need) {
-        String half = "(SELECT h.*, true AS responsive FROM " + from + FITS + " AND " + lot + " %s ? ORDER BY " + lot
-                + " LIMIT " + DRAWN + ")";
+    private List<HostRow> draw(String lots, String condition, List<Object> values, Need need) {
+        String half = "(SELECT h.*, true AS responsive FROM " + lots + TO_HOST + condition + FITS
+                + " AND o.lot %s ? ORDER BY o.lot LIMIT " + DRAWN + ")";
         var select = Statement.of(half.formatted(">=") + " UNION ALL " + half.formatted("<") + " LIMIT " + DRAWN);
         int place = ThreadLocalRandom.current().nextInt();
         for (int use = 0; use < 2; use++) {

@@ -3,12 +3,13 @@ package dev.firepit.fleet;
 import static dev.firepit.lab.Deadlines.eventually;
 import static dev.firepit.lab.LabFleet.awaitStored;
 
-import dev.firepit.catalog.PlacementTimer;
+import dev.firepit.catalog.RegisteredHosts;
 import dev.firepit.lab.ApiClient;
 import dev.firepit.lab.Deadlines;
 import dev.firepit.lab.LabFleet;
 import dev.firepit.lab.LabHost;
 import dev.firepit.lab.LabSandbox;
+import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -22,6 +23,7 @@ import java.util.stream.Stream;
 final class FleetBench {
     private static final int CHANGED_MIB = 10;
     private static final int MOST_SENT_MIB = 30;
+    private static final int PLACEMENTS = 2000;
     private static final int CREATES = 30;
     private static final int WARM_UPS = 10;
     private static final int LEAST_CYCLES = 120;
@@ -30,10 +32,8 @@ final class FleetBench {
 
     private FleetBench() {}
 
-    public static void main(String[] arguments) {
-        double few = PlacementTimer.medianMillis(100);
-        double many = PlacementTimer.medianMillis(1000);
-        compare("placement among 100 hosts", few, "among 1,000", many);
+    public static void main(String[] arguments) throws SQLException {
+        comparePlacements();
 
         try (var fleet = LabFleet.start(Deadlines.STEP)) {
             LabHost owner = fleet.host(0);
@@ -57,6 +57,24 @@ final class FleetBench {
             System.out.printf(
                     "control plane alone, with SIMULATED VMs: %.0f creates and as many deletes a second (at least %d)%s%n",
                     rate, LEAST_CYCLES, rate < LEAST_CYCLES ? " missed" : "");
+        }
+    }
+
+    private static void comparePlacements() throws SQLException {
+        try (var few = new RegisteredHosts(100);
+                var many = new RegisteredHosts(1000)) {
+            var amongFew = new ArrayList<Double>();
+            var amongMany = new ArrayList<Double>();
+            for (int round = 0; round < 2 * PLACEMENTS; round++) {
+                for (RegisteredHosts hosts : List.of(few, many)) {
+                    long began = System.nanoTime();
+                    hosts.place(round);
+                    if (round >= PLACEMENTS) {
+                        (hosts == few ? amongFew : amongMany).add((System.nanoTime() - began) / 1e6);
+                    }
+                }
+            }
+            compare("placement among 100 hosts", amongFew, "among 1,000", amongMany);
         }
     }
 
@@ -103,11 +121,7 @@ final class FleetBench {
                 }
             }
         }
-        compare(
-                "pooled create on its host",
-                PlacementTimer.median(local),
-                "through another",
-                PlacementTimer.median(passedOn));
+        compare("pooled create on its host", local, "through another", passedOn);
     }
 
     private static double timePooledCreate(LabHost owner, LabHost through) {
@@ -122,10 +136,16 @@ final class FleetBench {
         }
     }
 
-    private static void compare(String first, double firstMillis, String second, double secondMillis) {
+    private static void compare(String first, List<Double> firstTimes, String second, List<Double> secondTimes) {
+        double firstMillis = median(firstTimes);
+        double secondMillis = median(secondTimes);
         double ratio = secondMillis / firstMillis;
         System.out.printf(
                 "%s: %.2f ms; %s: %.2f ms; ratio %.2f (at most 2)%s%n",
                 first, firstMillis, second, secondMillis, ratio, ratio > 2 ? " missed" : "");
+    }
+
+    private static double median(List<Double> samples) {
+        return samples.stream().sorted().toList().get(samples.size() / 2);
     }
 }
