@@ -44,7 +44,10 @@ public record CheckpointDocument(
         int diskMib,
         Instant createdAt,
 
-        @Schema(description = "The bytes that it alone holds. Absent from the reply that creates it.") @Nullable
+        @Schema(
+                description =
+                        "The bytes that it alone holds on the host that answers. Absent where that has no copy, and from the reply that creates it.")
+        @Nullable
         Long ownBytes) {
     static CheckpointDocument of(Checkpoint checkpoint, String storage) {
         return new CheckpointDocument(

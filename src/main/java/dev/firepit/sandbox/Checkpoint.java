@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * A saved state of a sandbox, which outlives it.
  *
- * @param ownBytes what deleting it would free; measured only when it is looked up
+ * @param ownBytes what deleting it would free; measured only when it is looked up, on a host that has a copy
  */
 public record Checkpoint(
         String id,

@@ -164,7 +164,7 @@ public final class Snapshots {
         }
     }
 
-    /** For each snapshot, the bytes that it alone holds; 0 for one that is missing. */
+    /** For each of the snapshots that is on this host, the bytes that it alone holds. */
     public Map<String, Long> ownBytes(List<String> ids) {
         List<Path> present = ids.stream()
                 .distinct()
@@ -173,7 +173,7 @@ public final class Snapshots {
                 .toList();
         List<Long> sizes = present.isEmpty() ? List.of() : Store.exclusiveBytes(present);
         var bytes = new HashMap<String, Long>();
-        ids.forEach(id -> bytes.put(id, 0L));
+
         for (int i = 0; i < present.size(); i++) {
             bytes.put(String.valueOf(present.get(i).getFileName()), sizes.get(i));
         }

@@ -99,6 +99,11 @@ public final class LabServer implements AutoCloseable {
         return front != null ? front : ownUrl();
     }
 
+    /** Whether clients reach it through another host of a fleet. */
+    public boolean inFleet() {
+        return front != null;
+    }
+
     /** Changes with each restart. */
     public URI ownUrl() {
         return URI.create(announcement().path("url").asText());

@@ -62,7 +62,9 @@ class CheckpointIT {
         assertThat(api.items("/checkpoints?label=of=" + sandbox.id()))
                 .map(CheckpointIT::summary)
                 .containsExactly(first + " full  first");
-        assertThat(get(middle).path("ownBytes").asLong()).isBetween(2L * MIB, 64L * MIB);
+        var atItsHost = api.request("").uri(server.ownUrl().resolve("/api/v1/checkpoints/" + middle));
+        assertThat(api.send(atItsHost).json().path("ownBytes").asLong()).isBetween(2L * MIB, 64L * MIB);
+        assertThat(get(middle).has("ownBytes")).isEqualTo(!server.inFleet());
 
         api.delete("/checkpoints/" + middle).expect(204);
         api.get("/checkpoints/" + middle).problem(404, "checkpoint_not_found");

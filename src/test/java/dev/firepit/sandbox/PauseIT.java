@@ -101,12 +101,13 @@ class PauseIT {
                 assertThat(rest.text("stdout")).matches("(?s)\\S+ ab\n\\S+ abc\n.*");
             }
             api.get(sandbox.path("/processes/99999")).problem(404, "process_not_found");
-            eventually().until(() -> !Files.exists(snapshot));
+            // A fleet keeps it, in case the host is lost.
+            eventually().until(() -> server.inFleet() || !Files.exists(snapshot));
 
             sandbox.pause();
             Path last = server.snapshotMadeBy(sandbox::suspend);
             sandbox.delete();
-            eventually().until(() -> !Files.exists(last));
+            eventually().until(() -> !Files.exists(snapshot) && !Files.exists(last));
         }
     }
 

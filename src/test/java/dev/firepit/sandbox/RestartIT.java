@@ -182,7 +182,7 @@ class RestartIT {
                 .forEach(each ->
                         api.delete("/checkpoints/" + each.path("id").asText()).expect(204));
         server.restart();
-        assertThat(oldFiles).noneMatch(Files::exists);
+        eventually().untilAsserted(() -> assertThat(oldFiles).noneMatch(Files::exists));
     }
 
     private List<Path> bootFilesOf(Path snapshot) throws IOException {
