@@ -65,10 +65,7 @@ final class Sender {
 
     /** Tells the other hosts that it is on its way, so that they wait for it. */
     void announce(Snapshot snapshot, TenantId tenant) {
-        table.announce(
-                snapshot.id(),
-                tenant,
-                snapshot.hasMemory() ? snapshot.manifest().platform().compatibility() : null);
+        table.announce(snapshot.id(), tenant, snapshot.compatibility());
     }
 
     /**

@@ -1,6 +1,7 @@
 package dev.firepit.catalog;
 
 import static dev.firepit.error.ErrorCode.BAD_SETTING;
+import static dev.firepit.error.ErrorCode.CATALOG_UNAVAILABLE;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
@@ -16,6 +17,7 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.Properties;
+import java.util.concurrent.locks.LockSupport;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.postgresql.Driver;
@@ -86,8 +88,23 @@ public final class DatabaseUrl {
                 new Driver().connect(forDriver() + "&socketTimeout=" + patience.toSeconds(), new Properties()));
     }
 
-    /** Says what is wrong in one sentence, where Flyway would take a page. */
-    public void requireAnswer() {
+    /** Says what is wrong in one sentence, where Flyway would take a page. An outage is waited out for that long. */
+    public void requireAnswer(Duration patience) {
+        long deadline = System.nanoTime() + patience.toNanos();
+        while (true) {
+            try {
+                requireAnswer();
+                return;
+            } catch (FirepitException e) {
+                if (e.code() != CATALOG_UNAVAILABLE || System.nanoTime() - deadline >= 0) {
+                    throw e;
+                }
+                LockSupport.parkNanos(Duration.ofSeconds(1).toNanos());
+            }
+        }
+    }
+
+    private void requireAnswer() {
         try (var connection = connect(Duration.ofSeconds(10))) {
             int version = connection.getMetaData().getDatabaseMajorVersion();
             if (version < 14) {

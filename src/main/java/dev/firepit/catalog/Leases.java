@@ -68,6 +68,13 @@ public final class Leases implements AutoCloseable {
                                         "this host has been removed from the fleet, or another server has a copy of its data folder; restart it to join again")));
     }
 
+    /** Begins a new epoch in which the host takes no calls, to suspend its sandboxes. It must have joined before. */
+    public void joinIdle() {
+        begin(Statement.of(
+                "UPDATE hosts SET lost = false, serving = false, epoch = epoch + 1, renewed_at = now() WHERE id = ?",
+                catalog.host()));
+    }
+
     /** Its lost sandboxes that no other host has taken are as they were. */
     private void begin(Statement claim) {
         epoch = catalog.transact(connection -> {

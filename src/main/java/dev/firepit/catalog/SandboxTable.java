@@ -102,7 +102,7 @@ public final class SandboxTable {
             // So that the snapshot isn't published between the next two statements.
             statements.add(Statement.of("SELECT 1 FROM sandboxes WHERE id = ? FOR NO KEY UPDATE", row.id()));
             statements.add(Statement.of(
-                    "UPDATE sandboxes SET resumed_from = snapshot WHERE id = ? AND EXISTS (SELECT 1 FROM stored_snapshots WHERE id = snapshot AND stored)",
+                    "UPDATE sandboxes SET resumed_from = snapshot WHERE id = ? AND EXISTS (SELECT 1 FROM stored_snapshots WHERE id = snapshot AND contents IS NOT NULL)",
                     row.id()));
         }
         statements.add(fenced(
@@ -174,6 +174,11 @@ public final class SandboxTable {
                 tenant));
     }
 
+    /** For the host that changes the sandbox, unless another has taken it since the row was read. */
+    public void setExpiry(SandboxRow row, @Nullable Instant expiresAt) {
+        catalog.writeAsOwner(List.of(fenced(row, "UPDATE sandboxes SET expires_at = ?", Columns.millis(expiresAt))));
+    }
+
     /** For a step that can't be undone, and must come before its write. */
     public void requireUnlocked() {
         catalog.requireUnlocked();
@@ -237,6 +242,12 @@ public final class SandboxTable {
 
     public List<SandboxRow> parked() {
         return select("host = ? AND resume_as IS NOT NULL", catalog.host());
+    }
+
+    /** The memory of the sandboxes that a host is yet to resume. */
+    public long parkedMib(String host) {
+        var sum = Statement.of("SELECT SUM(memory_mib) FROM sandboxes WHERE host = ? AND resume_as IS NOT NULL", host);
+        return catalog.query(sum, row -> row.getLong(1)).getFirst();
     }
 
     /** This host's, and those that have no host to see to them. */

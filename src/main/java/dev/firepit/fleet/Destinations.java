@@ -148,7 +148,7 @@ public final class Destinations {
             return unlessSelf(chosen);
         }
         return Optional.of(placement
-                .successor(new Candidates.Need(0, 0, null))
+                .successor(new Candidates.Need(0, 0, null), _ -> true)
                 .orElseThrow(() -> new FirepitException(
                         NO_CAPACITY,
                         "no host of the fleet has room; `%s` shows which are full, draining or away"

@@ -7,7 +7,6 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElseGet;
 
 import dev.firepit.bucket.Storage;
-import dev.firepit.catalog.Candidates;
 import dev.firepit.catalog.HostRow;
 import dev.firepit.catalog.HostTable;
 import dev.firepit.catalog.SandboxRow;
@@ -16,7 +15,6 @@ import dev.firepit.error.FirepitException;
 import dev.firepit.host.HostInfo;
 import dev.firepit.host.Lease;
 import dev.firepit.host.Parallel;
-import dev.firepit.machine.Platforms;
 import dev.firepit.sandbox.Departures;
 import dev.firepit.sandbox.SandboxId;
 import dev.firepit.sandbox.Unparking;
@@ -41,11 +39,12 @@ public final class Drain {
     private final Lease lease;
     private final SandboxTable sandboxes;
     private final HostTable hosts;
-    private final Placement placement;
+    private final Successors successors;
+    private final Offers offers;
     private final Departures departures;
     private final Unparking unparking;
     private final Storage storage;
-    private final String compatibility;
+
     private final Duration patience;
     private @Nullable Instant began;
     private volatile Instant notBefore = Instant.EPOCH;
@@ -56,20 +55,21 @@ public final class Drain {
             Lease lease,
             SandboxTable sandboxes,
             HostTable hosts,
-            Placement placement,
+            Successors successors,
+            Offers offers,
             Departures departures,
             Unparking unparking,
-            Storage storage,
-            Platforms platforms) {
+            Storage storage) {
         this.membership = membership;
         this.lease = lease;
         this.sandboxes = sandboxes;
         this.hosts = hosts;
-        this.placement = placement;
+        this.successors = successors;
+        this.offers = offers;
         this.departures = departures;
         this.unparking = unparking;
         this.storage = storage;
-        compatibility = platforms.current().compatibility();
+
         patience = Duration.ofSeconds(settings.integer(Setting.FLEET_DRAIN_SECONDS));
     }
 
@@ -81,6 +81,7 @@ public final class Drain {
         if (!membership.isDraining()) {
             began = null;
             unparking.run();
+            passOnWhatDoesNotFit();
             return;
         }
         began = requireNonNullElseGet(began, Instant::now);
@@ -96,6 +97,21 @@ public final class Drain {
                     .forEach(obstacle -> obstacle.ifPresent(obstacles::add));
         }
         hosts.setNotice(obstacles.isEmpty() ? null : obstacles.getFirst());
+    }
+
+    /** Creates may have taken the room that this host had when it was chosen. */
+    private void passOnWhatDoesNotFit() {
+        for (SandboxRow row : sandboxes.parked()) {
+            HostRow.Room room = offers.room();
+            if (row.status().snapshot() != null
+                    && (!room.open() || room.freeMib() < row.shape().memoryMib())) {
+                successors.reserve(row).ifPresent(place -> {
+                    try (place) {
+                        var _ = sandboxes.assign(row, place.host());
+                    }
+                });
+            }
+        }
     }
 
     /** Returns why it stays. */
@@ -118,17 +134,20 @@ public final class Drain {
     private Optional<String> move(SandboxRow row, boolean breakOff) {
         boolean awake =
                 row.status().state().matches("running|paused") || row.status().resumeAs() != null;
-        Optional<HostRow> successor = placement.successor(
-                awake
-                        ? new Candidates.Need(row.shape().cpus(), row.shape().memoryMib(), compatibility)
-                        : new Candidates.Need(0, 0, null));
+        Optional<Successors.Place> successor = awake ? successors.reserve(row) : successors.any();
         if (successor.isEmpty()) {
             return Optional.of("no other host has room for sandbox %s, and the same VMM and CPU".formatted(row.id()));
         }
-        // First, so that an outage costs a running sandbox nothing.
-        if (awake) {
-            storage.requireBucket();
+        try (var place = successor.get()) {
+            // First, so that an outage costs a running sandbox nothing.
+            if (awake) {
+                storage.requireBucket();
+            }
+            return handOver(row, place.host(), breakOff);
         }
+    }
+
+    private Optional<String> handOver(SandboxRow row, String successor, boolean breakOff) {
         var id = SandboxId.of(row);
         Optional<SandboxRow> parked = departures.park(id, breakOff);
         if (parked.isEmpty()) {
@@ -142,8 +161,7 @@ public final class Drain {
             throw e;
         }
         // A call may have taken it elsewhere already.
-        var _ = sandboxes.isOwn(parked.get())
-                && sandboxes.assign(parked.get(), successor.get().id());
+        var _ = sandboxes.isOwn(parked.get()) && sandboxes.assign(parked.get(), successor);
         return Optional.empty();
     }
 }

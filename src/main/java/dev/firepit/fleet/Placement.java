@@ -11,6 +11,7 @@ import jakarta.inject.Singleton;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -58,9 +59,9 @@ final class Placement {
     }
 
     /** Another host that could restore this one's memory. */
-    Optional<HostRow> successor(Candidates.Need need) {
+    Optional<HostRow> successor(Candidates.Need need, Predicate<HostRow> suits) {
         return roomiest(candidates.any(need).stream()
-                .filter(host -> !host.id().equals(self))
+                .filter(host -> !host.id().equals(self) && suits.test(host))
                 .toList());
     }
 

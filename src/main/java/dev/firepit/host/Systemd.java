@@ -17,6 +17,11 @@ public final class Systemd {
 
     private Systemd() {}
 
+    /** Whether this process is the service's. */
+    public static boolean supervises() {
+        return System.getenv("NOTIFY_SOCKET") != null;
+    }
+
     /** Sends a state such as {@code READY=1}. */
     public static void tell(String state) {
         String socket = System.getenv("NOTIFY_SOCKET");

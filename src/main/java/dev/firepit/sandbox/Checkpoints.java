@@ -107,6 +107,10 @@ public final class Checkpoints {
                     pin.id(),
                     sandbox.shape(),
                     Times.now());
+            if (catalog.isShared() && sandbox.status().snapshot() == null) {
+                // So that a create which follows at once is placed here.
+                stored.announce(pin.id(), id.tenant(), pin.open().compatibility());
+            }
             table.append(row, sandbox);
             Call.noteMade(row.id());
             return Checkpoint.of(row, null);

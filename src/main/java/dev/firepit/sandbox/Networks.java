@@ -1,5 +1,8 @@
 package dev.firepit.sandbox;
 
+import static dev.firepit.error.ErrorCode.CATALOG_BUSY;
+import static dev.firepit.error.ErrorCode.CATALOG_UNAVAILABLE;
+
 import dev.firepit.catalog.Page;
 import dev.firepit.catalog.SandboxRow;
 import dev.firepit.catalog.SandboxTable;
@@ -9,6 +12,7 @@ import dev.firepit.egress.EgressLog;
 import dev.firepit.egress.Judge;
 import dev.firepit.egress.LogLine;
 import dev.firepit.egress.NetworkPolicy;
+import dev.firepit.error.FirepitException;
 import dev.firepit.gateway.Gateways;
 import dev.firepit.host.Chore;
 import dev.firepit.host.KeyedLocks;
@@ -17,6 +21,7 @@ import jakarta.inject.Singleton;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Predicate;
 import java.util.function.UnaryOperator;
 
@@ -28,6 +33,9 @@ public final class Networks {
     private final Gateways gateways;
     private final EgressLog log;
     private final KeyedLocks<SandboxId> changes = new KeyedLocks<>();
+
+    /** Those that the catalog's outage has kept from their gateways. */
+    private final Map<SandboxId, Machine> cutOff = new ConcurrentHashMap<>();
 
     Networks(SandboxTable table, Egress egress, Gateways gateways, EgressLog log) {
         this.table = table;
@@ -94,7 +102,7 @@ public final class Networks {
         return egress.check(tenant, "network.", typed);
     }
 
-    /** Serves the machine until it ends. Its sandbox is committed by now, so a failure only leaves it cut off. */
+    /** Serves the machine until it ends. Its sandbox is committed by now, so a failure only leaves it cut off, at most until the catalog is back. */
     void connect(SandboxId id, Machine machine) {
         try (var _ = changes.lock(id)) {
             // Another host may have taken the sandbox since, while this one stood still.
@@ -105,7 +113,19 @@ public final class Networks {
             machine.lendSlot(slot -> gateways.open(id.value(), slot, judge));
         } catch (RuntimeException e) {
             Chore.report("opening the gateway of sandbox " + id, e);
+            if (e instanceof FirepitException known
+                    && (known.code() == CATALOG_UNAVAILABLE || known.code() == CATALOG_BUSY)) {
+                cutOff.put(id, machine);
+            }
         }
+    }
+
+    void connectCutOff() {
+        Map.copyOf(cutOff).forEach((id, machine) -> {
+            if (cutOff.remove(id, machine) && machine.isAlive()) {
+                connect(id, machine);
+            }
+        });
     }
 
     long traffic(SandboxId id) {

@@ -85,7 +85,7 @@ public final class Rollbacks {
             if (saveFirst && SandboxState.of(row.status().state()) != SandboxState.LOST) {
                 Kind kind = old.isPresent() || row.status().snapshot() != null ? Kind.FULL : Kind.DISK;
                 saved = Optional.of(checkpoints.take(id, kind, Origin.ROLLBACK, null, Map.of()));
-                undo.add(saved.get().id(), taken -> checkpoints.delete(id.tenant(), taken));
+                undo.add(saved.get().id(), taken -> withdraw(row, taken));
             }
             boolean own = target.row().sandbox().equals(row.id());
             Supplier<Started> start = () -> starts.from(target.pin(), id, own, fromDisk);
@@ -98,6 +98,13 @@ public final class Rollbacks {
             residents.put(id, machine);
             undo.dismiss();
             return saved;
+        }
+    }
+
+    /** The checkpoint stays if the sandbox has changed: another host may have revived it from there. */
+    private void withdraw(SandboxRow row, String checkpoint) {
+        if (residents.row(SandboxId.of(row)).tenure().epoch() == row.tenure().epoch()) {
+            checkpoints.delete(row.tenant(), checkpoint);
         }
     }
 

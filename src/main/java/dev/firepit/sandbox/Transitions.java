@@ -111,8 +111,8 @@ public final class Transitions {
             Machine machine = residents.held(id);
             if (Policy.ofColumn(row.policy()).resumeTtlSeconds() != null) {
                 // First, since an expiry waits for no operation.
-                table.setExpiry(id.tenant(), id.value(), null);
-                undo.add(() -> table.setExpiry(id.tenant(), id.value(), row.expiresAt()));
+                table.setExpiry(row, null);
+                undo.add(() -> table.setExpiry(row, row.expiresAt()));
             }
             if (keepMemory) {
                 Stillness.hold(machine, undo);
@@ -131,16 +131,17 @@ public final class Transitions {
     /** Carries out an expiry that doesn't delete, unless the time to live has been renewed. */
     void expire(SandboxId id) {
         try (var _ = residents.turn(id)) {
-            Sandbox sandbox = Sandbox.of(residents.current(id));
+            SandboxRow row = residents.current(id);
+            Sandbox sandbox = Sandbox.of(row);
             if (sandbox.expiresAt() == null || sandbox.expiresAt().isAfter(Instant.now())) {
                 return;
             }
             if (sandbox.state().isInMemory()) {
                 // If this fails, say on a full disk, the next try comes later.
-                table.setExpiry(id.tenant(), id.value(), Times.expiry(RETRY));
+                table.setExpiry(row, Times.expiry(RETRY));
                 suspend(id, !Policy.SUSPEND_DISK.equals(sandbox.policy().onExpiry()));
             }
-            table.setExpiry(id.tenant(), id.value(), null);
+            table.setExpiry(residents.current(id), null);
         }
     }
 
@@ -155,8 +156,9 @@ public final class Transitions {
                 case SUSPENDED, STOPPED, FAILED, LOST -> start(row, fromDisk);
             }
             Integer ttl = sandbox.policy().resumeTtlSeconds();
-            if (ttl != null && sandbox.expiresAt() == null) {
-                table.setExpiry(id.tenant(), id.value(), Times.expiry(Duration.ofSeconds(ttl)));
+            // One that the host parked goes on as it was.
+            if (ttl != null && sandbox.expiresAt() == null && row.status().resumeAs() == null) {
+                table.setExpiry(residents.current(id), Times.expiry(Duration.ofSeconds(ttl)));
             }
             return residents.sandbox(id);
         }
@@ -174,7 +176,7 @@ public final class Transitions {
             Instant expiry = (asleep ? resume(id, fromDisk) : before).expiresAt();
             Instant wanted = requireNonNull(Times.expiry(ttl));
             if (expiry != null && (before.expiresAt() == null || wanted.isAfter(expiry))) {
-                table.setExpiry(id.tenant(), id.value(), wanted);
+                table.setExpiry(residents.current(id), wanted);
             }
             return new Attended(residents.sandbox(id), asleep);
         }

@@ -18,6 +18,7 @@ public final class Upkeep {
     private final Policies policies;
     private final Transitions transitions;
     private final Lease lease;
+    private final Networks networks;
     private final Set<String> underWay = ConcurrentHashMap.newKeySet();
 
     Upkeep(
@@ -26,7 +27,9 @@ public final class Upkeep {
             Sandboxes sandboxes,
             Policies policies,
             Transitions transitions,
+            Networks networks,
             Lease lease) {
+        this.networks = networks;
         this.lease = lease;
         this.transitions = transitions;
         this.policies = policies;
@@ -52,6 +55,8 @@ public final class Upkeep {
         for (SandboxRow row : table.withMachineAndPolicy()) {
             start("applying the policy of sandbox " + row.id(), () -> policies.apply(SandboxId.of(row)));
         }
+        // After a read that has worked.
+        networks.connectCutOff();
         for (SandboxRow row : table.expiredBy(Instant.now())) {
             var id = SandboxId.of(row);
             boolean suspends = Policy.ofColumn(row.policy()).suspendsOnExpiry();

@@ -7,7 +7,10 @@ import dev.firepit.build.Builds;
 import dev.firepit.build.Uploads;
 import dev.firepit.catalog.AuthorityTable;
 import dev.firepit.catalog.Catalog;
+import dev.firepit.catalog.Changes;
+import dev.firepit.catalog.DatabaseUrl;
 import dev.firepit.catalog.HostTable;
+import dev.firepit.catalog.Leases;
 import dev.firepit.catalog.LockTable;
 import dev.firepit.catalog.Upgrade;
 import dev.firepit.egress.Egress;
@@ -24,7 +27,6 @@ import dev.firepit.host.Cgroups;
 import dev.firepit.host.Chore;
 import dev.firepit.host.DataFolder;
 import dev.firepit.host.HostFiles;
-import dev.firepit.host.Release;
 import dev.firepit.host.ServerAddress;
 import dev.firepit.host.Systemd;
 import dev.firepit.machine.Captures;
@@ -43,6 +45,7 @@ import dev.firepit.sandbox.Sandboxes;
 import dev.firepit.sandbox.Unparking;
 import dev.firepit.sandbox.Upkeep;
 import dev.firepit.secret.Authority;
+import dev.firepit.settings.Setting;
 import dev.firepit.snapshot.SnapshotKeeper;
 import dev.firepit.snapshot.Snapshots;
 import dev.firepit.telemetry.Traces;
@@ -132,9 +135,22 @@ public final class Lifecycle implements QuarkusApplication {
         var upgrade = new Upgrade(DataFolder.of(launch.settings()));
         boolean upgrading = upgrade.begin(part(Catalog.class));
         keepRoom(launch);
+        DatabaseUrl.of(launch.settings()).ifPresent(this::keepLease);
         repeat("watching the VMMs", (int) Machines.WATCH_PERIOD.toMillis(), part(Machines.class)::watch);
         // Only the new catalog will name their snapshots. With no sandbox to park, the way back stays open.
         part(Parking.class).parkAll(upgrading ? upgrade::finish : () -> {});
+    }
+
+    /** Parking may outlast the stopped server's lease, or begin after it. */
+    private void keepLease(DatabaseUrl url) {
+        Catalog catalog = part(Catalog.class);
+        if (part(HostTable.class).find(catalog.host()).isEmpty()) {
+            return;
+        }
+        var length = Duration.ofSeconds(Server.launch().settings().integer(Setting.FLEET_LEASE_SECONDS));
+        Leases leases = stopping.add(new Leases(url, catalog, part(Changes.class), length), Leases::close);
+        leases.joinIdle();
+        repeat("renewing the lease", 1000, leases::renew);
     }
 
     private synchronized void moveCatalog(DataFolder data) {
@@ -183,7 +199,7 @@ public final class Lifecycle implements QuarkusApplication {
         stopping.add(part(Gateways.class), Gateways::close);
         // Before anything can make a snapshot, since it notes where this server's own begin.
         part(SnapshotKeeper.class);
-        boolean newVersion = shared && hasNewVersion();
+
         if (shared) {
             join(launch, url);
         }
@@ -199,7 +215,7 @@ public final class Lifecycle implements QuarkusApplication {
             upgrade.finish();
             LOG.info("upgraded the catalog");
         }
-        if (newVersion) {
+        if (shared) {
             // Before the fleet places anything here. A create through the API would prove some other host.
             part(Trial.class).run();
         }
@@ -237,13 +253,6 @@ public final class Lifecycle implements QuarkusApplication {
                 authority,
                 part(Egress.class),
                 part(Gateways.class));
-    }
-
-    private boolean hasNewVersion() {
-        return part(HostTable.class)
-                .find(part(Catalog.class).host())
-                .filter(last -> !last.facts().version().equals(Release.version()))
-                .isPresent();
     }
 
     private void join(Server.Launch launch, URI url) {

@@ -26,6 +26,7 @@ import dev.firepit.tenant.OperatorKey;
 import io.quarkus.runtime.Quarkus;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
@@ -144,7 +145,8 @@ public final class Server {
                 Storage.check(settings);
             }
             if (fleet.isPresent()) {
-                fleet.get().requireAnswer();
+                // At boot, the network may still be on its way.
+                fleet.get().requireAnswer(Duration.ofSeconds(Systemd.supervises() ? 120 : 0));
                 if (kind == Kind.JOINING) {
                     System.setProperty("quarkus.datasource.jdbc.url", Catalog.url(data.catalog()));
                 } else {

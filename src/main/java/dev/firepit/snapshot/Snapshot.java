@@ -8,6 +8,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** A complete, flat image of a VM: it needs no other snapshot. */
 public record Snapshot(String id, Path folder, Manifest manifest) {
@@ -42,6 +43,11 @@ public record Snapshot(String id, Path folder, Manifest manifest) {
     /** By SHA-256, what its memory runs on. A disk alone boots on whatever the host has. */
     public List<String> artifacts() {
         return hasMemory() ? manifest.platform().artifacts() : List.of();
+    }
+
+    /** The VMM and CPU that its memory needs, if it has any. */
+    public @Nullable String compatibility() {
+        return hasMemory() ? manifest.platform().compatibility() : null;
     }
 
     public Path disk() {

@@ -23,6 +23,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -147,6 +148,7 @@ class SharedCatalogIT {
                 .matches(row -> row.id().equals(left.id()) && row.status().equals(RUNNING));
         assertRefused(ErrorCode.SANDBOX_MOVED, () -> one.sandboxes.setStatus(taken, RUNNING));
         assertRefused(ErrorCode.SANDBOX_MOVED, () -> one.sandboxes.delete(taken));
+        assertRefused(ErrorCode.SANDBOX_MOVED, () -> one.sandboxes.setExpiry(taken, Instant.EPOCH));
         var stale = new CheckpointRow(
                 DEFAULT,
                 Ids.next(),
@@ -180,6 +182,34 @@ class SharedCatalogIT {
         assertRefused(ErrorCode.SANDBOX_MOVED, () -> one.sandboxes.setStatus(suspended, RUNNING));
         assertThat(one.reread(row.id()).tenure())
                 .matches(tenure -> tenure.host().equals("two") && "snapshot".equals(tenure.resumedFrom()));
+    }
+
+    @Test
+    void aResumeKeepsTheNameOfASnapshotThatIsBeingMended() {
+        var stored = new StoredSnapshotTable(one.catalog);
+        SandboxRow row = one.create(Map.of());
+        one.sandboxes.setStatus(row, new Status("suspended", null, "snapshot", null, null, null));
+        stored.announce("snapshot", DEFAULT, null);
+        stored.publish("snapshot", "contents");
+        postgres.sql("UPDATE stored_snapshots SET stored = false");
+
+        one.sandboxes.setStatus(one.reread(row.id()), RUNNING);
+
+        assertThat(one.reread(row.id()).tenure().resumedFrom()).isEqualTo("snapshot");
+    }
+
+    @Test
+    void aStartCanWaitForPostgres() {
+        postgres.stop();
+        CompletableFuture<Void> waiting;
+        try {
+            waiting = CompletableFuture.runAsync(() -> url.requireAnswer(Deadlines.STEP));
+            assertRefused(ErrorCode.CATALOG_UNAVAILABLE, () -> url.requireAnswer(Duration.ofSeconds(1)));
+            assertThat(waiting).isNotDone();
+        } finally {
+            postgres.restart();
+        }
+        assertThat(waiting).succeedsWithin(Deadlines.STEP);
     }
 
     @Test

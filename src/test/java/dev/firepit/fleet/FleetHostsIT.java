@@ -63,6 +63,77 @@ class FleetHostsIT extends FleetCase {
     }
 
     @Test
+    void aDrainMovesOnlyWhatFitsAndStartsNoTimeToLive() {
+        double threefold = birch.seenBy(ash).path("memoryMib").asDouble();
+        birch.server().set("FIREPIT_MEMORY_OVERCOMMIT", String.valueOf(3 * 700 / threefold));
+        birch.server().restart();
+        try {
+            LabFleet.setDraining(ash, birch, true);
+            LabFleet.setDraining(ash, cedar, true);
+            var request = Map.of("policy", Map.of("resumeTtlSeconds", 600));
+            List<LabSandbox> both = List.of(ash.api().create(request), ash.api().create(request));
+            LabFleet.setDraining(ash, birch, false);
+
+            LabFleet.setDraining(ash, ash, true);
+
+            eventually().untilAsserted(() -> {
+                assertThat(both).map(fleet::ownerOf).containsExactlyInAnyOrder(ash, birch);
+                assertThat(both).map(LabSandbox::state).containsOnly("running");
+                assertThat(ash.seenBy(birch).path("notice").asText()).contains("no other host has room");
+            });
+            birch.server().cli("host", "undrain", "cedar").succeeded();
+            eventually().untilAsserted(() -> {
+                assertThat(both).map(fleet::ownerOf).containsExactlyInAnyOrder(birch, cedar);
+                assertThat(both).map(LabSandbox::state).containsOnly("running");
+            });
+            assertThat(both).noneMatch(sandbox -> sandbox.get().has("expiresAt"));
+        } finally {
+            birch.server().set("FIREPIT_MEMORY_OVERCOMMIT", "3");
+            birch.server().restart();
+        }
+    }
+
+    @Test
+    void aHostThatShutsDownAfterItsLeaseStillSuspendsItsSandboxes() {
+        Witness witness = birch.reach(Witness.start(fleet.createOn(ash)));
+        witness.tell("parked");
+        ash.server().stop();
+        awaitLost(witness.sandbox());
+        assertThat(birch.server().cli("ls").succeeded().stdout()).contains("lost");
+
+        ash.server().cli("park").succeeded();
+
+        assertThat(ash.server().vmms()).isEmpty();
+        fleet.restore();
+        eventually().until(() -> witness.sandbox().state().equals("running"));
+        witness.assertHolds("parked");
+    }
+
+    @Test
+    void aCreateRightAfterACheckpointGoesToTheHostThatHasIt() {
+        LabSandbox sandbox = fleet.createOn(ash);
+
+        LabSandbox copy = birch.api().create(Map.of("checkpoint", sandbox.checkpoint(Map.of())));
+
+        assertThat(fleet.ownerOf(copy)).isSameAs(ash);
+    }
+
+    @Test
+    void onlyALostHostIsRemovedAndItMayJoinAgain() {
+        assertThat(ash.server().cli("host", "rm", "cedar").stderr()).contains("lost");
+        cedar.server().stop();
+        eventually().until(() -> cedar.seenBy(ash).path("state").asText().equals("lost"));
+
+        ash.server().cli("host", "rm", "cedar").succeeded();
+
+        assertThat(ash.server().cli("host", "ls").succeeded().stdout())
+                .contains("birch")
+                .doesNotContain("cedar");
+        fleet.restore();
+        assertThat(fleet.createOn(cedar).run("echo", "back")).isEqualTo("back\n");
+    }
+
+    @Test
     void aKilledHostsSandboxIsLostAndResumesFromItsCheckpointAndTheHostDoesNotAdoptTheOldVm() {
         Witness witness = birch.reach(Witness.start(fleet.createOn(ash)));
         LabSandbox sandbox = witness.sandbox();
