@@ -73,7 +73,7 @@ class RefusalsIT {
                 .json();
         Map<String, JsonNode> replies = Map.of(
                 "Sandbox", sandbox.get(),
-                "Host", api.get("/hosts/local").json(),
+                "Host", api.get("/hosts/" + sandbox.get().path("host").asText()).json(),
                 "Process", process,
                 "ExecResult", sandbox.exec(Map.of("argv", List.of("true"))),
                 "FileInfo", api.get(sandbox.path("/files/stat?path=/etc")).json(),

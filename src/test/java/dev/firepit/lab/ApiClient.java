@@ -37,19 +37,26 @@ public final class ApiClient {
     private final LabServer server;
 
     private final Supplier<String> key;
+    private final Supplier<URI> url;
 
     ApiClient(LabServer server) {
-        this(server, server::key);
+        this(server, server::key, server::url);
     }
 
-    private ApiClient(LabServer server, Supplier<String> key) {
+    private ApiClient(LabServer server, Supplier<String> key, Supplier<URI> url) {
+        this.url = url;
         this.server = server;
         this.key = key;
     }
 
     /** The same server, called with another key. */
     public ApiClient with(String otherKey) {
-        return new ApiClient(server, () -> otherKey);
+        return new ApiClient(server, () -> otherKey, url);
+    }
+
+    /** The same server, called through no other host of its fleet. */
+    public ApiClient direct() {
+        return new ApiClient(server, key, server::ownUrl);
     }
 
     public String key() {
@@ -58,7 +65,7 @@ public final class ApiClient {
 
     /** A request with the key to a path that is not under the native API's. */
     public HttpRequest.Builder outside(String method, String path, Object body) {
-        return request(method, "", body).uri(URI.create(server.url() + path));
+        return request(method, "", body).uri(URI.create(url.get() + path));
     }
 
     public static JsonNode parse(String json) {
@@ -83,7 +90,7 @@ public final class ApiClient {
     }
 
     public URI uri(String path) {
-        return URI.create(server.url() + "/api/v1" + path);
+        return URI.create(url.get() + "/api/v1" + path);
     }
 
     /** A request that carries the key. */

@@ -62,8 +62,12 @@ class CheckpointIT {
         assertThat(api.items("/checkpoints?label=of=" + sandbox.id()))
                 .map(CheckpointIT::summary)
                 .containsExactly(first + " full  first");
-        var atItsHost = api.request("").uri(server.ownUrl().resolve("/api/v1/checkpoints/" + middle));
-        assertThat(api.send(atItsHost).json().path("ownBytes").asLong()).isBetween(2L * MIB, 64L * MIB);
+        assertThat(api.direct()
+                        .get("/checkpoints/" + middle)
+                        .json()
+                        .path("ownBytes")
+                        .asLong())
+                .isBetween(2L * MIB, 64L * MIB);
         assertThat(get(middle).has("ownBytes")).isEqualTo(!server.inFleet());
 
         api.delete("/checkpoints/" + middle).expect(204);

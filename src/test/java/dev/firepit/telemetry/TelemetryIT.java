@@ -38,7 +38,7 @@ class TelemetryIT {
         try (LabSandbox sandbox = api.create()) {
             sandbox.sh("getent hosts refused.test || true");
             sandbox.pause();
-            api.get("/sandboxes/none").expect(404);
+            api.direct().get("/sandboxes/none").expect(404);
             Map<String, Double> after = api.metrics();
             Function<String, Double> rise = name -> after.get(name) - before.getOrDefault(name, 0.0);
 

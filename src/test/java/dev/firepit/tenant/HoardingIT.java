@@ -70,7 +70,8 @@ class HoardingIT {
     }
 
     private static int warmOf(ApiClient api) {
-        return api.get("/templates/mine").json().findValues("warm").stream()
+        // Another host would count a VM for each tag of its build.
+        return api.direct().get("/templates/mine").json().findValues("warm").stream()
                 .mapToInt(JsonNode::asInt)
                 .sum();
     }

@@ -289,6 +289,8 @@ class IsolationIT {
         assertThat(sandbox.egress()).isNotEmpty();
         return Stream.of("/sandboxes", "/builds", "/secrets", "/keys", "/events", "/templates/owners-template")
                 .map(path -> owner.api().get(path).expect(200).text())
+                // A fleet stores the template meanwhile.
+                .map(text -> text.replace("\"storage\":\"stored\"", "\"storage\":\"local\""))
                 .toList();
     }
 

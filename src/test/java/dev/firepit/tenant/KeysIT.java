@@ -1,5 +1,6 @@
 package dev.firepit.tenant;
 
+import static dev.firepit.lab.Deadlines.eventually;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIOException;
@@ -148,7 +149,12 @@ class KeysIT {
                             .DELETE())
                     .expect(204);
 
-            List<JsonNode> lines = tenant.api().items("/audit?limit=4").reversed();
+            // Another host of a fleet writes its lines a moment later.
+            List<JsonNode> lines = eventually()
+                    .until(
+                            () -> tenant.api().items("/audit?limit=4"),
+                            newest -> newest.getFirst().path("method").asText().equals("DELETE"))
+                    .reversed();
             assertThat(lines)
                     .map(line -> Stream.of("keyName", "method", "path", "status", "sandbox")
                             .map(field -> line.path(field).asText("-"))
