@@ -149,10 +149,13 @@ class KeysIT {
                             .DELETE())
                     .expect(204);
 
-            // Another host of a fleet writes its lines a moment later.
+            // Another host of a fleet writes its lines a moment later, and each look is a line too.
             List<JsonNode> lines = eventually()
                     .until(
-                            () -> tenant.api().items("/audit?limit=4"),
+                            () -> tenant.api().items("/audit").stream()
+                                    .filter(line -> !line.path("path").asText().endsWith("/audit"))
+                                    .limit(4)
+                                    .toList(),
                             newest -> newest.getFirst().path("method").asText().equals("DELETE"))
                     .reversed();
             assertThat(lines)
