@@ -198,6 +198,7 @@ class TemplatesIT {
                     .succeeded();
             Deadlines.eventually().until(() -> !Files.exists(image));
             Files.delete(filler);
+            Run.of("btrfs", "filesystem", "sync", filler.getParent().toString()).succeeded();
             try (var sandbox = build.create()) {
                 assertThat(sandbox.sh("echo again")).isEqualTo("again\n");
             }
