@@ -185,12 +185,14 @@ test('a pause keeps processes and tokens, and lists filter and page', async () =
 
 test('an auto-pause keeps unsynced writes, and a request to a port wakes it', async () => {
   const sandbox = await create({ lifecycle: { onTimeout: 'pause', autoResume: true } })
-  await sandbox.commands.run('python3 -m http.server 8000', { background: true })
+  const server = await sandbox.commands.run('python3 -m http.server 8000', { background: true, timeoutMs: 0 })
   const url = `https://${sandbox.getHost(8000)}/late`
   await sandbox.files.write('late', 'kept')
   await until(() => curl(url) === 'kept 200')
   await sandbox.setTimeout(1000)
-  await until(() => isPaused(sandbox))
+  // The client meets its broken stream with a health probe, which must not wake the sandbox.
+  await assert.rejects(server.wait(), e2b.TimeoutError)
+  assert.ok(await isPaused(sandbox))
   assert.equal(curl(url), 'kept 200')
   assert.ok((await sandbox.getInfo()).endAt - Date.now() < 301_000)
 })

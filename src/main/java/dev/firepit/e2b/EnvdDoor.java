@@ -94,7 +94,8 @@ final class EnvdDoor implements Door {
 
     /** Anyone may ask, but only the token's holder wakes it or keeps it awake. */
     private void health(Exchange exchange, SandboxId id) {
-        if (hasToken(exchange.request(), id)) {
+        // Clients ask by themselves when a stream breaks, which would undo the very pause that broke it.
+        if (hasToken(exchange.request(), id) && !sandboxes.hasJustCutCalls(id)) {
             open(exchange, id).close();
         } else if (!sandboxes.isRunning(id)) {
             throw new Absent();

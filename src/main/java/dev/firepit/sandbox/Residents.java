@@ -28,10 +28,13 @@ import java.util.function.BiConsumer;
 final class Residents {
     private record Resident(Machine machine, Activity activity) {}
 
+    private static final Duration AFTERMATH = Duration.ofSeconds(5);
+
     private final SandboxTable table;
     private final Networks networks;
     private final Map<SandboxId, Resident> residents = new ConcurrentHashMap<>();
     private final KeyedLocks<SandboxId> turns = new KeyedLocks<>();
+    private final Map<SandboxId, Instant> leftInUse = new ConcurrentHashMap<>();
     private volatile Instant lastLeft = Instant.now();
 
     Residents(SandboxTable table, Networks networks) {
@@ -69,7 +72,16 @@ final class Residents {
 
     Optional<Machine> remove(SandboxId id) {
         lastLeft = Instant.now();
+        leftInUse.values().removeIf(left -> left.plus(AFTERMATH).isBefore(Instant.now()));
+        if (activity(id).filter(Activity::isInUse).isPresent()) {
+            leftInUse.put(id, Instant.now());
+        }
         return Optional.ofNullable(residents.remove(id)).map(Resident::machine);
+    }
+
+    boolean hasJustCutCalls(SandboxId id) {
+        Instant left = leftInUse.get(id);
+        return left != null && left.plus(AFTERMATH).isAfter(Instant.now());
     }
 
     boolean anyWithin(Duration time) {

@@ -95,6 +95,11 @@ public final class Sandboxes {
                 .isPresent();
     }
 
+    /** Whether its VM went away under an open call or stream within the last few seconds. */
+    public boolean hasJustCutCalls(SandboxId id) {
+        return residents.hasJustCutCalls(id);
+    }
+
     /** For a door whose credential is the sandbox's own token. An id that is nobody's gives one that names nothing. */
     public SandboxId locate(String id) {
         return new SandboxId(table.tenantOf(id).orElse(TenantId.EVERYONE), id);
