@@ -2,24 +2,32 @@ package dev.firepit.bench;
 
 import dev.firepit.client.ApiClient;
 import dev.firepit.error.FirepitException;
-import dev.firepit.error.Undo;
 import dev.firepit.host.DataFolder;
+import dev.firepit.host.HostCommand;
 import dev.firepit.host.HostFiles;
 import dev.firepit.host.HostInfo;
-import dev.firepit.server.Live;
 import dev.firepit.server.Server;
 import dev.firepit.settings.Setting;
 import dev.firepit.settings.Settings;
+import dev.firepit.vmm.Size;
 import java.io.IOException;
 import java.security.GeneralSecurityException;
+import java.util.EnumSet;
 import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 
 /** Runs the measures in turn, round after round, so that a change in the host's load falls on all alike. */
 public final class Bench {
     private static final int WARM_UP_ROUNDS = 3;
+    private static final int MOST_BURSTS = 5;
     private static final long TEMPLATE_ROOM = 20L << 30;
+    /** What a sandbox of the crowd may take, with its ten suspended ones. */
+    private static final long CROWD_MEMORY_MIB_EACH = 96;
+
+    private static final long CROWD_DISK_MIB_EACH = 256;
 
     /** Measures that share a set-up. */
     interface Suite {
@@ -27,19 +35,43 @@ public final class Bench {
         void round();
     }
 
-    private Bench() {}
-
-    /** What can be measured alone. */
+    /** What can be measured alone, in the order of the report. */
     public enum Part {
         SANDBOXES,
+        STREAMS,
+        BURST,
+        DENSITY,
         EGRESS,
         TEMPLATES,
         PROGRAM
     }
 
+    /**
+     * What to measure.
+     *
+     * @param crowd how many sandboxes run at once for the density; a burst has half as many
+     */
+    public record Plan(Set<Part> parts, int rounds, int crowd) {}
+
+    private final Rig rig;
+    private final DataFolder data;
+    private final Origin origin;
+    private final Plan plan;
+    private final Consumer<String> progress;
+    private final Report report;
+    private final double memoryAtStart = HostInfo.ownMemoryMib("VmRSS");
+
+    private Bench(Rig rig, DataFolder data, Origin origin, Plan plan, Consumer<String> progress) {
+        this.rig = rig;
+        this.data = data;
+        this.origin = origin;
+        this.plan = plan;
+        this.progress = progress;
+        report = new Report(rig.live().platforms().current().vmm(), plan.rounds);
+    }
+
     /** Returns the exit status. */
-    public static int run(
-            Settings settings, Set<Part> parts, int rounds, Consumer<String> progress, Consumer<Report> result) {
+    public static int run(Settings settings, Plan plan, Consumer<String> progress, Consumer<Report> result) {
         try (var origin = new Origin()) {
             Settings scratch = EgressBench.prepare(settings, origin)
                     .with(
@@ -50,78 +82,126 @@ public final class Bench {
                     .with(Setting.DATABASE_URL, "")
                     .with(Setting.S3_URL, "");
             return Server.runScratch(scratch, live -> {
-                var report = new Report(live.platforms().current().vmm(), rounds);
-                double atStart = HostInfo.ownMemoryMib("VmRSS");
-                if (parts.contains(Part.SANDBOXES)) {
-                    measureSandboxes(live, report, rounds, progress);
+                try (var api = new ApiClient(live.url(), live.apiKey())) {
+                    var bench = new Bench(new Rig(live, api), DataFolder.of(scratch), origin, plan, progress);
+                    EnumSet.copyOf(plan.parts).forEach(bench::measure);
+                    result.accept(bench.report);
                 }
-                if (parts.contains(Part.EGRESS)) {
-                    progress.accept("measuring the gateway");
-                    measureEgress(live, origin, report, rounds);
-                }
-                if (parts.contains(Part.TEMPLATES)
-                        && DataFolder.of(scratch).root().toFile().getUsableSpace() < TEMPLATE_ROOM) {
-                    progress.accept(
-                            "leaving out the templates, which need %d GiB of free disk".formatted(TEMPLATE_ROOM >> 30));
-                } else if (parts.contains(Part.TEMPLATES)) {
-                    progress.accept("building templates, one of 3 GiB");
-                    measureTemplates(live, DataFolder.of(scratch), report, rounds);
-                }
-                if (parts.contains(Part.PROGRAM)) {
-                    measureProgram(report, rounds, atStart, parts.size() > 1);
-                }
-                result.accept(report);
             });
         } catch (IOException | GeneralSecurityException e) {
             throw FirepitException.couldNot("start the benchmark's HTTPS server", new IOException(e.getMessage(), e));
         }
     }
 
-    private static void measureSandboxes(Live live, Report report, int rounds, Consumer<String> progress) {
-        try (var api = new ApiClient(live.url(), live.apiKey());
-                var clients = new Undo()) {
-            var creates = new CreateBench(live, api, report);
-            var e2b = clients.add(new E2bBench(live, api, report, creates), E2bBench::close);
-            List<Suite> suites = List.of(creates, e2b, new StateBench(live, api, report, creates.bare()));
-            progress.accept("measuring %d rounds, after %d to warm up".formatted(rounds, warmUps(rounds)));
-            repeat(suites, warmUps(rounds));
-            report.clearFrom(0);
-            repeat(suites, rounds);
-            progress.accept("taking checkpoints in a row");
-            new ChainBench(api, report).run(rounds);
+    private void measure(Part part) {
+        String name = part.name().toLowerCase(Locale.ROOT);
+        Optional<String> lack = lackFor(part);
+        progress.accept(lack.map(need -> "leaving out %s, for want of %s".formatted(name, need))
+                .orElse("measuring " + name));
+        if (lack.isPresent()) {
+            return;
+        }
+        try {
+            switch (part) {
+                case SANDBOXES -> measureSandboxes();
+                case STREAMS -> measureStreams();
+                case BURST ->
+                    repeat(
+                            List.of(new BurstBench(rig, report, Math.ceilDiv(plan.crowd, 2))),
+                            Math.min(plan.rounds, MOST_BURSTS));
+                case DENSITY -> new DensityBench(rig, report, plan.crowd, plan.rounds, progress).run();
+                case EGRESS -> measureEgress();
+                case TEMPLATES ->
+                    new TemplateBench(rig.live(), rig.api(), report, HostFiles.makePrivateFolder(data.buildFiles()))
+                            .run(plan.rounds);
+                case PROGRAM -> measureProgram();
+            }
+        } catch (IOException e) {
+            throw FirepitException.couldNot("measure " + name, e);
         }
     }
 
-    private static void measureEgress(Live live, Origin origin, Report report, int rounds) {
+    /** A live server beside this one must not run short. */
+    private Optional<String> lackFor(Part part) {
+        long diskMib = switch (part) {
+            case TEMPLATES -> TEMPLATE_ROOM >> 20;
+            case DENSITY -> plan.crowd * CROWD_DISK_MIB_EACH;
+            default -> 0;
+        };
+        int vms = switch (part) {
+            case DENSITY -> plan.crowd + 2;
+            case BURST -> Math.ceilDiv(plan.crowd, 2);
+            default -> 0;
+        };
+        String remedy = vms > 0 ? "; lower --sandboxes" : "";
+        if (data.root().toFile().getUsableSpace() >> 20 < diskMib) {
+            return Optional.of("%d GiB of free disk%s".formatted(Math.ceilDiv(diskMib, 1024), remedy));
+        }
+        boolean fits = HostInfo.availableMemoryMib() >= vms * CROWD_MEMORY_MIB_EACH
+                && rig.live().budget().totalMib() >= (long) vms * Size.DEFAULT.memoryMib();
+        return fits ? Optional.empty() : Optional.of("memory for %d sandboxes%s".formatted(vms, remedy));
+    }
+
+    private void measureSandboxes() {
         int first = report.size();
-        try (var egress = new EgressBench(live, origin, report)) {
-            repeat(List.of(egress), warmUps(rounds));
-            report.clearFrom(first);
-            repeat(List.of(egress), rounds);
-        } catch (IOException e) {
-            throw FirepitException.couldNot("wire up the gateway", e);
+        var creates = new CreateBench(rig, report);
+        var pool = new PoolBench(rig, report, creates.bare(), container());
+        var commands = new CommandBench(rig, report);
+        try (var e2b = new E2bBench(rig, report, pool.pooled())) {
+            warmUpAndRepeat(
+                    List.of(
+                            creates,
+                            pool,
+                            commands,
+                            e2b,
+                            new StateBench(rig.live(), rig.api(), report, creates.bare())),
+                    first);
+        }
+        progress.accept("taking checkpoints in a row");
+        new ChainBench(rig.api(), report).run(plan.rounds);
+    }
+
+    private Optional<Container> container() {
+        if (HostCommand.find("runc").isEmpty()) {
+            progress.accept("leaving out the comparison with a container, since runc isn't installed");
+            return Optional.empty();
+        }
+        try {
+            return Optional.of(Container.prepare(data.buildFiles().resolve("container")));
+        } catch (FirepitException e) {
+            progress.accept("leaving out the comparison with a container: " + e.getMessage());
+            return Optional.empty();
         }
     }
 
-    private static void measureTemplates(Live live, DataFolder data, Report report, int rounds) {
-        try (var api = new ApiClient(live.url(), live.apiKey())) {
-            new TemplateBench(live, api, report, HostFiles.makePrivateFolder(data.buildFiles())).run(rounds);
-        } catch (IOException e) {
-            throw FirepitException.couldNot("make the benchmark's image", e);
+    private void measureStreams() throws IOException {
+        int first = report.size();
+        try (var streams = new StreamBench(rig, report)) {
+            warmUpAndRepeat(List.of(streams), first);
         }
     }
 
-    private static void measureProgram(Report report, int rounds, double atStart, boolean afterLoad) {
-        ProgramBench.addMemory(report, "residentAtStartMib", "Server's memory at start, MiB", atStart, 100);
-        if (afterLoad) {
-            double now = HostInfo.ownMemoryMib("VmRSS");
-            ProgramBench.addMemory(report, "residentAfterLoadMib", "Server's memory after the above, MiB", now, 200);
+    private void measureEgress() throws IOException {
+        int first = report.size();
+        try (var egress = new EgressBench(rig.live(), origin, report)) {
+            warmUpAndRepeat(List.of(egress), first);
         }
-        repeat(List.of(new ProgramBench(report)), rounds);
     }
 
-    private static int warmUps(int rounds) {
-        return Math.min(WARM_UP_ROUNDS, rounds - 1);
+    private void measureProgram() {
+        report.add("residentAtStartMib", "Server's memory at start, MiB", Target.atMost(100))
+                .add(memoryAtStart);
+        if (plan.parts.size() > 1) {
+            report.add("residentAfterLoadMib", "Server's memory after the above, MiB", Target.atMost(200))
+                    .add(HostInfo.ownMemoryMib("VmRSS"));
+        }
+        repeat(List.of(new ProgramBench(report)), plan.rounds);
+    }
+
+    private void warmUpAndRepeat(List<Suite> suites, int firstRow) {
+        repeat(suites, Math.min(WARM_UP_ROUNDS, plan.rounds - 1));
+        report.clearFrom(firstRow);
+        repeat(suites, plan.rounds);
     }
 
     private static void repeat(List<Suite> suites, int rounds) {

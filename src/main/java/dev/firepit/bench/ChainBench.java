@@ -1,6 +1,5 @@
 package dev.firepit.bench;
 
-import dev.firepit.bench.Report.Target;
 import dev.firepit.client.ApiClient;
 import dev.firepit.vmm.Size;
 import java.util.ArrayList;
@@ -28,7 +27,7 @@ final class ChainBench {
         }
         Samples firstTaken = report.add("firstCheckpointMs", "Checkpoints 1-5 in a row: take, ms");
         Samples lastTaken = report.add(
-                "hundredthCheckpointMs", "Checkpoints 96-100: take, ms", new Target(firstTaken, "the first", 2));
+                "hundredthCheckpointMs", "Checkpoints 96-100: take, ms", Target.atMost(firstTaken, "the first", 2));
         var chain = new ArrayList<String>();
         try (var sandbox = Workbench.create(api, Size.DEFAULT.memoryMib())) {
             for (int i = 0; i < LENGTH; i++) {
@@ -43,7 +42,9 @@ final class ChainBench {
     private void restoreEnds(List<String> chain) {
         Samples first = report.add("firstCheckpointRestoreMs", "Checkpoints 1-5: restore, ms");
         Samples last = report.add(
-                "hundredthCheckpointRestoreMs", "Checkpoints 96-100: restore, ms", new Target(first, "the first", 2));
+                "hundredthCheckpointRestoreMs",
+                "Checkpoints 96-100: restore, ms",
+                Target.atMost(first, "the first", 2));
         for (int i = 0; i < READINGS; i++) {
             restore(chain.get(i), first);
             restore(chain.get(LENGTH - READINGS + i), last);

@@ -23,7 +23,7 @@ final class E2bBench implements Bench.Suite, AutoCloseable {
 
     private final Live live;
     private final ApiClient api;
-    private final CreateBench creates;
+    private final Rig rig;
     private final HttpClient http = HttpClient.newBuilder()
             .version(HttpClient.Version.HTTP_1_1)
             .proxy(HttpClient.Builder.NO_PROXY)
@@ -32,28 +32,27 @@ final class E2bBench implements Bench.Suite, AutoCloseable {
     private final Samples nativeExec;
     private final Samples e2bExec;
 
-    E2bBench(Live live, ApiClient api, Report report, CreateBench creates) {
-        this.live = live;
-        this.api = api;
-        this.creates = creates;
+    E2bBench(Rig rig, Report report, Samples pooled) {
+        this.rig = rig;
+        live = rig.live();
+        api = rig.api();
         e2bCreate = report.add(
-                "e2bCreateMs",
-                "Create from the pool, by E2B's route, ms",
-                new Report.Target(creates.pooled(), "native", 1.2));
+                "e2bCreateMs", "Create from the pool, by E2B's route, ms", Target.atMost(pooled, "native", 1.2));
         nativeExec = report.add("execMs", "A shell command, ms");
-        e2bExec = report.add("e2bExecMs", "  by E2B's route, ms", new Report.Target(nativeExec, "native", 1.2));
+        e2bExec = report.add("e2bExecMs", "  by E2B's route, ms", Target.atMost(nativeExec, "native", 1.2));
     }
 
     @Override
     public void round() {
-        creates.keepWarm(1);
+        rig.keepWarm(1);
+        Rig.rest(PoolBench.REST);
         JsonNode sandbox = e2bCreate.time(() -> Json.ofColumn(
                 send(
                         request("/v2/sandboxes", "{\"templateID\": \"base\"}".getBytes(UTF_8))
                                 .header("X-API-Key", live.apiKey()),
                         "sandboxID"),
                 JsonNode.class));
-        creates.keepWarm(0);
+        rig.keepWarm(0);
         try (var bench = new Workbench(api, sandbox.path("sandboxID").asText())) {
             Supplier<JsonNode> natively =
                     () -> bench.post("exec", ApiClient.object().put("shell", "true"));

@@ -68,18 +68,14 @@ final class EgressBench implements Bench.Suite, AutoCloseable {
 
         directRate = report.add("directDownloadMibPerSecond", "HTTPS download, direct, MiB/s");
         inspectedRate = report.add(
-                "inspectedDownloadMibPerSecond",
-                "  inspected, MiB/s",
-                Report.Target.atLeast(directRate, "direct", 0.4));
+                "inspectedDownloadMibPerSecond", "  inspected, MiB/s", Target.atLeast(directRate, "direct", 0.4));
         passedRate = report.add(
-                "passedDownloadMibPerSecond",
-                "  passed through, MiB/s",
-                Report.Target.atLeast(directRate, "direct", 0.7));
+                "passedDownloadMibPerSecond", "  passed through, MiB/s", Target.atLeast(directRate, "direct", 0.7));
         directRequest = report.add("directRequestMicros", "Kept-alive request, direct, microseconds");
         inspectedRequest = report.add(
-                "inspectedRequestMicros", "  inspected, microseconds", new Report.Target(directRequest, "direct", 3));
+                "inspectedRequestMicros", "  inspected, microseconds", Target.atMost(directRequest, "direct", 3));
         oneRule = report.add("connectOneRuleMs", "New inspected connection, 1 rule, ms");
-        manyRules = report.add("connectManyRulesMs", "  1,000 rules, ms", new Report.Target(oneRule, "1 rule", 1.1));
+        manyRules = report.add("connectManyRulesMs", "  1,000 rules, ms", Target.atMost(oneRule, "1 rule", 1.1));
     }
 
     /** The operator's own egress settings would be measured too, or would refuse the origin. */

@@ -1,6 +1,5 @@
 package dev.firepit.bench;
 
-import dev.firepit.bench.Report.Target;
 import dev.firepit.host.BackgroundServer;
 import dev.firepit.host.HostCommand;
 import java.util.ArrayList;
@@ -14,7 +13,7 @@ final class ProgramBench implements Bench.Suite {
 
     ProgramBench(Report report) {
         nothing = report.add("trueMs", "/bin/true, ms");
-        version = report.add("versionMs", "firepit --version, ms", new Target(nothing, "/bin/true", 50));
+        version = report.add("versionMs", "firepit --version, ms", Target.atMost(nothing, "/bin/true", 50));
     }
 
     @Override
@@ -26,16 +25,10 @@ final class ProgramBench implements Bench.Suite {
     }
 
     /** The shell reads the clock: this runtime takes longer to start a process than {@code /bin/true} does to run. */
-    private static void time(Samples samples, List<String> command) {
+    static void time(Samples samples, List<String> command) {
         String script = "start=$EPOCHREALTIME; \"$@\" >/dev/null && echo $((${EPOCHREALTIME/./} - ${start/./}))";
         String micros = HostCommand.run(Stream.concat(Stream.of("bash", "-c", script, "bash"), command.stream())
                 .toArray());
         samples.add(Long.parseLong(micros) / 1000.0);
-    }
-
-    static void addMemory(Report report, String key, String title, double mib, int limitMib) {
-        var limit = new Samples();
-        limit.add(limitMib);
-        report.add(key, title, new Target(limit, limitMib + " MiB", 1)).add(mib);
     }
 }

@@ -6,32 +6,12 @@ import dev.firepit.host.Json;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import java.util.Optional;
 
 /** The measures of one run, as a table or as JSON. */
 public final class Report {
-    private static final int[] PERCENTILES = {50, 90, 99};
+    private static final int[] PERCENTILES = {10, 50, 90, 99};
 
-    /** A bound on the ratio of two medians. */
-    record Target(Samples baseline, String baselineName, double bound, boolean isLeast) {
-        Target(Samples baseline, String baselineName, double most) {
-            this(baseline, baselineName, most, false);
-        }
-
-        static Target atLeast(Samples baseline, String baselineName, double least) {
-            return new Target(baseline, baselineName, least, true);
-        }
-
-        boolean isMetBy(double ratio) {
-            return isLeast ? ratio >= bound : ratio <= bound;
-        }
-    }
-
-    private record Row(String key, String title, Samples samples, Optional<Target> target) {
-        double ratio(Target target) {
-            return samples.percentile(50) / target.baseline.percentile(50);
-        }
-    }
+    private record Row(String key, String title, Samples samples, List<Target> targets) {}
 
     private final String vmm;
     private final int rounds;
@@ -43,13 +23,8 @@ public final class Report {
     }
 
     /** {@code key} is the JSON name, which ends in the unit. */
-    Samples add(String key, String title) {
-        rows.add(new Row(key, title, new Samples(), Optional.empty()));
-        return rows.getLast().samples;
-    }
-
-    Samples add(String key, String title, Target target) {
-        rows.add(new Row(key, title, new Samples(), Optional.of(target)));
+    Samples add(String key, String title, Target... targets) {
+        rows.add(new Row(key, title, new Samples(), List.of(targets)));
         return rows.getLast().samples;
     }
 
@@ -77,8 +52,24 @@ public final class Report {
             for (int percent : PERCENTILES) {
                 figures.put("p" + percent, rounded(row.samples.percentile(percent)));
             }
-            row.target.ifPresent(
-                    target -> figures.put("ratio", rounded(row.ratio(target))).put("targetRatio", target.bound));
+            figures.put("readings", row.samples.count());
+            row.targets.stream()
+                    .filter(target -> target.baseline().isPresent())
+                    .findFirst()
+                    .ifPresent(target -> figures.put("ratio", rounded(target.ratio(row.samples)))
+                            .put("targetRatio", target.bound()));
+            for (Target target : row.targets) {
+                ObjectNode entry = figures.withArrayProperty("targets")
+                        .addObject()
+                        .put("percentile", target.percentile())
+                        .put(target.isLeast() ? "least" : "most", target.bound())
+                        .put("met", target.isMetBy(row.samples));
+                if (target.baseline().isPresent()) {
+                    entry.put("of", target.baselineName())
+                            .put("plus", target.slack())
+                            .put("ratio", rounded(target.ratio(row.samples)));
+                }
+            }
         }
         return root.toPrettyString();
     }
@@ -87,19 +78,13 @@ public final class Report {
         var text = new StringBuilder("%s, %d CPUs, Linux %s; %s, %s build; %d rounds%n%n"
                 .formatted(
                         HostInfo.cpuName(), HostInfo.cpus(), System.getProperty("os.version"), vmm, build(), rounds));
-        text.append("%-44s %9s %9s %9s%n".formatted("", "p50", "p90", "p99"));
+        text.append("%-48s %9s %9s %9s %9s%n".formatted("", "p10", "p50", "p90", "p99"));
         for (Row row : rows) {
-            text.append("%-44s".formatted(row.title));
+            text.append("%-48s".formatted(row.title));
             for (int percent : PERCENTILES) {
                 text.append(String.format(Locale.ROOT, " %9.1f", row.samples.percentile(percent)));
             }
-            row.target.ifPresent(target -> text.append(String.format(
-                    Locale.ROOT,
-                    "   %.2f of %s (target %s: %s)",
-                    row.ratio(target),
-                    target.baselineName,
-                    (target.isLeast ? "at least " : "") + target.bound,
-                    target.isMetBy(row.ratio(target)) ? "met" : "missed")));
+            row.targets.forEach(target -> text.append("   ").append(target.describe(row.samples)));
             text.append('\n');
         }
         return text.toString().stripTrailing();

@@ -25,6 +25,17 @@ final class Samples {
         return result;
     }
 
+    void clock(Runnable step) {
+        var _ = time(() -> {
+            step.run();
+            return true;
+        });
+    }
+
+    int count() {
+        return values.size();
+    }
+
     void clear() {
         values.clear();
     }

@@ -1,6 +1,5 @@
 package dev.firepit.bench;
 
-import dev.firepit.bench.Report.Target;
 import dev.firepit.client.ApiClient;
 import dev.firepit.error.FirepitException;
 import dev.firepit.host.HostInfo;
@@ -33,7 +32,7 @@ final class StateBench implements Bench.Suite {
     StateBench(Live live, ApiClient api, Report report, Samples bare) {
         this.live = live;
         this.api = api;
-        frozen = report.add("checkpointFreezeMs", "Checkpoint: guest frozen, ms", new Target(bare, "bare", 0.5));
+        frozen = report.add("checkpointFreezeMs", "Checkpoint: guest frozen, ms", Target.atMost(bare, "bare", 0.5));
         saving = report.add("vmmCaptureMs", "Checkpoint: the VMM's own capture, ms");
         checkpoint = report.add("checkpointMs", "Checkpoint: whole call, ms");
         // The host may be too small to run such a guest.
@@ -42,11 +41,11 @@ final class StateBench implements Bench.Suite {
                 : Optional.of(report.add(
                         "largeCheckpointMs",
                         "Checkpoint of 4 GiB: whole call, ms",
-                        new Target(checkpoint, "512 MiB", 2)));
+                        Target.atMost(checkpoint, "512 MiB", 2)));
         differing = report.add("checkpointDifferingMib", "Checkpoint: pages that differ, MiB");
-        stored = report.add("checkpointStoredMib", "Checkpoint: stored, MiB", new Target(differing, "those", 1.2));
-        resume = report.add("resumeMs", "Resume from suspend, ms", new Target(bare, "bare", 1.5));
-        fork = report.add("forkMs", "Fork to the child's first answer, ms", new Target(bare, "bare", 2.5));
+        stored = report.add("checkpointStoredMib", "Checkpoint: stored, MiB", Target.atMost(differing, "those", 1.2));
+        resume = report.add("resumeMs", "Resume from suspend, ms", Target.atMost(bare, "bare", 1.2));
+        fork = report.add("forkMs", "Fork to the child's first answer, ms", Target.atMost(bare, "bare", 1.75));
     }
 
     @Override

@@ -4,7 +4,6 @@ import static dev.firepit.error.ErrorCode.BUILD_FAILED;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.firepit.bench.Report.Target;
 import dev.firepit.catalog.TenantId;
 import dev.firepit.client.ApiClient;
 import dev.firepit.error.FirepitException;
@@ -48,13 +47,15 @@ final class TemplateBench {
     void run(int rounds) throws IOException {
         Samples first = report.add("firstBuildMs", "First build of a Dockerfile, ms");
         Samples again =
-                report.add("rebuildMs", "Rebuild with nothing changed, ms", new Target(first, "the first", 0.1));
+                report.add("rebuildMs", "Rebuild with nothing changed, ms", Target.atMost(first, "the first", 0.1));
         Samples small = report.add("smallImagePeakMib", "Server's peak memory, 256 MiB image, MiB");
         Samples large = report.add(
-                "largeImagePeakMib", "Server's peak memory, 3 GiB image, MiB", new Target(small, "the small one", 1.1));
+                "largeImagePeakMib",
+                "Server's peak memory, 3 GiB image, MiB",
+                Target.atMost(small, "the small one", 1.1));
         Samples fromBase = report.add("baseCreateMs", "Create from base, empty pool, ms");
         Samples fromLarge =
-                report.add("largeCreateMs", "Create from a 3 GiB template, ms", new Target(fromBase, "base", 1.2));
+                report.add("largeCreateMs", "Create from a 3 GiB template, ms", Target.atMost(fromBase, "base", 1.2));
 
         ObjectNode dockerfile = ApiClient.object().put("template", "bench-app").put("dockerfile", DOCKERFILE);
         first.time(() -> build(dockerfile));

@@ -23,12 +23,24 @@ record Workbench(ApiClient api, String id) implements AutoCloseable {
     }
 
     void change() {
-        ObjectNode command = ApiClient.object();
-        CHANGE.forEach(command.putArray("argv")::add);
-        JsonNode result = post("exec", command);
+        run(CHANGE);
+    }
+
+    void run(List<String> argv) {
+        JsonNode result = post("exec", command(argv));
         if (result.path("exitCode").asInt(-1) != 0) {
-            throw new FirepitException(GUEST_FAULT, "the guest couldn't change its memory: " + result);
+            throw new FirepitException(GUEST_FAULT, "the guest couldn't run %s: %s".formatted(argv, result));
         }
+    }
+
+    static ObjectNode command(List<String> argv) {
+        ObjectNode command = ApiClient.object();
+        argv.forEach(command.putArray("argv")::add);
+        return command;
+    }
+
+    String route(String rest) {
+        return "/sandboxes/" + id + "/" + rest;
     }
 
     JsonNode post(String operation) {
@@ -36,7 +48,7 @@ record Workbench(ApiClient api, String id) implements AutoCloseable {
     }
 
     JsonNode post(String operation, JsonNode body) {
-        return api.post("/sandboxes/" + id + "/" + operation, body);
+        return api.post(route(operation), body);
     }
 
     @Override

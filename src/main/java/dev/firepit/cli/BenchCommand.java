@@ -22,18 +22,27 @@ final class BenchCommand implements Callable<Integer> {
             names = "--only",
             paramLabel = "PART",
             split = ",",
-            description = "Measure only these: sandboxes, egress, templates, program.")
+            description = "Measure only these: sandboxes, streams, burst, density, egress, templates, program.")
     private List<Bench.Part> only = new ArrayList<>();
+
+    @Option(
+            names = "--sandboxes",
+            paramLabel = "N",
+            description =
+                    "How many run at once for the density, beside ten times as many suspended; a burst has half (default: ${DEFAULT-VALUE}).")
+    private int crowd = 100;
 
     @Override
     public Integer call() {
         if (rounds < 1) {
             throw FirepitException.invalid("--rounds", "must be at least 1");
         }
+        if (crowd < 1 || crowd > 10_000) {
+            throw FirepitException.invalid("--sandboxes", "must be from 1 to 10000");
+        }
         return Bench.run(
                 Settings.load(),
-                only.isEmpty() ? Set.of(Bench.Part.values()) : Set.copyOf(only),
-                rounds,
+                new Bench.Plan(only.isEmpty() ? Set.of(Bench.Part.values()) : Set.copyOf(only), rounds, crowd),
                 line -> System.err.println("firepit: " + line),
                 report -> System.out.println(json ? report.json() : report.table()));
     }

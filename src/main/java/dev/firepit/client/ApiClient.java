@@ -119,6 +119,11 @@ public final class ApiClient implements AutoCloseable {
         return call(request(route).GET());
     }
 
+    /** The emptiest request that the server answers. */
+    public void requireHealth() {
+        var _ = call(HttpRequest.newBuilder(url.resolve("/health")));
+    }
+
     /** Every item of a paged list. */
     public List<JsonNode> getAll(String route) {
         var items = new ArrayList<JsonNode>();

@@ -34,6 +34,13 @@ final class Connection {
     }
 
     void send(ByteBuffer frame, Deadline deadline) throws IOException {
+        // Nearly every frame fits the socket's buffer.
+        channel.configureBlocking(false);
+        channel.write(frame);
+        channel.configureBlocking(true);
+        if (!frame.hasRemaining()) {
+            return;
+        }
         // Sockets have no timeout for writes, and a guest can stop reading.
         Thread watchdog = Thread.startVirtualThread(() -> abortAt(deadline));
         try {

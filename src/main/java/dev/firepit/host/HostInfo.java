@@ -33,6 +33,23 @@ public final class HostInfo {
         return figure(field("/proc/" + pid + "/status", "RssAnon")) * 1024;
     }
 
+    /** A process's resident memory, with each shared page divided among those that map it. */
+    public static long proportionalBytes(int pid) {
+        return figure(field("/proc/" + pid + "/smaps_rollup", "Pss")) * 1024;
+    }
+
+    /** The scheduler's own count, for the threads that a process has now. */
+    public static long threadsCpuNanos(int pid) {
+        return HostFiles.list(Path.of("/proc/" + pid + "/task")).stream()
+                .map(task -> read(task + "/schedstat").split(" ", -1)[0])
+                .mapToLong(HostInfo::figure)
+                .sum();
+    }
+
+    public static long ownThreads() {
+        return figure(field("/proc/self/status", "Threads"));
+    }
+
     /** How much a process has written to files since it began. */
     public static long bytesWrittenToDisk(int pid) {
         return figure(field("/proc/" + pid + "/io", "write_bytes"));

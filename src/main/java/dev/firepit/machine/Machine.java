@@ -118,6 +118,16 @@ public final class Machine {
         return reading(HostInfo::writtenBytes);
     }
 
+    /** Its resident memory, with each shared page divided among those that map it, or 0 if it has ended. */
+    public long fairShareOfMemoryBytes() {
+        return reading(HostInfo::proportionalBytes);
+    }
+
+    /** Like {@link #cpuTime}, to the nanosecond, but of the threads that it has now. */
+    public long cpuNanos() {
+        return reading(HostInfo::threadsCpuNanos);
+    }
+
     private long reading(IntToLongFunction ofProcess) {
         try {
             return ofProcess.applyAsLong(jail.pid());
@@ -166,6 +176,10 @@ public final class Machine {
             ended = true;
             holdings.close();
         }
+    }
+
+    public Slot slot() {
+        return slot;
     }
 
     /** Lends the network, unless the machine has ended. The step that comes back runs first when it does. */

@@ -236,6 +236,11 @@ public final class Machines {
         watches.values().forEach(Watch::look);
     }
 
+    /** Every machine that this server holds and that hasn't ended, paused ones too. */
+    public List<Machine> running() {
+        return watches.keySet().stream().filter(machine -> !machine.hasEnded()).toList();
+    }
+
     /** The disk that a machine left when it ended. */
     public Path diskOf(String id) {
         return new MachineFolder(folders.resolve(id)).disk();

@@ -34,6 +34,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Supplier;
 
@@ -55,6 +56,7 @@ public final class Pools {
     private final Quotas quotas;
     private final Map<Key, Pool> pools = new ConcurrentHashMap<>();
     private final ExecutorService preparations = Executors.newVirtualThreadPerTaskExecutor();
+    private final AtomicLong hits = new AtomicLong();
     private final AtomicInteger createsUnderWay = new AtomicInteger();
 
     /** Held while a warm VM is being made, so that a sandbox short of memory can wait for it and take its place. */
@@ -98,6 +100,11 @@ public final class Pools {
 
     public int usualMax() {
         return max;
+    }
+
+    /** How many creates have found a warm VM. */
+    public long hits() {
+        return hits.get();
     }
 
     public int countAll() {
@@ -144,6 +151,7 @@ public final class Pools {
                 Optional<Machine> woken =
                         pool.take(template).flatMap(warm -> meters.time(Phase.WAKE, () -> wake(warm, identity)));
                 meters.tookFromPool(woken.isPresent());
+                woken.ifPresent(_ -> hits.incrementAndGet());
                 Machine machine = woken.orElseGet(() -> restore(tenant, source.snapshot(), identity));
                 pool.noteCreate();
                 return machine;
@@ -282,9 +290,7 @@ public final class Pools {
             try (var source = snapshots.lend(template, size)) {
                 machine = undo.add(machines.restore(source.snapshot()), Machine::destroy);
             }
-            // A rehearsal: it faults in the pages that the real reset will touch.
-            machine.settle(Optional.of(new Identity("warm")));
-            machine.pause();
+            warm(machine);
             undo.dismiss();
             pool.add(machine, template);
         } catch (FirepitException e) {
@@ -292,6 +298,13 @@ public final class Pools {
                 throw e;
             }
         }
+    }
+
+    /** Leaves a restored VM as it waits in a pool. */
+    public static void warm(Machine machine) {
+        // A rehearsal: it faults in the pages that the real reset will touch.
+        machine.settle(Optional.of(new Identity("warm")));
+        machine.pause();
     }
 
     /** A boot may take minutes, which the other pools don't wait for. */

@@ -5,6 +5,7 @@ import dev.firepit.bucket.Storage;
 import dev.firepit.build.BuildUpkeep;
 import dev.firepit.build.Builds;
 import dev.firepit.build.Uploads;
+import dev.firepit.catalog.AuditTable;
 import dev.firepit.catalog.AuthorityTable;
 import dev.firepit.catalog.Catalog;
 import dev.firepit.catalog.Changes;
@@ -31,6 +32,7 @@ import dev.firepit.host.ServerAddress;
 import dev.firepit.host.Systemd;
 import dev.firepit.machine.Captures;
 import dev.firepit.machine.Machines;
+import dev.firepit.machine.MemoryBudget;
 import dev.firepit.machine.Platforms;
 import dev.firepit.network.Slots;
 import dev.firepit.peer.PeerTls;
@@ -54,6 +56,7 @@ import dev.firepit.template.TemplateSnapshots;
 import dev.firepit.template.Templates;
 import dev.firepit.tenant.ApiKeys;
 import dev.firepit.tenant.AuditLog;
+import dev.firepit.tenant.StartQueue;
 import dev.firepit.tenant.StoredBytes;
 import dev.firepit.vmm.firecracker.Firecracker;
 import dev.firepit.web.Connections;
@@ -252,7 +255,10 @@ public final class Lifecycle implements QuarkusApplication {
                 slots,
                 authority,
                 part(Egress.class),
-                part(Gateways.class));
+                part(Gateways.class),
+                part(StartQueue.class),
+                part(MemoryBudget.class),
+                part(AuditTable.class));
     }
 
     private void join(Server.Launch launch, URI url) {

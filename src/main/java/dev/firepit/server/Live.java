@@ -2,10 +2,12 @@ package dev.firepit.server;
 
 import dev.firepit.build.Builds;
 import dev.firepit.build.Uploads;
+import dev.firepit.catalog.AuditTable;
 import dev.firepit.egress.Egress;
 import dev.firepit.gateway.Gateways;
 import dev.firepit.machine.Captures;
 import dev.firepit.machine.Machines;
+import dev.firepit.machine.MemoryBudget;
 import dev.firepit.machine.Platforms;
 import dev.firepit.network.Slots;
 import dev.firepit.pool.Pools;
@@ -13,6 +15,7 @@ import dev.firepit.sandbox.Sandboxes;
 import dev.firepit.secret.Authority;
 import dev.firepit.snapshot.Snapshots;
 import dev.firepit.template.Templates;
+import dev.firepit.tenant.StartQueue;
 import java.net.URI;
 
 /** A server that is ready, as a job in its own process sees it. */
@@ -31,4 +34,7 @@ public record Live(
         Slots slots,
         Authority authority,
         Egress egress,
-        Gateways gateways) {}
+        Gateways gateways,
+        StartQueue queue,
+        MemoryBudget budget,
+        AuditTable audit) {}

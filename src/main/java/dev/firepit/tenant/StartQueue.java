@@ -72,6 +72,10 @@ public final class StartQueue {
         return () -> over.complete(true);
     }
 
+    public int atOnce() {
+        return atOnce;
+    }
+
     public synchronized int length() {
         return waiting;
     }

@@ -62,16 +62,35 @@ class HostCommandsIT {
     @Test
     @Tag("long")
     void benchMeasuresBesideALiveServerAndLeavesNothing(LabServer server) {
-        var report =
-                ApiClient.parse(server.cli("bench", "--json", "--rounds", "2", "--only", "sandboxes,egress,program")
-                        .succeeded()
-                        .stdout());
-        for (String measure :
-                List.of("bareRestoreMs", "poolCreateMs", "restoreCreateMs", "versionMs", "residentAfterLoadMib")) {
+        var report = ApiClient.parse(server.cli(
+                        "bench",
+                        "--json",
+                        "--rounds",
+                        "2",
+                        "--sandboxes",
+                        "1",
+                        "--only",
+                        "sandboxes,streams,burst,density,egress,program")
+                .succeeded()
+                .stdout());
+        for (String measure : List.of(
+                "bareRestoreMs",
+                "poolCreateMs",
+                "restoreCreateMs",
+                "poolFloorMs",
+                "commandMs",
+                "outputMibPerSecond",
+                "burstMs",
+                "idleMemoryMib",
+                "resumedFirstCommandMs",
+                "versionMs",
+                "residentAfterLoadMib")) {
             assertThat(report.path(measure).path("p50").asDouble()).isPositive();
             assertThat(report.path(measure).path("p99").asDouble())
                     .isGreaterThanOrEqualTo(report.path(measure).path("p90").asDouble(Double.MAX_VALUE));
         }
+        assertThat(report.at("/poolHitPercent/p10").asInt()).isEqualTo(100);
+        assertThat(report.at("/poolCreateMs/targets/1/percentile").asInt()).isEqualTo(99);
         assertThat(server.dataDir().resolve("bench")).doesNotExist();
     }
 
