@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "system.h"
@@ -120,6 +121,14 @@ void reply_begin(struct connection *c, enum reply kind) {
 void reply_end(struct connection *c) {
     memcpy(c->out + c->reply_start, &(uint32_t){htobe32(c->out_end - c->reply_start - LENGTH)}, LENGTH);
     if (c->out_end >= CHUNK) flush(c);
+}
+
+ssize_t reply_with_read(struct connection *c, int fd, size_t most) {
+    reply_begin(c, REPLY_DATA);
+    ssize_t got = read(fd, c->out + c->out_end, MIN(most, (sizeof c->out - c->out_end) / CHUNK * CHUNK));
+    c->out_end = got > 0 ? c->out_end + got : c->reply_start;
+    if (got > 0) reply_end(c);
+    return got;
 }
 
 void reply_empty(struct connection *c, enum reply kind) {

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/types.h>
 #include <time.h>
 
 #include "protocol.h"
@@ -47,6 +48,8 @@ void put_text(struct connection *c, const char *text);
 void put_bytes(struct connection *c, const void *data, size_t length);
 void reply_end(struct connection *c);
 
+// Reads up to two chunks straight into a DATA reply, which it leaves out if nothing came. Returns as read does.
+ssize_t reply_with_read(struct connection *c, int fd, size_t most);
 void reply_empty(struct connection *c, enum reply kind);
 void fail(struct connection *c, enum reason reason, int error, const char *subject);
 void fail_number(struct connection *c, enum reason reason, uint64_t subject);

@@ -102,6 +102,7 @@ bool identity_set(const char *hostname, const uint8_t machine_id[MACHINE_ID_BYTE
     }
     id[sizeof id - 1] = '\n';
     return sethostname(name, length - 1) == 0 && rename_in_hosts(hostname) &&
-           pwrite(hostname_file, name, length, 0) == length && ftruncate(hostname_file, length) == 0 &&
+           pwrite(hostname_file, name, length, 0) == length &&
+           (lseek(hostname_file, 0, SEEK_END) == length || ftruncate(hostname_file, length) == 0) &&
            pwrite(machine_id_file, id, sizeof id, 0) == sizeof id;
 }

@@ -1,6 +1,7 @@
 #include "process.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -71,7 +72,7 @@ static size_t room(const struct process *p) {
     uint64_t unread = 0;
     for (struct hold *hold = p->holds; hold && !p->finished; hold = hold->next)
         if (hold->reads) unread = MAX(unread, p->ring.end - hold->offset);
-    return unread >= MAX_UNREAD ? 0 : MIN(MAX_UNREAD - unread, CHUNK);
+    return unread >= MAX_UNREAD ? 0 : MAX_UNREAD - unread;
 }
 
 // What background children write after the exit is read and dropped, so that they neither block nor get SIGPIPE.
@@ -79,10 +80,17 @@ static void pump(struct process *p, int stream) {
     static uint8_t buffer[CHUNK];
     size_t wanted = room(p);
     if (wanted == 0) return set_paused(p, true);
-    ssize_t got = p->output[stream] < 0 ? 0 : read(p->output[stream], buffer, wanted);
+    int fd = p->output[stream];
+    // In place only once the ring has its full size, so that a command that prints little takes little.
+    bool in_place = !p->finished && p->ring.capacity == RING_SIZE;
+    ssize_t got = fd < 0     ? 0
+                  : in_place ? ring_read(&p->ring, fd, wanted, stream == STDERR)
+                             : read(fd, buffer, MIN(wanted, sizeof buffer));
     if (got > 0) {
         p->owed[stream] -= MIN(p->owed[stream], (size_t)got);
-        if (!p->finished) ring_append(&p->ring, buffer, got, stream == STDERR);
+        if (!p->finished && !in_place) ring_append(&p->ring, buffer, got, stream == STDERR);
+        // A command that prints this much then runs for longer between two switches to the agent.
+        if (!in_place && p->ring.capacity == RING_SIZE && !p->finished) fcntl(fd, F_SETPIPE_SZ, MAX_UNREAD);
         wake_holders(p);
         return;
     }

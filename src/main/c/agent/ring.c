@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 enum { FIRST_CAPACITY = 256 };
 
@@ -36,6 +37,14 @@ static void set_marks(struct ring *ring, size_t at, size_t end, bool marked) {
     }
 }
 
+// Takes in bytes that lie at the end already.
+static void advance(struct ring *ring, size_t length, bool marked) {
+    size_t at = ring->end % RING_SIZE;
+    set_marks(ring, at, at + length, marked);
+    ring->end += length;
+    if (ring->end - ring->start > RING_SIZE) ring->start = ring->end - RING_SIZE;
+}
+
 void ring_append(struct ring *ring, const uint8_t *data, size_t length, bool marked) {
     if (!reserve(ring, ring->end + length)) {
         ring->end += length;
@@ -44,12 +53,17 @@ void ring_append(struct ring *ring, const uint8_t *data, size_t length, bool mar
     while (length > 0) {
         size_t at = ring->end % RING_SIZE, part = MIN(length, RING_SIZE - at);
         memcpy(ring->bytes + at, data, part);
-        set_marks(ring, at, at + part, marked);
-        ring->end += part;
+        advance(ring, part, marked);
         data += part;
         length -= part;
     }
-    if (ring->end - ring->start > RING_SIZE) ring->start = ring->end - RING_SIZE;
+}
+
+ssize_t ring_read(struct ring *ring, int fd, size_t most, bool marked) {
+    size_t at = ring->end % RING_SIZE;
+    ssize_t got = read(fd, ring->bytes + at, MIN(most, RING_SIZE - at));
+    if (got > 0) advance(ring, got, marked);
+    return got;
 }
 
 struct run ring_run(const struct ring *ring, uint64_t offset, size_t limit) {
@@ -58,7 +72,10 @@ struct run ring_run(const struct ring *ring, uint64_t offset, size_t limit) {
     bool marked = mark_at(ring, first);
     while (at < end && mark_at(ring, at) == marked) {
         at++;
-        while (at % 8 == 0 && at + 8 <= end && ring->marks[at / 8] == (marked ? 0xff : 0)) at += 8;
+        for (uint64_t word; at % 64 == 0 && at + 64 <= end; at += 64) {
+            memcpy(&word, ring->marks + at / 8, sizeof word);
+            if (word != (marked ? UINT64_MAX : 0)) break;
+        }
     }
     return (struct run){ring->bytes + first, at - first, marked};
 }

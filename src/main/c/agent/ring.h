@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 enum { RING_SIZE = 1024 * 1024 };
 
@@ -22,6 +23,9 @@ struct run {
 
 // Without memory, what the ring held and the new bytes are dropped, which readers see as a gap.
 void ring_append(struct ring *ring, const uint8_t *data, size_t length, bool marked);
+
+// Appends what one read gives, with no copy, and returns as read does. The ring must have its full size.
+ssize_t ring_read(struct ring *ring, int fd, size_t most, bool marked);
 
 // Up to limit bytes from the offset on that have the same mark. The ring must hold the offset.
 struct run ring_run(const struct ring *ring, uint64_t offset, size_t limit);

@@ -20,16 +20,11 @@ struct walk {
 };
 
 // Sends until the end of the file or the limit, and takes what it sent off the limit.
-// Inlined, its buffer would be on the stack once for each level of a walk.
-__attribute__((noinline)) static bool send_content(struct file_call *call, int fd, uint64_t *limit) {
-    uint8_t buffer[CHUNK];
+static bool send_content(struct file_call *call, int fd, uint64_t *limit) {
     while (*limit > 0 && !call->c->lost) {
-        ssize_t got = read(fd, buffer, MIN(*limit, sizeof buffer));
+        ssize_t got = reply_with_read(call->c, fd, *limit);
         if (got == 0 || (got < 0 && errno == EAGAIN)) break; // /proc/kmsg looks regular, and would wait.
         if (got < 0) return fail_file(call);
-        reply_begin(call->c, REPLY_DATA);
-        put_bytes(call->c, buffer, got);
-        reply_end(call->c);
         *limit -= got;
     }
     return true;

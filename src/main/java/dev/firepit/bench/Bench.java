@@ -54,6 +54,7 @@ public final class Bench {
     public record Plan(Set<Part> parts, int rounds, int crowd) {}
 
     private final Rig rig;
+    private final Settings settings;
     private final DataFolder data;
     private final Origin origin;
     private final Plan plan;
@@ -61,9 +62,10 @@ public final class Bench {
     private final Report report;
     private final double memoryAtStart = HostInfo.ownMemoryMib("VmRSS");
 
-    private Bench(Rig rig, DataFolder data, Origin origin, Plan plan, Consumer<String> progress) {
+    private Bench(Rig rig, Settings settings, Origin origin, Plan plan, Consumer<String> progress) {
         this.rig = rig;
-        this.data = data;
+        this.settings = settings;
+        data = DataFolder.of(settings);
         this.origin = origin;
         this.plan = plan;
         this.progress = progress;
@@ -78,12 +80,13 @@ public final class Bench {
                             Setting.DATA_DIR,
                             DataFolder.of(settings).bench().root().toString())
                     .with(Setting.LISTEN, "127.0.0.1:0")
+                    .with(Setting.NETWORK_MIB_PER_SECOND, "100000")
                     // A scratch server must never join the fleet.
                     .with(Setting.DATABASE_URL, "")
                     .with(Setting.S3_URL, "");
             return Server.runScratch(scratch, live -> {
                 try (var api = new ApiClient(live.url(), live.apiKey())) {
-                    var bench = new Bench(new Rig(live, api), DataFolder.of(scratch), origin, plan, progress);
+                    var bench = new Bench(new Rig(live, api), scratch, origin, plan, progress);
                     EnumSet.copyOf(plan.parts).forEach(bench::measure);
                     result.accept(bench.report);
                 }
@@ -105,10 +108,7 @@ public final class Bench {
             switch (part) {
                 case SANDBOXES -> measureSandboxes();
                 case STREAMS -> measureStreams();
-                case BURST ->
-                    repeat(
-                            List.of(new BurstBench(rig, report, Math.ceilDiv(plan.crowd, 2))),
-                            Math.min(plan.rounds, MOST_BURSTS));
+                case BURST -> measureBursts();
                 case DENSITY -> new DensityBench(rig, report, plan.crowd, plan.rounds, progress).run();
                 case EGRESS -> measureEgress();
                 case TEMPLATES ->
@@ -134,11 +134,14 @@ public final class Bench {
             default -> 0;
         };
         String remedy = vms > 0 ? "; lower --sandboxes" : "";
-        if (data.root().toFile().getUsableSpace() >> 20 < diskMib) {
+        if (data.root().toFile().getUsableSpace() >> 20 < diskMib + 2L * settings.integer(Setting.STORE_FLOOR_MIB)
+                && diskMib > 0) {
             return Optional.of("%d GiB of free disk%s".formatted(Math.ceilDiv(diskMib, 1024), remedy));
         }
-        boolean fits = HostInfo.availableMemoryMib() >= vms * CROWD_MEMORY_MIB_EACH
-                && rig.live().budget().totalMib() >= (long) vms * Size.DEFAULT.memoryMib();
+        boolean fits = vms == 0
+                || (HostInfo.availableMemoryMib()
+                                >= vms * CROWD_MEMORY_MIB_EACH + 2L * settings.integer(Setting.MEMORY_RESERVE_MIB)
+                        && rig.live().budget().totalMib() >= (long) vms * Size.DEFAULT.memoryMib());
         return fits ? Optional.empty() : Optional.of("memory for %d sandboxes%s".formatted(vms, remedy));
     }
 
@@ -172,6 +175,14 @@ public final class Bench {
             progress.accept("leaving out the comparison with a container: " + e.getMessage());
             return Optional.empty();
         }
+    }
+
+    private void measureBursts() {
+        int first = report.size();
+        var bursts = new BurstBench(rig, report, Math.ceilDiv(plan.crowd, 2));
+        bursts.round();
+        report.clearFrom(first);
+        repeat(List.of(bursts), Math.min(plan.rounds, MOST_BURSTS));
     }
 
     private void measureStreams() throws IOException {

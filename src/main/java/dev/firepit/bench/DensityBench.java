@@ -1,5 +1,7 @@
 package dev.firepit.bench;
 
+import dev.firepit.error.ErrorCode;
+import dev.firepit.error.FirepitException;
 import dev.firepit.host.HostInfo;
 import dev.firepit.host.Parallel;
 import dev.firepit.machine.Machine;
@@ -64,13 +66,14 @@ final class DensityBench {
         Samples pooled = report.add("emptyHostPoolCreateMs", "Create on an empty host, pool, ms");
         Samples restored = report.add("emptyHostCreateMs", "  empty pool, ms");
         measureCreates(pooled, restored);
+        // Before the suspends, whose leftovers in the server would hide what it grows by.
+        List<Workbench> running = fill(bare);
         progress.accept("suspending %d sandboxes".formatted(SUSPENDED_FOR_EACH * count));
         List<Workbench> suspended = Parallel.map(numbers(SUSPENDED_FOR_EACH * count), HostInfo.cpus(), _ -> {
             Workbench sandbox = rig.create();
             sandbox.post("suspend");
             return sandbox;
         });
-        List<Workbench> running = fill(bare);
         measureCreates(
                 report.add(
                         "fullHostPoolCreateMs",
@@ -119,6 +122,11 @@ final class DensityBench {
         Machine only = rig.live().machines().running().getFirst();
         Rig.rest(Duration.ofSeconds(1));
         long before = only.cpuNanos();
+        if (before == 0) {
+            throw new FirepitException(
+                    ErrorCode.HOST_FAULT,
+                    "the VM has ended, or this kernel has no schedstat to read its CPU time from");
+        }
         Rig.rest(SETTLING);
         percent.add(100.0 * (only.cpuNanos() - before) / SETTLING.toNanos());
     }

@@ -5,7 +5,7 @@ import dev.firepit.catalog.TenantId;
 import dev.firepit.error.Undo;
 import dev.firepit.host.Ids;
 import dev.firepit.machine.Machine;
-import dev.firepit.pool.Pools;
+import dev.firepit.pool.Rehearsal;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -67,7 +67,7 @@ final class PoolBench implements Bench.Suite {
         try (var source = rig.base();
                 var undo = new Undo()) {
             Machine machine = undo.add(rig.live().machines().restore(source.snapshot()), Machine::destroy);
-            Pools.warm(machine);
+            Rehearsal.perform(machine, rig.live().templates().base());
             rig.prepare();
             Rig.rest(REST);
             var row = List.of(new AuditTable.Row(

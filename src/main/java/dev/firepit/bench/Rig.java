@@ -39,7 +39,7 @@ record Rig(Live live, ApiClient api) {
     }
 
     void prepare() {
-        live.slots().fill();
+        live.berths().fill();
     }
 
     /** Lends the snapshot that {@link #create} restores. */

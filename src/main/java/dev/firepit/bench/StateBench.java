@@ -54,13 +54,13 @@ final class StateBench implements Bench.Suite {
             checkpointTwice(sandbox, checkpoint, true);
 
             sandbox.change();
-            live.slots().fill();
+            live.berths().fill();
             String child = Workbench.idOf(fork.time(() -> sandbox.post("fork")).at("/items/0"));
             new Workbench(api, child).close();
 
             sandbox.change();
             sandbox.post("suspend");
-            live.slots().fill();
+            live.berths().fill();
             resume.time(() -> sandbox.post("resume"));
         }
         large.ifPresent(samples -> {

@@ -80,7 +80,7 @@ final class TemplateBench {
     }
 
     private void create(Samples samples, String template) {
-        live.slots().fill();
+        live.berths().fill();
         api.delete("/sandboxes/"
                 + Workbench.idOf(samples.time(
                         () -> api.post("/sandboxes", ApiClient.object().put("template", template)))));

@@ -18,6 +18,11 @@ public final class Undo implements AutoCloseable {
         steps.push(step);
     }
 
+    /** For something that was acquired before all the rest. */
+    public void addLast(Runnable step) {
+        steps.addLast(step);
+    }
+
     /** Moves the steps to a new stack, for something that keeps what was acquired. */
     public Undo handOver() {
         var kept = new Undo();

@@ -1,5 +1,6 @@
 package dev.firepit.guest;
 
+import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,10 +30,19 @@ public final class ProcessOutput implements AutoCloseable {
 
     /** Waits for the next event, however long. After the exit it returns the exit again. */
     public ProcessEvent next() {
+        return next(Deadline.NONE);
+    }
+
+    /** Like {@link #next()}, but gives up, and detaches, after this long. */
+    public ProcessEvent next(Duration patience) {
+        return next(Deadline.in(patience));
+    }
+
+    private ProcessEvent next(Deadline deadline) {
         if (exit != null) {
             return exit;
         }
-        ProcessEvent event = call.next(Deadline.NONE, this::decode);
+        ProcessEvent event = call.next(deadline, this::decode);
         if (event instanceof ProcessEvent.Exit last) {
             exit = last;
         }

@@ -111,10 +111,14 @@ public final class Cgroups {
             makeParent();
         }
         Path group = Files.createDirectory(parent().resolve(name));
+        limit(group, limits);
+        return Optional.of(group);
+    }
+
+    public static void limit(Path group, Limits limits) throws IOException {
         Files.writeString(group.resolve("cpu.max"), limits.cpus * PERIOD_MICROS + " " + PERIOD_MICROS);
         Files.writeString(group.resolve("memory.max"), limits.memoryMib + "M");
         Files.writeString(group.resolve("pids.max"), String.valueOf(limits.threads));
-        return Optional.of(group);
     }
 
     /** KVM's own threads leave a group a moment after the VMM does, so a busy one is tried again. */

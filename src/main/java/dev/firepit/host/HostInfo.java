@@ -33,6 +33,12 @@ public final class HostInfo {
         return figure(field("/proc/" + pid + "/status", "RssAnon")) * 1024;
     }
 
+    /** How far a process's resident memory has fallen from its highest. */
+    public static long bytesBelowPeak(int pid) {
+        String status = "/proc/" + pid + "/status";
+        return Math.max(0, figure(field(status, "VmHWM")) - figure(field(status, "VmRSS"))) * 1024;
+    }
+
     /** A process's resident memory, with each shared page divided among those that map it. */
     public static long proportionalBytes(int pid) {
         return figure(field("/proc/" + pid + "/smaps_rollup", "Pss")) * 1024;

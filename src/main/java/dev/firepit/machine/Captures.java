@@ -152,7 +152,12 @@ public final class Captures {
     /** The changed pages may be far fewer than all that the VM has written, so only the least is insisted on. */
     private void makeRoom(Machine machine) throws IOException {
         // Once as the VMM's copy and once in the snapshot.
-        store.grow(2 * HostInfo.writtenBytes(machine.jail().pid()));
+        int pid = machine.jail().pid();
+        // Firecracker also saves the pages that the guest has given back since, as zeros.
+        store.grow(2
+                * Math.min(
+                        HostInfo.writtenBytes(pid) + HostInfo.bytesBelowPeak(pid),
+                        machine.size().memoryBytes()));
         store.makeRoom(LEAST_ROOM);
     }
 

@@ -12,11 +12,25 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import org.jspecify.annotations.Nullable;
 
 /** A machine's files outside its jail, which outlast the server that made them. */
-record MachineFolder(Path path) {
+final class MachineFolder {
     @RegisterForReflection
     record Description(Size size, Platform platform, int uid) {}
+
+    private final Path path;
+    private volatile @Nullable CompletableFuture<Void> persisting;
+
+    MachineFolder(Path path) {
+        this.path = path;
+    }
+
+    Path path() {
+        return path;
+    }
 
     void describe(Description description) throws IOException {
         Files.write(path.resolve("machine.json"), Json.bytes(description));
@@ -26,10 +40,30 @@ record MachineFolder(Path path) {
         return Json.read(path.resolve("machine.json"), Description.class);
     }
 
+    /** Begins {@link #persist}, which then only waits for that. */
+    void persistAhead() {
+        // A virtual thread would hold up one of the few that carry all others.
+        persisting = CompletableFuture.runAsync(this::sync, Thread.ofPlatform().daemon()::start);
+    }
+
     /** Makes what a start from the disk needs survive a loss of power. */
     void persist() {
+        CompletableFuture<Void> begun = persisting;
+        if (begun == null) {
+            sync();
+            return;
+        }
         try {
-            HostFiles.syncAll(List.of(disk(), path.resolve("machine.json")));
+            begun.join();
+        } catch (CompletionException e) {
+            throw e.getCause() instanceof RuntimeException cause ? cause : e;
+        }
+    }
+
+    private void sync() {
+        try {
+            HostFiles.sync(disk());
+            HostFiles.sync(path.resolve("machine.json"));
         } catch (IOException e) {
             throw FirepitException.couldNot("sync a VM's disk", e);
         }

@@ -6,11 +6,9 @@ import dev.firepit.guest.Guest;
 import dev.firepit.host.Cgroups;
 import dev.firepit.host.ConfinedProcess;
 import dev.firepit.host.HostFiles;
-import dev.firepit.host.Ids;
 import dev.firepit.host.Store;
 import dev.firepit.machine.MachineFolder.Description;
 import dev.firepit.network.Slot;
-import dev.firepit.network.Slots;
 import dev.firepit.settings.Setting;
 import dev.firepit.settings.Settings;
 import dev.firepit.snapshot.Platform;
@@ -48,45 +46,45 @@ public final class Machines {
     /** Enough for emulation inside emulation, as when the host image is tried without KVM. */
     private static final Duration BOOT_DEADLINE = Duration.ofMinutes(20);
 
-    private static final long SPARE_DRIVE_BYTES = 1 << 20;
-
     /** Enough for a guest to start on; it takes the rest as it writes. */
     private static final long STARTING_ROOM = 64 << 20;
 
     private interface Start {
-        Vm in(Jail jail, MachineFolder folder) throws IOException;
+        Vm in(Berth berth) throws IOException;
     }
 
     private final Path folders;
     private final Store store;
     private final Platforms platforms;
-    private final Slots slots;
-    private final Cgroups cgroups;
+    private final Berths berths;
     private final MemoryBudget budget;
     private final Uids uids;
     private final Duration patience;
     private final Map<Machine, Watch> watches = new ConcurrentHashMap<>();
 
-    public Machines(
-            Settings settings, Store store, Platforms platforms, Slots slots, Cgroups cgroups, MemoryBudget budget) {
+    public Machines(Settings settings, Store store, Platforms platforms, Berths berths, MemoryBudget budget) {
         this.folders = store.folder(FOLDER);
         this.store = store;
         this.platforms = platforms;
-        this.slots = slots;
-        this.cgroups = cgroups;
+        this.berths = berths;
         this.budget = budget;
-        this.uids = new Uids(settings.integer(Setting.FIRST_UID));
+        this.uids = berths.uids();
         this.patience = Duration.ofSeconds(settings.integer(Setting.VMM_STALL_SECONDS));
     }
 
     /** Starts a VM from the snapshot's memory, and returns once its agent answers. The guest is not yet reset. */
     public Machine restore(Snapshot snapshot) {
-        return restore(snapshot, Map.of());
+        return restore(snapshot, Map.of(), false);
+    }
+
+    /** Like {@link #restore}, for one that is to be {@linkplain Machine#settle settled}: its disk is synced meanwhile. */
+    public Machine restoreToKeep(Snapshot snapshot) {
+        return restore(snapshot, Map.of(), true);
     }
 
     /** Like {@link #restore}, with reflinks of these disks on the spare drive, each at its offset. */
     public Machine restoreWithSpare(Snapshot snapshot, Map<Long, Path> disks) {
-        Machine machine = restore(snapshot, disks);
+        Machine machine = restore(snapshot, disks, false);
         try (var undo = new Undo()) {
             undo.add(machine::destroy);
             long end = 0;
@@ -102,32 +100,37 @@ public final class Machines {
     }
 
     /** A VM that dies before it answers has done nothing yet, so it gets a second try. */
-    private Machine restore(Snapshot snapshot, Map<Long, Path> disks) {
+    private Machine restore(Snapshot snapshot, Map<Long, Path> disks, boolean toKeep) {
         var first = new AtomicReference<@Nullable List<String>>();
         try {
-            return restoreOnce(snapshot, disks, first::set);
+            return restoreOnce(snapshot, disks, toKeep, first::set);
         } catch (FirepitException e) {
             List<String> console = first.get();
             if (console == null) {
                 throw e;
             }
             LOG.warnf("a VM died as it was restored, and is tried again; its console: %s", String.join(" | ", console));
-            return restoreOnce(snapshot, disks, _ -> {});
+            return restoreOnce(snapshot, disks, toKeep, _ -> {});
         }
     }
 
-    private Machine restoreOnce(Snapshot snapshot, Map<Long, Path> disks, Consumer<List<String>> ifDead) {
+    private Machine restoreOnce(
+            Snapshot snapshot, Map<Long, Path> disks, boolean toKeep, Consumer<List<String>> ifDead) {
         Platform platform = platforms.requireRestorable(snapshot);
-        return start(snapshot.size(), platform, snapshot.disk(), RESTORE_DEADLINE, ifDead, (jail, folder) -> {
+        return start(snapshot.size(), platform, snapshot.disk(), RESTORE_DEADLINE, ifDead, berth -> {
+            Jail jail = berth.jail();
+            if (toKeep) {
+                berth.folder().persistAhead();
+            }
             // Link, don't reflink: the page cache is per inode, and clones share memory only through it.
             Files.createLink(jail.path(JailFile.MEMORY), snapshot.memory());
             Files.createLink(jail.path(JailFile.STATE), snapshot.state());
-            folder.rebase(snapshot);
+            berth.folder().rebase(snapshot);
             Path spare = jail.path(JailFile.SPARE_DRIVE);
             for (var disk : disks.entrySet()) {
                 HostFiles.reflinkInto(disk.getValue(), spare, disk.getKey());
             }
-            return platforms.vmm().restore(jail, snapshot.size());
+            return berth.vmm().restore(snapshot.size());
         });
     }
 
@@ -140,60 +143,57 @@ public final class Machines {
                     "is %d, and a disk can't shrink; ask for %d or more".formatted(size.diskMib(), leastMib));
         }
         Platform platform = platforms.current();
-        return start(size, platform, disk, BOOT_DEADLINE, _ -> {}, (jail, folder) -> {
+        return start(size, platform, disk, BOOT_DEADLINE, _ -> {}, berth -> {
+            Jail jail = berth.jail();
+            MachineFolder folder = berth.folder();
             HostFiles.setLength(folder.disk(), size.diskBytes());
             platforms.link(platform.kernel(), jail.path(JailFile.KERNEL));
             platforms.link(platform.initramfs(), jail.path(JailFile.INITRAMFS));
             HostFiles.setLength(folder.baseMemory(), size.memoryBytes());
             folder.trustDirtyLog();
-            return platforms.vmm().boot(jail, size);
+            return berth.vmm().boot(size);
         });
     }
 
     /** {@code ifDead} gets the console of a VM that ends before it answers. */
     private Machine start(
             Size size, Platform platform, Path disk, Duration deadline, Consumer<List<String>> ifDead, Start start) {
-        var folder = new MachineFolder(folders.resolve(Ids.next()));
-        try (var files = new Undo();
-                var holdings = new Undo()) {
-            store.makeRoom(STARTING_ROOM);
-            budget.reserve(size);
-            holdings.add(size, budget::release);
-            var description = new Description(size, platform, holdings.add(uids.take(), uids::release));
-            files.add(HostFiles.makePrivateFolder(folder.path()), HostFiles::deleteTree);
-            files.add(Jail.idOf(folder.path()), Cgroups::remove);
-            folder.describe(description);
-            Slot slot = holdings.add(slots.take(), Slot::close);
-            Jail jail = holdings.add(
-                    Jail.create(folder.path(), platforms.vmm(), size, description.uid(), slot.namespace(), cgroups),
-                    Jail::end);
-            furnish(jail, folder, platform, disk);
-            Guest guest = holdings.add(guestIn(slot), Guest::close);
-            try {
-                Vm vm = holdings.add(start.in(jail, folder), Vm::close);
-                guest.awaitAnswer(deadline, jail::isAlive);
-                files.dismiss();
-                return watched(new Machine(folder, description, slot, jail, vm, guest, holdings.handOver()));
-            } catch (IOException | FirepitException e) {
-                if (jail.hasDied()) {
-                    ifDead.accept(jail.consoleLines());
+        store.makeRoom(STARTING_ROOM);
+        budget.reserve(size);
+        try (var memory = new Undo()) {
+            memory.add(size, budget::release);
+            try (Berth berth = berths.take(platform, size, ifDead)) {
+                Undo holdings = berth.holdings();
+                holdings.addLast(memory.handOver()::close);
+                Jail jail = berth.jail();
+                var description = new Description(size, platform, jail.uid());
+                furnish(berth, description, disk);
+                Guest guest = holdings.add(guestIn(berth.slot()), Guest::close);
+                try {
+                    Vm vm = holdings.add(start.in(berth), Vm::close);
+                    guest.awaitAnswer(deadline, jail::isAlive);
+                    berth.files().dismiss();
+                    return watched(new Machine(
+                            berth.folder(), description, berth.slot(), jail, vm, guest, holdings.handOver()));
+                } catch (IOException | FirepitException e) {
+                    if (jail.hasDied()) {
+                        ifDead.accept(jail.consoleLines());
+                    }
+                    throw Machine.fault("start the VM", jail, e);
                 }
-                throw Machine.fault("start the VM", jail, e);
             }
         } catch (IOException e) {
             throw FirepitException.couldNot("prepare a VM", e);
         }
     }
 
-    private void furnish(Jail jail, MachineFolder folder, Platform platform, Path disk) throws IOException {
-        HostFiles.reflink(disk, folder.disk());
-        HostFiles.setOwner(Files.createLink(jail.path(JailFile.ROOT_DRIVE), folder.disk()), jail.uid());
-        HostFiles.setLength(jail.path(JailFile.SPARE_DRIVE), SPARE_DRIVE_BYTES);
-        HostFiles.setOwner(jail.path(JailFile.SPARE_DRIVE), jail.uid());
-        platforms.link(platform.tools(), jail.path(JailFile.TOOLS_DRIVE));
-        for (var program : platform.programs().entrySet()) {
-            platforms.link(program.getValue(), jail.program(program.getKey()));
-        }
+    private void furnish(Berth berth, Description description, Path disk) throws IOException {
+        Jail jail = berth.jail();
+        berth.folder().describe(description);
+        HostFiles.reflink(disk, berth.folder().disk());
+        HostFiles.setOwner(
+                Files.createLink(jail.path(JailFile.ROOT_DRIVE), berth.folder().disk()), jail.uid());
+        platforms.link(description.platform().tools(), jail.path(JailFile.TOOLS_DRIVE));
     }
 
     private static Guest guestIn(Slot slot) {

@@ -14,17 +14,18 @@ public final class Slots implements AutoCloseable {
     private final Queue<Slot> spares = new ConcurrentLinkedQueue<>();
     private volatile long lastTaken = System.nanoTime() - QUIET.toNanos();
 
-    public Slot take() {
+    public void noteDemand() {
         lastTaken = System.nanoTime();
+    }
+
+    public Slot take() {
         Slot spare = spares.poll();
         return spare != null ? spare : Slot.create();
     }
 
-    /** Tops up the spares, unless slots are being taken right now. */
-    public void replenish() {
-        if (System.nanoTime() - lastTaken >= QUIET.toNanos()) {
-            fill();
-        }
+    /** Whether no VM has been asked for just now. */
+    public boolean areLeftAlone() {
+        return System.nanoTime() - lastTaken >= QUIET.toNanos();
     }
 
     public synchronized void fill() {

@@ -187,7 +187,7 @@ public final class Pools {
     private Machine restore(TenantId tenant, Snapshot snapshot, Identity identity) {
         try (var undo = new Undo()) {
             Machine machine = undo.add(
-                    inTurn(tenant, () -> meters.time(Phase.RESTORE, () -> machines.restore(snapshot))),
+                    inTurn(tenant, () -> meters.time(Phase.RESTORE, () -> machines.restoreToKeep(snapshot))),
                     Machine::destroy);
             meters.run(Phase.RESET, () -> machine.settle(Optional.of(identity)));
             undo.dismiss();
@@ -288,9 +288,9 @@ public final class Pools {
             undo.add(pool::noteFailure);
             Machine machine;
             try (var source = snapshots.lend(template, size)) {
-                machine = undo.add(machines.restore(source.snapshot()), Machine::destroy);
+                machine = undo.add(machines.restoreToKeep(source.snapshot()), Machine::destroy);
             }
-            warm(machine);
+            Rehearsal.perform(machine, template);
             undo.dismiss();
             pool.add(machine, template);
         } catch (FirepitException e) {
@@ -298,13 +298,6 @@ public final class Pools {
                 throw e;
             }
         }
-    }
-
-    /** Leaves a restored VM as it waits in a pool. */
-    public static void warm(Machine machine) {
-        // A rehearsal: it faults in the pages that the real reset will touch.
-        machine.settle(Optional.of(new Identity("warm")));
-        machine.pause();
     }
 
     /** A boot may take minutes, which the other pools don't wait for. */

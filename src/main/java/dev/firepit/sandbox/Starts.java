@@ -51,7 +51,7 @@ final class Starts {
         snapshot.warmInBackground();
         try {
             Optional<Identity> identity = sameIdentity ? Optional.empty() : Optional.of(new Identity(id.value()));
-            return new Started(start(id, () -> machines.restore(snapshot), identity), null);
+            return new Started(start(id, () -> machines.restoreToKeep(snapshot), identity), null);
         } catch (FirepitException e) {
             throw explain(e, snapshot);
         }

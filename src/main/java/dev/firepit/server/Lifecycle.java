@@ -30,11 +30,11 @@ import dev.firepit.host.DataFolder;
 import dev.firepit.host.HostFiles;
 import dev.firepit.host.ServerAddress;
 import dev.firepit.host.Systemd;
+import dev.firepit.machine.Berths;
 import dev.firepit.machine.Captures;
 import dev.firepit.machine.Machines;
 import dev.firepit.machine.MemoryBudget;
 import dev.firepit.machine.Platforms;
-import dev.firepit.network.Slots;
 import dev.firepit.peer.PeerTls;
 import dev.firepit.pool.Pools;
 import dev.firepit.sandbox.Events;
@@ -210,7 +210,7 @@ public final class Lifecycle implements QuarkusApplication {
         repeat("watching the VMMs", (int) Machines.WATCH_PERIOD.toMillis(), part(Machines.class)::watch);
         ParkSettings.save(launch.settings());
         keepRoom(launch);
-        Slots slots = stopping.add(part(Slots.class), Slots::close);
+        Berths berths = stopping.add(part(Berths.class), Berths::close);
         Pools pools = stopping.add(part(Pools.class), Pools::drain);
         if (upgrading) {
             // Nothing that the old catalog names has been deleted so far.
@@ -231,7 +231,7 @@ public final class Lifecycle implements QuarkusApplication {
         repeat("looking after builds", 2000, part(BuildUpkeep.class)::sweep);
         repeat("watching the room for builds", 100, part(BuildUpkeep.class)::watchRoom);
         repeat("filling the pools", 100, pools::tend);
-        repeat("making network slots", 100, slots::replenish);
+        repeat("making berths", 100, berths::replenish);
         if (shared) {
             serveFleet();
         }
@@ -252,7 +252,7 @@ public final class Lifecycle implements QuarkusApplication {
                 part(Captures.class),
                 part(Snapshots.class),
                 part(Platforms.class),
-                slots,
+                berths,
                 authority,
                 part(Egress.class),
                 part(Gateways.class),

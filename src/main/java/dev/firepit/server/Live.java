@@ -5,11 +5,11 @@ import dev.firepit.build.Uploads;
 import dev.firepit.catalog.AuditTable;
 import dev.firepit.egress.Egress;
 import dev.firepit.gateway.Gateways;
+import dev.firepit.machine.Berths;
 import dev.firepit.machine.Captures;
 import dev.firepit.machine.Machines;
 import dev.firepit.machine.MemoryBudget;
 import dev.firepit.machine.Platforms;
-import dev.firepit.network.Slots;
 import dev.firepit.pool.Pools;
 import dev.firepit.sandbox.Sandboxes;
 import dev.firepit.secret.Authority;
@@ -31,7 +31,7 @@ public record Live(
         Captures captures,
         Snapshots snapshots,
         Platforms platforms,
-        Slots slots,
+        Berths berths,
         Authority authority,
         Egress egress,
         Gateways gateways,

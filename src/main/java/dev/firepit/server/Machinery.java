@@ -9,11 +9,11 @@ import dev.firepit.host.DataFolder;
 import dev.firepit.host.Lease;
 import dev.firepit.host.Store;
 import dev.firepit.image.GuestImage;
+import dev.firepit.machine.Berths;
 import dev.firepit.machine.Captures;
 import dev.firepit.machine.Machines;
 import dev.firepit.machine.MemoryBudget;
 import dev.firepit.machine.Platforms;
-import dev.firepit.network.Slots;
 import dev.firepit.sandbox.Simulation;
 import dev.firepit.settings.Settings;
 import dev.firepit.snapshot.Artifacts;
@@ -85,8 +85,8 @@ final class Machinery {
 
     @Produces
     @Singleton
-    Slots slots() {
-        return new Slots();
+    Berths berths(Settings settings, Store store, Platforms platforms, Cgroups cgroups) {
+        return new Berths(settings, store, platforms, cgroups);
     }
 
     @Produces
@@ -127,9 +127,8 @@ final class Machinery {
 
     @Produces
     @Singleton
-    Machines machines(
-            Settings settings, Store store, Platforms platforms, Slots slots, Cgroups cgroups, MemoryBudget budget) {
-        return new Machines(settings, store, platforms, slots, cgroups, budget);
+    Machines machines(Settings settings, Store store, Platforms platforms, Berths berths, MemoryBudget budget) {
+        return new Machines(settings, store, platforms, berths, budget);
     }
 
     @Produces

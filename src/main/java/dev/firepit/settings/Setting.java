@@ -68,6 +68,10 @@ public enum Setting {
             "vmm-stall-seconds",
             new Whole(30, 2),
             "A VM fails once its VMM has neither answered nor worked for this long, or its halted guest is silent."),
+    FIRECRACKER_SPARES(
+            "firecracker.spares",
+            new Whole(4, 0),
+            "How many Firecracker processes wait in their jails for a guest, unless pools are off."),
     FIRECRACKER_DIR("firecracker.dir", "", "A folder with `firecracker` and `jailer`, in place of the download."),
     FIRECRACKER_VERSION("firecracker.version", "1.16.1", "The official release to download."),
     FIRECRACKER_SHA256(

@@ -39,9 +39,19 @@ public final class Jail {
             throws IOException {
         Path root = HostFiles.makePrivateFolder(vmm.root(folder));
         HostFiles.setOwner(root, uid);
-        // The margins are the VMM's own: its device threads, its heap and the page tables of the guest's memory.
-        var limits = new Cgroups.Limits(size.cpus() + 1, size.memoryMib() * 33L / 32 + 256, size.cpus() + 128);
-        return new Jail(folder, root, uid, network, cgroups.create(idOf(folder), limits));
+        return new Jail(folder, root, uid, network, cgroups.create(idOf(folder), limitsFor(size)));
+    }
+
+    /** The margins are the VMM's own: its device threads, its heap and the page tables of the guest's memory. */
+    private static Cgroups.Limits limitsFor(Size size) {
+        return new Cgroups.Limits(size.cpus() + 1, size.memoryMib() * 33L / 32 + 256, size.cpus() + 128);
+    }
+
+    /** For a jail that was made before its guest's size was known. */
+    public void resize(Size size) throws IOException {
+        if (cgroup.isPresent()) {
+            Cgroups.limit(cgroup.get(), limitsFor(size));
+        }
     }
 
     public static Jail adopt(Path folder, Vmm vmm, int uid, NetNamespace network, ConfinedProcess process)

@@ -4,14 +4,12 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Map;
 
-/**
- * A kind of VMM. Both calls that start a VM expect its files in the jail, and leave it running. Use the result only
- * once the guest has answered: QEMU takes commands while it is still loading, and aborts on some.
- */
+/** A kind of VMM. */
 public interface Vmm {
-    /** What both VMMs tell the guest's kernel: a quiet console, no idle timers, and that a panic ends the VM. */
+    /** What both VMMs tell the guest's kernel: a quiet console, no idle timers, that a panic ends the VM, to touch no page
+     * before it is used, and to load no security module that needs a policy. */
     String KERNEL_ARGUMENTS = "console=ttyS0 loglevel=3 panic=-1 nowatchdog audit=0 cryptomgr.notests"
-            + " transparent_hugepage=madvise page_alloc.shuffle=0";
+            + " transparent_hugepage=madvise page_alloc.shuffle=0 init_on_alloc=0 lsm=landlock,lockdown,yama,bpf";
 
     /** {@code firecracker} or {@code qemu}. */
     String name();
@@ -31,9 +29,11 @@ public interface Vmm {
     /** The mode that a memory image needs for this VMM to map it. Only jails that link to it can reach it. */
     int memoryMode();
 
-    Vm boot(Jail jail, Size size) throws IOException;
+    /** Whether {@link #standBy} does so much that it is worth calling before a VM is asked for. */
+    boolean startsAhead();
 
-    Vm restore(Jail jail, Size size) throws IOException;
+    /** Does all that needs no knowledge of the guest. The jail must have the {@link #programs}. */
+    Standby standBy(Jail jail) throws IOException;
 
     /** Takes control of a VM that an earlier server started. */
     Vm attach(Jail jail, Size size);

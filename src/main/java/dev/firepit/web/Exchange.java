@@ -39,7 +39,7 @@ import org.jspecify.annotations.Nullable;
 public final class Exchange {
     private static final Logger LOG = Logger.getLogger(Exchange.class);
     private static final String KEY = Exchange.class.getName();
-    private static final int CHUNK_BYTES = 64 * 1024;
+    private static final int CHUNK_BYTES = 128 * 1024;
     private static final Duration DISCARD_DEADLINE = Duration.ofSeconds(10);
 
     /** Writes JSON. */

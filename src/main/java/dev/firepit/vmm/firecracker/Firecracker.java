@@ -6,6 +6,7 @@ import dev.firepit.vmm.Jail;
 import dev.firepit.vmm.JailFile;
 import dev.firepit.vmm.RateLimits;
 import dev.firepit.vmm.Size;
+import dev.firepit.vmm.Standby;
 import dev.firepit.vmm.Vm;
 import dev.firepit.vmm.Vmm;
 import java.io.IOException;
@@ -65,8 +66,32 @@ public final class Firecracker implements Vmm {
     }
 
     @Override
-    public Vm boot(Jail jail, Size size) throws IOException {
-        var vm = start(jail);
+    public boolean startsAhead() {
+        return true;
+    }
+
+    @Override
+    public Standby standBy(Jail jail) throws IOException {
+        FirecrackerVm vm = start(jail);
+        return new Standby() {
+            @Override
+            public Vm boot(Size size) throws IOException {
+                return Firecracker.this.boot(vm, size);
+            }
+
+            @Override
+            public Vm restore(Size size) throws IOException {
+                return load(vm);
+            }
+
+            @Override
+            public void close() {
+                vm.close();
+            }
+        };
+    }
+
+    private Vm boot(FirecrackerVm vm, Size size) throws IOException {
         vm.put(
                 "/machine-config",
                 Map.of("vcpu_count", size.cpus(), "mem_size_mib", size.memoryMib(), "track_dirty_pages", true));
@@ -82,14 +107,12 @@ public final class Firecracker implements Vmm {
         for (Nic nic : Nic.values()) {
             addNic(vm, nic);
         }
-        vm.put("/balloon", Map.of("amount_mib", 0, "deflate_on_oom", true));
+        vm.put("/balloon", Map.of("amount_mib", 0, "deflate_on_oom", true, "free_page_reporting", true));
         vm.put("/actions", Map.of("action_type", "InstanceStart"));
         return vm;
     }
 
-    @Override
-    public Vm restore(Jail jail, Size size) throws IOException {
-        var vm = start(jail);
+    private static Vm load(FirecrackerVm vm) throws IOException {
         var memory = Map.of("backend_type", "File", "backend_path", JailFile.MEMORY.fileName());
         String state = JailFile.STATE.fileName();
         vm.put(

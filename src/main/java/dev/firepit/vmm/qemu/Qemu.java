@@ -18,6 +18,7 @@ import dev.firepit.vmm.Jail;
 import dev.firepit.vmm.JailFile;
 import dev.firepit.vmm.RateLimits;
 import dev.firepit.vmm.Size;
+import dev.firepit.vmm.Standby;
 import dev.firepit.vmm.Vm;
 import dev.firepit.vmm.Vmm;
 import java.io.IOException;
@@ -74,19 +75,34 @@ public final class Qemu implements Vmm {
         return 0666;
     }
 
+    /** Its command line holds the guest's size and memory. */
     @Override
-    public Vm boot(Jail jail, Size size) throws IOException {
+    public boolean startsAhead() {
+        return false;
+    }
+
+    @Override
+    public Standby standBy(Jail jail) {
+        return new Standby() {
+            @Override
+            public Vm boot(Size size) throws IOException {
+                return Qemu.this.boot(jail, size);
+            }
+
+            @Override
+            public Vm restore(Size size) throws IOException {
+                return start(jail, size, "-incoming", "fd:5");
+            }
+        };
+    }
+
+    private Vm boot(Jail jail, Size size) throws IOException {
         // An empty file, mapped privately like a snapshot's, so that changed pages are found in one way.
         HostFiles.setLength(jail.path(MEMORY), size.memoryBytes());
         HostFiles.setOwner(jail.path(MEMORY), jail.uid());
         // An emulated guest hangs while calibrating its clock.
         String arguments = kernelArguments() + " tsc_early_khz=" + HostInfo.timeStampKhz();
         return start(jail, size, "-kernel", KERNEL.fileName(), "-initrd", INITRAMFS.fileName(), "-append", arguments);
-    }
-
-    @Override
-    public Vm restore(Jail jail, Size size) throws IOException {
-        return start(jail, size, "-incoming", "fd:5");
     }
 
     @Override
@@ -112,7 +128,8 @@ public final class Qemu implements Vmm {
         add(argv, "-sandbox", "on,obsolete=deny,elevateprivileges=deny,spawn=deny,resourcecontrol=deny");
         add(argv, "-machine", "microvm,acpi=on,rtc=on,pcie=off,usb=off,memory-backend=ram,suppress-vmdesc=on");
         add(argv, "-accel", "tcg,tb-size=64");
-        add(argv, "-cpu", "max,-la57");
+        // With those two, a guest copies and clears memory by string instructions, which QEMU runs a byte at a time.
+        add(argv, "-cpu", "max,-la57,-erms,-fsrm");
         add(argv, "-smp", String.valueOf(size.cpus()));
         add(argv, "-m", size.memoryMib() + "M");
         add(

@@ -1,0 +1,144 @@
+package dev.firepit.machine;
+
+import dev.firepit.error.FirepitException;
+import dev.firepit.error.Undo;
+import dev.firepit.host.Cgroups;
+import dev.firepit.host.HostFiles;
+import dev.firepit.host.Ids;
+import dev.firepit.host.Store;
+import dev.firepit.network.Slot;
+import dev.firepit.network.Slots;
+import dev.firepit.settings.Setting;
+import dev.firepit.settings.Settings;
+import dev.firepit.snapshot.Platform;
+import dev.firepit.vmm.Jail;
+import dev.firepit.vmm.JailFile;
+import dev.firepit.vmm.Size;
+import dev.firepit.vmm.Standby;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.function.Consumer;
+
+/** Makes berths, and keeps a few ahead of need where that spares a start the launch of its VMM. */
+public final class Berths implements AutoCloseable {
+    private static final long SPARE_DRIVE_BYTES = 1 << 20;
+    private static final Duration BACK_OFF = Duration.ofSeconds(10);
+
+    private final Path folders;
+    private final Store store;
+    private final Platforms platforms;
+    private final Cgroups cgroups;
+    private final Uids uids;
+    private final int wanted;
+    private final Slots slots = new Slots();
+    private final Queue<Berth> spares = new ConcurrentLinkedQueue<>();
+    private long notBefore = System.nanoTime();
+
+    public Berths(Settings settings, Store store, Platforms platforms, Cgroups cgroups) {
+        this.folders = store.folder(Machines.FOLDER);
+        this.store = store;
+        this.platforms = platforms;
+        this.cgroups = cgroups;
+        this.uids = new Uids(settings.integer(Setting.FIRST_UID));
+        boolean ahead = platforms.vmm().startsAhead() && settings.integer(Setting.POOL_MAX) > 0;
+        this.wanted = ahead ? settings.integer(Setting.FIRECRACKER_SPARES) : 0;
+    }
+
+    Uids uids() {
+        return uids;
+    }
+
+    /** A spare runs today's VMM, which a snapshot from before an upgrade may not. */
+    Berth take(Platform platform, Size size, Consumer<List<String>> ifDead) throws IOException {
+        slots.noteDemand();
+        boolean current = platform.programs().equals(platforms.current().programs());
+        for (Berth spare = current ? spares.poll() : null; spare != null; spare = spares.poll()) {
+            try (var undo = new Undo()) {
+                undo.add(spare, Berth::close);
+                if (spare.jail().isAlive()) {
+                    spare.jail().resize(size);
+                    undo.dismiss();
+                    return spare;
+                }
+            }
+        }
+        return make(platform, size, ifDead);
+    }
+
+    private Berth make(Platform platform, Size size, Consumer<List<String>> ifDead) throws IOException {
+        var folder = new MachineFolder(folders.resolve(Ids.next()));
+        try (var files = new Undo();
+                var holdings = new Undo()) {
+            int uid = holdings.add(uids.take(), uids::release);
+            files.add(HostFiles.makePrivateFolder(folder.path()), HostFiles::deleteTree);
+            files.add(Jail.idOf(folder.path()), Cgroups::remove);
+            Slot slot = holdings.add(slots.take(), Slot::close);
+            Jail jail = holdings.add(
+                    Jail.create(folder.path(), platforms.vmm(), size, uid, slot.namespace(), cgroups), Jail::end);
+            HostFiles.setLength(jail.path(JailFile.SPARE_DRIVE), SPARE_DRIVE_BYTES);
+            HostFiles.setOwner(jail.path(JailFile.SPARE_DRIVE), uid);
+            for (var program : platform.programs().entrySet()) {
+                platforms.link(program.getValue(), jail.program(program.getKey()));
+            }
+            try {
+                Standby vmm = holdings.add(platforms.vmm().standBy(jail), Standby::close);
+                return new Berth(folder, slot, jail, vmm, holdings.handOver(), files.handOver());
+            } catch (IOException e) {
+                if (jail.hasDied()) {
+                    ifDead.accept(jail.consoleLines());
+                }
+                throw Machine.fault("start the VMM", jail, e);
+            }
+        }
+    }
+
+    /** Makes one more spare, unless VMs are being started right now. */
+    public synchronized void replenish() {
+        if (slots.areLeftAlone() && System.nanoTime() - notBefore >= 0) {
+            try (var onFailure = new Undo()) {
+                onFailure.add(() -> notBefore = System.nanoTime() + BACK_OFF.toNanos());
+                // Only the one that takes a spare out may close it.
+                for (Berth spare : List.copyOf(spares)) {
+                    if (!spare.jail().isAlive() && spares.remove(spare)) {
+                        spare.close();
+                    }
+                }
+                slots.fill();
+                addSpare();
+                onFailure.dismiss();
+            }
+        }
+    }
+
+    /** Returns once nothing is left to make ahead. */
+    public synchronized void fill() {
+        for (int i = 0; i < wanted; i++) {
+            addSpare();
+        }
+        slots.fill();
+    }
+
+    private void addSpare() {
+        if (spares.size() < wanted && !store.isBelowFloor()) {
+            try {
+                spares.add(make(platforms.current(), Size.DEFAULT, _ -> {}));
+            } catch (IOException e) {
+                throw FirepitException.couldNot("start a VMM ahead of need", e);
+            }
+        }
+    }
+
+    @Override
+    public synchronized void close() {
+        try (slots;
+                var all = new Undo()) {
+            for (Berth spare = spares.poll(); spare != null; spare = spares.poll()) {
+                all.add(spare, Berth::close);
+            }
+        }
+    }
+}
