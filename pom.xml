@@ -146,6 +146,18 @@
       <artifactId>apache-mime4j-core</artifactId>
       <version>0.8.15</version>
     </dependency>
+    <!-- The plain library: its extension has no place for Firepit's keys, or for passing a call to another host. -->
+    <dependency>
+      <groupId>io.modelcontextprotocol.sdk</groupId>
+      <artifactId>mcp-json-jackson2</artifactId>
+      <version>2.0.1</version>
+      <exclusions>
+        <exclusion>
+          <groupId>com.networknt</groupId>
+          <artifactId>json-schema-validator</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
     <dependency>
       <groupId>org.jspecify</groupId>
       <artifactId>jspecify</artifactId>
@@ -213,6 +225,7 @@
         <directory>docs</directory>
         <includes>
           <include>grafana-dashboard.json</include>
+          <include>examples/*</include>
         </includes>
       </testResource>
     </testResources>
@@ -236,6 +249,19 @@
                 <argument>--directory=src/main/c</argument>
                 <argument>OUT=${project.build.outputDirectory}/native</argument>
                 <argument>JDK=${java.home}</argument>
+              </arguments>
+            </configuration>
+          </execution>
+          <execution>
+            <id>bundle-console</id>
+            <phase>generate-resources</phase>
+            <goals>
+              <goal>exec</goal>
+            </goals>
+            <configuration>
+              <executable>src/main/console/bundle</executable>
+              <arguments>
+                <argument>${project.build.outputDirectory}/console</argument>
               </arguments>
             </configuration>
           </execution>

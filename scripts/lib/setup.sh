@@ -12,6 +12,8 @@ PATH=$PATH:/usr/sbin:/sbin
 
 # shellcheck source=scripts/lib/jdk.sh
 source "$CHECKOUT/scripts/lib/jdk.sh"
+# shellcheck source=scripts/lib/node.sh
+source "$CHECKOUT/scripts/lib/node.sh"
 
 say() {
     echo "firepit: $*" >&2
@@ -138,6 +140,7 @@ unpack_packages() (
 # Leaves JAVA_HOME on a JDK 25.
 ensure_tools() {
     ensure_packages "${HOST_PACKAGES[@]}"
+    has_node || locked install_node
     if ! find_jdk; then
         check_host
         locked install_jdk

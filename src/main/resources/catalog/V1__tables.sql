@@ -19,6 +19,7 @@ CREATE TABLE api_keys (
     scope      TEXT NOT NULL,
     digest     TEXT NOT NULL UNIQUE, -- the key's SHA-256
     ending     TEXT NOT NULL,        -- its last characters
+    network    TEXT,                 -- a JSON object: what the sandboxes of an agent's key get
     created_at BIGINT NOT NULL,
     expires_at BIGINT,
     revoked_at BIGINT
@@ -83,6 +84,7 @@ CREATE TABLE sandboxes (
 );
 CREATE INDEX sandboxes_by_tenant ON sandboxes (tenant, id);
 CREATE INDEX sandboxes_by_state ON sandboxes (tenant, state, id);
+CREATE INDEX sandboxes_by_lineage ON sandboxes (tenant, lineage, id);
 CREATE INDEX sandboxes_with_machine ON sandboxes (host) WHERE machine IS NOT NULL;
 CREATE INDEX sandboxes_parked ON sandboxes (host) WHERE resume_as IS NOT NULL;
 CREATE INDEX sandboxes_by_snapshot ON sandboxes (snapshot) WHERE snapshot IS NOT NULL;

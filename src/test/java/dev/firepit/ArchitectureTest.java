@@ -14,7 +14,8 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 
 class ArchitectureTest {
-    private static final List<String> DOORS = List.of("api", "e2b", "mcp", "ingress", "client", "peer", "web");
+    private static final List<String> DOORS =
+            List.of("api", "e2b", "mcp", "console", "ingress", "client", "peer", "web");
 
     /** Top row first. A package may use its own row and those below it. */
     private static final List<List<String>> ROWS = List.of(

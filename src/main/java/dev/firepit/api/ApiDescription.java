@@ -1,5 +1,6 @@
 package dev.firepit.api;
 
+import dev.firepit.web.Problem;
 import io.quarkus.smallrye.openapi.OpenApiFilter;
 import org.eclipse.microprofile.openapi.OASFactory;
 import org.eclipse.microprofile.openapi.OASFilter;

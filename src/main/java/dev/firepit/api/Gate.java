@@ -1,8 +1,5 @@
 package dev.firepit.api;
 
-import static dev.firepit.error.ErrorCode.UNAUTHORIZED;
-import static io.vertx.core.http.HttpHeaders.AUTHORIZATION;
-
 import dev.firepit.catalog.TenantId;
 import dev.firepit.error.ErrorCode;
 import dev.firepit.error.FirepitException;
@@ -11,6 +8,7 @@ import dev.firepit.peer.Exposure;
 import dev.firepit.sandbox.Readiness;
 import dev.firepit.settings.Setting;
 import dev.firepit.settings.Settings;
+import dev.firepit.web.Bearer;
 import dev.firepit.web.Connections;
 import dev.firepit.web.Door;
 import dev.firepit.web.Exchange;
@@ -31,7 +29,6 @@ import java.util.function.Predicate;
 @Singleton
 final class Gate {
     private static final int BEFORE_QUARKUS_FILTERS = 1000;
-    private static final String BEARER = "Bearer ";
 
     private final Readiness readiness;
     private final Connections connections;
@@ -117,7 +114,7 @@ final class Gate {
     /** Returns whether it has taken the request, to ask where it belongs. A wrong key is refused where it comes in. */
     private boolean place(RoutingContext context) {
         Optional<Predicate<TenantId>> passing = belonging.passing(context);
-        Optional<TenantId> tenant = passing.flatMap(_ -> key(context.request()))
+        Optional<TenantId> tenant = passing.flatMap(_ -> Bearer.of(context.request()))
                 .flatMap(key -> guard.get().foresee(context.request(), key));
         if (tenant.isEmpty()) {
             return false;
@@ -148,7 +145,7 @@ final class Gate {
         try {
             // The raw path, so that nothing which merely normalizes to it is let through.
             if (!HealthResource.PATH.equals(context.request().path())) {
-                authenticate(Exchange.of(context));
+                guard.get().admit(Exchange.of(context));
             }
         } catch (FirepitException e) {
             Problems.send(context, e);
@@ -162,22 +159,5 @@ final class Gate {
             throw new FirepitException(
                     ErrorCode.INVALID_REQUEST, "this server takes no plain HTTP; use https on the same port");
         }
-    }
-
-    private void authenticate(Exchange exchange) {
-        String key = key(exchange.request())
-                .orElseThrow(() -> new FirepitException(
-                        UNAUTHORIZED, "the request has no API key; send the header 'Authorization: Bearer KEY'"));
-        guard.get()
-                .admit(
-                        exchange,
-                        key,
-                        "use one from `firepit key create`, the server's FIREPIT_API_KEY, or the file api-key in its data folder");
-    }
-
-    private static Optional<String> key(HttpServerRequest request) {
-        return Optional.ofNullable(request.getHeader(AUTHORIZATION))
-                .filter(header -> header.regionMatches(true, 0, BEARER, 0, BEARER.length()))
-                .map(header -> header.substring(BEARER.length()).strip());
     }
 }

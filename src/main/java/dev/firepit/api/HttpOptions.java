@@ -14,6 +14,8 @@ final class HttpOptions implements HttpServerOptionsCustomizer {
         // A small compressed frame could inflate past the limit on messages.
         options.setPerMessageWebSocketCompressionSupported(false);
         options.setPerFrameWebSocketCompressionSupported(false);
+        // A browser that offers its key as a subprotocol must be answered with one.
+        options.addWebSocketSubProtocol("firepit");
     }
 
     @Override

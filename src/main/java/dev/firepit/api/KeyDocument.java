@@ -1,6 +1,8 @@
 package dev.firepit.api;
 
+import dev.firepit.egress.NetworkPolicy;
 import dev.firepit.tenant.ApiKey;
+import dev.firepit.tenant.Scope;
 import java.time.Instant;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
@@ -11,7 +13,11 @@ import org.jspecify.annotations.Nullable;
 public record KeyDocument(
         String id,
         String name,
-        @Schema(description = "admin, use or read.") String scope,
+        @Schema(description = "admin, use, read or agent.") String scope,
+
+        @Schema(description = "Of an agent's key: what its sandboxes get.") @Nullable
+        NetworkDocument network,
+
         @Schema(description = "active, expired or revoked.") String state,
 
         @Schema(description = "The key itself, in the reply that makes it and never again.") @Nullable
@@ -29,6 +35,7 @@ public record KeyDocument(
                 key.id(),
                 key.name(),
                 key.scope().wireName(),
+                key.scope() == Scope.AGENT ? NetworkDocument.of(NetworkPolicy.ofColumn(key.network())) : null,
                 key.lapse().isPresent() ? lapsed : "active",
                 value,
                 key.ending().isEmpty() ? null : key.ending(),

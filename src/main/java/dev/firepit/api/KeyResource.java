@@ -2,6 +2,9 @@ package dev.firepit.api;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.firepit.egress.Egress;
+import dev.firepit.egress.NetworkPolicy;
+import dev.firepit.error.FirepitException;
 import dev.firepit.tenant.ApiKeys;
 import dev.firepit.tenant.Scope;
 import io.quarkus.runtime.annotations.RegisterForReflection;
@@ -27,9 +30,11 @@ import org.jspecify.annotations.Nullable;
 @RegisterForReflection
 public final class KeyResource {
     private final ApiKeys keys;
+    private final Egress egress;
     private final Asker asker;
 
-    KeyResource(ApiKeys keys, Asker asker) {
+    KeyResource(ApiKeys keys, Egress egress, Asker asker) {
+        this.egress = egress;
         this.keys = keys;
         this.asker = asker;
     }
@@ -38,8 +43,11 @@ public final class KeyResource {
             @Schema(required = true, description = "What it is for.") @Nullable
             String name,
 
-            @Schema(description = "admin, use (the default) or read.") @Nullable
+            @Schema(description = "admin, use (the default), read, or agent for MCP alone.") @Nullable
             String scope,
+
+            @Schema(description = "For an agent's key: what its sandboxes get. Default: nothing.") @Nullable
+            NetworkDocument network,
 
             @Schema(description = "Default: as long as the key that makes it.") @Nullable
             Integer ttlSeconds)
@@ -53,10 +61,17 @@ public final class KeyResource {
     @Needs(Scope.ADMIN)
     @Operation(operationId = "createKey", summary = "Make a key, which only this reply holds")
     public KeyDocument create(NewKey body) {
+        Scope scope = Scope.parse(requireNonNullElse(body.scope, "use"));
+        NetworkPolicy network = NetworkDocument.toPolicy(body.network);
+        if (scope != Scope.AGENT && !network.equals(NetworkPolicy.NOTHING)) {
+            throw FirepitException.invalid(
+                    "network", "binds only a key with the scope 'agent'; any other could go round it");
+        }
         ApiKeys.Made made = keys.create(
                 asker.caller(),
                 Fields.required("name", body.name),
-                Scope.parse(requireNonNullElse(body.scope, "use")),
+                scope,
+                egress.check(asker.tenant(), "network.", network).toColumn(),
                 Optional.ofNullable(body.ttlSeconds)
                         .map(seconds ->
                                 Duration.ofSeconds(Fields.within("ttlSeconds", seconds, 1, Integer.MAX_VALUE))));

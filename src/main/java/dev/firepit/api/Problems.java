@@ -6,10 +6,10 @@ import static dev.firepit.error.ErrorCode.NOT_ACCEPTABLE;
 import static dev.firepit.error.ErrorCode.ROUTE_NOT_FOUND;
 import static dev.firepit.error.ErrorCode.UNSUPPORTED_MEDIA_TYPE;
 
-import dev.firepit.error.ErrorCode;
 import dev.firepit.error.FirepitException;
 import dev.firepit.web.Exchange;
 import dev.firepit.web.Failures;
+import dev.firepit.web.Problem;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpServerRequest;
 import io.vertx.ext.web.Router;
@@ -18,7 +18,6 @@ import jakarta.enterprise.event.Observes;
 import jakarta.inject.Singleton;
 import jakarta.ws.rs.WebApplicationException;
 import jakarta.ws.rs.core.Response;
-import java.util.Map;
 import java.util.Optional;
 import org.jboss.resteasy.reactive.server.ServerExceptionMapper;
 
@@ -51,7 +50,7 @@ public final class Problems {
     private static Response respond(RoutingContext context, FirepitException failure) {
         Exchange.of(context).refusing(failure);
         var response = Response.status(failure.code().status()).entity(Json.write(Problem.of(failure)));
-        headers(failure.code()).forEach(response::header);
+        Problem.headers(failure.code()).forEach(response::header);
         return response.build();
     }
 
@@ -67,7 +66,7 @@ public final class Problems {
             response.reset();
             return;
         }
-        headers(failure.code()).forEach(response::putHeader);
+        Problem.headers(failure.code()).forEach(response::putHeader);
         // The router refuses some requests before the gate sees them.
         Optional.ofNullable(Exchange.of(context)).ifPresent(exchange -> exchange.refusing(failure));
         response.setStatusCode(failure.code().status()).end(Buffer.buffer(Json.write(Problem.of(failure))));
@@ -113,11 +112,5 @@ public final class Problems {
     private static FirepitException noRoute(HttpServerRequest request) {
         return new FirepitException(
                 ROUTE_NOT_FOUND, "there is no route %s; %s".formatted(request.path(), SEE_DOCUMENT));
-    }
-
-    private static Map<String, String> headers(ErrorCode code) {
-        return code == ErrorCode.UNAUTHORIZED
-                ? Map.of("Content-Type", Problem.MEDIA_TYPE, "WWW-Authenticate", "Bearer")
-                : Map.of("Content-Type", Problem.MEDIA_TYPE);
     }
 }

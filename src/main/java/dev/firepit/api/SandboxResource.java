@@ -88,11 +88,19 @@ public final class SandboxResource {
     public SandboxPage list(
             @QueryParam("label") @Parameter(description = LABEL) List<String> labels,
             @QueryParam("state") @Nullable String state,
+            @QueryParam("lineage") @Parameter(description = "Only this family.") @Nullable String lineage,
+            @QueryParam("newestFirst") @DefaultValue("false") boolean newestFirst,
             @QueryParam("limit") @DefaultValue("100") int limit,
             @QueryParam("cursor") @Parameter(description = "The previous page's `next`.") @Nullable String cursor) {
         var page = sandboxes.list(
                 asker.tenant(),
-                new Sandboxes.Filter(labels(labels), state == null ? List.of() : List.of(state(state))),
+                new Sandboxes.Filter(
+                        labels(labels),
+                        state == null ? List.of() : List.of(state(state)),
+                        Optional.empty(),
+                        Optional.ofNullable(lineage),
+                        Optional.empty(),
+                        newestFirst),
                 Optional.ofNullable(cursor),
                 limit);
         return new SandboxPage(documents.ofSandboxes(page.items()), page.next());

@@ -16,6 +16,7 @@ import jakarta.ws.rs.Path;
 import jakarta.ws.rs.PathParam;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.eclipse.microprofile.openapi.annotations.Operation;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.eclipse.microprofile.openapi.annotations.parameters.RequestBody;
@@ -145,7 +146,7 @@ public final class StateResource {
         var result = rollbacks.rollBack(
                 asker.sandbox(id),
                 Fields.required("checkpoint", body.checkpoint),
-                requireNonNullElse(body.save, true),
+                requireNonNullElse(body.save, true) ? Optional.of(Map.of()) : Optional.empty(),
                 requireNonNullElse(body.fromDisk, false));
         return new RolledBack(
                 documents.of(result.sandbox()),

@@ -16,6 +16,7 @@ public final class KeyTable {
             String scope,
             String digest,
             String ending,
+            @Nullable String network,
             Instant createdAt,
             @Nullable Instant expiresAt,
             @Nullable Instant revokedAt) {}
@@ -38,6 +39,7 @@ public final class KeyTable {
                         row.getString("scope"),
                         row.getString("digest"),
                         row.getString("ending"),
+                        row.getString("network"),
                         Instant.ofEpochMilli(row.getLong("created_at")),
                         Columns.time(row, "expires_at"),
                         Columns.time(row, "revoked_at")));
@@ -53,6 +55,7 @@ public final class KeyTable {
                         .set("scope", row.scope)
                         .set("digest", row.digest)
                         .set("ending", row.ending)
+                        .set("network", row.network)
                         .set("created_at", Columns.millis(row.createdAt))
                         .set("expires_at", Columns.millis(row.expiresAt))
                         .statement());

@@ -27,6 +27,7 @@ public final class SandboxTable {
             Map<String, String> labels,
             List<String> states,
             Optional<String> template,
+            Optional<String> lineage,
             Optional<Instant> createdFrom,
             boolean newestFirst) {}
 
@@ -219,7 +220,8 @@ public final class SandboxTable {
     public List<SandboxRow> list(TenantId tenant, Filter filter, String after, int limit) {
         var search = Search.labelled("sandboxes", tenant, LABELS, filter.labels)
                 .oneOf("state", filter.states)
-                .equal("template", filter.template);
+                .equal("template", filter.template)
+                .equal("lineage", filter.lineage);
         filter.createdFrom.ifPresent(time -> search.where("t.created_at >= ?", time.toEpochMilli()));
         return catalog.query(search.page(after, limit, filter.newestFirst), SandboxTable::read);
     }

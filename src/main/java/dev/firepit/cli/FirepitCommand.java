@@ -58,6 +58,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             UrlCommand.class,
             ForwardCommand.class,
             E2bCommand.class,
+            McpCommand.class,
             CaCommand.class,
             SetupCommand.class,
             ServeCommand.class,

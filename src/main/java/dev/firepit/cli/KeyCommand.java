@@ -26,12 +26,19 @@ final class KeyCommand {
         @Parameters(paramLabel = "NAME", description = "What it is for.")
         String name = "";
 
-        @Option(names = "--scope", paramLabel = "SCOPE", description = "admin, use (the default) or read.")
+        @Option(
+                names = "--scope",
+                paramLabel = "SCOPE",
+                description =
+                        "admin, use (the default), read, or agent: MCP alone, with the network that is given here.")
         @Nullable
         String scope;
 
         @Option(names = "--ttl", paramLabel = "SECONDS", description = "Let it expire after this long.")
         Amount ttl = new Amount(null);
+
+        @Mixin
+        NetworkOptions network = new NetworkOptions();
 
         @Mixin
         TenantChoice tenant = new TenantChoice();
@@ -43,6 +50,7 @@ final class KeyCommand {
         public void run() {
             var request =
                     ApiClient.object().put("name", name).put("scope", scope).put("ttlSeconds", ttl.value());
+            request.set("network", network.request());
             try (var server = ServerConnection.findOrStart()) {
                 JsonNode key = tenant.of(server).post("/keys", request);
                 Screen.line(json ? key.toPrettyString() : key.path("key").asText());

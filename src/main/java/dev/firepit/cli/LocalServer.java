@@ -22,6 +22,7 @@ import java.net.URI;
 import java.nio.file.Files;
 import java.time.Duration;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.locks.LockSupport;
 
 /** Finds the server that client commands talk to: the configured one, else the data folder's own. */
@@ -65,6 +66,11 @@ final class LocalServer {
 
     /** Where the data folder has no server, starts one in the background and waits until it can create. */
     static Endpoint findOrStart(Settings settings, PrintStream progress) {
+        return findOrStart(settings, progress, Set.of());
+    }
+
+    /** {@code withheld} names variables that a server which is started doesn't get. */
+    static Endpoint findOrStart(Settings settings, PrintStream progress, Set<String> withheld) {
         boolean remote =
                 !HostInfo.isRoot() && settings.optional(Setting.API_KEY).isPresent();
         if (remote || configuredUrl(settings).isPresent()) {
@@ -79,7 +85,7 @@ final class LocalServer {
         long deadline = System.nanoTime() + START_DEADLINE.toNanos();
         boolean saidWaiting = false;
         while (!isReady(data)) {
-            if (ServerAddress.read(data).isEmpty() && startIfFree(settings, progress, deadline)) {
+            if (ServerAddress.read(data).isEmpty() && startIfFree(settings, progress, deadline, withheld)) {
                 continue;
             }
             if (!saidWaiting) {
@@ -91,7 +97,7 @@ final class LocalServer {
         return find(settings);
     }
 
-    private static boolean startIfFree(Settings settings, PrintStream progress, long deadline) {
+    private static boolean startIfFree(Settings settings, PrintStream progress, long deadline, Set<String> withheld) {
         var data = DataFolder.of(settings);
         Optional<DataFolder.Lock> starting = data.tryLockForStarting();
         if (starting.isEmpty()) {
@@ -109,7 +115,7 @@ final class LocalServer {
             progress.printf(
                     "firepit: starting a server in the background (log: %s); stop it with `%s`%n",
                     data.serverLog(), Hint.command("down"));
-            var server = BackgroundServer.start(data);
+            var server = BackgroundServer.start(data, withheld);
             while (!isReady(data)) {
                 server.newNotices().forEach(line -> progress.println("firepit: " + line));
                 if (!server.isAlive()) {

@@ -6,6 +6,7 @@ import dev.firepit.client.ApiClient;
 import dev.firepit.error.FirepitException;
 import dev.firepit.settings.Settings;
 import java.time.Duration;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.function.Predicate;
 
@@ -38,6 +39,12 @@ final class ServerConnection implements AutoCloseable {
     static ServerConnection findOrStart() {
         var settings = Settings.load();
         return new ServerConnection(settings, LocalServer.findOrStart(settings, System.err));
+    }
+
+    /** A server takes the key in its environment for the operator's, and an agent's may have left the catalog. */
+    static ServerConnection findOrStartForAgent() {
+        var settings = Settings.load();
+        return new ServerConnection(settings, LocalServer.findOrStart(settings, System.err, Set.of("FIREPIT_API_KEY")));
     }
 
     synchronized Endpoint endpoint() {

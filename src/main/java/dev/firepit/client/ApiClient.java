@@ -124,6 +124,11 @@ public final class ApiClient implements AutoCloseable {
         var _ = call(HttpRequest.newBuilder(url.resolve("/health")));
     }
 
+    /** Passes on one MCP message. The answer is a missing node if it asked for none. */
+    public JsonNode mcp(JsonNode message) {
+        return call(request("POST", "", message).uri(URI.create(base.replaceFirst("/api/v1$", "/mcp"))));
+    }
+
     /** Every item of a paged list. */
     public List<JsonNode> getAll(String route) {
         var items = new ArrayList<JsonNode>();

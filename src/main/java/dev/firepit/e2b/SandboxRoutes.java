@@ -168,6 +168,7 @@ final class SandboxRoutes {
                 Wire.query(request, "metadata").map(SandboxRoutes::metadata).orElse(Map.of()),
                 states(asked.isEmpty() ? defaultStates : String.join(",", asked)),
                 Wire.query(request, "template").map(SandboxRoutes::untagged),
+                Optional.empty(),
                 Wire.query(request, "startedAfter").map(SandboxRoutes::time),
                 !Wire.query(request, "order").orElse("desc").equals("asc"));
         Page<Sandbox> page =

@@ -9,6 +9,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 
 /** A server that a client started, in a session of its own so that the client's Ctrl-C doesn't reach it. */
 public final class BackgroundServer {
@@ -21,13 +22,15 @@ public final class BackgroundServer {
         this.log = log;
     }
 
-    public static BackgroundServer start(DataFolder data) {
+    /** It gets this process's variables, but for those named. */
+    public static BackgroundServer start(DataFolder data, Set<String> withheld) {
         var argv = new ArrayList<>(List.of(HostCommand.require("setsid").toString()));
         argv.addAll(thisProgram());
         argv.addAll(List.of("serve", "--until-idle"));
+        var command = new ProcessBuilder(argv);
+        command.environment().keySet().removeAll(withheld);
         try {
-            Process process = new ProcessBuilder(argv)
-                    .redirectInput(new File("/dev/null"))
+            Process process = command.redirectInput(new File("/dev/null"))
                     .redirectErrorStream(true)
                     .redirectOutput(data.serverLog().toFile())
                     .start();

@@ -15,6 +15,7 @@ import dev.firepit.sandbox.Ingress;
 import dev.firepit.sandbox.SandboxId;
 import dev.firepit.sandbox.Sandboxes;
 import dev.firepit.secret.Tokens;
+import dev.firepit.web.Bearer;
 import dev.firepit.web.Domain;
 import dev.firepit.web.Door;
 import dev.firepit.web.Exchange;
@@ -122,7 +123,9 @@ public final class PortDoor implements Door {
     /** Whether a header's value is a credential for this server, under whatever name. */
     private boolean isOurs(String value, SandboxId id) {
         String bare = value.replaceFirst("(?i)^bearer +", "").strip();
-        return guard.isKey(bare) || tokens.accepts(Tokens.Use.ACCESS, id.value(), bare);
+        return guard.isKey(bare)
+                || Bearer.inProtocols(value).filter(guard::isKey).isPresent()
+                || tokens.accepts(Tokens.Use.ACCESS, id.value(), bare);
     }
 
     private static void refuse(Exchange exchange, Domain.Target target, int status, String message) {

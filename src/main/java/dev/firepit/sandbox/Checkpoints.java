@@ -128,6 +128,15 @@ public final class Checkpoints {
                 .map(CheckpointRow::id);
     }
 
+    /** The id of the checkpoint with that id, or that name in the lineage, if it has these labels. */
+    public Optional<String> resolveLabelled(
+            TenantId tenant, String lineage, String idOrName, Map<String, String> labels) {
+        return table.find(tenant, idOrName)
+                .or(() -> table.newestNamed(tenant, lineage, idOrName))
+                .filter(row -> row.labels().entrySet().containsAll(labels.entrySet()))
+                .map(CheckpointRow::id);
+    }
+
     public Page<Checkpoint> list(TenantId tenant, Filter filter, Optional<String> cursor, int limit) {
         Limits.checkLabels(filter.labels);
         var columns = new CheckpointTable.Filter(filter.sandbox, filter.lineage, filter.name, filter.labels);

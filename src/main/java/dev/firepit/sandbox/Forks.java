@@ -2,6 +2,7 @@ package dev.firepit.sandbox;
 
 import dev.firepit.catalog.SandboxRow;
 import dev.firepit.catalog.SandboxTable;
+import dev.firepit.egress.NetworkPolicy;
 import dev.firepit.error.Undo;
 import dev.firepit.host.HostInfo;
 import dev.firepit.host.Parallel;
@@ -16,6 +17,7 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Stream;
@@ -25,6 +27,8 @@ import org.jspecify.annotations.Nullable;
 @Singleton
 public final class Forks {
     private static final int MOST_CHILDREN = 100;
+    /** These give rights, which a child must not have by accident. */
+    private static final String OWN_LABELS = "firepit.";
 
     private final SandboxTable table;
     private final Residents residents;
@@ -42,6 +46,16 @@ public final class Forks {
 
     /** Children get the parent's variables, policies and labels, with these labels on top, but not its expiry. */
     public List<Sandbox> fork(SandboxId id, int count, Map<String, String> labels, @Nullable Duration ttl) {
+        return fork(id, count, labels, ttl, Optional.empty());
+    }
+
+    /** {@code network} stands in for the parent's. */
+    public List<Sandbox> fork(
+            SandboxId id,
+            int count,
+            Map<String, String> labels,
+            @Nullable Duration ttl,
+            Optional<NetworkPolicy> network) {
         Limits.checkRange("count", count, 1, MOST_CHILDREN);
         Limits.checkTtl(ttl);
         List<SandboxId> ids =
@@ -49,19 +63,25 @@ public final class Forks {
         Size size = Sandbox.sizeOf(residents.row(id).shape());
         try (var _ =
                 quotas.claimNew(id.tenant(), ids.stream().map(SandboxId::value).toList(), size)) {
-            List<Sandbox> children = fork(id, ids, labels, ttl);
+            List<Sandbox> children = fork(id, ids, labels, ttl, network);
             ids.forEach(child -> Call.noteMade(child.value()));
             return children;
         }
     }
 
-    private List<Sandbox> fork(SandboxId id, List<SandboxId> ids, Map<String, String> labels, @Nullable Duration ttl) {
+    private List<Sandbox> fork(
+            SandboxId id,
+            List<SandboxId> ids,
+            Map<String, String> labels,
+            @Nullable Duration ttl,
+            Optional<NetworkPolicy> network) {
         SandboxRow parent;
         var merged = new HashMap<String, String>();
         Pin captured;
         try (var _ = residents.turn(id)) {
             parent = residents.row(id);
             merged.putAll(parent.labels());
+            merged.keySet().removeIf(name -> name.startsWith(OWN_LABELS));
             merged.putAll(labels);
             Limits.checkLabels(merged);
             captured = captures.full(id, "fork", false);
@@ -74,7 +94,7 @@ public final class Forks {
             undo.add(() -> started.values().forEach(Machine::destroy));
             startAll(source, ids, started);
             List<SandboxRow> rows = started.entrySet().stream()
-                    .map(child -> childRow(parent, child.getKey(), child.getValue(), merged, ttl))
+                    .map(child -> childRow(parent, child.getKey(), child.getValue(), merged, ttl, network))
                     .sorted(Comparator.comparing(SandboxRow::id))
                     .toList();
             table.insert(rows);
@@ -99,7 +119,12 @@ public final class Forks {
     }
 
     private SandboxRow childRow(
-            SandboxRow parent, SandboxId id, Machine machine, Map<String, String> labels, @Nullable Duration ttl) {
+            SandboxRow parent,
+            SandboxId id,
+            Machine machine,
+            Map<String, String> labels,
+            @Nullable Duration ttl,
+            Optional<NetworkPolicy> network) {
         return new SandboxRow(
                 id.tenant(),
                 id.value(),
@@ -110,7 +135,7 @@ public final class Forks {
                         parent.descent().lineage(), parent.descent().checkpoint(), parent.id()),
                 Map.copyOf(labels),
                 parent.policy(),
-                parent.network(),
+                network.map(NetworkPolicy::toColumn).orElse(parent.network()),
                 parent.ingress(),
                 Times.now(),
                 Times.expiry(ttl),

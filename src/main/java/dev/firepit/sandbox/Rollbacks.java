@@ -54,8 +54,8 @@ public final class Rollbacks {
         this.quotas = quotas;
     }
 
-    /** Works in any state, and leaves the sandbox running. */
-    public Result rollBack(SandboxId id, String checkpoint, boolean saveFirst, boolean fromDisk) {
+    /** Works in any state, and leaves the sandbox running. {@code saveAs} has the labels of a checkpoint to take first. */
+    public Result rollBack(SandboxId id, String checkpoint, Optional<Map<String, String>> saveAs, boolean fromDisk) {
         try (var _ = residents.turn(id)) {
             SandboxRow row = residents.current(id);
             try (Pinned target = checkpoints.pin(
@@ -68,7 +68,7 @@ public final class Rollbacks {
                 Optional.ofNullable(row.status().snapshot())
                         .ifPresent(snapshot -> leaving.add(keeper.pin(snapshot), SnapshotKeeper.Pin::close));
                 Optional<Machine> old = residents.machine(id);
-                Optional<Checkpoint> saved = replace(row, target, saveFirst, fromDisk);
+                Optional<Checkpoint> saved = replace(row, target, saveAs, fromDisk);
                 old.ifPresent(Machine::end);
                 Optional.ofNullable(row.status().machine()).ifPresent(machines::discard);
                 return new Result(residents.sandbox(id), saved);
@@ -76,15 +76,16 @@ public final class Rollbacks {
         }
     }
 
-    private Optional<Checkpoint> replace(SandboxRow row, Pinned target, boolean saveFirst, boolean fromDisk) {
+    private Optional<Checkpoint> replace(
+            SandboxRow row, Pinned target, Optional<Map<String, String>> saveAs, boolean fromDisk) {
         var id = SandboxId.of(row);
         Optional<Machine> old = residents.machine(id);
         try (var undo = new Undo()) {
             old.ifPresent(machine -> Stillness.hold(machine, undo));
             Optional<Checkpoint> saved = Optional.empty();
-            if (saveFirst && SandboxState.of(row.status().state()) != SandboxState.LOST) {
+            if (saveAs.isPresent() && SandboxState.of(row.status().state()) != SandboxState.LOST) {
                 Kind kind = old.isPresent() || row.status().snapshot() != null ? Kind.FULL : Kind.DISK;
-                saved = Optional.of(checkpoints.take(id, kind, Origin.ROLLBACK, null, Map.of()));
+                saved = Optional.of(checkpoints.take(id, kind, Origin.ROLLBACK, null, saveAs.get()));
                 undo.add(saved.get().id(), taken -> withdraw(row, taken));
             }
             boolean own = target.row().sandbox().equals(row.id());

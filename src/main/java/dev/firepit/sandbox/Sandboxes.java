@@ -29,10 +29,11 @@ public final class Sandboxes {
             Map<String, String> labels,
             List<SandboxState> states,
             Optional<String> template,
+            Optional<String> lineage,
             Optional<Instant> createdFrom,
             boolean newestFirst) {
         public Filter(Map<String, String> labels, List<SandboxState> states) {
-            this(labels, states, Optional.empty(), Optional.empty(), false);
+            this(labels, states, Optional.empty(), Optional.empty(), Optional.empty(), false);
         }
     }
 
@@ -77,8 +78,8 @@ public final class Sandboxes {
         List<String> states = filter.states.containsAll(List.of(SandboxState.values()))
                 ? List.of()
                 : filter.states.stream().map(SandboxState::wireName).toList();
-        var columns =
-                new SandboxTable.Filter(filter.labels, states, filter.template, filter.createdFrom, filter.newestFirst);
+        var columns = new SandboxTable.Filter(
+                filter.labels, states, filter.template, filter.lineage, filter.createdFrom, filter.newestFirst);
         return Page.fetch(
                 cursor,
                 limit,

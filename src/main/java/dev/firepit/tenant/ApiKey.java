@@ -10,6 +10,7 @@ import org.jspecify.annotations.Nullable;
  * What is known of a key, which is never the key itself.
  *
  * @param ending its last characters, by which its holder can tell it from others
+ * @param network the policy of the sandboxes that it makes over MCP, as the catalog holds it
  */
 public record ApiKey(
         String id,
@@ -17,6 +18,7 @@ public record ApiKey(
         String name,
         Scope scope,
         String ending,
+        @Nullable String network,
         Instant createdAt,
         @Nullable Instant expiresAt,
         @Nullable Instant revokedAt) {
@@ -28,6 +30,7 @@ public record ApiKey(
                 row.name(),
                 Scope.parse(row.scope()),
                 row.ending(),
+                row.network(),
                 row.createdAt(),
                 row.expiresAt(),
                 row.revokedAt());

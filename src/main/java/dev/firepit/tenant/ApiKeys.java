@@ -24,6 +24,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Makes, finds and revokes keys. The catalog holds only their digests, and all are in memory, so finding one never blocks. */
 @Singleton
@@ -44,7 +45,10 @@ public final class ApiKeys {
 
     ApiKeys(KeyTable table, OperatorKey operator, Changes changes) {
         this.table = table;
-        ownDigest = digest(operator.admin());
+        String given = digest(operator.admin());
+        // A client command that starts a server passes on its own variables, and a tenant's key must not gain by that.
+        boolean isTenants = table.all().stream().anyMatch(row -> row.digest().equals(given));
+        ownDigest = isTenants ? digest(operator.ofFolder()) : given;
         changes.follow(Changes.Topic.ACCESS, this::load);
     }
 
@@ -53,7 +57,7 @@ public final class ApiKeys {
         var keys = new HashMap<String, ApiKey>();
         table.all().forEach(row -> keys.put(row.digest(), ApiKey.of(row)));
         var configured =
-                new ApiKey(CONFIGURED, TenantId.DEFAULT, CONFIGURED, Scope.ADMIN, "", Instant.EPOCH, null, null);
+                new ApiKey(CONFIGURED, TenantId.DEFAULT, CONFIGURED, Scope.ADMIN, "", null, Instant.EPOCH, null, null);
         table.ofHosts().forEach(digest -> keys.put(digest, configured));
         keys.put(ownDigest, configured);
         byId = keys.values().stream().distinct().collect(Collectors.toMap(ApiKey::id, key -> key));
@@ -84,7 +88,8 @@ public final class ApiKeys {
     }
 
     /** A new key never outlives the one that made it. */
-    public synchronized Made create(Caller maker, String name, Scope scope, Optional<Duration> lifetime) {
+    public synchronized Made create(
+            Caller maker, String name, Scope scope, @Nullable String network, Optional<Duration> lifetime) {
         if (name.isBlank() || name.length() > 128 || name.codePoints().anyMatch(ApiKeys::isUnprintable)) {
             throw FirepitException.invalid("name", "must have 1 to 128 printable characters");
         }
@@ -104,6 +109,7 @@ public final class ApiKeys {
                 scope.wireName(),
                 digest(value),
                 value.substring(value.length() - ENDING),
+                network,
                 now,
                 expiry,
                 null);

@@ -13,14 +13,15 @@ import java.nio.file.Path;
 
 /** The admin key that the catalog has no record of: the configured one, or one that is made on first use. */
 public final class OperatorKey {
+    private final Path file;
     private final String admin;
 
     public OperatorKey(Settings settings) {
-        admin = settings.optional(Setting.API_KEY)
-                .orElseGet(() -> readOrMake(DataFolder.of(settings).apiKey()));
+        file = DataFolder.of(settings).apiKey();
+        admin = settings.optional(Setting.API_KEY).orElseGet(this::ofFolder);
     }
 
-    private static String readOrMake(Path file) {
+    String ofFolder() {
         try {
             if (!Files.exists(file) || Files.readString(file).isBlank()) {
 

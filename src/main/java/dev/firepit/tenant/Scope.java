@@ -4,13 +4,15 @@ import dev.firepit.error.FirepitException;
 import java.util.Locale;
 import java.util.stream.Stream;
 
-/** What a key may do within its tenant. Each includes those before it. */
+/** What a key may do within its tenant. */
 public enum Scope {
+    /** MCP alone. */
+    AGENT,
     /** Lists, states, logs and readings; nothing inside a guest, and no token. */
     READ,
-    /** Sandboxes, checkpoints, templates and secrets. */
+    /** Both of those, and sandboxes, checkpoints, templates and secrets. */
     USE,
-    /** Keys and the audit log. In the operator's tenant, also the other tenants. */
+    /** All that, keys and the audit log. In the operator's tenant, also the other tenants. */
     ADMIN;
 
     public String wireName() {
@@ -18,14 +20,14 @@ public enum Scope {
     }
 
     public boolean covers(Scope needed) {
-        return compareTo(needed) >= 0;
+        return this == READ ? needed == READ : compareTo(needed) >= 0;
     }
 
     public static Scope parse(String name) {
         return Stream.of(values())
                 .filter(scope -> scope.wireName().equals(name))
                 .findFirst()
-                .orElseThrow(() ->
-                        FirepitException.invalid("scope", "'%s' is no scope; give admin, use or read".formatted(name)));
+                .orElseThrow(() -> FirepitException.invalid(
+                        "scope", "'%s' is no scope; give admin, use, read or agent".formatted(name)));
     }
 }

@@ -47,6 +47,17 @@ public final class Guard {
         this.audit = audit;
     }
 
+    /** Admits a request by its {@link Bearer} key. */
+    public void admit(Exchange exchange) {
+        String key = Bearer.of(exchange.request())
+                .orElseThrow(() -> new FirepitException(
+                        UNAUTHORIZED, "the request has no API key; send the header 'Authorization: Bearer KEY'"));
+        admit(
+                exchange,
+                key,
+                "use one from `firepit key create`, the server's FIREPIT_API_KEY, or the file api-key in its data folder");
+    }
+
     /** It never blocks. {@code remedy} tells someone with a wrong key where the right one is. */
     public void admit(Exchange exchange, String value, String remedy) {
         Supplier<FirepitException> wrong =

@@ -74,7 +74,8 @@ class PageCostTest {
     }
 
     private static SandboxTable.Filter filter(Map<String, String> labels, String... states) {
-        return new SandboxTable.Filter(labels, List.of(states), Optional.empty(), Optional.empty(), false);
+        return new SandboxTable.Filter(
+                labels, List.of(states), Optional.empty(), Optional.empty(), Optional.empty(), false);
     }
 
     private Catalog filled(Path file, int count) {

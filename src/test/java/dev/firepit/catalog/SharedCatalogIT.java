@@ -301,8 +301,8 @@ class SharedCatalogIT {
         String value = Stream.generate(Ids::next).limit(200).collect(Collectors.joining());
         SandboxRow row = one.create(Map.of("long", value));
         one.sandboxes.setStatus(row, new Status("failed", "machine", null, "a\0b", null, null));
-        var filter =
-                new SandboxTable.Filter(Map.of("long", value), List.of(), Optional.empty(), Optional.empty(), false);
+        var filter = new SandboxTable.Filter(
+                Map.of("long", value), List.of(), Optional.empty(), Optional.empty(), Optional.empty(), false);
         assertThat(two.sandboxes.list(DEFAULT, filter, "", 10))
                 .singleElement()
                 .extracting(found -> found.status().failure())

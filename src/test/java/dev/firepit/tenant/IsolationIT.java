@@ -262,6 +262,21 @@ class IsolationIT {
     }
 
     @Test
+    void anAgentsKeyOpensNoRouteButMcp() {
+        ApiClient agent = owner.withScope("agent");
+        for (Route route : routes()) {
+            Answer answer = call(agent, route);
+            assertThat(answer.outcome())
+                    .as("%s", answer)
+                    .isEqualTo(route.name.equals("getHealth") ? "ok" : "403 forbidden");
+        }
+        for (E2bRoutes.Route route : E2bRoutes.ALL) {
+            agent.send(agent.outside(route.method(), fill(route.path()), fill(route.body())))
+                    .expect(403);
+        }
+    }
+
+    @Test
     @Tag("long")
     void eachTenantHasABuildCacheOfItsOwn() {
         try (var first = LabTenant.make(owner.operator());

@@ -1,8 +1,12 @@
-package dev.firepit.api;
+package dev.firepit.web;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
+import dev.firepit.error.ErrorCode;
 import dev.firepit.error.FirepitException;
+import dev.firepit.host.Json;
 import io.netty.handler.codec.http.HttpResponseStatus;
 import io.quarkus.runtime.annotations.RegisterForReflection;
+import java.util.Map;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
 
@@ -10,6 +14,7 @@ import org.jspecify.annotations.Nullable;
 @Schema(
         description = "An RFC 9457 problem document.",
         requiredProperties = {"type", "title", "status", "detail", "code"})
+@JsonInclude(JsonInclude.Include.NON_NULL)
 public record Problem(
         String type,
         String title,
@@ -23,9 +28,9 @@ public record Problem(
 
         @Schema(description = "The field, query parameter or header at fault.") @Nullable
         String field) {
-    static final String MEDIA_TYPE = "application/problem+json";
+    public static final String MEDIA_TYPE = "application/problem+json";
 
-    static Problem of(FirepitException failure) {
+    public static Problem of(FirepitException failure) {
         int status = failure.code().status();
         return new Problem(
                 "about:blank",
@@ -34,5 +39,20 @@ public record Problem(
                 failure.getMessage(),
                 failure.code().wireName(),
                 failure.field().orElse(null));
+    }
+
+    public static Map<String, String> headers(ErrorCode code) {
+        return code == ErrorCode.UNAUTHORIZED
+                ? Map.of("Content-Type", MEDIA_TYPE, "WWW-Authenticate", "Bearer")
+                : Map.of("Content-Type", MEDIA_TYPE);
+    }
+
+    /** For a door that refuses as the native API does. */
+    public static void send(Exchange exchange, FirepitException failure) {
+        exchange.refusing(failure);
+        if (!exchange.hasBegun()) {
+            headers(failure.code()).forEach(exchange.response()::putHeader);
+        }
+        exchange.send(failure.code().status(), MEDIA_TYPE, Json.bytes(of(failure)));
     }
 }

@@ -1,0 +1,104 @@
+import type { VNode } from 'preact'
+import { call, get, Refusal, route } from '../api'
+import type { Page, Secret } from '../documents'
+import { visible } from '../format'
+import { useGet } from '../live'
+import { ask, confirm, Field, RulesField, type Typed } from '../parts/dialog'
+import { Chips, Heading, Loaded, Table, When } from '../parts/states'
+
+function ValueField(): VNode {
+  return (
+    <Field label="Value" name="value" kind="password" required hint="It can't be read back, here or in a sandbox." />
+  )
+}
+
+async function create(typed: Typed): Promise<void> {
+  const path = route`/secrets/${typed.text('name') ?? ''}`
+  const taken = await get(path).catch((thrown) =>
+    thrown instanceof Refusal && thrown.status === 404 ? false : Promise.reject(thrown),
+  )
+  if (taken) throw new Error('a secret has that name already; rotate it, or delete it first')
+  await call('PUT', path, {
+    value: typed.text('value'),
+    hosts: typed.lines('hosts'),
+    header: typed.text('header'),
+    env: typed.text('env'),
+  })
+}
+
+function askForSecret(): void {
+  const body = (
+    <>
+      <Field label="Name" name="name" required />
+      <ValueField />
+      <RulesField label="Hosts that get it" name="hosts" />
+      <Field label="Header" name="header" hint="Such as X-Api-Key: {secret}. Default: Authorization: Bearer." />
+      <Field label="Variable" name="env" hint="In place of a header: commands get a placeholder in it." />
+    </>
+  )
+  ask({ title: 'New secret', body, verb: 'Save', submit: create })
+}
+
+function Row({ secret }: { secret: Secret }): VNode {
+  const path = route`/secrets/${secret.name}`
+  const rotate = (typed: Typed) => call('POST', `${path}/rotate`, { value: typed.text('value') })
+  const way = secret.env
+    ? `$${secret.env}`
+    : (secret.header ?? `Authorization: ${secret.basicUser ? 'Basic' : 'Bearer'}`)
+  return (
+    <tr>
+      <th scope="row">{secret.name}</th>
+      <td>
+        <Chips texts={secret.hosts} none="none" />
+      </td>
+      <td class="code">{visible(way)}</td>
+      <td>
+        <When time={secret.updatedAt} />
+      </td>
+      <td>
+        <div class="actions">
+          <button
+            onClick={() =>
+              ask({ title: `Rotate ${secret.name}`, body: <ValueField />, verb: 'Rotate', submit: rotate })
+            }
+          >
+            Rotate
+          </button>
+          <button
+            onClick={() =>
+              confirm('Delete', `secret ${secret.name}`, 'Requests go without it from now on.', () =>
+                call('DELETE', path),
+              )
+            }
+          >
+            Delete
+          </button>
+        </div>
+      </td>
+    </tr>
+  )
+}
+
+export function SecretsPage(): VNode {
+  return (
+    <>
+      <Heading title="Secrets">
+        <button class="primary" onClick={askForSecret}>
+          New secret
+        </button>
+      </Heading>
+      <Loaded load={useGet<Page<Secret>>('/secrets')}>
+        {({ items }) => (
+          <Table
+            name="Secrets"
+            columns={['Name', 'Hosts', 'Sent as', 'Changed', 'Actions']}
+            rows={items}
+            empty="No secrets yet. A secret is added to a sandbox's requests without the sandbox seeing it."
+          >
+            {(secret) => <Row key={secret.name} secret={secret} />}
+          </Table>
+        )}
+      </Loaded>
+    </>
+  )
+}

@@ -1,0 +1,96 @@
+package dev.firepit.mcp;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.firepit.lab.ApiClient;
+import dev.firepit.lab.Deadlines;
+import dev.firepit.lab.Internet;
+import dev.firepit.lab.Lab;
+import dev.firepit.lab.LabServer;
+import dev.firepit.lab.NodeTests;
+import dev.firepit.lab.Run;
+import dev.firepit.lab.Spare;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+
+@ExtendWith(Lab.class)
+class McpIT {
+    private static final String PING = "{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"ping\"}";
+
+    @Test
+    void theOfficialClientsUseEveryTool(LabServer server) {
+        NodeTests.run(server, "mcp.test.js", 8, Map.of());
+    }
+
+    @Test
+    void anAgentGetsTheNetworkAndSecretsOfItsKeyAndNoMore(Internet internet) {
+        NodeTests.run(internet.server(), "mcp-network.test.js", 2, Map.of());
+        assertThat(internet.seen("http"))
+                .map(seen -> seen.at("/headers/authorization").asText())
+                .containsExactly("Bearer granted-value", "Bearer granted-value");
+    }
+
+    @Test
+    @Tag("long")
+    void cellsKeepTheirVariablesAndPlotsAreImages(LabServer server) {
+        NodeTests.run(server, "mcp-cells.test.js", 1, Map.of());
+    }
+
+    @Test
+    void whatIsNoMessageOrHasNoKeyIsRefused(ApiClient api) {
+        assertThat(api.send(api.outside("POST", "/mcp", PING))
+                        .expect(200)
+                        .json()
+                        .has("result"))
+                .isTrue();
+        api.send(api.with("wrong").outside("POST", "/mcp", PING).setHeader("Authorization", "Bearer wrong"))
+                .problem(401, "unauthorized");
+        api.send(api.outside("GET", "/mcp", "")).problem(405, "method_not_allowed");
+        api.send(api.outside("POST", "/mcp", PING).header("Origin", "https://a.test"))
+                .problem(403, "forbidden");
+        api.send(api.outside("POST", "/mcp", PING).header("MCP-Protocol-Version", "1999"))
+                .problem(400, "invalid_request");
+        for (String body :
+                List.of("", "null", "{", "{}", "[" + PING + "]", "[".repeat(100), PING.replace("1,", "{},"))) {
+            api.send(api.outside("POST", "/mcp", body)).problem(400, "invalid_request");
+        }
+        for (String call : List.of(
+                "nothing\"", "tools/call\"", "tools/call\",\"params\":7", "tools/call\",\"params\":{\"name\":\"x\"}")) {
+            JsonNode answer = api.send(api.outside("POST", "/mcp", PING.replace("ping\"", call)))
+                    .expect(200)
+                    .json();
+            assertThat(answer.at("/error/code").asInt())
+                    .as("%s: %s", call, answer)
+                    .isIn(-32601, -32602);
+        }
+    }
+
+    @Test
+    void aKeyThatStartsTheServerDoesNotBecomeTheOperators(Spare spare) {
+        LabServer server = spare.server();
+        String key = server.cli("key", "create", "agent", "--scope", "agent")
+                .succeeded()
+                .stdout()
+                .strip();
+        server.stop();
+        ProcessBuilder bridge = server.command("mcp");
+        bridge.environment().put("FIREPIT_API_KEY", key);
+        try {
+            Run run = Run.of(bridge, ("not json\n" + PING + "\r\n").getBytes(UTF_8), Deadlines.BOOT)
+                    .succeeded();
+            assertThat(run.stdout().lines().map(ApiClient::parse))
+                    .satisfiesExactly(
+                            first -> assertThat(first.at("/error/code").asInt()).isEqualTo(-32700),
+                            second -> assertThat(second.has("result")).isTrue());
+            server.api().with(key).get("/sandboxes").problem(403, "forbidden");
+            server.api().get("/sandboxes").expect(200);
+        } finally {
+            server.cli("down", "--yes").succeeded();
+        }
+    }
+}
