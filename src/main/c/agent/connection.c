@@ -2,12 +2,14 @@
 
 #include <endian.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "system.h"
@@ -125,9 +127,33 @@ void reply_end(struct connection *c) {
 
 ssize_t reply_with_read(struct connection *c, int fd, size_t most) {
     reply_begin(c, REPLY_DATA);
-    ssize_t got = read(fd, c->out + c->out_end, MIN(most, (sizeof c->out - c->out_end) / CHUNK * CHUNK));
+    ssize_t got = read(fd, c->out + c->out_end, MIN(most, CHUNK));
     c->out_end = got > 0 ? c->out_end + got : c->reply_start;
     if (got > 0) reply_end(c);
+    return got;
+}
+
+// Sends what is pending and the head of a reply, and leaves it to the caller to send the rest of that.
+static void send_head(struct connection *c, size_t rest) {
+    memcpy(c->out + c->reply_start, &(uint32_t){htobe32(c->out_end - c->reply_start - LENGTH + rest)}, LENGTH);
+    for (size_t done = 0; done < c->out_end && !c->lost;) {
+        ssize_t sent = send(c->fd, c->out + done, c->out_end - done, MSG_MORE);
+        if (sent < 0 && errno != EINTR) c->lost = true;
+        if (sent > 0) done += sent;
+    }
+    c->out_end = 0;
+}
+
+ssize_t reply_with_splice(struct connection *c, int fd, size_t most, const int pipe[2]) {
+    ssize_t got = splice(fd, NULL, pipe[1], NULL, MIN(most, LONGEST_DATA), SPLICE_F_NONBLOCK);
+    if (got <= 0) return got;
+    reply_begin(c, REPLY_DATA);
+    send_head(c, got);
+    for (ssize_t left = got; left > 0 && !c->lost;) {
+        ssize_t sent = splice(pipe[0], NULL, c->fd, NULL, left, 0);
+        if (sent == 0 || (sent < 0 && errno != EINTR)) c->lost = true;
+        if (sent > 0) left -= sent;
+    }
     return got;
 }
 

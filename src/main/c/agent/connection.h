@@ -48,8 +48,11 @@ void put_text(struct connection *c, const char *text);
 void put_bytes(struct connection *c, const void *data, size_t length);
 void reply_end(struct connection *c);
 
-// Reads up to two chunks straight into a DATA reply, which it leaves out if nothing came. Returns as read does.
+// Reads up to a chunk straight into a DATA reply, which it leaves out if nothing came. Returns as read does.
 ssize_t reply_with_read(struct connection *c, int fd, size_t most);
+
+// The same for more at once, with no copy: the file's cached pages pass through this empty pipe.
+ssize_t reply_with_splice(struct connection *c, int fd, size_t most, const int pipe[2]);
 void reply_empty(struct connection *c, enum reply kind);
 void fail(struct connection *c, enum reason reason, int error, const char *subject);
 void fail_number(struct connection *c, enum reason reason, uint64_t subject);

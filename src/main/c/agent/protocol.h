@@ -2,6 +2,7 @@
 #pragma once
 
 enum { PROTOCOL_VERSION = 1, AGENT_PORT = 7481, MAX_FRAME = 256 * 1024, CHUNK = 64 * 1024 };
+enum { LONGEST_DATA = 3 * CHUNK };
 
 enum operation {
     OP_PING = 1,

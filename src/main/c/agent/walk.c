@@ -19,8 +19,19 @@ struct walk {
     int depth;
 };
 
+// Goes as far as the filesystem lets it. A read then meets the same end or error, or does the rest.
+static void splice_content(struct connection *c, int fd, uint64_t *limit) {
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0) return;
+    fcntl(ends[0], F_SETPIPE_SZ, LONGEST_DATA);
+    for (ssize_t got; *limit > 0 && !c->lost && (got = reply_with_splice(c, fd, *limit, ends)) > 0;) *limit -= got;
+    close_fd(&ends[0]);
+    close_fd(&ends[1]);
+}
+
 // Sends until the end of the file or the limit, and takes what it sent off the limit.
-static bool send_content(struct file_call *call, int fd, uint64_t *limit) {
+static bool send_content(struct file_call *call, int fd, off_t size, uint64_t *limit) {
+    if (size > LONGEST_DATA) splice_content(call->c, fd, limit);
     while (*limit > 0 && !call->c->lost) {
         ssize_t got = reply_with_read(call->c, fd, *limit);
         if (got == 0 || (got < 0 && errno == EAGAIN)) break; // /proc/kmsg looks regular, and would wait.
@@ -42,7 +53,7 @@ void op_read(struct file_call *call) {
     struct stat status;
     if (!is_regular(call, stat(call->path, &status), &status)) return;
     int fd = open(call->path, READ_FLAGS);
-    if (is_regular(call, fd < 0 ? -1 : fstat(fd, &status), &status) && send_content(call, fd, &(uint64_t){UINT64_MAX}))
+    if (is_regular(call, fd < 0 ? -1 : fstat(fd, &status), &status) && send_content(call, fd, status.st_size, &(uint64_t){UINT64_MAX}))
         reply_empty(call->c, REPLY_DONE);
     close_fd(&fd);
 }
@@ -99,7 +110,7 @@ static bool send_file(struct walk *walk, int folder, const char *name) {
     if (fine) {
         uint64_t left = status.st_size;
         describe(walk, folder, name, &status);
-        fine = send_content(call, fd, &left);
+        fine = send_content(call, fd, left, &left);
         if (fine && left > 0) {
             fail(call->c, FAIL_SHRANK, 0, call->path);
             fine = false;

@@ -5,7 +5,7 @@ import dev.firepit.guest.FileEvent;
 import dev.firepit.guest.ProcessEvent;
 import dev.firepit.web.Failures;
 import io.quarkus.runtime.annotations.RegisterForReflection;
-import java.util.Base64;
+import org.eclipse.microprofile.openapi.annotations.enums.SchemaType;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
 
@@ -22,7 +22,7 @@ public sealed interface Event {
     static Event of(ProcessEvent event) {
         return switch (event) {
             case ProcessEvent.Output(var channel, long offset, byte[] data) ->
-                new Output(channel.wireName(), offset, Base64.getEncoder().encodeToString(data));
+                new Output(channel.wireName(), offset, data);
             case ProcessEvent.Gap(long from, long to) -> new Gap("gap", from, to);
             case ProcessEvent.Exit exit -> new Exit("exit", exit.exitCode(), Signal.nameOf(exit), exit.timedOut());
         };
@@ -73,6 +73,7 @@ public sealed interface Event {
     @Schema(
             name = "OutputEvent",
             requiredProperties = {"type", "offset", "data"})
+    @SuppressWarnings("ArrayRecordComponent") // Never compared.
     record Output(
             @Schema(enumeration = {"stdout", "stderr", "pty"})
             String type,
@@ -80,8 +81,8 @@ public sealed interface Event {
             @Schema(description = "Counts bytes across all channels.")
             long offset,
 
-            @Schema(format = "byte", description = "Base64. May end inside a character.")
-            String data)
+            @Schema(type = SchemaType.STRING, format = "byte", description = "Base64. May end inside a character.")
+            byte[] data)
             implements Event {}
 
     @Schema(

@@ -1,6 +1,7 @@
 package dev.firepit.client;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.BinaryNode;
 import java.nio.ByteBuffer;
 import java.util.Base64;
 import java.util.Optional;
@@ -27,8 +28,7 @@ public sealed interface Event {
                         new Output(
                                 type.equals("stderr"),
                                 json.path("offset").asLong(),
-                                ByteBuffer.wrap(Base64.getDecoder()
-                                        .decode(json.path("data").asText())));
+                                ByteBuffer.wrap(bytesOf(json.path("data"))));
                     case "gap" ->
                         new Gap(json.path("from").asLong(), json.path("to").asLong());
                     case "exit" ->
@@ -38,5 +38,11 @@ public sealed interface Event {
                     case "error" -> throw Replies.failure(json);
                     default -> null;
                 });
+    }
+
+    private static byte[] bytesOf(JsonNode data) {
+        return data instanceof BinaryNode decoded
+                ? decoded.binaryValue()
+                : Base64.getDecoder().decode(data.asText());
     }
 }

@@ -1,7 +1,9 @@
 package dev.firepit.client;
 
 import com.fasterxml.jackson.core.JsonParser;
+import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.firepit.error.FirepitException;
 import java.io.EOFException;
 import java.io.IOException;
@@ -37,10 +39,10 @@ public final class EventStream implements AutoCloseable {
                 // Making a parser waits for the first bytes.
                 parser = Replies.parser(body);
             }
-            if (parser.nextToken() == null) {
+            if (parser.nextToken() != JsonToken.START_OBJECT) {
                 throw new EOFException("the stream ended early");
             }
-            JsonNode json = parser.readValueAsTree();
+            JsonNode json = readFields(parser);
             if (json.path("type").asText().equals("error")) {
                 throw Replies.failure(json);
             }
@@ -48,6 +50,19 @@ public final class EventStream implements AutoCloseable {
         } catch (IOException e) {
             throw broken.apply(e);
         }
+    }
+
+    /** Output is decoded as it is read, which spares two copies of it as text. */
+    private static JsonNode readFields(JsonParser parser) throws IOException {
+        ObjectNode json = ApiClient.object();
+        for (String name = parser.nextFieldName(); name != null; name = parser.nextFieldName()) {
+            if (parser.nextToken() == JsonToken.VALUE_STRING && name.equals("data")) {
+                json.put(name, parser.getBinaryValue());
+            } else {
+                json.set(name, parser.readValueAsTree());
+            }
+        }
+        return json;
     }
 
     /** For a log that is followed: gives each of its lines, and returns at its end. */

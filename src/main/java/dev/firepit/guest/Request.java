@@ -11,7 +11,7 @@ import java.util.List;
 
 /** Builds one frame for the agent, field by field. */
 final class Request {
-    /** The most file or input data that one frame carries. */
+    /** How much data goes into a frame beside other fields. */
     static final int CHUNK = 64 * 1024;
 
     private static final int HEADER = Byte.BYTES + Long.BYTES;
@@ -72,13 +72,17 @@ final class Request {
     }
 
     Request data(byte[] value) {
-        if ((long) HEADER + fields.size() + value.length > Reply.MAX_FRAME) {
+        return data(value, value.length);
+    }
+
+    Request data(byte[] value, int length) {
+        if ((long) HEADER + fields.size() + length > Reply.MAX_FRAME) {
             throw new FirepitException(
                     ErrorCode.TOO_LARGE,
                     "the arguments, paths and environment exceed %d KiB; pass large input as a file or on stdin"
                             .formatted(Reply.MAX_FRAME / 1024));
         }
-        fields.writeBytes(value);
+        fields.write(value, 0, length);
         return this;
     }
 

@@ -13,6 +13,12 @@ import java.util.OptionalInt;
 final class Upload {
     private static final int KEEP_MODE = -1;
 
+    /** Leaves room in the frame for the path and the attributes. */
+    private static final int FIRST_CHUNK = Request.CHUNK;
+
+    /** For each, the agent changes its user twice and sends a reply. */
+    private static final int LATER_CHUNK = 3 * Request.CHUNK;
+
     private final InputStream content;
     private final Map<String, String> attributes;
     private boolean ended;
@@ -34,20 +40,21 @@ final class Upload {
                 .instant(modifiedAt.orElse(Instant.EPOCH))
                 .number(attributes.size());
         attributes.forEach((name, value) -> request.text("metadata", name).text("metadata", value));
-        return withChunk(request);
+        return withChunk(request, new byte[FIRST_CHUNK]);
     }
 
     void sendRest(Call call) {
+        var chunk = new byte[ended ? 0 : LATER_CHUNK];
         while (!ended) {
-            call.send(withChunk(new Request(Operation.WRITE_MORE)));
+            call.send(withChunk(new Request(Operation.WRITE_MORE), chunk));
         }
     }
 
-    private Request withChunk(Request request) {
+    private Request withChunk(Request request, byte[] chunk) {
         try {
-            byte[] chunk = content.readNBytes(Request.CHUNK);
-            ended = chunk.length < Request.CHUNK;
-            return request.flag(ended).data(chunk);
+            int count = content.readNBytes(chunk, 0, chunk.length);
+            ended = count < chunk.length;
+            return request.flag(ended).data(chunk, count);
         } catch (IOException e) {
             throw cutOff(e);
         }
