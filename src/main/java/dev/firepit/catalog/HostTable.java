@@ -115,15 +115,6 @@ public final class HostTable {
                         """, names, counts, catalog.host())));
     }
 
-    /** The warm VMs of the other hosts, of the offers that begin so. */
-    public int warmElsewhere(String prefix) {
-        var select = Statement.of(
-                "SELECT SUM(warm) FROM host_offers JOIN responsive_hosts ON id = host WHERE warm > 0 AND starts_with(offer, ?) AND host <> ?",
-                prefix,
-                catalog.host());
-        return catalog.isShared() ? catalog.query(select, row -> row.getInt(1)).getFirst() : 0;
-    }
-
     public Set<String> lost() {
         return Set.copyOf(catalog.query(Statement.of("SELECT id FROM hosts WHERE lost"), row -> row.getString(1)));
     }

@@ -8,12 +8,11 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.firepit.client.ApiClient;
 import dev.firepit.error.FirepitException;
 import java.time.Instant;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Option;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
 
 @Command(name = "ls", description = "Draws the trees of checkpoints.")
@@ -22,24 +21,14 @@ final class CheckpointLsCommand implements Runnable {
     @Nullable
     String sandbox;
 
-    @Option(names = "--label", paramLabel = "KEY=VALUE", description = "Only those with this label. Repeatable.")
-    List<String> labels = new ArrayList<>();
-
-    @Option(
-            names = {"-q", "--quiet"},
-            description = "Print only ids.")
-    boolean quiet;
-
-    @Option(names = "--json", description = "Print {\"items\": [...]} as JSON.")
-    boolean json;
+    @Mixin
+    ListOptions options = new ListOptions();
 
     @Override
     public void run() {
-        if (quiet && json) {
-            throw FirepitException.invalid("--json", "it can't go with -q; drop one of them");
-        }
+        boolean forProgram = options.isForProgram();
         // Filtered here, since the tree needs the checkpoints in between to join those that match.
-        ObjectNode wanted = Pairs.labelFilter(labels);
+        ObjectNode wanted = Pairs.labelFilter(options.labels);
         Predicate<JsonNode> matches = checkpoint -> wanted.propertyStream()
                 .allMatch(label ->
                         label.getValue().equals(checkpoint.path("labels").get(label.getKey())));
@@ -50,11 +39,11 @@ final class CheckpointLsCommand implements Runnable {
                 var api = server.api();
                 checkpoints = api.getAll(
                         sandbox == null ? "/checkpoints" : route("/checkpoints?lineage=%s", lineage(api, sandbox)));
-                sandboxes = json || quiet ? List.of() : api.getAll("/sandboxes");
+                sandboxes = forProgram ? List.of() : api.getAll("/sandboxes");
             }
         }
-        if (json || quiet) {
-            Screen.items(checkpoints.stream().filter(matches).toList(), json);
+        if (forProgram) {
+            Screen.items(checkpoints.stream().filter(matches).toList(), options.json);
         } else {
             Screen.line(new CheckpointTree(checkpoints, matches).draw(sandboxes, Instant.now()));
         }

@@ -6,7 +6,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Option;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
 
 @Command(name = "rm", description = "Deletes checkpoints, harming no other, and prints their ids.")
@@ -14,15 +14,12 @@ final class CheckpointRmCommand implements Callable<Integer> {
     @Parameters(arity = "1..*", paramLabel = "CHECKPOINT", description = "The checkpoints' ids.")
     List<String> ids = new ArrayList<>();
 
-    @Option(names = "--json", description = "Print {\"deleted\": [...]} as JSON.")
-    boolean json;
+    @Mixin
+    Deletions deletions = new Deletions();
 
     @Override
     public Integer call() {
-        var deletions = new Deletions();
-        try (var server = ServerConnection.find()) {
-            deletions.tryEach(ids, id -> server.api().delete(route("/checkpoints/%s", CheckpointIds.check(id))));
-        }
-        return deletions.report(json);
+        return deletions.run(
+                ids, (server, id) -> server.api().delete(route("/checkpoints/%s", CheckpointIds.check(id))));
     }
 }

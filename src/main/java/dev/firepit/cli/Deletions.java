@@ -5,13 +5,26 @@ import dev.firepit.client.ApiClient;
 import dev.firepit.error.FirepitException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Option;
 
 /** What an {@code rm} has deleted. One failure doesn't stop the rest. */
 final class Deletions {
+    @Option(names = "--json", description = "Print {\"deleted\": [...]} as JSON.")
+    boolean json;
+
     private final List<String> deleted = new ArrayList<>();
     private boolean complete = true;
+
+    /** All that most of them do. Returns the exit status. */
+    int run(List<String> ids, BiConsumer<ServerConnection, String> delete) {
+        try (var server = ServerConnection.find()) {
+            tryEach(ids, id -> delete.accept(server, id));
+        }
+        return report();
+    }
 
     void add(String id) {
         deleted.add(id);
@@ -30,7 +43,7 @@ final class Deletions {
     }
 
     /** Prints the ids, and returns the exit status. */
-    int report(boolean json) {
+    int report() {
         if (json) {
             var document = ApiClient.object();
             ArrayNode ids = document.putArray("deleted");

@@ -9,6 +9,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -63,16 +64,12 @@ final class HostCommand {
         @Parameters(arity = "1..*", paramLabel = "HOST", description = "Their names or ids.")
         List<String> names = new ArrayList<>();
 
-        @Option(names = "--json", description = "Print {\"deleted\": [...]} as JSON.")
-        boolean json;
+        @Mixin
+        Deletions deletions = new Deletions();
 
         @Override
         public Integer call() {
-            var deletions = new Deletions();
-            try (var server = ServerConnection.find()) {
-                deletions.tryEach(names, name -> server.api().delete(routeOf(name)));
-            }
-            return deletions.report(json);
+            return deletions.run(names, (server, name) -> server.api().delete(routeOf(name)));
         }
     }
 

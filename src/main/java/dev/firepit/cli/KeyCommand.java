@@ -87,23 +87,19 @@ final class KeyCommand {
         @Mixin
         TenantChoice tenant = new TenantChoice();
 
-        @Option(names = "--json", description = "Print {\"deleted\": [...]} as JSON.")
-        boolean json;
+        @Mixin
+        Deletions deletions = new Deletions();
 
         @Override
         public Integer call() {
-            var deletions = new Deletions();
-            try (var server = ServerConnection.find()) {
-                deletions.tryEach(ids, id -> {
-                    // Nor is a key that was given by mistake sent in a URL.
-                    if (!Ids.isWellFormed(id)) {
-                        throw FirepitException.invalid(
-                                "ID", "give a key's id, as `%s` shows it".formatted(Hint.command("key ls")));
-                    }
-                    tenant.of(server).delete(route("/keys/%s", id));
-                });
-            }
-            return deletions.report(json);
+            return deletions.run(ids, (server, id) -> {
+                // Nor is a key that was given by mistake sent in a URL.
+                if (!Ids.isWellFormed(id)) {
+                    throw FirepitException.invalid(
+                            "ID", "give a key's id, as `%s` shows it".formatted(Hint.command("key ls")));
+                }
+                tenant.of(server).delete(route("/keys/%s", id));
+            });
         }
     }
 

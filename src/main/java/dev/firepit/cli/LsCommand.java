@@ -1,41 +1,29 @@
 package dev.firepit.cli;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.firepit.error.FirepitException;
 import java.time.Instant;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Collectors;
 import picocli.CommandLine.Command;
-import picocli.CommandLine.Option;
+import picocli.CommandLine.Mixin;
 
 @Command(name = "ls", description = "Lists sandboxes.")
 final class LsCommand implements Runnable {
-    @Option(names = "--label", paramLabel = "KEY=VALUE", description = "Only those with this label. Repeatable.")
-    List<String> labels = new ArrayList<>();
-
-    @Option(
-            names = {"-q", "--quiet"},
-            description = "Print only ids.")
-    boolean quiet;
-
-    @Option(names = "--json", description = "Print {\"items\": [...]} as JSON.")
-    boolean json;
+    @Mixin
+    ListOptions options = new ListOptions();
 
     @Override
     public void run() {
-        if (quiet && json) {
-            throw FirepitException.invalid("--json", "it can't go with -q; drop one of them");
-        }
-        String query = Pairs.labelQuery(labels);
+        boolean forProgram = options.isForProgram();
+        String query = Pairs.labelQuery(options.labels);
         List<JsonNode> sandboxes = List.of();
         if (!ServerConnection.isUnused()) {
             try (var server = ServerConnection.find()) {
                 sandboxes = server.api().getAll("/sandboxes" + query);
             }
         }
-        if (json || quiet) {
-            Screen.items(sandboxes, json);
+        if (forProgram) {
+            Screen.items(sandboxes, options.json);
         } else {
             Screen.line(table(sandboxes, Instant.now()));
         }

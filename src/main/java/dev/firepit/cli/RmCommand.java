@@ -8,6 +8,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -19,8 +20,8 @@ final class RmCommand implements Callable<Integer> {
     @Option(names = "--label", paramLabel = "KEY=VALUE", description = "All those with this label. Repeatable.")
     List<String> labels = new ArrayList<>();
 
-    @Option(names = "--json", description = "Print {\"deleted\": [...]} as JSON.")
-    boolean json;
+    @Mixin
+    Deletions deletions = new Deletions();
 
     @Override
     public Integer call() {
@@ -28,13 +29,12 @@ final class RmCommand implements Callable<Integer> {
             throw new FirepitException(INVALID_REQUEST, "say what to delete, either by ids or by --label KEY=VALUE");
         }
         String query = Pairs.labelQuery(labels);
-        var deletions = new Deletions();
         try (var server = ServerConnection.find()) {
             if (ids.isEmpty()) {
                 server.api().delete("/sandboxes" + query).path("deleted").forEach(id -> deletions.add(id.asText()));
             }
             deletions.tryEach(ids, id -> server.api().delete(route("/sandboxes/%s", SandboxIds.check(id))));
         }
-        return deletions.report(json);
+        return deletions.report();
     }
 }

@@ -12,6 +12,7 @@ import java.util.concurrent.Callable;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -144,16 +145,12 @@ final class SecretCommand {
         @Parameters(arity = "1..*", paramLabel = "NAME", description = "The secrets' names.")
         List<String> names = new ArrayList<>();
 
-        @Option(names = "--json", description = "Print {\"deleted\": [...]} as JSON.")
-        boolean json;
+        @Mixin
+        Deletions deletions = new Deletions();
 
         @Override
         public Integer call() {
-            var deletions = new Deletions();
-            try (var server = ServerConnection.find()) {
-                deletions.tryEach(names, name -> server.api().delete(routeOf(name)));
-            }
-            return deletions.report(json);
+            return deletions.run(names, (server, name) -> server.api().delete(routeOf(name)));
         }
     }
 

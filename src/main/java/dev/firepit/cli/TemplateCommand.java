@@ -12,6 +12,7 @@ import java.util.concurrent.Callable;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -137,23 +138,19 @@ final class TemplateCommand {
                 description = "NAME with all its builds, NAME:TAG for a tag alone, or NAME:BUILD.")
         List<String> names = new ArrayList<>();
 
-        @Option(names = "--json", description = "Print {\"deleted\": [...]} as JSON.")
-        boolean json;
+        @Mixin
+        Deletions deletions = new Deletions();
 
         @Override
         public Integer call() {
-            var deletions = new Deletions();
-            try (var server = ServerConnection.find()) {
-                deletions.tryEach(names, text -> {
-                    var name = TemplateName.parse(text);
-                    server.api()
-                            .delete(
-                                    name.build().isPresent()
-                                            ? "/builds/" + name.findBuild(server.api())
-                                            : name.hasTag() ? name.tagRoute() : name.route());
-                });
-            }
-            return deletions.report(json);
+            return deletions.run(names, (server, text) -> {
+                var name = TemplateName.parse(text);
+                server.api()
+                        .delete(
+                                name.build().isPresent()
+                                        ? "/builds/" + name.findBuild(server.api())
+                                        : name.hasTag() ? name.tagRoute() : name.route());
+            });
         }
     }
 }

@@ -96,16 +96,12 @@ final class TenantCommand {
         @Parameters(arity = "1..*", paramLabel = "NAME", description = "The tenants.")
         List<String> names = new ArrayList<>();
 
-        @Option(names = "--json", description = "Print {\"deleted\": [...]} as JSON.")
-        boolean json;
+        @Mixin
+        Deletions deletions = new Deletions();
 
         @Override
         public Integer call() {
-            var deletions = new Deletions();
-            try (var server = ServerConnection.find()) {
-                deletions.tryEach(names, name -> server.api().delete(routeOf(name)));
-            }
-            return deletions.report(json);
+            return deletions.run(names, (server, name) -> server.api().delete(routeOf(name)));
         }
     }
 

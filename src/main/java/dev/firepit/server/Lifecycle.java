@@ -1,6 +1,5 @@
 package dev.firepit.server;
 
-import dev.firepit.backup.Staging;
 import dev.firepit.bucket.Storage;
 import dev.firepit.build.BuildUpkeep;
 import dev.firepit.build.Builds;
@@ -18,12 +17,10 @@ import dev.firepit.egress.Egress;
 import dev.firepit.egress.EgressLog;
 import dev.firepit.error.FirepitException;
 import dev.firepit.error.Undo;
-import dev.firepit.fleet.Drain;
 import dev.firepit.fleet.Identity;
 import dev.firepit.fleet.Membership;
 import dev.firepit.fleet.Offers;
 import dev.firepit.gateway.Gateways;
-import dev.firepit.host.Ballast;
 import dev.firepit.host.Cgroups;
 import dev.firepit.host.Chore;
 import dev.firepit.host.DataFolder;
@@ -37,31 +34,22 @@ import dev.firepit.machine.MemoryBudget;
 import dev.firepit.machine.Platforms;
 import dev.firepit.peer.PeerTls;
 import dev.firepit.pool.Pools;
-import dev.firepit.sandbox.Events;
-import dev.firepit.sandbox.Metrics;
 import dev.firepit.sandbox.Parking;
-import dev.firepit.sandbox.Pressure;
 import dev.firepit.sandbox.Readiness;
 import dev.firepit.sandbox.Recovery;
 import dev.firepit.sandbox.Sandboxes;
 import dev.firepit.sandbox.Unparking;
-import dev.firepit.sandbox.Upkeep;
 import dev.firepit.secret.Authority;
 import dev.firepit.settings.Setting;
 import dev.firepit.snapshot.SnapshotKeeper;
 import dev.firepit.snapshot.Snapshots;
 import dev.firepit.telemetry.Traces;
-import dev.firepit.template.ArtifactSweep;
-import dev.firepit.template.TemplateSnapshots;
 import dev.firepit.template.Templates;
 import dev.firepit.tenant.ApiKeys;
 import dev.firepit.tenant.AuditLog;
 import dev.firepit.tenant.StartQueue;
-import dev.firepit.tenant.StoredBytes;
-import dev.firepit.vmm.firecracker.Firecracker;
 import dev.firepit.web.Connections;
 import dev.firepit.web.Domain;
-import dev.firepit.web.Guard;
 import io.quarkus.runtime.Quarkus;
 import io.quarkus.runtime.QuarkusApplication;
 import io.quarkus.runtime.ShutdownEvent;
@@ -76,7 +64,6 @@ import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import org.jboss.logging.Logger;
 
@@ -89,9 +76,11 @@ public final class Lifecycle implements QuarkusApplication {
     private final Instance<Object> parts;
 
     private final Undo stopping = new Undo();
+    private final Chores chores;
 
     Lifecycle(Instance<Object> parts) {
         this.parts = parts;
+        chores = new Chores(parts, stopping);
     }
 
     @Override
@@ -137,9 +126,9 @@ public final class Lifecycle implements QuarkusApplication {
     private synchronized void park(Server.Launch launch) {
         var upgrade = new Upgrade(DataFolder.of(launch.settings()));
         boolean upgrading = upgrade.begin(part(Catalog.class));
-        keepRoom(launch);
+        chores.keepRoom(launch);
         DatabaseUrl.of(launch.settings()).ifPresent(this::keepLease);
-        repeat("watching the VMMs", (int) Machines.WATCH_PERIOD.toMillis(), part(Machines.class)::watch);
+        chores.repeat("watching the VMMs", (int) Machines.WATCH_PERIOD.toMillis(), part(Machines.class)::watch);
         // Only the new catalog will name their snapshots. With no sandbox to park, the way back stays open.
         part(Parking.class).parkAll(upgrading ? upgrade::finish : () -> {});
     }
@@ -153,19 +142,12 @@ public final class Lifecycle implements QuarkusApplication {
         var length = Duration.ofSeconds(Server.launch().settings().integer(Setting.FLEET_LEASE_SECONDS));
         Leases leases = stopping.add(new Leases(url, catalog, part(Changes.class), length), Leases::close);
         leases.joinIdle();
-        repeat("renewing the lease", 1000, leases::renew);
+        chores.repeat("renewing the lease", 1000, leases::renew);
     }
 
     private synchronized void moveCatalog(DataFolder data) {
         stopping.add(() -> Teardown.releaseIfUnused(data));
         part(Joining.class).run(data);
-    }
-
-    private void keepRoom(Server.Launch launch) {
-        var ballast = new Ballast(DataFolder.of(launch.settings()));
-        part(Catalog.class).whenFull(ballast::drop);
-        repeat("keeping room for the catalog", 1000, ballast::restore);
-        repeat("growing the store", 250, () -> launch.store().grow(0));
     }
 
     private synchronized Live start(Server.Launch launch) {
@@ -192,7 +174,7 @@ public final class Lifecycle implements QuarkusApplication {
             stopping.add(part(Storage.class), Storage::close).start();
         }
         Optional<PemFiles> pemFiles = PemFiles.of(launch.settings());
-        pemFiles.ifPresent(files -> repeat("rereading the TLS files", 1000, files::reloadIfChanged));
+        pemFiles.ifPresent(files -> chores.repeat("rereading the TLS files", 1000, files::reloadIfChanged));
         Optional<PeerTls> peers = shared ? Optional.of(part(PeerTls.class)) : Optional.empty();
         new PortTls(pemFiles, peers, authority, part(Domain.class), part(Connections.class)).install(part(Vertx.class));
         part(Templates.class).follow();
@@ -207,9 +189,9 @@ public final class Lifecycle implements QuarkusApplication {
             join(launch, url);
         }
         part(Recovery.class).run();
-        repeat("watching the VMMs", (int) Machines.WATCH_PERIOD.toMillis(), part(Machines.class)::watch);
+        chores.repeat("watching the VMMs", (int) Machines.WATCH_PERIOD.toMillis(), part(Machines.class)::watch);
         ParkSettings.save(launch.settings());
-        keepRoom(launch);
+        chores.keepRoom(launch);
         Berths berths = stopping.add(part(Berths.class), Berths::close);
         Pools pools = stopping.add(part(Pools.class), Pools::drain);
         if (upgrading) {
@@ -222,18 +204,18 @@ public final class Lifecycle implements QuarkusApplication {
             // Before the fleet places anything here. A create through the API would prove some other host.
             part(Trial.class).run();
         }
-        reclaim();
+        chores.reclaim();
         part(Unparking.class).run();
-        keepHouse();
-        watchTenants();
+        chores.keepHouse();
+        chores.watchTenants();
         part(Gauges.class).register();
         pools.prepareDefault();
-        repeat("looking after builds", 2000, part(BuildUpkeep.class)::sweep);
-        repeat("watching the room for builds", 100, part(BuildUpkeep.class)::watchRoom);
-        repeat("filling the pools", 100, pools::tend);
-        repeat("making berths", 100, berths::replenish);
+        chores.repeat("looking after builds", 2000, part(BuildUpkeep.class)::sweep);
+        chores.repeat("watching the room for builds", 100, part(BuildUpkeep.class)::watchRoom);
+        chores.repeat("filling the pools", 100, pools::tend);
+        chores.repeat("making berths", 100, berths::replenish);
         if (shared) {
-            serveFleet();
+            chores.serveFleet();
         }
         announce(url);
         if (shared) {
@@ -267,63 +249,7 @@ public final class Lifecycle implements QuarkusApplication {
                 part(AuthorityTable.class).find().orElseThrow());
         var facts = part(Offers.class).facts(new InetSocketAddress(url.getHost(), url.getPort()));
         stopping.add(part(Membership.class).join(facts, part(ApiKeys.class).ownDigest()), Undo::close);
-        repeat("releasing locks", 2000, part(LockTable.class)::releaseOwed);
-    }
-
-    private void serveFleet() {
-        Offers offers = part(Offers.class);
-        offers.report();
-        part(TemplateSnapshots.class).hold();
-        repeat("reporting to the fleet", 250, offers::report);
-        repeat("holding templates", 60_000, part(TemplateSnapshots.class)::hold);
-        repeat("moving sandboxes", 500, part(Drain.class)::step);
-        repeat("ending VMs that other hosts have taken", 5000, part(Recovery.class)::endUnowned);
-    }
-
-    private void reclaim() {
-        part(TemplateSnapshots.class).forgetOutdated();
-        // These look at every snapshot, so the start doesn't wait for them.
-        var swept = new AtomicBoolean();
-        repeat("reclaiming snapshots", 100, () -> {
-            if (!swept.get()) {
-                part(SnapshotKeeper.class).collectLeftovers();
-                part(ArtifactSweep.class).run();
-                swept.set(true);
-            }
-        });
-        stopping.add(part(BuildUpkeep.class), BuildUpkeep::stop).recover();
-    }
-
-    private void keepHouse() {
-        repeat("looking after sandboxes", 500, part(Upkeep.class)::sweep);
-        SnapshotKeeper keeper = stopping.add(part(SnapshotKeeper.class), SnapshotKeeper::collect);
-        repeat("collecting snapshots", 250, keeper::collect);
-        repeat(
-                "clearing up after backups",
-                2000,
-                () -> Staging.reclaim(DataFolder.of(Server.launch().settings())));
-        EgressLog egressLog = part(EgressLog.class);
-        repeat("writing the egress logs", 500, egressLog::flush);
-        repeat(
-                "expiring egress logs",
-                Math.clamp(egressLog.afterlife().toMillis(), 1000, 60_000),
-                onOneHost(egressLog::expire));
-        repeat("reading metrics", (int) Metrics.PERIOD.toMillis(), part(Metrics.class)::sample);
-        if (Server.launch().setup().vmm() instanceof Firecracker) {
-            repeat("confining KVM's timers", 2000, part(Cgroups.class)::confineTimerThreads);
-        }
-    }
-
-    private void watchTenants() {
-        AuditLog audit = part(AuditLog.class);
-        repeat("writing the audit log", 250, audit::flush);
-        repeat("expiring the audit log", 2000, audit::expire);
-        repeat("trimming events", 2000, onOneHost(part(Events.class)::trim));
-        repeat("ending the streams of lapsed keys", 1000, part(Guard.class)::cutOffLapsed);
-        repeat("measuring what tenants store", 500, part(StoredBytes.class)::refresh);
-        Pressure pressure = part(Pressure.class);
-        repeat("watching the room on the host", 100, pressure::sweep);
-        repeat("releasing sandboxes", 1000, pressure::relieve);
+        chores.repeat("releasing locks", 2000, part(LockTable.class)::releaseOwed);
     }
 
     private void announce(URI url) {
@@ -331,7 +257,7 @@ public final class Lifecycle implements QuarkusApplication {
         LOG.infof("ready at %s", url);
         Systemd.tell("READY=1\nSTATUS=ready at " + url);
         Systemd.watchdog()
-                .ifPresent(limit -> repeat("telling the watchdog", (int) limit.toMillis() / 6, () -> {
+                .ifPresent(limit -> chores.repeat("telling the watchdog", (int) limit.toMillis() / 6, () -> {
                     // Through the port, so that a stuck event loop counts as a stuck server.
                     if (ServerAddress.answers(url)) {
                         Systemd.tell("WATCHDOG=1");
@@ -347,19 +273,6 @@ public final class Lifecycle implements QuarkusApplication {
         if (Cgroups.areOffered() && !part(Cgroups.class).areEnabled()) {
             LOG.warn("cgroup v2 is mounted but refused a group, so VMMs run with no CPU or memory limits");
         }
-    }
-
-    private Runnable onOneHost(Runnable step) {
-        LockTable locks = part(LockTable.class);
-        return () -> {
-            if (locks.tryTake("housekeeping")) {
-                step.run();
-            }
-        };
-    }
-
-    private void repeat(String name, int pauseMillis, Runnable step) {
-        stopping.add(new Chore(name, Duration.ofMillis(pauseMillis), step), Chore::close);
     }
 
     private <T> T part(Class<T> type) {
