@@ -28,6 +28,10 @@ install_seaweedfs() {
     ln -s env/bin/weed "$SEAWEEDFS/weed"
 }
 
+can_have_seaweedfs() {
+    [[ -n ${FIREPIT_TEST_SEAWEEDFS:-} || -x $SEAWEEDFS/weed ]] || type micromamba &>/dev/null
+}
+
 ensure_fleet_services() {
     if [[ -n $(missing_packages postgresql) ]]; then
         check_host
