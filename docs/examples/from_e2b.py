@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """A program for E2B's SDK, with nothing of Firepit in it:
 
-pip install e2b
+python3 -m venv .venv && . .venv/bin/activate && pip install e2b
 eval "$(firepit e2b env)"
 python3 docs/examples/from_e2b.py
 """
