@@ -60,6 +60,17 @@ class FilesIT {
         assertThat(api.get(route("", "new/file")).expect(200).bytes()).isEqualTo(content);
     }
 
+    @ParameterizedTest
+    @ValueSource(ints = {64 << 10, 192 << 10, (192 << 10) + 1, 256 << 10, (384 << 10) - 1})
+    void fileThatEndsAtTheEdgeOfAFrameComesBack(int length) {
+        var content = new byte[length];
+        new Random(length).nextBytes(content);
+
+        api.put(route("", "edge"), content).expect(200);
+
+        assertThat(Arrays.mismatch(api.get(route("", "edge")).bytes(), content)).isEqualTo(-1);
+    }
+
     @Test
     void largeFileComesBackWhateverItsStatedType() {
         var content = new byte[12 << 20];
@@ -206,6 +217,9 @@ class FilesIT {
         Files.writeString(source.resolve(longName), "text");
         Files.setPosixFilePermissions(source.resolve(longName), PosixFilePermissions.fromString("rwxr-x---"));
         Files.createSymbolicLink(source.resolve("link"), Path.of(longName));
+        var large = new byte[700_001];
+        new Random(1).nextBytes(large);
+        Files.write(source.resolve("large"), large);
         byte[] tar = Run.of("tar", "-cC", source.toString(), ".").succeeded().stdoutBytes();
 
         api.put(route("/archive", "made"), tar).expect(204);

@@ -21,6 +21,7 @@ import java.net.Socket;
 import java.net.URI;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
@@ -97,8 +98,11 @@ class PortsIT {
 
     @Test
     void noCredentialOfOursReachesTheGuestAndItsPagesNeverHaveTheApisOrigin() {
+        String asAPageSendsIt = HexFormat.of().formatHex(server.key().getBytes(UTF_8));
         String reply = curl(
                 url + "/api/v1/sandboxes",
+                "-H",
+                "Sec-WebSocket-Protocol: chat, bearer." + asAPageSendsIt,
                 "-H",
                 token,
                 "-H",
@@ -109,7 +113,7 @@ class PortsIT {
                 "X-Mine: kept");
         assertThat(reply)
                 .contains("\"x-mine\": \"kept\"")
-                .doesNotContain(server.key(), token.substring(token.indexOf(' ') + 1));
+                .doesNotContain(server.key(), asAPageSendsIt, token.substring(token.indexOf(' ') + 1));
         assertThat(curl(
                         server.url() + "/",
                         "-H",

@@ -78,14 +78,14 @@ class FirecrackerIT {
         try (var sandbox = server.api().create()) {
             Proc vmm = Proc.vmmOf(server, sandbox);
             sandbox.sh("head -c 1M /dev/urandom >/dev/shm/kept; head -c 96M /dev/zero >/dev/shm/freed");
-            String kept = sandbox.sh("cksum /dev/shm/kept");
+            String kept = sandbox.sh("sha256sum /dev/shm/kept");
             long full = ownKib(vmm);
             sandbox.sh("rm /dev/shm/freed");
             eventually().untilAsserted(() -> assertThat(ownKib(vmm)).isLessThan(full - (48 << 10)));
 
             sandbox.suspend();
             sandbox.resume();
-            assertThat(sandbox.sh("head -c 32M /dev/zero >/dev/shm/again; cksum /dev/shm/kept"))
+            assertThat(sandbox.sh("head -c 32M /dev/zero >/dev/shm/again; sha256sum /dev/shm/kept"))
                     .isEqualTo(kept);
         }
     }
