@@ -53,7 +53,8 @@ void op_read(struct file_call *call) {
     struct stat status;
     if (!is_regular(call, stat(call->path, &status), &status)) return;
     int fd = open(call->path, READ_FLAGS);
-    if (is_regular(call, fd < 0 ? -1 : fstat(fd, &status), &status) && send_content(call, fd, status.st_size, &(uint64_t){UINT64_MAX}))
+    if (is_regular(call, fd < 0 ? -1 : fstat(fd, &status), &status) &&
+        send_content(call, fd, status.st_size, &(uint64_t){UINT64_MAX}))
         reply_empty(call->c, REPLY_DONE);
     close_fd(&fd);
 }
