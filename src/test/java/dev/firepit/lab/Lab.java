@@ -1,5 +1,6 @@
 package dev.firepit.lab;
 
+import java.util.Map;
 import java.util.Set;
 import org.junit.jupiter.api.extension.AfterTestExecutionCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;
@@ -17,6 +18,7 @@ public final class Lab implements ParameterResolver, AfterTestExecutionCallback 
     private static final Namespace NAMESPACE = Namespace.create(Lab.class);
     private static final Set<Class<?>> SHARED =
             Set.of(LabServer.class, ApiClient.class, LabSandbox.class, Spare.class, Internet.class);
+    private static final Map<String, String> WITH_SPARES = Map.of("FIREPIT_FIRECRACKER_SPARES", "2");
 
     @Override
     public boolean supportsParameter(ParameterContext parameter, ExtensionContext context) {
@@ -41,7 +43,7 @@ public final class Lab implements ParameterResolver, AfterTestExecutionCallback 
         LabServer server = Fronted.isWanted()
                 ? store.computeIfAbsent(Fronted.class, _ -> Fronted.start(), Fronted.class)
                         .owner()
-                : store.computeIfAbsent(LabServer.class, _ -> LabServer.start(), LabServer.class);
+                : store.computeIfAbsent(LabServer.class, _ -> LabServer.start(WITH_SPARES), LabServer.class);
         if (type == LabSandbox.class) {
             return store.computeIfAbsent(LabSandbox.class, _ -> server.api().create(), LabSandbox.class);
         }

@@ -45,6 +45,8 @@ public final class LabServer implements AutoCloseable {
                 .forEach(name -> environment.put(name, System.getenv(name)));
         environment.put("FIREPIT_DATA_DIR", dataDir().toString());
         environment.put("FIREPIT_LISTEN", "127.0.0.1:0");
+        // Many tests count a server's VMMs.
+        environment.put("FIREPIT_FIRECRACKER_SPARES", "0");
         environment.putAll(settings);
         footprint = new Footprint(dataDir());
     }

@@ -27,8 +27,7 @@ class PoolIT {
     @BeforeAll
     static void start() {
         String overcommit = String.format(Locale.ROOT, "%.6f", 1600.0 / (HostInfo.totalMemoryMib() - 512));
-        server = LabServer.start(Map.of(
-                "FIREPIT_POOL_MAX", "2", "FIREPIT_FIRECRACKER_SPARES", "0", "FIREPIT_MEMORY_OVERCOMMIT", overcommit));
+        server = LabServer.start(Map.of("FIREPIT_POOL_MAX", "2", "FIREPIT_MEMORY_OVERCOMMIT", overcommit));
     }
 
     @AfterAll
