@@ -21,7 +21,9 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 
 /** Makes berths, and keeps a few ahead of need where that spares a start the launch of its VMM. */
 public final class Berths implements AutoCloseable {
@@ -36,6 +38,7 @@ public final class Berths implements AutoCloseable {
     private final int wanted;
     private final Slots slots = new Slots();
     private final Queue<Berth> spares = new ConcurrentLinkedQueue<>();
+    private final AtomicInteger restores = new AtomicInteger();
     private long notBefore = System.nanoTime();
 
     public Berths(Settings settings, Store store, Platforms platforms, Cgroups cgroups) {
@@ -96,9 +99,19 @@ public final class Berths implements AutoCloseable {
         }
     }
 
+    /** No spare is made meanwhile, since a restore needs the CPU more. */
+    <T> T whileRestoring(Supplier<T> restore) {
+        restores.incrementAndGet();
+        try {
+            return restore.get();
+        } finally {
+            restores.decrementAndGet();
+        }
+    }
+
     /** Makes one more spare, unless VMs are being started right now. */
     public synchronized void replenish() {
-        if (slots.areLeftAlone() && System.nanoTime() - notBefore >= 0) {
+        if (restores.get() == 0 && slots.areLeftAlone() && System.nanoTime() - notBefore >= 0) {
             try (var onFailure = new Undo()) {
                 onFailure.add(() -> notBefore = System.nanoTime() + BACK_OFF.toNanos());
                 // Only the one that takes a spare out may close it.

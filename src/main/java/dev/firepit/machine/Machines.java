@@ -103,7 +103,7 @@ public final class Machines {
     private Machine restore(Snapshot snapshot, Map<Long, Path> disks, boolean toKeep) {
         var first = new AtomicReference<@Nullable List<String>>();
         try {
-            return restoreOnce(snapshot, disks, toKeep, first::set);
+            return berths.whileRestoring(() -> restoreOnce(snapshot, disks, toKeep, first::set));
         } catch (FirepitException e) {
             List<String> console = first.get();
             if (console == null) {
