@@ -17,12 +17,14 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Has schemathesis send requests from the OpenAPI document, good and bad, and hold the replies to it. */
 @ExtendWith(Lab.class)
+@Tag("heavy")
 class SchemaIT {
     private static final String PROGRAM = System.getenv("FIREPIT_TEST_SCHEMATHESIS");
     private static final String SEED = System.getenv().getOrDefault("FIREPIT_TEST_SEED", "1");

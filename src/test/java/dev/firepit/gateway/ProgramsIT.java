@@ -21,6 +21,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Ordinary programs and protocols, with no proxy setting, through rules that name hosts. */
 @ExtendWith(Lab.class)
+@Tag("heavy")
 class ProgramsIT {
     static final String WEB_SOCKET = """
             import socket, ssl

@@ -18,11 +18,13 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
 /** The seed fixes the choices and the delays. Where a kill lands also depends on the host's speed. */
 @ExtendWith(Lab.class)
+@Tag("heavy")
 class CrashIT {
     private static final long SEED = Long.parseLong(System.getenv().getOrDefault("FIREPIT_TEST_SEED", "1"));
     private static final int KILLS = Integer.parseInt(System.getenv().getOrDefault("FIREPIT_TEST_KILLS", "5"));

@@ -36,6 +36,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
 @ExtendWith(Lab.class)
+@Tag("heavy")
 class FaultsIT {
     private static final int DEAF_CLIENTS = 8;
     private static final int WAITING_WRITERS = 100;

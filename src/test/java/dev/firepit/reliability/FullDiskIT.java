@@ -12,9 +12,11 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The data folder has a small filesystem to itself, and another program fills that and the store to the last block. */
+@Tag("heavy")
 class FullDiskIT {
     @Test
     void sandboxesAnswerAndDeletingWorks() throws IOException {

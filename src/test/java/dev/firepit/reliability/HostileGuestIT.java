@@ -23,10 +23,12 @@ import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
 @ExtendWith(Lab.class)
+@Tag("heavy")
 class HostileGuestIT {
     private static final String WORKLOAD = "/sys/fs/cgroup/workload";
     private static final String REBOOT_CALL = "perl -e 'syscall 169, 0xfee1dead, 0x28121969, %s'";

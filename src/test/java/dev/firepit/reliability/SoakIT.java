@@ -19,10 +19,12 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.ToLongFunction;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
 @ExtendWith(Lab.class)
+@Tag("heavy")
 class SoakIT {
     private static final int CYCLES = Integer.parseInt(System.getenv().getOrDefault("FIREPIT_TEST_CYCLES", "60"));
     private static final int WORKERS = 3;

@@ -33,6 +33,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** Ways for one tenant to take what isn't a sandbox. */
 @ExtendWith(Lab.class)
+@Tag("heavy")
 class HoardingIT {
     @Test
     void tagsWarmVmsAndRowsAreBounded(ApiClient operator) {
