@@ -30,6 +30,9 @@ public final class Berths implements AutoCloseable {
     private static final long SPARE_DRIVE_BYTES = 1 << 20;
     private static final Duration BACK_OFF = Duration.ofSeconds(10);
 
+    /** Making a spare takes CPU that the start which just took one needs more. */
+    private static final Duration QUIET = Duration.ofMillis(300);
+
     private final Path folders;
     private final Store store;
     private final Platforms platforms;
@@ -39,6 +42,7 @@ public final class Berths implements AutoCloseable {
     private final Slots slots = new Slots();
     private final Queue<Berth> spares = new ConcurrentLinkedQueue<>();
     private final AtomicInteger restores = new AtomicInteger();
+    private volatile long lastTaken = System.nanoTime() - QUIET.toNanos();
     private long notBefore = System.nanoTime();
 
     public Berths(Settings settings, Store store, Platforms platforms, Cgroups cgroups) {
@@ -57,7 +61,7 @@ public final class Berths implements AutoCloseable {
 
     /** A spare runs today's VMM, which a snapshot from before an upgrade may not. */
     Berth take(Platform platform, Size size, Consumer<List<String>> ifDead) throws IOException {
-        slots.noteDemand();
+        lastTaken = System.nanoTime();
         boolean current = platform.programs().equals(platforms.current().programs());
         for (Berth spare = current ? spares.poll() : null; spare != null; spare = spares.poll()) {
             try (var undo = new Undo()) {
@@ -111,7 +115,8 @@ public final class Berths implements AutoCloseable {
 
     /** Makes one more spare, unless VMs are being started right now. */
     public synchronized void replenish() {
-        if (restores.get() == 0 && slots.areLeftAlone() && System.nanoTime() - notBefore >= 0) {
+        long now = System.nanoTime();
+        if (restores.get() == 0 && now - lastTaken >= QUIET.toNanos() && now - notBefore >= 0) {
             try (var onFailure = new Undo()) {
                 onFailure.add(() -> notBefore = System.nanoTime() + BACK_OFF.toNanos());
                 // Only the one that takes a spare out may close it.
