@@ -34,7 +34,6 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.Supplier;
 
@@ -56,7 +55,6 @@ public final class Pools {
     private final Quotas quotas;
     private final Map<Key, Pool> pools = new ConcurrentHashMap<>();
     private final ExecutorService preparations = Executors.newVirtualThreadPerTaskExecutor();
-    private final AtomicLong hits = new AtomicLong();
     private final AtomicInteger createsUnderWay = new AtomicInteger();
 
     /** Held while a warm VM is being made, so that a sandbox short of memory can wait for it and take its place. */
@@ -104,7 +102,7 @@ public final class Pools {
 
     /** How many creates have found a warm VM. */
     public long hits() {
-        return hits.get();
+        return meters.poolHits();
     }
 
     public int countAll() {
@@ -151,7 +149,6 @@ public final class Pools {
                 Optional<Machine> woken =
                         pool.take(template).flatMap(warm -> meters.time(Phase.WAKE, () -> wake(warm, identity)));
                 meters.tookFromPool(woken.isPresent());
-                woken.ifPresent(_ -> hits.incrementAndGet());
                 Machine machine = woken.orElseGet(() -> restore(tenant, source.snapshot(), identity));
                 pool.noteCreate();
                 return machine;

@@ -3,6 +3,7 @@ package dev.firepit.telemetry;
 import static java.util.Objects.requireNonNull;
 
 import dev.firepit.error.ErrorCode;
+import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.Gauge;
 import io.micrometer.core.instrument.Timer;
 import io.micrometer.prometheusmetrics.PrometheusConfig;
@@ -44,7 +45,7 @@ public final class Meters {
             phases.put(phase, timer("firepit.create.phase", "The steps of a create", "phase", nameOf(phase)));
         }
         // Prometheus sees no rise in a series that first appears above zero.
-        Stream.of("hit", "miss").forEach(result -> registry.counter("firepit.pool.takes", "result", result));
+        Stream.of(true, false).forEach(this::poolTakes);
         Stream.of("disk", "memory", "quota")
                 .forEach(cause -> registry.counter("firepit.pressure.pauses", "cause", cause));
         registry.counter("firepit.audit.lost.lines");
@@ -81,7 +82,15 @@ public final class Meters {
     }
 
     public void tookFromPool(boolean hit) {
-        registry.counter("firepit.pool.takes", "result", hit ? "hit" : "miss").increment();
+        poolTakes(hit).increment();
+    }
+
+    public long poolHits() {
+        return (long) poolTakes(true).count();
+    }
+
+    private Counter poolTakes(boolean hit) {
+        return registry.counter("firepit.pool.takes", "result", hit ? "hit" : "miss");
     }
 
     public void decidedOnEgress(String decision, long sentBytes, long receivedBytes) {
