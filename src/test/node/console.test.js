@@ -207,11 +207,13 @@ test('secrets and keys are made, and a revoked key signs its tab out', async () 
 
 test('hosts show their capacity, and loading, an outage and the theme show', async () => {
   await signIn(operatorKey)
-  const held = []
-  await page.route('**/hosts?*', (request) => held.push(request))
+  // The page may say that it is loading before its request has come this far.
+  let cut
+  const outage = new Promise((resolve) => (cut = resolve))
+  await page.route('**/hosts?*', (request) => outage.then(() => request.abort()))
   await link('Hosts').click()
   await see('Loading…')
-  await Promise.all(held.map((request) => request.abort()))
+  cut()
   await see("The server doesn't answer")
   await inspect('outage')
   await page.unroute('**/hosts?*')
