@@ -4,18 +4,11 @@ import dev.firepit.interpreter.Cell;
 import dev.firepit.interpreter.CellEvent;
 import dev.firepit.interpreter.Interpreter;
 import dev.firepit.sandbox.Access;
-import dev.firepit.web.Failures;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
-import java.util.concurrent.CancellationException;
 import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.concurrent.ExecutionException;
-import java.util.concurrent.FutureTask;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.TimeoutException;
 
 /** One cell in a sandbox's interpreter, gathered into an answer. */
 final class CellRun {
@@ -49,20 +42,11 @@ final class CellRun {
 
     /** Interrupting the thread interrupts the cell. */
     private boolean await(Cell cell, Duration timeout) {
-        var task = new FutureTask<>(() -> new Interpreter(access).run(cell, this::take), true);
-        use.exchange().whenOver(() -> task.cancel(true));
-        Thread.startVirtualThread(task);
         try {
-            return task.get(timeout.toSeconds(), TimeUnit.SECONDS);
-        } catch (TimeoutException | CancellationException e) {
-            return false;
-        } catch (ExecutionException e) {
-            throw Failures.explain(Objects.requireNonNullElse(e.getCause(), e));
+            return use.exchange().whileConnected(() -> new Interpreter(access).run(cell, this::take), timeout);
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
             return false;
-        } finally {
-            task.cancel(true);
         }
     }
 

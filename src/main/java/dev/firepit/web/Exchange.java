@@ -23,6 +23,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.time.Duration;
+import java.time.temporal.ChronoUnit;
 import java.util.Arrays;
 import java.util.Optional;
 import java.util.concurrent.CancellationException;
@@ -30,6 +31,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import java.util.function.IntConsumer;
 import java.util.function.Supplier;
 import org.jboss.logging.Logger;
@@ -190,19 +193,28 @@ public final class Exchange {
 
     /** Runs a step that may block for ever, and interrupts it if the client goes. */
     public void whileConnected(Runnable step) {
+        try {
+            // If the client has gone, nobody is left to tell.
+            var _ = whileConnected(step, ChronoUnit.FOREVER.getDuration());
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw new IllegalStateException(e);
+        }
+    }
+
+    /** The same, but it also interrupts a step that takes longer than this. Returns whether the step came to its end. */
+    public boolean whileConnected(Runnable step, Duration patience) throws InterruptedException {
         var task = new FutureTask<>(step, true);
         whenOver(() -> task.cancel(true));
         Thread.startVirtualThread(task);
         try {
-            task.get();
-        } catch (CancellationException e) {
-            // Nobody is left to tell.
+            return task.get(TimeUnit.NANOSECONDS.convert(patience), TimeUnit.NANOSECONDS);
+        } catch (TimeoutException | CancellationException e) {
+            return false;
         } catch (ExecutionException e) {
             throw Failures.explain(requireNonNullElse(e.getCause(), e));
-        } catch (InterruptedException e) {
+        } finally {
             task.cancel(true);
-            Thread.currentThread().interrupt();
-            throw new IllegalStateException(e);
         }
     }
 
