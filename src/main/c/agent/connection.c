@@ -120,8 +120,13 @@ void reply_begin(struct connection *c, enum reply kind) {
     put_u8(c, kind);
 }
 
+// The reply is what the buffer holds of it, and so many bytes more.
+static void set_length(struct connection *c, size_t rest) {
+    memcpy(c->out + c->reply_start, &(uint32_t){htobe32(c->out_end - c->reply_start - LENGTH + rest)}, LENGTH);
+}
+
 void reply_end(struct connection *c) {
-    memcpy(c->out + c->reply_start, &(uint32_t){htobe32(c->out_end - c->reply_start - LENGTH)}, LENGTH);
+    set_length(c, 0);
     if (c->out_end >= CHUNK) flush(c);
 }
 
@@ -135,7 +140,7 @@ ssize_t reply_with_read(struct connection *c, int fd, size_t most) {
 
 // Sends what is pending and the head of a reply, and leaves it to the caller to send the rest of that.
 static void send_head(struct connection *c, size_t rest) {
-    memcpy(c->out + c->reply_start, &(uint32_t){htobe32(c->out_end - c->reply_start - LENGTH + rest)}, LENGTH);
+    set_length(c, rest);
     for (size_t done = 0; done < c->out_end && !c->lost;) {
         ssize_t sent = send(c->fd, c->out + done, c->out_end - done, MSG_MORE);
         if (sent < 0 && errno != EINTR) c->lost = true;
