@@ -95,12 +95,17 @@ public final class Berths implements AutoCloseable {
                 Standby vmm = holdings.add(platforms.vmm().standBy(jail), Standby::close);
                 return new Berth(folder, slot, jail, vmm, holdings.handOver(), files.handOver());
             } catch (IOException e) {
-                if (jail.hasDied()) {
-                    ifDead.accept(jail.consoleLines());
-                }
-                throw Machine.fault("start the VMM", jail, e);
+                throw startFault("start the VMM", jail, ifDead, e);
             }
         }
+    }
+
+    /** Gives {@code ifDead} the console first, if the VMM has died. */
+    static FirepitException startFault(String what, Jail jail, Consumer<List<String>> ifDead, Exception cause) {
+        if (jail.hasDied()) {
+            ifDead.accept(jail.consoleLines());
+        }
+        return Machine.fault(what, jail, cause);
     }
 
     /** No spare is made meanwhile, since a restore needs the CPU more. */

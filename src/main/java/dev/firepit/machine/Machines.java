@@ -176,10 +176,7 @@ public final class Machines {
                     return watched(new Machine(
                             berth.folder(), description, berth.slot(), jail, vm, guest, holdings.handOver()));
                 } catch (IOException | FirepitException e) {
-                    if (jail.hasDied()) {
-                        ifDead.accept(jail.consoleLines());
-                    }
-                    throw Machine.fault("start the VM", jail, e);
+                    throw Berths.startFault("start the VM", jail, ifDead, e);
                 }
             }
         } catch (IOException e) {
