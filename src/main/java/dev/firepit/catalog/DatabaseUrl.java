@@ -82,10 +82,17 @@ public final class DatabaseUrl {
         return "jdbc:postgresql://" + this + "?" + parameters;
     }
 
-    /** One outside the pool, which therefore waits for no other work. */
+    /** A new one outside the pool, which therefore waits for no other work. */
+    Connection connect() throws SQLException {
+        return connect(forDriver());
+    }
+
     Connection connect(Duration patience) throws SQLException {
-        return requireNonNull(
-                new Driver().connect(forDriver() + "&socketTimeout=" + patience.toSeconds(), new Properties()));
+        return connect(forDriver() + "&socketTimeout=" + patience.toSeconds());
+    }
+
+    private static Connection connect(String url) throws SQLException {
+        return requireNonNull(new Driver().connect(url, new Properties()));
     }
 
     /** Says what is wrong in one sentence, where Flyway would take a page. An outage is waited out for that long. */

@@ -11,6 +11,7 @@ import dev.firepit.catalog.Catalog.Work;
 import dev.firepit.error.FirepitException;
 import dev.firepit.host.Ids;
 import io.agroal.api.AgroalDataSource;
+import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -45,40 +46,46 @@ final class Postgres implements Catalog.Engine {
         this.host = host;
     }
 
+    private interface Source {
+        Connection open() throws SQLException;
+    }
+
     private interface Attempt<T> {
-        T run() throws SQLException;
+        T run(Source source) throws SQLException;
     }
 
     @Override
     public <T> T read(Work<T> work) {
-        return persist(() -> connected(work));
+        return persist(source -> connected(source, work));
     }
 
     @Override
     public <T> T write(Work<T> work) {
         String writer = requireNonNullElseGet(idleWriters.poll(), () -> host + "/" + writers.incrementAndGet());
         try {
-            return persist(() -> commit(writer, work));
+            return persist(source -> commit(source, writer, work));
         } finally {
             idleWriters.push(writer);
         }
     }
 
-    private <T> T connected(Work<T> work) throws SQLException {
-        try (var connection = pool.getConnection()) {
+    private static <T> T connected(Source source, Work<T> work) throws SQLException {
+        try (var connection = source.open()) {
             return work.on(connection);
         }
     }
 
     private <T> T persist(Attempt<T> attempt) {
         long began = System.nanoTime();
+        Source source = pool::getConnection;
         for (int tries = 1; ; tries++) {
             try {
-                return attempt.run();
+                return attempt.run(source);
             } catch (SQLException e) {
                 if (isOutage(e)) {
-                    // After a restart of PostgreSQL, the others in the pool are dead too.
-                    pool.flush(AgroalDataSource.FlushMode.ALL);
+                    // After a restart of PostgreSQL, the others in the pool are dead too. It drops them only later.
+                    pool.flush(AgroalDataSource.FlushMode.GRACEFUL);
+                    source = url::connect;
                 }
                 boolean passes = isOutage(e) || DEADLOCK.equals(e.getSQLState());
                 if (!passes || tries == TRIES || System.nanoTime() - began > QUICK.toNanos()) {
@@ -88,11 +95,11 @@ final class Postgres implements Catalog.Engine {
         }
     }
 
-    private <T> T commit(String writer, Work<T> work) throws SQLException {
+    private <T> T commit(Source source, String writer, Work<T> work) throws SQLException {
         String token = Ids.ofRequest();
         var inDoubt = new ArrayList<T>();
         try {
-            return connected(connection -> Catalog.commit(connection, _ -> {
+            return connected(source, connection -> Catalog.commit(connection, _ -> {
                 Statement.of(RECEIPT + "excluded.token", writer, token).run(connection);
                 inDoubt.add(work.on(connection));
                 return inDoubt.getFirst();
@@ -113,7 +120,7 @@ final class Postgres implements Catalog.Engine {
         while (true) {
             interrupted |= Thread.interrupted();
             try {
-                String token = connected(connection -> ask.query(connection, row -> row.getString(1)))
+                String token = connected(url::connect, connection -> ask.query(connection, row -> row.getString(1)))
                         .getFirst();
                 if (interrupted) {
                     Thread.currentThread().interrupt();
