@@ -62,8 +62,6 @@ import java.net.InetSocketAddress;
 import java.net.URI;
 import java.time.Duration;
 import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import org.jboss.logging.Logger;
 
@@ -77,6 +75,7 @@ public final class Lifecycle implements QuarkusApplication {
 
     private final Undo stopping = new Undo();
     private final Chores chores;
+    private boolean stopped;
 
     Lifecycle(Instance<Object> parts) {
         this.parts = parts;
@@ -103,22 +102,17 @@ public final class Lifecycle implements QuarkusApplication {
         }
     }
 
-    /** A signal interrupts the job, and waits for it: it may be starting VMs. */
     private void runJob(Consumer<Live> job, Live live) {
-        var thread = Thread.currentThread();
-        var finished = new CompletableFuture<Boolean>();
+        var running = new RunningJob();
         synchronized (this) {
-            stopping.add(() -> {
-                if (!finished.isDone()) {
-                    thread.interrupt();
-                    finished.completeOnTimeout(false, 1, TimeUnit.MINUTES).join();
-                }
-            });
+            // A signal during the start has been waiting for this lock, and may have had it first.
+            if (stopped) {
+                return;
+            }
+            stopping.add(running::interruptAndWait);
         }
-        try {
+        try (running) {
             job.accept(live);
-        } finally {
-            finished.complete(true);
         }
     }
 
@@ -280,6 +274,7 @@ public final class Lifecycle implements QuarkusApplication {
     }
 
     synchronized void stop(@Observes ShutdownEvent event) {
+        stopped = true;
         try {
             stopping.close();
         } catch (RuntimeException e) {

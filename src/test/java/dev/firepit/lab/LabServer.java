@@ -23,7 +23,7 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import org.awaitility.core.ConditionTimeoutException;
 import org.jspecify.annotations.Nullable;
 
-/** The product on a data folder of its own. Closing takes it down, and fails if it left anything on the host. */
+/** The product on a data folder of its own. Closing takes it down, and fails if it crashed or left anything on the host. */
 public final class LabServer implements AutoCloseable {
     private static final int LOG_TAIL_LINES = 40;
     private static final List<String> INHERITED = List.of(
@@ -320,6 +320,7 @@ public final class LabServer implements AutoCloseable {
             footprint.note();
             cli("down", "--yes").succeeded();
             footprint.assertReleased();
+            assertThat(log().lines()).noneMatch(line -> line.startsWith("firepit: this is a bug"));
         } catch (AssertionError | ConditionTimeoutException e) {
             throw new AssertionError(e.getMessage() + "\n" + logTail(), e);
         } finally {

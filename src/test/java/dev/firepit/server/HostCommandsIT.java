@@ -100,6 +100,11 @@ class HostCommandsIT {
             server.cli("serve", "--until-idle").succeeded();
             eventually().until(() -> !Files.readString(Path.of("/proc/mounts")).contains(server.dataDir() + "/"));
 
+            server.set("FIREPIT_IDLE_EXIT_SECONDS", "600");
+            server.restartAs("serve", "--until-idle");
+            server.stop();
+            assertThat(server.log()).as("after a signal during the wait").doesNotContain("Exception");
+
             Files.move(server.dataDir().resolve("catalog.db"), server.dataDir().resolve("moved.db"));
             assertRefusedInOneLine(server.cli("serve"), "put the catalog back");
 
