@@ -91,6 +91,7 @@ class DockerfileIT {
     }
 
     @Test
+    @Tag("heavy")
     void everyInstructionWorksAndAnEditRebuildsFromItsStep() throws IOException {
         String[] args = {
             "--build-arg",
@@ -158,6 +159,7 @@ class DockerfileIT {
     }
 
     @Test
+    @Tag("heavy")
     void stepsReachOnlyWhatIsAllowedAndEverySandboxFindsItsServerListening() throws IOException {
         String dockerfile = """
                 FROM base

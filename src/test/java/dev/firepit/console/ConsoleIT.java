@@ -10,6 +10,7 @@ import dev.firepit.lab.Reply;
 import dev.firepit.lab.Spare;
 import java.net.http.HttpRequest;
 import java.util.Map;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
@@ -17,6 +18,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
 @ExtendWith(Lab.class)
 class ConsoleIT {
     @Test
+    @Tag("heavy")
     void everyPageWorksOnRealSandboxes(Internet internet) {
         NodeTests.run(internet.server(), "console.test.js", 10, Map.of());
         assertThat(internet.requests()).containsExactly("GET a.test/docs");
@@ -24,6 +26,7 @@ class ConsoleIT {
 
     /** These sandboxes are rows of the catalog, without VMs. */
     @Test
+    @Tag("heavy")
     void aThousandSandboxesAreListedAPageAtATime(Spare spare) {
         try {
             spare.server().restartAs("serve", "--simulate-vms");
