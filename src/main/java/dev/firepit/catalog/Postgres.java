@@ -99,11 +99,13 @@ final class Postgres implements Catalog.Engine {
         String token = Ids.ofRequest();
         var inDoubt = new ArrayList<T>();
         try {
-            return connected(source, connection -> Catalog.commit(connection, _ -> {
-                Statement.of(RECEIPT + "excluded.token", writer, token).run(connection);
-                inDoubt.add(work.on(connection));
-                return inDoubt.getFirst();
-            }));
+            return connected(
+                    source,
+                    connection -> Catalog.commit(connection, _ -> {
+                        Statement.of(RECEIPT + "excluded.token", writer, token).run(connection);
+                        inDoubt.add(work.on(connection));
+                        return inDoubt.getFirst();
+                    }));
         } catch (SQLException e) {
             if (!inDoubt.isEmpty() && lastToken(writer).equals(token)) {
                 return inDoubt.getFirst();
