@@ -44,6 +44,8 @@ final class Postgres implements Catalog.Engine {
         this.pool = pool;
         this.url = url;
         this.host = host;
+        // A pool that may stay empty makes no new connection for those who wait while it drops its last.
+        pool.getConfiguration().connectionPoolConfiguration().setMinSize(1);
     }
 
     private interface Source {
@@ -78,19 +80,28 @@ final class Postgres implements Catalog.Engine {
     private <T> T persist(Attempt<T> attempt) {
         long began = System.nanoTime();
         Source source = pool::getConnection;
-        for (int tries = 1; ; tries++) {
-            try {
-                return attempt.run(source);
-            } catch (SQLException e) {
-                if (isOutage(e)) {
-                    // After a restart of PostgreSQL, the others in the pool are dead too. It drops them only later.
-                    pool.flush(AgroalDataSource.FlushMode.GRACEFUL);
-                    source = url::connect;
+        boolean interrupted = false;
+        try {
+            for (int tries = 1; ; tries++) {
+                // An interrupt would close a virtual thread's socket, and pass for an outage.
+                interrupted |= Thread.interrupted();
+                try {
+                    return attempt.run(source);
+                } catch (SQLException e) {
+                    if (isOutage(e)) {
+                        // After a restart of PostgreSQL, the others in the pool are dead too. It drops them only later.
+                        pool.flush(AgroalDataSource.FlushMode.GRACEFUL);
+                        source = url::connect;
+                    }
+                    boolean passes = isOutage(e) || DEADLOCK.equals(e.getSQLState());
+                    if (!passes || tries == TRIES || System.nanoTime() - began > QUICK.toNanos()) {
+                        throw failure(url, e);
+                    }
                 }
-                boolean passes = isOutage(e) || DEADLOCK.equals(e.getSQLState());
-                if (!passes || tries == TRIES || System.nanoTime() - began > QUICK.toNanos()) {
-                    throw failure(url, e);
-                }
+            }
+        } finally {
+            if (interrupted) {
+                Thread.currentThread().interrupt();
             }
         }
     }
@@ -122,7 +133,8 @@ final class Postgres implements Catalog.Engine {
         while (true) {
             interrupted |= Thread.interrupted();
             try {
-                String token = connected(url::connect, connection -> ask.query(connection, row -> row.getString(1)))
+                String token = connected(
+                                pool::getConnection, connection -> ask.query(connection, row -> row.getString(1)))
                         .getFirst();
                 if (interrupted) {
                     Thread.currentThread().interrupt();

@@ -6,7 +6,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.firepit.lab.LabPostgres;
 import dev.firepit.settings.Settings;
 import io.agroal.api.AgroalDataSource;
-import io.agroal.api.configuration.supplier.AgroalPropertiesReader;
 import java.sql.SQLException;
 import java.util.Map;
 import org.flywaydb.core.Flyway;
@@ -34,8 +33,7 @@ public final class RegisteredHosts implements AutoCloseable {
     public RegisteredHosts(int hosts) throws SQLException {
         var settings = Settings.from(Map.of("FIREPIT_CONFIG", "/dev/null", "FIREPIT_DATABASE_URL", postgres.url()));
         DatabaseUrl url = DatabaseUrl.of(settings).orElseThrow();
-        pool = AgroalDataSource.from(
-                new AgroalPropertiesReader().readProperties(Map.of("jdbcUrl", url.forDriver(), "maxSize", "2")));
+        pool = LabPool.open(url, 2);
         Flyway flyway = Flyway.configure()
                 .dataSource(pool)
                 .locations("catalog", "fleet")
@@ -55,6 +53,7 @@ public final class RegisteredHosts implements AutoCloseable {
 
     /** By PostgreSQL's own count, which a connection adds to as it ends. */
     long rowsRead() {
+        pool.getConfiguration().connectionPoolConfiguration().setMinSize(0);
         pool.flush(AgroalDataSource.FlushMode.ALL);
         eventually()
                 .until(() -> postgres.sql("SELECT 1 FROM pg_stat_activity WHERE application_name = 'firepit'")

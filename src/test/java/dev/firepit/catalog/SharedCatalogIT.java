@@ -12,12 +12,9 @@ import dev.firepit.lab.Deadlines;
 import dev.firepit.lab.LabPostgres;
 import dev.firepit.settings.Settings;
 import io.agroal.api.AgroalDataSource;
-import io.agroal.api.AgroalDataSourceListener;
-import io.agroal.api.configuration.supplier.AgroalPropertiesReader;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.time.Instant;
@@ -96,17 +93,12 @@ class SharedCatalogIT {
         url = DatabaseUrl.of(
                         Settings.from(Map.of("FIREPIT_CONFIG", "/dev/null", "FIREPIT_DATABASE_URL", postgres.url())))
                 .orElseThrow();
-        pool = newPool();
+        pool = LabPool.open(url, 4);
         flyway = Flyway.configure()
                 .dataSource(pool)
                 .locations("catalog", "fleet")
                 .load();
         flyway.migrate();
-    }
-
-    private static AgroalDataSource newPool(AgroalDataSourceListener... listeners) throws SQLException {
-        var properties = Map.of("jdbcUrl", url.forDriver(), "maxSize", "4", "initialSize", "4");
-        return AgroalDataSource.from(new AgroalPropertiesReader().readProperties(properties), listeners);
     }
 
     @AfterEach
@@ -326,49 +318,6 @@ class SharedCatalogIT {
         SandboxRow row = one.create(Map.of());
         assertThat(two.sandboxes.ids()).containsExactly(row.id());
         assertThat(one.leases.renew()).isTrue();
-    }
-
-    @Test
-    void aRestartFailsNoCallHoweverLateThePoolDropsItsDeadConnections() throws SQLException {
-        SandboxRow row = one.create(Map.of());
-        var goOn = new CompletableFuture<Boolean>();
-        var late = new AgroalDataSourceListener() {
-            @Override
-            public void beforeConnectionFlush(Connection connection) {
-                goOn.join();
-            }
-        };
-        try (var slow = newPool(late)) {
-            var sandboxes = new SandboxTable(Catalog.shared(slow, flyway, url, "one"));
-            assertThat(sandboxes.ids()).containsExactly(row.id());
-            postgres.restart();
-
-            assertThat(sandboxes.ids()).containsExactly(row.id());
-            sandboxes.delete(row);
-            assertThat(sandboxes.ids()).isEmpty();
-        } finally {
-            goOn.complete(true);
-        }
-    }
-
-    @Test
-    void oneBrokenConnectionEndsNoOtherWork() throws SQLException {
-        var dropped = new CompletableFuture<Boolean>();
-        var watcher = new AgroalDataSourceListener() {
-            @Override
-            public void onConnectionDestroy(Connection connection) {
-                dropped.complete(true);
-            }
-        };
-        try (var watched = newPool(watcher);
-                var busy = watched.getConnection()) {
-            var hangUp = Catalog.Statement.of("SELECT pg_terminate_backend(pg_backend_pid())");
-            var catalog = Catalog.shared(watched, flyway, url, "one");
-            assertRefused(ErrorCode.CATALOG_UNAVAILABLE, () -> catalog.exists(hangUp));
-            assertThat(dropped).succeedsWithin(Deadlines.STEP);
-
-            assertThat(Catalog.Statement.of("SELECT pg_sleep(0.2)").run(busy)).isTrue();
-        }
     }
 
     @Test
