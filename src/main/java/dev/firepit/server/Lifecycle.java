@@ -50,6 +50,7 @@ import dev.firepit.tenant.AuditLog;
 import dev.firepit.tenant.StartQueue;
 import dev.firepit.web.Connections;
 import dev.firepit.web.Domain;
+import io.quarkus.runtime.ApplicationLifecycleManager;
 import io.quarkus.runtime.Quarkus;
 import io.quarkus.runtime.QuarkusApplication;
 import io.quarkus.runtime.ShutdownEvent;
@@ -75,7 +76,6 @@ public final class Lifecycle implements QuarkusApplication {
 
     private final Undo stopping = new Undo();
     private final Chores chores;
-    private boolean stopped;
 
     Lifecycle(Instance<Object> parts) {
         this.parts = parts;
@@ -105,8 +105,8 @@ public final class Lifecycle implements QuarkusApplication {
     private void runJob(Consumer<Live> job, Live live) {
         var running = new RunningJob();
         synchronized (this) {
-            // A signal during the start has been waiting for this lock, and may have had it first.
-            if (stopped) {
+            // A signal that came during the start would never interrupt the job.
+            if (ApplicationLifecycleManager.isVmShuttingDown()) {
                 return;
             }
             stopping.add(running::interruptAndWait);
@@ -274,7 +274,6 @@ public final class Lifecycle implements QuarkusApplication {
     }
 
     synchronized void stop(@Observes ShutdownEvent event) {
-        stopped = true;
         try {
             stopping.close();
         } catch (RuntimeException e) {
