@@ -17,6 +17,15 @@ public final class LabS3 implements AutoCloseable {
     private static final Pattern KEY = Pattern.compile("<Key>([^<]+)</Key>");
     private static final String PROBE = "/lab-probe";
 
+    /**
+     * It calls itself through sockets in /tmp, named by port alone, which another lab's would replace. The namespace's
+     * copies of the servers' stores go first, since they would keep the loop devices attached.
+     */
+    private static final String OWN_TMP = """
+            findmnt --list --noheadings --types btrfs --output TARGET | grep /firepit-lab | xargs -r -d '\\n' umount --lazy
+            mount --bind . /tmp && exec "$@"
+            """;
+
     private final Daemon daemon = new Daemon("s3");
     private final int port = Daemon.freePort();
     private final List<String> command = new ArrayList<>();
@@ -30,8 +39,7 @@ public final class LabS3 implements AutoCloseable {
                 "actions", List.of("Admin", "Read", "Write", "List"));
         Files.writeString(
                 daemon.folder().resolve("s3.json"), ApiClient.toJson(Map.of("identities", List.of(identity))));
-        // It calls itself through sockets in /tmp, named by port alone, which another lab's would replace.
-        command.addAll(List.of("unshare", "--mount", "sh", "-c", "mount --bind . /tmp && exec \"$@\"", "sh"));
+        command.addAll(List.of("unshare", "--mount", "sh", "-c", OWN_TMP, "sh"));
         command.add(Objects.requireNonNull(
                 System.getenv("FIREPIT_TEST_SEAWEEDFS"), "FIREPIT_TEST_SEAWEEDFS is unset; run scripts/test"));
         command.addAll(List.of(
