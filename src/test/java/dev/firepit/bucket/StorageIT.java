@@ -25,6 +25,7 @@ import dev.firepit.host.ByteRange;
 import dev.firepit.host.HostFiles;
 import dev.firepit.host.Ids;
 import dev.firepit.host.Store;
+import dev.firepit.lab.LabCatalog;
 import dev.firepit.lab.LabPostgres;
 import dev.firepit.lab.LabS3;
 import dev.firepit.settings.Setting;
@@ -33,7 +34,6 @@ import dev.firepit.snapshot.Artifacts;
 import dev.firepit.snapshot.Snapshot;
 import dev.firepit.snapshot.SnapshotKeeper;
 import io.agroal.api.AgroalDataSource;
-import io.agroal.api.configuration.supplier.AgroalPropertiesReader;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
@@ -90,14 +90,9 @@ class StorageIT {
                 .with(Setting.STORE_STEP_MIB, "256")
                 .with(Setting.STORE_FLOOR_MIB, "16")
                 .with(Setting.FLEET_LEASE_SECONDS, "5");
-        String url = DatabaseUrl.of(settings).orElseThrow().forDriver();
-        pool = AgroalDataSource.from(
-                new AgroalPropertiesReader().readProperties(Map.of("jdbcUrl", url, "maxSize", "8")));
-        flyway = Flyway.configure()
-                .dataSource(pool)
-                .locations("catalog", "fleet")
-                .load();
-        flyway.migrate();
+        DatabaseUrl url = LabCatalog.url(postgres);
+        pool = LabCatalog.pool(url, 8);
+        flyway = LabCatalog.migrate(url);
     }
 
     @BeforeEach

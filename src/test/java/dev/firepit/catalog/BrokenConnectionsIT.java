@@ -5,19 +5,17 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.firepit.catalog.Catalog.Statement;
 import dev.firepit.lab.Deadlines;
+import dev.firepit.lab.LabCatalog;
 import dev.firepit.lab.LabPostgres;
-import dev.firepit.settings.Settings;
 import io.agroal.api.AgroalDataSource;
 import io.agroal.api.AgroalDataSourceListener;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicBoolean;
-import org.flywaydb.core.Flyway;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
@@ -33,14 +31,8 @@ class BrokenConnectionsIT {
     @BeforeAll
     static void start() {
         postgres = LabPostgres.start();
-        url = DatabaseUrl.of(
-                        Settings.from(Map.of("FIREPIT_CONFIG", "/dev/null", "FIREPIT_DATABASE_URL", postgres.url())))
-                .orElseThrow();
-        Flyway.configure()
-                .dataSource(url.forDriver(), null, null)
-                .locations("catalog", "fleet")
-                .load()
-                .migrate();
+        url = LabCatalog.url(postgres);
+        LabCatalog.migrate(url);
         postgres.sql("CREATE TABLE notes (text TEXT)");
     }
 
@@ -84,7 +76,7 @@ class BrokenConnectionsIT {
                 goOn.join();
             }
         };
-        try (var pool = LabPool.open(url, 8, late)) {
+        try (var pool = LabCatalog.pool(url, 8, late)) {
             fill(pool, 8);
             postgres.restart();
 
@@ -99,7 +91,7 @@ class BrokenConnectionsIT {
 
     @Test
     void oneBrokenConnectionEndsNoOtherWork() throws SQLException {
-        try (var pool = LabPool.open(url, 2);
+        try (var pool = LabCatalog.pool(url, 2);
                 var busy = pool.getConnection()) {
             assertThat(engine(pool).read(breakingOnce(() -> {}))).isTrue();
 
@@ -109,7 +101,7 @@ class BrokenConnectionsIT {
 
     @Test
     void aCallThatWaitsForAFullPoolGetsANewConnection() throws SQLException {
-        try (var pool = LabPool.open(url, 1)) {
+        try (var pool = LabCatalog.pool(url, 1)) {
             Postgres engine = engine(pool);
             List<CompletableFuture<Boolean>> waiting = new ArrayList<>();
             assertThat(engine.read(breakingOnce(() -> {
@@ -124,7 +116,7 @@ class BrokenConnectionsIT {
 
     @Test
     void anInterruptIsNoOutageAndIsKept() throws SQLException {
-        try (var pool = LabPool.open(url, 1);
+        try (var pool = LabCatalog.pool(url, 1);
                 var threads = Executors.newVirtualThreadPerTaskExecutor()) {
             var kept = threads.submit(() -> {
                 Thread.currentThread().interrupt();

@@ -3,11 +3,10 @@ package dev.firepit.catalog;
 import static dev.firepit.lab.Deadlines.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.firepit.lab.LabCatalog;
 import dev.firepit.lab.LabPostgres;
-import dev.firepit.settings.Settings;
 import io.agroal.api.AgroalDataSource;
 import java.sql.SQLException;
-import java.util.Map;
 import org.flywaydb.core.Flyway;
 
 /** Hosts that are only rows in a real PostgreSQL, for placement to choose among. */
@@ -31,14 +30,9 @@ public final class RegisteredHosts implements AutoCloseable {
     private final Candidates candidates;
 
     public RegisteredHosts(int hosts) throws SQLException {
-        var settings = Settings.from(Map.of("FIREPIT_CONFIG", "/dev/null", "FIREPIT_DATABASE_URL", postgres.url()));
-        DatabaseUrl url = DatabaseUrl.of(settings).orElseThrow();
-        pool = LabPool.open(url, 2);
-        Flyway flyway = Flyway.configure()
-                .dataSource(pool)
-                .locations("catalog", "fleet")
-                .load();
-        flyway.migrate();
+        DatabaseUrl url = LabCatalog.url(postgres);
+        pool = LabCatalog.pool(url, 2);
+        Flyway flyway = LabCatalog.migrate(url);
         postgres.sql(REGISTER.replace("HOSTS", String.valueOf(hosts)));
         candidates = new Candidates(Catalog.shared(pool, flyway, url, "placer"));
     }

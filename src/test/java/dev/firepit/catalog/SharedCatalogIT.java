@@ -9,8 +9,8 @@ import dev.firepit.error.ErrorCode;
 import dev.firepit.error.FirepitException;
 import dev.firepit.host.Ids;
 import dev.firepit.lab.Deadlines;
+import dev.firepit.lab.LabCatalog;
 import dev.firepit.lab.LabPostgres;
-import dev.firepit.settings.Settings;
 import io.agroal.api.AgroalDataSource;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -90,15 +90,9 @@ class SharedCatalogIT {
     @BeforeAll
     static void start() throws SQLException {
         postgres = LabPostgres.start();
-        url = DatabaseUrl.of(
-                        Settings.from(Map.of("FIREPIT_CONFIG", "/dev/null", "FIREPIT_DATABASE_URL", postgres.url())))
-                .orElseThrow();
-        pool = LabPool.open(url, 4);
-        flyway = Flyway.configure()
-                .dataSource(pool)
-                .locations("catalog", "fleet")
-                .load();
-        flyway.migrate();
+        url = LabCatalog.url(postgres);
+        pool = LabCatalog.pool(url, 4);
+        flyway = LabCatalog.migrate(url);
     }
 
     @AfterEach

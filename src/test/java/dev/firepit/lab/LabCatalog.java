@@ -1,0 +1,43 @@
+package dev.firepit.lab;
+
+import dev.firepit.catalog.DatabaseUrl;
+import dev.firepit.settings.Settings;
+import io.agroal.api.AgroalDataSource;
+import io.agroal.api.AgroalDataSourceListener;
+import io.agroal.api.configuration.supplier.AgroalDataSourceConfigurationSupplier;
+import io.agroal.api.exceptionsorter.PostgreSQLExceptionSorter;
+import java.sql.SQLException;
+import java.util.Map;
+import org.flywaydb.core.Flyway;
+
+/** A fleet's catalog in the lab's PostgreSQL, for tests that use it without a server. */
+public final class LabCatalog {
+    private LabCatalog() {}
+
+    public static DatabaseUrl url(LabPostgres postgres) {
+        var settings = Settings.from(Map.of("FIREPIT_CONFIG", "/dev/null", "FIREPIT_DATABASE_URL", postgres.url()));
+        return DatabaseUrl.of(settings).orElseThrow();
+    }
+
+    public static Flyway migrate(DatabaseUrl url) {
+        Flyway flyway = Flyway.configure()
+                .dataSource(url.forDriver(), null, null)
+                .locations("catalog", "fleet")
+                .load();
+        flyway.migrate();
+        return flyway;
+    }
+
+    /** It drops a broken connection, as the server's does. */
+    public static AgroalDataSource pool(DatabaseUrl url, int size, AgroalDataSourceListener... listeners)
+            throws SQLException {
+        var settings = new AgroalDataSourceConfigurationSupplier().metricsEnabled(true);
+        settings.connectionPoolConfiguration()
+                .maxSize(size)
+                .acquisitionTimeout(Deadlines.STEP)
+                .exceptionSorter(new PostgreSQLExceptionSorter())
+                .connectionFactoryConfiguration()
+                .jdbcUrl(url.forDriver());
+        return AgroalDataSource.from(settings, listeners);
+    }
+}
