@@ -56,6 +56,22 @@ final class Postgres implements Catalog.Engine {
         T run(Source source) throws SQLException;
     }
 
+    /** Puts off an interrupt, which would close a virtual thread's socket and pass for an outage, until it is closed. */
+    private static final class HeldInterrupt implements AutoCloseable {
+        private boolean held;
+
+        void hold() {
+            held |= Thread.interrupted();
+        }
+
+        @Override
+        public void close() {
+            if (held) {
+                Thread.currentThread().interrupt();
+            }
+        }
+    }
+
     @Override
     public <T> T read(Work<T> work) {
         return persist(source -> connected(source, work));
@@ -80,11 +96,9 @@ final class Postgres implements Catalog.Engine {
     private <T> T persist(Attempt<T> attempt) {
         long began = System.nanoTime();
         Source source = pool::getConnection;
-        boolean interrupted = false;
-        try {
+        try (var interrupt = new HeldInterrupt()) {
             for (int tries = 1; ; tries++) {
-                // An interrupt would close a virtual thread's socket, and pass for an outage.
-                interrupted |= Thread.interrupted();
+                interrupt.hold();
                 try {
                     return attempt.run(source);
                 } catch (SQLException e) {
@@ -98,10 +112,6 @@ final class Postgres implements Catalog.Engine {
                         throw failure(url, e);
                     }
                 }
-            }
-        } finally {
-            if (interrupted) {
-                Thread.currentThread().interrupt();
             }
         }
     }
@@ -129,19 +139,15 @@ final class Postgres implements Catalog.Engine {
     private String lastToken(String writer) {
         // As a write, it waits for the transaction in doubt to end.
         var ask = Statement.of(RECEIPT + "receipts.token RETURNING token", writer, "");
-        boolean interrupted = false;
-        while (true) {
-            interrupted |= Thread.interrupted();
-            try {
-                String token = connected(
-                                pool::getConnection, connection -> ask.query(connection, row -> row.getString(1)))
-                        .getFirst();
-                if (interrupted) {
-                    Thread.currentThread().interrupt();
+        try (var interrupt = new HeldInterrupt()) {
+            while (true) {
+                interrupt.hold();
+                try {
+                    return connected(pool::getConnection, connection -> ask.query(connection, row -> row.getString(1)))
+                            .getFirst();
+                } catch (SQLException e) {
+                    LockSupport.parkNanos(PAUSE.toNanos());
                 }
-                return token;
-            } catch (SQLException e) {
-                LockSupport.parkNanos(PAUSE.toNanos());
             }
         }
     }
