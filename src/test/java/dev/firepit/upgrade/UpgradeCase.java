@@ -1,0 +1,16 @@
+package dev.firepit.upgrade;
+
+import dev.firepit.lab.Internet;
+import dev.firepit.lab.LabServer;
+
+/**
+ * Something that a release stores, and what must hold of it after the upgrade. All cases share one data folder, so each
+ * uses names of its own. The released server is stopped and not taken down, so its running sandboxes run on.
+ */
+interface UpgradeCase {
+    /** May use only what the release has. Its sandboxes can reach the lab's internet. */
+    void store(LabServer released);
+
+    /** Deletes the sandboxes that the case made. */
+    void check(LabServer upgraded, Internet internet);
+}

@@ -1,0 +1,27 @@
+package dev.firepit.upgrade;
+
+import java.util.ArrayList;
+import java.util.List;
+
+/** Every {@link UpgradeCase}, or the one whose class {@code FIREPIT_TEST_UPGRADE_CASE} names. */
+final class UpgradeCases {
+    private UpgradeCases() {}
+
+    static List<UpgradeCase> selected() {
+        var cases = new ArrayList<UpgradeCase>();
+        cases.add(new KeepsakesCase());
+        cases.add(new RunningSandboxCase());
+        if (isNarrowed()) {
+            cases.removeIf(other -> !other.getClass().getSimpleName().equals(wanted()));
+        }
+        return cases;
+    }
+
+    static boolean isNarrowed() {
+        return !wanted().isEmpty();
+    }
+
+    private static String wanted() {
+        return System.getenv().getOrDefault("FIREPIT_TEST_UPGRADE_CASE", "");
+    }
+}
