@@ -1,5 +1,8 @@
 package dev.firepit.guest;
 
+import dev.firepit.error.ErrorCode;
+import dev.firepit.error.FirepitException;
+
 /** The guest's root filesystem, clean on its drive and taking no writes. Losing the connection thaws it too. */
 public final class FrozenDisk implements AutoCloseable {
     private final Call call;
@@ -7,6 +10,14 @@ public final class FrozenDisk implements AutoCloseable {
     FrozenDisk(Call call) {
         this.call = call;
         call.parse(reply -> reply.expect(Reply.Kind.OPENED));
+    }
+
+    /** Fails if the host has dropped the connection, which ends the freeze. It asks nothing of the guest. */
+    public void requireConnected() {
+        if (call.connection().isAborted()) {
+            throw new FirepitException(
+                    ErrorCode.GUEST_FAULT, "the connection to the guest ended while its disk was frozen; try again");
+        }
     }
 
     /** Thaws it. Fails if the freeze may have ended early, in which case a copy made meanwhile isn't clean. */

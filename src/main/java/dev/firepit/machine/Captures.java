@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.firepit.error.FirepitException;
 import dev.firepit.error.Undo;
+import dev.firepit.guest.FrozenDisk;
 import dev.firepit.host.ByteRange;
 import dev.firepit.host.HostFiles;
 import dev.firepit.host.HostInfo;
@@ -119,6 +120,25 @@ public final class Captures {
                 draft.addDisk(machine.folder().disk(), true);
             }
             return draft.commit(machine.folder().lineage(), machine.size(), machine.platform(), durable);
+        } catch (IOException e) {
+            throw FirepitException.couldNot("capture the disk", e);
+        }
+    }
+
+    /**
+     * Captures the disk of a running machine that is about to end. The machine is left paused with its filesystem
+     * frozen, because whatever it wrote after the capture would be lost. {@code undo} lets it run again.
+     */
+    public Snapshot captureFinalDisk(Machine machine, Undo undo) {
+        store.makeRoom(LEAST_ROOM);
+        try (Draft draft = snapshots.draft()) {
+            FrozenDisk frozen = undo.add(machine.guest().freeze(FREEZE_DEADLINE), FrozenDisk::close);
+            // The freeze alone isn't enough: it ends with its connection, and stops no program that only computes.
+            undo.add(machine::resume);
+            machine.pause();
+            frozen.requireConnected();
+            draft.addDisk(machine.folder().disk(), true);
+            return draft.commit(machine.folder().lineage(), machine.size(), machine.platform(), true);
         } catch (IOException e) {
             throw FirepitException.couldNot("capture the disk", e);
         }

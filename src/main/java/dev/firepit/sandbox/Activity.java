@@ -10,6 +10,7 @@ final class Activity {
     private static final Duration SHORTEST_SAMPLE = Duration.ofSeconds(1);
 
     private int users;
+    private boolean inUseAtPause;
     private long usedAt = System.nanoTime();
     private long checkpointedAt = usedAt;
     private long sampledAt = usedAt;
@@ -27,6 +28,15 @@ final class Activity {
 
     synchronized boolean isInUse() {
         return users > 0;
+    }
+
+    /** Call before the sync that precedes a pause. */
+    synchronized void notePause() {
+        inUseAtPause = users > 0;
+    }
+
+    synchronized boolean wasInUseAtPause() {
+        return inUseAtPause;
     }
 
     synchronized void touch() {

@@ -6,6 +6,7 @@ import static dev.firepit.sandbox.SandboxState.SUSPENDED;
 import static java.util.Objects.requireNonNull;
 
 import dev.firepit.catalog.SandboxRow;
+import dev.firepit.error.Undo;
 import dev.firepit.machine.Captures;
 import dev.firepit.machine.Machine;
 import dev.firepit.machine.Machines;
@@ -50,6 +51,26 @@ final class StateCaptures {
         } finally {
             Stillness.catchUp(machine);
         }
+    }
+
+    /**
+     * The disk of a running or paused sandbox whose VM is about to end. Unlike the other captures, this leaves the VM
+     * paused, so that it acknowledges no write that the snapshot lacks. {@code undo} puts it back as it was.
+     */
+    Pin finalDisk(SandboxRow row, Undo undo) {
+        var id = SandboxId.of(row);
+        Machine machine = residents.held(id);
+        if (machine.isPaused()) {
+            // The host's own pause has no sync, and a call that was open during a pause may have written after it.
+            if (row.status().notice() == null
+                    && !residents.activity(id).orElseThrow().wasInUseAtPause()) {
+                return disk(id, true);
+            }
+            undo.add(machine::pause);
+            machine.resume();
+        }
+        undo.add(() -> Stillness.catchUp(machine));
+        return keeper.pin(captures.captureFinalDisk(machine, undo).id());
     }
 
     /** A guest that isn't running was synced as it stopped, or has crashed; either way its disk is taken as it is. */

@@ -65,6 +65,7 @@ public final class Transitions {
                 var undo = new Undo()) {
             SandboxRow row = residents.require(id, "pause", RUNNING);
             Machine machine = residents.held(id);
+            residents.activity(id).ifPresent(Activity::notePause);
             Stillness.hold(machine, undo);
             table.setStatus(row, Statuses.paused(machine, null));
             undo.dismiss();
@@ -118,7 +119,7 @@ public final class Transitions {
                 Stillness.hold(machine, undo);
             }
             try (var pin =
-                    keepMemory ? keeper.pin(captures.capture(machine, true).id()) : states.disk(id, true)) {
+                    keepMemory ? keeper.pin(captures.capture(machine, true).id()) : states.finalDisk(row, undo)) {
                 table.setStatus(row, Statuses.suspended(pin.id()));
             }
             undo.dismiss();
