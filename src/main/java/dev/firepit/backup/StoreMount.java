@@ -36,7 +36,7 @@ final class StoreMount implements AutoCloseable {
         }
         if (Systemd.serves(data)) {
             // systemd takes no lock of ours, so it must be the one to attach the loop device.
-            HostCommand.run("systemctl", "start", "var-lib-firepit-store.mount");
+            HostCommand.runSlow("systemctl", "start", "var-lib-firepit-store.mount");
         }
         // mount reuses the file's loop device, but two mounts at once could each make one, and that would ruin btrfs.
         for (long start = System.nanoTime(); !Store.isAttached(data); ) {

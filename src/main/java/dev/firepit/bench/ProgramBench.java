@@ -27,7 +27,7 @@ final class ProgramBench implements Bench.Suite {
     /** The shell reads the clock: this runtime takes longer to start a process than {@code /bin/true} does to run. */
     static void time(Samples samples, List<String> command) {
         String script = "start=$EPOCHREALTIME; \"$@\" >/dev/null && echo $((${EPOCHREALTIME/./} - ${start/./}))";
-        String micros = HostCommand.run(Stream.concat(Stream.of("bash", "-c", script, "bash"), command.stream())
+        String micros = HostCommand.runSlow(Stream.concat(Stream.of("bash", "-c", script, "bash"), command.stream())
                 .toArray());
         samples.add(Long.parseLong(micros) / 1000.0);
     }

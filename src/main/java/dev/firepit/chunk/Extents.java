@@ -39,7 +39,7 @@ public final class Extents {
         var extents = new Extents();
         String listing;
         try {
-            listing = HostCommand.run("filefrag", "-e", "-s", "-b" + BLOCK, file.toAbsolutePath());
+            listing = HostCommand.runSlow("filefrag", "-e", "-s", "-b" + BLOCK, file.toAbsolutePath());
         } catch (FirepitException e) {
             return extents;
         }

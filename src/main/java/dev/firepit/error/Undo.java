@@ -38,20 +38,23 @@ public final class Undo implements AutoCloseable {
     /** Runs every step even if some fail, then throws the first failure with the others attached. */
     @Override
     public void close() {
-        @Nullable RuntimeException first = null;
+        @Nullable Throwable first = null;
         while (!steps.isEmpty()) {
             try {
                 steps.pop().run();
-            } catch (RuntimeException e) {
+            } catch (RuntimeException | Error e) {
                 if (first == null) {
                     first = e;
-                } else {
+                } else if (!first.equals(e)) {
                     first.addSuppressed(e);
                 }
             }
         }
-        if (first != null) {
-            throw first;
+        if (first instanceof RuntimeException exception) {
+            throw exception;
+        }
+        if (first instanceof Error error) {
+            throw error;
         }
     }
 }

@@ -6,7 +6,7 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import org.jboss.logging.Logger;
 
-/** Repeats a step on a virtual thread of its own. A failure is logged once, and the step is tried again. */
+/** Repeats a step on a virtual thread of its own. Any failure is logged once, and the step is tried again. */
 public final class Chore implements AutoCloseable {
     private static final Logger LOG = Logger.getLogger(Chore.class);
 
@@ -24,7 +24,7 @@ public final class Chore implements AutoCloseable {
                 try {
                     step.run();
                     lastFailure = "";
-                } catch (RuntimeException e) {
+                } catch (RuntimeException | Error e) {
                     if (!e.toString().equals(lastFailure)) {
                         report(name, e);
                     }
@@ -37,7 +37,7 @@ public final class Chore implements AutoCloseable {
     }
 
     /** Logs a failure that has no caller to go to; only an unforeseen one gets its stack trace. */
-    public static void report(String what, RuntimeException failure) {
+    public static void report(String what, Throwable failure) {
         LOG.warnf(failure instanceof FirepitException ? null : failure, "%s: %s", what, failure.getMessage());
     }
 

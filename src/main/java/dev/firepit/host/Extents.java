@@ -26,7 +26,7 @@ public final class Extents {
             for (Path file : files) {
                 link(links.resolve(String.valueOf(count++)), file);
             }
-            String report = HostCommand.run("btrfs", "filesystem", "du", "--summarize", "--raw", links);
+            String report = HostCommand.runSlow("btrfs", "filesystem", "du", "--summarize", "--raw", links);
             String[] columns = report.lines().toList().getLast().strip().split("\\s+", -1);
             // What only one file has, and what is shared.
             return Long.parseLong(columns[1]) + Long.parseLong(columns[2]);

@@ -124,7 +124,7 @@ public final class HostFiles {
 
     /** Waits until all that was written to the path's filesystem is on the disk: quicker, for many files. */
     public static void syncFilesystem(Path path) {
-        HostCommand.run("sync", "--file-system", "--", path);
+        HostCommand.runSlow("sync", "--file-system", "--", path);
     }
 
     /** Replaces a file with a root-only one, durably and in one step. */
@@ -174,7 +174,7 @@ public final class HostFiles {
     /** Like {@link #deleteTree}, for a stranger's files: they may nest without end, and have names in no encoding. */
     public static void deleteDeepTree(Path path) {
         if (Files.exists(path, NOFOLLOW_LINKS)) {
-            HostCommand.run("rm", "--recursive", "--force", "--one-file-system", "--", path);
+            HostCommand.runSlow("rm", "--recursive", "--force", "--one-file-system", "--", path);
         }
     }
 

@@ -79,7 +79,7 @@ public final class Store {
         Files.deleteIfExists(draft);
         // Preallocated, and never discarded: a sparse file turns btrfs read-only when the disk under it fills.
         HostFiles.preallocate(draft, length);
-        HostCommand.run("mkfs.btrfs", "--quiet", "--nodiscard", "--metadata", "single", draft);
+        HostCommand.runSlow("mkfs.btrfs", "--quiet", "--nodiscard", "--metadata", "single", draft);
         Files.move(draft, data.loopFile(), StandardCopyOption.ATOMIC_MOVE);
         HostFiles.sync(data.root());
     }
@@ -93,7 +93,7 @@ public final class Store {
 
     public static void mount(DataFolder data, Path at) {
         // mount reuses the file's loop device if running VMs or a backup still hold it.
-        HostCommand.run("mount", "-t", "btrfs", "-o", "loop,noatime,nodiscard", data.loopFile(), at);
+        HostCommand.runSlow("mount", "-t", "btrfs", "-o", "loop,noatime,nodiscard", data.loopFile(), at);
     }
 
     private static void tuneLoop(DataFolder data) {
@@ -114,7 +114,7 @@ public final class Store {
 
     public static void unmount(DataFolder data) {
         if (Files.exists(data.loopFile()) && isMounted(data)) {
-            HostCommand.run("umount", data.store());
+            HostCommand.runSlow("umount", data.store());
         }
     }
 
@@ -143,7 +143,7 @@ public final class Store {
 
     private static void fillLoopFile(DataFolder data) {
         HostCommand.run("losetup", "--set-capacity", device(data));
-        HostCommand.run("btrfs", "filesystem", "resize", "max", data.store());
+        HostCommand.runSlow("btrfs", "filesystem", "resize", "max", data.store());
     }
 
     /** A folder of the store, made if missing. All are in one subvolume, so that hard links work between them. */
@@ -158,7 +158,7 @@ public final class Store {
     /** For each folder, the bytes that no file outside it shares, which deleting it would free. */
     public static List<Long> exclusiveBytes(List<Path> folders) {
         var argv = Stream.concat(Stream.of("btrfs", "filesystem", "du", "--summarize", "--raw"), folders.stream());
-        List<Long> sizes = HostCommand.run(argv.toArray())
+        List<Long> sizes = HostCommand.runSlow(argv.toArray())
                 .lines()
                 .filter(line -> line.matches("\\s*\\d+\\s+\\d+\\s.*"))
                 .map(line -> Long.parseLong(line.strip().split("\\s+", -1)[1]))

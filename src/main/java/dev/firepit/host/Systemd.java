@@ -69,7 +69,7 @@ public final class Systemd {
     /** Returns once the service is ready. */
     public static void startService() {
         try {
-            HostCommand.run("systemctl", "start", UNIT);
+            HostCommand.runSlow("systemctl", "start", UNIT);
         } catch (FirepitException e) {
             String last = HostCommand.run("journalctl", "--identifier=firepit", "--lines=1", "--output=cat");
             throw new FirepitException(

@@ -13,10 +13,12 @@ import java.io.BufferedReader;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 
 /**
@@ -30,6 +32,9 @@ import java.util.function.Consumer;
 record Recipe(String title, String command, List<String> files, List<String> programs) {
     private static final String PIP_INDEX = "PIP_INDEX_URL";
     private static final String STEP = "step: ";
+
+    /** Enough for a slow mirror on an emulated host. */
+    private static final Duration DEADLINE = Duration.ofHours(3);
 
     /** Changes with the files, and with the text that stands for all else that shapes the result. */
     String digest(String otherInputs) {
@@ -47,10 +52,18 @@ record Recipe(String title, String command, List<String> files, List<String> pro
             Files.write(copy, read(file));
         }
         Process process = start(out, input);
+        var exit = process.onExit().orTimeout(DEADLINE.toMinutes(), TimeUnit.MINUTES);
+        var _ = exit.exceptionally(_ -> {
+            HostCommand.kill(process);
+            return process;
+        });
         // The build ends when its input closes, as it does even if this process is killed.
         try (var _ = process.getOutputStream();
                 var output = process.inputReader(UTF_8)) {
-            String cause = follow(output, log, progress);
+            String lastWords = follow(output, log, progress);
+            String cause = exit.isCompletedExceptionally()
+                    ? "it ran over %d hours".formatted(DEADLINE.toHours())
+                    : lastWords;
             if (process.onExit().join().exitValue() != 0) {
                 throw new FirepitException(
                         HOST_FAULT,

@@ -16,6 +16,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.TimeUnit;
 
 /** Runs a program under bubblewrap, where it sees the system's programs and one folder, at {@code /work}. */
 final class Confined {
@@ -78,7 +79,8 @@ final class Confined {
         } catch (InterruptedException e) {
             throw FirepitException.interrupted(e);
         } finally {
-            process.destroyForcibly().onExit().join();
+            // One that waits for a hung disk outlasts even SIGKILL.
+            process.destroyForcibly().onExit().orTimeout(1, TimeUnit.MINUTES).join();
         }
         if (process.exitValue() != 0) {
             throw new Failure(endOf(errors));

@@ -30,7 +30,7 @@ public final class Artifacts {
     /** Returns the file's SHA-256, under which it is now kept. */
     public String keep(Path file) {
         // The native binary's own SHA-256 is slow, and this runs at every start.
-        return keep(file, HostCommand.run("sha256sum", "--zero", "--", file).substring(0, SHA256_DIGITS));
+        return keep(file, HostCommand.runSlow("sha256sum", "--zero", "--", file).substring(0, SHA256_DIGITS));
     }
 
     /** For a large file whose digest is known. */
@@ -42,7 +42,7 @@ public final class Artifacts {
         try {
             store.makeRoom(Files.size(file));
             Files.deleteIfExists(draft);
-            HostCommand.run("cp", "--reflink=auto", "--", file, draft);
+            HostCommand.runSlow("cp", "--reflink=auto", "--", file, draft);
             HostFiles.setMode(draft, 0555);
             HostFiles.sync(draft);
             Files.move(draft, path(digest), StandardCopyOption.ATOMIC_MOVE);
