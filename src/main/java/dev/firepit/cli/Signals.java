@@ -2,6 +2,7 @@ package dev.firepit.cli;
 
 import dev.firepit.host.Signal;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.LinkedBlockingQueue;
@@ -17,7 +18,7 @@ final class Signals {
 
     static Signals trap() {
         var signals = new Signals();
-        Signal.trapAll(signals::arrive);
+        Signal.trap(Set.of(Signal.SIGHUP, Signal.SIGINT, Signal.SIGTERM, Signal.SIGWINCH), signals::arrive);
         return signals;
     }
 

@@ -2,12 +2,14 @@ package dev.firepit.host;
 
 import dev.firepit.error.FirepitException;
 import java.io.IOException;
+import java.util.Set;
 import java.util.function.Consumer;
 
-/** The signals that a command in the foreground must handle. The JDK has no supported way to catch them. */
+/** The signals that a command or the server handles itself. The JDK has no supported way to catch them. */
 public enum Signal {
     SIGHUP(1),
     SIGINT(2),
+    SIGUSR1(10),
     SIGTERM(15),
     SIGWINCH(28);
 
@@ -23,11 +25,11 @@ public enum Signal {
     }
 
     /** From now on these signals don't end the process, but go to the listener. Call it once in a process. */
-    public static void trapAll(Consumer<Signal> listener) {
+    public static void trap(Set<Signal> signals, Consumer<Signal> listener) {
         NativeLibrary.load();
         try {
             Syscalls.check(openPipe(), "pipe");
-            for (var signal : values()) {
+            for (var signal : signals) {
                 Syscalls.check(sendToPipe(signal.number), signal);
             }
         } catch (IOException e) {

@@ -7,8 +7,11 @@ import dev.firepit.vmm.Effort;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.OptionalLong;
+import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
+import org.jboss.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -16,15 +19,24 @@ import org.jspecify.annotations.Nullable;
  * not the clock, so that a server that was itself held up blames nobody.
  */
 final class Watch {
+    private static final Logger LOG = Logger.getLogger(Watch.class);
     private static final int PINGS_PER_PATIENCE = 3;
 
     /** No call may take longer, so beyond this even a VMM that looks busy is stuck. */
     private static final long MOST_BUSY_LOOKS = ControlSocket.SLOW.dividedBy(Machines.WATCH_PERIOD);
 
+    private static final Executor VIRTUAL_THREAD = Thread::startVirtualThread;
+
+    /** For the questions that decide a VM's end: it reads by itself, and depends on no poller or scheduler of the JDK. */
+    private static final Executor PLATFORM_THREAD =
+            step -> Thread.ofPlatform().daemon().start(step);
+
     private final Machine machine;
     private final Duration patience;
     private final long mostIdleLooks;
     private final AtomicBoolean pinging = new AtomicBoolean();
+    private final AtomicBoolean probing = new AtomicBoolean();
+    private final AtomicLong looksSinceProbe = new AtomicLong();
     private final AtomicBoolean askingGuest = new AtomicBoolean();
     private final AtomicBoolean ending = new AtomicBoolean();
     private final AtomicReference<@Nullable String> halt = new AtomicReference<>();
@@ -44,18 +56,24 @@ final class Watch {
     /** Never waits for the VM. One thread calls it. */
     void look() {
         if (isStuck()) {
-            inBackground(ending, () -> machine.fail("its VMM stopped answering"));
+            long looks = looksSinceProbe.getAndIncrement();
+            if (looks == 0) {
+                inBackground(PLATFORM_THREAD, probing, this::probe);
+            } else if (looks * PINGS_PER_PATIENCE > mostIdleLooks) {
+                inBackground(VIRTUAL_THREAD, ending, () -> machine.fail("its VMM stopped answering"));
+            }
             return;
         }
+        looksSinceProbe.set(0);
         // A paused VM is asked only when a call has failed, since nothing else would clear its debt.
         if (++looksSincePing * PINGS_PER_PATIENCE >= mostIdleLooks && (!machine.isPaused() || owingLooks > 0)) {
             looksSincePing = 0;
-            inBackground(pinging, this::ping);
+            inBackground(VIRTUAL_THREAD, pinging, this::ping);
         }
         machine.jail().newHalt().ifPresent(halt::set);
         String reason = halt.get();
         if (reason != null && !machine.isPaused()) {
-            inBackground(askingGuest, () -> confirmHalt(reason));
+            inBackground(PLATFORM_THREAD, askingGuest, () -> confirmHalt(reason));
         }
     }
 
@@ -85,6 +103,18 @@ final class Watch {
         }
     }
 
+    /** The silence may be the server's own failure to read, so the VMM is asked again before it is ended. */
+    private void probe() {
+        try {
+            if (machine.vm().probe()) {
+                LOG.warnf("the VMM of %s answered only on a fresh connection, and runs on", machine.id());
+            }
+        } catch (IOException e) {
+            looksSinceProbe.set(0);
+            LOG.warnf("couldn't ask the silent VMM of %s again: %s", machine.id(), e.getMessage());
+        }
+    }
+
     /** Any program of the guest's root can print a kernel's last words, so the agent must be silent too. */
     private void confirmHalt(String reason) {
         long pauses = machine.pauses();
@@ -100,14 +130,14 @@ final class Watch {
         }
     }
 
-    private void inBackground(AtomicBoolean underWay, Runnable step) {
+    private void inBackground(Executor thread, AtomicBoolean underWay, Runnable step) {
         if (underWay.getAndSet(true)) {
             return;
         }
-        Thread.startVirtualThread(() -> {
+        thread.execute(() -> {
             try {
                 step.run();
-            } catch (RuntimeException e) {
+            } catch (RuntimeException | Error e) {
                 Chore.report("watching the VM " + machine.id(), e);
             } finally {
                 underWay.set(false);

@@ -19,6 +19,7 @@ import dev.firepit.host.HostInfo;
 import dev.firepit.host.Ids;
 import dev.firepit.host.Store;
 import dev.firepit.host.Systemd;
+import dev.firepit.host.ThreadDump;
 import dev.firepit.settings.Setting;
 import dev.firepit.settings.Settings;
 import dev.firepit.snapshot.Snapshots;
@@ -101,6 +102,7 @@ public final class Server {
     private static int run(Settings settings, Purpose purpose) {
         Setup.requireRoot();
         widenScheduler();
+        ThreadDump.logAtSignal();
         var data = DataFolder.of(settings);
         FolderFormat.requireUsable(data);
         var listen = Listen.of(settings);

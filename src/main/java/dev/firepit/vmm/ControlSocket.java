@@ -2,8 +2,10 @@ package dev.firepit.vmm;
 
 import dev.firepit.host.Descriptor;
 import java.io.IOException;
+import java.net.ConnectException;
 import java.net.UnixDomainSocketAddress;
 import java.nio.ByteBuffer;
+import java.nio.channels.ClosedChannelException;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import java.util.OptionalLong;
@@ -32,6 +34,7 @@ public final class ControlSocket implements AutoCloseable {
     private final Jail jail;
     private final ReentrantLock turn = new ReentrantLock();
     private final AtomicLong answers = new AtomicLong();
+    private final AtomicLong probes = new AtomicLong();
     private volatile @Nullable SocketChannel kept;
     private volatile boolean owed;
     private volatile boolean closed;
@@ -45,7 +48,20 @@ public final class ControlSocket implements AutoCloseable {
         return owed ? OptionalLong.of(answers.get()) : OptionalLong.empty();
     }
 
+    /** For a request that does no harm if it arrives twice. It is sent again if a {@link #probe} cuts it off. */
     public <T> T exchange(Duration deadline, Exchange<T> exchange) throws IOException {
+        long probesBefore = probes.get();
+        try {
+            return exchangeOnce(deadline, exchange);
+        } catch (ClosedChannelException e) {
+            if (probes.get() == probesBefore) {
+                throw e;
+            }
+            return exchangeOnce(deadline, exchange);
+        }
+    }
+
+    public <T> T exchangeOnce(Duration deadline, Exchange<T> exchange) throws IOException {
         turn.lock();
         try {
             owed = true;
@@ -84,6 +100,29 @@ public final class ControlSocket implements AutoCloseable {
         }
     }
 
+    /**
+     * Asks on a fresh connection, past any call that is waiting, and returns whether the VMM answered. It has no
+     * deadline, since the watchdog ends a VMM that stays silent.
+     *
+     * @throws IOException if the server couldn't ask, which says nothing of the VMM
+     */
+    public boolean probe(Exchange<?> question) throws IOException {
+        try (SocketChannel channel = open()) {
+            // QEMU serves one connection at a time. This one is next in its queue, ahead of the waiting calls.
+            probes.incrementAndGet();
+            drop();
+            try {
+                question.over(channel, true);
+            } catch (IOException e) {
+                return false;
+            }
+            answers.incrementAndGet();
+            return true;
+        } catch (ConnectException refused) {
+            return false;
+        }
+    }
+
     public static void write(SocketChannel channel, byte[] request) throws IOException {
         for (var buffer = ByteBuffer.wrap(request); buffer.hasRemaining(); ) {
             channel.write(buffer);
@@ -103,9 +142,8 @@ public final class ControlSocket implements AutoCloseable {
     private SocketChannel connect() throws IOException {
         long deadline = System.nanoTime() + QUICK.toNanos();
         while (true) {
-            // Through a descriptor: the real path may be too long for a socket address, or a link out of the jail.
-            try (var socket = Descriptor.pin(jail.path(JailFile.SOCKET))) {
-                return SocketChannel.open(UnixDomainSocketAddress.of(socket.path()));
+            try {
+                return open();
             } catch (IOException e) {
                 if (!jail.isAlive()) {
                     throw new IOException("the VMM has ended", e);
@@ -115,6 +153,13 @@ public final class ControlSocket implements AutoCloseable {
                 }
                 LockSupport.parkNanos(RETRY.toNanos());
             }
+        }
+    }
+
+    private SocketChannel open() throws IOException {
+        // Through a descriptor: the real path may be too long for a socket address, or a link out of the jail.
+        try (var socket = Descriptor.pin(jail.path(JailFile.SOCKET))) {
+            return SocketChannel.open(UnixDomainSocketAddress.of(socket.path()));
         }
     }
 

@@ -26,6 +26,9 @@ public interface Vm extends AutoCloseable {
     /** Asks for an answer from the VMM's main thread, which the guest doesn't notice. */
     void ping() throws IOException;
 
+    /** Like {@link #ping}, on a fresh connection. See {@link ControlSocket#probe}. */
+    boolean probe() throws IOException;
+
     /** See {@link ControlSocket#unanswered}. */
     OptionalLong unanswered();
 

@@ -195,20 +195,14 @@ public final class LabServer implements AutoCloseable {
         environment.put(variable, value);
     }
 
-    /** What every thread of a JVM server is doing, virtual ones included. */
-    String threadDump() {
+    /** What every thread of the server is doing, virtual ones included. */
+    public String threadDump() {
         try {
-            long pid = pid();
-            // jcmd attaches by a signal, which would end the native binary.
-            if (!Files.readSymbolicLink(new Proc(pid).path("exe")).endsWith("java")) {
-                return "no thread dump: the server isn't a JVM";
-            }
-            Path dump = folder.resolve("threads.txt");
-            String jcmd = Path.of(System.getProperty("java.home"), "bin/jcmd").toString();
-            Run.of(jcmd, String.valueOf(pid), "Thread.dump_to_file", "-overwrite", dump.toString())
-                    .succeeded();
-            return read(dump);
-        } catch (IOException | UncheckedIOException | AssertionError e) {
+            int before = log().length();
+            new Proc(pid()).signal("USR1");
+            return Deadlines.eventually()
+                    .until(() -> log().substring(before), added -> added.contains("thread dump ends"));
+        } catch (ConditionTimeoutException | UncheckedIOException | AssertionError e) {
             return "no thread dump: " + e;
         }
     }

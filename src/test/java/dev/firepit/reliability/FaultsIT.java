@@ -7,12 +7,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.firepit.lab.ApiClient;
 import dev.firepit.lab.Events;
+import dev.firepit.lab.Internet;
 import dev.firepit.lab.Lab;
 import dev.firepit.lab.LabSandbox;
 import dev.firepit.lab.LabServer;
 import dev.firepit.lab.Proc;
 import dev.firepit.lab.Reply;
+import dev.firepit.lab.Run;
 import dev.firepit.lab.Spare;
+import dev.firepit.lab.Witness;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.Socket;
@@ -87,6 +90,21 @@ class FaultsIT {
         assertThat(vmm.path("")).doesNotExist();
         victim.resume();
         assertThat(victim.run("cat", "note")).isEqualTo("kept\n");
+    }
+
+    @Test
+    void aVmmThatIsSilentOnlyOnTheServersConnectionRunsOn() {
+        var witness = Witness.start(victim);
+        witness.tell("alive");
+        Proc vmm = Proc.vmmOf(server, victim);
+        victim.pause();
+        String script = Internet.resource("host/stall_connection.py").toString();
+        Run.of("python3", "-B", script, "" + server.pid(), "" + vmm.pid()).succeeded();
+
+        victim.resume();
+
+        witness.assertHolds("alive");
+        assertThat(server.log()).contains("answered only on a fresh connection");
     }
 
     @Test

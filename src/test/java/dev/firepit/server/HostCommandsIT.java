@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.firepit.lab.ApiClient;
 import dev.firepit.lab.Deadlines;
 import dev.firepit.lab.Lab;
+import dev.firepit.lab.LabSandbox;
 import dev.firepit.lab.LabServer;
 import dev.firepit.lab.Run;
 import java.io.IOException;
@@ -48,6 +49,16 @@ class HostCommandsIT {
         assertRefusedInOneLine(
                 with(server, Map.of("FIREPIT_DATA_DIR", data, "FIREPIT_VMM", "xen"), "serve"),
                 "auto, firecracker or qemu");
+    }
+
+    @Test
+    void aSignalLogsEveryThreadAndNoSocketPollerIsAVirtualOne(LabServer server, LabSandbox sandbox) {
+        sandbox.run("true");
+
+        assertThat(server.threadDump())
+                .containsPattern("\"watching the VMMs\" virtual \\w+(\n    at .*)*\n    at .*Chore.repeat")
+                .contains("\"Read-Poller\" platform")
+                .doesNotContain("SubPoller");
     }
 
     @Test

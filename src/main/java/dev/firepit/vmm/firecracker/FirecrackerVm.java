@@ -6,6 +6,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.firepit.host.ByteRange;
 import dev.firepit.host.Json;
+import dev.firepit.vmm.ControlSocket.Exchange;
 import dev.firepit.vmm.ControlSocket;
 import dev.firepit.vmm.Jail;
 import dev.firepit.vmm.JailFile;
@@ -29,6 +30,7 @@ import java.util.OptionalLong;
 /** Controls a Firecracker process through its HTTP API. */
 final class FirecrackerVm implements Vm {
     private static final int LONGEST_REPLY = 8 * 1024;
+    private static final String PING = "GET / HTTP/1.1\r\n\r\n";
 
     private final ControlSocket socket;
 
@@ -38,12 +40,12 @@ final class FirecrackerVm implements Vm {
 
     @Override
     public void pause() throws IOException {
-        send(QUICK, "PATCH", "/vm", Map.of("state", "Paused"));
+        send("PATCH", "/vm", Map.of("state", "Paused"));
     }
 
     @Override
     public void resume() throws IOException {
-        send(QUICK, "PATCH", "/vm", Map.of("state", "Resumed"));
+        send("PATCH", "/vm", Map.of("state", "Resumed"));
     }
 
     @Override
@@ -52,14 +54,14 @@ final class FirecrackerVm implements Vm {
                 "snapshot_type", trustDirtyLog ? "Diff" : "Full",
                 "snapshot_path", JailFile.SAVED_STATE.fileName(),
                 "mem_file_path", JailFile.SAVED_MEMORY.fileName());
-        send(SLOW, "PUT", "/snapshot/create", files);
+        // Only once: the first would have emptied the dirty log, and a second would lack those pages.
+        check("PUT", "/snapshot/create", socket.exchangeOnce(SLOW, request("PUT", "/snapshot/create", files)));
         return Optional.empty();
     }
 
     @Override
     public void announceSpare(long bytes) throws IOException {
         send(
-                QUICK,
                 "PATCH",
                 "/drives/spare",
                 Map.of("drive_id", "spare", "path_on_host", JailFile.SPARE_DRIVE.fileName()));
@@ -67,7 +69,12 @@ final class FirecrackerVm implements Vm {
 
     @Override
     public void ping() throws IOException {
-        exchange(QUICK, "GET", "/", "GET / HTTP/1.1\r\n\r\n");
+        check("GET", "/", socket.exchange(QUICK, request(PING)));
+    }
+
+    @Override
+    public boolean probe() throws IOException {
+        return socket.probe((channel, fresh) -> request(PING).over(channel, fresh).release());
     }
 
     @Override
@@ -76,21 +83,27 @@ final class FirecrackerVm implements Vm {
     }
 
     void put(String path, Map<String, ?> body) throws IOException {
-        send(QUICK, "PUT", path, body);
+        send("PUT", path, body);
     }
 
-    private void send(Duration deadline, String method, String path, Map<String, ?> body) throws IOException {
+    private void send(String method, String path, Map<String, ?> body) throws IOException {
+        check(method, path, socket.exchange(QUICK, request(method, path, body)));
+    }
+
+    private static Exchange<FullHttpResponse> request(String method, String path, Map<String, ?> body) {
         byte[] json = Json.bytes(body);
-        String request = "%s %s HTTP/1.1\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s"
-                .formatted(method, path, json.length, new String(json, UTF_8));
-        exchange(deadline, method, path, request);
+        return request("%s %s HTTP/1.1\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s"
+                .formatted(method, path, json.length, new String(json, UTF_8)));
     }
 
-    private void exchange(Duration deadline, String method, String path, String request) throws IOException {
-        FullHttpResponse reply = socket.exchange(deadline, (channel, _) -> {
-            ControlSocket.write(channel, request.getBytes(UTF_8));
+    private static Exchange<FullHttpResponse> request(String text) {
+        return (channel, _) -> {
+            ControlSocket.write(channel, text.getBytes(UTF_8));
             return readReply(channel);
-        });
+        };
+    }
+
+    private static void check(String method, String path, FullHttpResponse reply) throws IOException {
         try {
             if (reply.status().codeClass() != HttpStatusClass.SUCCESS) {
                 throw new IOException("Firecracker refused %s %s: %s"

@@ -67,6 +67,11 @@ final class QemuVm implements Vm {
     }
 
     @Override
+    public boolean probe() throws IOException {
+        return socket.probe((channel, _) -> negotiate(channel, ByteBuffer.allocate(LONGEST_LINE)));
+    }
+
+    @Override
     public OptionalLong unanswered() {
         return socket.unanswered();
     }
@@ -74,28 +79,33 @@ final class QemuVm implements Vm {
     private void execute(Duration deadline, String command, Map<String, Object> arguments) throws IOException {
         JsonNode reply = socket.exchange(deadline, (channel, fresh) -> {
             if (fresh) {
-                received.clear();
-                call(channel, "qmp_capabilities", Map.of());
+                negotiate(channel, received.clear());
             }
-            return call(channel, command, arguments);
+            return call(channel, received, command, arguments);
         });
         if (reply.has("error")) {
             throw new IOException("QEMU refused %s: %s".formatted(command, reply.at("/error/desc")));
         }
     }
 
-    private JsonNode call(SocketChannel channel, String command, Map<String, Object> arguments) throws IOException {
+    private static JsonNode negotiate(SocketChannel channel, ByteBuffer received) throws IOException {
+        return call(channel, received, "qmp_capabilities", Map.of());
+    }
+
+    private static JsonNode call(
+            SocketChannel channel, ByteBuffer received, String command, Map<String, Object> arguments)
+            throws IOException {
         long id = System.nanoTime();
         ControlSocket.write(channel, Json.bytes(Map.of("execute", command, "arguments", arguments, "id", id)));
         JsonNode line;
         do {
             // Other lines are the greeting, events, and replies that an earlier server didn't live to read.
-            line = readLine(channel);
+            line = readLine(channel, received);
         } while (line.path("id").asLong() != id);
         return line;
     }
 
-    private JsonNode readLine(SocketChannel channel) throws IOException {
+    private static JsonNode readLine(SocketChannel channel, ByteBuffer received) throws IOException {
         for (int length = 0; ; length++) {
             if (length == received.position()) {
                 ControlSocket.read(channel, received);
