@@ -15,8 +15,11 @@ firepit_fleet_settings:
 
 firepit_firecracker_folder: /usr/local/lib/firepit/firecracker
 
+# A server that listens beyond loopback emulates only when its settings name QEMU.
+firepit_available_vmm: "{{ 'auto' if firepit_check_has_kvm | default(true) else 'qemu' }}"
+
 firepit_all_settings: >-
-  {{ {'vmm': 'auto' if firepit_allow_emulation | bool else 'firecracker'}
+  {{ {'vmm': firepit_available_vmm if firepit_allow_emulation | bool else 'firecracker'}
      | combine({'firecracker.dir': firepit_firecracker_folder} if firepit_firecracker and not firepit_check_is_image else {})
      | combine(firepit_fleet_settings if firepit_database_url else {})
      | combine(firepit_settings) }}

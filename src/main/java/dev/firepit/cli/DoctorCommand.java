@@ -52,6 +52,7 @@ final class DoctorCommand implements Callable<Integer> {
         var findings = new ArrayList<>(HostChecks.run(settings));
         if (!anyFault(findings)) {
             findings.add(HostChecks.slot());
+            HostChecks.unaskedEmulation(settings).ifPresent(findings::add);
         }
         findings.add(HostChecks.image(settings));
         findings.addAll(Hardening.check(settings));

@@ -23,6 +23,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 
@@ -81,6 +82,22 @@ public final class HostChecks {
         } catch (FirepitException e) {
             return new Finding(Level.FAULT, e.getMessage());
         }
+    }
+
+    /** A fault if others could reach a server that has fallen back to emulation unasked. Only serving needs this. */
+    public static Optional<Finding> unaskedEmulation(Settings settings) {
+        if (Setup.usesFirecracker(settings) || settings.text(Setting.VMM).equals(Qemu.NAME)) {
+            return Optional.empty();
+        }
+        var listen = Listen.of(settings);
+        if (listen.isLoopback()) {
+            return Optional.empty();
+        }
+        return Optional.of(new Finding(
+                Level.FAULT,
+                ("this CPU has no hardware virtualisation, and emulation is no security boundary for a server that %s;"
+                                + " turn virtualisation on in the firmware, or set FIREPIT_VMM=qemu (firepit.vmm) to emulate all the same")
+                        .formatted(listen.widened() ? "serves a fleet" : "listens on " + listen.host())));
     }
 
     /** Not a need, since the first server builds it. */

@@ -10,7 +10,9 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.URI;
+import java.net.UnknownHostException;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** The address that the server listens on; {@code widened} is true if it listens on all the others too, for its fleet. */
 record Listen(String host, int port, boolean widened) {
@@ -33,6 +35,15 @@ record Listen(String host, int port, boolean widened) {
             return host.startsWith("[") ? "::" : "0.0.0.0";
         }
         return host.replaceAll("[\\[\\]]", "");
+    }
+
+    /** Whether only this machine can connect. A name that doesn't resolve can't be listened on at all. */
+    boolean isLoopback() {
+        try {
+            return Stream.of(InetAddress.getAllByName(bareHost())).allMatch(InetAddress::isLoopbackAddress);
+        } catch (UnknownHostException e) {
+            return true;
+        }
     }
 
     /** Quarkus would find the same fault, but report it with a stack trace. */

@@ -1,5 +1,6 @@
 package dev.firepit.server;
 
+import static dev.firepit.error.ErrorCode.BAD_SETTING;
 import static dev.firepit.error.ErrorCode.HOST_FAULT;
 import static java.util.Objects.requireNonNull;
 
@@ -106,6 +107,11 @@ public final class Server {
         var data = DataFolder.of(settings);
         FolderFormat.requireUsable(data);
         var listen = Listen.of(settings);
+        if (purpose.kind() != Kind.PARKING && purpose.kind() != Kind.JOINING) {
+            HostChecks.unaskedEmulation(settings).ifPresent(fault -> {
+                throw new FirepitException(BAD_SETTING, fault.text());
+            });
+        }
         DataFolder.Lock lock = data.tryLock().orElseThrow(() -> alreadyServed(data, purpose.kind()));
         listen.requireFree();
         new Ballast(data).dropIfFull();

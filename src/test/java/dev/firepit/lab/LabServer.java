@@ -5,6 +5,7 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.firepit.host.HostInfo;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.lang.ProcessBuilder.Redirect;
@@ -40,6 +41,10 @@ public final class LabServer implements AutoCloseable {
 
     private LabServer(Path folder, Map<String, String> settings) {
         this.folder = folder;
+        if (!HostInfo.hasHardwareVirtualisation()) {
+            // A fleet's hosts listen beyond loopback, where emulation must be asked for.
+            environment.put("FIREPIT_VMM", "qemu");
+        }
         INHERITED.stream()
                 .filter(System.getenv()::containsKey)
                 .forEach(name -> environment.put(name, System.getenv(name)));

@@ -2,7 +2,9 @@ package dev.firepit.server;
 
 import static dev.firepit.lab.Deadlines.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
+import dev.firepit.host.HostInfo;
 import dev.firepit.lab.ApiClient;
 import dev.firepit.lab.Deadlines;
 import dev.firepit.lab.Lab;
@@ -12,6 +14,7 @@ import dev.firepit.lab.Run;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Tag;
@@ -49,6 +52,23 @@ class HostCommandsIT {
         assertRefusedInOneLine(
                 with(server, Map.of("FIREPIT_DATA_DIR", data, "FIREPIT_VMM", "xen"), "serve"),
                 "auto, firecracker or qemu");
+    }
+
+    @Test
+    void emulationIsRefusedBeyondLoopbackUnlessItIsAskedFor(LabServer server, @TempDir Path other) {
+        assumeFalse(HostInfo.hasHardwareVirtualisation(), "needs a host that would emulate");
+        var settings = new HashMap<>(Map.of("FIREPIT_DATA_DIR", other.toString(), "FIREPIT_VMM", "auto"));
+
+        settings.put("FIREPIT_LISTEN", "0.0.0.0:0");
+        assertRefusedInOneLine(with(server, settings, "serve"), "listens on 0.0.0.0");
+        assertThat(with(server, settings, "doctor").stdout()).containsPattern("fault .* set FIREPIT_VMM=qemu");
+
+        settings.put("FIREPIT_LISTEN", "localhost:0");
+        with(server, settings, "doctor").succeeded();
+
+        settings.put("FIREPIT_DATABASE_URL", "postgresql://firepit@127.0.0.1:1/firepit");
+        assertRefusedInOneLine(with(server, settings, "serve"), "serves a fleet");
+        assertThat(other).isEmptyDirectory();
     }
 
     @Test
