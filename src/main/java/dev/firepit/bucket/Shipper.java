@@ -99,7 +99,7 @@ final class Shipper {
             var _ = sender.isNamed(id) && sender.send(id, tenant, sender::isNamed);
             queue.remove(id);
             lastOutage.set("");
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
             boolean outage = e instanceof FirepitException failure
                     && (failure.retryAfter().isPresent() || failure.code() == BAD_SETTING);
             queue.put(

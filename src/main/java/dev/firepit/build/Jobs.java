@@ -132,10 +132,10 @@ final class Jobs {
             ending.add(() -> queue.remove(job));
             try {
                 build(job);
-            } catch (RuntimeException e) {
+            } catch (RuntimeException | Error e) {
                 fail(job, e);
             }
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
             Chore.report("ending build " + job.id(), e);
         }
     }
@@ -203,7 +203,7 @@ final class Jobs {
         }
     }
 
-    private void fail(Job job, RuntimeException failure) {
+    private void fail(Job job, Throwable failure) {
         Job.Stop why = job.stopped().orElseGet(() -> {
             if (failure instanceof FirepitException) {
                 return new Job.Stop(Build.State.FAILED, String.valueOf(failure.getMessage()));

@@ -97,7 +97,7 @@ final class Gateway {
             try {
                 step.run();
                 var _ = after(Duration.ofMillis(1), () -> done.complete(true));
-            } catch (RuntimeException e) {
+            } catch (RuntimeException | Error e) {
                 done.completeExceptionally(e);
             }
         });

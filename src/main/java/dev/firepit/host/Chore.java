@@ -36,6 +36,15 @@ public final class Chore implements AutoCloseable {
         }
     }
 
+    /** Runs a step whose failure must not hold up what follows. */
+    public static void attempt(String what, Runnable step) {
+        try {
+            step.run();
+        } catch (RuntimeException | Error e) {
+            report(what, e);
+        }
+    }
+
     /** Logs a failure that has no caller to go to; only an unforeseen one gets its stack trace. */
     public static void report(String what, Throwable failure) {
         LOG.warnf(failure instanceof FirepitException ? null : failure, "%s: %s", what, failure.getMessage());

@@ -72,6 +72,11 @@ public final class ConfinedProcess {
                 : Optional.empty();
     }
 
+    /** Whether the text is a whole {@link #fingerprint}. A part of one would pass for that of a process that has ended. */
+    public static boolean isFingerprint(String text) {
+        return text.matches("\\d+ \\d+ [0-9a-f-]{36}");
+    }
+
     /** Finds a process by its standard output, for when a crash came before its fingerprint was kept. */
     public static Optional<ConfinedProcess> findWritingTo(Path output) {
         return ProcessHandle.allProcesses()

@@ -1,11 +1,16 @@
 package dev.firepit.machine;
 
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.core.JsonProcessingException;
 import dev.firepit.error.FirepitException;
 import dev.firepit.host.HostFiles;
 import dev.firepit.host.Json;
 import dev.firepit.snapshot.Platform;
 import dev.firepit.snapshot.Snapshot;
 import dev.firepit.vmm.Size;
+import dev.firepit.vmm.firecracker.Firecracker;
+import dev.firepit.vmm.qemu.Qemu;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -19,7 +24,15 @@ import org.jspecify.annotations.Nullable;
 /** A machine's files outside its jail, which outlast the server that made them. */
 final class MachineFolder {
     @RegisterForReflection
-    record Description(Size size, Platform platform, int uid) {}
+    record Description(Size size, Platform platform, int uid) {
+        Description {
+            requireNonNull(size, "it has no size");
+            requireNonNull(platform.programs(), "it has no programs");
+            if (!List.of(Firecracker.NAME, Qemu.NAME).contains(platform.vmm())) {
+                throw new IllegalArgumentException("it names no VMM");
+            }
+        }
+    }
 
     private final Path path;
     private volatile @Nullable CompletableFuture<Void> persisting;
@@ -37,7 +50,12 @@ final class MachineFolder {
     }
 
     Description description() throws IOException {
-        return Json.read(path.resolve("machine.json"), Description.class);
+        Path file = path.resolve("machine.json");
+        try {
+            return Json.read(file, Description.class);
+        } catch (JsonProcessingException e) {
+            throw new IOException(file + " is damaged", e);
+        }
     }
 
     /** Begins {@link #persist}, which then only waits for that. */

@@ -264,9 +264,14 @@ public final class Machines {
         return HostFiles.list(folders).stream().map(Jail::idOf).toList();
     }
 
+    /** Ends a machine that this server doesn't hold. Its disk stays. */
+    public void end(String id) {
+        Jail.endLeftovers(folders.resolve(id));
+    }
+
     /** Ends and deletes a machine that this server doesn't hold. */
     public void discard(String id) {
-        Jail.endLeftovers(folders.resolve(id));
+        end(id);
         HostFiles.deleteTree(folders.resolve(id));
     }
 

@@ -2,6 +2,7 @@ package dev.firepit.sandbox;
 
 import dev.firepit.error.FirepitException;
 import dev.firepit.guest.GuestStats;
+import dev.firepit.host.Chore;
 import dev.firepit.machine.Machine;
 import jakarta.inject.Singleton;
 import java.time.Duration;
@@ -90,7 +91,7 @@ public final class Metrics {
             double percent = history.look(machine);
             if (percent > BUSY_PERCENT && !machine.isPaused() && !history.asking.getAndSet(true)) {
                 Thread.startVirtualThread(() -> {
-                    read(history, machine, percent);
+                    Chore.attempt("reading the metrics of sandbox " + id, () -> read(history, machine, percent));
                     history.asking.set(false);
                 });
             }

@@ -14,6 +14,7 @@ import dev.firepit.machine.Captures;
 import dev.firepit.machine.Machine;
 import dev.firepit.machine.Machines;
 import jakarta.inject.Singleton;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -40,17 +41,25 @@ public final class Parking {
     /** Tries every sandbox, and only then throws if any failed. {@code beforeAny} runs unless there is none. */
     public void parkAll(Runnable beforeAny) {
         var awake = new LinkedHashMap<SandboxRow, Machine>();
+        var parked = new ArrayList<Boolean>();
         for (SandboxRow row : table.withMachine()) {
             if (SandboxState.of(row.status().state()).isInMemory()) {
-                machines.adopt(requireNonNull(row.status().machine())).ifPresent(machine -> awake.put(row, machine));
+                try {
+                    machines.adopt(requireNonNull(row.status().machine()))
+                            .ifPresent(machine -> awake.put(row, machine));
+                } catch (RuntimeException e) {
+                    Chore.report("suspending sandbox " + row.id(), e);
+                    parked.add(false);
+                }
             }
         }
-        if (awake.isEmpty()) {
+        if (!awake.isEmpty()) {
+            beforeAny.run();
+        } else if (parked.isEmpty()) {
             return;
         }
-        beforeAny.run();
-        List<Boolean> parked = Parallel.map(
-                List.copyOf(awake.entrySet()), HostInfo.cpus(), each -> park(each.getKey(), each.getValue()));
+        parked.addAll(Parallel.map(
+                List.copyOf(awake.entrySet()), HostInfo.cpus(), each -> park(each.getKey(), each.getValue())));
         LOG.infof(
                 "suspended %d of %d sandboxes until the next start",
                 Collections.frequency(parked, true), parked.size());
@@ -75,7 +84,7 @@ public final class Parking {
             undo.dismiss();
             machine.destroy();
             return true;
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
             Chore.report("suspending sandbox " + row.id(), e);
             return false;
         }

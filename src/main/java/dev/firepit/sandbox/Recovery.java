@@ -4,6 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import dev.firepit.catalog.SandboxRow;
 import dev.firepit.catalog.SandboxTable;
+import dev.firepit.error.ErrorCode;
+import dev.firepit.error.FirepitException;
 import dev.firepit.host.Chore;
 import dev.firepit.machine.Machine;
 import dev.firepit.machine.Machines;
@@ -15,7 +17,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
 
-/** Start-up: adopts the VMs that the catalog names, and ends the others. */
+/** Start-up: adopts the VMs that the catalog names, and ends the others. A bad VM costs only its own sandbox. */
 @Singleton
 public final class Recovery {
     private final SandboxTable table;
@@ -41,9 +43,16 @@ public final class Recovery {
             SandboxState state = SandboxState.of(row.status().state());
             if (state.isInMemory()) {
                 adopt(row, machine, state == SandboxState.PAUSED);
+            } else {
+                // It has a VM only if its row is damaged, and a start from the disk needs that disk at rest.
+                Chore.attempt("ending the VM " + machine, () -> machines.end(machine));
             }
         }
-        machines.ids().stream().filter(id -> !owned.contains(id)).forEach(machines::discard);
+        machines.ids().stream().filter(id -> !owned.contains(id)).forEach(this::discard);
+    }
+
+    private void discard(String machine) {
+        Chore.attempt("deleting the VM " + machine, () -> machines.discard(machine));
     }
 
     /** For a host of a fleet that was out of touch, before it serves again. */
@@ -61,7 +70,7 @@ public final class Recovery {
                 residents.endIfUnowned(id, machine);
             }
         });
-        idleDisks.stream().filter(id -> !owned.contains(id)).forEach(machines::discard);
+        idleDisks.stream().filter(id -> !owned.contains(id)).forEach(this::discard);
         idleDisks.retainAll(owned);
         rows.stream()
                 .filter(row -> row.status().state().matches("stopped|failed"))
@@ -70,7 +79,13 @@ public final class Recovery {
 
     private void adopt(SandboxRow row, String machineId, boolean paused) {
         var id = SandboxId.of(row);
-        Optional<Machine> adopted = machines.adopt(machineId);
+        Optional<Machine> adopted;
+        try {
+            adopted = machines.adopt(machineId);
+        } catch (RuntimeException e) {
+            fail(row, machineId, e);
+            return;
+        }
         if (adopted.isEmpty()) {
             table.setStatus(row, Statuses.stopped(machineId));
             return;
@@ -89,10 +104,23 @@ public final class Recovery {
                     machine.resume();
                     machine.guest().reset(Optional.empty());
                 }
-            } catch (RuntimeException e) {
+            } catch (RuntimeException | Error e) {
                 Chore.report("adopting sandbox " + id, e);
+            } finally {
+                hasTurn.complete(true);
             }
         });
         hasTurn.join();
+    }
+
+    /** Ends a VM that can't be taken over, and keeps its disk. */
+    private void fail(SandboxRow row, String machine, RuntimeException cause) {
+        if (cause instanceof FirepitException known && known.code() == ErrorCode.BAD_SETTING) {
+            // Nothing is wrong with the VM, and every other would go the same way.
+            throw cause;
+        }
+        Chore.report("adopting sandbox " + row.id(), cause);
+        Chore.attempt("ending the VM " + machine, () -> machines.end(machine));
+        table.setStatus(row, Statuses.failed(machine, "its VM was ended when the server started: " + cause.getMessage()));
     }
 }

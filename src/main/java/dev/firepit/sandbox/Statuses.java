@@ -38,6 +38,10 @@ final class Statuses {
     }
 
     static Status failed(Machine machine, String failure) {
-        return new Status(SandboxState.FAILED.wireName(), machine.id(), null, failure, null, null);
+        return failed(machine.id(), failure);
+    }
+
+    static Status failed(String machine, String failure) {
+        return new Status(SandboxState.FAILED.wireName(), machine, null, failure, null, null);
     }
 }

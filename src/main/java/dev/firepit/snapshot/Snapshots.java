@@ -5,6 +5,7 @@ import static dev.firepit.error.ErrorCode.SNAPSHOT_INCOMPATIBLE;
 
 import dev.firepit.error.FirepitException;
 import dev.firepit.host.ByteRange;
+import dev.firepit.host.Chore;
 import dev.firepit.host.HostFiles;
 import dev.firepit.host.Ids;
 import dev.firepit.host.Json;
@@ -49,7 +50,7 @@ public final class Snapshots {
     public Snapshots(Store store) {
         folder = store.folder(FOLDER);
         drafts = store.folder(DRAFTS);
-        HostFiles.list(drafts).forEach(HostFiles::deleteTree);
+        HostFiles.list(drafts).forEach(draft -> Chore.attempt("deleting " + draft, () -> HostFiles.deleteTree(draft)));
     }
 
     public void drawOn(Source source) {

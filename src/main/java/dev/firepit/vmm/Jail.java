@@ -65,11 +65,11 @@ public final class Jail {
     public static Optional<ConfinedProcess> findProcess(Path folder) {
         try {
             String fingerprint = Files.readString(folder.resolve("process"));
-            if (!fingerprint.isEmpty()) {
+            if (ConfinedProcess.isFingerprint(fingerprint)) {
                 return ConfinedProcess.find(fingerprint);
             }
         } catch (IOException e) {
-            // The server died just before or just after starting it.
+            // The server died just before or just after starting it, or the file is damaged.
         }
         return ConfinedProcess.findWritingTo(ConsoleLog.pipeIn(folder));
     }

@@ -1,0 +1,60 @@
+package dev.firepit.reliability;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.firepit.lab.Lab;
+import dev.firepit.lab.LabServer;
+import dev.firepit.lab.Proc;
+import dev.firepit.lab.Spare;
+import dev.firepit.lab.Witness;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.function.UnaryOperator;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+
+/** A server that starts among damaged VM folders serves every sandbox that it can. */
+@Tag("heavy")
+@ExtendWith(Lab.class)
+class DamagedVmsIT {
+    @Test
+    void aDamagedFileCostsAtMostItsOwnSandboxsMemory(Spare spare) throws IOException {
+        LabServer server = spare.server();
+        try (var truncated = server.api().create();
+                var incomplete = server.api().create();
+                var misnamed = server.api().create();
+                var unharmed = server.api().create()) {
+            truncated.sh("echo kept > note && sync");
+            var witness = Witness.start(unharmed);
+            witness.tell("alive");
+            Proc orphan = Proc.vmmOf(server, truncated);
+            Path half = Proc.folderOf(server, truncated).resolve("machine.json");
+            Path empty = Proc.folderOf(server, incomplete).resolve("machine.json");
+            Path wrong = Proc.folderOf(server, misnamed).resolve("machine.json");
+            Path process = Proc.folderOf(server, unharmed).resolve("process");
+
+            server.kill();
+            damage(half, text -> text.substring(0, text.length() / 2));
+            damage(empty, _ -> "{}");
+            damage(wrong, text -> text.replace("\"vmm\":\"", "\"vmm\":\"x"));
+            damage(process, text -> text.substring(0, text.length() / 2));
+            server.restart();
+
+            witness.assertHolds("alive");
+            assertThat(orphan.path("")).doesNotExist();
+            assertThat(List.of(truncated, incomplete, misnamed)).allSatisfy(sandbox -> {
+                assertThat(sandbox.state()).isEqualTo("failed");
+                assertThat(sandbox.get().path("failure").asText()).contains("machine.json is damaged");
+            });
+            truncated.resume();
+            assertThat(truncated.run("cat", "note")).isEqualTo("kept\n");
+        }
+    }
+
+    private static void damage(Path file, UnaryOperator<String> change) throws IOException {
+        Files.writeString(file, change.apply(Files.readString(file)));
+    }
+}
