@@ -63,7 +63,10 @@ public enum Setting {
             "fleet.drain-seconds",
             new Whole(30, 0),
             "How long a drain waits for a sandbox's open calls before it breaks them off."),
-    VMM("vmm", "auto", "`firecracker`, `qemu`, or `auto`: Firecracker where the CPU has hardware virtualisation."),
+    VMM(
+            "vmm",
+            "auto",
+            "`firecracker`, `qemu`, or `auto`: Firecracker where the CPU has hardware virtualisation, and else QEMU, but only for a server that listens on loopback alone."),
     VMM_STALL_SECONDS(
             "vmm-stall-seconds",
             new Whole(30, 2),
