@@ -1,5 +1,6 @@
 package dev.firepit.api;
 
+import dev.firepit.egress.Egress;
 import dev.firepit.egress.NetworkPolicy;
 import dev.firepit.tenant.ApiKey;
 import dev.firepit.tenant.Scope;
@@ -29,13 +30,14 @@ public record KeyDocument(
         Instant createdAt,
         @Nullable Instant expiresAt,
         @Nullable Instant revokedAt) {
-    static KeyDocument of(ApiKey key, @Nullable String value) {
+    static KeyDocument of(ApiKey key, @Nullable String value, Egress egress) {
+        NetworkPolicy network = egress.withoutRevoked(key.tenant(), NetworkPolicy.ofColumn(key.network()));
         String lapsed = key.revokedAt() != null ? "revoked" : "expired";
         return new KeyDocument(
                 key.id(),
                 key.name(),
                 key.scope().wireName(),
-                key.scope() == Scope.AGENT ? NetworkDocument.of(NetworkPolicy.ofColumn(key.network())) : null,
+                key.scope() == Scope.AGENT ? NetworkDocument.of(network) : null,
                 key.lapse().isPresent() ? lapsed : "active",
                 value,
                 key.ending().isEmpty() ? null : key.ending(),

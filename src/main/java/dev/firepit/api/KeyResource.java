@@ -75,7 +75,7 @@ public final class KeyResource {
                 Optional.ofNullable(body.ttlSeconds)
                         .map(seconds ->
                                 Duration.ofSeconds(Fields.within("ttlSeconds", seconds, 1, Integer.MAX_VALUE))));
-        return KeyDocument.of(made.key(), made.value());
+        return KeyDocument.of(made.key(), made.value(), egress);
     }
 
     @GET
@@ -83,7 +83,7 @@ public final class KeyResource {
     @Operation(operationId = "listKeys", summary = "List the tenant's keys, oldest first")
     public KeyList list() {
         return new KeyList(keys.list(asker.tenant()).stream()
-                .map(key -> KeyDocument.of(key, null))
+                .map(key -> KeyDocument.of(key, null, egress))
                 .toList());
     }
 

@@ -1,5 +1,6 @@
 package dev.firepit.api;
 
+import dev.firepit.egress.NetworkPolicy;
 import dev.firepit.sandbox.Sandbox;
 import java.time.Instant;
 import java.util.Map;
@@ -60,7 +61,7 @@ public record SandboxDocument(
 
         @Schema(description = "What may have been lost as it last started, or why the host has paused it.") @Nullable
         String notice) {
-    static SandboxDocument of(Sandbox sandbox, @Nullable String storage) {
+    static SandboxDocument of(Sandbox sandbox, NetworkPolicy network, @Nullable String storage) {
         return new SandboxDocument(
                 sandbox.id().value(),
                 sandbox.state().wireName(),
@@ -72,7 +73,7 @@ public record SandboxDocument(
                 sandbox.size().diskMib(),
                 sandbox.labels(),
                 PolicyDocument.of(sandbox.policy()),
-                NetworkDocument.of(sandbox.network()),
+                NetworkDocument.of(network),
                 IngressDocument.of(sandbox.ingress()),
                 sandbox.lineage(),
                 sandbox.checkpoint(),

@@ -1,6 +1,7 @@
 package dev.firepit.api;
 
 import dev.firepit.catalog.StoredSnapshotTable;
+import dev.firepit.egress.Egress;
 import dev.firepit.sandbox.Checkpoint;
 import dev.firepit.sandbox.Sandbox;
 import dev.firepit.template.Template;
@@ -16,9 +17,11 @@ final class StateDocuments {
     static final String STORAGE = "local (only on one host's disk) or stored (in the fleet's bucket).";
 
     private final StoredSnapshotTable snapshots;
+    private final Egress egress;
 
-    StateDocuments(StoredSnapshotTable snapshots) {
+    StateDocuments(StoredSnapshotTable snapshots, Egress egress) {
         this.snapshots = snapshots;
+        this.egress = egress;
     }
 
     SandboxDocument of(Sandbox sandbox) {
@@ -36,7 +39,9 @@ final class StateDocuments {
                 .toList());
         return sandboxes.stream()
                 .map(sandbox -> SandboxDocument.of(
-                        sandbox, sandbox.snapshot() == null ? null : storage(sandbox.snapshot(), stored)))
+                        sandbox,
+                        egress.withoutRevoked(sandbox.id().tenant(), sandbox.network()),
+                        sandbox.snapshot() == null ? null : storage(sandbox.snapshot(), stored)))
                 .toList();
     }
 

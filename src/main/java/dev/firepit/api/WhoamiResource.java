@@ -1,5 +1,6 @@
 package dev.firepit.api;
 
+import dev.firepit.egress.Egress;
 import dev.firepit.tenant.Caller;
 import dev.firepit.tenant.Scope;
 import io.quarkus.runtime.annotations.RegisterForReflection;
@@ -16,10 +17,12 @@ import org.eclipse.microprofile.openapi.annotations.tags.Tag;
 @RegisterForReflection
 public final class WhoamiResource {
     private final TenantDocuments documents;
+    private final Egress egress;
     private final Asker asker;
 
-    WhoamiResource(TenantDocuments documents, Asker asker) {
+    WhoamiResource(TenantDocuments documents, Egress egress, Asker asker) {
         this.documents = documents;
+        this.egress = egress;
         this.asker = asker;
     }
 
@@ -32,6 +35,6 @@ public final class WhoamiResource {
     @Operation(operationId = "whoami", summary = "Get the caller's key and tenant, with its quota and what it holds")
     public Whoami get() {
         Caller caller = asker.caller();
-        return new Whoami(KeyDocument.of(caller.key(), null), documents.measured(caller.tenant()));
+        return new Whoami(KeyDocument.of(caller.key(), null, egress), documents.measured(caller.tenant()));
     }
 }

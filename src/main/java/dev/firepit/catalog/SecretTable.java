@@ -1,17 +1,25 @@
 package dev.firepit.catalog;
 
 import dev.firepit.catalog.Catalog.Statement;
+import dev.firepit.host.Ids;
 import jakarta.inject.Singleton;
 import java.time.Instant;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
 
-/** The table {@code secrets}. */
+/** The tables {@code secrets} and {@code reserved_secret_ids}. */
 @Singleton
 public final class SecretTable {
+    /** Beyond this many, a tenant's oldest reservations lapse. */
+    public static final int MAX_RESERVED_IDS = 1000;
+
     public record Row(
             TenantId tenant,
             String name,
+            String id,
             String binding,
             String placeholder,
             String sealedValue,
@@ -34,6 +42,7 @@ public final class SecretTable {
                 row -> new Row(
                         TenantId.read(row),
                         row.getString("name"),
+                        row.getString("id"),
                         row.getString("binding"),
                         row.getString("placeholder"),
                         row.getString("sealed_value"),
@@ -43,24 +52,71 @@ public final class SecretTable {
                         Instant.ofEpochMilli(row.getLong("updated_at"))));
     }
 
+    /** A secret that exists keeps its id. A new one gets the id that is reserved for its name, or else the row's. */
     public void put(Row row) {
-        changes.write(
-                Changes.Topic.SECRETS,
-                new Insert("secrets")
-                        .set("tenant", row.tenant())
-                        .set("name", row.name())
-                        .set("binding", row.binding())
-                        .set("placeholder", row.placeholder())
-                        .set("sealed_value", row.sealedValue())
-                        .set("version", row.version())
-                        .set("labels", Columns.json(row.labels()))
-                        .set("created_at", Columns.millis(row.createdAt()))
-                        .set("updated_at", Columns.millis(row.updatedAt()))
-                        .replacing("tenant", "name"));
+        var upsert = Statement.of(
+                """
+                INSERT INTO secrets
+                    (tenant, name, id, binding, placeholder, sealed_value, version, labels, created_at, updated_at)
+                VALUES (?, ?, COALESCE((SELECT id FROM reserved_secret_ids WHERE tenant = ? AND name = ?), ?),
+                    ?, ?, ?, ?, ?, ?, ?)
+                ON CONFLICT (tenant, name) DO UPDATE SET
+                    binding = excluded.binding, placeholder = excluded.placeholder, sealed_value = excluded.sealed_value,
+                    version = excluded.version, labels = excluded.labels, created_at = excluded.created_at,
+                    updated_at = excluded.updated_at
+                """,
+                row.tenant(),
+                row.name(),
+                row.tenant(),
+                row.name(),
+                row.id(),
+                row.binding(),
+                row.placeholder(),
+                row.sealedValue(),
+                row.version(),
+                Columns.json(row.labels()),
+                Columns.millis(row.createdAt()),
+                Columns.millis(row.updatedAt()));
+        changes.write(Changes.Topic.SECRETS, List.of(upsert, endReservation(row.tenant(), row.name())));
     }
 
     public void delete(TenantId tenant, String name) {
         changes.write(
-                Changes.Topic.SECRETS, Statement.of("DELETE FROM secrets WHERE tenant = ? AND name = ?", tenant, name));
+                Changes.Topic.SECRETS,
+                List.of(
+                        Statement.of("DELETE FROM secrets WHERE tenant = ? AND name = ?", tenant, name),
+                        // A host that had not yet heard of the secret may have reserved its name.
+                        endReservation(tenant, name)));
+    }
+
+    /** For each name, the id that its secret has, or that the next secret of that name will get. */
+    public Map<String, String> reserveIds(TenantId tenant, Set<String> names) {
+        return catalog.transact(connection -> {
+            var ids = new HashMap<String, String>();
+            for (String name : new TreeSet<>(names)) {
+                new Insert("reserved_secret_ids")
+                        .set("tenant", tenant)
+                        .set("name", name)
+                        .set("id", Ids.next())
+                        .unlessPresent()
+                        .run(connection);
+                Statement.of("""
+                        SELECT COALESCE(s.id, r.id) FROM reserved_secret_ids r
+                        LEFT JOIN secrets s ON s.tenant = r.tenant AND s.name = r.name
+                        WHERE r.tenant = ? AND r.name = ?
+                        """, tenant, name)
+                        .query(connection, row -> row.getString(1))
+                        .forEach(id -> ids.put(name, id));
+            }
+            Statement.of("""
+                    DELETE FROM reserved_secret_ids WHERE tenant = ? AND id NOT IN
+                        (SELECT id FROM reserved_secret_ids WHERE tenant = ? ORDER BY id DESC LIMIT ?)
+                    """, tenant, tenant, MAX_RESERVED_IDS).run(connection);
+            return ids;
+        });
+    }
+
+    private static Statement endReservation(TenantId tenant, String name) {
+        return Statement.of("DELETE FROM reserved_secret_ids WHERE tenant = ? AND name = ?", tenant, name);
     }
 }

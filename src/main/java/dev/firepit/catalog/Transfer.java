@@ -29,6 +29,7 @@ public final class Transfer {
             "template_pools",
             "template_snapshots",
             "secrets",
+            "reserved_secret_ids",
             "egress_logs",
             "egress_batches");
 

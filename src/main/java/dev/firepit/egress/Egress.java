@@ -15,8 +15,10 @@ import dev.firepit.tenant.Tenant;
 import dev.firepit.tenant.Tenants;
 import jakarta.inject.Singleton;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 import org.jboss.logging.Logger;
 
@@ -57,26 +59,50 @@ public final class Egress {
         if (typed.secrets().size() > MOST_SECRETS) {
             throw FirepitException.invalid(prefix + "secrets", "may name %d at most".formatted(MOST_SECRETS));
         }
-        for (String name : typed.secrets()) {
-            if (secrets.find(tenant, name).isEmpty()) {
-                throw FirepitException.inField(INVALID_REQUEST, prefix + "secrets", Secrets.noSuch(name));
-            }
-        }
-        return NetworkPolicy.NOTHING.and(new NetworkPolicy(
+        Map<String, String> grants = grant(tenant, prefix + "secrets", typed);
+        var checked = new NetworkPolicy(
                 layer.allow().texts(),
                 layer.deny().texts(),
                 typed.profiles(),
-                typed.secrets(),
-                sealed(prefix + "rules", typed.headers())));
+                List.of(),
+                sealed(tenant, prefix + "rules", typed.headers()));
+        return withoutRevoked(tenant, NetworkPolicy.NOTHING.and(checked.withGrants(grants)));
     }
 
-    private Map<String, Map<String, String>> sealed(String field, Map<String, Map<String, String>> headers) {
+    /** A name that has its id keeps it, so that checking a stored policy never renews a revoked grant. */
+    private Map<String, String> grant(TenantId tenant, String field, NetworkPolicy typed) {
+        var grants = new LinkedHashMap<String, String>();
+        for (String name : typed.secrets()) {
+            grants.put(
+                    name,
+                    Optional.ofNullable(typed.secretIds().get(name))
+                            .or(() -> secrets.find(tenant, name).map(Secret::id))
+                            .orElseThrow(() -> FirepitException.inField(INVALID_REQUEST, field, Secrets.noSuch(name))));
+        }
+        return grants;
+    }
+
+    /** A checked policy as it is in force and as clients see it: without the secrets that have been deleted since. */
+    public NetworkPolicy withoutRevoked(TenantId tenant, NetworkPolicy policy) {
+        var grants = new LinkedHashMap<String, String>();
+        secretsOf(tenant, policy).forEach(secret -> grants.put(secret.name(), secret.id()));
+        return policy.withGrants(grants);
+    }
+
+    private Map<String, Map<String, String>> sealed(
+            TenantId tenant, String field, Map<String, Map<String, String>> headers) {
         if (headers.values().stream()
                         .mapToInt(values -> Math.max(1, values.size()))
                         .sum()
                 > MOST_HEADERS) {
             throw FirepitException.invalid(field, "may set %d headers at most".formatted(MOST_HEADERS));
         }
+        Map<String, String> secretIds = headerRules.secretIds(
+                tenant,
+                field,
+                headers.values().stream()
+                        .flatMap(values -> values.values().stream())
+                        .toList());
         var sealed = new TreeMap<String, Map<String, String>>();
         headers.forEach((typed, values) -> {
             Rule rule = Rule.parse(field, typed);
@@ -86,7 +112,7 @@ public final class Egress {
                         field, "'%s' must be a name or *.suffix alone, given once".formatted(typed));
             }
             var closed = new TreeMap<String, String>();
-            values.forEach((name, value) -> closed.put(name, headerRules.seal(field, hosts, name, value)));
+            values.forEach((name, value) -> closed.put(name, headerRules.seal(field, hosts, name, value, secretIds)));
             sealed.put(hosts, closed);
         });
         return sealed;
@@ -139,8 +165,8 @@ public final class Egress {
     }
 
     private List<Secret> secretsOf(TenantId tenant, NetworkPolicy policy) {
-        return policy.secrets().stream()
-                .flatMap(name -> secrets.find(tenant, name).stream())
+        return policy.grants().entrySet().stream()
+                .flatMap(grant -> secrets.findGranted(tenant, grant.getKey(), grant.getValue()).stream())
                 .toList();
     }
 

@@ -2,6 +2,7 @@ package dev.firepit.mcp;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.firepit.catalog.Page;
+import dev.firepit.egress.Egress;
 import dev.firepit.egress.NetworkPolicy;
 import dev.firepit.host.Json;
 import dev.firepit.peer.Forwarding;
@@ -46,8 +47,15 @@ final class SandboxTools {
     private final Transitions transitions;
     private final Checkpoints checkpoints;
     private final Forwarding forwarding;
+    private final Egress egress;
 
-    SandboxTools(Sandboxes sandboxes, Transitions transitions, Checkpoints checkpoints, Forwarding forwarding) {
+    SandboxTools(
+            Sandboxes sandboxes,
+            Transitions transitions,
+            Checkpoints checkpoints,
+            Forwarding forwarding,
+            Egress egress) {
+        this.egress = egress;
         this.transitions = transitions;
         this.sandboxes = sandboxes;
         this.checkpoints = checkpoints;
@@ -129,14 +137,14 @@ final class SandboxTools {
         use.answer().sayJson(Map.of("deleted", id.value(), "deletedCheckpoints", deleted));
     }
 
-    static ObjectNode describe(List<Sandbox> several) {
+    ObjectNode describe(List<Sandbox> several) {
         ObjectNode facts = Json.MAPPER.createObjectNode();
         facts.putArray("sandboxes")
-                .addAll(several.stream().map(SandboxTools::describe).toList());
+                .addAll(several.stream().map(this::describe).toList());
         return facts;
     }
 
-    private static ObjectNode describe(Sandbox sandbox) {
+    private ObjectNode describe(Sandbox sandbox) {
         ObjectNode facts = Json.MAPPER
                 .createObjectNode()
                 .put("sandbox", sandbox.id().value())
@@ -145,7 +153,7 @@ final class SandboxTools {
         Optional.ofNullable(sandbox.labels().get("name")).ifPresent(name -> facts.put("name", name));
         Optional.ofNullable(sandbox.forkedFrom()).ifPresent(parent -> facts.put("forkedFrom", parent));
         Optional.ofNullable(sandbox.failure()).ifPresent(failure -> facts.put("failure", failure));
-        NetworkPolicy network = sandbox.network();
+        NetworkPolicy network = egress.withoutRevoked(sandbox.id().tenant(), sandbox.network());
         network.allow().forEach(facts.putArray("mayReach")::add);
         network.deny().forEach(rule -> facts.withArrayProperty("mayNotReach").add(rule));
         network.profiles()

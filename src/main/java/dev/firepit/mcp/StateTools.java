@@ -30,8 +30,10 @@ final class StateTools {
     private final Rollbacks rollbacks;
     private final Forks forks;
     private final Diffs diffs;
+    private final SandboxTools sandboxTools;
 
-    StateTools(Checkpoints checkpoints, Rollbacks rollbacks, Forks forks, Diffs diffs) {
+    StateTools(Checkpoints checkpoints, Rollbacks rollbacks, Forks forks, Diffs diffs, SandboxTools sandboxTools) {
+        this.sandboxTools = sandboxTools;
         this.checkpoints = checkpoints;
         this.rollbacks = rollbacks;
         this.forks = forks;
@@ -88,7 +90,7 @@ final class StateTools {
 
     private void fork(Use use) {
         use.answer()
-                .sayJson(SandboxTools.describe(forks.fork(
+                .sayJson(sandboxTools.describe(forks.fork(
                         use.awake(),
                         use.arguments().number(COUNT).orElse(1),
                         use.ownership(),

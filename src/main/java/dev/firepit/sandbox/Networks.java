@@ -45,7 +45,7 @@ public final class Networks {
     }
 
     public NetworkPolicy policy(SandboxId id) {
-        return find(id).orElseThrow(() -> Residents.notFound(id));
+        return egress.withoutRevoked(id.tenant(), find(id).orElseThrow(() -> Residents.notFound(id)));
     }
 
     /** Works in any state, and returns once the flows that it forbids are closed. */

@@ -2,7 +2,9 @@ package dev.firepit.secret;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
+import dev.firepit.catalog.SecretTable;
 import dev.firepit.catalog.TenantId;
 import dev.firepit.error.FirepitException;
 import dev.firepit.rule.Attempt;
@@ -11,15 +13,17 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 
 /** Headers that a sandbox's policy sets on its requests. Values are sealed like secrets, and may name secrets. */
 @Singleton
 public final class HeaderRules {
-    /** How a value names a secret. */
-    public static final Pattern REFERENCE = Pattern.compile("\\$\\{secret:([^}]*)}");
+    /** How a value names a secret. Sealing adds {@code @} and the id of the secret that is granted. */
+    private static final Pattern REFERENCE = Pattern.compile("\\$\\{secret:([^}@]*)(?:@([^}]*))?}");
 
     private static final int LONGEST_VALUE = 8192;
 
@@ -31,29 +35,46 @@ public final class HeaderRules {
         this.secrets = secrets;
     }
 
-    public String seal(String field, String hosts, String header, String value) {
+    /** The ids of the secrets that these values name, for {@link #seal}. */
+    public Map<String, String> secretIds(TenantId tenant, String field, List<String> values) {
+        Set<String> names = values.stream()
+                .flatMap(value -> REFERENCE.matcher(value).results())
+                .map(found -> found.group(1))
+                .collect(Collectors.toSet());
+        if (names.size() > SecretTable.MAX_RESERVED_IDS) {
+            throw FirepitException.invalid(
+                    field, "may name %d secrets at most".formatted(SecretTable.MAX_RESERVED_IDS));
+        }
+        return secrets.idsToGrant(tenant, names);
+    }
+
+    public String seal(String field, String hosts, String header, String value, Map<String, String> secretIds) {
         Binding.checkHeaderName(field, header);
         if (value.length() > LONGEST_VALUE || !value.matches("[ -~]*")) {
             throw FirepitException.invalid(
                     field,
                     "the value of %s must be up to %d printable ASCII characters".formatted(header, LONGEST_VALUE));
         }
-        return vault.seal(label(hosts, header), value.strip().getBytes(US_ASCII));
+        String granted = REFERENCE.matcher(value.strip()).replaceAll(found -> {
+            String id = secretIds.getOrDefault(found.group(1), Secret.INITIAL_ID);
+            return Matcher.quoteReplacement("${secret:" + found.group(1) + (id.isEmpty() ? "" : "@" + id) + "}");
+        });
+        return vault.seal(label(hosts, header), granted.getBytes(US_ASCII));
     }
 
-    /** Gives the header as it stands at each call: none while a secret that it names is missing. */
+    /** Gives the header as it stands at each call: none until its secrets exist, and never after one is deleted. */
     public Supplier<Optional<Credential>> open(TenantId tenant, String hosts, String header, String sealed) {
         String template = new String(vault.open(label(hosts, header), sealed), US_ASCII);
-        List<String> names = REFERENCE
+        Map<String, String> ids = new LinkedHashMap<>();
+        REFERENCE
                 .matcher(template)
                 .results()
-                .map(found -> found.group(1))
-                .distinct()
-                .toList();
+                .forEach(found -> ids.put(found.group(1), requireNonNullElse(found.group(2), Secret.INITIAL_ID)));
         return () -> {
             Map<String, Secret> parts = new LinkedHashMap<>();
-            names.forEach(name -> secrets.find(tenant, name).ifPresent(secret -> parts.put(name, secret)));
-            return parts.size() < names.size() ? Optional.empty() : Optional.of(new Filled(header, template, parts));
+            ids.forEach(
+                    (name, id) -> secrets.findGranted(tenant, name, id).ifPresent(secret -> parts.put(name, secret)));
+            return parts.size() < ids.size() ? Optional.empty() : Optional.of(new Filled(header, template, parts));
         };
     }
 

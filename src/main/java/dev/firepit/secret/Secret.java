@@ -12,6 +12,9 @@ import java.util.Optional;
 
 /** A secret with its value. Not a record, so that no log line or document can print that by accident. */
 public final class Secret implements Credential {
+    /** The id of each secret, and of each grant, that was stored before secrets had ids. No new secret gets it. */
+    public static final String INITIAL_ID = "";
+
     /** All that may be shown of a secret. */
     public record Description(
             String name,
@@ -22,16 +25,23 @@ public final class Secret implements Credential {
             Instant createdAt,
             Instant updatedAt) {}
 
+    private final String id;
     private final Description description;
     private final Rules hosts;
     private final String value;
     private final List<String> spellings;
 
-    Secret(Description description, String value) {
+    Secret(String id, Description description, String value) {
+        this.id = id;
         this.description = description;
         this.hosts = Rules.parse("hosts", description.binding.hosts());
         this.value = value;
         this.spellings = Spellings.of(value);
+    }
+
+    /** What a grant names. It outlives a rotation, but a secret that is deleted and made again has another. */
+    public String id() {
+        return id;
     }
 
     public Description description() {

@@ -10,9 +10,11 @@ import dev.firepit.catalog.TenantId;
 import dev.firepit.error.ErrorCode;
 import dev.firepit.error.FirepitException;
 import dev.firepit.error.Hint;
+import dev.firepit.host.Ids;
 import dev.firepit.host.Json;
 import jakarta.inject.Singleton;
 import java.time.Instant;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.HexFormat;
 import java.util.List;
@@ -23,6 +25,8 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 
 /** Keeps secrets: sealed in the catalog, and open in memory, where the gateway reads them for each request. */
 @Singleton
@@ -30,6 +34,7 @@ public final class Secrets {
     private static final int MOST_PER_TENANT = 1000;
     private static final int MOST_HOSTS = 100;
     private static final int LONGEST_VALUE = 8192;
+    private static final Pattern NAME = Pattern.compile("[A-Za-z0-9][A-Za-z0-9._-]{0,63}");
 
     private final SecretTable table;
     private final Vault vault;
@@ -76,7 +81,7 @@ public final class Secrets {
                 row.createdAt(),
                 row.updatedAt());
         byte[] value = vault.open(label(row.tenant(), row.name(), row.binding()), row.sealedValue());
-        return new Secret(description, new String(value, US_ASCII));
+        return new Secret(row.id(), description, new String(value, US_ASCII));
     }
 
     /** Runs the step after each change, before the call that made it returns. */
@@ -106,7 +111,7 @@ public final class Secrets {
 
     public synchronized Secret.Description put(
             TenantId tenant, String name, Binding binding, String value, Map<String, String> labels) {
-        if (!name.matches("[A-Za-z0-9][A-Za-z0-9._-]{0,63}")) {
+        if (!NAME.matcher(name).matches()) {
             throw FirepitException.invalid("name", "must be 1 to 64 letters, digits, dots, hyphens or underscores");
         }
         String bare = value.strip();
@@ -139,7 +144,16 @@ public final class Secrets {
         String bound = new String(Json.bytes(binding), UTF_8);
         String sealed = vault.seal(label(tenant, name, bound), bare.getBytes(US_ASCII));
         table.put(new SecretTable.Row(
-                tenant, name, bound, placeholder, sealed, description.version(), labels, description.createdAt(), now));
+                tenant,
+                name,
+                Ids.next(),
+                bound,
+                placeholder,
+                sealed,
+                description.version(),
+                labels,
+                description.createdAt(),
+                now));
 
         return description;
     }
@@ -148,12 +162,31 @@ public final class Secrets {
         return put(tenant, name, describe(tenant, name).binding(), value);
     }
 
+    /** This revokes every grant of it, wherever that is stored or held, since each names the id that ends here. */
     public synchronized void delete(TenantId tenant, String name) {
         table.delete(tenant, describe(tenant, name).name());
     }
 
     public Optional<Secret> find(TenantId tenant, String name) {
         return Optional.ofNullable(of(tenant).get(name));
+    }
+
+    /** Empty once the secret that was granted is deleted, even if another has taken its name. */
+    public Optional<Secret> findGranted(TenantId tenant, String name, String id) {
+        return find(tenant, name).filter(secret -> secret.id().equals(id));
+    }
+
+    /** The ids by which to grant these names, reserving one for a secret that is yet to be made. Skips invalid names. */
+    Map<String, String> idsToGrant(TenantId tenant, Set<String> names) {
+        var ids = new HashMap<String, String>();
+        names.forEach(name -> find(tenant, name).ifPresent(secret -> ids.put(name, secret.id())));
+        Set<String> missing = names.stream()
+                .filter(name -> !ids.containsKey(name) && NAME.matcher(name).matches())
+                .collect(Collectors.toSet());
+        if (!missing.isEmpty()) {
+            ids.putAll(table.reserveIds(tenant, missing));
+        }
+        return ids;
     }
 
     public Secret.Description describe(TenantId tenant, String name) {

@@ -246,6 +246,7 @@ class SharedCatalogIT {
                     .put(new SecretTable.Row(
                             DEFAULT,
                             "token",
+                            "id",
                             "{}",
                             "placeholder",
                             "sealed",

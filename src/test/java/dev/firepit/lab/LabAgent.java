@@ -1,0 +1,42 @@
+package dev.firepit.lab;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import java.util.Map;
+
+/** An agent's key. Closing revokes it. */
+public record LabAgent(ApiClient owner, String id, String key) implements AutoCloseable {
+    public static LabAgent make(ApiClient owner, Map<String, ?> network) {
+        JsonNode made = owner.post("/keys", Map.of("name", "agent", "scope", "agent", "network", network))
+                .expect(201)
+                .json();
+        return new LabAgent(owner, made.path("id").asText(), made.path("key").asText());
+    }
+
+    /** The API path of its network policy. */
+    public String policyPath() {
+        return "/keys/" + id + "/network";
+    }
+
+    /** Calls an MCP tool that must succeed, and returns the JSON of its answer. */
+    public JsonNode call(String tool, Map<String, ?> arguments) {
+        ApiClient api = owner.with(key);
+        var params = Map.of("name", tool, "arguments", arguments);
+        var message = Map.of("jsonrpc", "2.0", "id", 1, "method", "tools/call", "params", params);
+        JsonNode result =
+                api.send(api.outside("POST", "/mcp", message)).expect(200).json().path("result");
+        assertThat(result.path("isError").asBoolean()).as("%s", result).isFalse();
+        return ApiClient.parse(result.at("/content/0/text").asText());
+    }
+
+    /** The handle acts with the owner's key. */
+    public LabSandbox create() {
+        return owner.sandbox(call("create_sandbox", Map.of()).path("sandbox").asText());
+    }
+
+    @Override
+    public void close() {
+        owner.delete("/keys/" + id).expect(204);
+    }
+}
