@@ -134,6 +134,22 @@ test('a refusal shows as it happens, and one click allows the host', async () =>
   await see('200 by a.test')
   await row('b.test').first().waitFor()
   await inspect('network')
+
+  // One change comes while the form is open, and one between the console's read and its write.
+  const path = `/sandboxes/${id}/network`
+  await button('Edit policy').click()
+  await dialog.waitFor()
+  await api('POST', `${path}/add`, { allow: ['old.test'], deny: ['b.test'] })
+  let raced = false
+  await page.route(`**${path}`, async (call) => {
+    if (call.request().method() === 'PUT' && !raced) raced = await api('POST', `${path}/add`, { deny: ['bad.test'] })
+    await call.continue()
+  })
+  await answer('Save', { Allow: 'other.test' })
+  await dialog.waitFor({ state: 'detached' })
+  await page.unroute(`**${path}`)
+  const { allow, deny } = await api('GET', path)
+  assert.deepEqual({ allow, deny }, { allow: ['old.test', 'other.test'], deny: ['b.test', 'bad.test'] })
 })
 
 test('charts are drawn, and the list follows its own buttons and other clients', async () => {
@@ -192,6 +208,10 @@ test('secrets and keys are made, and a revoked key signs its tab out', async () 
   assert.match(await dialog.getByLabel('Key', { exact: true }).inputValue(), /^e2b_[0-9a-f]{40}$/)
   await page.keyboard.press('Escape')
   await see('a.test', row(MARKUP))
+  await button('Edit policy', row(MARKUP)).click()
+  await inspect('key-policy')
+  await answer('Save', { Allow: 'a.test\na.test:22' })
+  await see('a.test:22', row(MARKUP))
   await button('Revoke', row(MARKUP)).click()
   await answer('Revoke')
   await see('revoked', row(MARKUP))

@@ -4,7 +4,10 @@ import type { Key, Page } from '../documents'
 import { visible } from '../format'
 import { useGet } from '../live'
 import { ask, confirm, Field, RulesField, type Typed } from '../parts/dialog'
+import { askForPolicy } from '../parts/policy'
 import { Badge, Chips, Heading, Loaded, Table, When } from '../parts/states'
+
+const ONLY_NEW_SANDBOXES = 'Sandboxes that the key makes or forks from now on get this. Those that exist keep theirs.'
 
 async function create(typed: Typed): Promise<void> {
   const days = typed.number('days')
@@ -37,6 +40,7 @@ function askForKey(): void {
 
 function Row({ shown: key }: { shown: Key }): VNode {
   const revoke = () => call('DELETE', route`/keys/${key.id}`)
+  const edit = () => askForPolicy(route`/keys/${key.id}/network`, key.network ?? {}, ONLY_NEW_SANDBOXES)
   const { allow = [], deny = [], profiles = [], secrets = [] } = key.network ?? {}
   return (
     <tr>
@@ -61,6 +65,7 @@ function Row({ shown: key }: { shown: Key }): VNode {
       <td>{key.expiresAt ? <When time={key.expiresAt} /> : 'never'}</td>
       <td>
         <div class="actions">
+          {key.state === 'active' && key.network && <button onClick={edit}>Edit policy</button>}
           {key.state === 'active' && (
             <button
               onClick={() =>

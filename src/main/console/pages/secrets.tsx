@@ -6,6 +6,8 @@ import { useGet } from '../live'
 import { ask, confirm, Field, RulesField, type Typed } from '../parts/dialog'
 import { Chips, Heading, Loaded, Table, When } from '../parts/states'
 
+const REVOKED = 'Every sandbox, key and template loses it for good, even if you make another of the same name.'
+
 function ValueField(): VNode {
   return (
     <Field label="Value" name="value" kind="password" required hint="It can't be read back, here or in a sandbox." />
@@ -64,13 +66,7 @@ function Row({ secret }: { secret: Secret }): VNode {
           >
             Rotate
           </button>
-          <button
-            onClick={() =>
-              confirm('Delete', `secret ${secret.name}`, 'Requests go without it from now on.', () =>
-                call('DELETE', path),
-              )
-            }
-          >
+          <button onClick={() => confirm('Delete', `secret ${secret.name}`, REVOKED, () => call('DELETE', path))}>
             Delete
           </button>
         </div>

@@ -5,36 +5,10 @@ import type { EgressLine, Sandbox } from '../documents'
 import { clock, visible } from '../format'
 import { useLog } from '../live'
 import { Action } from '../parts/action'
-import { ask, Field, RulesField } from '../parts/dialog'
+import { askForPolicy } from '../parts/policy'
 import { Badge, Chips, Failure, LinkState, Table } from '../parts/states'
 
 const [MOST_KEPT, MOST_SHOWN] = [5000, 200]
-
-function askForPolicy({ id, network }: Sandbox): void {
-  ask({
-    title: 'Network policy',
-    body: (
-      <>
-        <RulesField label="Allow" name="allow" value={network.allow} />
-        <RulesField label="Deny" name="deny" value={network.deny} />
-        <Field label="Profiles" name="profiles" kind="lines" value={network.profiles?.join('\n')} />
-        <Field
-          label="Secrets"
-          name="secrets"
-          kind="lines"
-          value={network.secrets?.join('\n')}
-          hint="One name on each line."
-        />
-        {network.headers && <p class="remark">Saving drops the header rules that an E2B client has set.</p>}
-      </>
-    ),
-    verb: 'Save',
-    submit: (typed) => {
-      const lists = ['allow', 'deny', 'profiles', 'secrets'].map((name) => [name, typed.lines(name)])
-      return call('PUT', route`/sandboxes/${id}/network`, Object.fromEntries(lists))
-    },
-  })
-}
 
 function Line({ sandbox, line }: { sandbox: Sandbox; line: EgressLine }): VNode {
   const rule = line.wouldAllow
@@ -78,14 +52,15 @@ export function Network({ sandbox }: { sandbox: Sandbox }): VNode {
   // Rows that moved under the pointer would have a click allow a host that the guest chose.
   const [held, setHeld] = useState<EgressLine[]>()
   const shown = (held ?? lines).filter((line) => !refusedOnly || line.decision === 'refused').slice(-MOST_SHOWN)
-  const { allow = [], deny = [], profiles = [], secrets = [] } = sandbox.network
-  const lists = { Allow: allow, Deny: deny, Profiles: profiles, Secrets: secrets }
+  const { allow = [], deny = [], profiles = [], secrets = [], headers } = sandbox.network
+  const lists = { Allow: allow, Deny: deny, Profiles: profiles, Secrets: secrets, ...(headers && { Headers: headers }) }
+  const edit = () => askForPolicy(route`/sandboxes/${sandbox.id}/network`, sandbox.network)
   return (
     <>
       <div class="bar">
         <h2>Policy</h2>
         <div class="actions">
-          <button onClick={() => askForPolicy(sandbox)}>Edit policy</button>
+          <button onClick={edit}>Edit policy</button>
         </div>
       </div>
       <dl class="card padded">

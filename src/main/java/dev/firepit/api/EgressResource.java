@@ -34,10 +34,12 @@ public final class EgressResource {
     private static final String DECISION = "allowed or refused.";
 
     private final Networks networks;
+    private final PolicyVersions versions;
     private final Asker asker;
 
-    EgressResource(Networks networks, Asker asker) {
+    EgressResource(Networks networks, PolicyVersions versions, Asker asker) {
         this.networks = networks;
+        this.versions = versions;
         this.asker = asker;
     }
 
@@ -52,21 +54,21 @@ public final class EgressResource {
     @Needs(Scope.READ)
     @Operation(operationId = "getNetwork", summary = "Get a sandbox's network policy")
     public NetworkDocument get(@PathParam("id") String id) {
-        return NetworkDocument.of(networks.policy(asker.sandbox(id)));
+        return versions.reply(networks.policy(asker.sandbox(id)));
     }
 
     @PUT
     @Path("network")
     @Operation(operationId = "setNetwork", summary = "Replace it, closing the flows that it now forbids")
     public NetworkDocument replace(@PathParam("id") String id, NetworkDocument body) {
-        return NetworkDocument.of(networks.replace(asker.sandbox(id), NetworkDocument.toPolicy(body)));
+        return versions.reply(networks.change(asker.sandbox(id), body.toReplacement(), versions.precondition()));
     }
 
     @POST
     @Path("network/add")
     @Operation(operationId = "addToNetwork", summary = "Add to it, closing the flows that it now forbids")
     public NetworkDocument add(@PathParam("id") String id, NetworkDocument body) {
-        return NetworkDocument.of(networks.add(asker.sandbox(id), NetworkDocument.toPolicy(body)));
+        return versions.reply(networks.change(asker.sandbox(id), body.toAddition(), versions.precondition()));
     }
 
     @GET

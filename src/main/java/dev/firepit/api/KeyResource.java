@@ -3,6 +3,7 @@ package dev.firepit.api;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.firepit.egress.Egress;
+import dev.firepit.egress.KeyPolicies;
 import dev.firepit.egress.NetworkPolicy;
 import dev.firepit.error.FirepitException;
 import dev.firepit.tenant.ApiKeys;
@@ -12,6 +13,7 @@ import io.smallrye.common.annotation.RunOnVirtualThread;
 import jakarta.ws.rs.DELETE;
 import jakarta.ws.rs.GET;
 import jakarta.ws.rs.POST;
+import jakarta.ws.rs.PUT;
 import jakarta.ws.rs.Path;
 import jakarta.ws.rs.PathParam;
 import java.time.Duration;
@@ -31,9 +33,13 @@ import org.jspecify.annotations.Nullable;
 public final class KeyResource {
     private final ApiKeys keys;
     private final Egress egress;
+    private final KeyPolicies policies;
+    private final PolicyVersions versions;
     private final Asker asker;
 
-    KeyResource(ApiKeys keys, Egress egress, Asker asker) {
+    KeyResource(ApiKeys keys, Egress egress, KeyPolicies policies, PolicyVersions versions, Asker asker) {
+        this.policies = policies;
+        this.versions = versions;
         this.egress = egress;
         this.keys = keys;
         this.asker = asker;
@@ -85,6 +91,30 @@ public final class KeyResource {
         return new KeyList(keys.list(asker.tenant()).stream()
                 .map(key -> KeyDocument.of(key, null, egress))
                 .toList());
+    }
+
+    @GET
+    @Path("{id}/network")
+    @Needs(Scope.ADMIN)
+    @Operation(operationId = "getKeyNetwork", summary = "Get the network policy of an agent's key")
+    public NetworkDocument getNetwork(@PathParam("id") String id) {
+        return versions.reply(policies.get(asker.tenant(), id));
+    }
+
+    @PUT
+    @Path("{id}/network")
+    @Needs(Scope.ADMIN)
+    @Operation(operationId = "setKeyNetwork", summary = "Replace it, for the sandboxes that the key makes from now on")
+    public NetworkDocument replaceNetwork(@PathParam("id") String id, NetworkDocument body) {
+        return versions.reply(policies.change(asker.tenant(), id, body.toReplacement(), versions.precondition()));
+    }
+
+    @POST
+    @Path("{id}/network/add")
+    @Needs(Scope.ADMIN)
+    @Operation(operationId = "addToKeyNetwork", summary = "Add to it, for the sandboxes that the key makes from now on")
+    public NetworkDocument addToNetwork(@PathParam("id") String id, NetworkDocument body) {
+        return versions.reply(policies.change(asker.tenant(), id, body.toAddition(), versions.precondition()));
     }
 
     @DELETE

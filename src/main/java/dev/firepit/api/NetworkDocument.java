@@ -3,8 +3,8 @@ package dev.firepit.api;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.firepit.egress.NetworkPolicy;
+import dev.firepit.egress.PolicyChange;
 import dev.firepit.error.FirepitException;
-import java.util.ArrayList;
 import java.util.List;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
@@ -25,14 +25,13 @@ public record NetworkDocument(
         List<String> secrets,
 
         @Schema(
-                readOnly = true,
-                description = "Each `HOST: HEADER` that a rule from E2B's API sets. Replacing the policy drops them.")
+                description = "Each `HOST: HEADER` that a rule from E2B's API sets. None can be added here. Replacing"
+                        + " the policy keeps those that it lists, or all of them if it leaves this out.")
         @Nullable
         List<String> headers)
         implements RequestDocument {
     static NetworkDocument of(NetworkPolicy policy) {
-        var headers = new ArrayList<String>();
-        policy.headers().forEach((hosts, values) -> values.keySet().forEach(name -> headers.add(hosts + ": " + name)));
+        List<String> headers = policy.headerNames();
         return new NetworkDocument(
                 policy.allow(), policy.deny(), policy.profiles(), policy.secrets(), headers.isEmpty() ? null : headers);
     }
@@ -41,12 +40,22 @@ public record NetworkDocument(
         if (document != null && document.headers != null) {
             throw FirepitException.invalid("headers", "can't be set here; use a secret with a header");
         }
-        return document == null
-                ? NetworkPolicy.NOTHING
-                : new NetworkPolicy(
-                        requireNonNullElse(document.allow, List.of()),
-                        requireNonNullElse(document.deny, List.of()),
-                        requireNonNullElse(document.profiles, List.of()),
-                        requireNonNullElse(document.secrets, List.of()));
+        return document == null ? NetworkPolicy.NOTHING : document.lists();
+    }
+
+    PolicyChange toAddition() {
+        return new PolicyChange.Add(toPolicy(this));
+    }
+
+    PolicyChange toReplacement() {
+        return new PolicyChange.Replace(lists(), headers);
+    }
+
+    private NetworkPolicy lists() {
+        return new NetworkPolicy(
+                requireNonNullElse(allow, List.of()),
+                requireNonNullElse(deny, List.of()),
+                requireNonNullElse(profiles, List.of()),
+                requireNonNullElse(secrets, List.of()));
     }
 }

@@ -58,10 +58,19 @@ public final class Changes {
     }
 
     void write(Topic topic, List<Statement> statements) {
+        var _ = commit(topic, connection -> Catalog.runAll(connection, statements));
+    }
+
+    /** Returns whether the statement met any row. */
+    boolean writeIfMatched(Topic topic, Statement statement) {
+        return commit(topic, statement::run);
+    }
+
+    private boolean commit(Topic topic, Catalog.Work<Boolean> work) {
         if (!catalog.isShared()) {
-            catalog.write(statements);
+            boolean result = catalog.transact(work);
             reread(topic);
-            return;
+            return result;
         }
         // The row's lock makes notifications arrive in the order of their revisions.
         var announce = Statement.of(
@@ -69,17 +78,18 @@ public final class Changes {
                         + " SELECT revision, pg_notify(?, ? || ' ' || revision) FROM next",
                 ChangeListener.CHANNEL,
                 topic.name());
-        long revision = catalog.transact(connection -> {
-            Catalog.runAll(connection, statements);
-            return announce.query(connection, row -> row.getLong(1)).getFirst();
-        });
+        record Committed(boolean result, long revision) {}
+        Committed committed = catalog.transact(connection -> new Committed(
+                work.on(connection),
+                announce.query(connection, row -> row.getLong(1)).getFirst()));
         try {
             reread(topic);
-            awaitOthers(revision);
+            awaitOthers(committed.revision());
         } catch (FirepitException e) {
             // It is committed, and each host reads all again when its connection is back.
             Chore.report("announcing a change", e);
         }
+        return committed.result();
     }
 
     private void awaitOthers(long revision) {

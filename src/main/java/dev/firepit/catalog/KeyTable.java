@@ -1,5 +1,7 @@
 package dev.firepit.catalog;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.firepit.catalog.Catalog.Statement;
 import jakarta.inject.Singleton;
 import java.time.Instant;
@@ -59,6 +61,25 @@ public final class KeyTable {
                         .set("created_at", Columns.millis(row.createdAt))
                         .set("expires_at", Columns.millis(row.expiresAt))
                         .statement());
+    }
+
+    /** As it is committed, which another host may have done a moment ago. */
+    public @Nullable String network(String id) {
+        var select = Statement.of("SELECT network FROM api_keys WHERE id = ? AND network IS NOT NULL", id);
+        return catalog.query(select, row -> row.getString(1)).stream()
+                .findFirst()
+                .orElse(null);
+    }
+
+    /** Returns false, and changes nothing, if the key is gone or its policy isn't the expected one. */
+    public boolean compareAndSetNetwork(String id, @Nullable String expected, @Nullable String network) {
+        return changes.writeIfMatched(
+                Changes.Topic.ACCESS,
+                Statement.of(
+                        "UPDATE api_keys SET network = ? WHERE id = ? AND COALESCE(network, '') = ?",
+                        network,
+                        id,
+                        requireNonNullElse(expected, "")));
     }
 
     public void revoke(String id, Instant time) {

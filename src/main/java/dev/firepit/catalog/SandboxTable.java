@@ -1,6 +1,7 @@
 package dev.firepit.catalog;
 
 import static dev.firepit.error.ErrorCode.SANDBOX_MOVED;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.firepit.catalog.Catalog.Statement;
 import dev.firepit.error.FirepitException;
@@ -157,9 +158,13 @@ public final class SandboxTable {
         catalog.write(Statement.of("UPDATE sandboxes SET policy = ? WHERE id = ? AND tenant = ?", policy, id, tenant));
     }
 
-    public void setNetwork(TenantId tenant, String id, @Nullable String network) {
-        catalog.write(
-                Statement.of("UPDATE sandboxes SET network = ? WHERE id = ? AND tenant = ?", network, id, tenant));
+    /** Returns false, and changes nothing, if the sandbox is gone or its policy has changed since the row was read. */
+    public boolean compareAndSetNetwork(SandboxRow row, @Nullable String network) {
+        return catalog.write(Statement.of(
+                "UPDATE sandboxes SET network = ? WHERE id = ? AND COALESCE(network, '') = ?",
+                network,
+                row.id(),
+                requireNonNullElse(row.network(), "")));
     }
 
     public void setIngress(TenantId tenant, String id, @Nullable String ingress) {

@@ -19,7 +19,7 @@ import picocli.CommandLine.Parameters;
 @Command(
         name = "key",
         description = "Keeps a tenant's API keys. It needs an admin key.",
-        subcommands = {KeyCommand.Create.class, KeyCommand.Ls.class, KeyCommand.Revoke.class})
+        subcommands = {KeyCommand.Create.class, KeyCommand.Ls.class, KeyNetworkCommand.class, KeyCommand.Revoke.class})
 final class KeyCommand {
     @Command(name = "create", description = "Makes a key and prints it. It can't be shown again.")
     static final class Create implements Runnable {
@@ -92,15 +92,17 @@ final class KeyCommand {
 
         @Override
         public Integer call() {
-            return deletions.run(ids, (server, id) -> {
-                // Nor is a key that was given by mistake sent in a URL.
-                if (!Ids.isWellFormed(id)) {
-                    throw FirepitException.invalid(
-                            "ID", "give a key's id, as `%s` shows it".formatted(Hint.command("key ls")));
-                }
-                tenant.of(server).delete(route("/keys/%s", id));
-            });
+            return deletions.run(ids, (server, id) -> tenant.of(server).delete(route("/keys/%s", checkId(id))));
         }
+    }
+
+    /** Also keeps a key that was given by mistake out of the URL. */
+    static String checkId(String id) {
+        if (!Ids.isWellFormed(id)) {
+            throw FirepitException.invalid(
+                    "ID", "give a key's id, as `%s` shows it".formatted(Hint.command("key ls")));
+        }
+        return id;
     }
 
     static String table(List<JsonNode> keys) {

@@ -3,7 +3,9 @@ package dev.firepit.cli;
 import static dev.firepit.client.ApiClient.route;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.firepit.client.ApiClient;
+import dev.firepit.client.ApiClient.Versioned;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -35,19 +37,16 @@ final class NetworkCommand {
         @Parameters(paramLabel = "ID", description = "The sandbox.")
         String id = "";
 
-        @Option(names = "--json", description = "Print the policy as JSON.")
+        @Option(names = "--json", description = "Print the policy and its version as JSON.")
         boolean json;
 
-        abstract JsonNode call(ApiClient api, String route);
+        abstract Versioned call(ApiClient api, String route);
 
         @Override
         public void run() {
             String route = route("/sandboxes/%s/network", SandboxIds.check(id));
             try (var server = ServerConnection.find()) {
-                JsonNode policy = call(server.api(), route);
-                var table = new Table("KIND", "VALUE");
-                addRows(table, List.of(), policy);
-                Screen.line(json ? policy.toPrettyString() : table.text());
+                print(call(server.api(), route), json);
             }
         }
     }
@@ -55,30 +54,33 @@ final class NetworkCommand {
     @Command(name = "show", description = "Prints a sandbox's network policy.")
     static final class Show extends OnPolicy {
         @Override
-        JsonNode call(ApiClient api, String route) {
-            return api.get(route);
+        Versioned call(ApiClient api, String route) {
+            return api.getVersioned(route);
         }
     }
 
     @Command(name = "set", description = "Replaces the policy; with no option, cuts the sandbox off.")
     static final class Replace extends OnPolicy {
         @Mixin
-        NetworkOptions network = new NetworkOptions();
+        PolicyEditOptions edit = new PolicyEditOptions();
+
+        @Option(names = "--drop-headers", description = "Also drop the header rules that an E2B client has set.")
+        boolean dropHeaders;
 
         @Override
-        JsonNode call(ApiClient api, String route) {
-            return api.put(route, network.request());
+        Versioned call(ApiClient api, String route) {
+            return edit.replace(api, route, dropHeaders);
         }
     }
 
     @Command(name = "add", description = "Adds rules, profiles or secrets to the policy.")
     static final class Add extends OnPolicy {
         @Mixin
-        NetworkOptions network = new NetworkOptions();
+        PolicyEditOptions edit = new PolicyEditOptions();
 
         @Override
-        JsonNode call(ApiClient api, String route) {
-            return api.post(route + "/add", network.request());
+        Versioned call(ApiClient api, String route) {
+            return edit.add(api, route);
         }
     }
 
@@ -97,6 +99,15 @@ final class NetworkCommand {
                 Screen.line(json ? network.toPrettyString() : table.text());
             }
         }
+    }
+
+    static void print(Versioned policy, boolean json) {
+        ObjectNode document = ApiClient.object();
+        policy.document().forEachEntry(document::set);
+        policy.version().ifPresent(version -> document.put("version", version));
+        var table = new Table("KIND", "VALUE");
+        addRows(table, List.of(), document);
+        Screen.line(json ? document.toPrettyString() : table.text());
     }
 
     private static void addRows(Table table, List<String> first, JsonNode policy) {

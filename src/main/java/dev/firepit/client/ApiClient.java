@@ -23,6 +23,7 @@ import java.net.http.HttpConnectTimeoutException;
 import java.net.http.HttpRequest;
 import java.net.http.HttpRequest.BodyPublisher;
 import java.net.http.HttpRequest.BodyPublishers;
+import java.net.http.HttpResponse;
 import java.net.http.HttpResponse.BodyHandlers;
 import java.net.http.WebSocket;
 import java.net.http.WebSocketHandshakeException;
@@ -164,6 +165,27 @@ public final class ApiClient implements AutoCloseable {
         return call(request(route).DELETE());
     }
 
+    /** A document with the version in its reply's {@code ETag}, which is empty from a server that gives none. */
+    public record Versioned(JsonNode document, Optional<String> version) {}
+
+    public Versioned getVersioned(String route) {
+        return callVersioned(request(route).GET());
+    }
+
+    /** With {@code ifMatch}, the server makes the change only while the document has that version. */
+    public Versioned changeVersioned(String method, String route, JsonNode body, Optional<String> ifMatch) {
+        HttpRequest.Builder request = request(method, route, body);
+        ifMatch.ifPresent(version -> request.header("If-Match", '"' + version + '"'));
+        return callVersioned(request);
+    }
+
+    private Versioned callVersioned(HttpRequest.Builder request) {
+        HttpResponse<InputStream> reply = exchange(request);
+        // A proxy that compresses the reply marks its tag as weak.
+        Optional<String> version = reply.headers().firstValue("ETag").map(tag -> tag.replaceAll("^W/|\"", ""));
+        return new Versioned(read(reply.body()), version);
+    }
+
     /** Sends raw bytes, with back-pressure. */
     public JsonNode upload(String method, String route, BodyPublisher content) {
         return call(request(route)
@@ -234,7 +256,11 @@ public final class ApiClient implements AutoCloseable {
 
     /** The reply's JSON; a missing node if it has no body. */
     private JsonNode call(HttpRequest.Builder request) {
-        try (var reply = send(request)) {
+        return read(send(request));
+    }
+
+    private JsonNode read(InputStream reply) {
+        try (reply) {
             return Replies.parse(reply.readAllBytes());
         } catch (JsonProcessingException e) {
             throw Replies.foreign(url, "something that isn't JSON");
@@ -244,10 +270,14 @@ public final class ApiClient implements AutoCloseable {
     }
 
     private InputStream send(HttpRequest.Builder request) {
+        return exchange(request).body();
+    }
+
+    private HttpResponse<InputStream> exchange(HttpRequest.Builder request) {
         try {
             var reply = http.send(request.build(), BodyHandlers.ofInputStream());
             if (reply.statusCode() / 100 == 2) {
-                return reply.body();
+                return reply;
             }
             try (var problem = reply.body()) {
                 throw Replies.refusal(url, reply.statusCode(), problem.readNBytes(MOST_PROBLEM_BYTES));

@@ -2,6 +2,8 @@ package dev.firepit.e2b;
 
 import dev.firepit.catalog.Page;
 import dev.firepit.egress.NetworkPolicy;
+import dev.firepit.egress.PolicyChange;
+import dev.firepit.egress.PolicyEditor;
 import dev.firepit.error.ErrorCode;
 import dev.firepit.error.FirepitException;
 import dev.firepit.peer.Forwarding;
@@ -157,7 +159,7 @@ final class SandboxRoutes {
         Fields body = Fields.of(exchange);
         NetworkPolicy policy = NetworkOptions.policy(body, body.flag("allow_internet_access"));
         body.refuseTheRest();
-        networks.replace(id, policy);
+        networks.change(id, new PolicyChange.ReplaceHosts(policy), PolicyEditor.ANY_VERSION);
         Wire.sendNothing(exchange);
     }
 

@@ -4,9 +4,11 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
+import dev.firepit.host.HostFiles;
 import dev.firepit.host.Json;
 import dev.firepit.secret.Secret;
 import io.quarkus.runtime.annotations.RegisterForReflection;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -30,6 +32,8 @@ public record NetworkPolicy(
         // Left out when empty, so that the digests of stored templates and requests stay as they are.
         @JsonInclude(JsonInclude.Include.NON_EMPTY) Map<String, String> secretIds) {
     public static final NetworkPolicy NOTHING = new NetworkPolicy(List.of(), List.of(), List.of(), List.of());
+
+    private static final int VERSION_LENGTH = 24;
 
     public NetworkPolicy {
         secretIds = requireNonNullElse(secretIds, Map.of());
@@ -57,6 +61,22 @@ public record NetworkPolicy(
 
     NetworkPolicy withGrants(Map<String, String> grants) {
         return new NetworkPolicy(allow, deny, profiles, List.copyOf(grants.keySet()), headers, Map.copyOf(grants));
+    }
+
+    /** Each header rule as {@code HOST: HEADER}, without its value. */
+    public List<String> headerNames() {
+        var names = new ArrayList<String>();
+        headers.forEach((hosts, values) -> values.keySet().forEach(header -> names.add(headerName(hosts, header))));
+        return names;
+    }
+
+    static String headerName(String hosts, String header) {
+        return hosts + ": " + header;
+    }
+
+    /** A digest rather than a counter, so that it also changes when a granted secret is deleted, which writes no policy. */
+    public String version() {
+        return HostFiles.sha256(Json.bytes(this)).substring(0, VERSION_LENGTH);
     }
 
     public NetworkPolicy and(NetworkPolicy more) {

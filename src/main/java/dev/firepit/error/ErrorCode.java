@@ -38,6 +38,8 @@ public enum ErrorCode {
     IDEMPOTENCY_KEY_REUSED(409),
     SNAPSHOT_DAMAGED(409),
     SNAPSHOT_INCOMPATIBLE(409),
+    /** What the call would change isn't at the version in its {@code If-Match}. */
+    PRECONDITION_FAILED(412),
     TOO_LARGE(413),
     UNSUPPORTED_MEDIA_TYPE(415),
     /** A template's image, step or start command failed. */

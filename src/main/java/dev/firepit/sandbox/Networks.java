@@ -12,6 +12,8 @@ import dev.firepit.egress.EgressLog;
 import dev.firepit.egress.Judge;
 import dev.firepit.egress.LogLine;
 import dev.firepit.egress.NetworkPolicy;
+import dev.firepit.egress.PolicyChange;
+import dev.firepit.egress.PolicyEditor;
 import dev.firepit.error.FirepitException;
 import dev.firepit.gateway.Gateways;
 import dev.firepit.host.Chore;
@@ -23,13 +25,13 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Predicate;
-import java.util.function.UnaryOperator;
 
 /** Keeps each sandbox's gateway in step with its network policy. A change never waits for the sandbox's turn. */
 @Singleton
 public final class Networks {
     private final SandboxTable table;
     private final Egress egress;
+    private final PolicyEditor editor;
     private final Gateways gateways;
     private final EgressLog log;
     private final KeyedLocks<SandboxId> changes = new KeyedLocks<>();
@@ -37,33 +39,22 @@ public final class Networks {
     /** Those that the catalog's outage has kept from their gateways. */
     private final Map<SandboxId, Machine> cutOff = new ConcurrentHashMap<>();
 
-    Networks(SandboxTable table, Egress egress, Gateways gateways, EgressLog log) {
+    Networks(SandboxTable table, Egress egress, PolicyEditor editor, Gateways gateways, EgressLog log) {
         this.table = table;
         this.egress = egress;
+        this.editor = editor;
         this.gateways = gateways;
         this.log = log;
     }
 
     public NetworkPolicy policy(SandboxId id) {
-        return egress.withoutRevoked(id.tenant(), find(id).orElseThrow(() -> Residents.notFound(id)));
+        return editor.read(id.tenant(), row(id).network());
     }
 
     /** Works in any state, and returns once the flows that it forbids are closed. */
-    public NetworkPolicy replace(SandboxId id, NetworkPolicy typed) {
-        return change(id, _ -> egress.check(id.tenant(), "", typed));
-    }
-
-    /** Like {@link #replace}, keeping what is there. */
-    public NetworkPolicy add(SandboxId id, NetworkPolicy typed) {
-        return change(id, old -> old.and(egress.check(id.tenant(), "", typed)));
-    }
-
-    private NetworkPolicy change(SandboxId id, UnaryOperator<NetworkPolicy> change) {
+    public NetworkPolicy change(SandboxId id, PolicyChange change, Predicate<String> precondition) {
         try (var _ = changes.lock(id)) {
-            NetworkPolicy policy = change.apply(policy(id));
-            Judge judge = egress.judge(id.tenant(), policy);
-            table.setNetwork(id.tenant(), id.value(), policy.toColumn());
-            gateways.setJudge(id.value(), judge);
+            NetworkPolicy policy = store(id, change, precondition);
             // A host that starts the sandbox later reads the new policy; one that has just done so must be told.
             if (table.find(id.value())
                     .filter(row -> SandboxState.of(row.status().state()).isInMemory() && !table.isOwn(row))
@@ -71,6 +62,24 @@ public final class Networks {
                 throw SandboxTable.moved(id.value());
             }
             return policy;
+        }
+    }
+
+    /** The lock is this host's alone, and another host may write the policy too, so a lost race starts again. */
+    private NetworkPolicy store(SandboxId id, PolicyChange change, Predicate<String> precondition) {
+        while (true) {
+            SandboxRow row = row(id);
+            NetworkPolicy current = editor.read(id.tenant(), row.network());
+            if (!precondition.test(current.version())) {
+                // This may be a call that another host stored and then passed on, because the sandbox had moved here.
+                gateways.setJudge(id.value(), egress.judge(id.tenant(), current));
+            }
+            NetworkPolicy changed = editor.apply(id.tenant(), current, change, precondition);
+            Judge judge = egress.judge(id.tenant(), changed);
+            if (table.compareAndSetNetwork(row, changed.toColumn())) {
+                gateways.setJudge(id.value(), judge);
+                return changed;
+            }
         }
     }
 
@@ -135,6 +144,10 @@ public final class Networks {
     /** The variables that stand for secrets. */
     Map<String, String> environment(Sandbox sandbox) {
         return egress.placeholders(sandbox.id().tenant(), sandbox.network());
+    }
+
+    private SandboxRow row(SandboxId id) {
+        return table.find(id.tenant(), id.value()).orElseThrow(() -> Residents.notFound(id));
     }
 
     private Optional<NetworkPolicy> find(SandboxId id) {

@@ -143,14 +143,18 @@ public final class ApiKeys {
                 .toList();
     }
 
-    public synchronized void revoke(TenantId tenant, String id) {
-        ApiKey key = list(tenant).stream()
+    /** It may have lapsed. */
+    public ApiKey get(TenantId tenant, String id) {
+        return list(tenant).stream()
                 .filter(candidate -> candidate.id().equals(id))
                 .findFirst()
                 .orElseThrow(() -> new FirepitException(
                         KEY_NOT_FOUND,
                         "there is no key '%s'; `%s` lists those that exist".formatted(id, Hint.command("key ls"))));
-        if (key.revokedAt() == null) {
+    }
+
+    public synchronized void revoke(TenantId tenant, String id) {
+        if (get(tenant, id).revokedAt() == null) {
             table.revoke(id, Instant.now());
         }
     }
