@@ -41,6 +41,10 @@ NATIVE(jint, Syscalls, reflink, jint from, jint to, jlong offset) {
 
 NATIVE(jint, Syscalls, allocate, jint fd, jlong length) { return or_errno(fallocate(fd, 0, 0, length)); }
 
+NATIVE(jint, Syscalls, punchHole, jint fd, jlong offset, jlong length) {
+    return or_errno(fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, offset, length));
+}
+
 NATIVE(jstring, Syscalls, describe, jint number) { return (*env)->NewStringUTF(env, strerrordesc_np(number)); }
 
 /* The next offset with data, or with a hole; the file's length if there is none. */

@@ -25,6 +25,8 @@ final class Syscalls {
 
     static native int allocate(int fd, long length);
 
+    static native int punchHole(int fd, long offset, long length);
+
     static native long seek(int fd, long from, boolean data);
 
     static native int readAhead(int fd, long offset, long length);

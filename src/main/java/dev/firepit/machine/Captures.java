@@ -117,6 +117,7 @@ public final class Captures {
         store.makeRoom(LEAST_ROOM);
         try (Draft draft = snapshots.draft()) {
             try (var _ = machine.guest().freeze(FREEZE_DEADLINE)) {
+                DiskTrim.beforeFrozenCapture(machine);
                 draft.addDisk(machine.folder().disk(), true);
             }
             return draft.commit(machine.folder().lineage(), machine.size(), machine.platform(), durable);
@@ -137,6 +138,7 @@ public final class Captures {
             undo.add(machine::resume);
             machine.pause();
             frozen.requireConnected();
+            DiskTrim.beforeFrozenCapture(machine);
             draft.addDisk(machine.folder().disk(), true);
             return draft.commit(machine.folder().lineage(), machine.size(), machine.platform(), true);
         } catch (IOException e) {

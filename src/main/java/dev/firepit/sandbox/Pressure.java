@@ -12,6 +12,7 @@ import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Predicate;
 import org.jboss.logging.Logger;
@@ -24,20 +25,25 @@ public final class Pressure {
     /** A guest that merely runs commands takes less for a long time. */
     private static final long NOTICEABLE_BYTES = 8 << 20;
 
+    /** For a tenant that has resumed over its quota: a guest must be able to boot, flush its cache and delete files. */
+    private static final long CLEANUP_BYTES = 64 << 20;
+
     /** A guest can stall an operation that a pause has to wait for, and write on meanwhile. */
     private static final Duration PATIENCE = Duration.ofMillis(500);
 
     private enum Cause {
-        DISK("the host's disk is nearly full, and it was among the heaviest writers"),
-        MEMORY("the host's memory is nearly full, and it was among the fastest to grow"),
-        QUOTA("its tenant is over its quota of stored bytes, and it was writing");
+        DISK("the host's disk is nearly full, and it was among the heaviest writers", ""),
+        MEMORY("the host's memory is nearly full, and it was among the fastest to grow", ""),
+        QUOTA(
+                "its tenant is over its quota of stored bytes, and it was writing",
+                ". To delete files in it, resume it; if a program would keep writing, first suspend it without its memory");
 
         private final String notice;
         private final String verdict;
 
-        Cause(String reason) {
+        Cause(String reason, String remedy) {
             verdict = "it was ended because " + reason + ", while an operation held up its pause";
-            notice = "paused because " + reason + "; it goes on once there is room";
+            notice = "paused because " + reason + "; it goes on once there is room" + remedy;
         }
 
         long reading(Machine machine) {
@@ -52,6 +58,7 @@ public final class Pressure {
     private final Store store;
     private final MemoryBudget budget;
     private final StoredBytes stored;
+    private final Trims trims;
     private final Meters meters;
 
     /** By machine, from when the shortage began. None is taken while there is plenty of room. */
@@ -59,6 +66,9 @@ public final class Pressure {
 
     /** Since when each pause has waited for its sandbox's turn. */
     private final Map<SandboxId, Long> heldUp = new ConcurrentHashMap<>();
+
+    /** Those whose writes so far don't count against the quota, because they have deleted more. */
+    private final Set<SandboxId> forgiven = ConcurrentHashMap.newKeySet();
 
     Pressure(
             SandboxTable table,
@@ -68,6 +78,7 @@ public final class Pressure {
             Store store,
             MemoryBudget budget,
             StoredBytes stored,
+            Trims trims,
             Meters meters) {
         this.table = table;
         this.residents = residents;
@@ -76,6 +87,7 @@ public final class Pressure {
         this.store = store;
         this.budget = budget;
         this.stored = stored;
+        this.trims = trims;
         this.meters = meters;
     }
 
@@ -94,6 +106,11 @@ public final class Pressure {
             readings.put(Cause.DISK, latest);
         }
         pauseTakers(Cause.MEMORY, _ -> memoryShort, true);
+        for (SandboxId id : forgiven) {
+            Map<String, Long> written = readings.getOrDefault(Cause.QUOTA, new HashMap<>());
+            residents.machine(id).map(Machine::id).ifPresent(written::remove);
+            forgiven.remove(id);
+        }
         pauseTakers(Cause.QUOTA, id -> stored.isOverQuota(id.tenant()), false);
     }
 
@@ -114,7 +131,7 @@ public final class Pressure {
         long most = taken.values().stream().max(Long::compare).orElse(0L);
         long least = Math.max(NOTICEABLE_BYTES, heaviestOnly ? most / 2 : 0);
         taken.forEach((id, bytes) -> {
-            if (bytes >= least) {
+            if (bytes >= (cause == Cause.QUOTA && stored.isCleaningUp(id.tenant()) ? CLEANUP_BYTES : least)) {
                 upkeep.start("pausing sandbox " + id, () -> pause(id, cause));
                 residents
                         .machine(id)
@@ -144,12 +161,37 @@ public final class Pressure {
     private void pause(SandboxId id, Cause cause) {
         heldUp.put(id, System.nanoTime());
         try (var _ = residents.turn(id)) {
+            if (cause == Cause.QUOTA && isSparedByTrim(id)) {
+                return;
+            }
             heldUp.remove(id);
             if (transitions.restrain(id, cause.notice)) {
                 LOG.warnf("sandbox %s was %s", id, cause.notice);
                 meters.pausedFor(cause.name().toLowerCase(Locale.ROOT));
             }
+        } finally {
+            heldUp.remove(id);
         }
+    }
+
+    /** Deleted files must not get a sandbox paused, nor must the writes that deleting them takes. */
+    private boolean isSparedByTrim(SandboxId id) {
+        if (forgiven.contains(id) || !stored.isOverQuota(id.tenant())) {
+            return true;
+        }
+        long before = stored.lastOf(id.tenant());
+        boolean freed = residents
+                .machine(id)
+                .filter(machine -> !machine.isPaused())
+                .map(trims::trimBeforePause)
+                .orElse(false);
+        // The guest could stall the trim, but the time that measuring takes is the host's.
+        heldUp.remove(id);
+        if (freed && stored.measureNow(id.tenant()) < before) {
+            forgiven.add(id);
+            return true;
+        }
+        return false;
     }
 
     /** Lets one go on at each call, so that they don't take it all back at once. */

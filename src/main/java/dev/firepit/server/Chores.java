@@ -16,6 +16,7 @@ import dev.firepit.sandbox.Events;
 import dev.firepit.sandbox.Metrics;
 import dev.firepit.sandbox.Pressure;
 import dev.firepit.sandbox.Recovery;
+import dev.firepit.sandbox.Trims;
 import dev.firepit.sandbox.Upkeep;
 import dev.firepit.snapshot.SnapshotKeeper;
 import dev.firepit.template.ArtifactSweep;
@@ -75,6 +76,7 @@ record Chores(Instance<Object> parts, Undo stopping) {
                 "expiring egress logs",
                 Math.clamp(egressLog.afterlife().toMillis(), 1000, 60_000),
                 onOneHost(egressLog::expire));
+        repeat("trimming disks", 2000, part(Trims.class)::sweep);
         repeat("reading metrics", (int) Metrics.PERIOD.toMillis(), part(Metrics.class)::sample);
         if (Server.launch().setup().vmm() instanceof Firecracker) {
             repeat("confining KVM's timers", 2000, part(Cgroups.class)::confineTimerThreads);

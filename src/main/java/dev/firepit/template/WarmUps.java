@@ -9,6 +9,7 @@ import dev.firepit.guest.ProcessEvent;
 import dev.firepit.guest.ProcessOutput;
 import dev.firepit.guest.ProcessSpec;
 import dev.firepit.machine.Captures;
+import dev.firepit.machine.DiskTrim;
 import dev.firepit.machine.Machine;
 import dev.firepit.snapshot.Snapshot;
 import dev.firepit.vmm.Size;
@@ -53,6 +54,7 @@ final class WarmUps {
             }
             Machine machine = workshop.machine();
             machine.guest().sync(STEP_DEADLINE);
+            DiskTrim.beforeCapture(machine);
             machine.guest().disconnect();
             return captures.capture(machine, true);
         }

@@ -53,16 +53,32 @@ public final class Quotas {
 
     /** For sandboxes that are to be created or forked, each of this size. */
     public Claim claimNew(TenantId tenant, List<String> ids, Size size) {
+        requireRoom(tenant);
         return claim(tenant, ids, new Claimed(size, true), true);
     }
 
     /** For a sandbox that is coming back into memory. */
     public Claim claimAgain(TenantId tenant, String id, Size size) {
+        store.requireHeadroom();
+        stored.admitResume(tenant);
         return claim(tenant, List.of(id), new Claimed(size, true), false);
     }
 
     public Claim claimForBuild(TenantId tenant, Size size) {
+        requireRoom(tenant);
         return claim(tenant, List.of(Ids.next()), new Claimed(size, false), false);
+    }
+
+    /**
+     * For a paused sandbox that is to go on. Being over the quota of stored bytes doesn't rule that out.
+     *
+     * @param pausedByHost whether the host paused it for want of room, and so would only have to again
+     */
+    public void admitUnpause(TenantId tenant, boolean pausedByHost) {
+        if (pausedByHost) {
+            store.requireHeadroom();
+        }
+        stored.admitResume(tenant);
     }
 
     /** Refuses anything that would store more, while the tenant or the host has no room. */
@@ -103,7 +119,6 @@ public final class Quotas {
     }
 
     private Claim claim(TenantId tenant, List<String> ids, Claimed each, boolean areNew) {
-        requireRoom(tenant);
         Quota quota = tenants.quotaOf(tenant);
         Account account = account(tenant);
         long count = ids.size();

@@ -21,6 +21,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -65,6 +66,7 @@ public final class StoredBytes {
     private final StoredSnapshotTable storedSnapshots;
     private final Map<TenantId, Reading> readings = new ConcurrentHashMap<>();
     private final KeyedLocks<TenantId> measuring = new KeyedLocks<>();
+    private final CleanupResumes cleanups = new CleanupResumes();
     private volatile Baseline baseline = new Baseline(Set.of(), 0);
 
     StoredBytes(
@@ -85,6 +87,7 @@ public final class StoredBytes {
         extents = new Extents(store);
         data = DataFolder.of(settings);
         tenants.watch(readings::remove);
+        tenants.watch(cleanups::forget);
     }
 
     /** Where the tenant's uploads are. */
@@ -113,21 +116,54 @@ public final class StoredBytes {
         return readings.keySet().stream().filter(this::isOverQuota).toList();
     }
 
-    /** Reads again before it refuses, since something may just have been deleted. */
+    /** A reading that begins after this call does. */
+    public long measureNow(TenantId tenant) {
+        try (var _ = measuring.lock(tenant)) {
+            return takeReading(tenant).bytes;
+        }
+    }
+
+    /** The last reading, or 0 if there is none. It never blocks. */
+    public long lastOf(TenantId tenant) {
+        Reading reading = readings.get(tenant);
+        return reading == null ? 0 : reading.bytes;
+    }
+
     public void requireWithinQuota(TenantId tenant) {
         Integer mostMib = tenants.quotaOf(tenant).storedMib();
         if (mostMib == null) {
             return;
         }
-        long most = mostMib * MIB;
-        long bytes = read(tenant, last -> last.bytes > most && last.isOlderThan(last.cost.multipliedBy(2))).bytes;
-        if (bytes > most) {
+        long bytes = readAgainIfOver(tenant, mostMib * MIB);
+        if (bytes > mostMib * MIB) {
             throw new FirepitException(
                             QUOTA_EXCEEDED,
-                            "the tenant's quota is %d MiB stored, and it has %d; delete sandboxes, checkpoints or templates, or ask the operator for more"
+                            "the tenant's quota is %d MiB stored, and it has %d; delete sandboxes, checkpoints, templates or files in a sandbox, or ask the operator for more"
                                     .formatted(mostMib, Math.ceilDiv(bytes, MIB)))
                     .retryIn(LEAST_AGE);
         }
+    }
+
+    /** Lets a sandbox run again even over the quota, so that it can delete files. See {@link CleanupResumes}. */
+    void admitResume(TenantId tenant) {
+        Integer mostMib = tenants.quotaOf(tenant).storedMib();
+        if (mostMib == null) {
+            return;
+        }
+        long bytes = readAgainIfOver(tenant, mostMib * MIB);
+        if (bytes > mostMib * MIB) {
+            cleanups.admit(tenant, bytes, Instant.now());
+        }
+    }
+
+    /** Whether the tenant has resumed a sandbox since it went over its quota. */
+    public boolean isCleaningUp(TenantId tenant) {
+        return cleanups.includes(tenant);
+    }
+
+    /** Something may just have been deleted. */
+    private long readAgainIfOver(TenantId tenant, long most) {
+        return read(tenant, last -> last.bytes > most && last.isOlderThan(last.cost.multipliedBy(2))).bytes;
     }
 
     /** Keeps the readings of the tenants that have a quota recent. */
@@ -144,13 +180,18 @@ public final class StoredBytes {
         }
         try (var _ = measuring.lock(tenant)) {
             Reading reading = readings.get(tenant);
-            if (reading == null || reading.equals(last)) {
-                long began = System.nanoTime();
-                reading = new Reading(measure(tenant), began, Duration.ofNanos(System.nanoTime() - began));
-                readings.put(tenant, reading);
-            }
-            return reading;
+            return reading == null || reading.equals(last) ? takeReading(tenant) : reading;
         }
+    }
+
+    private Reading takeReading(TenantId tenant) {
+        long began = System.nanoTime();
+        var reading = new Reading(measure(tenant), began, Duration.ofNanos(System.nanoTime() - began));
+        readings.put(tenant, reading);
+        if (!isOverQuota(tenant)) {
+            cleanups.forget(tenant);
+        }
+        return reading;
     }
 
     private long measure(TenantId tenant) {

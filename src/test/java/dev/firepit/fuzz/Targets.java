@@ -8,6 +8,7 @@ import dev.firepit.guest.AgentTarget;
 import dev.firepit.guest.FramesTarget;
 import dev.firepit.guest.TarTarget;
 import dev.firepit.interpreter.CellsTarget;
+import dev.firepit.machine.Ext4Target;
 import dev.firepit.rule.RulesTarget;
 import java.util.Collections;
 import java.util.Map;
@@ -21,6 +22,7 @@ final class Targets {
             "cells", new CellsTarget(),
             "connect", new ConnectTarget(),
             "dockerfile", new DockerfileTarget(),
+            "ext4", new Ext4Target(),
             "frames", new FramesTarget(),
             "ignore", new IgnoreTarget(),
             "opening", new OpeningTarget(),

@@ -33,6 +33,10 @@ public record LabTenant(ApiClient operator, String name, ApiClient api) implemen
                 newKey(Map.of("name", scope, "scope", scope)).path("key").asText());
     }
 
+    public int storedMib() {
+        return api.get("/whoami").json().at("/tenant/usage/storedMib").asInt();
+    }
+
     public void setQuota(Map<String, Integer> quota) {
         operator.patch("/tenants/" + name, Map.of("quota", quota)).expect(200);
     }

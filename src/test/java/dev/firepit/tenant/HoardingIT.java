@@ -61,12 +61,12 @@ class HoardingIT {
             api.create(Map.of("template", "mine:second")).delete();
             eventually().during(Duration.ofSeconds(2)).until(() -> warmOf(api) == 1);
 
-            int before = storedMib(api);
+            int before = tenant.storedMib();
             var labels = IntStream.range(0, 64).boxed().collect(Collectors.toMap(n -> "l" + n, _ -> "x".repeat(4000)));
             for (int i = 0; i < 10; i++) {
                 sandbox.checkpoint(Map.of("labels", labels));
             }
-            eventually().until(() -> storedMib(api) >= before + 7);
+            eventually().until(() -> tenant.storedMib() >= before + 7);
         }
     }
 
@@ -75,10 +75,6 @@ class HoardingIT {
         return api.direct().get("/templates/mine").json().findValues("warm").stream()
                 .mapToInt(JsonNode::asInt)
                 .sum();
-    }
-
-    private static int storedMib(ApiClient api) {
-        return api.get("/whoami").json().at("/tenant/usage/storedMib").asInt();
     }
 
     @Test
@@ -180,9 +176,9 @@ class HoardingIT {
                             "dockerfile",
                             "FROM base\nRUN head -c 60M /dev/urandom >/data\nRUN false"),
                     "failed");
-            eventually().until(() -> storedMib(api) >= 60);
+            eventually().until(() -> tenant.storedMib() >= 60);
             tenant.setQuota(Map.of("storedMib", 30));
-            eventually().until(() -> storedMib(api) < 30);
+            eventually().until(() -> tenant.storedMib() < 30);
             api.create();
         }
     }

@@ -113,7 +113,6 @@ class QuotasIT {
             assertThat(sandbox.state()).isEqualTo("paused");
             refused(api.post("/sandboxes"), "100 MiB stored");
             refused(api.post(sandbox.path("/checkpoints")), "stored");
-            refused(api.post(sandbox.path("/resume")), "stored");
             refused(api.post("/uploads", "more"), "stored");
 
             sandbox.delete();

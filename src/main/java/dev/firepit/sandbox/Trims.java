@@ -1,0 +1,148 @@
+package dev.firepit.sandbox;
+
+import dev.firepit.error.FirepitException;
+import dev.firepit.host.Chore;
+import dev.firepit.host.Store;
+import dev.firepit.machine.DiskTrim;
+import dev.firepit.machine.Machine;
+import dev.firepit.tenant.StoredBytes;
+import jakarta.inject.Singleton;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
+
+/** Decides when a running sandbox's disk is trimmed. A guest that has written nothing isn't asked anything. */
+@Singleton
+public final class Trims {
+    private static final long MIN_BYTES = 2 << 20;
+
+    /** A trim flushes the guest's cache and holds up its writes, so one that is still at work must have more to give. */
+    private static final long MIN_BYTES_WHILE_WRITING = 64 << 20;
+
+    /** After a step, a sandbox is left alone for this many times what it took. */
+    private static final int COST_FACTOR = 10;
+
+    private static final Duration SYNC_DEADLINE = Duration.ofSeconds(30);
+    private static final Duration WAIT_AFTER_FALSE_ALARM = Duration.ofSeconds(10);
+    private static final Duration WAIT_AFTER_FAILURE = Duration.ofSeconds(30);
+
+    /** The counts are of the bytes that a machine has written to its disk. */
+    private static final class Progress {
+        long writtenAtLastSweep;
+        boolean wasOverQuota;
+
+        /** The count at which there was last nothing worth trimming. */
+        volatile long writtenWhenClean;
+
+        volatile long notBefore = System.nanoTime();
+
+        void waitFor(Duration time) {
+            notBefore = System.nanoTime() + time.toNanos();
+        }
+
+        void waitInProportion(long beganAt) {
+            waitFor(Duration.ofNanos(System.nanoTime() - beganAt).multipliedBy(COST_FACTOR));
+        }
+    }
+
+    private final Residents residents;
+    private final Upkeep upkeep;
+    private final StoredBytes stored;
+    private final Store store;
+
+    /** By machine. */
+    private Map<String, Progress> progresses = Map.of();
+
+    Trims(Residents residents, Upkeep upkeep, StoredBytes stored, Store store) {
+        this.residents = residents;
+        this.upkeep = upkeep;
+        this.stored = stored;
+        this.store = store;
+    }
+
+    /** Call every two seconds, from one thread. */
+    public void sweep() {
+        // A trim makes the guest write out its cache, which the last of the store may not hold.
+        if (store.freeBytes() < store.floor() / 2) {
+            return;
+        }
+        var current = new HashMap<String, Progress>();
+        residents.forEach((id, machine) -> {
+            Progress progress = progresses.getOrDefault(machine.id(), new Progress());
+            current.put(machine.id(), progress);
+            if (!machine.isPaused()) {
+                startIfDue(id, machine, progress);
+            }
+        });
+        progresses = current;
+    }
+
+    private void startIfDue(SandboxId id, Machine machine, Progress progress) {
+        long written = machine.diskBytesWritten();
+        boolean overQuota = stored.isOverQuota(id.tenant());
+        if (overQuota && !progress.wasOverQuota) {
+            // A disk that came from a snapshot may hold freed blocks without a write of its own.
+            progress.writtenWhenClean = -1;
+        }
+        long least = overQuota || written == progress.writtenAtLastSweep ? MIN_BYTES : MIN_BYTES_WHILE_WRITING;
+        progress.wasOverQuota = overQuota;
+        progress.writtenAtLastSweep = written;
+        if (written != progress.writtenWhenClean && System.nanoTime() - progress.notBefore >= 0) {
+            upkeep.start("trimming the disk of sandbox " + id, () -> {
+                try {
+                    check(id, machine, progress, written, least);
+                } catch (FirepitException e) {
+                    // A sandbox that went to sleep or was deleted meanwhile is no fault.
+                    if (machine.isAlive() && !machine.isPaused()) {
+                        progress.waitFor(WAIT_AFTER_FAILURE);
+                        throw e;
+                    }
+                }
+            });
+        }
+    }
+
+    private void check(SandboxId id, Machine machine, Progress progress, long written, long least) {
+        long began = System.nanoTime();
+        long estimate = DiskTrim.estimate(machine);
+        progress.waitInProportion(began);
+        if (estimate < MIN_BYTES) {
+            progress.writtenWhenClean = written;
+        }
+        if (estimate < least) {
+            return;
+        }
+        // Before the lock and the freeze, so that both are short.
+        machine.guest().sync(SYNC_DEADLINE);
+        if (!DiskTrim.isWorthwhile(machine)) {
+            progress.writtenWhenClean = written;
+            progress.waitFor(WAIT_AFTER_FALSE_ALARM);
+            return;
+        }
+        try (var _ = residents.turn(id)) {
+            if (residents.machine(id).equals(Optional.of(machine)) && !machine.isPaused()) {
+                long frozenAt = System.nanoTime();
+                DiskTrim.run(machine);
+                progress.waitInProportion(frozenAt);
+                if (stored.isOverQuota(id.tenant())) {
+                    // Within the lock, so that a pause which waits for it sees the new figure.
+                    stored.measureNow(id.tenant());
+                }
+            }
+        }
+    }
+
+    /**
+     * Trims a running sandbox that is about to be paused for its tenant's quota, and returns whether that freed
+     * anything. The caller must hold the sandbox's lock.
+     */
+    boolean trimBeforePause(Machine machine) {
+        try {
+            return DiskTrim.estimate(machine) >= MIN_BYTES && DiskTrim.run(machine) > 0;
+        } catch (FirepitException e) {
+            Chore.report("trimming a guest's disk", e);
+            return false;
+        }
+    }
+}
