@@ -15,6 +15,7 @@ struct way {
     uint8_t *buffer;
     size_t start, end;
     bool finished;
+    bool reset; // The other way met a reset, which the kernel reports only once.
 };
 
 static int dial(const void *address, socklen_t length) {
@@ -36,6 +37,7 @@ static bool advance(struct way *way) {
     if (way->start == way->end && !way->finished) {
         ssize_t got = recv(way->from, way->buffer, CHUNK, MSG_DONTWAIT);
         if (got < 0) return errno == EAGAIN;
+        if (got == 0 && way->reset) return false;
         way->start = 0;
         way->end = got;
         way->finished = got == 0;
@@ -61,10 +63,19 @@ static bool relay(struct connection *c, int server) {
         struct pollfd watched[] = {awaited_by(&in), awaited_by(&out), {out.finished ? -1 : c->fd, 0, 0}};
         if ((poll(watched, COUNT(watched), -1) < 0 && errno != EINTR) || watched[2].revents) return false;
         // A server may answer and close without reading all of a request.
-        if (watched[0].revents && !advance(&in)) in = (struct way){.finished = true};
+        if (watched[0].revents && !advance(&in)) {
+            out.reset = errno == ECONNRESET;
+            in = (struct way){.finished = true};
+        }
         if (watched[1].revents && !advance(&out)) return false;
     }
-    return !c->lost;
+    return !c->lost && !out.reset;
+}
+
+// A reset discards what is still unsent, which may be a server's whole answer.
+static void await_sent(int fd) {
+    if (setsockopt(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){1}, sizeof(int)) < 0) return;
+    while (poll(&(struct pollfd){fd, POLLOUT, 0}, 1, -1) < 0 && errno == EINTR) continue;
 }
 
 void op_connect(struct connection *c) {
@@ -79,5 +90,6 @@ void op_connect(struct connection *c) {
     setsockopt(c->fd, SOL_SOCKET, SO_LINGER, &ending, sizeof ending);
     setsockopt(server, SOL_SOCKET, SO_LINGER, &ending, sizeof ending);
     close(server);
+    if (ending.l_onoff) await_sent(c->fd);
     c->lost = true;
 }

@@ -48,13 +48,22 @@ static bool is_regular(struct file_call *call, int result, const struct stat *st
     return false;
 }
 
+// Files in /proc and /sys misstate their size, so fewer bytes than that are a failure only if the size has changed too.
+static bool send_whole(struct file_call *call, int fd, off_t size) {
+    uint64_t left = UINT64_MAX;
+    if (!send_content(call, fd, size, &left)) return false;
+    struct stat now;
+    if (UINT64_MAX - left >= (uint64_t)size || fstat(fd, &now) < 0 || now.st_size == size) return true;
+    fail(call->c, FAIL_SHRANK, 0, call->path);
+    return false;
+}
+
 void op_read(struct file_call *call) {
     // Checked before too, since merely opening a device or a pipe has effects.
     struct stat status;
     if (!is_regular(call, stat(call->path, &status), &status)) return;
     int fd = open(call->path, READ_FLAGS);
-    if (is_regular(call, fd < 0 ? -1 : fstat(fd, &status), &status) &&
-        send_content(call, fd, status.st_size, &(uint64_t){UINT64_MAX}))
+    if (is_regular(call, fd < 0 ? -1 : fstat(fd, &status), &status) && send_whole(call, fd, status.st_size))
         reply_empty(call->c, REPLY_DONE);
     close_fd(&fd);
 }

@@ -1,10 +1,14 @@
 package dev.firepit.api;
 
+import static io.netty.handler.codec.http.websocketx.WebSocketCloseStatus.INTERNAL_SERVER_ERROR;
+import static io.netty.handler.codec.http.websocketx.WebSocketCloseStatus.NORMAL_CLOSURE;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.firepit.error.ErrorCode;
 import dev.firepit.error.FirepitException;
+import dev.firepit.web.Aborts;
 import dev.firepit.web.Exchange;
+import io.netty.handler.codec.http.websocketx.WebSocketCloseStatus;
 import io.vertx.core.Context;
 import io.vertx.core.Future;
 import io.vertx.core.buffer.Buffer;
@@ -56,6 +60,7 @@ final class BlockingSocket {
         Exchange.of(context).whenOver(() -> eventLoop.runOnContext(_ -> accepted.complete(Optional.empty())));
         eventLoop.runOnContext(_ -> context.request()
                 .toWebSocket()
+                .onSuccess(_ -> Aborts.sendNoCloseFrame(context.request()))
                 .map(socket -> Optional.of(new BlockingSocket(socket, eventLoop)))
                 .onComplete(accepted::complete, _ -> accepted.complete(Optional.empty())));
         return accepted.join();
@@ -100,13 +105,15 @@ final class BlockingSocket {
         await(socket.writeTextMessage(text));
     }
 
-    void close() {
+    /** Closes with status 1000 if the stream came to its end, and otherwise with 1011. */
+    void close(boolean complete) {
+        WebSocketCloseStatus status = complete ? NORMAL_CLOSURE : INTERNAL_SERVER_ERROR;
         // Whatever is still on its way is dropped; a paused socket would never read the client's reply to the close.
         eventLoop.runOnContext(_ -> {
             if (!socket.isClosed()) {
                 socket.textMessageHandler(_ -> {}).binaryMessageHandler(_ -> {});
             }
-            socket.resume().close();
+            socket.resume().close((short) status.code());
         });
     }
 

@@ -99,7 +99,13 @@ final class Gate {
         exchange.request().pause();
         Thread.startVirtualThread(() -> {
             exchange.call().enter();
-            step.run();
+            try {
+                step.run();
+            } catch (RuntimeException | Error e) {
+                // Otherwise the client would wait for ever for the rest.
+                exchange.hangUp();
+                throw e;
+            }
         });
     }
 

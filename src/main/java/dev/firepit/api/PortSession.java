@@ -15,6 +15,8 @@ final class PortSession {
 
     private final GuestPort port;
     private final BlockingSocket socket;
+
+    /** Completes with whether all of the client's bytes went in. */
     private final CompletableFuture<Boolean> inputOver = new CompletableFuture<>();
 
     PortSession(GuestPort port, BlockingSocket socket) {
@@ -25,17 +27,18 @@ final class PortSession {
     void run() {
         socket.whenClosed(this::closeSoon);
         Thread.startVirtualThread(this::carryIn);
+        boolean complete = false;
         try {
             var chunk = new byte[CHUNK];
             for (int count = port.read(chunk); count >= 0; count = port.read(chunk)) {
                 socket.send(Arrays.copyOf(chunk, count));
             }
             socket.send(END);
-            inputOver.join();
+            complete = inputOver.join();
         } catch (IOException e) {
             // Closing with no end tells the client.
         } finally {
-            socket.close();
+            socket.close(complete);
         }
     }
 
@@ -56,13 +59,14 @@ final class PortSession {
             }
             if (message.equals(new BlockingSocket.Text(END))) {
                 port.finishOutput();
+                inputOver.complete(true);
             } else {
                 port.close();
             }
         } catch (IOException e) {
-            port.close();
+            // The reader meets the same failure, once it has passed on what the server had answered.
         } finally {
-            inputOver.complete(true);
+            inputOver.complete(false);
         }
     }
 }

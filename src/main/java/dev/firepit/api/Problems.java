@@ -7,6 +7,7 @@ import static dev.firepit.error.ErrorCode.ROUTE_NOT_FOUND;
 import static dev.firepit.error.ErrorCode.UNSUPPORTED_MEDIA_TYPE;
 
 import dev.firepit.error.FirepitException;
+import dev.firepit.web.Aborts;
 import dev.firepit.web.Exchange;
 import dev.firepit.web.Failures;
 import dev.firepit.web.Problem;
@@ -48,7 +49,11 @@ public final class Problems {
     }
 
     private static Response respond(RoutingContext context, FirepitException failure) {
-        Exchange.of(context).refusing(failure);
+        var exchange = Exchange.of(context);
+        exchange.refusing(failure);
+        if (exchange.hasBegun()) {
+            exchange.abort();
+        }
         var response = Response.status(failure.code().status()).entity(Json.write(Problem.of(failure)));
         Problem.headers(failure.code()).forEach(response::header);
         return response.build();
@@ -63,7 +68,7 @@ public final class Problems {
     static void send(RoutingContext context, FirepitException failure) {
         var response = context.response();
         if (response.headWritten()) {
-            response.reset();
+            Aborts.abort(context.request());
             return;
         }
         Problem.headers(failure.code()).forEach(response::putHeader);

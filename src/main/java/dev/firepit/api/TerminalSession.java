@@ -38,13 +38,15 @@ final class TerminalSession {
     }
 
     void run() {
+        boolean complete = false;
         try {
             readCommand().ifPresent(this::run);
+            complete = true;
         } catch (RuntimeException e) {
             RuntimeException first = inputFailure;
             socket.send(Event.failed(first != null ? first : e));
         } finally {
-            socket.close();
+            socket.close(complete);
         }
     }
 

@@ -1,5 +1,7 @@
 package dev.firepit.client;
 
+import dev.firepit.error.ErrorCode;
+import dev.firepit.error.FirepitException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.Socket;
@@ -17,13 +19,18 @@ public final class PortSocket implements WebSocket.Listener {
 
     private final Socket local;
     private final CompletableFuture<Boolean> remoteEnded = new CompletableFuture<>();
+    private volatile boolean remoteBroke;
 
     private PortSocket(Socket local) {
         this.local = local;
     }
 
-    /** Returns when both sides have finished, or either has broken off, which resets the local one. */
-    public static void carry(ApiClient api, String sandbox, int port, Socket local) {
+    /**
+     * Returns when both sides have finished. If the sandbox's side breaks off it throws {@code GUEST_FAULT}. Short of
+     * both ends, closing the local socket resets it, and so does the end of this process.
+     */
+    public static void carry(ApiClient api, String sandbox, int port, Socket local) throws IOException {
+        local.setSoLinger(true, 0);
         var receiver = new PortSocket(local);
         WebSocket remote = api.openSocket(ApiClient.route("/sandboxes/%s/ports/%s/stream", sandbox, port), receiver);
         try {
@@ -33,7 +40,9 @@ public final class PortSocket implements WebSocket.Listener {
                 remote.sendBinary(ByteBuffer.wrap(chunk, 0, count), true).join();
             }
             remote.sendText(END, true).join();
-            receiver.remoteEnded.join();
+            if (receiver.remoteEnded.join()) {
+                local.setSoLinger(false, 0);
+            }
             remote.sendClose(WebSocket.NORMAL_CLOSURE, "")
                     .exceptionally(_ -> remote)
                     .join();
@@ -41,6 +50,12 @@ public final class PortSocket implements WebSocket.Listener {
             receiver.breakOff();
         } finally {
             remote.abort();
+        }
+        if (receiver.remoteBroke) {
+            throw new FirepitException(
+                    ErrorCode.GUEST_FAULT,
+                    "a connection to port %d broke off; check that the sandbox and its server still run"
+                            .formatted(port));
         }
     }
 
@@ -71,12 +86,14 @@ public final class PortSocket implements WebSocket.Listener {
 
     @Override
     public @Nullable CompletionStage<?> onClose(WebSocket from, int status, String reason) {
+        remoteBroke = !remoteEnded.isDone();
         breakOff();
         return null;
     }
 
     @Override
     public void onError(WebSocket from, Throwable failure) {
+        remoteBroke = !remoteEnded.isDone();
         breakOff();
     }
 
@@ -84,10 +101,10 @@ public final class PortSocket implements WebSocket.Listener {
         if (remoteEnded.isDone()) {
             return;
         }
-        try (local) {
-            local.setSoLinger(true, 0);
+        try {
+            local.close();
         } catch (IOException e) {
-            // It is closed already.
+            // The descriptor is released all the same.
         }
         remoteEnded.complete(false);
     }

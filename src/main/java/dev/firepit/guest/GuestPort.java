@@ -11,12 +11,14 @@ import javax.net.ssl.KeyManager;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.TrustManager;
 import javax.net.ssl.X509TrustManager;
+import org.jspecify.annotations.Nullable;
 
 /** A TCP stream to a server in the guest. One thread may read while another writes, and any may close it. */
 public final class GuestPort implements AutoCloseable {
     private final Call call;
     private Socket socket;
     private InputStream input;
+    private volatile @Nullable IOException writeFailure;
 
     GuestPort(Call call) {
         this.call = call;
@@ -40,11 +42,21 @@ public final class GuestPort implements AutoCloseable {
 
     /** Waits for bytes, however long. Returns -1 at their end. */
     public int read(byte[] into) throws IOException {
-        return input.read(into);
+        int count = input.read(into);
+        // The kernel reports a reset only once. If a write met it, reads see what looks like an orderly end.
+        if (count < 0 && writeFailure != null) {
+            throw new IOException("the connection was reset", writeFailure);
+        }
+        return count;
     }
 
     public void write(byte[] bytes, int length) throws IOException {
-        socket.getOutputStream().write(bytes, 0, length);
+        try {
+            socket.getOutputStream().write(bytes, 0, length);
+        } catch (IOException e) {
+            writeFailure = e;
+            throw e;
+        }
     }
 
     /** Tells the server that no more will come. From then on, closing loses nothing that was written. */

@@ -8,6 +8,7 @@ import static io.vertx.core.http.HttpHeaders.UPGRADE;
 
 import dev.firepit.catalog.HostRow;
 import dev.firepit.error.FirepitException;
+import dev.firepit.web.Aborts;
 import dev.firepit.web.Exchange;
 import dev.firepit.web.Hop;
 import io.vertx.core.buffer.Buffer;
@@ -219,8 +220,7 @@ final class Relay {
             if (reply == null) {
                 outcome.complete(Optional.of(failure));
             } else if (!exchange.isOver()) {
-                // So that the client can't take it for complete.
-                response.reset();
+                Aborts.abort(request);
             }
         }
     }

@@ -19,6 +19,7 @@ import io.vertx.core.http.HttpServerRequest;
 import io.vertx.core.http.HttpServerResponse;
 import io.vertx.ext.web.RoutingContext;
 import java.io.ByteArrayOutputStream;
+import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
@@ -78,7 +79,10 @@ public final class Exchange {
     public static Exchange begin(RoutingContext context, Call call) {
         var exchange = new Exchange(context, call);
         context.put(KEY, exchange);
-        context.addHeadersEndHandler(_ -> exchange.answered.complete(exchange.response.getStatusCode()));
+        context.addHeadersEndHandler(_ -> {
+            Aborts.resetOnCloseIfUnframed(exchange.request);
+            exchange.answered.complete(exchange.response.getStatusCode());
+        });
         context.addEndHandler(_ -> exchange.end());
         return exchange;
     }
@@ -135,6 +139,10 @@ public final class Exchange {
     public byte[] readWhole(InputStream body, int most) throws IOException {
         bodyTaken = true;
         byte[] whole = counting(body).readNBytes(most + 1);
+        // An HTTP/2 request that was reset before it was read looks as if it had no body.
+        if (whole.length == 0 && isOver()) {
+            throw new EOFException("the client has gone");
+        }
         if (keepsBody && whole.length <= most) {
             keptBody = whole;
         }
@@ -182,7 +190,7 @@ public final class Exchange {
             if (becameSocket()) {
                 var _ = Connections.channelOf(request).close();
             } else if (!isOver()) {
-                response.reset();
+                Aborts.abort(request);
             }
         });
     }
@@ -259,7 +267,7 @@ public final class Exchange {
     /** The request's body. A body that is cut off throws, and never looks as if it had ended. */
     public InputStream upload() {
         bodyTaken = true;
-        var upload = Upload.of(request, eventLoop);
+        var upload = Upload.of(request, this::isOver, eventLoop);
         whenOver(upload::cutOff);
         eventLoop.runOnContext(_ -> {
             if (!isOver() && "100-continue".equalsIgnoreCase(request.getHeader(EXPECT))) {
@@ -379,7 +387,7 @@ public final class Exchange {
     /** Breaks the response off, so that the client can't take it for complete. */
     public void abort() {
         if (!isOver()) {
-            response.reset();
+            Aborts.abort(request);
         }
         // Quarkus ends whatever response a route leaves open, which would pass the download off as complete.
         over.join();
@@ -391,6 +399,9 @@ public final class Exchange {
         if (becameSocket()) {
             Connections.channelOf(request).closeFuture().addListener(_ -> released.complete(true));
         } else {
+            if (response.ended()) {
+                Aborts.allowOrderlyClose(request);
+            }
             released.complete(true);
         }
         eventLoop.runOnContext(_ -> discardUnreadBody());

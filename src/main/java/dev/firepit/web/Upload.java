@@ -41,11 +41,12 @@ public final class Upload extends InputStream {
         this.eventLoop = eventLoop;
     }
 
-    static Upload of(HttpServerRequest request, Context eventLoop) {
+    static Upload of(HttpServerRequest request, BooleanSupplier clientHasGone, Context eventLoop) {
         var upload = new Upload(request, request::isEnded, eventLoop);
         eventLoop.runOnContext(_ -> {
             if (request.isEnded()) {
-                upload.arrivals.add(new End(request.bytesRead() == 0));
+                // An HTTP/2 request that was reset counts as ended too.
+                upload.arrivals.add(new End(request.bytesRead() == 0 && !clientHasGone.getAsBoolean()));
             } else {
                 upload.subscribe();
             }

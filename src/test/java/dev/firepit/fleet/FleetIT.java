@@ -14,6 +14,7 @@ import dev.firepit.lab.LabHost;
 import dev.firepit.lab.LabSandbox;
 import dev.firepit.lab.LabServer;
 import dev.firepit.lab.LabTenant;
+import dev.firepit.lab.OpenStreams;
 import dev.firepit.lab.Run;
 import dev.firepit.lab.Witness;
 import java.io.IOException;
@@ -106,6 +107,16 @@ class FleetIT extends FleetCase {
             ash.reach(witness).assertHolds("one");
             assertThat(ash.reach(sandbox).download("/home/user/file")).isEqualTo(file);
             assertThat(visit(ash, sandbox, token)).startsWith("HTTP/1.1 200");
+        }
+    }
+
+    @Test
+    void aStreamThatIsCutOnItsOwnerIsCutThroughAnotherHostToo() throws Exception {
+        try (LabSandbox sandbox = fleet.createOn(ash, birch.api(), Map.of());
+                var streams = new OpenStreams(sandbox)) {
+            streams.openAll();
+            sandbox.delete();
+            streams.assertAllBroke();
         }
     }
 
