@@ -111,7 +111,7 @@ final class EnvdDoor implements Door {
             return;
         }
         try (Access access = open(exchange, id)) {
-            Rpc.serve(exchange, access, method);
+            Rpc.serve(exchange, access, method, () -> SandboxStops.await(sandboxes, id));
         }
     }
 

@@ -28,9 +28,7 @@ import dev.firepit.web.Guard;
 import io.vertx.core.http.HttpServerRequest;
 import jakarta.inject.Singleton;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.Optional;
-import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -44,9 +42,6 @@ final class InterpreterDoor implements Door {
 
     /** Under the minute after which proxies tend to drop a silent stream. */
     private static final Duration KEEPALIVE = Duration.ofSeconds(50);
-
-    /** A sandbox that is being ended loses its connections first, and its VM within this time. */
-    private static final Duration ENDING = Duration.ofSeconds(2);
 
     private static final int LONGEST_STATUS_LINE = 300;
 
@@ -198,15 +193,11 @@ final class InterpreterDoor implements Door {
 
     /** A broken connection makes clients ask whether the sandbox runs, and they can explain it only if it doesn't. */
     private void breakOff(Exchange exchange, SandboxId id, FirepitException failure) {
-        Instant deadline = Instant.now().plus(ENDING);
-        while (sandboxes.isRunning(id)) {
-            if (Instant.now().isAfter(deadline)) {
-                exchange.write(CellLines.of(new CellEvent.Failure("InterpreterError", failure.getMessage(), "")));
-                finish(exchange);
-                return;
-            }
-            LockSupport.parkNanos(ENDING.toNanos() / 100);
+        if (SandboxStops.await(sandboxes, id)) {
+            exchange.abort();
+        } else {
+            exchange.write(CellLines.of(new CellEvent.Failure("InterpreterError", failure.getMessage(), "")));
+            finish(exchange);
         }
-        exchange.abort();
     }
 }

@@ -27,6 +27,7 @@ import java.util.Base64;
 import java.util.Locale;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 
@@ -49,7 +50,8 @@ final class Rpc {
         this.request = request;
     }
 
-    static void serve(Exchange exchange, Access access, Consumer<Rpc> method) {
+    /** {@code sandboxStopped} is asked when the guest's side of a stream breaks, and may wait to find out. */
+    static void serve(Exchange exchange, Access access, Consumer<Rpc> method, BooleanSupplier sandboxStopped) {
         try {
             String type = requireNonNullElse(exchange.request().getHeader("Content-Type"), "");
             if (!type.startsWith(STREAM) && !type.startsWith(Wire.JSON)) {
@@ -61,8 +63,26 @@ final class Rpc {
             Fields first = isStream(exchange) ? readFrame(body).orElseThrow(Rpc::malformed) : Fields.of(exchange);
             method.accept(new Rpc(exchange, access, body, first));
         } catch (RuntimeException e) {
-            refuse(exchange, Failures.explain(e));
+            FirepitException failure = Failures.explain(e);
+            if (failure.code() != ErrorCode.GUEST_FAULT || !exchange.hasBegun()) {
+                refuse(exchange, failure);
+            } else if (!exchange.isOver() && sandboxStopped.getAsBoolean()) {
+                refuse(exchange, stopped());
+            } else {
+                // Older clients report any `unavailable` as the sandbox's timeout, which this was not.
+                exchange.abort();
+            }
         }
+    }
+
+    /**
+     * Has the words that the SDKs themselves use. They would find them by a health check after a broken connection,
+     * but Python's makes none when an HTTP/1.1 body is cut.
+     */
+    private static FirepitException stopped() {
+        return new FirepitException(
+                ErrorCode.GUEST_FAULT,
+                "the sandbox was killed or reached its end of life, or was paused, before the stream completed");
     }
 
     /** Empty at the end of the body. */
@@ -94,11 +114,6 @@ final class Rpc {
     }
 
     static void refuse(Exchange exchange, FirepitException failure) {
-        if (failure.code() == ErrorCode.GUEST_FAULT && exchange.hasBegun()) {
-            // As when E2B's agent goes with its VM; clients then ask whether the sandbox still runs.
-            exchange.abort();
-            return;
-        }
         Code code = Code.of(failure.code());
         ObjectNode error =
                 Wire.object().put("code", code.name().toLowerCase(Locale.ROOT)).put("message", failure.getMessage());
