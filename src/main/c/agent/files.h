@@ -52,5 +52,8 @@ void op_write(struct file_call *call);
 void op_write_more(struct connection *c);
 void abandon_upload(struct connection *c);
 
+// Whether one of the latest uploads wrote the file, and nothing has written to it or linked to it since.
+bool is_recent_upload(const char *path);
+
 // watch.c
 void op_watch(struct file_call *call);

@@ -2,6 +2,7 @@
 // the end of the VM.
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,7 +13,7 @@
 #include "files.h"
 #include "system.h"
 
-enum { MAX_LINKS = 40, KEEP_MODE = -1 };
+enum { MAX_LINKS = 40, KEEP_MODE = -1, REMEMBERED_UPLOADS = 256 };
 
 struct upload {
     struct file_call call;
@@ -22,6 +23,43 @@ struct upload {
     struct stat old;
     struct timespec modified_at;
 };
+
+// An inode's number is soon used again, so its time is part of a file's identity.
+struct file_identity {
+    dev_t device;
+    ino_t inode;
+    struct timespec modified_at;
+};
+
+static pthread_mutex_t recent_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct file_identity recent_uploads[REMEMBERED_UPLOADS];
+static size_t upload_count;
+
+static struct file_identity identity_of(const struct stat *status) {
+    return (struct file_identity){status->st_dev, status->st_ino, status->st_mtim};
+}
+
+// Call it before the file gets its name, which is when a watch asks.
+static bool remember_upload(int fd) {
+    struct stat status;
+    if (fstat(fd, &status) < 0) return false;
+    pthread_mutex_lock(&recent_lock);
+    recent_uploads[upload_count++ % REMEMBERED_UPLOADS] = identity_of(&status);
+    pthread_mutex_unlock(&recent_lock);
+    return true;
+}
+
+bool is_recent_upload(const char *path) {
+    struct stat status;
+    if (lstat(path, &status) < 0 || status.st_nlink != 1) return false;
+    struct file_identity file = identity_of(&status);
+    bool found = false;
+    pthread_mutex_lock(&recent_lock);
+    for (size_t i = 0; i < REMEMBERED_UPLOADS && !found; i++)
+        found = memcmp(&recent_uploads[i], &file, sizeof file) == 0;
+    pthread_mutex_unlock(&recent_lock);
+    return found;
+}
 
 void abandon_upload(struct connection *c) {
     if (!c->upload) return;
@@ -126,7 +164,8 @@ static bool add_chunk(struct upload *u) {
         return true;
     }
     struct stat status;
-    if (!set_attributes(u) || !publish(u) || fstat(u->fd, &status) < 0) return fail_file(&u->call);
+    if (!set_attributes(u) || !remember_upload(u->fd) || !publish(u) || fstat(u->fd, &status) < 0)
+        return fail_file(&u->call);
     reply_entry(&u->call, REPLY_DONE, AT_FDCWD, u->target, &status, "");
     return false;
 }

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/inotify.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "files.h"
@@ -57,11 +58,12 @@ static bool remember_folder(struct watch *w, int id, const char *path) {
     return false;
 }
 
-static void report(struct watch *w, enum change change) {
+static void report(struct watch *w, enum change change, bool is_upload) {
     struct connection *c = w->call->c;
     reply_begin(c, REPLY_CHANGE);
     put_u8(c, change);
     put_text(c, change == CHANGE_OVERFLOW ? "" : w->call->path + w->root_length + 1);
+    put_u8(c, is_upload);
     reply_end(c);
 }
 
@@ -91,7 +93,7 @@ static bool add_folder(struct watch *w, int depth, bool is_new) {
     for (struct dirent *entry; fine && !w->call->c->lost && (entry = readdir(folder));) {
         if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0) continue;
         fine = extend_path(path, entry->d_name) || fail_file(w->call);
-        if (fine && is_new) report(w, CHANGE_CREATE);
+        if (fine && is_new) report(w, CHANGE_CREATE, is_recent_upload(path));
         if (fine && is_folder(folder, entry)) fine = add_folder(w, depth + 1, is_new);
         path[length] = '\0';
     }
@@ -126,7 +128,7 @@ static bool handle(struct watch *w, const struct inotify_event *event) {
     char *path = w->call->path;
     path[w->root_length] = '\0';
     if (event->mask & IN_Q_OVERFLOW) {
-        report(w, CHANGE_OVERFLOW);
+        report(w, CHANGE_OVERFLOW, false);
         return add_folder(w, 0, false); // New folders may be among what was lost.
     }
     if (event->wd == w->root_id && event->mask & (IN_IGNORED | IN_MOVE_SELF)) {
@@ -142,23 +144,47 @@ static bool handle(struct watch *w, const struct inotify_event *event) {
     }
     strcpy(path, folder->path);
     if (!extend_path(path, event->name)) return fail_file(w->call);
-    if (!is_about_upload(event, path)) report(w, change_of(w, event));
+    if (!is_about_upload(event, path))
+        report(w, change_of(w, event), event->mask & IN_CREATE && is_recent_upload(path));
     if (!w->recursive || !(event->mask & IN_ISDIR)) return true;
     if (event->mask & IN_MOVED_FROM) twalk_r(w->folders, unwatch_if_moved, w);
     return !(event->mask & (IN_CREATE | IN_MOVED_TO)) || add_folder(w, 1, true);
 }
 
-static void stream_changes(struct watch *w) {
+// Stops at what the kernel had queued at the start, so that a busy folder can't keep a ping waiting.
+static bool report_queued(struct watch *w) {
     _Alignas(struct inotify_event) char buffer[16 * 1024];
-    reply_empty(w->call->c, REPLY_OPENED);
-    while (await(w->call->c, w->inotify, POLLIN)) {
-        ssize_t length = read(w->inotify, buffer, sizeof buffer);
+    int left;
+    if (ioctl(w->inotify, FIONREAD, &left) < 0) return fail_file(w->call);
+    for (ssize_t length; left > 0 && (length = read(w->inotify, buffer, sizeof buffer)) > 0; left -= length) {
         for (ssize_t at = 0; at < length;) {
             const struct inotify_event *event = (const struct inotify_event *)(buffer + at);
-            if (!handle(w, event)) return;
+            if (!handle(w, event)) return false;
             at += sizeof *event + event->len;
         }
     }
+    return true;
+}
+
+// Waits for a change or for a ping, which is the only request that the host may send during a watch.
+static bool await_change_or_ping(struct watch *w, bool *pinged) {
+    struct connection *c = w->call->c;
+    flush(c);
+    struct pollfd watched[] = {{c->fd, POLLIN, 0}, {w->inotify, POLLIN, 0}};
+    bool buffered = c->in_start < c->in_end;
+    if (!c->lost && !buffered && poll(watched, COUNT(watched), -1) < 0 && errno != EINTR) c->lost = true;
+    *pinged = buffered || watched[0].revents;
+    if (*pinged && !(next_request(c) && take_u8(c) == OP_PING)) c->lost = true;
+    return !c->lost;
+}
+
+static void stream_changes(struct watch *w) {
+    struct connection *c = w->call->c;
+    reply_begin(c, REPLY_OPENED);
+    put_u8(c, true); // This agent answers pings during a watch.
+    reply_end(c);
+    for (bool pinged; await_change_or_ping(w, &pinged) && report_queued(w);)
+        if (pinged) reply_empty(c, REPLY_OPENED);
 }
 
 void op_watch(struct file_call *call) {

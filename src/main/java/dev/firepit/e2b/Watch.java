@@ -40,7 +40,10 @@ final class Watch implements AutoCloseable {
             Optional<FileInfo> file =
                     type == FileEvent.Type.CREATE || (present && withEntries) ? stat(change.name()) : Optional.empty();
             waiting.add(event(type, change.name(), file));
-            // An upload appears whole, where E2B's would be made empty and then written.
+            // An upload appears whole, where E2B's would be made empty, given its owner, and then written.
+            if (type == FileEvent.Type.CREATE && change.uploaded()) {
+                waiting.add(event(FileEvent.Type.CHMOD, change.name(), file));
+            }
             if (type == FileEvent.Type.CREATE
                     && file.filter(it -> it.type() == FileInfo.Type.FILE && it.size() > 0)
                             .isPresent()) {
@@ -48,6 +51,11 @@ final class Watch implements AutoCloseable {
             }
         }
         return waiting.remove();
+    }
+
+    /** Waits until the thread that calls {@link #next} has dealt with every change that was made before now. */
+    void awaitEarlierChanges() {
+        changes.awaitEarlierChanges();
     }
 
     private Optional<FileInfo> stat(String name) {

@@ -65,8 +65,7 @@ final class Watchers {
         return Map.of(
                 "WatchDir", Watchers::stream,
                 "CreateWatcher", this::create,
-                "GetWatcherEvents",
-                        rpc -> rpc.reply(Wire.object().set("events", Wire.array(find(rpc).take().stream()))),
+                "GetWatcherEvents", this::poll,
                 "RemoveWatcher", this::remove);
     }
 
@@ -106,6 +105,13 @@ final class Watchers {
             }
         });
         rpc.reply(Wire.object().put("watcherId", key.id));
+    }
+
+    /** Clients poll once after a write has returned, and expect its events. */
+    private void poll(Rpc rpc) {
+        Polled watcher = find(rpc);
+        watcher.watch.awaitEarlierChanges();
+        rpc.reply(Wire.object().set("events", Wire.array(watcher.take().stream())));
     }
 
     private void remove(Rpc rpc) {

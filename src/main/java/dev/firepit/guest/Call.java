@@ -24,6 +24,7 @@ final class Call implements AutoCloseable {
     private Reply first;
     private int unanswered = 1;
     private volatile boolean reusable;
+    private volatile boolean neverReused;
 
     Call(Connections connections, Connection connection, Reply first) {
         this.connections = connections;
@@ -93,6 +94,11 @@ final class Call implements AutoCloseable {
         return this;
     }
 
+    /** For an operation that sends requests past this class, whose replies the connection's next call must not get. */
+    void neverReuse() {
+        neverReused = true;
+    }
+
     /** For an operation after which the connection carries bare bytes. */
     Connection connection() {
         return connection;
@@ -140,7 +146,7 @@ final class Call implements AutoCloseable {
         if (closed.getAndSet(true)) {
             return;
         }
-        if (reusable) {
+        if (reusable && !neverReused) {
             connections.keep(connection);
         } else {
             connections.discard(connection);

@@ -38,9 +38,13 @@ final class Connection {
         channel.configureBlocking(false);
         channel.write(frame);
         channel.configureBlocking(true);
-        if (!frame.hasRemaining()) {
-            return;
+        if (frame.hasRemaining()) {
+            sendBlocking(frame, deadline);
         }
+    }
+
+    /** Unlike {@link #send}, it may be called while another thread waits for a reply. */
+    void sendBlocking(ByteBuffer frame, Deadline deadline) throws IOException {
         // Sockets have no timeout for writes, and a guest can stop reading.
         Thread watchdog = Thread.startVirtualThread(() -> abortAt(deadline));
         try {

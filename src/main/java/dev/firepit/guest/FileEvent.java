@@ -2,8 +2,13 @@ package dev.firepit.guest;
 
 import java.util.Locale;
 
-/** A change in a watched folder; {@code name} is relative to it, and empty for an overflow. */
-public record FileEvent(Type type, String name) {
+/**
+ * A change in a watched folder.
+ *
+ * @param name relative to the folder, and empty for an overflow
+ * @param uploaded whether it is the creation of a file by an upload, which older agents don't report
+ */
+public record FileEvent(Type type, String name, boolean uploaded) {
     /** The order is the protocol's. */
     public enum Type {
         /** Also the new name of what was moved. */
@@ -24,6 +29,8 @@ public record FileEvent(Type type, String name) {
 
     static FileEvent from(Reply reply) {
         Type type = reply.expect(Reply.Kind.CHANGE).choice(Type.values());
-        return new FileEvent(type, type == Type.OVERFLOW ? "" : GuestPaths.below(reply.name()));
+        return type == Type.OVERFLOW
+                ? new FileEvent(type, "", false)
+                : new FileEvent(type, GuestPaths.below(reply.name()), reply.optionalFlag());
     }
 }

@@ -98,6 +98,11 @@ final class Reply {
         return within(take(1).get(), 0, 1) == 1;
     }
 
+    /** A flag at the end of the frame, which older agents leave out. */
+    boolean optionalFlag() {
+        return fields.hasRemaining() && flag();
+    }
+
     int number(int min, int max) {
         return (int) within(take(Integer.BYTES).getInt(), min, max);
     }

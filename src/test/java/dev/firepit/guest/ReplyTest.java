@@ -80,7 +80,7 @@ class ReplyTest {
             assertFault(() -> FileEvent.from(frame("05 00" + text(name))));
         }
         assertThat(FileEvent.from(frame("05 00" + text("a/..b"))))
-                .isEqualTo(new FileEvent(FileEvent.Type.CREATE, "a/..b"));
+                .isEqualTo(new FileEvent(FileEvent.Type.CREATE, "a/..b", false));
     }
 
     @Test

@@ -124,7 +124,7 @@ final class Script {
 
     FileEvent anyChange(Dice dice) {
         FileEvent.Type type = dice.pick(FileEvent.Type.values());
-        var event = new FileEvent(type, type == FileEvent.Type.OVERFLOW ? "" : dice.word() + "/" + dice.text());
+        var event = new FileEvent(type, type == FileEvent.Type.OVERFLOW ? "" : dice.word() + "/" + dice.text(), false);
         frame(Reply.Kind.CHANGE).choice(type).text(event.name());
         return event;
     }
