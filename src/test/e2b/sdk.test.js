@@ -128,9 +128,22 @@ test('a watch sees an upload', async () => {
     includeEntry: true,
   })
   await shared.files.write('watched/new', 'four')
-  await until(() => seen.length >= 2)
+  await until(() => seen.length >= 3)
   await watch.stop()
-  assert.deepEqual(seen, ['create 4', 'write 4'])
+  assert.deepEqual(seen, ['create 4', 'chmod 4', 'write 4'])
+})
+
+test('a kill fails a download and a command that are under way', async () => {
+  const sandbox = await create()
+  await out(sandbox, 'truncate -s 2G large')
+  const command = await sandbox.commands.run('sleep 307', { background: true })
+  const download = (await sandbox.files.read('large', { format: 'stream' })).getReader()
+  await download.read()
+  await sandbox.kill()
+  await assert.rejects(async () => {
+    while (!(await download.read()).done);
+  })
+  await assert.rejects(command.wait(), { name: 'TimeoutError', message: /sandbox was killed or reached its end of life/ })
 })
 
 test('a signed URL does only what was signed, until it expires', async () => {

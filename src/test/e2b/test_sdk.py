@@ -4,6 +4,7 @@ import asyncio
 import time
 import unittest
 import urllib.request
+from concurrent.futures import ThreadPoolExecutor
 
 import e2b
 
@@ -13,6 +14,10 @@ def until(check):
     while not check():
         assert time.monotonic() < deadline, "it never came true"
         time.sleep(0.2)
+
+
+def polled(watch):
+    return [(event.type.value, event.name) for event in watch.get_new_events()]
 
 
 class Sync(unittest.TestCase):
@@ -50,19 +55,42 @@ class Sync(unittest.TestCase):
     def test_files_and_a_polled_watch(self):
         files, content = self.sandbox.files, bytes(range(256)) * 1000
         self.assertTrue(files.make_dir("watched"))
-        watch, seen = files.watch_dir("watched"), []
+        watch = files.watch_dir("watched")
         files.write_files([{"path": 'watched/a "é\\', "data": content}, {"path": "empty", "data": ""}])
-        until(lambda: seen.extend(watch.get_new_events()) or len(seen) >= 2)
+        self.assertEqual(polled(watch), [(kind, 'a "é\\') for kind in ["create", "chmod", "write"]])
+        self.sandbox.commands.run("touch watched/own; echo x >>watched/own; mv watched/own watched/moved")
+        self.assertEqual([kind for kind, name in polled(watch) if name == "own"].count("chmod"), 1, "only touch's")
         watch.stop()
-        self.assertEqual(
-            [(event.type.value, event.name) for event in seen], [("create", 'a "é\\'), ("write", 'a "é\\')]
-        )
         self.assertEqual(files.rename('watched/a "é\\', "watched/b").size, len(content))
         self.assertEqual((files.read("watched/b", format="bytes"), files.read("empty")), (content, ""))
         with urllib.request.urlopen(self.sandbox.download_url("watched/b")) as signed:
             self.assertEqual(signed.read(), content)
         with self.assertRaises(e2b.NotFoundException):
             files.read("nosuch")
+
+    def test_a_poll_has_every_change_that_came_before_it(self):
+        self.sandbox.files.make_dir("burst")
+        watch = self.sandbox.files.watch_dir("burst")
+        # The server looks each new file up in the guest, so it falls far behind the command.
+        self.sandbox.commands.run("for name in {1..300}; do : >burst/$name; done")
+        self.assertEqual(polled(watch), [("create", str(name)) for name in range(1, 301)])
+        self.assertEqual(polled(watch), [])
+        watch.stop()
+
+    def test_a_kill_fails_a_download_and_a_command_that_are_under_way(self):
+        sandbox = e2b.Sandbox.create()
+        self.addCleanup(sandbox.kill)
+        sandbox.commands.run("truncate -s 2G large")
+        command = sandbox.commands.run("sleep 300", background=True)
+        with ThreadPoolExecutor() as threads:
+            # Older versions read all of a file before they return any of it.
+            download = threads.submit(sandbox.files.read, "large", format="bytes")
+            until(lambda: "large" in sandbox.commands.run("ls -l /proc/1/fd/", user="root").stdout)
+            sandbox.commands.run("true")
+            sandbox.kill()
+            self.assertIsNotNone(download.exception())
+        with self.assertRaisesRegex(e2b.TimeoutException, "sandbox was killed or reached its end of life"):
+            command.wait()
 
     def test_lifecycle(self):
         info = self.sandbox.get_info()

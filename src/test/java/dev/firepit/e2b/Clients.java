@@ -24,6 +24,11 @@ record Clients(Path folder, Map<String, String> variables) {
         return new Clients(Path.of(folder), variables);
     }
 
+    /** Over {@code https} the clients speak HTTP/2, and over {@code http} HTTP/1.1. */
+    void useScheme(String scheme) {
+        variables.replaceAll((_, value) -> value.replaceFirst("^http:", scheme + ":"));
+    }
+
     Run run(Duration deadline, String... command) {
         var builder = new ProcessBuilder(command).directory(folder.toFile());
         builder.environment().keySet().removeIf(name -> name.startsWith("E2B_"));

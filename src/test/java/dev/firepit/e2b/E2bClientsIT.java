@@ -48,7 +48,18 @@ class E2bClientsIT {
     }
 
     @Test
-    void javascript() {
+    void javascriptOverTls() {
+        clients.useScheme("https");
+        javascript();
+    }
+
+    @Test
+    @Tag("long")
+    void javascriptOverPlainHttp() {
+        javascript();
+    }
+
+    private void javascript() {
         Run run = run("node", "--test", "--test-reporter=spec", "sdk.test.js");
         assertThat(run.exitCode()).as(run.stdout() + run.stderr()).isZero();
         assertThat(run.stdout()).containsPattern("pass \\d\\d");
@@ -57,12 +68,19 @@ class E2bClientsIT {
     }
 
     @ParameterizedTest
+    @CsvSource({"current,http", "old,https"})
+    @Tag("heavy")
+    void pythonOverTheOtherScheme(String version, String scheme) {
+        python(version, scheme);
+    }
+
+    @ParameterizedTest
     @CsvSource({"current,https", "old,http"})
     void python(String version, String scheme) {
-        clients.variables().replaceAll((_, value) -> value.replaceFirst("^http:", scheme + ":"));
+        clients.useScheme(scheme);
         Run run = run(
                 System.getenv("FIREPIT_TEST_E2B") + "/" + version + "/bin/python", "-B", "-m", "unittest", "test_sdk");
-        assertThat(run.stderr()).contains("Ran 5 tests", "\nOK");
+        assertThat(run.stderr()).contains("Ran 7 tests", "\nOK");
     }
 
     @Test
