@@ -111,6 +111,18 @@ test('a sleeping sandbox is checkpointed, forked, compared and rolled back', asy
   )
 })
 
+test('a delete leaves the checkpoints that the agent or a person asked to keep', async () => {
+  const left = async (id) => (await api('GET', `/checkpoints?sandbox=${id}`)).items.map((each) => each.id)
+  for (const keepCheckpoints of [true, false]) {
+    const [child] = (await agent.json('fork', { sandbox })).sandboxes
+    const { leftStateSavedAs } = await agent.json('rollback', { sandbox: child.sandbox, checkpoint: 'clean' })
+    if (!keepCheckpoints) await api('POST', `/checkpoints/${leftStateSavedAs}/keep`)
+    await agent.json('delete_sandbox', { sandbox: child.sandbox, keepCheckpoints })
+    assert.deepEqual(await left(child.sandbox), [leftStateSavedAs])
+    await api('DELETE', `/checkpoints/${leftStateSavedAs}`)
+  }
+})
+
 test('over standard input and output, calls run side by side', async () => {
   const piped = await overStdio(key)
   const waiting = piped.text('run_command', { sandbox, command: 'until [ -e go ]; do sleep 0.2; done; cat go' })

@@ -14,6 +14,7 @@ import org.jspecify.annotations.Nullable;
             "lineage",
             "kind",
             "origin",
+            "kept",
             "storage",
             "labels",
             "template",
@@ -34,6 +35,11 @@ public record CheckpointDocument(
 
         @Schema(description = "request, rollback or rolling; expect more.")
         String origin,
+
+        @Schema(
+                description =
+                        "Whether it stays until it is deleted. An automatic one goes with its sandbox unless it is marked as kept.")
+        boolean kept,
 
         @Schema(description = StateDocuments.STORAGE) String storage,
         @Nullable String name,
@@ -57,6 +63,7 @@ public record CheckpointDocument(
                 checkpoint.parent(),
                 checkpoint.kind().wireName(),
                 checkpoint.origin().wireName(),
+                checkpoint.kept(),
                 storage,
                 checkpoint.name(),
                 checkpoint.labels(),

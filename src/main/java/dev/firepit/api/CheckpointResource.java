@@ -7,6 +7,7 @@ import io.smallrye.common.annotation.RunOnVirtualThread;
 import jakarta.ws.rs.DELETE;
 import jakarta.ws.rs.DefaultValue;
 import jakarta.ws.rs.GET;
+import jakarta.ws.rs.POST;
 import jakarta.ws.rs.Path;
 import jakarta.ws.rs.PathParam;
 import jakarta.ws.rs.QueryParam;
@@ -15,6 +16,7 @@ import java.util.Optional;
 import org.eclipse.microprofile.openapi.annotations.Operation;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.eclipse.microprofile.openapi.annotations.parameters.Parameter;
+import org.eclipse.microprofile.openapi.annotations.parameters.RequestBody;
 import org.eclipse.microprofile.openapi.annotations.tags.Tag;
 import org.jspecify.annotations.Nullable;
 
@@ -64,6 +66,14 @@ public final class CheckpointResource {
     @Operation(operationId = "getCheckpoint", summary = "Get a checkpoint")
     public CheckpointDocument get(@PathParam("id") String id) {
         return documents.of(checkpoints.get(asker.tenant(), id));
+    }
+
+    @POST
+    @Path("{id}/keep")
+    @Operation(operationId = "keepCheckpoint", summary = "Keep an automatic checkpoint until it is deleted")
+    public CheckpointDocument keep(
+            @PathParam("id") String id, @RequestBody(required = false) StateResource.NoOptions body) {
+        return documents.of(checkpoints.keep(asker.tenant(), id));
     }
 
     @DELETE

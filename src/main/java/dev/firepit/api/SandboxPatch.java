@@ -1,9 +1,6 @@
 package dev.firepit.api;
 
-import dev.firepit.sandbox.Ingress;
-import dev.firepit.sandbox.Policy;
-import java.time.Duration;
-import java.util.Optional;
+import dev.firepit.sandbox.SandboxUpdate;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
 
@@ -33,17 +30,9 @@ public final class SandboxPatch implements RequestDocument {
         changesIngress = true;
     }
 
-    Optional<Ingress> newIngress() {
-        return changesIngress ? Optional.of(IngressDocument.toIngress(ingress)) : Optional.empty();
-    }
-
     public void setPolicy(@Nullable PolicyDocument policy) {
         this.policy = policy;
         changesPolicy = true;
-    }
-
-    Optional<Policy> newPolicy() {
-        return changesPolicy ? Optional.of(PolicyDocument.toPolicy(policy)) : Optional.empty();
     }
 
     public void setTtlSeconds(@Nullable Integer ttlSeconds) {
@@ -51,12 +40,17 @@ public final class SandboxPatch implements RequestDocument {
         changesTtl = true;
     }
 
-    boolean changesTtl() {
-        return changesTtl;
-    }
-
-    @Nullable
-    Duration ttl() {
-        return NewSandbox.ttl(ttlSeconds);
+    SandboxUpdate toUpdate() {
+        var update = new SandboxUpdate();
+        if (changesPolicy) {
+            update.policy(PolicyDocument.toPolicy(policy));
+        }
+        if (changesIngress) {
+            update.ingress(IngressDocument.toIngress(ingress));
+        }
+        if (changesTtl) {
+            update.ttl(NewSandbox.ttl(ttlSeconds));
+        }
+        return update;
     }
 }

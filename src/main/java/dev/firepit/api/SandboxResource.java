@@ -5,10 +5,9 @@ import static java.util.stream.Collectors.joining;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.firepit.error.FirepitException;
 import dev.firepit.peer.Forwarding;
-import dev.firepit.sandbox.Ingress;
-import dev.firepit.sandbox.Policy;
 import dev.firepit.sandbox.SandboxRequest;
 import dev.firepit.sandbox.SandboxState;
+import dev.firepit.sandbox.SandboxUpdate;
 import dev.firepit.sandbox.Sandboxes;
 import dev.firepit.tenant.Scope;
 import io.quarkus.runtime.annotations.RegisterForReflection;
@@ -137,20 +136,13 @@ public final class SandboxResource {
     @Path("{id}")
     @Operation(operationId = "updateSandbox", summary = "Change a sandbox's time to live, policy or ingress")
     public SandboxDocument update(@PathParam("id") String id, SandboxPatch patch) {
-        // Checked before anything changes.
-        Optional<Policy> policy = patch.newPolicy();
-        Optional<Ingress> ingress = patch.newIngress();
-        if (patch.changesTtl()) {
-            sandboxes.setTtl(asker.sandbox(id), patch.ttl());
-        }
-        policy.ifPresent(wanted -> sandboxes.setPolicy(asker.sandbox(id), wanted));
-        ingress.ifPresent(wanted -> sandboxes.setIngress(asker.sandbox(id), wanted));
-        return get(id);
+        SandboxUpdate update = patch.toUpdate();
+        return documents.of(sandboxes.update(asker.sandbox(id), update));
     }
 
     @DELETE
     @Path("{id}")
-    @Operation(operationId = "deleteSandbox", summary = "Delete a sandbox and its disk")
+    @Operation(operationId = "deleteSandbox", summary = "Delete a sandbox, its disk and its automatic checkpoints")
     public void delete(@PathParam("id") String id) {
         sandboxes.delete(asker.sandbox(id));
     }

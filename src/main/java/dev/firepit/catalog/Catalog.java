@@ -182,12 +182,18 @@ public final class Catalog {
 
     /** Like {@link #write}, unless the fleet has given this host up, which it can't do meanwhile. */
     void writeAsOwner(List<Statement> statements) {
-        var all = new ArrayList<>(statements);
-        if (isShared()) {
-            all.addFirst(Statement.of("SELECT 1 FROM hosts WHERE id = ? AND NOT lost FOR KEY SHARE", host)
-                    .orElse(Lease::lapsed));
-        }
-        write(all);
+        var _ = transactAsOwner(connection -> runAll(connection, statements));
+    }
+
+    <T> T transactAsOwner(Work<T> work) {
+        return transact(connection -> {
+            if (isShared()) {
+                Statement.of("SELECT 1 FROM hosts WHERE id = ? AND NOT lost FOR KEY SHARE", host)
+                        .orElse(Lease::lapsed)
+                        .run(connection);
+            }
+            return work.on(connection);
+        });
     }
 
     <T> T transact(Work<T> work) {

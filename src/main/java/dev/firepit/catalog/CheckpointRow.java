@@ -1,6 +1,7 @@
 package dev.firepit.catalog;
 
 import java.time.Instant;
+import java.util.Locale;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -13,8 +14,27 @@ public record CheckpointRow(
         @Nullable String parent,
         String kind,
         String origin,
+        Retention retention,
         @Nullable String name,
         Map<String, String> labels,
         String snapshot,
         Shape shape,
-        Instant createdAt) {}
+        Instant createdAt) {
+    /** What may delete a checkpoint without naming it. */
+    public enum Retention {
+        /** It outlives its sandbox. A rolling one that an earlier version made still gives way to newer ones. */
+        INDEPENDENT,
+        /** It is deleted with its sandbox. */
+        WITH_SANDBOX,
+        /** A user has marked it, so only a call that names it deletes it. */
+        KEPT;
+
+        String column() {
+            return name().toLowerCase(Locale.ROOT);
+        }
+
+        static Retention ofColumn(String text) {
+            return valueOf(text.toUpperCase(Locale.ROOT));
+        }
+    }
+}

@@ -1,14 +1,18 @@
 package dev.firepit.catalog;
 
 import dev.firepit.catalog.Catalog.Statement;
+import dev.firepit.catalog.CheckpointRow.Retention;
 import jakarta.inject.Singleton;
+import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.Set;
 
 /** The tables {@code checkpoints} and {@code checkpoint_labels}. Each write leaves the tree of parents whole. */
 @Singleton
@@ -37,6 +41,7 @@ public final class CheckpointTable {
                 .set("parent", "(SELECT checkpoint FROM sandboxes WHERE id = ?)", row.sandbox())
                 .set("kind", row.kind())
                 .set("origin", row.origin())
+                .set("retention", row.retention().column())
                 .set("name", row.name())
                 .set("labels", Columns.json(row.labels()))
                 .set("snapshot", row.snapshot())
@@ -48,16 +53,78 @@ public final class CheckpointTable {
     }
 
     /** Its children, and sandboxes that stand at it, pass to its parent. */
-    public void delete(String id) {
-        String parent = "(SELECT parent FROM checkpoints WHERE id = ?)";
+    public void delete(TenantId tenant, String id) {
+        var _ = catalog.transact(connection -> {
+            lockTrees(tenant).run(connection);
+            return Catalog.runAll(connection, deletion(id));
+        });
+    }
+
+    /** Like {@link #delete}, unless it has been marked as kept, or its sandbox's policy has changed, since they were read. */
+    public void deleteUnderPolicy(String id, SandboxRow sandbox) {
+        var _ = catalog.transact(connection -> {
+            lockTrees(sandbox.tenant()).run(connection);
+            boolean samePolicy = SandboxUpdates.lock(connection, sandbox.tenant(), sandbox.id())
+                    .filter(now -> Objects.equals(now.policy(), sandbox.policy()))
+                    .isPresent();
+            var unmarked = Statement.of(
+                    "SELECT 1 FROM checkpoints WHERE id = ? AND retention <> ?", id, Retention.KEPT.column());
+            return samePolicy && unmarked.run(connection) && Catalog.runAll(connection, deletion(id));
+        });
+    }
+
+    /** Marks it as kept, if it exists. */
+    public void keep(TenantId tenant, String id) {
         catalog.write(List.of(
-                // The lock that events take, so that no other host changes the tree meanwhile.
+                lockTrees(tenant),
                 Statement.of(
-                        "UPDATE tenants SET last_event = last_event WHERE id = (SELECT tenant FROM checkpoints WHERE id = ?)",
-                        id),
+                        "UPDATE checkpoints SET retention = ? WHERE id = ? AND tenant = ?",
+                        Retention.KEPT.column(),
+                        id,
+                        tenant)));
+    }
+
+    /**
+     * Deletes the sandbox's checkpoints that have one of these retentions, and returns the snapshot of each. The
+     * others outlive it. The transaction must have run {@link #lockTrees}.
+     */
+    static List<String> deleteAll(Connection connection, SandboxRow sandbox, Set<Retention> retentions)
+            throws SQLException {
+        var select = Statement.of(
+                "SELECT id, snapshot, retention FROM checkpoints WHERE tenant = ? AND sandbox = ? ORDER BY id",
+                sandbox.tenant(),
+                sandbox.id());
+        record Found(String id, String snapshot, Retention retention) {}
+        var snapshots = new ArrayList<String>();
+        for (Found found : select.query(
+                connection,
+                row -> new Found(row.getString(1), row.getString(2), Retention.ofColumn(row.getString(3))))) {
+            if (retentions.contains(found.retention)) {
+                Catalog.runAll(connection, deletion(found.id));
+                snapshots.add(found.snapshot);
+            }
+        }
+        Statement.of(
+                        "UPDATE checkpoints SET retention = ? WHERE tenant = ? AND sandbox = ? AND retention = ?",
+                        Retention.INDEPENDENT.column(),
+                        sandbox.tenant(),
+                        sandbox.id(),
+                        Retention.WITH_SANDBOX.column())
+                .run(connection);
+        return snapshots;
+    }
+
+    /** Takes the lock that events take, so that no other host changes the tenant's checkpoints meanwhile. */
+    static Statement lockTrees(TenantId tenant) {
+        return Statement.of("UPDATE tenants SET last_event = last_event WHERE id = ?", tenant);
+    }
+
+    private static List<Statement> deletion(String id) {
+        String parent = "(SELECT parent FROM checkpoints WHERE id = ?)";
+        return List.of(
                 Statement.of("UPDATE checkpoints SET parent = " + parent + " WHERE parent = ?", id, id),
                 Statement.of("UPDATE sandboxes SET checkpoint = " + parent + " WHERE checkpoint = ?", id, id),
-                Statement.of("DELETE FROM checkpoints WHERE id = ?", id)));
+                Statement.of("DELETE FROM checkpoints WHERE id = ?", id));
     }
 
     public Optional<CheckpointRow> find(TenantId tenant, String id) {
@@ -102,6 +169,7 @@ public final class CheckpointTable {
                 row.getString("parent"),
                 row.getString("kind"),
                 row.getString("origin"),
+                Retention.ofColumn(row.getString("retention")),
                 row.getString("name"),
                 Columns.map(row, "labels"),
                 row.getString("snapshot"),

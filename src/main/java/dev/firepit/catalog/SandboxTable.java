@@ -85,8 +85,11 @@ public final class SandboxTable {
 
     /** Makes the sandbox this host's, unless it has changed since the row was read. */
     public void setStatus(SandboxRow row, SandboxRow.Status status) {
-        catalog.writeAsOwner(
-                change(row, status, status.state(), status.failure() != null ? status.failure() : status.notice()));
+        catalog.writeAsOwner(statusChange(row, status));
+    }
+
+    List<Statement> statusChange(SandboxRow row, SandboxRow.Status status) {
+        return change(row, status, status.state(), status.failure() != null ? status.failure() : status.notice());
     }
 
     public void setStatusAndCheckpoint(SandboxRow row, SandboxRow.Status status, String checkpoint) {
@@ -154,10 +157,6 @@ public final class SandboxTable {
         return fenced(row, "UPDATE sandboxes SET checkpoint = " + EXISTING_CHECKPOINT, checkpoint);
     }
 
-    public void setPolicy(TenantId tenant, String id, @Nullable String policy) {
-        catalog.write(Statement.of("UPDATE sandboxes SET policy = ? WHERE id = ? AND tenant = ?", policy, id, tenant));
-    }
-
     /** Returns false, and changes nothing, if the sandbox is gone or its policy has changed since the row was read. */
     public boolean compareAndSetNetwork(SandboxRow row, @Nullable String network) {
         return catalog.write(Statement.of(
@@ -167,34 +166,9 @@ public final class SandboxTable {
                 requireNonNullElse(row.network(), "")));
     }
 
-    public void setIngress(TenantId tenant, String id, @Nullable String ingress) {
-        catalog.write(
-                Statement.of("UPDATE sandboxes SET ingress = ? WHERE id = ? AND tenant = ?", ingress, id, tenant));
-    }
-
-    public void setExpiry(TenantId tenant, String id, @Nullable Instant expiresAt) {
-        catalog.write(Statement.of(
-                "UPDATE sandboxes SET expires_at = ? WHERE id = ? AND tenant = ?",
-                Columns.millis(expiresAt),
-                id,
-                tenant));
-    }
-
-    /** For the host that changes the sandbox, unless another has taken it since the row was read. */
-    public void setExpiry(SandboxRow row, @Nullable Instant expiresAt) {
-        catalog.writeAsOwner(List.of(fenced(row, "UPDATE sandboxes SET expires_at = ?", Columns.millis(expiresAt))));
-    }
-
     /** For a step that can't be undone, and must come before its write. */
     public void requireUnlocked() {
         catalog.requireUnlocked();
-    }
-
-    /** The event goes first, since it takes its tenant from the row. */
-    public void delete(SandboxRow row) {
-        var statements = new ArrayList<>(EventTable.append(row.id(), "deleted", null));
-        statements.add(fenced(row, "DELETE FROM sandboxes"));
-        catalog.writeAsOwner(statements);
     }
 
     /** Whoever's it is. */
@@ -272,7 +246,7 @@ public final class SandboxTable {
         return catalog.query(Statement.of("SELECT * FROM sandboxes WHERE " + condition, values), SandboxTable::read);
     }
 
-    private static SandboxRow read(ResultSet row) throws SQLException {
+    static SandboxRow read(ResultSet row) throws SQLException {
         String key = row.getString("idempotency_key");
         return new SandboxRow(
                 TenantId.read(row),

@@ -15,6 +15,7 @@ import dev.firepit.sandbox.Sandbox;
 import dev.firepit.sandbox.SandboxId;
 import dev.firepit.sandbox.SandboxRequest;
 import dev.firepit.sandbox.SandboxState;
+import dev.firepit.sandbox.SandboxUpdate;
 import dev.firepit.sandbox.Sandboxes;
 import dev.firepit.template.Reference;
 import dev.firepit.template.Templates;
@@ -145,13 +146,13 @@ final class SandboxRoutes {
         Fields body = Fields.of(exchange);
         Duration timeout = timeout(body, "timeout");
         body.refuseTheRest();
-        SandboxState state = sandboxes.get(id).state();
-        if (state == SandboxState.SUSPENDED || state == SandboxState.LOST) {
-            // A paused sandbox never expires, and a time would have it deleted.
-            throw new FirepitException(
-                    ErrorCode.SANDBOX_NOT_FOUND, "sandbox %s is paused; connect to it first".formatted(id));
-        }
-        sandboxes.setTtl(id, timeout);
+        sandboxes.update(id, new SandboxUpdate().ttl(timeout).require(sandbox -> {
+            if (sandbox.state() == SandboxState.SUSPENDED || sandbox.state() == SandboxState.LOST) {
+                // A paused sandbox never expires, and a time would have it deleted.
+                throw new FirepitException(
+                        ErrorCode.SANDBOX_NOT_FOUND, "sandbox %s is paused; connect to it first".formatted(id));
+            }
+        }));
         Wire.sendNothing(exchange);
     }
 

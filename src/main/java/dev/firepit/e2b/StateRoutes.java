@@ -13,6 +13,7 @@ import dev.firepit.sandbox.Forks;
 import dev.firepit.sandbox.Sandbox;
 import dev.firepit.sandbox.SandboxId;
 import dev.firepit.sandbox.SandboxState;
+import dev.firepit.sandbox.SandboxUpdate;
 import dev.firepit.sandbox.Sandboxes;
 import dev.firepit.sandbox.Transitions;
 import dev.firepit.web.Exchange;
@@ -20,6 +21,7 @@ import jakarta.inject.Singleton;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 
 /** Pausing, which is a suspend; connecting; forks; and snapshots, which are checkpoints. */
@@ -42,44 +44,46 @@ final class StateRoutes {
 
     /** Clients connect as a matter of course, so it never takes a lost sandbox back to an older state. */
     void connect(Exchange exchange, SandboxId id) {
-        if (sandboxes.get(id).state() == SandboxState.LOST) {
-            throw new FirepitException(
-                    ErrorCode.WRONG_STATE,
-                    "sandbox %s was lost with its host; POST /sandboxes/%1$s/resume or `%s` starts it from its last stored checkpoint"
-                            .formatted(id, Hint.command("resume " + id)));
-        }
-        Transitions.Attended attended = attend(Fields.of(exchange), id);
+        Transitions.Attended attended = attend(Fields.of(exchange), id, sandbox -> {
+            if (sandbox.state() == SandboxState.LOST) {
+                throw new FirepitException(
+                        ErrorCode.WRONG_STATE,
+                        "sandbox %s was lost with its host; POST /sandboxes/%1$s/resume or `%s` starts it from its last stored checkpoint"
+                                .formatted(id, Hint.command("resume " + id)));
+            }
+        });
         Wire.send(exchange, attended.resumed() ? 201 : 200, documents.connection(exchange, attended.sandbox()));
     }
 
     void resume(Exchange exchange, SandboxId id) {
         Fields body = Fields.of(exchange);
-        Sandbox sandbox = sandboxes.get(id);
-        if (sandbox.state() == SandboxState.RUNNING) {
-            throw new FirepitException(ErrorCode.WRONG_STATE, "sandbox %s is already running".formatted(id));
-        }
-        if (body.flag("autoPause")
-                .filter(pauses -> pauses != sandbox.policy().suspendsOnExpiry())
-                .isPresent()) {
-            throw body.invalid("autoPause", "Firepit doesn't support changing it here; leave it out");
-        }
-        Wire.send(exchange, 201, documents.connection(exchange, attend(body, id).sandbox()));
+        Optional<Boolean> autoPause = body.flag("autoPause");
+        Transitions.Attended attended = attend(body, id, sandbox -> {
+            if (sandbox.state() == SandboxState.RUNNING) {
+                throw new FirepitException(ErrorCode.WRONG_STATE, "sandbox %s is already running".formatted(id));
+            }
+            if (autoPause.isPresent() && autoPause.get() != sandbox.policy().suspendsOnExpiry()) {
+                throw body.invalid("autoPause", "Firepit doesn't support changing it here; leave it out");
+            }
+        });
+        Wire.send(exchange, 201, documents.connection(exchange, attended.sandbox()));
     }
 
     void refresh(Exchange exchange, SandboxId id) {
         Duration time = SandboxRoutes.timeout(Fields.of(exchange), "duration");
-        if (sandboxes.get(id).state() != SandboxState.RUNNING) {
-            throw new FirepitException(ErrorCode.SANDBOX_NOT_FOUND, "sandbox %s isn't running".formatted(id));
-        }
-        transitions.attend(id, time, false);
+        sandboxes.update(id, new SandboxUpdate().extendTtl(time).require(sandbox -> {
+            if (sandbox.state() != SandboxState.RUNNING) {
+                throw new FirepitException(ErrorCode.SANDBOX_NOT_FOUND, "sandbox %s isn't running".formatted(id));
+            }
+        }));
         Wire.sendNothing(exchange);
     }
 
-    private Transitions.Attended attend(Fields body, SandboxId id) {
+    private Transitions.Attended attend(Fields body, SandboxId id, Consumer<Sandbox> check) {
         Duration timeout = SandboxRoutes.timeout(body, "timeout");
         boolean fromDisk = !body.flag("memory").orElse(true);
         body.refuseTheRest();
-        return transitions.attend(id, timeout, fromDisk);
+        return transitions.attend(id, timeout, fromDisk, check);
     }
 
     void pause(Exchange exchange, SandboxId id) {

@@ -6,8 +6,7 @@ import dev.firepit.egress.Egress;
 import dev.firepit.egress.NetworkPolicy;
 import dev.firepit.host.Json;
 import dev.firepit.peer.Forwarding;
-import dev.firepit.sandbox.Checkpoint;
-import dev.firepit.sandbox.Checkpoints;
+import dev.firepit.sandbox.CheckpointDeletion;
 import dev.firepit.sandbox.Ingress;
 import dev.firepit.sandbox.Policy;
 import dev.firepit.sandbox.Sandbox;
@@ -45,20 +44,17 @@ final class SandboxTools {
 
     private final Sandboxes sandboxes;
     private final Transitions transitions;
-    private final Checkpoints checkpoints;
     private final Forwarding forwarding;
     private final Egress egress;
 
     SandboxTools(
             Sandboxes sandboxes,
             Transitions transitions,
-            Checkpoints checkpoints,
             Forwarding forwarding,
             Egress egress) {
         this.egress = egress;
         this.transitions = transitions;
         this.sandboxes = sandboxes;
-        this.checkpoints = checkpoints;
         this.forwarding = forwarding;
     }
 
@@ -85,7 +81,7 @@ final class SandboxTools {
                 new Tool(
                         "delete_sandbox",
                         Tool.Effect.CHANGES,
-                        "Deletes a sandbox for good, with its files and the checkpoints that were taken of it. Its forks go on.",
+                        "Deletes a sandbox for good, with its files and the checkpoints that were taken of it, except any that a person has marked as kept. Its forks go on.",
                         List.of(Use.SANDBOX, KEEP),
                         this::delete));
     }
@@ -125,15 +121,8 @@ final class SandboxTools {
 
     private void delete(Use use) {
         SandboxId id = use.sandbox();
-        sandboxes.delete(id);
-        var own = new Checkpoints.Filter(Optional.of(id.value()), Optional.empty(), Optional.empty(), Map.of());
-        int deleted = 0;
-        for (boolean more = !use.arguments().flag(KEEP); more; ) {
-            Page<Checkpoint> page = checkpoints.list(id.tenant(), own, Optional.empty(), PAGE);
-            page.items().forEach(checkpoint -> checkpoints.delete(id.tenant(), checkpoint.id()));
-            deleted += page.items().size();
-            more = page.next() != null;
-        }
+        int deleted =
+                sandboxes.delete(id, use.arguments().flag(KEEP) ? CheckpointDeletion.NONE : CheckpointDeletion.ALL);
         use.answer().sayJson(Map.of("deleted", id.value(), "deletedCheckpoints", deleted));
     }
 

@@ -10,7 +10,7 @@ final class Activity {
     private static final Duration SHORTEST_SAMPLE = Duration.ofSeconds(1);
 
     private int users;
-    private boolean inUseAtPause;
+    private boolean syncedAtPause;
     private long usedAt = System.nanoTime();
     private long checkpointedAt = usedAt;
     private long sampledAt = usedAt;
@@ -30,13 +30,14 @@ final class Activity {
         return users > 0;
     }
 
-    /** Call before the sync that precedes a pause. */
-    synchronized void notePause() {
-        inUseAtPause = users > 0;
+    /** @param synced whether the guest's disk holds every write that was acknowledged before the pause */
+    synchronized void notePause(boolean synced) {
+        syncedAtPause = synced;
     }
 
-    synchronized boolean wasInUseAtPause() {
-        return inUseAtPause;
+    /** False for a sandbox that an earlier server paused, since nothing is known of that pause. */
+    synchronized boolean wasSyncedAtPause() {
+        return syncedAtPause;
     }
 
     synchronized void touch() {

@@ -8,8 +8,9 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A saved state of a sandbox, which outlives it.
+ * A saved state of a sandbox.
  *
+ * @param kept whether it stays until someone deletes it, which an automatic one does only once it is marked
  * @param ownBytes what deleting it would free; measured only when it is looked up, on a host that has a copy
  */
 public record Checkpoint(
@@ -19,6 +20,7 @@ public record Checkpoint(
         @Nullable String parent,
         Kind kind,
         Origin origin,
+        boolean kept,
         @Nullable String name,
         Map<String, String> labels,
         String template,
@@ -48,13 +50,20 @@ public record Checkpoint(
     }
 
     static Checkpoint of(CheckpointRow row, @Nullable Long ownBytes) {
+        Origin origin = Origin.valueOf(row.origin().toUpperCase(Locale.ROOT));
+        boolean kept = switch (row.retention()) {
+            case KEPT -> true;
+            case INDEPENDENT -> origin != Origin.ROLLING;
+            case WITH_SANDBOX -> false;
+        };
         return new Checkpoint(
                 row.id(),
                 new SandboxId(row.tenant(), row.sandbox()),
                 row.lineage(),
                 row.parent(),
                 Kind.valueOf(row.kind().toUpperCase(Locale.ROOT)),
-                Origin.valueOf(row.origin().toUpperCase(Locale.ROOT)),
+                origin,
+                kept,
                 row.name(),
                 row.labels(),
                 row.shape().template(),

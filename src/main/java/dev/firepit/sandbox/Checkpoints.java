@@ -4,6 +4,7 @@ import static dev.firepit.error.ErrorCode.CHECKPOINT_NOT_FOUND;
 
 import dev.firepit.catalog.Catalog;
 import dev.firepit.catalog.CheckpointRow;
+import dev.firepit.catalog.CheckpointRow.Retention;
 import dev.firepit.catalog.CheckpointTable;
 import dev.firepit.catalog.Page;
 import dev.firepit.catalog.SandboxRow;
@@ -77,7 +78,10 @@ public final class Checkpoints {
         this.quotas = quotas;
     }
 
-    /** Returns once the checkpoint would survive a loss of power. The sandbox goes on as it was. */
+    /**
+     * Returns once the checkpoint would survive a loss of power. The sandbox goes on as it was. The labels are added to
+     * those that the checkpoint inherits from it.
+     */
     public Checkpoint take(SandboxId id, Kind kind, @Nullable String name, Map<String, String> labels) {
         Limits.checkName(name);
         Limits.checkLabels(labels);
@@ -85,9 +89,10 @@ public final class Checkpoints {
     }
 
     Checkpoint take(SandboxId id, Kind kind, Origin origin, @Nullable String name, Map<String, String> labels) {
-        quotas.requireRoom(id.tenant());
         try (var _ = residents.turn(id);
                 var pins = new Undo()) {
+            // Under the lock, or every call that queued for it would have passed before the first one stored anything.
+            quotas.requireRoom(id.tenant());
             // Before the capture, whose commit must fail if another host takes the sandbox meanwhile.
             SandboxRow sandbox = residents.current(id);
             Pin pin = pins.add(
@@ -102,8 +107,9 @@ public final class Checkpoints {
                     // A sandbox may have been suspended without its memory.
                     (pin.open().hasMemory() ? Kind.FULL : Kind.DISK).wireName(),
                     origin.wireName(),
+                    origin == Origin.REQUEST ? Retention.INDEPENDENT : Retention.WITH_SANDBOX,
                     name,
-                    labels,
+                    Labels.inherit(sandbox.labels(), labels),
                     pin.id(),
                     sandbox.shape(),
                     Times.now());
@@ -114,6 +120,8 @@ public final class Checkpoints {
             table.append(row, sandbox);
             Call.noteMade(row.id());
             return Checkpoint.of(row, null);
+        } catch (RuntimeException e) {
+            throw residents.explain(id, e);
         }
     }
 
@@ -153,22 +161,37 @@ public final class Checkpoints {
                 .toList();
     }
 
+    /** From now on, neither its sandbox's deletion nor newer rolling checkpoints delete it. */
+    public Checkpoint keep(TenantId tenant, String id) {
+        table.keep(tenant, id);
+        return get(tenant, id);
+    }
+
     public void delete(TenantId tenant, String id) {
         try (var _ = pin(tenant, id)) {
-            table.delete(id);
+            table.delete(tenant, id);
         }
     }
 
-    /** Deletes a sandbox's oldest rolling checkpoints, and no others. */
-    void trimRolling(SandboxId id, int kept) {
+    /** Deletes the oldest of a sandbox's rolling checkpoints beyond its policy's number. Kept ones don't count. */
+    void trimRolling(SandboxId id) {
+        SandboxRow sandbox = residents.row(id);
+        Policy policy = Policy.ofColumn(sandbox.policy());
+        if (policy.checkpointEverySeconds() == null) {
+            // Rolling was turned off during the last checkpoint, so the policy's number is only the default.
+            return;
+        }
         List<CheckpointRow> rolling = table.ofOrigin(id.tenant(), id.value(), Origin.ROLLING.wireName());
-        var excess = new ArrayList<>(rolling.stream().skip(kept).toList());
+        var excess = new ArrayList<>(rolling.stream()
+                .filter(row -> row.retention() != Retention.KEPT)
+                .skip(policy.checkpointsKept())
+                .toList());
         if (catalog.isShared()) {
             excess.removeAll(lifelines(rolling));
         }
         for (CheckpointRow row : excess) {
             try (var _ = keeper.pin(row.snapshot())) {
-                table.delete(row.id());
+                table.deleteUnderPolicy(row.id(), sandbox);
             }
         }
     }

@@ -62,6 +62,8 @@ public final class Departures {
                 return Optional.of(residents.row(id))
                         .filter(parked -> parked.status().snapshot() != null);
             }
+        } catch (RuntimeException e) {
+            throw residents.explain(id, e);
         } finally {
             leaving.remove(id.value());
             over.complete(true);

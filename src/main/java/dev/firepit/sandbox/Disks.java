@@ -50,6 +50,8 @@ public final class Disks {
                     Pinned::close);
             Pin now = pins.add(captures.disk(id, false), Pin::close);
             return new Pair(disk(before.pin()), disk(now), pins.handOver());
+        } catch (RuntimeException e) {
+            throw residents.explain(id, e);
         }
     }
 

@@ -14,7 +14,6 @@ import dev.firepit.vmm.Size;
 import jakarta.inject.Singleton;
 import java.time.Duration;
 import java.util.Comparator;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -27,8 +26,6 @@ import org.jspecify.annotations.Nullable;
 @Singleton
 public final class Forks {
     private static final int MOST_CHILDREN = 100;
-    /** These give rights, which a child must not have by accident. */
-    private static final String OWN_LABELS = "firepit.";
 
     private final SandboxTable table;
     private final Residents residents;
@@ -76,15 +73,15 @@ public final class Forks {
             @Nullable Duration ttl,
             Optional<NetworkPolicy> network) {
         SandboxRow parent;
-        var merged = new HashMap<String, String>();
+        Map<String, String> merged;
         Pin captured;
         try (var _ = residents.turn(id)) {
             parent = residents.row(id);
-            merged.putAll(parent.labels());
-            merged.keySet().removeIf(name -> name.startsWith(OWN_LABELS));
-            merged.putAll(labels);
+            merged = Labels.inherit(parent.labels(), labels);
             Limits.checkLabels(merged);
             captured = captures.full(id, "fork", false);
+        } catch (RuntimeException e) {
+            throw residents.explain(id, e);
         }
         try (Pin source = captured;
                 var turns = new Undo();

@@ -1,5 +1,6 @@
 package dev.firepit.sandbox;
 
+import static dev.firepit.error.ErrorCode.CATALOG_UNAVAILABLE;
 import static dev.firepit.error.ErrorCode.SANDBOX_NOT_FOUND;
 import static dev.firepit.error.ErrorCode.WRONG_STATE;
 import static dev.firepit.sandbox.SandboxState.PAUSED;
@@ -95,15 +96,14 @@ final class Residents {
     /** The row, after any death of its VM is recorded. Needs the sandbox's turn. */
     SandboxRow current(SandboxId id) {
         noticeDeath(id);
-        return unlessElsewhere(id);
+        return requireHere(row(id));
     }
 
     /** The row, unless another host holds its VM or disk. */
-    SandboxRow unlessElsewhere(SandboxId id) {
-        SandboxRow row = row(id);
+    SandboxRow requireHere(SandboxRow row) {
         SandboxState state = SandboxState.of(row.status().state());
         if (state != SandboxState.SUSPENDED && state != SandboxState.LOST && !table.isOwn(row)) {
-            throw SandboxTable.moved(id.value());
+            throw SandboxTable.moved(row.id());
         }
         if (state == SandboxState.LOST && table.isOwn(row)) {
             throw Lease.lapsed();
@@ -139,6 +139,26 @@ final class Residents {
 
     SandboxRow row(SandboxId id) {
         return table.find(id.tenant(), id.value()).orElseThrow(() -> notFound(id));
+    }
+
+    /**
+     * What to tell the caller of an operation that has failed. A delete ends the VM and removes the row under any
+     * operation, and the faults that follow from that are not the server's.
+     */
+    RuntimeException explain(SandboxId id, RuntimeException failure) {
+        if (failure instanceof FirepitException known
+                && (known.code().status() < 500 || known.code() == CATALOG_UNAVAILABLE)) {
+            return failure;
+        }
+        try {
+            if (table.find(id.tenant(), id.value()).isEmpty()) {
+                return new FirepitException(
+                        SANDBOX_NOT_FOUND, "sandbox %s was deleted, or expired, during this call".formatted(id));
+            }
+        } catch (FirepitException unknown) {
+            failure.addSuppressed(unknown);
+        }
+        return failure;
     }
 
     static FirepitException notFound(SandboxId id) {

@@ -73,6 +73,8 @@ public final class Rollbacks {
                 Optional.ofNullable(row.status().machine()).ifPresent(machines::discard);
                 return new Result(residents.sandbox(id), saved);
             }
+        } catch (RuntimeException e) {
+            throw residents.explain(id, e);
         }
     }
 

@@ -1,16 +1,10 @@
 package dev.firepit.sandbox;
 
-import static dev.firepit.error.ErrorCode.SANDBOX_NOT_FOUND;
-
 import dev.firepit.catalog.Page;
-import dev.firepit.catalog.SandboxRow;
 import dev.firepit.catalog.SandboxTable;
+import dev.firepit.catalog.SandboxUpdates;
 import dev.firepit.catalog.TenantId;
 import dev.firepit.error.FirepitException;
-import dev.firepit.error.Undo;
-import dev.firepit.machine.Machine;
-import dev.firepit.machine.Machines;
-import dev.firepit.snapshot.SnapshotKeeper;
 import jakarta.inject.Singleton;
 import java.time.Duration;
 import java.time.Instant;
@@ -19,7 +13,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.function.Predicate;
-import org.jspecify.annotations.Nullable;
 
 /** Creates, finds, opens and deletes sandboxes. */
 @Singleton
@@ -41,25 +34,25 @@ public final class Sandboxes {
     private final Residents residents;
     private final Creates creates;
     private final Transitions transitions;
-    private final SnapshotKeeper keeper;
     private final Networks networks;
-    private final Machines machines;
+    private final SandboxUpdates updates;
+    private final SandboxDeleter deleter;
 
     Sandboxes(
             SandboxTable table,
             Residents residents,
             Creates creates,
             Transitions transitions,
-            SnapshotKeeper keeper,
             Networks networks,
-            Machines machines) {
+            SandboxUpdates updates,
+            SandboxDeleter deleter) {
         this.table = table;
         this.residents = residents;
         this.creates = creates;
         this.transitions = transitions;
-        this.keeper = keeper;
         this.networks = networks;
-        this.machines = machines;
+        this.updates = updates;
+        this.deleter = deleter;
     }
 
     /** Returns once the sandbox takes commands. A repeat under the same key returns the same sandbox. */
@@ -111,23 +104,14 @@ public final class Sandboxes {
         return table.ids();
     }
 
-    public Sandbox setIngress(SandboxId id, Ingress ingress) {
-        table.setIngress(id.tenant(), id.value(), ingress.toColumn());
-        return get(id);
-    }
-
-    /** Counts from now. Without a time, the sandbox never expires. It doesn't wait for a long operation to end. */
-    public Sandbox setTtl(SandboxId id, @Nullable Duration ttl) {
-        Limits.checkTtl(ttl);
-        table.setExpiry(id.tenant(), id.value(), Times.expiry(ttl));
-        return get(id);
-    }
-
-    /** Replaces the whole policy. Idle time counts from now. */
-    public Sandbox setPolicy(SandboxId id, Policy policy) {
-        residents.activity(id).ifPresent(Activity::touch);
-        table.setPolicy(id.tenant(), id.value(), policy.toColumn());
-        return get(id);
+    /** Doesn't wait for an operation that is under way. Returns the sandbox as the update left it. */
+    public Sandbox update(SandboxId id, SandboxUpdate update) {
+        if (update.changesPolicy()) {
+            residents.activity(id).ifPresent(Activity::touch);
+        }
+        return updates.setOptions(id.tenant(), id.value(), update::applyTo)
+                .map(Sandbox::of)
+                .orElseThrow(() -> Residents.notFound(id));
     }
 
     /** Wakes the sandbox if its policy says so. It counts as in use until the result is closed. */
@@ -148,20 +132,17 @@ public final class Sandboxes {
         }
     }
 
-    /** Its checkpoints stay. */
+    /** Its automatic checkpoints go with it, unless they are marked as kept. */
     public void delete(SandboxId id) {
-        table.requireUnlocked();
-        // Before waiting for the turn: this fails whatever operation is stuck on the VM.
-        residents.machine(id).ifPresent(Machine::end);
-        try (var _ = residents.turn(id);
-                var pins = new Undo()) {
-            SandboxRow row = residents.unlessElsewhere(id);
-            SandboxRow.Status status = row.status();
-            Optional.ofNullable(status.snapshot()).ifPresent(snapshot -> pins.add(keeper.pin(snapshot)::close));
-            table.delete(row);
-            residents.remove(id).ifPresent(Machine::end);
-            Optional.ofNullable(status.machine()).ifPresent(machines::discard);
-        }
+        var _ = delete(id, CheckpointDeletion.AUTOMATIC);
+    }
+
+    /** Returns how many checkpoints went with it. */
+    public int delete(SandboxId id, CheckpointDeletion checkpoints) {
+        return deleter.deleteIf(id, _ -> true, checkpoints.retentions())
+                .orElseThrow(() -> Residents.notFound(id))
+                .checkpointSnapshots()
+                .size();
     }
 
     /** Passes over those that aren't {@code here}, which their own hosts must delete. */
@@ -183,16 +164,9 @@ public final class Sandboxes {
         return deleted;
     }
 
-    boolean deleteIfPresent(SandboxId id) {
-        try {
-            delete(id);
-            return true;
-        } catch (FirepitException e) {
-            if (e.code() != SANDBOX_NOT_FOUND) {
-                throw e;
-            }
-            return false;
-        }
+    private boolean deleteIfPresent(SandboxId id) {
+        return deleter.deleteIf(id, _ -> true, CheckpointDeletion.AUTOMATIC.retentions())
+                .isPresent();
     }
 
     /** Breaks off every call and stream to a guest. */

@@ -12,22 +12,23 @@ final class Stillness {
 
     private Stillness() {}
 
-    /** Pauses a machine that is running, and registers how to let it go on. */
-    static void hold(Machine machine, Undo undo) {
+    /** Pauses a machine that is running, and registers how to let it go on. Returns whether it synced the guest. */
+    static boolean hold(Machine machine, Undo undo) {
         if (machine.isPaused()) {
-            return;
+            return false;
         }
-        sync(machine);
+        boolean synced = sync(machine);
         undo.add(() -> {
             machine.resume();
             catchUp(machine);
         });
         machine.pause();
+        return synced;
     }
 
     /** The memory holds unsynced writes anyway; this is for a diff, or a start from the disk alone. */
-    static void sync(Machine machine) {
-        tryWhileRunning(machine, "syncing a guest", () -> machine.guest().sync(SYNC_DEADLINE));
+    static boolean sync(Machine machine) {
+        return tryWhileRunning(machine, "syncing a guest", () -> machine.guest().sync(SYNC_DEADLINE));
     }
 
     /** A guest's clock stands still with it. */
@@ -35,13 +36,15 @@ final class Stillness {
         tryWhileRunning(machine, "setting a guest's clock", machine.guest()::setClock);
     }
 
-    private static void tryWhileRunning(Machine machine, String what, Runnable step) {
+    private static boolean tryWhileRunning(Machine machine, String what, Runnable step) {
         try {
             if (!machine.isPaused()) {
                 step.run();
+                return true;
             }
         } catch (FirepitException e) {
             Chore.report(what, e);
         }
+        return false;
     }
 }

@@ -7,6 +7,8 @@ import static java.util.Objects.requireNonNull;
 
 import dev.firepit.catalog.SandboxRow;
 import dev.firepit.catalog.SandboxTable;
+import dev.firepit.catalog.SandboxUpdates;
+import dev.firepit.catalog.SandboxUpdates.Options;
 import dev.firepit.error.FirepitException;
 import dev.firepit.error.Undo;
 import dev.firepit.machine.Captures;
@@ -18,14 +20,18 @@ import dev.firepit.snapshot.SnapshotKeeper;
 import dev.firepit.tenant.Quotas;
 import jakarta.inject.Singleton;
 import java.time.Duration;
-import java.time.Instant;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.function.Predicate;
 
 /** Pause, suspend and resume. The catalog's commit decides each: a failure before it leaves the sandbox as it was. */
 @Singleton
 public final class Transitions {
-    private static final Duration RETRY = Duration.ofMinutes(1);
-
     private final SandboxTable table;
+    private final SandboxUpdates updates;
     private final StateCaptures states;
     private final Residents residents;
     private final Captures captures;
@@ -35,9 +41,11 @@ public final class Transitions {
     private final Quotas quotas;
     private final MemoryBudget budget;
     private final Revivals revivals;
+    private final Set<SandboxId> suspending = ConcurrentHashMap.newKeySet();
 
     Transitions(
             SandboxTable table,
+            SandboxUpdates updates,
             Residents residents,
             Captures captures,
             Machines machines,
@@ -49,6 +57,7 @@ public final class Transitions {
             Revivals revivals) {
         this.revivals = revivals;
         this.table = table;
+        this.updates = updates;
         this.residents = residents;
         this.captures = captures;
         this.machines = machines;
@@ -61,15 +70,29 @@ public final class Transitions {
 
     /** Keeps it in memory, using no CPU. Open streams wait. */
     public Sandbox pause(SandboxId id) {
+        return pauseIf(id, _ -> true);
+    }
+
+    /** The sandbox goes on as it was unless its row passes the test at the commit. */
+    Sandbox pauseIf(SandboxId id, Predicate<SandboxRow> stillWanted) {
         try (var _ = residents.turn(id);
                 var undo = new Undo()) {
             SandboxRow row = residents.require(id, "pause", RUNNING);
             Machine machine = residents.held(id);
-            residents.activity(id).ifPresent(Activity::notePause);
-            Stillness.hold(machine, undo);
-            table.setStatus(row, Statuses.paused(machine, null));
-            undo.dismiss();
+            Activity activity = residents.activity(id).orElseThrow();
+            // A call that is open may write after the sync. No new one begins while the lock is held.
+            boolean unused = !activity.isInUse();
+            boolean synced = Stillness.hold(machine, undo);
+            if (updates.setStatusIf(
+                    row,
+                    Statuses.paused(machine, null),
+                    now -> Optional.of(now).filter(stillWanted).map(Options::of))) {
+                activity.notePause(unused && synced);
+                undo.dismiss();
+            }
             return residents.sandbox(id);
+        } catch (RuntimeException e) {
+            throw residents.explain(id, e);
         }
     }
 
@@ -106,48 +129,66 @@ public final class Transitions {
      * @param keepMemory false gives up its processes, so that it resumes by booting
      */
     public Sandbox suspend(SandboxId id, boolean keepMemory) {
+        return suspendIf(id, keepMemory, _ -> true);
+    }
+
+    /** The sandbox goes on as it was unless its row passes the test at the commit. */
+    Sandbox suspendIf(SandboxId id, boolean keepMemory, Predicate<SandboxRow> stillWanted) {
+        return suspend(id, keepMemory, stillWanted, false);
+    }
+
+    /** Like {@link #suspendIf}, and clears the time to live whatever the policy says. */
+    void suspendAtExpiry(SandboxId id, boolean keepMemory, Predicate<SandboxRow> stillDue) {
+        suspend(id, keepMemory, stillDue, true);
+    }
+
+    /** Stays true until the suspend's commit can be read, or it has failed. */
+    boolean isSuspending(SandboxId id) {
+        return suspending.contains(id);
+    }
+
+    private Sandbox suspend(SandboxId id, boolean keepMemory, Predicate<SandboxRow> stillWanted, boolean expired) {
         try (var _ = residents.turn(id);
+                var cleanUp = new Undo();
                 var undo = new Undo()) {
             SandboxRow row = residents.require(id, "suspend", RUNNING, PAUSED);
             Machine machine = residents.held(id);
-            if (Policy.ofColumn(row.policy()).resumeTtlSeconds() != null) {
-                // First, since an expiry waits for no operation.
-                table.setExpiry(row, null);
-                undo.add(() -> table.setExpiry(row, row.expiresAt()));
-            }
+            suspending.add(id);
+            cleanUp.add(() -> suspending.remove(id));
             if (keepMemory) {
                 Stillness.hold(machine, undo);
             }
+            boolean committed;
             try (var pin =
                     keepMemory ? keeper.pin(captures.capture(machine, true).id()) : states.finalDisk(row, undo)) {
-                table.setStatus(row, Statuses.suspended(pin.id()));
+                committed = updates.setStatusIf(
+                        row,
+                        Statuses.suspended(pin.id()),
+                        now -> Optional.of(now).filter(stillWanted).map(due -> optionsOnceSuspended(due, expired)));
             }
-            undo.dismiss();
-            residents.remove(id);
-            machine.destroy();
+            if (committed) {
+                undo.dismiss();
+                residents.remove(id);
+                machine.destroy();
+            }
             return residents.sandbox(id);
+        } catch (RuntimeException e) {
+            throw residents.explain(id, e);
         }
     }
 
-    /** Carries out an expiry that doesn't delete, unless the time to live has been renewed. */
-    void expire(SandboxId id) {
-        try (var _ = residents.turn(id)) {
-            SandboxRow row = residents.current(id);
-            Sandbox sandbox = Sandbox.of(row);
-            if (sandbox.expiresAt() == null || sandbox.expiresAt().isAfter(Instant.now())) {
-                return;
-            }
-            if (sandbox.state().isInMemory()) {
-                // If this fails, say on a full disk, the next try comes later.
-                table.setExpiry(row, Times.expiry(RETRY));
-                suspend(id, !Policy.SUSPEND_DISK.equals(sandbox.policy().onExpiry()));
-            }
-            table.setExpiry(residents.current(id), null);
-        }
+    private static Options optionsOnceSuspended(SandboxRow row, boolean expired) {
+        boolean clearsTtl = expired || Policy.ofColumn(row.policy()).resumeTtlSeconds() != null;
+        return clearsTtl ? Options.of(row).withExpiry(null) : Options.of(row);
     }
 
     /** With {@code fromDisk}, boots a suspended sandbox from its disk, giving up its processes. */
     public Sandbox resume(SandboxId id, boolean fromDisk) {
+        return resume(id, fromDisk, Optional.empty());
+    }
+
+    /** {@code ttl} stands in for the policy's {@code resumeTtlSeconds}, if the policy has one. */
+    private Sandbox resume(SandboxId id, boolean fromDisk, Optional<Duration> ttl) {
         try (var _ = residents.turn(id)) {
             SandboxRow row = residents.current(id);
             Sandbox sandbox = Sandbox.of(row);
@@ -156,30 +197,62 @@ public final class Transitions {
                 case PAUSED -> unpause(row, fromDisk);
                 case SUSPENDED, STOPPED, FAILED, LOST -> start(row, fromDisk);
             }
-            Integer ttl = sandbox.policy().resumeTtlSeconds();
             // One that the host parked goes on as it was.
-            if (ttl != null && sandbox.expiresAt() == null && row.status().resumeAs() == null) {
-                table.setExpiry(residents.current(id), Times.expiry(Duration.ofSeconds(ttl)));
-            }
-            return residents.sandbox(id);
+            return row.status().resumeAs() == null
+                    ? setOptions(residents.row(id), now -> optionsOnceResumed(now, ttl))
+                    : residents.sandbox(id);
+        } catch (RuntimeException e) {
+            throw residents.explain(id, e);
         }
+    }
+
+    /** A time to live that was set during the resume stands. */
+    private static Options optionsOnceResumed(SandboxRow row, Optional<Duration> ttl) {
+        Integer seconds = Policy.ofColumn(row.policy()).resumeTtlSeconds();
+        // In a fleet, the sandbox may have been taken and suspended by another host since.
+        boolean inMemory = SandboxState.of(row.status().state()).isInMemory();
+        return seconds != null && row.expiresAt() == null && inMemory
+                ? Options.of(row).withExpiry(Times.expiry(ttl.orElse(Duration.ofSeconds(seconds))))
+                : Options.of(row);
+    }
+
+    /** Spares the write if the change does nothing to this row, which must have just been read. */
+    private Sandbox setOptions(SandboxRow row, Function<SandboxRow, Options> change) {
+        return Sandbox.of(
+                change.apply(row).equals(Options.of(row))
+                        ? row
+                        : updates.setOptions(row.tenant(), row.id(), change)
+                                .orElseThrow(() -> Residents.notFound(SandboxId.of(row))));
     }
 
     /** What {@link #attend} found and did. */
     public record Attended(Sandbox sandbox, boolean resumed) {}
 
-    /** Makes sure that it runs, and lives at least this long unless it never expires. */
-    public Attended attend(SandboxId id, Duration ttl, boolean fromDisk) {
-        Limits.checkTtl(ttl);
+    /**
+     * Makes sure that it runs, and lives at least this long unless it never expires.
+     *
+     * @param check sees the sandbox before anything is done to it, and refuses by throwing
+     */
+    public Attended attend(SandboxId id, Duration ttl, boolean fromDisk, Consumer<Sandbox> check) {
+        SandboxUpdate extension = new SandboxUpdate().extendTtl(ttl);
+        SandboxRow seen = residents.row(id);
+        check.accept(Sandbox.of(seen));
+        // Now as well, or it could expire while this call waits for the lock or for the resume.
+        setOptions(seen, extension::applyTo);
         try (var _ = residents.turn(id)) {
-            Sandbox before = Sandbox.of(residents.current(id));
+            SandboxRow row = residents.current(id);
+            Sandbox before = Sandbox.of(row);
+            check.accept(before);
             boolean asleep = before.state() != RUNNING;
-            Instant expiry = (asleep ? resume(id, fromDisk) : before).expiresAt();
-            Instant wanted = requireNonNull(Times.expiry(ttl));
-            if (expiry != null && (before.expiresAt() == null || wanted.isAfter(expiry))) {
-                table.setExpiry(residents.current(id), wanted);
+            if (!asleep && row.tenure().equals(seen.tenure())) {
+                return new Attended(before, false);
             }
-            return new Attended(residents.sandbox(id), asleep);
+            if (asleep) {
+                resume(id, fromDisk, Optional.of(ttl));
+            }
+            return new Attended(setOptions(residents.row(id), extension::applyTo), asleep);
+        } catch (RuntimeException e) {
+            throw residents.explain(id, e);
         }
     }
 

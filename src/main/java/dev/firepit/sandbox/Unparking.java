@@ -5,13 +5,15 @@ import static java.util.Objects.requireNonNull;
 import dev.firepit.catalog.Catalog;
 import dev.firepit.catalog.SandboxRow;
 import dev.firepit.catalog.SandboxTable;
+import dev.firepit.catalog.SandboxUpdates;
+import dev.firepit.catalog.SandboxUpdates.Options;
 import dev.firepit.error.FirepitException;
 import dev.firepit.host.Chore;
 import dev.firepit.host.HostInfo;
 import dev.firepit.host.Parallel;
 import jakarta.inject.Singleton;
-import java.time.Instant;
 import java.util.List;
+import java.util.Optional;
 import org.jboss.logging.Logger;
 
 /** Brings back the sandboxes that {@link Parking} or {@link Departures} suspended, and no others. */
@@ -20,11 +22,14 @@ public final class Unparking {
     private static final Logger LOG = Logger.getLogger(Unparking.class);
 
     private final SandboxTable table;
+    private final SandboxUpdates updates;
     private final Transitions transitions;
     private final Residents residents;
     private final Catalog catalog;
 
-    Unparking(SandboxTable table, Transitions transitions, Residents residents, Catalog catalog) {
+    Unparking(
+            SandboxTable table, SandboxUpdates updates, Transitions transitions, Residents residents, Catalog catalog) {
+        this.updates = updates;
         this.catalog = catalog;
         this.residents = residents;
         this.table = table;
@@ -56,8 +61,11 @@ public final class Unparking {
                 return;
             }
             var forGood = Statuses.suspended(requireNonNull(row.status().snapshot()));
-            if (row.expiresAt() != null && !row.expiresAt().isAfter(Instant.now())) {
-                table.setStatus(row, forGood);
+            if (Expiries.hasExpired(row)
+                    && updates.setStatusIf(
+                            row,
+                            forGood,
+                            now -> Optional.of(now).filter(Expiries::hasExpired).map(Options::of))) {
                 return;
             }
             try {

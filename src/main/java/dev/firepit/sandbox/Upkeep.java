@@ -2,6 +2,8 @@ package dev.firepit.sandbox;
 
 import dev.firepit.catalog.SandboxRow;
 import dev.firepit.catalog.SandboxTable;
+import dev.firepit.error.ErrorCode;
+import dev.firepit.error.FirepitException;
 import dev.firepit.host.Chore;
 import dev.firepit.host.Lease;
 import jakarta.inject.Singleton;
@@ -14,9 +16,8 @@ import java.util.concurrent.ConcurrentHashMap;
 public final class Upkeep {
     private final SandboxTable table;
     private final Residents residents;
-    private final Sandboxes sandboxes;
+    private final Expiries expiries;
     private final Policies policies;
-    private final Transitions transitions;
     private final Lease lease;
     private final Networks networks;
     private final Set<String> underWay = ConcurrentHashMap.newKeySet();
@@ -24,18 +25,16 @@ public final class Upkeep {
     Upkeep(
             SandboxTable table,
             Residents residents,
-            Sandboxes sandboxes,
+            Expiries expiries,
             Policies policies,
-            Transitions transitions,
             Networks networks,
             Lease lease) {
         this.networks = networks;
         this.lease = lease;
-        this.transitions = transitions;
         this.policies = policies;
         this.table = table;
         this.residents = residents;
-        this.sandboxes = sandboxes;
+        this.expiries = expiries;
     }
 
     public void sweep() {
@@ -58,18 +57,8 @@ public final class Upkeep {
         // After a read that has worked.
         networks.connectCutOff();
         for (SandboxRow row : table.expiredBy(Instant.now())) {
-            var id = SandboxId.of(row);
-            boolean suspends = Policy.ofColumn(row.policy()).suspendsOnExpiry();
-            start("expiring sandbox " + id, suspends ? () -> transitions.expire(id) : () -> expire(id));
+            start("expiring sandbox " + row.id(), () -> expiries.expire(row));
         }
-    }
-
-    private void expire(SandboxId id) {
-        // Its time to live may have been renewed since the sweep.
-        table.find(id.tenant(), id.value())
-                .map(SandboxRow::expiresAt)
-                .filter(expiry -> !expiry.isAfter(Instant.now()))
-                .ifPresent(_ -> sandboxes.deleteIfPresent(id));
     }
 
     /** Runs the step, unless one of that name is under way. */
@@ -81,7 +70,10 @@ public final class Upkeep {
             try {
                 step.run();
             } catch (RuntimeException e) {
-                Chore.report(what, e);
+                // A sandbox may be deleted at any moment, and then needs nothing more.
+                if (!(e instanceof FirepitException known && known.code() == ErrorCode.SANDBOX_NOT_FOUND)) {
+                    Chore.report(what, e);
+                }
             } finally {
                 underWay.remove(what);
             }

@@ -139,8 +139,10 @@ class SharedCatalogIT {
                 .singleElement()
                 .matches(row -> row.id().equals(left.id()) && row.status().equals(RUNNING));
         assertRefused(ErrorCode.SANDBOX_MOVED, () -> one.sandboxes.setStatus(taken, RUNNING));
-        assertRefused(ErrorCode.SANDBOX_MOVED, () -> one.sandboxes.delete(taken));
-        assertRefused(ErrorCode.SANDBOX_MOVED, () -> one.sandboxes.setExpiry(taken, Instant.EPOCH));
+        var updates = new SandboxUpdates(one.catalog, one.sandboxes);
+        assertRefused(
+                ErrorCode.SANDBOX_MOVED,
+                () -> updates.setStatusIf(taken, RUNNING, now -> Optional.of(SandboxUpdates.Options.of(now))));
         var stale = new CheckpointRow(
                 DEFAULT,
                 Ids.next(),
@@ -149,6 +151,7 @@ class SharedCatalogIT {
                 null,
                 "full",
                 "request",
+                CheckpointRow.Retention.INDEPENDENT,
                 null,
                 Map.of(),
                 "snapshot",

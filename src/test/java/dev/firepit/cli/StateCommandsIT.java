@@ -32,7 +32,7 @@ class StateCommandsIT {
             assertThat(booted.stderr()).startsWith("firepit: sandbox ").hasLineCount(1);
             assertThat(out(server, "checkpoint", "rm", clean)).isEqualTo(clean);
             assertThat(out(server, "checkpoint", "ls", id, "-q"))
-                    .hasLineCount(2)
+                    .hasLineCount(1)
                     .doesNotContain(clean);
         }
     }

@@ -52,6 +52,9 @@ final class SandboxWorker implements Worker {
     private final String name;
     private final Map<String, Box> boxes = new LinkedHashMap<>();
     private final Map<String, Content> checkpoints = new LinkedHashMap<>();
+    /** The sandbox of each checkpoint that a rollback saved. */
+    private final Map<String, String> automatic = new HashMap<>();
+
     private final Deque<String> history = new ArrayDeque<>();
     private final Map<String, Integer> cutShort = new TreeMap<>();
     private Intent intent = new Intent();
@@ -123,6 +126,7 @@ final class SandboxWorker implements Worker {
             intent.deleted = sandbox.id();
             sandbox.delete();
             boxes.remove(sandbox.id());
+            forgetAutomaticCheckpoints(sandbox.id());
         });
     }
 
@@ -153,6 +157,7 @@ final class SandboxWorker implements Worker {
             JsonNode result = sandbox.rollBack(Map.of("checkpoint", target, "save", save));
             if (save) {
                 checkpoints.put(result.path("saved").asText(), box.content);
+                automatic.put(result.path("saved").asText(), sandbox.id());
             }
         });
     }
@@ -167,6 +172,11 @@ final class SandboxWorker implements Worker {
         }
     }
 
+    private void forgetAutomaticCheckpoints(String sandbox) {
+        checkpoints.keySet().removeIf(id -> sandbox.equals(automatic.get(id)));
+        automatic.keySet().retainAll(checkpoints.keySet());
+    }
+
     private void deleteCheckpoint(String id) {
         intent.deleted = id;
         api.delete("/checkpoints/" + id).expect(204);
@@ -179,9 +189,10 @@ final class SandboxWorker implements Worker {
         if (!underWay.isEmpty()) {
             cutShort.merge(underWay, 1, Integer::sum);
         }
-        if (boxes.remove(intent.deleted) != null) {
-            // A delete ends the VM before it commits, so all that is promised is that it can be repeated.
-            api.sandbox(intent.deleted).close();
+        if (boxes.containsKey(intent.deleted)
+                && api.get("/sandboxes/" + intent.deleted).status() == 404) {
+            boxes.remove(intent.deleted);
+            forgetAutomaticCheckpoints(intent.deleted);
         }
         checkSandboxes();
         checkCheckpoints();
@@ -209,11 +220,13 @@ final class SandboxWorker implements Worker {
     }
 
     private void checkCheckpoints() {
-        List<String> listed = lineage.isEmpty()
-                ? List.of()
-                : api.items("/checkpoints?lineage=" + lineage).stream()
-                        .map(each -> each.path("id").asText())
-                        .toList();
+        List<JsonNode> found = lineage.isEmpty() ? List.of() : api.items("/checkpoints?lineage=" + lineage);
+        List<String> listed =
+                found.stream().map(each -> each.path("id").asText()).toList();
+        found.stream()
+                .filter(each -> each.path("origin").asText().equals("rollback"))
+                .forEach(each -> automatic.put(
+                        each.path("id").asText(), each.path("sandbox").asText()));
         if (!listed.contains(intent.deleted)) {
             checkpoints.remove(intent.deleted);
         }

@@ -30,6 +30,9 @@ final class Model {
         @Nullable
         Saved at;
 
+        /** The checkpoints that its rollbacks saved, which go with it. */
+        final List<Saved> automatic = new ArrayList<>();
+
         Box(LabSandbox sandbox, Content content, @Nullable Saved at) {
             this.sandbox = sandbox;
             this.content = content;
@@ -65,6 +68,11 @@ final class Model {
     void save(Box box, String id, Content content) {
         box.at = new Saved(id, content, box.at);
         checkpoints.add(box.at);
+    }
+
+    void delete(Box box) {
+        boxes.remove(box);
+        box.automatic.forEach(this::delete);
     }
 
     void delete(Saved deleted) {

@@ -154,7 +154,7 @@ class ModelIT {
             case DELETE_SANDBOX -> {
                 Box box = pickBox();
                 box.sandbox.delete();
-                model.boxes.remove(box);
+                model.delete(box);
             }
             case DELETE_CHECKPOINT -> {
                 Saved checkpoint = pickCheckpoint();
@@ -189,6 +189,7 @@ class ModelIT {
         JsonNode result = box.sandbox.rollBack(Map.of("checkpoint", target.id, "save", save));
         if (save) {
             model.save(box, note(result.path("saved").asText()), box.content);
+            box.automatic.add(box.at);
         }
         box.at = target;
         box.content = target.content;

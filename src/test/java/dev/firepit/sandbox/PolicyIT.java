@@ -63,6 +63,11 @@ class PolicyIT {
             var witness = Witness.start(sandbox);
             String mine = sandbox.checkpoint(Map.of());
             witness.tell("a");
+            setPolicy(sandbox, Map.of("checkpointEverySeconds", 1, "keepCheckpoints", 1000));
+            String marked = eventually()
+                    .until(() -> rolling(sandbox), ids -> !ids.isEmpty())
+                    .getFirst();
+            api.post("/checkpoints/" + marked + "/keep").expect(200);
             setPolicy(sandbox, Map.of("checkpointEverySeconds", 1, "keepCheckpoints", 2));
 
             String oldest = eventually()
@@ -75,13 +80,16 @@ class PolicyIT {
             // A fleet also keeps the last one that is stored, and the next.
             assertThat(rolling(sandbox)).hasSizeBetween(2, server.inFleet() ? 4 : 2);
             List<JsonNode> kept = sandbox.checkpoints();
-            assertThat(kept).hasSize(rolling(sandbox).size() + 1);
+            assertThat(kept).hasSize(rolling(sandbox).size() + 2);
             assertThat(kept.get(1).path("parent").asText()).isEqualTo(mine);
 
             Path snapshot = server.snapshotMadeBy(sandbox::suspend);
             api.patch(sandbox.path(""), Map.of("ttlSeconds", 1)).expect(200);
             eventually().until(() -> api.get(sandbox.path("")).status() == 404 && !Files.exists(snapshot));
-            try (var revived = api.create(Map.of("checkpoint", rolling(sandbox).getLast()))) {
+            assertThat(sandbox.checkpoints())
+                    .map(checkpoint -> checkpoint.path("id").asText())
+                    .containsExactly(mine, marked);
+            try (var revived = api.create(Map.of("checkpoint", marked))) {
                 witness.in(revived).assertHolds("a");
             }
         }
@@ -106,9 +114,11 @@ class PolicyIT {
         eventually().untilAsserted(() -> assertThat(sandbox.state()).isEqualTo(state));
     }
 
+    /** Those that the policy may delete. */
     private static List<String> rolling(LabSandbox sandbox) {
         return sandbox.checkpoints().stream()
                 .filter(checkpoint -> checkpoint.path("origin").asText().equals("rolling"))
+                .filter(checkpoint -> !checkpoint.path("kept").asBoolean())
                 .map(checkpoint -> checkpoint.path("id").asText())
                 .toList();
     }

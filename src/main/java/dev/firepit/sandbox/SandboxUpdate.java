@@ -1,0 +1,69 @@
+package dev.firepit.sandbox;
+
+import dev.firepit.catalog.SandboxRow;
+import dev.firepit.catalog.SandboxUpdates.Options;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.BiFunction;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Changes to a sandbox's options, which {@link Sandboxes#update} makes all at once or not at all. */
+public final class SandboxUpdate {
+    private final List<BiFunction<SandboxRow, Options, Options>> steps = new ArrayList<>();
+    private boolean changesPolicy;
+
+    /** The check sees the sandbox as it is when the changes are written, and refuses them by throwing. */
+    public SandboxUpdate require(Consumer<Sandbox> check) {
+        return add((row, options) -> {
+            check.accept(Sandbox.of(row));
+            return options;
+        });
+    }
+
+    /** Counts from the write. Without a time, the sandbox never expires. */
+    public SandboxUpdate ttl(@Nullable Duration ttl) {
+        Limits.checkTtl(ttl);
+        return add((_, options) -> options.withExpiry(Times.expiry(ttl)));
+    }
+
+    /** Makes the sandbox live at least this long. One that never expires stays so. */
+    public SandboxUpdate extendTtl(Duration ttl) {
+        Limits.checkTtl(ttl);
+        return add((_, options) -> {
+            Instant wanted = Times.now().plus(ttl);
+            return options.expiresAt() != null && options.expiresAt().isBefore(wanted)
+                    ? options.withExpiry(wanted)
+                    : options;
+        });
+    }
+
+    /** Replaces the whole policy. Idle time counts from now. */
+    public SandboxUpdate policy(Policy policy) {
+        changesPolicy = true;
+        return add((_, options) -> options.withPolicy(policy.toColumn()));
+    }
+
+    public SandboxUpdate ingress(Ingress ingress) {
+        return add((_, options) -> options.withIngress(ingress.toColumn()));
+    }
+
+    boolean changesPolicy() {
+        return changesPolicy;
+    }
+
+    Options applyTo(SandboxRow row) {
+        Options options = Options.of(row);
+        for (var step : steps) {
+            options = step.apply(row, options);
+        }
+        return options;
+    }
+
+    private SandboxUpdate add(BiFunction<SandboxRow, Options, Options> step) {
+        steps.add(step);
+        return this;
+    }
+}
