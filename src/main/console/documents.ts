@@ -47,6 +47,7 @@ export interface Checkpoint {
   parent?: string
   kind: string
   origin: string
+  kept: boolean
   name?: string
   createdAt: string
   ownBytes?: number

@@ -104,6 +104,8 @@ test('the tree shows checkpoints and forks, compares them, and rolls back', asyn
   await button('Roll back', tree.getByRole('listitem').first()).click()
   await answer('Roll back')
   await see('saved by a rollback')
+  await button('Keep', tree).click()
+  await see('saved by a rollback · kept', tree)
   assert.equal(await sh('ls -d app draft.py'), 'draft.py\n')
   assert.equal(await page.locator('.tree circle').count(), 3)
   assert.equal(await page.locator('.tree path').count(), 5)

@@ -5,6 +5,8 @@ import { Action } from '../parts/action'
 import { ask, confirm, Field } from '../parts/dialog'
 import { go, place } from '../place'
 
+const WHAT_GOES = 'Its disk and its automatic checkpoints go for good. Checkpoints that you took or kept stay.'
+
 function askToFork(path: string): void {
   ask({
     title: 'Fork',
@@ -37,11 +39,7 @@ export function SandboxActions({ sandbox: { id, state } }: { sandbox: Sandbox })
       </Action>
       {inMemory && <Action run={() => call('POST', `${path}/suspend`)}>Suspend</Action>}
       {(inMemory || state === 'suspended') && <button onClick={() => askToFork(path)}>Fork</button>}
-      <button
-        onClick={() => confirm('Delete', `sandbox ${id}`, 'Its disk goes for good. Its checkpoints stay.', remove)}
-      >
-        Delete
-      </button>
+      <button onClick={() => confirm('Delete', `sandbox ${id}`, WHAT_GOES, remove)}>Delete</button>
     </>
   )
 }

@@ -3,6 +3,7 @@ import { call, route } from '../api'
 import type { Checkpoint, Page, Sandbox } from '../documents'
 import { bytes, visible } from '../format'
 import { useGet } from '../live'
+import { Action } from '../parts/action'
 import { ask, confirm, Field } from '../parts/dialog'
 import { Badge, Loaded, When } from '../parts/states'
 import { Comparison, nameOf } from './diff'
@@ -53,6 +54,7 @@ function CheckpointLine({ checkpoint, sandbox }: { checkpoint: Checkpoint; sandb
   const remove = () => call('DELETE', route`/checkpoints/${checkpoint.id}`)
   const facts = [
     checkpoint.origin === 'rollback' && 'saved by a rollback',
+    checkpoint.origin !== 'request' && (checkpoint.kept ? 'kept' : 'automatic'),
     checkpoint.kind === 'disk' && 'disk only',
     checkpoint.ownBytes !== undefined && `${bytes(checkpoint.ownBytes)} of its own`,
   ]
@@ -66,6 +68,7 @@ function CheckpointLine({ checkpoint, sandbox }: { checkpoint: Checkpoint; sandb
         {facts.map((fact) => fact && ` · ${fact}`)}
       </span>
       <div class="actions">
+        {!checkpoint.kept && <Action run={() => call('POST', route`/checkpoints/${checkpoint.id}/keep`)}>Keep</Action>}
         <button onClick={askToRollBack}>Roll back</button>
         <button
           onClick={() => confirm('Delete', `checkpoint ${name}`, 'No other checkpoint or sandbox is harmed.', remove)}

@@ -11,8 +11,13 @@ import picocli.CommandLine.Parameters;
 
 @Command(
         name = "checkpoint",
-        description = "Saves a sandbox's state and prints the checkpoint's id; also lists and deletes them.",
-        subcommands = {CheckpointCommand.Create.class, CheckpointLsCommand.class, CheckpointRmCommand.class})
+        description = "Saves a sandbox's state and prints the checkpoint's id; also lists, keeps and deletes them.",
+        subcommands = {
+            CheckpointCommand.Create.class,
+            CheckpointLsCommand.class,
+            CheckpointKeepCommand.class,
+            CheckpointRmCommand.class
+        })
 final class CheckpointCommand implements Runnable {
     @Mixin
     CheckpointOptions options = new CheckpointOptions();

@@ -104,13 +104,19 @@ final class CheckpointTree {
                 step.lead + "* " + id(checkpoint),
                 checkpoint.path("name").asText("-"),
                 checkpoint.path("kind").asText(),
-                checkpoint.path("origin").asText(),
+                origin(checkpoint),
                 Table.span(Instant.parse(checkpoint.path("createdAt").asText()), now),
                 checkpoint.hasNonNull("ownBytes")
                         ? Table.bytes(checkpoint.path("ownBytes").asLong())
                         : "-",
                 sandboxes.stream().limit(MOST_SANDBOXES_NAMED).collect(Collectors.joining(","))
                         + (more > 0 ? " and " + more + " more" : ""));
+    }
+
+    /** Only an automatic checkpoint can be other than kept, so only there is it worth saying. */
+    private static String origin(JsonNode checkpoint) {
+        String origin = checkpoint.path("origin").asText();
+        return !origin.equals("request") && checkpoint.path("kept").asBoolean() ? origin + ",kept" : origin;
     }
 
     private static String id(JsonNode document) {

@@ -1,6 +1,7 @@
 package dev.firepit.cli;
 
 import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.firepit.client.ApiClient;
 import dev.firepit.error.FirepitException;
 import java.util.ArrayList;
@@ -42,12 +43,22 @@ final class Deletions {
         }
     }
 
+    List<String> ids() {
+        return List.copyOf(deleted);
+    }
+
     /** Prints the ids, and returns the exit status. */
     int report() {
+        return report(ApiClient.object());
+    }
+
+    /** The fields of {@code more} are added to the JSON. */
+    int report(ObjectNode more) {
         if (json) {
             var document = ApiClient.object();
             ArrayNode ids = document.putArray("deleted");
             deleted.forEach(ids::add);
+            document.setAll(more);
             Screen.line(document.toPrettyString());
         } else {
             deleted.forEach(Screen::line);
