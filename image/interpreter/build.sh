@@ -53,6 +53,7 @@ add_packages() {
     site=$(as_user python3 -c 'import sysconfig; print(sysconfig.get_path("purelib"))')
     tar --create --mode=a+rX --directory "$recipe" firepit_interpreter | as_user tar --extract --directory "$site"
     as_user python3 -m compileall -q "$site/firepit_interpreter"
+    as_user gcc -shared -fPIC -O2 -x c -o "$site/firepit_interpreter/reseed.node" - <"$recipe/reseed.c"
     # The first import indexes the fonts, which would be slow in every guest.
     as_user python3 -c 'import matplotlib.font_manager'
 }

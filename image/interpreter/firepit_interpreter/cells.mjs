@@ -1,9 +1,11 @@
 // Runs cells in Node.js's global scope, as a debugger's console does. piped.py has the protocol, here on descriptor 3.
+import { getRandomValues, randomInt, randomUUID } from 'node:crypto'
 import { Session } from 'node:inspector'
 import { createRequire } from 'node:module'
 import { Socket } from 'node:net'
 import { createInterface } from 'node:readline'
 import { setImmediate } from 'node:timers/promises'
+import { URL, fileURLToPath } from 'node:url'
 import { inspect } from 'node:util'
 import { runInThisContext } from 'node:vm'
 
@@ -84,9 +86,29 @@ function describe(thrown) {
   return { ename: thrown.name, evalue: thrown.message, traceback: ours < 0 ? lines : lines.slice(0, ours) }
 }
 
+// Gives new state to the process-wide generators, which every copy of a snapshot would share.
+function reseed() {
+  process.dlopen({ exports: {} }, fileURLToPath(new URL('reseed.node', import.meta.url)))
+  // Node.js draws these ahead of need, 128 UUIDs and 1,024 integers at a time, so use up what it drew before.
+  for (let i = 0; i < 128; i++) randomUUID()
+  for (let i = 0; i < 1024; i++) randomInt(2)
+
+  // V8's generator can't be reseeded, so SFC32 takes its place.
+  let [a, b, c, count] = getRandomValues(new Int32Array(4))
+  const next = () => {
+    const sum = (a + b + count) | 0
+    count = (count + 1) | 0
+    a = b ^ (b >>> 9)
+    b = (c + (c << 3)) | 0
+    c = (((c << 21) | (c >>> 11)) + sum) | 0
+    return sum >>> 0
+  }
+  Math.random = () => ((next() >>> 5) * 2 ** 26 + (next() >>> 6)) / 2 ** 53
+}
+
 // `load` is an `import()` that resolves from the context's folder.
 export async function serve(load) {
-  globalThis[Symbol.for('firepit')] = Object.assign(hooks, { load })
+  globalThis[Symbol.for('firepit')] = Object.assign(hooks, { load, reseed })
   session.connect()
   // Or output could be left in a queue when the cell ends.
   process.stdout._handle.setBlocking(true)

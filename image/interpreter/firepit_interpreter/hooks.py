@@ -2,8 +2,10 @@
 
 import io
 import json
+import multiprocessing
 import os
 import random
+import ssl
 import sys
 import tempfile
 from typing import Any
@@ -27,8 +29,11 @@ def reseed() -> None:
     vars(tempfile)["_name_sequence"] = None
     if numpy_random := sys.modules.get("numpy.random"):
         numpy_random.seed()
-    if ssl := sys.modules.get("ssl"):
-        ssl.RAND_add(os.urandom(32), 32)
+    # This reseeds OpenSSL's primary generator, and each thread's own follows at its next use.
+    ssl.RAND_add(os.urandom(48), 48)
+    # Children that are running know only the old key.
+    if not multiprocessing.active_children():
+        multiprocessing.current_process().authkey = os.urandom(32)
 
 
 def allow_local_imports() -> None:

@@ -57,24 +57,6 @@ def node_variables(changes: Changes) -> str:
     )
 
 
-def node_reseed() -> str:
-    """V8's generator can't be reseeded, so SFC32 takes its place."""
-    return """{
-        let [a, b, c, count] = SEED;
-        const next = () => {
-            const sum = (a + b + count) | 0;
-            count = (count + 1) | 0;
-            a = b ^ (b >>> 9);
-            b = (c + (c << 3)) | 0;
-            c = (((c << 21) | (c >>> 11)) + sum) | 0;
-            return sum >>> 0;
-        };
-        Math.random = () => ((next() >>> 5) * 2 ** 26 + (next() >>> 6)) / 2 ** 53;
-    }""".replace(
-        "SEED", str([secrets.randbits(32) for _ in range(4)])
-    )
-
-
 IPYKERNEL = [sys.executable, "-P", "-m", "ipykernel_launcher"]
 IPYKERNEL += ["--HistoryManager.enabled=False", "--InteractiveShell.colors=nocolor", "-f"]
 
@@ -99,7 +81,7 @@ LANGUAGES = {
     "javascript": Language(
         launch=partial(PipedKernel.launch, NODE, json.dumps),
         set_variables=node_variables,
-        reseed=node_reseed,
+        reseed=lambda: 'globalThis[Symbol.for("firepit")].reseed()',
     ),
 }
 ALIASES = {"js": "javascript"}

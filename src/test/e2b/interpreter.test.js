@@ -238,6 +238,33 @@ test('forks and snapshots copy the variables, and no two sandboxes draw the same
   await Promise.all([...fresh, ...family].map((sandbox) => sandbox.kill()))
 })
 
+test('sandboxes and forks share no output of OpenSSL or of the generators of Python, Node.js and bash', async () => {
+  const cells = {
+    python: `import multiprocessing, secrets, ssl, tempfile, uuid
+print(ssl.RAND_bytes(16).hex(), secrets.token_hex(), uuid.uuid4(), tempfile.mktemp())`,
+    js: `console.log(require('crypto').randomBytes(16).toString('hex'), require('crypto').randomUUID(),
+  String(require('crypto').randomInt(2 ** 47)), String(Math.random()))`,
+    bash: 'echo $RANDOM-$RANDOM-$RANDOM $SRANDOM-$SRANDOM',
+  }
+  const drawn = []
+  const draw = async (sandbox, language, code = cells[language]) =>
+    drawn.push(...(await printed(code, { language }, sandbox)).trim().split(' '))
+  const drawAll = async (sandbox) => {
+    for (const language of Object.keys(cells)) await draw(sandbox, language)
+  }
+  const [parent, other] = [await create(), await create()]
+  await drawAll(parent)
+  await draw(other, 'python')
+  const children = await parent.fork({ count: 2 })
+  made.push(...children)
+  for (const sandbox of [parent, ...children]) await drawAll(sandbox)
+  const all = [parent, other, ...children]
+  for (const sandbox of all) await draw(sandbox, 'python', 'print(multiprocessing.current_process().authkey.hex())')
+  assert.equal(drawn.length, 4 * 10 + 4 + 4)
+  assert.deepEqual(drawn, [...new Set(drawn)])
+  await Promise.all(all.map((sandbox) => sandbox.kill()))
+})
+
 test('a pause keeps the variables, and the interpreter comes back from the disk alone too', async (t) => {
   const sandbox = await create()
   await run('x = 1', {}, sandbox)

@@ -29,7 +29,7 @@ public final class InterpreterImage {
             "code interpreter's image",
             "setup --interpreter",
             Stream.concat(
-                            Stream.of("interpreter/build.sh", "interpreter/requirements.txt"),
+                            Stream.of("interpreter/build.sh", "interpreter/requirements.txt", "interpreter/reseed.c"),
                             SERVICE.stream().map(name -> "interpreter/firepit_interpreter/" + name))
                     .toList(),
             List.of("resize2fs", "mount"));
