@@ -22,7 +22,7 @@ const site = () =>
     .copy('site/**/*.txt', '/globbed/')
     .setEnvs({ A: '1', PATH: '/extra:$PATH' })
     .runCmd('echo "$A $(id -un)" | tee ran /usr/local/ran')
-    .setStartCmd('httpd -f -p 8080', waitForPort(8080))
+    .setStartCmd('cat /proc/sys/kernel/random/uuid >> drawn; httpd -f -p 8080', waitForPort(8080))
 
 test('a template is built, tagged and started', async () => {
   const lines = []
@@ -47,7 +47,9 @@ test('a template is built, tagged and started', async () => {
   const { stdout } = await sandbox.commands.run(script)
   assert.equal(stdout, 'served /extra\nrenamed root 600\n/globbed/deep/a.txt user 644\n')
   assert.equal((await sandbox.getInfo()).memoryMB, 256)
-  await sandbox.kill()
+  const other = await Sandbox.create(`js-site:${built.buildId}`)
+  assert.notEqual(await sandbox.files.read('/app/drawn'), await other.files.read('/app/drawn'))
+  await Promise.all([sandbox.kill(), other.kill()])
 
   const again = []
   await Template.build(site(), 'js-site', { memoryMB: 256, onBuildLogs: (it) => again.push(it.message) })

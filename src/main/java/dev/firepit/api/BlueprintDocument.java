@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 @Schema(
         name = "Blueprint",
         description = "What a template's sandboxes begin with.",
-        requiredProperties = {"cpus", "memoryMib", "diskMib", "user", "env", "live"})
+        requiredProperties = {"cpus", "memoryMib", "diskMib", "user", "env", "startOnce", "live"})
 public record BlueprintDocument(
         int cpus,
         int memoryMib,
@@ -26,6 +26,9 @@ public record BlueprintDocument(
 
         @Nullable String start,
         @Nullable String ready,
+
+        @Schema(description = "Whether its sandboxes share one run of the start command.")
+        boolean startOnce,
 
         @Schema(description = "Whether it holds a checkpoint's memory, which fixes its size.")
         boolean live) {
@@ -46,6 +49,7 @@ public record BlueprintDocument(
                 env,
                 blueprint.startup().start(),
                 blueprint.startup().ready(),
+                blueprint.startup().once(),
                 blueprint.live());
     }
 }

@@ -58,6 +58,12 @@ public record NewBuild(
         @Schema(description = "How long that may take. Default: 300.") @Nullable
         Integer readySeconds,
 
+        @Schema(
+                description = "Run the start command once and give each sandbox a copy of the process, random state"
+                        + " included. Default: it runs for each sandbox; an inherited one runs as in its own template.")
+        @Nullable
+        Boolean startOnce,
+
         @Nullable Integer cpus,
         @Nullable Integer memoryMib,
         @Nullable Integer diskMib,
@@ -102,6 +108,7 @@ public record NewBuild(
                 start,
                 ready,
                 requireNonNullElse(readySeconds, Startup.DEFAULT_TIMEOUT_SECONDS),
+                startOnce,
                 network == null ? BuildRequest.PUBLIC_INTERNET : NetworkDocument.toPolicy(network),
                 checked,
                 requireNonNullElse(noCache, false));

@@ -1,5 +1,7 @@
 package dev.firepit.build;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.firepit.egress.NetworkPolicy;
 import dev.firepit.error.FirepitException;
 import dev.firepit.oci.ImageSource;
@@ -11,6 +13,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * How to make a template. Without {@code start}, that of the template that it builds on stays.
  *
+ * @param startOnce if null, false for its own start command, and as it was for one that stays
  * @param network what its steps and its start command may reach
  */
 public record BuildRequest(
@@ -18,6 +21,7 @@ public record BuildRequest(
         @Nullable String start,
         @Nullable String ready,
         int readySeconds,
+        @Nullable Boolean startOnce,
         NetworkPolicy network,
         List<ImageSource.Login> logins,
         boolean noCache) {
@@ -40,12 +44,16 @@ public record BuildRequest(
     }
 
     BuildRequest with(NetworkPolicy checked) {
-        return new BuildRequest(source, start, ready, readySeconds, checked, logins, noCache);
+        return new BuildRequest(source, start, ready, readySeconds, startOnce, checked, logins, noCache);
     }
 
     Startup startup(Startup inherited) {
         if (start != null) {
-            return new Startup(start, ready, readySeconds, network);
+            return new Startup(start, ready, readySeconds, network, requireNonNullElse(startOnce, false));
+        }
+        boolean once = requireNonNullElse(startOnce, inherited.once());
+        if (once && inherited.start() == null) {
+            throw FirepitException.invalid("startOnce", "there is no start command; give one, or leave this out");
         }
         return inherited.isEmpty() && ready == null
                 ? Startup.NONE
@@ -53,6 +61,7 @@ public record BuildRequest(
                         inherited.start(),
                         ready == null ? inherited.ready() : ready,
                         ready == null ? inherited.timeoutSeconds() : readySeconds,
-                        network);
+                        network,
+                        once);
     }
 }

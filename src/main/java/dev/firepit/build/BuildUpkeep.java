@@ -4,6 +4,7 @@ import dev.firepit.catalog.Catalog;
 import dev.firepit.host.Store;
 import dev.firepit.settings.Setting;
 import dev.firepit.settings.Settings;
+import dev.firepit.template.StartCommands;
 import dev.firepit.template.TemplateSnapshots;
 import dev.firepit.tenant.StoredBytes;
 import jakarta.inject.Singleton;
@@ -17,6 +18,7 @@ public final class BuildUpkeep {
     private final Uploads uploads;
     private final StepCache cache;
     private final TemplateSnapshots snapshots;
+    private final StartCommands startCommands;
     private final Store store;
     private final Duration cacheLifetime;
     private final Stages stages;
@@ -29,6 +31,7 @@ public final class BuildUpkeep {
             Uploads uploads,
             StepCache cache,
             TemplateSnapshots snapshots,
+            StartCommands startCommands,
             Store store,
             Stages stages,
             StoredBytes stored,
@@ -38,6 +41,7 @@ public final class BuildUpkeep {
         this.uploads = uploads;
         this.cache = cache;
         this.snapshots = snapshots;
+        this.startCommands = startCommands;
         this.store = store;
         cacheLifetime = Duration.ofDays(settings.integer(Setting.TEMPLATE_CACHE_DAYS));
         this.stages = stages;
@@ -56,6 +60,7 @@ public final class BuildUpkeep {
     public void watchRoom() {
         jobs.all().forEach(stages::stopIfOutOfRoom);
         snapshots.stopBootsWithoutRoom();
+        startCommands.abortThoseWithoutRoom();
     }
 
     public void sweep() {

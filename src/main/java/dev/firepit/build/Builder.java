@@ -1,11 +1,13 @@
 package dev.firepit.build;
 
 import dev.firepit.error.FirepitException;
+import dev.firepit.error.Hint;
 import dev.firepit.oci.ImageSource;
 import dev.firepit.pool.Pools;
 import dev.firepit.sandbox.Checkpoints;
 import dev.firepit.template.Blueprint;
 import dev.firepit.template.Reference;
+import dev.firepit.template.StartCommands;
 import dev.firepit.template.Startup;
 import dev.firepit.template.Template;
 import dev.firepit.template.TemplateSnapshots;
@@ -13,15 +15,20 @@ import dev.firepit.template.Templates;
 import dev.firepit.tenant.Quotas;
 import dev.firepit.vmm.Size;
 import jakarta.inject.Singleton;
+import java.nio.file.Path;
+import java.time.Duration;
 
 /** One build from its beginning to its end: the disk, then the snapshot that sandboxes start from, then the tags. */
 @Singleton
 final class Builder {
+    private static final Duration SLOW_START = Duration.ofSeconds(5);
+
     private final Foundations foundations;
     private final Stages stages;
     private final Checkpoints checkpoints;
     private final Templates templates;
     private final TemplateSnapshots snapshots;
+    private final StartCommands startCommands;
     private final Pools pools;
     private final Quotas quotas;
 
@@ -31,6 +38,7 @@ final class Builder {
             Checkpoints checkpoints,
             Templates templates,
             TemplateSnapshots snapshots,
+            StartCommands startCommands,
             Pools pools,
             Quotas quotas) {
         this.foundations = foundations;
@@ -38,6 +46,7 @@ final class Builder {
         this.checkpoints = checkpoints;
         this.templates = templates;
         this.snapshots = snapshots;
+        this.startCommands = startCommands;
         this.pools = pools;
         this.quotas = quotas;
     }
@@ -96,17 +105,32 @@ final class Builder {
         } else {
             job.part(Build.FINISH, blueprint.startup().isEmpty() ? "booting" : "booting and starting", () -> {
                 try (var _ = quotas.claimForBuild(job.tenant(), template.size())) {
-                    if (pools.inTurn(
-                            job.tenant(),
-                            () -> snapshots.prepare(
-                                    template, made.disk().openDisk().disk(), job.audience()))) {
-                        job.log().info("cached");
-                    }
+                    bootAndStart(job, template, made.disk().openDisk().disk());
                 }
             });
         }
         job.check();
         job.log().flush();
         templates.publish(template, order.tags());
+    }
+
+    private void bootAndStart(Job job, Template template, Path disk) {
+        Runnable ifCached = () -> job.log().info("cached");
+        try (var booted = pools.inTurn(job.tenant(), () -> snapshots.prepare(template, disk, job.audience(), ifCached))) {
+            if (template.startsPerSandbox()) {
+                Duration taken = pools.inTurn(
+                        job.tenant(), () -> startCommands.runTrial(booted.snapshot(), template, job.audience()));
+                if (taken.compareTo(SLOW_START) >= 0) {
+                    job.log().info(slowStartNotice(template, taken));
+                }
+            }
+        }
+    }
+
+    private static String slowStartNotice(Template template, Duration taken) {
+        return ("the start command took %d seconds to be ready, and it runs for each sandbox, so a create that finds no"
+                        + " warm VM waits as long; keep more warm with `%s`, or build with startOnce (--start-once) if"
+                        + " its sandboxes may share the process's memory and random state")
+                .formatted(taken.toSeconds(), Hint.command("template pool " + template.reference() + " --min N"));
     }
 }

@@ -17,6 +17,9 @@ public final class Holdings {
     /** How many sandboxes there are in any state, and the sizes of those that are in memory. */
     public record Totals(long sandboxes, long cpus, long memoryMib) {}
 
+    /** A template, as a sandbox's row names it, at that sandbox's size. */
+    public record TemplateUse(TenantId tenant, String template, int cpus, int memoryMib, int diskMib) {}
+
     private final Catalog catalog;
 
     Holdings(Catalog catalog) {
@@ -46,6 +49,22 @@ public final class Holdings {
                 : Statement.of("SELECT state, COUNT(*) FROM sandboxes GROUP BY tenant, state");
         return catalog.query(select, row -> Map.entry(row.getString(1), row.getLong(2))).stream()
                 .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue, Long::sum));
+    }
+
+    /** The templates of the sandboxes that are in this host's memory. */
+    public List<TemplateUse> templatesInUse() {
+        var select = Statement.of(
+                "SELECT DISTINCT tenant, template, cpus, memory_mib, disk_mib FROM sandboxes"
+                        + " WHERE host = ? AND machine IS NOT NULL AND state IN ('running', 'paused')",
+                catalog.host());
+        return catalog.query(
+                select,
+                row -> new TemplateUse(
+                        TenantId.read(row),
+                        row.getString("template"),
+                        row.getInt("cpus"),
+                        row.getInt("memory_mib"),
+                        row.getInt("disk_mib")));
     }
 
     public List<String> snapshots(TenantId tenant) {

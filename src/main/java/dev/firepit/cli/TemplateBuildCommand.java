@@ -86,6 +86,13 @@ final class TemplateBuildCommand implements Callable<Integer> {
     @Nullable
     String start;
 
+    @Option(
+            names = "--start-once",
+            negatable = true,
+            description = "Run it once, for a slow start. Its sandboxes then share its random state.")
+    @Nullable
+    Boolean startOnce;
+
     @Option(names = "--ready", paramLabel = "COMMAND", description = "A shell command that succeeds once it is ready.")
     @Nullable
     String ready;
@@ -168,6 +175,7 @@ final class TemplateBuildCommand implements Callable<Integer> {
                 .put("fromDisk", fromDisk)
                 .put("target", target)
                 .put("start", start)
+                .put("startOnce", startOnce)
                 .put("ready", ready)
                 .put("readySeconds", readySeconds)
                 .put("cpus", cpus)

@@ -86,6 +86,9 @@ final class TemplateLsCommand implements Runnable {
         Stream.of("user", "workdir", "start", "ready")
                 .filter(blueprint::has)
                 .forEach(field -> table.add(List.of(field, blueprint.path(field).asText())));
+        if (blueprint.has("start")) {
+            table.add(List.of("starts", blueprint.path("startOnce").asBoolean() ? "once" : "for each sandbox"));
+        }
         blueprint
                 .path("env")
                 .forEachEntry((variable, value) -> table.add(List.of("env", variable + "=" + value.asText())));

@@ -66,6 +66,7 @@ final class BuildOptions {
                         .map(BuildOptions::readiness)
                         .orElse(null),
                 Startup.DEFAULT_TIMEOUT_SECONDS,
+                body.flag("startOnce").orElse(null),
                 BuildRequest.PUBLIC_INTERNET,
                 body.has("fromImageRegistry") ? List.of(login(body.object("fromImageRegistry"), image)) : List.of(),
                 body.flag("force").orElse(false));

@@ -5,6 +5,7 @@ import dev.firepit.egress.EgressLog;
 import dev.firepit.egress.Judge;
 import dev.firepit.egress.OperatorRules;
 import dev.firepit.host.HostInfo;
+import dev.firepit.host.Ids;
 import dev.firepit.network.Slot;
 import dev.firepit.secret.Authority;
 import dev.firepit.secret.Secrets;
@@ -85,14 +86,23 @@ public final class Gateways implements AutoCloseable {
 
     /** Serves the slot in place of any earlier one of this sandbox. Returns the step that stops it. */
     public Runnable open(String sandbox, Slot slot, Judge judge) {
-        var gateway = new Gateway(sandbox, slot, judge, loops.next(), shared);
-        Gateway earlier = open.put(sandbox, gateway);
+        return open(sandbox, sandbox, slot, judge);
+    }
+
+    /** Like {@link #open}, for a template's start command. Any number of these may write to one log. */
+    public Runnable openForStart(String log, Slot slot, Judge judge) {
+        return open(Ids.next(), log, slot, judge);
+    }
+
+    private Runnable open(String key, String log, Slot slot, Judge judge) {
+        var gateway = new Gateway(log, slot, judge, loops.next(), shared);
+        Gateway earlier = open.put(key, gateway);
         if (earlier != null) {
             earlier.close();
         }
         gateway.start();
         return () -> {
-            open.remove(sandbox, gateway);
+            open.remove(key, gateway);
             gateway.close();
         };
     }

@@ -191,6 +191,15 @@ public final class Machine {
         }
     }
 
+    /** After one gateway has stopped, lets what the guest sends wait for the next. */
+    public void reopenNetwork() {
+        synchronized (holdings) {
+            if (!ended) {
+                slot.reopenDoors();
+            }
+        }
+    }
+
     /** Ends the VM and deletes its files. */
     public void destroy() {
         end();

@@ -10,7 +10,7 @@ import java.net.InetSocketAddress;
 import java.nio.channels.ServerSocketChannel;
 
 /** One VM's network. It is never reused, so nothing of one sandbox's traffic can reach the next. */
-public record Slot(NetNamespace namespace, Doors doors) implements AutoCloseable {
+public final class Slot implements AutoCloseable {
     private static final int AGENT_PORT = 7481;
     private static final int PLAIN_PORT = 7483;
 
@@ -48,6 +48,31 @@ public record Slot(NetNamespace namespace, Doors doors) implements AutoCloseable
             link set dev lo up
             route add local default dev lo table main
             """;
+
+    private final NetNamespace namespace;
+    private volatile Doors doors;
+
+    private Slot(NetNamespace namespace, Doors doors) {
+        this.namespace = namespace;
+        this.doors = doors;
+    }
+
+    public NetNamespace namespace() {
+        return namespace;
+    }
+
+    public Doors doors() {
+        return doors;
+    }
+
+    /** A gateway closes the doors as it stops, so the next one needs new ones. */
+    public void reopenDoors() {
+        try {
+            doors = Doors.open(namespace);
+        } catch (IOException e) {
+            throw FirepitException.couldNot("open a VM's network again", e);
+        }
+    }
 
     public static Slot create() {
         try (var undo = new Undo()) {

@@ -6,11 +6,18 @@ import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
 import java.util.function.Predicate;
 
 /** The warm VMs of one tag and size. A VM that a call returns has left the pool, and is the caller's. */
 final class Pool {
-    private record Warm(Machine machine, String fingerprint) {}
+    /** The VM is paused once {@code started} has succeeded. Until then it runs its template's start command. */
+    record Warm(Machine machine, String fingerprint, CompletableFuture<?> started) {
+        boolean isReady() {
+            return started.state() == Future.State.SUCCESS;
+        }
+    }
 
     private final PoolTarget target;
     private final Deque<Warm> warm = new ArrayDeque<>();
@@ -24,21 +31,42 @@ final class Pool {
         target.setBounds(min, max);
     }
 
+    /** How many VMs are ready. */
     synchronized int size() {
+        return (int) warm.stream().filter(Warm::isReady).count();
+    }
+
+    /** How many VMs take memory, which one that is still starting does too. */
+    synchronized int held() {
         return warm.size();
+    }
+
+    synchronized void noteUse() {
+        target.noteUse(Instant.now());
     }
 
     synchronized void noteCreate() {
         target.noteCreate(Instant.now());
     }
 
-    /** Never one of the build that the tag has just left. */
-    synchronized Optional<Machine> take(Template template) {
-        return takeFirst(next -> next.fingerprint.equals(template.fingerprint()));
+    /** Never one of the build that the tag has just left. The oldest comes first, so one that is starting comes last. */
+    synchronized Optional<Warm> take(Template template) {
+        Optional<Warm> found = warm.stream()
+                .filter(next -> next.fingerprint.equals(template.fingerprint()))
+                .findFirst();
+        found.ifPresent(warm::remove);
+        return found;
     }
 
+    /** The one that is the least loss. */
     synchronized Optional<Machine> takeAny() {
-        return takeFirst(_ -> true);
+        return takeFirst(next -> !next.isReady()).or(() -> takeFirst(_ -> true));
+    }
+
+    /** Returns whether it was still in the pool. If not, whoever took it destroys it. */
+    synchronized boolean removeFailed(Machine machine) {
+        noteFailure();
+        return warm.removeIf(next -> next.machine.equals(machine));
     }
 
     /** A VM that has died, one of another build, or one more than are wanted. */
@@ -57,7 +85,7 @@ final class Pool {
 
     synchronized boolean needsFilling() {
         var now = Instant.now();
-        return !preparing && warm.size() < target.wanted(now) && target.mayFill(now);
+        return !preparing && size() == held() && warm.size() < target.wanted(now) && target.mayFill(now);
     }
 
     /** While its template is being booted, it needs no filling. */
@@ -65,8 +93,11 @@ final class Pool {
         preparing = now;
     }
 
-    synchronized void add(Machine machine, Template template) {
-        warm.addLast(new Warm(machine, template.fingerprint()));
+    synchronized void add(Machine machine, Template template, CompletableFuture<?> started) {
+        warm.addLast(new Warm(machine, template.fingerprint(), started));
+    }
+
+    synchronized void noteFilled() {
         target.noteFilled();
     }
 

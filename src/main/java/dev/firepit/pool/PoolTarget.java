@@ -5,7 +5,7 @@ import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.Deque;
 
-/** How many warm VMs one pool should hold: one for each recent create, within its bounds. Not thread-safe. */
+/** How many warm VMs one pool should hold: one for each recent create, and one while it is in use, within its bounds. Not thread-safe. */
 final class PoolTarget {
     private static final Duration FIRST_BACK_OFF = Duration.ofSeconds(1);
     private static final Duration LONGEST_BACK_OFF = Duration.ofMinutes(1);
@@ -15,6 +15,7 @@ final class PoolTarget {
     private int min;
     private int max;
     private Duration backOff = Duration.ZERO;
+    private Instant inUseUntil = Instant.MIN;
     private Instant notBefore = Instant.MIN;
 
     PoolTarget(int min, int max, Duration window) {
@@ -35,9 +36,15 @@ final class PoolTarget {
         }
     }
 
+    /** Asks for one VM for the length of the window, however often it is called. */
+    void noteUse(Instant now) {
+        inUseUntil = now.plus(window);
+    }
+
     int wanted(Instant now) {
         creates.removeIf(create -> create.isBefore(now.minus(window)));
-        return Math.min(Math.max(min, creates.size()), max);
+        int demand = Math.max(creates.size(), now.isAfter(inUseUntil) ? 0 : 1);
+        return Math.min(Math.max(min, demand), max);
     }
 
     boolean mayFill(Instant now) {

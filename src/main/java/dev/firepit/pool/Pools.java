@@ -2,6 +2,7 @@ package dev.firepit.pool;
 
 import static dev.firepit.error.ErrorCode.NO_CAPACITY;
 
+import dev.firepit.catalog.Holdings;
 import dev.firepit.catalog.TenantId;
 import dev.firepit.error.FirepitException;
 import dev.firepit.error.Undo;
@@ -18,6 +19,7 @@ import dev.firepit.snapshot.Snapshot;
 import dev.firepit.telemetry.Meters;
 import dev.firepit.telemetry.Meters.Phase;
 import dev.firepit.template.Reference;
+import dev.firepit.template.StartCommands;
 import dev.firepit.template.Template;
 import dev.firepit.template.TemplateSnapshots;
 import dev.firepit.template.Templates;
@@ -30,20 +32,27 @@ import java.util.Comparator;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 
 /** Hands out VMs of a template: a warm one if there is one, else one restored now. */
 @Singleton
 public final class Pools {
+    private static final int MAX_USE_CHECK_MILLIS = 60_000;
+
     public record Key(Reference reference, Size size) {}
 
     private final Templates templates;
     private final TemplateSnapshots snapshots;
+    private final StartCommands startCommands;
+    private final Holdings holdings;
     private final Machines machines;
     private final MemoryBudget budget;
     private final int min;
@@ -64,6 +73,8 @@ public final class Pools {
             Settings settings,
             Templates templates,
             TemplateSnapshots snapshots,
+            StartCommands startCommands,
+            Holdings holdings,
             Machines machines,
             MemoryBudget budget,
             StartQueue queue,
@@ -72,6 +83,8 @@ public final class Pools {
             Quotas quotas) {
         this.templates = templates;
         this.snapshots = snapshots;
+        this.startCommands = startCommands;
+        this.holdings = holdings;
         this.machines = machines;
         this.budget = budget;
         this.min = settings.integer(Setting.POOL_MIN);
@@ -144,17 +157,49 @@ public final class Pools {
     public Machine take(TenantId tenant, Template template, Size size, Identity identity) {
         try (var source = meters.time(Phase.TEMPLATE, () -> lend(tenant, template, size))) {
             Pool pool = pool(template, size);
+            if (template.startsPerSandbox()) {
+                return takeStarted(tenant, pool, template, source.snapshot(), identity);
+            }
             createsUnderWay.incrementAndGet();
             try {
-                Optional<Machine> woken =
-                        pool.take(template).flatMap(warm -> meters.time(Phase.WAKE, () -> wake(warm, identity)));
+                Optional<Machine> woken = pool.take(template)
+                        .flatMap(warm -> meters.time(Phase.WAKE, () -> wake(warm.machine(), identity)));
                 meters.tookFromPool(woken.isPresent());
-                Machine machine = woken.orElseGet(() -> restore(tenant, source.snapshot(), identity));
+                Machine machine = woken.orElseGet(() ->
+                        restore(tenant, source.snapshot(), Phase.RESET, cold -> cold.settle(Optional.of(identity))));
                 pool.noteCreate();
                 return machine;
             } finally {
                 createsUnderWay.decrementAndGet();
             }
+        }
+    }
+
+    /** A start may take minutes, so unlike other creates this one doesn't hold up the filler. */
+    private Machine takeStarted(TenantId tenant, Pool pool, Template template, Snapshot snapshot, Identity identity) {
+        Optional<Pool.Warm> taken = pool.take(template);
+        // Noted first, so that the VM for the next create starts beside this one.
+        pool.noteCreate();
+        Optional<Machine> woken = taken.map(warm -> meters.time(Phase.START, () -> awaitStart(warm)))
+                .flatMap(warm -> meters.time(Phase.WAKE, () -> wake(warm, identity)));
+        meters.tookFromPool(woken.isPresent());
+        return woken.orElseGet(() -> restore(tenant, snapshot, Phase.START, cold -> {
+            startCommands.runForSandbox(cold, template);
+            cold.guest().reset(Optional.of(identity));
+        }));
+    }
+
+    /** A VM that has begun to start is ready sooner than a new one would be. */
+    private static Machine awaitStart(Pool.Warm warm) {
+        try (var undo = new Undo()) {
+            undo.add(warm.machine()::destroy);
+            warm.started().get();
+            undo.dismiss();
+            return warm.machine();
+        } catch (InterruptedException e) {
+            throw FirepitException.interrupted(e);
+        } catch (ExecutionException e) {
+            throw e.getCause() instanceof FirepitException known ? known : new IllegalStateException(e);
         }
     }
 
@@ -181,12 +226,12 @@ public final class Pools {
         }
     }
 
-    private Machine restore(TenantId tenant, Snapshot snapshot, Identity identity) {
+    private Machine restore(TenantId tenant, Snapshot snapshot, Phase phase, Consumer<Machine> prepare) {
         try (var undo = new Undo()) {
             Machine machine = undo.add(
                     inTurn(tenant, () -> meters.time(Phase.RESTORE, () -> machines.restoreToKeep(snapshot))),
                     Machine::destroy);
-            meters.run(Phase.RESET, () -> machine.settle(Optional.of(identity)));
+            meters.run(phase, () -> prepare.accept(machine));
             undo.dismiss();
             return machine;
         }
@@ -218,7 +263,7 @@ public final class Pools {
             // Keeps the filler from taking the memory back before the sandbox gets it.
             pools.values().forEach(Pool::noteFailure);
             Optional<Machine> victim = pools.values().stream()
-                    .max(Comparator.comparingInt(Pool::size))
+                    .max(Comparator.comparingInt(Pool::held))
                     .flatMap(Pool::takeAny);
             victim.ifPresent(Machine::destroy);
             return victim.isPresent();
@@ -227,9 +272,28 @@ public final class Pools {
         }
     }
 
+    /** How often to call {@link #noteTemplatesInUse}, for no pool to lapse between two calls. */
+    public int useCheckMillis() {
+        return (int) Math.min(window.toMillis() / 4, MAX_USE_CHECK_MILLIS);
+    }
+
+    /** Keeps a VM warm for each template that starts for each sandbox, while one of its sandboxes is in memory here. */
+    public void noteTemplatesInUse() {
+        for (Holdings.TemplateUse use : holdings.templatesInUse()) {
+            var size = new Size(use.cpus(), use.memoryMib(), use.diskMib());
+            Reference.tryParse(use.tenant(), use.template())
+                    .flatMap(templates::find)
+                    .filter(Template::startsPerSandbox)
+                    .ifPresent(template -> {
+                        pool(template, size).noteUse();
+                        snapshots.noteUse(template, size);
+                    });
+        }
+    }
+
     /** One round of the filler: moves each pool one VM toward its target. */
     public void tend() {
-        if (pools.values().stream().anyMatch(pool -> pool.size() > 0) && budget.isShort()) {
+        if (pools.values().stream().anyMatch(pool -> pool.held() > 0) && budget.isShort()) {
             evictOne();
         }
         for (Templates.Tagged tag : templates.all()) {
@@ -275,7 +339,7 @@ public final class Pools {
         long heldMib = pools.entrySet().stream()
                 .filter(pool -> pool.getKey().reference.tenant().equals(tenant))
                 .mapToLong(pool ->
-                        (long) pool.getValue().size() * pool.getKey().size.memoryMib())
+                        (long) pool.getValue().held() * pool.getKey().size.memoryMib())
                 .sum();
         return quotas.allowsWarm(tenant, heldMib + more.size.memoryMib());
     }
@@ -287,14 +351,40 @@ public final class Pools {
             try (var source = snapshots.lend(template, size)) {
                 machine = undo.add(machines.restoreToKeep(source.snapshot()), Machine::destroy);
             }
-            Rehearsal.perform(machine, template);
+            if (template.startsPerSandbox()) {
+                startInBackground(pool, template, machine);
+            } else {
+                Rehearsal.perform(machine, template);
+                pool.add(machine, template, CompletableFuture.completedFuture(true));
+                pool.noteFilled();
+            }
             undo.dismiss();
-            pool.add(machine, template);
         } catch (FirepitException e) {
             if (e.code() != NO_CAPACITY) {
                 throw e;
             }
         }
+    }
+
+    /** The VM is in the pool meanwhile, so that a create can wait for it, and a sandbox short of memory can end it. */
+    private void startInBackground(Pool pool, Template template, Machine machine) {
+        var started = new CompletableFuture<Boolean>();
+        pool.add(machine, template, started);
+        preparations.execute(() -> {
+            try {
+                startCommands.runForSandbox(machine, template);
+                machine.pause();
+                pool.noteFilled();
+                started.complete(true);
+            } catch (RuntimeException | Error e) {
+                // A create may be waiting for this VM.
+                started.completeExceptionally(e);
+                if (pool.removeFailed(machine)) {
+                    Chore.report("starting a warm VM", e);
+                    machine.destroy();
+                }
+            }
+        });
     }
 
     /** A boot may take minutes, which the other pools don't wait for. */
@@ -314,10 +404,10 @@ public final class Pools {
 
     /** Destroys every warm VM. The filler must have stopped. */
     public void drain() {
-        preparations.shutdownNow();
-        preparations.close();
         while (evictOne()) {
             // One at a time.
         }
+        preparations.shutdownNow();
+        preparations.close();
     }
 }

@@ -207,6 +207,7 @@ public final class Lifecycle implements QuarkusApplication {
         chores.repeat("looking after builds", 2000, part(BuildUpkeep.class)::sweep);
         chores.repeat("watching the room for builds", 100, part(BuildUpkeep.class)::watchRoom);
         chores.repeat("filling the pools", 100, pools::tend);
+        chores.repeat("noting which templates are in use", pools.useCheckMillis(), pools::noteTemplatesInUse);
         chores.repeat("making berths", 100, berths::replenish);
         if (shared) {
             chores.serveFleet();

@@ -32,6 +32,7 @@ public final class Meters {
         QUEUE,
         WAKE,
         RESTORE,
+        START,
         RESET,
         COMMIT;
     }

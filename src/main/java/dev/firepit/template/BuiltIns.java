@@ -37,7 +37,9 @@ public final class BuiltIns {
                     String.join(" ", INTERPRETER_START),
                     "/usr/bin/python3 -P -m firepit_interpreter.warm",
                     Startup.DEFAULT_TIMEOUT_SECONDS,
-                    NetworkPolicy.NOTHING),
+                    NetworkPolicy.NOTHING,
+                    // Its kernel takes seconds to start, and reseeds itself in each sandbox.
+                    true),
             false,
             null);
 

@@ -21,7 +21,11 @@ public record Template(
     }
 
     static String fingerprint(String content, Blueprint blueprint) {
-        return HostFiles.sha256(Json.bytes(List.of(content, blueprint)));
+        // A stored snapshot of the same blueprint may hold a running start command, and must not be found for this one.
+        return HostFiles.sha256(Json.bytes(
+                blueprint.startup().runsPerSandbox()
+                        ? List.of(content, blueprint, "not started")
+                        : List.of(content, blueprint)));
     }
 
     public TenantId tenant() {
@@ -30,6 +34,11 @@ public record Template(
 
     public boolean isBuiltIn() {
         return build == null;
+    }
+
+    /** Whether its snapshot lacks the start command, which must then run in each VM that is restored from it. */
+    public boolean startsPerSandbox() {
+        return blueprint.startup().runsPerSandbox();
     }
 
     public Size size() {

@@ -147,15 +147,23 @@ public final class TemplateSnapshots {
         });
     }
 
-    /** For a build that isn't ready yet. Returns whether an earlier one had left the same snapshot. */
-    public boolean prepare(Template template, Path disk, Audience audience) {
+    /** For a build that isn't ready yet. {@code ifCached} runs if an earlier one had left the same snapshot. */
+    public Lent prepare(Template template, Path disk, Audience audience, Runnable ifCached) {
         var made = new AtomicBoolean();
-        lend(template, template.size(), () -> !audience.stop().isDone(), () -> {
-                    made.set(true);
-                    return warmUps.make(disk, template, template.size(), audience);
-                })
-                .close();
-        return !made.get();
+        try (Lent lent = lend(template, template.size(), () -> !audience.stop().isDone(), () -> {
+            made.set(true);
+            return warmUps.make(disk, template, template.size(), audience);
+        })) {
+            if (!made.get()) {
+                ifCached.run();
+            }
+            return new Lent(lent.snapshot, lent.pin.again());
+        }
+    }
+
+    /** Keeps its snapshot from counting as idle, as a create does. */
+    public void noteUse(Template template, Size size) {
+        usedAt.computeIfPresent(key(template, size), (_, _) -> Instant.now());
     }
 
     /** Whether {@link #lend} would return at once. */

@@ -47,6 +47,11 @@ public final class Workshop implements AutoCloseable {
                 timeout);
     }
 
+    /** Like {@link #spec}, for a script in a login shell. */
+    ProcessSpec script(String text, Defaults defaults, Optional<Duration> timeout) {
+        return spec(List.of(defaults.shell(files()), "-l", "-c", "--", text), defaults, timeout);
+    }
+
     /** Runs a command that no listing shows, and ends whatever it leaves running. */
     public ProcessEvent.Exit run(ProcessSpec spec, Transcript transcript) {
         try (ProcessOutput output = machine.guest().processes().startUnlisted(spec)) {

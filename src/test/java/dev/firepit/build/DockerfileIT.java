@@ -183,7 +183,7 @@ class DockerfileIT {
             assertThat(one.sh("curl -sSf localhost:8000; id -un"))
                     .contains("hello from a.test")
                     .endsWith("root\nuser\n");
-            assertThat(one.sh("cat ~/starts")).hasLineCount(1).isEqualTo(two.sh("cat ~/starts"));
+            assertThat(one.sh("cat ~/starts")).hasLineCount(1).isNotEqualTo(two.sh("cat ~/starts"));
             assertThat(one.exec(Map.of("shell", "curl -sf https://a.test"))
                             .path("exitCode")
                             .asInt())

@@ -25,6 +25,15 @@ class PoolTargetTest {
     }
 
     @Test
+    void useKeepsOneWarmUntilAWindowAfterItEnds() {
+        target.setBounds(0, 3);
+        target.noteUse(START);
+        target.noteUse(START.plusSeconds(50));
+        assertThat(target.wanted(START.plusSeconds(109))).isEqualTo(1);
+        assertThat(target.wanted(START.plusSeconds(111))).isZero();
+    }
+
+    @Test
     void aMaximumOfZeroBeatsTheMinimum() {
         target.setBounds(1, 0);
         target.noteCreate(START);
