@@ -2,8 +2,10 @@
 #include "commands.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -13,10 +15,12 @@
 
 #include "cgroup.h"
 #include "process.h"
+#include "readers.h"
+#include "results.h"
 #include "spawn.h"
 #include "system.h"
 
-enum { MAX_LISTED_WORDS = 48 * 1024, MAX_NOTE = 16 * 1024 };
+enum { MAX_LISTED_WORDS = 48 * 1024, MAX_NOTE = 16 * 1024, REPLIES_BETWEEN_ACKNOWLEDGEMENTS = 16 };
 
 // What the agent does with a command once it runs.
 struct handling {
@@ -36,9 +40,22 @@ static struct process *lock_process(struct connection *c, uint32_t pid) {
     lock();
     struct process *p = process_with_pid(pid);
     if (p) return p;
+    bool dropped = result_was_dropped(pid);
     unlock();
-    fail_number(c, FAIL_NO_PROCESS, pid);
+    char subject[16];
+    snprintf(subject, sizeof subject, "%" PRIu32, pid);
+    // Older agents, which forget results unnoticed, give no errno.
+    fail(c, FAIL_NO_PROCESS, dropped ? ESTALE : ESRCH, subject);
     return NULL;
+}
+
+// An older host sends none of the fields that were added at the end of a request.
+static bool has_more(const struct connection *c) { return c->at < c->end; }
+
+static void take_wait(struct connection *c, struct hold *reader) {
+    if (!has_more(c)) return;
+    reader->id = take_u64(c);
+    reader->wait_millis = take_u32(c);
 }
 
 static void put_exit(struct connection *c, const struct process *p) {
@@ -60,19 +77,40 @@ static void describe_and_unlock(struct connection *c, const struct process *p) {
     put_bytes(c, p->words, head);
     put_u32(c, p->argc);
     put_bytes(c, p->words + head, p->words_length - head);
+    put_u8(c, true); // Older agents end the frame before this.
+    put_u8(c, p->argv_cut);
+    uint64_t cut_offset;
+    put_u8(c, readers_cut_at(p, &cut_offset));
+    put_u64(c, cut_offset);
     unlock();
     reply_end(c);
 }
 
+// Gives up the lock while it reads from the disk.
+static struct run next_run(struct process *p, uint64_t offset, uint8_t *buffer) {
+    if (p->saved_bytes == 0) return ring_run(&p->ring, offset, CHUNK);
+    unlock();
+    struct run run = results_read(p, offset, buffer);
+    lock();
+    return run;
+}
+
+static void put_gap(struct connection *c, struct hold *reader, uint64_t to) {
+    reader->offset = to;
+    reply_begin(c, REPLY_GAP);
+    put_u64(c, to);
+}
+
 // Puts the reader's next output or gap, if there is any.
 static bool put_output(struct connection *c, struct process *p, struct hold *reader) {
+    uint8_t buffer[CHUNK];
+    struct run run;
     if (reader->offset == p->ring.end) return false;
     if (reader->offset < p->ring.start) {
-        reader->offset = p->ring.start;
-        reply_begin(c, REPLY_GAP);
-        put_u64(c, reader->offset);
+        put_gap(c, reader, p->ring.start);
+    } else if ((run = next_run(p, reader->offset, buffer)).length == 0) {
+        put_gap(c, reader, p->ring.end);
     } else {
-        struct run run = ring_run(&p->ring, reader->offset, CHUNK);
         reader->offset += run.length;
         reply_begin(c, REPLY_OUTPUT);
         put_u8(c, p->terminal ? CHANNEL_PTY : run.marked ? CHANNEL_STDERR : CHANNEL_STDOUT);
@@ -83,7 +121,9 @@ static bool put_output(struct connection *c, struct process *p, struct hold *rea
 }
 
 static void stream_output(struct connection *c, struct process *p, struct hold *reader) {
-    for (bool ended = false; !ended && !c->lost;) {
+    bool ended = false;
+    for (unsigned turn = 1; !ended && !c->lost; turn++) {
+        if (turn % REPLIES_BETWEEN_ACKNOWLEDGEMENTS == 0) reader_take_acknowledgements(reader);
         lock();
         bool replied = put_output(c, p, reader);
         if (!replied && p->finished) {
@@ -99,6 +139,7 @@ static void stream_output(struct connection *c, struct process *p, struct hold *
             await(c, -1, 0);
     }
     flush(c); // Before the release, which cleans up.
+    if (c->lost) reader_take_acknowledgements(reader);
 }
 
 // A list to free, ended by NULL, whose texts stay in the request.
@@ -116,9 +157,14 @@ static const char **take_texts(struct connection *c, size_t spare) {
 static struct process *new_process(const struct launch *launch, const char *note) {
     size_t size = strlen(launch->account->name) + 1 + strlen(note) + 1;
     for (const char **word = launch->argv; *word; word++) size += strlen(*word) + 1;
-    size = MIN(size, MAX_LISTED_WORDS);
-    struct process *p = calloc(1, sizeof *p + size);
+    struct process *p = calloc(1, sizeof *p);
     if (!p) return NULL;
+    p->argv_cut = size > MAX_LISTED_WORDS;
+    size = MIN(size, MAX_LISTED_WORDS);
+    if (!(p->words = calloc(1, size))) {
+        free(p);
+        return NULL;
+    }
     p->words_length = stpcpy(stpcpy(p->words, launch->account->name) + 1, note) + 1 - p->words;
     for (const char **word = launch->argv; *word && p->words_length < size; word++, p->argc++) {
         size_t length = strnlen(*word, size - p->words_length - 1);
@@ -130,19 +176,19 @@ static struct process *new_process(const struct launch *launch, const char *note
     return p;
 }
 
-static void run(struct connection *c, struct launch *launch, struct handling handling) {
+static void run(struct connection *c, struct launch *launch, struct handling handling, struct hold *hold) {
     struct process *p = new_process(launch, handling.note);
     if (!p || !open_streams(launch, &p->input, p->output)) {
         fail(c, FAIL_SYSTEM, errno, launch->argv[0]);
-        return free(p);
+        if (p) process_free(p);
+        return;
     }
     p->spares_daemons = handling.spares_daemons;
     p->whole_input = c->whole_input;
     c->whole_input = -1;
-    struct hold hold = {.connection = c, .reads = handling.reader != READER_NONE};
     lock();
     process_add(p);
-    process_hold(p, &hold);
+    process_hold(p, hold);
     unlock();
 
     bool started = spawn(launch, p->serial, &p->pid);
@@ -154,19 +200,22 @@ static void run(struct connection *c, struct launch *launch, struct handling han
     }
     if (started) {
         p->listed = handling.listed;
+        if (!hold->reads) results_reserve(p);
         describe_and_unlock(c, p);
-        if (hold.reads)
-            stream_output(c, p, &hold);
+        if (hold->reads)
+            stream_output(c, p, hold);
         else
             reply_empty(c, REPLY_DONE);
     } else {
         if (p->pid == 0) process_exited(p, 0); // There is no child to reap.
+        hold->id = 0;
         unlock();
         fail(c, launch->failure, launch->error, launch->failure == FAIL_CWD ? launch->cwd : launch->argv[0]);
     }
     lock();
     if (handling.reader == READER_OWNER && p->terminal && c->lost) process_hang_up(p);
-    process_release(p, &hold);
+    if (handling.reader == READER_ATTACHED && c->lost) results_reserve(p); // Its client never got the result.
+    reader_leave(p, hold);
     unlock();
 }
 
@@ -203,13 +252,15 @@ void op_start(struct connection *c) {
     launch.cwd = take_text(c);
     launch.argv = take_texts(c, 0);
     launch.env = take_texts(c, DEFAULT_VARIABLES);
+    struct hold hold = {.connection = c, .reads = handling.reader != READER_NONE};
+    take_wait(c, &hold);
     if (!launch.argv || !launch.env) {
         fail(c, FAIL_SYSTEM, ENOMEM, "read the command");
     } else {
         c->malformed |= !launch.argv[0] || strlen(handling.note) > MAX_NOTE;
         if (request_ok(c) && account_find(c, user, &account)) {
             account_free(&account); // Only the files' text goes, which a long command would hold for nothing.
-            run(c, &launch, handling);
+            run(c, &launch, handling, &hold);
         }
     }
     close_fd(&c->whole_input);
@@ -220,6 +271,7 @@ void op_start(struct connection *c) {
 void op_attach(struct connection *c) {
     uint32_t pid = take_u32(c);
     struct hold reader = {.connection = c, .reads = true, .offset = take_u64(c)};
+    take_wait(c, &reader);
     struct process *p = lock_process(c, pid);
     if (!p) return;
     uint64_t end = p->ring.end;
@@ -227,23 +279,41 @@ void op_attach(struct connection *c) {
         unlock();
         return fail_number(c, FAIL_BEYOND_OUTPUT, end);
     }
-    process_hold(p, &reader);
+    reader_join(p, &reader);
     describe_and_unlock(c, p);
     stream_output(c, p, &reader);
     lock();
-    process_release(p, &reader);
+    reader_leave(p, &reader);
+    unlock();
+}
+
+void op_detach(struct connection *c) {
+    uint32_t pid = take_u32(c);
+    uint64_t reader = take_u64(c);
+    c->malformed |= reader == 0;
+    struct process *p = lock_process(c, pid);
+    if (!p) return;
+    reader_detach(p, reader);
+    unlock();
+    reply_empty(c, REPLY_DONE);
+}
+
+void commands_forget_readers(void) {
+    lock();
+    process_for_each(readers_forget);
     unlock();
 }
 
 void op_processes(struct connection *c) {
     uint32_t pid = take_u32(c);
+    bool running_only = has_more(c) && take_u8(c);
     struct process *p;
     if (pid != 0 || c->malformed) {
         if (!(p = lock_process(c, pid))) return;
         describe_and_unlock(c, p);
     } else {
         lock();
-        for (uint64_t serial = 0; (p = process_after(serial)); lock()) {
+        for (uint64_t serial = 0; (p = process_after(serial, running_only)); lock()) {
             serial = p->serial;
             describe_and_unlock(c, p);
         }

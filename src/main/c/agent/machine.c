@@ -11,6 +11,7 @@
 
 #include <linux/fs.h>
 
+#include "commands.h"
 #include "identity.h"
 #include "server.h"
 #include "system.h"
@@ -43,6 +44,7 @@ void op_reset(struct connection *c) {
     const char *failed = NULL;
     pthread_mutex_lock(&reset_lock);
     server_drop_others(c);
+    if (*hostname) commands_forget_readers();
     if (clock_settime(CLOCK_REALTIME, &now) < 0)
         failed = "set the clock";
     else if (!identity_reseed(seed))

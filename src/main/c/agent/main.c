@@ -13,6 +13,7 @@
 #include "memory.h"
 #include "network.h"
 #include "process.h"
+#include "results.h"
 #include "server.h"
 #include "system.h"
 
@@ -44,6 +45,7 @@ int main(void) {
     identity_prepare();
     cgroup_prepare();
     supervisor_prepare(memory_prepare());
+    results_start();
     server_start(listener);
     supervise();
 }

@@ -16,18 +16,21 @@
 
 #include "cgroup.h"
 #include "memory.h"
+#include "readers.h"
+#include "results.h"
 #include "system.h"
 
 enum {
     // How far a command may run ahead of a reader. The rest of the ring keeps what was sent but may not have arrived.
-    MAX_UNREAD = RING_SIZE / 4,
+    MAX_UNREAD = 256 * 1024,
     LARGEST_PIPE = 1024 * 1024,
+    // What is kept of waited commands, for a client that was cut off from their last bytes.
     KEPT_COMMANDS = 128,
-    KEPT_BYTES = 8 * RING_SIZE,
+    KEPT_BYTES = 8 * 1024 * 1024,
 };
 
 // An event names its process by serial number, since the process may be freed before the event is handled.
-enum source { STDOUT, STDERR, INPUT, TIMER, CGROUP, CHILDREN, PRESSURE, SOURCES };
+enum source { STDOUT, STDERR, INPUT, TIMER, WAIT_TIMER, CGROUP, CHILDREN, PRESSURE, SOURCES };
 
 pthread_mutex_t process_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct process *processes; // The latest to start or finish comes first.
@@ -82,7 +85,8 @@ static void pump(struct process *p, int stream) {
     if (wanted == 0) return set_paused(p, true);
     int fd = p->output[stream];
     // In place only once the ring has its full size, so that a command that prints little takes little.
-    bool in_place = !p->finished && p->ring.capacity == RING_SIZE;
+    size_t capacity = p->ring.capacity;
+    bool in_place = !p->finished && capacity == RING_SIZE;
     ssize_t got = fd < 0     ? 0
                   : in_place ? ring_read(&p->ring, fd, wanted, stream == STDERR)
                              : read(fd, buffer, MIN(wanted, sizeof buffer));
@@ -90,7 +94,7 @@ static void pump(struct process *p, int stream) {
         p->owed[stream] -= MIN(p->owed[stream], (size_t)got);
         if (!p->finished && !in_place) ring_append(&p->ring, buffer, got, stream == STDERR);
         // A command that prints this much then runs for longer between two switches to the agent.
-        if (!in_place && p->ring.capacity == RING_SIZE && !p->finished) fcntl(fd, F_SETPIPE_SZ, MAX_UNREAD);
+        if (p->ring.capacity > capacity && p->ring.capacity >= LARGEST_PIPE) fcntl(fd, F_SETPIPE_SZ, MAX_UNREAD);
         wake_holders(p);
         return;
     }
@@ -144,13 +148,18 @@ static void trim_table(void) {
     for (struct process **link = &processes, *p; (p = *link);) {
         bool idle = p->finished && !p->holds;
         bool over = idle && p->tree_gone && p->output[STDOUT] < 0 && p->output[STDERR] < 0;
-        if (over && (!p->listed || ++commands > KEPT_COMMANDS)) {
+        if (over && p->background) {
             *link = p->next;
-            ring_drop(&p->ring);
-            free(p);
+            p->retired = true;
+            results_keep(p);
             continue;
         }
-        if (idle && (bytes += p->ring.capacity) > KEPT_BYTES) ring_drop(&p->ring);
+        if (over && (!p->listed || ++commands > KEPT_COMMANDS)) {
+            *link = p->next;
+            process_free(p);
+            continue;
+        }
+        if (idle && !p->background && (bytes += p->ring.capacity) > KEPT_BYTES) ring_drop(&p->ring);
         link = &p->next;
     }
 }
@@ -169,32 +178,49 @@ static void check_tree(struct process *p) {
     forget(&p->timer);
 }
 
-// Cleans up, which may free the process. It waits for the holders, so that it doesn't delay the news of the exit.
-static void settle(struct process *p) {
+// It waits for the holders, so that it doesn't delay the news of the exit.
+void process_settle(struct process *p) {
     if (!p->finished || p->holds) return;
+    forget(&p->wait_timer);
+    if (p->background && (p->result_order == 0 || p->retired)) results_keep(p);
     if (!p->tree_gone) check_tree(p);
     trim_table();
 }
 
 void process_add(struct process *p) {
     p->serial = ++last_serial;
-    p->timer = p->cgroup_events = -1;
+    p->timer = p->wait_timer = p->cgroup_events = -1;
     p->last_typed = '\n';
     p->paused = true;
     set_paused(p, false);
     push_process(p);
 }
 
-bool process_started(struct process *p, uint64_t timeout) {
-    if (timeout > 0) {
-        struct itimerspec when = {.it_value = {timeout / 1000, timeout % 1000 * 1000000}};
-        p->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
-        if (p->timer < 0 || timerfd_settime(p->timer, 0, &when, NULL) < 0 || !watch(p->timer, p->serial, TIMER))
-            return false;
+void process_free(struct process *p) {
+    ring_free(&p->ring);
+    free(p->words);
+    free(p);
+}
+
+static bool set_timer(struct process *p, int *timer, enum source source, uint64_t millis) {
+    struct itimerspec when = {.it_value = {millis / 1000, millis % 1000 * 1000000}};
+    if (*timer < 0) {
+        *timer = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
+        if (*timer >= 0 && !watch(*timer, p->serial, source)) close_fd(timer);
     }
+    return *timer >= 0 && timerfd_settime(*timer, 0, &when, NULL) == 0;
+}
+
+bool process_limit_wait(struct process *p, uint64_t millis) {
+    return millis > 0 && set_timer(p, &p->wait_timer, WAIT_TIMER, millis);
+}
+
+bool process_started(struct process *p, uint64_t timeout) {
+    if (timeout > 0 && !set_timer(p, &p->timer, TIMER, timeout)) return false;
     if (p->whole_input >= 0 && !watch(p->input, p->serial, INPUT)) return false;
     struct process *namesake = process_with_pid(p->pid);
-    if (namesake) namesake->listed = false;
+    if (namesake && !namesake->background) namesake->listed = false;
+    results_note_start(p->pid);
     p->listed = true;
     return true;
 }
@@ -210,14 +236,20 @@ void process_exited(struct process *p, int status) {
 struct process *process_with_pid(pid_t pid) {
     struct process *p = processes;
     while (p && !(p->listed && p->pid == pid)) p = p->next;
-    return p;
+    return p ? p : result_with_pid(pid);
 }
 
-struct process *process_after(uint64_t serial) {
-    struct process *first = NULL;
-    for (struct process *p = processes; p; p = p->next)
-        if (p->listed && p->serial > serial && (!first || p->serial < first->serial)) first = p;
+struct process *process_after(uint64_t serial, bool running_only) {
+    struct process *first = running_only ? NULL : result_after(serial);
+    for (struct process *p = processes; p; p = p->next) {
+        bool wanted = p->listed && !(running_only && p->exited);
+        if (wanted && p->serial > serial && (!first || p->serial < first->serial)) first = p;
+    }
     return first;
+}
+
+void process_for_each(void (*action)(struct process *p)) {
+    for (struct process *p = processes; p; p = p->next) action(p);
 }
 
 void process_hold(struct process *p, struct hold *hold) {
@@ -230,7 +262,7 @@ void process_release(struct process *p, struct hold *hold) {
     while (*link != hold) link = &(*link)->next;
     *link = hold->next;
     process_resume(p);
-    settle(p);
+    process_settle(p);
 }
 
 void process_resume(struct process *p) {
@@ -278,7 +310,7 @@ static void reap(void) {
         while (p && (p->exited || p->pid != pid)) p = p->next;
         if (p) {
             process_exited(p, status);
-            settle(p);
+            process_settle(p);
         }
         pthread_mutex_unlock(&process_lock);
     }
@@ -291,6 +323,11 @@ static void handle(struct process *p, enum source source) {
         if (p->exited && p->spares_daemons) return;
         cgroup_signal(p->serial, SIGKILL);
         if (!p->exited) kill(p->pid, SIGKILL); // Root may have moved it to another cgroup.
+    } else if (source == WAIT_TIMER) {
+        // Another cut may have set the timer again since this event.
+        if (read(p->wait_timer, &(uint64_t){0}, sizeof(uint64_t)) < 0) return;
+        forget(&p->wait_timer);
+        readers_give_up(p);
     } else if (source == INPUT) {
         pass_input(p);
     } else if (source == CGROUP) {
@@ -299,7 +336,7 @@ static void handle(struct process *p, enum source source) {
         pump(p, source);
         drain(p);
     }
-    settle(p);
+    process_settle(p);
 }
 
 void supervisor_prepare(int memory_pressure) {

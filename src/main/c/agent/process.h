@@ -11,9 +11,13 @@
 // A connection's hold on a command, which keeps it in the table. A reader's also holds back its output.
 struct hold {
     struct hold *next;
-    struct connection *connection;
+    struct connection *connection; // NULL in the placeholder of a reader that was cut off.
     bool reads, waiting;
     uint64_t offset;
+
+    uint64_t id; // The host's name for a reader that the command waits for if it is cut off, or else 0.
+    uint32_t wait_millis;
+    _Atomic uint64_t acknowledged; // How much of the output the reader's client has got.
 };
 
 struct process {
@@ -31,7 +35,7 @@ struct process {
     bool spares_daemons; // Its timeout lapses when the leader exits.
     int status;
 
-    int input, output[2], timer, cgroup_events;
+    int input, output[2], timer, wait_timer, cgroup_events;
     int whole_input; // A file that the supervisor passes to the input, or -1.
     off_t passed;
     uint8_t last_typed;
@@ -40,9 +44,19 @@ struct process {
     struct ring ring;
     struct hold *holds;
 
+    uint64_t cut_reader, cut_offset; // The last reader that was cut off, or 0, and what it had acknowledged.
+
+    bool background;       // It was started without a reader, or lost one. See results.h.
+    bool retired;          // It has left the supervisor's table, and is only a result.
+    bool compact;          // Its output has left the memory, and its words are shortened.
+    uint64_t result_order; // Its place among the results by the time of its end, or 0 before that.
+    off_t saved_at;
+    size_t saved_bytes; // What its output takes in the results' file.
+
     uint32_t argc;
+    bool argv_cut;
     size_t words_length;
-    char words[]; // The user, the note, then argv, each ended by NUL.
+    char *words; // The user, the note, then argv, each ended by NUL.
 };
 
 extern pthread_mutex_t process_lock;
@@ -56,15 +70,24 @@ void process_add(struct process *p);
 bool process_started(struct process *p, uint64_t timeout);
 void process_exited(struct process *p, int status);
 
+void process_free(struct process *p);
+
+// These two find results too.
 struct process *process_with_pid(pid_t pid);
 // The listed one that started next after this serial number.
-struct process *process_after(uint64_t serial);
+struct process *process_after(uint64_t serial, bool running_only);
+// The action must not free the process.
+void process_for_each(void (*action)(struct process *p));
 
 void process_hold(struct process *p, struct hold *hold);
 // The process may be freed.
 void process_release(struct process *p, struct hold *hold);
 // Called when a reader has moved on.
 void process_resume(struct process *p);
+// Cleans up after a command that has finished and that nothing holds. The process may be freed.
+void process_settle(struct process *p);
+// Has the supervisor give up on the readers that were cut off, after this many milliseconds from now.
+bool process_limit_wait(struct process *p, uint64_t millis);
 
 // Like write, to the command's input. Neither of these two waits; they fail with EAGAIN.
 ssize_t process_write(struct process *p, const uint8_t *data, size_t length);

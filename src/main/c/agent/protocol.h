@@ -22,6 +22,8 @@ enum operation {
     OP_STDIN,
     OP_RESIZE,
     OP_INPUT,
+    OP_DETACH,
+    OP_ACKNOWLEDGE,
 
     OP_STAT = 32,
     OP_READ,

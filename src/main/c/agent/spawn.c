@@ -15,6 +15,7 @@
 #include <linux/sched.h>
 
 #include "cgroup.h"
+#include "results.h"
 #include "system.h"
 
 enum { CHILD_STACK = 64 * 1024 };
@@ -110,6 +111,11 @@ static void execute(const struct launch *launch) {
 }
 
 static _Noreturn void run_child(struct launch *launch) {
+    // Pids come round again, but one that names a kept result must go on naming it. The parent tries the next.
+    pid_t pid = syscall(SYS_getpid);
+    if (results_own_pid(pid)) _exit(0);
+    *launch->pid = pid;
+
     const struct account *account = launch->account;
     bool terminal = launch->window.ws_col;
     if (setsid() < 0 || (terminal && ioctl(launch->child_ends[0], TIOCSCTTY, 0) < 0)) give_up(launch, FAIL_SYSTEM);
@@ -132,11 +138,10 @@ static _Noreturn void run_child(struct launch *launch) {
 
 // A vfork straight into the cgroup. Moving a child there would wait for an RCU grace period, and a plain fork would
 // copy the agent's page tables. libc has no wrapper for clone3, whose child begins on an empty stack.
-static long clone_into(int cgroup, struct launch *launch, pid_t *pid) {
+static long clone_into(int cgroup, struct launch *launch) {
     _Alignas(16) char stack[CHILD_STACK];
     struct clone_args arguments = {
-        .flags = CLONE_VM | CLONE_VFORK | CLONE_INTO_CGROUP | CLONE_PARENT_SETTID,
-        .parent_tid = (uintptr_t)pid,
+        .flags = CLONE_VM | CLONE_VFORK | CLONE_INTO_CGROUP,
         .exit_signal = SIGCHLD,
         .stack = (uintptr_t)stack,
         .stack_size = sizeof stack,
@@ -177,7 +182,10 @@ bool spawn(struct launch *launch, uint64_t serial, pid_t *pid) {
     launch->failure = FAIL_SYSTEM;
     launch->error = 0;
     int cgroup = cgroup_create(serial);
-    long result = cgroup < 0 ? -errno : clone_into(cgroup, launch, pid);
+    long result = cgroup < 0 ? -errno : 0;
+    launch->pid = pid;
+    for (int tries = 0; result >= 0 && *pid == 0; tries++)
+        result = tries < 2 * MAX_RESULTS ? clone_into(cgroup, launch) : -EAGAIN;
     if (result < 0) launch->error = -result;
     close_fd(&cgroup);
     close_child_ends(launch);

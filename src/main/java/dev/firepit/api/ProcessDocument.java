@@ -13,6 +13,10 @@ import org.jspecify.annotations.Nullable;
 public record ProcessDocument(
         int pid,
         List<String> argv,
+
+        @Schema(description = "Present if argv is only the start of the command's.") @Nullable
+        Boolean argvTruncated,
+
         String user,
         boolean pty,
         Instant startedAt,
@@ -33,6 +37,10 @@ public record ProcessDocument(
         return new ProcessDocument(
                 process.pid(),
                 process.argv(),
+                process.history()
+                        .map(ProcessInfo.History::argvTruncated)
+                        .filter(truncated -> truncated)
+                        .orElse(null),
                 process.user(),
                 process.pty(),
                 process.startedAt(),

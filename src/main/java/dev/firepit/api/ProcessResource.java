@@ -6,6 +6,8 @@ import dev.firepit.guest.ProcessOutput;
 import dev.firepit.sandbox.Access;
 import dev.firepit.sandbox.Sandboxes;
 import dev.firepit.web.Exchange;
+import dev.firepit.web.Origin;
+import dev.firepit.web.Shutdown;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import io.smallrye.common.annotation.RunOnVirtualThread;
 import io.vertx.core.http.HttpHeaders;
@@ -13,6 +15,7 @@ import io.vertx.ext.web.RoutingContext;
 import jakarta.ws.rs.DELETE;
 import jakarta.ws.rs.DefaultValue;
 import jakarta.ws.rs.GET;
+import jakarta.ws.rs.HeaderParam;
 import jakarta.ws.rs.POST;
 import jakarta.ws.rs.Path;
 import jakarta.ws.rs.PathParam;
@@ -39,6 +42,9 @@ import org.jspecify.annotations.Nullable;
 public final class ProcessResource {
     private static final String JSON = "application/json";
     private static final String WAKE = "false gets a 409 from a sleeping sandbox, whatever its policy.";
+    private static final String REATTACH = "Firepit-Reattach";
+    private static final String REATTACH_USE = "true promises that the client attaches again after any break, so that the"
+            + " command also waits for it when a fleet's host that passes the stream on restarts.";
 
     private final Sandboxes sandboxes;
     private final Asker asker;
@@ -64,15 +70,20 @@ public final class ProcessResource {
                 @Content(mediaType = JSON, schema = @Schema(implementation = ExecResult.class)),
                 @Content(mediaType = EventStream.MEDIA_TYPE, schema = @Schema(implementation = Event.OfProcess.class))
             })
-    public void exec(@PathParam("id") String id, Command command, @Context RoutingContext context) {
+    public void exec(
+            @PathParam("id") String id,
+            @HeaderParam(REATTACH) @Parameter(description = REATTACH_USE) @Nullable String reattach,
+            Command command,
+            @Context RoutingContext context) {
         var exchange = Exchange.of(context);
-        try (Access access = sandboxes.open(asker.sandbox(id));
-                ProcessOutput output =
-                        access.guest().processes().startAttached(command.toSpec(access), command.wholeInput())) {
+        try (Access access = sandboxes.open(asker.sandbox(id))) {
+            GuestProcesses processes = access.guest().processes();
             if (context.request().headers().getAll(HttpHeaders.ACCEPT).stream()
                     .anyMatch(accept -> accept.contains(EventStream.MEDIA_TYPE))) {
-                stream(exchange, output);
-            } else {
+                stream(exchange, processes.startResumable(command.toSpec(access), command.wholeInput()), reattach);
+                return;
+            }
+            try (ProcessOutput output = processes.startAttached(command.toSpec(access), command.wholeInput())) {
                 exchange.whenOver(output::close);
                 ExecResult result = ExecResult.collect(output);
                 exchange.respond(out -> Json.write(result, out));
@@ -93,7 +104,7 @@ public final class ProcessResource {
 
     @GET
     @Path("processes")
-    @Operation(operationId = "listProcesses", summary = "List the running commands and the latest finished ones")
+    @Operation(operationId = "listProcesses", summary = "List the running commands and the kept results")
     public ProcessList list(@PathParam("id") String id) {
         return new ProcessList(ask(id, true, GuestProcesses::list).stream()
                 .map(ProcessDocument::of)
@@ -135,12 +146,9 @@ public final class ProcessResource {
             @PathParam("pid") int pid,
             @QueryParam("wake") @DefaultValue("true") @Parameter(description = WAKE) boolean wake,
             @QueryParam("offset") @DefaultValue("0") long offset,
+            @HeaderParam(REATTACH) @Parameter(description = REATTACH_USE) @Nullable String reattach,
             @Context RoutingContext context) {
-        tell(id, wake, processes -> {
-            try (ProcessOutput output = processes.attach(pid, offset)) {
-                stream(Exchange.of(context), output);
-            }
-        });
+        tell(id, wake, processes -> stream(Exchange.of(context), processes.attach(pid, offset), reattach));
     }
 
     @POST
@@ -204,9 +212,17 @@ public final class ProcessResource {
         throw FirepitException.invalid("Upgrade", "is missing; open this route with a WebSocket client");
     }
 
-    private static void stream(Exchange exchange, ProcessOutput output) {
-        exchange.whenOver(output::close);
-        EventStream.send(exchange, Event.started(output.pid()), () -> Event.of(output.next()));
+    private static void stream(Exchange exchange, ProcessOutput output, @Nullable String reattach) {
+        // A host that passes the stream on closes it in the same way whether it stops or its client leaves.
+        boolean mayComeBack = "true".equals(reattach) && Origin.of(exchange.request()).hops() > 0;
+        try (output) {
+            exchange.whenOver(output::close);
+            EventStream.send(exchange, Event.started(output.pid()), () -> Event.of(output.next()));
+        } finally {
+            if (!mayComeBack && !Shutdown.hasBegun()) {
+                output.detach();
+            }
+        }
     }
 
     private <T> T ask(String id, boolean wake, Function<GuestProcesses, T> call) {

@@ -199,11 +199,16 @@ public final class ApiClient implements AutoCloseable {
     }
 
     public EventStream getEvents(String route) {
-        return new EventStream(send(request(route).header("Accept", EVENTS).GET()), this::unreachable);
+        return events(request(route).GET());
     }
 
     public EventStream postForEvents(String route, JsonNode body) {
-        return new EventStream(send(request("POST", route, body).header("Accept", EVENTS)), this::unreachable);
+        return events(request("POST", route, body));
+    }
+
+    private EventStream events(HttpRequest.Builder request) {
+        // Whoever follows a command with this client attaches again after a break, or else ends the command.
+        return new EventStream(send(request.headers("Accept", EVENTS, "Firepit-Reattach", "true")), this::unreachable);
     }
 
     WebSocket openSocket(String route, WebSocket.Listener listener) {

@@ -5,9 +5,7 @@ import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.firepit.error.ErrorCode;
 import dev.firepit.error.FirepitException;
 import dev.firepit.guest.GuestProcesses;
-import dev.firepit.guest.ProcessEvent;
 import dev.firepit.guest.ProcessInfo;
-import dev.firepit.guest.ProcessOutput;
 import dev.firepit.guest.ProcessSpec;
 import dev.firepit.guest.WindowSize;
 import dev.firepit.host.Json;
@@ -18,9 +16,7 @@ import java.util.Base64;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
-import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /** E2B's {@code process.Process}. */
@@ -36,8 +32,6 @@ final class ProcessService {
             "Update", ProcessService::update);
 
     private static final Map<String, Integer> SIGNALS = Map.of("SIGNAL_SIGKILL", 9, "SIGNAL_SIGTERM", 15);
-    private static final Map<Integer, String> DEATHS =
-            Map.of(1, "hangup", 2, "interrupt", 6, "aborted", 9, "killed", 11, "segmentation fault", 15, "terminated");
 
     private ProcessService() {}
 
@@ -62,62 +56,22 @@ final class ProcessService {
                         request.has("pty") ? Optional.of(size(request)) : Optional.empty(),
                         rpc.timeout());
         // The deadline is the call's, which is over once the command is; a server that it left running lives on.
-        try (ProcessOutput output = processes(rpc)
-                .startAttached(spec.sparingDaemons().withNote(note(request, process)), Optional.empty())) {
-            stream(rpc, output);
-        }
+        ProcessSpec noted = spec.sparingDaemons().withNote(note(request, process));
+        new ProcessStream(rpc, processes(rpc).startResumable(noted, Optional.empty())).send();
     }
 
+    /** By its pid, a command that has ended still gives its result. */
     private static void connect(Rpc rpc) {
-        ProcessInfo process = running(rpc);
-        try (ProcessOutput output = processes(rpc).attach(process.pid(), process.outputBytes())) {
-            stream(rpc, output);
-        }
-    }
-
-    private static void stream(Rpc rpc, ProcessOutput output) {
-        var ended = new AtomicBoolean();
-        Supplier<Optional<JsonNode>> events = () -> ended.get()
-                ? Optional.empty()
-                : Optional.of(
-                        switch (output.next()) {
-                            case ProcessEvent.Output(var channel, var _, byte[] data) ->
-                                event("data", Wire.object().put(channel.wireName(), data));
-                            case ProcessEvent.Gap _ -> event("keepalive", Wire.object());
-                            case ProcessEvent.Exit exit -> {
-                                ended.set(true);
-                                yield event("end", end(exit));
-                            }
-                        });
-        rpc.stream(
-                event("start", Wire.object().put("pid", output.pid())),
-                event("keepalive", Wire.object()),
-                events,
-                output::close);
-    }
-
-    private static ObjectNode end(ProcessEvent.Exit exit) {
-        if (exit.timedOut()) {
-            throw Rpc.deadlineExceeded();
-        }
-        boolean exited = exit.signal() == 0;
-        String status = exited
-                ? "exit status " + exit.exitCode()
-                : "signal: " + DEATHS.getOrDefault(exit.signal(), "signal " + exit.signal());
-        ObjectNode end = Wire.object()
-                .put("exitCode", exited ? exit.exitCode() : -1)
-                .put("exited", exited)
-                .put("status", status);
-        return exit.exitCode() == 0 ? end : end.put("error", status);
-    }
-
-    private static JsonNode event(String kind, ObjectNode content) {
-        return Wire.object().set("event", Wire.object().set(kind, content));
+        Fields selector = rpc.request().object("process");
+        GuestProcesses processes = processes(rpc);
+        ProcessInfo process = selector.has("tag")
+                ? running(rpc)
+                : processes.get(selector.number("pid").orElse(0));
+        new ProcessStream(rpc, processes.attach(process.pid(), processes.resumeOffset(process))).send();
     }
 
     private static void list(Rpc rpc) {
-        Stream<ObjectNode> running =
-                processes(rpc).list().stream().filter(ProcessInfo::running).map(ProcessService::describe);
+        Stream<ObjectNode> running = processes(rpc).listRunning().stream().map(ProcessService::describe);
         rpc.reply(Wire.object().set("processes", Wire.array(running)));
     }
 
@@ -174,7 +128,7 @@ final class ProcessService {
         rpc.reply(Wire.object());
     }
 
-    /** The command that the request picks by pid or tag. To E2B's clients, one that has ended doesn't exist. */
+    /** The command that the request picks by pid or tag. One that has ended takes no input or signal. */
     private static ProcessInfo running(Rpc rpc) {
         return running(rpc, rpc.request());
     }
@@ -183,7 +137,7 @@ final class ProcessService {
         Fields selector = message.object("process");
         Optional<String> tag = selector.text("tag");
         Stream<ProcessInfo> found = tag.isPresent()
-                ? processes(rpc).list().stream()
+                ? processes(rpc).listRunning().stream()
                         .filter(process ->
                                 tag.get().equals(noted(process).path("tag").textValue()))
                 : Stream.of(processes(rpc).get(selector.number("pid").orElse(0)));

@@ -170,6 +170,11 @@ final class Rpc {
         }
     }
 
+    /** Waits until the stream's messages have left. False if the client has gone. */
+    boolean flush() {
+        return exchange.flush();
+    }
+
     /** Runs a step that may block for ever, and gives it up if the client goes. */
     void whileConnected(Runnable step) {
         exchange.whileConnected(step);
@@ -250,6 +255,7 @@ final class Rpc {
         ALREADY_EXISTS(409),
         RESOURCE_EXHAUSTED(429),
         INTERNAL(500),
+        DATA_LOSS(500),
         UNAVAILABLE(503),
         DEADLINE_EXCEEDED(504);
 
@@ -264,11 +270,12 @@ final class Rpc {
                 case UNAUTHORIZED, UNKNOWN_USER -> UNAUTHENTICATED;
                 case FILE_EXISTS -> ALREADY_EXISTS;
                 case TIMED_OUT -> DEADLINE_EXCEEDED;
+                case OUTPUT_LOST -> DATA_LOSS;
                 default ->
                     switch (code.status()) {
                         case 400, 413 -> INVALID_ARGUMENT;
                         case 403 -> PERMISSION_DENIED;
-                        case 404 -> NOT_FOUND;
+                        case 404, 410 -> NOT_FOUND;
                         case 409 -> FAILED_PRECONDITION;
                         case 429, 507 -> RESOURCE_EXHAUSTED;
                         case 502, 503 -> UNAVAILABLE;

@@ -38,6 +38,10 @@ public enum ErrorCode {
     IDEMPOTENCY_KEY_REUSED(409),
     SNAPSHOT_DAMAGED(409),
     SNAPSHOT_INCOMPATIBLE(409),
+    /** A background command's result was past the bound. */
+    RESULT_DROPPED(410),
+    /** Raised only in E2B's streams; the native API reports lost output as a gap. */
+    OUTPUT_LOST(410),
     /** What the call would change isn't at the version in its {@code If-Match}. */
     PRECONDITION_FAILED(412),
     TOO_LARGE(413),

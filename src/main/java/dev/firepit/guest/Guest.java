@@ -49,6 +49,7 @@ public final class Guest implements AutoCloseable {
                 .text("hostname", identity.map(Identity::hostname).orElse(""))
                 .data(fresh);
         connections.abortAllButOne();
+        processes.noteReset();
         try (Call call = connections.begin(request, Deadline.usual(), () -> true)) {
             call.parse(reply -> reply.expect(Reply.Kind.DONE));
         }

@@ -4,15 +4,21 @@ import dev.firepit.error.FirepitException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.Function;
 
 /** The commands of one guest. A command is the tree of processes that descend from its leader, named by its pid. */
 public final class GuestProcesses {
     static final int LAST_SIGNAL = 64;
 
     private static final Duration LONGEST_TIMEOUT = Duration.ofDays(36_500);
+
+    /** How long a command waits for a reader that was cut off. The command line waits two minutes for its server. */
+    private static final Duration REATTACH_WAIT = Duration.ofMinutes(3);
 
     /** The order is the protocol's. */
     private enum Reader {
@@ -22,6 +28,7 @@ public final class GuestProcesses {
     }
 
     private final Connections connections;
+    private volatile Instant lastReset = Instant.MIN;
 
     GuestProcesses(Connections connections) {
         this.connections = connections;
@@ -37,6 +44,14 @@ public final class GuestProcesses {
     }
 
     /**
+     * Like {@link #startAttached}, for a client that can attach again. If the reader is cut off, the command drops no
+     * output until another has come or three minutes have passed, unless {@link ProcessOutput#detach} is called.
+     */
+    public ProcessOutput startResumable(ProcessSpec spec, Optional<byte[]> wholeInput) {
+        return resumable(startRequest(spec, Reader.ATTACHED, true), 0, request -> begin(request, wholeInput));
+    }
+
+    /**
      * Like {@link #startAttached}, but losing the reader in any way closes the command's terminal, as when a window is
      * closed: its session gets SIGHUP, and daemons live on.
      */
@@ -49,26 +64,68 @@ public final class GuestProcesses {
         return new ProcessOutput(connections.begin(startRequest(spec, Reader.ATTACHED, false), Deadline.usual()), 0);
     }
 
-    /** Starts the command in the background; the agent keeps its last 1 MiB of output. */
+    /** Starts the command in the background; the agent keeps its result, with the last 2 MiB of output. */
     public ProcessInfo start(ProcessSpec spec, Optional<byte[]> wholeInput) {
         return one(begin(startRequest(spec, Reader.NONE, true), wholeInput));
     }
 
-    /** Running commands and the latest finished ones, oldest first. */
+    /** Running commands and the finished ones that are kept, oldest first. */
     public List<ProcessInfo> list() {
         return describe(connections.begin(new Request(Operation.PROCESSES).number(0), Deadline.usual()));
+    }
+
+    public List<ProcessInfo> listRunning() {
+        Request request = new Request(Operation.PROCESSES).number(0).flag(true);
+        // An older agent ignores the flag.
+        return describe(connections.begin(request, Deadline.usual())).stream()
+                .filter(ProcessInfo::running)
+                .toList();
     }
 
     public ProcessInfo get(int pid) {
         return one(connections.begin(about(Operation.PROCESSES, pid), Deadline.usual()));
     }
 
+    /** The command waits for this reader as for that of {@link #startResumable}. */
     public ProcessOutput attach(int pid, long offset) {
         if (offset < 0) {
             throw FirepitException.invalid("offset", "is negative; use 0 for the start");
         }
-        Request request = about(Operation.ATTACH, pid).size(offset);
-        return new ProcessOutput(connections.begin(request, Deadline.usual()), offset);
+        return resumable(
+                about(Operation.ATTACH, pid).size(offset),
+                offset,
+                request -> connections.begin(request, Deadline.usual()));
+    }
+
+    /**
+     * Where a client that counts no offsets should attach: where the last reader was cut off, or else at the start of a
+     * finished command and at the present of a running one.
+     */
+    public long resumeOffset(ProcessInfo process) {
+        long uncut = process.running() ? process.outputBytes() : 0;
+        return process.history()
+                .map(history -> history.cutAt().orElse(uncut))
+                // An older agent doesn't know what a reset cut off, and output sent twice is better than a hidden hole.
+                .orElse(process.startedAt().isBefore(lastReset) ? 0 : uncut);
+    }
+
+    void noteReset() {
+        lastReset = Instant.now();
+    }
+
+    private ProcessOutput resumable(Request request, long offset, Function<Request, Call> begin) {
+        long reader = ThreadLocalRandom.current().nextLong() | 1;
+        Call call = begin.apply(request.size(reader).number((int) REATTACH_WAIT.toMillis()));
+        return new ProcessOutput(call, offset, pid -> Thread.startVirtualThread(() -> detach(pid, reader)));
+    }
+
+    /** It has a thread of its own and no deadline, since a paused guest answers only once it is resumed. */
+    private void detach(int pid, long reader) {
+        try {
+            connections.ask(about(Operation.DETACH, pid).size(reader), Deadline.NONE);
+        } catch (FirepitException e) {
+            // The command or the VM is gone; or else the wait runs out by itself.
+        }
     }
 
     /** Signals every process of the tree, even after its leader has exited. It's no error if none is left. */

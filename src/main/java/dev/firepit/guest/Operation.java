@@ -18,6 +18,8 @@ enum Operation {
     STDIN(20),
     RESIZE(21),
     INPUT(22),
+    DETACH(23),
+    ACKNOWLEDGE(24),
     STAT(32),
     READ(33),
     WALK(34),

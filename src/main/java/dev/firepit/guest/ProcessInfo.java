@@ -3,12 +3,14 @@ package dev.firepit.guest;
 import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalLong;
 
 /**
  * A command that runs, or that the agent still remembers.
  *
- * @param argv cut off after 32 KiB or more
+ * @param argv cut off after 32 KiB or more, and after 256 bytes in an older result
  * @param outputBytes how much it has written, which is the offset of its next byte
+ * @param history absent where the agent is too old to tell
  */
 public record ProcessInfo(
         int pid,
@@ -18,7 +20,18 @@ public record ProcessInfo(
         boolean pty,
         Instant startedAt,
         long outputBytes,
-        Optional<ProcessEvent.Exit> exit) {
+        Optional<ProcessEvent.Exit> exit,
+        Optional<History> history) {
+    /** @param cutAt if its last reader was cut off, how much of the output that reader had acknowledged */
+    public record History(boolean argvTruncated, OptionalLong cutAt) {
+        private static History from(Reply reply) {
+            boolean argvTruncated = reply.flag();
+            boolean cut = reply.flag();
+            long offset = reply.size();
+            return new History(argvTruncated, cut ? OptionalLong.of(offset) : OptionalLong.empty());
+        }
+    }
+
     public ProcessInfo {
         argv = List.copyOf(argv);
     }
@@ -45,6 +58,7 @@ public record ProcessInfo(
                 pty,
                 startedAt,
                 outputBytes,
-                finished ? Optional.of(exit) : Optional.empty());
+                finished ? Optional.of(exit) : Optional.empty(),
+                reply.optionalFlag() ? Optional.of(History.from(reply)) : Optional.empty());
     }
 }

@@ -1,22 +1,39 @@
 package dev.firepit.guest;
 
+import dev.firepit.error.FirepitException;
+import java.io.IOException;
 import java.time.Duration;
+import java.util.function.BooleanSupplier;
+import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A reader attached to a command, which waits for it when it falls behind. Closing detaches and leaves the command
+ * A reader attached to a command, which waits for it when it falls behind. Closing leaves the command
  * running; any thread may do it, and a blocked {@link #next} then fails at once.
  */
 public final class ProcessOutput implements AutoCloseable {
+    private static final int MAX_UNACKNOWLEDGED_BYTES = 32 * 1024;
+
     private final Call call;
     private final ProcessInfo process;
+    private final IntConsumer onDetach;
     private long offset;
+    private long acknowledged;
+    private volatile boolean closed;
+    private boolean cutOff;
     private ProcessEvent.@Nullable Exit exit;
 
     ProcessOutput(Call call, long offset) {
+        this(call, offset, _ -> {});
+    }
+
+    /** @param onDetach tells the agent, for this pid, not to wait for the reader */
+    ProcessOutput(Call call, long offset, IntConsumer onDetach) {
         this.call = call;
         this.process = call.parse(ProcessInfo::from);
+        this.onDetach = onDetach;
         this.offset = offset;
+        this.acknowledged = offset;
     }
 
     public int pid() {
@@ -33,7 +50,7 @@ public final class ProcessOutput implements AutoCloseable {
         return next(Deadline.NONE);
     }
 
-    /** Like {@link #next()}, but gives up, and detaches, after this long. */
+    /** Like {@link #next()}, but gives up, and closes, after this long. */
     public ProcessEvent next(Duration patience) {
         return next(Deadline.in(patience));
     }
@@ -42,11 +59,50 @@ public final class ProcessOutput implements AutoCloseable {
         if (exit != null) {
             return exit;
         }
-        ProcessEvent event = call.next(deadline, this::decode);
-        if (event instanceof ProcessEvent.Exit last) {
-            exit = last;
+        try {
+            ProcessEvent event = call.next(deadline, this::decode);
+            if (event instanceof ProcessEvent.Exit last) {
+                exit = last;
+            }
+            return event;
+        } catch (FirepitException e) {
+            cutOff |= !closed;
+            throw e;
         }
-        return event;
+    }
+
+    /**
+     * For a client that counts no offsets: tells the agent that the events so far have reached it, so that {@link
+     * GuestProcesses#resumeOffset} comes after them. While more are waiting, it does so only now and then.
+     *
+     * @param flush waits until they have been sent on, and returns whether they were
+     */
+    public void acknowledge(BooleanSupplier flush) {
+        if (exit != null || offset == acknowledged || process.history().isEmpty()) {
+            return;
+        }
+        Connection connection = call.connection();
+        try {
+            boolean due = offset - acknowledged >= MAX_UNACKNOWLEDGED_BYTES
+                    || connection.bareInput().available() == 0;
+            if (due && flush.getAsBoolean()) {
+                connection.send(new Request(Operation.ACKNOWLEDGE).size(offset).frame(0), Deadline.usual());
+                acknowledged = offset;
+            }
+        } catch (IOException e) {
+            // The next read fails too, and says so.
+        }
+    }
+
+    /**
+     * Closes the reader of a client that has left, so that the command doesn't wait for it. Call it on the reading
+     * thread. It only closes if the reader had been cut off from the guest, since that client may yet come back.
+     */
+    public void detach() {
+        close();
+        if (exit == null && !cutOff && process.history().isPresent()) {
+            onDetach.accept(pid());
+        }
     }
 
     // Offsets are counted here, so that a guest can't make them jump or run backward.
@@ -70,6 +126,7 @@ public final class ProcessOutput implements AutoCloseable {
 
     @Override
     public void close() {
+        closed = true;
         call.close();
     }
 }

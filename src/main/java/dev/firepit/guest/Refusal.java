@@ -11,6 +11,7 @@ final class Refusal {
 
     private static final int EPERM = 1;
     private static final int ENOENT = 2;
+    private static final int ESRCH = 3;
     private static final int E2BIG = 7;
     private static final int EAGAIN = 11;
     private static final int ENOMEM = 12;
@@ -30,6 +31,7 @@ final class Refusal {
     private static final int ENOTEMPTY = 39;
     private static final int ELOOP = 40;
     private static final int EOPNOTSUPP = 95;
+    private static final int ESTALE = 116;
     private static final int EDQUOT = 122;
 
     /** The order is the protocol's. */
@@ -100,7 +102,7 @@ final class Refusal {
                         "user",
                         ErrorCode.UNKNOWN_USER,
                         "the sandbox has no user '%s'; use a name from its /etc/passwd, or a uid");
-            case NO_PROCESS -> noProcess(subject);
+            case NO_PROCESS -> process();
             case STDIN_CLOSED ->
                 about(
                         ErrorCode.WRONG_STATE,
@@ -131,6 +133,20 @@ final class Refusal {
                 about(
                         ErrorCode.SNAPSHOT_DAMAGED,
                         "'%s' can't be read on one of the disks (errno " + errno + "); give a path that leaves it out");
+        };
+    }
+
+    private FirepitException process() {
+        return switch (errno) {
+            case ESRCH -> noProcess(subject);
+            case ESTALE ->
+                about(
+                        ErrorCode.RESULT_DROPPED,
+                        "command %s has ended, and its result was dropped, since a sandbox keeps only those of its last 10,000 background commands; read results sooner, or have commands write them to files");
+            default ->
+                about(
+                        ErrorCode.PROCESS_NOT_FOUND,
+                        "the sandbox knows no command with pid %s; its agent is from an older release and forgets all but the last 128 finished commands, so create a new sandbox to keep more");
         };
     }
 

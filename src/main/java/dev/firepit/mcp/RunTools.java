@@ -1,5 +1,6 @@
 package dev.firepit.mcp;
 
+import dev.firepit.error.ErrorCode;
 import dev.firepit.error.FirepitException;
 import dev.firepit.guest.ProcessEvent;
 import dev.firepit.guest.ProcessOutput;
@@ -17,6 +18,10 @@ import java.util.Optional;
 final class RunTools {
     /** Many clients give up on a call after a minute. */
     private static final int USUAL_SECONDS = 50;
+
+    private static final String CUT_OFF = "guest_fault: the connection to the sandbox ended before the command did, as"
+            + " at a suspend or a rollback, so its output is incomplete. It may go on as process %d; check its effect"
+            + " before you run it again.";
 
     private static final Parameter COMMAND = Parameter.text("command", "A script for a login shell.");
     private static final Parameter CWD = Parameter.text("cwd", "Default: the template's folder, or the user's home.")
@@ -94,16 +99,35 @@ final class RunTools {
         var printed = new Printout();
         try (ProcessOutput output = access.guest().processes().startAttached(spec, Optional.empty())) {
             use.exchange().whenOver(output::close);
-            ProcessEvent event = output.next();
-            for (; !(event instanceof ProcessEvent.Exit); event = output.next()) {
-                if (event instanceof ProcessEvent.Output piece) {
-                    printed.add(piece.data());
-                }
+            Optional<ProcessEvent.Exit> exit = follow(output, printed);
+            if (use.exchange().isOver()) {
+                return;
             }
             if (!printed.isEmpty()) {
                 use.answer().say(printed.text(access));
             }
-            sayEnd(use, (ProcessEvent.Exit) event);
+            exit.ifPresentOrElse(end -> sayEnd(use, end), () -> use.answer().fail(CUT_OFF.formatted(output.pid())));
+        }
+    }
+
+    /** Empty if the connection to the guest ended first. */
+    private static Optional<ProcessEvent.Exit> follow(ProcessOutput output, Printout printed) {
+        try {
+            while (true) {
+                switch (output.next()) {
+                    case ProcessEvent.Output piece -> printed.add(piece.data());
+                    case ProcessEvent.Gap(long from, long to) ->
+                        printed.addLine("[%d bytes of output were lost here.]".formatted(to - from));
+                    case ProcessEvent.Exit exit -> {
+                        return Optional.of(exit);
+                    }
+                }
+            }
+        } catch (FirepitException e) {
+            if (e.code() != ErrorCode.GUEST_FAULT) {
+                throw e;
+            }
+            return Optional.empty();
         }
     }
 

@@ -357,16 +357,21 @@ public final class Exchange {
 
     /** Waits until the previous write has left, then queues this one. False if the client has gone. */
     public boolean write(byte[] bytes) {
+        if (!flush()) {
+            return false;
+        }
+        lastWrite = response.write(Buffer.buffer(bytes));
+        return true;
+    }
+
+    /** Waits until what was written has left. False if the client has gone. */
+    public boolean flush() {
         try {
             lastWrite.toCompletionStage().toCompletableFuture().join();
         } catch (CompletionException e) {
             return false;
         }
-        if (isOver()) {
-            return false;
-        }
-        lastWrite = response.write(Buffer.buffer(bytes));
-        return true;
+        return !isOver();
     }
 
     /** Queues the bytes unless the response has ended or is backed up. Never blocks. */

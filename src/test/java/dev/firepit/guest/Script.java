@@ -9,6 +9,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 
 /** Writes an agent's frames as docs/agent.md lays them out, sharing no code with the host's reader. */
 final class Script {
@@ -115,10 +116,15 @@ final class Script {
         frame(Reply.Kind.PROCESS).number(pid).flag(pty).time(startedAt);
         Optional<ProcessEvent.Exit> exit =
                 Optional.of(size(written).flag(exited).anyExit(dice)).filter(_ -> exited);
+        OptionalLong cutAt = dice.flag() ? OptionalLong.of(dice.bits(62)) : OptionalLong.empty();
+        Optional<ProcessInfo.History> history =
+                Optional.of(new ProcessInfo.History(dice.flag(), cutAt)).filter(_ -> dice.flag());
         var process = new ProcessInfo(
-                pid, dice.several(1, 3, dice::text), dice.word(), dice.text(), pty, startedAt, written, exit);
+                pid, dice.several(1, 3, dice::text), dice.word(), dice.text(), pty, startedAt, written, exit, history);
         text(process.user()).text(process.note()).number(process.argv().size());
         process.argv().forEach(this::text);
+        history.ifPresent(known ->
+                flag(true).flag(known.argvTruncated()).flag(cutAt.isPresent()).size(cutAt.orElse(0)));
         return process;
     }
 

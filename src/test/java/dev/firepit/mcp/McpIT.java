@@ -14,6 +14,7 @@ import dev.firepit.lab.Run;
 import dev.firepit.lab.Spare;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
@@ -39,6 +40,27 @@ class McpIT {
     @Tag("long")
     void cellsKeepTheirVariablesAndPlotsAreImages(LabServer server) {
         NodeTests.run(server, "mcp-cells.test.js", 1, Map.of());
+    }
+
+    @Test
+    void aCommandThatASuspendCutsOffGivesWhatItPrintedAndSaysThatMoreIsMissing(ApiClient api) {
+        String created = callTool(api, "create_sandbox", Map.of()).at("/content/0/text").asText();
+        try (var sandbox = api.sandbox(ApiClient.parse(created).path("sandbox").asText())) {
+            var arguments = Map.of("sandbox", sandbox.id(), "command", "echo so far; sleep 600", "timeoutSeconds", 900);
+            var result = CompletableFuture.supplyAsync(() -> callTool(api, "run_command", arguments));
+            Deadlines.eventually().until(() -> api.get(sandbox.path("/processes")).json().findValues("outputBytes").stream()
+                    .anyMatch(bytes -> bytes.asInt() == "so far\n".length()));
+            sandbox.suspend();
+
+            assertThat(result.join().path("isError").asBoolean()).isTrue();
+            assertThat(result.join().path("content").toString()).contains("so far", "its output is incomplete");
+        }
+    }
+
+    private static JsonNode callTool(ApiClient api, String tool, Map<String, ?> arguments) {
+        var params = Map.of("name", tool, "arguments", arguments);
+        var call = Map.of("jsonrpc", "2.0", "id", 1, "method", "tools/call", "params", params);
+        return api.send(api.outside("POST", "/mcp", call)).expect(200).json().path("result");
     }
 
     @Test

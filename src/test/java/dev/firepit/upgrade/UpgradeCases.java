@@ -11,6 +11,7 @@ final class UpgradeCases {
         var cases = new ArrayList<UpgradeCase>();
         cases.add(new KeepsakesCase());
         cases.add(new RunningSandboxCase());
+        cases.add(new OlderAgentCommandsCase());
         cases.add(new SecretGrantsCase());
         if (isNarrowed()) {
             cases.removeIf(other -> !other.getClass().getSimpleName().equals(wanted()));

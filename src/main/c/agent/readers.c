@@ -1,0 +1,97 @@
+#include "readers.h"
+
+#include <endian.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <sys/socket.h>
+
+struct __attribute__((packed)) acknowledgement {
+    uint32_t length;
+    uint8_t operation;
+    uint64_t call, offset;
+};
+
+void reader_take_acknowledgements(struct hold *reader) {
+    struct acknowledgement frame;
+    int fd = reader->connection->fd;
+    // What arrived before a connection was reset can still be read.
+    while (reader->id != 0 && recv(fd, &frame, sizeof frame, MSG_PEEK | MSG_DONTWAIT) == sizeof frame &&
+           frame.operation == OP_ACKNOWLEDGE && recv(fd, &frame, sizeof frame, MSG_DONTWAIT) == sizeof frame)
+        reader->acknowledged = MIN(be64toh(frame.offset), reader->offset);
+}
+
+// A placeholder has no connection. Another reader may have lost its own without its thread having noticed yet.
+static bool is_cut_off(const struct hold *hold) {
+    return hold->id != 0 && (!hold->connection || hold->connection->lost);
+}
+
+static void stop_waiting_for(struct process *p, struct hold *hold) {
+    hold->id = 0;
+    if (hold->connection) return;
+    struct hold **link = &p->holds;
+    while (*link != hold) link = &(*link)->next;
+    *link = hold->next;
+    free(hold);
+}
+
+void reader_join(struct process *p, struct hold *reader) {
+    // Nothing says which of several has come back, so the command goes on waiting for those that are furthest behind.
+    struct hold *replaced = NULL;
+    for (struct hold *hold = p->holds; hold; hold = hold->next)
+        if (is_cut_off(hold) && (!replaced || hold->offset > replaced->offset)) replaced = hold;
+    if (replaced) stop_waiting_for(p, replaced);
+    p->cut_reader = 0;
+    reader->acknowledged = reader->offset;
+    process_hold(p, reader);
+    process_resume(p);
+}
+
+void reader_leave(struct process *p, struct hold *reader) {
+    if (reader->connection->lost && reader->id != 0) {
+        p->cut_reader = reader->id;
+        p->cut_offset = reader->acknowledged;
+        struct hold *placeholder = p->finished ? NULL : malloc(sizeof *placeholder);
+        if (placeholder && process_limit_wait(p, reader->wait_millis)) {
+            *placeholder = (struct hold){.reads = true, .offset = reader->offset, .id = reader->id};
+            process_hold(p, placeholder);
+        } else {
+            free(placeholder);
+        }
+    }
+    process_release(p, reader);
+}
+
+void reader_detach(struct process *p, uint64_t id) {
+    struct hold *hold = p->holds;
+    while (hold && hold->id != id) hold = hold->next;
+    if (hold) stop_waiting_for(p, hold);
+    if (p->cut_reader == id) p->cut_reader = 0;
+    process_resume(p);
+    process_settle(p);
+}
+
+bool readers_cut_at(const struct process *p, uint64_t *offset) {
+    bool cut = p->cut_reader != 0;
+    *offset = cut ? p->cut_offset : p->ring.end;
+    for (struct hold *hold = p->holds; hold; hold = hold->next) {
+        if (!is_cut_off(hold) || !hold->connection) continue;
+        cut = true;
+        *offset = MIN(*offset, hold->acknowledged);
+    }
+    return cut;
+}
+
+void readers_give_up(struct process *p) {
+    for (struct hold *hold = p->holds, *next; hold; hold = next) {
+        next = hold->next;
+        if (!hold->connection) stop_waiting_for(p, hold);
+    }
+    process_resume(p);
+}
+
+void readers_forget(struct process *p) {
+    p->cut_reader = 0;
+    if (!p->holds) return;
+    for (struct hold *hold = p->holds; hold; hold = hold->next) hold->id = 0;
+    process_limit_wait(p, 1); // The supervisor then gives up, and cleans up.
+}

@@ -1,0 +1,94 @@
+package dev.firepit.e2b;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.firepit.error.ErrorCode;
+import dev.firepit.error.FirepitException;
+import dev.firepit.guest.ProcessEvent;
+import dev.firepit.guest.ProcessOutput;
+import dev.firepit.web.Shutdown;
+import java.util.Map;
+import java.util.Optional;
+
+/** A command's events as the reply to {@code Start} or {@code Connect}. */
+final class ProcessStream {
+    private static final Map<Integer, String> DEATHS =
+            Map.of(1, "hangup", 2, "interrupt", 6, "aborted", 9, "killed", 11, "segmentation fault", 15, "terminated");
+
+    private final Rpc rpc;
+    private final ProcessOutput output;
+    private long lostBytes;
+    private boolean ended;
+
+    ProcessStream(Rpc rpc, ProcessOutput output) {
+        this.rpc = rpc;
+        this.output = output;
+    }
+
+    /** Sends them all, and closes the reader. */
+    void send() {
+        try (output) {
+            JsonNode start = event("start", Wire.object().put("pid", output.pid()));
+            rpc.stream(start, keepalive(), this::next, output::close);
+        } finally {
+            if (!Shutdown.hasBegun()) {
+                output.detach();
+            }
+        }
+    }
+
+    private Optional<JsonNode> next() {
+        if (ended) {
+            return Optional.empty();
+        }
+        // The protocol has no offsets, so only the agent can know where a later Connect must go on.
+        output.acknowledge(rpc::flush);
+        return Optional.of(
+                switch (output.next()) {
+                    case ProcessEvent.Output(var channel, var _, byte[] data) ->
+                        event("data", Wire.object().put(channel.wireName(), data));
+                    case ProcessEvent.Gap(long from, long to) -> {
+                        lostBytes += to - from;
+                        yield keepalive();
+                    }
+                    case ProcessEvent.Exit exit -> {
+                        ended = true;
+                        requireWholeOutput(exit);
+                        yield event("end", end(exit));
+                    }
+                });
+    }
+
+    /** The protocol has no event for a gap, so an error takes the place of the end. */
+    private void requireWholeOutput(ProcessEvent.Exit exit) {
+        if (lostBytes > 0) {
+            throw new FirepitException(
+                    ErrorCode.OUTPUT_LOST,
+                    "the command exited with status %d, but %d bytes of its output were dropped while no client was connected; connect sooner, or send the output to a file"
+                            .formatted(exit.exitCode(), lostBytes));
+        }
+    }
+
+    private static ObjectNode end(ProcessEvent.Exit exit) {
+        if (exit.timedOut()) {
+            throw Rpc.deadlineExceeded();
+        }
+        boolean exited = exit.signal() == 0;
+        String status = exited
+                ? "exit status " + exit.exitCode()
+                : "signal: " + DEATHS.getOrDefault(exit.signal(), "signal " + exit.signal());
+        ObjectNode end = Wire.object()
+                .put("exitCode", exited ? exit.exitCode() : -1)
+                .put("exited", exited)
+                .put("status", status);
+        return exit.exitCode() == 0 ? end : end.put("error", status);
+    }
+
+    private static JsonNode event(String kind, ObjectNode content) {
+        return Wire.object().set("event", Wire.object().set(kind, content));
+    }
+
+    private static JsonNode keepalive() {
+        return event("keepalive", Wire.object());
+    }
+}

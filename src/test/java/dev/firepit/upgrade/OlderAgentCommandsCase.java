@@ -1,0 +1,55 @@
+package dev.firepit.upgrade;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.firepit.lab.Events;
+import dev.firepit.lab.Flood;
+import dev.firepit.lab.Internet;
+import dev.firepit.lab.LabSandbox;
+import dev.firepit.lab.LabServer;
+import dev.firepit.lab.ProcessRpc;
+
+/** The release's agent waits for no client and keeps few results. Its commands work, and say what they have lost. */
+final class OlderAgentCommandsCase implements UpgradeCase {
+    private String id;
+    private int flooding;
+    private int quiet;
+
+    @Override
+    public void store(LabServer released) {
+        LabSandbox sandbox = released.api().create();
+        id = sandbox.id();
+        flooding = sandbox.start("sh", "-c", Flood.ARGV.getLast() + "; read end");
+        quiet = sandbox.start("sh", "-c", "echo missed; read end");
+    }
+
+    @Override
+    public void check(LabServer upgraded, Internet internet) {
+        try (LabSandbox sandbox = upgraded.api().sandbox(id)) {
+            assertThat(upgraded.cli("exec", "-n", id, "echo", "works").succeeded().stdout())
+                    .isEqualTo("works\n");
+            assertThat(upgraded.api()
+                            .get(sandbox.path("/processes/99999"))
+                            .problem(404, "process_not_found")
+                            .path("detail")
+                            .asText())
+                    .contains("older release");
+
+            try (var again = ProcessRpc.connect(upgraded, sandbox, quiet)) {
+                upgraded.api().post(sandbox.path("/processes/" + quiet + "/stdin"), "\n");
+                assertThat(again.finish().has("error")).isFalse();
+                assertThat(new String(again.stdout(), UTF_8)).isEqualTo("missed\n");
+            }
+
+            var flood = new Flood(sandbox, flooding).release();
+            try (var again = ProcessRpc.connect(upgraded, sandbox, flooding)) {
+                upgraded.api().post(sandbox.path(flood.path() + "/stdin"), "\n");
+                assertThat(again.finish().at("/error/code").asText()).isEqualTo("data_loss");
+            }
+            try (var events = Events.get(sandbox, flood.path() + "/output")) {
+                assertThat(events.until("gap").path("to").asLong()).isPositive();
+            }
+        }
+    }
+}
