@@ -143,6 +143,6 @@ export function Field({ label, name, hint, value = '', required, kind = 'text', 
 }
 
 export function RulesField({ label, name, value = [] }: { label: string; name: string; value?: string[] }): VNode {
-  const hint = 'One rule on each line, such as pypi.org, *.example.com:443 or GET api.example.com/v1.'
+  const hint = 'One rule on each line, such as pypi.org, github.com:22 for SSH, or GET *.example.com/v1.'
   return <Field label={label} name={name} kind="lines" value={value.join('\n')} hint={hint} />
 }

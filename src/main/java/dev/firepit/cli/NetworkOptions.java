@@ -11,8 +11,9 @@ final class NetworkOptions {
     @Option(
             names = "--allow",
             paramLabel = "RULE",
-            description = "Let it reach this: example.com, '*.example.com:443', 203.0.113.0/24, 'GET example.com/v1',"
-                    + " or '*' for the public internet. Repeatable.")
+            description = "Let it reach this: example.com for HTTP and HTTPS, example.com:22 for other TCP,"
+                    + " '*.example.com', 203.0.113.0/24, 'GET example.com/v1', or '*' for the public internet."
+                    + " Repeatable.")
     List<String> allow = new ArrayList<>();
 
     @Option(names = "--deny", paramLabel = "RULE", description = "Refuse this, whatever allows it. Repeatable.")

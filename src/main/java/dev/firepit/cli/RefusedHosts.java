@@ -7,6 +7,7 @@ import dev.firepit.client.ApiClient;
 import dev.firepit.error.FirepitException;
 import dev.firepit.error.Hint;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.stream.Collectors;
@@ -30,17 +31,22 @@ final class RefusedHosts {
     private static List<String> notes(List<JsonNode> refusals, String id) {
         var hosts = new LinkedHashSet<String>();
         var rules = new LinkedHashSet<String>();
+        var streamRules = new HashSet<String>();
         var reasons = new LinkedHashSet<String>();
         for (JsonNode line : refusals) {
             if (line.has("wouldAllow")) {
                 hosts.add(line.path("host").asText());
                 rules.add(line.path("wouldAllow").asText());
+                if (!line.has("method")) {
+                    streamRules.add(line.path("wouldAllow").asText());
+                }
             } else {
                 reasons.add("refused: " + line.path("detail").asText());
             }
         }
-        // A rule for the whole host covers those for its ports.
-        rules.removeIf(rule -> rule.contains(":") && rules.contains(rule.replaceFirst(":.*", "")));
+        // A rule for the whole host covers requests to its ports, but no other streams.
+        rules.removeIf(rule ->
+                rule.contains(":") && !streamRules.contains(rule) && rules.contains(rule.replaceFirst(":.*", "")));
         var notes = new ArrayList<>(reasons.stream().limit(MOST_REASONS).toList());
         if (!rules.isEmpty()) {
             notes.add("the sandbox wasn't allowed to reach %s; to admit that, run again with %s"

@@ -25,16 +25,17 @@ final class NetworkOptions {
     private NetworkOptions() {}
 
     static NetworkPolicy policy(Fields network, Optional<Boolean> internet) {
-        List<Hosts> allowed = hosts(network, "allowOut");
-        List<Hosts> denied = new ArrayList<>(hosts(network, "denyOut"));
+        List<Rule> allowOut = rules(network, "allowOut");
+        List<Hosts> allowed = hosts(allowOut);
+        List<Hosts> denied = new ArrayList<>(hosts(rules(network, "denyOut")));
         if (!denied.stream().allMatch(Hosts.Range.class::isInstance)) {
             throw network.invalid("denyOut", "takes addresses and ranges, and no names");
         }
         if (!internet.orElse(true)) {
             denied.add(EVERYTHING);
         }
-        var allow = new ArrayList<>(allowed.stream()
-                .map(hosts -> hosts.equals(EVERYTHING) ? INTERNET : hosts.text())
+        var allow = new ArrayList<>(allowOut.stream()
+                .map(rule -> rule.hosts().equals(EVERYTHING) ? INTERNET : rule.text())
                 .toList());
         var deny = new ArrayList<String>();
         if (!denied.contains(EVERYTHING)) {
@@ -83,18 +84,30 @@ final class NetworkOptions {
         return network;
     }
 
-    private static List<Hosts> hosts(Fields network, String name) {
+    private static List<Hosts> hosts(List<Rule> rules) {
+        return rules.stream()
+                .map(rule -> rule.isForAnyHost() ? EVERYTHING : rule.hosts())
+                .toList();
+    }
+
+    /** Unlike at E2B, a name may have ports, since TCP other than HTTP needs them. */
+    private static List<Rule> rules(Fields network, String name) {
         return network.texts(name).stream()
                 // A sandbox has no IPv6 to deny.
                 .filter(entry -> !name.equals("denyOut")
                         || !entry.matches("[0-9a-fA-F]*:[0-9a-fA-F:]*:[0-9a-fA-F:]*(/\\d+)?|::(/\\d+)?"))
                 .map(entry -> {
                     Rule rule = Rule.parse("network." + name, entry);
-                    if (!rule.text().equals(rule.hosts().text())) {
+                    boolean named = rule.hosts() instanceof Hosts.Name || rule.hosts() instanceof Hosts.Below;
+                    if (rule.passthrough()
+                            || rule.isForRequests()
+                            || (!named && !rule.ports().isEmpty())) {
                         throw network.invalid(
-                                name, "'%s' must be a name, an address or a range alone".formatted(entry));
+                                name,
+                                "'%s' must be a name with or without ports, or an address or a range alone"
+                                        .formatted(entry));
                     }
-                    return rule.isForAnyHost() ? EVERYTHING : rule.hosts();
+                    return rule;
                 })
                 .toList();
     }

@@ -163,7 +163,7 @@ public final class Judge {
 
     /** Empty if no rule of the sandbox's own admits it. */
     private Optional<Verdict> decide(Attempt attempt, Host host) {
-        return own.permission(attempt, host)
+        return own.sandboxPermission(attempt, host)
                 .filter(rule -> !needsMoreThan(rule, attempt))
                 .map(rule -> {
                     if (operator.ceiling().permission(attempt, host).isEmpty()) {
@@ -206,10 +206,21 @@ public final class Judge {
 
     private Refused notAllowed(Attempt attempt) {
         Host host = attempt.kind() == Kind.UDP && attempt.address() != null ? attempt.address() : attempt.host();
-        String explanation = "the sandbox's policy doesn't allow " + describe(attempt);
+        String explanation = "the sandbox's policy doesn't allow " + describe(attempt) + missingPort(attempt);
         boolean possible = operator.ceiling().permission(attempt, host).isPresent()
                 && (!host.isAddress() || !operator.isPrivate(host) || isOpened(attempt, host));
         return new Refused(NOT_ALLOWED, explanation, null, possible ? suggestion(attempt) : null);
+    }
+
+    /** Says why a rule that seems to cover a stream doesn't, or is empty. */
+    private String missingPort(Attempt attempt) {
+        if (attempt.kind() != Kind.TCP || attempt.address() != null) {
+            return "";
+        }
+        return own.permission(attempt, attempt.host())
+                .map(rule -> "; '%s' admits only HTTP and HTTPS, and other TCP needs its port named, as in '%s'"
+                        .formatted(rule.text(), suggestion(attempt)))
+                .orElse("");
     }
 
     private static String suggestion(Attempt attempt) {

@@ -6,6 +6,7 @@ import dev.firepit.rule.Rule;
 import dev.firepit.rule.Rules;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Predicate;
 
 /** One party's rules: a sandbox's, a profile's or the ceiling's. */
 record Layer(Rules allow, Rules deny) {
@@ -26,6 +27,18 @@ record Layer(Rules allow, Rules deny) {
      * it says passthrough.
      */
     Optional<Rule> permission(Attempt attempt, Host host) {
+        return permission(attempt, host, _ -> true);
+    }
+
+    /**
+     * Like {@link #permission}, for a sandbox's rules. A guest can make a request for another site look like plain TCP,
+     * so a name admits such TCP only on the ports that its rule gives.
+     */
+    Optional<Rule> sandboxPermission(Attempt attempt, Host host) {
+        return permission(attempt, host, rule -> attempt.kind() != Attempt.Kind.TCP || !rule.isForNameWithoutPort());
+    }
+
+    private Optional<Rule> permission(Attempt attempt, Host host, Predicate<Rule> applies) {
         boolean unread =
                 attempt.kind() == Attempt.Kind.TLS || (attempt.kind() == Attempt.Kind.TCP && attempt.isOnWebPort());
         if (unread && !host.isAddress() && names(host, attempt.port())) {
@@ -34,7 +47,7 @@ record Layer(Rules allow, Rules deny) {
                     rule -> rule.admits(attempt)
                             && (rule.passthrough() || (rule.isForAnyHost() && attempt.kind() == Attempt.Kind.TCP)));
         }
-        return allow.find(host, rule -> rule.admits(attempt));
+        return allow.find(host, rule -> rule.admits(attempt) && applies.test(rule));
     }
 
     /** Whether an allow rule other than {@code *} is about this host and port. */

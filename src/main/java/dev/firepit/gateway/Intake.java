@@ -26,6 +26,9 @@ final class Intake extends ChannelInboundHandlerAdapter {
 
     private static final Duration PATIENCE = Duration.ofSeconds(5);
 
+    /** A silent client on another port than the web's most likely waits for a greeting, as MySQL's does. */
+    private static final Duration MAX_WAIT_FOR_GREETING = Duration.ofSeconds(10);
+
     private final Gateway gateway;
     private final Place place;
     private final Opening opening = new Opening();
@@ -133,12 +136,17 @@ final class Intake extends ChannelInboundHandlerAdapter {
                 passedOn = !held.isEmpty();
                 passOn(context);
             } else {
-                // Requests may be allowed where a stream isn't, and clients connect ahead of need.
-                boolean hopeful = gateway.judge().decide(stream.as(Attempt.Kind.CONTACT)) instanceof Allowed;
-                timer = gateway.after(
-                        hopeful ? Dial.HANDSHAKE_DEADLINE : PATIENCE, () -> decide(context, Opening.Protocol.OTHER));
+                timer = gateway.after(delayBeforeRefusal(stream), () -> decide(context, Opening.Protocol.OTHER));
             }
         });
+    }
+
+    /** Requests may be allowed where a stream isn't, and clients connect ahead of need. */
+    private Duration delayBeforeRefusal(Attempt stream) {
+        if (gateway.judge().decide(stream.as(Attempt.Kind.CONTACT)) instanceof Allowed) {
+            return place.isForWeb() ? Dial.HANDSHAKE_DEADLINE : MAX_WAIT_FOR_GREETING;
+        }
+        return PATIENCE;
     }
 
     private void decide(ChannelHandlerContext context, Opening.Protocol protocol) {

@@ -44,7 +44,8 @@ final class Protocol implements McpStatelessServerTransport {
     private static final String INSTRUCTIONS = """
             Each sandbox is a Linux virtual machine of your own, which keeps its files and processes until you delete it. \
             Take a checkpoint before a risky step, and fork to try several approaches side by side. A sandbox reaches only \
-            the hosts that the operator has allowed. If a request is refused, tell the user which host you need.""";
+            the hosts that the operator has allowed. If a request is refused, tell the user which host you need, \
+            and for anything but HTTP or HTTPS also the port.""";
 
     private final ObjectMapper json = new ObjectMapper(Nesting.boundedJson());
     private final McpJsonMapper mapper = new JacksonMcpJsonMapper(json);

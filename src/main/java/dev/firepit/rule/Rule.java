@@ -26,6 +26,11 @@ public record Rule(Hosts hosts, List<Ports> ports, List<String> methods, String 
         return !methods.isEmpty() || !path.isEmpty();
     }
 
+    /** Whether it gives a name or a {@code *.suffix}, with neither a port nor {@code passthrough}. */
+    public boolean isForNameWithoutPort() {
+        return (hosts instanceof Hosts.Name || hosts instanceof Hosts.Below) && ports.isEmpty() && !passthrough;
+    }
+
     /** As an allow rule for the attempt's host: whether it surely covers the attempt. */
     public boolean admits(Attempt attempt) {
         if (!hasPort(attempt.port())) {

@@ -121,12 +121,23 @@ class E2bWireIT {
         assertThat(sandbox.download(folder + "/file")).hasSize(200_000);
     }
 
+    @Test
+    void aNameInAllowOutMayHavePorts(ApiClient api) {
+        String body = """
+                {"network": {"allowOut": ["a.test", "a.test:22"], "denyOut": ["0.0.0.0/0"]}}""";
+        String id = control("/sandboxes", body).expect(201).json().path("sandboxID").asText();
+        try (LabSandbox made = api.sandbox(id)) {
+            assertThat(made.get().at("/network/allow").toString()).isEqualTo("[\"a.test\",\"a.test:22\"]");
+        }
+    }
+
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
             {                                           | the body isn't a JSON object
             {"timeout": "5"}                            | timeout: must be a whole number
             {"novelty": 1}                              | novelty: Firepit doesn't support
             {"network": {"allowOut": ["a.test"]}}       | network.allowOut: names restrict nothing
+            {"network": {"allowOut": ["*:22"]}}         | network.allowOut: '*:22' must be a name
             {"network": {"denyOut": ["a.test"]}}        | network.denyOut: takes addresses
             {"network": {"rules": {"*": []}}}           | network.rules: '*' must be a name
             """)

@@ -11,6 +11,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.firepit.lab.Internet;
 import dev.firepit.lab.Lab;
 import dev.firepit.lab.Probe;
+import dev.firepit.lab.Run;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.channels.ServerSocketChannel;
@@ -18,6 +19,7 @@ import java.nio.file.Files;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
@@ -91,7 +93,7 @@ class BypassIT {
     void anAllowedNameGoesWhereTheGatewayResolvesItAndOpensNoAddress(Internet internet) {
         String forgedReply = query("a.test", '\1').replace("id\1\0\0\1\0\0", "id\201\200\0\1\0\1")
                 + "\300\14\0\1\0\1\0\0\0\77\0\4\313\0\161\13";
-        try (var sandbox = internet.allowing("a.test")) {
+        try (var sandbox = internet.allowing("a.test", "a.test:22")) {
             assertStarts(
                     Probe.all(
                             sandbox,
@@ -178,7 +180,7 @@ class BypassIT {
     @Test
     void aStreamToANameCannotBeTurnedIntoARequestForAnotherSite(Internet internet) {
         String other = request("GET /", "b.test");
-        try (var sandbox = internet.allowing("a.test")) {
+        try (var sandbox = internet.allowing("a.test:80,8080")) {
             assertStarts(
                     Probe.all(
                             sandbox,
@@ -198,6 +200,51 @@ class BypassIT {
                     .noneMatch(seen -> seen.path("headers").has("upgrade"))
                     .extracting(seen -> seen.path("target").asText())
                     .containsExactly("/up", "/late");
+        }
+    }
+
+    @Test
+    void aNameWithoutAPortAdmitsNothingUnreadAndTheRefusalNamesTheRule(Internet internet) {
+        String disguised = "X".repeat(70) + " / HTTP/1.1\r\nHost: a.test\r\n\r\n" + request("GET /", "b.test");
+        Probe ssh = tcp("a.test", 22).send("SSH-2.0-x\r\n").with("until", "\n");
+        try (var sandbox = internet.allowing("a.test", "*.zone.test")) {
+            assertStarts(
+                    Probe.all(
+                            sandbox,
+                            ssh,
+                            tcp("a.test", 8080).send(disguised),
+                            tcp("x.zone.test", 5432).send("\0x"),
+                            tls("a.test", 8443, "a.test").send(disguised),
+                            tcp("a.test", 8080).send(1, request("GET /", "a.test")),
+                            tls("a.test", 8443, "a.test").get("a.test", "/")),
+                    RESET,
+                    RESET,
+                    RESET,
+                    "",
+                    OK,
+                    OK);
+            assertThat(internet.seen("tcp"))
+                    .extracting(event -> event.path("to").asText())
+                    .containsExactly(SITE + ":8080", SITE + ":8443");
+            assertThat(sandbox.egress())
+                    .filteredOn(line -> line.has("wouldAllow"))
+                    .extracting(line -> line.path("wouldAllow").asText())
+                    .containsExactly("a.test:22", "a.test:8080", "x.zone.test:5432", "a.test:8443");
+
+            sandbox.api()
+                    .post(sandbox.path("/network/add"), Map.of("allow", List.of("a.test:22")))
+                    .expect(200);
+            assertThat(ssh.from(sandbox)).startsWith("SSH-2.0-lab");
+        }
+    }
+
+    @Test
+    @Tag("heavy")
+    void aClientThatWaitsForAGreetingIsRefusedAndRunNamesItsPort(Internet internet) {
+        Run run = internet.server().cli("run", "--", "bash", "-c", "head -1 </dev/tcp/a.test/22");
+        assertThat(run.stderr()).contains("Connection reset", "--allow a.test:22");
+        try (var sandbox = internet.allowing("a.test")) {
+            assertThat(tcp("a.test", 22).with("until", "\n").from(sandbox)).isEqualTo(RESET);
         }
     }
 
@@ -277,7 +324,7 @@ class BypassIT {
     void theHostIsOutOfReachUnlessTheOperatorOpensIt(Internet internet) throws IOException {
         int api = internet.server().url().getPort();
         try (var service = ServerSocketChannel.open().bind(new InetSocketAddress(0));
-                var sandbox = internet.allowing("*", "loop.test", "own.test", Internet.HOST)) {
+                var sandbox = internet.allowing("*", "loop.test", "own.test:1-65535", Internet.HOST)) {
             int port = service.socket().getLocalPort();
             List<String> results = Probe.all(
                     sandbox,
@@ -361,7 +408,7 @@ class BypassIT {
     @Test
     void aRequestInDisguiseDoesNotGetRoundADenyRule(Internet internet) {
         String disguised = "X".repeat(70) + " / HTTP/1.1\r\nHost: a.test\r\n\r\n" + request("GET /admin", "a.test");
-        try (var sandbox = internet.create(Map.of("allow", List.of("a.test"), "deny", List.of("a.test:8080/admin")))) {
+        try (var sandbox = internet.create(Map.of("allow", List.of("a.test:22,8080"), "deny", List.of("a.test:8080/admin")))) {
             assertStarts(
                     Probe.all(
                             sandbox,

@@ -56,12 +56,12 @@ class NetworkPolicyIT {
 
     @Test
     void aChangeClosesWhatItForbidsAndNothingElse(Internet internet) {
-        try (var sandbox = internet.allowing("a.test", "b.test", OTHER);
+        try (var sandbox = internet.allowing("a.test:80,5432", "b.test:5432", OTHER);
                 var events =
                         Events.exec(sandbox, Map.of("argv", List.of("python3", "-c", HOLD_OPEN), "openStdin", true))) {
             int pid = events.until("start").path("pid").asInt();
             events.untilPrinted("stdout", "open\n");
-            sandbox.setNetwork(Map.of("allow", List.of("b.test")));
+            sandbox.setNetwork(Map.of("allow", List.of("b.test:5432")));
             assertThat(Run.of("ss", "-Htn", "dst", SITE).stdout().lines())
                     .singleElement()
                     .asString()
@@ -81,7 +81,7 @@ class NetworkPolicyIT {
 
     @Test
     void aLockDownHoldsAcrossPauseSuspendForkRollbackAndTheServersDeath(Internet internet) {
-        try (var sandbox = internet.allowing("a.test", "b.test")) {
+        try (var sandbox = internet.allowing("a.test:22,80", "b.test")) {
             assertThat(statuses(sandbox)).containsExactly("200", "200");
             String standIn = sandbox.sh("getent hosts a.test | cut -d' ' -f1").strip();
             String earlier = sandbox.checkpoint(Map.of());

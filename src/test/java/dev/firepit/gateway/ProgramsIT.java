@@ -45,7 +45,7 @@ class ProgramsIT {
 
     @BeforeAll
     static void create(Internet internet) {
-        sandbox = internet.allowing("a.test", "old.test", "*.zone.test", " Bücher.TEST. ");
+        sandbox = internet.allowing("a.test", "a.test:22,5432,6380", "old.test", "*.zone.test", " Bücher.TEST. ");
     }
 
     @AfterAll
