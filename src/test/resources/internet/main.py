@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 
+import cuts
 import web
 from record import note
 
@@ -40,6 +41,7 @@ def context(name, protocols):
     made = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     made.load_cert_chain(f"{name}.pem", f"{name}.key")
     made.set_alpn_protocols(protocols)
+    made.options &= ~ssl.OP_IGNORE_UNEXPECTED_EOF
     return made
 
 
@@ -184,6 +186,10 @@ def main():
         serve_tcp(address, 6380, lambda plain: echo(tls.wrap_socket(plain, server_side=True)))
         for port in (7, 443):
             serve_udp(address, port, echo_datagram)
+    serve_tcp(SITE, 7000, cuts.serve_stream)
+    serve_tcp(SITE, 7001, cuts.in_tls(tls, cuts.serve_stream))
+    serve_tcp(SITE, 7080, cuts.serve_web)
+    serve_tcp(SITE, 7443, cuts.in_tls(tls, cuts.serve_web))
     serve_tcp(OTHER, 5001, lambda plain: issue_token(context("site", ["http/1.1"]).wrap_socket(plain, True)))
     serve_udp(RESOLVER, 53, resolve)
     serve_udp(OTHER, 53, resolve)

@@ -78,6 +78,7 @@ final class Dial {
                 .setKeepAlive(true)
                 .setRecvByteBufAllocator(new AdaptiveRecvByteBufAllocator(1024, 16 * 1024, 64 * 1024));
         socket.pipeline().addFirst(new Throttle(gateway));
+        ResetByDefault.install(socket);
     }
 
     private void begin(Host host) {

@@ -74,6 +74,8 @@ final class DnsService {
 
     void serve(SocketChannel channel) {
         channel.config().setAllowHalfClosure(false).setAutoRead(true);
+        // Netty closes it when the client has finished, past the handlers. DNS messages carry their lengths anyway.
+        ResetByDefault.cancel(channel);
         channel.pipeline()
                 .addLast(
                         new TcpDnsQueryDecoder(DnsRecordDecoder.DEFAULT, LONGEST_QUERY),

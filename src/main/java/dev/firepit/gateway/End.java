@@ -11,12 +11,16 @@ import io.netty.channel.socket.ChannelOutputShutdownEvent;
 import io.netty.channel.socket.DuplexChannel;
 import io.netty.channel.socket.SocketChannel;
 import io.netty.handler.codec.CodecException;
+import io.netty.handler.codec.http2.DefaultHttp2ResetFrame;
+import io.netty.handler.codec.http2.Http2Error;
 import io.netty.handler.codec.http2.Http2Exception;
 import io.netty.handler.codec.http2.Http2FrameStreamException;
+import io.netty.handler.codec.http2.Http2StreamChannel;
 import io.netty.handler.ssl.SslCloseCompletionEvent;
 import io.netty.handler.ssl.SslHandler;
 import io.netty.util.ReferenceCountUtil;
 import java.io.IOException;
+import java.net.SocketException;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.function.Consumer;
@@ -126,6 +130,12 @@ final class End extends ChannelInboundHandlerAdapter {
         return failed;
     }
 
+    /** Whether its TLS has ended without a close_notify alert, which alone shows that nothing was cut off. */
+    boolean lacksCloseNotify() {
+        SslHandler tls = channel.pipeline().get(SslHandler.class);
+        return tls != null && !tls.sslCloseFuture().isSuccess();
+    }
+
     boolean isWritable() {
         return channel.isWritable();
     }
@@ -135,10 +145,15 @@ final class End extends ChannelInboundHandlerAdapter {
         unflushed = true;
     }
 
-    /** The kernel reports a reset once, so if a write has met it, reading on finds only an ordinary end. */
+    /**
+     * The kernel reports a reset or a timeout once, so if a write has met it, reading on finds only an ordinary end. A
+     * broken pipe is no such failure: the peer had finished sending before it closed.
+     */
     private void noteOutcome(ChannelFuture write) {
         for (Throwable cause = write.cause(); cause != null; cause = cause.getCause()) {
-            failed |= String.valueOf(cause.getMessage()).contains("Connection reset");
+            boolean fromKernel = cause.getCause() == null
+                    && (cause.getClass() == IOException.class || cause instanceof SocketException);
+            failed |= fromKernel && !String.valueOf(cause.getMessage()).contains("Broken pipe");
         }
     }
 
@@ -154,12 +169,16 @@ final class End extends ChannelInboundHandlerAdapter {
         }
     }
 
-    /** Tells the peer that no more will come, once all that was written has left. */
-    void finishOutput() {
+    /**
+     * Tells the peer that no more will come, once all that was written has left.
+     *
+     * @param closeNotify false ends TLS without its alert, so that the peer sees that the stream may have been cut
+     */
+    void finishOutput(boolean closeNotify) {
         flush();
         lastWrite.addListener(_ -> {
             SslHandler tls = channel.pipeline().get(SslHandler.class);
-            var _ = tls != null ? tls.closeOutbound() : ((DuplexChannel) channel).shutdownOutput();
+            var _ = tls != null && closeNotify ? tls.closeOutbound() : ((DuplexChannel) channel).shutdownOutput();
         });
     }
 
@@ -177,12 +196,24 @@ final class End extends ChannelInboundHandlerAdapter {
     }
 
     static void abort(Channel channel) {
+        // Or whoever reads this end would take the closing for the end of the data, and pass that on.
+        End reader = channel.pipeline().get(End.class);
+        if (reader != null) {
+            reader.failed = true;
+        }
         if (channel instanceof SocketChannel socket && socket.isOpen()) {
             socket.config().setSoLinger(0);
+        } else if (channel instanceof Http2StreamChannel stream && isSending(stream)) {
+            // Closing would send CANCEL, which Node.js reports as the ordinary end of a body.
+            var _ = stream.writeAndFlush(new DefaultHttp2ResetFrame(Http2Error.INTERNAL_ERROR));
         }
         // From the first handler, so that neither TLS nor HTTP/2 says goodbye.
         ChannelHandlerContext first = channel.pipeline().firstContext();
         var _ = first != null ? first.close() : channel.close();
+    }
+
+    private static boolean isSending(Http2StreamChannel channel) {
+        return channel.isActive() && channel.stream().state().localSideOpen();
     }
 
     private void discard() {
@@ -250,7 +281,6 @@ final class End extends ChannelInboundHandlerAdapter {
         if (!isPeersFault(cause)) {
             LOG.warn("a gateway connection failed", cause);
         }
-        failed = true;
         abort(channel);
     }
 

@@ -65,6 +65,7 @@ final class Exchange {
         this.takesNoChunks = takesNoChunks;
         webSocket = !site.isHttp2() && Requests.isWebSocket(request);
         flow = Flow.open(site.gateway(), site.place().httpProtocol(), attempt, allowed, this::abort);
+        site.gateway().pendingReplies().expect(flow);
     }
 
     boolean isOver() {
@@ -136,6 +137,9 @@ final class Exchange {
             receive(lease);
         } catch (IOException | Refusal e) {
             fail(e);
+        }
+        if (guest.isDrained() && !conversation.isRequestComplete()) {
+            giveUp();
         }
     }
 
@@ -251,14 +255,22 @@ final class Exchange {
     private void receiveBody(Upstreams.Lease from, HttpContent part) throws IOException {
         HttpContent content = masked == null ? part : masked.body(part, from.end()::pushBack);
         flow.addReceived(content.content().readableBytes());
-        if (content instanceof LastHttpContent && endsByClosing && from.end().hasFailed()) {
+        if (content instanceof LastHttpContent && endsByClosing && !hasClosedInOrder(from.end())) {
             content.release();
-            throw new IOException("the server reset the connection");
+            throw new IOException(
+                    from.end().hasFailed()
+                            ? "the server reset the connection"
+                            : "the reply has no length and its TLS ended without close_notify, so it may be cut short;"
+                                    + " if this server always ends so, allow it with passthrough");
         }
         guest.write(content);
         if (content instanceof LastHttpContent) {
             finish(from);
         }
+    }
+
+    private static boolean hasClosedInOrder(End server) {
+        return !server.hasFailed() && !server.lacksCloseNotify();
     }
 
     private void finish(Upstreams.Lease from) {
@@ -295,6 +307,8 @@ final class Exchange {
     private void fail(Throwable cause) {
         flow.fail(cause);
         if (replying) {
+            // A client that has seen nothing of a reply may send its request again.
+            guest.flush();
             abort();
             return;
         }

@@ -79,6 +79,15 @@ final class Flow implements Gateway.Holding {
         return Optional.empty();
     }
 
+    /** For a stream that isn't read: notes whether the guest seems to be waiting for its server. */
+    void presumeWaiting(boolean waiting) {
+        if (waiting && !over) {
+            gateway.pendingReplies().presume(this);
+        } else {
+            gateway.pendingReplies().remove(this);
+        }
+    }
+
     void carry(List<String> secretNames) {
         secrets = secretNames;
     }
@@ -141,6 +150,7 @@ final class Flow implements Gateway.Holding {
     void forget() {
         over = true;
         gateway.release(this);
+        gateway.pendingReplies().remove(this);
         if (announcement != null) {
             announcement.cancel(false);
         }

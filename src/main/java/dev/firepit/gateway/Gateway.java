@@ -45,6 +45,7 @@ final class Gateway {
     private final Set<Channel> sockets = new HashSet<>();
     private final Set<Holding> holdings = new LinkedHashSet<>();
     private final AtomicLong traffic = new AtomicLong();
+    private final PendingReplies pendingReplies = new PendingReplies();
     private final TenantId tenant;
     private Judge judge;
     private int flows;
@@ -122,6 +123,10 @@ final class Gateway {
 
     Lookups lookups() {
         return lookups;
+    }
+
+    PendingReplies pendingReplies() {
+        return pendingReplies;
     }
 
     AddressBook book() {

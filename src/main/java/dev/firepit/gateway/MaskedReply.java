@@ -27,9 +27,11 @@ import io.netty.handler.codec.http.websocketx.WebSocketDecoderConfig;
 import io.netty.handler.codec.http.websocketx.WebSocketFrame;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.function.Consumer;
+import java.util.zip.GZIPOutputStream;
 import org.jspecify.annotations.Nullable;
 
 /** Keeps secrets out of one reply: its status line, headers, body and trailers, or its WebSocket messages. */
@@ -39,11 +41,15 @@ final class MaskedReply {
 
     private static final int LONGEST_FRAME = 8 << 20;
 
+    private static final byte[] MARKER = {'e', 'n', 'd'};
+
     private final List<String> spellings;
     private final Mask mask;
     private final GrpcMessages messages = new GrpcMessages();
     private @Nullable EmbeddedChannel inflater;
+    private boolean isGzip;
     private boolean isGrpc;
+    private boolean bodyBegun;
 
     /** Also asks the server for a reply that can be read. */
     MaskedReply(List<String> spellings, HttpRequest request) {
@@ -64,6 +70,7 @@ final class MaskedReply {
                         default ->
                             throw new IOException("the reply is compressed in a way that can't be checked for secrets");
                     });
+            isGzip = coding.endsWith("gzip");
             head.headers().remove(HttpHeaderNames.CONTENT_ENCODING).remove(HttpHeaderNames.CONTENT_LENGTH);
         }
         isGrpc = head.headers().get(HttpHeaderNames.CONTENT_TYPE, "").matches("application/grpc([+;].*)?");
@@ -79,11 +86,13 @@ final class MaskedReply {
             later.accept(part);
             return body(new DefaultHttpContent(step), later);
         }
+        bodyBegun |= part.content().isReadable();
         byte[] plain = plain(part.content());
         // The other side may wait for the whole of a gRPC message before it says any more.
         boolean whole = (isGrpc && messages.endWith(plain)) || part instanceof LastHttpContent;
         ByteBuf bytes = Unpooled.wrappedBuffer(mask.apply(plain, whole));
         if (part instanceof LastHttpContent last) {
+            requireWholeCompression();
             close();
             return new DefaultLastHttpContent(bytes, masked(last.trailingHeaders()));
         }
@@ -116,6 +125,28 @@ final class MaskedReply {
             inflater.finishAndReleaseAll();
             inflater = null;
         }
+    }
+
+    /** The guest gets the reply inflated, and so can't notice for itself that the compressed stream was cut. */
+    private void requireWholeCompression() throws IOException {
+        if (inflater == null || !bodyBegun) {
+            return;
+        }
+        // Gzip's decoder never finishes, since another member may follow. It can read one only after a whole one.
+        boolean whole = isGzip
+                ? Arrays.equals(plain(Unpooled.wrappedBuffer(gzip(MARKER))), MARKER)
+                : inflater.pipeline().get(JdkZlibDecoder.class).isClosed();
+        if (!whole) {
+            throw new IOException("the reply's compressed body is cut short");
+        }
+    }
+
+    private static byte[] gzip(byte[] plain) throws IOException {
+        var compressed = new ByteArrayOutputStream();
+        try (var member = new GZIPOutputStream(compressed)) {
+            member.write(plain);
+        }
+        return compressed.toByteArray();
     }
 
     private byte[] plain(ByteBuf content) throws IOException {

@@ -5,7 +5,7 @@ import io.netty.channel.ChannelDuplexHandler;
 import io.netty.channel.ChannelHandlerContext;
 import java.time.Duration;
 
-/** The first handler of every socket: charges what is read to the sandbox, and delays reads while that is in debt. */
+/** On every socket: charges what is read to the sandbox, and delays reads while that is in debt. */
 final class Throttle extends ChannelDuplexHandler {
     private final Gateway gateway;
     private boolean delayed;

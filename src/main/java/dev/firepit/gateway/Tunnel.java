@@ -29,6 +29,8 @@ final class Tunnel {
         String protocol = tls || attempt.kind() == Attempt.Kind.TLS ? "tls" : "tcp";
         Flow flow = Flow.open(gateway, protocol, attempt, allowed, tunnel::abort);
         tunnel.flow = flow;
+        // Until the server is reached, nothing is carried that would show it.
+        flow.presumeWaiting(true);
         guest.listen(tunnel.pump);
         Future<Dial.Link> link = Dial.start(gateway, flow, tls ? List.of() : null);
         link.addListener(_ -> {
@@ -71,6 +73,7 @@ final class Tunnel {
 
     private void join(End end) {
         server = end;
+        requireNonNull(flow).presumeWaiting(false);
         end.listen(pump);
         pump.run();
     }
@@ -80,8 +83,14 @@ final class Tunnel {
             return;
         }
         if (server != null) {
-            flow.addSent(carry(guest, server));
-            flow.addReceived(carry(server, guest));
+            long sent = carry(guest, server);
+            long received = carry(server, guest);
+            flow.addSent(sent);
+            flow.addReceived(received);
+            if (sent + received > 0) {
+                // In TLS, session tickets and HTTP/2's own frames follow a request, and look just like its reply.
+                flow.presumeWaiting(sent > 0 || flow.attempt().kind() == Attempt.Kind.TLS);
+            }
         }
         if (isBroken(guest, server) || (server != null && isBroken(server, guest))) {
             flow.end("the connection was reset");
@@ -121,7 +130,7 @@ final class Tunnel {
             return true;
         }
         if (from.isDrained()) {
-            to.finishOutput();
+            to.finishOutput(!from.lacksCloseNotify());
         }
         return from.isDrained();
     }
