@@ -69,7 +69,7 @@ NATIVE(jint, Syscalls, moveSocket, jint namespace, jobject channel, jint type) {
     if (target < 0) return target;
     int home = enter(namespace);
     if (home < 0) return home;
-    int fd = or_errno(socket(AF_INET, type | SOCK_CLOEXEC, 0));
+    int fd = or_errno(socket(AF_INET, type | SOCK_CLOEXEC, type == SOCK_RAW ? IPPROTO_RAW : 0));
     leave(home);
     if (fd < 0) return fd;
     int result = or_errno(dup3(fd, target, O_CLOEXEC));

@@ -17,6 +17,7 @@ import java.util.stream.Stream;
 public final class NetNamespace implements AutoCloseable {
     private static final int STREAM = 1;
     private static final int DATAGRAM = 2;
+    private static final int RAW = 3;
 
     private final Descriptor handle;
 
@@ -75,6 +76,11 @@ public final class NetNamespace implements AutoCloseable {
             Syscalls.check(Syscalls.makeTransparent(channel), "a transparent socket");
             channel.bind(address);
         });
+    }
+
+    /** A socket inside that sends whole IPv4 packets and receives nothing. The kernel fills in the IP checksum. */
+    public DatagramChannel openRawSocket() throws IOException {
+        return moveInside(DatagramChannel.open(StandardProtocolFamily.INET), RAW, _ -> {});
     }
 
     /** Where the next datagram on a transparent socket was sent, if one is waiting. */

@@ -7,6 +7,7 @@ import dev.firepit.catalog.SandboxTable;
 import dev.firepit.error.ErrorCode;
 import dev.firepit.error.FirepitException;
 import dev.firepit.host.Chore;
+import dev.firepit.machine.DeadConnections;
 import dev.firepit.machine.Machine;
 import dev.firepit.machine.Machines;
 import jakarta.inject.Singleton;
@@ -103,6 +104,7 @@ public final class Recovery {
                 } else {
                     machine.resume();
                     machine.guest().reset(Optional.empty());
+                    DeadConnections.reset(machine);
                 }
             } catch (RuntimeException | Error e) {
                 Chore.report("adopting sandbox " + id, e);

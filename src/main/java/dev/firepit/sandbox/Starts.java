@@ -7,6 +7,7 @@ import static dev.firepit.error.ErrorCode.VMM_FAULT;
 import dev.firepit.error.FirepitException;
 import dev.firepit.error.Undo;
 import dev.firepit.guest.Identity;
+import dev.firepit.machine.DeadConnections;
 import dev.firepit.machine.Machine;
 import dev.firepit.machine.Machines;
 import dev.firepit.pool.Pools;
@@ -51,7 +52,9 @@ final class Starts {
         snapshot.warmInBackground();
         try {
             Optional<Identity> identity = sameIdentity ? Optional.empty() : Optional.of(new Identity(id.value()));
-            return new Started(start(id, () -> machines.restoreToKeep(snapshot), identity), null);
+            Machine machine = start(id, () -> machines.restoreToKeep(snapshot), identity);
+            DeadConnections.reset(machine);
+            return new Started(machine, null);
         } catch (FirepitException e) {
             throw explain(e, snapshot);
         }
