@@ -121,6 +121,12 @@ public final class Gateways implements AutoCloseable {
         return gateway == null ? 0 : gateway.traffic();
     }
 
+    /** Whether the sandbox has sent a request that is still waiting for its reply, or for the rest of it. */
+    public boolean awaitsReply(String sandbox) {
+        Gateway gateway = open.get(sandbox);
+        return gateway != null && gateway.pendingReplies().any();
+    }
+
     /** Ends every flow, so that each gets its line in the log. */
     @Override
     public void close() {

@@ -141,6 +141,10 @@ public final class Networks {
         return gateways.traffic(id.value());
     }
 
+    boolean awaitsReply(SandboxId id) {
+        return gateways.awaitsReply(id.value());
+    }
+
     /** The variables that stand for secrets. */
     Map<String, String> environment(Sandbox sandbox) {
         return egress.placeholders(sandbox.id().tenant(), sandbox.network());

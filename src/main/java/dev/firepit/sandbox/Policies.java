@@ -43,6 +43,10 @@ final class Policies {
             Activity activity = held.get();
             Machine machine = residents.held(id);
             activity.sample(machine.cpuTime(), networks.traffic(id), !machine.isPaused());
+            // A paused guest reads no reply, so its request could stay in flight for ever.
+            if (!machine.isPaused() && networks.awaitsReply(id)) {
+                activity.touch();
+            }
             SandboxRow row = residents.current(id);
             Predicate<SandboxRow> samePolicy = now -> Objects.equals(now.policy(), row.policy());
             Sandbox sandbox = Sandbox.of(row);
