@@ -69,11 +69,11 @@ class Sync(unittest.TestCase):
             files.read("nosuch")
 
     def test_a_poll_has_every_change_that_came_before_it(self):
-        self.sandbox.files.make_dir("burst")
-        watch = self.sandbox.files.watch_dir("burst")
-        # The server looks each new file up in the guest, so it falls far behind the command.
-        self.sandbox.commands.run("for name in {1..300}; do : >burst/$name; done")
-        self.assertEqual(polled(watch), [("create", str(name)) for name in range(1, 301)])
+        self.sandbox.commands.run("mkdir burst many; touch many/{1..1000}")
+        watch = self.sandbox.files.watch_dir("burst", recursive=True)
+        # The rename returns at once, and the server then looks up each new file in the guest.
+        self.sandbox.files.rename("many", "burst/many")
+        self.assertEqual(len(polled(watch)), 1001)
         self.assertEqual(polled(watch), [])
         watch.stop()
 
