@@ -320,8 +320,14 @@ class SharedCatalogIT {
 
     @Test
     void aMoveCopiesEveryTableOfASingleHost() throws IOException {
+        var migrations = new StringBuilder();
+        try (var files = Files.newDirectoryStream(Path.of("src/main/resources/catalog"), "*.sql")) {
+            for (Path file : files) {
+                migrations.append(Files.readString(file));
+            }
+        }
         List<String> tables = Pattern.compile("CREATE TABLE (\\w+)")
-                .matcher(Files.readString(Path.of("src/main/resources/catalog/V1__tables.sql")))
+                .matcher(migrations)
                 .results()
                 .map(found -> found.group(1))
                 .toList();
