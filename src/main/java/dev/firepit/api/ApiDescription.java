@@ -20,7 +20,15 @@ public final class ApiDescription implements OASFilter {
 
     /** The operations that use {@link PolicyVersions}. */
     private static final Set<String> VERSIONED =
-            Set.of("getNetwork", "setNetwork", "addToNetwork", "getKeyNetwork", "setKeyNetwork", "addToKeyNetwork");
+            Set.of(
+                    "getSandbox",
+                    "updateSandbox",
+                    "getNetwork",
+                    "setNetwork",
+                    "addToNetwork",
+                    "getKeyNetwork",
+                    "setKeyNetwork",
+                    "addToKeyNetwork");
 
     @Override
     public Operation filterOperation(Operation operation) {

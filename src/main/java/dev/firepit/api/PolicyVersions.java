@@ -14,7 +14,7 @@ import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Carries a network policy's version in {@code ETag} and {@code If-Match}, for the request that this thread serves. */
+/** Carries a policy's version in {@code ETag} and {@code If-Match}, for the request that this thread serves. */
 @Singleton
 final class PolicyVersions {
     /** The quotes are optional, because a shell readily strips them. */
@@ -28,8 +28,12 @@ final class PolicyVersions {
 
     /** The policy's document, with its version set on the reply. */
     NetworkDocument reply(NetworkPolicy policy) {
-        request.getCurrent().response().putHeader(ETAG, '"' + policy.version() + '"');
+        setVersion(policy.version());
         return NetworkDocument.of(policy);
+    }
+
+    void setVersion(String version) {
+        request.getCurrent().response().putHeader(ETAG, '"' + version + '"');
     }
 
     /** The versions that the client is willing to change. As HTTP requires, a weak tag matches none. */

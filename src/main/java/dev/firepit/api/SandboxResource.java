@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.firepit.error.FirepitException;
 import dev.firepit.peer.Forwarding;
+import dev.firepit.sandbox.Sandbox;
 import dev.firepit.sandbox.SandboxRequest;
 import dev.firepit.sandbox.SandboxState;
 import dev.firepit.sandbox.SandboxUpdate;
@@ -49,8 +50,15 @@ public final class SandboxResource {
     private final StateDocuments documents;
     private final Asker asker;
     private final Forwarding forwarding;
+    private final PolicyVersions versions;
 
-    SandboxResource(Sandboxes sandboxes, StateDocuments documents, Asker asker, Forwarding forwarding) {
+    SandboxResource(
+            Sandboxes sandboxes,
+            StateDocuments documents,
+            Asker asker,
+            Forwarding forwarding,
+            PolicyVersions versions) {
+        this.versions = versions;
         this.forwarding = forwarding;
         this.sandboxes = sandboxes;
         this.documents = documents;
@@ -129,15 +137,20 @@ public final class SandboxResource {
     @Needs(Scope.READ)
     @Operation(operationId = "getSandbox", summary = "Get a sandbox")
     public SandboxDocument get(@PathParam("id") String id) {
-        return documents.of(sandboxes.get(asker.sandbox(id)));
+        return withVersion(sandboxes.get(asker.sandbox(id)));
     }
 
     @PATCH
     @Path("{id}")
     @Operation(operationId = "updateSandbox", summary = "Change a sandbox's time to live, policy or ingress")
     public SandboxDocument update(@PathParam("id") String id, SandboxPatch patch) {
-        SandboxUpdate update = patch.toUpdate();
-        return documents.of(sandboxes.update(asker.sandbox(id), update));
+        SandboxUpdate update = patch.toUpdate().requireVersion(versions.precondition());
+        return withVersion(sandboxes.update(asker.sandbox(id), update));
+    }
+
+    private SandboxDocument withVersion(Sandbox sandbox) {
+        versions.setVersion(SandboxUpdate.version(sandbox));
+        return documents.of(sandbox);
     }
 
     @DELETE

@@ -2,10 +2,12 @@ package dev.firepit.cli;
 
 import static dev.firepit.client.ApiClient.route;
 import static dev.firepit.error.ErrorCode.INVALID_REQUEST;
+import static dev.firepit.error.ErrorCode.PRECONDITION_FAILED;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.firepit.client.ApiClient;
+import dev.firepit.client.ApiClient.Versioned;
 import dev.firepit.error.FirepitException;
 import dev.firepit.error.Hint;
 import org.jspecify.annotations.Nullable;
@@ -16,6 +18,8 @@ import picocli.CommandLine.Parameters;
 
 @Command(name = "update", description = "Changes a sandbox's policy, ports or time to live; 0 or never clears a value.")
 final class UpdateCommand implements Runnable {
+    private static final int MAX_TRIES = 10;
+
     @Parameters(paramLabel = "ID", description = "The sandbox.")
     String id = "";
 
@@ -46,21 +50,40 @@ final class UpdateCommand implements Runnable {
                     "say what to change; `%s` lists the options".formatted(Hint.command("update --help")));
         }
         String sandbox = route("/sandboxes/%s", SandboxIds.check(id));
+        try (var server = ServerConnection.find()) {
+            JsonNode updated = update(server.api(), sandbox);
+            Screen.line(json ? updated.toPrettyString() : id);
+        }
+    }
+
+    /** The API replaces a policy or an ingress whole, so this starts again if another client changes one meanwhile. */
+    private JsonNode update(ApiClient api, String sandbox) {
+        for (int tries = 1; ; tries++) {
+            Versioned current = api.getVersioned(sandbox);
+            try {
+                return api.changeVersioned("PATCH", sandbox, patchFor(current.document()), current.version())
+                        .document();
+            } catch (FirepitException e) {
+                if (e.code() != PRECONDITION_FAILED || tries == MAX_TRIES) {
+                    throw e;
+                }
+            }
+        }
+    }
+
+    private ObjectNode patchFor(JsonNode current) {
         var patch = ApiClient.object();
         if (ttl != null) {
             patch.put("ttlSeconds", ttl.value());
         }
-        try (var server = ServerConnection.find()) {
-            if (policy.areGiven()) {
-                patch.set("policy", policy.over(server.api().get(sandbox).path("policy")));
-            }
-            if (open || closed) {
-                ObjectNode ingress = patch.putObject("ingress");
-                server.api().get(sandbox).path("ingress").forEachEntry(ingress::set);
-                ingress.put("public", open);
-            }
-            JsonNode updated = server.api().patch(sandbox, patch);
-            Screen.line(json ? updated.toPrettyString() : id);
+        if (policy.areGiven()) {
+            patch.set("policy", policy.over(current.path("policy")));
         }
+        if (open || closed) {
+            ObjectNode ingress = patch.putObject("ingress");
+            current.path("ingress").forEachEntry(ingress::set);
+            ingress.put("public", open);
+        }
+        return patch;
     }
 }

@@ -2,16 +2,23 @@ package dev.firepit.sandbox;
 
 import dev.firepit.catalog.SandboxRow;
 import dev.firepit.catalog.SandboxUpdates.Options;
+import dev.firepit.error.ErrorCode;
+import dev.firepit.error.FirepitException;
+import dev.firepit.host.HostFiles;
+import dev.firepit.host.Json;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BiFunction;
 import java.util.function.Consumer;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** Changes to a sandbox's options, which {@link Sandboxes#update} makes all at once or not at all. */
 public final class SandboxUpdate {
+    private static final int VERSION_LENGTH = 16;
+
     private final List<BiFunction<SandboxRow, Options, Options>> steps = new ArrayList<>();
     private boolean changesPolicy;
 
@@ -20,6 +27,23 @@ public final class SandboxUpdate {
         return add((row, options) -> {
             check.accept(Sandbox.of(row));
             return options;
+        });
+    }
+
+    /** The version of the parts that an update replaces whole, which are the policy and the ingress. */
+    public static String version(Sandbox sandbox) {
+        return HostFiles.sha256(Json.bytes(List.of(sandbox.policy(), sandbox.ingress())))
+                .substring(0, VERSION_LENGTH);
+    }
+
+    /** Refuses the changes unless the precondition accepts the sandbox's {@link #version}. */
+    public SandboxUpdate requireVersion(Predicate<String> precondition) {
+        return require(sandbox -> {
+            if (!precondition.test(version(sandbox))) {
+                throw new FirepitException(
+                        ErrorCode.PRECONDITION_FAILED,
+                        "the sandbox's policy or ingress has changed since the version that you gave; read it again, and make your change to that");
+            }
         });
     }
 

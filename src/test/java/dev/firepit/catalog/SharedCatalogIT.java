@@ -22,6 +22,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -159,6 +160,68 @@ class SharedCatalogIT {
                 Instant.now());
         assertRefused(ErrorCode.SANDBOX_MOVED, () -> new CheckpointTable(one.catalog).append(stale, taken));
         assertThat(postgres.sql("SELECT id FROM checkpoints")).isEmpty();
+    }
+
+    @Test
+    void anExpiryOnOneHostWaitsForARenewalOnAnotherAndSeesIt() {
+        String id = one.create(Map.of()).id();
+        var renewing = new SandboxUpdates(two.catalog, two.sandboxes);
+        var expiring = new SandboxUpdates(one.catalog, one.sandboxes);
+        renewing.setOptions(DEFAULT, id, row -> SandboxUpdates.Options.of(row).withExpiry(Instant.EPOCH));
+        var expiry = new CompletableFuture<Optional<SandboxUpdates.Deleted>>();
+
+        renewing.setOptions(DEFAULT, id, row -> {
+            var _ = expiry.completeAsync(
+                    () -> expiring.deleteIf(DEFAULT, id, now -> now.expiresAt() != null, Set.of()),
+                    Thread::startVirtualThread);
+            Deadlines.eventually()
+                    .until(() -> expiry.isDone()
+                            || !postgres.sql("SELECT pid FROM pg_locks WHERE NOT granted")
+                                    .isEmpty());
+            return SandboxUpdates.Options.of(row).withExpiry(null);
+        });
+
+        assertThat(expiry.join()).isEmpty();
+        assertThat(one.reread(id).expiresAt()).isNull();
+    }
+
+    @Test
+    void aCheckpointThatAnotherHostHasKeptSurvivesRetentionAndItsSandbox() {
+        SandboxRow sandbox = one.create(Map.of());
+        var checkpoints = new CheckpointTable(one.catalog);
+        List<String> ids = Stream.generate(Ids::next).limit(4).toList();
+        for (String id : ids) {
+            var rolling = new CheckpointRow(
+                    DEFAULT,
+                    id,
+                    sandbox.id(),
+                    sandbox.id(),
+                    null,
+                    "full",
+                    "rolling",
+                    CheckpointRow.Retention.WITH_SANDBOX,
+                    null,
+                    Map.of(),
+                    "snapshot of " + id,
+                    sandbox.shape(),
+                    Instant.now());
+            checkpoints.append(rolling, sandbox);
+        }
+        var updates = new SandboxUpdates(one.catalog, one.sandboxes);
+        new CheckpointTable(two.catalog).keep(DEFAULT, ids.get(2));
+
+        checkpoints.deleteUnderPolicy(ids.get(0), sandbox);
+        checkpoints.deleteUnderPolicy(ids.get(2), sandbox);
+        updates.setOptions(
+                DEFAULT, sandbox.id(), row -> SandboxUpdates.Options.of(row).withPolicy("{}"));
+        checkpoints.deleteUnderPolicy(ids.get(1), sandbox);
+        var deleted = updates.deleteIf(DEFAULT, sandbox.id(), _ -> true, Set.of(CheckpointRow.Retention.WITH_SANDBOX));
+
+        assertThat(deleted.orElseThrow().checkpointSnapshots())
+                .containsExactlyInAnyOrder("snapshot of " + ids.get(1), "snapshot of " + ids.get(3));
+        assertThat(checkpoints.ofOrigin(DEFAULT, sandbox.id(), "rolling"))
+                .singleElement()
+                .matches(row -> row.id().equals(ids.get(2)) && row.parent() == null);
     }
 
     @Test

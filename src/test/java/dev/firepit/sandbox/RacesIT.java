@@ -11,6 +11,7 @@ import dev.firepit.lab.LabSandbox;
 import dev.firepit.lab.LabServer;
 import dev.firepit.lab.Proc;
 import dev.firepit.lab.Reply;
+import dev.firepit.lab.Run;
 import dev.firepit.lab.Spare;
 import dev.firepit.lab.Witness;
 import java.sql.SQLException;
@@ -145,6 +146,28 @@ class RacesIT {
         }
     }
 
+    @Test
+    void twoUpdatesOfOnePolicyKeepEachOther() throws Exception {
+        try (var sandbox = api.create()) {
+            String stale = api.get(sandbox.path("")).header("ETag");
+            List<CompletableFuture<Run>> updates;
+            try (var _ = new CatalogLock(server)) {
+                updates = List.of(
+                        async(() -> server.cli("update", sandbox.id(), "--pause-after", "3000")),
+                        async(() -> server.cli("update", sandbox.id(), "--checkpoint-every", "4000")));
+                Thread.sleep(3000);
+            }
+            updates.forEach(update -> update.join().succeeded());
+
+            assertThat(sandbox.get().path("policy"))
+                    .hasToString("{\"pauseAfterIdleSeconds\":3000,\"checkpointEverySeconds\":4000}");
+            api.send(api.request("PATCH", sandbox.path(""), Map.of("ttlSeconds", 1))
+                            .header("If-Match", stale))
+                    .problem(412, "precondition_failed");
+            assertThat(sandbox.get().has("expiresAt")).isFalse();
+        }
+    }
+
     @ParameterizedTest
     @CsvSource({"/suspend, {}", "/suspend, {\"memory\": false}", "/pause, {}", "/checkpoints, {}", "/fork, {}"})
     void anOperationThatADeleteCutsShortFindsTheSandboxGone(String route, String body) throws InterruptedException {
@@ -217,7 +240,7 @@ class RacesIT {
         Thread.sleep(Duration.between(Instant.now(), time));
     }
 
-    private static CompletableFuture<Reply> async(Supplier<Reply> call) {
+    private static <T> CompletableFuture<T> async(Supplier<T> call) {
         return CompletableFuture.supplyAsync(call, Thread::startVirtualThread);
     }
 }
