@@ -25,7 +25,7 @@ class McpIT {
 
     @Test
     void theOfficialClientsUseEveryTool(LabServer server) {
-        NodeTests.run(server, "mcp.test.js", 8, Map.of());
+        NodeTests.run(server, "mcp.test.js", 9, Map.of());
     }
 
     @Test
