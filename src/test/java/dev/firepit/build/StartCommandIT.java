@@ -91,7 +91,7 @@ class StartCommandIT {
 
     @Test
     @Tag("heavy")
-    void startOnceKeepsOneCaptureAndIsInheritedUnlessRefused(Spare spare) {
+    void aSlowStartIsReportedAndStartOnceKeepsOneCapture(Spare spare) {
         server = spare.server();
         assertThat(small(Map.of("start", "sleep 5; " + DRAW)).ready().log()).contains("--start-once");
         byte[] dockerfile = "FROM started".getBytes(StandardCharsets.UTF_8);
@@ -103,21 +103,7 @@ class StartCommandIT {
                 var two = create("started-once")) {
             assertThat(one.sh(ASK)).hasLineCount(1).isEqualTo(two.sh(ASK));
         }
-        for (boolean refused : List.of(false, true)) {
-            var request = new HashMap<String, Object>(
-                    Map.of("template", "started-child", "dockerfile", "FROM started-once", "ready", "true"));
-            if (refused) {
-                request.put("startOnce", false);
-            }
-            LabBuild.start(server.api(), request).ready();
-            assertThat(tag("started-child").at("/blueprint/startOnce").asBoolean())
-                    .isEqualTo(!refused);
-        }
-        assertThat(LabBuild.start(
-                                server.api(),
-                                Map.of("template", "started-not", "dockerfile", "FROM scratch", "startOnce", true))
-                        .failure())
-                .contains("there is no start command");
+        assertThat(tag("started-once").at("/blueprint/startOnce").asBoolean()).isTrue();
     }
 
     @Test

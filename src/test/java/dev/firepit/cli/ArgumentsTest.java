@@ -2,6 +2,7 @@ package dev.firepit.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static picocli.CommandLine.populateCommand;
 
 import dev.firepit.client.ApiClient;
 import java.io.IOException;
@@ -21,6 +22,15 @@ class ArgumentsTest {
         assertThat(exec.id).isEqualTo("abc");
         assertThat(exec.process.user).isEqualTo("root");
         assertThat(exec.argv).containsExactly("-odd", "-u", "x");
+    }
+
+    @Test
+    void startOnceIsLeftToTheServerUnlessItIsGivenOrRefused() {
+        assertThat(populateCommand(new TemplateBuildCommand(), "app").startOnce).isNull();
+        assertThat(populateCommand(new TemplateBuildCommand(), "app", "--start-once").startOnce)
+                .isTrue();
+        assertThat(populateCommand(new TemplateBuildCommand(), "app", "--no-start-once").startOnce)
+                .isFalse();
     }
 
     @Test
