@@ -37,7 +37,7 @@ final class RunningSandboxCase implements UpgradeCase {
             running.tell("later");
             sandbox.suspend();
             sandbox.resume();
-            running.assertHolds("later");
+            running.assertHolds("runninglater");
 
             sandbox.rollBack(Map.of("checkpoint", checkpoint, "save", false));
             running.assertHolds("running");
