@@ -131,7 +131,7 @@ final class Gate {
                 if (!passing.orElseThrow().test(tenant.get())) {
                     backOnEventLoop(exchange, () -> serveHere(context));
                 }
-            } catch (RuntimeException e) {
+            } catch (RuntimeException | Error e) {
                 FirepitException failure = Failures.explain(e);
                 backOnEventLoop(exchange, () -> Problems.send(context, failure));
             }

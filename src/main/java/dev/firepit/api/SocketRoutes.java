@@ -66,7 +66,7 @@ final class SocketRoutes {
             try (Access access = sandboxes.get().open(new SandboxId(exchange.tenant(), context.pathParam("id")))) {
                 session.accept(context, access);
             }
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
             belonging.follow(context, Failures.explain(e)).ifPresent(failure -> Problems.send(context, failure));
         }
     }

@@ -1,6 +1,7 @@
 package dev.firepit.build;
 
 import dev.firepit.catalog.BuildTable;
+import dev.firepit.catalog.DamagedRows;
 import dev.firepit.host.Json;
 import dev.firepit.template.Blueprint;
 import java.time.Instant;
@@ -46,7 +47,22 @@ public record Build(
     /** Lines count from 1, with no gap. The kind is step, info or output. */
     public record Line(int number, Instant time, String kind, String text) {}
 
+    /** One whose row is damaged counts as failed, so that it can be listed and deleted. */
     static Build of(BuildTable.Row row) {
+        var damaged = new Build(
+                row.id(),
+                row.template(),
+                State.FAILED,
+                row.source(),
+                null,
+                "its record in the catalog is damaged; build the template again",
+                FINISH,
+                row.createdAt(),
+                row.finishedAt());
+        return DamagedRows.readOrElse(() -> parse(row), damaged);
+    }
+
+    private static Build parse(BuildTable.Row row) {
         return new Build(
                 row.id(),
                 row.template(),

@@ -1,14 +1,19 @@
 package dev.firepit.catalog;
 
+import static dev.firepit.error.ErrorCode.RECORD_DAMAGED;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.firepit.error.FirepitException;
 import dev.firepit.host.Json;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.time.Instant;
+import java.util.AbstractMap;
 import java.util.Collections;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
@@ -29,13 +34,41 @@ final class Columns {
         return new String(Json.bytes(value), UTF_8);
     }
 
+    /** A damaged map fails when it is used, so that it fails no query for other rows, and its row can be deleted. */
     static Map<String, String> map(ResultSet row, String column) throws SQLException {
         try {
-            var map = new TreeMap<String, String>();
-            Json.MAPPER.readTree(row.getString(column)).forEachEntry((name, value) -> map.put(name, value.asText()));
-            return Collections.unmodifiableMap(map);
+            if (Json.MAPPER.readTree(row.getString(column)) instanceof ObjectNode object) {
+                var map = new TreeMap<String, String>();
+                object.forEachEntry((name, value) -> map.put(name, value.asText()));
+                return Collections.unmodifiableMap(map);
+            }
+            return new DamagedMap(column);
         } catch (JsonProcessingException e) {
-            throw new SQLException("the column " + column + " isn't JSON", e);
+            return new DamagedMap(column);
+        }
+    }
+
+    private static final class DamagedMap extends AbstractMap<String, String> {
+        private final String column;
+
+        DamagedMap(String column) {
+            this.column = column;
+        }
+
+        @Override
+        public Set<Map.Entry<String, String>> entrySet() {
+            throw new FirepitException(RECORD_DAMAGED, "the catalog holds damaged " + column);
+        }
+
+        /** Rows are compared to find those that have changed, which must not fail. */
+        @Override
+        public boolean equals(@Nullable Object other) {
+            return other instanceof DamagedMap damaged && damaged.column.equals(column);
+        }
+
+        @Override
+        public int hashCode() {
+            return column.hashCode();
         }
     }
 }

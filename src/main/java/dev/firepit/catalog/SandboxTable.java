@@ -233,8 +233,9 @@ public final class SandboxTable {
 
     /** This host's, and those that have no host to see to them. */
     public List<SandboxRow> expiredBy(Instant now) {
+        // The policy is matched as text, since a cast of one damaged row would fail the whole query.
         String orphaned = catalog.isShared()
-                ? " OR NOT EXISTS (SELECT 1 FROM hosts h WHERE h.id = host AND NOT lost) AND (state <> 'lost' OR COALESCE(policy::jsonb ->> 'onExpiry', 'delete') = 'delete')"
+                ? " OR NOT EXISTS (SELECT 1 FROM hosts h WHERE h.id = host AND NOT lost) AND (state <> 'lost' OR COALESCE(policy, '') NOT LIKE '%\"onExpiry\":\"suspend%')"
                 : "";
         return select(
                 "expires_at <= ? AND (host = ?" + orphaned + ") ORDER BY expires_at LIMIT 100",

@@ -36,6 +36,8 @@ public enum ErrorCode {
     DIRECTORY_NOT_EMPTY(409),
     NAME_TAKEN(409),
     IDEMPOTENCY_KEY_REUSED(409),
+    /** A row of the catalog can't be read. */
+    RECORD_DAMAGED(409),
     SNAPSHOT_DAMAGED(409),
     SNAPSHOT_INCOMPATIBLE(409),
     /** A background command's result was past the bound. */

@@ -1,5 +1,8 @@
 package dev.firepit.host;
 
+import static dev.firepit.error.ErrorCode.RECORD_DAMAGED;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.core.JsonParseException;
 import com.fasterxml.jackson.core.JsonProcessingException;
@@ -7,6 +10,7 @@ import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.SerializationFeature;
 import com.fasterxml.jackson.databind.json.JsonMapper;
+import dev.firepit.error.FirepitException;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -32,9 +36,9 @@ public final class Json {
 
     public static <T> T ofColumn(String json, Class<T> type) {
         try {
-            return MAPPER.readValue(json, type);
-        } catch (JsonProcessingException e) {
-            throw new IllegalStateException("the catalog holds a malformed " + type.getSimpleName(), e);
+            return parse(json.getBytes(UTF_8), type);
+        } catch (IOException e) {
+            throw new FirepitException(RECORD_DAMAGED, "the catalog holds a damaged " + type.getSimpleName(), e);
         }
     }
 

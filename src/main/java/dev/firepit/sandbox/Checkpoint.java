@@ -1,10 +1,14 @@
 package dev.firepit.sandbox;
 
+import static dev.firepit.catalog.DamagedRows.readOrElse;
+
 import dev.firepit.catalog.CheckpointRow;
 import dev.firepit.vmm.Size;
 import java.time.Instant;
+import java.util.Collections;
 import java.util.Locale;
 import java.util.Map;
+import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -50,7 +54,8 @@ public record Checkpoint(
     }
 
     static Checkpoint of(CheckpointRow row, @Nullable Long ownBytes) {
-        Origin origin = Origin.valueOf(row.origin().toUpperCase(Locale.ROOT));
+        // A damaged row must not fail a whole listing. What it is taken for then makes nothing delete it.
+        Origin origin = readOrElse(() -> Origin.valueOf(row.origin().toUpperCase(Locale.ROOT)), Origin.REQUEST);
         boolean kept = switch (row.retention()) {
             case KEPT -> true;
             case INDEPENDENT -> origin != Origin.ROLLING;
@@ -61,11 +66,11 @@ public record Checkpoint(
                 new SandboxId(row.tenant(), row.sandbox()),
                 row.lineage(),
                 row.parent(),
-                Kind.valueOf(row.kind().toUpperCase(Locale.ROOT)),
+                readOrElse(() -> Kind.valueOf(row.kind().toUpperCase(Locale.ROOT)), Kind.FULL),
                 origin,
                 kept,
                 row.name(),
-                row.labels(),
+                readOrElse(() -> Collections.unmodifiableMap(new TreeMap<>(row.labels())), Map.of()),
                 row.shape().template(),
                 Sandbox.sizeOf(row.shape()),
                 row.createdAt(),

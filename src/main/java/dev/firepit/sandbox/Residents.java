@@ -90,7 +90,7 @@ final class Residents {
     }
 
     Sandbox sandbox(SandboxId id) {
-        return Sandbox.of(row(id));
+        return Sandbox.describe(row(id));
     }
 
     /** The row, after any death of its VM is recorded. Needs the sandbox's turn. */

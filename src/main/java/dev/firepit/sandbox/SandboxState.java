@@ -1,6 +1,7 @@
 package dev.firepit.sandbox;
 
 import java.util.Locale;
+import java.util.stream.Stream;
 
 /** Where a sandbox is in its life. */
 public enum SandboxState {
@@ -24,7 +25,11 @@ public enum SandboxState {
         return this == RUNNING || this == PAUSED;
     }
 
+    /** A name that is no state's comes from a damaged row, and counts as failed. */
     static SandboxState of(String wireName) {
-        return valueOf(wireName.toUpperCase(Locale.ROOT));
+        return Stream.of(values())
+                .filter(state -> state.wireName().equals(wireName))
+                .findFirst()
+                .orElse(FAILED);
     }
 }

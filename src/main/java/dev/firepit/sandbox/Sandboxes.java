@@ -77,7 +77,7 @@ public final class Sandboxes {
                 cursor,
                 limit,
                 (after, count) -> table.list(tenant, columns, after, count).stream()
-                        .map(Sandbox::of)
+                        .map(Sandbox::describe)
                         .toList(),
                 sandbox -> sandbox.id().value());
     }

@@ -14,6 +14,9 @@ import java.util.concurrent.ConcurrentHashMap;
 /** What happens to sandboxes with no caller. Each step gets a thread, so a stuck sandbox delays no other. */
 @Singleton
 public final class Upkeep {
+    /** A sandbox may be deleted at any moment. One whose row is damaged shows that itself, and would fill the log. */
+    private static final Set<ErrorCode> NOTHING_TO_DO = Set.of(ErrorCode.SANDBOX_NOT_FOUND, ErrorCode.RECORD_DAMAGED);
+
     private final SandboxTable table;
     private final Residents residents;
     private final Expiries expiries;
@@ -69,9 +72,8 @@ public final class Upkeep {
         Thread.startVirtualThread(() -> {
             try {
                 step.run();
-            } catch (RuntimeException e) {
-                // A sandbox may be deleted at any moment, and then needs nothing more.
-                if (!(e instanceof FirepitException known && known.code() == ErrorCode.SANDBOX_NOT_FOUND)) {
+            } catch (RuntimeException | Error e) {
+                if (!(e instanceof FirepitException known && NOTHING_TO_DO.contains(known.code()))) {
                     Chore.report(what, e);
                 }
             } finally {

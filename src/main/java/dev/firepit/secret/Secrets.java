@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.firepit.catalog.Changes;
+import dev.firepit.catalog.DamagedRows;
 import dev.firepit.catalog.SecretTable;
 import dev.firepit.catalog.TenantId;
 import dev.firepit.error.ErrorCode;
@@ -14,6 +15,7 @@ import dev.firepit.host.Ids;
 import dev.firepit.host.Json;
 import jakarta.inject.Singleton;
 import java.time.Instant;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.HexFormat;
@@ -21,6 +23,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -56,7 +59,10 @@ public final class Secrets {
         var replaced = new HashSet<Map.Entry<TenantId, String>>();
         for (SecretTable.Row row : now) {
             if (!rows.contains(row)) {
-                of(row.tenant()).put(row.name(), open(row));
+                DamagedRows.readOrLog("secret " + row.name(), () -> open(row))
+                        .ifPresentOrElse(
+                                secret -> of(row.tenant()).put(row.name(), secret),
+                                () -> of(row.tenant()).remove(row.name()));
                 replaced.add(Map.entry(row.tenant(), row.name()));
                 changed.add(row.tenant());
             }
@@ -77,7 +83,7 @@ public final class Secrets {
                 Json.ofColumn(row.binding(), Binding.class),
                 row.placeholder(),
                 row.version(),
-                row.labels(),
+                Collections.unmodifiableMap(new TreeMap<>(row.labels())),
                 row.createdAt(),
                 row.updatedAt());
         byte[] value = vault.open(label(row.tenant(), row.name(), row.binding()), row.sealedValue());

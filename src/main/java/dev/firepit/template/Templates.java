@@ -7,6 +7,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.firepit.catalog.BuildTable;
 import dev.firepit.catalog.Changes;
+import dev.firepit.catalog.DamagedRows;
 import dev.firepit.catalog.TagTable;
 import dev.firepit.catalog.TagTable.Tag;
 import dev.firepit.catalog.TenantId;
@@ -165,11 +166,13 @@ public final class Templates {
     private Optional<Template> ofBuild(Reference reference, String id) {
         return builds.find(reference.tenant(), id)
                 .filter(row -> row.template().equals(reference.name()) && row.snapshot() != null)
-                .map(row -> Template.of(
-                        reference,
-                        id,
-                        requireNonNull(row.snapshot()),
-                        Json.ofColumn(requireNonNull(row.blueprint()), Blueprint.class)));
+                .flatMap(row -> DamagedRows.readOrLog(
+                        "template " + reference,
+                        () -> Template.of(
+                                reference,
+                                id,
+                                requireNonNull(row.snapshot()),
+                                Json.ofColumn(requireNonNull(row.blueprint()), Blueprint.class))));
     }
 
     /** Records that a build is ready, and moves the tags to it. */

@@ -5,6 +5,7 @@ import static dev.firepit.error.ErrorCode.QUOTA_EXCEEDED;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.firepit.catalog.Changes;
+import dev.firepit.catalog.DamagedRows;
 import dev.firepit.catalog.KeyTable;
 import dev.firepit.catalog.TenantId;
 import dev.firepit.error.FirepitException;
@@ -55,7 +56,10 @@ public final class ApiKeys {
     /** In a fleet, each host's configured key works at all of them. */
     private void load() {
         var keys = new HashMap<String, ApiKey>();
-        table.all().forEach(row -> keys.put(row.digest(), ApiKey.of(row)));
+        for (KeyTable.Row row : table.all()) {
+            DamagedRows.readOrLog("key " + row.id(), () -> ApiKey.of(row))
+                    .ifPresent(key -> keys.put(row.digest(), key));
+        }
         var configured =
                 new ApiKey(CONFIGURED, TenantId.DEFAULT, CONFIGURED, Scope.ADMIN, "", null, Instant.EPOCH, null, null);
         table.ofHosts().forEach(digest -> keys.put(digest, configured));

@@ -2,6 +2,7 @@ package dev.firepit.tenant;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.firepit.catalog.DamagedRows;
 import dev.firepit.catalog.TenantId;
 import dev.firepit.catalog.TenantTable;
 import dev.firepit.host.Json;
@@ -15,7 +16,17 @@ import java.util.List;
  * @param privateHosts those that its sandboxes' rules may open, beside those that the settings open for all
  */
 public record Tenant(TenantId id, String name, Quota quota, Rules privateHosts, Instant createdAt) {
+    /** Lets nothing new start, and pauses nothing that runs. */
+    private static final Quota OF_DAMAGED = new Quota(0, 0, 0, null, null);
+
+    /** One whose row is damaged keeps its keys and sandboxes, so that its quotas can be set again. */
     static Tenant of(TenantTable.Row row) {
+        return DamagedRows.readOrLog("tenant " + row.name(), () -> parse(row))
+                .orElseGet(() -> new Tenant(
+                        row.id(), row.name(), OF_DAMAGED, Rules.parse("privateHosts", List.of()), row.createdAt()));
+    }
+
+    private static Tenant parse(TenantTable.Row row) {
         return new Tenant(
                 row.id(),
                 row.name(),
