@@ -38,7 +38,7 @@ final class EventStream {
                 Event event = source.get();
                 more = exchange.write(line(event)) && !event.ends();
             }
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
             if (!exchange.isOver()) {
                 exchange.write(line(Event.failed(e)));
             }

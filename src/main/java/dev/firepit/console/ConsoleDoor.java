@@ -57,7 +57,7 @@ final class ConsoleDoor implements Door {
             }
             String path = exchange.request().path();
             send(exchange, path.contains(".") ? path.substring(path.lastIndexOf('/') + 1) : "index.html");
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
             refuse(exchange, Failures.explain(e));
         }
     }

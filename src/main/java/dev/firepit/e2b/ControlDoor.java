@@ -162,7 +162,7 @@ final class ControlDoor implements Door {
                     501,
                     "Firepit doesn't support %s (%s %s)"
                             .formatted(feature(request.path()), request.method(), request.path()));
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
             refuse(exchange, Failures.explain(e));
         }
     }

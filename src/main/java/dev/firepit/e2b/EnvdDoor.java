@@ -87,7 +87,7 @@ final class EnvdDoor implements Door {
             }
         } catch (Absent e) {
             refuseAbsent(exchange);
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
             refuse(exchange, Failures.explain(e));
         }
     }

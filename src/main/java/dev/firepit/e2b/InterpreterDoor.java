@@ -74,7 +74,7 @@ final class InterpreterDoor implements Door {
         String named = domain.target(exchange.request()).orElseThrow().sandbox();
         try {
             forwarding.atOwner(exchange, named, () -> serveHere(exchange, named));
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
             if (exchange.hasBegun()) {
                 breakOff(exchange, sandboxes.locate(named), Failures.explain(e));
             } else {

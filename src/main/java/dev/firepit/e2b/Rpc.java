@@ -62,7 +62,7 @@ final class Rpc {
                     exchange.counting(isStream(exchange) ? exchange.upload() : InputStream.nullInputStream());
             Fields first = isStream(exchange) ? readFrame(body).orElseThrow(Rpc::malformed) : Fields.of(exchange);
             method.accept(new Rpc(exchange, access, body, first));
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
             FirepitException failure = Failures.explain(e);
             if (failure.code() != ErrorCode.GUEST_FAULT || !exchange.hasBegun()) {
                 refuse(exchange, failure);

@@ -58,7 +58,7 @@ public final class PortDoor implements Door {
         Domain.Target target = domain.target(exchange.request()).orElseThrow();
         try {
             forwarding.atOwner(exchange, target.sandbox(), () -> serveHere(exchange, target));
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
             refuse(exchange, Failures.explain(e));
         }
     }

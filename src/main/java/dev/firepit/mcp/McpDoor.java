@@ -53,7 +53,7 @@ final class McpDoor implements Door {
                     answer.isPresent() ? 200 : 202,
                     "application/json",
                     answer.map(protocol.get()::write).orElse(new byte[0]));
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
             refuse(exchange, Failures.explain(e));
         }
     }

@@ -121,7 +121,7 @@ final class Protocol implements McpStatelessServerTransport {
                             sandbox -> forwarding.atOwner(
                                     exchange, sandbox, () -> tool.action().accept(use)),
                             () -> tool.action().accept(use));
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
             FirepitException failure = Failures.explain(e);
             answer.fail(failure.code().wireName() + ": " + failure.getMessage());
         }

@@ -1,6 +1,8 @@
 package dev.firepit.pool;
 
 import static dev.firepit.error.ErrorCode.NO_CAPACITY;
+import static dev.firepit.error.ErrorCode.SNAPSHOT_DAMAGED;
+import static dev.firepit.error.ErrorCode.VMM_FAULT;
 
 import dev.firepit.catalog.Holdings;
 import dev.firepit.catalog.TenantId;
@@ -155,6 +157,18 @@ public final class Pools {
 
     /** A running VM that nobody else has had, reset to this identity. */
     public Machine take(TenantId tenant, Template template, Size size, Identity identity) {
+        try {
+            return takeOnce(tenant, template, size, identity);
+        } catch (FirepitException e) {
+            // Every sandbox of the template would fail alike, and its snapshot costs only a boot to make again.
+            if ((e.code() == VMM_FAULT || e.code() == SNAPSHOT_DAMAGED) && snapshots.forgetIfDamaged(template, size)) {
+                return takeOnce(tenant, template, size, identity);
+            }
+            throw e;
+        }
+    }
+
+    private Machine takeOnce(TenantId tenant, Template template, Size size, Identity identity) {
         try (var source = meters.time(Phase.TEMPLATE, () -> lend(tenant, template, size))) {
             Pool pool = pool(template, size);
             if (template.startsPerSandbox()) {
@@ -393,7 +407,7 @@ public final class Pools {
         preparations.execute(() -> {
             try {
                 snapshots.lend(template, size).close();
-            } catch (RuntimeException e) {
+            } catch (RuntimeException | Error e) {
                 pool.noteFailure();
                 Chore.report("booting the template " + template.reference(), e);
             } finally {

@@ -303,6 +303,28 @@ public final class TemplateSnapshots {
         return usedAt.getOrDefault(key, Instant.EPOCH);
     }
 
+    /** Reads all of the snapshot that a VM failed to start from. Returns whether the next {@link #lend} makes another. */
+    public boolean forgetIfDamaged(Template template, Size size) {
+        Variant key = key(template, size);
+        try (var _ = making.lock(key)) {
+            Lent kept = open.get(key);
+            if (kept == null) {
+                // Another create has just found the damage, unless the template's memory is a checkpoint's.
+                return !template.blueprint().live();
+            }
+            try {
+                snapshots.verify(kept.pin.open());
+                return false;
+            } catch (FirepitException damage) {
+                LOG.warnf("making a template again, since %s", damage.getMessage());
+                keeper.releasing(List.of(kept.pin.id()), () -> table.delete(key));
+                open.remove(key);
+                kept.close();
+                return true;
+            }
+        }
+    }
+
     private boolean forgetIfIdle(Variant key) {
         try (var _ = making.lock(key)) {
             if (lastUse(key).plus(recently).isAfter(Instant.now())) {

@@ -11,6 +11,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.function.UnaryOperator;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -52,6 +53,25 @@ class DamagedVmsIT {
             truncated.resume();
             assertThat(truncated.run("cat", "note")).isEqualTo("kept\n");
         }
+    }
+
+    @Test
+    void aTemplatesDamagedSnapshotIsMadeAgain(Spare spare) throws Throwable {
+        // A warm VM would hide the damage.
+        spare.with(Map.of("FIREPIT_POOL_MAX", "0"), () -> {
+            LabServer server = spare.server();
+            String snapshot;
+            try (var first = server.api().create()) {
+                snapshot = Files.readAllLines(Proc.folderOf(server, first).resolve("base-snapshot"))
+                        .getFirst();
+            }
+            Files.writeString(server.dataDir().resolve("store/snapshots/" + snapshot + "/state.bin"), "cut short");
+
+            try (var second = server.api().create()) {
+                assertThat(second.run("echo", "served")).isEqualTo("served\n");
+            }
+            assertThat(server.log()).contains("making a template again");
+        });
     }
 
     private static void damage(Path file, UnaryOperator<String> change) throws IOException {
