@@ -3,6 +3,7 @@ package dev.firepit.sandbox;
 import dev.firepit.error.FirepitException;
 import dev.firepit.error.Undo;
 import dev.firepit.host.Chore;
+import dev.firepit.machine.DiskTrim;
 import dev.firepit.machine.Machine;
 import java.time.Duration;
 
@@ -26,9 +27,17 @@ final class Stillness {
         return synced;
     }
 
-    /** The memory holds unsynced writes anyway; this is for a diff, or a start from the disk alone. */
+    /**
+     * The memory holds unsynced writes anyway; the sync is for a diff, or a start from the disk alone. A trim follows
+     * it, so that a snapshot doesn't hold deleted files.
+     */
     static boolean sync(Machine machine) {
-        return tryWhileRunning(machine, "syncing a guest", () -> machine.guest().sync(SYNC_DEADLINE));
+        boolean synced = tryWhileRunning(
+                machine, "syncing a guest", () -> machine.guest().sync(SYNC_DEADLINE));
+        if (synced) {
+            tryWhileRunning(machine, "trimming a guest's disk", () -> DiskTrim.beforeCapture(machine));
+        }
+        return synced;
     }
 
     /** A guest's clock stands still with it. */

@@ -272,11 +272,12 @@ public final class Transitions {
         if (fromDisk) {
             throw FirepitException.invalid("fromDisk", "a paused sandbox is in memory; suspend it first");
         }
-        if (row.status().notice() != null) {
-            // The host paused it, and would only have to again.
-            quotas.requireRoom(id.tenant());
+        boolean pausedByHost = row.status().notice() != null;
+        if (pausedByHost) {
+            // The host would only have to pause it again.
             budget.requireReserve();
         }
+        quotas.admitUnpause(id.tenant(), pausedByHost);
         Machine machine = residents.held(id);
         try (var undo = new Undo()) {
             machine.resume();

@@ -10,6 +10,7 @@ final class UpgradeCases {
     static List<UpgradeCase> selected() {
         var cases = new ArrayList<UpgradeCase>();
         cases.add(new KeepsakesCase());
+        cases.add(new OverQuotaCase());
         cases.add(new RunningSandboxCase());
         cases.add(new OlderAgentCommandsCase());
         cases.add(new SecretGrantsCase());
