@@ -11,6 +11,7 @@ import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicBoolean;
 
 /** Decides when a running sandbox's disk is trimmed. A guest that has written nothing isn't asked anything. */
 @Singleton
@@ -37,6 +38,9 @@ public final class Trims {
 
         volatile long notBefore = System.nanoTime();
 
+        /** Set by a trim in the background, which the tenant's last reading may be older than. */
+        final AtomicBoolean trimmed = new AtomicBoolean();
+
         void waitFor(Duration time) {
             notBefore = System.nanoTime() + time.toNanos();
         }
@@ -52,7 +56,7 @@ public final class Trims {
     private final Store store;
 
     /** By machine. */
-    private Map<String, Progress> progresses = Map.of();
+    private volatile Map<String, Progress> progresses = Map.of();
 
     Trims(Residents residents, Upkeep upkeep, StoredBytes stored, Store store) {
         this.residents = residents;
@@ -123,7 +127,7 @@ public final class Trims {
         try (var _ = residents.turn(id)) {
             if (residents.machine(id).equals(Optional.of(machine)) && !machine.isPaused()) {
                 long frozenAt = System.nanoTime();
-                DiskTrim.run(machine);
+                progress.trimmed.set(DiskTrim.run(machine) > 0);
                 progress.waitInProportion(frozenAt);
                 if (stored.isOverQuota(id.tenant())) {
                     // Within the lock, so that a pause which waits for it sees the new figure.
@@ -134,12 +138,14 @@ public final class Trims {
     }
 
     /**
-     * Trims a running sandbox that is about to be paused for its tenant's quota, and returns whether that freed
-     * anything. The caller must hold the sandbox's lock.
+     * Trims a running sandbox that is about to be paused for its tenant's quota, and returns whether that, or a trim
+     * since the last call, freed anything. The caller must hold the sandbox's lock.
      */
     boolean trimBeforePause(Machine machine) {
+        boolean trimmedEarlier =
+                progresses.getOrDefault(machine.id(), new Progress()).trimmed.getAndSet(false);
         try {
-            return DiskTrim.estimate(machine) >= MIN_BYTES && DiskTrim.run(machine) > 0;
+            return (DiskTrim.estimate(machine) >= MIN_BYTES && DiskTrim.run(machine) > 0) || trimmedEarlier;
         } catch (FirepitException e) {
             Chore.report("trimming a guest's disk", e);
             return false;
