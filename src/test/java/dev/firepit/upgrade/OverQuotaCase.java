@@ -8,7 +8,7 @@ import dev.firepit.lab.LabServer;
 import dev.firepit.lab.LabTenant;
 import java.util.Map;
 
-/** A tenant that the release left over its quota gets under it, in a sandbox that holds the release's agent. */
+/** With the release's agent in its sandbox, a tenant gets under its quota by files deleted before and after the upgrade. */
 final class OverQuotaCase implements UpgradeCase {
     private LabTenant tenant;
     private LabSandbox sandbox;
@@ -19,16 +19,19 @@ final class OverQuotaCase implements UpgradeCase {
         sandbox = tenant.api().create();
         sandbox.sh("for f in deleted present; do dd if=/dev/zero of=$f bs=1M count=24 oflag=direct; done; rm deleted");
         sandbox.pause();
-        tenant.setQuota(Map.of("storedMib", 20));
     }
 
     @Override
     public void check(LabServer upgraded, Internet internet) {
+        // The sandbox's memory counts too by now, since the template that it was shared with has been replaced.
+        int before = tenant.storedMib();
+        int quota = before - 36;
+        tenant.setQuota(Map.of("storedMib", quota));
         tenant.api().post("/sandboxes").problem(429, "quota_exceeded");
         sandbox.resume();
-        eventually().until(() -> tenant.storedMib() < 40);
+        eventually().until(() -> tenant.storedMib() < before - 16);
         sandbox.sh("rm present; sync");
-        eventually().until(() -> tenant.storedMib() < 20);
+        eventually().until(() -> tenant.storedMib() < quota);
         tenant.close();
     }
 }
