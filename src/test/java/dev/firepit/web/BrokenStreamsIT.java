@@ -38,7 +38,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** A stream that ends early is an error to its client, never a shorter success. */
 @ExtendWith(Lab.class)
-class CutStreamsIT {
+class BrokenStreamsIT {
     @Test
     void deletingASandboxBreaksEachOfItsStreams(ApiClient api) throws Exception {
         try (LabSandbox sandbox = api.create();
