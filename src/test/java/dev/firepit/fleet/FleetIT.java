@@ -8,6 +8,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.firepit.lab.ApiClient;
 import dev.firepit.lab.Events;
 import dev.firepit.lab.FleetServices;
+import dev.firepit.lab.Flood;
 import dev.firepit.lab.Internet;
 import dev.firepit.lab.LabFleet;
 import dev.firepit.lab.LabHost;
@@ -132,6 +133,29 @@ class FleetIT extends FleetCase {
                         through.server().url().toString())
                 .succeeded()
                 .stdout();
+    }
+
+    /** To the sandbox's host, a client that is killed looks the same as a restart of the host in between. */
+    @Test
+    void aCommandWaitsForAnExecThatWasCutOffAtAnotherHost() throws IOException {
+        LabSandbox sandbox = birch.reach(fleet.createOn(birch));
+        String script = "echo $$; until [ -e go ]; do sleep 0.2; done; " + Flood.printing(Flood.BYTES);
+        Process client = ash.server()
+                .command("exec", "-n", sandbox.id(), "sh", "-c", script)
+                .start();
+        String pid;
+        try {
+            pid = client.inputReader().readLine();
+        } finally {
+            client.destroyForcibly().onExit().join();
+        }
+        sandbox.run("touch", "go");
+        new Flood(sandbox, sandbox.start("sh", "-c", Flood.printing(2 * Flood.BYTES))).awaitExit();
+
+        try (var events = Events.get(sandbox, "/processes/" + pid + "/output?offset=" + (pid.length() + 1))) {
+            events.until("exit");
+            Flood.assertPrinted(events.bytes("stdout"), Flood.BYTES);
+        }
     }
 
     @Test

@@ -11,7 +11,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 @Tag("heavy")
 @ExtendWith(Lab.class)
-class RestartIT {
+class ExecRestartIT {
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
     void execGetsAllOfItsOutputOverARestart(boolean killed, Spare spare) throws Exception {
