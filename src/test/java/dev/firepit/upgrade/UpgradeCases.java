@@ -15,6 +15,7 @@ final class UpgradeCases {
         cases.add(new RunningSandboxCase());
         cases.add(new OlderAgentCommandsCase());
         cases.add(new SecretGrantsCase());
+        cases.add(new StartCommandCase());
         if (isNarrowed()) {
             cases.removeIf(other -> !other.getClass().getSimpleName().equals(wanted()));
         }
