@@ -33,8 +33,9 @@ public record CheckpointRow(
             return name().toLowerCase(Locale.ROOT);
         }
 
+        /** Nothing deletes one whose row is damaged, unless it is named. */
         static Retention ofColumn(String text) {
-            return valueOf(text.toUpperCase(Locale.ROOT));
+            return DamagedRows.readOrElse(() -> valueOf(text.toUpperCase(Locale.ROOT)), KEPT);
         }
     }
 }

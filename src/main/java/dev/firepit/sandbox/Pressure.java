@@ -70,6 +70,9 @@ public final class Pressure {
     /** Those whose writes so far don't count against the quota, because they have deleted more. */
     private final Set<SandboxId> forgiven = ConcurrentHashMap.newKeySet();
 
+    /** What each one's tenant stored when its writes began to count against the quota. */
+    private final Map<SandboxId, Long> storedAtStart = new ConcurrentHashMap<>();
+
     Pressure(
             SandboxTable table,
             Residents residents,
@@ -109,6 +112,7 @@ public final class Pressure {
         for (SandboxId id : forgiven) {
             Map<String, Long> written = readings.getOrDefault(Cause.QUOTA, new HashMap<>());
             residents.machine(id).map(Machine::id).ifPresent(written::remove);
+            storedAtStart.remove(id);
             forgiven.remove(id);
         }
         pauseTakers(Cause.QUOTA, id -> stored.isOverQuota(id.tenant()), false);
@@ -128,6 +132,10 @@ public final class Pressure {
             }
         });
         readings.put(cause, now);
+        if (cause == Cause.QUOTA) {
+            storedAtStart.keySet().retainAll(taken.keySet());
+            taken.keySet().forEach(id -> storedAtStart.putIfAbsent(id, stored.lastOf(id.tenant())));
+        }
         long most = taken.values().stream().max(Long::compare).orElse(0L);
         long least = Math.max(NOTICEABLE_BYTES, heaviestOnly ? most / 2 : 0);
         taken.forEach((id, bytes) -> {
@@ -179,7 +187,8 @@ public final class Pressure {
         if (forgiven.contains(id) || !stored.isOverQuota(id.tenant())) {
             return true;
         }
-        long before = stored.lastOf(id.tenant());
+        // Not the latest reading, or a guest could grow for ever by deleting a little before each pause.
+        long before = storedAtStart.getOrDefault(id, Long.MAX_VALUE);
         boolean freed = residents
                 .machine(id)
                 .filter(machine -> !machine.isPaused())

@@ -101,7 +101,8 @@ public final class Transitions {
         try (var _ = residents.turn(id);
                 var undo = new Undo()) {
             SandboxRow row = residents.current(id);
-            if (Sandbox.of(row).state() != RUNNING) {
+            // Only the state is read, since a sandbox whose row is damaged can fill the disk like any other.
+            if (SandboxState.of(row.status().state()) != RUNNING) {
                 return false;
             }
             Machine machine = residents.held(id);
@@ -117,7 +118,7 @@ public final class Transitions {
     void release(SandboxId id) {
         try (var _ = residents.turn(id)) {
             SandboxRow row = residents.current(id);
-            if (Sandbox.of(row).state() == PAUSED && row.status().notice() != null) {
+            if (SandboxState.of(row.status().state()) == PAUSED && row.status().notice() != null) {
                 unpause(row, false);
             }
         }

@@ -129,11 +129,11 @@ public final class Trims {
                 long frozenAt = System.nanoTime();
                 progress.trimmed.set(DiskTrim.run(machine) > 0);
                 progress.waitInProportion(frozenAt);
-                if (stored.isOverQuota(id.tenant())) {
-                    // Within the lock, so that a pause which waits for it sees the new figure.
-                    stored.measureNow(id.tenant());
-                }
             }
+        }
+        // After the lock, since a pause that waits for the host's own work would blame the guest.
+        if (stored.isOverQuota(id.tenant())) {
+            stored.measureNow(id.tenant());
         }
     }
 

@@ -8,6 +8,7 @@ import dev.firepit.lab.Lab;
 import dev.firepit.lab.LabBuild;
 import dev.firepit.lab.LabSandbox;
 import dev.firepit.lab.LabServer;
+import dev.firepit.lab.LabTenant;
 import dev.firepit.lab.Proc;
 import dev.firepit.lab.Spare;
 import java.sql.Connection;
@@ -66,6 +67,18 @@ class DamagedRowsIT {
     }
 
     @Test
+    void aDamagedSandboxIsStillPausedForItsTenantsQuota() throws SQLException {
+        try (var tenant = LabTenant.make(api)) {
+            LabSandbox damaged = tenant.api().create();
+            damaged.start("sh", "-c", "for n in $(seq 60); do dd if=/dev/zero of=$n bs=4M count=1 conv=fsync; sleep 1; done");
+            replace("sandboxes", "env", "id", damaged.id(), HALF);
+            tenant.setQuota(Map.of("storedMib", 1));
+
+            eventually().until(() -> damaged.state().equals("paused"));
+        }
+    }
+
+    @Test
     void theServerStartsWithADamagedRowInEachTable() throws SQLException {
         api.post("/tenants", Map.of("name", "damaged")).expect(201);
         String key = api.post("/keys", Map.of("name", "damaged", "scope", "read"))
@@ -86,6 +99,7 @@ class DamagedRowsIT {
             replace("sandboxes", "state", "id", damaged.id(), "runn");
             replace("sandboxes", "labels", "id", damaged.id(), HALF);
             replace("checkpoints", "labels", "id", checkpoint, HALF);
+            replace("checkpoints", "retention", "id", checkpoint, "kep");
             replace("tenants", "quotas", "name", "damaged", HALF);
             replace("api_keys", "scope", "id", key, "rea");
             replace("secrets", "binding", "name", "damaged", HALF);

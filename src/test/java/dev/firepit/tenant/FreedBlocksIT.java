@@ -77,6 +77,25 @@ class FreedBlocksIT {
 
     @Test
     @Tag("heavy")
+    void deletingALittleBeforeEachPauseDoesNotLetATenantGrow(ApiClient operator) {
+        try (var tenant = LabTenant.make(operator)) {
+            LabSandbox sandbox = tenant.api().create();
+            sandbox.sh("dd if=/dev/zero of=first bs=1M count=8 conv=fsync");
+            tenant.setQuota(Map.of("storedMib", 1));
+            tenant.api().post("/sandboxes").problem(429, "quota_exceeded");
+
+            // Each round waits for a new reading just short of a pause, and then deletes more than it writes.
+            sandbox.start("sh", "-c", """
+                    put() { dd if=/dev/zero of=$1 bs=1M count=$2 oflag=direct; }
+                    for n in $(seq 30); do put kept$n 2; put waste 4; sleep 3; rm waste; put more$n 2; sync; sleep 1; done""");
+
+            eventually().until(() -> sandbox.state().equals("paused"));
+            assertThat(tenant.storedMib()).isLessThan(30);
+        }
+    }
+
+    @Test
+    @Tag("heavy")
     void laterSnapshotsLackDeletedFilesAndEarlierOnesKeepThem(LabServer server) {
         try (LabSandbox sandbox = server.api().direct().create()) {
             String write = "dd if=/dev/zero bs=1M count=24 | tr '\\0' x >big; sync";
