@@ -10,6 +10,7 @@ final class UpgradeCases {
     static List<UpgradeCase> selected() {
         var cases = new ArrayList<UpgradeCase>();
         cases.add(new AutomaticCheckpointsCase());
+        cases.add(new ConnectionsCase());
         cases.add(new KeepsakesCase());
         cases.add(new OverQuotaCase());
         cases.add(new RunningSandboxCase());
