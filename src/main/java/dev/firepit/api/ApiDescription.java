@@ -19,16 +19,15 @@ public final class ApiDescription implements OASFilter {
     private static final String KEY = "apiKey";
 
     /** The operations that use {@link PolicyVersions}. */
-    private static final Set<String> VERSIONED =
-            Set.of(
-                    "getSandbox",
-                    "updateSandbox",
-                    "getNetwork",
-                    "setNetwork",
-                    "addToNetwork",
-                    "getKeyNetwork",
-                    "setKeyNetwork",
-                    "addToKeyNetwork");
+    private static final Set<String> VERSIONED = Set.of(
+            "getSandbox",
+            "updateSandbox",
+            "getNetwork",
+            "setNetwork",
+            "addToNetwork",
+            "getKeyNetwork",
+            "setKeyNetwork",
+            "addToKeyNetwork");
 
     @Override
     public Operation filterOperation(Operation operation) {

@@ -46,7 +46,8 @@ final class PolicyVersions {
         for (String item : String.join(",", headers).split(",", -1)) {
             Matcher tag = ENTITY_TAG.matcher(item.strip());
             if (!tag.matches()) {
-                throw FirepitException.invalid(IF_MATCH, "must hold the ETag that came with the policy, or be left out");
+                throw FirepitException.invalid(
+                        IF_MATCH, "must hold the ETag that came with the policy, or be left out");
             }
             if (tag.group("weak") == null) {
                 versions.add(tag.group("version"));

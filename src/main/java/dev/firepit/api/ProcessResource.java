@@ -43,8 +43,9 @@ public final class ProcessResource {
     private static final String JSON = "application/json";
     private static final String WAKE = "false gets a 409 from a sleeping sandbox, whatever its policy.";
     private static final String REATTACH = "Firepit-Reattach";
-    private static final String REATTACH_USE = "true promises that the client attaches again after any break, so that the"
-            + " command also waits for it when a fleet's host that passes the stream on restarts.";
+    private static final String REATTACH_USE =
+            "true promises that the client attaches again after any break, so that the"
+                    + " command also waits for it when a fleet's host that passes the stream on restarts.";
 
     private final Sandboxes sandboxes;
     private final Asker asker;
@@ -214,7 +215,8 @@ public final class ProcessResource {
 
     private static void stream(Exchange exchange, ProcessOutput output, @Nullable String reattach) {
         // A host that passes the stream on closes it in the same way whether it stops or its client leaves.
-        boolean mayComeBack = "true".equals(reattach) && Origin.of(exchange.request()).hops() > 0;
+        boolean mayComeBack =
+                "true".equals(reattach) && Origin.of(exchange.request()).hops() > 0;
         try (output) {
             exchange.whenOver(output::close);
             EventStream.send(exchange, Event.started(output.pid()), () -> Event.of(output.next()));

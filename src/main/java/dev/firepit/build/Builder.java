@@ -116,7 +116,8 @@ final class Builder {
 
     private void bootAndStart(Job job, Template template, Path disk) {
         Runnable ifCached = () -> job.log().info("cached");
-        try (var booted = pools.inTurn(job.tenant(), () -> snapshots.prepare(template, disk, job.audience(), ifCached))) {
+        try (var booted =
+                pools.inTurn(job.tenant(), () -> snapshots.prepare(template, disk, job.audience(), ifCached))) {
             if (template.startsPerSandbox()) {
                 Duration taken = pools.inTurn(
                         job.tenant(), () -> startCommands.runTrial(booted.snapshot(), template, job.audience()));

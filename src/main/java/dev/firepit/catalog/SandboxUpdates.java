@@ -74,8 +74,8 @@ public final class SandboxUpdates {
     public boolean setStatusIf(
             SandboxRow row, SandboxRow.Status status, Function<SandboxRow, Optional<Options>> decide) {
         return catalog.transactAsOwner(connection -> {
-            Optional<Options> options = decide.apply(lockWithTenant(connection, row.tenant(), row.id())
-                    .orElseThrow(() -> SandboxTable.moved(row.id())));
+            Optional<Options> options = decide.apply(
+                    lockWithTenant(connection, row.tenant(), row.id()).orElseThrow(() -> SandboxTable.moved(row.id())));
             if (options.isPresent()) {
                 Catalog.runAll(connection, table.statusChange(row, status));
                 write(connection, row.id(), options.get());

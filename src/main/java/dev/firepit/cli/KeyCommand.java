@@ -99,8 +99,7 @@ final class KeyCommand {
     /** Also keeps a key that was given by mistake out of the URL. */
     static String checkId(String id) {
         if (!Ids.isWellFormed(id)) {
-            throw FirepitException.invalid(
-                    "ID", "give a key's id, as `%s` shows it".formatted(Hint.command("key ls")));
+            throw FirepitException.invalid("ID", "give a key's id, as `%s` shows it".formatted(Hint.command("key ls")));
         }
         return id;
     }

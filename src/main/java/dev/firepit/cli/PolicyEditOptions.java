@@ -34,7 +34,8 @@ final class PolicyEditOptions {
     }
 
     private Optional<String> ifMatch() {
-        Optional<String> bare = Optional.ofNullable(version).map(typed -> typed.strip().replace("\"", ""));
+        Optional<String> bare =
+                Optional.ofNullable(version).map(typed -> typed.strip().replace("\"", ""));
         if (bare.isPresent() && !bare.get().matches("\\p{Alnum}+")) {
             throw FirepitException.invalid("--if-match", "give the policy's version, as `show --json` prints it");
         }

@@ -42,9 +42,10 @@ final class RmCommand implements Callable<Integer> {
             }
             deletions.tryEach(ids, id -> server.api().delete(route("/sandboxes/%s", SandboxIds.check(id))));
             for (String id : deletions.ids()) {
-                noteRemainingCheckpoints(server.api(), id).forEach(checkpoint -> remaining
-                        .withArrayProperty("remainingCheckpoints")
-                        .add(checkpoint));
+                noteRemainingCheckpoints(server.api(), id)
+                        .forEach(checkpoint -> remaining
+                                .withArrayProperty("remainingCheckpoints")
+                                .add(checkpoint));
             }
         }
         return deletions.report(remaining);
@@ -72,7 +73,9 @@ final class RmCommand implements Callable<Integer> {
                             checkpoints.size(),
                             sandbox,
                             Hint.command(
-                                    few ? "checkpoint rm " + String.join(" ", checkpoints) : "checkpoint ls " + sandbox),
+                                    few
+                                            ? "checkpoint rm " + String.join(" ", checkpoints)
+                                            : "checkpoint ls " + sandbox),
                             few ? "deletes" : "lists"));
         }
         return checkpoints;

@@ -147,12 +147,12 @@ final class SandboxRoutes {
         Duration timeout = timeout(body, "timeout");
         body.refuseTheRest();
         sandboxes.update(id, new SandboxUpdate().ttl(timeout).require(sandbox -> {
-            if (sandbox.state() == SandboxState.SUSPENDED || sandbox.state() == SandboxState.LOST) {
-                // A paused sandbox never expires, and a time would have it deleted.
-                throw new FirepitException(
-                        ErrorCode.SANDBOX_NOT_FOUND, "sandbox %s is paused; connect to it first".formatted(id));
-            }
-        }));
+                    if (sandbox.state() == SandboxState.SUSPENDED || sandbox.state() == SandboxState.LOST) {
+                        // A paused sandbox never expires, and a time would have it deleted.
+                        throw new FirepitException(
+                                ErrorCode.SANDBOX_NOT_FOUND, "sandbox %s is paused; connect to it first".formatted(id));
+                    }
+                }));
         Wire.sendNothing(exchange);
     }
 

@@ -72,10 +72,11 @@ final class StateRoutes {
     void refresh(Exchange exchange, SandboxId id) {
         Duration time = SandboxRoutes.timeout(Fields.of(exchange), "duration");
         sandboxes.update(id, new SandboxUpdate().extendTtl(time).require(sandbox -> {
-            if (sandbox.state() != SandboxState.RUNNING) {
-                throw new FirepitException(ErrorCode.SANDBOX_NOT_FOUND, "sandbox %s isn't running".formatted(id));
-            }
-        }));
+                    if (sandbox.state() != SandboxState.RUNNING) {
+                        throw new FirepitException(
+                                ErrorCode.SANDBOX_NOT_FOUND, "sandbox %s isn't running".formatted(id));
+                    }
+                }));
         Wire.sendNothing(exchange);
     }
 

@@ -41,12 +41,11 @@ public final class PolicyEditor {
                     "the network policy is no longer at the version that you gave; read it again, and make your change to that");
         }
         NetworkPolicy given = egress.check(tenant, "", change.typed());
-        NetworkPolicy changed =
-                switch (change) {
-                    case PolicyChange.Add _ -> current.and(given);
-                    case PolicyChange.Replace replace -> given.and(headersToKeep(current, replace.keptHeaders()));
-                    case PolicyChange.ReplaceHosts _ -> given.and(beyondHosts(current, given));
-                };
+        NetworkPolicy changed = switch (change) {
+            case PolicyChange.Add _ -> current.and(given);
+            case PolicyChange.Replace replace -> given.and(headersToKeep(current, replace.keptHeaders()));
+            case PolicyChange.ReplaceHosts _ -> given.and(beyondHosts(current, given));
+        };
         // Lists that were each within the limit may be over it together.
         var _ = Layer.parse("", changed.allow(), changed.deny());
         return changed;
@@ -83,8 +82,8 @@ public final class PolicyEditor {
         var profiles = new ArrayList<>(current.profiles());
         profiles.retainAll(defined.keySet());
         if (!given.allow().contains(new Hosts.Any().text())) {
-            profiles.forEach(name ->
-                    deny.addAll(defined.getOrDefault(name, NetworkPolicy.NOTHING).deny()));
+            profiles.forEach(name -> deny.addAll(
+                    defined.getOrDefault(name, NetworkPolicy.NOTHING).deny()));
             profiles.clear();
         }
         return new NetworkPolicy(List.of(), deny, profiles, List.of()).withGrants(current.grants());

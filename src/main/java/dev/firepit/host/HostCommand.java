@@ -75,7 +75,8 @@ public final class HostCommand {
             throw FirepitException.couldNot("run `" + shown + "`", e);
         }
         try {
-            // On another thread, because a program that waits for a hung disk outlasts even SIGKILL, and so does its pipe.
+            // On another thread, because a program that waits for a hung disk outlasts even SIGKILL, and so does its
+            // pipe.
             String output = CompletableFuture.supplyAsync(() -> communicate(process, input), Thread::startVirtualThread)
                     .orTimeout(deadline.toMillis(), TimeUnit.MILLISECONDS)
                     .join();

@@ -61,9 +61,8 @@ record Recipe(String title, String command, List<String> files, List<String> pro
         try (var _ = process.getOutputStream();
                 var output = process.inputReader(UTF_8)) {
             String lastWords = follow(output, log, progress);
-            String cause = exit.isCompletedExceptionally()
-                    ? "it ran over %d hours".formatted(DEADLINE.toHours())
-                    : lastWords;
+            String cause =
+                    exit.isCompletedExceptionally() ? "it ran over %d hours".formatted(DEADLINE.toHours()) : lastWords;
             if (process.onExit().join().exitValue() != 0) {
                 throw new FirepitException(
                         HOST_FAULT,

@@ -47,11 +47,7 @@ final class SandboxTools {
     private final Forwarding forwarding;
     private final Egress egress;
 
-    SandboxTools(
-            Sandboxes sandboxes,
-            Transitions transitions,
-            Forwarding forwarding,
-            Egress egress) {
+    SandboxTools(Sandboxes sandboxes, Transitions transitions, Forwarding forwarding, Egress egress) {
         this.egress = egress;
         this.transitions = transitions;
         this.sandboxes = sandboxes;
@@ -128,8 +124,7 @@ final class SandboxTools {
 
     ObjectNode describe(List<Sandbox> several) {
         ObjectNode facts = Json.MAPPER.createObjectNode();
-        facts.putArray("sandboxes")
-                .addAll(several.stream().map(this::describe).toList());
+        facts.putArray("sandboxes").addAll(several.stream().map(this::describe).toList());
         return facts;
     }
 

@@ -18,8 +18,7 @@ public enum ConnectionTable {
     private static final String HEX_ADDRESS = "(?:0{16}FFFF0{4})?(\\p{XDigit}{8}):(\\p{XDigit}{4})";
 
     /** ESTABLISHED, FIN_WAIT1, FIN_WAIT2 and CLOSE_WAIT: the states in which a program can still hold a connection. */
-    private static final Pattern SOCKET =
-            Pattern.compile(" *\\d+: " + HEX_ADDRESS + " " + HEX_ADDRESS + " 0[1458] ");
+    private static final Pattern SOCKET = Pattern.compile(" *\\d+: " + HEX_ADDRESS + " " + HEX_ADDRESS + " 0[1458] ");
 
     /** The second tuple is that of the replies, which shows the address and port after NAT. */
     private static final Pattern TRACKED = Pattern.compile("ipv4 +2 tcp +6 \\d+ (?:ESTABLISHED|FIN_WAIT|CLOSE_WAIT) "

@@ -123,6 +123,7 @@ public final class Recovery {
         }
         Chore.report("adopting sandbox " + row.id(), cause);
         Chore.attempt("ending the VM " + machine, () -> machines.end(machine));
-        table.setStatus(row, Statuses.failed(machine, "its VM was ended when the server started: " + cause.getMessage()));
+        table.setStatus(
+                row, Statuses.failed(machine, "its VM was ended when the server started: " + cause.getMessage()));
     }
 }

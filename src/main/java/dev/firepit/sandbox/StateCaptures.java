@@ -61,7 +61,8 @@ final class StateCaptures {
         var id = SandboxId.of(row);
         Machine machine = residents.held(id);
         if (machine.isPaused()) {
-            // The host's own pause has a notice, and no sync. A guest that may hold writes runs until it has flushed them.
+            // The host's own pause has a notice, and no sync. A guest that may hold writes runs until it has flushed
+            // them.
             if (row.status().notice() == null
                     && residents.activity(id).orElseThrow().wasSyncedAtPause()) {
                 return disk(id, true);

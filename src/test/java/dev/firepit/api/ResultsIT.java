@@ -110,7 +110,8 @@ class ResultsIT {
 
             api.post(sandbox.path(slow.path() + "/stdin"), "late\n").expect(204);
 
-            eventually().until(() -> api.get(sandbox.path("/processes/" + first)).status() != 200);
+            eventually()
+                    .until(() -> api.get(sandbox.path("/processes/" + first)).status() != 200);
             api.get(sandbox.path("/processes/" + first + "/output")).problem(410, "result_dropped");
             assertThat(stdout(sandbox, second, 0)).isEqualTo("second\n");
             assertThat(stdout(sandbox, slow.pid(), 0)).isEqualTo("late\n");

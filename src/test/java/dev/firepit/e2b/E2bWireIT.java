@@ -125,7 +125,8 @@ class E2bWireIT {
     void aNameInAllowOutMayHavePorts(ApiClient api) {
         String body = """
                 {"network": {"allowOut": ["a.test", "a.test:22"], "denyOut": ["0.0.0.0/0"]}}""";
-        String id = control("/sandboxes", body).expect(201).json().path("sandboxID").asText();
+        String id =
+                control("/sandboxes", body).expect(201).json().path("sandboxID").asText();
         try (LabSandbox made = api.sandbox(id)) {
             assertThat(made.get().at("/network/allow").toString()).isEqualTo("[\"a.test\",\"a.test:22\"]");
         }

@@ -20,18 +20,19 @@ import java.util.TreeMap;
 
 /** Every target, by the name that {@code scripts/fuzz} takes. */
 final class Targets {
-    static final NavigableMap<String, Target> ALL = Collections.unmodifiableNavigableMap(new TreeMap<>(Map.<String, Target>ofEntries(
-            entry("agent", new AgentTarget()),
-            entry("cells", new CellsTarget()),
-            entry("connect", new ConnectTarget()),
-            entry("connections", new ConnectionsTarget()),
-            entry("dockerfile", new DockerfileTarget()),
-            entry("ext4", new Ext4Target()),
-            entry("frames", new FramesTarget()),
-            entry("ignore", new IgnoreTarget()),
-            entry("opening", new OpeningTarget()),
-            entry("rules", new RulesTarget()),
-            entry("tar", new TarTarget()))));
+    static final NavigableMap<String, Target> ALL =
+            Collections.unmodifiableNavigableMap(new TreeMap<>(Map.<String, Target>ofEntries(
+                    entry("agent", new AgentTarget()),
+                    entry("cells", new CellsTarget()),
+                    entry("connect", new ConnectTarget()),
+                    entry("connections", new ConnectionsTarget()),
+                    entry("dockerfile", new DockerfileTarget()),
+                    entry("ext4", new Ext4Target()),
+                    entry("frames", new FramesTarget()),
+                    entry("ignore", new IgnoreTarget()),
+                    entry("opening", new OpeningTarget()),
+                    entry("rules", new RulesTarget()),
+                    entry("tar", new TarTarget()))));
 
     private Targets() {}
 }

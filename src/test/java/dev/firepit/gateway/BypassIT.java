@@ -408,7 +408,8 @@ class BypassIT {
     @Test
     void aRequestInDisguiseDoesNotGetRoundADenyRule(Internet internet) {
         String disguised = "X".repeat(70) + " / HTTP/1.1\r\nHost: a.test\r\n\r\n" + request("GET /admin", "a.test");
-        try (var sandbox = internet.create(Map.of("allow", List.of("a.test:22,8080"), "deny", List.of("a.test:8080/admin")))) {
+        try (var sandbox =
+                internet.create(Map.of("allow", List.of("a.test:22,8080"), "deny", List.of("a.test:8080/admin")))) {
             assertStarts(
                     Probe.all(
                             sandbox,

@@ -111,7 +111,8 @@ class CutStreamsIT {
                 connect(7000, b'\\1wait').close()
                 connect(7001, b'\\1wait').close()
                 try: connect(7001, b'\\1wait').unwrap()
-                except OSError: pass""").lines()).containsExactly("closed", "error", "error", "error");
+                except OSError: pass""").lines())
+                .containsExactly("closed", "error", "error", "error");
         awaitEnds(internet, "reset", "closed", "no close_notify", "closed");
     }
 

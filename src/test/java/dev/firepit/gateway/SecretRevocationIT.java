@@ -94,8 +94,7 @@ class SecretRevocationIT {
     void aHeaderRuleWaitsForItsFirstSecretAndTakesNoSecond() {
         LabSandbox sandbox = api.create();
         updateAsE2b(
-                sandbox,
-                headerRules(Map.of("x-rule", "${e2b.secrets.x-gone}", "x-early", "${e2b.secrets.x-later}")));
+                sandbox, headerRules(Map.of("x-rule", "${e2b.secrets.x-gone}", "x-early", "${e2b.secrets.x-later}")));
         put(api, "x-later", "later");
         assertThat(sentBy(sandbox)).isEqualTo(Map.of("x-rule", "first", "x-early", "later"));
 

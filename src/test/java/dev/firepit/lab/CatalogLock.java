@@ -12,7 +12,8 @@ public final class CatalogLock implements AutoCloseable {
     private final Connection connection;
 
     public CatalogLock(LabServer server) throws SQLException {
-        connection = DriverManager.getConnection("jdbc:sqlite:" + server.dataDir().resolve("catalog.db"));
+        connection =
+                DriverManager.getConnection("jdbc:sqlite:" + server.dataDir().resolve("catalog.db"));
         try (var statement = connection.createStatement()) {
             statement.execute("PRAGMA busy_timeout = " + Deadlines.STEP.toMillis());
             statement.execute("BEGIN EXCLUSIVE");

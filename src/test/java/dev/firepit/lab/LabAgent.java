@@ -24,8 +24,10 @@ public record LabAgent(ApiClient owner, String id, String key) implements AutoCl
         ApiClient api = owner.with(key);
         var params = Map.of("name", tool, "arguments", arguments);
         var message = Map.of("jsonrpc", "2.0", "id", 1, "method", "tools/call", "params", params);
-        JsonNode result =
-                api.send(api.outside("POST", "/mcp", message)).expect(200).json().path("result");
+        JsonNode result = api.send(api.outside("POST", "/mcp", message))
+                .expect(200)
+                .json()
+                .path("result");
         assertThat(result.path("isError").asBoolean()).as("%s", result).isFalse();
         return ApiClient.parse(result.at("/content/0/text").asText());
     }

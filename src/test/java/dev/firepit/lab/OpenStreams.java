@@ -65,7 +65,10 @@ public final class OpenStreams implements AutoCloseable {
     /** Returns once each stream has delivered its first byte. */
     public void openAll() throws IOException {
         for (String route : List.of("/files?path=" + LARGE_FILE, "/files/archive?path=/tmp/large")) {
-            open("/api/v1" + sandbox.path(route), List.of("-HAuthorization: Bearer " + sandbox.api().key()), "");
+            open(
+                    "/api/v1" + sandbox.path(route),
+                    List.of("-HAuthorization: Bearer " + sandbox.api().key()),
+                    "");
         }
         open("/files?path=" + LARGE_FILE, toPort(49983), "");
         String start = "{\"process\": {\"cmd\": \"sleep\", \"args\": [\"1000\"]}}";

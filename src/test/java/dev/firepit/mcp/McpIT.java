@@ -44,12 +44,14 @@ class McpIT {
 
     @Test
     void aCommandThatASuspendCutsOffGivesWhatItPrintedAndSaysThatMoreIsMissing(ApiClient api) {
-        String created = callTool(api, "create_sandbox", Map.of()).at("/content/0/text").asText();
+        String created =
+                callTool(api, "create_sandbox", Map.of()).at("/content/0/text").asText();
         try (var sandbox = api.sandbox(ApiClient.parse(created).path("sandbox").asText())) {
             var arguments = Map.of("sandbox", sandbox.id(), "command", "echo so far; sleep 600", "timeoutSeconds", 900);
             var result = CompletableFuture.supplyAsync(() -> callTool(api, "run_command", arguments));
-            Deadlines.eventually().until(() -> api.get(sandbox.path("/processes")).json().findValues("outputBytes").stream()
-                    .anyMatch(bytes -> bytes.asInt() == "so far\n".length()));
+            Deadlines.eventually()
+                    .until(() -> api.get(sandbox.path("/processes")).json().findValues("outputBytes").stream()
+                            .anyMatch(bytes -> bytes.asInt() == "so far\n".length()));
             sandbox.suspend();
 
             assertThat(result.join().path("isError").asBoolean()).isTrue();

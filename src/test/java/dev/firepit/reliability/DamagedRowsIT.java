@@ -70,7 +70,8 @@ class DamagedRowsIT {
     void aDamagedSandboxIsStillPausedForItsTenantsQuota() throws SQLException {
         try (var tenant = LabTenant.make(api)) {
             LabSandbox damaged = tenant.api().create();
-            damaged.start("sh", "-c", "for n in $(seq 60); do dd if=/dev/zero of=$n bs=4M count=1 conv=fsync; sleep 1; done");
+            damaged.start(
+                    "sh", "-c", "for n in $(seq 60); do dd if=/dev/zero of=$n bs=4M count=1 conv=fsync; sleep 1; done");
             replace("sandboxes", "env", "id", damaged.id(), HALF);
             tenant.setQuota(Map.of("storedMib", 1));
 
@@ -139,8 +140,8 @@ class DamagedRowsIT {
     /** Returns what the column held. */
     private String replace(String table, String column, String keyColumn, String key, String text) throws SQLException {
         try (var read = catalog.prepareStatement("SELECT %s FROM %s WHERE %s = ?".formatted(column, table, keyColumn));
-                var write =
-                        catalog.prepareStatement("UPDATE %s SET %s = ? WHERE %s = ?".formatted(table, column, keyColumn))) {
+                var write = catalog.prepareStatement(
+                        "UPDATE %s SET %s = ? WHERE %s = ?".formatted(table, column, keyColumn))) {
             read.setString(1, key);
             String before;
             try (var row = read.executeQuery()) {

@@ -70,7 +70,8 @@ class RacesIT {
     @Test
     void aNewPolicyAtTheDeadlineDecidesWhatTheExpiryDoes() throws Exception {
         try (var sandbox = api.create()) {
-            Reply change = atTheDeadline(sandbox, () -> api.patch(sandbox.path(""), Map.of("policy", Map.of("onExpiry", "suspend"))));
+            Reply change = atTheDeadline(
+                    sandbox, () -> api.patch(sandbox.path(""), Map.of("policy", Map.of("onExpiry", "suspend"))));
             if (change.status() != 404) {
                 change.expect(200);
                 eventually().until(sandbox::state, "suspended"::equals);
@@ -105,7 +106,8 @@ class RacesIT {
                 Thread.sleep(HEAD_START);
             }
             pause.join().expect(204);
-            assertThat(renewals).allSatisfy(each -> assertThat(each.join().status()).isIn(204, 404));
+            assertThat(renewals)
+                    .allSatisfy(each -> assertThat(each.join().status()).isIn(204, 404));
 
             assertThat(sandbox.state()).isEqualTo("suspended");
             assertThat(sandbox.get().has("expiresAt")).isFalse();
@@ -125,7 +127,10 @@ class RacesIT {
                 assertThat(suspend.join().expect(200).json().has("expiresAt")).isFalse();
             } else {
                 // The suspend arrived late, so it can't have been cut short.
-                assertThat(suspend.join().problem(404, "sandbox_not_found").path("detail").asText())
+                assertThat(suspend.join()
+                                .problem(404, "sandbox_not_found")
+                                .path("detail")
+                                .asText())
                         .doesNotContain("during this call");
             }
         }
@@ -205,8 +210,7 @@ class RacesIT {
      * Makes a call whose write waits from before the sandbox's deadline until the expiry has seen that deadline pass.
      * Returns after the expiry has had time to act.
      */
-    private Reply atTheDeadline(LabSandbox sandbox, Supplier<Reply> call)
-            throws SQLException, InterruptedException {
+    private Reply atTheDeadline(LabSandbox sandbox, Supplier<Reply> call) throws SQLException, InterruptedException {
         Instant deadline = expiryOf(patch(sandbox, Map.of("ttlSeconds", 1)).json());
         CompletableFuture<Reply> reply;
         try (var _ = new CatalogLock(server)) {
@@ -221,7 +225,8 @@ class RacesIT {
     /** A command waits for any operation that is under way. */
     private static void assertRunsOn(LabSandbox sandbox, Reply renewal) {
         sandbox.run("true");
-        assertThat(expiryOf(sandbox.get())).isEqualTo(expiryOf(renewal.expect(200).json()));
+        assertThat(expiryOf(sandbox.get()))
+                .isEqualTo(expiryOf(renewal.expect(200).json()));
     }
 
     private Reply patch(LabSandbox sandbox, Object patch) {

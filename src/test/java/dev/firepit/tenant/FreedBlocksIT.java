@@ -121,7 +121,11 @@ class FreedBlocksIT {
                 sandbox.checkpoint(Map.of("kind", "disk"));
             });
             Run.of("e2fsck", "-fn", last.resolve("disk.img").toString()).succeeded();
-            assertThat(Run.of("debugfs", "-R", "cat /home/user/big", earlier.resolve("disk.img").toString())
+            assertThat(Run.of(
+                                    "debugfs",
+                                    "-R",
+                                    "cat /home/user/big",
+                                    earlier.resolve("disk.img").toString())
                             .stdout()
                             .chars()
                             .filter(letter -> letter == 'x')

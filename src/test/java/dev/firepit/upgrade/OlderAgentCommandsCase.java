@@ -27,7 +27,9 @@ final class OlderAgentCommandsCase implements UpgradeCase {
     @Override
     public void check(LabServer upgraded, Internet internet) {
         try (LabSandbox sandbox = upgraded.api().sandbox(id)) {
-            assertThat(upgraded.cli("exec", "-n", id, "echo", "works").succeeded().stdout())
+            assertThat(upgraded.cli("exec", "-n", id, "echo", "works")
+                            .succeeded()
+                            .stdout())
                     .isEqualTo("works\n");
             assertThat(upgraded.api()
                             .get(sandbox.path("/processes/99999"))

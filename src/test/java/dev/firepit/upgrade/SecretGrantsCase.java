@@ -31,7 +31,8 @@ final class SecretGrantsCase implements UpgradeCase {
         var network = Map.of("allow", List.of("a.test"), "secrets", List.of(LIVE, DANGLING));
         agent = LabAgent.make(api, network);
         sandbox = api.create();
-        updateAsE2b(sandbox, headerRules(Map.of(LIVE + "-rule", reference(LIVE), DANGLING + "-rule", reference(DANGLING))));
+        updateAsE2b(
+                sandbox, headerRules(Map.of(LIVE + "-rule", reference(LIVE), DANGLING + "-rule", reference(DANGLING))));
         api.post(sandbox.path("/network/add"), network).expect(200);
         api.delete("/secrets/" + DANGLING).expect(204);
     }

@@ -6,8 +6,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.firepit.host.ByteRange;
 import dev.firepit.host.Json;
-import dev.firepit.vmm.ControlSocket.Exchange;
 import dev.firepit.vmm.ControlSocket;
+import dev.firepit.vmm.ControlSocket.Exchange;
 import dev.firepit.vmm.Jail;
 import dev.firepit.vmm.JailFile;
 import dev.firepit.vmm.Vm;
@@ -21,7 +21,6 @@ import io.netty.handler.codec.http.HttpStatusClass;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.SocketChannel;
-import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -61,10 +60,7 @@ final class FirecrackerVm implements Vm {
 
     @Override
     public void announceSpare(long bytes) throws IOException {
-        send(
-                "PATCH",
-                "/drives/spare",
-                Map.of("drive_id", "spare", "path_on_host", JailFile.SPARE_DRIVE.fileName()));
+        send("PATCH", "/drives/spare", Map.of("drive_id", "spare", "path_on_host", JailFile.SPARE_DRIVE.fileName()));
     }
 
     @Override
@@ -74,7 +70,8 @@ final class FirecrackerVm implements Vm {
 
     @Override
     public boolean probe() throws IOException {
-        return socket.probe((channel, fresh) -> request(PING).over(channel, fresh).release());
+        return socket.probe(
+                (channel, fresh) -> request(PING).over(channel, fresh).release());
     }
 
     @Override
