@@ -200,7 +200,8 @@ static void run(struct connection *c, struct launch *launch, struct handling han
     }
     if (started) {
         p->listed = handling.listed;
-        if (!hold->reads) results_reserve(p);
+        // A client that can attach again may leave without reading what was sent to it, and nothing would tell.
+        if (!hold->reads || hold->id != 0) results_reserve(p);
         describe_and_unlock(c, p);
         if (hold->reads)
             stream_output(c, p, hold);
@@ -215,6 +216,7 @@ static void run(struct connection *c, struct launch *launch, struct handling han
     lock();
     if (handling.reader == READER_OWNER && p->terminal && c->lost) process_hang_up(p);
     if (handling.reader == READER_ATTACHED && c->lost) results_reserve(p); // Its client never got the result.
+    p->streamed = hold->id != 0 && !c->lost;
     reader_leave(p, hold);
     unlock();
 }

@@ -46,7 +46,8 @@ struct process {
 
     uint64_t cut_reader, cut_offset; // The last reader that was cut off, or 0, and what it had acknowledged.
 
-    bool background;       // It was started without a reader, or lost one. See results.h.
+    bool background;       // It leaves a result. See results.h.
+    bool streamed;         // Its first reader was sent all of that result, so it is among the first to be dropped.
     bool retired;          // It has left the supervisor's table, and is only a result.
     bool compact;          // Its output has left the memory, and its words are shortened.
     uint64_t result_order; // Its place among the results by the time of its end, or 0 before that.

@@ -66,6 +66,7 @@ void reader_detach(struct process *p, uint64_t id) {
     while (hold && hold->id != id) hold = hold->next;
     if (hold) stop_waiting_for(p, hold);
     if (p->cut_reader == id) p->cut_reader = 0;
+    p->streamed = false; // The host may not have passed on all that it was sent.
     process_resume(p);
     process_settle(p);
 }

@@ -13,6 +13,7 @@
 enum {
     MAX_MEMORY = 4 * 1024 * 1024,
     MAX_DISK = 1024 * 1024 * 1024,
+    MAX_STREAMED_DISK = 64 * 1024 * 1024,
     DISK_SHARE = 4,              // Results take at most this fraction of the filesystem,
     MIN_FREE = 64 * 1024 * 1024, // and never the last of its room.
     BLOCK = 4096,
@@ -163,30 +164,37 @@ static void drop_result(struct process *p) {
     process_free(p);
 }
 
-static void note_if_older(struct process **oldest, struct process *p) {
-    if (!*oldest || p->result_order < (*oldest)->result_order) *oldest = p;
+// Streamed results go before the others, and within each kind the one that ended first.
+static void note_if_first(struct process **first, struct process *p) {
+    if (!*first || (p->streamed == (*first)->streamed ? p->result_order < (*first)->result_order : p->streamed))
+        *first = p;
 }
 
 // Takes one step toward the bounds. False if none is needed, or readers hold all that could go.
 static bool tidy(void) {
-    struct process *oldest = NULL, *oldest_in_memory = NULL, *oldest_on_disk = NULL;
-    uint64_t memory = 0, disk = 0;
+    struct process *first = NULL, *first_in_memory = NULL, *first_on_disk = NULL;
+    uint64_t memory = 0, disk = 0, streamed_disk = 0;
+    size_t streamed = 0;
     for (size_t i = 0; i < count; i++) {
         struct process *p = results[i];
         if (!p->compact) {
             memory += p->ring.capacity + p->words_length;
-            note_if_older(&oldest_in_memory, p);
+            note_if_first(&first_in_memory, p);
         }
         disk += p->saved_bytes;
-        if (p->saved_bytes > 0 && !p->holds) note_if_older(&oldest_on_disk, p);
-        if (p->retired && !p->holds) note_if_older(&oldest, p);
+        if (p->streamed) streamed_disk += p->saved_bytes;
+        if (p->streamed) streamed++;
+        if (p->saved_bytes > 0 && !p->holds) note_if_first(&first_on_disk, p);
+        if (p->retired && !p->holds) note_if_first(&first, p);
     }
-    if (count > MAX_RESULTS && oldest)
-        drop_result(oldest);
-    else if (disk > disk_limit && oldest_on_disk)
-        drop_saved_output(oldest_on_disk);
+    // Streamed results that can't be dropped yet don't count against the others.
+    if (first && (first->streamed ? count : count - streamed) > MAX_RESULTS)
+        drop_result(first);
+    else if (first_on_disk && (first_on_disk->streamed ? disk > disk_limit || streamed_disk > MAX_STREAMED_DISK
+                                                       : disk - streamed_disk > disk_limit))
+        drop_saved_output(first_on_disk);
     else if (memory > MAX_MEMORY)
-        move_to_disk(oldest_in_memory);
+        move_to_disk(first_in_memory);
     else
         return false;
     return true;

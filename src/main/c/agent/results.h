@@ -1,6 +1,9 @@
 // The results of background commands, which stay when their commands have left the supervisor's table. A thread of
 // their own keeps them within bounds: it moves output from memory to a nameless file on the root filesystem, and drops
 // the oldest results. Only that thread waits for the disk, which may be frozen.
+//
+// A command that was streamed to its end leaves a result too, because E2B's background commands are started just like
+// its waited ones. Most such results are never read, so they get little of the disk and never push out the others.
 #pragma once
 
 #include "process.h"

@@ -1,5 +1,6 @@
 package dev.firepit.e2b;
 
+import static dev.firepit.lab.Deadlines.eventually;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -9,7 +10,10 @@ import dev.firepit.lab.Lab;
 import dev.firepit.lab.LabSandbox;
 import dev.firepit.lab.LabServer;
 import dev.firepit.lab.ProcessRpc;
+import java.util.List;
 import java.util.Map;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
@@ -48,6 +52,47 @@ class E2bReconnectIT {
         }
     }
 
+    /** The SDKs start a background command as they do a waited one, and a quick one ends before they disconnect. */
+    @Test
+    @Tag("heavy")
+    void itGivesTheResultsOfManyCommandsThatEndedBeforeTheirClientsLeft(LabServer server) {
+        try (var sandbox = server.api().create()) {
+            List<Integer> pids = IntStream.range(0, 200)
+                    .mapToObj(n -> streamedToItsEnd(server, sandbox, "echo " + n))
+                    .toList();
+
+            for (int n : List.of(0, 1, 70, 199)) {
+                try (var again = ProcessRpc.connect(server, sandbox, pids.get(n))) {
+                    assertThat(again.finish().has("error")).isFalse();
+                    assertThat(new String(again.stdout(), UTF_8)).isEqualTo(n + "\n");
+                }
+            }
+        }
+    }
+
+    @Test
+    @Tag("heavy")
+    void waitedCommandsTakeLittleDiskAndPushOutNoBackgroundOutput(LabServer server) {
+        int bytes = 2_000_000;
+        String script = Flood.printing(bytes);
+        try (var sandbox = server.api().create()) {
+            var background = new Flood(sandbox, sandbox.start("sh", "-c", script));
+            background.awaitExit();
+            int first = streamedToItsEnd(server, sandbox, script);
+            IntStream.range(0, 35).forEach(_ -> streamedToItsEnd(server, sandbox, script));
+
+            eventually().untilAsserted(() -> {
+                try (var again = ProcessRpc.connect(server, sandbox, first)) {
+                    assertThat(again.finish().at("/error/code").asText()).isEqualTo("data_loss");
+                }
+            });
+            try (var again = ProcessRpc.connect(server, sandbox, background.pid())) {
+                assertThat(again.finish().has("error")).isFalse();
+                Flood.assertPrinted(again.stdout(), bytes);
+            }
+        }
+    }
+
     @Test
     void aResultWithOutputMissingEndsInAnError(LabServer server, LabSandbox sandbox) {
         Flood flood;
@@ -60,6 +105,15 @@ class E2bReconnectIT {
             JsonNode error = again.finish().path("error");
             assertThat(error.path("code").asText()).isEqualTo("data_loss");
             assertThat(error.path("message").asText()).contains("status 0");
+        }
+    }
+
+    private static int streamedToItsEnd(LabServer server, LabSandbox sandbox, String script) {
+        var start = Map.of("process", Map.of("cmd", "sh", "args", List.of("-c", script)));
+        try (var started = new ProcessRpc(server, sandbox, "Start", start)) {
+            int pid = started.next().at("/event/start/pid").asInt();
+            assertThat(started.finish().has("error")).isFalse();
+            return pid;
         }
     }
 }
