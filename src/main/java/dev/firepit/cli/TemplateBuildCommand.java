@@ -86,12 +86,17 @@ final class TemplateBuildCommand implements Callable<Integer> {
     @Nullable
     String start;
 
+    /** Absent, it is inherited from the template that this one is built on. */
+    @Nullable
+    Boolean startOnce;
+
     @Option(
             names = "--start-once",
             negatable = true,
             description = "Run it once, for a slow start. Its sandboxes then share its random state.")
-    @Nullable
-    Boolean startOnce;
+    void setStartOnce(boolean once) {
+        startOnce = once;
+    }
 
     @Option(names = "--ready", paramLabel = "COMMAND", description = "A shell command that succeeds once it is ready.")
     @Nullable

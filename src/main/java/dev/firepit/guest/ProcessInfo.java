@@ -22,7 +22,11 @@ public record ProcessInfo(
         long outputBytes,
         Optional<ProcessEvent.Exit> exit,
         Optional<History> history) {
-    /** @param cutAt if its last reader was cut off, how much of the output that reader had acknowledged */
+    /**
+     * What only newer agents report.
+     *
+     * @param cutAt if its last reader was cut off, how much of the output that reader had acknowledged
+     */
     public record History(boolean argvTruncated, OptionalLong cutAt) {
         private static History from(Reply reply) {
             boolean argvTruncated = reply.flag();

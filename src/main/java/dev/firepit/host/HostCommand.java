@@ -87,7 +87,7 @@ public final class HostCommand {
         } catch (CompletionException e) {
             kill(process);
             if (e.getCause() instanceof UncheckedIOException failure) {
-                throw FirepitException.couldNot("run `" + shown + "`", failure.getCause());
+                throw FirepitException.couldNot("run `" + shown + "`", Objects.requireNonNull(failure.getCause()));
             }
             if (e.getCause() instanceof TimeoutException) {
                 throw new FirepitException(

@@ -19,10 +19,6 @@ final class RunTools {
     /** Many clients give up on a call after a minute. */
     private static final int USUAL_SECONDS = 50;
 
-    private static final String CUT_OFF = "guest_fault: the connection to the sandbox ended before the command did, as"
-            + " at a suspend or a rollback, so its output is incomplete. It may go on as process %d; check its effect"
-            + " before you run it again.";
-
     private static final Parameter COMMAND = Parameter.text("command", "A script for a login shell.");
     private static final Parameter CWD = Parameter.text("cwd", "Default: the template's folder, or the user's home.")
             .optional();
@@ -106,8 +102,15 @@ final class RunTools {
             if (!printed.isEmpty()) {
                 use.answer().say(printed.text(access));
             }
-            exit.ifPresentOrElse(end -> sayEnd(use, end), () -> use.answer().fail(CUT_OFF.formatted(output.pid())));
+            exit.ifPresentOrElse(end -> sayEnd(use, end), () -> sayCutOff(use, output.pid()));
         }
+    }
+
+    private static void sayCutOff(Use use, int pid) {
+        use.answer()
+                .fail("guest_fault: the connection to the sandbox ended before the command did, as at a suspend or"
+                        + " a rollback, so its output is incomplete. It may go on as process " + pid
+                        + "; check its effect before you run it again.");
     }
 
     /** Empty if the connection to the guest ended first. */

@@ -109,7 +109,7 @@ public final class Pressure {
             readings.put(Cause.DISK, latest);
         }
         pauseTakers(Cause.MEMORY, _ -> memoryShort, true);
-        for (SandboxId id : forgiven) {
+        for (SandboxId id : Set.copyOf(forgiven)) {
             Map<String, Long> written = readings.getOrDefault(Cause.QUOTA, new HashMap<>());
             residents.machine(id).map(Machine::id).ifPresent(written::remove);
             storedAtStart.remove(id);

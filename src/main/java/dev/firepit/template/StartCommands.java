@@ -21,8 +21,8 @@ import dev.firepit.tenant.Quotas;
 import jakarta.inject.Singleton;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Future;
@@ -36,13 +36,15 @@ public final class StartCommands {
     /** The guest times the readiness check, but it is hostile, so the host gives up this much later. */
     private static final int GRACE_SECONDS = 60;
 
+    /** A start that is under way, which ends when {@code abort} is completed. */
+    private record Run(TenantId tenant, CompletableFuture<FirepitException> abort) {}
+
     private final Machines machines;
     private final Egress egress;
     private final Gateways gateways;
     private final Quotas quotas;
 
-    /** The starts in progress, each by the future that aborts it. */
-    private final Map<CompletableFuture<FirepitException>, TenantId> running = new ConcurrentHashMap<>();
+    private final Set<Run> running = ConcurrentHashMap.newKeySet();
 
     StartCommands(Machines machines, Egress egress, Gateways gateways, Quotas quotas) {
         this.machines = machines;
@@ -93,11 +95,11 @@ public final class StartCommands {
 
     /** A start command may write as much as its disk holds. */
     public void abortThoseWithoutRoom() {
-        running.forEach((abort, tenant) -> {
+        running.forEach(run -> {
             try {
-                quotas.requireRoom(tenant);
+                quotas.requireRoom(run.tenant);
             } catch (FirepitException e) {
-                abort.complete(e);
+                run.abort.complete(e);
             }
         });
     }
@@ -108,7 +110,8 @@ public final class StartCommands {
         var abort = new CompletableFuture<FirepitException>()
                 .completeOnTimeout(neverReady(startup, ""), startup.timeoutSeconds() + GRACE_SECONDS, SECONDS);
         var _ = abort.thenRun(machine.guest()::close);
-        running.put(abort, template.tenant());
+        var run = new Run(template.tenant(), abort);
+        running.add(run);
         try (var held = new Undo()) {
             Judge judge = egress.judge(template.tenant(), startup.network());
             machine.lendSlot(slot -> held.add(gateways.openForStart(audience.egressLog(), slot, judge), Runnable::run));
@@ -131,7 +134,7 @@ public final class StartCommands {
             throw abort.state() == Future.State.SUCCESS ? abort.resultNow() : e;
         } finally {
             abort.cancel(false);
-            running.remove(abort);
+            running.remove(run);
         }
     }
 
