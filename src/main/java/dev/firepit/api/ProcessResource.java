@@ -7,7 +7,6 @@ import dev.firepit.sandbox.Access;
 import dev.firepit.sandbox.Sandboxes;
 import dev.firepit.web.Exchange;
 import dev.firepit.web.Origin;
-import dev.firepit.web.Shutdown;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import io.smallrye.common.annotation.RunOnVirtualThread;
 import io.vertx.core.http.HttpHeaders;
@@ -214,14 +213,14 @@ public final class ProcessResource {
     }
 
     private static void stream(Exchange exchange, ProcessOutput output, @Nullable String reattach) {
-        // A host that passes the stream on closes it in the same way whether it stops or its client leaves.
+        // A relay of an older release closes the stream in the same way whether it stops or its client leaves.
         boolean mayComeBack =
                 "true".equals(reattach) && Origin.of(exchange.request()).hops() > 0;
         try (output) {
             exchange.whenOver(output::close);
             EventStream.send(exchange, Event.started(output.pid()), () -> Event.of(output.next()));
         } finally {
-            if (!mayComeBack && !Shutdown.hasBegun()) {
+            if (!mayComeBack && !exchange.wasCutOff()) {
                 output.detach();
             }
         }

@@ -6,7 +6,6 @@ import dev.firepit.error.ErrorCode;
 import dev.firepit.error.FirepitException;
 import dev.firepit.guest.ProcessEvent;
 import dev.firepit.guest.ProcessOutput;
-import dev.firepit.web.Shutdown;
 import java.util.Map;
 import java.util.Optional;
 
@@ -31,7 +30,7 @@ final class ProcessStream {
             JsonNode start = event("start", Wire.object().put("pid", output.pid()));
             rpc.stream(start, keepalive(), this::next, output::close);
         } finally {
-            if (!Shutdown.hasBegun()) {
+            if (!rpc.wasCutOff()) {
                 output.detach();
             }
         }

@@ -175,6 +175,11 @@ final class Rpc {
         return exchange.flush();
     }
 
+    /** Whether a host ended the stream, so that its client may come back. */
+    boolean wasCutOff() {
+        return exchange.wasCutOff();
+    }
+
     /** Runs a step that may block for ever, and gives it up if the client goes. */
     void whileConnected(Runnable step) {
         exchange.whileConnected(step);

@@ -11,6 +11,7 @@ import dev.firepit.error.FirepitException;
 import dev.firepit.web.Aborts;
 import dev.firepit.web.Exchange;
 import dev.firepit.web.Hop;
+import dev.firepit.web.PeerClosing;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpClientRequest;
 import io.vertx.core.http.HttpClientResponse;
@@ -63,7 +64,7 @@ final class Relay {
         // A turn later, so that Quarkus doesn't get the response back while its end is being encoded.
         exchange.whenOver(() -> exchange.eventLoop().runOnContext(_ -> {
             if (tunnel == null) {
-                stop();
+                stop(!exchange.wasCutOff());
             }
             outcome.complete(Optional.empty());
         }));
@@ -77,6 +78,7 @@ final class Relay {
             return;
         }
         onward = opened;
+        PeerClosing.closeAbruptlyAtShutdown(opened.connection());
         exchange.notePassedOn();
         opened.response().onComplete(head -> guarded(() -> answer(head)), this::broken);
         Optional<byte[]> kept = exchange.keptBody();
@@ -216,7 +218,7 @@ final class Relay {
         if (tunnel != null) {
             tunnel.breakOff();
         } else if (!stopped && !receivedAll) {
-            stop();
+            stop(false);
             if (reply == null) {
                 outcome.complete(Optional.of(failure));
             } else if (!exchange.isOver()) {
@@ -225,8 +227,8 @@ final class Relay {
         }
     }
 
-    /** Closing the connection is how the other host learns that the client has gone. */
-    private void stop() {
+    /** Closing the connection is how the other host learns that the call is over, and why. */
+    private void stop(boolean clientLeft) {
         HttpClientRequest opened = onward;
         boolean first = !stopped;
         stopped = true;
@@ -238,7 +240,15 @@ final class Relay {
         }
         // If only this end's queue held the rest, the connection is back in the pool, and may be another call's by now.
         exchange.eventLoop().owner().setTimer(SETTLE_MILLIS, _ -> {
-            if (!sentAll || !receivedAll) {
+            if (sentAll && receivedAll) {
+                return;
+            }
+            if (!clientLeft) {
+                PeerClosing.closeAbruptly(opened.connection());
+            } else if (sentAll) {
+                PeerClosing.closeForClient(opened.connection());
+            } else {
+                // The other host may not be reading, so no answer is waited for.
                 opened.connection().close();
             }
         });

@@ -103,6 +103,7 @@ public final class Connections {
     /** Only for a channel whose TLS lets nothing through but from another host of the fleet. */
     public static void markPeer(Channel channel) {
         channel.attr(PEER).set(true);
+        PeerClosing.watch(channel);
     }
 
     public static boolean isPeer(HttpServerRequest request) {

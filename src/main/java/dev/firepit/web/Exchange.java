@@ -67,6 +67,7 @@ public final class Exchange {
     private volatile boolean bodyTaken;
     private volatile byte @Nullable [] keptBody;
     private volatile boolean passedOn;
+    private volatile boolean hungUp;
 
     private Exchange(RoutingContext context, Call call) {
         this.call = call;
@@ -186,6 +187,7 @@ public final class Exchange {
 
     /** Breaks off whatever is going on, without waiting. */
     public void hangUp() {
+        hungUp = true;
         eventLoop.runOnContext(_ -> {
             if (becameSocket()) {
                 var _ = Connections.channelOf(request).close();
@@ -258,6 +260,11 @@ public final class Exchange {
 
     public boolean isOver() {
         return over.isDone();
+    }
+
+    /** For a stream that ends early: whether this host or one that relays it is the cause, and not its client. */
+    public boolean wasCutOff() {
+        return Shutdown.hasBegun() || (!hungUp && PeerClosing.lostRelay(Connections.channelOf(request)));
     }
 
     public Context eventLoop() {

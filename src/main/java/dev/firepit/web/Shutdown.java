@@ -3,11 +3,11 @@ package dev.firepit.web;
 import io.quarkus.runtime.ApplicationLifecycleManager;
 
 /** Tells a client that left from one whose connection the server closed as it stopped. */
-public final class Shutdown {
+final class Shutdown {
     private Shutdown() {}
 
     /** Quarkus closes its connections before it fires its shutdown event, so no observer would know in time. */
-    public static boolean hasBegun() {
+    static boolean hasBegun() {
         return ApplicationLifecycleManager.isVmShuttingDown();
     }
 }

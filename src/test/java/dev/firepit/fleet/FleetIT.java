@@ -16,11 +16,13 @@ import dev.firepit.lab.LabSandbox;
 import dev.firepit.lab.LabServer;
 import dev.firepit.lab.LabTenant;
 import dev.firepit.lab.OpenStreams;
+import dev.firepit.lab.ProcessRpc;
 import dev.firepit.lab.Run;
 import dev.firepit.lab.Witness;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
@@ -28,6 +30,9 @@ import java.util.UUID;
 import org.junit.jupiter.api.Test;
 
 class FleetIT extends FleetCase {
+    private static final Map<String, Object> E2B_FLOOD =
+            Map.of("process", Map.of("cmd", "sh", "args", Flood.ARGV.subList(1, 3)));
+
     @Test
     void hostsListEachOtherAndShareOneAuthority() {
         assertThat(ApiClient.parse(birch.server()
@@ -156,6 +161,37 @@ class FleetIT extends FleetCase {
             events.until("exit");
             Flood.assertPrinted(events.bytes("stdout"), Flood.BYTES);
         }
+    }
+
+    @Test
+    void anE2bClientGoesOnWhereARestartOfItsRelayCutTheStream() {
+        LabSandbox sandbox = birch.reach(fleet.createOn(birch));
+        Flood flood;
+        try (var started = new ProcessRpc(ash.server(), sandbox, "Start", E2B_FLOOD)) {
+            flood = new Flood(sandbox, started.next().at("/event/start/pid").asInt());
+            started.next();
+            ash.server().stop();
+        }
+        flood.release();
+
+        try (var again = ProcessRpc.connect(cedar.server(), sandbox, flood.pid())) {
+            assertThat(again.finish().has("error")).isFalse();
+            Flood.assertPrinted(again.stdout(), Flood.BYTES);
+        }
+    }
+
+    @Test
+    void aCommandDoesNotWaitForAClientThatLeftARelayInMidFlow() {
+        LabSandbox sandbox = birch.reach(fleet.createOn(birch));
+        var start = Map.of("process", Map.of("cmd", "sh", "args", List.of("-c", Flood.printing(10 * Flood.BYTES))));
+        Flood flood;
+        try (var started = new ProcessRpc(ash.server(), sandbox, "Start", start)) {
+            flood = new Flood(sandbox, started.next().at("/event/start/pid").asInt());
+            started.next();
+        }
+
+        // This is well within the three minutes that a waiting command would take.
+        eventually().atMost(Duration.ofMinutes(2)).until(() -> flood.get().has("exitCode"));
     }
 
     @Test
