@@ -12,6 +12,7 @@ import dev.firepit.guest.Identity;
 import dev.firepit.host.Chore;
 import dev.firepit.host.HostInfo;
 import dev.firepit.host.Store;
+import dev.firepit.machine.DeadConnections;
 import dev.firepit.machine.Machine;
 import dev.firepit.machine.Machines;
 import dev.firepit.machine.MemoryBudget;
@@ -181,6 +182,9 @@ public final class Pools {
                 meters.tookFromPool(woken.isPresent());
                 Machine machine = woken.orElseGet(() ->
                         restore(tenant, source.snapshot(), Phase.RESET, cold -> cold.settle(Optional.of(identity))));
+                if (template.mayHoldConnections()) {
+                    DeadConnections.reset(machine);
+                }
                 pool.noteCreate();
                 return machine;
             } finally {

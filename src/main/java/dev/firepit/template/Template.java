@@ -41,6 +41,11 @@ public record Template(
         return blueprint.startup().runsPerSandbox();
     }
 
+    /** Whether its memory was captured after its programs had a network, whose connections they may still wait on. */
+    public boolean mayHoldConnections() {
+        return blueprint.live() || (!blueprint.startup().isEmpty() && !startsPerSandbox());
+    }
+
     public Size size() {
         return blueprint.size();
     }

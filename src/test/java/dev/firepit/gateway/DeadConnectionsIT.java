@@ -1,9 +1,12 @@
 package dev.firepit.gateway;
 
+import static dev.firepit.lab.Deadlines.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.firepit.lab.ApiClient;
 import dev.firepit.lab.Internet;
 import dev.firepit.lab.Lab;
+import dev.firepit.lab.LabBuild;
 import dev.firepit.lab.LabSandbox;
 import dev.firepit.lab.Run;
 import dev.firepit.lab.Waiter;
@@ -38,6 +41,33 @@ class DeadConnectionsIT {
             waiter.awaitResets();
             sandbox.api().delete("/checkpoints/" + checkpoint).expect(204);
         }
+    }
+
+    @Test
+    @Tag("heavy")
+    void theyAreResetInEachSandboxOfATemplateThatHoldsMemory(Internet internet) {
+        try (var source = internet.create(Waiter.NETWORK)) {
+            var waiter = Waiter.start(source);
+            var api = source.api();
+            String checkpoint = source.checkpoint(Map.of());
+            LabBuild.start(api, Map.of("template", "waiting", "checkpoint", checkpoint))
+                    .ready();
+            try (var cold = api.create(Map.of("template", "waiting"))) {
+                waiter.in(cold).awaitResets();
+            }
+
+            internet.server().cli("template", "pool", "waiting", "--min", "1").succeeded();
+            eventually().until(() -> warmVms(api) > 0);
+            try (var warm = api.create(Map.of("template", "waiting"))) {
+                waiter.in(warm).awaitResets();
+            }
+            api.delete("/templates/waiting").expect(204);
+            api.delete("/checkpoints/" + checkpoint).expect(204);
+        }
+    }
+
+    private static int warmVms(ApiClient api) {
+        return api.get("/templates/waiting").json().at("/tags/0/pool/warm").asInt();
     }
 
     @Test
