@@ -12,10 +12,14 @@ import org.jspecify.annotations.Nullable;
 
 /** Carries a stream both ways, unread. Each side can finish sending before the other. */
 final class Tunnel {
+    private static final byte TLS_HANDSHAKE_RECORD = 22;
+
     private final End guest;
     private final Pump pump = new Pump(this::step);
     private @Nullable Flow flow;
     private @Nullable End server;
+    private boolean heardGuest;
+    private boolean carriesTls;
     private boolean guestFinished;
     private boolean serverFinished;
 
@@ -29,6 +33,7 @@ final class Tunnel {
         String protocol = tls || attempt.kind() == Attempt.Kind.TLS ? "tls" : "tcp";
         Flow flow = Flow.open(gateway, protocol, attempt, allowed, tunnel::abort);
         tunnel.flow = flow;
+        tunnel.carriesTls = attempt.kind() == Attempt.Kind.TLS;
         // Until the server is reached, nothing is carried that would show it.
         flow.presumeWaiting(true);
         guest.listen(tunnel.pump);
@@ -89,7 +94,7 @@ final class Tunnel {
             flow.addReceived(received);
             if (sent + received > 0) {
                 // In TLS, session tickets and HTTP/2's own frames follow a request, and look just like its reply.
-                flow.presumeWaiting(sent > 0 || flow.attempt().kind() == Attempt.Kind.TLS);
+                flow.presumeWaiting(sent > 0 || carriesTls);
             }
         }
         if (isBroken(guest, server) || (server != null && isBroken(server, guest))) {
@@ -109,11 +114,17 @@ final class Tunnel {
         }
     }
 
-    private static long carry(End from, End to) {
+    private long carry(End from, End to) {
         long bytes = 0;
         Object message;
         while (to.isWritable() && (message = from.poll()) != null) {
-            bytes += (message instanceof ByteBufHolder frame ? frame.content() : (ByteBuf) message).readableBytes();
+            ByteBuf content = message instanceof ByteBufHolder frame ? frame.content() : (ByteBuf) message;
+            if (from == guest && !heardGuest && content.isReadable()) {
+                // Under a passthrough rule for an address, the tunnel opens before anything shows the protocol.
+                heardGuest = true;
+                carriesTls |= content.getByte(content.readerIndex()) == TLS_HANDSHAKE_RECORD;
+            }
+            bytes += content.readableBytes();
             to.write(message);
         }
         to.flush();

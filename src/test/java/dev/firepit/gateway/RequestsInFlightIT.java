@@ -29,21 +29,25 @@ class RequestsInFlightIT {
     void aSandboxThatWaitsForAReplyIsNotIdle(Internet internet) {
         try (var inspected = internet.allowing("a.test");
                 var unread = internet.allowing("*");
+                var passedThrough = internet.allowing("passthrough " + Internet.SITE);
                 var stream = internet.allowing("a.test:7000");
                 var idle = internet.allowing("a.test:80,7000")) {
-            List<LabSandbox> requesting = List.of(inspected, unread);
-            requesting.forEach(sandbox -> start(sandbox, "curl -skN https://a.test/events >heard"));
+            List<LabSandbox> requesting = List.of(inspected, unread, passedThrough);
+            String request = "curl -skN https://a.test/events >heard";
+            start(inspected, request);
+            start(unread, request);
+            start(passedThrough, request + " --resolve a.test:443:" + Internet.SITE);
             start(stream, ASK_SILENT_SERVER);
             start(idle, KEEP_OPEN);
 
             // The idle one has longer, so the others would have gone before it.
-            List<LabSandbox> waiting = List.of(inspected, unread, stream);
+            List<LabSandbox> waiting = List.of(inspected, unread, passedThrough, stream);
             waiting.forEach(sandbox -> suspendAfter(sandbox, 1));
             suspendAfter(idle, Deadlines.seconds(4).toSeconds());
             eventually().until(() -> idle.state().equals("suspended"));
             assertThat(waiting).extracting(LabSandbox::state).containsOnly("running");
 
-            idle.sh("curl -s http://a.test/release http://a.test/release");
+            idle.sh("curl -s http://a.test/release http://a.test/release http://a.test/release");
             requesting.forEach(
                     sandbox -> eventually().until(() -> sandbox.state().equals("suspended")));
             assertThat(requesting).allMatch(sandbox -> sandbox.sh("cat heard").contains("second"));
