@@ -16,6 +16,10 @@ import java.util.Optional;
 /** This host's lease in the table {@code hosts}, and what becomes of the sandboxes of one that lapses. Time is PostgreSQL's. */
 public final class Leases implements AutoCloseable {
     private static final String LOST_BUILD = "its host was lost; start it again, and its finished steps are reused";
+    private static final String NOTE_SECRET_IDS = """
+            INSERT INTO hosts_with_secret_ids (host, epoch) SELECT id, epoch FROM hosts WHERE id = ?
+            ON CONFLICT (host) DO UPDATE SET epoch = excluded.epoch
+            """;
 
     private final Catalog catalog;
     private final Changes changes;
@@ -79,6 +83,7 @@ public final class Leases implements AutoCloseable {
     private void begin(Statement claim) {
         epoch = catalog.transact(connection -> {
             claim.run(connection);
+            Statement.of(NOTE_SECRET_IDS, catalog.host()).run(connection);
             changeStates(connection, "state = lost_as, lost_as = NULL", "state = 'lost'", catalog.host());
             return Statement.of("SELECT epoch FROM hosts WHERE id = ?", catalog.host())
                     .query(connection, row -> row.getLong(1))

@@ -16,6 +16,9 @@ public final class SecretTable {
     /** Beyond this many, a tenant's oldest reservations lapse. */
     public static final int MAX_RESERVED_IDS = 1000;
 
+    /** The id of each secret, and of each grant, that was stored before every host knew of ids. */
+    public static final String INITIAL_ID = "";
+
     public record Row(
             TenantId tenant,
             String name,
@@ -52,7 +55,10 @@ public final class SecretTable {
                         Instant.ofEpochMilli(row.getLong("updated_at"))));
     }
 
-    /** A secret that exists keeps its id. A new one gets the id that is reserved for its name, or else the row's. */
+    /**
+     * A secret that exists keeps its id. A new one gets the id that is reserved for its name, or else the row's, once
+     * {@link #allHostsKnowIds}.
+     */
     public void put(Row row) {
         var upsert = Statement.of(
                 """
@@ -69,7 +75,7 @@ public final class SecretTable {
                 row.name(),
                 row.tenant(),
                 row.name(),
-                row.id(),
+                allHostsKnowIds() ? row.id() : INITIAL_ID,
                 row.binding(),
                 row.placeholder(),
                 row.sealedValue(),
@@ -91,13 +97,14 @@ public final class SecretTable {
 
     /** For each name, the id that its secret has, or that the next secret of that name will get. */
     public Map<String, String> reserveIds(TenantId tenant, Set<String> names) {
+        boolean ownIds = allHostsKnowIds();
         return catalog.transact(connection -> {
             var ids = new HashMap<String, String>();
             for (String name : new TreeSet<>(names)) {
                 new Insert("reserved_secret_ids")
                         .set("tenant", tenant)
                         .set("name", name)
-                        .set("id", Ids.next())
+                        .set("id", ownIds ? Ids.next() : INITIAL_ID)
                         .unlessPresent()
                         .run(connection);
                 Statement.of("""
@@ -109,11 +116,23 @@ public final class SecretTable {
                         .forEach(id -> ids.put(name, id));
             }
             Statement.of("""
-                    DELETE FROM reserved_secret_ids WHERE tenant = ? AND id NOT IN
-                        (SELECT id FROM reserved_secret_ids WHERE tenant = ? ORDER BY id DESC LIMIT ?)
+                    DELETE FROM reserved_secret_ids WHERE tenant = ? AND name NOT IN
+                        (SELECT name FROM reserved_secret_ids WHERE tenant = ? ORDER BY id DESC LIMIT ?)
                     """, tenant, tenant, MAX_RESERVED_IDS).run(connection);
             return ids;
         });
+    }
+
+    /**
+     * A host of the release before drops the ids from each policy that it writes, which would revoke the grants, and
+     * can't read them in header rules. So no secret gets an id of its own while the fleet has such a host.
+     */
+    private boolean allHostsKnowIds() {
+        var olderHost = Statement.of("""
+                SELECT 1 FROM hosts h WHERE NOT lost AND NOT EXISTS
+                    (SELECT 1 FROM hosts_with_secret_ids k WHERE k.host = h.id AND k.epoch = h.epoch) LIMIT 1
+                """);
+        return !catalog.isShared() || !catalog.exists(olderHost);
     }
 
     private static Statement endReservation(TenantId tenant, String name) {

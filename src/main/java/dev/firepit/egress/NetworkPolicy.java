@@ -4,9 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
+import dev.firepit.catalog.SecretTable;
 import dev.firepit.host.HostFiles;
 import dev.firepit.host.Json;
-import dev.firepit.secret.Secret;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -55,7 +55,7 @@ public record NetworkPolicy(
     /** Of a checked policy: the id of each secret that it was granted, by name and in order. */
     Map<String, String> grants() {
         var grants = new LinkedHashMap<String, String>();
-        secrets.forEach(name -> grants.put(name, secretIds.getOrDefault(name, Secret.INITIAL_ID)));
+        secrets.forEach(name -> grants.put(name, secretIds.getOrDefault(name, SecretTable.INITIAL_ID)));
         return grants;
     }
 

@@ -56,7 +56,7 @@ public final class HeaderRules {
                     "the value of %s must be up to %d printable ASCII characters".formatted(header, LONGEST_VALUE));
         }
         String granted = REFERENCE.matcher(value.strip()).replaceAll(found -> {
-            String id = secretIds.getOrDefault(found.group(1), Secret.INITIAL_ID);
+            String id = secretIds.getOrDefault(found.group(1), SecretTable.INITIAL_ID);
             return Matcher.quoteReplacement("${secret:" + found.group(1) + (id.isEmpty() ? "" : "@" + id) + "}");
         });
         return vault.seal(label(hosts, header), granted.getBytes(US_ASCII));
@@ -69,7 +69,7 @@ public final class HeaderRules {
         REFERENCE
                 .matcher(template)
                 .results()
-                .forEach(found -> ids.put(found.group(1), requireNonNullElse(found.group(2), Secret.INITIAL_ID)));
+                .forEach(found -> ids.put(found.group(1), requireNonNullElse(found.group(2), SecretTable.INITIAL_ID)));
         return () -> {
             Map<String, Secret> parts = new LinkedHashMap<>();
             ids.forEach(

@@ -12,9 +12,6 @@ import java.util.Optional;
 
 /** A secret with its value. Not a record, so that no log line or document can print that by accident. */
 public final class Secret implements Credential {
-    /** The id of each secret, and of each grant, that was stored before secrets had ids. No new secret gets it. */
-    public static final String INITIAL_ID = "";
-
     /** All that may be shown of a secret. */
     public record Description(
             String name,

@@ -12,6 +12,7 @@ import dev.firepit.lab.Lab;
 import dev.firepit.lab.LabFleet;
 import dev.firepit.lab.LabSandbox;
 import dev.firepit.lab.LabServer;
+import dev.firepit.lab.SecretProbe;
 import dev.firepit.lab.SmallCache;
 import dev.firepit.lab.Witness;
 import java.nio.file.Path;
@@ -120,10 +121,18 @@ class UpgradeIT {
             first.api()
                     .delete("/checkpoints/" + running.sandbox().checkpoint(Map.of("kind", "disk")))
                     .expect(204);
+            // The released host stores a grant by its name alone.
+            SecretProbe.put(second.api(), "x-mixed", "kept");
+            first.api()
+                    .post(
+                            running.sandbox().path("/network/add"),
+                            Map.of("allow", List.of("a.test"), "secrets", List.of("x-mixed")))
+                    .expect(200);
 
             upgrade(first);
-            try (LabSandbox _ = running.sandbox()) {
+            try (LabSandbox sandbox = running.sandbox()) {
                 running.assertHolds("released");
+                assertThat(SecretProbe.sentBy(sandbox, internet, "x-mixed")).containsValue("kept");
             }
             second.cli("host", "drain", "first").succeeded();
             first.stop();
