@@ -4,6 +4,7 @@ import dev.firepit.catalog.Catalog.Statement;
 import jakarta.inject.Singleton;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 
 /** The tables {@code egress_logs} and {@code egress_batches}. A row holds many lines, so a busy guest costs few. */
@@ -11,6 +12,9 @@ import java.util.List;
 public final class EgressLogTable {
     /** {@code lines}: a JSON array, whose final item has the number {@code last}. */
     public record Batch(TenantId tenant, String sandbox, long last, String lines) {}
+
+    /** {@code count}: how many numbers it takes, for its lines and for those that were dropped just before them. */
+    public record NewBatch(TenantId tenant, String sandbox, long count, String lines) {}
 
     private final Catalog catalog;
 
@@ -28,21 +32,33 @@ public final class EgressLogTable {
         return catalog.query(select, row -> row.getLong(1)).getFirst();
     }
 
-    /** Also drops the batches that hold none of their log's latest {@code kept} lines. */
-    public void append(List<Batch> batches, int kept) {
+    /**
+     * Numbers the lines after their log's latest, which another host may have written. Also drops the batches that hold
+     * none of their log's latest {@code kept} lines.
+     */
+    public void append(List<NewBatch> batches, int kept) {
+        String latest = "(SELECT COALESCE(MAX(last), 0) FROM egress_batches WHERE sandbox = ?)";
         var statements = new ArrayList<Statement>();
-        for (Batch batch : batches) {
+        // Every host locks logs in the same order, so that no two wait for each other.
+        for (NewBatch batch :
+                batches.stream().sorted(Comparator.comparing(NewBatch::sandbox)).toList()) {
+            // The update changes nothing, but locks the log's row until the commit.
             statements.add(Statement.of(
-                    "INSERT INTO egress_logs (sandbox, tenant) VALUES (?, ?) ON CONFLICT DO NOTHING",
+                    "INSERT INTO egress_logs (sandbox, tenant) VALUES (?, ?)"
+                            + " ON CONFLICT (sandbox) DO UPDATE SET tenant = egress_logs.tenant",
                     batch.sandbox,
                     batch.tenant));
             statements.add(Statement.of(
-                    "INSERT INTO egress_batches (sandbox, last, lines) VALUES (?, ?, ?)",
+                    "INSERT INTO egress_batches (sandbox, last, lines) VALUES (?, " + latest + " + ?, ?)",
                     batch.sandbox,
-                    batch.last,
+                    batch.sandbox,
+                    batch.count,
                     batch.lines));
             statements.add(Statement.of(
-                    "DELETE FROM egress_batches WHERE sandbox = ? AND last <= ?", batch.sandbox, batch.last - kept));
+                    "DELETE FROM egress_batches WHERE sandbox = ? AND last <= " + latest + " - ?",
+                    batch.sandbox,
+                    batch.sandbox,
+                    kept));
         }
         catalog.write(statements);
     }

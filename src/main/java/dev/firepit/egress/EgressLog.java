@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.firepit.catalog.Catalog;
 import dev.firepit.catalog.EgressLogTable;
 import dev.firepit.catalog.EgressLogTable.Batch;
+import dev.firepit.catalog.EgressLogTable.NewBatch;
 import dev.firepit.catalog.TenantId;
 import dev.firepit.error.Undo;
 import dev.firepit.host.Json;
@@ -68,18 +69,18 @@ public final class EgressLog {
 
     /** Lines that can't be written go on waiting. */
     public synchronized void flush() {
-        var batches = new ArrayList<Batch>();
+        var batches = new ArrayList<NewBatch>();
         try (var undo = new Undo()) {
             for (Log log : List.copyOf(waiting.keySet())) {
                 Waiting queue = waiting.remove(log);
                 if (queue != null) {
                     undo.add(() -> waiting.merge(log, queue, (newer, older) -> join(older, newer)));
-                    long last = table.last(log.tenant, log.sandbox) + queue.dropped;
                     List<LogLine> lines = List.copyOf(queue.lines);
                     for (int from = 0; from < lines.size(); from += LINES_PER_BATCH) {
                         int to = Math.min(lines.size(), from + LINES_PER_BATCH);
                         String json = new String(Json.bytes(lines.subList(from, to)), UTF_8);
-                        batches.add(new Batch(log.tenant, log.sandbox, last + to, json));
+                        long count = to - from + (from == 0 ? queue.dropped : 0);
+                        batches.add(new NewBatch(log.tenant, log.sandbox, count, json));
                     }
                 }
             }

@@ -26,6 +26,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.LongStream;
 import java.util.stream.Stream;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.flywaydb.core.Flyway;
@@ -100,7 +101,7 @@ class SharedCatalogIT {
     void empty() {
         List.of(one, two).forEach(member -> member.leases.close());
         postgres.sql(
-                "TRUNCATE sandboxes, checkpoints, hosts, locks, stored_snapshots, secrets CASCADE; UPDATE tenants SET quotas = '{}', creates_due = 0");
+                "TRUNCATE sandboxes, checkpoints, hosts, locks, stored_snapshots, secrets, egress_logs CASCADE; UPDATE tenants SET quotas = '{}', creates_due = 0");
     }
 
     @AfterAll
@@ -327,6 +328,53 @@ class SharedCatalogIT {
         }
         assertThat(postgres.sql("SELECT hosts.revision = fleet.revision FROM hosts, fleet WHERE hosts.id = 'two'"))
                 .containsExactly("t");
+    }
+
+    @Test
+    void secretsGetNoIdsOfTheirOwnWhileAHostRunsTheReleaseBefore() {
+        assertThat(newSecretIds()).doesNotContain(SecretTable.INITIAL_ID);
+
+        // That release joins with a new epoch, and writes no table that it doesn't know.
+        postgres.sql("UPDATE hosts SET epoch = epoch + 1 WHERE id = 'one'");
+        assertThat(newSecretIds()).as("after it has gone back").containsOnly(SecretTable.INITIAL_ID);
+        postgres.sql("DELETE FROM hosts_with_secret_ids WHERE host = 'one'");
+        assertThat(newSecretIds()).as("before its upgrade").containsOnly(SecretTable.INITIAL_ID);
+
+        giveUpOne();
+        assertThat(newSecretIds()).as("while it is lost").doesNotContain(SecretTable.INITIAL_ID);
+        one.leases.rejoin();
+        assertThat(newSecretIds()).as("after its upgrade").doesNotContain(SecretTable.INITIAL_ID);
+    }
+
+    /** The ids that the second host gives to a new secret and to a reserved name. */
+    private List<String> newSecretIds() {
+        var secrets = new SecretTable(two.catalog, two.changes);
+        Instant now = Instant.now();
+        secrets.put(new SecretTable.Row(DEFAULT, "made", "id", "{}", "placeholder", "sealed", 1, Map.of(), now, now));
+        var ids = new ArrayList<>(secrets.reserveIds(DEFAULT, Set.of("awaited")).values());
+        ids.add(secrets.all().getFirst().id());
+        List.of("made", "awaited").forEach(name -> secrets.delete(DEFAULT, name));
+        return ids;
+    }
+
+    @Test
+    void hostsThatWriteToOneEgressLogNumberItsLinesInTurn() {
+        Stream.of(one, two)
+                .map(member -> CompletableFuture.runAsync(
+                        () -> {
+                            var batch = new EgressLogTable.NewBatch(DEFAULT, "build", 2, "[]");
+                            for (int i = 0; i < 50; i++) {
+                                new EgressLogTable(member.catalog).append(List.of(batch), 100);
+                            }
+                        },
+                        Thread::startVirtualThread))
+                .toList()
+                .forEach(CompletableFuture::join);
+
+        assertThat(new EgressLogTable(one.catalog).after(DEFAULT, "build", 0))
+                .extracting(EgressLogTable.Batch::last)
+                .isEqualTo(
+                        LongStream.rangeClosed(51, 100).map(i -> 2 * i).boxed().toList());
     }
 
     @Test
