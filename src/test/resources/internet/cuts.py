@@ -1,5 +1,6 @@
 """Servers that break off what they send, and note how what they are sent ends."""
 
+import contextlib
 import gzip
 import socket
 import ssl
@@ -26,6 +27,8 @@ REPLIES = {
     b"/chunks": CHUNKED,
     b"/reset": b"\r\nhalf",
     b"/unsized": b"\r\nhalf",
+    b"/large": b"\r\n" + TEXT * 1024,
+    b"/notified": b"\r\nhalf",
     b"/gzip": coded(b"gzip", gzip.compress(TEXT)[:-40]),
     b"/deflate": coded(b"deflate", zlib.compress(TEXT)[:-40]),
 }
@@ -65,6 +68,10 @@ def serve_http1(connection):
     connection.sendall(b"HTTP/1.1 200 OK\r\nConnection: close\r\n" + REPLIES[path])
     if path == b"/reset":
         reset_on_close(connection)
+    elif path == b"/notified":
+        # The gateway doesn't answer with a close_notify of its own.
+        with contextlib.suppress(OSError):
+            connection.unwrap()
 
 
 def serve_http2(connection):

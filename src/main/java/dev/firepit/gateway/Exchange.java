@@ -46,6 +46,7 @@ final class Exchange {
     private boolean interim;
     private boolean replying;
     private boolean endsByClosing;
+    private boolean passesClosingOn;
     private boolean reusable;
     private boolean switched;
     private boolean halfClosed;
@@ -241,12 +242,15 @@ final class Exchange {
             return;
         }
         boolean unsized = !bodiless && !HttpUtil.isContentLengthSet(head);
+        // Clients differ on whether such a reply needs close_notify, and chunks would take the choice from them.
+        passesClosingOn = endsByClosing && site.place().tls() && !site.isHttp2();
+        boolean closesGuest = unsized && (takesNoChunks || passesClosingOn);
         if (unsized && !site.isHttp2()) {
-            HttpUtil.setTransferEncodingChunked(head, !takesNoChunks);
+            HttpUtil.setTransferEncodingChunked(head, !closesGuest);
         }
         replying = true;
         flow.answer(status);
-        conversation.sendHead(head, unsized && takesNoChunks);
+        conversation.sendHead(head, closesGuest);
         if (head instanceof LastHttpContent) {
             finish(from);
         }
@@ -255,22 +259,24 @@ final class Exchange {
     private void receiveBody(Upstreams.Lease from, HttpContent part) throws IOException {
         HttpContent content = masked == null ? part : masked.body(part, from.end()::pushBack);
         flow.addReceived(content.content().readableBytes());
-        if (content instanceof LastHttpContent && endsByClosing && !hasClosedInOrder(from.end())) {
+        boolean closed = content instanceof LastHttpContent && endsByClosing;
+        boolean lacksCloseNotify = closed && from.end().lacksCloseNotify();
+        if (closed && from.end().hasFailed()) {
             content.release();
-            throw new IOException(
-                    from.end().hasFailed()
-                            ? "the server reset the connection"
-                            : "the reply has no length and its TLS ended without close_notify, so it may be cut short;"
-                                    + " if this server always ends so, allow it with passthrough");
+            throw new IOException("the server reset the connection");
+        }
+        if (lacksCloseNotify && !passesClosingOn) {
+            content.release();
+            throw new IOException("the reply has no length and its TLS ended without close_notify, which HTTP/2 can't"
+                    + " pass on; if this server always ends so, have the client use HTTP/1.1");
         }
         guest.write(content);
         if (content instanceof LastHttpContent) {
             finish(from);
         }
-    }
-
-    private static boolean hasClosedInOrder(End server) {
-        return !server.hasFailed() && !server.lacksCloseNotify();
+        if (lacksCloseNotify) {
+            guest.finishOutput(false);
+        }
     }
 
     private void finish(Upstreams.Lease from) {

@@ -57,10 +57,26 @@ class CutStreamsIT {
         // A secret is bound to b.test, so the gateway inflates its replies.
         assertThat(sandbox.sh("""
                 for url in http://a.test:7080/{whole,length,chunks,reset,unsized} \\
-                  https://a.test:7443/{whole,length,chunks,reset,unsized} http://b.test:7080/{gzip,deflate}; do
+                  https://a.test:7443/{whole,length,chunks,reset} http://b.test:7080/{gzip,deflate}; do
                   if curl --http1.1 -sfo /dev/null $url; then echo $url; fi
                 done""").lines())
                 .containsExactly("http://a.test:7080/whole", "http://a.test:7080/unsized", "https://a.test:7443/whole");
+    }
+
+    @Test
+    void anHttpsReplyWithNoLengthEndsAsItsServerEndedIt() {
+        assertThat(sandbox.run("python3", "-c", CONNECT + """
+                import urllib.request
+                for path in b'/notified', b'/large':
+                    reply = bytearray()
+                    try:
+                        link = connect(7443, b'GET %s HTTP/1.1\\r\\nHost: a.test\\r\\n\\r\\n' % path, b'')
+                        while data := link.recv(65536): reply += data
+                        print('closed', len(reply.partition(b'\\r\\n\\r\\n')[2]))
+                    except ssl.SSLError: print('no close_notify', len(reply.partition(b'\\r\\n\\r\\n')[2]))
+                # This client doesn't ask for close_notify, and a secret is bound to this host.
+                print(urllib.request.urlopen('https://b.test:7443/unsized').read().decode())""").lines())
+                .containsExactly("closed 4", "no close_notify 2097152", "half");
     }
 
     /** Node.js takes a stream that is reset with CANCEL, or with no error, for a whole one. */
