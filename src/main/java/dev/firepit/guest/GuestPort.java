@@ -2,11 +2,14 @@ package dev.firepit.guest;
 
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.InterruptedIOException;
 import java.net.Socket;
 import java.net.StandardSocketOptions;
 import java.security.GeneralSecurityException;
 import java.security.cert.CertificateException;
 import java.security.cert.X509Certificate;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.ReentrantLock;
 import javax.net.ssl.KeyManager;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.TrustManager;
@@ -15,7 +18,11 @@ import org.jspecify.annotations.Nullable;
 
 /** A TCP stream to a server in the guest. One thread may read while another writes, and any may close it. */
 public final class GuestPort implements AutoCloseable {
+    private static final long WRITE_WAIT_MILLIS = 1000;
+
     private final Call call;
+    // It is fair, so that a reader waits only for the write in progress.
+    private final ReentrantLock writeLock = new ReentrantLock(true);
     private Socket socket;
     private InputStream input;
     private volatile @Nullable IOException writeFailure;
@@ -44,18 +51,36 @@ public final class GuestPort implements AutoCloseable {
     public int read(byte[] into) throws IOException {
         int count = input.read(into);
         // The kernel reports a reset only once. If a write met it, reads see what looks like an orderly end.
-        if (count < 0 && writeFailure != null) {
-            throw new IOException("the connection was reset", writeFailure);
+        if (count < 0) {
+            awaitWrite();
+            if (writeFailure != null) {
+                throw new IOException("the connection was reset", writeFailure);
+            }
         }
         return count;
     }
 
+    /** A write that met a reset returns at once. One that goes on waiting has a server that merely isn't reading. */
+    private void awaitWrite() throws InterruptedIOException {
+        try {
+            if (writeLock.tryLock(WRITE_WAIT_MILLIS, TimeUnit.MILLISECONDS)) {
+                writeLock.unlock();
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw new InterruptedIOException("interrupted while waiting for a write to end");
+        }
+    }
+
     public void write(byte[] bytes, int length) throws IOException {
+        writeLock.lock();
         try {
             socket.getOutputStream().write(bytes, 0, length);
         } catch (IOException e) {
             writeFailure = e;
             throw e;
+        } finally {
+            writeLock.unlock();
         }
     }
 
