@@ -56,6 +56,7 @@ static void take_wait(struct connection *c, struct hold *reader) {
     if (!has_more(c)) return;
     reader->id = take_u64(c);
     reader->wait_millis = take_u32(c);
+    reader->acknowledges = has_more(c) && take_u8(c);
 }
 
 static void put_exit(struct connection *c, const struct process *p) {

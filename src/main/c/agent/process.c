@@ -197,6 +197,7 @@ void process_add(struct process *p) {
 }
 
 void process_free(struct process *p) {
+    readers_drop_cuts(p);
     ring_free(&p->ring);
     free(p->words);
     free(p);

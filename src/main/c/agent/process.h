@@ -17,7 +17,16 @@ struct hold {
 
     uint64_t id; // The host's name for a reader that the command waits for if it is cut off, or else 0.
     uint32_t wait_millis;
-    _Atomic uint64_t acknowledged; // How much of the output the reader's client has got.
+    bool acknowledges; // Its client counts no offsets, so the agent remembers where it was cut off.
+    bool cut_noted;
+    _Atomic uint64_t acknowledged; // How much of the output the host has sent on to that client.
+};
+
+// Where a reader that acknowledges was cut off. Unlike its placeholder, this outlasts the wait and the command.
+struct cut {
+    struct cut *next;
+    uint64_t reader, offset;
+    bool passed_over; // Another such reader has come back since.
 };
 
 struct process {
@@ -43,8 +52,7 @@ struct process {
     size_t owed[2]; // After the exit: how much more of a stream may still be the leader's.
     struct ring ring;
     struct hold *holds;
-
-    uint64_t cut_reader, cut_offset; // The last reader that was cut off, or 0, and what it had acknowledged.
+    struct cut *cuts;
 
     bool background;       // It leaves a result. See results.h.
     bool streamed;         // Its first reader was sent all of that result, so it is among the first to be dropped.

@@ -34,25 +34,52 @@ static void stop_waiting_for(struct process *p, struct hold *hold) {
     free(hold);
 }
 
+static void note_cut(struct process *p, struct hold *reader) {
+    if (!reader->acknowledges || reader->cut_noted) return;
+    struct cut *cut = malloc(sizeof *cut);
+    if (!cut) return;
+    *cut = (struct cut){.next = p->cuts, .reader = reader->id, .offset = reader->acknowledged};
+    p->cuts = cut;
+    reader->cut_noted = true;
+}
+
+static void drop_cut(struct cut **link) {
+    struct cut *cut = *link;
+    *link = cut->next;
+    free(cut);
+}
+
+static void drop_latest_cut(struct process *p) {
+    struct cut **latest = NULL;
+    for (struct cut **link = &p->cuts; *link; link = &(*link)->next) {
+        (*link)->passed_over = true;
+        if (!latest || (*link)->offset > (*latest)->offset) latest = link;
+    }
+    if (latest) drop_cut(latest);
+}
+
+// Nothing says which of several has come back, so the command goes on waiting for those that are furthest behind.
 void reader_join(struct process *p, struct hold *reader) {
-    // Nothing says which of several has come back, so the command goes on waiting for those that are furthest behind.
     struct hold *replaced = NULL;
-    for (struct hold *hold = p->holds; hold; hold = hold->next)
-        if (is_cut_off(hold) && (!replaced || hold->offset > replaced->offset)) replaced = hold;
+    for (struct hold *hold = p->holds; hold; hold = hold->next) {
+        if (!is_cut_off(hold) || hold->acknowledges != reader->acknowledges) continue;
+        if (hold->connection) note_cut(p, hold);
+        if (!replaced || hold->offset > replaced->offset) replaced = hold;
+    }
     if (replaced) stop_waiting_for(p, replaced);
-    p->cut_reader = 0;
+    if (reader->acknowledges) drop_latest_cut(p);
     reader->acknowledged = reader->offset;
     process_hold(p, reader);
     process_resume(p);
 }
 
 void reader_leave(struct process *p, struct hold *reader) {
-    if (reader->connection->lost && reader->id != 0) {
-        p->cut_reader = reader->id;
-        p->cut_offset = reader->acknowledged;
+    if (is_cut_off(reader)) {
+        note_cut(p, reader);
         struct hold *placeholder = p->finished ? NULL : malloc(sizeof *placeholder);
         if (placeholder && process_limit_wait(p, reader->wait_millis)) {
-            *placeholder = (struct hold){.reads = true, .offset = reader->offset, .id = reader->id};
+            *placeholder = (struct hold){
+                .reads = true, .offset = reader->offset, .id = reader->id, .acknowledges = reader->acknowledges};
             process_hold(p, placeholder);
         } else {
             free(placeholder);
@@ -65,21 +92,24 @@ void reader_detach(struct process *p, uint64_t id) {
     struct hold *hold = p->holds;
     while (hold && hold->id != id) hold = hold->next;
     if (hold) stop_waiting_for(p, hold);
-    if (p->cut_reader == id) p->cut_reader = 0;
+    struct cut **link = &p->cuts;
+    while (*link && (*link)->reader != id) link = &(*link)->next;
+    if (*link) drop_cut(link);
     p->streamed = false; // The host may not have passed on all that it was sent.
     process_resume(p);
     process_settle(p);
 }
 
 bool readers_cut_at(const struct process *p, uint64_t *offset) {
-    bool cut = p->cut_reader != 0;
-    *offset = cut ? p->cut_offset : p->ring.end;
+    bool any = p->cuts;
+    *offset = p->ring.end;
+    for (struct cut *cut = p->cuts; cut; cut = cut->next) *offset = MIN(*offset, cut->offset);
     for (struct hold *hold = p->holds; hold; hold = hold->next) {
-        if (!is_cut_off(hold) || !hold->connection) continue;
-        cut = true;
+        if (!is_cut_off(hold) || !hold->connection || !hold->acknowledges || hold->cut_noted) continue;
+        any = true;
         *offset = MIN(*offset, hold->acknowledged);
     }
-    return cut;
+    return any;
 }
 
 void readers_give_up(struct process *p) {
@@ -87,11 +117,22 @@ void readers_give_up(struct process *p) {
         next = hold->next;
         if (!hold->connection) stop_waiting_for(p, hold);
     }
+    // A client that stays away must not send those that did come back to its old offset for ever.
+    for (struct cut **link = &p->cuts; *link;) {
+        if ((*link)->passed_over)
+            drop_cut(link);
+        else
+            link = &(*link)->next;
+    }
     process_resume(p);
 }
 
+void readers_drop_cuts(struct process *p) {
+    while (p->cuts) drop_cut(&p->cuts);
+}
+
 void readers_forget(struct process *p) {
-    p->cut_reader = 0;
+    readers_drop_cuts(p);
     if (!p->holds) return;
     for (struct hold *hold = p->holds; hold; hold = hold->next) hold->id = 0;
     process_limit_wait(p, 1); // The supervisor then gives up, and cleans up.

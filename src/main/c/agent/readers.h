@@ -9,17 +9,18 @@ void reader_take_acknowledgements(struct hold *reader);
 
 // The rest needs process_lock held.
 
-// Adds a reader, which takes the place of one that was cut off.
+// Adds a reader, which takes the place of one of its kind that was cut off.
 void reader_join(struct process *p, struct hold *reader);
 // Releases a reader whose stream has ended, in whichever way. The process may be freed.
 void reader_leave(struct process *p, struct hold *reader);
 // The reader with this id won't come back. The process may be freed.
 void reader_detach(struct process *p, uint64_t id);
 
-// Whether a reader was cut off and none has come since, and if so up to where its client has the output.
+// Whether readers that acknowledge were cut off and haven't all come back, and if so the lowest of their offsets.
 bool readers_cut_at(const struct process *p, uint64_t *offset);
 
 // Stops waiting for the readers that were cut off.
 void readers_give_up(struct process *p);
 // For a copy of a sandbox, to which no client of the original will come.
 void readers_forget(struct process *p);
+void readers_drop_cuts(struct process *p);

@@ -57,7 +57,7 @@ final class ProcessService {
                         rpc.timeout());
         // The deadline is the call's, which is over once the command is; a server that it left running lives on.
         ProcessSpec noted = spec.sparingDaemons().withNote(note(request, process));
-        new ProcessStream(rpc, processes(rpc).startResumable(noted, Optional.empty())).send();
+        new ProcessStream(rpc, processes(rpc).startAcknowledged(noted)).send();
     }
 
     /** By its pid, a command that has ended still gives its result. */
@@ -67,7 +67,7 @@ final class ProcessService {
         ProcessInfo process = selector.has("tag")
                 ? running(rpc)
                 : processes.get(selector.number("pid").orElse(0));
-        new ProcessStream(rpc, processes.attach(process.pid(), processes.resumeOffset(process))).send();
+        new ProcessStream(rpc, processes.resume(process)).send();
     }
 
     private static void list(Rpc rpc) {

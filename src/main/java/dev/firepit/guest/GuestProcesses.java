@@ -48,7 +48,15 @@ public final class GuestProcesses {
      * output until another has come or three minutes have passed, unless {@link ProcessOutput#detach} is called.
      */
     public ProcessOutput startResumable(ProcessSpec spec, Optional<byte[]> wholeInput) {
-        return resumable(startRequest(spec, Reader.ATTACHED, true), 0, request -> begin(request, wholeInput));
+        return resumable(startRequest(spec, Reader.ATTACHED, true), 0, false, request -> begin(request, wholeInput));
+    }
+
+    /**
+     * Like {@link #startResumable}, for a client that counts no offsets. Its reader calls {@link
+     * ProcessOutput#acknowledge}, and it comes back through {@link #resume}.
+     */
+    public ProcessOutput startAcknowledged(ProcessSpec spec) {
+        return resumable(startRequest(spec, Reader.ATTACHED, true), 0, true, this::begin);
     }
 
     /**
@@ -91,17 +99,19 @@ public final class GuestProcesses {
         if (offset < 0) {
             throw FirepitException.invalid("offset", "is negative; use 0 for the start");
         }
-        return resumable(
-                about(Operation.ATTACH, pid).size(offset),
-                offset,
-                request -> connections.begin(request, Deadline.usual()));
+        return resumable(about(Operation.ATTACH, pid).size(offset), offset, false, this::begin);
     }
 
     /**
-     * Where a client that counts no offsets should attach: where the last reader was cut off, or else at the start of a
-     * finished command and at the present of a running one.
+     * Attaches for a client that counts no offsets: at the earliest point where such a client was cut off, or else at
+     * the start of a finished command and at the present of a running one.
      */
-    public long resumeOffset(ProcessInfo process) {
+    public ProcessOutput resume(ProcessInfo process) {
+        long offset = resumeOffset(process);
+        return resumable(about(Operation.ATTACH, process.pid()).size(offset), offset, true, this::begin);
+    }
+
+    private long resumeOffset(ProcessInfo process) {
         long uncut = process.running() ? process.outputBytes() : 0;
         return process.history()
                 .map(history -> history.cutAt().orElse(uncut))
@@ -113,9 +123,11 @@ public final class GuestProcesses {
         lastReset = Instant.now();
     }
 
-    private ProcessOutput resumable(Request request, long offset, Function<Request, Call> begin) {
+    private ProcessOutput resumable(
+            Request request, long offset, boolean acknowledges, Function<Request, Call> begin) {
         long reader = ThreadLocalRandom.current().nextLong() | 1;
-        Call call = begin.apply(request.size(reader).number((int) REATTACH_WAIT.toMillis()));
+        Call call = begin.apply(
+                request.size(reader).number((int) REATTACH_WAIT.toMillis()).flag(acknowledges));
         return new ProcessOutput(call, offset, pid -> Thread.startVirtualThread(() -> detach(pid, reader)));
     }
 
@@ -160,6 +172,10 @@ public final class GuestProcesses {
 
     public void resize(int pid, WindowSize size) {
         connections.ask(about(Operation.RESIZE, pid).number(size.cols()).number(size.rows()), Deadline.usual());
+    }
+
+    private Call begin(Request request) {
+        return connections.begin(request, Deadline.usual());
     }
 
     private Call begin(Request start, Optional<byte[]> wholeInput) {

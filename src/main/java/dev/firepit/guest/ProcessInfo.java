@@ -25,7 +25,7 @@ public record ProcessInfo(
     /**
      * What only newer agents report.
      *
-     * @param cutAt if its last reader was cut off, how much of the output that reader had acknowledged
+     * @param cutAt if readers that acknowledge were cut off, the lowest offset that one had acknowledged
      */
     public record History(boolean argvTruncated, OptionalLong cutAt) {
         private static History from(Reply reply) {

@@ -72,8 +72,8 @@ public final class ProcessOutput implements AutoCloseable {
     }
 
     /**
-     * For a client that counts no offsets: tells the agent that the events so far have reached it, so that {@link
-     * GuestProcesses#resumeOffset} comes after them. While more are waiting, it does so only now and then.
+     * For a client that counts no offsets: tells the agent that the events so far were sent to it, so that {@link
+     * GuestProcesses#resume} goes on after them. While more are waiting, it does so only now and then.
      *
      * @param flush waits until they have been sent on, and returns whether they were
      */

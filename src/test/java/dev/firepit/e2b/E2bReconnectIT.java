@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.firepit.lab.Events;
 import dev.firepit.lab.Flood;
 import dev.firepit.lab.Lab;
 import dev.firepit.lab.LabSandbox;
@@ -37,6 +38,34 @@ class E2bReconnectIT {
             try (var again = ProcessRpc.connect(server, sandbox, flood.pid())) {
                 assertThat(again.finish().has("error")).isFalse();
                 Flood.assertPrinted(again.stdout(), Flood.BYTES);
+            }
+        }
+    }
+
+    @Test
+    void eachOfTwoClientsGoesOnFromTheCutWhateverANativeClientReads(LabServer server) {
+        var start = Map.of("process", Map.of("cmd", "sh", "args", List.of("-c", "read go; echo missed; read end")));
+        try (var sandbox = server.api().create();
+                var started = new ProcessRpc(server, sandbox, "Start", start)) {
+            int pid = started.next().at("/event/start/pid").asInt();
+            String path = "/processes/" + pid;
+            try (var second = ProcessRpc.connect(server, sandbox, pid)) {
+                second.next();
+                sandbox.suspend();
+            }
+            sandbox.resume();
+            server.api().post(sandbox.path(path + "/stdin"), "\n").expect(204);
+            try (var events = Events.get(sandbox, path + "/output")) {
+                events.untilPrinted("stdout", "missed\n");
+            }
+
+            try (var one = ProcessRpc.connect(server, sandbox, pid);
+                    var other = ProcessRpc.connect(server, sandbox, pid)) {
+                server.api().post(sandbox.path(path + "/stdin"), "\n").expect(204);
+                for (ProcessRpc again : List.of(one, other)) {
+                    assertThat(again.finish().has("error")).isFalse();
+                    assertThat(new String(again.stdout(), UTF_8)).isEqualTo("missed\n");
+                }
             }
         }
     }
