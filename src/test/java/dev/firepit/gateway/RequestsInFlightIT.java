@@ -7,6 +7,7 @@ import dev.firepit.lab.Deadlines;
 import dev.firepit.lab.Internet;
 import dev.firepit.lab.Lab;
 import dev.firepit.lab.LabSandbox;
+import dev.firepit.lab.LabServer;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Tag;
@@ -27,16 +28,24 @@ class RequestsInFlightIT {
 
     @Test
     void aSandboxThatWaitsForAReplyIsNotIdle(Internet internet) {
-        try (var inspected = internet.allowing("a.test");
-                var unread = internet.allowing("*");
-                var passedThrough = internet.allowing("passthrough " + Internet.SITE);
-                var stream = internet.allowing("a.test:7000");
-                var idle = internet.allowing("a.test:80,7000")) {
+        // Not the shared server: under its ceiling's deny rules, the gateway looks into every stream first.
+        var settings = Map.of(
+                "FIREPIT_POOL_MAX",
+                "0",
+                "FIREPIT_EGRESS_CA_FILE",
+                internet.authority().toString());
+        try (var server = LabServer.start(settings);
+                var inspected = allowing(server, "a.test");
+                var unread = allowing(server, "*");
+                var passedThrough = allowing(server, "passthrough " + Internet.SITE);
+                var stream = allowing(server, "a.test:7000");
+                var idle = allowing(server, "a.test:80,7000")) {
             List<LabSandbox> requesting = List.of(inspected, unread, passedThrough);
             String request = "curl -skN https://a.test/events >heard";
             start(inspected, request);
             start(unread, request);
-            start(passedThrough, request + " --resolve a.test:443:" + Internet.SITE);
+            // In HTTP/2 the client's acknowledgments would come last, and count as a request.
+            start(passedThrough, request + " --http1.1 --resolve a.test:443:" + Internet.SITE);
             start(stream, ASK_SILENT_SERVER);
             start(idle, KEEP_OPEN);
 
@@ -52,6 +61,10 @@ class RequestsInFlightIT {
                     sandbox -> eventually().until(() -> sandbox.state().equals("suspended")));
             assertThat(requesting).allMatch(sandbox -> sandbox.sh("cat heard").contains("second"));
         }
+    }
+
+    private static LabSandbox allowing(LabServer server, String rule) {
+        return server.api().create(Map.of("network", Map.of("allow", List.of(rule))));
     }
 
     private static void start(LabSandbox sandbox, String script) {
