@@ -301,6 +301,17 @@ void op_detach(struct connection *c) {
     reply_empty(c, REPLY_DONE);
 }
 
+void op_rewind(struct connection *c) {
+    uint32_t pid = take_u32(c);
+    uint64_t reader = take_u64(c), offset = take_u64(c);
+    c->malformed |= reader == 0;
+    struct process *p = lock_process(c, pid);
+    if (!p) return;
+    reader_rewind(p, reader, offset);
+    unlock();
+    reply_empty(c, REPLY_DONE);
+}
+
 void commands_forget_readers(void) {
     lock();
     process_for_each(readers_forget);

@@ -8,6 +8,7 @@ void op_start(struct connection *c);
 void op_attach(struct connection *c);
 void op_processes(struct connection *c);
 void op_detach(struct connection *c);
+void op_rewind(struct connection *c);
 void op_signal(struct connection *c);
 void op_stdin(struct connection *c);
 void op_resize(struct connection *c);

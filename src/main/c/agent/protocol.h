@@ -24,6 +24,7 @@ enum operation {
     OP_INPUT,
     OP_DETACH,
     OP_ACKNOWLEDGE,
+    OP_REWIND,
 
     OP_STAT = 32,
     OP_READ,

@@ -100,6 +100,13 @@ void reader_detach(struct process *p, uint64_t id) {
     process_settle(p);
 }
 
+void reader_rewind(struct process *p, uint64_t id, uint64_t offset) {
+    for (struct hold *hold = p->holds; hold; hold = hold->next)
+        if (hold->id == id && hold->connection) note_cut(p, hold);
+    for (struct cut *cut = p->cuts; cut; cut = cut->next)
+        if (cut->reader == id) cut->offset = MIN(cut->offset, offset);
+}
+
 bool readers_cut_at(const struct process *p, uint64_t *offset) {
     bool any = p->cuts;
     *offset = p->ring.end;

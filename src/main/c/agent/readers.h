@@ -15,6 +15,8 @@ void reader_join(struct process *p, struct hold *reader);
 void reader_leave(struct process *p, struct hold *reader);
 // The reader with this id won't come back. The process may be freed.
 void reader_detach(struct process *p, uint64_t id);
+// The reader with this id is cut off, and its client may lack the output from this offset on.
+void reader_rewind(struct process *p, uint64_t id, uint64_t offset);
 
 // Whether readers that acknowledge were cut off and haven't all come back, and if so the lowest of their offsets.
 bool readers_cut_at(const struct process *p, uint64_t *offset);

@@ -51,6 +51,7 @@ static void dispatch(struct connection *c) {
     case OP_ATTACH: return op_attach(c);
     case OP_DETACH: return op_detach(c);
     case OP_ACKNOWLEDGE: return; // It crossed the end of its stream, and has no reply.
+    case OP_REWIND: return op_rewind(c);
     case OP_PROCESSES: return op_processes(c);
     case OP_SIGNAL: return op_signal(c);
     case OP_STDIN: return op_stdin(c);

@@ -17,7 +17,7 @@ final class ProcessStream {
     private final Rpc rpc;
     private final ProcessOutput output;
     private long lostBytes;
-    private boolean ended;
+    private volatile boolean ended;
 
     ProcessStream(Rpc rpc, ProcessOutput output) {
         this.rpc = rpc;
@@ -26,13 +26,24 @@ final class ProcessStream {
 
     /** Sends them all, and closes the reader. */
     void send() {
-        try (output) {
+        try {
             JsonNode start = event("start", Wire.object().put("pid", output.pid()));
-            rpc.stream(start, keepalive(), this::next, output::close);
+            rpc.stream(start, keepalive(), this::next, this::stop);
         } finally {
-            if (!rpc.wasCutOff()) {
+            if (!ended && rpc.wasCutOff()) {
+                output.closeUnconfirmed(rpc.isRelayed());
+            } else {
                 output.detach();
             }
+        }
+    }
+
+    /** It runs on the event loop, and makes a blocked {@link #next} fail. */
+    private void stop() {
+        if (!ended && rpc.wasCutOff()) {
+            Thread.startVirtualThread(() -> output.closeUnconfirmed(rpc.isRelayed()));
+        } else {
+            output.close();
         }
     }
 

@@ -16,6 +16,7 @@ import dev.firepit.error.FirepitException;
 import dev.firepit.guest.GuestFiles;
 import dev.firepit.host.Json;
 import dev.firepit.sandbox.Access;
+import dev.firepit.web.Connections;
 import dev.firepit.web.CountedBody;
 import dev.firepit.web.Exchange;
 import dev.firepit.web.Failures;
@@ -178,6 +179,10 @@ final class Rpc {
     /** Whether a host ended the stream, so that its client may come back. */
     boolean wasCutOff() {
         return exchange.wasCutOff();
+    }
+
+    boolean isRelayed() {
+        return Connections.isPeer(exchange.request());
     }
 
     /** Runs a step that may block for ever, and gives it up if the client goes. */

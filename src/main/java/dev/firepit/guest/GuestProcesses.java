@@ -20,6 +20,9 @@ public final class GuestProcesses {
     /** How long a command waits for a reader that was cut off. The command line waits two minutes for its server. */
     private static final Duration REATTACH_WAIT = Duration.ofMinutes(3);
 
+    /** A paused guest doesn't answer, and must not hold up the server's shutdown. */
+    private static final Duration REWIND_TIMEOUT = Duration.ofSeconds(3);
+
     /** The order is the protocol's. */
     private enum Reader {
         NONE,
@@ -128,7 +131,16 @@ public final class GuestProcesses {
         long reader = ThreadLocalRandom.current().nextLong() | 1;
         Call call = begin.apply(
                 request.size(reader).number((int) REATTACH_WAIT.toMillis()).flag(acknowledges));
-        return new ProcessOutput(call, offset, pid -> Thread.startVirtualThread(() -> detach(pid, reader)));
+        return new ProcessOutput(
+                call,
+                offset,
+                pid -> Thread.startVirtualThread(() -> detach(pid, reader)),
+                (pid, to) -> rewind(pid, reader, to));
+    }
+
+    /** It has a connection of its own, since closing the reader's discards whatever that has yet to send. */
+    private void rewind(int pid, long reader, long offset) {
+        connections.ask(about(Operation.REWIND, pid).size(reader).size(offset), Deadline.in(REWIND_TIMEOUT));
     }
 
     /** It has a thread of its own and no deadline, since a paused guest answers only once it is resumed. */

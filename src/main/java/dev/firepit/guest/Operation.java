@@ -20,6 +20,7 @@ enum Operation {
     INPUT(22),
     DETACH(23),
     ACKNOWLEDGE(24),
+    REWIND(25),
     STAT(32),
     READ(33),
     WALK(34),

@@ -3,6 +3,7 @@ package dev.firepit.guest;
 import dev.firepit.error.FirepitException;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.function.BiConsumer;
 import java.util.function.BooleanSupplier;
 import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
@@ -17,6 +18,8 @@ public final class ProcessOutput implements AutoCloseable {
     private final Call call;
     private final ProcessInfo process;
     private final IntConsumer onDetach;
+    private final SentOutput sent;
+    private final BiConsumer<Integer, Long> onRewind;
     private long offset;
     private long acknowledged;
     private volatile boolean closed;
@@ -24,16 +27,23 @@ public final class ProcessOutput implements AutoCloseable {
     private ProcessEvent.@Nullable Exit exit;
 
     ProcessOutput(Call call, long offset) {
-        this(call, offset, _ -> {});
+        this(call, offset, _ -> {}, (_, _) -> {});
     }
 
-    /** @param onDetach tells the agent, for this pid, not to wait for the reader */
-    ProcessOutput(Call call, long offset, IntConsumer onDetach) {
+    /**
+     * Makes a reader that the command waits for.
+     *
+     * @param onDetach tells the agent, for this pid, not to wait for the reader
+     * @param onRewind tells the agent, for this pid, from which offset the client may lack the output
+     */
+    ProcessOutput(Call call, long offset, IntConsumer onDetach, BiConsumer<Integer, Long> onRewind) {
         this.call = call;
         this.process = call.parse(ProcessInfo::from);
         this.onDetach = onDetach;
+        this.onRewind = onRewind;
         this.offset = offset;
         this.acknowledged = offset;
+        this.sent = new SentOutput(offset, System.nanoTime());
     }
 
     public int pid() {
@@ -61,6 +71,7 @@ public final class ProcessOutput implements AutoCloseable {
         }
         try {
             ProcessEvent event = call.next(deadline, this::decode);
+            sent.beginSending(System.nanoTime());
             if (event instanceof ProcessEvent.Exit last) {
                 exit = last;
             }
@@ -91,6 +102,26 @@ public final class ProcessOutput implements AutoCloseable {
             }
         } catch (IOException e) {
             // The next read fails too, and says so.
+        } finally {
+            sent.endSending(acknowledged, System.nanoTime());
+        }
+    }
+
+    /**
+     * Closes the reader of a client that a host has cut off, and first takes back the acknowledgement of what may not
+     * have reached it. Any thread that may block can call it.
+     *
+     * @param relayed whether another host was passing the stream on
+     */
+    public void closeUnconfirmed(boolean relayed) {
+        try {
+            if (process.history().isPresent()) {
+                onRewind.accept(pid(), sent.resumeOffset(relayed, System.nanoTime()));
+            }
+        } catch (FirepitException e) {
+            // The agent goes by the last acknowledgement that it got.
+        } finally {
+            close();
         }
     }
 

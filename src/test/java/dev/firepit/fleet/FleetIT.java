@@ -2,7 +2,9 @@ package dev.firepit.fleet;
 
 import static dev.firepit.lab.Deadlines.eventually;
 import static dev.firepit.lab.LabFleet.awaitStored;
+import static java.nio.charset.StandardCharsets.US_ASCII;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.firepit.lab.ApiClient;
@@ -20,6 +22,7 @@ import dev.firepit.lab.ProcessRpc;
 import dev.firepit.lab.Run;
 import dev.firepit.lab.Witness;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -27,6 +30,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 
 class FleetIT extends FleetCase {
@@ -176,7 +180,33 @@ class FleetIT extends FleetCase {
 
         try (var again = ProcessRpc.connect(cedar.server(), sandbox, flood.pid())) {
             assertThat(again.finish().has("error")).isFalse();
-            Flood.assertPrinted(again.stdout(), Flood.BYTES);
+            // What was sent just before the cut may come twice.
+            String output = new String(again.stdout(), US_ASCII).replaceFirst("^" + Flood.READY, "");
+            Flood.assertPrinted(output.getBytes(US_ASCII), Flood.BYTES);
+        }
+    }
+
+    @Test
+    void outputThatWasOnItsWayThroughAKilledRelayIsSentAgain() {
+        LabSandbox sandbox = birch.reach(fleet.createOn(birch));
+        String script = "n=100000; until [ -e end ]; do echo $((n += 1)); done";
+        var start = Map.of("process", Map.of("cmd", "sh", "args", List.of("-c", script)));
+        int pid;
+        String before;
+        try (var started = new ProcessRpc(ash.server(), sandbox, "Start", start)) {
+            pid = started.next().at("/event/start/pid").asInt();
+            started.next();
+            var killed = CompletableFuture.runAsync(ash.server()::kill);
+            assertThatThrownBy(started::finish).isInstanceOf(UncheckedIOException.class);
+            killed.join();
+            before = new String(started.stdout(), US_ASCII);
+        }
+
+        try (var again = ProcessRpc.connect(cedar.server(), sandbox, pid)) {
+            sandbox.run("touch", "end");
+            assertThat(again.finish().has("error")).isFalse();
+            int written = new Flood(sandbox, pid).get().path("outputBytes").asInt();
+            assertThat(before.length() + again.stdout().length).isGreaterThanOrEqualTo(written);
         }
     }
 
