@@ -126,8 +126,7 @@ public final class GuestProcesses {
         lastReset = Instant.now();
     }
 
-    private ProcessOutput resumable(
-            Request request, long offset, boolean acknowledges, Function<Request, Call> begin) {
+    private ProcessOutput resumable(Request request, long offset, boolean acknowledges, Function<Request, Call> begin) {
         long reader = ThreadLocalRandom.current().nextLong() | 1;
         Call call = begin.apply(
                 request.size(reader).number((int) REATTACH_WAIT.toMillis()).flag(acknowledges));
