@@ -89,12 +89,12 @@ static void on_signal(int number) {
     errno = saved;
 }
 
-NATIVE(jint, Signal, openPipe) {
+NATIVE(jint, HostSignal, openPipe) {
     if (pipe2(signal_pipe, O_CLOEXEC) < 0) return -errno;
     return or_errno(fcntl(signal_pipe[1], F_SETFL, O_NONBLOCK));
 }
 
-NATIVE(jint, Signal, sendToPipe, jint number) {
+NATIVE(jint, HostSignal, sendToPipe, jint number) {
     struct sigaction action;
     /* Under nohup, a hang-up stays ignored. */
     if (number == SIGHUP && sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN) return 0;
@@ -102,7 +102,7 @@ NATIVE(jint, Signal, sendToPipe, jint number) {
     return or_errno(sigaction(number, &action, NULL));
 }
 
-NATIVE(jint, Signal, readPipe) {
+NATIVE(jint, HostSignal, readPipe) {
     unsigned char number;
     return TEMP_FAILURE_RETRY(read(signal_pipe[0], &number, 1)) == 1 ? number : -errno;
 }

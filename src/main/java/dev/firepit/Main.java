@@ -1,6 +1,6 @@
 package dev.firepit;
 
-import dev.firepit.cli.FirepitCommand;
+import dev.firepit.app.cli.FirepitCommand;
 import io.quarkus.runtime.annotations.QuarkusMain;
 
 /** The entry point. Quarkus starts only if the command serves. */

@@ -5,65 +5,47 @@ import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.classes;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.methods;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
+import static org.assertj.core.api.Assertions.assertThat;
 
+import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
-import dev.firepit.host.HostCommand;
+import dev.firepit.base.host.Subprocess;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
+/** Holds the source tree to the layout that the architecture page describes. */
 class ArchitectureTest {
-    private static final List<String> DOORS =
-            List.of("api", "e2b", "mcp", "console", "ingress", "client", "peer", "web");
-
-    /** Top row first. A package may use its own row and those below it. */
-    private static final List<List<String>> ROWS = List.of(
-            List.of("cli", "bench", "server"),
-            DOORS,
-            List.of("fleet"),
-            List.of(
-                    "backup",
-                    "bucket",
-                    "build",
-                    "diff",
-                    "interpreter",
-                    "sandbox",
-                    "pool",
-                    "template",
-                    "oci",
-                    "gateway",
-                    "egress",
-                    "secret",
-                    "tenant"),
-            List.of("machine"),
-            List.of("snapshot", "chunk", "vmm", "guest", "network", "image"),
-            List.of("catalog", "host", "telemetry", "settings", "dockerfile", "rule", "error"));
-
-    /** Within their row, the services have an order of their own. */
-    private static final List<List<String>> SERVICES =
-            List.of(List.of("build", "diff", "interpreter"), List.of("sandbox"), List.of("pool"), List.of("template"));
+    /** The top layer comes first. Each may use only those after it. */
+    private static final List<String> LAYERS =
+            List.of("app", "http", "fleet", "backup", "build", "sandbox", "egress", "tenant", "vm", "base");
 
     private static final JavaClasses PRODUCT = new ClassFileImporter()
             .withImportOption(ImportOption.Predefined.DO_NOT_INCLUDE_TESTS)
             .importPackages("dev.firepit");
 
     @Test
-    void everyPackageHasARow() {
+    void everyClassIsInALayer() {
         classes()
                 .that()
                 .doNotBelongToAnyOf(Main.class)
-                .and()
-                .doNotHaveFullyQualifiedName("dev.firepit.package-info")
                 .should()
-                .resideInAnyPackage(packages(ROWS))
+                .resideInAnyPackage(packages(LAYERS))
                 .check(PRODUCT);
     }
 
     @Test
-    void noPackageUsesARowAboveItsOwn() {
-        checkOrder(ROWS);
-        checkOrder(SERVICES);
+    void noLayerUsesOneAboveIt() {
+        for (int layer = 1; layer < LAYERS.size(); layer++) {
+            noClasses()
+                    .that()
+                    .resideInAnyPackage(packages(List.of(LAYERS.get(layer))))
+                    .should()
+                    .dependOnClassesThat()
+                    .resideInAnyPackage(packages(LAYERS.subList(0, layer)))
+                    .check(PRODUCT);
+        }
     }
 
     @Test
@@ -72,47 +54,50 @@ class ArchitectureTest {
     }
 
     @Test
-    void doorsRunNoSqlAndNoHostCommand() {
+    void noTwoClassesShareAName() {
+        List<String> names = new ClassFileImporter()
+                .importPackages("dev.firepit").stream()
+                        .filter(JavaClass::isTopLevelClass)
+                        .map(JavaClass::getSimpleName)
+                        .filter(name -> !name.equals("package-info"))
+                        .toList();
+        assertThat(names).isNotEmpty().doesNotHaveDuplicates();
+    }
+
+    @Test
+    void onlyTheCatalogRunsSql() {
         noClasses()
                 .that()
-                .resideInAnyPackage(packages(List.of(DOORS, List.of("cli"))))
+                .resideOutsideOfPackages("dev.firepit.base.catalog..", "dev.firepit.app.server")
                 .should()
                 .dependOnClassesThat()
                 .resideInAnyPackage("java.sql..", "javax.sql..")
-                .orShould()
-                .dependOnClassesThat()
-                .belongToAnyOf(ProcessBuilder.class, HostCommand.class)
                 .check(PRODUCT);
     }
 
     @Test
-    void onlyHostHasNativeMethods() {
+    void protocolsAndCommandsStartNoHostProgram() {
+        noClasses()
+                .that()
+                .resideInAnyPackage(packages(List.of("http", "app.cli", "app.client")))
+                .should()
+                .dependOnClassesThat()
+                .belongToAnyOf(ProcessBuilder.class, Subprocess.class)
+                .check(PRODUCT);
+    }
+
+    @Test
+    void onlyTheHostPackageHasNativeMethods() {
         methods()
                 .that()
                 .haveModifier(NATIVE)
                 .should()
                 .beDeclaredInClassesThat()
-                .resideInAPackage("dev.firepit.host..")
+                .resideInAPackage("dev.firepit.base.host..")
                 .check(PRODUCT);
     }
 
-    private static void checkOrder(List<List<String>> rows) {
-        for (int row = 1; row < rows.size(); row++) {
-            noClasses()
-                    .that()
-                    .resideInAnyPackage(packages(rows.subList(row, row + 1)))
-                    .should()
-                    .dependOnClassesThat()
-                    .resideInAnyPackage(packages(rows.subList(0, row)))
-                    .allowEmptyShould(true)
-                    .check(PRODUCT);
-        }
-    }
-
-    private static String[] packages(List<List<String>> rows) {
-        return rows.stream()
-                .flatMap(List::stream)
-                .map(name -> "dev.firepit." + name + "..")
-                .toArray(String[]::new);
+    private static String[] packages(List<String> names) {
+        return names.stream().map(name -> "dev.firepit." + name + "..").toArray(String[]::new);
     }
 }

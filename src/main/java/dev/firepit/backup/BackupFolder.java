@@ -1,14 +1,14 @@
 package dev.firepit.backup;
 
-import static dev.firepit.error.ErrorCode.INVALID_REQUEST;
-import static dev.firepit.error.ErrorCode.WRONG_STATE;
+import static dev.firepit.base.error.ErrorCode.INVALID_REQUEST;
+import static dev.firepit.base.error.ErrorCode.WRONG_STATE;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.firepit.backup.chunk.ChunkFolder;
-import dev.firepit.catalog.FolderFormat;
-import dev.firepit.error.FirepitException;
-import dev.firepit.error.Hint;
-import dev.firepit.host.HostFiles;
+import dev.firepit.base.catalog.maintenance.FolderFormat;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.error.Hint;
+import dev.firepit.base.host.HostFiles;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -141,16 +141,16 @@ final class BackupFolder implements Closeable {
     }
 
     /** Oldest first. They are numbered, so that a wrong clock can't make the newest look old. */
-    List<Manifest> all() {
+    List<BackupManifest> all() {
         return HostFiles.list(manifests()).stream()
                 .map(file -> String.valueOf(file.getFileName()))
                 .filter(name -> name.matches("[1-9]\\d{0,8}" + Pattern.quote(SUFFIX)))
                 .map(name -> manifest(Integer.parseInt(name.replace(SUFFIX, ""))))
-                .sorted(Comparator.comparingInt(Manifest::number))
+                .sorted(Comparator.comparingInt(BackupManifest::number))
                 .toList();
     }
 
-    Manifest require(int number) {
+    BackupManifest require(int number) {
         if (!Files.exists(manifest(number).file())) {
             throw refuse("%s holds no backup %d; `%s` lists them"
                     .formatted(root, number, Hint.command("backup ls " + root)));
@@ -158,22 +158,22 @@ final class BackupFolder implements Closeable {
         return manifest(number);
     }
 
-    Manifest newest() {
-        List<Manifest> all = all();
+    BackupManifest newest() {
+        List<BackupManifest> all = all();
         if (all.isEmpty()) {
             throw refuse("%s holds no backup that was finished; name another folder".formatted(root));
         }
         return all.getLast();
     }
 
-    private Manifest manifest(int number) {
-        return new Manifest(number, manifests().resolve(number + SUFFIX));
+    private BackupManifest manifest(int number) {
+        return new BackupManifest(number, manifests().resolve(number + SUFFIX));
     }
 
     /** Makes the draft a backup, once all that it names is on the disk. */
-    Manifest commit(Path draft) throws IOException {
-        List<Manifest> all = all();
-        Manifest next = manifest(all.isEmpty() ? 1 : all.getLast().number() + 1);
+    BackupManifest commit(Path draft) throws IOException {
+        List<BackupManifest> all = all();
+        BackupManifest next = manifest(all.isEmpty() ? 1 : all.getLast().number() + 1);
         HostFiles.syncFilesystem(root);
         Files.move(draft, next.file(), StandardCopyOption.ATOMIC_MOVE);
         HostFiles.sync(manifests());
@@ -181,8 +181,8 @@ final class BackupFolder implements Closeable {
     }
 
     /** Durably, or a power cut could bring back a backup whose chunks are gone. */
-    void delete(Collection<Manifest> unwanted) throws IOException {
-        for (Manifest manifest : unwanted) {
+    void delete(Collection<BackupManifest> unwanted) throws IOException {
+        for (BackupManifest manifest : unwanted) {
             Files.delete(manifest.file());
         }
         if (!unwanted.isEmpty()) {

@@ -1,14 +1,14 @@
 package dev.firepit.backup;
 
-import static dev.firepit.error.ErrorCode.NOT_READY;
+import static dev.firepit.base.error.ErrorCode.NOT_READY;
 
-import dev.firepit.error.FirepitException;
-import dev.firepit.host.DataFolder;
-import dev.firepit.host.Descriptor;
-import dev.firepit.host.HostCommand;
-import dev.firepit.host.HostFiles;
-import dev.firepit.host.Store;
-import dev.firepit.host.Systemd;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.host.DataFolder;
+import dev.firepit.base.host.FileHandle;
+import dev.firepit.base.host.HostFiles;
+import dev.firepit.base.host.Store;
+import dev.firepit.base.host.Subprocess;
+import dev.firepit.base.host.Systemd;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -23,20 +23,20 @@ import java.util.concurrent.locks.LockSupport;
 final class StoreMount implements AutoCloseable {
     private static final Duration PATIENCE = Duration.ofMinutes(2);
 
-    private final Descriptor root;
+    private final FileHandle root;
 
-    private StoreMount(Descriptor root) {
+    private StoreMount(FileHandle root) {
         this.root = root;
     }
 
     /** Needs the backup's lock. */
     static StoreMount open(DataFolder data) throws IOException {
         if (!Files.exists(data.loopFile())) {
-            return new StoreMount(Descriptor.openForReading(data.store()));
+            return new StoreMount(FileHandle.openForReading(data.store()));
         }
         if (Systemd.serves(data)) {
             // systemd takes no lock of ours, so it must be the one to attach the loop device.
-            HostCommand.runSlow("systemctl", "start", "var-lib-firepit-store.mount");
+            Subprocess.runSlow("systemctl", "start", "var-lib-firepit-store.mount");
         }
         // mount reuses the file's loop device, but two mounts at once could each make one, and that would ruin btrfs.
         for (long start = System.nanoTime(); !Store.isAttached(data); ) {
@@ -61,7 +61,7 @@ final class StoreMount implements AutoCloseable {
         HostFiles.makePrivateFolder(point);
         try {
             Store.mount(data, point);
-            return new StoreMount(Descriptor.openForReading(point));
+            return new StoreMount(FileHandle.openForReading(point));
         } finally {
             HostFiles.deleteMountPoint(point);
         }

@@ -1,9 +1,9 @@
 package dev.firepit.sandbox;
 
-import static dev.firepit.catalog.DamagedRows.readOrElse;
+import static dev.firepit.base.catalog.DamagedRows.readOrElse;
 
-import dev.firepit.catalog.CheckpointRow;
-import dev.firepit.vmm.Size;
+import dev.firepit.base.catalog.sandbox.CheckpointRow;
+import dev.firepit.vm.vmm.VmSize;
 import java.time.Instant;
 import java.util.Collections;
 import java.util.Locale;
@@ -28,7 +28,7 @@ public record Checkpoint(
         @Nullable String name,
         Map<String, String> labels,
         String template,
-        Size size,
+        VmSize size,
         Instant createdAt,
         String snapshot,
         @Nullable Long ownBytes) {
@@ -53,7 +53,7 @@ public record Checkpoint(
         }
     }
 
-    static Checkpoint of(CheckpointRow row, @Nullable Long ownBytes) {
+    public static Checkpoint of(CheckpointRow row, @Nullable Long ownBytes) {
         // A damaged row must not fail a whole listing. What it is taken for then makes nothing delete it.
         Origin origin = readOrElse(() -> Origin.valueOf(row.origin().toUpperCase(Locale.ROOT)), Origin.REQUEST);
         boolean kept = switch (row.retention()) {

@@ -1,6 +1,6 @@
 package dev.firepit.sandbox;
 
-import dev.firepit.catalog.CheckpointRow.Retention;
+import dev.firepit.base.catalog.sandbox.CheckpointRow.Retention;
 import java.util.Set;
 
 /** Which of a sandbox's checkpoints are deleted with it. Those that a user has marked as kept always stay. */
@@ -11,7 +11,7 @@ public enum CheckpointDeletion {
     /** Those that were asked for too. */
     ALL;
 
-    Set<Retention> retentions() {
+    public Set<Retention> retentions() {
         return switch (this) {
             case NONE -> Set.of();
             case AUTOMATIC -> Set.of(Retention.WITH_SANDBOX);

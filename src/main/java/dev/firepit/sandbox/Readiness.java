@@ -1,8 +1,8 @@
 package dev.firepit.sandbox;
 
-import static dev.firepit.error.ErrorCode.NOT_READY;
+import static dev.firepit.base.error.ErrorCode.NOT_READY;
 
-import dev.firepit.error.FirepitException;
+import dev.firepit.base.error.FirepitException;
 import jakarta.inject.Singleton;
 
 /** Whether sandboxes can be served: from when {@code base} can be created until the server begins to stop. */

@@ -1,14 +1,14 @@
 package dev.firepit.sandbox;
 
-import static dev.firepit.error.ErrorCode.RECORD_DAMAGED;
+import static dev.firepit.base.error.ErrorCode.RECORD_DAMAGED;
 
-import dev.firepit.catalog.DamagedRows;
-import dev.firepit.catalog.SandboxRow;
-import dev.firepit.catalog.Shape;
-import dev.firepit.egress.NetworkPolicy;
-import dev.firepit.error.FirepitException;
-import dev.firepit.template.Defaults;
-import dev.firepit.vmm.Size;
+import dev.firepit.base.catalog.DamagedRows;
+import dev.firepit.base.catalog.sandbox.SandboxRow;
+import dev.firepit.base.catalog.sandbox.SandboxSpec;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.egress.policy.NetworkPolicy;
+import dev.firepit.sandbox.template.CommandDefaults;
+import dev.firepit.vm.vmm.VmSize;
 import java.time.Instant;
 import java.util.Collections;
 import java.util.Map;
@@ -20,13 +20,13 @@ public record Sandbox(
         SandboxId id,
         SandboxState state,
         String template,
-        Size size,
+        VmSize size,
         Map<String, String> env,
-        Defaults defaults,
+        CommandDefaults defaults,
         Map<String, String> labels,
-        Policy policy,
+        LifecyclePolicy policy,
         NetworkPolicy network,
-        Ingress ingress,
+        IngressConfig ingress,
         String lineage,
         @Nullable String checkpoint,
         @Nullable String forkedFrom,
@@ -39,25 +39,31 @@ public record Sandbox(
     /** The columns that hold JSON. */
     private record Options(
             Map<String, String> env,
-            Defaults defaults,
+            CommandDefaults defaults,
             Map<String, String> labels,
-            Policy policy,
+            LifecyclePolicy policy,
             NetworkPolicy network,
-            Ingress ingress) {
+            IngressConfig ingress) {
         static Options of(SandboxRow row) {
             return new Options(
                     sorted(row.shape().env()),
-                    Defaults.ofColumn(row.shape().defaults()),
+                    CommandDefaults.ofColumn(row.shape().defaults()),
                     sorted(row.labels()),
-                    Policy.ofColumn(row.policy()),
+                    LifecyclePolicy.ofColumn(row.policy()),
                     NetworkPolicy.ofColumn(row.network()),
-                    Ingress.ofColumn(row.ingress()));
+                    IngressConfig.ofColumn(row.ingress()));
         }
 
         /** These grant nothing that the row itself may not grant. */
         static Options ofDamaged(SandboxRow row) {
             Map<String, String> labels = DamagedRows.readOrElse(() -> sorted(row.labels()), Map.of());
-            return new Options(Map.of(), Defaults.OF_BASE, labels, Policy.NONE, NetworkPolicy.NOTHING, Ingress.PRIVATE);
+            return new Options(
+                    Map.of(),
+                    CommandDefaults.OF_BASE,
+                    labels,
+                    LifecyclePolicy.NONE,
+                    NetworkPolicy.NOTHING,
+                    IngressConfig.PRIVATE);
         }
 
         private static Map<String, String> sorted(Map<String, String> map) {
@@ -66,7 +72,7 @@ public record Sandbox(
     }
 
     /** For acting on a sandbox. Fails if its row is damaged. */
-    static Sandbox of(SandboxRow row) {
+    public static Sandbox of(SandboxRow row) {
         String state = row.status().state();
         if (!SandboxState.of(state).wireName().equals(state)) {
             throw damaged(row, "the catalog holds an unknown state");
@@ -79,7 +85,7 @@ public record Sandbox(
     }
 
     /** For showing a sandbox. If its row is damaged, {@link #failure} says so. */
-    static Sandbox describe(SandboxRow row) {
+    public static Sandbox describe(SandboxRow row) {
         try {
             return of(row);
         } catch (FirepitException damage) {
@@ -117,7 +123,7 @@ public record Sandbox(
                 row.status().snapshot());
     }
 
-    public static Size sizeOf(Shape shape) {
-        return new Size(shape.cpus(), shape.memoryMib(), shape.diskMib());
+    public static VmSize sizeOf(SandboxSpec shape) {
+        return new VmSize(shape.cpus(), shape.memoryMib(), shape.diskMib());
     }
 }

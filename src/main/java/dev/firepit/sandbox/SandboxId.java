@@ -1,8 +1,8 @@
 package dev.firepit.sandbox;
 
-import dev.firepit.catalog.SandboxRow;
-import dev.firepit.catalog.TenantId;
-import dev.firepit.host.Ids;
+import dev.firepit.base.catalog.TenantId;
+import dev.firepit.base.catalog.sandbox.SandboxRow;
+import dev.firepit.base.host.Ids;
 
 /** A sandbox's id, which is also its guest's host name, as a tenant means it: under any other tenant it names nothing. */
 public record SandboxId(TenantId tenant, String value) {
@@ -10,7 +10,7 @@ public record SandboxId(TenantId tenant, String value) {
         return new SandboxId(row.tenant(), row.id());
     }
 
-    static SandboxId next(TenantId tenant) {
+    public static SandboxId next(TenantId tenant) {
         return new SandboxId(tenant, Ids.next());
     }
 

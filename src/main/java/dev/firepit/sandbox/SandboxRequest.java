@@ -2,12 +2,12 @@ package dev.firepit.sandbox;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.firepit.egress.NetworkPolicy;
-import dev.firepit.error.FirepitException;
-import dev.firepit.host.HostFiles;
-import dev.firepit.host.Json;
-import dev.firepit.template.Templates;
-import dev.firepit.vmm.Size;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.host.HostFiles;
+import dev.firepit.base.host.StoredJson;
+import dev.firepit.egress.policy.NetworkPolicy;
+import dev.firepit.sandbox.template.TemplateService;
+import dev.firepit.vm.vmm.VmSize;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -23,9 +23,9 @@ public record SandboxRequest(
         @Nullable Integer diskMib,
         Map<String, String> env,
         Map<String, String> labels,
-        Policy policy,
+        LifecyclePolicy policy,
         NetworkPolicy network,
-        Ingress ingress,
+        IngressConfig ingress,
         @Nullable Duration ttl) {
     public SandboxRequest {
         if (checkpoint != null && (template != null || cpus != null || memoryMib != null || diskMib != null)) {
@@ -34,29 +34,29 @@ public record SandboxRequest(
         if (checkpoint == null && fromDisk) {
             throw FirepitException.invalid("fromDisk", "applies to a checkpoint; name one");
         }
-        Limits.size(cpus, memoryMib, diskMib, Size.DEFAULT);
-        Limits.checkEnv(env);
-        Limits.checkLabels(labels);
-        Limits.checkTtl(ttl);
+        RequestLimits.size(cpus, memoryMib, diskMib, VmSize.DEFAULT);
+        RequestLimits.checkEnv(env);
+        RequestLimits.checkLabels(labels);
+        RequestLimits.checkTtl(ttl);
         env = Map.copyOf(env);
         labels = Map.copyOf(labels);
     }
 
-    String templateOrDefault() {
-        return requireNonNullElse(template, Templates.BASE);
+    public String templateOrDefault() {
+        return requireNonNullElse(template, TemplateService.BASE);
     }
 
-    Size size(Size usual) {
-        return Limits.size(cpus, memoryMib, diskMib, usual);
+    public VmSize size(VmSize usual) {
+        return RequestLimits.size(cpus, memoryMib, diskMib, usual);
     }
 
     /** The same for two requests that mean the same. */
-    String digest() {
-        return HostFiles.sha256(Json.bytes(List.of(
+    public String digest() {
+        return HostFiles.sha256(StoredJson.bytes(List.of(
                 templateOrDefault(),
                 String.valueOf(checkpoint),
                 fromDisk,
-                size(Size.DEFAULT),
+                size(VmSize.DEFAULT),
                 env,
                 labels,
                 policy,

@@ -21,12 +21,12 @@ public enum SandboxState {
         return name().toLowerCase(Locale.ROOT);
     }
 
-    boolean isInMemory() {
+    public boolean isInMemory() {
         return this == RUNNING || this == PAUSED;
     }
 
     /** A name that is no state's comes from a damaged row, and counts as failed. */
-    static SandboxState of(String wireName) {
+    public static SandboxState of(String wireName) {
         return Stream.of(values())
                 .filter(state -> state.wireName().equals(wireName))
                 .findFirst()

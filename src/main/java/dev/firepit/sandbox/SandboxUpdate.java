@@ -1,11 +1,12 @@
 package dev.firepit.sandbox;
 
-import dev.firepit.catalog.SandboxRow;
-import dev.firepit.catalog.SandboxUpdates.Options;
-import dev.firepit.error.ErrorCode;
-import dev.firepit.error.FirepitException;
-import dev.firepit.host.HostFiles;
-import dev.firepit.host.Json;
+import dev.firepit.base.catalog.sandbox.SandboxRow;
+import dev.firepit.base.catalog.sandbox.SandboxUpdates.Options;
+import dev.firepit.base.error.ErrorCode;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.host.HostFiles;
+import dev.firepit.base.host.StoredJson;
+import dev.firepit.sandbox.lifecycle.SandboxService;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -15,7 +16,7 @@ import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** Changes to a sandbox's options, which {@link Sandboxes#update} makes all at once or not at all. */
+/** Changes to a sandbox's options, which {@link SandboxService#update} makes all at once or not at all. */
 public final class SandboxUpdate {
     private static final int VERSION_LENGTH = 16;
 
@@ -32,7 +33,7 @@ public final class SandboxUpdate {
 
     /** The version of the parts that an update replaces whole, which are the policy and the ingress. */
     public static String version(Sandbox sandbox) {
-        return HostFiles.sha256(Json.bytes(List.of(sandbox.policy(), sandbox.ingress())))
+        return HostFiles.sha256(StoredJson.bytes(List.of(sandbox.policy(), sandbox.ingress())))
                 .substring(0, VERSION_LENGTH);
     }
 
@@ -49,15 +50,15 @@ public final class SandboxUpdate {
 
     /** Counts from the write. Without a time, the sandbox never expires. */
     public SandboxUpdate ttl(@Nullable Duration ttl) {
-        Limits.checkTtl(ttl);
-        return add((_, options) -> options.withExpiry(Times.expiry(ttl)));
+        RequestLimits.checkTtl(ttl);
+        return add((_, options) -> options.withExpiry(Timestamps.expiry(ttl)));
     }
 
     /** Makes the sandbox live at least this long. One that never expires stays so. */
     public SandboxUpdate extendTtl(Duration ttl) {
-        Limits.checkTtl(ttl);
+        RequestLimits.checkTtl(ttl);
         return add((_, options) -> {
-            Instant wanted = Times.now().plus(ttl);
+            Instant wanted = Timestamps.now().plus(ttl);
             return options.expiresAt() != null && options.expiresAt().isBefore(wanted)
                     ? options.withExpiry(wanted)
                     : options;
@@ -65,20 +66,20 @@ public final class SandboxUpdate {
     }
 
     /** Replaces the whole policy. Idle time counts from now. */
-    public SandboxUpdate policy(Policy policy) {
+    public SandboxUpdate policy(LifecyclePolicy policy) {
         changesPolicy = true;
         return add((_, options) -> options.withPolicy(policy.toColumn()));
     }
 
-    public SandboxUpdate ingress(Ingress ingress) {
+    public SandboxUpdate ingress(IngressConfig ingress) {
         return add((_, options) -> options.withIngress(ingress.toColumn()));
     }
 
-    boolean changesPolicy() {
+    public boolean changesPolicy() {
         return changesPolicy;
     }
 
-    Options applyTo(SandboxRow row) {
+    public Options applyTo(SandboxRow row) {
         Options options = Options.of(row);
         for (var step : steps) {
             options = step.apply(row, options);

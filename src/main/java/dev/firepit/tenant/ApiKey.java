@@ -1,7 +1,7 @@
 package dev.firepit.tenant;
 
-import dev.firepit.catalog.KeyTable;
-import dev.firepit.catalog.TenantId;
+import dev.firepit.base.catalog.TenantId;
+import dev.firepit.base.catalog.tenant.KeyTable;
 import java.time.Instant;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
@@ -23,7 +23,7 @@ public record ApiKey(
         @Nullable Instant expiresAt,
         @Nullable Instant revokedAt) {
 
-    static ApiKey of(KeyTable.Row row) {
+    public static ApiKey of(KeyTable.Row row) {
         return new ApiKey(
                 row.id(),
                 row.tenant(),

@@ -1,9 +1,9 @@
 package dev.firepit.tenant;
 
-import static dev.firepit.error.ErrorCode.FORBIDDEN;
+import static dev.firepit.base.error.ErrorCode.FORBIDDEN;
 
-import dev.firepit.catalog.TenantId;
-import dev.firepit.error.FirepitException;
+import dev.firepit.base.catalog.TenantId;
+import dev.firepit.base.error.FirepitException;
 
 /** Who made a request, and for which tenant: the key's own, or another that an operator has named. */
 public record Caller(ApiKey key, Tenant tenant, boolean named) {

@@ -1,8 +1,8 @@
 package dev.firepit.tenant;
 
-import static dev.firepit.error.ErrorCode.QUOTA_EXCEEDED;
+import static dev.firepit.base.error.ErrorCode.QUOTA_EXCEEDED;
 
-import dev.firepit.error.FirepitException;
+import dev.firepit.base.error.FirepitException;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import org.jspecify.annotations.Nullable;
 
@@ -35,7 +35,7 @@ public record Quota(
         }
     }
 
-    static FirepitException exceeded(String what, long held, long wanted, long most, String remedy) {
+    public static FirepitException exceeded(String what, long held, long wanted, long most, String remedy) {
         return new FirepitException(
                 QUOTA_EXCEEDED,
                 "the tenant's quota is %d %s, of which it has %d and asks for %d more; %s, or ask the operator for more"

@@ -1,6 +1,6 @@
 package dev.firepit.tenant;
 
-import dev.firepit.error.FirepitException;
+import dev.firepit.base.error.FirepitException;
 import java.util.Locale;
 import java.util.stream.Stream;
 

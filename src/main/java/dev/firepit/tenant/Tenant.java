@@ -2,11 +2,11 @@ package dev.firepit.tenant;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.firepit.catalog.DamagedRows;
-import dev.firepit.catalog.TenantId;
-import dev.firepit.catalog.TenantTable;
-import dev.firepit.host.Json;
-import dev.firepit.rule.Rules;
+import dev.firepit.base.catalog.DamagedRows;
+import dev.firepit.base.catalog.TenantId;
+import dev.firepit.base.catalog.tenant.TenantTable;
+import dev.firepit.base.host.StoredJson;
+import dev.firepit.base.rule.RuleIndex;
 import java.time.Instant;
 import java.util.List;
 
@@ -15,7 +15,7 @@ import java.util.List;
  *
  * @param privateHosts those that its sandboxes' rules may open, beside those that the settings open for all
  */
-public record Tenant(TenantId id, String name, Quota quota, Rules privateHosts, Instant createdAt) {
+public record Tenant(TenantId id, String name, Quota quota, RuleIndex privateHosts, Instant createdAt) {
     /** Lets nothing new start, and pauses nothing that runs. */
     private static final Quota OF_DAMAGED = new Quota(0, 0, 0, null, null);
 
@@ -23,15 +23,15 @@ public record Tenant(TenantId id, String name, Quota quota, Rules privateHosts, 
     static Tenant of(TenantTable.Row row) {
         return DamagedRows.readOrLog("tenant " + row.name(), () -> parse(row))
                 .orElseGet(() -> new Tenant(
-                        row.id(), row.name(), OF_DAMAGED, Rules.parse("privateHosts", List.of()), row.createdAt()));
+                        row.id(), row.name(), OF_DAMAGED, RuleIndex.parse("privateHosts", List.of()), row.createdAt()));
     }
 
     private static Tenant parse(TenantTable.Row row) {
         return new Tenant(
                 row.id(),
                 row.name(),
-                Json.ofColumn(row.quotas(), Quota.class),
-                Rules.parse("privateHosts", List.of(Json.ofColumn(row.privateHosts(), String[].class))),
+                StoredJson.ofColumn(row.quotas(), Quota.class),
+                RuleIndex.parse("privateHosts", List.of(StoredJson.ofColumn(row.privateHosts(), String[].class))),
                 row.createdAt());
     }
 
@@ -39,8 +39,8 @@ public record Tenant(TenantId id, String name, Quota quota, Rules privateHosts, 
         return new TenantTable.Row(
                 id,
                 name,
-                new String(Json.bytes(quota), UTF_8),
-                new String(Json.bytes(privateHosts.texts()), UTF_8),
+                new String(StoredJson.bytes(quota), UTF_8),
+                new String(StoredJson.bytes(privateHosts.texts()), UTF_8),
                 createdAt);
     }
 }

@@ -3,9 +3,9 @@ package dev.firepit.appliance;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.firepit.lab.ApiClient;
+import dev.firepit.lab.CommandResult;
 import dev.firepit.lab.Deadlines;
-import dev.firepit.lab.Run;
+import dev.firepit.lab.LabClient;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -28,13 +28,21 @@ class ImageContentIT {
     @BeforeAll
     static void unpack(@TempDir Path folder) throws IOException {
         root = folder.resolve("root");
-        try (var parts = Files.newDirectoryStream(Built.part("image/update"), "*.root.*")) {
-            Run.of("fsck.erofs", "--extract=" + root, parts.iterator().next().toString())
+        try (var parts = Files.newDirectoryStream(BuiltArtifacts.part("image/update"), "*.root.*")) {
+            CommandResult.of(
+                            "fsck.erofs",
+                            "--extract=" + root,
+                            parts.iterator().next().toString())
                     .succeeded();
         }
-        Path guestDisk = Path.of(
-                Run.of("find", root.toString(), "-name", "base.ext4").stdout().strip());
-        Run.of("debugfs", "-R", "rdump / " + Files.createDirectory(root.resolve("guest")), guestDisk.toString())
+        Path guestDisk = Path.of(CommandResult.of("find", root.toString(), "-name", "base.ext4")
+                .stdout()
+                .strip());
+        CommandResult.of(
+                        "debugfs",
+                        "-R",
+                        "rdump / " + Files.createDirectory(root.resolve("guest")),
+                        guestDisk.toString())
                 .succeeded();
         Files.delete(guestDisk);
     }
@@ -56,7 +64,7 @@ class ImageContentIT {
                                     ".*(ssh_host_|/authorized_keys$|/id_(rsa|ecdsa|ed25519)|/credstore[^/]*/|/(api|master)-key$|credential\\.secret).*"))
                     .isEmpty();
         }
-        assertThat(Run.of("mdir", "-/", "-b", "-i", Built.part("image/firepit_1.raw") + "@@1M")
+        assertThat(CommandResult.of("mdir", "-/", "-b", "-i", BuiltArtifacts.part("image/firepit_1.raw") + "@@1M")
                         .stdout())
                 .contains("firepit_1.efi")
                 .doesNotContain("random-seed", "/firepit/", ".cred");
@@ -65,7 +73,7 @@ class ImageContentIT {
     /** The planted key shows that the search can find one. */
     @Test
     void theOnlyPrivateKeysAreThoseOfLibrariesSelfTests() throws IOException {
-        Run.of(
+        CommandResult.of(
                         "ssh-keygen",
                         "-q",
                         "-t",
@@ -79,7 +87,7 @@ class ImageContentIT {
                 .directory(root.toFile());
         search.environment().put("LC_ALL", "C");
 
-        assertThat(Run.of(search, new byte[0], Deadlines.BOOT)
+        assertThat(CommandResult.of(search, new byte[0], Deadlines.BOOT)
                         .stdout()
                         .lines()
                         .filter(file -> !file.contains("/libgnutls.so.")))
@@ -102,11 +110,13 @@ class ImageContentIT {
     void theChecksumsHoldAndTheManifestListsTheKernelAndFirmware() throws IOException {
         for (String folder : List.of("image", "image/update")) {
             var check = new ProcessBuilder("sha256sum", "--check", "SHA256SUMS")
-                    .directory(Built.part(folder).toFile());
-            assertThat(Run.of(check, new byte[0], Deadlines.BOOT).succeeded().stdout())
+                    .directory(BuiltArtifacts.part(folder).toFile());
+            assertThat(CommandResult.of(check, new byte[0], Deadlines.BOOT)
+                            .succeeded()
+                            .stdout())
                     .hasLineCount(3);
         }
-        assertThat(ApiClient.parse(Files.readString(Built.part("image/firepit_1.manifest")))
+        assertThat(LabClient.parse(Files.readString(BuiltArtifacts.part("image/firepit_1.manifest")))
                         .path("packages")
                         .findValuesAsText("name"))
                 .contains(

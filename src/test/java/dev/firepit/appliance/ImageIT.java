@@ -3,8 +3,8 @@ package dev.firepit.appliance;
 import static dev.firepit.lab.Deadlines.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.firepit.lab.CommandResult;
 import dev.firepit.lab.LabImage;
-import dev.firepit.lab.Run;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -26,15 +26,15 @@ class ImageIT {
             "cat /etc/machine-id /etc/ssh/ssh_host_ed25519_key.pub /var/lib/firepit/{api,master}-key; firepit ca --fingerprint";
     private static final String VERSIONS = ". /usr/lib/os-release; echo $IMAGE_VERSION $(firepit --version)";
 
-    private static Machine host;
-    private static Outside outside;
-    private static Outside.Keeper keeper;
+    private static EmulatedHost host;
+    private static RemoteCli outside;
+    private static RemoteCli.Keeper keeper;
 
     @BeforeAll
     static void bootAndCreateFromOutside(@TempDir Path folder) throws IOException {
-        host = Images.withCloudInit(folder).powerOn();
-        host.awaitConsole(0, Images.READY);
-        outside = Outside.of(host);
+        host = ImageHosts.withCloudInit(folder).powerOn();
+        host.awaitConsole(0, ImageHosts.READY);
+        outside = RemoteCli.of(host);
         keeper = outside.startKeeper();
     }
 
@@ -46,7 +46,7 @@ class ImageIT {
     @Test
     @Order(1)
     void theConsoleShowsTheAddressAndTheFingerprintOfTheCaThatClientsTrust() {
-        String printed = Run.of(
+        String printed = CommandResult.of(
                         "openssl",
                         "x509",
                         "-noout",
@@ -84,13 +84,14 @@ class ImageIT {
         // The emulator has neither ECC nor microcode.
         assertThat(doctor.lines().filter(line -> !line.startsWith("ok")))
                 .allMatch(line -> line.matches("warning .*(ECC|emulation|microcode).*"));
-        assertThat(doctor).contains(Built.firecracker().isPresent() ? "run under Firecracker" : "QEMU's emulation");
+        assertThat(doctor)
+                .contains(BuiltArtifacts.firecracker().isPresent() ? "run under Firecracker" : "QEMU's emulation");
         assertThat(
                         host.sh(
                                 "ss --listening --tcp --numeric --no-header | awk '$4 !~ /^127/ { sub(/.*:/, \"\", $4); print $4 }' | sort -u"))
                 .isEqualTo("22\n7480");
         assertThat(host.sh("sshd -T")).contains("authenticationmethods publickey\n", "permitrootlogin no\n");
-        assertThat(Run.of("curl", "--silent", "http://127.0.0.1:%d/health".formatted(host.apiPort()))
+        assertThat(CommandResult.of("curl", "--silent", "http://127.0.0.1:%d/health".formatted(host.apiPort()))
                         .stdout())
                 .contains("takes no plain HTTP");
     }
@@ -101,7 +102,7 @@ class ImageIT {
         String vmm = host.vmms();
         assertThat(host.sh("cat /proc/%s/cgroup".formatted(vmm))).contains("/firepit-vms.service/");
 
-        if (Built.firecracker().isPresent()) {
+        if (BuiltArtifacts.firecracker().isPresent()) {
             assertThat(host.sh("cat /proc/$(pgrep kvm-pit)/cgroup")).endsWith("/firepit-vms.service/timers");
         }
 
@@ -117,7 +118,7 @@ class ImageIT {
     void aRebootKeepsTheSandboxsProcess() {
         String boot = host.sh("cat /proc/sys/kernel/random/boot_id");
 
-        Images.reboot(host);
+        ImageHosts.reboot(host);
 
         assertThat(host.sh("cat /proc/sys/kernel/random/boot_id")).isNotEqualTo(boot);
         keeper.assertAlive();
@@ -131,7 +132,7 @@ class ImageIT {
         String checkpoint = outside.firepit("checkpoint", keeper.sandbox());
         host.cutPower();
 
-        host.powerOn().awaitConsole(0, Images.READY);
+        host.powerOn().awaitConsole(0, ImageHosts.READY);
 
         assertThat(outside.firepit("ls")).contains("stopped");
         outside.firepit("rollback", keeper.sandbox(), checkpoint, "--no-save");
@@ -148,7 +149,7 @@ class ImageIT {
 
         host.sh("kill -STOP " + hung);
 
-        host.awaitConsole(seen, Images.READY);
+        host.awaitConsole(seen, ImageHosts.READY);
         assertThat(host.sh("journalctl --boot --unit firepit")).contains("Watchdog timeout");
         keeper.assertAlive();
     }
@@ -176,11 +177,11 @@ class ImageIT {
     @Order(9)
     @Tag("long")
     void anotherHostOfTheSameImageSharesNoKey(@TempDir Path folder) throws IOException {
-        String settings = Built.settingsText() + "  firepit.domain = sandboxes.test\n";
-        var files = Map.of("firepit.properties", settings, "state-disk", Machine.pathOfDisk("state") + "\n");
-        try (Machine other = Images.withBootFiles(folder, "8G", files)) {
+        String settings = BuiltArtifacts.settingsText() + "  firepit.domain = sandboxes.test\n";
+        var files = Map.of("firepit.properties", settings, "state-disk", EmulatedHost.pathOfDisk("state") + "\n");
+        try (EmulatedHost other = ImageHosts.withBootFiles(folder, "8G", files)) {
             String disk = other.addDisk("state", "");
-            other.powerOn().awaitConsole(0, Images.READY);
+            other.powerOn().awaitConsole(0, ImageHosts.READY);
 
             assertThat(other.sh(IDENTITY).lines().map(line -> line.replaceFirst(" root@.*", "")))
                     .hasSize(5)
@@ -195,10 +196,10 @@ class ImageIT {
     @Tag("long")
     void anUpdateThatMigratesTheCatalogAndThenFailsFallsBack() {
         String before = host.sh(VERSIONS);
-        host.upload(Built.part("broken-image/update"), "/var/tmp/update");
+        host.upload(BuiltArtifacts.part("broken-image/update"), "/var/tmp/update");
         host.sh("firepit-update /var/tmp/update; rm -r /var/tmp/update");
 
-        assertThat(Images.reboot(host)).contains("Firepit 2 has stopped", "Firepit 1 is ready");
+        assertThat(ImageHosts.reboot(host)).contains("Firepit 2 has stopped", "Firepit 1 is ready");
 
         assertThat(host.sh(VERSIONS)).isEqualTo(before);
         assertThat(host.sh("journalctl --boot --unit firepit")).contains("the catalog is back as it was");
@@ -212,7 +213,9 @@ class ImageIT {
         String identity = host.sh(IDENTITY);
         var playbook = new Playbook(host).withSetting("domain", "played.test");
 
-        playbook.with("firepit_image_update", Built.part("next-image/update").toString())
+        playbook.with(
+                        "firepit_image_update",
+                        BuiltArtifacts.part("next-image/update").toString())
                 .changes("upgrade.yml");
 
         assertThat(host.sh(VERSIONS)).isEqualTo("3 firepit 999.0.0");

@@ -2,7 +2,7 @@ package dev.firepit.appliance;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.firepit.lab.Run;
+import dev.firepit.lab.CommandResult;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Map;
@@ -21,19 +21,23 @@ class ImageRefusalsIT {
 
     @Test
     void aDiskThatIsTooSmallIsNamed() throws IOException {
-        try (Machine host = Images.withBootFiles(folder, "10G", Map.of()).powerOn()) {
+        try (EmulatedHost host =
+                ImageHosts.withBootFiles(folder, "10G", Map.of()).powerOn()) {
             assertThat(host.awaitConsole(0, CANT_BOOT)).contains("the disk /dev/nvme0n1 has 10 GiB, and needs 15");
         }
     }
 
     @Test
     void aStateDiskThatHoldsDataIsNamedAndKept() throws IOException {
-        try (Machine host = Images.withBootFiles(folder, "8G", Map.of("state-disk", Machine.pathOfDisk("used")))) {
+        try (EmulatedHost host =
+                ImageHosts.withBootFiles(folder, "8G", Map.of("state-disk", EmulatedHost.pathOfDisk("used")))) {
             String disk = host.addDisk("used", "somebody's data");
 
             assertThat(host.powerOn().awaitConsole(0, CANT_BOOT))
                     .contains(disk + ", which firepit/state-disk names, holds data");
-            assertThat(Run.of("head", "--bytes=1M", host.file("used")).stdout().replace("\0", ""))
+            assertThat(CommandResult.of("head", "--bytes=1M", host.file("used"))
+                            .stdout()
+                            .replace("\0", ""))
                     .isEqualTo("somebody's data");
         }
     }
@@ -41,8 +45,8 @@ class ImageRefusalsIT {
     @Test
     void aMisspeltSettingAndThenAHostWithoutKvmStopBeforeAnyData() throws IOException {
         var misspelt = Map.of("firepit.properties", "firepit.vmm=firecracker\nfirepit.pool.mni=2\n");
-        try (Machine host =
-                Images.withBootFiles(folder, "16G", misspelt).withoutKvm().powerOn()) {
+        try (EmulatedHost host =
+                ImageHosts.withBootFiles(folder, "16G", misspelt).withoutKvm().powerOn()) {
             host.awaitConsole(0, STOPPED);
             host.awaitSsh();
             assertThat(host.console()).contains("unknown setting, firepit.pool.mni");

@@ -18,18 +18,18 @@ class PackageIT {
 
     @Test
     void itRunsTheFirstCommandAndASandboxOutlivesRemovalRestoreAndReboot(@TempDir Path folder) throws IOException {
-        try (Machine host = PlainDebian.in(folder).powerOn()) {
+        try (EmulatedHost host = PlainDebian.in(folder).powerOn()) {
             host.awaitSsh();
-            host.upload(Built.part("deb").toRealPath(), "/var/tmp/deb");
-            String settings = Built.settingsText();
-            if (Built.firecracker().isPresent()) {
-                host.upload(Path.of(Built.firecracker().get()), "/var/tmp/firecracker");
+            host.upload(BuiltArtifacts.part("deb").toRealPath(), "/var/tmp/deb");
+            String settings = BuiltArtifacts.settingsText();
+            if (BuiltArtifacts.firecracker().isPresent()) {
+                host.upload(Path.of(BuiltArtifacts.firecracker().get()), "/var/tmp/firecracker");
                 host.sh("cp -r /var/tmp/firecracker /opt/");
                 settings += "firepit.firecracker.dir=/opt/firecracker\n";
             }
             host.sh("mkdir /etc/firepit; cat >/etc/firepit/firepit.properties <<END\n" + settings + "END");
             String install = INSTALL + "-o Dpkg::Options::=--force-confold"
-                    + (Built.firecracker().isPresent() ? "" : " qemu-system-x86");
+                    + (BuiltArtifacts.firecracker().isPresent() ? "" : " qemu-system-x86");
 
             host.sh("apt-get update; " + install);
 
@@ -63,7 +63,9 @@ class PackageIT {
             assertThat(host.sh(inMemory)).isEqualTo("kept");
 
             host.ssh("systemctl reboot");
-            eventually().atMost(Machine.PATIENCE).until(() -> host.console().split("plain login:", -1).length == 3);
+            eventually()
+                    .atMost(EmulatedHost.PATIENCE)
+                    .until(() -> host.console().split("plain login:", -1).length == 3);
             host.awaitSsh();
             assertThat(host.sh(inMemory)).isEqualTo("kept");
             assertThat(host.sh(STORE)).isEqualTo("active");

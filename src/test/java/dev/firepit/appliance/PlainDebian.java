@@ -9,11 +9,11 @@ import java.nio.file.StandardCopyOption;
 final class PlainDebian {
     private PlainDebian() {}
 
-    static Machine in(Path folder) throws IOException {
-        Files.copy(Built.part("debian/key"), folder.resolve("key"), StandardCopyOption.COPY_ATTRIBUTES);
+    static EmulatedHost in(Path folder) throws IOException {
+        Files.copy(BuiltArtifacts.part("debian/key"), folder.resolve("key"), StandardCopyOption.COPY_ATTRIBUTES);
         // Without an initramfs the kernel can't tell NVMe disks apart, so others must be of another kind.
-        return new Machine(folder, Built.part("debian/root.ext4"), "raw", "16G")
-                .with("-kernel", Built.part("debian/kernel").toString())
+        return new EmulatedHost(folder, BuiltArtifacts.part("debian/root.ext4"), "raw", "16G")
+                .with("-kernel", BuiltArtifacts.part("debian/kernel").toString())
                 .with(
                         "-append",
                         "root=/dev/nvme0n1 rootwait rw console=ttyS0 quiet norandmaps mitigations=off tsc=reliable")

@@ -3,7 +3,7 @@ package dev.firepit.appliance;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.ObjectMapper;
-import dev.firepit.lab.Run;
+import dev.firepit.lab.CommandResult;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -15,11 +15,15 @@ import java.util.List;
 import java.util.Map;
 
 /** Runs the project's playbooks against one machine, over SSH. */
-record Playbook(Machine machine, Map<String, Object> variables) {
-    Playbook(Machine machine) {
+record Playbook(EmulatedHost machine, Map<String, Object> variables) {
+    Playbook(EmulatedHost machine) {
         this(
                 machine,
-                Map.of("firepit_allow_emulation", Built.firecracker().isEmpty(), "firepit_settings", Built.settings()));
+                Map.of(
+                        "firepit_allow_emulation",
+                        BuiltArtifacts.firecracker().isEmpty(),
+                        "firepit_settings",
+                        BuiltArtifacts.settings()));
     }
 
     Playbook with(String name, Object value) {
@@ -34,7 +38,7 @@ record Playbook(Machine machine, Map<String, Object> variables) {
         return with("firepit_settings", all);
     }
 
-    Run run(String... arguments) throws IOException {
+    CommandResult run(String... arguments) throws IOException {
         var host = new HashMap<>(variables);
         host.put("ansible_host", "127.0.0.1");
         host.put("ansible_ssh_common_args", String.join(" ", machine.sshOptions()));
@@ -43,8 +47,10 @@ record Playbook(Machine machine, Map<String, Object> variables) {
         new ObjectMapper().writeValue(new File(inventory), Map.of("firepit", Map.of("hosts", Map.of("lab", host))));
         var argv = new ArrayList<>(List.of("ansible-playbook", "--timeout", "120", "--inventory", inventory));
         argv.addAll(List.of(arguments));
-        Run run = Run.of(
-                new ProcessBuilder(argv).directory(new File("ansible")), new byte[0], Machine.PATIENCE.multipliedBy(2));
+        CommandResult run = CommandResult.of(
+                new ProcessBuilder(argv).directory(new File("ansible")),
+                new byte[0],
+                EmulatedHost.PATIENCE.multipliedBy(2));
         Files.writeString(
                 Path.of("target/ansible.log"), run.stdout(), StandardOpenOption.CREATE, StandardOpenOption.APPEND);
         return run;
@@ -52,7 +58,7 @@ record Playbook(Machine machine, Map<String, Object> variables) {
 
     /** Returns how many tasks changed something, or would have. */
     int changes(String... arguments) throws IOException {
-        Run run = run(arguments);
+        CommandResult run = run(arguments);
         assertThat(run.exitCode()).as("%s%s", run.stdout(), run.stderr()).isZero();
         return Integer.parseInt(run.stdout().replaceFirst("(?s).*PLAY RECAP.* changed=(\\d+).*", "$1"));
     }

@@ -2,7 +2,7 @@ package dev.firepit.appliance;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.firepit.lab.Run;
+import dev.firepit.lab.CommandResult;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -23,10 +23,10 @@ import org.junit.jupiter.api.io.TempDir;
 class PlaybookIT {
     private static final String API_KEY = "e2b_" + "7".repeat(40);
 
-    private static Machine host;
+    private static EmulatedHost host;
     private static Playbook playbook;
-    private static Outside outside;
-    private static Outside.Keeper keeper;
+    private static RemoteCli outside;
+    private static RemoteCli.Keeper keeper;
 
     @BeforeAll
     static void boot(@TempDir Path folder) throws IOException {
@@ -34,7 +34,7 @@ class PlaybookIT {
         String blank = host.addDisk("blank", "");
         host.addDisk("used", "somebody's data");
         host.powerOn().awaitSsh();
-        Run.of(
+        CommandResult.of(
                         "openssl",
                         "req",
                         "-x509",
@@ -51,8 +51,8 @@ class PlaybookIT {
                         host.file("tls.pem"))
                 .succeeded();
         playbook = new Playbook(host)
-                .with("firepit_packages", Built.part("deb").toString())
-                .with("firepit_firecracker", Built.firecracker().orElse(""))
+                .with("firepit_packages", BuiltArtifacts.part("deb").toString())
+                .with("firepit_firecracker", BuiltArtifacts.firecracker().orElse(""))
                 .with("firepit_device", blank)
                 .with("firepit_api_key", API_KEY)
                 .with("firepit_master_key", Base64.getEncoder().encodeToString(new byte[32]))
@@ -60,7 +60,7 @@ class PlaybookIT {
                 .with("firepit_tls_key", Files.readString(folder.resolve("tls.key")))
                 .withSetting("listen", "0.0.0.0:7480")
                 .withSetting("tls.required", true);
-        outside = new Outside(host, API_KEY, folder.resolve("tls.pem"));
+        outside = new RemoteCli(host, API_KEY, folder.resolve("tls.pem"));
     }
 
     @AfterAll
@@ -75,7 +75,7 @@ class PlaybookIT {
         playbook.with("firepit_allow_emulation", false).assertStopsUnchanged("This host has no KVM");
         host.sh("modprobe kvm_amd || true");
         playbook.withSetting("pool.mni", 2).assertStopsUnchanged("unknown setting, firepit.pool.mni");
-        playbook.with("firepit_device", Machine.pathOfDisk("used")).assertStopsUnchanged("virtio-used holds data");
+        playbook.with("firepit_device", EmulatedHost.pathOfDisk("used")).assertStopsUnchanged("virtio-used holds data");
 
         assertThat(playbook.changes("site.yml", "--check")).isPositive();
 
@@ -118,7 +118,8 @@ class PlaybookIT {
         String vmm = host.vmms();
         String version = host.sh("firepit --version");
 
-        Run failed = playbook.with("firepit_packages", Built.part("broken-deb").toString())
+        CommandResult failed = playbook.with(
+                        "firepit_packages", BuiltArtifacts.part("broken-deb").toString())
                 .run("upgrade.yml");
 
         assertThat(failed.exitCode()).isNotZero();
@@ -128,7 +129,8 @@ class PlaybookIT {
         assertThat(host.sh("journalctl --unit firepit")).contains("the catalog is back as it was");
         keeper.assertAlive();
 
-        playbook.with("firepit_packages", Built.part("next-deb").toString()).changes("upgrade.yml");
+        playbook.with("firepit_packages", BuiltArtifacts.part("next-deb").toString())
+                .changes("upgrade.yml");
 
         assertThat(host.sh("firepit --version")).isEqualTo("firepit 999.0.0");
         assertThat(host.sh("journalctl --unit firepit")).contains("upgraded the catalog");

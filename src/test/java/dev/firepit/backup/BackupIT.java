@@ -9,13 +9,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.firepit.backup.chunk.ChunkFolder;
 import dev.firepit.backup.chunk.ChunkedFile;
 import dev.firepit.backup.chunk.Packer;
+import dev.firepit.lab.CommandResult;
 import dev.firepit.lab.Deadlines;
 import dev.firepit.lab.Internet;
-import dev.firepit.lab.Keepsakes;
 import dev.firepit.lab.Lab;
 import dev.firepit.lab.LabSandbox;
 import dev.firepit.lab.LabServer;
-import dev.firepit.lab.Run;
+import dev.firepit.lab.StoredSamples;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
@@ -50,8 +50,8 @@ class BackupIT {
 
         private static Usage read(LabServer server) {
             String store = server.dataDir().resolve("store").toString();
-            Run.of("sync", "--file-system", store).succeeded();
-            String[] sizes = Run.of("btrfs", "filesystem", "du", "--summarize", "--raw", store + "/snapshots")
+            CommandResult.of("sync", "--file-system", store).succeeded();
+            String[] sizes = CommandResult.of("btrfs", "filesystem", "du", "--summarize", "--raw", store + "/snapshots")
                     .succeeded()
                     .stdout()
                     .lines()
@@ -91,7 +91,7 @@ class BackupIT {
     @Test
     void aLiveServerComesBackOnAnEmptyHost(Internet internet) throws IOException {
         LabServer source = internet.server();
-        Keepsakes keepsakes = Keepsakes.leaveWith(source.api());
+        StoredSamples keepsakes = StoredSamples.leaveWith(source.api());
         String running;
         Usage original;
         try (var sandbox = source.api().create()) {
@@ -154,7 +154,7 @@ class BackupIT {
             }
         }
 
-        Run run = backup.join().succeeded();
+        CommandResult run = backup.join().succeeded();
         System.out.print(run.stdout());
         assertThat(run.stderr()).hasLineCount(1).contains("would come back stopped");
         assertThat(Files.getPosixFilePermissions(backups)).isEqualTo(PosixFilePermissions.fromString("rwx------"));
@@ -176,7 +176,7 @@ class BackupIT {
     private void aRestoreThatDoesNotFinishIsNeverServed(LabServer target) throws IOException {
         ProcessBuilder cramped = target.command("restore", folder);
         cramped.environment().putAll(Map.of("FIREPIT_STORE_STEP_MIB", "256", "FIREPIT_STORE_MAX_MIB", "256"));
-        assertRefused(Run.of(cramped, new byte[0], Deadlines.BOOT), "has no room", "FIREPIT_STORE_MAX_MIB");
+        assertRefused(CommandResult.of(cramped, new byte[0], Deadlines.BOOT), "has no room", "FIREPIT_STORE_MAX_MIB");
         assertThat(target.dataDir().resolve("store.img")).doesNotExist();
 
         killOnce(
@@ -218,7 +218,7 @@ class BackupIT {
             source.cli("backup", "rm", folder, "1").succeeded();
             // The first API key and the master key, each with its list.
             assertThat(chunks(backups)).hasSize(first.size() + added.size() - 4);
-            Run.of("rm", "-r", target.dataDir().toString()).succeeded();
+            CommandResult.of("rm", "-r", target.dataDir().toString()).succeeded();
             assertThat(target.cli("restore", folder).succeeded().stderr()).contains("until the master key is in");
             assertThat(target.key()).isEqualTo("second");
 
@@ -237,7 +237,7 @@ class BackupIT {
         try (var packer = new Packer(new ChunkFolder(backups.resolve("chunks"), backups), backups)) {
             Path first = Files.write(onBtrfs.resolve("first"), content);
             Path second = onBtrfs.resolve("second");
-            Run.of("cp", "--reflink=always", first.toString(), second.toString())
+            CommandResult.of("cp", "--reflink=always", first.toString(), second.toString())
                     .succeeded();
             try (var file = FileChannel.open(second, StandardOpenOption.WRITE)) {
                 file.write(ByteBuffer.wrap(new byte[] {1, 2, 3}), MIB + 5000);
@@ -252,7 +252,7 @@ class BackupIT {
             Files.write(first, content, StandardOpenOption.WRITE);
             assertThat(packer.nothingMoved()).isFalse();
         } finally {
-            Run.of("rm", "-r", onBtrfs.toString()).succeeded();
+            CommandResult.of("rm", "-r", onBtrfs.toString()).succeeded();
         }
     }
 }

@@ -2,9 +2,9 @@ package dev.firepit.backup;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.firepit.catalog.Catalog;
+import dev.firepit.base.catalog.Catalog;
+import dev.firepit.lab.CommandResult;
 import dev.firepit.lab.LabServer;
-import dev.firepit.lab.Run;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -53,7 +53,7 @@ final class Folders {
             for (Path path : paths.sorted().toList()) {
                 String content = Files.isDirectory(path)
                         ? ""
-                        : Run.of("cksum", path.toString()).succeeded().stdout();
+                        : CommandResult.of("cksum", path.toString()).succeeded().stdout();
                 lines.add("%s %s %s".formatted(path, Files.getLastModifiedTime(path), content));
             }
         }
@@ -69,7 +69,7 @@ final class Folders {
         }
     }
 
-    static void assertRefused(Run run, String... causes) {
+    static void assertRefused(CommandResult run, String... causes) {
         assertThat(run.exitCode()).as("%s", run).isOne();
         assertThat(run.stderr()).hasLineCount(1).contains(causes);
     }

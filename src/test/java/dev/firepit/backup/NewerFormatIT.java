@@ -5,8 +5,8 @@ import static dev.firepit.backup.Folders.fingerprint;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.firepit.lab.CommandResult;
 import dev.firepit.lab.LabServer;
-import dev.firepit.lab.Run;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -56,7 +56,7 @@ class NewerFormatIT {
                 statement.execute("SELECT 1 FROM sandboxes");
                 Folders.migrate(server, "classpath:catalog", "filesystem:" + next);
                 for (String name : files) {
-                    Run.of("cp", data.resolve(name).toString(), killed.toString())
+                    CommandResult.of("cp", data.resolve(name).toString(), killed.toString())
                             .succeeded();
                 }
             }
@@ -84,7 +84,8 @@ class NewerFormatIT {
                 var target = LabServer.unstarted(Folders.SMALL)) {
             source.cli("backup", backups.toString()).succeeded();
             Path manifest = backups.resolve("manifests/1.jsonl.gz");
-            String text = Run.of("zcat", manifest.toString()).succeeded().stdout();
+            String text =
+                    CommandResult.of("zcat", manifest.toString()).succeeded().stdout();
 
             for (String newer : List.of(
                     text.replace("\"format\":1", "\"format\":2"),

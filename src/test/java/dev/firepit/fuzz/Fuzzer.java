@@ -18,9 +18,9 @@ import java.util.List;
 public final class Fuzzer {
     private static final int SAMPLES = 40;
     private static final String NAME = System.getProperty("fuzz.target", "");
-    private static final List<Target> TARGETS = Targets.ALL.keySet().stream()
+    private static final List<FuzzTarget> TARGETS = FuzzTargets.ALL.keySet().stream()
             .filter(name -> NAME.isEmpty() || name.equals(NAME))
-            .map(Targets.ALL::get)
+            .map(FuzzTargets.ALL::get)
             .toList();
 
     private Fuzzer() {}
@@ -29,14 +29,15 @@ public final class Fuzzer {
     public static void main(String[] arguments) throws IOException {
         if (TARGETS.isEmpty()) {
             System.err.printf(
-                    "firepit: there is no target '%s'; use one of %s%n", NAME, String.join(", ", Targets.ALL.keySet()));
+                    "firepit: there is no target '%s'; use one of %s%n",
+                    NAME, String.join(", ", FuzzTargets.ALL.keySet()));
             System.exit(1);
         }
         Path corpus = Files.createDirectories(Path.of(arguments[0], "corpus"));
         var dictionary = new ArrayList<String>();
-        var dice = new Dice();
+        var dice = new SeededRandom();
         for (int index = 0; index < TARGETS.size(); index++) {
-            Target target = TARGETS.get(index);
+            FuzzTarget target = TARGETS.get(index);
             byte[] choice = NAME.isEmpty() ? new byte[] {(byte) index} : new byte[0];
             for (int i = 0; i < SAMPLES; i++) {
                 byte[] sample = target.sample(dice).bytes();
@@ -56,10 +57,10 @@ public final class Fuzzer {
 
     /** Jazzer calls this before it starts its clock, which would otherwise run out while classes are instrumented. */
     public static void fuzzerInitialize() throws IOException {
-        var dice = new Dice();
-        for (Target target : TARGETS) {
+        var dice = new SeededRandom();
+        for (FuzzTarget target : TARGETS) {
             for (int i = 0; i < SAMPLES; i++) {
-                Trial.runInstrumented(target, target.sample(dice).bytes());
+                ParserCheck.runInstrumented(target, target.sample(dice).bytes());
             }
         }
     }
@@ -67,9 +68,9 @@ public final class Fuzzer {
     /** Jazzer calls this by its name. */
     public static void fuzzerTestOneInput(byte[] input) {
         if (!NAME.isEmpty()) {
-            Trial.runInstrumented(TARGETS.getFirst(), input);
+            ParserCheck.runInstrumented(TARGETS.getFirst(), input);
         } else if (input.length > 0) {
-            Trial.runInstrumented(
+            ParserCheck.runInstrumented(
                     TARGETS.get(Math.floorMod(input[0], TARGETS.size())), Arrays.copyOfRange(input, 1, input.length));
         }
     }

@@ -14,15 +14,15 @@ import org.junit.jupiter.params.provider.MethodSource;
 class ParserPropertiesTest {
     @FunctionalInterface
     private interface Property {
-        void check(Target target, Dice dice, Target.Sample sample) throws IOException;
+        void check(FuzzTarget target, SeededRandom dice, FuzzTarget.Sample sample) throws IOException;
     }
 
     static Stream<String> all() {
-        return Targets.ALL.keySet().stream();
+        return FuzzTargets.ALL.keySet().stream();
     }
 
     static Stream<String> framed() {
-        return all().filter(name -> Targets.ALL.get(name) instanceof Target.Framed);
+        return all().filter(name -> FuzzTargets.ALL.get(name) instanceof FuzzTarget.Framed);
     }
 
     @ParameterizedTest
@@ -41,7 +41,7 @@ class ParserPropertiesTest {
         forSamples(
                 name,
                 300,
-                (target, dice, sample) -> Trial.run(target, new Damage(dice, target).scramble(sample.bytes())));
+                (target, dice, sample) -> ParserCheck.run(target, new Mutator(dice, target).scramble(sample.bytes())));
     }
 
     @ParameterizedTest
@@ -50,16 +50,17 @@ class ParserPropertiesTest {
         forSamples(
                 name,
                 15,
-                (target, dice, sample) -> Trial.run(target, new Damage(dice, target).stretch(sample.bytes(), 1 << 16)));
+                (target, dice, sample) ->
+                        ParserCheck.run(target, new Mutator(dice, target).stretch(sample.bytes(), 1 << 16)));
     }
 
     @ParameterizedTest
     @MethodSource("framed")
     void anySplitOfTheStreamReadsTheSame(String name) {
         forSamples(name, 40, (target, dice, sample) -> {
-            byte[] bytes = dice.flag() ? sample.bytes() : new Damage(dice, target).scramble(sample.bytes());
+            byte[] bytes = dice.flag() ? sample.bytes() : new Mutator(dice, target).scramble(sample.bytes());
 
-            assertThat(Trial.outcome(target, dripping(bytes, dice))).isEqualTo(Trial.run(target, bytes));
+            assertThat(ParserCheck.outcome(target, dripping(bytes, dice))).isEqualTo(ParserCheck.run(target, bytes));
         });
     }
 
@@ -68,21 +69,21 @@ class ParserPropertiesTest {
     void everyTruncationIsRefused(String name) {
         forSamples(name, 4, (target, _, sample) -> {
             for (int length = 0; length < sample.bytes().length; length++) {
-                assertThat(Trial.run(target, Arrays.copyOf(sample.bytes(), length))
+                assertThat(ParserCheck.run(target, Arrays.copyOf(sample.bytes(), length))
                                 .isPresent())
                         .as("accepted when cut to %d bytes", length)
-                        .isEqualTo(((Target.Framed) target).mayEndAt(sample.bytes(), length));
+                        .isEqualTo(((FuzzTarget.Framed) target).mayEndAt(sample.bytes(), length));
             }
         });
     }
 
     private static void forSamples(String name, int rounds, Property property) {
-        Target target = Targets.ALL.get(name);
-        String label = "%s with FIREPIT_TEST_SEED=%d".formatted(name, Dice.SEED);
+        FuzzTarget target = FuzzTargets.ALL.get(name);
+        String label = "%s with FIREPIT_TEST_SEED=%d".formatted(name, SeededRandom.SEED);
         assertTimeoutPreemptively(
-                Trial.HANG.multipliedBy(3),
+                ParserCheck.HANG.multipliedBy(3),
                 () -> {
-                    var dice = new Dice();
+                    var dice = new SeededRandom();
                     for (int round = 0; round < rounds; round++) {
                         try {
                             property.check(target, dice, target.sample(dice));
@@ -94,7 +95,7 @@ class ParserPropertiesTest {
                 label);
     }
 
-    private static InputStream dripping(byte[] bytes, Dice dice) {
+    private static InputStream dripping(byte[] bytes, SeededRandom dice) {
         return new ByteArrayInputStream(bytes) {
             @Override
             public synchronized int read(byte[] into, int offset, int length) {

@@ -72,12 +72,13 @@ final class Daemon implements AutoCloseable {
     }
 
     private String logTail() {
-        return Run.of("tail", "-n", "30", folder.resolve("log").toString()).stdout();
+        return CommandResult.of("tail", "-n", "30", folder.resolve("log").toString())
+                .stdout();
     }
 
     @Override
     public void close() {
         stop("KILL");
-        Run.of("rm", "-r", folder.toString()).succeeded();
+        CommandResult.of("rm", "-r", folder.toString()).succeeded();
     }
 }

@@ -46,7 +46,7 @@ public record FleetServices(LabPostgres postgres, LabS3 s3, Path masterKey) impl
     public void close() {
         try (postgres;
                 s3) {
-            Run.of("rm", masterKey.toString()).succeeded();
+            CommandResult.of("rm", masterKey.toString()).succeeded();
         }
     }
 }

@@ -114,7 +114,7 @@ final class Footprint {
     /** Looks into the unmounted store from a private mount namespace, whose end undoes the mount. */
     private List<String> vmFoldersIn(String loopFile) {
         String script = "mount -o loop,ro \"$1\" \"$2\" && cd \"$2\" && if [ -d vms ]; then ls -A vms; fi";
-        return Run.of("unshare", "--mount", "sh", "-c", script, "sh", loopFile, dataDir.toString())
+        return CommandResult.of("unshare", "--mount", "sh", "-c", script, "sh", loopFile, dataDir.toString())
                 .succeeded()
                 .stdout()
                 .lines()
@@ -127,7 +127,7 @@ final class Footprint {
                 .lines()
                 .skip(2)
                 .map(line -> "link " + line.substring(0, line.indexOf(':')).strip());
-        Stream<String> rules = Run.of("nft", "--stateless", "list", "ruleset")
+        Stream<String> rules = CommandResult.of("nft", "--stateless", "list", "ruleset")
                 .succeeded()
                 .stdout()
                 .lines()

@@ -20,7 +20,7 @@ public final class HeldExec implements AutoCloseable {
 
     /** Returns once the first byte has come. */
     public HeldExec(LabServer server, LabSandbox sandbox) throws IOException {
-        client = server.command("exec", "-n", sandbox.id(), "sh", "-c", Flood.printing(BYTES))
+        client = server.command("exec", "-n", sandbox.id(), "sh", "-c", OutputFlood.printing(BYTES))
                 .start();
         CompletableFuture.delayedExecutor(Deadlines.BOOT.toMillis(), MILLISECONDS)
                 .execute(this::close);
@@ -46,7 +46,7 @@ public final class HeldExec implements AutoCloseable {
         String notes = new String(client.getErrorStream().readAllBytes(), UTF_8);
         assertThat(client.waitFor()).as(notes).isZero();
         assertThat(notes).as("the stream was cut").contains("lost the server");
-        Flood.assertPrinted(output.toByteArray(), BYTES);
+        OutputFlood.assertPrinted(output.toByteArray(), BYTES);
     }
 
     @Override

@@ -55,16 +55,28 @@ public final class Internet implements AutoCloseable {
                     .start();
             BufferedReader said = process.inputReader(UTF_8);
             assertThat(said.readLine()).as(this::errors).isEqualTo("unshared");
-            Run.of("ip", "link", "add", "wan", "type", "veth", "peer", "name", "eth0", "netns", "" + process.pid())
+            CommandResult.of(
+                            "ip",
+                            "link",
+                            "add",
+                            "wan",
+                            "type",
+                            "veth",
+                            "peer",
+                            "name",
+                            "eth0",
+                            "netns",
+                            "" + process.pid())
                     .succeeded();
-            Run.of("ip", "address", "add", HOST + "/24", "dev", "wan").succeeded();
-            Run.of("ip", "link", "set", "wan", "up").succeeded();
+            CommandResult.of("ip", "address", "add", HOST + "/24", "dev", "wan").succeeded();
+            CommandResult.of("ip", "link", "set", "wan", "up").succeeded();
             process.getOutputStream().write('\n');
             process.getOutputStream().flush();
             assertThat(said.readLine()).as(this::errors).isEqualTo("ready");
             Path resolvers =
                     Files.writeString(folder.resolve("resolv.conf"), "search zone.test\nnameserver " + RESOLVER);
-            Run.of("mount", "--bind", resolvers.toString(), RESOLV_CONF).succeeded();
+            CommandResult.of("mount", "--bind", resolvers.toString(), RESOLV_CONF)
+                    .succeeded();
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
@@ -96,7 +108,17 @@ public final class Internet implements AutoCloseable {
 
     /** Lets it answer a range that lies behind the lab's own namespace. */
     void routeTo(String range) {
-        Run.of("nsenter", "--net", "--target", "" + process.pid(), "ip", "route", "replace", range, "via", HOST)
+        CommandResult.of(
+                        "nsenter",
+                        "--net",
+                        "--target",
+                        "" + process.pid(),
+                        "ip",
+                        "route",
+                        "replace",
+                        range,
+                        "via",
+                        HOST)
                 .succeeded();
         LabSwitch.forwardFrom("wan");
     }
@@ -122,7 +144,7 @@ public final class Internet implements AutoCloseable {
         try {
             List<String> lines = Files.readAllLines(folder.resolve("seen"));
             List<JsonNode> fresh =
-                    lines.stream().skip(forgotten).map(ApiClient::parse).toList();
+                    lines.stream().skip(forgotten).map(LabClient::parse).toList();
             forgotten = lines.size();
             return fresh;
         } catch (IOException e) {
@@ -147,18 +169,18 @@ public final class Internet implements AutoCloseable {
     }
 
     private String errors() {
-        return Run.of("cat", folder.resolve("errors").toString()).stdout();
+        return CommandResult.of("cat", folder.resolve("errors").toString()).stdout();
     }
 
     @Override
     public void close() {
         try (server;
                 var _ = registries) {
-            Run.of("umount", RESOLV_CONF).succeeded();
-            Run.of("ip", "link", "delete", "wan").succeeded();
+            CommandResult.of("umount", RESOLV_CONF).succeeded();
+            CommandResult.of("ip", "link", "delete", "wan").succeeded();
         } finally {
             process.destroyForcibly().onExit().join();
         }
-        Run.of("rm", "-r", folder.toString()).succeeded();
+        CommandResult.of("rm", "-r", folder.toString()).succeeded();
     }
 }

@@ -9,15 +9,15 @@ import org.junit.jupiter.api.extension.ParameterContext;
 import org.junit.jupiter.api.extension.ParameterResolver;
 
 /**
- * Gives tests the suite's shared {@link LabServer}, its {@link ApiClient} and a shared {@link LabSandbox}, as
+ * Gives tests the suite's shared {@link LabServer}, its {@link LabClient} and a shared {@link LabSandbox}, as
  * constructor or method parameters. Each is made on first use and closed after the last test, when a leak fails the
  * run. A test that would spoil the sandbox makes its own, and one that would stop or harm the server takes the
- * {@link Spare}. One that needs somewhere to reach takes the {@link Internet}, with its record wiped.
+ * {@link SpareServer}. One that needs somewhere to reach takes the {@link Internet}, with its record wiped.
  */
 public final class Lab implements ParameterResolver, AfterTestExecutionCallback {
     private static final Namespace NAMESPACE = Namespace.create(Lab.class);
     private static final Set<Class<?>> SHARED =
-            Set.of(LabServer.class, ApiClient.class, LabSandbox.class, Spare.class, Internet.class);
+            Set.of(LabServer.class, LabClient.class, LabSandbox.class, SpareServer.class, Internet.class);
     private static final Map<String, String> WITH_SPARES = Map.of("FIREPIT_FIRECRACKER_SPARES", "2");
 
     @Override
@@ -29,8 +29,8 @@ public final class Lab implements ParameterResolver, AfterTestExecutionCallback 
     public Object resolveParameter(ParameterContext parameter, ExtensionContext context) {
         var store = context.getRoot().getStore(NAMESPACE);
         Class<?> type = parameter.getParameter().getType();
-        if (type == Spare.class) {
-            Spare spare = store.computeIfAbsent(Spare.class, _ -> Spare.start(), Spare.class);
+        if (type == SpareServer.class) {
+            SpareServer spare = store.computeIfAbsent(SpareServer.class, _ -> SpareServer.start(), SpareServer.class);
             spare.server().startIfDown();
             return spare;
         }
@@ -40,14 +40,15 @@ public final class Lab implements ParameterResolver, AfterTestExecutionCallback 
             internet.seen();
             return internet;
         }
-        LabServer server = Fronted.isWanted()
-                ? store.computeIfAbsent(Fronted.class, _ -> Fronted.start(), Fronted.class)
+        LabServer server = DrainedFrontFleet.isWanted()
+                ? store.computeIfAbsent(
+                                DrainedFrontFleet.class, _ -> DrainedFrontFleet.start(), DrainedFrontFleet.class)
                         .owner()
                 : store.computeIfAbsent(LabServer.class, _ -> LabServer.start(WITH_SPARES), LabServer.class);
         if (type == LabSandbox.class) {
             return store.computeIfAbsent(LabSandbox.class, _ -> server.api().create(), LabSandbox.class);
         }
-        return type == ApiClient.class ? server.api() : server;
+        return type == LabClient.class ? server.api() : server;
     }
 
     @Override

@@ -6,8 +6,8 @@ import com.fasterxml.jackson.databind.JsonNode;
 import java.util.Map;
 
 /** An agent's key. Closing revokes it. */
-public record LabAgent(ApiClient owner, String id, String key) implements AutoCloseable {
-    public static LabAgent make(ApiClient owner, Map<String, ?> network) {
+public record LabAgent(LabClient owner, String id, String key) implements AutoCloseable {
+    public static LabAgent make(LabClient owner, Map<String, ?> network) {
         JsonNode made = owner.post("/keys", Map.of("name", "agent", "scope", "agent", "network", network))
                 .expect(201)
                 .json();
@@ -21,7 +21,7 @@ public record LabAgent(ApiClient owner, String id, String key) implements AutoCl
 
     /** Calls an MCP tool that must succeed, and returns the JSON of its answer. */
     public JsonNode call(String tool, Map<String, ?> arguments) {
-        ApiClient api = owner.with(key);
+        LabClient api = owner.with(key);
         var params = Map.of("name", tool, "arguments", arguments);
         var message = Map.of("jsonrpc", "2.0", "id", 1, "method", "tools/call", "params", params);
         JsonNode result = api.send(api.outside("POST", "/mcp", message))
@@ -29,7 +29,7 @@ public record LabAgent(ApiClient owner, String id, String key) implements AutoCl
                 .json()
                 .path("result");
         assertThat(result.path("isError").asBoolean()).as("%s", result).isFalse();
-        return ApiClient.parse(result.at("/content/0/text").asText());
+        return LabClient.parse(result.at("/content/0/text").asText());
     }
 
     /** The handle acts with the owner's key. */

@@ -8,14 +8,14 @@ import java.util.Map;
 import java.util.stream.Collectors;
 
 /** A build on a lab server. */
-public record LabBuild(ApiClient api, String id) {
-    public static LabBuild start(ApiClient api, Map<String, ?> request) {
+public record LabBuild(LabClient api, String id) {
+    public static LabBuild start(LabClient api, Map<String, ?> request) {
         return new LabBuild(
                 api, api.post("/builds", request).expect(202).json().path("id").asText());
     }
 
     /** Returns the upload's id. */
-    public static String upload(ApiClient api, byte[] content) {
+    public static String upload(LabClient api, byte[] content) {
         return api.send(api.request("/uploads").POST(BodyPublishers.ofByteArray(content)))
                 .expect(201)
                 .json()

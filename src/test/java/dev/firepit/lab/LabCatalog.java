@@ -1,7 +1,7 @@
 package dev.firepit.lab;
 
-import dev.firepit.catalog.DatabaseUrl;
-import dev.firepit.settings.Settings;
+import dev.firepit.base.catalog.DatabaseUrl;
+import dev.firepit.base.settings.Settings;
 import io.agroal.api.AgroalDataSource;
 import io.agroal.api.AgroalDataSourceListener;
 import io.agroal.api.configuration.supplier.AgroalDataSourceConfigurationSupplier;

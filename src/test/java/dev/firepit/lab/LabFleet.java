@@ -75,7 +75,7 @@ public final class LabFleet implements AutoCloseable {
     }
 
     /** Creates a sandbox on that host, by draining the others for a moment. They must have none. */
-    public LabSandbox createOn(LabHost owner, ApiClient through, Object body) {
+    public LabSandbox createOn(LabHost owner, LabClient through, Object body) {
         List<LabHost> others = hosts.stream().filter(host -> host != owner).toList();
         others.forEach(host -> setDraining(owner, host, true));
         LabSandbox sandbox = through.create(body);
@@ -103,7 +103,7 @@ public final class LabFleet implements AutoCloseable {
     }
 
     /** Waits until the bucket holds the suspended sandbox or the checkpoint at that path of the API. */
-    public static void awaitStored(ApiClient api, String path) {
+    public static void awaitStored(LabClient api, String path) {
         eventually()
                 .atMost(Deadlines.BOOT)
                 .untilAsserted(() -> assertThat(

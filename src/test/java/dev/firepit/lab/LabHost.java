@@ -21,7 +21,7 @@ public final class LabHost {
         server.set("FIREPIT_LISTEN", machine.address() + ":7480");
     }
 
-    static JsonNode documentOf(ApiClient api, String name) {
+    static JsonNode documentOf(LabClient api, String name) {
         List<JsonNode> hosts = api.items("/hosts");
         return hosts.stream()
                 .filter(host -> host.path("name").asText().equals(name))
@@ -52,7 +52,7 @@ public final class LabHost {
         return server;
     }
 
-    public ApiClient api() {
+    public LabClient api() {
         return server.api();
     }
 
@@ -61,7 +61,7 @@ public final class LabHost {
         return api().with(sandbox.api().key()).sandbox(sandbox.id());
     }
 
-    public Witness reach(Witness witness) {
+    public StateRecorder reach(StateRecorder witness) {
         return witness.in(reach(witness.sandbox()));
     }
 

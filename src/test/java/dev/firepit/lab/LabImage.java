@@ -1,7 +1,7 @@
 package dev.firepit.lab;
 
-import dev.firepit.host.HostFiles;
-import dev.firepit.host.Json;
+import dev.firepit.base.host.HostFiles;
+import dev.firepit.base.host.StoredJson;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -52,11 +52,12 @@ public final class LabImage {
                 "layers",
                 "diff_ids",
                 layers.stream().map(layer -> digest(layer.plain)).toList());
-        return Json.bytes(Map.of("os", "linux", "architecture", architecture, "config", config, "rootfs", rootfs));
+        return StoredJson.bytes(
+                Map.of("os", "linux", "architecture", architecture, "config", config, "rootfs", rootfs));
     }
 
     public byte[] manifest() {
-        return Json.bytes(Map.of(
+        return StoredJson.bytes(Map.of(
                 "schemaVersion",
                 2,
                 "mediaType",
@@ -75,7 +76,7 @@ public final class LabImage {
             entry.put("platform", Map.of("os", "linux", "architecture", image.architecture));
             return entry;
         });
-        return Json.bytes(Map.of("schemaVersion", 2, "mediaType", INDEX, "manifests", manifests.toList()));
+        return StoredJson.bytes(Map.of("schemaVersion", 2, "mediaType", INDEX, "manifests", manifests.toList()));
     }
 
     private static Map<String, Object> describe(String type, byte[] blob) {
@@ -102,7 +103,7 @@ public final class LabImage {
                 .file(
                         "manifest.json",
                         0644,
-                        Json.bytes(List.of(
+                        StoredJson.bytes(List.of(
                                 Map.of("Config", configName, "RepoTags", List.of("app:latest"), "Layers", names))));
     }
 }

@@ -44,7 +44,8 @@ final class LabMachine implements AutoCloseable {
     }
 
     String run(String... command) {
-        return Run.of(Stream.concat(entry().stream(), Stream.of(command)).toArray(String[]::new))
+        return CommandResult.of(
+                        Stream.concat(entry().stream(), Stream.of(command)).toArray(String[]::new))
                 .succeeded()
                 .stdout();
     }
@@ -68,7 +69,7 @@ final class LabMachine implements AutoCloseable {
     @Override
     public void close() {
         try {
-            Run.of("ip", "link", "delete", cable).succeeded();
+            CommandResult.of("ip", "link", "delete", cable).succeeded();
         } finally {
             holder.destroyForcibly().onExit().join();
         }

@@ -27,11 +27,11 @@ public final class LabPostgres implements AutoCloseable {
     /** Listens on one of the lab's own addresses. */
     public static LabPostgres start(String address) {
         var postgres = new LabPostgres(address);
-        Run.of("chown", "postgres:", postgres.folder).succeeded();
+        CommandResult.of("chown", "postgres:", postgres.folder).succeeded();
         postgres.run("initdb", "--no-sync", "--encoding=UTF8", "--locale=C.UTF-8", postgres.folder + "/data")
                 .succeeded();
         String access = "local all all trust\nhost all all samenet scram-sha-256\n";
-        Run.of("sh", "-c", "printf %s \"$0\" >\"$1\"", access, postgres.folder + "/data/pg_hba.conf")
+        CommandResult.of("sh", "-c", "printf %s \"$0\" >\"$1\"", access, postgres.folder + "/data/pg_hba.conf")
                 .succeeded();
         postgres.restart();
         postgres.psql("postgres", "postgres", "CREATE ROLE %s LOGIN PASSWORD '%s'".formatted(ROLE, PASSWORD));
@@ -76,10 +76,10 @@ public final class LabPostgres implements AutoCloseable {
                 .toList();
     }
 
-    private Run run(String program, String... arguments) {
+    private CommandResult run(String program, String... arguments) {
         var builder = new ProcessBuilder(command(program, arguments))
                 .directory(daemon.folder().toFile());
-        return Run.of(builder, new byte[0], Deadlines.STEP);
+        return CommandResult.of(builder, new byte[0], Deadlines.STEP);
     }
 
     /** PostgreSQL refuses to run as root. */

@@ -38,7 +38,7 @@ public final class LabS3 implements AutoCloseable {
                 "credentials", List.of(Map.of("accessKey", ACCESS_KEY_ID, "secretKey", SECRET_ACCESS_KEY)),
                 "actions", List.of("Admin", "Read", "Write", "List"));
         Files.writeString(
-                daemon.folder().resolve("s3.json"), ApiClient.toJson(Map.of("identities", List.of(identity))));
+                daemon.folder().resolve("s3.json"), LabClient.toJson(Map.of("identities", List.of(identity))));
         command.addAll(List.of("unshare", "--mount", "sh", "-c", OWN_TMP, "sh"));
         command.add(Objects.requireNonNull(
                 System.getenv("FIREPIT_TEST_SEAWEEDFS"), "FIREPIT_TEST_SEAWEEDFS is unset; run scripts/test"));
@@ -123,7 +123,7 @@ public final class LabS3 implements AutoCloseable {
         var keys = new ArrayList<String>();
         String page;
         do {
-            String after = keys.isEmpty() ? "" : "&start-after=" + ApiClient.escape(keys.getLast());
+            String after = keys.isEmpty() ? "" : "&start-after=" + LabClient.escape(keys.getLast());
             page = call("GET", "?list-type=2" + after).succeeded().stdout();
             KEY.matcher(page).results().forEach(key -> keys.add(key.group(1)));
         } while (page.contains("<IsTruncated>true"));
@@ -142,11 +142,11 @@ public final class LabS3 implements AutoCloseable {
         call("DELETE", "/" + key).succeeded();
     }
 
-    private Run call(String method, String suffix) {
+    private CommandResult call(String method, String suffix) {
         return call(method, suffix, new byte[0]);
     }
 
-    private Run call(String method, String suffix, byte[] body) {
+    private CommandResult call(String method, String suffix, byte[] body) {
         var curl = new ArrayList<>(List.of("curl", "--disable", "--fail-with-body", "--silent", "--show-error"));
         curl.addAll(List.of("--noproxy", "*", "--request", method, url() + suffix));
         curl.addAll(List.of("--aws-sigv4", "aws:amz:us-east-1:s3", "--user", ACCESS_KEY_ID + ":" + SECRET_ACCESS_KEY));
@@ -154,7 +154,7 @@ public final class LabS3 implements AutoCloseable {
         if (body.length > 0) {
             curl.addAll(List.of("--header", "Content-Type: application/octet-stream", "--data-binary", "@-"));
         }
-        return Run.of(new ProcessBuilder(curl), body, Deadlines.STEP);
+        return CommandResult.of(new ProcessBuilder(curl), body, Deadlines.STEP);
     }
 
     @Override

@@ -8,7 +8,7 @@ import java.util.Map;
 import java.util.UUID;
 
 /** A sandbox on a lab server. Closing deletes it, unless it is gone already. */
-public record LabSandbox(ApiClient api, String id) implements AutoCloseable {
+public record LabSandbox(LabClient api, String id) implements AutoCloseable {
     /** The API path of the sandbox, with a suffix such as {@code /exec}. */
     public String path(String suffix) {
         return "/sandboxes/" + id + suffix;

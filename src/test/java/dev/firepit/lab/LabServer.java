@@ -5,7 +5,7 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.firepit.host.HostInfo;
+import dev.firepit.base.host.HostInfo;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.lang.ProcessBuilder.Redirect;
@@ -125,8 +125,8 @@ public final class LabServer implements AutoCloseable {
         return key != null ? key : read(dataDir().resolve("api-key")).strip();
     }
 
-    public ApiClient api() {
-        return new ApiClient(this);
+    public LabClient api() {
+        return new LabClient(this);
     }
 
     /** The variables with which the command line finds this server. */
@@ -146,12 +146,12 @@ public final class LabServer implements AutoCloseable {
         return builder;
     }
 
-    public Run cli(String... arguments) {
+    public CommandResult cli(String... arguments) {
         return cli(new byte[0], arguments);
     }
 
-    public Run cli(byte[] stdin, String... arguments) {
-        return Run.of(command(arguments), stdin, Deadlines.BOOT);
+    public CommandResult cli(byte[] stdin, String... arguments) {
+        return CommandResult.of(command(arguments), stdin, Deadlines.BOOT);
     }
 
     /** The VMM processes of this data folder, pooled ones included. */
@@ -281,7 +281,7 @@ public final class LabServer implements AutoCloseable {
     }
 
     private JsonNode announcement() {
-        return ApiClient.parse(read(dataDir().resolve("server.json")));
+        return LabClient.parse(read(dataDir().resolve("server.json")));
     }
 
     /** What the servers on this data folder have printed, one that a command started included. */
@@ -325,6 +325,6 @@ public final class LabServer implements AutoCloseable {
         } finally {
             kill();
         }
-        Run.of("rm", "-rf", "--one-file-system", folder.toString()).succeeded();
+        CommandResult.of("rm", "-rf", "--one-file-system", folder.toString()).succeeded();
     }
 }

@@ -68,7 +68,7 @@ final class LabSwitch implements AutoCloseable {
     }
 
     private static void ip(String... arguments) {
-        Run.of(Stream.concat(Stream.of("ip"), Stream.of(arguments)).toArray(String[]::new))
+        CommandResult.of(Stream.concat(Stream.of("ip"), Stream.of(arguments)).toArray(String[]::new))
                 .succeeded();
     }
 

@@ -20,7 +20,7 @@ public final class LabTar {
     /** A shell and its usual programs, with no C library. */
     public static LabTar busybox() {
         LabTar layer = new LabTar().file("bin/busybox", 0755, busyboxProgram());
-        Run.of(Registries.program("bin/busybox").toString(), "--list")
+        CommandResult.of(Registries.program("bin/busybox").toString(), "--list")
                 .succeeded()
                 .stdout()
                 .lines()
@@ -95,7 +95,7 @@ public final class LabTar {
 
     /** Through gzip, zstd or xz. */
     public byte[] packed(String program) {
-        return Run.of(new ProcessBuilder(program, "-1"), bytes(), Deadlines.STEP)
+        return CommandResult.of(new ProcessBuilder(program, "-1"), bytes(), Deadlines.STEP)
                 .succeeded()
                 .stdoutBytes();
     }

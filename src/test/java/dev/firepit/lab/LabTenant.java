@@ -6,12 +6,12 @@ import java.util.Map;
 import java.util.UUID;
 
 /** A tenant of a test's own, and a client with an admin key of it. Closing deletes it with all that it holds. */
-public record LabTenant(ApiClient operator, String name, ApiClient api) implements AutoCloseable {
-    public static LabTenant make(ApiClient operator) {
+public record LabTenant(LabClient operator, String name, LabClient api) implements AutoCloseable {
+    public static LabTenant make(LabClient operator) {
         return make(operator, Map.of());
     }
 
-    public static LabTenant make(ApiClient operator, Map<String, Integer> quota) {
+    public static LabTenant make(LabClient operator, Map<String, Integer> quota) {
         String name = "t-" + UUID.randomUUID();
         operator.post("/tenants", Map.of("name", name, "quota", quota)).expect(201);
         var request = operator.request("POST", "/keys", Map.of("name", "first", "scope", "admin"))
@@ -28,7 +28,7 @@ public record LabTenant(ApiClient operator, String name, ApiClient api) implemen
         return api.post("/keys", request).expect(201).json();
     }
 
-    public ApiClient withScope(String scope) {
+    public LabClient withScope(String scope) {
         return api.with(
                 newKey(Map.of("name", scope, "scope", scope)).path("key").asText());
     }

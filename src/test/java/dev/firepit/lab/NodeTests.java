@@ -20,7 +20,7 @@ public final class NodeTests {
                 .putAll(Map.of(
                         "LAB_URL", server.url().toString(), "LAB_KEY", server.key(), "LAB_BINARY", LabServer.binary()));
         node.environment().putAll(variables);
-        Run run = Run.of(node, new byte[0], Deadlines.seconds(600));
+        CommandResult run = CommandResult.of(node, new byte[0], Deadlines.seconds(600));
         assertThat(run.exitCode()).as(run.stdout() + run.stderr()).isZero();
         assertThat(run.stdout()).contains("pass " + passes + "\n");
     }

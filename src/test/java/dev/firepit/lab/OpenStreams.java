@@ -45,10 +45,10 @@ public final class OpenStreams implements AutoCloseable {
         this.sandbox = sandbox;
         sandbox.run("sh", "-c", "mkdir /tmp/large && truncate -s 2G " + LARGE_FILE);
         int pid = sandbox.start("python3", "-c", Files.readString(Internet.resource("guest/unfinished.py")));
-        try (var output = Events.get(sandbox, "/processes/" + pid + "/output")) {
+        try (var output = EventReader.get(sandbox, "/processes/" + pid + "/output")) {
             output.untilPrinted("stdout", "listening");
         }
-        ApiClient api = sandbox.api();
+        LabClient api = sandbox.api();
         JsonNode connected = api.send(
                         HttpRequest.newBuilder(api.uri("").resolve("/v2/sandboxes/" + sandbox.id() + "/connect"))
                                 .header("X-API-Key", api.key())

@@ -76,11 +76,11 @@ public final class Probe {
     public static List<String> all(LabSandbox sandbox, Probe... probes) {
         try {
             String calls =
-                    ApiClient.toJson(Stream.of(probes).map(probe -> probe.call).toList());
+                    LabClient.toJson(Stream.of(probes).map(probe -> probe.call).toList());
             String script = Files.readString(Internet.resource("guest/probe.py"));
             JsonNode result = sandbox.exec(Map.of("argv", List.of("python3", "-c", script, calls), "user", "root"));
             assertThat(result.path("stderr").asText()).isEmpty();
-            return ApiClient.parse(result.path("stdout").asText())
+            return LabClient.parse(result.path("stdout").asText())
                     .valueStream()
                     .map(JsonNode::asText)
                     .toList();

@@ -82,7 +82,7 @@ public record Proc(long pid) {
 
     /** {@code name} is such as {@code STOP}. */
     public void signal(String name) {
-        Run.of("sh", "-c", "kill -s $0 $1", name, String.valueOf(pid)).succeeded();
+        CommandResult.of("sh", "-c", "kill -s $0 $1", name, String.valueOf(pid)).succeeded();
     }
 
     public long cpuTicks() {

@@ -31,7 +31,7 @@ public final class ProcessRpc implements AutoCloseable {
                 .json()
                 .path("envdAccessToken")
                 .asText();
-        byte[] json = ApiClient.toJson(request).getBytes(UTF_8);
+        byte[] json = LabClient.toJson(request).getBytes(UTF_8);
         var frame = ByteBuffer.allocate(5 + json.length).putInt(1, json.length).put(5, json);
         var call = HttpRequest.newBuilder(server.url().resolve("/process.Process/" + method))
                 .headers("E2b-Sandbox-Id", sandbox.id(), "E2b-Sandbox-Port", "49983", "X-Access-Token", token)
@@ -50,7 +50,7 @@ public final class ProcessRpc implements AutoCloseable {
     public JsonNode next() {
         try {
             ended = frames.readByte() != 0;
-            JsonNode message = ApiClient.parse(new String(frames.readNBytes(frames.readInt()), UTF_8));
+            JsonNode message = LabClient.parse(new String(frames.readNBytes(frames.readInt()), UTF_8));
             stdout.writeBytes(
                     Base64.getDecoder().decode(message.at("/event/data/stdout").asText()));
             return message;

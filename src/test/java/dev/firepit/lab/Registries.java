@@ -3,7 +3,7 @@ package dev.firepit.lab;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.firepit.host.HostFiles;
+import dev.firepit.base.host.HostFiles;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.URI;
@@ -91,7 +91,7 @@ public final class Registries implements AutoCloseable {
         if (!auth.isEmpty()) {
             config.put("auth", auth);
         }
-        Path file = Files.writeString(folder.resolve(port + ".yml"), ApiClient.toJson(config));
+        Path file = Files.writeString(folder.resolve(port + ".yml"), LabClient.toJson(config));
         Path log = folder.resolve(port + ".log");
         Process process = new ProcessBuilder(
                         "nsenter",
@@ -112,7 +112,7 @@ public final class Registries implements AutoCloseable {
     private void writeToken() throws IOException {
         String key = folder.resolve("signer.key").toString();
         Path certificate = folder.resolve("signer.pem");
-        Run.of(
+        CommandResult.of(
                         "openssl",
                         "req",
                         "-x509",
@@ -146,9 +146,9 @@ public final class Registries implements AutoCloseable {
                 Instant.now().plus(Duration.ofDays(1)).getEpochSecond(),
                 "access",
                 List.of(Map.of("type", "repository", "name", REPOSITORY, "actions", List.of("pull"))));
-        String signed = encode(ApiClient.toJson(head).getBytes(UTF_8)) + "."
-                + encode(ApiClient.toJson(claims).getBytes(UTF_8));
-        Run signature = Run.of(
+        String signed = encode(LabClient.toJson(head).getBytes(UTF_8)) + "."
+                + encode(LabClient.toJson(claims).getBytes(UTF_8));
+        CommandResult signature = CommandResult.of(
                         new ProcessBuilder("openssl", "dgst", "-sha256", "-sign", key),
                         signed.getBytes(UTF_8),
                         Deadlines.STEP)

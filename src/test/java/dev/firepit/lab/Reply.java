@@ -25,7 +25,7 @@ public record Reply(HttpResponse<byte[]> response) {
     }
 
     public JsonNode json() {
-        return ApiClient.parse(text());
+        return LabClient.parse(text());
     }
 
     /** Fails the test on any other status. */

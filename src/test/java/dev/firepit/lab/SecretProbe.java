@@ -9,7 +9,7 @@ public final class SecretProbe {
     private SecretProbe() {}
 
     /** Makes or replaces a secret that is sent in the header of its own name. */
-    public static void put(ApiClient api, String name, String value) {
+    public static void put(LabClient api, String name, String value) {
         api.putJson(
                         "/secrets/" + name,
                         Map.of("value", value, "hosts", List.of("a.test"), "header", name + ": {secret}"))
@@ -24,7 +24,7 @@ public final class SecretProbe {
 
     /** Does what E2B's {@code updateNetwork} does. */
     public static void updateAsE2b(LabSandbox sandbox, Map<String, ?> options) {
-        ApiClient api = sandbox.api();
+        LabClient api = sandbox.api();
         api.send(api.outside("PUT", sandbox.path("/network"), options)).expect(204);
     }
 

@@ -34,7 +34,17 @@ public record SmallCache(Path folder) implements AutoCloseable {
         try {
             Path folder = Files.createTempDirectory("firepit-cache");
             String whole = System.getenv().getOrDefault("FIREPIT_CACHE_DIR", "/var/cache/firepit");
-            Run.of("unshare", "--mount", "bash", "-euo", "pipefail", "-c", SCRIPT, "bash", whole, folder.toString())
+            CommandResult.of(
+                            "unshare",
+                            "--mount",
+                            "bash",
+                            "-euo",
+                            "pipefail",
+                            "-c",
+                            SCRIPT,
+                            "bash",
+                            whole,
+                            folder.toString())
                     .succeeded();
             return new SmallCache(folder);
         } catch (IOException e) {
@@ -49,6 +59,6 @@ public record SmallCache(Path folder) implements AutoCloseable {
 
     @Override
     public void close() {
-        Run.of("rm", "-r", "--one-file-system", folder.toString()).succeeded();
+        CommandResult.of("rm", "-r", "--one-file-system", folder.toString()).succeeded();
     }
 }

@@ -3,7 +3,7 @@ package dev.firepit.reliability;
 import static dev.firepit.lab.Deadlines.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.firepit.lab.ApiClient;
+import dev.firepit.lab.LabClient;
 import dev.firepit.lab.LabSandbox;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
@@ -19,7 +19,7 @@ final class Bystander implements AutoCloseable {
     private final CompletableFuture<Void> asking;
     private volatile boolean closed;
 
-    Bystander(ApiClient api) {
+    Bystander(LabClient api) {
         sandbox = api.create();
         asking = CompletableFuture.runAsync(this::ask, Thread::startVirtualThread);
     }

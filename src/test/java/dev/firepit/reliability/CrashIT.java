@@ -2,10 +2,10 @@ package dev.firepit.reliability;
 
 import static dev.firepit.lab.Deadlines.eventually;
 
-import dev.firepit.lab.ApiClient;
 import dev.firepit.lab.Lab;
+import dev.firepit.lab.LabClient;
 import dev.firepit.lab.LabServer;
-import dev.firepit.lab.Spare;
+import dev.firepit.lab.SpareServer;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.time.Duration;
@@ -41,15 +41,15 @@ class CrashIT {
     private volatile boolean killed;
 
     @Test
-    void killsLoseNothingAcknowledgedAndLeaveNothingBehind(Spare spare) throws IOException, InterruptedException {
+    void killsLoseNothingAcknowledgedAndLeaveNothingBehind(SpareServer spare) throws IOException, InterruptedException {
         server = spare.server();
-        ApiClient api = server.api();
+        LabClient api = server.api();
         owners = NAMES.stream()
                 .map(name -> new SandboxWorker(api, new Random(random.nextLong()), name))
                 .toList();
         workers = new ArrayList<>(owners);
         workers.add(new SecretWorker(api, new Random(random.nextLong())));
-        var holdings = new Holdings(server);
+        var holdings = new ResourceCheck(server);
 
         int kills = 0;
         try {
@@ -84,7 +84,7 @@ class CrashIT {
 
     /** After a failure, so that the next test finds the server empty. */
     @AfterEach
-    void deleteWhatIsLeft(Spare spare) {
+    void deleteWhatIsLeft(SpareServer spare) {
         NAMES.forEach(name ->
                 spare.server().api().delete("/sandboxes?label=worker=" + name).expect(200));
     }

@@ -3,14 +3,14 @@ package dev.firepit.reliability;
 import static dev.firepit.lab.Deadlines.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.firepit.lab.ApiClient;
 import dev.firepit.lab.Lab;
 import dev.firepit.lab.LabBuild;
+import dev.firepit.lab.LabClient;
 import dev.firepit.lab.LabSandbox;
 import dev.firepit.lab.LabServer;
 import dev.firepit.lab.LabTenant;
 import dev.firepit.lab.Proc;
-import dev.firepit.lab.Spare;
+import dev.firepit.lab.SpareServer;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.SQLException;
@@ -29,11 +29,11 @@ class DamagedRowsIT {
     private static final String HALF = "{\"cut\": \"sho";
 
     private LabServer server;
-    private ApiClient api;
+    private LabClient api;
     private Connection catalog;
 
     @BeforeEach
-    void openTheCatalog(Spare spare) throws SQLException {
+    void openTheCatalog(SpareServer spare) throws SQLException {
         server = spare.server();
         api = server.api();
         catalog = DriverManager.getConnection(

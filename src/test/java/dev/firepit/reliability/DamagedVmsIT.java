@@ -5,8 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.firepit.lab.Lab;
 import dev.firepit.lab.LabServer;
 import dev.firepit.lab.Proc;
-import dev.firepit.lab.Spare;
-import dev.firepit.lab.Witness;
+import dev.firepit.lab.SpareServer;
+import dev.firepit.lab.StateRecorder;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -22,14 +22,14 @@ import org.junit.jupiter.api.extension.ExtendWith;
 @ExtendWith(Lab.class)
 class DamagedVmsIT {
     @Test
-    void aDamagedFileCostsAtMostItsOwnSandboxsMemory(Spare spare) throws IOException {
+    void aDamagedFileCostsAtMostItsOwnSandboxsMemory(SpareServer spare) throws IOException {
         LabServer server = spare.server();
         try (var truncated = server.api().create();
                 var incomplete = server.api().create();
                 var misnamed = server.api().create();
                 var unharmed = server.api().create()) {
             truncated.sh("echo kept > note && sync");
-            var witness = Witness.start(unharmed);
+            var witness = StateRecorder.start(unharmed);
             witness.tell("alive");
             Proc orphan = Proc.vmmOf(server, truncated);
             Path half = Proc.folderOf(server, truncated).resolve("machine.json");
@@ -56,7 +56,7 @@ class DamagedVmsIT {
     }
 
     @Test
-    void aTemplatesDamagedSnapshotIsMadeAgain(Spare spare) throws Throwable {
+    void aTemplatesDamagedSnapshotIsMadeAgain(SpareServer spare) throws Throwable {
         // A warm VM would hide the damage.
         spare.with(Map.of("FIREPIT_POOL_MAX", "0"), () -> {
             LabServer server = spare.server();

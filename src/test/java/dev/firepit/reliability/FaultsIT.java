@@ -5,17 +5,17 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.firepit.lab.ApiClient;
-import dev.firepit.lab.Events;
+import dev.firepit.lab.CommandResult;
+import dev.firepit.lab.EventReader;
 import dev.firepit.lab.Internet;
 import dev.firepit.lab.Lab;
+import dev.firepit.lab.LabClient;
 import dev.firepit.lab.LabSandbox;
 import dev.firepit.lab.LabServer;
 import dev.firepit.lab.Proc;
 import dev.firepit.lab.Reply;
-import dev.firepit.lab.Run;
-import dev.firepit.lab.Spare;
-import dev.firepit.lab.Witness;
+import dev.firepit.lab.SpareServer;
+import dev.firepit.lab.StateRecorder;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.Socket;
@@ -45,16 +45,16 @@ class FaultsIT {
     private static final int WAITING_WRITERS = 100;
 
     private LabServer server;
-    private ApiClient api;
-    private Holdings holdings;
+    private LabClient api;
+    private ResourceCheck holdings;
     private Bystander bystander;
     private LabSandbox victim;
 
     @BeforeEach
-    void createBoth(Spare spare) {
+    void createBoth(SpareServer spare) {
         server = spare.server();
         api = server.api();
-        holdings = new Holdings(server);
+        holdings = new ResourceCheck(server);
         bystander = new Bystander(api);
         victim = api.create();
     }
@@ -70,7 +70,7 @@ class FaultsIT {
     @Test
     void aKilledVmmFailsItsOwnSandboxAndItsOpenCalls() {
         Proc vmm = Proc.vmmOf(server, victim);
-        try (var stream = Events.exec(victim, Map.of("argv", List.of("sleep", "600")))) {
+        try (var stream = EventReader.exec(victim, Map.of("argv", List.of("sleep", "600")))) {
             stream.until("start");
             vmm.kill();
             assertThat(stream.until("error").path("code").asText()).isEqualTo("guest_fault");
@@ -94,12 +94,13 @@ class FaultsIT {
 
     @Test
     void aVmmThatIsSilentOnlyOnTheServersConnectionRunsOn() {
-        var witness = Witness.start(victim);
+        var witness = StateRecorder.start(victim);
         witness.tell("alive");
         Proc vmm = Proc.vmmOf(server, victim);
         victim.pause();
         String script = Internet.resource("host/stall_connection.py").toString();
-        Run.of("python3", "-B", script, "" + server.pid(), "" + vmm.pid()).succeeded();
+        CommandResult.of("python3", "-B", script, "" + server.pid(), "" + vmm.pid())
+                .succeeded();
 
         victim.resume();
 
@@ -113,7 +114,7 @@ class FaultsIT {
         victim.pause();
         vmm.signal("STOP");
         // Had it been asked anything, it would have failed by now.
-        Thread.sleep(Spare.STALL.multipliedBy(2));
+        Thread.sleep(SpareServer.STALL.multipliedBy(2));
         assertThat(victim.state()).isEqualTo("paused");
 
         JsonNode refusal = api.post(victim.path("/resume")).problem(500, "vmm_fault");

@@ -3,10 +3,10 @@ package dev.firepit.reliability;
 import static dev.firepit.lab.Deadlines.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.firepit.lab.ApiClient;
+import dev.firepit.lab.CommandResult;
+import dev.firepit.lab.LabClient;
 import dev.firepit.lab.LabSandbox;
 import dev.firepit.lab.LabServer;
-import dev.firepit.lab.Run;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -23,20 +23,21 @@ class FullDiskIT {
         try (var server = LabServer.unstarted(
                 Map.of("FIREPIT_POOL_MAX", "0", "FIREPIT_STORE_STEP_MIB", "3072", "FIREPIT_STORE_MAX_MIB", "3072"))) {
             String folder = Files.createDirectory(server.dataDir()).toString();
-            Run.of("mount", "-t", "tmpfs", "-o", "size=4200m,mode=700", "small", folder)
+            CommandResult.of("mount", "-t", "tmpfs", "-o", "size=4200m,mode=700", "small", folder)
                     .succeeded();
             try {
                 server.restart();
                 fillAndDelete(server);
             } finally {
                 server.cli("down", "--yes").succeeded();
-                eventually().untilAsserted(() -> Run.of("umount", folder).succeeded());
+                eventually()
+                        .untilAsserted(() -> CommandResult.of("umount", folder).succeeded());
             }
         }
     }
 
     private static void fillAndDelete(LabServer server) throws IOException {
-        ApiClient api = server.api();
+        LabClient api = server.api();
         List<Path> fillers = List.of(
                 server.dataDir().resolve("store/filler"), server.dataDir().resolve("filler"));
         LabSandbox running = api.create();
@@ -63,7 +64,10 @@ class FullDiskIT {
         for (Path filler : fillers) {
             Files.delete(filler);
         }
-        Run.of("sync", "--file-system", server.dataDir().resolve("store").toString())
+        CommandResult.of(
+                        "sync",
+                        "--file-system",
+                        server.dataDir().resolve("store").toString())
                 .succeeded();
         try (var sandbox = api.create()) {
             assertThat(sandbox.run("echo", "again")).isEqualTo("again\n");
@@ -73,8 +77,8 @@ class FullDiskIT {
 
     private static void fill(Path filler) {
         long most = filler.getParent().toFile().getUsableSpace() * 9 / 10;
-        Run.of("fallocate", "--length", String.valueOf(most), filler.toString());
-        assertThat(Run.of("dd", "if=/dev/zero", "of=" + filler, "bs=64k", "oflag=append", "conv=notrunc")
+        CommandResult.of("fallocate", "--length", String.valueOf(most), filler.toString());
+        assertThat(CommandResult.of("dd", "if=/dev/zero", "of=" + filler, "bs=64k", "oflag=append", "conv=notrunc")
                         .stderr())
                 .contains("No space left");
     }

@@ -5,14 +5,14 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.firepit.lab.ApiClient;
 import dev.firepit.lab.Deadlines;
-import dev.firepit.lab.Events;
+import dev.firepit.lab.EventReader;
 import dev.firepit.lab.Lab;
+import dev.firepit.lab.LabClient;
 import dev.firepit.lab.LabSandbox;
 import dev.firepit.lab.LabServer;
 import dev.firepit.lab.Proc;
-import dev.firepit.lab.Spare;
+import dev.firepit.lab.SpareServer;
 import java.io.IOException;
 import java.math.BigInteger;
 import java.nio.file.Files;
@@ -35,12 +35,12 @@ class HostileGuestIT {
     private static final String PANIC = "echo c >/proc/sysrq-trigger";
 
     private LabServer server;
-    private ApiClient api;
+    private LabClient api;
     private Bystander bystander;
     private LabSandbox hostile;
 
     @BeforeEach
-    void createBoth(Spare spare) {
+    void createBoth(SpareServer spare) {
         server = spare.server();
         api = server.api();
         bystander = new Bystander(api);
@@ -119,7 +119,7 @@ class HostileGuestIT {
 
         // A drain adds up to a pipe's 64 KiB before it trims.
         assertThat(Files.size(console)).isLessThanOrEqualTo((128 + 65) * 1024);
-        try (var events = Events.get(hostile, "/processes/" + output + "/output?offset=0")) {
+        try (var events = EventReader.get(hostile, "/processes/" + output + "/output?offset=0")) {
             assertThat(events.until("gap").path("to").asLong()).isPositive();
         }
         bystander.assertAnswers();
@@ -161,7 +161,7 @@ class HostileGuestIT {
     void aGuestThatOnlySaysItHasHaltedLivesOn() {
         hostile.exec(asRoot("echo 'reboot: System halted' >/dev/console"));
         eventually()
-                .during(Spare.STALL.plusSeconds(2))
+                .during(SpareServer.STALL.plusSeconds(2))
                 .until(() -> hostile.state().equals("running"));
     }
 

@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.firepit.lab.ApiClient;
+import dev.firepit.lab.LabClient;
 import dev.firepit.lab.LabSandbox;
 import java.util.ArrayDeque;
 import java.util.Collection;
@@ -47,7 +47,7 @@ final class SandboxWorker implements Worker {
         String deleted = "";
     }
 
-    private final ApiClient api;
+    private final LabClient api;
     private final Random random;
     private final String name;
     private final Map<String, Box> boxes = new LinkedHashMap<>();
@@ -62,7 +62,7 @@ final class SandboxWorker implements Worker {
     private String lineage = "";
     private int words;
 
-    SandboxWorker(ApiClient api, Random random, String name) {
+    SandboxWorker(LabClient api, Random random, String name) {
         this.api = api;
         this.random = random;
         this.name = name;

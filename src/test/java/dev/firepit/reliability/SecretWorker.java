@@ -2,7 +2,7 @@ package dev.firepit.reliability;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.firepit.lab.ApiClient;
+import dev.firepit.lab.LabClient;
 import dev.firepit.lab.Reply;
 import java.time.Duration;
 import java.util.List;
@@ -18,13 +18,13 @@ final class SecretWorker implements Worker {
     /** Its calls are far quicker than the others', which it must not crowd out. */
     private static final Duration PAUSE = Duration.ofMillis(40);
 
-    private final ApiClient api;
+    private final LabClient api;
     private final Random random;
     private String acknowledged = ABSENT;
     private String attempted = ABSENT;
     private int versions;
 
-    SecretWorker(ApiClient api, Random random) {
+    SecretWorker(LabClient api, Random random) {
         this.api = api;
         this.random = random;
     }

@@ -2,11 +2,11 @@ package dev.firepit.reliability;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.firepit.lab.CommandResult;
 import dev.firepit.lab.Lab;
 import dev.firepit.lab.LabServer;
 import dev.firepit.lab.Proc;
-import dev.firepit.lab.Run;
-import dev.firepit.lab.Spare;
+import dev.firepit.lab.SpareServer;
 import java.io.IOException;
 import java.nio.file.FileStore;
 import java.nio.file.Files;
@@ -47,14 +47,14 @@ class SoakIT {
     private LabServer server;
 
     @Test
-    void cyclesLeaveTheHostAsTheyFoundIt(Spare spare) throws Throwable {
+    void cyclesLeaveTheHostAsTheyFoundIt(SpareServer spare) throws Throwable {
         server = spare.server();
         // These logs are meant to grow up to their bounds.
         spare.with(Map.of("FIREPIT_AUDIT_LINES", "100", "FIREPIT_EVENTS_KEPT", "100"), this::soak);
     }
 
     private void soak() throws IOException {
-        var holdings = new Holdings(server);
+        var holdings = new ResourceCheck(server);
         var readings = new ArrayList<Reading>();
         System.out.println("cycles  memory MiB  threads  descriptors  namespaces  store KiB  catalog KiB");
         for (int point = 1, done = 0; point <= POINTS; point++) {
@@ -111,7 +111,7 @@ class SoakIT {
 
     private Reading read(int cycles) throws IOException {
         Path store = server.dataDir().resolve("store");
-        Run.of("sync", "--file-system", store.toString()).succeeded();
+        CommandResult.of("sync", "--file-system", store.toString()).succeeded();
         FileStore volume = Files.getFileStore(store);
         var process = new Proc(server.pid());
         List<String> descriptors = process.descriptors();

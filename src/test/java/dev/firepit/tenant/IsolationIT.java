@@ -2,9 +2,9 @@ package dev.firepit.tenant;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.firepit.lab.ApiClient;
 import dev.firepit.lab.Deadlines;
 import dev.firepit.lab.Lab;
+import dev.firepit.lab.LabClient;
 import dev.firepit.lab.LabSandbox;
 import dev.firepit.lab.LabTenant;
 import dev.firepit.lab.Reply;
@@ -76,9 +76,9 @@ class IsolationIT {
     private LabSandbox sandbox;
 
     @BeforeAll
-    void ownEverything(ApiClient operator) {
+    void ownEverything(LabClient operator) {
         owner = LabTenant.make(operator);
-        ApiClient api = owner.api();
+        LabClient api = owner.api();
         api.putJson("/secrets/owners-secret", Map.of("value", "hush", "hosts", List.of("a.test")))
                 .expect(200);
         sandbox = api.sandbox(api.send(api.request("POST", "/sandboxes", Map.of("labels", Map.of("a", "b")))
@@ -140,7 +140,7 @@ class IsolationIT {
                     .toList();
             assertThat(routes).hasSizeGreaterThan(70);
             for (Route route : routes) {
-                Answer answer = call(other.api(), route);
+                FirstResponse answer = call(other.api(), route);
                 var outcome = assertThat(answer.outcome()).as("%s", answer);
                 if (route.path.matches("/api/v1/(tenants|hosts).*") || route.name.equals("scrape")) {
                     outcome.isEqualTo("403 forbidden");
@@ -203,7 +203,7 @@ class IsolationIT {
     @Test
     void nothingOfAnothersCanBeNamedInABody() {
         try (var other = LabTenant.make(owner.operator())) {
-            ApiClient api = other.api();
+            LabClient api = other.api();
             api.post("/sandboxes", Map.of("template", "owners-template:" + owned.get("build")))
                     .problem(404, "template_not_found");
             api.post("/sandboxes", Map.of("network", Map.of("secrets", List.of("owners-secret"))))
@@ -232,7 +232,7 @@ class IsolationIT {
 
     @Test
     void theOperatorSeesATenantsThingsOnlyByNamingIt() {
-        ApiClient operator = owner.operator();
+        LabClient operator = owner.operator();
         operator.get(sandbox.path("")).problem(404, "sandbox_not_found");
         operator.send(operator.request(sandbox.path("")).header("Firepit-Tenant", owner.name()))
                 .expect(200);
@@ -245,10 +245,10 @@ class IsolationIT {
 
     @Test
     void aKeyThatReadsChangesNothingAndGetsNoWayIntoAGuest() {
-        ApiClient reader = owner.withScope("read");
+        LabClient reader = owner.withScope("read");
         List<String> before = holdings();
         for (Route route : routes()) {
-            Answer answer = call(reader, route);
+            FirstResponse answer = call(reader, route);
             assertThat(answer.outcome())
                     .as("%s", answer)
                     .isEqualTo(FOR_READERS.contains(route.name) ? "ok" : "403 forbidden");
@@ -263,9 +263,9 @@ class IsolationIT {
 
     @Test
     void anAgentsKeyOpensNoRouteButMcp() {
-        ApiClient agent = owner.withScope("agent");
+        LabClient agent = owner.withScope("agent");
         for (Route route : routes()) {
-            Answer answer = call(agent, route);
+            FirstResponse answer = call(agent, route);
             assertThat(answer.outcome())
                     .as("%s", answer)
                     .isEqualTo(route.name.equals("getHealth") ? "ok" : "403 forbidden");
@@ -287,7 +287,7 @@ class IsolationIT {
         }
     }
 
-    private static String stampOfABuild(ApiClient api) {
+    private static String stampOfABuild(LabClient api) {
         String dockerfile = "FROM base\nRUN cat /proc/sys/kernel/random/uuid > /stamp";
         String build = api.post("/builds", Map.of("template", "same", "dockerfile", dockerfile))
                 .expect(202)
@@ -353,9 +353,9 @@ class IsolationIT {
         return routes;
     }
 
-    private static Answer call(ApiClient api, Route route) {
+    private static FirstResponse call(LabClient api, Route route) {
         return route.name.startsWith("open")
-                ? Answer.ofSocket(api, route.path)
-                : Answer.of(api, route.method, route.path, route.body);
+                ? FirstResponse.ofSocket(api, route.path)
+                : FirstResponse.of(api, route.method, route.path, route.body);
     }
 }

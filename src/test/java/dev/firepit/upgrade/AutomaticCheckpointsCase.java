@@ -3,8 +3,8 @@ package dev.firepit.upgrade;
 import static dev.firepit.lab.Deadlines.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.firepit.lab.ApiClient;
 import dev.firepit.lab.Internet;
+import dev.firepit.lab.LabClient;
 import dev.firepit.lab.LabSandbox;
 import dev.firepit.lab.LabServer;
 import java.util.List;
@@ -17,7 +17,7 @@ final class AutomaticCheckpointsCase implements UpgradeCase {
 
     @Override
     public void store(LabServer released) {
-        ApiClient api = released.api();
+        LabClient api = released.api();
         LabSandbox sandbox = api.create(Map.of("policy", Map.of("checkpointEverySeconds", 1)));
         eventually().until(() -> !sandbox.checkpoints().isEmpty());
         api.patch(sandbox.path(""), Map.of("policy", Map.of())).expect(200);
@@ -29,7 +29,7 @@ final class AutomaticCheckpointsCase implements UpgradeCase {
 
     @Override
     public void check(LabServer upgraded, Internet internet) {
-        ApiClient api = upgraded.api();
+        LabClient api = upgraded.api();
         LabSandbox sandbox = api.sandbox(id);
         sandbox.rollBack(Map.of("checkpoint", made.getLast()));
         assertThat(checkpointsOf(sandbox)).hasSize(made.size() + 1);

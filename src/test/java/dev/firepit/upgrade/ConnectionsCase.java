@@ -2,25 +2,25 @@ package dev.firepit.upgrade;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.firepit.lab.BlockedReader;
 import dev.firepit.lab.Internet;
 import dev.firepit.lab.LabSandbox;
 import dev.firepit.lab.LabServer;
 import dev.firepit.lab.Probe;
-import dev.firepit.lab.Waiter;
 import java.util.List;
 import java.util.Map;
 
 /** A snapshot with the release's agent has its dead connections reset, and a stored name needs its port for SSH. */
 final class ConnectionsCase implements UpgradeCase {
-    private Waiter waiter;
+    private BlockedReader waiter;
 
     @Override
     public void store(LabServer released) {
-        LabSandbox sandbox = released.api().create(Map.of("network", Waiter.NETWORK));
+        LabSandbox sandbox = released.api().create(Map.of("network", BlockedReader.NETWORK));
         released.api()
                 .post(sandbox.path("/network/add"), Map.of("allow", List.of("a.test")))
                 .expect(200);
-        waiter = Waiter.start(sandbox);
+        waiter = BlockedReader.start(sandbox);
         sandbox.suspend();
     }
 

@@ -3,11 +3,11 @@ package dev.firepit.upgrade;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.firepit.lab.Events;
-import dev.firepit.lab.Flood;
+import dev.firepit.lab.EventReader;
 import dev.firepit.lab.Internet;
 import dev.firepit.lab.LabSandbox;
 import dev.firepit.lab.LabServer;
+import dev.firepit.lab.OutputFlood;
 import dev.firepit.lab.ProcessRpc;
 
 /** The release's agent waits for no client and keeps few results. Its commands work, and say what they have lost. */
@@ -20,7 +20,7 @@ final class OlderAgentCommandsCase implements UpgradeCase {
     public void store(LabServer released) {
         LabSandbox sandbox = released.api().create();
         id = sandbox.id();
-        flooding = sandbox.start("sh", "-c", Flood.ARGV.getLast() + "; read end");
+        flooding = sandbox.start("sh", "-c", OutputFlood.ARGV.getLast() + "; read end");
         quiet = sandbox.start("sh", "-c", "echo missed; read end");
     }
 
@@ -44,12 +44,12 @@ final class OlderAgentCommandsCase implements UpgradeCase {
                 assertThat(new String(again.stdout(), UTF_8)).isEqualTo("missed\n");
             }
 
-            var flood = new Flood(sandbox, flooding).release();
+            var flood = new OutputFlood(sandbox, flooding).release();
             try (var again = ProcessRpc.connect(upgraded, sandbox, flooding)) {
                 upgraded.api().post(sandbox.path(flood.path() + "/stdin"), "\n");
                 assertThat(again.finish().at("/error/code").asText()).isEqualTo("data_loss");
             }
-            try (var events = Events.get(sandbox, flood.path() + "/output")) {
+            try (var events = EventReader.get(sandbox, flood.path() + "/output")) {
                 assertThat(events.until("gap").path("to").asLong()).isPositive();
             }
         }

@@ -5,19 +5,19 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.firepit.lab.Internet;
 import dev.firepit.lab.LabSandbox;
 import dev.firepit.lab.LabServer;
-import dev.firepit.lab.Witness;
+import dev.firepit.lab.StateRecorder;
 import java.util.Map;
 
 /** A running and a paused sandbox, whose VMs and agents the release started, go on through each change of state. */
 final class RunningSandboxCase implements UpgradeCase {
-    private Witness running;
-    private Witness paused;
+    private StateRecorder running;
+    private StateRecorder paused;
 
     @Override
     public void store(LabServer released) {
-        running = Witness.start(released.api().create());
+        running = StateRecorder.start(released.api().create());
         running.tell("running");
-        paused = Witness.start(released.api().create());
+        paused = StateRecorder.start(released.api().create());
         paused.tell("paused");
         paused.sandbox().pause();
     }

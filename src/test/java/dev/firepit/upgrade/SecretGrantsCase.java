@@ -6,9 +6,9 @@ import static dev.firepit.lab.SecretProbe.sentBy;
 import static dev.firepit.lab.SecretProbe.updateAsE2b;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.firepit.lab.ApiClient;
 import dev.firepit.lab.Internet;
 import dev.firepit.lab.LabAgent;
+import dev.firepit.lab.LabClient;
 import dev.firepit.lab.LabSandbox;
 import dev.firepit.lab.LabServer;
 import java.util.List;
@@ -25,7 +25,7 @@ final class SecretGrantsCase implements UpgradeCase {
 
     @Override
     public void store(LabServer released) {
-        ApiClient api = released.api();
+        LabClient api = released.api();
         put(api, LIVE, "old");
         put(api, DANGLING, "old");
         var network = Map.of("allow", List.of("a.test"), "secrets", List.of(LIVE, DANGLING));
@@ -43,7 +43,7 @@ final class SecretGrantsCase implements UpgradeCase {
 
     @Override
     public void check(LabServer upgraded, Internet internet) {
-        ApiClient api = upgraded.api();
+        LabClient api = upgraded.api();
         put(api, LIVE, "rotated");
         put(api, DANGLING, "new");
         api.post(agent.policyPath() + "/add", Map.of("allow", List.of("a.test:22")))

@@ -11,7 +11,7 @@ final class UpgradeCases {
         var cases = new ArrayList<UpgradeCase>();
         cases.add(new AutomaticCheckpointsCase());
         cases.add(new ConnectionsCase());
-        cases.add(new KeepsakesCase());
+        cases.add(new StoredSamplesCase());
         cases.add(new OverQuotaCase());
         cases.add(new RunningSandboxCase());
         cases.add(new OlderAgentCommandsCase());

@@ -7,14 +7,14 @@ import static org.junit.jupiter.api.DynamicTest.dynamicTest;
 
 import dev.firepit.lab.FleetServices;
 import dev.firepit.lab.Internet;
-import dev.firepit.lab.Keepsakes;
 import dev.firepit.lab.Lab;
 import dev.firepit.lab.LabFleet;
 import dev.firepit.lab.LabSandbox;
 import dev.firepit.lab.LabServer;
 import dev.firepit.lab.SecretProbe;
 import dev.firepit.lab.SmallCache;
-import dev.firepit.lab.Witness;
+import dev.firepit.lab.StateRecorder;
+import dev.firepit.lab.StoredSamples;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
@@ -81,13 +81,13 @@ class UpgradeIT {
     void theReleasesBackupIsRestored(Internet internet, @TempDir Path scratch) {
         assumeFalse(UpgradeCases.isNarrowed());
         String backups = scratch.resolve("backups").toString();
-        Keepsakes keepsakes;
+        StoredSamples keepsakes;
         try (var cache = SmallCache.make()) {
             Map<String, String> settings = settings(internet);
             settings.putAll(cache.env());
             try (var source = LabServer.unstarted(settings)) {
                 startRelease(source);
-                keepsakes = Keepsakes.leaveWith(source.api());
+                keepsakes = StoredSamples.leaveWith(source.api());
                 source.cli("backup", backups).succeeded();
             }
             try (var target = LabServer.unstarted(settings)) {
@@ -109,8 +109,8 @@ class UpgradeIT {
                 var first = host("first", cache, services, internet);
                 var second = host("second", cache, services, internet)) {
             startRelease(first);
-            Keepsakes keepsakes = Keepsakes.leaveWith(first.api());
-            var running = Witness.start(first.api().create());
+            StoredSamples keepsakes = StoredSamples.leaveWith(first.api());
+            var running = StateRecorder.start(first.api().create());
             running.tell("released");
             LabFleet.awaitStored(first.api(), "/sandboxes/" + keepsakes.sandbox());
             LabFleet.awaitStored(first.api(), "/checkpoints/" + keepsakes.checkpoint());

@@ -1,9 +1,9 @@
 package dev.firepit.backup.chunk;
 
-import dev.firepit.chunk.Chunk;
-import dev.firepit.chunk.DamageException;
-import dev.firepit.chunk.Digest;
-import dev.firepit.host.HostFiles;
+import dev.firepit.base.host.HostFiles;
+import dev.firepit.vm.chunk.Chunk;
+import dev.firepit.vm.chunk.CorruptDataException;
+import dev.firepit.vm.chunk.Digest;
 import java.io.EOFException;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -46,7 +46,7 @@ public final class ChunkFolder {
     private boolean holds(Digest digest, byte[] content) throws IOException {
         try {
             return Files.exists(path(digest)) && Arrays.equals(read(digest), content);
-        } catch (DamageException e) {
+        } catch (CorruptDataException e) {
             return false;
         }
     }
@@ -54,7 +54,7 @@ public final class ChunkFolder {
     byte[] get(Digest digest) throws IOException {
         byte[] content = read(digest);
         if (!Digest.of(content).equals(digest)) {
-            throw new DamageException(path(digest) + " doesn't match its checksum");
+            throw new CorruptDataException(path(digest) + " doesn't match its checksum");
         }
         return content;
     }
@@ -63,9 +63,9 @@ public final class ChunkFolder {
         try (var packed = Files.newInputStream(path(digest))) {
             return Chunk.expand(packed, Chunk.BYTES);
         } catch (NoSuchFileException e) {
-            throw new DamageException(path(digest) + " is missing", e);
+            throw new CorruptDataException(path(digest) + " is missing", e);
         } catch (ZipException | EOFException e) {
-            throw new DamageException(path(digest) + " is corrupt or cut short", e);
+            throw new CorruptDataException(path(digest) + " is corrupt or cut short", e);
         }
     }
 

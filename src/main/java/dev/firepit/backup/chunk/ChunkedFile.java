@@ -1,7 +1,7 @@
 package dev.firepit.backup.chunk;
 
-import dev.firepit.chunk.Chunk;
-import dev.firepit.chunk.Digest;
+import dev.firepit.vm.chunk.Chunk;
+import dev.firepit.vm.chunk.Digest;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import java.io.IOException;
 import java.nio.ByteBuffer;

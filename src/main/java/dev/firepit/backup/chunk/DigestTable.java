@@ -1,7 +1,7 @@
 package dev.firepit.backup.chunk;
 
-import dev.firepit.chunk.Digest;
-import dev.firepit.host.HostFiles;
+import dev.firepit.base.host.HostFiles;
+import dev.firepit.vm.chunk.Digest;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;

@@ -1,11 +1,11 @@
 package dev.firepit.backup.chunk;
 
 import dev.firepit.backup.chunk.ChunkedFile.Span;
-import dev.firepit.chunk.Chunk;
-import dev.firepit.chunk.Digest;
-import dev.firepit.chunk.Extents;
-import dev.firepit.chunk.Workers;
-import dev.firepit.host.HostFiles;
+import dev.firepit.base.host.HostFiles;
+import dev.firepit.vm.chunk.Chunk;
+import dev.firepit.vm.chunk.ChunkWorkers;
+import dev.firepit.vm.chunk.Digest;
+import dev.firepit.vm.chunk.FileExtents;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -36,7 +36,7 @@ public final class Packer implements Closeable {
 
     /** Reads all of the file but its holes. */
     public ChunkedFile pack(Path file) throws IOException {
-        return packWith(file, new Extents());
+        return packWith(file, new FileExtents());
     }
 
     /**
@@ -47,7 +47,7 @@ public final class Packer implements Closeable {
         if (Files.size(file) < LEAST_TO_LOCATE) {
             return pack(file);
         }
-        var extents = Extents.of(file);
+        var extents = FileExtents.of(file);
         layouts.put(file, extents.layout());
         return packWith(file, extents);
     }
@@ -55,14 +55,14 @@ public final class Packer implements Closeable {
     /** A balance or a defragmentation can give the place of one file's data to another's. */
     public boolean nothingMoved() {
         return layouts.entrySet().stream()
-                .allMatch(seen -> Extents.of(seen.getKey()).layout().equals(seen.getValue()));
+                .allMatch(seen -> FileExtents.of(seen.getKey()).layout().equals(seen.getValue()));
     }
 
     public long readBytes() {
         return readBytes;
     }
 
-    private ChunkedFile packWith(Path file, Extents extents) throws IOException {
+    private ChunkedFile packWith(Path file, FileExtents extents) throws IOException {
         var spans = new ArrayList<Span>();
         try (var source = FileChannel.open(file)) {
             for (var span :
@@ -77,7 +77,7 @@ public final class Packer implements Closeable {
         }
     }
 
-    private byte[] packSpan(FileChannel source, Extents extents, long start, BitSet withData) throws IOException {
+    private byte[] packSpan(FileChannel source, FileExtents extents, long start, BitSet withData) throws IOException {
         long left = source.size() - start;
         var list = ByteBuffer.allocate(withData.length() * Digest.BYTES);
         var unread = new ArrayList<Integer>();
@@ -93,7 +93,7 @@ public final class Packer implements Closeable {
                 place.ifPresent(name -> places.put(chunk, name));
             }
         }
-        Workers.forEach(unread, chunk -> {
+        ChunkWorkers.forEach(unread, chunk -> {
             var content = new byte[lengthOf(chunk, left)];
             HostFiles.readFully(source, ByteBuffer.wrap(content), start + (long) chunk * Chunk.BYTES);
             if (!Chunk.isZero(content, 0, content.length)) {

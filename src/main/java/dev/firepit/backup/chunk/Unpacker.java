@@ -1,11 +1,11 @@
 package dev.firepit.backup.chunk;
 
 import dev.firepit.backup.chunk.ChunkedFile.Span;
-import dev.firepit.chunk.Chunk;
-import dev.firepit.chunk.DamageException;
-import dev.firepit.chunk.Digest;
-import dev.firepit.chunk.Workers;
-import dev.firepit.host.HostFiles;
+import dev.firepit.base.host.HostFiles;
+import dev.firepit.vm.chunk.Chunk;
+import dev.firepit.vm.chunk.ChunkWorkers;
+import dev.firepit.vm.chunk.CorruptDataException;
+import dev.firepit.vm.chunk.Digest;
 import java.io.Closeable;
 import java.io.EOFException;
 import java.io.IOException;
@@ -80,11 +80,11 @@ public final class Unpacker implements Closeable {
             }
         }
         beforeWriting.accept((long) fresh.size() * Chunk.BYTES);
-        Workers.forEach(fresh, chunk -> {
+        ChunkWorkers.forEach(fresh, chunk -> {
             long at = span.offset() + (long) chunk * Chunk.BYTES;
             byte[] content = chunks.get(digests.get(chunk));
             if (content.length != Math.min(Chunk.BYTES, fileLength - at)) {
-                throw new DamageException("chunk %s doesn't fit its file"
+                throw new CorruptDataException("chunk %s doesn't fit its file"
                         .formatted(digests.get(chunk).hex()));
             }
             Chunk.writeOver(content, new byte[content.length], target, at);

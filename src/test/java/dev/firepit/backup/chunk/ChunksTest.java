@@ -3,11 +3,11 @@ package dev.firepit.backup.chunk;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import dev.firepit.chunk.Chunk;
-import dev.firepit.chunk.DamageException;
-import dev.firepit.chunk.Digest;
-import dev.firepit.host.ByteRange;
-import dev.firepit.host.HostFiles;
+import dev.firepit.base.host.ByteRange;
+import dev.firepit.base.host.HostFiles;
+import dev.firepit.vm.chunk.Chunk;
+import dev.firepit.vm.chunk.CorruptDataException;
+import dev.firepit.vm.chunk.Digest;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
@@ -101,7 +101,7 @@ class ChunksTest {
                 List.of(new byte[0], flipped, Chunk.compress(noise(2, 1000)), Chunk.compress(new byte[1 << 24]))) {
             Files.write(chunk, damage);
             assertThatThrownBy(() -> unpack(content))
-                    .isInstanceOf(DamageException.class)
+                    .isInstanceOf(CorruptDataException.class)
                     .hasMessageContaining(name);
             assertThat(unpack(pack(file))).hasBinaryContent(data);
         }
@@ -117,7 +117,7 @@ class ChunksTest {
                 pack(Files.write(folder.resolve("lookalike"), Digest.of(data).bytes()));
         ChunkedFile dropped = pack(Files.write(folder.resolve("dropped"), noise(2, 1000)));
 
-        try (var sweep = new Sweep(chunks, folder)) {
+        try (var sweep = new ChunkSweeper(chunks, folder)) {
             sweep.keep(lookalike);
             sweep.keep(kept);
             assertThat(sweep.deleteTheRest()).isGreaterThan(1000);

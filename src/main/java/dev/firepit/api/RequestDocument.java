@@ -1,4 +1,0 @@
-package dev.firepit.api;
-
-/** A record that a client sends as JSON. {@link RequestDocumentReader} reads those that routes take. */
-public interface RequestDocument {}

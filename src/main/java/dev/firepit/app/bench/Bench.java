@@ -1,0 +1,223 @@
+package dev.firepit.app.bench;
+
+import dev.firepit.app.client.ApiClient;
+import dev.firepit.app.server.Server;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.host.DataFolder;
+import dev.firepit.base.host.HostFiles;
+import dev.firepit.base.host.HostInfo;
+import dev.firepit.base.host.Subprocess;
+import dev.firepit.base.settings.Setting;
+import dev.firepit.base.settings.Settings;
+import dev.firepit.vm.vmm.VmSize;
+import java.io.IOException;
+import java.security.GeneralSecurityException;
+import java.util.EnumSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+
+/** Runs the measures in turn, round after round, so that a change in the host's load falls on all alike. */
+public final class Bench {
+    private static final int WARM_UP_ROUNDS = 3;
+    private static final int MOST_BURSTS = 5;
+    private static final long TEMPLATE_ROOM = 20L << 30;
+    /** What a sandbox of the crowd may take, with its ten suspended ones. */
+    private static final long CROWD_MEMORY_MIB_EACH = 96;
+
+    private static final long CROWD_DISK_MIB_EACH = 256;
+
+    /** Measures that share a set-up. */
+    interface Suite {
+        /** Adds one reading to each measure. */
+        void round();
+    }
+
+    /** What can be measured alone, in the order of the report. */
+    public enum Part {
+        SANDBOXES,
+        STREAMS,
+        BURST,
+        DENSITY,
+        EGRESS,
+        TEMPLATES,
+        PROGRAM
+    }
+
+    /**
+     * What to measure.
+     *
+     * @param crowd how many sandboxes run at once for the density; a burst has half as many
+     */
+    public record Plan(Set<Part> parts, int rounds, int crowd) {}
+
+    private final BenchServer rig;
+    private final Settings settings;
+    private final DataFolder data;
+    private final OriginServer origin;
+    private final Plan plan;
+    private final Consumer<String> progress;
+    private final BenchReport report;
+    private final double memoryAtStart = HostInfo.ownMemoryMib("VmRSS");
+
+    private Bench(BenchServer rig, Settings settings, OriginServer origin, Plan plan, Consumer<String> progress) {
+        this.rig = rig;
+        this.settings = settings;
+        data = DataFolder.of(settings);
+        this.origin = origin;
+        this.plan = plan;
+        this.progress = progress;
+        report = new BenchReport(rig.live().platforms().current().vmm(), plan.rounds);
+    }
+
+    /** Returns the exit status. */
+    public static int run(Settings settings, Plan plan, Consumer<String> progress, Consumer<BenchReport> result) {
+        try (var origin = new OriginServer()) {
+            Settings scratch = EgressBench.prepare(settings, origin)
+                    .with(
+                            Setting.DATA_DIR,
+                            DataFolder.of(settings).bench().root().toString())
+                    .with(Setting.LISTEN, "127.0.0.1:0")
+                    .with(Setting.NETWORK_MIB_PER_SECOND, "100000")
+                    // A scratch server must never join the fleet.
+                    .with(Setting.DATABASE_URL, "")
+                    .with(Setting.S3_URL, "");
+            return Server.runScratch(scratch, live -> {
+                try (var api = new ApiClient(live.url(), live.apiKey())) {
+                    var bench = new Bench(new BenchServer(live, api), scratch, origin, plan, progress);
+                    EnumSet.copyOf(plan.parts).forEach(bench::measure);
+                    result.accept(bench.report);
+                }
+            });
+        } catch (IOException | GeneralSecurityException e) {
+            throw FirepitException.couldNot("start the benchmark's HTTPS server", new IOException(e.getMessage(), e));
+        }
+    }
+
+    private void measure(Part part) {
+        String name = part.name().toLowerCase(Locale.ROOT);
+        Optional<String> lack = lackFor(part);
+        progress.accept(lack.map(need -> "leaving out %s, for want of %s".formatted(name, need))
+                .orElse("measuring " + name));
+        if (lack.isPresent()) {
+            return;
+        }
+        try {
+            switch (part) {
+                case SANDBOXES -> measureSandboxes();
+                case STREAMS -> measureStreams();
+                case BURST -> measureBursts();
+                case DENSITY -> new DensityBench(rig, report, plan.crowd, plan.rounds, progress).run();
+                case EGRESS -> measureEgress();
+                case TEMPLATES ->
+                    new TemplateBench(rig.live(), rig.api(), report, HostFiles.makePrivateFolder(data.buildFiles()))
+                            .run(plan.rounds);
+                case PROGRAM -> measureProgram();
+            }
+        } catch (IOException e) {
+            throw FirepitException.couldNot("measure " + name, e);
+        }
+    }
+
+    /** A live server beside this one must not run short. */
+    private Optional<String> lackFor(Part part) {
+        long diskMib = switch (part) {
+            case TEMPLATES -> TEMPLATE_ROOM >> 20;
+            case DENSITY -> plan.crowd * CROWD_DISK_MIB_EACH;
+            default -> 0;
+        };
+        int vms = switch (part) {
+            case DENSITY -> plan.crowd + 2;
+            case BURST -> Math.ceilDiv(plan.crowd, 2);
+            default -> 0;
+        };
+        String remedy = vms > 0 ? "; lower --sandboxes" : "";
+        if (data.root().toFile().getUsableSpace() >> 20 < diskMib + 2L * settings.integer(Setting.STORE_FLOOR_MIB)
+                && diskMib > 0) {
+            return Optional.of("%d GiB of free disk%s".formatted(Math.ceilDiv(diskMib, 1024), remedy));
+        }
+        boolean fits = vms == 0
+                || (HostInfo.availableMemoryMib()
+                                >= vms * CROWD_MEMORY_MIB_EACH + 2L * settings.integer(Setting.MEMORY_RESERVE_MIB)
+                        && rig.live().budget().totalMib() >= (long) vms * VmSize.DEFAULT.memoryMib());
+        return fits ? Optional.empty() : Optional.of("memory for %d sandboxes%s".formatted(vms, remedy));
+    }
+
+    private void measureSandboxes() {
+        int first = report.size();
+        var creates = new CreateBench(rig, report);
+        var pool = new PoolBench(rig, report, creates.bare(), container());
+        var commands = new CommandBench(rig, report);
+        try (var e2b = new E2bBench(rig, report, pool.pooled())) {
+            warmUpAndRepeat(
+                    List.of(
+                            creates,
+                            pool,
+                            commands,
+                            e2b,
+                            new StateBench(rig.live(), rig.api(), report, creates.bare())),
+                    first);
+        }
+        progress.accept("taking checkpoints in a row");
+        new ChainBench(rig.api(), report).run(plan.rounds);
+    }
+
+    private Optional<RuncContainer> container() {
+        if (Subprocess.find("runc").isEmpty()) {
+            progress.accept("leaving out the comparison with a container, since runc isn't installed");
+            return Optional.empty();
+        }
+        try {
+            return Optional.of(RuncContainer.prepare(data.buildFiles().resolve("container")));
+        } catch (FirepitException e) {
+            progress.accept("leaving out the comparison with a container: " + e.getMessage());
+            return Optional.empty();
+        }
+    }
+
+    private void measureBursts() {
+        int first = report.size();
+        var bursts = new BurstBench(rig, report, Math.ceilDiv(plan.crowd, 2));
+        bursts.round();
+        report.clearFrom(first);
+        repeat(List.of(bursts), Math.min(plan.rounds, MOST_BURSTS));
+    }
+
+    private void measureStreams() throws IOException {
+        int first = report.size();
+        try (var streams = new StreamBench(rig, report)) {
+            warmUpAndRepeat(List.of(streams), first);
+        }
+    }
+
+    private void measureEgress() throws IOException {
+        int first = report.size();
+        try (var egress = new EgressBench(rig.live(), origin, report)) {
+            warmUpAndRepeat(List.of(egress), first);
+        }
+    }
+
+    private void measureProgram() {
+        report.add("residentAtStartMib", "Server's memory at start, MiB", BenchTarget.atMost(100))
+                .add(memoryAtStart);
+        if (plan.parts.size() > 1) {
+            report.add("residentAfterLoadMib", "Server's memory after the above, MiB", BenchTarget.atMost(200))
+                    .add(HostInfo.ownMemoryMib("VmRSS"));
+        }
+        repeat(List.of(new ProgramBench(report)), plan.rounds);
+    }
+
+    private void warmUpAndRepeat(List<Suite> suites, int firstRow) {
+        repeat(suites, Math.min(WARM_UP_ROUNDS, plan.rounds - 1));
+        report.clearFrom(firstRow);
+        repeat(suites, plan.rounds);
+    }
+
+    private static void repeat(List<Suite> suites, int rounds) {
+        for (int i = 0; i < rounds; i++) {
+            suites.forEach(Suite::round);
+        }
+    }
+}

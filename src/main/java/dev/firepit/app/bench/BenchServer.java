@@ -1,0 +1,62 @@
+package dev.firepit.app.bench;
+
+import dev.firepit.app.client.ApiClient;
+import dev.firepit.app.server.RunningServer;
+import dev.firepit.base.catalog.TenantId;
+import dev.firepit.base.error.ErrorCode;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.sandbox.lifecycle.SandboxAccess;
+import dev.firepit.sandbox.template.Template;
+import dev.firepit.sandbox.template.TemplateService;
+import dev.firepit.sandbox.template.TemplateSnapshots;
+import dev.firepit.vm.vmm.VmSize;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+
+/** The scratch server as the measures use it: by HTTP for what is timed, and directly to set the scene. */
+record BenchServer(RunningServer live, ApiClient api) {
+    static final List<String> TRUE = List.of("/bin/true");
+    private static final Duration FILL_DEADLINE = Duration.ofMinutes(5);
+
+    BenchSandbox create() {
+        return new BenchSandbox(api, BenchSandbox.idOf(api.post("/sandboxes", ApiClient.object())));
+    }
+
+    /** Returns once the pool has exactly this many VMs, and the server has nothing left to make ahead. */
+    void keepWarm(int count) {
+        Template base = live.templates().base();
+        live.templates().setPool(base.reference(), Optional.of(new TemplateService.PoolSize(count, count)));
+        long deadline = System.nanoTime() + FILL_DEADLINE.toNanos();
+        while (live.pools().settledCount(base, VmSize.DEFAULT) != count) {
+            if (System.nanoTime() - deadline > 0) {
+                throw new FirepitException(
+                        ErrorCode.VMM_FAULT, "the pool didn't fill; the host may be short of memory");
+            }
+            rest(Duration.ofMillis(10));
+        }
+        prepare();
+    }
+
+    void prepare() {
+        live.preparedJails().fill();
+    }
+
+    /** Lends the snapshot that {@link #create} restores. */
+    TemplateSnapshots.Lent base() {
+        return live.pools().lend(TenantId.DEFAULT, live.templates().base(), VmSize.DEFAULT);
+    }
+
+    SandboxAccess open(BenchSandbox sandbox) {
+        return live.sandboxes().open(live.sandboxes().locate(sandbox.id()));
+    }
+
+    static void rest(Duration time) {
+        try {
+            Thread.sleep(time);
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw new FirepitException(ErrorCode.INTERNAL, "the benchmark was interrupted", e);
+        }
+    }
+}

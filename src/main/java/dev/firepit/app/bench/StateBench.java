@@ -1,0 +1,112 @@
+package dev.firepit.app.bench;
+
+import dev.firepit.app.client.ApiClient;
+import dev.firepit.app.server.RunningServer;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.host.HostInfo;
+import dev.firepit.vm.vmm.VmSize;
+import java.io.BufferedInputStream;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.Optional;
+
+/** Checkpoint, fork and resume over HTTP, each on a guest that has changed 5 MiB since its last capture. */
+final class StateBench implements Bench.Suite {
+    private static final int LARGE_MIB = 4096;
+    private static final int PAGE = 4096;
+    private static final double MIB = 1 << 20;
+
+    private final RunningServer live;
+    private final ApiClient api;
+    private final Samples saving;
+    private final Samples frozen;
+    private final Samples checkpoint;
+    private final Optional<Samples> large;
+    private final Samples differing;
+    private final Samples stored;
+    private final Samples resume;
+    private final Samples fork;
+
+    StateBench(RunningServer live, ApiClient api, BenchReport report, Samples bare) {
+        this.live = live;
+        this.api = api;
+        frozen =
+                report.add("checkpointFreezeMs", "Checkpoint: guest frozen, ms", BenchTarget.atMost(bare, "bare", 0.5));
+        saving = report.add("vmmCaptureMs", "Checkpoint: the VMM's own capture, ms");
+        checkpoint = report.add("checkpointMs", "Checkpoint: whole call, ms");
+        // The host may be too small to run such a guest.
+        large = HostInfo.availableMemoryMib() < 2 * LARGE_MIB
+                ? Optional.empty()
+                : Optional.of(report.add(
+                        "largeCheckpointMs",
+                        "Checkpoint of 4 GiB: whole call, ms",
+                        BenchTarget.atMost(checkpoint, "512 MiB", 2)));
+        differing = report.add("checkpointDifferingMib", "Checkpoint: pages that differ, MiB");
+        stored = report.add(
+                "checkpointStoredMib", "Checkpoint: stored, MiB", BenchTarget.atMost(differing, "those", 1.2));
+        resume = report.add("resumeMs", "Resume from suspend, ms", BenchTarget.atMost(bare, "bare", 1.2));
+        fork = report.add("forkMs", "Fork to the child's first answer, ms", BenchTarget.atMost(bare, "bare", 1.75));
+    }
+
+    @Override
+    public void round() {
+        try (var sandbox = BenchSandbox.create(api, VmSize.DEFAULT.memoryMib())) {
+            checkpointTwice(sandbox, checkpoint, true);
+
+            sandbox.change();
+            live.preparedJails().fill();
+            String child =
+                    BenchSandbox.idOf(fork.time(() -> sandbox.post("fork")).at("/items/0"));
+            new BenchSandbox(api, child).close();
+
+            sandbox.change();
+            sandbox.post("suspend");
+            live.preparedJails().fill();
+            resume.time(() -> sandbox.post("resume"));
+        }
+        large.ifPresent(samples -> {
+            try (var sandbox = BenchSandbox.create(api, LARGE_MIB)) {
+                checkpointTwice(sandbox, samples, false);
+            }
+        });
+    }
+
+    /** The second is measured: the first also holds all that the guest did as it was restored. */
+    private void checkpointTwice(BenchSandbox sandbox, Samples samples, boolean inDetail) {
+        sandbox.change();
+        String first = BenchSandbox.idOf(sandbox.post("checkpoints"));
+        Path before = newestMemory();
+        sandbox.change();
+        String second = BenchSandbox.idOf(samples.time(() -> sandbox.post("checkpoints")));
+        if (inDetail) {
+            frozen.add(live.captures().latestTiming().frozen());
+            saving.add(live.captures().latestTiming().saving());
+            stored.add(api.get("/checkpoints/" + second).path("ownBytes").asLong() / MIB);
+            differing.add(differingPages(before, newestMemory()) * PAGE / MIB);
+        }
+        api.delete("/checkpoints/" + first);
+        api.delete("/checkpoints/" + second);
+    }
+
+    private Path newestMemory() {
+        return live.snapshots().open(live.snapshots().ids().getLast()).memory();
+    }
+
+    /** Compares all of both images, rather than trust the capture's own account. */
+    private static long differingPages(Path before, Path after) {
+        try (var first = new BufferedInputStream(Files.newInputStream(before), 1 << 20);
+                var second = new BufferedInputStream(Files.newInputStream(after), 1 << 20)) {
+            var left = new byte[PAGE];
+            var right = new byte[PAGE];
+            long count = 0;
+            while (first.readNBytes(left, 0, PAGE) > 0 && second.readNBytes(right, 0, PAGE) > 0) {
+                count += Arrays.equals(left, right) ? 0 : 1;
+            }
+            return count;
+        } catch (IOException e) {
+            throw FirepitException.couldNot("compare two memory images", e);
+        }
+    }
+}

@@ -1,0 +1,42 @@
+package dev.firepit.app.cli.checkpoint;
+
+import static dev.firepit.app.client.ApiClient.route;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.firepit.app.cli.connection.ServerConnection;
+import dev.firepit.app.cli.options.KeyValueOptions;
+import dev.firepit.app.cli.options.SandboxIds;
+import dev.firepit.app.cli.terminal.Printer;
+import dev.firepit.app.client.ApiClient;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** The options of a new checkpoint, which {@code checkpoint} and {@code checkpoint create} both take. */
+public final class CheckpointOptions {
+    @Option(names = "--disk", description = "Save only the disk, which then boots afresh.")
+    boolean disk;
+
+    @Option(names = "--name", paramLabel = "NAME", description = "A name to roll back to it by.")
+    public @Nullable String name;
+
+    @Option(names = "--label", paramLabel = "KEY=VALUE", description = "A label to find it by. Repeatable.")
+    List<String> labels = new ArrayList<>();
+
+    @Option(names = "--json", description = "Print the whole checkpoint as JSON.")
+    boolean json;
+
+    void take(String sandbox) {
+        String checkpoints = route("/sandboxes/%s/checkpoints", SandboxIds.check(sandbox));
+        var request = ApiClient.object()
+                .put("kind", disk ? "disk" : "full")
+                .put("name", name)
+                .removeNulls();
+        request.set("labels", KeyValueOptions.labels(labels));
+        try (var server = ServerConnection.find()) {
+            JsonNode taken = server.api().post(checkpoints, request);
+            Printer.line(json ? taken.toPrettyString() : taken.path("id").asText());
+        }
+    }
+}

@@ -1,0 +1,126 @@
+package dev.firepit.app.cli.checkpoint;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.firepit.app.cli.terminal.TextTable;
+import java.time.Instant;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+
+/**
+ * Draws checkpoints under their parents. At a branch the child with the most descendants stays in its parent's column,
+ * so even a history that branches at every step is indented at most log2(n) times.
+ */
+final class CheckpointTree {
+    private static final int MOST_SANDBOXES_NAMED = 3;
+
+    private static final class Node {
+        private final JsonNode checkpoint;
+        private final List<Node> children = new ArrayList<>();
+        private int size = 1;
+
+        Node(JsonNode checkpoint) {
+            this.checkpoint = checkpoint;
+        }
+    }
+
+    /** A node to draw, with what goes before it and what goes before the rows under it. */
+    private record Step(Node node, String lead, String margin) {}
+
+    private final List<Node> roots = new ArrayList<>();
+
+    /** Takes checkpoints oldest first. Each that is shown goes under its nearest ancestor that is. */
+    CheckpointTree(List<JsonNode> checkpoints, Predicate<JsonNode> shown) {
+        var parents = new HashMap<String, String>();
+        checkpoints.forEach(checkpoint ->
+                parents.put(id(checkpoint), checkpoint.path("parent").asText()));
+        List<Node> nodes = checkpoints.stream().filter(shown).map(Node::new).toList();
+        var byId = new HashMap<String, Node>();
+        nodes.forEach(node -> byId.put(id(node.checkpoint), node));
+        for (Node node : nodes) {
+            String above = parents.get(id(node.checkpoint));
+            while (above != null && !byId.containsKey(above)) {
+                above = parents.get(above);
+            }
+            Node parent = byId.get(above);
+            (parent == null ? roots : parent.children).add(node);
+        }
+        measure();
+    }
+
+    String draw(List<JsonNode> sandboxes, Instant now) {
+        Map<String, List<String>> standing = sandboxes.stream()
+                .collect(Collectors.groupingBy(
+                        sandbox -> sandbox.path("checkpoint").asText(),
+                        Collectors.mapping(CheckpointTree::id, Collectors.toList())));
+        var table = new TextTable("ID", "NAME", "KIND", "ORIGIN", "AGE", "OWN", "SANDBOXES");
+        for (int i = 0; i < roots.size(); i++) {
+            if (i > 0) {
+                table.add(List.of());
+            }
+            var steps = new ArrayDeque<>(List.of(new Step(roots.get(i), "", "")));
+            while (!steps.isEmpty()) {
+                Step step = steps.pop();
+                table.add(row(step, standing.getOrDefault(id(step.node.checkpoint), List.of()), now));
+                under(step).reversed().forEach(steps::push);
+            }
+        }
+        return table.text();
+    }
+
+    private void measure() {
+        var parentsFirst = new ArrayList<>(roots);
+        for (int i = 0; i < parentsFirst.size(); i++) {
+            parentsFirst.addAll(parentsFirst.get(i).children);
+        }
+        for (Node node : parentsFirst.reversed()) {
+            node.children.forEach(child -> node.size += child.size);
+        }
+    }
+
+    /** The side branches, oldest first, and then the trunk: the largest child, or the newest of those. */
+    private static List<Step> under(Step step) {
+        var branches = new ArrayList<>(step.node.children);
+        if (branches.isEmpty()) {
+            return List.of();
+        }
+        Node trunk = branches.stream()
+                .reduce((older, newer) -> older.size > newer.size ? older : newer)
+                .orElseThrow();
+        branches.remove(trunk);
+        var steps = new ArrayList<Step>();
+        branches.forEach(branch -> steps.add(new Step(branch, step.margin + "├─", step.margin + "│ ")));
+        steps.add(new Step(trunk, step.margin, step.margin));
+        return steps;
+    }
+
+    private static List<String> row(Step step, List<String> sandboxes, Instant now) {
+        JsonNode checkpoint = step.node.checkpoint;
+        int more = sandboxes.size() - MOST_SANDBOXES_NAMED;
+        return List.of(
+                step.lead + "* " + id(checkpoint),
+                checkpoint.path("name").asText("-"),
+                checkpoint.path("kind").asText(),
+                origin(checkpoint),
+                TextTable.span(Instant.parse(checkpoint.path("createdAt").asText()), now),
+                checkpoint.hasNonNull("ownBytes")
+                        ? TextTable.bytes(checkpoint.path("ownBytes").asLong())
+                        : "-",
+                sandboxes.stream().limit(MOST_SANDBOXES_NAMED).collect(Collectors.joining(","))
+                        + (more > 0 ? " and " + more + " more" : ""));
+    }
+
+    /** Only an automatic checkpoint can be other than kept, so only there is it worth saying. */
+    private static String origin(JsonNode checkpoint) {
+        String origin = checkpoint.path("origin").asText();
+        return !origin.equals("request") && checkpoint.path("kept").asBoolean() ? origin + ",kept" : origin;
+    }
+
+    private static String id(JsonNode document) {
+        return document.path("id").asText();
+    }
+}

@@ -1,0 +1,49 @@
+package dev.firepit.app.cli.checkpoint;
+
+import static dev.firepit.app.client.ApiClient.route;
+
+import dev.firepit.app.cli.connection.ServerConnection;
+import dev.firepit.app.cli.options.KeyValueOptions;
+import dev.firepit.app.cli.options.SandboxIds;
+import dev.firepit.app.cli.terminal.Printer;
+import dev.firepit.app.client.ApiClient;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(name = "fork", description = "Copies a sandbox with its running processes, and prints the copies' ids.")
+public final class ForkCommand implements Runnable {
+    @Parameters(paramLabel = "ID", description = "The sandbox, which goes on.")
+    String id = "";
+
+    @Option(
+            names = {"-n", "--count"},
+            paramLabel = "COUNT",
+            description = "How many, up to 100 (default: 1).")
+    int count = 1;
+
+    @Option(names = "--label", paramLabel = "KEY=VALUE", description = "A label on top of the parent's. Repeatable.")
+    List<String> labels = new ArrayList<>();
+
+    @Option(names = "--ttl", paramLabel = "SECONDS", description = "Delete them after this long (default: never).")
+    @Nullable
+    Integer ttl;
+
+    @Option(names = "--json", description = "Print {\"items\": [...]} as JSON.")
+    boolean json;
+
+    @Override
+    public void run() {
+        String fork = route("/sandboxes/%s/fork", SandboxIds.check(id));
+        var request =
+                ApiClient.object().put("count", count).put("ttlSeconds", ttl).removeNulls();
+        request.set("labels", KeyValueOptions.labels(labels));
+        try (var server = ServerConnection.find()) {
+            Printer.items(
+                    server.api().post(fork, request).path("items").valueStream().toList(), json);
+        }
+    }
+}

@@ -1,0 +1,56 @@
+package dev.firepit.app.cli.checkpoint;
+
+import static dev.firepit.app.client.ApiClient.route;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.firepit.app.cli.connection.ServerConnection;
+import dev.firepit.app.cli.options.SandboxIds;
+import dev.firepit.app.cli.terminal.Printer;
+import dev.firepit.app.client.ApiClient;
+import dev.firepit.base.error.Hint;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+        name = "rollback",
+        description = "Puts a sandbox back to a checkpoint, and prints the id of one that holds the state it left.")
+public final class RollbackCommand implements Runnable {
+    @Parameters(index = "0", paramLabel = "ID", description = "The sandbox.")
+    String id = "";
+
+    @Parameters(index = "1", paramLabel = "CHECKPOINT", description = "An id or a name in its lineage.")
+    String checkpoint = "";
+
+    @Option(names = "--no-save", description = "Give up the state that is left.")
+    boolean noSave;
+
+    @Option(names = "--from-disk", description = "Boot from the checkpoint's disk, without its processes.")
+    boolean fromDisk;
+
+    @Option(names = "--json", description = "Print the whole sandbox, with \"saved\", as JSON.")
+    boolean json;
+
+    @Override
+    public void run() {
+        String rollback = route("/sandboxes/%s/rollback", SandboxIds.check(id));
+        var request = ApiClient.object()
+                .put("checkpoint", checkpoint)
+                .put("save", !noSave)
+                .put("fromDisk", fromDisk);
+        try (var server = ServerConnection.find()) {
+            JsonNode result = server.api().post(rollback, request);
+            Printer.notice(result);
+            String saved = result.path("saved").asText();
+            if (!saved.isEmpty()) {
+                Printer.note("checkpoint %s holds the state that was left; `%s` goes back to it"
+                        .formatted(saved, Hint.command("rollback " + id + " " + saved)));
+            }
+            if (json) {
+                Printer.line(result.toPrettyString());
+            } else if (!saved.isEmpty()) {
+                Printer.line(saved);
+            }
+        }
+    }
+}

@@ -1,0 +1,113 @@
+package dev.firepit.app.cli.copy;
+
+import static dev.firepit.base.error.ErrorCode.INVALID_REQUEST;
+
+import dev.firepit.app.cli.connection.ServerConnection;
+import dev.firepit.app.cli.copy.CopyItem.Kind;
+import dev.firepit.app.cli.options.SandboxIds;
+import dev.firepit.app.cli.terminal.LocalFileError;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.host.StandardStreams;
+import dev.firepit.base.host.Terminal;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+        name = "cp",
+        description = "Copies a file or a folder into or out of a sandbox.",
+        footer = "%nOne side is ID:PATH. End SOURCE with /. to copy only a folder's contents.%n"
+                + "In place of the local path, - is a tar on standard input or output.")
+public final class CpCommand implements Runnable {
+    private static final Pattern IN_SANDBOX = Pattern.compile("([^/.:][^/:]*|):(.*)", Pattern.DOTALL);
+    private static final String TAR_STREAM = "-";
+
+    @Option(
+            names = {"-u", "--user"},
+            paramLabel = "USER",
+            description = "The account that reads or writes in the sandbox (default: user).")
+    @Nullable
+    String user;
+
+    @Option(
+            names = {"-L", "--follow-link"},
+            description = "If SOURCE is a link, copy what it names.")
+    boolean followLink;
+
+    @Parameters(index = "0", paramLabel = "SOURCE", description = "What to copy.")
+    String source = "";
+
+    @Parameters(index = "1", paramLabel = "TARGET", description = "Its new name, or a folder to put it in.")
+    String target = "";
+
+    @Override
+    public void run() {
+        Matcher from = IN_SANDBOX.matcher(source);
+        Matcher to = IN_SANDBOX.matcher(target);
+        boolean outward = from.matches();
+        if (outward == to.matches() || source.isEmpty() || target.isEmpty()) {
+            throw new FirepitException(
+                    INVALID_REQUEST,
+                    "write one side as ID:PATH and the other as a local path, with ./ before it if it has a colon");
+        }
+        Matcher remote = outward ? from : to;
+        String sandbox = SandboxIds.check(remote.group(1));
+        String path = remote.group(2).isEmpty() ? "." : remote.group(2);
+        try (var server = ServerConnection.find()) {
+            var guest = new GuestSide(server.api(), sandbox, user);
+            if (outward) {
+                copyOut(guest, path);
+            } else {
+                copyIn(guest, path);
+            }
+        } catch (IOException e) {
+            throw LocalFileError.couldNot("copy %s to %s".formatted(source, target), e);
+        }
+    }
+
+    private void copyOut(GuestSide guest, String path) throws IOException {
+        var found = CopyPlan.source(guest, path, followLink);
+        if (target.equals(TAR_STREAM)) {
+            refuseTerminal(Terminal.isOutput());
+            var tar = new TarSink(StandardStreams.output());
+            guest.send(found.path(), found.item(), found.name(), tar);
+            tar.finish();
+            return;
+        }
+        var plan = CopyPlan.of(found, new LocalSide(), target);
+        try (var folder = new FolderSink(Path.of(plan.folder()))) {
+            Runtime.getRuntime().addShutdownHook(new Thread(folder::discardDraft));
+            guest.send(found.path(), found.item(), plan.name(), folder);
+        }
+    }
+
+    private void copyIn(GuestSide guest, String path) throws IOException {
+        if (source.equals(TAR_STREAM)) {
+            refuseTerminal(Terminal.isInput());
+            guest.unpack(CopyPlan.existingFolder(guest, path), StandardStreams.input());
+            return;
+        }
+        var local = new LocalSide();
+        var found = CopyPlan.source(local, source, followLink);
+        var plan = CopyPlan.of(found, guest, path);
+        if (found.item().kind() == Kind.FILE) {
+            try (var content = Files.newInputStream(Path.of(found.path()))) {
+                guest.write(plan.path(), found.item().mode(), content);
+            }
+        } else {
+            guest.receive(plan.folder(), sink -> local.send(found.path(), found.item(), plan.name(), sink));
+        }
+    }
+
+    private static void refuseTerminal(boolean isTerminal) {
+        if (isTerminal) {
+            throw new FirepitException(INVALID_REQUEST, "- stands for a tar, not a terminal; use a pipe or a file");
+        }
+    }
+}

@@ -1,0 +1,130 @@
+package dev.firepit.app.cli.copy;
+
+import static dev.firepit.app.client.ApiClient.route;
+import static dev.firepit.base.error.ErrorCode.FILE_NOT_FOUND;
+import static dev.firepit.base.error.ErrorCode.GUEST_FAULT;
+import static dev.firepit.base.error.ErrorCode.SERVER_UNREACHABLE;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.firepit.app.cli.copy.CopyItem.Kind;
+import dev.firepit.app.client.ApiClient;
+import dev.firepit.base.error.FirepitException;
+import java.io.FilterInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.http.HttpRequest.BodyPublishers;
+import java.nio.file.attribute.FileTime;
+import java.time.Instant;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** A sandbox's files, as one side of a copy. */
+final class GuestSide implements CopySide {
+
+    private final ApiClient api;
+    private final String sandbox;
+    private final @Nullable String user;
+
+    GuestSide(ApiClient api, String sandbox, @Nullable String user) {
+        this.api = api;
+        this.sandbox = sandbox;
+        this.user = user;
+    }
+
+    @Override
+    public Optional<CopyItem> stat(String path) {
+        JsonNode info;
+        try {
+            info = api.get(files("/stat", path));
+        } catch (FirepitException e) {
+            if (e.code() == FILE_NOT_FOUND) {
+                return Optional.empty();
+            }
+            throw e;
+        }
+        Kind kind = switch (info.path("type").asText()) {
+            case "file" -> Kind.FILE;
+            case "directory" -> Kind.FOLDER;
+            case "symlink" -> Kind.SYMLINK;
+            default -> Kind.SPECIAL;
+        };
+        return Optional.of(new CopyItem(
+                kind,
+                "",
+                Integer.parseInt(info.path("mode").asText(), 8),
+                FileTime.from(Instant.parse(info.path("modifiedAt").asText())),
+                info.path("size").asLong(),
+                info.path("target").asText("")));
+    }
+
+    @Override
+    public void send(String path, CopyItem found, String name, CopyItem.Sink sink) throws IOException {
+        var item = new CopyItem(found.kind(), name, found.mode(), found.modified(), found.size(), found.link());
+        try (var content = switch (item.kind()) {
+            case FILE -> download("", path);
+            case FOLDER -> download("/archive", path);
+            case SYMLINK, HARD_LINK, SPECIAL -> InputStream.nullInputStream();
+        }) {
+            if (!name.isEmpty()) {
+                sink.accept(item, content);
+            }
+            if (item.kind() == Kind.FOLDER) {
+                GuestTarReader.read(content, name, sink);
+            }
+        }
+    }
+
+    @Override
+    public String describe(String path) {
+        return sandbox + ":" + path;
+    }
+
+    /** Replaces one file in one step. */
+    void write(String path, int mode, InputStream content) {
+        String query = "&mode=%03o".formatted(mode & 0777);
+        api.upload("PUT", files("", path) + query, BodyPublishers.ofInputStream(() -> content));
+    }
+
+    void unpack(String folder, InputStream tar) {
+        api.upload("PUT", files("/archive", folder), BodyPublishers.ofInputStream(() -> tar));
+    }
+
+    /** Streams the source's items into the folder. */
+    void receive(String folder, CopyItem.Source source) throws IOException {
+        TarSink.stream(source, tar -> {
+            unpack(folder, tar);
+            return folder;
+        });
+    }
+
+    /** Once its reply has begun, the server can report a failure only by breaking the connection. */
+    private InputStream download(String action, String path) {
+        try {
+            return new FilterInputStream(api.download(files(action, path))) {
+                @Override
+                public int read(byte[] into, int offset, int length) {
+                    try {
+                        return in.read(into, offset, length);
+                    } catch (IOException e) {
+                        throw brokeOff(path, e);
+                    }
+                }
+            };
+        } catch (FirepitException e) {
+            throw e.code() == SERVER_UNREACHABLE && !ApiClient.neverArrived(e) ? brokeOff(path, e) : e;
+        }
+    }
+
+    private FirepitException brokeOff(String path, Exception cause) {
+        return new FirepitException(
+                GUEST_FAULT,
+                "the copy of %s broke off: a file was unreadable or changed, or the connection was lost; try %s, or see the server's log"
+                        .formatted(describe(path), "root".equals(user) ? "again" : "-u root"),
+                cause);
+    }
+
+    private String files(String action, String path) {
+        return route("/sandboxes/%s/files" + action + "?path=%s", sandbox, path)
+                + (user == null ? "" : route("&user=%s", user));
+    }
+}

@@ -1,0 +1,66 @@
+package dev.firepit.app.cli.exec;
+
+import static dev.firepit.app.client.ApiClient.route;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.firepit.app.cli.terminal.Printer;
+import dev.firepit.app.client.ApiClient;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.error.Hint;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.stream.Collectors;
+
+/** Tells the user, as {@code run} ends, what its sandbox was refused and how to admit it. */
+final class RefusedHostsReport {
+    private static final int MOST_RULES = 20;
+    private static final int MOST_REASONS = 5;
+
+    private RefusedHostsReport() {}
+
+    static void report(ApiClient api, String id) {
+        try {
+            notes(api.getAll(route("/sandboxes/%s/egress?decision=refused&limit=1000", id)), id)
+                    .forEach(Printer::note);
+        } catch (FirepitException e) {
+            // A sandbox that tried nothing has left no log, and a server that is away has been reported.
+        }
+    }
+
+    private static List<String> notes(List<JsonNode> refusals, String id) {
+        var hosts = new LinkedHashSet<String>();
+        var rules = new LinkedHashSet<String>();
+        var streamRules = new HashSet<String>();
+        var reasons = new LinkedHashSet<String>();
+        for (JsonNode line : refusals) {
+            if (line.has("wouldAllow")) {
+                hosts.add(line.path("host").asText());
+                rules.add(line.path("wouldAllow").asText());
+                if (!line.has("method")) {
+                    streamRules.add(line.path("wouldAllow").asText());
+                }
+            } else {
+                reasons.add("refused: " + line.path("detail").asText());
+            }
+        }
+        // A rule for the whole host covers requests to its ports, but no other streams.
+        rules.removeIf(rule ->
+                rule.contains(":") && !streamRules.contains(rule) && rules.contains(rule.replaceFirst(":.*", "")));
+        var notes = new ArrayList<>(reasons.stream().limit(MOST_REASONS).toList());
+        if (!rules.isEmpty()) {
+            notes.add("the sandbox wasn't allowed to reach %s; to admit that, run again with %s"
+                    .formatted(
+                            hosts.stream().limit(MOST_RULES).collect(Collectors.joining(", ")),
+                            rules.stream()
+                                    .limit(MOST_RULES)
+                                    .map(rule -> rule.contains(" ") ? "--allow '" + rule + "'" : "--allow " + rule)
+                                    .collect(Collectors.joining(" "))));
+        }
+        if (rules.size() > MOST_RULES || reasons.size() > MOST_REASONS) {
+            notes.add("`%s` shows the rest".formatted(Hint.command("network log --refused " + id)));
+        }
+        return notes;
+    }
+}

@@ -1,0 +1,49 @@
+package dev.firepit.app.cli.host;
+
+import dev.firepit.app.bench.Bench;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.settings.Settings;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(name = "bench", description = "Measures this host beside the bare VMM, on a scratch data folder.")
+public final class BenchCommand implements Callable<Integer> {
+    @Option(names = "--json", description = "Print JSON.")
+    private boolean json;
+
+    @Option(names = "--rounds", paramLabel = "N", description = "Readings of each measure (default: ${DEFAULT-VALUE}).")
+    private int rounds = 30;
+
+    @Option(
+            names = "--only",
+            paramLabel = "PART",
+            split = ",",
+            description = "Measure only these: sandboxes, streams, burst, density, egress, templates, program.")
+    private List<Bench.Part> only = new ArrayList<>();
+
+    @Option(
+            names = "--sandboxes",
+            paramLabel = "N",
+            description =
+                    "How many run at once for the density, beside ten times as many suspended; a burst has half (default: ${DEFAULT-VALUE}).")
+    private int crowd = 100;
+
+    @Override
+    public Integer call() {
+        if (rounds < 1) {
+            throw FirepitException.invalid("--rounds", "must be at least 1");
+        }
+        if (crowd < 1 || crowd > 10_000) {
+            throw FirepitException.invalid("--sandboxes", "must be from 1 to 10000");
+        }
+        return Bench.run(
+                Settings.load(),
+                new Bench.Plan(only.isEmpty() ? Set.of(Bench.Part.values()) : Set.copyOf(only), rounds, crowd),
+                line -> System.err.println("firepit: " + line),
+                report -> System.out.println(json ? report.json() : report.table()));
+    }
+}

@@ -1,0 +1,95 @@
+package dev.firepit.app.cli.host;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.firepit.app.cli.connection.ServerConnection;
+import dev.firepit.app.client.ApiClient;
+import dev.firepit.app.server.HardeningChecks;
+import dev.firepit.app.server.HostChecks;
+import dev.firepit.app.server.HostChecks.Finding;
+import dev.firepit.app.server.HostChecks.Level;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.error.Undo;
+import dev.firepit.base.host.DataFolder;
+import dev.firepit.base.settings.Setting;
+import dev.firepit.base.settings.Settings;
+import dev.firepit.fleet.cluster.HostIdentity;
+import dev.firepit.fleet.storage.BucketStorage;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(name = "doctor", description = "Checks the host, and names the fix for each fault.")
+public final class DoctorCommand implements Callable<Integer> {
+    @Option(names = "--settings", description = "Check only the settings.")
+    private boolean settingsOnly;
+
+    @Option(names = "--sandbox", description = "Also have the server run a command in a new sandbox.")
+    private boolean sandbox;
+
+    @Override
+    public Integer call() {
+        var settings = Settings.load();
+        List<Finding> findings = settingsOnly ? List.of(checkSettings(settings)) : checkAll(settings);
+        for (var finding : findings) {
+            System.out.printf("%-8s %s%n", finding.level().name().toLowerCase(Locale.ROOT), finding.text());
+        }
+        return anyFault(findings) ? 1 : 0;
+    }
+
+    /** The bucket's only beside a database: a command that isn't given that credential lacks the bucket's keys too. */
+    private static Finding checkSettings(Settings settings) {
+        try {
+            settings.optional(Setting.DATABASE_URL).ifPresent(_ -> BucketStorage.check(settings));
+            return HostChecks.settings(settings);
+        } catch (FirepitException e) {
+            return new Finding(Level.FAULT, e.getMessage());
+        }
+    }
+
+    private List<Finding> checkAll(Settings settings) {
+        var findings = new ArrayList<>(HostChecks.run(settings));
+        if (!anyFault(findings)) {
+            findings.add(HostChecks.slot());
+            HostChecks.unaskedEmulation(settings).ifPresent(findings::add);
+        }
+        findings.add(HostChecks.image(settings));
+        findings.addAll(HardeningChecks.check(settings));
+        if (sandbox && !anyFault(findings)) {
+            findings.add(trySandbox(settings));
+        }
+        return findings;
+    }
+
+    private static Finding trySandbox(Settings settings) {
+        try (var server = ServerConnection.findOrStart();
+                var undo = new Undo()) {
+            var api = server.api();
+            JsonNode made = api.post("/sandboxes", ApiClient.object().put("ttlSeconds", 900));
+            String route = "/sandboxes/" + made.path("id").asText();
+            undo.add(() -> api.delete(route));
+            JsonNode result = api.post(route + "/exec", ApiClient.object().put("shell", "echo $((6 * 7))"));
+            return result.path("stdout").asText().equals("42\n")
+                    ? ranOn(made.path("host").asText(), settings)
+                    : new Finding(Level.FAULT, "a command in a sandbox gave " + result);
+        } catch (FirepitException e) {
+            return new Finding(
+                    e.code().meansFull() ? Level.WARNING : Level.FAULT, "no sandbox ran a command: " + e.getMessage());
+        }
+    }
+
+    private static Finding ranOn(String host, Settings settings) {
+        return HostIdentity.ofMember(DataFolder.of(settings)).orElse(host).equals(host)
+                ? new Finding(Level.OK, "a sandbox ran a command")
+                : new Finding(
+                        Level.WARNING,
+                        "a sandbox ran a command, but on host %s, as when this one is draining or has no warm VM"
+                                .formatted(host));
+    }
+
+    private static boolean anyFault(List<Finding> findings) {
+        return findings.stream().anyMatch(finding -> finding.level() == Level.FAULT);
+    }
+}

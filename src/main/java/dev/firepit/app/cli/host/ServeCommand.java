@@ -1,0 +1,39 @@
+package dev.firepit.app.cli.host;
+
+import dev.firepit.app.server.RunningServer;
+import dev.firepit.app.server.Server;
+import dev.firepit.base.settings.Setting;
+import dev.firepit.base.settings.Settings;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import java.util.concurrent.locks.LockSupport;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+
+@Command(name = "serve", description = "Runs the server. Stopping it leaves sandboxes running.")
+public final class ServeCommand implements Callable<Integer> {
+    @Option(names = "--until-idle", description = "Exit after a long time with no running sandbox.")
+    private boolean untilIdle;
+
+    @Option(names = "--simulate-vms", hidden = true, description = "For scripts/bench-fleet: new sandboxes get no VM.")
+    private boolean simulate;
+
+    @Override
+    public Integer call() {
+        var settings = Settings.load();
+        if (simulate) {
+            return Server.simulate(settings);
+        }
+        var idle = Duration.ofSeconds(settings.integer(Setting.IDLE_EXIT_SECONDS));
+        return Server.run(settings, untilIdle ? Optional.of(live -> awaitIdle(live, idle)) : Optional.empty());
+    }
+
+    private static void awaitIdle(RunningServer live, Duration idle) {
+        LockSupport.parkNanos(idle.toNanos());
+        while (!Thread.currentThread().isInterrupted()
+                && (live.sandboxes().wereActiveWithin(idle) || live.builds().anyUnderWay())) {
+            LockSupport.parkNanos(Duration.ofSeconds(1).toNanos());
+        }
+    }
+}

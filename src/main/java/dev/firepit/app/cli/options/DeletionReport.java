@@ -1,0 +1,70 @@
+package dev.firepit.app.cli.options;
+
+import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.firepit.app.cli.connection.ServerConnection;
+import dev.firepit.app.cli.terminal.Printer;
+import dev.firepit.app.client.ApiClient;
+import dev.firepit.base.error.FirepitException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.BiConsumer;
+import java.util.function.Consumer;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Option;
+
+/** What an {@code rm} has deleted. One failure doesn't stop the rest. */
+public final class DeletionReport {
+    @Option(names = "--json", description = "Print {\"deleted\": [...]} as JSON.")
+    boolean json;
+
+    private final List<String> deleted = new ArrayList<>();
+    private boolean complete = true;
+
+    /** All that most of them do. Returns the exit status. */
+    public int run(List<String> ids, BiConsumer<ServerConnection, String> delete) {
+        try (var server = ServerConnection.find()) {
+            tryEach(ids, id -> delete.accept(server, id));
+        }
+        return report();
+    }
+
+    public void add(String id) {
+        deleted.add(id);
+    }
+
+    public void tryEach(List<String> ids, Consumer<String> delete) {
+        for (String id : ids.stream().distinct().toList()) {
+            try {
+                delete.accept(id);
+                add(id);
+            } catch (FirepitException e) {
+                Printer.note(e.getMessage());
+                complete = false;
+            }
+        }
+    }
+
+    public List<String> ids() {
+        return List.copyOf(deleted);
+    }
+
+    /** Prints the ids, and returns the exit status. */
+    int report() {
+        return report(ApiClient.object());
+    }
+
+    /** The fields of {@code more} are added to the JSON. */
+    public int report(ObjectNode more) {
+        if (json) {
+            var document = ApiClient.object();
+            ArrayNode ids = document.putArray("deleted");
+            deleted.forEach(ids::add);
+            document.setAll(more);
+            Printer.line(document.toPrettyString());
+        } else {
+            deleted.forEach(Printer::line);
+        }
+        return complete ? ExitCode.OK : ExitCode.SOFTWARE;
+    }
+}

@@ -1,0 +1,57 @@
+package dev.firepit.app.cli.options;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.firepit.app.client.ApiClient;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+/** The options that describe a new sandbox. The server has the defaults and the limits. */
+public final class SandboxOptions {
+    @Option(names = "--template", paramLabel = "NAME", description = "The template to start from (default: base).")
+    @Nullable
+    String template;
+
+    @Option(names = "--checkpoint", paramLabel = "ID", description = "Start from this checkpoint, at its size.")
+    @Nullable
+    String checkpoint;
+
+    @Option(names = "--from-disk", description = "Boot from the checkpoint's disk, without its processes.")
+    boolean fromDisk;
+
+    @Option(names = "--cpus", paramLabel = "N", description = "Virtual CPUs (default: the template's; base has 1).")
+    @Nullable
+    Integer cpus;
+
+    @Option(
+            names = "--memory",
+            paramLabel = "MIB",
+            description = "Memory in MiB (default: the template's; base has 512).")
+    @Nullable
+    Integer memory;
+
+    @Option(names = "--disk", paramLabel = "MIB", description = "Disk size in MiB.")
+    @Nullable
+    Integer disk;
+
+    @Option(names = "--label", paramLabel = "KEY=VALUE", description = "A label to find it by. Repeatable.")
+    List<String> labels = new ArrayList<>();
+
+    @Mixin
+    NetworkOptions network = new NetworkOptions();
+
+    public ObjectNode request() {
+        var request = ApiClient.object()
+                .put("template", template)
+                .put("checkpoint", checkpoint)
+                .put("fromDisk", fromDisk)
+                .put("cpus", cpus)
+                .put("memoryMib", memory)
+                .put("diskMib", disk);
+        request.set("labels", KeyValueOptions.labels(labels));
+        request.set("network", network.request());
+        return request.removeNulls();
+    }
+}

@@ -1,0 +1,53 @@
+package dev.firepit.app.cli.sandbox;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.firepit.app.cli.connection.ServerConnection;
+import dev.firepit.app.cli.options.KeyValueOptions;
+import dev.firepit.app.cli.options.LifecycleOptions;
+import dev.firepit.app.cli.options.SandboxOptions;
+import dev.firepit.app.cli.terminal.Printer;
+import dev.firepit.app.client.ApiClient;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(name = "create", description = "Creates a sandbox and prints its id.")
+public final class CreateCommand implements Runnable {
+    @Mixin
+    SandboxOptions sandbox = new SandboxOptions();
+
+    @Mixin
+    public LifecycleOptions policy = new LifecycleOptions();
+
+    @Option(
+            names = {"-e", "--env"},
+            paramLabel = "KEY[=VALUE]",
+            description = "A variable for all its commands; a bare KEY passes its value here. Repeatable.")
+    List<String> env = new ArrayList<>();
+
+    @Option(names = "--ttl", paramLabel = "SECONDS", description = "Delete it after this long (default: never).")
+    @Nullable
+    Integer ttl;
+
+    @Option(names = "--public", description = "Let anyone who has its URL reach its ports over HTTP.")
+    boolean open;
+
+    @Option(names = "--json", description = "Print the whole sandbox as JSON.")
+    boolean json;
+
+    @Override
+    public void run() {
+        var request = sandbox.request().put("ttlSeconds", ttl).removeNulls();
+        request.set("env", KeyValueOptions.env("--env", env));
+        request.set("policy", policy.over(ApiClient.object()));
+        request.putObject("ingress").put("public", open);
+        try (var server = ServerConnection.findOrStart()) {
+            JsonNode created = server.api().post("/sandboxes", request);
+            Printer.notice(created);
+            Printer.line(json ? created.toPrettyString() : created.path("id").asText());
+        }
+    }
+}

@@ -1,0 +1,56 @@
+package dev.firepit.app.cli.sandbox;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.firepit.app.cli.connection.ServerConnection;
+import dev.firepit.app.cli.options.TenantOption;
+import dev.firepit.app.cli.terminal.Printer;
+import dev.firepit.app.cli.terminal.TextTable;
+import dev.firepit.app.client.ApiClient;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(name = "events", description = "Prints what has happened to sandboxes, oldest first.")
+public final class EventsCommand implements Runnable {
+    @Option(
+            names = {"-f", "--follow"},
+            description = "Go on printing as more happens.")
+    boolean follow;
+
+    @Mixin
+    TenantOption tenant = new TenantOption();
+
+    @Option(names = "--json", description = "Print each event as a JSON object.")
+    boolean json;
+
+    private long printed;
+
+    @Override
+    public void run() {
+        try (var server = ServerConnection.find()) {
+            if (follow) {
+                server.patiently(this::follow);
+            } else {
+                tenant.of(server).getAll("/events?limit=1000").forEach(this::print);
+            }
+        }
+    }
+
+    private long follow(ApiClient api) {
+        try (var events = tenant.of(api).getEvents("/events/follow?cursor=" + printed)) {
+            events.forEachLine(this::print);
+            return printed;
+        }
+    }
+
+    private void print(JsonNode event) {
+        printed = event.path("number").asLong();
+        String words = String.join(
+                " ",
+                TextTable.time(event.path("time")),
+                event.path("sandbox").asText(),
+                event.path("kind").asText(),
+                event.path("detail").asText());
+        Printer.line(json ? event.toString() : Printer.visible(words.strip()));
+    }
+}

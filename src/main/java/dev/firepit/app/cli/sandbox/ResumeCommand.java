@@ -1,0 +1,21 @@
+package dev.firepit.app.cli.sandbox;
+
+import dev.firepit.app.client.ApiClient;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(name = "resume", description = "Makes sandboxes run again.")
+public final class ResumeCommand implements Callable<Integer> {
+    @Mixin
+    StateChangeCommand transition = new StateChangeCommand();
+
+    @Option(names = "--from-disk", description = "Boot from the saved disk, giving up the saved processes.")
+    boolean fromDisk;
+
+    @Override
+    public Integer call() {
+        return transition.apply("resume", ApiClient.object().put("fromDisk", fromDisk));
+    }
+}

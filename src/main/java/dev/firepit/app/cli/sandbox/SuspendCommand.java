@@ -1,0 +1,21 @@
+package dev.firepit.app.cli.sandbox;
+
+import dev.firepit.app.client.ApiClient;
+import java.util.concurrent.Callable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+
+@Command(name = "suspend", description = "Puts sandboxes on the disk, and frees their memory.")
+public final class SuspendCommand implements Callable<Integer> {
+    @Mixin
+    StateChangeCommand transition = new StateChangeCommand();
+
+    @Option(names = "--no-memory", description = "Keep only the disk, so that it resumes by booting.")
+    boolean noMemory;
+
+    @Override
+    public Integer call() {
+        return transition.apply("suspend", ApiClient.object().put("memory", !noMemory));
+    }
+}

@@ -1,0 +1,94 @@
+package dev.firepit.app.cli.sandbox;
+
+import static dev.firepit.app.client.ApiClient.route;
+import static dev.firepit.base.error.ErrorCode.INVALID_REQUEST;
+import static dev.firepit.base.error.ErrorCode.PRECONDITION_FAILED;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.firepit.app.cli.connection.ServerConnection;
+import dev.firepit.app.cli.options.LifecycleOptions;
+import dev.firepit.app.cli.options.OptionalAmount;
+import dev.firepit.app.cli.options.SandboxIds;
+import dev.firepit.app.cli.terminal.Printer;
+import dev.firepit.app.client.ApiClient;
+import dev.firepit.app.client.ApiClient.Versioned;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.error.Hint;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(name = "update", description = "Changes a sandbox's policy, ports or time to live; 0 or never clears a value.")
+public final class UpdateCommand implements Runnable {
+    private static final int MAX_TRIES = 10;
+
+    @Parameters(paramLabel = "ID", description = "The sandbox.")
+    String id = "";
+
+    @Mixin
+    public LifecycleOptions policy = new LifecycleOptions();
+
+    @Option(names = "--ttl", paramLabel = "SECONDS", description = "Delete it this long from now.")
+    @Nullable
+    OptionalAmount ttl;
+
+    @Option(names = "--public", description = "Let anyone who has its URL reach its ports over HTTP.")
+    boolean open;
+
+    @Option(names = "--private", description = "Make its ports need the token again.")
+    boolean closed;
+
+    @Option(names = "--json", description = "Print the whole sandbox as JSON.")
+    boolean json;
+
+    @Override
+    public void run() {
+        if (open && closed) {
+            throw FirepitException.invalid("--public", "it can't go with --private; drop one of them");
+        }
+        if (ttl == null && !policy.areGiven() && !open && !closed) {
+            throw new FirepitException(
+                    INVALID_REQUEST,
+                    "say what to change; `%s` lists the options".formatted(Hint.command("update --help")));
+        }
+        String sandbox = route("/sandboxes/%s", SandboxIds.check(id));
+        try (var server = ServerConnection.find()) {
+            JsonNode updated = update(server.api(), sandbox);
+            Printer.line(json ? updated.toPrettyString() : id);
+        }
+    }
+
+    /** The API replaces a policy or an ingress whole, so this starts again if another client changes one meanwhile. */
+    private JsonNode update(ApiClient api, String sandbox) {
+        for (int tries = 1; ; tries++) {
+            Versioned current = api.getVersioned(sandbox);
+            try {
+                return api.changeVersioned("PATCH", sandbox, patchFor(current.document()), current.version())
+                        .document();
+            } catch (FirepitException e) {
+                if (e.code() != PRECONDITION_FAILED || tries == MAX_TRIES) {
+                    throw e;
+                }
+            }
+        }
+    }
+
+    private ObjectNode patchFor(JsonNode current) {
+        var patch = ApiClient.object();
+        if (ttl != null) {
+            patch.put("ttlSeconds", ttl.value());
+        }
+        if (policy.areGiven()) {
+            patch.set("policy", policy.over(current.path("policy")));
+        }
+        if (open || closed) {
+            ObjectNode ingress = patch.putObject("ingress");
+            current.path("ingress").forEachEntry(ingress::set);
+            ingress.put("public", open);
+        }
+        return patch;
+    }
+}

@@ -1,0 +1,37 @@
+package dev.firepit.app.cli.sandbox;
+
+import static dev.firepit.app.client.ApiClient.route;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.firepit.app.cli.connection.ServerConnection;
+import dev.firepit.app.cli.options.SandboxIds;
+import dev.firepit.app.cli.terminal.Printer;
+import dev.firepit.base.error.Hint;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(name = "url", description = "Prints the URL of an HTTP server in a sandbox.")
+public final class UrlCommand implements Runnable {
+    @Parameters(index = "0", paramLabel = "ID", description = "The sandbox.")
+    String id = "";
+
+    @Parameters(index = "1", paramLabel = "PORT", description = "The server's port.")
+    int port;
+
+    @Option(names = "--json", description = "Print it as JSON, with the token for private ports.")
+    boolean json;
+
+    @Override
+    public void run() {
+        try (var server = ServerConnection.find()) {
+            JsonNode address = server.api().get(route("/sandboxes/%s/ports/%s", SandboxIds.check(id), port));
+            Printer.line(json ? address.toPrettyString() : address.path("url").asText());
+            if (!json && address.has("token")) {
+                Printer.note(
+                        "its ports are private: send the token that --json gives in Firepit-Port-Token, or run `%s`"
+                                .formatted(Hint.command("update --public " + id)));
+            }
+        }
+    }
+}

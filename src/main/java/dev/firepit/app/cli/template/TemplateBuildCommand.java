@@ -1,0 +1,303 @@
+package dev.firepit.app.cli.template;
+
+import static dev.firepit.base.error.ErrorCode.BUILD_FAILED;
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.firepit.app.cli.connection.ServerConnection;
+import dev.firepit.app.cli.copy.TarSink;
+import dev.firepit.app.cli.network.SecretInput;
+import dev.firepit.app.cli.options.KeyValueOptions;
+import dev.firepit.app.cli.options.NetworkOptions;
+import dev.firepit.app.cli.options.TemplateName;
+import dev.firepit.app.cli.terminal.BackgroundTask;
+import dev.firepit.app.cli.terminal.LocalFileError;
+import dev.firepit.app.cli.terminal.Printer;
+import dev.firepit.app.cli.terminal.SignalWaiter;
+import dev.firepit.app.client.ApiClient;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.build.dockerfile.Dockerfile;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.http.HttpRequest.BodyPublisher;
+import java.net.http.HttpRequest.BodyPublishers;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.BasicFileAttributes;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.Callable;
+import java.util.function.Function;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Parameters;
+
+@Command(
+        name = "build",
+        description =
+                "Builds a template from a Dockerfile, an image or a checkpoint, and prints NAME:BUILD. Ctrl-C cancels it.")
+public final class TemplateBuildCommand implements Callable<Integer> {
+    @Parameters(index = "0", paramLabel = "NAME", description = "NAME or NAME:TAG.")
+    String name = "";
+
+    @Parameters(
+            index = "1",
+            arity = "0..1",
+            paramLabel = "DIR",
+            description = "The folder that the Dockerfile copies from.")
+    @Nullable
+    Path folder;
+
+    @Option(
+            names = {"-f", "--file"},
+            paramLabel = "FILE",
+            description = "The Dockerfile, or - for standard input (default: DIR/Dockerfile).")
+    @Nullable
+    Path file;
+
+    @Option(
+            names = "--image",
+            paramLabel = "REF",
+            description = "An image in a registry, or the file of a `docker save` or OCI archive.")
+    @Nullable
+    String image;
+
+    @Option(
+            names = "--checkpoint",
+            paramLabel = "ID",
+            description = "A checkpoint, with its running processes if it is a full one.")
+    @Nullable
+    String checkpoint;
+
+    @Option(names = "--from-disk", description = "Take only the checkpoint's disk.")
+    @Nullable
+    Boolean fromDisk;
+
+    @Option(names = "--build-arg", paramLabel = "KEY=VALUE", description = "A value for an ARG. Repeatable.")
+    List<String> args = new ArrayList<>();
+
+    @Option(names = "--target", paramLabel = "STAGE", description = "Build this stage (default: the last).")
+    @Nullable
+    String target;
+
+    @Option(names = "--tag", paramLabel = "TAG", description = "Move this tag to the build. Repeatable.")
+    List<String> tags = new ArrayList<>();
+
+    @Option(
+            names = "--start",
+            paramLabel = "COMMAND",
+            description = "A shell command that every sandbox finds running.")
+    @Nullable
+    String start;
+
+    /** Absent, it is inherited from the template that this one is built on. */
+    public @Nullable Boolean startOnce;
+
+    @Option(
+            names = "--start-once",
+            negatable = true,
+            description = "Run it once, for a slow start. Its sandboxes then share its random state.")
+    void setStartOnce(boolean once) {
+        startOnce = once;
+    }
+
+    @Option(names = "--ready", paramLabel = "COMMAND", description = "A shell command that succeeds once it is ready.")
+    @Nullable
+    String ready;
+
+    @Option(names = "--ready-timeout", paramLabel = "SECONDS", description = "How long that may take (default: 300).")
+    @Nullable
+    Integer readySeconds;
+
+    @Option(names = "--cpus", paramLabel = "N", description = "Virtual CPUs of its sandboxes.")
+    @Nullable
+    Integer cpus;
+
+    @Option(names = "--memory", paramLabel = "MIB", description = "Their memory in MiB.")
+    @Nullable
+    Integer memory;
+
+    @Option(names = "--disk", paramLabel = "MIB", description = "Their disk size in MiB.")
+    @Nullable
+    Integer disk;
+
+    @Option(
+            names = "--login",
+            paramLabel = "USER@REGISTRY",
+            description = "Log in to a registry, with the password on standard input.")
+    @Nullable
+    String login;
+
+    @Mixin
+    NetworkOptions network = new NetworkOptions();
+
+    @Option(
+            names = "--no-network",
+            description = "Let steps reach nothing. With no rule, they reach the public internet.")
+    boolean noNetwork;
+
+    @Option(names = "--no-cache", description = "Run every step, cached or not.")
+    boolean noCache;
+
+    @Option(
+            names = {"-d", "--detach"},
+            description = "Return once the build has started.")
+    boolean detach;
+
+    @Option(names = "--json", description = "Print the build as JSON.")
+    boolean json;
+
+    @Override
+    public Integer call() {
+        boolean fromDockerfile = folder != null || file != null;
+        if (Stream.of(fromDockerfile, image != null, checkpoint != null)
+                        .filter(given -> given)
+                        .count()
+                != 1) {
+            throw FirepitException.invalid("DIR", "give one of a folder with a Dockerfile, --image and --checkpoint");
+        }
+        TemplateName.parse(name);
+        try {
+            ObjectNode request = request();
+            Optional<Function<ApiClient, JsonNode>> upload =
+                    fromDockerfile ? addDockerfile(request) : addImage(request);
+            try (var server = ServerConnection.findOrStart()) {
+                upload.ifPresent(send -> request.set(
+                        fromDockerfile ? "context" : "archive",
+                        send.apply(server.api()).path("id")));
+                JsonNode build = server.api().post("/builds", request);
+                return report(
+                        detach
+                                ? build
+                                : await(new BuildFollower(
+                                        server, build.path("id").asText())));
+            }
+        } catch (IOException e) {
+            throw LocalFileError.couldNot("read the build's files", e);
+        }
+    }
+
+    private ObjectNode request() {
+        var request = ApiClient.object()
+                .put("template", name)
+                .put("checkpoint", checkpoint)
+                .put("fromDisk", fromDisk)
+                .put("target", target)
+                .put("start", start)
+                .put("startOnce", startOnce)
+                .put("ready", ready)
+                .put("readySeconds", readySeconds)
+                .put("cpus", cpus)
+                .put("memoryMib", memory)
+                .put("diskMib", disk)
+                .put("noCache", noCache);
+        tags.forEach(request.putArray("tags")::add);
+        if (!args.isEmpty()) {
+            request.set("args", KeyValueOptions.env("--build-arg", args));
+        }
+        ObjectNode rules = network.request();
+        if (noNetwork && rules.valueStream().anyMatch(list -> !list.isEmpty())) {
+            throw FirepitException.invalid("--no-network", "can't go with rules or secrets; leave one out");
+        }
+        if (!noNetwork && network.allow.isEmpty() && network.profiles.isEmpty()) {
+            rules.withArrayProperty("allow").add("*");
+        }
+        request.set("network", rules);
+        if (login != null) {
+            int at = login.lastIndexOf('@');
+            if (at < 1 || Path.of("-").equals(file)) {
+                throw FirepitException.invalid(
+                        "--login", "write USER@REGISTRY, such as me@ghcr.io, and leave standard input to the password");
+            }
+            request.putArray("logins")
+                    .addObject()
+                    .put("username", login.substring(0, at))
+                    .put("registry", login.substring(at + 1))
+                    .put("password", SecretInput.read().strip());
+        }
+        return request.removeNulls();
+    }
+
+    /** Returns how to upload its files, if it copies any. */
+    private Optional<Function<ApiClient, JsonNode>> addDockerfile(ObjectNode request) throws IOException {
+        Path dockerfile = file != null ? file : requireNonNull(folder).resolve("Dockerfile");
+        Optional<BuildContext> context =
+                folder == null ? Optional.empty() : Optional.of(new BuildContext(folder, dockerfile));
+        String text = BuildContext.readText(dockerfile);
+        request.put("dockerfile", text);
+        if (!Dockerfile.parse(text).copiesFiles()) {
+            return Optional.empty();
+        }
+        BuildContext files = context.orElseThrow(
+                () -> FirepitException.invalid("DIR", "the Dockerfile copies files; name their folder, such as ."));
+        return Optional.of(api -> {
+            try {
+                return TarSink.stream(files::sendTo, tar -> upload(api, streamOf(tar)));
+            } catch (IOException e) {
+                throw LocalFileError.couldNot("read the build's files", e);
+            }
+        });
+    }
+
+    /** No image's name begins with a dot or a slash, or ends like an archive's. */
+    private Optional<Function<ApiClient, JsonNode>> addImage(ObjectNode request) throws IOException {
+        if (image == null) {
+            return Optional.empty();
+        }
+        if (!image.matches("[./].*|[^:]*\\.(tar|tgz|tar\\.\\w+)")) {
+            request.put("image", image);
+            return Optional.empty();
+        }
+        Path archive = Path.of(image);
+        if (Files.readAttributes(archive, BasicFileAttributes.class).isDirectory()) {
+            throw FirepitException.invalid(
+                    "--image",
+                    "%s is a folder; pack an OCI layout with `tar -C FOLDER -cf image.tar .`".formatted(image));
+        }
+        BodyPublisher content =
+                Files.isRegularFile(archive) ? BodyPublishers.ofFile(archive) : streamOf(Files.newInputStream(archive));
+        return Optional.of(api -> upload(api, content));
+    }
+
+    private static BodyPublisher streamOf(InputStream pipe) {
+        return BodyPublishers.ofInputStream(() -> pipe);
+    }
+
+    private static JsonNode upload(ApiClient api, BodyPublisher content) {
+        return api.upload("POST", "/uploads", content);
+    }
+
+    private static JsonNode await(BuildFollower watch) {
+        var signals = SignalWaiter.trap();
+        var work = BackgroundTask.call(() -> watch.follow(line -> System.err.println(BuildFollower.words(line))));
+        if (signals.await(work).isPresent()) {
+            Printer.note("cancelling the build");
+            var _ = BackgroundTask.call(watch::cancel);
+            if (signals.await(work).isPresent()) {
+                throw new FirepitException(BUILD_FAILED, "interrupted again; the build may still be ending");
+            }
+        }
+        return BackgroundTask.result(work);
+    }
+
+    private int report(JsonNode build) {
+        if (json) {
+            Printer.line(build.toPrettyString());
+        }
+        if (build.has("failure")) {
+            Printer.note(build.path("failure").asText());
+            return ExitCode.SOFTWARE;
+        }
+        if (!json) {
+            Printer.line(
+                    build.path("template").asText() + ":" + build.path("id").asText());
+        }
+        return ExitCode.OK;
+    }
+}

@@ -1,0 +1,92 @@
+package dev.firepit.app.cli.terminal;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.firepit.app.client.ApiClient;
+import dev.firepit.base.host.StandardStreams;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+
+/** What the client commands print: results on standard output, and Firepit's own words on standard error. */
+public final class Printer {
+    /** Whole CSI and OSC sequences, then any other control character, and those that reorder text. */
+    private static final Pattern CONTROLS = Pattern.compile(
+            "\\e\\[[0-?]*[ -/]*[@-~]|\\e][^\\a\\e]*(\\a|\\e\\\\)|[\\p{Cc}\\x{202a}-\\x{202e}\\x{2066}-\\x{2069}]");
+
+    private static final Pattern HIDDEN = Pattern.compile("[\\\\\\p{Cc}\\p{Cf}\\p{Cs}\\p{Zl}\\p{Zp}]");
+
+    private Printer() {}
+
+    /** Text from a user or a guest, without anything that a terminal would act on. */
+    public static String harmless(String text) {
+        return CONTROLS.matcher(text).replaceAll("");
+    }
+
+    /** Text in which every character counts, such as a path: what a terminal would hide or act on is spelled out. */
+    public static String visible(String text) {
+        return HIDDEN.matcher(text)
+                .replaceAll(
+                        found -> Matcher.quoteReplacement(escape(found.group().codePointAt(0))));
+    }
+
+    private static String escape(int character) {
+        return switch (character) {
+            case '\\' -> "\\\\";
+            case '\n' -> "\\n";
+            case '\t' -> "\\t";
+            default -> (character < 0x80 ? "\\x%02x" : "\\u{%x}").formatted(character);
+        };
+    }
+
+    /** Tells what the sandbox may have lost as it started, if anything. */
+    public static void notice(JsonNode sandbox) {
+        if (sandbox.hasNonNull("notice")) {
+            note("sandbox %s: %s"
+                    .formatted(
+                            sandbox.path("id").asText(), sandbox.path("notice").asText()));
+        }
+    }
+
+    /** Prints documents as {@code {"items": [...]}}, or else only their ids. */
+    public static void items(List<JsonNode> items, boolean json) {
+        if (json) {
+            var document = ApiClient.object();
+            document.putArray("items").addAll(items);
+            line(document.toPrettyString());
+        } else {
+            items.forEach(item -> line(item.path("id").asText()));
+        }
+    }
+
+    public static void note(String message) {
+        System.err.println("firepit: " + message.lines().map(Printer::harmless).collect(Collectors.joining("\n")));
+    }
+
+    public static void line(String text) {
+        out(UTF_8.encode(text + "\n"));
+    }
+
+    public static void out(ByteBuffer data) {
+        write(StandardStreams.output(), data);
+    }
+
+    public static void err(ByteBuffer data) {
+        write(StandardStreams.error(), data);
+    }
+
+    private static void write(OutputStream stream, ByteBuffer data) {
+        var bytes = new byte[data.remaining()];
+        data.get(bytes);
+        try {
+            stream.write(bytes);
+        } catch (IOException e) {
+            throw LocalFileError.couldNot("write the output", e);
+        }
+    }
+}

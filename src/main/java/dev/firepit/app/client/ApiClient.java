@@ -1,0 +1,323 @@
+package dev.firepit.app.client;
+
+import static dev.firepit.base.error.ErrorCode.BAD_SETTING;
+import static dev.firepit.base.error.ErrorCode.SERVER_UNREACHABLE;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.error.Hint;
+import dev.firepit.base.settings.Setting;
+import dev.firepit.egress.secret.Certificates;
+import dev.firepit.http.core.Authenticator;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.ConnectException;
+import java.net.URI;
+import java.net.URLEncoder;
+import java.net.http.HttpClient;
+import java.net.http.HttpConnectTimeoutException;
+import java.net.http.HttpRequest;
+import java.net.http.HttpRequest.BodyPublisher;
+import java.net.http.HttpRequest.BodyPublishers;
+import java.net.http.HttpResponse;
+import java.net.http.HttpResponse.BodyHandlers;
+import java.net.http.WebSocket;
+import java.net.http.WebSocketHandshakeException;
+import java.security.NoSuchAlgorithmException;
+import java.security.cert.X509Certificate;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CompletionException;
+import java.util.function.Supplier;
+import javax.net.ssl.SSLContext;
+import javax.net.ssl.SSLException;
+import javax.net.ssl.SSLParameters;
+
+/**
+ * Blocking, thread-safe calls to one server. Routes are relative to {@code /api/v1}. A refusal is thrown with the
+ * server's code and detail, and a lost connection as {@code SERVER_UNREACHABLE}.
+ */
+public final class ApiClient implements AutoCloseable {
+    private static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(10);
+    private static final int MOST_PROBLEM_BYTES = 64 * 1024;
+    private static final String JSON = "application/json";
+    private static final String EVENTS = "application/x-ndjson";
+
+    private final URI url;
+    private final String base;
+    private final String authorization;
+    private final HttpClient http;
+    private final Optional<String> tenant;
+
+    public ApiClient(URI url, String apiKey) {
+        this(url, apiKey, Certificates::ofThisMachine);
+    }
+
+    /** {@code trusted} is asked only if the server speaks TLS. */
+    public ApiClient(URI url, String apiKey, Supplier<List<X509Certificate>> trusted) {
+        if (url.getHost() == null || !List.of("http", "https").contains(String.valueOf(url.getScheme()))) {
+            throw new FirepitException(
+                    BAD_SETTING,
+                    "'%s' is no server address; set %s to one such as http://127.0.0.1:7480"
+                            .formatted(url, Setting.URL.variable()));
+        }
+        if (!apiKey.matches("\\p{Print}*")) {
+            throw new FirepitException(
+                    BAD_SETTING,
+                    "the API key has characters that no key has; check %s".formatted(Setting.API_KEY.variable()));
+        }
+        this.url = url;
+        this.base = url.toString().replaceAll("/+$", "") + "/api/v1";
+        this.authorization = "Bearer " + apiKey;
+        this.http = newHttpClient(url, trusted);
+        this.tenant = Optional.empty();
+    }
+
+    private ApiClient(ApiClient other, String tenant) {
+        url = other.url;
+        base = other.base;
+        authorization = other.authorization;
+        http = other.http;
+        this.tenant = Optional.of(tenant);
+    }
+
+    /** One that acts for that tenant, over the same connections. */
+    public ApiClient actingFor(String name) {
+        if (!name.matches("\\p{Graph}+")) {
+            throw new FirepitException(
+                    BAD_SETTING, "'%s' is no tenant's name; check %s".formatted(name, Setting.TENANT.variable()));
+        }
+        return new ApiClient(this, name);
+    }
+
+    /** Fills each {@code %s} with a value, escaped so that it stays one path segment or one query value. */
+    public static String route(String template, Object... values) {
+        var escaped = new Object[values.length];
+        for (int i = 0; i < values.length; i++) {
+            escaped[i] = URLEncoder.encode(values[i].toString(), UTF_8).replace("+", "%20");
+        }
+        return template.formatted(escaped);
+    }
+
+    /** An empty request body to fill. */
+    public static ObjectNode object() {
+        return JsonNodeFactory.instance.objectNode();
+    }
+
+    /** Whether the call failed before the server saw any of it, so that repeating it can't do anything twice. */
+    public static boolean neverArrived(FirepitException failure) {
+        return failure.getCause() instanceof ConnectException
+                || failure.getCause() instanceof HttpConnectTimeoutException;
+    }
+
+    public JsonNode get(String route) {
+        return call(request(route).GET());
+    }
+
+    /** The emptiest request that the server answers. */
+    public void requireHealth() {
+        var _ = call(HttpRequest.newBuilder(url.resolve("/health")));
+    }
+
+    /** Passes on one MCP message. The answer is a missing node if it asked for none. */
+    public JsonNode mcp(JsonNode message) {
+        return call(request("POST", "", message).uri(URI.create(base.replaceFirst("/api/v1$", "/mcp"))));
+    }
+
+    /** Every item of a paged list. */
+    public List<JsonNode> getAll(String route) {
+        var items = new ArrayList<JsonNode>();
+        JsonNode page = get(route);
+        while (true) {
+            page.path("items").forEach(items::add);
+            if (!page.hasNonNull("next")) {
+                return items;
+            }
+            String cursor = route("cursor=%s", page.path("next").asText());
+            page = get(route + (route.contains("?") ? "&" : "?") + cursor);
+        }
+    }
+
+    public JsonNode post(String route, JsonNode body) {
+        return call(request("POST", route, body));
+    }
+
+    /** A POST that is safe to repeat: the server acts once for each key. */
+    public JsonNode post(String route, JsonNode body, String idempotencyKey) {
+        return call(request("POST", route, body).header("Idempotency-Key", idempotencyKey));
+    }
+
+    public JsonNode put(String route, JsonNode body) {
+        return call(request("PUT", route, body));
+    }
+
+    public JsonNode patch(String route, JsonNode body) {
+        return call(request("PATCH", route, body));
+    }
+
+    public JsonNode delete(String route) {
+        return call(request(route).DELETE());
+    }
+
+    /** A document with the version in its reply's {@code ETag}, which is empty from a server that gives none. */
+    public record Versioned(JsonNode document, Optional<String> version) {}
+
+    public Versioned getVersioned(String route) {
+        return callVersioned(request(route).GET());
+    }
+
+    /** With {@code ifMatch}, the server makes the change only while the document has that version. */
+    public Versioned changeVersioned(String method, String route, JsonNode body, Optional<String> ifMatch) {
+        HttpRequest.Builder request = request(method, route, body);
+        ifMatch.ifPresent(version -> request.header("If-Match", '"' + version + '"'));
+        return callVersioned(request);
+    }
+
+    private Versioned callVersioned(HttpRequest.Builder request) {
+        HttpResponse<InputStream> reply = exchange(request);
+        // A proxy that compresses the reply marks its tag as weak.
+        Optional<String> version = reply.headers().firstValue("ETag").map(tag -> tag.replaceAll("^W/|\"", ""));
+        return new Versioned(read(reply.body()), version);
+    }
+
+    /** Sends raw bytes, with back-pressure. */
+    public JsonNode upload(String method, String route, BodyPublisher content) {
+        return call(request(route)
+                .header("Content-Type", "application/octet-stream")
+                .method(method, content));
+    }
+
+    /** The raw bytes of a reply as they arrive. The caller closes them. */
+    public InputStream download(String route) {
+        return send(request(route).GET());
+    }
+
+    public ExecEventReader getEvents(String route) {
+        return events(request(route).GET());
+    }
+
+    public ExecEventReader postForEvents(String route, JsonNode body) {
+        return events(request("POST", route, body));
+    }
+
+    private ExecEventReader events(HttpRequest.Builder request) {
+        // Whoever follows a command with this client attaches again after a break, or else ends the command.
+        return new ExecEventReader(
+                send(request.headers("Accept", EVENTS, "Firepit-Reattach", "true")), this::unreachable);
+    }
+
+    WebSocket openSocket(String route, WebSocket.Listener listener) {
+        try {
+            WebSocket.Builder socket = http.newWebSocketBuilder().header("Authorization", authorization);
+            tenant.ifPresent(name -> socket.header(Authenticator.TENANT_HEADER, name));
+            return socket.buildAsync(URI.create(base.replaceFirst("^http", "ws") + route), listener)
+                    .join();
+        } catch (CompletionException e) {
+            if (e.getCause() instanceof WebSocketHandshakeException refusal) {
+                var reply = refusal.getResponse();
+                throw ResponseReader.refusal(
+                        url, reply.statusCode(), String.valueOf(reply.body()).getBytes(UTF_8));
+            }
+            throw unreachable(e.getCause() instanceof IOException cause ? cause : new IOException(e));
+        }
+    }
+
+    /** Aborts the calls under way. */
+    @Override
+    public void close() {
+        http.shutdownNow();
+    }
+
+    FirepitException unreachable(IOException cause) {
+        String message;
+        if (cause instanceof ConnectException || cause instanceof HttpConnectTimeoutException) {
+            message = isLoopback(url)
+                    ? "no server answers at %s; start one with `%s`".formatted(url, Hint.command("serve"))
+                    : "no server answers at %s; check %s and the network".formatted(url, Setting.URL.variable());
+        } else if (cause instanceof SSLException) {
+            message = "couldn't verify the server at %s; save what `firepit ca` prints there, and name that file in %s"
+                    .formatted(url, Setting.CA_FILE.variable());
+        } else {
+            message = "the connection to the server at %s failed (%s); check that it still runs, and try again"
+                    .formatted(url, cause.getMessage());
+        }
+        return new FirepitException(SERVER_UNREACHABLE, message, cause);
+    }
+
+    private HttpRequest.Builder request(String route) {
+        var request = HttpRequest.newBuilder(URI.create(base + route)).header("Authorization", authorization);
+        tenant.ifPresent(name -> request.header(Authenticator.TENANT_HEADER, name));
+        return request;
+    }
+
+    private HttpRequest.Builder request(String method, String route, JsonNode body) {
+        return request(route)
+                .header("Content-Type", JSON)
+                .method(method, BodyPublishers.ofString(ResponseReader.text(body)));
+    }
+
+    /** The reply's JSON; a missing node if it has no body. */
+    private JsonNode call(HttpRequest.Builder request) {
+        return read(send(request));
+    }
+
+    private JsonNode read(InputStream reply) {
+        try (reply) {
+            return ResponseReader.parse(reply.readAllBytes());
+        } catch (JsonProcessingException e) {
+            throw ResponseReader.foreign(url, "something that isn't JSON");
+        } catch (IOException e) {
+            throw unreachable(e);
+        }
+    }
+
+    private InputStream send(HttpRequest.Builder request) {
+        return exchange(request).body();
+    }
+
+    private HttpResponse<InputStream> exchange(HttpRequest.Builder request) {
+        try {
+            var reply = http.send(request.build(), BodyHandlers.ofInputStream());
+            if (reply.statusCode() / 100 == 2) {
+                return reply;
+            }
+            try (var problem = reply.body()) {
+                throw ResponseReader.refusal(url, reply.statusCode(), problem.readNBytes(MOST_PROBLEM_BYTES));
+            }
+        } catch (IOException e) {
+            throw unreachable(e);
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw unreachable(new IOException("interrupted", e));
+        }
+    }
+
+    private static HttpClient newHttpClient(URI url, Supplier<List<X509Certificate>> trusted) {
+        var builder =
+                HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).connectTimeout(CONNECT_TIMEOUT);
+        if (isLoopback(url)) {
+            builder.proxy(HttpClient.Builder.NO_PROXY);
+        }
+        if (url.getScheme().equals("http")) {
+            // The default context reads the whole trust store, which every command would wait for.
+            try {
+                builder.sslContext(SSLContext.getInstance("TLS")).sslParameters(new SSLParameters());
+            } catch (NoSuchAlgorithmException e) {
+                throw new AssertionError("every JDK has TLS", e);
+            }
+        } else {
+            builder.sslContext(Certificates.trusting(trusted.get()));
+        }
+        return builder.build();
+    }
+
+    private static boolean isLoopback(URI url) {
+        return url.getHost().matches("localhost|127(\\.\\d+){3}|\\[::1]");
+    }
+}

@@ -1,0 +1,119 @@
+package dev.firepit.app.client;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.firepit.base.error.FirepitException;
+import java.io.EOFException;
+import java.io.IOException;
+import java.net.http.WebSocket;
+import java.nio.ByteBuffer;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.CompletionStage;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** A terminal in a sandbox, over the WebSocket. Closing it hangs the terminal up. */
+public final class PtySocket implements AutoCloseable {
+    private final CompletableFuture<ExecEvent.Exit> exit = new CompletableFuture<>();
+    private final CompletableFuture<Boolean> started = new CompletableFuture<>();
+    private final WebSocket socket;
+
+    /** Starts the command. The server sends no more until {@code screen} has taken what came before. */
+    public PtySocket(ApiClient api, String sandbox, JsonNode command, Consumer<ByteBuffer> screen) {
+        socket = api.openSocket(ApiClient.route("/sandboxes/%s/pty", sandbox), new Receiver(api, screen));
+        send(command);
+        CompletableFuture.anyOf(started, exit).exceptionally(failure -> false).join();
+    }
+
+    public synchronized void type(ByteBuffer keys) {
+        await(socket.sendBinary(keys, true));
+    }
+
+    public void resize(int cols, int rows) {
+        send(ApiClient.object().put("type", "resize").put("cols", cols).put("rows", rows));
+    }
+
+    /** Ends with the command, or with what the server, the connection or the screen threw. */
+    public CompletableFuture<ExecEvent.Exit> exit() {
+        return exit;
+    }
+
+    @Override
+    public void close() {
+        socket.abort();
+    }
+
+    private synchronized void send(JsonNode message) {
+        await(socket.sendText(ResponseReader.text(message), true));
+    }
+
+    private static void await(CompletableFuture<WebSocket> sent) {
+        try {
+            sent.join();
+        } catch (CompletionException e) {
+            // The receiver learns why the socket ended, and may yet get the exit status.
+        }
+    }
+
+    private final class Receiver implements WebSocket.Listener {
+        private final ApiClient api;
+        private final Consumer<ByteBuffer> screen;
+        private final StringBuilder text = new StringBuilder();
+
+        Receiver(ApiClient api, Consumer<ByteBuffer> screen) {
+            this.api = api;
+            this.screen = screen;
+        }
+
+        @Override
+        public @Nullable CompletionStage<?> onBinary(WebSocket from, ByteBuffer data, boolean last) {
+            try {
+                screen.accept(data);
+                from.request(1);
+            } catch (RuntimeException e) {
+                exit.completeExceptionally(e);
+            }
+            return null;
+        }
+
+        @Override
+        public @Nullable CompletionStage<?> onText(WebSocket from, CharSequence part, boolean last) {
+            text.append(part);
+            if (last) {
+                receive(text.toString());
+                text.setLength(0);
+            }
+            from.request(1);
+            return null;
+        }
+
+        @Override
+        public @Nullable CompletionStage<?> onClose(WebSocket from, int status, String reason) {
+            onError(from, new EOFException("the terminal closed before its command ended"));
+            return null;
+        }
+
+        @Override
+        public void onError(WebSocket from, Throwable failure) {
+            exit.completeExceptionally(
+                    api.unreachable(failure instanceof IOException cause ? cause : new IOException(failure)));
+        }
+
+        private void receive(String message) {
+            try {
+                ExecEvent.from(ResponseReader.parse(message.getBytes(UTF_8))).ifPresent(event -> {
+                    started.complete(true);
+                    if (event instanceof ExecEvent.Exit end) {
+                        exit.complete(end);
+                    }
+                });
+            } catch (FirepitException e) {
+                exit.completeExceptionally(e);
+            } catch (IOException e) {
+                exit.completeExceptionally(api.unreachable(e));
+            }
+        }
+    }
+}

@@ -1,0 +1,72 @@
+package dev.firepit.app.client;
+
+import static dev.firepit.base.error.ErrorCode.INTERNAL;
+import static dev.firepit.base.error.ErrorCode.SERVER_UNREACHABLE;
+
+import com.fasterxml.jackson.core.JsonParser;
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.ObjectMapper;
+import dev.firepit.base.error.ErrorCode;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.settings.Setting;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.URI;
+import java.util.Arrays;
+
+/** Reads what a server sends: JSON, and the problem documents among it. */
+final class ResponseReader {
+    private static final ObjectMapper MAPPER = new ObjectMapper();
+
+    private ResponseReader() {}
+
+    static JsonNode parse(byte[] json) throws IOException {
+        return MAPPER.readTree(json);
+    }
+
+    static JsonParser parser(InputStream json) throws IOException {
+        return MAPPER.createParser(json);
+    }
+
+    static String text(JsonNode json) {
+        try {
+            return MAPPER.writeValueAsString(json);
+        } catch (JsonProcessingException e) {
+            throw new AssertionError("a tree is always JSON", e);
+        }
+    }
+
+    static FirepitException refusal(URI server, int status, byte[] body) {
+        try {
+            JsonNode problem = parse(body);
+            if (problem.hasNonNull("code") && problem.hasNonNull("detail")) {
+                return failure(problem);
+            }
+        } catch (IOException e) {
+            // Worded below, like JSON of another shape.
+        }
+        return foreign(server, "HTTP " + status);
+    }
+
+    /** A problem document or an error event. A code from a newer server reads as {@code INTERNAL}. */
+    static FirepitException failure(JsonNode problem) {
+        ErrorCode code = Arrays.stream(ErrorCode.values())
+                .filter(known -> known.wireName().equals(problem.path("code").asText()))
+                .findFirst()
+                .orElse(INTERNAL);
+        String field = problem.path("field").asText();
+        String detail = problem.path("detail").asText();
+        return detail.startsWith(field + ": ")
+                ? FirepitException.inField(code, field, detail.substring(field.length() + 2))
+                : new FirepitException(code, detail);
+    }
+
+    /** An answer from a proxy, or from another program on the port. */
+    static FirepitException foreign(URI server, String answer) {
+        return new FirepitException(
+                SERVER_UNREACHABLE,
+                "%s answered with %s, not as Firepit does; check %s and any proxy in between"
+                        .formatted(server, answer, Setting.URL.variable()));
+    }
+}

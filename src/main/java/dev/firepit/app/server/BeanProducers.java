@@ -1,0 +1,144 @@
+package dev.firepit.app.server;
+
+import dev.firepit.base.catalog.Catalog;
+import dev.firepit.base.catalog.DatabaseUrl;
+import dev.firepit.base.catalog.SnapshotReferences;
+import dev.firepit.base.host.Cgroups;
+import dev.firepit.base.host.DataFolder;
+import dev.firepit.base.host.Lease;
+import dev.firepit.base.host.Store;
+import dev.firepit.base.settings.Settings;
+import dev.firepit.fleet.cluster.HostIdentity;
+import dev.firepit.sandbox.lifecycle.Simulation;
+import dev.firepit.tenant.keys.OperatorKey;
+import dev.firepit.tenant.quotas.StartQueue;
+import dev.firepit.vm.image.GuestImage;
+import dev.firepit.vm.machine.MachineCapturer;
+import dev.firepit.vm.machine.MachineService;
+import dev.firepit.vm.machine.MemoryBudget;
+import dev.firepit.vm.machine.PlatformResolver;
+import dev.firepit.vm.machine.PreparedJailPool;
+import dev.firepit.vm.snapshot.ArtifactStore;
+import dev.firepit.vm.snapshot.SnapshotPins;
+import dev.firepit.vm.snapshot.SnapshotStore;
+import io.agroal.api.AgroalDataSource;
+import io.quarkus.agroal.DataSource;
+import io.quarkus.flyway.FlywayDataSource;
+import jakarta.enterprise.inject.Instance;
+import jakarta.enterprise.inject.Produces;
+import jakarta.inject.Singleton;
+import org.flywaydb.core.Flyway;
+
+/** Makes the lower rows, which know nothing of injection, for the services that use it. */
+@Singleton
+final class BeanProducers {
+    @Produces
+    Settings settings() {
+        return Server.launch().settings();
+    }
+
+    @Produces
+    @Singleton
+    Catalog catalog(
+            Settings settings,
+            Instance<AgroalDataSource> sqlite,
+            Instance<Flyway> sqliteFlyway,
+            @DataSource("fleet") Instance<AgroalDataSource> postgres,
+            @FlywayDataSource("fleet") Instance<Flyway> postgresFlyway) {
+        return DatabaseUrl.of(settings)
+                .map(url -> Catalog.shared(
+                        postgres.get(), postgresFlyway.get(), url, HostIdentity.hostId(DataFolder.of(settings))))
+                .orElseGet(() -> new Catalog(sqlite.get(), sqliteFlyway.get()));
+    }
+
+    @Produces
+    @Singleton
+    Lease lease(Catalog catalog) {
+        return new Lease(catalog.isShared());
+    }
+
+    @Produces
+    Simulation simulation() {
+        return new Simulation(Server.launch().purpose().kind() == Server.Kind.SIMULATING);
+    }
+
+    @Produces
+    Store store() {
+        return Server.launch().store();
+    }
+
+    @Produces
+    GuestImage image() {
+        return Server.launch().setup().image();
+    }
+
+    @Produces
+    OperatorKey keys() {
+        return Server.launch().keys();
+    }
+
+    @Produces
+    @Singleton
+    Cgroups cgroups() {
+        return Cgroups.open();
+    }
+
+    @Produces
+    @Singleton
+    PreparedJailPool berths(Settings settings, Store store, PlatformResolver platforms, Cgroups cgroups) {
+        return new PreparedJailPool(settings, store, platforms, cgroups);
+    }
+
+    @Produces
+    @Singleton
+    MemoryBudget budget(Settings settings) {
+        return new MemoryBudget(settings);
+    }
+
+    @Produces
+    @Singleton
+    StartQueue queue(Settings settings) {
+        return StartQueue.of(settings);
+    }
+
+    @Produces
+    @Singleton
+    ArtifactStore artifacts(Store store) {
+        return new ArtifactStore(store);
+    }
+
+    @Produces
+    @Singleton
+    SnapshotStore snapshots(Store store) {
+        return new SnapshotStore(store);
+    }
+
+    @Produces
+    @Singleton
+    SnapshotPins keeper(SnapshotStore snapshots, SnapshotReferences references) {
+        return new SnapshotPins(snapshots, references);
+    }
+
+    @Produces
+    @Singleton
+    PlatformResolver platforms(GuestImage image, ArtifactStore artifacts) {
+        return new PlatformResolver(Server.launch().setup().vmm(), image, artifacts);
+    }
+
+    @Produces
+    @Singleton
+    MachineService machines(
+            Settings settings,
+            Store store,
+            PlatformResolver platforms,
+            PreparedJailPool preparedJails,
+            MemoryBudget budget) {
+        return new MachineService(settings, store, platforms, preparedJails, budget);
+    }
+
+    @Produces
+    @Singleton
+    MachineCapturer captures(Store store, SnapshotStore snapshots, PlatformResolver platforms) {
+        return new MachineCapturer(store, snapshots, platforms);
+    }
+}

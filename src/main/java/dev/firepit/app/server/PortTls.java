@@ -1,0 +1,174 @@
+package dev.firepit.app.server;
+
+import static java.nio.charset.StandardCharsets.US_ASCII;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import dev.firepit.base.rule.HostName;
+import dev.firepit.egress.secret.CertificateAuthority;
+import dev.firepit.egress.secret.Certificates;
+import dev.firepit.egress.secret.LeafCertificates;
+import dev.firepit.http.core.ConnectionLimiter;
+import dev.firepit.http.core.SandboxDomain;
+import dev.firepit.http.peer.PeerTls;
+import io.netty.buffer.ByteBuf;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.netty.channel.SingleThreadEventLoop;
+import io.netty.handler.codec.ByteToMessageDecoder;
+import io.netty.handler.ssl.AbstractSniHandler;
+import io.netty.handler.ssl.SslHandler;
+import io.netty.util.concurrent.EventExecutor;
+import io.netty.util.concurrent.Future;
+import io.vertx.core.Vertx;
+import io.vertx.core.impl.VertxInternal;
+import java.net.Inet4Address;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
+import javax.net.ssl.ExtendedSSLSession;
+import javax.net.ssl.SSLContext;
+import javax.net.ssl.SSLEngine;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Lets the server's one port speak TLS as well as plain HTTP, by the first byte of each connection. Vert.x offers only
+ * one or the other, so this goes in front of it on the listening channel.
+ */
+final class PortTls {
+    private static final int HANDSHAKE = 22;
+    private static final int HANDSHAKE_SECONDS = 60;
+    private static final int LONGEST_HELLO_BYTES = 64 * 1024;
+
+    private final Optional<PemFiles> files;
+    private final Optional<PeerTls> peers;
+    private final CertificateAuthority authority;
+    private final SandboxDomain domain;
+    private final ConnectionLimiter connections;
+    private @Nullable SSLContext own;
+
+    PortTls(
+            Optional<PemFiles> files,
+            Optional<PeerTls> peers,
+            CertificateAuthority authority,
+            SandboxDomain domain,
+            ConnectionLimiter connections) {
+        this.peers = peers;
+        this.connections = connections;
+        this.files = files;
+        this.authority = authority;
+        this.domain = domain;
+    }
+
+    void install(Vertx vertx) {
+        int listeners = 0;
+        for (EventExecutor acceptor : ((VertxInternal) vertx).getAcceptorEventLoopGroup()) {
+            listeners += acceptor.submit(() -> installOn((SingleThreadEventLoop) acceptor))
+                    .syncUninterruptibly()
+                    .getNow();
+        }
+        if (listeners == 0) {
+            throw new IllegalStateException("Vert.x has no listening channel to put TLS on");
+        }
+    }
+
+    private int installOn(SingleThreadEventLoop acceptor) {
+        var listeners = new ArrayList<Channel>();
+        acceptor.registeredChannelsIterator().forEachRemaining(listeners::add);
+        for (Channel listener : listeners) {
+            listener.pipeline().addFirst(new ChannelInboundHandlerAdapter() {
+                @Override
+                public void channelRead(ChannelHandlerContext context, Object accepted) {
+                    ((Channel) accepted).pipeline().addFirst(new FirstByte());
+                    context.fireChannelRead(accepted);
+                }
+            });
+        }
+        return listeners.size();
+    }
+
+    private final class FirstByte extends ByteToMessageDecoder {
+        @Override
+        public void channelActive(ChannelHandlerContext context) {
+            context.fireChannelActive();
+            connections.accept(context.channel());
+        }
+
+        @Override
+        protected void decode(ChannelHandlerContext context, ByteBuf in, List<Object> out) {
+            if (in.getByte(in.readerIndex()) != HANDSHAKE) {
+                context.pipeline().remove(this);
+            } else if (peers.isPresent()) {
+                context.pipeline().replace(this, "name", new ByName(peers.get()));
+            } else {
+                secure(context, forClient(context.channel()));
+            }
+        }
+    }
+
+    /** In a fleet, the name that a handshake asks for tells another host from a client. */
+    private final class ByName extends AbstractSniHandler<Boolean> {
+        private final PeerTls peer;
+
+        ByName(PeerTls peer) {
+            super(LONGEST_HELLO_BYTES, SECONDS.toMillis(HANDSHAKE_SECONDS));
+            this.peer = peer;
+        }
+
+        @Override
+        protected Future<Boolean> lookup(ChannelHandlerContext context, @Nullable String name) {
+            return context.executor().newSucceededFuture(Certificates.PEER_NAME.equals(name));
+        }
+
+        @Override
+        protected void onLookupComplete(ChannelHandlerContext context, @Nullable String name, Future<Boolean> isPeer) {
+            if (isPeer.getNow()) {
+                secure(context, peer.accepting());
+                ConnectionLimiter.markPeer(context.channel());
+            } else {
+                secure(context, forClient(context.channel()));
+            }
+        }
+    }
+
+    private SSLEngine forClient(Channel channel) {
+        InetAddress local = ((InetSocketAddress) channel.localAddress()).getAddress();
+        // The peer's name is the one thing that reaches a key manager from here.
+        String fallback = local instanceof Inet4Address ? local.getHostAddress() : "localhost";
+        SSLEngine engine = files.map(PemFiles::context).orElseGet(this::own).createSSLEngine(fallback, 0);
+        engine.setUseClientMode(false);
+        engine.setHandshakeApplicationProtocolSelector((_, offered) -> Stream.of("h2", "http/1.1")
+                .filter(offered::contains)
+                .findFirst()
+                .orElse(""));
+        return engine;
+    }
+
+    /** Puts TLS in the place of the handler that has read so far. */
+    private static void secure(ChannelHandlerContext context, SSLEngine engine) {
+        var tls = new SslHandler(engine);
+        tls.setHandshakeTimeout(HANDSHAKE_SECONDS, SECONDS);
+        context.pipeline().replace(context.handler(), "tls", tls);
+    }
+
+    private synchronized SSLContext own() {
+        if (own == null) {
+            own = LeafCertificates.context(authority, this::hostToShow);
+        }
+        return own;
+    }
+
+    /** Only the server's own names: its clients trust the CA for every other site too. */
+    private String hostToShow(SSLEngine engine) {
+        return ((ExtendedSSLSession) engine.getHandshakeSession())
+                .getRequestedServerNames().stream()
+                        .flatMap(name -> HostName.parse(new String(name.getEncoded(), US_ASCII)).stream())
+                        .filter(host -> domain.covers(host) || host.text().equals("localhost"))
+                        .map(HostName::text)
+                        .findFirst()
+                        .orElse(engine.getPeerHost());
+    }
+}

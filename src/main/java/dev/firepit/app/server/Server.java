@@ -1,0 +1,215 @@
+package dev.firepit.app.server;
+
+import static dev.firepit.base.error.ErrorCode.BAD_SETTING;
+import static dev.firepit.base.error.ErrorCode.HOST_FAULT;
+import static java.util.Objects.requireNonNull;
+
+import dev.firepit.base.catalog.Catalog;
+import dev.firepit.base.catalog.DatabaseUrl;
+import dev.firepit.base.catalog.maintenance.CatalogUpgrade;
+import dev.firepit.base.catalog.maintenance.FolderFormat;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.error.Hint;
+import dev.firepit.base.error.Undo;
+import dev.firepit.base.host.Ballast;
+import dev.firepit.base.host.DataFolder;
+import dev.firepit.base.host.HostFiles;
+import dev.firepit.base.host.HostInfo;
+import dev.firepit.base.host.Ids;
+import dev.firepit.base.host.Store;
+import dev.firepit.base.host.Systemd;
+import dev.firepit.base.host.ThreadDump;
+import dev.firepit.base.settings.Setting;
+import dev.firepit.base.settings.Settings;
+import dev.firepit.fleet.cluster.HostIdentity;
+import dev.firepit.fleet.storage.BucketStorage;
+import dev.firepit.tenant.keys.OperatorKey;
+import dev.firepit.vm.snapshot.SnapshotStore;
+import io.quarkus.runtime.Quarkus;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** Claims the data folder and prepares the host, where a fault is one sentence, and only then starts Quarkus. */
+public final class Server {
+    /**
+     * What is ready before Quarkus starts.
+     *
+     * @param lock held until the process ends: after a signal, Quarkus returns while the server is still stopping
+     */
+    record Launch(
+            Settings settings,
+            DataFolder.Lock lock,
+            ListenAddress listen,
+            HostSetup setup,
+            Store store,
+            OperatorKey keys,
+            Purpose purpose) {}
+
+    enum Kind {
+        SERVING,
+        /** Serves, with no VM behind a new sandbox. */
+        SIMULATING,
+        /** Stopping ends every VM and deletes the data folder. */
+        SCRATCH,
+        /** Serves nobody, and only suspends the sandboxes. */
+        PARKING,
+        /** Serves nobody, and only moves the catalog into a fleet's. */
+        JOINING
+    }
+
+    /** @param job runs once the server is ready; the server stops when it returns, or at a signal */
+    record Purpose(Kind kind, Optional<Consumer<RunningServer>> job) {}
+
+    private static volatile @Nullable Launch launch;
+
+    private Server() {}
+
+    /** Serves until a signal comes or the job returns, and returns the exit status. */
+    public static int run(Settings settings, Optional<Consumer<RunningServer>> job) {
+        return run(settings, new Purpose(Kind.SERVING, job));
+    }
+
+    public static int simulate(Settings settings) {
+        return run(settings, new Purpose(Kind.SIMULATING, Optional.empty()));
+    }
+
+    /** Serves for one job, and leaves nothing of the data folder behind. */
+    public static int runScratch(Settings settings, Consumer<RunningServer> job) {
+        return run(settings, new Purpose(Kind.SCRATCH, Optional.of(job)));
+    }
+
+    /** Suspends the sandboxes that a stopped server left running, so that the next one resumes them. */
+    public static int park() {
+        HostSetup.requireRoot();
+        return ParkSettings.load()
+                .filter(settings -> HostTeardown.hasRunningVms(DataFolder.of(settings)))
+                .map(settings -> run(settings, new Purpose(Kind.PARKING, Optional.empty())))
+                .orElse(0);
+    }
+
+    /** Moves a stopped server's catalog into the database that the settings name. */
+    public static int join(Settings settings) {
+        // The API never opens.
+        Settings closed = settings.with(Setting.LISTEN, "127.0.0.1:0").with(Setting.API_KEY, Ids.next());
+        return run(closed, new Purpose(Kind.JOINING, Optional.empty()));
+    }
+
+    private static int run(Settings settings, Purpose purpose) {
+        HostSetup.requireRoot();
+        widenScheduler();
+        ThreadDump.logAtSignal();
+        var data = DataFolder.of(settings);
+        FolderFormat.requireUsable(data);
+        var listen = ListenAddress.of(settings);
+        if (purpose.kind() != Kind.PARKING && purpose.kind() != Kind.JOINING) {
+            HostChecks.unaskedEmulation(settings).ifPresent(fault -> {
+                throw new FirepitException(BAD_SETTING, fault.text());
+            });
+        }
+        DataFolder.Lock lock = data.tryLock().orElseThrow(() -> alreadyServed(data, purpose.kind()));
+        listen.requireFree();
+        new Ballast(data).dropIfFull();
+        HostSetup setup = HostSetup.prepare(settings, line -> System.err.println("firepit: " + line));
+        Store store = Store.open(settings);
+        if (new CatalogUpgrade(data).undoIfUnfinished()) {
+            System.err.println("firepit: an upgrade never became ready, so the catalog is back as it was before");
+        }
+        chooseCatalog(settings, data, purpose.kind());
+        launch = new Launch(settings, lock, listen, setup, store, new OperatorKey(settings), purpose);
+
+        System.setProperty("quarkus.http.host", listen.bareHost());
+        System.setProperty("quarkus.http.port", String.valueOf(listen.port()));
+
+        System.setProperty("quarkus.log.console.json.enabled", String.valueOf(settings.flag(Setting.LOG_JSON)));
+        if (Systemd.logsToJournal()) {
+            // The journal has the time.
+            System.setProperty("quarkus.log.console.format", "%-5p %s%e%n");
+        }
+        var status = new AtomicInteger();
+        var failure = new AtomicReference<@Nullable Throwable>();
+        Quarkus.run(ServerLifecycle.class, (code, cause) -> {
+            status.set(code);
+            failure.set(cause);
+        });
+        if (failure.get() != null) {
+            // Quarkus may have closed its log by now.
+            throw new IllegalStateException("the server failed", failure.get());
+        }
+        return status.get();
+    }
+
+    private static void chooseCatalog(Settings settings, DataFolder data, Kind kind) {
+        try (var undo = new Undo()) {
+            undo.add(() -> HostTeardown.releaseIfUnused(data));
+            Optional<DatabaseUrl> fleet = DatabaseUrl.of(settings);
+            // Parking and joining leave the sending to the next server, and may lack the bucket's settings.
+            if (kind == Kind.SERVING) {
+                BucketStorage.check(settings);
+            }
+            if (fleet.isPresent()) {
+                // At boot, the network may still be on its way.
+                fleet.get().requireAnswer(Duration.ofSeconds(Systemd.supervises() ? 120 : 0));
+                if (kind == Kind.JOINING) {
+                    System.setProperty("quarkus.datasource.jdbc.url", Catalog.url(data.catalog()));
+                } else {
+                    HostIdentity.requireNoCatalog(data);
+                }
+                System.setProperty(
+                        "quarkus.datasource.fleet.jdbc.url", fleet.get().forDriver());
+            } else {
+                HostIdentity.requireNone(data);
+                requireCatalog(data);
+                System.setProperty("quarkus.datasource.jdbc.url", Catalog.url(data.catalog()));
+            }
+            undo.dismiss();
+        }
+    }
+
+    /** Start-up reclaims whatever the catalog doesn't name, which for a new one would be everything. */
+    private static void requireCatalog(DataFolder data) {
+        if (Files.exists(data.catalog())) {
+            return;
+        }
+        if (!HostFiles.list(data.store().resolve(SnapshotStore.FOLDER)).isEmpty()) {
+            throw new FirepitException(
+                    HOST_FAULT,
+                    "%s is missing but the store holds data; put the catalog back, or start afresh with `%s`"
+                            .formatted(data.catalog(), Hint.command("down --purge")));
+        }
+        try {
+            FolderFormat.write(data);
+            // SQLite would make it readable by all, and it holds sandboxes' variables.
+            HostFiles.writeAtomically(data.catalog(), new byte[0]);
+        } catch (IOException e) {
+            throw FirepitException.couldNot("make " + data.catalog(), e);
+        }
+    }
+
+    /** Call before the first virtual thread: a sync or a reflink holds its carrier, so there must be spare ones. */
+    private static void widenScheduler() {
+        System.setProperty("jdk.virtualThreadScheduler.parallelism", String.valueOf(Math.max(16, 2 * HostInfo.cpus())));
+    }
+
+    static Launch launch() {
+        return requireNonNull(launch, "only Server.run starts Quarkus");
+    }
+
+    private static FirepitException alreadyServed(DataFolder data, Kind kind) {
+        if (kind == Kind.JOINING) {
+            return new FirepitException(
+                    HOST_FAULT,
+                    "a server is running for %s; stop it first, as with `systemctl stop firepit`, which leaves its sandboxes running"
+                            .formatted(data.root()));
+        }
+        return new FirepitException(
+                HOST_FAULT,
+                "a server is already running for %s; use it, or stop it with `%s`"
+                        .formatted(data.root(), Hint.command("down")));
+    }
+}

@@ -1,0 +1,148 @@
+package dev.firepit.backup;
+
+import static dev.firepit.base.error.ErrorCode.INVALID_REQUEST;
+import static dev.firepit.base.error.ErrorCode.STORE_FULL;
+import static dev.firepit.base.error.ErrorCode.WRONG_STATE;
+
+import dev.firepit.backup.chunk.ChunkedFile;
+import dev.firepit.backup.chunk.Packer;
+import dev.firepit.base.catalog.maintenance.FolderFormat;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.error.Hint;
+import dev.firepit.base.error.Undo;
+import dev.firepit.base.host.DataFolder;
+import dev.firepit.base.host.HostFiles;
+import dev.firepit.base.settings.Setting;
+import dev.firepit.base.settings.Settings;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Consumer;
+
+/** Adds a backup of a data folder, whose server may be running, to a folder of backups. */
+public final class BackupWriter {
+    /** A server holds the lock for a moment when it clears up after a backup that was killed. */
+    private static final Duration LOCK_PATIENCE = Duration.ofSeconds(5);
+
+    /** {@code readBytes} counts once what files share, and {@code addedBytes} is after compression. */
+    public record Result(BackupSummary summary, long readBytes, long addedBytes) {}
+
+    private final DataFolder data;
+    private final BackupKeys keys;
+    private final Consumer<String> notes;
+
+    /** @param notes is told what the backup lacks */
+    public BackupWriter(Settings settings, Consumer<String> notes) {
+        this.data = DataFolder.of(settings);
+        this.keys = new BackupKeys(settings);
+        this.notes = notes;
+    }
+
+    public Result into(Path folder) {
+        FolderFormat.requireUsable(data);
+        if (!Files.exists(data.catalog())) {
+            throw new FirepitException(
+                    INVALID_REQUEST,
+                    "%s holds no catalog, so there is nothing to back up; set %s if the data is elsewhere"
+                            .formatted(data.root(), Setting.DATA_DIR.variable()));
+        }
+        try {
+            if (data.contains(folder)) {
+                throw new FirepitException(
+                        INVALID_REQUEST, "%s is inside the data folder; name a folder outside it".formatted(folder));
+            }
+            try (var backups = BackupFolder.toAdd(folder, notes);
+                    var cleanUp = new Undo();
+                    var _ = lock();
+                    var store = StoreMount.open(data);
+                    var staging = new StagingFolder(data, store.path())) {
+                cleanUp.add(backups.drafts(), HostFiles::deleteTree);
+                return write(staging, backups);
+            }
+        } catch (IOException e) {
+            if (FirepitException.isDiskFull(e)) {
+                throw new FirepitException(
+                        STORE_FULL,
+                        "the disk of %s, or that of the data folder, is full, and earlier backups are unharmed; make room, as with `%s`"
+                                .formatted(folder, Hint.command("backup rm")),
+                        e);
+            }
+            throw FirepitException.couldNot("back up to " + folder, e);
+        }
+    }
+
+    private DataFolder.Lock lock() {
+        for (long start = System.nanoTime(); System.nanoTime() - start < LOCK_PATIENCE.toNanos(); ) {
+            Optional<DataFolder.Lock> lock = data.tryLockForBackup();
+            if (lock.isPresent()) {
+                return lock.get();
+            }
+            LockSupport.parkNanos(Duration.ofMillis(100).toNanos());
+        }
+        throw new FirepitException(
+                WRONG_STATE, "another backup of %s is running; wait for it to end".formatted(data.root()));
+    }
+
+    private Result write(StagingFolder staging, BackupFolder backups) throws IOException {
+        Path catalog = backups.drafts().resolve("catalog.db");
+        Path draft = backups.drafts().resolve("manifest");
+        StagingFolder.Contents contents = staging.fill(catalog, notes);
+        var header = new BackupManifest.Header(
+                BackupManifest.FORMAT,
+                System.currentTimeMillis(),
+                new FolderFormat(FolderFormat.layoutOf(data), contents.migrations()),
+                keys.masterKeyDigest().orElse(null),
+                contents.snapshots().size(),
+                contents.machines().size());
+        for (boolean skipShared = true; ; skipShared = false) {
+            try (var packer = new Packer(backups.chunks(), data.root())) {
+                try (var manifest = new BackupManifest.Writer(draft, header)) {
+                    addTopFiles(catalog, packer, manifest);
+                    for (Path part : staging.parts(contents)) {
+                        addFolder(staging, part, packer, skipShared, manifest);
+                    }
+                }
+                if (packer.nothingMoved()) {
+                    keys.noteWhatABackupLacks(notes);
+                    return new Result(
+                            BackupSummary.of(backups.commit(draft).number(), header),
+                            packer.readBytes(),
+                            backups.chunks().addedBytes());
+                }
+            }
+            notes.accept("btrfs moved data during the backup, so every file is read again, whole");
+        }
+    }
+
+    private void addTopFiles(Path catalog, Packer packer, BackupManifest.Writer manifest) throws IOException {
+        manifest.add(new BackupManifest.Entry(name(data.catalog()), 0600, packer.pack(catalog)));
+        for (Path file : List.of(data.format(), data.apiKey(), data.masterKey())) {
+            if (Files.exists(file)) {
+                manifest.add(new BackupManifest.Entry(name(file), 0600, packer.pack(file.toRealPath())));
+            }
+        }
+    }
+
+    private void addFolder(
+            StagingFolder staging, Path part, Packer packer, boolean skipShared, BackupManifest.Writer manifest)
+            throws IOException {
+        for (Path file : HostFiles.list(staging.folder().resolve(part))) {
+            Path original = data.store().resolve(staging.folder().relativize(file));
+            try {
+                ChunkedFile content = skipShared ? packer.packShared(file) : packer.pack(file);
+                manifest.add(new BackupManifest.Entry(
+                        name(original), (int) Files.getAttribute(file, "unix:mode") & 0777, content));
+            } catch (IOException e) {
+                throw new IOException("%s, while copying %s".formatted(e.getMessage(), original), e);
+            }
+        }
+    }
+
+    private String name(Path file) {
+        return data.root().relativize(file).toString();
+    }
+}

@@ -1,0 +1,189 @@
+package dev.firepit.backup;
+
+import static dev.firepit.base.error.ErrorCode.NOT_READY;
+
+import dev.firepit.base.catalog.maintenance.CatalogReader;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.host.DataFolder;
+import dev.firepit.base.host.HostFiles;
+import dev.firepit.vm.machine.MachineService;
+import dev.firepit.vm.snapshot.ArtifactStore;
+import dev.firepit.vm.snapshot.SnapshotStore;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Consumer;
+
+/**
+ * A folder of the store with links to all that the catalog named at one instant, laid out like the store. The server
+ * can delete what it likes meanwhile: the links keep the data.
+ */
+public final class StagingFolder implements AutoCloseable {
+    private static final String FOLDER = "backup";
+    private static final int MOST_TRIES = 40;
+
+    /** What the catalog goes on naming for this many tries while it lacks files is damaged, not being deleted. */
+    private static final int TRIES_FOR_ONE = 5;
+
+    private static final Duration PAUSE = Duration.ofMillis(200);
+
+    /** What the catalog named. */
+    record Contents(List<String> migrations, Set<String> snapshots, Set<String> machines) {}
+
+    private final DataFolder data;
+    private final Path store;
+    private final Path folder;
+    private final Set<Path> held = new HashSet<>();
+    private final Map<Path, Integer> misses = new HashMap<>();
+
+    /** Needs the backup's lock. */
+    StagingFolder(DataFolder data, Path store) throws IOException {
+        this.data = data;
+        this.store = store;
+        this.folder = store.resolve(FOLDER);
+        HostFiles.deleteTree(folder);
+        HostFiles.makePrivateFolder(folder);
+    }
+
+    /** For a server: frees what a backup that was killed still holds. */
+    public static void reclaim(DataFolder data) {
+        Path folder = data.store().resolve(FOLDER);
+        if (Files.exists(folder) || Files.exists(data.backupMountPoint())) {
+            data.tryLockForBackup().ifPresent(lock -> {
+                try (lock) {
+                    HostFiles.deleteMountPoint(data.backupMountPoint());
+                    HostFiles.deleteTree(folder);
+                }
+            });
+        }
+    }
+
+    /** Copies the catalog, and holds all that the copy names. Links outlast a failed try, so the next is brief. */
+    Contents fill(Path catalogCopy, Consumer<String> notes) throws IOException {
+        for (int tries = 0; tries < MOST_TRIES; tries++) {
+            try (var catalog = CatalogReader.of(data)) {
+                var contents = new Contents(catalog.migrations(), catalog.snapshots(), catalog.machines());
+                List<Path> lacking = hold(contents);
+                lacking.forEach(part -> misses.merge(part, 1, Integer::sum));
+                if (lacking.stream().allMatch(part -> misses.getOrDefault(part, 0) >= TRIES_FOR_ONE)) {
+                    lacking.forEach(part -> notes.accept("%s lacks files, and the backup holds what there is"
+                            .formatted(data.store().resolve(part))));
+                    freezeDisks(contents);
+                    catalog.copyTo(catalogCopy);
+                    return contents;
+                }
+            }
+            LockSupport.parkNanos(PAUSE.toNanos());
+        }
+        throw new FirepitException(
+                NOT_READY,
+                "sandboxes and snapshots keep being deleted before the backup can hold them; try again when the server is less busy");
+    }
+
+    /** Returns the folders that it couldn't hold whole. Those that end soonest go first. */
+    private List<Path> hold(Contents contents) throws IOException {
+        // An artifact outlives what needs it, so any that is gone by now belongs to something that is found gone below.
+        link(
+                Path.of(ArtifactStore.FOLDER),
+                names(Path.of(ArtifactStore.FOLDER)).stream()
+                        .filter(name -> name.matches("[0-9a-f]+"))
+                        .toList());
+        for (Path machine : unheld(MachineService.FOLDER, contents.machines())) {
+            if (link(machine, MachineService.LASTING_FILES)) {
+                held.add(machine);
+            }
+        }
+        var linked = new ArrayList<Path>();
+        for (Path snapshot : unheld(SnapshotStore.FOLDER, contents.snapshots())) {
+            List<String> names = names(snapshot);
+            if (link(snapshot, names) && !names.isEmpty()) {
+                linked.add(snapshot);
+            }
+        }
+        // A snapshot is deleted file by file, but only once no row names it. One that is still named was listed whole.
+        try (var now = CatalogReader.of(data)) {
+            Set<String> named = now.snapshots();
+            linked.stream()
+                    .filter(snapshot -> named.contains(String.valueOf(snapshot.getFileName())))
+                    .forEach(held::add);
+        }
+        var lacking = new ArrayList<>(unheld(MachineService.FOLDER, contents.machines()));
+        lacking.addAll(unheld(SnapshotStore.FOLDER, contents.snapshots()));
+        return lacking;
+    }
+
+    private List<Path> unheld(String kind, Set<String> ids) {
+        return youngestFirst(kind, ids).stream()
+                .filter(part -> !held.contains(part))
+                .toList();
+    }
+
+    private static List<Path> youngestFirst(String kind, Set<String> ids) {
+        return ids.stream()
+                .sorted(Comparator.reverseOrder())
+                .map(id -> Path.of(kind, id))
+                .toList();
+    }
+
+    private List<String> names(Path part) {
+        return HostFiles.list(store.resolve(part)).stream()
+                .filter(file -> !Files.isDirectory(file))
+                .map(file -> String.valueOf(file.getFileName()))
+                .toList();
+    }
+
+    /** Returns whether all were there. */
+    private boolean link(Path part, List<String> names) throws IOException {
+        Path links = Files.createDirectories(folder.resolve(part));
+        boolean all = true;
+        for (String name : names) {
+            try {
+                if (!Files.exists(links.resolve(name))) {
+                    Files.createLink(links.resolve(name), store.resolve(part).resolve(name));
+                }
+            } catch (NoSuchFileException e) {
+                all = false;
+            }
+        }
+        return all;
+    }
+
+    /** A link follows a guest's writes. A reflink is of one instant, but is slow, so it waits until all is held. */
+    private void freezeDisks(Contents contents) throws IOException {
+        Path frozen = folder.resolve("frozen");
+        for (Path machine : youngestFirst(MachineService.FOLDER, contents.machines())) {
+            for (Path file : HostFiles.list(folder.resolve(machine))) {
+                HostFiles.reflink(file, frozen);
+                Files.move(frozen, file, StandardCopyOption.ATOMIC_MOVE);
+            }
+        }
+    }
+
+    /** The folders to back up, relative to {@link #folder} and to the store alike, oldest first. */
+    List<Path> parts(Contents contents) {
+        var parts = new ArrayList<>(List.of(Path.of(ArtifactStore.FOLDER)));
+        parts.addAll(youngestFirst(SnapshotStore.FOLDER, contents.snapshots()).reversed());
+        parts.addAll(youngestFirst(MachineService.FOLDER, contents.machines()).reversed());
+        return parts;
+    }
+
+    Path folder() {
+        return folder;
+    }
+
+    @Override
+    public void close() {
+        HostFiles.deleteTree(folder);
+    }
+}

@@ -1,0 +1,244 @@
+package dev.firepit.base.catalog;
+
+import static dev.firepit.base.error.ErrorCode.CATALOG_BUSY;
+import static dev.firepit.base.error.ErrorCode.HOST_FAULT;
+
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.host.Lease;
+import io.agroal.api.AgroalDataSource;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
+import javax.sql.DataSource;
+import org.flywaydb.core.Flyway;
+import org.flywaydb.core.api.FlywayException;
+import org.jspecify.annotations.Nullable;
+
+/** Runs the tables' statements, on SQLite or on a fleet's PostgreSQL. A write that has returned is on the disk. */
+public final class Catalog {
+    /** Every sandbox carries its host, and a single installation has one. */
+    public static final String ONLY_HOST = "local";
+
+    public interface RowReader<T> {
+        T read(ResultSet row) throws SQLException;
+    }
+
+    /** Steps on one connection. They may be run again, if nothing came of the last try. */
+    public interface Work<T> {
+        T on(Connection connection) throws SQLException;
+    }
+
+    /** How one kind of database reads, and commits. */
+    interface Engine {
+        <T> T read(Work<T> work);
+
+        <T> T write(Work<T> work);
+    }
+
+    /** @param ifNone what to throw, undoing the whole write, if it meets no row */
+    public record Statement(
+            String sql,
+            List<@Nullable Object> values,
+            @Nullable Supplier<FirepitException> ifNone) {
+        public static Statement of(String sql, @Nullable Object... values) {
+            var list = new ArrayList<@Nullable Object>();
+            for (Object value : values) {
+                list.add(value);
+            }
+            return new Statement(sql, list, null);
+        }
+
+        public Statement orElse(Supplier<FirepitException> refusal) {
+            return new Statement(sql, values, refusal);
+        }
+
+        /** Returns whether it met any row. */
+        public boolean run(Connection connection) throws SQLException {
+            try (var prepared = prepare(connection)) {
+                boolean any = prepared.execute() ? prepared.getResultSet().next() : prepared.getUpdateCount() > 0;
+                if (!any && ifNone != null) {
+                    throw ifNone.get();
+                }
+                return any;
+            }
+        }
+
+        public <T> List<T> query(Connection connection, RowReader<T> reader) throws SQLException {
+            try (var prepared = prepare(connection);
+                    var rows = prepared.executeQuery()) {
+                var found = new ArrayList<T>();
+                while (rows.next()) {
+                    found.add(reader.read(rows));
+                }
+                return found;
+            }
+        }
+
+        private PreparedStatement prepare(Connection connection) throws SQLException {
+            PreparedStatement prepared = connection.prepareStatement(sql);
+            for (int i = 0; i < values.size(); i++) {
+                prepared.setObject(i + 1, bound(values.get(i)));
+            }
+            return prepared;
+        }
+
+        /** PostgreSQL's text has no NUL, which a guest's console or a client's URL may hold. */
+        private static @Nullable Object bound(@Nullable Object value) {
+            Object plain = value instanceof TenantId tenant ? tenant.value() : value;
+            return plain instanceof String text ? text.replace('\0', '\uFFFD') : plain;
+        }
+    }
+
+    private final Engine engine;
+    private final Flyway flyway;
+    private final String host;
+
+    /** A single host's. */
+    public Catalog(DataSource sqlite, Flyway flyway) {
+        this(new Sqlite(sqlite), flyway, ONLY_HOST);
+    }
+
+    private Catalog(Engine engine, Flyway flyway, String host) {
+        this.engine = engine;
+        this.flyway = flyway;
+        this.host = host;
+    }
+
+    /** A fleet's, as this host uses it. */
+    public static Catalog shared(AgroalDataSource pool, Flyway flyway, DatabaseUrl url, String host) {
+        return new Catalog(new Postgres(pool, url, host), flyway, host);
+    }
+
+    public static String url(Path file) {
+        return Sqlite.url(file);
+    }
+
+    public boolean isShared() {
+        return engine instanceof Postgres;
+    }
+
+    /** This host's id. */
+    public String host() {
+        return host;
+    }
+
+    /** Whether it has tables, and older ones than this version's. */
+    public boolean isOutdated() {
+        var migrations = withFlyway(flyway::info);
+        return migrations.current() != null && migrations.pending().length > 0;
+    }
+
+    public void migrate() {
+        var _ = withFlyway(flyway::migrate);
+    }
+
+    /** Writes a consistent copy into an empty file. */
+    public void copyTo(Path file) {
+        var _ = engine.read(Statement.of("VACUUM INTO ?", file.toString())::run);
+    }
+
+    private static <T> T withFlyway(Supplier<T> step) {
+        try {
+            return step.get();
+        } catch (FlywayException e) {
+            String reason = String.valueOf(e.getMessage()).strip().replaceAll("\\s+", " ");
+            throw new FirepitException(
+                    HOST_FAULT,
+                    "couldn't open the catalog, which may be damaged or from a newer Firepit: " + reason,
+                    e);
+        }
+    }
+
+    public <T> List<T> query(Statement statement, RowReader<T> reader) {
+        return engine.read(connection -> statement.query(connection, reader));
+    }
+
+    public boolean exists(Statement statement) {
+        return engine.read(statement::run);
+    }
+
+    /** Returns whether it met any row. */
+    public boolean write(Statement statement) {
+        return engine.write(statement::run);
+    }
+
+    /** Runs all the statements or none. */
+    public void write(List<Statement> statements) {
+        var _ = transact(connection -> runAll(connection, statements));
+    }
+
+    public static boolean runAll(Connection connection, List<Statement> statements) throws SQLException {
+        for (Statement statement : statements) {
+            statement.run(connection);
+        }
+        return true;
+    }
+
+    /** Like {@link #write}, unless the fleet has given this host up, which it can't do meanwhile. */
+    public void writeAsOwner(List<Statement> statements) {
+        var _ = transactAsOwner(connection -> runAll(connection, statements));
+    }
+
+    public <T> T transactAsOwner(Work<T> work) {
+        return transact(connection -> {
+            if (isShared()) {
+                Statement.of("SELECT 1 FROM hosts WHERE id = ? AND NOT lost FOR KEY SHARE", host)
+                        .orElse(Lease::lapsed)
+                        .run(connection);
+            }
+            return work.on(connection);
+        });
+    }
+
+    public <T> T transact(Work<T> work) {
+        return engine.write(work);
+    }
+
+    /** The step returns whether it has made room, and the write is then tried again. */
+    public void whenFull(BooleanSupplier step) {
+        if (engine instanceof Sqlite sqlite) {
+            sqlite.whenFull(step);
+        }
+    }
+
+    /** For a write that can wait, before a read that need not: what was written earlier is there all the same. */
+    public static void unlessLocked(Runnable write) {
+        try {
+            write.run();
+        } catch (FirepitException e) {
+            if (e.code() != CATALOG_BUSY) {
+                throw e;
+            }
+        }
+    }
+
+    /** Fails as a write would while the catalog is locked or away. It changes no page, and so waits for no disk. */
+    public void requireUnlocked() {
+        var nothing = Statement.of("DELETE FROM sandboxes WHERE 1 = 0");
+        var _ = isShared() ? exists(nothing) : write(nothing);
+    }
+
+    /** Commits the work, or else undoes it. */
+    static <T> T commit(Connection connection, Work<T> work) throws SQLException {
+        try {
+            connection.setAutoCommit(false);
+            T result = work.on(connection);
+            connection.commit();
+            return result;
+        } catch (SQLException | RuntimeException | Error e) {
+            try {
+                connection.rollback();
+            } catch (SQLException gone) {
+                // The database has rolled back by itself, as SQLite does on a full disk.
+                e.addSuppressed(gone);
+            }
+            throw e;
+        }
+    }
+}

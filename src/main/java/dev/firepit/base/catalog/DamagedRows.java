@@ -1,0 +1,31 @@
+package dev.firepit.base.catalog;
+
+import java.util.Optional;
+import java.util.function.Supplier;
+import org.jboss.logging.Logger;
+
+/** Keeps a damaged row from failing a read of many. The readers that it takes only parse, and never query. */
+public final class DamagedRows {
+    private static final Logger LOG = Logger.getLogger(DamagedRows.class);
+
+    private DamagedRows() {}
+
+    /** Empty, with a line in the log, if the row can't be read. */
+    public static <T> Optional<T> readOrLog(String what, Supplier<T> reader) {
+        try {
+            return Optional.of(reader.get());
+        } catch (RuntimeException e) {
+            LOG.warnf("the record of %s is damaged: %s", what, e.getMessage());
+            return Optional.empty();
+        }
+    }
+
+    /** For a column that is only shown. */
+    public static <T> T readOrElse(Supplier<T> reader, T fallback) {
+        try {
+            return reader.get();
+        } catch (RuntimeException e) {
+            return fallback;
+        }
+    }
+}

@@ -1,0 +1,130 @@
+package dev.firepit.base.catalog;
+
+import static dev.firepit.base.error.ErrorCode.BAD_SETTING;
+import static dev.firepit.base.error.ErrorCode.CATALOG_UNAVAILABLE;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.settings.Setting;
+import dev.firepit.base.settings.Settings;
+import java.net.InetSocketAddress;
+import java.net.URLDecoder;
+import java.net.URLEncoder;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.Properties;
+import java.util.concurrent.locks.LockSupport;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.postgresql.Driver;
+
+/** Where a fleet's PostgreSQL is. Not a record, so that its password is never printed. */
+public final class DatabaseUrl {
+    private static final Pattern FORM = Pattern.compile(
+            "postgres(?:ql)?://(?:([^:@/]*)(?::([^/]*))?@)?(\\[[0-9a-fA-F:.]+]|[\\w.-]+)(?::(\\d{1,4}|[1-5]\\d{4}|6[0-4]\\d{3}))?/([^/?]+)(?:\\?(.*))?");
+
+    /** A host that is cut off in the middle of a write mustn't keep its locks, and no call may wait for ever. */
+    private static final String LIMITS = "connectTimeout=5&socketTimeout=30&tcpKeepAlive=true&ApplicationName=firepit"
+            + "&logServerErrorDetail=false&options="
+            + encode("-c idle_in_transaction_session_timeout=10s -c lock_timeout=20s");
+
+    private final String host;
+    private final int port;
+    private final String database;
+    private final String parameters;
+
+    private DatabaseUrl(Matcher parts) {
+        host = parts.group(3);
+        port = Integer.parseInt(requireNonNullElse(parts.group(4), "5432"));
+        database = recode(parts.group(5));
+        var query = new StringBuilder(LIMITS);
+        Optional.ofNullable(parts.group(1))
+                .ifPresent(user -> query.append("&user=").append(recode(user)));
+        Optional.ofNullable(parts.group(2))
+                .ifPresent(password -> query.append("&password=").append(recode(password)));
+        Optional.ofNullable(parts.group(6)).ifPresent(more -> query.append('&').append(more.replace("$", "%24")));
+        parameters = query.toString();
+    }
+
+    /** Empty for a single host. */
+    public static Optional<DatabaseUrl> of(Settings settings) {
+        return settings.optional(Setting.DATABASE_URL).map(text -> {
+            Matcher parts = FORM.matcher(text);
+            if (!parts.matches() || text.matches(".*%(?!\\p{XDigit}{2}).*")) {
+                throw new FirepitException(
+                        BAD_SETTING,
+                        "%s (%s) is malformed; write postgresql://USER:PASSWORD@HOST:PORT/DATABASE, and percent-encode the password"
+                                .formatted(Setting.DATABASE_URL.variable(), Setting.DATABASE_URL.key()));
+            }
+            return new DatabaseUrl(parts);
+        });
+    }
+
+    /** The driver takes a plus for a space, and a URL doesn't. */
+    private static String recode(String part) {
+        return encode(URLDecoder.decode(part.replace("+", "%2B"), UTF_8));
+    }
+
+    private static String encode(String text) {
+        return URLEncoder.encode(text, UTF_8);
+    }
+
+    public InetSocketAddress address() {
+        return new InetSocketAddress(host, port);
+    }
+
+    /** With the password. */
+    public String forDriver() {
+        return "jdbc:postgresql://" + this + "?" + parameters;
+    }
+
+    /** A new one outside the pool, which therefore waits for no other work. */
+    Connection connect() throws SQLException {
+        return connect(forDriver());
+    }
+
+    Connection connect(Duration patience) throws SQLException {
+        return connect(forDriver() + "&socketTimeout=" + patience.toSeconds());
+    }
+
+    private static Connection connect(String url) throws SQLException {
+        return requireNonNull(new Driver().connect(url, new Properties()));
+    }
+
+    /** Says what is wrong in one sentence, where Flyway would take a page. An outage is waited out for that long. */
+    public void requireAnswer(Duration patience) {
+        long deadline = System.nanoTime() + patience.toNanos();
+        while (true) {
+            try {
+                requireAnswer();
+                return;
+            } catch (FirepitException e) {
+                if (e.code() != CATALOG_UNAVAILABLE || System.nanoTime() - deadline >= 0) {
+                    throw e;
+                }
+                LockSupport.parkNanos(Duration.ofSeconds(1).toNanos());
+            }
+        }
+    }
+
+    private void requireAnswer() {
+        try (var connection = connect(Duration.ofSeconds(10))) {
+            int version = connection.getMetaData().getDatabaseMajorVersion();
+            if (version < 14) {
+                throw new FirepitException(
+                        BAD_SETTING, "PostgreSQL at %s is version %d; use 14 or later".formatted(this, version));
+            }
+        } catch (SQLException e) {
+            throw Postgres.failure(this, e);
+        }
+    }
+
+    @Override
+    public String toString() {
+        return host + ":" + port + "/" + database;
+    }
+}

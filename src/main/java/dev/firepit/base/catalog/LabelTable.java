@@ -1,0 +1,31 @@
+package dev.firepit.base.catalog;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.firepit.base.catalog.Catalog.Statement;
+import dev.firepit.base.host.HostFiles;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * The labels of one kind of record.
+ *
+ * @param owner the column that names the record
+ */
+public record LabelTable(String name, String owner) {
+    public List<Statement> inserts(TenantId tenant, String id, Map<String, String> labels) {
+        return labels.entrySet().stream()
+                .map(label -> new Insert(name)
+                        .set(owner, id)
+                        .set("tenant", tenant)
+                        .set("name", label.getKey())
+                        .set("value", indexed(label.getValue()))
+                        .statement())
+                .toList();
+    }
+
+    /** A value as this table has it. */
+    static String indexed(String value) {
+        return value.length() < 64 ? value : HostFiles.sha256(value.getBytes(UTF_8));
+    }
+}

@@ -1,0 +1,76 @@
+package dev.firepit.base.catalog.fleet;
+
+import dev.firepit.base.catalog.Catalog;
+import dev.firepit.base.catalog.Catalog.Statement;
+import dev.firepit.base.catalog.DatabaseUrl;
+import dev.firepit.base.catalog.DedicatedConnection;
+import dev.firepit.base.catalog.fleet.ChangeNotifier.Topic;
+import dev.firepit.base.error.Undo;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Stream;
+import org.postgresql.PGConnection;
+import org.postgresql.PGNotification;
+
+/** Takes in the other hosts' {@link ChangeNotifier}, by PostgreSQL's notifications. One thread uses it. */
+public final class ChangeListener implements AutoCloseable {
+    static final String CHANNEL = "firepit";
+    private static final int WAIT_MILLIS = 1000;
+
+    private final DedicatedConnection line;
+    private final ChangeNotifier changes;
+    private final String host;
+
+    public ChangeListener(DatabaseUrl url, Catalog catalog, ChangeNotifier changes) {
+        this.line = new DedicatedConnection(url, Duration.ofSeconds(10));
+        this.changes = changes;
+        host = catalog.host();
+    }
+
+    /** Waits up to a second for changes. After a break, all is read again, since nobody kept what was missed. */
+    public void listen() {
+        try (var undo = new Undo()) {
+            // So that an outage isn't met with a storm of connections.
+            undo.add(() ->
+                    LockSupport.parkNanos(Duration.ofMillis(WAIT_MILLIS / 2).toNanos()));
+            var _ = line.isOpen() ? line.use(this::takeNext) : line.use(this::takeAll);
+            undo.dismiss();
+        }
+    }
+
+    private boolean takeAll(Connection connection) throws SQLException {
+        Statement.of("LISTEN " + CHANNEL).run(connection);
+        long revision = Statement.of("SELECT revision FROM fleet")
+                .query(connection, row -> row.getLong(1))
+                .getFirst();
+        changes.rereadAll();
+        return acknowledge(connection, revision);
+    }
+
+    private boolean takeNext(Connection connection) throws SQLException {
+        PGNotification[] heard = connection.unwrap(PGConnection.class).getNotifications(WAIT_MILLIS);
+        if (heard == null || heard.length == 0) {
+            // A connection that was cut is as silent as an idle one.
+            return Statement.of("SELECT 1").run(connection);
+        }
+        List<String[]> messages =
+                Stream.of(heard).map(each -> each.getParameter().split(" ", 2)).toList();
+        Stream.of(Topic.values())
+                .filter(topic -> messages.stream().anyMatch(message -> message[0].equals(topic.name())))
+                .forEach(changes::reread);
+        return acknowledge(connection, Long.parseLong(messages.getLast()[1]));
+    }
+
+    private boolean acknowledge(Connection connection, long revision) throws SQLException {
+        return Statement.of("UPDATE hosts SET revision = ? WHERE id = ?", revision, host)
+                .run(connection);
+    }
+
+    @Override
+    public void close() {
+        line.close();
+    }
+}

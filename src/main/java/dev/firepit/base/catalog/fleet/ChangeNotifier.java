@@ -1,0 +1,104 @@
+package dev.firepit.base.catalog.fleet;
+
+import dev.firepit.base.catalog.Catalog;
+import dev.firepit.base.catalog.Catalog.Statement;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.host.KeyedLocks;
+import dev.firepit.base.host.PeriodicJob;
+import jakarta.inject.Singleton;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Stream;
+
+/** Keeps what hosts hold in memory in step with the catalog. A write returns once every responsive host has taken it in. */
+@Singleton
+public final class ChangeNotifier {
+    private static final Duration PATIENCE = Duration.ofSeconds(5);
+    private static final Duration POLL = Duration.ofMillis(5);
+
+    public enum Topic {
+        /** Tenants and keys. */
+        ACCESS,
+        SECRETS,
+        TEMPLATES,
+        HOSTS
+    }
+
+    private final Catalog catalog;
+    private final Map<Topic, List<Runnable>> readers = new ConcurrentHashMap<>();
+    private final KeyedLocks<Topic> reading = new KeyedLocks<>();
+
+    ChangeNotifier(Catalog catalog) {
+        this.catalog = catalog;
+    }
+
+    /** Runs the step now and after each change, never twice at once. It must wait for no writer. */
+    public void follow(Topic topic, Runnable read) {
+        try (var _ = reading.lock(topic)) {
+            read.run();
+            readers.computeIfAbsent(topic, _ -> new ArrayList<>()).add(read);
+        }
+    }
+
+    public void rereadAll() {
+        Stream.of(Topic.values()).forEach(this::reread);
+    }
+
+    void reread(Topic topic) {
+        try (var _ = reading.lock(topic)) {
+            readers.getOrDefault(topic, List.of()).forEach(Runnable::run);
+        }
+    }
+
+    public void write(Topic topic, Statement statement) {
+        write(topic, List.of(statement));
+    }
+
+    public void write(Topic topic, List<Statement> statements) {
+        var _ = commit(topic, connection -> Catalog.runAll(connection, statements));
+    }
+
+    /** Returns whether the statement met any row. */
+    public boolean writeIfMatched(Topic topic, Statement statement) {
+        return commit(topic, statement::run);
+    }
+
+    private boolean commit(Topic topic, Catalog.Work<Boolean> work) {
+        if (!catalog.isShared()) {
+            boolean result = catalog.transact(work);
+            reread(topic);
+            return result;
+        }
+        // The row's lock makes notifications arrive in the order of their revisions.
+        var announce = Statement.of(
+                "WITH next AS (UPDATE fleet SET revision = revision + 1 RETURNING revision)"
+                        + " SELECT revision, pg_notify(?, ? || ' ' || revision) FROM next",
+                ChangeListener.CHANNEL,
+                topic.name());
+        record Committed(boolean result, long revision) {}
+        Committed committed = catalog.transact(connection -> new Committed(
+                work.on(connection),
+                announce.query(connection, row -> row.getLong(1)).getFirst()));
+        try {
+            reread(topic);
+            awaitOthers(committed.revision());
+        } catch (FirepitException e) {
+            // It is committed, and each host reads all again when its connection is back.
+            PeriodicJob.report("announcing a change", e);
+        }
+        return committed.result();
+    }
+
+    private void awaitOthers(long revision) {
+        var behind = Statement.of(
+                "SELECT 1 FROM responsive_hosts WHERE id <> ? AND revision < ? LIMIT 1", catalog.host(), revision);
+        long deadline = System.nanoTime() + PATIENCE.toNanos();
+        while (catalog.exists(behind) && System.nanoTime() < deadline) {
+            LockSupport.parkNanos(POLL.toNanos());
+        }
+    }
+}

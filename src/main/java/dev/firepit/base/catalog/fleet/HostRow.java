@@ -1,0 +1,69 @@
+package dev.firepit.base.catalog.fleet;
+
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import org.jspecify.annotations.Nullable;
+
+/** A row of {@code hosts}. */
+public record HostRow(
+        String id,
+        Facts facts,
+        Room room,
+        String state,
+        boolean draining,
+        @Nullable String notice) {
+    public static final String READY = "ready";
+
+    /** Its server is stopped or silent, and its lease still runs. */
+    public static final String AWAY = "away";
+
+    public static final String LOST = "lost";
+
+    /**
+     * What it says of itself as it joins.
+     *
+     * @param largestMib the largest guest that it takes
+     * @param memoryMib what guests' sizes may add up to
+     */
+    public record Facts(
+            String name,
+            String address,
+            int port,
+            String version,
+            String compatibility,
+            int cpus,
+            long largestMib,
+            long memoryMib) {}
+
+    /** {@code open} is false while it is short of real memory or disk */
+    public record Room(long freeMib, long storeFreeMib, boolean open) {}
+
+    public boolean isLost() {
+        return state.equals(LOST);
+    }
+
+    /** Whether it would start a guest of this size now. */
+    public boolean takes(int memoryMib) {
+        return state.equals(READY) && !draining && room.open && room.freeMib >= memoryMib;
+    }
+
+    /** The row needs a column {@code responsive} too. */
+    static HostRow read(ResultSet row) throws SQLException {
+        String living = row.getBoolean("responsive") ? READY : AWAY;
+        return new HostRow(
+                row.getString("id"),
+                new Facts(
+                        row.getString("name"),
+                        row.getString("address"),
+                        row.getInt("port"),
+                        row.getString("version"),
+                        row.getString("compatibility"),
+                        row.getInt("cpus"),
+                        row.getLong("largest_mib"),
+                        row.getLong("memory_mib")),
+                new Room(row.getLong("free_mib"), row.getLong("store_free_mib"), row.getBoolean("has_room")),
+                row.getBoolean("lost") ? LOST : living,
+                row.getBoolean("draining"),
+                row.getString("notice"));
+    }
+}

@@ -1,0 +1,125 @@
+package dev.firepit.base.catalog.maintenance;
+
+import static dev.firepit.base.error.ErrorCode.HOST_FAULT;
+
+import dev.firepit.base.catalog.SnapshotReferences;
+import dev.firepit.base.catalog.Sqlite;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.host.DataFolder;
+import java.nio.file.Path;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.sqlite.SQLiteConfig;
+import org.sqlite.SQLiteConnection;
+import org.sqlite.SQLiteErrorCode;
+
+/** Reads the catalog as it was at one instant, with or without a server and never holding one up. Needs no Quarkus. */
+public final class CatalogReader implements AutoCloseable {
+
+    private final Path file;
+    private final SQLiteConnection connection;
+
+    /** @param parameters those of SQLite's URIs */
+    CatalogReader(Path file, String parameters) {
+        this.file = file;
+        var config = new SQLiteConfig();
+        config.setReadOnly(true);
+        config.setBusyTimeout(Sqlite.BUSY_MILLIS);
+        try {
+            connection = (SQLiteConnection) config.createConnection("jdbc:sqlite:" + file.toUri() + "?" + parameters);
+            // The instant is that of the first query.
+            connection.setAutoCommit(false);
+        } catch (SQLException e) {
+            throw failure(e);
+        }
+    }
+
+    public static CatalogReader of(DataFolder data) {
+        return new CatalogReader(new CatalogUpgrade(data).trueCatalog(), "mode=ro");
+    }
+
+    public Set<String> snapshots() {
+        return Set.copyOf(column(SnapshotReferences.ALL));
+    }
+
+    public Set<String> machines() {
+        return Set.copyOf(column("SELECT machine FROM sandboxes WHERE machine IS NOT NULL"));
+    }
+
+    /** Whether it holds nothing that anyone made. */
+    public boolean isUnused() {
+        return migrations().isEmpty()
+                || Stream.of(
+                                "sandboxes",
+                                "checkpoints",
+                                "builds",
+                                "secrets",
+                                "api_keys",
+                                "tenants WHERE id <> 'default'")
+                        .allMatch(rows ->
+                                column("SELECT 1 FROM " + rows + " LIMIT 1").isEmpty());
+    }
+
+    /** The file names of the migrations that made it. */
+    public List<String> migrations() {
+        if (column("SELECT name FROM sqlite_schema WHERE name = 'flyway_schema_history'")
+                .isEmpty()) {
+            return List.of();
+        }
+        return column("SELECT script FROM flyway_schema_history ORDER BY installed_rank").stream()
+                .map(script -> script.substring(script.lastIndexOf('/') + 1))
+                .toList();
+    }
+
+    /** Not by {@code VACUUM INTO}, which would copy a later instant, and move pages that two backups could share. */
+    public void copyTo(Path copy) {
+        try {
+            int result = connection.getDatabase().backup("main", copy.toString(), null);
+            if (result != SQLiteErrorCode.SQLITE_OK.code) {
+                throw new SQLException(SQLiteErrorCode.getErrorCode(result).message);
+            }
+        } catch (SQLException e) {
+            throw new FirepitException(
+                    HOST_FAULT, "couldn't copy the catalog to %s: %s".formatted(copy, e.getMessage()), e);
+        }
+        try (var reader = new CatalogReader(copy, "immutable=1")) {
+            String verdict = reader.column("PRAGMA quick_check(1)").getFirst();
+            if (!verdict.equals("ok")) {
+                throw failure(new SQLException(verdict.replace('\n', ' ')));
+            }
+        }
+    }
+
+    private List<String> column(String sql) {
+        try (var query = connection.prepareStatement(sql);
+                var rows = query.executeQuery()) {
+            var values = new ArrayList<String>();
+            while (rows.next()) {
+                values.add(rows.getString(1));
+            }
+            return values;
+        } catch (SQLException e) {
+            throw failure(e);
+        }
+    }
+
+    private FirepitException failure(SQLException cause) {
+        String remedy = String.valueOf(cause.getMessage()).contains("no such ")
+                ? "if an older Firepit wrote it, start the server once to upgrade it"
+                : "if it is damaged, restore a backup";
+        return new FirepitException(
+                HOST_FAULT, "couldn't read the catalog %s: %s; %s".formatted(file, cause.getMessage(), remedy), cause);
+    }
+
+    @Override
+    public void close() {
+        try {
+            connection.close();
+        } catch (SQLException e) {
+            throw failure(e);
+        }
+    }
+}

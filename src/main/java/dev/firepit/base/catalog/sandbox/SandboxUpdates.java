@@ -1,0 +1,136 @@
+package dev.firepit.base.catalog.sandbox;
+
+import dev.firepit.base.catalog.Catalog;
+import dev.firepit.base.catalog.Catalog.Statement;
+import dev.firepit.base.catalog.Columns;
+import dev.firepit.base.catalog.TenantId;
+import dev.firepit.base.catalog.sandbox.CheckpointRow.Retention;
+import jakarta.inject.Singleton;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Instant;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The writes to a sandbox that depend on what its row holds. Each locks the row, lets the caller decide, and writes in
+ * the same transaction, so nothing can change in between, on this host or another.
+ *
+ * <p>The caller's functions hold up other writers and may be run again, so they must be quick and change nothing. One
+ * that throws undoes the transaction.
+ */
+@Singleton
+public final class SandboxUpdates {
+    /** The columns that a client may change in any state, without waiting for an operation that is under way. */
+    public record Options(
+            @Nullable Instant expiresAt,
+            @Nullable String policy,
+            @Nullable String ingress) {
+        public static Options of(SandboxRow row) {
+            return new Options(row.expiresAt(), row.policy(), row.ingress());
+        }
+
+        public Options withExpiry(@Nullable Instant time) {
+            return new Options(time, policy, ingress);
+        }
+
+        public Options withPolicy(@Nullable String column) {
+            return new Options(expiresAt, column, ingress);
+        }
+
+        public Options withIngress(@Nullable String column) {
+            return new Options(expiresAt, policy, column);
+        }
+    }
+
+    /** The row as it was when it was deleted, and the snapshot of each checkpoint that went with it. */
+    public record Deleted(SandboxRow row, List<String> checkpointSnapshots) {}
+
+    private final Catalog catalog;
+    private final SandboxTable table;
+
+    public SandboxUpdates(Catalog catalog, SandboxTable table) {
+        this.catalog = catalog;
+        this.table = table;
+    }
+
+    /** Returns the row as this write left it, or nothing if there is no such sandbox. */
+    public Optional<SandboxRow> setOptions(TenantId tenant, String id, Function<SandboxRow, Options> change) {
+        return catalog.transact(connection -> {
+            Optional<SandboxRow> row = lock(connection, tenant, id);
+            if (row.isEmpty()) {
+                return row;
+            }
+            write(connection, id, change.apply(row.get()));
+            return read(connection, id);
+        });
+    }
+
+    /**
+     * Like {@link SandboxTable#setStatus}, but writes the options that {@code decide} gives along with the status. If
+     * it gives none, nothing is written and the result is false.
+     */
+    public boolean setStatusIf(
+            SandboxRow row, SandboxRow.Status status, Function<SandboxRow, Optional<Options>> decide) {
+        return catalog.transactAsOwner(connection -> {
+            Optional<Options> options = decide.apply(
+                    lockWithTenant(connection, row.tenant(), row.id()).orElseThrow(() -> SandboxTable.moved(row.id())));
+            if (options.isPresent()) {
+                Catalog.runAll(connection, table.statusChange(row, status));
+                write(connection, row.id(), options.get());
+            }
+            return options.isPresent();
+        });
+    }
+
+    /**
+     * Deletes the sandbox, and those of its checkpoints that have one of these retentions. Returns nothing if there is
+     * no such sandbox, or it fails the test.
+     */
+    public Optional<Deleted> deleteIf(
+            TenantId tenant, String id, Predicate<SandboxRow> test, Set<Retention> checkpoints) {
+        return catalog.transactAsOwner(connection -> {
+            Optional<SandboxRow> row = lockWithTenant(connection, tenant, id).filter(test);
+            if (row.isEmpty()) {
+                return Optional.empty();
+            }
+            // The event goes first, since it takes its tenant from the row.
+            Catalog.runAll(connection, EventTable.append(id, "deleted", null));
+            Statement.of("DELETE FROM sandboxes WHERE id = ?", id).run(connection);
+            return Optional.of(new Deleted(row.get(), CheckpointTable.deleteAll(connection, row.get(), checkpoints)));
+        });
+    }
+
+    /** Every write locks a tenant before its sandboxes, so that none deadlocks with another. */
+    private static Optional<SandboxRow> lockWithTenant(Connection connection, TenantId tenant, String id)
+            throws SQLException {
+        CheckpointTable.lockTrees(tenant).run(connection);
+        return lock(connection, tenant, id);
+    }
+
+    /** Reads the row, and keeps others from changing it until the transaction ends. */
+    static Optional<SandboxRow> lock(Connection connection, TenantId tenant, String id) throws SQLException {
+        // SQLite has no SELECT FOR UPDATE, but an update that changes nothing takes the lock in both databases.
+        var lock = Statement.of("UPDATE sandboxes SET epoch = epoch WHERE id = ? AND tenant = ?", id, tenant);
+        return lock.run(connection) ? read(connection, id) : Optional.empty();
+    }
+
+    private static Optional<SandboxRow> read(Connection connection, String id) throws SQLException {
+        return Statement.of("SELECT * FROM sandboxes WHERE id = ?", id).query(connection, SandboxTable::read).stream()
+                .findFirst();
+    }
+
+    private static void write(Connection connection, String id, Options options) throws SQLException {
+        Statement.of(
+                        "UPDATE sandboxes SET expires_at = ?, policy = ?, ingress = ? WHERE id = ?",
+                        Columns.millis(options.expiresAt),
+                        options.policy,
+                        options.ingress,
+                        id)
+                .run(connection);
+    }
+}

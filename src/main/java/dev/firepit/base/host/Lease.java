@@ -1,0 +1,51 @@
+package dev.firepit.base.host;
+
+import static dev.firepit.base.error.ErrorCode.HOST_FENCED;
+
+import dev.firepit.base.error.FirepitException;
+import java.time.Duration;
+
+/** This host's right to serve its sandboxes and let them out. A single host has it for good. No method blocks. */
+public final class Lease {
+    /** A moment by both clocks: the steady one stands still while a machine sleeps, and the other can be set back. */
+    public record Moment(long nanos, long millis) {
+        public static Moment now() {
+            return new Moment(System.nanoTime(), System.currentTimeMillis());
+        }
+
+        public Moment plus(Duration time) {
+            return new Moment(nanos + time.toNanos(), millis + time.toMillis());
+        }
+
+        public boolean isPast() {
+            return System.nanoTime() - nanos >= 0 || System.currentTimeMillis() >= millis;
+        }
+    }
+
+    private final boolean lapses;
+    private volatile Moment end = Moment.now();
+
+    public Lease(boolean lapses) {
+        this.lapses = lapses;
+    }
+
+    public boolean holds() {
+        return !lapses || !end.isPast();
+    }
+
+    public void holdUntil(Moment moment) {
+        end = moment;
+    }
+
+    public void require() {
+        if (!holds()) {
+            throw lapsed();
+        }
+    }
+
+    public static FirepitException lapsed() {
+        return new FirepitException(
+                HOST_FENCED,
+                "this host has lost touch with the fleet's PostgreSQL, and serves nothing until that is back; try another host");
+    }
+}

@@ -1,0 +1,63 @@
+package dev.firepit.base.host;
+
+import dev.firepit.base.error.FirepitException;
+import java.time.Duration;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import org.jboss.logging.Logger;
+
+/** Repeats a step on a virtual thread of its own. Any failure is logged once, and the step is tried again. */
+public final class PeriodicJob implements AutoCloseable {
+    private static final Logger LOG = Logger.getLogger(PeriodicJob.class);
+
+    private final CountDownLatch stop = new CountDownLatch(1);
+    private final Thread thread;
+
+    public PeriodicJob(String name, Duration pause, Runnable step) {
+        thread = Thread.ofVirtual().name(name).start(() -> repeat(name, pause, step));
+    }
+
+    private void repeat(String name, Duration pause, Runnable step) {
+        String lastFailure = "";
+        try {
+            while (!stop.await(pause.toMillis(), TimeUnit.MILLISECONDS)) {
+                try {
+                    step.run();
+                    lastFailure = "";
+                } catch (RuntimeException | Error e) {
+                    if (!e.toString().equals(lastFailure)) {
+                        report(name, e);
+                    }
+                    lastFailure = e.toString();
+                }
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    /** Runs a step whose failure must not hold up what follows. */
+    public static void attempt(String what, Runnable step) {
+        try {
+            step.run();
+        } catch (RuntimeException | Error e) {
+            report(what, e);
+        }
+    }
+
+    /** Logs a failure that has no caller to go to; only an unforeseen one gets its stack trace. */
+    public static void report(String what, Throwable failure) {
+        LOG.warnf(failure instanceof FirepitException ? null : failure, "%s: %s", what, failure.getMessage());
+    }
+
+    /** Waits for a step that is under way. */
+    @Override
+    public void close() {
+        stop.countDown();
+        try {
+            thread.join();
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+    }
+}

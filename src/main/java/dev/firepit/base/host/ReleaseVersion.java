@@ -1,0 +1,21 @@
+package dev.firepit.base.host;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import dev.firepit.base.error.FirepitException;
+import java.io.IOException;
+
+/** Which Firepit this is. */
+public final class ReleaseVersion {
+    private ReleaseVersion() {}
+
+    /** What the build wrote into a resource. */
+    public static String version() {
+        try (var version = requireNonNull(ReleaseVersion.class.getResourceAsStream("/version.txt"))) {
+            return new String(version.readAllBytes(), UTF_8).strip();
+        } catch (IOException e) {
+            throw FirepitException.couldNot("read the version", e);
+        }
+    }
+}

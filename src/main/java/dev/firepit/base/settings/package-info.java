@@ -1,0 +1,8 @@
+/**
+ * Every setting with its default and meaning, read from the environment and the settings file. It works without
+ * Quarkus, so that client commands start quickly.
+ */
+@NullMarked
+package dev.firepit.base.settings;
+
+import org.jspecify.annotations.NullMarked;

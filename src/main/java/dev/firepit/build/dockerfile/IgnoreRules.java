@@ -1,0 +1,36 @@
+package dev.firepit.build.dockerfile;
+
+import java.util.List;
+
+/** A {@code .dockerignore}: the last pattern that covers a path decides, and {@code !} takes it back in. */
+public final class IgnoreRules {
+    private record Line(Glob glob, boolean exception) {}
+
+    private final List<Line> lines;
+
+    public IgnoreRules(String text) {
+        lines = text.replaceFirst("^\ufeff", "")
+                .lines()
+                .map(String::strip)
+                .filter(line -> !line.isEmpty() && !line.startsWith("#"))
+                .map(line -> line.startsWith("!")
+                        ? new Line(new Glob(line.substring(1).strip()), true)
+                        : new Line(new Glob(line), false))
+                .toList();
+    }
+
+    public boolean ignores(String path) {
+        List<String> parts = Glob.partsOf(path);
+        return lines.reversed().stream()
+                .filter(line -> line.glob.covers(parts))
+                .findFirst()
+                .map(line -> !line.exception)
+                .orElse(false);
+    }
+
+    /** Whether an ignored folder has to be searched all the same. */
+    public boolean mayTakeBackFrom(String folder) {
+        List<String> parts = Glob.partsOf(folder);
+        return lines.stream().anyMatch(line -> line.exception && line.glob.mayReachInto(parts));
+    }
+}

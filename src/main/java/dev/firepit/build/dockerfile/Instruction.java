@@ -1,0 +1,84 @@
+package dev.firepit.build.dockerfile;
+
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.databind.DeserializationFeature;
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.host.StoredJson;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Collectors;
+
+/**
+ * One instruction, with its continued lines joined. Nothing in it is expanded yet.
+ *
+ * @param line where it begins, counting from 1
+ * @param keyword in upper case
+ * @param flags each {@code --name=value} before the arguments; a repeated one has its values with spaces between
+ */
+public record Instruction(
+        int line, String keyword, Map<String, String> flags, String arguments, List<HereDocument> documents) {
+    private static final int LONGEST_SUMMARY = 200;
+    private static final int MOST_PARTS = 100;
+
+    /**
+     * Lines that follow an instruction and belong to it.
+     *
+     * @param marker the word that announced it, such as {@code <<-"EOF"}
+     * @param body without the leading tabs, if the marker says so
+     * @param expands false if the name was quoted
+     */
+    public record HereDocument(String marker, String name, String body, boolean expands) {}
+
+    /** The arguments, if they are written as a JSON array of strings. */
+    public Optional<List<String>> array() {
+        return arrayIn(arguments);
+    }
+
+    static Optional<List<String>> arrayIn(String text) {
+        if (!text.startsWith("[")) {
+            return Optional.empty();
+        }
+        try {
+            JsonNode array = StoredJson.MAPPER
+                    .reader()
+                    .with(DeserializationFeature.FAIL_ON_TRAILING_TOKENS)
+                    .readTree(text);
+            return array.valueStream().allMatch(JsonNode::isTextual)
+                    ? Optional.of(array.valueStream().map(JsonNode::asText).toList())
+                    : Optional.empty();
+        } catch (JsonProcessingException e) {
+            // Such as a shell's test command.
+            return Optional.empty();
+        }
+    }
+
+    public Optional<String> flag(String name) {
+        return Optional.ofNullable(flags.get(name));
+    }
+
+    /** For a log. */
+    public String summary() {
+        String options = flags.entrySet().stream()
+                .map(flag -> " --" + flag.getKey() + (flag.getValue().isEmpty() ? "" : "=" + flag.getValue()))
+                .collect(Collectors.joining());
+        String text = (keyword + options + " " + arguments).replaceAll("\\s+", " ");
+        return text.length() <= LONGEST_SUMMARY ? text : text.substring(0, LONGEST_SUMMARY) + "…";
+    }
+
+    public FirepitException refuse(String problem) {
+        return refuse(line, problem);
+    }
+
+    /** For parts of which each may cost as much as a whole Dockerfile. */
+    static void checkCount(int line, int count, String parts) {
+        if (count > MOST_PARTS) {
+            throw refuse(line, "an instruction may have %d %s at most; split it".formatted(MOST_PARTS, parts));
+        }
+    }
+
+    static FirepitException refuse(int line, String problem) {
+        return FirepitException.invalid("dockerfile", "line %d: %s".formatted(line, problem));
+    }
+}

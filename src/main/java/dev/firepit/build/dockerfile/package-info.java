@@ -1,0 +1,7 @@
+/**
+ * Reads Dockerfiles and their ignore files into plain values. It runs nothing and touches no file.
+ */
+@NullMarked
+package dev.firepit.build.dockerfile;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,138 @@
+package dev.firepit.build.jobs;
+
+import dev.firepit.base.catalog.template.StepTable;
+import dev.firepit.base.host.Ids;
+import dev.firepit.build.oci.ImageConfig;
+import dev.firepit.build.oci.ImageImporter;
+import dev.firepit.build.oci.ImageSource;
+import dev.firepit.build.oci.OpenImage;
+import dev.firepit.sandbox.RequestLimits;
+import dev.firepit.sandbox.template.BuiltInTemplates;
+import dev.firepit.sandbox.template.CommandDefaults;
+import dev.firepit.sandbox.template.StartCommand;
+import dev.firepit.sandbox.template.Template;
+import dev.firepit.sandbox.template.TemplateReference;
+import dev.firepit.sandbox.template.TemplateService;
+import dev.firepit.sandbox.template.TemplateSpec;
+import dev.firepit.vm.machine.MachineCapturer;
+import dev.firepit.vm.snapshot.SnapshotPins;
+import dev.firepit.vm.vmm.VmSize;
+import jakarta.inject.Singleton;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** Turns templates and images into disks in the store. */
+@Singleton
+final class BaseDiskResolver {
+    /** Raise it when the same image should give another disk. */
+    private static final int VERSION = 1;
+
+    private static final int LEAST_FREE_MIB = 4096;
+    private static final CommandDefaults OF_NOTHING =
+            new CommandDefaults(Map.of(), CommandDefaults.ROOT, false, "/", false);
+
+    private final TemplateService templates;
+    private final BuiltInTemplates builtIns;
+    private final ImageImporter images;
+    private final MachineCapturer captures;
+    private final StepCache cache;
+
+    BaseDiskResolver(
+            TemplateService templates,
+            BuiltInTemplates builtIns,
+            ImageImporter images,
+            MachineCapturer captures,
+            StepCache cache) {
+        this.templates = templates;
+        this.builtIns = builtIns;
+        this.images = images;
+        this.captures = captures;
+        this.cache = cache;
+    }
+
+    /** A template wins over an image of its name, but for the one being built, which would grow with each rebuild. */
+    BaseDisk named(BuildJob job, String name) {
+        if (name.equals("scratch")) {
+            return empty(job);
+        }
+        return TemplateReference.tryParse(job.tenant(), name)
+                .filter(reference -> !reference.name().equals(job.order().template()))
+                .flatMap(templates::find)
+                .map(template -> ofTemplate(job, template))
+                .orElseGet(() -> ofImage(job, name));
+    }
+
+    BaseDisk ofTemplate(BuildJob job, String name) {
+        return ofTemplate(job, templates.require(job.tenant(), "template", name));
+    }
+
+    private BaseDisk ofTemplate(BuildJob job, Template template) {
+        job.log().info("starting from the template " + template.reference());
+        TemplateSpec blueprint = template.blueprint();
+        if (!template.isBuiltIn()) {
+            return new BaseDisk(
+                    templates.pinDisk(template), blueprint.defaults(), blueprint.size(), blueprint.startup());
+        }
+        StepTable.Step entry = StepCache.step(job.tenant(), "built in", template.fingerprint());
+        var disk = cache.find(entry)
+                .orElseGet(() ->
+                        cache.put(entry, captures.captureIdleDisk(builtIns.disk(template), template.size(), true)));
+        return new BaseDisk(disk, blueprint.defaults(), blueprint.size(), blueprint.startup());
+    }
+
+    /** E2B's default image is {@code base}. */
+    BaseDisk ofImage(BuildJob job, String name) {
+        return name.matches("(docker\\.io/)?e2bdev/base(:latest)?")
+                ? ofTemplate(job, TemplateService.BASE)
+                : ofImage(job, ImageSource.Remote.parse("image", name));
+    }
+
+    /** Its configuration is read each time, so a tag that has moved is followed, and credentials are checked. */
+    BaseDisk ofImage(BuildJob job, ImageSource source) {
+        try (OpenImage image = images.open(
+                job.tenant(),
+                source,
+                job.request().logins(),
+                job.request().network(),
+                job.folder().resolve(Ids.next()),
+                job.id(),
+                job::check)) {
+            ImageConfig config = image.config();
+            RequestLimits.checkEnv(config.env());
+            var defaults = new CommandDefaults(
+                    config.env(),
+                    config.user().orElse(CommandDefaults.ROOT),
+                    false,
+                    config.workdir().orElse("/"),
+                    false);
+            StepTable.Step entry = StepCache.step(job.tenant(), "image", VERSION, config.layers());
+            Optional<SnapshotPins.Pin> cached = job.request().noCache() ? Optional.empty() : cache.find(entry);
+            cached.ifPresent(_ -> job.log().info("cached"));
+            return sized(
+                    cached.orElseGet(
+                            () -> cache.put(entry, captures.importDisk(image.makeDisk(job.log()::info), job::check))),
+                    defaults);
+        }
+    }
+
+    private BaseDisk empty(BuildJob job) {
+        StepTable.Step entry = StepCache.step(job.tenant(), "image", VERSION, List.of());
+        return sized(
+                cache.find(entry)
+                        .orElseGet(() -> cache.put(
+                                entry,
+                                captures.importDisk(
+                                        OpenImage.makeEmptyDisk(job.folder().resolve(Ids.next())), job::check))),
+                OF_NOTHING);
+    }
+
+    private static BaseDisk sized(SnapshotPins.Pin disk, CommandDefaults defaults) {
+        try (disk) {
+            int mib = Math.ceilDiv(disk.openDisk().size().diskMib() + LEAST_FREE_MIB, 1024) * 1024;
+            var size = new VmSize(
+                    VmSize.DEFAULT.cpus(), VmSize.DEFAULT.memoryMib(), Math.max(VmSize.DEFAULT.diskMib(), mib));
+            return new BaseDisk(disk.again(), defaults, size, StartCommand.NONE);
+        }
+    }
+}

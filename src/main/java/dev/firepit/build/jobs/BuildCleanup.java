@@ -1,0 +1,81 @@
+package dev.firepit.build.jobs;
+
+import dev.firepit.base.catalog.Catalog;
+import dev.firepit.base.host.Store;
+import dev.firepit.base.settings.Setting;
+import dev.firepit.base.settings.Settings;
+import dev.firepit.sandbox.template.StartCommandRunner;
+import dev.firepit.sandbox.template.TemplateSnapshots;
+import dev.firepit.tenant.quotas.StorageMeter;
+import jakarta.inject.Singleton;
+import java.time.Duration;
+import java.time.Instant;
+
+/** What happens to builds and their leavings with no caller. */
+@Singleton
+public final class BuildCleanup {
+    private final BuildScheduler jobs;
+    private final UploadService uploads;
+    private final StepCache cache;
+    private final TemplateSnapshots snapshots;
+    private final StartCommandRunner startCommands;
+    private final Store store;
+    private final Duration cacheLifetime;
+    private final StageFactory stages;
+    private final StorageMeter stored;
+    private final Catalog catalog;
+
+    BuildCleanup(
+            Settings settings,
+            BuildScheduler jobs,
+            UploadService uploads,
+            StepCache cache,
+            TemplateSnapshots snapshots,
+            StartCommandRunner startCommands,
+            Store store,
+            StageFactory stages,
+            StorageMeter stored,
+            Catalog catalog) {
+        this.catalog = catalog;
+        this.jobs = jobs;
+        this.uploads = uploads;
+        this.cache = cache;
+        this.snapshots = snapshots;
+        this.startCommands = startCommands;
+        this.store = store;
+        cacheLifetime = Duration.ofDays(settings.integer(Setting.TEMPLATE_CACHE_DAYS));
+        this.stages = stages;
+        this.stored = stored;
+    }
+
+    public void recover() {
+        jobs.failLeftovers();
+    }
+
+    public void stop() {
+        jobs.stopAll();
+    }
+
+    /** Call ten times a second. */
+    public void watchRoom() {
+        jobs.all().forEach(stages::stopIfOutOfRoom);
+        snapshots.stopBootsWithoutRoom();
+        startCommands.abortThoseWithoutRoom();
+    }
+
+    public void sweep() {
+        jobs.all().forEach(job -> job.log().flush());
+
+        jobs.failUnowned("its end couldn't be recorded; the server's log has the details");
+        snapshots.forgetOutdated();
+        uploads.expire();
+        cache.forget(Instant.now().minus(cacheLifetime), Integer.MAX_VALUE);
+        // A tenant has no other way to be rid of its cache.
+        stored.overQuota().forEach(cache::forgetAll);
+        // Memory images first, since they cost only a boot to make again. A fleet's steps are every host's, so one that
+        // is full leaves them.
+        if ((store.isShort() || store.isBelowFloor()) && !snapshots.evictOne() && !catalog.isShared()) {
+            cache.forget(Instant.now(), 1);
+        }
+    }
+}

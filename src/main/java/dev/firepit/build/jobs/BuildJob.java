@@ -1,0 +1,120 @@
+package dev.firepit.build.jobs;
+
+import static dev.firepit.base.error.ErrorCode.BUILD_FAILED;
+import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import dev.firepit.base.catalog.TenantId;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.sandbox.template.BuildListener;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+
+/** A build that hasn't ended. It is stopped by a flag, never by an interrupt, which would close the catalog's files. */
+final class BuildJob {
+    /** Why it is to end early. */
+    record Stop(Build.State state, String reason) {}
+
+    private final String id;
+    private final BuildTarget target;
+    private final Path folder;
+    private final BuildLog log;
+    private final long sizeLimit;
+    private final CompletableFuture<Stop> stop = new CompletableFuture<>();
+    private final CompletableFuture<Boolean> ended = new CompletableFuture<>();
+    private volatile @Nullable BuildRequest request;
+    private volatile int step = Build.BASE;
+
+    BuildJob(String id, BuildTarget target, Path folder, BuildLog log, long sizeLimit) {
+        this.sizeLimit = sizeLimit;
+        this.id = id;
+        this.target = target;
+        this.folder = folder;
+        this.log = log;
+    }
+
+    String id() {
+        return id;
+    }
+
+    TenantId tenant() {
+        return target.tenant();
+    }
+
+    BuildTarget order() {
+        return target;
+    }
+
+    /** It holds the uploads, by name, and goes when the build ends. */
+    Path folder() {
+        return folder;
+    }
+
+    long sizeLimit() {
+        return sizeLimit;
+    }
+
+    BuildLog log() {
+        return log;
+    }
+
+    void accept(BuildRequest given) {
+        request = given;
+    }
+
+    boolean hasRequest() {
+        return request != null;
+    }
+
+    BuildRequest request() {
+        return requireNonNull(request);
+    }
+
+    int step() {
+        return step;
+    }
+
+    /** Runs one part of the build. Its failure begins with the title. */
+    void part(int number, String title, Runnable work) {
+        check();
+        step = number;
+        log.step(title);
+        try {
+            work.run();
+        } catch (FirepitException e) {
+            throw new FirepitException(BUILD_FAILED, title + ": " + e.getMessage(), e);
+        }
+    }
+
+    BuildListener audience() {
+        return new BuildListener(id, log::output, stop);
+    }
+
+    void stop(Build.State state, String reason) {
+        stop.complete(new Stop(state, reason));
+    }
+
+    Optional<Stop> stopped() {
+        return Optional.of(stop).filter(CompletableFuture::isDone).map(CompletableFuture::join);
+    }
+
+    void check() {
+        if (stop.isDone()) {
+            throw new FirepitException(BUILD_FAILED, stop.join().reason);
+        }
+    }
+
+    /** Stops it then, unless the returned timer is cancelled first. */
+    CompletableFuture<?> limit(Duration time, String reason) {
+        var timer = new CompletableFuture<Boolean>().completeOnTimeout(true, time.toSeconds(), SECONDS);
+        var _ = timer.thenRun(() -> stop(Build.State.FAILED, reason));
+        return timer;
+    }
+
+    CompletableFuture<Boolean> ended() {
+        return ended;
+    }
+}

@@ -1,0 +1,176 @@
+package dev.firepit.build.jobs;
+
+import static dev.firepit.base.error.ErrorCode.WRONG_STATE;
+
+import dev.firepit.base.catalog.Page;
+import dev.firepit.base.catalog.TenantId;
+import dev.firepit.base.catalog.template.BuildTable;
+import dev.firepit.base.error.ErrorCode;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.error.Hint;
+import dev.firepit.egress.policy.NetworkPolicyService;
+import dev.firepit.sandbox.RequestLimits;
+import dev.firepit.sandbox.checkpoint.CheckpointService;
+import dev.firepit.sandbox.template.TemplateService;
+import dev.firepit.tenant.quotas.QuotaService;
+import dev.firepit.vm.machine.MemoryBudget;
+import dev.firepit.vm.vmm.VmSize;
+import jakarta.inject.Singleton;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Supplier;
+
+/** Starts, finds, cancels and deletes builds. */
+@Singleton
+public final class BuildService {
+    private final BuildTable table;
+    private final BuildScheduler jobs;
+    private final UploadService uploads;
+    private final TemplateService templates;
+    private final CheckpointService checkpoints;
+    private final NetworkPolicyService egress;
+    private final MemoryBudget budget;
+    private final QuotaService quotas;
+
+    BuildService(
+            BuildTable table,
+            BuildScheduler jobs,
+            UploadService uploads,
+            TemplateService templates,
+            CheckpointService checkpoints,
+            NetworkPolicyService egress,
+            MemoryBudget budget,
+            QuotaService quotas) {
+        this.table = table;
+        this.jobs = jobs;
+        this.uploads = uploads;
+        this.templates = templates;
+        this.checkpoints = checkpoints;
+        this.egress = egress;
+        this.budget = budget;
+        this.quotas = quotas;
+    }
+
+    /** Returns at once. Until the build is ready, the template's tags stay where they are. */
+    public Build start(BuildTarget target, BuildRequest request) {
+        BuildRequest checked = check(target.tenant(), request);
+        String id = reserve(target).id();
+        jobs.start(running(target.tenant(), id), checked);
+        return get(target.tenant(), id);
+    }
+
+    /** For a client that needs the id before it can say how to build. */
+    public Build reserve(BuildTarget target) {
+        budget.requireFits(target.size(VmSize.DEFAULT));
+        quotas.requireRoom(target.tenant());
+        return get(target.tenant(), jobs.reserve(target).id());
+    }
+
+    /** A request that can't be read, or is refused, fails the build. */
+    public void start(TenantId tenant, String reserved, Supplier<BuildRequest> request) {
+        BuildJob job = running(tenant, reserved);
+        try {
+            jobs.start(job, check(tenant, request.get()));
+        } catch (FirepitException e) {
+            if (!job.hasRequest()) {
+                job.stop(Build.State.FAILED, e.getMessage());
+            }
+            throw e;
+        }
+    }
+
+    private BuildRequest check(TenantId tenant, BuildRequest request) {
+        request.source().uploads().forEach(name -> uploads.require(tenant, name));
+        if (request.source() instanceof BuildSource.FromCheckpoint source) {
+            checkpoints.pin(tenant, source.id()).close();
+        }
+        return request.with(egress.check(tenant, "network.", request.network()));
+    }
+
+    public Build get(TenantId tenant, String id) {
+        return Build.of(row(tenant, id));
+    }
+
+    /** Newest first. */
+    public Page<Build> list(TenantId tenant, Optional<String> template, Optional<String> cursor, int limit) {
+        return Page.fetch(
+                cursor,
+                limit,
+                (after, count) -> table.list(tenant, template, after, count).stream()
+                        .map(Build::of)
+                        .toList(),
+                Build::id);
+    }
+
+    /** All of a template's, newest first. */
+    public List<Build> of(TenantId tenant, String template) {
+        return rowsOf(tenant, template).stream().map(Build::of).toList();
+    }
+
+    /** A build that is seen to have ended has all its lines here. */
+    public List<Build.Line> log(TenantId tenant, String id, long after, int limit) {
+        RequestLimits.checkRange("limit", limit, 1, Page.MOST_ITEMS);
+        jobs.find(tenant, id).ifPresentOrElse(job -> job.log().flush(), () -> row(tenant, id));
+        return table.lines(id, after, limit).stream()
+                .map(line -> new Build.Line(line.number(), line.time(), line.kind(), line.text()))
+                .toList();
+    }
+
+    /** Returns once it has ended, which it may yet do well. */
+    public Build cancel(TenantId tenant, String id) {
+        cancel(running(tenant, id));
+        return get(tenant, id);
+    }
+
+    private static void cancel(BuildJob job) {
+        job.stop(Build.State.CANCELLED, "the build was cancelled");
+        job.ended().join();
+    }
+
+    /** Its tags go with it. */
+    public void delete(TenantId tenant, String id) {
+        jobs.find(tenant, id).ifPresent(BuildService::cancel);
+        BuildTable.Row row = row(tenant, id);
+        templates.deleteBuilds(tenant, row.template(), List.of(row));
+    }
+
+    /** Deletes all its builds and tags. Its sandboxes and their checkpoints are unharmed. */
+    public void deleteTemplate(TenantId tenant, String name) {
+        TemplateService.refuseBuiltIn(name);
+        List<String> ids = rowsOf(tenant, name).stream().map(BuildTable.Row::id).toList();
+        if (ids.isEmpty()) {
+            throw TemplateService.notFound("template", name);
+        }
+        ids.forEach(id -> jobs.find(tenant, id).ifPresent(BuildService::cancel));
+        templates.deleteBuilds(
+                tenant,
+                name,
+                rowsOf(tenant, name).stream()
+                        .filter(row -> ids.contains(row.id()))
+                        .toList());
+    }
+
+    public boolean anyUnderWay() {
+        return !jobs.all().isEmpty();
+    }
+
+    private BuildJob running(TenantId tenant, String id) {
+        return jobs.find(tenant, id)
+                .orElseThrow(() -> new FirepitException(
+                        WRONG_STATE,
+                        "build %s has ended, as %s"
+                                .formatted(id, row(tenant, id).state())));
+    }
+
+    private List<BuildTable.Row> rowsOf(TenantId tenant, String template) {
+        return table.list(tenant, Optional.of(template), "", Integer.MAX_VALUE);
+    }
+
+    private BuildTable.Row row(TenantId tenant, String id) {
+        return table.find(tenant, id)
+                .orElseThrow(() -> new FirepitException(
+                        ErrorCode.BUILD_NOT_FOUND,
+                        "there is no build '%s'; `%s` lists those of a template"
+                                .formatted(id, Hint.command("template inspect NAME"))));
+    }
+}

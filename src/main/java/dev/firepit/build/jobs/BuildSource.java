@@ -1,0 +1,94 @@
+package dev.firepit.build.jobs;
+
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.build.dockerfile.Dockerfile;
+import dev.firepit.build.oci.ImageSource;
+import dev.firepit.sandbox.RequestLimits;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** What a template's disk is made from. */
+public sealed interface BuildSource {
+    /** For a list of builds. */
+    String words();
+
+    /** The names of those that it needs. */
+    default List<String> uploads() {
+        return List.of();
+    }
+
+    record Image(ImageSource.Remote remote) implements BuildSource {
+        @Override
+        public String words() {
+            return remote.name();
+        }
+    }
+
+    record Archive(String upload) implements BuildSource {
+        @Override
+        public String words() {
+            return "an archive";
+        }
+
+        @Override
+        public List<String> uploads() {
+            return List.of(upload);
+        }
+    }
+
+    /**
+     * A Dockerfile, with what its build was given.
+     *
+     * @param context the upload that COPY and ADD read: a tar
+     * @param target the stage to build, in place of the last
+     */
+    record FromDockerfile(
+            Dockerfile file,
+            @Nullable String context,
+            Map<String, String> args,
+            @Nullable String target) implements BuildSource {
+        public FromDockerfile {
+            RequestLimits.checkEnv(args);
+            if (target != null && file.stageNamed(target).isEmpty()) {
+                throw FirepitException.invalid("target", "the Dockerfile has no stage named '%s'".formatted(target));
+            }
+        }
+
+        @Override
+        public String words() {
+            return "a Dockerfile";
+        }
+
+        @Override
+        public List<String> uploads() {
+            return Stream.ofNullable(context).toList();
+        }
+    }
+
+    record FromCheckpoint(String id, boolean fromDisk) implements BuildSource {
+        @Override
+        public String words() {
+            return "checkpoint " + id;
+        }
+    }
+
+    /** Steps for an account named {@code user}, as E2B's builder takes them, on a template or else an image. */
+    record Steps(String base, boolean onTemplate, List<BuildStep> steps) implements BuildSource {
+        @Override
+        public String words() {
+            return "%d steps on %s".formatted(steps.size(), base);
+        }
+
+        @Override
+        public List<String> uploads() {
+            return steps.stream()
+                    .flatMap(step -> step.action() instanceof BuildStep.CopyFiles copy
+                            ? Stream.of(copy.upload())
+                            : Stream.empty())
+                    .distinct()
+                    .toList();
+        }
+    }
+}

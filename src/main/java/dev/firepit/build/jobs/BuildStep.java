@@ -1,0 +1,27 @@
+package dev.firepit.build.jobs;
+
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** One of {@link BuildSource.Steps}. A forced one runs even if it is cached, and so do all after it. */
+public record BuildStep(Action action, boolean forced) {
+    public sealed interface Action {}
+
+    public record Run(String script, @Nullable String user) implements Action {}
+
+    /** Copies all of the upload, whose files the pattern chose. */
+    public record CopyFiles(
+            String upload,
+            String pattern,
+            String destination,
+            @Nullable String owner,
+            @Nullable String mode) implements Action {}
+
+    /** Values may hold {@code $VARIABLE}. */
+    public record SetEnv(Map<String, String> variables) implements Action {}
+
+    public record SetWorkdir(String path) implements Action {}
+
+    /** Makes the account if it is missing. */
+    public record SetUser(String name) implements Action {}
+}

@@ -1,0 +1,88 @@
+package dev.firepit.build.jobs;
+
+import static dev.firepit.sandbox.template.CommandDefaults.ROOT;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.firepit.sandbox.template.CommandDefaults;
+import dev.firepit.vm.agent.FileInfo;
+import dev.firepit.vm.agent.GuestFiles;
+import dev.firepit.vm.agent.TreeUpload;
+import java.io.ByteArrayInputStream;
+import java.util.ArrayDeque;
+import java.util.List;
+import java.util.OptionalInt;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** Adds accounts by editing the guest's files, since an image may have no program for it. */
+final class GuestAccounts {
+    private static final int FIRST_ID = 1000;
+    private static final int MOST_FOLDERS = 5000;
+
+    private GuestAccounts() {}
+
+    static boolean couldBeMade(String name) {
+        return name.matches("[a-z_][a-z0-9_-]{0,31}") && !name.equals(ROOT);
+    }
+
+    /** Where an account that was made here has it. */
+    static String home(String name) {
+        return name.equals(ROOT) ? "/root" : "/home/" + name;
+    }
+
+    /** A new one may use sudo, if the image has or gets it. */
+    static void ensure(GuestFiles files, String name) {
+        String users = files.readText(ROOT, "/etc/passwd").orElse("root:x:0:0:root:/root:/bin/sh\n");
+        if (users.lines().anyMatch(line -> line.startsWith(name + ":"))) {
+            return;
+        }
+        String groups = files.readText(ROOT, "/etc/group").orElse("root:x:0:\n");
+        Set<String> taken = Stream.concat(users.lines(), groups.lines())
+                .flatMap(line -> Stream.of(line.split(":", -1)).skip(2).limit(1))
+                .collect(Collectors.toSet());
+        int id = IntStream.iterate(FIRST_ID, next -> next + 1)
+                .filter(next -> !taken.contains(String.valueOf(next)))
+                .findFirst()
+                .orElseThrow();
+        String shell = CommandDefaults.findShell(files);
+        append(files, "/etc/passwd", users, "%s:x:%d:%d::%s:%s".formatted(name, id, id, home(name), shell));
+        append(
+                files,
+                "/etc/group",
+                groups,
+                "%s:x:%d:"
+                        .formatted(
+                                groups.lines().anyMatch(line -> line.startsWith(name + ":")) ? name + id : name, id));
+        files.readText(ROOT, "/etc/shadow")
+                .ifPresent(shadow -> append(files, "/etc/shadow", shadow, name + ":*:::::::"));
+        files.mkdir(ROOT, "/home");
+        files.mkdir(GuestFiles.unhindered(name), home(name));
+        files.write(
+                ROOT,
+                "/etc/sudoers.d/" + name,
+                new ByteArrayInputStream((name + " ALL=(ALL:ALL) NOPASSWD: ALL\n").getBytes(UTF_8)),
+                OptionalInt.of(0440));
+    }
+
+    /** Lets any account install into {@code /usr/local} and work in {@code /code}, as E2B's templates do. */
+    static void openSharedFolders(GuestFiles files) {
+        var waiting = new ArrayDeque<>(List.of(files.mkdir(ROOT, "/code"), files.mkdir(ROOT, "/usr/local")));
+        try (TreeUpload tree = files.writeTree(ROOT, "/")) {
+            for (int count = 0; count < MOST_FOLDERS && !waiting.isEmpty(); count++) {
+                FileInfo folder = waiting.remove();
+                tree.folder(folder.path(), new TreeUpload.Stamp(ROOT, folder.mode() | 0777, folder.modifiedAt()));
+                files.list(ROOT, folder.path()).stream()
+                        .filter(entry -> entry.type() == FileInfo.Type.DIRECTORY)
+                        .limit(Math.max(0, MOST_FOLDERS - waiting.size()))
+                        .forEach(waiting::add);
+            }
+            tree.finish();
+        }
+    }
+
+    private static void append(GuestFiles files, String path, String text, String line) {
+        files.writeText(ROOT, path, text + (text.isEmpty() || text.endsWith("\n") ? "" : "\n") + line + "\n");
+    }
+}

@@ -1,0 +1,157 @@
+package dev.firepit.build.jobs;
+
+import static dev.firepit.base.error.ErrorCode.BUILD_FAILED;
+
+import dev.firepit.base.catalog.template.StepTable;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.sandbox.RequestLimits;
+import dev.firepit.sandbox.template.BuildVm;
+import dev.firepit.sandbox.template.CommandDefaults;
+import dev.firepit.sandbox.template.GuestSetup;
+import dev.firepit.sandbox.template.OutputLines;
+import dev.firepit.sandbox.template.StartCommand;
+import dev.firepit.vm.agent.GuestFiles;
+import dev.firepit.vm.machine.MachineCapturer;
+import dev.firepit.vm.snapshot.SnapshotPins;
+import dev.firepit.vm.vmm.VmSize;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** A disk that steps change one after another. A VM is booted on it only when a step isn't cached. */
+final class Stage implements AutoCloseable {
+    private static final String USUAL_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+    private final BuildJob job;
+    private final VmSize size;
+    private final StartCommand startup;
+    private final StepCache cache;
+    private final Function<Path, BuildVm> boot;
+    private final MachineCapturer captures;
+    private final GuestSetup furnishing;
+    private SnapshotPins.Pin disk;
+    private CommandDefaults defaults;
+    private boolean forced;
+    private @Nullable BuildVm vm;
+
+    Stage(
+            BuildJob job,
+            BaseDisk foundation,
+            StepCache cache,
+            Function<Path, BuildVm> boot,
+            MachineCapturer captures,
+            GuestSetup furnishing) {
+        this.job = job;
+        this.cache = cache;
+        this.boot = boot;
+        this.captures = captures;
+        this.furnishing = furnishing;
+        size = job.order().size(foundation.size());
+        startup = foundation.startup();
+        disk = foundation.disk();
+        defaults = foundation.defaults();
+        forced = job.request().noCache();
+    }
+
+    /** As it stands now. */
+    BaseDisk result() {
+        return new BaseDisk(disk.again(), defaults, size, startup);
+    }
+
+    /** Changes whenever its files may have. */
+    String diskId() {
+        return disk.id();
+    }
+
+    CommandDefaults defaults() {
+        return defaults;
+    }
+
+    void setDefaults(CommandDefaults changed) {
+        RequestLimits.checkEnv(changed.env());
+        defaults = changed;
+    }
+
+    /** What a step's {@code $VARIABLE} can name. */
+    Map<String, String> variables() {
+        var variables = new HashMap<>(defaults.env());
+        variables.putIfAbsent("PATH", USUAL_PATH);
+        return variables;
+    }
+
+    /** Leaves the cache unread from here on. */
+    void force() {
+        forced = true;
+    }
+
+    /** Runs a command, which must succeed. */
+    void run(Function<GuestFiles, List<String>> argv, Object identity, CommandDefaults as) {
+        step(List.of("run", identity, as.user(), String.valueOf(as.workdir()), as.env()), files -> {
+            // Each time, since an earlier step may have installed a Python or replaced the system's CAs.
+            furnishing.apply(files, as);
+            var transcript = new OutputLines(job.log()::output);
+            int status = workshop()
+                    .run(workshop().spec(argv.apply(files), as, Optional.empty()), transcript)
+                    .exitCode();
+            if (status != 0) {
+                throw new FirepitException(
+                        BUILD_FAILED, "it exited with status %d%s".formatted(status, transcript.ending()));
+            }
+        });
+    }
+
+    /** Makes the folder for this owner, unless it is there. */
+    void makeFolder(String owner, String path) {
+        step(List.of("folder", owner, path), files -> files.mkdir(GuestFiles.unhindered(owner), path));
+    }
+
+    /** {@code identity} holds all that the work's result depends on, but for the disk. */
+    void step(Object identity, Consumer<GuestFiles> work) {
+        job.check();
+        StepTable.Step entry = StepCache.step(job.tenant(), disk.id(), size.diskMib(), identity);
+        Optional<SnapshotPins.Pin> cached = forced ? Optional.empty() : cache.find(entry);
+        if (cached.isPresent()) {
+            advance(cached.get());
+            rest();
+            job.log().info("cached");
+        } else {
+            work.accept(files());
+            advance(cache.put(entry, captures.captureDisk(workshop().machine(), true)));
+        }
+    }
+
+    private void advance(SnapshotPins.Pin next) {
+        disk.close();
+        disk = next;
+    }
+
+    GuestFiles files() {
+        return workshop().files();
+    }
+
+    private BuildVm workshop() {
+        if (vm == null) {
+            vm = boot.apply(disk.openDisk().disk());
+        }
+        return vm;
+    }
+
+    /** Ends its VM, if it has one. */
+    void rest() {
+        Optional<BuildVm> ending = Optional.ofNullable(vm);
+        vm = null;
+        ending.ifPresent(BuildVm::close);
+    }
+
+    @Override
+    public void close() {
+        try (var _ = disk) {
+            rest();
+        }
+    }
+}

@@ -1,0 +1,73 @@
+package dev.firepit.build.jobs;
+
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.error.Undo;
+import dev.firepit.sandbox.pool.PoolService;
+import dev.firepit.sandbox.template.BuildVm;
+import dev.firepit.sandbox.template.BuildVmFactory;
+import dev.firepit.sandbox.template.GuestSetup;
+import dev.firepit.tenant.quotas.QuotaService;
+import dev.firepit.vm.machine.MachineCapturer;
+import dev.firepit.vm.vmm.VmSize;
+import jakarta.inject.Singleton;
+import java.nio.file.Path;
+
+/** Opens stages, and holds what they work with. */
+@Singleton
+final class StageFactory {
+    /** Compilers and package managers need more than a sandbox's default. */
+    private static final int LEAST_MEMORY_MIB = 1024;
+
+    private final StepCache cache;
+    private final BuildVmFactory buildVms;
+    private final PoolService pools;
+    private final MachineCapturer captures;
+    private final GuestSetup furnishing;
+    private final QuotaService quotas;
+
+    StageFactory(
+            StepCache cache,
+            BuildVmFactory buildVms,
+            PoolService pools,
+            MachineCapturer captures,
+            GuestSetup furnishing,
+            QuotaService quotas) {
+        this.cache = cache;
+        this.buildVms = buildVms;
+        this.pools = pools;
+        this.captures = captures;
+        this.furnishing = furnishing;
+        this.quotas = quotas;
+    }
+
+    Stage open(BuildJob job, BaseDisk foundation) {
+        return new Stage(
+                job,
+                foundation,
+                cache,
+                disk -> boot(job, disk, job.order().size(foundation.size())),
+                captures,
+                furnishing);
+    }
+
+    /** A step may write as much as its disk holds, so a build that runs the host or its tenant out of room is ended. */
+    void stopIfOutOfRoom(BuildJob job) {
+        try {
+            quotas.requireRoom(job.tenant());
+        } catch (FirepitException e) {
+            job.stop(Build.State.FAILED, e.getMessage());
+        }
+    }
+
+    private BuildVm boot(BuildJob job, Path disk, VmSize size) {
+        var roomy = new VmSize(size.cpus(), Math.max(size.memoryMib(), LEAST_MEMORY_MIB), size.diskMib());
+        try (var undo = new Undo()) {
+            undo.add(quotas.claimForBuild(job.tenant(), roomy)::close);
+            BuildVm vm = pools.inTurn(
+                    job.tenant(),
+                    () -> buildVms.boot(job.tenant(), disk, roomy, job.request().network(), job.audience()));
+            vm.whenClosed(undo.handOver()::close);
+            return vm;
+        }
+    }
+}

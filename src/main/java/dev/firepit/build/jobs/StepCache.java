@@ -1,0 +1,70 @@
+package dev.firepit.build.jobs;
+
+import dev.firepit.base.catalog.TenantId;
+import dev.firepit.base.catalog.template.StepTable;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.host.HostFiles;
+import dev.firepit.base.host.PeriodicJob;
+import dev.firepit.base.host.StoredJson;
+import dev.firepit.vm.snapshot.Snapshot;
+import dev.firepit.vm.snapshot.SnapshotPins;
+import jakarta.inject.Singleton;
+import java.time.Instant;
+import java.util.List;
+import java.util.Optional;
+
+/** The disks that steps have left, each under a digest of the step and of the disk that it began from. */
+@Singleton
+final class StepCache {
+    private final StepTable table;
+    private final SnapshotPins pins;
+
+    StepCache(StepTable table, SnapshotPins pins) {
+        this.table = table;
+        this.pins = pins;
+    }
+
+    /** The parts are strings, numbers, and lists and maps of those. */
+    static String digest(Object... parts) {
+        return HostFiles.sha256(StoredJson.bytes(List.of(parts)));
+    }
+
+    /** Each tenant has a cache of its own: an image's digests are no proof that one may have it. */
+    static StepTable.Step step(TenantId tenant, Object... parts) {
+        return new StepTable.Step(tenant, digest(parts));
+    }
+
+    /** A damaged one counts as absent. */
+    Optional<SnapshotPins.Pin> find(StepTable.Step step) {
+        return pins.pinNamed(() -> table.snapshot(step)).flatMap(found -> {
+            try (found) {
+                found.openDisk();
+                table.touch(step);
+                return Optional.of(found.again());
+            } catch (FirepitException e) {
+                PeriodicJob.report("reading the build cache", e);
+                return Optional.empty();
+            }
+        });
+    }
+
+    synchronized SnapshotPins.Pin put(StepTable.Step step, Snapshot made) {
+        try (var pin = pins.pin(made.id())) {
+            pins.releasing(table.snapshot(step).stream().toList(), () -> table.put(step, made.id()));
+            return pin.again();
+        }
+    }
+
+    /** The longest unused go first. A disk that a build still names stays. */
+    synchronized void forget(Instant unusedSince, int most) {
+        table.unusedSince(unusedSince, most).forEach(this::forget);
+    }
+
+    synchronized void forgetAll(TenantId tenant) {
+        table.of(tenant).forEach(this::forget);
+    }
+
+    private void forget(StepTable.Step step) {
+        pins.releasing(table.snapshot(step).stream().toList(), () -> table.delete(step));
+    }
+}

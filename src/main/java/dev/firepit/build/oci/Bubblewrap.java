@@ -1,0 +1,146 @@
+package dev.firepit.build.oci;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.host.DataFolder;
+import dev.firepit.base.host.HostFiles;
+import dev.firepit.base.host.NetNamespace;
+import dev.firepit.base.host.Subprocess;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.TimeUnit;
+
+/** Runs a program under bubblewrap, where it sees the system's programs and one folder, at {@code /work}. */
+final class Bubblewrap {
+    private static final Duration WATCH_PERIOD = Duration.ofMillis(250);
+    private static final int MOST_OUTPUT = 4 << 20;
+    private static final int MOST_COMPLAINT = 1500;
+
+    /** A program that ended badly. The message is the end of what it said. */
+    static final class Failure extends Exception {
+        private static final long serialVersionUID = 1;
+
+        Failure(String complaint) {
+            super(complaint);
+        }
+    }
+
+    private final Path folder;
+    private final long longestFile;
+    private final Runnable check;
+
+    /** {@code check} runs now and then while any program does, and may throw to end it. */
+    Bubblewrap(Path folder, long longestFile, Runnable check) {
+        this.check = check;
+        this.folder = folder;
+        this.longestFile = longestFile;
+    }
+
+    /**
+     * Returns its standard output. The calling thread must be a platform one, since the program dies with it.
+     *
+     * @param watch runs now and then, and may throw to end the program
+     */
+    byte[] run(Optional<NetNamespace> network, List<String> capabilities, Runnable watch, List<String> argv)
+            throws IOException, Failure {
+        Subprocess.require(argv.getFirst());
+        Path output = folder.resolve("output");
+        Path errors = folder.resolve("errors");
+        var builder = new ProcessBuilder(confine(network, capabilities, argv))
+                .redirectOutput(output.toFile())
+                .redirectError(errors.toFile());
+        builder.environment().clear();
+        builder.environment()
+                .putAll(Map.of(
+                        "PATH",
+                        Subprocess.SYSTEM_PATH,
+                        "HOME",
+                        "/work",
+                        "LC_ALL",
+                        "C",
+                        "SSL_CERT_FILE",
+                        "/etc/roots.pem"));
+        Process process = builder.start();
+        try {
+            process.getOutputStream().close();
+            while (!process.waitFor(WATCH_PERIOD)) {
+                DataFolder.requireRoom(folder);
+                check.run();
+                watch.run();
+            }
+        } catch (InterruptedException e) {
+            throw FirepitException.interrupted(e);
+        } finally {
+            // One that waits for a hung disk outlasts even SIGKILL.
+            process.destroyForcibly().onExit().orTimeout(1, TimeUnit.MINUTES).join();
+        }
+        if (process.exitValue() != 0) {
+            throw new Failure(endOf(errors));
+        }
+        try (InputStream result = Files.newInputStream(output)) {
+            return result.readNBytes(MOST_OUTPUT);
+        }
+    }
+
+    private List<String> confine(Optional<NetNamespace> network, List<String> capabilities, List<String> argv)
+            throws IOException {
+        var words = new ArrayList<>(List.of(Subprocess.require("prlimit").toString(), "--fsize=" + longestFile));
+        if (network.isPresent()) {
+            words.addAll(List.of(
+                    Subprocess.require("nsenter").toString(),
+                    "--net=" + network.get().path()));
+        }
+        words.addAll(List.of(
+                Subprocess.require("bwrap").toString(),
+                "--die-with-parent",
+                "--new-session",
+                "--unshare-pid",
+                "--unshare-ipc"));
+        if (network.isEmpty()) {
+            words.add("--unshare-net");
+        }
+        for (String system :
+                List.of("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc/ld.so.cache", "/etc/mke2fs.conf")) {
+            words.addAll(List.of("--ro-bind-try", system, system));
+        }
+        for (Path given : HostFiles.list(etc())) {
+            words.addAll(List.of("--ro-bind", given.toString(), "/etc/" + given.getFileName()));
+        }
+        words.addAll(List.of("--dev", "/dev", "--bind", work().toString(), "/work", "--chdir", "/work"));
+        words.addAll(List.of("--symlink", "/work", "/tmp", "--symlink", "/work", "/var/tmp", "--cap-drop", "ALL"));
+        capabilities.forEach(capability -> words.addAll(List.of("--cap-add", "CAP_" + capability)));
+        words.addAll(argv);
+        return words;
+    }
+
+    /** The programs can put anything here: follow no link in it. */
+    Path work() throws IOException {
+        return HostFiles.makePrivateFolder(folder.resolve("work"));
+    }
+
+    /** What is put here, they can read in {@code /etc}. */
+    Path etc() throws IOException {
+        return HostFiles.makePrivateFolder(folder.resolve("etc"));
+    }
+
+    private static String endOf(Path errors) throws IOException {
+        try (InputStream text = Files.newInputStream(errors)) {
+            text.skipNBytes(Math.max(0, Files.size(errors) - MOST_COMPLAINT));
+            return new String(text.readAllBytes(), UTF_8)
+                    .strip()
+                    .lines()
+                    .reduce("it was killed", (_, last) -> last)
+                    .replaceFirst("^time=.* msg=\"(.*)\"$", "$1")
+                    .replace("\\\"", "\"")
+                    .strip();
+        }
+    }
+}

@@ -1,0 +1,148 @@
+package dev.firepit.build.oci;
+
+import static dev.firepit.base.error.ErrorCode.BUILD_FAILED;
+
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.host.NetNamespace;
+import dev.firepit.base.host.StoredJson;
+import dev.firepit.base.settings.Setting;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Supplier;
+import java.util.regex.Pattern;
+
+/** skopeo's part: it finds the platform's manifest, checks each digest, and decompresses the layers. */
+final class ImageDownloader {
+    static final String FOLDER = "layers";
+
+    private static final String PLATFORM = "linux/amd64";
+
+    /** What skopeo says, and what that means. The first that fits counts. */
+    private static final List<Map.Entry<String, String>> CAUSES = List.of(
+            Map.entry("no image found in", "has no version for " + PLATFORM),
+            Map.entry(
+                    "digest did not match|does not match (provided|expected|selected)|checksum",
+                    "doesn't match its digest: it is damaged or was tampered with"),
+            Map.entry("manifest unknown|name unknown|not found", "doesn't exist; check its name and tag"),
+            Map.entry(
+                    "unauthorized|authentication required|denied|invalid username",
+                    "was refused: the credentials are missing or wrong, or there is no such image"),
+            Map.entry(
+                    "HTTP response to HTTPS|not look like a TLS",
+                    "is on a registry without TLS; to accept that, put http:// before its name"),
+            Map.entry("502 \\(Bad Gateway", "is on a registry that doesn't answer, or whose TLS failed"),
+            Map.entry(
+                    "x509|certificate",
+                    "is on a registry whose certificate isn't trusted; name its CA in "
+                            + Setting.EGRESS_CA_FILE.key()));
+
+    private final Bubblewrap tools;
+    private final String name;
+    private final String location;
+    private final Optional<NetNamespace> network;
+    private final boolean plain;
+    private final Supplier<Optional<String>> refusal;
+
+    private ImageDownloader(
+            Bubblewrap tools,
+            String name,
+            String location,
+            Optional<NetNamespace> network,
+            boolean plain,
+            Supplier<Optional<String>> refusal) {
+        this.tools = tools;
+        this.name = name;
+        this.location = location;
+        this.network = network;
+        this.plain = plain;
+        this.refusal = refusal;
+    }
+
+    /** {@code refusal}: why the gateway last refused, if it has. */
+    static ImageDownloader ofRemote(
+            Bubblewrap tools, ImageSource.Remote remote, NetNamespace network, Supplier<Optional<String>> refusal) {
+        return new ImageDownloader(
+                tools,
+                "the image " + remote.name(),
+                "docker://" + remote.name(),
+                Optional.of(network),
+                remote.plain(),
+                refusal);
+    }
+
+    /** A newer {@code docker save} is of both kinds, and only Docker's half is sure to be complete. */
+    static ImageDownloader ofArchive(Bubblewrap tools) throws IOException {
+        String kind = "oci";
+        try {
+            tools.run(
+                    Optional.empty(),
+                    List.of(),
+                    () -> {},
+                    List.of("skopeo", "list-tags", "docker-archive:/etc/archive"));
+            kind = "docker";
+        } catch (Bubblewrap.Failure e) {
+            // Then it is OCI's, or else the next step says what it is not.
+        }
+        return new ImageDownloader(
+                tools, "the archive", kind + "-archive:/etc/archive", Optional.empty(), false, Optional::empty);
+    }
+
+    String name() {
+        return name;
+    }
+
+    ImageConfig config() throws IOException {
+        var config =
+                new ImageConfig(StoredJson.MAPPER.readTree(skopeo(() -> {}, "inspect", "--", "--config", location)));
+        if (!config.platform().equals(PLATFORM)) {
+            throw new FirepitException(
+                    BUILD_FAILED, "%s is for %s; use one for %s".formatted(name, config.platform(), PLATFORM));
+        }
+        return config;
+    }
+
+    /** Leaves each layer in {@link #FOLDER} as a plain tar, named by its digest. */
+    void layers(Runnable watch) throws IOException {
+        skopeo(
+                watch,
+                "copy",
+                "--src-",
+                "--quiet",
+                "--dest-decompress",
+                "--remove-signatures",
+                location,
+                "dir:/work/" + FOLDER);
+    }
+
+    private byte[] skopeo(Runnable watch, String command, String flagPrefix, String... arguments) throws IOException {
+        var argv = new ArrayList<>(
+                List.of("skopeo", "--insecure-policy", "--override-os=linux", "--override-arch=amd64", command));
+        if (network.isPresent()) {
+            argv.addAll(List.of("--authfile=/etc/auth.json", "--retry-times=1", flagPrefix + "tls-verify=" + !plain));
+        }
+        argv.addAll(List.of(arguments));
+        try {
+            return tools.run(network, List.of(), watch, argv);
+        } catch (Bubblewrap.Failure e) {
+            throw new FirepitException(BUILD_FAILED, explain(String.valueOf(e.getMessage())), e);
+        }
+    }
+
+    private String explain(String complaint) {
+        String otherwise =
+                network.isPresent() ? "couldn't be fetched" : "isn't one image from `docker save` or in OCI's layout";
+        String cause = refusal.get()
+                .map(why -> "can't be reached: " + why)
+                .or(() -> CAUSES.stream()
+                        .filter(known -> Pattern.compile(known.getKey(), Pattern.CASE_INSENSITIVE)
+                                .matcher(complaint)
+                                .find())
+                        .map(Map.Entry::getValue)
+                        .findFirst())
+                .orElse(otherwise);
+        return "%s %s (%s)".formatted(name, cause, complaint);
+    }
+}

@@ -1,0 +1,181 @@
+package dev.firepit.build.oci;
+
+import static dev.firepit.base.error.ErrorCode.BUILD_FAILED;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.firepit.base.catalog.TenantId;
+import dev.firepit.base.error.ErrorCode;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.error.Undo;
+import dev.firepit.base.host.Compression;
+import dev.firepit.base.host.DataFolder;
+import dev.firepit.base.host.HostFiles;
+import dev.firepit.base.host.NetNamespace;
+import dev.firepit.base.host.StoredJson;
+import dev.firepit.base.settings.Setting;
+import dev.firepit.base.settings.Settings;
+import dev.firepit.egress.gateway.GatewayFactory;
+import dev.firepit.egress.policy.EgressLog;
+import dev.firepit.egress.policy.NetworkPolicy;
+import dev.firepit.egress.policy.NetworkPolicyService;
+import dev.firepit.egress.secret.CertificateAuthority;
+import dev.firepit.egress.secret.Certificates;
+import dev.firepit.vm.network.Nic;
+import dev.firepit.vm.network.Slot;
+import jakarta.inject.Singleton;
+import java.io.BufferedInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Base64;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/** Opens container images for a build. */
+@Singleton
+public final class ImageImporter {
+    private static final int CHUNK = 1 << 20;
+
+    private final Settings settings;
+    private final NetworkPolicyService egress;
+    private final GatewayFactory gateways;
+    private final EgressLog egressLog;
+    private final CertificateAuthority authority;
+
+    ImageImporter(
+            Settings settings,
+            NetworkPolicyService egress,
+            GatewayFactory gateways,
+            EgressLog egressLog,
+            CertificateAuthority authority) {
+        this.settings = settings;
+        this.egress = egress;
+        this.gateways = gateways;
+        this.egressLog = egressLog;
+        this.authority = authority;
+    }
+
+    /** The most that an image, or any upload for a build, may hold. */
+    public static long limit(Settings settings) {
+        return (long) settings.integer(Setting.TEMPLATE_MAX_MIB) << 20;
+    }
+
+    public static FirepitException tooLarge(String what, long limit) {
+        return new FirepitException(
+                ErrorCode.TOO_LARGE,
+                "%s is over the size limit of %d MiB; make it smaller, or raise %s"
+                        .formatted(what, limit >> 20, Setting.TEMPLATE_MAX_MIB.key()));
+    }
+
+    /**
+     * Reads the image's configuration, and none of its layers yet.
+     *
+     * @param own the build's, whose allow rules can name the private hosts that a registry sends its clients on to
+     * @param folder a new one, which goes when the image is closed
+     * @param build under whose id the gateway logs
+     * @param check runs now and then during any long step, and may throw to end it
+     */
+    public OpenImage open(
+            TenantId tenant,
+            ImageSource source,
+            List<ImageSource.Login> logins,
+            NetworkPolicy own,
+            Path folder,
+            String build,
+            Runnable check) {
+        try (var holdings = new Undo()) {
+            holdings.add(() -> HostFiles.deleteDeepTree(folder));
+            // Room for the filesystem's own structures in the disk, which is a file too.
+            var tools = new Bubblewrap(folder, 4 * limit(settings) + (1L << 30), check);
+            ImageDownloader download = switch (source) {
+                case ImageSource.Archive(Path file) -> {
+                    place(file, tools.etc().resolve("archive"), check);
+                    yield ImageDownloader.ofArchive(tools);
+                }
+                case ImageSource.Remote remote -> {
+                    furnish(tools.etc(), logins);
+                    long openedAt = System.currentTimeMillis();
+                    yield ImageDownloader.ofRemote(
+                            tools,
+                            remote,
+                            connect(tenant, remote, own, build, holdings),
+                            () -> lastRefusal(tenant, build, openedAt));
+                }
+            };
+            ImageConfig config = download.config();
+            return new OpenImage(download, tools, config, limit(settings), holdings.handOver());
+        } catch (IOException e) {
+            throw FirepitException.couldNot("open " + source.name(), e);
+        }
+    }
+
+    /** Debian 12's skopeo can't read a gzipped {@code docker save}. */
+    private void place(Path archive, Path plain, Runnable check) throws IOException {
+        try (var file = new BufferedInputStream(Files.newInputStream(archive));
+                InputStream content = Compression.unpack(file)) {
+            if (content instanceof BufferedInputStream) {
+                Files.createLink(plain, archive);
+                return;
+            }
+            try (OutputStream copy = Files.newOutputStream(plain)) {
+                for (byte[] chunk = content.readNBytes(CHUNK); chunk.length > 0; chunk = content.readNBytes(CHUNK)) {
+                    copy.write(chunk);
+                    check.run();
+                    OpenImage.within(Files.size(plain), limit(settings));
+                    DataFolder.requireRoom(plain);
+                }
+            }
+        }
+    }
+
+    private void furnish(Path etc, List<ImageSource.Login> logins) throws IOException {
+        Files.writeString(etc.resolve("resolv.conf"), "nameserver " + Nic.USER.hostAddress() + "\n");
+        var roots = new ArrayList<>(Certificates.ofThisMachine());
+        settings.optional(Setting.EGRESS_CA_FILE).ifPresent(file -> roots.addAll(Certificates.readFile(Path.of(file))));
+        roots.add(authority.certificate());
+        Files.writeString(
+                etc.resolve("roots.pem"), roots.stream().map(Certificates::pem).collect(Collectors.joining()));
+        var auths = new HashMap<String, Map<String, String>>();
+        for (var login : logins) {
+            byte[] pair = (login.username() + ":" + login.password()).getBytes(UTF_8);
+            auths.put(login.registry(), Map.of("auth", Base64.getEncoder().encodeToString(pair)));
+        }
+        Files.write(etc.resolve("auth.json"), StoredJson.bytes(Map.of("auths", auths)));
+    }
+
+    /** A registry sends its clients on to token servers and stores, so all of the public internet is allowed. */
+    private NetNamespace connect(
+            TenantId tenant, ImageSource.Remote remote, NetworkPolicy own, String build, Undo holdings)
+            throws IOException {
+        if (remote.registry().matches("(localhost|127\\.[\\d.]+)(:\\d+)?")) {
+            throw new FirepitException(
+                    BUILD_FAILED,
+                    "%s is on loopback, which no build can reach; name the registry by an address that %s opens, or build from `docker save`'s archive"
+                            .formatted(remote.name(), Setting.EGRESS_PRIVATE.key()));
+        }
+        // Only a rule that names a private host can reach it, even where the operator has opened it.
+        var policy = new NetworkPolicy(
+                        List.of("*", "passthrough " + remote.registry()), List.of(), List.of(), List.of())
+                .and(new NetworkPolicy(own.allow(), List.of(), own.profiles(), List.of()));
+        Slot slot = holdings.add(Slot.create(), Slot::close);
+        NetNamespace inside = holdings.add(slot.wireUpWithoutVm(), NetNamespace::close);
+        holdings.add(gateways.open(build, slot, egress.judge(tenant, policy)));
+        return inside;
+    }
+
+    private Optional<String> lastRefusal(TenantId tenant, String build, long since) {
+        return egressLog
+                .read(tenant, build, 0, 100, line -> line.reason() != null && line.time() >= since)
+                .reversed()
+                .stream()
+                .flatMap(refusal -> Stream.ofNullable(refusal.line().detail()))
+                .findFirst();
+    }
+}

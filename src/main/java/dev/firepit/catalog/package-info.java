@@ -1,7 +1,0 @@
-/**
- * The tables, their migrations and all SQL. Rows are plain records; what they mean is for the services to say.
- */
-@NullMarked
-package dev.firepit.catalog;
-
-import org.jspecify.annotations.NullMarked;

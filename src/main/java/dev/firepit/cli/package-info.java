@@ -1,7 +1,0 @@
-/**
- * The command line. Client commands speak only the HTTP API; the few that manage this host call the server package.
- */
-@NullMarked
-package dev.firepit.cli;
-
-import org.jspecify.annotations.NullMarked;

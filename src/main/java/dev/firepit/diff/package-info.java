@@ -1,8 +1,0 @@
-/**
- * What changed on a sandbox's disk between two points in time. A throw-away VM reads both disks, because the host's
- * kernel must not mount them and a sandbox can't be trusted to describe itself.
- */
-@NullMarked
-package dev.firepit.diff;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,7 +1,0 @@
-/**
- * Reads Dockerfiles and their ignore files into plain values. It runs nothing and touches no file.
- */
-@NullMarked
-package dev.firepit.dockerfile;
-
-import org.jspecify.annotations.NullMarked;

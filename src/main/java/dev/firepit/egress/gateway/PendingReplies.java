@@ -1,0 +1,38 @@
+package dev.firepit.egress.gateway;
+
+import java.time.Duration;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** The flows of one sandbox on which a reply may be due. The gateway's loop notes them, and any thread may ask. */
+final class PendingReplies {
+    /**
+     * In a stream that isn't read, a pending reply is only a guess, so it must not keep a sandbox awake for ever. This
+     * is above the ten minutes for which clients of model APIs commonly wait.
+     */
+    private static final Duration MAX_SILENCE = Duration.ofMinutes(15);
+
+    private final Set<Flow> certain = ConcurrentHashMap.newKeySet();
+    private final Map<Flow, Long> presumedSince = new ConcurrentHashMap<>();
+
+    /** For a request that the gateway has read, which is pending for as long as it takes. */
+    void expect(Flow flow) {
+        certain.add(flow);
+    }
+
+    void presume(Flow flow) {
+        presumedSince.put(flow, System.nanoTime());
+    }
+
+    void remove(Flow flow) {
+        certain.remove(flow);
+        presumedSince.remove(flow);
+    }
+
+    boolean any() {
+        long now = System.nanoTime();
+        return !certain.isEmpty()
+                || presumedSince.values().stream().anyMatch(since -> now - since < MAX_SILENCE.toNanos());
+    }
+}

@@ -1,0 +1,55 @@
+package dev.firepit.egress.gateway;
+
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
+import dev.firepit.base.rule.HostName;
+import dev.firepit.base.settings.Setting;
+import dev.firepit.base.settings.Settings;
+import dev.firepit.egress.secret.Certificates;
+import java.security.cert.X509Certificate;
+import java.util.ArrayList;
+import java.util.List;
+import javax.net.ssl.SNIHostName;
+import javax.net.ssl.SSLContext;
+import javax.net.ssl.SSLEngine;
+import javax.net.ssl.SSLParameters;
+import org.jspecify.annotations.Nullable;
+
+/** Starts TLS to servers, and verifies them against the host's CAs and the operator's. */
+final class UpstreamTls {
+    private final List<X509Certificate> operators = new ArrayList<>();
+    private @Nullable SSLContext context;
+
+    UpstreamTls(Settings settings) {
+        if (settings.optional(Setting.EGRESS_CA_FILE).isPresent()) {
+            operators.addAll(Certificates.readFile(settings.path(Setting.EGRESS_CA_FILE)));
+            if (operators.isEmpty()) {
+                throw settings.refuse(Setting.EGRESS_CA_FILE, "a readable file of PEM certificates");
+            }
+        }
+    }
+
+    /** {@code protocols}: those to offer, the preferred one first. */
+    SSLEngine engineFor(HostName host, int port, List<String> protocols) {
+        SSLEngine engine = context().createSSLEngine(host.text(), port);
+        engine.setUseClientMode(true);
+        SSLParameters parameters = engine.getSSLParameters();
+        parameters.setEndpointIdentificationAlgorithm("HTTPS");
+        parameters.setApplicationProtocols(protocols.toArray(String[]::new));
+        if (!host.isAddress()) {
+            // Left alone, the JDK sends no name that lacks a dot.
+            parameters.setServerNames(List.of(new SNIHostName(host.text().getBytes(US_ASCII))));
+        }
+        engine.setSSLParameters(parameters);
+        return engine;
+    }
+
+    private synchronized SSLContext context() {
+        if (context == null) {
+            var trusted = new ArrayList<>(operators);
+            trusted.addAll(Certificates.ofThisMachine());
+            context = Certificates.trusting(trusted);
+        }
+        return context;
+    }
+}

@@ -1,0 +1,192 @@
+package dev.firepit.egress.policy;
+
+import static dev.firepit.base.error.ErrorCode.INVALID_REQUEST;
+
+import dev.firepit.base.catalog.TenantId;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.host.Lease;
+import dev.firepit.base.rule.ConnectionAttempt;
+import dev.firepit.base.rule.HostName;
+import dev.firepit.base.rule.Rule;
+import dev.firepit.egress.secret.HeaderRules;
+import dev.firepit.egress.secret.Secret;
+import dev.firepit.egress.secret.SecretService;
+import dev.firepit.tenant.Tenant;
+import dev.firepit.tenant.TenantService;
+import jakarta.inject.Singleton;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import org.jboss.logging.Logger;
+
+/** Checks network policies, and turns them into judges. */
+@Singleton
+public final class NetworkPolicyService {
+    private static final Logger LOG = Logger.getLogger(NetworkPolicyService.class);
+    private static final int MOST_SECRETS = 64;
+    private static final int MOST_HEADERS = 256;
+
+    private final OperatorRules operator;
+    private final SecretService secrets;
+    private final HeaderRules headerRules;
+    private final TenantService tenants;
+    private final Lease lease;
+
+    NetworkPolicyService(
+            OperatorRules operator,
+            SecretService secrets,
+            HeaderRules headerRules,
+            TenantService tenants,
+            Lease lease) {
+        this.lease = lease;
+        this.headerRules = headerRules;
+        this.operator = operator;
+        this.secrets = secrets;
+        this.tenants = tenants;
+    }
+
+    /** Returns the policy with its rules in their clean form. {@code prefix} goes before a refused field's name. */
+    public NetworkPolicy check(TenantId tenant, String prefix, NetworkPolicy typed) {
+        RuleLayer layer = RuleLayer.parse(prefix, typed.allow(), typed.deny());
+        layer.allow().all().forEach(rule -> requireWithinCeiling(prefix + "allow", rule));
+        for (String profile : typed.profiles()) {
+            if (!operator.profiles().containsKey(profile)) {
+                String known = String.join(", ", operator.profiles().keySet());
+                throw FirepitException.invalid(
+                        prefix + "profiles",
+                        "there is no profile '%s'; the server's settings define %s"
+                                .formatted(profile, known.isEmpty() ? "none" : known));
+            }
+        }
+        if (typed.secrets().size() > MOST_SECRETS) {
+            throw FirepitException.invalid(prefix + "secrets", "may name %d at most".formatted(MOST_SECRETS));
+        }
+        Map<String, String> grants = grant(tenant, prefix + "secrets", typed);
+        var checked = new NetworkPolicy(
+                layer.allow().texts(),
+                layer.deny().texts(),
+                typed.profiles(),
+                List.of(),
+                sealed(tenant, prefix + "rules", typed.headers()));
+        return withoutRevoked(tenant, NetworkPolicy.NOTHING.and(checked.withGrants(grants)));
+    }
+
+    /** A name that has its id keeps it, so that checking a stored policy never renews a revoked grant. */
+    private Map<String, String> grant(TenantId tenant, String field, NetworkPolicy typed) {
+        var grants = new LinkedHashMap<String, String>();
+        for (String name : typed.secrets()) {
+            grants.put(
+                    name,
+                    Optional.ofNullable(typed.secretIds().get(name))
+                            .or(() -> secrets.find(tenant, name).map(Secret::id))
+                            .orElseThrow(() ->
+                                    FirepitException.inField(INVALID_REQUEST, field, SecretService.noSuch(name))));
+        }
+        return grants;
+    }
+
+    /** A checked policy as it is in force and as clients see it: without the secrets that have been deleted since. */
+    public NetworkPolicy withoutRevoked(TenantId tenant, NetworkPolicy policy) {
+        var grants = new LinkedHashMap<String, String>();
+        secretsOf(tenant, policy).forEach(secret -> grants.put(secret.name(), secret.id()));
+        return policy.withGrants(grants);
+    }
+
+    private Map<String, Map<String, String>> sealed(
+            TenantId tenant, String field, Map<String, Map<String, String>> headers) {
+        if (headers.values().stream()
+                        .mapToInt(values -> Math.max(1, values.size()))
+                        .sum()
+                > MOST_HEADERS) {
+            throw FirepitException.invalid(field, "may set %d headers at most".formatted(MOST_HEADERS));
+        }
+        Map<String, String> secretIds = headerRules.secretIds(
+                tenant,
+                field,
+                headers.values().stream()
+                        .flatMap(values -> values.values().stream())
+                        .toList());
+        var sealed = new TreeMap<String, Map<String, String>>();
+        headers.forEach((typed, values) -> {
+            Rule rule = Rule.parse(field, typed);
+            String hosts = rule.hosts().text();
+            if (rule.isForAnyHost() || !rule.text().equals(hosts) || sealed.containsKey(hosts)) {
+                throw FirepitException.invalid(
+                        field, "'%s' must be a name or *.suffix alone, given once".formatted(typed));
+            }
+            var closed = new TreeMap<String, String>();
+            values.forEach((name, value) -> closed.put(name, headerRules.seal(field, hosts, name, value, secretIds)));
+            sealed.put(hosts, closed);
+        });
+        return sealed;
+    }
+
+    /** A wider rule may overlap the ceiling, and is cut to it as it is used. */
+    private void requireWithinCeiling(String field, Rule rule) {
+        HostName.parse(rule.hosts().text()).ifPresent(host -> {
+            var anything = ConnectionAttempt.lookup(host);
+            RuleLayer ceiling = operator.ceiling();
+            if (ceiling.permission(anything, host).isEmpty()
+                    || ceiling.denial(anything, host).isPresent()) {
+                throw FirepitException.invalid(
+                        field,
+                        "'%s' is beyond the ceiling that the operator has set; leave it out".formatted(rule.text()));
+            }
+        });
+    }
+
+    public PolicyEvaluator judge(TenantId tenant, NetworkPolicy policy) {
+        RuleLayer layer = RuleLayer.parse("", policy.allow(), policy.deny());
+        for (String name : policy.profiles()) {
+            RuleLayer profile = operator.profiles().get(name);
+            if (profile == null) {
+                // Its deny rules are gone with it, so the rest can't be trusted.
+                LOG.warnf("a sandbox names the profile %s, which the settings lack, so it reaches nothing", name);
+                return judge(tenant, NetworkPolicy.NOTHING);
+            }
+            layer = layer.and(profile);
+        }
+        return new PolicyEvaluator(
+                tenant,
+                layer,
+                operator,
+                () -> tenants.find(tenant).map(Tenant::privateHosts),
+                new SandboxCredentials(tenant, () -> secretsOf(tenant, policy), policy.headers(), headerRules),
+                lease);
+    }
+
+    /** The variables that stand for the policy's secrets in the guest. */
+    public Map<String, String> placeholders(TenantId tenant, NetworkPolicy policy) {
+        var env = new HashMap<String, String>();
+        for (Secret secret : secretsOf(tenant, policy)) {
+            String variable = secret.description().binding().env();
+            if (variable != null) {
+                env.put(variable, secret.description().placeholder());
+            }
+        }
+        return env;
+    }
+
+    private List<Secret> secretsOf(TenantId tenant, NetworkPolicy policy) {
+        return policy.grants().entrySet().stream()
+                .flatMap(grant -> secrets.findGranted(tenant, grant.getKey(), grant.getValue()).stream())
+                .toList();
+    }
+
+    public NetworkPolicy ceiling() {
+        return policyOf(operator.ceiling());
+    }
+
+    public Map<String, NetworkPolicy> profiles() {
+        var profiles = new TreeMap<String, NetworkPolicy>();
+        operator.profiles().forEach((name, layer) -> profiles.put(name, policyOf(layer)));
+        return profiles;
+    }
+
+    private static NetworkPolicy policyOf(RuleLayer layer) {
+        return new NetworkPolicy(layer.allow().texts(), layer.deny().texts(), List.of(), List.of());
+    }
+}

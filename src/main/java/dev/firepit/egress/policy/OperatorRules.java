@@ -1,0 +1,72 @@
+package dev.firepit.egress.policy;
+
+import static dev.firepit.base.error.ErrorCode.BAD_SETTING;
+
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.rule.ConnectionAttempt;
+import dev.firepit.base.rule.HostName;
+import dev.firepit.base.rule.Rule;
+import dev.firepit.base.rule.RuleIndex;
+import dev.firepit.base.settings.Setting;
+import dev.firepit.base.settings.Settings;
+import jakarta.inject.Singleton;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+
+/** The rules that only the settings can give: the ceiling, the profiles, and the private hosts that are open. */
+@Singleton
+public final class OperatorRules {
+    private final RuleLayer ceiling;
+    private final RuleIndex opened;
+    private final Map<String, RuleLayer> profiles = new TreeMap<>();
+    private final PrivateAddresses privateAddresses = new PrivateAddresses();
+
+    public OperatorRules(Settings settings) {
+        ceiling = RuleLayer.parse(
+                "firepit.egress.ceiling.",
+                split(settings.text(Setting.CEILING_ALLOW)),
+                split(settings.text(Setting.CEILING_DENY)));
+        opened = rulesIn(settings, Setting.EGRESS_PRIVATE);
+        if (opened.all().stream().anyMatch(Rule::isForAnyHost)) {
+            throw new FirepitException(
+                    BAD_SETTING,
+                    "%s holds *, which would open the host itself; name hosts or ranges"
+                            .formatted(Setting.EGRESS_PRIVATE.variable()));
+        }
+        settings.profiles()
+                .forEach((name, profile) -> profiles.put(
+                        name,
+                        RuleLayer.parse(
+                                "firepit.egress.profile.%s.".formatted(name),
+                                split(profile.allow()),
+                                split(profile.deny()))));
+    }
+
+    public static RuleIndex rulesIn(Settings settings, Setting setting) {
+        return RuleIndex.parseWithoutPassthrough(setting.key(), split(settings.text(setting)));
+    }
+
+    private static List<String> split(String rules) {
+        return Arrays.stream(rules.split("[;\\n]", -1))
+                .filter(rule -> !rule.isBlank())
+                .toList();
+    }
+
+    RuleLayer ceiling() {
+        return ceiling;
+    }
+
+    Map<String, RuleLayer> profiles() {
+        return profiles;
+    }
+
+    public boolean isPrivate(HostName address) {
+        return privateAddresses.contains(address);
+    }
+
+    boolean opens(ConnectionAttempt attempt, HostName host) {
+        return opened.find(host, rule -> rule.admits(attempt)).isPresent();
+    }
+}

@@ -1,0 +1,27 @@
+package dev.firepit.egress.policy;
+
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** What a client asks to change in a stored policy. Each kind keeps what its client has no way to state. */
+public sealed interface PolicyChange {
+    /** The rules and names as the client gave them, not yet checked. */
+    NetworkPolicy typed();
+
+    /** Adds to each list. */
+    record Add(NetworkPolicy typed) implements PolicyChange {}
+
+    /**
+     * Replaces the rules, the profiles and the secrets.
+     *
+     * @param keptHeaders the header rules that stay, from {@link NetworkPolicy#headerNames}; null keeps them all
+     */
+    record Replace(NetworkPolicy typed, @Nullable List<String> keptHeaders) implements PolicyChange {}
+
+    /**
+     * Replaces what E2B's options can state: the allowed hosts, the denied addresses and the header rules. Secrets and
+     * other deny rules stay. So do profiles, unless the change closes the internet, since they would allow more than it
+     * lists; then only their deny rules stay.
+     */
+    record ReplaceHosts(NetworkPolicy typed) implements PolicyChange {}
+}

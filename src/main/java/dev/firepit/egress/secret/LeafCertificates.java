@@ -1,0 +1,107 @@
+package dev.firepit.egress.secret;
+
+import dev.firepit.base.rule.HostName;
+import java.net.Socket;
+import java.security.GeneralSecurityException;
+import java.security.KeyPair;
+import java.security.Principal;
+import java.security.PrivateKey;
+import java.security.PublicKey;
+import java.security.cert.X509Certificate;
+import java.time.Instant;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.function.BiFunction;
+import java.util.function.Function;
+import javax.net.ssl.KeyManager;
+import javax.net.ssl.SSLContext;
+import javax.net.ssl.SSLEngine;
+import javax.net.ssl.TrustManager;
+import javax.net.ssl.X509ExtendedKeyManager;
+import org.jspecify.annotations.Nullable;
+
+/** Certificates from the installation's CA, issued as handshakes need them, for one key that lasts as long as this process. */
+public final class LeafCertificates extends X509ExtendedKeyManager {
+    private static final int MOST_CERTIFICATES = 1024;
+
+    private record Leaf(X509Certificate certificate, Instant renewAt) {}
+
+    private final BiFunction<String, PublicKey, X509Certificate> issuer;
+    private final Function<SSLEngine, String> hostOf;
+    private final KeyPair keys = Certificates.newKeys();
+    private final LinkedHashMap<String, Leaf> issued = new LinkedHashMap<>(16, 0.75f, true);
+
+    private LeafCertificates(
+            BiFunction<String, PublicKey, X509Certificate> issuer, Function<SSLEngine, String> hostOf) {
+        this.hostOf = hostOf;
+        this.issuer = issuer;
+    }
+
+    @Override
+    public @Nullable String chooseEngineServerAlias(String keyType, Principal[] issuers, SSLEngine engine) {
+        return keyType.equals(keys.getPublic().getAlgorithm()) ? hostOf.apply(engine) : null;
+    }
+
+    @Override
+    public @Nullable String chooseEngineClientAlias(String[] keyTypes, Principal[] issuers, SSLEngine engine) {
+        return List.of(keyTypes).contains(keys.getPublic().getAlgorithm()) ? hostOf.apply(engine) : null;
+    }
+
+    @Override
+    public synchronized X509Certificate[] getCertificateChain(String host) {
+        Leaf leaf = issued.get(host);
+        if (leaf == null || leaf.renewAt.isBefore(Instant.now())) {
+            leaf = new Leaf(
+                    issuer.apply(host, keys.getPublic()), Instant.now().plus(Certificates.LEAF_LIFE.dividedBy(2)));
+            issued.put(host, leaf);
+            if (issued.size() > MOST_CERTIFICATES) {
+                issued.pollFirstEntry();
+            }
+        }
+        return new X509Certificate[] {leaf.certificate};
+    }
+
+    @Override
+    public PrivateKey getPrivateKey(String host) {
+        return keys.getPrivate();
+    }
+
+    @Override
+    public String[] getClientAliases(String keyType, Principal[] issuers) {
+        return new String[0];
+    }
+
+    @Override
+    public String[] getServerAliases(String keyType, Principal[] issuers) {
+        return new String[0];
+    }
+
+    @Override
+    public @Nullable String chooseClientAlias(String[] keyTypes, Principal[] issuers, Socket socket) {
+        return null;
+    }
+
+    @Override
+    public @Nullable String chooseServerAlias(String keyType, Principal[] issuers, Socket socket) {
+        return null;
+    }
+
+    /** For both ends of a connection between a fleet's hosts. */
+    public static SSLContext ofPeer(CertificateAuthority authority) {
+        var leaves = new LeafCertificates((_, key) -> authority.issuePeer(key), _ -> Certificates.PEER_NAME);
+        return Certificates.trusting(List.of(authority.certificate()), new KeyManager[] {leaves});
+    }
+
+    /** A TLS server's context. {@code hostOf} says which name or address a handshake is to be shown. */
+    public static SSLContext context(CertificateAuthority authority, Function<SSLEngine, String> hostOf) {
+        try {
+            var made = SSLContext.getInstance("TLS");
+            var leaves = new LeafCertificates(
+                    (host, key) -> authority.issue(HostName.parse(host).orElseThrow(), key), hostOf);
+            made.init(new KeyManager[] {leaves}, new TrustManager[0], null);
+            return made;
+        } catch (GeneralSecurityException e) {
+            throw new IllegalStateException("every JDK has TLS", e);
+        }
+    }
+}

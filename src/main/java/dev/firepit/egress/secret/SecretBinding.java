@@ -1,0 +1,81 @@
+package dev.firepit.egress.secret;
+
+import static dev.firepit.base.error.FirepitException.invalid;
+
+import dev.firepit.base.rule.Rule;
+import dev.firepit.base.rule.RuleIndex;
+import io.quarkus.runtime.annotations.RegisterForReflection;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Where a secret goes, and how. With none of the ways given, it is a bearer token.
+ *
+ * @param hosts rules for the requests that carry it; with none, only a sandbox's header rule sends it, to any host
+ * @param basicUser send it as this user's password
+ * @param header set this header, written {@code Name: text}, with the secret in place of {@link #SLOT}
+ * @param env give the guest a placeholder in this variable, and swap it in requests' headers
+ * @param inUrl swap the placeholder in the path and query too
+ */
+@RegisterForReflection
+public record SecretBinding(
+        List<String> hosts,
+        @Nullable String basicUser,
+        @Nullable String header,
+        @Nullable String env,
+        boolean inUrl) {
+    static final String SLOT = "{secret}";
+
+    private static final Set<String> GATEWAYS_OWN = Set.of(
+            "host",
+            "content-length",
+            "transfer-encoding",
+            "connection",
+            "upgrade",
+            "te",
+            "trailer",
+            "expect",
+            "accept-encoding");
+
+    public SecretBinding {
+        RuleIndex rules = RuleIndex.parseWithoutPassthrough("hosts", hosts);
+        if (rules.all().stream().anyMatch(Rule::isForAnyHost)) {
+            throw invalid("hosts", "name the hosts that may get the secret; * would let a guest send it to its own");
+        }
+        hosts = rules.texts();
+        if (Stream.of(basicUser != null, header != null, env != null)
+                        .filter(given -> given)
+                        .count()
+                > 1) {
+            throw invalid("header", "basicUser, header and env are three ways to send it; give one at most");
+        }
+        if (basicUser != null && !basicUser.matches("[ -9;-~]{0,256}")) {
+            throw invalid("basicUser", "must be printable ASCII with no colon");
+        }
+        if (header != null) {
+            checkHeader(header);
+        }
+        if (env != null && !env.matches("[A-Za-z_][A-Za-z0-9_]{0,127}")) {
+            throw invalid("env", "must be a variable's name, such as API_KEY");
+        }
+        if (inUrl && env == null) {
+            throw invalid("inUrl", "is about the placeholder; give env too");
+        }
+    }
+
+    private static void checkHeader(String header) {
+        if (!header.matches("[A-Za-z0-9_-]{1,128}:[ -~]{1,1024}") || !header.contains(SLOT)) {
+            throw invalid("header", "must read as 'X-Api-Key: %s' does, in printable ASCII".formatted(SLOT));
+        }
+        checkHeaderName("header", header.substring(0, header.indexOf(':')));
+    }
+
+    static void checkHeaderName(String field, String name) {
+        if (!name.matches("[A-Za-z0-9_.-]{1,128}") || GATEWAYS_OWN.contains(name.toLowerCase(Locale.ROOT))) {
+            throw invalid(field, "'%s' is no header's name, or one that the gateway writes itself".formatted(name));
+        }
+    }
+}

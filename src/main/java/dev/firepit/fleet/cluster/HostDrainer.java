@@ -1,0 +1,167 @@
+package dev.firepit.fleet.cluster;
+
+import static dev.firepit.base.error.ErrorCode.BUCKET_UNAVAILABLE;
+import static dev.firepit.base.error.ErrorCode.SANDBOX_MOVED;
+import static dev.firepit.base.error.ErrorCode.SANDBOX_NOT_FOUND;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElseGet;
+
+import dev.firepit.base.catalog.fleet.HostRow;
+import dev.firepit.base.catalog.fleet.HostTable;
+import dev.firepit.base.catalog.sandbox.SandboxRow;
+import dev.firepit.base.catalog.sandbox.SandboxTable;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.host.HostInfo;
+import dev.firepit.base.host.Lease;
+import dev.firepit.base.host.Parallel;
+import dev.firepit.base.settings.Setting;
+import dev.firepit.base.settings.Settings;
+import dev.firepit.fleet.storage.BucketStorage;
+import dev.firepit.sandbox.SandboxId;
+import dev.firepit.sandbox.lifecycle.SandboxHandover;
+import dev.firepit.sandbox.lifecycle.StartupResumer;
+import jakarta.inject.Singleton;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** Hands this host's sandboxes to others while it is draining, and otherwise resumes those that were handed to it. */
+@Singleton
+public final class HostDrainer {
+    private static final int PAGE = 200;
+    /** After the bucket has failed, or a sandbox was parked for nothing. */
+    private static final Duration BACK_OFF = Duration.ofSeconds(10);
+
+    private final Membership membership;
+    private final Lease lease;
+    private final SandboxTable sandboxes;
+    private final HostTable hosts;
+    private final DrainPlacement successors;
+    private final CapacityReporter offers;
+    private final SandboxHandover handover;
+    private final StartupResumer unparking;
+    private final BucketStorage storage;
+
+    private final Duration patience;
+    private @Nullable Instant began;
+    private volatile Instant notBefore = Instant.EPOCH;
+
+    HostDrainer(
+            Settings settings,
+            Membership membership,
+            Lease lease,
+            SandboxTable sandboxes,
+            HostTable hosts,
+            DrainPlacement successors,
+            CapacityReporter offers,
+            SandboxHandover handover,
+            StartupResumer unparking,
+            BucketStorage storage) {
+        this.membership = membership;
+        this.lease = lease;
+        this.sandboxes = sandboxes;
+        this.hosts = hosts;
+        this.successors = successors;
+        this.offers = offers;
+        this.handover = handover;
+        this.unparking = unparking;
+        this.storage = storage;
+
+        patience = Duration.ofSeconds(settings.integer(Setting.FLEET_DRAIN_SECONDS));
+    }
+
+    /** One round. Call from one thread. */
+    public void step() {
+        if (!lease.holds()) {
+            return;
+        }
+        if (!membership.isDraining()) {
+            began = null;
+            unparking.run();
+            passOnWhatDoesNotFit();
+            return;
+        }
+        began = requireNonNullElseGet(began, Instant::now);
+        boolean breakOff = Instant.now().isAfter(began.plus(patience));
+        if (Instant.now().isBefore(notBefore)) {
+            return;
+        }
+        var obstacles = new ArrayList<String>();
+        for (List<SandboxRow> page = sandboxes.own("", PAGE);
+                !page.isEmpty();
+                page = sandboxes.own(page.getLast().id(), PAGE)) {
+            Parallel.map(page, HostInfo.cpus(), row -> tryToMove(row, breakOff))
+                    .forEach(obstacle -> obstacle.ifPresent(obstacles::add));
+        }
+        hosts.setNotice(obstacles.isEmpty() ? null : obstacles.getFirst());
+    }
+
+    /** Creates may have taken the room that this host had when it was chosen. */
+    private void passOnWhatDoesNotFit() {
+        for (SandboxRow row : sandboxes.parked()) {
+            HostRow.Room room = offers.room();
+            if (row.status().snapshot() != null
+                    && (!room.open() || room.freeMib() < row.shape().memoryMib())) {
+                successors.reserve(row).ifPresent(place -> {
+                    try (place) {
+                        var _ = sandboxes.assign(row, place.host());
+                    }
+                });
+            }
+        }
+    }
+
+    /** Returns why it stays. */
+    private Optional<String> tryToMove(SandboxRow row, boolean breakOff) {
+        if (!membership.isDraining() || Instant.now().isBefore(notBefore)) {
+            return Optional.empty();
+        }
+        try {
+            return move(row, breakOff);
+        } catch (FirepitException e) {
+            if (e.code() == BUCKET_UNAVAILABLE) {
+                notBefore = Instant.now().plus(BACK_OFF);
+            }
+            return e.code() == SANDBOX_NOT_FOUND || e.code() == SANDBOX_MOVED
+                    ? Optional.empty()
+                    : Optional.of("couldn't move sandbox %s: %s".formatted(row.id(), e.getMessage()));
+        }
+    }
+
+    private Optional<String> move(SandboxRow row, boolean breakOff) {
+        boolean awake =
+                row.status().state().matches("running|paused") || row.status().resumeAs() != null;
+        Optional<DrainPlacement.Place> successor = awake ? successors.reserve(row) : successors.any();
+        if (successor.isEmpty()) {
+            return Optional.of("no other host has room for sandbox %s, and the same VMM and CPU".formatted(row.id()));
+        }
+        try (var place = successor.get()) {
+            // First, so that an outage costs a running sandbox nothing.
+            if (awake) {
+                storage.requireBucket();
+            }
+            return handOver(row, place.host(), breakOff);
+        }
+    }
+
+    private Optional<String> handOver(SandboxRow row, String successor, boolean breakOff) {
+        var id = SandboxId.of(row);
+        Optional<SandboxRow> parked = handover.park(id, breakOff);
+        if (parked.isEmpty()) {
+            return Optional.of("waiting for the open calls of sandbox " + id);
+        }
+        try {
+            storage.store(requireNonNull(parked.get().status().snapshot()), row.tenant());
+        } catch (FirepitException e) {
+            notBefore = Instant.now().plus(BACK_OFF);
+            unparking.resume(id);
+            throw e;
+        }
+        // A call may have taken it elsewhere already.
+        var _ = sandboxes.isOwn(parked.get()) && sandboxes.assign(parked.get(), successor);
+        return Optional.empty();
+    }
+}

@@ -1,0 +1,142 @@
+package dev.firepit.fleet.cluster;
+
+import dev.firepit.base.catalog.Catalog;
+import dev.firepit.base.catalog.DatabaseUrl;
+import dev.firepit.base.catalog.fleet.ChangeListener;
+import dev.firepit.base.catalog.fleet.ChangeNotifier;
+import dev.firepit.base.catalog.fleet.HostRow;
+import dev.firepit.base.catalog.fleet.HostTable;
+import dev.firepit.base.catalog.fleet.LeaseTable;
+import dev.firepit.base.error.Undo;
+import dev.firepit.base.host.Lease;
+import dev.firepit.base.host.PeriodicJob;
+import dev.firepit.base.settings.Setting;
+import dev.firepit.base.settings.Settings;
+import dev.firepit.egress.gateway.GatewayFactory;
+import dev.firepit.sandbox.lifecycle.SandboxService;
+import dev.firepit.sandbox.lifecycle.StartupRecovery;
+import jakarta.inject.Singleton;
+import java.time.Duration;
+import java.util.Set;
+import org.jboss.logging.Logger;
+
+/** Keeps this host's lease, fences the host while that has lapsed, and gives up other hosts whose leases have. */
+@Singleton
+public final class Membership {
+    private static final Logger LOG = Logger.getLogger(Membership.class);
+
+    private final Settings settings;
+    private final Catalog catalog;
+    private final ChangeNotifier changes;
+    private final HostTable hosts;
+    private final Lease lease;
+    private final StartupRecovery recovery;
+    private final SandboxService sandboxes;
+    private final GatewayFactory gateways;
+    private final Duration length;
+    private volatile boolean draining;
+    private volatile Set<String> lost = Set.of();
+    /** After an outage of PostgreSQL, every lease has run out, and the others need time to renew theirs. */
+    private volatile Lease.Moment graceEnd = Lease.Moment.now();
+
+    private volatile Lease.Moment nextRenewal = Lease.Moment.now();
+    private boolean fenced;
+
+    Membership(
+            Settings settings,
+            Catalog catalog,
+            ChangeNotifier changes,
+            HostTable hosts,
+            Lease lease,
+            StartupRecovery recovery,
+            SandboxService sandboxes,
+            GatewayFactory gateways) {
+        this.settings = settings;
+        this.catalog = catalog;
+        this.changes = changes;
+        this.hosts = hosts;
+        this.lease = lease;
+        this.recovery = recovery;
+        this.sandboxes = sandboxes;
+        this.gateways = gateways;
+        length = Duration.ofSeconds(settings.integer(Setting.FLEET_LEASE_SECONDS));
+    }
+
+    /** Call before any VM is adopted. Closing the result stops the chores, and leaves the lease to run out. */
+    public Undo join(HostRow.Facts facts, String keyDigest) {
+        DatabaseUrl url = DatabaseUrl.of(settings).orElseThrow();
+        try (var chores = new Undo()) {
+            LeaseTable leases = chores.add(new LeaseTable(url, catalog, changes, length), LeaseTable::close);
+            ChangeListener listener = chores.add(new ChangeListener(url, catalog, changes), ChangeListener::close);
+            leases.join(facts, keyDigest);
+            renew(leases);
+            changes.follow(
+                    ChangeNotifier.Topic.HOSTS,
+                    () -> draining =
+                            hosts.find(catalog.host()).filter(HostRow::draining).isPresent());
+            chores.add(
+                    new PeriodicJob("renewing the lease", Duration.ofSeconds(1), () -> renew(leases)),
+                    PeriodicJob::close);
+            chores.add(new PeriodicJob("watching the lease", Duration.ofMillis(100), this::fence), PeriodicJob::close);
+            chores.add(
+                    new PeriodicJob("watching the other hosts", Duration.ofSeconds(1), () -> giveUpLapsed(leases)),
+                    PeriodicJob::close);
+            chores.add(
+                    new PeriodicJob("following the fleet's changes", Duration.ofMillis(5), listener::listen),
+                    PeriodicJob::close);
+            LOG.infof("in the fleet at %s as %s (%s)", url, facts.name(), catalog.host());
+            return chores.handOver();
+        }
+    }
+
+    /** Never blocks, like {@link #isLost}. */
+    public boolean isDraining() {
+        return draining;
+    }
+
+    boolean isLost(String host) {
+        return lost.contains(host);
+    }
+
+    private void renew(LeaseTable leases) {
+        var asked = Lease.Moment.now();
+        if (!leases.renew()) {
+            lease.holdUntil(asked);
+            leases.rejoin();
+            LOG.warn("the fleet had given this host up; it keeps the sandboxes that no other has taken");
+            return;
+        }
+        if (!lease.holds()) {
+            // Other hosts may have taken sandboxes, or revoked keys and secrets, meanwhile.
+            changes.rereadAll();
+            recovery.catchUp();
+        }
+        if (nextRenewal.isPast()) {
+            graceEnd = asked.plus(length.dividedBy(2));
+        }
+        nextRenewal = asked.plus(Duration.ofSeconds(3));
+        // A tenth early, for clocks that run at different speeds.
+        lease.holdUntil(asked.plus(length.minus(length.dividedBy(10))));
+    }
+
+    private void fence() {
+        if (fenced == !lease.holds()) {
+            return;
+        }
+        fenced = !fenced;
+        if (fenced) {
+            LOG.warn("the lease has lapsed, so sandboxes are cut off until it is renewed");
+            gateways.judgeAllAgain();
+            sandboxes.disconnectAll();
+        } else {
+            LOG.info("the lease is renewed");
+        }
+    }
+
+    private void giveUpLapsed(LeaseTable leases) {
+        if (graceEnd.isPast() && !nextRenewal.isPast()) {
+            leases.giveUpOne().ifPresent(name -> LOG.warnf("the host %s is lost", name));
+        }
+        lost = hosts.lost();
+    }
+}

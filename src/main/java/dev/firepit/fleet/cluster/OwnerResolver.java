@@ -1,0 +1,185 @@
+package dev.firepit.fleet.cluster;
+
+import static dev.firepit.base.error.ErrorCode.NO_CAPACITY;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.firepit.base.catalog.Catalog;
+import dev.firepit.base.catalog.TenantId;
+import dev.firepit.base.catalog.fleet.HostRow;
+import dev.firepit.base.catalog.fleet.HostTable;
+import dev.firepit.base.catalog.fleet.PlacementCandidates;
+import dev.firepit.base.catalog.sandbox.CheckpointRow;
+import dev.firepit.base.catalog.sandbox.CheckpointTable;
+import dev.firepit.base.catalog.sandbox.SandboxRow;
+import dev.firepit.base.catalog.sandbox.SandboxTable;
+import dev.firepit.base.catalog.template.BuildTable;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.error.Hint;
+import dev.firepit.base.host.PeriodicJob;
+import dev.firepit.sandbox.RequestLimits;
+import dev.firepit.sandbox.Sandbox;
+import dev.firepit.sandbox.SandboxId;
+import dev.firepit.sandbox.SandboxState;
+import dev.firepit.sandbox.lifecycle.SandboxHandover;
+import dev.firepit.sandbox.lifecycle.StartupResumer;
+import dev.firepit.sandbox.pool.PoolService;
+import dev.firepit.sandbox.template.TemplateReference;
+import dev.firepit.sandbox.template.TemplateService;
+import dev.firepit.vm.vmm.VmSize;
+import jakarta.inject.Singleton;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** Says which host must answer a call. None means this one, which is also where a call that names nothing is refused. */
+@Singleton
+public final class OwnerResolver {
+    private final Catalog catalog;
+    private final Membership membership;
+    private final Placement placement;
+    private final HostTable hosts;
+    private final PlacementCandidates candidates;
+    private final SandboxTable sandboxes;
+    private final CheckpointTable checkpoints;
+    private final BuildTable builds;
+    private final TemplateService templates;
+    private final PoolService pools;
+    private final SandboxHandover handover;
+    private final StartupResumer unparking;
+
+    OwnerResolver(
+            Catalog catalog,
+            Membership membership,
+            Placement placement,
+            HostTable hosts,
+            PlacementCandidates candidates,
+            SandboxTable sandboxes,
+            CheckpointTable checkpoints,
+            BuildTable builds,
+            TemplateService templates,
+            PoolService pools,
+            SandboxHandover handover,
+            StartupResumer unparking) {
+        this.catalog = catalog;
+        this.membership = membership;
+        this.placement = placement;
+        this.hosts = hosts;
+        this.candidates = candidates;
+        this.sandboxes = sandboxes;
+        this.checkpoints = checkpoints;
+        this.builds = builds;
+        this.templates = templates;
+        this.pools = pools;
+        this.handover = handover;
+        this.unparking = unparking;
+    }
+
+    /** The host with its VM or disk; for one that has neither, a host that could start it. One that is on the move is waited for. */
+    public Optional<HostRow> ofSandbox(String id) {
+        if (!catalog.isShared()) {
+            return Optional.empty();
+        }
+        handover.await(id);
+        return sandboxes.find(id).flatMap(row -> {
+            if (row.status().machine() != null && !row.status().state().equals(SandboxState.LOST.wireName())) {
+                return other(row.tenure().host());
+            }
+            Optional<HostRow> host = unlessSelf(placement
+                    .forSnapshot(
+                            lastSnapshot(row),
+                            Sandbox.sizeOf(row.shape()),
+                            List.of(row.tenure().host(), catalog.host()))
+                    .or(() -> hosts.find(row.tenure().host())
+                            .filter(owner -> owner.state().equals(HostRow.READY))));
+            if (host.isEmpty() && row.status().resumeAs() != null) {
+                unpark(row);
+            }
+            return host;
+        });
+    }
+
+    private @Nullable String lastSnapshot(SandboxRow row) {
+        return Optional.ofNullable(row.status().snapshot())
+                .or(() -> Optional.ofNullable(row.tenure().resumedFrom()))
+                .or(() -> Optional.ofNullable(row.descent().checkpoint())
+                        .flatMap(id -> checkpoints.find(row.tenant(), id))
+                        .map(CheckpointRow::snapshot))
+                .orElse(null);
+    }
+
+    /** The call may be one that needs no VM, such as a delete; any other is told to try again. */
+    private void unpark(SandboxRow row) {
+        try {
+            unparking.resume(SandboxId.of(row));
+        } catch (FirepitException e) {
+            PeriodicJob.report("resuming sandbox " + row.id(), e);
+        }
+    }
+
+    public Optional<HostRow> ofCreate(
+            TenantId tenant,
+            @Nullable String template,
+            @Nullable String checkpoint,
+            @Nullable Integer cpus,
+            @Nullable Integer memoryMib,
+            @Nullable Integer diskMib) {
+        if (!catalog.isShared()) {
+            return Optional.empty();
+        }
+        if (checkpoint != null) {
+            return checkpoints
+                    .find(tenant, checkpoint)
+                    .flatMap(row ->
+                            orHere(placement.forSnapshot(row.snapshot(), Sandbox.sizeOf(row.shape()), List.of())));
+        }
+        return TemplateReference.tryParse(tenant, requireNonNullElse(template, TemplateService.BASE))
+                .flatMap(templates::find)
+                .flatMap(found -> {
+                    VmSize size = RequestLimits.size(cpus, memoryMib, diskMib, found.size());
+                    return !membership.isDraining() && pools.hasWarm(found, size)
+                            ? Optional.empty()
+                            : orHere(placement.forTemplate(found, size));
+                });
+    }
+
+    /** With no room anywhere, this host's own refusal says most, or else that of any that takes sandboxes. */
+    private Optional<HostRow> orHere(Optional<HostRow> chosen) {
+        if (chosen.isPresent() || !membership.isDraining()) {
+            return unlessSelf(chosen);
+        }
+        return Optional.of(placement
+                .successor(new PlacementCandidates.Need(0, 0, null), _ -> true)
+                .orElseThrow(() -> new FirepitException(
+                        NO_CAPACITY,
+                        "no host of the fleet has room; `%s` shows which are full, draining or away"
+                                .formatted(Hint.command("host ls")))));
+    }
+
+    /** Whether this host may stand in for one that was chosen and doesn't answer. */
+    public boolean takesCreates() {
+        return !membership.isDraining();
+    }
+
+    /** The host that runs it, until it has ended. */
+    public Optional<HostRow> ofBuild(TenantId tenant, String build) {
+        return catalog.isShared() ? builds.hostOf(tenant, build).flatMap(this::other) : Optional.empty();
+    }
+
+    /** The host that takes the tenant's uploads and new builds. */
+    public Optional<HostRow> builder(TenantId tenant) {
+        return catalog.isShared() ? unlessSelf(candidates.builder(tenant)) : Optional.empty();
+    }
+
+    /** Never blocks. */
+    public boolean isLost(String host) {
+        return membership.isLost(host);
+    }
+
+    private Optional<HostRow> other(String host) {
+        return host.equals(catalog.host()) ? Optional.empty() : hosts.find(host);
+    }
+
+    private Optional<HostRow> unlessSelf(Optional<HostRow> host) {
+        return host.filter(found -> !found.id().equals(catalog.host()));
+    }
+}

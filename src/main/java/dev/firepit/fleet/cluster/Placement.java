@@ -1,0 +1,78 @@
+package dev.firepit.fleet.cluster;
+
+import dev.firepit.base.catalog.Catalog;
+import dev.firepit.base.catalog.fleet.HostRow;
+import dev.firepit.base.catalog.fleet.HostTable;
+import dev.firepit.base.catalog.fleet.PlacementCandidates;
+import dev.firepit.base.catalog.fleet.StoredSnapshotTable;
+import dev.firepit.sandbox.template.Template;
+import dev.firepit.vm.vmm.VmSize;
+import jakarta.inject.Singleton;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Chooses the host for a VM: the one with most room among a few that suit. No choice means that none has room. */
+@Singleton
+final class Placement {
+    private final PlacementCandidates candidates;
+    private final HostTable hosts;
+    private final StoredSnapshotTable stored;
+    private final String self;
+
+    Placement(PlacementCandidates candidates, HostTable hosts, StoredSnapshotTable stored, Catalog catalog) {
+        this.candidates = candidates;
+        this.hosts = hosts;
+        this.stored = stored;
+        self = catalog.host();
+    }
+
+    /** For when this host has no warm VM. */
+    Optional<HostRow> forTemplate(Template template, VmSize size) {
+        String offer = CapacityReporter.of(template.fingerprint(), size);
+        PlacementCandidates.Need need =
+                need(size, template.blueprint().live() ? stored.find(template.disk()) : Optional.empty());
+        return roomiest(candidates.withWarm(offer, need).stream()
+                        .filter(host -> !host.id().equals(self))
+                        .toList())
+                .or(() -> roomiest(candidates.withTemplate(offer, need)))
+                .or(() -> roomiest(candidates.any(need)));
+    }
+
+    /** Prefers the hosts that are named, in their order, and then the one that sent the snapshot. */
+    Optional<HostRow> forSnapshot(@Nullable String snapshot, VmSize size, List<String> preferred) {
+        Optional<StoredSnapshotTable.Row> row = Optional.ofNullable(snapshot).flatMap(stored::find);
+        PlacementCandidates.Need need = need(size, row);
+        return Stream.concat(preferred.stream(), row.map(StoredSnapshotTable.Row::host).stream())
+                .distinct()
+                .flatMap(id -> hosts.find(id).stream())
+                .filter(host -> host.takes(size.memoryMib())
+                        && host.facts().cpus() >= size.cpus()
+                        && host.facts().largestMib() >= size.memoryMib())
+                .filter(host -> need.compatibility() == null
+                        || need.compatibility().equals(host.facts().compatibility()))
+                .findFirst()
+                .or(() -> roomiest(candidates.any(need)));
+    }
+
+    /** Another host that could restore this one's memory. */
+    Optional<HostRow> successor(PlacementCandidates.Need need, Predicate<HostRow> suits) {
+        return roomiest(candidates.any(need).stream()
+                .filter(host -> !host.id().equals(self) && suits.test(host))
+                .toList());
+    }
+
+    private static PlacementCandidates.Need need(VmSize size, Optional<StoredSnapshotTable.Row> snapshot) {
+        return new PlacementCandidates.Need(
+                size.cpus(),
+                size.memoryMib(),
+                snapshot.map(StoredSnapshotTable.Row::compatibility).orElse(null));
+    }
+
+    private static Optional<HostRow> roomiest(List<HostRow> drawn) {
+        return drawn.stream().max(Comparator.comparingLong(host -> host.room().freeMib()));
+    }
+}

@@ -1,0 +1,70 @@
+package dev.firepit.fleet.storage;
+
+import dev.firepit.base.catalog.TenantId;
+import dev.firepit.base.catalog.fleet.StoredSnapshotTable;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.error.Undo;
+import dev.firepit.egress.secret.Vault;
+import dev.firepit.vm.snapshot.Snapshot;
+import dev.firepit.vm.snapshot.SnapshotPins;
+import dev.firepit.vm.snapshot.SnapshotStore;
+import jakarta.inject.Singleton;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Predicate;
+
+/** Chooses a {@link BaseSnapshot}: the tenant's own or everyone's, and pinned for as long as the caller's steps last. */
+@Singleton
+final class BaseSnapshotSelector {
+    private final SnapshotStore snapshots;
+    private final SnapshotPins keeper;
+    private final StoredSnapshotTable table;
+    private final Vault vault;
+
+    BaseSnapshotSelector(SnapshotStore snapshots, SnapshotPins keeper, StoredSnapshotTable table, Vault vault) {
+        this.snapshots = snapshots;
+        this.keeper = keeper;
+        this.table = table;
+        this.vault = vault;
+    }
+
+    /** Its nearest ancestor. A disk that was booted has none, but most likely began as a built-in template's. */
+    Optional<BaseSnapshot> forSending(Snapshot snapshot, TenantId tenant, Undo pins) {
+        return first(snapshot.manifest().ancestors(), tenant, StoredSnapshotTable.Row::stored, pins)
+                .or(() -> first(table.publicAmong(snapshots.ids()), tenant, StoredSnapshotTable.Row::stored, pins));
+    }
+
+    /** The one with the most chunks in common, which is an ancestor unless a sibling or a child is closer. */
+    Optional<BaseSnapshot> forFetching(StoredSnapshotTable.Row wanted, List<String> ancestors, Undo pins) {
+        return first(
+                table.mostAlike(wanted, ancestors, snapshots.ids()),
+                wanted.tenant(),
+                row -> row.contents() != null,
+                pins);
+    }
+
+    private Optional<BaseSnapshot> first(
+            List<String> ids, TenantId tenant, Predicate<StoredSnapshotTable.Row> fits, Undo pins) {
+        for (String id : ids) {
+            Optional<BaseSnapshot> base = Optional.of(id)
+                    .filter(snapshots::has)
+                    .flatMap(table::find)
+                    .filter(fits.and(row -> List.of(tenant, TenantId.EVERYONE).contains(row.tenant())))
+                    .flatMap(row -> open(row, pins));
+            if (base.isPresent()) {
+                return base;
+            }
+        }
+        return Optional.empty();
+    }
+
+    private Optional<BaseSnapshot> open(StoredSnapshotTable.Row row, Undo pins) {
+        pins.add(keeper.pin(row.id())::close);
+        try {
+            return Optional.of(new BaseSnapshot(snapshots.openLocal(row.id()), StoredManifest.of(row, vault)));
+        } catch (FirepitException e) {
+            // It has just gone, or is damaged. Doing without costs only time.
+            return Optional.empty();
+        }
+    }
+}

@@ -1,0 +1,233 @@
+package dev.firepit.fleet.storage;
+
+import static dev.firepit.base.error.ErrorCode.BUCKET_UNAVAILABLE;
+import static dev.firepit.base.error.ErrorCode.NOT_READY;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.settings.Settings;
+import dev.firepit.base.telemetry.Meters;
+import dev.firepit.egress.secret.Certificates;
+import jakarta.inject.Singleton;
+import java.io.ByteArrayInputStream;
+import java.io.EOFException;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.UnknownHostException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
+import software.amazon.awssdk.auth.credentials.StaticCredentialsProvider;
+import software.amazon.awssdk.awscore.defaultsmode.DefaultsMode;
+import software.amazon.awssdk.core.checksums.RequestChecksumCalculation;
+import software.amazon.awssdk.core.checksums.ResponseChecksumValidation;
+import software.amazon.awssdk.core.exception.RetryableException;
+import software.amazon.awssdk.core.exception.SdkException;
+import software.amazon.awssdk.core.retry.RetryMode;
+import software.amazon.awssdk.core.sync.RequestBody;
+import software.amazon.awssdk.http.AbortableInputStream;
+import software.amazon.awssdk.http.urlconnection.UrlConnectionHttpClient;
+import software.amazon.awssdk.profiles.ProfileFile;
+import software.amazon.awssdk.regions.Region;
+import software.amazon.awssdk.services.s3.LegacyMd5Plugin;
+import software.amazon.awssdk.services.s3.S3Client;
+import software.amazon.awssdk.services.s3.model.GetObjectResponse;
+import software.amazon.awssdk.services.s3.model.NoSuchKeyException;
+import software.amazon.awssdk.services.s3.model.ObjectIdentifier;
+import software.amazon.awssdk.services.s3.model.S3Error;
+import software.amazon.awssdk.services.s3.model.S3Exception;
+
+/** Puts, gets and deletes small objects. It asks nobody but the endpoint for anything, credentials included. */
+@Singleton
+final class BucketClient {
+    /** Requests that one transfer has under way. */
+    static final int AT_ONCE = 16;
+
+    /** S3's limit for one request. */
+    static final int MOST_DELETES = 1000;
+
+    private static final Duration TO_CONNECT = Duration.ofSeconds(5);
+    private static final Duration FOR_A_TRY = Duration.ofSeconds(20);
+    private static final Duration FOR_ALL_TRIES = Duration.ofSeconds(30);
+    private static final Set<String> MISTAKES = Set.of(
+            "NoSuchBucket",
+            "AccessDenied",
+            "InvalidAccessKeyId",
+            "SignatureDoesNotMatch",
+            "InvalidToken",
+            "ExpiredToken",
+            "PermanentRedirect",
+            "AuthorizationHeaderMalformed",
+            "InvalidBucketName");
+
+    private record Link(BucketUrl url, S3Client s3) {}
+
+    private interface Request<T> {
+        T send(S3Client s3, String bucket, String key);
+    }
+
+    private final Settings settings;
+    private final Meters meters;
+    private final Set<Thread> callers = ConcurrentHashMap.newKeySet();
+    private @Nullable Link link;
+    private volatile boolean closed;
+
+    BucketClient(Settings settings, Meters meters) {
+        this.settings = settings;
+        this.meters = meters;
+    }
+
+    /** Made on first use, which a single host never comes to. */
+    private synchronized Link link() {
+        if (link == null) {
+            var url = BucketUrl.of(settings, System.getenv());
+            link = new Link(url, connect(url));
+        }
+        return link;
+    }
+
+    private static S3Client connect(BucketUrl url) {
+        // The JDK keeps only five idle connections to a server, and each other request would begin with a handshake.
+        System.getProperties().putIfAbsent("http.maxConnections", String.valueOf(4 * AT_ONCE));
+        var http = UrlConnectionHttpClient.builder()
+                .connectionTimeout(TO_CONNECT)
+                .socketTimeout(FOR_A_TRY)
+                .proxyConfiguration(
+                        proxy -> proxy.useSystemPropertyValues(false).useEnvironmentVariablesValues(false))
+                .tlsTrustManagersProvider(() -> Certificates.trustIn(Certificates.ofThisMachine()));
+        return S3Client.builder()
+                .httpClient(http.build())
+                .endpointOverride(url.endpoint())
+                .region(Region.of(url.region()))
+                .credentialsProvider(StaticCredentialsProvider.create(url.credentials()))
+                .defaultsMode(DefaultsMode.STANDARD)
+                // Many S3 servers know neither the newer checksums nor the encoding that carries them.
+                .requestChecksumCalculation(RequestChecksumCalculation.WHEN_REQUIRED)
+                .responseChecksumValidation(ResponseChecksumValidation.WHEN_REQUIRED)
+                .addPlugin(LegacyMd5Plugin.create())
+                .serviceConfiguration(s3 -> s3.pathStyleAccessEnabled(true)
+                        .chunkedEncodingEnabled(false)
+                        .expectContinueEnabled(false))
+                .overrideConfiguration(client -> client.defaultProfileFile(
+                                ProfileFile.aggregator().build())
+                        .retryStrategy(RetryMode.STANDARD)
+                        .apiCallAttemptTimeout(FOR_A_TRY)
+                        .apiCallTimeout(FOR_ALL_TRIES))
+                .build();
+    }
+
+    BucketUrl url() {
+        return link().url();
+    }
+
+    void put(String name, byte[] content) {
+        var body = RequestBody.fromContentProvider(
+                () -> new ByteArrayInputStream(content), content.length, "application/octet-stream");
+        var _ = call(
+                name,
+                (s3, bucket, key) ->
+                        s3.putObject(request -> request.bucket(bucket).key(key), body));
+        meters.sentToBucket(content.length);
+    }
+
+    /** Empty if there is no such object. A longer one is cut short. */
+    Optional<byte[]> get(String name, int longest) {
+        Optional<byte[]> content = call(name, (s3, bucket, key) -> {
+            try {
+                return Optional.of(s3.getObject(
+                        request -> request.bucket(bucket).key(key), (reply, body) -> read(reply, body, longest)));
+            } catch (NoSuchKeyException e) {
+                return Optional.empty();
+            }
+        });
+        content.ifPresent(bytes -> meters.fetchedFromBucket(bytes.length));
+        return content;
+    }
+
+    /** A connection that breaks half-way must not pass for a damaged object. */
+    private static byte[] read(GetObjectResponse reply, AbortableInputStream body, int longest) {
+        try {
+            byte[] bytes = body.readNBytes(longest);
+            if (reply.contentLength() != null && bytes.length < Math.min(reply.contentLength(), longest)) {
+                throw new EOFException("its answer broke off");
+            }
+            return bytes;
+        } catch (IOException e) {
+            throw RetryableException.create("reading an object", e);
+        }
+    }
+
+    /** Takes up to {@link #MOST_DELETES}. One that is gone already is no failure. */
+    void delete(List<String> names) {
+        List<S3Error> errors = call("", (s3, bucket, prefix) -> {
+            List<ObjectIdentifier> objects = names.stream()
+                    .map(name -> ObjectIdentifier.builder().key(prefix + name).build())
+                    .toList();
+            return s3.deleteObjects(request -> request.bucket(bucket)
+                            .delete(delete -> delete.objects(objects).quiet(true)))
+                    .errors();
+        });
+        for (S3Error error : errors) {
+            if (!"NoSuchKey".equals(error.code())) {
+                throw new FirepitException(
+                        BUCKET_UNAVAILABLE,
+                        "the bucket %s didn't delete all that it was asked to (%s); check that the credentials may delete there"
+                                .formatted(url(), error.code()));
+            }
+        }
+    }
+
+    private <T> T call(String name, Request<T> request) {
+        Link to = link();
+        callers.add(Thread.currentThread());
+        try {
+            if (closed) {
+                throw new FirepitException(NOT_READY, "the server is stopping; try again");
+            }
+            return request.send(to.s3(), to.url().bucket(), to.url().prefix() + name);
+        } catch (SdkException | UncheckedIOException e) {
+            throw new FirepitException(BUCKET_UNAVAILABLE, "the bucket %s %s".formatted(to.url(), describe(e)), e);
+        } finally {
+            callers.remove(Thread.currentThread());
+        }
+    }
+
+    /** Without the request's id, so that a lasting failure is logged once. */
+    private static String describe(Exception failure) {
+        if (failure instanceof S3Exception refusal) {
+            String answer = ("HTTP " + refusal.statusCode() + " " + codeOf(refusal)).strip();
+            return isMistake(refusal)
+                    ? "refuses (%s); check that it exists, its region, and that the credentials may list, get, put and delete there"
+                            .formatted(answer)
+                    : "fails (%s); try again once it is back".formatted(answer);
+        }
+        Throwable cause = failure;
+        while (cause.getCause() != null) {
+            cause = cause.getCause();
+        }
+        String reason = cause instanceof UnknownHostException
+                ? "its name doesn't resolve"
+                : requireNonNullElse(cause.getMessage(), "no reason given");
+        return "doesn't answer (%s); try again once it is back".formatted(reason);
+    }
+
+    private static String codeOf(S3Exception refusal) {
+        return refusal.awsErrorDetails() == null
+                ? ""
+                : requireNonNullElse(refusal.awsErrorDetails().errorCode(), "");
+    }
+
+    /** Whether it is for the operator to put right, unlike an outage. */
+    static boolean isMistake(@Nullable Throwable cause) {
+        return cause instanceof S3Exception refusal && MISTAKES.contains(codeOf(refusal));
+    }
+
+    /** Breaks off the requests that are under way, and refuses others. */
+    void close() {
+        closed = true;
+        callers.forEach(Thread::interrupt);
+    }
+}

@@ -1,0 +1,135 @@
+package dev.firepit.fleet.storage;
+
+import static dev.firepit.base.error.ErrorCode.BAD_SETTING;
+import static dev.firepit.base.error.ErrorCode.BUCKET_UNAVAILABLE;
+
+import dev.firepit.base.catalog.TenantId;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.error.Undo;
+import dev.firepit.base.host.Lease;
+import dev.firepit.base.host.PeriodicJob;
+import dev.firepit.base.settings.Setting;
+import dev.firepit.base.settings.Settings;
+import dev.firepit.base.telemetry.Meters;
+import dev.firepit.vm.snapshot.SnapshotStore;
+import jakarta.inject.Singleton;
+import java.time.Duration;
+
+/** Keeps a fleet's snapshots in its bucket. A single host never starts it. */
+@Singleton
+public final class BucketStorage implements AutoCloseable {
+    private static final int SENDERS = 3;
+
+    private final SnapshotStore snapshots;
+    private final BucketClient client;
+    private final BucketMarker mark;
+    private final SnapshotUploader sender;
+    private final SnapshotFetcher fetcher;
+    private final UploadWaiter arrivals;
+    private final UploadScheduler shipper;
+    private final LocalSnapshotCache copies;
+    private final GarbageCollector collector;
+    private final Lease lease;
+    private final Meters meters;
+    private final Undo stopping = new Undo();
+    private volatile boolean closed;
+
+    BucketStorage(
+            SnapshotStore snapshots,
+            BucketClient client,
+            BucketMarker mark,
+            SnapshotUploader sender,
+            SnapshotFetcher fetcher,
+            UploadWaiter arrivals,
+            UploadScheduler shipper,
+            LocalSnapshotCache copies,
+            GarbageCollector collector,
+            Lease lease,
+            Meters meters) {
+        this.snapshots = snapshots;
+        this.client = client;
+        this.mark = mark;
+        this.sender = sender;
+        this.fetcher = fetcher;
+        this.arrivals = arrivals;
+        this.shipper = shipper;
+        this.copies = copies;
+        this.collector = collector;
+        this.lease = lease;
+        this.meters = meters;
+    }
+
+    /** Refuses settings that can't work, and sends nothing. */
+    public static void check(Settings settings) {
+        if (settings.optional(Setting.DATABASE_URL).isPresent()) {
+            var _ = BucketUrl.of(settings, System.getenv());
+        } else if (settings.optional(Setting.S3_URL).isPresent()) {
+            throw new FirepitException(
+                    BAD_SETTING,
+                    "only a fleet uses %s; set %s too, or neither"
+                            .formatted(Setting.S3_URL.variable(), Setting.DATABASE_URL.variable()));
+        }
+    }
+
+    /** Refuses a bucket that isn't the fleet's or turns this host away. One that is merely away stops nothing. */
+    public synchronized void start() {
+        try {
+            mark.check();
+        } catch (FirepitException e) {
+            if (e.code() != BUCKET_UNAVAILABLE) {
+                throw e;
+            }
+            if (BucketClient.isMistake(e.getCause())) {
+                throw new FirepitException(BAD_SETTING, e.getMessage(), e);
+            }
+            PeriodicJob.report("checking the bucket", e);
+        }
+        meters.sentToBucket(0);
+        meters.fetchedFromBucket(0);
+        snapshots.drawOn(fetcher);
+        stopping.add(collector::stepDown);
+        repeat("looking for snapshots to store", Duration.ofMillis(200), shipper::survey);
+        for (int i = 0; i < SENDERS; i++) {
+            repeat("storing snapshots", Duration.ofMillis(50), shipper::sendWaiting);
+        }
+        repeat("waiting for the bucket", Duration.ofSeconds(1), shipper::probe);
+        repeat("tidying the copies of stored snapshots", Duration.ofSeconds(3), copies::tidy);
+        repeat("making room among the copies of stored snapshots", Duration.ofMillis(500), copies::makeRoom);
+        repeat("collecting the bucket", collector.grace().dividedBy(4), collector::collect);
+    }
+
+    private void repeat(String name, Duration pause, Runnable step) {
+        Runnable guarded = () -> {
+            try {
+                if (lease.holds() && !closed) {
+                    step.run();
+                }
+            } catch (FirepitException e) {
+                if (!closed) {
+                    throw e;
+                }
+            }
+        };
+        stopping.add(new PeriodicJob(name, pause, guarded), PeriodicJob::close);
+    }
+
+    /** Fails while the bucket is away. */
+    public void requireBucket() {
+        mark.check();
+    }
+
+    /** Returns once the snapshot is whole in the bucket, whichever host has it. */
+    public void store(String snapshot, TenantId tenant) {
+        if (!sender.send(snapshot, tenant, _ -> true)) {
+            var _ = arrivals.await(snapshot);
+        }
+    }
+
+    /** What hasn't been sent is sent after the next start. */
+    @Override
+    public synchronized void close() {
+        closed = true;
+        client.close();
+        stopping.close();
+    }
+}

@@ -1,0 +1,99 @@
+package dev.firepit.fleet.storage;
+
+import static dev.firepit.base.error.ErrorCode.BAD_SETTING;
+
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.settings.Setting;
+import dev.firepit.base.settings.Settings;
+import java.net.URI;
+import java.net.URISyntaxException;
+import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import software.amazon.awssdk.auth.credentials.AwsBasicCredentials;
+import software.amazon.awssdk.auth.credentials.AwsCredentials;
+import software.amazon.awssdk.auth.credentials.AwsSessionCredentials;
+
+/**
+ * Where a fleet's bucket is, and what opens it.
+ *
+ * @param prefix empty, or ending in a slash
+ */
+record BucketUrl(URI endpoint, String bucket, String prefix, String region, AwsCredentials credentials) {
+    private static final Pattern FORM = Pattern.compile(
+            "(https?://(?:\\[[0-9a-fA-F:.]+]|[A-Za-z0-9.-]+)(?::\\d{1,5})?)/(\\w[\\w.-]{1,62})((?:/\\w[\\w.-]*)*)/?");
+    private static final Pattern REGION_IN_HOST =
+            Pattern.compile("s3[.-](?:dualstack\\.)?([a-z]{2}(?:-[a-z]+)+-\\d+)\\.");
+    private static final int LAST_PORT = 65_535;
+
+    static BucketUrl of(Settings settings, Map<String, String> environment) {
+        String text = settings.text(Setting.S3_URL);
+        if (text.contains("@")) {
+            // Without the value, which would put a secret in the log.
+            throw new FirepitException(
+                    BAD_SETTING,
+                    "%s holds credentials; move them to %s and %s"
+                            .formatted(
+                                    Setting.S3_URL.variable(),
+                                    Setting.S3_ACCESS_KEY_ID.variable(),
+                                    Setting.S3_SECRET_ACCESS_KEY.variable()));
+        }
+        Matcher parts = FORM.matcher(text);
+        URI endpoint = Optional.of(parts)
+                .filter(Matcher::matches)
+                .flatMap(found -> endpoint(found.group(1)))
+                .orElseThrow(() ->
+                        settings.refuse(Setting.S3_URL, "the fleet's bucket, as https://ENDPOINT/BUCKET[/PREFIX]"));
+        String region = given(settings, Setting.S3_REGION, environment, "AWS_REGION")
+                .or(() -> REGION_IN_HOST
+                        .matcher(endpoint.getHost())
+                        .results()
+                        .map(found -> found.group(1))
+                        .findFirst())
+                .orElse("us-east-1");
+        if (!region.matches("[A-Za-z0-9][A-Za-z0-9-]{0,62}")) {
+            throw settings.with(Setting.S3_REGION, region).refuse(Setting.S3_REGION, "a region such as eu-west-1");
+        }
+        String prefix = (parts.group(3) + "/").substring(1);
+        return new BucketUrl(endpoint, parts.group(2), prefix, region, credentials(settings, environment));
+    }
+
+    private static Optional<URI> endpoint(String text) {
+        try {
+            return Optional.of(new URI(text)).filter(uri -> uri.getHost() != null && uri.getPort() <= LAST_PORT);
+        } catch (URISyntaxException e) {
+            return Optional.empty();
+        }
+    }
+
+    private static AwsCredentials credentials(Settings settings, Map<String, String> environment) {
+        String id = required(settings, Setting.S3_ACCESS_KEY_ID, environment, "AWS_ACCESS_KEY_ID");
+        String secret = required(settings, Setting.S3_SECRET_ACCESS_KEY, environment, "AWS_SECRET_ACCESS_KEY");
+        String token = environment.getOrDefault("AWS_SESSION_TOKEN", "").strip();
+        return token.isEmpty() || settings.optional(Setting.S3_ACCESS_KEY_ID).isPresent()
+                ? AwsBasicCredentials.create(id, secret)
+                : AwsSessionCredentials.create(id, secret, token);
+    }
+
+    private static String required(Settings settings, Setting setting, Map<String, String> environment, String usual) {
+        return given(settings, setting, environment, usual)
+                .orElseThrow(() -> new FirepitException(
+                        BAD_SETTING,
+                        "the fleet's bucket needs credentials; set %s (%s) or %s"
+                                .formatted(setting.variable(), setting.key(), usual)));
+    }
+
+    private static Optional<String> given(
+            Settings settings, Setting setting, Map<String, String> environment, String usual) {
+        return settings.optional(setting)
+                .or(() -> Optional.ofNullable(environment.get(usual))
+                        .map(String::strip)
+                        .filter(value -> !value.isEmpty()));
+    }
+
+    @Override
+    public String toString() {
+        return (endpoint + "/" + bucket + "/" + prefix).replaceFirst("/$", "");
+    }
+}

@@ -1,0 +1,119 @@
+package dev.firepit.fleet.storage;
+
+import dev.firepit.base.catalog.TenantId;
+import dev.firepit.base.catalog.fleet.ChunkTable;
+import dev.firepit.egress.secret.AesGcmCipher;
+import dev.firepit.egress.secret.Vault;
+import dev.firepit.vm.chunk.Chunk;
+import dev.firepit.vm.chunk.ChunkWorkers;
+import dev.firepit.vm.chunk.CorruptDataException;
+import dev.firepit.vm.chunk.Digest;
+import jakarta.inject.Singleton;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.util.Collection;
+import java.util.HexFormat;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.stream.Stream;
+
+/**
+ * Chunks as objects: compressed, then encrypted under a key of their own. A name is an HMAC of the scope and the
+ * content, so the bucket shows neither what a chunk holds nor that two tenants have the same.
+ */
+@Singleton
+final class ChunkObjects {
+    private static final String LABEL = "chunk";
+    private static final int MOST_LISTS = 512;
+
+    private final BucketClient client;
+    private final BucketMarker mark;
+    private final ChunkTable table;
+    private final Vault vault;
+
+    /** Lists by id, the longest unused first. A family of snapshots needs the same ones again and again. */
+    private final LinkedHashMap<Long, byte[]> lists = new LinkedHashMap<>();
+
+    ChunkObjects(BucketClient client, BucketMarker mark, ChunkTable table, Vault vault) {
+        this.client = client;
+        this.mark = mark;
+        this.table = table;
+        this.vault = vault;
+    }
+
+    String name(TenantId scope, Digest digest) {
+        return HexFormat.of().formatHex(vault.derive("chunk name " + scope + " " + digest.hex()));
+    }
+
+    private AesGcmCipher seal(TenantId scope, Digest digest) {
+        return vault.sealFor("chunk key " + scope + " " + digest.hex());
+    }
+
+    private static String key(TenantId scope, String name, long id) {
+        return "chunks/%s/%s-%d".formatted(scope.equals(TenantId.EVERYONE) ? "public" : scope, name, id);
+    }
+
+    /** Returns the object's size. */
+    int put(ChunkTable.Row row, Digest digest, byte[] content) throws IOException {
+        byte[] object = seal(row.tenant(), digest).close(LABEL, Chunk.compress(content));
+        client.put(key(row.tenant(), row.name(), row.id()), object);
+        return object.length;
+    }
+
+    /** Damage is noted in the catalog, so that a host with a copy sends the chunk again. */
+    byte[] get(TenantId tenant, ChunkRef ref) throws IOException {
+        TenantId scope = ref.scope(tenant);
+        String key = key(scope, name(scope, ref.digest()), ref.id());
+        Optional<byte[]> object = client.get(key, 2 * StoredFile.LARGE_CHUNK_BYTES);
+        Optional<byte[]> packed =
+                object.flatMap(bytes -> seal(scope, ref.digest()).open(LABEL, bytes));
+        if (packed.isPresent()) {
+            byte[] content = Chunk.expand(new ByteArrayInputStream(packed.get()), StoredFile.LARGE_CHUNK_BYTES);
+            if (Digest.of(content).equals(ref.digest())) {
+                return content;
+            }
+        }
+        // A server that answers for the wrong bucket lacks every chunk, and none of them is damaged.
+        mark.check();
+        table.noteDamaged(ref.id());
+        throw new CorruptDataException("%s/%s %s"
+                .formatted(client.url(), key, object.isEmpty() ? "is missing" : "doesn't match its checksum"));
+    }
+
+    /** The chunks of these spans of a file, by their number in it. */
+    NavigableMap<Integer, ChunkRef> chunksOf(
+            TenantId tenant, Map<Integer, ChunkRef> spanLists, Collection<Integer> spans) throws IOException {
+        var chunks = new ConcurrentSkipListMap<Integer, ChunkRef>();
+        List<ChunkRef> wanted = spans.stream()
+                .flatMap(span -> Stream.ofNullable(spanLists.get(span)))
+                .toList();
+        ChunkWorkers.forEach(wanted, BucketClient.AT_ONCE, ref -> {
+            Optional<byte[]> known = recall(ref);
+            byte[] list = known.isPresent() ? known.get() : get(tenant, ref);
+            remember(ref, list);
+            chunks.putAll(ChunkRef.decode(list));
+        });
+        return chunks;
+    }
+
+    private synchronized Optional<byte[]> recall(ChunkRef ref) {
+        return Optional.ofNullable(lists.get(ref.id()));
+    }
+
+    synchronized void remember(ChunkRef ref, byte[] list) {
+        lists.putLast(ref.id(), list);
+        if (lists.size() > MOST_LISTS) {
+            lists.pollFirstEntry();
+        }
+    }
+
+    void delete(List<ChunkTable.Row> rows) {
+        client.delete(rows.stream()
+                .map(row -> key(row.tenant(), row.name(), row.id()))
+                .toList());
+    }
+}

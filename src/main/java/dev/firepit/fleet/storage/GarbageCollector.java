@@ -1,0 +1,79 @@
+package dev.firepit.fleet.storage;
+
+import dev.firepit.base.catalog.fleet.ChunkTable;
+import dev.firepit.base.catalog.fleet.LockTable;
+import dev.firepit.base.catalog.fleet.StoredSnapshotTable;
+import dev.firepit.base.error.Undo;
+import dev.firepit.base.settings.Setting;
+import dev.firepit.base.settings.Settings;
+import jakarta.inject.Singleton;
+import java.time.Duration;
+import java.util.List;
+
+/**
+ * Deletes from the bucket what nothing names. One host does it for all. Each step waits as long as a lease: a snapshot
+ * for those who still read it, and an object for a request that was still on its way.
+ */
+@Singleton
+final class GarbageCollector {
+    private static final String LOCK = "collecting the bucket";
+
+    private static final int MOST_BATCHES = 1000;
+
+    private final Settings settings;
+    private final LockTable locks;
+    private final StoredSnapshotTable stored;
+    private final ChunkTable chunks;
+    private final ChunkObjects objects;
+    private final BucketMarker mark;
+
+    GarbageCollector(
+            Settings settings,
+            LockTable locks,
+            StoredSnapshotTable stored,
+            ChunkTable chunks,
+            ChunkObjects objects,
+            BucketMarker mark) {
+        this.settings = settings;
+        this.locks = locks;
+        this.stored = stored;
+        this.chunks = chunks;
+        this.objects = objects;
+        this.mark = mark;
+    }
+
+    Duration grace() {
+        return Duration.ofSeconds(settings.integer(Setting.FLEET_LEASE_SECONDS));
+    }
+
+    /** It keeps the lock between rounds, unless it fails: another host may be better placed. */
+    void collect() {
+        if (!locks.tryTake(LOCK)) {
+            return;
+        }
+        try (var undo = new Undo()) {
+            undo.add(this::stepDown);
+            stored.noteMended();
+            stored.forgetUnnamed(grace());
+            deleteDiscarded();
+            chunks.unswept().forEach(chunks::sweep);
+            undo.dismiss();
+        }
+    }
+
+    private void deleteDiscarded() {
+        for (int batches = 0; batches < MOST_BATCHES; batches++) {
+            List<ChunkTable.Row> discarded = chunks.discarded(grace(), BucketClient.MOST_DELETES);
+            if (discarded.isEmpty()) {
+                return;
+            }
+            mark.require();
+            objects.delete(discarded);
+            chunks.forget(discarded);
+        }
+    }
+
+    void stepDown() {
+        locks.release(LOCK);
+    }
+}

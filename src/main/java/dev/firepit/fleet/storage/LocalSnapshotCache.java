@@ -1,0 +1,89 @@
+package dev.firepit.fleet.storage;
+
+import dev.firepit.base.catalog.fleet.StoredSnapshotTable;
+import dev.firepit.base.host.Store;
+import dev.firepit.base.settings.Setting;
+import dev.firepit.base.settings.Settings;
+import dev.firepit.vm.snapshot.SnapshotPins;
+import dev.firepit.vm.snapshot.SnapshotStore;
+import jakarta.inject.Singleton;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Collectors;
+
+/** This host's copies of stored snapshots, which are only a cache. */
+@Singleton
+final class LocalSnapshotCache {
+    /** A snapshot is neither named nor pinned in the moment after its capture. */
+    private static final Duration TO_BE_NAMED = Duration.ofMinutes(5);
+
+    /** Even on a full store: whoever opened it is about to use it. */
+    private static final Duration TO_BE_USED = Duration.ofSeconds(10);
+
+    private final Settings settings;
+    private final SnapshotStore snapshots;
+    private final SnapshotPins pins;
+    private final StoredSnapshotTable table;
+    private final Store store;
+
+    /** By the steady clock. Being first seen counts as a use. */
+    private final Map<String, Long> usedAt = new ConcurrentHashMap<>();
+
+    LocalSnapshotCache(
+            Settings settings, SnapshotStore snapshots, SnapshotPins pins, StoredSnapshotTable table, Store store) {
+        this.settings = settings;
+        this.snapshots = snapshots;
+        this.pins = pins;
+        this.table = table;
+        this.store = store;
+    }
+
+    void noteUse(String id) {
+        usedAt.put(id, System.nanoTime());
+    }
+
+    private long lastUse(String id) {
+        return usedAt.computeIfAbsent(id, _ -> System.nanoTime());
+    }
+
+    private boolean isIdle(String id, Duration time) {
+        long used = lastUse(id);
+        return System.nanoTime() - used > time.toNanos();
+    }
+
+    /** Lets go of those that another host has un-named, and evicts those that have long gone unused. */
+    void tidy() {
+        List<String> local = snapshots.ids();
+        usedAt.keySet().retainAll(Set.copyOf(local));
+        Set<String> stored = table.storedAmong(local);
+        Set<String> named = table.namedAmong(local).stream()
+                .map(StoredSnapshotTable.Named::id)
+                .collect(Collectors.toSet());
+        var life = Duration.ofSeconds(settings.integer(Setting.FLEET_CACHE_SECONDS));
+        for (String id : local) {
+            if (!named.contains(id) && (stored.contains(id) || isIdle(id, TO_BE_NAMED))) {
+                pins.pin(id).close();
+            } else if (isIdle(id, life) && stored.contains(id) && !pins.evict(id)) {
+                noteUse(id);
+            }
+        }
+    }
+
+    /** Evicts the longest unused if the store is short. Only one, since btrfs takes a while to show what that freed. */
+    void makeRoom() {
+        if (!store.isShort() && !store.isBelowFloor()) {
+            return;
+        }
+        Map<String, Long> uses =
+                table.storedAmong(snapshots.ids()).stream().collect(Collectors.toMap(id -> id, this::lastUse));
+        for (var use :
+                uses.entrySet().stream().sorted(Map.Entry.comparingByValue()).toList()) {
+            if (isIdle(use.getKey(), TO_BE_USED) && pins.evict(use.getKey())) {
+                return;
+            }
+        }
+    }
+}

@@ -1,0 +1,137 @@
+package dev.firepit.fleet.storage;
+
+import static dev.firepit.base.error.ErrorCode.SNAPSHOT_DAMAGED;
+
+import dev.firepit.base.catalog.fleet.StoredSnapshotTable;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.error.Undo;
+import dev.firepit.base.host.HostFiles;
+import dev.firepit.base.host.Ids;
+import dev.firepit.base.host.KeyedLocks;
+import dev.firepit.base.host.Store;
+import dev.firepit.egress.secret.Vault;
+import dev.firepit.vm.chunk.CorruptDataException;
+import dev.firepit.vm.snapshot.ArtifactStore;
+import dev.firepit.vm.snapshot.Snapshot;
+import dev.firepit.vm.snapshot.SnapshotStore;
+import jakarta.inject.Singleton;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Optional;
+
+/** Brings snapshots, and the artifacts that they need, from the bucket to this host. */
+@Singleton
+final class SnapshotFetcher implements SnapshotStore.Source {
+    private final SnapshotStore snapshots;
+    private final ArtifactStore artifacts;
+    private final Store store;
+    private final StoredSnapshotTable table;
+    private final ChunkObjects objects;
+    private final BucketMarker mark;
+    private final UploadWaiter arrivals;
+    private final BaseSnapshotSelector bases;
+    private final LocalSnapshotCache copies;
+    private final Vault vault;
+    private final KeyedLocks<String> turns = new KeyedLocks<>();
+
+    SnapshotFetcher(
+            SnapshotStore snapshots,
+            ArtifactStore artifacts,
+            Store store,
+            StoredSnapshotTable table,
+            ChunkObjects objects,
+            BucketMarker mark,
+            UploadWaiter arrivals,
+            BaseSnapshotSelector bases,
+            LocalSnapshotCache copies,
+            Vault vault) {
+        this.snapshots = snapshots;
+        this.artifacts = artifacts;
+        this.store = store;
+        this.table = table;
+        this.objects = objects;
+        this.mark = mark;
+        this.arrivals = arrivals;
+        this.bases = bases;
+        this.copies = copies;
+        this.vault = vault;
+    }
+
+    @Override
+    public void provide(String id) {
+        copies.noteUse(id);
+        if (snapshots.has(id)) {
+            return;
+        }
+        StoredSnapshotTable.Row row = arrivals.await(id);
+        try (var _ = turns.lock(id)) {
+            if (!snapshots.has(id)) {
+                fetch(row);
+            }
+        } catch (IOException e) {
+            throw failure(id, e);
+        }
+    }
+
+    private void fetch(StoredSnapshotTable.Row row) throws IOException {
+        mark.require();
+        var contents = StoredManifest.of(row, vault);
+        var download = new ChunkDownloader(row.tenant(), objects, store);
+        try (var pins = new Undo()) {
+            Optional<BaseSnapshot> base = bases.forFetching(row, contents.ancestors(), pins);
+            snapshots.receive(row.id(), folder -> {
+                for (var file : contents.files().entrySet()) {
+                    download.file(
+                            file.getValue(),
+                            folder.resolve(file.getKey()),
+                            base.flatMap(old ->
+                                    old.image(file.getKey(), file.getValue().chunkBytes())));
+                }
+                copies.noteUse(row.id());
+            });
+        }
+    }
+
+    @Override
+    public void provideArtifacts(Snapshot snapshot) {
+        for (String digest : snapshot.artifacts()) {
+            if (!Files.exists(artifacts.path(digest))) {
+                // One that the bucket lacks too is reported by the restore.
+                table.find(snapshot.id())
+                        .filter(row -> row.contents() != null)
+                        .ifPresent(row -> fetchArtifact(row, digest));
+            }
+        }
+    }
+
+    private void fetchArtifact(StoredSnapshotTable.Row row, String digest) {
+        StoredFile stored = StoredManifest.of(row, vault).artifacts().get(digest);
+        Path draft = store.folder(SnapshotStore.DRAFTS).resolve(Ids.next());
+        try (var _ = turns.lock(digest)) {
+            if (stored != null && !Files.exists(artifacts.path(digest))) {
+                mark.require();
+                new ChunkDownloader(row.tenant(), objects, store).file(stored, draft, Optional.empty());
+                artifacts.keep(draft, digest);
+            }
+        } catch (IOException e) {
+            throw failure(row.id(), e);
+        } finally {
+            HostFiles.deleteEntry(draft);
+        }
+    }
+
+    private FirepitException failure(String id, IOException cause) {
+        if (!(cause instanceof CorruptDataException)) {
+            return FirepitException.couldNot("fetch snapshot " + id, cause);
+        }
+        if (table.find(id).isEmpty()) {
+            return UploadWaiter.deleted(id);
+        }
+        return new FirepitException(
+                SNAPSHOT_DAMAGED,
+                "snapshot %s is damaged: its chunk %s; a host that has a copy will send it again, so try again shortly, or use another"
+                        .formatted(id, cause.getMessage()),
+                cause);
+    }
+}

@@ -1,0 +1,149 @@
+package dev.firepit.fleet.storage;
+
+import static dev.firepit.base.error.ErrorCode.HOST_FAULT;
+import static dev.firepit.base.error.ErrorCode.SNAPSHOT_DAMAGED;
+
+import dev.firepit.base.catalog.TenantId;
+import dev.firepit.base.catalog.fleet.ChunkTable;
+import dev.firepit.base.catalog.fleet.StoredSnapshotTable;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.error.Undo;
+import dev.firepit.base.host.HostFiles;
+import dev.firepit.base.host.KeyedLocks;
+import dev.firepit.base.host.Lease;
+import dev.firepit.egress.secret.Vault;
+import dev.firepit.vm.snapshot.ArtifactStore;
+import dev.firepit.vm.snapshot.Snapshot;
+import dev.firepit.vm.snapshot.SnapshotPins;
+import dev.firepit.vm.snapshot.SnapshotStore;
+import jakarta.inject.Singleton;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CancellationException;
+import java.util.function.Predicate;
+
+/** Takes a local snapshot to the bucket, and publishes it there once it is whole. */
+@Singleton
+final class SnapshotUploader {
+    private final SnapshotStore snapshots;
+    private final SnapshotPins keeper;
+    private final ArtifactStore artifacts;
+    private final StoredSnapshotTable table;
+    private final ChunkTable chunks;
+    private final ChunkObjects objects;
+    private final BucketMarker mark;
+    private final BaseSnapshotSelector bases;
+    private final Vault vault;
+    private final Lease lease;
+    private final KeyedLocks<String> turns = new KeyedLocks<>();
+
+    SnapshotUploader(
+            SnapshotStore snapshots,
+            SnapshotPins keeper,
+            ArtifactStore artifacts,
+            StoredSnapshotTable table,
+            ChunkTable chunks,
+            ChunkObjects objects,
+            BucketMarker mark,
+            BaseSnapshotSelector bases,
+            Vault vault,
+            Lease lease) {
+        this.snapshots = snapshots;
+        this.keeper = keeper;
+        this.artifacts = artifacts;
+        this.table = table;
+        this.chunks = chunks;
+        this.objects = objects;
+        this.mark = mark;
+        this.bases = bases;
+        this.vault = vault;
+        this.lease = lease;
+    }
+
+    /** Tells the other hosts that it is on its way, so that they wait for it. */
+    void announce(Snapshot snapshot, TenantId tenant) {
+        table.announce(snapshot.id(), tenant, snapshot.compatibility());
+    }
+
+    /**
+     * Returns false if it isn't on this host, or stopped being wanted.
+     *
+     * @param wanted is asked of a snapshot's id now and then
+     */
+    boolean send(String id, TenantId tenant, Predicate<String> wanted) {
+        try (var _ = keeper.pin(id)) {
+            if (!snapshots.has(id)) {
+                return false;
+            }
+            sendAncestors(snapshots.openLocal(id));
+            return sendAlone(id, tenant, wanted);
+        }
+    }
+
+    /** Otherwise what it has from a built-in template would be sent as the tenant's own, and all of it would be read. */
+    private void sendAncestors(Snapshot snapshot) {
+        List<String> local =
+                snapshot.manifest().ancestors().stream().filter(snapshots::has).toList();
+        for (var ancestor : table.namedAmong(local)) {
+            if (ancestor.awaitsSending()) {
+                try (var _ = keeper.pin(ancestor.id())) {
+                    var _ = sendAlone(ancestor.id(), ancestor.tenant(), this::isNamed);
+                } catch (FirepitException e) {
+                    if (e.code() != SNAPSHOT_DAMAGED && e.code() != HOST_FAULT) {
+                        throw e;
+                    }
+                }
+            }
+        }
+    }
+
+    boolean isNamed(String id) {
+        return !table.namedAmong(List.of(id)).isEmpty();
+    }
+
+    private boolean sendAlone(String id, TenantId tenant, Predicate<String> wanted) {
+        try (var _ = turns.lock(id);
+                var pins = new Undo()) {
+            if (!table.storedAmong(List.of(id)).isEmpty()) {
+                return true;
+            }
+            lease.require();
+            Snapshot snapshot = snapshots.openLocal(id);
+            announce(snapshot, tenant);
+            mark.require();
+            // That of whoever announced it first, which is where readers look.
+            TenantId scope = table.find(id).map(StoredSnapshotTable.Row::tenant).orElse(tenant);
+            var upload = new ChunkUploader(id, scope, chunks, objects, () -> {
+                lease.require();
+                if (!wanted.test(id)) {
+                    throw new CancellationException();
+                }
+            });
+            table.publish(
+                    id,
+                    sendFiles(snapshot, upload, bases.forSending(snapshot, scope, pins))
+                            .seal(vault, id));
+            return true;
+        } catch (CancellationException e) {
+            return false;
+        } catch (IOException e) {
+            throw FirepitException.couldNot("read snapshot %s for the bucket".formatted(id), e);
+        }
+    }
+
+    private StoredManifest sendFiles(Snapshot snapshot, ChunkUploader upload, Optional<BaseSnapshot> base)
+            throws IOException {
+        var files = new HashMap<String, StoredFile>();
+        for (Path file : HostFiles.list(snapshot.folder())) {
+            files.put(String.valueOf(file.getFileName()), upload.file(file, base));
+        }
+        var needed = new HashMap<String, StoredFile>();
+        for (String digest : snapshot.artifacts()) {
+            needed.put(digest, upload.artifact(artifacts.path(digest), base));
+        }
+        return new StoredManifest(StoredManifest.FORMAT, snapshot.manifest().ancestors(), files, needed);
+    }
+}

@@ -1,0 +1,126 @@
+package dev.firepit.fleet.storage;
+
+import static dev.firepit.base.error.ErrorCode.BAD_SETTING;
+
+import dev.firepit.base.catalog.TenantId;
+import dev.firepit.base.catalog.fleet.StoredSnapshotTable;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.host.PeriodicJob;
+import dev.firepit.vm.snapshot.SnapshotStore;
+import jakarta.inject.Singleton;
+import java.time.Duration;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.concurrent.atomic.AtomicReference;
+
+/** Finds the local snapshots that the bucket should hold and doesn't, and sends them, oldest first. */
+@Singleton
+final class UploadScheduler {
+    /** How long it takes to notice that a stored one was found damaged, or that a build's step became a template. */
+    private static final Duration BETWEEN_FULL_SURVEYS = Duration.ofSeconds(3);
+
+    private static final Duration AFTER_AN_OUTAGE = Duration.ofSeconds(1);
+    private static final Duration AFTER_A_FAULT = Duration.ofMinutes(1);
+
+    private record Waiting(TenantId tenant, long notBefore) {}
+
+    private final SnapshotStore snapshots;
+    private final StoredSnapshotTable table;
+    private final SnapshotUploader sender;
+    private final BucketMarker mark;
+    private final ConcurrentSkipListMap<String, Waiting> queue = new ConcurrentSkipListMap<>();
+    private final Set<String> underWay = ConcurrentHashMap.newKeySet();
+
+    /** Those that needed nothing when last looked at. Only the survey's thread touches these two. */
+    private final Set<String> settled = new HashSet<>();
+
+    private long fullSurveyAt = System.nanoTime();
+
+    /** Set by a failure that every snapshot would meet, until the bucket is seen to answer. */
+    private volatile boolean halted;
+
+    private final AtomicReference<String> lastOutage = new AtomicReference<>("");
+
+    UploadScheduler(SnapshotStore snapshots, StoredSnapshotTable table, SnapshotUploader sender, BucketMarker mark) {
+        this.snapshots = snapshots;
+        this.table = table;
+        this.sender = sender;
+        this.mark = mark;
+    }
+
+    /** Apart from sending, so that a new snapshot is announced at once however long the queue is. */
+    void survey() {
+        if (System.nanoTime() - fullSurveyAt > BETWEEN_FULL_SURVEYS.toNanos()) {
+            settled.clear();
+            fullSurveyAt = System.nanoTime();
+        }
+        List<String> open = snapshots.ids().stream()
+                .filter(id -> !settled.contains(id) && !queue.containsKey(id))
+                .toList();
+        for (var named : table.namedAmong(open)) {
+            if (named.awaitsSending()) {
+                queue.put(named.id(), new Waiting(named.tenant(), System.nanoTime()));
+                announce(named);
+            } else {
+                settled.add(named.id());
+            }
+        }
+    }
+
+    private void announce(StoredSnapshotTable.Named named) {
+        try {
+            sender.announce(snapshots.openLocal(named.id()), named.tenant());
+        } catch (FirepitException e) {
+            // Sending announces it too, and reports what is wrong.
+        }
+    }
+
+    /** Several threads may do this at once, so that a large snapshot doesn't hold up all others. */
+    void sendWaiting() {
+        for (String id : queue.keySet()) {
+            if (!halted && underWay.add(id)) {
+                try {
+                    Optional.ofNullable(queue.get(id))
+                            .filter(waiting -> System.nanoTime() - waiting.notBefore() >= 0)
+                            .ifPresent(waiting -> send(id, waiting.tenant()));
+                } finally {
+                    underWay.remove(id);
+                }
+            }
+        }
+    }
+
+    private void send(String id, TenantId tenant) {
+        try {
+            var _ = sender.isNamed(id) && sender.send(id, tenant, sender::isNamed);
+            queue.remove(id);
+            lastOutage.set("");
+        } catch (RuntimeException | Error e) {
+            boolean outage = e instanceof FirepitException failure
+                    && (failure.retryAfter().isPresent() || failure.code() == BAD_SETTING);
+            queue.put(
+                    id, new Waiting(tenant, System.nanoTime() + (outage ? AFTER_AN_OUTAGE : AFTER_A_FAULT).toNanos()));
+            if (!outage) {
+                PeriodicJob.report("sending snapshot " + id, e);
+                return;
+            }
+            halted = true;
+            // A bucket that answers the probe and takes nothing fails the same way every second.
+            if (!e.toString().equals(lastOutage.getAndSet(e.toString()))) {
+                PeriodicJob.report("storing snapshots", e);
+            }
+        }
+    }
+
+    /** Asks for one small object, where trying every snapshot would read them all for nothing. */
+    void probe() {
+        if (halted) {
+            mark.check();
+            halted = false;
+        }
+    }
+}

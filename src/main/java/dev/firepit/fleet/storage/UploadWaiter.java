@@ -1,0 +1,98 @@
+package dev.firepit.fleet.storage;
+
+import static dev.firepit.base.error.ErrorCode.BUCKET_UNAVAILABLE;
+import static dev.firepit.base.error.ErrorCode.SNAPSHOT_DAMAGED;
+
+import dev.firepit.base.catalog.Catalog;
+import dev.firepit.base.catalog.fleet.HostRow;
+import dev.firepit.base.catalog.fleet.HostTable;
+import dev.firepit.base.catalog.fleet.StoredSnapshotTable;
+import dev.firepit.base.error.FirepitException;
+import jakarta.inject.Singleton;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+
+/** Waits for a snapshot that another host is sending, for as long as there is reason to. */
+@Singleton
+final class UploadWaiter {
+    private static final Duration TO_BE_ANNOUNCED = Duration.ofSeconds(10);
+    private static final Duration TO_BE_SENT = Duration.ofMinutes(2);
+    private static final Duration PAUSE = Duration.ofMillis(100);
+    private static final int LOOKS_PER_PROBE = 20;
+
+    private final Catalog catalog;
+    private final StoredSnapshotTable table;
+    private final HostTable hosts;
+    private final BucketMarker mark;
+
+    UploadWaiter(Catalog catalog, StoredSnapshotTable table, HostTable hosts, BucketMarker mark) {
+        this.catalog = catalog;
+        this.table = table;
+        this.hosts = hosts;
+        this.mark = mark;
+    }
+
+    /** Returns its row, which has contents. */
+    StoredSnapshotTable.Row await(String id) {
+        long began = System.nanoTime();
+        for (int looks = 1; ; looks++) {
+            Optional<StoredSnapshotTable.Row> row = table.find(id);
+            if (row.isPresent() && row.get().contents() != null) {
+                return row.get();
+            }
+            var waited = Duration.ofNanos(System.nanoTime() - began);
+            row.ifPresentOrElse(sent -> requireSender(sent, waited), () -> requireExpected(id, waited));
+            if (looks % LOOKS_PER_PROBE == 0) {
+                // A bucket that is away for this host most likely is for the sender too.
+                mark.check();
+            }
+            try {
+                Thread.sleep(PAUSE);
+            } catch (InterruptedException e) {
+                throw FirepitException.interrupted(e);
+            }
+        }
+    }
+
+    private void requireExpected(String id, Duration waited) {
+        List<StoredSnapshotTable.Named> named = table.namedAmong(List.of(id));
+        if (named.isEmpty()) {
+            throw deleted(id);
+        }
+        if (named.getFirst().onlyCached() || waited.compareTo(TO_BE_ANNOUNCED) > 0) {
+            throw new FirepitException(
+                    BUCKET_UNAVAILABLE,
+                    "snapshot %s is neither on this host nor in the bucket; try again once the host that made it is back"
+                            .formatted(id));
+        }
+    }
+
+    private void requireSender(StoredSnapshotTable.Row row, Duration waited) {
+        if (row.host().equals(catalog.host())) {
+            throw new FirepitException(
+                    SNAPSHOT_DAMAGED,
+                    "snapshot %s went missing from this host before it reached the bucket; use another"
+                            .formatted(row.id()));
+        }
+        Optional<HostRow> sender = hosts.find(row.host());
+        String name = sender.map(host -> host.facts().name()).orElse(row.host());
+        String state = sender.map(HostRow::state).orElse(HostRow.LOST);
+        if (!state.equals(HostRow.READY)) {
+            throw new FirepitException(
+                    BUCKET_UNAVAILABLE,
+                    "snapshot %s hasn't reached the bucket, and the host %s, which has it, is %s; bring that back, or use another"
+                            .formatted(row.id(), name, state));
+        }
+        if (waited.compareTo(TO_BE_SENT) > 0) {
+            throw new FirepitException(
+                    BUCKET_UNAVAILABLE,
+                    "the host %s is still sending snapshot %s to the bucket; try again, or see that host's log"
+                            .formatted(name, row.id()));
+        }
+    }
+
+    static FirepitException deleted(String id) {
+        return new FirepitException(SNAPSHOT_DAMAGED, "snapshot %s has been deleted; use another".formatted(id));
+    }
+}

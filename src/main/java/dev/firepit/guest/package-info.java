@@ -1,8 +1,0 @@
-/**
- * The host's side of the guest agent's protocol: processes, files, and the reset after a restore. It touches only the
- * sockets that its dialer hands it, and treats every byte from them as hostile.
- */
-@NullMarked
-package dev.firepit.guest;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,171 @@
+package dev.firepit.http.api;
+
+import dev.firepit.base.catalog.TenantId;
+import dev.firepit.base.error.ErrorCode;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.host.Lease;
+import dev.firepit.base.settings.Setting;
+import dev.firepit.base.settings.Settings;
+import dev.firepit.http.api.host.HealthResource;
+import dev.firepit.http.api.request.ProblemMapper;
+import dev.firepit.http.core.Authenticator;
+import dev.firepit.http.core.BearerToken;
+import dev.firepit.http.core.ConnectionLimiter;
+import dev.firepit.http.core.FailureTranslator;
+import dev.firepit.http.core.HttpExchange;
+import dev.firepit.http.core.ProtocolHandler;
+import dev.firepit.http.peer.ListenScope;
+import dev.firepit.sandbox.Readiness;
+import io.quarkus.arc.impl.LazyValue;
+import io.quarkus.vertx.http.runtime.filters.Filters;
+import io.vertx.core.http.HttpServerRequest;
+import io.vertx.ext.web.RoutingContext;
+import jakarta.enterprise.event.Observes;
+import jakarta.enterprise.inject.Instance;
+import jakarta.inject.Singleton;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Predicate;
+
+/** Stands before every route, known or not, so that a new route can't forget to ask for the key. */
+@Singleton
+final class RequestFilter {
+    private static final int BEFORE_QUARKUS_FILTERS = 1000;
+
+    private final Readiness readiness;
+    private final ConnectionLimiter connections;
+    private final RequestTracer tracer;
+
+    private final OwnerRouter ownerRouter;
+    private final ListenScope listenScope;
+    private final boolean tlsRequired;
+
+    /** Made at the first request that finds the server ready, since they need the catalog open. */
+    private final LazyValue<List<ProtocolHandler>> doors;
+
+    private final LazyValue<Authenticator> guard;
+    private final LazyValue<Lease> lease;
+
+    RequestFilter(
+            Readiness readiness,
+            ConnectionLimiter connections,
+            RequestTracer tracer,
+            Instance<Lease> lease,
+            OwnerRouter ownerRouter,
+            Settings settings,
+            Instance<ProtocolHandler> doors,
+            Instance<Authenticator> guard) {
+        this.tlsRequired = settings.flag(Setting.TLS_REQUIRED);
+        this.doors = new LazyValue<>(() -> doors.stream().toList());
+        this.guard = new LazyValue<>(guard::get);
+        this.readiness = readiness;
+        this.connections = connections;
+        this.tracer = tracer;
+        this.lease = new LazyValue<>(lease::get);
+        this.ownerRouter = ownerRouter;
+        listenScope = ListenScope.of(settings);
+    }
+
+    void install(@Observes Filters filters) {
+        filters.register(this::admit, BEFORE_QUARKUS_FILTERS);
+    }
+
+    private void admit(RoutingContext context) {
+        HttpExchange exchange = tracer.begin(context);
+        connections.hold(exchange);
+        try {
+            listenScope.requireWelcome(context.request());
+            requireTls(context.request());
+            readiness.require();
+            if (listenScope.inFleet()) {
+                exchange.keepBody();
+            }
+            for (ProtocolHandler handler : doors.get()) {
+                if (handler.claims(context.request())) {
+                    onThread(exchange, () -> enter(handler, exchange));
+                    return;
+                }
+            }
+            lease.get().require();
+            if (listenScope.inFleet() && place(context)) {
+                return;
+            }
+        } catch (FirepitException e) {
+            ProblemMapper.send(context, e);
+            return;
+        }
+        serveHere(context);
+    }
+
+    private static void onThread(HttpExchange exchange, Runnable step) {
+        exchange.request().pause();
+        Thread.startVirtualThread(() -> {
+            exchange.call().enter();
+            try {
+                step.run();
+            } catch (RuntimeException | Error e) {
+                // Otherwise the client would wait for ever for the rest.
+                exchange.hangUp();
+                throw e;
+            }
+        });
+    }
+
+    private void enter(ProtocolHandler handler, HttpExchange exchange) {
+        if (lease.get().holds()) {
+            handler.serve(exchange);
+        } else {
+            handler.refuse(exchange, Lease.lapsed());
+        }
+    }
+
+    /** Returns whether it has taken the request, to ask where it belongs. A wrong key is refused where it comes in. */
+    private boolean place(RoutingContext context) {
+        Optional<Predicate<TenantId>> passing = ownerRouter.passing(context);
+        Optional<TenantId> tenant = passing.flatMap(_ -> BearerToken.of(context.request()))
+                .flatMap(key -> guard.get().foresee(context.request(), key));
+        if (tenant.isEmpty()) {
+            return false;
+        }
+        var exchange = HttpExchange.of(context);
+        onThread(exchange, () -> {
+            try {
+                if (!passing.orElseThrow().test(tenant.get())) {
+                    backOnEventLoop(exchange, () -> serveHere(context));
+                }
+            } catch (RuntimeException | Error e) {
+                FirepitException failure = FailureTranslator.explain(e);
+                backOnEventLoop(exchange, () -> ProblemMapper.send(context, failure));
+            }
+        });
+        return true;
+    }
+
+    private static void backOnEventLoop(HttpExchange exchange, Runnable step) {
+        exchange.eventLoop().runOnContext(_ -> {
+            if (!exchange.isOver()) {
+                step.run();
+            }
+        });
+    }
+
+    private void serveHere(RoutingContext context) {
+        try {
+            // The raw path, so that nothing which merely normalizes to it is let through.
+            if (!HealthResource.PATH.equals(context.request().path())) {
+                guard.get().admit(HttpExchange.of(context));
+            }
+        } catch (FirepitException e) {
+            ProblemMapper.send(context, e);
+            return;
+        }
+        context.next();
+    }
+
+    private void requireTls(HttpServerRequest request) {
+        if (tlsRequired && !request.isSSL() && !ConnectionLimiter.isLocal(request)) {
+            throw new FirepitException(
+                    ErrorCode.INVALID_REQUEST, "this server takes no plain HTTP; use https on the same port");
+        }
+    }
+}

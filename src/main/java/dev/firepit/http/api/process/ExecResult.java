@@ -1,0 +1,73 @@
+package dev.firepit.http.api.process;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.firepit.vm.agent.ProcessEvent;
+import dev.firepit.vm.agent.ProcessOutput;
+import io.quarkus.runtime.annotations.RegisterForReflection;
+import java.io.ByteArrayOutputStream;
+import java.nio.ByteBuffer;
+import java.nio.CharBuffer;
+import java.nio.charset.CodingErrorAction;
+import org.eclipse.microprofile.openapi.annotations.media.Schema;
+
+@RegisterForReflection
+@Schema(requiredProperties = {"exitCode", "stdout", "stderr", "timedOut", "truncated"})
+public record ExecResult(
+        @Schema(description = "128 + n after signal n.") int exitCode,
+
+        @Schema(description = "The first 4 MiB, as UTF-8. A terminal's output counts as stdout.")
+        String stdout,
+
+        @Schema(description = "The first 4 MiB, as UTF-8.") String stderr,
+        boolean timedOut,
+
+        @Schema(description = "Whether output was left out. A stream leaves none out.")
+        boolean truncated) {
+    /** Reads to the command's exit, past the cap too, so that the command is never held up. */
+    static ExecResult collect(ProcessOutput output) {
+        var stdout = new Capped();
+        var stderr = new Capped();
+        boolean gap = false;
+        while (true) {
+            switch (output.next()) {
+                case ProcessEvent.Output chunk ->
+                    (chunk.channel() == ProcessEvent.Channel.STDERR ? stderr : stdout).add(chunk.data());
+                case ProcessEvent.Gap _ -> gap = true;
+                case ProcessEvent.Exit exit -> {
+                    return new ExecResult(
+                            exit.exitCode(),
+                            stdout.text(),
+                            stderr.text(),
+                            exit.timedOut(),
+                            gap || stdout.cut || stderr.cut);
+                }
+            }
+        }
+    }
+
+    private static final class Capped {
+        private static final int MOST_BYTES = 4 << 20;
+
+        private final ByteArrayOutputStream bytes = new ByteArrayOutputStream();
+        private boolean cut;
+
+        void add(byte[] data) {
+            int kept = Math.min(data.length, MOST_BYTES - bytes.size());
+            bytes.write(data, 0, kept);
+            cut |= kept < data.length;
+        }
+
+        String text() {
+            if (!cut) {
+                return bytes.toString(UTF_8);
+            }
+            // Told that more is to come, the decoder holds back a character that the cap split.
+            var text = CharBuffer.allocate(bytes.size());
+            UTF_8.newDecoder()
+                    .onMalformedInput(CodingErrorAction.REPLACE)
+                    .decode(ByteBuffer.wrap(bytes.toByteArray()), text, false);
+            return text.flip().toString();
+        }
+    }
+}

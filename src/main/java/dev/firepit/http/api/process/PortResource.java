@@ -1,0 +1,72 @@
+package dev.firepit.http.api.process;
+
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.egress.secret.SandboxTokens;
+import dev.firepit.http.api.request.CurrentCaller;
+import dev.firepit.http.api.request.FieldChecks;
+import dev.firepit.http.core.RequestOrigin;
+import dev.firepit.http.core.SandboxDomain;
+import dev.firepit.sandbox.lifecycle.SandboxService;
+import io.quarkus.runtime.annotations.RegisterForReflection;
+import io.smallrye.common.annotation.RunOnVirtualThread;
+import io.vertx.ext.web.RoutingContext;
+import jakarta.ws.rs.GET;
+import jakarta.ws.rs.Path;
+import jakarta.ws.rs.PathParam;
+import jakarta.ws.rs.core.Context;
+import org.eclipse.microprofile.openapi.annotations.Operation;
+import org.eclipse.microprofile.openapi.annotations.media.Schema;
+import org.eclipse.microprofile.openapi.annotations.responses.APIResponse;
+import org.eclipse.microprofile.openapi.annotations.tags.Tag;
+import org.jspecify.annotations.Nullable;
+
+@Path("/api/v1/sandboxes/{id}/ports/{port}")
+@Tag(name = "Ports")
+@RunOnVirtualThread
+@RegisterForReflection
+public final class PortResource {
+    private final SandboxService sandboxes;
+    private final SandboxDomain domain;
+    private final SandboxTokens tokens;
+    private final CurrentCaller caller;
+
+    PortResource(SandboxService sandboxes, SandboxDomain domain, SandboxTokens tokens, CurrentCaller caller) {
+        this.sandboxes = sandboxes;
+        this.domain = domain;
+        this.tokens = tokens;
+        this.caller = caller;
+    }
+
+    public record PortAddress(
+            @Schema(required = true) String url,
+
+            @Schema(description = "Send it in Firepit-Port-Token. Absent if the ports are public.") @Nullable
+            String token) {}
+
+    @GET
+    @Operation(operationId = "getPort", summary = "Get the URL of an HTTP server in the sandbox")
+    public PortAddress get(@PathParam("id") String id, @PathParam("port") int port, @Context RoutingContext context) {
+        if (FieldChecks.within("port", port, 1, 65_535) == SandboxDomain.AGENT_PORT) {
+            throw FirepitException.invalid("port", "E2B's clients have that one; listen on another");
+        }
+        boolean open = sandboxes.get(caller.sandbox(id)).ingress().open();
+        String authority = domain.authority(context.request());
+        boolean secure = RequestOrigin.of(context.request()).tls() || !authority.contains(":");
+        return new PortAddress(
+                "%s://%d-%s.%s".formatted(secure ? "https" : "http", port, id, authority),
+                open ? null : tokens.of(SandboxTokens.Use.PORTS, id));
+    }
+
+    /** Reached only without an upgrade; {@link WebSocketRoutes} takes the rest. */
+    @GET
+    @Path("stream")
+    @Operation(
+            operationId = "openPort",
+            summary = "Connect to a TCP port over a WebSocket",
+            description = "Binary messages carry the bytes. The text message `end` says that its sender has no more.")
+    @APIResponse(responseCode = "101", description = "Switching Protocols")
+    @SuppressWarnings("DoNotCallSuggester") // Only Quarkus calls it.
+    public void open(@PathParam("id") String id, @PathParam("port") int port) {
+        throw FirepitException.invalid("Upgrade", "is missing; open this route with a WebSocket client");
+    }
+}

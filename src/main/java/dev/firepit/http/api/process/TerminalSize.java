@@ -1,0 +1,23 @@
+package dev.firepit.http.api.process;
+
+import dev.firepit.http.api.request.FieldChecks;
+import dev.firepit.http.api.request.RequestDocument;
+import dev.firepit.vm.agent.WindowSize;
+import io.quarkus.runtime.annotations.RegisterForReflection;
+import org.eclipse.microprofile.openapi.annotations.media.Schema;
+import org.jspecify.annotations.Nullable;
+
+@RegisterForReflection
+@Schema(requiredProperties = {"cols", "rows"})
+public record TerminalSize(@Nullable Integer cols, @Nullable Integer rows) implements RequestDocument {
+    private static final int MOST = 65_535;
+
+    /** {@code prefix} leads the fields' names in a refusal. */
+    WindowSize toWindowSize(String prefix) {
+        return new WindowSize(length(prefix + "cols", cols), length(prefix + "rows", rows));
+    }
+
+    private static int length(String field, @Nullable Integer cells) {
+        return FieldChecks.within(field, FieldChecks.required(field, cells), 1, MOST);
+    }
+}

@@ -1,0 +1,80 @@
+package dev.firepit.http.api.process;
+
+import dev.firepit.http.api.OwnerRouter;
+import dev.firepit.http.api.QueryParameterFilter;
+import dev.firepit.http.api.request.BlockingSocket;
+import dev.firepit.http.api.request.ProblemMapper;
+import dev.firepit.http.core.Authenticator;
+import dev.firepit.http.core.FailureTranslator;
+import dev.firepit.http.core.HttpExchange;
+import dev.firepit.sandbox.SandboxId;
+import dev.firepit.sandbox.lifecycle.SandboxAccess;
+import dev.firepit.sandbox.lifecycle.SandboxService;
+import dev.firepit.tenant.Scope;
+import dev.firepit.vm.agent.GuestPort;
+import io.vertx.core.http.HttpHeaders;
+import io.vertx.ext.web.Router;
+import io.vertx.ext.web.RoutingContext;
+import jakarta.enterprise.event.Observes;
+import jakarta.inject.Provider;
+import jakarta.inject.Singleton;
+import java.util.Map;
+import java.util.function.BiConsumer;
+
+/** Upgrades a request to a terminal's or a port's WebSocket, once that is known to be usable. */
+@Singleton
+final class WebSocketRoutes {
+    /** Looked up late: routes are installed before the catalog is open. */
+    private final Provider<SandboxService> sandboxes;
+
+    private final Provider<Authenticator> guard;
+    private final OwnerRouter ownerRouter;
+
+    WebSocketRoutes(Provider<SandboxService> sandboxes, Provider<Authenticator> guard, OwnerRouter ownerRouter) {
+        this.ownerRouter = ownerRouter;
+        this.guard = guard;
+        this.sandboxes = sandboxes;
+    }
+
+    void install(@Observes Router router) {
+        route(
+                router,
+                "pty",
+                (context, access) ->
+                        BlockingSocket.accept(context).ifPresent(socket -> new TerminalSession(access, socket).run()));
+        route(router, "ports/:port/stream", (context, access) -> {
+            String number = context.pathParam("port");
+            try (GuestPort port = access.guest().connect(number.matches("\\d{1,5}") ? Integer.parseInt(number) : 0)) {
+                BlockingSocket.accept(context).ifPresent(socket -> new PortSession(port, socket).run());
+            }
+        });
+    }
+
+    private void route(Router router, String path, BiConsumer<RoutingContext, SandboxAccess> session) {
+        router.get("/api/v1/sandboxes/:id/" + path).handler(context -> {
+            if ("websocket".equalsIgnoreCase(context.request().getHeader(HttpHeaders.UPGRADE))) {
+                context.request().pause();
+                Thread.startVirtualThread(() -> serve(context, path, session));
+            } else {
+                context.next();
+            }
+        });
+    }
+
+    private void serve(RoutingContext context, String operation, BiConsumer<RoutingContext, SandboxAccess> session) {
+        var exchange = HttpExchange.of(context);
+        exchange.call().enter();
+        try {
+            guard.get().permit(exchange, operation, Scope.USE);
+            QueryParameterFilter.check(context, Map.of());
+            try (SandboxAccess access =
+                    sandboxes.get().open(new SandboxId(exchange.tenant(), context.pathParam("id")))) {
+                session.accept(context, access);
+            }
+        } catch (RuntimeException | Error e) {
+            ownerRouter
+                    .follow(context, FailureTranslator.explain(e))
+                    .ifPresent(failure -> ProblemMapper.send(context, failure));
+        }
+    }
+}

@@ -1,0 +1,122 @@
+package dev.firepit.http.api.request;
+
+import static dev.firepit.base.error.ErrorCode.INVALID_REQUEST;
+import static dev.firepit.base.error.ErrorCode.METHOD_NOT_ALLOWED;
+import static dev.firepit.base.error.ErrorCode.NOT_ACCEPTABLE;
+import static dev.firepit.base.error.ErrorCode.ROUTE_NOT_FOUND;
+import static dev.firepit.base.error.ErrorCode.UNSUPPORTED_MEDIA_TYPE;
+
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.http.api.OwnerRouter;
+import dev.firepit.http.core.FailureTranslator;
+import dev.firepit.http.core.HttpExchange;
+import dev.firepit.http.core.Problem;
+import dev.firepit.http.core.ResponseAborter;
+import io.vertx.core.buffer.Buffer;
+import io.vertx.core.http.HttpServerRequest;
+import io.vertx.ext.web.Router;
+import io.vertx.ext.web.RoutingContext;
+import jakarta.enterprise.event.Observes;
+import jakarta.inject.Singleton;
+import jakarta.ws.rs.WebApplicationException;
+import jakarta.ws.rs.core.Response;
+import java.util.Optional;
+import org.jboss.resteasy.reactive.server.ServerExceptionMapper;
+
+/** The one place where a failure becomes an HTTP response, whether Firepit, Quarkus REST or the router raised it. */
+@Singleton
+public final class ProblemMapper {
+    private static final String SEE_DOCUMENT = "see /api/v1/openapi.json";
+
+    private final OwnerRouter ownerRouter;
+
+    ProblemMapper(OwnerRouter ownerRouter) {
+        this.ownerRouter = ownerRouter;
+    }
+
+    @ServerExceptionMapper
+    public Response map(Throwable thrown, RoutingContext context) {
+        FirepitException failure = switch (thrown) {
+            // Quarkus wraps what a parameter's constructor throws.
+            case WebApplicationException wrapper when wrapper.getCause() instanceof FirepitException cause -> cause;
+            case WebApplicationException refusal ->
+                forStatus(refusal.getResponse().getStatus(), context.request(), thrown);
+            default -> FailureTranslator.explain(thrown);
+        };
+        return ownerRouter
+                .follow(context, failure)
+                .map(left -> respond(context, left))
+                .orElseGet(() -> Response.noContent().build());
+    }
+
+    private static Response respond(RoutingContext context, FirepitException failure) {
+        var exchange = HttpExchange.of(context);
+        exchange.refusing(failure);
+        if (exchange.hasBegun()) {
+            exchange.abort();
+        }
+        var response = Response.status(failure.code().status()).entity(ApiJson.write(Problem.of(failure)));
+        Problem.headers(failure.code()).forEach(response::header);
+        return response.build();
+    }
+
+    void install(@Observes Router router) {
+        router.route().order(Integer.MIN_VALUE).failureHandler(ProblemMapper::sendRouterFailure);
+        router.errorHandler(400, context -> send(context, malformed()));
+        router.errorHandler(404, context -> send(context, noRoute(context.request())));
+    }
+
+    public static void send(RoutingContext context, FirepitException failure) {
+        var response = context.response();
+        if (response.headWritten()) {
+            ResponseAborter.abort(context.request());
+            return;
+        }
+        Problem.headers(failure.code()).forEach(response::putHeader);
+        // The router refuses some requests before the gate sees them.
+        Optional.ofNullable(HttpExchange.of(context)).ifPresent(exchange -> exchange.refusing(failure));
+        response.setStatusCode(failure.code().status()).end(Buffer.buffer(ApiJson.write(Problem.of(failure))));
+    }
+
+    private static void sendRouterFailure(RoutingContext context) {
+        Throwable cause = context.failure();
+        send(
+                context,
+                forStatus(
+                        context.statusCode(),
+                        context.request(),
+                        cause != null ? cause : new IllegalStateException("status " + context.statusCode())));
+    }
+
+    private static FirepitException forStatus(int status, HttpServerRequest request, Throwable cause) {
+        return switch (status) {
+            case 400 -> malformed();
+            case 404 -> noRoute(request);
+            case 405 ->
+                new FirepitException(
+                        METHOD_NOT_ALLOWED,
+                        "%s doesn't take %s; %s for its methods"
+                                .formatted(request.path(), request.method(), SEE_DOCUMENT));
+            case 406 ->
+                FirepitException.inField(
+                        NOT_ACCEPTABLE, "Accept", "this route gives none of those types; leave the header out");
+            case 415 -> unsupportedMediaType();
+            default -> FailureTranslator.explain(cause);
+        };
+    }
+
+    static FirepitException unsupportedMediaType() {
+        return FirepitException.inField(
+                UNSUPPORTED_MEDIA_TYPE, "Content-Type", "this route reads JSON; send application/json");
+    }
+
+    public static FirepitException malformed() {
+        return new FirepitException(
+                INVALID_REQUEST, "the URL or a header is malformed; percent-encode the URL's values, '%' as %25");
+    }
+
+    private static FirepitException noRoute(HttpServerRequest request) {
+        return new FirepitException(
+                ROUTE_NOT_FOUND, "there is no route %s; %s".formatted(request.path(), SEE_DOCUMENT));
+    }
+}

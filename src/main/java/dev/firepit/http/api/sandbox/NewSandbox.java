@@ -1,0 +1,57 @@
+package dev.firepit.http.api.sandbox;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.firepit.http.api.network.NetworkDocument;
+import dev.firepit.http.api.process.Command;
+import dev.firepit.http.api.request.RequestDocument;
+import dev.firepit.sandbox.SandboxRequest;
+import java.time.Duration;
+import java.util.Map;
+import org.eclipse.microprofile.openapi.annotations.media.Schema;
+import org.jspecify.annotations.Nullable;
+
+public record NewSandbox(
+        @Schema(description = "Default: base.") @Nullable String template,
+
+        @Schema(description = "Start from this checkpoint, in place of a template and size.") @Nullable
+        String checkpoint,
+
+        @Schema(description = "Boot the checkpoint's disk, and leave its memory.") @Nullable
+        Boolean fromDisk,
+
+        @Nullable Integer cpus,
+        @Nullable Integer memoryMib,
+        @Nullable Integer diskMib,
+
+        @Schema(description = "Variables for every command.") @Nullable
+        Map<String, String> env,
+
+        @Nullable Map<String, String> labels,
+        @Nullable PolicyDocument policy,
+        @Nullable NetworkDocument network,
+        @Nullable IngressDocument ingress,
+
+        @Schema(description = "Delete the sandbox after this long. Default: never.") @Nullable
+        Integer ttlSeconds)
+        implements RequestDocument {
+    SandboxRequest toRequest() {
+        return new SandboxRequest(
+                template,
+                checkpoint,
+                requireNonNullElse(fromDisk, false),
+                cpus,
+                memoryMib,
+                diskMib,
+                Command.environment(env),
+                requireNonNullElse(labels, Map.of()),
+                PolicyDocument.toPolicy(policy),
+                NetworkDocument.toPolicy(network),
+                IngressDocument.toIngress(ingress),
+                ttl(ttlSeconds));
+    }
+
+    static @Nullable Duration ttl(@Nullable Integer seconds) {
+        return seconds == null ? null : Duration.ofSeconds(seconds);
+    }
+}

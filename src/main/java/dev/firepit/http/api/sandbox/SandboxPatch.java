@@ -1,0 +1,57 @@
+package dev.firepit.http.api.sandbox;
+
+import dev.firepit.http.api.request.RequestDocument;
+import dev.firepit.sandbox.SandboxUpdate;
+import org.eclipse.microprofile.openapi.annotations.media.Schema;
+import org.jspecify.annotations.Nullable;
+
+/** Not a record, because a field that is null must differ from one that is absent. */
+@Schema(description = "Fields that are absent stay as they are.")
+public final class SandboxPatch implements RequestDocument {
+    @Schema(hidden = true)
+    private boolean changesTtl;
+
+    @Schema(nullable = true, description = "Delete the sandbox this long from now; null for never.")
+    private @Nullable Integer ttlSeconds;
+
+    @Schema(hidden = true)
+    private boolean changesPolicy;
+
+    @Schema(nullable = true, description = "Replaces the whole policy; null for none.")
+    private @Nullable PolicyDocument policy;
+
+    @Schema(hidden = true)
+    private boolean changesIngress;
+
+    @Schema(nullable = true, description = "Replaces all of it; null for private ports.")
+    private @Nullable IngressDocument ingress;
+
+    public void setIngress(@Nullable IngressDocument ingress) {
+        this.ingress = ingress;
+        changesIngress = true;
+    }
+
+    public void setPolicy(@Nullable PolicyDocument policy) {
+        this.policy = policy;
+        changesPolicy = true;
+    }
+
+    public void setTtlSeconds(@Nullable Integer ttlSeconds) {
+        this.ttlSeconds = ttlSeconds;
+        changesTtl = true;
+    }
+
+    SandboxUpdate toUpdate() {
+        var update = new SandboxUpdate();
+        if (changesPolicy) {
+            update.policy(PolicyDocument.toPolicy(policy));
+        }
+        if (changesIngress) {
+            update.ingress(IngressDocument.toIngress(ingress));
+        }
+        if (changesTtl) {
+            update.ttl(NewSandbox.ttl(ttlSeconds));
+        }
+        return update;
+    }
+}

@@ -1,0 +1,55 @@
+package dev.firepit.http.api.template;
+
+import dev.firepit.sandbox.template.CommandDefaults;
+import dev.firepit.sandbox.template.TemplateSpec;
+import dev.firepit.tenant.Caller;
+import dev.firepit.tenant.Scope;
+import dev.firepit.vm.vmm.VmSize;
+import java.util.Map;
+import java.util.TreeMap;
+import org.eclipse.microprofile.openapi.annotations.media.Schema;
+import org.jspecify.annotations.Nullable;
+
+@Schema(
+        name = "Blueprint",
+        description = "What a template's sandboxes begin with.",
+        requiredProperties = {"cpus", "memoryMib", "diskMib", "user", "env", "startOnce", "live"})
+public record BlueprintDocument(
+        int cpus,
+        int memoryMib,
+        int diskMib,
+        String user,
+        @Nullable String workdir,
+
+        @Schema(description = "The values are empty for a key that only reads.")
+        Map<String, String> env,
+
+        @Nullable String start,
+        @Nullable String ready,
+
+        @Schema(description = "Whether its sandboxes share one run of the start command.")
+        boolean startOnce,
+
+        @Schema(description = "Whether it holds a checkpoint's memory, which fixes its size.")
+        boolean live) {
+    static BlueprintDocument of(TemplateSpec blueprint, Caller reader) {
+        VmSize size = blueprint.size();
+        CommandDefaults defaults = blueprint.defaults();
+        var env = new TreeMap<>(defaults.env());
+        if (!reader.has(Scope.USE)) {
+            // One that was made from a checkpoint has its sandbox's, which often hold credentials.
+            env.replaceAll((_, _) -> "");
+        }
+        return new BlueprintDocument(
+                size.cpus(),
+                size.memoryMib(),
+                size.diskMib(),
+                defaults.user(),
+                defaults.workdir(),
+                env,
+                blueprint.startup().start(),
+                blueprint.startup().ready(),
+                blueprint.startup().once(),
+                blueprint.live());
+    }
+}

@@ -1,0 +1,144 @@
+package dev.firepit.http.api.template;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.firepit.base.catalog.TenantId;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.build.dockerfile.Dockerfile;
+import dev.firepit.build.jobs.BuildRequest;
+import dev.firepit.build.jobs.BuildSource;
+import dev.firepit.build.jobs.BuildTarget;
+import dev.firepit.build.oci.ImageSource;
+import dev.firepit.http.api.network.NetworkDocument;
+import dev.firepit.http.api.request.FieldChecks;
+import dev.firepit.http.api.request.RequestDocument;
+import dev.firepit.sandbox.template.StartCommand;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Stream;
+import org.eclipse.microprofile.openapi.annotations.media.Schema;
+import org.jspecify.annotations.Nullable;
+
+@Schema(description = "Give exactly one of image, archive, dockerfile and checkpoint.")
+public record NewBuild(
+        @Schema(required = true, description = "NAME or NAME:TAG.") @Nullable
+        String template,
+
+        @Schema(description = "More tags that move to the build once it is ready. With none at all: default.") @Nullable
+        List<String> tags,
+
+        @Schema(description = "An image in a registry; http:// before it asks for no TLS.") @Nullable
+        String image,
+
+        @Schema(description = "The upload of a `docker save` or OCI archive.") @Nullable
+        String archive,
+
+        @Schema(description = "A Dockerfile's text.") @Nullable
+        String dockerfile,
+
+        @Schema(description = "The upload of a tar of the files that the Dockerfile copies.") @Nullable
+        String context,
+
+        @Schema(description = "Values for its ARGs.") @Nullable
+        Map<String, String> args,
+
+        @Schema(description = "The stage to build. Default: the last.") @Nullable
+        String target,
+
+        @Nullable String checkpoint,
+
+        @Schema(description = "Take the checkpoint's disk, and leave its memory.") @Nullable
+        Boolean fromDisk,
+
+        @Schema(description = "A shell command that every sandbox finds running.") @Nullable
+        String start,
+
+        @Schema(description = "A shell command that succeeds once it is ready.") @Nullable
+        String ready,
+
+        @Schema(description = "How long that may take. Default: 300.") @Nullable
+        Integer readySeconds,
+
+        @Schema(
+                description = "Run the start command once and give each sandbox a copy of the process, random state"
+                        + " included. Default: it runs for each sandbox; an inherited one runs as in its own template.")
+        @Nullable
+        Boolean startOnce,
+
+        @Nullable Integer cpus,
+        @Nullable Integer memoryMib,
+        @Nullable Integer diskMib,
+
+        @Schema(description = "For steps and the start command. Default: the public internet.") @Nullable
+        NetworkDocument network,
+
+        @Nullable List<Login> logins,
+
+        @Schema(description = "Run every step, cached or not.") @Nullable
+        Boolean noCache)
+        implements RequestDocument {
+
+    @Schema(
+            name = "RegistryLogin",
+            description = "Never stored.",
+            requiredProperties = {"registry", "username", "password"})
+    public record Login(
+            @Nullable String registry,
+            @Nullable String username,
+            @Schema(writeOnly = true) @Nullable String password) implements RequestDocument {}
+
+    BuildTarget toOrder(TenantId tenant) {
+        return BuildTarget.of(
+                tenant,
+                FieldChecks.required("template", template),
+                requireNonNullElse(tags, List.of()),
+                cpus,
+                memoryMib,
+                diskMib);
+    }
+
+    BuildRequest toRequest() {
+        List<ImageSource.Login> checked = requireNonNullElse(logins, List.<Login>of()).stream()
+                .map(login -> new ImageSource.Login(
+                        ImageSource.Remote.registryOf(FieldChecks.required("logins.registry", login.registry)),
+                        FieldChecks.required("logins.username", login.username),
+                        FieldChecks.required("logins.password", login.password)))
+                .toList();
+        return new BuildRequest(
+                source(),
+                start,
+                ready,
+                requireNonNullElse(readySeconds, StartCommand.DEFAULT_TIMEOUT_SECONDS),
+                startOnce,
+                network == null ? BuildRequest.PUBLIC_INTERNET : NetworkDocument.toPolicy(network),
+                checked,
+                requireNonNullElse(noCache, false));
+    }
+
+    private BuildSource source() {
+        if (Stream.of(image, archive, dockerfile, checkpoint)
+                        .filter(Objects::nonNull)
+                        .count()
+                != 1) {
+            throw FirepitException.invalid("image", "give exactly one of image, archive, dockerfile and checkpoint");
+        }
+        if (dockerfile == null && (context != null || args != null || target != null)) {
+            throw FirepitException.invalid("dockerfile", "is missing; context, args and target need it");
+        }
+        if (checkpoint == null && fromDisk != null) {
+            throw FirepitException.invalid("fromDisk", "needs a checkpoint");
+        }
+        if (image != null) {
+            return new BuildSource.Image(ImageSource.Remote.parse("image", image));
+        }
+        if (dockerfile != null) {
+            return new BuildSource.FromDockerfile(
+                    Dockerfile.parse(dockerfile), context, requireNonNullElse(args, Map.of()), target);
+        }
+        return archive != null
+                ? new BuildSource.Archive(archive)
+                : new BuildSource.FromCheckpoint(requireNonNull(checkpoint), requireNonNullElse(fromDisk, false));
+    }
+}

@@ -1,0 +1,37 @@
+package dev.firepit.http.api.tenant;
+
+import dev.firepit.base.catalog.tenant.TenantUsage;
+import dev.firepit.tenant.Tenant;
+import dev.firepit.tenant.quotas.QuotaService;
+import dev.firepit.tenant.quotas.StorageMeter;
+import jakarta.inject.Singleton;
+import org.jspecify.annotations.Nullable;
+
+/** Describes tenants with what they hold. */
+@Singleton
+final class TenantDocumentAssembler {
+    private final QuotaService quotas;
+    private final StorageMeter stored;
+
+    TenantDocumentAssembler(QuotaService quotas, StorageMeter stored) {
+        this.quotas = quotas;
+        this.stored = stored;
+    }
+
+    TenantDocument brief(Tenant tenant) {
+        return describe(tenant, null);
+    }
+
+    TenantDocument measured(Tenant tenant) {
+        return describe(tenant, Math.ceilDiv(stored.of(tenant.id()), 1 << 20));
+    }
+
+    private TenantDocument describe(Tenant tenant, @Nullable Long storedMib) {
+        TenantUsage.Totals held = quotas.usage(tenant.id());
+        return new TenantDocument(
+                tenant.name(),
+                QuotaDocument.of(tenant.quota()),
+                new TenantDocument.Usage(held.sandboxes(), held.cpus(), held.memoryMib(), storedMib),
+                tenant.privateHosts().texts());
+    }
+}

@@ -1,0 +1,42 @@
+package dev.firepit.http.api.tenant;
+
+import dev.firepit.egress.policy.NetworkPolicyService;
+import dev.firepit.http.api.request.CurrentCaller;
+import dev.firepit.http.api.request.RequiresScope;
+import dev.firepit.tenant.Caller;
+import dev.firepit.tenant.Scope;
+import io.quarkus.runtime.annotations.RegisterForReflection;
+import io.smallrye.common.annotation.RunOnVirtualThread;
+import jakarta.ws.rs.GET;
+import jakarta.ws.rs.Path;
+import org.eclipse.microprofile.openapi.annotations.Operation;
+import org.eclipse.microprofile.openapi.annotations.media.Schema;
+import org.eclipse.microprofile.openapi.annotations.tags.Tag;
+
+@Path("/api/v1/whoami")
+@Tag(name = "Tenants")
+@RunOnVirtualThread
+@RegisterForReflection
+public final class WhoamiResource {
+    private final TenantDocumentAssembler documents;
+    private final NetworkPolicyService egress;
+    private final CurrentCaller asker;
+
+    WhoamiResource(TenantDocumentAssembler documents, NetworkPolicyService egress, CurrentCaller asker) {
+        this.documents = documents;
+        this.egress = egress;
+        this.asker = asker;
+    }
+
+    public record Whoami(
+            @Schema(required = true) KeyDocument key,
+            @Schema(required = true) TenantDocument tenant) {}
+
+    @GET
+    @RequiresScope(Scope.READ)
+    @Operation(operationId = "whoami", summary = "Get the caller's key and tenant, with its quota and what it holds")
+    public Whoami get() {
+        Caller caller = asker.caller();
+        return new Whoami(KeyDocument.of(caller.key(), null, egress), documents.measured(caller.tenant()));
+    }
+}

@@ -1,0 +1,177 @@
+package dev.firepit.http.core;
+
+import static dev.firepit.base.error.ErrorCode.FORBIDDEN;
+import static dev.firepit.base.error.ErrorCode.UNAUTHORIZED;
+
+import dev.firepit.base.catalog.TenantId;
+import dev.firepit.base.catalog.tenant.AuditTable;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.tenant.ApiKey;
+import dev.firepit.tenant.Caller;
+import dev.firepit.tenant.Scope;
+import dev.firepit.tenant.Tenant;
+import dev.firepit.tenant.TenantService;
+import dev.firepit.tenant.audit.AuditLog;
+import dev.firepit.tenant.keys.ApiKeyService;
+import dev.firepit.tenant.quotas.RateLimiter;
+import dev.firepit.tenant.quotas.RateLimiter.Kind;
+import io.vertx.core.http.HttpServerRequest;
+import jakarta.inject.Singleton;
+import java.time.Instant;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** What every door does with a request: finds whose it is, counts it against that tenant, and puts it in the audit log. */
+@Singleton
+public final class Authenticator {
+    /** Names the tenant that an operator acts for. */
+    public static final String TENANT_HEADER = "Firepit-Tenant";
+
+    private static final int LONGEST_PATH = 512;
+
+    private final ApiKeyService keys;
+    private final TenantService tenants;
+    private final RateLimiter rateLimiter;
+    private final AuditLog audit;
+
+    /** The requests under way that came with a key. */
+    private final Map<HttpExchange, ApiKey> open = new ConcurrentHashMap<>();
+
+    Authenticator(ApiKeyService keys, TenantService tenants, RateLimiter rateLimiter, AuditLog audit) {
+        this.keys = keys;
+        this.tenants = tenants;
+        this.rateLimiter = rateLimiter;
+        this.audit = audit;
+    }
+
+    /** Admits a request by its {@link BearerToken} key. */
+    public void admit(HttpExchange exchange) {
+        String key = BearerToken.of(exchange.request())
+                .orElseThrow(() -> new FirepitException(
+                        UNAUTHORIZED, "the request has no API key; send the header 'Authorization: Bearer KEY'"));
+        admit(
+                exchange,
+                key,
+                "use one from `firepit key create`, the server's FIREPIT_API_KEY, or the file api-key in its data folder");
+    }
+
+    /** It never blocks. {@code remedy} tells someone with a wrong key where the right one is. */
+    public void admit(HttpExchange exchange, String value, String remedy) {
+        Supplier<FirepitException> wrong =
+                () -> new FirepitException(UNAUTHORIZED, "the API key is missing or wrong; " + remedy);
+        ApiKey key = keys.find(value).orElseThrow(wrong);
+        Tenant own = tenants.find(key.tenant()).orElseThrow(wrong);
+        key.lapse().ifPresent(lapse -> {
+            throw new FirepitException(UNAUTHORIZED, "the API key %s; ask for a new one".formatted(lapse));
+        });
+        count(exchange, own.id(), exchange.request().method().name().equals("DELETE") ? Kind.DELETE : Kind.CALL);
+        var caller = new Caller(key, own, false);
+        String named = exchange.request().getHeader(TENANT_HEADER);
+        if (named != null) {
+            if (!named.equals(own.name()) && !key.isOperators()) {
+                record(exchange, own, key);
+                throw FirepitException.inField(
+                        FORBIDDEN, TENANT_HEADER, "only an operator's admin key can act for another tenant");
+            }
+            caller = new Caller(key, tenants.named(named), true);
+        }
+        exchange.setCaller(caller);
+        exchange.call().setTenant(caller.tenant().name());
+        open.put(exchange, key);
+        exchange.whenReleased(() -> open.remove(exchange));
+    }
+
+    /** The tenant that {@link #admit} would let the request act for, with nothing counted or audited. It never blocks. */
+    public Optional<TenantId> foresee(HttpServerRequest request, String value) {
+        String named = request.getHeader(TENANT_HEADER);
+        return keys.find(value)
+                .filter(key -> key.lapse().isEmpty())
+                .flatMap(key -> named == null || !key.isOperators()
+                        ? Optional.of(key.tenant())
+                        : tenants.all().stream()
+                                .filter(tenant -> tenant.name().equals(named))
+                                .map(Tenant::id)
+                                .findFirst());
+    }
+
+    /** For a request that {@link #admit} has let in. All but reading is audited, allowed or not. */
+    public void permit(HttpExchange exchange, String operation, Scope needed) {
+        Caller caller = exchange.caller();
+        exchange.call().setOperation(operation);
+        if (needed != Scope.READ) {
+            record(exchange, caller.tenant(), caller.key());
+        }
+        caller.require(needed);
+    }
+
+    /** For a request whose token or signature has been found to be that of a sandbox or an upload of this tenant. Returns whether there still is such a tenant. */
+    public boolean admitToken(HttpExchange exchange, TenantId tenant, String operation) {
+        exchange.call().setOperation(operation);
+        Optional<Tenant> found = tenants.find(tenant);
+        found.ifPresent(owner -> {
+            exchange.call().setTenant(owner.name());
+            count(exchange, tenant, Kind.CALL);
+            record(exchange, owner, null);
+        });
+        return found.isPresent();
+    }
+
+    /** For a request to a port of one of the tenant's sandboxes. */
+    public void admitVisitor(HttpExchange exchange, TenantId tenant) {
+        exchange.call().setOperation("port");
+        count(exchange, tenant, Kind.VISIT);
+    }
+
+    public boolean isKey(String value) {
+        return keys.find(value).isPresent();
+    }
+
+    /** Ends the streams and sockets of keys that have been revoked or have expired. */
+    public void cutOffLapsed() {
+        open.forEach((exchange, key) -> {
+            if (!keys.stillWorks(key)) {
+                exchange.hangUp();
+            }
+        });
+    }
+
+    private void count(HttpExchange exchange, TenantId tenant, Kind kind) {
+        exchange.hold(rateLimiter.take(tenant, kind));
+    }
+
+    private void record(HttpExchange exchange, Tenant tenant, @Nullable ApiKey key) {
+        HttpServerRequest request = exchange.request();
+        Instant time = Instant.now();
+        RequestOrigin origin = RequestOrigin.of(request);
+        exchange.whenAnswered(status -> {
+            // One row for a call, however many hosts see it.
+            if (exchange.wasPassedOn() || origin.part()) {
+                return;
+            }
+            audit.append(new AuditTable.Row(
+                    exchange.call().id(),
+                    tenant.id(),
+                    tenant.name(),
+                    time,
+                    key == null ? null : key.id(),
+                    key == null ? null : key.name(),
+                    exchange.call().sandbox().orElse(null),
+                    origin.address(),
+                    request.method().name(),
+                    pathOf(request),
+                    status == 0 ? null : status,
+                    exchange.call().made()));
+        });
+    }
+
+    /** Fit for a log: short, printable, and without the query or a token. */
+    public static String pathOf(HttpServerRequest request) {
+        String path = String.valueOf(request.path());
+        return path.substring(0, Math.min(path.length(), LONGEST_PATH))
+                .replaceAll("_[0-9a-f]{40,}", "_…")
+                .replaceAll("[^!-~…]", "?");
+    }
+}

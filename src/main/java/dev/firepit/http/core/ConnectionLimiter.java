@@ -1,0 +1,127 @@
+package dev.firepit.http.core;
+
+import dev.firepit.base.settings.Setting;
+import dev.firepit.base.settings.Settings;
+import io.netty.channel.Channel;
+import io.netty.util.AttributeKey;
+import io.vertx.core.http.HttpServerRequest;
+import io.vertx.core.net.impl.ConnectionBase;
+import jakarta.inject.Singleton;
+import java.net.InetSocketAddress;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
+
+/** Bounds the server's connections, and closes those that hold a place without asking for anything. */
+@Singleton
+public final class ConnectionLimiter {
+    /** For the first request's headers, however slowly they come. */
+    private static final int FIRST_REQUEST_SECONDS = 60;
+
+    private static final AttributeKey<Watch> WATCH = AttributeKey.valueOf(Watch.class.getName());
+
+    private static final AttributeKey<Boolean> PEER = AttributeKey.valueOf(ConnectionLimiter.class.getName() + ".peer");
+
+    private static final class Watch {
+        private final Channel channel;
+        private int requests;
+        private @Nullable Future<?> closing;
+
+        Watch(Channel channel) {
+            this.channel = channel;
+        }
+
+        synchronized void begin() {
+            requests++;
+            cancel();
+        }
+
+        synchronized void end(int idleSeconds) {
+            requests--;
+            closeIfIdleFor(idleSeconds);
+        }
+
+        synchronized void closeIfIdleFor(int seconds) {
+            if (requests == 0 && channel.isOpen()) {
+                closing = channel.eventLoop()
+                        .schedule(
+                                () -> {
+                                    var _ = channel.close();
+                                },
+                                seconds,
+                                TimeUnit.SECONDS);
+            }
+        }
+
+        synchronized void cancel() {
+            if (closing != null) {
+                closing.cancel(false);
+            }
+        }
+    }
+
+    private final int most;
+    private final int idleSeconds;
+    private final AtomicInteger open = new AtomicInteger();
+
+    ConnectionLimiter(Settings settings) {
+        most = settings.integer(Setting.CONNECTIONS);
+        idleSeconds = settings.integer(Setting.IDLE_CONNECTION_SECONDS);
+    }
+
+    /** Call on the event loop of a new connection. One too many is closed. */
+    public void accept(Channel channel) {
+        var watch = new Watch(channel);
+        channel.attr(WATCH).set(watch);
+        // The host's own command line and the watchdog must get through whatever others do.
+        boolean tooMany = open.incrementAndGet() > most && !isLocal(channel);
+        channel.closeFuture().addListener(_ -> {
+            open.decrementAndGet();
+            watch.cancel();
+        });
+        watch.closeIfIdleFor(Math.min(FIRST_REQUEST_SECONDS, idleSeconds));
+        if (tooMany) {
+            var _ = channel.close();
+        }
+    }
+
+    public int count() {
+        return open.get();
+    }
+
+    /** Keeps the request's connection open for as long as the request lasts. */
+    public void hold(HttpExchange exchange) {
+        Watch watch = channelOf(exchange.request()).attr(WATCH).get();
+        // One that came before the server was ready has none.
+        if (watch != null) {
+            watch.begin();
+            exchange.whenReleased(() -> watch.end(idleSeconds));
+        }
+    }
+
+    /** Only for a channel whose TLS lets nothing through but from another host of the fleet. */
+    public static void markPeer(Channel channel) {
+        channel.attr(PEER).set(true);
+        PeerCloseSignal.watch(channel);
+    }
+
+    public static boolean isPeer(HttpServerRequest request) {
+        return channelOf(request).hasAttr(PEER);
+    }
+
+    public static boolean isLocal(HttpServerRequest request) {
+        return isLocal(channelOf(request));
+    }
+
+    /** A server that listens on one outside address is called at that address by its own host too. */
+    private static boolean isLocal(Channel channel) {
+        return channel.remoteAddress() instanceof InetSocketAddress peer
+                && channel.localAddress() instanceof InetSocketAddress own
+                && (peer.getAddress().isLoopbackAddress() || peer.getAddress().equals(own.getAddress()));
+    }
+
+    static Channel channelOf(HttpServerRequest request) {
+        return ((ConnectionBase) request.connection()).channel();
+    }
+}

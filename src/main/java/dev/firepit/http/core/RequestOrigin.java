@@ -1,0 +1,44 @@
+package dev.firepit.http.core;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.vertx.core.http.HttpServerRequest;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/**
+ * How a request reached the first host that saw it. Only a verified peer is believed about that.
+ *
+ * @param address the client's
+ * @param port the one that it came to
+ * @param hops how many hosts have passed it on
+ * @param part whether the first host is gathering several hosts' answers, so that this one speaks only for itself
+ */
+public record RequestOrigin(String address, int port, boolean tls, int hops, boolean part) {
+    public static final String HEADER = "Firepit-Via";
+
+    /** A newer host may add fields at the end. */
+    private static final Pattern FORM =
+            Pattern.compile("for=([^;]+);port=(\\d{1,5});tls=(true|false);hops=(\\d{1,2});part=(true|false)(;.*)?");
+
+    public static RequestOrigin of(HttpServerRequest request) {
+        if (ConnectionLimiter.isPeer(request)) {
+            Matcher via = FORM.matcher(requireNonNullElse(request.getHeader(HEADER), ""));
+            if (via.matches()) {
+                return new RequestOrigin(
+                        via.group(1),
+                        Integer.parseInt(via.group(2)),
+                        Boolean.parseBoolean(via.group(3)),
+                        Integer.parseInt(via.group(4)),
+                        Boolean.parseBoolean(via.group(5)));
+            }
+        }
+        return new RequestOrigin(
+                request.remoteAddress().hostAddress(), request.localAddress().port(), request.isSSL(), 0, false);
+    }
+
+    /** The header's value for the next host. */
+    public String onward(boolean asPart) {
+        return "for=" + address + ";port=" + port + ";tls=" + tls + ";hops=" + (hops + 1) + ";part=" + asPart;
+    }
+}

@@ -1,0 +1,85 @@
+package dev.firepit.http.e2b.control;
+
+import dev.firepit.base.catalog.TenantId;
+import dev.firepit.base.error.ErrorCode;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.build.jobs.UploadService;
+import dev.firepit.egress.secret.SandboxTokens;
+import dev.firepit.http.core.Authenticator;
+import dev.firepit.http.core.HttpExchange;
+import dev.firepit.http.core.RequestOrigin;
+import dev.firepit.http.e2b.E2bJson;
+import dev.firepit.http.peer.RequestForwarder;
+import io.vertx.core.http.HttpServerRequest;
+import jakarta.inject.Singleton;
+import java.time.Duration;
+import java.time.Instant;
+
+/** The files of a build's COPY. Clients send them without the API key, so the URL itself is the permission. */
+@Singleton
+final class BuildUploadRoutes {
+    private static final String FOLDER = "/templates/uploads/";
+    private static final Duration LIFETIME = Duration.ofHours(1);
+
+    private final UploadService uploads;
+    private final SandboxTokens tokens;
+    private final Authenticator authenticator;
+    private final RequestForwarder forwarder;
+
+    BuildUploadRoutes(
+            UploadService uploads, SandboxTokens tokens, Authenticator authenticator, RequestForwarder forwarder) {
+        this.forwarder = forwarder;
+        this.uploads = uploads;
+        this.tokens = tokens;
+        this.authenticator = authenticator;
+    }
+
+    static String checked(String hash) {
+        if (!hash.matches("[0-9a-f]{64}")) {
+            throw FirepitException.invalid("filesHash", "must be a SHA-256 in lower-case hex");
+        }
+        return hash;
+    }
+
+    void offer(HttpExchange exchange, String hash) {
+        HttpServerRequest request = exchange.request();
+        boolean tls = RequestOrigin.of(request).tls() || "https".equals(request.getHeader("X-Forwarded-Proto"));
+        String grant = checked(hash) + "-" + Instant.now().plus(LIFETIME).getEpochSecond() + "-" + exchange.tenant();
+        String url = "%s://%s%s%s"
+                .formatted(
+                        tls ? "https" : "http",
+                        request.authority(),
+                        FOLDER,
+                        tokens.of(SandboxTokens.Use.UPLOAD, grant));
+        E2bJson.send(
+                exchange,
+                201,
+                E2bJson.object()
+                        .put("present", uploads.renew(exchange.tenant(), hash))
+                        .put("url", url));
+    }
+
+    static boolean claims(HttpServerRequest request) {
+        return request.method().name().equals("PUT") && request.path().startsWith(FOLDER);
+    }
+
+    void receive(HttpExchange exchange) {
+        String token = exchange.request().path().substring(FOLDER.length());
+        String grant = SandboxTokens.sandboxOf(token);
+        String[] parts = grant.split("-", 3);
+        if (!tokens.accepts(SandboxTokens.Use.UPLOAD, grant, token)
+                || Long.parseLong(parts[1]) < Instant.now().getEpochSecond()) {
+            throw new FirepitException(
+                    ErrorCode.UNAUTHORIZED, "the upload's URL is wrong or has expired; start the build again");
+        }
+        var tenant = new TenantId(parts[2]);
+        if (forwarder.toBuilder(exchange, tenant)) {
+            return;
+        }
+        if (!authenticator.admitToken(exchange, tenant, "upload")) {
+            throw new FirepitException(ErrorCode.UNAUTHORIZED, "the upload's tenant has been deleted");
+        }
+        uploads.put(tenant, parts[0], exchange.upload());
+        E2bJson.send(exchange, 200, E2bJson.object());
+    }
+}

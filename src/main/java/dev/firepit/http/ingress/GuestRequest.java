@@ -1,0 +1,50 @@
+package dev.firepit.http.ingress;
+
+import dev.firepit.http.core.HopByHopHeaders;
+import dev.firepit.http.core.RequestOrigin;
+import dev.firepit.http.core.SandboxDomain;
+import io.netty.handler.codec.http.DefaultHttpRequest;
+import io.netty.handler.codec.http.HttpHeaderNames;
+import io.netty.handler.codec.http.HttpHeaders;
+import io.netty.handler.codec.http.HttpMethod;
+import io.netty.handler.codec.http.HttpRequest;
+import io.netty.handler.codec.http.HttpVersion;
+import io.vertx.core.http.HttpServerRequest;
+import java.util.Optional;
+import java.util.function.Predicate;
+
+/** The head of a request as a guest's server gets it. */
+final class GuestRequest {
+    private GuestRequest() {}
+
+    static HttpRequest of(HttpServerRequest request, Optional<String> hostHeader, Predicate<String> isCredential) {
+        var head = new DefaultHttpRequest(
+                HttpVersion.HTTP_1_1, HttpMethod.valueOf(request.method().name()), HopByHopHeaders.target(request));
+        HttpHeaders headers = head.headers();
+        for (var header : request.headers()) {
+            if (!header.getKey().startsWith(":") && !isCredential.test(header.getValue())) {
+                headers.add(header.getKey(), header.getValue());
+            }
+        }
+        HopByHopHeaders.HEADERS.forEach(headers::remove);
+        PortHandler.TOKEN_HEADERS.forEach(headers::remove);
+        headers.remove(SandboxDomain.ID_HEADER)
+                .remove(SandboxDomain.PORT_HEADER)
+                .remove(RequestOrigin.HEADER);
+        if (headers.contains(HttpHeaderNames.COOKIE)) {
+            // HTTP/2 may send each apart.
+            headers.set("Cookie", String.join("; ", headers.getAll(HttpHeaderNames.COOKIE)));
+        }
+        String host = HopByHopHeaders.host(request);
+        headers.set("Host", hostHeader.orElse(host)).set("X-Forwarded-Host", host);
+        if (!headers.contains("X-Forwarded-Proto")) {
+            headers.set("X-Forwarded-Proto", RequestOrigin.of(request).tls() ? "https" : "http");
+        }
+        if ("websocket".equalsIgnoreCase(request.getHeader(HttpHeaderNames.UPGRADE))) {
+            headers.set("Connection", "Upgrade").set("Upgrade", "websocket");
+        } else {
+            headers.set("Connection", "close");
+        }
+        return head;
+    }
+}

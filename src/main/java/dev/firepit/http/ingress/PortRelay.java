@@ -1,0 +1,258 @@
+package dev.firepit.http.ingress;
+
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.http.core.HopByHopHeaders;
+import dev.firepit.http.core.HttpExchange;
+import dev.firepit.http.core.RequestBodyStream;
+import dev.firepit.http.core.SandboxDomain;
+import dev.firepit.vm.agent.GuestPort;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufUtil;
+import io.netty.buffer.Unpooled;
+import io.netty.buffer.UnpooledByteBufAllocator;
+import io.netty.channel.ChannelHandler;
+import io.netty.channel.embedded.EmbeddedChannel;
+import io.netty.handler.codec.http.DefaultHttpContent;
+import io.netty.handler.codec.http.HttpContent;
+import io.netty.handler.codec.http.HttpHeaderNames;
+import io.netty.handler.codec.http.HttpMessage;
+import io.netty.handler.codec.http.HttpMethod;
+import io.netty.handler.codec.http.HttpObject;
+import io.netty.handler.codec.http.HttpRequest;
+import io.netty.handler.codec.http.HttpRequestEncoder;
+import io.netty.handler.codec.http.HttpResponse;
+import io.netty.handler.codec.http.HttpResponseDecoder;
+import io.netty.handler.codec.http.HttpResponseStatus;
+import io.netty.handler.codec.http.HttpUtil;
+import io.netty.handler.codec.http.LastHttpContent;
+import io.netty.util.ReferenceCountUtil;
+import io.vertx.core.buffer.Buffer;
+import io.vertx.core.net.NetSocket;
+import java.io.ByteArrayOutputStream;
+import java.io.EOFException;
+import java.io.IOException;
+import java.io.InputStream;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+
+/** Carries one request to a guest's server and its reply back, both streaming, and then a WebSocket if it becomes one. */
+final class PortRelay {
+    private static final int CHUNK = 64 * 1024;
+    private static final Duration GRACE = Duration.ofSeconds(10);
+
+    private record Upgraded(NetSocket socket, InputStream input) {}
+
+    private final HttpExchange exchange;
+    private final GuestPort port;
+    private final boolean ownOrigin;
+    private final byte[] received = new byte[CHUNK];
+    private volatile boolean upgrading;
+
+    PortRelay(HttpExchange exchange, GuestPort port, boolean ownOrigin) {
+        this.exchange = exchange;
+        this.port = port;
+        this.ownOrigin = ownOrigin;
+    }
+
+    void run(HttpRequest head) throws IOException {
+        exchange.whenOver(() -> {
+            if (!upgrading) {
+                port.close();
+            }
+        });
+        boolean webSocket = head.headers().contains(HttpHeaderNames.UPGRADE);
+        InputStream body = webSocket ? InputStream.nullInputStream() : exchange.upload();
+        Thread.startVirtualThread(() -> send(head, body));
+        boolean headOnly = head.method().equals(HttpMethod.HEAD);
+        EmbeddedChannel decoder = codec(new HttpResponseDecoder(CHUNK, CHUNK, CHUNK) {
+            @Override
+            protected boolean isContentAlwaysEmpty(HttpMessage message) {
+                return headOnly || super.isContentAlwaysEmpty(message);
+            }
+        });
+        try {
+            HttpResponse reply = finalHead(decoder);
+            if (reply.status().equals(HttpResponseStatus.SWITCHING_PROTOCOLS)) {
+                if (!webSocket) {
+                    throw new IOException("an upgrade that wasn't asked for");
+                }
+                switchProtocols(reply, decoder);
+            } else {
+                passOn(reply, decoder, headOnly);
+            }
+        } finally {
+            decoder.finishAndReleaseAll();
+        }
+    }
+
+    private void send(HttpRequest head, InputStream body) {
+        EmbeddedChannel encoder = codec(new HttpRequestEncoder());
+        try {
+            var chunk = new byte[CHUNK];
+            int count = body.read(chunk);
+            if (count >= 0 && !HttpUtil.isContentLengthSet(head)) {
+                HttpUtil.setTransferEncodingChunked(head, true);
+            }
+            write(encoder, head);
+            for (; count >= 0; count = body.read(chunk)) {
+                write(encoder, new DefaultHttpContent(Unpooled.wrappedBuffer(chunk, 0, count)));
+            }
+            write(encoder, LastHttpContent.EMPTY_LAST_CONTENT);
+        } catch (IOException e) {
+            // The server has stopped reading, and may yet say why.
+        } catch (RuntimeException cutOff) {
+            port.close();
+        } finally {
+            encoder.finishAndReleaseAll();
+        }
+    }
+
+    private void write(EmbeddedChannel encoder, HttpObject part) throws IOException {
+        encoder.writeOutbound(part);
+        var whole = new ByteArrayOutputStream();
+        for (ByteBuf piece = encoder.readOutbound(); piece != null; piece = encoder.readOutbound()) {
+            whole.writeBytes(consume(piece));
+        }
+        port.write(whole.toByteArray(), whole.size());
+    }
+
+    private HttpResponse finalHead(EmbeddedChannel decoder) throws IOException {
+        while (true) {
+            HttpObject part = next(decoder);
+            if (part instanceof HttpResponse head
+                    && (head.status().code() >= 200 || head.status().code() == 101)) {
+                return head;
+            }
+            ReferenceCountUtil.release(part);
+        }
+    }
+
+    private HttpObject next(EmbeddedChannel decoder) throws IOException {
+        while (decoder.inboundMessages().isEmpty()) {
+            if (!decoder.isOpen()) {
+                throw new EOFException("the reply ended early");
+            }
+            int count = port.read(received);
+            if (count < 0) {
+                decoder.finish();
+            } else {
+                decoder.writeInbound(Unpooled.copiedBuffer(received, 0, count));
+            }
+        }
+        HttpObject part = decoder.readInbound();
+        if (part.decoderResult().isFailure()) {
+            ReferenceCountUtil.release(part);
+            throw new IOException("a malformed reply", part.decoderResult().cause());
+        }
+        return part;
+    }
+
+    private void passOn(HttpResponse head, EmbeddedChannel decoder, boolean headOnly) throws IOException {
+        copyHead(head);
+        int status = head.status().code();
+        if (headOnly || status == 204 || status == 304) {
+            exchange.endResponse();
+            return;
+        }
+        exchange.sendHead(!HttpUtil.isContentLengthSet(head));
+        HttpContent content;
+        do {
+            content = (HttpContent) next(decoder);
+            byte[] bytes = consume(content.content());
+            if (bytes.length > 0 && !exchange.write(bytes)) {
+                throw new EOFException("the client has gone");
+            }
+        } while (!(content instanceof LastHttpContent));
+        exchange.endResponse();
+    }
+
+    private void copyHead(HttpResponse head) {
+        HopByHopHeaders.HEADERS.forEach(head.headers()::remove);
+        if (!ownOrigin) {
+            // These would apply to the API's origin.
+            head.headers()
+                    .remove(HttpHeaderNames.SET_COOKIE)
+                    .remove("Strict-Transport-Security")
+                    .remove("Alt-Svc");
+        }
+        exchange.response().setStatusCode(head.status().code());
+        head.headers().forEach(header -> exchange.response().headers().add(header.getKey(), header.getValue()));
+        if (!ownOrigin) {
+            SandboxDomain.disarm(exchange);
+        }
+    }
+
+    private void switchProtocols(HttpResponse head, EmbeddedChannel decoder) {
+        upgrading = true;
+        copyHead(head);
+        exchange.response().putHeader("Connection", "Upgrade").putHeader("Upgrade", "websocket");
+        var accepted = new CompletableFuture<Optional<Upgraded>>();
+        exchange.eventLoop().runOnContext(_ -> {
+            if (exchange.isOver()) {
+                accepted.complete(Optional.empty());
+                return;
+            }
+            exchange.request()
+                    .resume()
+                    .toNetSocket()
+                    .map(socket ->
+                            Optional.of(new Upgraded(socket, RequestBodyStream.of(socket, exchange.eventLoop()))))
+                    .onComplete(accepted::complete, _ -> accepted.complete(Optional.empty()));
+        });
+        accepted.join().ifPresent(client -> {
+            // What it sent before it closed gets a moment to go in.
+            client.socket.closeHandler(_ -> exchange.eventLoop().owner().setTimer(GRACE.toMillis(), _ -> port.close()));
+            Thread.startVirtualThread(() -> carryIn(client.input));
+            carryOut(client.socket, decoder);
+        });
+    }
+
+    private void carryIn(InputStream client) {
+        try (port) {
+            var chunk = new byte[CHUNK];
+            for (int count = client.read(chunk); count >= 0; count = client.read(chunk)) {
+                port.write(chunk, count);
+            }
+            port.finishOutput();
+        } catch (IOException | FirepitException e) {
+            // One end has gone, and closing tells the other.
+        }
+    }
+
+    private void carryOut(NetSocket client, EmbeddedChannel decoder) {
+        try {
+            for (Object early = decoder.readInbound(); early != null; early = decoder.readInbound()) {
+                client.write(
+                        Buffer.buffer(consume(early instanceof HttpContent part ? part.content() : (ByteBuf) early)));
+            }
+            for (int count = port.read(received); count >= 0; count = port.read(received)) {
+                client.write(Buffer.buffer(Arrays.copyOf(received, count)))
+                        .toCompletionStage()
+                        .toCompletableFuture()
+                        .join();
+            }
+        } catch (IOException | CompletionException e) {
+            // One end has gone, and closing tells the other.
+        } finally {
+            client.close();
+        }
+    }
+
+    /** Off the pool, whose caches are for threads that last. */
+    private static EmbeddedChannel codec(ChannelHandler handler) {
+        var channel = new EmbeddedChannel(handler);
+        channel.config().setAllocator(new UnpooledByteBufAllocator(false));
+        return channel;
+    }
+
+    private static byte[] consume(ByteBuf content) {
+        try {
+            return ByteBufUtil.getBytes(content);
+        } finally {
+            content.release();
+        }
+    }
+}

@@ -1,0 +1,97 @@
+package dev.firepit.http.mcp;
+
+import dev.firepit.base.error.ErrorCode;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.http.core.Authenticator;
+import dev.firepit.http.core.FailureTranslator;
+import dev.firepit.http.core.HopByHopHeaders;
+import dev.firepit.http.core.HttpExchange;
+import dev.firepit.http.core.Problem;
+import dev.firepit.http.core.ProtocolHandler;
+import dev.firepit.http.core.SandboxDomain;
+import dev.firepit.tenant.Scope;
+import io.modelcontextprotocol.spec.McpSchema.JSONRPCResponse;
+import io.quarkus.arc.impl.LazyValue;
+import io.vertx.core.http.HttpServerRequest;
+import jakarta.enterprise.inject.Instance;
+import jakarta.inject.Singleton;
+import java.io.IOException;
+import java.util.List;
+import java.util.Optional;
+
+/** MCP's streamable HTTP: a POST holds one message, and its reply the answer. */
+@Singleton
+final class McpHandler implements ProtocolHandler {
+    private static final int MOST_MIB = 8;
+
+    private final SandboxDomain domain;
+    private final Authenticator authenticator;
+    /** Made late, so that a server without MCP's clients never loads the library. */
+    private final LazyValue<McpProtocol> protocol;
+
+    McpHandler(SandboxDomain domain, Authenticator authenticator, Instance<McpProtocol> protocol) {
+        this.domain = domain;
+        this.authenticator = authenticator;
+        this.protocol = new LazyValue<>(protocol::get);
+    }
+
+    @Override
+    public boolean claims(HttpServerRequest request) {
+        return "/mcp".equals(request.path()) && domain.target(request).isEmpty();
+    }
+
+    @Override
+    public void serve(HttpExchange exchange) {
+        try {
+            authenticator.admit(exchange);
+            authenticator.permit(exchange, "mcp", Scope.AGENT);
+            check(exchange);
+            Optional<JSONRPCResponse> answer = protocol.get().answer(exchange, read(exchange));
+            // Does nothing if another host has answered.
+
+            exchange.send(
+                    answer.isPresent() ? 200 : 202,
+                    "application/json",
+                    answer.map(protocol.get()::write).orElse(new byte[0]));
+        } catch (RuntimeException | Error e) {
+            refuse(exchange, FailureTranslator.explain(e));
+        }
+    }
+
+    private void check(HttpExchange exchange) {
+        HttpServerRequest request = exchange.request();
+        if (!request.method().name().equals("POST")) {
+            exchange.response().putHeader("Allow", "POST");
+            throw new FirepitException(
+                    ErrorCode.METHOD_NOT_ALLOWED,
+                    "/mcp takes POST alone; it keeps no session, and sends nothing unasked");
+        }
+        String origin = request.getHeader("Origin");
+        if (origin != null && !origin.replaceFirst("^https?://", "").equalsIgnoreCase(HopByHopHeaders.host(request))) {
+            throw FirepitException.inField(ErrorCode.FORBIDDEN, "Origin", "another site's page may not call /mcp");
+        }
+        String version = request.getHeader("MCP-Protocol-Version");
+        List<String> known = protocol.get().protocolVersions();
+        if (version != null && !known.contains(version)) {
+            throw FirepitException.invalid("MCP-Protocol-Version", "must be one of " + String.join(", ", known));
+        }
+    }
+
+    private static byte[] read(HttpExchange exchange) {
+        try {
+            byte[] message = exchange.readWhole(exchange.upload(), MOST_MIB << 20);
+            if (message.length > MOST_MIB << 20) {
+                throw new FirepitException(
+                        ErrorCode.TOO_LARGE, "a message may have %d MiB at most; send less".formatted(MOST_MIB));
+            }
+            return message;
+        } catch (IOException e) {
+            throw new FirepitException(ErrorCode.INVALID_REQUEST, "the body stopped before its end; send it again", e);
+        }
+    }
+
+    @Override
+    public void refuse(HttpExchange exchange, FirepitException failure) {
+        Problem.send(exchange, failure);
+    }
+}

@@ -1,0 +1,155 @@
+package dev.firepit.http.mcp;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.firepit.base.catalog.Page;
+import dev.firepit.base.host.StoredJson;
+import dev.firepit.egress.policy.NetworkPolicy;
+import dev.firepit.egress.policy.NetworkPolicyService;
+import dev.firepit.http.peer.RequestForwarder;
+import dev.firepit.sandbox.CheckpointDeletion;
+import dev.firepit.sandbox.IngressConfig;
+import dev.firepit.sandbox.LifecyclePolicy;
+import dev.firepit.sandbox.Sandbox;
+import dev.firepit.sandbox.SandboxId;
+import dev.firepit.sandbox.SandboxRequest;
+import dev.firepit.sandbox.lifecycle.LifecycleService;
+import dev.firepit.sandbox.lifecycle.SandboxService;
+import dev.firepit.sandbox.template.BuiltInTemplates;
+import jakarta.inject.Singleton;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** The tools that make, list and delete sandboxes. */
+@Singleton
+final class SandboxTools {
+    static final ToolParameter NAME =
+            ToolParameter.text("name", "A name to know it by.").optional();
+
+    private static final ToolParameter TEMPLATE = ToolParameter.text(
+                    "template",
+                    "base (the default) is Debian with Python, Node.js, git and gcc. " + BuiltInTemplates.INTERPRETER
+                            + " adds a Jupyter kernel with numpy, pandas and matplotlib, for run_code. The operator may have more.")
+            .optional();
+    private static final ToolParameter CPUS = ToolParameter.number("cpus", 1, 32, "Default: the template's.");
+    private static final ToolParameter MEMORY =
+            ToolParameter.number("memoryMib", 192, 65_536, "Default: the template's.");
+    private static final ToolParameter CURSOR =
+            ToolParameter.text("cursor", "The `next` of the page before.").optional();
+    private static final ToolParameter KEEP =
+            ToolParameter.flag("keepCheckpoints", "Leave its checkpoints, for its forks to go back to.");
+    private static final int PAGE = 100;
+    /** Agents forget their sandboxes. One that sleeps holds no memory, and loses nothing. */
+    private static final LifecyclePolicy SLEEP_WHEN_IDLE = new LifecyclePolicy(null, 900, true, null, null, null, null);
+
+    private final SandboxService sandboxes;
+    private final LifecycleService lifecycle;
+    private final RequestForwarder forwarder;
+    private final NetworkPolicyService egress;
+
+    SandboxTools(
+            SandboxService sandboxes,
+            LifecycleService lifecycle,
+            RequestForwarder forwarder,
+            NetworkPolicyService egress) {
+        this.egress = egress;
+        this.lifecycle = lifecycle;
+        this.sandboxes = sandboxes;
+        this.forwarder = forwarder;
+    }
+
+    List<Tool> all() {
+        return List.of(
+                new Tool(
+                        "create_sandbox",
+                        Tool.Effect.ADDS,
+                        "Starts a Linux virtual machine, and gives its id and the hosts that it may reach. It is ready at once, and lasts until it is deleted.",
+                        List.of(TEMPLATE, NAME, CPUS, MEMORY),
+                        this::create),
+                new Tool(
+                        "list_sandboxes",
+                        Tool.Effect.READS,
+                        "Lists your sandboxes. One that is suspended wakes by itself when you use it.",
+                        List.of(CURSOR),
+                        this::list),
+                new Tool(
+                        "resume_sandbox",
+                        Tool.Effect.ADDS,
+                        "Starts a sandbox that has stopped or failed. Its files stay, and its processes don't.",
+                        List.of(ToolCall.SANDBOX),
+                        call -> call.answer().sayJson(describe(lifecycle.resume(call.sandbox(), false)))),
+                new Tool(
+                        "delete_sandbox",
+                        Tool.Effect.CHANGES,
+                        "Deletes a sandbox for good, with its files and the checkpoints that were taken of it, except any that a person has marked as kept. Its forks go on.",
+                        List.of(ToolCall.SANDBOX, KEEP),
+                        this::delete));
+    }
+
+    private void create(ToolCall call) {
+        ToolArguments given = call.arguments();
+        var labels = new HashMap<>(call.ownership());
+        given.text(NAME).ifPresent(name -> labels.put("name", name));
+        var request = new SandboxRequest(
+                given.text(TEMPLATE).orElse(null),
+                null,
+                false,
+                given.number(CPUS).orElse(null),
+                given.number(MEMORY).orElse(null),
+                null,
+                Map.of(),
+                labels,
+                SLEEP_WHEN_IDLE,
+                call.network(),
+                IngressConfig.PRIVATE,
+                null);
+        if (!forwarder.toPlacement(call.exchange(), request)) {
+            call.answer().sayJson(describe(sandboxes.create(call.exchange().tenant(), request, Optional.empty())));
+        }
+    }
+
+    private void list(ToolCall call) {
+        Page<Sandbox> page = sandboxes.list(
+                call.exchange().tenant(),
+                new SandboxService.Filter(call.ownership(), List.of()),
+                call.arguments().text(CURSOR),
+                PAGE);
+        ObjectNode facts = describe(page.items());
+        Optional.ofNullable(page.next()).ifPresent(next -> facts.put("next", next));
+        call.answer().sayJson(facts);
+    }
+
+    private void delete(ToolCall call) {
+        SandboxId id = call.sandbox();
+        int deleted =
+                sandboxes.delete(id, call.arguments().flag(KEEP) ? CheckpointDeletion.NONE : CheckpointDeletion.ALL);
+        call.answer().sayJson(Map.of("deleted", id.value(), "deletedCheckpoints", deleted));
+    }
+
+    ObjectNode describe(List<Sandbox> several) {
+        ObjectNode facts = StoredJson.MAPPER.createObjectNode();
+        facts.putArray("sandboxes").addAll(several.stream().map(this::describe).toList());
+        return facts;
+    }
+
+    private ObjectNode describe(Sandbox sandbox) {
+        ObjectNode facts = StoredJson.MAPPER
+                .createObjectNode()
+                .put("sandbox", sandbox.id().value())
+                .put("state", sandbox.state().wireName())
+                .put("template", sandbox.template());
+        Optional.ofNullable(sandbox.labels().get("name")).ifPresent(name -> facts.put("name", name));
+        Optional.ofNullable(sandbox.forkedFrom()).ifPresent(parent -> facts.put("forkedFrom", parent));
+        Optional.ofNullable(sandbox.failure()).ifPresent(failure -> facts.put("failure", failure));
+        NetworkPolicy network = egress.withoutRevoked(sandbox.id().tenant(), sandbox.network());
+        network.allow().forEach(facts.putArray("mayReach")::add);
+        network.deny().forEach(rule -> facts.withArrayProperty("mayNotReach").add(rule));
+        network.profiles()
+                .forEach(name -> facts.withArrayProperty("networkProfiles").add(name));
+        network.secrets()
+                .forEach(name ->
+                        facts.withArrayProperty("credentialsAddedToRequests").add(name));
+        return facts;
+    }
+}

@@ -1,0 +1,134 @@
+package dev.firepit.http.mcp;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.firepit.base.error.ErrorCode;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.host.StoredJson;
+import dev.firepit.sandbox.Checkpoint;
+import dev.firepit.sandbox.SandboxId;
+import dev.firepit.sandbox.checkpoint.CheckpointService;
+import dev.firepit.sandbox.diff.DiffService;
+import dev.firepit.sandbox.lifecycle.ForkService;
+import dev.firepit.sandbox.lifecycle.RollbackService;
+import dev.firepit.vm.agent.DiffScope;
+import dev.firepit.vm.agent.Differences;
+import jakarta.inject.Singleton;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** The tools that save, restore, copy and compare a sandbox's state. */
+@Singleton
+final class StateTools {
+    private static final int MOST_DIFFERENCES = 300;
+    private static final ToolParameter CHECKPOINT = ToolParameter.text("checkpoint", "A checkpoint's id or name.");
+    private static final ToolParameter COUNT = ToolParameter.number("count", 1, 100, "How many copies. Default: 1.");
+    private static final ToolParameter PATH = ToolParameter.text(
+                    "path", "Compare only what is under this absolute path.")
+            .optional();
+
+    private final CheckpointService checkpoints;
+    private final RollbackService rollbacks;
+    private final ForkService forks;
+    private final DiffService diffs;
+    private final SandboxTools sandboxTools;
+
+    StateTools(
+            CheckpointService checkpoints,
+            RollbackService rollbacks,
+            ForkService forks,
+            DiffService diffs,
+            SandboxTools sandboxTools) {
+        this.sandboxTools = sandboxTools;
+        this.checkpoints = checkpoints;
+        this.rollbacks = rollbacks;
+        this.forks = forks;
+        this.diffs = diffs;
+    }
+
+    List<Tool> all() {
+        return List.of(
+                new Tool(
+                        "checkpoint",
+                        Tool.Effect.ADDS,
+                        "Saves a sandbox's files, memory and running processes, for rollback and diff. It is quick and cheap, and the sandbox goes on.",
+                        List.of(ToolCall.SANDBOX, SandboxTools.NAME),
+                        this::checkpoint),
+                new Tool(
+                        "rollback",
+                        Tool.Effect.CHANGES,
+                        "Puts a sandbox back to a checkpoint of its own or of a related fork, processes included. The state that it leaves is saved as a checkpoint, so this can be undone.",
+                        List.of(ToolCall.SANDBOX, CHECKPOINT),
+                        this::rollBack),
+                new Tool(
+                        "fork",
+                        Tool.Effect.ADDS,
+                        "Copies a sandbox with its files and running processes. Each copy has an id of its own, and changes apart from the others.",
+                        List.of(ToolCall.SANDBOX, COUNT),
+                        this::fork),
+                new Tool(
+                        "diff",
+                        Tool.Effect.READS,
+                        "Lists the files that a sandbox has added, changed and removed since a checkpoint.",
+                        List.of(ToolCall.SANDBOX, CHECKPOINT, PATH),
+                        this::diff));
+    }
+
+    private void checkpoint(ToolCall call) {
+        String name = call.arguments().text(SandboxTools.NAME).orElse(null);
+        call.answer()
+                .sayJson(Map.of(
+                        "checkpoint",
+                        checkpoints
+                                .take(call.awake(), Checkpoint.Kind.FULL, name, call.ownership())
+                                .id()));
+    }
+
+    private void rollBack(ToolCall call) {
+        RollbackService.Result result =
+                rollbacks.rollBack(call.sandbox(), ownCheckpoint(call), Optional.of(call.ownership()), false);
+        ObjectNode facts = StoredJson.MAPPER
+                .createObjectNode()
+                .put("checkpoint", result.sandbox().checkpoint());
+        result.saved().ifPresent(saved -> facts.put("leftStateSavedAs", saved.id()));
+        call.answer().sayJson(facts);
+    }
+
+    private void fork(ToolCall call) {
+        call.answer()
+                .sayJson(sandboxTools.describe(forks.fork(
+                        call.awake(),
+                        call.arguments().number(COUNT).orElse(1),
+                        call.ownership(),
+                        null,
+                        Optional.of(call.network()))));
+    }
+
+    private void diff(ToolCall call) {
+        var scope = new DiffScope(call.arguments().text(PATH).orElse("/"), MOST_DIFFERENCES);
+        Differences found = diffs.since(ownCheckpoint(call), call.sandbox(), scope);
+        call.answer()
+                .say(FileListing.of(
+                        found.items().stream()
+                                .map(item -> item.change().wireName() + " "
+                                        + FileListing.line(item.path(), item.type(), item.size()))
+                                .toList(),
+                        found.truncated(),
+                        "[No file differs.]",
+                        "give a narrower path"));
+    }
+
+    /** Any other may hold a stranger's files, even one of the same lineage. */
+    private String ownCheckpoint(ToolCall call) {
+        SandboxId id = call.sandbox();
+        return checkpoints
+                .resolveLabelled(
+                        id.tenant(),
+                        call.sandboxes().get(id).lineage(),
+                        call.arguments().required(CHECKPOINT),
+                        call.ownership())
+                .orElseThrow(() -> new FirepitException(
+                        ErrorCode.CHECKPOINT_NOT_FOUND,
+                        "you have taken no such checkpoint of this sandbox or a related fork"));
+    }
+}

@@ -1,0 +1,30 @@
+package dev.firepit.http.peer;
+
+import dev.firepit.base.error.ErrorCode;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.settings.Setting;
+import dev.firepit.base.settings.Settings;
+import dev.firepit.http.core.ConnectionLimiter;
+import io.vertx.core.http.HttpServerRequest;
+
+/**
+ * Whom the server's port is for. A fleet's hosts must reach each other, so there a loopback address is widened to all,
+ * for them alone.
+ */
+public record ListenScope(boolean inFleet, boolean widened) {
+    public static ListenScope of(Settings settings) {
+        boolean inFleet = settings.optional(Setting.DATABASE_URL).isPresent();
+        return new ListenScope(
+                inFleet,
+                inFleet && settings.text(Setting.LISTEN).matches("(?i)(127\\.[\\d.]+|localhost|\\[[0:]+1]):\\d+"));
+    }
+
+    public void requireWelcome(HttpServerRequest request) {
+        if (widened && !ConnectionLimiter.isPeer(request) && !ConnectionLimiter.isLocal(request)) {
+            throw new FirepitException(
+                    ErrorCode.FORBIDDEN,
+                    "this host serves only its own machine and its fleet's hosts; to open it, set %s to an outside address"
+                            .formatted(Setting.LISTEN.variable()));
+        }
+    }
+}

@@ -1,0 +1,75 @@
+package dev.firepit.http.peer;
+
+import static io.vertx.core.http.HttpHeaders.CONNECTION;
+import static io.vertx.core.http.HttpHeaders.UPGRADE;
+
+import dev.firepit.http.core.HttpExchange;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.Channel;
+import io.vertx.core.Promise;
+import io.vertx.core.buffer.Buffer;
+import io.vertx.core.http.HttpClientResponse;
+import io.vertx.core.net.NetSocket;
+import io.vertx.core.net.impl.ConnectionBase;
+import java.time.Duration;
+
+/**
+ * The bytes of a WebSocket that another host has accepted. It works on that connection's channel, because the socket that
+ * Vert.x makes of a reply has no back-pressure, and drops what is queued when the other end closes.
+ */
+final class PeerWebSocketTunnel {
+    private static final Duration GRACE = Duration.ofSeconds(10);
+
+    private final HttpExchange exchange;
+    private final HttpClientResponse reply;
+    private final Channel peer;
+    private final Promise<NetSocket> client = Promise.promise();
+
+    PeerWebSocketTunnel(HttpExchange exchange, HttpClientResponse reply) {
+        this.exchange = exchange;
+        this.reply = reply;
+        peer = ((ConnectionBase) reply.request().connection()).channel();
+    }
+
+    /** Like the other methods, for the exchange's event loop. */
+    void open() {
+        client.future().onComplete(this::carryIn, _ -> breakOff());
+        reply.handler(bytes -> client.future().onSuccess(socket -> carryOut(socket, bytes)));
+        exchange.response().putHeader(CONNECTION, "Upgrade").putHeader(UPGRADE, "websocket");
+        exchange.request().resume().toNetSocket().onComplete(client);
+    }
+
+    private void carryIn(NetSocket socket) {
+        socket.pause()
+                .handler(bytes -> peer.writeAndFlush(Unpooled.wrappedBuffer(bytes.getBytes()))
+                        .addListener(_ -> exchange.eventLoop().runOnContext(_ -> socket.fetch(1))))
+                .drainHandler(_ -> peer.config().setAutoRead(true))
+                .endHandler(_ -> closePeer())
+                .exceptionHandler(_ -> socket.close())
+                // What it sent before it closed gets a moment to go in.
+                .closeHandler(_ -> exchange.eventLoop().owner().setTimer(GRACE.toMillis(), _ -> closePeer()))
+                .fetch(1);
+    }
+
+    private void carryOut(NetSocket socket, Buffer bytes) {
+        socket.write(bytes);
+        if (socket.writeQueueFull()) {
+            peer.config().setAutoRead(false);
+        }
+    }
+
+    /** The other host has closed; the client gets what it sent first. */
+    void finish() {
+        client.future().onSuccess(NetSocket::close);
+        closePeer();
+    }
+
+    void breakOff() {
+        exchange.hangUp();
+        closePeer();
+    }
+
+    private void closePeer() {
+        var _ = peer.close();
+    }
+}

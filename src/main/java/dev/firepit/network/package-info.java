@@ -1,8 +1,0 @@
-/**
- * A slot per VM: a network namespace that holds the VM's two taps and nothing else. It has no link to the host's
- * network, so a guest can reach only sockets that the server opens inside it.
- */
-@NullMarked
-package dev.firepit.network;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,8 +1,0 @@
-/**
- * Warm pools: VMs restored ahead of the request and kept paused. A pooled VM has run nothing, is handed out once,
- * and never comes back.
- */
-@NullMarked
-package dev.firepit.pool;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,8 +1,0 @@
-/**
- * The language of network rules: what one says, and whether it covers what a guest attempts. It holds values alone,
- * and touches nothing.
- */
-@NullMarked
-package dev.firepit.rule;
-
-import org.jspecify.annotations.NullMarked;

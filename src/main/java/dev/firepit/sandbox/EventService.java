@@ -1,0 +1,35 @@
+package dev.firepit.sandbox;
+
+import dev.firepit.base.catalog.Page;
+import dev.firepit.base.catalog.TenantId;
+import dev.firepit.base.catalog.sandbox.EventTable;
+import dev.firepit.base.settings.Setting;
+import dev.firepit.base.settings.Settings;
+import jakarta.inject.Singleton;
+import java.util.List;
+
+/** What has happened to a tenant's sandboxes, in order. */
+@Singleton
+public final class EventService {
+    private final EventTable table;
+    private final int kept;
+
+    EventService(Settings settings, EventTable table) {
+        this.table = table;
+        kept = settings.integer(Setting.EVENTS_KEPT);
+    }
+
+    public List<EventTable.Row> after(TenantId tenant, long number, int limit) {
+        RequestLimits.checkRange("limit", limit, 1, Page.MOST_ITEMS);
+        return table.after(tenant, number, limit);
+    }
+
+    /** The number of the latest, or 0. */
+    public long last(TenantId tenant) {
+        return table.last(tenant);
+    }
+
+    public void trim() {
+        table.trim(kept);
+    }
+}

@@ -1,0 +1,87 @@
+package dev.firepit.sandbox;
+
+import static dev.firepit.base.error.FirepitException.invalid;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.firepit.vm.vmm.VmSize;
+import java.time.Duration;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** What requests may hold. Each refusal names the field as the API spells it. */
+public final class RequestLimits {
+    private static final int MOST_LABELS = 64;
+    private static final int LONGEST_LABEL_NAME = 128;
+    private static final int LONGEST_LABEL_VALUE = 4096;
+    private static final int LONGEST_ENV = 32 * 1024;
+    public static final Duration LONGEST_TTL = Duration.ofDays(3650);
+
+    private RequestLimits() {}
+
+    public static void checkRange(String field, @Nullable Integer value, int least, int most) {
+        if (value != null && (value < least || value > most)) {
+            throw invalid(field, "%d is out of range; ask for %d to %d".formatted(value, least, most));
+        }
+    }
+
+    /** The size that is asked for, with the usual one in each place that is left out. */
+    public static VmSize size(
+            @Nullable Integer cpus, @Nullable Integer memoryMib, @Nullable Integer diskMib, VmSize usual) {
+        checkRange("cpus", cpus, VmSize.SMALLEST.cpus(), VmSize.LARGEST.cpus());
+        checkRange("memoryMib", memoryMib, VmSize.SMALLEST.memoryMib(), VmSize.LARGEST.memoryMib());
+        checkRange("diskMib", diskMib, VmSize.SMALLEST.diskMib(), VmSize.LARGEST.diskMib());
+        return new VmSize(
+                requireNonNullElse(cpus, usual.cpus()),
+                requireNonNullElse(memoryMib, usual.memoryMib()),
+                requireNonNullElse(diskMib, usual.diskMib()));
+    }
+
+    public static void checkTtl(@Nullable Duration ttl) {
+        if (ttl != null && (!ttl.isPositive() || ttl.compareTo(LONGEST_TTL) > 0)) {
+            throw invalid("ttlSeconds", "must be from 1 to %d, or absent for none".formatted(LONGEST_TTL.toSeconds()));
+        }
+    }
+
+    public static void checkName(@Nullable String name) {
+        if (name != null
+                && (name.isBlank()
+                        || name.length() > LONGEST_LABEL_NAME
+                        || name.chars().anyMatch(Character::isISOControl))) {
+            throw invalid("name", "must have 1 to %d printable characters".formatted(LONGEST_LABEL_NAME));
+        }
+    }
+
+    public static void checkLabels(Map<String, String> labels) {
+        if (labels.size() > MOST_LABELS) {
+            throw invalid("labels", "there may be at most " + MOST_LABELS);
+        }
+        labels.forEach((name, value) -> {
+            checkPair("labels", name, value);
+            if (name.length() > LONGEST_LABEL_NAME || value.length() > LONGEST_LABEL_VALUE) {
+                throw invalid(
+                        "labels",
+                        "a name may have %d characters and a value %d"
+                                .formatted(LONGEST_LABEL_NAME, LONGEST_LABEL_VALUE));
+            }
+        });
+    }
+
+    public static void checkEnv(Map<String, String> env) {
+        env.forEach((name, value) -> checkPair("env", name, value));
+        long length = env.entrySet().stream()
+                .mapToLong(entry -> entry.getKey().length() + entry.getValue().length())
+                .sum();
+        if (length > LONGEST_ENV) {
+            throw invalid("env", "may hold %d characters in all; put larger values in files".formatted(LONGEST_ENV));
+        }
+    }
+
+    private static void checkPair(String field, String name, String value) {
+        if (name.isEmpty() || name.contains("=")) {
+            throw invalid(field, "a name can't be empty or hold '='");
+        }
+        if (name.contains("\0") || value.contains("\0")) {
+            throw invalid(field, "names and values can't hold NUL");
+        }
+    }
+}

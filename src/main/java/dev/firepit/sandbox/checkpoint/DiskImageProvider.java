@@ -1,0 +1,63 @@
+package dev.firepit.sandbox.checkpoint;
+
+import dev.firepit.base.catalog.TenantId;
+import dev.firepit.base.error.Undo;
+import dev.firepit.sandbox.SandboxId;
+import dev.firepit.sandbox.checkpoint.CheckpointService.Pinned;
+import dev.firepit.sandbox.lifecycle.LiveSandboxes;
+import dev.firepit.sandbox.lifecycle.SandboxCapturer;
+import dev.firepit.vm.snapshot.SnapshotPins.Pin;
+import dev.firepit.vm.snapshot.SnapshotStore;
+import jakarta.inject.Singleton;
+import java.nio.file.Path;
+
+/** Lends out the disk images of two points in time, for comparing. */
+@Singleton
+public final class DiskImageProvider {
+    /** Two ext4 images that a guest wrote, so the host must never mount them. They stay until this is closed. */
+    public record Pair(Path before, Path after, Undo pins) implements AutoCloseable {
+        @Override
+        public void close() {
+            pins.close();
+        }
+    }
+
+    private final LiveSandboxes live;
+    private final CheckpointService checkpoints;
+    private final SandboxCapturer captures;
+    private final SnapshotStore snapshots;
+
+    DiskImageProvider(
+            LiveSandboxes live, CheckpointService checkpoints, SandboxCapturer captures, SnapshotStore snapshots) {
+        this.live = live;
+        this.checkpoints = checkpoints;
+        this.captures = captures;
+        this.snapshots = snapshots;
+    }
+
+    /** {@code to} is an id, or a name in the lineage of {@code from}. */
+    public Pair between(TenantId tenant, String from, String to) {
+        try (var pins = new Undo()) {
+            Pinned before = pins.add(checkpoints.pin(tenant, from), Pinned::close);
+            Pinned after = pins.add(checkpoints.pin(tenant, to, before.row().lineage()), Pinned::close);
+            return new Pair(disk(before.pin()), disk(after.pin()), pins.handOver());
+        }
+    }
+
+    /** {@code from} is an id, or a name in the sandbox's lineage. */
+    public Pair since(String from, SandboxId id) {
+        try (var _ = live.turn(id);
+                var pins = new Undo()) {
+            Pinned before = pins.add(
+                    checkpoints.pin(id.tenant(), from, live.row(id).descent().lineage()), Pinned::close);
+            Pin now = pins.add(captures.disk(id, false), Pin::close);
+            return new Pair(disk(before.pin()), disk(now), pins.handOver());
+        } catch (RuntimeException e) {
+            throw live.explain(id, e);
+        }
+    }
+
+    private Path disk(Pin pin) {
+        return snapshots.openDisk(pin.id()).disk();
+    }
+}

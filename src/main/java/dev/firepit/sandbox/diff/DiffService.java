@@ -1,0 +1,117 @@
+package dev.firepit.sandbox.diff;
+
+import static dev.firepit.base.error.ErrorCode.GUEST_FAULT;
+import static dev.firepit.base.error.ErrorCode.NO_CAPACITY;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import dev.firepit.base.catalog.TenantId;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.error.Undo;
+import dev.firepit.base.host.ByteRange;
+import dev.firepit.base.host.KeyedLocks;
+import dev.firepit.sandbox.SandboxId;
+import dev.firepit.sandbox.checkpoint.DiskImageProvider;
+import dev.firepit.sandbox.pool.PoolService;
+import dev.firepit.sandbox.template.TemplateService;
+import dev.firepit.sandbox.template.TemplateSnapshots;
+import dev.firepit.vm.agent.DiffScope;
+import dev.firepit.vm.agent.Differences;
+import dev.firepit.vm.machine.Machine;
+import dev.firepit.vm.machine.MachineService;
+import dev.firepit.vm.vmm.VmSize;
+import jakarta.inject.Singleton;
+import java.io.IOException;
+import java.io.InterruptedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Map;
+import java.util.concurrent.Semaphore;
+import java.util.function.Supplier;
+
+/**
+ * Compares two disks in a VM of its own. A file whose inode number, times and size agree isn't read, so root in a
+ * sandbox can hide an edit by forging those on its raw device.
+ */
+@Singleton
+public final class DiffService {
+    private static final int AT_ONCE = 2;
+    private static final Duration DEADLINE = Duration.ofMinutes(5);
+    private static final long MIB = 1 << 20;
+
+    private final DiskImageProvider disks;
+    private final TemplateService templates;
+    private final PoolService pools;
+    private final MachineService machines;
+    private final KeyedLocks<TenantId> ofTenant = new KeyedLocks<>();
+    private final Semaphore turns = new Semaphore(AT_ONCE, true);
+
+    DiffService(DiskImageProvider disks, TemplateService templates, PoolService pools, MachineService machines) {
+        this.disks = disks;
+        this.templates = templates;
+        this.pools = pools;
+        this.machines = machines;
+    }
+
+    /** {@code to}: an id, or a name in the lineage of {@code from}. */
+    public Differences between(TenantId tenant, String from, String to, DiffScope scope) {
+        return compare(tenant, () -> disks.between(tenant, from, to), scope);
+    }
+
+    /** {@code from}: an id, or a name in the sandbox's lineage. */
+    public Differences since(String from, SandboxId id, DiffScope scope) {
+        return compare(id.tenant(), () -> disks.since(from, id), scope);
+    }
+
+    private Differences compare(TenantId tenant, Supplier<DiskImageProvider.Pair> lend, DiffScope scope) {
+        try (var held = new Undo()) {
+            // One at a time for each tenant, so that none can take every turn.
+            long deadline = System.nanoTime() + DEADLINE.toNanos();
+            held.add(ofTenant.lockWhile(tenant, () -> System.nanoTime() < deadline)::close);
+            awaitTurn();
+            held.add(turns::release);
+            DiskImageProvider.Pair pair = held.add(lend.get(), DiskImageProvider.Pair::close);
+            ByteRange before = place(pair.before(), MIB);
+            ByteRange after = place(pair.after(), before.end());
+            var spare = Map.of(before.offset(), pair.before(), after.offset(), pair.after());
+            var base = held.add(pools.lend(tenant, templates.base(), VmSize.DEFAULT), TemplateSnapshots.Lent::close);
+            Machine machine = held.add(
+                    pools.inTurn(tenant, () -> machines.restoreWithSpare(base.snapshot(), spare)), Machine::destroy);
+            return ask(machine, before, after, scope);
+        } catch (IOException e) {
+            throw FirepitException.couldNot("compare the disks", e);
+        }
+    }
+
+    private void awaitTurn() throws InterruptedIOException {
+        try {
+            if (!turns.tryAcquire(DEADLINE.toSeconds(), SECONDS)) {
+                throw new FirepitException(
+                        NO_CAPACITY, "%d diffs run at once, and too many are waiting; try again".formatted(AT_ONCE));
+            }
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw new InterruptedIOException("interrupted");
+        }
+    }
+
+    private static ByteRange place(Path disk, long earliest) throws IOException {
+        return new ByteRange(Math.ceilDiv(earliest, MIB) * MIB, Files.size(disk));
+    }
+
+    private static Differences ask(Machine machine, ByteRange before, ByteRange after, DiffScope scope) {
+        try {
+            return machine.guest().diff(before, after, scope, DEADLINE);
+        } catch (FirepitException e) {
+            if (e.code() != GUEST_FAULT) {
+                throw e;
+            }
+            // The cause's own advice, to delete the sandbox, is about the wrong VM.
+            throw new FirepitException(
+                    GUEST_FAULT,
+                    "the VM that compares the disks failed, or took over %d minutes; try again with a narrower path"
+                            .formatted(DEADLINE.toMinutes()),
+                    e);
+        }
+    }
+}

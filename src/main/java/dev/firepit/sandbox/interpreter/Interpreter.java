@@ -1,0 +1,143 @@
+package dev.firepit.sandbox.interpreter;
+
+import static dev.firepit.base.error.ErrorCode.GUEST_FAULT;
+import static dev.firepit.base.error.ErrorCode.PORT_CLOSED;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.host.StoredJson;
+import dev.firepit.sandbox.Sandbox;
+import dev.firepit.sandbox.lifecycle.SandboxAccess;
+import dev.firepit.sandbox.template.BuiltInTemplates;
+import dev.firepit.sandbox.template.OutputLines;
+import dev.firepit.vm.agent.GuestPort;
+import dev.firepit.vm.agent.ProcessOutput;
+import dev.firepit.vm.agent.ProcessSpec;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Consumer;
+
+/** One sandbox's interpreter. A call has no deadline: interrupt its thread, and its cell is interrupted too. */
+public final class Interpreter {
+    private static final int PORT = 49_999;
+    private static final Duration START_DEADLINE = Duration.ofMinutes(3);
+
+    private final SandboxAccess access;
+
+    public Interpreter(SandboxAccess access) {
+        if (!isIn(access.sandbox())) {
+            throw FirepitException.invalid(
+                    "template", "this sandbox has no interpreter; create one from " + BuiltInTemplates.INTERPRETER);
+        }
+        this.access = access;
+    }
+
+    public static boolean isIn(Sandbox sandbox) {
+        return sandbox.defaults().env().containsKey(BuiltInTemplates.INTERPRETER_MARK);
+    }
+
+    /** Returns when the cell has ended. While the listener blocks, output waits in the guest. */
+    public void run(Cell cell, Consumer<CellEvent> listener) {
+        ObjectNode request = request("execute", cell.env()).put("code", cell.code());
+        cell.context().ifPresent(id -> request.put("context", id));
+        cell.language().ifPresent(name -> request.put("language", name));
+        try (GuestPort port = connect()) {
+            InterpreterReplyReader replies = send(port, request);
+            replies.acceptance();
+            listener.accept(new CellEvent.Accepted());
+            for (var event = replies.nextEvent(); event.isPresent(); event = replies.nextEvent()) {
+                listener.accept(event.get());
+            }
+        }
+    }
+
+    public List<CodeContext> contexts() {
+        return ask(request("list", Map.of()))
+                .path("contexts")
+                .valueStream()
+                .map(InterpreterReplyReader::context)
+                .toList();
+    }
+
+    /** Returns once its kernel answers. By default it is Python's, in the folder where commands start. */
+    public CodeContext create(Optional<String> language, Optional<String> cwd) {
+        ObjectNode request = request("create", Map.of());
+        language.ifPresent(name -> request.put("language", name));
+        cwd.ifPresent(folder -> request.put("cwd", folder));
+        return InterpreterReplyReader.context(ask(request).path("context"));
+    }
+
+    /** Ends its kernel, even in the middle of a cell, and returns once a new one answers. */
+    public void restart(String context) {
+        ask(request("restart", Map.of()).put("context", context));
+    }
+
+    public void remove(String context) {
+        ask(request("remove", Map.of()).put("context", context));
+    }
+
+    /** A kernel outlives snapshots and forks, so each call says whose it is now, and with which variables. */
+    private ObjectNode request(String call, Map<String, String> env) {
+        return StoredJson.MAPPER
+                .createObjectNode()
+                .put("call", call)
+                .put("sandbox", access.sandbox().id().value())
+                .set("env", StoredJson.MAPPER.valueToTree(startCommand(env).env()));
+    }
+
+    private JsonNode ask(ObjectNode request) {
+        try (GuestPort port = connect()) {
+            return send(port, request).acceptance();
+        }
+    }
+
+    private static InterpreterReplyReader send(GuestPort port, ObjectNode request) {
+        byte[] json = StoredJson.bytes(request);
+        try {
+            port.write(json, json.length);
+            port.write(new byte[] {'\n'}, 1);
+        } catch (IOException e) {
+            throw InterpreterReplyReader.lost(e);
+        }
+        return new InterpreterReplyReader(port::read);
+    }
+
+    /** The service is gone after a start from the disk alone, or if it was killed. */
+    private GuestPort connect() {
+        try {
+            return access.guest().connect(PORT);
+        } catch (FirepitException e) {
+            if (e.code() != PORT_CLOSED) {
+                throw e;
+            }
+            startService();
+            return access.guest().connect(PORT);
+        }
+    }
+
+    private void startService() {
+        var transcript = new OutputLines(_ -> {});
+        try (ProcessOutput output =
+                access.guest().processes().startAttached(startCommand(Map.of()), Optional.empty())) {
+            if (transcript.follow(output).exitCode() != 0) {
+                throw new FirepitException(GUEST_FAULT, "the sandbox's interpreter didn't start" + transcript.ending());
+            }
+        }
+    }
+
+    private ProcessSpec startCommand(Map<String, String> env) {
+        return access.processSpec(
+                        BuiltInTemplates.INTERPRETER_START,
+                        Optional.empty(),
+                        Optional.empty(),
+                        env,
+                        false,
+                        Optional.empty(),
+                        Optional.of(START_DEADLINE))
+                .sparingDaemons();
+    }
+}

@@ -1,0 +1,147 @@
+package dev.firepit.sandbox.lifecycle;
+
+import dev.firepit.base.catalog.sandbox.SandboxRow;
+import dev.firepit.base.catalog.sandbox.SandboxTable;
+import dev.firepit.base.error.Undo;
+import dev.firepit.base.host.HostInfo;
+import dev.firepit.base.host.Parallel;
+import dev.firepit.base.telemetry.RequestContext;
+import dev.firepit.egress.policy.NetworkPolicy;
+import dev.firepit.sandbox.Labels;
+import dev.firepit.sandbox.RequestLimits;
+import dev.firepit.sandbox.Sandbox;
+import dev.firepit.sandbox.SandboxId;
+import dev.firepit.sandbox.Timestamps;
+import dev.firepit.tenant.quotas.QuotaService;
+import dev.firepit.vm.machine.Machine;
+import dev.firepit.vm.snapshot.SnapshotPins.Pin;
+import dev.firepit.vm.vmm.VmSize;
+import jakarta.inject.Singleton;
+import java.time.Duration;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Captures a sandbox once and restores it many times. Either every child is made, or none. */
+@Singleton
+public final class ForkService {
+    private static final int MOST_CHILDREN = 100;
+
+    private final SandboxTable table;
+    private final LiveSandboxes live;
+    private final SandboxCapturer captures;
+    private final VmStarter starter;
+    private final QuotaService quotas;
+
+    ForkService(
+            SandboxTable table, LiveSandboxes live, SandboxCapturer captures, VmStarter starter, QuotaService quotas) {
+        this.table = table;
+        this.live = live;
+        this.captures = captures;
+        this.starter = starter;
+        this.quotas = quotas;
+    }
+
+    /** Children get the parent's variables, policies and labels, with these labels on top, but not its expiry. */
+    public List<Sandbox> fork(SandboxId id, int count, Map<String, String> labels, @Nullable Duration ttl) {
+        return fork(id, count, labels, ttl, Optional.empty());
+    }
+
+    /** {@code network} stands in for the parent's. */
+    public List<Sandbox> fork(
+            SandboxId id,
+            int count,
+            Map<String, String> labels,
+            @Nullable Duration ttl,
+            Optional<NetworkPolicy> network) {
+        RequestLimits.checkRange("count", count, 1, MOST_CHILDREN);
+        RequestLimits.checkTtl(ttl);
+        List<SandboxId> ids =
+                Stream.generate(() -> SandboxId.next(id.tenant())).limit(count).toList();
+        VmSize size = Sandbox.sizeOf(live.row(id).shape());
+        try (var _ =
+                quotas.claimNew(id.tenant(), ids.stream().map(SandboxId::value).toList(), size)) {
+            List<Sandbox> children = fork(id, ids, labels, ttl, network);
+            ids.forEach(child -> RequestContext.noteMade(child.value()));
+            return children;
+        }
+    }
+
+    private List<Sandbox> fork(
+            SandboxId id,
+            List<SandboxId> ids,
+            Map<String, String> labels,
+            @Nullable Duration ttl,
+            Optional<NetworkPolicy> network) {
+        SandboxRow parent;
+        Map<String, String> merged;
+        Pin captured;
+        try (var _ = live.turn(id)) {
+            parent = live.row(id);
+            merged = Labels.inherit(parent.labels(), labels);
+            RequestLimits.checkLabels(merged);
+            captured = captures.full(id, "fork", false);
+        } catch (RuntimeException e) {
+            throw live.explain(id, e);
+        }
+        try (Pin source = captured;
+                var turns = new Undo();
+                var undo = new Undo()) {
+            ids.forEach(child -> turns.add(live.turn(child)::close));
+            var started = new ConcurrentHashMap<SandboxId, Machine>();
+            undo.add(() -> started.values().forEach(Machine::destroy));
+            startAll(source, ids, started);
+            List<SandboxRow> rows = started.entrySet().stream()
+                    .map(child -> childRow(parent, child.getKey(), child.getValue(), merged, ttl, network))
+                    .sorted(Comparator.comparing(SandboxRow::id))
+                    .toList();
+            table.insert(rows);
+            started.forEach(live::put);
+            undo.dismiss();
+            return rows.stream().map(Sandbox::of).toList();
+        }
+    }
+
+    private void startAll(Pin source, List<SandboxId> ids, Map<SandboxId, Machine> started) {
+        var failed = new AtomicBoolean();
+        Parallel.forEach(ids, HostInfo.cpus(), child -> {
+            try {
+                if (!failed.get()) {
+                    started.put(child, starter.from(source, child, false, false).machine());
+                }
+            } catch (RuntimeException e) {
+                failed.set(true);
+                throw e;
+            }
+        });
+    }
+
+    private SandboxRow childRow(
+            SandboxRow parent,
+            SandboxId id,
+            Machine machine,
+            Map<String, String> labels,
+            @Nullable Duration ttl,
+            Optional<NetworkPolicy> network) {
+        return new SandboxRow(
+                id.tenant(),
+                id.value(),
+                table.newTenure(),
+                Statuses.running(machine, null),
+                parent.shape(),
+                new SandboxRow.Descent(
+                        parent.descent().lineage(), parent.descent().checkpoint(), parent.id()),
+                Map.copyOf(labels),
+                parent.policy(),
+                network.map(NetworkPolicy::toColumn).orElse(parent.network()),
+                parent.ingress(),
+                Timestamps.now(),
+                Timestamps.expiry(ttl),
+                null);
+    }
+}

@@ -1,0 +1,59 @@
+package dev.firepit.sandbox.lifecycle;
+
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.error.Undo;
+import dev.firepit.base.host.PeriodicJob;
+import dev.firepit.vm.machine.DiskTrim;
+import dev.firepit.vm.machine.Machine;
+import java.time.Duration;
+
+/** What a guest needs before and after it stands still. A guest that doesn't answer holds up neither. */
+final class GuestPause {
+    private static final Duration SYNC_DEADLINE = Duration.ofSeconds(30);
+
+    private GuestPause() {}
+
+    /** Pauses a machine that is running, and registers how to let it go on. Returns whether it synced the guest. */
+    static boolean hold(Machine machine, Undo undo) {
+        if (machine.isPaused()) {
+            return false;
+        }
+        boolean synced = sync(machine);
+        undo.add(() -> {
+            machine.resume();
+            catchUp(machine);
+        });
+        machine.pause();
+        return synced;
+    }
+
+    /**
+     * The memory holds unsynced writes anyway; the sync is for a diff, or a start from the disk alone. A trim follows
+     * it, so that a snapshot doesn't hold deleted files.
+     */
+    static boolean sync(Machine machine) {
+        boolean synced = tryWhileRunning(
+                machine, "syncing a guest", () -> machine.guest().sync(SYNC_DEADLINE));
+        if (synced) {
+            tryWhileRunning(machine, "trimming a guest's disk", () -> DiskTrim.beforeCapture(machine));
+        }
+        return synced;
+    }
+
+    /** A guest's clock stands still with it. */
+    static void catchUp(Machine machine) {
+        tryWhileRunning(machine, "setting a guest's clock", machine.guest()::setClock);
+    }
+
+    private static boolean tryWhileRunning(Machine machine, String what, Runnable step) {
+        try {
+            if (!machine.isPaused()) {
+                step.run();
+                return true;
+            }
+        } catch (FirepitException e) {
+            PeriodicJob.report(what, e);
+        }
+        return false;
+    }
+}

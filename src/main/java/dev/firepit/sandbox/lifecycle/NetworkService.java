@@ -1,0 +1,169 @@
+package dev.firepit.sandbox.lifecycle;
+
+import static dev.firepit.base.error.ErrorCode.CATALOG_BUSY;
+import static dev.firepit.base.error.ErrorCode.CATALOG_UNAVAILABLE;
+
+import dev.firepit.base.catalog.Page;
+import dev.firepit.base.catalog.TenantId;
+import dev.firepit.base.catalog.sandbox.SandboxRow;
+import dev.firepit.base.catalog.sandbox.SandboxTable;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.host.KeyedLocks;
+import dev.firepit.base.host.PeriodicJob;
+import dev.firepit.egress.gateway.GatewayFactory;
+import dev.firepit.egress.policy.EgressLog;
+import dev.firepit.egress.policy.EgressLogEntry;
+import dev.firepit.egress.policy.NetworkPolicy;
+import dev.firepit.egress.policy.NetworkPolicyService;
+import dev.firepit.egress.policy.PolicyChange;
+import dev.firepit.egress.policy.PolicyEditor;
+import dev.firepit.egress.policy.PolicyEvaluator;
+import dev.firepit.sandbox.RequestLimits;
+import dev.firepit.sandbox.Sandbox;
+import dev.firepit.sandbox.SandboxId;
+import dev.firepit.sandbox.SandboxState;
+import dev.firepit.vm.machine.Machine;
+import jakarta.inject.Singleton;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Predicate;
+
+/** Keeps each sandbox's gateway in step with its network policy. A change never waits for the sandbox's turn. */
+@Singleton
+public final class NetworkService {
+    private final SandboxTable table;
+    private final NetworkPolicyService egress;
+    private final PolicyEditor editor;
+    private final GatewayFactory gateways;
+    private final EgressLog log;
+    private final KeyedLocks<SandboxId> changes = new KeyedLocks<>();
+
+    /** Those that the catalog's outage has kept from their gateways. */
+    private final Map<SandboxId, Machine> cutOff = new ConcurrentHashMap<>();
+
+    NetworkService(
+            SandboxTable table,
+            NetworkPolicyService egress,
+            PolicyEditor editor,
+            GatewayFactory gateways,
+            EgressLog log) {
+        this.table = table;
+        this.egress = egress;
+        this.editor = editor;
+        this.gateways = gateways;
+        this.log = log;
+    }
+
+    public NetworkPolicy policy(SandboxId id) {
+        return editor.read(id.tenant(), row(id).network());
+    }
+
+    /** Works in any state, and returns once the flows that it forbids are closed. */
+    public NetworkPolicy change(SandboxId id, PolicyChange change, Predicate<String> precondition) {
+        try (var _ = changes.lock(id)) {
+            NetworkPolicy policy = store(id, change, precondition);
+            // A host that starts the sandbox later reads the new policy; one that has just done so must be told.
+            if (table.find(id.value())
+                    .filter(row -> SandboxState.of(row.status().state()).isInMemory() && !table.isOwn(row))
+                    .isPresent()) {
+                throw SandboxTable.moved(id.value());
+            }
+            return policy;
+        }
+    }
+
+    /** The lock is this host's alone, and another host may write the policy too, so a lost race starts again. */
+    private NetworkPolicy store(SandboxId id, PolicyChange change, Predicate<String> precondition) {
+        while (true) {
+            SandboxRow row = row(id);
+            NetworkPolicy current = editor.read(id.tenant(), row.network());
+            if (!precondition.test(current.version())) {
+                // This may be a call that another host stored and then passed on, because the sandbox had moved here.
+                gateways.setJudge(id.value(), egress.judge(id.tenant(), current));
+            }
+            NetworkPolicy changed = editor.apply(id.tenant(), current, change, precondition);
+            PolicyEvaluator evaluator = egress.judge(id.tenant(), changed);
+            if (table.compareAndSetNetwork(row, changed.toColumn())) {
+                gateways.setJudge(id.value(), evaluator);
+                return changed;
+            }
+        }
+    }
+
+    /** Takes in a policy that another host has written, while the sandbox counted as lost. */
+    void reread(SandboxId id) {
+        try (var _ = changes.lock(id)) {
+            find(id).ifPresent(policy -> gateways.setJudge(id.value(), egress.judge(id.tenant(), policy)));
+        }
+    }
+
+    public boolean exists(SandboxId id) {
+        return find(id).isPresent();
+    }
+
+    public boolean hasLog(SandboxId id) {
+        return log.exists(id.tenant(), id.value());
+    }
+
+    /** Lines after this one that pass the test, even of a sandbox that is deleted. */
+    public List<EgressLog.Numbered> log(SandboxId id, long after, int limit, Predicate<EgressLogEntry> test) {
+        RequestLimits.checkRange("limit", limit, 1, Page.MOST_ITEMS);
+        if (!exists(id) && !hasLog(id)) {
+            throw LiveSandboxes.notFound(id);
+        }
+        return log.read(id.tenant(), id.value(), after, limit, test);
+    }
+
+    NetworkPolicy check(TenantId tenant, NetworkPolicy typed) {
+        return egress.check(tenant, "network.", typed);
+    }
+
+    /** Serves the machine until it ends. Its sandbox is committed by now, so a failure only leaves it cut off, at most until the catalog is back. */
+    void connect(SandboxId id, Machine machine) {
+        try (var _ = changes.lock(id)) {
+            // Another host may have taken the sandbox since, while this one stood still.
+            SandboxRow row = table.find(id.value())
+                    .filter(now -> machine.id().equals(now.status().machine()))
+                    .orElseThrow(() -> SandboxTable.moved(id.value()));
+            PolicyEvaluator evaluator = egress.judge(id.tenant(), NetworkPolicy.ofColumn(row.network()));
+            machine.lendSlot(slot -> gateways.open(id.value(), slot, evaluator));
+        } catch (RuntimeException e) {
+            PeriodicJob.report("opening the gateway of sandbox " + id, e);
+            if (e instanceof FirepitException known
+                    && (known.code() == CATALOG_UNAVAILABLE || known.code() == CATALOG_BUSY)) {
+                cutOff.put(id, machine);
+            }
+        }
+    }
+
+    public void connectCutOff() {
+        Map.copyOf(cutOff).forEach((id, machine) -> {
+            if (cutOff.remove(id, machine) && machine.isAlive()) {
+                connect(id, machine);
+            }
+        });
+    }
+
+    public long traffic(SandboxId id) {
+        return gateways.traffic(id.value());
+    }
+
+    public boolean awaitsReply(SandboxId id) {
+        return gateways.awaitsReply(id.value());
+    }
+
+    /** The variables that stand for secrets. */
+    Map<String, String> environment(Sandbox sandbox) {
+        return egress.placeholders(sandbox.id().tenant(), sandbox.network());
+    }
+
+    private SandboxRow row(SandboxId id) {
+        return table.find(id.tenant(), id.value()).orElseThrow(() -> LiveSandboxes.notFound(id));
+    }
+
+    private Optional<NetworkPolicy> find(SandboxId id) {
+        return table.find(id.tenant(), id.value()).map(row -> NetworkPolicy.ofColumn(row.network()));
+    }
+}

@@ -1,0 +1,74 @@
+package dev.firepit.sandbox.lifecycle;
+
+import dev.firepit.sandbox.RequestLimits;
+import dev.firepit.sandbox.Sandbox;
+import dev.firepit.sandbox.template.CommandDefaults;
+import dev.firepit.vm.agent.Guest;
+import dev.firepit.vm.agent.ProcessSpec;
+import dev.firepit.vm.agent.WindowSize;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicBoolean;
+
+/** The use of a running sandbox for one call or stream. */
+public final class SandboxAccess implements AutoCloseable {
+    private final Sandbox sandbox;
+    private final Guest guest;
+    private final Map<String, String> networkEnv;
+    private final Runnable release;
+    private final AtomicBoolean closed = new AtomicBoolean();
+
+    SandboxAccess(Sandbox sandbox, Guest guest, Map<String, String> networkEnv, Runnable release) {
+        this.sandbox = sandbox;
+        this.guest = guest;
+        this.networkEnv = networkEnv;
+        this.release = release;
+    }
+
+    public Sandbox sandbox() {
+        return sandbox;
+    }
+
+    public Guest guest() {
+        return guest;
+    }
+
+    /** The user that is named, or else the template's. */
+    public String user(Optional<String> named) {
+        return named.orElse(sandbox.defaults().user());
+    }
+
+    public String shell() {
+        return sandbox.defaults().shell(guest.files());
+    }
+
+    /** A command as it runs here: its variables go over the sandbox's, those over secrets', and those over the template's. */
+    public ProcessSpec processSpec(
+            List<String> argv,
+            Optional<String> user,
+            Optional<String> cwd,
+            Map<String, String> env,
+            boolean stdin,
+            Optional<WindowSize> pty,
+            Optional<Duration> timeout) {
+        RequestLimits.checkEnv(env);
+        CommandDefaults defaults = sandbox.defaults();
+        return new ProcessSpec(
+                argv,
+                user(user),
+                cwd.or(() -> Optional.ofNullable(defaults.workdir())),
+                defaults.environment(List.of(networkEnv, sandbox.env(), env)),
+                stdin,
+                pty,
+                timeout);
+    }
+
+    @Override
+    public void close() {
+        if (!closed.getAndSet(true)) {
+            release.run();
+        }
+    }
+}

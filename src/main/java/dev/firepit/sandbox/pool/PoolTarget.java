@@ -1,0 +1,63 @@
+package dev.firepit.sandbox.pool;
+
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayDeque;
+import java.util.Deque;
+
+/** How many warm VMs one pool should hold: one for each recent create, and one while it is in use, within its bounds. Not thread-safe. */
+final class PoolTarget {
+    private static final Duration FIRST_BACK_OFF = Duration.ofSeconds(1);
+    private static final Duration LONGEST_BACK_OFF = Duration.ofMinutes(1);
+
+    private final Duration window;
+    private final Deque<Instant> creates = new ArrayDeque<>();
+    private int min;
+    private int max;
+    private Duration backOff = Duration.ZERO;
+    private Instant inUseUntil = Instant.MIN;
+    private Instant notBefore = Instant.MIN;
+
+    PoolTarget(int min, int max, Duration window) {
+        this.min = min;
+        this.max = max;
+        this.window = window;
+    }
+
+    void setBounds(int min, int max) {
+        this.min = min;
+        this.max = max;
+    }
+
+    void noteCreate(Instant now) {
+        creates.addLast(now);
+        while (creates.size() > max) {
+            creates.removeFirst();
+        }
+    }
+
+    /** Asks for one VM for the length of the window, however often it is called. */
+    void noteUse(Instant now) {
+        inUseUntil = now.plus(window);
+    }
+
+    int wanted(Instant now) {
+        creates.removeIf(create -> create.isBefore(now.minus(window)));
+        int demand = Math.max(creates.size(), now.isAfter(inUseUntil) ? 0 : 1);
+        return Math.min(Math.max(min, demand), max);
+    }
+
+    boolean mayFill(Instant now) {
+        return !now.isBefore(notBefore);
+    }
+
+    void noteFilled() {
+        backOff = Duration.ZERO;
+    }
+
+    void noteFailure(Instant now) {
+        Duration doubled = backOff.isZero() ? FIRST_BACK_OFF : backOff.multipliedBy(2);
+        backOff = doubled.compareTo(LONGEST_BACK_OFF) < 0 ? doubled : LONGEST_BACK_OFF;
+        notBefore = now.plus(backOff);
+    }
+}

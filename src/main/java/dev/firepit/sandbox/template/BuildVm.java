@@ -1,0 +1,68 @@
+package dev.firepit.sandbox.template;
+
+import dev.firepit.base.error.Undo;
+import dev.firepit.vm.agent.GuestFiles;
+import dev.firepit.vm.agent.ProcessEvent;
+import dev.firepit.vm.agent.ProcessOutput;
+import dev.firepit.vm.agent.ProcessSpec;
+import dev.firepit.vm.machine.Machine;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+
+/** A VM that works on a template. No sandbox owns it, so a server that starts after a crash reclaims it. */
+public final class BuildVm implements AutoCloseable {
+    private final Machine machine;
+    private final Map<String, String> placeholders;
+    private final Undo holdings = new Undo();
+
+    BuildVm(Machine machine, Map<String, String> placeholders) {
+        this.machine = machine;
+        this.placeholders = placeholders;
+    }
+
+    /** The step runs once its VM has ended. */
+    public void whenClosed(Runnable step) {
+        holdings.add(step);
+    }
+
+    public Machine machine() {
+        return machine;
+    }
+
+    public GuestFiles files() {
+        return machine.guest().files();
+    }
+
+    /** A command with the template's variables, and those that stand for secrets. */
+    public ProcessSpec spec(List<String> argv, CommandDefaults defaults, Optional<Duration> timeout) {
+        return new ProcessSpec(
+                argv,
+                defaults.user(),
+                Optional.ofNullable(defaults.workdir()),
+                defaults.environment(List.of(placeholders)),
+                false,
+                Optional.empty(),
+                timeout);
+    }
+
+    /** Like {@link #spec}, for a script in a login shell. */
+    ProcessSpec script(String text, CommandDefaults defaults, Optional<Duration> timeout) {
+        return spec(List.of(defaults.shell(files()), "-l", "-c", "--", text), defaults, timeout);
+    }
+
+    /** Runs a command that no listing shows, and ends whatever it leaves running. */
+    public ProcessEvent.Exit run(ProcessSpec spec, OutputLines transcript) {
+        try (ProcessOutput output = machine.guest().processes().startUnlisted(spec)) {
+            return transcript.follow(output);
+        }
+    }
+
+    @Override
+    public void close() {
+        try (holdings) {
+            machine.destroy();
+        }
+    }
+}

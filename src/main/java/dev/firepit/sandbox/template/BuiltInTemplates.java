@@ -1,0 +1,93 @@
+package dev.firepit.sandbox.template;
+
+import dev.firepit.base.catalog.TenantId;
+import dev.firepit.base.settings.Settings;
+import dev.firepit.egress.policy.NetworkPolicy;
+import dev.firepit.vm.image.GuestImage;
+import dev.firepit.vm.image.InterpreterImage;
+import dev.firepit.vm.snapshot.ArtifactStore;
+import dev.firepit.vm.vmm.VmSize;
+import jakarta.inject.Singleton;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Supplier;
+import org.jboss.logging.Logger;
+
+/** The templates that come with Firepit. Their disks are made on the host, and kept in the cache. */
+@Singleton
+public final class BuiltInTemplates {
+    public static final String INTERPRETER = "code-interpreter-v1";
+
+    /** A variable of that template, and so of all that is made from it. */
+    public static final String INTERPRETER_MARK = "FIREPIT_INTERPRETER";
+
+    /** Starts the interpreter's service unless it runs, and leaves it in the background. */
+    public static final List<String> INTERPRETER_START = List.of("/usr/bin/python3", "-P", "-m", "firepit_interpreter");
+
+    private static final Logger LOG = Logger.getLogger(BuiltInTemplates.class);
+    private static final List<String> NAMES = List.of(TemplateService.BASE, INTERPRETER);
+
+    private static final TemplateSpec OF_BASE =
+            new TemplateSpec(CommandDefaults.OF_BASE, VmSize.DEFAULT, StartCommand.NONE, false, null);
+    private static final TemplateSpec OF_INTERPRETER = new TemplateSpec(
+            CommandDefaults.OF_BASE.withEnv(Map.of(INTERPRETER_MARK, "1")),
+            new VmSize(1, 1024, VmSize.DEFAULT.diskMib()),
+            new StartCommand(
+                    String.join(" ", INTERPRETER_START),
+                    "/usr/bin/python3 -P -m firepit_interpreter.warm",
+                    StartCommand.DEFAULT_TIMEOUT_SECONDS,
+                    NetworkPolicy.NOTHING,
+                    // Its kernel takes seconds to start, and reseeds itself in each sandbox.
+                    true),
+            false,
+            null);
+
+    /** The digest changes whenever the disk would. Getting the disk may build it. */
+    private record Entry(String name, TemplateSpec blueprint, String digest, Supplier<Path> disk) {
+        Template template() {
+            var reference = new TemplateReference(TenantId.EVERYONE, name, TemplateReference.DEFAULT_TAG);
+            return new Template(reference, null, name, blueprint, Template.fingerprint(digest, blueprint));
+        }
+    }
+
+    private final ArtifactStore artifacts;
+    private final List<Entry> entries;
+    private final List<Template> templates;
+
+    BuiltInTemplates(Settings settings, GuestImage image, ArtifactStore artifacts) {
+        this.artifacts = artifacts;
+        var interpreter = new InterpreterImage(settings, image);
+        entries = List.of(
+                new Entry(TemplateService.BASE, OF_BASE, image.baseDigest(), image::baseDisk),
+                new Entry(INTERPRETER, OF_INTERPRETER, interpreter.digest(), () -> interpreter.ensure(LOG::info)));
+        templates = entries.stream().map(Entry::template).toList();
+    }
+
+    public static boolean isName(String name) {
+        return NAMES.contains(name);
+    }
+
+    List<Template> all() {
+        return templates;
+    }
+
+    /** Its disk in the store, which the first call may have to build. The length is a whole number of MiB. */
+    public Path disk(Template template) {
+        Entry entry = entries.stream()
+                .filter(candidate -> candidate.name.equals(template.disk()))
+                .findFirst()
+                .orElseThrow();
+        Path kept = artifacts.path(entry.digest);
+        if (!Files.exists(kept)) {
+            artifacts.keep(entry.disk.get(), entry.digest);
+        }
+        return kept;
+    }
+
+    /** The digests of the disks that are still wanted in the store. */
+    List<String> artifacts() {
+        return entries.stream().map(Entry::digest).toList();
+    }
+}

@@ -1,0 +1,32 @@
+package dev.firepit.sandbox.template;
+
+import dev.firepit.egress.secret.CertificateAuthority;
+import dev.firepit.vm.agent.GuestFiles;
+import jakarta.inject.Singleton;
+
+/** The few files that Firepit adds to any image. Adding them twice changes nothing. */
+@Singleton
+public final class GuestSetup {
+    private static final String KEEP_PATH = """
+            # /etc/profile sets a PATH of its own; this puts the template's back.
+            if [ -n "${%1$s-}" ]; then export PATH="$%1$s"; fi
+            unset %1$s
+            """.formatted(CommandDefaults.PATH_AT_LOGIN);
+
+    private final CertificateAuthority authority;
+
+    GuestSetup(CertificateAuthority authority) {
+        this.authority = authority;
+    }
+
+    public void apply(GuestFiles files, CommandDefaults defaults) {
+        if (defaults.workdir() != null) {
+            // As Docker does for an image that lacks its own.
+            files.mkdir(CommandDefaults.ROOT, defaults.workdir());
+        }
+        new CaInstaller(files, authority.pem()).install(defaults);
+        if (defaults.env().containsKey("PATH")) {
+            files.writeText(CommandDefaults.ROOT, "/etc/profile.d/00-firepit-path.sh", KEEP_PATH);
+        }
+    }
+}

@@ -1,0 +1,199 @@
+package dev.firepit.sandbox.template;
+
+import static dev.firepit.base.error.ErrorCode.BUILD_FAILED;
+import static java.util.Objects.requireNonNull;
+import static java.util.concurrent.TimeUnit.SECONDS;
+
+import dev.firepit.base.catalog.TenantId;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.error.Undo;
+import dev.firepit.base.host.Ids;
+import dev.firepit.egress.gateway.GatewayFactory;
+import dev.firepit.egress.policy.NetworkPolicyService;
+import dev.firepit.egress.policy.PolicyEvaluator;
+import dev.firepit.tenant.quotas.QuotaService;
+import dev.firepit.vm.agent.GuestIdentity;
+import dev.firepit.vm.agent.ProcessEvent;
+import dev.firepit.vm.agent.ProcessOutput;
+import dev.firepit.vm.machine.Machine;
+import dev.firepit.vm.machine.MachineService;
+import dev.firepit.vm.snapshot.Snapshot;
+import jakarta.inject.Singleton;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Future;
+
+/** Runs a template's start command in a VM until it is ready. The build's network and secrets last only that long. */
+@Singleton
+public final class StartCommandRunner {
+    private static final Duration READY_PAUSE = Duration.ofMillis(500);
+    private static final Duration SYNC_DEADLINE = Duration.ofMinutes(3);
+
+    /** The guest times the readiness check, but it is hostile, so the host gives up this much later. */
+    private static final int GRACE_SECONDS = 60;
+
+    /** A start that is under way, which ends when {@code abort} is completed. */
+    private record Run(TenantId tenant, CompletableFuture<FirepitException> abort) {}
+
+    private final MachineService machines;
+    private final NetworkPolicyService egress;
+    private final GatewayFactory gateways;
+    private final QuotaService quotas;
+
+    private final Set<Run> running = ConcurrentHashMap.newKeySet();
+
+    StartCommandRunner(
+            MachineService machines, NetworkPolicyService egress, GatewayFactory gateways, QuotaService quotas) {
+        this.machines = machines;
+        this.egress = egress;
+        this.gateways = gateways;
+        this.quotas = quotas;
+    }
+
+    /**
+     * Starts it in a VM that has just been restored, and leaves that ready for a sandbox's identity and gateway. After a
+     * failure, the caller must destroy the VM.
+     */
+    public void runForSandbox(Machine machine, Template template) {
+        try {
+            settle(machine);
+            run(
+                    machine,
+                    template,
+                    new BuildListener(requireNonNull(template.build()), _ -> {}, new CompletableFuture<>()));
+        } catch (FirepitException e) {
+            if (e.code() != BUILD_FAILED) {
+                throw e;
+            }
+            throw new FirepitException(
+                    BUILD_FAILED,
+                    ("the template %s starts anew for each sandbox, and failed to; try again, or build it again, with"
+                                    + " startOnce (--start-once) if it can start only during a build: %s")
+                            .formatted(template.reference(), e.getMessage()),
+                    e);
+        }
+        machine.guest().sync(SYNC_DEADLINE);
+        machine.reopenNetwork();
+    }
+
+    /** Starts it as for a sandbox, in a VM that is then thrown away, and returns how long that took. */
+    public Duration runTrial(Snapshot snapshot, Template template, BuildListener listener) {
+        try (var undo = new Undo()) {
+            Machine machine = undo.add(machines.restore(snapshot), Machine::destroy);
+            var _ = listener.stop().thenRun(machine.guest()::close);
+            settle(machine);
+            long began = System.nanoTime();
+            run(machine, template, listener);
+            return Duration.ofNanos(System.nanoTime() - began);
+        }
+    }
+
+    /** The kernel is reseeded first. A warm VM has no sandbox yet, so the command sees a host name that is the VM's own. */
+    private static void settle(Machine machine) {
+        machine.settle(Optional.of(new GuestIdentity(Ids.next())));
+    }
+
+    /** A start command may write as much as its disk holds. */
+    public void abortThoseWithoutRoom() {
+        running.forEach(run -> {
+            try {
+                quotas.requireRoom(run.tenant);
+            } catch (FirepitException e) {
+                run.abort.complete(e);
+            }
+        });
+    }
+
+    /** Returns with the VM's network closed, and each connection that went through it reset. */
+    void run(Machine machine, Template template, BuildListener listener) {
+        StartCommand startup = template.blueprint().startup();
+        var abort = new CompletableFuture<FirepitException>()
+                .completeOnTimeout(neverReady(startup, ""), startup.timeoutSeconds() + GRACE_SECONDS, SECONDS);
+        var _ = abort.thenRun(machine.guest()::close);
+        var run = new Run(template.tenant(), abort);
+        running.add(run);
+        try (var held = new Undo()) {
+            PolicyEvaluator evaluator = egress.judge(template.tenant(), startup.network());
+            machine.lendSlot(
+                    slot -> held.add(gateways.openForStart(listener.egressLog(), slot, evaluator), Runnable::run));
+            var vm = new BuildVm(machine, egress.placeholders(template.tenant(), startup.network()));
+            var transcript = new OutputLines(listener.output());
+            var exit = new CompletableFuture<ProcessEvent.Exit>();
+            CommandDefaults defaults = template.blueprint().defaults();
+            if (startup.start() != null) {
+                var spec = vm.script(startup.start(), defaults, Optional.empty());
+                ProcessOutput output = machine.guest().processes().startAttached(spec, Optional.empty());
+                held.add(output::close);
+                Thread.startVirtualThread(() -> follow(output, transcript, exit));
+            }
+            awaitReady(vm, defaults, startup, transcript, exit);
+            // From here on nothing may close the guest, which is about to be a sandbox's.
+            if (!abort.cancel(false)) {
+                throw abort.join();
+            }
+        } catch (FirepitException e) {
+            throw abort.state() == Future.State.SUCCESS ? abort.resultNow() : e;
+        } finally {
+            abort.cancel(false);
+            running.remove(run);
+        }
+    }
+
+    private static void follow(
+            ProcessOutput output, OutputLines transcript, CompletableFuture<ProcessEvent.Exit> exit) {
+        try {
+            exit.complete(transcript.follow(output));
+        } catch (FirepitException e) {
+            // This reader is closed once the command is ready, and the command goes on without it.
+        }
+    }
+
+    private static void awaitReady(
+            BuildVm vm,
+            CommandDefaults defaults,
+            StartCommand startup,
+            OutputLines started,
+            CompletableFuture<ProcessEvent.Exit> exit) {
+        Instant deadline = Instant.now().plusSeconds(startup.timeoutSeconds());
+        while (true) {
+            pause();
+            var checked = new OutputLines(_ -> {});
+            Duration left = Duration.ofSeconds(
+                    Math.max(1, Duration.between(Instant.now(), deadline).toSeconds()));
+            boolean ready = startup.ready() == null
+                    || vm.run(vm.script(startup.ready(), defaults, Optional.of(left)), checked)
+                                    .exitCode()
+                            == 0;
+            if (exit.isDone() && exit.join().exitCode() != 0) {
+                throw new FirepitException(
+                        BUILD_FAILED,
+                        "the start command exited with status %d%s"
+                                .formatted(exit.join().exitCode(), started.ending()));
+            }
+            if (ready) {
+                return;
+            }
+            if (Instant.now().isAfter(deadline)) {
+                throw neverReady(startup, checked.ending());
+            }
+        }
+    }
+
+    private static FirepitException neverReady(StartCommand startup, String ending) {
+        return new FirepitException(
+                BUILD_FAILED,
+                "the readiness check still failed after %d seconds%s".formatted(startup.timeoutSeconds(), ending));
+    }
+
+    private static void pause() {
+        try {
+            Thread.sleep(READY_PAUSE);
+        } catch (InterruptedException e) {
+            throw FirepitException.interrupted(e);
+        }
+    }
+}

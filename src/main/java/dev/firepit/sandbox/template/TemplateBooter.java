@@ -1,0 +1,72 @@
+package dev.firepit.sandbox.template;
+
+import static dev.firepit.base.error.ErrorCode.COMMAND_NOT_EXECUTABLE;
+import static dev.firepit.base.error.ErrorCode.COMMAND_NOT_FOUND;
+
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.egress.policy.NetworkPolicy;
+import dev.firepit.vm.machine.DiskTrim;
+import dev.firepit.vm.machine.Machine;
+import dev.firepit.vm.machine.MachineCapturer;
+import dev.firepit.vm.snapshot.Snapshot;
+import dev.firepit.vm.vmm.VmSize;
+import jakarta.inject.Singleton;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Optional;
+
+/** Boots a template and captures it: after its start command if that runs once, and otherwise before. */
+@Singleton
+final class TemplateBooter {
+    /** Raise it when a change here should remake the snapshots that exist. */
+    static final int VERSION = 1;
+
+    private static final Duration STEP_DEADLINE = Duration.ofMinutes(3);
+
+    /** What this reads is in the snapshot's page cache, where every sandbox shares it. */
+    private static final String REHEARSAL = "python3 -c 'import json, os, re'; sudo -n true; ls | cat";
+
+    private final BuildVmFactory buildVms;
+    private final GuestSetup furnishing;
+    private final StartCommandRunner startCommands;
+    private final MachineCapturer captures;
+
+    TemplateBooter(
+            BuildVmFactory buildVms,
+            GuestSetup furnishing,
+            StartCommandRunner startCommands,
+            MachineCapturer captures) {
+        this.startCommands = startCommands;
+        this.buildVms = buildVms;
+        this.furnishing = furnishing;
+        this.captures = captures;
+    }
+
+    Snapshot make(Path disk, Template template, VmSize size, BuildListener listener) {
+        CommandDefaults defaults = template.blueprint().defaults();
+        StartCommand startup = template.blueprint().startup();
+        try (BuildVm vm = buildVms.boot(template.tenant(), disk, size, NetworkPolicy.NOTHING, listener)) {
+            furnishing.apply(vm.files(), defaults);
+            rehearse(vm, defaults);
+            Machine machine = vm.machine();
+            if (!startup.isEmpty() && !startup.runsPerSandbox()) {
+                startCommands.run(machine, template, listener);
+            }
+            machine.guest().sync(STEP_DEADLINE);
+            DiskTrim.beforeCapture(machine);
+            machine.guest().disconnect();
+            return captures.capture(machine, true);
+        }
+    }
+
+    private static void rehearse(BuildVm vm, CommandDefaults defaults) {
+        try {
+            vm.run(vm.script(REHEARSAL, defaults, Optional.of(STEP_DEADLINE)), new OutputLines(_ -> {}));
+        } catch (FirepitException e) {
+            // An image may have no shell. But with a user or a folder that it lacks, no command could run.
+            if (e.code() != COMMAND_NOT_FOUND && e.code() != COMMAND_NOT_EXECUTABLE) {
+                throw e;
+            }
+        }
+    }
+}

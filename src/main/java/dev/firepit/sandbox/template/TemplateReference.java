@@ -1,0 +1,71 @@
+package dev.firepit.sandbox.template;
+
+import dev.firepit.base.catalog.TenantId;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.host.Ids;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.regex.Pattern;
+
+/** {@code name}, {@code name:tag}, or {@code name:BUILD} with a build's id in the tag's place, as a tenant means it. */
+public record TemplateReference(TenantId tenant, String name, String tag) {
+    public static final String DEFAULT_TAG = "default";
+
+    private static final Pattern PART = Pattern.compile("[a-z0-9][a-z0-9._-]{0,62}");
+
+    public TemplateReference {
+        tenant = ownerOf(tenant, name);
+    }
+
+    /** The templates that come with Firepit are everyone's, and their names mean nothing else. */
+    static TenantId ownerOf(TenantId asking, String name) {
+        return BuiltInTemplates.isName(name) ? TenantId.EVERYONE : asking;
+    }
+
+    /** Case and outer spaces don't matter. */
+    public static Optional<TemplateReference> tryParse(TenantId tenant, String text) {
+        String[] parts = clean(text).split(":", 2);
+        var reference = new TemplateReference(tenant, parts[0], parts.length == 2 ? parts[1] : DEFAULT_TAG);
+        boolean fine = PART.matcher(reference.name).matches()
+                && PART.matcher(reference.tag).matches();
+        return fine ? Optional.of(reference) : Optional.empty();
+    }
+
+    public static TemplateReference parse(TenantId tenant, String field, String text) {
+        return tryParse(tenant, text).orElseThrow(() -> malformed(field, text));
+    }
+
+    /** A name or a tag alone. */
+    public static String part(String field, String text) {
+        if (!PART.matcher(clean(text)).matches()) {
+            throw malformed(field, text);
+        }
+        return clean(text);
+    }
+
+    /** A tag to be set, which mustn't pass for a build's id. */
+    public static String newTag(String field, String text) {
+        String tag = part(field, text);
+        if (Ids.isWellFormed(tag)) {
+            throw FirepitException.invalid(
+                    field, "'%s' has the form of a build's id; choose another tag".formatted(tag));
+        }
+        return tag;
+    }
+
+    private static String clean(String text) {
+        return text.strip().toLowerCase(Locale.ROOT);
+    }
+
+    private static FirepitException malformed(String field, String text) {
+        return FirepitException.invalid(
+                field,
+                "'%s' won't do; a name or a tag has up to 63 letters, digits, dots, hyphens and underscores"
+                        .formatted(text));
+    }
+
+    @Override
+    public String toString() {
+        return tag.equals(DEFAULT_TAG) ? name : name + ":" + tag;
+    }
+}

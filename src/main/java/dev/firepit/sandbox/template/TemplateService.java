@@ -1,0 +1,287 @@
+package dev.firepit.sandbox.template;
+
+import static dev.firepit.base.error.ErrorCode.QUOTA_EXCEEDED;
+import static dev.firepit.base.error.ErrorCode.TEMPLATE_NOT_FOUND;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import dev.firepit.base.catalog.DamagedRows;
+import dev.firepit.base.catalog.TenantId;
+import dev.firepit.base.catalog.fleet.ChangeNotifier;
+import dev.firepit.base.catalog.template.BuildTable;
+import dev.firepit.base.catalog.template.TagTable;
+import dev.firepit.base.catalog.template.TagTable.Tag;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.error.Hint;
+import dev.firepit.base.host.Ids;
+import dev.firepit.base.host.StoredJson;
+import dev.firepit.tenant.quotas.QuotaService;
+import dev.firepit.vm.snapshot.SnapshotPins;
+import jakarta.inject.Singleton;
+import java.time.Instant;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Names, tags and pool sizes. They are few and are read at each create, so all are kept in memory. */
+@Singleton
+public final class TemplateService {
+    public static final String BASE = "base";
+
+    /** The state in which a build can be used. */
+    public static final String READY = "ready";
+
+    private static final int LARGEST_POOL = 1000;
+    private static final int MOST_TAGS = 1000;
+
+    /** How many warm VMs to keep: at least {@code min} at the template's own size, and at most {@code max} of any. */
+    public record PoolSize(int min, int max) {}
+
+    /** A tag, with when it was last moved; never, for a template that comes with Firepit. */
+    public record Tagged(Template template, @Nullable Instant movedAt, Optional<PoolSize> pool) {}
+
+    private final BuildTable builds;
+    private final TagTable table;
+    private final BuiltInTemplates builtIns;
+    private final SnapshotPins pins;
+    private final QuotaService quotas;
+    private final ChangeNotifier changes;
+    private volatile Map<TemplateReference, Tagged> tags;
+
+    TemplateService(
+            BuildTable builds,
+            TagTable table,
+            BuiltInTemplates builtIns,
+            SnapshotPins pins,
+            QuotaService quotas,
+            ChangeNotifier changes) {
+        this.changes = changes;
+        this.builds = builds;
+        this.table = table;
+        this.builtIns = builtIns;
+        this.pins = pins;
+        tags = Map.of();
+        this.quotas = quotas;
+    }
+
+    /** Reads the catalog now, and after each change. */
+    public void follow() {
+        changes.follow(ChangeNotifier.Topic.TEMPLATES, this::load);
+    }
+
+    private void load() {
+        var pools = new HashMap<TemplateReference, PoolSize>();
+        table.pools()
+                .forEach(pool -> pools.put(
+                        new TemplateReference(pool.tenant(), pool.template(), pool.tag()),
+                        new PoolSize(pool.least(), pool.most())));
+        var loaded = new LinkedHashMap<TemplateReference, Tagged>();
+        for (Template template : builtIns.all()) {
+            loaded.put(
+                    template.reference(),
+                    new Tagged(template, null, Optional.ofNullable(pools.get(template.reference()))));
+        }
+        var byBuild = new HashMap<String, Optional<Template>>();
+        // A build that is ready never changes.
+        tags.values().stream()
+                .map(Tagged::template)
+                .filter(template -> template.build() != null)
+                .forEach(template -> byBuild.put(template.build(), Optional.of(template)));
+        for (Tag tag : table.tags()) {
+            var reference = new TemplateReference(tag.tenant(), tag.template(), tag.tag());
+            byBuild.computeIfAbsent(tag.build(), id -> ofBuild(reference, id))
+                    .map(built -> Template.of(reference, tag.build(), built.disk(), built.blueprint()))
+                    .ifPresent(template -> loaded.put(
+                            reference, new Tagged(template, tag.movedAt(), Optional.ofNullable(pools.get(reference)))));
+        }
+        tags = loaded;
+    }
+
+    public Optional<Template> find(TemplateReference reference) {
+        return tagged(reference)
+                .map(Tagged::template)
+                .or(() -> Ids.isWellFormed(reference.tag()) ? ofBuild(reference, reference.tag()) : Optional.empty());
+    }
+
+    public Template require(TenantId tenant, String field, String text) {
+        return TemplateReference.tryParse(tenant, text).flatMap(this::find).orElseThrow(() -> notFound(field, text));
+    }
+
+    public Template base() {
+        return require(TenantId.EVERYONE, "template", BASE);
+    }
+
+    public static FirepitException notFound(String field, Object name) {
+        return FirepitException.inField(
+                TEMPLATE_NOT_FOUND,
+                field,
+                "there is no template '%s'; `%s` lists those that exist, such as '%s'"
+                        .formatted(name, Hint.command("template ls"), BASE));
+    }
+
+    public Optional<Tagged> tagged(TemplateReference reference) {
+        return Optional.ofNullable(tags.get(reference));
+    }
+
+    /** Every tenant's. */
+    public List<Tagged> all() {
+        return List.copyOf(tags.values());
+    }
+
+    public List<Tagged> tagsOf(TenantId tenant, String name) {
+        return tags.values().stream()
+                .filter(tag -> tag.template.tenant().equals(TemplateReference.ownerOf(tenant, name)))
+                .filter(tag -> tag.template.reference().name().equals(name))
+                .toList();
+    }
+
+    /** Those that come with Firepit, then all that have a build in any state. */
+    public List<String> names(TenantId tenant) {
+        return Stream.concat(
+                        builtIns.all().stream()
+                                .map(template -> template.reference().name()),
+                        builds.templates(tenant).stream())
+                .toList();
+    }
+
+    /** Returns it in its clean form. */
+    public String requireName(TenantId tenant, String typed) {
+        return Optional.of(TemplateReference.part("template", typed))
+                .filter(names(tenant)::contains)
+                .orElseThrow(() -> notFound("template", typed));
+    }
+
+    /** The disk of a build, which stays until the pin is closed. */
+    public SnapshotPins.Pin pinDisk(Template template) {
+        return pins.pinNamed(() -> Optional.ofNullable(template.build())
+                        .flatMap(id -> builds.find(template.tenant(), id))
+                        .map(BuildTable.Row::snapshot))
+                .orElseThrow(() -> notFound("template", template.reference()));
+    }
+
+    private Optional<Template> ofBuild(TemplateReference reference, String id) {
+        return builds.find(reference.tenant(), id)
+                .filter(row -> row.template().equals(reference.name()) && row.snapshot() != null)
+                .flatMap(row -> DamagedRows.readOrLog(
+                        "template " + reference,
+                        () -> Template.of(
+                                reference,
+                                id,
+                                requireNonNull(row.snapshot()),
+                                StoredJson.ofColumn(requireNonNull(row.blueprint()), TemplateSpec.class))));
+    }
+
+    /** Records that a build is ready, and moves the tags to it. */
+    public synchronized void publish(Template built, List<String> names) {
+        requireRoomForTags(built.tenant(), built.reference().name(), names);
+        String blueprint = new String(StoredJson.bytes(built.blueprint()), UTF_8);
+        builds.succeed(
+                built.tenant(),
+                requireNonNull(built.build()),
+                READY,
+                built.disk(),
+                blueprint,
+                built.reference().name(),
+                names);
+    }
+
+    /** Moves tags to the build that {@code target} names. Running sandboxes are left alone. */
+    public synchronized Template tag(TenantId tenant, String target, List<String> names) {
+        Template template = require(tenant, "target", target);
+        refuseBuiltIn(template.reference().name());
+        List<String> clean = names.stream()
+                .map(name -> TemplateReference.newTag("tag", name))
+                .distinct()
+                .toList();
+        requireRoomForTags(tenant, template.reference().name(), clean);
+        table.move(tenant, template.reference().name(), clean, requireNonNull(template.build()));
+        return template;
+    }
+
+    private void requireRoomForTags(TenantId tenant, String name, List<String> names) {
+        long held = tags.keySet().stream()
+                .filter(tag -> tag.tenant().equals(tenant))
+                .count();
+        long more = names.stream()
+                .filter(tag -> !tags.containsKey(new TemplateReference(tenant, name, tag)))
+                .count();
+        if (held + more > MOST_TAGS) {
+            throw new FirepitException(QUOTA_EXCEEDED, "a tenant may have %d tags; delete some".formatted(MOST_TAGS));
+        }
+    }
+
+    /** Their builds stay. */
+    public synchronized void untag(TenantId tenant, String name, List<String> names) {
+        refuseBuiltIn(name);
+        List<String> present = names.stream()
+                .map(tag -> requireTag(new TemplateReference(tenant, name, TemplateReference.part("tag", tag)))
+                        .tag())
+                .toList();
+        table.delete(tenant, name, present);
+    }
+
+    /** Deletes builds that have ended, with their tags. Sandboxes that came from them are unharmed. */
+    public synchronized void deleteBuilds(TenantId tenant, String name, List<BuildTable.Row> rows) {
+        List<String> ids = rows.stream().map(BuildTable.Row::id).toList();
+        table.delete(
+                tenant,
+                name,
+                tagsOf(tenant, name).stream()
+                        .map(Tagged::template)
+                        .filter(template -> ids.contains(template.build()))
+                        .map(template -> template.reference().tag())
+                        .toList());
+        pins.releasing(
+                rows.stream().flatMap(row -> Stream.ofNullable(row.snapshot())).toList(), () -> builds.delete(ids));
+    }
+
+    /** Without a size, the pool follows the server's settings again. */
+    public synchronized void setPool(TemplateReference reference, Optional<PoolSize> size) {
+        requireTag(reference);
+        size.ifPresentOrElse(
+                bounds -> {
+                    if (bounds.min < 0 || bounds.min > bounds.max || bounds.max > LARGEST_POOL) {
+                        throw FirepitException.invalid(
+                                bounds.min < 0 ? "min" : "max",
+                                "min is %d and max %d; give 0 <= min <= max <= %d"
+                                        .formatted(bounds.min, bounds.max, LARGEST_POOL));
+                    }
+                    checkQuota(reference, bounds.min);
+                    table.setPool(new TagTable.Pool(
+                            reference.tenant(), reference.name(), reference.tag(), bounds.min, bounds.max));
+                },
+                () -> table.deletePool(reference.tenant(), reference.name(), reference.tag()));
+    }
+
+    private void checkQuota(TemplateReference reference, int min) {
+        long heldMib = tags.values().stream()
+                .filter(tag -> tag.template.tenant().equals(reference.tenant())
+                        && !tag.template.reference().equals(reference))
+                .mapToLong(tag -> warmMib(tag, tag.pool.map(PoolSize::min).orElse(0)))
+                .sum();
+        quotas.checkWarm(reference.tenant(), heldMib, warmMib(requireNonNull(tags.get(reference)), min));
+    }
+
+    private static long warmMib(Tagged tag, int count) {
+        return (long) count * tag.template.size().memoryMib();
+    }
+
+    private TemplateReference requireTag(TemplateReference reference) {
+        if (!tags.containsKey(reference)) {
+            throw notFound("tag", reference);
+        }
+        return reference;
+    }
+
+    public static void refuseBuiltIn(String name) {
+        if (BuiltInTemplates.isName(name)) {
+            throw FirepitException.invalid(
+                    "template",
+                    "'%s' comes with Firepit and can't be changed; build on it under another name".formatted(name));
+        }
+    }
+}

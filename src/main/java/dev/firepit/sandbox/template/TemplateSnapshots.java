@@ -1,0 +1,341 @@
+package dev.firepit.sandbox.template;
+
+import static dev.firepit.base.error.ErrorCode.BUCKET_UNAVAILABLE;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.firepit.base.catalog.fleet.LockTable;
+import dev.firepit.base.catalog.template.TemplateSnapshotTable;
+import dev.firepit.base.catalog.template.TemplateSnapshotTable.Variant;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.host.HostFiles;
+import dev.firepit.base.host.Ids;
+import dev.firepit.base.host.KeyedLocks;
+import dev.firepit.base.host.StoredJson;
+import dev.firepit.base.settings.Setting;
+import dev.firepit.base.settings.Settings;
+import dev.firepit.egress.secret.CertificateAuthority;
+import dev.firepit.tenant.quotas.QuotaService;
+import dev.firepit.vm.machine.PlatformResolver;
+import dev.firepit.vm.snapshot.Snapshot;
+import dev.firepit.vm.snapshot.SnapshotPins;
+import dev.firepit.vm.snapshot.SnapshotPins.Pin;
+import dev.firepit.vm.snapshot.SnapshotStore;
+import dev.firepit.vm.vmm.RateLimits;
+import dev.firepit.vm.vmm.VmSize;
+import jakarta.inject.Singleton;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import org.jboss.logging.Logger;
+
+/** Finds, makes and evicts the snapshots that sandboxes of a template and size start from. */
+@Singleton
+public final class TemplateSnapshots {
+    private static final Logger LOG = Logger.getLogger(TemplateSnapshots.class);
+
+    /** Beyond this many sizes of one template, those that are idle go. */
+    private static final int MOST_SIZES = 16;
+
+    /** A template's snapshot, which stays on the disk until this is closed. */
+    public record Lent(Snapshot snapshot, Pin pin) implements AutoCloseable {
+        @Override
+        public void close() {
+            pin.close();
+        }
+    }
+
+    private final TemplateSnapshotTable table;
+    private final TemplateService templates;
+    private final BuiltInTemplates builtIns;
+    private final SnapshotPins pins;
+    private final TemplateBooter booter;
+    private final QuotaService quotas;
+    private final String platform;
+    private final Duration recently;
+    private final LockTable locks;
+    private final SnapshotStore snapshots;
+
+    /** Those that this server has used. Their pins spare each create a look into the catalog. */
+    private final Map<Variant, Lent> open = new ConcurrentHashMap<>();
+
+    private final Map<Variant, Instant> usedAt = new ConcurrentHashMap<>();
+    private final KeyedLocks<Variant> making = new KeyedLocks<>();
+
+    /** The boots that run a tenant's own commands with no build to watch them, by what stops each. */
+    private final Map<Variant, CompletableFuture<FirepitException>> boots = new ConcurrentHashMap<>();
+
+    TemplateSnapshots(
+            Settings settings,
+            TemplateSnapshotTable table,
+            TemplateService templates,
+            BuiltInTemplates builtIns,
+            SnapshotPins pins,
+            TemplateBooter booter,
+            QuotaService quotas,
+            PlatformResolver platforms,
+            CertificateAuthority authority,
+            LockTable locks,
+            SnapshotStore snapshots) {
+        this.snapshots = snapshots;
+        this.locks = locks;
+        this.table = table;
+        this.templates = templates;
+        this.builtIns = builtIns;
+        this.pins = pins;
+        this.booter = booter;
+        this.quotas = quotas;
+        recently = Duration.ofSeconds(settings.integer(Setting.POOL_WINDOW_SECONDS));
+        // Firecracker's snapshots hold the rate limits too.
+        platform = HostFiles.sha256(StoredJson.bytes(List.of(
+                platforms.current(),
+                RateLimits.of(settings),
+                platforms.vmm().kernelArguments(),
+                authority.pem(),
+                TemplateBooter.VERSION)));
+    }
+
+    /** Boots the template first if it has no snapshot at this size. */
+    public Lent lend(Template template, VmSize size) {
+        if (template.blueprint().live()) {
+            return lendLive(template, size);
+        }
+        return lend(template, size, () -> true, () -> {
+            LOG.infof(
+                    "booting the template %s once, with %d vCPU and %d MiB",
+                    template.reference(), size.cpus(), size.memoryMib());
+            if (template.isBuiltIn()) {
+                return booter.make(builtIns.disk(template), template, size, BuildListener.none());
+            }
+            return bootWatched(template, size);
+        });
+    }
+
+    private Snapshot bootWatched(Template template, VmSize size) {
+        var stop = new CompletableFuture<FirepitException>();
+        boots.put(key(template, size), stop);
+        try (Pin disk = templates.pinDisk(template)) {
+            return booter.make(disk.openDisk().disk(), template, size, new BuildListener(Ids.next(), _ -> {}, stop));
+        } catch (FirepitException e) {
+            throw stop.getNow(e);
+        } finally {
+            boots.remove(key(template, size));
+        }
+    }
+
+    /** A start command may write as much as its disk holds. */
+    public void stopBootsWithoutRoom() {
+        boots.forEach((key, stop) -> {
+            try {
+                quotas.requireRoom(key.tenant());
+            } catch (FirepitException e) {
+                stop.complete(e);
+            }
+        });
+    }
+
+    /** For a build that isn't ready yet. {@code ifCached} runs if an earlier one had left the same snapshot. */
+    public Lent prepare(Template template, Path disk, BuildListener listener, Runnable ifCached) {
+        var made = new AtomicBoolean();
+        try (Lent lent = lend(template, template.size(), () -> !listener.stop().isDone(), () -> {
+            made.set(true);
+            return booter.make(disk, template, template.size(), listener);
+        })) {
+            if (!made.get()) {
+                ifCached.run();
+            }
+            return new Lent(lent.snapshot, lent.pin.again());
+        }
+    }
+
+    /** Keeps its snapshot from counting as idle, as a create does. */
+    public void noteUse(Template template, VmSize size) {
+        usedAt.computeIfPresent(key(template, size), (_, _) -> Instant.now());
+    }
+
+    /** Whether {@link #lend} would return at once. */
+    public boolean isReady(Template template, VmSize size) {
+        return template.blueprint().live() || open.containsKey(key(template, size));
+    }
+
+    private Lent lendLive(Template template, VmSize size) {
+        if (!size.equals(template.size())) {
+            throw FirepitException.invalid(
+                    "template",
+                    "'%s' holds a checkpoint's memory, which fixes its size; leave the size out"
+                            .formatted(template.reference()));
+        }
+        try (Pin pin = templates.pinDisk(template)) {
+            return new Lent(pin.open(), pin.again());
+        }
+    }
+
+    private Lent lend(Template template, VmSize size, BooleanSupplier wanted, Supplier<Snapshot> make) {
+        Variant key = key(template, size);
+        try (var _ = making.lockWhile(key, wanted)) {
+            Lent kept = open.get(key);
+            if (kept == null) {
+                kept = openOrMake(key, wanted, make);
+                open.put(key, kept);
+            }
+            usedAt.put(key, Instant.now());
+            return new Lent(kept.snapshot, kept.pin.again());
+        }
+    }
+
+    /** One host of a fleet boots it. The others wait for that, and then fetch it side by side. */
+    private Lent openOrMake(Variant key, BooleanSupplier wanted, Supplier<Snapshot> make) {
+        String lock = "boot " + HostFiles.sha256(key.toString().getBytes(UTF_8));
+        while (true) {
+            Optional<String> known = table.snapshot(key);
+            Optional<Lent> reopened = known.flatMap(this::reopen);
+            if (reopened.isPresent()) {
+                return reopened.get();
+            }
+            locks.take(lock, wanted);
+            try {
+                if (table.snapshot(key).equals(known)) {
+                    return record(key, make.get());
+                }
+            } finally {
+                locks.release(lock);
+            }
+        }
+    }
+
+    private Optional<Lent> reopen(String id) {
+        try (Pin pin = pins.pin(id)) {
+            return Optional.of(new Lent(pin.open(), pin.again()));
+        } catch (FirepitException e) {
+            // The bucket may never get it, if the host that booted it is lost.
+            if (e.retryAfter().isPresent() && e.code() != BUCKET_UNAVAILABLE) {
+                throw e;
+            }
+            LOG.warnf("making a template again, since %s", e.getMessage());
+            return Optional.empty();
+        }
+    }
+
+    private Lent record(Variant key, Snapshot made) {
+        try (Pin pin = pins.pin(made.id())) {
+            pins.releasing(table.snapshot(key).stream().toList(), () -> table.put(key, made.id()));
+            return new Lent(made, pin.again());
+        }
+    }
+
+    /** Those that {@link #isReady} knows of, but for checkpoints' memory. */
+    public Set<Variant> ready() {
+        return Set.copyOf(open.keySet());
+    }
+
+    /** Keeps a fleet's other hosts from deleting those that this one uses, or has at a tag's own size. Call every minute. */
+    public void hold() {
+        var wanted = new HashSet<>(open.keySet());
+        templates
+                .all()
+                .forEach(tag -> wanted.add(key(tag.template(), tag.template().size())));
+        table.hold(wanted);
+    }
+
+    private Variant key(Template template, VmSize size) {
+        return new Variant(
+                template.tenant(), template.fingerprint(), platform, size.cpus(), size.memoryMib(), size.diskMib());
+    }
+
+    /** Forgets those of another kernel, agent, VMM or CA, and those that no tag leads to and nobody has used lately. */
+    public void forgetOutdated() {
+        Set<String> tagged = templates.all().stream()
+                .map(tag -> tag.template().fingerprint())
+                .collect(Collectors.toSet());
+        var sizes = new HashMap<List<?>, List<Variant>>();
+        for (Variant key : table.keys()) {
+            if (!key.platform().equals(platform) || !tagged.contains(key.fingerprint())) {
+                forgetIfIdle(key);
+            } else {
+                sizes.computeIfAbsent(List.of(key.tenant(), key.fingerprint()), _ -> new ArrayList<>())
+                        .add(key);
+            }
+        }
+        if (sizes.values().stream().anyMatch(keys -> keys.size() > MOST_SIZES)) {
+            Set<Variant> wanted = wantedWarm();
+            sizes.values()
+                    .forEach(keys -> keys.stream()
+                            .filter(key -> !wanted.contains(key))
+                            .sorted(Comparator.comparing(this::lastUse).reversed())
+                            .skip(MOST_SIZES)
+                            .forEach(this::forgetIfIdle));
+        }
+    }
+
+    /** Forgets the one that has gone unused for longest, if any is idle and no pool is to keep it warm. */
+    public boolean evictOne() {
+        Set<Variant> wanted = wantedWarm();
+        Optional<Variant> oldest = table.keys().stream()
+                .filter(key -> !wanted.contains(key)
+                        && table.snapshot(key).filter(snapshots::has).isPresent())
+                .min(Comparator.comparing(this::lastUse));
+        return oldest.isPresent() && forgetIfIdle(oldest.get());
+    }
+
+    private Set<Variant> wantedWarm() {
+        return templates.all().stream()
+                .filter(tag -> tag.pool()
+                        .map(pool -> pool.min() > 0)
+                        .orElse(tag.template().reference().name().equals(TemplateService.BASE)))
+                .map(tag -> key(tag.template(), tag.template().size()))
+                .collect(Collectors.toSet());
+    }
+
+    private Instant lastUse(Variant key) {
+        return usedAt.getOrDefault(key, Instant.EPOCH);
+    }
+
+    /** Reads all of the snapshot that a VM failed to start from. Returns whether the next {@link #lend} makes another. */
+    public boolean forgetIfDamaged(Template template, VmSize size) {
+        Variant key = key(template, size);
+        try (var _ = making.lock(key)) {
+            Lent kept = open.get(key);
+            if (kept == null) {
+                // Another create has just found the damage, unless the template's memory is a checkpoint's.
+                return !template.blueprint().live();
+            }
+            try {
+                snapshots.verify(kept.pin.open());
+                return false;
+            } catch (FirepitException damage) {
+                LOG.warnf("making a template again, since %s", damage.getMessage());
+                pins.releasing(List.of(kept.pin.id()), () -> table.delete(key));
+                open.remove(key);
+                kept.close();
+                return true;
+            }
+        }
+    }
+
+    private boolean forgetIfIdle(Variant key) {
+        try (var _ = making.lock(key)) {
+            if (lastUse(key).plus(recently).isAfter(Instant.now())) {
+                return false;
+            }
+            Optional<String> unheld = table.unheld(key);
+            unheld.ifPresent(snapshot -> pins.releasing(List.of(snapshot), () -> table.delete(key)));
+            Optional<Lent> kept = Optional.ofNullable(open.remove(key));
+            kept.ifPresent(Lent::close);
+            usedAt.remove(key);
+            return unheld.isPresent() || kept.isPresent();
+        }
+    }
+}

@@ -1,8 +1,0 @@
-/**
- * What the catalog holds encrypted: users' secrets and the installation's CA. The master key stays outside the
- * catalog.
- */
-@NullMarked
-package dev.firepit.secret;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,8 +1,0 @@
-/**
- * Templates: names with movable tags over immutable builds, and for each build and size a snapshot of a booted, warmed
- * guest, made on first use. These are the only VMs that a create ever boots.
- */
-@NullMarked
-package dev.firepit.template;
-
-import org.jspecify.annotations.NullMarked;

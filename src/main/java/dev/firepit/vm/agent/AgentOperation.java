@@ -1,0 +1,45 @@
+package dev.firepit.vm.agent;
+
+/** What the agent can be asked. The numbers match {@code protocol.h}, and old agents keep them for ever. */
+enum AgentOperation {
+    PING(1),
+    RESET(2),
+    SYNC(3),
+    FREEZE(4),
+    THAW(5),
+    STATS(6),
+    SET_CLOCK(7),
+    DIFF(8),
+    CONNECT(9),
+    START(16),
+    ATTACH(17),
+    PROCESSES(18),
+    SIGNAL(19),
+    STDIN(20),
+    RESIZE(21),
+    INPUT(22),
+    DETACH(23),
+    ACKNOWLEDGE(24),
+    REWIND(25),
+    STAT(32),
+    READ(33),
+    WALK(34),
+    WRITE(35),
+    WRITE_MORE(36),
+    MKDIR(37),
+    MOVE(38),
+    REMOVE(39),
+    LINK(40),
+    SET_ATTRIBUTES(41),
+    WATCH(42);
+
+    private final int code;
+
+    AgentOperation(int code) {
+        this.code = code;
+    }
+
+    int code() {
+        return code;
+    }
+}

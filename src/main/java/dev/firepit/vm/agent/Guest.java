@@ -1,0 +1,124 @@
+package dev.firepit.vm.agent;
+
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.host.ByteRange;
+import java.net.InetSocketAddress;
+import java.security.SecureRandom;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Optional;
+import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
+
+/**
+ * The agent of one VM. It is thread-safe and blocking, and every wait has a deadline, except those for a command's
+ * output, its input and a watch.
+ */
+public final class Guest implements AutoCloseable {
+    // 32 bytes of seed for the kernel, then 16 for a machine-id.
+    private static final int RANDOM_BYTES = 48;
+
+    private final SecureRandom random = new SecureRandom();
+    private final AgentConnectionPool connections;
+    private final GuestProcesses processes;
+    private final GuestFiles files;
+
+    public Guest(Dialer dialer, InetSocketAddress agent) {
+        this.connections = new AgentConnectionPool(dialer, agent);
+        this.processes = new GuestProcesses(connections);
+        this.files = new GuestFiles(connections);
+    }
+
+    /** Dials until the agent answers, keeps the connection for the next call, and returns its protocol version. */
+    public int awaitAnswer(Duration deadline, BooleanSupplier stillAlive) {
+        try (AgentCall call =
+                connections.begin(() -> new RequestFrame(AgentOperation.PING), Deadline.in(deadline), stillAlive)) {
+            return call.parse(reply -> reply.expect(ReplyFrame.Kind.DONE).number(1, Integer.MAX_VALUE));
+        }
+    }
+
+    /**
+     * In one round trip: sets the wall clock, reseeds the kernel's generator, thaws the disk and drops all other
+     * connections. An identity also sets the hostname and a new machine-id.
+     */
+    public void reset(Optional<GuestIdentity> identity) {
+        byte[] fresh = new byte[RANDOM_BYTES];
+        random.nextBytes(fresh);
+        // The clock is read after any dialing.
+        Supplier<RequestFrame> request = () -> new RequestFrame(AgentOperation.RESET)
+                .instant(Instant.now())
+                .text("hostname", identity.map(GuestIdentity::hostname).orElse(""))
+                .data(fresh);
+        connections.abortAllButOne();
+        processes.noteReset();
+        try (AgentCall call = connections.begin(request, Deadline.usual(), () -> true)) {
+            call.parse(reply -> reply.expect(ReplyFrame.Kind.DONE));
+        }
+    }
+
+    /** Sets the wall clock after a pause, and leaves the connections alone. */
+    public void setClock() {
+        Supplier<RequestFrame> request = () -> new RequestFrame(AgentOperation.SET_CLOCK).instant(Instant.now());
+        try (AgentCall call = connections.begin(request, Deadline.usual(), () -> true)) {
+            call.parse(reply -> reply.expect(ReplyFrame.Kind.DONE));
+        }
+    }
+
+    /** Writes the guest's dirty pages to its drives. */
+    public void sync(Duration deadline) {
+        connections.ask(new RequestFrame(AgentOperation.SYNC), Deadline.in(deadline));
+    }
+
+    /** Freezes the root filesystem until the result is closed, or until a disconnect or reset. */
+    public FrozenDisk freeze(Duration deadline) {
+        return new FrozenDisk(connections.begin(new RequestFrame(AgentOperation.FREEZE), Deadline.in(deadline)));
+    }
+
+    public GuestStats stats() {
+        ReplyFrame reply = connections.ask(new RequestFrame(AgentOperation.STATS), Deadline.usual());
+        return new GuestStats(reply.size(), reply.size(), reply.size(), reply.size(), reply.size(), reply.size());
+    }
+
+    /** Compares two ext4 images on the spare drive. They stay mounted, so a VM can do this only once. */
+    public Differences diff(ByteRange before, ByteRange after, DiffScope scope, Duration allowed) {
+        RequestFrame request = new RequestFrame(AgentOperation.DIFF)
+                .size(before.offset())
+                .size(before.length())
+                .size(after.offset())
+                .size(after.length())
+                .number(scope.limit())
+                .path("path", scope.path());
+        Deadline deadline = Deadline.in(allowed);
+        try (AgentCall call = connections.begin(request, deadline)) {
+            return Differences.read(call, scope, deadline);
+        }
+    }
+
+    /** Connects to a TCP port on the guest's loopback. */
+    public GuestPort connect(int port) {
+        if (port < 1 || port > 65_535) {
+            throw FirepitException.invalid("port", "must be from 1 to 65535");
+        }
+        return new GuestPort(
+                connections.begin(new RequestFrame(AgentOperation.CONNECT).number(port), Deadline.usual()));
+    }
+
+    public GuestProcesses processes() {
+        return processes;
+    }
+
+    public GuestFiles files() {
+        return files;
+    }
+
+    /** Aborts all connections, so that blocked calls fail at once. Later calls dial again. */
+    public void disconnect() {
+        connections.abortAll();
+    }
+
+    /** Disconnects for good. */
+    @Override
+    public void close() {
+        connections.close();
+    }
+}

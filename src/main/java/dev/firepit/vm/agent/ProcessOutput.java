@@ -1,0 +1,167 @@
+package dev.firepit.vm.agent;
+
+import dev.firepit.base.error.FirepitException;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.function.BiConsumer;
+import java.util.function.BooleanSupplier;
+import java.util.function.IntConsumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A reader attached to a command, which waits for it when it falls behind. Closing leaves the command
+ * running; any thread may do it, and a blocked {@link #next} then fails at once.
+ */
+public final class ProcessOutput implements AutoCloseable {
+    private static final int MAX_UNACKNOWLEDGED_BYTES = 32 * 1024;
+
+    private final AgentCall call;
+    private final ProcessInfo process;
+    private final IntConsumer onDetach;
+    private final DeliveryEstimator sent;
+    private final BiConsumer<Integer, Long> onRewind;
+    private long offset;
+    private long acknowledged;
+    private volatile boolean closed;
+    private boolean cutOff;
+    private ProcessEvent.@Nullable Exit exit;
+
+    ProcessOutput(AgentCall call, long offset) {
+        this(call, offset, _ -> {}, (_, _) -> {});
+    }
+
+    /**
+     * Makes a reader that the command waits for.
+     *
+     * @param onDetach tells the agent, for this pid, not to wait for the reader
+     * @param onRewind tells the agent, for this pid, from which offset the client may lack the output
+     */
+    ProcessOutput(AgentCall call, long offset, IntConsumer onDetach, BiConsumer<Integer, Long> onRewind) {
+        this.call = call;
+        this.process = call.parse(ProcessInfo::from);
+        this.onDetach = onDetach;
+        this.onRewind = onRewind;
+        this.offset = offset;
+        this.acknowledged = offset;
+        this.sent = new DeliveryEstimator(offset, System.nanoTime());
+    }
+
+    public int pid() {
+        return process.pid();
+    }
+
+    /** The command as it was when this reader attached. */
+    public ProcessInfo process() {
+        return process;
+    }
+
+    /** Waits for the next event, however long. After the exit it returns the exit again. */
+    public ProcessEvent next() {
+        return next(Deadline.NONE);
+    }
+
+    /** Like {@link #next()}, but gives up, and closes, after this long. */
+    public ProcessEvent next(Duration patience) {
+        return next(Deadline.in(patience));
+    }
+
+    private ProcessEvent next(Deadline deadline) {
+        if (exit != null) {
+            return exit;
+        }
+        try {
+            ProcessEvent event = call.next(deadline, this::decode);
+            sent.beginSending(System.nanoTime());
+            if (event instanceof ProcessEvent.Exit last) {
+                exit = last;
+            }
+            return event;
+        } catch (FirepitException e) {
+            cutOff |= !closed;
+            throw e;
+        }
+    }
+
+    /**
+     * For a client that counts no offsets: tells the agent that the events so far were sent to it, so that {@link
+     * GuestProcesses#resume} goes on after them. While more are waiting, it does so only now and then.
+     *
+     * @param flush waits until they have been sent on, and returns whether they were
+     */
+    public void acknowledge(BooleanSupplier flush) {
+        if (exit != null || offset == acknowledged || process.history().isEmpty()) {
+            return;
+        }
+        AgentConnection connection = call.connection();
+        try {
+            boolean due = offset - acknowledged >= MAX_UNACKNOWLEDGED_BYTES
+                    || connection.bareInput().available() == 0;
+            if (due && flush.getAsBoolean()) {
+                connection.send(
+                        new RequestFrame(AgentOperation.ACKNOWLEDGE)
+                                .size(offset)
+                                .frame(0),
+                        Deadline.usual());
+                acknowledged = offset;
+            }
+        } catch (IOException e) {
+            // The next read fails too, and says so.
+        } finally {
+            sent.endSending(acknowledged, System.nanoTime());
+        }
+    }
+
+    /**
+     * Closes the reader of a client that a host has cut off, and first takes back the acknowledgement of what may not
+     * have reached it. Any thread that may block can call it.
+     *
+     * @param relayed whether another host was passing the stream on
+     */
+    public void closeUnconfirmed(boolean relayed) {
+        try {
+            if (process.history().isPresent()) {
+                onRewind.accept(pid(), sent.resumeOffset(relayed, System.nanoTime()));
+            }
+        } catch (FirepitException e) {
+            // The agent goes by the last acknowledgement that it got.
+        } finally {
+            close();
+        }
+    }
+
+    /**
+     * Closes the reader of a client that has left, so that the command doesn't wait for it. Call it on the reading
+     * thread. It only closes if the reader had been cut off from the guest, since that client may yet come back.
+     */
+    public void detach() {
+        close();
+        if (exit == null && !cutOff && process.history().isPresent()) {
+            onDetach.accept(pid());
+        }
+    }
+
+    // Offsets are counted here, so that a guest can't make them jump or run backward.
+    private ProcessEvent decode(ReplyFrame reply) {
+        long from = offset;
+        if (reply.kind() == ReplyFrame.Kind.OUTPUT) {
+            var channel = reply.choice(ProcessEvent.Channel.values());
+            byte[] data = reply.data();
+            offset += data.length;
+            return new ProcessEvent.Output(channel, from, data);
+        }
+        if (reply.kind() == ReplyFrame.Kind.GAP) {
+            offset = reply.size();
+            if (offset <= from) {
+                throw ReplyFrame.broken("a gap that runs backward");
+            }
+            return new ProcessEvent.Gap(from, offset);
+        }
+        return ProcessEvent.Exit.from(reply.expect(ReplyFrame.Kind.DONE));
+    }
+
+    @Override
+    public void close() {
+        closed = true;
+        call.close();
+    }
+}

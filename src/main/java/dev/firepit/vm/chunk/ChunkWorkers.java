@@ -1,0 +1,43 @@
+package dev.firepit.vm.chunk;
+
+import dev.firepit.base.host.HostInfo;
+import dev.firepit.base.host.Parallel;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
+
+/** Works on chunks side by side. After a failure no more are begun, since each might wait as long to fail. */
+public final class ChunkWorkers {
+    public interface Step<T> {
+        void run(T chunk) throws IOException;
+    }
+
+    private ChunkWorkers() {}
+
+    /** Leaves half of a large host's CPUs to its sandboxes. */
+    public static <T> void forEach(List<T> chunks, Step<T> step) throws IOException {
+        forEach(chunks, Math.max(2, HostInfo.cpus() / 2), step);
+    }
+
+    public static <T> void forEach(List<T> chunks, int atOnce, Step<T> step) throws IOException {
+        var failed = new AtomicBoolean();
+        try {
+            Parallel.forEach(chunks, atOnce, chunk -> {
+                try {
+                    if (!failed.get()) {
+                        step.run(chunk);
+                    }
+                } catch (IOException e) {
+                    failed.set(true);
+                    throw new UncheckedIOException(e);
+                } catch (RuntimeException e) {
+                    failed.set(true);
+                    throw e;
+                }
+            });
+        } catch (UncheckedIOException e) {
+            throw e.getCause();
+        }
+    }
+}

@@ -1,0 +1,94 @@
+package dev.firepit.vm.image;
+
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.host.HostFiles;
+import dev.firepit.base.settings.Setting;
+import dev.firepit.base.settings.Settings;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
+
+/** Builds the guest image into the cache folder, once. Entries are named by content, so versions share a cache. */
+public final class GuestImages {
+    static final int NAME_DIGITS = 16;
+
+    private static final ImageRecipe RECIPE = new ImageRecipe(
+            "guest image",
+            "setup",
+            List.of("guest/build.sh", "guest/add-npm.sh", "guest/fetch-kernel.sh", "guest/customize.sh"),
+            List.of("mmdebstrap", "mkfs.ext4", "zstd", "xz"));
+
+    /** Where the package {@code firepit-guest} puts a built one. */
+    private static final Path PACKAGED = Path.of("/usr/share/firepit");
+
+    private final Settings settings;
+    private final ImageCache cache;
+
+    public GuestImages(Settings settings) {
+        this.settings = settings;
+        cache = new ImageCache(settings);
+    }
+
+    /** Whether {@link #ensure} will be quick and need no network. */
+    public boolean isBuilt() {
+        return packaged().isPresent() || cache.has(imageName());
+    }
+
+    public GuestImage ensure(Consumer<String> progress) {
+        Path image = packaged()
+                .orElseGet(() -> cache.ensure(imageName(), progress, draft -> {
+                    progress.accept("building the guest image, once; this takes about two minutes");
+                    RECIPE.build(draft, aptSources(), cache.resolve("build.log"), progress);
+                }));
+        Path baseDisk = image.resolve("base.ext4");
+        try {
+            return new GuestImage(
+                    image.resolve("vmlinux"),
+                    ensureInitramfs(image, progress),
+                    image.resolve("tools.ext4"),
+                    baseDisk,
+                    digestOfSuperblock(baseDisk));
+        } catch (IOException e) {
+            throw FirepitException.couldNot("read the guest image (delete %s to rebuild it)".formatted(image), e);
+        }
+    }
+
+    /** Empties the cache, Firecracker included. */
+    public void purge() {
+        cache.purge();
+    }
+
+    /** The mirror doesn't count: each has the same packages. */
+    private static String imageName() {
+        return "image-" + RECIPE.digest("").substring(0, NAME_DIGITS);
+    }
+
+    private static Optional<Path> packaged() {
+        return Optional.of(PACKAGED.resolve(imageName())).filter(Files::isDirectory);
+    }
+
+    private Optional<Path> aptSources() {
+        var file = settings.optional(Setting.IMAGE_APT_SOURCES).map(_ -> settings.path(Setting.IMAGE_APT_SOURCES));
+        if (file.isPresent() && !Files.isRegularFile(file.get())) {
+            throw settings.refuse(Setting.IMAGE_APT_SOURCES, "the path of an apt sources file");
+        }
+        return file;
+    }
+
+    private Path ensureInitramfs(Path image, Consumer<String> progress) throws IOException {
+        byte[] archive = Initramfs.pack(BundledFiles.read("/native/agent"), image.resolve("modules"));
+        String name = "initramfs-" + HostFiles.sha256(archive).substring(0, NAME_DIGITS);
+        return cache.ensure(name, progress, draft -> Files.write(draft.resolve("initramfs.cpio"), archive))
+                .resolve("initramfs.cpio");
+    }
+
+    /** The superblock holds a random UUID, so it tells builds apart without reading the whole disk. */
+    private static String digestOfSuperblock(Path disk) throws IOException {
+        try (var content = Files.newInputStream(disk)) {
+            return HostFiles.sha256(content.readNBytes(4096));
+        }
+    }
+}

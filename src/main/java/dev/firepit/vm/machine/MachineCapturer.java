@@ -1,0 +1,223 @@
+package dev.firepit.vm.machine;
+
+import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
+import static java.util.Objects.requireNonNull;
+
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.error.Undo;
+import dev.firepit.base.host.ByteRange;
+import dev.firepit.base.host.HostFiles;
+import dev.firepit.base.host.HostInfo;
+import dev.firepit.base.host.Parallel;
+import dev.firepit.base.host.Store;
+import dev.firepit.vm.agent.FrozenDisk;
+import dev.firepit.vm.snapshot.MemoryPatch;
+import dev.firepit.vm.snapshot.Snapshot;
+import dev.firepit.vm.snapshot.SnapshotDraft;
+import dev.firepit.vm.snapshot.SnapshotStore;
+import dev.firepit.vm.vmm.JailFile;
+import dev.firepit.vm.vmm.MappedMemory;
+import dev.firepit.vm.vmm.VmSize;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicReference;
+
+/** Turns a machine into a snapshot. The guest stands still only while its dirty pages are copied out. */
+public final class MachineCapturer {
+    private static final long LONGEST_STATE = 16 << 20;
+    private static final long LEAST_ROOM = 4 << 20;
+    private static final long LARGEST_WORKING_SET = 64 << 20;
+    private static final Duration FREEZE_DEADLINE = Duration.ofMinutes(2);
+
+    private final Store store;
+    private final SnapshotStore snapshots;
+    private final PlatformResolver platforms;
+    private volatile Timing latestTiming = new Timing(Duration.ZERO, Duration.ZERO);
+
+    public MachineCapturer(Store store, SnapshotStore snapshots, PlatformResolver platforms) {
+        this.store = store;
+        this.snapshots = snapshots;
+        this.platforms = platforms;
+    }
+
+    /** How long a guest stood still, and the VMM's own part of that. */
+    public record Timing(Duration frozen, Duration saving) {}
+
+    public Timing latestTiming() {
+        return latestTiming;
+    }
+
+    /**
+     * Captures memory and disk. Whether or not that works, the machine is left running or paused as it was.
+     *
+     * @param durable false for a snapshot that is only restored at once, and needn't wait for the host's disk
+     */
+    public Snapshot capture(Machine machine, boolean durable) {
+        MachineFolder folder = machine.folder();
+        try (var cleanUp = new Undo();
+                var undo = new Undo()) {
+            makeRoom(machine);
+            SnapshotDraft draft = cleanUp.add(snapshots.draft(), SnapshotDraft::close);
+            removeSaved(machine);
+            cleanUp.add(() -> removeSaved(machine));
+            // Now, so that the pause has little left to flush.
+            HostFiles.sync(folder.disk());
+            boolean trustDirtyLog = folder.spendDirtyLog();
+            folder.finishRebase();
+            var packed = new AtomicReference<Optional<List<ByteRange>>>();
+            Parallel.all(List.of(() -> packed.set(freeze(machine, draft, trustDirtyLog)), () -> begin(machine, draft)));
+
+            MemoryPatch patch = takePatch(machine, requireNonNull(packed.get()));
+            byte[] state = Files.readAllBytes(takeOut(machine, JailFile.SAVED_STATE, LONGEST_STATE));
+            // The guest is running again by now, so the patch must not take the last of the store.
+            store.makeRoom(patch.bytes() + LEAST_ROOM);
+            draft.finishMemory(
+                    folder.baseMemory(), patch, state, platforms.vmm().memoryMode());
+            HostFiles.deleteWithoutWaiting(patch.file());
+            Snapshot snapshot = draft.commit(folder.lineage(), machine.size(), machine.platform(), durable);
+            undo.add(snapshot.id(), snapshots::delete);
+            folder.rebase(snapshot);
+            undo.dismiss();
+            return snapshot;
+        } catch (IOException e) {
+            throw machine.fault("capture the VM", e);
+        }
+    }
+
+    private static void begin(Machine machine, SnapshotDraft draft) throws IOException {
+        var mapped = new MappedMemory(machine.jail().pid());
+        draft.beginMemory(machine.folder().baseMemory(), mapped.touched(LARGEST_WORKING_SET));
+    }
+
+    private Optional<List<ByteRange>> freeze(Machine machine, SnapshotDraft draft, boolean trustDirtyLog)
+            throws IOException {
+        long pausedAt = System.nanoTime();
+        Duration saving;
+        Optional<List<ByteRange>> packed;
+        try (var goOn = new Undo()) {
+            if (!machine.isPaused()) {
+                goOn.add(machine::resume);
+                machine.pause();
+            }
+            long savingAt = System.nanoTime();
+            packed = save(machine, trustDirtyLog);
+            saving = Duration.ofNanos(System.nanoTime() - savingAt);
+            draft.addDisk(machine.folder().disk(), false);
+        }
+        latestTiming = new Timing(Duration.ofNanos(System.nanoTime() - pausedAt), saving);
+        return packed;
+    }
+
+    /** Captures a running machine's disk alone, with its filesystem frozen for the instant. */
+    public Snapshot captureDisk(Machine machine, boolean durable) {
+        store.makeRoom(LEAST_ROOM);
+        try (SnapshotDraft draft = snapshots.draft()) {
+            try (var _ = machine.guest().freeze(FREEZE_DEADLINE)) {
+                DiskTrim.beforeFrozenCapture(machine);
+                draft.addDisk(machine.folder().disk(), true);
+            }
+            return draft.commit(machine.folder().lineage(), machine.size(), machine.platform(), durable);
+        } catch (IOException e) {
+            throw FirepitException.couldNot("capture the disk", e);
+        }
+    }
+
+    /**
+     * Captures the disk of a running machine that is about to end. The machine is left paused with its filesystem
+     * frozen, because whatever it wrote after the capture would be lost. {@code undo} lets it run again.
+     */
+    public Snapshot captureFinalDisk(Machine machine, Undo undo) {
+        store.makeRoom(LEAST_ROOM);
+        try (SnapshotDraft draft = snapshots.draft()) {
+            FrozenDisk frozen = undo.add(machine.guest().freeze(FREEZE_DEADLINE), FrozenDisk::close);
+            // The freeze alone isn't enough: it ends with its connection, and stops no program that only computes.
+            undo.add(machine::resume);
+            machine.pause();
+            frozen.requireConnected();
+            DiskTrim.beforeFrozenCapture(machine);
+            draft.addDisk(machine.folder().disk(), true);
+            return draft.commit(machine.folder().lineage(), machine.size(), machine.platform(), true);
+        } catch (IOException e) {
+            throw FirepitException.couldNot("capture the disk", e);
+        }
+    }
+
+    /** Captures a disk that nothing is writing to, as it is. */
+    public Snapshot captureIdleDisk(Path disk, VmSize size, boolean durable) {
+        store.makeRoom(LEAST_ROOM);
+        try (SnapshotDraft draft = snapshots.draft()) {
+            draft.addDisk(disk, false);
+            return draft.commit(List.of(), size.withDisk(Files.size(disk)), platforms.current(), durable);
+        } catch (IOException e) {
+            throw FirepitException.couldNot("capture the disk", e);
+        }
+    }
+
+    /** Copies an ext4 image into the store. {@code watch} runs now and then, and may throw. */
+    public Snapshot importDisk(Path disk, Runnable watch) {
+        try (SnapshotDraft draft = snapshots.draft()) {
+            store.makeRoom(HostFiles.dataRanges(disk).stream()
+                            .mapToLong(ByteRange::length)
+                            .sum()
+                    + LEAST_ROOM);
+            draft.copyDisk(disk, watch);
+            return draft.commit(List.of(), VmSize.DEFAULT.withDisk(Files.size(disk)), platforms.current(), true);
+        } catch (IOException e) {
+            throw FirepitException.couldNot("store the disk", e);
+        }
+    }
+
+    /** The changed pages may be far fewer than all that the VM has written, so only the least is insisted on. */
+    private void makeRoom(Machine machine) throws IOException {
+        // Once as the VMM's copy and once in the snapshot.
+        int pid = machine.jail().pid();
+        // Firecracker also saves the pages that the guest has given back since, as zeros.
+        store.grow(2
+                * Math.min(
+                        HostInfo.writtenBytes(pid) + HostInfo.bytesBelowPeak(pid),
+                        machine.size().memoryBytes()));
+        store.makeRoom(LEAST_ROOM);
+    }
+
+    /** A guest that goes on beside a copy that has filled the store gets I/O errors, so such a copy goes first. */
+    private Optional<List<ByteRange>> save(Machine machine, boolean trustDirtyLog) throws IOException {
+        try (var undo = new Undo()) {
+            undo.add(() -> removeSaved(machine));
+            Optional<List<ByteRange>> packed = machine.vm().save(trustDirtyLog);
+            store.makeRoom(LEAST_ROOM);
+            undo.dismiss();
+            return packed;
+        }
+    }
+
+    private static MemoryPatch takePatch(Machine machine, Optional<List<ByteRange>> packed) throws IOException {
+        Path file = takeOut(machine, JailFile.SAVED_MEMORY, machine.size().memoryBytes());
+        return packed.isPresent() ? new MemoryPatch(file, packed.get(), true) : MemoryPatch.ofSparse(file);
+    }
+
+    /** Moves a file to where the VMM can't swap it for a link or a pipe, and only then looks at it. */
+    private static Path takeOut(Machine machine, JailFile file, long longest) throws IOException {
+        Path outside = outside(machine, file);
+        Files.move(machine.jail().path(file), outside, StandardCopyOption.ATOMIC_MOVE);
+        if (!Files.isRegularFile(outside, NOFOLLOW_LINKS) || Files.size(outside) > longest) {
+            throw new IOException("the VMM wrote a malformed " + file.fileName());
+        }
+        return outside;
+    }
+
+    private static void removeSaved(Machine machine) {
+        for (var file : new JailFile[] {JailFile.SAVED_MEMORY, JailFile.SAVED_STATE}) {
+            HostFiles.deleteEntry(machine.jail().path(file));
+            HostFiles.deleteEntry(outside(machine, file));
+        }
+    }
+
+    private static Path outside(Machine machine, JailFile file) {
+        return machine.folder().path().resolve(file.fileName());
+    }
+}

@@ -1,0 +1,142 @@
+package dev.firepit.vm.machine;
+
+import static java.util.Objects.requireNonNull;
+
+import com.fasterxml.jackson.core.JsonProcessingException;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.host.HostFiles;
+import dev.firepit.base.host.StoredJson;
+import dev.firepit.vm.snapshot.Platform;
+import dev.firepit.vm.snapshot.Snapshot;
+import dev.firepit.vm.vmm.VmSize;
+import dev.firepit.vm.vmm.firecracker.Firecracker;
+import dev.firepit.vm.vmm.qemu.Qemu;
+import io.quarkus.runtime.annotations.RegisterForReflection;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import org.jspecify.annotations.Nullable;
+
+/** A machine's files outside its jail, which outlast the server that made them. */
+final class MachineFolder {
+    @RegisterForReflection
+    record Description(VmSize size, Platform platform, int uid) {
+        Description {
+            requireNonNull(size, "it has no size");
+            requireNonNull(platform.programs(), "it has no programs");
+            if (!List.of(Firecracker.NAME, Qemu.NAME).contains(platform.vmm())) {
+                throw new IllegalArgumentException("it names no VMM");
+            }
+        }
+    }
+
+    private final Path path;
+    private volatile @Nullable CompletableFuture<Void> persisting;
+
+    MachineFolder(Path path) {
+        this.path = path;
+    }
+
+    Path path() {
+        return path;
+    }
+
+    void describe(Description description) throws IOException {
+        Files.write(path.resolve("machine.json"), StoredJson.bytes(description));
+    }
+
+    Description description() throws IOException {
+        Path file = path.resolve("machine.json");
+        try {
+            return StoredJson.read(file, Description.class);
+        } catch (JsonProcessingException e) {
+            throw new IOException(file + " is damaged", e);
+        }
+    }
+
+    /** Begins {@link #persist}, which then only waits for that. */
+    void persistAhead() {
+        // A virtual thread would hold up one of the few that carry all others.
+        persisting = CompletableFuture.runAsync(this::sync, Thread.ofPlatform().daemon()::start);
+    }
+
+    /** Makes what a start from the disk needs survive a loss of power. */
+    void persist() {
+        CompletableFuture<Void> begun = persisting;
+        if (begun == null) {
+            sync();
+            return;
+        }
+        try {
+            begun.join();
+        } catch (CompletionException e) {
+            throw e.getCause() instanceof RuntimeException cause ? cause : e;
+        }
+    }
+
+    private void sync() {
+        try {
+            HostFiles.sync(disk());
+            HostFiles.sync(path.resolve("machine.json"));
+        } catch (IOException e) {
+            throw FirepitException.couldNot("sync a VM's disk", e);
+        }
+    }
+
+    /** The root drive. The jail has another link to it. */
+    Path disk() {
+        return path.resolve("disk.img");
+    }
+
+    /** A link to the memory that the next capture builds on, which stays even if its snapshot is deleted. */
+    Path baseMemory() {
+        return path.resolve("base-memory.img");
+    }
+
+    /** The ancestors of the next capture. */
+    List<String> lineage() throws IOException {
+        Path file = path.resolve("base-snapshot");
+        return Files.exists(file) ? Files.readAllLines(file) : List.of();
+    }
+
+    /** Notes that the VM's memory equals this image, but for the pages in its dirty log. */
+    void rebase(Snapshot snapshot) throws IOException {
+        Files.createLink(nextMemory(), snapshot.memory());
+        finishRebase();
+        // Not overwritten, here or below: btrfs takes that as a cue to write the new file out at once.
+        Files.deleteIfExists(path.resolve("base-snapshot"));
+        Files.write(path.resolve("base-snapshot"), snapshot.lineage());
+        trustDirtyLog();
+    }
+
+    /** A server may have died half-way through a rebase. */
+    void finishRebase() throws IOException {
+        if (Files.exists(nextMemory())) {
+            if (Files.exists(baseMemory())) {
+                HostFiles.deleteWithoutWaiting(baseMemory());
+            }
+            Files.move(nextMemory(), baseMemory(), StandardCopyOption.ATOMIC_MOVE);
+        }
+    }
+
+    private Path nextMemory() {
+        return path.resolve("next-memory.img");
+    }
+
+    void trustDirtyLog() throws IOException {
+        Files.write(dirtyLogMark(), new byte[0]);
+    }
+
+    /** A save empties the log, so it can't be trusted from now until {@link #rebase}. Returns whether it could. */
+    boolean spendDirtyLog() throws IOException {
+        return Files.deleteIfExists(dirtyLogMark());
+    }
+
+    private Path dirtyLogMark() {
+        return path.resolve("dirty-log-valid");
+    }
+}

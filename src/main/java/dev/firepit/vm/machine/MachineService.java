@@ -1,0 +1,294 @@
+package dev.firepit.vm.machine;
+
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.error.Undo;
+import dev.firepit.base.host.Cgroups;
+import dev.firepit.base.host.ConfinedProcess;
+import dev.firepit.base.host.HostFiles;
+import dev.firepit.base.host.Store;
+import dev.firepit.base.settings.Setting;
+import dev.firepit.base.settings.Settings;
+import dev.firepit.vm.agent.Guest;
+import dev.firepit.vm.machine.MachineFolder.Description;
+import dev.firepit.vm.network.Slot;
+import dev.firepit.vm.snapshot.Platform;
+import dev.firepit.vm.snapshot.Snapshot;
+import dev.firepit.vm.vmm.Jail;
+import dev.firepit.vm.vmm.JailFile;
+import dev.firepit.vm.vmm.Vm;
+import dev.firepit.vm.vmm.VmSize;
+import dev.firepit.vm.vmm.Vmm;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Consumer;
+import org.jboss.logging.Logger;
+import org.jspecify.annotations.Nullable;
+
+/** Starts machines, and finds those that an earlier server started. A start that fails leaves nothing behind. */
+public final class MachineService {
+    private static final Logger LOG = Logger.getLogger(MachineService.class);
+
+    public static final Duration WATCH_PERIOD = Duration.ofMillis(500);
+
+    public static final String FOLDER = "vms";
+
+    /** The files in a machine's folder that a start from its disk needs. */
+    public static final List<String> LASTING_FILES = List.of("disk.img", "machine.json");
+
+    private static final Duration RESTORE_DEADLINE = Duration.ofMinutes(3);
+    /** Enough for emulation inside emulation, as when the host image is tried without KVM. */
+    private static final Duration BOOT_DEADLINE = Duration.ofMinutes(20);
+
+    /** Enough for a guest to start on; it takes the rest as it writes. */
+    private static final long STARTING_ROOM = 64 << 20;
+
+    private interface Start {
+        Vm in(PreparedJail prepared) throws IOException;
+    }
+
+    private final Path folders;
+    private final Store store;
+    private final PlatformResolver platforms;
+    private final PreparedJailPool preparedJails;
+    private final MemoryBudget budget;
+    private final UidAllocator uids;
+    private final Duration patience;
+    private final Map<Machine, VmWatchdog> watches = new ConcurrentHashMap<>();
+
+    public MachineService(
+            Settings settings,
+            Store store,
+            PlatformResolver platforms,
+            PreparedJailPool preparedJails,
+            MemoryBudget budget) {
+        this.folders = store.folder(FOLDER);
+        this.store = store;
+        this.platforms = platforms;
+        this.preparedJails = preparedJails;
+        this.budget = budget;
+        this.uids = preparedJails.uids();
+        this.patience = Duration.ofSeconds(settings.integer(Setting.VMM_STALL_SECONDS));
+    }
+
+    /** Starts a VM from the snapshot's memory, and returns once its agent answers. The guest is not yet reset. */
+    public Machine restore(Snapshot snapshot) {
+        return restore(snapshot, Map.of(), false);
+    }
+
+    /** Like {@link #restore}, for one that is to be {@linkplain Machine#settle settled}: its disk is synced meanwhile. */
+    public Machine restoreToKeep(Snapshot snapshot) {
+        return restore(snapshot, Map.of(), true);
+    }
+
+    /** Like {@link #restore}, with reflinks of these disks on the spare drive, each at its offset. */
+    public Machine restoreWithSpare(Snapshot snapshot, Map<Long, Path> disks) {
+        Machine machine = restore(snapshot, disks, false);
+        try (var undo = new Undo()) {
+            undo.add(machine::destroy);
+            long end = 0;
+            for (var disk : disks.entrySet()) {
+                end = Math.max(end, disk.getKey() + Files.size(disk.getValue()));
+            }
+            machine.vm().announceSpare(end);
+            undo.dismiss();
+            return machine;
+        } catch (IOException e) {
+            throw machine.fault("attach the disks", e);
+        }
+    }
+
+    /** A VM that dies before it answers has done nothing yet, so it gets a second try. */
+    private Machine restore(Snapshot snapshot, Map<Long, Path> disks, boolean toKeep) {
+        var first = new AtomicReference<@Nullable List<String>>();
+        try {
+            return preparedJails.whileRestoring(() -> restoreOnce(snapshot, disks, toKeep, first::set));
+        } catch (FirepitException e) {
+            List<String> console = first.get();
+            if (console == null) {
+                throw e;
+            }
+            LOG.warnf("a VM died as it was restored, and is tried again; its console: %s", String.join(" | ", console));
+            return restoreOnce(snapshot, disks, toKeep, _ -> {});
+        }
+    }
+
+    private Machine restoreOnce(
+            Snapshot snapshot, Map<Long, Path> disks, boolean toKeep, Consumer<List<String>> ifDead) {
+        Platform platform = platforms.requireRestorable(snapshot);
+        return start(snapshot.size(), platform, snapshot.disk(), RESTORE_DEADLINE, ifDead, prepared -> {
+            Jail jail = prepared.jail();
+            if (toKeep) {
+                prepared.folder().persistAhead();
+            }
+            // Link, don't reflink: the page cache is per inode, and clones share memory only through it.
+            Files.createLink(jail.path(JailFile.MEMORY), snapshot.memory());
+            Files.createLink(jail.path(JailFile.STATE), snapshot.state());
+            prepared.folder().rebase(snapshot);
+            Path spare = jail.path(JailFile.SPARE_DRIVE);
+            for (var disk : disks.entrySet()) {
+                HostFiles.reflinkInto(disk.getValue(), spare, disk.getKey());
+            }
+            return prepared.vmm().restore(snapshot.size());
+        });
+    }
+
+    /** Boots today's kernel on a reflink of the disk, grown to the size, and returns once its agent answers. */
+    public Machine boot(Path disk, VmSize size) {
+        long leastMib = disk.toFile().length() >> 20;
+        if (size.diskMib() < leastMib) {
+            throw FirepitException.invalid(
+                    "diskMib",
+                    "is %d, and a disk can't shrink; ask for %d or more".formatted(size.diskMib(), leastMib));
+        }
+        Platform platform = platforms.current();
+        return start(size, platform, disk, BOOT_DEADLINE, _ -> {}, prepared -> {
+            Jail jail = prepared.jail();
+            MachineFolder folder = prepared.folder();
+            HostFiles.setLength(folder.disk(), size.diskBytes());
+            platforms.link(platform.kernel(), jail.path(JailFile.KERNEL));
+            platforms.link(platform.initramfs(), jail.path(JailFile.INITRAMFS));
+            HostFiles.setLength(folder.baseMemory(), size.memoryBytes());
+            folder.trustDirtyLog();
+            return prepared.vmm().boot(size);
+        });
+    }
+
+    /** {@code ifDead} gets the console of a VM that ends before it answers. */
+    private Machine start(
+            VmSize size, Platform platform, Path disk, Duration deadline, Consumer<List<String>> ifDead, Start start) {
+        store.makeRoom(STARTING_ROOM);
+        budget.reserve(size);
+        try (var memory = new Undo()) {
+            memory.add(size, budget::release);
+            try (PreparedJail prepared = preparedJails.take(platform, size, ifDead)) {
+                Undo holdings = prepared.holdings();
+                holdings.addLast(memory.handOver()::close);
+                Jail jail = prepared.jail();
+                var description = new Description(size, platform, jail.uid());
+                furnish(prepared, description, disk);
+                Guest guest = holdings.add(guestIn(prepared.slot()), Guest::close);
+                try {
+                    Vm vm = holdings.add(start.in(prepared), Vm::close);
+                    guest.awaitAnswer(deadline, jail::isAlive);
+                    prepared.files().dismiss();
+                    return watched(new Machine(
+                            prepared.folder(), description, prepared.slot(), jail, vm, guest, holdings.handOver()));
+                } catch (IOException | FirepitException e) {
+                    throw PreparedJailPool.startFault("start the VM", jail, ifDead, e);
+                }
+            }
+        } catch (IOException e) {
+            throw FirepitException.couldNot("prepare a VM", e);
+        }
+    }
+
+    private void furnish(PreparedJail prepared, Description description, Path disk) throws IOException {
+        Jail jail = prepared.jail();
+        prepared.folder().describe(description);
+        HostFiles.reflink(disk, prepared.folder().disk());
+        HostFiles.setOwner(
+                Files.createLink(
+                        jail.path(JailFile.ROOT_DRIVE), prepared.folder().disk()),
+                jail.uid());
+        platforms.link(description.platform().tools(), jail.path(JailFile.TOOLS_DRIVE));
+    }
+
+    private static Guest guestIn(Slot slot) {
+        return new Guest(slot.namespace()::openSocket, Slot.agentAddress());
+    }
+
+    /** Takes over a machine if its VMM still runs. This talks to neither the VMM nor the guest. */
+    public Optional<Machine> adopt(String id) {
+        var folder = new MachineFolder(folders.resolve(id));
+        Optional<ConfinedProcess> process = Jail.findProcess(folder.path());
+        if (process.isEmpty()) {
+            Cgroups.remove(id);
+            return Optional.empty();
+        }
+        try (var holdings = new Undo()) {
+            Description description = folder.description();
+            Vmm vmm = platforms.vmmOfRunning(description.platform());
+            budget.count(description.size());
+            holdings.add(description.size(), budget::release);
+            uids.markTaken(holdings.add(description.uid(), uids::release));
+            Slot slot = holdings.add(Slot.of(process.get()), Slot::close);
+            Jail jail = holdings.add(
+                    Jail.adopt(folder.path(), vmm, description.uid(), slot.namespace(), process.get()), Jail::end);
+            Guest guest = holdings.add(guestIn(slot), Guest::close);
+            Vm vm = holdings.add(vmm.attach(jail, description.size()), Vm::close);
+            return Optional.of(watched(new Machine(folder, description, slot, jail, vm, guest, holdings.handOver())));
+        } catch (IOException e) {
+            throw FirepitException.couldNot("adopt the VM " + id, e);
+        }
+    }
+
+    private Machine watched(Machine machine) {
+        watches.put(machine, new VmWatchdog(machine, patience));
+        return machine;
+    }
+
+    /** Ends the machines that have stopped answering, whoever holds them. Call every {@link #WATCH_PERIOD}. */
+    public void watch() {
+        watches.keySet().removeIf(Machine::hasEnded);
+        watches.values().forEach(VmWatchdog::look);
+    }
+
+    /** Every machine that this server holds and that hasn't ended, paused ones too. */
+    public List<Machine> running() {
+        return watches.keySet().stream().filter(machine -> !machine.hasEnded()).toList();
+    }
+
+    /** The disk that a machine left when it ended. */
+    public Path diskOf(String id) {
+        return new MachineFolder(folders.resolve(id)).disk();
+    }
+
+    /** A machine's large files, which may not exist. */
+    public List<Path> imagesOf(String id) {
+        var folder = new MachineFolder(folders.resolve(id));
+        return List.of(folder.disk(), folder.baseMemory());
+    }
+
+    /** Empty if the machine's description didn't survive. */
+    public Optional<Platform> platformOf(String id) {
+        try {
+            return Optional.of(
+                    new MachineFolder(folders.resolve(id)).description().platform());
+        } catch (IOException e) {
+            return Optional.empty();
+        }
+    }
+
+    /** Every machine that has a folder, running or not. */
+    public List<String> ids() {
+        return HostFiles.list(folders).stream().map(Jail::idOf).toList();
+    }
+
+    /** Ends a machine that this server doesn't hold. Its disk stays. */
+    public void end(String id) {
+        Jail.endLeftovers(folders.resolve(id));
+    }
+
+    /** Ends and deletes a machine that this server doesn't hold. */
+    public void discard(String id) {
+        end(id);
+        HostFiles.deleteTree(folders.resolve(id));
+    }
+
+    public static boolean anyRunning(Path store) {
+        return HostFiles.list(store.resolve(FOLDER)).stream()
+                .anyMatch(folder -> Jail.findProcess(folder).isPresent());
+    }
+
+    /** Ends every VM of a store that has no server. Their disks stay. */
+    public static void endAll(Path store) {
+        HostFiles.list(store.resolve(FOLDER)).forEach(Jail::endLeftovers);
+    }
+}

@@ -1,0 +1,109 @@
+package dev.firepit.vm.machine;
+
+import static dev.firepit.base.error.ErrorCode.NO_CAPACITY;
+import static dev.firepit.base.error.ErrorCode.SIZE_BEYOND_HOST;
+
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.host.HostInfo;
+import dev.firepit.base.settings.Setting;
+import dev.firepit.base.settings.Settings;
+import dev.firepit.vm.vmm.VmSize;
+import java.util.function.Supplier;
+
+/** Counts the memory promised to guests, which may exceed the host's because they share it and touch little. */
+public final class MemoryBudget {
+    private final long reserveMib;
+    private final long largestMib;
+    private final long totalMib;
+    private long promisedMib;
+
+    public MemoryBudget(Settings settings) {
+        reserveMib = settings.integer(Setting.MEMORY_RESERVE_MIB);
+        largestMib = Math.max(0, HostInfo.totalMemoryMib() - reserveMib);
+        totalMib = (long) (largestMib * settings.positive(Setting.MEMORY_OVERCOMMIT));
+    }
+
+    /** Refuses a size that this host could not run even if it were empty. */
+    public void requireFits(VmSize size) {
+        long mostMib = largestMib();
+        if (size.memoryMib() > mostMib) {
+            throw FirepitException.inField(
+                    SIZE_BEYOND_HOST,
+                    "memoryMib",
+                    "%d MiB is more than this host can give; ask for at most %d".formatted(size.memoryMib(), mostMib));
+        }
+        if (size.cpus() > HostInfo.cpus()) {
+            throw FirepitException.inField(
+                    SIZE_BEYOND_HOST,
+                    "cpus",
+                    "%d is more than this host has; ask for at most %d".formatted(size.cpus(), HostInfo.cpus()));
+        }
+    }
+
+    public void requireReserve() {
+        if (isShort()) {
+            throw new FirepitException(
+                    NO_CAPACITY,
+                    "the host has under %d MiB of memory available; suspend a sandbox, or try again later"
+                            .formatted(reserveMib));
+        }
+    }
+
+    void reserve(VmSize size) {
+        requireReserve();
+        synchronized (this) {
+            if (promisedMib + size.memoryMib() > totalMib) {
+                throw new FirepitException(
+                        NO_CAPACITY,
+                        "the sandbox needs %d MiB of memory and %d are free; suspend one, or raise %s"
+                                .formatted(
+                                        size.memoryMib(),
+                                        Math.max(0, totalMib - promisedMib),
+                                        Setting.MEMORY_OVERCOMMIT.variable()));
+            }
+            promisedMib += size.memoryMib();
+        }
+    }
+
+    /** Whether guests, or anything else, really use the memory that should stay free. */
+    public boolean isShort() {
+        return HostInfo.availableMemoryMib() < reserveMib;
+    }
+
+    /** Whether there is as much again available as should stay free. */
+    public boolean isAtEase() {
+        return HostInfo.availableMemoryMib() >= 2 * reserveMib;
+    }
+
+    public synchronized long promisedMib() {
+        return promisedMib;
+    }
+
+    public long largestMib() {
+        return Math.min(largestMib, totalMib);
+    }
+
+    /** The most that may be promised. */
+    public long totalMib() {
+        return totalMib;
+    }
+
+    /** Runs a step that starts a VM in place of one that is about to end, without counting both. */
+    public <T> T replacing(VmSize size, Supplier<T> step) {
+        release(size);
+        try {
+            return step.get();
+        } finally {
+            count(size);
+        }
+    }
+
+    /** For a VM that is already running. */
+    synchronized void count(VmSize size) {
+        promisedMib += size.memoryMib();
+    }
+
+    synchronized void release(VmSize size) {
+        promisedMib -= size.memoryMib();
+    }
+}

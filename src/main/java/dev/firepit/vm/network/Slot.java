@@ -1,0 +1,154 @@
+package dev.firepit.vm.network;
+
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.error.Undo;
+import dev.firepit.base.host.ConfinedProcess;
+import dev.firepit.base.host.NetNamespace;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.nio.channels.ServerSocketChannel;
+
+/** One VM's network. It is never reused, so nothing of one sandbox's traffic can reach the next. */
+public final class Slot implements AutoCloseable {
+    private static final int AGENT_PORT = 7481;
+    private static final int PLAIN_PORT = 7483;
+
+    /**
+     * Lets in the agent's replies, and hands the guest's own TCP and UDP to the {@link GatewaySockets}. With no server behind
+     * those, tproxy fails, and the guest is told so rather than left to time out.
+     */
+    private static final String RULESET = """
+            table inet firepit {
+              chain from_guest {
+                type filter hook prerouting priority raw; policy drop;
+                iifname "%1$s" ip saddr %2$s ip daddr %3$s tcp sport %4$d tcp flags & (syn | ack) != syn accept
+                iifname "%5$s" ip saddr %6$s goto from_user
+              }
+              chain from_user {
+                ip daddr %7$s udp dport %8$d accept
+                ip daddr %7$s tcp dport %8$d tproxy ip to %7$s:%9$d accept
+                ip daddr != 198.18.0.0/16 meta l4proto { tcp, udp } tproxy ip to %7$s:%9$d accept
+                reject with icmp type admin-prohibited
+              }
+            }
+            """.formatted(
+                    Nic.CONTROL.tap(),
+                    Nic.CONTROL.guestAddress(),
+                    Nic.CONTROL.hostAddress(),
+                    AGENT_PORT,
+                    Nic.USER.tap(),
+                    Nic.USER.guestAddress(),
+                    Nic.USER.hostAddress(),
+                    GatewaySockets.DNS_PORT,
+                    GatewaySockets.PORT);
+
+    /** Every other address is the slot's own, so no packet is ever forwarded. */
+    private static final String ROUTES = """
+            link set dev lo up
+            route add local default dev lo table main
+            """;
+
+    private final NetNamespace namespace;
+    private volatile GatewaySockets sockets;
+
+    private Slot(NetNamespace namespace, GatewaySockets sockets) {
+        this.namespace = namespace;
+        this.sockets = sockets;
+    }
+
+    public NetNamespace namespace() {
+        return namespace;
+    }
+
+    public GatewaySockets doors() {
+        return sockets;
+    }
+
+    /** A gateway closes the doors as it stops, so the next one needs new ones. */
+    public void reopenDoors() {
+        try {
+            sockets = GatewaySockets.open(namespace);
+        } catch (IOException e) {
+            throw FirepitException.couldNot("open a VM's network again", e);
+        }
+    }
+
+    public static Slot create() {
+        try (var undo = new Undo()) {
+            var namespace = undo.add(NetNamespace.create(), NetNamespace::close);
+            namespace.feed(link(Nic.USER) + link(Nic.CONTROL) + ROUTES, "ip", "-batch", "-");
+            namespace.feed(RULESET, "nft", "-f", "-");
+            var slot = new Slot(namespace, GatewaySockets.open(namespace));
+            undo.dismiss();
+            return slot;
+        } catch (IOException e) {
+            throw FirepitException.couldNot("make a VM's network", e);
+        }
+    }
+
+    /** The slot that a running VMM is in. */
+    public static Slot of(ConfinedProcess vmm) throws IOException {
+        try (var undo = new Undo()) {
+            var namespace = undo.add(NetNamespace.of(vmm), NetNamespace::close);
+            var slot = new Slot(namespace, GatewaySockets.open(namespace));
+            undo.dismiss();
+            return slot;
+        }
+    }
+
+    /** Fixed MACs and a fixed neighbour: the first packet after a restore needs no ARP. */
+    private static String link(Nic nic) {
+        return """
+                tuntap add dev %1$s mode tap vnet_hdr
+                link set dev %1$s address %2$s addrgenmode none
+                address add %3$s/30 dev %1$s
+                link set dev %1$s up
+                neighbour add %4$s lladdr %5$s nud permanent dev %1$s
+                """.formatted(nic.tap(), nic.hostMac(), nic.hostAddress(), nic.guestAddress(), nic.guestMac());
+    }
+
+    /** A namespace for programs of the host that takes the guest's place, and its address. */
+    public NetNamespace wireUpWithoutVm() throws IOException {
+        try (var undo = new Undo()) {
+            var guest = undo.add(NetNamespace.create(), NetNamespace::close);
+            String hostSide = """
+                    link delete %1$s
+                    link add %1$s type veth peer name eth0 netns %2$s
+                    address add %3$s/30 dev %1$s
+                    link set dev %1$s up
+                    """.formatted(Nic.USER.tap(), guest.path(), Nic.USER.hostAddress());
+            String guestSide = """
+                    address add %s/30 dev eth0
+                    link set dev eth0 up
+                    route add default via %s
+                    """.formatted(Nic.USER.guestAddress(), Nic.USER.hostAddress());
+            namespace.feed(hostSide, "ip", "-batch", "-");
+            guest.feed(guestSide, "ip", "-batch", "-");
+            undo.dismiss();
+            return guest;
+        }
+    }
+
+    /** A port that the guest reaches with nothing between, as the benchmark's baseline. */
+    public ServerSocketChannel listenPastGateway() throws IOException {
+        String host = Nic.USER.hostAddress();
+        namespace.feed(
+                "insert rule inet firepit from_user ip daddr %s tcp dport %d accept".formatted(host, PLAIN_PORT),
+                "nft",
+                "-f",
+                "-");
+        return namespace.listenTransparently(new InetSocketAddress(InetAddress.ofLiteral(host), PLAIN_PORT), 1);
+    }
+
+    public static InetSocketAddress agentAddress() {
+        return new InetSocketAddress(InetAddress.ofLiteral(Nic.CONTROL.guestAddress()), AGENT_PORT);
+    }
+
+    @Override
+    public void close() {
+        try (namespace) {
+            sockets.close();
+        }
+    }
+}

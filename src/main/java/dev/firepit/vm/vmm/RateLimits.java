@@ -1,0 +1,16 @@
+package dev.firepit.vm.vmm;
+
+import dev.firepit.base.settings.Setting;
+import dev.firepit.base.settings.Settings;
+import io.quarkus.runtime.annotations.RegisterForReflection;
+
+/** Per second, for each drive and each direction of a NIC. */
+@RegisterForReflection
+public record RateLimits(long diskBytes, long diskOperations, long networkBytes) {
+    public static RateLimits of(Settings settings) {
+        return new RateLimits(
+                (long) settings.integer(Setting.DISK_MIB_PER_SECOND) << 20,
+                settings.integer(Setting.DISK_OPS_PER_SECOND),
+                (long) settings.integer(Setting.NETWORK_MIB_PER_SECOND) << 20);
+    }
+}

@@ -1,0 +1,24 @@
+package dev.firepit.vm.vmm;
+
+import io.quarkus.runtime.annotations.RegisterForReflection;
+
+/** A VM's shape, which a snapshot fixes. */
+@RegisterForReflection
+public record VmSize(int cpus, int memoryMib, int diskMib) {
+    public static final VmSize DEFAULT = new VmSize(1, 512, 10 * 1024);
+    public static final VmSize SMALLEST = new VmSize(1, 192, 2 * 1024);
+    public static final VmSize LARGEST = new VmSize(32, 64 * 1024, 1024 * 1024);
+
+    public long memoryBytes() {
+        return (long) memoryMib << 20;
+    }
+
+    public long diskBytes() {
+        return (long) diskMib << 20;
+    }
+
+    /** The length must be a whole number of MiB. */
+    public VmSize withDisk(long bytes) {
+        return new VmSize(cpus, memoryMib, Math.toIntExact(bytes >> 20));
+    }
+}

@@ -1,0 +1,7 @@
+/**
+ * QEMU's {@code microvm} under emulation, for hosts without hardware virtualisation. It never opens {@code /dev/kvm}.
+ */
+@NullMarked
+package dev.firepit.vm.vmm.qemu;
+
+import org.jspecify.annotations.NullMarked;

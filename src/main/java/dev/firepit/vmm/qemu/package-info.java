@@ -1,7 +1,0 @@
-/**
- * QEMU's {@code microvm} under emulation, for hosts without hardware virtualisation. It never opens {@code /dev/kvm}.
- */
-@NullMarked
-package dev.firepit.vmm.qemu;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,91 @@
+package dev.firepit.base.rule;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.fuzz.FuzzTarget;
+import dev.firepit.fuzz.SeededRandom;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+
+/** A rule on the first line. The rest is what a guest sends: a request's path, and a host's name. */
+public final class RulesTarget implements FuzzTarget {
+    @Override
+    public Sample sample(SeededRandom dice) {
+        String name = dice.word() + ".test";
+        HostPattern hosts = dice.pick(
+                new HostPattern.Any(),
+                new HostPattern.Name(name),
+                new HostPattern.Below(name),
+                HostPattern.Range.around((int) dice.bits(32), dice.below(32)));
+        List<Rule.Ports> ports = dice.several(0, 2, () -> new Rule.Ports(1 + dice.below(80), 80 + dice.below(65_456)));
+        List<String> methods = dice.pick(List.of(), List.of("GET"), List.of("POST", "PUT"));
+        String path = String.join("", dice.several(0, 2, () -> "/" + dice.word() + dice.pick("", "%20", "%C3%A9")));
+        var rule = new Rule(hosts, ports, methods, path, methods.isEmpty() && path.isEmpty() && dice.flag());
+        String typed = rule.text()
+                .replace(",", dice.pick(",", " , "))
+                .replace(name, dice.pick(name, name.toUpperCase(Locale.ROOT), name + "."))
+                .replace("%C3%A9", dice.pick("é", "%c3%a9"));
+        return new Sample("%s\n%s/%s".formatted(typed, path, dice.word()).getBytes(UTF_8), List.of(rule, true));
+    }
+
+    @Override
+    public List<?> read(InputStream in) throws IOException {
+        String[] lines = new String(in.readAllBytes(), UTF_8).split("\n", 2);
+        String sent = lines[lines.length - 1];
+        RuleIndex rules = RuleIndex.parse("allow", List.of(lines[0]));
+        Rule rule = rules.all().getFirst();
+        try {
+            assertThat(Rule.parse("allow", rule.text())).isEqualTo(rule);
+        } catch (FirepitException e) {
+            throw new AssertionError("a rule's clean form can't be read back", e);
+        }
+        Optional<HostName> host = HostName.parse(sent);
+        host.ifPresent(parsed -> assertThat(HostName.parse(parsed.text())).isEqualTo(host));
+        host.ifPresent(parsed -> rules.find(parsed, found -> found.hasPort(443)));
+        admits(rule, rule.path() + "/below");
+        return List.of(rule, admits(rule, sent));
+    }
+
+    private static boolean admits(Rule rule, String path) {
+        List<String> methods = rule.methods().isEmpty() ? List.of("GET") : rule.methods();
+        var request = new ConnectionAttempt(
+                ConnectionAttempt.Kind.HTTP, HostName.of(1), null, 80, methods, new RequestPath(path));
+        boolean forbids = rule.forbids(request);
+        boolean admits = rule.admits(request);
+        assertThat(admits && !forbids)
+                .as("'%s' covers %s when it allows, but not when it denies", rule, path)
+                .isFalse();
+        return admits;
+    }
+
+    @Override
+    public List<String> words() {
+        return List.of(
+                "passthrough ",
+                "https://",
+                "*.",
+                ".",
+                "/",
+                "/32",
+                "/..",
+                "/*",
+                ":",
+                ",",
+                ";",
+                "\\",
+                "%",
+                "%25",
+                "%2F",
+                "%34",
+                "0x",
+                "xn--",
+                "é",
+                "\u3002",
+                "\u2028");
+    }
+}

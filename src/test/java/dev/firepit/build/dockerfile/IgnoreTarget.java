@@ -1,0 +1,56 @@
+package dev.firepit.build.dockerfile;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.firepit.fuzz.FuzzTarget;
+import dev.firepit.fuzz.SeededRandom;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.List;
+import java.util.stream.Collectors;
+
+/** A path on the first line, then an ignore file. */
+public final class IgnoreTarget implements FuzzTarget {
+    // The cost is the path's length times the file's, and only the file's is the writer's to choose.
+    private static final int LONGEST_PATH = 64;
+
+    @Override
+    public Sample sample(SeededRandom dice) {
+        List<String> names = dice.several(1, 4, dice::word);
+        boolean takenBack = dice.flag();
+        String text = "%s\n# why\n%s\n%s"
+                .formatted(String.join("/", names), blur(names, dice), (takenBack ? "!" : "!9") + blur(names, dice));
+        return new Sample(text.getBytes(UTF_8), List.of(!takenBack));
+    }
+
+    /** A pattern that matches the path. */
+    private static String blur(List<String> names, SeededRandom dice) {
+        return names.stream()
+                .map(name -> dice.pick("", "**/")
+                        + dice.pick(name.substring(0, 1), "?", "*", "[a-z]", "[^0-9]")
+                        + dice.pick(name.substring(1), "*"))
+                .collect(Collectors.joining("/"));
+    }
+
+    @Override
+    public List<?> read(InputStream in) throws IOException {
+        String[] parts = new String(in.readAllBytes(), UTF_8).split("\n", 2);
+        String path = parts[0].substring(0, Math.min(parts[0].length(), LONGEST_PATH));
+        var rules = new IgnoreRules(parts[parts.length - 1]);
+        boolean ignored = rules.ignores(path);
+        List<String> names = Glob.partsOf(path);
+        if (!ignored && names.size() > 1) {
+            String folder = String.join("/", names.subList(0, names.size() - 1));
+            assertThat(rules.ignores(folder) && !rules.mayTakeBackFrom(folder))
+                    .as("a walk would skip the folder of %s, which isn't ignored", path)
+                    .isFalse();
+        }
+        return List.of(ignored);
+    }
+
+    @Override
+    public List<String> words() {
+        return List.of("*", "**/", "*a", "?", "[", "[^", "]", "-", "\\", "/", "../", "\n", "\n!", "\n!a");
+    }
+}

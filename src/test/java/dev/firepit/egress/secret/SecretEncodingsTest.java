@@ -1,0 +1,22 @@
+package dev.firepit.egress.secret;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class SecretEncodingsTest {
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "k+y/of&mine=", "k%2By%2Fof%26mine%3D", "k+y\\/of&mine=", "k+y/of\\u0026mine=",
+                        "k+y/of\\u0026mine\\u003d",
+                "k\\u002By/of\\u0026mine=", "ayt5L29mJm1pbmU9", "OmsreS9vZiZtaW5lPQ==", "bWU6ayt5L29mJm1pbmU9",
+                        "eDprK3kvb2YmbWluZT0="
+            })
+    void commonEncodingsOfASecretAreFound(String echo) {
+        assertThat(SecretEncodings.of("k+y/of&mine="))
+                .anyMatch(echo::contains)
+                .allMatch(spelling -> spelling.length() >= 12);
+    }
+}

@@ -1,0 +1,150 @@
+package dev.firepit.fleet.cluster;
+
+import static dev.firepit.lab.Deadlines.eventually;
+import static dev.firepit.lab.LabFleet.awaitStored;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.firepit.lab.LabFleet;
+import dev.firepit.lab.LabHost;
+import dev.firepit.lab.LabS3;
+import dev.firepit.lab.LabSandbox;
+import dev.firepit.lab.Reply;
+import dev.firepit.lab.StateRecorder;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+
+/** Faults of PostgreSQL and of the bucket. */
+@Tag("long")
+class FleetOutagesIT extends FleetCase {
+    @Override
+    Duration lease() {
+        return LabFleet.SHORT_LEASE;
+    }
+
+    @Test
+    void aRestartOfPostgresqlKillsNoSandbox() {
+        StateRecorder witness = birch.reach(StateRecorder.start(fleet.createOn(ash)));
+        witness.tell("before");
+
+        fleet.services().postgres().restart();
+
+        awaitRunning(witness.sandbox());
+        witness.assertHolds("before");
+        awaitStored(cedar.api(), "/checkpoints/" + witness.sandbox().checkpoint(Map.of()));
+    }
+
+    @Test
+    void anOutageOfPostgresqlThatOutlastsTheLeasesKillsNoSandbox() {
+        StateRecorder witness = birch.reach(StateRecorder.start(fleet.createOn(ash)));
+        witness.tell("before");
+        List<ProcessHandle> vms = ash.server().vmms();
+
+        fleet.services().postgres().stop();
+        assertThat(code(cedar.api().post("/sandboxes", Map.of()).expect(503)))
+                .isIn("catalog_unavailable", "host_fenced");
+        for (LabHost host : fleet.hosts()) {
+            eventually()
+                    .until(() -> code(host.api().get(witness.sandbox().path("/processes")))
+                            .equals("host_fenced"));
+        }
+        fleet.restore();
+
+        awaitRunning(witness.sandbox());
+        witness.assertHolds("before");
+        assertThat(ash.server().vmms()).isEqualTo(vms);
+        assertThat(cedar.api().items("/sandboxes")).hasSize(1);
+    }
+
+    @Test
+    void anUploadThatTheBucketBreaksOffIsFinishedLater() {
+        StateRecorder witness = birch.reach(StateRecorder.start(fleet.createOn(ash)));
+        LabSandbox sandbox = witness.sandbox();
+        witness.tell("before");
+        String sum = sandbox.sh("head -c 8M /dev/urandom >~/noise && md5sum ~/noise");
+
+        fleet.stallUploads(ash, 2);
+        String checkpoint = "/checkpoints/" + sandbox.checkpoint(Map.of());
+        eventually().until(ash::hasDropped);
+        fleet.services().s3().stop();
+        fleet.heal();
+
+        assertThat(witness.tell("-during")).isEqualTo("before-during");
+        sandbox.suspend();
+        assertThat(sandbox.get().path("storage").asText()).isEqualTo("local");
+        assertThat(birch.api().get(checkpoint).json().path("storage").asText()).isEqualTo("local");
+
+        fleet.restore();
+        awaitStored(birch.api(), checkpoint);
+        awaitStored(birch.api(), sandbox.path(""));
+        moveOffAsh(sandbox);
+        sandbox.resume();
+        witness.assertHolds("before-during");
+        assertThat(sandbox.sh("md5sum ~/noise")).isEqualTo(sum);
+    }
+
+    @Test
+    void aResumeThatNeedsTheBucketIsRefusedWhileThatIsAwayAndWorksAfterwards() {
+        StateRecorder witness = storedByAsh();
+        moveOffAsh(witness.sandbox());
+
+        fleet.services().s3().stop();
+        birch.api().post(witness.sandbox().path("/resume")).problem(503, "bucket_unavailable");
+        assertThat(witness.sandbox().state()).isEqualTo("suspended");
+
+        fleet.services().s3().restart();
+        witness.sandbox().resume();
+        witness.assertHolds("kept");
+    }
+
+    @Test
+    void aDamagedChunkIsRefusedAndSentAgainByTheHostThatHasACopy() {
+        LabS3 s3 = fleet.services().s3();
+        List<String> earlier = s3.keys();
+        StateRecorder witness = storedByAsh();
+        String key = s3.keys().stream()
+                .filter(candidate -> !earlier.contains(candidate) && !candidate.contains("/public/"))
+                .findFirst()
+                .orElseThrow();
+        byte[] chunk = s3.get(key);
+        chunk[chunk.length / 2] ^= 1;
+        s3.put(key, chunk);
+        moveOffAsh(witness.sandbox());
+
+        birch.api().post(witness.sandbox().path("/resume")).problem(409, "snapshot_damaged");
+        assertThat(witness.sandbox().state()).isEqualTo("suspended");
+
+        fleet.restore();
+        awaitStored(birch.api(), witness.sandbox().path(""));
+        witness.sandbox().resume();
+        witness.assertHolds("kept");
+    }
+
+    private StateRecorder storedByAsh() {
+        StateRecorder witness = birch.reach(StateRecorder.start(fleet.createOn(ash)));
+        witness.tell("kept");
+        witness.sandbox().suspend();
+        awaitStored(birch.api(), witness.sandbox().path(""));
+        return witness;
+    }
+
+    /** Stops that host too, so that the sandbox can only come from the bucket. */
+    private void moveOffAsh(LabSandbox sandbox) {
+        birch.server().cli("host", "drain", "ash").succeeded();
+        ash.server().stop();
+        assertThat(fleet.ownerOf(sandbox)).isNotSameAs(ash);
+    }
+
+    private static void awaitRunning(LabSandbox sandbox) {
+        eventually()
+                .untilAsserted(
+                        () -> sandbox.api().get(sandbox.path("/processes")).expect(200));
+        assertThat(sandbox.state()).isEqualTo("running");
+    }
+
+    private static String code(Reply reply) {
+        return reply.json().path("code").asText();
+    }
+}

@@ -1,0 +1,55 @@
+package dev.firepit.fleet.cluster;
+
+import static dev.firepit.lab.SecretProbe.headerRules;
+import static dev.firepit.lab.SecretProbe.put;
+import static dev.firepit.lab.SecretProbe.sentBy;
+import static dev.firepit.lab.SecretProbe.updateAsE2b;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.firepit.lab.Internet;
+import dev.firepit.lab.LabAgent;
+import dev.firepit.lab.LabClient;
+import dev.firepit.lab.LabSandbox;
+import dev.firepit.lab.LabTenant;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+
+/** Network policies and secrets that are changed at one host and used at another. */
+class FleetPoliciesIT extends FleetCase {
+    @Test
+    void aSecretThatIsDeletedAtOneHostIsRevokedAtAll(Internet internet) {
+        try (var tenant = LabTenant.make(ash.api())) {
+            LabClient atBirch = birch.api().with(tenant.api().key());
+            LabSandbox sandbox = fleet.createOn(cedar, atBirch, Map.of());
+            updateAsE2b(sandbox, headerRules(Map.of("x-rule", "${e2b.secrets.x-token}")));
+            put(tenant.api(), "x-token", "first");
+            atBirch.post(sandbox.path("/network/add"), Map.of("secrets", List.of("x-token")))
+                    .expect(200);
+            assertThat(sentBy(sandbox, internet, "x-")).isEqualTo(Map.of("x-token", "first", "x-rule", "first"));
+
+            tenant.api().delete("/secrets/x-token").expect(204);
+            put(atBirch, "x-token", "second");
+            assertThat(sentBy(sandbox, internet, "x-")).isEmpty();
+        }
+    }
+
+    @Test
+    void aVersionFromOneHostHoldsAtAnother() {
+        try (var sandbox = fleet.createOn(cedar, ash.api(), Map.of());
+                var agent = LabAgent.make(ash.api(), Map.of())) {
+            for (String path : List.of(sandbox.path("/network"), agent.policyPath())) {
+                String version = ash.api().get(path).expect(200).header("ETag");
+                var request = birch.api()
+                        .request("PUT", path, Map.of("allow", List.of("a.test:22")))
+                        .header("If-Match", version);
+                birch.api().send(request).expect(200);
+                birch.api().send(request).problem(412, "precondition_failed");
+            }
+            assertThat(cedar.api().items("/keys"))
+                    .filteredOn(key -> key.path("id").asText().equals(agent.id()))
+                    .map(key -> key.at("/network/allow/0").asText())
+                    .containsExactly("a.test:22");
+        }
+    }
+}

@@ -1,0 +1,53 @@
+package dev.firepit.http.console;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.firepit.lab.Internet;
+import dev.firepit.lab.Lab;
+import dev.firepit.lab.LabClient;
+import dev.firepit.lab.NodeTests;
+import dev.firepit.lab.Reply;
+import dev.firepit.lab.SpareServer;
+import java.net.http.HttpRequest;
+import java.util.Map;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+
+/** The console in Chromium. The screenshots go to {@code target/node-tests/screenshots}. */
+@ExtendWith(Lab.class)
+class ConsoleIT {
+    @Test
+    @Tag("heavy")
+    void everyPageWorksOnRealSandboxes(Internet internet) {
+        NodeTests.run(internet.server(), "console.test.js", 10, Map.of());
+        assertThat(internet.requests()).containsExactly("GET a.test/docs");
+    }
+
+    /** These sandboxes are rows of the catalog, without VMs. */
+    @Test
+    @Tag("heavy")
+    void aThousandSandboxesAreListedAPageAtATime(SpareServer spare) {
+        try {
+            spare.server().restartAs("serve", "--simulate-vms");
+            NodeTests.run(spare.server(), "console-paging.test.js", 1, Map.of());
+        } finally {
+            spare.server().stop();
+        }
+    }
+
+    @Test
+    void itsFilesNeedNoKeyAndNothingElseIsServed(LabClient api) {
+        Reply page = api.send(HttpRequest.newBuilder(api.uri("").resolve("/console")))
+                .expect(200);
+        assertThat(page.header("Content-Security-Policy"))
+                .contains("default-src 'none'")
+                .doesNotContain("unsafe");
+        api.send(HttpRequest.newBuilder(api.uri("").resolve("/console/")).header("If-None-Match", page.header("ETag")))
+                .expect(304);
+        api.send(HttpRequest.newBuilder(api.uri("").resolve("/console/none.js")))
+                .problem(404, "route_not_found");
+        api.send(HttpRequest.newBuilder(api.uri("").resolve("/console/%2e%2e/version.txt")))
+                .problem(401, "unauthorized");
+    }
+}

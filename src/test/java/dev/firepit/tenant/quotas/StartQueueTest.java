@@ -1,0 +1,72 @@
+package dev.firepit.tenant.quotas;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatNoException;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.firepit.base.catalog.TenantId;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.lab.Deadlines;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import org.junit.jupiter.api.Test;
+
+class StartQueueTest {
+    private static final TenantId GREEDY = new TenantId("greedy");
+    private static final TenantId MODEST = new TenantId("modest");
+
+    private final List<String> outcomes = new CopyOnWriteArrayList<>();
+
+    @Test
+    void tenantsTakeTurnsAndAFullQueueRefusesTheOneWithMost() {
+        var queue = new StartQueue(1, 4, Deadlines.STEP);
+        try (var _ = queue.await(GREEDY)) {
+            for (int place = 1; place <= 4; place++) {
+                join(queue, GREEDY, "g" + place, place);
+            }
+            assertThatThrownBy(() -> queue.await(GREEDY))
+                    .isInstanceOfSatisfying(
+                            FirepitException.class,
+                            refusal -> assertThat(refusal.retryAfter()).isPresent());
+            join(queue, MODEST, "m1", 5);
+            join(queue, MODEST, "m2", 6);
+            assertThatThrownBy(() -> queue.await(MODEST)).hasMessageContaining("too many");
+        }
+        Deadlines.eventually()
+                .untilAsserted(
+                        () -> assertThat(outcomes).containsExactly("refused g4", "refused g3", "g1", "m1", "g2", "m2"));
+        assertThat(queue.length()).isZero();
+    }
+
+    @Test
+    void aWaitEndsAtItsDeadlineAndTakesNoTurn() {
+        var queue = new StartQueue(1, 1, Duration.ofMillis(10));
+        try (var _ = queue.await(GREEDY)) {
+            assertThatThrownBy(() -> queue.await(MODEST)).hasMessageContaining("too many");
+            assertThat(queue.length()).isZero();
+        }
+        queue.await(MODEST).close();
+    }
+
+    @Test
+    void aStartThatNeverEndsHoldsUpNobodyForGood() {
+        var queue = new StartQueue(1, 1, Deadlines.STEP);
+        var _ = queue.await(GREEDY);
+        assertThatNoException().isThrownBy(() -> queue.await(MODEST).close());
+    }
+
+    /** Returns once this many have joined, whether they still wait or were put out. */
+    private void join(StartQueue queue, TenantId tenant, String name, int joined) {
+        Thread.startVirtualThread(() -> {
+            try (var _ = queue.await(tenant)) {
+                outcomes.add(name);
+            } catch (FirepitException e) {
+                outcomes.add("refused " + name);
+            }
+        });
+        Deadlines.eventually()
+                .pollInterval(Duration.ofMillis(2))
+                .until(() -> queue.length() + outcomes.size() == joined);
+    }
+}

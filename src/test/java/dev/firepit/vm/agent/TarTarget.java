@@ -1,0 +1,103 @@
+package dev.firepit.vm.agent;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.firepit.fuzz.FuzzTarget;
+import dev.firepit.fuzz.SeededRandom;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.zip.CRC32;
+import java.util.zip.GZIPOutputStream;
+import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
+import org.apache.commons.compress.archivers.tar.TarConstants;
+
+/** A user's archive, plain or gzipped. */
+public final class TarTarget implements FuzzTarget.Framed {
+    record Member(String name, String link, long checksum) {
+        static Member of(String name, String link, byte[] content, int length) {
+            var checksum = new CRC32();
+            checksum.update(content, 0, length);
+            return new Member(name, link, checksum.getValue());
+        }
+    }
+
+    @Override
+    public Sample sample(SeededRandom dice) throws IOException {
+        var tape = new RawTarWriter();
+        List<Member> members = dice.several(1, 2, () -> anyMember(tape, dice));
+        if (dice.below(4) > 0) {
+            return new Sample(tape.end(), members);
+        }
+        var packed = new ByteArrayOutputStream();
+        try (var gzip = new GZIPOutputStream(packed)) {
+            gzip.write(tape.end());
+        }
+        return new Sample(packed.toByteArray(), members);
+    }
+
+    private static Member anyMember(RawTarWriter tape, SeededRandom dice) {
+        String name = dice.word();
+        byte[] content = dice.bytes(40);
+        switch (dice.below(6)) {
+            case 0 -> tape.file(name, content);
+            case 1 -> tape.global("comment=" + dice.text()).file(name, content);
+            case 2 -> {
+                name = dice.text();
+                tape.add(TarConstants.LF_GNUTYPE_LONGNAME, "././@LongLink", (name + '\0').getBytes(UTF_8))
+                        .file("cut", content);
+            }
+            case 3 -> {
+                name = dice.text();
+                tape.extended("path=" + name, "mtime=" + dice.bits(33) + ".5", "uid=" + dice.bits(32))
+                        .file("cut", content);
+            }
+            case 4 -> {
+                content = new byte[] {0, 0, 'a', 0, 'b'};
+                tape.extended("GNU.sparse.size=5", "GNU.sparse.map=2,1,4,1").file(name, new byte[] {'a', 'b'});
+            }
+            default -> {
+                content = new byte[] {0, 0, 'a'};
+                byte[] stored = ("1\n2\n1\n" + "\0".repeat(506) + "a").getBytes(UTF_8);
+                tape.extended("GNU.sparse.major=1", "GNU.sparse.realsize=3").file(name, stored);
+            }
+        }
+        return Member.of(name, "", content, content.length);
+    }
+
+    @Override
+    public List<?> read(InputStream in) throws IOException {
+        return members(in);
+    }
+
+    /** Reads only the start of each file, since a sparse one may rightly be of any size. */
+    static List<Member> members(InputStream in) throws IOException {
+        var members = new ArrayList<Member>();
+        var reader = new TarReader(in);
+        byte[] start = new byte[RequestFrame.CHUNK];
+        for (TarArchiveEntry entry = reader.next(); entry != null; entry = reader.next()) {
+            int length = reader.content().readNBytes(start, 0, start.length);
+            members.add(Member.of(entry.getName(), entry.getLinkName(), start, length));
+        }
+        return members;
+    }
+
+    @Override
+    public List<String> words() {
+        return List.of(
+                "14 size=99999\n",
+                "16 atime=1e9999\n",
+                "30 mtime=99999999999999999999\n",
+                "23 GNU.sparse.offset=1\n",
+                "25 GNU.sparse.numbytes=1\n",
+                "26 SCHILY.filetype=sparse\n",
+                "ustar  ",
+                "77777777777",
+                "2000000000",
+                "-1",
+                "0,1,",
+                "\0");
+    }
+}
