@@ -1,5 +1,5 @@
 ---
-# A fleet. Copy this to inventory.yml, and keep the vault_ variables in Ansible Vault. See docs/fleet.md.
+# A fleet. Copy this to inventory.yml, and keep the vault_ variables in Ansible Vault. See docs/reference/fleet.md.
 firepit:
   vars:
     ansible_user: admin

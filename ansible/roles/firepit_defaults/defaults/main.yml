@@ -1,5 +1,5 @@
 ---
-# Settings, by their keys in docs/settings.md less "firepit.". They replace /etc/firepit/firepit.properties.
+# Settings, by their keys in docs/reference/settings.md less "firepit.". They replace /etc/firepit/firepit.properties.
 firepit_settings: {}
 
 # Lets a host without KVM run sandboxes under QEMU, which is no security boundary.
@@ -26,7 +26,7 @@ firepit_master_key: ""
 firepit_tls_certificate: ""
 firepit_tls_key: ""
 
-# A fleet: see docs/fleet.md. All its hosts have the same of these, and the same firepit_master_key.
+# A fleet: see docs/reference/fleet.md. All its hosts have the same of these, and the same firepit_master_key.
 # postgresql://USER:PASSWORD@HOST:PORT/DATABASE, as a systemd credential. Empty: each host stands alone.
 firepit_database_url: ""
 # https://ENDPOINT/BUCKET[/PREFIX]

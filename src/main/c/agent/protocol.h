@@ -1,4 +1,4 @@
-// The numbers on the wire, as docs/agent.md describes them. Agents live on in snapshots: add, never renumber.
+// The numbers on the wire, as docs/internals/agent.md describes them. Agents live on in snapshots: add, never renumber.
 #pragma once
 
 enum { PROTOCOL_VERSION = 1, AGENT_PORT = 7481, MAX_FRAME = 256 * 1024, CHUNK = 64 * 1024 };

@@ -118,8 +118,8 @@ class SettingsTest {
                                 setting.defaultValue().isEmpty() ? "" : "`" + setting.defaultValue() + "`",
                                 setting.description()))
                 .collect(Collectors.joining());
-        assertThat(Files.readString(Path.of("docs/settings.md")))
-                .withFailMessage("The table in docs/settings.md should be:%n%s", table)
+        assertThat(Files.readString(Path.of("docs/reference/settings.md")))
+                .withFailMessage("The table in docs/reference/settings.md should be:%n%s", table)
                 .contains("|---|\n" + table);
     }
 }

@@ -11,7 +11,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
 
-/** Writes an agent's frames as docs/agent.md lays them out, sharing no code with the host's reader. */
+/** Writes an agent's frames as docs/internals/agent.md lays them out, sharing no code with the host's reader. */
 final class FrameScript {
     static final List<String> WORDS = List.of("/", "..", "/../", "./", "=", "\0", "\n", "\033", "\0\0\0\1\0", "€");
 
