@@ -68,7 +68,7 @@ class ArchitectureTest {
     void onlyTheCatalogRunsSql() {
         noClasses()
                 .that()
-                .resideOutsideOfPackages("dev.firepit.base.catalog..", "dev.firepit.app.server")
+                .resideOutsideOfPackage("dev.firepit.base.catalog..")
                 .should()
                 .dependOnClassesThat()
                 .resideInAnyPackage("java.sql..", "javax.sql..")
