@@ -76,7 +76,7 @@ class HostCommandsIT {
         sandbox.run("true");
 
         assertThat(server.threadDump())
-                .containsPattern("\"watching the VMMs\" virtual \\w+(\n    at .*)*\n    at .*Chore.repeat")
+                .containsPattern("\"watching the VMMs\" virtual \\w+(\n    at .*)*\n    at .*PeriodicJob.repeat")
                 .contains("\"Read-Poller\" platform")
                 .doesNotContain("SubPoller");
     }
