@@ -3,8 +3,12 @@ package dev.firepit.app.bench;
 import dev.firepit.app.client.ExecEvent;
 import dev.firepit.app.client.ExecEventReader;
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.host.NetNamespace;
+import dev.firepit.vm.network.Nic;
 import java.io.IOException;
 import java.io.InputStream;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.net.http.HttpRequest.BodyPublishers;
@@ -19,6 +23,7 @@ final class StreamBench implements Bench.Suite, AutoCloseable {
     private static final long BYTES = (long) MIB << 20;
     private static final int BUFFER = 256 * 1024;
     private static final int PATIENCE_MILLIS = 600_000;
+    private static final int BASELINE_PORT = 7483;
     private static final String SOURCE = "/dev/shm/source";
     private static final String COPY = "/dev/shm/copy";
 
@@ -57,8 +62,20 @@ final class StreamBench implements Bench.Suite, AutoCloseable {
         bench.keepWarm(0);
         sandbox = bench.create();
         sandbox.run(List.of("dd", "if=/dev/urandom", "of=" + SOURCE, "bs=1M", "count=" + MIB, "status=none"));
-        listener = bench.live().machines().running().getFirst().slot().listenPastGateway();
+        listener = listenWithoutGateway(
+                bench.live().machines().running().getFirst().slot().namespace());
         listener.socket().setSoTimeout(PATIENCE_MILLIS);
+    }
+
+    /**
+     * Opens one port in the firewall of the benchmark's own sandbox and listens there, so that the baseline's bytes
+     * pass through no gateway. The rule ends with the sandbox, because a network namespace is never reused.
+     */
+    private static ServerSocketChannel listenWithoutGateway(NetNamespace namespace) throws IOException {
+        String host = Nic.USER.hostAddress();
+        String rule = "insert rule inet firepit from_user ip daddr %s tcp dport %d accept";
+        namespace.feed(rule.formatted(host, BASELINE_PORT), "nft", "-f", "-");
+        return namespace.listenTransparently(new InetSocketAddress(InetAddress.ofLiteral(host), BASELINE_PORT), 1);
     }
 
     @Override

@@ -7,12 +7,10 @@ import dev.firepit.base.host.NetNamespace;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.nio.channels.ServerSocketChannel;
 
 /** One VM's network. It is never reused, so nothing of one sandbox's traffic can reach the next. */
 public final class Slot implements AutoCloseable {
     private static final int AGENT_PORT = 7481;
-    private static final int PLAIN_PORT = 7483;
 
     /**
      * Lets in the agent's replies, and hands the guest's own TCP and UDP to the {@link GatewaySockets}. With no server behind
@@ -128,17 +126,6 @@ public final class Slot implements AutoCloseable {
             undo.dismiss();
             return guest;
         }
-    }
-
-    /** A port that the guest reaches with nothing between, as the benchmark's baseline. */
-    public ServerSocketChannel listenPastGateway() throws IOException {
-        String host = Nic.USER.hostAddress();
-        namespace.feed(
-                "insert rule inet firepit from_user ip daddr %s tcp dport %d accept".formatted(host, PLAIN_PORT),
-                "nft",
-                "-f",
-                "-");
-        return namespace.listenTransparently(new InetSocketAddress(InetAddress.ofLiteral(host), PLAIN_PORT), 1);
     }
 
     public static InetSocketAddress agentAddress() {
