@@ -38,7 +38,8 @@ public final class SettingsFile {
             }
             String key = parts.group(1);
             if (!isKnown.test(key)) {
-                throw refuse(file, number, "names an unknown setting, %s; see docs/reference/settings.md".formatted(key));
+                throw refuse(
+                        file, number, "names an unknown setting, %s; see docs/reference/settings.md".formatted(key));
             }
             String value = requireNonNullElse(
                     parts.group(2), requireNonNullElse(parts.group(3), String.valueOf(parts.group(4))));

@@ -7,6 +7,7 @@ import dev.firepit.base.host.Lease;
 import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.http.api.host.HealthResource;
+import dev.firepit.http.api.request.OwnerRouter;
 import dev.firepit.http.api.request.ProblemMapper;
 import dev.firepit.http.core.Authenticator;
 import dev.firepit.http.core.BearerToken;

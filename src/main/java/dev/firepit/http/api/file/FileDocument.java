@@ -1,6 +1,7 @@
 package dev.firepit.http.api.file;
 
 import dev.firepit.vm.agent.FileInfo;
+import io.quarkus.runtime.annotations.RegisterForReflection;
 import java.time.Instant;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
@@ -8,6 +9,7 @@ import org.jspecify.annotations.Nullable;
 @Schema(
         name = "FileInfo",
         requiredProperties = {"name", "path", "type", "size", "mode", "owner", "group", "modifiedAt"})
+@RegisterForReflection
 public record FileDocument(
         String name,
         String path,

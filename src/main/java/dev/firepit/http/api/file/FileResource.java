@@ -1,10 +1,10 @@
 package dev.firepit.http.api.file;
 
 import dev.firepit.base.error.FirepitException;
-import dev.firepit.http.api.process.StreamEvent;
-import dev.firepit.http.api.process.StreamEventWriter;
 import dev.firepit.http.api.request.CurrentCaller;
 import dev.firepit.http.api.request.FieldChecks;
+import dev.firepit.http.api.stream.StreamEvent;
+import dev.firepit.http.api.stream.StreamEventWriter;
 import dev.firepit.http.core.HttpExchange;
 import dev.firepit.sandbox.lifecycle.SandboxAccess;
 import dev.firepit.sandbox.lifecycle.SandboxService;
@@ -42,7 +42,7 @@ import org.jspecify.annotations.Nullable;
 @RunOnVirtualThread
 @RegisterForReflection
 public final class FileResource {
-    public static final String BYTES = "application/octet-stream";
+    private static final String BYTES = "application/octet-stream";
     private static final String TAR = "application/x-tar";
 
     private final SandboxService sandboxes;
@@ -53,6 +53,7 @@ public final class FileResource {
         this.caller = caller;
     }
 
+    @RegisterForReflection
     public record FileList(@Schema(required = true) List<FileDocument> items) {}
 
     @GET
@@ -127,7 +128,7 @@ public final class FileResource {
             content =
                     @Content(
                             mediaType = StreamEventWriter.MEDIA_TYPE,
-                            schema = @Schema(implementation = StreamEvent.OfWatch.class)))
+                            schema = @Schema(implementation = WatchEvent.class)))
     public void watch(
             @BeanParam FileTarget folder,
             @QueryParam("recursive") @DefaultValue("false") boolean recursive,
@@ -136,7 +137,7 @@ public final class FileResource {
         tell(folder, (files, user) -> {
             try (FileWatch watch = files.watch(user, folder.path(), recursive)) {
                 exchange.whenOver(watch::close);
-                StreamEventWriter.send(exchange, StreamEvent.started(null), () -> StreamEvent.of(watch.next()));
+                StreamEventWriter.send(exchange, StreamEvent.started(null), () -> WatchEvent.of(watch.next()));
             }
         });
     }

@@ -15,6 +15,7 @@ import org.eclipse.microprofile.openapi.annotations.tags.Tag;
 public final class HealthResource {
     public static final String PATH = "/health";
 
+    @RegisterForReflection
     public record Health(
             @Schema(required = true, enumeration = "ready") String status) {}
 

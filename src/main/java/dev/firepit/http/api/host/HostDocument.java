@@ -2,6 +2,7 @@ package dev.firepit.http.api.host;
 
 import dev.firepit.base.catalog.fleet.HostRow;
 import dev.firepit.fleet.cluster.HostService;
+import io.quarkus.runtime.annotations.RegisterForReflection;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
 
@@ -26,6 +27,7 @@ import org.jspecify.annotations.Nullable;
             "freeStoreMib",
             "hasRoom"
         })
+@RegisterForReflection
 public record HostDocument(
         String id,
         String name,

@@ -1,8 +1,8 @@
 package dev.firepit.http.api.host;
 
 import dev.firepit.fleet.cluster.HostService;
+import dev.firepit.http.api.request.NoOptions;
 import dev.firepit.http.api.request.RequiresScope;
-import dev.firepit.http.api.sandbox.LifecycleResource.NoOptions;
 import dev.firepit.tenant.Scope;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import io.smallrye.common.annotation.RunOnVirtualThread;
@@ -32,6 +32,7 @@ public final class HostResource {
         this.hosts = hosts;
     }
 
+    @RegisterForReflection
     public record HostPage(
             @Schema(required = true) List<HostDocument> items,
 

@@ -31,6 +31,7 @@ public final class ServerResource {
         this.settings = settings;
     }
 
+    @RegisterForReflection
     public record ServerDocument(
             @Schema(required = true, description = "Sandboxes' ports are at PORT-ID.domain.")
             String domain,

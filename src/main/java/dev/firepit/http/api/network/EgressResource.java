@@ -1,10 +1,9 @@
 package dev.firepit.http.api.network;
 
 import dev.firepit.base.error.FirepitException;
-import dev.firepit.http.api.process.StreamEvent;
-import dev.firepit.http.api.process.StreamEventWriter;
 import dev.firepit.http.api.request.CurrentCaller;
 import dev.firepit.http.api.request.RequiresScope;
+import dev.firepit.http.api.stream.StreamEventWriter;
 import dev.firepit.http.core.HttpExchange;
 import dev.firepit.sandbox.SandboxId;
 import dev.firepit.sandbox.lifecycle.NetworkService;
@@ -47,6 +46,7 @@ public final class EgressResource {
         this.caller = caller;
     }
 
+    @RegisterForReflection
     public record EgressPage(
             @Schema(required = true) List<EgressDocument> items,
 
@@ -100,7 +100,7 @@ public final class EgressResource {
             content =
                     @Content(
                             mediaType = StreamEventWriter.MEDIA_TYPE,
-                            schema = @Schema(implementation = StreamEvent.OfEgress.class)))
+                            schema = @Schema(implementation = EgressEvent.class)))
     public void follow(
             @PathParam("id") String id,
             @QueryParam("decision") @Parameter(description = DECISION) @Nullable String decision,
@@ -116,7 +116,7 @@ public final class EgressResource {
                         ? read(sandbox, decision, after, StreamEventWriter.FOLLOW_STEP)
                         : List.<EgressDocument>of(),
                 EgressDocument::number,
-                StreamEvent::of,
+                EgressEvent::of,
                 () -> networks.exists(sandbox));
     }
 

@@ -6,11 +6,13 @@ import dev.firepit.base.error.FirepitException;
 import dev.firepit.egress.policy.NetworkPolicy;
 import dev.firepit.egress.policy.PolicyChange;
 import dev.firepit.http.api.request.RequestDocument;
+import io.quarkus.runtime.annotations.RegisterForReflection;
 import java.util.List;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
 
 @Schema(name = "Network", description = "What a sandbox may reach. With no rule, nothing.")
+@RegisterForReflection
 public record NetworkDocument(
         @Schema(description = "Rules, each `[passthrough] [METHOD,…] HOST[:PORT,…][/PATH]`; * is the public internet.")
         @Nullable

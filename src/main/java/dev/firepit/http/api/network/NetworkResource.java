@@ -26,6 +26,7 @@ public final class NetworkResource {
         this.egress = egress;
     }
 
+    @RegisterForReflection
     public record RuleLists(
             @Schema(required = true) List<String> allow,
             @Schema(required = true) List<String> deny) {
@@ -34,6 +35,7 @@ public final class NetworkResource {
         }
     }
 
+    @RegisterForReflection
     public record OperatorNetwork(
             @Schema(required = true) RuleLists ceiling,
             @Schema(required = true) Map<String, RuleLists> profiles) {}

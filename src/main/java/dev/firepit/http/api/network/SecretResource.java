@@ -41,6 +41,7 @@ public final class SecretResource {
     }
 
     @Schema(description = "With none of basicUser, header and env, it is sent as a bearer token.")
+    @RegisterForReflection
     public record NewSecret(
             @Schema(required = true, writeOnly = true) @Nullable
             String value,
@@ -61,6 +62,7 @@ public final class SecretResource {
             Boolean inUrl)
             implements RequestDocument {}
 
+    @RegisterForReflection
     public record NewValue(
             @Schema(required = true, writeOnly = true) @Nullable
             String value) implements RequestDocument {}
@@ -69,6 +71,7 @@ public final class SecretResource {
             name = "Secret",
             description = "Never holds the value.",
             requiredProperties = {"name", "hosts", "inUrl", "createdAt", "updatedAt"})
+    @RegisterForReflection
     public record SecretDocument(
             String name,
             List<String> hosts,
@@ -97,6 +100,7 @@ public final class SecretResource {
         }
     }
 
+    @RegisterForReflection
     public record SecretList(@Schema(required = true) List<SecretDocument> items) {}
 
     @GET

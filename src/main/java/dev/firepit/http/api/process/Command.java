@@ -1,7 +1,6 @@
 package dev.firepit.http.api.process;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNullElse;
 
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.http.api.request.FieldChecks;
@@ -16,8 +15,8 @@ import java.util.Optional;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
 
-@RegisterForReflection
 @Schema(description = "Give either argv or shell.")
+@RegisterForReflection
 public record Command(
         @Schema(description = "A program and its arguments, run without a shell.") @Nullable
         List<String> argv,
@@ -69,7 +68,7 @@ public record Command(
                 arguments(access),
                 Optional.ofNullable(user).map(name -> FieldChecks.name("user", name)),
                 Optional.ofNullable(cwd).map(path -> FieldChecks.name("cwd", path)),
-                environment(env),
+                FieldChecks.environment(env),
                 staysOpen || stdin != null,
                 Optional.ofNullable(pty).map(size -> size.toWindowSize("pty.")),
                 Optional.ofNullable(timeoutSeconds)
@@ -95,11 +94,5 @@ public record Command(
             FieldChecks.withoutNul("argv[" + i + "]", argv.get(i));
         }
         return argv;
-    }
-
-    public static Map<String, String> environment(@Nullable Map<String, String> env) {
-        Map<String, String> variables = requireNonNullElse(env, Map.of());
-        variables.forEach((name, value) -> FieldChecks.wellFormed("env." + FieldChecks.wellFormed("env", name), value));
-        return variables;
     }
 }

@@ -11,8 +11,8 @@ import java.nio.CharBuffer;
 import java.nio.charset.CodingErrorAction;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 
-@RegisterForReflection
 @Schema(requiredProperties = {"exitCode", "stdout", "stderr", "timedOut", "truncated"})
+@RegisterForReflection
 public record ExecResult(
         @Schema(description = "128 + n after signal n.") int exitCode,
 

@@ -7,7 +7,7 @@ import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /** Linux's standard signals, with their numbers on x86-64. */
-enum GuestSignal {
+public enum GuestSignal {
     SIGHUP(1),
     SIGINT(2),
     SIGQUIT(3),
@@ -61,7 +61,7 @@ enum GuestSignal {
     }
 
     /** The signal that ended a command, if one did. Real-time signals have no names, and read as {@code SIG34}. */
-    static @Nullable String nameOf(ProcessEvent.Exit exit) {
+    public static @Nullable String nameOf(ProcessEvent.Exit exit) {
         int number = exit.signal();
         if (number == 0) {
             return null;

@@ -37,6 +37,7 @@ public final class PortResource {
         this.caller = caller;
     }
 
+    @RegisterForReflection
     public record PortAddress(
             @Schema(required = true) String url,
 

@@ -2,7 +2,7 @@ package dev.firepit.http.api.process;
 
 import static java.util.concurrent.TimeUnit.SECONDS;
 
-import dev.firepit.http.api.request.BlockingSocket;
+import dev.firepit.http.api.stream.BlockingSocket;
 import dev.firepit.vm.agent.GuestPort;
 import java.io.IOException;
 import java.util.Arrays;

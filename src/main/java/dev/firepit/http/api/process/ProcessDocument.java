@@ -2,6 +2,7 @@ package dev.firepit.http.api.process;
 
 import dev.firepit.vm.agent.ProcessEvent;
 import dev.firepit.vm.agent.ProcessInfo;
+import io.quarkus.runtime.annotations.RegisterForReflection;
 import java.time.Instant;
 import java.util.List;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
@@ -10,6 +11,7 @@ import org.jspecify.annotations.Nullable;
 @Schema(
         name = "Process",
         requiredProperties = {"pid", "argv", "user", "pty", "startedAt", "outputBytes", "running"})
+@RegisterForReflection
 public record ProcessDocument(
         int pid,
         List<String> argv,

@@ -1,11 +1,12 @@
 package dev.firepit.http.api.process;
 
 import dev.firepit.base.error.FirepitException;
-import dev.firepit.http.api.file.FileResource;
 import dev.firepit.http.api.request.ApiJson;
 import dev.firepit.http.api.request.CurrentCaller;
 import dev.firepit.http.api.request.FieldChecks;
 import dev.firepit.http.api.request.RequestDocument;
+import dev.firepit.http.api.stream.StreamEvent;
+import dev.firepit.http.api.stream.StreamEventWriter;
 import dev.firepit.http.core.HttpExchange;
 import dev.firepit.http.core.RequestOrigin;
 import dev.firepit.sandbox.lifecycle.SandboxAccess;
@@ -25,6 +26,7 @@ import jakarta.ws.rs.Path;
 import jakarta.ws.rs.PathParam;
 import jakarta.ws.rs.QueryParam;
 import jakarta.ws.rs.core.Context;
+import jakarta.ws.rs.core.MediaType;
 import java.util.List;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -59,8 +61,10 @@ public final class ProcessResource {
         this.caller = caller;
     }
 
+    @RegisterForReflection
     public record ProcessList(@Schema(required = true) List<ProcessDocument> items) {}
 
+    @RegisterForReflection
     public record SignalRequest(
             @Schema(required = true, examples = "SIGINT") @Nullable
             String signal) implements RequestDocument {}
@@ -75,7 +79,7 @@ public final class ProcessResource {
                 @Content(mediaType = JSON, schema = @Schema(implementation = ExecResult.class)),
                 @Content(
                         mediaType = StreamEventWriter.MEDIA_TYPE,
-                        schema = @Schema(implementation = StreamEvent.OfProcess.class))
+                        schema = @Schema(implementation = CommandEvent.class))
             })
     public void exec(
             @PathParam("id") String id,
@@ -147,7 +151,7 @@ public final class ProcessResource {
             content =
                     @Content(
                             mediaType = StreamEventWriter.MEDIA_TYPE,
-                            schema = @Schema(implementation = StreamEvent.OfProcess.class)))
+                            schema = @Schema(implementation = CommandEvent.class)))
     public void output(
             @PathParam("id") String id,
             @PathParam("pid") int pid,
@@ -165,7 +169,7 @@ public final class ProcessResource {
             required = false,
             content =
                     @Content(
-                            mediaType = FileResource.BYTES,
+                            mediaType = MediaType.APPLICATION_OCTET_STREAM,
                             schema = @Schema(type = SchemaType.STRING, format = "binary")))
     @APIResponse(responseCode = "204", description = "No Content")
     public void writeStdin(
@@ -225,7 +229,7 @@ public final class ProcessResource {
                 "true".equals(reattach) && RequestOrigin.of(exchange.request()).hops() > 0;
         try (output) {
             exchange.whenOver(output::close);
-            StreamEventWriter.send(exchange, StreamEvent.started(output.pid()), () -> StreamEvent.of(output.next()));
+            StreamEventWriter.send(exchange, StreamEvent.started(output.pid()), () -> CommandEvent.of(output.next()));
         } finally {
             if (!mayComeBack && !exchange.wasCutOff()) {
                 output.detach();

@@ -5,30 +5,23 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.http.api.request.ApiJson;
-import dev.firepit.http.api.request.BlockingSocket;
-import dev.firepit.http.api.request.BlockingSocket.Broken;
-import dev.firepit.http.api.request.BlockingSocket.Bytes;
-import dev.firepit.http.api.request.BlockingSocket.Closed;
-import dev.firepit.http.api.request.BlockingSocket.Text;
-import dev.firepit.http.api.request.RequestDocument;
+import dev.firepit.http.api.stream.BlockingSocket;
+import dev.firepit.http.api.stream.BlockingSocket.Broken;
+import dev.firepit.http.api.stream.BlockingSocket.Bytes;
+import dev.firepit.http.api.stream.BlockingSocket.Closed;
+import dev.firepit.http.api.stream.BlockingSocket.Text;
+import dev.firepit.http.api.stream.StreamEvent;
 import dev.firepit.sandbox.lifecycle.SandboxAccess;
 import dev.firepit.vm.agent.GuestProcesses;
 import dev.firepit.vm.agent.ProcessEvent;
 import dev.firepit.vm.agent.ProcessOutput;
 import dev.firepit.vm.agent.WindowSize;
-import io.quarkus.runtime.annotations.RegisterForReflection;
 import java.io.ByteArrayInputStream;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Joins a WebSocket to a command's terminal, from the first message to the exit or the hang-up. */
 final class TerminalSession {
-    @RegisterForReflection
-    record Resize(
-            @Nullable String type,
-            @Nullable Integer cols,
-            @Nullable Integer rows) implements RequestDocument {}
-
     private final SandboxAccess access;
     private final GuestProcesses processes;
     private final BlockingSocket socket;
@@ -85,7 +78,7 @@ final class TerminalSession {
             if (event instanceof ProcessEvent.Output screen) {
                 socket.send(screen.data());
             } else {
-                socket.send(StreamEvent.of(event));
+                socket.send(CommandEvent.of(event));
             }
         } while (!(event instanceof ProcessEvent.Exit));
     }
@@ -122,7 +115,7 @@ final class TerminalSession {
     }
 
     private static WindowSize readResize(String json) {
-        Resize resize = ApiJson.read(json.getBytes(UTF_8), Resize.class);
+        TerminalResize resize = ApiJson.read(json.getBytes(UTF_8), TerminalResize.class);
         if (!"resize".equals(resize.type())) {
             throw FirepitException.invalid("type", "must be resize; send keys as binary messages");
         }

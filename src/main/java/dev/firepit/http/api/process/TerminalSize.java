@@ -7,8 +7,8 @@ import io.quarkus.runtime.annotations.RegisterForReflection;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
 
-@RegisterForReflection
 @Schema(requiredProperties = {"cols", "rows"})
+@RegisterForReflection
 public record TerminalSize(@Nullable Integer cols, @Nullable Integer rows) implements RequestDocument {
     private static final int MOST = 65_535;
 

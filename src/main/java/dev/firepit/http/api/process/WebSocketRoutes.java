@@ -1,9 +1,9 @@
 package dev.firepit.http.api.process;
 
-import dev.firepit.http.api.OwnerRouter;
-import dev.firepit.http.api.QueryParameterFilter;
-import dev.firepit.http.api.request.BlockingSocket;
+import dev.firepit.http.api.request.OwnerRouter;
 import dev.firepit.http.api.request.ProblemMapper;
+import dev.firepit.http.api.request.QueryParameterFilter;
+import dev.firepit.http.api.stream.BlockingSocket;
 import dev.firepit.http.core.Authenticator;
 import dev.firepit.http.core.FailureTranslator;
 import dev.firepit.http.core.HttpExchange;

@@ -1,6 +1,9 @@
 package dev.firepit.http.api.request;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.firepit.base.error.FirepitException;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** Checks that fields and query parameters share. Each returns the value that passed. */
@@ -42,5 +45,11 @@ public final class FieldChecks {
             throw FirepitException.invalid(field, "is %d; give a number from %d to %d".formatted(value, least, most));
         }
         return value;
+    }
+
+    public static Map<String, String> environment(@Nullable Map<String, String> env) {
+        Map<String, String> variables = requireNonNullElse(env, Map.of());
+        variables.forEach((name, value) -> wellFormed("env." + wellFormed("env", name), value));
+        return variables;
     }
 }

@@ -7,7 +7,6 @@ import static dev.firepit.base.error.ErrorCode.ROUTE_NOT_FOUND;
 import static dev.firepit.base.error.ErrorCode.UNSUPPORTED_MEDIA_TYPE;
 
 import dev.firepit.base.error.FirepitException;
-import dev.firepit.http.api.OwnerRouter;
 import dev.firepit.http.core.FailureTranslator;
 import dev.firepit.http.core.HttpExchange;
 import dev.firepit.http.core.Problem;

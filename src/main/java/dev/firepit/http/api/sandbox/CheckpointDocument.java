@@ -1,6 +1,7 @@
 package dev.firepit.http.api.sandbox;
 
 import dev.firepit.sandbox.Checkpoint;
+import io.quarkus.runtime.annotations.RegisterForReflection;
 import java.time.Instant;
 import java.util.Map;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
@@ -23,6 +24,7 @@ import org.jspecify.annotations.Nullable;
             "diskMib",
             "createdAt"
         })
+@RegisterForReflection
 public record CheckpointDocument(
         String id,
 

@@ -1,6 +1,7 @@
 package dev.firepit.http.api.sandbox;
 
 import dev.firepit.http.api.request.CurrentCaller;
+import dev.firepit.http.api.request.NoOptions;
 import dev.firepit.http.api.request.RequiresScope;
 import dev.firepit.sandbox.checkpoint.CheckpointService;
 import dev.firepit.tenant.Scope;
@@ -37,6 +38,7 @@ public final class CheckpointResource {
         this.caller = caller;
     }
 
+    @RegisterForReflection
     public record CheckpointPage(
             @Schema(required = true) List<CheckpointDocument> items,
 
@@ -73,8 +75,7 @@ public final class CheckpointResource {
     @POST
     @Path("{id}/keep")
     @Operation(operationId = "keepCheckpoint", summary = "Keep an automatic checkpoint until it is deleted")
-    public CheckpointDocument keep(
-            @PathParam("id") String id, @RequestBody(required = false) LifecycleResource.NoOptions body) {
+    public CheckpointDocument keep(@PathParam("id") String id, @RequestBody(required = false) NoOptions body) {
         return documents.of(checkpoints.keep(caller.tenant(), id));
     }
 

@@ -31,6 +31,7 @@ public final class DiffResource {
     private DiffResource() {}
 
     @Schema(requiredProperties = {"path", "change", "type", "size"})
+    @RegisterForReflection
     public record DiffItem(
             String path,
 
@@ -49,6 +50,7 @@ public final class DiffResource {
     }
 
     @Schema(requiredProperties = {"items", "truncated"})
+    @RegisterForReflection
     public record Diff(
             @Schema(description = "Sorted by the bytes of the path.")
             List<DiffItem> items,

@@ -1,9 +1,8 @@
 package dev.firepit.http.api.sandbox;
 
-import dev.firepit.http.api.process.StreamEvent;
-import dev.firepit.http.api.process.StreamEventWriter;
 import dev.firepit.http.api.request.CurrentCaller;
 import dev.firepit.http.api.request.RequiresScope;
+import dev.firepit.http.api.stream.StreamEventWriter;
 import dev.firepit.http.core.HttpExchange;
 import dev.firepit.sandbox.EventService;
 import dev.firepit.tenant.Scope;
@@ -43,6 +42,7 @@ public final class EventResource {
     @Schema(
             name = "SandboxEvent",
             requiredProperties = {"number", "time", "sandbox", "kind"})
+    @RegisterForReflection
     public record EventDocument(
             @Schema(description = "Counts from 1. Missing ones were pushed out by the bound.")
             long number,
@@ -58,6 +58,7 @@ public final class EventResource {
             @Schema(description = "The checkpoint, the parent of a fork, or the failure or notice.") @Nullable
             String detail) {}
 
+    @RegisterForReflection
     public record EventPage(
             @Schema(required = true) List<EventDocument> items,
 
@@ -86,7 +87,7 @@ public final class EventResource {
             content =
                     @Content(
                             mediaType = StreamEventWriter.MEDIA_TYPE,
-                            schema = @Schema(implementation = StreamEvent.OfSandboxes.class)))
+                            schema = @Schema(implementation = LifecycleEvent.class)))
     public void follow(
             @QueryParam("cursor") @Parameter(description = CURSOR + " Default: the latest.") @Nullable Long cursor,
             @Context RoutingContext context) {
@@ -95,7 +96,7 @@ public final class EventResource {
                 cursor != null ? cursor : events.last(caller.tenant()),
                 after -> read(after, StreamEventWriter.FOLLOW_STEP),
                 EventDocument::number,
-                StreamEvent::of,
+                LifecycleEvent::of,
                 () -> true);
     }
 

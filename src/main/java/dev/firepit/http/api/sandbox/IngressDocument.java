@@ -4,11 +4,13 @@ import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.annotation.JsonProperty;
 import dev.firepit.sandbox.IngressConfig;
+import io.quarkus.runtime.annotations.RegisterForReflection;
 import java.util.List;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
 
 @Schema(name = "Ingress", description = "How a sandbox's ports are served over HTTP.")
+@RegisterForReflection
 public record IngressDocument(
         @JsonProperty("public")
         @Schema(name = "public", description = "Whether a request needs no token. Default: false.")

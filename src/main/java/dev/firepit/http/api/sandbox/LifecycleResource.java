@@ -6,6 +6,7 @@ import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.http.api.request.CurrentCaller;
 import dev.firepit.http.api.request.FieldChecks;
+import dev.firepit.http.api.request.NoOptions;
 import dev.firepit.http.api.request.RequestDocument;
 import dev.firepit.sandbox.Checkpoint;
 import dev.firepit.sandbox.checkpoint.CheckpointService;
@@ -57,16 +58,16 @@ public final class LifecycleResource {
         this.caller = caller;
     }
 
-    /** Read all the same, so that an option is refused rather than ignored. */
-    public record NoOptions() implements RequestDocument {}
-
+    @RegisterForReflection
     public record Suspend(
             @Schema(description = "false keeps only the disk, so that it resumes by booting.") @Nullable
             Boolean memory) implements RequestDocument {}
 
+    @RegisterForReflection
     public record Resume(
             @Schema(description = FROM_DISK) @Nullable Boolean fromDisk) implements RequestDocument {}
 
+    @RegisterForReflection
     public record NewCheckpoint(
             @Schema(description = "full (the default) or disk.") @Nullable
             String kind,
@@ -75,6 +76,7 @@ public final class LifecycleResource {
             @Nullable Map<String, String> labels)
             implements RequestDocument {}
 
+    @RegisterForReflection
     public record Rollback(
             @Schema(required = true, description = "An id, or a name in the sandbox's lineage.") @Nullable
             String checkpoint,
@@ -85,12 +87,14 @@ public final class LifecycleResource {
             @Schema(description = FROM_DISK) @Nullable Boolean fromDisk)
             implements RequestDocument {}
 
+    @RegisterForReflection
     public record RolledBack(
             @JsonUnwrapped SandboxDocument sandbox,
 
             @Schema(description = "The checkpoint of the state that was left.") @Nullable
             String saved) {}
 
+    @RegisterForReflection
     public record Fork(
             @Schema(description = "1 (the default) to 100.") @Nullable
             Integer count,
@@ -102,6 +106,7 @@ public final class LifecycleResource {
             Integer ttlSeconds)
             implements RequestDocument {}
 
+    @RegisterForReflection
     public record Children(@Schema(required = true) List<SandboxDocument> items) {}
 
     @POST

@@ -29,6 +29,7 @@ public final class MetricsResource {
         this.caller = caller;
     }
 
+    @RegisterForReflection
     public record Metric(
             Instant time,
             double cpuPercent,
@@ -50,6 +51,7 @@ public final class MetricsResource {
         }
     }
 
+    @RegisterForReflection
     public record MetricList(@Schema(required = true) List<Metric> items) {}
 
     @GET

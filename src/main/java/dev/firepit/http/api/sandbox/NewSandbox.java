@@ -3,14 +3,16 @@ package dev.firepit.http.api.sandbox;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.firepit.http.api.network.NetworkDocument;
-import dev.firepit.http.api.process.Command;
+import dev.firepit.http.api.request.FieldChecks;
 import dev.firepit.http.api.request.RequestDocument;
 import dev.firepit.sandbox.SandboxRequest;
+import io.quarkus.runtime.annotations.RegisterForReflection;
 import java.time.Duration;
 import java.util.Map;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
 
+@RegisterForReflection
 public record NewSandbox(
         @Schema(description = "Default: base.") @Nullable String template,
 
@@ -43,7 +45,7 @@ public record NewSandbox(
                 cpus,
                 memoryMib,
                 diskMib,
-                Command.environment(env),
+                FieldChecks.environment(env),
                 requireNonNullElse(labels, Map.of()),
                 PolicyDocument.toPolicy(policy),
                 NetworkDocument.toPolicy(network),

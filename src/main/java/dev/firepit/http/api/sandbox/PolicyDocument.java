@@ -1,10 +1,12 @@
 package dev.firepit.http.api.sandbox;
 
 import dev.firepit.sandbox.LifecyclePolicy;
+import io.quarkus.runtime.annotations.RegisterForReflection;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
 
 @Schema(name = "Policy", description = "What is done to a sandbox without being asked.")
+@RegisterForReflection
 public record PolicyDocument(
         @Nullable Integer pauseAfterIdleSeconds,
         @Nullable Integer suspendAfterIdleSeconds,

@@ -3,6 +3,7 @@ package dev.firepit.http.api.sandbox;
 import dev.firepit.egress.policy.NetworkPolicy;
 import dev.firepit.http.api.network.NetworkDocument;
 import dev.firepit.sandbox.Sandbox;
+import io.quarkus.runtime.annotations.RegisterForReflection;
 import java.time.Instant;
 import java.util.Map;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
@@ -24,6 +25,7 @@ import org.jspecify.annotations.Nullable;
             "lineage",
             "createdAt"
         })
+@RegisterForReflection
 public record SandboxDocument(
         String id,
 

@@ -1,13 +1,20 @@
 package dev.firepit.http.api.sandbox;
 
+import com.fasterxml.jackson.core.JsonGenerator;
+import com.fasterxml.jackson.databind.JsonSerializable;
+import com.fasterxml.jackson.databind.SerializerProvider;
+import com.fasterxml.jackson.databind.jsontype.TypeSerializer;
 import dev.firepit.http.api.request.RequestDocument;
 import dev.firepit.sandbox.SandboxUpdate;
+import io.quarkus.runtime.annotations.RegisterForReflection;
+import java.io.IOException;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
 
 /** Not a record, because a field that is null must differ from one that is absent. */
 @Schema(description = "Fields that are absent stay as they are.")
-public final class SandboxPatch implements RequestDocument {
+@RegisterForReflection
+public final class SandboxPatch implements RequestDocument, JsonSerializable {
     @Schema(hidden = true)
     private boolean changesTtl;
 
@@ -39,6 +46,28 @@ public final class SandboxPatch implements RequestDocument {
     public void setTtlSeconds(@Nullable Integer ttlSeconds) {
         this.ttlSeconds = ttlSeconds;
         changesTtl = true;
+    }
+
+    /** Writes exactly the fields that were set, including those that were set to null. */
+    @Override
+    public void serialize(JsonGenerator json, SerializerProvider serializers) throws IOException {
+        json.writeStartObject();
+        if (changesTtl) {
+            serializers.defaultSerializeField("ttlSeconds", ttlSeconds, json);
+        }
+        if (changesPolicy) {
+            serializers.defaultSerializeField("policy", policy, json);
+        }
+        if (changesIngress) {
+            serializers.defaultSerializeField("ingress", ingress, json);
+        }
+        json.writeEndObject();
+    }
+
+    @Override
+    public void serializeWithType(JsonGenerator json, SerializerProvider serializers, TypeSerializer type)
+            throws IOException {
+        serialize(json, serializers);
     }
 
     SandboxUpdate toUpdate() {

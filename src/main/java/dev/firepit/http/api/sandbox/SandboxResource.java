@@ -68,12 +68,14 @@ public final class SandboxResource {
         this.caller = caller;
     }
 
+    @RegisterForReflection
     public record SandboxPage(
             @Schema(required = true) List<SandboxDocument> items,
 
             @Schema(description = "The cursor of the next page, if there is one.") @Nullable
             String next) {}
 
+    @RegisterForReflection
     public record DeletedSandboxes(@Schema(required = true) List<String> deleted) {}
 
     @POST

@@ -5,6 +5,7 @@ import dev.firepit.sandbox.template.TemplateSpec;
 import dev.firepit.tenant.Caller;
 import dev.firepit.tenant.Scope;
 import dev.firepit.vm.vmm.VmSize;
+import io.quarkus.runtime.annotations.RegisterForReflection;
 import java.util.Map;
 import java.util.TreeMap;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
@@ -14,6 +15,7 @@ import org.jspecify.annotations.Nullable;
         name = "Blueprint",
         description = "What a template's sandboxes begin with.",
         requiredProperties = {"cpus", "memoryMib", "diskMib", "user", "env", "startOnce", "live"})
+@RegisterForReflection
 public record BlueprintDocument(
         int cpus,
         int memoryMib,

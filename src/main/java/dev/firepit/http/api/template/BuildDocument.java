@@ -2,6 +2,7 @@ package dev.firepit.http.api.template;
 
 import dev.firepit.build.jobs.Build;
 import dev.firepit.tenant.Caller;
+import io.quarkus.runtime.annotations.RegisterForReflection;
 import java.time.Instant;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
@@ -9,6 +10,7 @@ import org.jspecify.annotations.Nullable;
 @Schema(
         name = "Build",
         requiredProperties = {"id", "template", "state", "source", "createdAt"})
+@RegisterForReflection
 public record BuildDocument(
         String id,
         String template,
@@ -28,6 +30,7 @@ public record BuildDocument(
     @Schema(
             name = "BuildLine",
             requiredProperties = {"number", "time", "kind", "text"})
+    @RegisterForReflection
     public record Line(
             int number,
             Instant time,

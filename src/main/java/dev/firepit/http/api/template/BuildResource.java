@@ -3,10 +3,9 @@ package dev.firepit.http.api.template;
 import dev.firepit.base.catalog.Page;
 import dev.firepit.build.jobs.Build;
 import dev.firepit.build.jobs.BuildService;
-import dev.firepit.http.api.process.StreamEvent;
-import dev.firepit.http.api.process.StreamEventWriter;
 import dev.firepit.http.api.request.CurrentCaller;
 import dev.firepit.http.api.request.RequiresScope;
+import dev.firepit.http.api.stream.StreamEventWriter;
 import dev.firepit.http.core.HttpExchange;
 import dev.firepit.sandbox.template.TemplateReference;
 import dev.firepit.tenant.Scope;
@@ -47,12 +46,14 @@ public final class BuildResource {
         this.caller = caller;
     }
 
+    @RegisterForReflection
     public record BuildPage(
             @Schema(required = true) List<BuildDocument> items,
 
             @Schema(description = "The cursor of the next page, if there is one.") @Nullable
             String next) {}
 
+    @RegisterForReflection
     public record BuildLinePage(
             @Schema(required = true) List<BuildDocument.Line> items,
 
@@ -130,7 +131,7 @@ public final class BuildResource {
             content =
                     @Content(
                             mediaType = StreamEventWriter.MEDIA_TYPE,
-                            schema = @Schema(implementation = StreamEvent.OfBuild.class)))
+                            schema = @Schema(implementation = BuildEvent.class)))
     public void follow(
             @PathParam("id") String id,
             @QueryParam("cursor") @DefaultValue("0") @Parameter(description = CURSOR) long cursor,
@@ -140,7 +141,7 @@ public final class BuildResource {
                 cursor,
                 after -> builds.log(caller.tenant(), id, after, StreamEventWriter.FOLLOW_STEP),
                 Build.Line::number,
-                line -> StreamEvent.of(BuildDocument.Line.of(line)),
+                line -> BuildEvent.of(BuildDocument.Line.of(line)),
                 () -> !builds.get(caller.tenant(), id).state().hasEnded());
     }
 

@@ -14,6 +14,7 @@ import dev.firepit.http.api.network.NetworkDocument;
 import dev.firepit.http.api.request.FieldChecks;
 import dev.firepit.http.api.request.RequestDocument;
 import dev.firepit.sandbox.template.StartCommand;
+import io.quarkus.runtime.annotations.RegisterForReflection;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -22,6 +23,7 @@ import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
 
 @Schema(description = "Give exactly one of image, archive, dockerfile and checkpoint.")
+@RegisterForReflection
 public record NewBuild(
         @Schema(required = true, description = "NAME or NAME:TAG.") @Nullable
         String template,
@@ -84,6 +86,7 @@ public record NewBuild(
             name = "RegistryLogin",
             description = "Never stored.",
             requiredProperties = {"registry", "username", "password"})
+    @RegisterForReflection
     public record Login(
             @Nullable String registry,
             @Nullable String username,

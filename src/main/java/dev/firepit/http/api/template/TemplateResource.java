@@ -55,11 +55,13 @@ public final class TemplateResource {
     @Schema(
             name = "Template",
             requiredProperties = {"name", "builtIn", "tags"})
+    @RegisterForReflection
     public record TemplateDocument(String name, boolean builtIn, List<TagDocument> tags) {}
 
     @Schema(
             name = "Tag",
             requiredProperties = {"tag", "blueprint", "pool"})
+    @RegisterForReflection
     public record TagDocument(
             String tag,
 
@@ -76,6 +78,7 @@ public final class TemplateResource {
     @Schema(
             name = "Pool",
             requiredProperties = {"min", "max", "warm"})
+    @RegisterForReflection
     public record PoolDocument(
             int min,
             int max,
@@ -83,13 +86,16 @@ public final class TemplateResource {
             @Schema(description = "How many VMs are warm now.")
             int warm) {}
 
+    @RegisterForReflection
     public record TemplateList(@Schema(required = true) List<TemplateDocument> items) {}
 
+    @RegisterForReflection
     public record NewTag(
             @Schema(required = true, description = "A build's id, or another tag of the template.") @Nullable
             String target)
             implements RequestDocument {}
 
+    @RegisterForReflection
     public record NewPool(
             @Schema(required = true, description = "Warm VMs to keep at all times.") @Nullable
             Integer min,

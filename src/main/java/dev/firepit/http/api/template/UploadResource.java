@@ -1,7 +1,6 @@
 package dev.firepit.http.api.template;
 
 import dev.firepit.build.jobs.UploadService;
-import dev.firepit.http.api.file.FileResource;
 import dev.firepit.http.api.request.CurrentCaller;
 import dev.firepit.http.core.HttpExchange;
 import io.quarkus.runtime.annotations.RegisterForReflection;
@@ -10,6 +9,7 @@ import io.vertx.ext.web.RoutingContext;
 import jakarta.ws.rs.POST;
 import jakarta.ws.rs.Path;
 import jakarta.ws.rs.core.Context;
+import jakarta.ws.rs.core.MediaType;
 import org.eclipse.microprofile.openapi.annotations.Operation;
 import org.eclipse.microprofile.openapi.annotations.enums.SchemaType;
 import org.eclipse.microprofile.openapi.annotations.media.Content;
@@ -33,6 +33,7 @@ public final class UploadResource {
     }
 
     @Schema(name = "Upload")
+    @RegisterForReflection
     public record UploadDocument(@Schema(required = true) String id) {}
 
     @POST
@@ -44,7 +45,7 @@ public final class UploadResource {
     @RequestBody(
             content =
                     @Content(
-                            mediaType = FileResource.BYTES,
+                            mediaType = MediaType.APPLICATION_OCTET_STREAM,
                             schema = @Schema(type = SchemaType.STRING, format = "binary")))
     public UploadDocument add(@Context RoutingContext context) {
         return new UploadDocument(

@@ -34,6 +34,7 @@ public final class AuditResource {
     }
 
     @Schema(requiredProperties = {"id", "time", "tenant", "address", "method", "path", "made"})
+    @RegisterForReflection
     public record AuditLine(
             @Schema(description = "The request's.") String id,
             Instant time,
@@ -69,6 +70,7 @@ public final class AuditResource {
         }
     }
 
+    @RegisterForReflection
     public record AuditPage(
             @Schema(required = true) List<AuditLine> items,
 

@@ -5,6 +5,7 @@ import dev.firepit.egress.policy.NetworkPolicyService;
 import dev.firepit.http.api.network.NetworkDocument;
 import dev.firepit.tenant.ApiKey;
 import dev.firepit.tenant.Scope;
+import io.quarkus.runtime.annotations.RegisterForReflection;
 import java.time.Instant;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
@@ -12,6 +13,7 @@ import org.jspecify.annotations.Nullable;
 @Schema(
         name = "Key",
         requiredProperties = {"id", "name", "scope", "state", "createdAt"})
+@RegisterForReflection
 public record KeyDocument(
         String id,
         String name,

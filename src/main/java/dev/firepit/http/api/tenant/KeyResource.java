@@ -56,6 +56,7 @@ public final class KeyResource {
         this.caller = caller;
     }
 
+    @RegisterForReflection
     public record NewKey(
             @Schema(required = true, description = "What it is for.") @Nullable
             String name,
@@ -70,6 +71,7 @@ public final class KeyResource {
             Integer ttlSeconds)
             implements RequestDocument {}
 
+    @RegisterForReflection
     public record KeyList(@Schema(required = true) List<KeyDocument> items) {}
 
     @POST

@@ -1,10 +1,12 @@
 package dev.firepit.http.api.tenant;
 
 import dev.firepit.tenant.Quota;
+import io.quarkus.runtime.annotations.RegisterForReflection;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
 
 @Schema(name = "Quota", description = "The most that a tenant may have. Absent: no limit.")
+@RegisterForReflection
 public record QuotaDocument(
         @Schema(description = "In any state.") @Nullable Integer sandboxes,
 

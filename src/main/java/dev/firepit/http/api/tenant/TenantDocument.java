@@ -1,5 +1,6 @@
 package dev.firepit.http.api.tenant;
 
+import io.quarkus.runtime.annotations.RegisterForReflection;
 import java.util.List;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
@@ -7,8 +8,10 @@ import org.jspecify.annotations.Nullable;
 @Schema(
         name = "Tenant",
         requiredProperties = {"name", "quota", "usage", "privateHosts"})
+@RegisterForReflection
 public record TenantDocument(String name, QuotaDocument quota, Usage usage, List<String> privateHosts) {
     @Schema(requiredProperties = {"sandboxes", "cpus", "memoryMib"})
+    @RegisterForReflection
     public record Usage(
             long sandboxes,
             long cpus,

@@ -40,6 +40,7 @@ public final class TenantResource {
         this.documents = documents;
     }
 
+    @RegisterForReflection
     public record NewTenant(
             @Schema(required = true) @Nullable String name,
             @Nullable QuotaDocument quota,
@@ -47,6 +48,7 @@ public final class TenantResource {
             implements RequestDocument {}
 
     @Schema(description = "Fields that are absent stay as they are.")
+    @RegisterForReflection
     public record TenantPatch(
             @Schema(description = "Replaces the whole quota.") @Nullable
             QuotaDocument quota,
@@ -54,6 +56,7 @@ public final class TenantResource {
             @Schema(description = PRIVATE) @Nullable List<String> privateHosts)
             implements RequestDocument {}
 
+    @RegisterForReflection
     public record TenantList(@Schema(required = true) List<TenantDocument> items) {}
 
     @POST

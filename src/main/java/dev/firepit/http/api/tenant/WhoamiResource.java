@@ -28,6 +28,7 @@ public final class WhoamiResource {
         this.asker = asker;
     }
 
+    @RegisterForReflection
     public record Whoami(
             @Schema(required = true) KeyDocument key,
             @Schema(required = true) TenantDocument tenant) {}

@@ -1,10 +1,8 @@
-package dev.firepit.http.api;
+package dev.firepit.http.api.request;
 
 import static dev.firepit.base.error.ErrorCode.INVALID_REQUEST;
 
 import dev.firepit.base.error.FirepitException;
-import dev.firepit.http.api.request.FieldChecks;
-import dev.firepit.http.api.request.ProblemMapper;
 import io.vertx.core.MultiMap;
 import io.vertx.ext.web.RoutingContext;
 import io.vertx.ext.web.handler.HttpException;

@@ -1,4 +1,4 @@
-package dev.firepit.http.api;
+package dev.firepit.http.api.request;
 
 import dev.firepit.base.catalog.TenantId;
 import dev.firepit.base.error.ErrorCode;
@@ -28,7 +28,7 @@ public final class OwnerRouter {
     }
 
     /** Empty if any host can serve it. Else a step that blocks, and says whether another host has answered. */
-    Optional<Predicate<TenantId>> passing(RoutingContext context) {
+    public Optional<Predicate<TenantId>> passing(RoutingContext context) {
         Matcher path = PATH.matcher(context.normalizedPath());
         if (!path.matches()) {
             return Optional.empty();

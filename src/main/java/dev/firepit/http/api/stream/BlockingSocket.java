@@ -1,4 +1,4 @@
-package dev.firepit.http.api.request;
+package dev.firepit.http.api.stream;
 
 import static io.netty.handler.codec.http.websocketx.WebSocketCloseStatus.INTERNAL_SERVER_ERROR;
 import static io.netty.handler.codec.http.websocketx.WebSocketCloseStatus.NORMAL_CLOSURE;
@@ -6,8 +6,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
-import dev.firepit.http.api.process.StreamEvent;
-import dev.firepit.http.api.process.StreamEventWriter;
+import dev.firepit.http.api.request.ApiJson;
 import dev.firepit.http.core.HttpExchange;
 import dev.firepit.http.core.ResponseAborter;
 import io.netty.handler.codec.http.websocketx.WebSocketCloseStatus;

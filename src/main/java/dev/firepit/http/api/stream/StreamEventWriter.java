@@ -1,4 +1,4 @@
-package dev.firepit.http.api.process;
+package dev.firepit.http.api.stream;
 
 import dev.firepit.http.api.request.ApiJson;
 import dev.firepit.http.core.HttpExchange;
