@@ -39,7 +39,7 @@ final class BackupFolder implements Closeable {
         this.chunks = new ChunkFolder(root.resolve("chunks"), drafts());
     }
 
-    /** Makes the folder, or takes over an empty one, if it holds no backups yet. */
+    /** Opens the folder to add a backup. If it holds no backups yet, creates it or takes over an empty one. */
     static BackupFolder toAdd(Path root, Consumer<String> notes) throws IOException {
         if (!Files.exists(root.resolve(MARK))) {
             requireFree(root);
@@ -58,7 +58,7 @@ final class BackupFolder implements Closeable {
 
     private static void requireFree(Path root) {
         if (!Files.exists(root) && !Files.isDirectory(root.resolveSibling("."))) {
-            // More likely a disk that isn't mounted than a wish for a tree of folders.
+            // A missing parent usually means that a disk isn't mounted, so parents aren't created.
             throw refuse("the folder above %s doesn't exist; make it, or mount its disk".formatted(root));
         }
         if (Files.exists(root)
@@ -72,7 +72,7 @@ final class BackupFolder implements Closeable {
         try {
             HostFiles.setMode(root, 0700);
         } catch (IOException e) {
-            // Some filesystems have no modes, and of those some don't even say so.
+            // Some filesystems have no modes, and not all of them report an error, so the result is checked below.
         }
         if (((int) Files.getAttribute(root, "unix:mode") & 077) != 0) {
             notes.accept("%s can't be made private, and it holds keys and guests' data; guard it by other means"
@@ -85,13 +85,14 @@ final class BackupFolder implements Closeable {
         Files.createDirectories(drafts());
     }
 
+    /** Opens the folder under the exclusive lock, and removes the drafts that an earlier command left. */
     static BackupFolder toChange(Path root) throws IOException {
         BackupFolder folder = open(root, false);
         HostFiles.deleteTree(folder.drafts());
         return folder;
     }
 
-    /** Writes nothing, so the folder may be read-only. */
+    /** Opens the folder under the shared lock. This writes nothing, so the folder may be read-only. */
     static BackupFolder toRead(Path root) throws IOException {
         return open(root, true);
     }
@@ -110,7 +111,7 @@ final class BackupFolder implements Closeable {
                 throw new FirepitException(
                         WRONG_STATE, "another command is using the backups in %s; wait for it to end".formatted(root));
             }
-            // Through the same channel: closing another would drop the lock.
+            // Read through the same channel, because closing another channel to this file would release the lock.
             var start = ByteBuffer.allocate((int) Math.min(mark.size(), 64));
             HostFiles.readFully(mark, start, 0);
             String format = UTF_8.decode(start.flip()).toString().strip();
@@ -131,7 +132,7 @@ final class BackupFolder implements Closeable {
         return chunks;
     }
 
-    /** For files that aren't part of a backup yet. Whoever changes the folder next empties it. */
+    /** The folder for files that aren't part of a backup yet. The next command that changes the backups empties it. */
     Path drafts() {
         return root.resolve("drafts");
     }
@@ -140,7 +141,7 @@ final class BackupFolder implements Closeable {
         return root.resolve("manifests");
     }
 
-    /** Oldest first. They are numbered, so that a wrong clock can't make the newest look old. */
+    /** Lists the backups, oldest first. They are ordered by number, so a wrong clock can't make the newest look old. */
     List<BackupManifest> all() {
         return HostFiles.list(manifests()).stream()
                 .map(file -> String.valueOf(file.getFileName()))
@@ -170,7 +171,7 @@ final class BackupFolder implements Closeable {
         return new BackupManifest(number, manifests().resolve(number + SUFFIX));
     }
 
-    /** Makes the draft a backup, once all that it names is on the disk. */
+    /** Turns a draft manifest into a backup, after syncing every chunk that it refers to. */
     BackupManifest commit(Path draft) throws IOException {
         List<BackupManifest> all = all();
         BackupManifest next = manifest(all.isEmpty() ? 1 : all.getLast().number() + 1);
@@ -180,7 +181,10 @@ final class BackupFolder implements Closeable {
         return next;
     }
 
-    /** Durably, or a power cut could bring back a backup whose chunks are gone. */
+    /**
+     * Deletes the manifests and syncs their folder. Otherwise a power cut could bring back a backup whose chunks are
+     * gone.
+     */
     void delete(Collection<BackupManifest> unwanted) throws IOException {
         for (BackupManifest manifest : unwanted) {
             Files.delete(manifest.file());

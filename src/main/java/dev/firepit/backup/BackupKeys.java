@@ -15,7 +15,10 @@ import java.util.Optional;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** A backup holds the keys that are in the data folder. One that is kept elsewhere was put there to stay apart. */
+/**
+ * Finds the master key and the API key, and warns when a backup or a restore lacks one. A backup includes only keys
+ * that are in the data folder, since an operator who keeps a key elsewhere wants it apart from the data.
+ */
 final class BackupKeys {
     private static final Path CREDENTIALS = Path.of("/etc/credstore");
 
@@ -35,7 +38,7 @@ final class BackupKeys {
                 .orElse(data.masterKey());
     }
 
-    /** The service is given these by systemd; a command isn't. */
+    /** Finds a systemd credential on disk. systemd passes credentials to the service, but not to a command. */
     private Optional<Path> credential(String name) {
         return Optional.of(CREDENTIALS.resolve("firepit." + name))
                 .filter(file -> Systemd.serves(data) && Files.exists(file));

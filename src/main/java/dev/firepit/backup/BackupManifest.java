@@ -25,13 +25,18 @@ import java.util.zip.GZIPOutputStream;
 import java.util.zip.ZipException;
 import org.jspecify.annotations.Nullable;
 
-/** One backup: gzipped lines of JSON, a header and then a file on each, so that it is never in memory whole. */
+/**
+ * The index of one backup. It is gzipped JSON lines, a header and then one line for each file, so it can be streamed
+ * and is never in memory whole.
+ */
 record BackupManifest(int number, Path file) {
     static final int FORMAT = 1;
 
     /**
-     * @param masterKey a digest by which a restore knows the master key, if the backup could read it
-     * @param machines how many sandboxes were in memory or stopped, and so have only their disks kept
+     * The first line of a manifest.
+     *
+     * @param masterKey a digest that lets a restore recognize the master key, if the backup could read the key
+     * @param machines how many sandboxes were in memory or stopped; only their disks are backed up
      */
     @RegisterForReflection
     record Header(
@@ -46,7 +51,7 @@ record BackupManifest(int number, Path file) {
         }
     }
 
-    /** {@code path} is relative to the data folder. */
+    /** One backed-up file. {@code path} is relative to the data folder. */
     @RegisterForReflection
     record Entry(String path, int mode, ChunkedFile content) {
         private static final Pattern PATHS =
@@ -95,7 +100,7 @@ record BackupManifest(int number, Path file) {
         }
     }
 
-    /** Damage to the manifest may show only at its end. */
+    /** Visits each file. Damage to the manifest may be detected only after the last one has been visited. */
     void forEach(Visitor visitor) throws IOException {
         try (var lines = open()) {
             header(lines);

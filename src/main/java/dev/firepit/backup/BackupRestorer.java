@@ -22,9 +22,11 @@ import java.nio.file.Path;
 import java.util.Optional;
 import java.util.function.Consumer;
 
-/** Fills an empty data folder from a backup. A mark in the folder keeps servers out until all of it is on the disk. */
+/**
+ * Fills an empty data folder from a backup. A marker file keeps servers out until the restore is complete and synced.
+ */
 public final class BackupRestorer {
-    /** btrfs counts only what it has written out as used, so the store is synced and grown after this much. */
+    /** btrfs counts only written-out data as used, so the store is synced and grown after every this many bytes. */
     private static final long ROOM_STEP = 64 << 20;
 
     private final Settings settings;
@@ -32,14 +34,14 @@ public final class BackupRestorer {
     private final Consumer<String> notes;
     private long room;
 
-    /** @param notes is told which keys the server will lack */
+    /** {@code notes} receives a warning for each key that the restored server will lack. */
     public BackupRestorer(Settings settings, Consumer<String> notes) {
         this.settings = settings;
         this.data = DataFolder.of(settings);
         this.notes = notes;
     }
 
-    /** With no number, takes the newest. */
+    /** Restores the backup with this number, or the newest if no number is given. */
     public BackupSummary from(Path folder, Optional<Integer> number) {
         requireEmpty();
         try (var backups = BackupFolder.toRead(folder)) {
@@ -63,7 +65,7 @@ public final class BackupRestorer {
     private BackupManifest.Header restore(BackupManifest manifest, ChunkFolder chunks) throws IOException {
         BackupManifest.Header header = manifest.header();
         header.folder().requireKnown("backup " + manifest.number());
-        // To its end, so that damage to it shows before anything is written.
+        // Read the manifest to its end, so that damage is found before anything is written.
         manifest.forEach(_ -> {});
         try (var _ = data.tryLock().orElseThrow(this::inUse);
                 var undo = new Undo()) {
@@ -94,7 +96,7 @@ public final class BackupRestorer {
         });
     }
 
-    /** Removes what a restore that didn't finish has written, but not its mark. */
+    /** Removes what an unfinished restore has written, except for its marker file. */
     private void clear() {
         Store.unmount(data);
         data.deleteData();
@@ -113,7 +115,7 @@ public final class BackupRestorer {
             });
         }
         HostFiles.syncFilesystem(data.store());
-        // As a stopped server leaves it, so that systemd's unit or the next server mounts it.
+        // Leave the store unmounted, as a stopped server does, so that systemd or the next server mounts it.
         Store.unmount(data);
         HostFiles.syncFilesystem(data.root());
     }

@@ -18,7 +18,7 @@ public final class BackupService {
 
     private BackupService() {}
 
-    /** Oldest first. One that can't be read is left out, with a note. */
+    /** Lists the backups, oldest first. A backup that can't be read is left out and reported to {@code notes}. */
     public static List<BackupSummary> list(Path folder, Consumer<String> notes) {
         try (var backups = BackupFolder.toRead(folder)) {
             var summaries = new ArrayList<BackupSummary>();
@@ -35,9 +35,9 @@ public final class BackupService {
         }
     }
 
-    /** Drops these backups and all but the newest {@code keep} of the rest, then every chunk that none left uses. */
+    /** Deletes these backups and all but the newest {@code keep} of the rest, and then every unused chunk. */
     public static Dropped drop(Path folder, List<Integer> numbers, int keep) {
-        // The table isn't beside the backups, whose disk may be full.
+        // The sweeper's table goes in the temporary folder, because the backups' disk may be full.
         try (var backups = BackupFolder.toChange(folder);
                 var sweep = new ChunkSweeper(backups.chunks(), Path.of(System.getProperty("java.io.tmpdir")))) {
             var unwanted = new ArrayList<>(

@@ -25,17 +25,17 @@ import java.util.function.Consumer;
 
 /** Adds a backup of a data folder, whose server may be running, to a folder of backups. */
 public final class BackupWriter {
-    /** A server holds the lock for a moment when it clears up after a backup that was killed. */
+    /** A server holds the lock briefly while it cleans up after a backup that was killed. */
     private static final Duration LOCK_PATIENCE = Duration.ofSeconds(5);
 
-    /** {@code readBytes} counts once what files share, and {@code addedBytes} is after compression. */
+    /** {@code readBytes} counts data that files share only once. {@code addedBytes} is measured after compression. */
     public record Result(BackupSummary summary, long readBytes, long addedBytes) {}
 
     private final DataFolder data;
     private final BackupKeys keys;
     private final Consumer<String> notes;
 
-    /** @param notes is told what the backup lacks */
+    /** {@code notes} receives a warning for each thing that the backup lacks. */
     public BackupWriter(Settings settings, Consumer<String> notes) {
         this.data = DataFolder.of(settings);
         this.keys = new BackupKeys(settings);

@@ -26,19 +26,21 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 
 /**
- * A folder of the store with links to all that the catalog named at one instant, laid out like the store. The server
- * can delete what it likes meanwhile: the links keep the data.
+ * A folder in the store, laid out like the store, with hard links to every file that the catalog referred to at one
+ * instant. The links keep the data alive, so the server can go on deleting files during the backup.
  */
 public final class StagingFolder implements AutoCloseable {
     private static final String FOLDER = "backup";
     private static final int MOST_TRIES = 40;
 
-    /** What the catalog goes on naming for this many tries while it lacks files is damaged, not being deleted. */
+    /**
+     * A folder that lacks files on this many tries, yet is still in the catalog, is damaged rather than being deleted.
+     */
     private static final int TRIES_FOR_ONE = 5;
 
     private static final Duration PAUSE = Duration.ofMillis(200);
 
-    /** What the catalog named. */
+    /** The schema's migrations, and the ids of the snapshots and machines, in one copy of the catalog. */
     record Contents(List<String> migrations, Set<String> snapshots, Set<String> machines) {}
 
     private final DataFolder data;
@@ -47,7 +49,7 @@ public final class StagingFolder implements AutoCloseable {
     private final Set<Path> held = new HashSet<>();
     private final Map<Path, Integer> misses = new HashMap<>();
 
-    /** Needs the backup's lock. */
+    /** The caller must hold the backup lock. */
     StagingFolder(DataFolder data, Path store) throws IOException {
         this.data = data;
         this.store = store;
@@ -56,7 +58,7 @@ public final class StagingFolder implements AutoCloseable {
         HostFiles.makePrivateFolder(folder);
     }
 
-    /** For a server: frees what a backup that was killed still holds. */
+    /** Called by the server to remove the links and the mount point that a killed backup left behind. */
     public static void reclaim(DataFolder data) {
         Path folder = data.store().resolve(FOLDER);
         if (Files.exists(folder) || Files.exists(data.backupMountPoint())) {
@@ -69,7 +71,10 @@ public final class StagingFolder implements AutoCloseable {
         }
     }
 
-    /** Copies the catalog, and holds all that the copy names. Links outlast a failed try, so the next is brief. */
+    /**
+     * Copies the catalog and links every file that the copy refers to, trying again if some are deleted meanwhile.
+     * Links are kept between tries, so each later try is quick.
+     */
     Contents fill(Path catalogCopy, Consumer<String> notes) throws IOException {
         for (int tries = 0; tries < MOST_TRIES; tries++) {
             try (var catalog = CatalogReader.of(data)) {
@@ -91,9 +96,10 @@ public final class StagingFolder implements AutoCloseable {
                 "sandboxes and snapshots keep being deleted before the backup can hold them; try again when the server is less busy");
     }
 
-    /** Returns the folders that it couldn't hold whole. Those that end soonest go first. */
+    /** Links the files, shortest-lived first, and returns the folders that couldn't be linked completely. */
     private List<Path> hold(Contents contents) throws IOException {
-        // An artifact outlives what needs it, so any that is gone by now belongs to something that is found gone below.
+        // An artifact is deleted only after the snapshots and machines that need it. So if one is already gone, its
+        // user is found missing below.
         link(
                 Path.of(ArtifactStore.FOLDER),
                 names(Path.of(ArtifactStore.FOLDER)).stream()
@@ -111,7 +117,8 @@ public final class StagingFolder implements AutoCloseable {
                 linked.add(snapshot);
             }
         }
-        // A snapshot is deleted file by file, but only once no row names it. One that is still named was listed whole.
+        // A snapshot is deleted file by file, but only after the catalog stops referring to it. So if the catalog still
+        // refers to it now, the listing above was complete.
         try (var now = CatalogReader.of(data)) {
             Set<String> named = now.snapshots();
             linked.stream()
@@ -143,7 +150,7 @@ public final class StagingFolder implements AutoCloseable {
                 .toList();
     }
 
-    /** Returns whether all were there. */
+    /** Links the named files, and returns whether all of them existed. */
     private boolean link(Path part, List<String> names) throws IOException {
         Path links = Files.createDirectories(folder.resolve(part));
         boolean all = true;
@@ -159,7 +166,10 @@ public final class StagingFolder implements AutoCloseable {
         return all;
     }
 
-    /** A link follows a guest's writes. A reflink is of one instant, but is slow, so it waits until all is held. */
+    /**
+     * Replaces each machine's hard links with reflinks. A hard link sees the guest's later writes, while a reflink is a
+     * copy at one instant. Reflinking is slow, so it is done only after everything has been linked.
+     */
     private void freezeDisks(Contents contents) throws IOException {
         Path frozen = folder.resolve("frozen");
         for (Path machine : youngestFirst(MachineService.FOLDER, contents.machines())) {

@@ -17,8 +17,8 @@ import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
 
 /**
- * The store, through a mount that only this process holds. So a server can start and stop meanwhile, mounting and
- * unmounting as it does, and the mount goes with the process however that ends.
+ * Gives access to the store through a mount that only this process holds. A server can therefore start and stop during
+ * a backup, and the mount disappears when this process ends, even if it is killed.
  */
 final class StoreMount implements AutoCloseable {
     private static final Duration PATIENCE = Duration.ofMinutes(2);
@@ -29,16 +29,17 @@ final class StoreMount implements AutoCloseable {
         this.root = root;
     }
 
-    /** Needs the backup's lock. */
+    /** The caller must hold the backup lock. */
     static StoreMount open(DataFolder data) throws IOException {
         if (!Files.exists(data.loopFile())) {
             return new StoreMount(FileHandle.openForReading(data.store()));
         }
         if (Systemd.serves(data)) {
-            // systemd takes no lock of ours, so it must be the one to attach the loop device.
+            // systemd doesn't take Firepit's locks, so let it attach the loop device rather than race with it.
             Subprocess.runSlow("systemctl", "start", "var-lib-firepit-store.mount");
         }
-        // mount reuses the file's loop device, but two mounts at once could each make one, and that would ruin btrfs.
+        // mount reuses the file's loop device if there is one. But two concurrent mounts could each create their own,
+        // which would corrupt the filesystem.
         for (long start = System.nanoTime(); !Store.isAttached(data); ) {
             Optional<DataFolder.Lock> noServer = data.tryLock();
             if (noServer.isPresent()) {

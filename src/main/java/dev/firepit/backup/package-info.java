@@ -1,6 +1,6 @@
 /**
- * Copies a data folder into a folder of backups and back, from a process of its own. It never talks to the server, and
- * of the tables it knows only which snapshots and machines they name.
+ * Copies a data folder into a folder of backups, and restores it from there. It runs in its own process and never talks
+ * to the server. From the catalog it reads only which snapshots and machines exist.
  */
 @NullMarked
 package dev.firepit.backup;

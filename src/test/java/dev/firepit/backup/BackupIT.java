@@ -36,15 +36,16 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
 
+/** Backs up and restores real data folders, with the server running, stopped and interrupted. */
 @ExtendWith(Lab.class)
 @Tag("heavy")
 class BackupIT {
     private static final long MIB = 1 << 20;
 
-    /** A store's bytes: {@code apart} if each file had its own, and {@code distinct} as btrfs keeps them. */
+    /** A store's size: {@code apart} counts shared blocks once for each file, and {@code distinct} only once. */
     private record Usage(long apart, long distinct) {
         static Usage of(LabServer server) {
-            // It fails if the server deletes a snapshot meanwhile.
+            // The measurement fails if the server deletes a snapshot meanwhile, so it is retried.
             return eventually().ignoreException(AssertionError.class).until(() -> read(server), _ -> true);
         }
 
@@ -138,7 +139,7 @@ class BackupIT {
 
         eventually().until(() -> !Files.exists(staging));
         assertThat(Files.readString(Path.of("/proc/mounts"))).doesNotContain("backup.mount");
-        // As a power cut would leave them. The next backup mustn't take them on trust.
+        // Empty the chunks, as a power cut could. The next backup must notice and rewrite them.
         for (Path chunk : chunks(backups)) {
             Files.write(chunk, new byte[0]);
         }

@@ -15,13 +15,13 @@ import java.util.stream.Stream;
 import org.flywaydb.core.Flyway;
 import org.sqlite.SQLiteDataSource;
 
-/** Data folders that need no boot, and ways to look at folders. */
+/** Makes data folders without booting a VM, and inspects folders for the backup tests. */
 final class Folders {
     static final Map<String, String> SMALL = Map.of("FIREPIT_STORE_STEP_MIB", "256");
 
     private Folders() {}
 
-    /** What a server that has stopped leaves, but for its snapshots. */
+    /** Makes the data folder of a stopped server that has no snapshots. */
     static LabServer unbooted() throws IOException {
         var server = LabServer.unstarted(SMALL);
         server.cli("setup", "--store").succeeded();
@@ -46,7 +46,7 @@ final class Folders {
                 .migrate();
     }
 
-    /** Every name, with its time of change and its bytes' checksum. */
+    /** Lists every path with its modification time and checksum. */
     static List<String> fingerprint(Path folder) throws IOException {
         var lines = new ArrayList<String>();
         try (Stream<Path> paths = Files.walk(folder)) {

@@ -17,6 +17,7 @@ import java.util.zip.GZIPOutputStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
+/** Checks that data folders and backups from a newer version are refused and left unchanged. */
 class NewerFormatIT {
     private static final String NEWER = "was written by a newer Firepit";
 
@@ -71,7 +72,7 @@ class NewerFormatIT {
             assertRefusedUntouched(server, "V9999__future.sql", "serve");
             assertRefused(server.cli("ls"), NEWER);
 
-            // The upgrade never became ready, so the older version may have the folder back.
+            // The upgrade never finished, so the older version may use the folder again.
             Files.copy(killed.resolve("catalog.db"), data.resolve("catalog.before-upgrade.db"));
             server.cli("backup", backups).succeeded();
         }

@@ -15,20 +15,20 @@ import java.util.List;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.zip.ZipException;
 
-/** Keeps each chunk as a file named by its digest. Threads may share one. Syncing is left to the caller. */
+/** Stores each chunk as a file named by its digest. It is thread-safe, and leaves syncing to the caller. */
 public final class ChunkFolder {
     private final Path folder;
     private final Path drafts;
     private final AtomicLong added = new AtomicLong();
     private final AtomicLong draftNumbers = new AtomicLong();
 
-    /** @param drafts a folder on the same filesystem, which nobody else writes numbered files to */
+    /** {@code drafts} is a folder on the same filesystem, in which nothing else writes files named by a number. */
     public ChunkFolder(Path folder, Path drafts) {
         this.folder = folder;
         this.drafts = drafts;
     }
 
-    /** One that is there already is read back, and replaced if damaged: a power cut can leave a name with no data. */
+    /** Stores a chunk. An existing copy is read back and replaced if damaged, since a power cut can leave it empty. */
     Digest put(byte[] content) throws IOException {
         var digest = Digest.of(content);
         if (!holds(digest, content)) {
@@ -69,7 +69,7 @@ public final class ChunkFolder {
         }
     }
 
-    /** What this instance has written, as stored. */
+    /** The compressed size of the chunks that this instance has written. */
     public long addedBytes() {
         return added.get();
     }

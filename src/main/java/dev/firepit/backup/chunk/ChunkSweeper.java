@@ -6,7 +6,7 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Path;
 
-/** Deletes the chunks that no file which is to be kept uses. */
+/** Deletes unused chunks by mark and sweep: call {@link #keep} for each file, and then {@link #deleteTheRest}. */
 public final class ChunkSweeper implements Closeable {
     private static final byte DATA = 0;
     private static final byte LIST = 1;
@@ -14,7 +14,7 @@ public final class ChunkSweeper implements Closeable {
     private final ChunkFolder chunks;
     private final DigestTable wanted;
 
-    /** @param scratch a local folder for a table that has no name in it */
+    /** {@code scratch} is a local folder for a temporary file, which is unlinked at once. */
     public ChunkSweeper(ChunkFolder chunks, Path scratch) throws IOException {
         this.chunks = chunks;
         this.wanted = new DigestTable(scratch, 1);
@@ -23,7 +23,8 @@ public final class ChunkSweeper implements Closeable {
     public void keep(ChunkedFile file) throws IOException {
         for (Span span : file.spans()) {
             var list = Digest.parse(span.list());
-            // A guest's file can hold the very bytes of a list, so being wanted doesn't show that it was followed.
+            // A guest's file can hold the same bytes as a list. So a digest may be marked as data while the chunks that
+            // it lists are still unmarked.
             if (wanted.get(list).filter(use -> use.get() == LIST).isPresent()) {
                 continue;
             }
@@ -36,7 +37,7 @@ public final class ChunkSweeper implements Closeable {
         }
     }
 
-    /** Returns the bytes freed. */
+    /** Deletes every chunk that wasn't marked, and returns the bytes freed. */
     public long deleteTheRest() throws IOException {
         return chunks.keepOnly(wanted);
     }

@@ -9,17 +9,17 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * A file as chunks. It is cut into spans, and a span's list of digests is itself a chunk, so that files which share
- * their data share most of their lists too.
+ * A file in a backup. Its chunks are grouped into spans, and each span's list of digests is itself stored as a chunk,
+ * so files that share their data share most of their lists too.
  *
- * @param spans those that aren't all zeros
+ * @param spans the spans that aren't all zeros
  */
 @RegisterForReflection
 public record ChunkedFile(long length, List<Span> spans) {
     static final int SPAN_CHUNKS = 1024;
     static final long SPAN_BYTES = (long) SPAN_CHUNKS * Chunk.BYTES;
 
-    /** {@code list} names a chunk of digests, one for each chunk from the offset on; a hole's is all zeros. */
+    /** {@code list} is the digest of a chunk that holds the digest of each chunk in the span, or zeros for a hole. */
     @RegisterForReflection
     public record Span(long offset, String list) {
         public Span {

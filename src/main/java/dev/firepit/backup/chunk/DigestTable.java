@@ -11,7 +11,7 @@ import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.Optional;
 
-/** A map from digests to a few bytes each. It lives in a nameless file, since a store may have more than a heap holds. */
+/** A hash table from digests to small values. It is kept in an unlinked file, since it may not fit in the heap. */
 final class DigestTable implements Closeable {
     private static final int FIRST_SLOTS = 1 << 12;
 
@@ -64,7 +64,7 @@ final class DigestTable implements Closeable {
         }
     }
 
-    /** The key's slot, or the empty one where it belongs. */
+    /** Returns the key's slot, or the empty slot where it belongs. */
     private long find(Digest key) throws IOException {
         for (long number = key.first() & (slots - 1); ; number = (number + 1) & (slots - 1)) {
             Digest found = Digest.read(read(file, number));

@@ -18,9 +18,9 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 
-/** Stores files as chunks. They must not change until it is closed. */
+/** Stores files as chunks. The files must not change until the packer is closed. */
 public final class Packer implements Closeable {
-    /** A shorter file is read sooner than its extents are listed. */
+    /** For a shorter file, reading it is faster than listing its extents. */
     private static final long LEAST_TO_LOCATE = 1 << 20;
 
     private final ChunkFolder chunks;
@@ -28,20 +28,21 @@ public final class Packer implements Closeable {
     private final Map<Path, Digest> layouts = new HashMap<>();
     private long readBytes;
 
-    /** @param scratch a local folder for a table that has no name in it */
+    /** {@code scratch} is a local folder for a temporary file, which is unlinked at once. */
     public Packer(ChunkFolder chunks, Path scratch) throws IOException {
         this.chunks = chunks;
         this.digestsByPlace = new DigestTable(scratch, Digest.BYTES);
     }
 
-    /** Reads all of the file but its holes. */
+    /** Stores the file, reading everything except its holes. */
     public ChunkedFile pack(Path file) throws IOException {
         return packWith(file, new FileExtents());
     }
 
     /**
-     * Skips the blocks that the file shares with one that came this way before. All must be on one filesystem, and no
-     * result can be trusted until {@link #nothingMoved} says so.
+     * Stores the file without reading the blocks that it shares with files that were passed to this method before. All
+     * of them must be on one filesystem, and the results are valid only if {@link #nothingMoved} returns true
+     * afterwards.
      */
     public ChunkedFile packShared(Path file) throws IOException {
         if (Files.size(file) < LEAST_TO_LOCATE) {
@@ -52,7 +53,7 @@ public final class Packer implements Closeable {
         return packWith(file, extents);
     }
 
-    /** A balance or a defragmentation can give the place of one file's data to another's. */
+    /** Checks that no file's extents have moved. A balance or a defragmentation can reuse an address for other data. */
     public boolean nothingMoved() {
         return layouts.entrySet().stream()
                 .allMatch(seen -> FileExtents.of(seen.getKey()).layout().equals(seen.getValue()));

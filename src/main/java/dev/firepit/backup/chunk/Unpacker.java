@@ -20,10 +20,10 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.LongConsumer;
 
-/** Makes files from chunks, checking each. A chunk is written once, and on btrfs every other use shares its blocks. */
+/** Rebuilds files from chunks, verifying each. A chunk is written once, and on btrfs its other uses are reflinks. */
 public final class Unpacker implements Closeable {
 
-    /** A stretch to take from a file that was made earlier, given by its place in {@link #made}. */
+    /** A range to copy from a file that is already unpacked. {@code file} is an index into {@link #made}. */
     private record Copy(int file, long from, long to, long length) {}
 
     private final ChunkFolder chunks;
@@ -32,8 +32,10 @@ public final class Unpacker implements Closeable {
     private final List<Path> made = new ArrayList<>();
 
     /**
-     * @param scratch a local folder for a table that has no name in it
-     * @param beforeWriting is told how many bytes at most are about to be written, and may throw
+     * Creates an unpacker for the files of one restore.
+     *
+     * @param scratch a local folder for a temporary file, which is unlinked at once
+     * @param beforeWriting receives the most bytes that are about to be written, and may throw to stop the restore
      */
     public Unpacker(ChunkFolder chunks, Path scratch, LongConsumer beforeWriting) throws IOException {
         this.chunks = chunks;
@@ -41,7 +43,7 @@ public final class Unpacker implements Closeable {
         this.written = new DigestTable(scratch, Integer.BYTES + Long.BYTES);
     }
 
-    /** Makes a new, root-only file, which must not change until this is closed. It isn't synced. */
+    /** Creates the file, readable only by root, without syncing it. It must not change until the unpacker is closed. */
     public void unpack(ChunkedFile content, Path file) throws IOException {
         Files.createFile(file, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")));
         HostFiles.setLength(file, content.length());

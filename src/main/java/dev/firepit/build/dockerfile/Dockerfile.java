@@ -14,12 +14,12 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A Dockerfile that holds nothing which Firepit can't do.
+ * A parsed Dockerfile. Parsing refuses every instruction and flag that Firepit doesn't support.
  *
  * @param preamble the ARG instructions before the first FROM
  */
 public record Dockerfile(char escape, List<Instruction> preamble, List<Section> stages) {
-    /** Those that describe an image, and change nothing in a template. */
+    /** The instructions that only describe an image, and so change nothing in a template. */
     public static final Set<String> METADATA =
             Set.of("CMD", "ENTRYPOINT", "EXPOSE", "HEALTHCHECK", "LABEL", "MAINTAINER", "STOPSIGNAL", "VOLUME");
 
@@ -37,7 +37,7 @@ public record Dockerfile(char escape, List<Instruction> preamble, List<Section> 
             "USER", Set.of(),
             "SHELL", Set.of());
 
-    /** A FROM and what follows it. The name is in lower case. */
+    /** One stage: a FROM and the instructions that follow it. The name is in lower case. */
     public record Section(
             Instruction from, String base, @Nullable String name, List<Instruction> instructions) {}
 
@@ -114,7 +114,7 @@ public record Dockerfile(char escape, List<Instruction> preamble, List<Section> 
             }
             case "RUN" ->
                 instruction.flag("mount").ifPresent(mounts -> {
-                    // A cache only saves time, so a step does the same without it.
+                    // A cache mount only saves time, so the step has the same result without it.
                     if (!Stream.of(mounts.split(" ", -1)).allMatch(Dockerfile::isCache)) {
                         throw instruction.refuse(
                                 "RUN --mount is supported only with type=cache; COPY the files, or give the build a --secret");
@@ -143,7 +143,7 @@ public record Dockerfile(char escape, List<Instruction> preamble, List<Section> 
         }
     }
 
-    /** The sources of a COPY or ADD but its here-documents, and last its destination. */
+    /** The sources of a COPY or ADD, except for here-documents, followed by its destination. */
     public List<String> paths(Instruction instruction) {
         return instruction.array().orElseGet(() -> {
             String rest = instruction.arguments();
@@ -178,7 +178,7 @@ public record Dockerfile(char escape, List<Instruction> preamble, List<Section> 
                 .toList();
     }
 
-    /** Its index. */
+    /** Returns the index of the stage with this name. */
     public Optional<Integer> stageNamed(String name) {
         return IntStream.range(0, stages.size())
                 .filter(i -> name.equalsIgnoreCase(stages.get(i).name))
@@ -186,7 +186,7 @@ public record Dockerfile(char escape, List<Instruction> preamble, List<Section> 
                 .findFirst();
     }
 
-    /** Whether any instruction reads the build's own files. */
+    /** Whether any instruction reads the build context. */
     public boolean copiesFiles() {
         return stages.stream()
                 .flatMap(stage -> stage.instructions.stream())

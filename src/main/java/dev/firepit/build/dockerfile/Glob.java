@@ -12,7 +12,7 @@ public final class Glob {
         parts = partsOf(pattern);
     }
 
-    /** The names along a path, with {@code .} and {@code ..} resolved. Nothing lies above the root. */
+    /** Splits a path into names, resolving {@code .} and {@code ..}. A {@code ..} at the root is dropped. */
     public static List<String> partsOf(String path) {
         var parts = new ArrayList<String>();
         for (String part : path.split("/", -1)) {
@@ -25,7 +25,7 @@ public final class Glob {
         return parts;
     }
 
-    /** The absolute path that this one names, seen from the folder. */
+    /** Resolves a path against a folder, and returns it as a normalized absolute path. */
     public static String resolve(String folder, String path) {
         return "/" + String.join("/", partsOf(path.startsWith("/") ? path : folder + "/" + path));
     }
@@ -44,7 +44,10 @@ public final class Glob {
         return !follow(folder).isEmpty();
     }
 
-    /** How many parts of the pattern the path can have used up. Sets keep the cost linear where backtracking wouldn't. */
+    /**
+     * Returns every number of pattern parts that the path could have consumed. Tracking them as a set avoids the
+     * exponential cost of backtracking.
+     */
     private BitSet follow(List<String> path) {
         var reached = new BitSet();
         reached.set(0);
@@ -65,7 +68,7 @@ public final class Glob {
         return reached;
     }
 
-    /** One name against one part of a pattern. */
+    /** Whether one file name matches one part of a pattern. */
     public static boolean matches(String pattern, String name) {
         int at = 0;
         int star = -1;
@@ -90,7 +93,7 @@ public final class Glob {
         return pattern.substring(at).chars().allMatch(next -> next == '*');
     }
 
-    /** Where the pattern goes on after taking this character, or -1. */
+    /** Matches one character, and returns the next position in the pattern, or -1 if it doesn't match. */
     private static int matchOne(String pattern, int at, char given) {
         char wanted = pattern.charAt(at);
         int close = wanted == '[' ? pattern.indexOf(']', at + 2) : -1;

@@ -2,7 +2,7 @@ package dev.firepit.build.dockerfile;
 
 import java.util.List;
 
-/** A {@code .dockerignore}: the last pattern that covers a path decides, and {@code !} takes it back in. */
+/** The rules of a {@code .dockerignore}. The last pattern that covers a path decides, and {@code !} re-includes it. */
 public final class IgnoreRules {
     private record Line(Glob glob, boolean exception) {}
 
@@ -28,7 +28,7 @@ public final class IgnoreRules {
                 .orElse(false);
     }
 
-    /** Whether an ignored folder has to be searched all the same. */
+    /** Whether a {@code !} rule might re-include something inside this folder, which must then be searched. */
     public boolean mayTakeBackFrom(String folder) {
         List<String> parts = Glob.partsOf(folder);
         return lines.stream().anyMatch(line -> line.exception && line.glob.mayReachInto(parts));

@@ -25,7 +25,7 @@ public record Instruction(
     /**
      * Lines that follow an instruction and belong to it.
      *
-     * @param marker the word that announced it, such as {@code <<-"EOF"}
+     * @param marker the word that introduced it, such as {@code <<-"EOF"}
      * @param body without the leading tabs, if the marker says so
      * @param expands false if the name was quoted
      */
@@ -49,7 +49,7 @@ public record Instruction(
                     ? Optional.of(array.valueStream().map(JsonNode::asText).toList())
                     : Optional.empty();
         } catch (JsonProcessingException e) {
-            // Such as a shell's test command.
+            // It isn't JSON. A shell's test command also begins with a bracket.
             return Optional.empty();
         }
     }
@@ -58,7 +58,7 @@ public record Instruction(
         return Optional.ofNullable(flags.get(name));
     }
 
-    /** For a log. */
+    /** The instruction on one line of bounded length, for the build log. */
     public String summary() {
         String options = flags.entrySet().stream()
                 .map(flag -> " --" + flag.getKey() + (flag.getValue().isEmpty() ? "" : "=" + flag.getValue()))
@@ -71,7 +71,7 @@ public record Instruction(
         return refuse(line, problem);
     }
 
-    /** For parts of which each may cost as much as a whole Dockerfile. */
+    /** Limits the number of flags, names or here-documents, since each can cost as much to process as a whole file. */
     static void checkCount(int line, int count, String parts) {
         if (count > MOST_PARTS) {
             throw refuse(line, "an instruction may have %d %s at most; split it".formatted(MOST_PARTS, parts));

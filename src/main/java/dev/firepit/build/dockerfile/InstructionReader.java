@@ -10,7 +10,9 @@ import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Cuts a Dockerfile into instructions: directives, comments, continued lines, flags and here-documents. */
+/**
+ * Splits a Dockerfile into instructions. It handles directives, comments, continued lines, flags and here-documents.
+ */
 final class InstructionReader {
     private static final Pattern DIRECTIVE =
             Pattern.compile("\\s*#\\s*(syntax|escape|check)\\s*=\\s*+(.*)", Pattern.CASE_INSENSITIVE);
@@ -57,7 +59,7 @@ final class InstructionReader {
         return found;
     }
 
-    /** Returns whether a line is left. */
+    /** Skips comments and blank lines, and returns whether any line is left. */
     private boolean skipComments() {
         while (next < lines.size()
                 && (lines.get(next).isBlank() || lines.get(next).stripLeading().startsWith("#"))) {

@@ -13,8 +13,8 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * Quotes, escapes and variables, as a Dockerfile has them outside of RUN. Use one for each instruction: it bounds what
- * variables add to all of its words together.
+ * Handles quotes, escapes and variables in the words of a Dockerfile, outside of RUN. Use one instance for each
+ * instruction, because it limits the total size of the variables that it substitutes.
  */
 public final class WordExpander {
     private static final int LONGEST_RESULT = 1 << 20;
@@ -32,7 +32,7 @@ public final class WordExpander {
         this.variables = variables;
     }
 
-    /** Cuts at spaces outside of quotes, and changes nothing. */
+    /** Splits the text at whitespace outside of quotes, and leaves the words unexpanded. */
     public List<String> cut(String text) {
         var words = new ArrayList<String>();
         int start = 0;
@@ -55,7 +55,7 @@ public final class WordExpander {
         return words;
     }
 
-    /** Drops the quotes and escapes, and fills in the variables. */
+    /** Removes the quotes and escapes, and substitutes the variables. */
     public String expand(String word) {
         return new Reading(word).unquoted(NO_END);
     }
@@ -105,7 +105,10 @@ public final class WordExpander {
             return result.toString();
         }
 
-        /** Steps over the end, if it has come. */
+        /**
+         * Returns whether there is more to read before the closing character {@code end}, which it consumes when
+         * reached.
+         */
         private boolean goesOn(int end, StringBuilder result) {
             if (result.length() > LONGEST_RESULT) {
                 throw refuse("a value grows beyond 1 MiB");

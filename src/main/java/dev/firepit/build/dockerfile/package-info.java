@@ -1,6 +1,4 @@
-/**
- * Reads Dockerfiles and their ignore files into plain values. It runs nothing and touches no file.
- */
+/** Parses Dockerfiles and {@code .dockerignore} files into plain values. It runs nothing and touches no file. */
 @NullMarked
 package dev.firepit.build.dockerfile;
 

@@ -2,7 +2,7 @@ package dev.firepit.build.jobs;
 
 import java.util.regex.Pattern;
 
-/** What the agent mounts in every VM, and so is no part of a disk. */
+/** The paths that the agent mounts in every VM. They aren't part of the disk, so COPY skips them. */
 final class AgentMounts {
     private static final Pattern PATHS = Pattern.compile(
             "/(proc|sys|dev|run/firepit|etc/(hosts|hostname|machine-id)|(usr/)?lib/modules)(/.*)?", Pattern.DOTALL);

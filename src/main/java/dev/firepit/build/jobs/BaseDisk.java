@@ -5,5 +5,5 @@ import dev.firepit.sandbox.template.StartCommand;
 import dev.firepit.vm.snapshot.SnapshotPins;
 import dev.firepit.vm.vmm.VmSize;
 
-/** A disk with what is known of it, for a stage to begin from. Whoever has it closes its pin. */
+/** The disk that a stage starts from or ends with, and the settings that go with it. The holder must close its pin. */
 record BaseDisk(SnapshotPins.Pin disk, CommandDefaults defaults, VmSize size, StartCommand startup) {}

@@ -22,10 +22,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** Turns templates and images into disks in the store. */
+/** Resolves what a build starts from, a template or a container image, to a disk in the store. */
 @Singleton
 final class BaseDiskResolver {
-    /** Raise it when the same image should give another disk. */
+    /** Part of an image's cache key. Raise it when the same image should produce a different disk. */
     private static final int VERSION = 1;
 
     private static final int LEAST_FREE_MIB = 4096;
@@ -51,7 +51,10 @@ final class BaseDiskResolver {
         this.cache = cache;
     }
 
-    /** A template wins over an image of its name, but for the one being built, which would grow with each rebuild. */
+    /**
+     * Resolves the name in a FROM. A template takes precedence over an image of the same name, except for the template
+     * that is being built, which would otherwise grow with each rebuild.
+     */
     BaseDisk named(BuildJob job, String name) {
         if (name.equals("scratch")) {
             return empty(job);
@@ -81,14 +84,17 @@ final class BaseDiskResolver {
         return new BaseDisk(disk, blueprint.defaults(), blueprint.size(), blueprint.startup());
     }
 
-    /** E2B's default image is {@code base}. */
+    /** Resolves an image by name. E2B's default image is mapped to the {@code base} template. */
     BaseDisk ofImage(BuildJob job, String name) {
         return name.matches("(docker\\.io/)?e2bdev/base(:latest)?")
                 ? ofTemplate(job, TemplateService.BASE)
                 : ofImage(job, ImageSource.Remote.parse("image", name));
     }
 
-    /** Its configuration is read each time, so a tag that has moved is followed, and credentials are checked. */
+    /**
+     * Imports an image unless its layers are cached. Its configuration is fetched every time, so a tag that has moved
+     * is followed, and the credentials are always checked.
+     */
     BaseDisk ofImage(BuildJob job, ImageSource source) {
         try (OpenImage image = images.open(
                 job.tenant(),

@@ -11,8 +11,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * One attempt to make a template. Once it has ended it never changes.
  *
- * @param source in words
- * @param blueprint once it is ready
+ * @param source a description of what it is built from
+ * @param blueprint the resulting template's settings, once the build is ready
  * @param failedStep {@link #BASE}, {@link #FINISH}, a Dockerfile's line, or a step's number from 1
  */
 public record Build(
@@ -44,10 +44,10 @@ public record Build(
         }
     }
 
-    /** Lines count from 1, with no gap. The kind is step, info or output. */
+    /** A line of the build log. Lines are numbered from 1 with no gaps, and the kind is step, info or output. */
     public record Line(int number, Instant time, String kind, String text) {}
 
-    /** One whose row is damaged counts as failed, so that it can be listed and deleted. */
+    /** Reads a row. A build whose row is damaged counts as failed, so that it can still be listed and deleted. */
     static Build of(BuildTable.Row row) {
         var damaged = new Build(
                 row.id(),

@@ -11,7 +11,7 @@ import jakarta.inject.Singleton;
 import java.time.Duration;
 import java.time.Instant;
 
-/** What happens to builds and their leavings with no caller. */
+/** The background work for builds: recovery, shutdown, stopping those that run out of space, and cache eviction. */
 @Singleton
 public final class BuildCleanup {
     private final BuildScheduler jobs;
@@ -56,7 +56,10 @@ public final class BuildCleanup {
         jobs.stopAll();
     }
 
-    /** Call ten times a second. */
+    /**
+     * Stops the builds, boots and start commands that have run out of disk space or quota. Call this ten times a
+     * second.
+     */
     public void watchRoom() {
         jobs.all().forEach(stages::stopIfOutOfRoom);
         snapshots.stopBootsWithoutRoom();
@@ -70,10 +73,10 @@ public final class BuildCleanup {
         snapshots.forgetOutdated();
         uploads.expire();
         cache.forget(Instant.now().minus(cacheLifetime), Integer.MAX_VALUE);
-        // A tenant has no other way to be rid of its cache.
+        // A tenant can't delete its own build cache, so the cache is dropped when the tenant is over its quota.
         stored.overQuota().forEach(cache::forgetAll);
-        // Memory images first, since they cost only a boot to make again. A fleet's steps are every host's, so one that
-        // is full leaves them.
+        // Evict template snapshots first, since making one again costs only a boot. In a fleet all hosts share the
+        // cached steps, so one full host doesn't evict them.
         if ((store.isShort() || store.isBelowFloor()) && !snapshots.evictOne() && !catalog.isShared()) {
             cache.forget(Instant.now(), 1);
         }

@@ -13,9 +13,9 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** A build that hasn't ended. It is stopped by a flag, never by an interrupt, which would close the catalog's files. */
+/** A build in progress. It is stopped by a flag and never by an interrupt, which would close the catalog's files. */
 final class BuildJob {
-    /** Why it is to end early. */
+    /** Why the build is being stopped, and the state that it ends in. */
     record Stop(Build.State state, String reason) {}
 
     private final String id;
@@ -48,7 +48,7 @@ final class BuildJob {
         return target;
     }
 
-    /** It holds the uploads, by name, and goes when the build ends. */
+    /** The build's working folder, which holds its uploads by name and is deleted when the build ends. */
     Path folder() {
         return folder;
     }
@@ -77,7 +77,7 @@ final class BuildJob {
         return step;
     }
 
-    /** Runs one part of the build. Its failure begins with the title. */
+    /** Runs and logs one step of the build. If the step fails, the title is put before the error's message. */
     void part(int number, String title, Runnable work) {
         check();
         step = number;
@@ -101,13 +101,14 @@ final class BuildJob {
         return Optional.of(stop).filter(CompletableFuture::isDone).map(CompletableFuture::join);
     }
 
+    /** Throws if the build has been asked to stop. */
     void check() {
         if (stop.isDone()) {
             throw new FirepitException(BUILD_FAILED, stop.join().reason);
         }
     }
 
-    /** Stops it then, unless the returned timer is cancelled first. */
+    /** Fails the build after this time, unless the returned timer is cancelled first. */
     CompletableFuture<?> limit(Duration time, String reason) {
         var timer = new CompletableFuture<Boolean>().completeOnTimeout(true, time.toSeconds(), SECONDS);
         var _ = timer.thenRun(() -> stop(Build.State.FAILED, reason));

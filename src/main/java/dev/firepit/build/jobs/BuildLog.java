@@ -5,7 +5,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 
-/** A running build's lines, on their way to the catalog. */
+/** Buffers a running build's log lines, and writes them to the catalog in batches. */
 final class BuildLog {
     private static final int MOST_OUTPUT_LINES = 10_000;
     private static final int BATCH = 200;

@@ -11,9 +11,9 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How to make a template. Without {@code start}, that of the template that it builds on stays.
+ * How to build a template. If {@code start} is null, the base template's start command is inherited.
  *
- * @param startOnce if null, false for its own start command, and as it was for one that stays
+ * @param startOnce if null, it is false for a new start command, and is inherited along with an inherited one
  * @param network what its steps and its start command may reach
  */
 public record BuildRequest(

@@ -49,7 +49,7 @@ final class BuildScheduler {
     private final long sizeLimit;
     private final Map<String, BuildJob> jobs = new ConcurrentHashMap<>();
 
-    /** Those that have a request and wait, in order. */
+    /** The builds that have their request and are waiting to run, oldest first. */
     private final List<BuildJob> queue = new CopyOnWriteArrayList<>();
 
     private final List<BuildJob> running = new CopyOnWriteArrayList<>();
@@ -64,13 +64,15 @@ final class BuildScheduler {
         atOnce = settings.integer(Setting.TEMPLATE_BUILDS);
     }
 
-    /** For start-up. Their VMs go like any other that no sandbox owns. */
+    /**
+     * Fails the builds that the previous server process left. Their VMs are reclaimed like any VM without a sandbox.
+     */
     void failLeftovers() {
         failUnowned(CUT_SHORT);
         HostFiles.deleteDeepTree(folders);
     }
 
-    /** Ends those whose end couldn't be recorded, as on a full disk. */
+    /** Fails the builds that the catalog shows as unfinished but that aren't running, as happens on a full disk. */
     synchronized void failUnowned(String reason) {
         Set<String> owned = Set.copyOf(jobs.keySet());
         for (String id : table.unfinished()) {
@@ -88,7 +90,7 @@ final class BuildScheduler {
         return List.copyOf(jobs.values());
     }
 
-    /** Records a build, whose thread waits for {@link #start}. */
+    /** Records a new build and starts its thread, which waits for {@link #start}. */
     synchronized BuildJob reserve(BuildTarget target) {
         if (jobs.size() >= MOST_WAITING || countOf(target.tenant(), jobs.values()) >= MOST_OF_A_TENANT) {
             throw new FirepitException(NO_CAPACITY, "too many builds are waiting; try again once some have ended");
@@ -98,7 +100,7 @@ final class BuildScheduler {
         table.insert(target.tenant(), id, target.template(), Build.State.WAITING.wireName(), "");
         jobs.put(id, job);
         RequestContext.noteMade(id);
-        // A platform thread, since the programs that unpack an image die with the thread that started them.
+        // Use a platform thread, because the programs that unpack an image die with the thread that started them.
         Thread.ofPlatform().daemon().name("build " + id).start(() -> run(job));
         return job;
     }
@@ -176,7 +178,10 @@ final class BuildScheduler {
         }
     }
 
-    /** The next is the earliest of the tenant that has fewest running. One with none needn't wait for another's long builds. */
+    /**
+     * Starts the build if it is next: the oldest build of the tenant with the fewest running. A tenant with none
+     * running may exceed the limit, up to twice, so that it doesn't wait for another tenant's long builds.
+     */
     private boolean takeTurn(BuildJob job) {
         synchronized (running) {
             boolean next = running.size() < (countOf(job.tenant(), running) == 0 ? 2L : 1L) * atOnce
@@ -215,7 +220,7 @@ final class BuildScheduler {
         table.fail(job.id(), why.state().wireName(), why.reason(), job.step());
     }
 
-    /** Returns once all have ended. */
+    /** Stops every build, and returns once all have ended. */
     void stopAll() {
         List<BuildJob> all = all();
         all.forEach(job -> job.stop(Build.State.FAILED, CUT_SHORT));

@@ -51,7 +51,7 @@ public final class BuildService {
         this.quotas = quotas;
     }
 
-    /** Returns at once. Until the build is ready, the template's tags stay where they are. */
+    /** Starts a build in the background. The template's tags move only when the build is ready. */
     public Build start(BuildTarget target, BuildRequest request) {
         BuildRequest checked = check(target.tenant(), request);
         String id = reserve(target).id();
@@ -59,14 +59,14 @@ public final class BuildService {
         return get(target.tenant(), id);
     }
 
-    /** For a client that needs the id before it can say how to build. */
+    /** Creates a build that waits for its request, for a client that needs the build's id first. */
     public Build reserve(BuildTarget target) {
         budget.requireFits(target.size(VmSize.DEFAULT));
         quotas.requireRoom(target.tenant());
         return get(target.tenant(), jobs.reserve(target).id());
     }
 
-    /** A request that can't be read, or is refused, fails the build. */
+    /** Starts a reserved build. If the request can't be read or is refused, the build fails. */
     public void start(TenantId tenant, String reserved, Supplier<BuildRequest> request) {
         BuildJob job = running(tenant, reserved);
         try {
@@ -91,7 +91,7 @@ public final class BuildService {
         return Build.of(row(tenant, id));
     }
 
-    /** Newest first. */
+    /** Lists builds, newest first. */
     public Page<Build> list(TenantId tenant, Optional<String> template, Optional<String> cursor, int limit) {
         return Page.fetch(
                 cursor,
@@ -102,12 +102,12 @@ public final class BuildService {
                 Build::id);
     }
 
-    /** All of a template's, newest first. */
+    /** Lists all builds of a template, newest first. */
     public List<Build> of(TenantId tenant, String template) {
         return rowsOf(tenant, template).stream().map(Build::of).toList();
     }
 
-    /** A build that is seen to have ended has all its lines here. */
+    /** Reads the build log. Once a build is reported as ended, its log is complete. */
     public List<Build.Line> log(TenantId tenant, String id, long after, int limit) {
         RequestLimits.checkRange("limit", limit, 1, Page.MOST_ITEMS);
         jobs.find(tenant, id).ifPresentOrElse(job -> job.log().flush(), () -> row(tenant, id));
@@ -116,7 +116,7 @@ public final class BuildService {
                 .toList();
     }
 
-    /** Returns once it has ended, which it may yet do well. */
+    /** Cancels the build and waits for it to end. It may still succeed if it was about to finish. */
     public Build cancel(TenantId tenant, String id) {
         cancel(running(tenant, id));
         return get(tenant, id);
@@ -127,14 +127,14 @@ public final class BuildService {
         job.ended().join();
     }
 
-    /** Its tags go with it. */
+    /** Deletes the build and its tags, cancelling it first if it is running. */
     public void delete(TenantId tenant, String id) {
         jobs.find(tenant, id).ifPresent(BuildService::cancel);
         BuildTable.Row row = row(tenant, id);
         templates.deleteBuilds(tenant, row.template(), List.of(row));
     }
 
-    /** Deletes all its builds and tags. Its sandboxes and their checkpoints are unharmed. */
+    /** Deletes all of the template's builds and tags. Its sandboxes and their checkpoints are unharmed. */
     public void deleteTemplate(TenantId tenant, String name) {
         TemplateService.refuseBuiltIn(name);
         List<String> ids = rowsOf(tenant, name).stream().map(BuildTable.Row::id).toList();

@@ -11,10 +11,10 @@ import org.jspecify.annotations.Nullable;
 
 /** What a template's disk is made from. */
 public sealed interface BuildSource {
-    /** For a list of builds. */
+    /** A short description, shown in the list of builds. */
     String words();
 
-    /** The names of those that it needs. */
+    /** The names of the uploads that the build needs. */
     default List<String> uploads() {
         return List.of();
     }
@@ -39,9 +39,9 @@ public sealed interface BuildSource {
     }
 
     /**
-     * A Dockerfile, with what its build was given.
+     * A Dockerfile, with its build context and arguments.
      *
-     * @param context the upload that COPY and ADD read: a tar
+     * @param context the name of the uploaded tar that COPY and ADD read
      * @param target the stage to build, in place of the last
      */
     record FromDockerfile(
@@ -74,7 +74,7 @@ public sealed interface BuildSource {
         }
     }
 
-    /** Steps for an account named {@code user}, as E2B's builder takes them, on a template or else an image. */
+    /** Steps in the form that E2B's builder uses. They run as {@code user}, on top of a template or an image. */
     record Steps(String base, boolean onTemplate, List<BuildStep> steps) implements BuildSource {
         @Override
         public String words() {

@@ -3,13 +3,13 @@ package dev.firepit.build.jobs;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** One of {@link BuildSource.Steps}. A forced one runs even if it is cached, and so do all after it. */
+/** One of {@link BuildSource.Steps}. A forced step runs even if it is cached, and so do all steps after it. */
 public record BuildStep(Action action, boolean forced) {
     public sealed interface Action {}
 
     public record Run(String script, @Nullable String user) implements Action {}
 
-    /** Copies all of the upload, whose files the pattern chose. */
+    /** Copies the whole upload, which holds the files that the client selected with the pattern. */
     public record CopyFiles(
             String upload,
             String pattern,
@@ -22,6 +22,6 @@ public record BuildStep(Action action, boolean forced) {
 
     public record SetWorkdir(String path) implements Action {}
 
-    /** Makes the account if it is missing. */
+    /** Switches the user, and creates the account if it is missing. */
     public record SetUser(String name) implements Action {}
 }

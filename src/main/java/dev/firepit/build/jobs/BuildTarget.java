@@ -11,10 +11,10 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a build is to be called, and how large its sandboxes are. A size that is left out is that of its base.
+ * The name and tags that a build is published under, and its sandboxes' size. Any size left out is the base's.
  *
- * @param tags those that move to it once it is ready
- * @param leastDiskMib raises a disk size that is left out
+ * @param tags the tags that move to the build once it is ready
+ * @param leastDiskMib the smallest disk to use when {@code diskMib} is left out
  */
 public record BuildTarget(
         TenantId tenant,
@@ -26,7 +26,7 @@ public record BuildTarget(
         int leastDiskMib) {
     private static final int MOST_TAGS = 32;
 
-    /** The name may end in a tag. With none at all, the build gets the default one. */
+    /** Validates a target. The name may end in {@code :tag}. If no tag is given at all, the default tag is used. */
     public static BuildTarget of(
             TenantId tenant,
             String name,

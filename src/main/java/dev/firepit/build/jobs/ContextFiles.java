@@ -25,7 +25,7 @@ import java.util.function.Consumer;
 import java.util.stream.IntStream;
 import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 
-/** A client's tar. It is read in place, once for each source, and never unpacked on the host. */
+/** The build context, a tar that the client uploaded. It is scanned for each source, and never unpacked on the host. */
 final class ContextFiles implements CopySource {
     private static final int MOST_LINKS = 16;
 
@@ -33,7 +33,7 @@ final class ContextFiles implements CopySource {
     private final Path tar;
     private final boolean literal;
 
-    /** {@code literal}: a source has no wildcard, and one that is a link is copied as a link. */
+    /** If {@code literal} is true, a source has no wildcards, and a symbolic link is copied rather than followed. */
     ContextFiles(BuildJob job, String upload, boolean literal) {
         this.job = job;
         tar = job.folder().resolve(upload);
@@ -45,7 +45,7 @@ final class ContextFiles implements CopySource {
         return false;
     }
 
-    /** As in Docker, times don't count. */
+    /** Hashes the names, modes and content of the source's files. As in Docker, modification times are left out. */
     @Override
     public String identity(String source) {
         var chunk = new byte[64 * 1024];

@@ -22,9 +22,9 @@ import org.jspecify.annotations.Nullable;
  * A COPY or ADD, by Docker's rules: a folder's content goes into the destination, and a file becomes the destination
  * unless that is a folder.
  *
- * @param destination absolute; it ends in a slash if it must be a folder
- * @param owner {@code user[:group]}, in place of root or the origin's own
- * @param mode octal, in place of each item's own
+ * @param destination an absolute path, which ends in a slash if it must be a folder
+ * @param owner {@code user[:group]}, or null for root or the owner that the source gives
+ * @param mode in octal, or null for each item's own mode
  * @param unpacks whether a source that is a tar is unpacked
  */
 record CopyInstruction(
@@ -42,7 +42,7 @@ record CopyInstruction(
         }
     }
 
-    /** The absolute path, with a slash at its end if it was written as a folder. */
+    /** Resolves a destination to an absolute path, which ends in a slash if it was written as a folder. */
     static String resolve(String folder, String path) {
         String absolute = Glob.resolve(folder, path);
         return !absolute.equals("/") && path.matches("(?s)(.*/)?\\.{0,2}") ? absolute + "/" : absolute;
@@ -123,7 +123,7 @@ record CopyInstruction(
         return resolve("/", destination + "/" + String.join("/", Glob.partsOf(name)));
     }
 
-    /** Devices and pipes are left out, and so is whatever a mount would hide. */
+    /** Writes one entry. Devices, pipes and paths that the agent mounts over are skipped. */
     private void put(
             TreeUpload tree,
             String path,

@@ -5,14 +5,14 @@ import java.util.function.Consumer;
 import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 import org.jspecify.annotations.Nullable;
 
-/** Where a COPY reads. */
+/** Where a COPY or ADD reads its files: the build context, another stage, or a here-document. */
 interface CopySource {
     /**
-     * One file, folder or link that a source stands for.
+     * One file, folder or link that a source selects.
      *
-     * @param match the last name of what the source itself matched
-     * @param below its path inside that; empty if it is the match
-     * @param sharesWith for a hard link, the item whose file it shares
+     * @param match the name of the file or folder that the source itself matched
+     * @param below the item's path inside that folder, or empty if the item is the match itself
+     * @param sharesWith for a hard link, the item that it links to
      */
     record Item(
             String match,
@@ -21,10 +21,10 @@ interface CopySource {
             InputStream content,
             @Nullable Item sharesWith) {}
 
-    /** Changes whenever what the source stands for does. */
+    /** A value for the step cache's key, which changes whenever the files that the source selects do. */
     String identity(String source);
 
-    /** A folder comes before what is in it. */
+    /** Passes each item that the source selects to the reader. A folder comes before its content. */
     void read(String source, Consumer<Item> reader);
 
     /** Whether items keep their owners. */

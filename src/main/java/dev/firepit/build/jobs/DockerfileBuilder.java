@@ -69,7 +69,9 @@ final class DockerfileBuilder {
         }
     }
 
-    /** In order. A stage needs only earlier ones. */
+    /**
+     * The indexes of the stages that the target needs, itself included, in order. A stage can need only earlier ones.
+     */
     private Set<Integer> neededBy(int target) {
         var needed = new TreeSet<>(Set.of(target));
         for (Integer index = target; index != null; index = needed.lower(index)) {
@@ -139,7 +141,7 @@ final class DockerfileBuilder {
                 .map(built::get)
                 .map(InstructionRunner::stage)
                 .orElseGet(() -> outside.computeIfAbsent(name, _ -> open(baseDisks.named(job, name))));
-        // So that a build never has more than two VMs.
+        // Stop the other stages' VMs, so that a build never has more than two.
         Stage current = requireNonNull(built.get(index)).stage();
         opened.stream()
                 .filter(other -> !other.equals(from) && !other.equals(current))

@@ -27,12 +27,12 @@ final class GuestAccounts {
         return name.matches("[a-z_][a-z0-9_-]{0,31}") && !name.equals(ROOT);
     }
 
-    /** Where an account that was made here has it. */
+    /** The home folder of root, or of an account that this class created. */
     static String home(String name) {
         return name.equals(ROOT) ? "/root" : "/home/" + name;
     }
 
-    /** A new one may use sudo, if the image has or gets it. */
+    /** Creates the account unless it exists. A new account may use sudo without a password, if sudo is installed. */
     static void ensure(GuestFiles files, String name) {
         String users = files.readText(ROOT, "/etc/passwd").orElse("root:x:0:0:root:/root:/bin/sh\n");
         if (users.lines().anyMatch(line -> line.startsWith(name + ":"))) {

@@ -6,7 +6,7 @@ import java.io.ByteArrayInputStream;
 import java.util.function.Consumer;
 import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 
-/** A here-document, as the one file that a source stands for. */
+/** A here-document that is the source of a COPY or ADD. It yields one file. */
 record InlineFile(String text) implements CopySource {
     @Override
     public String identity(String source) {

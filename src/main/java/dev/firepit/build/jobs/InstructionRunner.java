@@ -19,7 +19,7 @@ import java.util.OptionalInt;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
-/** What each instruction of a Dockerfile does to its stage. */
+/** Applies the instructions of a Dockerfile to one stage. */
 final class InstructionRunner {
     private static final String SCRIPT = "/run/firepit/step";
 
@@ -31,7 +31,7 @@ final class InstructionRunner {
     private final Map<String, String> args = new HashMap<>();
     private List<String> shell;
 
-    /** {@code given}: the build's arguments. {@code globals}: those declared before the first FROM. */
+    /** {@code given} holds the build's arguments, and {@code globals} those declared before the first FROM. */
     InstructionRunner(
             BuildJob job,
             Dockerfile file,
@@ -52,7 +52,7 @@ final class InstructionRunner {
         return stage;
     }
 
-    /** An ARG: each name takes the build's value, or else its own default, or else the one from outside. */
+    /** Applies an ARG. Each name gets the build's argument, or else the ARG's default, or else the global value. */
     static void declare(
             Dockerfile file,
             Instruction instruction,
@@ -98,7 +98,7 @@ final class InstructionRunner {
         }
     }
 
-    /** An ENV wins over an ARG of its name. */
+    /** The variables that an instruction can use. An ENV takes precedence over an ARG of the same name. */
     private Map<String, String> variables() {
         var variables = new HashMap<>(args);
         variables.putAll(stage.variables());
@@ -163,7 +163,7 @@ final class InstructionRunner {
                     new InlineFile(document.expands() ? words.expandBody(document.body()) : document.body()),
                     document.name()));
         }
-        // As in Docker, a number alone names the group too.
+        // As in Docker, a numeric user without a group is also used as the group.
         String owner = instruction
                 .flag("chown")
                 .map(words::expand)

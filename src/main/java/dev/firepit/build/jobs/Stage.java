@@ -58,12 +58,12 @@ final class Stage implements AutoCloseable {
         forced = job.request().noCache();
     }
 
-    /** As it stands now. */
+    /** The stage's current disk and settings, with a new pin. */
     BaseDisk result() {
         return new BaseDisk(disk.again(), defaults, size, startup);
     }
 
-    /** Changes whenever its files may have. */
+    /** The id of the current disk's snapshot, which changes whenever the stage's files may have changed. */
     String diskId() {
         return disk.id();
     }
@@ -77,14 +77,14 @@ final class Stage implements AutoCloseable {
         defaults = changed;
     }
 
-    /** What a step's {@code $VARIABLE} can name. */
+    /** The variables that a step can refer to as {@code $VARIABLE}. */
     Map<String, String> variables() {
         var variables = new HashMap<>(defaults.env());
         variables.putIfAbsent("PATH", USUAL_PATH);
         return variables;
     }
 
-    /** Leaves the cache unread from here on. */
+    /** Makes all later steps run even if they are cached. */
     void force() {
         forced = true;
     }
@@ -92,7 +92,8 @@ final class Stage implements AutoCloseable {
     /** Runs a command, which must succeed. */
     void run(Function<GuestFiles, List<String>> argv, Object identity, CommandDefaults as) {
         step(List.of("run", identity, as.user(), String.valueOf(as.workdir()), as.env()), files -> {
-            // Each time, since an earlier step may have installed a Python or replaced the system's CAs.
+            // Repeat the setup before each command, since an earlier step may have installed Python or replaced the CA
+            // bundle.
             furnishing.apply(files, as);
             var transcript = new OutputLines(job.log()::output);
             int status = workshop()
@@ -105,12 +106,15 @@ final class Stage implements AutoCloseable {
         });
     }
 
-    /** Makes the folder for this owner, unless it is there. */
+    /** Creates the folder with this owner, unless it exists. */
     void makeFolder(String owner, String path) {
         step(List.of("folder", owner, path), files -> files.mkdir(GuestFiles.unhindered(owner), path));
     }
 
-    /** {@code identity} holds all that the work's result depends on, but for the disk. */
+    /**
+     * Runs a step unless it is cached. {@code identity} must hold everything that the result depends on, except the
+     * disk.
+     */
     void step(Object identity, Consumer<GuestFiles> work) {
         job.check();
         StepTable.Step entry = StepCache.step(job.tenant(), disk.id(), size.diskMib(), identity);
@@ -141,7 +145,7 @@ final class Stage implements AutoCloseable {
         return vm;
     }
 
-    /** Ends its VM, if it has one. */
+    /** Stops the stage's VM, if it has one. A later step boots another. */
     void rest() {
         Optional<BuildVm> ending = Optional.ofNullable(vm);
         vm = null;

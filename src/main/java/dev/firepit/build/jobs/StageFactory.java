@@ -12,7 +12,7 @@ import dev.firepit.vm.vmm.VmSize;
 import jakarta.inject.Singleton;
 import java.nio.file.Path;
 
-/** Opens stages, and holds what they work with. */
+/** Creates stages, and boots their VMs within the tenant's quota. */
 @Singleton
 final class StageFactory {
     /** Compilers and package managers need more than a sandbox's default. */
@@ -50,7 +50,9 @@ final class StageFactory {
                 furnishing);
     }
 
-    /** A step may write as much as its disk holds, so a build that runs the host or its tenant out of room is ended. */
+    /**
+     * Stops the build if the host or the tenant has run out of space, since a step can write until its disk is full.
+     */
     void stopIfOutOfRoom(BuildJob job) {
         try {
             quotas.requireRoom(job.tenant());

@@ -14,7 +14,7 @@ import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 
-/** The files of another stage, image or template, as a VM on its disk reads them. */
+/** The source of a {@code COPY --from}: the files of another stage, image or template, read by a VM on its disk. */
 final class StageFiles implements CopySource {
     private static final int MOST_LINKS = 16;
     private static final int MOST_MATCHES = 10_000;

@@ -13,7 +13,7 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 
-/** The disks that steps have left, each under a digest of the step and of the disk that it began from. */
+/** Caches the disk that each build step produced, under a digest of the step and of the disk that it started from. */
 @Singleton
 final class StepCache {
     private final StepTable table;
@@ -24,17 +24,19 @@ final class StepCache {
         this.pins = pins;
     }
 
-    /** The parts are strings, numbers, and lists and maps of those. */
+    /** Hashes strings, numbers, and lists and maps of those. Stored caches depend on the exact result. */
     static String digest(Object... parts) {
         return HostFiles.sha256(StoredJson.bytes(List.of(parts)));
     }
 
-    /** Each tenant has a cache of its own: an image's digests are no proof that one may have it. */
+    /**
+     * Makes a cache key. Each tenant has its own cache, since knowing an image's digests doesn't prove access to it.
+     */
     static StepTable.Step step(TenantId tenant, Object... parts) {
         return new StepTable.Step(tenant, digest(parts));
     }
 
-    /** A damaged one counts as absent. */
+    /** Returns the cached disk, pinned. A damaged disk counts as a miss. */
     Optional<SnapshotPins.Pin> find(StepTable.Step step) {
         return pins.pinNamed(() -> table.snapshot(step)).flatMap(found -> {
             try (found) {
@@ -55,7 +57,7 @@ final class StepCache {
         }
     }
 
-    /** The longest unused go first. A disk that a build still names stays. */
+    /** Evicts entries, least recently used first. A disk that a build still refers to isn't deleted. */
     synchronized void forget(Instant unusedSince, int most) {
         table.unusedSince(unusedSince, most).forEach(this::forget);
     }

@@ -73,7 +73,8 @@ final class StepsBuilder {
                         List.of("login", script),
                         user == null ? defaults : defaults.withUser(user));
             case BuildStep.CopyFiles copy -> {
-                // The upload holds only what the pattern chose, so all below its plain beginning is wanted.
+                // The upload holds only the files that the pattern selected, so copy everything under the part of the
+                // pattern before its first wildcard.
                 String plain = Glob.partsOf(copy.pattern()).stream()
                         .takeWhile(part -> !Glob.isWild(part) && !part.contains("{"))
                         .collect(Collectors.joining("/"));

@@ -10,14 +10,14 @@ import org.apache.commons.compress.archivers.tar.TarArchiveInputStream;
 
 /** Tells by its content whether a file is a tar: plain, or packed with gzip, bzip2 or xz. */
 final class TarDetector {
-    /** More than a block of bzip2, all of which is read for its first byte. */
+    /** Larger than a bzip2 block, which must be read whole to get its first byte. */
     private static final int LOOK_AHEAD = 2 << 20;
 
     private static final int HEADER = 512;
 
     private TarDetector() {}
 
-    /** If it is none, the stream is left at its beginning. */
+    /** Opens the file as a tar. If it isn't one, returns empty and leaves the stream at its beginning. */
     static Optional<TarReader> open(BufferedInputStream file) throws IOException {
         file.mark(LOOK_AHEAD);
         byte[] start = file.readNBytes(LOOK_AHEAD);

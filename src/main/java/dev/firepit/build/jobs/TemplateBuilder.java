@@ -18,7 +18,7 @@ import jakarta.inject.Singleton;
 import java.nio.file.Path;
 import java.time.Duration;
 
-/** One build from its beginning to its end: the disk, then the snapshot that sandboxes start from, then the tags. */
+/** Runs one build: it makes the disk, then the snapshot that sandboxes start from, and then moves the tags. */
 @Singleton
 final class TemplateBuilder {
     private static final Duration SLOW_START = Duration.ofSeconds(5);

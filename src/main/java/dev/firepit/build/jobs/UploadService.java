@@ -19,7 +19,7 @@ import java.nio.file.StandardCopyOption;
 import java.time.Duration;
 import java.time.Instant;
 
-/** Files that clients send ahead of a build. None outlasts a day, or the server. */
+/** Stores the files that clients upload for a build. An upload expires after a day, or when the server restarts. */
 @Singleton
 public final class UploadService {
     private static final Duration LIFETIME = Duration.ofDays(1);
@@ -33,14 +33,14 @@ public final class UploadService {
         limit = ImageImporter.limit(settings);
     }
 
-    /** Returns its id. It goes with the first build that takes it. */
+    /** Stores an upload and returns its generated id. The first build that uses it consumes it. */
     public String add(TenantId tenant, InputStream content) {
         String id = Ids.next();
         put(tenant, id, content);
         return id;
     }
 
-    /** Under a digest of the client's choosing, for any number of builds. */
+    /** Stores an upload under a name that the client chose, usually a digest. Any number of builds can use it. */
     public void put(TenantId tenant, String name, InputStream content) {
         Path folder = stored.uploadsOf(tenant);
         Path draft = folder.resolve(Ids.next() + ".part");
@@ -71,7 +71,7 @@ public final class UploadService {
         }
     }
 
-    /** Whether it is there, and will be for a day more. */
+    /** Extends an upload's lifetime by a day from now, and returns whether it exists. */
     public boolean renew(TenantId tenant, String name) {
         return path(tenant, name).toFile().setLastModified(System.currentTimeMillis());
     }
@@ -82,7 +82,10 @@ public final class UploadService {
         }
     }
 
-    /** Gives the file a name in a build's own folder, and one by which it counts as the tenant's until {@link #release}. */
+    /**
+     * Links an upload into the build's folder. A second link in the tenant's upload folder keeps it counting toward the
+     * tenant's quota until {@link #release}.
+     */
     void handOver(BuildJob job, String name) throws IOException {
         TenantId tenant = job.tenant();
         Path taken = Files.createLink(job.folder().resolve(name), path(tenant, name));

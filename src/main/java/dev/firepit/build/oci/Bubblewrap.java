@@ -24,7 +24,7 @@ final class Bubblewrap {
     private static final int MOST_OUTPUT = 4 << 20;
     private static final int MOST_COMPLAINT = 1500;
 
-    /** A program that ended badly. The message is the end of what it said. */
+    /** Thrown when a program fails. The message is the last line of its standard error. */
     static final class Failure extends Exception {
         private static final long serialVersionUID = 1;
 
@@ -37,7 +37,7 @@ final class Bubblewrap {
     private final long longestFile;
     private final Runnable check;
 
-    /** {@code check} runs now and then while any program does, and may throw to end it. */
+    /** {@code check} runs periodically while any program is running, and may throw to kill the program. */
     Bubblewrap(Path folder, long longestFile, Runnable check) {
         this.check = check;
         this.folder = folder;
@@ -45,9 +45,10 @@ final class Bubblewrap {
     }
 
     /**
-     * Returns its standard output. The calling thread must be a platform one, since the program dies with it.
+     * Runs a program and returns its standard output. Call this from a platform thread, because the program is killed
+     * when the thread that started it ends.
      *
-     * @param watch runs now and then, and may throw to end the program
+     * @param watch runs periodically, and may throw to kill the program
      */
     byte[] run(Optional<NetNamespace> network, List<String> capabilities, Runnable watch, List<String> argv)
             throws IOException, Failure {
@@ -79,7 +80,7 @@ final class Bubblewrap {
         } catch (InterruptedException e) {
             throw FirepitException.interrupted(e);
         } finally {
-            // One that waits for a hung disk outlasts even SIGKILL.
+            // The wait has a timeout, because a process that is blocked on a hung disk survives SIGKILL.
             process.destroyForcibly().onExit().orTimeout(1, TimeUnit.MINUTES).join();
         }
         if (process.exitValue() != 0) {
@@ -121,12 +122,12 @@ final class Bubblewrap {
         return words;
     }
 
-    /** The programs can put anything here: follow no link in it. */
+    /** The folder that programs see as {@code /work}. They can put anything in it, so never follow a link there. */
     Path work() throws IOException {
         return HostFiles.makePrivateFolder(folder.resolve("work"));
     }
 
-    /** What is put here, they can read in {@code /etc}. */
+    /** The folder whose files the programs can read in {@code /etc}. */
     Path etc() throws IOException {
         return HostFiles.makePrivateFolder(folder.resolve("etc"));
     }

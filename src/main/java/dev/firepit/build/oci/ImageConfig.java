@@ -8,7 +8,7 @@ import java.util.Optional;
 
 /** An image's configuration, in OCI's form. */
 public record ImageConfig(JsonNode json) {
-    /** The digests of its layers, unpacked, which name its filesystem. */
+    /** The digests of the uncompressed layers, which together identify the image's filesystem. */
     public List<String> layers() {
         return json.at("/rootfs/diff_ids").valueStream().map(JsonNode::asText).toList();
     }

@@ -14,13 +14,13 @@ import java.util.Optional;
 import java.util.function.Supplier;
 import java.util.regex.Pattern;
 
-/** skopeo's part: it finds the platform's manifest, checks each digest, and decompresses the layers. */
+/** Downloads an image with skopeo, which picks the platform's manifest, verifies digests and decompresses layers. */
 final class ImageDownloader {
     static final String FOLDER = "layers";
 
     private static final String PLATFORM = "linux/amd64";
 
-    /** What skopeo says, and what that means. The first that fits counts. */
+    /** Patterns in skopeo's error messages, each with an explanation for the user. The first match is used. */
     private static final List<Map.Entry<String, String>> CAUSES = List.of(
             Map.entry("no image found in", "has no version for " + PLATFORM),
             Map.entry(
@@ -61,7 +61,7 @@ final class ImageDownloader {
         this.refusal = refusal;
     }
 
-    /** {@code refusal}: why the gateway last refused, if it has. */
+    /** {@code refusal} gives the reason for the gateway's latest refusal, if there was one. */
     static ImageDownloader ofRemote(
             Bubblewrap tools, ImageSource.Remote remote, NetNamespace network, Supplier<Optional<String>> refusal) {
         return new ImageDownloader(
@@ -73,7 +73,10 @@ final class ImageDownloader {
                 refusal);
     }
 
-    /** A newer {@code docker save} is of both kinds, and only Docker's half is sure to be complete. */
+    /**
+     * Detects the archive's format. A newer {@code docker save} writes both Docker's and OCI's, and only Docker's is
+     * sure to be complete, so that one is tried first.
+     */
     static ImageDownloader ofArchive(Bubblewrap tools) throws IOException {
         String kind = "oci";
         try {
@@ -84,7 +87,7 @@ final class ImageDownloader {
                     List.of("skopeo", "list-tags", "docker-archive:/etc/archive"));
             kind = "docker";
         } catch (Bubblewrap.Failure e) {
-            // Then it is OCI's, or else the next step says what it is not.
+            // Treat it as an OCI archive. If it isn't one, reading its configuration reports that.
         }
         return new ImageDownloader(
                 tools, "the archive", kind + "-archive:/etc/archive", Optional.empty(), false, Optional::empty);

@@ -62,7 +62,7 @@ public final class ImageImporter {
         this.authority = authority;
     }
 
-    /** The most that an image, or any upload for a build, may hold. */
+    /** The size limit in bytes for an image, or for any upload for a build. */
     public static long limit(Settings settings) {
         return (long) settings.integer(Setting.TEMPLATE_MAX_MIB) << 20;
     }
@@ -77,10 +77,10 @@ public final class ImageImporter {
     /**
      * Reads the image's configuration, and none of its layers yet.
      *
-     * @param own the build's, whose allow rules can name the private hosts that a registry sends its clients on to
-     * @param folder a new one, which goes when the image is closed
-     * @param build under whose id the gateway logs
-     * @param check runs now and then during any long step, and may throw to end it
+     * @param own the build's policy, whose allow rules can name private hosts that a registry redirects to
+     * @param folder a new working folder, which is deleted when the image is closed
+     * @param build the id under which the gateway logs
+     * @param check runs periodically during long steps, and may throw to stop them
      */
     public OpenImage open(
             TenantId tenant,
@@ -92,7 +92,7 @@ public final class ImageImporter {
             Runnable check) {
         try (var holdings = new Undo()) {
             holdings.add(() -> HostFiles.deleteDeepTree(folder));
-            // Room for the filesystem's own structures in the disk, which is a file too.
+            // The file size limit also applies to the disk image, so it leaves room for the filesystem's overhead.
             var tools = new Bubblewrap(folder, 4 * limit(settings) + (1L << 30), check);
             ImageDownloader download = switch (source) {
                 case ImageSource.Archive(Path file) -> {
@@ -116,7 +116,7 @@ public final class ImageImporter {
         }
     }
 
-    /** Debian 12's skopeo can't read a gzipped {@code docker save}. */
+    /** Puts the archive where skopeo can read it, uncompressed: Debian 12's skopeo can't read a gzipped one. */
     private void place(Path archive, Path plain, Runnable check) throws IOException {
         try (var file = new BufferedInputStream(Files.newInputStream(archive));
                 InputStream content = Compression.unpack(file)) {
@@ -150,7 +150,10 @@ public final class ImageImporter {
         Files.write(etc.resolve("auth.json"), StoredJson.bytes(Map.of("auths", auths)));
     }
 
-    /** A registry sends its clients on to token servers and stores, so all of the public internet is allowed. */
+    /**
+     * Creates a network namespace behind the gateway. A registry redirects its clients to token servers and blob
+     * stores, so the whole public internet is allowed.
+     */
     private NetNamespace connect(
             TenantId tenant, ImageSource.Remote remote, NetworkPolicy own, String build, Undo holdings)
             throws IOException {

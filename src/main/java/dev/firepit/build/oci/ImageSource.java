@@ -10,7 +10,7 @@ import java.util.regex.Pattern;
 
 /** Where a container image comes from. */
 public sealed interface ImageSource {
-    /** For a log. */
+    /** The image's name, for the build log. */
     String name();
 
     /** A {@code docker save} or OCI archive. */
@@ -21,7 +21,7 @@ public sealed interface ImageSource {
         }
     }
 
-    /** Good for one registry. It lasts as long as the build, and is never stored. */
+    /** The credentials for one registry. They last only as long as the build, and are never stored. */
     record Login(String registry, String username, String password) {
         @Override
         public String toString() {
@@ -43,7 +43,7 @@ public sealed interface ImageSource {
         private static final Pattern PATH =
                 Pattern.compile("([a-z0-9][a-z0-9._/-]*)(:\\w[\\w.-]{0,127})?(@sha256:[0-9a-f]{64})?");
 
-        /** As Docker reads it; {@code http://} before it asks for no TLS. */
+        /** Parses a reference as Docker does. A leading {@code http://} turns TLS off. */
         public static Remote parse(String field, String typed) {
             String text = typed.strip().replaceFirst("^(https?|docker)://", "");
             String[] parts = text.split("/", 2);
@@ -62,7 +62,7 @@ public sealed interface ImageSource {
                     registry, library + path.group(1) + version, typed.strip().startsWith("http://"));
         }
 
-        /** The clean form of a registry's name. */
+        /** Normalizes a registry's name. */
         public static String registryOf(String typed) {
             String host = typed.strip()
                     .toLowerCase(Locale.ROOT)

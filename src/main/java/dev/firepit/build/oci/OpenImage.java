@@ -62,7 +62,7 @@ public final class OpenImage implements AutoCloseable {
             download.layers(() -> watch(layers, progress));
             progress.accept("unpacking %d MiB".formatted(Math.ceilDiv(within(bytesIn(layers)), MIB)));
             writeLayout(layers);
-            // Sparse files make a small layer large.
+            // Sparse files can make a small layer unpack to a large size, so watch the free space.
             File volume = tools.work().toFile();
             long floor = volume.getUsableSpace() - OTHER_WRITES;
             tools.run(
@@ -81,7 +81,7 @@ public final class OpenImage implements AutoCloseable {
         }
     }
 
-    /** A disk with no files, in a new folder. */
+    /** Makes an ext4 image with no files, in a new folder. */
     public static Path makeEmptyDisk(Path folder) {
         try {
             var tools = new Bubblewrap(folder, 1L << 30, () -> {});
@@ -117,7 +117,10 @@ public final class OpenImage implements AutoCloseable {
         return bytes;
     }
 
-    /** umoci takes only OCI's layout and media types, and no zstd. So the plain layers are named in a manifest of ours. */
+    /**
+     * Writes an OCI layout with a new manifest for the uncompressed layers. umoci accepts only OCI's layout and media
+     * types, and can't read zstd.
+     */
     private void writeLayout(Path layers) throws IOException {
         Path layout = Files.createDirectory(tools.work().resolve("layout"));
         Path blobs = Files.createDirectory(layout.resolve("blobs")).resolve("sha256");
@@ -169,7 +172,7 @@ public final class OpenImage implements AutoCloseable {
                 bytes.length));
     }
 
-    /** The layout is that of {@code base}, which the agent can grow to any size and compare quickly. */
+    /** Makes the ext4 image with the same options as {@code base}, so the agent can grow it and diff it quickly. */
     private static Path format(Bubblewrap tools, long limit) throws IOException, Bubblewrap.Failure {
         long files = measure(tools, "--inodes");
         long bytes = Math.max(within(measure(tools, "--bytes"), limit) + files * BLOCK, files * BYTES_PER_INODE);

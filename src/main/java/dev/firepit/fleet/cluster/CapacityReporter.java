@@ -21,7 +21,7 @@ import java.net.InetSocketAddress;
 import java.net.SocketException;
 import java.util.HashMap;
 
-/** What this host tells the fleet of itself. */
+/** Reports this host's hardware, free capacity and ready templates to the fleet's catalog, for placement to use. */
 @Singleton
 public final class CapacityReporter {
     private final Settings settings;
@@ -54,7 +54,7 @@ public final class CapacityReporter {
         this.platforms = platforms;
     }
 
-    /** Names a template at a size. */
+    /** The key under which a host offers a template at a size. */
     static String of(String fingerprint, VmSize size) {
         return "%s/%d/%d/%d".formatted(fingerprint, size.cpus(), size.memoryMib(), size.diskMib());
     }
@@ -75,7 +75,7 @@ public final class CapacityReporter {
         if (DatabaseUrl.of(settings).isEmpty() || (!listening.isAnyLocalAddress() && !listening.isLoopbackAddress())) {
             return listening.getHostAddress();
         }
-        // It sends nothing: connecting only picks the route.
+        // Connecting a UDP socket sends nothing. It only picks the route, and so the local address.
         try (var probe = new DatagramSocket()) {
             probe.connect(DatabaseUrl.of(settings).orElseThrow().address());
             return probe.getLocalAddress().getHostAddress();
@@ -84,7 +84,7 @@ public final class CapacityReporter {
         }
     }
 
-    /** Warm VMs count as free, since they give way. */
+    /** This host's free capacity. The memory of warm VMs counts as free, since they are evicted when it is needed. */
     public HostRow.Room room() {
         long warmMib = pools.counts().entrySet().stream()
                 .mapToLong(pool -> (long) pool.getValue() * pool.getKey().size().memoryMib())

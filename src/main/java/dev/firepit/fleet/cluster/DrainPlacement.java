@@ -10,10 +10,13 @@ import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 
-/** Finds room on other hosts for this one's sandboxes. A host's own report counts none that is still on its way there. */
+/**
+ * Reserves memory on other hosts for the sandboxes that leave this one. Reservations are tracked here because a host's
+ * own report doesn't count sandboxes that are still on their way to it.
+ */
 @Singleton
 final class DrainPlacement {
-    /** A host's room, which is promised to no other sandbox until this is closed. */
+    /** Memory on a host that is reserved for one sandbox until this is closed. */
     record Place(String host, Runnable release) implements AutoCloseable {
         @Override
         public void close() {
@@ -32,7 +35,7 @@ final class DrainPlacement {
         compatibility = platforms.current().compatibility();
     }
 
-    /** For one that is to run there. */
+    /** Reserves memory on a compatible host for a sandbox that is going to run there. */
     synchronized Optional<Place> reserve(SandboxRow row) {
         int mib = row.shape().memoryMib();
         return placement
@@ -45,7 +48,7 @@ final class DrainPlacement {
                 });
     }
 
-    /** For one that sleeps. */
+    /** Chooses any other host, for a sandbox that has no VM and so needs no memory. */
     Optional<Place> any() {
         return placement
                 .successor(new PlacementCandidates.Need(0, 0, null), _ -> true)

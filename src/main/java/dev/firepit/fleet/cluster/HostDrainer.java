@@ -28,11 +28,11 @@ import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** Hands this host's sandboxes to others while it is draining, and otherwise resumes those that were handed to it. */
+/** Moves this host's sandboxes to other hosts while it is draining. Otherwise it resumes those that were moved here. */
 @Singleton
 public final class HostDrainer {
     private static final int PAGE = 200;
-    /** After the bucket has failed, or a sandbox was parked for nothing. */
+    /** How long to wait after the bucket has failed, or after a sandbox was suspended and then couldn't be moved. */
     private static final Duration BACK_OFF = Duration.ofSeconds(10);
 
     private final Membership membership;
@@ -73,7 +73,7 @@ public final class HostDrainer {
         patience = Duration.ofSeconds(settings.integer(Setting.FLEET_DRAIN_SECONDS));
     }
 
-    /** One round. Call from one thread. */
+    /** Runs one round. Only one thread may call this. */
     public void step() {
         if (!lease.holds()) {
             return;
@@ -99,7 +99,9 @@ public final class HostDrainer {
         hosts.setNotice(obstacles.isEmpty() ? null : obstacles.getFirst());
     }
 
-    /** Creates may have taken the room that this host had when it was chosen. */
+    /**
+     * Reassigns arriving sandboxes that no longer fit, because creates have used the memory since this host was chosen.
+     */
     private void passOnWhatDoesNotFit() {
         for (SandboxRow row : sandboxes.parked()) {
             HostRow.Room room = offers.room();
@@ -114,7 +116,7 @@ public final class HostDrainer {
         }
     }
 
-    /** Returns why it stays. */
+    /** Returns the reason why the sandbox couldn't be moved, if there is one to show to the operator. */
     private Optional<String> tryToMove(SandboxRow row, boolean breakOff) {
         if (!membership.isDraining() || Instant.now().isBefore(notBefore)) {
             return Optional.empty();
@@ -139,7 +141,7 @@ public final class HostDrainer {
             return Optional.of("no other host has room for sandbox %s, and the same VMM and CPU".formatted(row.id()));
         }
         try (var place = successor.get()) {
-            // First, so that an outage costs a running sandbox nothing.
+            // Check the bucket first, so that an outage doesn't suspend a running sandbox for nothing.
             if (awake) {
                 storage.requireBucket();
             }
@@ -160,7 +162,7 @@ public final class HostDrainer {
             unparking.resume(id);
             throw e;
         }
-        // A call may have taken it elsewhere already.
+        // A request may already have resumed the sandbox on another host.
         var _ = sandboxes.isOwn(parked.get()) && sandboxes.assign(parked.get(), successor);
         return Optional.empty();
     }

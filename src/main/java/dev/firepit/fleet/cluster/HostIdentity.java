@@ -21,24 +21,27 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The data folder's {@code fleet.json}. A server ends and deletes whatever its catalog doesn't name, so it must never
- * start on another's.
+ * The data folder's {@code fleet.json}, which ties the folder to one fleet. A server kills and deletes whatever its
+ * catalog doesn't list, so it must never start with the wrong catalog.
  *
  * @param authority the digest of the fleet's CA, once the host has joined
  */
 @RegisterForReflection
 public record HostIdentity(String host, @Nullable String authority) {
-    /** Makes one, the first time. */
+    /** Returns this host's id, which is generated and saved on the first call. */
     public static String hostId(DataFolder data) {
         return read(data).orElseGet(() -> new HostIdentity(Ids.next(), null).write(data)).host;
     }
 
-    /** The host's id, if it is in a fleet. A command can't go by its settings, which lack the server's credentials. */
+    /**
+     * The host's id, if it is in a fleet. This looks at the data folder, because a command's settings lack the server's
+     * credentials and so don't show whether it uses a database.
+     */
     public static Optional<String> ofMember(DataFolder data) {
         return Files.exists(data.catalog()) ? Optional.empty() : read(data).map(HostIdentity::host);
     }
 
-    /** For a server with no database in its settings. */
+    /** Refuses to start a server without a database on a data folder that belongs to a fleet. */
     public static void requireNone(DataFolder data) {
         if (!Files.exists(data.catalog())
                 && read(data)
@@ -51,7 +54,7 @@ public record HostIdentity(String host, @Nullable String authority) {
         }
     }
 
-    /** For a server with one. A catalog of its own is deleted if it holds nothing. */
+    /** Refuses to start a fleet's server on a folder with a single host's catalog. An unused catalog is deleted. */
     public static void requireNoCatalog(DataFolder data) {
         if (!Files.exists(data.catalog())) {
             return;
@@ -64,11 +67,11 @@ public record HostIdentity(String host, @Nullable String authority) {
                                 .formatted(data.root(), Hint.command("host join"), Setting.DATABASE_URL.variable()));
             }
         }
-        // The log first: a catalog that is left without it still holds nothing.
+        // Delete the write-ahead log first. After a crash here, the remaining catalog still counts as unused.
         List.of("-wal", "-shm", "").forEach(suffix -> HostFiles.deleteEntry(Path.of(data.catalog() + suffix)));
     }
 
-    /** Refuses any other fleet than the first that the host joined. */
+    /** Refuses any fleet except the first one that the host joined. */
     public static void requireFleet(DataFolder data, Optional<AuthorityTable.Row> authority) {
         HostIdentity known = read(data).orElseThrow();
         String found = authority
@@ -82,7 +85,7 @@ public record HostIdentity(String host, @Nullable String authority) {
         }
     }
 
-    /** Once the master key has opened the CA. */
+    /** Records which fleet the host has joined. Call this only after the master key has decrypted the fleet's CA. */
     public static void noteFleet(DataFolder data, AuthorityTable.Row authority) {
         HostIdentity known = read(data).orElseThrow();
         if (known.authority == null) {

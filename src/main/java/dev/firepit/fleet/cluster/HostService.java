@@ -19,10 +19,10 @@ import java.net.URI;
 import java.util.List;
 import java.util.Optional;
 
-/** The hosts as their operator sees them. A single host is a list of one. */
+/** Lists, drains and removes hosts for the operator. A host that is in no fleet lists only itself. */
 @Singleton
 public final class HostService {
-    /** {@code self} marks the one that answers */
+    /** A host and its load. {@code self} is true for the host that is answering the request. */
     public record Host(HostRow row, HostTable.Load load, boolean self) {}
 
     private final Catalog catalog;
@@ -46,7 +46,7 @@ public final class HostService {
         return describe(find(idOrName));
     }
 
-    /** Only sets the flag: the host itself moves its sandboxes. */
+    /** Sets the flag in the catalog. The host's own {@link HostDrainer} then moves its sandboxes. */
     public Host setDraining(String idOrName, boolean draining) {
         HostRow host = find(idOrName);
         if (catalog.isShared()) {
@@ -100,7 +100,7 @@ public final class HostService {
     }
 
     private HostRow alone() {
-        // It is gone once the server has begun to stop.
+        // The address file is removed when the server begins to stop.
         URI url = ServerAddress.read(data)
                 .orElseThrow(() -> new FirepitException(NOT_READY, "the server is stopping"))
                 .url();

@@ -20,7 +20,7 @@ import java.time.Duration;
 import java.util.Set;
 import org.jboss.logging.Logger;
 
-/** Keeps this host's lease, fences the host while that has lapsed, and gives up other hosts whose leases have. */
+/** Renews this host's lease, fences the host while the lease is expired, and marks other expired hosts as lost. */
 @Singleton
 public final class Membership {
     private static final Logger LOG = Logger.getLogger(Membership.class);
@@ -36,7 +36,10 @@ public final class Membership {
     private final Duration length;
     private volatile boolean draining;
     private volatile Set<String> lost = Set.of();
-    /** After an outage of PostgreSQL, every lease has run out, and the others need time to renew theirs. */
+    /**
+     * No host is marked lost before this time. After a PostgreSQL outage every lease has expired, and the other hosts
+     * need time to renew theirs.
+     */
     private volatile Lease.Moment graceEnd = Lease.Moment.now();
 
     private volatile Lease.Moment nextRenewal = Lease.Moment.now();
@@ -62,7 +65,10 @@ public final class Membership {
         length = Duration.ofSeconds(settings.integer(Setting.FLEET_LEASE_SECONDS));
     }
 
-    /** Call before any VM is adopted. Closing the result stops the chores, and leaves the lease to run out. */
+    /**
+     * Joins the fleet, which must happen before any VM is adopted. Closing the result stops the background jobs and
+     * lets the lease expire.
+     */
     public Undo join(HostRow.Facts facts, String keyDigest) {
         DatabaseUrl url = DatabaseUrl.of(settings).orElseThrow();
         try (var chores = new Undo()) {
@@ -89,7 +95,7 @@ public final class Membership {
         }
     }
 
-    /** Never blocks, like {@link #isLost}. */
+    /** Answers from memory and never blocks, like {@link #isLost}. */
     public boolean isDraining() {
         return draining;
     }
@@ -115,7 +121,7 @@ public final class Membership {
             graceEnd = asked.plus(length.dividedBy(2));
         }
         nextRenewal = asked.plus(Duration.ofSeconds(3));
-        // A tenth early, for clocks that run at different speeds.
+        // End the lease a tenth early here, to allow for clocks that run at different speeds.
         lease.holdUntil(asked.plus(length.minus(length.dividedBy(10))));
     }
 

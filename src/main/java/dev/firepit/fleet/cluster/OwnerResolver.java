@@ -31,7 +31,10 @@ import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** Says which host must answer a call. None means this one, which is also where a call that names nothing is refused. */
+/**
+ * Decides which host must handle a request. An empty result means this host, which also handles requests for things
+ * that don't exist, by refusing them.
+ */
 @Singleton
 public final class OwnerResolver {
     private final Catalog catalog;
@@ -74,7 +77,10 @@ public final class OwnerResolver {
         this.unparking = unparking;
     }
 
-    /** The host with its VM or disk; for one that has neither, a host that could start it. One that is on the move is waited for. */
+    /**
+     * Returns the host that has the sandbox's VM or disk or, if it has neither, a host that can start it. If the
+     * sandbox is being handed over, this waits for that to finish.
+     */
     public Optional<HostRow> ofSandbox(String id) {
         if (!catalog.isShared()) {
             return Optional.empty();
@@ -107,7 +113,10 @@ public final class OwnerResolver {
                 .orElse(null);
     }
 
-    /** The call may be one that needs no VM, such as a delete; any other is told to try again. */
+    /**
+     * Resumes a sandbox that was moved here. A failure is only logged, because the request may need no VM, as a delete
+     * doesn't. A request that does need one is told to retry.
+     */
     private void unpark(SandboxRow row) {
         try {
             unparking.resume(SandboxId.of(row));
@@ -142,7 +151,10 @@ public final class OwnerResolver {
                 });
     }
 
-    /** With no room anywhere, this host's own refusal says most, or else that of any that takes sandboxes. */
+    /**
+     * Returns the chosen host. If no host has room, this host handles the request, since its refusal gives the most
+     * detail. If this host is draining, any host that accepts sandboxes handles it instead.
+     */
     private Optional<HostRow> orHere(Optional<HostRow> chosen) {
         if (chosen.isPresent() || !membership.isDraining()) {
             return unlessSelf(chosen);
@@ -155,12 +167,12 @@ public final class OwnerResolver {
                                 .formatted(Hint.command("host ls")))));
     }
 
-    /** Whether this host may stand in for one that was chosen and doesn't answer. */
+    /** Whether this host may handle a create itself when the chosen host doesn't answer. */
     public boolean takesCreates() {
         return !membership.isDraining();
     }
 
-    /** The host that runs it, until it has ended. */
+    /** The host that is running the build, as long as the build hasn't ended. */
     public Optional<HostRow> ofBuild(TenantId tenant, String build) {
         return catalog.isShared() ? builds.hostOf(tenant, build).flatMap(this::other) : Optional.empty();
     }
@@ -170,7 +182,7 @@ public final class OwnerResolver {
         return catalog.isShared() ? unlessSelf(candidates.builder(tenant)) : Optional.empty();
     }
 
-    /** Never blocks. */
+    /** Answers from memory and never blocks. */
     public boolean isLost(String host) {
         return membership.isLost(host);
     }

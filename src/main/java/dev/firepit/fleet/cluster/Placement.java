@@ -15,7 +15,10 @@ import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Chooses the host for a VM: the one with most room among a few that suit. No choice means that none has room. */
+/**
+ * Chooses the host for a VM: the one with the most free memory among a random few that are suitable. An empty result
+ * means that no host has room.
+ */
 @Singleton
 final class Placement {
     private final PlacementCandidates candidates;
@@ -30,7 +33,7 @@ final class Placement {
         self = catalog.host();
     }
 
-    /** For when this host has no warm VM. */
+    /** Chooses a host for a create for which this host has no warm VM. */
     Optional<HostRow> forTemplate(Template template, VmSize size) {
         String offer = CapacityReporter.of(template.fingerprint(), size);
         PlacementCandidates.Need need =
@@ -42,7 +45,7 @@ final class Placement {
                 .or(() -> roomiest(candidates.any(need)));
     }
 
-    /** Prefers the hosts that are named, in their order, and then the one that sent the snapshot. */
+    /** Tries the preferred hosts in order, then the host that uploaded the snapshot, and then any host. */
     Optional<HostRow> forSnapshot(@Nullable String snapshot, VmSize size, List<String> preferred) {
         Optional<StoredSnapshotTable.Row> row = Optional.ofNullable(snapshot).flatMap(stored::find);
         PlacementCandidates.Need need = need(size, row);
@@ -58,7 +61,7 @@ final class Placement {
                 .or(() -> roomiest(candidates.any(need)));
     }
 
-    /** Another host that could restore this one's memory. */
+    /** Chooses a suitable host other than this one. */
     Optional<HostRow> successor(PlacementCandidates.Need need, Predicate<HostRow> suits) {
         return roomiest(candidates.any(need).stream()
                 .filter(host -> !host.id().equals(self) && suits.test(host))

@@ -1,4 +1,8 @@
-/** Many hosts behind one API: who belongs, where a call goes, and how sandboxes leave a host. */
+/**
+ * Joins many hosts behind one API: it keeps this host's lease, decides which host handles each request, and drains
+ * sandboxes to other hosts. It coordinates only through the shared catalog, and leaves changes of a sandbox's state to
+ * the sandbox packages.
+ */
 @NullMarked
 package dev.firepit.fleet.cluster;
 

@@ -8,8 +8,8 @@ import software.amazon.awssdk.checksums.spi.ChecksumAlgorithm;
 import software.amazon.awssdk.http.auth.aws.signer.AwsV4aHttpSigner;
 
 /**
- * For the native build, which refuses code that names a missing class. The SDK names those of its optional C runtime, for
- * checksums and signatures that Firepit never asks for.
+ * Removes the AWS SDK's references to its optional C runtime, because the native build refuses code that names a
+ * missing class. The SDK needs that runtime only for checksums and signatures that Firepit never uses.
  */
 @SuppressWarnings("DoNotCallSuggester")
 final class AwsCrtSubstitutions {
@@ -23,7 +23,7 @@ final class AwsCrtSubstitutions {
     static final class Checksums {
         private Checksums() {}
 
-        /** The SDK then uses one in Java. */
+        /** Returning null makes the SDK fall back to its Java implementation. */
         @Substitute
         static @Nullable SdkChecksum createCrtCrc32C() {
             return null;

@@ -5,12 +5,14 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
 
-/** A snapshot that is both here and in the bucket, so that another need only be told apart from it. */
+/** A snapshot that is both on this host and in the bucket. Another snapshot can be transferred as a delta from it. */
 record BaseSnapshot(Snapshot snapshot, StoredManifest contents) {
-    /** One of its files, in both places. */
+    /** One of the base's files, as a local path and as it is stored in the bucket. */
     record File(Path path, StoredFile stored) {}
 
-    /** Its disk or memory, if it is cut the same way. The other files are too small to matter. */
+    /**
+     * The base's disk or memory file, if it has the same chunk size. The other files are too small to be worth a delta.
+     */
     Optional<File> image(String name, int chunkBytes) {
         return Optional.ofNullable(contents.files().get(name))
                 .filter(stored ->

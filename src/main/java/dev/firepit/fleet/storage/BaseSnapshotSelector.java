@@ -13,7 +13,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
 
-/** Chooses a {@link BaseSnapshot}: the tenant's own or everyone's, and pinned for as long as the caller's steps last. */
+/** Chooses a {@link BaseSnapshot} that is the tenant's own or public, and pins it until the caller closes its pins. */
 @Singleton
 final class BaseSnapshotSelector {
     private final SnapshotStore snapshots;
@@ -28,13 +28,16 @@ final class BaseSnapshotSelector {
         this.vault = vault;
     }
 
-    /** Its nearest ancestor. A disk that was booted has none, but most likely began as a built-in template's. */
+    /**
+     * Chooses the nearest stored ancestor. A snapshot of a booted disk has none, so it gets a public snapshot: its disk
+     * most likely began as a built-in template's.
+     */
     Optional<BaseSnapshot> forSending(Snapshot snapshot, TenantId tenant, Undo pins) {
         return first(snapshot.manifest().ancestors(), tenant, StoredSnapshotTable.Row::stored, pins)
                 .or(() -> first(table.publicAmong(snapshots.ids()), tenant, StoredSnapshotTable.Row::stored, pins));
     }
 
-    /** The one with the most chunks in common, which is an ancestor unless a sibling or a child is closer. */
+    /** Chooses the local snapshot with the most chunks in common, which may be an ancestor, a sibling or a child. */
     Optional<BaseSnapshot> forFetching(StoredSnapshotTable.Row wanted, List<String> ancestors, Undo pins) {
         return first(
                 table.mostAlike(wanted, ancestors, snapshots.ids()),
@@ -63,7 +66,7 @@ final class BaseSnapshotSelector {
         try {
             return Optional.of(new BaseSnapshot(snapshots.openLocal(row.id()), StoredManifest.of(row, vault)));
         } catch (FirepitException e) {
-            // It has just gone, or is damaged. Doing without costs only time.
+            // The snapshot has just been deleted, or is damaged. A transfer without a base is only slower.
             return Optional.empty();
         }
     }

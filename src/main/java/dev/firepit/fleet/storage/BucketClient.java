@@ -40,13 +40,13 @@ import software.amazon.awssdk.services.s3.model.ObjectIdentifier;
 import software.amazon.awssdk.services.s3.model.S3Error;
 import software.amazon.awssdk.services.s3.model.S3Exception;
 
-/** Puts, gets and deletes small objects. It asks nobody but the endpoint for anything, credentials included. */
+/** Puts, gets and deletes small objects in S3. It contacts only the configured endpoint, even for credentials. */
 @Singleton
 final class BucketClient {
-    /** Requests that one transfer has under way. */
+    /** How many requests one transfer makes concurrently. */
     static final int AT_ONCE = 16;
 
-    /** S3's limit for one request. */
+    /** The most keys that S3 deletes in one request. */
     static final int MOST_DELETES = 1000;
 
     private static final Duration TO_CONNECT = Duration.ofSeconds(5);
@@ -80,7 +80,7 @@ final class BucketClient {
         this.meters = meters;
     }
 
-    /** Made on first use, which a single host never comes to. */
+    /** Creates the client on first use, so a host that is in no fleet never creates one. */
     private synchronized Link link() {
         if (link == null) {
             var url = BucketUrl.of(settings, System.getenv());
@@ -90,7 +90,8 @@ final class BucketClient {
     }
 
     private static S3Client connect(BucketUrl url) {
-        // The JDK keeps only five idle connections to a server, and each other request would begin with a handshake.
+        // By default the JDK keeps five idle connections to a server, so every further request would need a new
+        // handshake.
         System.getProperties().putIfAbsent("http.maxConnections", String.valueOf(4 * AT_ONCE));
         var http = UrlConnectionHttpClient.builder()
                 .connectionTimeout(TO_CONNECT)
@@ -133,7 +134,7 @@ final class BucketClient {
         meters.sentToBucket(content.length);
     }
 
-    /** Empty if there is no such object. A longer one is cut short. */
+    /** Returns at most {@code maxBytes} of the object, or empty if it doesn't exist. */
     Optional<byte[]> get(String name, int longest) {
         Optional<byte[]> content = call(name, (s3, bucket, key) -> {
             try {
@@ -147,7 +148,7 @@ final class BucketClient {
         return content;
     }
 
-    /** A connection that breaks half-way must not pass for a damaged object. */
+    /** Reads the body. A broken connection causes a retry, so that it isn't mistaken for a damaged object. */
     private static byte[] read(GetObjectResponse reply, AbortableInputStream body, int longest) {
         try {
             byte[] bytes = body.readNBytes(longest);
@@ -160,7 +161,7 @@ final class BucketClient {
         }
     }
 
-    /** Takes up to {@link #MOST_DELETES}. One that is gone already is no failure. */
+    /** Deletes up to {@link #MOST_DELETES} objects. An object that is already gone isn't an error. */
     void delete(List<String> names) {
         List<S3Error> errors = call("", (s3, bucket, prefix) -> {
             List<ObjectIdentifier> objects = names.stream()
@@ -195,7 +196,9 @@ final class BucketClient {
         }
     }
 
-    /** Without the request's id, so that a lasting failure is logged once. */
+    /**
+     * Describes a failure without the request's id, so that a repeated failure has the same text and is logged once.
+     */
     private static String describe(Exception failure) {
         if (failure instanceof S3Exception refusal) {
             String answer = ("HTTP " + refusal.statusCode() + " " + codeOf(refusal)).strip();
@@ -220,12 +223,12 @@ final class BucketClient {
                 : requireNonNullElse(refusal.awsErrorDetails().errorCode(), "");
     }
 
-    /** Whether it is for the operator to put right, unlike an outage. */
+    /** Whether the failure is a configuration error that the operator must fix, rather than an outage. */
     static boolean isMistake(@Nullable Throwable cause) {
         return cause instanceof S3Exception refusal && MISTAKES.contains(codeOf(refusal));
     }
 
-    /** Breaks off the requests that are under way, and refuses others. */
+    /** Interrupts the requests in progress, and refuses new ones. */
     void close() {
         closed = true;
         callers.forEach(Thread::interrupt);

@@ -11,7 +11,10 @@ import dev.firepit.base.settings.Setting;
 import jakarta.inject.Singleton;
 import java.util.Optional;
 
-/** An object that says whose the bucket is, so that a host with a wrong setting sends nothing where no other would look. */
+/**
+ * Checks the object that says which fleet owns the bucket. It keeps a host with a wrong setting from uploading
+ * snapshots to a place where the other hosts wouldn't find them.
+ */
 @Singleton
 final class BucketMarker {
     private static final String NAME = "fleet";
@@ -28,19 +31,19 @@ final class BucketMarker {
         this.table = table;
     }
 
-    /** Asks the bucket only until it has once been found in order. */
+    /** Like {@link #check}, but makes no request if the last check succeeded. */
     void require() {
         if (!seen) {
             check();
         }
     }
 
-    /** The fleet's first host leaves the mark. */
+    /** Reads the marker and refuses a bucket that isn't this fleet's. The fleet's first host writes the marker. */
     void check() {
         seen = false;
         String own =
                 HostFiles.sha256(authority.find().orElseThrow().certificate().getBytes(UTF_8));
-        // Before looking, since another host may do both meanwhile.
+        // Read the flag before the object, since another host may write the object and set the flag in between.
         boolean left = table.isBucketMarked();
         Optional<String> found = client.get(NAME, LONGEST).map(bytes -> new String(bytes, UTF_8).strip());
         if (found.isEmpty() && left) {

@@ -15,7 +15,7 @@ import dev.firepit.vm.snapshot.SnapshotStore;
 import jakarta.inject.Singleton;
 import java.time.Duration;
 
-/** Keeps a fleet's snapshots in its bucket. A single host never starts it. */
+/** Runs the background jobs that keep a fleet's snapshots in its bucket. A host in no fleet never starts them. */
 @Singleton
 public final class BucketStorage implements AutoCloseable {
     private static final int SENDERS = 3;
@@ -59,7 +59,7 @@ public final class BucketStorage implements AutoCloseable {
         this.meters = meters;
     }
 
-    /** Refuses settings that can't work, and sends nothing. */
+    /** Validates the bucket's settings without making any request. */
     public static void check(Settings settings) {
         if (settings.optional(Setting.DATABASE_URL).isPresent()) {
             var _ = BucketUrl.of(settings, System.getenv());
@@ -71,7 +71,10 @@ public final class BucketStorage implements AutoCloseable {
         }
     }
 
-    /** Refuses a bucket that isn't the fleet's or turns this host away. One that is merely away stops nothing. */
+    /**
+     * Starts the background jobs. It fails if the bucket isn't this fleet's or rejects this host's credentials, but not
+     * if the bucket is merely unreachable.
+     */
     public synchronized void start() {
         try {
             mark.check();
@@ -113,19 +116,21 @@ public final class BucketStorage implements AutoCloseable {
         stopping.add(new PeriodicJob(name, pause, guarded), PeriodicJob::close);
     }
 
-    /** Fails while the bucket is away. */
+    /** Throws if the bucket is unreachable. */
     public void requireBucket() {
         mark.check();
     }
 
-    /** Returns once the snapshot is whole in the bucket, whichever host has it. */
+    /**
+     * Returns once the whole snapshot is in the bucket. If another host has the snapshot, this waits for its upload.
+     */
     public void store(String snapshot, TenantId tenant) {
         if (!sender.send(snapshot, tenant, _ -> true)) {
             var _ = arrivals.await(snapshot);
         }
     }
 
-    /** What hasn't been sent is sent after the next start. */
+    /** Stops the background jobs. Snapshots that haven't been uploaded are uploaded after the next start. */
     @Override
     public synchronized void close() {
         closed = true;

@@ -16,7 +16,7 @@ import software.amazon.awssdk.auth.credentials.AwsCredentials;
 import software.amazon.awssdk.auth.credentials.AwsSessionCredentials;
 
 /**
- * Where a fleet's bucket is, and what opens it.
+ * The location of a fleet's bucket, and the credentials for it.
  *
  * @param prefix empty, or ending in a slash
  */
@@ -30,7 +30,7 @@ record BucketUrl(URI endpoint, String bucket, String prefix, String region, AwsC
     static BucketUrl of(Settings settings, Map<String, String> environment) {
         String text = settings.text(Setting.S3_URL);
         if (text.contains("@")) {
-            // Without the value, which would put a secret in the log.
+            // The message leaves out the value, which would put a secret in the log.
             throw new FirepitException(
                     BAD_SETTING,
                     "%s holds credentials; move them to %s and %s"

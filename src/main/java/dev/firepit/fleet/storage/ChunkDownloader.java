@@ -23,7 +23,7 @@ import java.util.Optional;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** Makes a tenant's files from the bucket, checking each chunk. Nothing is synced. */
+/** Rebuilds a tenant's files from the bucket, verifying each chunk. Syncing is left to the caller. */
 record ChunkDownloader(TenantId tenant, ChunkObjects objects, Store store) {
     /** With a base, the new file is a reflink of that, and only the chunks that differ are fetched. */
     void file(StoredFile wanted, Path file, Optional<BaseSnapshot.File> base) throws IOException {
@@ -62,7 +62,8 @@ record ChunkDownloader(TenantId tenant, ChunkObjects objects, Store store) {
         try {
             return differences(chunks, objects.chunksOf(tenant, oldLists, spans));
         } catch (CorruptDataException e) {
-            // Damage to the base's lists isn't this snapshot's, but there is no telling what the base holds here.
+            // The base's lists are damaged. That doesn't harm the wanted snapshot, but the base's content in these
+            // spans is unknown, so every chunk counts as changed.
             return spans.stream()
                     .flatMap(span -> IntStream.range(span * StoredFile.SPAN_CHUNKS, (span + 1) * StoredFile.SPAN_CHUNKS)
                             .boxed())
@@ -88,7 +89,7 @@ record ChunkDownloader(TenantId tenant, ChunkObjects objects, Store store) {
         Chunk.writeOver(content, old, target, offset);
     }
 
-    /** A reflink of a hole is a hole. */
+    /** Turns these chunks into holes, by reflinking an empty sparse file over them. */
     private static void punch(StoredFile shape, Path file, List<Integer> chunks) throws IOException {
         var holes = new ArrayList<ByteRange>();
         chunks.stream()

@@ -22,8 +22,8 @@ import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.stream.Stream;
 
 /**
- * Chunks as objects: compressed, then encrypted under a key of their own. A name is an HMAC of the scope and the
- * content, so the bucket shows neither what a chunk holds nor that two tenants have the same.
+ * Stores chunks as objects, each compressed and then encrypted under its own key. An object's name is an HMAC of its
+ * tenant and its content's digest, so the bucket reveals neither what a chunk holds nor that two tenants have the same.
  */
 @Singleton
 final class ChunkObjects {
@@ -35,7 +35,7 @@ final class ChunkObjects {
     private final ChunkTable table;
     private final Vault vault;
 
-    /** Lists by id, the longest unused first. A family of snapshots needs the same ones again and again. */
+    /** An LRU cache of span lists by chunk id. Related snapshots need the same lists repeatedly. */
     private final LinkedHashMap<Long, byte[]> lists = new LinkedHashMap<>();
 
     ChunkObjects(BucketClient client, BucketMarker mark, ChunkTable table, Vault vault) {
@@ -64,7 +64,7 @@ final class ChunkObjects {
         return object.length;
     }
 
-    /** Damage is noted in the catalog, so that a host with a copy sends the chunk again. */
+    /** Fetches and verifies a chunk. Damage is recorded in the catalog, so that a host with a copy uploads it again. */
     byte[] get(TenantId tenant, ChunkRef ref) throws IOException {
         TenantId scope = ref.scope(tenant);
         String key = key(scope, name(scope, ref.digest()), ref.id());
@@ -77,14 +77,14 @@ final class ChunkObjects {
                 return content;
             }
         }
-        // A server that answers for the wrong bucket lacks every chunk, and none of them is damaged.
+        // If this is the wrong bucket, every chunk is missing. Rule that out before recording damage.
         mark.check();
         table.noteDamaged(ref.id());
         throw new CorruptDataException("%s/%s %s"
                 .formatted(client.url(), key, object.isEmpty() ? "is missing" : "doesn't match its checksum"));
     }
 
-    /** The chunks of these spans of a file, by their number in it. */
+    /** Reads the lists of these spans of a file, and returns their chunks by chunk number. */
     NavigableMap<Integer, ChunkRef> chunksOf(
             TenantId tenant, Map<Integer, ChunkRef> spanLists, Collection<Integer> spans) throws IOException {
         var chunks = new ConcurrentSkipListMap<Integer, ChunkRef>();

@@ -9,7 +9,7 @@ import java.util.TreeMap;
 /**
  * A chunk in the bucket, as a snapshot refers to it.
  *
- * @param shared whether it is everyone's, rather than the snapshot's tenant's
+ * @param shared whether the chunk is public, rather than owned by the snapshot's tenant
  */
 record ChunkRef(long id, boolean shared, Digest digest) {
     static final int BYTES = Integer.BYTES + Long.BYTES + 1 + Digest.BYTES;
@@ -18,7 +18,9 @@ record ChunkRef(long id, boolean shared, Digest digest) {
         return shared ? TenantId.EVERYONE : tenant;
     }
 
-    /** A list is a run of position, id, scope and SHA-256. A hole has no entry. */
+    /**
+     * Encodes a list as a sequence of entries: position, id, whether it is public, and SHA-256. A hole has no entry.
+     */
     static byte[] encode(NavigableMap<Integer, ChunkRef> list) {
         var bytes = ByteBuffer.allocate(list.size() * BYTES);
         list.forEach((position, ref) -> bytes.putInt(position)

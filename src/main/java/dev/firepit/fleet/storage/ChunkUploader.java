@@ -33,12 +33,13 @@ import java.util.function.IntPredicate;
 import java.util.stream.Collectors;
 
 /**
- * Sends one snapshot's files. It reads only what isn't a hole or shared with the base, and sends only what the bucket lacks.
+ * Uploads one snapshot's files. It doesn't read holes or blocks that are shared with the base snapshot, and it uploads
+ * only the chunks that the bucket lacks.
  *
- * @param watch runs before each batch, and may throw
+ * @param watch runs before each batch, and may throw to stop the upload
  */
 record ChunkUploader(String snapshot, TenantId tenant, ChunkTable table, ChunkObjects objects, Runnable watch) {
-    /** What a file has in common with one of a stored snapshot. */
+    /** Which chunks of a file are the same in the corresponding file of a base snapshot, and that file's span lists. */
     private record Likeness(String snapshot, Map<Integer, ChunkRef> lists, IntPredicate sameChunk) {
         static Likeness none() {
             return new Likeness("", Map.of(), _ -> false);
@@ -69,7 +70,7 @@ record ChunkUploader(String snapshot, TenantId tenant, ChunkTable table, ChunkOb
     private static IntPredicate sharedBlocks(Path file, StoredFile shape, BaseSnapshot.File old) {
         var before = FileExtents.of(old.path());
         var own = FileExtents.of(file);
-        // A balance or a defragmentation between the two looks could have given one file's place to the other's data.
+        // A balance or a defragmentation between the two listings could have reused an address for different data.
         if (!FileExtents.of(old.path()).layout().equals(before.layout())) {
             return _ -> false;
         }
@@ -99,7 +100,7 @@ record ChunkUploader(String snapshot, TenantId tenant, ChunkTable table, ChunkOb
         return shape.withLists(lists);
     }
 
-    /** Takes over the chunks that are the same in the base, and removes them from {@code unread}. */
+    /** Reuses the chunks that are the same in the base, and removes them from {@code unread}. */
     private NavigableMap<Integer, ChunkRef> inherit(Set<Integer> unread, Likeness likeness) throws IOException {
         Set<Integer> same = unread.stream().filter(likeness.sameChunk()::test).collect(Collectors.toSet());
         List<Integer> spans = same.stream()
@@ -121,7 +122,7 @@ record ChunkUploader(String snapshot, TenantId tenant, ChunkTable table, ChunkOb
         return new TreeMap<>();
     }
 
-    /** Leaves out those that are all zeros. */
+    /** Reads the chunks, and leaves out those that are all zeros. */
     private static Map<Integer, byte[]> read(FileChannel source, StoredFile shape, List<Integer> chunks)
             throws IOException {
         var contents = new HashMap<Integer, byte[]>();
@@ -151,7 +152,7 @@ record ChunkUploader(String snapshot, TenantId tenant, ChunkTable table, ChunkOb
 
     private record Piece(int position, Digest digest, ChunkTable.Names names) {}
 
-    /** Claims each content for the snapshot, and sends those that nobody has sent yet. */
+    /** Records in the catalog that the snapshot uses these chunks, and uploads those that aren't in the bucket yet. */
     private Map<Integer, ChunkRef> put(Map<Integer, byte[]> contents) throws IOException {
         if (contents.isEmpty()) {
             return Map.of();

@@ -11,8 +11,8 @@ import java.time.Duration;
 import java.util.List;
 
 /**
- * Deletes from the bucket what nothing names. One host does it for all. Each step waits as long as a lease: a snapshot
- * for those who still read it, and an object for a request that was still on its way.
+ * Deletes unreferenced snapshots and chunks from the bucket. One host does this for the whole fleet. Each stage waits
+ * for one lease period: a snapshot may still have readers, and a request for an object may still be in flight.
  */
 @Singleton
 final class GarbageCollector {
@@ -46,7 +46,7 @@ final class GarbageCollector {
         return Duration.ofSeconds(settings.integer(Setting.FLEET_LEASE_SECONDS));
     }
 
-    /** It keeps the lock between rounds, unless it fails: another host may be better placed. */
+    /** Runs one round. This host keeps the lock between rounds, but releases it on failure so that another can try. */
     void collect() {
         if (!locks.tryTake(LOCK)) {
             return;

@@ -14,13 +14,13 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Collectors;
 
-/** This host's copies of stored snapshots, which are only a cache. */
+/** Evicts this host's copies of snapshots that are in the bucket, where they can be fetched again. */
 @Singleton
 final class LocalSnapshotCache {
-    /** A snapshot is neither named nor pinned in the moment after its capture. */
+    /** Just after its capture a snapshot is neither referenced nor pinned, so an unstored one is kept this long. */
     private static final Duration TO_BE_NAMED = Duration.ofMinutes(5);
 
-    /** Even on a full store: whoever opened it is about to use it. */
+    /** A copy is kept this long after a use even if the store is full, because whoever opened it still needs it. */
     private static final Duration TO_BE_USED = Duration.ofSeconds(10);
 
     private final Settings settings;
@@ -29,7 +29,7 @@ final class LocalSnapshotCache {
     private final StoredSnapshotTable table;
     private final Store store;
 
-    /** By the steady clock. Being first seen counts as a use. */
+    /** When each copy was last used, by {@link System#nanoTime}. Seeing a copy for the first time counts as a use. */
     private final Map<String, Long> usedAt = new ConcurrentHashMap<>();
 
     LocalSnapshotCache(
@@ -54,7 +54,7 @@ final class LocalSnapshotCache {
         return System.nanoTime() - used > time.toNanos();
     }
 
-    /** Lets go of those that another host has un-named, and evicts those that have long gone unused. */
+    /** Releases the copies that the catalog no longer refers to, and evicts those that have long been unused. */
     void tidy() {
         List<String> local = snapshots.ids();
         usedAt.keySet().retainAll(Set.copyOf(local));
@@ -72,7 +72,10 @@ final class LocalSnapshotCache {
         }
     }
 
-    /** Evicts the longest unused if the store is short. Only one, since btrfs takes a while to show what that freed. */
+    /**
+     * Evicts the least recently used copy if the store is low on space. It evicts only one, since btrfs takes a while
+     * to report the freed space.
+     */
     void makeRoom() {
         if (!store.isShort() && !store.isBelowFloor()) {
             return;

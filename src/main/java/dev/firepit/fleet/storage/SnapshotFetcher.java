@@ -20,7 +20,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Optional;
 
-/** Brings snapshots, and the artifacts that they need, from the bucket to this host. */
+/** Downloads snapshots, and the artifacts that they need, from the bucket to this host. */
 @Singleton
 final class SnapshotFetcher implements SnapshotStore.Source {
     private final SnapshotStore snapshots;
@@ -97,7 +97,7 @@ final class SnapshotFetcher implements SnapshotStore.Source {
     public void provideArtifacts(Snapshot snapshot) {
         for (String digest : snapshot.artifacts()) {
             if (!Files.exists(artifacts.path(digest))) {
-                // One that the bucket lacks too is reported by the restore.
+                // If the bucket lacks the artifact too, the restore reports it.
                 table.find(snapshot.id())
                         .filter(row -> row.contents() != null)
                         .ifPresent(row -> fetchArtifact(row, digest));

@@ -25,7 +25,7 @@ import java.util.Optional;
 import java.util.concurrent.CancellationException;
 import java.util.function.Predicate;
 
-/** Takes a local snapshot to the bucket, and publishes it there once it is whole. */
+/** Uploads a local snapshot to the bucket, and publishes it in the catalog once it is complete. */
 @Singleton
 final class SnapshotUploader {
     private final SnapshotStore snapshots;
@@ -63,15 +63,15 @@ final class SnapshotUploader {
         this.lease = lease;
     }
 
-    /** Tells the other hosts that it is on its way, so that they wait for it. */
+    /** Records that this host is going to upload the snapshot, so that other hosts wait for it. */
     void announce(Snapshot snapshot, TenantId tenant) {
         table.announce(snapshot.id(), tenant, snapshot.compatibility());
     }
 
     /**
-     * Returns false if it isn't on this host, or stopped being wanted.
+     * Uploads the snapshot. Returns false if it isn't on this host, or is no longer wanted.
      *
-     * @param wanted is asked of a snapshot's id now and then
+     * @param wanted is called with the snapshot's id before each batch
      */
     boolean send(String id, TenantId tenant, Predicate<String> wanted) {
         try (var _ = keeper.pin(id)) {
@@ -83,7 +83,10 @@ final class SnapshotUploader {
         }
     }
 
-    /** Otherwise what it has from a built-in template would be sent as the tenant's own, and all of it would be read. */
+    /**
+     * Uploads the ancestors first, so that one can be the base. Otherwise the whole snapshot would be read, and the
+     * data that came from a built-in template would be stored again as the tenant's own.
+     */
     private void sendAncestors(Snapshot snapshot) {
         List<String> local =
                 snapshot.manifest().ancestors().stream().filter(snapshots::has).toList();
@@ -114,7 +117,7 @@ final class SnapshotUploader {
             Snapshot snapshot = snapshots.openLocal(id);
             announce(snapshot, tenant);
             mark.require();
-            // That of whoever announced it first, which is where readers look.
+            // Use the tenant that the snapshot was first announced for, because readers look for its chunks there.
             TenantId scope = table.find(id).map(StoredSnapshotTable.Row::tenant).orElse(tenant);
             var upload = new ChunkUploader(id, scope, chunks, objects, () -> {
                 lease.require();

@@ -8,24 +8,24 @@ import java.util.NavigableMap;
 import java.util.stream.Gatherers;
 
 /**
- * A file in the bucket. It is cut into spans, and a span's list of chunks is itself a chunk, so that a small change to a
- * large file sends little.
+ * A file in the bucket. Its chunks are grouped into spans, and each span's list of chunks is itself stored as a chunk,
+ * so a small change to a large file uploads little.
  *
- * @param spans in base64, the list of those lists
+ * @param spans the encoded references to those lists, in base64
  */
 @RegisterForReflection
 record StoredFile(long length, int mode, int chunkBytes, String spans) {
     static final int SPAN_CHUNKS = 256;
 
-    /** Disks change in longer runs than memory, and are larger. */
+    /** The chunk size of disks and artifacts. Disks are larger than memory, and change in longer runs. */
     static final int LARGE_CHUNK_BYTES = 256 << 10;
 
-    /** Spans that are worked on together, which bounds the memory that a file of any length takes. */
+    /** How many spans are processed together. This bounds the memory used, however long the file is. */
     private static final int ROUND_SPANS = 32;
 
     private static final int BATCH_BYTES = 8 << 20;
 
-    /** By the number of each span that isn't all zeros. */
+    /** The list of each span that isn't all zeros, by span number. */
     NavigableMap<Integer, ChunkRef> lists() {
         return ChunkRef.decode(Base64.getDecoder().decode(spans));
     }
@@ -38,7 +38,7 @@ record StoredFile(long length, int mode, int chunkBytes, String spans) {
         return (long) chunk * chunkBytes;
     }
 
-    /** 0 for one past the end. */
+    /** The chunk's length, which is 0 for a chunk past the end of the file. */
     int lengthOf(int chunk) {
         return Math.clamp(length - offsetOf(chunk), 0, chunkBytes);
     }

@@ -13,10 +13,11 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * What the bucket holds of a snapshot. The catalog keeps it sealed, so each digest in it can be trusted.
+ * The index of a snapshot in the bucket. The catalog stores it encrypted and authenticated, so its digests can be
+ * trusted.
  *
- * @param files by name
- * @param artifacts by SHA-256, those that its memory needs
+ * @param files the snapshot's files, by name
+ * @param artifacts the artifacts that are needed to restore its memory, by SHA-256
  */
 @RegisterForReflection
 record StoredManifest(
@@ -27,7 +28,7 @@ record StoredManifest(
         return vault.seal(label(snapshot), StoredJson.bytes(this));
     }
 
-    /** The row must have contents. */
+    /** Decrypts the manifest of a row whose {@code contents} isn't null. */
     static StoredManifest of(StoredSnapshotTable.Row row, Vault vault) {
         byte[] json = vault.open(label(row.id()), requireNonNull(row.contents()));
         StoredManifest contents = StoredJson.ofColumn(new String(json, UTF_8), StoredManifest.class);

@@ -17,10 +17,13 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.concurrent.atomic.AtomicReference;
 
-/** Finds the local snapshots that the bucket should hold and doesn't, and sends them, oldest first. */
+/** Finds the local snapshots that are missing from the bucket, and uploads them, oldest first. */
 @Singleton
 final class UploadScheduler {
-    /** How long it takes to notice that a stored one was found damaged, or that a build's step became a template. */
+    /**
+     * How often settled snapshots are checked again. One may since have been found damaged in the bucket, or have
+     * changed from a cached build step into a template.
+     */
     private static final Duration BETWEEN_FULL_SURVEYS = Duration.ofSeconds(3);
 
     private static final Duration AFTER_AN_OUTAGE = Duration.ofSeconds(1);
@@ -35,12 +38,12 @@ final class UploadScheduler {
     private final ConcurrentSkipListMap<String, Waiting> queue = new ConcurrentSkipListMap<>();
     private final Set<String> underWay = ConcurrentHashMap.newKeySet();
 
-    /** Those that needed nothing when last looked at. Only the survey's thread touches these two. */
+    /** The snapshots that needed no upload at the last scan. Only the scanning thread uses this and the next field. */
     private final Set<String> settled = new HashSet<>();
 
     private long fullSurveyAt = System.nanoTime();
 
-    /** Set by a failure that every snapshot would meet, until the bucket is seen to answer. */
+    /** Set after a failure that every upload would meet, and cleared when the bucket answers again. */
     private volatile boolean halted;
 
     private final AtomicReference<String> lastOutage = new AtomicReference<>("");
@@ -52,7 +55,7 @@ final class UploadScheduler {
         this.mark = mark;
     }
 
-    /** Apart from sending, so that a new snapshot is announced at once however long the queue is. */
+    /** Queues and announces new snapshots. This has its own thread, so that a long queue delays no announcement. */
     void survey() {
         if (System.nanoTime() - fullSurveyAt > BETWEEN_FULL_SURVEYS.toNanos()) {
             settled.clear();
@@ -75,11 +78,11 @@ final class UploadScheduler {
         try {
             sender.announce(snapshots.openLocal(named.id()), named.tenant());
         } catch (FirepitException e) {
-            // Sending announces it too, and reports what is wrong.
+            // The upload announces the snapshot again, and reports the error then.
         }
     }
 
-    /** Several threads may do this at once, so that a large snapshot doesn't hold up all others. */
+    /** Uploads the queued snapshots. Several threads call this, so that one large snapshot doesn't delay the rest. */
     void sendWaiting() {
         for (String id : queue.keySet()) {
             if (!halted && underWay.add(id)) {
@@ -109,14 +112,14 @@ final class UploadScheduler {
                 return;
             }
             halted = true;
-            // A bucket that answers the probe and takes nothing fails the same way every second.
+            // A bucket that answers the probe but rejects uploads fails the same way every second, so log that once.
             if (!e.toString().equals(lastOutage.getAndSet(e.toString()))) {
                 PeriodicJob.report("storing snapshots", e);
             }
         }
     }
 
-    /** Asks for one small object, where trying every snapshot would read them all for nothing. */
+    /** Checks whether an outage is over by fetching one small object, which is cheaper than retrying each upload. */
     void probe() {
         if (halted) {
             mark.check();

@@ -13,7 +13,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 
-/** Waits for a snapshot that another host is sending, for as long as there is reason to. */
+/** Waits for another host to upload a snapshot, and fails as soon as that can no longer be expected. */
 @Singleton
 final class UploadWaiter {
     private static final Duration TO_BE_ANNOUNCED = Duration.ofSeconds(10);
@@ -33,7 +33,7 @@ final class UploadWaiter {
         this.mark = mark;
     }
 
-    /** Returns its row, which has contents. */
+    /** Returns the snapshot's row once its {@code contents} is set. */
     StoredSnapshotTable.Row await(String id) {
         long began = System.nanoTime();
         for (int looks = 1; ; looks++) {
@@ -44,7 +44,7 @@ final class UploadWaiter {
             var waited = Duration.ofNanos(System.nanoTime() - began);
             row.ifPresentOrElse(sent -> requireSender(sent, waited), () -> requireExpected(id, waited));
             if (looks % LOOKS_PER_PROBE == 0) {
-                // A bucket that is away for this host most likely is for the sender too.
+                // If this host can't reach the bucket, the uploading host probably can't either, so fail early.
                 mark.check();
             }
             try {

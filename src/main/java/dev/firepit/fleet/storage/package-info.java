@@ -1,6 +1,6 @@
 /**
- * A fleet's snapshots in S3, as compressed and encrypted chunks: sending them, fetching them, and deleting what nothing
- * names, there and among this host's copies. It touches the bucket and the store's files, and no VM.
+ * Keeps a fleet's snapshots in S3 as compressed and encrypted chunks. It uploads and fetches them, deletes unreferenced
+ * ones from the bucket, and evicts local copies. It touches the bucket, the catalog and the store's files, but no VM.
  */
 @NullMarked
 package dev.firepit.fleet.storage;

@@ -53,19 +53,19 @@ public final class DiffService {
         this.machines = machines;
     }
 
-    /** {@code to}: an id, or a name in the lineage of {@code from}. */
+    /** Compares two checkpoints. {@code to} is an id, or a name in the lineage of {@code from}. */
     public Differences between(TenantId tenant, String from, String to, DiffScope scope) {
         return compare(tenant, () -> disks.between(tenant, from, to), scope);
     }
 
-    /** {@code from}: an id, or a name in the sandbox's lineage. */
+    /** Compares a checkpoint with the sandbox's disk. {@code from} is an id, or a name in the sandbox's lineage. */
     public Differences since(String from, SandboxId id, DiffScope scope) {
         return compare(id.tenant(), () -> disks.since(from, id), scope);
     }
 
     private Differences compare(TenantId tenant, Supplier<DiskImageProvider.Pair> lend, DiffScope scope) {
         try (var held = new Undo()) {
-            // One at a time for each tenant, so that none can take every turn.
+            // Each tenant runs one diff at a time, so that no tenant can take all of the permits.
             long deadline = System.nanoTime() + DEADLINE.toNanos();
             held.add(ofTenant.lockWhile(tenant, () -> System.nanoTime() < deadline)::close);
             awaitTurn();
@@ -106,7 +106,7 @@ public final class DiffService {
             if (e.code() != GUEST_FAULT) {
                 throw e;
             }
-            // The cause's own advice, to delete the sandbox, is about the wrong VM.
+            // The original message advises deleting the sandbox, but the VM that failed isn't the sandbox's.
             throw new FirepitException(
                     GUEST_FAULT,
                     "the VM that compares the disks failed, or took over %d minutes; try again with a narrower path"

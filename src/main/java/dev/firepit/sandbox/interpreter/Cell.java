@@ -5,11 +5,11 @@ import java.util.Map;
 import java.util.Optional;
 
 /**
- * Code to run.
+ * A piece of code for the interpreter to run.
  *
- * @param context without one, it runs in its language's default context
+ * @param context the context to run in, or empty for the language's default context
  * @param language Python if absent
- * @param env laid over the sandbox's variables, until the context's next cell
+ * @param env variables that override the sandbox's, until the context's next cell
  */
 public record Cell(String code, Optional<String> context, Optional<String> language, Map<String, String> env) {
     public Cell {

@@ -21,7 +21,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
 
-/** One sandbox's interpreter. A call has no deadline: interrupt its thread, and its cell is interrupted too. */
+/** A client for one sandbox's interpreter. Calls have no deadline; interrupting the thread interrupts the cell too. */
 public final class Interpreter {
     private static final int PORT = 49_999;
     private static final Duration START_DEADLINE = Duration.ofMinutes(3);
@@ -63,7 +63,7 @@ public final class Interpreter {
                 .toList();
     }
 
-    /** Returns once its kernel answers. By default it is Python's, in the folder where commands start. */
+    /** Creates a context and waits for its kernel. The default is Python, in the folder where commands start. */
     public CodeContext create(Optional<String> language, Optional<String> cwd) {
         ObjectNode request = request("create", Map.of());
         language.ifPresent(name -> request.put("language", name));
@@ -71,7 +71,7 @@ public final class Interpreter {
         return InterpreterReplyReader.context(ask(request).path("context"));
     }
 
-    /** Ends its kernel, even in the middle of a cell, and returns once a new one answers. */
+    /** Kills the context's kernel, even in the middle of a cell, and returns once a new one answers. */
     public void restart(String context) {
         ask(request("restart", Map.of()).put("context", context));
     }
@@ -80,7 +80,7 @@ public final class Interpreter {
         ask(request("remove", Map.of()).put("context", context));
     }
 
-    /** A kernel outlives snapshots and forks, so each call says whose it is now, and with which variables. */
+    /** A kernel survives snapshots and forks, so every request carries the current sandbox's id and variables. */
     private ObjectNode request(String call, Map<String, String> env) {
         return StoredJson.MAPPER
                 .createObjectNode()
@@ -106,7 +106,9 @@ public final class Interpreter {
         return new InterpreterReplyReader(port::read);
     }
 
-    /** The service is gone after a start from the disk alone, or if it was killed. */
+    /**
+     * Connects to the service, and starts it if needed. It isn't running after a boot from disk, or if it was killed.
+     */
     private GuestPort connect() {
         try {
             return access.guest().connect(PORT);

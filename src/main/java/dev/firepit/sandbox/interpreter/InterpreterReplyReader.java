@@ -18,14 +18,14 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
 
-/** Reads what the guest's service answers to one call: lines of JSON, each bounded in bytes and in parts. */
+/** Reads the guest service's replies to one request. They are JSON lines, each limited in bytes and in tokens. */
 final class InterpreterReplyReader {
     static final int LONGEST_LINE = 16 << 20;
     static final int MOST_TOKENS = 50_000;
 
     private static final int LONGEST_REFUSAL = 1000;
 
-    /** Its names aren't pooled, or a guest's would stay in memory. */
+    /** Field names aren't canonicalized, because Jackson's pool would keep a guest's names in memory. */
     private static final ObjectMapper MAPPER = new ObjectMapper(JsonFactory.builder()
             .disable(JsonFactory.Feature.CANONICALIZE_FIELD_NAMES)
             .streamReadConstraints(
@@ -47,7 +47,7 @@ final class InterpreterReplyReader {
         this.source = source;
     }
 
-    /** The first reply, unless the call is refused. */
+    /** Reads the first reply, and throws if it refuses the request. */
     JsonNode acceptance() {
         JsonNode reply = next();
         if (!text(reply, "kind").equals("accepted")) {
@@ -56,7 +56,7 @@ final class InterpreterReplyReader {
         return reply;
     }
 
-    /** Empty once the cell has ended. */
+    /** Reads the next event, or returns empty once the cell has ended. */
     Optional<CellEvent> nextEvent() {
         JsonNode reply = next();
         return Optional.ofNullable(

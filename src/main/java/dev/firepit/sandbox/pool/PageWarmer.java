@@ -12,18 +12,18 @@ import java.util.Map;
 import java.util.Optional;
 
 /**
- * Takes a restored VM through what a create and a first command will ask of it. The pages that those touch are then
- * mapped, and under emulation their code is translated.
+ * Runs a restored VM through the steps of a create and a first command. The pages that those steps touch are then
+ * already mapped and, under emulation, their code is already translated.
  */
 public final class PageWarmer {
     private static final Optional<GuestIdentity> NOBODY = Optional.of(new GuestIdentity("warm"));
 
-    /** The template is a tenant's, and every pool waits for this. */
+    /** The wait is short because a tenant controls the template, and the filling of every pool waits for this. */
     private static final Duration PATIENCE = Duration.ofSeconds(2);
 
     private PageWarmer() {}
 
-    /** Leaves it paused. */
+    /** Warms the VM and leaves it paused. */
     public static void perform(Machine machine, Template template) {
         machine.settle(NOBODY);
         runNothing(machine, template.blueprint().defaults().user());
@@ -39,7 +39,7 @@ public final class PageWarmer {
         try (ProcessOutput output = machine.guest().processes().startUnlisted(spec)) {
             output.next(PATIENCE);
         } catch (FirepitException e) {
-            // An image may lack the program. Whether the VM is sound shows at the next step.
+            // The image may lack the program. If the VM itself is broken, the next step fails.
         }
     }
 }

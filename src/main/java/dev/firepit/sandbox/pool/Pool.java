@@ -10,7 +10,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.function.Predicate;
 
-/** The warm VMs of one tag and size. A VM that a call returns has left the pool, and is the caller's. */
+/** The warm VMs of one tag and size. A VM that a method returns has left the pool, and the caller owns it. */
 final class Pool {
     /** The VM is paused once {@code started} has succeeded. Until then it runs its template's start command. */
     record Warm(Machine machine, String fingerprint, CompletableFuture<?> started) {
@@ -36,7 +36,7 @@ final class Pool {
         return (int) warm.stream().filter(Warm::isReady).count();
     }
 
-    /** How many VMs take memory, which one that is still starting does too. */
+    /** How many VMs use memory, including any that is still starting. */
     synchronized int held() {
         return warm.size();
     }
@@ -49,7 +49,10 @@ final class Pool {
         target.noteCreate(Instant.now());
     }
 
-    /** Never one of the build that the tag has just left. The oldest comes first, so one that is starting comes last. */
+    /**
+     * Takes the oldest VM of this exact build, never one of the build that the tag pointed to before. A VM that is
+     * still starting is the newest, so it is taken last.
+     */
     synchronized Optional<Warm> take(Template template) {
         Optional<Warm> found = warm.stream()
                 .filter(next -> next.fingerprint.equals(template.fingerprint()))
@@ -58,18 +61,20 @@ final class Pool {
         return found;
     }
 
-    /** The one that is the least loss. */
+    /** Takes the VM that is cheapest to lose: one that is still starting, or else the oldest. */
     synchronized Optional<Machine> takeAny() {
         return takeFirst(next -> !next.isReady()).or(() -> takeFirst(_ -> true));
     }
 
-    /** Returns whether it was still in the pool. If not, whoever took it destroys it. */
+    /**
+     * Removes a VM that failed to start, and returns whether it was still here. If not, whoever took it destroys it.
+     */
     synchronized boolean removeFailed(Machine machine) {
         noteFailure();
         return warm.removeIf(next -> next.machine.equals(machine));
     }
 
-    /** A VM that has died, one of another build, or one more than are wanted. */
+    /** Takes a VM that has died, that belongs to another build, or that exceeds the pool's target. */
     synchronized Optional<Machine> takeUnwanted(Template template) {
         Optional<Machine> dead = takeFirst(next -> !next.machine.isAlive());
         dead.ifPresent(_ -> noteFailure());
@@ -88,7 +93,7 @@ final class Pool {
         return !preparing && size() == held() && warm.size() < target.wanted(now) && target.mayFill(now);
     }
 
-    /** While its template is being booted, it needs no filling. */
+    /** Suspends filling while the template's snapshot is being made. */
     synchronized void setPreparing(boolean now) {
         preparing = now;
     }

@@ -69,7 +69,9 @@ public final class PoolService {
     private final ExecutorService preparations = Executors.newVirtualThreadPerTaskExecutor();
     private final AtomicInteger createsUnderWay = new AtomicInteger();
 
-    /** Held while a warm VM is being made, so that a sandbox short of memory can wait for it and take its place. */
+    /**
+     * Held while a warm VM is being made, so that a create that lacks memory can wait for that VM and then evict it.
+     */
     private final ReentrantLock filling = new ReentrantLock(true);
 
     PoolService(
@@ -104,7 +106,7 @@ public final class PoolService {
         lend(TenantId.DEFAULT, templates.base(), VmSize.DEFAULT).close();
     }
 
-    /** The sizes that apply to a tag: its own, or else the server's. */
+    /** The pool bounds for a tag: its own if it has any, or else the server's defaults. */
     public TemplateService.PoolSize sizeOf(TemplateReference reference) {
         return templates
                 .tagged(reference)
@@ -146,7 +148,7 @@ public final class PoolService {
                 .sum();
     }
 
-    /** How many VMs are warm, at a moment when none is being made or destroyed. */
+    /** Counts the warm VMs at a moment when none is being made or destroyed. */
     public int settledCount(Template template, VmSize size) {
         Pool pool = pool(template, size);
         filling.lock();
@@ -157,12 +159,12 @@ public final class PoolService {
         }
     }
 
-    /** A running VM that nobody else has had, reset to this identity. */
+    /** Returns a running VM that has never been used, reset to this identity. */
     public Machine take(TenantId tenant, Template template, VmSize size, GuestIdentity identity) {
         try {
             return takeOnce(tenant, template, size, identity);
         } catch (FirepitException e) {
-            // Every sandbox of the template would fail alike, and its snapshot costs only a boot to make again.
+            // A damaged snapshot would fail every create of this template, and making it again costs only a boot.
             if ((e.code() == VMM_FAULT || e.code() == SNAPSHOT_DAMAGED) && snapshots.forgetIfDamaged(template, size)) {
                 return takeOnce(tenant, template, size, identity);
             }
@@ -194,11 +196,13 @@ public final class PoolService {
         }
     }
 
-    /** A start may take minutes, so unlike other creates this one doesn't hold up the filler. */
+    /**
+     * Takes a VM whose start command has run. That can take minutes, so unlike other creates it doesn't pause filling.
+     */
     private Machine takeStarted(
             TenantId tenant, Pool pool, Template template, Snapshot snapshot, GuestIdentity identity) {
         Optional<Pool.Warm> taken = pool.take(template);
-        // Noted first, so that the VM for the next create starts beside this one.
+        // Record the create first, so that the VM for the next create starts in parallel with this one.
         pool.noteCreate();
         Optional<Machine> woken = taken.map(warm -> meters.time(Phase.START, () -> awaitStart(warm)))
                 .flatMap(warm -> meters.time(Phase.WAKE, () -> wake(warm, identity)));
@@ -209,7 +213,7 @@ public final class PoolService {
         }));
     }
 
-    /** A VM that has begun to start is ready sooner than a new one would be. */
+    /** Waits for a VM that is still starting, since it will be ready sooner than a new one would. */
     private static Machine awaitStart(Pool.Warm warm) {
         try (var undo = new Undo()) {
             undo.add(warm.machine()::destroy);
@@ -223,7 +227,9 @@ public final class PoolService {
         }
     }
 
-    /** The template's snapshot, for whose making warm VMs give way. */
+    /**
+     * Pins the template's snapshot. If the snapshot must be made first, warm VMs are evicted as needed for its memory.
+     */
     public TemplateSnapshots.Lent lend(TenantId tenant, Template template, VmSize size) {
         Supplier<TemplateSnapshots.Lent> lend = () -> snapshots.lend(template, size);
         return snapshots.isReady(template, size) ? withRoom(lend) : inTurn(tenant, lend);
@@ -257,14 +263,17 @@ public final class PoolService {
         }
     }
 
-    /** Runs a step that starts a VM once it is the tenant's turn. Warm VMs give way to it. */
+    /**
+     * Waits in the tenant's start queue, and then runs a step that starts a VM. Warm VMs are evicted if it lacks
+     * memory.
+     */
     public <T> T inTurn(TenantId tenant, Supplier<T> step) {
         try (var _ = meters.time(Phase.QUEUE, () -> queue.await(tenant))) {
             return withRoom(step);
         }
     }
 
-    /** Destroys warm VMs for as long as the step is refused for memory. */
+    /** Runs the step, evicting one warm VM and retrying each time that it fails for lack of memory. */
     private <T> T withRoom(Supplier<T> step) {
         while (true) {
             try {
@@ -280,7 +289,7 @@ public final class PoolService {
     private boolean evictOne() {
         filling.lock();
         try {
-            // Keeps the filler from taking the memory back before the sandbox gets it.
+            // Make every pool back off, so that none takes the freed memory before the sandbox does.
             pools.values().forEach(Pool::noteFailure);
             Optional<Machine> victim = pools.values().stream()
                     .max(Comparator.comparingInt(Pool::held))
@@ -292,12 +301,12 @@ public final class PoolService {
         }
     }
 
-    /** How often to call {@link #noteTemplatesInUse}, for no pool to lapse between two calls. */
+    /** How often {@link #noteTemplatesInUse} must be called so that no pool's target expires between calls. */
     public int useCheckMillis() {
         return (int) Math.min(window.toMillis() / 4, MAX_USE_CHECK_MILLIS);
     }
 
-    /** Keeps a VM warm for each template that starts for each sandbox, while one of its sandboxes is in memory here. */
+    /** Keeps one VM warm for each template with a per-sandbox start command, while it has a sandbox in memory here. */
     public void noteTemplatesInUse() {
         for (TenantUsage.TemplateUse use : usage.templatesInUse()) {
             var size = new VmSize(use.cpus(), use.memoryMib(), use.diskMib());
@@ -311,7 +320,7 @@ public final class PoolService {
         }
     }
 
-    /** One round of the filler: moves each pool one VM toward its target. */
+    /** Runs one round of filling, which moves each pool one VM toward its target. */
     public void tend() {
         if (pools.values().stream().anyMatch(pool -> pool.held() > 0) && budget.isShort()) {
             evictOne();
@@ -321,7 +330,7 @@ public final class PoolService {
                 pool(tag.template(), tag.template().size());
             }
         }
-        // One pool's failure must not keep the others from their turn.
+        // Undo runs every step even if one throws, so one pool's failure doesn't skip the others.
         try (var turns = new Undo()) {
             pools.forEach((key, pool) -> turns.add(() -> tend(key, pool)));
         }
@@ -338,7 +347,7 @@ public final class PoolService {
             TemplateService.PoolSize bounds = sizeOf(key.reference);
             pool.setBounds(key.size.equals(template.get().size()) ? bounds.min() : 0, bounds.max());
             pool.takeUnwanted(template.get()).ifPresent(Machine::destroy);
-            // Callers who are waiting come first for the CPUs.
+            // Don't compete for the CPUs with creates that are in progress.
             if (pool.needsFilling()
                     && 2 * createsUnderWay.get() < HostInfo.cpus()
                     && !store.isBelowFloor()
@@ -386,7 +395,7 @@ public final class PoolService {
         }
     }
 
-    /** The VM is in the pool meanwhile, so that a create can wait for it, and a sandbox short of memory can end it. */
+    /** Runs the start command. The VM is in the pool meanwhile, so a create can wait for it, or evict it for memory. */
     private void startInBackground(Pool pool, Template template, Machine machine) {
         var started = new CompletableFuture<Boolean>();
         pool.add(machine, template, started);
@@ -407,7 +416,9 @@ public final class PoolService {
         });
     }
 
-    /** A boot may take minutes, which the other pools don't wait for. */
+    /**
+     * Makes the template's snapshot on another thread, since a boot can take minutes and would delay the other pools.
+     */
     private void prepareInBackground(Pool pool, Template template, VmSize size) {
         pool.setPreparing(true);
         preparations.execute(() -> {
@@ -422,7 +433,7 @@ public final class PoolService {
         });
     }
 
-    /** Destroys every warm VM. The filler must have stopped. */
+    /** Destroys every warm VM. The job that fills the pools must have stopped. */
     public void drain() {
         while (evictOne()) {
             // One at a time.

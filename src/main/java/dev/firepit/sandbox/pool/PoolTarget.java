@@ -5,7 +5,10 @@ import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.Deque;
 
-/** How many warm VMs one pool should hold: one for each recent create, and one while it is in use, within its bounds. Not thread-safe. */
+/**
+ * Computes how many warm VMs a pool should hold, within its bounds: one for each recent create, and at least one while
+ * the template is in use. It also tracks the back-off after failures. It isn't thread-safe.
+ */
 final class PoolTarget {
     private static final Duration FIRST_BACK_OFF = Duration.ofSeconds(1);
     private static final Duration LONGEST_BACK_OFF = Duration.ofMinutes(1);
@@ -36,7 +39,7 @@ final class PoolTarget {
         }
     }
 
-    /** Asks for one VM for the length of the window, however often it is called. */
+    /** Keeps the target at one VM or more until the window has passed. Repeated calls don't add up. */
     void noteUse(Instant now) {
         inUseUntil = now.plus(window);
     }

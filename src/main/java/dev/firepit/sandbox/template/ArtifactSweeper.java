@@ -9,7 +9,7 @@ import jakarta.inject.Singleton;
 import java.util.HashSet;
 import java.util.Set;
 
-/** After start-up, deletes the kernels, drives and VMMs of earlier versions once no snapshot or VM names them. */
+/** After start-up, deletes the kernels, drives and VMMs of earlier versions that no snapshot or VM refers to. */
 @Singleton
 public final class ArtifactSweeper {
     private final ArtifactStore artifacts;
@@ -34,7 +34,8 @@ public final class ArtifactSweeper {
     public void run() {
         artifacts.deleteDraft();
         Set<String> unused = artifacts.digests();
-        // Before and after the machines, since each may meanwhile turn into the other.
+        // List the snapshots both before and after the machines, since a suspend or a resume can turn one into the
+        // other.
         var kept = new HashSet<>(snapshots.ids());
         platforms.current().artifacts().forEach(unused::remove);
         builtIns.artifacts().forEach(unused::remove);
@@ -49,7 +50,7 @@ public final class ArtifactSweeper {
             try {
                 snapshots.openDisk(id).manifest().platform().artifacts().forEach(unused::remove);
             } catch (FirepitException e) {
-                // It may yet be repaired, and there is no telling what it needs.
+                // The snapshot's artifacts are unknown and it may yet be repaired, so delete nothing.
                 return;
             }
         }

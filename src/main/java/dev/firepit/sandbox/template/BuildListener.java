@@ -5,7 +5,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 
 /**
- * Who hears of a VM that works on a template.
+ * Connects a VM that builds or starts a template to the build's logs and to its cancellation.
  *
  * @param egressLog the id under which the gateway logs its decisions
  * @param output takes each line that its commands print

@@ -11,7 +11,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** A VM that works on a template. No sandbox owns it, so a server that starts after a crash reclaims it. */
+/** A VM that builds or starts a template. No sandbox owns it, so the next server reclaims it after a crash. */
 public final class BuildVm implements AutoCloseable {
     private final Machine machine;
     private final Map<String, String> placeholders;
@@ -22,7 +22,7 @@ public final class BuildVm implements AutoCloseable {
         this.placeholders = placeholders;
     }
 
-    /** The step runs once its VM has ended. */
+    /** Registers a step to run after the VM has been destroyed. */
     public void whenClosed(Runnable step) {
         holdings.add(step);
     }
@@ -35,7 +35,7 @@ public final class BuildVm implements AutoCloseable {
         return machine.guest().files();
     }
 
-    /** A command with the template's variables, and those that stand for secrets. */
+    /** Describes a command with the template's variables and the placeholders of its secrets. */
     public ProcessSpec spec(List<String> argv, CommandDefaults defaults, Optional<Duration> timeout) {
         return new ProcessSpec(
                 argv,
@@ -52,7 +52,7 @@ public final class BuildVm implements AutoCloseable {
         return spec(List.of(defaults.shell(files()), "-l", "-c", "--", text), defaults, timeout);
     }
 
-    /** Runs a command that no listing shows, and ends whatever it leaves running. */
+    /** Runs a command that is hidden from the process list, and kills whatever it leaves running. */
     public ProcessEvent.Exit run(ProcessSpec spec, OutputLines transcript) {
         try (ProcessOutput output = machine.guest().processes().startUnlisted(spec)) {
             return transcript.follow(output);

@@ -13,7 +13,7 @@ import jakarta.inject.Singleton;
 import java.nio.file.Path;
 import java.util.Optional;
 
-/** Boots the VMs that work on templates, each with a gateway of its own. */
+/** Boots the VMs that build templates, each with its own gateway. */
 @Singleton
 public final class BuildVmFactory {
     private final MachineService machines;

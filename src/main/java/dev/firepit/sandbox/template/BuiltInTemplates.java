@@ -20,7 +20,7 @@ import org.jboss.logging.Logger;
 public final class BuiltInTemplates {
     public static final String INTERPRETER = "code-interpreter-v1";
 
-    /** A variable of that template, and so of all that is made from it. */
+    /** An environment variable that marks the interpreter's template, and so everything that is built from it. */
     public static final String INTERPRETER_MARK = "FIREPIT_INTERPRETER";
 
     /** Starts the interpreter's service unless it runs, and leaves it in the background. */
@@ -44,7 +44,7 @@ public final class BuiltInTemplates {
             false,
             null);
 
-    /** The digest changes whenever the disk would. Getting the disk may build it. */
+    /** A built-in template. The digest changes whenever the disk would, and getting the disk may build it. */
     private record Entry(String name, TemplateSpec blueprint, String digest, Supplier<Path> disk) {
         Template template() {
             var reference = new TemplateReference(TenantId.EVERYONE, name, TemplateReference.DEFAULT_TAG);
@@ -73,7 +73,7 @@ public final class BuiltInTemplates {
         return templates;
     }
 
-    /** Its disk in the store, which the first call may have to build. The length is a whole number of MiB. */
+    /** Returns the template's disk in the store, which the first call may have to build. Its length is whole MiB. */
     public Path disk(Template template) {
         Entry entry = entries.stream()
                 .filter(candidate -> candidate.name.equals(template.disk()))
@@ -86,7 +86,7 @@ public final class BuiltInTemplates {
         return kept;
     }
 
-    /** The digests of the disks that are still wanted in the store. */
+    /** The digests of the built-in disks, which must be kept in the store. */
     List<String> artifacts() {
         return entries.stream().map(Entry::digest).toList();
     }

@@ -14,10 +14,10 @@ import java.util.stream.Stream;
 final class CaInstaller {
     private static final String BUNDLE = "/etc/ssl/certs/ca-certificates.crt";
 
-    /** Here it outlasts a rebuild of the bundle, on Debian and Alpine. */
+    /** Debian and Alpine include this file when they regenerate the bundle. */
     private static final String OWN_FILE = "/usr/local/share/ca-certificates/firepit.crt";
 
-    /** Likewise on Fedora and its kin. */
+    /** Fedora and related distributions include this folder when they regenerate the bundle. */
     private static final String ANCHORS = "/etc/pki/ca-trust/source/anchors";
 
     private static final List<String> OTHER_BUNDLES =
@@ -38,7 +38,8 @@ final class CaInstaller {
 
     void install(CommandDefaults defaults) {
         if (!addTo(BUNDLE)) {
-            // With the CA alone in it, programs that are pointed here would refuse every site that is passed through.
+            // The new bundle needs the public roots too. Otherwise programs would reject every site whose TLS the
+            // gateway passes through.
             String roots = OTHER_BUNDLES.stream()
                     .flatMap(path -> files.readText(ROOT, path).stream())
                     .findFirst()
@@ -57,7 +58,7 @@ final class CaInstaller {
         prefixes(defaults).flatMap(this::certifiBundles).forEach(this::addTo);
     }
 
-    /** Returns whether there is such a file. */
+    /** Appends the CA to a bundle unless it is already there, and returns whether the bundle exists. */
     private boolean addTo(String path) {
         Optional<String> bundle = files.readText(ROOT, path);
         bundle.filter(text -> !text.contains(pem.strip()))
@@ -65,7 +66,7 @@ final class CaInstaller {
         return bundle.isPresent();
     }
 
-    /** Where a Python may be installed: the system's, and beside each folder on the PATH. */
+    /** The prefixes where Python may be installed: the system's, those on the PATH, and the project's {@code .venv}. */
     private static Stream<String> prefixes(CommandDefaults defaults) {
         Stream<String> onPath = Stream.of(
                         defaults.env().getOrDefault("PATH", "").split(":", -1))

@@ -11,12 +11,12 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a template says of the commands in its sandboxes.
+ * A template's defaults for the commands that run in its sandboxes.
  *
  * @param user whom they run as
- * @param stepsAsRoot whether the steps of a template that is built on this one begin as root instead
+ * @param stepsAsRoot whether the build steps of a template that is based on this one run as root by default
  * @param workdir where they start, in place of the user's home
- * @param hasBash false if the shell has to be looked for
+ * @param hasBash true if the guest is known to have Bash, and false if the shell must be looked up
  */
 @RegisterForReflection
 public record CommandDefaults(
@@ -28,14 +28,14 @@ public record CommandDefaults(
     public static final String ROOT = "root";
     public static final CommandDefaults OF_BASE = new CommandDefaults(Map.of(), "user", true, null, true);
 
-    /** Read by a script that {@link GuestSetup} leaves in the guest. */
+    /** A copy of PATH, which the login script from {@link GuestSetup} restores after {@code /etc/profile} has run. */
     static final String PATH_AT_LOGIN = "FIREPIT_PATH";
 
     public CommandDefaults {
         env = Map.copyOf(env);
     }
 
-    /** A command's variables: the CA's, the template's over those, and each of these over all before it. */
+    /** Merges a command's variables. The template's override the CA's, and each layer overrides all before it. */
     public Map<String, String> environment(List<Map<String, String>> layers) {
         var merged = new HashMap<>(CaInstaller.ENVIRONMENT);
         merged.putAll(env);
@@ -60,7 +60,7 @@ public record CommandDefaults(
         return new CommandDefaults(env, user, stepsAsRoot, path, hasBash);
     }
 
-    /** Bash where the guest has it. */
+    /** The shell for scripts: Bash if the guest has it, and {@code /bin/sh} otherwise. */
     public String shell(GuestFiles files) {
         return hasBash ? "/bin/bash" : findShell(files);
     }

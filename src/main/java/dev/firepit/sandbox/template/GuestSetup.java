@@ -4,7 +4,7 @@ import dev.firepit.egress.secret.CertificateAuthority;
 import dev.firepit.vm.agent.GuestFiles;
 import jakarta.inject.Singleton;
 
-/** The few files that Firepit adds to any image. Adding them twice changes nothing. */
+/** Adds Firepit's few files to a guest: the working folder, the CA and a login script. It is idempotent. */
 @Singleton
 public final class GuestSetup {
     private static final String KEEP_PATH = """
@@ -21,7 +21,7 @@ public final class GuestSetup {
 
     public void apply(GuestFiles files, CommandDefaults defaults) {
         if (defaults.workdir() != null) {
-            // As Docker does for an image that lacks its own.
+            // Docker also creates the working folder if the image lacks it.
             files.mkdir(CommandDefaults.ROOT, defaults.workdir());
         }
         new CaInstaller(files, authority.pem()).install(defaults);

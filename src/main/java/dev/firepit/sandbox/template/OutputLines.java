@@ -63,7 +63,7 @@ public final class OutputLines {
         }
     }
 
-    /** Continues a sentence about the command. */
+    /** The last lines of output, worded to be appended to an error message about the command. */
     public synchronized String ending() {
         return last.isEmpty() ? "; it printed nothing" : "; its output ends:\n" + String.join("\n", last);
     }

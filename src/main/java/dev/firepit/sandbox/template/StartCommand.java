@@ -8,8 +8,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * What runs in a template's VM before a sandbox gets it. Both commands are shell scripts.
  *
- * @param start left running
- * @param ready run again and again until it succeeds
+ * @param start the command that is left running
+ * @param ready the check that is repeated until it succeeds
  * @param network what both may reach meanwhile
  * @param once whether they run before the template is captured, so that its sandboxes share the process's memory
  */

@@ -33,7 +33,7 @@ public final class StartCommandRunner {
     private static final Duration READY_PAUSE = Duration.ofMillis(500);
     private static final Duration SYNC_DEADLINE = Duration.ofMinutes(3);
 
-    /** The guest times the readiness check, but it is hostile, so the host gives up this much later. */
+    /** The guest enforces the readiness timeout, but can't be trusted to, so the host gives up this much later. */
     private static final int GRACE_SECONDS = 60;
 
     /** A start that is under way, which ends when {@code abort} is completed. */
@@ -55,8 +55,8 @@ public final class StartCommandRunner {
     }
 
     /**
-     * Starts it in a VM that has just been restored, and leaves that ready for a sandbox's identity and gateway. After a
-     * failure, the caller must destroy the VM.
+     * Runs the start command in a VM that has just been restored, and leaves the VM ready for a sandbox's identity and
+     * gateway. After a failure, the caller must destroy the VM.
      */
     public void runForSandbox(Machine machine, Template template) {
         try {
@@ -80,7 +80,7 @@ public final class StartCommandRunner {
         machine.reopenNetwork();
     }
 
-    /** Starts it as for a sandbox, in a VM that is then thrown away, and returns how long that took. */
+    /** Runs the start command as for a sandbox, in a VM that is then destroyed, and returns how long it took. */
     public Duration runTrial(Snapshot snapshot, Template template, BuildListener listener) {
         try (var undo = new Undo()) {
             Machine machine = undo.add(machines.restore(snapshot), Machine::destroy);
@@ -92,12 +92,12 @@ public final class StartCommandRunner {
         }
     }
 
-    /** The kernel is reseeded first. A warm VM has no sandbox yet, so the command sees a host name that is the VM's own. */
+    /** Resets the guest, which reseeds its kernel. A warm VM has no sandbox yet, so it gets a random host name. */
     private static void settle(Machine machine) {
         machine.settle(Optional.of(new GuestIdentity(Ids.next())));
     }
 
-    /** A start command may write as much as its disk holds. */
+    /** Aborts the start commands whose host or tenant is out of space, since one can write until its disk is full. */
     public void abortThoseWithoutRoom() {
         running.forEach(run -> {
             try {
@@ -108,7 +108,7 @@ public final class StartCommandRunner {
         });
     }
 
-    /** Returns with the VM's network closed, and each connection that went through it reset. */
+    /** Runs the start command until it is ready. Then it closes the VM's network, and resets its open connections. */
     void run(Machine machine, Template template, BuildListener listener) {
         StartCommand startup = template.blueprint().startup();
         var abort = new CompletableFuture<FirepitException>()
@@ -131,7 +131,7 @@ public final class StartCommandRunner {
                 Thread.startVirtualThread(() -> follow(output, transcript, exit));
             }
             awaitReady(vm, defaults, startup, transcript, exit);
-            // From here on nothing may close the guest, which is about to be a sandbox's.
+            // Disarm the abort, which would close the connection to a guest that is about to belong to a sandbox.
             if (!abort.cancel(false)) {
                 throw abort.join();
             }

@@ -8,11 +8,11 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a reference stood for at one moment.
+ * A template's build, as a reference resolved to it at one moment.
  *
- * @param build null for a template that comes with Firepit
- * @param disk the id of the build's snapshot; or for one that comes with Firepit, its name
- * @param fingerprint the same for any two whose sandboxes would be alike
+ * @param build the build's id, or null for a built-in template
+ * @param disk the id of the build's snapshot, or a built-in template's name
+ * @param fingerprint a digest that is equal for any two templates whose sandboxes would be alike
  */
 public record Template(
         TemplateReference reference, @Nullable String build, String disk, TemplateSpec blueprint, String fingerprint) {
@@ -21,7 +21,8 @@ public record Template(
     }
 
     static String fingerprint(String content, TemplateSpec blueprint) {
-        // A stored snapshot of the same blueprint may hold a running start command, and must not be found for this one.
+        // A snapshot that an earlier version stored for the same spec may have the start command already running. The
+        // extra part keeps that snapshot from being used.
         return HostFiles.sha256(StoredJson.bytes(
                 blueprint.startup().runsPerSandbox()
                         ? List.of(content, blueprint, "not started")
@@ -41,7 +42,7 @@ public record Template(
         return blueprint.startup().runsPerSandbox();
     }
 
-    /** Whether its memory was captured after its programs had a network, whose connections they may still wait on. */
+    /** Whether its memory was captured after its programs had network access, so they may hold dead connections. */
     public boolean mayHoldConnections() {
         return blueprint.live() || (!blueprint.startup().isEmpty() && !startsPerSandbox());
     }

@@ -18,12 +18,12 @@ import java.util.Optional;
 /** Boots a template and captures it: after its start command if that runs once, and otherwise before. */
 @Singleton
 final class TemplateBooter {
-    /** Raise it when a change here should remake the snapshots that exist. */
+    /** Part of the key of template snapshots. Raise it when a change here should make the existing ones obsolete. */
     static final int VERSION = 1;
 
     private static final Duration STEP_DEADLINE = Duration.ofMinutes(3);
 
-    /** What this reads is in the snapshot's page cache, where every sandbox shares it. */
+    /** The files that this reads end up in the snapshot's page cache, which all of its sandboxes share. */
     private static final String REHEARSAL = "python3 -c 'import json, os, re'; sudo -n true; ls | cat";
 
     private final BuildVmFactory buildVms;
@@ -63,7 +63,8 @@ final class TemplateBooter {
         try {
             vm.run(vm.script(REHEARSAL, defaults, Optional.of(STEP_DEADLINE)), new OutputLines(_ -> {}));
         } catch (FirepitException e) {
-            // An image may have no shell. But with a user or a folder that it lacks, no command could run.
+            // An image may have no shell, which is fine. A missing user or folder would fail every command, so it fails
+            // the build.
             if (e.code() != COMMAND_NOT_FOUND && e.code() != COMMAND_NOT_EXECUTABLE) {
                 throw e;
             }

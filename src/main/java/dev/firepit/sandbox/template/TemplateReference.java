@@ -7,7 +7,7 @@ import java.util.Locale;
 import java.util.Optional;
 import java.util.regex.Pattern;
 
-/** {@code name}, {@code name:tag}, or {@code name:BUILD} with a build's id in the tag's place, as a tenant means it. */
+/** A tenant's reference to a template: {@code name}, {@code name:tag}, or {@code name:BUILD} with a build's id. */
 public record TemplateReference(TenantId tenant, String name, String tag) {
     public static final String DEFAULT_TAG = "default";
 
@@ -17,12 +17,12 @@ public record TemplateReference(TenantId tenant, String name, String tag) {
         tenant = ownerOf(tenant, name);
     }
 
-    /** The templates that come with Firepit are everyone's, and their names mean nothing else. */
+    /** Built-in templates belong to everyone, and no tenant can have a template with the same name. */
     static TenantId ownerOf(TenantId asking, String name) {
         return BuiltInTemplates.isName(name) ? TenantId.EVERYONE : asking;
     }
 
-    /** Case and outer spaces don't matter. */
+    /** Parses a reference, ignoring case and surrounding whitespace. */
     public static Optional<TemplateReference> tryParse(TenantId tenant, String text) {
         String[] parts = clean(text).split(":", 2);
         var reference = new TemplateReference(tenant, parts[0], parts.length == 2 ? parts[1] : DEFAULT_TAG);
@@ -35,7 +35,7 @@ public record TemplateReference(TenantId tenant, String name, String tag) {
         return tryParse(tenant, text).orElseThrow(() -> malformed(field, text));
     }
 
-    /** A name or a tag alone. */
+    /** Validates and normalizes a name or a tag. */
     public static String part(String field, String text) {
         if (!PART.matcher(clean(text)).matches()) {
             throw malformed(field, text);
@@ -43,7 +43,7 @@ public record TemplateReference(TenantId tenant, String name, String tag) {
         return clean(text);
     }
 
-    /** A tag to be set, which mustn't pass for a build's id. */
+    /** Validates a tag that is being set. It must not look like a build's id. */
     public static String newTag(String field, String text) {
         String tag = part(field, text);
         if (Ids.isWellFormed(tag)) {

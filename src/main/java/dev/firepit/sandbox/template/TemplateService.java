@@ -27,7 +27,7 @@ import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Names, tags and pool sizes. They are few and are read at each create, so all are kept in memory. */
+/** Keeps templates' names, tags and pool sizes. They are few and every create reads them, so all are held in memory. */
 @Singleton
 public final class TemplateService {
     public static final String BASE = "base";
@@ -41,7 +41,7 @@ public final class TemplateService {
     /** How many warm VMs to keep: at least {@code min} at the template's own size, and at most {@code max} of any. */
     public record PoolSize(int min, int max) {}
 
-    /** A tag, with when it was last moved; never, for a template that comes with Firepit. */
+    /** A tag's template, its pool size if it has one, and when it last moved, which is null for a built-in template. */
     public record Tagged(Template template, @Nullable Instant movedAt, Optional<PoolSize> pool) {}
 
     private final BuildTable builds;
@@ -68,7 +68,7 @@ public final class TemplateService {
         this.quotas = quotas;
     }
 
-    /** Reads the catalog now, and after each change. */
+    /** Loads the tags from the catalog, and reloads them after each change. */
     public void follow() {
         changes.follow(ChangeNotifier.Topic.TEMPLATES, this::load);
     }
@@ -86,7 +86,7 @@ public final class TemplateService {
                     new Tagged(template, null, Optional.ofNullable(pools.get(template.reference()))));
         }
         var byBuild = new HashMap<String, Optional<Template>>();
-        // A build that is ready never changes.
+        // A ready build never changes, so those that are already loaded needn't be read again.
         tags.values().stream()
                 .map(Tagged::template)
                 .filter(template -> template.build() != null)
@@ -127,7 +127,7 @@ public final class TemplateService {
         return Optional.ofNullable(tags.get(reference));
     }
 
-    /** Every tenant's. */
+    /** The tags of all tenants. */
     public List<Tagged> all() {
         return List.copyOf(tags.values());
     }
@@ -139,7 +139,7 @@ public final class TemplateService {
                 .toList();
     }
 
-    /** Those that come with Firepit, then all that have a build in any state. */
+    /** The names of the built-in templates, followed by the tenant's templates that have a build in any state. */
     public List<String> names(TenantId tenant) {
         return Stream.concat(
                         builtIns.all().stream()
@@ -148,14 +148,14 @@ public final class TemplateService {
                 .toList();
     }
 
-    /** Returns it in its clean form. */
+    /** Returns the normalized name, and throws if there is no such template. */
     public String requireName(TenantId tenant, String typed) {
         return Optional.of(TemplateReference.part("template", typed))
                 .filter(names(tenant)::contains)
                 .orElseThrow(() -> notFound("template", typed));
     }
 
-    /** The disk of a build, which stays until the pin is closed. */
+    /** Pins the build's disk, so that it isn't deleted until the pin is closed. */
     public SnapshotPins.Pin pinDisk(Template template) {
         return pins.pinNamed(() -> Optional.ofNullable(template.build())
                         .flatMap(id -> builds.find(template.tenant(), id))
@@ -214,7 +214,7 @@ public final class TemplateService {
         }
     }
 
-    /** Their builds stay. */
+    /** Deletes the tags, but not their builds. */
     public synchronized void untag(TenantId tenant, String name, List<String> names) {
         refuseBuiltIn(name);
         List<String> present = names.stream()
@@ -239,7 +239,7 @@ public final class TemplateService {
                 rows.stream().flatMap(row -> Stream.ofNullable(row.snapshot())).toList(), () -> builds.delete(ids));
     }
 
-    /** Without a size, the pool follows the server's settings again. */
+    /** Sets a tag's pool size. With an empty size, the pool follows the server's settings again. */
     public synchronized void setPool(TemplateReference reference, Optional<PoolSize> size) {
         requireTag(reference);
         size.ifPresentOrElse(

@@ -47,7 +47,7 @@ import org.jboss.logging.Logger;
 public final class TemplateSnapshots {
     private static final Logger LOG = Logger.getLogger(TemplateSnapshots.class);
 
-    /** Beyond this many sizes of one template, those that are idle go. */
+    /** When one template has snapshots at more sizes than this, the least recently used idle ones are deleted. */
     private static final int MOST_SIZES = 16;
 
     /** A template's snapshot, which stays on the disk until this is closed. */
@@ -69,13 +69,13 @@ public final class TemplateSnapshots {
     private final LockTable locks;
     private final SnapshotStore snapshots;
 
-    /** Those that this server has used. Their pins spare each create a look into the catalog. */
+    /** The snapshots that this server has used. They stay pinned, which saves each create a catalog query. */
     private final Map<Variant, Lent> open = new ConcurrentHashMap<>();
 
     private final Map<Variant, Instant> usedAt = new ConcurrentHashMap<>();
     private final KeyedLocks<Variant> making = new KeyedLocks<>();
 
-    /** The boots that run a tenant's own commands with no build to watch them, by what stops each. */
+    /** The stop signal of each boot that runs a tenant's commands outside a build, where no build job watches it. */
     private final Map<Variant, CompletableFuture<FirepitException>> boots = new ConcurrentHashMap<>();
 
     TemplateSnapshots(
@@ -108,7 +108,7 @@ public final class TemplateSnapshots {
                 TemplateBooter.VERSION)));
     }
 
-    /** Boots the template first if it has no snapshot at this size. */
+    /** Pins the template's snapshot at this size. If there is none, it first boots the template to make one. */
     public Lent lend(Template template, VmSize size) {
         if (template.blueprint().live()) {
             return lendLive(template, size);
@@ -136,7 +136,7 @@ public final class TemplateSnapshots {
         }
     }
 
-    /** A start command may write as much as its disk holds. */
+    /** Stops the boots whose host or tenant is out of space, since a start command can write until its disk is full. */
     public void stopBootsWithoutRoom() {
         boots.forEach((key, stop) -> {
             try {
@@ -147,7 +147,7 @@ public final class TemplateSnapshots {
         });
     }
 
-    /** For a build that isn't ready yet. {@code ifCached} runs if an earlier one had left the same snapshot. */
+    /** Makes the snapshot for a build in progress. {@code ifCached} runs if an earlier build had made the same one. */
     public Lent prepare(Template template, Path disk, BuildListener listener, Runnable ifCached) {
         var made = new AtomicBoolean();
         try (Lent lent = lend(template, template.size(), () -> !listener.stop().isDone(), () -> {
@@ -161,7 +161,7 @@ public final class TemplateSnapshots {
         }
     }
 
-    /** Keeps its snapshot from counting as idle, as a create does. */
+    /** Records a use, as a create does, so that the snapshot doesn't count as idle. */
     public void noteUse(Template template, VmSize size) {
         usedAt.computeIfPresent(key(template, size), (_, _) -> Instant.now());
     }
@@ -196,7 +196,7 @@ public final class TemplateSnapshots {
         }
     }
 
-    /** One host of a fleet boots it. The others wait for that, and then fetch it side by side. */
+    /** Opens the snapshot or makes it. In a fleet one host boots it, while the others wait and then fetch it. */
     private Lent openOrMake(Variant key, BooleanSupplier wanted, Supplier<Snapshot> make) {
         String lock = "boot " + HostFiles.sha256(key.toString().getBytes(UTF_8));
         while (true) {
@@ -220,7 +220,8 @@ public final class TemplateSnapshots {
         try (Pin pin = pins.pin(id)) {
             return Optional.of(new Lent(pin.open(), pin.again()));
         } catch (FirepitException e) {
-            // The bucket may never get it, if the host that booted it is lost.
+            // Make it again even if the bucket is unavailable: it may never arrive there, if the host that booted it is
+            // lost.
             if (e.retryAfter().isPresent() && e.code() != BUCKET_UNAVAILABLE) {
                 throw e;
             }
@@ -236,12 +237,15 @@ public final class TemplateSnapshots {
         }
     }
 
-    /** Those that {@link #isReady} knows of, but for checkpoints' memory. */
+    /** The snapshots for which {@link #isReady} is true, except for templates that hold a checkpoint's memory. */
     public Set<Variant> ready() {
         return Set.copyOf(open.keySet());
     }
 
-    /** Keeps a fleet's other hosts from deleting those that this one uses, or has at a tag's own size. Call every minute. */
+    /**
+     * Keeps a fleet's other hosts from deleting the snapshots that this host uses, or that it has at a tag's default
+     * size. Call this every minute.
+     */
     public void hold() {
         var wanted = new HashSet<>(open.keySet());
         templates
@@ -255,7 +259,10 @@ public final class TemplateSnapshots {
                 template.tenant(), template.fingerprint(), platform, size.cpus(), size.memoryMib(), size.diskMib());
     }
 
-    /** Forgets those of another kernel, agent, VMM or CA, and those that no tag leads to and nobody has used lately. */
+    /**
+     * Deletes idle snapshots that are untagged, that were made with another kernel, agent, VMM or CA, or that exceed
+     * the limit on sizes.
+     */
     public void forgetOutdated() {
         Set<String> tagged = templates.all().stream()
                 .map(tag -> tag.template().fingerprint())
@@ -280,7 +287,7 @@ public final class TemplateSnapshots {
         }
     }
 
-    /** Forgets the one that has gone unused for longest, if any is idle and no pool is to keep it warm. */
+    /** Deletes the least recently used snapshot if it is idle, skipping those that a pool keeps warm. */
     public boolean evictOne() {
         Set<Variant> wanted = wantedWarm();
         Optional<Variant> oldest = table.keys().stream()
@@ -303,7 +310,10 @@ public final class TemplateSnapshots {
         return usedAt.getOrDefault(key, Instant.EPOCH);
     }
 
-    /** Reads all of the snapshot that a VM failed to start from. Returns whether the next {@link #lend} makes another. */
+    /**
+     * Verifies a snapshot that a VM failed to start from, and drops it if it is damaged. Returns whether the next
+     * {@link #lend} will make a new one.
+     */
     public boolean forgetIfDamaged(Template template, VmSize size) {
         Variant key = key(template, size);
         try (var _ = making.lock(key)) {

@@ -5,11 +5,11 @@ import io.quarkus.runtime.annotations.RegisterForReflection;
 import org.jspecify.annotations.Nullable;
 
 /**
- * All that a ready build holds but its disk.
+ * A built template's settings: everything except its disk. Its JSON is stored, and is part of the fingerprint.
  *
- * @param size the one that its sandboxes get unless they ask
- * @param live whether its snapshot is a full checkpoint, whose memory is the template's and can't be made again
- * @param salt keeps a build from sharing the memory image of an earlier one that is the same
+ * @param size the default size of its sandboxes
+ * @param live whether its snapshot is a full checkpoint, whose memory can't be made again by a boot
+ * @param salt a value that keeps this build from reusing the booted snapshot of an identical earlier build
  */
 @RegisterForReflection
 public record TemplateSpec(

@@ -21,6 +21,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
+/** Packs files into chunks and unpacks them, including sparse files and damaged chunks. */
 class ChunksTest {
     private Path folder;
     private ChunkFolder chunks;

@@ -9,6 +9,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
+/** Tests the parsing of Dockerfiles, the expansion of words, and ignore rules. */
 class DockerfileTest {
     private static List<Instruction> body(String text) {
         return Dockerfile.parse(text).stages().getLast().instructions();

@@ -10,6 +10,7 @@ import java.util.Map;
 import java.util.Optional;
 import org.junit.jupiter.api.Test;
 
+/** Tests that no Dockerfile or ignore file can take unbounded time or memory. */
 class HostileDockerfileTest {
     private static final Map<String, String> BIG = Map.of("A", "a".repeat(1 << 16));
 

@@ -12,7 +12,7 @@ import java.util.stream.Collectors;
 
 /** A path on the first line, then an ignore file. */
 public final class IgnoreTarget implements FuzzTarget {
-    // The cost is the path's length times the file's, and only the file's is the writer's to choose.
+    // The cost is the path's length times the file's. Only the file's length is untrusted, so the path is kept short.
     private static final int LONGEST_PATH = 64;
 
     @Override

@@ -9,6 +9,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
 
+/** Tests which start command a build ends up with. */
 class BuildRequestTest {
     private static final StartCommand ONCE = new StartCommand("serve", null, 10, NetworkPolicy.NOTHING, true);
 

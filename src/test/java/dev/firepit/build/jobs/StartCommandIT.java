@@ -28,7 +28,7 @@ class StartCommandIT {
     private static final String DRAW = "cat /proc/sys/kernel/random/uuid >> /index.html; exec httpd -f -p 8080 -h /";
     private static final String ASK = "wget -qO- 127.0.0.1:8080";
 
-    /** Its start holds a connection open, and its replies tell what has become of that and of its network. */
+    /** A server that opens a connection when it starts. Its replies give that connection's state, and random values. */
     private static final String SERVER = """
             const { randomBytes, randomUUID } = require('crypto')
             randomUUID(), randomBytes(8)

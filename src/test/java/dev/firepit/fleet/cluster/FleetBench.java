@@ -93,7 +93,7 @@ final class FleetBench {
         }
     }
 
-    /** All in one tenant, whose writes take turns. Any refusal ends the benchmark. */
+    /** All clients use one tenant, whose writes are serialized. Any refusal ends the benchmark. */
     private static double cyclesPerSecond(LabClient api) {
         var cycles = new AtomicInteger();
         long began = System.nanoTime();

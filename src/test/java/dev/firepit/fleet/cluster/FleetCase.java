@@ -14,7 +14,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.TestInstance;
 import org.junit.jupiter.api.extension.ExtendWith;
 
-/** Gives a class of tests three hosts, and mends and empties them after each test. */
+/** Gives a test class three hosts. After each test it undoes any faults, and deletes all sandboxes and checkpoints. */
 @Tag("fleet")
 @ExtendWith(Lab.class)
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)

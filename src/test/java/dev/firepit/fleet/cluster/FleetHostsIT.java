@@ -22,7 +22,7 @@ import java.util.Map;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-/** Hosts that leave, die or are cut off. */
+/** Tests hosts that are drained, stopped, killed or partitioned. */
 @Tag("long")
 class FleetHostsIT extends FleetCase {
     @Override
@@ -241,7 +241,7 @@ class FleetHostsIT extends FleetCase {
                 .toList();
     }
 
-    /** Covers all since the record was last read, and several more rounds of the beacon. */
+    /** Checks everything that arrived since the last read, and several more rounds of the beacon. */
     private static void assertOnlyTheNewCopyIsHeard(Internet internet) {
         var words = new ArrayList<>(wordsHeard(internet));
         int wanted = words.size() + 8;

@@ -33,6 +33,7 @@ import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 
+/** Tests that a healthy fleet behaves as one server, whichever host a client talks to. */
 class FleetIT extends FleetCase {
     private static final Map<String, Object> E2B_FLOOD =
             Map.of("process", Map.of("cmd", "sh", "args", OutputFlood.ARGV.subList(1, 3)));
@@ -130,7 +131,7 @@ class FleetIT extends FleetCase {
         }
     }
 
-    /** The reply of the sandbox's port, with its head. */
+    /** Requests the sandbox's port through a host, and returns the response with its headers. */
     private static String visit(LabHost through, LabSandbox sandbox, String token) {
         return CommandResult.of(
                         "curl",

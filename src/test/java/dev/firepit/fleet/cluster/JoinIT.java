@@ -19,6 +19,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
+/** Tests turning a single host into the first host of a fleet. */
 @Tag("long")
 @Tag("fleet")
 @ExtendWith(Lab.class)

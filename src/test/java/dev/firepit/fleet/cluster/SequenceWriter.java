@@ -10,7 +10,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.IntStream;
 
-/** Has a sandbox add one number after another to a file in its memory. Any call that fails fails the test. */
+/** Keeps appending consecutive numbers to a file in a sandbox's memory. Any failed call fails the test. */
 final class SequenceWriter implements AutoCloseable {
     private static final Duration PAUSE = Duration.ofMillis(200);
     private static final String FILE = "/dev/shm/numbers";

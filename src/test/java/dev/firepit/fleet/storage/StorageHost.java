@@ -40,7 +40,7 @@ import java.util.Random;
 import java.util.stream.Stream;
 import org.flywaydb.core.Flyway;
 
-/** One host's storage on a btrfs store of its own, with no server and no VM. Its snapshots hold noise. */
+/** One host's storage services on their own btrfs store, with no server and no VM. Its snapshots hold random bytes. */
 final class StorageHost implements AutoCloseable {
     static final int MIB = 1 << 20;
     static final VmSize SIZE = new VmSize(1, 4096, 10 * 1024);
@@ -68,7 +68,7 @@ final class StorageHost implements AutoCloseable {
         closing.add(part(BucketStorage.class), BucketStorage::close);
     }
 
-    /** Made as the server's injection would. */
+    /** Returns the service of this type, constructing it and its dependencies as the server's injection would. */
     <T> T part(Class<T> type) {
         if (!parts.containsKey(type)) {
             Constructor<?> constructor = type.getDeclaredConstructors()[0];

@@ -190,7 +190,7 @@ class StorageIT {
                         FirepitException.class, e -> assertThat(e.code()).isEqualTo(code));
     }
 
-    /** As if the grace had passed each time. */
+    /** Runs the collector through all of its stages, as if the grace period had passed after each. */
     private void collect() {
         for (int round = 0; round < 3; round++) {
             one.part(GarbageCollector.class).collect();

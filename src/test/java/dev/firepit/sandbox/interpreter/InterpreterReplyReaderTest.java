@@ -13,6 +13,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
+/** Tests reading the interpreter's replies, including malformed and oversized ones. */
 class InterpreterReplyReaderTest {
     private static InterpreterReplyReader of(String text, int bytesAtOnce) {
         var bytes = new ByteArrayInputStream(text.getBytes(UTF_8));

@@ -6,6 +6,7 @@ import java.time.Duration;
 import java.time.Instant;
 import org.junit.jupiter.api.Test;
 
+/** Tests how a pool's target follows demand, and its back-off after failures. */
 class PoolTargetTest {
     private static final Instant START = Instant.EPOCH;
 
