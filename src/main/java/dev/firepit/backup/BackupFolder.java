@@ -26,37 +26,37 @@ import java.util.regex.Pattern;
 /** The layout of a folder of backups, and its lock: one process changes it, or several read it. */
 final class BackupFolder implements Closeable {
     private static final int FORMAT = 1;
-    private static final String MARK = "firepit-backups";
+    private static final String MARKER = "firepit-backups";
     private static final String SUFFIX = ".jsonl.gz";
 
     private final Path root;
-    private final FileChannel mark;
+    private final FileChannel marker;
     private final ChunkFolder chunks;
 
-    private BackupFolder(Path root, FileChannel mark) {
+    private BackupFolder(Path root, FileChannel marker) {
         this.root = root;
-        this.mark = mark;
+        this.marker = marker;
         this.chunks = new ChunkFolder(root.resolve("chunks"), drafts());
     }
 
     /** Opens the folder to add a backup. If it holds no backups yet, creates it or takes over an empty one. */
-    static BackupFolder toAdd(Path root, Consumer<String> notes) throws IOException {
-        if (!Files.exists(root.resolve(MARK))) {
-            requireFree(root);
+    static BackupFolder openToAdd(Path root, Consumer<String> notes) throws IOException {
+        if (!Files.exists(root.resolve(MARKER))) {
+            requireEmptyOrAbsent(root);
             HostFiles.makePrivateFolder(root);
-            Files.write(root.resolve(MARK), new byte[0], StandardOpenOption.CREATE, StandardOpenOption.APPEND);
+            Files.write(root.resolve(MARKER), new byte[0], StandardOpenOption.CREATE, StandardOpenOption.APPEND);
         }
-        BackupFolder folder = toChange(root);
+        BackupFolder folder = openToChange(root);
         try {
             folder.prepare(notes);
             return folder;
         } catch (IOException | RuntimeException e) {
-            folder.mark.close();
+            folder.marker.close();
             throw e;
         }
     }
 
-    private static void requireFree(Path root) {
+    private static void requireEmptyOrAbsent(Path root) {
         if (!Files.exists(root) && !Files.isDirectory(root.resolveSibling("."))) {
             // A missing parent usually means that a disk isn't mounted, so parents aren't created.
             throw refuse("the folder above %s doesn't exist; make it, or mount its disk".formatted(root));
@@ -78,42 +78,42 @@ final class BackupFolder implements Closeable {
             notes.accept("%s can't be made private, and it holds keys and guests' data; guard it by other means"
                     .formatted(root));
         }
-        if (mark.size() == 0) {
-            HostFiles.writeFully(mark, UTF_8.encode(FORMAT + "\n"), 0);
+        if (marker.size() == 0) {
+            HostFiles.writeFully(marker, UTF_8.encode(FORMAT + "\n"), 0);
         }
         Files.createDirectories(manifests());
         Files.createDirectories(drafts());
     }
 
     /** Opens the folder under the exclusive lock, and removes the drafts that an earlier command left. */
-    static BackupFolder toChange(Path root) throws IOException {
+    static BackupFolder openToChange(Path root) throws IOException {
         BackupFolder folder = open(root, false);
         HostFiles.deleteTree(folder.drafts());
         return folder;
     }
 
     /** Opens the folder under the shared lock. This writes nothing, so the folder may be read-only. */
-    static BackupFolder toRead(Path root) throws IOException {
+    static BackupFolder openToRead(Path root) throws IOException {
         return open(root, true);
     }
 
     private static BackupFolder open(Path root, boolean shared) throws IOException {
-        Path file = root.resolve(MARK);
+        Path file = root.resolve(MARKER);
         if (!Files.exists(file)) {
             throw refuse(
                     "%s holds no backups; name the folder that `%s` wrote to".formatted(root, Hint.command("backup")));
         }
-        var mark = shared
+        var marker = shared
                 ? FileChannel.open(file)
                 : FileChannel.open(file, StandardOpenOption.READ, StandardOpenOption.WRITE);
         try {
-            if (mark.tryLock(0, Long.MAX_VALUE, shared) == null) {
+            if (marker.tryLock(0, Long.MAX_VALUE, shared) == null) {
                 throw new FirepitException(
                         WRONG_STATE, "another command is using the backups in %s; wait for it to end".formatted(root));
             }
             // Read through the same channel, because closing another channel to this file would release the lock.
-            var start = ByteBuffer.allocate((int) Math.min(mark.size(), 64));
-            HostFiles.readFully(mark, start, 0);
+            var start = ByteBuffer.allocate((int) Math.min(marker.size(), 64));
+            HostFiles.readFully(marker, start, 0);
             String format = UTF_8.decode(start.flip()).toString().strip();
             if (!format.isEmpty() && !format.equals(String.valueOf(FORMAT))) {
                 throw FolderFormat.newer(
@@ -121,9 +121,9 @@ final class BackupFolder implements Closeable {
                         "its format is %s, and this version knows %d"
                                 .formatted(format.lines().findFirst().orElse(""), FORMAT));
             }
-            return new BackupFolder(root, mark);
+            return new BackupFolder(root, marker);
         } catch (IOException | RuntimeException e) {
-            mark.close();
+            marker.close();
             throw e;
         }
     }
@@ -200,6 +200,6 @@ final class BackupFolder implements Closeable {
 
     @Override
     public void close() throws IOException {
-        mark.close();
+        marker.close();
     }
 }

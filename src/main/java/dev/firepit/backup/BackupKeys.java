@@ -56,7 +56,7 @@ final class BackupKeys {
         return Optional.of(HostFiles.sha256(("firepit backup " + base64).getBytes(UTF_8)));
     }
 
-    void noteWhatABackupLacks(Consumer<String> notes) throws IOException {
+    void warnOfKeysNotBackedUp(Consumer<String> notes) throws IOException {
         Optional<String> inFolder = digest(data.masterKey());
         if (inFolder.isEmpty() || !inFolder.equals(masterKeyDigest())) {
             String where = masterKey().equals(data.masterKey()) ? "outside the data folder" : "in " + masterKey();
@@ -69,7 +69,7 @@ final class BackupKeys {
         }
     }
 
-    void noteWhatARestoreLacks(@Nullable String wanted, Consumer<String> notes) throws IOException {
+    void warnOfKeysNotRestored(@Nullable String wanted, Consumer<String> notes) throws IOException {
         Optional<String> found = masterKeyDigest();
         if (found.isEmpty()) {
             notes.accept("the server won't start until the master key is in %s, or %s names it"

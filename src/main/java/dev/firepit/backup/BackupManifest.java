@@ -96,7 +96,7 @@ record BackupManifest(int number, Path file) {
         try (var lines = open()) {
             return header(lines);
         } catch (ZipException | EOFException | JsonProcessingException e) {
-            throw damage(e);
+            throw corrupt(e);
         }
     }
 
@@ -108,7 +108,7 @@ record BackupManifest(int number, Path file) {
                 visitor.visit(StoredJson.MAPPER.readValue(line, Entry.class));
             }
         } catch (ZipException | EOFException | JsonProcessingException e) {
-            throw damage(e);
+            throw corrupt(e);
         }
     }
 
@@ -135,7 +135,7 @@ record BackupManifest(int number, Path file) {
         }
     }
 
-    private CorruptDataException damage(IOException cause) {
+    private CorruptDataException corrupt(IOException cause) {
         return new CorruptDataException(file + " is corrupt or cut short", cause);
     }
 }

@@ -27,12 +27,12 @@ import java.util.function.Consumer;
  */
 public final class BackupRestorer {
     /** btrfs counts only written-out data as used, so the store is synced and grown after every this many bytes. */
-    private static final long ROOM_STEP = 64 << 20;
+    private static final long RESERVE_STEP_BYTES = 64 << 20;
 
     private final Settings settings;
     private final DataFolder data;
     private final Consumer<String> notes;
-    private long room;
+    private long reservedBytes;
 
     /** {@code notes} receives a warning for each key that the restored server will lack. */
     public BackupRestorer(Settings settings, Consumer<String> notes) {
@@ -44,7 +44,7 @@ public final class BackupRestorer {
     /** Restores the backup with this number, or the newest if no number is given. */
     public BackupSummary from(Path folder, Optional<Integer> number) {
         requireEmpty();
-        try (var backups = BackupFolder.toRead(folder)) {
+        try (var backups = BackupFolder.openToRead(folder)) {
             BackupManifest manifest = number.map(backups::require).orElseGet(backups::newest);
             try {
                 return BackupSummary.of(manifest.number(), restore(manifest, backups.chunks()));
@@ -79,7 +79,7 @@ public final class BackupRestorer {
             Files.delete(data.restoreMark());
             HostFiles.sync(data.root());
         }
-        new BackupKeys(settings).noteWhatARestoreLacks(header.masterKey(), notes);
+        new BackupKeys(settings).warnOfKeysNotRestored(header.masterKey(), notes);
         return header;
     }
 
@@ -121,12 +121,12 @@ public final class BackupRestorer {
     }
 
     private void makeRoom(Store store, long bytes) {
-        if (bytes > room) {
+        if (bytes > reservedBytes) {
             HostFiles.syncFilesystem(data.store());
-            room = bytes + ROOM_STEP;
-            store.makeRoom(room);
+            reservedBytes = bytes + RESERVE_STEP_BYTES;
+            store.makeRoom(reservedBytes);
         }
-        room -= bytes;
+        reservedBytes -= bytes;
     }
 
     private FirepitException noRoom(Exception cause) {

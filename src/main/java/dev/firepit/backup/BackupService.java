@@ -20,7 +20,7 @@ public final class BackupService {
 
     /** Lists the backups, oldest first. A backup that can't be read is left out and reported to {@code notes}. */
     public static List<BackupSummary> list(Path folder, Consumer<String> notes) {
-        try (var backups = BackupFolder.toRead(folder)) {
+        try (var backups = BackupFolder.openToRead(folder)) {
             var summaries = new ArrayList<BackupSummary>();
             for (BackupManifest manifest : backups.all()) {
                 try {
@@ -38,8 +38,8 @@ public final class BackupService {
     /** Deletes these backups and all but the newest {@code keep} of the rest, and then every unused chunk. */
     public static Dropped drop(Path folder, List<Integer> numbers, int keep) {
         // The sweeper's table goes in the temporary folder, because the backups' disk may be full.
-        try (var backups = BackupFolder.toChange(folder);
-                var sweep = new ChunkSweeper(backups.chunks(), Path.of(System.getProperty("java.io.tmpdir")))) {
+        try (var backups = BackupFolder.openToChange(folder);
+                var sweeper = new ChunkSweeper(backups.chunks(), Path.of(System.getProperty("java.io.tmpdir")))) {
             var unwanted = new ArrayList<>(
                     numbers.stream().distinct().map(backups::require).toList());
             var kept = new ArrayList<>(backups.all());
@@ -48,19 +48,19 @@ public final class BackupService {
                 unwanted.add(kept.removeFirst());
             }
             for (BackupManifest manifest : kept) {
-                mark(manifest, sweep, folder);
+                mark(manifest, sweeper, folder);
             }
             backups.delete(unwanted);
             return new Dropped(
-                    unwanted.stream().map(BackupManifest::number).sorted().toList(), sweep.deleteTheRest());
+                    unwanted.stream().map(BackupManifest::number).sorted().toList(), sweeper.deleteTheRest());
         } catch (IOException e) {
             throw FirepitException.couldNot("drop backups from " + folder, e);
         }
     }
 
-    private static void mark(BackupManifest manifest, ChunkSweeper sweep, Path folder) throws IOException {
+    private static void mark(BackupManifest manifest, ChunkSweeper sweeper, Path folder) throws IOException {
         try {
-            manifest.forEach(entry -> sweep.keep(entry.content()));
+            manifest.forEach(entry -> sweeper.keep(entry.content()));
         } catch (CorruptDataException e) {
             throw new FirepitException(
                     SNAPSHOT_DAMAGED,

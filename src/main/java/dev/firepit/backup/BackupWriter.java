@@ -26,7 +26,7 @@ import java.util.function.Consumer;
 /** Adds a backup of a data folder, whose server may be running, to a folder of backups. */
 public final class BackupWriter {
     /** A server holds the lock briefly while it cleans up after a backup that was killed. */
-    private static final Duration LOCK_PATIENCE = Duration.ofSeconds(5);
+    private static final Duration LOCK_TIMEOUT = Duration.ofSeconds(5);
 
     /** {@code readBytes} counts data that files share only once. {@code addedBytes} is measured after compression. */
     public record Result(BackupSummary summary, long readBytes, long addedBytes) {}
@@ -55,7 +55,7 @@ public final class BackupWriter {
                 throw new FirepitException(
                         INVALID_REQUEST, "%s is inside the data folder; name a folder outside it".formatted(folder));
             }
-            try (var backups = BackupFolder.toAdd(folder, notes);
+            try (var backups = BackupFolder.openToAdd(folder, notes);
                     var cleanUp = new Undo();
                     var _ = lock();
                     var store = StoreMount.open(data);
@@ -76,7 +76,7 @@ public final class BackupWriter {
     }
 
     private DataFolder.Lock lock() {
-        for (long start = System.nanoTime(); System.nanoTime() - start < LOCK_PATIENCE.toNanos(); ) {
+        for (long start = System.nanoTime(); System.nanoTime() - start < LOCK_TIMEOUT.toNanos(); ) {
             Optional<DataFolder.Lock> lock = data.tryLockForBackup();
             if (lock.isPresent()) {
                 return lock.get();
@@ -107,7 +107,7 @@ public final class BackupWriter {
                     }
                 }
                 if (packer.nothingMoved()) {
-                    keys.noteWhatABackupLacks(notes);
+                    keys.warnOfKeysNotBackedUp(notes);
                     return new Result(
                             BackupSummary.of(backups.commit(draft).number(), header),
                             packer.readBytes(),

@@ -31,14 +31,14 @@ import java.util.function.Consumer;
  */
 public final class StagingFolder implements AutoCloseable {
     private static final String FOLDER = "backup";
-    private static final int MOST_TRIES = 40;
+    private static final int MAX_TRIES = 40;
 
     /**
      * A folder that lacks files on this many tries, yet is still in the catalog, is damaged rather than being deleted.
      */
-    private static final int TRIES_FOR_ONE = 5;
+    private static final int TRIES_BEFORE_DAMAGED = 5;
 
-    private static final Duration PAUSE = Duration.ofMillis(200);
+    private static final Duration RETRY_DELAY = Duration.ofMillis(200);
 
     /** The schema's migrations, and the ids of the snapshots and machines, in one copy of the catalog. */
     record Contents(List<String> migrations, Set<String> snapshots, Set<String> machines) {}
@@ -46,7 +46,7 @@ public final class StagingFolder implements AutoCloseable {
     private final DataFolder data;
     private final Path store;
     private final Path folder;
-    private final Set<Path> held = new HashSet<>();
+    private final Set<Path> fullyLinked = new HashSet<>();
     private final Map<Path, Integer> misses = new HashMap<>();
 
     /** The caller must hold the backup lock. */
@@ -76,20 +76,20 @@ public final class StagingFolder implements AutoCloseable {
      * Links are kept between tries, so each later try is quick.
      */
     Contents fill(Path catalogCopy, Consumer<String> notes) throws IOException {
-        for (int tries = 0; tries < MOST_TRIES; tries++) {
+        for (int tries = 0; tries < MAX_TRIES; tries++) {
             try (var catalog = CatalogReader.of(data)) {
                 var contents = new Contents(catalog.migrations(), catalog.snapshots(), catalog.machines());
-                List<Path> lacking = hold(contents);
-                lacking.forEach(part -> misses.merge(part, 1, Integer::sum));
-                if (lacking.stream().allMatch(part -> misses.getOrDefault(part, 0) >= TRIES_FOR_ONE)) {
-                    lacking.forEach(part -> notes.accept("%s lacks files, and the backup holds what there is"
+                List<Path> incomplete = linkAll(contents);
+                incomplete.forEach(part -> misses.merge(part, 1, Integer::sum));
+                if (incomplete.stream().allMatch(part -> misses.getOrDefault(part, 0) >= TRIES_BEFORE_DAMAGED)) {
+                    incomplete.forEach(part -> notes.accept("%s lacks files, and the backup holds what there is"
                             .formatted(data.store().resolve(part))));
-                    freezeDisks(contents);
+                    reflinkDisks(contents);
                     catalog.copyTo(catalogCopy);
                     return contents;
                 }
             }
-            LockSupport.parkNanos(PAUSE.toNanos());
+            LockSupport.parkNanos(RETRY_DELAY.toNanos());
         }
         throw new FirepitException(
                 NOT_READY,
@@ -97,7 +97,7 @@ public final class StagingFolder implements AutoCloseable {
     }
 
     /** Links the files, shortest-lived first, and returns the folders that couldn't be linked completely. */
-    private List<Path> hold(Contents contents) throws IOException {
+    private List<Path> linkAll(Contents contents) throws IOException {
         // An artifact is deleted only after the snapshots and machines that need it. So if one is already gone, its
         // user is found missing below.
         link(
@@ -105,13 +105,13 @@ public final class StagingFolder implements AutoCloseable {
                 names(Path.of(ArtifactStore.FOLDER)).stream()
                         .filter(name -> name.matches("[0-9a-f]+"))
                         .toList());
-        for (Path machine : unheld(MachineService.FOLDER, contents.machines())) {
+        for (Path machine : notFullyLinked(MachineService.FOLDER, contents.machines())) {
             if (link(machine, MachineService.LASTING_FILES)) {
-                held.add(machine);
+                fullyLinked.add(machine);
             }
         }
         var linked = new ArrayList<Path>();
-        for (Path snapshot : unheld(SnapshotStore.FOLDER, contents.snapshots())) {
+        for (Path snapshot : notFullyLinked(SnapshotStore.FOLDER, contents.snapshots())) {
             List<String> names = names(snapshot);
             if (link(snapshot, names) && !names.isEmpty()) {
                 linked.add(snapshot);
@@ -123,16 +123,16 @@ public final class StagingFolder implements AutoCloseable {
             Set<String> named = now.snapshots();
             linked.stream()
                     .filter(snapshot -> named.contains(String.valueOf(snapshot.getFileName())))
-                    .forEach(held::add);
+                    .forEach(fullyLinked::add);
         }
-        var lacking = new ArrayList<>(unheld(MachineService.FOLDER, contents.machines()));
-        lacking.addAll(unheld(SnapshotStore.FOLDER, contents.snapshots()));
-        return lacking;
+        var incomplete = new ArrayList<>(notFullyLinked(MachineService.FOLDER, contents.machines()));
+        incomplete.addAll(notFullyLinked(SnapshotStore.FOLDER, contents.snapshots()));
+        return incomplete;
     }
 
-    private List<Path> unheld(String kind, Set<String> ids) {
+    private List<Path> notFullyLinked(String kind, Set<String> ids) {
         return youngestFirst(kind, ids).stream()
-                .filter(part -> !held.contains(part))
+                .filter(part -> !fullyLinked.contains(part))
                 .toList();
     }
 
@@ -170,7 +170,7 @@ public final class StagingFolder implements AutoCloseable {
      * Replaces each machine's hard links with reflinks. A hard link sees the guest's later writes, while a reflink is a
      * copy at one instant. Reflinking is slow, so it is done only after everything has been linked.
      */
-    private void freezeDisks(Contents contents) throws IOException {
+    private void reflinkDisks(Contents contents) throws IOException {
         Path frozen = folder.resolve("frozen");
         for (Path machine : youngestFirst(MachineService.FOLDER, contents.machines())) {
             for (Path file : HostFiles.list(folder.resolve(machine))) {

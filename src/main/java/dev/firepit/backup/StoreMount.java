@@ -21,7 +21,7 @@ import java.util.concurrent.locks.LockSupport;
  * a backup, and the mount disappears when this process ends, even if it is killed.
  */
 final class StoreMount implements AutoCloseable {
-    private static final Duration PATIENCE = Duration.ofMinutes(2);
+    private static final Duration SERVER_SETUP_TIMEOUT = Duration.ofMinutes(2);
 
     private final FileHandle root;
 
@@ -47,7 +47,7 @@ final class StoreMount implements AutoCloseable {
                     return mount(data);
                 }
             }
-            if (System.nanoTime() - start > PATIENCE.toNanos()) {
+            if (System.nanoTime() - start > SERVER_SETUP_TIMEOUT.toNanos()) {
                 throw new FirepitException(
                         NOT_READY, "a server is still setting up %s; try again later".formatted(data.root()));
             }

@@ -34,8 +34,8 @@ public final class ChunkFolder {
         if (!holds(digest, content)) {
             byte[] packed = Chunk.compress(content);
             Path draft = Files.write(drafts.resolve(String.valueOf(draftNumbers.incrementAndGet())), packed);
-            if (!Files.isDirectory(shelf(digest))) {
-                Files.createDirectories(shelf(digest));
+            if (!Files.isDirectory(shardFolder(digest))) {
+                Files.createDirectories(shardFolder(digest));
             }
             Files.move(draft, path(digest), StandardCopyOption.ATOMIC_MOVE);
             added.addAndGet(packed.length);
@@ -77,8 +77,8 @@ public final class ChunkFolder {
     /** Deletes every chunk that isn't in the table, and returns the bytes freed. */
     long keepOnly(DigestTable wanted) throws IOException {
         long freed = 0;
-        for (Path shelf : HostFiles.list(folder)) {
-            for (Path file : Files.isDirectory(shelf) ? HostFiles.list(shelf) : List.<Path>of()) {
+        for (Path shard : HostFiles.list(folder)) {
+            for (Path file : Files.isDirectory(shard) ? HostFiles.list(shard) : List.<Path>of()) {
                 String name = String.valueOf(file.getFileName());
                 if (Digest.isWellFormed(name) && wanted.get(Digest.parse(name)).isEmpty()) {
                     freed += Files.size(file);
@@ -89,11 +89,11 @@ public final class ChunkFolder {
         return freed;
     }
 
-    private Path shelf(Digest digest) {
+    private Path shardFolder(Digest digest) {
         return folder.resolve(digest.hex().substring(0, 2));
     }
 
     private Path path(Digest digest) {
-        return shelf(digest).resolve(digest.hex());
+        return shardFolder(digest).resolve(digest.hex());
     }
 }

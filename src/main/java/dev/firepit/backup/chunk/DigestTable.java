@@ -13,12 +13,12 @@ import java.util.Optional;
 
 /** A hash table from digests to small values. It is kept in an unlinked file, since it may not fit in the heap. */
 final class DigestTable implements Closeable {
-    private static final int FIRST_SLOTS = 1 << 12;
+    private static final int INITIAL_SLOTS = 1 << 12;
 
     private final Path folder;
     private final int slotBytes;
     private FileChannel file;
-    private long slots = FIRST_SLOTS;
+    private long slots = INITIAL_SLOTS;
     private long used;
 
     DigestTable(Path folder, int valueBytes) throws IOException {

@@ -21,7 +21,7 @@ import java.util.Optional;
 /** Stores files as chunks. The files must not change until the packer is closed. */
 public final class Packer implements Closeable {
     /** For a shorter file, reading it is faster than listing its extents. */
-    private static final long LEAST_TO_LOCATE = 1 << 20;
+    private static final long MIN_BYTES_FOR_EXTENTS = 1 << 20;
 
     private final ChunkFolder chunks;
     private final DigestTable digestsByPlace;
@@ -45,7 +45,7 @@ public final class Packer implements Closeable {
      * afterwards.
      */
     public ChunkedFile packShared(Path file) throws IOException {
-        if (Files.size(file) < LEAST_TO_LOCATE) {
+        if (Files.size(file) < MIN_BYTES_FOR_EXTENTS) {
             return pack(file);
         }
         var extents = FileExtents.of(file);

@@ -23,13 +23,13 @@ import java.util.function.LongConsumer;
 /** Rebuilds files from chunks, verifying each. A chunk is written once, and on btrfs its other uses are reflinks. */
 public final class Unpacker implements Closeable {
 
-    /** A range to copy from a file that is already unpacked. {@code file} is an index into {@link #made}. */
+    /** A range to copy from a file that is already unpacked. {@code file} is an index into {@link #unpacked}. */
     private record Copy(int file, long from, long to, long length) {}
 
     private final ChunkFolder chunks;
     private final LongConsumer beforeWriting;
     private final DigestTable written;
-    private final List<Path> made = new ArrayList<>();
+    private final List<Path> unpacked = new ArrayList<>();
 
     /**
      * Creates an unpacker for the files of one restore.
@@ -47,7 +47,7 @@ public final class Unpacker implements Closeable {
     public void unpack(ChunkedFile content, Path file) throws IOException {
         Files.createFile(file, PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")));
         HostFiles.setLength(file, content.length());
-        made.add(file);
+        unpacked.add(file);
         try (var target = FileChannel.open(file, StandardOpenOption.WRITE)) {
             for (Span span : content.spans()) {
                 unpackSpan(span, content.length(), target);
@@ -76,7 +76,7 @@ public final class Unpacker implements Closeable {
                 written.put(
                         digest,
                         ByteBuffer.allocate(Integer.BYTES + Long.BYTES)
-                                .putInt(made.size() - 1)
+                                .putInt(unpacked.size() - 1)
                                 .putLong(at)
                                 .array());
             }
@@ -107,12 +107,12 @@ public final class Unpacker implements Closeable {
 
     /** Between files, the JDK transfers with {@code copy_file_range}, which btrfs does as a reflink. */
     private void share(Copy copy, FileChannel target) throws IOException {
-        try (var source = FileChannel.open(made.get(copy.file))) {
+        try (var source = FileChannel.open(unpacked.get(copy.file))) {
             target.position(copy.to);
             for (long done = 0; done < copy.length; ) {
                 long count = source.transferTo(copy.from + done, copy.length - done, target);
                 if (count == 0) {
-                    throw new EOFException(made.get(copy.file) + " has been cut short");
+                    throw new EOFException(unpacked.get(copy.file) + " has been cut short");
                 }
                 done += count;
             }

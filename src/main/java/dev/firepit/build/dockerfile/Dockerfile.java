@@ -23,8 +23,8 @@ public record Dockerfile(char escape, List<Instruction> preamble, List<Section> 
     public static final Set<String> METADATA =
             Set.of("CMD", "ENTRYPOINT", "EXPOSE", "HEALTHCHECK", "LABEL", "MAINTAINER", "STOPSIGNAL", "VOLUME");
 
-    private static final int LONGEST = 1 << 20;
-    private static final int MOST_INSTRUCTIONS = 1000;
+    private static final int MAX_LENGTH = 1 << 20;
+    private static final int MAX_INSTRUCTIONS = 1000;
     private static final Pattern REMOTE = Pattern.compile("[\"']?([a-z]+://|git@)");
     private static final Map<String, Set<String>> FLAGS = Map.of(
             "FROM", Set.of("platform"),
@@ -42,16 +42,16 @@ public record Dockerfile(char escape, List<Instruction> preamble, List<Section> 
             Instruction from, String base, @Nullable String name, List<Instruction> instructions) {}
 
     public static Dockerfile parse(String text) {
-        if (text.length() > LONGEST) {
+        if (text.length() > MAX_LENGTH) {
             throw FirepitException.invalid("dockerfile", "is longer than 1 MiB; move its scripts into files");
         }
         var lines = new InstructionReader(text);
         var file = new Dockerfile(lines.escape(), new ArrayList<>(), new ArrayList<>());
         List<Instruction> instructions = lines.instructions();
-        if (instructions.size() > MOST_INSTRUCTIONS) {
+        if (instructions.size() > MAX_INSTRUCTIONS) {
             throw instructions
-                    .get(MOST_INSTRUCTIONS)
-                    .refuse("there may be %d instructions at most".formatted(MOST_INSTRUCTIONS));
+                    .get(MAX_INSTRUCTIONS)
+                    .refuse("there may be %d instructions at most".formatted(MAX_INSTRUCTIONS));
         }
         instructions.forEach(file::add);
         if (file.stages.isEmpty()) {
@@ -150,13 +150,13 @@ public record Dockerfile(char escape, List<Instruction> preamble, List<Section> 
             for (var document : instruction.documents()) {
                 rest = rest.replace(document.marker(), " ");
             }
-            return new WordExpander(escape, Map.of()).cut(rest);
+            return new WordExpander(escape, Map.of()).split(rest);
         });
     }
 
     /** The names and values of an ENV in either form, or of an ARG, where a value may be absent. */
     public List<Map.Entry<String, Optional<String>>> pairs(Instruction instruction) {
-        List<String> words = new WordExpander(escape, Map.of()).cut(instruction.arguments());
+        List<String> words = new WordExpander(escape, Map.of()).split(instruction.arguments());
         boolean env = instruction.keyword().equals("ENV");
         if (env && words.size() > 1 && !words.getFirst().contains("=")) {
             return List.of(Map.entry(

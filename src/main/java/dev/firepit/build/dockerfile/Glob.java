@@ -30,7 +30,7 @@ public final class Glob {
         return "/" + String.join("/", partsOf(path.startsWith("/") ? path : folder + "/" + path));
     }
 
-    public static boolean isWild(String text) {
+    public static boolean hasWildcard(String text) {
         return text.chars().anyMatch(next -> "*?[".indexOf(next) >= 0);
     }
 

@@ -19,8 +19,8 @@ import java.util.stream.Collectors;
  */
 public record Instruction(
         int line, String keyword, Map<String, String> flags, String arguments, List<HereDocument> documents) {
-    private static final int LONGEST_SUMMARY = 200;
-    private static final int MOST_PARTS = 100;
+    private static final int MAX_SUMMARY_LENGTH = 200;
+    private static final int MAX_PARTS = 100;
 
     /**
      * Lines that follow an instruction and belong to it.
@@ -64,7 +64,7 @@ public record Instruction(
                 .map(flag -> " --" + flag.getKey() + (flag.getValue().isEmpty() ? "" : "=" + flag.getValue()))
                 .collect(Collectors.joining());
         String text = (keyword + options + " " + arguments).replaceAll("\\s+", " ");
-        return text.length() <= LONGEST_SUMMARY ? text : text.substring(0, LONGEST_SUMMARY) + "…";
+        return text.length() <= MAX_SUMMARY_LENGTH ? text : text.substring(0, MAX_SUMMARY_LENGTH) + "…";
     }
 
     public FirepitException refuse(String problem) {
@@ -73,8 +73,8 @@ public record Instruction(
 
     /** Limits the number of flags, names or here-documents, since each can cost as much to process as a whole file. */
     static void checkCount(int line, int count, String parts) {
-        if (count > MOST_PARTS) {
-            throw refuse(line, "an instruction may have %d %s at most; split it".formatted(MOST_PARTS, parts));
+        if (count > MAX_PARTS) {
+            throw refuse(line, "an instruction may have %d %s at most; split it".formatted(MAX_PARTS, parts));
         }
     }
 

@@ -95,7 +95,7 @@ final class InstructionReader {
         }
         var documents = new ArrayList<HereDocument>();
         if (WITH_DOCUMENTS.contains(keyword) && Instruction.arrayIn(rest).isEmpty()) {
-            List<String> words = new WordExpander(escape, Map.of()).cut(rest);
+            List<String> words = new WordExpander(escape, Map.of()).split(rest);
             for (int i = 0; i < words.size(); i++) {
                 String word = words.get(i);
                 Matcher marker = MARKER.matcher(

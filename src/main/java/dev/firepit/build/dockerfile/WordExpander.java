@@ -17,15 +17,15 @@ import java.util.regex.Pattern;
  * instruction, because it limits the total size of the variables that it substitutes.
  */
 public final class WordExpander {
-    private static final int LONGEST_RESULT = 1 << 20;
-    private static final int DEEPEST = 32;
+    private static final int MAX_RESULT_LENGTH = 1 << 20;
+    private static final int MAX_DEPTH = 32;
     private static final int NO_END = -1;
     private static final Pattern NAME = Pattern.compile("[A-Za-z_]\\w*|\\d+");
     private static final Pattern OPERATOR = Pattern.compile(":?[-+?]");
 
     private final char escape;
     private final Map<String, String> variables;
-    private long filledIn;
+    private long substitutedLength;
 
     public WordExpander(char escape, Map<String, String> variables) {
         this.escape = escape;
@@ -33,7 +33,7 @@ public final class WordExpander {
     }
 
     /** Splits the text at whitespace outside of quotes, and leaves the words unexpanded. */
-    public List<String> cut(String text) {
+    public List<String> split(String text) {
         var words = new ArrayList<String>();
         int start = 0;
         char quote = 0;
@@ -57,31 +57,31 @@ public final class WordExpander {
 
     /** Removes the quotes and escapes, and substitutes the variables. */
     public String expand(String word) {
-        return new Reading(word).unquoted(NO_END);
+        return new Scanner(word).unquoted(NO_END);
     }
 
     /** Like {@link #expand} for a here-document, in which quotes are plain characters. */
     public String expandBody(String body) {
-        return new Reading(body).quoted(NO_END);
+        return new Scanner(body).quoted(NO_END);
     }
 
-    private final class Reading {
+    private final class Scanner {
         private final String text;
         private int at;
         private int depth;
 
-        Reading(String text) {
+        Scanner(String text) {
             this.text = text;
         }
 
         String unquoted(int end) {
             var result = new StringBuilder();
-            while (goesOn(end, result)) {
+            while (hasMore(end, result)) {
                 char next = text.charAt(at++);
                 if (next == escape) {
                     result.append(at < text.length() ? text.substring(at, ++at) : "");
                 } else if (next == '\'') {
-                    while (goesOn('\'', result)) {
+                    while (hasMore('\'', result)) {
                         result.append(text.charAt(at++));
                     }
                 } else {
@@ -93,7 +93,7 @@ public final class WordExpander {
 
         String quoted(int end) {
             var result = new StringBuilder();
-            while (goesOn(end, result)) {
+            while (hasMore(end, result)) {
                 char next = text.charAt(at++);
                 int after = at < text.length() ? text.charAt(at) : 0;
                 if (next == escape && (after == '$' || after == escape || after == end)) {
@@ -109,8 +109,8 @@ public final class WordExpander {
          * Returns whether there is more to read before the closing character {@code end}, which it consumes when
          * reached.
          */
-        private boolean goesOn(int end, StringBuilder result) {
-            if (result.length() > LONGEST_RESULT) {
+        private boolean hasMore(int end, StringBuilder result) {
+            if (result.length() > MAX_RESULT_LENGTH) {
                 throw refuse("a value grows beyond 1 MiB");
             }
             if (at == text.length()) {
@@ -129,7 +129,7 @@ public final class WordExpander {
         private String variable() {
             if (!text.startsWith("{", at)) {
                 return take(NAME)
-                        .map(name -> fill(variables.getOrDefault(name, "")))
+                        .map(name -> substitute(variables.getOrDefault(name, "")))
                         .orElse("$");
             }
             at++;
@@ -137,11 +137,11 @@ public final class WordExpander {
             String value = variables.get(name);
             if (text.startsWith("}", at)) {
                 at++;
-                return fill(requireNonNullElse(value, ""));
+                return substitute(requireNonNullElse(value, ""));
             }
             String operator =
                     take(OPERATOR).orElseThrow(() -> refuse("${%s must go on with }, :-, :+ or :?".formatted(name)));
-            if (++depth > DEEPEST) {
+            if (++depth > MAX_DEPTH) {
                 throw refuse("variables are nested too deeply");
             }
             String word = unquoted('}');
@@ -153,12 +153,12 @@ public final class WordExpander {
             if (unset && operator.endsWith("?")) {
                 throw refuse("%s isn't set%s".formatted(name, word.isEmpty() ? "" : ": " + word));
             }
-            return unset ? word : fill(requireNonNull(value));
+            return unset ? word : substitute(requireNonNull(value));
         }
 
-        private String fill(String value) {
-            filledIn += value.length();
-            if (filledIn > LONGEST_RESULT) {
+        private String substitute(String value) {
+            substitutedLength += value.length();
+            if (substitutedLength > MAX_RESULT_LENGTH) {
                 throw refuse("its variables expand to over 1 MiB; put large values in files");
             }
             return value;

@@ -6,4 +6,4 @@ import dev.firepit.vm.snapshot.SnapshotPins;
 import dev.firepit.vm.vmm.VmSize;
 
 /** The disk that a stage starts from or ends with, and the settings that go with it. The holder must close its pin. */
-record BaseDisk(SnapshotPins.Pin disk, CommandDefaults defaults, VmSize size, StartCommand startup) {}
+record BaseDisk(SnapshotPins.Pin disk, CommandDefaults defaults, VmSize size, StartCommand startCommand) {}

@@ -28,8 +28,8 @@ final class BaseDiskResolver {
     /** Part of an image's cache key. Raise it when the same image should produce a different disk. */
     private static final int VERSION = 1;
 
-    private static final int LEAST_FREE_MIB = 4096;
-    private static final CommandDefaults OF_NOTHING =
+    private static final int MIN_FREE_MIB = 4096;
+    private static final CommandDefaults SCRATCH_DEFAULTS =
             new CommandDefaults(Map.of(), CommandDefaults.ROOT, false, "/", false);
 
     private final TemplateService templates;
@@ -60,7 +60,7 @@ final class BaseDiskResolver {
             return empty(job);
         }
         return TemplateReference.tryParse(job.tenant(), name)
-                .filter(reference -> !reference.name().equals(job.order().template()))
+                .filter(reference -> !reference.name().equals(job.target().template()))
                 .flatMap(templates::find)
                 .map(template -> ofTemplate(job, template))
                 .orElseGet(() -> ofImage(job, name));
@@ -72,16 +72,15 @@ final class BaseDiskResolver {
 
     private BaseDisk ofTemplate(BuildJob job, Template template) {
         job.log().info("starting from the template " + template.reference());
-        TemplateSpec blueprint = template.blueprint();
+        TemplateSpec spec = template.blueprint();
         if (!template.isBuiltIn()) {
-            return new BaseDisk(
-                    templates.pinDisk(template), blueprint.defaults(), blueprint.size(), blueprint.startup());
+            return new BaseDisk(templates.pinDisk(template), spec.defaults(), spec.size(), spec.startup());
         }
-        StepTable.Step entry = StepCache.step(job.tenant(), "built in", template.fingerprint());
-        var disk = cache.find(entry)
-                .orElseGet(() ->
-                        cache.put(entry, captures.captureIdleDisk(builtIns.disk(template), template.size(), true)));
-        return new BaseDisk(disk, blueprint.defaults(), blueprint.size(), blueprint.startup());
+        StepTable.Step key = StepCache.key(job.tenant(), "built in", template.fingerprint());
+        var disk = cache.find(key)
+                .orElseGet(
+                        () -> cache.put(key, captures.captureIdleDisk(builtIns.disk(template), template.size(), true)));
+        return new BaseDisk(disk, spec.defaults(), spec.size(), spec.startup());
     }
 
     /** Resolves an image by name. E2B's default image is mapped to the {@code base} template. */
@@ -103,7 +102,7 @@ final class BaseDiskResolver {
                 job.request().network(),
                 job.folder().resolve(Ids.next()),
                 job.id(),
-                job::check)) {
+                job::throwIfStopped)) {
             ImageConfig config = image.config();
             RequestLimits.checkEnv(config.env());
             var defaults = new CommandDefaults(
@@ -112,30 +111,31 @@ final class BaseDiskResolver {
                     false,
                     config.workdir().orElse("/"),
                     false);
-            StepTable.Step entry = StepCache.step(job.tenant(), "image", VERSION, config.layers());
-            Optional<SnapshotPins.Pin> cached = job.request().noCache() ? Optional.empty() : cache.find(entry);
+            StepTable.Step key = StepCache.key(job.tenant(), "image", VERSION, config.layers());
+            Optional<SnapshotPins.Pin> cached = job.request().noCache() ? Optional.empty() : cache.find(key);
             cached.ifPresent(_ -> job.log().info("cached"));
             return sized(
-                    cached.orElseGet(
-                            () -> cache.put(entry, captures.importDisk(image.makeDisk(job.log()::info), job::check))),
+                    cached.orElseGet(() ->
+                            cache.put(key, captures.importDisk(image.makeDisk(job.log()::info), job::throwIfStopped))),
                     defaults);
         }
     }
 
     private BaseDisk empty(BuildJob job) {
-        StepTable.Step entry = StepCache.step(job.tenant(), "image", VERSION, List.of());
+        StepTable.Step key = StepCache.key(job.tenant(), "image", VERSION, List.of());
         return sized(
-                cache.find(entry)
+                cache.find(key)
                         .orElseGet(() -> cache.put(
-                                entry,
+                                key,
                                 captures.importDisk(
-                                        OpenImage.makeEmptyDisk(job.folder().resolve(Ids.next())), job::check))),
-                OF_NOTHING);
+                                        OpenImage.makeEmptyDisk(job.folder().resolve(Ids.next())),
+                                        job::throwIfStopped))),
+                SCRATCH_DEFAULTS);
     }
 
     private static BaseDisk sized(SnapshotPins.Pin disk, CommandDefaults defaults) {
         try (disk) {
-            int mib = Math.ceilDiv(disk.openDisk().size().diskMib() + LEAST_FREE_MIB, 1024) * 1024;
+            int mib = Math.ceilDiv(disk.openDisk().size().diskMib() + MIN_FREE_MIB, 1024) * 1024;
             var size = new VmSize(
                     VmSize.DEFAULT.cpus(), VmSize.DEFAULT.memoryMib(), Math.max(VmSize.DEFAULT.diskMib(), mib));
             return new BaseDisk(disk.again(), defaults, size, StartCommand.NONE);

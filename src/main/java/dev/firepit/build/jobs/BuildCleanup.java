@@ -14,7 +14,7 @@ import java.time.Instant;
 /** The background work for builds: recovery, shutdown, stopping those that run out of space, and cache eviction. */
 @Singleton
 public final class BuildCleanup {
-    private final BuildScheduler jobs;
+    private final BuildScheduler scheduler;
     private final UploadService uploads;
     private final StepCache cache;
     private final TemplateSnapshots snapshots;
@@ -27,7 +27,7 @@ public final class BuildCleanup {
 
     BuildCleanup(
             Settings settings,
-            BuildScheduler jobs,
+            BuildScheduler scheduler,
             UploadService uploads,
             StepCache cache,
             TemplateSnapshots snapshots,
@@ -37,7 +37,7 @@ public final class BuildCleanup {
             StorageMeter stored,
             Catalog catalog) {
         this.catalog = catalog;
-        this.jobs = jobs;
+        this.scheduler = scheduler;
         this.uploads = uploads;
         this.cache = cache;
         this.snapshots = snapshots;
@@ -49,11 +49,11 @@ public final class BuildCleanup {
     }
 
     public void recover() {
-        jobs.failLeftovers();
+        scheduler.failLeftovers();
     }
 
     public void stop() {
-        jobs.stopAll();
+        scheduler.stopAll();
     }
 
     /**
@@ -61,24 +61,24 @@ public final class BuildCleanup {
      * second.
      */
     public void watchRoom() {
-        jobs.all().forEach(stages::stopIfOutOfRoom);
-        snapshots.stopBootsWithoutRoom();
-        startCommands.abortThoseWithoutRoom();
+        scheduler.all().forEach(stages::stopIfOutOfRoom);
+        snapshots.stopBootsIfOutOfRoom();
+        startCommands.abortIfOutOfRoom();
     }
 
     public void sweep() {
-        jobs.all().forEach(job -> job.log().flush());
+        scheduler.all().forEach(job -> job.log().flush());
 
-        jobs.failUnowned("its end couldn't be recorded; the server's log has the details");
+        scheduler.failOrphaned("its end couldn't be recorded; the server's log has the details");
         snapshots.forgetOutdated();
         uploads.expire();
-        cache.forget(Instant.now().minus(cacheLifetime), Integer.MAX_VALUE);
+        cache.evict(Instant.now().minus(cacheLifetime), Integer.MAX_VALUE);
         // A tenant can't delete its own build cache, so the cache is dropped when the tenant is over its quota.
-        stored.overQuota().forEach(cache::forgetAll);
+        stored.overQuota().forEach(cache::evictAll);
         // Evict template snapshots first, since making one again costs only a boot. In a fleet all hosts share the
         // cached steps, so one full host doesn't evict them.
         if ((store.isShort() || store.isBelowFloor()) && !snapshots.evictOne() && !catalog.isShared()) {
-            cache.forget(Instant.now(), 1);
+            cache.evict(Instant.now(), 1);
         }
     }
 }

@@ -44,7 +44,7 @@ final class BuildJob {
         return target.tenant();
     }
 
-    BuildTarget order() {
+    BuildTarget target() {
         return target;
     }
 
@@ -78,8 +78,8 @@ final class BuildJob {
     }
 
     /** Runs and logs one step of the build. If the step fails, the title is put before the error's message. */
-    void part(int number, String title, Runnable work) {
-        check();
+    void runStep(int number, String title, Runnable work) {
+        throwIfStopped();
         step = number;
         log.step(title);
         try {
@@ -89,7 +89,7 @@ final class BuildJob {
         }
     }
 
-    BuildListener audience() {
+    BuildListener listener() {
         return new BuildListener(id, log::output, stop);
     }
 
@@ -102,14 +102,14 @@ final class BuildJob {
     }
 
     /** Throws if the build has been asked to stop. */
-    void check() {
+    void throwIfStopped() {
         if (stop.isDone()) {
             throw new FirepitException(BUILD_FAILED, stop.join().reason);
         }
     }
 
     /** Fails the build after this time, unless the returned timer is cancelled first. */
-    CompletableFuture<?> limit(Duration time, String reason) {
+    CompletableFuture<?> failAfter(Duration time, String reason) {
         var timer = new CompletableFuture<Boolean>().completeOnTimeout(true, time.toSeconds(), SECONDS);
         var _ = timer.thenRun(() -> stop(Build.State.FAILED, reason));
         return timer;

@@ -7,7 +7,7 @@ import java.util.List;
 
 /** Buffers a running build's log lines, and writes them to the catalog in batches. */
 final class BuildLog {
-    private static final int MOST_OUTPUT_LINES = 10_000;
+    private static final int MAX_OUTPUT_LINES = 10_000;
     private static final int BATCH = 200;
 
     private final BuildTable table;
@@ -30,10 +30,10 @@ final class BuildLog {
     }
 
     synchronized void output(String text) {
-        if (printed < MOST_OUTPUT_LINES) {
+        if (printed < MAX_OUTPUT_LINES) {
             add("output", text);
-            if (++printed == MOST_OUTPUT_LINES) {
-                info("the log keeps %d lines of output, and leaves out the rest".formatted(MOST_OUTPUT_LINES));
+            if (++printed == MAX_OUTPUT_LINES) {
+                info("the log keeps %d lines of output, and leaves out the rest".formatted(MAX_OUTPUT_LINES));
             }
         }
     }

@@ -28,7 +28,7 @@ public record BuildRequest(
     public static final NetworkPolicy PUBLIC_INTERNET =
             new NetworkPolicy(List.of("*"), List.of(), List.of(), List.of());
 
-    private static final int LONGEST_COMMAND = 32 * 1024;
+    private static final int MAX_COMMAND_LENGTH = 32 * 1024;
 
     public BuildRequest {
         checkCommand("start", start);
@@ -37,9 +37,9 @@ public record BuildRequest(
     }
 
     private static void checkCommand(String field, @Nullable String script) {
-        if (script != null && (script.isBlank() || script.length() > LONGEST_COMMAND || script.contains("\0"))) {
+        if (script != null && (script.isBlank() || script.length() > MAX_COMMAND_LENGTH || script.contains("\0"))) {
             throw FirepitException.invalid(
-                    field, "must be a shell command of 1 to %d characters, with no NUL".formatted(LONGEST_COMMAND));
+                    field, "must be a shell command of 1 to %d characters, with no NUL".formatted(MAX_COMMAND_LENGTH));
         }
     }
 
@@ -47,7 +47,7 @@ public record BuildRequest(
         return new BuildRequest(source, start, ready, readySeconds, startOnce, checked, logins, noCache);
     }
 
-    StartCommand startup(StartCommand inherited) {
+    StartCommand startCommand(StartCommand inherited) {
         if (start != null) {
             return new StartCommand(start, ready, readySeconds, network, requireNonNullElse(startOnce, false));
         }

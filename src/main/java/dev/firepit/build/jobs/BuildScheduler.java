@@ -33,19 +33,19 @@ import java.util.concurrent.locks.LockSupport;
 /** Runs builds in the background, a few at once, and records how each ends. */
 @Singleton
 final class BuildScheduler {
-    private static final Duration POLL = Duration.ofMillis(20);
-    private static final Duration LONGEST_RESERVATION = Duration.ofHours(2);
-    private static final int MOST_WAITING = 1000;
-    private static final int MOST_OF_A_TENANT = 200;
-    private static final String CUT_SHORT =
+    private static final Duration POLL_INTERVAL = Duration.ofMillis(20);
+    private static final Duration RESERVATION_TIMEOUT = Duration.ofHours(2);
+    private static final int MAX_BUILDS = 1000;
+    private static final int MAX_BUILDS_PER_TENANT = 200;
+    private static final String SERVER_STOPPED =
             "the server stopped during the build; start it again, and its finished steps are reused";
 
     private final BuildTable table;
     private final UploadService uploads;
     private final TemplateBuilder builder;
     private final Path folders;
-    private final Duration longest;
-    private final int atOnce;
+    private final Duration timeout;
+    private final int concurrency;
     private final long sizeLimit;
     private final Map<String, BuildJob> jobs = new ConcurrentHashMap<>();
 
@@ -59,21 +59,21 @@ final class BuildScheduler {
         this.uploads = uploads;
         this.builder = builder;
         folders = DataFolder.of(settings).buildFiles();
-        longest = Duration.ofSeconds(settings.integer(Setting.TEMPLATE_BUILD_SECONDS));
+        timeout = Duration.ofSeconds(settings.integer(Setting.TEMPLATE_BUILD_SECONDS));
         sizeLimit = ImageImporter.limit(settings);
-        atOnce = settings.integer(Setting.TEMPLATE_BUILDS);
+        concurrency = settings.integer(Setting.TEMPLATE_BUILDS);
     }
 
     /**
      * Fails the builds that the previous server process left. Their VMs are reclaimed like any VM without a sandbox.
      */
     void failLeftovers() {
-        failUnowned(CUT_SHORT);
+        failOrphaned(SERVER_STOPPED);
         HostFiles.deleteDeepTree(folders);
     }
 
     /** Fails the builds that the catalog shows as unfinished but that aren't running, as happens on a full disk. */
-    synchronized void failUnowned(String reason) {
+    synchronized void failOrphaned(String reason) {
         Set<String> owned = Set.copyOf(jobs.keySet());
         for (String id : table.unfinished()) {
             if (!owned.contains(id)) {
@@ -92,7 +92,7 @@ final class BuildScheduler {
 
     /** Records a new build and starts its thread, which waits for {@link #start}. */
     synchronized BuildJob reserve(BuildTarget target) {
-        if (jobs.size() >= MOST_WAITING || countOf(target.tenant(), jobs.values()) >= MOST_OF_A_TENANT) {
+        if (jobs.size() >= MAX_BUILDS || countOf(target.tenant(), jobs.values()) >= MAX_BUILDS_PER_TENANT) {
             throw new FirepitException(NO_CAPACITY, "too many builds are waiting; try again once some have ended");
         }
         String id = Ids.next();
@@ -115,7 +115,7 @@ final class BuildScheduler {
             try {
                 HostFiles.makePrivateFolder(job.folder());
                 for (String name : request.source().uploads()) {
-                    uploads.handOver(job, name);
+                    uploads.linkIntoBuild(job, name);
                 }
             } catch (IOException e) {
                 job.stop(
@@ -145,35 +145,35 @@ final class BuildScheduler {
     private void build(BuildJob job) {
         try (var cleanUp = new Undo()) {
             cleanUp.add(() -> removeFiles(job));
-            awaitTurn(job);
+            awaitAdmission(job);
             cleanUp.add(
-                    job.limit(
-                            longest,
+                    job.failAfter(
+                            timeout,
                             "the build ran over %d seconds; shorten it, or raise %s"
-                                    .formatted(longest.toSeconds(), Setting.TEMPLATE_BUILD_SECONDS.key())),
+                                    .formatted(timeout.toSeconds(), Setting.TEMPLATE_BUILD_SECONDS.key())),
                     timer -> timer.cancel(false));
             table.setState(
                     job.id(),
                     Build.State.BUILDING.wireName(),
-                    job.request().source().words());
+                    job.request().source().description());
             builder.build(job);
         }
     }
 
-    private void awaitTurn(BuildJob job) {
-        Instant deadline = Instant.now().plus(LONGEST_RESERVATION);
-        for (boolean told = false; ; LockSupport.parkNanos(POLL.toNanos())) {
+    private void awaitAdmission(BuildJob job) {
+        Instant deadline = Instant.now().plus(RESERVATION_TIMEOUT);
+        for (boolean logged = false; ; LockSupport.parkNanos(POLL_INTERVAL.toNanos())) {
             int place = queue.indexOf(job);
             if (!job.hasRequest() && Instant.now().isAfter(deadline)) {
                 job.stop(Build.State.FAILED, "its client never sent the steps");
             }
-            job.check();
-            if (place >= 0 && takeTurn(job)) {
+            job.throwIfStopped();
+            if (place >= 0 && tryAdmit(job)) {
                 return;
             }
-            if (place >= 0 && !told) {
+            if (place >= 0 && !logged) {
                 job.log().info("waiting for %d earlier builds".formatted(place + running.size()));
-                told = true;
+                logged = true;
             }
         }
     }
@@ -182,9 +182,9 @@ final class BuildScheduler {
      * Starts the build if it is next: the oldest build of the tenant with the fewest running. A tenant with none
      * running may exceed the limit, up to twice, so that it doesn't wait for another tenant's long builds.
      */
-    private boolean takeTurn(BuildJob job) {
+    private boolean tryAdmit(BuildJob job) {
         synchronized (running) {
-            boolean next = running.size() < (countOf(job.tenant(), running) == 0 ? 2L : 1L) * atOnce
+            boolean next = running.size() < (countOf(job.tenant(), running) == 0 ? 2L : 1L) * concurrency
                     && queue.stream()
                             .min(Comparator.comparingLong(waiting -> countOf(waiting.tenant(), running)))
                             .filter(job::equals)
@@ -223,7 +223,7 @@ final class BuildScheduler {
     /** Stops every build, and returns once all have ended. */
     void stopAll() {
         List<BuildJob> all = all();
-        all.forEach(job -> job.stop(Build.State.FAILED, CUT_SHORT));
+        all.forEach(job -> job.stop(Build.State.FAILED, SERVER_STOPPED));
         all.forEach(job -> job.ended().join());
     }
 }

@@ -24,7 +24,7 @@ import java.util.function.Supplier;
 @Singleton
 public final class BuildService {
     private final BuildTable table;
-    private final BuildScheduler jobs;
+    private final BuildScheduler scheduler;
     private final UploadService uploads;
     private final TemplateService templates;
     private final CheckpointService checkpoints;
@@ -34,7 +34,7 @@ public final class BuildService {
 
     BuildService(
             BuildTable table,
-            BuildScheduler jobs,
+            BuildScheduler scheduler,
             UploadService uploads,
             TemplateService templates,
             CheckpointService checkpoints,
@@ -42,7 +42,7 @@ public final class BuildService {
             MemoryBudget budget,
             QuotaService quotas) {
         this.table = table;
-        this.jobs = jobs;
+        this.scheduler = scheduler;
         this.uploads = uploads;
         this.templates = templates;
         this.checkpoints = checkpoints;
@@ -55,7 +55,7 @@ public final class BuildService {
     public Build start(BuildTarget target, BuildRequest request) {
         BuildRequest checked = check(target.tenant(), request);
         String id = reserve(target).id();
-        jobs.start(running(target.tenant(), id), checked);
+        scheduler.start(running(target.tenant(), id), checked);
         return get(target.tenant(), id);
     }
 
@@ -63,14 +63,14 @@ public final class BuildService {
     public Build reserve(BuildTarget target) {
         budget.requireFits(target.size(VmSize.DEFAULT));
         quotas.requireRoom(target.tenant());
-        return get(target.tenant(), jobs.reserve(target).id());
+        return get(target.tenant(), scheduler.reserve(target).id());
     }
 
     /** Starts a reserved build. If the request can't be read or is refused, the build fails. */
     public void start(TenantId tenant, String reserved, Supplier<BuildRequest> request) {
         BuildJob job = running(tenant, reserved);
         try {
-            jobs.start(job, check(tenant, request.get()));
+            scheduler.start(job, check(tenant, request.get()));
         } catch (FirepitException e) {
             if (!job.hasRequest()) {
                 job.stop(Build.State.FAILED, e.getMessage());
@@ -110,7 +110,7 @@ public final class BuildService {
     /** Reads the build log. Once a build is reported as ended, its log is complete. */
     public List<Build.Line> log(TenantId tenant, String id, long after, int limit) {
         RequestLimits.checkRange("limit", limit, 1, Page.MOST_ITEMS);
-        jobs.find(tenant, id).ifPresentOrElse(job -> job.log().flush(), () -> row(tenant, id));
+        scheduler.find(tenant, id).ifPresentOrElse(job -> job.log().flush(), () -> row(tenant, id));
         return table.lines(id, after, limit).stream()
                 .map(line -> new Build.Line(line.number(), line.time(), line.kind(), line.text()))
                 .toList();
@@ -129,7 +129,7 @@ public final class BuildService {
 
     /** Deletes the build and its tags, cancelling it first if it is running. */
     public void delete(TenantId tenant, String id) {
-        jobs.find(tenant, id).ifPresent(BuildService::cancel);
+        scheduler.find(tenant, id).ifPresent(BuildService::cancel);
         BuildTable.Row row = row(tenant, id);
         templates.deleteBuilds(tenant, row.template(), List.of(row));
     }
@@ -141,7 +141,7 @@ public final class BuildService {
         if (ids.isEmpty()) {
             throw TemplateService.notFound("template", name);
         }
-        ids.forEach(id -> jobs.find(tenant, id).ifPresent(BuildService::cancel));
+        ids.forEach(id -> scheduler.find(tenant, id).ifPresent(BuildService::cancel));
         templates.deleteBuilds(
                 tenant,
                 name,
@@ -151,11 +151,12 @@ public final class BuildService {
     }
 
     public boolean anyUnderWay() {
-        return !jobs.all().isEmpty();
+        return !scheduler.all().isEmpty();
     }
 
     private BuildJob running(TenantId tenant, String id) {
-        return jobs.find(tenant, id)
+        return scheduler
+                .find(tenant, id)
                 .orElseThrow(() -> new FirepitException(
                         WRONG_STATE,
                         "build %s has ended, as %s"

@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 /** What a template's disk is made from. */
 public sealed interface BuildSource {
     /** A short description, shown in the list of builds. */
-    String words();
+    String description();
 
     /** The names of the uploads that the build needs. */
     default List<String> uploads() {
@@ -21,14 +21,14 @@ public sealed interface BuildSource {
 
     record Image(ImageSource.Remote remote) implements BuildSource {
         @Override
-        public String words() {
+        public String description() {
             return remote.name();
         }
     }
 
     record Archive(String upload) implements BuildSource {
         @Override
-        public String words() {
+        public String description() {
             return "an archive";
         }
 
@@ -57,7 +57,7 @@ public sealed interface BuildSource {
         }
 
         @Override
-        public String words() {
+        public String description() {
             return "a Dockerfile";
         }
 
@@ -69,7 +69,7 @@ public sealed interface BuildSource {
 
     record FromCheckpoint(String id, boolean fromDisk) implements BuildSource {
         @Override
-        public String words() {
+        public String description() {
             return "checkpoint " + id;
         }
     }
@@ -77,7 +77,7 @@ public sealed interface BuildSource {
     /** Steps in the form that E2B's builder uses. They run as {@code user}, on top of a template or an image. */
     record Steps(String base, boolean onTemplate, List<BuildStep> steps) implements BuildSource {
         @Override
-        public String words() {
+        public String description() {
             return "%d steps on %s".formatted(steps.size(), base);
         }
 

@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * The name and tags that a build is published under, and its sandboxes' size. Any size left out is the base's.
  *
  * @param tags the tags that move to the build once it is ready
- * @param leastDiskMib the smallest disk to use when {@code diskMib} is left out
+ * @param minDiskMib the smallest disk to use when {@code diskMib} is left out
  */
 public record BuildTarget(
         TenantId tenant,
@@ -23,8 +23,8 @@ public record BuildTarget(
         @Nullable Integer cpus,
         @Nullable Integer memoryMib,
         @Nullable Integer diskMib,
-        int leastDiskMib) {
-    private static final int MOST_TAGS = 32;
+        int minDiskMib) {
+    private static final int MAX_TAGS = 32;
 
     /** Validates a target. The name may end in {@code :tag}. If no tag is given at all, the default tag is used. */
     public static BuildTarget of(
@@ -36,8 +36,8 @@ public record BuildTarget(
             @Nullable Integer diskMib) {
         TemplateReference reference = TemplateReference.parse(tenant, "template", name);
         TemplateService.refuseBuiltIn(reference.name());
-        if (tags.size() > MOST_TAGS) {
-            throw FirepitException.invalid("tags", "there may be at most " + MOST_TAGS);
+        if (tags.size() > MAX_TAGS) {
+            throw FirepitException.invalid("tags", "there may be at most " + MAX_TAGS);
         }
         Stream<String> own = name.contains(":") || tags.isEmpty() ? Stream.of(reference.tag()) : Stream.empty();
         return new BuildTarget(
@@ -58,11 +58,11 @@ public record BuildTarget(
                 tenant, template, tags, cpus, memoryMib, diskMib, Math.min(mib, VmSize.LARGEST.diskMib()));
     }
 
-    VmSize size(VmSize usual) {
+    VmSize size(VmSize defaults) {
         return RequestLimits.size(
                 cpus,
                 memoryMib,
                 diskMib,
-                new VmSize(usual.cpus(), usual.memoryMib(), Math.max(usual.diskMib(), leastDiskMib)));
+                new VmSize(defaults.cpus(), defaults.memoryMib(), Math.max(defaults.diskMib(), minDiskMib)));
     }
 }

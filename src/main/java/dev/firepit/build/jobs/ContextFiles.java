@@ -27,7 +27,7 @@ import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 
 /** The build context, a tar that the client uploaded. It is scanned for each source, and never unpacked on the host. */
 final class ContextFiles implements CopySource {
-    private static final int MOST_LINKS = 16;
+    private static final int MAX_LINKS = 16;
 
     private final BuildJob job;
     private final Path tar;
@@ -54,7 +54,7 @@ final class ContextFiles implements CopySource {
             TarArchiveEntry entry = item.entry();
             digest.update(StoredJson.bytes(List.of(
                     item.match(),
-                    item.below(),
+                    item.relativePath(),
                     entry.getLinkFlag(),
                     entry.getMode(),
                     entry.getLinkName(),
@@ -63,7 +63,7 @@ final class ContextFiles implements CopySource {
                 for (int count = item.content().read(chunk);
                         count >= 0;
                         count = item.content().read(chunk)) {
-                    job.check();
+                    job.throwIfStopped();
                     digest.update(chunk, 0, count);
                 }
             } catch (IOException e) {
@@ -76,16 +76,17 @@ final class ContextFiles implements CopySource {
     @Override
     public void read(String source, Consumer<Item> reader) {
         List<String> given = Glob.partsOf(source);
-        boolean wild = !literal && Glob.isWild(source);
-        List<String> pattern = literal || wild ? given : followLinks(given);
-        var found = new AtomicBoolean(wild || pattern.isEmpty());
-        scan((entry, content) -> select(pattern, wild, entry.getName(), entry, content, entry.isLink())
+        boolean hasWildcard = !literal && Glob.hasWildcard(source);
+        List<String> pattern = literal || hasWildcard ? given : followLinks(given);
+        var found = new AtomicBoolean(hasWildcard || pattern.isEmpty());
+        scan((entry, content) -> select(pattern, hasWildcard, entry.getName(), entry, content, entry.isLink())
                 .ifPresent(item -> {
                     found.set(true);
                     reader.accept(
                             pattern.equals(given) || given.isEmpty()
                                     ? item
-                                    : new Item(given.getLast(), item.below(), entry, content, item.sharesWith()));
+                                    : new Item(
+                                            given.getLast(), item.relativePath(), entry, content, item.linkTarget()));
                 }));
         if (!found.get()) {
             throw new FirepitException(
@@ -96,23 +97,23 @@ final class ContextFiles implements CopySource {
 
     private static Optional<Item> select(
             List<String> pattern,
-            boolean wild,
+            boolean hasWildcard,
             String name,
             TarArchiveEntry entry,
             InputStream content,
-            boolean shares) {
+            boolean isHardLink) {
         List<String> parts = Glob.partsOf(name);
         int depth = pattern.size();
         if (parts.size() < depth
                 || !IntStream.range(0, depth)
-                        .allMatch(i -> wild
+                        .allMatch(i -> hasWildcard
                                 ? Glob.matches(pattern.get(i), parts.get(i))
                                 : pattern.get(i).equals(parts.get(i)))) {
             return Optional.empty();
         }
-        Item shared = !shares
+        Item linkTarget = !isHardLink
                 ? null
-                : select(pattern, wild, entry.getLinkName(), entry, content, false)
+                : select(pattern, hasWildcard, entry.getLinkName(), entry, content, false)
                         .orElseThrow(() -> new FirepitException(
                                 BUILD_FAILED,
                                 "'%s' is a hard link to a file that isn't copied; make the tar with --hard-dereference"
@@ -122,12 +123,12 @@ final class ContextFiles implements CopySource {
                 String.join("/", parts.subList(depth, parts.size())),
                 entry,
                 content,
-                shared));
+                linkTarget));
     }
 
     private List<String> followLinks(List<String> given) {
         List<String> path = given;
-        for (int i = 0; i < MOST_LINKS && !path.isEmpty(); i++) {
+        for (int i = 0; i < MAX_LINKS && !path.isEmpty(); i++) {
             List<String> before = path;
             var after = new AtomicReference<>(before);
             scan((entry, _) -> {
@@ -150,10 +151,10 @@ final class ContextFiles implements CopySource {
 
     private void scan(BiConsumer<TarArchiveEntry, InputStream> reader) {
         try (InputStream file = Files.newInputStream(tar)) {
-            var room = new AtomicLong(job.sizeLimit());
+            var bytesLeft = new AtomicLong(job.sizeLimit());
             new TarReader(file).forEach((entry, content) -> {
-                job.check();
-                if (room.addAndGet(-Math.max(entry.getSize(), entry.getRealSize())) < 0) {
+                job.throwIfStopped();
+                if (bytesLeft.addAndGet(-Math.max(entry.getSize(), entry.getRealSize())) < 0) {
                     throw ImageImporter.tooLarge("the folder of the build's files", job.sizeLimit());
                 }
                 reader.accept(entry, content);

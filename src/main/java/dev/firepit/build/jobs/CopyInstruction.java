@@ -33,7 +33,7 @@ record CopyInstruction(
         @Nullable String owner,
         @Nullable String mode,
         boolean unpacks) {
-    record Part(CopySource origin, String source) {}
+    record Part(CopySource from, String source) {}
 
     CopyInstruction {
         if (mode != null && !mode.matches("0*[0-7]{1,4}")) {
@@ -48,9 +48,9 @@ record CopyInstruction(
         return !absolute.equals("/") && path.matches("(?s)(.*/)?\\.{0,2}") ? absolute + "/" : absolute;
     }
 
-    void into(Stage stage) {
+    void applyTo(Stage stage) {
         List<String> sources =
-                parts.stream().map(part -> part.origin.identity(part.source)).toList();
+                parts.stream().map(part -> part.from.identity(part.source)).toList();
         stage.step(
                 List.of("copy", sources, destination, String.valueOf(owner), String.valueOf(mode), unpacks),
                 this::send);
@@ -59,13 +59,13 @@ record CopyInstruction(
     private void send(GuestFiles files) {
         boolean intoFolder = destination.endsWith("/")
                 || files.find(CommandDefaults.ROOT, destination + "/.").isPresent();
-        String maker = GuestFiles.unhindered(requireNonNullElse(owner, CommandDefaults.ROOT));
+        String folderOwner = GuestFiles.unhindered(requireNonNullElse(owner, CommandDefaults.ROOT));
         var matches = new AtomicInteger();
-        try (TreeUpload tree = files.writeTree(maker, intoFolder ? destination : "/")) {
+        try (TreeUpload tree = files.writeTree(folderOwner, intoFolder ? destination : "/")) {
             for (Part part : parts) {
-                part.origin.read(part.source, item -> {
+                part.from.read(part.source, item -> {
                     if (!intoFolder
-                            && item.below().isEmpty()
+                            && item.relativePath().isEmpty()
                             && !item.entry().isDirectory()
                             && matches.incrementAndGet() > 1
                             && !unpacks) {
@@ -73,7 +73,7 @@ record CopyInstruction(
                                 BUILD_FAILED,
                                 "several files need a folder to go into; end the destination with a slash");
                     }
-                    send(tree, item, part.origin.hasOwners(), intoFolder);
+                    send(tree, item, part.from.hasOwners(), intoFolder);
                 });
             }
             tree.finish();
@@ -82,13 +82,13 @@ record CopyInstruction(
 
     private void send(TreeUpload tree, CopySource.Item item, boolean hasOwners, boolean intoFolder) {
         TarArchiveEntry entry = item.entry();
-        if (item.below().isEmpty() && entry.isDirectory()) {
+        if (item.relativePath().isEmpty() && entry.isDirectory()) {
             tree.ensureFolder(destination, user(entry, false));
             return;
         }
         try {
             InputStream content = item.content();
-            if (unpacks && item.below().isEmpty()) {
+            if (unpacks && item.relativePath().isEmpty()) {
                 var buffered = new BufferedInputStream(content);
                 Optional<TarReader> packed = TarDetector.open(buffered);
                 if (packed.isPresent()) {
@@ -105,7 +105,7 @@ record CopyInstruction(
                     entry,
                     content,
                     hasOwners,
-                    place(requireNonNullElse(item.sharesWith(), item), intoFolder));
+                    place(requireNonNullElse(item.linkTarget(), item), intoFolder));
         } catch (IOException e) {
             throw new FirepitException(
                     BUILD_FAILED, "'%s' can't be read: %s".formatted(item.match(), e.getMessage()), e);
@@ -113,10 +113,10 @@ record CopyInstruction(
     }
 
     private String place(CopySource.Item item, boolean intoFolder) {
-        if (item.below().isEmpty()) {
+        if (item.relativePath().isEmpty()) {
             return intoFolder ? inside(item.match()) : destination;
         }
-        return inside(item.below());
+        return inside(item.relativePath());
     }
 
     private String inside(String name) {
@@ -130,7 +130,7 @@ record CopyInstruction(
             TarArchiveEntry entry,
             InputStream content,
             boolean hasOwners,
-            String sharedPath) {
+            String linkTarget) {
         if (AgentMounts.covers(path)) {
             return;
         }
@@ -146,7 +146,7 @@ record CopyInstruction(
         } else if (entry.isSymbolicLink()) {
             tree.symbolicLink(path, stamp.user(), entry.getLinkName());
         } else if (entry.isLink()) {
-            tree.hardLink(path, stamp.user(), sharedPath);
+            tree.hardLink(path, stamp.user(), linkTarget);
         } else if (!entry.isCharacterDevice() && !entry.isBlockDevice() && !entry.isFIFO()) {
             tree.file(path, stamp, content);
         }

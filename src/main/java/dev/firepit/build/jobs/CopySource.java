@@ -11,15 +11,15 @@ interface CopySource {
      * One file, folder or link that a source selects.
      *
      * @param match the name of the file or folder that the source itself matched
-     * @param below the item's path inside that folder, or empty if the item is the match itself
-     * @param sharesWith for a hard link, the item that it links to
+     * @param relativePath the item's path inside that folder, or empty if the item is the match itself
+     * @param linkTarget for a hard link, the item that it links to
      */
     record Item(
             String match,
-            String below,
+            String relativePath,
             TarArchiveEntry entry,
             InputStream content,
-            @Nullable Item sharesWith) {}
+            @Nullable Item linkTarget) {}
 
     /** A value for the step cache's key, which changes whenever the files that the source selects do. */
     String identity(String source);

@@ -39,7 +39,7 @@ final class DockerfileBuilder {
     private final StageFactory stages;
     private final Map<String, String> globals = new HashMap<>(PLATFORM);
     private final Map<Integer, InstructionRunner> built = new HashMap<>();
-    private final Map<String, Stage> outside = new HashMap<>();
+    private final Map<String, Stage> externalStages = new HashMap<>();
     private final List<Stage> opened = new ArrayList<>();
 
     DockerfileBuilder(
@@ -76,11 +76,13 @@ final class DockerfileBuilder {
         var needed = new TreeSet<>(Set.of(target));
         for (Integer index = target; index != null; index = needed.lower(index)) {
             Dockerfile.Section section = file.stages().get(index);
-            earlier(index, expand(section.from(), section.base())).ifPresent(needed::add);
+            earlierStage(index, expand(section.from(), section.base())).ifPresent(needed::add);
             for (Instruction instruction : section.instructions()) {
                 if (instruction.keyword().equals("COPY")
                         && instruction.flag("from").isPresent()) {
-                    earlier(index, expand(instruction, instruction.flag("from").get()))
+                    earlierStage(
+                                    index,
+                                    expand(instruction, instruction.flag("from").get()))
                             .ifPresent(needed::add);
                 }
             }
@@ -88,7 +90,7 @@ final class DockerfileBuilder {
         return needed;
     }
 
-    private Optional<Integer> earlier(int index, String name) {
+    private Optional<Integer> earlierStage(int index, String name) {
         return (name.matches("\\d{1,4}") ? Optional.of(Integer.valueOf(name)) : file.stageNamed(name))
                 .filter(found -> found < index);
     }
@@ -106,9 +108,9 @@ final class DockerfileBuilder {
         perform(section.from(), () -> built.put(index, begin(index, section)));
         InstructionRunner run = requireNonNull(built.get(index));
         for (Instruction instruction : section.instructions()) {
-            perform(instruction, () -> run.apply(instruction, () -> origin(index, instruction)));
+            perform(instruction, () -> run.apply(instruction, () -> copySource(index, instruction)));
         }
-        opened.forEach(Stage::rest);
+        opened.forEach(Stage::stopVm);
     }
 
     private InstructionRunner begin(int index, Dockerfile.Section section) {
@@ -121,12 +123,12 @@ final class DockerfileBuilder {
                     BUILD_FAILED, "the platform '%s' can't run here; use linux/amd64".formatted(platform));
         }
         String base = expand(section.from(), section.base());
-        Optional<InstructionRunner> parent = earlier(index, base).map(built::get);
+        Optional<InstructionRunner> parent = earlierStage(index, base).map(built::get);
         Stage stage = open(parent.map(run -> run.stage().result()).orElseGet(() -> baseDisks.named(job, base)));
         return new InstructionRunner(job, file, stage, source.args(), globals, parent);
     }
 
-    private CopySource origin(int index, Instruction instruction) {
+    private CopySource copySource(int index, Instruction instruction) {
         if (instruction.flag("from").isEmpty()) {
             if (source.context() == null) {
                 throw new FirepitException(BUILD_FAILED, "the build has no files to copy; upload them as its context");
@@ -134,27 +136,28 @@ final class DockerfileBuilder {
             return new ContextFiles(job, source.context(), false);
         }
         String name = expand(instruction, instruction.flag("from").get());
-        if (earlier(index, name).isEmpty() && earlier(Integer.MAX_VALUE, name).isPresent()) {
+        if (earlierStage(index, name).isEmpty()
+                && earlierStage(Integer.MAX_VALUE, name).isPresent()) {
             throw new FirepitException(BUILD_FAILED, "'%s' isn't an earlier stage".formatted(name));
         }
-        Stage from = earlier(index, name)
+        Stage from = earlierStage(index, name)
                 .map(built::get)
                 .map(InstructionRunner::stage)
-                .orElseGet(() -> outside.computeIfAbsent(name, _ -> open(baseDisks.named(job, name))));
+                .orElseGet(() -> externalStages.computeIfAbsent(name, _ -> open(baseDisks.named(job, name))));
         // Stop the other stages' VMs, so that a build never has more than two.
         Stage current = requireNonNull(built.get(index)).stage();
         opened.stream()
                 .filter(other -> !other.equals(from) && !other.equals(current))
-                .forEach(Stage::rest);
+                .forEach(Stage::stopVm);
         return new StageFiles(from);
     }
 
-    private Stage open(BaseDisk foundation) {
-        opened.add(stages.open(job, foundation));
+    private Stage open(BaseDisk base) {
+        opened.add(stages.open(job, base));
         return opened.getLast();
     }
 
     private void perform(Instruction instruction, Runnable work) {
-        job.part(instruction.line(), "line %d, %s".formatted(instruction.line(), instruction.summary()), work);
+        job.runStep(instruction.line(), "line %d, %s".formatted(instruction.line(), instruction.summary()), work);
     }
 }

@@ -19,11 +19,11 @@ import java.util.stream.Stream;
 /** Adds accounts by editing the guest's files, since an image may have no program for it. */
 final class GuestAccounts {
     private static final int FIRST_ID = 1000;
-    private static final int MOST_FOLDERS = 5000;
+    private static final int MAX_FOLDERS = 5000;
 
     private GuestAccounts() {}
 
-    static boolean couldBeMade(String name) {
+    static boolean isCreatable(String name) {
         return name.matches("[a-z_][a-z0-9_-]{0,31}") && !name.equals(ROOT);
     }
 
@@ -70,12 +70,12 @@ final class GuestAccounts {
     static void openSharedFolders(GuestFiles files) {
         var waiting = new ArrayDeque<>(List.of(files.mkdir(ROOT, "/code"), files.mkdir(ROOT, "/usr/local")));
         try (TreeUpload tree = files.writeTree(ROOT, "/")) {
-            for (int count = 0; count < MOST_FOLDERS && !waiting.isEmpty(); count++) {
+            for (int count = 0; count < MAX_FOLDERS && !waiting.isEmpty(); count++) {
                 FileInfo folder = waiting.remove();
                 tree.folder(folder.path(), new TreeUpload.Stamp(ROOT, folder.mode() | 0777, folder.modifiedAt()));
                 files.list(ROOT, folder.path()).stream()
                         .filter(entry -> entry.type() == FileInfo.Type.DIRECTORY)
-                        .limit(Math.max(0, MOST_FOLDERS - waiting.size()))
+                        .limit(Math.max(0, MAX_FOLDERS - waiting.size()))
                         .forEach(waiting::add);
             }
             tree.finish();

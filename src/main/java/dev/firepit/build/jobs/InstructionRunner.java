@@ -26,7 +26,7 @@ final class InstructionRunner {
     private final BuildJob job;
     private final Dockerfile file;
     private final Stage stage;
-    private final Map<String, String> given;
+    private final Map<String, String> buildArgs;
     private final Map<String, String> globals;
     private final Map<String, String> args = new HashMap<>();
     private List<String> shell;
@@ -36,13 +36,13 @@ final class InstructionRunner {
             BuildJob job,
             Dockerfile file,
             Stage stage,
-            Map<String, String> given,
+            Map<String, String> buildArgs,
             Map<String, String> globals,
             Optional<InstructionRunner> parent) {
         this.job = job;
         this.file = file;
         this.stage = stage;
-        this.given = given;
+        this.buildArgs = buildArgs;
         this.globals = globals;
         shell = parent.map(run -> run.shell).orElse(List.of("/bin/sh", "-c"));
         parent.ifPresent(run -> args.putAll(run.args));
@@ -56,13 +56,13 @@ final class InstructionRunner {
     static void declare(
             Dockerfile file,
             Instruction instruction,
-            Map<String, String> given,
+            Map<String, String> buildArgs,
             Map<String, String> outer,
             Map<String, String> visible,
             Map<String, String> into) {
         var words = new WordExpander(file.escape(), visible);
         for (var pair : file.pairs(instruction)) {
-            Optional.ofNullable(given.get(pair.getKey()))
+            Optional.ofNullable(buildArgs.get(pair.getKey()))
                     .or(() -> pair.getValue().map(words::expand))
                     .or(() -> Optional.ofNullable(outer.get(pair.getKey())))
                     .ifPresent(value -> into.put(pair.getKey(), value));
@@ -70,11 +70,11 @@ final class InstructionRunner {
         RequestLimits.checkEnv(into);
     }
 
-    void apply(Instruction instruction, Supplier<CopySource> origin) {
+    void apply(Instruction instruction, Supplier<CopySource> copySource) {
         var words = new WordExpander(file.escape(), variables());
         CommandDefaults defaults = stage.defaults();
         switch (instruction.keyword()) {
-            case "ARG" -> declare(file, instruction, given, globals, variables(), args);
+            case "ARG" -> declare(file, instruction, buildArgs, globals, variables(), args);
             case "ENV" -> {
                 var added = new HashMap<String, String>();
                 file.pairs(instruction)
@@ -91,7 +91,7 @@ final class InstructionRunner {
                 stage.setDefaults(defaults.withWorkdir(path));
             }
             case "RUN" -> run(instruction);
-            case "COPY", "ADD" -> copy(instruction, words, origin);
+            case "COPY", "ADD" -> copy(instruction, words, copySource);
             case "CMD", "ENTRYPOINT" ->
                 job.log().info("this doesn't run in a sandbox; give the build a start command instead");
             default -> {}
@@ -152,12 +152,12 @@ final class InstructionRunner {
         stage.run(_ -> argv, argv, as);
     }
 
-    private void copy(Instruction instruction, WordExpander words, Supplier<CopySource> origin) {
+    private void copy(Instruction instruction, WordExpander words, Supplier<CopySource> copySource) {
         List<String> paths = file.paths(instruction).stream()
                 .map(instruction.array().isPresent() ? words::expandBody : words::expand)
                 .toList();
         var parts = new ArrayList<CopyInstruction.Part>();
-        paths.subList(0, paths.size() - 1).forEach(path -> parts.add(new CopyInstruction.Part(origin.get(), path)));
+        paths.subList(0, paths.size() - 1).forEach(path -> parts.add(new CopyInstruction.Part(copySource.get(), path)));
         for (var document : instruction.documents()) {
             parts.add(new CopyInstruction.Part(
                     new InlineFile(document.expands() ? words.expandBody(document.body()) : document.body()),
@@ -175,6 +175,6 @@ final class InstructionRunner {
                         owner,
                         instruction.flag("chmod").map(words::expand).orElse(null),
                         instruction.keyword().equals("ADD"))
-                .into(stage);
+                .applyTo(stage);
     }
 }

@@ -25,15 +25,15 @@ import org.jspecify.annotations.Nullable;
 
 /** A disk that steps change one after another. A VM is booted on it only when a step isn't cached. */
 final class Stage implements AutoCloseable {
-    private static final String USUAL_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+    private static final String DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
     private final BuildJob job;
     private final VmSize size;
-    private final StartCommand startup;
+    private final StartCommand startCommand;
     private final StepCache cache;
     private final Function<Path, BuildVm> boot;
     private final MachineCapturer captures;
-    private final GuestSetup furnishing;
+    private final GuestSetup guestSetup;
     private SnapshotPins.Pin disk;
     private CommandDefaults defaults;
     private boolean forced;
@@ -41,26 +41,26 @@ final class Stage implements AutoCloseable {
 
     Stage(
             BuildJob job,
-            BaseDisk foundation,
+            BaseDisk base,
             StepCache cache,
             Function<Path, BuildVm> boot,
             MachineCapturer captures,
-            GuestSetup furnishing) {
+            GuestSetup guestSetup) {
         this.job = job;
         this.cache = cache;
         this.boot = boot;
         this.captures = captures;
-        this.furnishing = furnishing;
-        size = job.order().size(foundation.size());
-        startup = foundation.startup();
-        disk = foundation.disk();
-        defaults = foundation.defaults();
+        this.guestSetup = guestSetup;
+        size = job.target().size(base.size());
+        startCommand = base.startCommand();
+        disk = base.disk();
+        defaults = base.defaults();
         forced = job.request().noCache();
     }
 
     /** The stage's current disk and settings, with a new pin. */
     BaseDisk result() {
-        return new BaseDisk(disk.again(), defaults, size, startup);
+        return new BaseDisk(disk.again(), defaults, size, startCommand);
     }
 
     /** The id of the current disk's snapshot, which changes whenever the stage's files may have changed. */
@@ -80,7 +80,7 @@ final class Stage implements AutoCloseable {
     /** The variables that a step can refer to as {@code $VARIABLE}. */
     Map<String, String> variables() {
         var variables = new HashMap<>(defaults.env());
-        variables.putIfAbsent("PATH", USUAL_PATH);
+        variables.putIfAbsent("PATH", DEFAULT_PATH);
         return variables;
     }
 
@@ -94,14 +94,14 @@ final class Stage implements AutoCloseable {
         step(List.of("run", identity, as.user(), String.valueOf(as.workdir()), as.env()), files -> {
             // Repeat the setup before each command, since an earlier step may have installed Python or replaced the CA
             // bundle.
-            furnishing.apply(files, as);
-            var transcript = new OutputLines(job.log()::output);
-            int status = workshop()
-                    .run(workshop().spec(argv.apply(files), as, Optional.empty()), transcript)
+            guestSetup.apply(files, as);
+            var outputLines = new OutputLines(job.log()::output);
+            int status = runningVm()
+                    .run(runningVm().spec(argv.apply(files), as, Optional.empty()), outputLines)
                     .exitCode();
             if (status != 0) {
                 throw new FirepitException(
-                        BUILD_FAILED, "it exited with status %d%s".formatted(status, transcript.ending()));
+                        BUILD_FAILED, "it exited with status %d%s".formatted(status, outputLines.ending()));
             }
         });
     }
@@ -116,16 +116,16 @@ final class Stage implements AutoCloseable {
      * disk.
      */
     void step(Object identity, Consumer<GuestFiles> work) {
-        job.check();
-        StepTable.Step entry = StepCache.step(job.tenant(), disk.id(), size.diskMib(), identity);
-        Optional<SnapshotPins.Pin> cached = forced ? Optional.empty() : cache.find(entry);
+        job.throwIfStopped();
+        StepTable.Step key = StepCache.key(job.tenant(), disk.id(), size.diskMib(), identity);
+        Optional<SnapshotPins.Pin> cached = forced ? Optional.empty() : cache.find(key);
         if (cached.isPresent()) {
             advance(cached.get());
-            rest();
+            stopVm();
             job.log().info("cached");
         } else {
             work.accept(files());
-            advance(cache.put(entry, captures.captureDisk(workshop().machine(), true)));
+            advance(cache.put(key, captures.captureDisk(runningVm().machine(), true)));
         }
     }
 
@@ -135,10 +135,10 @@ final class Stage implements AutoCloseable {
     }
 
     GuestFiles files() {
-        return workshop().files();
+        return runningVm().files();
     }
 
-    private BuildVm workshop() {
+    private BuildVm runningVm() {
         if (vm == null) {
             vm = boot.apply(disk.openDisk().disk());
         }
@@ -146,7 +146,7 @@ final class Stage implements AutoCloseable {
     }
 
     /** Stops the stage's VM, if it has one. A later step boots another. */
-    void rest() {
+    void stopVm() {
         Optional<BuildVm> ending = Optional.ofNullable(vm);
         vm = null;
         ending.ifPresent(BuildVm::close);
@@ -155,7 +155,7 @@ final class Stage implements AutoCloseable {
     @Override
     public void close() {
         try (var _ = disk) {
-            rest();
+            stopVm();
         }
     }
 }

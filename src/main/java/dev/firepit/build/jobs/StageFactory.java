@@ -16,13 +16,13 @@ import java.nio.file.Path;
 @Singleton
 final class StageFactory {
     /** Compilers and package managers need more than a sandbox's default. */
-    private static final int LEAST_MEMORY_MIB = 1024;
+    private static final int MIN_MEMORY_MIB = 1024;
 
     private final StepCache cache;
     private final BuildVmFactory buildVms;
     private final PoolService pools;
     private final MachineCapturer captures;
-    private final GuestSetup furnishing;
+    private final GuestSetup guestSetup;
     private final QuotaService quotas;
 
     StageFactory(
@@ -30,24 +30,19 @@ final class StageFactory {
             BuildVmFactory buildVms,
             PoolService pools,
             MachineCapturer captures,
-            GuestSetup furnishing,
+            GuestSetup guestSetup,
             QuotaService quotas) {
         this.cache = cache;
         this.buildVms = buildVms;
         this.pools = pools;
         this.captures = captures;
-        this.furnishing = furnishing;
+        this.guestSetup = guestSetup;
         this.quotas = quotas;
     }
 
-    Stage open(BuildJob job, BaseDisk foundation) {
+    Stage open(BuildJob job, BaseDisk base) {
         return new Stage(
-                job,
-                foundation,
-                cache,
-                disk -> boot(job, disk, job.order().size(foundation.size())),
-                captures,
-                furnishing);
+                job, base, cache, disk -> boot(job, disk, job.target().size(base.size())), captures, guestSetup);
     }
 
     /**
@@ -62,12 +57,12 @@ final class StageFactory {
     }
 
     private BuildVm boot(BuildJob job, Path disk, VmSize size) {
-        var roomy = new VmSize(size.cpus(), Math.max(size.memoryMib(), LEAST_MEMORY_MIB), size.diskMib());
+        var roomy = new VmSize(size.cpus(), Math.max(size.memoryMib(), MIN_MEMORY_MIB), size.diskMib());
         try (var undo = new Undo()) {
             undo.add(quotas.claimForBuild(job.tenant(), roomy)::close);
             BuildVm vm = pools.inTurn(
                     job.tenant(),
-                    () -> buildVms.boot(job.tenant(), disk, roomy, job.request().network(), job.audience()));
+                    () -> buildVms.boot(job.tenant(), disk, roomy, job.request().network(), job.listener()));
             vm.whenClosed(undo.handOver()::close);
             return vm;
         }

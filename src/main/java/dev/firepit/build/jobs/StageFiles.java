@@ -16,8 +16,8 @@ import java.util.stream.Stream;
 
 /** The source of a {@code COPY --from}: the files of another stage, image or template, read by a VM on its disk. */
 final class StageFiles implements CopySource {
-    private static final int MOST_LINKS = 16;
-    private static final int MOST_MATCHES = 10_000;
+    private static final int MAX_LINKS = 16;
+    private static final int MAX_MATCHES = 10_000;
 
     private final Stage stage;
 
@@ -49,19 +49,19 @@ final class StageFiles implements CopySource {
         List<String> paths = List.of("");
         for (String part : Glob.partsOf(source)) {
             paths = paths.stream()
-                    .flatMap(folder -> !Glob.isWild(part)
+                    .flatMap(folder -> !Glob.hasWildcard(part)
                             ? Stream.of(folder + "/" + part)
                             : children(folder).stream()
                                     .filter(child -> Glob.matches(part, child.name()))
                                     .map(child -> folder + "/" + child.name()))
-                    .limit(MOST_MATCHES + 1)
+                    .limit(MAX_MATCHES + 1)
                     .toList();
-            if (paths.size() > MOST_MATCHES) {
+            if (paths.size() > MAX_MATCHES) {
                 throw new FirepitException(
-                        BUILD_FAILED, "'%s' matches over %d files; copy their folder".formatted(source, MOST_MATCHES));
+                        BUILD_FAILED, "'%s' matches over %d files; copy their folder".formatted(source, MAX_MATCHES));
             }
         }
-        return Glob.isWild(source)
+        return Glob.hasWildcard(source)
                 ? paths.stream().filter(path -> followLinks(path).isPresent()).toList()
                 : paths;
     }
@@ -76,9 +76,7 @@ final class StageFiles implements CopySource {
 
     private Optional<FileInfo> followLinks(String path) {
         Optional<FileInfo> file = stage.files().find(CommandDefaults.ROOT, path.isEmpty() ? "/" : path);
-        for (int i = 0;
-                i < MOST_LINKS && file.isPresent() && file.get().target().isPresent();
-                i++) {
+        for (int i = 0; i < MAX_LINKS && file.isPresent() && file.get().target().isPresent(); i++) {
             String target = file.get().target().get();
             String folder = file.get().path().substring(0, file.get().path().lastIndexOf('/') + 1);
             file = stage.files().find(CommandDefaults.ROOT, target.startsWith("/") ? target : folder + target);

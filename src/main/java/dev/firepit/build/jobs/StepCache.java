@@ -32,7 +32,7 @@ final class StepCache {
     /**
      * Makes a cache key. Each tenant has its own cache, since knowing an image's digests doesn't prove access to it.
      */
-    static StepTable.Step step(TenantId tenant, Object... parts) {
+    static StepTable.Step key(TenantId tenant, Object... parts) {
         return new StepTable.Step(tenant, digest(parts));
     }
 
@@ -58,15 +58,15 @@ final class StepCache {
     }
 
     /** Evicts entries, least recently used first. A disk that a build still refers to isn't deleted. */
-    synchronized void forget(Instant unusedSince, int most) {
-        table.unusedSince(unusedSince, most).forEach(this::forget);
+    synchronized void evict(Instant unusedSince, int limit) {
+        table.unusedSince(unusedSince, limit).forEach(this::evict);
     }
 
-    synchronized void forgetAll(TenantId tenant) {
-        table.of(tenant).forEach(this::forget);
+    synchronized void evictAll(TenantId tenant) {
+        table.of(tenant).forEach(this::evict);
     }
 
-    private void forget(StepTable.Step step) {
+    private void evict(StepTable.Step step) {
         pins.releasing(table.snapshot(step).stream().toList(), () -> table.delete(step));
     }
 }

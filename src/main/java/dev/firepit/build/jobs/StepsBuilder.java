@@ -33,7 +33,7 @@ final class StepsBuilder {
                         ? baseDisks.ofTemplate(job, source.base())
                         : baseDisks.ofImage(job, source.base()))) {
             if (!source.onTemplate() && !stage.defaults().user().equals(USER)) {
-                becomes(stage, USER);
+                switchUser(stage, USER);
                 stage.step("open folders", GuestAccounts::openSharedFolders);
                 if ("/".equals(stage.defaults().workdir())) {
                     stage.setDefaults(stage.defaults().withWorkdir(null));
@@ -46,7 +46,7 @@ final class StepsBuilder {
                 }
                 String title = title(step.action()).replaceAll("\\s+", " ");
                 number++;
-                job.part(number, "step %d, %.200s".formatted(number, title), () -> apply(stage, step.action()));
+                job.runStep(number, "step %d, %.200s".formatted(number, title), () -> apply(stage, step.action()));
             }
             return stage.result();
         }
@@ -76,7 +76,7 @@ final class StepsBuilder {
                 // The upload holds only the files that the pattern selected, so copy everything under the part of the
                 // pattern before its first wildcard.
                 String plain = Glob.partsOf(copy.pattern()).stream()
-                        .takeWhile(part -> !Glob.isWild(part) && !part.contains("{"))
+                        .takeWhile(part -> !Glob.hasWildcard(part) && !part.contains("{"))
                         .collect(Collectors.joining("/"));
                 var part = new CopyInstruction.Part(new ContextFiles(job, copy.upload(), true), plain);
                 new CopyInstruction(
@@ -85,7 +85,7 @@ final class StepsBuilder {
                                 requireNonNullElse(copy.owner(), defaults.user()),
                                 copy.mode(),
                                 false)
-                        .into(stage);
+                        .applyTo(stage);
             }
             case BuildStep.SetEnv(var variables) ->
                 variables.forEach((name, value) -> {
@@ -98,12 +98,12 @@ final class StepsBuilder {
                 stage.makeFolder(defaults.user(), Glob.resolve(folder, path));
                 stage.setDefaults(defaults.withWorkdir(Glob.resolve(folder, path)));
             }
-            case BuildStep.SetUser(String name) -> becomes(stage, name);
+            case BuildStep.SetUser(String name) -> switchUser(stage, name);
         }
     }
 
-    private static void becomes(Stage stage, String user) {
-        if (GuestAccounts.couldBeMade(user)) {
+    private static void switchUser(Stage stage, String user) {
+        if (GuestAccounts.isCreatable(user)) {
             stage.step(List.of("account", user), files -> GuestAccounts.ensure(files, user));
         }
         stage.setDefaults(stage.defaults().withUser(user));

@@ -84,11 +84,11 @@ final class TemplateBuilder {
     }
 
     private void publish(BuildJob job, BaseDisk made, boolean live) {
-        BuildTarget target = job.order();
-        var blueprint = new TemplateSpec(
+        BuildTarget target = job.target();
+        var spec = new TemplateSpec(
                 made.defaults(),
                 target.size(made.size()),
-                job.request().startup(made.startup()),
+                job.request().startCommand(made.startCommand()),
                 live,
                 job.request().noCache() ? job.id() : null);
         var template = Template.of(
@@ -96,22 +96,22 @@ final class TemplateBuilder {
                         job.tenant(), target.template(), target.tags().getFirst()),
                 job.id(),
                 made.disk().id(),
-                blueprint);
+                spec);
         if (live) {
             made.disk().open();
-            if (!blueprint.size().equals(made.size()) || !blueprint.startup().isEmpty()) {
+            if (!spec.size().equals(made.size()) || !spec.startup().isEmpty()) {
                 throw FirepitException.invalid(
                         "fromDisk",
                         "the checkpoint's memory fixes its size and processes; set this to boot its disk instead");
             }
         } else {
-            job.part(Build.FINISH, blueprint.startup().isEmpty() ? "booting" : "booting and starting", () -> {
+            job.runStep(Build.FINISH, spec.startup().isEmpty() ? "booting" : "booting and starting", () -> {
                 try (var _ = quotas.claimForBuild(job.tenant(), template.size())) {
                     bootAndStart(job, template, made.disk().openDisk().disk());
                 }
             });
         }
-        job.check();
+        job.throwIfStopped();
         job.log().flush();
         templates.publish(template, target.tags());
     }
@@ -119,10 +119,10 @@ final class TemplateBuilder {
     private void bootAndStart(BuildJob job, Template template, Path disk) {
         Runnable ifCached = () -> job.log().info("cached");
         try (var booted =
-                pools.inTurn(job.tenant(), () -> snapshots.prepare(template, disk, job.audience(), ifCached))) {
+                pools.inTurn(job.tenant(), () -> snapshots.prepare(template, disk, job.listener(), ifCached))) {
             if (template.startsPerSandbox()) {
                 Duration taken = pools.inTurn(
-                        job.tenant(), () -> startCommands.runTrial(booted.snapshot(), template, job.audience()));
+                        job.tenant(), () -> startCommands.runTrial(booted.snapshot(), template, job.listener()));
                 if (taken.compareTo(SLOW_START) >= 0) {
                     job.log().info(slowStartNotice(template, taken));
                 }

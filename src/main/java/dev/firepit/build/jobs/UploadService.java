@@ -86,7 +86,7 @@ public final class UploadService {
      * Links an upload into the build's folder. A second link in the tenant's upload folder keeps it counting toward the
      * tenant's quota until {@link #release}.
      */
-    void handOver(BuildJob job, String name) throws IOException {
+    void linkIntoBuild(BuildJob job, String name) throws IOException {
         TenantId tenant = job.tenant();
         Path taken = Files.createLink(job.folder().resolve(name), path(tenant, name));
         Files.createLink(stored.uploadsOf(tenant).resolve(job.id() + "." + name), taken);

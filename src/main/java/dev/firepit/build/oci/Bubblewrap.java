@@ -21,27 +21,27 @@ import java.util.concurrent.TimeUnit;
 /** Runs a program under bubblewrap, where it sees the system's programs and one folder, at {@code /work}. */
 final class Bubblewrap {
     private static final Duration WATCH_PERIOD = Duration.ofMillis(250);
-    private static final int MOST_OUTPUT = 4 << 20;
-    private static final int MOST_COMPLAINT = 1500;
+    private static final int MAX_OUTPUT_BYTES = 4 << 20;
+    private static final int MAX_ERROR_BYTES = 1500;
 
     /** Thrown when a program fails. The message is the last line of its standard error. */
     static final class Failure extends Exception {
         private static final long serialVersionUID = 1;
 
-        Failure(String complaint) {
-            super(complaint);
+        Failure(String errorLine) {
+            super(errorLine);
         }
     }
 
     private final Path folder;
-    private final long longestFile;
+    private final long maxFileBytes;
     private final Runnable check;
 
     /** {@code check} runs periodically while any program is running, and may throw to kill the program. */
-    Bubblewrap(Path folder, long longestFile, Runnable check) {
+    Bubblewrap(Path folder, long maxFileBytes, Runnable check) {
         this.check = check;
         this.folder = folder;
-        this.longestFile = longestFile;
+        this.maxFileBytes = maxFileBytes;
     }
 
     /**
@@ -84,16 +84,16 @@ final class Bubblewrap {
             process.destroyForcibly().onExit().orTimeout(1, TimeUnit.MINUTES).join();
         }
         if (process.exitValue() != 0) {
-            throw new Failure(endOf(errors));
+            throw new Failure(lastLineOf(errors));
         }
         try (InputStream result = Files.newInputStream(output)) {
-            return result.readNBytes(MOST_OUTPUT);
+            return result.readNBytes(MAX_OUTPUT_BYTES);
         }
     }
 
     private List<String> confine(Optional<NetNamespace> network, List<String> capabilities, List<String> argv)
             throws IOException {
-        var words = new ArrayList<>(List.of(Subprocess.require("prlimit").toString(), "--fsize=" + longestFile));
+        var words = new ArrayList<>(List.of(Subprocess.require("prlimit").toString(), "--fsize=" + maxFileBytes));
         if (network.isPresent()) {
             words.addAll(List.of(
                     Subprocess.require("nsenter").toString(),
@@ -132,9 +132,9 @@ final class Bubblewrap {
         return HostFiles.makePrivateFolder(folder.resolve("etc"));
     }
 
-    private static String endOf(Path errors) throws IOException {
+    private static String lastLineOf(Path errors) throws IOException {
         try (InputStream text = Files.newInputStream(errors)) {
-            text.skipNBytes(Math.max(0, Files.size(errors) - MOST_COMPLAINT));
+            text.skipNBytes(Math.max(0, Files.size(errors) - MAX_ERROR_BYTES));
             return new String(text.readAllBytes(), UTF_8)
                     .strip()
                     .lines()

@@ -134,18 +134,18 @@ final class ImageDownloader {
         }
     }
 
-    private String explain(String complaint) {
+    private String explain(String errorLine) {
         String otherwise =
                 network.isPresent() ? "couldn't be fetched" : "isn't one image from `docker save` or in OCI's layout";
         String cause = refusal.get()
                 .map(why -> "can't be reached: " + why)
                 .or(() -> CAUSES.stream()
                         .filter(known -> Pattern.compile(known.getKey(), Pattern.CASE_INSENSITIVE)
-                                .matcher(complaint)
+                                .matcher(errorLine)
                                 .find())
                         .map(Map.Entry::getValue)
                         .findFirst())
                 .orElse(otherwise);
-        return "%s %s (%s)".formatted(name, cause, complaint);
+        return "%s %s (%s)".formatted(name, cause, errorLine);
     }
 }

@@ -90,34 +90,34 @@ public final class ImageImporter {
             Path folder,
             String build,
             Runnable check) {
-        try (var holdings = new Undo()) {
-            holdings.add(() -> HostFiles.deleteDeepTree(folder));
+        try (var resources = new Undo()) {
+            resources.add(() -> HostFiles.deleteDeepTree(folder));
             // The file size limit also applies to the disk image, so it leaves room for the filesystem's overhead.
             var tools = new Bubblewrap(folder, 4 * limit(settings) + (1L << 30), check);
             ImageDownloader download = switch (source) {
                 case ImageSource.Archive(Path file) -> {
-                    place(file, tools.etc().resolve("archive"), check);
+                    prepareArchive(file, tools.etc().resolve("archive"), check);
                     yield ImageDownloader.ofArchive(tools);
                 }
                 case ImageSource.Remote remote -> {
-                    furnish(tools.etc(), logins);
+                    writeClientConfig(tools.etc(), logins);
                     long openedAt = System.currentTimeMillis();
                     yield ImageDownloader.ofRemote(
                             tools,
                             remote,
-                            connect(tenant, remote, own, build, holdings),
+                            connect(tenant, remote, own, build, resources),
                             () -> lastRefusal(tenant, build, openedAt));
                 }
             };
             ImageConfig config = download.config();
-            return new OpenImage(download, tools, config, limit(settings), holdings.handOver());
+            return new OpenImage(download, tools, config, limit(settings), resources.handOver());
         } catch (IOException e) {
             throw FirepitException.couldNot("open " + source.name(), e);
         }
     }
 
     /** Puts the archive where skopeo can read it, uncompressed: Debian 12's skopeo can't read a gzipped one. */
-    private void place(Path archive, Path plain, Runnable check) throws IOException {
+    private void prepareArchive(Path archive, Path plain, Runnable check) throws IOException {
         try (var file = new BufferedInputStream(Files.newInputStream(archive));
                 InputStream content = Compression.unpack(file)) {
             if (content instanceof BufferedInputStream) {
@@ -128,14 +128,14 @@ public final class ImageImporter {
                 for (byte[] chunk = content.readNBytes(CHUNK); chunk.length > 0; chunk = content.readNBytes(CHUNK)) {
                     copy.write(chunk);
                     check.run();
-                    OpenImage.within(Files.size(plain), limit(settings));
+                    OpenImage.requireWithinLimit(Files.size(plain), limit(settings));
                     DataFolder.requireRoom(plain);
                 }
             }
         }
     }
 
-    private void furnish(Path etc, List<ImageSource.Login> logins) throws IOException {
+    private void writeClientConfig(Path etc, List<ImageSource.Login> logins) throws IOException {
         Files.writeString(etc.resolve("resolv.conf"), "nameserver " + Nic.USER.hostAddress() + "\n");
         var roots = new ArrayList<>(Certificates.ofThisMachine());
         settings.optional(Setting.EGRESS_CA_FILE).ifPresent(file -> roots.addAll(Certificates.readFile(Path.of(file))));
@@ -155,7 +155,7 @@ public final class ImageImporter {
      * stores, so the whole public internet is allowed.
      */
     private NetNamespace connect(
-            TenantId tenant, ImageSource.Remote remote, NetworkPolicy own, String build, Undo holdings)
+            TenantId tenant, ImageSource.Remote remote, NetworkPolicy own, String build, Undo resources)
             throws IOException {
         if (remote.registry().matches("(localhost|127\\.[\\d.]+)(:\\d+)?")) {
             throw new FirepitException(
@@ -167,9 +167,9 @@ public final class ImageImporter {
         var policy = new NetworkPolicy(
                         List.of("*", "passthrough " + remote.registry()), List.of(), List.of(), List.of())
                 .and(new NetworkPolicy(own.allow(), List.of(), own.profiles(), List.of()));
-        Slot slot = holdings.add(Slot.create(), Slot::close);
-        NetNamespace inside = holdings.add(slot.wireUpWithoutVm(), NetNamespace::close);
-        holdings.add(gateways.open(build, slot, egress.judge(tenant, policy)));
+        Slot slot = resources.add(Slot.create(), Slot::close);
+        NetNamespace inside = resources.add(slot.wireUpWithoutVm(), NetNamespace::close);
+        resources.add(gateways.open(build, slot, egress.judge(tenant, policy)));
         return inside;
     }
 

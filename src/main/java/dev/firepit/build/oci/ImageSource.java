@@ -38,7 +38,7 @@ public sealed interface ImageSource {
      */
     record Remote(String registry, String path, boolean plain) implements ImageSource {
         private static final String HUB = "docker.io";
-        private static final int LONGEST = 512;
+        private static final int MAX_LENGTH = 512;
         private static final Pattern REGISTRY = Pattern.compile("[a-z0-9][a-z0-9.-]*(:\\d{1,5})?");
         private static final Pattern PATH =
                 Pattern.compile("([a-z0-9][a-z0-9._/-]*)(:\\w[\\w.-]{0,127})?(@sha256:[0-9a-f]{64})?");
@@ -50,7 +50,7 @@ public sealed interface ImageSource {
             boolean hosted = parts.length == 2 && parts[0].matches(".*[.:].*|localhost");
             String registry = hosted ? registryOf(parts[0]) : HUB;
             Matcher path = PATH.matcher(hosted ? parts[1] : text);
-            if (text.length() > LONGEST || !REGISTRY.matcher(registry).matches() || !path.matches()) {
+            if (text.length() > MAX_LENGTH || !REGISTRY.matcher(registry).matches() || !path.matches()) {
                 throw FirepitException.invalid(
                         field,
                         "'%s' names no image; write [REGISTRY/]NAME[:TAG][@sha256:DIGEST], with the name in lower case"

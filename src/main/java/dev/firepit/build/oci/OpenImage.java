@@ -31,23 +31,23 @@ public final class OpenImage implements AutoCloseable {
     private static final int BLOCK = 4096;
     private static final int BYTES_PER_INODE = 16_384;
     private static final Duration PROGRESS_PERIOD = Duration.ofSeconds(5);
-    private static final List<String> TO_UNPACK =
+    private static final List<String> UNPACK_CAPABILITIES =
             List.of("CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "MKNOD", "SETFCAP");
-    private static final List<String> TO_READ = List.of("DAC_OVERRIDE");
+    private static final List<String> READ_CAPABILITIES = List.of("DAC_OVERRIDE");
 
     private final ImageDownloader download;
     private final Bubblewrap tools;
     private final ImageConfig config;
     private final long limit;
-    private final Undo holdings;
+    private final Undo resources;
     private Instant reportedAt = Instant.now();
 
-    OpenImage(ImageDownloader download, Bubblewrap tools, ImageConfig config, long limit, Undo holdings) {
+    OpenImage(ImageDownloader download, Bubblewrap tools, ImageConfig config, long limit, Undo resources) {
         this.download = download;
         this.tools = tools;
         this.config = config;
         this.limit = limit;
-        this.holdings = holdings;
+        this.resources = resources;
     }
 
     public ImageConfig config() {
@@ -60,15 +60,15 @@ public final class OpenImage implements AutoCloseable {
             Path layers = tools.work().resolve(ImageDownloader.FOLDER);
             progress.accept("fetching %d layers of %s".formatted(config.layers().size(), download.name()));
             download.layers(() -> watch(layers, progress));
-            progress.accept("unpacking %d MiB".formatted(Math.ceilDiv(within(bytesIn(layers)), MIB)));
+            progress.accept("unpacking %d MiB".formatted(Math.ceilDiv(requireWithinLimit(bytesIn(layers)), MIB)));
             writeLayout(layers);
             // Sparse files can make a small layer unpack to a large size, so watch the free space.
             File volume = tools.work().toFile();
             long floor = volume.getUsableSpace() - OTHER_WRITES;
             tools.run(
                     Optional.empty(),
-                    TO_UNPACK,
-                    () -> within(floor - volume.getUsableSpace()),
+                    UNPACK_CAPABILITIES,
+                    () -> requireWithinLimit(floor - volume.getUsableSpace()),
                     List.of("umoci", "--log=error", "raw", "unpack", "--image", "layout:image", "root"));
             HostFiles.deleteTree(tools.work().resolve("layout"));
             progress.accept("making its disk");
@@ -93,7 +93,7 @@ public final class OpenImage implements AutoCloseable {
     }
 
     private void watch(Path layers, Consumer<String> progress) {
-        long bytes = within(bytesIn(layers));
+        long bytes = requireWithinLimit(bytesIn(layers));
         if (reportedAt.plus(PROGRESS_PERIOD).isBefore(Instant.now())) {
             reportedAt = Instant.now();
             progress.accept("%d MiB so far".formatted(bytes / MIB));
@@ -106,11 +106,11 @@ public final class OpenImage implements AutoCloseable {
                 .sum();
     }
 
-    private long within(long bytes) {
-        return within(bytes, limit);
+    private long requireWithinLimit(long bytes) {
+        return requireWithinLimit(bytes, limit);
     }
 
-    static long within(long bytes, long limit) {
+    static long requireWithinLimit(long bytes, long limit) {
         if (bytes > limit) {
             throw ImageImporter.tooLarge("the image", limit);
         }
@@ -175,11 +175,12 @@ public final class OpenImage implements AutoCloseable {
     /** Makes the ext4 image with the same options as {@code base}, so the agent can grow it and diff it quickly. */
     private static Path format(Bubblewrap tools, long limit) throws IOException, Bubblewrap.Failure {
         long files = measure(tools, "--inodes");
-        long bytes = Math.max(within(measure(tools, "--bytes"), limit) + files * BLOCK, files * BYTES_PER_INODE);
+        long bytes =
+                Math.max(requireWithinLimit(measure(tools, "--bytes"), limit) + files * BLOCK, files * BYTES_PER_INODE);
         long mib = bytes * 11 / 10 / MIB + 128;
         tools.run(
                 Optional.empty(),
-                TO_READ,
+                READ_CAPABILITIES,
                 () -> {},
                 List.of(
                         "mkfs.ext4",
@@ -214,12 +215,13 @@ public final class OpenImage implements AutoCloseable {
     }
 
     private static long measure(Bubblewrap tools, String unit) throws IOException, Bubblewrap.Failure {
-        byte[] line = tools.run(Optional.empty(), TO_READ, () -> {}, List.of("du", "--summarize", unit, "root"));
+        byte[] line =
+                tools.run(Optional.empty(), READ_CAPABILITIES, () -> {}, List.of("du", "--summarize", unit, "root"));
         return Long.parseLong(new String(line, UTF_8).split("\t", -1)[0]);
     }
 
     @Override
     public void close() {
-        holdings.close();
+        resources.close();
     }
 }

@@ -55,7 +55,7 @@ public final class CapacityReporter {
     }
 
     /** The key under which a host offers a template at a size. */
-    static String of(String fingerprint, VmSize size) {
+    static String offerKey(String fingerprint, VmSize size) {
         return "%s/%d/%d/%d".formatted(fingerprint, size.cpus(), size.memoryMib(), size.diskMib());
     }
 
@@ -99,13 +99,13 @@ public final class CapacityReporter {
         var offers = new HashMap<String, Integer>();
         snapshots
                 .ready()
-                .forEach(key ->
-                        offers.put(of(key.fingerprint(), new VmSize(key.cpus(), key.memoryMib(), key.diskMib())), 0));
+                .forEach(key -> offers.put(
+                        offerKey(key.fingerprint(), new VmSize(key.cpus(), key.memoryMib(), key.diskMib())), 0));
         pools.counts()
                 .forEach((key, warm) -> templates
                         .tagged(key.reference())
-                        .ifPresent(
-                                tag -> offers.merge(of(tag.template().fingerprint(), key.size()), warm, Integer::sum)));
+                        .ifPresent(tag ->
+                                offers.merge(offerKey(tag.template().fingerprint(), key.size()), warm, Integer::sum)));
         hosts.report(room(), offers);
     }
 }

@@ -17,7 +17,7 @@ import java.util.Optional;
 @Singleton
 final class DrainPlacement {
     /** Memory on a host that is reserved for one sandbox until this is closed. */
-    record Place(String host, Runnable release) implements AutoCloseable {
+    record Reservation(String host, Runnable release) implements AutoCloseable {
         @Override
         public void close() {
             release.run();
@@ -27,7 +27,7 @@ final class DrainPlacement {
     private final Placement placement;
     private final SandboxTable sandboxes;
     private final String compatibility;
-    private final Map<String, Long> promisedMib = new HashMap<>();
+    private final Map<String, Long> reservedMib = new HashMap<>();
 
     DrainPlacement(Placement placement, SandboxTable sandboxes, PlatformResolver platforms) {
         this.placement = placement;
@@ -36,30 +36,30 @@ final class DrainPlacement {
     }
 
     /** Reserves memory on a compatible host for a sandbox that is going to run there. */
-    synchronized Optional<Place> reserve(SandboxRow row) {
+    synchronized Optional<Reservation> reserve(SandboxRow row) {
         int mib = row.shape().memoryMib();
         return placement
                 .successor(
                         new PlacementCandidates.Need(row.shape().cpus(), mib, compatibility),
                         host -> spareMib(host) >= mib)
                 .map(host -> {
-                    promise(host.id(), mib);
-                    return new Place(host.id(), () -> promise(host.id(), -mib));
+                    addReserved(host.id(), mib);
+                    return new Reservation(host.id(), () -> addReserved(host.id(), -mib));
                 });
     }
 
     /** Chooses any other host, for a sandbox that has no VM and so needs no memory. */
-    Optional<Place> any() {
+    Optional<Reservation> any() {
         return placement
                 .successor(new PlacementCandidates.Need(0, 0, null), _ -> true)
-                .map(host -> new Place(host.id(), () -> {}));
+                .map(host -> new Reservation(host.id(), () -> {}));
     }
 
     private long spareMib(HostRow host) {
-        return host.room().freeMib() - sandboxes.parkedMib(host.id()) - promisedMib.getOrDefault(host.id(), 0L);
+        return host.room().freeMib() - sandboxes.parkedMib(host.id()) - reservedMib.getOrDefault(host.id(), 0L);
     }
 
-    private synchronized void promise(String host, long mib) {
-        promisedMib.merge(host, mib, Long::sum);
+    private synchronized void addReserved(String host, long mib) {
+        reservedMib.merge(host, mib, Long::sum);
     }
 }

@@ -31,7 +31,7 @@ import org.jspecify.annotations.Nullable;
 /** Moves this host's sandboxes to other hosts while it is draining. Otherwise it resumes those that were moved here. */
 @Singleton
 public final class HostDrainer {
-    private static final int PAGE = 200;
+    private static final int PAGE_SIZE = 200;
     /** How long to wait after the bucket has failed, or after a sandbox was suspended and then couldn't be moved. */
     private static final Duration BACK_OFF = Duration.ofSeconds(10);
 
@@ -39,14 +39,14 @@ public final class HostDrainer {
     private final Lease lease;
     private final SandboxTable sandboxes;
     private final HostTable hosts;
-    private final DrainPlacement successors;
-    private final CapacityReporter offers;
+    private final DrainPlacement drainPlacement;
+    private final CapacityReporter capacity;
     private final SandboxHandover handover;
-    private final StartupResumer unparking;
+    private final StartupResumer resumer;
     private final BucketStorage storage;
 
-    private final Duration patience;
-    private @Nullable Instant began;
+    private final Duration gracePeriod;
+    private @Nullable Instant drainStartedAt;
     private volatile Instant notBefore = Instant.EPOCH;
 
     HostDrainer(
@@ -55,22 +55,22 @@ public final class HostDrainer {
             Lease lease,
             SandboxTable sandboxes,
             HostTable hosts,
-            DrainPlacement successors,
-            CapacityReporter offers,
+            DrainPlacement drainPlacement,
+            CapacityReporter capacity,
             SandboxHandover handover,
-            StartupResumer unparking,
+            StartupResumer resumer,
             BucketStorage storage) {
         this.membership = membership;
         this.lease = lease;
         this.sandboxes = sandboxes;
         this.hosts = hosts;
-        this.successors = successors;
-        this.offers = offers;
+        this.drainPlacement = drainPlacement;
+        this.capacity = capacity;
         this.handover = handover;
-        this.unparking = unparking;
+        this.resumer = resumer;
         this.storage = storage;
 
-        patience = Duration.ofSeconds(settings.integer(Setting.FLEET_DRAIN_SECONDS));
+        gracePeriod = Duration.ofSeconds(settings.integer(Setting.FLEET_DRAIN_SECONDS));
     }
 
     /** Runs one round. Only one thread may call this. */
@@ -79,21 +79,21 @@ public final class HostDrainer {
             return;
         }
         if (!membership.isDraining()) {
-            began = null;
-            unparking.run();
-            passOnWhatDoesNotFit();
+            drainStartedAt = null;
+            resumer.run();
+            reassignWhatDoesNotFit();
             return;
         }
-        began = requireNonNullElseGet(began, Instant::now);
-        boolean breakOff = Instant.now().isAfter(began.plus(patience));
+        drainStartedAt = requireNonNullElseGet(drainStartedAt, Instant::now);
+        boolean force = Instant.now().isAfter(drainStartedAt.plus(gracePeriod));
         if (Instant.now().isBefore(notBefore)) {
             return;
         }
         var obstacles = new ArrayList<String>();
-        for (List<SandboxRow> page = sandboxes.own("", PAGE);
+        for (List<SandboxRow> page = sandboxes.own("", PAGE_SIZE);
                 !page.isEmpty();
-                page = sandboxes.own(page.getLast().id(), PAGE)) {
-            Parallel.map(page, HostInfo.cpus(), row -> tryToMove(row, breakOff))
+                page = sandboxes.own(page.getLast().id(), PAGE_SIZE)) {
+            Parallel.map(page, HostInfo.cpus(), row -> tryToMove(row, force))
                     .forEach(obstacle -> obstacle.ifPresent(obstacles::add));
         }
         hosts.setNotice(obstacles.isEmpty() ? null : obstacles.getFirst());
@@ -102,14 +102,14 @@ public final class HostDrainer {
     /**
      * Reassigns arriving sandboxes that no longer fit, because creates have used the memory since this host was chosen.
      */
-    private void passOnWhatDoesNotFit() {
+    private void reassignWhatDoesNotFit() {
         for (SandboxRow row : sandboxes.parked()) {
-            HostRow.Room room = offers.room();
+            HostRow.Room room = capacity.room();
             if (row.status().snapshot() != null
                     && (!room.open() || room.freeMib() < row.shape().memoryMib())) {
-                successors.reserve(row).ifPresent(place -> {
-                    try (place) {
-                        var _ = sandboxes.assign(row, place.host());
+                drainPlacement.reserve(row).ifPresent(reservation -> {
+                    try (reservation) {
+                        var _ = sandboxes.assign(row, reservation.host());
                     }
                 });
             }
@@ -117,12 +117,12 @@ public final class HostDrainer {
     }
 
     /** Returns the reason why the sandbox couldn't be moved, if there is one to show to the operator. */
-    private Optional<String> tryToMove(SandboxRow row, boolean breakOff) {
+    private Optional<String> tryToMove(SandboxRow row, boolean force) {
         if (!membership.isDraining() || Instant.now().isBefore(notBefore)) {
             return Optional.empty();
         }
         try {
-            return move(row, breakOff);
+            return move(row, force);
         } catch (FirepitException e) {
             if (e.code() == BUCKET_UNAVAILABLE) {
                 notBefore = Instant.now().plus(BACK_OFF);
@@ -133,25 +133,25 @@ public final class HostDrainer {
         }
     }
 
-    private Optional<String> move(SandboxRow row, boolean breakOff) {
+    private Optional<String> move(SandboxRow row, boolean force) {
         boolean awake =
                 row.status().state().matches("running|paused") || row.status().resumeAs() != null;
-        Optional<DrainPlacement.Place> successor = awake ? successors.reserve(row) : successors.any();
+        Optional<DrainPlacement.Reservation> successor = awake ? drainPlacement.reserve(row) : drainPlacement.any();
         if (successor.isEmpty()) {
             return Optional.of("no other host has room for sandbox %s, and the same VMM and CPU".formatted(row.id()));
         }
-        try (var place = successor.get()) {
+        try (var reservation = successor.get()) {
             // Check the bucket first, so that an outage doesn't suspend a running sandbox for nothing.
             if (awake) {
                 storage.requireBucket();
             }
-            return handOver(row, place.host(), breakOff);
+            return handOver(row, reservation.host(), force);
         }
     }
 
-    private Optional<String> handOver(SandboxRow row, String successor, boolean breakOff) {
+    private Optional<String> handOver(SandboxRow row, String successor, boolean force) {
         var id = SandboxId.of(row);
-        Optional<SandboxRow> parked = handover.park(id, breakOff);
+        Optional<SandboxRow> parked = handover.park(id, force);
         if (parked.isEmpty()) {
             return Optional.of("waiting for the open calls of sandbox " + id);
         }
@@ -159,7 +159,7 @@ public final class HostDrainer {
             storage.store(requireNonNull(parked.get().status().snapshot()), row.tenant());
         } catch (FirepitException e) {
             notBefore = Instant.now().plus(BACK_OFF);
-            unparking.resume(id);
+            resumer.resume(id);
             throw e;
         }
         // A request may already have resumed the sandbox on another host.

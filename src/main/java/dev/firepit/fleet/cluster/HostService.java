@@ -27,13 +27,13 @@ public final class HostService {
 
     private final Catalog catalog;
     private final HostTable table;
-    private final CapacityReporter offers;
+    private final CapacityReporter capacity;
     private final DataFolder data;
 
-    HostService(Catalog catalog, HostTable table, CapacityReporter offers, Settings settings) {
+    HostService(Catalog catalog, HostTable table, CapacityReporter capacity, Settings settings) {
         this.catalog = catalog;
         this.table = table;
-        this.offers = offers;
+        this.capacity = capacity;
         data = DataFolder.of(settings);
     }
 
@@ -76,11 +76,11 @@ public final class HostService {
         if (catalog.isShared()) {
             return table.list(id, limit);
         }
-        return id.isEmpty() ? List.of(alone()) : List.of();
+        return id.isEmpty() ? List.of(standaloneHost()) : List.of();
     }
 
     private HostRow find(String idOrName) {
-        List<HostRow> found = catalog.isShared() ? table.named(idOrName) : List.of(alone());
+        List<HostRow> found = catalog.isShared() ? table.named(idOrName) : List.of(standaloneHost());
         List<HostRow> matches = found.stream()
                 .filter(host ->
                         host.id().equals(idOrName) || host.facts().name().equals(idOrName))
@@ -99,13 +99,13 @@ public final class HostService {
         return matches.getFirst();
     }
 
-    private HostRow alone() {
+    private HostRow standaloneHost() {
         // The address file is removed when the server begins to stop.
         URI url = ServerAddress.read(data)
                 .orElseThrow(() -> new FirepitException(NOT_READY, "the server is stopping"))
                 .url();
-        HostRow.Facts facts = offers.facts(new InetSocketAddress(url.getHost(), url.getPort()));
-        return new HostRow(catalog.host(), facts, offers.room(), HostRow.READY, false, null);
+        HostRow.Facts facts = capacity.facts(new InetSocketAddress(url.getHost(), url.getPort()));
+        return new HostRow(catalog.host(), facts, capacity.room(), HostRow.READY, false, null);
     }
 
     private Host describe(HostRow host) {

@@ -33,7 +33,7 @@ public final class Membership {
     private final StartupRecovery recovery;
     private final SandboxService sandboxes;
     private final GatewayFactory gateways;
-    private final Duration length;
+    private final Duration leaseDuration;
     private volatile boolean draining;
     private volatile Set<String> lost = Set.of();
     /**
@@ -62,7 +62,7 @@ public final class Membership {
         this.recovery = recovery;
         this.sandboxes = sandboxes;
         this.gateways = gateways;
-        length = Duration.ofSeconds(settings.integer(Setting.FLEET_LEASE_SECONDS));
+        leaseDuration = Duration.ofSeconds(settings.integer(Setting.FLEET_LEASE_SECONDS));
     }
 
     /**
@@ -71,27 +71,28 @@ public final class Membership {
      */
     public Undo join(HostRow.Facts facts, String keyDigest) {
         DatabaseUrl url = DatabaseUrl.of(settings).orElseThrow();
-        try (var chores = new Undo()) {
-            LeaseTable leases = chores.add(new LeaseTable(url, catalog, changes, length), LeaseTable::close);
-            ChangeListener listener = chores.add(new ChangeListener(url, catalog, changes), ChangeListener::close);
+        try (var jobs = new Undo()) {
+            LeaseTable leases = jobs.add(new LeaseTable(url, catalog, changes, leaseDuration), LeaseTable::close);
+            ChangeListener listener = jobs.add(new ChangeListener(url, catalog, changes), ChangeListener::close);
             leases.join(facts, keyDigest);
             renew(leases);
             changes.follow(
                     ChangeNotifier.Topic.HOSTS,
                     () -> draining =
                             hosts.find(catalog.host()).filter(HostRow::draining).isPresent());
-            chores.add(
+            jobs.add(
                     new PeriodicJob("renewing the lease", Duration.ofSeconds(1), () -> renew(leases)),
                     PeriodicJob::close);
-            chores.add(new PeriodicJob("watching the lease", Duration.ofMillis(100), this::fence), PeriodicJob::close);
-            chores.add(
-                    new PeriodicJob("watching the other hosts", Duration.ofSeconds(1), () -> giveUpLapsed(leases)),
+            jobs.add(new PeriodicJob("watching the lease", Duration.ofMillis(100), this::fence), PeriodicJob::close);
+            jobs.add(
+                    new PeriodicJob(
+                            "watching the other hosts", Duration.ofSeconds(1), () -> markExpiredHostsLost(leases)),
                     PeriodicJob::close);
-            chores.add(
+            jobs.add(
                     new PeriodicJob("following the fleet's changes", Duration.ofMillis(5), listener::listen),
                     PeriodicJob::close);
             LOG.infof("in the fleet at %s as %s (%s)", url, facts.name(), catalog.host());
-            return chores.handOver();
+            return jobs.handOver();
         }
     }
 
@@ -105,9 +106,9 @@ public final class Membership {
     }
 
     private void renew(LeaseTable leases) {
-        var asked = Lease.Moment.now();
+        var requestedAt = Lease.Moment.now();
         if (!leases.renew()) {
-            lease.holdUntil(asked);
+            lease.holdUntil(requestedAt);
             leases.rejoin();
             LOG.warn("the fleet had given this host up; it keeps the sandboxes that no other has taken");
             return;
@@ -118,11 +119,11 @@ public final class Membership {
             recovery.catchUp();
         }
         if (nextRenewal.isPast()) {
-            graceEnd = asked.plus(length.dividedBy(2));
+            graceEnd = requestedAt.plus(leaseDuration.dividedBy(2));
         }
-        nextRenewal = asked.plus(Duration.ofSeconds(3));
+        nextRenewal = requestedAt.plus(Duration.ofSeconds(3));
         // End the lease a tenth early here, to allow for clocks that run at different speeds.
-        lease.holdUntil(asked.plus(length.minus(length.dividedBy(10))));
+        lease.holdUntil(requestedAt.plus(leaseDuration.minus(leaseDuration.dividedBy(10))));
     }
 
     private void fence() {
@@ -139,7 +140,7 @@ public final class Membership {
         }
     }
 
-    private void giveUpLapsed(LeaseTable leases) {
+    private void markExpiredHostsLost(LeaseTable leases) {
         if (graceEnd.isPast() && !nextRenewal.isPast()) {
             leases.giveUpOne().ifPresent(name -> LOG.warnf("the host %s is lost", name));
         }

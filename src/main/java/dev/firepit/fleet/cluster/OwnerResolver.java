@@ -48,7 +48,7 @@ public final class OwnerResolver {
     private final TemplateService templates;
     private final PoolService pools;
     private final SandboxHandover handover;
-    private final StartupResumer unparking;
+    private final StartupResumer resumer;
 
     OwnerResolver(
             Catalog catalog,
@@ -62,7 +62,7 @@ public final class OwnerResolver {
             TemplateService templates,
             PoolService pools,
             SandboxHandover handover,
-            StartupResumer unparking) {
+            StartupResumer resumer) {
         this.catalog = catalog;
         this.membership = membership;
         this.placement = placement;
@@ -74,7 +74,7 @@ public final class OwnerResolver {
         this.templates = templates;
         this.pools = pools;
         this.handover = handover;
-        this.unparking = unparking;
+        this.resumer = resumer;
     }
 
     /**
@@ -98,7 +98,7 @@ public final class OwnerResolver {
                     .or(() -> hosts.find(row.tenure().host())
                             .filter(owner -> owner.state().equals(HostRow.READY))));
             if (host.isEmpty() && row.status().resumeAs() != null) {
-                unpark(row);
+                resumeMoved(row);
             }
             return host;
         });
@@ -117,9 +117,9 @@ public final class OwnerResolver {
      * Resumes a sandbox that was moved here. A failure is only logged, because the request may need no VM, as a delete
      * doesn't. A request that does need one is told to retry.
      */
-    private void unpark(SandboxRow row) {
+    private void resumeMoved(SandboxRow row) {
         try {
-            unparking.resume(SandboxId.of(row));
+            resumer.resume(SandboxId.of(row));
         } catch (FirepitException e) {
             PeriodicJob.report("resuming sandbox " + row.id(), e);
         }
@@ -138,8 +138,8 @@ public final class OwnerResolver {
         if (checkpoint != null) {
             return checkpoints
                     .find(tenant, checkpoint)
-                    .flatMap(row ->
-                            orHere(placement.forSnapshot(row.snapshot(), Sandbox.sizeOf(row.shape()), List.of())));
+                    .flatMap(row -> chosenOrFallback(
+                            placement.forSnapshot(row.snapshot(), Sandbox.sizeOf(row.shape()), List.of())));
         }
         return TemplateReference.tryParse(tenant, requireNonNullElse(template, TemplateService.BASE))
                 .flatMap(templates::find)
@@ -147,7 +147,7 @@ public final class OwnerResolver {
                     VmSize size = RequestLimits.size(cpus, memoryMib, diskMib, found.size());
                     return !membership.isDraining() && pools.hasWarm(found, size)
                             ? Optional.empty()
-                            : orHere(placement.forTemplate(found, size));
+                            : chosenOrFallback(placement.forTemplate(found, size));
                 });
     }
 
@@ -155,7 +155,7 @@ public final class OwnerResolver {
      * Returns the chosen host. If no host has room, this host handles the request, since its refusal gives the most
      * detail. If this host is draining, any host that accepts sandboxes handles it instead.
      */
-    private Optional<HostRow> orHere(Optional<HostRow> chosen) {
+    private Optional<HostRow> chosenOrFallback(Optional<HostRow> chosen) {
         if (chosen.isPresent() || !membership.isDraining()) {
             return unlessSelf(chosen);
         }

@@ -35,14 +35,14 @@ final class Placement {
 
     /** Chooses a host for a create for which this host has no warm VM. */
     Optional<HostRow> forTemplate(Template template, VmSize size) {
-        String offer = CapacityReporter.of(template.fingerprint(), size);
+        String offer = CapacityReporter.offerKey(template.fingerprint(), size);
         PlacementCandidates.Need need =
                 need(size, template.blueprint().live() ? stored.find(template.disk()) : Optional.empty());
-        return roomiest(candidates.withWarm(offer, need).stream()
+        return withMostFreeMemory(candidates.withWarm(offer, need).stream()
                         .filter(host -> !host.id().equals(self))
                         .toList())
-                .or(() -> roomiest(candidates.withTemplate(offer, need)))
-                .or(() -> roomiest(candidates.any(need)));
+                .or(() -> withMostFreeMemory(candidates.withTemplate(offer, need)))
+                .or(() -> withMostFreeMemory(candidates.any(need)));
     }
 
     /** Tries the preferred hosts in order, then the host that uploaded the snapshot, and then any host. */
@@ -58,12 +58,12 @@ final class Placement {
                 .filter(host -> need.compatibility() == null
                         || need.compatibility().equals(host.facts().compatibility()))
                 .findFirst()
-                .or(() -> roomiest(candidates.any(need)));
+                .or(() -> withMostFreeMemory(candidates.any(need)));
     }
 
     /** Chooses a suitable host other than this one. */
     Optional<HostRow> successor(PlacementCandidates.Need need, Predicate<HostRow> suits) {
-        return roomiest(candidates.any(need).stream()
+        return withMostFreeMemory(candidates.any(need).stream()
                 .filter(host -> !host.id().equals(self) && suits.test(host))
                 .toList());
     }
@@ -75,7 +75,8 @@ final class Placement {
                 snapshot.map(StoredSnapshotTable.Row::compatibility).orElse(null));
     }
 
-    private static Optional<HostRow> roomiest(List<HostRow> drawn) {
-        return drawn.stream().max(Comparator.comparingLong(host -> host.room().freeMib()));
+    private static Optional<HostRow> withMostFreeMemory(List<HostRow> candidates) {
+        return candidates.stream()
+                .max(Comparator.comparingLong(host -> host.room().freeMib()));
     }
 }

@@ -17,13 +17,13 @@ import java.util.function.Predicate;
 @Singleton
 final class BaseSnapshotSelector {
     private final SnapshotStore snapshots;
-    private final SnapshotPins keeper;
+    private final SnapshotPins snapshotPins;
     private final StoredSnapshotTable table;
     private final Vault vault;
 
-    BaseSnapshotSelector(SnapshotStore snapshots, SnapshotPins keeper, StoredSnapshotTable table, Vault vault) {
+    BaseSnapshotSelector(SnapshotStore snapshots, SnapshotPins snapshotPins, StoredSnapshotTable table, Vault vault) {
         this.snapshots = snapshots;
-        this.keeper = keeper;
+        this.snapshotPins = snapshotPins;
         this.table = table;
         this.vault = vault;
     }
@@ -32,13 +32,13 @@ final class BaseSnapshotSelector {
      * Chooses the nearest stored ancestor. A snapshot of a booted disk has none, so it gets a public snapshot: its disk
      * most likely began as a built-in template's.
      */
-    Optional<BaseSnapshot> forSending(Snapshot snapshot, TenantId tenant, Undo pins) {
+    Optional<BaseSnapshot> forUpload(Snapshot snapshot, TenantId tenant, Undo pins) {
         return first(snapshot.manifest().ancestors(), tenant, StoredSnapshotTable.Row::stored, pins)
                 .or(() -> first(table.publicAmong(snapshots.ids()), tenant, StoredSnapshotTable.Row::stored, pins));
     }
 
     /** Chooses the local snapshot with the most chunks in common, which may be an ancestor, a sibling or a child. */
-    Optional<BaseSnapshot> forFetching(StoredSnapshotTable.Row wanted, List<String> ancestors, Undo pins) {
+    Optional<BaseSnapshot> forDownload(StoredSnapshotTable.Row wanted, List<String> ancestors, Undo pins) {
         return first(
                 table.mostAlike(wanted, ancestors, snapshots.ids()),
                 wanted.tenant(),
@@ -62,7 +62,7 @@ final class BaseSnapshotSelector {
     }
 
     private Optional<BaseSnapshot> open(StoredSnapshotTable.Row row, Undo pins) {
-        pins.add(keeper.pin(row.id())::close);
+        pins.add(snapshotPins.pin(row.id())::close);
         try {
             return Optional.of(new BaseSnapshot(snapshots.openLocal(row.id()), StoredManifest.of(row, vault)));
         } catch (FirepitException e) {

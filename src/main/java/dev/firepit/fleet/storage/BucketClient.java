@@ -44,15 +44,15 @@ import software.amazon.awssdk.services.s3.model.S3Exception;
 @Singleton
 final class BucketClient {
     /** How many requests one transfer makes concurrently. */
-    static final int AT_ONCE = 16;
+    static final int CONCURRENT_REQUESTS = 16;
 
     /** The most keys that S3 deletes in one request. */
-    static final int MOST_DELETES = 1000;
+    static final int MAX_DELETES = 1000;
 
-    private static final Duration TO_CONNECT = Duration.ofSeconds(5);
-    private static final Duration FOR_A_TRY = Duration.ofSeconds(20);
-    private static final Duration FOR_ALL_TRIES = Duration.ofSeconds(30);
-    private static final Set<String> MISTAKES = Set.of(
+    private static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(5);
+    private static final Duration ATTEMPT_TIMEOUT = Duration.ofSeconds(20);
+    private static final Duration CALL_TIMEOUT = Duration.ofSeconds(30);
+    private static final Set<String> CONFIGURATION_ERRORS = Set.of(
             "NoSuchBucket",
             "AccessDenied",
             "InvalidAccessKeyId",
@@ -63,7 +63,7 @@ final class BucketClient {
             "AuthorizationHeaderMalformed",
             "InvalidBucketName");
 
-    private record Link(BucketUrl url, S3Client s3) {}
+    private record Connection(BucketUrl url, S3Client s3) {}
 
     private interface Request<T> {
         T send(S3Client s3, String bucket, String key);
@@ -72,7 +72,7 @@ final class BucketClient {
     private final Settings settings;
     private final Meters meters;
     private final Set<Thread> callers = ConcurrentHashMap.newKeySet();
-    private @Nullable Link link;
+    private @Nullable Connection connection;
     private volatile boolean closed;
 
     BucketClient(Settings settings, Meters meters) {
@@ -81,21 +81,21 @@ final class BucketClient {
     }
 
     /** Creates the client on first use, so a host that is in no fleet never creates one. */
-    private synchronized Link link() {
-        if (link == null) {
+    private synchronized Connection connection() {
+        if (connection == null) {
             var url = BucketUrl.of(settings, System.getenv());
-            link = new Link(url, connect(url));
+            connection = new Connection(url, connect(url));
         }
-        return link;
+        return connection;
     }
 
     private static S3Client connect(BucketUrl url) {
         // By default the JDK keeps five idle connections to a server, so every further request would need a new
         // handshake.
-        System.getProperties().putIfAbsent("http.maxConnections", String.valueOf(4 * AT_ONCE));
+        System.getProperties().putIfAbsent("http.maxConnections", String.valueOf(4 * CONCURRENT_REQUESTS));
         var http = UrlConnectionHttpClient.builder()
-                .connectionTimeout(TO_CONNECT)
-                .socketTimeout(FOR_A_TRY)
+                .connectionTimeout(CONNECT_TIMEOUT)
+                .socketTimeout(ATTEMPT_TIMEOUT)
                 .proxyConfiguration(
                         proxy -> proxy.useSystemPropertyValues(false).useEnvironmentVariablesValues(false))
                 .tlsTrustManagersProvider(() -> Certificates.trustIn(Certificates.ofThisMachine()));
@@ -115,13 +115,13 @@ final class BucketClient {
                 .overrideConfiguration(client -> client.defaultProfileFile(
                                 ProfileFile.aggregator().build())
                         .retryStrategy(RetryMode.STANDARD)
-                        .apiCallAttemptTimeout(FOR_A_TRY)
-                        .apiCallTimeout(FOR_ALL_TRIES))
+                        .apiCallAttemptTimeout(ATTEMPT_TIMEOUT)
+                        .apiCallTimeout(CALL_TIMEOUT))
                 .build();
     }
 
     BucketUrl url() {
-        return link().url();
+        return connection().url();
     }
 
     void put(String name, byte[] content) {
@@ -135,11 +135,11 @@ final class BucketClient {
     }
 
     /** Returns at most {@code maxBytes} of the object, or empty if it doesn't exist. */
-    Optional<byte[]> get(String name, int longest) {
+    Optional<byte[]> get(String name, int maxBytes) {
         Optional<byte[]> content = call(name, (s3, bucket, key) -> {
             try {
                 return Optional.of(s3.getObject(
-                        request -> request.bucket(bucket).key(key), (reply, body) -> read(reply, body, longest)));
+                        request -> request.bucket(bucket).key(key), (reply, body) -> read(reply, body, maxBytes)));
             } catch (NoSuchKeyException e) {
                 return Optional.empty();
             }
@@ -149,10 +149,10 @@ final class BucketClient {
     }
 
     /** Reads the body. A broken connection causes a retry, so that it isn't mistaken for a damaged object. */
-    private static byte[] read(GetObjectResponse reply, AbortableInputStream body, int longest) {
+    private static byte[] read(GetObjectResponse reply, AbortableInputStream body, int maxBytes) {
         try {
-            byte[] bytes = body.readNBytes(longest);
-            if (reply.contentLength() != null && bytes.length < Math.min(reply.contentLength(), longest)) {
+            byte[] bytes = body.readNBytes(maxBytes);
+            if (reply.contentLength() != null && bytes.length < Math.min(reply.contentLength(), maxBytes)) {
                 throw new EOFException("its answer broke off");
             }
             return bytes;
@@ -161,7 +161,7 @@ final class BucketClient {
         }
     }
 
-    /** Deletes up to {@link #MOST_DELETES} objects. An object that is already gone isn't an error. */
+    /** Deletes up to {@link #MAX_DELETES} objects. An object that is already gone isn't an error. */
     void delete(List<String> names) {
         List<S3Error> errors = call("", (s3, bucket, prefix) -> {
             List<ObjectIdentifier> objects = names.stream()
@@ -182,15 +182,15 @@ final class BucketClient {
     }
 
     private <T> T call(String name, Request<T> request) {
-        Link to = link();
+        Connection target = connection();
         callers.add(Thread.currentThread());
         try {
             if (closed) {
                 throw new FirepitException(NOT_READY, "the server is stopping; try again");
             }
-            return request.send(to.s3(), to.url().bucket(), to.url().prefix() + name);
+            return request.send(target.s3(), target.url().bucket(), target.url().prefix() + name);
         } catch (SdkException | UncheckedIOException e) {
-            throw new FirepitException(BUCKET_UNAVAILABLE, "the bucket %s %s".formatted(to.url(), describe(e)), e);
+            throw new FirepitException(BUCKET_UNAVAILABLE, "the bucket %s %s".formatted(target.url(), describe(e)), e);
         } finally {
             callers.remove(Thread.currentThread());
         }
@@ -202,7 +202,7 @@ final class BucketClient {
     private static String describe(Exception failure) {
         if (failure instanceof S3Exception refusal) {
             String answer = ("HTTP " + refusal.statusCode() + " " + codeOf(refusal)).strip();
-            return isMistake(refusal)
+            return isConfigurationError(refusal)
                     ? "refuses (%s); check that it exists, its region, and that the credentials may list, get, put and delete there"
                             .formatted(answer)
                     : "fails (%s); try again once it is back".formatted(answer);
@@ -224,8 +224,8 @@ final class BucketClient {
     }
 
     /** Whether the failure is a configuration error that the operator must fix, rather than an outage. */
-    static boolean isMistake(@Nullable Throwable cause) {
-        return cause instanceof S3Exception refusal && MISTAKES.contains(codeOf(refusal));
+    static boolean isConfigurationError(@Nullable Throwable cause) {
+        return cause instanceof S3Exception refusal && CONFIGURATION_ERRORS.contains(codeOf(refusal));
     }
 
     /** Interrupts the requests in progress, and refuses new ones. */

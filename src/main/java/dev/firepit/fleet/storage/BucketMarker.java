@@ -18,12 +18,12 @@ import java.util.Optional;
 @Singleton
 final class BucketMarker {
     private static final String NAME = "fleet";
-    private static final int LONGEST = 256;
+    private static final int MAX_BYTES = 256;
 
     private final BucketClient client;
     private final AuthorityTable authority;
     private final StoredSnapshotTable table;
-    private volatile boolean seen;
+    private volatile boolean verified;
 
     BucketMarker(BucketClient client, AuthorityTable authority, StoredSnapshotTable table) {
         this.client = client;
@@ -33,20 +33,20 @@ final class BucketMarker {
 
     /** Like {@link #check}, but makes no request if the last check succeeded. */
     void require() {
-        if (!seen) {
+        if (!verified) {
             check();
         }
     }
 
     /** Reads the marker and refuses a bucket that isn't this fleet's. The fleet's first host writes the marker. */
     void check() {
-        seen = false;
+        verified = false;
         String own =
                 HostFiles.sha256(authority.find().orElseThrow().certificate().getBytes(UTF_8));
         // Read the flag before the object, since another host may write the object and set the flag in between.
-        boolean left = table.isBucketMarked();
-        Optional<String> found = client.get(NAME, LONGEST).map(bytes -> new String(bytes, UTF_8).strip());
-        if (found.isEmpty() && left) {
+        boolean marked = table.isBucketMarked();
+        Optional<String> found = client.get(NAME, MAX_BYTES).map(bytes -> new String(bytes, UTF_8).strip());
+        if (found.isEmpty() && marked) {
             throw refuse(
                     "isn't this fleet's, or has lost its object '%s', which held %s".formatted(NAME, own),
                     "what the other hosts have");
@@ -56,10 +56,10 @@ final class BucketMarker {
         } else if (!found.get().equals(own)) {
             throw refuse("belongs to another fleet", "another bucket or prefix");
         }
-        if (!left) {
+        if (!marked) {
             table.noteBucketMarked();
         }
-        seen = true;
+        verified = true;
     }
 
     private FirepitException refuse(String problem, String wanted) {

@@ -18,16 +18,16 @@ import java.time.Duration;
 /** Runs the background jobs that keep a fleet's snapshots in its bucket. A host in no fleet never starts them. */
 @Singleton
 public final class BucketStorage implements AutoCloseable {
-    private static final int SENDERS = 3;
+    private static final int UPLOAD_THREADS = 3;
 
     private final SnapshotStore snapshots;
     private final BucketClient client;
-    private final BucketMarker mark;
-    private final SnapshotUploader sender;
+    private final BucketMarker marker;
+    private final SnapshotUploader uploader;
     private final SnapshotFetcher fetcher;
-    private final UploadWaiter arrivals;
-    private final UploadScheduler shipper;
-    private final LocalSnapshotCache copies;
+    private final UploadWaiter uploadWaiter;
+    private final UploadScheduler scheduler;
+    private final LocalSnapshotCache cache;
     private final GarbageCollector collector;
     private final Lease lease;
     private final Meters meters;
@@ -37,23 +37,23 @@ public final class BucketStorage implements AutoCloseable {
     BucketStorage(
             SnapshotStore snapshots,
             BucketClient client,
-            BucketMarker mark,
-            SnapshotUploader sender,
+            BucketMarker marker,
+            SnapshotUploader uploader,
             SnapshotFetcher fetcher,
-            UploadWaiter arrivals,
-            UploadScheduler shipper,
-            LocalSnapshotCache copies,
+            UploadWaiter uploadWaiter,
+            UploadScheduler scheduler,
+            LocalSnapshotCache cache,
             GarbageCollector collector,
             Lease lease,
             Meters meters) {
         this.snapshots = snapshots;
         this.client = client;
-        this.mark = mark;
-        this.sender = sender;
+        this.marker = marker;
+        this.uploader = uploader;
         this.fetcher = fetcher;
-        this.arrivals = arrivals;
-        this.shipper = shipper;
-        this.copies = copies;
+        this.uploadWaiter = uploadWaiter;
+        this.scheduler = scheduler;
+        this.cache = cache;
         this.collector = collector;
         this.lease = lease;
         this.meters = meters;
@@ -77,12 +77,12 @@ public final class BucketStorage implements AutoCloseable {
      */
     public synchronized void start() {
         try {
-            mark.check();
+            marker.check();
         } catch (FirepitException e) {
             if (e.code() != BUCKET_UNAVAILABLE) {
                 throw e;
             }
-            if (BucketClient.isMistake(e.getCause())) {
+            if (BucketClient.isConfigurationError(e.getCause())) {
                 throw new FirepitException(BAD_SETTING, e.getMessage(), e);
             }
             PeriodicJob.report("checking the bucket", e);
@@ -90,14 +90,14 @@ public final class BucketStorage implements AutoCloseable {
         meters.sentToBucket(0);
         meters.fetchedFromBucket(0);
         snapshots.drawOn(fetcher);
-        stopping.add(collector::stepDown);
-        repeat("looking for snapshots to store", Duration.ofMillis(200), shipper::survey);
-        for (int i = 0; i < SENDERS; i++) {
-            repeat("storing snapshots", Duration.ofMillis(50), shipper::sendWaiting);
+        stopping.add(collector::releaseLock);
+        repeat("looking for snapshots to store", Duration.ofMillis(200), scheduler::scan);
+        for (int i = 0; i < UPLOAD_THREADS; i++) {
+            repeat("storing snapshots", Duration.ofMillis(50), scheduler::uploadQueued);
         }
-        repeat("waiting for the bucket", Duration.ofSeconds(1), shipper::probe);
-        repeat("tidying the copies of stored snapshots", Duration.ofSeconds(3), copies::tidy);
-        repeat("making room among the copies of stored snapshots", Duration.ofMillis(500), copies::makeRoom);
+        repeat("waiting for the bucket", Duration.ofSeconds(1), scheduler::probe);
+        repeat("tidying the copies of stored snapshots", Duration.ofSeconds(3), cache::evictUnused);
+        repeat("making room among the copies of stored snapshots", Duration.ofMillis(500), cache::makeRoom);
         repeat("collecting the bucket", collector.grace().dividedBy(4), collector::collect);
     }
 
@@ -118,15 +118,15 @@ public final class BucketStorage implements AutoCloseable {
 
     /** Throws if the bucket is unreachable. */
     public void requireBucket() {
-        mark.check();
+        marker.check();
     }
 
     /**
      * Returns once the whole snapshot is in the bucket. If another host has the snapshot, this waits for its upload.
      */
     public void store(String snapshot, TenantId tenant) {
-        if (!sender.send(snapshot, tenant, _ -> true)) {
-            var _ = arrivals.await(snapshot);
+        if (!uploader.upload(snapshot, tenant, _ -> true)) {
+            var _ = uploadWaiter.await(snapshot);
         }
     }
 

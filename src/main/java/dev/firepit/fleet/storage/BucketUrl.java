@@ -25,7 +25,7 @@ record BucketUrl(URI endpoint, String bucket, String prefix, String region, AwsC
             "(https?://(?:\\[[0-9a-fA-F:.]+]|[A-Za-z0-9.-]+)(?::\\d{1,5})?)/(\\w[\\w.-]{1,62})((?:/\\w[\\w.-]*)*)/?");
     private static final Pattern REGION_IN_HOST =
             Pattern.compile("s3[.-](?:dualstack\\.)?([a-z]{2}(?:-[a-z]+)+-\\d+)\\.");
-    private static final int LAST_PORT = 65_535;
+    private static final int MAX_PORT = 65_535;
 
     static BucketUrl of(Settings settings, Map<String, String> environment) {
         String text = settings.text(Setting.S3_URL);
@@ -61,7 +61,7 @@ record BucketUrl(URI endpoint, String bucket, String prefix, String region, AwsC
 
     private static Optional<URI> endpoint(String text) {
         try {
-            return Optional.of(new URI(text)).filter(uri -> uri.getHost() != null && uri.getPort() <= LAST_PORT);
+            return Optional.of(new URI(text)).filter(uri -> uri.getHost() != null && uri.getPort() <= MAX_PORT);
         } catch (URISyntaxException e) {
             return Optional.empty();
         }
@@ -76,18 +76,19 @@ record BucketUrl(URI endpoint, String bucket, String prefix, String region, AwsC
                 : AwsSessionCredentials.create(id, secret, token);
     }
 
-    private static String required(Settings settings, Setting setting, Map<String, String> environment, String usual) {
-        return given(settings, setting, environment, usual)
+    private static String required(
+            Settings settings, Setting setting, Map<String, String> environment, String awsVariable) {
+        return given(settings, setting, environment, awsVariable)
                 .orElseThrow(() -> new FirepitException(
                         BAD_SETTING,
                         "the fleet's bucket needs credentials; set %s (%s) or %s"
-                                .formatted(setting.variable(), setting.key(), usual)));
+                                .formatted(setting.variable(), setting.key(), awsVariable)));
     }
 
     private static Optional<String> given(
-            Settings settings, Setting setting, Map<String, String> environment, String usual) {
+            Settings settings, Setting setting, Map<String, String> environment, String awsVariable) {
         return settings.optional(setting)
-                .or(() -> Optional.ofNullable(environment.get(usual))
+                .or(() -> Optional.ofNullable(environment.get(awsVariable))
                         .map(String::strip)
                         .filter(value -> !value.isEmpty()));
     }

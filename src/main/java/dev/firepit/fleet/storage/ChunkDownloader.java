@@ -26,7 +26,7 @@ import java.util.stream.Stream;
 /** Rebuilds a tenant's files from the bucket, verifying each chunk. Syncing is left to the caller. */
 record ChunkDownloader(TenantId tenant, ChunkObjects objects, Store store) {
     /** With a base, the new file is a reflink of that, and only the chunks that differ are fetched. */
-    void file(StoredFile wanted, Path file, Optional<BaseSnapshot.File> base) throws IOException {
+    void download(StoredFile wanted, Path file, Optional<BaseSnapshot.File> base) throws IOException {
         if (base.isPresent()) {
             HostFiles.reflink(base.get().path(), file);
         }
@@ -38,7 +38,7 @@ record ChunkDownloader(TenantId tenant, ChunkObjects objects, Store store) {
             for (List<Integer> spans : StoredFile.rounds(differences(lists, oldLists))) {
                 NavigableMap<Integer, ChunkRef> chunks = objects.chunksOf(tenant, lists, spans);
                 List<Integer> changed = changed(chunks, oldLists, spans);
-                punch(
+                punchHoles(
                         wanted,
                         file,
                         changed.stream()
@@ -49,7 +49,7 @@ record ChunkDownloader(TenantId tenant, ChunkObjects objects, Store store) {
                     store.makeRoom((long) batch.size() * wanted.chunkBytes());
                     ChunkWorkers.forEach(
                             batch,
-                            BucketClient.AT_ONCE,
+                            BucketClient.CONCURRENT_REQUESTS,
                             chunk -> write(requireNonNull(chunks.get(chunk)), target, wanted.offsetOf(chunk)));
                 }
             }
@@ -90,7 +90,7 @@ record ChunkDownloader(TenantId tenant, ChunkObjects objects, Store store) {
     }
 
     /** Turns these chunks into holes, by reflinking an empty sparse file over them. */
-    private static void punch(StoredFile shape, Path file, List<Integer> chunks) throws IOException {
+    private static void punchHoles(StoredFile shape, Path file, List<Integer> chunks) throws IOException {
         var holes = new ArrayList<ByteRange>();
         chunks.stream()
                 .filter(chunk -> shape.lengthOf(chunk) > 0)

@@ -28,19 +28,19 @@ import java.util.stream.Stream;
 @Singleton
 final class ChunkObjects {
     private static final String LABEL = "chunk";
-    private static final int MOST_LISTS = 512;
+    private static final int MAX_CACHED_LISTS = 512;
 
     private final BucketClient client;
-    private final BucketMarker mark;
+    private final BucketMarker marker;
     private final ChunkTable table;
     private final Vault vault;
 
     /** An LRU cache of span lists by chunk id. Related snapshots need the same lists repeatedly. */
     private final LinkedHashMap<Long, byte[]> lists = new LinkedHashMap<>();
 
-    ChunkObjects(BucketClient client, BucketMarker mark, ChunkTable table, Vault vault) {
+    ChunkObjects(BucketClient client, BucketMarker marker, ChunkTable table, Vault vault) {
         this.client = client;
-        this.mark = mark;
+        this.marker = marker;
         this.table = table;
         this.vault = vault;
     }
@@ -49,7 +49,7 @@ final class ChunkObjects {
         return HexFormat.of().formatHex(vault.derive("chunk name " + scope + " " + digest.hex()));
     }
 
-    private AesGcmCipher seal(TenantId scope, Digest digest) {
+    private AesGcmCipher cipher(TenantId scope, Digest digest) {
         return vault.sealFor("chunk key " + scope + " " + digest.hex());
     }
 
@@ -59,7 +59,7 @@ final class ChunkObjects {
 
     /** Returns the object's size. */
     int put(ChunkTable.Row row, Digest digest, byte[] content) throws IOException {
-        byte[] object = seal(row.tenant(), digest).close(LABEL, Chunk.compress(content));
+        byte[] object = cipher(row.tenant(), digest).close(LABEL, Chunk.compress(content));
         client.put(key(row.tenant(), row.name(), row.id()), object);
         return object.length;
     }
@@ -70,7 +70,7 @@ final class ChunkObjects {
         String key = key(scope, name(scope, ref.digest()), ref.id());
         Optional<byte[]> object = client.get(key, 2 * StoredFile.LARGE_CHUNK_BYTES);
         Optional<byte[]> packed =
-                object.flatMap(bytes -> seal(scope, ref.digest()).open(LABEL, bytes));
+                object.flatMap(bytes -> cipher(scope, ref.digest()).open(LABEL, bytes));
         if (packed.isPresent()) {
             byte[] content = Chunk.expand(new ByteArrayInputStream(packed.get()), StoredFile.LARGE_CHUNK_BYTES);
             if (Digest.of(content).equals(ref.digest())) {
@@ -78,7 +78,7 @@ final class ChunkObjects {
             }
         }
         // If this is the wrong bucket, every chunk is missing. Rule that out before recording damage.
-        mark.check();
+        marker.check();
         table.noteDamaged(ref.id());
         throw new CorruptDataException("%s/%s %s"
                 .formatted(client.url(), key, object.isEmpty() ? "is missing" : "doesn't match its checksum"));
@@ -91,22 +91,22 @@ final class ChunkObjects {
         List<ChunkRef> wanted = spans.stream()
                 .flatMap(span -> Stream.ofNullable(spanLists.get(span)))
                 .toList();
-        ChunkWorkers.forEach(wanted, BucketClient.AT_ONCE, ref -> {
-            Optional<byte[]> known = recall(ref);
+        ChunkWorkers.forEach(wanted, BucketClient.CONCURRENT_REQUESTS, ref -> {
+            Optional<byte[]> known = cachedList(ref);
             byte[] list = known.isPresent() ? known.get() : get(tenant, ref);
-            remember(ref, list);
+            cacheList(ref, list);
             chunks.putAll(ChunkRef.decode(list));
         });
         return chunks;
     }
 
-    private synchronized Optional<byte[]> recall(ChunkRef ref) {
+    private synchronized Optional<byte[]> cachedList(ChunkRef ref) {
         return Optional.ofNullable(lists.get(ref.id()));
     }
 
-    synchronized void remember(ChunkRef ref, byte[] list) {
+    synchronized void cacheList(ChunkRef ref, byte[] list) {
         lists.putLast(ref.id(), list);
-        if (lists.size() > MOST_LISTS) {
+        if (lists.size() > MAX_CACHED_LISTS) {
             lists.pollFirstEntry();
         }
     }

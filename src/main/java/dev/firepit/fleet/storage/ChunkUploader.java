@@ -36,31 +36,31 @@ import java.util.stream.Collectors;
  * Uploads one snapshot's files. It doesn't read holes or blocks that are shared with the base snapshot, and it uploads
  * only the chunks that the bucket lacks.
  *
- * @param watch runs before each batch, and may throw to stop the upload
+ * @param beforeBatch runs before each batch, and may throw to stop the upload
  */
-record ChunkUploader(String snapshot, TenantId tenant, ChunkTable table, ChunkObjects objects, Runnable watch) {
+record ChunkUploader(String snapshot, TenantId tenant, ChunkTable table, ChunkObjects objects, Runnable beforeBatch) {
     /** Which chunks of a file are the same in the corresponding file of a base snapshot, and that file's span lists. */
-    private record Likeness(String snapshot, Map<Integer, ChunkRef> lists, IntPredicate sameChunk) {
-        static Likeness none() {
-            return new Likeness("", Map.of(), _ -> false);
+    private record BaseMatch(String snapshot, Map<Integer, ChunkRef> lists, IntPredicate sameChunk) {
+        static BaseMatch none() {
+            return new BaseMatch("", Map.of(), _ -> false);
         }
     }
 
-    StoredFile file(Path file, Optional<BaseSnapshot> base) throws IOException {
+    StoredFile uploadFile(Path file, Optional<BaseSnapshot> base) throws IOException {
         String name = String.valueOf(file.getFileName());
         StoredFile shape = shapeOf(file, name.equals(Snapshot.DISK) ? StoredFile.LARGE_CHUNK_BYTES : Chunk.BYTES);
-        Optional<Likeness> likeness = base.flatMap(from -> from.image(name, shape.chunkBytes())
-                .map(old -> new Likeness(from.snapshot().id(), old.stored().lists(), sharedBlocks(file, shape, old))));
-        return send(file, shape, likeness.orElseGet(Likeness::none));
+        Optional<BaseMatch> match = base.flatMap(from -> from.image(name, shape.chunkBytes())
+                .map(old -> new BaseMatch(from.snapshot().id(), old.stored().lists(), sharedBlocks(file, shape, old))));
+        return send(file, shape, match.orElseGet(BaseMatch::none));
     }
 
-    StoredFile artifact(Path file, Optional<BaseSnapshot> base) throws IOException {
+    StoredFile uploadArtifact(Path file, Optional<BaseSnapshot> base) throws IOException {
         StoredFile shape = shapeOf(file, StoredFile.LARGE_CHUNK_BYTES);
-        Optional<Likeness> likeness = base.flatMap(
+        Optional<BaseMatch> match = base.flatMap(
                 from -> Optional.ofNullable(from.contents().artifacts().get(String.valueOf(file.getFileName())))
                         .filter(old -> old.chunkBytes() == shape.chunkBytes())
-                        .map(old -> new Likeness(from.snapshot().id(), old.lists(), _ -> true)));
-        return send(file, shape, likeness.orElseGet(Likeness::none));
+                        .map(old -> new BaseMatch(from.snapshot().id(), old.lists(), _ -> true)));
+        return send(file, shape, match.orElseGet(BaseMatch::none));
     }
 
     private static StoredFile shapeOf(Path file, int chunkBytes) throws IOException {
@@ -82,7 +82,7 @@ record ChunkUploader(String snapshot, TenantId tenant, ChunkTable table, ChunkOb
         };
     }
 
-    private StoredFile send(Path file, StoredFile shape, Likeness likeness) throws IOException {
+    private StoredFile send(Path file, StoredFile shape, BaseMatch match) throws IOException {
         NavigableMap<Integer, BitSet> withData = Chunk.withData(file, shape.chunkBytes(), StoredFile.SPAN_CHUNKS);
         var lists = new TreeMap<Integer, ChunkRef>();
         try (var source = FileChannel.open(file)) {
@@ -90,7 +90,7 @@ record ChunkUploader(String snapshot, TenantId tenant, ChunkTable table, ChunkOb
                 var unread = new TreeSet<Integer>();
                 spans.forEach(span -> requireNonNull(withData.get(span)).stream()
                         .forEach(chunk -> unread.add(span * StoredFile.SPAN_CHUNKS + chunk)));
-                NavigableMap<Integer, ChunkRef> chunks = inherit(unread, likeness);
+                NavigableMap<Integer, ChunkRef> chunks = inherit(unread, match);
                 for (List<Integer> batch : shape.batches(unread)) {
                     chunks.putAll(put(read(source, shape, batch)));
                 }
@@ -101,17 +101,17 @@ record ChunkUploader(String snapshot, TenantId tenant, ChunkTable table, ChunkOb
     }
 
     /** Reuses the chunks that are the same in the base, and removes them from {@code unread}. */
-    private NavigableMap<Integer, ChunkRef> inherit(Set<Integer> unread, Likeness likeness) throws IOException {
-        Set<Integer> same = unread.stream().filter(likeness.sameChunk()::test).collect(Collectors.toSet());
+    private NavigableMap<Integer, ChunkRef> inherit(Set<Integer> unread, BaseMatch match) throws IOException {
+        Set<Integer> same = unread.stream().filter(match.sameChunk()::test).collect(Collectors.toSet());
         List<Integer> spans = same.stream()
                 .map(chunk -> chunk / StoredFile.SPAN_CHUNKS)
                 .distinct()
                 .toList();
         try {
-            NavigableMap<Integer, ChunkRef> chunks = objects.chunksOf(tenant, likeness.lists(), spans);
+            NavigableMap<Integer, ChunkRef> chunks = objects.chunksOf(tenant, match.lists(), spans);
             chunks.keySet().retainAll(same);
             long[] ids = chunks.values().stream().mapToLong(ChunkRef::id).toArray();
-            if (chunks.isEmpty() || table.inherit(snapshot, tenant, likeness.snapshot(), ids)) {
+            if (chunks.isEmpty() || table.inherit(snapshot, tenant, match.snapshot(), ids)) {
                 unread.removeAll(same);
                 return chunks;
             }
@@ -146,7 +146,7 @@ record ChunkUploader(String snapshot, TenantId tenant, ChunkTable table, ChunkOb
             }
         }
         Map<Integer, ChunkRef> refs = put(lists);
-        refs.forEach((span, ref) -> objects.remember(ref, requireNonNull(lists.get(span))));
+        refs.forEach((span, ref) -> objects.cacheList(ref, requireNonNull(lists.get(span))));
         return refs;
     }
 
@@ -157,7 +157,7 @@ record ChunkUploader(String snapshot, TenantId tenant, ChunkTable table, ChunkOb
         if (contents.isEmpty()) {
             return Map.of();
         }
-        watch.run();
+        beforeBatch.run();
         var pieces = new ConcurrentLinkedQueue<Piece>();
         ChunkWorkers.forEach(List.copyOf(contents.entrySet()), content -> {
             var digest = Digest.of(content.getValue());
@@ -177,7 +177,7 @@ record ChunkUploader(String snapshot, TenantId tenant, ChunkTable table, ChunkOb
             }
         }
         var sizes = new ConcurrentSkipListMap<Long, Integer>();
-        ChunkWorkers.forEach(List.copyOf(unsent.entrySet()), BucketClient.AT_ONCE, next -> {
+        ChunkWorkers.forEach(List.copyOf(unsent.entrySet()), BucketClient.CONCURRENT_REQUESTS, next -> {
             byte[] content = requireNonNull(contents.get(next.getValue().position()));
             sizes.put(
                     next.getKey().id(),

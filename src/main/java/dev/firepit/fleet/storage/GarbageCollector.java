@@ -18,14 +18,14 @@ import java.util.List;
 final class GarbageCollector {
     private static final String LOCK = "collecting the bucket";
 
-    private static final int MOST_BATCHES = 1000;
+    private static final int MAX_BATCHES = 1000;
 
     private final Settings settings;
     private final LockTable locks;
     private final StoredSnapshotTable stored;
     private final ChunkTable chunks;
     private final ChunkObjects objects;
-    private final BucketMarker mark;
+    private final BucketMarker marker;
 
     GarbageCollector(
             Settings settings,
@@ -33,13 +33,13 @@ final class GarbageCollector {
             StoredSnapshotTable stored,
             ChunkTable chunks,
             ChunkObjects objects,
-            BucketMarker mark) {
+            BucketMarker marker) {
         this.settings = settings;
         this.locks = locks;
         this.stored = stored;
         this.chunks = chunks;
         this.objects = objects;
-        this.mark = mark;
+        this.marker = marker;
     }
 
     Duration grace() {
@@ -52,7 +52,7 @@ final class GarbageCollector {
             return;
         }
         try (var undo = new Undo()) {
-            undo.add(this::stepDown);
+            undo.add(this::releaseLock);
             stored.noteMended();
             stored.forgetUnnamed(grace());
             deleteDiscarded();
@@ -62,18 +62,18 @@ final class GarbageCollector {
     }
 
     private void deleteDiscarded() {
-        for (int batches = 0; batches < MOST_BATCHES; batches++) {
-            List<ChunkTable.Row> discarded = chunks.discarded(grace(), BucketClient.MOST_DELETES);
+        for (int batches = 0; batches < MAX_BATCHES; batches++) {
+            List<ChunkTable.Row> discarded = chunks.discarded(grace(), BucketClient.MAX_DELETES);
             if (discarded.isEmpty()) {
                 return;
             }
-            mark.require();
+            marker.require();
             objects.delete(discarded);
             chunks.forget(discarded);
         }
     }
 
-    void stepDown() {
+    void releaseLock() {
         locks.release(LOCK);
     }
 }

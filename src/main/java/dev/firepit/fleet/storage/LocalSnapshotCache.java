@@ -18,10 +18,10 @@ import java.util.stream.Collectors;
 @Singleton
 final class LocalSnapshotCache {
     /** Just after its capture a snapshot is neither referenced nor pinned, so an unstored one is kept this long. */
-    private static final Duration TO_BE_NAMED = Duration.ofMinutes(5);
+    private static final Duration UNREFERENCED_GRACE = Duration.ofMinutes(5);
 
     /** A copy is kept this long after a use even if the store is full, because whoever opened it still needs it. */
-    private static final Duration TO_BE_USED = Duration.ofSeconds(10);
+    private static final Duration MIN_IDLE_TIME = Duration.ofSeconds(10);
 
     private final Settings settings;
     private final SnapshotStore snapshots;
@@ -55,18 +55,18 @@ final class LocalSnapshotCache {
     }
 
     /** Releases the copies that the catalog no longer refers to, and evicts those that have long been unused. */
-    void tidy() {
+    void evictUnused() {
         List<String> local = snapshots.ids();
         usedAt.keySet().retainAll(Set.copyOf(local));
         Set<String> stored = table.storedAmong(local);
         Set<String> named = table.namedAmong(local).stream()
                 .map(StoredSnapshotTable.Named::id)
                 .collect(Collectors.toSet());
-        var life = Duration.ofSeconds(settings.integer(Setting.FLEET_CACHE_SECONDS));
+        var maxIdle = Duration.ofSeconds(settings.integer(Setting.FLEET_CACHE_SECONDS));
         for (String id : local) {
-            if (!named.contains(id) && (stored.contains(id) || isIdle(id, TO_BE_NAMED))) {
+            if (!named.contains(id) && (stored.contains(id) || isIdle(id, UNREFERENCED_GRACE))) {
                 pins.pin(id).close();
-            } else if (isIdle(id, life) && stored.contains(id) && !pins.evict(id)) {
+            } else if (isIdle(id, maxIdle) && stored.contains(id) && !pins.evict(id)) {
                 noteUse(id);
             }
         }
@@ -84,7 +84,7 @@ final class LocalSnapshotCache {
                 table.storedAmong(snapshots.ids()).stream().collect(Collectors.toMap(id -> id, this::lastUse));
         for (var use :
                 uses.entrySet().stream().sorted(Map.Entry.comparingByValue()).toList()) {
-            if (isIdle(use.getKey(), TO_BE_USED) && pins.evict(use.getKey())) {
+            if (isIdle(use.getKey(), MIN_IDLE_TIME) && pins.evict(use.getKey())) {
                 return;
             }
         }

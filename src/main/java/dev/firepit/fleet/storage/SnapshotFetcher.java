@@ -28,12 +28,12 @@ final class SnapshotFetcher implements SnapshotStore.Source {
     private final Store store;
     private final StoredSnapshotTable table;
     private final ChunkObjects objects;
-    private final BucketMarker mark;
-    private final UploadWaiter arrivals;
+    private final BucketMarker marker;
+    private final UploadWaiter uploadWaiter;
     private final BaseSnapshotSelector bases;
-    private final LocalSnapshotCache copies;
+    private final LocalSnapshotCache cache;
     private final Vault vault;
-    private final KeyedLocks<String> turns = new KeyedLocks<>();
+    private final KeyedLocks<String> locks = new KeyedLocks<>();
 
     SnapshotFetcher(
             SnapshotStore snapshots,
@@ -41,31 +41,31 @@ final class SnapshotFetcher implements SnapshotStore.Source {
             Store store,
             StoredSnapshotTable table,
             ChunkObjects objects,
-            BucketMarker mark,
-            UploadWaiter arrivals,
+            BucketMarker marker,
+            UploadWaiter uploadWaiter,
             BaseSnapshotSelector bases,
-            LocalSnapshotCache copies,
+            LocalSnapshotCache cache,
             Vault vault) {
         this.snapshots = snapshots;
         this.artifacts = artifacts;
         this.store = store;
         this.table = table;
         this.objects = objects;
-        this.mark = mark;
-        this.arrivals = arrivals;
+        this.marker = marker;
+        this.uploadWaiter = uploadWaiter;
         this.bases = bases;
-        this.copies = copies;
+        this.cache = cache;
         this.vault = vault;
     }
 
     @Override
     public void provide(String id) {
-        copies.noteUse(id);
+        cache.noteUse(id);
         if (snapshots.has(id)) {
             return;
         }
-        StoredSnapshotTable.Row row = arrivals.await(id);
-        try (var _ = turns.lock(id)) {
+        StoredSnapshotTable.Row row = uploadWaiter.await(id);
+        try (var _ = locks.lock(id)) {
             if (!snapshots.has(id)) {
                 fetch(row);
             }
@@ -75,20 +75,20 @@ final class SnapshotFetcher implements SnapshotStore.Source {
     }
 
     private void fetch(StoredSnapshotTable.Row row) throws IOException {
-        mark.require();
+        marker.require();
         var contents = StoredManifest.of(row, vault);
-        var download = new ChunkDownloader(row.tenant(), objects, store);
+        var downloader = new ChunkDownloader(row.tenant(), objects, store);
         try (var pins = new Undo()) {
-            Optional<BaseSnapshot> base = bases.forFetching(row, contents.ancestors(), pins);
+            Optional<BaseSnapshot> base = bases.forDownload(row, contents.ancestors(), pins);
             snapshots.receive(row.id(), folder -> {
                 for (var file : contents.files().entrySet()) {
-                    download.file(
+                    downloader.download(
                             file.getValue(),
                             folder.resolve(file.getKey()),
                             base.flatMap(old ->
                                     old.image(file.getKey(), file.getValue().chunkBytes())));
                 }
-                copies.noteUse(row.id());
+                cache.noteUse(row.id());
             });
         }
     }
@@ -108,10 +108,10 @@ final class SnapshotFetcher implements SnapshotStore.Source {
     private void fetchArtifact(StoredSnapshotTable.Row row, String digest) {
         StoredFile stored = StoredManifest.of(row, vault).artifacts().get(digest);
         Path draft = store.folder(SnapshotStore.DRAFTS).resolve(Ids.next());
-        try (var _ = turns.lock(digest)) {
+        try (var _ = locks.lock(digest)) {
             if (stored != null && !Files.exists(artifacts.path(digest))) {
-                mark.require();
-                new ChunkDownloader(row.tenant(), objects, store).file(stored, draft, Optional.empty());
+                marker.require();
+                new ChunkDownloader(row.tenant(), objects, store).download(stored, draft, Optional.empty());
                 artifacts.keep(draft, digest);
             }
         } catch (IOException e) {

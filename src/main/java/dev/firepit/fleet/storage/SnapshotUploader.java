@@ -29,35 +29,35 @@ import java.util.function.Predicate;
 @Singleton
 final class SnapshotUploader {
     private final SnapshotStore snapshots;
-    private final SnapshotPins keeper;
+    private final SnapshotPins snapshotPins;
     private final ArtifactStore artifacts;
     private final StoredSnapshotTable table;
     private final ChunkTable chunks;
     private final ChunkObjects objects;
-    private final BucketMarker mark;
+    private final BucketMarker marker;
     private final BaseSnapshotSelector bases;
     private final Vault vault;
     private final Lease lease;
-    private final KeyedLocks<String> turns = new KeyedLocks<>();
+    private final KeyedLocks<String> locks = new KeyedLocks<>();
 
     SnapshotUploader(
             SnapshotStore snapshots,
-            SnapshotPins keeper,
+            SnapshotPins snapshotPins,
             ArtifactStore artifacts,
             StoredSnapshotTable table,
             ChunkTable chunks,
             ChunkObjects objects,
-            BucketMarker mark,
+            BucketMarker marker,
             BaseSnapshotSelector bases,
             Vault vault,
             Lease lease) {
         this.snapshots = snapshots;
-        this.keeper = keeper;
+        this.snapshotPins = snapshotPins;
         this.artifacts = artifacts;
         this.table = table;
         this.chunks = chunks;
         this.objects = objects;
-        this.mark = mark;
+        this.marker = marker;
         this.bases = bases;
         this.vault = vault;
         this.lease = lease;
@@ -73,13 +73,13 @@ final class SnapshotUploader {
      *
      * @param wanted is called with the snapshot's id before each batch
      */
-    boolean send(String id, TenantId tenant, Predicate<String> wanted) {
-        try (var _ = keeper.pin(id)) {
+    boolean upload(String id, TenantId tenant, Predicate<String> wanted) {
+        try (var _ = snapshotPins.pin(id)) {
             if (!snapshots.has(id)) {
                 return false;
             }
-            sendAncestors(snapshots.openLocal(id));
-            return sendAlone(id, tenant, wanted);
+            uploadAncestors(snapshots.openLocal(id));
+            return uploadOne(id, tenant, wanted);
         }
     }
 
@@ -87,13 +87,13 @@ final class SnapshotUploader {
      * Uploads the ancestors first, so that one can be the base. Otherwise the whole snapshot would be read, and the
      * data that came from a built-in template would be stored again as the tenant's own.
      */
-    private void sendAncestors(Snapshot snapshot) {
+    private void uploadAncestors(Snapshot snapshot) {
         List<String> local =
                 snapshot.manifest().ancestors().stream().filter(snapshots::has).toList();
         for (var ancestor : table.namedAmong(local)) {
             if (ancestor.awaitsSending()) {
-                try (var _ = keeper.pin(ancestor.id())) {
-                    var _ = sendAlone(ancestor.id(), ancestor.tenant(), this::isNamed);
+                try (var _ = snapshotPins.pin(ancestor.id())) {
+                    var _ = uploadOne(ancestor.id(), ancestor.tenant(), this::isReferenced);
                 } catch (FirepitException e) {
                     if (e.code() != SNAPSHOT_DAMAGED && e.code() != HOST_FAULT) {
                         throw e;
@@ -103,12 +103,12 @@ final class SnapshotUploader {
         }
     }
 
-    boolean isNamed(String id) {
+    boolean isReferenced(String id) {
         return !table.namedAmong(List.of(id)).isEmpty();
     }
 
-    private boolean sendAlone(String id, TenantId tenant, Predicate<String> wanted) {
-        try (var _ = turns.lock(id);
+    private boolean uploadOne(String id, TenantId tenant, Predicate<String> wanted) {
+        try (var _ = locks.lock(id);
                 var pins = new Undo()) {
             if (!table.storedAmong(List.of(id)).isEmpty()) {
                 return true;
@@ -116,10 +116,10 @@ final class SnapshotUploader {
             lease.require();
             Snapshot snapshot = snapshots.openLocal(id);
             announce(snapshot, tenant);
-            mark.require();
+            marker.require();
             // Use the tenant that the snapshot was first announced for, because readers look for its chunks there.
             TenantId scope = table.find(id).map(StoredSnapshotTable.Row::tenant).orElse(tenant);
-            var upload = new ChunkUploader(id, scope, chunks, objects, () -> {
+            var uploader = new ChunkUploader(id, scope, chunks, objects, () -> {
                 lease.require();
                 if (!wanted.test(id)) {
                     throw new CancellationException();
@@ -127,7 +127,7 @@ final class SnapshotUploader {
             });
             table.publish(
                     id,
-                    sendFiles(snapshot, upload, bases.forSending(snapshot, scope, pins))
+                    uploadFiles(snapshot, uploader, bases.forUpload(snapshot, scope, pins))
                             .seal(vault, id));
             return true;
         } catch (CancellationException e) {
@@ -137,15 +137,15 @@ final class SnapshotUploader {
         }
     }
 
-    private StoredManifest sendFiles(Snapshot snapshot, ChunkUploader upload, Optional<BaseSnapshot> base)
+    private StoredManifest uploadFiles(Snapshot snapshot, ChunkUploader uploader, Optional<BaseSnapshot> base)
             throws IOException {
         var files = new HashMap<String, StoredFile>();
         for (Path file : HostFiles.list(snapshot.folder())) {
-            files.put(String.valueOf(file.getFileName()), upload.file(file, base));
+            files.put(String.valueOf(file.getFileName()), uploader.uploadFile(file, base));
         }
         var needed = new HashMap<String, StoredFile>();
         for (String digest : snapshot.artifacts()) {
-            needed.put(digest, upload.artifact(artifacts.path(digest), base));
+            needed.put(digest, uploader.uploadArtifact(artifacts.path(digest), base));
         }
         return new StoredManifest(StoredManifest.FORMAT, snapshot.manifest().ancestors(), files, needed);
     }

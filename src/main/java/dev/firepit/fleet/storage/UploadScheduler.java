@@ -24,42 +24,43 @@ final class UploadScheduler {
      * How often settled snapshots are checked again. One may since have been found damaged in the bucket, or have
      * changed from a cached build step into a template.
      */
-    private static final Duration BETWEEN_FULL_SURVEYS = Duration.ofSeconds(3);
+    private static final Duration FULL_SCAN_INTERVAL = Duration.ofSeconds(3);
 
-    private static final Duration AFTER_AN_OUTAGE = Duration.ofSeconds(1);
-    private static final Duration AFTER_A_FAULT = Duration.ofMinutes(1);
+    private static final Duration OUTAGE_RETRY_DELAY = Duration.ofSeconds(1);
+    private static final Duration FAULT_RETRY_DELAY = Duration.ofMinutes(1);
 
     private record Waiting(TenantId tenant, long notBefore) {}
 
     private final SnapshotStore snapshots;
     private final StoredSnapshotTable table;
-    private final SnapshotUploader sender;
-    private final BucketMarker mark;
+    private final SnapshotUploader uploader;
+    private final BucketMarker marker;
     private final ConcurrentSkipListMap<String, Waiting> queue = new ConcurrentSkipListMap<>();
-    private final Set<String> underWay = ConcurrentHashMap.newKeySet();
+    private final Set<String> inProgress = ConcurrentHashMap.newKeySet();
 
     /** The snapshots that needed no upload at the last scan. Only the scanning thread uses this and the next field. */
     private final Set<String> settled = new HashSet<>();
 
-    private long fullSurveyAt = System.nanoTime();
+    private long lastFullScan = System.nanoTime();
 
     /** Set after a failure that every upload would meet, and cleared when the bucket answers again. */
     private volatile boolean halted;
 
     private final AtomicReference<String> lastOutage = new AtomicReference<>("");
 
-    UploadScheduler(SnapshotStore snapshots, StoredSnapshotTable table, SnapshotUploader sender, BucketMarker mark) {
+    UploadScheduler(
+            SnapshotStore snapshots, StoredSnapshotTable table, SnapshotUploader uploader, BucketMarker marker) {
         this.snapshots = snapshots;
         this.table = table;
-        this.sender = sender;
-        this.mark = mark;
+        this.uploader = uploader;
+        this.marker = marker;
     }
 
     /** Queues and announces new snapshots. This has its own thread, so that a long queue delays no announcement. */
-    void survey() {
-        if (System.nanoTime() - fullSurveyAt > BETWEEN_FULL_SURVEYS.toNanos()) {
+    void scan() {
+        if (System.nanoTime() - lastFullScan > FULL_SCAN_INTERVAL.toNanos()) {
             settled.clear();
-            fullSurveyAt = System.nanoTime();
+            lastFullScan = System.nanoTime();
         }
         List<String> open = snapshots.ids().stream()
                 .filter(id -> !settled.contains(id) && !queue.containsKey(id))
@@ -76,37 +77,39 @@ final class UploadScheduler {
 
     private void announce(StoredSnapshotTable.Named named) {
         try {
-            sender.announce(snapshots.openLocal(named.id()), named.tenant());
+            uploader.announce(snapshots.openLocal(named.id()), named.tenant());
         } catch (FirepitException e) {
             // The upload announces the snapshot again, and reports the error then.
         }
     }
 
     /** Uploads the queued snapshots. Several threads call this, so that one large snapshot doesn't delay the rest. */
-    void sendWaiting() {
+    void uploadQueued() {
         for (String id : queue.keySet()) {
-            if (!halted && underWay.add(id)) {
+            if (!halted && inProgress.add(id)) {
                 try {
                     Optional.ofNullable(queue.get(id))
                             .filter(waiting -> System.nanoTime() - waiting.notBefore() >= 0)
-                            .ifPresent(waiting -> send(id, waiting.tenant()));
+                            .ifPresent(waiting -> upload(id, waiting.tenant()));
                 } finally {
-                    underWay.remove(id);
+                    inProgress.remove(id);
                 }
             }
         }
     }
 
-    private void send(String id, TenantId tenant) {
+    private void upload(String id, TenantId tenant) {
         try {
-            var _ = sender.isNamed(id) && sender.send(id, tenant, sender::isNamed);
+            var _ = uploader.isReferenced(id) && uploader.upload(id, tenant, uploader::isReferenced);
             queue.remove(id);
             lastOutage.set("");
         } catch (RuntimeException | Error e) {
             boolean outage = e instanceof FirepitException failure
                     && (failure.retryAfter().isPresent() || failure.code() == BAD_SETTING);
             queue.put(
-                    id, new Waiting(tenant, System.nanoTime() + (outage ? AFTER_AN_OUTAGE : AFTER_A_FAULT).toNanos()));
+                    id,
+                    new Waiting(
+                            tenant, System.nanoTime() + (outage ? OUTAGE_RETRY_DELAY : FAULT_RETRY_DELAY).toNanos()));
             if (!outage) {
                 PeriodicJob.report("sending snapshot " + id, e);
                 return;
@@ -122,7 +125,7 @@ final class UploadScheduler {
     /** Checks whether an outage is over by fetching one small object, which is cheaper than retrying each upload. */
     void probe() {
         if (halted) {
-            mark.check();
+            marker.check();
             halted = false;
         }
     }

@@ -35,7 +35,7 @@ import java.util.function.Supplier;
  */
 @Singleton
 public final class DiffService {
-    private static final int AT_ONCE = 2;
+    private static final int MAX_CONCURRENT = 2;
     private static final Duration DEADLINE = Duration.ofMinutes(5);
     private static final long MIB = 1 << 20;
 
@@ -43,8 +43,8 @@ public final class DiffService {
     private final TemplateService templates;
     private final PoolService pools;
     private final MachineService machines;
-    private final KeyedLocks<TenantId> ofTenant = new KeyedLocks<>();
-    private final Semaphore turns = new Semaphore(AT_ONCE, true);
+    private final KeyedLocks<TenantId> tenantLocks = new KeyedLocks<>();
+    private final Semaphore permits = new Semaphore(MAX_CONCURRENT, true);
 
     DiffService(DiskImageProvider disks, TemplateService templates, PoolService pools, MachineService machines) {
         this.disks = disks;
@@ -67,9 +67,9 @@ public final class DiffService {
         try (var held = new Undo()) {
             // Each tenant runs one diff at a time, so that no tenant can take all of the permits.
             long deadline = System.nanoTime() + DEADLINE.toNanos();
-            held.add(ofTenant.lockWhile(tenant, () -> System.nanoTime() < deadline)::close);
-            awaitTurn();
-            held.add(turns::release);
+            held.add(tenantLocks.lockWhile(tenant, () -> System.nanoTime() < deadline)::close);
+            acquirePermit();
+            held.add(permits::release);
             DiskImageProvider.Pair pair = held.add(lend.get(), DiskImageProvider.Pair::close);
             ByteRange before = place(pair.before(), MIB);
             ByteRange after = place(pair.after(), before.end());
@@ -77,17 +77,18 @@ public final class DiffService {
             var base = held.add(pools.lend(tenant, templates.base(), VmSize.DEFAULT), TemplateSnapshots.Lent::close);
             Machine machine = held.add(
                     pools.inTurn(tenant, () -> machines.restoreWithSpare(base.snapshot(), spare)), Machine::destroy);
-            return ask(machine, before, after, scope);
+            return runDiff(machine, before, after, scope);
         } catch (IOException e) {
             throw FirepitException.couldNot("compare the disks", e);
         }
     }
 
-    private void awaitTurn() throws InterruptedIOException {
+    private void acquirePermit() throws InterruptedIOException {
         try {
-            if (!turns.tryAcquire(DEADLINE.toSeconds(), SECONDS)) {
+            if (!permits.tryAcquire(DEADLINE.toSeconds(), SECONDS)) {
                 throw new FirepitException(
-                        NO_CAPACITY, "%d diffs run at once, and too many are waiting; try again".formatted(AT_ONCE));
+                        NO_CAPACITY,
+                        "%d diffs run at once, and too many are waiting; try again".formatted(MAX_CONCURRENT));
             }
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
@@ -99,7 +100,7 @@ public final class DiffService {
         return new ByteRange(Math.ceilDiv(earliest, MIB) * MIB, Files.size(disk));
     }
 
-    private static Differences ask(Machine machine, ByteRange before, ByteRange after, DiffScope scope) {
+    private static Differences runDiff(Machine machine, ByteRange before, ByteRange after, DiffScope scope) {
         try {
             return machine.guest().diff(before, after, scope, DEADLINE);
         } catch (FirepitException e) {

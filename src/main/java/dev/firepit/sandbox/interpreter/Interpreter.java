@@ -47,7 +47,7 @@ public final class Interpreter {
         cell.language().ifPresent(name -> request.put("language", name));
         try (GuestPort port = connect()) {
             InterpreterReplyReader replies = send(port, request);
-            replies.acceptance();
+            replies.readAcceptance();
             listener.accept(new CellEvent.Accepted());
             for (var event = replies.nextEvent(); event.isPresent(); event = replies.nextEvent()) {
                 listener.accept(event.get());
@@ -56,7 +56,7 @@ public final class Interpreter {
     }
 
     public List<CodeContext> contexts() {
-        return ask(request("list", Map.of()))
+        return call(request("list", Map.of()))
                 .path("contexts")
                 .valueStream()
                 .map(InterpreterReplyReader::context)
@@ -68,16 +68,16 @@ public final class Interpreter {
         ObjectNode request = request("create", Map.of());
         language.ifPresent(name -> request.put("language", name));
         cwd.ifPresent(folder -> request.put("cwd", folder));
-        return InterpreterReplyReader.context(ask(request).path("context"));
+        return InterpreterReplyReader.context(call(request).path("context"));
     }
 
     /** Kills the context's kernel, even in the middle of a cell, and returns once a new one answers. */
     public void restart(String context) {
-        ask(request("restart", Map.of()).put("context", context));
+        call(request("restart", Map.of()).put("context", context));
     }
 
     public void remove(String context) {
-        ask(request("remove", Map.of()).put("context", context));
+        call(request("remove", Map.of()).put("context", context));
     }
 
     /** A kernel survives snapshots and forks, so every request carries the current sandbox's id and variables. */
@@ -89,9 +89,9 @@ public final class Interpreter {
                 .set("env", StoredJson.MAPPER.valueToTree(startCommand(env).env()));
     }
 
-    private JsonNode ask(ObjectNode request) {
+    private JsonNode call(ObjectNode request) {
         try (GuestPort port = connect()) {
-            return send(port, request).acceptance();
+            return send(port, request).readAcceptance();
         }
     }
 
@@ -122,11 +122,12 @@ public final class Interpreter {
     }
 
     private void startService() {
-        var transcript = new OutputLines(_ -> {});
+        var outputLines = new OutputLines(_ -> {});
         try (ProcessOutput output =
                 access.guest().processes().startAttached(startCommand(Map.of()), Optional.empty())) {
-            if (transcript.follow(output).exitCode() != 0) {
-                throw new FirepitException(GUEST_FAULT, "the sandbox's interpreter didn't start" + transcript.ending());
+            if (outputLines.follow(output).exitCode() != 0) {
+                throw new FirepitException(
+                        GUEST_FAULT, "the sandbox's interpreter didn't start" + outputLines.ending());
             }
         }
     }

@@ -20,16 +20,16 @@ import java.util.Optional;
 
 /** Reads the guest service's replies to one request. They are JSON lines, each limited in bytes and in tokens. */
 final class InterpreterReplyReader {
-    static final int LONGEST_LINE = 16 << 20;
-    static final int MOST_TOKENS = 50_000;
+    static final int MAX_LINE_BYTES = 16 << 20;
+    static final int MAX_TOKENS = 50_000;
 
-    private static final int LONGEST_REFUSAL = 1000;
+    private static final int MAX_REFUSAL_LENGTH = 1000;
 
     /** Field names aren't canonicalized, because Jackson's pool would keep a guest's names in memory. */
     private static final ObjectMapper MAPPER = new ObjectMapper(JsonFactory.builder()
             .disable(JsonFactory.Feature.CANONICALIZE_FIELD_NAMES)
             .streamReadConstraints(
-                    StreamReadConstraints.builder().maxTokenCount(MOST_TOKENS).build())
+                    StreamReadConstraints.builder().maxTokenCount(MAX_TOKENS).build())
             .build());
 
     @FunctionalInterface
@@ -48,7 +48,7 @@ final class InterpreterReplyReader {
     }
 
     /** Reads the first reply, and throws if it refuses the request. */
-    JsonNode acceptance() {
+    JsonNode readAcceptance() {
         JsonNode reply = next();
         if (!text(reply, "kind").equals("accepted")) {
             throw refusal(reply);
@@ -85,7 +85,7 @@ final class InterpreterReplyReader {
         String message = text(reply, "message");
         return new FirepitException(
                 code,
-                message.substring(0, Math.min(message.length(), LONGEST_REFUSAL))
+                message.substring(0, Math.min(message.length(), MAX_REFUSAL_LENGTH))
                         .replaceAll("\\p{Cc}", "?"));
     }
 
@@ -126,8 +126,8 @@ final class InterpreterReplyReader {
             while (stop < end && chunk[stop] != '\n') {
                 stop++;
             }
-            if (line.size() + stop - start > LONGEST_LINE) {
-                throw broken("a reply of over %d MiB".formatted(LONGEST_LINE >> 20));
+            if (line.size() + stop - start > MAX_LINE_BYTES) {
+                throw broken("a reply of over %d MiB".formatted(MAX_LINE_BYTES >> 20));
             }
             line.write(chunk, start, stop - start);
             start = Math.min(stop + 1, end);

@@ -16,28 +16,34 @@ import java.util.Optional;
  * already mapped and, under emulation, their code is already translated.
  */
 public final class PageWarmer {
-    private static final Optional<GuestIdentity> NOBODY = Optional.of(new GuestIdentity("warm"));
+    private static final Optional<GuestIdentity> WARM_IDENTITY = Optional.of(new GuestIdentity("warm"));
 
     /** The wait is short because a tenant controls the template, and the filling of every pool waits for this. */
-    private static final Duration PATIENCE = Duration.ofSeconds(2);
+    private static final Duration COMMAND_TIMEOUT = Duration.ofSeconds(2);
 
     private PageWarmer() {}
 
     /** Warms the VM and leaves it paused. */
     public static void perform(Machine machine, Template template) {
-        machine.settle(NOBODY);
-        runNothing(machine, template.blueprint().defaults().user());
+        machine.settle(WARM_IDENTITY);
+        runTrue(machine, template.blueprint().defaults().user());
         machine.pause();
         machine.resume();
-        machine.guest().reset(NOBODY);
+        machine.guest().reset(WARM_IDENTITY);
         machine.pause();
     }
 
-    private static void runNothing(Machine machine, String user) {
+    private static void runTrue(Machine machine, String user) {
         var spec = new ProcessSpec(
-                List.of("/bin/true"), user, Optional.empty(), Map.of(), false, Optional.empty(), Optional.of(PATIENCE));
+                List.of("/bin/true"),
+                user,
+                Optional.empty(),
+                Map.of(),
+                false,
+                Optional.empty(),
+                Optional.of(COMMAND_TIMEOUT));
         try (ProcessOutput output = machine.guest().processes().startUnlisted(spec)) {
-            output.next(PATIENCE);
+            output.next(COMMAND_TIMEOUT);
         } catch (FirepitException e) {
             // The image may lack the program. If the VM itself is broken, the next step fails.
         }

@@ -67,12 +67,12 @@ public final class PoolService {
     private final QuotaService quotas;
     private final Map<Key, Pool> pools = new ConcurrentHashMap<>();
     private final ExecutorService preparations = Executors.newVirtualThreadPerTaskExecutor();
-    private final AtomicInteger createsUnderWay = new AtomicInteger();
+    private final AtomicInteger createsInProgress = new AtomicInteger();
 
     /**
      * Held while a warm VM is being made, so that a create that lacks memory can wait for that VM and then evict it.
      */
-    private final ReentrantLock filling = new ReentrantLock(true);
+    private final ReentrantLock fillLock = new ReentrantLock(true);
 
     PoolService(
             Settings settings,
@@ -151,11 +151,11 @@ public final class PoolService {
     /** Counts the warm VMs at a moment when none is being made or destroyed. */
     public int settledCount(Template template, VmSize size) {
         Pool pool = pool(template, size);
-        filling.lock();
+        fillLock.lock();
         try {
             return pool.size();
         } finally {
-            filling.unlock();
+            fillLock.unlock();
         }
     }
 
@@ -165,7 +165,7 @@ public final class PoolService {
             return takeOnce(tenant, template, size, identity);
         } catch (FirepitException e) {
             // A damaged snapshot would fail every create of this template, and making it again costs only a boot.
-            if ((e.code() == VMM_FAULT || e.code() == SNAPSHOT_DAMAGED) && snapshots.forgetIfDamaged(template, size)) {
+            if ((e.code() == VMM_FAULT || e.code() == SNAPSHOT_DAMAGED) && snapshots.evictIfDamaged(template, size)) {
                 return takeOnce(tenant, template, size, identity);
             }
             throw e;
@@ -178,7 +178,7 @@ public final class PoolService {
             if (template.startsPerSandbox()) {
                 return takeStarted(tenant, pool, template, source.snapshot(), identity);
             }
-            createsUnderWay.incrementAndGet();
+            createsInProgress.incrementAndGet();
             try {
                 Optional<Machine> woken = pool.take(template)
                         .flatMap(warm -> meters.time(Phase.WAKE, () -> wake(warm.machine(), identity)));
@@ -191,7 +191,7 @@ public final class PoolService {
                 pool.noteCreate();
                 return machine;
             } finally {
-                createsUnderWay.decrementAndGet();
+                createsInProgress.decrementAndGet();
             }
         }
     }
@@ -232,7 +232,7 @@ public final class PoolService {
      */
     public TemplateSnapshots.Lent lend(TenantId tenant, Template template, VmSize size) {
         Supplier<TemplateSnapshots.Lent> lend = () -> snapshots.lend(template, size);
-        return snapshots.isReady(template, size) ? withRoom(lend) : inTurn(tenant, lend);
+        return snapshots.isReady(template, size) ? evictingAsNeeded(lend) : inTurn(tenant, lend);
     }
 
     private Pool pool(Template template, VmSize size) {
@@ -269,12 +269,12 @@ public final class PoolService {
      */
     public <T> T inTurn(TenantId tenant, Supplier<T> step) {
         try (var _ = meters.time(Phase.QUEUE, () -> queue.await(tenant))) {
-            return withRoom(step);
+            return evictingAsNeeded(step);
         }
     }
 
     /** Runs the step, evicting one warm VM and retrying each time that it fails for lack of memory. */
-    private <T> T withRoom(Supplier<T> step) {
+    private <T> T evictingAsNeeded(Supplier<T> step) {
         while (true) {
             try {
                 return step.get();
@@ -287,7 +287,7 @@ public final class PoolService {
     }
 
     private boolean evictOne() {
-        filling.lock();
+        fillLock.lock();
         try {
             // Make every pool back off, so that none takes the freed memory before the sandbox does.
             pools.values().forEach(Pool::noteFailure);
@@ -297,7 +297,7 @@ public final class PoolService {
             victim.ifPresent(Machine::destroy);
             return victim.isPresent();
         } finally {
-            filling.unlock();
+            fillLock.unlock();
         }
     }
 
@@ -331,13 +331,13 @@ public final class PoolService {
             }
         }
         // Undo runs every step even if one throws, so one pool's failure doesn't skip the others.
-        try (var turns = new Undo()) {
-            pools.forEach((key, pool) -> turns.add(() -> tend(key, pool)));
+        try (var steps = new Undo()) {
+            pools.forEach((key, pool) -> steps.add(() -> tend(key, pool)));
         }
     }
 
     private void tend(Key key, Pool pool) {
-        filling.lock();
+        fillLock.lock();
         try {
             Optional<Template> template = templates.find(key.reference);
             if (template.isEmpty()) {
@@ -349,7 +349,7 @@ public final class PoolService {
             pool.takeUnwanted(template.get()).ifPresent(Machine::destroy);
             // Don't compete for the CPUs with creates that are in progress.
             if (pool.needsFilling()
-                    && 2 * createsUnderWay.get() < HostInfo.cpus()
+                    && 2 * createsInProgress.get() < HostInfo.cpus()
                     && !store.isBelowFloor()
                     && isWithinQuota(key)) {
                 if (snapshots.isReady(template.get(), key.size)) {
@@ -359,7 +359,7 @@ public final class PoolService {
                 }
             }
         } finally {
-            filling.unlock();
+            fillLock.unlock();
         }
     }
 

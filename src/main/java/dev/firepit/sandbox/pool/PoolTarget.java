@@ -11,7 +11,7 @@ import java.util.Deque;
  */
 final class PoolTarget {
     private static final Duration FIRST_BACK_OFF = Duration.ofSeconds(1);
-    private static final Duration LONGEST_BACK_OFF = Duration.ofMinutes(1);
+    private static final Duration MAX_BACK_OFF = Duration.ofMinutes(1);
 
     private final Duration window;
     private final Deque<Instant> creates = new ArrayDeque<>();
@@ -60,7 +60,7 @@ final class PoolTarget {
 
     void noteFailure(Instant now) {
         Duration doubled = backOff.isZero() ? FIRST_BACK_OFF : backOff.multipliedBy(2);
-        backOff = doubled.compareTo(LONGEST_BACK_OFF) < 0 ? doubled : LONGEST_BACK_OFF;
+        backOff = doubled.compareTo(MAX_BACK_OFF) < 0 ? doubled : MAX_BACK_OFF;
         notBefore = now.plus(backOff);
     }
 }

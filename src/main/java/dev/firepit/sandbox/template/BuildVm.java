@@ -15,7 +15,7 @@ import java.util.Optional;
 public final class BuildVm implements AutoCloseable {
     private final Machine machine;
     private final Map<String, String> placeholders;
-    private final Undo holdings = new Undo();
+    private final Undo resources = new Undo();
 
     BuildVm(Machine machine, Map<String, String> placeholders) {
         this.machine = machine;
@@ -24,7 +24,7 @@ public final class BuildVm implements AutoCloseable {
 
     /** Registers a step to run after the VM has been destroyed. */
     public void whenClosed(Runnable step) {
-        holdings.add(step);
+        resources.add(step);
     }
 
     public Machine machine() {
@@ -53,15 +53,15 @@ public final class BuildVm implements AutoCloseable {
     }
 
     /** Runs a command that is hidden from the process list, and kills whatever it leaves running. */
-    public ProcessEvent.Exit run(ProcessSpec spec, OutputLines transcript) {
+    public ProcessEvent.Exit run(ProcessSpec spec, OutputLines outputLines) {
         try (ProcessOutput output = machine.guest().processes().startUnlisted(spec)) {
-            return transcript.follow(output);
+            return outputLines.follow(output);
         }
     }
 
     @Override
     public void close() {
-        try (holdings) {
+        try (resources) {
             machine.destroy();
         }
     }

@@ -29,9 +29,9 @@ public final class BuiltInTemplates {
     private static final Logger LOG = Logger.getLogger(BuiltInTemplates.class);
     private static final List<String> NAMES = List.of(TemplateService.BASE, INTERPRETER);
 
-    private static final TemplateSpec OF_BASE =
+    private static final TemplateSpec BASE_SPEC =
             new TemplateSpec(CommandDefaults.OF_BASE, VmSize.DEFAULT, StartCommand.NONE, false, null);
-    private static final TemplateSpec OF_INTERPRETER = new TemplateSpec(
+    private static final TemplateSpec INTERPRETER_SPEC = new TemplateSpec(
             CommandDefaults.OF_BASE.withEnv(Map.of(INTERPRETER_MARK, "1")),
             new VmSize(1, 1024, VmSize.DEFAULT.diskMib()),
             new StartCommand(
@@ -45,10 +45,10 @@ public final class BuiltInTemplates {
             null);
 
     /** A built-in template. The digest changes whenever the disk would, and getting the disk may build it. */
-    private record Entry(String name, TemplateSpec blueprint, String digest, Supplier<Path> disk) {
+    private record Entry(String name, TemplateSpec spec, String digest, Supplier<Path> disk) {
         Template template() {
             var reference = new TemplateReference(TenantId.EVERYONE, name, TemplateReference.DEFAULT_TAG);
-            return new Template(reference, null, name, blueprint, Template.fingerprint(digest, blueprint));
+            return new Template(reference, null, name, spec, Template.fingerprint(digest, spec));
         }
     }
 
@@ -60,8 +60,8 @@ public final class BuiltInTemplates {
         this.artifacts = artifacts;
         var interpreter = new InterpreterImage(settings, image);
         entries = List.of(
-                new Entry(TemplateService.BASE, OF_BASE, image.baseDigest(), image::baseDisk),
-                new Entry(INTERPRETER, OF_INTERPRETER, interpreter.digest(), () -> interpreter.ensure(LOG::info)));
+                new Entry(TemplateService.BASE, BASE_SPEC, image.baseDigest(), image::baseDisk),
+                new Entry(INTERPRETER, INTERPRETER_SPEC, interpreter.digest(), () -> interpreter.ensure(LOG::info)));
         templates = entries.stream().map(Entry::template).toList();
     }
 

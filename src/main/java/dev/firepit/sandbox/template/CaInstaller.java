@@ -22,7 +22,7 @@ final class CaInstaller {
 
     private static final List<String> OTHER_BUNDLES =
             List.of("/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem");
-    private static final int MOST_PYTHONS = 8;
+    private static final int MAX_PYTHONS = 8;
 
     /** For programs that bring CAs of their own: Node.js, requests, pip, httpx, uv and others. */
     static final Map<String, String> ENVIRONMENT =
@@ -85,7 +85,7 @@ final class CaInstaller {
         }
         return files.list(ROOT, prefix + "/lib").stream()
                 .filter(entry -> entry.name().startsWith("python3"))
-                .limit(MOST_PYTHONS)
+                .limit(MAX_PYTHONS)
                 .flatMap(python -> Stream.of("site", "dist")
                         .map(kind ->
                                 "%s/lib/%s/%s-packages/certifi/cacert.pem".formatted(prefix, python.name(), kind)));

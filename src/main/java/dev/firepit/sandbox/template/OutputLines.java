@@ -13,7 +13,7 @@ import java.util.function.Consumer;
 
 /** Cuts a command's output into lines of a bounded length, and remembers the last few. */
 public final class OutputLines {
-    private static final int LONGEST_LINE = 2000;
+    private static final int MAX_LINE_BYTES = 2000;
     private static final int KEPT_LINES = 20;
 
     private final Consumer<String> reader;
@@ -43,7 +43,7 @@ public final class OutputLines {
         for (byte next : data) {
             boolean ends = next == '\n' || next == '\r';
             boolean startsCharacter = (next & 0xc0) != 0x80;
-            if (ends || line.size() >= LONGEST_LINE + (startsCharacter ? 0 : 3)) {
+            if (ends || line.size() >= MAX_LINE_BYTES + (startsCharacter ? 0 : 3)) {
                 end(line);
             }
             if (!ends && next != 0) {

@@ -30,7 +30,7 @@ import java.util.concurrent.Future;
 /** Runs a template's start command in a VM until it is ready. The build's network and secrets last only that long. */
 @Singleton
 public final class StartCommandRunner {
-    private static final Duration READY_PAUSE = Duration.ofMillis(500);
+    private static final Duration READY_POLL_INTERVAL = Duration.ofMillis(500);
     private static final Duration SYNC_DEADLINE = Duration.ofMinutes(3);
 
     /** The guest enforces the readiness timeout, but can't be trusted to, so the host gives up this much later. */
@@ -60,7 +60,7 @@ public final class StartCommandRunner {
      */
     public void runForSandbox(Machine machine, Template template) {
         try {
-            settle(machine);
+            resetGuest(machine);
             run(
                     machine,
                     template,
@@ -85,7 +85,7 @@ public final class StartCommandRunner {
         try (var undo = new Undo()) {
             Machine machine = undo.add(machines.restore(snapshot), Machine::destroy);
             var _ = listener.stop().thenRun(machine.guest()::close);
-            settle(machine);
+            resetGuest(machine);
             long began = System.nanoTime();
             run(machine, template, listener);
             return Duration.ofNanos(System.nanoTime() - began);
@@ -93,12 +93,12 @@ public final class StartCommandRunner {
     }
 
     /** Resets the guest, which reseeds its kernel. A warm VM has no sandbox yet, so it gets a random host name. */
-    private static void settle(Machine machine) {
+    private static void resetGuest(Machine machine) {
         machine.settle(Optional.of(new GuestIdentity(Ids.next())));
     }
 
     /** Aborts the start commands whose host or tenant is out of space, since one can write until its disk is full. */
-    public void abortThoseWithoutRoom() {
+    public void abortIfOutOfRoom() {
         running.forEach(run -> {
             try {
                 quotas.requireRoom(run.tenant);
@@ -110,27 +110,27 @@ public final class StartCommandRunner {
 
     /** Runs the start command until it is ready. Then it closes the VM's network, and resets its open connections. */
     void run(Machine machine, Template template, BuildListener listener) {
-        StartCommand startup = template.blueprint().startup();
+        StartCommand command = template.blueprint().startup();
         var abort = new CompletableFuture<FirepitException>()
-                .completeOnTimeout(neverReady(startup, ""), startup.timeoutSeconds() + GRACE_SECONDS, SECONDS);
+                .completeOnTimeout(neverReady(command, ""), command.timeoutSeconds() + GRACE_SECONDS, SECONDS);
         var _ = abort.thenRun(machine.guest()::close);
         var run = new Run(template.tenant(), abort);
         running.add(run);
         try (var held = new Undo()) {
-            PolicyEvaluator evaluator = egress.judge(template.tenant(), startup.network());
+            PolicyEvaluator evaluator = egress.judge(template.tenant(), command.network());
             machine.lendSlot(
                     slot -> held.add(gateways.openForStart(listener.egressLog(), slot, evaluator), Runnable::run));
-            var vm = new BuildVm(machine, egress.placeholders(template.tenant(), startup.network()));
-            var transcript = new OutputLines(listener.output());
+            var vm = new BuildVm(machine, egress.placeholders(template.tenant(), command.network()));
+            var outputLines = new OutputLines(listener.output());
             var exit = new CompletableFuture<ProcessEvent.Exit>();
             CommandDefaults defaults = template.blueprint().defaults();
-            if (startup.start() != null) {
-                var spec = vm.script(startup.start(), defaults, Optional.empty());
+            if (command.start() != null) {
+                var spec = vm.script(command.start(), defaults, Optional.empty());
                 ProcessOutput output = machine.guest().processes().startAttached(spec, Optional.empty());
                 held.add(output::close);
-                Thread.startVirtualThread(() -> follow(output, transcript, exit));
+                Thread.startVirtualThread(() -> follow(output, outputLines, exit));
             }
-            awaitReady(vm, defaults, startup, transcript, exit);
+            awaitReady(vm, defaults, command, outputLines, exit);
             // Disarm the abort, which would close the connection to a guest that is about to belong to a sandbox.
             if (!abort.cancel(false)) {
                 throw abort.join();
@@ -144,9 +144,9 @@ public final class StartCommandRunner {
     }
 
     private static void follow(
-            ProcessOutput output, OutputLines transcript, CompletableFuture<ProcessEvent.Exit> exit) {
+            ProcessOutput output, OutputLines outputLines, CompletableFuture<ProcessEvent.Exit> exit) {
         try {
-            exit.complete(transcript.follow(output));
+            exit.complete(outputLines.follow(output));
         } catch (FirepitException e) {
             // This reader is closed once the command is ready, and the command goes on without it.
         }
@@ -155,17 +155,17 @@ public final class StartCommandRunner {
     private static void awaitReady(
             BuildVm vm,
             CommandDefaults defaults,
-            StartCommand startup,
+            StartCommand command,
             OutputLines started,
             CompletableFuture<ProcessEvent.Exit> exit) {
-        Instant deadline = Instant.now().plusSeconds(startup.timeoutSeconds());
+        Instant deadline = Instant.now().plusSeconds(command.timeoutSeconds());
         while (true) {
             pause();
             var checked = new OutputLines(_ -> {});
             Duration left = Duration.ofSeconds(
                     Math.max(1, Duration.between(Instant.now(), deadline).toSeconds()));
-            boolean ready = startup.ready() == null
-                    || vm.run(vm.script(startup.ready(), defaults, Optional.of(left)), checked)
+            boolean ready = command.ready() == null
+                    || vm.run(vm.script(command.ready(), defaults, Optional.of(left)), checked)
                                     .exitCode()
                             == 0;
             if (exit.isDone() && exit.join().exitCode() != 0) {
@@ -178,20 +178,20 @@ public final class StartCommandRunner {
                 return;
             }
             if (Instant.now().isAfter(deadline)) {
-                throw neverReady(startup, checked.ending());
+                throw neverReady(command, checked.ending());
             }
         }
     }
 
-    private static FirepitException neverReady(StartCommand startup, String ending) {
+    private static FirepitException neverReady(StartCommand command, String ending) {
         return new FirepitException(
                 BUILD_FAILED,
-                "the readiness check still failed after %d seconds%s".formatted(startup.timeoutSeconds(), ending));
+                "the readiness check still failed after %d seconds%s".formatted(command.timeoutSeconds(), ending));
     }
 
     private static void pause() {
         try {
-            Thread.sleep(READY_PAUSE);
+            Thread.sleep(READY_POLL_INTERVAL);
         } catch (InterruptedException e) {
             throw FirepitException.interrupted(e);
         }

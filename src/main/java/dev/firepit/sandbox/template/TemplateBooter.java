@@ -24,32 +24,32 @@ final class TemplateBooter {
     private static final Duration STEP_DEADLINE = Duration.ofMinutes(3);
 
     /** The files that this reads end up in the snapshot's page cache, which all of its sandboxes share. */
-    private static final String REHEARSAL = "python3 -c 'import json, os, re'; sudo -n true; ls | cat";
+    private static final String WARM_UP_SCRIPT = "python3 -c 'import json, os, re'; sudo -n true; ls | cat";
 
     private final BuildVmFactory buildVms;
-    private final GuestSetup furnishing;
+    private final GuestSetup guestSetup;
     private final StartCommandRunner startCommands;
     private final MachineCapturer captures;
 
     TemplateBooter(
             BuildVmFactory buildVms,
-            GuestSetup furnishing,
+            GuestSetup guestSetup,
             StartCommandRunner startCommands,
             MachineCapturer captures) {
         this.startCommands = startCommands;
         this.buildVms = buildVms;
-        this.furnishing = furnishing;
+        this.guestSetup = guestSetup;
         this.captures = captures;
     }
 
     Snapshot make(Path disk, Template template, VmSize size, BuildListener listener) {
         CommandDefaults defaults = template.blueprint().defaults();
-        StartCommand startup = template.blueprint().startup();
+        StartCommand command = template.blueprint().startup();
         try (BuildVm vm = buildVms.boot(template.tenant(), disk, size, NetworkPolicy.NOTHING, listener)) {
-            furnishing.apply(vm.files(), defaults);
-            rehearse(vm, defaults);
+            guestSetup.apply(vm.files(), defaults);
+            warmPageCache(vm, defaults);
             Machine machine = vm.machine();
-            if (!startup.isEmpty() && !startup.runsPerSandbox()) {
+            if (!command.isEmpty() && !command.runsPerSandbox()) {
                 startCommands.run(machine, template, listener);
             }
             machine.guest().sync(STEP_DEADLINE);
@@ -59,9 +59,9 @@ final class TemplateBooter {
         }
     }
 
-    private static void rehearse(BuildVm vm, CommandDefaults defaults) {
+    private static void warmPageCache(BuildVm vm, CommandDefaults defaults) {
         try {
-            vm.run(vm.script(REHEARSAL, defaults, Optional.of(STEP_DEADLINE)), new OutputLines(_ -> {}));
+            vm.run(vm.script(WARM_UP_SCRIPT, defaults, Optional.of(STEP_DEADLINE)), new OutputLines(_ -> {}));
         } catch (FirepitException e) {
             // An image may have no shell, which is fine. A missing user or folder would fail every command, so it fails
             // the build.

@@ -24,7 +24,7 @@ public record TemplateReference(TenantId tenant, String name, String tag) {
 
     /** Parses a reference, ignoring case and surrounding whitespace. */
     public static Optional<TemplateReference> tryParse(TenantId tenant, String text) {
-        String[] parts = clean(text).split(":", 2);
+        String[] parts = normalize(text).split(":", 2);
         var reference = new TemplateReference(tenant, parts[0], parts.length == 2 ? parts[1] : DEFAULT_TAG);
         boolean fine = PART.matcher(reference.name).matches()
                 && PART.matcher(reference.tag).matches();
@@ -37,10 +37,10 @@ public record TemplateReference(TenantId tenant, String name, String tag) {
 
     /** Validates and normalizes a name or a tag. */
     public static String part(String field, String text) {
-        if (!PART.matcher(clean(text)).matches()) {
+        if (!PART.matcher(normalize(text)).matches()) {
             throw malformed(field, text);
         }
-        return clean(text);
+        return normalize(text);
     }
 
     /** Validates a tag that is being set. It must not look like a build's id. */
@@ -53,7 +53,7 @@ public record TemplateReference(TenantId tenant, String name, String tag) {
         return tag;
     }
 
-    private static String clean(String text) {
+    private static String normalize(String text) {
         return text.strip().toLowerCase(Locale.ROOT);
     }
 

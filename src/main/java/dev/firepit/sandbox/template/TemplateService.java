@@ -35,8 +35,8 @@ public final class TemplateService {
     /** The state in which a build can be used. */
     public static final String READY = "ready";
 
-    private static final int LARGEST_POOL = 1000;
-    private static final int MOST_TAGS = 1000;
+    private static final int MAX_POOL_SIZE = 1000;
+    private static final int MAX_TAGS = 1000;
 
     /** How many warm VMs to keep: at least {@code min} at the template's own size, and at most {@code max} of any. */
     public record PoolSize(int min, int max) {}
@@ -178,13 +178,13 @@ public final class TemplateService {
     /** Records that a build is ready, and moves the tags to it. */
     public synchronized void publish(Template built, List<String> names) {
         requireRoomForTags(built.tenant(), built.reference().name(), names);
-        String blueprint = new String(StoredJson.bytes(built.blueprint()), UTF_8);
+        String spec = new String(StoredJson.bytes(built.blueprint()), UTF_8);
         builds.succeed(
                 built.tenant(),
                 requireNonNull(built.build()),
                 READY,
                 built.disk(),
-                blueprint,
+                spec,
                 built.reference().name(),
                 names);
     }
@@ -209,8 +209,8 @@ public final class TemplateService {
         long more = names.stream()
                 .filter(tag -> !tags.containsKey(new TemplateReference(tenant, name, tag)))
                 .count();
-        if (held + more > MOST_TAGS) {
-            throw new FirepitException(QUOTA_EXCEEDED, "a tenant may have %d tags; delete some".formatted(MOST_TAGS));
+        if (held + more > MAX_TAGS) {
+            throw new FirepitException(QUOTA_EXCEEDED, "a tenant may have %d tags; delete some".formatted(MAX_TAGS));
         }
     }
 
@@ -244,11 +244,11 @@ public final class TemplateService {
         requireTag(reference);
         size.ifPresentOrElse(
                 bounds -> {
-                    if (bounds.min < 0 || bounds.min > bounds.max || bounds.max > LARGEST_POOL) {
+                    if (bounds.min < 0 || bounds.min > bounds.max || bounds.max > MAX_POOL_SIZE) {
                         throw FirepitException.invalid(
                                 bounds.min < 0 ? "min" : "max",
                                 "min is %d and max %d; give 0 <= min <= max <= %d"
-                                        .formatted(bounds.min, bounds.max, LARGEST_POOL));
+                                        .formatted(bounds.min, bounds.max, MAX_POOL_SIZE));
                     }
                     checkQuota(reference, bounds.min);
                     table.setPool(new TagTable.Pool(

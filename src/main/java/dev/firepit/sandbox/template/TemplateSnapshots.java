@@ -48,7 +48,7 @@ public final class TemplateSnapshots {
     private static final Logger LOG = Logger.getLogger(TemplateSnapshots.class);
 
     /** When one template has snapshots at more sizes than this, the least recently used idle ones are deleted. */
-    private static final int MOST_SIZES = 16;
+    private static final int MAX_SIZES = 16;
 
     /** A template's snapshot, which stays on the disk until this is closed. */
     public record Lent(Snapshot snapshot, Pin pin) implements AutoCloseable {
@@ -65,7 +65,7 @@ public final class TemplateSnapshots {
     private final TemplateBooter booter;
     private final QuotaService quotas;
     private final String platform;
-    private final Duration recently;
+    private final Duration idleAfter;
     private final LockTable locks;
     private final SnapshotStore snapshots;
 
@@ -73,7 +73,7 @@ public final class TemplateSnapshots {
     private final Map<Variant, Lent> open = new ConcurrentHashMap<>();
 
     private final Map<Variant, Instant> usedAt = new ConcurrentHashMap<>();
-    private final KeyedLocks<Variant> making = new KeyedLocks<>();
+    private final KeyedLocks<Variant> variantLocks = new KeyedLocks<>();
 
     /** The stop signal of each boot that runs a tenant's commands outside a build, where no build job watches it. */
     private final Map<Variant, CompletableFuture<FirepitException>> boots = new ConcurrentHashMap<>();
@@ -98,7 +98,7 @@ public final class TemplateSnapshots {
         this.pins = pins;
         this.booter = booter;
         this.quotas = quotas;
-        recently = Duration.ofSeconds(settings.integer(Setting.POOL_WINDOW_SECONDS));
+        idleAfter = Duration.ofSeconds(settings.integer(Setting.POOL_WINDOW_SECONDS));
         // Firecracker's snapshots hold the rate limits too.
         platform = HostFiles.sha256(StoredJson.bytes(List.of(
                 platforms.current(),
@@ -137,7 +137,7 @@ public final class TemplateSnapshots {
     }
 
     /** Stops the boots whose host or tenant is out of space, since a start command can write until its disk is full. */
-    public void stopBootsWithoutRoom() {
+    public void stopBootsIfOutOfRoom() {
         boots.forEach((key, stop) -> {
             try {
                 quotas.requireRoom(key.tenant());
@@ -185,7 +185,7 @@ public final class TemplateSnapshots {
 
     private Lent lend(Template template, VmSize size, BooleanSupplier wanted, Supplier<Snapshot> make) {
         Variant key = key(template, size);
-        try (var _ = making.lockWhile(key, wanted)) {
+        try (var _ = variantLocks.lockWhile(key, wanted)) {
             Lent kept = open.get(key);
             if (kept == null) {
                 kept = openOrMake(key, wanted, make);
@@ -270,20 +270,20 @@ public final class TemplateSnapshots {
         var sizes = new HashMap<List<?>, List<Variant>>();
         for (Variant key : table.keys()) {
             if (!key.platform().equals(platform) || !tagged.contains(key.fingerprint())) {
-                forgetIfIdle(key);
+                evictIfIdle(key);
             } else {
                 sizes.computeIfAbsent(List.of(key.tenant(), key.fingerprint()), _ -> new ArrayList<>())
                         .add(key);
             }
         }
-        if (sizes.values().stream().anyMatch(keys -> keys.size() > MOST_SIZES)) {
+        if (sizes.values().stream().anyMatch(keys -> keys.size() > MAX_SIZES)) {
             Set<Variant> wanted = wantedWarm();
             sizes.values()
                     .forEach(keys -> keys.stream()
                             .filter(key -> !wanted.contains(key))
                             .sorted(Comparator.comparing(this::lastUse).reversed())
-                            .skip(MOST_SIZES)
-                            .forEach(this::forgetIfIdle));
+                            .skip(MAX_SIZES)
+                            .forEach(this::evictIfIdle));
         }
     }
 
@@ -294,7 +294,7 @@ public final class TemplateSnapshots {
                 .filter(key -> !wanted.contains(key)
                         && table.snapshot(key).filter(snapshots::has).isPresent())
                 .min(Comparator.comparing(this::lastUse));
-        return oldest.isPresent() && forgetIfIdle(oldest.get());
+        return oldest.isPresent() && evictIfIdle(oldest.get());
     }
 
     private Set<Variant> wantedWarm() {
@@ -314,9 +314,9 @@ public final class TemplateSnapshots {
      * Verifies a snapshot that a VM failed to start from, and drops it if it is damaged. Returns whether the next
      * {@link #lend} will make a new one.
      */
-    public boolean forgetIfDamaged(Template template, VmSize size) {
+    public boolean evictIfDamaged(Template template, VmSize size) {
         Variant key = key(template, size);
-        try (var _ = making.lock(key)) {
+        try (var _ = variantLocks.lock(key)) {
             Lent kept = open.get(key);
             if (kept == null) {
                 // Another create has just found the damage, unless the template's memory is a checkpoint's.
@@ -335,9 +335,9 @@ public final class TemplateSnapshots {
         }
     }
 
-    private boolean forgetIfIdle(Variant key) {
-        try (var _ = making.lock(key)) {
-            if (lastUse(key).plus(recently).isAfter(Instant.now())) {
+    private boolean evictIfIdle(Variant key) {
+        try (var _ = variantLocks.lock(key)) {
+            if (lastUse(key).plus(idleAfter).isAfter(Instant.now())) {
                 return false;
             }
             Optional<String> unheld = table.unheld(key);

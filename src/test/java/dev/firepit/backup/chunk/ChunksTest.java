@@ -38,12 +38,12 @@ class ChunksTest {
         return bytes;
     }
 
-    private Path file(String name, long length, Map<Long, byte[]> stretches) throws IOException {
+    private Path file(String name, long length, Map<Long, byte[]> ranges) throws IOException {
         Path file = folder.resolve(name);
         HostFiles.setLength(file, length);
         try (var channel = FileChannel.open(file, StandardOpenOption.WRITE)) {
-            for (var stretch : stretches.entrySet()) {
-                HostFiles.writeFully(channel, ByteBuffer.wrap(stretch.getValue()), stretch.getKey());
+            for (var range : ranges.entrySet()) {
+                HostFiles.writeFully(channel, ByteBuffer.wrap(range.getValue()), range.getKey());
             }
         }
         return file;
@@ -89,7 +89,7 @@ class ChunksTest {
     }
 
     @Test
-    void damageIsRefusedAndTheNextPackMendsIt() throws IOException {
+    void damageIsRefusedAndTheNextPackRepairsIt() throws IOException {
         byte[] data = noise(1, 1000);
         Path file = Files.write(folder.resolve("file"), data);
         ChunkedFile content = pack(file);
@@ -118,10 +118,10 @@ class ChunksTest {
                 pack(Files.write(folder.resolve("lookalike"), Digest.of(data).bytes()));
         ChunkedFile dropped = pack(Files.write(folder.resolve("dropped"), noise(2, 1000)));
 
-        try (var sweep = new ChunkSweeper(chunks, folder)) {
-            sweep.keep(lookalike);
-            sweep.keep(kept);
-            assertThat(sweep.deleteTheRest()).isGreaterThan(1000);
+        try (var sweeper = new ChunkSweeper(chunks, folder)) {
+            sweeper.keep(lookalike);
+            sweeper.keep(kept);
+            assertThat(sweeper.deleteTheRest()).isGreaterThan(1000);
         }
 
         assertThat(unpack(kept)).hasBinaryContent(data);

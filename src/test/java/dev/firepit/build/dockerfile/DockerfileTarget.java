@@ -16,19 +16,20 @@ public final class DockerfileTarget implements FuzzTarget {
     private static final Map<String, String> VARIABLES = Map.of("A", "value", "EMPTY", "");
 
     @Override
-    public Sample sample(SeededRandom dice) {
-        var text = new StringBuilder(dice.pick("", "\ufeff", "# syntax=x\n", "# escape=\\\n"));
-        text.append(dice.pick("FROM base\n", "from --platform=x base AS one\n"));
-        List<?> steps = dice.several(1, 4, () -> anyStep(text, dice));
-        return new Sample(text.toString().replace("\n", dice.pick("\n", "\r\n")).getBytes(UTF_8), steps);
+    public Sample sample(SeededRandom random) {
+        var text = new StringBuilder(random.pick("", "\ufeff", "# syntax=x\n", "# escape=\\\n"));
+        text.append(random.pick("FROM base\n", "from --platform=x base AS one\n"));
+        List<?> steps = random.several(1, 4, () -> anyStep(text, random));
+        return new Sample(
+                text.toString().replace("\n", random.pick("\n", "\r\n")).getBytes(UTF_8), steps);
     }
 
-    private static List<String> anyStep(StringBuilder text, SeededRandom dice) {
-        String gap = dice.pick(" ", " \t", " \\\n ", " \\ \n# why\n\n");
-        String word = dice.word();
-        String value = dice.text();
-        String quoted = dice.pick("'" + value + "'", '"' + value.replaceAll("[\"$\\\\]", "\\\\$0") + '"');
-        return switch (dice.below(5)) {
+    private static List<String> anyStep(StringBuilder text, SeededRandom random) {
+        String gap = random.pick(" ", " \t", " \\\n ", " \\ \n# why\n\n");
+        String word = random.word();
+        String value = random.text();
+        String quoted = random.pick("'" + value + "'", '"' + value.replaceAll("[\"$\\\\]", "\\\\$0") + '"');
+        return switch (random.below(5)) {
             case 0 -> {
                 text.append("ENV").append(gap).append(word + "=" + quoted + "\n");
                 yield List.of("ENV", word, value);

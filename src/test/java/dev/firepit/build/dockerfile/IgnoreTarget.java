@@ -13,30 +13,33 @@ import java.util.stream.Collectors;
 /** A path on the first line, then an ignore file. */
 public final class IgnoreTarget implements FuzzTarget {
     // The cost is the path's length times the file's. Only the file's length is untrusted, so the path is kept short.
-    private static final int LONGEST_PATH = 64;
+    private static final int MAX_PATH_LENGTH = 64;
 
     @Override
-    public Sample sample(SeededRandom dice) {
-        List<String> names = dice.several(1, 4, dice::word);
-        boolean takenBack = dice.flag();
+    public Sample sample(SeededRandom random) {
+        List<String> names = random.several(1, 4, random::word);
+        boolean takenBack = random.flag();
         String text = "%s\n# why\n%s\n%s"
-                .formatted(String.join("/", names), blur(names, dice), (takenBack ? "!" : "!9") + blur(names, dice));
+                .formatted(
+                        String.join("/", names),
+                        matchingPattern(names, random),
+                        (takenBack ? "!" : "!9") + matchingPattern(names, random));
         return new Sample(text.getBytes(UTF_8), List.of(!takenBack));
     }
 
     /** A pattern that matches the path. */
-    private static String blur(List<String> names, SeededRandom dice) {
+    private static String matchingPattern(List<String> names, SeededRandom random) {
         return names.stream()
-                .map(name -> dice.pick("", "**/")
-                        + dice.pick(name.substring(0, 1), "?", "*", "[a-z]", "[^0-9]")
-                        + dice.pick(name.substring(1), "*"))
+                .map(name -> random.pick("", "**/")
+                        + random.pick(name.substring(0, 1), "?", "*", "[a-z]", "[^0-9]")
+                        + random.pick(name.substring(1), "*"))
                 .collect(Collectors.joining("/"));
     }
 
     @Override
     public List<?> read(InputStream in) throws IOException {
         String[] parts = new String(in.readAllBytes(), UTF_8).split("\n", 2);
-        String path = parts[0].substring(0, Math.min(parts[0].length(), LONGEST_PATH));
+        String path = parts[0].substring(0, Math.min(parts[0].length(), MAX_PATH_LENGTH));
         var rules = new IgnoreRules(parts[parts.length - 1]);
         boolean ignored = rules.ignores(path);
         List<String> names = Glob.partsOf(path);

@@ -23,7 +23,7 @@ class BuildRequestTest {
                         NetworkPolicy.NOTHING,
                         List.of(),
                         false)
-                .startup(inherited);
+                .startCommand(inherited);
     }
 
     @Test

@@ -152,7 +152,7 @@ class TemplatesIT {
 
     @Test
     @Tag("long")
-    void memoryImagesGiveWayWhenTheStoreIsShortAndAreMadeAgain() throws IOException {
+    void memoryImagesAreEvictedWhenTheStoreIsShortAndAreMadeAgain() throws IOException {
         var settings = Map.of(
                 "FIREPIT_STORE_STEP_MIB",
                 "3072",

@@ -22,7 +22,7 @@ class ImageSourceTest {
 
     @ParameterizedTest
     @ValueSource(strings = {"", "--help", "Python", "a b", "dir:/etc", "oci-archive:/etc/passwd", "app@sha256:12"})
-    void refusesWhatIsNone(String typed) {
+    void refusesAMalformedReference(String typed) {
         assertThatThrownBy(() -> ImageSource.Remote.parse("image", typed)).hasMessageContaining("names no image");
     }
 }

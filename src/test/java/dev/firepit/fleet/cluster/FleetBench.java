@@ -22,11 +22,11 @@ import java.util.stream.Stream;
 /** Prints a fleet's figures beside their targets. {@code scripts/bench-fleet} runs it in the lab. */
 final class FleetBench {
     private static final int CHANGED_MIB = 10;
-    private static final int MOST_SENT_MIB = 30;
+    private static final int MAX_SENT_MIB = 30;
     private static final int PLACEMENTS = 2000;
     private static final int CREATES = 30;
     private static final int WARM_UPS = 10;
-    private static final int LEAST_CYCLES = 120;
+    private static final int MIN_CYCLES = 120;
     private static final int CLIENTS = 8;
     private static final Duration SUSTAINED = Duration.ofSeconds(60);
 
@@ -48,7 +48,7 @@ final class FleetBench {
                 double sent = mibSentBySuspend(owner.api(), memoryMib);
                 System.out.printf(
                         "suspend of a %d MiB guest after %d MiB of change: %.1f MiB sent (at most %d)%s%n",
-                        memoryMib, CHANGED_MIB, sent, MOST_SENT_MIB, sent > MOST_SENT_MIB ? " missed" : "");
+                        memoryMib, CHANGED_MIB, sent, MAX_SENT_MIB, sent > MAX_SENT_MIB ? " missed" : "");
             }
             front.server().stop();
             owner.server().set("FIREPIT_POOL_MAX", "0");
@@ -56,7 +56,7 @@ final class FleetBench {
             double rate = cyclesPerSecond(owner.api());
             System.out.printf(
                     "control plane alone, with SIMULATED VMs: %.0f creates and as many deletes a second (at least %d)%s%n",
-                    rate, LEAST_CYCLES, rate < LEAST_CYCLES ? " missed" : "");
+                    rate, MIN_CYCLES, rate < MIN_CYCLES ? " missed" : "");
         }
     }
 

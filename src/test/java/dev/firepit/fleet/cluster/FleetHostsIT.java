@@ -95,18 +95,18 @@ class FleetHostsIT extends FleetCase {
 
     @Test
     void aHostThatShutsDownAfterItsLeaseStillSuspendsItsSandboxes() {
-        StateRecorder witness = birch.reach(StateRecorder.start(fleet.createOn(ash)));
-        witness.tell("parked");
+        StateRecorder recorder = birch.reach(StateRecorder.start(fleet.createOn(ash)));
+        recorder.tell("parked");
         ash.server().stop();
-        awaitLost(witness.sandbox());
+        awaitLost(recorder.sandbox());
         assertThat(birch.server().cli("ls").succeeded().stdout()).contains("lost");
 
         ash.server().cli("park").succeeded();
 
         assertThat(ash.server().vmms()).isEmpty();
         fleet.restore();
-        eventually().until(() -> witness.sandbox().state().equals("running"));
-        witness.assertHolds("parked");
+        eventually().until(() -> recorder.sandbox().state().equals("running"));
+        recorder.assertHolds("parked");
     }
 
     @Test
@@ -135,42 +135,42 @@ class FleetHostsIT extends FleetCase {
 
     @Test
     void aKilledHostsSandboxIsLostAndResumesFromItsCheckpointAndTheHostDoesNotAdoptTheOldVm() {
-        StateRecorder witness = birch.reach(StateRecorder.start(fleet.createOn(ash)));
-        LabSandbox sandbox = witness.sandbox();
-        witness.tell("stored");
+        StateRecorder recorder = birch.reach(StateRecorder.start(fleet.createOn(ash)));
+        LabSandbox sandbox = recorder.sandbox();
+        recorder.tell("stored");
         awaitStored(birch.api(), "/checkpoints/" + sandbox.checkpoint(Map.of()));
-        witness.tell("-later");
+        recorder.tell("-later");
         ProcessHandle oldVm = ash.server().vmms().getFirst();
 
         ash.server().kill();
-        ask(sandbox).problem(503, "host_unreachable");
+        tryExec(sandbox).problem(503, "host_unreachable");
         awaitLost(sandbox);
-        assertThat(ask(sandbox).problem(409, "wrong_state").path("detail").asText())
+        assertThat(tryExec(sandbox).problem(409, "wrong_state").path("detail").asText())
                 .contains("lost");
         sandbox.resume();
-        witness.assertHolds("stored");
-        witness.tell("-anew");
+        recorder.assertHolds("stored");
+        recorder.tell("-anew");
         assertThat(oldVm.isAlive()).isTrue();
 
         fleet.restore();
         eventually().until(() -> !oldVm.isAlive());
         assertThat(fleet.ownerOf(sandbox)).isNotSameAs(ash);
-        ash.reach(witness).assertHolds("stored-anew");
+        ash.reach(recorder).assertHolds("stored-anew");
     }
 
     @Test
     void aLostSandboxWithNothingStoredIsRefusedAResumeAndComesBackWithItsHost() {
-        StateRecorder witness = birch.reach(StateRecorder.start(fleet.createOn(ash)));
-        witness.tell("only-here");
+        StateRecorder recorder = birch.reach(StateRecorder.start(fleet.createOn(ash)));
+        recorder.tell("only-here");
 
         ash.server().kill();
-        awaitLost(witness.sandbox());
-        Reply refused = birch.api().post(witness.sandbox().path("/resume")).expect(409);
+        awaitLost(recorder.sandbox());
+        Reply refused = birch.api().post(recorder.sandbox().path("/resume")).expect(409);
         assertThat(refused.json().path("detail").asText()).contains("checkpoint");
 
         fleet.restore();
-        assertThat(witness.sandbox().state()).isEqualTo("running");
-        witness.assertHolds("only-here");
+        assertThat(recorder.sandbox().state()).isEqualTo("running");
+        recorder.assertHolds("only-here");
     }
 
     @Test
@@ -179,17 +179,17 @@ class FleetHostsIT extends FleetCase {
                 fleet.createOn(ash, birch.api(), Map.of("network", Map.of("allow", List.of("a.test:5432"))));
         sandbox.sh("echo stored >/dev/shm/word");
         sandbox.start("python3", "-c", Files.readString(Internet.resource("guest/beacon.py")));
-        var witness = StateRecorder.start(sandbox);
+        var recorder = StateRecorder.start(sandbox);
         awaitStored(birch.api(), "/checkpoints/" + sandbox.checkpoint(Map.of()));
         sandbox.sh("echo old >/dev/shm/word");
         eventually().until(() -> wordsHeard(internet).contains("old"));
         ProcessHandle oldVm = ash.server().vmms().getFirst();
 
-        try (var stream = ash.reach(witness).attach(0)) {
+        try (var stream = ash.reach(recorder).attach(0)) {
             fleet.partition(ash);
             awaitLost(sandbox);
             internet.seen();
-            ask(ash.reach(sandbox)).problem(503, "host_fenced");
+            tryExec(ash.reach(sandbox)).problem(503, "host_fenced");
             ash.api().post(sandbox.path("/checkpoints"), Map.of()).problem(503, "host_fenced");
             stream.untilEnd();
         }
@@ -208,9 +208,9 @@ class FleetHostsIT extends FleetCase {
     void aStoredTemplateOutlivesItsHostAndItsChunksLeaveTheBucketWithIt() {
         try (var tenant = LabTenant.make(birch.api())) {
             LabClient api = tenant.api();
-            var witness = StateRecorder.start(fleet.createOn(ash, api, Map.of()));
-            witness.tell("template");
-            String checkpoint = witness.sandbox().checkpoint(Map.of());
+            var recorder = StateRecorder.start(fleet.createOn(ash, api, Map.of()));
+            recorder.tell("template");
+            String checkpoint = recorder.sandbox().checkpoint(Map.of());
             LabBuild.start(api, Map.of("template", "app", "checkpoint", checkpoint))
                     .ready();
             eventually()
@@ -220,12 +220,12 @@ class FleetHostsIT extends FleetCase {
                             .at("/tags/0/storage")
                             .asText()
                             .equals("stored"));
-            witness.sandbox().delete();
+            recorder.sandbox().delete();
             api.delete("/checkpoints/" + checkpoint).expect(204);
 
             ash.server().stop();
 
-            witness.in(api.create(Map.of("template", "app"))).assertHolds("template");
+            recorder.in(api.create(Map.of("template", "app"))).assertHolds("template");
             assertThat(tenantsChunks()).isNotEmpty();
         }
         // Collection waits a lease at each of its steps.
@@ -255,7 +255,7 @@ class FleetHostsIT extends FleetCase {
                 .toList();
     }
 
-    private static Reply ask(LabSandbox sandbox) {
+    private static Reply tryExec(LabSandbox sandbox) {
         return sandbox.api().post(sandbox.path("/exec"), Map.of("argv", List.of("true")));
     }
 

@@ -88,8 +88,8 @@ class FleetIT extends FleetCase {
     @Test
     void aSandboxAnswersThroughAnyHostAndResumesOnAnotherWithItsProcessesAndTokens() throws IOException {
         try (LabSandbox sandbox = fleet.createOn(ash, birch.api(), Map.of())) {
-            var witness = StateRecorder.start(sandbox);
-            assertThat(cedar.reach(witness).tell("one")).isEqualTo("one");
+            var recorder = StateRecorder.start(sandbox);
+            assertThat(cedar.reach(recorder).tell("one")).isEqualTo("one");
             byte[] file = new byte[1 << 20];
             new Random(1).nextBytes(file);
             sandbox.upload("/home/user/file", file);
@@ -115,7 +115,7 @@ class FleetIT extends FleetCase {
 
             assertThat(ash.server().vmms()).isEmpty();
             assertThat(fleet.ownerOf(sandbox).server().vmms()).hasSize(1);
-            ash.reach(witness).assertHolds("one");
+            ash.reach(recorder).assertHolds("one");
             assertThat(ash.reach(sandbox).download("/home/user/file")).isEqualTo(file);
             assertThat(visit(ash, sandbox, token)).startsWith("HTTP/1.1 200");
         }

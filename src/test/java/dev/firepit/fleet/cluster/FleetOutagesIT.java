@@ -26,20 +26,20 @@ class FleetOutagesIT extends FleetCase {
 
     @Test
     void aRestartOfPostgresqlKillsNoSandbox() {
-        StateRecorder witness = birch.reach(StateRecorder.start(fleet.createOn(ash)));
-        witness.tell("before");
+        StateRecorder recorder = birch.reach(StateRecorder.start(fleet.createOn(ash)));
+        recorder.tell("before");
 
         fleet.services().postgres().restart();
 
-        awaitRunning(witness.sandbox());
-        witness.assertHolds("before");
-        awaitStored(cedar.api(), "/checkpoints/" + witness.sandbox().checkpoint(Map.of()));
+        awaitRunning(recorder.sandbox());
+        recorder.assertHolds("before");
+        awaitStored(cedar.api(), "/checkpoints/" + recorder.sandbox().checkpoint(Map.of()));
     }
 
     @Test
     void anOutageOfPostgresqlThatOutlastsTheLeasesKillsNoSandbox() {
-        StateRecorder witness = birch.reach(StateRecorder.start(fleet.createOn(ash)));
-        witness.tell("before");
+        StateRecorder recorder = birch.reach(StateRecorder.start(fleet.createOn(ash)));
+        recorder.tell("before");
         List<ProcessHandle> vms = ash.server().vmms();
 
         fleet.services().postgres().stop();
@@ -47,22 +47,22 @@ class FleetOutagesIT extends FleetCase {
                 .isIn("catalog_unavailable", "host_fenced");
         for (LabHost host : fleet.hosts()) {
             eventually()
-                    .until(() -> code(host.api().get(witness.sandbox().path("/processes")))
+                    .until(() -> code(host.api().get(recorder.sandbox().path("/processes")))
                             .equals("host_fenced"));
         }
         fleet.restore();
 
-        awaitRunning(witness.sandbox());
-        witness.assertHolds("before");
+        awaitRunning(recorder.sandbox());
+        recorder.assertHolds("before");
         assertThat(ash.server().vmms()).isEqualTo(vms);
         assertThat(cedar.api().items("/sandboxes")).hasSize(1);
     }
 
     @Test
     void anUploadThatTheBucketBreaksOffIsFinishedLater() {
-        StateRecorder witness = birch.reach(StateRecorder.start(fleet.createOn(ash)));
-        LabSandbox sandbox = witness.sandbox();
-        witness.tell("before");
+        StateRecorder recorder = birch.reach(StateRecorder.start(fleet.createOn(ash)));
+        LabSandbox sandbox = recorder.sandbox();
+        recorder.tell("before");
         String sum = sandbox.sh("head -c 8M /dev/urandom >~/noise && md5sum ~/noise");
 
         fleet.stallUploads(ash, 2);
@@ -71,7 +71,7 @@ class FleetOutagesIT extends FleetCase {
         fleet.services().s3().stop();
         fleet.heal();
 
-        assertThat(witness.tell("-during")).isEqualTo("before-during");
+        assertThat(recorder.tell("-during")).isEqualTo("before-during");
         sandbox.suspend();
         assertThat(sandbox.get().path("storage").asText()).isEqualTo("local");
         assertThat(birch.api().get(checkpoint).json().path("storage").asText()).isEqualTo("local");
@@ -81,29 +81,29 @@ class FleetOutagesIT extends FleetCase {
         awaitStored(birch.api(), sandbox.path(""));
         moveOffAsh(sandbox);
         sandbox.resume();
-        witness.assertHolds("before-during");
+        recorder.assertHolds("before-during");
         assertThat(sandbox.sh("md5sum ~/noise")).isEqualTo(sum);
     }
 
     @Test
     void aResumeThatNeedsTheBucketIsRefusedWhileThatIsAwayAndWorksAfterwards() {
-        StateRecorder witness = storedByAsh();
-        moveOffAsh(witness.sandbox());
+        StateRecorder recorder = storedByAsh();
+        moveOffAsh(recorder.sandbox());
 
         fleet.services().s3().stop();
-        birch.api().post(witness.sandbox().path("/resume")).problem(503, "bucket_unavailable");
-        assertThat(witness.sandbox().state()).isEqualTo("suspended");
+        birch.api().post(recorder.sandbox().path("/resume")).problem(503, "bucket_unavailable");
+        assertThat(recorder.sandbox().state()).isEqualTo("suspended");
 
         fleet.services().s3().restart();
-        witness.sandbox().resume();
-        witness.assertHolds("kept");
+        recorder.sandbox().resume();
+        recorder.assertHolds("kept");
     }
 
     @Test
     void aDamagedChunkIsRefusedAndSentAgainByTheHostThatHasACopy() {
         LabS3 s3 = fleet.services().s3();
         List<String> earlier = s3.keys();
-        StateRecorder witness = storedByAsh();
+        StateRecorder recorder = storedByAsh();
         String key = s3.keys().stream()
                 .filter(candidate -> !earlier.contains(candidate) && !candidate.contains("/public/"))
                 .findFirst()
@@ -111,23 +111,23 @@ class FleetOutagesIT extends FleetCase {
         byte[] chunk = s3.get(key);
         chunk[chunk.length / 2] ^= 1;
         s3.put(key, chunk);
-        moveOffAsh(witness.sandbox());
+        moveOffAsh(recorder.sandbox());
 
-        birch.api().post(witness.sandbox().path("/resume")).problem(409, "snapshot_damaged");
-        assertThat(witness.sandbox().state()).isEqualTo("suspended");
+        birch.api().post(recorder.sandbox().path("/resume")).problem(409, "snapshot_damaged");
+        assertThat(recorder.sandbox().state()).isEqualTo("suspended");
 
         fleet.restore();
-        awaitStored(birch.api(), witness.sandbox().path(""));
-        witness.sandbox().resume();
-        witness.assertHolds("kept");
+        awaitStored(birch.api(), recorder.sandbox().path(""));
+        recorder.sandbox().resume();
+        recorder.assertHolds("kept");
     }
 
     private StateRecorder storedByAsh() {
-        StateRecorder witness = birch.reach(StateRecorder.start(fleet.createOn(ash)));
-        witness.tell("kept");
-        witness.sandbox().suspend();
-        awaitStored(birch.api(), witness.sandbox().path(""));
-        return witness;
+        StateRecorder recorder = birch.reach(StateRecorder.start(fleet.createOn(ash)));
+        recorder.tell("kept");
+        recorder.sandbox().suspend();
+        awaitStored(birch.api(), recorder.sandbox().path(""));
+        return recorder;
     }
 
     /** Stops that host too, so that the sandbox can only come from the bucket. */

@@ -43,7 +43,7 @@ class JoinIT {
                     .json()
                     .path("key")
                     .asText();
-            var keepsakes = StoredSamples.leaveWith(first.api());
+            var samples = StoredSamples.leaveWith(first.api());
             var running = StateRecorder.start(first.api().create());
             running.tell("single");
             String masterKey = first.dataDir().resolve("master-key").toString();
@@ -69,8 +69,8 @@ class JoinIT {
                 eventually().until(() -> moved.state().equals("running"));
                 running.in(moved).assertHolds("single");
             }
-            keepsakes.assertWholeWith(api, internet);
-            keepsakes.deleteWith(api);
+            samples.assertWholeWith(api, internet);
+            samples.deleteWith(api);
         }
     }
 }

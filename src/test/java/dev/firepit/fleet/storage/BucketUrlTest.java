@@ -12,7 +12,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Tests the parsing of the bucket's settings. */
 class BucketUrlTest {
-    private static final Map<String, String> USUAL = Map.of("AWS_ACCESS_KEY_ID", "id", "AWS_SECRET_ACCESS_KEY", "hush");
+    private static final Map<String, String> AWS_VARIABLES =
+            Map.of("AWS_ACCESS_KEY_ID", "id", "AWS_SECRET_ACCESS_KEY", "hush");
 
     private static Settings settings(String url) {
         return Settings.from(Map.of("FIREPIT_CONFIG", "/dev/null", "FIREPIT_S3_URL", url));
@@ -20,11 +21,11 @@ class BucketUrlTest {
 
     @Test
     void aUrlGivesTheBucketThePrefixAndTheRegion() {
-        var url = BucketUrl.of(settings("https://s3.eu-west-1.example.com/fire.pit/a/b/"), USUAL);
+        var url = BucketUrl.of(settings("https://s3.eu-west-1.example.com/fire.pit/a/b/"), AWS_VARIABLES);
         assertThat(List.of(url.bucket(), url.prefix(), url.region())).containsExactly("fire.pit", "a/b/", "eu-west-1");
         assertThat(url).hasToString("https://s3.eu-west-1.example.com/fire.pit/a/b");
 
-        var plain = BucketUrl.of(settings("http://[2001:db8::1]:8333/firepit"), USUAL);
+        var plain = BucketUrl.of(settings("http://[2001:db8::1]:8333/firepit"), AWS_VARIABLES);
         assertThat(List.of(plain.prefix(), plain.region())).containsExactly("", "us-east-1");
     }
 
@@ -42,7 +43,7 @@ class BucketUrlTest {
                 "https://id:hush@example.com/firepit"
             })
     void aMalformedUrlIsRefusedWithoutItsSecret(String url) {
-        assertThatThrownBy(() -> BucketUrl.of(settings(url), USUAL))
+        assertThatThrownBy(() -> BucketUrl.of(settings(url), AWS_VARIABLES))
                 .hasMessageContaining("FIREPIT_S3_URL")
                 .hasMessageNotContaining("hush");
     }

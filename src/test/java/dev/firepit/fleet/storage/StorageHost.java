@@ -45,13 +45,13 @@ final class StorageHost implements AutoCloseable {
     static final int MIB = 1 << 20;
     static final VmSize SIZE = new VmSize(1, 4096, 10 * 1024);
 
-    private final Map<Class<?>, Object> parts = new HashMap<>();
+    private final Map<Class<?>, Object> services = new HashMap<>();
     private final Undo closing = new Undo();
 
     StorageHost(String name, Settings settings, AgroalDataSource pool, Flyway flyway) {
         var url = DatabaseUrl.of(settings).orElseThrow();
         var catalog = Catalog.shared(pool, flyway, url, name);
-        parts.putAll(Map.of(
+        services.putAll(Map.of(
                 Settings.class,
                 settings,
                 Catalog.class,
@@ -61,29 +61,29 @@ final class StorageHost implements AutoCloseable {
                 Store.class,
                 Store.open(settings)));
         closing.add(() -> Store.unmount(DataFolder.of(settings)));
-        closing.add(new LeaseTable(url, catalog, part(ChangeNotifier.class), Duration.ofHours(1)), LeaseTable::close)
+        closing.add(new LeaseTable(url, catalog, service(ChangeNotifier.class), Duration.ofHours(1)), LeaseTable::close)
                 .join(new HostRow.Facts(name, "192.0.2.1", 1, "1", "cpu", 2, 4096, 8192), "digest");
-        part(CertificateAuthority.class);
-        part(SnapshotStore.class).drawOn(part(SnapshotFetcher.class));
-        closing.add(part(BucketStorage.class), BucketStorage::close);
+        service(CertificateAuthority.class);
+        service(SnapshotStore.class).drawOn(service(SnapshotFetcher.class));
+        closing.add(service(BucketStorage.class), BucketStorage::close);
     }
 
     /** Returns the service of this type, constructing it and its dependencies as the server's injection would. */
-    <T> T part(Class<T> type) {
-        if (!parts.containsKey(type)) {
+    <T> T service(Class<T> type) {
+        if (!services.containsKey(type)) {
             Constructor<?> constructor = type.getDeclaredConstructors()[0];
             constructor.setAccessible(true);
             try {
-                parts.put(
+                services.put(
                         type,
                         constructor.newInstance(Stream.of(constructor.getParameterTypes())
-                                .map(this::part)
+                                .map(this::service)
                                 .toArray()));
             } catch (ReflectiveOperationException e) {
                 throw new IllegalStateException(e);
             }
         }
-        return type.cast(parts.get(type));
+        return type.cast(services.get(type));
     }
 
     static byte[] noise(int seed, int length) {
@@ -93,14 +93,14 @@ final class StorageHost implements AutoCloseable {
     }
 
     private Path scratch() {
-        return part(Store.class).folder("scratch").resolve(Ids.next());
+        return service(Store.class).folder("scratch").resolve(Ids.next());
     }
 
-    private static Path write(Path file, long length, Map<Long, byte[]> stretches) throws IOException {
+    private static Path write(Path file, long length, Map<Long, byte[]> ranges) throws IOException {
         HostFiles.setLength(file, length);
         try (var channel = FileChannel.open(file, StandardOpenOption.WRITE)) {
-            for (var stretch : stretches.entrySet()) {
-                HostFiles.writeFully(channel, ByteBuffer.wrap(stretch.getValue()), stretch.getKey());
+            for (var range : ranges.entrySet()) {
+                HostFiles.writeFully(channel, ByteBuffer.wrap(range.getValue()), range.getKey());
             }
         }
         return file;
@@ -108,7 +108,7 @@ final class StorageHost implements AutoCloseable {
 
     /** A snapshot with no ancestor. */
     Snapshot boot(Map<Long, byte[]> memory, Map<Long, byte[]> disk) throws IOException {
-        String kernel = part(ArtifactStore.class).keep(Files.write(scratch(), noise(0, 300_001)));
+        String kernel = service(ArtifactStore.class).keep(Files.write(scratch(), noise(0, 300_001)));
         var platform = new Platform("qemu", "cpu", kernel, kernel, kernel, Map.of());
         return commit(
                 List.of(),
@@ -132,7 +132,7 @@ final class StorageHost implements AutoCloseable {
     private Snapshot commit(
             List<String> ancestors, Platform platform, Path previous, Map<Long, byte[]> memory, Path disk)
             throws IOException {
-        try (SnapshotDraft draft = part(SnapshotStore.class).draft()) {
+        try (SnapshotDraft draft = service(SnapshotStore.class).draft()) {
             draft.addDisk(disk, false);
             draft.beginMemory(previous, List.of());
             draft.finishMemory(
@@ -145,20 +145,20 @@ final class StorageHost implements AutoCloseable {
     }
 
     Snapshot open(Snapshot snapshot) {
-        return part(SnapshotStore.class).open(snapshot.id());
+        return service(SnapshotStore.class).open(snapshot.id());
     }
 
     boolean has(Snapshot snapshot) {
-        return part(SnapshotStore.class).has(snapshot.id());
+        return service(SnapshotStore.class).has(snapshot.id());
     }
 
     void store(Snapshot snapshot, TenantId tenant) {
-        part(BucketStorage.class).store(snapshot.id(), tenant);
+        service(BucketStorage.class).store(snapshot.id(), tenant);
     }
 
     /** The bytes that it has {@code sent} or {@code fetched}. */
     long bytes(String direction) {
-        return part(Meters.class)
+        return service(Meters.class)
                 .scrape()
                 .lines()
                 .filter(line -> line.startsWith("firepit_bucket_%s_bytes_total ".formatted(direction)))

@@ -124,18 +124,18 @@ class StorageIT {
         postgres.close();
     }
 
-    private static Snapshot name(Snapshot snapshot, TenantId tenant) {
+    private static Snapshot reference(Snapshot snapshot, TenantId tenant) {
         postgres.sql("INSERT INTO template_snapshots VALUES ('%s', '%2$s', '', 1, 1, 1, '%2$s', 0)"
                 .formatted(tenant, snapshot.id()));
         return snapshot;
     }
 
-    private static void unname(Snapshot snapshot) {
+    private static void unreference(Snapshot snapshot) {
         postgres.sql("DELETE FROM template_snapshots WHERE snapshot = '%s'".formatted(snapshot.id()));
     }
 
     private boolean isStored(Snapshot snapshot) {
-        return !one.part(StoredSnapshotTable.class)
+        return !one.service(StoredSnapshotTable.class)
                 .storedAmong(List.of(snapshot.id()))
                 .isEmpty();
     }
@@ -147,7 +147,7 @@ class StorageIT {
     }
 
     private Snapshot template() throws IOException {
-        return name(
+        return reference(
                 one.boot(
                         Map.of(0L, noise(1, MIB), 3 * GIB, noise(2, 100_000)),
                         Map.of(4096L, noise(3, 2 * MIB), 9 * GIB, noise(4, 5))),
@@ -155,7 +155,7 @@ class StorageIT {
     }
 
     private Snapshot child(Snapshot parent, int seed, TenantId tenant) throws IOException {
-        return name(
+        return reference(
                 one.capture(parent, Map.of(8192L, noise(seed, 200_000)), Map.of(GIB, noise(-seed, 300_000))), tenant);
     }
 
@@ -193,7 +193,7 @@ class StorageIT {
     /** Runs the collector through all of its stages, as if the grace period had passed after each. */
     private void collect() {
         for (int round = 0; round < 3; round++) {
-            one.part(GarbageCollector.class).collect();
+            one.service(GarbageCollector.class).collect();
             postgres.sql("UPDATE stored_snapshots SET unnamed_at = unnamed_at - INTERVAL '1 hour';"
                     + " UPDATE discarded_chunks SET discarded_at = discarded_at - INTERVAL '1 hour'");
         }
@@ -209,23 +209,24 @@ class StorageIT {
         assertSame(copy, template);
         assertThat(HostFiles.dataRanges(copy.disk())).isEqualTo(HostFiles.dataRanges(template.disk()));
         String kernel = template.manifest().platform().kernel();
-        assertThat(HostFiles.sha256(two.part(ArtifactStore.class).path(kernel))).isEqualTo(kernel);
+        assertThat(HostFiles.sha256(two.service(ArtifactStore.class).path(kernel)))
+                .isEqualTo(kernel);
     }
 
     @Test
-    void onlyChangesTravelAndTheyPatchAReflink() throws IOException {
+    void onlyChangedChunksAreTransferredAndTheyPatchAReflink() throws IOException {
         var spread = new HashMap<Long, byte[]>();
         for (int i = 0; i < 40; i++) {
             spread.put(i * 100L * MIB, noise(i, MIB / 2));
         }
-        Snapshot template = name(one.boot(spread, Map.of(0L, noise(99, 20 * MIB))), EVERYONE);
+        Snapshot template = reference(one.boot(spread, Map.of(0L, noise(99, 20 * MIB))), EVERYONE);
         one.store(template, EVERYONE);
         two.open(template);
         long sent = one.bytes("sent");
         long fetched = two.bytes("fetched");
 
         var memory = Map.of(4096L, noise(100, 10 * MIB), 100L * MIB, new byte[MIB]);
-        Snapshot child = name(
+        Snapshot child = reference(
                 one.capture(template, memory, Map.of(0L, new byte[MIB], GIB + 4096, noise(101, 10 * MIB))), DEFAULT);
         one.store(child, DEFAULT);
         assertThat(one.bytes("sent") - sent).isBetween(20L * MIB, 21L * MIB);
@@ -282,20 +283,20 @@ class StorageIT {
         assertThat(two.has(child) || isStored(child)).isFalse();
 
         long sent = one.bytes("sent");
-        one.part(BucketStorage.class).start();
+        one.service(BucketStorage.class).start();
         eventually().until(() -> isStored(child));
         assertThat(one.bytes("sent") - sent).isEqualTo(object.length);
         assertSame(two.open(child), child);
     }
 
     @Test
-    void aSnapshotThatNoHostHasIsMendedWithItsRelative() throws IOException {
+    void aSnapshotThatNoHostHasIsRepairedByUploadingItsAncestor() throws IOException {
         Snapshot template = template();
         Snapshot child = child(template, 5, DEFAULT);
         one.store(child, DEFAULT);
-        assertThat(one.part(SnapshotPins.class).evict(child.id())).isTrue();
+        assertThat(one.service(SnapshotPins.class).evict(child.id())).isTrue();
         postgres.sql("SELECT id FROM chunks WHERE tenant = '*'")
-                .forEach(id -> one.part(ChunkTable.class).noteDamaged(Long.parseLong(id)));
+                .forEach(id -> one.service(ChunkTable.class).noteDamaged(Long.parseLong(id)));
         collect();
         assertThat(isStored(child)).isFalse();
 
@@ -305,7 +306,7 @@ class StorageIT {
     }
 
     @Test
-    void theShipperOutlastsAnOutageAndLeavesBuildStepsAlone() throws IOException {
+    void uploadsResumeAfterAnOutageAndSkipBuildSteps() throws IOException {
         Snapshot template = template();
         Snapshot step = one.capture(template, Map.of(), Map.of());
         postgres.sql("INSERT INTO build_steps VALUES ('default', '', '%s', 0)".formatted(step.id()));
@@ -313,7 +314,7 @@ class StorageIT {
         s3.stop();
         Snapshot child = child(template, 5, DEFAULT);
         try {
-            one.part(BucketStorage.class).start();
+            one.service(BucketStorage.class).start();
             assertRefused(() -> one.store(child, DEFAULT), BUCKET_UNAVAILABLE, "doesn't answer");
             assertRefused(() -> two.open(template), BUCKET_UNAVAILABLE, "doesn't answer");
         } finally {
@@ -326,21 +327,21 @@ class StorageIT {
     @Test
     void aReaderWaitsOnlyForAHostThatIsThere() throws IOException {
         Snapshot template = template();
-        one.part(SnapshotUploader.class).announce(template, EVERYONE);
+        one.service(SnapshotUploader.class).announce(template, EVERYONE);
         assertRefused(() -> two.open(template), BUCKET_UNAVAILABLE, "the host one, which has it, is away");
 
         postgres.sql("UPDATE hosts SET serving = true, renewed_at = now() + INTERVAL '1 hour'");
-        one.part(BucketStorage.class).start();
+        one.service(BucketStorage.class).start();
         assertSame(two.open(template), template);
     }
 
     @Test
-    void aHostThatWasGivenUpPublishesNothing() throws IOException {
+    void aLostHostPublishesNothing() throws IOException {
         Snapshot template = template();
         Predicate<String> loseTheHost = _ ->
                 postgres.sql("UPDATE hosts SET lost = true WHERE id = 'one'").isEmpty();
         assertRefused(
-                () -> one.part(SnapshotUploader.class).send(template.id(), EVERYONE, loseTheHost),
+                () -> one.service(SnapshotUploader.class).upload(template.id(), EVERYONE, loseTheHost),
                 HOST_FENCED,
                 "lost touch");
         assertThat(isStored(template)).isFalse();
@@ -354,13 +355,13 @@ class StorageIT {
         one.store(second, DEFAULT);
         int before = keys("").size();
 
-        List.of(template, first).forEach(StorageIT::unname);
+        List.of(template, first).forEach(StorageIT::unreference);
         collect();
         assertThat(keys("")).hasSizeLessThan(before);
         assertSame(two.open(second), second);
         assertRefused(() -> two.open(first), SNAPSHOT_DAMAGED, "has been deleted");
 
-        unname(second);
+        unreference(second);
         collect();
         assertThat(keys("")).isEmpty();
     }
@@ -368,13 +369,13 @@ class StorageIT {
     @Test
     void collectionAtAnyStepOfAnUploadTakesNothingThatItCountsOn() throws IOException {
         for (int step = 0; step < 3; step++) {
-            Snapshot old = name(one.boot(Map.of(0L, noise(step, MIB)), Map.of(0L, noise(9 + step, MIB))), DEFAULT);
+            Snapshot old = reference(one.boot(Map.of(0L, noise(step, MIB)), Map.of(0L, noise(9 + step, MIB))), DEFAULT);
             one.store(old, DEFAULT);
             Snapshot next = child(old, 20 + step, DEFAULT);
             var left = new AtomicInteger(3 * step);
-            one.part(SnapshotUploader.class).send(next.id(), DEFAULT, _ -> {
+            one.service(SnapshotUploader.class).upload(next.id(), DEFAULT, _ -> {
                 if (left.getAndDecrement() == 0) {
-                    unname(old);
+                    unreference(old);
                     collect();
                 }
                 return true;
@@ -385,26 +386,26 @@ class StorageIT {
     }
 
     @Test
-    void copiesGoOnceIdleOrUnnamedButNotWhilePinnedOrUnstored() throws IOException {
+    void copiesAreEvictedOnceIdleOrUnreferencedButNotWhilePinnedOrUnstored() throws IOException {
         StorageHost brief = host("brief", own -> own.with(Setting.FLEET_CACHE_SECONDS, "1"));
         Snapshot template = template();
         Snapshot child = child(template, 5, DEFAULT);
         one.store(child, DEFAULT);
-        Snapshot unstored = name(brief.capture(brief.open(template), Map.of(), Map.of()), DEFAULT);
-        try (var pin = brief.part(SnapshotPins.class).pin(child.id())) {
+        Snapshot unstored = reference(brief.capture(brief.open(template), Map.of(), Map.of()), DEFAULT);
+        try (var pin = brief.service(SnapshotPins.class).pin(child.id())) {
             pin.open();
             eventually().until(() -> {
-                brief.part(LocalSnapshotCache.class).tidy();
+                brief.service(LocalSnapshotCache.class).evictUnused();
                 return !brief.has(template);
             });
-            assertThat(brief.part(SnapshotPins.class).evict(child.id())).isFalse();
+            assertThat(brief.service(SnapshotPins.class).evict(child.id())).isFalse();
             assertThat(brief.has(child) && brief.has(unstored)).isTrue();
         }
         assertSame(brief.open(template), template);
 
-        unname(child);
-        one.part(LocalSnapshotCache.class).tidy();
-        one.part(SnapshotPins.class).collect();
+        unreference(child);
+        one.service(LocalSnapshotCache.class).evictUnused();
+        one.service(SnapshotPins.class).collect();
         assertThat(List.of(one.has(child), one.has(template))).containsExactly(false, true);
     }
 
@@ -415,13 +416,13 @@ class StorageIT {
         Snapshot template = template();
         one.store(template, EVERYONE);
         tight.open(template);
-        tight.part(BucketStorage.class).start();
+        tight.service(BucketStorage.class).start();
         eventually().until(() -> !tight.has(template));
     }
 
     @Test
     void aHostWithTheWrongBucketOrCredentialsIsRefused() {
-        one.part(BucketMarker.class).check();
+        one.service(BucketMarker.class).check();
         s3.put(prefix + "/theirs/fleet", "another".getBytes(UTF_8));
         record Mistake(Setting setting, String value, String words) {}
         for (var mistake : List.of(
@@ -430,7 +431,7 @@ class StorageIT {
                 new Mistake(Setting.S3_URL, s3.url() + "-absent", "NoSuchBucket"),
                 new Mistake(Setting.S3_SECRET_ACCESS_KEY, "wrong", "SignatureDoesNotMatch"))) {
             StorageHost host = host(Ids.next(), own -> own.with(mistake.setting(), mistake.value()));
-            assertRefused(host.part(BucketStorage.class)::start, BAD_SETTING, mistake.words());
+            assertRefused(host.service(BucketStorage.class)::start, BAD_SETTING, mistake.words());
         }
     }
 }

@@ -12,21 +12,21 @@ import java.util.Map;
 /** What the interpreter's service in the guest answers to a cell. */
 public final class CellsTarget implements FuzzTarget.Framed {
     @Override
-    public Sample sample(SeededRandom dice) {
+    public Sample sample(SeededRandom random) {
         var lines = new ByteArrayOutputStream();
         write(lines, Map.of("kind", "accepted"));
-        List<CellEvent> events = dice.several(0, 4, () -> anyEvent(lines, dice));
+        List<CellEvent> events = random.several(0, 4, () -> anyEvent(lines, random));
         write(lines, Map.of("kind", "done"));
         return new Sample(lines.toByteArray(), events);
     }
 
-    private static CellEvent anyEvent(ByteArrayOutputStream lines, SeededRandom dice) {
-        String text = dice.text() + "\n";
-        String word = dice.word();
-        boolean flag = dice.flag();
-        return switch (dice.below(4)) {
+    private static CellEvent anyEvent(ByteArrayOutputStream lines, SeededRandom random) {
+        String text = random.text() + "\n";
+        String word = random.word();
+        boolean flag = random.flag();
+        return switch (random.below(4)) {
             case 0 -> {
-                int count = (int) dice.bits(31);
+                int count = (int) random.bits(31);
                 write(lines, Map.of("kind", "begun", "count", count));
                 yield new CellEvent.Begun(count);
             }
@@ -53,7 +53,7 @@ public final class CellsTarget implements FuzzTarget.Framed {
     @Override
     public List<?> read(InputStream in) {
         var replies = new InterpreterReplyReader(in::read);
-        replies.acceptance().path("contexts").forEach(InterpreterReplyReader::context);
+        replies.readAcceptance().path("contexts").forEach(InterpreterReplyReader::context);
         var events = new ArrayList<CellEvent>();
         for (var event = replies.nextEvent(); event.isPresent(); event = replies.nextEvent()) {
             events.add(event.get());

@@ -63,8 +63,8 @@ class InterpreterReplyReaderTest {
     }
 
     @Test
-    void aLineOfCountlessPartsBecomesNoTree() {
-        String reply = "{\"kind\": \"done\", \"a\": [" + "{},".repeat(InterpreterReplyReader.MOST_TOKENS) + "{}]}\n";
+    void aLineWithTooManyTokensIsRefused() {
+        String reply = "{\"kind\": \"done\", \"a\": [" + "{},".repeat(InterpreterReplyReader.MAX_TOKENS) + "{}]}\n";
 
         assertThatThrownBy(of(reply, 4096)::nextEvent).hasMessageContaining("malformed");
     }
@@ -74,6 +74,6 @@ class InterpreterReplyReaderTest {
         String reply = "{\"kind\": \"refused\", \"reason\": \"invalid\", \"message\": \"\\u001b%s\"}\n"
                 .formatted("x".repeat(5000));
 
-        assertThatThrownBy(of(reply, 4096)::acceptance).hasMessage("?" + "x".repeat(999));
+        assertThatThrownBy(of(reply, 4096)::readAcceptance).hasMessage("?" + "x".repeat(999));
     }
 }

@@ -66,7 +66,7 @@ class PoolIT {
     }
 
     @Test
-    void warmVmsGiveWayToSandboxesAndNoneIsHandedOutTwice() {
+    void warmVmsAreEvictedForSandboxesAndNoneIsHandedOutTwice() {
         warm();
         List<CompletableFuture<LabSandbox>> creates = Stream.generate(
                         () -> CompletableFuture.supplyAsync(() -> server.api().create(), Thread::startVirtualThread))
