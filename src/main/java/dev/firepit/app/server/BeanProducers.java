@@ -1,5 +1,7 @@
 package dev.firepit.app.server;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.firepit.base.catalog.Catalog;
 import dev.firepit.base.catalog.DatabaseUrl;
 import dev.firepit.base.catalog.SnapshotReferences;
@@ -24,17 +26,38 @@ import dev.firepit.vm.snapshot.SnapshotStore;
 import io.agroal.api.AgroalDataSource;
 import io.quarkus.agroal.DataSource;
 import io.quarkus.flyway.FlywayDataSource;
+import io.quarkus.vertx.http.HttpServer;
 import jakarta.enterprise.inject.Instance;
 import jakarta.enterprise.inject.Produces;
 import jakarta.inject.Singleton;
+import java.net.URI;
 import org.flywaydb.core.Flyway;
+import org.jspecify.annotations.Nullable;
 
-/** Makes the lower rows, which know nothing of injection, for the services that use it. */
+/** Makes beans of what was prepared before Quarkus started, and of the lower layers' classes that have no annotations. */
 @Singleton
 final class BeanProducers {
+    /** Quarkus has no way to pass an object into its container, so this one is handed over in a static field. */
+    private static volatile @Nullable PreparedHost handedOver;
+
+    static void handOver(PreparedHost host) {
+        handedOver = host;
+    }
+
     @Produces
-    Settings settings() {
-        return Server.launch().settings();
+    PreparedHost host() {
+        return requireNonNull(handedOver, "only Server starts Quarkus");
+    }
+
+    @Produces
+    Settings settings(PreparedHost host) {
+        return host.settings();
+    }
+
+    /** Where a client on this host reaches the server. */
+    @Produces
+    URI serverUrl(PreparedHost host, HttpServer http) {
+        return host.listen().url(http.getPort());
     }
 
     @Produces
@@ -58,23 +81,23 @@ final class BeanProducers {
     }
 
     @Produces
-    Simulation simulation() {
-        return new Simulation(Server.launch().purpose().kind() == Server.Kind.SIMULATING);
+    Simulation simulation(PreparedHost host) {
+        return new Simulation(host.mode() == ServerMode.SIMULATING);
     }
 
     @Produces
-    Store store() {
-        return Server.launch().store();
+    Store store(PreparedHost host) {
+        return host.store();
     }
 
     @Produces
-    GuestImage image() {
-        return Server.launch().setup().image();
+    GuestImage image(PreparedHost host) {
+        return host.setup().image();
     }
 
     @Produces
-    OperatorKey keys() {
-        return Server.launch().keys();
+    OperatorKey operatorKey(PreparedHost host) {
+        return host.operatorKey();
     }
 
     @Produces
@@ -85,7 +108,7 @@ final class BeanProducers {
 
     @Produces
     @Singleton
-    PreparedJailPool berths(Settings settings, Store store, PlatformResolver platforms, Cgroups cgroups) {
+    PreparedJailPool preparedJails(Settings settings, Store store, PlatformResolver platforms, Cgroups cgroups) {
         return new PreparedJailPool(settings, store, platforms, cgroups);
     }
 
@@ -115,14 +138,14 @@ final class BeanProducers {
 
     @Produces
     @Singleton
-    SnapshotPins keeper(SnapshotStore snapshots, SnapshotReferences references) {
+    SnapshotPins pins(SnapshotStore snapshots, SnapshotReferences references) {
         return new SnapshotPins(snapshots, references);
     }
 
     @Produces
     @Singleton
-    PlatformResolver platforms(GuestImage image, ArtifactStore artifacts) {
-        return new PlatformResolver(Server.launch().setup().vmm(), image, artifacts);
+    PlatformResolver platforms(PreparedHost host, GuestImage image, ArtifactStore artifacts) {
+        return new PlatformResolver(host.setup().vmm(), image, artifacts);
     }
 
     @Produces

@@ -9,6 +9,7 @@ import dev.firepit.egress.secret.CertificateAuthority;
 import dev.firepit.sandbox.lifecycle.SandboxService;
 import dev.firepit.sandbox.pool.PoolService;
 import dev.firepit.sandbox.template.TemplateService;
+import dev.firepit.tenant.keys.OperatorKey;
 import dev.firepit.tenant.quotas.StartQueue;
 import dev.firepit.vm.machine.MachineCapturer;
 import dev.firepit.vm.machine.MachineService;
@@ -16,12 +17,14 @@ import dev.firepit.vm.machine.MemoryBudget;
 import dev.firepit.vm.machine.PlatformResolver;
 import dev.firepit.vm.machine.PreparedJailPool;
 import dev.firepit.vm.snapshot.SnapshotStore;
+import jakarta.inject.Singleton;
 import java.net.URI;
 
-/** A server that is ready, as a job in its own process sees it. */
+/** The services of a ready server, for a job that runs in its process, such as the benchmark. */
+@Singleton
 public record RunningServer(
         URI url,
-        String apiKey,
+        OperatorKey operatorKey,
         SandboxService sandboxes,
         PoolService pools,
         TemplateService templates,
@@ -37,4 +40,8 @@ public record RunningServer(
         GatewayFactory gateways,
         StartQueue queue,
         MemoryBudget budget,
-        AuditTable audit) {}
+        AuditTable audit) {
+    public String apiKey() {
+        return operatorKey.admin();
+    }
+}

@@ -2,7 +2,6 @@ package dev.firepit.app.server;
 
 import static dev.firepit.base.error.ErrorCode.BAD_SETTING;
 import static dev.firepit.base.error.ErrorCode.HOST_FAULT;
-import static java.util.Objects.requireNonNull;
 
 import dev.firepit.base.catalog.Catalog;
 import dev.firepit.base.catalog.DatabaseUrl;
@@ -35,53 +34,25 @@ import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Claims the data folder and prepares the host, where a fault is one sentence, and only then starts Quarkus. */
+/**
+ * Locks the data folder and prepares the host, and only then starts Quarkus. A fault found this early is reported in one
+ * sentence, without a stack trace. {@link ServerLifecycle} takes over once Quarkus is up.
+ */
 public final class Server {
-    /**
-     * What is ready before Quarkus starts.
-     *
-     * @param lock held until the process ends: after a signal, Quarkus returns while the server is still stopping
-     */
-    record Launch(
-            Settings settings,
-            DataFolder.Lock lock,
-            ListenAddress listen,
-            HostSetup setup,
-            Store store,
-            OperatorKey keys,
-            Purpose purpose) {}
-
-    enum Kind {
-        SERVING,
-        /** Serves, with no VM behind a new sandbox. */
-        SIMULATING,
-        /** Stopping ends every VM and deletes the data folder. */
-        SCRATCH,
-        /** Serves nobody, and only suspends the sandboxes. */
-        PARKING,
-        /** Serves nobody, and only moves the catalog into a fleet's. */
-        JOINING
-    }
-
-    /** @param job runs once the server is ready; the server stops when it returns, or at a signal */
-    record Purpose(Kind kind, Optional<Consumer<RunningServer>> job) {}
-
-    private static volatile @Nullable Launch launch;
-
     private Server() {}
 
     /** Serves until a signal comes or the job returns, and returns the exit status. */
     public static int run(Settings settings, Optional<Consumer<RunningServer>> job) {
-        return run(settings, new Purpose(Kind.SERVING, job));
+        return run(settings, ServerMode.SERVING, job);
     }
 
     public static int simulate(Settings settings) {
-        return run(settings, new Purpose(Kind.SIMULATING, Optional.empty()));
+        return run(settings, ServerMode.SIMULATING, Optional.empty());
     }
 
     /** Serves for one job, and leaves nothing of the data folder behind. */
     public static int runScratch(Settings settings, Consumer<RunningServer> job) {
-        return run(settings, new Purpose(Kind.SCRATCH, Optional.of(job)));
+        return run(settings, ServerMode.SCRATCH, Optional.of(job));
     }
 
     /** Suspends the sandboxes that a stopped server left running, so that the next one resumes them. */
@@ -89,30 +60,34 @@ public final class Server {
         HostSetup.requireRoot();
         return ParkSettings.load()
                 .filter(settings -> HostTeardown.hasRunningVms(DataFolder.of(settings)))
-                .map(settings -> run(settings, new Purpose(Kind.PARKING, Optional.empty())))
+                .map(settings -> run(settings, ServerMode.PARKING, Optional.empty()))
                 .orElse(0);
     }
 
     /** Moves a stopped server's catalog into the database that the settings name. */
     public static int join(Settings settings) {
         // The API never opens.
-        Settings closed = settings.with(Setting.LISTEN, "127.0.0.1:0").with(Setting.API_KEY, Ids.next());
-        return run(closed, new Purpose(Kind.JOINING, Optional.empty()));
+        Settings offline = settings.with(Setting.LISTEN, "127.0.0.1:0").with(Setting.API_KEY, Ids.next());
+        return run(offline, ServerMode.JOINING, Optional.empty());
     }
 
-    private static int run(Settings settings, Purpose purpose) {
+    private static int run(Settings settings, ServerMode mode, Optional<Consumer<RunningServer>> job) {
+        return runQuarkus(prepareHost(settings, mode, job));
+    }
+
+    private static PreparedHost prepareHost(Settings settings, ServerMode mode, Optional<Consumer<RunningServer>> job) {
         HostSetup.requireRoot();
         widenScheduler();
         ThreadDump.logAtSignal();
         var data = DataFolder.of(settings);
         FolderFormat.requireUsable(data);
         var listen = ListenAddress.of(settings);
-        if (purpose.kind() != Kind.PARKING && purpose.kind() != Kind.JOINING) {
+        if (mode != ServerMode.PARKING && mode != ServerMode.JOINING) {
             HostChecks.unaskedEmulation(settings).ifPresent(fault -> {
                 throw new FirepitException(BAD_SETTING, fault.text());
             });
         }
-        DataFolder.Lock lock = data.tryLock().orElseThrow(() -> alreadyServed(data, purpose.kind()));
+        DataFolder.Lock lock = data.tryLock().orElseThrow(() -> alreadyServed(data, mode));
         listen.requireFree();
         new Ballast(data).dropIfFull();
         HostSetup setup = HostSetup.prepare(settings, line -> System.err.println("firepit: " + line));
@@ -120,15 +95,21 @@ public final class Server {
         if (new CatalogUpgrade(data).undoIfUnfinished()) {
             System.err.println("firepit: an upgrade never became ready, so the catalog is back as it was before");
         }
-        chooseCatalog(settings, data, purpose.kind());
-        launch = new Launch(settings, lock, listen, setup, store, new OperatorKey(settings), purpose);
+        chooseCatalog(settings, data, mode);
+        return new PreparedHost(settings, lock, listen, setup, store, new OperatorKey(settings), mode, job);
+    }
 
-        System.setProperty("quarkus.http.host", listen.bareHost());
-        System.setProperty("quarkus.http.port", String.valueOf(listen.port()));
+    private static int runQuarkus(PreparedHost host) {
+        BeanProducers.handOver(host);
 
-        System.setProperty("quarkus.log.console.json.enabled", String.valueOf(settings.flag(Setting.LOG_JSON)));
+        System.setProperty("quarkus.http.host", host.listen().bareHost());
+        System.setProperty("quarkus.http.port", String.valueOf(host.listen().port()));
+
+        System.setProperty(
+                "quarkus.log.console.json.enabled",
+                String.valueOf(host.settings().flag(Setting.LOG_JSON)));
         if (Systemd.logsToJournal()) {
-            // The journal has the time.
+            // The journal adds its own timestamps.
             System.setProperty("quarkus.log.console.format", "%-5p %s%e%n");
         }
         var status = new AtomicInteger();
@@ -144,18 +125,18 @@ public final class Server {
         return status.get();
     }
 
-    private static void chooseCatalog(Settings settings, DataFolder data, Kind kind) {
+    private static void chooseCatalog(Settings settings, DataFolder data, ServerMode mode) {
         try (var undo = new Undo()) {
             undo.add(() -> HostTeardown.releaseIfUnused(data));
             Optional<DatabaseUrl> fleet = DatabaseUrl.of(settings);
-            // Parking and joining leave the sending to the next server, and may lack the bucket's settings.
-            if (kind == Kind.SERVING) {
+            // Parking and joining leave the uploads to the next server, and may lack the bucket's settings.
+            if (mode == ServerMode.SERVING) {
                 BucketStorage.check(settings);
             }
             if (fleet.isPresent()) {
-                // At boot, the network may still be on its way.
+                // At boot, the network may not be up yet.
                 fleet.get().requireAnswer(Duration.ofSeconds(Systemd.supervises() ? 120 : 0));
-                if (kind == Kind.JOINING) {
+                if (mode == ServerMode.JOINING) {
                     System.setProperty("quarkus.datasource.jdbc.url", Catalog.url(data.catalog()));
                 } else {
                     HostIdentity.requireNoCatalog(data);
@@ -191,17 +172,13 @@ public final class Server {
         }
     }
 
-    /** Call before the first virtual thread: a sync or a reflink holds its carrier, so there must be spare ones. */
+    /** Call before the first virtual thread starts. An fsync or a reflink blocks its carrier, so spare ones are needed. */
     private static void widenScheduler() {
         System.setProperty("jdk.virtualThreadScheduler.parallelism", String.valueOf(Math.max(16, 2 * HostInfo.cpus())));
     }
 
-    static Launch launch() {
-        return requireNonNull(launch, "only Server.run starts Quarkus");
-    }
-
-    private static FirepitException alreadyServed(DataFolder data, Kind kind) {
-        if (kind == Kind.JOINING) {
+    private static FirepitException alreadyServed(DataFolder data, ServerMode mode) {
+        if (mode == ServerMode.JOINING) {
             return new FirepitException(
                     HOST_FAULT,
                     "a server is running for %s; stop it first, as with `systemctl stop firepit`, which leaves its sandboxes running"

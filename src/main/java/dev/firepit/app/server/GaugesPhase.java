@@ -13,9 +13,9 @@ import jakarta.inject.Singleton;
 import java.time.Duration;
 import java.util.Map;
 
-/** The metrics that are read when Prometheus asks. */
+/** Registers the metrics that are read when Prometheus asks. */
 @Singleton
-final class Gauges {
+final class GaugesPhase implements StartupPhase {
     private static final double MIB = 1 << 20;
 
     private final Meters meters;
@@ -28,7 +28,7 @@ final class Gauges {
     private Map<String, Long> states = Map.of();
     private long countedAt;
 
-    Gauges(
+    GaugesPhase(
             Meters meters,
             TenantUsage usage,
             PoolService pools,
@@ -45,7 +45,8 @@ final class Gauges {
         this.connections = connections;
     }
 
-    void register() {
+    @Override
+    public void run() {
         for (SandboxState state : SandboxState.values()) {
             meters.gauge("firepit.sandboxes", "Sandboxes by state", () -> count(state), "state", state.wireName());
         }
@@ -67,7 +68,7 @@ final class Gauges {
                 "process.resident.memory.bytes", "The server's own memory", () -> HostInfo.ownMemoryMib("VmRSS") * MIB);
     }
 
-    /** One count serves all the states of a scrape. */
+    /** Caches the counts briefly, so that one query serves all the states of a scrape. */
     private synchronized double count(SandboxState state) {
         if (countedAt == 0
                 || System.nanoTime() - countedAt > Duration.ofMillis(50).toNanos()) {

@@ -17,26 +17,23 @@ import java.nio.file.StandardCopyOption;
 import java.util.List;
 import org.flywaydb.core.Flyway;
 
-/** Makes a single host the first of a fleet. It touches no VM, and until its last step the host can go on alone. */
+/**
+ * Makes a single host the first of a fleet. It touches no VM, and until its last step the host can go on alone.
+ *
+ * @param sqlite resolved late, because a fleet's server has no SQLite, and Quarkus checks at every start that a data
+ *     source which is injected directly is configured
+ */
 @Singleton
-final class FleetJoin {
-    private final Catalog fleet;
-    private final AuthorityTable authority;
-
-    /** Looked up late, since a fleet's server has no SQLite, and Quarkus checks what is injected outright. */
-    private final Instance<AgroalDataSource> sqlite;
-
-    private final Instance<Flyway> sqliteFlyway;
-
-    FleetJoin(
-            Catalog fleet, AuthorityTable authority, Instance<AgroalDataSource> sqlite, Instance<Flyway> sqliteFlyway) {
-        this.fleet = fleet;
-        this.authority = authority;
-        this.sqlite = sqlite;
-        this.sqliteFlyway = sqliteFlyway;
-    }
-
-    void run(DataFolder data) {
+record FleetJoinPhase(
+        PreparedHost host,
+        Catalog fleet,
+        AuthorityTable authority,
+        Instance<AgroalDataSource> sqlite,
+        Instance<Flyway> sqliteFlyway)
+        implements StartupPhase {
+    @Override
+    public void run() {
+        DataFolder data = host.data();
         long rows = CatalogTransfer.run(new Catalog(sqlite.get(), sqliteFlyway.get()), fleet);
         authority.find().ifPresent(row -> HostIdentity.noteFleet(data, row));
         setAside(data);

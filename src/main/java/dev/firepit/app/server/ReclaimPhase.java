@@ -1,0 +1,36 @@
+package dev.firepit.app.server;
+
+import dev.firepit.build.jobs.BuildCleanup;
+import dev.firepit.sandbox.template.ArtifactSweeper;
+import dev.firepit.sandbox.template.TemplateSnapshots;
+import dev.firepit.vm.snapshot.SnapshotPins;
+import jakarta.inject.Singleton;
+import java.util.concurrent.atomic.AtomicBoolean;
+
+/** Deletes the snapshots, artifacts and builds that an earlier server left behind. An upgrade is final by then. */
+@Singleton
+record ReclaimPhase(
+        TemplateSnapshots templateSnapshots,
+        SnapshotPins pins,
+        ArtifactSweeper artifacts,
+        BuildCleanup builds,
+        BackgroundJobs jobs,
+        ShutdownSteps shutdown)
+        implements StartupPhase {
+
+    @Override
+    public void run() {
+        templateSnapshots.forgetOutdated();
+        // These look at every snapshot, so the start doesn't wait for them. The job tries until they succeed once.
+        var swept = new AtomicBoolean();
+        jobs.repeat("reclaiming snapshots", 100, () -> {
+            if (!swept.get()) {
+                pins.collectLeftovers();
+                artifacts.run();
+                swept.set(true);
+            }
+        });
+        shutdown.add(builds::stop);
+        builds.recover();
+    }
+}
