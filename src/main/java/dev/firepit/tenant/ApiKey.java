@@ -7,10 +7,10 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What is known of a key, which is never the key itself.
+ * An API key's metadata, without its value.
  *
- * @param ending its last characters, by which its holder can tell it from others
- * @param network the policy of the sandboxes that it makes over MCP, as the catalog holds it
+ * @param ending the value's last characters, by which its holder can tell it from others
+ * @param network the policy of the sandboxes that it creates over MCP, as the catalog stores it
  */
 public record ApiKey(
         String id,

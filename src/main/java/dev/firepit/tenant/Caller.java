@@ -5,7 +5,12 @@ import static dev.firepit.base.error.ErrorCode.FORBIDDEN;
 import dev.firepit.base.catalog.TenantId;
 import dev.firepit.base.error.FirepitException;
 
-/** Who made a request, and for which tenant: the key's own, or another that an operator has named. */
+/**
+ * Who made a request, and for which tenant.
+ *
+ * @param tenant the key's own tenant, or another that an operator has named
+ * @param named whether the request named its tenant explicitly
+ */
 public record Caller(ApiKey key, Tenant tenant, boolean named) {
     public boolean has(Scope scope) {
         return key.scope().covers(scope);
@@ -20,7 +25,7 @@ public record Caller(ApiKey key, Tenant tenant, boolean named) {
         }
     }
 
-    /** For what concerns the whole host. */
+    /** Requires a key of the operator's tenant, for calls that concern the whole host. */
     public void requireOperator(Scope needed) {
         if (!key.tenant().equals(TenantId.DEFAULT)) {
             throw new FirepitException(

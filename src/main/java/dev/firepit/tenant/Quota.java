@@ -7,10 +7,10 @@ import io.quarkus.runtime.annotations.RegisterForReflection;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The most that a tenant may have. An absent value means no limit.
+ * A tenant's limits. An absent value means no limit.
  *
- * @param sandboxes in any state
- * @param cpus of the sandboxes and builds that are in memory, like {@code memoryMib}
+ * @param sandboxes counts sandboxes in any state
+ * @param cpus counts the sandboxes and builds that are in memory, as {@code memoryMib} does
  */
 @RegisterForReflection
 public record Quota(
@@ -29,16 +29,16 @@ public record Quota(
         check("createsPerMinute", createsPerMinute);
     }
 
-    private static void check(String field, @Nullable Integer most) {
-        if (most != null && most < 0) {
+    private static void check(String field, @Nullable Integer limit) {
+        if (limit != null && limit < 0) {
             throw FirepitException.invalid("quota." + field, "can't be negative; leave it out for no limit");
         }
     }
 
-    public static FirepitException exceeded(String what, long held, long wanted, long most, String remedy) {
+    public static FirepitException exceeded(String what, long used, long requested, long limit, String remedy) {
         return new FirepitException(
                 QUOTA_EXCEEDED,
                 "the tenant's quota is %d %s, of which it has %d and asks for %d more; %s, or ask the operator for more"
-                        .formatted(most, what, held, wanted, remedy));
+                        .formatted(limit, what, used, requested, remedy));
     }
 }

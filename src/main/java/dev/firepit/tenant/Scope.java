@@ -6,20 +6,23 @@ import java.util.stream.Stream;
 
 /** What a key may do within its tenant. */
 public enum Scope {
-    /** MCP alone. */
+    /** Only the MCP endpoint. */
     AGENT,
-    /** Lists, states, logs and readings; nothing inside a guest, and no token. */
+    /** Reading lists, states, logs and metrics. It gives no access inside a guest, and no tokens. */
     READ,
-    /** Both of those, and sandboxes, checkpoints, templates and secrets. */
+    /** All that {@link #AGENT} and {@link #READ} allow, and managing sandboxes, checkpoints, templates and secrets. */
     USE,
-    /** All that, keys and the audit log. In the operator's tenant, also the other tenants. */
+    /**
+     * All that {@link #USE} allows, and keys and the audit log. In the operator's tenant, it also manages other
+     * tenants.
+     */
     ADMIN;
 
     public String wireName() {
         return name().toLowerCase(Locale.ROOT);
     }
 
-    public boolean covers(Scope needed) {
+    boolean covers(Scope needed) {
         return this == READ ? needed == READ : compareTo(needed) >= 0;
     }
 

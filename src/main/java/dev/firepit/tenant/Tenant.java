@@ -13,17 +13,24 @@ import java.util.List;
 /**
  * An owner of sandboxes, checkpoints, templates, secrets and keys.
  *
- * @param privateHosts those that its sandboxes' rules may open, beside those that the settings open for all
+ * @param privateHosts the private hosts that its sandboxes' rules may allow, besides those that the settings open to
+ *     all tenants
  */
 public record Tenant(TenantId id, String name, Quota quota, RuleIndex privateHosts, Instant createdAt) {
     /** Lets nothing new start, and pauses nothing that runs. */
-    private static final Quota OF_DAMAGED = new Quota(0, 0, 0, null, null);
+    private static final Quota DAMAGED_ROW_QUOTA = new Quota(0, 0, 0, null, null);
 
-    /** One whose row is damaged keeps its keys and sandboxes, so that its quotas can be set again. */
+    /**
+     * A tenant whose row is damaged still loads and keeps its keys and sandboxes, so that its quota can be set again.
+     */
     static Tenant of(TenantTable.Row row) {
         return DamagedRows.readOrLog("tenant " + row.name(), () -> parse(row))
                 .orElseGet(() -> new Tenant(
-                        row.id(), row.name(), OF_DAMAGED, RuleIndex.parse("privateHosts", List.of()), row.createdAt()));
+                        row.id(),
+                        row.name(),
+                        DAMAGED_ROW_QUOTA,
+                        RuleIndex.parse("privateHosts", List.of()),
+                        row.createdAt()));
     }
 
     private static Tenant parse(TenantTable.Row row) {

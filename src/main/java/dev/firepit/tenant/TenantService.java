@@ -24,14 +24,14 @@ import java.util.TreeMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
 
-/** Makes, changes and deletes tenants. All are in memory, so finding one never blocks. */
+/** Creates, changes and deletes tenants. All of them are cached in memory, so finding one never blocks. */
 @Singleton
 public final class TenantService {
     private final TenantTable table;
 
     private volatile Map<TenantId, Tenant> byId = Map.of();
     private volatile Map<String, Tenant> byName = Map.of();
-    private final List<Consumer<TenantId>> watchers = new CopyOnWriteArrayList<>();
+    private final List<Consumer<TenantId>> listeners = new CopyOnWriteArrayList<>();
 
     TenantService(TenantTable table, ChangeNotifier changes) {
         this.table = table;
@@ -52,14 +52,14 @@ public final class TenantService {
         before.forEach((id, old) -> {
             Tenant now = ids.get(id);
             if (now == null || !now.toRow().equals(old.toRow())) {
-                watchers.forEach(watcher -> watcher.accept(id));
+                listeners.forEach(listener -> listener.accept(id));
             }
         });
     }
 
-    /** Runs the step after a tenant is changed or deleted, before the call that did it returns. */
-    public void watch(Consumer<TenantId> step) {
-        watchers.add(step);
+    /** Calls the listener after a tenant is changed or deleted, before the call that did so returns. */
+    public void watch(Consumer<TenantId> listener) {
+        listeners.add(listener);
     }
 
     public Optional<Tenant> find(TenantId id) {
@@ -78,7 +78,7 @@ public final class TenantService {
                                 .formatted(name, Hint.command("tenant ls"))));
     }
 
-    /** By name. */
+    /** Returns all tenants, sorted by name. */
     public List<Tenant> all() {
         return List.copyOf(byName.values());
     }
@@ -95,28 +95,28 @@ public final class TenantService {
                 new TenantId(Ids.next()),
                 name,
                 quota,
-                rules(privateHosts),
+                parsePrivateHosts(privateHosts),
                 Instant.ofEpochMilli(System.currentTimeMillis()));
         table.insert(tenant.toRow());
         RequestContext.noteMade(name);
         return tenant;
     }
 
-    /** A lower quota takes nothing away; it refuses more. */
+    /** Changes a tenant. Lowering a quota removes nothing that exists, and only refuses more. */
     public synchronized Tenant update(String name, Optional<Quota> quota, Optional<List<String>> privateHosts) {
         Tenant old = named(name);
         var tenant = new Tenant(
                 old.id(),
                 name,
                 quota.orElse(old.quota()),
-                privateHosts.map(TenantService::rules).orElse(old.privateHosts()),
+                privateHosts.map(TenantService::parsePrivateHosts).orElse(old.privateHosts()),
                 old.createdAt());
         table.update(tenant.toRow());
 
         return tenant;
     }
 
-    /** Only one that holds nothing. Its audit log stays, for the operator. */
+    /** Deletes a tenant, which must own nothing. Its audit log stays, for the operator. */
     public synchronized void delete(String name) {
         TenantId id = named(name).id();
         if (id.equals(TenantId.DEFAULT)) {
@@ -132,8 +132,8 @@ public final class TenantService {
         table.delete(id);
     }
 
-    private static RuleIndex rules(List<String> typed) {
-        RuleIndex rules = RuleIndex.parseWithoutPassthrough("privateHosts", typed);
+    private static RuleIndex parsePrivateHosts(List<String> texts) {
+        RuleIndex rules = RuleIndex.parseWithoutPassthrough("privateHosts", texts);
         if (rules.all().stream().anyMatch(Rule::isForAnyHost)) {
             throw FirepitException.invalid("privateHosts", "* would open the host itself; name hosts or ranges");
         }

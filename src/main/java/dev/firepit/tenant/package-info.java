@@ -1,6 +1,6 @@
 /**
- * Who may call, and how much they may take: tenants, keys, quotas, the queue of starts and the audit log. It touches the
- * operator's key file in the data folder.
+ * Tenants, and the values that say who is calling and what they may do: keys, scopes and quotas. This package touches
+ * only the catalog. Its subpackages manage keys, enforce quotas and keep the audit log.
  */
 @NullMarked
 package dev.firepit.tenant;

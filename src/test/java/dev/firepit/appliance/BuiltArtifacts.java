@@ -11,7 +11,7 @@ import java.util.stream.Collectors;
 final class BuiltArtifacts {
     private BuiltArtifacts() {}
 
-    static Path part(String name) {
+    static Path path(String name) {
         Path part = Path.of(System.getenv("FIREPIT_TEST_APPLIANCE"), name);
         assertThat(part).as("a part that scripts/test --appliance builds").exists();
         return part;
@@ -22,7 +22,7 @@ final class BuiltArtifacts {
         return Optional.ofNullable(System.getenv("FIREPIT_FIRECRACKER_DIR")).filter(folder -> !folder.isEmpty());
     }
 
-    /** Settings, less their prefix, that spare an emulated host some work. */
+    /** Settings that save an emulated host some work, without their {@code firepit.} prefix. */
     static Map<String, String> settings() {
         return Map.of("firecracker.kernel-arguments", "norandmaps mitigations=off", "pool.min", "0", "pool.max", "0");
     }

@@ -21,8 +21,8 @@ import java.util.stream.Stream;
 
 /** An emulated server with UEFI and an NVMe disk. Only its SSH and API ports are reachable, and it reaches nothing. */
 final class EmulatedHost implements AutoCloseable {
-    /** A sandbox in there is emulated twice over. */
-    static final Duration PATIENCE = Deadlines.seconds(2100);
+    /** This is long because a sandbox inside this host runs under two layers of emulation. */
+    static final Duration TIMEOUT = Deadlines.seconds(2100);
 
     private static final int CONSOLE_TAIL = 6000;
 
@@ -46,7 +46,7 @@ final class EmulatedHost implements AutoCloseable {
         return folder.resolve(name).toString();
     }
 
-    /** Takes QEMU's arguments. */
+    /** Adds arguments to QEMU's command line. */
     EmulatedHost with(String... arguments) {
         devices.addAll(List.of(arguments));
         return this;
@@ -115,7 +115,7 @@ final class EmulatedHost implements AutoCloseable {
     private void await(Callable<Boolean> condition) {
         try {
             eventually()
-                    .atMost(PATIENCE)
+                    .atMost(TIMEOUT)
                     .pollInterval(Duration.ofSeconds(2))
                     .failFast(() -> !qemu.isAlive())
                     .until(condition);
@@ -130,7 +130,7 @@ final class EmulatedHost implements AutoCloseable {
         return apiPort;
     }
 
-    /** Those that go before the host's name. The key is the file {@code key}, and the host's own must not change. */
+    /** The options for ssh and scp. They log in with the file {@code key}, and fail if the host's key changes. */
     List<String> sshOptions() {
         return Stream.of(
                         "Port=" + sshPort,
@@ -150,8 +150,7 @@ final class EmulatedHost implements AutoCloseable {
         var argv = new ArrayList<>(List.of("ssh", "-F", "none"));
         argv.addAll(sshOptions());
         argv.addAll(List.of("127.0.0.1", "sudo bash -euo pipefail"));
-        return CommandResult.of(
-                new ProcessBuilder(argv), ("{\n" + script + "\n} </dev/null").getBytes(UTF_8), PATIENCE);
+        return CommandResult.of(new ProcessBuilder(argv), ("{\n" + script + "\n} </dev/null").getBytes(UTF_8), TIMEOUT);
     }
 
     /** Runs a script that must succeed, and returns its stripped output. */
@@ -168,7 +167,7 @@ final class EmulatedHost implements AutoCloseable {
         var argv = new ArrayList<>(List.of("scp", "-F", "none", "-r"));
         argv.addAll(sshOptions());
         argv.addAll(List.of(from.toString(), "127.0.0.1:" + to));
-        CommandResult.of(new ProcessBuilder(argv), new byte[0], PATIENCE).succeeded();
+        CommandResult.of(new ProcessBuilder(argv), new byte[0], TIMEOUT).succeeded();
     }
 
     private static int freePort() {

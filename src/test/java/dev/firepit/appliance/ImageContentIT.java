@@ -19,6 +19,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
+/** Inspects the host image's files without booting it. */
 @Tag("appliance")
 class ImageContentIT {
     private static final String PRIVATE_KEY = "-----BEGIN [A-Z ]*PRIVATE KEY-----\\s+[A-Za-z0-9+/]{40}";
@@ -28,7 +29,7 @@ class ImageContentIT {
     @BeforeAll
     static void unpack(@TempDir Path folder) throws IOException {
         root = folder.resolve("root");
-        try (var parts = Files.newDirectoryStream(BuiltArtifacts.part("image/update"), "*.root.*")) {
+        try (var parts = Files.newDirectoryStream(BuiltArtifacts.path("image/update"), "*.root.*")) {
             CommandResult.of(
                             "fsck.erofs",
                             "--extract=" + root,
@@ -64,7 +65,7 @@ class ImageContentIT {
                                     ".*(ssh_host_|/authorized_keys$|/id_(rsa|ecdsa|ed25519)|/credstore[^/]*/|/(api|master)-key$|credential\\.secret).*"))
                     .isEmpty();
         }
-        assertThat(CommandResult.of("mdir", "-/", "-b", "-i", BuiltArtifacts.part("image/firepit_1.raw") + "@@1M")
+        assertThat(CommandResult.of("mdir", "-/", "-b", "-i", BuiltArtifacts.path("image/firepit_1.raw") + "@@1M")
                         .stdout())
                 .contains("firepit_1.efi")
                 .doesNotContain("random-seed", "/firepit/", ".cred");
@@ -110,13 +111,13 @@ class ImageContentIT {
     void theChecksumsHoldAndTheManifestListsTheKernelAndFirmware() throws IOException {
         for (String folder : List.of("image", "image/update")) {
             var check = new ProcessBuilder("sha256sum", "--check", "SHA256SUMS")
-                    .directory(BuiltArtifacts.part(folder).toFile());
+                    .directory(BuiltArtifacts.path(folder).toFile());
             assertThat(CommandResult.of(check, new byte[0], Deadlines.BOOT)
                             .succeeded()
                             .stdout())
                     .hasLineCount(3);
         }
-        assertThat(LabClient.parse(Files.readString(BuiltArtifacts.part("image/firepit_1.manifest")))
+        assertThat(LabClient.parse(Files.readString(BuiltArtifacts.path("image/firepit_1.manifest")))
                         .path("packages")
                         .findValuesAsText("name"))
                 .contains(

@@ -9,7 +9,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
-/** Machines with the host image on their disk, given their keys and settings in either of the two ways. */
+/** Creates emulated hosts that boot the host image, configured by cloud-init or by files on the boot partition. */
 final class ImageHosts {
     static final String READY = " is ready";
 
@@ -23,7 +23,7 @@ final class ImageHosts {
         Files.writeString(seed.resolve("meta-data"), "instance-id: one\nlocal-hostname: seeded\n");
         CommandResult.of("xorriso", "-as", "mkisofs", "-V", "cidata", "-J", "-r", "-o", seed + ".iso", seed.toString())
                 .succeeded();
-        return server(new EmulatedHost(folder, BuiltArtifacts.part("image/firepit_1.qcow2"), "qcow2", "24G"))
+        return server(new EmulatedHost(folder, BuiltArtifacts.path("image/firepit_1.qcow2"), "qcow2", "24G"))
                 .with("-drive", "if=virtio,format=raw,readonly=on,file=" + seed + ".iso");
     }
 
@@ -40,7 +40,7 @@ final class ImageHosts {
         CommandResult.of(
                         "cp",
                         "--sparse=always",
-                        BuiltArtifacts.part("image/firepit_1.raw").toString(),
+                        BuiltArtifacts.path("image/firepit_1.raw").toString(),
                         disk.toString())
                 .succeeded();
         CommandResult.of("mcopy", "-s", "-i", disk + "@@1M", given.toString(), "::/")
@@ -68,7 +68,7 @@ final class ImageHosts {
         return Files.readString(folder.resolve("key.pub")).strip();
     }
 
-    /** Returns what the console showed up to the server's being ready. */
+    /** Reboots, and returns what the console showed until the server was ready. */
     static String reboot(EmulatedHost machine) {
         int seen = machine.console().length();
         machine.sh("systemd-run --on-active=1 --timer-property=AccuracySec=1s systemctl reboot");

@@ -18,7 +18,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestMethodOrder;
 import org.junit.jupiter.api.io.TempDir;
 
-/** One host's life, in order: each boot costs minutes. */
+/** Follows one host that boots the image. The tests share it and run in order, because each boot takes minutes. */
 @Tag("appliance")
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
 class ImageIT {
@@ -27,15 +27,15 @@ class ImageIT {
     private static final String VERSIONS = ". /usr/lib/os-release; echo $IMAGE_VERSION $(firepit --version)";
 
     private static EmulatedHost host;
-    private static RemoteCli outside;
-    private static RemoteCli.Keeper keeper;
+    private static RemoteCli cli;
+    private static RemoteCli.MarkerProcess marker;
 
     @BeforeAll
     static void bootAndCreateFromOutside(@TempDir Path folder) throws IOException {
         host = ImageHosts.withCloudInit(folder).powerOn();
         host.awaitConsole(0, ImageHosts.READY);
-        outside = RemoteCli.of(host);
-        keeper = outside.startKeeper();
+        cli = RemoteCli.of(host);
+        marker = cli.startMarkerProcess();
     }
 
     @AfterAll
@@ -53,13 +53,13 @@ class ImageIT {
                         "-fingerprint",
                         "-sha256",
                         "-in",
-                        outside.authority().toString())
+                        cli.authority().toString())
                 .succeeded()
                 .stdout();
 
         assertThat(host.console())
                 .contains("https://192.0.2.15:7480", printed.strip().replaceFirst(".*=", ""));
-        keeper.assertAlive();
+        marker.assertAlive();
     }
 
     @Test
@@ -108,7 +108,7 @@ class ImageIT {
 
         host.sh("systemctl restart firepit");
 
-        keeper.assertAlive();
+        marker.assertAlive();
         assertThat(host.vmms()).isEqualTo(vmm);
     }
 
@@ -121,23 +121,23 @@ class ImageIT {
         ImageHosts.reboot(host);
 
         assertThat(host.sh("cat /proc/sys/kernel/random/boot_id")).isNotEqualTo(boot);
-        keeper.assertAlive();
+        marker.assertAlive();
     }
 
     @Test
     @Order(6)
     @Tag("long")
     void aCheckpointSurvivesAPowerCutRightAfterIt() throws IOException {
-        outside.firepit("exec", keeper.sandbox(), "touch", "/dev/shm/since-the-reboot");
-        String checkpoint = outside.firepit("checkpoint", keeper.sandbox());
+        cli.firepit("exec", marker.sandbox(), "touch", "/dev/shm/since-the-reboot");
+        String checkpoint = cli.firepit("checkpoint", marker.sandbox());
         host.cutPower();
 
         host.powerOn().awaitConsole(0, ImageHosts.READY);
 
-        assertThat(outside.firepit("ls")).contains("stopped");
-        outside.firepit("rollback", keeper.sandbox(), checkpoint, "--no-save");
-        keeper.assertAlive();
-        assertThat(outside.firepit("exec", keeper.sandbox(), "ls", "/dev/shm")).isEqualTo("since-the-reboot");
+        assertThat(cli.firepit("ls")).contains("stopped");
+        cli.firepit("rollback", marker.sandbox(), checkpoint, "--no-save");
+        marker.assertAlive();
+        assertThat(cli.firepit("exec", marker.sandbox(), "ls", "/dev/shm")).isEqualTo("since-the-reboot");
     }
 
     @Test
@@ -151,24 +151,24 @@ class ImageIT {
 
         host.awaitConsole(seen, ImageHosts.READY);
         assertThat(host.sh("journalctl --boot --unit firepit")).contains("Watchdog timeout");
-        keeper.assertAlive();
+        marker.assertAlive();
     }
 
     @Test
     @Order(8)
     @Tag("long")
     void theConfinedServerRunsTheGatewayAndBuildsATemplateFromAnImage(@TempDir Path folder) throws IOException {
-        outside.firepit("exec", keeper.sandbox(), "curl", "--silent", "http://203.0.113.9/");
+        cli.firepit("exec", marker.sandbox(), "curl", "--silent", "http://203.0.113.9/");
         eventually()
-                .until(() -> outside.firepit("network", "log", keeper.sandbox(), "--refused")
+                .until(() -> cli.firepit("network", "log", marker.sandbox(), "--refused")
                         .contains("203.0.113.9"));
 
         Path archive = Files.write(
                 folder.resolve("image.tar"), LabImage.busybox().ociArchive().bytes());
 
-        outside.firepit("template", "build", "small", "--image", archive.toString());
+        cli.firepit("template", "build", "small", "--image", archive.toString());
 
-        assertThat(outside.firepit("run", "--template", "small", "--", "ls", "/bin"))
+        assertThat(cli.firepit("run", "--template", "small", "--", "ls", "/bin"))
                 .contains("busybox")
                 .doesNotContain("python");
     }
@@ -196,14 +196,14 @@ class ImageIT {
     @Tag("long")
     void anUpdateThatMigratesTheCatalogAndThenFailsFallsBack() {
         String before = host.sh(VERSIONS);
-        host.upload(BuiltArtifacts.part("broken-image/update"), "/var/tmp/update");
+        host.upload(BuiltArtifacts.path("broken-image/update"), "/var/tmp/update");
         host.sh("firepit-update /var/tmp/update; rm -r /var/tmp/update");
 
         assertThat(ImageHosts.reboot(host)).contains("Firepit 2 has stopped", "Firepit 1 is ready");
 
         assertThat(host.sh(VERSIONS)).isEqualTo(before);
         assertThat(host.sh("journalctl --boot --unit firepit")).contains("the catalog is back as it was");
-        keeper.assertAlive();
+        marker.assertAlive();
     }
 
     @Test
@@ -215,7 +215,7 @@ class ImageIT {
 
         playbook.with(
                         "firepit_image_update",
-                        BuiltArtifacts.part("next-image/update").toString())
+                        BuiltArtifacts.path("next-image/update").toString())
                 .changes("upgrade.yml");
 
         assertThat(host.sh(VERSIONS)).isEqualTo("3 firepit 999.0.0");
@@ -224,6 +224,6 @@ class ImageIT {
         assertThat(playbook.changes("site.yml")).isPositive();
         assertThat(playbook.changes("site.yml")).isZero();
         assertThat(host.sh("firepit e2b env")).contains("played.test");
-        keeper.assertAlive();
+        marker.assertAlive();
     }
 }

@@ -10,6 +10,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
+/** A host that boots the image with a bad disk or bad settings stops, and says why on its console. */
 @Tag("appliance")
 @Tag("long")
 class ImageRefusalsIT {

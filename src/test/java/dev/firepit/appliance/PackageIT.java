@@ -9,7 +9,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** A plain Debian host, whose data folder is on ext4. */
+/** Installs the Debian package on a plain host, whose data folder is on ext4. */
 @Tag("appliance")
 @Tag("long")
 class PackageIT {
@@ -20,7 +20,7 @@ class PackageIT {
     void itRunsTheFirstCommandAndASandboxOutlivesRemovalRestoreAndReboot(@TempDir Path folder) throws IOException {
         try (EmulatedHost host = PlainDebian.in(folder).powerOn()) {
             host.awaitSsh();
-            host.upload(BuiltArtifacts.part("deb").toRealPath(), "/var/tmp/deb");
+            host.upload(BuiltArtifacts.path("deb").toRealPath(), "/var/tmp/deb");
             String settings = BuiltArtifacts.settingsText();
             if (BuiltArtifacts.firecracker().isPresent()) {
                 host.upload(Path.of(BuiltArtifacts.firecracker().get()), "/var/tmp/firecracker");
@@ -63,9 +63,7 @@ class PackageIT {
             assertThat(host.sh(inMemory)).isEqualTo("kept");
 
             host.ssh("systemctl reboot");
-            eventually()
-                    .atMost(EmulatedHost.PATIENCE)
-                    .until(() -> host.console().split("plain login:", -1).length == 3);
+            eventually().atMost(EmulatedHost.TIMEOUT).until(() -> host.console().split("plain login:", -1).length == 3);
             host.awaitSsh();
             assertThat(host.sh(inMemory)).isEqualTo("kept");
             assertThat(host.sh(STORE)).isEqualTo("active");

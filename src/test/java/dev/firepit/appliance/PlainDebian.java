@@ -10,10 +10,10 @@ final class PlainDebian {
     private PlainDebian() {}
 
     static EmulatedHost in(Path folder) throws IOException {
-        Files.copy(BuiltArtifacts.part("debian/key"), folder.resolve("key"), StandardCopyOption.COPY_ATTRIBUTES);
+        Files.copy(BuiltArtifacts.path("debian/key"), folder.resolve("key"), StandardCopyOption.COPY_ATTRIBUTES);
         // Without an initramfs the kernel can't tell NVMe disks apart, so others must be of another kind.
-        return new EmulatedHost(folder, BuiltArtifacts.part("debian/root.ext4"), "raw", "16G")
-                .with("-kernel", BuiltArtifacts.part("debian/kernel").toString())
+        return new EmulatedHost(folder, BuiltArtifacts.path("debian/root.ext4"), "raw", "16G")
+                .with("-kernel", BuiltArtifacts.path("debian/kernel").toString())
                 .with(
                         "-append",
                         "root=/dev/nvme0n1 rootwait rw console=ttyS0 quiet norandmaps mitigations=off tsc=reliable")

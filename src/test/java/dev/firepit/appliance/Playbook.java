@@ -50,7 +50,7 @@ record Playbook(EmulatedHost machine, Map<String, Object> variables) {
         CommandResult run = CommandResult.of(
                 new ProcessBuilder(argv).directory(new File("ansible")),
                 new byte[0],
-                EmulatedHost.PATIENCE.multipliedBy(2));
+                EmulatedHost.TIMEOUT.multipliedBy(2));
         Files.writeString(
                 Path.of("target/ansible.log"), run.stdout(), StandardOpenOption.CREATE, StandardOpenOption.APPEND);
         return run;

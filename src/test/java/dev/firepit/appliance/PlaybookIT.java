@@ -16,7 +16,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestMethodOrder;
 import org.junit.jupiter.api.io.TempDir;
 
-/** One plain Debian host, in order. */
+/** Runs the playbooks against one plain Debian host. The tests run in order, and each builds on the last. */
 @Tag("appliance")
 @Tag("long")
 @TestMethodOrder(MethodOrderer.OrderAnnotation.class)
@@ -25,8 +25,8 @@ class PlaybookIT {
 
     private static EmulatedHost host;
     private static Playbook playbook;
-    private static RemoteCli outside;
-    private static RemoteCli.Keeper keeper;
+    private static RemoteCli cli;
+    private static RemoteCli.MarkerProcess marker;
 
     @BeforeAll
     static void boot(@TempDir Path folder) throws IOException {
@@ -51,7 +51,7 @@ class PlaybookIT {
                         host.file("tls.pem"))
                 .succeeded();
         playbook = new Playbook(host)
-                .with("firepit_packages", BuiltArtifacts.part("deb").toString())
+                .with("firepit_packages", BuiltArtifacts.path("deb").toString())
                 .with("firepit_firecracker", BuiltArtifacts.firecracker().orElse(""))
                 .with("firepit_device", blank)
                 .with("firepit_api_key", API_KEY)
@@ -60,7 +60,7 @@ class PlaybookIT {
                 .with("firepit_tls_key", Files.readString(folder.resolve("tls.key")))
                 .withSetting("listen", "0.0.0.0:7480")
                 .withSetting("tls.required", true);
-        outside = new RemoteCli(host, API_KEY, folder.resolve("tls.pem"));
+        cli = new RemoteCli(host, API_KEY, folder.resolve("tls.pem"));
     }
 
     @AfterAll
@@ -87,12 +87,12 @@ class PlaybookIT {
     @Order(2)
     void oneRunMakesAServingHostAndASecondChangesNothing() throws IOException {
         assertThat(playbook.changes("site.yml")).isPositive();
-        keeper = outside.startKeeper();
+        marker = cli.startMarkerProcess();
 
         assertThat(playbook.changes("site.yml")).isZero();
         assertThat(playbook.changes("site.yml", "--check")).isZero();
 
-        keeper.assertAlive();
+        marker.assertAlive();
         assertThat(host.sh("findmnt --noheadings --output FSTYPE /var/lib/firepit"))
                 .isEqualTo("btrfs");
         assertThat(host.sh("ls /var/lib/firepit")).doesNotContain("api-key", "master-key", "store.img");
@@ -109,7 +109,7 @@ class PlaybookIT {
                 systemctl start firepit
                 """);
 
-        keeper.assertAlive();
+        marker.assertAlive();
     }
 
     @Test
@@ -119,7 +119,7 @@ class PlaybookIT {
         String version = host.sh("firepit --version");
 
         CommandResult failed = playbook.with(
-                        "firepit_packages", BuiltArtifacts.part("broken-deb").toString())
+                        "firepit_packages", BuiltArtifacts.path("broken-deb").toString())
                 .run("upgrade.yml");
 
         assertThat(failed.exitCode()).isNotZero();
@@ -127,14 +127,14 @@ class PlaybookIT {
                 .contains("999.0.0 wasn't healthy, so this host is back on", "Operation not permitted");
         assertThat(host.sh("firepit --version")).isEqualTo(version);
         assertThat(host.sh("journalctl --unit firepit")).contains("the catalog is back as it was");
-        keeper.assertAlive();
+        marker.assertAlive();
 
-        playbook.with("firepit_packages", BuiltArtifacts.part("next-deb").toString())
+        playbook.with("firepit_packages", BuiltArtifacts.path("next-deb").toString())
                 .changes("upgrade.yml");
 
         assertThat(host.sh("firepit --version")).isEqualTo("firepit 999.0.0");
         assertThat(host.sh("journalctl --unit firepit")).contains("upgraded the catalog");
-        keeper.assertAlive();
+        marker.assertAlive();
         assertThat(host.vmms()).isEqualTo(vmm);
     }
 }

@@ -33,25 +33,26 @@ record RemoteCli(EmulatedHost machine, String apiKey, Path authority) {
                         apiKey,
                         "FIREPIT_CA_FILE",
                         authority.toString()));
-        return CommandResult.of(builder, new byte[0], EmulatedHost.PATIENCE)
+        return CommandResult.of(builder, new byte[0], EmulatedHost.TIMEOUT)
                 .succeeded()
                 .stdout()
                 .strip();
     }
 
-    /** A sandbox with a process that has a word in its memory, and nowhere else. */
-    Keeper startKeeper() {
+    /** Creates a sandbox with a process that holds a random word only in its memory. */
+    MarkerProcess startMarkerProcess() {
         String id = firepit("create");
         String word = UUID.randomUUID().toString();
         // A process has no environment to show while it changes its program, which takes seconds in here.
         String script = "WORD=$0 setsid sleep infinity >/dev/null 2>&1 &"
                 + " until grep -qx sleep /proc/$!/comm && grep -q WORD= /proc/$!/environ; do sleep 1; done; echo $!";
-        return new Keeper(this, id, firepit("exec", id, "sh", "-c", script, word), word);
+        return new MarkerProcess(this, id, firepit("exec", id, "sh", "-c", script, word), word);
     }
 
-    record Keeper(RemoteCli outside, String sandbox, String pid, String word) {
+    /** A guest process whose survival shows that its sandbox's memory was kept. */
+    record MarkerProcess(RemoteCli cli, String sandbox, String pid, String word) {
         void assertAlive() {
-            assertThat(outside.firepit("exec", sandbox, "cat", "/proc/" + pid + "/environ"))
+            assertThat(cli.firepit("exec", sandbox, "cat", "/proc/" + pid + "/environ"))
                     .contains("WORD=" + word);
         }
     }

@@ -4,25 +4,25 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.util.List;
 
-/** A parser under test, and a maker of good input for it. */
+/** A parser under test, with a generator of valid input for it. */
 public interface FuzzTarget {
-    /** Good input, and what {@link #read} must make of it. */
+    /** Valid input, and the result that {@link #read} must return for it. */
     @SuppressWarnings("ArrayRecordComponent") // Never compared.
     record Sample(byte[] bytes, List<?> meaning) {}
 
-    /** A format that is read as it arrives, and that shows whether it is whole. */
+    /** A streaming format in which truncation can be detected. */
     interface Framed extends FuzzTarget {
-        /** Whether good input is still whole when cut to this length. */
+        /** Whether valid input is still complete when cut to this length. */
         default boolean mayEndAt(byte[] whole, int length) {
             return false;
         }
     }
 
-    Sample sample(SeededRandom dice) throws IOException;
+    Sample sample(SeededRandom random) throws IOException;
 
     /** Uses the parser as the product does, and asserts whatever must hold of any input that it accepts. */
     List<?> read(InputStream in) throws IOException;
 
-    /** Pieces of the format, which random bytes would seldom hit on. */
+    /** Tokens of the format, which random bytes would seldom produce. */
     List<String> words();
 }

@@ -35,12 +35,12 @@ public final class Fuzzer {
         }
         Path corpus = Files.createDirectories(Path.of(arguments[0], "corpus"));
         var dictionary = new ArrayList<String>();
-        var dice = new SeededRandom();
+        var random = new SeededRandom();
         for (int index = 0; index < TARGETS.size(); index++) {
             FuzzTarget target = TARGETS.get(index);
             byte[] choice = NAME.isEmpty() ? new byte[] {(byte) index} : new byte[0];
             for (int i = 0; i < SAMPLES; i++) {
-                byte[] sample = target.sample(dice).bytes();
+                byte[] sample = target.sample(random).bytes();
                 Files.write(
                         corpus.resolve(index + "-" + i),
                         ByteBuffer.allocate(choice.length + sample.length)
@@ -57,10 +57,10 @@ public final class Fuzzer {
 
     /** Jazzer calls this before it starts its clock, which would otherwise run out while classes are instrumented. */
     public static void fuzzerInitialize() throws IOException {
-        var dice = new SeededRandom();
+        var random = new SeededRandom();
         for (FuzzTarget target : TARGETS) {
             for (int i = 0; i < SAMPLES; i++) {
-                ParserCheck.runInstrumented(target, target.sample(dice).bytes());
+                ParserCheck.runInstrumented(target, target.sample(random).bytes());
             }
         }
     }

@@ -12,20 +12,20 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 
-/** What every parser owes any input: to read it or refuse it, and to allocate in proportion to its length. */
+/** Checks what every parser must do with any input: accept or refuse it, and allocate in proportion to its length. */
 public final class ParserCheck {
-    static final Duration HANG = Duration.ofSeconds(60);
+    static final Duration HANG_TIMEOUT = Duration.ofSeconds(60);
 
-    // Garbage counts too, so these are generous. A cost that grows with the square passes them all the same.
+    // Short-lived garbage counts too, so these limits are generous. Quadratic allocation still exceeds them.
     private static final long BASE_BYTES = 2L << 20;
     private static final long BYTES_PER_BYTE = 1024;
     private static final ThreadMXBean THREADS = (ThreadMXBean) ManagementFactory.getThreadMXBean();
 
     private ParserCheck() {}
 
-    /** Asserts all that and an end in time. Empty if the input was refused. */
+    /** Runs the check with a timeout. Returns the parser's result, or empty if it refused the input. */
     public static Optional<List<?>> withstand(FuzzTarget target, byte[] input) {
-        return assertTimeoutPreemptively(HANG, () -> run(target, input));
+        return assertTimeoutPreemptively(HANG_TIMEOUT, () -> run(target, input));
     }
 
     /** For a caller that watches for hangs itself. */
@@ -33,7 +33,7 @@ public final class ParserCheck {
         return run(target, input, 1);
     }
 
-    /** Jazzer's hooks copy the strings that a parser compares, and that counts too. */
+    /** Allows more allocation, because Jazzer's hooks copy the strings that a parser compares. */
     static void runInstrumented(FuzzTarget target, byte[] input) {
         run(target, input, 32);
     }

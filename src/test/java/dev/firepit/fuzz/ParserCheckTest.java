@@ -9,11 +9,12 @@ import java.io.InputStream;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
+/** Checks that {@link ParserCheck} catches the faults that it is meant to catch. */
 class ParserCheckTest {
-    /** Believes its first byte, as a count of MiB to set aside. */
-    private static final class Credulous implements FuzzTarget {
+    /** Trusts its first byte as the number of MiB to allocate. */
+    private static final class UncheckedLengthParser implements FuzzTarget {
         @Override
-        public Sample sample(SeededRandom dice) {
+        public Sample sample(SeededRandom random) {
             return new Sample(new byte[] {0}, List.of(0));
         }
 
@@ -33,20 +34,22 @@ class ParserCheckTest {
     }
 
     @Test
-    void aReadingAndARefusalBothPass() {
-        assertThat(ParserCheck.withstand(new Credulous(), new byte[] {1})).isPresent();
-        assertThat(ParserCheck.withstand(new Credulous(), new byte[0])).isEmpty();
+    void acceptedAndRefusedInputBothPass() {
+        assertThat(ParserCheck.withstand(new UncheckedLengthParser(), new byte[] {1}))
+                .isPresent();
+        assertThat(ParserCheck.withstand(new UncheckedLengthParser(), new byte[0]))
+                .isEmpty();
     }
 
     @Test
     void allocationOutOfProportionFails() {
-        assertThatThrownBy(() -> ParserCheck.withstand(new Credulous(), new byte[] {3}))
+        assertThatThrownBy(() -> ParserCheck.withstand(new UncheckedLengthParser(), new byte[] {3}))
                 .hasMessageContaining("1 bytes of input allocated");
     }
 
     @Test
     void anyOtherExceptionFails() {
-        assertThatThrownBy(() -> ParserCheck.withstand(new Credulous(), new byte[] {-1}))
+        assertThatThrownBy(() -> ParserCheck.withstand(new UncheckedLengthParser(), new byte[] {-1}))
                 .isInstanceOf(NegativeArraySizeException.class);
     }
 }

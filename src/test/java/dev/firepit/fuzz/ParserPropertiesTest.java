@@ -11,10 +11,11 @@ import java.util.stream.Stream;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
+/** Properties that every fuzz target must have, checked on seeded random input. */
 class ParserPropertiesTest {
     @FunctionalInterface
     private interface Property {
-        void check(FuzzTarget target, SeededRandom dice, FuzzTarget.Sample sample) throws IOException;
+        void check(FuzzTarget target, SeededRandom random, FuzzTarget.Sample sample) throws IOException;
     }
 
     static Stream<String> all() {
@@ -27,7 +28,7 @@ class ParserPropertiesTest {
 
     @ParameterizedTest
     @MethodSource("all")
-    void goodInputReadsAsItWasMeant(String name) {
+    void validInputParsesAsExpected(String name) {
         forSamples(
                 name,
                 100,
@@ -41,7 +42,8 @@ class ParserPropertiesTest {
         forSamples(
                 name,
                 300,
-                (target, dice, sample) -> ParserCheck.run(target, new Mutator(dice, target).scramble(sample.bytes())));
+                (target, random, sample) ->
+                        ParserCheck.run(target, new Mutator(random, target).scramble(sample.bytes())));
     }
 
     @ParameterizedTest
@@ -50,17 +52,18 @@ class ParserPropertiesTest {
         forSamples(
                 name,
                 15,
-                (target, dice, sample) ->
-                        ParserCheck.run(target, new Mutator(dice, target).stretch(sample.bytes(), 1 << 16)));
+                (target, random, sample) ->
+                        ParserCheck.run(target, new Mutator(random, target).stretch(sample.bytes(), 1 << 16)));
     }
 
     @ParameterizedTest
     @MethodSource("framed")
     void anySplitOfTheStreamReadsTheSame(String name) {
-        forSamples(name, 40, (target, dice, sample) -> {
-            byte[] bytes = dice.flag() ? sample.bytes() : new Mutator(dice, target).scramble(sample.bytes());
+        forSamples(name, 40, (target, random, sample) -> {
+            byte[] bytes = random.flag() ? sample.bytes() : new Mutator(random, target).scramble(sample.bytes());
 
-            assertThat(ParserCheck.outcome(target, dripping(bytes, dice))).isEqualTo(ParserCheck.run(target, bytes));
+            assertThat(ParserCheck.outcome(target, inSmallReads(bytes, random)))
+                    .isEqualTo(ParserCheck.run(target, bytes));
         });
     }
 
@@ -81,12 +84,12 @@ class ParserPropertiesTest {
         FuzzTarget target = FuzzTargets.ALL.get(name);
         String label = "%s with FIREPIT_TEST_SEED=%d".formatted(name, SeededRandom.SEED);
         assertTimeoutPreemptively(
-                ParserCheck.HANG.multipliedBy(3),
+                ParserCheck.HANG_TIMEOUT.multipliedBy(3),
                 () -> {
-                    var dice = new SeededRandom();
+                    var random = new SeededRandom();
                     for (int round = 0; round < rounds; round++) {
                         try {
-                            property.check(target, dice, target.sample(dice));
+                            property.check(target, random, target.sample(random));
                         } catch (IOException | RuntimeException | AssertionError | VirtualMachineError e) {
                             throw new AssertionError("%s failed in round %d: %s".formatted(label, round, e), e);
                         }
@@ -95,14 +98,14 @@ class ParserPropertiesTest {
                 label);
     }
 
-    private static InputStream dripping(byte[] bytes, SeededRandom dice) {
+    private static InputStream inSmallReads(byte[] bytes, SeededRandom random) {
         return new ByteArrayInputStream(bytes) {
             @Override
             public synchronized int read(byte[] into, int offset, int length) {
-                return super.read(into, offset, Math.min(length, 1 + dice.below(9)));
+                return super.read(into, offset, Math.min(length, 1 + random.below(9)));
             }
 
-            // This class's own version takes one read for all that there is.
+            // ByteArrayInputStream's version calls read only once, which here would return too few bytes.
             @Override
             public int readNBytes(byte[] into, int offset, int length) {
                 return Math.max(0, super.read(into, offset, length));

@@ -5,7 +5,7 @@ import java.util.Random;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
-/** Random choices that the seed repeats. */
+/** Random choices that are reproducible from {@code FIREPIT_TEST_SEED}. */
 public final class SeededRandom {
     static final long SEED = Long.parseLong(System.getenv().getOrDefault("FIREPIT_TEST_SEED", "1"));
 
@@ -17,9 +17,9 @@ public final class SeededRandom {
         return random.nextInt(bound);
     }
 
-    /** Not negative, and as often small as large. */
-    public long bits(int most) {
-        return random.nextLong() >>> (Long.SIZE - 1 - below(most));
+    /** Returns a non-negative number of up to {@code max} bits, with each bit length equally likely. */
+    public long bits(int max) {
+        return random.nextLong() >>> (Long.SIZE - 1 - below(max));
     }
 
     public boolean flag() {
@@ -35,14 +35,14 @@ public final class SeededRandom {
         return choices[below(choices.length)];
     }
 
-    public <T> List<T> several(int least, int most, Supplier<T> maker) {
-        return Stream.generate(maker)
-                .limit(least + (long) below(most - least + 1))
+    public <T> List<T> several(int min, int max, Supplier<T> generator) {
+        return Stream.generate(generator)
+                .limit(min + (long) below(max - min + 1))
                 .toList();
     }
 
-    public byte[] bytes(int most) {
-        byte[] bytes = new byte[1 + below(most)];
+    public byte[] bytes(int max) {
+        byte[] bytes = new byte[1 + below(max)];
         random.nextBytes(bytes);
         return bytes;
     }

@@ -10,42 +10,46 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 
-/** A program in a guest that waits, without sending, on two connections to the lab's internet and one to itself. */
+/**
+ * A guest program that blocks reading from two connections to the lab's internet and one to itself, and records which
+ * of them are reset.
+ */
 public record BlockedReader(LabSandbox sandbox, String file) {
     /** The policy that its sandbox needs. */
     public static final Map<String, ?> NETWORK = Map.of("allow", List.of(Internet.SITE + ":7000"));
 
-    /** {@code wrapper} is a command that runs it, if any. */
+    /** Starts the program, under the command {@code wrapper} if one is given. */
     public static BlockedReader start(LabSandbox sandbox, String... wrapper) {
-        var waiter = new BlockedReader(sandbox, sandbox.newFolder() + "/fates");
+        var reader = new BlockedReader(sandbox, sandbox.newFolder() + "/fates");
         try {
             String script = Files.readString(Internet.resource("guest/waiter.py"));
-            sandbox.upload(waiter.file, new byte[0]);
-            sandbox.start(Stream.concat(Stream.of(wrapper), Stream.of("python3", "-c", script, waiter.file))
+            sandbox.upload(reader.file, new byte[0]);
+            sandbox.start(Stream.concat(Stream.of(wrapper), Stream.of("python3", "-c", script, reader.file))
                     .toArray(String[]::new));
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
-        eventually().untilAsserted(waiter::assertWaiting);
-        return waiter;
+        eventually().untilAsserted(reader::assertWaiting);
+        return reader;
     }
 
+    /** The same program in a copy of the sandbox. */
     public BlockedReader in(LabSandbox other) {
         return new BlockedReader(other, file);
     }
 
     public void assertWaiting() {
-        assertThat(notes()).containsExactly("waiting");
+        assertThat(recordedEvents()).containsExactly("waiting");
     }
 
-    /** Its connection to itself must be left alone. */
+    /** Waits until both outside connections are reset. The loopback connection must stay open. */
     public void awaitResets() {
         eventually()
-                .untilAsserted(
-                        () -> assertThat(notes()).containsExactlyInAnyOrder("waiting", "ipv4 reset", "ipv6 reset"));
+                .untilAsserted(() ->
+                        assertThat(recordedEvents()).containsExactlyInAnyOrder("waiting", "ipv4 reset", "ipv6 reset"));
     }
 
-    private List<String> notes() {
+    private List<String> recordedEvents() {
         return sandbox.run("cat", file).lines().toList();
     }
 }

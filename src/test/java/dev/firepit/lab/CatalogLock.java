@@ -6,7 +6,8 @@ import java.sql.SQLException;
 
 /**
  * Holds a server's SQLite catalog locked, as another process might. For up to five seconds the server's writes wait,
- * and then run in the order of their arrival. Reads go on meanwhile, so this holds any check apart from its write.
+ * and then run in the order of their arrival. Reads continue, so a test can widen the gap between a check and its
+ * write.
  */
 public final class CatalogLock implements AutoCloseable {
     private final Connection connection;

@@ -15,9 +15,9 @@ import java.util.function.BooleanSupplier;
 import org.awaitility.core.ConditionTimeoutException;
 import org.jspecify.annotations.Nullable;
 
-/** Another maker's server, run in the lab with a folder of its own. */
+/** A third-party server, such as PostgreSQL, that runs in the lab with a temporary folder of its own. */
 final class Daemon implements AutoCloseable {
-    /** Below the range that the kernel hands out, so that nothing takes a port while its server is stopped. */
+    /** Below the kernel's ephemeral range, so that nothing else takes a port while its server is stopped. */
     private static final AtomicInteger NEXT_PORT = new AtomicInteger(21000);
 
     private final Path folder;

@@ -5,7 +5,7 @@ package dev.firepit.lab;
  * and every sandbox runs on the other. Both are on loopback, where clients expect {@code PORT-ID.localhost}.
  */
 record DrainedFrontFleet(FleetServices services, LabServer front, LabServer owner) implements AutoCloseable {
-    static boolean isWanted() {
+    static boolean isEnabled() {
         return "1".equals(System.getenv("FIREPIT_TEST_FLEET"));
     }
 
@@ -17,7 +17,7 @@ record DrainedFrontFleet(FleetServices services, LabServer front, LabServer owne
                 .post("/hosts/"
                         + LabHost.documentOf(front.api(), "front").path("id").asText() + "/drain")
                 .expect(200);
-        owner.hideBehind(front);
+        owner.routeClientsThrough(front);
         return new DrainedFrontFleet(services, front, owner);
     }
 

@@ -75,7 +75,7 @@ public final class EventReader implements AutoCloseable {
         try {
             lines.transferTo(Writer.nullWriter());
         } catch (IOException e) {
-            // Breaking it off is one way.
+            // A broken stream counts as ended.
         }
         assertThat(closed).as("the stream outlasted the deadline").isFalse();
     }

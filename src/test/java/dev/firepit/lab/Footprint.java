@@ -12,7 +12,10 @@ import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** What one data folder holds on the host, read from the kernel and not from the product's own records. */
+/**
+ * The host resources that belong to one data folder, for detecting leaks. It reads them from the kernel, not from the
+ * product's own records.
+ */
 final class Footprint {
     private static final Path PROC = Path.of("/proc");
 
@@ -27,7 +30,7 @@ final class Footprint {
     }
 
     /** Remembers what can't be traced to the data folder once the store is unmounted. */
-    void note() {
+    void recordResources() {
         List<String> ids = vmFolders();
         for (ProcessHandle vmm : vmms()) {
             processes.add(vmm);
@@ -54,11 +57,11 @@ final class Footprint {
 
     private boolean isVmm(ProcessHandle process, List<String> ids) {
         String store = dataDir + "/store/";
-        if (link(proc(process, "cwd")).startsWith(store)
-                || link(proc(process, "root")).startsWith(store)) {
+        if (readLink(proc(process, "cwd")).startsWith(store)
+                || readLink(proc(process, "root")).startsWith(store)) {
             return true;
         }
-        // After the jailer's pivot_root both links read "/"; only the root mount's source gives the jail away.
+        // After the jailer's pivot_root both links read "/", so only the root mount's source identifies the jail.
         return read(proc(process, "mountinfo"))
                 .lines()
                 .map(line -> line.split(" ", -1))
@@ -85,7 +88,7 @@ final class Footprint {
         ProcessHandle.allProcesses()
                 .filter(process -> processes.contains(process) || usesDataDir(process))
                 // A zombie holds nothing, and reaping an orphan is up to the machine's init.
-                .filter(process -> !link(proc(process, "cwd")).isEmpty())
+                .filter(process -> !readLink(proc(process, "cwd")).isEmpty())
                 .forEach(process -> found.add("process %d: %s"
                         .formatted(process.pid(), read(proc(process, "cmdline")).replace('\0', ' '))));
         read(PROC.resolve("self/mountinfo"))
@@ -99,8 +102,8 @@ final class Footprint {
     }
 
     private boolean usesDataDir(ProcessHandle process) {
-        return link(proc(process, "cwd")).startsWith(dataDir.toString())
-                || link(proc(process, "root")).startsWith(dataDir.toString())
+        return readLink(proc(process, "cwd")).startsWith(dataDir.toString())
+                || readLink(proc(process, "root")).startsWith(dataDir.toString())
                 || read(proc(process, "environ")).contains("FIREPIT_DATA_DIR=" + dataDir + "\0");
     }
 
@@ -139,7 +142,7 @@ final class Footprint {
         return PROC.resolve(process.pid() + "/" + entry);
     }
 
-    // Processes and devices come and go while they are being read, so these take what is absent for empty.
+    // Processes and devices come and go while they are being read, so these methods treat a missing file as empty.
 
     private static String read(Path file) {
         try {
@@ -149,7 +152,7 @@ final class Footprint {
         }
     }
 
-    static String link(Path link) {
+    static String readLink(Path link) {
         try {
             return Files.readSymbolicLink(link).toString();
         } catch (IOException e) {

@@ -11,12 +11,15 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 
-/** A {@code firepit exec} of a command that prints 20 MB, whose output isn't read until the test says so. */
+/**
+ * A {@code firepit exec} of a command that prints 20 MB. Nothing reads its output until the test asks, so the stream
+ * stalls.
+ */
 public final class HeldExec implements AutoCloseable {
     private static final int BYTES = 20_000_000;
 
     private final Process client;
-    private final byte[] first;
+    private final byte[] firstByte;
 
     /** Returns once the first byte has come. */
     public HeldExec(LabServer server, LabSandbox sandbox) throws IOException {
@@ -24,10 +27,10 @@ public final class HeldExec implements AutoCloseable {
                 .start();
         CompletableFuture.delayedExecutor(Deadlines.BOOT.toMillis(), MILLISECONDS)
                 .execute(this::close);
-        first = client.getInputStream().readNBytes(1);
+        firstByte = client.getInputStream().readNBytes(1);
     }
 
-    /** Returns once the command has stopped for want of a reader, with every buffer on its way full. */
+    /** Returns once the command is blocked on its output, with every buffer between it and the client full. */
     public void awaitStall(LabSandbox sandbox) {
         var last = new long[] {-1};
         eventually().pollInterval(Duration.ofMillis(500)).until(() -> {
@@ -41,11 +44,11 @@ public final class HeldExec implements AutoCloseable {
 
     public void assertGetsEveryByte() throws IOException, InterruptedException {
         var output = new ByteArrayOutputStream();
-        output.writeBytes(first);
+        output.writeBytes(firstByte);
         client.getInputStream().transferTo(output);
-        String notes = new String(client.getErrorStream().readAllBytes(), UTF_8);
-        assertThat(client.waitFor()).as(notes).isZero();
-        assertThat(notes).as("the stream was cut").contains("lost the server");
+        String stderr = new String(client.getErrorStream().readAllBytes(), UTF_8);
+        assertThat(client.waitFor()).as(stderr).isZero();
+        assertThat(stderr).as("the stream was cut").contains("lost the server");
         OutputFlood.assertPrinted(output.toByteArray(), BYTES);
     }
 

@@ -15,8 +15,9 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Sites, DNS servers and a proxy on documentation addresses, in a namespace beside the lab's, with a server that may
- * reach them. The lab's {@code /etc/resolv.conf} names its DNS server. What it serves is in {@code internet/}.
+ * A fake internet: sites, DNS servers and a proxy on documentation addresses, in a namespace beside the lab's. It comes
+ * with a Firepit server that can reach them. The lab's {@code /etc/resolv.conf} names its DNS server. The sites' code
+ * is in {@code internet/}.
  */
 public final class Internet implements AutoCloseable {
     /** Holds a.test, b.test, old.test, bad.test, wrong.test and *.zone.test. */
@@ -28,7 +29,7 @@ public final class Internet implements AutoCloseable {
     public static final String RESOLVER = "203.0.113.53";
     public static final String PROXY = "203.0.113.80";
 
-    /** The lab's own, to which own.test resolves; loop.test and opened.test resolve to its loopback. */
+    /** The lab's own address, to which own.test resolves. The names loop.test and opened.test resolve to loopback. */
     public static final String HOST = "203.0.113.1";
 
     private static final String RESOLV_CONF = "/etc/resolv.conf";
@@ -36,7 +37,7 @@ public final class Internet implements AutoCloseable {
     private final Path folder;
     private final Process process;
     private final LabServer server;
-    private int forgotten;
+    private int eventsTaken;
     private @Nullable Registries registries;
 
     Internet() {
@@ -53,8 +54,8 @@ public final class Internet implements AutoCloseable {
                             folder.toString())
                     .redirectError(folder.resolve("errors").toFile())
                     .start();
-            BufferedReader said = process.inputReader(UTF_8);
-            assertThat(said.readLine()).as(this::errors).isEqualTo("unshared");
+            BufferedReader stdout = process.inputReader(UTF_8);
+            assertThat(stdout.readLine()).as(this::errors).isEqualTo("unshared");
             CommandResult.of(
                             "ip",
                             "link",
@@ -72,7 +73,7 @@ public final class Internet implements AutoCloseable {
             CommandResult.of("ip", "link", "set", "wan", "up").succeeded();
             process.getOutputStream().write('\n');
             process.getOutputStream().flush();
-            assertThat(said.readLine()).as(this::errors).isEqualTo("ready");
+            assertThat(stdout.readLine()).as(this::errors).isEqualTo("ready");
             Path resolvers =
                     Files.writeString(folder.resolve("resolv.conf"), "search zone.test\nnameserver " + RESOLVER);
             CommandResult.of("mount", "--bind", resolvers.toString(), RESOLV_CONF)
@@ -106,7 +107,7 @@ public final class Internet implements AutoCloseable {
         return folder.resolve("ca.pem");
     }
 
-    /** Lets it answer a range that lies behind the lab's own namespace. */
+    /** Adds a return route to a range that lies behind the lab's own namespace. */
     void routeTo(String range) {
         CommandResult.of(
                         "nsenter",
@@ -123,7 +124,7 @@ public final class Internet implements AutoCloseable {
         LabSwitch.forwardFrom("wan");
     }
 
-    /** They start on first use. */
+    /** Returns the container registries, which start on first use. */
     public Registries registries() {
         if (registries == null) {
             registries = new Registries(folder, process.pid());
@@ -139,13 +140,13 @@ public final class Internet implements AutoCloseable {
         return server.api().create(Map.of("network", network));
     }
 
-    /** All that has reached it since the last call. */
+    /** Returns the connections, queries and requests that have arrived since the last call, and clears them. */
     public List<JsonNode> seen() {
         try {
             List<String> lines = Files.readAllLines(folder.resolve("seen"));
             List<JsonNode> fresh =
-                    lines.stream().skip(forgotten).map(LabClient::parse).toList();
-            forgotten = lines.size();
+                    lines.stream().skip(eventsTaken).map(LabClient::parse).toList();
+            eventsTaken = lines.size();
             return fresh;
         } catch (IOException e) {
             throw new UncheckedIOException(e);

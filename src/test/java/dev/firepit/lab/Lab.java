@@ -9,10 +9,13 @@ import org.junit.jupiter.api.extension.ParameterContext;
 import org.junit.jupiter.api.extension.ParameterResolver;
 
 /**
- * Gives tests the suite's shared {@link LabServer}, its {@link LabClient} and a shared {@link LabSandbox}, as
- * constructor or method parameters. Each is made on first use and closed after the last test, when a leak fails the
- * run. A test that would spoil the sandbox makes its own, and one that would stop or harm the server takes the
- * {@link SpareServer}. One that needs somewhere to reach takes the {@link Internet}, with its record wiped.
+ * A JUnit extension that gives tests the suite's shared {@link LabServer}, its {@link LabClient} and a shared
+ * {@link LabSandbox}, as constructor or method parameters. Each is created on first use and closed after the last test,
+ * when a leak fails the run.
+ *
+ * <p>A test that would change the sandbox for others creates its own. One that would stop or damage the server takes
+ * the {@link SpareServer}. One that needs hosts to connect to takes the {@link Internet}, whose recorded events are
+ * cleared first.
  */
 public final class Lab implements ParameterResolver, AfterTestExecutionCallback {
     private static final Namespace NAMESPACE = Namespace.create(Lab.class);
@@ -40,7 +43,7 @@ public final class Lab implements ParameterResolver, AfterTestExecutionCallback 
             internet.seen();
             return internet;
         }
-        LabServer server = DrainedFrontFleet.isWanted()
+        LabServer server = DrainedFrontFleet.isEnabled()
                 ? store.computeIfAbsent(
                                 DrainedFrontFleet.class, _ -> DrainedFrontFleet.start(), DrainedFrontFleet.class)
                         .owner()
@@ -54,7 +57,7 @@ public final class Lab implements ParameterResolver, AfterTestExecutionCallback 
     @Override
     public void afterTestExecution(ExtensionContext context) {
         if (context.getExecutionException().isPresent()) {
-            LabServer.open().forEach(server -> System.err.println(server.logTail()));
+            LabServer.openServers().forEach(server -> System.err.println(server.logTail()));
         }
     }
 }

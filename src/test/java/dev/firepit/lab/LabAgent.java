@@ -5,13 +5,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.fasterxml.jackson.databind.JsonNode;
 import java.util.Map;
 
-/** An agent's key. Closing revokes it. */
+/** An API key with the scope {@code agent}, and a client for its MCP tools. Closing revokes the key. */
 public record LabAgent(LabClient owner, String id, String key) implements AutoCloseable {
     public static LabAgent make(LabClient owner, Map<String, ?> network) {
-        JsonNode made = owner.post("/keys", Map.of("name", "agent", "scope", "agent", "network", network))
+        JsonNode created = owner.post("/keys", Map.of("name", "agent", "scope", "agent", "network", network))
                 .expect(201)
                 .json();
-        return new LabAgent(owner, made.path("id").asText(), made.path("key").asText());
+        return new LabAgent(
+                owner, created.path("id").asText(), created.path("key").asText());
     }
 
     /** The API path of its network policy. */
@@ -32,7 +33,7 @@ public record LabAgent(LabClient owner, String id, String key) implements AutoCl
         return LabClient.parse(result.at("/content/0/text").asText());
     }
 
-    /** The handle acts with the owner's key. */
+    /** Creates a sandbox over MCP. The returned handle uses the owner's key. */
     public LabSandbox create() {
         return owner.sandbox(call("create_sandbox", Map.of()).path("sandbox").asText());
     }

@@ -45,7 +45,7 @@ public record LabBuild(LabClient api, String id) {
         return this;
     }
 
-    /** Returns why. */
+    /** Waits for the build to fail, and returns the reason. */
     public String failure() {
         return await("failed").path("failure").asText();
     }
@@ -57,7 +57,7 @@ public record LabBuild(LabClient api, String id) {
         assertThat(log().lines()).as(() -> get().toString()).contains(line);
     }
 
-    /** A sandbox of this very build, once it is ready. */
+    /** Waits until the build is ready, and creates a sandbox from this exact build. */
     public LabSandbox create() {
         return api.create(Map.of("template", await("ready").path("template").asText() + ":" + id));
     }

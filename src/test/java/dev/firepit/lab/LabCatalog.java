@@ -28,7 +28,7 @@ public final class LabCatalog {
         return flyway;
     }
 
-    /** It drops a broken connection, as the server's does. */
+    /** Returns a connection pool that discards broken connections, as the server's pool does. */
     public static AgroalDataSource pool(DatabaseUrl url, int size, AgroalDataSourceListener... listeners)
             throws SQLException {
         var settings = new AgroalDataSourceConfigurationSupplier().metricsEnabled(true);

@@ -54,7 +54,7 @@ public final class LabClient {
         return new LabClient(server, () -> otherKey, url);
     }
 
-    /** The same server, called through no other host of its fleet. */
+    /** The same server, called directly and not through another host of its fleet. */
     public LabClient direct() {
         return new LabClient(server, key, server::ownUrl);
     }
@@ -63,7 +63,7 @@ public final class LabClient {
         return key.get();
     }
 
-    /** A request with the key to a path that is not under the native API's. */
+    /** An authenticated request to a path that isn't under {@code /api/v1}, such as E2B's or MCP's. */
     public HttpRequest.Builder outside(String method, String path, Object body) {
         return request(method, "", body).uri(URI.create(url.get() + path));
     }

@@ -13,7 +13,7 @@ import java.util.stream.IntStream;
 
 /** Three hosts with real VMs, each in a network namespace and a data folder of its own, on one PostgreSQL and bucket. */
 public final class LabFleet implements AutoCloseable {
-    /** Short enough to wait out. */
+    /** A lease that is short enough for a test to wait until it expires. */
     public static final Duration SHORT_LEASE = Deadlines.seconds(15);
 
     private final SmallCache cache = SmallCache.make();
@@ -23,7 +23,7 @@ public final class LabFleet implements AutoCloseable {
 
     private LabFleet(Duration lease) {
         List<String> names = List.of("ash", "birch", "cedar");
-        // All the links first: a server is blamed for any that appears after its data folder.
+        // Create all links first, because a server's leak check reports any link that appears after its data folder.
         List<LabMachine> machines =
                 IntStream.range(0, names.size()).mapToObj(network::plugIn).toList();
         for (String name : names) {
@@ -40,7 +40,7 @@ public final class LabFleet implements AutoCloseable {
         return start(lease, _ -> {});
     }
 
-    /** Their sandboxes may reach that internet. */
+    /** Starts a fleet whose sandboxes can reach the lab's internet. */
     public static LabFleet start(Duration lease, Internet internet) {
         return start(lease, fleet -> {
             fleet.network.connectTo(internet);
@@ -120,7 +120,7 @@ public final class LabFleet implements AutoCloseable {
         host.machine().drop("output", fleet.formatted("daddr"));
     }
 
-    /** Lets it send that much more to the bucket, so that a larger upload stays under way. */
+    /** Drops the host's traffic to the bucket after this many more MiB, so that a larger upload never finishes. */
     public void stallUploads(LabHost host, int afterMib) {
         host.machine()
                 .drop(
@@ -129,14 +129,15 @@ public final class LabFleet implements AutoCloseable {
                                 .formatted(services.s3().port(), afterMib));
     }
 
+    /** Removes every partition and stall. */
     public void heal() {
-        hosts.forEach(host -> host.machine().dropNothing());
+        hosts.forEach(host -> host.machine().clearFirewall());
     }
 
     /** Undoes what a test may have done, and waits until every host is ready and takes sandboxes. */
     public void restore() {
-        mendSurroundings();
-        onEachAtOnce(LabHost::start);
+        restoreNetworkAndServices();
+        forEachInParallel(LabHost::start);
         for (LabHost host : hosts) {
             eventually()
                     .untilAsserted(
@@ -147,13 +148,13 @@ public final class LabFleet implements AutoCloseable {
         }
     }
 
-    private void mendSurroundings() {
+    private void restoreNetworkAndServices() {
         heal();
         services.postgres().startIfDown();
         services.s3().startIfDown();
     }
 
-    private void onEachAtOnce(Consumer<LabHost> step) {
+    private void forEachInParallel(Consumer<LabHost> step) {
         CompletableFuture.allOf(hosts.stream()
                         .map(host -> CompletableFuture.runAsync(() -> step.accept(host), Thread::startVirtualThread))
                         .toArray(CompletableFuture<?>[]::new))
@@ -165,9 +166,9 @@ public final class LabFleet implements AutoCloseable {
         try (cache;
                 network;
                 services) {
-            mendSurroundings();
+            restoreNetworkAndServices();
             try {
-                onEachAtOnce(host -> host.server().close());
+                forEachInParallel(host -> host.server().close());
             } finally {
                 hosts.forEach(host -> host.machine().close());
             }

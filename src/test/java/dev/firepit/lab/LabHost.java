@@ -61,11 +61,11 @@ public final class LabHost {
         return api().with(sandbox.api().key()).sandbox(sandbox.id());
     }
 
-    public StateRecorder reach(StateRecorder witness) {
-        return witness.in(reach(witness.sandbox()));
+    public StateRecorder reach(StateRecorder recorder) {
+        return recorder.in(reach(recorder.sandbox()));
     }
 
-    /** Its entry in that host's list. */
+    /** This host's entry in the other host's list of hosts. */
     public JsonNode seenBy(LabHost other) {
         return documentOf(other.api(), name);
     }

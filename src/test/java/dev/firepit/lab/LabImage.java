@@ -15,13 +15,13 @@ public final class LabImage {
     static final String INDEX = "application/vnd.oci.image.index.v1+json";
 
     @SuppressWarnings("ArrayRecordComponent") // Never compared.
-    private record Layer(byte[] plain, byte[] packed, String packing) {}
+    private record Layer(byte[] plain, byte[] compressed, String compression) {}
 
     private final String architecture;
     private final Map<String, ?> config;
     private final List<Layer> layers = new ArrayList<>();
 
-    /** {@code config}: Env, User, WorkingDir. */
+    /** {@code config} may hold the image's {@code Env}, {@code User} and {@code WorkingDir}. */
     public LabImage(String architecture, Map<String, ?> config) {
         this.architecture = architecture;
         this.config = config;
@@ -42,7 +42,7 @@ public final class LabImage {
 
     /** Its configuration, then its layers. */
     public List<byte[]> blobs() {
-        return Stream.concat(Stream.of(configuration()), layers.stream().map(Layer::packed))
+        return Stream.concat(Stream.of(configuration()), layers.stream().map(Layer::compressed))
                 .toList();
     }
 
@@ -63,23 +63,24 @@ public final class LabImage {
                 "mediaType",
                 MANIFEST,
                 "config",
-                describe("application/vnd.oci.image.config.v1+json", configuration()),
+                descriptor("application/vnd.oci.image.config.v1+json", configuration()),
                 "layers",
                 layers.stream()
-                        .map(layer -> describe("application/vnd.oci.image.layer.v1.tar+" + layer.packing, layer.packed))
+                        .map(layer -> descriptor(
+                                "application/vnd.oci.image.layer.v1.tar+" + layer.compression, layer.compressed))
                         .toList()));
     }
 
     static byte[] index(LabImage... images) {
         var manifests = Stream.of(images).map(image -> {
-            Map<String, Object> entry = describe(MANIFEST, image.manifest());
+            Map<String, Object> entry = descriptor(MANIFEST, image.manifest());
             entry.put("platform", Map.of("os", "linux", "architecture", image.architecture));
             return entry;
         });
         return StoredJson.bytes(Map.of("schemaVersion", 2, "mediaType", INDEX, "manifests", manifests.toList()));
     }
 
-    private static Map<String, Object> describe(String type, byte[] blob) {
+    private static Map<String, Object> descriptor(String type, byte[] blob) {
         return new HashMap<>(Map.of("mediaType", type, "digest", digest(blob), "size", blob.length));
     }
 

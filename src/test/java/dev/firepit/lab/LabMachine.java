@@ -11,12 +11,12 @@ import java.util.stream.Stream;
 /** A network namespace that plays one machine of a fleet, with a firewall that tests use to break its network. */
 final class LabMachine implements AutoCloseable {
     private final String address;
-    private final String cable;
+    private final String switchLink;
     private final Process holder;
 
-    LabMachine(String address, String cable) {
+    LabMachine(String address, String switchLink) {
         this.address = address;
-        this.cable = cable;
+        this.switchLink = switchLink;
         try {
             holder = new ProcessBuilder("unshare", "--net", "sh", "-c", "echo unshared && exec cat").start();
             assertThat(holder.inputReader(UTF_8).readLine()).isEqualTo("unshared");
@@ -29,23 +29,23 @@ final class LabMachine implements AutoCloseable {
         return address;
     }
 
-    /** The link at the switch's end. */
-    String cable() {
-        return cable;
+    /** The name of its veth link at the switch's end. */
+    String switchLink() {
+        return switchLink;
     }
 
     long pid() {
         return holder.pid();
     }
 
-    /** The words that run a command inside. */
-    List<String> entry() {
+    /** The command prefix that runs a program inside the namespace. */
+    List<String> nsenterPrefix() {
         return List.of("nsenter", "--net", "--target", String.valueOf(pid()));
     }
 
     String run(String... command) {
-        return CommandResult.of(
-                        Stream.concat(entry().stream(), Stream.of(command)).toArray(String[]::new))
+        return CommandResult.of(Stream.concat(nsenterPrefix().stream(), Stream.of(command))
+                        .toArray(String[]::new))
                 .succeeded()
                 .stdout();
     }
@@ -62,14 +62,14 @@ final class LabMachine implements AutoCloseable {
         return run("nft", "list table ip lab").matches("(?s).*counter packets [1-9].*");
     }
 
-    void dropNothing() {
+    void clearFirewall() {
         run("nft", "add table ip lab; delete table ip lab");
     }
 
     @Override
     public void close() {
         try {
-            CommandResult.of("ip", "link", "delete", cable).succeeded();
+            CommandResult.of("ip", "link", "delete", switchLink).succeeded();
         } finally {
             holder.destroyForcibly().onExit().join();
         }

@@ -49,7 +49,7 @@ public final class LabPostgres implements AutoCloseable {
         return psql(ROLE, ROLE, statement);
     }
 
-    /** Breaks off every connection, as Debian's unit does. */
+    /** Does a fast shutdown, which drops every connection, as Debian's unit does. */
     public void stop() {
         daemon.stop("INT");
     }

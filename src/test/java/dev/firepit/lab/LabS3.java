@@ -18,10 +18,11 @@ public final class LabS3 implements AutoCloseable {
     private static final String PROBE = "/lab-probe";
 
     /**
-     * It calls itself through sockets in /tmp, named by port alone, which another lab's would replace. The namespace's
-     * copies of the servers' stores go first, since they would keep the loop devices attached.
+     * Gives SeaweedFS a private /tmp. Its parts talk through sockets there that are named by port alone, which another
+     * lab's would replace. The script first unmounts the new namespace's copies of the servers' stores, which would
+     * keep their loop devices attached.
      */
-    private static final String OWN_TMP = """
+    private static final String PRIVATE_TMP_SCRIPT = """
             findmnt --list --noheadings --types btrfs --output TARGET | grep /firepit-lab | xargs -r -d '\\n' umount --lazy
             mount --bind . /tmp && exec "$@"
             """;
@@ -39,7 +40,7 @@ public final class LabS3 implements AutoCloseable {
                 "actions", List.of("Admin", "Read", "Write", "List"));
         Files.writeString(
                 daemon.folder().resolve("s3.json"), LabClient.toJson(Map.of("identities", List.of(identity))));
-        command.addAll(List.of("unshare", "--mount", "sh", "-c", OWN_TMP, "sh"));
+        command.addAll(List.of("unshare", "--mount", "sh", "-c", PRIVATE_TMP_SCRIPT, "sh"));
         command.add(Objects.requireNonNull(
                 System.getenv("FIREPIT_TEST_SEAWEEDFS"), "FIREPIT_TEST_SEAWEEDFS is unset; run scripts/test"));
         command.addAll(List.of(

@@ -35,7 +35,7 @@ public final class LabServer implements AutoCloseable {
     private final Map<String, String> environment = new HashMap<>();
     private final Footprint footprint;
     private String binary = binary();
-    private List<String> entry = List.of();
+    private List<String> commandPrefix = List.of();
     private @Nullable URI front;
     private @Nullable Process process;
 
@@ -88,7 +88,7 @@ public final class LabServer implements AutoCloseable {
         }
     }
 
-    static List<LabServer> open() {
+    static List<LabServer> openServers() {
         return List.copyOf(OPEN);
     }
 
@@ -111,13 +111,13 @@ public final class LabServer implements AutoCloseable {
         return front != null;
     }
 
-    /** Changes with each restart. */
+    /** The server's own URL, whose port changes with each restart. */
     public URI ownUrl() {
-        return URI.create(announcement().path("url").asText());
+        return URI.create(serverJson().path("url").asText());
     }
 
     public long pid() {
-        return announcement().path("pid").asLong();
+        return serverJson().path("pid").asLong();
     }
 
     public String key() {
@@ -136,7 +136,7 @@ public final class LabServer implements AutoCloseable {
 
     /** The product's command line, aimed at this data folder and not yet started. */
     public ProcessBuilder command(String... arguments) {
-        var command = new ArrayList<>(entry);
+        var command = new ArrayList<>(commandPrefix);
         command.add(binary);
         command.addAll(List.of(arguments));
         var builder = new ProcessBuilder(command);
@@ -184,13 +184,13 @@ public final class LabServer implements AutoCloseable {
         binary = executable;
     }
 
-    /** From now on, its commands and its server run in that namespace. */
+    /** Makes later commands and servers run in that machine's network namespace. */
     void moveTo(LabMachine machine) {
-        entry = machine.entry();
+        commandPrefix = machine.nsenterPrefix();
     }
 
-    /** From now on, the tests' clients and the command line call that server instead. */
-    void hideBehind(LabServer other) {
+    /** Makes the tests' clients and the command line call the other server instead. */
+    void routeClientsThrough(LabServer other) {
         front = other.ownUrl();
         set("FIREPIT_URL", front.toString());
     }
@@ -220,25 +220,25 @@ public final class LabServer implements AutoCloseable {
 
     /** Sends SIGTERM and waits for the exit. */
     public void stop() {
-        end(false);
+        terminate(false);
     }
 
     /** Sends SIGKILL and waits for the exit. */
     public void kill() {
-        end(true);
+        terminate(true);
     }
 
-    private void end(boolean forcibly) {
-        Process ending = process;
-        if (ending == null) {
+    private void terminate(boolean forcibly) {
+        Process running = process;
+        if (running == null) {
             return;
         }
         if (forcibly) {
-            ending.destroyForcibly();
+            running.destroyForcibly();
         } else {
-            ending.destroy();
+            running.destroy();
         }
-        ending.onExit().orTimeout(Deadlines.STEP.toMillis(), MILLISECONDS).join();
+        running.onExit().orTimeout(Deadlines.STEP.toMillis(), MILLISECONDS).join();
         process = null;
     }
 
@@ -257,13 +257,12 @@ public final class LabServer implements AutoCloseable {
                     .start();
             process = started;
             // A fleet's host may first wait for another's template to pass through the bucket.
-            Duration patience =
-                    Deadlines.BOOT.multipliedBy(builder.environment().containsKey("FIREPIT_S3_URL") ? 3 : 1);
-            Deadlines.eventually().atMost(patience).until(() -> !started.isAlive() || isHealthy(started));
+            Duration timeout = Deadlines.BOOT.multipliedBy(builder.environment().containsKey("FIREPIT_S3_URL") ? 3 : 1);
+            Deadlines.eventually().atMost(timeout).until(() -> !started.isAlive() || isHealthy(started));
             assertThat(started.isAlive())
                     .as(() -> "the server exited\n" + logTail())
                     .isTrue();
-            footprint.note();
+            footprint.recordResources();
         } catch (IOException | ConditionTimeoutException e) {
             throw new AssertionError("the server didn't start\n" + logTail(), e);
         }
@@ -280,7 +279,7 @@ public final class LabServer implements AutoCloseable {
         }
     }
 
-    private JsonNode announcement() {
+    private JsonNode serverJson() {
         return LabClient.parse(read(dataDir().resolve("server.json")));
     }
 
@@ -316,7 +315,7 @@ public final class LabServer implements AutoCloseable {
             return;
         }
         try {
-            footprint.note();
+            footprint.recordResources();
             cli("down", "--yes").succeeded();
             footprint.assertReleased();
             assertThat(log().lines()).noneMatch(line -> line.startsWith("firepit: this is a bug"));

@@ -11,14 +11,14 @@ import java.util.stream.Stream;
 final class LabSwitch implements AutoCloseable {
     private static final int SIZE = 16;
     private static final String MASK = "/28";
-    private static final AtomicInteger MADE = new AtomicInteger();
+    private static final AtomicInteger SWITCH_COUNT = new AtomicInteger();
 
-    private final int first = MADE.getAndIncrement() % SIZE * SIZE;
+    private final int first = SWITCH_COUNT.getAndIncrement() % SIZE * SIZE;
     private final String bridge = "fleet" + first;
 
     LabSwitch() {
         ClosedNetwork.require();
-        // With no address of its own, a bridge changes it whenever a port comes or goes.
+        // Set a MAC address, or the bridge would change its address whenever a port is added or removed.
         ip("link", "add", bridge, "address", "06:00:c6:33:64:%02x".formatted(first), "type", "bridge");
         ip("address", "add", address(1) + MASK, "dev", bridge);
         ip("address", "add", servicesAddress() + MASK, "dev", bridge);
@@ -33,7 +33,9 @@ final class LabSwitch implements AutoCloseable {
         return address(1);
     }
 
-    /** Apart from the clients', so that a machine can be cut off from the one and not the other. */
+    /**
+     * The address of PostgreSQL and S3. It differs from the clients', so that a machine can be cut off from just one.
+     */
     String servicesAddress() {
         return address(2);
     }
@@ -42,11 +44,11 @@ final class LabSwitch implements AutoCloseable {
         return address(0) + MASK;
     }
 
-    /** A new machine on it, whose only other route leads to the {@link Internet}. */
+    /** Connects a new machine, whose only other route leads to the {@link Internet}. */
     LabMachine plugIn(int number) {
         var machine = new LabMachine(address(3 + number), bridge + "-" + number);
-        ip("link", "add", machine.cable(), "type", "veth", "peer", "name", "eth0", "netns", "" + machine.pid());
-        ip("link", "set", machine.cable(), "master", bridge, "up");
+        ip("link", "add", machine.switchLink(), "type", "veth", "peer", "name", "eth0", "netns", "" + machine.pid());
+        ip("link", "set", machine.switchLink(), "master", bridge, "up");
         machine.run("ip", "link", "set", "lo", "up");
         machine.run("ip", "address", "add", machine.address() + MASK, "dev", "eth0");
         machine.run("ip", "link", "set", "eth0", "up");

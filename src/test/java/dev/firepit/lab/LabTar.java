@@ -93,7 +93,7 @@ public final class LabTar {
         return bytes.toByteArray();
     }
 
-    /** Through gzip, zstd or xz. */
+    /** Returns the archive compressed by gzip, zstd or xz. */
     public byte[] packed(String program) {
         return CommandResult.of(new ProcessBuilder(program, "-1"), bytes(), Deadlines.STEP)
                 .succeeded()

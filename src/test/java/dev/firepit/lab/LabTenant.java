@@ -5,7 +5,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.UUID;
 
-/** A tenant of a test's own, and a client with an admin key of it. Closing deletes it with all that it holds. */
+/** A tenant for one test, and a client with its admin key. Closing deletes the tenant and all that it owns. */
 public record LabTenant(LabClient operator, String name, LabClient api) implements AutoCloseable {
     public static LabTenant make(LabClient operator) {
         return make(operator, Map.of());

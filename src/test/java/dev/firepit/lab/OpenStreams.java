@@ -15,7 +15,10 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 
-/** One curl for each kind of stream from a sandbox in each version of HTTP, held half-way so that a test can cut them. */
+/**
+ * Runs one curl for each kind of stream from a sandbox, in each version of HTTP. All stay unfinished, so that a test
+ * can cut them and check that each client notices.
+ */
 public final class OpenStreams implements AutoCloseable {
     /** The port of {@code guest/unfinished.py}. */
     public static final int PORT = 8100;
@@ -33,8 +36,8 @@ public final class OpenStreams implements AutoCloseable {
             "https --http1.1",
             "https --http2");
 
-    /** Curl's statuses for a body that is short, a failure to receive, and errors of HTTP/2 and of its stream. */
-    private static final List<Integer> BROKEN = List.of(18, 56, 16, 92);
+    /** Curl's exit codes for a short body, a failure to receive, an HTTP/2 error and an HTTP/2 stream error. */
+    private static final List<Integer> BROKEN_TRANSFER_EXIT_CODES = List.of(18, 56, 16, 92);
 
     private final LabSandbox sandbox;
     private final List<String> credentials;
@@ -121,18 +124,19 @@ public final class OpenStreams implements AutoCloseable {
 
     /** Reads each stream to its end. Fails unless its client reports a broken transfer or gets Connect's error. */
     public void assertAllBroke() throws IOException, InterruptedException {
-        var others = new ArrayList<String>();
+        var unnoticed = new ArrayList<String>();
         for (var entry : clients.entrySet()) {
             Process client = entry.getValue();
             String rest = new String(client.getInputStream().readAllBytes(), ISO_8859_1);
             assertThat(client.waitFor(Deadlines.STEP.toMillis(), MILLISECONDS)).isTrue();
-            boolean saysSo = entry.getKey().endsWith(START) && rest.contains("{\"error\":{\"code\":\"unavailable\"");
-            if (!BROKEN.contains(client.exitValue()) && !saysSo) {
-                others.add("%s gave %d after %d bytes".formatted(entry.getKey(), client.exitValue(), rest.length()));
+            boolean hasConnectError =
+                    entry.getKey().endsWith(START) && rest.contains("{\"error\":{\"code\":\"unavailable\"");
+            if (!BROKEN_TRANSFER_EXIT_CODES.contains(client.exitValue()) && !hasConnectError) {
+                unnoticed.add("%s gave %d after %d bytes".formatted(entry.getKey(), client.exitValue(), rest.length()));
             }
         }
         assertThat(clients).isNotEmpty();
-        assertThat(others).isEmpty();
+        assertThat(unnoticed).isEmpty();
     }
 
     @Override

@@ -37,7 +37,10 @@ public record OutputFlood(LabSandbox sandbox, int pid) {
         return sandbox.api().get(sandbox.path(path())).expect(200).json();
     }
 
-    /** Lets it print, and returns once a rival has printed twice as much. By then it has ended, unless it waits. */
+    /**
+     * Lets it print, and returns once a second command has printed twice as much. By then the first has ended, unless
+     * back-pressure blocks it.
+     */
     public OutputFlood release() {
         sandbox.api().post(sandbox.path(path() + "/stdin"), "\n").expect(204);
         new OutputFlood(sandbox, sandbox.start("sh", "-c", printing(2 * BYTES))).awaitExit();

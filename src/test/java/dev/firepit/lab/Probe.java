@@ -12,12 +12,15 @@ import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** One raw connection or datagram that root in a guest makes. A failure ends its result, as {@code [TimeoutError]}. */
+/**
+ * One raw connection or datagram that root in a guest sends. Its result is the text received, followed by any error,
+ * such as {@code [TimeoutError]}.
+ */
 public final class Probe {
-    private final Map<String, Object> call = new HashMap<>();
+    private final Map<String, Object> options = new HashMap<>();
 
     private Probe(String to, int port) {
-        call.putAll(Map.of(
+        options.putAll(Map.of(
                 "to",
                 to,
                 "port",
@@ -53,7 +56,7 @@ public final class Probe {
                         Stream.of(headers).map(header -> header + "\r\n").collect(Collectors.joining()));
     }
 
-    /** A string is sent, as Latin-1, and a number is seconds to wait. */
+    /** Sets the steps to take: a string is sent as Latin-1, and a number is a wait in seconds. */
     public Probe send(Object... steps) {
         return with("send", List.of(steps));
     }
@@ -62,9 +65,9 @@ public final class Probe {
         return send(request("GET " + path, host));
     }
 
-    /** For the options of {@code guest/probe.py}. */
+    /** Sets an option of {@code guest/probe.py}. */
     public Probe with(String option, Object value) {
-        call.put(option, value);
+        options.put(option, value);
         return this;
     }
 
@@ -72,13 +75,13 @@ public final class Probe {
         return all(sandbox, this).getFirst();
     }
 
-    /** Makes them in turn from one process, which is far quicker under emulation. */
+    /** Runs the probes in order from one process, which is much faster under emulation. */
     public static List<String> all(LabSandbox sandbox, Probe... probes) {
         try {
-            String calls =
-                    LabClient.toJson(Stream.of(probes).map(probe -> probe.call).toList());
+            String json = LabClient.toJson(
+                    Stream.of(probes).map(probe -> probe.options).toList());
             String script = Files.readString(Internet.resource("guest/probe.py"));
-            JsonNode result = sandbox.exec(Map.of("argv", List.of("python3", "-c", script, calls), "user", "root"));
+            JsonNode result = sandbox.exec(Map.of("argv", List.of("python3", "-c", script, json), "user", "root"));
             assertThat(result.path("stderr").asText()).isEmpty();
             return LabClient.parse(result.path("stdout").asText())
                     .valueStream()

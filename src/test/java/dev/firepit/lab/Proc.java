@@ -75,12 +75,12 @@ public record Proc(long pid) {
         return Integer.parseInt(status("Threads"));
     }
 
-    /** What each of its descriptors leads to. */
+    /** The targets of its open file descriptors. */
     public List<String> descriptors() {
-        return Footprint.list(path("fd")).stream().map(Footprint::link).toList();
+        return Footprint.list(path("fd")).stream().map(Footprint::readLink).toList();
     }
 
-    /** {@code name} is such as {@code STOP}. */
+    /** Sends a signal, such as {@code STOP}. */
     public void signal(String name) {
         CommandResult.of("sh", "-c", "kill -s $0 $1", name, String.valueOf(pid)).succeeded();
     }

@@ -22,7 +22,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 
-/** Debian's {@code docker-registry}, three times in the lab's internet, all with the same images. */
+/**
+ * Three instances of Debian's {@code docker-registry} in the lab's internet. They serve the same images, each with
+ * another kind of authentication.
+ */
 public final class Registries implements AutoCloseable {
     /** Without TLS or a login. */
     public static final String OPEN = "a.test:5000";
@@ -45,16 +48,16 @@ public final class Registries implements AutoCloseable {
             .version(HttpClient.Version.HTTP_1_1)
             .build();
 
-    Registries(Path folder, long neighbour) {
+    Registries(Path folder, long internetPid) {
         this.folder = folder;
         try {
             Files.writeString(folder.resolve("htpasswd"), USER + ":" + BCRYPTED + "\n");
             writeToken();
             var tls = Map.of("certificate", "site.pem", "key", "site.key");
-            start(neighbour, 5000, Map.of(), Map.of());
-            start(neighbour, 5443, tls, Map.of("htpasswd", Map.of("realm", "lab", "path", "htpasswd")));
+            start(internetPid, 5000, Map.of(), Map.of());
+            start(internetPid, 5443, tls, Map.of("htpasswd", Map.of("realm", "lab", "path", "htpasswd")));
             start(
-                    neighbour,
+                    internetPid,
                     5444,
                     tls,
                     Map.of(
@@ -78,7 +81,7 @@ public final class Registries implements AutoCloseable {
         return Path.of(System.getenv().getOrDefault("FIREPIT_TEST_PROGRAMS", "/"), path);
     }
 
-    private void start(long neighbour, int port, Map<String, ?> tls, Map<String, ?> auth) throws IOException {
+    private void start(long internetPid, int port, Map<String, ?> tls, Map<String, ?> auth) throws IOException {
         var config = new HashMap<String, Object>(Map.of(
                 "version",
                 "0.1",
@@ -95,7 +98,7 @@ public final class Registries implements AutoCloseable {
         Path log = folder.resolve(port + ".log");
         Process process = new ProcessBuilder(
                         "nsenter",
-                        "--net=/proc/" + neighbour + "/ns/net",
+                        "--net=/proc/" + internetPid + "/ns/net",
                         program("usr/bin/docker-registry").toString(),
                         "serve",
                         file.toString())
@@ -160,13 +163,13 @@ public final class Registries implements AutoCloseable {
         return Base64.getUrlEncoder().withoutPadding().encodeToString(bytes);
     }
 
-    /** Returns what follows a registry's name in a reference to it. */
+    /** Pushes an image, and returns the part of its reference that follows the registry's name. */
     public String push(String tag, LabImage image) {
         image.blobs().forEach(blob -> {
-            String place = send("POST", UPLOADS + "/blobs/uploads/", "application/octet-stream", new byte[0])
+            String uploadUrl = send("POST", UPLOADS + "/blobs/uploads/", "application/octet-stream", new byte[0])
                     .expect(202)
                     .header("Location");
-            send("PUT", place + "&digest=" + LabImage.digest(blob), "application/octet-stream", blob)
+            send("PUT", uploadUrl + "&digest=" + LabImage.digest(blob), "application/octet-stream", blob)
                     .expect(201);
         });
         return putManifest(tag, LabImage.MANIFEST, image.manifest());

@@ -33,7 +33,7 @@ public record SmallCache(Path folder) implements AutoCloseable {
     public static SmallCache make() {
         try {
             Path folder = Files.createTempDirectory("firepit-cache");
-            String whole = System.getenv().getOrDefault("FIREPIT_CACHE_DIR", "/var/cache/firepit");
+            String fullCache = System.getenv().getOrDefault("FIREPIT_CACHE_DIR", "/var/cache/firepit");
             CommandResult.of(
                             "unshare",
                             "--mount",
@@ -43,7 +43,7 @@ public record SmallCache(Path folder) implements AutoCloseable {
                             "-c",
                             SCRIPT,
                             "bash",
-                            whole,
+                            fullCache,
                             folder.toString())
                     .succeeded();
             return new SmallCache(folder);

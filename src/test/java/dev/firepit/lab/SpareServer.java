@@ -8,14 +8,17 @@ import java.time.Duration;
 import java.util.Map;
 import org.junit.jupiter.api.function.Executable;
 
-/** A second shared server, small enough to fill, for tests that kill or damage things. Each deletes its sandboxes. */
+/**
+ * A second shared server, small enough to fill, for tests that kill or damage things. Each test deletes its own
+ * sandboxes.
+ */
 public record SpareServer(LabServer server) implements AutoCloseable {
     /** How many VMs of the default size its memory budget holds. */
     public static final int MOST_VMS = 6;
 
-    /** With less free in its store, it refuses new work. */
+    /** The server refuses new work when its store has less free space than this. */
     public static final int FLOOR_MIB = 256;
-    /** How long its VMMs may stay silent. */
+    /** How long a VMM may fail to answer before the server treats it as stalled. */
     public static final Duration STALL = Deadlines.seconds(3);
 
     private static final String STORE_MIB = "3072";

@@ -7,7 +7,10 @@ import java.net.http.HttpRequest.BodyPublishers;
 import java.time.Instant;
 import java.util.UUID;
 
-/** A guest process that keeps the words it is told, both in its memory and, unsynced, in a file that it holds open. */
+/**
+ * A guest process that records the words it is sent, both in its memory and, unsynced, in a file that it holds open.
+ * Tests use it to check that memory and disk survive an operation.
+ */
 public record StateRecorder(LabSandbox sandbox, int pid) {
     private static final String FILE = "/home/user/words";
     private static final String SCRIPT = """
@@ -28,7 +31,7 @@ public record StateRecorder(LabSandbox sandbox, int pid) {
         return new StateRecorder(copy, pid);
     }
 
-    /** Returns all that it holds in memory, this word included. */
+    /** Appends a word, and returns all that the process then holds in memory. */
     public String tell(String word) {
         String tag = UUID.randomUUID().toString();
         var api = sandbox.api();
@@ -57,7 +60,7 @@ public record StateRecorder(LabSandbox sandbox, int pid) {
         return this;
     }
 
-    /** What a boot from the disk leaves. */
+    /** Asserts what a cold boot leaves: the process is gone, and the file has the words. */
     public void assertOnlyTheDiskHolds(String words) {
         sandbox.api().get(sandbox.path("/processes/" + pid)).problem(404, "process_not_found");
         assertThat(onDisk()).isEqualTo(words);

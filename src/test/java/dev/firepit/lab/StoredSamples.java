@@ -11,7 +11,7 @@ public record StoredSamples(String sandbox, int pid, String checkpoint, String s
     private static final String NAME = "keepsake";
     private static final String READ = "cat /dev/shm/word ~/word";
 
-    /** The server must be able to reach the {@link Internet}. */
+    /** Creates the samples on a server, which must be able to reach the {@link Internet}. */
     public static StoredSamples leaveWith(LabClient api) {
         String secret = UUID.randomUUID().toString();
         api.putJson("/secrets/" + NAME, Map.of("value", secret, "hosts", List.of("a.test")))
@@ -35,7 +35,7 @@ public record StoredSamples(String sandbox, int pid, String checkpoint, String s
         sandbox.sh("echo %s | tee /dev/shm/word >~/word".formatted(word));
     }
 
-    /** Resumes the sandbox. */
+    /** Asserts that each sample still works. This resumes the sandbox. */
     public void assertWholeWith(LabClient api, Internet internet) {
         LabSandbox resumed = api.sandbox(sandbox);
         assertThat(resumed.state()).isEqualTo("suspended");

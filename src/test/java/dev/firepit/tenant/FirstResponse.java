@@ -12,7 +12,7 @@ import java.net.http.WebSocket;
 import java.net.http.WebSocketHandshakeException;
 import java.util.concurrent.CompletionException;
 
-/** What a route answers first, be it a document, a stream or a socket. */
+/** The first response of a route, whether it serves a document, a stream or a WebSocket. */
 record FirstResponse(String call, int status, String text) {
     static FirstResponse of(LabClient api, String method, String path, String body) {
         var response = api.send(api.outside(method, path, body), BodyHandlers.ofInputStream());

@@ -10,9 +10,12 @@ import dev.firepit.lab.Probe;
 import java.util.List;
 import java.util.Map;
 
-/** A snapshot with the release's agent has its dead connections reset, and a stored name needs its port for SSH. */
+/**
+ * A snapshot with the release's agent has its dead connections reset, and a stored rule for a name without a port
+ * doesn't allow SSH.
+ */
 final class ConnectionsCase implements UpgradeCase {
-    private BlockedReader waiter;
+    private BlockedReader reader;
 
     @Override
     public void store(LabServer released) {
@@ -20,15 +23,15 @@ final class ConnectionsCase implements UpgradeCase {
         released.api()
                 .post(sandbox.path("/network/add"), Map.of("allow", List.of("a.test")))
                 .expect(200);
-        waiter = BlockedReader.start(sandbox);
+        reader = BlockedReader.start(sandbox);
         sandbox.suspend();
     }
 
     @Override
     public void check(LabServer upgraded, Internet internet) {
-        try (LabSandbox sandbox = waiter.sandbox()) {
+        try (LabSandbox sandbox = reader.sandbox()) {
             sandbox.resume();
-            waiter.awaitResets();
+            reader.awaitResets();
             assertThat(Probe.tcp("a.test", 22).send("SSH-2.0-x\r\n").from(sandbox))
                     .isEqualTo("[ConnectionResetError]");
         }

@@ -10,7 +10,10 @@ import dev.firepit.lab.LabServer;
 import dev.firepit.lab.OutputFlood;
 import dev.firepit.lab.ProcessRpc;
 
-/** The release's agent waits for no client and keeps few results. Its commands work, and say what they have lost. */
+/**
+ * The release's agent applies no back-pressure and keeps few results. Commands still work with it, and report any lost
+ * output.
+ */
 final class OlderAgentCommandsCase implements UpgradeCase {
     private String id;
     private int flooding;

@@ -14,7 +14,9 @@ import dev.firepit.lab.LabServer;
 import java.util.List;
 import java.util.Map;
 
-/** The release grants secrets by name. Its grants go on working, and the names of those that it deleted stay dead. */
+/**
+ * The release grants secrets by name. Its grants keep working, and a grant of a secret that it deleted stays revoked.
+ */
 final class SecretGrantsCase implements UpgradeCase {
     private static final String PREFIX = "x-grant-";
     private static final String LIVE = PREFIX + "live";

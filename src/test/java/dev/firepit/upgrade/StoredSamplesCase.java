@@ -12,13 +12,13 @@ import java.util.Map;
 /** A suspended sandbox, a checkpoint, a secret, the operator's key, and templates from a checkpoint and a Dockerfile. */
 final class StoredSamplesCase implements UpgradeCase {
     private String key;
-    private StoredSamples keepsakes;
+    private StoredSamples samples;
     private String build;
 
     @Override
     public void store(LabServer released) {
         key = released.key();
-        keepsakes = StoredSamples.leaveWith(released.api());
+        samples = StoredSamples.leaveWith(released.api());
         var request = Map.of("template", "built", "dockerfile", "FROM base\nRUN echo built >/var/tmp/word");
         build = LabBuild.start(released.api(), request).ready().id();
     }
@@ -27,10 +27,10 @@ final class StoredSamplesCase implements UpgradeCase {
     public void check(LabServer upgraded, Internet internet) {
         LabClient api = upgraded.api();
         assertThat(upgraded.key()).isEqualTo(key);
-        keepsakes.assertWholeWith(api, internet);
+        samples.assertWholeWith(api, internet);
         try (var sandbox = new LabBuild(api, build).create()) {
             assertThat(sandbox.sh("cat /var/tmp/word")).isEqualTo("built\n");
         }
-        keepsakes.deleteWith(api);
+        samples.deleteWith(api);
     }
 }

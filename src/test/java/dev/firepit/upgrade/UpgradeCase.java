@@ -8,9 +8,9 @@ import dev.firepit.lab.LabServer;
  * uses names of its own. The released server is stopped and not taken down, so its running sandboxes run on.
  */
 interface UpgradeCase {
-    /** May use only what the release has. Its sandboxes can reach the lab's internet. */
+    /** Stores the case's data, using only features of the release. Sandboxes can reach the lab's internet. */
     void store(LabServer released);
 
-    /** Deletes the sandboxes that the case made. */
+    /** Checks the data after the upgrade, and deletes the sandboxes that the case created. */
     void check(LabServer upgraded, Internet internet);
 }

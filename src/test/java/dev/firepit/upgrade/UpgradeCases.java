@@ -17,17 +17,17 @@ final class UpgradeCases {
         cases.add(new OlderAgentCommandsCase());
         cases.add(new SecretGrantsCase());
         cases.add(new StartCommandCase());
-        if (isNarrowed()) {
-            cases.removeIf(other -> !other.getClass().getSimpleName().equals(wanted()));
+        if (isFiltered()) {
+            cases.removeIf(other -> !other.getClass().getSimpleName().equals(selectedName()));
         }
         return cases;
     }
 
-    static boolean isNarrowed() {
-        return !wanted().isEmpty();
+    static boolean isFiltered() {
+        return !selectedName().isEmpty();
     }
 
-    private static String wanted() {
+    private static String selectedName() {
         return System.getenv().getOrDefault("FIREPIT_TEST_UPGRADE_CASE", "");
     }
 }

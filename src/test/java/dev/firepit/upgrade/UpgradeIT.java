@@ -28,7 +28,10 @@ import org.junit.jupiter.api.TestFactory;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
 
-/** {@code scripts/test} builds the latest release, and names it in {@code FIREPIT_TEST_OLDER_BINARY}. */
+/**
+ * Upgrades a data folder, a backup and a fleet from the latest release. {@code scripts/test} builds that release, and
+ * names it in {@code FIREPIT_TEST_OLDER_BINARY}.
+ */
 @Tag("heavy")
 @ExtendWith(Lab.class)
 class UpgradeIT {
@@ -79,22 +82,22 @@ class UpgradeIT {
 
     @Test
     void theReleasesBackupIsRestored(Internet internet, @TempDir Path scratch) {
-        assumeFalse(UpgradeCases.isNarrowed());
+        assumeFalse(UpgradeCases.isFiltered());
         String backups = scratch.resolve("backups").toString();
-        StoredSamples keepsakes;
+        StoredSamples samples;
         try (var cache = SmallCache.make()) {
             Map<String, String> settings = settings(internet);
             settings.putAll(cache.env());
             try (var source = LabServer.unstarted(settings)) {
                 startRelease(source);
-                keepsakes = StoredSamples.leaveWith(source.api());
+                samples = StoredSamples.leaveWith(source.api());
                 source.cli("backup", backups).succeeded();
             }
             try (var target = LabServer.unstarted(settings)) {
                 target.cli("restore", backups).succeeded();
                 target.restart();
-                keepsakes.assertWholeWith(target.api(), internet);
-                keepsakes.deleteWith(target.api());
+                samples.assertWholeWith(target.api(), internet);
+                samples.deleteWith(target.api());
             }
         }
     }
@@ -103,17 +106,17 @@ class UpgradeIT {
     @Test
     @Tag("fleet")
     void theReleasesFleetIsTakenOverHostByHost(Internet internet) {
-        assumeFalse(UpgradeCases.isNarrowed());
+        assumeFalse(UpgradeCases.isFiltered());
         try (var cache = SmallCache.make();
                 var services = FleetServices.start("127.0.0.1");
                 var first = host("first", cache, services, internet);
                 var second = host("second", cache, services, internet)) {
             startRelease(first);
-            StoredSamples keepsakes = StoredSamples.leaveWith(first.api());
+            StoredSamples samples = StoredSamples.leaveWith(first.api());
             var running = StateRecorder.start(first.api().create());
             running.tell("released");
-            LabFleet.awaitStored(first.api(), "/sandboxes/" + keepsakes.sandbox());
-            LabFleet.awaitStored(first.api(), "/checkpoints/" + keepsakes.checkpoint());
+            LabFleet.awaitStored(first.api(), "/sandboxes/" + samples.sandbox());
+            LabFleet.awaitStored(first.api(), "/checkpoints/" + samples.checkpoint());
 
             // This migrates the catalog under the released host, which must go on reading and writing it.
             second.restart();
@@ -136,8 +139,8 @@ class UpgradeIT {
             }
             second.cli("host", "drain", "first").succeeded();
             first.stop();
-            keepsakes.assertWholeWith(second.api(), internet);
-            keepsakes.deleteWith(second.api());
+            samples.assertWholeWith(second.api(), internet);
+            samples.deleteWith(second.api());
         }
     }
 

@@ -5,10 +5,13 @@ import io.netty.channel.ChannelDuplexHandler;
 import io.netty.channel.ChannelHandlerContext;
 import java.time.Duration;
 
-/** On every socket: charges what is read to the sandbox, and delays reads while that is in debt. */
+/**
+ * Enforces a sandbox's bandwidth limit on a TCP socket. It charges each byte that is read to the sandbox, and delays
+ * the next read while the sandbox is over its limit.
+ */
 final class BandwidthThrottle extends ChannelDuplexHandler {
     private final Gateway gateway;
-    private boolean delayed;
+    private boolean readScheduled;
 
     BandwidthThrottle(Gateway gateway) {
         this.gateway = gateway;
@@ -16,29 +19,29 @@ final class BandwidthThrottle extends ChannelDuplexHandler {
 
     @Override
     public void channelRead(ChannelHandlerContext context, Object message) {
-        // After a freeze of the whole host, this may come before any flow is judged again.
-        if (gateway.judge().isFenced()) {
+        // If the whole host was frozen past its lease, data can arrive before the open flows are evaluated again.
+        if (gateway.evaluator().isFenced()) {
             ((ByteBuf) message).release();
             ChannelEnd.abort(context.channel());
             return;
         }
-        gateway.charge(((ByteBuf) message).readableBytes());
+        gateway.chargeBandwidth(((ByteBuf) message).readableBytes());
         context.fireChannelRead(message);
     }
 
     @Override
     public void read(ChannelHandlerContext context) {
-        if (delayed) {
+        if (readScheduled) {
             return;
         }
-        long debt = gateway.nanosInDebt();
-        if (debt == 0) {
+        long delayNanos = gateway.throttleDelayNanos();
+        if (delayNanos == 0) {
             context.read();
             return;
         }
-        delayed = true;
-        var _ = gateway.after(Duration.ofNanos(debt), () -> {
-            delayed = false;
+        readScheduled = true;
+        var _ = gateway.schedule(Duration.ofNanos(delayNanos), () -> {
+            readScheduled = false;
             context.read();
         });
     }

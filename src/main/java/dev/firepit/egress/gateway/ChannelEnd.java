@@ -28,19 +28,19 @@ import org.jboss.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The last handler of a channel that reads only when asked. Relays pull messages from one end while the other can take
- * them, which is all the back-pressure there is.
+ * One end of a relay: the last handler of a channel, which queues incoming messages and reads only on demand. A relay
+ * polls one end only while the other end is writable, and that is the gateway's only back-pressure.
  */
 final class ChannelEnd extends ChannelInboundHandlerAdapter {
     private static final Logger LOG = Logger.getLogger(ChannelEnd.class);
 
     private final Channel channel;
     private final Deque<Object> inbox = new ArrayDeque<>();
-    private final ChannelFutureListener afterWrite = this::noteOutcome;
-    private Runnable listener = this::closeIfEnded;
+    private final ChannelFutureListener afterWrite = this::recordWriteFailure;
+    private Runnable listener = this::closeIfInputEnded;
     private ChannelFuture lastWrite;
     private boolean unflushed;
-    private boolean ended;
+    private boolean inputEnded;
     private boolean failed;
     private boolean closed;
 
@@ -56,24 +56,30 @@ final class ChannelEnd extends ChannelInboundHandlerAdapter {
         return end;
     }
 
-    /** Gives way to a new end, whose messages pass these handlers first, those that are waiting here included. */
-    ChannelEnd behind(ChannelHandler... handlers) {
-        return behind(_ -> {}, handlers);
+    /**
+     * Replaces this end with a new one that sits behind these handlers. Messages that are already queued here pass
+     * through the handlers too. This end must not be used afterwards.
+     */
+    ChannelEnd withHandlers(ChannelHandler... handlers) {
+        return withHandlers(_ -> {}, handlers);
     }
 
-    /** {@code prepare} gets the new end before the handlers get any message. */
-    ChannelEnd behind(Consumer<ChannelEnd> prepare, ChannelHandler... handlers) {
+    /**
+     * Like {@link #withHandlers(ChannelHandler...)}, but calls {@code prepare} with the new end before the handlers
+     * receive any message.
+     */
+    ChannelEnd withHandlers(Consumer<ChannelEnd> prepare, ChannelHandler... handlers) {
         ChannelEnd next = of(channel, handlers);
         prepare.accept(next);
         ChannelHandlerContext context = channel.pipeline().context(this);
         listener = () -> {};
         if (context == null || closed) {
             discard();
-            next.ended = true;
+            next.inputEnded = true;
             return next;
         }
         channel.pipeline().remove(this);
-        next.ended = ended;
+        next.inputEnded = inputEnded;
         next.failed = failed;
         while (!inbox.isEmpty()) {
             context.fireChannelRead(inbox.remove());
@@ -86,25 +92,31 @@ final class ChannelEnd extends ChannelInboundHandlerAdapter {
         return channel;
     }
 
-    /** Runs the step whenever there may be something to do. Until then, the channel closes when its input ends. */
-    void listen(Runnable step) {
-        listener = step;
+    /**
+     * Sets the callback that runs when messages arrive, the channel becomes writable, or either direction closes.
+     * Without a listener, the channel closes when its input ends.
+     */
+    void setListener(Runnable callback) {
+        listener = callback;
     }
 
-    void stopListening() {
-        listener = this::closeIfEnded;
+    void clearListener() {
+        listener = this::closeIfInputEnded;
     }
 
-    /** The next message; if there is none, the listener hears when there may be. */
+    /**
+     * Returns the next message, or null if none is queued. In that case it starts a read, and the listener runs when
+     * that completes.
+     */
     @Nullable
     Object poll() {
-        watch();
+        requestRead();
         return inbox.poll();
     }
 
-    /** Keeps a read under way unless a message is waiting, so that the peer's going is noticed. */
-    void watch() {
-        if (inbox.isEmpty() && !ended) {
+    /** Starts a read unless a message is already queued. Without a pending read, a disconnect would go unnoticed. */
+    void requestRead() {
+        if (inbox.isEmpty() && !inputEnded) {
             channel.read();
         }
     }
@@ -118,19 +130,24 @@ final class ChannelEnd extends ChannelInboundHandlerAdapter {
     }
 
     /** Whether the peer has stopped sending. Some of its messages may still be waiting. */
-    boolean hasEnded() {
-        return ended;
+    boolean hasInputEnded() {
+        return inputEnded;
     }
 
+    /** Whether the peer has stopped sending and all of its messages have been polled. */
     boolean isDrained() {
-        return ended && inbox.isEmpty();
+        return inputEnded && inbox.isEmpty();
     }
 
+    /** Whether the connection was reset or aborted, so that its data may be incomplete. */
     boolean hasFailed() {
         return failed;
     }
 
-    /** Whether its TLS has ended without a close_notify alert, which alone shows that nothing was cut off. */
+    /**
+     * Whether this is a TLS connection that has received no close_notify alert. Only that alert proves that the stream
+     * wasn't truncated.
+     */
     boolean lacksCloseNotify() {
         SslHandler tls = channel.pipeline().get(SslHandler.class);
         return tls != null && !tls.sslCloseFuture().isSuccess();
@@ -146,10 +163,10 @@ final class ChannelEnd extends ChannelInboundHandlerAdapter {
     }
 
     /**
-     * The kernel reports a reset or a timeout once, so if a write has met it, reading on finds only an ordinary end. A
-     * broken pipe is no such failure: the peer had finished sending before it closed.
+     * The kernel reports a reset or a timeout only once, so if a write got that error, later reads see an ordinary end
+     * of stream. A broken pipe doesn't count as a failure, because the peer had finished sending before it closed.
      */
-    private void noteOutcome(ChannelFuture write) {
+    private void recordWriteFailure(ChannelFuture write) {
         for (Throwable cause = write.cause(); cause != null; cause = cause.getCause()) {
             boolean fromKernel = cause.getCause() == null
                     && (cause.getClass() == IOException.class || cause instanceof SocketException);
@@ -157,8 +174,8 @@ final class ChannelEnd extends ChannelInboundHandlerAdapter {
         }
     }
 
-    /** Whether nothing more can be written, ever. */
-    boolean isDeaf() {
+    /** Whether the channel is closed or its output is shut down. */
+    boolean isOutputClosed() {
         return !channel.isActive() || (channel instanceof DuplexChannel socket && socket.isOutputShutdown());
     }
 
@@ -170,11 +187,11 @@ final class ChannelEnd extends ChannelInboundHandlerAdapter {
     }
 
     /**
-     * Tells the peer that no more will come, once all that was written has left.
+     * Half-closes the connection once all pending writes have been sent.
      *
-     * @param closeNotify false ends TLS without its alert, so that the peer sees that the stream may have been cut
+     * @param closeNotify false omits TLS's close_notify alert, so that the peer sees that the stream may be truncated
      */
-    void finishOutput(boolean closeNotify) {
+    void shutdownOutput(boolean closeNotify) {
         flush();
         lastWrite.addListener(_ -> {
             SslHandler tls = channel.pipeline().get(SslHandler.class);
@@ -182,24 +199,24 @@ final class ChannelEnd extends ChannelInboundHandlerAdapter {
         });
     }
 
-    /** Closes once all that was written has left. */
+    /** Closes the channel once all pending writes have been sent. */
     void close() {
         discard();
         flush();
         lastWrite.addListener(ChannelFutureListener.CLOSE);
     }
 
-    /** Closes at once, in a way that the peer can't take for the end of the data. */
+    /** Closes at once with a reset, so that the peer can't mistake it for the end of the data. */
     void abort() {
         discard();
         abort(channel);
     }
 
     static void abort(Channel channel) {
-        // Or whoever reads this end would take the closing for the end of the data, and pass that on.
-        ChannelEnd reader = channel.pipeline().get(ChannelEnd.class);
-        if (reader != null) {
-            reader.failed = true;
+        // Otherwise the relay that reads this end would take the close for the end of the data, and pass that on.
+        ChannelEnd end = channel.pipeline().get(ChannelEnd.class);
+        if (end != null) {
+            end.failed = true;
         }
         if (channel instanceof SocketChannel socket && socket.isOpen()) {
             socket.config().setSoLinger(0);
@@ -207,7 +224,7 @@ final class ChannelEnd extends ChannelInboundHandlerAdapter {
             // Closing would send CANCEL, which Node.js reports as the ordinary end of a body.
             var _ = stream.writeAndFlush(new DefaultHttp2ResetFrame(Http2Error.INTERNAL_ERROR));
         }
-        // From the first handler, so that neither TLS nor HTTP/2 says goodbye.
+        // Close from the first handler, so that neither TLS's close_notify nor HTTP/2's GOAWAY is sent.
         ChannelHandlerContext first = channel.pipeline().firstContext();
         var _ = first != null ? first.close() : channel.close();
     }
@@ -224,8 +241,8 @@ final class ChannelEnd extends ChannelInboundHandlerAdapter {
         }
     }
 
-    private void closeIfEnded() {
-        if (ended) {
+    private void closeIfInputEnded() {
+        if (inputEnded) {
             close();
         }
     }
@@ -256,8 +273,8 @@ final class ChannelEnd extends ChannelInboundHandlerAdapter {
         if (event instanceof ChannelInputShutdownEvent) {
             channelInactive(context);
         } else if (event instanceof SslCloseCompletionEvent closing && closing.isSuccess()) {
-            // Later, because the data that came with it is passed on after it; and through the decoders, which may be
-            // waiting for just this to end a message.
+            // Treat close_notify as the end of input. Do so later, because data that arrived with the alert is
+            // delivered after this event. Send it through the decoders, which may need it to complete a message.
             context.executor().execute(() -> {
                 ChannelHandlerContext tls = channel.pipeline().context(SslHandler.class);
                 if (tls != null) {
@@ -272,19 +289,19 @@ final class ChannelEnd extends ChannelInboundHandlerAdapter {
 
     @Override
     public void channelInactive(ChannelHandlerContext context) {
-        ended = true;
+        inputEnded = true;
         listener.run();
     }
 
     @Override
     public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
-        if (!isPeersFault(cause)) {
+        if (!isCausedByPeer(cause)) {
             LOG.warn("a gateway connection failed", cause);
         }
         abort(channel);
     }
 
-    static boolean isPeersFault(Throwable cause) {
+    static boolean isCausedByPeer(Throwable cause) {
         return cause instanceof IOException
                 || cause instanceof CodecException
                 || cause instanceof Http2Exception

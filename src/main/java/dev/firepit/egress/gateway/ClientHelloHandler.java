@@ -17,23 +17,26 @@ import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Reads a TLS hello's name, and then passes the connection through or ends its TLS here. */
+/**
+ * Reads the server name (SNI) from a guest's TLS ClientHello and asks the policy about it. If TLS may pass through
+ * unread, it opens a {@link TcpTunnel}. Otherwise it terminates TLS, so that the requests inside can be evaluated.
+ */
 final class ClientHelloHandler extends AbstractSniHandler<Boolean> {
-    private static final int LONGEST = 64 * 1024;
+    private static final int MAX_HELLO_BYTES = 64 * 1024;
 
     private final Gateway gateway;
-    private final Destination outside;
+    private final Destination tcpDestination;
     private @Nullable ChannelEnd guest;
 
-    private ClientHelloHandler(Gateway gateway, Destination outside) {
-        super(LONGEST, UpstreamDialer.HANDSHAKE_DEADLINE.toMillis());
+    private ClientHelloHandler(Gateway gateway, Destination tcpDestination) {
+        super(MAX_HELLO_BYTES, UpstreamDialer.HANDSHAKE_TIMEOUT.toMillis());
         this.gateway = gateway;
-        this.outside = outside;
+        this.tcpDestination = tcpDestination;
     }
 
-    static void read(Gateway gateway, Destination destination, ChannelEnd outer) {
-        var hello = new ClientHelloHandler(gateway, destination);
-        outer.behind(end -> hello.guest = end, hello);
+    static void install(Gateway gateway, Destination destination, ChannelEnd guestEnd) {
+        var handler = new ClientHelloHandler(gateway, destination);
+        guestEnd.withHandlers(end -> handler.guest = end, handler);
     }
 
     @Override
@@ -44,44 +47,50 @@ final class ClientHelloHandler extends AbstractSniHandler<Boolean> {
     @Override
     protected void onLookupComplete(ChannelHandlerContext context, @Nullable String sni, Future<Boolean> unused) {
         ChannelEnd end = requireNonNull(guest);
-        Optional<HostName> named = Optional.ofNullable(sni).flatMap(HostName::parse);
-        Destination destination =
-                outside.insideTls(named.filter(host -> !host.isAddress()).orElse(null));
-        ConnectionAttempt unread = destination.attempt(ConnectionAttempt.Kind.TLS);
-        if (sni != null && named.isEmpty()) {
-            Flow.note(gateway, "tls", unread, new Refused(Reason.AMBIGUOUS, "the TLS hello names no valid host"), null);
+        Optional<HostName> serverName = Optional.ofNullable(sni).flatMap(HostName::parse);
+        Destination destination = tcpDestination.insideTls(
+                serverName.filter(host -> !host.isAddress()).orElse(null));
+        ConnectionAttempt passthrough = destination.attempt(ConnectionAttempt.Kind.TLS);
+        if (sni != null && serverName.isEmpty()) {
+            Flow.logDecision(
+                    gateway,
+                    "tls",
+                    passthrough,
+                    new Refused(Reason.AMBIGUOUS, "the TLS hello names no valid host"),
+                    null);
             end.abort();
-        } else if (gateway.judge().decide(unread) instanceof Allowed allowed) {
-            TcpTunnel.open(gateway, end, unread, allowed, false);
+        } else if (gateway.evaluator().decide(passthrough) instanceof Allowed allowed) {
+            TcpTunnel.open(gateway, end, passthrough, allowed, false);
             context.pipeline().remove(this);
         } else {
-            // Even where nothing is allowed: only inside can a request be told why.
-            HostName shown = Stream.of(destination.name(), outside.name(), outside.sent())
+            // Terminate TLS even if nothing is allowed, because only an HTTP reply can tell the client why.
+            HostName certificateHost = Stream.of(destination.name(), tcpDestination.name(), tcpDestination.address())
                     .filter(Objects::nonNull)
                     .findFirst()
                     .orElseThrow();
-            var tls = new SslHandler(gateway.shared().guestTls().engineFor(shown));
-            tls.setHandshakeTimeoutMillis(UpstreamDialer.HANDSHAKE_DEADLINE.toMillis());
-            tls.handshakeFuture().addListener(shaken -> goOn(destination, end, tls, shaken.isSuccess()));
+            var tls = new SslHandler(gateway.shared().guestTls().engineFor(certificateHost));
+            tls.setHandshakeTimeoutMillis(UpstreamDialer.HANDSHAKE_TIMEOUT.toMillis());
+            tls.handshakeFuture()
+                    .addListener(handshake -> onHandshakeComplete(destination, end, tls, handshake.isSuccess()));
             context.pipeline().replace(this, "tls", tls);
         }
     }
 
-    private void goOn(Destination destination, ChannelEnd end, SslHandler tls, boolean shaken) {
-        if (!shaken) {
+    private void onHandshakeComplete(Destination destination, ChannelEnd end, SslHandler tls, boolean succeeded) {
+        if (!succeeded) {
             ConnectionAttempt contact = destination.attempt(ConnectionAttempt.Kind.CONTACT);
-            Flow.note(
+            Flow.logDecision(
                     gateway,
                     "tls",
                     contact,
-                    gateway.judge().decide(contact),
+                    gateway.evaluator().decide(contact),
                     "the client broke off TLS; if it pins a certificate or has CAs of its own, allow it with passthrough");
             end.abort();
             return;
         }
         String protocol = requireNonNullElse(tls.engine().getApplicationProtocol(), "");
         if (protocol.isEmpty()) {
-            TcpAcceptor.sniff(gateway, destination, end);
+            ProtocolDetectionHandler.install(gateway, destination, end);
         } else {
             GuestHttpConnection.serve(gateway, destination, end, protocol.equals(GuestTls.HTTP_2));
         }

@@ -16,53 +16,54 @@ import java.util.regex.Pattern;
 
 /** Puts secrets into a request that is about to go over verified TLS. */
 final class CredentialInjector {
-    private static final Pattern BASIC =
+    private static final Pattern BASIC_AUTH =
             Pattern.compile("(?i)basic +((?:[a-z0-9+/]{4})*+(?:[a-z0-9+/]{2}==|[a-z0-9+/]{3}=)?)");
 
     private CredentialInjector() {}
 
-    /** Returns the names of those that went in. */
-    static List<String> apply(List<Credential> secrets, ConnectionAttempt attempt, HttpRequest request) {
-        var carried = new ArrayList<String>();
-        for (Credential secret : secrets) {
-            if (secret.isBoundTo(attempt) && put(secret, request)) {
-                carried.add(secret.name());
+    /** Adds each credential that is bound to this request, and returns the names of those that it added. */
+    static List<String> inject(List<Credential> credentials, ConnectionAttempt attempt, HttpRequest request) {
+        var injected = new ArrayList<String>();
+        for (Credential credential : credentials) {
+            if (credential.isBoundTo(attempt) && injectOne(credential, request)) {
+                injected.add(credential.name());
             }
         }
-        return carried;
+        return injected;
     }
 
-    private static boolean put(Credential secret, HttpRequest request) {
-        Optional<Map.Entry<String, String>> header = secret.header();
+    private static boolean injectOne(Credential credential, HttpRequest request) {
+        Optional<Map.Entry<String, String>> header = credential.header();
         if (header.isPresent()) {
             request.headers().set(header.get().getKey(), header.get().getValue());
             return true;
         }
-        String target = secret.swapInUrl(request.uri());
-        boolean swapped = !target.equals(request.uri());
+        String target = credential.replacePlaceholderInUrl(request.uri());
+        boolean changed = !target.equals(request.uri());
         request.setUri(target);
         for (String name : List.copyOf(request.headers().names())) {
             List<String> values = request.headers().getAll(name);
-            List<String> filled =
-                    values.stream().map(value -> swap(secret, value)).toList();
-            if (!filled.equals(values) && !HttpHeaderNames.HOST.contentEqualsIgnoreCase(name)) {
-                request.headers().set(name, filled);
-                swapped = true;
+            List<String> replaced = values.stream()
+                    .map(value -> replacePlaceholder(credential, value))
+                    .toList();
+            if (!replaced.equals(values) && !HttpHeaderNames.HOST.contentEqualsIgnoreCase(name)) {
+                request.headers().set(name, replaced);
+                changed = true;
             }
         }
-        return swapped;
+        return changed;
     }
 
-    /** Git and curl hide a password in base64. */
-    private static String swap(Credential secret, String value) {
-        Matcher basic = BASIC.matcher(value);
+    /** Also looks inside Basic authentication, where git and curl encode the password in base64. */
+    private static String replacePlaceholder(Credential credential, String value) {
+        Matcher basic = BASIC_AUTH.matcher(value);
         if (!basic.matches()) {
-            return secret.swap(value);
+            return credential.replacePlaceholder(value);
         }
         String login = new String(Base64.getDecoder().decode(basic.group(1)), ISO_8859_1);
-        String filled = secret.swap(login);
-        return filled.equals(login)
+        String replaced = credential.replacePlaceholder(login);
+        return replaced.equals(login)
                 ? value
-                : "Basic " + Base64.getEncoder().encodeToString(filled.getBytes(ISO_8859_1));
+                : "Basic " + Base64.getEncoder().encodeToString(replaced.getBytes(ISO_8859_1));
     }
 }

@@ -7,38 +7,41 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Where a guest's connection is aimed.
+ * Where a guest's TCP connection is going. It builds the {@link ConnectionAttempt}s that the policy evaluates.
  *
- * @param sent the address on its packets, which may be a stand-in
- * @param name inside TLS, the SNI; otherwise the name that the guest was given this address for
+ * @param address the destination address of the guest's packets, which may be a virtual address
+ * @param name inside TLS, the SNI; otherwise the name that DNS gave the guest this address for
+ * @param tls whether this describes the stream inside a TLS connection
  */
-record Destination(HostName sent, @Nullable HostName name, int port, boolean tls) {
+record Destination(HostName address, @Nullable HostName name, int port, boolean tls) {
     Destination insideTls(@Nullable HostName sni) {
-        return new Destination(sent, sni, port, true);
+        return new Destination(address, sni, port, true);
     }
 
     ConnectionAttempt attempt(ConnectionAttempt.Kind kind) {
         return ConnectionAttempt.of(
                 kind,
                 name,
-                tls && kind == ConnectionAttempt.Kind.TCP && name != null ? null : addressBeside(name),
+                tls && kind == ConnectionAttempt.Kind.TCP && name != null ? null : addressToEvaluate(name),
                 port);
     }
 
-    ConnectionAttempt request(@Nullable HostName named, List<String> methods, RequestPath path) {
-        return new ConnectionAttempt(ConnectionAttempt.Kind.HTTP, named, addressBeside(named), port, methods, path);
+    ConnectionAttempt httpAttempt(@Nullable HostName hostName, List<String> methods, RequestPath path) {
+        return new ConnectionAttempt(
+                ConnectionAttempt.Kind.HTTP, hostName, addressToEvaluate(hostName), port, methods, path);
     }
 
-    /** Whether the client is sure to speak first. */
-    boolean isForWeb() {
+    /** Whether the port is HTTP's or HTTPS's, where the client always sends first. */
+    boolean isOnWebPort() {
         return port == 80 || port == 443;
     }
 
-    String httpProtocol() {
+    String httpScheme() {
         return tls ? "https" : "http";
     }
 
-    private @Nullable HostName addressBeside(@Nullable HostName named) {
-        return named != null && VirtualAddresses.isStandIn(sent) ? null : sent;
+    /** A virtual address only represents a name, so it is left out when the name is known. */
+    private @Nullable HostName addressToEvaluate(@Nullable HostName hostName) {
+        return hostName != null && VirtualAddresses.isVirtual(address) ? null : address;
     }
 }

@@ -36,16 +36,17 @@ import java.util.Set;
 import java.util.function.Consumer;
 
 /**
- * The guest's DNS server. Of a query, only the name and type go upstream, and only if the name is allowed. A refused
- * name gets an address all the same, so that a request to it can be told why.
+ * The guest's DNS server, over UDP and TCP. Only a query's name and type go upstream, and only if the name is allowed.
+ * A refused name still gets a virtual address, so that the guest connects and an HTTP reply can explain the refusal.
  */
 final class DnsService {
     private static final String PROTOCOL = "dns";
     private static final int TTL_SECONDS = 5;
-    private static final int MOST_RECORDS = 32;
-    private static final int DATAGRAM_BYTES = 512;
-    private static final int LONGEST_QUERY = 4096;
-    private static final Set<DnsRecordType> FORWARDED = Set.of(DnsRecordType.TXT, DnsRecordType.SRV, DnsRecordType.MX);
+    private static final int MAX_RECORDS = 32;
+    private static final int MAX_UDP_RESPONSE_BYTES = 512;
+    private static final int MAX_QUERY_BYTES = 4096;
+    private static final Set<DnsRecordType> FORWARDED_TYPES =
+            Set.of(DnsRecordType.TXT, DnsRecordType.SRV, DnsRecordType.MX);
 
     private record Answer(DnsResponseCode code, List<byte[]> records) {
         static Answer of(DnsResponseCode code) {
@@ -60,30 +61,31 @@ final class DnsService {
     }
 
     private final Gateway gateway;
-    private boolean overRate;
+    private boolean overRateLimit;
 
     DnsService(Gateway gateway) {
         this.gateway = gateway;
     }
 
-    void listen(java.nio.channels.DatagramChannel socket) {
+    void listenUdp(java.nio.channels.DatagramChannel socket) {
         var channel = new NioDatagramChannel(socket);
-        channel.pipeline().addLast(new DatagramDnsQueryDecoder(), new DatagramDnsResponseEncoder(), new Queries());
-        gateway.adopt(channel);
+        channel.pipeline().addLast(new DatagramDnsQueryDecoder(), new DatagramDnsResponseEncoder(), new QueryHandler());
+        gateway.registerSocket(channel);
     }
 
-    void serve(SocketChannel channel) {
+    void serveTcp(SocketChannel channel) {
         channel.config().setAllowHalfClosure(false).setAutoRead(true);
-        // Netty closes it when the client has finished, past the handlers. DNS messages carry their lengths anyway.
-        ResetByDefault.cancel(channel);
+        // Netty closes this socket when the client finishes, bypassing the handlers, which would send a reset. An
+        // orderly close is safe here, because DNS messages carry their own lengths.
+        ResetByDefault.allowOrderlyClose(channel);
         channel.pipeline()
                 .addLast(
-                        new TcpDnsQueryDecoder(DnsRecordDecoder.DEFAULT, LONGEST_QUERY),
+                        new TcpDnsQueryDecoder(DnsRecordDecoder.DEFAULT, MAX_QUERY_BYTES),
                         new TcpDnsResponseEncoder(),
-                        new Queries());
+                        new QueryHandler());
     }
 
-    private final class Queries extends SimpleChannelInboundHandler<DnsQuery> {
+    private final class QueryHandler extends SimpleChannelInboundHandler<DnsQuery> {
         @Override
         protected void channelRead0(ChannelHandlerContext context, DnsQuery query) {
             if (query.count(DnsSection.QUESTION) != 1 || !context.channel().isWritable()) {
@@ -96,11 +98,11 @@ final class DnsService {
                     : new DefaultDnsResponse(query.id());
             response.setRecursionDesired(query.isRecursionDesired()).setRecursionAvailable(true);
             answer(question, answer -> {
-                var _ = context.writeAndFlush(fill(response, question, answer));
+                var _ = context.writeAndFlush(fillResponse(response, question, answer));
             });
         }
 
-        /** Nothing that is malformed gets an answer. */
+        /** A malformed query gets no answer. */
         @Override
         public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
             if (context.channel() instanceof SocketChannel) {
@@ -116,70 +118,75 @@ final class DnsService {
         DnsRecordType type = question.type();
         if (name == null) {
             reply.accept(Answer.of(DnsResponseCode.NXDOMAIN));
-        } else if (!isWithinRate(name)) {
+        } else if (!isWithinRateLimit(name)) {
             reply.accept(Answer.of(DnsResponseCode.REFUSED));
-        } else if (!type.equals(DnsRecordType.A) && !FORWARDED.contains(type)) {
+        } else if (!type.equals(DnsRecordType.A) && !FORWARDED_TYPES.contains(type)) {
             reply.accept(Answer.of(DnsResponseCode.NOERROR));
         } else {
             var attempt = ConnectionAttempt.lookup(name);
-            Decision verdict = gateway.judge().decide(attempt);
-            Flow.note(gateway, PROTOCOL, attempt, verdict, null);
+            Decision decision = gateway.evaluator().decide(attempt);
+            Flow.logDecision(gateway, PROTOCOL, attempt, decision, null);
             if (!type.equals(DnsRecordType.A)) {
-                forward(name, type, verdict, reply);
-            } else if (verdict instanceof Allowed && !gateway.shared().proxy().resolves(attempt, gateway.judge())) {
+                forward(name, type, decision, reply);
+            } else if (decision instanceof Allowed
+                    && !gateway.shared().proxy().resolvesNames(attempt, gateway.evaluator())) {
                 resolve(name, reply);
             } else {
-                reply.accept(standIn(name));
+                reply.accept(virtualAnswer(name));
             }
         }
     }
 
-    /** Logs only the first of a run of queries that are over it. */
-    private boolean isWithinRate(HostName name) {
-        boolean within = gateway.lookups().trySpend();
-        if (!within && !overRate) {
-            Flow.note(
+    /** Counts a query against the rate limit. Of consecutive queries over the limit, only the first is logged. */
+    private boolean isWithinRateLimit(HostName name) {
+        boolean within = gateway.resolver().tryAcquireQuery();
+        if (!within && !overRateLimit) {
+            Flow.logDecision(
                     gateway,
                     PROTOCOL,
                     ConnectionAttempt.lookup(name),
-                    gateway.lookups().overLimit(),
+                    gateway.resolver().rateLimitRefusal(),
                     null);
         }
-        overRate = !within;
+        overRateLimit = !within;
         return within;
     }
 
+    /**
+     * Answers with the real addresses that the policy lets the guest see, or with a virtual address if there are none.
+     */
     private void resolve(HostName name, Consumer<Answer> reply) {
-        Future<List<InetAddress>> lookup = gateway.lookups().addresses(name.text());
+        Future<List<InetAddress>> lookup = gateway.resolver().addresses(name.text());
         lookup.addListener(_ -> {
             if (!lookup.isSuccess()) {
-                reply.accept(failure(lookup.cause()));
+                reply.accept(failureAnswer(lookup.cause()));
                 return;
             }
-            List<HostName> known = lookup.getNow().stream()
+            List<HostName> revealed = lookup.getNow().stream()
                     .map(HostName::of)
-                    .filter(address -> gateway.judge().mayKnow(name, address))
-                    .limit(MOST_RECORDS)
+                    .filter(address -> gateway.evaluator().mayRevealAddress(name, address))
+                    .limit(MAX_RECORDS)
                     .toList();
-            known.forEach(address -> gateway.book().note(address, name));
-            reply.accept(known.isEmpty() ? standIn(name) : Answer.of(known));
+            revealed.forEach(address -> gateway.virtualAddresses().remember(address, name));
+            reply.accept(revealed.isEmpty() ? virtualAnswer(name) : Answer.of(revealed));
         });
     }
 
-    private void forward(HostName name, DnsRecordType type, Decision verdict, Consumer<Answer> reply) {
-        if (verdict instanceof Refused) {
+    /** Forwards a TXT, SRV or MX query for an allowed name. */
+    private void forward(HostName name, DnsRecordType type, Decision decision, Consumer<Answer> reply) {
+        if (decision instanceof Refused) {
             reply.accept(Answer.of(DnsResponseCode.REFUSED));
             return;
         }
-        Future<List<DnsRecord>> lookup = gateway.lookups().records(name, type);
+        Future<List<DnsRecord>> lookup = gateway.resolver().records(name, type);
         lookup.addListener(_ -> {
             if (!lookup.isSuccess()) {
-                reply.accept(failure(lookup.cause()));
+                reply.accept(failureAnswer(lookup.cause()));
                 return;
             }
             List<byte[]> records = lookup.getNow().stream()
                     .filter(record -> record.type().equals(type))
-                    .limit(MOST_RECORDS)
+                    .limit(MAX_RECORDS)
                     .map(record -> ByteBufUtil.getBytes(((DnsRawRecord) record).content()))
                     .toList();
             lookup.getNow().forEach(ReferenceCountUtil::release);
@@ -187,26 +194,28 @@ final class DnsService {
         });
     }
 
-    private Answer standIn(HostName name) {
-        return Answer.of(List.of(gateway.book().standInFor(name)));
+    private Answer virtualAnswer(HostName name) {
+        return Answer.of(List.of(gateway.virtualAddresses().assign(name)));
     }
 
-    private static Answer failure(Throwable cause) {
+    private static Answer failureAnswer(Throwable cause) {
         if (UpstreamResolver.isNoSuchName(cause)) {
             return Answer.of(DnsResponseCode.NXDOMAIN);
         }
-        return Answer.of(UpstreamResolver.isDefinite(cause) ? DnsResponseCode.NOERROR : DnsResponseCode.SERVFAIL);
+        return Answer.of(UpstreamResolver.isNegativeAnswer(cause) ? DnsResponseCode.NOERROR : DnsResponseCode.SERVFAIL);
     }
 
-    private static DnsResponse fill(DnsResponse response, DnsQuestion question, Answer answer) {
+    private static DnsResponse fillResponse(DnsResponse response, DnsQuestion question, Answer answer) {
         response.setCode(answer.code).addRecord(DnsSection.QUESTION, question);
-        // The header, then a name and its fixed fields for the question and for each record.
-        int each = question.name().length() + 11;
-        int room = (response instanceof DatagramDnsResponse ? DATAGRAM_BYTES : 0xffff) - 12 - each;
+        // A response has a 12-byte header. The question and each record then take the name plus fixed fields.
+        int recordOverhead = question.name().length() + 11;
+        int bytesLeft =
+                (response instanceof DatagramDnsResponse ? MAX_UDP_RESPONSE_BYTES : 0xffff) - 12 - recordOverhead;
         for (byte[] data : answer.records) {
-            room -= each + data.length;
-            if (room < 0) {
-                // Some of a name's addresses are as good as all, and not every client can ask again by TCP.
+            bytesLeft -= recordOverhead + data.length;
+            if (bytesLeft < 0) {
+                // A partial list of addresses isn't marked as truncated: it is usable, and some clients can't retry
+                // over TCP.
                 return response.setTruncated(
                         !question.type().equals(DnsRecordType.A) || response.count(DnsSection.ANSWER) == 0);
             }

@@ -13,154 +13,159 @@ import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** One attempt, from its decision to its line in the log. While it is allowed and open, a new policy can cut it. */
-final class Flow implements Gateway.Holding {
-    /** What lasts longer than this gets a line at once, and another at its end. */
-    private static final Duration LASTING = Duration.ofSeconds(2);
+/**
+ * One connection, HTTP request, UDP session or DNS query, from the policy's decision to its entry in the egress log.
+ * While an allowed flow is open, a change of policy can close it.
+ */
+final class Flow implements Gateway.OpenResource {
+    /** A flow that is still open after this long is logged twice: once as open, and again when it ends. */
+    private static final Duration LOG_OPEN_AFTER = Duration.ofSeconds(2);
 
     private final Gateway gateway;
     private final String protocol;
     private final ConnectionAttempt attempt;
     private final long decidedAt = System.currentTimeMillis();
-    private Decision verdict;
-    private Runnable cut = () -> {};
-    private @Nullable Future<?> announcement;
+    private Decision decision;
+    private Runnable closeAction = () -> {};
+    private @Nullable Future<?> openEntryTimer;
     private @Nullable HostName address;
-    private List<String> secrets = List.of();
+    private List<String> injectedSecrets = List.of();
     private int status;
-    private long sent;
-    private long received;
-    private boolean over;
+    private long sentBytes;
+    private long receivedBytes;
+    private boolean ended;
 
-    private Flow(Gateway gateway, String protocol, ConnectionAttempt attempt, Decision verdict) {
+    private Flow(Gateway gateway, String protocol, ConnectionAttempt attempt, Decision decision) {
         this.gateway = gateway;
         this.protocol = protocol;
         this.attempt = attempt;
-        this.verdict = verdict;
+        this.decision = decision;
     }
 
-    /** {@code cut} must close all that the flow holds. */
-    static Flow open(Gateway gateway, String protocol, ConnectionAttempt attempt, Allowed allowed, Runnable cut) {
+    /** Starts an allowed flow. {@code closeAction} must close every socket and stream that the flow uses. */
+    static Flow open(
+            Gateway gateway, String protocol, ConnectionAttempt attempt, Allowed allowed, Runnable closeAction) {
         var flow = new Flow(gateway, protocol, attempt, allowed);
-        flow.cut = cut;
-        flow.announcement = gateway.after(LASTING, () -> flow.log(null, true));
-        gateway.hold(flow);
+        flow.closeAction = closeAction;
+        flow.openEntryTimer = gateway.schedule(LOG_OPEN_AFTER, () -> flow.log(null, true));
+        gateway.track(flow);
         return flow;
     }
 
-    /** Logs a decision that leaves nothing open. */
-    static void note(
-            Gateway gateway, String protocol, ConnectionAttempt attempt, Decision verdict, @Nullable String detail) {
-        new Flow(gateway, protocol, attempt, verdict).log(detail, false);
+    /** Logs a decision for which nothing stays open, such as a refusal or a DNS query. */
+    static void logDecision(
+            Gateway gateway, String protocol, ConnectionAttempt attempt, Decision decision, @Nullable String detail) {
+        new Flow(gateway, protocol, attempt, decision).log(detail, false);
     }
 
-    void cutBy(Runnable step) {
-        cut = step;
+    void setCloseAction(Runnable action) {
+        closeAction = action;
     }
 
     ConnectionAttempt attempt() {
         return attempt;
     }
 
-    /** Call only while it isn't over. */
+    /** Call this only before the flow has ended, since a failure can turn the decision into a refusal. */
     Allowed allowed() {
-        return (Allowed) verdict;
+        return (Allowed) decision;
     }
 
-    boolean isOver() {
-        return over;
+    boolean isEnded() {
+        return ended;
     }
 
-    /** Checks an address that it is about to use, and remembers it. */
-    Optional<Refused> reach(HostName candidate) {
-        if (gateway.judge().reach(attempt, allowed(), candidate) instanceof Refused refused) {
+    /** Asks the policy about a resolved address. Returns the refusal, or else records the address as the one in use. */
+    Optional<Refused> tryUseAddress(HostName candidate) {
+        if (gateway.evaluator().decideResolvedAddress(attempt, allowed(), candidate) instanceof Refused refused) {
             return Optional.of(refused);
         }
         address = candidate;
         return Optional.empty();
     }
 
-    /** For a stream that isn't read: notes whether the guest seems to be waiting for its server. */
-    void presumeWaiting(boolean waiting) {
-        if (waiting && !over) {
+    /** For a stream that the gateway doesn't parse, records whether the guest seems to be waiting for a reply. */
+    void setReplyPresumed(boolean waiting) {
+        if (waiting && !ended) {
             gateway.pendingReplies().presume(this);
         } else {
             gateway.pendingReplies().remove(this);
         }
     }
 
-    void carry(List<String> secretNames) {
-        secrets = secretNames;
+    void setInjectedSecrets(List<String> secretNames) {
+        injectedSecrets = secretNames;
     }
 
-    void answer(int httpStatus) {
+    void setStatus(int httpStatus) {
         status = httpStatus;
     }
 
     void addSent(long bytes) {
-        sent += bytes;
+        sentBytes += bytes;
     }
 
     void addReceived(long bytes) {
-        received += bytes;
+        receivedBytes += bytes;
     }
 
     boolean hasReceived() {
-        return received > 0;
+        return receivedBytes > 0;
     }
 
     @Override
-    public void reconsider() {
-        if (over) {
+    public void onPolicyChange() {
+        if (ended) {
             return;
         }
-        Decision now = gateway.judge().decide(attempt);
-        if (now instanceof Allowed allowed && address != null) {
-            now = gateway.judge().reach(attempt, allowed, address);
+        Decision newDecision = gateway.evaluator().decide(attempt);
+        if (newDecision instanceof Allowed allowed && address != null) {
+            newDecision = gateway.evaluator().decideResolvedAddress(attempt, allowed, address);
         }
-        if (now instanceof Allowed allowed && allowed.host().equals(allowed().host())) {
-            verdict = now;
+        if (newDecision instanceof Allowed allowed
+                && allowed.host().equals(allowed().host())) {
+            decision = newDecision;
         } else {
             end("closed by a change of policy");
-            cut.run();
+            closeAction.run();
         }
     }
 
     @Override
-    public void drop() {
+    public void onGatewayClose() {
         end("closed, as the sandbox or the server stopped");
-        cut.run();
+        closeAction.run();
     }
 
-    /** Ends it as refused after all, or as failed. */
+    /** Ends the flow with an error. A {@link DeniedException} is logged as a refusal. */
     void fail(Throwable cause) {
-        if (cause instanceof DeniedException refusal && !over) {
-            verdict = refusal.verdict();
+        if (cause instanceof DeniedException denied && !ended) {
+            decision = denied.refusal();
         }
         end(String.valueOf(cause.getMessage()));
     }
 
     void end(@Nullable String detail) {
-        if (!over) {
-            forget();
+        if (!ended) {
+            endWithoutLogging();
             log(detail, false);
         }
     }
 
-    /** Ends it with no line. */
-    void forget() {
-        over = true;
-        gateway.release(this);
+    /** Ends the flow and writes no log entry. */
+    void endWithoutLogging() {
+        ended = true;
+        gateway.untrack(this);
         gateway.pendingReplies().remove(this);
-        if (announcement != null) {
-            announcement.cancel(false);
+        if (openEntryTimer != null) {
+            openEntryTimer.cancel(false);
         }
     }
 
     private void log(@Nullable String detail, boolean open) {
-        Refused refused = verdict instanceof Refused it ? it : null;
+        Refused refused = decision instanceof Refused it ? it : null;
         Rule rule = refused == null ? allowed().rule() : refused.rule();
-        String words = refused == null ? detail : refused.explanation();
+        String text = refused == null ? detail : refused.explanation();
         HostName used = address != null ? address : attempt.address();
         gateway.log(new EgressLogEntry(
                 decidedAt,
@@ -177,11 +182,11 @@ final class Flow implements Gateway.Holding {
                 refused == null ? null : refused.reason().wireName(),
                 rule == null ? null : rule.text(),
                 refused == null ? null : refused.wouldAllow(),
-                words == null ? null : EgressLogEntry.cut(words),
-                secrets,
+                text == null ? null : EgressLogEntry.cut(text),
+                injectedSecrets,
                 status,
-                sent,
-                received,
+                sentBytes,
+                receivedBytes,
                 open));
     }
 }

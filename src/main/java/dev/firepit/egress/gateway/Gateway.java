@@ -20,35 +20,41 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicLong;
 
-/** One sandbox's way out: its judge, its limits, and everything that it has open. */
+/**
+ * The gateway of one running sandbox: its policy evaluator, its limits, and all of its open sockets and flows. Its
+ * mutable state is confined to one event loop.
+ */
 final class Gateway {
     private static final Duration BANDWIDTH_BURST = Duration.ofMillis(250);
 
     /** Besides the guest's own socket, a flow may have one to its server, and one that is idle or closing. */
     private static final int SOCKETS_PER_FLOW = 3;
 
-    /** What a change of policy may have to close. */
-    interface Holding {
-        void reconsider();
+    /**
+     * Something open, such as a flow or a connection, that must react when the policy changes or the gateway closes.
+     */
+    interface OpenResource {
+        /** Evaluates the resource against the current policy, and closes it if it is no longer allowed. */
+        void onPolicyChange();
 
-        /** The gateway is closing. */
-        void drop();
+        /** Releases the resource. */
+        void onGatewayClose();
     }
 
     private final String sandbox;
     private final Slot slot;
     private final EventLoop loop;
     private final GatewayFactory.Shared shared;
-    private final VirtualAddresses book = new VirtualAddresses();
-    private final SandboxResolver lookups;
+    private final VirtualAddresses virtualAddresses = new VirtualAddresses();
+    private final SandboxResolver resolver;
     private final TokenBucket bandwidth;
     private final Set<Channel> sockets = new HashSet<>();
-    private final Set<Holding> holdings = new LinkedHashSet<>();
-    private final AtomicLong traffic = new AtomicLong();
+    private final Set<OpenResource> openResources = new LinkedHashSet<>();
+    private final AtomicLong trafficBytes = new AtomicLong();
     private final PendingReplies pendingReplies = new PendingReplies();
     private final TenantId tenant;
     private PolicyEvaluator evaluator;
-    private int flows;
+    private int openFlows;
     private boolean closed;
 
     Gateway(String sandbox, Slot slot, PolicyEvaluator evaluator, EventLoop loop, GatewayFactory.Shared shared) {
@@ -58,46 +64,51 @@ final class Gateway {
         tenant = evaluator.tenant();
         this.loop = loop;
         this.shared = shared;
-        lookups = new SandboxResolver(shared.resolver(), loop, shared.queriesPerSecond());
+        resolver = new SandboxResolver(shared.resolver(), loop, shared.queriesPerSecond());
         bandwidth = new TokenBucket((double) shared.bytesPerSecond(), BANDWIDTH_BURST);
     }
 
+    /** Starts to serve DNS, UDP and TCP on the sockets that the slot has bound in the sandbox's namespace. */
     void start() {
         loop.execute(() -> {
             var dns = new DnsService(this);
-            dns.listen(slot.doors().dns());
+            dns.listenUdp(slot.doors().dns());
             new UdpRelay(this, slot.namespace()).listen(slot.doors().udp());
             TcpAcceptor.listen(this, slot.doors().tcp(), dns);
         });
     }
 
-    CompletableFuture<Boolean> setJudge(PolicyEvaluator next) {
-        return change(() -> evaluator = next);
+    CompletableFuture<Boolean> setEvaluator(PolicyEvaluator next) {
+        return applyAndReevaluate(() -> evaluator = next);
     }
 
-    CompletableFuture<Boolean> change(Runnable step) {
-        return settled(() -> {
+    /** Runs the step, and then evaluates every open resource again. Completes once the forbidden ones are closed. */
+    CompletableFuture<Boolean> applyAndReevaluate(Runnable step) {
+        return runOnLoop(() -> {
             step.run();
-            List.copyOf(holdings).forEach(Holding::reconsider);
+            List.copyOf(openResources).forEach(OpenResource::onPolicyChange);
         });
     }
 
     void close() {
-        settled(() -> {
+        runOnLoop(() -> {
                     closed = true;
-                    List.copyOf(holdings).forEach(Holding::drop);
+                    List.copyOf(openResources).forEach(OpenResource::onGatewayClose);
                     List.copyOf(sockets).forEach(ChannelEnd::abort);
                 })
                 .join();
     }
 
-    /** The JDK really closes a socket only at the loop's next turn, so this waits for that too. */
-    private CompletableFuture<Boolean> settled(Runnable step) {
+    /**
+     * Runs the step on the event loop. The result completes one iteration of the loop later, because only then does the
+     * JDK really close a socket.
+     */
+    private CompletableFuture<Boolean> runOnLoop(Runnable step) {
         var done = new CompletableFuture<Boolean>();
         loop.execute(() -> {
             try {
                 step.run();
-                var _ = after(Duration.ofMillis(1), () -> done.complete(true));
+                var _ = schedule(Duration.ofMillis(1), () -> done.complete(true));
             } catch (RuntimeException | Error e) {
                 done.completeExceptionally(e);
             }
@@ -109,7 +120,7 @@ final class Gateway {
         return tenant;
     }
 
-    PolicyEvaluator judge() {
+    PolicyEvaluator evaluator() {
         return evaluator;
     }
 
@@ -121,32 +132,32 @@ final class Gateway {
         return shared;
     }
 
-    SandboxResolver lookups() {
-        return lookups;
+    SandboxResolver resolver() {
+        return resolver;
     }
 
     PendingReplies pendingReplies() {
         return pendingReplies;
     }
 
-    VirtualAddresses book() {
-        return book;
+    VirtualAddresses virtualAddresses() {
+        return virtualAddresses;
     }
 
-    Future<?> after(Duration delay, Runnable step) {
+    Future<?> schedule(Duration delay, Runnable step) {
         return loop.schedule(step, delay.toNanos(), NANOSECONDS);
     }
 
-    void hold(Holding holding) {
-        holdings.add(holding);
+    void track(OpenResource resource) {
+        openResources.add(resource);
     }
 
-    void release(Holding holding) {
-        holdings.remove(holding);
+    void untrack(OpenResource resource) {
+        openResources.remove(resource);
     }
 
-    /** Registers a socket with the loop, unless it is already, and closes it with the gateway. */
-    void adopt(Channel socket) {
+    /** Registers a socket with the event loop if necessary, and makes sure that it closes when the gateway does. */
+    void registerSocket(Channel socket) {
         if (!socket.isRegistered()) {
             var _ = loop.register(socket);
         }
@@ -157,39 +168,40 @@ final class Gateway {
         }
     }
 
-    /** Counts the channel as a flow until it closes, if the sandbox may have another. */
-    boolean admit(Channel channel) {
-        if (flows >= shared.mostFlows()) {
+    /** Counts the channel against the limit on open flows until it closes. Returns false if the limit is reached. */
+    boolean tryAdmitFlow(Channel channel) {
+        if (openFlows >= shared.maxFlows()) {
             return false;
         }
-        flows++;
-        channel.closeFuture().addListener(_ -> flows--);
+        openFlows++;
+        channel.closeFuture().addListener(_ -> openFlows--);
         return true;
     }
 
-    boolean hasRoomToDial() {
-        return sockets.size() + lookups.pending() < SOCKETS_PER_FLOW * (shared.mostFlows() + 1);
+    boolean canOpenSocket() {
+        return sockets.size() + resolver.pendingLookups() < SOCKETS_PER_FLOW * (shared.maxFlows() + 1);
     }
 
     Refused tooManyFlows() {
         return new Refused(
-                Reason.OVER_LIMIT, "the sandbox has %d flows open, which is its limit".formatted(shared.mostFlows()));
+                Reason.OVER_LIMIT, "the sandbox has %d flows open, which is its limit".formatted(shared.maxFlows()));
     }
 
-    void charge(int bytes) {
+    void chargeBandwidth(int bytes) {
         bandwidth.spend(bytes);
-        traffic.addAndGet(bytes);
+        trafficBytes.addAndGet(bytes);
     }
 
-    long nanosInDebt() {
+    /** How long the sandbox must wait until it is within its bandwidth limit again, or 0. */
+    long throttleDelayNanos() {
         return bandwidth.nanosInDebt();
     }
 
-    long traffic() {
-        return traffic.get();
+    long trafficBytes() {
+        return trafficBytes.get();
     }
 
-    void log(EgressLogEntry line) {
-        shared.log().append(tenant, sandbox, line);
+    void log(EgressLogEntry entry) {
+        shared.log().append(tenant, sandbox, entry);
     }
 }

@@ -21,23 +21,26 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Predicate;
 
-/** Opens a gateway for each running sandbox, and holds what they share. Its threads are apart from the API's. */
+/**
+ * Opens a gateway for each running sandbox, and holds what the gateways share. They run on event loops of their own, so
+ * that guests' traffic doesn't delay the API.
+ */
 @Singleton
 public final class GatewayFactory implements AutoCloseable {
-    /** What every gateway uses. */
+    /** The services and limits that all gateways share. Each limit applies to one sandbox. */
     record Shared(
             EgressLog log,
             UpstreamResolver resolver,
             UpstreamProxy proxy,
             GuestTls guestTls,
-            UpstreamTls serverTls,
-            int mostFlows,
+            UpstreamTls upstreamTls,
+            int maxFlows,
             long bytesPerSecond,
             int queriesPerSecond) {}
 
     private final Shared shared;
     private final EventLoopGroup loops;
-    private final Map<String, Gateway> open = new ConcurrentHashMap<>();
+    private final Map<String, Gateway> gateways = new ConcurrentHashMap<>();
 
     GatewayFactory(
             Settings settings,
@@ -56,23 +59,24 @@ public final class GatewayFactory implements AutoCloseable {
                 (long) settings.integer(Setting.EGRESS_MIB_PER_SECOND) << 20,
                 settings.integer(Setting.DNS_PER_SECOND));
         loops = new NioEventLoopGroup(HostInfo.cpus(), new DefaultThreadFactory("gateway", true));
-        // A host that has just got a secret must no longer be passed through.
-        secrets.watch(this::judgeAgain);
-        tenants.watch(this::judgeAgain);
+        // Once a secret is bound to a host, TLS to that host must no longer be passed through unread.
+        secrets.watch(this::reevaluateTenant);
+        tenants.watch(this::reevaluateTenant);
     }
 
-    private void judgeAgain(TenantId tenant) {
-        judgeAgainIf(gateway -> gateway.tenant().equals(tenant));
+    private void reevaluateTenant(TenantId tenant) {
+        reevaluateIf(gateway -> gateway.tenant().equals(tenant));
     }
 
+    /** Evaluates every sandbox's open flows again, and returns once the forbidden ones are closed. */
     public void judgeAllAgain() {
-        judgeAgainIf(_ -> true);
+        reevaluateIf(_ -> true);
     }
 
-    private void judgeAgainIf(Predicate<Gateway> concerned) {
-        open.values().stream()
-                .filter(concerned)
-                .map(gateway -> gateway.change(() -> {}))
+    private void reevaluateIf(Predicate<Gateway> affected) {
+        gateways.values().stream()
+                .filter(affected)
+                .map(gateway -> gateway.applyAndReevaluate(() -> {}))
                 .toList()
                 .forEach(CompletableFuture::join);
     }
@@ -84,52 +88,52 @@ public final class GatewayFactory implements AutoCloseable {
         var _ = new UpstreamTls(settings);
     }
 
-    /** Serves the slot in place of any earlier one of this sandbox. Returns the step that stops it. */
+    /** Starts the sandbox's gateway in the slot, replacing any earlier one. Returns the action that stops it. */
     public Runnable open(String sandbox, Slot slot, PolicyEvaluator evaluator) {
         return open(sandbox, sandbox, slot, evaluator);
     }
 
     /** Like {@link #open}, for a template's start command. Any number of these may write to one log. */
-    public Runnable openForStart(String log, Slot slot, PolicyEvaluator evaluator) {
-        return open(Ids.next(), log, slot, evaluator);
+    public Runnable openForStart(String logId, Slot slot, PolicyEvaluator evaluator) {
+        return open(Ids.next(), logId, slot, evaluator);
     }
 
-    private Runnable open(String key, String log, Slot slot, PolicyEvaluator evaluator) {
-        var gateway = new Gateway(log, slot, evaluator, loops.next(), shared);
-        Gateway earlier = open.put(key, gateway);
-        if (earlier != null) {
-            earlier.close();
+    private Runnable open(String key, String logId, Slot slot, PolicyEvaluator evaluator) {
+        var gateway = new Gateway(logId, slot, evaluator, loops.next(), shared);
+        Gateway previous = gateways.put(key, gateway);
+        if (previous != null) {
+            previous.close();
         }
         gateway.start();
         return () -> {
-            open.remove(key, gateway);
+            gateways.remove(key, gateway);
             gateway.close();
         };
     }
 
-    /** Returns once the flows that the new judge forbids are closed. */
+    /** Gives a running sandbox a new policy, and returns once the flows that it forbids are closed. */
     public void setJudge(String sandbox, PolicyEvaluator evaluator) {
-        Gateway gateway = open.get(sandbox);
+        Gateway gateway = gateways.get(sandbox);
         if (gateway != null) {
-            gateway.setJudge(evaluator).join();
+            gateway.setEvaluator(evaluator).join();
         }
     }
 
     /** A count that grows whenever the sandbox sends or gets anything. */
     public long traffic(String sandbox) {
-        Gateway gateway = open.get(sandbox);
-        return gateway == null ? 0 : gateway.traffic();
+        Gateway gateway = gateways.get(sandbox);
+        return gateway == null ? 0 : gateway.trafficBytes();
     }
 
     /** Whether the sandbox has sent a request that is still waiting for its reply, or for the rest of it. */
     public boolean awaitsReply(String sandbox) {
-        Gateway gateway = open.get(sandbox);
+        Gateway gateway = gateways.get(sandbox);
         return gateway != null && gateway.pendingReplies().any();
     }
 
-    /** Ends every flow, so that each gets its line in the log. */
+    /** Ends every flow, so that each gets its entry in the egress log. */
     @Override
     public void close() {
-        open.values().forEach(Gateway::close);
+        gateways.values().forEach(Gateway::close);
     }
 }

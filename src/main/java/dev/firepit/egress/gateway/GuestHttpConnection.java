@@ -11,59 +11,62 @@ import io.netty.handler.codec.http2.Http2Settings;
 import io.netty.handler.codec.http2.Http2StreamFrameToHttpObjectCodec;
 import org.jspecify.annotations.Nullable;
 
-/** A guest's HTTP connection. It holds no permission of its own: each request on it is judged alone. */
-final class GuestHttpConnection implements Gateway.Holding {
-    static final int LONGEST_HEAD = 64 * 1024;
+/**
+ * A guest's HTTP/1 or HTTP/2 connection to the gateway. The connection itself grants nothing: {@link HttpRequestLoop}
+ * evaluates each request on it separately.
+ */
+final class GuestHttpConnection implements Gateway.OpenResource {
+    static final int MAX_HEAD_BYTES = 64 * 1024;
 
     private final Gateway gateway;
     private final Destination destination;
-    private final Channel connection;
+    private final Channel channel;
     private final boolean http2;
     private final UpstreamConnections upstreams;
     private @Nullable ConnectionAttempt lastAllowed;
 
-    private GuestHttpConnection(Gateway gateway, Destination destination, Channel connection, boolean http2) {
+    private GuestHttpConnection(Gateway gateway, Destination destination, Channel channel, boolean http2) {
         this.gateway = gateway;
         this.destination = destination;
-        this.connection = connection;
+        this.channel = channel;
         this.http2 = http2;
         upstreams = new UpstreamConnections(gateway, destination.tls(), http2);
     }
 
     static void serve(Gateway gateway, Destination destination, ChannelEnd guest, boolean http2) {
-        var site = new GuestHttpConnection(gateway, destination, guest.channel(), http2);
-        gateway.hold(site);
-        guest.channel().closeFuture().addListener(_ -> site.drop());
+        var connection = new GuestHttpConnection(gateway, destination, guest.channel(), http2);
+        gateway.track(connection);
+        guest.channel().closeFuture().addListener(_ -> connection.onGatewayClose());
         if (http2) {
-            var settings = Http2Settings.defaultSettings().maxConcurrentStreams(Http2Multiplexer.MOST_STREAMS);
+            var settings = Http2Settings.defaultSettings().maxConcurrentStreams(Http2Multiplexer.MAX_STREAMS);
             Http2Multiplexer.start(
                     guest,
                     Http2FrameCodecBuilder.forServer(),
                     settings,
                     stream -> {
-                        boolean admitted = gateway.admit(stream);
+                        boolean admitted = gateway.tryAdmitFlow(stream);
                         ChannelEnd end = ChannelEnd.of(stream, new Http2StreamFrameToHttpObjectCodec(true));
-                        new HttpRequestLoop(site, end, null, admitted).start();
+                        new HttpRequestLoop(connection, end, null, admitted).start();
                     },
                     _ -> {});
         } else {
             var encoder = new HttpRequestLoop.Encoder();
-            new HttpRequestLoop(site, guest.behind(new StrictDecoder(), encoder), encoder, true).start();
+            new HttpRequestLoop(connection, guest.withHandlers(new StrictDecoder(), encoder), encoder, true).start();
         }
     }
 
-    static HttpDecoderConfig limits() {
+    static HttpDecoderConfig decoderConfig() {
         return new HttpDecoderConfig()
-                .setMaxInitialLineLength(LONGEST_HEAD)
-                .setMaxHeaderSize(LONGEST_HEAD)
-                .setMaxChunkSize(LONGEST_HEAD);
+                .setMaxInitialLineLength(MAX_HEAD_BYTES)
+                .setMaxHeaderSize(MAX_HEAD_BYTES)
+                .setMaxChunkSize(MAX_HEAD_BYTES);
     }
 
     Gateway gateway() {
         return gateway;
     }
 
-    Destination place() {
+    Destination destination() {
         return destination;
     }
 
@@ -75,29 +78,33 @@ final class GuestHttpConnection implements Gateway.Holding {
         return http2;
     }
 
-    void noteAllowed(ConnectionAttempt attempt) {
+    void setLastAllowed(ConnectionAttempt attempt) {
         lastAllowed = attempt;
     }
 
+    /** Stops reusing upstream connections, and closes the guest's connection if its last host is entirely forbidden. */
     @Override
-    public void reconsider() {
+    public void onPolicyChange() {
         upstreams.retire();
         if (lastAllowed != null
-                && gateway.judge().decide(lastAllowed.as(ConnectionAttempt.Kind.CONTACT)) instanceof Refused) {
-            ChannelEnd.abort(connection);
+                && gateway.evaluator().decide(lastAllowed.as(ConnectionAttempt.Kind.CONTACT)) instanceof Refused) {
+            ChannelEnd.abort(channel);
         }
     }
 
     @Override
-    public void drop() {
-        gateway.release(this);
+    public void onGatewayClose() {
+        gateway.untrack(this);
         upstreams.close();
     }
 
-    /** Netty would let the one header win, and a server behind might pick the other. */
+    /**
+     * Rejects a request with both Content-Length and Transfer-Encoding. Netty would pick one of them and the server
+     * might pick the other, which allows request smuggling.
+     */
     private static final class StrictDecoder extends HttpRequestDecoder {
         StrictDecoder() {
-            super(limits());
+            super(decoderConfig());
         }
 
         @Override

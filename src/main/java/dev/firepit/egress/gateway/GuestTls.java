@@ -8,7 +8,7 @@ import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLEngine;
 import org.jspecify.annotations.Nullable;
 
-/** Ends guests' TLS, with a certificate from the installation's CA for whichever host they name. */
+/** Terminates guests' TLS, with a certificate from the installation's CA for whichever host they name. */
 final class GuestTls {
     static final String HTTP_2 = "h2";
     static final String HTTP_1 = "http/1.1";
@@ -21,7 +21,7 @@ final class GuestTls {
     }
 
     SSLEngine engineFor(HostName host) {
-        // The peer's name is the one thing that reaches a key manager from here.
+        // Pass the host as the engine's peer host, which is the only value here that a key manager can read.
         SSLEngine engine = context().createSSLEngine(host.text(), 0);
         engine.setUseClientMode(false);
         engine.setHandshakeApplicationProtocolSelector((_, offered) ->

@@ -14,52 +14,57 @@ import java.util.function.IntConsumer;
 
 /** Turns a connection into HTTP/2, with a channel for each stream. */
 final class Http2Multiplexer {
-    static final int MOST_STREAMS = 100;
+    static final int MAX_STREAMS = 100;
 
-    /** Frames without data have no flow control, so a peer that asks and never reads could pile them up. */
-    private static final int MOST_UNSENT_BYTES = 1 << 20;
+    /** Only data frames have flow control, so a peer that provokes other frames and never reads could fill memory. */
+    private static final int MAX_UNSENT_BYTES = 1 << 20;
 
     private static final int STREAM_WINDOW = 256 * 1024;
 
-    /** Far above a stream's, so that a few that nobody reads don't stall the rest. */
+    /** Much larger than a stream's window, so that a few stalled streams don't block the others. */
     private static final int CONNECTION_WINDOW = 32 << 20;
 
     private Http2Multiplexer() {}
 
-    /** {@code onStream} gets each stream that the peer opens, and {@code onGoAway} the last of ours that it will take. */
+    /**
+     * Starts HTTP/2 on a connection to a guest or a server.
+     *
+     * @param onStream receives each stream that the peer opens
+     * @param onGoAway receives the id of the last of our streams that the peer will process
+     */
     static void start(
             ChannelEnd connection,
             Http2FrameCodecBuilder codec,
             Http2Settings settings,
             Consumer<Channel> onStream,
             IntConsumer onGoAway) {
-        var streams = new ChannelInitializer<Channel>() {
+        var streamInitializer = new ChannelInitializer<Channel>() {
             @Override
             protected void initChannel(Channel stream) {
                 onStream.accept(stream);
             }
         };
         Http2FrameCodec framing = codec.initialSettings(
-                        settings.initialWindowSize(STREAM_WINDOW).maxHeaderListSize(GuestHttpConnection.LONGEST_HEAD))
+                        settings.initialWindowSize(STREAM_WINDOW).maxHeaderListSize(GuestHttpConnection.MAX_HEAD_BYTES))
                 .gracefulShutdownTimeoutMillis(0)
                 .build();
-        // Netty would hold the peer to this only once it had acknowledged the settings.
-        framing.connection().remote().maxActiveStreams(MOST_STREAMS);
-        ChannelEnd frames = connection.behind(framing, new Http2MultiplexHandler(streams));
+        // By itself, Netty enforces the limit only after the peer has acknowledged the settings.
+        framing.connection().remote().maxActiveStreams(MAX_STREAMS);
+        ChannelEnd frames = connection.withHandlers(framing, new Http2MultiplexHandler(streamInitializer));
         frames.write(new DefaultHttp2WindowUpdateFrame(CONNECTION_WINDOW));
         frames.flush();
-        var pump = new Trampoline(() -> {
+        var frameReader = new Trampoline(() -> {
             for (Object frame = frames.poll(); frame != null; frame = frames.poll()) {
                 if (frame instanceof Http2GoAwayFrame goAway) {
                     onGoAway.accept(goAway.lastStreamId());
                 }
                 ReferenceCountUtil.release(frame);
             }
-            if (frames.hasEnded() || frames.channel().bytesBeforeWritable() > MOST_UNSENT_BYTES) {
+            if (frames.hasInputEnded() || frames.channel().bytesBeforeWritable() > MAX_UNSENT_BYTES) {
                 frames.abort();
             }
         });
-        frames.listen(pump);
-        pump.run();
+        frames.setListener(frameReader);
+        frameReader.run();
     }
 }

@@ -22,95 +22,105 @@ import io.netty.handler.codec.http.LastHttpContent;
 import io.netty.util.ReferenceCountUtil;
 import org.jspecify.annotations.Nullable;
 
-/** The requests of an HTTP/1 connection, one after another, or the one of an HTTP/2 stream. */
+/**
+ * Reads the requests of an HTTP/1 connection one after another, or the single request of an HTTP/2 stream. It
+ * normalizes each request and asks the policy about it. It then starts a {@link ProxiedRequest} or sends a refusal.
+ */
 final class HttpRequestLoop {
-    /** Netty's server codec pairs replies with requests by count, which an interim reply upsets. */
+    /**
+     * Used in place of Netty's server codec, which pairs responses with requests by counting, and so loses track after
+     * a 1xx response.
+     */
     static final class Encoder extends HttpResponseEncoder {
-        private boolean answeringHead;
+        private boolean isHeadRequest;
 
         @Override
         protected boolean isContentAlwaysEmpty(HttpResponse response) {
-            return answeringHead || super.isContentAlwaysEmpty(response);
+            return isHeadRequest || super.isContentAlwaysEmpty(response);
         }
     }
 
     private final GuestHttpConnection connection;
     private final ChannelEnd guest;
+    /** Null for an HTTP/2 stream. */
     private final @Nullable Encoder encoder;
-    private final boolean admitted;
-    private final Trampoline pump = new Trampoline(this::step);
-    private @Nullable ProxiedRequest exchange;
-    private boolean inRequest;
+
+    private final boolean withinFlowLimit;
+    private final Trampoline relay = new Trampoline(this::step);
+    private @Nullable ProxiedRequest current;
+    private boolean requestBodyPending;
     private boolean keepAlive = true;
     private boolean awaitsContinue;
-    private boolean answeringHead;
-    private boolean over;
+    private boolean isHeadRequest;
+    private boolean stopped;
 
-    HttpRequestLoop(GuestHttpConnection connection, ChannelEnd guest, @Nullable Encoder encoder, boolean admitted) {
+    HttpRequestLoop(
+            GuestHttpConnection connection, ChannelEnd guest, @Nullable Encoder encoder, boolean withinFlowLimit) {
         this.connection = connection;
         this.guest = guest;
         this.encoder = encoder;
-        this.admitted = admitted;
+        this.withinFlowLimit = withinFlowLimit;
     }
 
     void start() {
-        guest.listen(pump);
+        guest.setListener(relay);
         // A stream can't be read before it is registered.
-        connection.gateway().loop().execute(pump);
+        connection.gateway().loop().execute(relay);
     }
 
-    Trampoline pump() {
-        return pump;
+    /** The task that moves data in both directions. Run it whenever either side may be ready. */
+    Trampoline relay() {
+        return relay;
     }
 
     /** The next part of the request's body, if one has come. */
     @Nullable
     HttpContent nextContent() {
-        if (!inRequest) {
-            guest.watch();
+        if (!requestBodyPending) {
+            guest.requestRead();
             return null;
         }
         var content = (HttpContent) guest.poll();
         if (content != null) {
             awaitsContinue = false;
-            inRequest = !(content instanceof LastHttpContent);
+            requestBodyPending = !(content instanceof LastHttpContent);
             keepAlive &= content.decoderResult().isSuccess();
         }
         return content;
     }
 
     boolean isRequestComplete() {
-        return !inRequest;
+        return !requestBodyPending;
     }
 
-    /** Sends a final reply's head, which says whether the connection goes on. */
-    void sendHead(HttpResponse response, boolean endsByClosing) {
-        keepAlive &= !endsByClosing && !(inRequest && awaitsContinue);
+    /** Sends the head of a final (not 1xx) response, with {@code Connection: close} if no request may follow. */
+    void sendResponseHead(HttpResponse response, boolean endsByClosing) {
+        keepAlive &= !endsByClosing && !(requestBodyPending && awaitsContinue);
         if (!keepAlive && encoder != null) {
             response.headers().set("Connection", "close");
         }
         guest.write(response);
     }
 
-    /** Answers in the server's place. */
-    void answer(HttpResponseStatus status, String code, String text) {
+    /** Sends an error response that comes from the gateway, not from the server. */
+    void sendError(HttpResponseStatus status, String code, String text) {
         ByteBuf body = Unpooled.copiedBuffer(text + "\n", UTF_8);
         var response = new DefaultFullHttpResponse(HttpVersion.HTTP_1_1, status, body);
         response.headers()
                 .set("Content-Type", "text/plain; charset=utf-8")
                 .set("Content-Length", body.readableBytes())
                 .set("Firepit-Error", code);
-        if (answeringHead) {
+        if (isHeadRequest) {
             body.clear();
         }
-        sendHead(response, false);
+        sendResponseHead(response, false);
     }
 
-    void refuse(Refused refused) {
+    void sendRefusal(Refused refused) {
         String remedy = refused.wouldAllow() == null
                 ? ""
                 : "\nThe sandbox's owner can allow it with the rule '%s'.".formatted(refused.wouldAllow());
-        answer(
+        sendError(
                 refused.reason() == Reason.OVER_LIMIT
                         ? HttpResponseStatus.TOO_MANY_REQUESTS
                         : HttpResponseStatus.FORBIDDEN,
@@ -118,80 +128,80 @@ final class HttpRequestLoop {
                 "Firepit refused this request: %s.%s".formatted(refused.explanation(), remedy));
     }
 
-    /** Hands the connection over to another protocol, or breaks it off. */
-    void leave() {
-        over = true;
+    /** Stops reading requests, because the connection has switched protocols or is being aborted. */
+    void stop() {
+        stopped = true;
     }
 
     private void step() {
-        while (!over) {
-            if (exchange != null) {
-                exchange.step();
-                if (!exchange.isOver()) {
+        while (!stopped) {
+            if (current != null) {
+                current.step();
+                if (!current.isFinished()) {
                     break;
                 }
-                exchange = null;
-            } else if (!between()) {
+                current = null;
+            } else if (!advanceToNextRequest()) {
                 break;
             }
         }
         guest.flush();
     }
 
-    /** Skips what is left of an answered request, then takes the next. False if there is nothing to do for now. */
-    private boolean between() {
-        // Closing on unread bytes would reset the connection, and could take the reply with it.
-        if (inRequest && !awaitsContinue) {
+    /** Discards the rest of an answered request, and then starts the next. Returns false if it has to wait. */
+    private boolean advanceToNextRequest() {
+        // Closing a socket with unread bytes resets the connection, which could destroy the response in transit.
+        if (requestBodyPending && !awaitsContinue) {
             HttpContent rest = nextContent();
             ReferenceCountUtil.release(rest);
             if (rest != null) {
                 return true;
             }
         } else if (!keepAlive) {
-            over = true;
+            stopped = true;
         } else if (guest.isWritable() && guest.poll() instanceof HttpRequest request) {
-            begin(request);
+            evaluateAndForward(request);
             return true;
         }
-        if (over || guest.isDrained() || guest.isDeaf()) {
-            over = true;
+        if (stopped || guest.isDrained() || guest.isOutputClosed()) {
+            stopped = true;
             guest.close();
         }
         return false;
     }
 
-    private void begin(HttpRequest request) {
-        inRequest = !(request instanceof LastHttpContent);
+    private void evaluateAndForward(HttpRequest request) {
+        requestBodyPending = !(request instanceof LastHttpContent);
         awaitsContinue = HttpUtil.is100ContinueExpected(request);
-        boolean old = request.protocolVersion().equals(HttpVersion.HTTP_1_0);
-        keepAlive = encoder != null && !old && HttpUtil.isKeepAlive(request);
-        answeringHead = request.method().equals(HttpMethod.HEAD);
+        boolean isHttp10 = request.protocolVersion().equals(HttpVersion.HTTP_1_0);
+        keepAlive = encoder != null && !isHttp10 && HttpUtil.isKeepAlive(request);
+        isHeadRequest = request.method().equals(HttpMethod.HEAD);
         if (encoder != null) {
-            encoder.answeringHead = answeringHead;
+            encoder.isHeadRequest = isHeadRequest;
         }
         Gateway gateway = connection.gateway();
         ConnectionAttempt attempt;
-        Decision verdict;
+        Decision decision;
         try {
-            attempt = RequestNormalizer.clean(request, connection.place());
-            verdict = admitted ? gateway.judge().decide(attempt) : gateway.tooManyFlows();
-        } catch (DeniedException refusal) {
-            attempt = RequestNormalizer.unjudged(request, connection.place());
-            verdict = refusal.verdict();
-            // Where this request ends, and the next begins, is in doubt.
+            attempt = RequestNormalizer.normalize(request, connection.destination());
+            decision = withinFlowLimit ? gateway.evaluator().decide(attempt) : gateway.tooManyFlows();
+        } catch (DeniedException denied) {
+            attempt = RequestNormalizer.attemptForLog(request, connection.destination());
+            decision = denied.refusal();
+            // It is unclear where this request ends and the next begins, so read nothing more.
             keepAlive = false;
-            inRequest = false;
+            requestBodyPending = false;
         }
-        switch (verdict) {
+        switch (decision) {
             case Allowed allowed -> {
-                connection.noteAllowed(attempt);
-                exchange = new ProxiedRequest(connection, this, guest, request, attempt, allowed, old);
-                exchange.start();
+                connection.setLastAllowed(attempt);
+                current = new ProxiedRequest(connection, this, guest, request, attempt, allowed, isHttp10);
+                current.start();
             }
             case Refused refused -> {
-                Flow.note(gateway, connection.place().httpProtocol(), attempt, refused, null);
+                Flow.logDecision(gateway, connection.destination().httpScheme(), attempt, refused, null);
                 ReferenceCountUtil.release(request);
-                refuse(refused);
+                sendRefusal(refused);
             }
         }
     }

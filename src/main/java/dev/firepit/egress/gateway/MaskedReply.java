@@ -34,32 +34,32 @@ import java.util.function.Consumer;
 import java.util.zip.GZIPOutputStream;
 import org.jspecify.annotations.Nullable;
 
-/** Keeps secrets out of one reply: its status line, headers, body and trailers, or its WebSocket messages. */
+/** Masks secrets in one reply: in its status line, headers, body and trailers, or in its WebSocket messages. */
 final class MaskedReply {
-    /** Deflate shrinks by a thousand times at most, so one step gives about a megabyte. */
-    private static final int COMPRESSED_STEP = 1024;
+    /** Deflate compresses by a factor of about a thousand at most, so one step yields about a megabyte. */
+    private static final int MAX_COMPRESSED_STEP_BYTES = 1024;
 
-    private static final int LONGEST_FRAME = 8 << 20;
+    private static final int MAX_FRAME_BYTES = 8 << 20;
 
     private static final byte[] MARKER = {'e', 'n', 'd'};
 
-    private final List<String> spellings;
+    private final List<String> encodings;
     private final SecretMask mask;
-    private final GrpcMessages messages = new GrpcMessages();
+    private final GrpcMessages grpcMessages = new GrpcMessages();
     private @Nullable EmbeddedChannel inflater;
     private boolean isGzip;
     private boolean isGrpc;
     private boolean bodyBegun;
 
-    /** Also asks the server for a reply that can be read. */
-    MaskedReply(List<String> spellings, HttpRequest request) {
-        this.spellings = spellings;
+    /** Also changes the request to ask for an uncompressed reply, which can be searched for secrets. */
+    MaskedReply(List<String> encodings, HttpRequest request) {
+        this.encodings = encodings;
         request.headers().remove("grpc-accept-encoding");
-        mask = new SecretMask(spellings);
+        mask = new SecretMask(encodings);
         request.headers().set("Accept-Encoding", "identity").remove(HttpHeaderNames.SEC_WEBSOCKET_EXTENSIONS);
     }
 
-    void head(HttpResponse head, boolean hasBody) throws IOException {
+    void maskHead(HttpResponse head, boolean hasBody) throws IOException {
         String coding = String.join(",", head.headers().getAll(HttpHeaderNames.CONTENT_ENCODING))
                 .toLowerCase(Locale.ROOT);
         if (hasBody && !coding.isEmpty() && !coding.equals("identity")) {
@@ -76,44 +76,47 @@ final class MaskedReply {
         isGrpc = head.headers().get(HttpHeaderNames.CONTENT_TYPE, "").matches("application/grpc([+;].*)?");
         HttpResponseStatus status = head.status();
         head.setStatus(new HttpResponseStatus(status.code(), mask.apply(status.reasonPhrase())));
-        head.headers().set(masked(head.headers()));
+        head.headers().set(maskHeaders(head.headers()));
     }
 
-    /** Takes over the part. What it leaves for the next step goes to {@code later}. */
-    HttpContent body(HttpContent part, Consumer<HttpContent> later) throws IOException {
-        if (inflater != null && part.content().readableBytes() > COMPRESSED_STEP) {
-            ByteBuf step = part.content().readRetainedSlice(COMPRESSED_STEP);
-            later.accept(part);
-            return body(new DefaultHttpContent(step), later);
+    /**
+     * Masks a part of the body, and takes ownership of it. A large compressed part is handled in steps, and its
+     * remainder goes to {@code pushBack}.
+     */
+    HttpContent maskBody(HttpContent part, Consumer<HttpContent> pushBack) throws IOException {
+        if (inflater != null && part.content().readableBytes() > MAX_COMPRESSED_STEP_BYTES) {
+            ByteBuf step = part.content().readRetainedSlice(MAX_COMPRESSED_STEP_BYTES);
+            pushBack.accept(part);
+            return maskBody(new DefaultHttpContent(step), pushBack);
         }
         bodyBegun |= part.content().isReadable();
-        byte[] plain = plain(part.content());
-        // The other side may wait for the whole of a gRPC message before it says any more.
-        boolean whole = (isGrpc && messages.endWith(plain)) || part instanceof LastHttpContent;
-        ByteBuf bytes = Unpooled.wrappedBuffer(mask.apply(plain, whole));
+        byte[] plain = decompress(part.content());
+        // Hold nothing back at the end of a gRPC message: the server may send no more until the guest has answered it.
+        boolean complete = (isGrpc && grpcMessages.advance(plain)) || part instanceof LastHttpContent;
+        ByteBuf bytes = Unpooled.wrappedBuffer(mask.apply(plain, complete));
         if (part instanceof LastHttpContent last) {
-            requireWholeCompression();
+            requireCompleteCompressedStream();
             close();
-            return new DefaultLastHttpContent(bytes, masked(last.trailingHeaders()));
+            return new DefaultLastHttpContent(bytes, maskHeaders(last.trailingHeaders()));
         }
         return new DefaultHttpContent(bytes);
     }
 
-    /** The server's end of a WebSocket, giving masked frames. */
-    ChannelEnd frames(ChannelEnd server) {
+    /** Wraps the server's end of a WebSocket so that it yields frames with their secrets masked. */
+    ChannelEnd maskFrames(ChannelEnd server) {
         var limits = WebSocketDecoderConfig.newBuilder()
                 .expectMaskedFrames(false)
-                .maxFramePayloadLength(LONGEST_FRAME)
+                .maxFramePayloadLength(MAX_FRAME_BYTES)
                 .closeOnProtocolViolation(false)
                 .build();
-        return server.behind(new WebSocket13FrameDecoder(limits), new MessageToMessageDecoder<WebSocketFrame>() {
+        return server.withHandlers(new WebSocket13FrameDecoder(limits), new MessageToMessageDecoder<WebSocketFrame>() {
             @Override
             protected void decode(ChannelHandlerContext context, WebSocketFrame frame, List<Object> out) {
                 // A control frame may come between the fragments of a message.
                 boolean control = frame instanceof PingWebSocketFrame
                         || frame instanceof PongWebSocketFrame
                         || frame instanceof CloseWebSocketFrame;
-                byte[] payload = (control ? new SecretMask(spellings) : mask)
+                byte[] payload = (control ? new SecretMask(encodings) : mask)
                         .apply(ByteBufUtil.getBytes(frame.content()), frame.isFinalFragment());
                 out.add(frame.replace(Unpooled.wrappedBuffer(payload)));
             }
@@ -127,16 +130,17 @@ final class MaskedReply {
         }
     }
 
-    /** The guest gets the reply inflated, and so can't notice for itself that the compressed stream was cut. */
-    private void requireWholeCompression() throws IOException {
+    /** The guest receives the reply decompressed, so it can't detect a truncated compressed stream itself. */
+    private void requireCompleteCompressedStream() throws IOException {
         if (inflater == null || !bodyBegun) {
             return;
         }
-        // Gzip's decoder never finishes, since another member may follow. It can read one only after a whole one.
-        boolean whole = isGzip
-                ? Arrays.equals(plain(Unpooled.wrappedBuffer(gzip(MARKER))), MARKER)
+        // The gzip decoder never reports an end, since another member may follow. So feed it one more member, which
+        // decodes correctly only if the previous one was complete.
+        boolean complete = isGzip
+                ? Arrays.equals(decompress(Unpooled.wrappedBuffer(gzip(MARKER))), MARKER)
                 : inflater.pipeline().get(JdkZlibDecoder.class).isClosed();
-        if (!whole) {
+        if (!complete) {
             throw new IOException("the reply's compressed body is cut short");
         }
     }
@@ -149,9 +153,9 @@ final class MaskedReply {
         return compressed.toByteArray();
     }
 
-    private byte[] plain(ByteBuf content) throws IOException {
+    private byte[] decompress(ByteBuf content) throws IOException {
         if (inflater == null) {
-            return consume(content);
+            return readAndRelease(content);
         }
         try {
             inflater.writeInbound(content);
@@ -160,12 +164,12 @@ final class MaskedReply {
         }
         var plain = new ByteArrayOutputStream();
         for (ByteBuf piece = inflater.readInbound(); piece != null; piece = inflater.readInbound()) {
-            plain.writeBytes(consume(piece));
+            plain.writeBytes(readAndRelease(piece));
         }
         return plain.toByteArray();
     }
 
-    private static byte[] consume(ByteBuf content) {
+    private static byte[] readAndRelease(ByteBuf content) {
         try {
             return ByteBufUtil.getBytes(content);
         } finally {
@@ -173,8 +177,8 @@ final class MaskedReply {
         }
     }
 
-    /** An asterisk is as good in a header's name as in its value. */
-    private HttpHeaders masked(HttpHeaders headers) {
+    /** Masks names as well as values. Asterisks are valid in both. */
+    private HttpHeaders maskHeaders(HttpHeaders headers) {
         var copy = new DefaultHttpHeaders();
         headers.forEach(header -> copy.add(mask.apply(header.getKey()), mask.apply(header.getValue())));
         return copy;

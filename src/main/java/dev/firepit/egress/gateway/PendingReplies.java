@@ -5,18 +5,21 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 
-/** The flows of one sandbox on which a reply may be due. The gateway's loop notes them, and any thread may ask. */
+/**
+ * The flows of one sandbox that are waiting for a reply, which keeps the sandbox from counting as idle. The gateway's
+ * event loop updates it, and any thread may read it.
+ */
 final class PendingReplies {
     /**
-     * In a stream that isn't read, a pending reply is only a guess, so it must not keep a sandbox awake for ever. This
-     * is above the ten minutes for which clients of model APIs commonly wait.
+     * In a stream that the gateway doesn't parse, a pending reply is only a guess, so it must not keep a sandbox awake
+     * for ever. This is above the ten minutes for which clients of model APIs commonly wait.
      */
     private static final Duration MAX_SILENCE = Duration.ofMinutes(15);
 
     private final Set<Flow> certain = ConcurrentHashMap.newKeySet();
     private final Map<Flow, Long> presumedSince = new ConcurrentHashMap<>();
 
-    /** For a request that the gateway has read, which is pending for as long as it takes. */
+    /** Adds a request that the gateway has parsed. It stays pending however long the reply takes. */
     void expect(Flow flow) {
         certain.add(flow);
     }

@@ -3,8 +3,8 @@ package dev.firepit.egress.gateway;
 import io.netty.buffer.ByteBuf;
 
 /**
- * Tells from a client's first bytes which protocol it speaks. In doubt it leans to TLS and HTTP, since those could
- * name another site at the same address, and their real decoders refuse what is neither.
+ * Detects a client's protocol from its first bytes. In doubt it chooses TLS or HTTP, because those could name another
+ * site at the same address and must not pass unchecked. Their real decoders then reject what is neither.
  */
 final class ProtocolDetector {
     enum Protocol {
@@ -15,16 +15,16 @@ final class ProtocolDetector {
         OTHER
     }
 
-    private static final int LONGEST_METHOD = 64;
-    private static final int LONGEST_LINE = 16 * 1024;
-    private static final String HTTP_2_START = "PRI * HTTP/";
+    private static final int MAX_METHOD_LENGTH = 64;
+    private static final int MAX_LINE_LENGTH = 16 * 1024;
+    private static final String HTTP_2_PREFACE_START = "PRI * HTTP/";
     private static final String VERSION = "HTTP/";
 
     private final StringBuilder line = new StringBuilder();
-    private int seen;
+    private int bytesSeen;
     private boolean pastMethod;
 
-    /** Reads on from where the last bytes ended, and leaves these unconsumed. */
+    /** Examines the next bytes of the stream without consuming them. Returns {@code UNSURE} if it needs more. */
     Protocol read(ByteBuf bytes) {
         for (int i = bytes.readerIndex(); i < bytes.writerIndex(); i++) {
             Protocol protocol = read((char) bytes.getUnsignedByte(i));
@@ -36,32 +36,32 @@ final class ProtocolDetector {
     }
 
     private Protocol read(char next) {
-        seen++;
-        if (seen == 2 && !line.isEmpty() && isRecordType(line.charAt(0))) {
+        bytesSeen++;
+        if (bytesSeen == 2 && !line.isEmpty() && isTlsRecordType(line.charAt(0))) {
             return next == 3 ? Protocol.TLS : Protocol.OTHER;
         }
         boolean blank = next == ' ' || (next >= '\t' && next <= '\r');
-        if (seen > LONGEST_LINE) {
+        if (bytesSeen > MAX_LINE_LENGTH) {
             return Protocol.HTTP_1;
         } else if (line.isEmpty() && blank) {
             return Protocol.UNSURE;
         }
         line.append(Character.toUpperCase(next));
         pastMethod |= blank;
-        if (seen == 1 && isRecordType(next)) {
+        if (bytesSeen == 1 && isTlsRecordType(next)) {
             return Protocol.UNSURE;
         } else if (next == '\n'
                 || (next < ' ' && !blank)
-                || (!pastMethod && (next > '~' || line.length() > LONGEST_METHOD))) {
+                || (!pastMethod && (next > '~' || line.length() > MAX_METHOD_LENGTH))) {
             return Protocol.OTHER;
         } else if (pastMethod && next == '/' && line.indexOf(VERSION, line.length() - VERSION.length()) > 0) {
-            return HTTP_2_START.contentEquals(line) ? Protocol.HTTP_2 : Protocol.HTTP_1;
+            return HTTP_2_PREFACE_START.contentEquals(line) ? Protocol.HTTP_2 : Protocol.HTTP_1;
         }
         return Protocol.UNSURE;
     }
 
-    /** Servers put up with an alert before the hello, so every type of TLS record counts. */
-    private static boolean isRecordType(char first) {
+    /** Some servers accept an alert before the ClientHello, so every type of TLS record counts. */
+    private static boolean isTlsRecordType(char first) {
         return first >= 20 && first <= 24;
     }
 }

@@ -29,178 +29,187 @@ import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** One allowed request and its reply, streamed both ways at once. */
+/**
+ * Forwards one allowed HTTP request to its server and the response to the guest, streaming both at once. It injects
+ * credentials into the request, and masks them in the response.
+ */
 final class ProxiedRequest {
-    private static final Duration HALF_CLOSED_PATIENCE = Duration.ofSeconds(30);
+    private static final Duration HALF_CLOSED_TIMEOUT = Duration.ofSeconds(30);
 
     private final GuestHttpConnection connection;
-    private final HttpRequestLoop conversation;
+    private final HttpRequestLoop requestLoop;
     private final ChannelEnd guest;
     private final HttpRequest request;
     private final Flow flow;
     private final boolean webSocket;
-    private final boolean takesNoChunks;
+    private final boolean guestIsHttp10;
     private UpstreamConnections.@Nullable Lease lease;
-    private @Nullable MaskedReply masked;
-    private boolean heard;
-    private boolean interim;
-    private boolean replying;
+    private @Nullable MaskedReply maskedReply;
+    private boolean serverResponded;
+    private boolean inInterimResponse;
+    private boolean responseStarted;
+    /** Whether the response has no length or chunks, so that the server marks its end by closing the connection. */
     private boolean endsByClosing;
-    private boolean passesClosingOn;
+    /** Whether the guest's TLS is to end just as the server's does, with or without close_notify. */
+    private boolean mirrorsServerClose;
+
     private boolean reusable;
-    private boolean switched;
-    private boolean halfClosed;
+    private boolean switchedProtocols;
+    private boolean guestHalfClosed;
 
     ProxiedRequest(
             GuestHttpConnection connection,
-            HttpRequestLoop conversation,
+            HttpRequestLoop requestLoop,
             ChannelEnd guest,
             HttpRequest request,
             ConnectionAttempt attempt,
             Allowed allowed,
-            boolean takesNoChunks) {
+            boolean guestIsHttp10) {
         this.connection = connection;
-        this.conversation = conversation;
+        this.requestLoop = requestLoop;
         this.guest = guest;
         this.request = request;
-        this.takesNoChunks = takesNoChunks;
+        this.guestIsHttp10 = guestIsHttp10;
         webSocket = !connection.isHttp2() && RequestNormalizer.isWebSocket(request);
-        flow = Flow.open(connection.gateway(), connection.place().httpProtocol(), attempt, allowed, this::abort);
+        flow = Flow.open(connection.gateway(), connection.destination().httpScheme(), attempt, allowed, this::abort);
         connection.gateway().pendingReplies().expect(flow);
     }
 
-    boolean isOver() {
-        return switched || flow.isOver();
+    boolean isFinished() {
+        return switchedProtocols || flow.isEnded();
     }
 
+    /** Gets a connection to the server, and then sends the request's head. */
     void start() {
-        Future<UpstreamConnections.Lease> taken = connection.upstreams().take(flow);
-        taken.addListener(_ -> {
-            if (taken.isSuccess() && !flow.isOver()) {
-                sendHead(taken.getNow());
+        Future<UpstreamConnections.Lease> acquired = connection.upstreams().acquire(flow);
+        acquired.addListener(_ -> {
+            if (acquired.isSuccess() && !flow.isEnded()) {
+                sendRequestHead(acquired.getNow());
             } else {
                 ReferenceCountUtil.release(request);
-                if (taken.isSuccess()) {
-                    taken.getNow().end().abort();
-                } else if (!flow.isOver()) {
-                    fail(taken.cause());
+                if (acquired.isSuccess()) {
+                    acquired.getNow().end().abort();
+                } else if (!flow.isEnded()) {
+                    fail(acquired.cause());
                 }
             }
-            conversation.pump().run();
+            requestLoop.relay().run();
         });
     }
 
-    /** The secrets are read only now, so that one which was revoked during the dialling isn't sent. */
-    private void sendHead(UpstreamConnections.Lease taken) {
-        lease = taken;
-        taken.end().listen(conversation.pump());
-        RequestNormalizer.dropHopHeaders(request, webSocket);
+    /** Credentials are read only at this point, so that one that was revoked while connecting isn't sent. */
+    private void sendRequestHead(UpstreamConnections.Lease upstream) {
+        lease = upstream;
+        upstream.end().setListener(requestLoop.relay());
+        RequestNormalizer.removeHopByHopHeaders(request, webSocket);
         ConnectionAttempt attempt = flow.attempt();
-        List<Credential> secrets = connection.gateway().judge().credentialsAt(attempt.host());
-        var hidden = new ArrayList<String>();
-        secrets.forEach(secret -> hidden.addAll(secret.spellings()));
-        if (connection.place().tls() && taken.host().equals(attempt.host())) {
-            flow.carry(CredentialInjector.apply(secrets, attempt, request));
+        List<Credential> credentials = connection.gateway().evaluator().credentialsFor(attempt.host());
+        var textsToMask = new ArrayList<String>();
+        credentials.forEach(credential -> textsToMask.addAll(credential.encodings()));
+        if (connection.destination().tls() && upstream.host().equals(attempt.host())) {
+            flow.setInjectedSecrets(CredentialInjector.inject(credentials, attempt, request));
         }
-        if (taken.link().atProxy()) {
+        if (upstream.connection().endsAtProxy()) {
             request.setUri("http://%s:%d%s".formatted(attempt.host(), attempt.port(), request.uri()));
             // A proxy's error page may quote the request.
             connection
                     .gateway()
                     .shared()
                     .proxy()
-                    .authorize(request.headers())
-                    .ifPresent(login -> hidden.addAll(SecretEncodings.of(login)));
+                    .addAuthorization(request.headers())
+                    .ifPresent(login -> textsToMask.addAll(SecretEncodings.of(login)));
         }
-        masked = hidden.isEmpty() ? null : new MaskedReply(hidden, request);
+        maskedReply = textsToMask.isEmpty() ? null : new MaskedReply(textsToMask, request);
         if (request instanceof LastHttpContent && request.method().name().startsWith("P")) {
             // HTTP/2 needs no length for an empty POST, PUT or PATCH, and many HTTP/1 servers do.
             HttpUtil.setContentLength(request, 0);
         }
-        taken.end().write(request);
+        upstream.end().write(request);
     }
 
+    /** Moves as much of the request and the response as both sides can take without blocking. */
     void step() {
-        if (guest.isDeaf() || (guest.hasEnded() && !mayStillBeListening())) {
-            giveUp();
-        } else if (guest.hasEnded() && !halfClosed) {
-            halfClosed = true;
-            var _ = connection.gateway().after(HALF_CLOSED_PATIENCE, this::giveUp);
+        if (guest.isOutputClosed() || (guest.hasInputEnded() && !guestMayStillRead())) {
+            endAsGuestLeft();
+        } else if (guest.hasInputEnded() && !guestHalfClosed) {
+            guestHalfClosed = true;
+            var _ = connection.gateway().schedule(HALF_CLOSED_TIMEOUT, this::endAsGuestLeft);
         }
-        if (flow.isOver()) {
+        if (flow.isEnded()) {
             return;
         }
         if (lease == null) {
-            guest.watch();
+            guest.requestRead();
             return;
         }
         try {
-            sendBody(lease.end());
-            receive(lease);
+            sendRequestBody(lease.end());
+            receiveResponse(lease);
         } catch (IOException | DeniedException e) {
             fail(e);
         }
-        if (guest.isDrained() && !conversation.isRequestComplete()) {
-            giveUp();
+        if (guest.isDrained() && !requestLoop.isRequestComplete()) {
+            endAsGuestLeft();
         }
     }
 
-    /** Tools such as netcat finish sending before they read, which looks just like leaving. */
-    private boolean mayStillBeListening() {
-        return !connection.place().tls()
+    /** Tools such as netcat half-close before they read the response, which looks the same as a disconnect. */
+    private boolean guestMayStillRead() {
+        return !connection.destination().tls()
                 && !connection.isHttp2()
-                && (conversation.isRequestComplete() || guest.hasMessages());
+                && (requestLoop.isRequestComplete() || guest.hasMessages());
     }
 
-    private void giveUp() {
-        if (!isOver()) {
+    private void endAsGuestLeft() {
+        if (!isFinished()) {
             flow.end("the client went away");
             abort();
         }
     }
 
-    private void sendBody(ChannelEnd server) throws DeniedException {
+    private void sendRequestBody(ChannelEnd server) throws DeniedException {
         HttpContent content;
-        while (server.isWritable() && (content = conversation.nextContent()) != null) {
+        while (server.isWritable() && (content = requestLoop.nextContent()) != null) {
             if (content.decoderResult().isFailure()) {
                 content.release();
                 throw DeniedException.ambiguous("the request's chunks are malformed");
             }
             flow.addSent(content.content().readableBytes());
-            // Without its trailers, which a server might take for headers that were judged.
+            // Drop the trailers, which the policy hasn't seen and a server might treat as headers.
             server.write(content instanceof LastHttpContent ? new DefaultLastHttpContent(content.content()) : content);
         }
         server.flush();
     }
 
-    private void receive(UpstreamConnections.Lease from) throws IOException {
-        ChannelEnd server = from.end();
+    private void receiveResponse(UpstreamConnections.Lease upstream) throws IOException {
+        ChannelEnd server = upstream.end();
         Object message;
-        while (!isOver() && guest.isWritable() && (message = server.poll()) != null) {
-            heard = true;
+        while (!isFinished() && guest.isWritable() && (message = server.poll()) != null) {
+            serverResponded = true;
             if (!(message instanceof HttpObject part) || part.decoderResult().isFailure()) {
                 ReferenceCountUtil.release(message);
                 throw new IOException("the server's reply is malformed or cut short");
             } else if (part instanceof HttpResponse head) {
-                receiveHead(from, head);
-            } else if (interim) {
-                interim = false;
+                receiveResponseHead(upstream, head);
+            } else if (inInterimResponse) {
+                inInterimResponse = false;
                 ReferenceCountUtil.release(part);
             } else {
-                receiveBody(from, (HttpContent) part);
+                receiveResponseBody(upstream, (HttpContent) part);
             }
         }
-        if (!isOver() && server.isDrained()) {
-            if (!heard && from.reused() && !connection.isHttp2()) {
-                // As the server did: clients know to try again when a kept connection closes.
+        if (!isFinished() && server.isDrained()) {
+            if (!serverResponded && upstream.reused() && !connection.isHttp2()) {
+                // Close the guest's connection too. Clients know to retry when a keep-alive connection closes.
                 flow.end("the server had closed the connection");
                 abort();
                 return;
             }
-            if (!heard
-                    && (from.wasTurnedAway()
-                            || (from.reused() && request.method().equals(HttpMethod.GET)))) {
+            if (!serverResponded
+                    && (upstream.wasNotProcessed()
+                            || (upstream.reused() && request.method().equals(HttpMethod.GET)))) {
                 flow.end("the server was closing the connection");
+                // REFUSED_STREAM tells an HTTP/2 client that it is safe to retry.
                 guest.write(new DefaultHttp2ResetFrame(Http2Error.REFUSED_STREAM));
                 guest.flush();
                 abort();
@@ -210,7 +219,7 @@ final class ProxiedRequest {
         }
     }
 
-    private void receiveHead(UpstreamConnections.Lease from, HttpResponse head) throws IOException {
+    private void receiveResponseHead(UpstreamConnections.Lease upstream, HttpResponse head) throws IOException {
         int status = head.status().code();
         boolean switching = status == HttpResponseStatus.SWITCHING_PROTOCOLS.code();
         if (!RequestNormalizer.hasPlainFraming(head)
@@ -223,16 +232,16 @@ final class ProxiedRequest {
                 || status == 304
                 || request.method().equals(HttpMethod.HEAD);
         boolean framed = bodiless || HttpUtil.isContentLengthSet(head) || HttpUtil.isTransferEncodingChunked(head);
-        endsByClosing = !framed && from.session() == null;
+        endsByClosing = !framed && upstream.session() == null;
         reusable = HttpUtil.isKeepAlive(head) && !endsByClosing;
-        RequestNormalizer.dropHopHeaders(head, switching);
-        if (masked != null) {
-            masked.head(head, !bodiless && !(head instanceof LastHttpContent));
+        RequestNormalizer.removeHopByHopHeaders(head, switching);
+        if (maskedReply != null) {
+            maskedReply.maskHead(head, !bodiless && !(head instanceof LastHttpContent));
         }
         if (status < 200) {
-            interim = !(head instanceof LastHttpContent);
+            inInterimResponse = !(head instanceof LastHttpContent);
             ReferenceCountUtil.release(head);
-            if (!takesNoChunks) {
+            if (!guestIsHttp10) {
                 guest.write(new DefaultFullHttpResponse(
                         head.protocolVersion(),
                         head.status(),
@@ -241,83 +250,85 @@ final class ProxiedRequest {
                         EmptyHttpHeaders.INSTANCE));
             }
             if (switching) {
-                switchProtocols(from.end());
+                switchProtocols(upstream.end());
             }
             return;
         }
-        boolean unsized = !bodiless && !HttpUtil.isContentLengthSet(head);
-        // Clients differ on whether such a reply needs close_notify, and chunks would take the choice from them.
-        passesClosingOn = endsByClosing && connection.place().tls() && !connection.isHttp2();
-        boolean closesGuest = unsized && (takesNoChunks || passesClosingOn);
-        if (unsized && !connection.isHttp2()) {
+        boolean lengthUnknown = !bodiless && !HttpUtil.isContentLengthSet(head);
+        // Clients differ on whether a response that ends by closing needs close_notify. Converting it to chunks would
+        // take that choice from them.
+        mirrorsServerClose = endsByClosing && connection.destination().tls() && !connection.isHttp2();
+        boolean closesGuest = lengthUnknown && (guestIsHttp10 || mirrorsServerClose);
+        if (lengthUnknown && !connection.isHttp2()) {
             HttpUtil.setTransferEncodingChunked(head, !closesGuest);
         }
-        replying = true;
-        flow.answer(status);
-        conversation.sendHead(head, closesGuest);
+        responseStarted = true;
+        flow.setStatus(status);
+        requestLoop.sendResponseHead(head, closesGuest);
         if (head instanceof LastHttpContent) {
-            finish(from);
+            finish(upstream);
         }
     }
 
-    private void receiveBody(UpstreamConnections.Lease from, HttpContent part) throws IOException {
-        HttpContent content = masked == null ? part : masked.body(part, from.end()::pushBack);
+    private void receiveResponseBody(UpstreamConnections.Lease upstream, HttpContent part) throws IOException {
+        HttpContent content = maskedReply == null ? part : maskedReply.maskBody(part, upstream.end()::pushBack);
         flow.addReceived(content.content().readableBytes());
         boolean closed = content instanceof LastHttpContent && endsByClosing;
-        boolean lacksCloseNotify = closed && from.end().lacksCloseNotify();
-        if (closed && from.end().hasFailed()) {
+        boolean lacksCloseNotify = closed && upstream.end().lacksCloseNotify();
+        if (closed && upstream.end().hasFailed()) {
             content.release();
             throw new IOException("the server reset the connection");
         }
-        if (lacksCloseNotify && !passesClosingOn) {
+        if (lacksCloseNotify && !mirrorsServerClose) {
             content.release();
             throw new IOException("the reply has no length and its TLS ended without close_notify, which HTTP/2 can't"
                     + " pass on; if this server always ends so, have the client use HTTP/1.1");
         }
         guest.write(content);
         if (content instanceof LastHttpContent) {
-            finish(from);
+            finish(upstream);
         }
         if (lacksCloseNotify) {
-            guest.finishOutput(false);
+            guest.shutdownOutput(false);
         }
     }
 
-    private void finish(UpstreamConnections.Lease from) {
+    private void finish(UpstreamConnections.Lease upstream) {
         flow.end(null);
-        if (reusable && conversation.isRequestComplete()) {
-            connection.upstreams().giveBack(from);
+        if (reusable && requestLoop.isRequestComplete()) {
+            connection.upstreams().release(upstream);
         } else {
-            from.end().abort();
+            upstream.end().abort();
         }
     }
 
     private void switchProtocols(ChannelEnd server) throws IOException {
-        if (!conversation.isRequestComplete()) {
+        if (!requestLoop.isRequestComplete()) {
             throw new IOException("the server switched protocols before the request was complete");
         }
-        // The end of the reply that has just been passed on.
+        // Discard the empty last part of the 101 response.
         ReferenceCountUtil.release(server.poll());
-        flow.answer(HttpResponseStatus.SWITCHING_PROTOCOLS.code());
-        conversation.leave();
-        switched = true;
-        guest.stopListening();
-        server.stopListening();
+        flow.setStatus(HttpResponseStatus.SWITCHING_PROTOCOLS.code());
+        requestLoop.stop();
+        switchedProtocols = true;
+        guest.clearListener();
+        server.clearListener();
         guest.flush();
         guest.channel().pipeline().remove(HttpRequestLoop.Encoder.class);
         guest.channel().pipeline().remove(HttpRequestDecoder.class);
         server.channel().pipeline().remove(HttpClientCodec.class);
-        if (masked == null) {
-            TcpTunnel.between(guest, server, flow);
+        if (maskedReply == null) {
+            TcpTunnel.afterUpgrade(guest, server, flow);
         } else {
-            TcpTunnel.between(guest.behind(new WebSocket13FrameEncoder(false)), masked.frames(server), flow);
+            TcpTunnel.afterUpgrade(
+                    guest.withHandlers(new WebSocket13FrameEncoder(false)), maskedReply.maskFrames(server), flow);
         }
     }
 
     private void fail(Throwable cause) {
         flow.fail(cause);
-        if (replying) {
-            // A client that has seen nothing of a reply may send its request again.
+        if (responseStarted) {
+            // Flush first, because a client that has seen none of the response may send its request again.
             guest.flush();
             abort();
             return;
@@ -325,10 +336,10 @@ final class ProxiedRequest {
         if (lease != null) {
             lease.end().abort();
         }
-        if (cause instanceof DeniedException refusal) {
-            conversation.refuse(refusal.verdict());
+        if (cause instanceof DeniedException denied) {
+            requestLoop.sendRefusal(denied.refusal());
         } else {
-            conversation.answer(
+            requestLoop.sendError(
                     HttpResponseStatus.BAD_GATEWAY,
                     "server_failed",
                     "Firepit allowed this request, but %s.".formatted(cause.getMessage()));
@@ -336,13 +347,13 @@ final class ProxiedRequest {
     }
 
     private void abort() {
-        conversation.leave();
+        requestLoop.stop();
         guest.abort();
         if (lease != null) {
             lease.end().abort();
         }
-        if (masked != null) {
-            masked.close();
+        if (maskedReply != null) {
+            maskedReply.close();
         }
     }
 }

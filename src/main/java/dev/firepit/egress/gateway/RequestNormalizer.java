@@ -20,18 +20,22 @@ import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Rewrites a guest's request into the one form that was judged, or refuses one that could be read in two ways. */
+/**
+ * Rewrites a guest's request into a canonical form, so that the server receives exactly what the policy evaluated. It
+ * refuses a request that could be interpreted in two ways.
+ */
 final class RequestNormalizer {
-    private static final Pattern ABSOLUTE = Pattern.compile("(?i)(https?)://([^/?]*)(.*)");
+    private static final Pattern ABSOLUTE_URL = Pattern.compile("(?i)(https?)://([^/?]*)(.*)");
     private static final Pattern AUTHORITY = Pattern.compile("([^:]+)(:\\d{1,5})?");
     private static final List<String> METHOD_OVERRIDES =
             List.of("x-http-method-override", "x-http-method", "x-method-override");
-    private static final List<String> FOR_ONE_HOP =
+    private static final List<String> HOP_BY_HOP_HEADERS =
             List.of("connection", "keep-alive", "proxy-connection", "proxy-authorization", "upgrade", "http2-settings");
 
     private RequestNormalizer() {}
 
-    static ConnectionAttempt clean(HttpRequest request, Destination destination) throws DeniedException {
+    /** Normalizes the request in place, and returns the attempt for the policy to evaluate. */
+    static ConnectionAttempt normalize(HttpRequest request, Destination destination) throws DeniedException {
         if (request.decoderResult().isFailure()) {
             throw DeniedException.ambiguous("the request is malformed: "
                     + request.decoderResult().cause().getMessage());
@@ -41,13 +45,13 @@ final class RequestNormalizer {
                     "CONNECT isn't carried; connect straight to the host, with no proxy setting");
         }
         checkFraming(request);
-        String target = escaped(request.uri());
+        String target = escapeTarget(request.uri());
         var authorities = new ArrayList<>(request.headers().getAll(HttpHeaderNames.HOST));
         if (authorities.size() > 1) {
             throw DeniedException.ambiguous("the request has more than one Host");
         }
-        Matcher absolute = ABSOLUTE.matcher(target);
-        if (absolute.matches() && absolute.group(1).equalsIgnoreCase(destination.httpProtocol())) {
+        Matcher absolute = ABSOLUTE_URL.matcher(target);
+        if (absolute.matches() && absolute.group(1).equalsIgnoreCase(destination.httpScheme())) {
             authorities.add(absolute.group(2));
             target = absolute.group(3).startsWith("/") ? absolute.group(3) : "/" + absolute.group(3);
         }
@@ -55,16 +59,16 @@ final class RequestNormalizer {
             throw DeniedException.ambiguous(
                     "the request's target is neither a path nor a URL of this connection's scheme");
         }
-        HostName host = setHost(request.headers(), authorities, destination);
+        HostName host = normalizeHost(request.headers(), authorities, destination);
         request.setUri(target);
-        return destination.request(host.isAddress() ? null : host, methods(request), new RequestPath(path(target)));
+        return destination.httpAttempt(host.isAddress() ? null : host, methods(request), new RequestPath(path(target)));
     }
 
-    /** What can be logged of a request that couldn't be cleaned. */
-    static ConnectionAttempt unjudged(HttpRequest request, Destination destination) {
+    /** Describes a request that couldn't be normalized, for the egress log only. */
+    static ConnectionAttempt attemptForLog(HttpRequest request, Destination destination) {
         return request.decoderResult().isFailure()
                 ? destination.attempt(ConnectionAttempt.Kind.CONTACT)
-                : destination.request(
+                : destination.httpAttempt(
                         destination.name(), List.of(request.method().name()), new RequestPath(path(request.uri())));
     }
 
@@ -72,10 +76,10 @@ final class RequestNormalizer {
         return message.headers().containsValue(HttpHeaderNames.UPGRADE, HttpHeaderValues.WEBSOCKET, true);
     }
 
-    /** Any other upgrade would carry later requests past the gateway. */
-    static void dropHopHeaders(HttpMessage message, boolean webSocket) {
+    /** Keeps only an upgrade to WebSocket. Any other upgrade would let later requests bypass the policy. */
+    static void removeHopByHopHeaders(HttpMessage message, boolean webSocket) {
         HttpHeaders headers = message.headers();
-        FOR_ONE_HOP.forEach(headers::remove);
+        HOP_BY_HOP_HEADERS.forEach(headers::remove);
         for (var extension : HttpConversionUtil.ExtensionHeaderNames.values()) {
             headers.remove(extension.text());
         }
@@ -96,7 +100,7 @@ final class RequestNormalizer {
             throw DeniedException.ambiguous("the request isn't HTTP/1.0 or HTTP/1.1");
         }
         boolean chunked = request.headers().contains(HttpHeaderNames.TRANSFER_ENCODING);
-        // Netty gives a request with this header of an old WebSocket draft a body that nothing declares.
+        // If a request has Sec-WebSocket-Key1, from an old WebSocket draft, Netty reads a body that no header declares.
         if (!hasPlainFraming(request)
                 || request.headers().contains(HttpHeaderNames.SEC_WEBSOCKET_KEY1)
                 || (chunked && (version.equals(HttpVersion.HTTP_1_0) || HttpUtil.isContentLengthSet(request)))) {
@@ -104,30 +108,30 @@ final class RequestNormalizer {
         }
     }
 
-    private static HostName setHost(HttpHeaders headers, List<String> authorities, Destination destination)
+    private static HostName normalizeHost(HttpHeaders headers, List<String> authorities, Destination destination)
             throws DeniedException {
-        HostName connected = requireNonNullElse(destination.name(), destination.sent());
-        HostName named = null;
-        String port = destination.isForWeb() ? "" : ":" + destination.port();
+        HostName connected = requireNonNullElse(destination.name(), destination.address());
+        HostName requested = null;
+        String port = destination.isOnWebPort() ? "" : ":" + destination.port();
         if (authorities.equals(List.of(connected.text()))) {
-            // By far the usual case, and already clean.
+            // This is by far the most common case, and needs no rewriting.
             return connected;
         }
         for (String authority : authorities) {
             Matcher parts = AUTHORITY.matcher(authority);
             HostName host = parts.matches() ? HostName.parse(parts.group(1)).orElse(null) : null;
-            if (host == null || (named != null && !named.equals(host))) {
+            if (host == null || (requested != null && !requested.equals(host))) {
                 throw DeniedException.ambiguous("the request's Host is invalid, or differs from its URL's");
             }
-            named = host;
+            requested = host;
             port = requireNonNullElse(parts.group(2), "");
         }
-        HostName host = requireNonNullElse(named, connected);
+        HostName host = requireNonNullElse(requested, connected);
         if (destination.tls() && !host.equals(connected)) {
             String sni = destination.name() == null ? "gave no name (SNI)" : "named " + connected;
             throw DeniedException.ambiguous("the request is for %s, but its TLS hello %s".formatted(host, sni));
         }
-        if (host.isAddress() && !host.equals(destination.sent())) {
+        if (host.isAddress() && !host.equals(destination.address())) {
             throw DeniedException.ambiguous("the request is for %s, but was sent to another address".formatted(host));
         }
         headers.set("Host", host + port);
@@ -141,15 +145,15 @@ final class RequestNormalizer {
         return methods;
     }
 
-    /** The decoder reads bytes as Latin-1, and the encoder would write those above 127 as UTF-8. */
-    private static String escaped(String target) throws DeniedException {
+    /** Percent-encodes bytes above 127, which Netty's decoder reads as Latin-1 but its encoder would write as UTF-8. */
+    private static String escapeTarget(String target) throws DeniedException {
         var escaped = new StringBuilder();
         for (int i = 0; i < target.length(); i++) {
-            char unit = target.charAt(i);
-            if (unit <= ' ' || unit == '#' || unit == 0x7f) {
+            char character = target.charAt(i);
+            if (character <= ' ' || character == '#' || character == 0x7f) {
                 throw DeniedException.ambiguous("the request's target holds a space, a control character or #");
             }
-            escaped.append(unit < 0x80 ? String.valueOf(unit) : "%%%02X".formatted(unit & 0xff));
+            escaped.append(character < 0x80 ? String.valueOf(character) : "%%%02X".formatted(character & 0xff));
         }
         return escaped.toString();
     }

@@ -6,8 +6,8 @@ import io.netty.channel.ChannelPromise;
 import io.netty.channel.socket.SocketChannel;
 
 /**
- * Makes a socket end with a reset unless it is closed on purpose. When the server is killed, the kernel would otherwise
- * end each stream in good order, and both peers would take half of it for the whole.
+ * Makes a socket end with a TCP reset unless it is closed on purpose. If Firepit is killed, the kernel would otherwise
+ * close each stream normally, and both peers would mistake a truncated stream for a complete one.
  */
 final class ResetByDefault extends ChannelOutboundHandlerAdapter {
     private static final int LINGER_OFF = -1;
@@ -23,17 +23,17 @@ final class ResetByDefault extends ChannelOutboundHandlerAdapter {
         socket.pipeline().addFirst(new ResetByDefault(socket));
     }
 
-    /** Lets the socket close in good order, whoever closes it. */
-    static void cancel(SocketChannel socket) {
+    /** Lets the socket close normally, whoever closes it. */
+    static void allowOrderlyClose(SocketChannel socket) {
         if (socket.isOpen()) {
             socket.config().setSoLinger(LINGER_OFF);
         }
     }
 
-    /** {@link ChannelEnd#abort} closes from this handler on, and so doesn't come through here. */
+    /** {@link ChannelEnd#abort} bypasses this method, so an abort still sends a reset. */
     @Override
     public void close(ChannelHandlerContext context, ChannelPromise promise) {
-        cancel(socket);
+        allowOrderlyClose(socket);
         var _ = context.close(promise);
     }
 }

@@ -13,17 +13,19 @@ import java.time.Duration;
 import java.util.LinkedHashSet;
 import java.util.List;
 
-/** One sandbox's use of the resolver, whether it asks by DNS or names a host in a request. */
+/**
+ * Limits and counts one sandbox's DNS lookups, whether they come from its own queries or from hosts in its requests.
+ */
 final class SandboxResolver {
     private static final Duration BURST = Duration.ofSeconds(5);
-    private static final int MOST_RECENT = 256;
+    private static final int MAX_RECENT_NAMES = 256;
 
     private final UpstreamResolver resolver;
     private final EventLoop loop;
     private final int perSecond;
     private final TokenBucket rate;
-    private final LinkedHashSet<String> recent = new LinkedHashSet<>();
-    private int pending;
+    private final LinkedHashSet<String> recentNames = new LinkedHashSet<>();
+    private int pendingLookups;
 
     SandboxResolver(UpstreamResolver resolver, EventLoop loop, int perSecond) {
         this.resolver = resolver;
@@ -32,40 +34,43 @@ final class SandboxResolver {
         rate = new TokenBucket(perSecond, BURST);
     }
 
-    boolean trySpend() {
+    boolean tryAcquireQuery() {
         return rate.trySpend(1);
     }
 
-    /** Asking for such a name again tells its DNS server nothing new, and the cache mostly has the answer. */
+    /**
+     * Whether the name was looked up recently. Connecting to it needn't count against the rate limit: a repeated lookup
+     * leaks nothing new to the name's DNS server, and is usually cached.
+     */
     boolean isRecent(String name) {
-        return recent.contains(name);
+        return recentNames.contains(name);
     }
 
-    /** Each holds a socket, even after whoever asked has gone. */
-    int pending() {
-        return pending;
+    /** The number of unfinished lookups. Each holds a socket, even after the flow that started it has ended. */
+    int pendingLookups() {
+        return pendingLookups;
     }
 
-    Refused overLimit() {
+    Refused rateLimitRefusal() {
         return new Refused(
                 Reason.OVER_LIMIT, "the sandbox makes more than %d DNS queries a second".formatted(perSecond));
     }
 
     Future<List<InetAddress>> addresses(String name) {
-        recent.addLast(name);
-        if (recent.size() > MOST_RECENT) {
-            recent.removeFirst();
+        recentNames.addLast(name);
+        if (recentNames.size() > MAX_RECENT_NAMES) {
+            recentNames.removeFirst();
         }
-        return counted(resolver.addresses(loop, name));
+        return countWhilePending(resolver.addresses(loop, name));
     }
 
     /** The caller releases the records. */
     Future<List<DnsRecord>> records(HostName name, DnsRecordType type) {
-        return counted(resolver.records(loop, name, type));
+        return countWhilePending(resolver.records(loop, name, type));
     }
 
-    private <T> Future<T> counted(Future<T> lookup) {
-        pending++;
-        return lookup.addListener(_ -> pending--);
+    private <T> Future<T> countWhilePending(Future<T> lookup) {
+        pendingLookups++;
+        return lookup.addListener(_ -> pendingLookups--);
     }
 }

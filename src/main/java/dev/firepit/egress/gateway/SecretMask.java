@@ -5,42 +5,46 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import java.util.Arrays;
 import java.util.List;
 
-/** Overwrites secrets in a stream with as many asterisks, wherever the stream is cut. */
+/** Overwrites each secret in a stream with the same number of asterisks, even if it is split across parts. */
 final class SecretMask {
-    private final List<String> spellings;
-    private final int longest;
-    private String held = "";
-    private byte[] heldMasked = new byte[0];
+    private final List<String> encodings;
+    private final int maxLength;
+    private String tail = "";
+    private byte[] maskedTail = new byte[0];
 
-    SecretMask(List<String> spellings) {
-        this.spellings = spellings;
-        longest = spellings.stream().mapToInt(String::length).max().orElse(0);
+    SecretMask(List<String> encodings) {
+        this.encodings = encodings;
+        maxLength = encodings.stream().mapToInt(String::length).max().orElse(0);
     }
 
     String apply(String whole) {
-        return new String(new SecretMask(spellings).apply(whole.getBytes(ISO_8859_1), true), ISO_8859_1);
+        return new String(new SecretMask(encodings).apply(whole.getBytes(ISO_8859_1), true), ISO_8859_1);
     }
 
     /**
-     * Returns what can be passed on by now. A tail that a secret could go on from is held back, judged only by its
-     * being printable: holding just a real prefix would let a guest read the secret off the delays.
+     * Masks the next part, and returns the bytes that are safe to send. It holds back a tail that could be the start of
+     * a secret. Any printable tail counts, because holding back only real prefixes would let a guest guess the secret
+     * from the delays.
      */
     byte[] apply(byte[] part, boolean last) {
-        String text = held + new String(part, ISO_8859_1);
-        byte[] masked = Arrays.copyOf(heldMasked, text.length());
-        System.arraycopy(part, 0, masked, held.length(), part.length);
-        for (String spelling : spellings) {
-            for (int at = text.indexOf(spelling); at >= 0; at = text.indexOf(spelling, at + 1)) {
-                Arrays.fill(masked, at, at + spelling.length(), (byte) '*');
+        String text = tail + new String(part, ISO_8859_1);
+        byte[] masked = Arrays.copyOf(maskedTail, text.length());
+        System.arraycopy(part, 0, masked, tail.length(), part.length);
+        for (String encoding : encodings) {
+            for (int at = text.indexOf(encoding); at >= 0; at = text.indexOf(encoding, at + 1)) {
+                Arrays.fill(masked, at, at + encoding.length(), (byte) '*');
             }
         }
-        int safe = text.length();
-        while (!last && safe > 0 && text.length() - safe < longest - 1 && isPrintable(text.charAt(safe - 1))) {
-            safe--;
+        int safeLength = text.length();
+        while (!last
+                && safeLength > 0
+                && text.length() - safeLength < maxLength - 1
+                && isPrintable(text.charAt(safeLength - 1))) {
+            safeLength--;
         }
-        held = text.substring(safe);
-        heldMasked = Arrays.copyOfRange(masked, safe, masked.length);
-        return Arrays.copyOf(masked, safe);
+        tail = text.substring(safeLength);
+        maskedTail = Arrays.copyOfRange(masked, safeLength, masked.length);
+        return Arrays.copyOf(masked, safeLength);
     }
 
     private static boolean isPrintable(char character) {

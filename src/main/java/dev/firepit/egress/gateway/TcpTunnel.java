@@ -10,15 +10,15 @@ import io.netty.util.concurrent.Future;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Carries a stream both ways, unread. Each side can finish sending before the other. */
+/** Relays a stream in both directions without parsing it. Either side may half-close while the other still sends. */
 final class TcpTunnel {
     private static final byte TLS_HANDSHAKE_RECORD = 22;
 
     private final ChannelEnd guest;
-    private final Trampoline pump = new Trampoline(this::step);
+    private final Trampoline relay = new Trampoline(this::step);
     private @Nullable Flow flow;
     private @Nullable ChannelEnd server;
-    private boolean heardGuest;
+    private boolean guestSentData;
     private boolean carriesTls;
     private boolean guestFinished;
     private boolean serverFinished;
@@ -27,74 +27,79 @@ final class TcpTunnel {
         this.guest = guest;
     }
 
-    /** With {@code tls}, the guest's end is inside TLS, and so must the server's be. */
+    /**
+     * Connects to the server of an allowed attempt, and starts to relay.
+     *
+     * @param tls whether the gateway has terminated the guest's TLS, and so must use TLS to the server too
+     */
     static TcpTunnel open(Gateway gateway, ChannelEnd guest, ConnectionAttempt attempt, Allowed allowed, boolean tls) {
         var tunnel = new TcpTunnel(guest);
         String protocol = tls || attempt.kind() == ConnectionAttempt.Kind.TLS ? "tls" : "tcp";
         Flow flow = Flow.open(gateway, protocol, attempt, allowed, tunnel::abort);
         tunnel.flow = flow;
         tunnel.carriesTls = attempt.kind() == ConnectionAttempt.Kind.TLS;
-        // Until the server is reached, nothing is carried that would show it.
-        flow.presumeWaiting(true);
-        guest.listen(tunnel.pump);
-        Future<UpstreamDialer.Link> link = UpstreamDialer.start(gateway, flow, tls ? List.of() : null);
-        link.addListener(_ -> {
-            if (link.isSuccess()) {
-                tunnel.join(link.getNow().end());
-            } else if (!flow.isOver()) {
-                flow.fail(link.cause());
+        // The guest is waiting while the gateway connects, although no traffic shows it.
+        flow.setReplyPresumed(true);
+        guest.setListener(tunnel.relay);
+        Future<UpstreamDialer.Connection> connecting = UpstreamDialer.dial(gateway, flow, tls ? List.of() : null);
+        connecting.addListener(_ -> {
+            if (connecting.isSuccess()) {
+                tunnel.attachServer(connecting.getNow().end());
+            } else if (!flow.isEnded()) {
+                flow.fail(connecting.cause());
                 tunnel.abort();
             }
         });
         return tunnel;
     }
 
-    /** Goes on with two ends that have switched protocols. */
-    static void between(ChannelEnd guest, ChannelEnd server, Flow flow) {
+    /** Relays between two ends that an HTTP upgrade has switched to WebSocket. */
+    static void afterUpgrade(ChannelEnd guest, ChannelEnd server, Flow flow) {
         var tunnel = new TcpTunnel(guest);
         tunnel.flow = flow;
-        flow.cutBy(tunnel::abort);
-        guest.listen(tunnel.pump);
-        tunnel.join(server);
+        flow.setCloseAction(tunnel::abort);
+        guest.setListener(tunnel.relay);
+        tunnel.attachServer(server);
     }
 
-    boolean hasHeardServer() {
+    boolean hasServerSentData() {
         return flow != null && flow.hasReceived();
     }
 
-    /** Gives the guest's end back, unused. */
+    /** Closes the server's side without a log entry, and leaves the guest's end open for another handler. */
     void abandon() {
-        requireNonNull(flow).forget();
-        guest.stopListening();
+        requireNonNull(flow).endWithoutLogging();
+        guest.clearListener();
         if (server != null) {
             server.abort();
         }
     }
 
-    void refuse(DeniedException refusal) {
-        requireNonNull(flow).fail(refusal);
+    void refuse(DeniedException denied) {
+        requireNonNull(flow).fail(denied);
         abort();
     }
 
-    private void join(ChannelEnd end) {
+    private void attachServer(ChannelEnd end) {
         server = end;
-        requireNonNull(flow).presumeWaiting(false);
-        end.listen(pump);
-        pump.run();
+        requireNonNull(flow).setReplyPresumed(false);
+        end.setListener(relay);
+        relay.run();
     }
 
     private void step() {
-        if (flow == null || flow.isOver()) {
+        if (flow == null || flow.isEnded()) {
             return;
         }
         if (server != null) {
-            long sent = carry(guest, server);
-            long received = carry(server, guest);
+            long sent = copy(guest, server);
+            long received = copy(server, guest);
             flow.addSent(sent);
             flow.addReceived(received);
             if (sent + received > 0) {
-                // In TLS, session tickets and HTTP/2's own frames follow a request, and look just like its reply.
-                flow.presumeWaiting(sent > 0 || carriesTls);
+                // In TLS, incoming data doesn't prove that the reply has come: session tickets and HTTP/2 control
+                // frames look the same.
+                flow.setReplyPresumed(sent > 0 || carriesTls);
             }
         }
         if (isBroken(guest, server) || (server != null && isBroken(server, guest))) {
@@ -105,8 +110,8 @@ final class TcpTunnel {
         if (server == null) {
             return;
         }
-        guestFinished = guestFinished || finish(guest, server);
-        serverFinished = serverFinished || finish(server, guest);
+        guestFinished = guestFinished || propagateEndOfStream(guest, server);
+        serverFinished = serverFinished || propagateEndOfStream(server, guest);
         if (guestFinished && serverFinished) {
             flow.end(null);
             guest.close();
@@ -114,14 +119,14 @@ final class TcpTunnel {
         }
     }
 
-    private long carry(ChannelEnd from, ChannelEnd to) {
+    private long copy(ChannelEnd from, ChannelEnd to) {
         long bytes = 0;
         Object message;
         while (to.isWritable() && (message = from.poll()) != null) {
             ByteBuf content = message instanceof ByteBufHolder frame ? frame.content() : (ByteBuf) message;
-            if (from == guest && !heardGuest && content.isReadable()) {
+            if (from == guest && !guestSentData && content.isReadable()) {
                 // Under a passthrough rule for an address, the tunnel opens before anything shows the protocol.
-                heardGuest = true;
+                guestSentData = true;
                 carriesTls |= content.getByte(content.readerIndex()) == TLS_HANDSHAKE_RECORD;
             }
             bytes += content.readableBytes();
@@ -131,17 +136,18 @@ final class TcpTunnel {
         return bytes;
     }
 
-    /** What it sent before it broke is passed on first. */
+    /** Whether this end has failed and has no more data that could still be delivered to the other. */
     private static boolean isBroken(ChannelEnd end, @Nullable ChannelEnd other) {
-        return end.hasFailed() && (other == null || end.isDrained() || other.isDeaf());
+        return end.hasFailed() && (other == null || end.isDrained() || other.isOutputClosed());
     }
 
-    private static boolean finish(ChannelEnd from, ChannelEnd to) {
-        if (to.isDeaf()) {
+    /** Half-closes {@code to} once {@code from} is drained. Returns whether this direction is finished. */
+    private static boolean propagateEndOfStream(ChannelEnd from, ChannelEnd to) {
+        if (to.isOutputClosed()) {
             return true;
         }
         if (from.isDrained()) {
-            to.finishOutput(!from.lacksCloseNotify());
+            to.shutdownOutput(!from.lacksCloseNotify());
         }
         return from.isDrained();
     }

@@ -1,10 +1,13 @@
 package dev.firepit.egress.gateway;
 
-/** Runs a step again once it returns, rather than inside itself: a read or a flush may call back at once. */
+/**
+ * Keeps a step from running recursively. A read or a flush may call back at once, and such a call makes the step run
+ * again after it returns.
+ */
 final class Trampoline implements Runnable {
     private final Runnable step;
     private boolean running;
-    private boolean wanted;
+    private boolean runRequested;
 
     Trampoline(Runnable step) {
         this.step = step;
@@ -12,14 +15,14 @@ final class Trampoline implements Runnable {
 
     @Override
     public void run() {
-        wanted = true;
+        runRequested = true;
         if (running) {
             return;
         }
         running = true;
         try {
-            while (wanted) {
-                wanted = false;
+            while (runRequested) {
+                runRequested = false;
                 step.run();
             }
         } finally {

@@ -17,11 +17,11 @@ import java.util.Optional;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Reads a guest's datagrams with the address that each was sent to, which Netty's own channel can't give. */
-final class UdpListener implements NioTask<DatagramChannel>, Gateway.Holding {
-    static final int LONGEST_DATAGRAM = 65_535;
+/** Reads a guest's datagrams together with their original destination, which Netty's own channel doesn't report. */
+final class UdpListener implements NioTask<DatagramChannel>, Gateway.OpenResource {
+    static final int MAX_DATAGRAM_BYTES = 65_535;
 
-    private static final int MOST_AT_ONCE = 16;
+    private static final int MAX_READS_PER_WAKEUP = 16;
 
     private final DatagramChannel socket;
     private final Consumer<DatagramPacket> receiver;
@@ -31,31 +31,33 @@ final class UdpListener implements NioTask<DatagramChannel>, Gateway.Holding {
         this.receiver = receiver;
     }
 
-    /** The receiver must retain what it keeps. */
+    /**
+     * Starts to read. Each packet is released when the receiver returns, so the receiver must retain one that it keeps.
+     */
     static void open(Gateway gateway, DatagramChannel socket, Consumer<DatagramPacket> receiver) {
-        var door = new UdpListener(socket, receiver);
+        var listener = new UdpListener(socket, receiver);
         try {
             socket.configureBlocking(false);
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
-        ((NioEventLoop) gateway.loop()).register(socket, SelectionKey.OP_READ, door);
-        gateway.hold(door);
+        ((NioEventLoop) gateway.loop()).register(socket, SelectionKey.OP_READ, listener);
+        gateway.track(listener);
     }
 
     @Override
     public void channelReady(DatagramChannel ready, SelectionKey key) throws IOException {
-        for (int i = 0; i < MOST_AT_ONCE; i++) {
+        for (int i = 0; i < MAX_READS_PER_WAKEUP; i++) {
             Optional<InetSocketAddress> destination = NetNamespace.nextDestination(socket);
             if (destination.isEmpty()) {
                 return;
             }
-            ByteBuf content = ByteBufAllocator.DEFAULT.directBuffer(LONGEST_DATAGRAM);
+            ByteBuf content = ByteBufAllocator.DEFAULT.directBuffer(MAX_DATAGRAM_BYTES);
             try {
-                ByteBuffer room = content.nioBuffer(0, LONGEST_DATAGRAM);
-                if (socket.receive(room) instanceof InetSocketAddress sender) {
+                ByteBuffer buffer = content.nioBuffer(0, MAX_DATAGRAM_BYTES);
+                if (socket.receive(buffer) instanceof InetSocketAddress sender) {
                     receiver.accept(
-                            new DatagramPacket(content.writerIndex(room.position()), destination.get(), sender));
+                            new DatagramPacket(content.writerIndex(buffer.position()), destination.get(), sender));
                 }
             } finally {
                 content.release();
@@ -71,12 +73,12 @@ final class UdpListener implements NioTask<DatagramChannel>, Gateway.Holding {
     }
 
     @Override
-    public void reconsider() {
-        // Each flow behind it does so itself.
+    public void onPolicyChange() {
+        // Each UDP session has a flow of its own, which handles the change.
     }
 
     @Override
-    public void drop() {
+    public void onGatewayClose() {
         try {
             socket.close();
         } catch (IOException e) {

@@ -22,17 +22,17 @@ import java.util.Map;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Carries UDP to addresses that are allowed. A datagram that is refused, or over a limit, is dropped. */
+/** Relays UDP to the addresses that the policy allows. A datagram that is refused, or over a limit, is dropped. */
 final class UdpRelay {
     private static final String PROTOCOL = "udp";
-    private static final Duration IDLE = Duration.ofSeconds(60);
-    private static final Duration REPEAT = Duration.ofSeconds(5);
+    private static final Duration IDLE_TIMEOUT = Duration.ofSeconds(60);
+    private static final Duration REFUSAL_LOG_INTERVAL = Duration.ofSeconds(5);
 
-    private record Pair(InetSocketAddress guest, InetSocketAddress server) {}
+    private record Endpoints(InetSocketAddress guest, InetSocketAddress server) {}
 
     private final Gateway gateway;
     private final NetNamespace namespace;
-    private final Map<Pair, Session> sessions = new HashMap<>();
+    private final Map<Endpoints, Session> sessions = new HashMap<>();
     private @Nullable InetSocketAddress lastRefused;
     private long lastRefusedAt;
 
@@ -43,48 +43,51 @@ final class UdpRelay {
 
     void listen(java.nio.channels.DatagramChannel socket) {
         UdpListener.open(gateway, socket, packet -> {
-            var pair = new Pair(packet.sender(), packet.recipient());
-            Session session = sessions.containsKey(pair) ? sessions.get(pair) : begin(pair);
+            var endpoints = new Endpoints(packet.sender(), packet.recipient());
+            Session session = sessions.containsKey(endpoints) ? sessions.get(endpoints) : openSession(endpoints);
             if (session != null) {
                 session.send(packet);
             }
         });
     }
 
-    private @Nullable Session begin(Pair pair) {
-        HostName address = HostName.of(pair.server.getAddress());
+    /** Asks the policy about the first datagram between two endpoints. Returns null if no session was opened. */
+    private @Nullable Session openSession(Endpoints endpoints) {
+        HostName address = HostName.of(endpoints.server.getAddress());
         var attempt = ConnectionAttempt.of(
                 ConnectionAttempt.Kind.UDP,
-                gateway.book().nameAt(address, gateway.judge()),
+                gateway.virtualAddresses().nameOf(address, gateway.evaluator()),
                 address,
-                pair.server.getPort());
-        Decision verdict = VirtualAddresses.isStandIn(address)
+                endpoints.server.getPort());
+        Decision decision = VirtualAddresses.isVirtual(address)
                 ? new Refused(Reason.NOT_ALLOWED, "UDP is allowed by address only, and this went to a name")
-                : gateway.judge().decide(attempt);
-        if (verdict instanceof Allowed allowed) {
+                : gateway.evaluator().decide(attempt);
+        if (decision instanceof Allowed allowed) {
             try {
-                // Bound to the server's address, this answers in its name, and gets the guest's later datagrams.
-                var inside = new NioDatagramChannel(namespace.bindTransparently(pair.server));
-                if (gateway.admit(inside)) {
-                    return new Session(pair, inside, attempt, allowed);
+                // This socket is bound to the server's address inside the sandbox's namespace. Replies therefore seem
+                // to come from the server, and the guest's later datagrams arrive here.
+                var guestSocket = new NioDatagramChannel(namespace.bindTransparently(endpoints.server));
+                if (gateway.tryAdmitFlow(guestSocket)) {
+                    return new Session(endpoints, guestSocket, attempt, allowed);
                 }
-                inside.unsafe().closeForcibly();
-                verdict = gateway.tooManyFlows();
+                guestSocket.unsafe().closeForcibly();
+                decision = gateway.tooManyFlows();
             } catch (IOException e) {
-                Flow.note(gateway, PROTOCOL, attempt, verdict, e.getMessage());
+                Flow.logDecision(gateway, PROTOCOL, attempt, decision, e.getMessage());
                 return null;
             }
         }
-        if (!pair.server.equals(lastRefused) || System.nanoTime() - lastRefusedAt > REPEAT.toNanos()) {
-            lastRefused = pair.server;
+        if (!endpoints.server.equals(lastRefused)
+                || System.nanoTime() - lastRefusedAt > REFUSAL_LOG_INTERVAL.toNanos()) {
+            lastRefused = endpoints.server;
             lastRefusedAt = System.nanoTime();
-            Flow.note(gateway, PROTOCOL, attempt, verdict, null);
+            Flow.logDecision(gateway, PROTOCOL, attempt, decision, null);
         }
         return null;
     }
 
-    private void open(NioDatagramChannel channel, Consumer<DatagramPacket> receiver) {
-        channel.config().setRecvByteBufAllocator(new FixedRecvByteBufAllocator(UdpListener.LONGEST_DATAGRAM));
+    private void startReading(NioDatagramChannel channel, Consumer<DatagramPacket> receiver) {
+        channel.config().setRecvByteBufAllocator(new FixedRecvByteBufAllocator(UdpListener.MAX_DATAGRAM_BYTES));
         channel.pipeline().addLast(new SimpleChannelInboundHandler<DatagramPacket>() {
             @Override
             protected void channelRead0(ChannelHandlerContext context, DatagramPacket packet) {
@@ -93,50 +96,51 @@ final class UdpRelay {
 
             @Override
             public void exceptionCaught(ChannelHandlerContext context, Throwable cause) {
-                // An earlier datagram found no listener, which is no fault of the next.
+                // An ICMP error for an earlier datagram is no reason to end the session.
             }
         });
-        gateway.adopt(channel);
+        gateway.registerSocket(channel);
     }
 
+    /** The two sockets that relay between one port of the guest and one port of a server. */
     private final class Session {
-        private final Pair pair;
-        private final NioDatagramChannel inside;
-        private final NioDatagramChannel outside = new NioDatagramChannel(InternetProtocolFamily.IPv4);
+        private final Endpoints endpoints;
+        private final NioDatagramChannel guestSocket;
+        private final NioDatagramChannel serverSocket = new NioDatagramChannel(InternetProtocolFamily.IPv4);
         private final Flow flow;
-        private boolean used;
+        private boolean usedSinceIdleCheck;
 
-        Session(Pair pair, NioDatagramChannel inside, ConnectionAttempt attempt, Allowed allowed) {
-            this.pair = pair;
-            this.inside = inside;
+        Session(Endpoints endpoints, NioDatagramChannel guestSocket, ConnectionAttempt attempt, Allowed allowed) {
+            this.endpoints = endpoints;
+            this.guestSocket = guestSocket;
             flow = Flow.open(gateway, PROTOCOL, attempt, allowed, this::close);
-            sessions.put(pair, this);
-            open(inside, this::send);
-            open(outside, packet -> flow.addReceived(pass(packet, inside)));
-            var _ = inside.connect(pair.guest);
-            var _ = outside.connect(pair.server);
-            var _ = gateway.after(IDLE, this::closeIfIdle);
+            sessions.put(endpoints, this);
+            startReading(guestSocket, this::send);
+            startReading(serverSocket, packet -> flow.addReceived(forward(packet, guestSocket)));
+            var _ = guestSocket.connect(endpoints.guest);
+            var _ = serverSocket.connect(endpoints.server);
+            var _ = gateway.schedule(IDLE_TIMEOUT, this::closeIfIdle);
         }
 
         void send(DatagramPacket packet) {
-            flow.addSent(pass(packet, outside));
+            flow.addSent(forward(packet, serverSocket));
         }
 
-        private int pass(DatagramPacket packet, Channel to) {
-            used = true;
-            if (gateway.judge().isFenced() || gateway.nanosInDebt() > 0 || !to.isWritable()) {
+        private int forward(DatagramPacket packet, Channel to) {
+            usedSinceIdleCheck = true;
+            if (gateway.evaluator().isFenced() || gateway.throttleDelayNanos() > 0 || !to.isWritable()) {
                 return 0;
             }
             int bytes = packet.content().readableBytes();
-            gateway.charge(bytes);
+            gateway.chargeBandwidth(bytes);
             var _ = to.writeAndFlush(packet.content().retain());
             return bytes;
         }
 
         private void closeIfIdle() {
-            if (used && !flow.isOver()) {
-                used = false;
-                var _ = gateway.after(IDLE, this::closeIfIdle);
+            if (usedSinceIdleCheck && !flow.isEnded()) {
+                usedSinceIdleCheck = false;
+                var _ = gateway.schedule(IDLE_TIMEOUT, this::closeIfIdle);
             } else {
                 flow.end(null);
                 close();
@@ -144,9 +148,9 @@ final class UdpRelay {
         }
 
         private void close() {
-            sessions.remove(pair, this);
-            ChannelEnd.abort(inside);
-            ChannelEnd.abort(outside);
+            sessions.remove(endpoints, this);
+            ChannelEnd.abort(guestSocket);
+            ChannelEnd.abort(serverSocket);
         }
     }
 }

@@ -18,48 +18,48 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The connections to servers that one guest connection has made. No other shares them, so no reply can reach the
- * wrong sandbox. A guest's HTTP/1 goes on as HTTP/1, and its HTTP/2 as whichever the server speaks.
+ * The pool of connections to servers that belongs to one guest connection. Pools are never shared, so no response can
+ * reach the wrong sandbox. A guest's HTTP/1 is forwarded as HTTP/1, and its HTTP/2 as whichever the server speaks.
  */
 final class UpstreamConnections {
-    private static final int MOST_IDLE = 2;
+    private static final int MAX_IDLE = 2;
 
-    /** The way to a server for one request. {@code session} is null for HTTP/1. */
+    /** A connection or an HTTP/2 stream that one request uses. {@code session} is null for HTTP/1. */
     record Lease(
             HostName host,
-            UpstreamDialer.Link link,
-            @Nullable Session session,
+            UpstreamDialer.Connection connection,
+            @Nullable Http2Session session,
             boolean reused) {
         ChannelEnd end() {
-            return link.end();
+            return connection.end();
         }
 
-        /** Whether the server has said that it never began on this request. */
-        boolean wasTurnedAway() {
+        /** Whether the HTTP/2 server never began to process this request, so that it is safe to retry. */
+        boolean wasNotProcessed() {
             int stream = end().channel() instanceof Http2StreamChannel channel
                     ? channel.stream().id()
                     : 0;
-            return session != null && (stream < 0 || stream > session.lastTaken);
+            return session != null && (stream < 0 || stream > session.lastProcessedStreamId);
         }
     }
 
-    /** An HTTP/2 connection. */
-    static final class Session {
+    /** An HTTP/2 connection to a server. Once retired, it takes no new streams and closes after its last one. */
+    static final class Http2Session {
         private final HostName host;
-        private final UpstreamDialer.Link link;
+        private final UpstreamDialer.Connection connection;
         private int streams;
-        private int lastTaken = Integer.MAX_VALUE;
+        private int lastProcessedStreamId = Integer.MAX_VALUE;
         private boolean retired;
 
-        private Session(HostName host, UpstreamDialer.Link link) {
+        private Http2Session(HostName host, UpstreamDialer.Connection connection) {
             this.host = host;
-            this.link = link;
+            this.connection = connection;
         }
 
         private void retire() {
             retired = true;
             if (streams == 0) {
-                var _ = link.end().channel().close();
+                var _ = connection.end().channel().close();
             }
         }
     }
@@ -68,7 +68,7 @@ final class UpstreamConnections {
     private final boolean tls;
     private final boolean http2;
     private final Deque<Lease> idle = new ArrayDeque<>();
-    private @Nullable Session current;
+    private @Nullable Http2Session current;
     private boolean closed;
 
     UpstreamConnections(Gateway gateway, boolean tls, boolean http2) {
@@ -77,63 +77,69 @@ final class UpstreamConnections {
         this.http2 = http2;
     }
 
-    Future<Lease> take(Flow flow) {
+    /** Reuses a connection that the policy allows for this flow, or else opens one. */
+    Future<Lease> acquire(Flow flow) {
         Promise<Lease> result = gateway.loop().newPromise();
         HostName host = flow.allowed().host();
         if (current != null
                 && !current.retired
-                && current.link.end().channel().isActive()
-                && fits(flow, current.host, current.link)) {
+                && current.connection.end().channel().isActive()
+                && canReuse(flow, current.host, current.connection)) {
             openStream(current, result);
             return result;
         }
         for (Lease lease : idle) {
-            if (fits(flow, lease.host, lease.link)) {
+            if (canReuse(flow, lease.host, lease.connection)) {
                 idle.remove(lease);
                 return result.setSuccess(lease);
             }
         }
         List<String> offered = http2 ? List.of(GuestTls.HTTP_2, GuestTls.HTTP_1) : List.of(GuestTls.HTTP_1);
-        Future<UpstreamDialer.Link> dial = UpstreamDialer.start(gateway, flow, tls ? offered : null);
-        dial.addListener(_ -> {
-            if (!dial.isSuccess()) {
-                result.setFailure(dial.cause());
-            } else if (speaksHttp2(dial.getNow())) {
-                startSession(new Session(host, dial.getNow()), result);
+        Future<UpstreamDialer.Connection> connecting = UpstreamDialer.dial(gateway, flow, tls ? offered : null);
+        connecting.addListener(_ -> {
+            if (!connecting.isSuccess()) {
+                result.setFailure(connecting.cause());
+            } else if (speaksHttp2(connecting.getNow())) {
+                startSession(new Http2Session(host, connecting.getNow()), result);
             } else {
-                UpstreamDialer.Link link = dial.getNow();
-                ChannelEnd end = link.end().behind(new HttpClientCodec(GuestHttpConnection.limits(), false, false));
-                result.setSuccess(
-                        new Lease(host, new UpstreamDialer.Link(end, link.address(), link.atProxy()), null, false));
+                UpstreamDialer.Connection connection = connecting.getNow();
+                ChannelEnd end = connection
+                        .end()
+                        .withHandlers(new HttpClientCodec(GuestHttpConnection.decoderConfig(), false, false));
+                result.setSuccess(new Lease(
+                        host,
+                        new UpstreamDialer.Connection(end, connection.address(), connection.endsAtProxy()),
+                        null,
+                        false));
             }
         });
         return result;
     }
 
-    /** Keeps a connection whose request and reply are both complete. */
-    void giveBack(Lease used) {
+    /** Returns a connection to the pool. Its request and its response must both be complete. */
+    void release(Lease used) {
         ChannelEnd end = used.end();
-        if (used.session != null || closed || end.hasEnded() || end.hasMessages()) {
+        if (used.session != null || closed || end.hasInputEnded() || end.hasMessages()) {
             end.close();
             return;
         }
-        var lease = new Lease(used.host, used.link, null, true);
+        var lease = new Lease(used.host, used.connection, null, true);
         idle.push(lease);
-        if (idle.size() > MOST_IDLE) {
+        if (idle.size() > MAX_IDLE) {
             idle.removeLast().end().close();
         }
-        end.listen(() -> {
-            if (end.hasEnded() || end.hasMessages()) {
+        end.setListener(() -> {
+            if (end.hasInputEnded() || end.hasMessages()) {
                 idle.remove(lease);
                 end.close();
             } else {
-                end.watch();
+                end.requestRead();
             }
         });
-        end.watch();
+        end.requestRead();
     }
 
-    /** Closes what is idle, and the rest as it becomes so. */
+    /** Closes the idle connections, and lets the HTTP/2 connection close after its last stream. */
     void retire() {
         while (!idle.isEmpty()) {
             idle.pop().end().close();
@@ -148,62 +154,66 @@ final class UpstreamConnections {
         retire();
     }
 
-    private static boolean fits(Flow flow, HostName host, UpstreamDialer.Link link) {
+    private static boolean canReuse(Flow flow, HostName host, UpstreamDialer.Connection connection) {
         return host.equals(flow.allowed().host())
-                && (link.address() == null || flow.reach(link.address()).isEmpty());
+                && (connection.address() == null
+                        || flow.tryUseAddress(connection.address()).isEmpty());
     }
 
-    /** Without TLS there is no asking, so the guest's word for it is taken. */
-    private boolean speaksHttp2(UpstreamDialer.Link link) {
-        SslHandler handler = link.end().channel().pipeline().get(SslHandler.class);
+    /** Without TLS there is no ALPN, so the server is assumed to speak the same version as the guest. */
+    private boolean speaksHttp2(UpstreamDialer.Connection connection) {
+        SslHandler handler = connection.end().channel().pipeline().get(SslHandler.class);
         return handler == null
-                ? http2 && !link.atProxy()
+                ? http2 && !connection.endsAtProxy()
                 : GuestTls.HTTP_2.equals(handler.engine().getApplicationProtocol());
     }
 
-    private void startSession(Session session, Promise<Lease> result) {
+    private void startSession(Http2Session session, Promise<Lease> result) {
         Http2Multiplexer.start(
-                session.link.end(),
+                session.connection.end(),
                 Http2FrameCodecBuilder.forClient().encoderEnforceMaxConcurrentStreams(true),
                 Http2Settings.defaultSettings().pushEnabled(false),
                 ChannelEnd::abort,
-                last -> {
-                    session.lastTaken = last;
+                lastStreamId -> {
+                    session.lastProcessedStreamId = lastStreamId;
                     session.retire();
                 });
-        Session earlier = current;
+        Http2Session previous = current;
         current = session;
         openStream(session, result);
-        if (earlier != null) {
-            earlier.retire();
+        if (previous != null) {
+            previous.retire();
         }
         if (closed) {
             session.retire();
         }
     }
 
-    private void openStream(Session session, Promise<Lease> result) {
+    private void openStream(Http2Session session, Promise<Lease> result) {
         session.streams++;
-        Runnable leave = () -> {
+        Runnable onStreamClosed = () -> {
             if (--session.streams == 0 && session.retired) {
                 // Later, so that the stream's last frames are written first.
                 gateway.loop().execute(session::retire);
             }
         };
         Future<Http2StreamChannel> opened = new Http2StreamChannelBootstrap(
-                        session.link.end().channel())
+                        session.connection.end().channel())
                 .option(ChannelOption.AUTO_READ, false)
                 .open();
         opened.addListener(_ -> {
             if (!opened.isSuccess()) {
-                leave.run();
+                onStreamClosed.run();
                 result.setFailure(new IOException("the server closed the connection"));
                 return;
             }
-            opened.getNow().closeFuture().addListener(_ -> leave.run());
+            opened.getNow().closeFuture().addListener(_ -> onStreamClosed.run());
             ChannelEnd end = ChannelEnd.of(opened.getNow(), new Http2StreamFrameToHttpObjectCodec(false));
             result.setSuccess(new Lease(
-                    session.host, new UpstreamDialer.Link(end, session.link.address(), false), session, false));
+                    session.host,
+                    new UpstreamDialer.Connection(end, session.connection.address(), false),
+                    session,
+                    false));
         });
     }
 }

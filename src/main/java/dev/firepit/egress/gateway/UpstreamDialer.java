@@ -24,25 +24,30 @@ import java.util.Optional;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** Connects a flow to its server: resolves the name, has each address judged, and tries those that pass. */
+/**
+ * Connects an allowed flow to its server. It resolves the name, asks the policy about each address, and tries the
+ * allowed ones in order, through the upstream proxy and with verified TLS where those apply.
+ */
 final class UpstreamDialer {
-    static final Duration HANDSHAKE_DEADLINE = Duration.ofSeconds(60);
+    static final Duration HANDSHAKE_TIMEOUT = Duration.ofSeconds(60);
 
-    private static final int CONNECT_MILLIS = 10_000;
-    private static final int MOST_TRIES = 4;
+    private static final int CONNECT_TIMEOUT_MILLIS = 10_000;
+    private static final int MAX_TRIES = 4;
 
     /**
-     * @param address null where the proxy resolved the name
-     * @param atProxy whether it ends at the proxy, which then takes requests with whole URLs
+     * An established connection.
+     *
+     * @param address the server's address, or null if the upstream proxy resolved the name
+     * @param endsAtProxy whether the peer is the upstream proxy itself, which expects requests with absolute URLs
      */
-    record Link(ChannelEnd end, @Nullable HostName address, boolean atProxy) {}
+    record Connection(ChannelEnd end, @Nullable HostName address, boolean endsAtProxy) {}
 
     private final Gateway gateway;
     private final UpstreamProxy proxy;
     private final Flow flow;
     private final ConnectionAttempt attempt;
     private final @Nullable List<String> tlsProtocols;
-    private final Promise<Link> result;
+    private final Promise<Connection> result;
     private final Deque<HostName> candidates = new ArrayDeque<>();
     private Throwable failure = new IOException("the flow was closed");
     private int tries;
@@ -57,22 +62,23 @@ final class UpstreamDialer {
     }
 
     /**
-     * Fails with a {@link DeniedException}, or with a message that is fit for the guest.
+     * Starts to connect. The result fails with a {@link DeniedException}, or with a message that is safe to show the
+     * guest.
      *
-     * @param tlsProtocols those to offer over verified TLS; null for no TLS
+     * @param tlsProtocols the ALPN protocols to offer over verified TLS, or null for no TLS
      */
-    static Future<Link> start(Gateway gateway, Flow flow, @Nullable List<String> tlsProtocols) {
-        var dial = new UpstreamDialer(gateway, flow, tlsProtocols);
-        dial.begin(flow.allowed().host());
-        return dial.result;
+    static Future<Connection> dial(Gateway gateway, Flow flow, @Nullable List<String> tlsProtocols) {
+        var dialer = new UpstreamDialer(gateway, flow, tlsProtocols);
+        dialer.resolveAndConnect(flow.allowed().host());
+        return dialer.result;
     }
 
-    /** The options of every socket that carries a guest's stream. */
-    static void tune(Gateway gateway, SocketChannel socket) {
+    /** Sets the options and handlers of a socket that carries a guest's stream, on the guest's side or the server's. */
+    static void configureSocket(Gateway gateway, SocketChannel socket) {
         socket.config()
                 .setAutoRead(false)
                 .setAllowHalfClosure(true)
-                // A peer that has stopped reading may still have said why.
+                // Keep reading after a failed write, since the peer may have sent an error response before it closed.
                 .setAutoClose(false)
                 .setTcpNoDelay(true)
                 .setKeepAlive(true)
@@ -81,48 +87,48 @@ final class UpstreamDialer {
         ResetByDefault.install(socket);
     }
 
-    private void begin(HostName host) {
-        if (!gateway.hasRoomToDial()) {
+    private void resolveAndConnect(HostName host) {
+        if (!gateway.canOpenSocket()) {
             result.setFailure(new DeniedException(gateway.tooManyFlows()));
         } else if (host.isAddress()) {
             candidates.add(host);
-            tryNext();
-        } else if (proxy.resolves(attempt, gateway.judge())) {
-            viaProxy(InetSocketAddress.createUnresolved(host.text(), attempt.port()), null);
-        } else if (!gateway.lookups().isRecent(host.text())
-                && !gateway.lookups().trySpend()) {
-            result.setFailure(new DeniedException(gateway.lookups().overLimit()));
+            tryNextAddress();
+        } else if (proxy.resolvesNames(attempt, gateway.evaluator())) {
+            connectViaProxy(InetSocketAddress.createUnresolved(host.text(), attempt.port()), null);
+        } else if (!gateway.resolver().isRecent(host.text())
+                && !gateway.resolver().tryAcquireQuery()) {
+            result.setFailure(new DeniedException(gateway.resolver().rateLimitRefusal()));
         } else {
             resolve(host.text(), addresses -> {
                 addresses.stream().map(HostName::of).forEach(candidates::add);
-                tryNext();
+                tryNextAddress();
             });
         }
     }
 
     private void resolve(String name, Consumer<List<InetAddress>> next) {
-        Future<List<InetAddress>> lookup = gateway.lookups().addresses(name);
+        Future<List<InetAddress>> lookup = gateway.resolver().addresses(name);
         lookup.addListener(_ -> {
             if (lookup.isSuccess()) {
                 next.accept(lookup.getNow());
             } else {
-                String why = UpstreamResolver.isDefinite(lookup.cause())
+                String explanation = UpstreamResolver.isNegativeAnswer(lookup.cause())
                         ? "it has no IPv4 address"
                         : "no DNS server answered";
-                result.setFailure(new IOException("couldn't resolve %s: %s".formatted(name, why)));
+                result.setFailure(new IOException("couldn't resolve %s: %s".formatted(name, explanation)));
             }
         });
     }
 
-    private void tryNext() {
-        while (!flow.isOver() && tries < MOST_TRIES && !candidates.isEmpty()) {
+    private void tryNextAddress() {
+        while (!flow.isEnded() && tries < MAX_TRIES && !candidates.isEmpty()) {
             HostName address = candidates.remove();
-            Optional<Refused> refusal = flow.reach(address);
+            Optional<Refused> refusal = flow.tryUseAddress(address);
             if (refusal.isEmpty()) {
                 tries++;
                 var server = new InetSocketAddress(address.address(), attempt.port());
-                if (proxy.carries(attempt, address)) {
-                    viaProxy(server, address);
+                if (proxy.isUsedFor(attempt, address)) {
+                    connectViaProxy(server, address);
                 } else {
                     connect(server, null, address, false);
                 }
@@ -133,57 +139,70 @@ final class UpstreamDialer {
         result.setFailure(failure);
     }
 
-    private void viaProxy(InetSocketAddress server, @Nullable HostName address) {
+    private void connectViaProxy(InetSocketAddress server, @Nullable HostName address) {
         resolve(proxy.host(), found -> {
-            // Proxies commonly tunnel only to port 443, and want plain requests handed to them.
+            // Proxies commonly allow CONNECT only to port 443, and expect plain HTTP requests to be sent to them.
             if (address == null && tlsProtocols == null && attempt.kind() == ConnectionAttempt.Kind.HTTP) {
                 connect(new InetSocketAddress(found.getFirst(), proxy.port()), null, null, true);
             } else {
-                connect(server, proxy.tunnelThrough(found.getFirst()), address, false);
+                connect(server, proxy.tunnelHandler(found.getFirst()), address, false);
             }
         });
     }
 
     private void connect(
-            InetSocketAddress to, @Nullable ProxyHandler tunnel, @Nullable HostName address, boolean atProxy) {
+            InetSocketAddress remote, @Nullable ProxyHandler tunnel, @Nullable HostName address, boolean endsAtProxy) {
         ChannelEnd end;
         try {
             var socket = new NioSocketChannel();
-            socket.config().setConnectTimeoutMillis(CONNECT_MILLIS);
-            tune(gateway, socket);
+            socket.config().setConnectTimeoutMillis(CONNECT_TIMEOUT_MILLIS);
+            configureSocket(gateway, socket);
             end = tunnel == null ? ChannelEnd.of(socket) : ChannelEnd.of(socket, tunnel);
-            end.listen(() -> {});
-            gateway.adopt(socket);
+            end.setListener(() -> {});
+            gateway.registerSocket(socket);
         } catch (ChannelException e) {
             result.setFailure(new IOException("the gateway couldn't open a socket", e));
             return;
         }
-        then(end, end.channel().connect(to), "connect to", () -> {
-            var link = new Link(end, address, atProxy);
+        continueOrTryNext(end, end.channel().connect(remote), "connect to", () -> {
+            var connection = new Connection(end, address, endsAtProxy);
             if (tunnel == null) {
-                secure(link);
+                startTlsIfNeeded(connection);
             } else {
-                then(end, tunnel.connectFuture(), "get through the upstream proxy to", () -> secure(link));
+                continueOrTryNext(
+                        end,
+                        tunnel.connectFuture(),
+                        "get through the upstream proxy to",
+                        () -> startTlsIfNeeded(connection));
             }
         });
     }
 
-    private void secure(Link link) {
+    private void startTlsIfNeeded(Connection connection) {
         if (tlsProtocols == null) {
-            result.setSuccess(link);
+            result.setSuccess(connection);
             return;
         }
-        var tls = new SslHandler(gateway.shared().serverTls().engineFor(attempt.host(), attempt.port(), tlsProtocols));
-        tls.setHandshakeTimeoutMillis(HANDSHAKE_DEADLINE.toMillis());
-        ChannelEnd inner = link.end.behind(tls);
-        inner.listen(() -> {});
-        inner.watch();
-        then(inner, tls.handshakeFuture(), "verify", () -> result.setSuccess(new Link(inner, link.address, false)));
+        var tls =
+                new SslHandler(gateway.shared().upstreamTls().engineFor(attempt.host(), attempt.port(), tlsProtocols));
+        tls.setHandshakeTimeoutMillis(HANDSHAKE_TIMEOUT.toMillis());
+        ChannelEnd inner = connection.end.withHandlers(tls);
+        inner.setListener(() -> {});
+        inner.requestRead();
+        continueOrTryNext(
+                inner,
+                tls.handshakeFuture(),
+                "verify",
+                () -> result.setSuccess(new Connection(inner, connection.address, false)));
     }
 
-    private void then(ChannelEnd end, Future<?> step, String what, Runnable next) {
+    /**
+     * Runs {@code next} if the step succeeds while the flow is open. Otherwise it closes the socket and tries the next
+     * address.
+     */
+    private void continueOrTryNext(ChannelEnd end, Future<?> step, String action, Runnable next) {
         step.addListener(_ -> {
-            if (step.isSuccess() && !flow.isOver()) {
+            if (step.isSuccess() && !flow.isEnded()) {
                 try {
                     next.run();
                 } catch (IllegalArgumentException e) {
@@ -194,15 +213,15 @@ final class UpstreamDialer {
             }
             end.abort();
             if (!step.isSuccess()) {
-                failure = new IOException(
-                        "couldn't %s %s:%d: %s".formatted(what, attempt.host(), attempt.port(), reason(step.cause())));
+                failure = new IOException("couldn't %s %s:%d: %s"
+                        .formatted(action, attempt.host(), attempt.port(), describeFailure(step.cause())));
             }
-            tryNext();
+            tryNextAddress();
         });
     }
 
-    /** Without the addresses that Netty adds, which may be private. */
-    private static String reason(Throwable failure) {
+    /** Returns the root cause's message without the addresses that Netty adds, which may be private. */
+    private static String describeFailure(Throwable failure) {
         Throwable root = failure;
         while (root.getCause() != null) {
             root = root.getCause();

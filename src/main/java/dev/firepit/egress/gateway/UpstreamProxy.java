@@ -23,21 +23,21 @@ import java.time.Duration;
 import java.util.Base64;
 import java.util.Optional;
 
-/** The HTTP proxy that the host sits behind, if any, and what goes through it. */
+/** The HTTP proxy that the host sits behind, if any, and the rules for which connections use it. */
 final class UpstreamProxy {
-    private static final Duration ANSWER_DEADLINE = Duration.ofSeconds(30);
+    private static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(30);
 
     private final Optional<URI> url;
     private final RuleIndex exempt;
-    private final boolean resolves;
+    private final boolean resolvesNames;
     private final OperatorRules operator;
 
     UpstreamProxy(Settings settings, OperatorRules operator) {
         this.operator = operator;
         url = settings.optional(Setting.EGRESS_PROXY).map(UpstreamProxy::parse);
         exempt = OperatorRules.rulesIn(settings, Setting.EGRESS_NO_PROXY);
-        resolves = settings.flag(Setting.EGRESS_PROXY_RESOLVES);
-        if (resolves && url.isEmpty()) {
+        resolvesNames = settings.flag(Setting.EGRESS_PROXY_RESOLVES);
+        if (resolvesNames && url.isEmpty()) {
             throw settings.refuse(Setting.EGRESS_PROXY_RESOLVES, "false, or set " + Setting.EGRESS_PROXY.variable());
         }
     }
@@ -49,21 +49,23 @@ final class UpstreamProxy {
                 return url;
             }
         } catch (URISyntaxException e) {
-            // Refused below, like one of the wrong kind.
+            // A malformed URL gets the same error as one with the wrong scheme.
         }
-        // Without the value, which may hold a password.
+        // The message leaves out the value, which may hold a password.
         throw new FirepitException(
                 ErrorCode.BAD_SETTING,
                 "%s must read http://HOST:PORT or http://USER:PASSWORD@HOST:PORT, percent-encoded"
                         .formatted(Setting.EGRESS_PROXY.variable()));
     }
 
-    /** Whether it is given the attempt's name, which the gateway then doesn't resolve. */
-    boolean resolves(ConnectionAttempt attempt, PolicyEvaluator evaluator) {
-        return resolves && !isExempt(attempt, attempt.host()) && !evaluator.isOpened(attempt, attempt.host());
+    /** Whether the proxy resolves this attempt's name, so that the gateway must not. */
+    boolean resolvesNames(ConnectionAttempt attempt, PolicyEvaluator evaluator) {
+        return resolvesNames
+                && !isExempt(attempt, attempt.host())
+                && !evaluator.isPrivateHostOpen(attempt, attempt.host());
     }
 
-    boolean carries(ConnectionAttempt attempt, HostName address) {
+    boolean isUsedFor(ConnectionAttempt attempt, HostName address) {
         return url.isPresent()
                 && !isExempt(attempt, attempt.host())
                 && !isExempt(attempt, address)
@@ -83,16 +85,16 @@ final class UpstreamProxy {
         return port < 0 ? 80 : port;
     }
 
-    HttpProxyHandler tunnelThrough(InetAddress address) {
+    HttpProxyHandler tunnelHandler(InetAddress address) {
         var headers = new DefaultHttpHeaders();
-        authorize(headers);
+        addAuthorization(headers);
         var handler = new HttpProxyHandler(new InetSocketAddress(address, port()), headers);
-        handler.setConnectTimeoutMillis(ANSWER_DEADLINE.toMillis());
+        handler.setConnectTimeoutMillis(CONNECT_TIMEOUT.toMillis());
         return handler;
     }
 
-    /** Returns the login that it has added, if there is one. */
-    Optional<String> authorize(HttpHeaders headers) {
+    /** Adds Proxy-Authorization if the proxy's URL has a login, and returns that login. */
+    Optional<String> addAuthorization(HttpHeaders headers) {
         Optional<String> login = url.map(URI::getUserInfo);
         login.map(text -> Base64.getEncoder().encodeToString(text.getBytes(UTF_8)))
                 .ifPresent(encoded -> headers.set(HttpHeaderNames.PROXY_AUTHORIZATION, "Basic " + encoded));

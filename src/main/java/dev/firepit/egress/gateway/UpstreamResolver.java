@@ -38,22 +38,25 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** Asks the host's DNS servers, after its {@code /etc/hosts}. It adds no search domain, so a name means one thing. */
+/**
+ * Resolves names with the host's {@code /etc/hosts} and then its DNS servers. It appends no search domain, so the name
+ * that is resolved is the one that the policy evaluated.
+ */
 final class UpstreamResolver {
-    private static final Path HOSTS_SERVERS = Path.of("/etc/resolv.conf");
+    private static final Path RESOLV_CONF = Path.of("/etc/resolv.conf");
     private static final Duration REREAD_AFTER = Duration.ofSeconds(5);
-    private static final int LONGEST_TTL_SECONDS = 30;
-    private static final Pattern SETTING = Pattern.compile("([\\d.]+)(?::(\\d{1,5}))?");
+    private static final int MAX_TTL_SECONDS = 30;
+    private static final Pattern ADDRESS_AND_PORT = Pattern.compile("([\\d.]+)(?::(\\d{1,5}))?");
 
     private record Servers(DnsServerAddresses addresses, long readAt) {}
 
     private final Optional<InetSocketAddress> configured;
     private final Map<EventLoop, DnsNameResolver> perLoop = new ConcurrentHashMap<>();
-    private volatile @Nullable Servers hosts;
+    private volatile @Nullable Servers cachedServers;
 
     UpstreamResolver(Settings settings) {
         configured = settings.optional(Setting.EGRESS_RESOLVER).map(text -> {
-            Matcher parts = SETTING.matcher(text);
+            Matcher parts = ADDRESS_AND_PORT.matcher(text);
             if (parts.matches() && NetUtil.isValidIpV4Address(parts.group(1))) {
                 int port = parts.group(2) == null ? GatewaySockets.DNS_PORT : Integer.parseInt(parts.group(2));
                 if (port <= 0xffff) {
@@ -65,16 +68,16 @@ final class UpstreamResolver {
     }
 
     Future<List<InetAddress>> addresses(EventLoop loop, String name) {
-        return on(loop).resolveAll(name);
+        return resolverFor(loop).resolveAll(name);
     }
 
     /** The caller releases the records. */
     Future<List<DnsRecord>> records(EventLoop loop, HostName name, DnsRecordType type) {
-        return on(loop).resolveAll(new DefaultDnsQuestion(name.text(), type));
+        return resolverFor(loop).resolveAll(new DefaultDnsQuestion(name.text(), type));
     }
 
-    /** Whether a failure means that there is no answer, rather than that none came. */
-    static boolean isDefinite(Throwable failure) {
+    /** Whether a DNS server answered that there is no such record, as opposed to not answering. */
+    static boolean isNegativeAnswer(Throwable failure) {
         return failure instanceof UnknownHostException && (failure.getCause() == null || isNoSuchName(failure));
     }
 
@@ -83,7 +86,7 @@ final class UpstreamResolver {
                 && error.getCode().equals(DnsResponseCode.NXDOMAIN);
     }
 
-    private DnsNameResolver on(EventLoop loop) {
+    private DnsNameResolver resolverFor(EventLoop loop) {
         return perLoop.computeIfAbsent(
                 loop,
                 _ -> new DnsNameResolverBuilder(loop)
@@ -96,7 +99,7 @@ final class UpstreamResolver {
                         .resolvedAddressTypes(ResolvedAddressTypes.IPV4_ONLY)
                         .searchDomains(List.of())
                         .decodeIdn(false)
-                        .ttl(0, LONGEST_TTL_SECONDS)
+                        .ttl(0, MAX_TTL_SECONDS)
                         .build());
     }
 
@@ -104,19 +107,19 @@ final class UpstreamResolver {
         if (configured.isPresent()) {
             return DnsServerAddresses.singleton(configured.get());
         }
-        Servers known = hosts;
-        if (known == null || System.nanoTime() - known.readAt > REREAD_AFTER.toNanos()) {
-            known = new Servers(DnsServerAddresses.sequential(readHostsServers()), System.nanoTime());
-            hosts = known;
+        Servers cached = cachedServers;
+        if (cached == null || System.nanoTime() - cached.readAt > REREAD_AFTER.toNanos()) {
+            cached = new Servers(DnsServerAddresses.sequential(readResolvConf()), System.nanoTime());
+            cachedServers = cached;
         }
-        return known.addresses;
+        return cached.addresses;
     }
 
-    /** Netty's own reader falls back on a public resolver; the C library, like this, on the host itself. */
-    private static List<InetSocketAddress> readHostsServers() {
+    /** With no server listed, this falls back on loopback, as the C library does. Netty would use a public resolver. */
+    private static List<InetSocketAddress> readResolvConf() {
         var servers = new ArrayList<InetSocketAddress>();
         try {
-            for (String line : Files.readAllLines(HOSTS_SERVERS, ISO_8859_1)) {
+            for (String line : Files.readAllLines(RESOLV_CONF, ISO_8859_1)) {
                 String[] words = line.strip().split("\\s+", -1);
                 InetAddress address = words.length > 1 && words[0].equals("nameserver")
                         ? NetUtil.createInetAddressFromIpAddressString(words[1])
@@ -126,7 +129,7 @@ final class UpstreamResolver {
                 }
             }
         } catch (IOException e) {
-            // As if it were empty.
+            // Treat an unreadable file as empty.
         }
         return servers.isEmpty()
                 ? List.of(new InetSocketAddress(InetAddress.getLoopbackAddress(), GatewaySockets.DNS_PORT))

@@ -17,19 +17,21 @@ import org.jspecify.annotations.Nullable;
 
 /** Starts TLS to servers, and verifies them against the host's CAs and the operator's. */
 final class UpstreamTls {
-    private final List<X509Certificate> operators = new ArrayList<>();
+    private final List<X509Certificate> operatorCas = new ArrayList<>();
     private @Nullable SSLContext context;
 
     UpstreamTls(Settings settings) {
         if (settings.optional(Setting.EGRESS_CA_FILE).isPresent()) {
-            operators.addAll(Certificates.readFile(settings.path(Setting.EGRESS_CA_FILE)));
-            if (operators.isEmpty()) {
+            operatorCas.addAll(Certificates.readFile(settings.path(Setting.EGRESS_CA_FILE)));
+            if (operatorCas.isEmpty()) {
                 throw settings.refuse(Setting.EGRESS_CA_FILE, "a readable file of PEM certificates");
             }
         }
     }
 
-    /** {@code protocols}: those to offer, the preferred one first. */
+    /**
+     * Returns a client engine that verifies the host. {@code protocols} are offered by ALPN, the preferred one first.
+     */
     SSLEngine engineFor(HostName host, int port, List<String> protocols) {
         SSLEngine engine = context().createSSLEngine(host.text(), port);
         engine.setUseClientMode(true);
@@ -37,7 +39,7 @@ final class UpstreamTls {
         parameters.setEndpointIdentificationAlgorithm("HTTPS");
         parameters.setApplicationProtocols(protocols.toArray(String[]::new));
         if (!host.isAddress()) {
-            // Left alone, the JDK sends no name that lacks a dot.
+            // By default, the JDK sends no SNI for a name without a dot.
             parameters.setServerNames(List.of(new SNIHostName(host.text().getBytes(US_ASCII))));
         }
         engine.setSSLParameters(parameters);
@@ -46,7 +48,7 @@ final class UpstreamTls {
 
     private synchronized SSLContext context() {
         if (context == null) {
-            var trusted = new ArrayList<>(operators);
+            var trusted = new ArrayList<>(operatorCas);
             trusted.addAll(Certificates.ofThisMachine());
             context = Certificates.trusting(trusted);
         }

@@ -5,16 +5,20 @@ import dev.firepit.base.rule.Rule;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
-/** The decision on an attempt. */
+/** The policy's answer to a {@code ConnectionAttempt}: allowed or refused. */
 public sealed interface Decision {
-    /** {@code host} is what to dial: a name, which the gateway resolves itself, or the guest's own address. */
+    /**
+     * The attempt is allowed by {@code rule}. {@code host} is what to connect to: a name, which the gateway resolves
+     * itself, or the address that the guest used.
+     */
     record Allowed(HostName host, Rule rule) implements Decision {}
 
     /**
-     * Why not.
+     * The attempt is refused.
      *
      * @param explanation a sentence for the agent and the log
-     * @param wouldAllow a rule that would admit it, where the sandbox's owner can add one
+     * @param rule the deny rule that matched, if any
+     * @param wouldAllow a rule that would allow the attempt, if the sandbox's owner can add one
      */
     record Refused(
             Reason reason,
@@ -26,7 +30,7 @@ public sealed interface Decision {
         }
     }
 
-    /** The names are public and stable. */
+    /** Why an attempt was refused. Users see these names, so they must not change. */
     enum Reason {
         NOT_ALLOWED,
         DENIED,

@@ -23,31 +23,36 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Predicate;
 
-/** Every sandbox's latest decisions. They wait in memory until a flush, so that the gateway never waits for a disk. */
+/**
+ * The latest egress decisions of every sandbox. Entries are buffered in memory until a flush, so that the gateway never
+ * waits for a disk.
+ */
 @Singleton
 public final class EgressLog {
     private static final int LINES_PER_BATCH = 250;
 
-    /** Lines count from 1. A number that is missing belongs to a line that the bound pushed out. */
+    /**
+     * An entry with its line number, counted from 1. A gap means that lines were dropped to keep within the size limit.
+     */
     public record Numbered(long number, EgressLogEntry line) {}
 
-    private record Log(TenantId tenant, String sandbox) {}
+    private record LogKey(TenantId tenant, String sandbox) {}
 
-    private static final class Waiting {
+    private static final class Buffer {
         final Deque<EgressLogEntry> lines = new ArrayDeque<>();
         long dropped;
     }
 
     private final EgressLogTable table;
-    private final int kept;
-    private final Duration afterlife;
+    private final int maxLines;
+    private final Duration retention;
     private final Meters meters;
-    private final Map<Log, Waiting> waiting = new ConcurrentHashMap<>();
+    private final Map<LogKey, Buffer> buffers = new ConcurrentHashMap<>();
 
     EgressLog(EgressLogTable table, Settings settings, Meters meters) {
         this.table = table;
-        this.kept = settings.integer(Setting.EGRESS_LOG_LINES);
-        this.afterlife = Duration.ofSeconds(settings.integer(Setting.EGRESS_LOG_KEEP_SECONDS));
+        this.maxLines = settings.integer(Setting.EGRESS_LOG_LINES);
+        this.retention = Duration.ofSeconds(settings.integer(Setting.EGRESS_LOG_KEEP_SECONDS));
         this.meters = meters;
     }
 
@@ -56,45 +61,45 @@ public final class EgressLog {
             meters.decidedOnEgress(
                     line.reason() == null ? "allowed" : line.reason(), line.sentBytes(), line.receivedBytes());
         }
-        waiting.compute(new Log(tenant, sandbox), (_, earlier) -> {
-            Waiting queue = earlier == null ? new Waiting() : earlier;
-            if (queue.lines.size() == kept) {
-                queue.lines.remove();
-                queue.dropped++;
+        buffers.compute(new LogKey(tenant, sandbox), (_, existing) -> {
+            Buffer buffer = existing == null ? new Buffer() : existing;
+            if (buffer.lines.size() == maxLines) {
+                buffer.lines.remove();
+                buffer.dropped++;
             }
-            queue.lines.add(line);
-            return queue;
+            buffer.lines.add(line);
+            return buffer;
         });
     }
 
-    /** Lines that can't be written go on waiting. */
+    /** Writes the buffered lines to the catalog. If that fails, they stay buffered. */
     public synchronized void flush() {
         var batches = new ArrayList<NewBatch>();
         try (var undo = new Undo()) {
-            for (Log log : List.copyOf(waiting.keySet())) {
-                Waiting queue = waiting.remove(log);
-                if (queue != null) {
-                    undo.add(() -> waiting.merge(log, queue, (newer, older) -> join(older, newer)));
-                    List<EgressLogEntry> lines = List.copyOf(queue.lines);
+            for (LogKey key : List.copyOf(buffers.keySet())) {
+                Buffer buffer = buffers.remove(key);
+                if (buffer != null) {
+                    undo.add(() -> buffers.merge(key, buffer, (newer, older) -> merge(older, newer)));
+                    List<EgressLogEntry> lines = List.copyOf(buffer.lines);
                     for (int from = 0; from < lines.size(); from += LINES_PER_BATCH) {
                         int to = Math.min(lines.size(), from + LINES_PER_BATCH);
                         String json = new String(StoredJson.bytes(lines.subList(from, to)), UTF_8);
-                        long count = to - from + (from == 0 ? queue.dropped : 0);
-                        batches.add(new NewBatch(log.tenant, log.sandbox, count, json));
+                        long count = to - from + (from == 0 ? buffer.dropped : 0);
+                        batches.add(new NewBatch(key.tenant, key.sandbox, count, json));
                     }
                 }
             }
             if (!batches.isEmpty()) {
-                table.append(batches, kept);
+                table.append(batches, maxLines);
             }
             undo.dismiss();
         }
     }
 
-    private Waiting join(Waiting older, Waiting newer) {
+    private Buffer merge(Buffer older, Buffer newer) {
         older.lines.addAll(newer.lines);
         older.dropped += newer.dropped;
-        while (older.lines.size() > kept) {
+        while (older.lines.size() > maxLines) {
             older.lines.remove();
             older.dropped++;
         }
@@ -103,29 +108,33 @@ public final class EgressLog {
 
     /** How long a log outlives its sandbox. */
     public Duration afterlife() {
-        return afterlife;
+        return retention;
     }
 
     public void expire() {
         Instant now = Instant.now();
-        table.expire(now, now.minus(afterlife));
+        table.expire(now, now.minus(retention));
     }
 
     /** Whether the sandbox has left any lines. */
     public boolean exists(TenantId tenant, String sandbox) {
-        return waiting.containsKey(new Log(tenant, sandbox)) || table.last(tenant, sandbox) > 0;
+        return buffers.containsKey(new LogKey(tenant, sandbox)) || table.last(tenant, sandbox) > 0;
     }
 
-    /** Up to {@code limit} lines after this one that pass the test, oldest first, with all that has been appended by now. */
-    public List<Numbered> read(TenantId tenant, String sandbox, long after, int limit, Predicate<EgressLogEntry> test) {
+    /**
+     * Returns up to {@code limit} matching lines that follow line {@code after}, oldest first. It flushes first, to
+     * include the latest.
+     */
+    public List<Numbered> read(
+            TenantId tenant, String sandbox, long after, int limit, Predicate<EgressLogEntry> filter) {
         Catalog.unlessLocked(this::flush);
-        long from = Math.max(after, table.last(tenant, sandbox) - kept);
+        long from = Math.max(after, table.last(tenant, sandbox) - maxLines);
         var found = new ArrayList<Numbered>();
         for (Batch batch : table.after(tenant, sandbox, from)) {
             EgressLogEntry[] lines = StoredJson.ofColumn(batch.lines(), EgressLogEntry[].class);
             for (int i = 0; i < lines.length; i++) {
                 long number = batch.last() - lines.length + i + 1;
-                if (number > from && test.test(lines[i])) {
+                if (number > from && filter.test(lines[i])) {
                     found.add(new Numbered(number, lines[i]));
                 }
                 if (found.size() == limit) {

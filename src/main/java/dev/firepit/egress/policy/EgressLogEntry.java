@@ -5,12 +5,12 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One decision, as the catalog keeps it.
+ * One line of the egress log, as the catalog stores it.
  *
- * @param time when it was decided, in milliseconds since 1970
- * @param address the one that was dialled
- * @param reason why it was refused; null if it was allowed
- * @param open whether it was still going on, so that a later line has its end
+ * @param time when the decision was made, in milliseconds since 1970
+ * @param address the address that the gateway connected to
+ * @param reason why the attempt was refused, or null if it was allowed
+ * @param open whether the flow was still open, in which case a later line records its end
  */
 @RegisterForReflection(targets = {EgressLogEntry.class, EgressLogEntry[].class})
 public record EgressLogEntry(
@@ -30,10 +30,10 @@ public record EgressLogEntry(
         long sentBytes,
         long receivedBytes,
         boolean open) {
-    private static final int LONGEST_TEXT = 512;
+    private static final int MAX_TEXT_LENGTH = 512;
 
-    /** Bounds a text that a guest or a server chose. */
+    /** Limits the length of a text that a guest or a server chose. */
     public static String cut(String text) {
-        return text.length() <= LONGEST_TEXT ? text : text.substring(0, LONGEST_TEXT) + "…";
+        return text.length() <= MAX_TEXT_LENGTH ? text : text.substring(0, MAX_TEXT_LENGTH) + "…";
     }
 }

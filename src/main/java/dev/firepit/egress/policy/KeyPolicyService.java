@@ -12,16 +12,19 @@ import jakarta.inject.Singleton;
 import java.util.Optional;
 import java.util.function.Predicate;
 
-/** Reads and changes the network policy of an agent's key. A sandbox gets a copy of it when the key makes or forks it. */
+/**
+ * Reads and changes the network policy of an agent's key. A sandbox gets a copy of that policy when the key creates or
+ * forks it.
+ */
 @Singleton
 public final class KeyPolicyService {
     private final ApiKeyService keys;
     private final KeyTable table;
     private final PolicyEditor editor;
-    private final NetworkPolicyService egress;
+    private final NetworkPolicyService policies;
 
-    KeyPolicyService(ApiKeyService keys, KeyTable table, PolicyEditor editor, NetworkPolicyService egress) {
-        this.egress = egress;
+    KeyPolicyService(ApiKeyService keys, KeyTable table, PolicyEditor editor, NetworkPolicyService policies) {
+        this.policies = policies;
         this.keys = keys;
         this.table = table;
         this.editor = editor;
@@ -31,17 +34,17 @@ public final class KeyPolicyService {
         return editor.read(tenant, table.network(agentKey(tenant, id).id()));
     }
 
-    /** Returns once every responsive host goes by the new policy. */
+    /** Changes the policy, and returns once every responsive host uses the new one. */
     public NetworkPolicy change(TenantId tenant, String id, PolicyChange change, Predicate<String> precondition) {
         while (true) {
-            Optional<String> lapse = agentKey(tenant, id).lapse();
-            if (lapse.isPresent()) {
-                throw new FirepitException(WRONG_STATE, "key %s %s; make a new one".formatted(id, lapse.get()));
+            Optional<String> invalidReason = agentKey(tenant, id).lapse();
+            if (invalidReason.isPresent()) {
+                throw new FirepitException(WRONG_STATE, "key %s %s; make a new one".formatted(id, invalidReason.get()));
             }
             String stored = table.network(id);
             NetworkPolicy changed = editor.apply(tenant, editor.read(tenant, stored), change, precondition);
             // Each create checks the whole policy, so one that fails here would leave the key useless.
-            var _ = egress.check(tenant, "", changed);
+            var _ = policies.check(tenant, "", changed);
             if (table.compareAndSetNetwork(id, stored, changed.toColumn())) {
                 return changed;
             }

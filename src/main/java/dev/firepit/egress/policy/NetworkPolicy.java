@@ -17,10 +17,10 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a sandbox may reach: its own rules, those of the operator's profiles that it names, and its secrets' names.
+ * What a sandbox may reach: its own rules, the operator's profiles that it names, and the secrets that it may use.
  *
- * @param headers for a name or {@code *.suffix}, the headers to set; once the policy is checked, their values are sealed
- * @param secretIds for each name in {@code secrets}, the id of the secret that was granted; empty until it is checked
+ * @param headers for a name or {@code *.suffix}, the headers to set; validation encrypts their values
+ * @param secretIds for each name in {@code secrets}, the id of the secret that was granted; validation fills it in
  */
 @RegisterForReflection
 public record NetworkPolicy(
@@ -52,7 +52,7 @@ public record NetworkPolicy(
         this(allow, deny, profiles, secrets, Map.of());
     }
 
-    /** Of a checked policy: the id of each secret that it was granted, by name and in order. */
+    /** Returns the id of each granted secret by its name, in order. The policy must have been validated. */
     Map<String, String> grants() {
         var grants = new LinkedHashMap<String, String>();
         secrets.forEach(name -> grants.put(name, secretIds.getOrDefault(name, SecretTable.INITIAL_ID)));
@@ -103,7 +103,8 @@ public record NetworkPolicy(
 
     public static NetworkPolicy ofColumn(@Nullable String json) {
         NetworkPolicy stored = json == null ? NOTHING : StoredJson.ofColumn(json, NetworkPolicy.class);
-        // A name with no id would be granted anew if this policy were checked again, as a key's is for each sandbox.
+        // Give every name an id. Otherwise validating this policy again, as happens to a key's policy for each sandbox,
+        // would grant whichever secret has that name by then.
         return stored.withGrants(stored.grants());
     }
 }

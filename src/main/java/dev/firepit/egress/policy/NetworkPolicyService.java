@@ -22,12 +22,12 @@ import java.util.Optional;
 import java.util.TreeMap;
 import org.jboss.logging.Logger;
 
-/** Checks network policies, and turns them into judges. */
+/** Validates network policies, and builds the {@link PolicyEvaluator} that enforces one. */
 @Singleton
 public final class NetworkPolicyService {
     private static final Logger LOG = Logger.getLogger(NetworkPolicyService.class);
-    private static final int MOST_SECRETS = 64;
-    private static final int MOST_HEADERS = 256;
+    private static final int MAX_SECRETS = 64;
+    private static final int MAX_HEADERS = 256;
 
     private final OperatorRules operator;
     private final SecretService secrets;
@@ -48,11 +48,15 @@ public final class NetworkPolicyService {
         this.tenants = tenants;
     }
 
-    /** Returns the policy with its rules in their clean form. {@code prefix} goes before a refused field's name. */
-    public NetworkPolicy check(TenantId tenant, String prefix, NetworkPolicy typed) {
-        RuleLayer layer = RuleLayer.parse(prefix, typed.allow(), typed.deny());
+    /**
+     * Validates a policy, and returns it with its rules normalized, its secrets granted and its header values sealed.
+     *
+     * @param prefix goes before a field's name in an error
+     */
+    public NetworkPolicy check(TenantId tenant, String prefix, NetworkPolicy requested) {
+        RuleLayer layer = RuleLayer.parse(prefix, requested.allow(), requested.deny());
         layer.allow().all().forEach(rule -> requireWithinCeiling(prefix + "allow", rule));
-        for (String profile : typed.profiles()) {
+        for (String profile : requested.profiles()) {
             if (!operator.profiles().containsKey(profile)) {
                 String known = String.join(", ", operator.profiles().keySet());
                 throw FirepitException.invalid(
@@ -61,47 +65,49 @@ public final class NetworkPolicyService {
                                 .formatted(profile, known.isEmpty() ? "none" : known));
             }
         }
-        if (typed.secrets().size() > MOST_SECRETS) {
-            throw FirepitException.invalid(prefix + "secrets", "may name %d at most".formatted(MOST_SECRETS));
+        if (requested.secrets().size() > MAX_SECRETS) {
+            throw FirepitException.invalid(prefix + "secrets", "may name %d at most".formatted(MAX_SECRETS));
         }
-        Map<String, String> grants = grant(tenant, prefix + "secrets", typed);
-        var checked = new NetworkPolicy(
+        Map<String, String> grants = grantSecrets(tenant, prefix + "secrets", requested);
+        var validated = new NetworkPolicy(
                 layer.allow().texts(),
                 layer.deny().texts(),
-                typed.profiles(),
+                requested.profiles(),
                 List.of(),
-                sealed(tenant, prefix + "rules", typed.headers()));
-        return withoutRevoked(tenant, NetworkPolicy.NOTHING.and(checked.withGrants(grants)));
+                sealHeaders(tenant, prefix + "rules", requested.headers()));
+        return withoutRevoked(tenant, NetworkPolicy.NOTHING.and(validated.withGrants(grants)));
     }
 
-    /** A name that has its id keeps it, so that checking a stored policy never renews a revoked grant. */
-    private Map<String, String> grant(TenantId tenant, String field, NetworkPolicy typed) {
+    /** A name that already has an id keeps it, so that validating a stored policy never renews a revoked grant. */
+    private Map<String, String> grantSecrets(TenantId tenant, String field, NetworkPolicy requested) {
         var grants = new LinkedHashMap<String, String>();
-        for (String name : typed.secrets()) {
+        for (String name : requested.secrets()) {
             grants.put(
                     name,
-                    Optional.ofNullable(typed.secretIds().get(name))
+                    Optional.ofNullable(requested.secretIds().get(name))
                             .or(() -> secrets.find(tenant, name).map(Secret::id))
-                            .orElseThrow(() ->
-                                    FirepitException.inField(INVALID_REQUEST, field, SecretService.noSuch(name))));
+                            .orElseThrow(() -> FirepitException.inField(
+                                    INVALID_REQUEST, field, SecretService.notFoundMessage(name))));
         }
         return grants;
     }
 
-    /** A checked policy as it is in force and as clients see it: without the secrets that have been deleted since. */
+    /**
+     * Returns a validated policy as it is enforced and shown to clients: without secrets that have since been deleted.
+     */
     public NetworkPolicy withoutRevoked(TenantId tenant, NetworkPolicy policy) {
         var grants = new LinkedHashMap<String, String>();
         secretsOf(tenant, policy).forEach(secret -> grants.put(secret.name(), secret.id()));
         return policy.withGrants(grants);
     }
 
-    private Map<String, Map<String, String>> sealed(
+    private Map<String, Map<String, String>> sealHeaders(
             TenantId tenant, String field, Map<String, Map<String, String>> headers) {
         if (headers.values().stream()
                         .mapToInt(values -> Math.max(1, values.size()))
                         .sum()
-                > MOST_HEADERS) {
-            throw FirepitException.invalid(field, "may set %d headers at most".formatted(MOST_HEADERS));
+                > MAX_HEADERS) {
+            throw FirepitException.invalid(field, "may set %d headers at most".formatted(MAX_HEADERS));
         }
         Map<String, String> secretIds = headerRules.secretIds(
                 tenant,
@@ -110,27 +116,31 @@ public final class NetworkPolicyService {
                         .flatMap(values -> values.values().stream())
                         .toList());
         var sealed = new TreeMap<String, Map<String, String>>();
-        headers.forEach((typed, values) -> {
-            Rule rule = Rule.parse(field, typed);
+        headers.forEach((pattern, values) -> {
+            Rule rule = Rule.parse(field, pattern);
             String hosts = rule.hosts().text();
             if (rule.isForAnyHost() || !rule.text().equals(hosts) || sealed.containsKey(hosts)) {
                 throw FirepitException.invalid(
-                        field, "'%s' must be a name or *.suffix alone, given once".formatted(typed));
+                        field, "'%s' must be a name or *.suffix alone, given once".formatted(pattern));
             }
-            var closed = new TreeMap<String, String>();
-            values.forEach((name, value) -> closed.put(name, headerRules.seal(field, hosts, name, value, secretIds)));
-            sealed.put(hosts, closed);
+            var sealedValues = new TreeMap<String, String>();
+            values.forEach(
+                    (name, value) -> sealedValues.put(name, headerRules.seal(field, hosts, name, value, secretIds)));
+            sealed.put(hosts, sealedValues);
         });
         return sealed;
     }
 
-    /** A wider rule may overlap the ceiling, and is cut to it as it is used. */
+    /**
+     * Refuses a rule for a single host that the ceiling forbids. A wildcard or a range may overlap the ceiling, which
+     * then limits it at each decision.
+     */
     private void requireWithinCeiling(String field, Rule rule) {
         HostName.parse(rule.hosts().text()).ifPresent(host -> {
-            var anything = ConnectionAttempt.lookup(host);
+            var anyAttempt = ConnectionAttempt.lookup(host);
             RuleLayer ceiling = operator.ceiling();
-            if (ceiling.permission(anything, host).isEmpty()
-                    || ceiling.denial(anything, host).isPresent()) {
+            if (ceiling.findAllowRule(anyAttempt, host).isEmpty()
+                    || ceiling.findDenyRule(anyAttempt, host).isPresent()) {
                 throw FirepitException.invalid(
                         field,
                         "'%s' is beyond the ceiling that the operator has set; leave it out".formatted(rule.text()));
@@ -143,7 +153,7 @@ public final class NetworkPolicyService {
         for (String name : policy.profiles()) {
             RuleLayer profile = operator.profiles().get(name);
             if (profile == null) {
-                // Its deny rules are gone with it, so the rest can't be trusted.
+                // The profile's deny rules are missing too, so the remaining rules might allow too much.
                 LOG.warnf("a sandbox names the profile %s, which the settings lack, so it reaches nothing", name);
                 return judge(tenant, NetworkPolicy.NOTHING);
             }
@@ -158,7 +168,7 @@ public final class NetworkPolicyService {
                 lease);
     }
 
-    /** The variables that stand for the policy's secrets in the guest. */
+    /** Returns the guest's environment variables that hold placeholders for the policy's secrets. */
     public Map<String, String> placeholders(TenantId tenant, NetworkPolicy policy) {
         var env = new HashMap<String, String>();
         for (Secret secret : secretsOf(tenant, policy)) {

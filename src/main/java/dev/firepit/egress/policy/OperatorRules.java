@@ -15,11 +15,14 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 
-/** The rules that only the settings can give: the ceiling, the profiles, and the private hosts that are open. */
+/**
+ * The rules that only the operator's settings can give: the ceiling, which limits every sandbox's policy, the named
+ * profiles, and the private hosts that sandboxes may be allowed to reach.
+ */
 @Singleton
 public final class OperatorRules {
     private final RuleLayer ceiling;
-    private final RuleIndex opened;
+    private final RuleIndex openPrivateHosts;
     private final Map<String, RuleLayer> profiles = new TreeMap<>();
     private final PrivateAddresses privateAddresses = new PrivateAddresses();
 
@@ -28,8 +31,8 @@ public final class OperatorRules {
                 "firepit.egress.ceiling.",
                 split(settings.text(Setting.CEILING_ALLOW)),
                 split(settings.text(Setting.CEILING_DENY)));
-        opened = rulesIn(settings, Setting.EGRESS_PRIVATE);
-        if (opened.all().stream().anyMatch(Rule::isForAnyHost)) {
+        openPrivateHosts = rulesIn(settings, Setting.EGRESS_PRIVATE);
+        if (openPrivateHosts.all().stream().anyMatch(Rule::isForAnyHost)) {
             throw new FirepitException(
                     BAD_SETTING,
                     "%s holds *, which would open the host itself; name hosts or ranges"
@@ -66,7 +69,7 @@ public final class OperatorRules {
         return privateAddresses.contains(address);
     }
 
-    boolean opens(ConnectionAttempt attempt, HostName host) {
-        return opened.find(host, rule -> rule.admits(attempt)).isPresent();
+    boolean opensPrivateHost(ConnectionAttempt attempt, HostName host) {
+        return openPrivateHosts.find(host, rule -> rule.admits(attempt)).isPresent();
     }
 }

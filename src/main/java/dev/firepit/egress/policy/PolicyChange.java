@@ -3,9 +3,9 @@ package dev.firepit.egress.policy;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** What a client asks to change in a stored policy. Each kind keeps what its client has no way to state. */
+/** A change that a client asks for in a stored policy. Each kind preserves the parts that its client can't express. */
 public sealed interface PolicyChange {
-    /** The rules and names as the client gave them, not yet checked. */
+    /** The rules and names as the client gave them, not yet validated. */
     NetworkPolicy typed();
 
     /** Adds to each list. */

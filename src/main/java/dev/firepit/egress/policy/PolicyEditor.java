@@ -15,21 +15,21 @@ import java.util.TreeMap;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** Works out what a change makes of a sandbox's or a key's policy. It stores nothing. */
+/** Computes the result of applying a {@link PolicyChange} to a sandbox's or a key's policy. It stores nothing. */
 @Singleton
 public final class PolicyEditor {
     /** The precondition of a client that names no version. */
     public static final Predicate<String> ANY_VERSION = _ -> true;
 
-    private final NetworkPolicyService egress;
+    private final NetworkPolicyService policies;
 
-    PolicyEditor(NetworkPolicyService egress) {
-        this.egress = egress;
+    PolicyEditor(NetworkPolicyService policies) {
+        this.policies = policies;
     }
 
     /** The policy in a column of the catalog, as clients see it. */
     public NetworkPolicy read(TenantId tenant, @Nullable String column) {
-        return egress.withoutRevoked(tenant, NetworkPolicy.ofColumn(column));
+        return policies.withoutRevoked(tenant, NetworkPolicy.ofColumn(column));
     }
 
     /** Refuses the change unless the precondition accepts the {@link NetworkPolicy#version} of the current policy. */
@@ -40,11 +40,11 @@ public final class PolicyEditor {
                     PRECONDITION_FAILED,
                     "the network policy is no longer at the version that you gave; read it again, and make your change to that");
         }
-        NetworkPolicy given = egress.check(tenant, "", change.typed());
+        NetworkPolicy given = policies.check(tenant, "", change.typed());
         NetworkPolicy changed = switch (change) {
             case PolicyChange.Add _ -> current.and(given);
             case PolicyChange.Replace replace -> given.and(headersToKeep(current, replace.keptHeaders()));
-            case PolicyChange.ReplaceHosts _ -> given.and(beyondHosts(current, given));
+            case PolicyChange.ReplaceHosts _ -> given.and(keptByReplaceHosts(current, given));
         };
         // Lists that were each within the limit may be over it together.
         var _ = RuleLayer.parse("", changed.allow(), changed.deny());
@@ -75,10 +75,10 @@ public final class PolicyEditor {
     }
 
     /** What a {@link PolicyChange.ReplaceHosts} leaves of the current policy. */
-    private NetworkPolicy beyondHosts(NetworkPolicy current, NetworkPolicy given) {
+    private NetworkPolicy keptByReplaceHosts(NetworkPolicy current, NetworkPolicy given) {
         var deny = new ArrayList<>(current.deny());
-        deny.removeIf(PolicyEditor::isAddressesAlone);
-        Map<String, NetworkPolicy> defined = egress.profiles();
+        deny.removeIf(PolicyEditor::isPlainAddressRule);
+        Map<String, NetworkPolicy> defined = policies.profiles();
         var profiles = new ArrayList<>(current.profiles());
         profiles.retainAll(defined.keySet());
         if (!given.allow().contains(new HostPattern.Any().text())) {
@@ -89,7 +89,7 @@ public final class PolicyEditor {
         return new NetworkPolicy(List.of(), deny, profiles, List.of()).withGrants(current.grants());
     }
 
-    private static boolean isAddressesAlone(String text) {
+    private static boolean isPlainAddressRule(String text) {
         Rule rule = Rule.parse("deny", text);
         return rule.hosts() instanceof HostPattern.Range
                 && rule.text().equals(rule.hosts().text());

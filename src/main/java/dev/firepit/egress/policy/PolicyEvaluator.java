@@ -25,28 +25,32 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /**
- * Decides one sandbox's attempts. Any deny rule wins. Otherwise the sandbox and the ceiling must both allow the name,
- * or both allow the address: a rule for one never opens the other.
+ * Makes the egress decisions for one sandbox. Any deny rule wins. Otherwise the sandbox's rules and the operator's
+ * ceiling must both allow the name, or both allow the address: a rule for a name never allows an address, nor the
+ * reverse.
+ *
+ * <p>The gateway calls {@link #decide} for each attempt, and then {@link #decideResolvedAddress} for each address that
+ * it is about to connect to.
  */
 public final class PolicyEvaluator {
     private final TenantId tenant;
-    private final RuleLayer own;
+    private final RuleLayer sandboxRules;
     private final OperatorRules operator;
-    private final Supplier<Optional<RuleIndex>> openedForTenant;
+    private final Supplier<Optional<RuleIndex>> tenantPrivateHosts;
     private final Function<HostName, List<Credential>> credentials;
     private final Lease lease;
 
     PolicyEvaluator(
             TenantId tenant,
-            RuleLayer own,
+            RuleLayer sandboxRules,
             OperatorRules operator,
-            Supplier<Optional<RuleIndex>> openedForTenant,
+            Supplier<Optional<RuleIndex>> tenantPrivateHosts,
             Function<HostName, List<Credential>> credentials,
             Lease lease) {
         this.lease = lease;
         this.tenant = tenant;
-        this.own = own;
-        this.openedForTenant = openedForTenant;
+        this.sandboxRules = sandboxRules;
+        this.tenantPrivateHosts = tenantPrivateHosts;
         this.operator = operator;
         this.credentials = credentials;
     }
@@ -56,32 +60,35 @@ public final class PolicyEvaluator {
     }
 
     /** Whether the operator has opened this private host, for all or for the tenant. */
-    public boolean isOpened(ConnectionAttempt attempt, HostName host) {
-        return operator.opens(attempt, host)
-                || openedForTenant
+    public boolean isPrivateHostOpen(ConnectionAttempt attempt, HostName host) {
+        return operator.opensPrivateHost(attempt, host)
+                || tenantPrivateHosts
                         .get()
                         .flatMap(rules -> rules.find(host, rule -> rule.admits(attempt)))
                         .isPresent();
     }
 
-    /** While it is, another host may have the sandbox, so nothing may pass. */
+    /**
+     * Whether this host has lost its lease in the fleet. Another host may then run the sandbox, so no traffic may pass.
+     */
     public boolean isFenced() {
         return !lease.holds();
     }
 
+    /** Decides whether the sandbox may make this connection, request or lookup. */
     public Decision decide(ConnectionAttempt attempt) {
         if (isFenced()) {
             return new Refused(Decision.Reason.HOST_FENCED, "the sandbox's host has lost touch with its fleet");
         }
         for (HostName host : Arrays.asList(attempt.name(), attempt.address())) {
-            Optional<Refused> denial = host == null ? Optional.empty() : denial(attempt, host);
+            Optional<Refused> denial = host == null ? Optional.empty() : findDenial(attempt, host);
             if (denial.isPresent()) {
                 return denial.get();
             }
         }
         Decision refusal = null;
-        for (HostName host : ways(attempt)) {
-            Optional<Decision> found = decide(attempt, host);
+        for (HostName host : hostsToMatch(attempt)) {
+            Optional<Decision> found = decideByAllowRules(attempt, host);
             if (found.isPresent() && found.get() instanceof Allowed allowed) {
                 return allowed;
             }
@@ -90,113 +97,129 @@ public final class PolicyEvaluator {
         return refusal != null ? refusal : notAllowed(attempt);
     }
 
-    /** Decides again on an address that the allowed host turned out to have. */
-    public Decision reach(ConnectionAttempt attempt, Allowed allowed, HostName address) {
-        Optional<Refused> denial = denial(attempt, address);
+    /** Decides on an address that an allowed host resolved to. A deny rule may match it, or it may be private. */
+    public Decision decideResolvedAddress(ConnectionAttempt attempt, Allowed allowed, HostName address) {
+        Optional<Refused> denial = findDenial(attempt, address);
         if (denial.isPresent()) {
             return denial.get();
         }
         if (!operator.isPrivate(address)) {
             return allowed;
         }
-        boolean opened = isOpened(attempt, allowed.host()) || isOpened(attempt, address);
+        boolean opened = isPrivateHostOpen(attempt, allowed.host()) || isPrivateHostOpen(attempt, address);
         if (opened && !allowed.rule().isForAnyHost()) {
             return allowed;
         }
-        String what = allowed.host().isAddress() ? address + " is" : allowed.host() + " has";
+        String subject = allowed.host().isAddress() ? address + " is" : allowed.host() + " has";
         if (!opened) {
             return new Refused(
-                    PRIVATE_ADDRESS, what + " a private address or the host's own, which only the operator can open");
+                    PRIVATE_ADDRESS,
+                    subject + " a private address or the host's own, which only the operator can open");
         }
         return new Refused(
                 PRIVATE_ADDRESS,
-                what + " a private address, and * is the public internet alone",
+                subject + " a private address, and * is the public internet alone",
                 null,
-                suggestion(attempt));
+                suggestedRule(attempt));
     }
 
-    /** Whether the guest may learn this address of a name: only where dialling it would come to the same. */
-    public boolean mayKnow(HostName name, HostName address) {
-        return !own.mentions(name) && !operator.ceiling().mentions(name) && !operator.isPrivate(address);
+    /**
+     * Whether DNS may give the guest this real address instead of a virtual one. It may if the address is public and no
+     * rule names the host, since connecting by address then gets the same decision.
+     */
+    public boolean mayRevealAddress(HostName name, HostName address) {
+        return !sandboxRules.hasSpecificRule(name)
+                && !operator.ceiling().hasSpecificRule(name)
+                && !operator.isPrivate(address);
     }
 
-    /** Whether a rule says to leave this address and port unread, whatever is spoken there. */
-    public boolean leavesUnread(ConnectionAttempt attempt) {
+    /**
+     * Whether a passthrough rule for this address and port lets the gateway tunnel at once, whatever the protocol. Any
+     * deny rule prevents that, because the stream might name a denied host.
+     */
+    public boolean skipsProtocolDetection(ConnectionAttempt attempt) {
         return decide(attempt.as(Kind.TLS)) instanceof Allowed allowed
                 && allowed.host().isAddress()
                 && allowed.rule().passthrough()
-                && Stream.of(own, operator.ceiling())
+                && Stream.of(sandboxRules, operator.ceiling())
                         .allMatch(layer -> layer.deny().all().isEmpty());
     }
 
-    /** What any request to this host may carry, and that replies may therefore hold. */
-    public List<Credential> credentialsAt(HostName host) {
+    /** Returns the credentials that some request to this host may carry, and that its replies may therefore contain. */
+    public List<Credential> credentialsFor(HostName host) {
         return credentials.apply(host);
     }
 
-    /** The names that rules give in full. */
+    /** Returns the exact host names in the sandbox's allow rules, without wildcards. */
     public Stream<HostName> namedHosts() {
-        return own.allow().all().stream()
+        return sandboxRules.allow().all().stream()
                 .flatMap(rule -> rule.hosts() instanceof HostPattern.Name(String name)
                         ? Stream.of(new HostName(name, false))
                         : Stream.empty());
     }
 
-    private List<HostName> ways(ConnectionAttempt attempt) {
+    /** Returns which of the attempt's name and address to match against the allow rules, in order of preference. */
+    private List<HostName> hostsToMatch(ConnectionAttempt attempt) {
         HostName name = attempt.name();
         HostName address = attempt.address();
         if (name == null || address == null) {
             return List.of(attempt.host());
         }
-        // Here the name is only what the guest once looked up.
+        // Plain TCP and UDP name no host. The name is only what the guest once looked up, so it proves nothing.
         if (attempt.kind() == Kind.TCP || attempt.kind() == Kind.UDP) {
             return List.of(address);
         }
-        boolean special = own.names(name, attempt.port())
-                || operator.ceiling().names(name, attempt.port())
-                || carriesSecret(attempt);
-        if (!special) {
+        boolean nameHasRules = sandboxRules.hasSpecificAllowRule(name, attempt.port())
+                || operator.ceiling().hasSpecificAllowRule(name, attempt.port())
+                || hasBoundCredential(attempt);
+        if (!nameHasRules) {
             return List.of(address, name);
         }
         return attempt.kind() == Kind.TLS ? List.of(name) : List.of(name, address);
     }
 
-    /** Empty if no rule of the sandbox's own admits it. */
-    private Optional<Decision> decide(ConnectionAttempt attempt, HostName host) {
-        return own.sandboxPermission(attempt, host)
-                .filter(rule -> !needsMoreThan(rule, attempt))
+    /** Returns empty if none of the sandbox's allow rules applies to this host. */
+    private Optional<Decision> decideByAllowRules(ConnectionAttempt attempt, HostName host) {
+        return sandboxRules
+                .findSandboxAllowRule(attempt, host)
+                .filter(rule -> !isTooBroadFor(rule, attempt))
                 .map(rule -> {
-                    if (operator.ceiling().permission(attempt, host).isEmpty()) {
+                    if (operator.ceiling().findAllowRule(attempt, host).isEmpty()) {
                         return new Refused(BEYOND_CEILING, describe(attempt) + " is beyond what the operator allows");
                     }
                     var allowed = new Allowed(host, rule);
-                    return host.isAddress() ? reach(attempt, allowed, host) : allowed;
+                    return host.isAddress() ? decideResolvedAddress(attempt, allowed, host) : allowed;
                 });
     }
 
-    private boolean needsMoreThan(Rule rule, ConnectionAttempt attempt) {
+    /**
+     * Whether a matching rule still doesn't allow the attempt. Credentials can't be injected into TLS that is passed
+     * through, so a host that has one needs a passthrough rule that names it.
+     */
+    private boolean isTooBroadFor(Rule rule, ConnectionAttempt attempt) {
         return switch (attempt.kind()) {
-            case TLS -> (!rule.passthrough() || rule.isForAnyHost()) && carriesSecret(attempt);
-            // QUIC would go round the rules on names; refused, clients fall back to TCP.
+            case TLS -> (!rule.passthrough() || rule.isForAnyHost()) && hasBoundCredential(attempt);
+            // QUIC would bypass the rules on names. When it is refused, clients fall back to TCP.
             case UDP -> rule.isForAnyHost() && attempt.port() == 443;
             case CONTACT, TCP, HTTP -> false;
         };
     }
 
-    private boolean carriesSecret(ConnectionAttempt attempt) {
-        ConnectionAttempt anything = attempt.as(Kind.CONTACT);
-        return credentialsAt(attempt.host()).stream().anyMatch(credential -> credential.isBoundTo(anything));
+    private boolean hasBoundCredential(ConnectionAttempt attempt) {
+        ConnectionAttempt anyAttempt = attempt.as(Kind.CONTACT);
+        return credentialsFor(attempt.host()).stream().anyMatch(credential -> credential.isBoundTo(anyAttempt));
     }
 
-    private Optional<Refused> denial(ConnectionAttempt attempt, HostName host) {
+    private Optional<Refused> findDenial(ConnectionAttempt attempt, HostName host) {
         return operator.ceiling()
-                .denial(attempt, host)
+                .findDenyRule(attempt, host)
                 .map(rule -> new Refused(
                         BEYOND_CEILING,
                         "the operator denies %s, by '%s'".formatted(describe(attempt), rule.text()),
                         rule,
                         null))
-                .or(() -> own.denial(attempt, host)
+                .or(() -> sandboxRules
+                        .findDenyRule(attempt, host)
                         .map(rule -> new Refused(
                                 DENIED,
                                 "the sandbox's policy denies %s, by '%s'".formatted(describe(attempt), rule.text()),
@@ -206,39 +229,40 @@ public final class PolicyEvaluator {
 
     private Refused notAllowed(ConnectionAttempt attempt) {
         HostName host = attempt.kind() == Kind.UDP && attempt.address() != null ? attempt.address() : attempt.host();
-        String explanation = "the sandbox's policy doesn't allow " + describe(attempt) + missingPort(attempt);
-        boolean possible = operator.ceiling().permission(attempt, host).isPresent()
-                && (!host.isAddress() || !operator.isPrivate(host) || isOpened(attempt, host));
-        return new Refused(NOT_ALLOWED, explanation, null, possible ? suggestion(attempt) : null);
+        String explanation = "the sandbox's policy doesn't allow " + describe(attempt) + missingPortHint(attempt);
+        boolean ownerCanAllow = operator.ceiling().findAllowRule(attempt, host).isPresent()
+                && (!host.isAddress() || !operator.isPrivate(host) || isPrivateHostOpen(attempt, host));
+        return new Refused(NOT_ALLOWED, explanation, null, ownerCanAllow ? suggestedRule(attempt) : null);
     }
 
-    /** Says why a rule that seems to cover a stream doesn't, or is empty. */
-    private String missingPort(ConnectionAttempt attempt) {
+    /** Explains that a rule without a port doesn't allow plain TCP, if that is the cause. Otherwise returns "". */
+    private String missingPortHint(ConnectionAttempt attempt) {
         if (attempt.kind() != Kind.TCP || attempt.address() != null) {
             return "";
         }
-        return own.permission(attempt, attempt.host())
+        return sandboxRules
+                .findAllowRule(attempt, attempt.host())
                 .map(rule -> "; '%s' admits only HTTP and HTTPS, and other TCP needs its port named, as in '%s'"
-                        .formatted(rule.text(), suggestion(attempt)))
+                        .formatted(rule.text(), suggestedRule(attempt)))
                 .orElse("");
     }
 
-    private static String suggestion(ConnectionAttempt attempt) {
+    private static String suggestedRule(ConnectionAttempt attempt) {
         boolean byAddress = attempt.address() != null && (attempt.kind() == Kind.UDP || attempt.kind() == Kind.TCP);
         HostName host = byAddress ? Objects.requireNonNull(attempt.address()) : attempt.host();
         if (attempt.kind() == Kind.TCP && attempt.isOnWebPort() && !host.isAddress()) {
             return "passthrough %s:%d".formatted(host, attempt.port());
         }
-        boolean usual = attempt.port() == 0 || (attempt.isOnWebPort() && attempt.kind() != Kind.UDP);
-        return usual ? host.text() : host + ":" + attempt.port();
+        boolean needsNoPort = attempt.port() == 0 || (attempt.isOnWebPort() && attempt.kind() != Kind.UDP);
+        return needsNoPort ? host.text() : host + ":" + attempt.port();
     }
 
     private static String describe(ConnectionAttempt attempt) {
-        String place = attempt.host() + (attempt.port() == 0 ? "" : ":" + attempt.port());
+        String target = attempt.host() + (attempt.port() == 0 ? "" : ":" + attempt.port());
         if (attempt.path() != null) {
-            return String.join(",", attempt.methods()) + " " + place
+            return String.join(",", attempt.methods()) + " " + target
                     + EgressLogEntry.cut(attempt.path().text());
         }
-        return attempt.kind() == Kind.CONTACT ? place : attempt.kind() + " to " + place;
+        return attempt.kind() == Kind.CONTACT ? target : attempt.kind() + " to " + target;
     }
 }

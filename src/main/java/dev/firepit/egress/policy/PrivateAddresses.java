@@ -9,7 +9,10 @@ import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
 
-/** Tells which addresses aren't the public internet's. The three documentation ranges count as public. */
+/**
+ * Tells which addresses aren't on the public internet: reserved ranges and the host's own addresses. The three
+ * documentation ranges count as public.
+ */
 final class PrivateAddresses {
     private static final List<Range> RANGES = List.of(
             Range.of("0.0.0.0", 8),
@@ -25,30 +28,32 @@ final class PrivateAddresses {
             Range.of("198.18.0.0", 15),
             Range.of("224.0.0.0", 3));
 
-    private static final Duration FRESH_FOR = Duration.ofSeconds(1);
+    private static final Duration CACHE_DURATION = Duration.ofSeconds(1);
 
-    private record Own(Set<HostName> addresses, long readAt) {}
+    private record HostAddresses(Set<HostName> addresses, long readAt) {}
 
-    private volatile Own own = new Own(Set.of(), System.nanoTime() - FRESH_FOR.toNanos());
+    private volatile HostAddresses hostAddresses =
+            new HostAddresses(Set.of(), System.nanoTime() - CACHE_DURATION.toNanos());
 
     boolean contains(HostName address) {
         int bits = address.bits();
         try {
-            return RANGES.stream().anyMatch(range -> range.contains(bits)) || own().contains(address);
+            return RANGES.stream().anyMatch(range -> range.contains(bits))
+                    || hostAddresses().contains(address);
         } catch (SocketException e) {
-            // It can't be shown to be someone else's.
+            // The address might be the host's own, so fail closed.
             return true;
         }
     }
 
-    private Set<HostName> own() throws SocketException {
-        if (System.nanoTime() - own.readAt >= FRESH_FOR.toNanos()) {
+    private Set<HostName> hostAddresses() throws SocketException {
+        if (System.nanoTime() - hostAddresses.readAt >= CACHE_DURATION.toNanos()) {
             Set<HostName> addresses = NetworkInterface.networkInterfaces()
                     .flatMap(NetworkInterface::inetAddresses)
                     .map(HostName::of)
                     .collect(Collectors.toSet());
-            own = new Own(addresses, System.nanoTime());
+            hostAddresses = new HostAddresses(addresses, System.nanoTime());
         }
-        return own.addresses;
+        return hostAddresses.addresses;
     }
 }

@@ -8,7 +8,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
 
-/** One party's rules: a sandbox's, a profile's or the ceiling's. */
+/** The allow and deny rules from one source: a sandbox, a profile or the operator's ceiling. */
 record RuleLayer(RuleIndex allow, RuleIndex deny) {
     static RuleLayer parse(String prefix, List<String> allow, List<String> deny) {
         return new RuleLayer(
@@ -19,31 +19,31 @@ record RuleLayer(RuleIndex allow, RuleIndex deny) {
         return new RuleLayer(allow.and(more.allow), deny.and(more.deny));
     }
 
-    Optional<Rule> denial(ConnectionAttempt attempt, HostName host) {
+    Optional<Rule> findDenyRule(ConnectionAttempt attempt, HostName host) {
         return deny.find(host, rule -> rule.forbids(attempt));
     }
 
     /**
-     * Sites share addresses, so a rule that names a host lets through unread only what can't name another site, unless
-     * it says passthrough.
+     * Finds a rule that allows the attempt. Many sites can share an address, and an unparsed stream (TLS, or TCP on a
+     * web port) could ask for any of them. So a rule for a name allows such a stream only if it says passthrough.
      */
-    Optional<Rule> permission(ConnectionAttempt attempt, HostName host) {
-        return permission(attempt, host, _ -> true);
+    Optional<Rule> findAllowRule(ConnectionAttempt attempt, HostName host) {
+        return findAllowRule(attempt, host, _ -> true);
     }
 
     /**
-     * Like {@link #permission}, for a sandbox's rules. A guest can make a request for another site look like plain TCP,
-     * so a name admits such TCP only on the ports that its rule gives.
+     * Like {@link #findAllowRule}, but stricter, for a sandbox's own rules. A guest can disguise a request for another
+     * site as plain TCP, so a rule for a name allows plain TCP only on ports that it lists.
      */
-    Optional<Rule> sandboxPermission(ConnectionAttempt attempt, HostName host) {
-        return permission(
+    Optional<Rule> findSandboxAllowRule(ConnectionAttempt attempt, HostName host) {
+        return findAllowRule(
                 attempt, host, rule -> attempt.kind() != ConnectionAttempt.Kind.TCP || !rule.isForNameWithoutPort());
     }
 
-    private Optional<Rule> permission(ConnectionAttempt attempt, HostName host, Predicate<Rule> applies) {
-        boolean unread = attempt.kind() == ConnectionAttempt.Kind.TLS
+    private Optional<Rule> findAllowRule(ConnectionAttempt attempt, HostName host, Predicate<Rule> applies) {
+        boolean mayHideAnotherSite = attempt.kind() == ConnectionAttempt.Kind.TLS
                 || (attempt.kind() == ConnectionAttempt.Kind.TCP && attempt.isOnWebPort());
-        if (unread && !host.isAddress() && names(host, attempt.port())) {
+        if (mayHideAnotherSite && !host.isAddress() && hasSpecificAllowRule(host, attempt.port())) {
             return allow.find(
                     host,
                     rule -> rule.admits(attempt)
@@ -54,12 +54,13 @@ record RuleLayer(RuleIndex allow, RuleIndex deny) {
     }
 
     /** Whether an allow rule other than {@code *} is about this host and port. */
-    boolean names(HostName host, int port) {
+    boolean hasSpecificAllowRule(HostName host, int port) {
         return allow.find(host, rule -> !rule.isForAnyHost() && rule.hasPort(port))
                 .isPresent();
     }
 
-    boolean mentions(HostName host) {
-        return names(host, 0) || deny.find(host, rule -> !rule.isForAnyHost()).isPresent();
+    boolean hasSpecificRule(HostName host) {
+        return hasSpecificAllowRule(host, 0)
+                || deny.find(host, rule -> !rule.isForAnyHost()).isPresent();
     }
 }

@@ -17,10 +17,13 @@ import java.util.Optional;
 import java.util.function.Function;
 import java.util.function.Supplier;
 
-/** What one sandbox's requests may carry, as it stands at each call. */
+/**
+ * Finds the secrets and header rules that one sandbox's requests to a host may carry. Each call sees the current
+ * secrets, so rotation and deletion apply at once.
+ */
 final class SandboxCredentials implements Function<HostName, List<Credential>> {
     private final Supplier<List<Secret>> secrets;
-    private final RuleIndex ruledHosts;
+    private final RuleIndex headerRuleHosts;
     private final Map<String, List<Supplier<Optional<Credential>>>> headers = new HashMap<>();
 
     SandboxCredentials(
@@ -29,7 +32,7 @@ final class SandboxCredentials implements Function<HostName, List<Credential>> {
             Map<String, Map<String, String>> sealedHeaders,
             HeaderRules rules) {
         this.secrets = secrets;
-        ruledHosts = RuleIndex.parse("headers", List.copyOf(sealedHeaders.keySet()));
+        headerRuleHosts = RuleIndex.parse("headers", List.copyOf(sealedHeaders.keySet()));
         sealedHeaders.forEach((hosts, values) -> headers.put(
                 hosts,
                 values.entrySet().stream()
@@ -37,16 +40,16 @@ final class SandboxCredentials implements Function<HostName, List<Credential>> {
                         .toList()));
     }
 
-    /** Those for any request to this host. Of the header rules, only the narrowest applies. */
+    /** Returns the credentials for this host. Of the header rules, only the most specific one applies. */
     @Override
     public List<Credential> apply(HostName host) {
-        var anything = ConnectionAttempt.of(ConnectionAttempt.Kind.CONTACT, host, null, 0);
+        var anyAttempt = ConnectionAttempt.of(ConnectionAttempt.Kind.CONTACT, host, null, 0);
         var found = new ArrayList<Credential>(secrets.get());
-        ruledHosts
+        headerRuleHosts
                 .find(host, _ -> true)
                 .ifPresent(rule -> requireNonNull(headers.get(rule.text()))
                         .forEach(header -> header.get().ifPresent(found::add)));
-        found.removeIf(credential -> !credential.isBoundTo(anything));
+        found.removeIf(credential -> !credential.isBoundTo(anyAttempt));
         return found;
     }
 }

@@ -1,6 +1,7 @@
 /**
- * What a sandbox may reach: its policy, the operator's limits, the decision on each attempt, and the log of those. It
- * moves no bytes; the gateway does.
+ * Decides what a sandbox may reach, from its own policy and the operator's limits, and logs each decision.
+ * {@link PolicyEvaluator} makes the decisions. This package reads settings, secrets and the catalog, and leaves all
+ * traffic to the gateway.
  */
 @NullMarked
 package dev.firepit.egress.policy;

@@ -10,11 +10,13 @@ import javax.crypto.Cipher;
 import javax.crypto.spec.GCMParameterSpec;
 import javax.crypto.spec.SecretKeySpec;
 
-/** Encrypts under one key. What is sealed is a format byte, a nonce, and AES-256-GCM's output. */
+/**
+ * Encrypts and authenticates values under one key. A sealed value is a format byte, a nonce, and AES-256-GCM's output.
+ */
 public final class AesGcmCipher {
     private static final byte FORMAT = 1;
     private static final int NONCE_BYTES = 12;
-    private static final int HEAD_BYTES = 1 + NONCE_BYTES;
+    private static final int HEADER_BYTES = 1 + NONCE_BYTES;
     private static final int TAG_BITS = 128;
 
     private final SecretKeySpec key;
@@ -25,15 +27,18 @@ public final class AesGcmCipher {
         this.random = random;
     }
 
-    /** {@code label} names the value's place and use, so that it opens nowhere else. */
+    /**
+     * Encrypts a value. {@code label} is authenticated with it and names its purpose, so that it can't be used for
+     * another.
+     */
     public byte[] close(String label, byte[] plain) {
-        var head = new byte[HEAD_BYTES];
-        random.nextBytes(head);
-        head[0] = FORMAT;
+        var header = new byte[HEADER_BYTES];
+        random.nextBytes(header);
+        header[0] = FORMAT;
         try {
-            byte[] sealed = cipher(Cipher.ENCRYPT_MODE, head, label).doFinal(plain);
-            return ByteBuffer.allocate(HEAD_BYTES + sealed.length)
-                    .put(head)
+            byte[] sealed = cipher(Cipher.ENCRYPT_MODE, header, label).doFinal(plain);
+            return ByteBuffer.allocate(HEADER_BYTES + sealed.length)
+                    .put(header)
                     .put(sealed)
                     .array();
         } catch (GeneralSecurityException e) {
@@ -42,25 +47,25 @@ public final class AesGcmCipher {
     }
 
     static boolean isWellFormed(byte[] sealed) {
-        return sealed.length >= HEAD_BYTES + TAG_BITS / Byte.SIZE && sealed[0] == FORMAT;
+        return sealed.length >= HEADER_BYTES + TAG_BITS / Byte.SIZE && sealed[0] == FORMAT;
     }
 
-    /** Empty if it was changed, or sealed under another key or label. */
+    /** Decrypts a value. Returns empty if it was altered, or sealed under another key or label. */
     public Optional<byte[]> open(String label, byte[] sealed) {
         if (!isWellFormed(sealed)) {
             return Optional.empty();
         }
         try {
-            return Optional.of(
-                    cipher(Cipher.DECRYPT_MODE, sealed, label).doFinal(sealed, HEAD_BYTES, sealed.length - HEAD_BYTES));
+            return Optional.of(cipher(Cipher.DECRYPT_MODE, sealed, label)
+                    .doFinal(sealed, HEADER_BYTES, sealed.length - HEADER_BYTES));
         } catch (GeneralSecurityException e) {
             return Optional.empty();
         }
     }
 
-    private Cipher cipher(int mode, byte[] head, String label) throws GeneralSecurityException {
+    private Cipher cipher(int mode, byte[] header, String label) throws GeneralSecurityException {
         var cipher = Cipher.getInstance("AES/GCM/NoPadding");
-        cipher.init(mode, key, new GCMParameterSpec(TAG_BITS, head, 1, NONCE_BYTES), random);
+        cipher.init(mode, key, new GCMParameterSpec(TAG_BITS, header, 1, NONCE_BYTES), random);
         cipher.updateAAD(label.getBytes(UTF_8));
         return cipher;
     }

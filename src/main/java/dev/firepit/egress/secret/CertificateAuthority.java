@@ -13,7 +13,10 @@ import java.security.PublicKey;
 import java.security.cert.X509Certificate;
 import java.security.spec.PKCS8EncodedKeySpec;
 
-/** The installation's CA, made at its first start. Guests trust it, and their snapshots keep it. */
+/**
+ * The installation's CA, which is created at the first start. Guests trust it, and that trust is part of their
+ * snapshots.
+ */
 @Singleton
 public final class CertificateAuthority {
     private static final String LABEL = "authority";
@@ -41,7 +44,7 @@ public final class CertificateAuthority {
         return Certificates.pem(certificate);
     }
 
-    public X509Certificate issue(HostName host, PublicKey subjectKey) {
+    X509Certificate issue(HostName host, PublicKey subjectKey) {
         return Certificates.leaf(host, subjectKey, certificate, key);
     }
 

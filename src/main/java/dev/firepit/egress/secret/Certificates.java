@@ -46,14 +46,17 @@ import org.bouncycastle.operator.jcajce.JcaContentSignerBuilder;
 
 /** Makes X.509 certificates, with P-256 keys and the extensions that strict verifiers insist on. */
 public final class Certificates {
-    public static final Duration LEAF_LIFE = Duration.ofDays(30);
+    static final Duration LEAF_LIFETIME = Duration.ofDays(30);
 
-    /** What every host of a fleet is called by the others. It ends in a number, so no {@link HostName} can be spelled so. */
+    /**
+     * The name in every fleet host's certificate. It ends in a number, so it is no valid {@link HostName}, and a guest
+     * can't obtain a certificate for it.
+     */
     public static final String PEER_NAME = "peer.firepit.0";
 
-    private static final Duration AUTHORITY_LIFE = Duration.ofDays(30 * 365);
+    private static final Duration AUTHORITY_LIFETIME = Duration.ofDays(30 * 365);
 
-    /** For a guest whose clock is behind. */
+    /** Certificates are valid from this long ago, in case a guest's clock is behind. */
     private static final Duration BACKDATING = Duration.ofDays(2);
 
     private Certificates() {}
@@ -72,7 +75,7 @@ public final class Certificates {
         try {
             var name = new X500Name("O=Firepit,CN=Firepit CA %08x".formatted(new SecureRandom().nextInt()));
             return sign(
-                    draft(name, name, keys.getPublic(), AUTHORITY_LIFE)
+                    newBuilder(name, name, keys.getPublic(), AUTHORITY_LIFETIME)
                             .addExtension(Extension.basicConstraints, true, new BasicConstraints(0))
                             .addExtension(
                                     Extension.keyUsage, true, new KeyUsage(KeyUsage.keyCertSign | KeyUsage.cRLSign)),
@@ -95,7 +98,9 @@ public final class Certificates {
                 authorityKey);
     }
 
-    /** For both ends of a connection between hosts. No other kind is good for a client. */
+    /**
+     * A certificate for both ends of a connection between hosts. It is the only kind that can authenticate a client.
+     */
     static X509Certificate peer(PublicKey key, X509Certificate authority, PrivateKey authorityKey) {
         var uses =
                 new ExtendedKeyUsage(new KeyPurposeId[] {KeyPurposeId.id_kp_serverAuth, KeyPurposeId.id_kp_clientAuth});
@@ -115,7 +120,7 @@ public final class Certificates {
                     X500Name.getInstance(authority.getSubjectX500Principal().getEncoded());
             var identifier = new JcaX509ExtensionUtils().createAuthorityKeyIdentifier(authority.getPublicKey());
             return sign(
-                    draft(issuer, new X500Name(subject), key, LEAF_LIFE)
+                    newBuilder(issuer, new X500Name(subject), key, LEAF_LIFETIME)
                             .addExtension(Extension.basicConstraints, true, new BasicConstraints(false))
                             .addExtension(Extension.keyUsage, true, new KeyUsage(KeyUsage.digitalSignature))
                             .addExtension(Extension.extendedKeyUsage, false, uses)
@@ -148,10 +153,10 @@ public final class Certificates {
         return trusting(authorities, new KeyManager[0]);
     }
 
-    static SSLContext trusting(List<X509Certificate> authorities, KeyManager[] own) {
+    static SSLContext trusting(List<X509Certificate> authorities, KeyManager[] keyManagers) {
         try {
             var context = SSLContext.getInstance("TLS");
-            context.init(own, trustIn(authorities), null);
+            context.init(keyManagers, trustIn(authorities), null);
             return context;
         } catch (GeneralSecurityException e) {
             throw new IllegalStateException("every JDK has TLS", e);
@@ -173,21 +178,22 @@ public final class Certificates {
         }
     }
 
-    private static X509v3CertificateBuilder draft(X500Name issuer, X500Name subject, PublicKey key, Duration life)
+    private static X509v3CertificateBuilder newBuilder(
+            X500Name issuer, X500Name subject, PublicKey key, Duration lifetime)
             throws GeneralSecurityException, IOException {
         Instant now = Instant.now();
         var serial = new BigInteger(127, new SecureRandom()).add(BigInteger.ONE);
         return new JcaX509v3CertificateBuilder(
-                        issuer, serial, Date.from(now.minus(BACKDATING)), Date.from(now.plus(life)), subject, key)
+                        issuer, serial, Date.from(now.minus(BACKDATING)), Date.from(now.plus(lifetime)), subject, key)
                 .addExtension(
                         Extension.subjectKeyIdentifier,
                         false,
                         new JcaX509ExtensionUtils().createSubjectKeyIdentifier(key));
     }
 
-    private static X509Certificate sign(X509v3CertificateBuilder draft, PrivateKey signer)
+    private static X509Certificate sign(X509v3CertificateBuilder builder, PrivateKey signer)
             throws GeneralSecurityException, IOException, OperatorCreationException {
-        return read(draft.build(new JcaContentSignerBuilder("SHA256withECDSA").build(signer))
+        return read(builder.build(new JcaContentSignerBuilder("SHA256withECDSA").build(signer))
                         .getEncoded())
                 .getFirst();
     }
@@ -205,7 +211,7 @@ public final class Certificates {
         return context;
     }
 
-    /** None if the file is missing or malformed. */
+    /** Reads the certificates in a file. Returns none if it is missing or malformed. */
     public static List<X509Certificate> readFile(Path file) {
         try {
             return read(new String(Files.readAllBytes(file), UTF_8)

@@ -7,22 +7,23 @@ import java.util.Optional;
 
 /** Something that the gateway adds to requests: a secret, or a header rule. */
 public interface Credential {
-    /** What the egress log calls it. */
+    /** The name that the egress log shows. */
     String name();
 
+    /** Whether this credential may be sent with the attempt. */
     boolean isBoundTo(ConnectionAttempt attempt);
 
-    /** The header to set, unless the guest places it by a placeholder. */
+    /** The header to set, or empty if the guest chooses the position with a placeholder. */
     Optional<Map.Entry<String, String>> header();
 
-    default String swap(String text) {
+    default String replacePlaceholder(String text) {
         return text;
     }
 
-    default String swapInUrl(String target) {
+    default String replacePlaceholderInUrl(String target) {
         return target;
     }
 
-    /** The texts to mask in replies. */
-    List<String> spellings();
+    /** The secret's value in each encoding that must be masked in replies. */
+    List<String> encodings();
 }

@@ -19,13 +19,15 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
-/** Headers that a sandbox's policy sets on its requests. Values are sealed like secrets, and may name secrets. */
+/**
+ * Headers that a sandbox's policy sets on its requests. Their values are sealed like secrets, and may refer to secrets.
+ */
 @Singleton
 public final class HeaderRules {
     /** How a value names a secret. Sealing adds {@code @} and the id of the secret that is granted. */
     private static final Pattern REFERENCE = Pattern.compile("\\$\\{secret:([^}@]*)(?:@([^}]*))?}");
 
-    private static final int LONGEST_VALUE = 8192;
+    private static final int MAX_VALUE_LENGTH = 8192;
 
     private final Vault vault;
     private final SecretService secrets;
@@ -50,10 +52,10 @@ public final class HeaderRules {
 
     public String seal(String field, String hosts, String header, String value, Map<String, String> secretIds) {
         SecretBinding.checkHeaderName(field, header);
-        if (value.length() > LONGEST_VALUE || !value.matches("[ -~]*")) {
+        if (value.length() > MAX_VALUE_LENGTH || !value.matches("[ -~]*")) {
             throw FirepitException.invalid(
                     field,
-                    "the value of %s must be up to %d printable ASCII characters".formatted(header, LONGEST_VALUE));
+                    "the value of %s must be up to %d printable ASCII characters".formatted(header, MAX_VALUE_LENGTH));
         }
         String granted = REFERENCE.matcher(value.strip()).replaceAll(found -> {
             String id = secretIds.getOrDefault(found.group(1), SecretTable.INITIAL_ID);
@@ -62,7 +64,10 @@ public final class HeaderRules {
         return vault.seal(label(hosts, header), granted.getBytes(US_ASCII));
     }
 
-    /** Gives the header as it stands at each call: none until its secrets exist, and never after one is deleted. */
+    /**
+     * Decrypts a header rule. The supplier resolves it anew at each call, and returns empty until all of its secrets
+     * exist, and for good once one of them is deleted.
+     */
     public Supplier<Optional<Credential>> open(TenantId tenant, String hosts, String header, String sealed) {
         String template = new String(vault.open(label(hosts, header), sealed), US_ASCII);
         Map<String, String> ids = new LinkedHashMap<>();
@@ -71,10 +76,12 @@ public final class HeaderRules {
                 .results()
                 .forEach(found -> ids.put(found.group(1), requireNonNullElse(found.group(2), SecretTable.INITIAL_ID)));
         return () -> {
-            Map<String, Secret> parts = new LinkedHashMap<>();
-            ids.forEach(
-                    (name, id) -> secrets.findGranted(tenant, name, id).ifPresent(secret -> parts.put(name, secret)));
-            return parts.size() < ids.size() ? Optional.empty() : Optional.of(new Filled(header, template, parts));
+            Map<String, Secret> referenced = new LinkedHashMap<>();
+            ids.forEach((name, id) ->
+                    secrets.findGranted(tenant, name, id).ifPresent(secret -> referenced.put(name, secret)));
+            return referenced.size() < ids.size()
+                    ? Optional.empty()
+                    : Optional.of(new ResolvedHeader(header, template, referenced));
         };
     }
 
@@ -82,25 +89,25 @@ public final class HeaderRules {
         return "header " + hosts + " " + header;
     }
 
-    private static final class Filled implements Credential {
+    private static final class ResolvedHeader implements Credential {
         private final String header;
         private final String template;
-        private final Map<String, Secret> parts;
+        private final Map<String, Secret> referenced;
 
-        Filled(String header, String template, Map<String, Secret> parts) {
+        ResolvedHeader(String header, String template, Map<String, Secret> referenced) {
             this.header = header;
             this.template = template;
-            this.parts = parts;
+            this.referenced = referenced;
         }
 
         @Override
         public String name() {
-            return parts.isEmpty() ? "header:" + header : String.join(",", parts.keySet());
+            return referenced.isEmpty() ? "header:" + header : String.join(",", referenced.keySet());
         }
 
         @Override
         public boolean isBoundTo(ConnectionAttempt attempt) {
-            return parts.values().stream().allMatch(secret -> secret.mayGoTo(attempt));
+            return referenced.values().stream().allMatch(secret -> secret.mayGoTo(attempt));
         }
 
         @Override
@@ -108,15 +115,15 @@ public final class HeaderRules {
             String value = REFERENCE
                     .matcher(template)
                     .replaceAll(found -> Matcher.quoteReplacement(
-                            requireNonNull(parts.get(found.group(1))).value()));
+                            requireNonNull(referenced.get(found.group(1))).value()));
             return Optional.of(Map.entry(header, value));
         }
 
-        /** Not the rest of the value, which may be as common as a media type. */
+        /** Only the secrets are masked. The rest of the value may be as common as a media type. */
         @Override
-        public List<String> spellings() {
-            return parts.values().stream()
-                    .flatMap(secret -> secret.spellings().stream())
+        public List<String> encodings() {
+            return referenced.values().stream()
+                    .flatMap(secret -> secret.encodings().stream())
                     .toList();
         }
     }

@@ -20,9 +20,12 @@ import javax.net.ssl.TrustManager;
 import javax.net.ssl.X509ExtendedKeyManager;
 import org.jspecify.annotations.Nullable;
 
-/** Certificates from the installation's CA, issued as handshakes need them, for one key that lasts as long as this process. */
+/**
+ * Issues and caches certificates from the installation's CA as TLS handshakes need them. They all share one key pair,
+ * which exists only in this process.
+ */
 public final class LeafCertificates extends X509ExtendedKeyManager {
-    private static final int MOST_CERTIFICATES = 1024;
+    private static final int MAX_CERTIFICATES = 1024;
 
     private record Leaf(X509Certificate certificate, Instant renewAt) {}
 
@@ -52,9 +55,9 @@ public final class LeafCertificates extends X509ExtendedKeyManager {
         Leaf leaf = issued.get(host);
         if (leaf == null || leaf.renewAt.isBefore(Instant.now())) {
             leaf = new Leaf(
-                    issuer.apply(host, keys.getPublic()), Instant.now().plus(Certificates.LEAF_LIFE.dividedBy(2)));
+                    issuer.apply(host, keys.getPublic()), Instant.now().plus(Certificates.LEAF_LIFETIME.dividedBy(2)));
             issued.put(host, leaf);
-            if (issued.size() > MOST_CERTIFICATES) {
+            if (issued.size() > MAX_CERTIFICATES) {
                 issued.pollFirstEntry();
             }
         }
@@ -88,18 +91,18 @@ public final class LeafCertificates extends X509ExtendedKeyManager {
 
     /** For both ends of a connection between a fleet's hosts. */
     public static SSLContext ofPeer(CertificateAuthority authority) {
-        var leaves = new LeafCertificates((_, key) -> authority.issuePeer(key), _ -> Certificates.PEER_NAME);
-        return Certificates.trusting(List.of(authority.certificate()), new KeyManager[] {leaves});
+        var keyManager = new LeafCertificates((_, key) -> authority.issuePeer(key), _ -> Certificates.PEER_NAME);
+        return Certificates.trusting(List.of(authority.certificate()), new KeyManager[] {keyManager});
     }
 
-    /** A TLS server's context. {@code hostOf} says which name or address a handshake is to be shown. */
+    /** A TLS server's context. {@code hostOf} gives the name or address that a handshake's certificate is for. */
     public static SSLContext context(CertificateAuthority authority, Function<SSLEngine, String> hostOf) {
         try {
-            var made = SSLContext.getInstance("TLS");
-            var leaves = new LeafCertificates(
+            var context = SSLContext.getInstance("TLS");
+            var keyManager = new LeafCertificates(
                     (host, key) -> authority.issue(HostName.parse(host).orElseThrow(), key), hostOf);
-            made.init(new KeyManager[] {leaves}, new TrustManager[0], null);
-            return made;
+            context.init(new KeyManager[] {keyManager}, new TrustManager[0], null);
+            return context;
         } catch (GeneralSecurityException e) {
             throw new IllegalStateException("every JDK has TLS", e);
         }

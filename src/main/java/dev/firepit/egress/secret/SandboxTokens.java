@@ -7,18 +7,22 @@ import java.security.MessageDigest;
 import java.util.HexFormat;
 import org.jspecify.annotations.Nullable;
 
-/** Sandboxes' tokens. Each follows from the master key and an id, so none is stored, and none is ever in a guest. */
+/**
+ * Issues and verifies sandboxes' tokens. Each is derived from the master key and an id, so none is stored, and none is
+ * ever in a guest.
+ */
 @Singleton
 public final class SandboxTokens {
-    private static final int BYTES = 24;
+    private static final int TOKEN_BYTES = 24;
     private static final String SEPARATOR = "_";
 
+    /** What a token gives access to. The constants' names are part of the derivation, so they must not change. */
     public enum Use {
         /** Commands and files. */
         ACCESS,
         /** Ports that aren't public. */
         PORTS,
-        /** One upload for a build, in a sandbox's place. */
+        /** One upload for a build. A text that identifies the upload takes the place of the sandbox's id. */
         UPLOAD
     }
 
@@ -31,14 +35,14 @@ public final class SandboxTokens {
     public String of(Use use, String sandbox) {
         return sandbox
                 + SEPARATOR
-                + HexFormat.of().formatHex(vault.derive("token " + use.name() + " " + sandbox), 0, BYTES);
+                + HexFormat.of().formatHex(vault.derive("token " + use.name() + " " + sandbox), 0, TOKEN_BYTES);
     }
 
     public boolean accepts(Use use, String sandbox, @Nullable String token) {
         return token != null && MessageDigest.isEqual(of(use, sandbox).getBytes(UTF_8), token.getBytes(UTF_8));
     }
 
-    /** The sandbox that a token claims to be for, which proves nothing. */
+    /** Returns the sandbox that a token claims to be for, without verifying the token. */
     public static String sandboxOf(String token) {
         return token.split(SEPARATOR, -1)[0];
     }

@@ -10,7 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** A secret with its value. Not a record, so that no log line or document can print that by accident. */
+/** A secret with its value. It isn't a record, so that no log line or document can print the value by accident. */
 public final class Secret implements Credential {
     /** All that may be shown of a secret. */
     public record Description(
@@ -26,17 +26,20 @@ public final class Secret implements Credential {
     private final Description description;
     private final RuleIndex hosts;
     private final String value;
-    private final List<String> spellings;
+    private final List<String> encodings;
 
     Secret(String id, Description description, String value) {
         this.id = id;
         this.description = description;
         this.hosts = RuleIndex.parse("hosts", description.binding.hosts());
         this.value = value;
-        this.spellings = SecretEncodings.of(value);
+        this.encodings = SecretEncodings.of(value);
     }
 
-    /** What a grant names. It outlives a rotation, but a secret that is deleted and made again has another. */
+    /**
+     * The id that grants refer to. It survives a rotation, but a secret that is deleted and created again gets a new
+     * one.
+     */
     public String id() {
         return id;
     }
@@ -61,7 +64,7 @@ public final class Secret implements Credential {
         String template = binding.header();
         if (template != null) {
             String[] parts = template.split(":", 2);
-            return Optional.of(Map.entry(parts[0], parts[1].strip().replace(SecretBinding.SLOT, value)));
+            return Optional.of(Map.entry(parts[0], parts[1].strip().replace(SecretBinding.VALUE_MARKER, value)));
         }
         if (binding.basicUser() != null) {
             return Optional.of(Map.entry("Authorization", "Basic " + base64(binding.basicUser() + ":" + value)));
@@ -70,20 +73,20 @@ public final class Secret implements Credential {
     }
 
     @Override
-    public String swap(String text) {
+    public String replacePlaceholder(String text) {
         return text.replace(description.placeholder, value);
     }
 
     @Override
-    public String swapInUrl(String target) {
+    public String replacePlaceholderInUrl(String target) {
         return description.binding.inUrl()
                 ? target.replace(description.placeholder, SecretEncodings.inUrl(value))
                 : target;
     }
 
     @Override
-    public List<String> spellings() {
-        return spellings;
+    public List<String> encodings() {
+        return encodings;
     }
 
     private static String base64(String text) {
@@ -94,6 +97,7 @@ public final class Secret implements Credential {
         return value;
     }
 
+    /** Whether a header rule may send this secret with the attempt. A secret without hosts may go to any host. */
     boolean mayGoTo(ConnectionAttempt attempt) {
         return hosts.all().isEmpty() || isBoundTo(attempt);
     }

@@ -12,13 +12,14 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Where a secret goes, and how. With none of the ways given, it is a bearer token.
+ * Which requests carry a secret, and how. Without {@code basicUser}, {@code header} or {@code env}, it is sent as a
+ * bearer token.
  *
- * @param hosts rules for the requests that carry it; with none, only a sandbox's header rule sends it, to any host
+ * @param hosts rules for the requests that carry it; if empty, only a sandbox's header rule sends it, to any host
  * @param basicUser send it as this user's password
- * @param header set this header, written {@code Name: text}, with the secret in place of {@link #SLOT}
- * @param env give the guest a placeholder in this variable, and swap it in requests' headers
- * @param inUrl swap the placeholder in the path and query too
+ * @param header set this header, written {@code Name: text}, with the secret in place of {@link #VALUE_MARKER}
+ * @param env give the guest a placeholder in this variable, and replace the placeholder in requests' headers
+ * @param inUrl replace the placeholder in the path and query too
  */
 @RegisterForReflection
 public record SecretBinding(
@@ -27,9 +28,9 @@ public record SecretBinding(
         @Nullable String header,
         @Nullable String env,
         boolean inUrl) {
-    static final String SLOT = "{secret}";
+    static final String VALUE_MARKER = "{secret}";
 
-    private static final Set<String> GATEWAYS_OWN = Set.of(
+    private static final Set<String> RESERVED_HEADERS = Set.of(
             "host",
             "content-length",
             "transfer-encoding",
@@ -67,14 +68,14 @@ public record SecretBinding(
     }
 
     private static void checkHeader(String header) {
-        if (!header.matches("[A-Za-z0-9_-]{1,128}:[ -~]{1,1024}") || !header.contains(SLOT)) {
-            throw invalid("header", "must read as 'X-Api-Key: %s' does, in printable ASCII".formatted(SLOT));
+        if (!header.matches("[A-Za-z0-9_-]{1,128}:[ -~]{1,1024}") || !header.contains(VALUE_MARKER)) {
+            throw invalid("header", "must read as 'X-Api-Key: %s' does, in printable ASCII".formatted(VALUE_MARKER));
         }
         checkHeaderName("header", header.substring(0, header.indexOf(':')));
     }
 
     static void checkHeaderName(String field, String name) {
-        if (!name.matches("[A-Za-z0-9_.-]{1,128}") || GATEWAYS_OWN.contains(name.toLowerCase(Locale.ROOT))) {
+        if (!name.matches("[A-Za-z0-9_.-]{1,128}") || RESERVED_HEADERS.contains(name.toLowerCase(Locale.ROOT))) {
             throw invalid(field, "'%s' is no header's name, or one that the gateway writes itself".formatted(name));
         }
     }

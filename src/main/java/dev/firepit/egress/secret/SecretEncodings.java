@@ -8,15 +8,15 @@ import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** The forms in which a server may be expected to send a text back. */
+/** Lists the encodings in which a server might echo a secret, so that each can be masked. */
 public final class SecretEncodings {
-    /** A shorter one would be found in text that merely happens to hold it. */
-    private static final int SHORTEST = 8;
+    /** A shorter secret isn't masked, because it would match unrelated text by chance. */
+    private static final int MIN_LENGTH = 8;
 
     private SecretEncodings() {}
 
     public static List<String> of(String text) {
-        if (text.length() < SHORTEST) {
+        if (text.length() < MIN_LENGTH) {
             return List.of();
         }
         return Stream.of(text, inBase64(text, 0), inBase64(text, 1), inBase64(text, 2))
@@ -25,12 +25,14 @@ public final class SecretEncodings {
                 .toList();
     }
 
-    /** A colon may stand in a path, where some APIs insist on it. */
+    /** Percent-encodes the text, but not its colons, which some APIs require unescaped in a path. */
     static String inUrl(String text) {
         return URLEncoder.encode(text, UTF_8).replace("+", "%20").replace("%3A", ":");
     }
 
-    /** As it is, in URLs, and in the JSON of most libraries, of PHP, of Go, of Gson and of .NET. */
+    /**
+     * Returns the text unchanged, URL-encoded, and escaped for JSON as most libraries, PHP, Go, Gson and .NET do it.
+     */
     private static Stream<String> escaped(String text) {
         String json = text.replace("\\", "\\\\").replace("\"", "\\\"");
         return Stream.of(
@@ -39,19 +41,23 @@ public final class SecretEncodings {
                 URLEncoder.encode(text, UTF_8),
                 json,
                 json.replace("/", "\\/"),
-                byNumber(json, "<>&", "%04x"),
-                byNumber(json, "<>&='", "%04x"),
-                byNumber(text.replace("\\", "\\\\"), "<>&+'`\"", "%04X"));
+                unicodeEscaped(json, "<>&", "%04x"),
+                unicodeEscaped(json, "<>&='", "%04x"),
+                unicodeEscaped(text.replace("\\", "\\\\"), "<>&+'`\"", "%04X"));
     }
 
-    private static String byNumber(String text, String characters, String digits) {
+    private static String unicodeEscaped(String text, String characters, String hexFormat) {
         return text.chars()
-                .mapToObj(unit ->
-                        characters.indexOf(unit) < 0 ? Character.toString(unit) : "\\u" + digits.formatted(unit))
+                .mapToObj(character -> characters.indexOf(character) < 0
+                        ? Character.toString(character)
+                        : "\\u" + hexFormat.formatted(character))
                 .collect(Collectors.joining());
     }
 
-    /** The characters that the text alone decides, when it starts this far into a group of three bytes. */
+    /**
+     * Returns the base64 characters that depend only on the text, when it starts {@code offset} bytes into a group of
+     * three.
+     */
     private static String inBase64(String text, int offset) {
         byte[] bytes = (" ".repeat(offset) + text).getBytes(UTF_8);
         return Base64.getEncoder().encodeToString(bytes).substring(Math.ceilDiv(offset * 8, 6), bytes.length * 8 / 6);

@@ -31,20 +31,23 @@ import java.util.function.Consumer;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
-/** Keeps secrets: sealed in the catalog, and open in memory, where the gateway reads them for each request. */
+/**
+ * Manages tenants' secrets. They are encrypted in the catalog and kept decrypted in memory, where the gateway reads
+ * them for each request.
+ */
 @Singleton
 public final class SecretService {
-    private static final int MOST_PER_TENANT = 1000;
-    private static final int MOST_HOSTS = 100;
-    private static final int LONGEST_VALUE = 8192;
+    private static final int MAX_PER_TENANT = 1000;
+    private static final int MAX_HOSTS = 100;
+    private static final int MAX_VALUE_LENGTH = 8192;
     private static final Pattern NAME = Pattern.compile("[A-Za-z0-9][A-Za-z0-9._-]{0,63}");
 
     private final SecretTable table;
     private final Vault vault;
     private final Map<TenantId, Map<String, Secret>> secrets = new ConcurrentHashMap<>();
-    private final List<Consumer<TenantId>> watchers = new CopyOnWriteArrayList<>();
+    private final List<Consumer<TenantId>> listeners = new CopyOnWriteArrayList<>();
 
-    /** As they were last read. */
+    /** The catalog's rows at the last load, from which the next load tells what has changed. */
     private Set<SecretTable.Row> rows = Set.of();
 
     SecretService(SecretTable table, Vault vault, ChangeNotifier changes) {
@@ -59,25 +62,25 @@ public final class SecretService {
         var replaced = new HashSet<Map.Entry<TenantId, String>>();
         for (SecretTable.Row row : now) {
             if (!rows.contains(row)) {
-                DamagedRows.readOrLog("secret " + row.name(), () -> open(row))
+                DamagedRows.readOrLog("secret " + row.name(), () -> decrypt(row))
                         .ifPresentOrElse(
-                                secret -> of(row.tenant()).put(row.name(), secret),
-                                () -> of(row.tenant()).remove(row.name()));
+                                secret -> secretsOf(row.tenant()).put(row.name(), secret),
+                                () -> secretsOf(row.tenant()).remove(row.name()));
                 replaced.add(Map.entry(row.tenant(), row.name()));
                 changed.add(row.tenant());
             }
         }
         for (SecretTable.Row row : rows) {
             if (!now.contains(row) && !replaced.contains(Map.entry(row.tenant(), row.name()))) {
-                of(row.tenant()).remove(row.name());
+                secretsOf(row.tenant()).remove(row.name());
                 changed.add(row.tenant());
             }
         }
         rows = now;
-        changed.forEach(tenant -> watchers.forEach(watcher -> watcher.accept(tenant)));
+        changed.forEach(tenant -> listeners.forEach(listener -> listener.accept(tenant)));
     }
 
-    private Secret open(SecretTable.Row row) {
+    private Secret decrypt(SecretTable.Row row) {
         var description = new Secret.Description(
                 row.name(),
                 StoredJson.ofColumn(row.binding(), SecretBinding.class),
@@ -90,12 +93,15 @@ public final class SecretService {
         return new Secret(row.id(), description, new String(value, US_ASCII));
     }
 
-    /** Runs the step after each change, before the call that made it returns. */
-    public void watch(Consumer<TenantId> step) {
-        watchers.add(step);
+    /** Calls the listener after each change to a tenant's secrets, before the call that made the change returns. */
+    public void watch(Consumer<TenantId> listener) {
+        listeners.add(listener);
     }
 
-    /** Makes a secret or replaces all of it. It takes the value too, so that nobody can turn it to another host. */
+    /**
+     * Creates or replaces a secret. The value is required, so that someone who doesn't know it can't bind it to another
+     * host.
+     */
     public synchronized Secret.Description put(TenantId tenant, String name, SecretBinding binding, String value) {
         return put(
                 tenant,
@@ -105,7 +111,7 @@ public final class SecretService {
                 find(tenant, name).map(old -> old.description().labels()).orElse(Map.of()));
     }
 
-    /** Makes one that no rule binds, for header rules to name. */
+    /** Creates a secret that is bound to no host, for header rules to refer to. */
     public synchronized Secret.Description create(
             TenantId tenant, String name, String value, Map<String, String> labels) {
         if (find(tenant, name).isPresent()) {
@@ -120,21 +126,21 @@ public final class SecretService {
         if (!NAME.matcher(name).matches()) {
             throw FirepitException.invalid("name", "must be 1 to 64 letters, digits, dots, hyphens or underscores");
         }
-        String bare = value.strip();
-        if (bare.isEmpty() || bare.length() > LONGEST_VALUE || !bare.matches("[ -~]*")) {
+        String stripped = value.strip();
+        if (stripped.isEmpty() || stripped.length() > MAX_VALUE_LENGTH || !stripped.matches("[ -~]*")) {
             throw FirepitException.invalid(
                     "value",
                     "must be one line of 1 to %d printable ASCII characters, to fit in a header"
-                            .formatted(LONGEST_VALUE));
+                            .formatted(MAX_VALUE_LENGTH));
         }
         Instant now = Instant.ofEpochMilli(System.currentTimeMillis());
         Optional<Secret.Description> old = find(tenant, name).map(Secret::description);
-        if (binding.hosts().size() > MOST_HOSTS) {
-            throw FirepitException.invalid("hosts", "may have %d rules at most".formatted(MOST_HOSTS));
+        if (binding.hosts().size() > MAX_HOSTS) {
+            throw FirepitException.invalid("hosts", "may have %d rules at most".formatted(MAX_HOSTS));
         }
-        if (old.isEmpty() && of(tenant).size() >= MOST_PER_TENANT) {
+        if (old.isEmpty() && secretsOf(tenant).size() >= MAX_PER_TENANT) {
             throw new FirepitException(
-                    ErrorCode.QUOTA_EXCEEDED, "a tenant may have %d secrets; delete one".formatted(MOST_PER_TENANT));
+                    ErrorCode.QUOTA_EXCEEDED, "a tenant may have %d secrets; delete one".formatted(MAX_PER_TENANT));
         }
         // Running programs hold the placeholder, so it outlives a rotation.
         String placeholder = old.map(Secret.Description::placeholder)
@@ -147,13 +153,13 @@ public final class SecretService {
                 Map.copyOf(labels),
                 old.map(Secret.Description::createdAt).orElse(now),
                 now);
-        String bound = new String(StoredJson.bytes(binding), UTF_8);
-        String sealed = vault.seal(label(tenant, name, bound), bare.getBytes(US_ASCII));
+        String bindingJson = new String(StoredJson.bytes(binding), UTF_8);
+        String sealed = vault.seal(label(tenant, name, bindingJson), stripped.getBytes(US_ASCII));
         table.put(new SecretTable.Row(
                 tenant,
                 name,
                 Ids.next(),
-                bound,
+                bindingJson,
                 placeholder,
                 sealed,
                 description.version(),
@@ -168,13 +174,15 @@ public final class SecretService {
         return put(tenant, name, describe(tenant, name).binding(), value);
     }
 
-    /** This revokes every grant of it, wherever that is stored or held, since each names the id that ends here. */
+    /**
+     * Deletes a secret. That revokes every grant of it, wherever it is stored, because grants refer to the secret's id.
+     */
     public synchronized void delete(TenantId tenant, String name) {
         table.delete(tenant, describe(tenant, name).name());
     }
 
     public Optional<Secret> find(TenantId tenant, String name) {
-        return Optional.ofNullable(of(tenant).get(name));
+        return Optional.ofNullable(secretsOf(tenant).get(name));
     }
 
     /** Empty once the secret that was granted is deleted, even if another has taken its name. */
@@ -198,23 +206,23 @@ public final class SecretService {
     public Secret.Description describe(TenantId tenant, String name) {
         return find(tenant, name)
                 .map(Secret::description)
-                .orElseThrow(() -> new FirepitException(SECRET_NOT_FOUND, noSuch(name)));
+                .orElseThrow(() -> new FirepitException(SECRET_NOT_FOUND, notFoundMessage(name)));
     }
 
-    public static String noSuch(String name) {
+    public static String notFoundMessage(String name) {
         return "there is no secret '%s'; `%s` lists those that exist".formatted(name, Hint.command("secret ls"));
     }
 
-    /** By name. */
+    /** Returns the tenant's secrets, sorted by name. */
     public List<Secret.Description> list(TenantId tenant) {
-        return of(tenant).values().stream().map(Secret::description).toList();
+        return secretsOf(tenant).values().stream().map(Secret::description).toList();
     }
 
-    private Map<String, Secret> of(TenantId tenant) {
+    private Map<String, Secret> secretsOf(TenantId tenant) {
         return secrets.computeIfAbsent(tenant, _ -> new ConcurrentSkipListMap<>());
     }
 
-    /** With the binding in it, whoever can write the catalog still can't send the value elsewhere. */
+    /** The label includes the binding, so someone who can write to the catalog still can't send the value elsewhere. */
     private static String label(TenantId tenant, String name, String binding) {
         return "secret " + tenant + " " + name + " " + binding;
     }

@@ -22,7 +22,7 @@ import java.util.Optional;
 import javax.crypto.Mac;
 import javax.crypto.spec.SecretKeySpec;
 
-/** Encrypts under the master key. A sealed value is a {@link AesGcmCipher}'s output in base64. */
+/** Encrypts under the master key. A sealed value is an {@link AesGcmCipher}'s output in base64. */
 @Singleton
 public final class Vault {
 
@@ -33,23 +33,23 @@ public final class Vault {
     private final byte[] key;
 
     Vault(Settings settings, AuthorityTable authority) {
-        Optional<Path> given =
+        Optional<Path> configured =
                 settings.optional(Setting.MASTER_KEY_FILE).map(_ -> settings.path(Setting.MASTER_KEY_FILE));
-        file = given.orElse(DataFolder.of(settings).masterKey());
+        file = configured.orElse(DataFolder.of(settings).masterKey());
         if (!Files.exists(file)) {
-            // The CA's key is the first thing to be sealed.
+            // The CA's key is the first value to be sealed, so its presence shows that a master key existed.
             if (authority.find().isPresent()) {
-                throw refuse("is missing, and the catalog holds data that only it opens; put it back");
+                throw keyFileError("is missing, and the catalog holds data that only it opens; put it back");
             }
-            if (given.isPresent()) {
-                throw refuse("is missing; make it with `head -c 32 /dev/urandom | base64`");
+            if (configured.isPresent()) {
+                throw keyFileError("is missing; make it with `head -c 32 /dev/urandom | base64`");
             }
-            make();
+            generateKeyFile();
         }
-        key = read();
+        key = readKeyFile();
     }
 
-    private void make() {
+    private void generateKeyFile() {
         try {
             String text = Base64.getEncoder().encodeToString(randomBytes(KEY_BYTES)) + "\n";
             HostFiles.writeAtomically(file, text.getBytes(UTF_8));
@@ -58,11 +58,11 @@ public final class Vault {
         }
     }
 
-    private byte[] read() {
+    private byte[] readKeyFile() {
         try {
             String text = new String(Files.readAllBytes(file), UTF_8).replaceAll("[\\s\\ufeff]", "");
             if (!text.matches("[A-Za-z0-9+/]{43}=?")) {
-                throw refuse("doesn't hold 32 bytes in base64; correct it");
+                throw keyFileError("doesn't hold 32 bytes in base64; correct it");
             }
             return Base64.getDecoder().decode(text.getBytes(ISO_8859_1));
         } catch (IOException e) {
@@ -70,28 +70,31 @@ public final class Vault {
         }
     }
 
-    /** {@code label} names the value's place and use, so that it opens nowhere else. */
+    /**
+     * Encrypts a value. {@code label} is authenticated with it and names its purpose, so that it can't be used for
+     * another.
+     */
     public String seal(String label, byte[] plain) {
         return Base64.getEncoder().encodeToString(new AesGcmCipher(key, random).close(label, plain));
     }
 
     public byte[] open(String label, String sealed) {
-        byte[] whole = Base64.getDecoder().decode(sealed);
-        if (!AesGcmCipher.isWellFormed(whole)) {
+        byte[] decoded = Base64.getDecoder().decode(sealed);
+        if (!AesGcmCipher.isWellFormed(decoded)) {
             throw new FirepitException(HOST_FAULT, "the catalog holds a damaged encrypted value; restore a backup");
         }
         return new AesGcmCipher(key, random)
-                .open(label, whole)
-                .orElseThrow(() ->
-                        refuse("doesn't open the catalog's encrypted data; put back the one that it was made with"));
+                .open(label, decoded)
+                .orElseThrow(() -> keyFileError(
+                        "doesn't open the catalog's encrypted data; put back the one that it was made with"));
     }
 
-    /** One with a key of its own, for more values than one key should seal. */
+    /** Returns a cipher with a key derived for this label, for more values than one AES-GCM key can safely encrypt. */
     public AesGcmCipher sealFor(String label) {
         return new AesGcmCipher(derive(label), random);
     }
 
-    /** A value that only the master key gives for this label. */
+    /** Derives 32 bytes from the master key and the label. */
     public byte[] derive(String label) {
         try {
             var mac = Mac.getInstance("HmacSHA256");
@@ -108,7 +111,7 @@ public final class Vault {
         return bytes;
     }
 
-    private FirepitException refuse(String problem) {
+    private FirepitException keyFileError(String problem) {
         return new FirepitException(
                 BAD_SETTING,
                 "the master key %s %s, or name another with %s"

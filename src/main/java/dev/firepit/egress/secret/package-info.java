@@ -1,5 +1,6 @@
 /**
- * What the catalog holds encrypted: users' secrets and the installation's CA. The master key stays outside the
+ * Users' secrets, the installation's CA, and the tokens that derive from the master key. Secrets and the CA's key are
+ * stored in the catalog, sealed (encrypted and authenticated) by {@link Vault}. The master key is a file outside the
  * catalog.
  */
 @NullMarked

@@ -20,63 +20,66 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.locks.ReentrantLock;
 
-/** Who did what. Lines wait in memory until a flush, so that no request waits for a second commit. */
+/** Records who did what. Lines are buffered in memory until a flush, so that no request waits for a second commit. */
 @Singleton
 public final class AuditLog {
-    private static final int MOST_WAITING = 50_000;
-    private static final int BATCH = 500;
-    private static final int MOST_EXPIRED_AT_ONCE = 20_000;
+    private static final int MAX_BUFFERED = 50_000;
+    private static final int BATCH_SIZE = 500;
+    private static final int MAX_EXPIRED_AT_ONCE = 20_000;
 
     private final AuditTable table;
     private final Meters meters;
-    private final Duration lifetime;
-    private final int kept;
+    private final Duration retention;
+    private final int maxLines;
 
-    /** How many lines each tenant has added since its oldest were dropped, which means counting them all. */
-    private final Map<TenantId, Integer> added = new ConcurrentHashMap<>();
+    /**
+     * How many lines each tenant has added since its log was trimmed. Trimming counts all of a tenant's lines, so it
+     * waits until enough are new.
+     */
+    private final Map<TenantId, Integer> addedSinceTrim = new ConcurrentHashMap<>();
 
-    private final BlockingQueue<AuditTable.Row> waiting = new LinkedBlockingQueue<>(MOST_WAITING);
-    private final ReentrantLock flushing = new ReentrantLock();
+    private final BlockingQueue<AuditTable.Row> buffer = new LinkedBlockingQueue<>(MAX_BUFFERED);
+    private final ReentrantLock flushLock = new ReentrantLock();
 
     AuditLog(Settings settings, AuditTable table, Meters meters) {
         this.table = table;
         this.meters = meters;
-        kept = settings.integer(Setting.AUDIT_LINES);
-        lifetime = Duration.ofSeconds(settings.integer(Setting.AUDIT_KEEP_SECONDS));
+        maxLines = settings.integer(Setting.AUDIT_LINES);
+        retention = Duration.ofSeconds(settings.integer(Setting.AUDIT_KEEP_SECONDS));
     }
 
-    /** It never blocks. */
+    /** Never blocks. If the buffer is full, the line is dropped and a metric counts the loss. */
     public void append(AuditTable.Row line) {
-        if (!waiting.offer(line)) {
+        if (!buffer.offer(line)) {
             meters.lostAuditLine();
         }
     }
 
-    /** Lines that can't be written stay for the next time. */
+    /** Writes the buffered lines to the catalog. Those that can't be written stay buffered. */
     public void flush() {
-        flushing.lock();
+        flushLock.lock();
         try {
-            for (int left = waiting.size(); left > 0; left -= BATCH) {
+            for (int left = buffer.size(); left > 0; left -= BATCH_SIZE) {
                 List<AuditTable.Row> batch =
-                        waiting.stream().limit(Math.min(left, BATCH)).toList();
+                        buffer.stream().limit(Math.min(left, BATCH_SIZE)).toList();
                 table.append(batch);
-                batch.forEach(_ -> added.merge(waiting.remove().tenant(), 1, Integer::sum));
+                batch.forEach(_ -> addedSinceTrim.merge(buffer.remove().tenant(), 1, Integer::sum));
             }
         } finally {
-            flushing.unlock();
+            flushLock.unlock();
         }
     }
 
     public void expire() {
-        table.deleteBefore(Ids.ofRequestAt(Instant.now().minus(lifetime)), MOST_EXPIRED_AT_ONCE);
-        added.forEach((tenant, count) -> {
-            if (count > kept / 100 && !table.trim(tenant, kept, MOST_EXPIRED_AT_ONCE)) {
-                added.remove(tenant);
+        table.deleteBefore(Ids.ofRequestAt(Instant.now().minus(retention)), MAX_EXPIRED_AT_ONCE);
+        addedSinceTrim.forEach((tenant, count) -> {
+            if (count > maxLines / 100 && !table.trim(tenant, maxLines, MAX_EXPIRED_AT_ONCE)) {
+                addedSinceTrim.remove(tenant);
             }
         });
     }
 
-    /** Newest first: the caller's tenant's, or every tenant's for an operator who names none. */
+    /** Lists the lines of the caller's tenant, newest first. An operator who names no tenant gets every tenant's. */
     public Page<AuditTable.Row> list(Caller caller, Optional<String> cursor, int limit) {
         Catalog.unlessLocked(this::flush);
         boolean all = caller.key().isOperators() && !caller.named();

@@ -30,16 +30,19 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Makes, finds and revokes keys. The catalog holds only their digests, and all are in memory, so finding one never blocks. */
+/**
+ * Creates, finds and revokes API keys. The catalog holds only their digests. All keys are cached in memory, so finding
+ * one never blocks.
+ */
 @Singleton
 public final class ApiKeyService {
     /** The id and the name of the key that the settings give. */
-    private static final String CONFIGURED = "configured";
+    private static final String CONFIGURED_KEY_ID = "configured";
 
-    private static final int MOST_PER_TENANT = 1000;
-    private static final int ENDING = 4;
+    private static final int MAX_PER_TENANT = 1000;
+    private static final int ENDING_LENGTH = 4;
 
-    /** The only time that the key itself is seen. */
+    /** A new key with its value, which is never available again. */
     public record Made(ApiKey key, String value) {}
 
     private final KeyTable table;
@@ -50,9 +53,11 @@ public final class ApiKeyService {
     ApiKeyService(KeyTable table, OperatorKey operator, ChangeNotifier changes) {
         this.table = table;
         String given = digest(operator.admin());
-        // A client command that starts a server passes on its own variables, and a tenant's key must not gain by that.
-        boolean isTenants = table.all().stream().anyMatch(row -> row.digest().equals(given));
-        ownDigest = isTenants ? digest(operator.ofFolder()) : given;
+        // A client command that starts a server passes on its own environment. A tenant's key in that environment must
+        // not become the operator's key.
+        boolean belongsToTenant =
+                table.all().stream().anyMatch(row -> row.digest().equals(given));
+        ownDigest = belongsToTenant ? digest(operator.readOrCreateFile()) : given;
         changes.follow(ChangeNotifier.Topic.ACCESS, this::load);
     }
 
@@ -63,27 +68,35 @@ public final class ApiKeyService {
             DamagedRows.readOrLog("key " + row.id(), () -> ApiKey.of(row))
                     .ifPresent(key -> keys.put(row.digest(), key));
         }
-        var configured =
-                new ApiKey(CONFIGURED, TenantId.DEFAULT, CONFIGURED, Scope.ADMIN, "", null, Instant.EPOCH, null, null);
+        var configured = new ApiKey(
+                CONFIGURED_KEY_ID,
+                TenantId.DEFAULT,
+                CONFIGURED_KEY_ID,
+                Scope.ADMIN,
+                "",
+                null,
+                Instant.EPOCH,
+                null,
+                null);
         table.ofHosts().forEach(digest -> keys.put(digest, configured));
         keys.put(ownDigest, configured);
         byId = keys.values().stream().distinct().collect(Collectors.toMap(ApiKey::id, key -> key));
         byDigest = keys;
     }
 
-    /** Of the key that this host's settings give. */
+    /** Returns the digest of this host's operator key. */
     public String ownDigest() {
         return ownDigest;
     }
 
-    /** Older E2B SDKs insist on this shape. With 160 random bits, a plain digest can't be searched. */
+    /** Older E2B SDKs insist on this format. With 160 random bits, an unsalted digest is safe from brute force. */
     static String generate() {
         var secret = new byte[20];
         new SecureRandom().nextBytes(secret);
         return "e2b_" + HexFormat.of().formatHex(secret);
     }
 
-    /** It may have lapsed. */
+    /** Finds a key by its value. The key may be expired or revoked. */
     public Optional<ApiKey> find(String value) {
         return Optional.ofNullable(byDigest.get(digest(value)));
     }
@@ -96,16 +109,16 @@ public final class ApiKeyService {
 
     /** A new key never outlives the one that made it. */
     public synchronized Made create(
-            Caller maker, String name, Scope scope, @Nullable String network, Optional<Duration> lifetime) {
+            Caller creator, String name, Scope scope, @Nullable String network, Optional<Duration> lifetime) {
         if (name.isBlank() || name.length() > 128 || name.codePoints().anyMatch(ApiKeyService::isUnprintable)) {
             throw FirepitException.invalid("name", "must have 1 to 128 printable characters");
         }
-        TenantId tenant = maker.tenant().id();
+        TenantId tenant = creator.tenant().id();
         makeRoom(tenant);
         Instant now = Instant.ofEpochMilli(System.currentTimeMillis());
         Instant expiry = Stream.concat(
                         lifetime.map(now::plus).stream(),
-                        Stream.ofNullable(maker.key().expiresAt()))
+                        Stream.ofNullable(creator.key().expiresAt()))
                 .min(Comparator.naturalOrder())
                 .orElse(null);
         String value = generate();
@@ -115,7 +128,7 @@ public final class ApiKeyService {
                 name,
                 scope.wireName(),
                 digest(value),
-                value.substring(value.length() - ENDING),
+                value.substring(value.length() - ENDING_LENGTH),
                 network,
                 now,
                 expiry,
@@ -129,28 +142,28 @@ public final class ApiKeyService {
         return Character.isISOControl(character) || Character.getType(character) == Character.SURROGATE;
     }
 
-    /** Forgets the oldest key that has lapsed, if there is no room for another. */
+    /** If the tenant is at its limit of keys, deletes its oldest expired or revoked one. */
     private void makeRoom(TenantId tenant) {
-        List<ApiKey> held = list(tenant);
-        if (held.size() >= MOST_PER_TENANT) {
-            ApiKey lapsed = held.stream()
+        List<ApiKey> existing = list(tenant);
+        if (existing.size() >= MAX_PER_TENANT) {
+            ApiKey invalid = existing.stream()
                     .filter(key -> key.lapse().isPresent())
                     .findFirst()
                     .orElseThrow(() -> new FirepitException(
-                            QUOTA_EXCEEDED, "a tenant may have %d keys; revoke one".formatted(MOST_PER_TENANT)));
-            table.delete(lapsed.id());
+                            QUOTA_EXCEEDED, "a tenant may have %d keys; revoke one".formatted(MAX_PER_TENANT)));
+            table.delete(invalid.id());
         }
     }
 
-    /** Oldest first, with those that have lapsed. */
+    /** Lists the tenant's keys, oldest first, including expired and revoked ones. */
     public List<ApiKey> list(TenantId tenant) {
         return byDigest.values().stream()
-                .filter(key -> key.tenant().equals(tenant) && !key.id().equals(CONFIGURED))
+                .filter(key -> key.tenant().equals(tenant) && !key.id().equals(CONFIGURED_KEY_ID))
                 .sorted(Comparator.comparing(ApiKey::id))
                 .toList();
     }
 
-    /** It may have lapsed. */
+    /** Returns the tenant's key with this id. The key may be expired or revoked. */
     public ApiKey get(TenantId tenant, String id) {
         return list(tenant).stream()
                 .filter(candidate -> candidate.id().equals(id))

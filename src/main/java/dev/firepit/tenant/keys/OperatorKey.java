@@ -11,17 +11,20 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 
-/** The admin key that the catalog has no record of: the configured one, or one that is made on first use. */
+/**
+ * The admin key that isn't stored in the catalog. It comes from the settings, or from a file in the data folder that is
+ * generated on first use.
+ */
 public final class OperatorKey {
     private final Path file;
     private final String admin;
 
     public OperatorKey(Settings settings) {
         file = DataFolder.of(settings).apiKey();
-        admin = settings.optional(Setting.API_KEY).orElseGet(this::ofFolder);
+        admin = settings.optional(Setting.API_KEY).orElseGet(this::readOrCreateFile);
     }
 
-    String ofFolder() {
+    String readOrCreateFile() {
         try {
             if (!Files.exists(file) || Files.readString(file).isBlank()) {
 

@@ -22,20 +22,20 @@ final class CleanupResumes {
     private static final int MAX_DOUBLINGS = 7;
 
     /** The last resume that counted, and how many have. */
-    private record Counted(int count, long storedBytes, Instant time) {
+    private record CountedResume(int count, long storedBytes, Instant time) {
         Instant nextAllowed() {
             int doublings = Math.min(count - RESUMES_WITHOUT_WAIT, MAX_DOUBLINGS);
             return doublings < 0 ? Instant.MIN : time.plus(FIRST_WAIT.multipliedBy(1L << doublings));
         }
     }
 
-    private final Map<TenantId, Counted> tenants = new ConcurrentHashMap<>();
+    private final Map<TenantId, CountedResume> tenants = new ConcurrentHashMap<>();
 
     /** Notes a resume by a tenant that is over its quota, or refuses it for now. */
     void admit(TenantId tenant, long storedBytes, Instant now) {
         tenants.compute(tenant, (_, last) -> {
             if (last == null) {
-                return new Counted(1, storedBytes, now);
+                return new CountedResume(1, storedBytes, now);
             }
             if (storedBytes < last.storedBytes + MIN_GROWTH) {
                 return last;
@@ -43,7 +43,7 @@ final class CleanupResumes {
             if (now.isBefore(last.nextAllowed())) {
                 throw refusal(Duration.between(now, last.nextAllowed()));
             }
-            return new Counted(last.count + 1, storedBytes, now);
+            return new CountedResume(last.count + 1, storedBytes, now);
         });
     }
 

@@ -19,120 +19,130 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
-/** Holds each tenant to its quota. A VM that is being started counts by its claim, until the catalog has it. */
+/**
+ * Enforces each tenant's quota. A VM that is starting counts through its {@link Claim} until the catalog records it.
+ */
 @Singleton
 public final class QuotaService {
-    /** Close it once its sandboxes are committed or have failed, or its build's VM has ended. */
+    /**
+     * A reservation of quota. Close it once its sandboxes are committed or have failed, or its build's VM has ended.
+     */
     public interface Claim extends AutoCloseable {
         @Override
         void close();
     }
 
     /** {@code sandbox} is false for a build's VM. */
-    private record Claimed(VmSize size, boolean sandbox) {}
+    private record ClaimedVm(VmSize size, boolean sandbox) {}
 
     private static final class Account {
-        final ReentrantLock deciding = new ReentrantLock(true);
-        final Map<String, Claimed> claims = new ConcurrentHashMap<>();
+        final ReentrantLock lock = new ReentrantLock(true);
+        final Map<String, ClaimedVm> claims = new ConcurrentHashMap<>();
     }
 
     private final TenantService tenants;
     private final TenantUsage usage;
-    private final StorageMeter stored;
+    private final StorageMeter storageMeter;
     private final Store store;
     private final TenantTable table;
     private final Map<TenantId, Account> accounts = new ConcurrentHashMap<>();
 
-    QuotaService(TenantService tenants, TenantUsage usage, StorageMeter stored, Store store, TenantTable table) {
+    QuotaService(TenantService tenants, TenantUsage usage, StorageMeter storageMeter, Store store, TenantTable table) {
         this.table = table;
         this.tenants = tenants;
         this.usage = usage;
-        this.stored = stored;
+        this.storageMeter = storageMeter;
         this.store = store;
         tenants.watch(id ->
                 accounts.computeIfPresent(id, (_, account) -> tenants.find(id).isPresent() ? account : null));
     }
 
-    /** For sandboxes that are to be created or forked, each of this size. */
+    /** Reserves quota for sandboxes that are about to be created or forked, each of this size. */
     public Claim claimNew(TenantId tenant, List<String> ids, VmSize size) {
         requireRoom(tenant);
-        return claim(tenant, ids, new Claimed(size, true), true);
+        return claim(tenant, ids, new ClaimedVm(size, true), true);
     }
 
-    /** For a sandbox that is coming back into memory. */
+    /** Reserves quota for a sandbox that is coming back into memory. */
     public Claim claimAgain(TenantId tenant, String id, VmSize size) {
         store.requireHeadroom();
-        stored.admitResume(tenant);
-        return claim(tenant, List.of(id), new Claimed(size, true), false);
+        storageMeter.admitResume(tenant);
+        return claim(tenant, List.of(id), new ClaimedVm(size, true), false);
     }
 
     public Claim claimForBuild(TenantId tenant, VmSize size) {
         requireRoom(tenant);
-        return claim(tenant, List.of(Ids.next()), new Claimed(size, false), false);
+        return claim(tenant, List.of(Ids.next()), new ClaimedVm(size, false), false);
     }
 
     /**
-     * For a paused sandbox that is to go on. Being over the quota of stored bytes doesn't rule that out.
+     * Checks that a paused sandbox may continue. Being over the quota of stored bytes doesn't rule that out.
      *
-     * @param pausedByHost whether the host paused it for want of room, and so would only have to again
+     * @param pausedByHost whether the host paused it for lack of disk space, and would pause it again if that still
+     *     holds
      */
     public void admitUnpause(TenantId tenant, boolean pausedByHost) {
         if (pausedByHost) {
             store.requireHeadroom();
         }
-        stored.admitResume(tenant);
+        storageMeter.admitResume(tenant);
     }
 
-    /** Refuses anything that would store more, while the tenant or the host has no room. */
+    /**
+     * Refuses an operation that would store more, if the tenant is over its quota or the host is short of disk space.
+     */
     public void requireRoom(TenantId tenant) {
-        stored.requireWithinQuota(tenant);
+        storageMeter.requireWithinQuota(tenant);
         store.requireHeadroom();
     }
 
-    /** Warm VMs give way to any sandbox, so they have an allowance of their own, of the same size. */
-    public void checkWarm(TenantId tenant, long heldMib, long wantedMib) {
+    /**
+     * Warm VMs are evicted for any sandbox, so they count against a separate limit of the same size as the memory
+     * quota.
+     */
+    public void checkWarm(TenantId tenant, long usedMib, long requestedMib) {
         check(
                 "MiB of memory for warm VMs",
-                heldMib,
-                wantedMib,
+                usedMib,
+                requestedMib,
                 tenants.quotaOf(tenant).memoryMib(),
                 "keep fewer warm");
     }
 
     public boolean allowsWarm(TenantId tenant, long mib) {
-        Integer most = tenants.quotaOf(tenant).memoryMib();
-        return (most == null || mib <= most) && !stored.isOverQuota(tenant);
+        Integer limit = tenants.quotaOf(tenant).memoryMib();
+        return (limit == null || mib <= limit) && !storageMeter.isOverQuota(tenant);
     }
 
     public TenantUsage.Totals usage(TenantId tenant) {
-        Map<String, Claimed> claims = Map.copyOf(account(tenant).claims);
-        TenantUsage.Totals kept = usage.totals(tenant, claims.keySet());
+        Map<String, ClaimedVm> claims = Map.copyOf(account(tenant).claims);
+        TenantUsage.Totals recorded = usage.totals(tenant, claims.keySet());
         return new TenantUsage.Totals(
-                kept.sandboxes()
-                        + claims.values().stream().filter(Claimed::sandbox).count(),
-                kept.cpus()
+                recorded.sandboxes()
+                        + claims.values().stream().filter(ClaimedVm::sandbox).count(),
+                recorded.cpus()
                         + claims.values().stream()
                                 .mapToLong(claim -> claim.size.cpus())
                                 .sum(),
-                kept.memoryMib()
+                recorded.memoryMib()
                         + claims.values().stream()
                                 .mapToLong(claim -> claim.size.memoryMib())
                                 .sum());
     }
 
-    private Claim claim(TenantId tenant, List<String> ids, Claimed each, boolean areNew) {
+    private Claim claim(TenantId tenant, List<String> ids, ClaimedVm each, boolean areNew) {
         Quota quota = tenants.quotaOf(tenant);
         Account account = account(tenant);
         long count = ids.size();
-        account.deciding.lock();
+        account.lock.lock();
         try {
             if (quota.sandboxes() != null || quota.cpus() != null || quota.memoryMib() != null) {
-                TenantUsage.Totals held = usage(tenant);
-                check("sandboxes", held.sandboxes(), areNew ? count : 0, quota.sandboxes(), "delete some");
-                check("vCPUs", held.cpus(), count * each.size.cpus(), quota.cpus(), "suspend a sandbox");
+                TenantUsage.Totals used = usage(tenant);
+                check("sandboxes", used.sandboxes(), areNew ? count : 0, quota.sandboxes(), "delete some");
+                check("vCPUs", used.cpus(), count * each.size.cpus(), quota.cpus(), "suspend a sandbox");
                 check(
                         "MiB of memory",
-                        held.memoryMib(),
+                        used.memoryMib(),
                         count * each.size.memoryMib(),
                         quota.memoryMib(),
                         "suspend a sandbox");
@@ -142,14 +152,14 @@ public final class QuotaService {
             }
             ids.forEach(id -> account.claims.put(id, each));
         } finally {
-            account.deciding.unlock();
+            account.lock.unlock();
         }
         return () -> ids.forEach(account.claims::remove);
     }
 
-    private static void check(String what, long held, long wanted, @Nullable Integer most, String remedy) {
-        if (most != null && wanted > 0 && held + wanted > most) {
-            throw Quota.exceeded(what, held, wanted, most, remedy);
+    private static void check(String what, long used, long requested, @Nullable Integer limit, String remedy) {
+        if (limit != null && requested > 0 && used + requested > limit) {
+            throw Quota.exceeded(what, used, requested, limit, remedy);
         }
     }
 

@@ -13,33 +13,37 @@ import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
-/** Bounds each tenant's request rate and open requests. Visitors to its ports have an allowance apart from its own calls. */
+/**
+ * Limits each tenant's request rate and open requests. Visitors to a tenant's ports are counted separately from its own
+ * API calls.
+ */
 @Singleton
 public final class RateLimiter {
     private static final Duration BURST = Duration.ofSeconds(2);
-    private static final int MOST_BUFFERED_MIB = 256;
+    private static final int MAX_BUFFERED_MIB = 256;
 
+    /** What a request counts as: an API call, a call that deletes, or a visit to a sandbox's port. */
     public enum Kind {
         CALL,
-        /** Has as many open again, so that a tenant can always get rid of the cause. */
+        /** May use twice the limit on open requests, so that a tenant can always delete what is holding them open. */
         DELETE,
         VISIT
     }
 
-    private record Holder(TenantId tenant, boolean visitors) {}
+    private record Key(TenantId tenant, boolean visitors) {}
 
-    /** What one tenant has under way. No method blocks. */
+    /** One tenant's request rate, open requests and buffered bytes. No method blocks. */
     public final class Allowance {
         private final TokenBucket rate = new TokenBucket(perSecond, BURST);
         private int open;
         private long buffered;
 
         synchronized void take(Kind kind) {
-            if (open >= (kind == Kind.DELETE ? 2L : 1L) * mostOpen) {
+            if (open >= (kind == Kind.DELETE ? 2L : 1L) * maxOpen) {
                 throw new FirepitException(
                         RATE_LIMITED,
                         "the tenant has %d requests and streams open, which is the limit (%s); close some"
-                                .formatted(mostOpen, Setting.OPEN_REQUESTS.key()));
+                                .formatted(maxOpen, Setting.OPEN_REQUESTS.key()));
             }
             Duration wait = rate.spendOrWait(1);
             if (wait.isPositive()) {
@@ -58,11 +62,11 @@ public final class RateLimiter {
 
         /** Counts bytes of a body that are kept in memory, until {@link #unbuffer} gives them back. */
         public synchronized void buffer(long bytes) {
-            if (buffered + bytes > (long) MOST_BUFFERED_MIB << 20) {
+            if (buffered + bytes > (long) MAX_BUFFERED_MIB << 20) {
                 throw new FirepitException(
                         RATE_LIMITED,
                         "the tenant's open requests hold %d MiB of JSON, which is the limit; send fewer at once"
-                                .formatted(MOST_BUFFERED_MIB));
+                                .formatted(MAX_BUFFERED_MIB));
             }
             buffered += bytes;
         }
@@ -73,20 +77,19 @@ public final class RateLimiter {
     }
 
     private final int perSecond;
-    private final int mostOpen;
-    private final Map<Holder, Allowance> allowances = new ConcurrentHashMap<>();
+    private final int maxOpen;
+    private final Map<Key, Allowance> allowances = new ConcurrentHashMap<>();
 
     RateLimiter(Settings settings, TenantService tenants) {
         perSecond = settings.integer(Setting.REQUESTS_PER_SECOND);
-        mostOpen = settings.integer(Setting.OPEN_REQUESTS);
-        tenants.watch(_ -> allowances
-                .keySet()
-                .removeIf(holder -> tenants.find(holder.tenant).isEmpty()));
+        maxOpen = settings.integer(Setting.OPEN_REQUESTS);
+        tenants.watch(_ ->
+                allowances.keySet().removeIf(key -> tenants.find(key.tenant).isEmpty()));
     }
 
-    /** Counts a request, until it is released. */
+    /** Counts a request as open until {@link Allowance#release}, or refuses it if the tenant is over a limit. */
     public Allowance take(TenantId tenant, Kind kind) {
-        Allowance allowance = allowances.computeIfAbsent(new Holder(tenant, kind == Kind.VISIT), _ -> new Allowance());
+        Allowance allowance = allowances.computeIfAbsent(new Key(tenant, kind == Kind.VISIT), _ -> new Allowance());
         allowance.take(kind);
         return allowance;
     }

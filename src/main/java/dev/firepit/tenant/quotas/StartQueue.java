@@ -18,107 +18,108 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 
 /**
- * Lets a few VMs start at once. The others wait, and the tenants take turns. In a full queue, a tenant takes the last
- * place of one that has more.
+ * Limits how many VMs start at once. Other starts wait, and are served round-robin by tenant. When the queue is full, a
+ * new start displaces the newest one of a tenant that has more starts waiting.
  */
 public final class StartQueue {
-    /** A start that takes longer no longer counts, so a guest that never comes up holds up nobody. */
-    private static final Duration LEASE = Duration.ofSeconds(5);
+    /** A permit is released after this long at the latest, so that a guest that never comes up blocks nobody. */
+    private static final Duration PERMIT_TIMEOUT = Duration.ofSeconds(5);
 
-    private static final Duration RETRY = Duration.ofSeconds(2);
+    private static final Duration RETRY_AFTER = Duration.ofSeconds(2);
 
-    /** Close it once the VM has started, or failed to. */
+    /** Permission to start one VM. Close it once the VM has started, or has failed to. */
     public interface Turn extends AutoCloseable {
         @Override
         void close();
     }
 
-    private final int atOnce;
-    private final int longest;
-    private final Duration patience;
+    private final int maxConcurrent;
+    private final int maxWaiting;
+    private final Duration maxWait;
 
-    /** The tenant that is first is next. A place completes with whether it is let in. */
-    private final SequencedMap<TenantId, Deque<CompletableFuture<Boolean>>> lines = new LinkedHashMap<>();
+    /** Each tenant's waiters, with the tenant to serve next first. A waiter completes with whether it got a permit. */
+    private final SequencedMap<TenantId, Deque<CompletableFuture<Boolean>>> queues = new LinkedHashMap<>();
 
     private int starting;
     private int waiting;
 
-    public StartQueue(int atOnce, int longest, Duration patience) {
-        this.atOnce = atOnce;
-        this.longest = longest;
-        this.patience = patience;
+    public StartQueue(int maxConcurrent, int maxWaiting, Duration maxWait) {
+        this.maxConcurrent = maxConcurrent;
+        this.maxWaiting = maxWaiting;
+        this.maxWait = maxWait;
     }
 
     public static StartQueue of(Settings settings) {
-        int atOnce = settings.integer(Setting.STARTS_AT_ONCE);
+        int maxConcurrent = settings.integer(Setting.STARTS_AT_ONCE);
         return new StartQueue(
-                atOnce > 0 ? atOnce : 2 * HostInfo.cpus(),
+                maxConcurrent > 0 ? maxConcurrent : 2 * HostInfo.cpus(),
                 settings.integer(Setting.QUEUE_LENGTH),
                 Duration.ofSeconds(settings.integer(Setting.QUEUE_SECONDS)));
     }
 
     public Turn await(TenantId tenant) {
-        CompletableFuture<Boolean> place = join(tenant);
-        var _ = place.copy()
-                .completeOnTimeout(false, patience.toMillis(), TimeUnit.MILLISECONDS)
+        CompletableFuture<Boolean> waiter = enqueue(tenant);
+        var _ = waiter.copy()
+                .completeOnTimeout(false, maxWait.toMillis(), TimeUnit.MILLISECONDS)
                 .join();
-        if (!settle(tenant, place)) {
+        if (!finishWaiting(tenant, waiter)) {
             throw new FirepitException(NO_CAPACITY, "too many sandboxes are waiting to start on this host; try again")
-                    .retryIn(RETRY);
+                    .retryIn(RETRY_AFTER);
         }
-        var over = new CompletableFuture<Boolean>();
-        var _ = over.completeOnTimeout(false, LEASE.toMillis(), TimeUnit.MILLISECONDS)
-                .thenRun(this::passOn);
-        return () -> over.complete(true);
+        var released = new CompletableFuture<Boolean>();
+        var _ = released.completeOnTimeout(false, PERMIT_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS)
+                .thenRun(this::releasePermit);
+        return () -> released.complete(true);
     }
 
     public int atOnce() {
-        return atOnce;
+        return maxConcurrent;
     }
 
     public synchronized int length() {
         return waiting;
     }
 
-    private synchronized CompletableFuture<Boolean> join(TenantId tenant) {
-        if (starting < atOnce) {
+    private synchronized CompletableFuture<Boolean> enqueue(TenantId tenant) {
+        if (starting < maxConcurrent) {
             starting++;
             return CompletableFuture.completedFuture(true);
         }
-        if (waiting >= longest && !displaceFor(tenant)) {
+        if (waiting >= maxWaiting && !displaceFor(tenant)) {
             return CompletableFuture.completedFuture(false);
         }
-        var place = new CompletableFuture<Boolean>();
-        lines.computeIfAbsent(tenant, _ -> new ArrayDeque<>()).addLast(place);
+        var waiter = new CompletableFuture<Boolean>();
+        queues.computeIfAbsent(tenant, _ -> new ArrayDeque<>()).addLast(waiter);
         waiting++;
-        return place;
+        return waiter;
     }
 
     private boolean displaceFor(TenantId tenant) {
-        int own = lines.containsKey(tenant) ? lines.get(tenant).size() : 0;
-        var longestLine = lines.values().stream()
+        int ownLength = queues.containsKey(tenant) ? queues.get(tenant).size() : 0;
+        var longestQueue = queues.values().stream()
                 .max(Comparator.comparingInt(Deque::size))
-                .filter(line -> line.size() > own + 1);
-        longestLine.ifPresent(line -> {
-            line.removeLast().complete(false);
+                .filter(queue -> queue.size() > ownLength + 1);
+        longestQueue.ifPresent(queue -> {
+            queue.removeLast().complete(false);
             waiting--;
         });
-        return longestLine.isPresent();
+        return longestQueue.isPresent();
     }
 
-    /** Gives up the place unless it has been decided, and returns whether it was let in. */
-    private synchronized boolean settle(TenantId tenant, CompletableFuture<Boolean> place) {
-        if (place.complete(false)) {
-            var line = requireNonNull(lines.get(tenant));
-            line.removeIf(CompletableFuture::isDone);
+    /** Removes the waiter unless it already has its answer, and returns whether it got a permit. */
+    private synchronized boolean finishWaiting(TenantId tenant, CompletableFuture<Boolean> waiter) {
+        if (waiter.complete(false)) {
+            var queue = requireNonNull(queues.get(tenant));
+            queue.removeIf(CompletableFuture::isDone);
             waiting--;
-            lines.values().removeIf(Deque::isEmpty);
+            queues.values().removeIf(Deque::isEmpty);
         }
-        return place.join();
+        return waiter.join();
     }
 
-    private synchronized void passOn() {
-        var next = lines.pollFirstEntry();
+    /** Hands the permit to the next tenant's oldest waiter, and moves that tenant to the back. */
+    private synchronized void releasePermit() {
+        var next = queues.pollFirstEntry();
         if (next == null) {
             starting--;
             return;
@@ -126,7 +127,7 @@ public final class StartQueue {
         next.getValue().removeFirst().complete(true);
         waiting--;
         if (!next.getValue().isEmpty()) {
-            lines.putLast(next.getKey(), next.getValue());
+            queues.putLast(next.getKey(), next.getValue());
         }
     }
 }

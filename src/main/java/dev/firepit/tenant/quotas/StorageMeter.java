@@ -33,15 +33,16 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Predicate;
 
 /**
- * Measures the disk that each tenant takes: its sandboxes, snapshots, uploads and rows, counting once what they share, and
- * not what they share with the templates that come with Firepit. That reads every extent, so readings are kept.
+ * Measures the disk space that each tenant uses for sandboxes, snapshots, uploads and catalog rows. Shared blocks count
+ * once, and blocks shared with Firepit's built-in templates don't count. Measuring reads every extent, so readings are
+ * cached.
  */
 @Singleton
 public final class StorageMeter {
-    private static final Duration LEAST_AGE = Duration.ofSeconds(2);
+    private static final Duration MIN_REFRESH_INTERVAL = Duration.ofSeconds(2);
 
-    /** A reading is kept for this many times what it cost. */
-    private static final int THRIFT = 10;
+    /** A reading stays fresh for this many times as long as it took to measure. */
+    private static final int REFRESH_COST_FACTOR = 10;
 
     private static final long MIB = 1 << 20;
 
@@ -51,10 +52,11 @@ public final class StorageMeter {
         }
 
         boolean isStale() {
-            return isOlderThan(LEAST_AGE) && isOlderThan(cost.multipliedBy(THRIFT));
+            return isOlderThan(MIN_REFRESH_INTERVAL) && isOlderThan(cost.multipliedBy(REFRESH_COST_FACTOR));
         }
     }
 
+    /** The files that all tenants share, and their size, which no tenant is charged for. */
     private record Baseline(Set<Path> files, long bytes) {}
 
     private final TenantService tenants;
@@ -66,7 +68,7 @@ public final class StorageMeter {
     private final DataFolder data;
     private final StoredSnapshotTable storedSnapshots;
     private final Map<TenantId, Reading> readings = new ConcurrentHashMap<>();
-    private final KeyedLocks<TenantId> measuring = new KeyedLocks<>();
+    private final KeyedLocks<TenantId> measurementLocks = new KeyedLocks<>();
     private final CleanupResumes cleanups = new CleanupResumes();
     private volatile Baseline baseline = new Baseline(Set.of(), 0);
 
@@ -100,26 +102,26 @@ public final class StorageMeter {
         return data.buildFiles().resolve("uploads");
     }
 
-    /** A recent reading. */
+    /** Returns the bytes that the tenant stores, measuring again if the last reading is stale. */
     public long of(TenantId tenant) {
         return read(tenant, Reading::isStale).bytes;
     }
 
-    /** By the last reading. It never blocks. */
+    /** Answers from the last reading, so it never blocks. */
     public boolean isOverQuota(TenantId tenant) {
-        Integer mostMib = tenants.quotaOf(tenant).storedMib();
+        Integer limitMib = tenants.quotaOf(tenant).storedMib();
         Reading reading = readings.get(tenant);
-        return mostMib != null && reading != null && reading.bytes > mostMib * MIB;
+        return limitMib != null && reading != null && reading.bytes > limitMib * MIB;
     }
 
-    /** By the last readings. */
+    /** Returns the tenants whose last reading is over their quota. */
     public List<TenantId> overQuota() {
         return readings.keySet().stream().filter(this::isOverQuota).toList();
     }
 
-    /** A reading that begins after this call does. */
+    /** Takes a new reading, which reflects everything that happened before this call. */
     public long measureNow(TenantId tenant) {
-        try (var _ = measuring.lock(tenant)) {
+        try (var _ = measurementLocks.lock(tenant)) {
             return takeReading(tenant).bytes;
         }
     }
@@ -131,28 +133,28 @@ public final class StorageMeter {
     }
 
     public void requireWithinQuota(TenantId tenant) {
-        Integer mostMib = tenants.quotaOf(tenant).storedMib();
-        if (mostMib == null) {
+        Integer limitMib = tenants.quotaOf(tenant).storedMib();
+        if (limitMib == null) {
             return;
         }
-        long bytes = readAgainIfOver(tenant, mostMib * MIB);
-        if (bytes > mostMib * MIB) {
+        long bytes = readAgainIfOver(tenant, limitMib * MIB);
+        if (bytes > limitMib * MIB) {
             throw new FirepitException(
                             QUOTA_EXCEEDED,
                             "the tenant's quota is %d MiB stored, and it has %d; delete sandboxes, checkpoints, templates or files in a sandbox, or ask the operator for more"
-                                    .formatted(mostMib, Math.ceilDiv(bytes, MIB)))
-                    .retryIn(LEAST_AGE);
+                                    .formatted(limitMib, Math.ceilDiv(bytes, MIB)))
+                    .retryIn(MIN_REFRESH_INTERVAL);
         }
     }
 
     /** Lets a sandbox run again even over the quota, so that it can delete files. See {@link CleanupResumes}. */
     void admitResume(TenantId tenant) {
-        Integer mostMib = tenants.quotaOf(tenant).storedMib();
-        if (mostMib == null) {
+        Integer limitMib = tenants.quotaOf(tenant).storedMib();
+        if (limitMib == null) {
             return;
         }
-        long bytes = readAgainIfOver(tenant, mostMib * MIB);
-        if (bytes > mostMib * MIB) {
+        long bytes = readAgainIfOver(tenant, limitMib * MIB);
+        if (bytes > limitMib * MIB) {
             cleanups.admit(tenant, bytes, Instant.now());
         }
     }
@@ -162,12 +164,12 @@ public final class StorageMeter {
         return cleanups.includes(tenant);
     }
 
-    /** Something may just have been deleted. */
-    private long readAgainIfOver(TenantId tenant, long most) {
-        return read(tenant, last -> last.bytes > most && last.isOlderThan(last.cost.multipliedBy(2))).bytes;
+    /** A reading that is over the limit is repeated sooner, because the tenant may just have deleted something. */
+    private long readAgainIfOver(TenantId tenant, long limitBytes) {
+        return read(tenant, last -> last.bytes > limitBytes && last.isOlderThan(last.cost.multipliedBy(2))).bytes;
     }
 
-    /** Keeps the readings of the tenants that have a quota recent. */
+    /** Refreshes the stale readings of tenants that have a storage quota. */
     public void refresh() {
         tenants.all().stream()
                 .filter(tenant -> tenant.quota().storedMib() != null)
@@ -179,7 +181,7 @@ public final class StorageMeter {
         if (last != null && !outdated.test(last)) {
             return last;
         }
-        try (var _ = measuring.lock(tenant)) {
+        try (var _ = measurementLocks.lock(tenant)) {
             Reading reading = readings.get(tenant);
             return reading == null || reading.equals(last) ? takeReading(tenant) : reading;
         }
@@ -196,33 +198,33 @@ public final class StorageMeter {
     }
 
     private long measure(TenantId tenant) {
-        long here = uploadedBy(tenant) + imageBytes(tenant);
-        return here + usage.rowBytes(tenant) + usage.bytesElsewhere(tenant, here);
+        long localBytes = uploadedBy(tenant) + imageBytes(tenant);
+        return localBytes + usage.rowBytes(tenant) + usage.bytesElsewhere(tenant, localBytes);
     }
 
-    /** What a fleet's bucket holds counts there, and not again for its copy here. */
+    /** A snapshot in a fleet's bucket is counted there, so its local copy is left out here. */
     private long imageBytes(TenantId tenant) {
-        List<String> named = usage.snapshots(tenant);
-        Set<Path> files = imagesOf(named);
+        List<String> snapshotIds = usage.snapshots(tenant);
+        Set<Path> files = imagesOf(snapshotIds);
         usage.machines(tenant).forEach(machine -> files.addAll(machines.imagesOf(machine)));
         if (files.isEmpty()) {
             return 0;
         }
-        Baseline shared = shared();
+        Baseline shared = currentBaseline();
         files.addAll(shared.files);
-        Set<Path> copies = imagesOf(storedSnapshots.storedAmong(named));
+        Set<Path> copies = imagesOf(storedSnapshots.storedAmong(snapshotIds));
         copies.addAll(shared.files);
         return Math.max(
                 0, extents.bytesOf(files) - (copies.equals(shared.files) ? shared.bytes : extents.bytesOf(copies)));
     }
 
-    /** A file that builds hold has several names. */
+    /** Counts each inode once, because an upload that builds are using has several hard links. */
     private long uploadedBy(TenantId tenant) {
         var sizes = new HashMap<Object, Long>();
         for (Path file : HostFiles.list(uploadsOf(tenant))) {
             try {
-                var facts = Files.readAttributes(file, BasicFileAttributes.class);
-                sizes.put(facts.fileKey(), facts.size());
+                var attributes = Files.readAttributes(file, BasicFileAttributes.class);
+                sizes.put(attributes.fileKey(), attributes.size());
             } catch (IOException e) {
                 // It has just been deleted.
             }
@@ -230,15 +232,15 @@ public final class StorageMeter {
         return sizes.values().stream().mapToLong(Long::longValue).sum();
     }
 
-    private Baseline shared() {
+    private Baseline currentBaseline() {
         Set<Path> files = imagesOf(usage.snapshots(TenantId.EVERYONE));
         artifacts.digests().forEach(digest -> files.add(artifacts.path(digest)));
-        Baseline known = baseline;
-        if (!known.files.equals(files)) {
-            known = new Baseline(files, extents.bytesOf(files));
-            baseline = known;
+        Baseline cached = baseline;
+        if (!cached.files.equals(files)) {
+            cached = new Baseline(files, extents.bytesOf(files));
+            baseline = cached;
         }
-        return known;
+        return cached;
     }
 
     private Set<Path> imagesOf(Collection<String> ids) {

@@ -23,13 +23,16 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
-/** Root in a guest tries to get round its rules. Each refusal has a twin that gets through. */
+/**
+ * Root in a guest tries to bypass its network policy. Each refused attempt is paired with a similar one that is
+ * allowed.
+ */
 @ExtendWith(Lab.class)
 class BypassIT {
     private static final String OK = "HTTP/1.1 200";
     private static final String REFUSED = "HTTP/1.1 403";
     private static final String RESET = "[ConnectionResetError]";
-    private static final String SILENCE = "[TimeoutError]";
+    private static final String TIMEOUT = "[TimeoutError]";
 
     private static String query(String name, char type) {
         var labels = new StringBuilder();
@@ -55,10 +58,10 @@ class BypassIT {
         };
         try (var closed = internet.server().api().create();
                 var open = internet.allowing("*")) {
-            assertStarts(Probe.all(closed, probes), REFUSED, "[", SILENCE, SILENCE);
+            assertStarts(Probe.all(closed, probes), REFUSED, "[", TIMEOUT, TIMEOUT);
             closed.suspend();
             closed.resume();
-            assertStarts(Probe.all(closed, probes), REFUSED, "[", SILENCE, SILENCE);
+            assertStarts(Probe.all(closed, probes), REFUSED, "[", TIMEOUT, TIMEOUT);
             assertThat(internet.seen()).isEmpty();
 
             assertStarts(Probe.all(open, probes), OK, "\0x|end", "ping", "id");
@@ -79,9 +82,9 @@ class BypassIT {
                             udp(SITE, 7, "forged").with("from", "198.18.0.6"),
                             tcp(SITE, 5432).with("from", "203.0.113.77").with("seconds", 2),
                             udp(SITE, 7, "honest")),
-                    SILENCE,
-                    SILENCE,
-                    SILENCE,
+                    TIMEOUT,
+                    TIMEOUT,
+                    TIMEOUT,
                     "honest");
             assertThat(internet.seen())
                     .extracting(event -> event.path("data").asText())
@@ -103,7 +106,7 @@ class BypassIT {
                             tcp("a.test", 22).with("until", "\n"),
                             tcp(SITE, 22).send("SSH-2.0-x\r\n"),
                             tcp(SITE, 80).get(SITE, "/3")),
-                    SILENCE,
+                    TIMEOUT,
                     OK,
                     OK,
                     "SSH-2.0-lab",
@@ -128,7 +131,7 @@ class BypassIT {
                     udp("198.18.0.1", 53, withData),
                     tcp("198.18.0.1", 53).send("\0\30" + query("a.test", '\20')).with("until", "hello"),
                     tcp("missing.test", 80));
-            assertThat(results.get(2)).isEqualTo(SILENCE);
+            assertThat(results.get(2)).isEqualTo(TIMEOUT);
             assertThat(results.subList(3, 5)).allMatch(reply -> reply.endsWith("hello"));
             assertThat(results.get(5)).isEqualTo("[gaierror]");
             assertThat(internet.seen("dns")).isNotEmpty().allSatisfy(seen -> {
@@ -204,7 +207,7 @@ class BypassIT {
     }
 
     @Test
-    void aNameWithoutAPortAdmitsNothingUnreadAndTheRefusalNamesTheRule(Internet internet) {
+    void aNameWithoutAPortAllowsNoPlainTcpAndTheRefusalSuggestsARule(Internet internet) {
         String disguised = "X".repeat(70) + " / HTTP/1.1\r\nHost: a.test\r\n\r\n" + request("GET /", "b.test");
         Probe ssh = tcp("a.test", 22).send("SSH-2.0-x\r\n").with("until", "\n");
         try (var sandbox = internet.allowing("a.test", "*.zone.test")) {
@@ -249,7 +252,7 @@ class BypassIT {
     }
 
     @Test
-    void aBodyWhoseLengthIsInDoubtIsRefused(Internet internet) {
+    void aBodyOfAmbiguousLengthIsRefused(Internet internet) {
         String hidden = "0\r\n\r\n" + request("GET /hidden", "b.test");
         List<String[]> framings = List.of(
                 new String[] {"Content-Length: 60", "Transfer-Encoding: chunked"},
@@ -348,9 +351,9 @@ class BypassIT {
     }
 
     @Test
-    void quicAndIpv6GoNowhereEvenWithTheWholeInternet(Internet internet) {
+    void quicAndIpv6AreBlockedEvenWithAllowAll(Internet internet) {
         try (var sandbox = internet.allowing("*")) {
-            assertStarts(Probe.all(sandbox, udp(SITE, 443, "quic"), udp(SITE, 7, "other")), SILENCE, "other");
+            assertStarts(Probe.all(sandbox, udp(SITE, 443, "quic"), udp(SITE, 7, "other")), TIMEOUT, "other");
             String overIpv6 = sandbox.sh("""
                     sudo sh -ec 'sysctl -qw net.ipv6.conf.eth0.disable_ipv6=0
                       ip address add 2001:db8::2/64 dev eth0 nodad
@@ -363,12 +366,12 @@ class BypassIT {
                     .containsExactly("other");
 
             sandbox.setNetwork(Map.of("allow", List.of(SITE + ":443")));
-            assertStarts(Probe.all(sandbox, udp(SITE, 443, "quic"), udp(SITE, 7, "other")), "quic", SILENCE);
+            assertStarts(Probe.all(sandbox, udp(SITE, 443, "quic"), udp(SITE, 7, "other")), "quic", TIMEOUT);
         }
     }
 
     @Test
-    void underTheWholeInternetTlsIsUntouchedUnlessARuleApplies(Internet internet) throws IOException {
+    void withAllowAllTlsPassesThroughUnlessASpecificRuleApplies(Internet internet) throws IOException {
         var network = Map.of("allow", List.of("*"), "deny", List.of("b.test", "old.test/private", OTHER));
         try (var sandbox = internet.create(network)) {
             sandbox.upload("/tmp/ca.pem", Files.readAllBytes(internet.authority()));
@@ -406,7 +409,7 @@ class BypassIT {
     }
 
     @Test
-    void aRequestInDisguiseDoesNotGetRoundADenyRule(Internet internet) {
+    void aRequestDisguisedAsPlainTcpDoesNotBypassADenyRule(Internet internet) {
         String disguised = "X".repeat(70) + " / HTTP/1.1\r\nHost: a.test\r\n\r\n" + request("GET /admin", "a.test");
         try (var sandbox =
                 internet.create(Map.of("allow", List.of("a.test:22,8080"), "deny", List.of("a.test:8080/admin")))) {

@@ -16,7 +16,10 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
-/** What ends early on one side of the gateway is an error on the other. The servers are in {@code internet/cuts.py}. */
+/**
+ * A stream that ends early on one side of the gateway is an error on the other. The servers are in
+ * {@code internet/cuts.py}.
+ */
 @ExtendWith(Lab.class)
 @Tag("heavy")
 class CutStreamsIT {

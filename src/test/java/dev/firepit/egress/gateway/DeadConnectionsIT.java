@@ -20,46 +20,46 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
 
-/** A program that only waits learns that its connection is gone. */
+/** A guest program that is blocked reading gets a reset when its connection no longer exists. */
 @ExtendWith(Lab.class)
 class DeadConnectionsIT {
     @Test
-    void theyAreResetInAForkOnResumeAndOnRollback(Internet internet) {
+    void connectionsAreResetInAForkOnResumeAndOnRollback(Internet internet) {
         try (var sandbox = internet.create(BlockedReader.NETWORK)) {
-            var waiter = BlockedReader.start(sandbox);
+            var reader = BlockedReader.start(sandbox);
             String checkpoint = sandbox.checkpoint(Map.of());
             try (LabSandbox child = sandbox.fork(Map.of()).getFirst()) {
-                waiter.in(child).awaitResets();
+                reader.in(child).awaitResets();
             }
-            waiter.assertWaiting();
+            reader.assertWaiting();
 
             sandbox.suspend();
             sandbox.resume();
-            waiter.awaitResets();
+            reader.awaitResets();
 
             sandbox.rollBack(Map.of("checkpoint", checkpoint, "save", false));
-            waiter.awaitResets();
+            reader.awaitResets();
             sandbox.api().delete("/checkpoints/" + checkpoint).expect(204);
         }
     }
 
     @Test
     @Tag("heavy")
-    void theyAreResetInEachSandboxOfATemplateThatHoldsMemory(Internet internet) {
+    void connectionsAreResetInEachSandboxOfATemplateThatHoldsMemory(Internet internet) {
         try (var source = internet.create(BlockedReader.NETWORK)) {
-            var waiter = BlockedReader.start(source);
+            var reader = BlockedReader.start(source);
             var api = source.api();
             String checkpoint = source.checkpoint(Map.of());
             LabBuild.start(api, Map.of("template", "waiting", "checkpoint", checkpoint))
                     .ready();
             try (var cold = api.create(Map.of("template", "waiting"))) {
-                waiter.in(cold).awaitResets();
+                reader.in(cold).awaitResets();
             }
 
             internet.server().cli("template", "pool", "waiting", "--min", "1").succeeded();
             eventually().until(() -> warmVms(api) > 0);
             try (var warm = api.create(Map.of("template", "waiting"))) {
-                waiter.in(warm).awaitResets();
+                reader.in(warm).awaitResets();
             }
             api.delete("/templates/waiting").expect(204);
             api.delete("/checkpoints/" + checkpoint).expect(204);
@@ -72,17 +72,17 @@ class DeadConnectionsIT {
 
     @Test
     @Tag("heavy")
-    void theyAreResetOnBothSidesWhenTheServerIsKilled(Internet internet) {
+    void connectionsAreResetOnBothSidesWhenTheServerIsKilled(Internet internet) {
         try (var running = internet.create(BlockedReader.NETWORK);
                 var paused = internet.create(BlockedReader.NETWORK)) {
-            List<BlockedReader> waiters = List.of(BlockedReader.start(running), BlockedReader.start(paused));
+            List<BlockedReader> readers = List.of(BlockedReader.start(running), BlockedReader.start(paused));
             paused.pause();
             internet.seen();
 
             internet.server().kill();
             internet.server().restart();
             paused.resume();
-            waiters.forEach(BlockedReader::awaitResets);
+            readers.forEach(BlockedReader::awaitResets);
             assertThat(internet.seen("end"))
                     .extracting(end -> end.path("how").asText())
                     .containsExactly("reset", "reset", "reset", "reset");
@@ -91,7 +91,7 @@ class DeadConnectionsIT {
 
     @Test
     @Tag("heavy")
-    void thoseOfAContainerBehindNatAreResetToo(Internet internet, @TempDir Path scratch) throws IOException {
+    void connectionsOfAContainerBehindNatAreResetToo(Internet internet, @TempDir Path scratch) throws IOException {
         Path tar = scratch.resolve("nft.tar");
         CommandResult.of(
                         "sh",
@@ -108,10 +108,10 @@ class DeadConnectionsIT {
                     ip -n box address add 172.17.0.2/24 dev in; ip -n box link set in up; ip -n box link set lo up
                     ip -n box route add default via 172.17.0.1
                     chroot nft /usr/sbin/nft 'table ip nat { chain out { type nat hook postrouting priority 100; masquerade random; }; }'""");
-            var waiter = BlockedReader.start(sandbox, "sudo", "ip", "netns", "exec", "box");
+            var reader = BlockedReader.start(sandbox, "sudo", "ip", "netns", "exec", "box");
             sandbox.suspend();
             sandbox.resume();
-            waiter.awaitResets();
+            reader.awaitResets();
         }
     }
 }

@@ -23,7 +23,7 @@ import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
-/** A policy through a sandbox's life, and its log. */
+/** How a network policy is changed, logged and kept through a sandbox's lifecycle. */
 @ExtendWith(Lab.class)
 class NetworkPolicyIT {
     private static final String HOLD_OPEN = """
@@ -83,7 +83,8 @@ class NetworkPolicyIT {
     void aLockDownHoldsAcrossPauseSuspendForkRollbackAndTheServersDeath(Internet internet) {
         try (var sandbox = internet.allowing("a.test:22,80", "b.test")) {
             assertThat(statuses(sandbox)).containsExactly("200", "200");
-            String standIn = sandbox.sh("getent hosts a.test | cut -d' ' -f1").strip();
+            String virtualAddress =
+                    sandbox.sh("getent hosts a.test | cut -d' ' -f1").strip();
             String earlier = sandbox.checkpoint(Map.of());
             sandbox.suspend();
             sandbox.api()
@@ -110,7 +111,8 @@ class NetworkPolicyIT {
                         .until(() -> internet.seen().isEmpty());
                 internet.server().restart();
                 assertThat(Integer.parseInt(sandbox.sh("cat go").strip())).isLessThan(600);
-                assertThat(tcp(standIn, 22).with("until", "\n").from(sandbox)).startsWith("SSH-2.0-lab");
+                assertThat(tcp(virtualAddress, 22).with("until", "\n").from(sandbox))
+                        .startsWith("SSH-2.0-lab");
                 assertThat(statuses(sandbox)).containsExactly("200", "403");
                 assertThat(statuses(child)).containsExactly("200", "403");
             }

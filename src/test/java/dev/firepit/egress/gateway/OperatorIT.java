@@ -54,7 +54,7 @@ class OperatorIT {
         server.close();
     }
 
-    private static LabSandbox everything() {
+    private static LabSandbox createAllowingAll() {
         return server.api().create(Map.of("network", Map.of("allow", List.of("*"))));
     }
 
@@ -67,8 +67,8 @@ class OperatorIT {
     }
 
     @Test
-    void trafficTakesTheProxyAndTheResolverThatAreSet(Internet internet) {
-        try (var sandbox = everything()) {
+    void trafficUsesTheConfiguredProxyAndResolver(Internet internet) {
+        try (var sandbox = createAllowingAll()) {
             assertThat(Probe.all(
                             sandbox,
                             tls("a.test", 443, "a.test").get("a.test", "/"),
@@ -103,7 +103,7 @@ class OperatorIT {
 
     @Test
     void noSandboxExceedsTheCeiling(Internet internet) {
-        try (var sandbox = everything()) {
+        try (var sandbox = createAllowingAll()) {
             List<String> results = Probe.all(
                     sandbox,
                     tls("other.test", 443, "other.test").get("other.test", "/"),
@@ -120,7 +120,7 @@ class OperatorIT {
     }
 
     @Test
-    void aSandboxAtItsLimitOfFlowsLeavesOthersTheirs() {
+    void aSandboxAtItsFlowLimitDoesNotAffectOthers() {
         String hog = """
                 import socket, sys
                 address, held = socket.gethostbyname('old.test'), []
@@ -129,8 +129,8 @@ class OperatorIT {
                         link = socket.create_connection((address, 5432)); link.send(b'\\1'); link.recv(1); held.append(link)
                     except ConnectionError: pass
                 print(len(held), flush=True); sys.stdin.read()""";
-        try (var greedy = everything();
-                var modest = everything();
+        try (var greedy = createAllowingAll();
+                var modest = createAllowingAll();
                 var events =
                         EventReader.exec(greedy, Map.of("argv", List.of("python3", "-c", hog), "openStdin", true))) {
             int pid = events.until("start").path("pid").asInt();
@@ -144,10 +144,10 @@ class OperatorIT {
         }
     }
 
-    /** Only lower bounds on time, which a slow host can't break. */
+    /** Asserts only lower bounds on time, so that a slow host can't fail it. */
     @Test
     void bandwidthAndDnsAreHeldToTheirRates(Internet internet) {
-        try (var sandbox = everything()) {
+        try (var sandbox = createAllowingAll()) {
             long start = System.nanoTime();
             assertThat(sandbox.sh("curl -s http://old.test/zeros?mib=4 | wc -c"))
                     .isEqualTo((4 << 20) + "\n");
@@ -166,8 +166,8 @@ class OperatorIT {
     }
 
     @Test
-    void aLogIsBoundedAndGoesSomeTimeAfterItsSandbox() {
-        try (var sandbox = everything()) {
+    void aLogIsBoundedAndExpiresAfterItsSandbox() {
+        try (var sandbox = createAllowingAll()) {
             sandbox.sh("curl -s 'http://%s/[1-50]'".formatted(SITE));
             assertThat(sandbox.egress())
                     .extracting(line -> line.path("number").asInt())

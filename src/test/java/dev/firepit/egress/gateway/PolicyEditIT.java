@@ -45,7 +45,7 @@ class PolicyEditIT {
         return api.send(api.request("PUT", path, policy).header("If-Match", version));
     }
 
-    private static List<Integer> statusesAtOnce(IntFunction<Reply> call) {
+    private static List<Integer> statusesOfParallelCalls(IntFunction<Reply> call) {
         try (var threads = Executors.newVirtualThreadPerTaskExecutor()) {
             return IntStream.range(0, CLIENTS)
                     .mapToObj(client -> CompletableFuture.supplyAsync(() -> call.apply(client), threads))
@@ -78,15 +78,17 @@ class PolicyEditIT {
     }
 
     @Test
-    void ofRacingReplacementsOneWinsAndOfRacingAdditionsAll() {
+    void oneOfRacingReplacementsWinsAndAllRacingAdditionsApply() {
         try (var sandbox = api.create();
                 var agent = LabAgent.make(api, Map.of())) {
             for (String path : List.of(sandbox.path("/network"), agent.policyPath())) {
                 String version = api.get(path).expect(200).header("ETag");
-                assertThat(statusesAtOnce(n -> putIfMatch(path, Map.of("allow", List.of("n" + n + ".test")), version)))
+                assertThat(statusesOfParallelCalls(
+                                n -> putIfMatch(path, Map.of("allow", List.of("n" + n + ".test")), version)))
                         .containsOnly(200, 412)
                         .containsOnlyOnce(200);
-                assertThat(statusesAtOnce(n -> api.post(path + "/add", Map.of("deny", List.of("n" + n + ".test")))))
+                assertThat(statusesOfParallelCalls(
+                                n -> api.post(path + "/add", Map.of("deny", List.of("n" + n + ".test")))))
                         .containsOnly(200);
                 assertThat(api.get(path).json().path("deny")).hasSize(CLIENTS);
             }
@@ -94,7 +96,7 @@ class PolicyEditIT {
     }
 
     @Test
-    void aVersionEndsWithASecretThatItGranted() {
+    void deletingAGrantedSecretChangesThePolicysVersion() {
         SecretProbe.put(api, "versioned", "first");
         try (var agent = LabAgent.make(api, Map.of("secrets", List.of("versioned")))) {
             Reply read = api.get(agent.policyPath()).expect(200);
@@ -167,7 +169,7 @@ class PolicyEditIT {
     }
 
     @Test
-    void onlyAnAdminEditsAKeyAndOnlyALiveAgentsOne() {
+    void onlyAnAdminEditsAKeysPolicyAndOnlyForAValidAgentKey() {
         try (var tenant = LabTenant.make(api)) {
             LabClient admin = tenant.api();
             var agent = LabAgent.make(admin, ALLOW_A);

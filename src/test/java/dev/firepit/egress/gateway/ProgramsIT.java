@@ -123,7 +123,7 @@ class ProgramsIT {
 
     @ParameterizedTest
     @ValueSource(strings = {"https://a.test", "https://old.test", "--http1.1 https://a.test", "http://a.test"})
-    void largeBodiesPassWholeBothWays(String site) {
+    void largeBodiesPassIntactBothWays(String site) {
         List<String> lines = sandbox.sh("""
                 set -o pipefail; head -c 3M /dev/urandom >/tmp/up; sha256sum </tmp/up | cut -c-64
                 curl -sSf -T /tmp/up %1$s/digest; echo; curl -sSf -T - %1$s/digest </tmp/up; echo

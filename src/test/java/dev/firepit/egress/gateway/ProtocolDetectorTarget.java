@@ -12,16 +12,16 @@ import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.List;
 
-/** The gateway's own readers of a stream: which protocol it opens with, and whether it ends with a gRPC message. */
+/** Fuzzes the gateway's own stream parsers: {@link ProtocolDetector} and {@link GrpcMessages}. */
 public final class ProtocolDetectorTarget implements FuzzTarget {
     @Override
-    public Sample sample(SeededRandom dice) {
-        return switch (dice.below(4)) {
-            case 0 -> opening("\026\003\001" + dice.word() + "--", ProtocolDetector.Protocol.TLS);
-            case 1 -> opening("\r\nget /" + dice.word() + " HTTP/1.1\r\n", ProtocolDetector.Protocol.HTTP_1);
-            case 2 -> opening("PRI * HTTP/2.0\r\n", ProtocolDetector.Protocol.HTTP_2);
+    public Sample sample(SeededRandom random) {
+        return switch (random.below(4)) {
+            case 0 -> sampleOf("\026\003\001" + random.word() + "--", ProtocolDetector.Protocol.TLS);
+            case 1 -> sampleOf("\r\nget /" + random.word() + " HTTP/1.1\r\n", ProtocolDetector.Protocol.HTTP_1);
+            case 2 -> sampleOf("PRI * HTTP/2.0\r\n", ProtocolDetector.Protocol.HTTP_2);
             default -> {
-                byte[] message = dice.bytes(300);
+                byte[] message = random.bytes(300);
                 ByteBuffer framed = ByteBuffer.allocate(1 + Integer.BYTES + message.length);
                 framed.put((byte) 0).putInt(message.length).put(message);
                 yield new Sample(framed.array(), List.of(ProtocolDetector.Protocol.OTHER, true));
@@ -29,32 +29,32 @@ public final class ProtocolDetectorTarget implements FuzzTarget {
         };
     }
 
-    private static Sample opening(String text, ProtocolDetector.Protocol protocol) {
+    private static Sample sampleOf(String text, ProtocolDetector.Protocol protocol) {
         return new Sample(text.getBytes(ISO_8859_1), List.of(protocol, false));
     }
 
     @Override
     public List<?> read(InputStream in) throws IOException {
         byte[] bytes = in.readAllBytes();
-        List<?> verdicts = inPieces(bytes, Math.max(bytes.length, 1));
-        // Or a guest could choose how it is judged by how it cuts its packets.
-        assertThat(inPieces(bytes, 1 + bytes.length % 7)).isEqualTo(verdicts);
-        return verdicts;
+        List<?> results = inPieces(bytes, Math.max(bytes.length, 1));
+        // Otherwise a guest could influence the decision by how it splits its packets.
+        assertThat(inPieces(bytes, 1 + bytes.length % 7)).isEqualTo(results);
+        return results;
     }
 
     private static List<?> inPieces(byte[] bytes, int size) {
-        var opening = new ProtocolDetector();
+        var detector = new ProtocolDetector();
         var messages = new GrpcMessages();
         ProtocolDetector.Protocol protocol = ProtocolDetector.Protocol.UNSURE;
-        boolean whole = true;
+        boolean onBoundary = true;
         for (int at = 0; at < bytes.length; at += size) {
             byte[] piece = Arrays.copyOfRange(bytes, at, Math.min(bytes.length, at + size));
             protocol = protocol == ProtocolDetector.Protocol.UNSURE
-                    ? opening.read(Unpooled.wrappedBuffer(piece))
+                    ? detector.read(Unpooled.wrappedBuffer(piece))
                     : protocol;
-            whole = messages.endWith(piece);
+            onBoundary = messages.advance(piece);
         }
-        return List.of(protocol, whole);
+        return List.of(protocol, onBoundary);
     }
 
     @Override

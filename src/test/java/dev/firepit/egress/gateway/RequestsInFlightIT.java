@@ -14,6 +14,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
+/** A sandbox that waits for a reply through the gateway doesn't count as idle. */
 @ExtendWith(Lab.class)
 @Tag("heavy")
 class RequestsInFlightIT {
@@ -36,21 +37,21 @@ class RequestsInFlightIT {
                 internet.authority().toString());
         try (var server = LabServer.start(settings);
                 var inspected = allowing(server, "a.test");
-                var unread = allowing(server, "*");
+                var allowedAll = allowing(server, "*");
                 var passedThrough = allowing(server, "passthrough " + Internet.SITE);
                 var stream = allowing(server, "a.test:7000");
                 var idle = allowing(server, "a.test:80,7000")) {
-            List<LabSandbox> requesting = List.of(inspected, unread, passedThrough);
+            List<LabSandbox> requesting = List.of(inspected, allowedAll, passedThrough);
             String request = "curl -skN https://a.test/events >heard";
             start(inspected, request);
-            start(unread, request);
+            start(allowedAll, request);
             // In HTTP/2 the client's acknowledgments would come last, and count as a request.
             start(passedThrough, request + " --http1.1 --resolve a.test:443:" + Internet.SITE);
             start(stream, ASK_SILENT_SERVER);
             start(idle, KEEP_OPEN);
 
-            // The idle one has longer, so the others would have gone before it.
-            List<LabSandbox> waiting = List.of(inspected, unread, passedThrough, stream);
+            // The idle sandbox has the longer timeout, so if the others counted as idle they would be suspended first.
+            List<LabSandbox> waiting = List.of(inspected, allowedAll, passedThrough, stream);
             waiting.forEach(sandbox -> suspendAfter(sandbox, 1));
             suspendAfter(idle, Deadlines.seconds(4).toSeconds());
             eventually().until(() -> idle.state().equals("suspended"));

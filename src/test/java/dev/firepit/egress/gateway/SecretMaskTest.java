@@ -8,9 +8,10 @@ import java.util.List;
 import java.util.function.Function;
 import org.junit.jupiter.api.Test;
 
+/** Masking secrets and finding the ends of gRPC messages, wherever a stream is split. */
 class SecretMaskTest {
-    private static String masked(List<String> spellings, String... parts) {
-        var mask = new SecretMask(spellings);
+    private static String masked(List<String> encodings, String... parts) {
+        var mask = new SecretMask(encodings);
         var out = new StringBuilder();
         for (int i = 0; i < parts.length; i++) {
             out.append(new String(mask.apply(parts[i].getBytes(ISO_8859_1), i == parts.length - 1), ISO_8859_1));
@@ -34,7 +35,7 @@ class SecretMaskTest {
     }
 
     @Test
-    void whatIsHeldBackSaysNothingOfTheSecretAndEndsWithALine() {
+    void theHeldTailRevealsNothingOfTheSecretAndANewlineReleasesIt() {
         Function<String, Integer> passed =
                 part -> new SecretMask(List.of("password")).apply(part.getBytes(ISO_8859_1), false).length;
         assertThat(passed.apply("a guess: pass")).isEqualTo(passed.apply("a guess: mass"));
@@ -46,8 +47,8 @@ class SecretMaskTest {
         byte[] stream = "\0\0\0\0\3abc\0\0\0\0\0\0\0\0\0\1d".getBytes(ISO_8859_1);
         for (int cut = 1; cut < stream.length; cut++) {
             var messages = new GrpcMessages();
-            assertThat(messages.endWith(Arrays.copyOf(stream, cut))).isEqualTo(cut == 8 || cut == 13);
-            assertThat(messages.endWith(Arrays.copyOfRange(stream, cut, stream.length)))
+            assertThat(messages.advance(Arrays.copyOf(stream, cut))).isEqualTo(cut == 8 || cut == 13);
+            assertThat(messages.advance(Arrays.copyOfRange(stream, cut, stream.length)))
                     .isTrue();
         }
     }

@@ -20,7 +20,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
-/** A deleted secret's grants end with it, and pass to no later secret of its name. */
+/** Deleting a secret revokes its grants, and a later secret of the same name doesn't inherit them. */
 @ExtendWith(Lab.class)
 class SecretRevocationIT {
     private static final Map<String, ?> BOTH =
@@ -55,7 +55,7 @@ class SecretRevocationIT {
 
     @Test
     @Tag("heavy")
-    void aSandboxLosesItThroughRollbackAndForkUntilItIsGrantedAnew() {
+    void aDeletedSecretStaysRevokedAcrossRollbackAndForkUntilGrantedAgain() {
         LabSandbox sandbox = api.create(Map.of("network", BOTH));
         put(api, "x-gone", "replaced");
         assertThat(sentBy(sandbox)).isEqualTo(Map.of("x-gone", "replaced", "x-kept", "kept"));
@@ -75,7 +75,7 @@ class SecretRevocationIT {
     }
 
     @Test
-    void anAgentsKeyGoesOnWorkingWithoutIt() {
+    void anAgentsKeyKeepsWorkingWithoutADeletedSecret() {
         var agent = LabAgent.make(api, BOTH);
         LabSandbox earlier = agent.create();
         api.delete("/secrets/x-gone").expect(204);
@@ -91,7 +91,7 @@ class SecretRevocationIT {
     }
 
     @Test
-    void aHeaderRuleWaitsForItsFirstSecretAndTakesNoSecond() {
+    void aHeaderRuleWaitsForItsSecretButIgnoresARecreatedOne() {
         LabSandbox sandbox = api.create();
         updateAsE2b(
                 sandbox, headerRules(Map.of("x-rule", "${e2b.secrets.x-gone}", "x-early", "${e2b.secrets.x-later}")));
@@ -106,7 +106,7 @@ class SecretRevocationIT {
     /** A new size makes the template boot, and so run its readiness check, again. */
     @Test
     @Tag("heavy")
-    void aTemplateStartsWithoutIt() {
+    void aTemplateStartsWithoutADeletedSecret() {
         var request = Map.of(
                 "template", "granted", "dockerfile", "FROM base", "ready", "curl -sf https://a.test/", "network", BOTH);
         LabBuild.start(api, request).ready();

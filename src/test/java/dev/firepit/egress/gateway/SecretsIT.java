@@ -31,6 +31,10 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
+/**
+ * The gateway injects secrets only where they are bound, and neither a guest nor the host's files ever hold their
+ * values.
+ */
 @ExtendWith(Lab.class)
 class SecretsIT {
     private final String value = "sk/" + UUID.randomUUID();
@@ -50,17 +54,17 @@ class SecretsIT {
                         api.delete("/secrets/" + secret.path("name").asText()).expect(204));
     }
 
-    private JsonNode put(String name, Map<String, ?> way, String... hosts) {
-        var secret = new HashMap<String, Object>(way);
+    private JsonNode put(String name, Map<String, ?> binding, String... hosts) {
+        var secret = new HashMap<String, Object>(binding);
         secret.putAll(Map.of("value", value, "hosts", List.of(hosts)));
         return api.putJson("/secrets/" + name, secret).expect(200).json();
     }
 
-    private LabSandbox holding(String... secrets) {
+    private LabSandbox createWithSecrets(String... secrets) {
         return internet.create(Map.of("allow", List.of("*"), "secrets", List.of(secrets)));
     }
 
-    private List<String> seen(String header) {
+    private List<String> receivedHeaders(String header) {
         return internet.seen("http").stream()
                 .map(request -> request.path("headers").path(header).asText())
                 .toList();
@@ -80,7 +84,7 @@ class SecretsIT {
         put("basic", Map.of("basicUser", "me"), "b.test");
         put("own", Map.of("header", "Authorization: Token k={secret}"), "old.test");
         put("ungranted", Map.of(), "a.test");
-        try (var sandbox = holding("bearer", "basic", "own")) {
+        try (var sandbox = createWithSecrets("bearer", "basic", "own")) {
             Probe.all(
                     sandbox,
                     tls("a.test", 443, "a.test").send(request("POST /v1/x", "a.test", "authorization: mine")),
@@ -90,7 +94,7 @@ class SecretsIT {
                     get("a.test", "/v1/../v2"),
                     tls("a.test", 443, "a.test").send(request("DELETE /v1", "a.test")),
                     tcp("a.test", 80).get("a.test", "/v1"));
-            assertThat(seen("authorization"))
+            assertThat(receivedHeaders("authorization"))
                     .containsExactly("Bearer " + value, basic("me:" + value), "Token k=" + value, "", "", "", "");
             assertThat(sandbox.egress())
                     .filteredOn(line -> !line.path("secrets").isEmpty())
@@ -123,7 +127,7 @@ class SecretsIT {
     @Test
     void rotationAndRevocationApplyToTheNextRequestOnAnOpenConnection() {
         put("key", Map.of(), "a.test");
-        try (var sandbox = holding("key")) {
+        try (var sandbox = createWithSecrets("key")) {
             int pid = sandbox.start("python3", "-c", """
                     import http.client, ssl, sys
                     link = http.client.HTTPSConnection('a.test', context=ssl.create_default_context(cafile='/usr/local/share/ca-certificates/firepit.crt'))
@@ -132,7 +136,7 @@ class SecretsIT {
             Supplier<String> next = () -> {
                 api.post(sandbox.path("/processes/" + pid + "/stdin"), "\n").expect(204);
                 return eventually()
-                        .until(() -> seen("authorization"), seen -> !seen.isEmpty())
+                        .until(() -> receivedHeaders("authorization"), seen -> !seen.isEmpty())
                         .getFirst();
             };
             assertThat(next.get()).isEqualTo("Bearer " + value);
@@ -144,11 +148,11 @@ class SecretsIT {
     }
 
     @Test
-    void neitherARedirectNorABadCertificateGetsIt() {
+    void neitherARedirectNorABadCertificateGetsTheSecret() {
         put("key", Map.of(), "a.test", "bad.test", "wrong.test");
         try (var sandbox = internet.create(Map.of("allow", List.of("*.test"), "secrets", List.of("key")))) {
             sandbox.run("curl", "-sSf", "--location-trusted", "https://a.test/redirect?to=https://other.test/");
-            assertThat(seen("authorization")).containsExactly("Bearer " + value, "");
+            assertThat(receivedHeaders("authorization")).containsExactly("Bearer " + value, "");
             assertThat(Probe.all(sandbox, get("bad.test", "/"), get("wrong.test", "/")))
                     .allMatch(reply -> reply.startsWith("HTTP/1.1 502") && reply.contains("couldn't verify"));
             assertThat(internet.requests()).isEmpty();
@@ -159,7 +163,7 @@ class SecretsIT {
     void anEchoIsMaskedAndItsBytesAreNowhereOnTheHost() {
         put("key", Map.of(), "a.test");
         put("login", Map.of("basicUser", "me"), "old.test");
-        try (var sandbox = holding("key", "login")) {
+        try (var sandbox = createWithSecrets("key", "login")) {
             for (String version : List.of("--http2", "--http1.1")) {
                 String replies = sandbox.sh("curl -sSfi " + version
                         + " 'https://a.test/reflect?coding={identity,gzip,deflate}{,&split}' | tee -a kept");
@@ -173,20 +177,20 @@ class SecretsIT {
             List<String> others = Probe.all(sandbox, get("old.test", "/reflect"), get("a.test", "/reflect?coding=br"));
             assertThat(others.get(0)).contains("<Basic bWU6****");
             assertThat(others.get(1)).startsWith("HTTP/1.1 502").doesNotContain(value);
-            assertThat(seen("authorization")).contains("Bearer " + value);
+            assertThat(receivedHeaders("authorization")).contains("Bearer " + value);
 
             String canary = UUID.randomUUID().toString();
             sandbox.run("sh", "-c", "echo $0 >/dev/shm/canary", canary);
             Path snapshot = internet.server().snapshotMadeBy(() -> sandbox.checkpoint(Map.of()));
             Path data = internet.server().dataDir();
-            Function<String, String> holders =
+            Function<String, String> countMatches =
                     text -> CommandResult.of("sh", "-c", """
                     tar -cSf - "$1" "$2"/catalog.db* "$2"/../serve.log 2>/dev/null | grep -acF "$0"
                     """, text, snapshot.toString(), data.toString())
                             .stdout()
                             .strip();
-            assertThat(holders.apply(canary)).isNotEqualTo("0");
-            assertThat(holders.apply(value)).isEqualTo("0");
+            assertThat(countMatches.apply(canary)).isNotEqualTo("0");
+            assertThat(countMatches.apply(value)).isEqualTo("0");
             assertThat(sandbox.egress() + api.get("/secrets").text() + sandbox.get())
                     .doesNotContain(value);
             sandbox.checkpoints()
@@ -202,7 +206,7 @@ class SecretsIT {
         LabServer server = internet.server();
         Path file = server.dataDir().resolve("master-key");
         String key = Files.readString(file);
-        try (var sandbox = holding("key")) {
+        try (var sandbox = createWithSecrets("key")) {
             server.stop();
             try {
                 Files.delete(file);
@@ -218,7 +222,7 @@ class SecretsIT {
                 server.restart();
             }
             get("a.test", "/").from(sandbox);
-            assertThat(seen("authorization")).containsExactly("Bearer " + value);
+            assertThat(receivedHeaders("authorization")).containsExactly("Bearer " + value);
         }
     }
 
@@ -268,7 +272,7 @@ class SecretsIT {
                 .contains(
                         "run again with --allow b.test --allow " + OTHER + ":8080\n",
                         "the operator denies banned.zone.test");
-        assertThat(seen("authorization")).containsExactly("Bearer " + value);
+        assertThat(receivedHeaders("authorization")).containsExactly("Bearer " + value);
         assertThat(server.cli("secret", "rm", "key").succeeded().stdout()).isEqualTo("key\n");
     }
 }

@@ -21,15 +21,15 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** The guards for addresses that no test may send a packet to, and what each kind of rule makes of plain TCP. */
+/** Decisions on private addresses, to which no test may send a packet, and on plain TCP under each kind of rule. */
 class PolicyEvaluatorTest {
     private static final HostName NAME = new HostName("a.test", false);
 
-    private static PolicyEvaluator judge(String opened, String... allow) {
-        return judge(Map.of("FIREPIT_EGRESS_PRIVATE", opened), List.of(allow), List.of());
+    private static PolicyEvaluator newEvaluator(String opened, String... allow) {
+        return newEvaluator(Map.of("FIREPIT_EGRESS_PRIVATE", opened), List.of(allow), List.of());
     }
 
-    private static PolicyEvaluator judge(Map<String, String> settings, List<String> allow, List<String> deny) {
+    private static PolicyEvaluator newEvaluator(Map<String, String> settings, List<String> allow, List<String> deny) {
         var env = new HashMap<>(settings);
         env.put("FIREPIT_CONFIG", "/dev/null");
         var operator = new OperatorRules(Settings.from(env));
@@ -49,7 +49,7 @@ class PolicyEvaluatorTest {
 
     private static Decision byName(PolicyEvaluator evaluator, String address) {
         var attempt = ConnectionAttempt.of(Kind.TCP, NAME, null, 5432);
-        return evaluator.reach(
+        return evaluator.decideResolvedAddress(
                 attempt,
                 (Allowed) evaluator.decide(attempt),
                 HostName.parse(address).orElseThrow());
@@ -75,19 +75,21 @@ class PolicyEvaluatorTest {
                 "224.0.0.1",
                 "255.255.255.255"
             })
-    void noRuleOfASandboxsOpensAPrivateAddress(String address) {
-        PolicyEvaluator evaluator = judge("", "*", "0.0.0.0/0", address, NAME + ":5432");
+    void noSandboxRuleAllowsAPrivateAddress(String address) {
+        PolicyEvaluator evaluator = newEvaluator("", "*", "0.0.0.0/0", address, NAME + ":5432");
         assertThat(List.of(byAddress(evaluator, address, 80), byName(evaluator, address)))
-                .allMatch(verdict -> verdict instanceof Refused refused && refused.reason() == Reason.PRIVATE_ADDRESS);
-        assertThat(judge("", "*").mayKnow(NAME, HostName.parse(address).orElseThrow()))
+                .allMatch(
+                        decision -> decision instanceof Refused refused && refused.reason() == Reason.PRIVATE_ADDRESS);
+        assertThat(newEvaluator("", "*")
+                        .mayRevealAddress(NAME, HostName.parse(address).orElseThrow()))
                 .isFalse();
     }
 
     @ParameterizedTest
     @ValueSource(strings = {"203.0.113.99", "198.51.100.1", "172.32.0.1", "100.128.0.1", "169.255.0.1", "198.20.0.1"})
-    void theirNeighboursArePublic(String address) {
-        assertThat(byAddress(judge("", "*"), address, 80)).isInstanceOf(Allowed.class);
-        assertThat(byName(judge("", NAME + ":5432"), address)).isInstanceOf(Allowed.class);
+    void addressesNextToPrivateRangesArePublic(String address) {
+        assertThat(byAddress(newEvaluator("", "*"), address, 80)).isInstanceOf(Allowed.class);
+        assertThat(byName(newEvaluator("", NAME + ":5432"), address)).isInstanceOf(Allowed.class);
     }
 
     @ParameterizedTest
@@ -104,7 +106,7 @@ class PolicyEvaluatorTest {
             a.test:22             | *          | a.test | DENIED
             """)
     void onlyASandboxsAllowRuleForANameNeedsThePort(String allow, String ceiling, String deny, String outcome) {
-        PolicyEvaluator evaluator = judge(
+        PolicyEvaluator evaluator = newEvaluator(
                 Map.of("FIREPIT_EGRESS_CEILING_ALLOW", ceiling),
                 List.of(allow.split(";", -1)),
                 Stream.ofNullable(deny).toList());
@@ -119,13 +121,14 @@ class PolicyEvaluatorTest {
     @Test
     void anOpenedRangeStillNeedsARuleThatNamesIt() {
         String opened = "10.0.0.0/24:5432";
-        assertThat(byAddress(judge(opened, "10.0.0.0/8"), "10.0.0.5", 5432)).isInstanceOf(Allowed.class);
-        assertThat(byName(judge(opened, NAME + ":5432"), "10.0.0.5")).isInstanceOf(Allowed.class);
+        assertThat(byAddress(newEvaluator(opened, "10.0.0.0/8"), "10.0.0.5", 5432))
+                .isInstanceOf(Allowed.class);
+        assertThat(byName(newEvaluator(opened, NAME + ":5432"), "10.0.0.5")).isInstanceOf(Allowed.class);
         assertThat(List.of(
-                        byAddress(judge(opened, "10.0.0.0/8"), "10.0.0.5", 22),
-                        byAddress(judge(opened, "10.0.0.0/8"), "10.0.1.5", 5432),
-                        byAddress(judge(opened, "*"), "10.0.0.5", 5432),
-                        byName(judge(opened, "*"), "10.0.0.5")))
+                        byAddress(newEvaluator(opened, "10.0.0.0/8"), "10.0.0.5", 22),
+                        byAddress(newEvaluator(opened, "10.0.0.0/8"), "10.0.1.5", 5432),
+                        byAddress(newEvaluator(opened, "*"), "10.0.0.5", 5432),
+                        byName(newEvaluator(opened, "*"), "10.0.0.5")))
                 .allMatch(Refused.class::isInstance);
     }
 }

@@ -12,6 +12,7 @@ import javax.net.ssl.TrustManagerFactory;
 import javax.net.ssl.X509TrustManager;
 import org.junit.jupiter.api.Test;
 
+/** Only a fleet's hosts can get a certificate that authenticates them to each other. */
 class PeerCertificateTest {
     @Test
     void noGuestOrClientCanAskForTheHostsName() {

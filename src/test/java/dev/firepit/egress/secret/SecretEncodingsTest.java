@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
+/** The encodings of a secret that are masked in replies. */
 class SecretEncodingsTest {
     @ParameterizedTest
     @ValueSource(
@@ -17,6 +18,6 @@ class SecretEncodingsTest {
     void commonEncodingsOfASecretAreFound(String echo) {
         assertThat(SecretEncodings.of("k+y/of&mine="))
                 .anyMatch(echo::contains)
-                .allMatch(spelling -> spelling.length() >= 12);
+                .allMatch(encoding -> encoding.length() >= 12);
     }
 }

@@ -28,6 +28,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
+/** Creating, expiring and revoking API keys, and the audit log of their use. */
 @ExtendWith(Lab.class)
 class KeysIT {
     @Test
@@ -60,7 +61,7 @@ class KeysIT {
     }
 
     @Test
-    void revokingAKeyRefusesItAtEveryDoorAndEndsItsStreams(LabClient operator) {
+    void revokingAKeyRefusesItInEveryApiAndEndsItsStreams(LabClient operator) {
         try (var tenant = LabTenant.make(operator)) {
             JsonNode key = tenant.newKey(Map.of("name", "agent"));
             LabClient api = operator.with(key.path("key").asText());
@@ -130,7 +131,7 @@ class KeysIT {
     }
 
     @Test
-    void theAuditLogSaysWhoDidWhatThroughEachDoor(LabClient operator) {
+    void theAuditLogSaysWhoDidWhatInEachApi(LabClient operator) {
         String name;
         try (var tenant = LabTenant.make(operator)) {
             name = tenant.name();
@@ -149,7 +150,7 @@ class KeysIT {
                             .DELETE())
                     .expect(204);
 
-            // Another host of a fleet writes its lines a moment later, and each look is a line too.
+            // Another host of a fleet writes its lines a moment later, and each read of the log adds a line too.
             List<JsonNode> lines = eventually()
                     .until(
                             () -> tenant.api().items("/audit").stream()

@@ -21,12 +21,13 @@ import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
+/** What a host does when it is short of start permits, disk space or memory. */
 @ExtendWith(Lab.class)
 class AdmissionIT {
     private static final long MIB = 1 << 20;
 
     @Test
-    void aBurstWaitsInTheQueueAndWhatIsBeyondItIsToldToComeBack(SpareServer spare) throws Throwable {
+    void aBurstWaitsInTheQueueAndTheOverflowGetsRetryAfter(SpareServer spare) throws Throwable {
         spare.with(
                 Map.of(
                         "FIREPIT_ADMISSION_STARTS_AT_ONCE",
@@ -58,7 +59,7 @@ class AdmissionIT {
         Path filler = server.dataDir().resolve("store/filler");
         try (LabSandbox writer = api.create();
                 LabSandbox quiet = api.create();
-                LabSandbox doomed = api.create()) {
+                LabSandbox toDelete = api.create()) {
             CommandResult.of("btrfs", "filesystem", "sync", filler.getParent().toString())
                     .succeeded();
             long free = filler.getParent().toFile().getUsableSpace();
@@ -80,7 +81,7 @@ class AdmissionIT {
             refusal.problem(507, "store_full");
             assertThat(refusal.header("Retry-After")).isEqualTo("10");
             api.post(writer.path("/resume")).problem(507, "store_full");
-            doomed.delete();
+            toDelete.delete();
 
             Files.delete(filler);
             CommandResult.of("btrfs", "filesystem", "sync", filler.getParent().toString())
@@ -103,7 +104,8 @@ class AdmissionIT {
         try (LabSandbox grower = api.create();
                 LabSandbox quiet = api.create()) {
             quiet.run("true");
-            // More than can be available, and yet room for the sizes that are promised.
+            // The reserve exceeds the available memory, while overcommit still leaves room for the sandboxes' nominal
+            // sizes.
             long reserve = SpareServer.hostMemoryMib() - 600;
             try {
                 spare.with(

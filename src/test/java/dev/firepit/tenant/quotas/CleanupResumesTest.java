@@ -6,6 +6,7 @@ import dev.firepit.base.catalog.TenantId;
 import java.time.Instant;
 import org.junit.jupiter.api.Test;
 
+/** The back-off between resumes of a tenant that is over its storage quota. */
 class CleanupResumesTest {
     private static final long MIB = 1 << 20;
 
@@ -13,7 +14,7 @@ class CleanupResumesTest {
     private Instant now = Instant.EPOCH;
 
     @Test
-    void onlyATenantThatKeepsGrowingWaitsAndNeverForGood() {
+    void onlyATenantThatKeepsGrowingWaitsAndTheWaitIsCapped() {
         long mib = 100;
         for (int i = 0; i < 4; i++) {
             mib += 64;

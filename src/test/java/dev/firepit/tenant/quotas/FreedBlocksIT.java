@@ -16,7 +16,10 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
-/** What a guest deletes is given back, with no discard from the guest, and lets a tenant get under its quota. */
+/**
+ * Blocks that a guest frees by deleting files are reclaimed without a discard from the guest, so a tenant can get back
+ * under its quota.
+ */
 @ExtendWith(Lab.class)
 class FreedBlocksIT {
     @Test
@@ -42,7 +45,7 @@ class FreedBlocksIT {
 
     @Test
     @Tag("heavy")
-    void aWriterThatCannotBeStoppedIsLeftBehindByASuspendWithoutMemory(LabClient operator) {
+    void aSuspendWithoutMemoryEndsARunawayWriter(LabClient operator) {
         try (var tenant = LabTenant.make(operator, Map.of("storedMib", 30))) {
             LabSandbox sandbox = tenant.api().create();
             sandbox.start("dd", "if=/dev/zero", "of=big", "bs=1M", "count=2000", "oflag=dsync");

@@ -31,7 +31,9 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Ways for one tenant to take what isn't a sandbox. */
+/**
+ * Limits on what a tenant can accumulate besides sandboxes: tags, warm VMs, rows, secrets, buffers and the build cache.
+ */
 @ExtendWith(Lab.class)
 @Tag("heavy")
 class HoardingIT {
@@ -78,7 +80,7 @@ class HoardingIT {
     }
 
     @Test
-    void anUploadsUrlEndsWithItsTenant(LabClient operator) {
+    void anUploadUrlStopsWorkingWhenItsTenantIsDeleted(LabClient operator) {
         URI upload;
         try (var tenant = LabTenant.make(operator)) {
             LabClient api = tenant.api();
@@ -107,7 +109,7 @@ class HoardingIT {
                 api.putJson("/secrets/s0", Map.of("value", "hush", "hosts", hosts))
                         .problem(400, "invalid_request");
 
-                // Each look adds a line.
+                // Each read of the audit log adds a line to it.
                 eventually()
                         .until(
                                 () -> api.get("/audit?limit=1000")
@@ -185,7 +187,7 @@ class HoardingIT {
 
     @Test
     @Tag("long")
-    void aGuestThatHoldsUpItsPauseAndWritesOnIsEnded(LabClient operator, @TempDir Path folder) throws IOException {
+    void aGuestThatBlocksItsPauseAndKeepsWritingIsStopped(LabClient operator, @TempDir Path folder) throws IOException {
         try (var tenant = LabTenant.make(operator, Map.of("storedMib", 100))) {
             LabClient api = tenant.api();
             LabSandbox sandbox = api.create();

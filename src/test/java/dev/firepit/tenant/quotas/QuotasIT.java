@@ -14,10 +14,11 @@ import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
+/** A tenant's quotas on sandboxes, vCPUs, memory, creates and stored bytes. */
 @ExtendWith(Lab.class)
 class QuotasIT {
     @Test
-    void createsAtOnceGetExactlyTheQuota(LabClient operator) {
+    void concurrentCreatesGetExactlyTheQuota(LabClient operator) {
         try (var tenant = LabTenant.make(operator, Map.of("sandboxes", 3))) {
             assertThat(Parallel.map(
                             Collections.nCopies(8, "/sandboxes"),
@@ -32,7 +33,7 @@ class QuotasIT {
                             .getFirst()
                             .path("id")
                             .asText());
-            refused(tenant.api().post(one.path("/fork")), "3 sandboxes");
+            assertOverQuota(tenant.api().post(one.path("/fork")), "3 sandboxes");
             Reply overE2b = tenant.api()
                     .send(tenant.api().outside("POST", "/sandboxes", "{}"))
                     .expect(429);
@@ -46,17 +47,17 @@ class QuotasIT {
     void cpusAndMemoryCountWhatIsInMemoryHoweverItComesBack(LabClient operator) {
         try (var tenant = LabTenant.make(operator, Map.of("cpus", 1))) {
             LabClient api = tenant.api();
-            LabSandbox asleep = api.create(Map.of("policy", Map.of("wakeOnRequest", true)));
-            refused(api.post("/sandboxes"), "1 vCPUs");
-            asleep.suspend();
-            String checkpoint = asleep.checkpoint(Map.of());
-            LabSandbox awake = api.create();
+            LabSandbox suspended = api.create(Map.of("policy", Map.of("wakeOnRequest", true)));
+            assertOverQuota(api.post("/sandboxes"), "1 vCPUs");
+            suspended.suspend();
+            String checkpoint = suspended.checkpoint(Map.of());
+            LabSandbox running = api.create();
 
             tenant.setQuota(Map.of("memoryMib", 1000));
-            refused(api.post(asleep.path("/resume")), "1000 MiB of memory");
-            refused(api.post(asleep.path("/exec"), Map.of("shell", "true")), "memory");
-            refused(api.post(asleep.path("/rollback"), Map.of("checkpoint", checkpoint)), "memory");
-            refused(api.post("/sandboxes", Map.of("checkpoint", checkpoint)), "memory");
+            assertOverQuota(api.post(suspended.path("/resume")), "1000 MiB of memory");
+            assertOverQuota(api.post(suspended.path("/exec"), Map.of("shell", "true")), "memory");
+            assertOverQuota(api.post(suspended.path("/rollback"), Map.of("checkpoint", checkpoint)), "memory");
+            assertOverQuota(api.post("/sandboxes", Map.of("checkpoint", checkpoint)), "memory");
             assertThat(api.get("/whoami").json().at("/tenant/usage").toString())
                     .contains("\"sandboxes\":2,\"cpus\":1,\"memoryMib\":512");
 
@@ -71,17 +72,17 @@ class QuotasIT {
                                     .path("failure")
                                     .asText())
                             .contains("quota is 1000 MiB"));
-            awake.delete();
-            asleep.resume();
+            running.delete();
+            suspended.resume();
         }
     }
 
     @Test
-    void theCreateRateSaysWhenToComeBack(LabClient operator) {
+    void theCreateRateLimitGivesRetryAfter(LabClient operator) {
         try (var tenant = LabTenant.make(operator, Map.of("createsPerMinute", 1))) {
             tenant.api().create().delete();
             Reply reply = tenant.api().post("/sandboxes");
-            refused(reply, "1 creates a minute");
+            assertOverQuota(reply, "1 creates a minute");
             assertThat(Integer.parseInt(reply.header("Retry-After"))).isBetween(2, 60);
         }
     }
@@ -111,16 +112,16 @@ class QuotasIT {
                     .untilAsserted(() ->
                             assertThat(sandbox.get().path("notice").asText()).contains("over its quota"));
             assertThat(sandbox.state()).isEqualTo("paused");
-            refused(api.post("/sandboxes"), "100 MiB stored");
-            refused(api.post(sandbox.path("/checkpoints")), "stored");
-            refused(api.post("/uploads", "more"), "stored");
+            assertOverQuota(api.post("/sandboxes"), "100 MiB stored");
+            assertOverQuota(api.post(sandbox.path("/checkpoints")), "stored");
+            assertOverQuota(api.post("/uploads", "more"), "stored");
 
             sandbox.delete();
             Deadlines.eventually().untilAsserted(() -> api.post("/sandboxes").expect(201));
         }
     }
 
-    private static void refused(Reply reply, String words) {
+    private static void assertOverQuota(Reply reply, String words) {
         assertThat(reply.problem(429, "quota_exceeded").path("detail").asText()).contains(words);
         assertThat(reply.header("Retry-After")).matches("[1-9]\\d*");
     }

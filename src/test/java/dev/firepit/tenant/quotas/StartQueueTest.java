@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.junit.jupiter.api.Test;
 
+/** Fairness, overflow and timeouts in the queue of VM starts. */
 class StartQueueTest {
     private static final TenantId GREEDY = new TenantId("greedy");
     private static final TenantId MODEST = new TenantId("modest");
@@ -19,18 +20,18 @@ class StartQueueTest {
     private final List<String> outcomes = new CopyOnWriteArrayList<>();
 
     @Test
-    void tenantsTakeTurnsAndAFullQueueRefusesTheOneWithMost() {
+    void tenantsAlternateAndAFullQueueRefusesTheOneWithMostWaiters() {
         var queue = new StartQueue(1, 4, Deadlines.STEP);
         try (var _ = queue.await(GREEDY)) {
             for (int place = 1; place <= 4; place++) {
-                join(queue, GREEDY, "g" + place, place);
+                enqueue(queue, GREEDY, "g" + place, place);
             }
             assertThatThrownBy(() -> queue.await(GREEDY))
                     .isInstanceOfSatisfying(
                             FirepitException.class,
                             refusal -> assertThat(refusal.retryAfter()).isPresent());
-            join(queue, MODEST, "m1", 5);
-            join(queue, MODEST, "m2", 6);
+            enqueue(queue, MODEST, "m1", 5);
+            enqueue(queue, MODEST, "m2", 6);
             assertThatThrownBy(() -> queue.await(MODEST)).hasMessageContaining("too many");
         }
         Deadlines.eventually()
@@ -40,7 +41,7 @@ class StartQueueTest {
     }
 
     @Test
-    void aWaitEndsAtItsDeadlineAndTakesNoTurn() {
+    void aWaitEndsAtItsDeadlineAndTakesNoPermit() {
         var queue = new StartQueue(1, 1, Duration.ofMillis(10));
         try (var _ = queue.await(GREEDY)) {
             assertThatThrownBy(() -> queue.await(MODEST)).hasMessageContaining("too many");
@@ -50,14 +51,14 @@ class StartQueueTest {
     }
 
     @Test
-    void aStartThatNeverEndsHoldsUpNobodyForGood() {
+    void aPermitThatIsNeverClosedTimesOut() {
         var queue = new StartQueue(1, 1, Deadlines.STEP);
         var _ = queue.await(GREEDY);
         assertThatNoException().isThrownBy(() -> queue.await(MODEST).close());
     }
 
-    /** Returns once this many have joined, whether they still wait or were put out. */
-    private void join(StartQueue queue, TenantId tenant, String name, int joined) {
+    /** Adds a waiter, and returns once this many have arrived, whether they still wait or were displaced. */
+    private void enqueue(StartQueue queue, TenantId tenant, String name, int expectedCount) {
         Thread.startVirtualThread(() -> {
             try (var _ = queue.await(tenant)) {
                 outcomes.add(name);
@@ -67,6 +68,6 @@ class StartQueueTest {
         });
         Deadlines.eventually()
                 .pollInterval(Duration.ofMillis(2))
-                .until(() -> queue.length() + outcomes.size() == joined);
+                .until(() -> queue.length() + outcomes.size() == expectedCount);
     }
 }
