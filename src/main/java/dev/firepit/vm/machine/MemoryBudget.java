@@ -8,6 +8,7 @@ import dev.firepit.base.host.HostInfo;
 import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.vm.vmm.VmSize;
+import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 
 /** Counts the memory promised to guests, which may exceed the host's because they share it and touch little. */
@@ -15,11 +16,17 @@ public final class MemoryBudget {
     private final long reserveMib;
     private final long largestMib;
     private final long totalMib;
+    private final LongSupplier availableMib;
     private long promisedMib;
 
     public MemoryBudget(Settings settings) {
+        this(settings, HostInfo.totalMemoryMib(), HostInfo::availableMemoryMib);
+    }
+
+    MemoryBudget(Settings settings, long hostMib, LongSupplier availableMib) {
+        this.availableMib = availableMib;
         reserveMib = settings.integer(Setting.MEMORY_RESERVE_MIB);
-        largestMib = Math.max(0, HostInfo.totalMemoryMib() - reserveMib);
+        largestMib = Math.max(0, hostMib - reserveMib);
         totalMib = (long) (largestMib * settings.positive(Setting.MEMORY_OVERCOMMIT));
     }
 
@@ -67,12 +74,12 @@ public final class MemoryBudget {
 
     /** Whether guests, or anything else, really use the memory that should stay free. */
     public boolean isShort() {
-        return HostInfo.availableMemoryMib() < reserveMib;
+        return availableMib.getAsLong() < reserveMib;
     }
 
     /** Whether there is as much again available as should stay free. */
     public boolean isAtEase() {
-        return HostInfo.availableMemoryMib() >= 2 * reserveMib;
+        return availableMib.getAsLong() >= 2 * reserveMib;
     }
 
     public synchronized long promisedMib() {

@@ -1,11 +1,5 @@
 package dev.firepit.vm.machine;
 
-import static dev.firepit.base.error.ErrorCode.BAD_SETTING;
-import static dev.firepit.base.error.ErrorCode.SNAPSHOT_DAMAGED;
-import static dev.firepit.base.error.ErrorCode.SNAPSHOT_INCOMPATIBLE;
-
-import dev.firepit.base.error.FirepitException;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.vm.image.GuestImage;
 import dev.firepit.vm.snapshot.ArtifactStore;
 import dev.firepit.vm.snapshot.Platform;
@@ -21,6 +15,7 @@ public final class PlatformResolver {
     private final Vmm vmm;
     private final ArtifactStore artifacts;
     private final Platform current;
+    private final PlatformCompatibility compatibility;
 
     public PlatformResolver(Vmm vmm, GuestImage image, ArtifactStore artifacts) {
         this.vmm = vmm;
@@ -34,6 +29,7 @@ public final class PlatformResolver {
                 artifacts.keep(image.initramfs()),
                 artifacts.keep(image.tools()),
                 programs);
+        this.compatibility = new PlatformCompatibility(current, artifacts::path);
     }
 
     public Platform current() {
@@ -45,30 +41,11 @@ public final class PlatformResolver {
     }
 
     Platform requireRestorable(Snapshot snapshot) {
-        Platform platform = snapshot.manifest().platform();
-        if (!platform.compatibility().equals(current.compatibility())) {
-            throw new FirepitException(
-                    SNAPSHOT_INCOMPATIBLE,
-                    "the memory of snapshot %s needs %s, and this host has %s"
-                            .formatted(snapshot.id(), platform.compatibility(), current.compatibility()));
-        }
-        for (String digest : platform.artifacts()) {
-            if (!Files.exists(artifacts.path(digest))) {
-                throw new FirepitException(
-                        SNAPSHOT_DAMAGED,
-                        "snapshot %s is damaged: %s is missing".formatted(snapshot.id(), artifacts.path(digest)));
-            }
-        }
-        return platform;
+        return compatibility.requireRestorable(snapshot);
     }
 
     Vmm vmmOfRunning(Platform platform) {
-        if (!platform.vmm().equals(vmm.name())) {
-            throw new FirepitException(
-                    BAD_SETTING,
-                    "sandboxes are still running under %1$s; set %2$s=%1$s until they are gone"
-                            .formatted(platform.vmm(), Setting.VMM.variable()));
-        }
+        compatibility.requireAdoptable(platform);
         return vmm;
     }
 

@@ -2,74 +2,66 @@ package dev.firepit.vm.machine;
 
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.PeriodicJob;
-import dev.firepit.vm.vmm.ControlSocket;
 import dev.firepit.vm.vmm.VmmActivity;
 import java.io.IOException;
 import java.time.Duration;
-import java.util.OptionalLong;
+import java.util.Optional;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
 import org.jboss.logging.Logger;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Ends one machine if its VMM stops answering, or its guest halts under a VMM that runs on. It counts its own looks and
- * not the clock, so that a server that was itself held up blames nobody.
- */
+/** Ends a machine whose VMM has stopped answering, or whose guest has halted while its VMM keeps running. */
 final class VmWatchdog {
     private static final Logger LOG = Logger.getLogger(VmWatchdog.class);
-    private static final int PINGS_PER_PATIENCE = 3;
-
-    /** No call may take longer, so beyond this even a VMM that looks busy is stuck. */
-    private static final long MOST_BUSY_LOOKS = ControlSocket.SLOW.dividedBy(MachineService.WATCH_PERIOD);
-
     private static final Executor VIRTUAL_THREAD = Thread::startVirtualThread;
 
-    /** For the questions that decide a VM's end: it reads by itself, and depends on no poller or scheduler of the JDK. */
+    /**
+     * Runs the calls that decide whether a VM is ended. A platform thread reads its socket by itself, so it does not
+     * depend on the JDK's poller or on the scheduler of virtual threads.
+     */
     private static final Executor PLATFORM_THREAD =
             step -> Thread.ofPlatform().daemon().start(step);
 
     private final Machine machine;
-    private final Duration patience;
-    private final long mostIdleLooks;
+    private final Duration stallTimeout;
+    private final StallDetector detector;
     private final AtomicBoolean pinging = new AtomicBoolean();
     private final AtomicBoolean probing = new AtomicBoolean();
-    private final AtomicLong looksSinceProbe = new AtomicLong();
     private final AtomicBoolean askingGuest = new AtomicBoolean();
     private final AtomicBoolean ending = new AtomicBoolean();
     private final AtomicReference<@Nullable String> halt = new AtomicReference<>();
 
-    private OptionalLong unanswered = OptionalLong.empty();
-    private long ticks;
-    private long looksSincePing;
-    private long owingLooks;
-    private long idleLooks;
-
-    VmWatchdog(Machine machine, Duration patience) {
+    VmWatchdog(Machine machine, Duration stallTimeout) {
         this.machine = machine;
-        this.patience = patience;
-        this.mostIdleLooks = patience.dividedBy(MachineService.WATCH_PERIOD);
+        this.stallTimeout = stallTimeout;
+        this.detector = new StallDetector(stallTimeout, MachineService.WATCH_PERIOD);
     }
 
-    /** Never waits for the VM. One thread calls it. */
+    /** Checks the machine once, without ever waiting for it. Only one thread may call it. */
     void look() {
-        if (isStuck()) {
-            long looks = looksSinceProbe.getAndIncrement();
-            if (looks == 0) {
-                inBackground(PLATFORM_THREAD, probing, this::probe);
-            } else if (looks * PINGS_PER_PATIENCE > mostIdleLooks) {
-                inBackground(VIRTUAL_THREAD, ending, () -> machine.fail("its VMM stopped answering"));
-            }
-            return;
+        StallDetector.Action action = detector.check(machine.vm().unanswered(), this::activity, machine.isPaused());
+        switch (action) {
+            case PING -> inBackground(VIRTUAL_THREAD, pinging, this::ping);
+            case PROBE -> inBackground(PLATFORM_THREAD, probing, this::probe);
+            case FAIL -> inBackground(VIRTUAL_THREAD, ending, () -> machine.fail("its VMM stopped answering"));
+            case NONE, AWAIT_PROBE -> {}
         }
-        looksSinceProbe.set(0);
-        // A paused VM is asked only when a call has failed, since nothing else would clear its debt.
-        if (++looksSincePing * PINGS_PER_PATIENCE >= mostIdleLooks && (!machine.isPaused() || owingLooks > 0)) {
-            looksSincePing = 0;
-            inBackground(VIRTUAL_THREAD, pinging, this::ping);
+        if (!action.meansStalled()) {
+            checkForHalt();
         }
+    }
+
+    private Optional<VmmActivity> activity() {
+        try {
+            return Optional.of(VmmActivity.of(machine.jail().pid()));
+        } catch (IOException ended) {
+            return Optional.empty();
+        }
+    }
+
+    private void checkForHalt() {
         machine.jail().newHalt().ifPresent(halt::set);
         String reason = halt.get();
         if (reason != null && !machine.isPaused()) {
@@ -77,29 +69,11 @@ final class VmWatchdog {
         }
     }
 
-    private boolean isStuck() {
-        OptionalLong before = unanswered;
-        unanswered = machine.vm().unanswered();
-        if (unanswered.isEmpty() || !unanswered.equals(before)) {
-            owingLooks = 0;
-            idleLooks = 0;
-            return false;
-        }
-        try {
-            VmmActivity effort = VmmActivity.of(machine.jail().pid());
-            idleLooks = effort.waitsForHost() || effort.ticks() != ticks ? 0 : idleLooks + 1;
-            ticks = effort.ticks();
-            return ++owingLooks > Math.max(MOST_BUSY_LOOKS, mostIdleLooks) || idleLooks >= mostIdleLooks;
-        } catch (IOException ended) {
-            return false;
-        }
-    }
-
     private void ping() {
         try {
             machine.vm().ping();
         } catch (IOException e) {
-            // The answer stays owed, and that is what counts.
+            // The request still counts as unanswered, which the next checks will see.
         }
     }
 
@@ -110,21 +84,21 @@ final class VmWatchdog {
                 LOG.warnf("the VMM of %s answered only on a fresh connection, and runs on", machine.id());
             }
         } catch (IOException e) {
-            looksSinceProbe.set(0);
+            detector.probeNotSent();
             LOG.warnf("couldn't ask the silent VMM of %s again: %s", machine.id(), e.getMessage());
         }
     }
 
-    /** Any program of the guest's root can print a kernel's last words, so the agent must be silent too. */
+    /** The guest's root can print a fake halt message, so a halt counts only if the agent stops answering too. */
     private void confirmHalt(String reason) {
         long pauses = machine.pauses();
         long began = System.nanoTime();
         try {
-            machine.guest().awaitAnswer(patience, () -> !machine.isPaused());
+            machine.guest().awaitAnswer(stallTimeout, () -> !machine.isPaused());
             halt.set(null);
         } catch (FirepitException e) {
             boolean ranThroughout = machine.pauses() == pauses && !machine.isPaused();
-            if (ranThroughout && System.nanoTime() - began >= patience.toNanos()) {
+            if (ranThroughout && System.nanoTime() - began >= stallTimeout.toNanos()) {
                 machine.fail(reason);
             }
         }
