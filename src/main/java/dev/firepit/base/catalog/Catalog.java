@@ -22,26 +22,30 @@ import org.jspecify.annotations.Nullable;
 
 /** Runs the tables' statements, on SQLite or on a fleet's PostgreSQL. A write that has returned is on the disk. */
 public final class Catalog {
-    /** Every sandbox carries its host, and a single installation has one. */
-    public static final String ONLY_HOST = "local";
+    /** The host id that is stored with every sandbox when the installation is a single host. */
+    public static final String SINGLE_HOST_ID = "local";
 
     public interface RowReader<T> {
         T read(ResultSet row) throws SQLException;
     }
 
-    /** Steps on one connection. They may be run again, if nothing came of the last try. */
+    /** Database work on one connection. It may be run again if the previous attempt had no effect. */
     public interface Work<T> {
         T on(Connection connection) throws SQLException;
     }
 
-    /** How one kind of database reads, and commits. */
+    /** Runs reads and transactions on one kind of database. */
     interface Engine {
         <T> T read(Work<T> work);
 
         <T> T write(Work<T> work);
     }
 
-    /** @param ifNone what to throw, undoing the whole write, if it meets no row */
+    /**
+     * An SQL statement with its bound values.
+     *
+     * @param ifNone the exception to throw if the statement matches no row, which rolls back the whole transaction
+     */
     public record Statement(
             String sql,
             List<@Nullable Object> values,
@@ -58,7 +62,7 @@ public final class Catalog {
             return new Statement(sql, values, refusal);
         }
 
-        /** Returns whether it met any row. */
+        /** Runs the statement, and returns whether it matched any row. */
         public boolean run(Connection connection) throws SQLException {
             try (var prepared = prepare(connection)) {
                 boolean any = prepared.execute() ? prepared.getResultSet().next() : prepared.getUpdateCount() > 0;
@@ -99,9 +103,9 @@ public final class Catalog {
     private final Flyway flyway;
     private final String host;
 
-    /** A single host's. */
+    /** Opens a single host's catalog on SQLite. */
     public Catalog(DataSource sqlite, Flyway flyway) {
-        this(new Sqlite(sqlite), flyway, ONLY_HOST);
+        this(new Sqlite(sqlite), flyway, SINGLE_HOST_ID);
     }
 
     private Catalog(Engine engine, Flyway flyway, String host) {
@@ -110,7 +114,7 @@ public final class Catalog {
         this.host = host;
     }
 
-    /** A fleet's, as this host uses it. */
+    /** Opens a fleet's catalog on PostgreSQL, on behalf of this host. */
     public static Catalog shared(AgroalDataSource pool, Flyway flyway, DatabaseUrl url, String host) {
         return new Catalog(new Postgres(pool, url, host), flyway, host);
     }
@@ -128,7 +132,7 @@ public final class Catalog {
         return host;
     }
 
-    /** Whether it has tables, and older ones than this version's. */
+    /** Whether the catalog exists and has migrations pending. */
     public boolean isOutdated() {
         var migrations = withFlyway(flyway::info);
         return migrations.current() != null && migrations.pending().length > 0;
@@ -163,7 +167,7 @@ public final class Catalog {
         return engine.read(statement::run);
     }
 
-    /** Returns whether it met any row. */
+    /** Runs the statement, and returns whether it matched any row. */
     public boolean write(Statement statement) {
         return engine.write(statement::run);
     }
@@ -180,7 +184,10 @@ public final class Catalog {
         return true;
     }
 
-    /** Like {@link #write}, unless the fleet has given this host up, which it can't do meanwhile. */
+    /**
+     * Like {@link #write}, but fails if the fleet has declared this host lost. It locks the host's row, so the host
+     * can't be declared lost during the write.
+     */
     public void writeAsOwner(List<Statement> statements) {
         var _ = transactAsOwner(connection -> runAll(connection, statements));
     }
@@ -200,14 +207,17 @@ public final class Catalog {
         return engine.write(work);
     }
 
-    /** The step returns whether it has made room, and the write is then tried again. */
+    /** Sets the handler for a full disk. If it returns true, meaning that it freed space, the write is tried again. */
     public void whenFull(BooleanSupplier step) {
         if (engine instanceof Sqlite sqlite) {
-            sqlite.whenFull(step);
+            sqlite.onDiskFull(step);
         }
     }
 
-    /** For a write that can wait, before a read that need not: what was written earlier is there all the same. */
+    /**
+     * Runs a write, but skips it if the catalog is locked. Use it for a flush before a read that can do with what was
+     * written earlier.
+     */
     public static void unlessLocked(Runnable write) {
         try {
             write.run();
@@ -218,13 +228,16 @@ public final class Catalog {
         }
     }
 
-    /** Fails as a write would while the catalog is locked or away. It changes no page, and so waits for no disk. */
+    /**
+     * Fails as a write would while the catalog is locked or unavailable. It changes no page, so it doesn't wait for the
+     * disk.
+     */
     public void requireUnlocked() {
         var nothing = Statement.of("DELETE FROM sandboxes WHERE 1 = 0");
         var _ = isShared() ? exists(nothing) : write(nothing);
     }
 
-    /** Commits the work, or else undoes it. */
+    /** Runs the work in a transaction, which is rolled back if the work fails. */
     static <T> T commit(Connection connection, Work<T> work) throws SQLException {
         try {
             connection.setAutoCommit(false);

@@ -17,7 +17,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
-/** How times and maps are kept in columns. */
+/** Converts times and maps to and from the values that are stored in columns. */
 public final class Columns {
     private Columns() {}
 
@@ -34,7 +34,10 @@ public final class Columns {
         return new String(StoredJson.bytes(value), UTF_8);
     }
 
-    /** A damaged map fails when it is used, so that it fails no query for other rows, and its row can be deleted. */
+    /**
+     * Reads a map. A damaged one fails only when it is used, so that a query still returns the other rows and the
+     * damaged row can be deleted.
+     */
     public static Map<String, String> map(ResultSet row, String column) throws SQLException {
         try {
             if (StoredJson.MAPPER.readTree(row.getString(column)) instanceof ObjectNode object) {

@@ -4,7 +4,10 @@ import java.util.Optional;
 import java.util.function.Supplier;
 import org.jboss.logging.Logger;
 
-/** Keeps a damaged row from failing a read of many. The readers that it takes only parse, and never query. */
+/**
+ * Keeps one damaged row from failing a read of many rows. The readers passed to it must only parse, and never run a
+ * query.
+ */
 public final class DamagedRows {
     private static final Logger LOG = Logger.getLogger(DamagedRows.class);
 
@@ -20,7 +23,7 @@ public final class DamagedRows {
         }
     }
 
-    /** For a column that is only shown. */
+    /** Returns the fallback if the value can't be read. Use it for a column that is only displayed. */
     public static <T> T readOrElse(Supplier<T> reader, T fallback) {
         try {
             return reader.get();

@@ -22,15 +22,18 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.postgresql.Driver;
 
-/** Where a fleet's PostgreSQL is. Not a record, so that its password is never printed. */
+/** The address and credentials of a fleet's PostgreSQL. It is not a record, so that its password is never printed. */
 public final class DatabaseUrl {
-    private static final Pattern FORM = Pattern.compile(
+    private static final Pattern URL_PATTERN = Pattern.compile(
             "postgres(?:ql)?://(?:([^:@/]*)(?::([^/]*))?@)?(\\[[0-9a-fA-F:.]+]|[\\w.-]+)(?::(\\d{1,4}|[1-5]\\d{4}|6[0-4]\\d{3}))?/([^/?]+)(?:\\?(.*))?");
 
-    /** A host that is cut off in the middle of a write mustn't keep its locks, and no call may wait for ever. */
-    private static final String LIMITS = "connectTimeout=5&socketTimeout=30&tcpKeepAlive=true&ApplicationName=firepit"
-            + "&logServerErrorDetail=false&options="
-            + encode("-c idle_in_transaction_session_timeout=10s -c lock_timeout=20s");
+    /**
+     * Timeouts, so that a host that is disconnected during a write doesn't keep its locks, and no call waits forever.
+     */
+    private static final String DEFAULT_PARAMETERS =
+            "connectTimeout=5&socketTimeout=30&tcpKeepAlive=true&ApplicationName=firepit"
+                    + "&logServerErrorDetail=false&options="
+                    + encode("-c idle_in_transaction_session_timeout=10s -c lock_timeout=20s");
 
     private final String host;
     private final int port;
@@ -41,7 +44,7 @@ public final class DatabaseUrl {
         host = parts.group(3);
         port = Integer.parseInt(requireNonNullElse(parts.group(4), "5432"));
         database = recode(parts.group(5));
-        var query = new StringBuilder(LIMITS);
+        var query = new StringBuilder(DEFAULT_PARAMETERS);
         Optional.ofNullable(parts.group(1))
                 .ifPresent(user -> query.append("&user=").append(recode(user)));
         Optional.ofNullable(parts.group(2))
@@ -50,10 +53,10 @@ public final class DatabaseUrl {
         parameters = query.toString();
     }
 
-    /** Empty for a single host. */
+    /** Parses the setting. The result is empty for a single host, which has no PostgreSQL. */
     public static Optional<DatabaseUrl> of(Settings settings) {
         return settings.optional(Setting.DATABASE_URL).map(text -> {
-            Matcher parts = FORM.matcher(text);
+            Matcher parts = URL_PATTERN.matcher(text);
             if (!parts.matches() || text.matches(".*%(?!\\p{XDigit}{2}).*")) {
                 throw new FirepitException(
                         BAD_SETTING,
@@ -64,7 +67,7 @@ public final class DatabaseUrl {
         });
     }
 
-    /** The driver takes a plus for a space, and a URL doesn't. */
+    /** Encodes a part of the URL for the JDBC driver, which reads a plus sign as a space although a URL does not. */
     private static String recode(String part) {
         return encode(URLDecoder.decode(part.replace("+", "%2B"), UTF_8));
     }
@@ -77,27 +80,30 @@ public final class DatabaseUrl {
         return new InetSocketAddress(host, port);
     }
 
-    /** With the password. */
+    /** Returns the JDBC URL, which includes the password. */
     public String forDriver() {
         return "jdbc:postgresql://" + this + "?" + parameters;
     }
 
-    /** A new one outside the pool, which therefore waits for no other work. */
+    /** Opens a new connection outside the pool, so it never waits for other work. */
     Connection connect() throws SQLException {
         return connect(forDriver());
     }
 
-    Connection connect(Duration patience) throws SQLException {
-        return connect(forDriver() + "&socketTimeout=" + patience.toSeconds());
+    Connection connect(Duration timeout) throws SQLException {
+        return connect(forDriver() + "&socketTimeout=" + timeout.toSeconds());
     }
 
     private static Connection connect(String url) throws SQLException {
         return requireNonNull(new Driver().connect(url, new Properties()));
     }
 
-    /** Says what is wrong in one sentence, where Flyway would take a page. An outage is waited out for that long. */
-    public void requireAnswer(Duration patience) {
-        long deadline = System.nanoTime() + patience.toNanos();
+    /**
+     * Checks that PostgreSQL can be used, and reports a problem in one sentence where Flyway would print a page. During
+     * an outage it retries until the timeout.
+     */
+    public void requireAnswer(Duration timeout) {
+        long deadline = System.nanoTime() + timeout.toNanos();
         while (true) {
             try {
                 requireAnswer();

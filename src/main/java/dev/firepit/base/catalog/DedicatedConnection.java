@@ -7,15 +7,15 @@ import java.sql.SQLException;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
-/** A connection to PostgreSQL for one thread alone, which is made again after any failure. */
+/** A connection to PostgreSQL outside the pool, for use by one thread. It is opened again after any failure. */
 public final class DedicatedConnection implements AutoCloseable {
     private final DatabaseUrl url;
-    private final Duration patience;
+    private final Duration timeout;
     private @Nullable Connection connection;
 
-    public DedicatedConnection(DatabaseUrl url, Duration patience) {
+    public DedicatedConnection(DatabaseUrl url, Duration timeout) {
         this.url = url;
-        this.patience = patience;
+        this.timeout = timeout;
     }
 
     public boolean isOpen() {
@@ -26,7 +26,7 @@ public final class DedicatedConnection implements AutoCloseable {
         try (var undo = new Undo()) {
             undo.add(this::close);
             if (connection == null) {
-                connection = url.connect(patience);
+                connection = url.connect(timeout);
             }
             T result = work.on(connection);
             undo.dismiss();
@@ -41,7 +41,7 @@ public final class DedicatedConnection implements AutoCloseable {
         try (var _ = connection) {
             connection = null;
         } catch (SQLException e) {
-            // It is given up either way.
+            // The connection is discarded either way.
         }
     }
 }

@@ -4,40 +4,43 @@ import dev.firepit.base.error.FirepitException;
 import java.time.Duration;
 
 /**
- * Paces the writers while another process holds the catalog's lock. They share one allowance, so that a queue of them
- * waits no longer than one does. Only the writer whose turn it is may call.
+ * Paces the writers' retries while another process holds SQLite's lock. All writers share one timeout, so a queue of
+ * them waits no longer than one does. The caller must hold the catalog's write lock.
  */
 final class ExternalLockBackoff {
-    private static final Duration PATIENCE = Duration.ofSeconds(5);
-    private static final Duration RETRY = Duration.ofMillis(20);
+    private static final Duration TIMEOUT = Duration.ofSeconds(5);
+    private static final Duration RETRY_DELAY = Duration.ofMillis(20);
 
-    /** A lock that nobody has met for this long may have been let go, and the next is waited for afresh. */
-    private static final Duration MEMORY = Duration.ofMinutes(1);
+    /**
+     * If no writer has run into the lock for this long, it may have been released in between, so the timeout starts
+     * again.
+     */
+    private static final Duration RESET_AFTER = Duration.ofMinutes(1);
 
     private boolean held;
-    private long firstMet;
-    private long lastMet;
+    private long firstBlockedAt;
+    private long lastBlockedAt;
 
     /** Waits a moment, or returns false if the lock has been waited for long enough. */
     boolean awaitRetry() {
         long now = System.nanoTime();
-        if (!held || now - lastMet > MEMORY.toNanos()) {
+        if (!held || now - lastBlockedAt > RESET_AFTER.toNanos()) {
             held = true;
-            firstMet = now;
+            firstBlockedAt = now;
         }
-        lastMet = now;
-        if (now - firstMet >= PATIENCE.toNanos()) {
+        lastBlockedAt = now;
+        if (now - firstBlockedAt >= TIMEOUT.toNanos()) {
             return false;
         }
         try {
-            Thread.sleep(RETRY);
+            Thread.sleep(RETRY_DELAY);
             return true;
         } catch (InterruptedException e) {
             throw FirepitException.interrupted(e);
         }
     }
 
-    void noteReleased() {
+    void reset() {
         held = false;
     }
 }

@@ -32,7 +32,7 @@ public final class Insert {
         return statement("");
     }
 
-    /** Takes the place of the row that has the same values in these columns. */
+    /** Builds an upsert, which replaces the row that has the same values in these columns. */
     public Statement replacing(String... key) {
         String changes =
                 columns.stream().map(column -> column + " = excluded." + column).collect(Collectors.joining(", "));
@@ -43,10 +43,10 @@ public final class Insert {
         return statement(" ON CONFLICT DO NOTHING");
     }
 
-    private Statement statement(String ending) {
+    private Statement statement(String suffix) {
         return new Statement(
                 "INSERT INTO %s (%s) VALUES (%s)%s"
-                        .formatted(table, String.join(", ", columns), String.join(", ", expressions), ending),
+                        .formatted(table, String.join(", ", columns), String.join(", ", expressions), suffix),
                 values,
                 null);
     }

@@ -8,9 +8,9 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * The labels of one kind of record.
+ * The table that indexes the labels of one kind of record.
  *
- * @param owner the column that names the record
+ * @param owner the column that holds the record's id
  */
 public record LabelTable(String name, String owner) {
     public List<Statement> inserts(TenantId tenant, String id, Map<String, String> labels) {
@@ -24,7 +24,7 @@ public record LabelTable(String name, String owner) {
                 .toList();
     }
 
-    /** A value as this table has it. */
+    /** Returns a value as it is stored in this table, where a long one is replaced by its digest. */
     static String indexed(String value) {
         return value.length() < 64 ? value : HostFiles.sha256(value.getBytes(UTF_8));
     }

@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 public record Page<T>(List<T> items, @Nullable String next) {
     public static final int MOST_ITEMS = 1000;
 
-    /** {@code query} takes the id to start after, and how many items to return. */
+    /** Fetches one page. {@code query} takes the id to start after, and the number of items to return. */
     public static <T> Page<T> fetch(
             Optional<String> cursor, int limit, BiFunction<String, Integer, List<T>> query, Function<T, String> idOf) {
         if (limit < 1 || limit > MOST_ITEMS) {

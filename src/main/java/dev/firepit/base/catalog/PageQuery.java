@@ -9,7 +9,9 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 
-/** Builds the SELECT of one page of a tenant's rows, in the order of their ids. Names are constants; values are bound. */
+/**
+ * Builds the SELECT of one page of a tenant's rows, in the order of their ids. Names are constants; values are bound.
+ */
 public final class PageQuery {
     private final StringBuilder sql = new StringBuilder();
     private final List<Object> values = new ArrayList<>();
@@ -35,14 +37,14 @@ public final class PageQuery {
     public static PageQuery labelled(String table, TenantId tenant, LabelTable labels, Map<String, String> wanted) {
         var rest = new TreeMap<>(wanted);
         Map.Entry<String, String> first = rest.pollFirstEntry();
-        PageQuery search = first == null ? new PageQuery(table, tenant) : new PageQuery(table, tenant, labels, first);
+        PageQuery query = first == null ? new PageQuery(table, tenant) : new PageQuery(table, tenant, labels, first);
         String condition = "EXISTS (SELECT 1 FROM %s m WHERE m.%s = t.id AND m.name = ? AND m.value = ?)"
                 .formatted(labels.name(), labels.owner());
-        rest.forEach((name, value) -> search.where(condition, name, LabelTable.indexed(value)));
-        return search;
+        rest.forEach((name, value) -> query.where(condition, name, LabelTable.indexed(value)));
+        return query;
     }
 
-    /** The table is called {@code t}. */
+    /** Adds a condition, in which the table has the alias {@code t}. */
     public PageQuery where(String condition, Object... bound) {
         sql.append(" AND ").append(condition);
         values.addAll(List.of(bound));
@@ -53,12 +55,14 @@ public final class PageQuery {
         return oneOf(column, value.stream().toList());
     }
 
-    /** No choices means any value. */
+    /** Requires the column to have one of the values. An empty list adds no condition. */
     public PageQuery oneOf(String column, List<String> choices) {
-        return choices.isEmpty() ? this : where("t.%s IN (%s)".formatted(column, marks(choices)), choices.toArray());
+        return choices.isEmpty()
+                ? this
+                : where("t.%s IN (%s)".formatted(column, placeholders(choices)), choices.toArray());
     }
 
-    public static String marks(Collection<?> values) {
+    public static String placeholders(Collection<?> values) {
         return String.join(", ", Collections.nCopies(values.size(), "?"));
     }
 

@@ -20,14 +20,17 @@ import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 
-/** A fleet's database. A write that fails has not happened, even if the connection broke as it was committed. */
+/**
+ * The catalog engine for a fleet. A write that reports a failure has not happened, even if the connection broke during
+ * the commit: each transaction stores a token in {@code receipts}, which shows afterwards whether it was committed.
+ */
 final class Postgres implements Catalog.Engine {
-    private static final int TRIES = 3;
+    private static final int MAX_ATTEMPTS = 3;
 
     /** A failure that took longer was a timeout, which another try would only repeat. */
-    private static final Duration QUICK = Duration.ofSeconds(3);
+    private static final Duration RETRY_WINDOW = Duration.ofSeconds(3);
 
-    private static final Duration PAUSE = Duration.ofMillis(500);
+    private static final Duration RETRY_DELAY = Duration.ofMillis(500);
     private static final String DEADLOCK = "40P01";
     private static final String LOCK_TIMEOUT = "55P03";
     private static final String DUPLICATE = "23505";
@@ -48,16 +51,19 @@ final class Postgres implements Catalog.Engine {
         pool.getConfiguration().connectionPoolConfiguration().setMinSize(1);
     }
 
-    private interface Source {
+    private interface ConnectionSource {
         Connection open() throws SQLException;
     }
 
     private interface Attempt<T> {
-        T run(Source source) throws SQLException;
+        T run(ConnectionSource source) throws SQLException;
     }
 
-    /** Puts off an interrupt, which would close a virtual thread's socket and pass for an outage, until it is closed. */
-    private static final class HeldInterrupt implements AutoCloseable {
+    /**
+     * Defers the thread's interrupt until it is closed. An interrupt would close a virtual thread's socket, which would
+     * look like an outage.
+     */
+    private static final class DeferredInterrupt implements AutoCloseable {
         private boolean held;
 
         void hold() {
@@ -74,41 +80,42 @@ final class Postgres implements Catalog.Engine {
 
     @Override
     public <T> T read(Work<T> work) {
-        return persist(source -> connected(source, work));
+        return withRetries(source -> withConnection(source, work));
     }
 
     @Override
     public <T> T write(Work<T> work) {
         String writer = requireNonNullElseGet(idleWriters.poll(), () -> host + "/" + writers.incrementAndGet());
         try {
-            return persist(source -> commit(source, writer, work));
+            return withRetries(source -> commit(source, writer, work));
         } finally {
             idleWriters.push(writer);
         }
     }
 
-    private static <T> T connected(Source source, Work<T> work) throws SQLException {
+    private static <T> T withConnection(ConnectionSource source, Work<T> work) throws SQLException {
         try (var connection = source.open()) {
             return work.on(connection);
         }
     }
 
-    private <T> T persist(Attempt<T> attempt) {
+    private <T> T withRetries(Attempt<T> attempt) {
         long began = System.nanoTime();
-        Source source = pool::getConnection;
-        try (var interrupt = new HeldInterrupt()) {
+        ConnectionSource source = pool::getConnection;
+        try (var interrupt = new DeferredInterrupt()) {
             for (int tries = 1; ; tries++) {
                 interrupt.hold();
                 try {
                     return attempt.run(source);
                 } catch (SQLException e) {
                     if (isOutage(e)) {
-                        // After a restart of PostgreSQL, the others in the pool are dead too. It drops them only later.
+                        // After a restart of PostgreSQL the pool's other connections are dead too. The pool drops them
+                        // asynchronously, so the retry uses a connection from outside it.
                         pool.flush(AgroalDataSource.FlushMode.GRACEFUL);
                         source = url::connect;
                     }
-                    boolean passes = isOutage(e) || DEADLOCK.equals(e.getSQLState());
-                    if (!passes || tries == TRIES || System.nanoTime() - began > QUICK.toNanos()) {
+                    boolean retryable = isOutage(e) || DEADLOCK.equals(e.getSQLState());
+                    if (!retryable || tries == MAX_ATTEMPTS || System.nanoTime() - began > RETRY_WINDOW.toNanos()) {
                         throw failure(url, e);
                     }
                 }
@@ -116,11 +123,11 @@ final class Postgres implements Catalog.Engine {
         }
     }
 
-    private <T> T commit(Source source, String writer, Work<T> work) throws SQLException {
+    private <T> T commit(ConnectionSource source, String writer, Work<T> work) throws SQLException {
         String token = Ids.ofRequest();
         var inDoubt = new ArrayList<T>();
         try {
-            return connected(
+            return withConnection(
                     source,
                     connection -> Catalog.commit(connection, _ -> {
                         Statement.of(RECEIPT + "excluded.token", writer, token).run(connection);
@@ -135,24 +142,32 @@ final class Postgres implements Catalog.Engine {
         }
     }
 
-    /** Waits for as long as PostgreSQL is away: the caller's undo would destroy what the catalog may now name. */
+    /**
+     * Returns the token of the writer's last committed transaction. It retries for as long as PostgreSQL is
+     * unavailable, because on a failure the caller would destroy resources that the catalog may now refer to.
+     */
     private String lastToken(String writer) {
-        // As a write, it waits for the transaction in doubt to end.
-        var ask = Statement.of(RECEIPT + "receipts.token RETURNING token", writer, "");
-        try (var interrupt = new HeldInterrupt()) {
+        // This is a write to the same row, so it waits for the transaction in doubt to end.
+        var select = Statement.of(RECEIPT + "receipts.token RETURNING token", writer, "");
+        try (var interrupt = new DeferredInterrupt()) {
             while (true) {
                 interrupt.hold();
                 try {
-                    return connected(pool::getConnection, connection -> ask.query(connection, row -> row.getString(1)))
+                    return withConnection(
+                                    pool::getConnection,
+                                    connection -> select.query(connection, row -> row.getString(1)))
                             .getFirst();
                 } catch (SQLException e) {
-                    LockSupport.parkNanos(PAUSE.toNanos());
+                    LockSupport.parkNanos(RETRY_DELAY.toNanos());
                 }
             }
         }
     }
 
-    /** No state is the pool's timeout; the others are a broken connection, a shutdown, too many clients or a standby. */
+    /**
+     * A missing SQL state means that the pool timed out. The listed states mean a broken connection, a shutdown, too
+     * many clients or a standby.
+     */
     private static boolean isOutage(SQLException failure) {
         return failure.getSQLState() == null || failure.getSQLState().matches("08...|57P0.|53300|25P03|25006");
     }

@@ -4,10 +4,13 @@ import dev.firepit.base.catalog.Catalog.Statement;
 import jakarta.inject.Singleton;
 import java.util.Set;
 
-/** Which snapshots the catalog names. A table that comes to name snapshots must be added here, or they are deleted and never backed up. */
+/**
+ * Finds the snapshots that the catalog refers to. Every column that refers to snapshots must be listed here, or its
+ * snapshots will be deleted and never backed up.
+ */
 @Singleton
 public final class SnapshotReferences {
-    /** Rows of a snapshot and its tenant. */
+    /** A query with a row for each reference, giving the snapshot and its tenant. */
     public static final String ALL = "SELECT snapshot, tenant FROM checkpoints"
             + " UNION ALL SELECT snapshot, tenant FROM sandboxes WHERE snapshot IS NOT NULL"
             + " UNION ALL SELECT resumed_from, tenant FROM sandboxes WHERE resumed_from IS NOT NULL"

@@ -13,17 +13,17 @@ import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BooleanSupplier;
 import javax.sql.DataSource;
 
-/** A single host's database. */
+/** The catalog engine for a single host. */
 public final class Sqlite implements Catalog.Engine {
     public static final int BUSY_MILLIS = 10_000;
 
     private final DataSource source;
 
     /** SQLite has one writer, and makes the others sleep and retry; a queue is fairer and quicker. */
-    private final ReentrantLock writing = new ReentrantLock(true);
+    private final ReentrantLock writeLock = new ReentrantLock(true);
 
-    private final ExternalLockBackoff foreignLock = new ExternalLockBackoff();
-    private volatile BooleanSupplier makeRoom = () -> false;
+    private final ExternalLockBackoff externalLock = new ExternalLockBackoff();
+    private volatile BooleanSupplier diskFullHandler = () -> false;
 
     Sqlite(DataSource source) {
         this.source = source;
@@ -34,8 +34,8 @@ public final class Sqlite implements Catalog.Engine {
                 + BUSY_MILLIS;
     }
 
-    void whenFull(BooleanSupplier step) {
-        makeRoom = step;
+    void onDiskFull(BooleanSupplier step) {
+        diskFullHandler = step;
     }
 
     @Override
@@ -49,28 +49,28 @@ public final class Sqlite implements Catalog.Engine {
 
     @Override
     public <T> T write(Work<T> work) {
-        writing.lock();
+        writeLock.lock();
         try {
             while (true) {
                 try {
                     T result = transact(work);
-                    foreignLock.noteReleased();
+                    externalLock.reset();
                     return result;
                 } catch (SQLException e) {
-                    boolean again = isBusy(e) ? foreignLock.awaitRetry() : isFull(e) && makeRoom.getAsBoolean();
+                    boolean again = isBusy(e) ? externalLock.awaitRetry() : isFull(e) && diskFullHandler.getAsBoolean();
                     if (!again) {
                         throw failure("write", e);
                     }
                 }
             }
         } finally {
-            writing.unlock();
+            writeLock.unlock();
         }
     }
 
     private <T> T transact(Work<T> work) throws SQLException {
         try (var connection = source.getConnection()) {
-            // SQLite's own wait would hold one of the few threads that carry all virtual ones.
+            // SQLite's own busy wait would block one of the few carrier threads of the virtual threads.
             setBusyTimeout(connection, 0);
             try {
                 return Catalog.commit(connection, work);
@@ -86,7 +86,7 @@ public final class Sqlite implements Catalog.Engine {
         }
     }
 
-    /** The index of SQLite's log grows in a file of its own, and has its own code. */
+    /** The index of the write-ahead log is a separate file, and a failure to grow it has a separate error code. */
     private static boolean isFull(SQLException failure) {
         String message = String.valueOf(failure.getMessage());
         return message.contains("SQLITE_FULL") || message.contains("SQLITE_IOERR_SHMSIZE");

@@ -1,5 +1,6 @@
 /**
- * The tables, their migrations and all SQL. Rows are plain records; what they mean is for the services to say.
+ * Stores Firepit's records in SQLite or in a fleet's PostgreSQL, and with its subpackages holds all SQL and migrations.
+ * Rows are plain records, and the services decide what they mean. It touches only the database.
  */
 @NullMarked
 package dev.firepit.base.catalog;

@@ -40,7 +40,7 @@ public enum ErrorCode {
     RECORD_DAMAGED(409),
     SNAPSHOT_DAMAGED(409),
     SNAPSHOT_INCOMPATIBLE(409),
-    /** A background command's result was past the bound. */
+    /** A background command's result was dropped, because a sandbox keeps only a limited number. */
     RESULT_DROPPED(410),
     /** Raised only in E2B's streams; the native API reports lost output as a gap. */
     OUTPUT_LOST(410),
@@ -96,7 +96,7 @@ public enum ErrorCode {
         return name().toLowerCase(Locale.ROOT);
     }
 
-    /** Whether the host merely lacks room. */
+    /** Whether the cause is only that the host is out of memory or disk space. */
     public boolean meansFull() {
         return this == NO_CAPACITY || this == STORE_FULL;
     }

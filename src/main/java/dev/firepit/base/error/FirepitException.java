@@ -37,7 +37,7 @@ public final class FirepitException extends RuntimeException {
         return inField(ErrorCode.INVALID_REQUEST, field, problem);
     }
 
-    /** Words a failed step on the host's files; {@code step} continues "couldn't …". */
+    /** Describes a failed I/O operation on the host. {@code step} completes the message "couldn't …". */
     public static FirepitException couldNot(String step, IOException cause) {
         if (isDiskFull(cause)) {
             return new FirepitException(
@@ -53,7 +53,7 @@ public final class FirepitException extends RuntimeException {
                 ErrorCode.HOST_FAULT, "couldn't %s: %s%s".formatted(step, kind, cause.getMessage()), cause);
     }
 
-    /** For a wait that was cut short. The thread stays interrupted. */
+    /** Describes an interrupted wait, and restores the thread's interrupt flag. */
     public static FirepitException interrupted(InterruptedException cause) {
         Thread.currentThread().interrupt();
         return new FirepitException(ErrorCode.NOT_READY, "the operation was interrupted; try again", cause);
@@ -73,10 +73,10 @@ public final class FirepitException extends RuntimeException {
         return this;
     }
 
-    /** The seconds to wait, for a refusal that passes with time or as others free what they hold. */
+    /** Returns the seconds to wait before a retry, if the error is a temporary one. */
     public OptionalLong retryAfter() {
-        boolean passes = code.status() == 429 || code.status() == 503 || code == ErrorCode.STORE_FULL;
-        return passes ? OptionalLong.of(retrySeconds) : OptionalLong.empty();
+        boolean temporary = code.status() == 429 || code.status() == 503 || code == ErrorCode.STORE_FULL;
+        return temporary ? OptionalLong.of(retrySeconds) : OptionalLong.empty();
     }
 
     public Optional<String> field() {

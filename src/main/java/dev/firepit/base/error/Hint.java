@@ -4,9 +4,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 
-/** Spells commands in messages the way that this installation is run, so that a hint works as typed. */
+/** Formats the commands in messages to match how this installation is run, so that a user can paste them. */
 public final class Hint {
-    // These choose what a command acts on, and may have been set for one command only.
+    // These variables choose the installation that a command acts on, and may have been set for one command only.
     private static final List<String> TARGETS =
             List.of("FIREPIT_CONFIG", "FIREPIT_DATA_DIR", "FIREPIT_CACHE_DIR", "FIREPIT_URL");
 

@@ -18,12 +18,12 @@ public final class Undo implements AutoCloseable {
         steps.push(step);
     }
 
-    /** For something that was acquired before all the rest. */
+    /** Adds a step that runs after all the others, for something that was acquired before them. */
     public void addLast(Runnable step) {
         steps.addLast(step);
     }
 
-    /** Moves the steps to a new stack, for something that keeps what was acquired. */
+    /** Moves the steps to a new stack, to pass ownership of what was acquired to another object. */
     public Undo handOver() {
         var kept = new Undo();
         kept.steps.addAll(steps);

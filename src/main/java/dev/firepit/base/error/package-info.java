@@ -1,6 +1,6 @@
 /**
- * The one exception that users see, with its stable codes, and the undo stack that cleans up after it. It touches
- * nothing.
+ * Defines the one exception that users see, its stable error codes, and the undo stack that cleans up after a failure.
+ * It does no I/O and depends on no other package.
  */
 @NullMarked
 package dev.firepit.base.error;

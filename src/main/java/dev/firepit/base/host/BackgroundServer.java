@@ -22,7 +22,7 @@ public final class BackgroundServer {
         this.log = log;
     }
 
-    /** It gets this process's variables, but for those named. */
+    /** Starts a server with this process's environment, except for the variables in {@code withheld}. */
     public static BackgroundServer start(DataFolder data, Set<String> withheld) {
         var argv = new ArrayList<>(List.of(Subprocess.require("setsid").toString()));
         argv.addAll(thisProgram());
@@ -40,7 +40,7 @@ public final class BackgroundServer {
         }
     }
 
-    /** The words that start this program. */
+    /** Returns the command line that starts this program. */
     public static List<String> thisProgram() {
         String launcher = System.getProperty("firepit.command");
         if (launcher != null) {

@@ -3,12 +3,18 @@ package dev.firepit.base.host;
 import dev.firepit.base.error.FirepitException;
 import java.io.IOException;
 
-/** A file that holds room on the catalog's disk, to be given up when something else has filled that. */
+/**
+ * A file that reserves space on the catalog's disk. It is deleted when something else fills that disk, so that the
+ * catalog can still be written.
+ */
 public final class Ballast {
     private static final long BYTES = 16 << 20;
 
-    /** With less free, new work is refused, so what the ballast gives up is left for deleting. */
-    static final long LEAST_FREE = 4 * BYTES;
+    /**
+     * New work is refused below this much free space, so the space that the ballast releases is left for recording
+     * deletes.
+     */
+    static final long MIN_FREE_BYTES = 4 * BYTES;
 
     private final DataFolder data;
 
@@ -16,9 +22,10 @@ public final class Ballast {
         this.data = data;
     }
 
-    /** Makes it if it is missing and there is room. */
+    /** Creates the file if it is missing and there is enough free space. */
     public synchronized void restore() {
-        if (data.ballast().toFile().length() < BYTES && data.root().toFile().getUsableSpace() > LEAST_FREE + BYTES) {
+        if (data.ballast().toFile().length() < BYTES
+                && data.root().toFile().getUsableSpace() > MIN_FREE_BYTES + BYTES) {
             try {
                 HostFiles.preallocate(data.ballast(), BYTES);
             } catch (IOException e) {
@@ -27,12 +34,12 @@ public final class Ballast {
         }
     }
 
-    /** Returns whether there was any to give up. */
+    /** Deletes the file, and returns whether it existed. */
     public synchronized boolean drop() {
         return data.ballast().toFile().delete();
     }
 
-    /** For the few files that a start must write. */
+    /** Deletes the file if the disk is nearly full, to make space for the few files that start-up must write. */
     public void dropIfFull() {
         if (data.root().toFile().getUsableSpace() < BYTES) {
             drop();

@@ -5,7 +5,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 
-/** A stretch of a file. */
+/** A range of bytes in a file. */
 public record ByteRange(long offset, long length) {
     private static final int PAGE = 4096;
 
@@ -34,14 +34,14 @@ public record ByteRange(long offset, long length) {
         return offset + length;
     }
 
-    /** Pairs of big-endian 64-bit offset and length. */
+    /** Encodes ranges as pairs of big-endian 64-bit offset and length. */
     public static byte[] encode(List<ByteRange> ranges) {
         var bytes = ByteBuffer.allocate(ranges.size() * 2 * Long.BYTES);
         ranges.forEach(range -> bytes.putLong(range.offset).putLong(range.length));
         return bytes.array();
     }
 
-    /** Leaves out what doesn't lie within a file of this length. */
+    /** Decodes ranges, and skips those that don't lie within a file of this length. */
     public static List<ByteRange> decode(byte[] encoded, long fileLength) {
         var ranges = new ArrayList<ByteRange>();
         for (var bytes = ByteBuffer.wrap(encoded); bytes.remaining() >= 2 * Long.BYTES; ) {

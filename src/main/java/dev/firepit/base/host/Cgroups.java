@@ -10,7 +10,10 @@ import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
 
-/** One cgroup v2 group per VM, under the unit that systemd delegates for them, or else a parent of ours. Where the host has no such controllers, there are none. */
+/**
+ * Makes one cgroup v2 group for each VM, under the unit that systemd delegates for them, or else under a parent group
+ * of Firepit's own. On a host without the needed controllers, no groups are made.
+ */
 public final class Cgroups {
     private static final Path ROOT = Path.of("/sys/fs/cgroup");
     private static final Path DELEGATED = ROOT.resolve("system.slice/firepit-vms.service");
@@ -18,7 +21,7 @@ public final class Cgroups {
     private static final String TIMERS = "timers";
     private static final List<String> CONTROLLERS = List.of("cpu", "memory", "pids");
     private static final int PERIOD_MICROS = 100_000;
-    private static final int MOST_REMOVAL_TRIES = 1000;
+    private static final int MAX_REMOVAL_ATTEMPTS = 1000;
 
     public record Limits(int cpus, long memoryMib, int threads) {}
 
@@ -44,7 +47,7 @@ public final class Cgroups {
                 return new Cgroups(true);
             }
         } catch (IOException e) {
-            // A container's root group holds processes, and so can't hand controllers down.
+            // A container's root group holds processes, and so can't enable controllers for its children.
             removeParentIfEmpty();
         }
         return new Cgroups(false);
@@ -56,25 +59,27 @@ public final class Cgroups {
 
     private static void makeParent() throws IOException {
         if (!Files.exists(DELEGATED)) {
-            handControllersDown(ROOT);
-            handControllersDown(Files.createDirectories(OWN));
+            enableControllers(ROOT);
+            enableControllers(Files.createDirectories(OWN));
             return;
         }
-        // A group that holds a process can't hand controllers down, and the unit has one, which keeps it alive.
-        Path keeper = Files.createDirectories(DELEGATED.resolve("keeper"));
+        // A group that holds a process can't enable controllers for its children. The unit has one process that keeps
+        // it alive, so that is moved to a child group.
+        Path keepAliveGroup = Files.createDirectories(DELEGATED.resolve("keeper"));
         for (String pid : Files.readAllLines(DELEGATED.resolve("cgroup.procs"))) {
-            Files.writeString(keeper.resolve("cgroup.procs"), pid);
+            Files.writeString(keepAliveGroup.resolve("cgroup.procs"), pid);
         }
-        handControllersDown(DELEGATED);
+        enableControllers(DELEGATED);
     }
 
-    private static void handControllersDown(Path group) throws IOException {
+    private static void enableControllers(Path group) throws IOException {
         Files.writeString(group.resolve("cgroup.subtree_control"), "+" + String.join(" +", CONTROLLERS));
     }
 
     /**
      * KVM gives each VM a kernel thread for its interval timer, outside the VMM's group, and a guest can keep it busy.
-     * Their names don't tell whose they are, since every VMM is its namespace's process 1, so they share one small group.
+     * Their names don't tell whose they are, since every VMM is its namespace's process 1, so they share one small
+     * group.
      */
     public void confineTimerThreads() {
         for (String pid : enabled ? looseTimerThreads() : List.<String>of()) {
@@ -107,7 +112,7 @@ public final class Cgroups {
             return Optional.empty();
         }
         if (!Files.exists(parent())) {
-            // The server of another data folder took it away as it left.
+            // The server of another data folder removed the parent when it stopped.
             makeParent();
         }
         Path group = Files.createDirectory(parent().resolve(name));
@@ -128,7 +133,7 @@ public final class Cgroups {
                 Files.deleteIfExists(parent().resolve(name));
                 return;
             } catch (IOException e) {
-                if (tries == MOST_REMOVAL_TRIES) {
+                if (tries == MAX_REMOVAL_ATTEMPTS) {
                     throw FirepitException.couldNot("remove the cgroup " + name, e);
                 }
                 LockSupport.parkNanos(Duration.ofMillis(10).toNanos());

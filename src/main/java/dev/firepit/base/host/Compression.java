@@ -8,14 +8,17 @@ import org.apache.commons.compress.compressors.gzip.GzipCompressorInputStream;
 import org.apache.commons.compress.compressors.xz.XZCompressorInputStream;
 import org.tukaani.xz.XZInputStream;
 
-/** Tells gzip, bzip2 and xz by their first bytes. */
+/** Detects gzip, bzip2 and xz by their magic bytes, and decompresses them. */
 public final class Compression {
     private static final int MAGIC_BYTES = 8;
     private static final int XZ_MEMORY_KIB = 96 * 1024;
 
     private Compression() {}
 
-    /** The very stream that was given, at its beginning, if it isn't packed. It must support marks. */
+    /**
+     * Returns the decompressed content, or the same stream at its beginning if it isn't compressed. The stream must
+     * support marks.
+     */
     public static InputStream unpack(InputStream file) throws IOException {
         file.mark(MAGIC_BYTES);
         byte[] start = file.readNBytes(MAGIC_BYTES);

@@ -15,7 +15,7 @@ import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
-/** A process with its own session and process ids, which outlives the server and can be found by the next one. */
+/** A process in its own session and PID namespace, which outlives the server and can be found by the next one. */
 public final class ConfinedProcess {
     private static final Duration EXIT_DEADLINE = Duration.ofSeconds(60);
     private static final int RUNNING = -1;
@@ -72,7 +72,10 @@ public final class ConfinedProcess {
                 : Optional.empty();
     }
 
-    /** Whether the text is a whole {@link #fingerprint}. A part of one would pass for that of a process that has ended. */
+    /**
+     * Whether the text is a complete {@link #fingerprint}. A truncated one would match no process, and so make a
+     * running process look ended.
+     */
     public static boolean isFingerprint(String text) {
         return text.matches("\\d+ \\d+ [0-9a-f-]{36}");
     }
@@ -87,12 +90,12 @@ public final class ConfinedProcess {
                 .findFirst();
     }
 
-    private interface Test {
+    private interface Filter {
         boolean accepts(ConfinedProcess process) throws IOException;
     }
 
-    /** Tests after opening, so that the pid can't pass to another process in between. */
-    private static Optional<ConfinedProcess> open(int pid, Test test) {
+    /** Tests the process after opening its pidfd, so that the pid can't be reused by another process in between. */
+    private static Optional<ConfinedProcess> open(int pid, Filter filter) {
         NativeLibrary.load();
         int pidfd = Syscalls.openProcess(pid);
         if (pidfd < 0) {
@@ -100,7 +103,7 @@ public final class ConfinedProcess {
         }
         var process = new ConfinedProcess(pid, pidfd);
         try {
-            if (test.accepts(process) && process.isAlive()) {
+            if (filter.accepts(process) && process.isAlive()) {
                 return Optional.of(process);
             }
         } catch (IOException e) {
@@ -149,12 +152,15 @@ public final class ConfinedProcess {
         return isAlive() ? Optional.empty() : Optional.ofNullable(exit);
     }
 
-    /** Has the kernel end it before the host's own services when memory runs out. Of several, the largest goes. */
+    /**
+     * Makes the kernel's OOM killer choose this process before the host's own services. Among several such processes,
+     * it chooses the largest.
+     */
     public void offerToOomKiller() throws IOException {
         Files.writeString(Path.of("/proc/" + pid + "/oom_score_adj"), "1000");
     }
 
-    /** Kills it, waits until it is gone, and lets go of it. */
+    /** Kills the process, waits until it is gone, and closes its pidfd. */
     public void kill() {
         try {
             pidfd.use(Syscalls::kill);

@@ -39,7 +39,7 @@ public record DataFolder(Path root) {
         return root.resolve("catalog.db");
     }
 
-    /** The catalog as it was before a migration, for as long as the version that migrated it has yet to prove itself. */
+    /** The copy of the catalog from before a migration, which is kept until the new version has shown that it works. */
     public Path catalogBeforeUpgrade() {
         return root.resolve("catalog.before-upgrade.db");
     }
@@ -49,7 +49,7 @@ public record DataFolder(Path root) {
         return root.resolve("catalog.db.moved");
     }
 
-    /** Says which host of which fleet this is. */
+    /** The file that identifies this host and its fleet. */
     public Path fleetIdentity() {
         return root.resolve("fleet.json");
     }
@@ -92,7 +92,10 @@ public record DataFolder(Path root) {
         return root.resolve("build-files");
     }
 
-    /** For whoever fills {@link #buildFiles}: throws while the catalog and the store can still go on. */
+    /**
+     * Throws if the folder's disk is nearly full. Code that fills {@link #buildFiles} calls it, so that it stops while
+     * the catalog and the store still have space.
+     */
     public static void requireRoom(Path folder) throws IOException {
         if (folder.toFile().getUsableSpace() < 512 << 20) {
             throw new IOException("No space left on device");
@@ -109,7 +112,7 @@ public record DataFolder(Path root) {
         return root.resolve("format");
     }
 
-    /** There from before a restore writes anything until all of it is on the disk. */
+    /** A marker that exists from before a restore writes anything until all of it is on the disk. */
     public Path restoreMark() {
         return root.resolve("restore.unfinished");
     }
@@ -165,7 +168,7 @@ public record DataFolder(Path root) {
         return existing.toRealPath().startsWith(root.toRealPath());
     }
 
-    /** Something that an empty data folder wouldn't hold. Locks and a store with nothing in it don't count. */
+    /** Returns any entry that shows that the data folder is not empty. Lock files and an empty store don't count. */
     public Optional<Path> anyContent() {
         return HostFiles.list(root).stream()
                 .filter(path -> !path.endsWith("lost+found") && LOCKS.stream().noneMatch(path::endsWith))
@@ -190,7 +193,10 @@ public record DataFolder(Path root) {
         List.of("", "-wal", "-shm").forEach(suffix -> HostFiles.deleteEntry(Path.of(catalog() + suffix)));
     }
 
-    /** Deletes what Firepit put here, and the folder itself if that was all: it may be somebody's home. */
+    /**
+     * Deletes the files that Firepit made, and then the folder if it is empty. It may also hold other files, as a home
+     * folder does.
+     */
     public void purge() {
         HostFiles.deleteDeepTree(buildFiles());
         HostFiles.deleteMountPoint(backupMountPoint());

@@ -28,7 +28,7 @@ public final class DiskUsage {
             }
             String report = Subprocess.runSlow("btrfs", "filesystem", "du", "--summarize", "--raw", links);
             String[] columns = report.lines().toList().getLast().strip().split("\\s+", -1);
-            // What only one file has, and what is shared.
+            // The sum of the exclusive bytes and the shared bytes.
             return Long.parseLong(columns[1]) + Long.parseLong(columns[2]);
         } catch (IOException e) {
             throw FirepitException.couldNot("measure the store", e);

@@ -4,7 +4,10 @@ import java.io.IOException;
 import java.nio.channels.ClosedChannelException;
 import java.nio.file.Path;
 
-/** An open file descriptor. Its number is only lent under its lock, so a close can't redirect a call in flight. */
+/**
+ * An open file descriptor. Its number is used under a lock, so that a close can't make a call in progress act on a
+ * reused number.
+ */
 public final class FileHandle implements AutoCloseable {
     static final int READ = 0;
     static final int WRITE = 01;
@@ -28,10 +31,10 @@ public final class FileHandle implements AutoCloseable {
 
     static FileHandle open(Path path, int flags) throws IOException {
         NativeLibrary.load();
-        return new FileHandle(Syscalls.check(Syscalls.open(Syscalls.terminated(path), flags, 0600), path));
+        return new FileHandle(Syscalls.check(Syscalls.open(Syscalls.nulTerminated(path), flags, 0600), path));
     }
 
-    /** Holds on to whatever is at the path now, without following a link or opening a device. */
+    /** Opens whatever is at the path with {@code O_PATH}, without following a link or opening a device. */
     public static FileHandle pin(Path path) throws IOException {
         return open(path, PATH_ONLY | NO_FOLLOW);
     }
@@ -43,7 +46,7 @@ public final class FileHandle implements AutoCloseable {
     /** Opens a named pipe, made if missing, so that neither reading nor writing ever blocks or sees its end. */
     public static FileHandle openFifo(Path path) throws IOException {
         NativeLibrary.load();
-        Syscalls.makeFifo(Syscalls.terminated(path));
+        Syscalls.makeFifo(Syscalls.nulTerminated(path));
         return open(path, READ_WRITE | NON_BLOCKING | NO_FOLLOW);
     }
 
@@ -61,7 +64,7 @@ public final class FileHandle implements AutoCloseable {
         return call.with(number());
     }
 
-    /** For a descriptor that no other thread can close. */
+    /** Returns the raw number, which is safe to use only if no other thread can close the descriptor. */
     synchronized int number() throws IOException {
         if (fd < 0) {
             throw new ClosedChannelException();

@@ -8,17 +8,20 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** What is really free on btrfs. Its statfs goes on counting as free what writes in the page cache have been promised. */
+/**
+ * Measures the space that is really free on btrfs. Its {@code statfs} still counts as free the space that is reserved
+ * for writes in the page cache, so that is subtracted.
+ */
 final class FreeSpace {
     private final Path folder;
-    private final List<Path> promises;
+    private final List<Path> reservationFiles;
 
     FreeSpace(Path folder) throws IOException {
         this.folder = folder;
         Path device = Path.of(Files.getFileStore(folder).name());
         String name = String.valueOf((Files.exists(device) ? device.toRealPath() : device).getFileName());
         // A container may have no sysfs, and then has only statfs to go by.
-        promises = HostFiles.list(Path.of("/sys/fs/btrfs")).stream()
+        reservationFiles = HostFiles.list(Path.of("/sys/fs/btrfs")).stream()
                 .filter(volume -> Files.exists(volume.resolve("devices").resolve(name), LinkOption.NOFOLLOW_LINKS))
                 .flatMap(volume ->
                         Stream.of("bytes_may_use", "bytes_reserved").map(volume.resolve("allocation/data")::resolve))
@@ -27,12 +30,12 @@ final class FreeSpace {
 
     long bytes() {
         try {
-            // In the order in which bytes move, so that none is missed on its way.
-            long promised = 0;
-            for (Path file : promises) {
-                promised += Long.parseLong(Files.readAllLines(file).getFirst().strip());
+            // Read the counters in the order in which bytes move through them, so that none is missed in between.
+            long reserved = 0;
+            for (Path file : reservationFiles) {
+                reserved += Long.parseLong(Files.readAllLines(file).getFirst().strip());
             }
-            return Math.max(0, folder.toFile().getUsableSpace() - promised);
+            return Math.max(0, folder.toFile().getUsableSpace() - reserved);
         } catch (IOException e) {
             throw FirepitException.couldNot("measure the store", e);
         }

@@ -27,7 +27,7 @@ import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
 
-/** Steps on the host's files that {@link Files} lacks. */
+/** Operations on the host's files that {@link Files} lacks. */
 public final class HostFiles {
     /** The kernel cuts a longer request short. */
     private static final long READ_AHEAD_STEP = 2 << 20;
@@ -64,7 +64,7 @@ public final class HostFiles {
         }
     }
 
-    /** The stretches of a sparse file that aren't holes. */
+    /** Returns the ranges of a sparse file that aren't holes. */
     public static List<ByteRange> dataRanges(Path file) throws IOException {
         var ranges = new ArrayList<ByteRange>();
         try (var source = FileHandle.open(file, READ | NO_FOLLOW | NON_BLOCKING)) {
@@ -171,7 +171,10 @@ public final class HostFiles {
         deleteEntry(path);
     }
 
-    /** Like {@link #deleteTree}, for a stranger's files: they may nest without end, and have names in no encoding. */
+    /**
+     * Like {@link #deleteTree}, for untrusted files, which may be nested to any depth and have names in no valid
+     * encoding.
+     */
     public static void deleteDeepTree(Path path) {
         if (Files.exists(path, NOFOLLOW_LINKS)) {
             Subprocess.runSlow("rm", "--recursive", "--force", "--one-file-system", "--", path);
@@ -187,7 +190,9 @@ public final class HostFiles {
         }
     }
 
-    /** Deletes an empty folder, if it exists. What is mounted there is detached, and lasts while something has it open. */
+    /**
+     * Deletes an empty folder, if it exists. What is mounted there is detached, and lasts while something has it open.
+     */
     public static void deleteMountPoint(Path folder) {
         try {
             Files.deleteIfExists(folder);

@@ -12,7 +12,7 @@ import java.util.Set;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Collectors;
 
-/** Readings of the machine, from {@code /proc}. */
+/** Reads facts about the host and its processes from {@code /proc}. */
 public final class HostInfo {
     private HostInfo() {}
 
@@ -28,37 +28,37 @@ public final class HostInfo {
         return memoryMib("MemAvailable");
     }
 
-    /** The memory that a process has written, and so holds alone. */
-    public static long writtenBytes(int pid) {
-        return figure(field("/proc/" + pid + "/status", "RssAnon")) * 1024;
+    /** Returns a process's resident anonymous memory: the pages that it has written, and so shares with no other. */
+    public static long anonymousBytes(int pid) {
+        return parseNumber(field("/proc/" + pid + "/status", "RssAnon")) * 1024;
     }
 
     /** How far a process's resident memory has fallen from its highest. */
     public static long bytesBelowPeak(int pid) {
         String status = "/proc/" + pid + "/status";
-        return Math.max(0, figure(field(status, "VmHWM")) - figure(field(status, "VmRSS"))) * 1024;
+        return Math.max(0, parseNumber(field(status, "VmHWM")) - parseNumber(field(status, "VmRSS"))) * 1024;
     }
 
     /** A process's resident memory, with each shared page divided among those that map it. */
     public static long proportionalBytes(int pid) {
-        return figure(field("/proc/" + pid + "/smaps_rollup", "Pss")) * 1024;
+        return parseNumber(field("/proc/" + pid + "/smaps_rollup", "Pss")) * 1024;
     }
 
-    /** The scheduler's own count, for the threads that a process has now. */
+    /** Returns the CPU time that the scheduler has counted for a process's current threads. */
     public static long threadsCpuNanos(int pid) {
         return HostFiles.list(Path.of("/proc/" + pid + "/task")).stream()
                 .map(task -> read(task + "/schedstat").split(" ", -1)[0])
-                .mapToLong(HostInfo::figure)
+                .mapToLong(HostInfo::parseNumber)
                 .sum();
     }
 
     public static long ownThreads() {
-        return figure(field("/proc/self/status", "Threads"));
+        return parseNumber(field("/proc/self/status", "Threads"));
     }
 
     /** How much a process has written to files since it began. */
     public static long bytesWrittenToDisk(int pid) {
-        return figure(field("/proc/" + pid + "/io", "write_bytes"));
+        return parseNumber(field("/proc/" + pid + "/io", "write_bytes"));
     }
 
     /** The CPU time of all of a process's threads. */
@@ -85,7 +85,7 @@ public final class HostInfo {
                         field("/proc/cpuinfo", "model"));
     }
 
-    /** Goes by the CPU's flags: some machines have a {@code /dev/kvm} that opens and then can't run a kernel. */
+    /** Checks the CPU's flags, because some machines have a {@code /dev/kvm} that opens but can't run a kernel. */
     public static boolean hasHardwareVirtualisation() {
         Set<String> flags =
                 Arrays.stream(field("/proc/cpuinfo", "flags").split(" ", -1)).collect(Collectors.toSet());
@@ -130,14 +130,14 @@ public final class HostInfo {
 
     /** A figure of this process's memory, such as {@code VmRSS}. */
     public static double ownMemoryMib(String name) {
-        return figure(field("/proc/self/status", name)) / 1024.0;
+        return parseNumber(field("/proc/self/status", name)) / 1024.0;
     }
 
     private static long memoryMib(String name) {
-        return figure(field("/proc/meminfo", name)) / 1024;
+        return parseNumber(field("/proc/meminfo", name)) / 1024;
     }
 
-    private static long figure(String field) {
+    private static long parseNumber(String field) {
         return field.isEmpty() ? 0 : Long.parseLong(field.replace(" kB", ""));
     }
 

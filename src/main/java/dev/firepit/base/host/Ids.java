@@ -23,14 +23,17 @@ public final class Ids {
         return digits(millis, TIME_DIGITS) + digits(new SecureRandom().nextLong() >>> 1, RANDOM_DIGITS);
     }
 
-    /** For requests, which may come faster than one a millisecond. These sort only among themselves, and can be guessed. */
+    /**
+     * Makes an id for a request, of which there may be more than one a millisecond. These ids sort only among
+     * themselves, and can be guessed.
+     */
     public static String ofRequest() {
         long micros = LAST_MICROS.updateAndGet(last -> Math.max(last + 1, System.currentTimeMillis() * 1000));
         return digits(micros, MICROS_DIGITS)
                 + digits(ThreadLocalRandom.current().nextLong() >>> 1, LENGTH - MICROS_DIGITS);
     }
 
-    /** Sorts after the ids of the requests before this time. */
+    /** Returns a bound that sorts after the ids of all requests made before this time. */
     public static String ofRequestAt(Instant time) {
         return digits(Math.max(0, time.toEpochMilli()) * 1000, MICROS_DIGITS);
     }

@@ -5,9 +5,15 @@ import static dev.firepit.base.error.ErrorCode.HOST_FENCED;
 import dev.firepit.base.error.FirepitException;
 import java.time.Duration;
 
-/** This host's right to serve its sandboxes and let them out. A single host has it for good. No method blocks. */
+/**
+ * This host's right to serve its sandboxes and to pass their network traffic. On a single host it never expires. No
+ * method blocks.
+ */
 public final class Lease {
-    /** A moment by both clocks: the steady one stands still while a machine sleeps, and the other can be set back. */
+    /**
+     * A point in time on both clocks, because the monotonic clock stops while a machine sleeps and the wall clock can
+     * be set back.
+     */
     public record Moment(long nanos, long millis) {
         public static Moment now() {
             return new Moment(System.nanoTime(), System.currentTimeMillis());
@@ -22,15 +28,15 @@ public final class Lease {
         }
     }
 
-    private final boolean lapses;
+    private final boolean expires;
     private volatile Moment end = Moment.now();
 
-    public Lease(boolean lapses) {
-        this.lapses = lapses;
+    public Lease(boolean expires) {
+        this.expires = expires;
     }
 
     public boolean holds() {
-        return !lapses || !end.isPast();
+        return !expires || !end.isPast();
     }
 
     public void holdUntil(Moment moment) {

@@ -37,10 +37,11 @@ public final class NetNamespace implements AutoCloseable {
     /** Runs a host program inside, with a text as its input. */
     public String feed(String input, String program, String... arguments) throws IOException {
         var enter = Stream.of("nsenter", "--net=" + handle.path(), Subprocess.require(program));
-        return Subprocess.feed(input, Stream.concat(enter, Stream.of(arguments)).toArray());
+        return Subprocess.runWithInput(
+                input, Stream.concat(enter, Stream.of(arguments)).toArray());
     }
 
-    /** Names it to a host program, while this handle is open. */
+    /** Returns a path by which a host program can refer to the namespace, for as long as this handle is open. */
     public String path() throws IOException {
         return String.valueOf(handle.path());
     }
@@ -50,7 +51,7 @@ public final class NetNamespace implements AutoCloseable {
     }
 
     /** Lets an unprivileged user open the tap. */
-    public void giveTap(String name, int uid) throws IOException {
+    public void setTapOwner(String name, int uid) throws IOException {
         try (var tap = openTap(name)) {
             Syscalls.check(Syscalls.setTapOwner(tap.number(), uid), "tap " + name);
         }

@@ -9,14 +9,16 @@ import java.util.concurrent.Executors;
 import java.util.function.Consumer;
 import java.util.function.Function;
 
-/** Runs blocking steps side by side. Every step has ended when a call returns or throws the first failure. */
+/**
+ * Runs blocking steps in parallel. Every step has ended by the time that a call returns or throws the first failure.
+ */
 public final class Parallel {
     private Parallel() {}
 
-    public static <T, R> List<R> map(List<T> items, int atOnce, Function<T, R> step) {
+    public static <T, R> List<R> map(List<T> items, int concurrency, Function<T, R> step) {
         List<CompletableFuture<R>> results;
         try (var threads = Executors.newFixedThreadPool(
-                Math.max(1, atOnce), Thread.ofVirtual().factory())) {
+                Math.max(1, concurrency), Thread.ofVirtual().factory())) {
             results = items.stream()
                     .map(item -> CompletableFuture.supplyAsync(() -> step.apply(item), threads))
                     .toList();
@@ -28,14 +30,14 @@ public final class Parallel {
         }
     }
 
-    public static <T> void forEach(List<T> items, int atOnce, Consumer<T> step) {
-        map(items, atOnce, item -> {
+    public static <T> void forEach(List<T> items, int concurrency, Consumer<T> step) {
+        map(items, concurrency, item -> {
             step.accept(item);
             return item;
         });
     }
 
-    /** A step on files. */
+    /** A step that may fail with an I/O error. */
     public interface Step {
         void run() throws IOException;
     }

@@ -6,7 +6,10 @@ import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import org.jboss.logging.Logger;
 
-/** Repeats a step on a virtual thread of its own. Any failure is logged once, and the step is tried again. */
+/**
+ * Repeats a step on a virtual thread of its own. After a failure the step runs again as usual, and the same failure is
+ * not logged twice in a row.
+ */
 public final class PeriodicJob implements AutoCloseable {
     private static final Logger LOG = Logger.getLogger(PeriodicJob.class);
 
@@ -45,12 +48,12 @@ public final class PeriodicJob implements AutoCloseable {
         }
     }
 
-    /** Logs a failure that has no caller to go to; only an unforeseen one gets its stack trace. */
+    /** Logs a failure that no caller can receive. Only an unexpected exception is logged with its stack trace. */
     public static void report(String what, Throwable failure) {
         LOG.warnf(failure instanceof FirepitException ? null : failure, "%s: %s", what, failure.getMessage());
     }
 
-    /** Waits for a step that is under way. */
+    /** Stops the job, and waits for a step that is in progress. */
     @Override
     public void close() {
         stop.countDown();

@@ -6,11 +6,11 @@ import static java.util.Objects.requireNonNull;
 import dev.firepit.base.error.FirepitException;
 import java.io.IOException;
 
-/** Which Firepit this is. */
+/** Gives the version of this build of Firepit. */
 public final class ReleaseVersion {
     private ReleaseVersion() {}
 
-    /** What the build wrote into a resource. */
+    /** Reads the version from the resource that the build wrote. */
     public static String version() {
         try (var version = requireNonNull(ReleaseVersion.class.getResourceAsStream("/version.txt"))) {
             return new String(version.readAllBytes(), UTF_8).strip();

@@ -9,7 +9,7 @@ import java.nio.file.Files;
 import java.util.Map;
 import java.util.Optional;
 
-/** How the server of a data folder tells local clients where it listens. */
+/** The address that a data folder's server writes into that folder, so that local clients can find it. */
 public record ServerAddress(ProcessHandle process, URI url) {
     public static void publish(DataFolder data, URI url) {
         try {
@@ -42,7 +42,10 @@ public record ServerAddress(ProcessHandle process, URI url) {
         return health(url) == HttpURLConnection.HTTP_OK;
     }
 
-    /** Whether it says anything in that time. A fleet's host that is fenced says 503, and a restart wouldn't help it. */
+    /**
+     * Whether the server responds at all within seconds. A fenced host of a fleet responds with 503, and a restart
+     * wouldn't help it.
+     */
     public static boolean answers(URI url) {
         return health(url) > 0;
     }

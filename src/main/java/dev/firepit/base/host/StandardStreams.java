@@ -14,7 +14,7 @@ import java.util.Objects;
 public final class StandardStreams {
     private static final int EPIPE = 32;
 
-    /** Nobody reads the stream any more, as after {@code | head -1}. */
+    /** Thrown on a broken pipe: nobody reads the stream any more, as after {@code | head -1}. */
     public static final class ReaderLeft extends RuntimeException {
         private static final long serialVersionUID = 1;
     }
@@ -24,7 +24,8 @@ public final class StandardStreams {
     /** False after {@code <&-}. Ask before opening any file or socket, which would take the free number. */
     public static boolean isInputOpen() {
         var input = Path.of("/proc/self/fd/0");
-        // On the JVM, the first file that stays open is its own.
+        // On the JVM, a closed standard input is replaced by the JVM's own modules file, which is the first to stay
+        // open.
         var jvmClasses = Path.of(System.getProperty("java.home", "/"), "lib/modules");
         try {
             return Files.exists(input) && !(Files.isRegularFile(jvmClasses) && Files.isSameFile(input, jvmClasses));

@@ -18,26 +18,29 @@ import java.util.stream.Stream;
 /** The btrfs folder for snapshots and disks: part of the data folder if that is on btrfs, else a loop file there. */
 public final class Store {
     private static final long MIB = 1 << 20;
-    private static final long SMALLEST_STEP = 256 * MIB;
+    private static final long MIN_GROWTH_BYTES = 256 * MIB;
 
-    /** Left on the disk under the loop file, so that the catalog can record a delete when the store is full. */
-    private static final long CATALOG_ROOM = 256 * MIB;
+    /**
+     * The space that is left free on the disk that holds the loop file, so that the catalog can record a delete when
+     * the store is full.
+     */
+    private static final long CATALOG_RESERVE_BYTES = 256 * MIB;
 
     private final DataFolder data;
     private final long step;
-    private final long largest;
+    private final long maxBytes;
     private final FreeSpace free;
-    private final boolean looped;
+    private final boolean usesLoopFile;
     private final long floor;
-    private final ReentrantLock growing = new ReentrantLock();
+    private final ReentrantLock growLock = new ReentrantLock();
 
-    private Store(DataFolder data, long step, long largest, long floor) throws IOException {
+    private Store(DataFolder data, long step, long maxBytes, long floor) throws IOException {
         this.floor = floor;
-        this.largest = largest;
+        this.maxBytes = maxBytes;
         this.data = data;
         this.step = step;
         this.free = new FreeSpace(data.store());
-        this.looped = Files.exists(data.loopFile());
+        this.usesLoopFile = Files.exists(data.loopFile());
     }
 
     public static Store open(Settings settings) {
@@ -98,13 +101,13 @@ public final class Store {
 
     private static void tuneLoop(DataFolder data) {
         try {
-            // One that was copied may have holes.
+            // A loop file that was copied may have holes.
             HostFiles.preallocate(data.loopFile(), Files.size(data.loopFile()));
         } catch (IOException e) {
             // The disk is full, and only a server that is up can make room.
         }
-        // A growth may have been cut short.
-        fillLoopFile(data);
+        // A crash may have interrupted an earlier resize.
+        resizeToLoopFile(data);
         try {
             Subprocess.run("losetup", "--direct-io=on", device(data));
         } catch (FirepitException e) {
@@ -141,7 +144,7 @@ public final class Store {
         return Subprocess.run("losetup", "--noheadings", "--output", "NAME", "--associated", data.loopFile());
     }
 
-    private static void fillLoopFile(DataFolder data) {
+    private static void resizeToLoopFile(DataFolder data) {
         Subprocess.run("losetup", "--set-capacity", device(data));
         Subprocess.runSlow("btrfs", "filesystem", "resize", "max", data.store());
     }
@@ -169,7 +172,7 @@ public final class Store {
         return sizes;
     }
 
-    /** Whether less than half a step is free, with no way to grow. */
+    /** Whether less than half of a growth step is free, and the store can't grow. */
     public boolean isShort() {
         return grow(0) < step / 2;
     }
@@ -184,14 +187,14 @@ public final class Store {
         return freeBytes() >= bytes || grow(bytes) >= bytes;
     }
 
-    /** Even once it has grown as far as it can. */
+    /** Whether less than the floor is free, even after the store has grown as far as it can. */
     public boolean isBelowFloor() {
         return !hasFree(floor);
     }
 
     /** Refuses new work while the store is below its floor, or the catalog's disk is nearly full. */
     public void requireHeadroom() {
-        if (data.root().toFile().getUsableSpace() < Ballast.LEAST_FREE) {
+        if (data.root().toFile().getUsableSpace() < Ballast.MIN_FREE_BYTES) {
             throw new FirepitException(
                             STORE_FULL,
                             "the disk of %s, which holds the catalog, is nearly full; free space there"
@@ -207,7 +210,7 @@ public final class Store {
         }
     }
 
-    /** Without growing. */
+    /** Returns the space that is free without growing the store. */
     public long freeBytes() {
         return free.bytes();
     }
@@ -216,7 +219,7 @@ public final class Store {
         return data.store().toFile().getTotalSpace();
     }
 
-    /** Makes sure that this much can be written. */
+    /** Makes sure that this many bytes can be written, by growing the store if necessary, or else throws. */
     public void makeRoom(long bytes) {
         long free = grow(bytes);
         if (free < bytes) {
@@ -228,27 +231,28 @@ public final class Store {
     }
 
     /**
-     * Grows the loop file, as far as the disk under it allows, until this much is free and a step more, for guests
-     * that write unannounced. Returns what is free.
+     * Grows the loop file, as far as the disk under it allows, until this many bytes are free, plus one step for the
+     * writes of running guests. Returns the free bytes.
      */
     public long grow(long bytes) {
-        growing.lock();
+        growLock.lock();
         try {
             long missing = bytes + step - freeBytes();
-            if (looped && missing > 0) {
+            if (usesLoopFile && missing > 0) {
                 long spare = Math.min(
-                        data.root().toFile().getUsableSpace() - CATALOG_ROOM, largest - Files.size(data.loopFile()));
+                        data.root().toFile().getUsableSpace() - CATALOG_RESERVE_BYTES,
+                        maxBytes - Files.size(data.loopFile()));
                 long growth = Math.min(Math.max(missing, step), spare) / MIB * MIB;
-                if (growth >= Math.min(SMALLEST_STEP, step)) {
+                if (growth >= Math.min(MIN_GROWTH_BYTES, step)) {
                     HostFiles.preallocate(data.loopFile(), Files.size(data.loopFile()) + growth);
-                    fillLoopFile(data);
+                    resizeToLoopFile(data);
                 }
             }
             return freeBytes();
         } catch (IOException e) {
             throw FirepitException.couldNot("grow the store", e);
         } finally {
-            growing.unlock();
+            growLock.unlock();
         }
     }
 }

@@ -15,7 +15,10 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 
-/** JSON for what the host keeps and for talking to VMMs. Unknown fields are skipped, so that formats can grow. */
+/**
+ * Reads and writes the JSON that the host stores or exchanges with VMMs. Unknown fields are skipped, so that formats
+ * can grow.
+ */
 public final class StoredJson {
     public static final ObjectMapper MAPPER = JsonMapper.builder()
             .disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES)

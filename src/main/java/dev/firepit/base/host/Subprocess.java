@@ -23,10 +23,10 @@ import java.util.concurrent.TimeoutException;
 public final class Subprocess {
     public static final String SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
-    /** Both are generous, since a loaded host must not look like a hung one. */
-    private static final Duration QUICK = Duration.ofMinutes(2);
+    /** Both timeouts are generous, because a loaded host must not look like a hung one. */
+    private static final Duration QUICK_TIMEOUT = Duration.ofMinutes(2);
 
-    private static final Duration SLOW = Duration.ofMinutes(30);
+    private static final Duration SLOW_TIMEOUT = Duration.ofMinutes(30);
 
     private Subprocess() {}
 
@@ -49,24 +49,24 @@ public final class Subprocess {
 
     /** Returns the program's output, or throws with it. */
     public static String run(Object... argv) {
-        return runWithin(QUICK, "", argv);
+        return runWithin(QUICK_TIMEOUT, "", argv);
     }
 
     /** Like {@link #run}, for a program whose time grows with the amount of data, or that waits for a disk. */
     public static String runSlow(Object... argv) {
-        return runWithin(SLOW, "", argv);
+        return runWithin(SLOW_TIMEOUT, "", argv);
     }
 
     /** Like {@link #run}, with a small text as the program's input. */
-    public static String feed(String input, Object... argv) {
-        return runWithin(QUICK, input, argv);
+    public static String runWithInput(String input, Object... argv) {
+        return runWithin(QUICK_TIMEOUT, input, argv);
     }
 
     static String runWithin(Duration deadline, String input, Object... argv) {
-        String[] words = Arrays.stream(argv).map(String::valueOf).toArray(String[]::new);
-        String shown = String.join(" ", words);
-        words[0] = require(words[0]).toString();
-        var builder = new ProcessBuilder(List.of(words)).redirectErrorStream(true);
+        String[] command = Arrays.stream(argv).map(String::valueOf).toArray(String[]::new);
+        String shown = String.join(" ", command);
+        command[0] = require(command[0]).toString();
+        var builder = new ProcessBuilder(List.of(command)).redirectErrorStream(true);
         builder.environment().put("LC_ALL", "C");
         Process process;
         try {

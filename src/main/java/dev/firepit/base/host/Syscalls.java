@@ -7,8 +7,9 @@ import java.nio.channels.SelectableChannel;
 import java.nio.file.Path;
 
 /**
- * The calls in {@code src/main/c/host}. Each returns {@code -errno} on failure, which {@link #check} words. Call
- * {@link NativeLibrary#load} first, or hold a {@link FileHandle}, which proves that someone did.
+ * The JNI calls in {@code src/main/c/host}. Each returns {@code -errno} on failure, which {@link #check} turns into an
+ * exception. Call {@link NativeLibrary#load} first, unless you hold a {@link FileHandle}, which proves that the library
+ * is loaded.
  */
 final class Syscalls {
     private Syscalls() {}
@@ -45,8 +46,7 @@ final class Syscalls {
 
     static native long peekDestination(SelectableChannel channel);
 
-    static native long spawn(
-            byte[] words, int count, int folder, int namespace, int cgroup, int uid, int[] descriptors);
+    static native long spawn(byte[] argv, int count, int folder, int namespace, int cgroup, int uid, int[] descriptors);
 
     static native int sendDatagram(byte[] path, byte[] message);
 
@@ -71,7 +71,7 @@ final class Syscalls {
         return result;
     }
 
-    static byte[] terminated(Path path) {
+    static byte[] nulTerminated(Path path) {
         return (path + "\0").getBytes(UTF_8);
     }
 }

@@ -11,13 +11,16 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Optional;
 
-/** What the server tells systemd, and what the command line asks of it. Without systemd, none of it does anything. */
+/**
+ * Sends the server's notifications to systemd, and starts the service for the command line. On a host without systemd,
+ * notifications do nothing.
+ */
 public final class Systemd {
     private static final String UNIT = "firepit.service";
 
     private Systemd() {}
 
-    /** Whether this process is the service's. */
+    /** Whether systemd started this process as the service. */
     public static boolean supervises() {
         return System.getenv("NOTIFY_SOCKET") != null;
     }

@@ -2,44 +2,47 @@ package dev.firepit.base.host;
 
 import java.time.Duration;
 
-/** A rate with room for a burst. Spending may run into debt, which takes time to pay off. Not thread-safe. */
+/**
+ * A token bucket, which limits a rate and allows a burst. Its balance may become negative, and then takes time to
+ * refill. It is not thread-safe.
+ */
 public final class TokenBucket {
     private final double perNano;
-    private final double most;
-    private double saved;
-    private long countedAt = System.nanoTime();
+    private final double capacity;
+    private double tokens;
+    private long refilledAt = System.nanoTime();
 
     public TokenBucket(double perSecond, Duration burst) {
         perNano = perSecond / 1e9;
-        most = perNano * (double) burst.toNanos();
-        saved = most;
+        capacity = perNano * (double) burst.toNanos();
+        tokens = capacity;
     }
 
-    /** Spends only if there is no debt. */
+    /** Spends the amount unless the balance is negative, and returns whether it did. */
     public boolean trySpend(long amount) {
-        boolean solvent = nanosInDebt() == 0;
-        if (solvent) {
+        boolean available = nanosInDebt() == 0;
+        if (available) {
             spend(amount);
         }
-        return solvent;
+        return available;
     }
 
     public void spend(long amount) {
-        saved -= (double) amount;
+        tokens -= (double) amount;
     }
 
     public long nanosInDebt() {
         long now = System.nanoTime();
-        saved = Math.min(most, saved + (double) (now - countedAt) * perNano);
-        countedAt = now;
-        return saved >= 0 ? 0 : (long) Math.ceil(-saved / perNano);
+        tokens = Math.min(capacity, tokens + (double) (now - refilledAt) * perNano);
+        refilledAt = now;
+        return tokens >= 0 ? 0 : (long) Math.ceil(-tokens / perNano);
     }
 
     /** Spends all of the amount, or else none and says how long until there is that much. */
     public Duration spendOrWait(long amount) {
         nanosInDebt();
-        // The rate times the burst may fall short of a whole number by a rounding.
-        double missing = (double) amount - saved - 1e-6;
+        // The capacity, which is the rate times the burst, may fall just short of a whole number because of rounding.
+        double missing = (double) amount - tokens - 1e-6;
         if (missing > 0) {
             return Duration.ofNanos((long) Math.ceil(missing / perNano));
         }

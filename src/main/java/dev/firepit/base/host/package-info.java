@@ -1,6 +1,6 @@
 /**
- * The host's own resources: processes, namespaces, cgroups, mounts and probes. All native calls and all host
- * commands go through here. It knows nothing of sandboxes.
+ * Gives access to the host's own resources: files, processes, namespaces, cgroups and mounts. All native calls and all
+ * short host commands go through this package. It knows nothing of sandboxes.
  */
 @NullMarked
 package dev.firepit.base.host;

@@ -6,10 +6,10 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Something that a guest tries to do. It has a name, an address or both.
+ * A DNS lookup, connection or HTTP request that a guest attempts. It has a name, an address or both.
  *
  * @param name the host that the guest named
- * @param address where it sent its packets, unless that was an address that the gateway made up
+ * @param address where it sent its packets, unless that was a virtual address from the gateway's DNS
  * @param port 0 for any
  * @param methods a request's method, then those that its headers ask a server to use instead
  */
@@ -26,9 +26,9 @@ public record ConnectionAttempt(
         /** A stream that is neither TLS nor HTTP. */
         TCP,
         UDP,
-        /** TLS that is passed through unread. */
+        /** TLS that is passed through without being decrypted. */
         TLS,
-        /** One request, plain or inside TLS that the gateway ends. */
+        /** One HTTP request, either plain or inside TLS that the gateway terminates. */
         HTTP
     }
 
@@ -49,7 +49,7 @@ public record ConnectionAttempt(
         return requireNonNull(name != null ? name : address);
     }
 
-    /** Where servers are known to tell sites apart by what a client says. */
+    /** Whether the port is one on which servers commonly choose the site by the name that the client sends. */
     public boolean isOnWebPort() {
         return port == 80 || port == 443;
     }

@@ -5,9 +5,9 @@ import java.util.Locale;
 import java.util.Optional;
 import java.util.regex.Pattern;
 
-/** A DNS name or an IPv4 address, in its one spelling. */
+/** A DNS name or an IPv4 address, in its canonical form. */
 public record HostName(String text, boolean isAddress) {
-    private static final int LONGEST_NAME = 253;
+    private static final int MAX_NAME_LENGTH = 253;
     private static final String OCTET = "(25[0-5]|2[0-4]\\d|1\\d\\d|[1-9]?\\d)";
     private static final Pattern ADDRESS = Pattern.compile(OCTET + "(\\." + OCTET + "){3}");
 
@@ -21,7 +21,7 @@ public record HostName(String text, boolean isAddress) {
         if (ADDRESS.matcher(text).matches()) {
             return Optional.of(new HostName(text, true));
         }
-        return text.length() <= LONGEST_NAME && NAME.matcher(text).matches()
+        return text.length() <= MAX_NAME_LENGTH && NAME.matcher(text).matches()
                 ? Optional.of(new HostName(text.toLowerCase(Locale.ROOT), false))
                 : Optional.empty();
     }

@@ -1,6 +1,6 @@
 package dev.firepit.base.rule;
 
-/** The hosts that a rule is about. */
+/** The hosts that a rule applies to. */
 public sealed interface HostPattern {
     /** Every name and address. */
     record Any() implements HostPattern {}

@@ -5,8 +5,9 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * A request's path, as servers might read it. They differ on escapes, case, backslashes and dot segments, so a path
- * is surely under a prefix only by the strictest reading, and possibly under it by the loosest.
+ * A request's path, with the different ways in which servers might read it. Servers differ on escapes, case,
+ * backslashes and dot segments. So a path is certainly under a prefix only if the strictest reading says so, and
+ * possibly under it if the loosest does.
  */
 public final class RequestPath {
     private static final Pattern ESCAPE = Pattern.compile("%([0-9a-fA-F]{2})");
@@ -15,10 +16,10 @@ public final class RequestPath {
     private static final Pattern SLASHES = Pattern.compile("[/\\\\]+");
 
     /** A dot segment, a control character, an overlong UTF-8 character or a {@code %u} escape. */
-    private static final Pattern TRICK =
+    private static final Pattern AMBIGUOUS =
             Pattern.compile("/\\.\\.? *([/;?#]|$)|[\\x00-\\x1f\\xc0\\xc1]|%u\\p{XDigit}{4}");
 
-    private static final int MOST_DECODINGS = 3;
+    private static final int MAX_DECODINGS = 3;
 
     private final String text;
 
@@ -43,10 +44,10 @@ public final class RequestPath {
 
     boolean isAmbiguous() {
         String decoded = decoded(text);
-        return ESCAPE.matcher(decoded).find() || TRICK.matcher(decoded).find();
+        return ESCAPE.matcher(decoded).find() || AMBIGUOUS.matcher(decoded).find();
     }
 
-    /** Changes only what can't change the meaning. */
+    /** Normalizes escapes in ways that can't change the path's meaning. */
     static String strict(String path) {
         return ESCAPE.matcher(path).replaceAll(escape -> {
             String character = Character.toString(Integer.parseInt(escape.group(1), 16));
@@ -63,7 +64,7 @@ public final class RequestPath {
 
     private static String decoded(String path) {
         String decoded = path;
-        for (int i = 0; i < MOST_DECODINGS; i++) {
+        for (int i = 0; i < MAX_DECODINGS; i++) {
             decoded = ESCAPE.matcher(decoded)
                     .replaceAll(escape ->
                             Matcher.quoteReplacement(Character.toString(Integer.parseInt(escape.group(1), 16))));

@@ -4,7 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import java.util.List;
 
-/** One rule. No ports, no methods or an empty path means any. */
+/** One network rule. Empty ports, empty methods or an empty path match any port, method or path. */
 public record Rule(HostPattern hosts, List<Ports> ports, List<String> methods, String path, boolean passthrough) {
     record Ports(int first, int last) {
         String text() {
@@ -12,7 +12,7 @@ public record Rule(HostPattern hosts, List<Ports> ports, List<String> methods, S
         }
     }
 
-    /** Reads a rule as people type it, or refuses it as a fault in {@code field}. */
+    /** Parses a rule as a user types it, or refuses it as an error in {@code field}. */
     public static Rule parse(String field, String typed) {
         return new RuleParser(field, typed).parse();
     }
@@ -21,7 +21,7 @@ public record Rule(HostPattern hosts, List<Ports> ports, List<String> methods, S
         return hosts instanceof HostPattern.Any;
     }
 
-    /** Whether it needs to see requests. */
+    /** Whether it has methods or a path, which can be checked only in HTTP requests. */
     public boolean isForRequests() {
         return !methods.isEmpty() || !path.isEmpty();
     }
@@ -33,28 +33,28 @@ public record Rule(HostPattern hosts, List<Ports> ports, List<String> methods, S
                 && !passthrough;
     }
 
-    /** As an allow rule for the attempt's host: whether it surely covers the attempt. */
+    /** Evaluates this as an allow rule for the attempt's host, and returns whether it certainly matches the attempt. */
     public boolean admits(ConnectionAttempt attempt) {
         if (!hasPort(attempt.port())) {
             return false;
         }
-        RequestPath asked = attempt.path();
-        if (asked == null) {
+        RequestPath requestPath = attempt.path();
+        if (requestPath == null) {
             return attempt.kind() == ConnectionAttempt.Kind.CONTACT || !isForRequests();
         }
         return (methods.isEmpty() || methods.containsAll(attempt.methods()))
-                && (path.isEmpty() || asked.isSurelyUnder(path));
+                && (path.isEmpty() || requestPath.isSurelyUnder(path));
     }
 
-    /** As a deny rule for the attempt's host: whether it possibly covers the attempt. */
+    /** Evaluates this as a deny rule for the attempt's host, and returns whether it might match the attempt. */
     public boolean forbids(ConnectionAttempt attempt) {
         if (attempt.port() == 0 ? !ports.isEmpty() : !hasPort(attempt.port())) {
             return false;
         }
-        RequestPath asked = attempt.path();
-        if (asked != null) {
+        RequestPath requestPath = attempt.path();
+        if (requestPath != null) {
             return (methods.isEmpty() || attempt.methods().stream().anyMatch(methods::contains))
-                    && (path.isEmpty() || asked.isPossiblyUnder(path));
+                    && (path.isEmpty() || requestPath.isPossiblyUnder(path));
         }
         return !isForRequests()
                 || switch (attempt.kind()) {
@@ -71,14 +71,14 @@ public record Rule(HostPattern hosts, List<Ports> ports, List<String> methods, S
                 || ports.stream().anyMatch(range -> range.first <= port && port <= range.last);
     }
 
-    /** The clean form, which reads back as the same rule. */
+    /** Returns the canonical form, which parses as the same rule. */
     public String text() {
         var text = new StringBuilder(passthrough ? RuleParser.PASSTHROUGH + " " : "");
         text.append(methods.isEmpty() ? "" : String.join(",", methods) + " ").append(hosts.text());
         if (!ports.isEmpty()) {
             text.append(':').append(ports.stream().map(Ports::text).collect(joining(",")));
         } else if (hosts instanceof HostPattern.Range range && range.length() == 32 && path.matches("/\\d.*")) {
-            // Or the path would read as a range's length.
+            // Without this, the path would be parsed as a range's prefix length.
             text.append("/32");
         }
         return text.append(path).toString();

@@ -13,7 +13,7 @@ import java.util.function.Predicate;
 
 /** A list of rules, indexed by host so that a look-up costs the same however long it is. */
 public final class RuleIndex {
-    private static final int MOST = 4096;
+    private static final int MAX_RULES = 4096;
 
     private final List<Rule> all;
     private final Map<HostPattern, List<Rule>> byHosts = new HashMap<>();
@@ -30,8 +30,8 @@ public final class RuleIndex {
     }
 
     public static RuleIndex parse(String field, List<String> typed) {
-        if (typed.size() > MOST) {
-            throw FirepitException.invalid(field, "may hold %d rules at most; join some with *.".formatted(MOST));
+        if (typed.size() > MAX_RULES) {
+            throw FirepitException.invalid(field, "may hold %d rules at most; join some with *.".formatted(MAX_RULES));
         }
         var rules = new ArrayList<Rule>();
         for (String text : typed) {
@@ -40,7 +40,7 @@ public final class RuleIndex {
         return new RuleIndex(rules);
     }
 
-    /** For a list in which {@code passthrough} would mean nothing. */
+    /** Parses a list in which {@code passthrough} has no meaning, and refuses a rule that uses it. */
     public static RuleIndex parseWithoutPassthrough(String field, List<String> typed) {
         RuleIndex rules = parse(field, typed);
         for (Rule rule : rules.all) {

@@ -16,8 +16,8 @@ import java.util.regex.Pattern;
 final class RuleParser {
     static final String PASSTHROUGH = "passthrough";
 
-    private static final int LONGEST = 1024;
-    private static final String FORM = "write one such as example.com, *.example.com:443, 203.0.113.0/24,"
+    private static final int MAX_LENGTH = 1024;
+    private static final String SYNTAX_HINT = "write one such as example.com, *.example.com:443, 203.0.113.0/24,"
             + " 'GET,POST example.com/v1', or * for the public internet";
     private static final Set<String> METHODS = Set.of(
             "GET",
@@ -45,7 +45,7 @@ final class RuleParser {
             Pattern.compile("(?<host>[\\d.]+)(?<length>/\\d+)(:(?<ports>[^/]*))?(?<path>/.*)?");
 
     /** The two standards for international names map these to different sites. */
-    private static final Pattern DISPUTED = Pattern.compile("[\\u00df\\u1e9e\\u03c2\\u200c\\u200d]");
+    private static final Pattern IDNA_DEVIATIONS = Pattern.compile("[\\u00df\\u1e9e\\u03c2\\u200c\\u200d]");
 
     private final String field;
     private final String typed;
@@ -56,11 +56,11 @@ final class RuleParser {
     }
 
     Rule parse() {
-        if (typed.length() > LONGEST) {
-            throw FirepitException.invalid(field, "a rule may have %d characters at most".formatted(LONGEST));
+        if (typed.length() > MAX_LENGTH) {
+            throw FirepitException.invalid(field, "a rule may have %d characters at most".formatted(MAX_LENGTH));
         }
-        String tidy = typed.replaceAll("[\\s\\h\\ufeff]+", " ").replaceAll(" ?, ?", ",");
-        var words = new ArrayList<>(List.of(tidy.strip().split(" ", -1)));
+        String normalized = typed.replaceAll("[\\s\\h\\ufeff]+", " ").replaceAll(" ?, ?", ",");
+        var words = new ArrayList<>(List.of(normalized.strip().split(" ", -1)));
         Matcher target = target(words.removeLast());
         boolean passthrough = words.removeIf(PASSTHROUGH::equalsIgnoreCase);
         var rule = new Rule(
@@ -72,10 +72,10 @@ final class RuleParser {
         if (passthrough && rule.isForRequests()) {
             throw refuse("the gateway sees no method or path in what it passes through; drop those, or passthrough");
         }
-        // The clean form is what is stored, and it must read back.
-        if (rule.text().length() > LONGEST) {
+        // The canonical form is what is stored, so it must be short enough to be parsed again.
+        if (rule.text().length() > MAX_LENGTH) {
             throw FirepitException.invalid(
-                    field, "a rule may have %d characters at most, once written in ASCII".formatted(LONGEST));
+                    field, "a rule may have %d characters at most, once written in ASCII".formatted(MAX_LENGTH));
         }
         return rule;
     }
@@ -88,7 +88,7 @@ final class RuleParser {
             throw refuse("only http, https, ws and wss URLs are understood; write HOST:PORT");
         }
         if (rest.matches("(\\[|[^/]*:[^/]*:).*")) {
-            throw refuse("sandboxes have no IPv6, and a rule has one colon; " + FORM);
+            throw refuse("sandboxes have no IPv6, and a rule has one colon; " + SYNTAX_HINT);
         }
         if (rest.contains("?") || rest.contains("#")) {
             throw refuse("a rule has no query or fragment; end it at the path");
@@ -99,7 +99,7 @@ final class RuleParser {
         }
         Matcher target = TARGET.matcher(rest);
         if (!target.matches()) {
-            throw refuse("it names no host; " + FORM);
+            throw refuse("it names no host; " + SYNTAX_HINT);
         }
         return target;
     }
@@ -127,7 +127,7 @@ final class RuleParser {
     }
 
     private String ascii(String name) {
-        if (DISPUTED.matcher(name).find()) {
+        if (IDNA_DEVIATIONS.matcher(name).find()) {
             throw refuse("programs disagree on how to spell this name in ASCII; write its xn-- form");
         }
         try {
@@ -180,7 +180,7 @@ final class RuleParser {
     }
 
     private FirepitException noHost() {
-        return refuse("its host is no name or IPv4 address; " + FORM);
+        return refuse("its host is no name or IPv4 address; " + SYNTAX_HINT);
     }
 
     private FirepitException refuse(String problem) {

@@ -1,6 +1,5 @@
 /**
- * The language of network rules: what one says, and whether it covers what a guest attempts. It holds values alone,
- * and touches nothing.
+ * Parses network rules, and matches them against what a guest attempts. It consists of values only, and does no I/O.
  */
 @NullMarked
 package dev.firepit.base.rule;

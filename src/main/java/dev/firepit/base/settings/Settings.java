@@ -22,7 +22,10 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/** The settings' values: the environment first, then the settings file, a host image's, systemd's credentials and the defaults. */
+/**
+ * The values of all settings. In order of precedence they come from the environment, the settings file, a host image's
+ * defaults file, systemd's credentials and the built-in defaults.
+ */
 public final class Settings {
     private static final String FILE_VARIABLE = "FIREPIT_CONFIG";
     private static final String DEFAULT_FILE = "/etc/firepit/firepit.properties";
@@ -76,7 +79,7 @@ public final class Settings {
         }
     }
 
-    /** The later overrides the earlier. */
+    /** Returns the settings files. A later file overrides an earlier one. */
     private static List<Path> files(Map<String, String> environment) {
         String named = environment.get(FILE_VARIABLE);
         return named != null
@@ -91,7 +94,7 @@ public final class Settings {
                 || PROFILE_KEY.matcher(key).matches();
     }
 
-    /** Refuses the first number that is wrong, which would otherwise be found only as it is used. */
+    /** Checks every numeric setting up front, because a wrong one would otherwise be found only when it is used. */
     public void checkNumbers() {
         Arrays.stream(Setting.values())
                 .filter(setting -> setting.least().isPresent())
@@ -105,7 +108,7 @@ public final class Settings {
         return new Settings(changed, profiles);
     }
 
-    /** By name. */
+    /** Returns the network profiles by name. */
     public Map<String, Profile> profiles() {
         return Collections.unmodifiableMap(profiles);
     }
@@ -134,16 +137,16 @@ public final class Settings {
     }
 
     public int integer(Setting setting) {
-        int least = setting.least().orElseThrow();
+        int min = setting.least().orElseThrow();
         try {
             int value = Integer.parseInt(text(setting));
-            if (value >= least) {
+            if (value >= min) {
                 return value;
             }
         } catch (NumberFormatException e) {
             // Refused below, like a number out of range.
         }
-        throw refuse(setting, "a whole number of at least " + least);
+        throw refuse(setting, "a whole number of at least " + min);
     }
 
     public double positive(Setting setting) {

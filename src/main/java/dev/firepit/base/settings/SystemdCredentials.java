@@ -20,7 +20,7 @@ final class SystemdCredentials {
 
     private SystemdCredentials() {}
 
-    /** By the settings' keys. */
+    /** Returns the values of the credentials that exist, keyed by setting. */
     static Map<String, String> read(Map<String, String> environment) {
         String folder = environment.get("CREDENTIALS_DIRECTORY");
         if (folder == null) {

@@ -1,6 +1,6 @@
 /**
- * Every setting with its default and meaning, read from the environment and the settings file. It works without
- * Quarkus, so that client commands start quickly.
+ * Defines every setting with its default and meaning, and reads them from the environment and the settings file. It
+ * works without Quarkus, so that client commands start quickly.
  */
 @NullMarked
 package dev.firepit.base.settings;

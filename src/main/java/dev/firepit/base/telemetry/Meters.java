@@ -19,13 +19,13 @@ import java.util.function.DoubleSupplier;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
-/** The host's metrics. No label names a tenant or a sandbox, so their number is fixed. */
+/** The host's metrics. No label names a tenant or a sandbox, so the number of time series is bounded. */
 @Singleton
 public final class Meters {
     private static final List<Long> BUCKET_MILLIS =
             List.of(1L, 2L, 5L, 10L, 25L, 50L, 100L, 250L, 500L, 1000L, 2500L, 10_000L, 60_000L);
 
-    /** The steps of a create. A resume or a fork that waits for its turn counts in {@code QUEUE} too. */
+    /** The steps of a create. A resume or a fork that waits to start its VM also counts in {@code QUEUE}. */
     public enum Phase {
         QUOTA,
         TEMPLATE,
@@ -65,7 +65,7 @@ public final class Meters {
     public <T> T time(Phase phase, Supplier<T> step) {
         long began = System.nanoTime();
         try {
-            return RequestContext.step(nameOf(phase), step);
+            return RequestContext.inSpan(nameOf(phase), step);
         } finally {
             requireNonNull(phases.get(phase)).record(System.nanoTime() - began, TimeUnit.NANOSECONDS);
         }
@@ -100,7 +100,7 @@ public final class Meters {
         registry.counter("firepit.egress.bytes", "direction", "received").increment((double) receivedBytes);
     }
 
-    /** The status is 0 if the client left first. */
+    /** Counts a request. The status is 0 if the client disconnected first. */
     public void answered(int status) {
         registry.counter("firepit.requests", "status", String.valueOf(status)).increment();
     }
@@ -125,7 +125,7 @@ public final class Meters {
         registry.counter("firepit.audit.lost.lines").increment();
     }
 
-    /** The reading is taken at each scrape. Labels are names and values in turn. */
+    /** The reading is taken at each scrape. The labels alternate between names and values. */
     public void gauge(String name, String description, DoubleSupplier reading, String... labels) {
         Gauge.builder(name, reading::getAsDouble)
                 .description(description)

@@ -13,7 +13,10 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Supplier;
 import org.jboss.logging.MDC;
 
-/** One request, as the log, the trace and the audit log know it. The static methods act on this thread's, if any. */
+/**
+ * The ids and fields of one request, for the log, the trace and the audit log. The static methods act on the current
+ * thread's request, if it has one.
+ */
 public final class RequestContext {
     private static final String SANDBOX = "sandboxId";
     private static final ThreadLocal<RequestContext> CURRENT = new ThreadLocal<>();
@@ -37,13 +40,13 @@ public final class RequestContext {
         return id;
     }
 
-    /** Ties this thread to the call for good, so it must be one that ends with the request. */
+    /** Binds this thread to the request permanently, so it must be a thread that ends with the request. */
     public void enter() {
         CURRENT.set(this);
         fields.forEach(MDC::put);
     }
 
-    /** Runs a step that logs about the call, on a thread that isn't its own. */
+    /** Runs a step with the request's log fields set, on a thread that doesn't belong to the request. */
     public void logging(Runnable step) {
         fields.forEach(MDC::put);
         try {
@@ -57,7 +60,7 @@ public final class RequestContext {
         set("tenant", name);
     }
 
-    /** The name must be one of a few, so no id may be in it. */
+    /** Names the request's span. The name must come from a small fixed set, so it must not contain an id. */
     public void setOperation(String name) {
         span.updateName(name);
     }
@@ -70,24 +73,24 @@ public final class RequestContext {
         }
     }
 
-    /** From here on, what this thread logs is about that sandbox. */
+    /** Adds the sandbox's id to whatever this thread logs from here on. */
     public static void concerns(String sandbox) {
         if (!Ids.isWellFormed(sandbox)) {
             return;
         }
         MDC.put(SANDBOX, sandbox);
-        RequestContext call = CURRENT.get();
-        if (call != null && !call.fields.containsKey(SANDBOX)) {
-            call.set(SANDBOX, sandbox);
+        RequestContext request = CURRENT.get();
+        if (request != null && !request.fields.containsKey(SANDBOX)) {
+            request.set(SANDBOX, sandbox);
         }
     }
 
-    /** Notes the id of something new, for the audit log. */
+    /** Records the id of a resource that the request created, for the audit log. */
     public static void noteMade(String id) {
-        Optional.ofNullable(CURRENT.get()).ifPresent(call -> call.made.add(id));
+        Optional.ofNullable(CURRENT.get()).ifPresent(request -> request.made.add(id));
     }
 
-    /** The first that it concerned. */
+    /** Returns the first sandbox that the request acted on. */
     public Optional<String> sandbox() {
         return Optional.ofNullable(fields.get(SANDBOX));
     }
@@ -96,14 +99,14 @@ public final class RequestContext {
         return List.copyOf(made);
     }
 
-    static <T> T step(String name, Supplier<T> step) {
-        RequestContext call = CURRENT.get();
-        if (call == null || !call.span.isRecording()) {
+    static <T> T inSpan(String name, Supplier<T> step) {
+        RequestContext request = CURRENT.get();
+        if (request == null || !request.span.isRecording()) {
             return step.get();
         }
-        Span child = call.tracer
+        Span child = request.tracer
                 .spanBuilder(name)
-                .setParent(Context.root().with(call.span))
+                .setParent(Context.root().with(request.span))
                 .startSpan();
         try {
             return step.get();
@@ -115,7 +118,7 @@ public final class RequestContext {
         }
     }
 
-    /** The status is 0 if the client left first. */
+    /** Ends the request's span. The status is 0 if the client disconnected first. */
     public void end(int status) {
         if (status > 0) {
             span.setAttribute("http.response.status_code", status);

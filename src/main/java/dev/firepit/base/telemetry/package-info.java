@@ -1,6 +1,6 @@
 /**
- * What the server tells of itself: meters, traces, and the ids in its log. It sends only to the collector that the
- * settings name.
+ * Provides the server's metrics, its traces, and the request ids in its log. It sends data only to the trace collector
+ * that the settings name.
  */
 @NullMarked
 package dev.firepit.base.telemetry;

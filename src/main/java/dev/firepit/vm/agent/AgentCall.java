@@ -10,12 +10,13 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
 
 /**
- * The use of a connection, from a request's first reply on. Closing keeps the connection for the next call if every
- * request has had its last reply, and otherwise aborts it, which cancels the operation in the guest.
+ * One call to the agent, which holds a connection from the first reply until it is closed. Closing returns the
+ * connection to the pool if every request has had its last reply. Otherwise it aborts the connection, which cancels the
+ * operation in the guest.
  */
 final class AgentCall implements AutoCloseable {
-    // Replies to this many requests always fit the socket's buffers, so sending ahead can't deadlock.
-    private static final int MAX_AHEAD = 16;
+    // The replies to this many requests always fit in the socket's buffers, so pipelining them can't deadlock.
+    private static final int MAX_PIPELINED_REQUESTS = 16;
     private static final long MAX_COLLECTED_BYTES = 64L << 20;
 
     private final AgentConnectionPool connections;
@@ -63,17 +64,17 @@ final class AgentCall implements AutoCloseable {
 
     /** Sends a further request that has a single reply, without waiting for it. */
     void send(RequestFrame request) {
-        if (unanswered == MAX_AHEAD) {
+        if (unanswered == MAX_PIPELINED_REQUESTS) {
             nextDone();
         }
         reusable = false;
         unanswered++;
-        Deadline deadline = Deadline.usual();
+        Deadline deadline = Deadline.standard();
         try {
             connection.send(request.frame(0), deadline);
         } catch (IOException e) {
             close();
-            throw AgentConnectionPool.lost(e, deadline);
+            throw AgentConnectionPool.connectionLost(e, deadline);
         }
     }
 
@@ -86,26 +87,29 @@ final class AgentCall implements AutoCloseable {
         return last;
     }
 
-    /** Finishes, then begins another operation on the same connection. */
+    /** Waits for the outstanding replies, then begins another operation on the same connection. */
     AgentCall then(RequestFrame request) {
         finish();
         send(request);
-        first = receive(Deadline.usual());
+        first = receive(Deadline.standard());
         return this;
     }
 
-    /** For an operation that sends requests past this class, whose replies the connection's next call must not get. */
+    /**
+     * Keeps the connection out of the pool. An operation that sends requests directly on the connection needs this, or
+     * their replies would reach the connection's next call.
+     */
     void neverReuse() {
         neverReused = true;
     }
 
-    /** For an operation after which the connection carries bare bytes. */
+    /** Returns the connection, for an operation that goes on to use it directly. */
     AgentConnection connection() {
         return connection;
     }
 
     private ReplyFrame nextDone() {
-        return next(Deadline.usual(), reply -> reply.expect(ReplyFrame.Kind.DONE));
+        return next(Deadline.standard(), reply -> reply.expect(ReplyFrame.Kind.DONE));
     }
 
     private ReplyFrame receive(Deadline deadline) {
@@ -116,7 +120,7 @@ final class AgentCall implements AutoCloseable {
             return connection.receive(deadline);
         } catch (IOException e) {
             close();
-            throw AgentConnectionPool.lost(e, deadline);
+            throw AgentConnectionPool.connectionLost(e, deadline);
         } catch (RuntimeException e) {
             close();
             throw e;
@@ -147,7 +151,7 @@ final class AgentCall implements AutoCloseable {
             return;
         }
         if (reusable && !neverReused) {
-            connections.keep(connection);
+            connections.release(connection);
         } else {
             connections.discard(connection);
         }

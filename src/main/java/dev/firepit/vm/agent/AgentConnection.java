@@ -13,7 +13,8 @@ import java.nio.channels.SocketChannel;
 
 /** One TCP connection to the agent. One thread uses it at a time; any thread may abort it. */
 final class AgentConnection {
-    // With the agent's own limits, this keeps less in flight than a command's ring holds, so a reader can resume.
+    // Together with the agent's own limits, this keeps fewer bytes in flight than a command's ring buffer holds, so a
+    // reader that was disconnected can resume without a gap.
     private static final int RECEIVE_BUFFER = 128 * 1024;
 
     private final SocketChannel channel;
@@ -87,8 +88,8 @@ final class AgentConnection {
         return ReplyFrame.read(in);
     }
 
-    /** What follows the last frame, with no deadline. */
-    InputStream bareInput() {
+    /** Returns the raw bytes that follow the last frame. Reading them has no deadline. */
+    InputStream rawInput() {
         readDeadline = Deadline.NONE;
         return in;
     }
@@ -110,7 +111,7 @@ final class AgentConnection {
         }
     }
 
-    /** Holds a whole frame to the deadline, however slowly its bytes drip. */
+    /** Applies one deadline to a whole frame, however slowly its bytes arrive. */
     private final class TimedInput extends InputStream {
         @Override
         public int read() throws IOException {

@@ -15,12 +15,12 @@ import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** Dials the agent, keeps a few idle connections, and can abort them all. */
+/** Opens connections to the agent, keeps a few idle ones for reuse, and can abort them all. */
 final class AgentConnectionPool {
     private static final int MAX_IDLE = 4;
     private static final long FIRST_DIAL_MILLIS = 20;
-    private static final long LIVENESS_MILLIS = 1000;
-    private static final long REFUSED_MILLIS = 2;
+    private static final long LIVENESS_CHECK_MILLIS = 1000;
+    private static final long REFUSED_RETRY_MILLIS = 2;
 
     private final Dialer dialer;
     private final InetSocketAddress agent;
@@ -37,7 +37,7 @@ final class AgentConnectionPool {
     }
 
     /** Runs an operation that has a single reply. */
-    ReplyFrame ask(RequestFrame request, Deadline deadline) {
+    ReplyFrame request(RequestFrame request, Deadline deadline) {
         try (AgentCall call = begin(request, deadline)) {
             return call.parse(reply -> reply.expect(ReplyFrame.Kind.DONE));
         }
@@ -52,15 +52,16 @@ final class AgentConnectionPool {
      * out dead, the request goes again under the same id, which the agent refuses if it has seen it.
      */
     AgentCall begin(Supplier<RequestFrame> request, Deadline deadline, BooleanSupplier stillAlive) {
-        long began = generation();
+        long callGeneration = generation();
         long callId = ThreadLocalRandom.current().nextLong() | 1;
         while (true) {
             AgentConnection kept = takeIdle();
-            AgentConnection connection = kept != null ? kept : dial(began, deadline, stillAlive);
+            AgentConnection connection = kept != null ? kept : dial(callGeneration, deadline, stillAlive);
             try {
                 connection.send(request.get().frame(callId), deadline);
-                while (!connection.awaitReply(Deadline.in(Duration.ofMillis(deadline.millisLeft(LIVENESS_MILLIS))))) {
-                    checkWaiting(deadline, stillAlive);
+                while (!connection.awaitReply(
+                        Deadline.in(Duration.ofMillis(deadline.millisLeft(LIVENESS_CHECK_MILLIS))))) {
+                    requireStillWaiting(deadline, stillAlive);
                 }
                 return new AgentCall(this, connection, connection.receive(deadline));
             } catch (IOException e) {
@@ -70,7 +71,7 @@ final class AgentConnectionPool {
                         && !Thread.currentThread().isInterrupted();
                 discard(connection);
                 if (!stale) {
-                    throw lost(e, deadline);
+                    throw connectionLost(e, deadline);
                 }
             } catch (RuntimeException e) {
                 discard(connection);
@@ -81,11 +82,11 @@ final class AgentConnectionPool {
 
     // A tap drops SYNs until its VM runs, and the kernel would wait a second to send another. So each attempt is
     // short at first, and longer as time passes, which lets a slow guest finish a handshake too.
-    private AgentConnection dial(long began, Deadline deadline, BooleanSupplier stillAlive) {
-        Deadline dialing = deadline.equals(Deadline.NONE) ? Deadline.usual() : deadline;
+    private AgentConnection dial(long callGeneration, Deadline deadline, BooleanSupplier stillAlive) {
+        Deadline dialing = deadline.equals(Deadline.NONE) ? Deadline.standard() : deadline;
         while (true) {
             long waited = dialing.elapsed().toMillis();
-            AgentConnection connection = register(began);
+            AgentConnection connection = register(callGeneration);
             try {
                 connection.connect(agent, dialing.millisLeft(FIRST_DIAL_MILLIS + waited / 8));
                 return connection;
@@ -93,14 +94,14 @@ final class AgentConnectionPool {
                 discard(connection);
             } catch (IOException e) {
                 discard(connection);
-                pause(began, Math.min(REFUSED_MILLIS + waited / 64, LIVENESS_MILLIS));
+                pause(callGeneration, Math.min(REFUSED_RETRY_MILLIS + waited / 64, LIVENESS_CHECK_MILLIS));
             }
-            checkWaiting(dialing, stillAlive);
+            requireStillWaiting(dialing, stillAlive);
         }
     }
 
-    private AgentConnection register(long began) {
-        checkCurrent(began);
+    private AgentConnection register(long callGeneration) {
+        requireGeneration(callGeneration);
         AgentConnection connection;
         try {
             connection = new AgentConnection(dialer.open());
@@ -108,7 +109,7 @@ final class AgentConnectionPool {
             throw FirepitException.couldNot("open a socket to the guest", e);
         }
         synchronized (this) {
-            if (generation == began) {
+            if (generation == callGeneration) {
                 open.add(connection);
                 return connection;
             }
@@ -117,10 +118,10 @@ final class AgentConnectionPool {
         throw disconnected();
     }
 
-    private synchronized void pause(long began, long millis) {
+    private synchronized void pause(long callGeneration, long millis) {
         Deadline end = Deadline.in(Duration.ofMillis(millis));
         try {
-            while (generation == began && !end.hasPassed()) {
+            while (generation == callGeneration && !end.hasPassed()) {
                 wait(end.millisLeft(millis));
             }
         } catch (InterruptedException e) {
@@ -129,18 +130,18 @@ final class AgentConnectionPool {
         }
     }
 
-    private static void checkWaiting(Deadline deadline, BooleanSupplier stillAlive) {
+    private static void requireStillWaiting(Deadline deadline, BooleanSupplier stillAlive) {
         if (!stillAlive.getAsBoolean()) {
             throw new FirepitException(
                     ErrorCode.GUEST_FAULT, "the VM ended before its agent answered; its console log says why");
         }
         if (deadline.hasPassed()) {
-            throw deadline.missed();
+            throw deadline.timeoutError();
         }
     }
 
-    private synchronized void checkCurrent(long began) {
-        if (closed || generation != began) {
+    private synchronized void requireGeneration(long callGeneration) {
+        if (closed || generation != callGeneration) {
             throw disconnected();
         }
     }
@@ -153,7 +154,7 @@ final class AgentConnectionPool {
         return idle.poll();
     }
 
-    void keep(AgentConnection connection) {
+    void release(AgentConnection connection) {
         synchronized (this) {
             if (open.contains(connection) && idle.size() < MAX_IDLE) {
                 idle.push(connection);
@@ -172,12 +173,12 @@ final class AgentConnectionPool {
 
     /** Ends every call, and every connection but the idle one that was used last. */
     synchronized void abortAllButOne() {
-        AgentConnection spared = idle.poll();
-        open.remove(spared);
+        AgentConnection retained = idle.poll();
+        open.remove(retained);
         abortAll();
-        if (spared != null) {
-            open.add(spared);
-            idle.push(spared);
+        if (retained != null) {
+            open.add(retained);
+            idle.push(retained);
         }
     }
 
@@ -194,9 +195,9 @@ final class AgentConnectionPool {
         abortAll();
     }
 
-    static FirepitException lost(IOException cause, Deadline deadline) {
+    static FirepitException connectionLost(IOException cause, Deadline deadline) {
         if (deadline.hasPassed()) {
-            return deadline.missed();
+            return deadline.timeoutError();
         }
         FirepitException failure = disconnected();
         failure.addSuppressed(cause);

@@ -1,6 +1,9 @@
 package dev.firepit.vm.agent;
 
-/** What the agent can be asked. The numbers match {@code protocol.h}, and old agents keep them for ever. */
+/**
+ * The operations of the agent's protocol. The numbers match {@code protocol.h}, and must never change, because
+ * snapshots contain older agents.
+ */
 enum AgentOperation {
     PING(1),
     RESET(2),

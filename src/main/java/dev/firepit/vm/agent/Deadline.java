@@ -8,15 +8,15 @@ import java.time.Duration;
 record Deadline(long start, Duration allowed) {
     static final Deadline NONE = new Deadline(0, Duration.ofSeconds(Long.MAX_VALUE));
 
-    // Long enough for a loaded guest under nested emulation; only a broken one ever waits it out.
-    private static final Duration USUAL = Duration.ofSeconds(60);
+    // Long enough for a loaded guest under nested emulation, so that only a broken guest exceeds it.
+    private static final Duration DEFAULT_TIMEOUT = Duration.ofSeconds(60);
 
     static Deadline in(Duration allowed) {
         return new Deadline(System.nanoTime(), allowed);
     }
 
-    static Deadline usual() {
-        return in(USUAL);
+    static Deadline standard() {
+        return in(DEFAULT_TIMEOUT);
     }
 
     Duration elapsed() {
@@ -27,13 +27,15 @@ record Deadline(long start, Duration allowed) {
         return elapsed().compareTo(allowed) >= 0;
     }
 
-    /** What is left as a socket's timeout: at most {@code limit}, and never 0, which would mean none. */
+    /**
+     * Returns the remaining time as a socket timeout: at most {@code limit}, and never 0, which would mean no timeout.
+     */
     int millisLeft(long limit) {
         Duration left = allowed.minus(elapsed());
         return (int) Math.max(1, left.compareTo(Duration.ofMillis(limit)) < 0 ? left.toMillis() : limit);
     }
 
-    FirepitException missed() {
+    FirepitException timeoutError() {
         return new FirepitException(
                 ErrorCode.GUEST_FAULT,
                 "the guest's agent didn't answer within %d ms; try again, or delete the sandbox if it stays stuck"

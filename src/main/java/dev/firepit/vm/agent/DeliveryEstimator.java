@@ -9,7 +9,7 @@ import java.util.Deque;
  * Times are those of {@link System#nanoTime}. Any thread may call it.
  */
 final class DeliveryEstimator {
-    /** Half of what the agent keeps, so that going back this far meets no gap. */
+    /** Half of the output that the agent buffers, so that rewinding this far never causes a gap. */
     static final long MAX_MARGIN = 1L << 20;
 
     /** What the sockets between a sandbox's host, a relay and a client hold at most, under Linux's default limits. */
@@ -44,35 +44,36 @@ final class DeliveryEstimator {
 
     /** The client's socket has taken the output up to this offset. */
     synchronized void endSending(long offset, long now) {
-        noteStall(now);
+        detectStall(now);
         sending = false;
         if (offset > end) {
             end = offset;
             recent.add(new Write(now, offset));
         }
-        settle(now);
+        advanceArrived(now);
     }
 
     /**
-     * Where a client that is cut off now should go on. Behind a relay, a slow client may lack more than the agent keeps.
-     * The offset is then one that the agent no longer has, so that the client gets an error and not a hole.
+     * Returns the offset from which a client that is disconnected now should resume. Behind a relay, a slow client may
+     * have missed more than the agent buffers. The offset is then one that the agent no longer has, so that the client
+     * gets an error instead of silently losing output.
      */
     synchronized long resumeOffset(boolean relayed, long now) {
-        noteStall(now);
-        settle(now);
+        detectStall(now);
+        advanceArrived(now);
         if (backedUpUntil - now > 0) {
             return Math.max(start, end - (relayed ? RELAY_BUFFERS : MAX_MARGIN));
         }
         return Math.max(arrived, end - MAX_MARGIN);
     }
 
-    private void noteStall(long now) {
+    private void detectStall(long now) {
         if (sending && now - sendingSince >= STALL_NANOS) {
             backedUpUntil = now + DRAIN_NANOS;
         }
     }
 
-    private void settle(long now) {
+    private void advanceArrived(long now) {
         while (!recent.isEmpty() && now - recent.getFirst().time() >= ARRIVAL_NANOS) {
             arrived = recent.removeFirst().end();
         }

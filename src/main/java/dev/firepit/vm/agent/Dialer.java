@@ -3,7 +3,7 @@ package dev.firepit.vm.agent;
 import java.io.IOException;
 import java.nio.channels.SocketChannel;
 
-/** The way into one VM's network namespace. */
+/** Opens sockets inside one VM's network namespace. */
 @FunctionalInterface
 public interface Dialer {
     /** A fresh, unconnected, blocking channel inside the namespace. */

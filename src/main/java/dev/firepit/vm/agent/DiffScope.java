@@ -7,21 +7,21 @@ import java.util.Arrays;
 
 /** The subtree to compare, and how many differences to list at most. */
 public record DiffScope(String path, int limit) {
-    private static final int MOST_ITEMS = 100_000;
+    private static final int MAX_ITEMS = 100_000;
     private static final int PATH_MAX = 4095;
     private static final int NAME_MAX = 255;
 
     public DiffScope {
-        if (!path.startsWith("/") || GuestPaths.climbs(path)) {
+        if (!path.startsWith("/") || GuestPaths.hasDotDot(path)) {
             throw FirepitException.invalid("path", "must start with '/' and hold no '..'");
         }
-        path = GuestPaths.tidy(path);
+        path = GuestPaths.normalize(path);
         if (bytes(path) > PATH_MAX || Arrays.stream(path.split("/", -1)).anyMatch(name -> bytes(name) > NAME_MAX)) {
             throw FirepitException.invalid(
                     "path", "is too long; Linux takes %d bytes, and %d for a name".formatted(PATH_MAX, NAME_MAX));
         }
-        if (limit < 1 || limit > MOST_ITEMS) {
-            throw FirepitException.invalid("limit", "must be from 1 to " + MOST_ITEMS);
+        if (limit < 1 || limit > MAX_ITEMS) {
+            throw FirepitException.invalid("limit", "must be from 1 to " + MAX_ITEMS);
         }
     }
 

@@ -9,7 +9,7 @@ import java.util.Locale;
  * @param size 0 for a directory
  */
 public record Difference(String path, Change change, FileInfo.Type type, long size) {
-    /** The order is the protocol's. */
+    /** The protocol sends these by ordinal, so their order must not change. */
     public enum Change {
         ADDED,
         CHANGED,
@@ -22,8 +22,8 @@ public record Difference(String path, Change change, FileInfo.Type type, long si
 
     static Difference from(ReplyFrame reply) {
         String path = reply.expect(ReplyFrame.Kind.DIFFERENCE).text();
-        if (!path.startsWith("/") || GuestPaths.climbs(path)) {
-            throw ReplyFrame.broken("a file that can't exist");
+        if (!path.startsWith("/") || GuestPaths.hasDotDot(path)) {
+            throw ReplyFrame.protocolViolation("a file that can't exist");
         }
         return new Difference(path, reply.choice(Change.values()), reply.choice(FileInfo.Type.values()), reply.size());
     }

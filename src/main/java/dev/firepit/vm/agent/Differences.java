@@ -13,7 +13,7 @@ import java.util.function.Function;
  * @param truncated whether there may be more: the list is full, or a folder lay too deep to enter
  */
 public record Differences(List<Difference> items, boolean truncated) {
-    // Ample for the most items with ordinary names. With the longest, they would take 400 MiB.
+    // Ample for the maximum number of items with ordinary names. With the longest names they would take 400 MiB.
     private static final long MAX_BYTES = 32L << 20;
 
     static Differences read(AgentCall call, DiffScope scope, Deadline deadline) {

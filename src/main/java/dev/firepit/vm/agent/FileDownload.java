@@ -18,7 +18,7 @@ abstract class FileDownload extends InputStream {
     /** The bytes that a reply adds to the stream, which may be none. */
     abstract byte[] translate(ReplyFrame reply);
 
-    /** Takes in the call's first reply, so that a refusal is thrown before anyone reads. */
+    /** Decodes the call's first reply, so that an error is thrown when the stream is opened, not when it is read. */
     final void start() {
         pending = call.parse(this::accept);
     }
@@ -49,7 +49,7 @@ abstract class FileDownload extends InputStream {
     }
 
     private boolean fill() {
-        Deadline deadline = Deadline.usual();
+        Deadline deadline = Deadline.standard();
         while (!pending.hasRemaining() && !ended) {
             pending = call.next(deadline, this::accept);
         }

@@ -9,15 +9,15 @@ import java.util.Locale;
  * @param uploaded whether it is the creation of a file by an upload, which older agents don't report
  */
 public record FileEvent(Type type, String name, boolean uploaded) {
-    /** The order is the protocol's. */
+    /** The protocol sends these by ordinal, so their order must not change. */
     public enum Type {
-        /** Also the new name of what was moved. */
+        /** A file was created, or was moved to this name. */
         CREATE,
         WRITE,
         REMOVE,
-        /** The old name of what was moved. */
+        /** A file was moved away from this name. */
         RENAME,
-        /** Mode, owner or times. */
+        /** A file's mode, owner or times changed. */
         CHMOD,
         /** Changes came faster than they were read, and some are lost. */
         OVERFLOW;
@@ -31,6 +31,6 @@ public record FileEvent(Type type, String name, boolean uploaded) {
         Type type = reply.expect(ReplyFrame.Kind.CHANGE).choice(Type.values());
         return type == Type.OVERFLOW
                 ? new FileEvent(type, "", false)
-                : new FileEvent(type, GuestPaths.below(reply.name()), reply.optionalFlag());
+                : new FileEvent(type, GuestPaths.requireRelative(reply.name()), reply.optionalFlag());
     }
 }

@@ -10,14 +10,14 @@ import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 import org.apache.commons.compress.archivers.tar.TarConstants;
 
 /**
- * A file, or a symbolic link itself.
+ * Describes a file in the guest. For a symbolic link it describes the link, not its target.
  *
  * @param path absolute
  * @param mode the twelve permission bits
  * @param owner a name, or the number where the guest has no name for it; likewise {@code group}
  * @param target what a symbolic link holds
- * @param attributes the extended ones under {@code user.} that hold text
- * @param below its name below the folder that is being walked, as the guest gave it
+ * @param attributes the extended attributes under {@code user.} whose values are text
+ * @param below its path relative to the folder that is being walked, as the guest gave it
  */
 public record FileInfo(
         String name,
@@ -33,7 +33,7 @@ public record FileInfo(
         String below,
         long uid,
         long gid) {
-    /** The order is the protocol's. */
+    /** The protocol sends these by ordinal, so their order must not change. */
     public enum Type {
         FILE,
         DIRECTORY,
@@ -47,10 +47,10 @@ public record FileInfo(
 
     static final int MODE_BITS = 07777;
 
-    private static final int MOST_ATTRIBUTE_BYTES = 4096;
+    private static final int MAX_ATTRIBUTE_BYTES = 4096;
 
     static FileInfo from(ReplyFrame reply) {
-        String path = GuestPaths.tidy(reply.name());
+        String path = GuestPaths.normalize(reply.name());
         Type type = reply.choice(Type.values());
         long size = reply.size();
         int mode = reply.number(0, MODE_BITS);
@@ -62,14 +62,14 @@ public record FileInfo(
         var attributes = new TreeMap<String, String>();
         for (String pair : reply.texts()) {
             attributeLength += pair.length() + 1;
-            if (attributeLength > MOST_ATTRIBUTE_BYTES) {
-                throw ReplyFrame.broken("more attributes than a file has room for");
+            if (attributeLength > MAX_ATTRIBUTE_BYTES) {
+                throw ReplyFrame.protocolViolation("more attributes than a file has room for");
             }
             String[] parts = pair.split("=", 2);
             attributes.put(parts[0], parts.length == 2 ? parts[1] : "");
         }
         if (!path.startsWith("/") || (type == Type.SYMLINK && target.isEmpty())) {
-            throw ReplyFrame.broken("a file that can't exist");
+            throw ReplyFrame.protocolViolation("a file that can't exist");
         }
         return new FileInfo(
                 GuestPaths.name(path),
@@ -92,7 +92,7 @@ public record FileInfo(
             case FILE -> new LongNamedEntry(named, TarConstants.LF_NORMAL);
             case DIRECTORY -> new LongNamedEntry(named + "/", TarConstants.LF_DIR);
             case SYMLINK -> new LongNamedEntry(named, TarConstants.LF_SYMLINK);
-            case OTHER -> throw ReplyFrame.broken("a special file in an archive");
+            case OTHER -> throw ReplyFrame.protocolViolation("a special file in an archive");
         };
         entry.setSize(type == Type.FILE ? size : 0);
         entry.setMode(mode);

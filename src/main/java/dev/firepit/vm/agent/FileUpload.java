@@ -9,15 +9,18 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
 
-/** Cuts one file's content into requests. The agent commits the file on the last, so a cut-off upload leaves none. */
+/**
+ * Splits one file's content into requests. The agent commits the file on the last request, so an interrupted upload
+ * leaves no file behind.
+ */
 final class FileUpload {
     private static final int KEEP_MODE = -1;
 
     /** Leaves room in the frame for the path and the attributes. */
-    private static final int FIRST_CHUNK = RequestFrame.CHUNK;
+    private static final int FIRST_CHUNK = RequestFrame.CHUNK_BYTES;
 
-    /** For each, the agent changes its user twice and sends a reply. */
-    private static final int LATER_CHUNK = 3 * RequestFrame.CHUNK;
+    /** Later chunks are larger, because for each one the agent switches user twice and sends a reply. */
+    private static final int LATER_CHUNK = 3 * RequestFrame.CHUNK_BYTES;
 
     private final InputStream content;
     private final Map<String, String> attributes;
@@ -56,11 +59,11 @@ final class FileUpload {
             ended = count < chunk.length;
             return request.flag(ended).data(chunk, count);
         } catch (IOException e) {
-            throw cutOff(e);
+            throw incompleteUpload(e);
         }
     }
 
-    static FirepitException cutOff(IOException cause) {
+    static FirepitException incompleteUpload(IOException cause) {
         return new FirepitException(
                 ErrorCode.INVALID_REQUEST, "the upload ended before it was complete; send it again", cause);
     }

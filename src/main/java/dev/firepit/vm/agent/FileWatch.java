@@ -5,7 +5,9 @@ import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.ReentrantLock;
 
-/** A watch that is in place. Any thread may close it, and a blocked {@link #next} then fails at once. */
+/**
+ * An active watch on a folder in the guest. Any thread may close it, and a blocked {@link #next} then fails at once.
+ */
 public final class FileWatch implements AutoCloseable {
     private final AgentCall call;
     private final boolean answersPings;
@@ -25,19 +27,19 @@ public final class FileWatch implements AutoCloseable {
     /** Waits for the next change, however long. Fails with {@code FILE_NOT_FOUND} once the folder itself is gone. */
     public FileEvent next() {
         while (true) {
-            Optional<FileEvent> change = call.next(Deadline.NONE, FileWatch::changeUnlessAnswer);
+            Optional<FileEvent> change = call.next(Deadline.NONE, FileWatch::decodeChange);
             if (change.isPresent()) {
                 return change.get();
             }
-            noteAnswer();
+            recordPingReply();
         }
     }
 
-    private static Optional<FileEvent> changeUnlessAnswer(ReplyFrame reply) {
+    private static Optional<FileEvent> decodeChange(ReplyFrame reply) {
         return reply.kind() == ReplyFrame.Kind.OPENED ? Optional.empty() : Optional.of(FileEvent.from(reply));
     }
 
-    private synchronized void noteAnswer() {
+    private synchronized void recordPingReply() {
         pingsAnswered++;
         notifyAll();
     }
@@ -50,9 +52,9 @@ public final class FileWatch implements AutoCloseable {
         if (!answersPings) {
             return;
         }
-        Deadline deadline = Deadline.usual();
+        Deadline deadline = Deadline.standard();
         try {
-            awaitAnswer(ping(deadline), deadline);
+            awaitPingReply(ping(deadline), deadline);
         } catch (IOException e) {
             // The connection has ended, which the reading thread reports.
         } catch (InterruptedException e) {
@@ -72,10 +74,10 @@ public final class FileWatch implements AutoCloseable {
         }
     }
 
-    private synchronized void awaitAnswer(long ping, Deadline deadline) throws InterruptedException {
+    private synchronized void awaitPingReply(long ping, Deadline deadline) throws InterruptedException {
         while (pingsAnswered < ping && !closed) {
             if (deadline.hasPassed()) {
-                throw deadline.missed();
+                throw deadline.timeoutError();
             }
             TimeUnit.MILLISECONDS.timedWait(this, deadline.millisLeft(Integer.MAX_VALUE));
         }

@@ -3,7 +3,10 @@ package dev.firepit.vm.agent;
 import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
 
-/** The guest's root filesystem, clean on its drive and taking no writes. Losing the connection thaws it too. */
+/**
+ * A freeze of the guest's root filesystem, which is consistent on its drive and accepts no writes meanwhile. Losing the
+ * connection also ends the freeze.
+ */
 public final class FrozenDisk implements AutoCloseable {
     private final AgentCall call;
 

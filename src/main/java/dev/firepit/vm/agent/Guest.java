@@ -11,8 +11,8 @@ import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 
 /**
- * The agent of one VM. It is thread-safe and blocking, and every wait has a deadline, except those for a command's
- * output, its input and a watch.
+ * The client for one VM's agent. It is thread-safe and blocking. Every wait has a deadline, except those for a
+ * command's output, for its input and for a file watch.
  */
 public final class Guest implements AutoCloseable {
     // 32 bytes of seed for the kernel, then 16 for a machine-id.
@@ -44,14 +44,14 @@ public final class Guest implements AutoCloseable {
     public void reset(Optional<GuestIdentity> identity) {
         byte[] fresh = new byte[RANDOM_BYTES];
         random.nextBytes(fresh);
-        // The clock is read after any dialing.
+        // The request is built lazily, so that the clock is read after the connection is made.
         Supplier<RequestFrame> request = () -> new RequestFrame(AgentOperation.RESET)
                 .instant(Instant.now())
                 .text("hostname", identity.map(GuestIdentity::hostname).orElse(""))
                 .data(fresh);
         connections.abortAllButOne();
-        processes.noteReset();
-        try (AgentCall call = connections.begin(request, Deadline.usual(), () -> true)) {
+        processes.recordReset();
+        try (AgentCall call = connections.begin(request, Deadline.standard(), () -> true)) {
             call.parse(reply -> reply.expect(ReplyFrame.Kind.DONE));
         }
     }
@@ -59,14 +59,14 @@ public final class Guest implements AutoCloseable {
     /** Sets the wall clock after a pause, and leaves the connections alone. */
     public void setClock() {
         Supplier<RequestFrame> request = () -> new RequestFrame(AgentOperation.SET_CLOCK).instant(Instant.now());
-        try (AgentCall call = connections.begin(request, Deadline.usual(), () -> true)) {
+        try (AgentCall call = connections.begin(request, Deadline.standard(), () -> true)) {
             call.parse(reply -> reply.expect(ReplyFrame.Kind.DONE));
         }
     }
 
     /** Writes the guest's dirty pages to its drives. */
     public void sync(Duration deadline) {
-        connections.ask(new RequestFrame(AgentOperation.SYNC), Deadline.in(deadline));
+        connections.request(new RequestFrame(AgentOperation.SYNC), Deadline.in(deadline));
     }
 
     /** Freezes the root filesystem until the result is closed, or until a disconnect or reset. */
@@ -75,7 +75,7 @@ public final class Guest implements AutoCloseable {
     }
 
     public GuestStats stats() {
-        ReplyFrame reply = connections.ask(new RequestFrame(AgentOperation.STATS), Deadline.usual());
+        ReplyFrame reply = connections.request(new RequestFrame(AgentOperation.STATS), Deadline.standard());
         return new GuestStats(reply.size(), reply.size(), reply.size(), reply.size(), reply.size(), reply.size());
     }
 
@@ -100,7 +100,7 @@ public final class Guest implements AutoCloseable {
             throw FirepitException.invalid("port", "must be from 1 to 65535");
         }
         return new GuestPort(
-                connections.begin(new RequestFrame(AgentOperation.CONNECT).number(port), Deadline.usual()));
+                connections.begin(new RequestFrame(AgentOperation.CONNECT).number(port), Deadline.standard()));
     }
 
     public GuestProcesses processes() {
@@ -116,7 +116,7 @@ public final class Guest implements AutoCloseable {
         connections.abortAll();
     }
 
-    /** Disconnects for good. */
+    /** Disconnects permanently, so that later calls fail. */
     @Override
     public void close() {
         connections.close();

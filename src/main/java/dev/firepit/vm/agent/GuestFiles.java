@@ -26,7 +26,7 @@ import java.util.function.Supplier;
 public final class GuestFiles {
     private static final Duration REMOVE_DEADLINE = Duration.ofMinutes(10);
 
-    private static final int LONGEST_TEXT = 4 << 20;
+    private static final int MAX_TEXT_BYTES = 4 << 20;
 
     private final AgentConnectionPool connections;
 
@@ -34,7 +34,10 @@ public final class GuestFiles {
         this.connections = connections;
     }
 
-    /** As {@code user} of any call here: paths and ownership are this user's, but no permission stands in the way. */
+    /**
+     * Returns a value for the {@code user} parameter of any method here that skips permission checks. Relative paths
+     * and the ownership of new files are still this user's.
+     */
     public static String unhindered(String user) {
         return ":" + user;
     }
@@ -42,11 +45,11 @@ public final class GuestFiles {
     /** Opens a regular file, following links. It is read to its end, which in /proc differs from its size. */
     public InputStream read(String user, String path) {
         return new FileDownload.OfFile(
-                connections.begin(RequestFrame.onPath(AgentOperation.READ, user, path), Deadline.usual()));
+                connections.begin(RequestFrame.onPath(AgentOperation.READ, user, path), Deadline.standard()));
     }
 
     /**
-     * Replaces the file at once when all of the content has arrived, following links and making missing parents.
+     * Replaces the file atomically when all of the content has arrived, following links and making missing parents.
      * Without a mode, a replaced file keeps its own and a new one gets 0644.
      */
     public FileInfo write(String user, String path, InputStream content, OptionalInt mode) {
@@ -61,16 +64,16 @@ public final class GuestFiles {
         }
         var upload = new FileUpload(content, attributes);
         try (AgentCall call =
-                connections.begin(upload.first(user, path, true, mode, Optional.empty()), Deadline.usual())) {
+                connections.begin(upload.first(user, path, true, mode, Optional.empty()), Deadline.standard())) {
             call.parse(reply -> reply.expect(ReplyFrame.Kind.DONE));
             upload.sendRest(call);
             return FileInfo.from(call.finish());
         }
     }
 
-    /** The folder's entries, by name. */
+    /** Returns the folder's entries, sorted by name. */
     public List<FileInfo> list(String user, String path) {
-        Deadline deadline = Deadline.usual();
+        Deadline deadline = Deadline.standard();
         try (AgentCall call = connections.begin(
                 RequestFrame.onPath(AgentOperation.WALK, user, path).flag(false), deadline)) {
             return call.collect(deadline, reply -> FileInfo.from(reply.expect(ReplyFrame.Kind.ENTRY))).stream()
@@ -81,23 +84,24 @@ public final class GuestFiles {
 
     /** Describes a symbolic link itself, not its target. */
     public FileInfo stat(String user, String path) {
-        return FileInfo.from(connections.ask(RequestFrame.onPath(AgentOperation.STAT, user, path), Deadline.usual()));
+        return FileInfo.from(
+                connections.request(RequestFrame.onPath(AgentOperation.STAT, user, path), Deadline.standard()));
     }
 
     /** Like {@link #stat}, but empty if there is no such file. */
     public Optional<FileInfo> find(String user, String path) {
-        return unlessMissing(() -> stat(user, path));
+        return emptyIfMissing(() -> stat(user, path));
     }
 
-    /** A small file, with a character for each byte; empty if there is no such file. */
+    /** Reads a small file as ISO 8859-1, which preserves every byte. The result is empty if there is no such file. */
     public Optional<String> readText(String user, String path) {
-        return unlessMissing(() -> {
+        return emptyIfMissing(() -> {
             try (InputStream content = read(user, path)) {
-                String text = new String(content.readNBytes(LONGEST_TEXT), ISO_8859_1);
+                String text = new String(content.readNBytes(MAX_TEXT_BYTES), ISO_8859_1);
                 if (content.read() >= 0) {
                     throw new FirepitException(
                             TOO_LARGE,
-                            "%s has over %d MiB, which is too much for its kind".formatted(path, LONGEST_TEXT >> 20));
+                            "%s has over %d MiB, which is too much for its kind".formatted(path, MAX_TEXT_BYTES >> 20));
                 }
                 return text;
             } catch (IOException e) {
@@ -111,7 +115,7 @@ public final class GuestFiles {
         write(user, path, new ByteArrayInputStream(text.getBytes(ISO_8859_1)), OptionalInt.empty());
     }
 
-    private static <T> Optional<T> unlessMissing(Supplier<T> call) {
+    private static <T> Optional<T> emptyIfMissing(Supplier<T> call) {
         try {
             return Optional.of(call.get());
         } catch (FirepitException e) {
@@ -124,38 +128,39 @@ public final class GuestFiles {
 
     /** Makes the folder and its parents. It's no error if the folder is there. */
     public FileInfo mkdir(String user, String path) {
-        return FileInfo.from(connections.ask(RequestFrame.onPath(AgentOperation.MKDIR, user, path), Deadline.usual()));
+        return FileInfo.from(
+                connections.request(RequestFrame.onPath(AgentOperation.MKDIR, user, path), Deadline.standard()));
     }
 
     /** Renames within one filesystem, making missing parents and replacing a file at {@code to}. */
     public FileInfo move(String user, String from, String to) {
         RequestFrame request =
                 RequestFrame.onPath(AgentOperation.MOVE, user, from).path("to", to);
-        return FileInfo.from(connections.ask(request, Deadline.usual()));
+        return FileInfo.from(connections.request(request, Deadline.standard()));
     }
 
     /** Removes a file, a link or a folder. It never follows the last link of the path, or any below it. */
     public void remove(String user, String path, boolean recursive) {
-        String name = GuestPaths.name(GuestPaths.tidy(path));
+        String name = GuestPaths.name(GuestPaths.normalize(path));
         if (name.isEmpty() || name.equals("/") || name.equals("..")) {
             throw FirepitException.invalid("path", "'%s' can't be removed; name a file or folder".formatted(path));
         }
-        RequestFrame request = RequestFrame.onPath(AgentOperation.REMOVE, user, GuestPaths.tidy(path))
+        RequestFrame request = RequestFrame.onPath(AgentOperation.REMOVE, user, GuestPaths.normalize(path))
                 .flag(recursive);
-        connections.ask(request, Deadline.in(REMOVE_DEADLINE));
+        connections.request(request, Deadline.in(REMOVE_DEADLINE));
     }
 
     /** Returns once the watch is in place, so no later change is missed. */
     public FileWatch watch(String user, String path, boolean recursive) {
         RequestFrame request =
                 RequestFrame.onPath(AgentOperation.WATCH, user, path).flag(recursive);
-        return new FileWatch(connections.begin(request, Deadline.usual()));
+        return new FileWatch(connections.begin(request, Deadline.standard()));
     }
 
     /** A tar of the folder's contents, with names relative to it. Devices, sockets and pipes are left out. */
     public InputStream readTar(String user, String path) {
         return new TarDownload(connections.begin(
-                RequestFrame.onPath(AgentOperation.WALK, user, path).flag(true), Deadline.usual()));
+                RequestFrame.onPath(AgentOperation.WALK, user, path).flag(true), Deadline.standard()));
     }
 
     /** Unpacks a tar into the folder, which is made if missing. After a failure, whole files may have been unpacked. */
@@ -165,11 +170,11 @@ public final class GuestFiles {
         }
     }
 
-    /** Begins by making this folder, if it is missing. */
+    /** Begins an upload of many files into this folder, which is made if it is missing. */
     public TreeUpload writeTree(String user, String folder) {
         try (var undo = new Undo()) {
             AgentCall call = undo.add(
-                    connections.begin(RequestFrame.onPath(AgentOperation.MKDIR, user, folder), Deadline.usual()),
+                    connections.begin(RequestFrame.onPath(AgentOperation.MKDIR, user, folder), Deadline.standard()),
                     AgentCall::close);
             call.parse(reply -> reply.expect(ReplyFrame.Kind.DONE));
             undo.dismiss();

@@ -3,33 +3,35 @@ package dev.firepit.vm.agent;
 import java.util.Arrays;
 import java.util.List;
 
-/** Paths in the guest, as text: the host's filesystem has no say in what they mean. */
+/** Handles the guest's paths as plain text, so that the host's filesystem never affects what they mean. */
 final class GuestPaths {
     static final int MAX_LENGTH = 4096;
 
     private GuestPaths() {}
 
     /** Drops empty and {@code .} parts. {@code ..} stays, since only the guest knows where its links lead. */
-    static String tidy(String path) {
+    static String normalize(String path) {
         String parts = String.join("/", parts(path));
         return path.startsWith("/") ? "/" + parts : parts;
     }
 
-    static String name(String tidyPath) {
-        return tidyPath.equals("/") ? tidyPath : tidyPath.substring(tidyPath.lastIndexOf('/') + 1);
+    static String name(String normalizedPath) {
+        return normalizedPath.equals("/")
+                ? normalizedPath
+                : normalizedPath.substring(normalizedPath.lastIndexOf('/') + 1);
     }
 
-    static boolean climbs(String path) {
+    static boolean hasDotDot(String path) {
         return parts(path).contains("..");
     }
 
-    /** Checks a name that the guest claims to lie below some folder. */
-    static String below(String name) {
+    /** Checks a path that the guest claims is relative to some folder and inside it. */
+    static String requireRelative(String name) {
         if (name.isEmpty()
                 || name.startsWith("/")
-                || climbs(name)
-                || !tidy(name).equals(name)) {
-            throw ReplyFrame.broken("a name outside the folder");
+                || hasDotDot(name)
+                || !normalize(name).equals(name)) {
+            throw ReplyFrame.protocolViolation("a name outside the folder");
         }
         return name;
     }

@@ -31,14 +31,14 @@ public final class GuestPort implements AutoCloseable {
         this.call = call;
         call.parse(reply -> reply.expect(ReplyFrame.Kind.OPENED));
         socket = call.connection().socket();
-        input = call.connection().bareInput();
+        input = call.connection().rawInput();
     }
 
     /** Call before any byte has passed. The certificate isn't checked: there is no network in between. */
     public void startTls() throws IOException {
         try {
             var context = SSLContext.getInstance("TLS");
-            context.init(new KeyManager[0], new TrustManager[] {new TrustAnything()}, null);
+            context.init(new KeyManager[0], new TrustManager[] {new TrustAllManager()}, null);
             socket.setSoTimeout(0);
             socket = context.getSocketFactory().createSocket(socket, "localhost", 0, true);
             input = socket.getInputStream();
@@ -60,7 +60,10 @@ public final class GuestPort implements AutoCloseable {
         return count;
     }
 
-    /** A write that met a reset returns at once. One that goes on waiting has a server that merely isn't reading. */
+    /**
+     * Waits briefly for a write in progress. A write that hit a reset returns at once, so one that stays blocked only
+     * means that the server is not reading.
+     */
     private void awaitWrite() throws InterruptedIOException {
         try {
             if (writeLock.tryLock(WRITE_WAIT_MILLIS, TimeUnit.MILLISECONDS)) {
@@ -84,7 +87,7 @@ public final class GuestPort implements AutoCloseable {
         }
     }
 
-    /** Tells the server that no more will come. From then on, closing loses nothing that was written. */
+    /** Half-closes the connection. From then on, closing it loses nothing that was written. */
     public void finishOutput() throws IOException {
         call.connection().socket().setOption(StandardSocketOptions.SO_LINGER, -1);
         socket.shutdownOutput();
@@ -95,7 +98,7 @@ public final class GuestPort implements AutoCloseable {
         call.close();
     }
 
-    private static final class TrustAnything implements X509TrustManager {
+    private static final class TrustAllManager implements X509TrustManager {
         @Override
         public void checkClientTrusted(X509Certificate[] chain, String type) throws CertificateException {
             throw new CertificateException("this end is only ever the client");
@@ -103,7 +106,7 @@ public final class GuestPort implements AutoCloseable {
 
         @Override
         public void checkServerTrusted(X509Certificate[] chain, String type) {
-            // It can only be the guest.
+            // The peer can only be the guest, because the connection leads nowhere else.
         }
 
         @Override

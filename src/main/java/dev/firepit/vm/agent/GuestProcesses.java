@@ -13,9 +13,9 @@ import java.util.function.Function;
 
 /** The commands of one guest. A command is the tree of processes that descend from its leader, named by its pid. */
 public final class GuestProcesses {
-    static final int LAST_SIGNAL = 64;
+    static final int MAX_SIGNAL = 64;
 
-    private static final Duration LONGEST_TIMEOUT = Duration.ofDays(36_500);
+    private static final Duration MAX_TIMEOUT = Duration.ofDays(36_500);
 
     /** How long a command waits for a reader that was cut off. The command line waits two minutes for its server. */
     private static final Duration REATTACH_WAIT = Duration.ofMinutes(3);
@@ -23,7 +23,7 @@ public final class GuestProcesses {
     /** A paused guest doesn't answer, and must not hold up the server's shutdown. */
     private static final Duration REWIND_TIMEOUT = Duration.ofSeconds(3);
 
-    /** The order is the protocol's. */
+    /** The protocol sends these by ordinal, so their order must not change. */
     private enum Reader {
         NONE,
         ATTACHED,
@@ -55,8 +55,8 @@ public final class GuestProcesses {
     }
 
     /**
-     * Like {@link #startResumable}, for a client that counts no offsets. Its reader calls {@link
-     * ProcessOutput#acknowledge}, and it comes back through {@link #resume}.
+     * Like {@link #startResumable}, for a client that does not track offsets. Its reader calls
+     * {@link ProcessOutput#acknowledge}, and it reconnects through {@link #resume}.
      */
     public ProcessOutput startAcknowledged(ProcessSpec spec) {
         return resumable(startRequest(spec, Reader.ATTACHED, true), 0, true, this::begin);
@@ -67,63 +67,67 @@ public final class GuestProcesses {
      * closed: its session gets SIGHUP, and daemons live on.
      */
     public ProcessOutput startSession(ProcessSpec spec) {
-        return new ProcessOutput(connections.begin(startRequest(spec, Reader.OWNER, true), Deadline.usual()), 0);
+        return new ProcessOutput(connections.begin(startRequest(spec, Reader.OWNER, true), Deadline.standard()), 0);
     }
 
     /** Starts one of Firepit's own commands. No listing shows it, and whatever it leaves running ends with it. */
     public ProcessOutput startUnlisted(ProcessSpec spec) {
-        return new ProcessOutput(connections.begin(startRequest(spec, Reader.ATTACHED, false), Deadline.usual()), 0);
+        return new ProcessOutput(connections.begin(startRequest(spec, Reader.ATTACHED, false), Deadline.standard()), 0);
     }
 
     /** Starts the command in the background; the agent keeps its result, with the last 2 MiB of output. */
     public ProcessInfo start(ProcessSpec spec, Optional<byte[]> wholeInput) {
-        return one(begin(startRequest(spec, Reader.NONE, true), wholeInput));
+        return readOne(begin(startRequest(spec, Reader.NONE, true), wholeInput));
     }
 
     /** Running commands and the finished ones that are kept, oldest first. */
     public List<ProcessInfo> list() {
-        return describe(connections.begin(new RequestFrame(AgentOperation.PROCESSES).number(0), Deadline.usual()));
+        return readAll(connections.begin(new RequestFrame(AgentOperation.PROCESSES).number(0), Deadline.standard()));
     }
 
     public List<ProcessInfo> listRunning() {
         RequestFrame request =
                 new RequestFrame(AgentOperation.PROCESSES).number(0).flag(true);
         // An older agent ignores the flag.
-        return describe(connections.begin(request, Deadline.usual())).stream()
+        return readAll(connections.begin(request, Deadline.standard())).stream()
                 .filter(ProcessInfo::running)
                 .toList();
     }
 
     public ProcessInfo get(int pid) {
-        return one(connections.begin(about(AgentOperation.PROCESSES, pid), Deadline.usual()));
+        return readOne(connections.begin(requestFor(AgentOperation.PROCESSES, pid), Deadline.standard()));
     }
 
-    /** The command waits for this reader as for that of {@link #startResumable}. */
+    /**
+     * Attaches a reader at an offset. If it is disconnected, the command waits for it as in {@link #startResumable}.
+     */
     public ProcessOutput attach(int pid, long offset) {
         if (offset < 0) {
             throw FirepitException.invalid("offset", "is negative; use 0 for the start");
         }
-        return resumable(about(AgentOperation.ATTACH, pid).size(offset), offset, false, this::begin);
+        return resumable(requestFor(AgentOperation.ATTACH, pid).size(offset), offset, false, this::begin);
     }
 
     /**
-     * Attaches for a client that counts no offsets: at the earliest point where such a client was cut off, or else at
-     * the start of a finished command and at the present of a running one.
+     * Attaches for a client that does not track offsets. It starts at the earliest point where such a client was
+     * disconnected. If none was, it starts at the beginning of a finished command's output, or at the current end of a
+     * running command's.
      */
     public ProcessOutput resume(ProcessInfo process) {
         long offset = resumeOffset(process);
-        return resumable(about(AgentOperation.ATTACH, process.pid()).size(offset), offset, true, this::begin);
+        return resumable(requestFor(AgentOperation.ATTACH, process.pid()).size(offset), offset, true, this::begin);
     }
 
     private long resumeOffset(ProcessInfo process) {
-        long uncut = process.running() ? process.outputBytes() : 0;
+        long defaultOffset = process.running() ? process.outputBytes() : 0;
         return process.history()
-                .map(history -> history.cutAt().orElse(uncut))
-                // An older agent doesn't know what a reset cut off, and output sent twice is better than a hidden hole.
-                .orElse(process.startedAt().isBefore(lastReset) ? 0 : uncut);
+                .map(history -> history.cutAt().orElse(defaultOffset))
+                // An older agent doesn't know which readers a reset disconnected, and repeating output is better than
+                // silently skipping some.
+                .orElse(process.startedAt().isBefore(lastReset) ? 0 : defaultOffset);
     }
 
-    void noteReset() {
+    void recordReset() {
         lastReset = Instant.now();
     }
 
@@ -139,15 +143,16 @@ public final class GuestProcesses {
                 (pid, to) -> rewind(pid, reader, to));
     }
 
-    /** It has a connection of its own, since closing the reader's discards whatever that has yet to send. */
+    /** Uses a separate connection, because closing the reader's connection discards whatever it has not yet sent. */
     private void rewind(int pid, long reader, long offset) {
-        connections.ask(about(AgentOperation.REWIND, pid).size(reader).size(offset), Deadline.in(REWIND_TIMEOUT));
+        connections.request(
+                requestFor(AgentOperation.REWIND, pid).size(reader).size(offset), Deadline.in(REWIND_TIMEOUT));
     }
 
-    /** It has a thread of its own and no deadline, since a paused guest answers only once it is resumed. */
+    /** Runs on a separate thread with no deadline, because a paused guest answers only once it is resumed. */
     private void detach(int pid, long reader) {
         try {
-            connections.ask(about(AgentOperation.DETACH, pid).size(reader), Deadline.NONE);
+            connections.request(requestFor(AgentOperation.DETACH, pid).size(reader), Deadline.NONE);
         } catch (FirepitException e) {
             // The command or the VM is gone; or else the wait runs out by itself.
         }
@@ -155,10 +160,10 @@ public final class GuestProcesses {
 
     /** Signals every process of the tree, even after its leader has exited. It's no error if none is left. */
     public void signal(int pid, int signal) {
-        if (signal < 1 || signal > LAST_SIGNAL) {
-            throw FirepitException.invalid("signal", "%d is no signal; use 1 to %d".formatted(signal, LAST_SIGNAL));
+        if (signal < 1 || signal > MAX_SIGNAL) {
+            throw FirepitException.invalid("signal", "%d is no signal; use 1 to %d".formatted(signal, MAX_SIGNAL));
         }
-        connections.ask(about(AgentOperation.SIGNAL, pid).number(signal), Deadline.usual());
+        connections.request(requestFor(AgentOperation.SIGNAL, pid).number(signal), Deadline.standard());
     }
 
     /**
@@ -167,38 +172,40 @@ public final class GuestProcesses {
      * or exited.
      */
     public void writeStdin(int pid, InputStream input, boolean close) {
-        byte[] chunk = new byte[RequestFrame.CHUNK];
+        byte[] chunk = new byte[RequestFrame.CHUNK_BYTES];
         boolean sent = false;
         try {
             for (int length = input.read(chunk); length >= 0; length = input.read(chunk)) {
-                connections.ask(
-                        about(AgentOperation.STDIN, pid).flag(false).data(Arrays.copyOf(chunk, length)), Deadline.NONE);
+                connections.request(
+                        requestFor(AgentOperation.STDIN, pid).flag(false).data(Arrays.copyOf(chunk, length)),
+                        Deadline.NONE);
                 sent = true;
             }
         } catch (IOException e) {
-            throw FileUpload.cutOff(e);
+            throw FileUpload.incompleteUpload(e);
         }
         if (close || !sent) {
-            connections.ask(about(AgentOperation.STDIN, pid).flag(close), Deadline.NONE);
+            connections.request(requestFor(AgentOperation.STDIN, pid).flag(close), Deadline.NONE);
         }
     }
 
     public void resize(int pid, WindowSize size) {
-        connections.ask(about(AgentOperation.RESIZE, pid).number(size.cols()).number(size.rows()), Deadline.usual());
+        connections.request(
+                requestFor(AgentOperation.RESIZE, pid).number(size.cols()).number(size.rows()), Deadline.standard());
     }
 
     private AgentCall begin(RequestFrame request) {
-        return connections.begin(request, Deadline.usual());
+        return connections.begin(request, Deadline.standard());
     }
 
     private AgentCall begin(RequestFrame start, Optional<byte[]> wholeInput) {
         if (wholeInput.isEmpty()) {
-            return connections.begin(start, Deadline.usual());
+            return connections.begin(start, Deadline.standard());
         }
         byte[] input = wholeInput.get();
-        AgentCall call = connections.begin(inputRequest(input, 0), Deadline.usual());
+        AgentCall call = connections.begin(inputRequest(input, 0), Deadline.standard());
         call.parse(reply -> reply.expect(ReplyFrame.Kind.DONE));
-        for (int from = RequestFrame.CHUNK; from < input.length; from += RequestFrame.CHUNK) {
+        for (int from = RequestFrame.CHUNK_BYTES; from < input.length; from += RequestFrame.CHUNK_BYTES) {
             call.send(inputRequest(input, from));
         }
         return call.then(start);
@@ -207,24 +214,24 @@ public final class GuestProcesses {
     private static RequestFrame inputRequest(byte[] input, int from) {
         return new RequestFrame(AgentOperation.INPUT)
                 .flag(from == 0)
-                .data(Arrays.copyOfRange(input, from, Math.min(from + RequestFrame.CHUNK, input.length)));
+                .data(Arrays.copyOfRange(input, from, Math.min(from + RequestFrame.CHUNK_BYTES, input.length)));
     }
 
-    private static ProcessInfo one(AgentCall call) {
-        List<ProcessInfo> found = describe(call);
+    private static ProcessInfo readOne(AgentCall call) {
+        List<ProcessInfo> found = readAll(call);
         if (found.size() != 1) {
-            throw ReplyFrame.broken(found.size() + " processes in place of one");
+            throw ReplyFrame.protocolViolation(found.size() + " processes in place of one");
         }
         return found.getFirst();
     }
 
-    private static List<ProcessInfo> describe(AgentCall call) {
+    private static List<ProcessInfo> readAll(AgentCall call) {
         try (call) {
-            return call.collect(Deadline.usual(), ProcessInfo::from);
+            return call.collect(Deadline.standard(), ProcessInfo::from);
         }
     }
 
-    private static RequestFrame about(AgentOperation operation, int pid) {
+    private static RequestFrame requestFor(AgentOperation operation, int pid) {
         if (pid < 1) {
             throw AgentErrors.noProcess(Integer.toString(pid));
         }
@@ -237,7 +244,7 @@ public final class GuestProcesses {
                 .sorted()
                 .toList();
         long timeoutMillis = spec.timeout()
-                .filter(timeout -> timeout.compareTo(LONGEST_TIMEOUT) < 0)
+                .filter(timeout -> timeout.compareTo(MAX_TIMEOUT) < 0)
                 .map(timeout -> Math.max(1, timeout.toMillis()))
                 .orElse(0L);
         return new RequestFrame(AgentOperation.START)

@@ -1,7 +1,7 @@
 package dev.firepit.vm.agent;
 
 /**
- * The guest's own readings, which a hostile one can make up.
+ * Resource usage as the guest reports it. A hostile guest can make these numbers up.
  *
  * @param busyCpuTicks hundredths of a second since boot, summed over its CPUs
  */

@@ -14,22 +14,24 @@ final class LongNamedEntry extends TarArchiveEntry {
         super(name, type);
     }
 
-    /** The whole name and link are in an extended header by now. */
+    /**
+     * Truncates the names for the basic header. The full name and link have already been written to an extended header.
+     */
     @Override
     public void writeEntryHeader(byte[] header, ZipEncoding encoding, boolean starMode) throws IOException {
         String name = getName();
         String link = getLinkName();
-        setName(cut(name, TarConstants.NAMELEN));
-        setLinkName(cut(link, TarConstants.NAMELEN));
-        setUserName(cut(getUserName(), TarConstants.UNAMELEN));
-        setGroupName(cut(getGroupName(), TarConstants.GNAMELEN));
+        setName(truncate(name, TarConstants.NAMELEN));
+        setLinkName(truncate(link, TarConstants.NAMELEN));
+        setUserName(truncate(getUserName(), TarConstants.UNAMELEN));
+        setGroupName(truncate(getGroupName(), TarConstants.GNAMELEN));
         super.writeEntryHeader(header, encoding, starMode);
-        // The writer goes on to take any name that ends in a slash for a folder's.
+        // Restored because the writer later treats any name that ends in a slash as a folder's.
         setName(name);
         setLinkName(link);
     }
 
-    private static String cut(String text, int length) {
+    private static String truncate(String text, int length) {
         return text.substring(0, Math.min(text.length(), length));
     }
 }

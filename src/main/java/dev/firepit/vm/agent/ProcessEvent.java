@@ -4,7 +4,7 @@ import java.util.Locale;
 
 /** One step of a command's output. Offsets count bytes across all of its channels, in the order of arrival. */
 public sealed interface ProcessEvent {
-    /** Where output came from. The order is the protocol's. */
+    /** The stream that output came from. The protocol sends these by ordinal, so their order must not change. */
     enum Channel {
         STDOUT,
         STDERR,
@@ -25,7 +25,7 @@ public sealed interface ProcessEvent {
     /** The last event. After signal n, {@code exitCode} is 128 + n; otherwise {@code signal} is 0. */
     record Exit(int exitCode, int signal, boolean timedOut) implements ProcessEvent {
         static Exit from(ReplyFrame reply) {
-            return new Exit(reply.number(0, 255), reply.number(0, GuestProcesses.LAST_SIGNAL), reply.flag());
+            return new Exit(reply.number(0, 255), reply.number(0, GuestProcesses.MAX_SIGNAL), reply.flag());
         }
     }
 }

@@ -23,9 +23,10 @@ public record ProcessInfo(
         Optional<ProcessEvent.Exit> exit,
         Optional<History> history) {
     /**
-     * What only newer agents report.
+     * The details that only newer agents report.
      *
-     * @param cutAt if readers that acknowledge were cut off, the lowest offset that one had acknowledged
+     * @param cutAt if readers that acknowledge their output were disconnected, the lowest offset that any of them had
+     *     acknowledged
      */
     public record History(boolean argvTruncated, OptionalLong cutAt) {
         private static History from(ReplyFrame reply) {

@@ -18,12 +18,12 @@ public final class ProcessOutput implements AutoCloseable {
     private final AgentCall call;
     private final ProcessInfo process;
     private final IntConsumer onDetach;
-    private final DeliveryEstimator sent;
+    private final DeliveryEstimator delivery;
     private final BiConsumer<Integer, Long> onRewind;
     private long offset;
     private long acknowledged;
     private volatile boolean closed;
-    private boolean cutOff;
+    private boolean disconnected;
     private ProcessEvent.@Nullable Exit exit;
 
     ProcessOutput(AgentCall call, long offset) {
@@ -43,7 +43,7 @@ public final class ProcessOutput implements AutoCloseable {
         this.onRewind = onRewind;
         this.offset = offset;
         this.acknowledged = offset;
-        this.sent = new DeliveryEstimator(offset, System.nanoTime());
+        this.delivery = new DeliveryEstimator(offset, System.nanoTime());
     }
 
     public int pid() {
@@ -61,8 +61,8 @@ public final class ProcessOutput implements AutoCloseable {
     }
 
     /** Like {@link #next()}, but gives up, and closes, after this long. */
-    public ProcessEvent next(Duration patience) {
-        return next(Deadline.in(patience));
+    public ProcessEvent next(Duration timeout) {
+        return next(Deadline.in(timeout));
     }
 
     private ProcessEvent next(Deadline deadline) {
@@ -71,20 +71,20 @@ public final class ProcessOutput implements AutoCloseable {
         }
         try {
             ProcessEvent event = call.next(deadline, this::decode);
-            sent.beginSending(System.nanoTime());
+            delivery.beginSending(System.nanoTime());
             if (event instanceof ProcessEvent.Exit last) {
                 exit = last;
             }
             return event;
         } catch (FirepitException e) {
-            cutOff |= !closed;
+            disconnected |= !closed;
             throw e;
         }
     }
 
     /**
-     * For a client that counts no offsets: tells the agent that the events so far were sent to it, so that {@link
-     * GuestProcesses#resume} goes on after them. While more are waiting, it does so only now and then.
+     * Tells the agent that the events so far were sent to a client that does not track offsets, so that
+     * {@link GuestProcesses#resume} continues after them. While more events are waiting, acknowledgements are batched.
      *
      * @param flush waits until they have been sent on, and returns whether they were
      */
@@ -95,32 +95,32 @@ public final class ProcessOutput implements AutoCloseable {
         AgentConnection connection = call.connection();
         try {
             boolean due = offset - acknowledged >= MAX_UNACKNOWLEDGED_BYTES
-                    || connection.bareInput().available() == 0;
+                    || connection.rawInput().available() == 0;
             if (due && flush.getAsBoolean()) {
                 connection.send(
                         new RequestFrame(AgentOperation.ACKNOWLEDGE)
                                 .size(offset)
                                 .frame(0),
-                        Deadline.usual());
+                        Deadline.standard());
                 acknowledged = offset;
             }
         } catch (IOException e) {
             // The next read fails too, and says so.
         } finally {
-            sent.endSending(acknowledged, System.nanoTime());
+            delivery.endSending(acknowledged, System.nanoTime());
         }
     }
 
     /**
-     * Closes the reader of a client that a host has cut off, and first takes back the acknowledgement of what may not
-     * have reached it. Any thread that may block can call it.
+     * Closes the reader of a client that a host has disconnected. It first rewinds the acknowledged offset, to cover
+     * output that may not have reached the client. Any thread that may block can call it.
      *
      * @param relayed whether another host was passing the stream on
      */
     public void closeUnconfirmed(boolean relayed) {
         try {
             if (process.history().isPresent()) {
-                onRewind.accept(pid(), sent.resumeOffset(relayed, System.nanoTime()));
+                onRewind.accept(pid(), delivery.resumeOffset(relayed, System.nanoTime()));
             }
         } catch (FirepitException e) {
             // The agent goes by the last acknowledgement that it got.
@@ -135,7 +135,7 @@ public final class ProcessOutput implements AutoCloseable {
      */
     public void detach() {
         close();
-        if (exit == null && !cutOff && process.history().isPresent()) {
+        if (exit == null && !disconnected && process.history().isPresent()) {
             onDetach.accept(pid());
         }
     }
@@ -152,7 +152,7 @@ public final class ProcessOutput implements AutoCloseable {
         if (reply.kind() == ReplyFrame.Kind.GAP) {
             offset = reply.size();
             if (offset <= from) {
-                throw ReplyFrame.broken("a gap that runs backward");
+                throw ReplyFrame.protocolViolation("a gap that runs backward");
             }
             return new ProcessEvent.Gap(from, offset);
         }

@@ -11,10 +11,11 @@ import java.util.Optional;
  *
  * @param user a name or a numeric uid
  * @param cwd the user's home if absent; a relative one starts there
- * @param env laid over the agent's defaults
- * @param stdin whether it has an input, whole or for {@link GuestProcesses#writeStdin}; a terminal always has
+ * @param env variables that are added to the agent's defaults, and override them
+ * @param stdin whether it has a standard input, given up front or through {@link GuestProcesses#writeStdin}; a terminal
+ *     always has one
  * @param timeout when the whole tree is killed, even if its leader has exited by then
- * @param sparesDaemons whether the timeout lapses instead when the leader exits
+ * @param sparesDaemons whether the timeout is cancelled when the leader exits, which leaves its daemons running
  * @param note any text, which listings give back
  */
 public record ProcessSpec(

@@ -14,7 +14,7 @@ import java.util.List;
 
 /** One frame from the agent, read field by field. Whatever is out of bounds is a {@code GUEST_FAULT}. */
 final class ReplyFrame {
-    static final int MAX_FRAME = 256 * 1024;
+    static final int MAX_FRAME_BYTES = 256 * 1024;
 
     // Leaves room to add to a size without overflow.
     private static final long MAX_SIZE = 1L << 62;
@@ -22,10 +22,13 @@ final class ReplyFrame {
     private static final long FIRST_SECOND = -62_135_596_800L;
     private static final long LAST_SECOND = 253_402_300_799L;
 
-    // A string, its array and its place in a list.
+    // The heap overhead of a string: the object, its array and its slot in a list.
     private static final int BYTES_PER_TEXT = 48;
 
-    /** The order is the protocol's. {@code DONE} and {@code FAILED} end an operation. */
+    /**
+     * The protocol sends these by ordinal, so their order must not change. {@code DONE} and {@code FAILED} end an
+     * operation.
+     */
     enum Kind {
         DONE,
         FAILED,
@@ -50,8 +53,8 @@ final class ReplyFrame {
 
     static ReplyFrame read(InputStream in) throws IOException {
         int length = ByteBuffer.wrap(readFully(in, Integer.BYTES)).getInt();
-        if (length < 1 || length > MAX_FRAME) {
-            throw broken("a frame of " + Integer.toUnsignedString(length) + " bytes");
+        if (length < 1 || length > MAX_FRAME_BYTES) {
+            throw protocolViolation("a frame of " + Integer.toUnsignedString(length) + " bytes");
         }
         return new ReplyFrame(readFully(in, length));
     }
@@ -64,7 +67,7 @@ final class ReplyFrame {
         return bytes;
     }
 
-    static FirepitException broken(String what) {
+    static FirepitException protocolViolation(String what) {
         return new FirepitException(
                 ErrorCode.GUEST_FAULT,
                 "the guest's agent broke the protocol by sending %s; delete the sandbox".formatted(what));
@@ -78,24 +81,25 @@ final class ReplyFrame {
         return fields.limit();
     }
 
-    /** About the most heap that the fields read so far take. Even an empty text costs some. */
+    /** Estimates an upper bound on the heap that the fields read so far take. Even an empty text has an overhead. */
     long decodedBytes() {
         return (long) Character.BYTES * fields.position() + (long) BYTES_PER_TEXT * textsRead;
     }
 
     ReplyFrame expect(Kind wanted) {
         if (kind != wanted) {
-            throw broken("%s in place of %s".formatted(kind, wanted));
+            throw protocolViolation("%s in place of %s".formatted(kind, wanted));
         }
         return this;
     }
 
     <T> T choice(T[] values) {
-        return values[(int) within(Byte.toUnsignedInt(take(1).get()), 0, values.length - 1L)];
+        return values[
+                (int) requireInRange(Byte.toUnsignedInt(requireRemaining(1).get()), 0, values.length - 1L)];
     }
 
     boolean flag() {
-        return within(take(1).get(), 0, 1) == 1;
+        return requireInRange(requireRemaining(1).get(), 0, 1) == 1;
     }
 
     /** A flag at the end of the frame, which older agents leave out. */
@@ -104,19 +108,19 @@ final class ReplyFrame {
     }
 
     int number(int min, int max) {
-        return (int) within(take(Integer.BYTES).getInt(), min, max);
+        return (int) requireInRange(requireRemaining(Integer.BYTES).getInt(), min, max);
     }
 
     long unsigned() {
-        return Integer.toUnsignedLong(take(Integer.BYTES).getInt());
+        return Integer.toUnsignedLong(requireRemaining(Integer.BYTES).getInt());
     }
 
     long size() {
-        return within(take(Long.BYTES).getLong(), 0, MAX_SIZE);
+        return requireInRange(requireRemaining(Long.BYTES).getLong(), 0, MAX_SIZE);
     }
 
     Instant instant() {
-        long second = Math.clamp(take(Long.BYTES).getLong(), FIRST_SECOND, LAST_SECOND);
+        long second = Math.clamp(requireRemaining(Long.BYTES).getLong(), FIRST_SECOND, LAST_SECOND);
         return Instant.ofEpochSecond(second, number(0, 999_999_999));
     }
 
@@ -124,7 +128,7 @@ final class ReplyFrame {
     String text() {
         int start = fields.position();
         int length = 0;
-        while (take(1).get() != 0) {
+        while (requireRemaining(1).get() != 0) {
             length++;
         }
         byte[] bytes = new byte[length];
@@ -137,7 +141,7 @@ final class ReplyFrame {
     String name() {
         String name = text();
         if (name.length() > GuestPaths.MAX_LENGTH) {
-            throw broken("a name of " + name.length() + " characters");
+            throw protocolViolation("a name of " + name.length() + " characters");
         }
         return name;
     }
@@ -150,23 +154,25 @@ final class ReplyFrame {
         return texts;
     }
 
-    /** The rest of the frame. It is never empty, so that a stream can't be kept busy with nothing. */
+    /**
+     * Reads the rest of the frame. It must not be empty, so that a guest can't keep a stream busy with empty frames.
+     */
     byte[] data() {
-        byte[] data = new byte[take(1).remaining()];
+        byte[] data = new byte[requireRemaining(1).remaining()];
         fields.get(data);
         return data;
     }
 
-    private ByteBuffer take(int bytes) {
+    private ByteBuffer requireRemaining(int bytes) {
         if (fields.remaining() < bytes) {
-            throw broken("a frame that ends early");
+            throw protocolViolation("a frame that ends early");
         }
         return fields;
     }
 
-    private static long within(long value, long min, long max) {
+    private static long requireInRange(long value, long min, long max) {
         if (value < min || value > max) {
-            throw broken("%d where %d to %d belongs".formatted(value, min, max));
+            throw protocolViolation("%d where %d to %d belongs".formatted(value, min, max));
         }
         return value;
     }

@@ -12,9 +12,9 @@ import java.util.List;
 /** Builds one frame for the agent, field by field. */
 final class RequestFrame {
     /** How much data goes into a frame beside other fields. */
-    static final int CHUNK = 64 * 1024;
+    static final int CHUNK_BYTES = 64 * 1024;
 
-    private static final int HEADER = Byte.BYTES + Long.BYTES;
+    private static final int HEADER_BYTES = Byte.BYTES + Long.BYTES;
 
     private final AgentOperation operation;
     private final ByteArrayOutputStream fields = new ByteArrayOutputStream();
@@ -76,19 +76,19 @@ final class RequestFrame {
     }
 
     RequestFrame data(byte[] value, int length) {
-        if ((long) HEADER + fields.size() + length > ReplyFrame.MAX_FRAME) {
+        if ((long) HEADER_BYTES + fields.size() + length > ReplyFrame.MAX_FRAME_BYTES) {
             throw new FirepitException(
                     ErrorCode.TOO_LARGE,
                     "the arguments, paths and environment exceed %d KiB; pass large input as a file or on stdin"
-                            .formatted(ReplyFrame.MAX_FRAME / 1024));
+                            .formatted(ReplyFrame.MAX_FRAME_BYTES / 1024));
         }
         fields.write(value, 0, length);
         return this;
     }
 
-    /** The agent runs each {@code callId} but 0 at most once. */
+    /** Encodes the frame. The agent runs a request with a given {@code callId} at most once, unless the id is 0. */
     ByteBuffer frame(long callId) {
-        int length = HEADER + fields.size();
+        int length = HEADER_BYTES + fields.size();
         return ByteBuffer.allocate(Integer.BYTES + length)
                 .putInt(length)
                 .put((byte) operation.code())

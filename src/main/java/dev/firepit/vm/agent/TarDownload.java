@@ -11,7 +11,7 @@ import org.apache.commons.compress.archivers.tar.TarArchiveOutputStream;
 final class TarDownload extends FileDownload {
     private final ByteArrayOutputStream written = new ByteArrayOutputStream();
     private final TarArchiveOutputStream tar = new TarArchiveOutputStream(written, UTF_8.name());
-    private long owed;
+    private long remainingFileBytes;
 
     TarDownload(AgentCall call) {
         super(call);
@@ -24,7 +24,7 @@ final class TarDownload extends FileDownload {
     @Override
     byte[] translate(ReplyFrame reply) {
         try {
-            if (owed > 0) {
+            if (remainingFileBytes > 0) {
                 addContent(reply.expect(ReplyFrame.Kind.DATA).data());
             } else if (reply.kind() == ReplyFrame.Kind.DONE) {
                 tar.close();
@@ -32,7 +32,7 @@ final class TarDownload extends FileDownload {
                 addEntry(FileInfo.from(reply.expect(ReplyFrame.Kind.ENTRY)));
             }
         } catch (IOException | IllegalArgumentException e) {
-            throw ReplyFrame.broken("files that fit no tar");
+            throw ReplyFrame.protocolViolation("files that fit no tar");
         }
         byte[] bytes = written.toByteArray();
         written.reset();
@@ -40,18 +40,18 @@ final class TarDownload extends FileDownload {
     }
 
     private void addEntry(FileInfo file) throws IOException {
-        TarArchiveEntry entry = file.tarEntry(GuestPaths.below(file.below()));
-        owed = entry.getSize();
+        TarArchiveEntry entry = file.tarEntry(GuestPaths.requireRelative(file.below()));
+        remainingFileBytes = entry.getSize();
         tar.putArchiveEntry(entry);
-        if (owed == 0) {
+        if (remainingFileBytes == 0) {
             tar.closeArchiveEntry();
         }
     }
 
     private void addContent(byte[] data) throws IOException {
         tar.write(data);
-        owed -= data.length;
-        if (owed == 0) {
+        remainingFileBytes -= data.length;
+        if (remainingFileBytes == 0) {
             tar.closeArchiveEntry();
         }
     }

@@ -30,14 +30,14 @@ public final class TarReader {
             TarConstants.NAMELEN + TarConstants.MODELEN + TarConstants.UIDLEN + TarConstants.GIDLEN;
     private static final byte[] GZIP_MAGIC = {0x1f, (byte) 0x8b};
 
-    private final Metered source;
+    private final LimitedInputStream source;
     private final TarArchiveInputStream tar;
     private boolean sawEnd;
     private int globalHeaders;
     private long globalBytes;
 
     public TarReader(InputStream archive) {
-        source = new Metered(decompressed(new BufferedInputStream(archive)));
+        source = new LimitedInputStream(decompressed(new BufferedInputStream(archive)));
         tar = new TarArchiveInputStream(source, UTF_8.name()) {
             @Override
             protected boolean isEOFRecord(byte @Nullable [] record) {
@@ -73,9 +73,9 @@ public final class TarReader {
             in.mark(GZIP_MAGIC.length);
             boolean gzip = Arrays.equals(in.readNBytes(GZIP_MAGIC.length), GZIP_MAGIC);
             in.reset();
-            return gzip ? new GZIPInputStream(in, RequestFrame.CHUNK) : in;
+            return gzip ? new GZIPInputStream(in, RequestFrame.CHUNK_BYTES) : in;
         } catch (IOException e) {
-            throw FileUpload.cutOff(e);
+            throw FileUpload.incompleteUpload(e);
         }
     }
 
@@ -83,30 +83,32 @@ public final class TarReader {
     @Nullable
     TarArchiveEntry next() {
         try {
-            // First, since what was left unread is no header.
+            // Skip the rest of the current entry first, so that it doesn't count against the limit for headers.
             while (tar.getCurrentEntry() != null && tar.skip(Long.MAX_VALUE) > 0) {
                 // Only a file can be skipped in one step.
             }
-            source.allowance = MAX_HEADER_BYTES;
+            source.remainingBytes = MAX_HEADER_BYTES;
             TarArchiveEntry entry = tar.getNextEntry();
-            if (entry == null ? !sawEnd : !entry.isCheckSumOK() || hidesBytes(entry)) {
+            if (entry == null ? !sawEnd : !entry.isCheckSumOK() || hasUnexpectedContent(entry)) {
                 throw damaged();
             }
             if (entry == null && source.in instanceof GZIPInputStream) {
                 // The checksum comes last, after the tar's end mark and padding.
-                source.allowance = MAX_PADDING_BYTES;
+                source.remainingBytes = MAX_PADDING_BYTES;
                 source.transferTo(OutputStream.nullOutputStream());
             }
             return entry;
         } catch (IOException | IllegalArgumentException e) {
             throw damaged();
         } finally {
-            source.allowance = Long.MAX_VALUE;
+            source.remainingBytes = Long.MAX_VALUE;
         }
     }
 
-    /** Nobody would read them, so nothing would bound them. */
-    private static boolean hidesBytes(TarArchiveEntry entry) {
+    /**
+     * Whether an entry that should have no content has some. No caller would read it, so no limit would apply to it.
+     */
+    private static boolean hasUnexpectedContent(TarArchiveEntry entry) {
         return entry.getSize() > 0
                 && (entry.isLink()
                         || entry.isSymbolicLink()
@@ -115,7 +117,7 @@ public final class TarReader {
                         || entry.isCharacterDevice());
     }
 
-    /** Gives each entry with its bytes, which needn't be read. */
+    /** Passes each entry to the reader with its content, which the reader need not consume. */
     public void forEach(BiConsumer<TarArchiveEntry, InputStream> reader) {
         for (TarArchiveEntry entry = next(); entry != null; entry = next()) {
             reader.accept(entry, content());
@@ -131,17 +133,17 @@ public final class TarReader {
         return FirepitException.invalid("archive", "is cut off, damaged or no tar; send a whole tar, plain or gzipped");
     }
 
-    private static final class Metered extends InputStream {
+    private static final class LimitedInputStream extends InputStream {
         private final InputStream in;
-        private long allowance;
+        private long remainingBytes;
 
-        Metered(InputStream in) {
+        LimitedInputStream(InputStream in) {
             this.in = in;
         }
 
         @Override
         public long skip(long count) throws IOException {
-            return allowance > MAX_PADDING_BYTES ? in.skip(count) : super.skip(count);
+            return remainingBytes > MAX_PADDING_BYTES ? in.skip(count) : super.skip(count);
         }
 
         @Override
@@ -153,8 +155,8 @@ public final class TarReader {
         @Override
         public int read(byte[] into, int offset, int length) throws IOException {
             int read = in.read(into, offset, length);
-            allowance -= Math.max(read, 0);
-            if (allowance < 0) {
+            remainingBytes -= Math.max(read, 0);
+            if (remainingBytes < 0) {
                 throw new IOException("oversized headers");
             }
             return read;

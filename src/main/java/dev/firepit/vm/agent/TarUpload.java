@@ -24,7 +24,7 @@ final class TarUpload {
 
     void unpack(InputStream archive) {
         new TarReader(archive).forEach((entry, content) -> {
-            String name = inside(entry.getName());
+            String name = relativeName(entry.getName());
             if (!name.isEmpty()) {
                 add(entry, name, content);
             }
@@ -33,38 +33,38 @@ final class TarUpload {
     }
 
     private void add(TarArchiveEntry entry, String name, InputStream content) {
-        var stamp = new TreeUpload.Stamp(
+        var attributes = new TreeUpload.Stamp(
                 user,
                 entry.getMode() & KEPT_MODE_BITS,
                 entry.getLastModifiedTime().toInstant());
         String path = root + "/" + name;
         if (entry.isDirectory()) {
             refuseLinkAt(name, name);
-            tree.folder(path, stamp);
+            tree.folder(path, attributes);
         } else if (entry.isSymbolicLink()) {
             links.add(tree.remember(name));
             tree.symbolicLink(path, user, entry.getLinkName());
         } else if (entry.isLink()) {
-            String target = inside(entry.getLinkName());
+            String target = relativeName(entry.getLinkName());
             if (links.contains(target)) {
                 links.add(tree.remember(name));
             }
             tree.hardLink(path, user, root + "/" + target);
         } else if (entry.isCharacterDevice() || entry.isBlockDevice() || entry.isFIFO()) {
-            throw refused(name, "is a device or pipe");
+            throw invalidEntry(name, "is a device or pipe");
         } else {
-            tree.file(path, stamp, content);
+            tree.file(path, attributes, content);
         }
     }
 
     /** The name relative to the folder. Like tar, it takes an absolute name as relative. */
-    private String inside(String given) {
-        if (GuestPaths.climbs(given)) {
-            throw refused(given, "leads out of the folder");
+    private String relativeName(String given) {
+        if (GuestPaths.hasDotDot(given)) {
+            throw invalidEntry(given, "leads out of the folder");
         }
-        String name = GuestPaths.tidy("/" + given).substring(1);
+        String name = GuestPaths.normalize("/" + given).substring(1);
         if (name.length() > GuestPaths.MAX_LENGTH) {
-            throw refused(name, "has too long a name");
+            throw invalidEntry(name, "has too long a name");
         }
         for (int slash = name.indexOf('/'); slash >= 0; slash = name.indexOf('/', slash + 1)) {
             refuseLinkAt(name.substring(0, slash), name);
@@ -74,11 +74,11 @@ final class TarUpload {
 
     private void refuseLinkAt(String part, String name) {
         if (links.contains(part)) {
-            throw refused(name, "lies behind one of the archive's own links");
+            throw invalidEntry(name, "lies behind one of the archive's own links");
         }
     }
 
-    private static FirepitException refused(String name, String problem) {
+    private static FirepitException invalidEntry(String name, String problem) {
         return FirepitException.invalid(
                 "archive", "'%s' %s; leave it out".formatted(AgentErrors.printable(name), problem));
     }

@@ -9,15 +9,15 @@ import java.util.OptionalInt;
 import java.util.TreeMap;
 
 /**
- * Puts many files into a guest, as requests that are sent ahead of their replies, so a small file costs no round trip.
- * Missing parents are made. A refusal may surface only at a later call, or at {@link #finish}.
+ * Uploads many files into a guest. Requests are pipelined, so a small file costs no round trip, and an error may
+ * surface only at a later call or at {@link #finish}. Missing parents are made.
  */
 public final class TreeUpload implements AutoCloseable {
     // Bounds what one upload makes the server remember.
     private static final long MAX_REMEMBERED_BYTES = 32L << 20;
     private static final int BYTES_PER_NAME = 100;
 
-    /** Whom a file is written as, and what it gets. */
+    /** The user that a file is written as, and the mode and modification time that it gets. */
     public record Stamp(String user, int mode, Instant modifiedAt) {}
 
     private final AgentCall call;
@@ -28,12 +28,12 @@ public final class TreeUpload implements AutoCloseable {
         this.call = call;
     }
 
-    public void folder(String path, Stamp stamp) {
-        folders.put(remember(path), stamp);
-        ensureFolder(path, stamp.user);
+    public void folder(String path, Stamp attributes) {
+        folders.put(remember(path), attributes);
+        ensureFolder(path, attributes.user);
     }
 
-    /** One that is there keeps its owner, mode and time. */
+    /** Makes the folder if it is missing. An existing one keeps its owner, mode and time. */
     public void ensureFolder(String path, String user) {
         call.send(RequestFrame.onPath(AgentOperation.MKDIR, user, path));
     }
@@ -48,9 +48,10 @@ public final class TreeUpload implements AutoCloseable {
                 RequestFrame.onPath(AgentOperation.LINK, user, path).flag(false).path("archive", target));
     }
 
-    public void file(String path, Stamp stamp, InputStream content) {
+    public void file(String path, Stamp attributes, InputStream content) {
         var upload = new FileUpload(content);
-        call.send(upload.first(stamp.user, path, false, OptionalInt.of(stamp.mode), Optional.of(stamp.modifiedAt)));
+        call.send(upload.first(
+                attributes.user, path, false, OptionalInt.of(attributes.mode), Optional.of(attributes.modifiedAt)));
         upload.sendRest(call);
     }
 
@@ -63,11 +64,13 @@ public final class TreeUpload implements AutoCloseable {
     }
 
     public void finish() {
-        // Last and innermost first, since filling a folder changes its time and may need more than its mode allows.
+        // Folders get their attributes last, and the innermost first, because filling a folder changes its time and may
+        // need permissions that its final mode lacks.
         folders.descendingMap()
-                .forEach((path, stamp) -> call.send(RequestFrame.onPath(AgentOperation.SET_ATTRIBUTES, stamp.user, path)
-                        .number(stamp.mode)
-                        .instant(stamp.modifiedAt)));
+                .forEach((path, attributes) ->
+                        call.send(RequestFrame.onPath(AgentOperation.SET_ATTRIBUTES, attributes.user, path)
+                                .number(attributes.mode)
+                                .instant(attributes.modifiedAt)));
         call.finish();
     }
 

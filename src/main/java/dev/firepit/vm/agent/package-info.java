@@ -1,6 +1,6 @@
 /**
  * The host's side of the guest agent's protocol: processes, files, and the reset after a restore. It touches only the
- * sockets that its dialer hands it, and treats every byte from them as hostile.
+ * sockets that its {@code Dialer} opens, and treats every byte from them as hostile.
  */
 @NullMarked
 package dev.firepit.vm.agent;

@@ -22,9 +22,9 @@ public final class Chunk {
     /** Snapshots differ in scattered pages, and each such page costs a whole chunk, so chunks are small. */
     public static final int BYTES = 64 << 10;
 
-    private static final class QuickGzip extends GZIPOutputStream {
-        QuickGzip(OutputStream packed) throws IOException {
-            super(packed, BYTES);
+    private static final class FastGzipOutputStream extends GZIPOutputStream {
+        FastGzipOutputStream(OutputStream compressed) throws IOException {
+            super(compressed, BYTES);
             def.setLevel(Deflater.BEST_SPEED);
         }
     }
@@ -32,17 +32,17 @@ public final class Chunk {
     private Chunk() {}
 
     public static byte[] compress(byte[] content) throws IOException {
-        var packed = new ByteArrayOutputStream(content.length / 2);
-        try (var gzip = new QuickGzip(packed)) {
+        var compressed = new ByteArrayOutputStream(content.length / 2);
+        try (var gzip = new FastGzipOutputStream(compressed)) {
             gzip.write(content);
         }
-        return packed.toByteArray();
+        return compressed.toByteArray();
     }
 
-    /** Stops just past the longest that the chunk can be, whatever the stream holds. */
-    public static byte[] expand(InputStream packed, int longest) throws IOException {
-        try (var gzip = new GZIPInputStream(packed, BYTES)) {
-            return gzip.readNBytes(longest + 1);
+    /** Decompresses a chunk. It reads at most one byte more than {@code maxBytes}, however much the stream holds. */
+    public static byte[] expand(InputStream compressed, int maxBytes) throws IOException {
+        try (var gzip = new GZIPInputStream(compressed, BYTES)) {
+            return gzip.readNBytes(maxBytes + 1);
         }
     }
 
@@ -51,7 +51,10 @@ public final class Chunk {
         return content[from] == 0 && Arrays.equals(content, from, to - 1, content, from + 1, to);
     }
 
-    /** By the number of each span of a file, which of its chunks aren't holes. */
+    /**
+     * Finds the chunks that aren't holes. The file is divided into spans of {@code spanChunks} chunks, and the result
+     * maps each span's index to the set of its chunks that have data.
+     */
     public static NavigableMap<Integer, BitSet> withData(Path file, int chunkBytes, int spanChunks) throws IOException {
         var spans = new TreeMap<Integer, BitSet>();
         for (ByteRange range : HostFiles.dataRanges(file)) {

@@ -7,7 +7,10 @@ import java.io.UncheckedIOException;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 
-/** Works on chunks side by side. After a failure no more are begun, since each might wait as long to fail. */
+/**
+ * Processes chunks in parallel. After a failure no more are started, because each might wait just as long before it
+ * fails.
+ */
 public final class ChunkWorkers {
     public interface Step<T> {
         void run(T chunk) throws IOException;
@@ -20,10 +23,10 @@ public final class ChunkWorkers {
         forEach(chunks, Math.max(2, HostInfo.cpus() / 2), step);
     }
 
-    public static <T> void forEach(List<T> chunks, int atOnce, Step<T> step) throws IOException {
+    public static <T> void forEach(List<T> chunks, int concurrency, Step<T> step) throws IOException {
         var failed = new AtomicBoolean();
         try {
-            Parallel.forEach(chunks, atOnce, chunk -> {
+            Parallel.forEach(chunks, concurrency, chunk -> {
                 try {
                     if (!failed.get()) {
                         step.run(chunk);

@@ -2,7 +2,7 @@ package dev.firepit.vm.chunk;
 
 import java.io.IOException;
 
-/** What was stored is missing, or isn't what was written. */
+/** Reports that stored data is missing, or differs from what was written. */
 public final class CorruptDataException extends IOException {
     private static final long serialVersionUID = 1;
 

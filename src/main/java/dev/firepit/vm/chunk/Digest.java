@@ -5,7 +5,7 @@ import java.nio.ByteBuffer;
 import java.util.HexFormat;
 import java.util.regex.Pattern;
 
-/** A SHA-256. */
+/** A SHA-256 digest, held as four numbers so that it has value equality. */
 public record Digest(long first, long second, long third, long fourth) {
     public static final int BYTES = 32;
 

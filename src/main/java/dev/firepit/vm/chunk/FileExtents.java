@@ -31,10 +31,13 @@ public final class FileExtents {
 
     private final NavigableMap<Long, Extent> byOffset = new TreeMap<>();
 
-    /** Knows nothing. */
+    /** Makes an empty map, in which no location is known. */
     public FileExtents() {}
 
-    /** Knows nothing where the filesystem won't say, which costs only time. */
+    /**
+     * Reads the file's extents. If the filesystem doesn't report them, no location is known, which only makes callers
+     * slower.
+     */
     public static FileExtents of(Path file) {
         var extents = new FileExtents();
         String listing;
@@ -47,7 +50,7 @@ public final class FileExtents {
                 listing.lines().filter(line -> line.matches(" *\\d+:.*")).toList()) {
             Matcher parts = LINE.matcher(line);
             if (!parts.matches()) {
-                // A stretch that is left out would pass for a hole.
+                // Discard them all, because an extent that was left out would be mistaken for a hole.
                 return new FileExtents();
             }
             boolean plain = PLAIN_FLAGS.containsAll(List.of(parts.group(4).split(",", -1)));
@@ -70,7 +73,10 @@ public final class FileExtents {
         byOffset.put(joined.offset, joined);
     }
 
-    /** A name for where this stretch lies. Two stretches with one name hold the same bytes, unless data has moved. */
+    /**
+     * Returns a digest of this range's physical location. Two ranges with the same digest hold the same bytes, unless
+     * data has moved on the disk in between.
+     */
     public Optional<Digest> place(long offset, int length) {
         long end = offset + length;
         long from = Objects.requireNonNullElse(byOffset.floorKey(offset), offset);
@@ -91,7 +97,7 @@ public final class FileExtents {
         return Optional.of(Digest.of(name.array()));
     }
 
-    /** Changes if any of the file's data moves. */
+    /** Returns a digest of all extents, which changes if any of the file's data moves. */
     public Digest layout() {
         var all = ByteBuffer.allocate(byOffset.size() * 3 * Long.BYTES);
         byOffset.values()

@@ -5,7 +5,7 @@ import static dev.firepit.base.error.ErrorCode.INTERNAL;
 import dev.firepit.base.error.FirepitException;
 import java.io.IOException;
 
-/** Reads the files that the binary carries. */
+/** Reads the resources that are bundled in the binary. */
 final class BundledFiles {
     private BundledFiles() {}
 

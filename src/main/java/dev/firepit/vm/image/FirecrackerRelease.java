@@ -23,9 +23,10 @@ import org.apache.commons.compress.archivers.tar.TarArchiveInputStream;
 public final class FirecrackerRelease {
     private static final String RELEASES = "https://github.com/firecracker-microvm/firecracker/releases/download/";
     private static final List<String> PROGRAMS = List.of("firecracker", "jailer");
-    private static final int PATIENCE_MILLIS = 60_000;
-    private static final int LARGEST_ARCHIVE = 64 << 20;
-    private static final String BY_HAND = "or put firecracker and jailer in a folder and set FIREPIT_FIRECRACKER_DIR";
+    private static final int TIMEOUT_MILLIS = 60_000;
+    private static final int MAX_ARCHIVE_BYTES = 64 << 20;
+    private static final String MANUAL_INSTALL_HINT =
+            "or put firecracker and jailer in a folder and set FIREPIT_FIRECRACKER_DIR";
 
     private FirecrackerRelease() {}
 
@@ -71,14 +72,14 @@ public final class FirecrackerRelease {
         });
     }
 
-    /** Not HttpClient, which has no deadline for a body that stalls. */
+    /** Uses {@code URLConnection}, because {@code HttpClient} has no timeout for a body that stalls. */
     private static byte[] download(URI source) {
         try {
             var connection = source.toURL().openConnection();
-            connection.setConnectTimeout(PATIENCE_MILLIS);
-            connection.setReadTimeout(PATIENCE_MILLIS);
+            connection.setConnectTimeout(TIMEOUT_MILLIS);
+            connection.setReadTimeout(TIMEOUT_MILLIS);
             try (var body = connection.getInputStream()) {
-                byte[] archive = body.readNBytes(LARGEST_ARCHIVE);
+                byte[] archive = body.readNBytes(MAX_ARCHIVE_BYTES);
                 if (archive.length < connection.getContentLengthLong()) {
                     throw new IOException("it ended after " + archive.length + " bytes");
                 }
@@ -88,7 +89,7 @@ public final class FirecrackerRelease {
             throw new FirepitException(
                     HOST_FAULT,
                     "couldn't download %s (%s: %s); check the network and FIREPIT_FIRECRACKER_VERSION, %s"
-                            .formatted(source, e.getClass().getSimpleName(), e.getMessage(), BY_HAND),
+                            .formatted(source, e.getClass().getSimpleName(), e.getMessage(), MANUAL_INSTALL_HINT),
                     e);
         }
     }
@@ -99,7 +100,7 @@ public final class FirecrackerRelease {
             throw new FirepitException(
                     HOST_FAULT,
                     "%s has the SHA-256 %s, not %s; set FIREPIT_FIRECRACKER_SHA256 to the release's published one, %s"
-                            .formatted(source, actual, wanted, BY_HAND));
+                            .formatted(source, actual, wanted, MANUAL_INSTALL_HINT));
         }
     }
 
@@ -124,7 +125,7 @@ public final class FirecrackerRelease {
             throw new FirepitException(
                     HOST_FAULT,
                     "couldn't unpack Firecracker %s (%s); choose another release, %s"
-                            .formatted(version, e.getMessage(), BY_HAND),
+                            .formatted(version, e.getMessage(), MANUAL_INSTALL_HINT),
                     e);
         }
     }

@@ -21,7 +21,7 @@ public final class GuestImages {
             List.of("guest/build.sh", "guest/add-npm.sh", "guest/fetch-kernel.sh", "guest/customize.sh"),
             List.of("mmdebstrap", "mkfs.ext4", "zstd", "xz"));
 
-    /** Where the package {@code firepit-guest} puts a built one. */
+    /** Where the package {@code firepit-guest} installs a prebuilt image. */
     private static final Path PACKAGED = Path.of("/usr/share/firepit");
 
     private final Settings settings;
@@ -61,7 +61,7 @@ public final class GuestImages {
         cache.purge();
     }
 
-    /** The mirror doesn't count: each has the same packages. */
+    /** The apt mirror is not part of the name, because every mirror has the same packages. */
     private static String imageName() {
         return "image-" + RECIPE.digest("").substring(0, NAME_DIGITS);
     }

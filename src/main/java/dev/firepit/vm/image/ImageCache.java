@@ -20,10 +20,11 @@ import java.util.function.Consumer;
 /** The cache folder, shared between processes. An entry is a folder that is either complete or absent. */
 final class ImageCache {
     private static final String DRAFT = ".draft";
-    private static final String OURS = "lock|build\\.log|(image|initramfs|firecracker)-(.*-)?[0-9a-f]{16,}";
+    private static final String OWN_ENTRY_PATTERN =
+            "lock|build\\.log|(image|initramfs|firecracker)-(.*-)?[0-9a-f]{16,}";
 
-    /** A file lock excludes other processes only. */
-    private static final Object THIS_PROCESS = new Object();
+    /** Excludes other threads, because a file lock only excludes other processes. */
+    private static final Object PROCESS_LOCK = new Object();
 
     @FunctionalInterface
     interface Filler {
@@ -66,7 +67,7 @@ final class ImageCache {
             Files.createDirectories(folder);
             Files.setPosixFilePermissions(folder, PosixFilePermissions.fromString("rwxr-xr-x"));
         }
-        synchronized (THIS_PROCESS) {
+        synchronized (PROCESS_LOCK) {
             try (var lock = FileChannel.open(resolve("lock"), CREATE, WRITE)) {
                 if (lock.tryLock() == null) {
                     progress.accept("waiting for another process that is filling " + folder);
@@ -87,7 +88,7 @@ final class ImageCache {
             Files.setPosixFilePermissions(draft, PosixFilePermissions.fromString("rwxr-xr-x"));
             Path entry = Files.createDirectory(draft.resolve("entry"));
             filler.fill(entry);
-            seal(entry);
+            makeReadableAndSync(entry);
             Files.move(entry, resolve(name), StandardCopyOption.ATOMIC_MOVE);
             HostFiles.sync(folder);
         } finally {
@@ -95,11 +96,14 @@ final class ImageCache {
         }
     }
 
-    /** Deletes only names of ours, and the folder if that was all: the setting may name a folder with more in it. */
+    /**
+     * Deletes only the entries that Firepit made, and then the folder if it is empty. The setting may name a folder
+     * that also holds other files.
+     */
     void purge() {
         deleteDrafts();
         HostFiles.list(folder).stream()
-                .filter(path -> String.valueOf(path.getFileName()).matches(OURS))
+                .filter(path -> String.valueOf(path.getFileName()).matches(OWN_ENTRY_PATTERN))
                 .forEach(HostFiles::deleteTree);
         if (HostFiles.list(folder).isEmpty()) {
             HostFiles.deleteEntry(folder);
@@ -112,11 +116,14 @@ final class ImageCache {
                 .forEach(HostFiles::deleteTree);
     }
 
-    /** VMMs run under other uids, so the caller's umask must not decide who can read. */
-    private static void seal(Path path) throws IOException {
+    /**
+     * Makes an entry world-readable and syncs it. VMMs run under other uids, so the caller's umask must not decide who
+     * can read it.
+     */
+    private static void makeReadableAndSync(Path path) throws IOException {
         if (Files.isDirectory(path)) {
             for (Path child : HostFiles.list(path)) {
-                seal(child);
+                makeReadableAndSync(child);
             }
         }
         Files.setPosixFilePermissions(

@@ -22,12 +22,12 @@ import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 
 /**
- * Runs scripts of the project's {@code image} folder, which the binary carries.
+ * Builds an image by running scripts from the project's {@code image} folder, which are bundled in the binary.
  *
- * @param title what they make, as the user reads it
- * @param command the words after {@code firepit} that run them
- * @param files by their paths in that folder, the script to start first
- * @param programs those that the host must have
+ * @param title what the scripts build, as it is named in messages
+ * @param command the {@code firepit} subcommand that runs them
+ * @param files their paths in that folder; the first is the script to start
+ * @param programs the programs that the host must have
  */
 record ImageRecipe(String title, String command, List<String> files, List<String> programs) {
     private static final String PIP_INDEX = "PIP_INDEX_URL";
@@ -36,7 +36,10 @@ record ImageRecipe(String title, String command, List<String> files, List<String
     /** Enough for a slow mirror on an emulated host. */
     private static final Duration DEADLINE = Duration.ofHours(3);
 
-    /** Changes with the files, and with the text that stands for all else that shapes the result. */
+    /**
+     * Returns a digest of the files and of {@code otherInputs}, which stands for everything else that affects the
+     * result.
+     */
     String digest(String otherInputs) {
         var inputs = new StringBuilder(otherInputs);
         files.forEach(file -> inputs.append(HostFiles.sha256(read(file))));
@@ -60,9 +63,10 @@ record ImageRecipe(String title, String command, List<String> files, List<String
         // The build ends when its input closes, as it does even if this process is killed.
         try (var _ = process.getOutputStream();
                 var output = process.inputReader(UTF_8)) {
-            String lastWords = follow(output, log, progress);
-            String cause =
-                    exit.isCompletedExceptionally() ? "it ran over %d hours".formatted(DEADLINE.toHours()) : lastWords;
+            String failureLine = follow(output, log, progress);
+            String cause = exit.isCompletedExceptionally()
+                    ? "it ran over %d hours".formatted(DEADLINE.toHours())
+                    : failureLine;
             if (process.onExit().join().exitValue() != 0) {
                 throw new FirepitException(
                         HOST_FAULT,
@@ -73,11 +77,11 @@ record ImageRecipe(String title, String command, List<String> files, List<String
     }
 
     private Process start(Path out, Optional<Path> input) throws IOException {
-        var words = new ArrayList<>(List.of(Subprocess.require("unshare").toString()));
-        words.addAll(List.of("--mount", "--pid", "--uts", "--fork", "--kill-child", "--mount-proc"));
-        words.addAll(List.of("bash", out.resolveSibling(files.getFirst()).toString(), out.toString()));
-        input.ifPresent(file -> words.add(file.toString()));
-        var builder = new ProcessBuilder(words).redirectErrorStream(true);
+        var argv = new ArrayList<>(List.of(Subprocess.require("unshare").toString()));
+        argv.addAll(List.of("--mount", "--pid", "--uts", "--fork", "--kill-child", "--mount-proc"));
+        argv.addAll(List.of("bash", out.resolveSibling(files.getFirst()).toString(), out.toString()));
+        input.ifPresent(file -> argv.add(file.toString()));
+        var builder = new ProcessBuilder(argv).redirectErrorStream(true);
         builder.directory(out.toFile());
         var environment = builder.environment();
         environment
@@ -88,7 +92,10 @@ record ImageRecipe(String title, String command, List<String> files, List<String
         return builder.start();
     }
 
-    /** Returns the line most likely to explain a failure: the first error, or else the last words. */
+    /**
+     * Copies the output to the log, and returns the line most likely to explain a failure: the first error, or else the
+     * last line.
+     */
     private String follow(BufferedReader output, Path log, Consumer<String> progress) throws IOException {
         String firstError = "";
         String last = "it was killed";

@@ -7,7 +7,9 @@ import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 
-/** Builds the code interpreter's disk into the cache folder, once: the base disk, with Jupyter and its libraries added. */
+/**
+ * Builds the code interpreter's disk into the cache folder, once: the base disk, with Jupyter and its libraries added.
+ */
 public final class InterpreterImage {
     private static final List<String> SERVICE = List.of(
             "__init__.py",
@@ -44,7 +46,10 @@ public final class InterpreterImage {
         digest = RECIPE.digest(image.baseDigest());
     }
 
-    /** Known before the disk is built, since every package in it is pinned. */
+    /**
+     * Returns a digest that identifies the disk. It is known before the disk is built, because every package in it is
+     * pinned.
+     */
     public String digest() {
         return digest;
     }

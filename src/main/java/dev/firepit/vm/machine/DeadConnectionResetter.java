@@ -30,7 +30,9 @@ public final class DeadConnectionResetter {
 
     private DeadConnectionResetter() {}
 
-    /** The machine must be running. A failure is logged, because the guest is of use all the same. */
+    /**
+     * Resets the dead connections of a running machine. A failure is only logged, because the guest is still usable.
+     */
     public static void reset(Machine machine) {
         try {
             List<GuestConnection> connections = Stream.of(ConnectionTable.values())
@@ -44,7 +46,7 @@ public final class DeadConnectionResetter {
         }
     }
 
-    /** The table's text, as far as it comes within the bounds; empty if the guest has no such table. */
+    /** Reads the table up to the size and time limits. The result is empty if the guest has no such table. */
     private static String read(Machine machine, ConnectionTable table) {
         Instant deadline = Instant.now().plus(TABLE_DEADLINE);
         var text = new StringBuilder();

@@ -14,17 +14,17 @@ public final class DiskTrim {
 
     private static final Duration MAX_SEARCH_TIME = Duration.ofSeconds(1);
 
-    /** A guest that nobody asked to stop stands still only briefly. The next trim takes what is left. */
+    /** A background trim pauses the guest only briefly. The next trim frees whatever is left. */
     private static final Duration MAX_PAUSE = Duration.ofSeconds(1);
 
-    /** What is left here stays in the snapshot for good. */
+    /** A trim before a capture gets longer, because whatever it leaves stays in the snapshot permanently. */
     private static final Duration MAX_PAUSE_BEFORE_CAPTURE = Duration.ofSeconds(15);
 
     private static final Duration FREEZE_DEADLINE = Duration.ofSeconds(30);
 
     private DiskTrim() {}
 
-    /** About what a trim of a running machine would free. It makes the guest neither wait nor write. */
+    /** Estimates the bytes that a trim of a running machine would free, without making the guest wait or write. */
     public static long estimate(Machine machine) {
         FreedBlocks found = find(machine);
         GuestStats stats = machine.guest().stats();
@@ -45,7 +45,7 @@ public final class DiskTrim {
         }
     }
 
-    /** For a running machine whose guest has just synced. */
+    /** Trims a running machine before a capture, if that is worthwhile. Its guest must have just synced. */
     public static void beforeCapture(Machine machine) {
         if (isWorthwhile(machine)) {
             try (var _ = machine.guest().freeze(FREEZE_DEADLINE)) {
@@ -54,7 +54,7 @@ public final class DiskTrim {
         }
     }
 
-    /** For a running or paused machine whose filesystem the caller has frozen. */
+    /** Trims a running or paused machine whose filesystem the caller has frozen. */
     static void beforeFrozenCapture(Machine machine) {
         if (machine.isPaused()) {
             punch(machine, MAX_PAUSE_BEFORE_CAPTURE);
@@ -70,7 +70,7 @@ public final class DiskTrim {
     private static long pauseAndPunch(Machine machine, Duration allowed) {
         long freed;
         try {
-            // Not by Machine.pause, since callers must go on seeing a running sandbox.
+            // This bypasses Machine.pause, because callers must go on seeing a running sandbox.
             try {
                 machine.vm().pause();
                 freed = punch(machine, allowed);
@@ -78,7 +78,7 @@ public final class DiskTrim {
                 machine.vm().resume();
             }
         } catch (IOException e) {
-            throw machine.fault("pause the VM to trim its disk", e);
+            throw machine.vmmError("pause the VM to trim its disk", e);
         }
         machine.guest().setClock();
         return freed;

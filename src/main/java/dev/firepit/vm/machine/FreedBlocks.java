@@ -12,8 +12,9 @@ import java.util.concurrent.ThreadLocalRandom;
 import org.jboss.logging.Logger;
 
 /**
- * The result of one pass over a disk image, for the blocks that its filesystem has freed and the host still stores. A
- * pass that fails or runs out of time counts what it had reached, so a guest's odd disk fails no operation.
+ * The result of one pass over a disk image, looking for blocks that its filesystem has freed but the host still stores.
+ * A pass that fails or runs out of time reports what it found until then, so a damaged guest disk never fails an
+ * operation.
  *
  * @param storedBytes what the image stores where the bitmaps say that it is free
  * @param doubtfulBytes the same for the block groups whose bitmaps can't be trusted, which are never punched
@@ -22,12 +23,17 @@ import org.jboss.logging.Logger;
 record FreedBlocks(long storedBytes, long doubtfulBytes, long freeBytes) {
     private static final Logger LOG = Logger.getLogger(FreedBlocks.class);
 
-    /** Only reads. Unless the filesystem is frozen or has just been synced, its bitmaps are out of date. */
+    /**
+     * Measures without changing the image. Unless the filesystem is frozen or has just been synced, its bitmaps are out
+     * of date.
+     */
     static FreedBlocks find(Path disk, long diskBytes, Duration allowed) {
         return new Pass(disk, diskBytes, allowed, false).await();
     }
 
-    /** Punches them out if the filesystem is clean. Nothing may write to the image meanwhile. */
+    /**
+     * Punches the freed blocks out of the image if the filesystem is clean. Nothing may write to the image meanwhile.
+     */
     static FreedBlocks punch(Path disk, long diskBytes, Duration allowed) {
         return new Pass(disk, diskBytes, allowed, true).await();
     }
@@ -48,7 +54,10 @@ record FreedBlocks(long storedBytes, long doubtfulBytes, long freeBytes) {
             this.punching = punching;
         }
 
-        /** The system calls block, so they get a platform thread. No interrupt ends the wait ahead of the last punch. */
+        /**
+         * Runs the pass on a platform thread, because its system calls block. The wait ignores interrupts, so the
+         * caller can't resume the VM before the last hole has been punched.
+         */
         FreedBlocks await() {
             CompletableFuture.runAsync(this::run, Thread.ofPlatform().daemon()::start)
                     .join();
@@ -62,13 +71,13 @@ record FreedBlocks(long storedBytes, long doubtfulBytes, long freeBytes) {
                 if (punching && !bitmaps.isClean()) {
                     return;
                 }
-                // From a random group, so that passes which run out of time reach every group in the end.
+                // Start at a random group, so that passes which run out of time eventually reach every group.
                 int first = ThreadLocalRandom.current().nextInt(bitmaps.groups());
                 for (int done = 0; done < bitmaps.groups() && hasTime(); done++) {
                     visit(bitmaps.group((first + done) % bitmaps.groups()), file);
                 }
             } catch (IOException e) {
-                // Not a warning, which a guest could fill the log with.
+                // Logged at debug level, because a guest could flood the log with warnings.
                 LOG.debugf("couldn't trim %s: %s", disk, e.getMessage());
             }
         }

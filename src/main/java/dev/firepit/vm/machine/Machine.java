@@ -24,7 +24,10 @@ import java.util.function.Function;
 import java.util.function.IntToLongFunction;
 import org.jspecify.annotations.Nullable;
 
-/** A started VM and all that it holds. Any thread may end it; other calls come one at a time. */
+/**
+ * A started VM with the resources that it holds. Any thread may end it, but callers must make all other calls one at a
+ * time.
+ */
 public final class Machine {
     private final MachineFolder folder;
     private final MachineFolder.Description description;
@@ -32,11 +35,11 @@ public final class Machine {
     private final Jail jail;
     private final Vm vm;
     private final Guest guest;
-    private final Undo holdings;
+    private final Undo resources;
     private volatile boolean paused;
-    private final AtomicLong pauses = new AtomicLong();
+    private final AtomicLong pauseCount = new AtomicLong();
     private volatile boolean ended;
-    private volatile @Nullable String verdict;
+    private volatile @Nullable String failureReason;
 
     Machine(
             MachineFolder folder,
@@ -45,14 +48,14 @@ public final class Machine {
             Jail jail,
             Vm vm,
             Guest guest,
-            Undo holdings) {
+            Undo resources) {
         this.folder = folder;
         this.description = description;
         this.slot = slot;
         this.jail = jail;
         this.vm = vm;
         this.guest = guest;
-        this.holdings = holdings;
+        this.resources = resources;
     }
 
     public String id() {
@@ -69,11 +72,11 @@ public final class Machine {
 
     public void pause() {
         try {
-            pauses.incrementAndGet();
+            pauseCount.incrementAndGet();
             vm.pause();
             paused = true;
         } catch (IOException e) {
-            throw fault("pause the VM", e);
+            throw vmmError("pause the VM", e);
         }
     }
 
@@ -82,7 +85,7 @@ public final class Machine {
             vm.resume();
             paused = false;
         } catch (IOException e) {
-            throw fault("resume the VM", e);
+            throw vmmError("resume the VM", e);
         }
     }
 
@@ -91,8 +94,8 @@ public final class Machine {
     }
 
     /**
-     * Readies a machine that has just started for use: resets the guest, and meanwhile makes sure that a loss of power
-     * would leave its disk.
+     * Prepares a machine that has just started for use. It resets the guest, and in parallel syncs the disk so that it
+     * would survive a loss of power.
      */
     public void settle(Optional<GuestIdentity> identity) {
         List<Runnable> steps = List.of(() -> guest.reset(identity), folder::persist);
@@ -110,25 +113,25 @@ public final class Machine {
 
     /** What the VMM has written to files since it began, or 0 if it has ended. */
     public long diskBytesWritten() {
-        return reading(HostInfo::bytesWrittenToDisk);
+        return readProcessStat(HostInfo::bytesWrittenToDisk);
     }
 
     /** The memory that it shares with no other VM, or 0 if it has ended. */
     public long ownMemoryBytes() {
-        return reading(HostInfo::writtenBytes);
+        return readProcessStat(HostInfo::anonymousBytes);
     }
 
     /** Its resident memory, with each shared page divided among those that map it, or 0 if it has ended. */
     public long fairShareOfMemoryBytes() {
-        return reading(HostInfo::proportionalBytes);
+        return readProcessStat(HostInfo::proportionalBytes);
     }
 
     /** Like {@link #cpuTime}, to the nanosecond, but of the threads that it has now. */
     public long cpuNanos() {
-        return reading(HostInfo::threadsCpuNanos);
+        return readProcessStat(HostInfo::threadsCpuNanos);
     }
 
-    private long reading(IntToLongFunction ofProcess) {
+    private long readProcessStat(IntToLongFunction ofProcess) {
         try {
             return ofProcess.applyAsLong(jail.pid());
         } catch (IOException | FirepitException | UncheckedIOException ended) {
@@ -144,19 +147,19 @@ public final class Machine {
         jail.drainConsole();
     }
 
-    /** Why a machine that is no longer alive ended, with the end of its console. */
+    /** Explains why a machine that is no longer alive ended, with the last lines of its console. */
     public String failure() {
-        String reason = verdict;
+        String reason = failureReason;
         if (reason == null) {
-            reason = ended ? "the server ended its VM, in an operation that didn't finish" : jail.ending();
+            reason = ended ? "the server ended its VM, in an operation that didn't finish" : jail.exitReason();
         }
-        return reason + evidence(jail);
+        return reason + consoleSuffix(jail);
     }
 
-    /** Ends a machine that is of no more use, and so fails the calls that wait for it. */
+    /** Ends a machine that can no longer be used, which also fails the calls that are waiting for it. */
     public void fail(String reason) {
         if (isAlive()) {
-            verdict = reason;
+            failureReason = reason;
             end();
         }
     }
@@ -165,16 +168,16 @@ public final class Machine {
         return ended;
     }
 
-    /** How often it has been told to pause. */
-    long pauses() {
-        return pauses.get();
+    /** Returns how many times it has been told to pause. */
+    long pauseCount() {
+        return pauseCount.get();
     }
 
     /** Kills the VM and releases its memory, network and uid. Its disk stays. */
     public void end() {
-        synchronized (holdings) {
+        synchronized (resources) {
             ended = true;
-            holdings.close();
+            resources.close();
         }
     }
 
@@ -182,20 +185,25 @@ public final class Machine {
         return slot;
     }
 
-    /** Lends the network, unless the machine has ended. The step that comes back runs first when it does. */
+    /**
+     * Passes the machine's network to {@code use}, unless the machine has ended. The cleanup that {@code use} returns
+     * runs when the machine ends, before its resources are released.
+     */
     public void lendSlot(Function<Slot, Runnable> use) {
-        synchronized (holdings) {
+        synchronized (resources) {
             if (!ended) {
-                holdings.add(use.apply(slot));
+                resources.add(use.apply(slot));
             }
         }
     }
 
-    /** After one gateway has stopped, lets what the guest sends wait for the next. */
+    /**
+     * Reopens the gateway's sockets after a gateway has stopped, so that the guest's traffic queues for the next one.
+     */
     public void reopenNetwork() {
-        synchronized (holdings) {
+        synchronized (resources) {
             if (!ended) {
-                slot.reopenDoors();
+                slot.reopenGatewaySockets();
             }
         }
     }
@@ -222,21 +230,21 @@ public final class Machine {
         return vm;
     }
 
-    FirepitException fault(String step, IOException cause) {
-        String reason = verdict;
-        return fault(step, jail, reason == null ? cause : new IOException(reason, cause));
+    FirepitException vmmError(String step, IOException cause) {
+        String reason = failureReason;
+        return vmmError(step, jail, reason == null ? cause : new IOException(reason, cause));
     }
 
-    /** Words a failure of the VMM with what it printed, which usually holds the cause. */
-    static FirepitException fault(String step, Jail jail, Exception cause) {
+    /** Describes a failure of the VMM together with its console output, which usually shows the cause. */
+    static FirepitException vmmError(String step, Jail jail, Exception cause) {
         if (cause instanceof IOException failure && FirepitException.isDiskFull(failure)) {
             return FirepitException.couldNot(step, failure);
         }
         return new FirepitException(
-                VMM_FAULT, "couldn't %s: %s%s".formatted(step, cause.getMessage(), evidence(jail)), cause);
+                VMM_FAULT, "couldn't %s: %s%s".formatted(step, cause.getMessage(), consoleSuffix(jail)), cause);
     }
 
-    private static String evidence(Jail jail) {
+    private static String consoleSuffix(Jail jail) {
         String console = jail.consoleTail();
         return console.isEmpty() ? "" : "; its console ends: " + console;
     }

@@ -27,11 +27,11 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicReference;
 
-/** Turns a machine into a snapshot. The guest stands still only while its dirty pages are copied out. */
+/** Turns a machine into a snapshot. The guest is paused only while its dirty pages are copied out. */
 public final class MachineCapturer {
-    private static final long LONGEST_STATE = 16 << 20;
-    private static final long LEAST_ROOM = 4 << 20;
-    private static final long LARGEST_WORKING_SET = 64 << 20;
+    private static final long MAX_STATE_BYTES = 16 << 20;
+    private static final long MIN_FREE_BYTES = 4 << 20;
+    private static final long MAX_WORKING_SET_BYTES = 64 << 20;
     private static final Duration FREEZE_DEADLINE = Duration.ofMinutes(2);
 
     private final Store store;
@@ -45,7 +45,7 @@ public final class MachineCapturer {
         this.platforms = platforms;
     }
 
-    /** How long a guest stood still, and the VMM's own part of that. */
+    /** How long a guest was paused, and how much of that time the VMM spent saving. */
     public record Timing(Duration frozen, Duration saving) {}
 
     public Timing latestTiming() {
@@ -61,21 +61,22 @@ public final class MachineCapturer {
         MachineFolder folder = machine.folder();
         try (var cleanUp = new Undo();
                 var undo = new Undo()) {
-            makeRoom(machine);
+            ensureSpaceForCapture(machine);
             SnapshotDraft draft = cleanUp.add(snapshots.draft(), SnapshotDraft::close);
             removeSaved(machine);
             cleanUp.add(() -> removeSaved(machine));
-            // Now, so that the pause has little left to flush.
+            // Sync before the pause, so that the pause has little left to flush.
             HostFiles.sync(folder.disk());
-            boolean trustDirtyLog = folder.spendDirtyLog();
+            boolean trustDirtyLog = folder.invalidateDirtyLog();
             folder.finishRebase();
             var packed = new AtomicReference<Optional<List<ByteRange>>>();
-            Parallel.all(List.of(() -> packed.set(freeze(machine, draft, trustDirtyLog)), () -> begin(machine, draft)));
+            Parallel.all(List.of(
+                    () -> packed.set(pauseAndSave(machine, draft, trustDirtyLog)), () -> beginMemory(machine, draft)));
 
             MemoryPatch patch = takePatch(machine, requireNonNull(packed.get()));
-            byte[] state = Files.readAllBytes(takeOut(machine, JailFile.SAVED_STATE, LONGEST_STATE));
+            byte[] state = Files.readAllBytes(moveOutOfJail(machine, JailFile.SAVED_STATE, MAX_STATE_BYTES));
             // The guest is running again by now, so the patch must not take the last of the store.
-            store.makeRoom(patch.bytes() + LEAST_ROOM);
+            store.makeRoom(patch.bytes() + MIN_FREE_BYTES);
             draft.finishMemory(
                     folder.baseMemory(), patch, state, platforms.vmm().memoryMode());
             HostFiles.deleteWithoutWaiting(patch.file());
@@ -85,23 +86,23 @@ public final class MachineCapturer {
             undo.dismiss();
             return snapshot;
         } catch (IOException e) {
-            throw machine.fault("capture the VM", e);
+            throw machine.vmmError("capture the VM", e);
         }
     }
 
-    private static void begin(Machine machine, SnapshotDraft draft) throws IOException {
+    private static void beginMemory(Machine machine, SnapshotDraft draft) throws IOException {
         var mapped = new MappedMemory(machine.jail().pid());
-        draft.beginMemory(machine.folder().baseMemory(), mapped.touched(LARGEST_WORKING_SET));
+        draft.beginMemory(machine.folder().baseMemory(), mapped.touched(MAX_WORKING_SET_BYTES));
     }
 
-    private Optional<List<ByteRange>> freeze(Machine machine, SnapshotDraft draft, boolean trustDirtyLog)
+    private Optional<List<ByteRange>> pauseAndSave(Machine machine, SnapshotDraft draft, boolean trustDirtyLog)
             throws IOException {
         long pausedAt = System.nanoTime();
         Duration saving;
         Optional<List<ByteRange>> packed;
-        try (var goOn = new Undo()) {
+        try (var resumeAfter = new Undo()) {
             if (!machine.isPaused()) {
-                goOn.add(machine::resume);
+                resumeAfter.add(machine::resume);
                 machine.pause();
             }
             long savingAt = System.nanoTime();
@@ -113,9 +114,9 @@ public final class MachineCapturer {
         return packed;
     }
 
-    /** Captures a running machine's disk alone, with its filesystem frozen for the instant. */
+    /** Captures only the disk of a running machine. Its filesystem is frozen while the disk is cloned. */
     public Snapshot captureDisk(Machine machine, boolean durable) {
-        store.makeRoom(LEAST_ROOM);
+        store.makeRoom(MIN_FREE_BYTES);
         try (SnapshotDraft draft = snapshots.draft()) {
             try (var _ = machine.guest().freeze(FREEZE_DEADLINE)) {
                 DiskTrim.beforeFrozenCapture(machine);
@@ -132,7 +133,7 @@ public final class MachineCapturer {
      * frozen, because whatever it wrote after the capture would be lost. {@code undo} lets it run again.
      */
     public Snapshot captureFinalDisk(Machine machine, Undo undo) {
-        store.makeRoom(LEAST_ROOM);
+        store.makeRoom(MIN_FREE_BYTES);
         try (SnapshotDraft draft = snapshots.draft()) {
             FrozenDisk frozen = undo.add(machine.guest().freeze(FREEZE_DEADLINE), FrozenDisk::close);
             // The freeze alone isn't enough: it ends with its connection, and stops no program that only computes.
@@ -149,7 +150,7 @@ public final class MachineCapturer {
 
     /** Captures a disk that nothing is writing to, as it is. */
     public Snapshot captureIdleDisk(Path disk, VmSize size, boolean durable) {
-        store.makeRoom(LEAST_ROOM);
+        store.makeRoom(MIN_FREE_BYTES);
         try (SnapshotDraft draft = snapshots.draft()) {
             draft.addDisk(disk, false);
             return draft.commit(List.of(), size.withDisk(Files.size(disk)), platforms.current(), durable);
@@ -158,53 +159,61 @@ public final class MachineCapturer {
         }
     }
 
-    /** Copies an ext4 image into the store. {@code watch} runs now and then, and may throw. */
-    public Snapshot importDisk(Path disk, Runnable watch) {
+    /**
+     * Copies an ext4 image into the store. {@code checkCancelled} is called regularly, and may throw to stop the copy.
+     */
+    public Snapshot importDisk(Path disk, Runnable checkCancelled) {
         try (SnapshotDraft draft = snapshots.draft()) {
             store.makeRoom(HostFiles.dataRanges(disk).stream()
                             .mapToLong(ByteRange::length)
                             .sum()
-                    + LEAST_ROOM);
-            draft.copyDisk(disk, watch);
+                    + MIN_FREE_BYTES);
+            draft.copyDisk(disk, checkCancelled);
             return draft.commit(List.of(), VmSize.DEFAULT.withDisk(Files.size(disk)), platforms.current(), true);
         } catch (IOException e) {
             throw FirepitException.couldNot("store the disk", e);
         }
     }
 
-    /** The changed pages may be far fewer than all that the VM has written, so only the least is insisted on. */
-    private void makeRoom(Machine machine) throws IOException {
-        // Once as the VMM's copy and once in the snapshot.
+    /**
+     * Tries to grow the store for the worst case, but requires only a minimum, because the changed pages may be far
+     * fewer than all that the VM has written.
+     */
+    private void ensureSpaceForCapture(Machine machine) throws IOException {
+        // The pages are stored twice: as the VMM's copy, and in the snapshot.
         int pid = machine.jail().pid();
         // Firecracker also saves the pages that the guest has given back since, as zeros.
         store.grow(2
                 * Math.min(
-                        HostInfo.writtenBytes(pid) + HostInfo.bytesBelowPeak(pid),
+                        HostInfo.anonymousBytes(pid) + HostInfo.bytesBelowPeak(pid),
                         machine.size().memoryBytes()));
-        store.makeRoom(LEAST_ROOM);
+        store.makeRoom(MIN_FREE_BYTES);
     }
 
-    /** A guest that goes on beside a copy that has filled the store gets I/O errors, so such a copy goes first. */
+    /**
+     * Saves the paused VM. If the saved copy has filled the store, it is deleted before the guest resumes, because the
+     * guest would otherwise get I/O errors.
+     */
     private Optional<List<ByteRange>> save(Machine machine, boolean trustDirtyLog) throws IOException {
         try (var undo = new Undo()) {
             undo.add(() -> removeSaved(machine));
             Optional<List<ByteRange>> packed = machine.vm().save(trustDirtyLog);
-            store.makeRoom(LEAST_ROOM);
+            store.makeRoom(MIN_FREE_BYTES);
             undo.dismiss();
             return packed;
         }
     }
 
     private static MemoryPatch takePatch(Machine machine, Optional<List<ByteRange>> packed) throws IOException {
-        Path file = takeOut(machine, JailFile.SAVED_MEMORY, machine.size().memoryBytes());
+        Path file = moveOutOfJail(machine, JailFile.SAVED_MEMORY, machine.size().memoryBytes());
         return packed.isPresent() ? new MemoryPatch(file, packed.get(), true) : MemoryPatch.ofSparse(file);
     }
 
-    /** Moves a file to where the VMM can't swap it for a link or a pipe, and only then looks at it. */
-    private static Path takeOut(Machine machine, JailFile file, long longest) throws IOException {
-        Path outside = outside(machine, file);
+    /** Moves a file out of the jail, where the VMM could swap it for a link or a pipe, and only then checks it. */
+    private static Path moveOutOfJail(Machine machine, JailFile file, long maxBytes) throws IOException {
+        Path outside = pathOutsideJail(machine, file);
         Files.move(machine.jail().path(file), outside, StandardCopyOption.ATOMIC_MOVE);
-        if (!Files.isRegularFile(outside, NOFOLLOW_LINKS) || Files.size(outside) > longest) {
+        if (!Files.isRegularFile(outside, NOFOLLOW_LINKS) || Files.size(outside) > maxBytes) {
             throw new IOException("the VMM wrote a malformed " + file.fileName());
         }
         return outside;
@@ -213,11 +222,11 @@ public final class MachineCapturer {
     private static void removeSaved(Machine machine) {
         for (var file : new JailFile[] {JailFile.SAVED_MEMORY, JailFile.SAVED_STATE}) {
             HostFiles.deleteEntry(machine.jail().path(file));
-            HostFiles.deleteEntry(outside(machine, file));
+            HostFiles.deleteEntry(pathOutsideJail(machine, file));
         }
     }
 
-    private static Path outside(Machine machine, JailFile file) {
+    private static Path pathOutsideJail(Machine machine, JailFile file) {
         return machine.folder().path().resolve(file.fileName());
     }
 }

@@ -21,8 +21,9 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import org.jspecify.annotations.Nullable;
 
-/** A machine's files outside its jail, which outlast the server that made them. */
+/** A machine's files outside its jail, which outlive the server that made them. */
 final class MachineFolder {
+    /** The content of {@code machine.json}, which a later server needs to adopt the VM. */
     @RegisterForReflection
     record Description(VmSize size, Platform platform, int uid) {
         Description {
@@ -45,7 +46,7 @@ final class MachineFolder {
         return path;
     }
 
-    void describe(Description description) throws IOException {
+    void writeDescription(Description description) throws IOException {
         Files.write(path.resolve("machine.json"), StoredJson.bytes(description));
     }
 
@@ -58,13 +59,13 @@ final class MachineFolder {
         }
     }
 
-    /** Begins {@link #persist}, which then only waits for that. */
-    void persistAhead() {
-        // A virtual thread would hold up one of the few that carry all others.
+    /** Starts the sync in the background, so that {@link #persist} only has to wait for it. */
+    void startPersist() {
+        // On a virtual thread, the sync would block one of the few carrier threads.
         persisting = CompletableFuture.runAsync(this::sync, Thread.ofPlatform().daemon()::start);
     }
 
-    /** Makes what a start from the disk needs survive a loss of power. */
+    /** Syncs the files that a boot from this disk needs, so that they survive a loss of power. */
     void persist() {
         CompletableFuture<Void> begun = persisting;
         if (begun == null) {
@@ -103,17 +104,18 @@ final class MachineFolder {
         return Files.exists(file) ? Files.readAllLines(file) : List.of();
     }
 
-    /** Notes that the VM's memory equals this image, but for the pages in its dirty log. */
+    /** Records that the VM's memory equals this snapshot's image, except for the pages in its dirty log. */
     void rebase(Snapshot snapshot) throws IOException {
         Files.createLink(nextMemory(), snapshot.memory());
         finishRebase();
-        // Not overwritten, here or below: btrfs takes that as a cue to write the new file out at once.
+        // Files are deleted and made again instead of overwritten, because btrfs flushes a file that replaces another
+        // at once.
         Files.deleteIfExists(path.resolve("base-snapshot"));
         Files.write(path.resolve("base-snapshot"), snapshot.lineage());
-        trustDirtyLog();
+        markDirtyLogValid();
     }
 
-    /** A server may have died half-way through a rebase. */
+    /** Completes a rebase, including one that was interrupted because a server died. */
     void finishRebase() throws IOException {
         if (Files.exists(nextMemory())) {
             if (Files.exists(baseMemory())) {
@@ -127,16 +129,19 @@ final class MachineFolder {
         return path.resolve("next-memory.img");
     }
 
-    void trustDirtyLog() throws IOException {
-        Files.write(dirtyLogMark(), new byte[0]);
+    void markDirtyLogValid() throws IOException {
+        Files.write(dirtyLogMarker(), new byte[0]);
     }
 
-    /** A save empties the log, so it can't be trusted from now until {@link #rebase}. Returns whether it could. */
-    boolean spendDirtyLog() throws IOException {
-        return Files.deleteIfExists(dirtyLogMark());
+    /**
+     * Marks the dirty log as invalid until the next {@link #rebase}, because a save empties it. Returns whether it was
+     * valid.
+     */
+    boolean invalidateDirtyLog() throws IOException {
+        return Files.deleteIfExists(dirtyLogMarker());
     }
 
-    private Path dirtyLogMark() {
+    private Path dirtyLogMarker() {
         return path.resolve("dirty-log-valid");
     }
 }

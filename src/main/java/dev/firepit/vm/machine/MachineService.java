@@ -46,11 +46,11 @@ public final class MachineService {
     /** Enough for emulation inside emulation, as when the host image is tried without KVM. */
     private static final Duration BOOT_DEADLINE = Duration.ofMinutes(20);
 
-    /** Enough for a guest to start on; it takes the rest as it writes. */
-    private static final long STARTING_ROOM = 64 << 20;
+    /** The free space that a guest needs to start. It takes more as it writes. */
+    private static final long MIN_FREE_BYTES_TO_START = 64 << 20;
 
-    private interface Start {
-        Vm in(PreparedJail prepared) throws IOException;
+    private interface Launcher {
+        Vm launch(PreparedJail prepared) throws IOException;
     }
 
     private final Path folders;
@@ -59,8 +59,8 @@ public final class MachineService {
     private final PreparedJailPool preparedJails;
     private final MemoryBudget budget;
     private final UidAllocator uids;
-    private final Duration patience;
-    private final Map<Machine, VmWatchdog> watches = new ConcurrentHashMap<>();
+    private final Duration stallTimeout;
+    private final Map<Machine, VmWatchdog> watchdogs = new ConcurrentHashMap<>();
 
     public MachineService(
             Settings settings,
@@ -74,7 +74,7 @@ public final class MachineService {
         this.preparedJails = preparedJails;
         this.budget = budget;
         this.uids = preparedJails.uids();
-        this.patience = Duration.ofSeconds(settings.integer(Setting.VMM_STALL_SECONDS));
+        this.stallTimeout = Duration.ofSeconds(settings.integer(Setting.VMM_STALL_SECONDS));
     }
 
     /** Starts a VM from the snapshot's memory, and returns once its agent answers. The guest is not yet reset. */
@@ -82,7 +82,10 @@ public final class MachineService {
         return restore(snapshot, Map.of(), false);
     }
 
-    /** Like {@link #restore}, for one that is to be {@linkplain Machine#settle settled}: its disk is synced meanwhile. */
+    /**
+     * Like {@link #restore}, for a machine that will be {@linkplain Machine#settle initialized} next. The sync of its
+     * disk starts during the restore.
+     */
     public Machine restoreToKeep(Snapshot snapshot) {
         return restore(snapshot, Map.of(), true);
     }
@@ -96,36 +99,36 @@ public final class MachineService {
             for (var disk : disks.entrySet()) {
                 end = Math.max(end, disk.getKey() + Files.size(disk.getValue()));
             }
-            machine.vm().announceSpare(end);
+            machine.vm().resizeSpareDrive(end);
             undo.dismiss();
             return machine;
         } catch (IOException e) {
-            throw machine.fault("attach the disks", e);
+            throw machine.vmmError("attach the disks", e);
         }
     }
 
     /** A VM that dies before it answers has done nothing yet, so it gets a second try. */
-    private Machine restore(Snapshot snapshot, Map<Long, Path> disks, boolean toKeep) {
+    private Machine restore(Snapshot snapshot, Map<Long, Path> disks, boolean persistent) {
         var first = new AtomicReference<@Nullable List<String>>();
         try {
-            return preparedJails.whileRestoring(() -> restoreOnce(snapshot, disks, toKeep, first::set));
+            return preparedJails.whileRestoring(() -> restoreOnce(snapshot, disks, persistent, first::set));
         } catch (FirepitException e) {
             List<String> console = first.get();
             if (console == null) {
                 throw e;
             }
             LOG.warnf("a VM died as it was restored, and is tried again; its console: %s", String.join(" | ", console));
-            return restoreOnce(snapshot, disks, toKeep, _ -> {});
+            return restoreOnce(snapshot, disks, persistent, _ -> {});
         }
     }
 
     private Machine restoreOnce(
-            Snapshot snapshot, Map<Long, Path> disks, boolean toKeep, Consumer<List<String>> ifDead) {
+            Snapshot snapshot, Map<Long, Path> disks, boolean persistent, Consumer<List<String>> onEarlyExit) {
         Platform platform = platforms.requireRestorable(snapshot);
-        return start(snapshot.size(), platform, snapshot.disk(), RESTORE_DEADLINE, ifDead, prepared -> {
+        return start(snapshot.size(), platform, snapshot.disk(), RESTORE_DEADLINE, onEarlyExit, prepared -> {
             Jail jail = prepared.jail();
-            if (toKeep) {
-                prepared.folder().persistAhead();
+            if (persistent) {
+                prepared.folder().startPersist();
             }
             // Link, don't reflink: the page cache is per inode, and clones share memory only through it.
             Files.createLink(jail.path(JailFile.MEMORY), snapshot.memory());
@@ -139,13 +142,14 @@ public final class MachineService {
         });
     }
 
-    /** Boots today's kernel on a reflink of the disk, grown to the size, and returns once its agent answers. */
+    /**
+     * Boots the current kernel on a reflink of the disk, grown to the given size, and returns once the agent answers.
+     */
     public Machine boot(Path disk, VmSize size) {
-        long leastMib = disk.toFile().length() >> 20;
-        if (size.diskMib() < leastMib) {
+        long minMib = disk.toFile().length() >> 20;
+        if (size.diskMib() < minMib) {
             throw FirepitException.invalid(
-                    "diskMib",
-                    "is %d, and a disk can't shrink; ask for %d or more".formatted(size.diskMib(), leastMib));
+                    "diskMib", "is %d, and a disk can't shrink; ask for %d or more".formatted(size.diskMib(), minMib));
         }
         Platform platform = platforms.current();
         return start(size, platform, disk, BOOT_DEADLINE, _ -> {}, prepared -> {
@@ -155,33 +159,38 @@ public final class MachineService {
             platforms.link(platform.kernel(), jail.path(JailFile.KERNEL));
             platforms.link(platform.initramfs(), jail.path(JailFile.INITRAMFS));
             HostFiles.setLength(folder.baseMemory(), size.memoryBytes());
-            folder.trustDirtyLog();
+            folder.markDirtyLogValid();
             return prepared.vmm().boot(size);
         });
     }
 
-    /** {@code ifDead} gets the console of a VM that ends before it answers. */
+    /** Starts a machine. If the VM ends before its agent answers, {@code onEarlyExit} gets its console output. */
     private Machine start(
-            VmSize size, Platform platform, Path disk, Duration deadline, Consumer<List<String>> ifDead, Start start) {
-        store.makeRoom(STARTING_ROOM);
+            VmSize size,
+            Platform platform,
+            Path disk,
+            Duration deadline,
+            Consumer<List<String>> onEarlyExit,
+            Launcher start) {
+        store.makeRoom(MIN_FREE_BYTES_TO_START);
         budget.reserve(size);
         try (var memory = new Undo()) {
             memory.add(size, budget::release);
-            try (PreparedJail prepared = preparedJails.take(platform, size, ifDead)) {
-                Undo holdings = prepared.holdings();
-                holdings.addLast(memory.handOver()::close);
+            try (PreparedJail prepared = preparedJails.take(platform, size, onEarlyExit)) {
+                Undo vmResources = prepared.resources();
+                vmResources.addLast(memory.handOver()::close);
                 Jail jail = prepared.jail();
                 var description = new Description(size, platform, jail.uid());
-                furnish(prepared, description, disk);
-                Guest guest = holdings.add(guestIn(prepared.slot()), Guest::close);
+                attachDrives(prepared, description, disk);
+                Guest guest = vmResources.add(guestIn(prepared.slot()), Guest::close);
                 try {
-                    Vm vm = holdings.add(start.in(prepared), Vm::close);
+                    Vm vm = vmResources.add(start.launch(prepared), Vm::close);
                     guest.awaitAnswer(deadline, jail::isAlive);
                     prepared.files().dismiss();
-                    return watched(new Machine(
-                            prepared.folder(), description, prepared.slot(), jail, vm, guest, holdings.handOver()));
+                    return addWatchdog(new Machine(
+                            prepared.folder(), description, prepared.slot(), jail, vm, guest, vmResources.handOver()));
                 } catch (IOException | FirepitException e) {
-                    throw PreparedJailPool.startFault("start the VM", jail, ifDead, e);
+                    throw PreparedJailPool.startError("start the VM", jail, onEarlyExit, e);
                 }
             }
         } catch (IOException e) {
@@ -189,9 +198,9 @@ public final class MachineService {
         }
     }
 
-    private void furnish(PreparedJail prepared, Description description, Path disk) throws IOException {
+    private void attachDrives(PreparedJail prepared, Description description, Path disk) throws IOException {
         Jail jail = prepared.jail();
-        prepared.folder().describe(description);
+        prepared.folder().writeDescription(description);
         HostFiles.reflink(disk, prepared.folder().disk());
         HostFiles.setOwner(
                 Files.createLink(
@@ -212,37 +221,42 @@ public final class MachineService {
             Cgroups.remove(id);
             return Optional.empty();
         }
-        try (var holdings = new Undo()) {
+        try (var vmResources = new Undo()) {
             Description description = folder.description();
             Vmm vmm = platforms.vmmOfRunning(description.platform());
-            budget.count(description.size());
-            holdings.add(description.size(), budget::release);
-            uids.markTaken(holdings.add(description.uid(), uids::release));
-            Slot slot = holdings.add(Slot.of(process.get()), Slot::close);
-            Jail jail = holdings.add(
+            budget.addRunning(description.size());
+            vmResources.add(description.size(), budget::release);
+            uids.markTaken(vmResources.add(description.uid(), uids::release));
+            Slot slot = vmResources.add(Slot.of(process.get()), Slot::close);
+            Jail jail = vmResources.add(
                     Jail.adopt(folder.path(), vmm, description.uid(), slot.namespace(), process.get()), Jail::end);
-            Guest guest = holdings.add(guestIn(slot), Guest::close);
-            Vm vm = holdings.add(vmm.attach(jail, description.size()), Vm::close);
-            return Optional.of(watched(new Machine(folder, description, slot, jail, vm, guest, holdings.handOver())));
+            Guest guest = vmResources.add(guestIn(slot), Guest::close);
+            Vm vm = vmResources.add(vmm.attach(jail, description.size()), Vm::close);
+            return Optional.of(
+                    addWatchdog(new Machine(folder, description, slot, jail, vm, guest, vmResources.handOver())));
         } catch (IOException e) {
             throw FirepitException.couldNot("adopt the VM " + id, e);
         }
     }
 
-    private Machine watched(Machine machine) {
-        watches.put(machine, new VmWatchdog(machine, patience));
+    private Machine addWatchdog(Machine machine) {
+        watchdogs.put(machine, new VmWatchdog(machine, stallTimeout));
         return machine;
     }
 
-    /** Ends the machines that have stopped answering, whoever holds them. Call every {@link #WATCH_PERIOD}. */
+    /**
+     * Ends the machines that have stopped answering, whoever is using them. Call it once every {@link #WATCH_PERIOD}.
+     */
     public void watch() {
-        watches.keySet().removeIf(Machine::hasEnded);
-        watches.values().forEach(VmWatchdog::look);
+        watchdogs.keySet().removeIf(Machine::hasEnded);
+        watchdogs.values().forEach(VmWatchdog::check);
     }
 
     /** Every machine that this server holds and that hasn't ended, paused ones too. */
     public List<Machine> running() {
-        return watches.keySet().stream().filter(machine -> !machine.hasEnded()).toList();
+        return watchdogs.keySet().stream()
+                .filter(machine -> !machine.hasEnded())
+                .toList();
     }
 
     /** The disk that a machine left when it ended. */
@@ -256,7 +270,7 @@ public final class MachineService {
         return List.of(folder.disk(), folder.baseMemory());
     }
 
-    /** Empty if the machine's description didn't survive. */
+    /** Returns the machine's platform, or empty if its description is missing or damaged. */
     public Optional<Platform> platformOf(String id) {
         try {
             return Optional.of(

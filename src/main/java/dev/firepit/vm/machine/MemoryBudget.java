@@ -11,7 +11,10 @@ import dev.firepit.vm.vmm.VmSize;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 
-/** Counts the memory promised to guests, which may exceed the host's because they share it and touch little. */
+/**
+ * Counts the memory that is committed to guests. The total may exceed the host's memory, because guests share pages and
+ * touch few of them.
+ */
 public final class MemoryBudget {
     private final long reserveMib;
     private final long largestMib;
@@ -32,12 +35,12 @@ public final class MemoryBudget {
 
     /** Refuses a size that this host could not run even if it were empty. */
     public void requireFits(VmSize size) {
-        long mostMib = largestMib();
-        if (size.memoryMib() > mostMib) {
+        long limitMib = largestMib();
+        if (size.memoryMib() > limitMib) {
             throw FirepitException.inField(
                     SIZE_BEYOND_HOST,
                     "memoryMib",
-                    "%d MiB is more than this host can give; ask for at most %d".formatted(size.memoryMib(), mostMib));
+                    "%d MiB is more than this host can give; ask for at most %d".formatted(size.memoryMib(), limitMib));
         }
         if (size.cpus() > HostInfo.cpus()) {
             throw FirepitException.inField(
@@ -72,12 +75,12 @@ public final class MemoryBudget {
         }
     }
 
-    /** Whether guests, or anything else, really use the memory that should stay free. */
+    /** Whether the memory that is really available has fallen below the reserve. */
     public boolean isShort() {
         return availableMib.getAsLong() < reserveMib;
     }
 
-    /** Whether there is as much again available as should stay free. */
+    /** Whether at least twice the reserve is available. */
     public boolean isAtEase() {
         return availableMib.getAsLong() >= 2 * reserveMib;
     }
@@ -90,7 +93,7 @@ public final class MemoryBudget {
         return Math.min(largestMib, totalMib);
     }
 
-    /** The most that may be promised. */
+    /** Returns the most memory that may be committed to all guests together. */
     public long totalMib() {
         return totalMib;
     }
@@ -101,12 +104,12 @@ public final class MemoryBudget {
         try {
             return step.get();
         } finally {
-            count(size);
+            addRunning(size);
         }
     }
 
-    /** For a VM that is already running. */
-    synchronized void count(VmSize size) {
+    /** Counts a VM that is already running, even if that exceeds the budget. */
+    synchronized void addRunning(VmSize size) {
         promisedMib += size.memoryMib();
     }
 

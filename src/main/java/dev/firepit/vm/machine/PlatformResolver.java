@@ -10,7 +10,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.TreeMap;
 
-/** The platform that new VMs boot on, and whether one that a snapshot names can run here. */
+/** Knows the platform that new VMs boot on, and checks whether a snapshot's platform can run on this host. */
 public final class PlatformResolver {
     private final Vmm vmm;
     private final ArtifactStore artifacts;

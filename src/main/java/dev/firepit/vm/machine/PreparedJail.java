@@ -6,17 +6,18 @@ import dev.firepit.vm.vmm.IdleVmm;
 import dev.firepit.vm.vmm.Jail;
 
 /**
- * A place for a VM, with all that doesn't depend on its guest. Closing gives up whatever hasn't been handed over.
+ * A uid, cgroup, network and idle VMM, made ahead of a VM. Closing it releases whatever has not been handed over to a
+ * machine.
  *
- * @param holdings ends the VMM, and releases its network and uid
+ * @param resources ends the VMM, and releases its network and uid
  * @param files deletes the folder
  */
-record PreparedJail(MachineFolder folder, Slot slot, Jail jail, IdleVmm vmm, Undo holdings, Undo files)
+record PreparedJail(MachineFolder folder, Slot slot, Jail jail, IdleVmm vmm, Undo resources, Undo files)
         implements AutoCloseable {
     @Override
     public void close() {
         try (files) {
-            holdings.close();
+            resources.close();
         }
     }
 }

@@ -25,24 +25,24 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 
-/** Makes berths, and keeps a few ahead of need where that spares a start the launch of its VMM. */
+/** Prepares jails. It keeps a few spares ready if that saves a start the time of launching its VMM. */
 public final class PreparedJailPool implements AutoCloseable {
     private static final long SPARE_DRIVE_BYTES = 1 << 20;
     private static final Duration BACK_OFF = Duration.ofSeconds(10);
 
-    /** Making a spare takes CPU that the start which just took one needs more. */
-    private static final Duration QUIET = Duration.ofMillis(300);
+    /** No spare is made this soon after one was taken, because the VM that is starting needs the CPU more. */
+    private static final Duration QUIET_PERIOD = Duration.ofMillis(300);
 
     private final Path folders;
     private final Store store;
     private final PlatformResolver platforms;
     private final Cgroups cgroups;
     private final UidAllocator uids;
-    private final int wanted;
+    private final int targetSpares;
     private final SlotPool slots = new SlotPool();
     private final Queue<PreparedJail> spares = new ConcurrentLinkedQueue<>();
     private final AtomicInteger restores = new AtomicInteger();
-    private volatile long lastTaken = System.nanoTime() - QUIET.toNanos();
+    private volatile long lastTaken = System.nanoTime() - QUIET_PERIOD.toNanos();
     private long notBefore = System.nanoTime();
 
     public PreparedJailPool(Settings settings, Store store, PlatformResolver platforms, Cgroups cgroups) {
@@ -51,16 +51,19 @@ public final class PreparedJailPool implements AutoCloseable {
         this.platforms = platforms;
         this.cgroups = cgroups;
         this.uids = new UidAllocator(settings.integer(Setting.FIRST_UID));
-        boolean ahead = platforms.vmm().startsAhead() && settings.integer(Setting.POOL_MAX) > 0;
-        this.wanted = ahead ? settings.integer(Setting.FIRECRACKER_SPARES) : 0;
+        boolean ahead = platforms.vmm().isWorthPreparing() && settings.integer(Setting.POOL_MAX) > 0;
+        this.targetSpares = ahead ? settings.integer(Setting.FIRECRACKER_SPARES) : 0;
     }
 
     UidAllocator uids() {
         return uids;
     }
 
-    /** A spare runs today's VMM, which a snapshot from before an upgrade may not. */
-    PreparedJail take(Platform platform, VmSize size, Consumer<List<String>> ifDead) throws IOException {
+    /**
+     * Takes a spare, or else prepares a jail. Spares run the current VMM, so they don't suit a snapshot that needs an
+     * older one.
+     */
+    PreparedJail take(Platform platform, VmSize size, Consumer<List<String>> onEarlyExit) throws IOException {
         lastTaken = System.nanoTime();
         boolean current = platform.programs().equals(platforms.current().programs());
         for (PreparedJail spare = current ? spares.poll() : null; spare != null; spare = spares.poll()) {
@@ -73,18 +76,18 @@ public final class PreparedJailPool implements AutoCloseable {
                 }
             }
         }
-        return make(platform, size, ifDead);
+        return make(platform, size, onEarlyExit);
     }
 
-    private PreparedJail make(Platform platform, VmSize size, Consumer<List<String>> ifDead) throws IOException {
+    private PreparedJail make(Platform platform, VmSize size, Consumer<List<String>> onEarlyExit) throws IOException {
         var folder = new MachineFolder(folders.resolve(Ids.next()));
         try (var files = new Undo();
-                var holdings = new Undo()) {
-            int uid = holdings.add(uids.take(), uids::release);
+                var vmResources = new Undo()) {
+            int uid = vmResources.add(uids.take(), uids::release);
             files.add(HostFiles.makePrivateFolder(folder.path()), HostFiles::deleteTree);
             files.add(Jail.idOf(folder.path()), Cgroups::remove);
-            Slot slot = holdings.add(slots.take(), Slot::close);
-            Jail jail = holdings.add(
+            Slot slot = vmResources.add(slots.take(), Slot::close);
+            Jail jail = vmResources.add(
                     Jail.create(folder.path(), platforms.vmm(), size, uid, slot.namespace(), cgroups), Jail::end);
             HostFiles.setLength(jail.path(JailFile.SPARE_DRIVE), SPARE_DRIVE_BYTES);
             HostFiles.setOwner(jail.path(JailFile.SPARE_DRIVE), uid);
@@ -92,23 +95,23 @@ public final class PreparedJailPool implements AutoCloseable {
                 platforms.link(program.getValue(), jail.program(program.getKey()));
             }
             try {
-                IdleVmm vmm = holdings.add(platforms.vmm().standBy(jail), IdleVmm::close);
-                return new PreparedJail(folder, slot, jail, vmm, holdings.handOver(), files.handOver());
+                IdleVmm vmm = vmResources.add(platforms.vmm().prepare(jail), IdleVmm::close);
+                return new PreparedJail(folder, slot, jail, vmm, vmResources.handOver(), files.handOver());
             } catch (IOException e) {
-                throw startFault("start the VMM", jail, ifDead, e);
+                throw startError("start the VMM", jail, onEarlyExit, e);
             }
         }
     }
 
-    /** Gives {@code ifDead} the console first, if the VMM has died. */
-    static FirepitException startFault(String what, Jail jail, Consumer<List<String>> ifDead, Exception cause) {
+    /** Describes a failed start. If the VMM has died, {@code onEarlyExit} first gets its console output. */
+    static FirepitException startError(String what, Jail jail, Consumer<List<String>> onEarlyExit, Exception cause) {
         if (jail.hasDied()) {
-            ifDead.accept(jail.consoleLines());
+            onEarlyExit.accept(jail.consoleLines());
         }
-        return Machine.fault(what, jail, cause);
+        return Machine.vmmError(what, jail, cause);
     }
 
-    /** No spare is made meanwhile, since a restore needs the CPU more. */
+    /** Runs a restore, during which no spare is made, because the restore needs the CPU more. */
     <T> T whileRestoring(Supplier<T> restore) {
         restores.incrementAndGet();
         try {
@@ -121,10 +124,10 @@ public final class PreparedJailPool implements AutoCloseable {
     /** Makes one more spare, unless VMs are being started right now. */
     public synchronized void replenish() {
         long now = System.nanoTime();
-        if (restores.get() == 0 && now - lastTaken >= QUIET.toNanos() && now - notBefore >= 0) {
+        if (restores.get() == 0 && now - lastTaken >= QUIET_PERIOD.toNanos() && now - notBefore >= 0) {
             try (var onFailure = new Undo()) {
                 onFailure.add(() -> notBefore = System.nanoTime() + BACK_OFF.toNanos());
-                // Only the one that takes a spare out may close it.
+                // Only the thread that removes a spare from the queue may close it.
                 for (PreparedJail spare : List.copyOf(spares)) {
                     if (!spare.jail().isAlive() && spares.remove(spare)) {
                         spare.close();
@@ -137,16 +140,16 @@ public final class PreparedJailPool implements AutoCloseable {
         }
     }
 
-    /** Returns once nothing is left to make ahead. */
+    /** Makes all missing spares and network slots before it returns. */
     public synchronized void fill() {
-        for (int i = 0; i < wanted; i++) {
+        for (int i = 0; i < targetSpares; i++) {
             addSpare();
         }
         slots.fill();
     }
 
     private void addSpare() {
-        if (spares.size() < wanted && !store.isBelowFloor()) {
+        if (spares.size() < targetSpares && !store.isBelowFloor()) {
             try {
                 spares.add(make(platforms.current(), VmSize.DEFAULT, _ -> {}));
             } catch (IOException e) {

@@ -47,7 +47,7 @@ final class StallDetector {
 
     StallDetector(Duration stallTimeout, Duration checkPeriod) {
         this.maxIdleChecks = stallTimeout.dividedBy(checkPeriod);
-        this.maxBusyChecks = Math.max(ControlSocket.SLOW.dividedBy(checkPeriod), maxIdleChecks);
+        this.maxBusyChecks = Math.max(ControlSocket.SLOW_TIMEOUT.dividedBy(checkPeriod), maxIdleChecks);
     }
 
     /**

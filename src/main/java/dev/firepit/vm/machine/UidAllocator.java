@@ -4,7 +4,10 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ThreadLocalRandom;
 
-/** Gives each VMM a uid of its own. They are drawn at random, so that servers on one host rarely meet. */
+/**
+ * Gives each VMM a uid of its own. They are drawn at random, so that several servers on one host rarely pick the same
+ * one.
+ */
 final class UidAllocator {
     private static final int RANGE = 65_536;
 

@@ -40,7 +40,7 @@ final class VmWatchdog {
     }
 
     /** Checks the machine once, without ever waiting for it. Only one thread may call it. */
-    void look() {
+    void check() {
         StallDetector.Action action = detector.check(machine.vm().unanswered(), this::activity, machine.isPaused());
         switch (action) {
             case PING -> inBackground(VIRTUAL_THREAD, pinging, this::ping);
@@ -62,7 +62,7 @@ final class VmWatchdog {
     }
 
     private void checkForHalt() {
-        machine.jail().newHalt().ifPresent(halt::set);
+        machine.jail().pollHalt().ifPresent(halt::set);
         String reason = halt.get();
         if (reason != null && !machine.isPaused()) {
             inBackground(PLATFORM_THREAD, askingGuest, () -> confirmHalt(reason));
@@ -91,21 +91,21 @@ final class VmWatchdog {
 
     /** The guest's root can print a fake halt message, so a halt counts only if the agent stops answering too. */
     private void confirmHalt(String reason) {
-        long pauses = machine.pauses();
+        long pauses = machine.pauseCount();
         long began = System.nanoTime();
         try {
             machine.guest().awaitAnswer(stallTimeout, () -> !machine.isPaused());
             halt.set(null);
         } catch (FirepitException e) {
-            boolean ranThroughout = machine.pauses() == pauses && !machine.isPaused();
+            boolean ranThroughout = machine.pauseCount() == pauses && !machine.isPaused();
             if (ranThroughout && System.nanoTime() - began >= stallTimeout.toNanos()) {
                 machine.fail(reason);
             }
         }
     }
 
-    private void inBackground(Executor thread, AtomicBoolean underWay, Runnable step) {
-        if (underWay.getAndSet(true)) {
+    private void inBackground(Executor thread, AtomicBoolean inProgress, Runnable step) {
+        if (inProgress.getAndSet(true)) {
             return;
         }
         thread.execute(() -> {
@@ -114,7 +114,7 @@ final class VmWatchdog {
             } catch (RuntimeException | Error e) {
                 PeriodicJob.report("watching the VM " + machine.id(), e);
             } finally {
-                underWay.set(false);
+                inProgress.set(false);
             }
         });
     }

@@ -12,8 +12,8 @@ import java.util.ArrayList;
 import java.util.List;
 
 /**
- * The sockets at which all of a guest's TCP, UDP and DNS arrive. They are open before its VM starts, so what it sends
- * waits for the gateway.
+ * The sockets at which all of a guest's TCP, UDP and DNS arrive. They are open before its VM starts, so its traffic
+ * queues until the gateway reads it.
  */
 public record GatewaySockets(ServerSocketChannel tcp, DatagramChannel udp, DatagramChannel dns)
         implements AutoCloseable {

@@ -10,7 +10,7 @@ import java.time.Duration;
 import java.util.List;
 
 /**
- * Resets those of a guest's connections whose other end the slot doesn't have.
+ * Resets the guest's connections that have no matching socket in its network namespace on the host.
  *
  * <p>A guest accepts a reset only with the exact sequence number, which the host doesn't know. But it answers a stray
  * SYN with an ACK (RFC 5961, section 4), and the slot's kernel answers an ACK that belongs to no socket with that very

@@ -1,7 +1,7 @@
 package dev.firepit.vm.network;
 
 /**
- * The two NICs of every VM. Snapshots freeze these values, so they can never change. The addresses are from a range
+ * The two NICs of every VM. Snapshots contain these values, so they can never change. The addresses are from a range
  * that is routed nowhere, so they hide no network that a guest may be allowed to reach.
  */
 public enum Nic {

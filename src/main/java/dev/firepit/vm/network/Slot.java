@@ -8,13 +8,17 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 
-/** One VM's network. It is never reused, so nothing of one sandbox's traffic can reach the next. */
+/**
+ * One VM's network: a namespace with its two taps, its firewall and the gateway's sockets. It is never reused, so no
+ * traffic of one sandbox can reach the next.
+ */
 public final class Slot implements AutoCloseable {
     private static final int AGENT_PORT = 7481;
 
     /**
-     * Lets in the agent's replies, and hands the guest's own TCP and UDP to the {@link GatewaySockets}. With no server behind
-     * those, tproxy fails, and the guest is told so rather than left to time out.
+     * Accepts the agent's replies, and redirects the guest's own TCP and UDP to the {@link GatewaySockets}. If no
+     * server has those sockets open, tproxy fails and the packet is rejected, so the guest gets an error instead of a
+     * timeout.
      */
     private static final String RULESET = """
             table inet firepit {
@@ -41,7 +45,7 @@ public final class Slot implements AutoCloseable {
                     GatewaySockets.DNS_PORT,
                     GatewaySockets.PORT);
 
-    /** Every other address is the slot's own, so no packet is ever forwarded. */
+    /** Makes every other address local to the namespace, so that no packet is ever forwarded. */
     private static final String ROUTES = """
             link set dev lo up
             route add local default dev lo table main
@@ -63,8 +67,8 @@ public final class Slot implements AutoCloseable {
         return sockets;
     }
 
-    /** A gateway closes the doors as it stops, so the next one needs new ones. */
-    public void reopenDoors() {
+    /** Opens new sockets for the next gateway, because a gateway closes them when it stops. */
+    public void reopenGatewaySockets() {
         try {
             sockets = GatewaySockets.open(namespace);
         } catch (IOException e) {
@@ -85,7 +89,7 @@ public final class Slot implements AutoCloseable {
         }
     }
 
-    /** The slot that a running VMM is in. */
+    /** Returns the slot that a running VMM is in. */
     public static Slot of(ConfinedProcess vmm) throws IOException {
         try (var undo = new Undo()) {
             var namespace = undo.add(NetNamespace.of(vmm), NetNamespace::close);
@@ -95,7 +99,10 @@ public final class Slot implements AutoCloseable {
         }
     }
 
-    /** Fixed MACs and a fixed neighbour: the first packet after a restore needs no ARP. */
+    /**
+     * Returns the commands that set up a tap. The MAC addresses and the neighbour entry are fixed, so the first packet
+     * after a restore needs no ARP.
+     */
     private static String link(Nic nic) {
         return """
                 tuntap add dev %1$s mode tap vnet_hdr
@@ -106,7 +113,10 @@ public final class Slot implements AutoCloseable {
                 """.formatted(nic.tap(), nic.hostMac(), nic.hostAddress(), nic.guestAddress(), nic.guestMac());
     }
 
-    /** A namespace for programs of the host that takes the guest's place, and its address. */
+    /**
+     * Connects a new namespace in place of a guest, with the guest's address. Host programs that run in it reach the
+     * network only through the gateway.
+     */
     public NetNamespace wireUpWithoutVm() throws IOException {
         try (var undo = new Undo()) {
             var guest = undo.add(NetNamespace.create(), NetNamespace::close);

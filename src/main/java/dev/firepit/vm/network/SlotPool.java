@@ -3,7 +3,7 @@ package dev.firepit.vm.network;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 
-/** Keeps a few slots made ahead of need. */
+/** Keeps a few slots ready, so that a VM's start need not wait for its network to be set up. */
 public final class SlotPool implements AutoCloseable {
     private static final int SPARES = 4;
 

@@ -12,7 +12,10 @@ import java.util.HashSet;
 import java.util.Set;
 import java.util.stream.Collectors;
 
-/** Read-only files kept in the store by digest, so that an upgrade or a cleared cache strands no snapshot. */
+/**
+ * Stores read-only copies of kernels, drives and VMM programs by digest, so that a snapshot can still be restored after
+ * an upgrade or after the cache is cleared.
+ */
 public final class ArtifactStore {
     public static final String FOLDER = "artifacts";
 
@@ -27,13 +30,13 @@ public final class ArtifactStore {
         this.folder = store.folder(FOLDER);
     }
 
-    /** Returns the file's SHA-256, under which it is now kept. */
+    /** Stores the file unless it is already there, and returns its SHA-256. */
     public String keep(Path file) {
         // The native binary's own SHA-256 is slow, and this runs at every start.
         return keep(file, Subprocess.runSlow("sha256sum", "--zero", "--", file).substring(0, SHA256_DIGITS));
     }
 
-    /** For a large file whose digest is known. */
+    /** Stores a file whose digest is already known, which saves hashing a large one. */
     public synchronized String keep(Path file, String digest) {
         if (Files.exists(path(digest))) {
             return digest;

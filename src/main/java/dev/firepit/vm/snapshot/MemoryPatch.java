@@ -20,7 +20,7 @@ import java.util.List;
  */
 public record MemoryPatch(Path file, List<ByteRange> ranges, boolean packed) {
 
-    private static final int BUFFER = 256 * 1024;
+    private static final int BUFFER_BYTES = 256 * 1024;
 
     public static MemoryPatch ofSparse(Path file) throws IOException {
         return new MemoryPatch(file, HostFiles.dataRanges(file), false);
@@ -36,16 +36,16 @@ public record MemoryPatch(Path file, List<ByteRange> ranges, boolean packed) {
      */
     List<ByteRange> apply(Path previous, Path image) throws IOException {
         var changed = new ArrayList<ByteRange>();
-        var fresh = ByteBuffer.allocate(BUFFER);
-        var old = ByteBuffer.allocate(BUFFER);
+        var fresh = ByteBuffer.allocate(BUFFER_BYTES);
+        var old = ByteBuffer.allocate(BUFFER_BYTES);
         // The old pages are read from the previous image, whose inode has them cached; the reflink's has none.
         try (var source = FileChannel.open(file, READ);
                 var before = FileChannel.open(previous, READ);
                 var target = FileChannel.open(image, WRITE)) {
             long done = 0;
             for (ByteRange range : ranges) {
-                for (long at = range.offset(); at < range.end(); at += BUFFER) {
-                    int length = (int) Math.min(BUFFER, range.end() - at);
+                for (long at = range.offset(); at < range.end(); at += BUFFER_BYTES) {
+                    int length = (int) Math.min(BUFFER_BYTES, range.end() - at);
                     HostFiles.readFully(source, fresh.clear().limit(length), packed ? done : at);
                     done += length;
                     HostFiles.readFully(before, old.clear().limit(length), at);

@@ -19,14 +19,14 @@ public record Snapshot(String id, Path folder, SnapshotManifest manifest) {
     static final String CHANGES = "changes.bin";
     static final String WORKING_SET = "working-set.bin";
 
-    private static final int MOST_ANCESTORS = 8;
+    private static final int MAX_ANCESTORS = 8;
 
     /** The ancestors of a snapshot that is captured from this one. */
     public List<String> lineage() {
         var lineage = new ArrayList<>(manifest.ancestors());
         lineage.addFirst(id);
-        if (lineage.size() > MOST_ANCESTORS) {
-            // The first of all stays: it is a template's, which many hosts have.
+        if (lineage.size() > MAX_ANCESTORS) {
+            // The oldest ancestor is kept, because it is a template's snapshot, which many hosts have.
             lineage.remove(lineage.size() - 2);
         }
         return lineage;
@@ -40,7 +40,10 @@ public record Snapshot(String id, Path folder, SnapshotManifest manifest) {
         return manifest.memory() != null;
     }
 
-    /** By SHA-256, what its memory runs on. A disk alone boots on whatever the host has. */
+    /**
+     * Returns the digests of the artifacts that its memory needs. A disk-only snapshot needs none, because it boots on
+     * the host's current ones.
+     */
     public List<String> artifacts() {
         return hasMemory() ? manifest.platform().artifacts() : List.of();
     }

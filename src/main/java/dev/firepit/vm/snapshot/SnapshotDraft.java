@@ -38,7 +38,7 @@ public final class SnapshotDraft implements AutoCloseable {
     }
 
     /** Like {@link #addDisk}, from outside the store. Holes stay holes. */
-    public void copyDisk(Path disk, Runnable watch) throws IOException {
+    public void copyDisk(Path disk, Runnable checkCancelled) throws IOException {
         Path copy = folder.resolve(Snapshot.DISK);
         HostFiles.setLength(copy, Files.size(disk));
         HostFiles.setMode(copy, 0600);
@@ -47,7 +47,7 @@ public final class SnapshotDraft implements AutoCloseable {
             var buffer = ByteBuffer.allocate(COPY_STEP);
             for (ByteRange range : HostFiles.dataRanges(disk)) {
                 for (long at = range.offset(); at < range.end(); at += COPY_STEP) {
-                    watch.run();
+                    checkCancelled.run();
                     HostFiles.readFully(from, buffer.clear().limit((int) Math.min(COPY_STEP, range.end() - at)), at);
                     HostFiles.writeFully(to, buffer.flip(), at);
                 }
@@ -61,7 +61,9 @@ public final class SnapshotDraft implements AutoCloseable {
         Files.write(folder.resolve(Snapshot.WORKING_SET), ByteRange.encode(workingSet));
     }
 
-    /** Applies the patch, which holds at least the pages that differ from {@code previous}, and adds the device state. */
+    /**
+     * Applies the patch, which holds at least the pages that differ from {@code previous}, and adds the device state.
+     */
     public void finishMemory(Path previous, MemoryPatch patch, byte[] state, int mode) throws IOException {
         Path image = folder.resolve(Snapshot.MEMORY);
         List<ByteRange> changed = patch.apply(previous, image);
@@ -80,7 +82,7 @@ public final class SnapshotDraft implements AutoCloseable {
         Files.write(folder.resolve(Snapshot.MANIFEST), StoredJson.bytes(manifest));
         Files.move(folder, destination, StandardCopyOption.ATOMIC_MOVE);
         if (durable) {
-            // Nothing names the snapshot until this returns, so a crash here leaves only garbage.
+            // Nothing refers to the snapshot until this returns, so a crash here leaves only an unreferenced folder.
             try (var undo = new Undo()) {
                 undo.add(destination, HostFiles::deleteTree);
                 var paths = new ArrayList<>(HostFiles.list(destination));

@@ -10,8 +10,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * A snapshot's {@code manifest.json}.
  *
- * @param ancestors its parent, which the VM came from or was last captured to, the few before that, and the first of
- *     them all; any may be gone
+ * @param ancestors newest first: its parent (the snapshot that the VM was restored from or last captured to), a few
+ *     earlier ones, and the oldest. Any of them may have been deleted
  * @param diskFrozen whether the filesystem was frozen, so that a boot from the disk loses no write
  * @param memory absent from a snapshot of the disk alone
  */
@@ -29,7 +29,10 @@ public record SnapshotManifest(
         ancestors = List.copyOf(requireNonNullElse(ancestors, List.of()));
     }
 
-    /** {@code changedBytes} differ from the parent's memory; the file {@code changes.bin} says where. */
+    /**
+     * Describes the memory. {@code changedBytes} is how much differs from the parent's memory, and the file
+     * {@code changes.bin} says where.
+     */
     @RegisterForReflection
     public record Memory(String stateSha256, long changedBytes) {}
 }

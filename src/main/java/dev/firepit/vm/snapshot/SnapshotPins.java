@@ -16,8 +16,8 @@ import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 
 /**
- * Deletes a snapshot once no row names it and no operation has it pinned. Whoever adds or removes a reference holds a
- * pin meanwhile, so letting go of the last pin is the only moment to look.
+ * Deletes a snapshot once no catalog row refers to it and no operation has it pinned. Code that adds or removes a
+ * reference must hold a pin meanwhile, so the references need to be checked only when the last pin is released.
  */
 public final class SnapshotPins {
     /** Keeps a snapshot on the disk until closed. */
@@ -40,7 +40,7 @@ public final class SnapshotPins {
             return snapshots.openDisk(id);
         }
 
-        /** Another pin, which is closed by itself. */
+        /** Returns another pin on the same snapshot, which must be closed separately. */
         public Pin again() {
             return pin(id);
         }
@@ -54,31 +54,36 @@ public final class SnapshotPins {
     private final SnapshotStore snapshots;
     private final SnapshotReferences references;
     private final Map<String, Integer> pins = new HashMap<>();
-    private final Set<String> unwanted = ConcurrentHashMap.newKeySet();
+    private final Set<String> unreferenced = ConcurrentHashMap.newKeySet();
 
-    /** The looks into the catalog that are under way. They hold no lock, since a fleet's may be slow to answer. */
-    private final Map<String, Object> questions = new HashMap<>();
+    /**
+     * A token for each reference check that is in progress. The checks hold no lock, because a fleet's catalog may be
+     * slow to answer.
+     */
+    private final Map<String, Object> pendingChecks = new HashMap<>();
 
-    /** A later one may be this server's, and not yet pinned. */
+    /** Ids sort by age. A snapshot with a later id may be one that this server has just made and not yet pinned. */
     private final String firstOwnId = Ids.next();
 
-    private final ReadWriteLock deleting = new ReentrantReadWriteLock();
+    private final ReadWriteLock deletionLock = new ReentrantReadWriteLock();
 
     public SnapshotPins(SnapshotStore snapshots, SnapshotReferences references) {
         this.snapshots = snapshots;
         this.references = references;
     }
 
-    /** The snapshot is safe only if it is new, or a row is seen to name it after this returns. */
+    /**
+     * Pins a snapshot. It is certain to exist only if it is new, or if a row is seen to refer to it after this returns.
+     */
     public synchronized Pin pin(String id) {
         pins.merge(id, 1, Integer::sum);
-        // Letting go of this pin will raise the question again.
-        questions.remove(id);
-        unwanted.remove(id);
+        // Cancel any check in progress. Releasing this pin will check again.
+        pendingChecks.remove(id);
+        unreferenced.remove(id);
         return new Pin(id);
     }
 
-    /** Pins the snapshot that a row names, if the row is still there once the pin has taken hold. */
+    /** Pins the snapshot that a row refers to, provided that the row still refers to it after the pin is taken. */
     public Optional<Pin> pinNamed(Supplier<Optional<String>> row) {
         return row.get().flatMap(id -> {
             try (Pin pin = pin(id)) {
@@ -96,23 +101,23 @@ public final class SnapshotPins {
     }
 
     private void unpin(String id) {
-        var question = new Object();
+        var check = new Object();
         synchronized (this) {
             if (pins.merge(id, -1, Integer::sum) > 0) {
                 return;
             }
             pins.remove(id);
-            questions.put(id, question);
+            pendingChecks.put(id, check);
         }
-        boolean named = mayBeNamed(id);
+        boolean referenced = mayBeReferenced(id);
         synchronized (this) {
-            if (questions.remove(id, question) && !named) {
-                unwanted.add(id);
+            if (pendingChecks.remove(id, check) && !referenced) {
+                unreferenced.add(id);
             }
         }
     }
 
-    private boolean mayBeNamed(String id) {
+    private boolean mayBeReferenced(String id) {
         try {
             return references.contains(id);
         } catch (RuntimeException e) {
@@ -122,10 +127,13 @@ public final class SnapshotPins {
         }
     }
 
-    /** Deletes what was let go. It is a chore, so that no caller waits for btrfs to drop a large file. */
+    /**
+     * Deletes the snapshots that were found unreferenced. A periodic job calls this, so that no request waits for btrfs
+     * to delete a large file.
+     */
     public void collect() {
-        for (String id : Set.copyOf(unwanted)) {
-            var _ = deleteIf(id, () -> unwanted.contains(id));
+        for (String id : Set.copyOf(unreferenced)) {
+            var _ = deleteIf(id, () -> unreferenced.contains(id));
         }
     }
 
@@ -134,10 +142,13 @@ public final class SnapshotPins {
         return deleteIf(id, () -> !pins.containsKey(id));
     }
 
-    /** No pin is taken between the test and the snapshot's vanishing, so whoever has one finds it whole or absent. */
+    /**
+     * No pin can be taken between the test and the snapshot's removal, so a pin's holder finds the snapshot either
+     * complete or absent.
+     */
     private boolean deleteIf(String id, BooleanSupplier test) {
         // Not lock(): a waiting writer would hold up every new reader.
-        if (!deleting.writeLock().tryLock()) {
+        if (!deletionLock.writeLock().tryLock()) {
             return false;
         }
         try {
@@ -146,31 +157,31 @@ public final class SnapshotPins {
                 if (!test.getAsBoolean()) {
                     return false;
                 }
-                deletion = snapshots.withdraw(id);
-                unwanted.remove(id);
+                deletion = snapshots.moveToTrash(id);
+                unreferenced.remove(id);
             }
             deletion.run();
             return true;
         } finally {
-            deleting.writeLock().unlock();
+            deletionLock.writeLock().unlock();
         }
     }
 
-    /** For reading many snapshots at once. */
+    /** Runs a step while no snapshot can be deleted, for callers that read many snapshots at once. */
     public <T> T whileNoneIsDeleted(Supplier<T> step) {
-        deleting.readLock().lock();
+        deletionLock.readLock().lock();
         try {
             return step.get();
         } finally {
-            deleting.readLock().unlock();
+            deletionLock.readLock().unlock();
         }
     }
 
-    /** Deletes what earlier servers left unnamed. Sandboxes may be served meanwhile. */
+    /** Deletes the unreferenced snapshots that earlier servers left. Sandboxes may be served meanwhile. */
     public void collectLeftovers() {
-        Set<String> named = references.all();
+        Set<String> referenced = references.all();
         snapshots.ids().stream()
-                .filter(id -> id.compareTo(firstOwnId) < 0 && !named.contains(id))
+                .filter(id -> id.compareTo(firstOwnId) < 0 && !referenced.contains(id))
                 .forEach(id -> pin(id).close());
         collect();
     }

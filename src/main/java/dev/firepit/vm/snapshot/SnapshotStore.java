@@ -22,19 +22,19 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** The store's snapshots. Deleting one harms no other, and no VM that was restored from it. */
+/** The snapshots on this host. Deleting one affects no other snapshot, and no VM that was restored from it. */
 public final class SnapshotStore {
     public static final String FOLDER = "snapshots";
 
     /** Emptied at every start. */
     public static final String DRAFTS = "drafts";
 
-    /** Where a fleet's host gets what it lacks. */
+    /** Fetches the snapshots and artifacts that a host in a fleet does not have locally. */
     public interface Source {
-        /** Makes the snapshot local unless it is, or says why it can't be. */
+        /** Fetches the snapshot unless it is already local, or throws the reason why it can't. */
         void provide(String id);
 
-        /** Likewise for the artifacts that its memory needs. */
+        /** Fetches the missing artifacts that the snapshot's memory needs. */
         void provideArtifacts(Snapshot snapshot);
     }
 
@@ -68,7 +68,7 @@ public final class SnapshotStore {
         Path draft = Files.createDirectory(drafts.resolve(Ids.next()));
         try {
             copier.copyInto(draft);
-            // Before the rename, unlike a capture: the catalog names this one already.
+            // Unlike a capture, this syncs before the rename, because the catalog already refers to the snapshot.
             HostFiles.syncAll(HostFiles.list(draft));
             HostFiles.sync(draft);
             Files.move(draft, folder.resolve(id), StandardCopyOption.ATOMIC_MOVE);
@@ -90,7 +90,7 @@ public final class SnapshotStore {
         return snapshot;
     }
 
-    /** For a use of the disk alone, which damage to the memory must not prevent. */
+    /** Opens a snapshot for its disk only, so damage to its memory is not an error. */
     public Snapshot openDisk(String id) {
         source.ifPresent(from -> from.provide(id));
         return open(id, false);
@@ -148,7 +148,10 @@ public final class SnapshotStore {
                 cause);
     }
 
-    /** Reads all of a snapshot, so that btrfs checks it. For finding out why one didn't start. */
+    /**
+     * Reads all of a snapshot, so that btrfs verifies its checksums. It is used to find out why a snapshot didn't
+     * start.
+     */
     public void verify(Snapshot snapshot) {
         try {
             for (Path file : HostFiles.list(snapshot.folder())) {
@@ -199,8 +202,8 @@ public final class SnapshotStore {
         HostFiles.deleteTree(folder.resolve(id));
     }
 
-    /** Makes it vanish in one quick step, and returns the slow step that frees its space. */
-    Runnable withdraw(String id) {
+    /** Moves the snapshot out of sight with one quick rename, and returns the slow step that frees its space. */
+    Runnable moveToTrash(String id) {
         Path withdrawn = drafts.resolve(Ids.next());
         try {
             Files.move(folder.resolve(id), withdrawn, StandardCopyOption.ATOMIC_MOVE);

@@ -13,8 +13,8 @@ import java.util.Optional;
 import java.util.regex.Pattern;
 
 /**
- * The end of what a VMM and its guest printed. They write into a named pipe, which bounds them while no server reads
- * it; the server moves that into a file of bounded size.
+ * The most recent output of a VMM and its guest. They write into a named pipe, which limits the output while no server
+ * reads it. The server drains the pipe into a file of bounded size.
  */
 final class ConsoleLog implements AutoCloseable {
     private static final int KEPT_BYTES = 64 * 1024;
@@ -62,7 +62,7 @@ final class ConsoleLog implements AutoCloseable {
                 Files.write(file, Arrays.copyOfRange(all, all.length - KEPT_BYTES, all.length));
             }
         } catch (IOException e) {
-            // On a full disk the console is lost rather than the VM.
+            // If the disk is full, drop the console output instead of failing the VM.
         }
     }
 

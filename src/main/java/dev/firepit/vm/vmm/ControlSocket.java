@@ -16,36 +16,42 @@ import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
-/** A kept connection to a VMM's socket. Each exchange has a deadline, and one that fails drops the connection. */
+/**
+ * A persistent connection to a VMM's control socket. Each exchange has a deadline, and one that fails drops the
+ * connection.
+ */
 public final class ControlSocket implements AutoCloseable {
     /** For calls that move no memory. Generous, since a loaded host must not look like a hung VMM. */
-    public static final Duration QUICK = Duration.ofSeconds(60);
+    public static final Duration QUICK_TIMEOUT = Duration.ofSeconds(60);
 
-    public static final Duration SLOW = Duration.ofMinutes(10);
+    public static final Duration SLOW_TIMEOUT = Duration.ofMinutes(10);
 
-    private static final Duration RETRY = Duration.ofMillis(1).dividedBy(2);
+    private static final Duration CONNECT_RETRY_DELAY = Duration.ofMillis(1).dividedBy(2);
 
     /** One request and its reply. */
     public interface Exchange<T> {
         /** {@code fresh} tells whether this is the connection's first exchange. */
-        T over(SocketChannel channel, boolean fresh) throws IOException;
+        T run(SocketChannel channel, boolean fresh) throws IOException;
     }
 
     private final Jail jail;
-    private final ReentrantLock turn = new ReentrantLock();
+    private final ReentrantLock exchangeLock = new ReentrantLock();
     private final AtomicLong answers = new AtomicLong();
     private final AtomicLong probes = new AtomicLong();
-    private volatile @Nullable SocketChannel kept;
-    private volatile boolean owed;
+    private volatile @Nullable SocketChannel connection;
+    private volatile boolean awaitingAnswer;
     private volatile boolean closed;
 
     public ControlSocket(Jail jail) {
         this.jail = jail;
     }
 
-    /** While the VMM owes an answer, a number that stays the same until it gives one. A timeout leaves it owing. */
+    /**
+     * While a request is unanswered, returns a number that stays the same until the VMM answers something. A request
+     * that timed out still counts as unanswered.
+     */
     public OptionalLong unanswered() {
-        return owed ? OptionalLong.of(answers.get()) : OptionalLong.empty();
+        return awaitingAnswer ? OptionalLong.of(answers.get()) : OptionalLong.empty();
     }
 
     /** For a request that does no harm if it arrives twice. It is sent again if a {@link #probe} cuts it off. */
@@ -62,22 +68,22 @@ public final class ControlSocket implements AutoCloseable {
     }
 
     public <T> T exchangeOnce(Duration deadline, Exchange<T> exchange) throws IOException {
-        turn.lock();
+        exchangeLock.lock();
         try {
-            owed = true;
-            T reply = exchangeInTurn(deadline, exchange);
-            owed = false;
+            awaitingAnswer = true;
+            T reply = exchangeLocked(deadline, exchange);
+            awaitingAnswer = false;
             answers.incrementAndGet();
             return reply;
         } finally {
-            turn.unlock();
+            exchangeLock.unlock();
         }
     }
 
-    private <T> T exchangeInTurn(Duration deadline, Exchange<T> exchange) throws IOException {
-        SocketChannel known = kept;
+    private <T> T exchangeLocked(Duration deadline, Exchange<T> exchange) throws IOException {
+        SocketChannel known = connection;
         SocketChannel channel = known != null ? known : connect();
-        kept = channel;
+        connection = channel;
         if (closed) {
             drop();
             throw new IOException("the VMM has ended");
@@ -89,7 +95,7 @@ public final class ControlSocket implements AutoCloseable {
             }
         });
         try {
-            return exchange.over(channel, known == null);
+            return exchange.run(channel, known == null);
         } catch (IOException e) {
             drop();
             throw finished.isCompletedExceptionally()
@@ -101,18 +107,18 @@ public final class ControlSocket implements AutoCloseable {
     }
 
     /**
-     * Asks on a fresh connection, past any call that is waiting, and returns whether the VMM answered. It has no
-     * deadline, since the watchdog ends a VMM that stays silent.
+     * Sends a request on a fresh connection, bypassing any call that is waiting, and returns whether the VMM answered.
+     * It has no deadline, because the watchdog ends a VMM that stays silent.
      *
      * @throws IOException if the server couldn't ask, which says nothing of the VMM
      */
-    public boolean probe(Exchange<?> question) throws IOException {
+    public boolean probe(Exchange<?> request) throws IOException {
         try (SocketChannel channel = open()) {
             // QEMU serves one connection at a time. This one is next in its queue, ahead of the waiting calls.
             probes.incrementAndGet();
             drop();
             try {
-                question.over(channel, true);
+                request.run(channel, true);
             } catch (IOException e) {
                 return false;
             }
@@ -140,7 +146,7 @@ public final class ControlSocket implements AutoCloseable {
     }
 
     private SocketChannel connect() throws IOException {
-        long deadline = System.nanoTime() + QUICK.toNanos();
+        long deadline = System.nanoTime() + QUICK_TIMEOUT.toNanos();
         while (true) {
             try {
                 return open();
@@ -151,13 +157,14 @@ public final class ControlSocket implements AutoCloseable {
                 if (System.nanoTime() - deadline > 0) {
                     throw new IOException("the VMM never opened its socket", e);
                 }
-                LockSupport.parkNanos(RETRY.toNanos());
+                LockSupport.parkNanos(CONNECT_RETRY_DELAY.toNanos());
             }
         }
     }
 
     private SocketChannel open() throws IOException {
-        // Through a descriptor: the real path may be too long for a socket address, or a link out of the jail.
+        // Connect through a file descriptor, because the real path may be too long for a socket address, or may be a
+        // link out of the jail.
         try (var socket = FileHandle.pin(jail.path(JailFile.SOCKET))) {
             return SocketChannel.open(UnixDomainSocketAddress.of(socket.path()));
         }
@@ -170,8 +177,8 @@ public final class ControlSocket implements AutoCloseable {
     }
 
     private void drop() {
-        SocketChannel channel = kept;
-        kept = null;
+        SocketChannel channel = connection;
+        connection = null;
         try {
             if (channel != null) {
                 channel.close();

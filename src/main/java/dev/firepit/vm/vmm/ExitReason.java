@@ -5,7 +5,9 @@ import java.util.List;
 import java.util.Optional;
 import java.util.regex.Pattern;
 
-/** Tells why a VM ended. The VMM's exit counts first, since a guest can print what it likes. */
+/**
+ * Explains why a VM ended. The VMM's exit status takes precedence over the console, because a guest can print anything.
+ */
 final class ExitReason {
     private static final int SIGKILL = 9;
     private static final String PANIC = "Kernel panic - not syncing: ";
@@ -42,7 +44,7 @@ final class ExitReason {
                 .findFirst();
     }
 
-    /** The reason, if a kernel prints this line and then stands still for good, which may leave its VMM running. */
+    /** Returns the reason if this is a line after which a kernel halts permanently, which may leave its VMM running. */
     static Optional<String> ofHalt(String line) {
         return line.contains(PANIC_END) || SHUTDOWN.matcher(line).find() ? ofLine(line) : Optional.empty();
     }

@@ -3,8 +3,9 @@ package dev.firepit.vm.vmm;
 import java.io.IOException;
 
 /**
- * A VMM that is yet to get its guest. Either call expects the guest's files in the jail, and leaves it running. Use the
- * result only once the guest has answered: QEMU takes commands while it is still loading, and aborts on some.
+ * A VMM that has no guest yet. Both methods expect the guest's files in the jail, and leave the guest running. Use the
+ * returned {@link Vm} only after the guest has answered, because QEMU accepts commands while it is still loading and
+ * aborts on some of them.
  */
 public interface IdleVmm extends AutoCloseable {
     Vm boot(VmSize size) throws IOException;

@@ -42,12 +42,14 @@ public final class Jail {
         return new Jail(folder, root, uid, network, cgroups.create(idOf(folder), limitsFor(size)));
     }
 
-    /** The margins are the VMM's own: its device threads, its heap and the page tables of the guest's memory. */
+    /**
+     * The margins cover the VMM's own needs: its device threads, its heap and the page tables of the guest's memory.
+     */
     private static Cgroups.Limits limitsFor(VmSize size) {
         return new Cgroups.Limits(size.cpus() + 1, size.memoryMib() * 33L / 32 + 256, size.cpus() + 128);
     }
 
-    /** For a jail that was made before its guest's size was known. */
+    /** Sets the cgroup's limits for a jail that was made before its guest's size was known. */
     public void resize(VmSize size) throws IOException {
         if (cgroup.isPresent()) {
             Cgroups.limit(cgroup.get(), limitsFor(size));
@@ -61,7 +63,7 @@ public final class Jail {
         return jail;
     }
 
-    /** The live VMM of a VM's folder. */
+    /** Finds the running VMM that belongs to a VM's folder. */
     public static Optional<ConfinedProcess> findProcess(Path folder) {
         try {
             String fingerprint = Files.readString(folder.resolve("process"));
@@ -144,7 +146,7 @@ public final class Jail {
         return console.tail();
     }
 
-    /** The last hundred, each safe to print. */
+    /** Returns the last hundred lines of the console, each safe to print. */
     public List<String> consoleLines() {
         return console.lines();
     }
@@ -154,13 +156,13 @@ public final class Jail {
         return process != null && !isAlive();
     }
 
-    /** Why a VMM that the server didn't end is gone. */
-    public String ending() {
+    /** Explains why a VMM exited, if the server didn't end it. */
+    public String exitReason() {
         return ExitReason.explain(Optional.ofNullable(process).flatMap(ConfinedProcess::exit), console.lines());
     }
 
-    /** The reason, if the console has said since the last call that the guest's kernel has stopped for good. */
-    public Optional<String> newHalt() {
+    /** Returns the reason if, since the last call, the console has reported that the guest's kernel halted. */
+    public Optional<String> pollHalt() {
         return console.newLastLine().flatMap(ExitReason::ofHalt);
     }
 

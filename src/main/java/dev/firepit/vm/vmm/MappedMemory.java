@@ -17,8 +17,8 @@ import java.util.List;
 
 /** A guest's memory as its VMM's process maps it from the image. Ranges are offsets in that image. */
 public final class MappedMemory {
-    private static final int PAGE = 4096;
-    private static final int BUFFER = 256 * 1024;
+    private static final int PAGE_BYTES = 4096;
+    private static final int BUFFER_BYTES = 256 * 1024;
     private static final long PRESENT_OR_SWAPPED = 3L << 62;
     private static final long FILE_BACKED = 1L << 61;
 
@@ -43,9 +43,12 @@ public final class MappedMemory {
         regions.sort(Comparator.comparingLong(Region::offset));
     }
 
-    /** The lowest pages that the guest has read or written, up to this many bytes. Its kernel lies low. */
-    public List<ByteRange> touched(long mostBytes) throws IOException {
-        return pages(0, mostBytes);
+    /**
+     * Returns the lowest pages that the guest has read or written, up to this many bytes. The low pages are preferred
+     * because the guest's kernel is there.
+     */
+    public List<ByteRange> touched(long maxBytes) throws IOException {
+        return pages(0, maxBytes);
     }
 
     /**
@@ -60,13 +63,13 @@ public final class MappedMemory {
         List<ByteRange> written = pages(FILE_BACKED, memoryBytes);
         try (var memory = FileChannel.open(process.resolve("mem"));
                 var copy = FileChannel.open(packedCopy, StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE)) {
-            var buffer = ByteBuffer.allocate(BUFFER);
+            var buffer = ByteBuffer.allocate(BUFFER_BYTES);
             for (ByteRange range : written) {
                 for (long at = range.offset(); at < range.end(); ) {
                     int length = (int) Math.min(buffer.remaining(), range.end() - at);
                     HostFiles.readFully(memory, buffer.limit(buffer.position() + length), base + at);
                     at += length;
-                    if (!buffer.limit(BUFFER).hasRemaining()) {
+                    if (!buffer.limit(BUFFER_BYTES).hasRemaining()) {
                         HostFiles.writeFully(copy, buffer.flip(), copy.size());
                         buffer.clear();
                     }
@@ -77,21 +80,21 @@ public final class MappedMemory {
         return written;
     }
 
-    private List<ByteRange> pages(long unwantedBits, long mostBytes) throws IOException {
+    private List<ByteRange> pages(long unwantedBits, long maxBytes) throws IOException {
         var ranges = new ArrayList<ByteRange>();
-        var entries = ByteBuffer.allocate(BUFFER).order(ByteOrder.LITTLE_ENDIAN);
-        long left = mostBytes;
+        var entries = ByteBuffer.allocate(BUFFER_BYTES).order(ByteOrder.LITTLE_ENDIAN);
+        long left = maxBytes;
         try (var pagemap = FileChannel.open(process.resolve("pagemap"))) {
             for (Region region : regions) {
-                long pages = region.length / PAGE;
+                long pages = region.length / PAGE_BYTES;
                 for (long page = 0; page < pages && left > 0; ) {
-                    entries.clear().limit((int) Math.min(BUFFER, (pages - page) * Long.BYTES));
-                    HostFiles.readFully(pagemap, entries, (region.address / PAGE + page) * Long.BYTES);
+                    entries.clear().limit((int) Math.min(BUFFER_BYTES, (pages - page) * Long.BYTES));
+                    HostFiles.readFully(pagemap, entries, (region.address / PAGE_BYTES + page) * Long.BYTES);
                     for (entries.flip(); entries.hasRemaining() && left > 0; page++) {
                         long entry = entries.getLong();
                         if ((entry & PRESENT_OR_SWAPPED) != 0 && (entry & unwantedBits) == 0) {
-                            ByteRange.append(ranges, region.offset + page * PAGE, PAGE);
-                            left -= PAGE;
+                            ByteRange.append(ranges, region.offset + page * PAGE_BYTES, PAGE_BYTES);
+                            left -= PAGE_BYTES;
                         }
                     }
                 }

@@ -4,7 +4,7 @@ import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 
-/** Per second, for each drive and each direction of a NIC. */
+/** A VM's I/O limits per second, which apply to each drive and to each direction of a NIC. */
 @RegisterForReflection
 public record RateLimits(long diskBytes, long diskOperations, long networkBytes) {
     public static RateLimits of(Settings settings) {

@@ -6,7 +6,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.OptionalLong;
 
-/** Controls a started VM; calls wait for each other. Closing lets go of it; its {@link Jail} ends it. */
+/** Controls a started VM, one call at a time. Closing only disconnects from the VMM; its {@link Jail} ends it. */
 public interface Vm extends AutoCloseable {
     void pause() throws IOException;
 
@@ -21,7 +21,7 @@ public interface Vm extends AutoCloseable {
     Optional<List<ByteRange>> save(boolean trustDirtyLog) throws IOException;
 
     /** Tells the guest how long its spare drive is now. */
-    void announceSpare(long bytes) throws IOException;
+    void resizeSpareDrive(long bytes) throws IOException;
 
     /** Asks for an answer from the VMM's main thread, which the guest doesn't notice. */
     void ping() throws IOException;

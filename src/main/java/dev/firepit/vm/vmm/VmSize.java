@@ -2,7 +2,7 @@ package dev.firepit.vm.vmm;
 
 import io.quarkus.runtime.annotations.RegisterForReflection;
 
-/** A VM's shape, which a snapshot fixes. */
+/** A VM's CPUs, memory and disk size. A VM that is restored from a snapshot has the snapshot's size. */
 @RegisterForReflection
 public record VmSize(int cpus, int memoryMib, int diskMib) {
     public static final VmSize DEFAULT = new VmSize(1, 512, 10 * 1024);

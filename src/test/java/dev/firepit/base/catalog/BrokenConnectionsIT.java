@@ -21,7 +21,7 @@ import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-/** While PostgreSQL answers, no call fails for what became of a pooled connection. */
+/** Checks that a broken connection in the pool fails no call, as long as PostgreSQL itself answers. */
 @Tag("fleet")
 class BrokenConnectionsIT {
     private static final Statement SLOW = Statement.of("SELECT pg_sleep(0.2)");
@@ -45,7 +45,7 @@ class BrokenConnectionsIT {
         return new Postgres(pool, url, "host");
     }
 
-    /** Its first try takes the step and then loses its connection. */
+    /** Returns work whose first attempt runs the step and then loses its connection. */
     private static Catalog.Work<Boolean> breakingOnce(Runnable step) {
         var first = new AtomicBoolean(true);
         return connection -> {
@@ -69,11 +69,11 @@ class BrokenConnectionsIT {
 
     @Test
     void aRestartFailsNoCallHoweverLateThePoolDropsItsDeadConnections() throws SQLException {
-        var goOn = new CompletableFuture<Boolean>();
+        var mayFlush = new CompletableFuture<Boolean>();
         var late = new AgroalDataSourceListener() {
             @Override
             public void beforeConnectionFlush(Connection connection) {
-                goOn.join();
+                mayFlush.join();
             }
         };
         try (var pool = LabCatalog.pool(url, 8, late)) {
@@ -85,7 +85,7 @@ class BrokenConnectionsIT {
                     .isTrue();
             assertThat(postgres.sql("SELECT text FROM notes")).containsExactly("once");
         } finally {
-            goOn.complete(true);
+            mayFlush.complete(true);
         }
     }
 

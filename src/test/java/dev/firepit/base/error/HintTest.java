@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 
+/** Checks that a suggested command can be pasted into a shell. */
 class HintTest {
     @Test
     void keepsTheVariablesThatChooseTheInstallationButNotTheKey() {

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import java.util.ArrayList;
 import org.junit.jupiter.api.Test;
 
+/** Checks that every undo step runs even if one fails. */
 class UndoTest {
     @Test
     void anErrorInOneStepSkipsNoOther() {

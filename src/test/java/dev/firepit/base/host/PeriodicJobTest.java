@@ -5,6 +5,7 @@ import java.time.Duration;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
 
+/** Checks that a periodic job keeps running after a failure. */
 class PeriodicJobTest {
     @Test
     void anErrorDoesNotEndIt() {

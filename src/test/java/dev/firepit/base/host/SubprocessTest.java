@@ -12,10 +12,11 @@ import java.time.Duration;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
+/** Checks the input, the failure message and the timeout of a host program. */
 class SubprocessTest {
     @Test
     void aProgramGetsItsInputAndAFailureHasItsOutput() {
-        assertThat(Subprocess.feed("word", "cat")).isEqualTo("word");
+        assertThat(Subprocess.runWithInput("word", "cat")).isEqualTo("word");
         assertThatThrownBy(() -> Subprocess.run("sh", "-c", "echo $((6 * 7)) >&2; exit 1"))
                 .hasMessageEndingWith("failed: 42");
     }

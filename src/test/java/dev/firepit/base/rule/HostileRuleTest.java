@@ -8,9 +8,10 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
+/** Checks rules and paths that could be read in more than one way. */
 class HostileRuleTest {
     @Test
-    void aRuleWhoseCleanFormIsTooLongToReadBackIsRefused() {
+    void aRuleWhoseCanonicalFormIsTooLongToParseIsRefused() {
         assertThatThrownBy(() -> Rule.parse("allow", "a.test/" + "€".repeat(200)))
                 .hasMessageContaining("1024 characters at most");
     }

@@ -12,6 +12,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
+/** Checks how rules are parsed, and how the rule for a host is found. */
 class RuleTest {
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
@@ -31,9 +32,9 @@ class RuleTest {
             0.0.0.0/0                         | 0.0.0.0/0
             *:443                             | *:443
             """)
-    void aRuleAsTypedMeansItsCleanForm(String typed, String clean) {
-        assertThat(Rule.parse("allow", typed).text()).isEqualTo(clean);
-        assertThat(Rule.parse("allow", clean)).isEqualTo(Rule.parse("allow", typed));
+    void aRuleAsTypedEqualsItsCanonicalForm(String typed, String canonical) {
+        assertThat(Rule.parse("allow", typed).text()).isEqualTo(canonical);
+        assertThat(Rule.parse("allow", canonical)).isEqualTo(Rule.parse("allow", typed));
     }
 
     @ParameterizedTest

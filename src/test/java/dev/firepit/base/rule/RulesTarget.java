@@ -12,25 +12,30 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
 
-/** A rule on the first line. The rest is what a guest sends: a request's path, and a host's name. */
+/**
+ * Fuzzes the parser and the matching of rules. The input's first line is a rule. The rest is used as what a guest
+ * sends, both as a request's path and as a host's name.
+ */
 public final class RulesTarget implements FuzzTarget {
     @Override
-    public Sample sample(SeededRandom dice) {
-        String name = dice.word() + ".test";
-        HostPattern hosts = dice.pick(
+    public Sample sample(SeededRandom random) {
+        String name = random.word() + ".test";
+        HostPattern hosts = random.pick(
                 new HostPattern.Any(),
                 new HostPattern.Name(name),
                 new HostPattern.Below(name),
-                HostPattern.Range.around((int) dice.bits(32), dice.below(32)));
-        List<Rule.Ports> ports = dice.several(0, 2, () -> new Rule.Ports(1 + dice.below(80), 80 + dice.below(65_456)));
-        List<String> methods = dice.pick(List.of(), List.of("GET"), List.of("POST", "PUT"));
-        String path = String.join("", dice.several(0, 2, () -> "/" + dice.word() + dice.pick("", "%20", "%C3%A9")));
-        var rule = new Rule(hosts, ports, methods, path, methods.isEmpty() && path.isEmpty() && dice.flag());
+                HostPattern.Range.around((int) random.bits(32), random.below(32)));
+        List<Rule.Ports> ports =
+                random.several(0, 2, () -> new Rule.Ports(1 + random.below(80), 80 + random.below(65_456)));
+        List<String> methods = random.pick(List.of(), List.of("GET"), List.of("POST", "PUT"));
+        String path =
+                String.join("", random.several(0, 2, () -> "/" + random.word() + random.pick("", "%20", "%C3%A9")));
+        var rule = new Rule(hosts, ports, methods, path, methods.isEmpty() && path.isEmpty() && random.flag());
         String typed = rule.text()
-                .replace(",", dice.pick(",", " , "))
-                .replace(name, dice.pick(name, name.toUpperCase(Locale.ROOT), name + "."))
-                .replace("%C3%A9", dice.pick("é", "%c3%a9"));
-        return new Sample("%s\n%s/%s".formatted(typed, path, dice.word()).getBytes(UTF_8), List.of(rule, true));
+                .replace(",", random.pick(",", " , "))
+                .replace(name, random.pick(name, name.toUpperCase(Locale.ROOT), name + "."))
+                .replace("%C3%A9", random.pick("é", "%c3%a9"));
+        return new Sample("%s\n%s/%s".formatted(typed, path, random.word()).getBytes(UTF_8), List.of(rule, true));
     }
 
     @Override
@@ -47,20 +52,20 @@ public final class RulesTarget implements FuzzTarget {
         Optional<HostName> host = HostName.parse(sent);
         host.ifPresent(parsed -> assertThat(HostName.parse(parsed.text())).isEqualTo(host));
         host.ifPresent(parsed -> rules.find(parsed, found -> found.hasPort(443)));
-        admits(rule, rule.path() + "/below");
-        return List.of(rule, admits(rule, sent));
+        allows(rule, rule.path() + "/below");
+        return List.of(rule, allows(rule, sent));
     }
 
-    private static boolean admits(Rule rule, String path) {
+    private static boolean allows(Rule rule, String path) {
         List<String> methods = rule.methods().isEmpty() ? List.of("GET") : rule.methods();
         var request = new ConnectionAttempt(
                 ConnectionAttempt.Kind.HTTP, HostName.of(1), null, 80, methods, new RequestPath(path));
-        boolean forbids = rule.forbids(request);
-        boolean admits = rule.admits(request);
-        assertThat(admits && !forbids)
+        boolean denies = rule.forbids(request);
+        boolean allows = rule.admits(request);
+        assertThat(allows && !denies)
                 .as("'%s' covers %s when it allows, but not when it denies", rule, path)
                 .isFalse();
-        return admits;
+        return allows;
     }
 
     @Override

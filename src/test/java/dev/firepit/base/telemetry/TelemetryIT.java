@@ -28,6 +28,7 @@ import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
+/** Checks a real server's metrics, events, traces and log fields. */
 @ExtendWith(Lab.class)
 class TelemetryIT {
     private static final String TRACE = "0af7651916cd43dd8448eb211c80319c";

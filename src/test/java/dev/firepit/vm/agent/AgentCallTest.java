@@ -14,6 +14,7 @@ import java.nio.channels.SocketChannel;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
+/** Checks the memory limit on a list that an agent returns. */
 class AgentCallTest {
     private static final byte DONE = 0;
     private static final byte PROCESS = 6;
@@ -30,8 +31,8 @@ class AgentCallTest {
             Thread.startVirtualThread(() -> sendEmptyTexts(agent, frames));
             var connections =
                     new AgentConnectionPool(SocketChannel::open, (InetSocketAddress) agent.getLocalSocketAddress());
-            try (AgentCall call = connections.begin(new RequestFrame(AgentOperation.PROCESSES), Deadline.usual())) {
-                return call.collect(Deadline.usual(), ReplyFrame::texts);
+            try (AgentCall call = connections.begin(new RequestFrame(AgentOperation.PROCESSES), Deadline.standard())) {
+                return call.collect(Deadline.standard(), ReplyFrame::texts);
             } finally {
                 connections.close();
             }

@@ -17,9 +17,12 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.OptionalInt;
 
-/** Whole calls of {@link Guest} over a socket. The first byte chooses the call, and the agent answers with the rest. */
+/**
+ * Fuzzes whole calls of {@link Guest} over a socket. The input's first byte chooses the call, and the agent answers
+ * with the rest.
+ */
 public final class AgentTarget implements FuzzTarget.Framed {
-    enum Use {
+    enum Call {
         PING,
         STATS,
         WRITE,
@@ -33,58 +36,59 @@ public final class AgentTarget implements FuzzTarget.Framed {
         FREEZE
     }
 
-    private static final Duration PATIENCE = Duration.ofMinutes(5);
+    private static final Duration TIMEOUT = Duration.ofMinutes(5);
     private static final int DIFF_LIMIT = 4;
 
     private final ScriptedAgent agent = new ScriptedAgent();
 
     @Override
-    public Sample sample(SeededRandom dice) {
-        Use use = dice.pick(Use.values());
-        var script = new FrameScript().choice(use);
-        List<?> meaning = switch (use) {
+    public Sample sample(SeededRandom random) {
+        Call call = random.pick(Call.values());
+        var script = new FrameScript().choice(call);
+        List<?> expected = switch (call) {
             case PING -> {
-                int version = 1 + dice.below(9);
+                int version = 1 + random.below(9);
                 script.frame(ReplyFrame.Kind.DONE).number(version);
                 yield List.of(version);
             }
             case STATS -> {
-                List<Long> sizes = dice.several(6, 6, () -> dice.bits(62));
+                List<Long> sizes = random.several(6, 6, () -> random.bits(62));
                 sizes.forEach(script.frame(ReplyFrame.Kind.DONE)::size);
                 yield List.of(new GuestStats(
                         sizes.get(0), sizes.get(1), sizes.get(2), sizes.get(3), sizes.get(4), sizes.get(5)));
             }
-            case WRITE -> List.of(script.frame(ReplyFrame.Kind.DONE).anyEntry(dice));
+            case WRITE -> List.of(script.frame(ReplyFrame.Kind.DONE).anyEntry(random));
             case LIST ->
                 done(
                                 script,
-                                dice.several(
+                                random.several(
                                         0,
                                         3,
                                         () -> script.frame(ReplyFrame.Kind.ENTRY)
-                                                .anyEntry(dice)))
+                                                .anyEntry(random)))
                         .stream()
                         .sorted(Comparator.comparing(FileInfo::name))
                         .toList();
-            case READ -> done(script, List.of(script.frame(ReplyFrame.Kind.DATA).anyData(dice)));
-            case TAR -> done(script, dice.several(0, 3, () -> anyMember(script, dice)));
+            case READ -> done(script, List.of(script.frame(ReplyFrame.Kind.DATA).anyData(random)));
+            case TAR -> done(script, random.several(0, 3, () -> anyMember(script, random)));
             case WATCH -> {
                 script.frame(ReplyFrame.Kind.OPENED);
-                List<FileEvent> events = dice.several(0, 3, () -> script.anyChange(dice));
+                List<FileEvent> events = random.several(0, 3, () -> script.anyChange(random));
                 // The reason FILE with ENOENT: the folder is gone.
                 script.frame(ReplyFrame.Kind.FAILED).data((byte) 1).number(2).text("/");
                 yield events;
             }
-            case PROCESSES -> done(script, dice.several(0, 2, () -> script.anyProcess(dice)));
-            case ATTACH -> anyRun(script, dice);
+            case PROCESSES -> done(script, random.several(0, 2, () -> script.anyProcess(random)));
+            case ATTACH -> anyRun(script, random);
             case DIFF -> {
-                var found = new Differences(dice.several(0, DIFF_LIMIT, () -> script.anyDifference(dice)), dice.flag());
+                var found = new Differences(
+                        random.several(0, DIFF_LIMIT, () -> script.anyDifference(random)), random.flag());
                 script.frame(ReplyFrame.Kind.DONE).flag(true).flag(found.truncated());
                 yield List.of(found);
             }
             case FREEZE -> done(script.frame(ReplyFrame.Kind.OPENED).frame(ReplyFrame.Kind.DONE), List.of());
         };
-        return new Sample(script.bytes(), meaning);
+        return new Sample(script.bytes(), expected);
     }
 
     private static <T> List<T> done(FrameScript script, List<T> items) {
@@ -92,10 +96,10 @@ public final class AgentTarget implements FuzzTarget.Framed {
         return items;
     }
 
-    private static TarTarget.Member anyMember(FrameScript script, SeededRandom dice) {
-        FileInfo.Type type = dice.pick(FileInfo.Type.FILE, FileInfo.Type.DIRECTORY, FileInfo.Type.SYMLINK);
-        byte[] content = type == FileInfo.Type.FILE ? dice.bytes(20) : new byte[0];
-        FileInfo file = script.frame(ReplyFrame.Kind.ENTRY).anyEntry(dice, type, content.length);
+    private static TarTarget.Member anyMember(FrameScript script, SeededRandom random) {
+        FileInfo.Type type = random.pick(FileInfo.Type.FILE, FileInfo.Type.DIRECTORY, FileInfo.Type.SYMLINK);
+        byte[] content = type == FileInfo.Type.FILE ? random.bytes(20) : new byte[0];
+        FileInfo file = script.frame(ReplyFrame.Kind.ENTRY).anyEntry(random, type, content.length);
         if (content.length > 0) {
             script.frame(ReplyFrame.Kind.DATA).data(content);
         }
@@ -106,25 +110,25 @@ public final class AgentTarget implements FuzzTarget.Framed {
                 content.length);
     }
 
-    private static List<?> anyRun(FrameScript script, SeededRandom dice) {
-        ProcessInfo process = script.anyProcess(dice);
-        var gap = new ProcessEvent.Gap(0, 1 + dice.bits(40));
-        ProcessEvent.Channel channel = dice.pick(ProcessEvent.Channel.values());
+    private static List<?> anyRun(FrameScript script, SeededRandom random) {
+        ProcessInfo process = script.anyProcess(random);
+        var gap = new ProcessEvent.Gap(0, 1 + random.bits(40));
+        ProcessEvent.Channel channel = random.pick(ProcessEvent.Channel.values());
         script.frame(ReplyFrame.Kind.GAP).size(gap.to());
-        ByteBuffer data = script.frame(ReplyFrame.Kind.OUTPUT).choice(channel).anyData(dice);
+        ByteBuffer data = script.frame(ReplyFrame.Kind.OUTPUT).choice(channel).anyData(random);
         return List.of(
                 process,
                 gap,
                 List.of(channel, gap.to(), data),
-                script.frame(ReplyFrame.Kind.DONE).anyExit(dice));
+                script.frame(ReplyFrame.Kind.DONE).anyExit(random));
     }
 
     @Override
     public List<?> read(InputStream in) throws IOException {
-        Use use = List.of(Use.values()).get(Math.floorMod(in.read(), Use.values().length));
-        try (Guest guest = agent.saying(in)) {
-            return switch (use) {
-                case PING -> List.of(guest.awaitAnswer(PATIENCE, () -> true));
+        Call call = List.of(Call.values()).get(Math.floorMod(in.read(), Call.values().length));
+        try (Guest guest = agent.replyingWith(in)) {
+            return switch (call) {
+                case PING -> List.of(guest.awaitAnswer(TIMEOUT, () -> true));
                 case STATS -> List.of(guest.stats());
                 case WRITE ->
                     List.of(guest.files().write("u", "/", InputStream.nullInputStream(), OptionalInt.empty()));
@@ -136,12 +140,12 @@ public final class AgentTarget implements FuzzTarget.Framed {
                 case ATTACH -> attach(guest);
                 case DIFF -> {
                     var disk = new ByteRange(0, 1);
-                    Differences found = guest.diff(disk, disk, new DiffScope("/", DIFF_LIMIT), PATIENCE);
+                    Differences found = guest.diff(disk, disk, new DiffScope("/", DIFF_LIMIT), TIMEOUT);
                     assertThat(found.items()).hasSizeLessThanOrEqualTo(DIFF_LIMIT);
                     yield List.of(found);
                 }
                 case FREEZE -> {
-                    guest.freeze(PATIENCE).close();
+                    guest.freeze(TIMEOUT).close();
                     yield List.of();
                 }
             };
@@ -154,7 +158,7 @@ public final class AgentTarget implements FuzzTarget.Framed {
         }
     }
 
-    /** Users unpack these on their own machines. */
+    /** Checks that no name leads out of the folder, because users unpack these archives on their own machines. */
     private static List<TarTarget.Member> unpack(byte[] tar) {
         List<TarTarget.Member> members;
         try {

@@ -75,52 +75,60 @@ final class FrameScript {
         return size(value.getEpochSecond()).number(value.getNano());
     }
 
-    // Each of those below makes up a value, writes it, and returns it.
+    // Each of the methods below generates a random value, writes it, and returns it.
 
-    FileInfo anyEntry(SeededRandom dice, FileInfo.Type type, long size) {
-        String name = dice.text();
+    FileInfo anyEntry(SeededRandom random, FileInfo.Type type, long size) {
+        String name = random.text();
         var file = new FileInfo(
                 name,
-                "/" + dice.word() + "/" + name,
+                "/" + random.word() + "/" + name,
                 type,
                 size,
-                dice.below(010000),
-                dice.text(),
-                dice.text(),
-                Instant.ofEpochSecond(dice.bits(36) - dice.bits(32), dice.below(1_000_000_000)),
-                type == FileInfo.Type.SYMLINK ? Optional.of(dice.text()) : Optional.empty(),
-                dice.flag() ? Map.of() : Map.of(dice.word(), dice.text()),
-                dice.word() + "/" + name,
-                dice.bits(32),
-                dice.bits(32));
+                random.below(010000),
+                random.text(),
+                random.text(),
+                Instant.ofEpochSecond(random.bits(36) - random.bits(32), random.below(1_000_000_000)),
+                type == FileInfo.Type.SYMLINK ? Optional.of(random.text()) : Optional.empty(),
+                random.flag() ? Map.of() : Map.of(random.word(), random.text()),
+                random.word() + "/" + name,
+                random.bits(32),
+                random.bits(32));
         entry(file);
         return file;
     }
 
-    FileInfo anyEntry(SeededRandom dice) {
-        return anyEntry(dice, dice.pick(FileInfo.Type.values()), dice.bits(62));
+    FileInfo anyEntry(SeededRandom random) {
+        return anyEntry(random, random.pick(FileInfo.Type.values()), random.bits(62));
     }
 
-    ProcessEvent.Exit anyExit(SeededRandom dice) {
-        var exit = new ProcessEvent.Exit(dice.below(256), dice.below(65), dice.flag());
+    ProcessEvent.Exit anyExit(SeededRandom random) {
+        var exit = new ProcessEvent.Exit(random.below(256), random.below(65), random.flag());
         number(exit.exitCode()).number(exit.signal()).flag(exit.timedOut());
         return exit;
     }
 
-    ProcessInfo anyProcess(SeededRandom dice) {
-        int pid = 1 + (int) dice.bits(30);
-        boolean pty = dice.flag();
-        Instant startedAt = Instant.ofEpochSecond(dice.bits(36), dice.below(1_000_000_000));
-        long written = dice.bits(62);
-        boolean exited = dice.flag();
+    ProcessInfo anyProcess(SeededRandom random) {
+        int pid = 1 + (int) random.bits(30);
+        boolean pty = random.flag();
+        Instant startedAt = Instant.ofEpochSecond(random.bits(36), random.below(1_000_000_000));
+        long written = random.bits(62);
+        boolean exited = random.flag();
         frame(ReplyFrame.Kind.PROCESS).number(pid).flag(pty).time(startedAt);
         Optional<ProcessEvent.Exit> exit =
-                Optional.of(size(written).flag(exited).anyExit(dice)).filter(_ -> exited);
-        OptionalLong cutAt = dice.flag() ? OptionalLong.of(dice.bits(62)) : OptionalLong.empty();
+                Optional.of(size(written).flag(exited).anyExit(random)).filter(_ -> exited);
+        OptionalLong cutAt = random.flag() ? OptionalLong.of(random.bits(62)) : OptionalLong.empty();
         Optional<ProcessInfo.History> history =
-                Optional.of(new ProcessInfo.History(dice.flag(), cutAt)).filter(_ -> dice.flag());
+                Optional.of(new ProcessInfo.History(random.flag(), cutAt)).filter(_ -> random.flag());
         var process = new ProcessInfo(
-                pid, dice.several(1, 3, dice::text), dice.word(), dice.text(), pty, startedAt, written, exit, history);
+                pid,
+                random.several(1, 3, random::text),
+                random.word(),
+                random.text(),
+                pty,
+                startedAt,
+                written,
+                exit,
+                history);
         text(process.user()).text(process.note()).number(process.argv().size());
         process.argv().forEach(this::text);
         history.ifPresent(known ->
@@ -128,26 +136,27 @@ final class FrameScript {
         return process;
     }
 
-    FileEvent anyChange(SeededRandom dice) {
-        FileEvent.Type type = dice.pick(FileEvent.Type.values());
-        var event = new FileEvent(type, type == FileEvent.Type.OVERFLOW ? "" : dice.word() + "/" + dice.text(), false);
+    FileEvent anyChange(SeededRandom random) {
+        FileEvent.Type type = random.pick(FileEvent.Type.values());
+        var event =
+                new FileEvent(type, type == FileEvent.Type.OVERFLOW ? "" : random.word() + "/" + random.text(), false);
         frame(ReplyFrame.Kind.CHANGE).choice(type).text(event.name());
         return event;
     }
 
-    Difference anyDifference(SeededRandom dice) {
+    Difference anyDifference(SeededRandom random) {
         var item = new Difference(
-                "/" + dice.text(),
-                dice.pick(Difference.Change.values()),
-                dice.pick(FileInfo.Type.values()),
-                dice.bits(62));
+                "/" + random.text(),
+                random.pick(Difference.Change.values()),
+                random.pick(FileInfo.Type.values()),
+                random.bits(62));
         frame(ReplyFrame.Kind.DIFFERENCE).text(item.path()).choice(item.change());
         choice(item.type()).size(item.size());
         return item;
     }
 
-    ByteBuffer anyData(SeededRandom dice) {
-        byte[] data = dice.bytes(20);
+    ByteBuffer anyData(SeededRandom random) {
+        byte[] data = random.bytes(20);
         data(data);
         return ByteBuffer.wrap(data);
     }

@@ -11,25 +11,28 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 
-/** The agent's frames, each by the decoder of its kind. With no socket, it runs far faster than {@link AgentTarget}. */
+/**
+ * Fuzzes the decoder of each kind of frame from the agent. It needs no socket, so it runs far faster than
+ * {@link AgentTarget}.
+ */
 public final class FramesTarget implements FuzzTarget.Framed {
     @Override
-    public Sample sample(SeededRandom dice) {
+    public Sample sample(SeededRandom random) {
         var script = new FrameScript();
-        List<Object> meaning = dice.several(1, 4, () -> switch (dice.below(5)) {
-            case 0 -> script.frame(ReplyFrame.Kind.ENTRY).anyEntry(dice);
-            case 1 -> script.anyChange(dice);
-            case 2 -> script.anyProcess(dice);
-            case 3 -> script.anyDifference(dice);
-            default -> script.frame(ReplyFrame.Kind.DATA).anyData(dice);
+        List<Object> expected = random.several(1, 4, () -> switch (random.below(5)) {
+            case 0 -> script.frame(ReplyFrame.Kind.ENTRY).anyEntry(random);
+            case 1 -> script.anyChange(random);
+            case 2 -> script.anyProcess(random);
+            case 3 -> script.anyDifference(random);
+            default -> script.frame(ReplyFrame.Kind.DATA).anyData(random);
         });
-        if (dice.flag()) {
+        if (random.flag()) {
             script.frame(ReplyFrame.Kind.DONE);
         } else {
-            script.frame(ReplyFrame.Kind.FAILED).data((byte) dice.below(18));
-            script.number(dice.below(128)).text(dice.text());
+            script.frame(ReplyFrame.Kind.FAILED).data((byte) random.below(18));
+            script.number(random.below(128)).text(random.text());
         }
-        return new Sample(script.bytes(), meaning);
+        return new Sample(script.bytes(), expected);
     }
 
     @Override

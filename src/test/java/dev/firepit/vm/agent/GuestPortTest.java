@@ -11,6 +11,7 @@ import java.net.Socket;
 import java.nio.channels.SocketChannel;
 import org.junit.jupiter.api.Test;
 
+/** Checks that a reset of a connection to a guest's port is reported as an error. */
 class GuestPortTest {
     private static final byte OPENED = 2;
     private static final int ROUNDS = 300;
@@ -24,8 +25,8 @@ class GuestPortTest {
                     new AgentConnectionPool(SocketChannel::open, (InetSocketAddress) agent.getLocalSocketAddress());
             int orderlyEnds = 0;
             for (int round = 0; round < ROUNDS; round++) {
-                try (var port =
-                        new GuestPort(connections.begin(new RequestFrame(AgentOperation.CONNECT), Deadline.usual()))) {
+                try (var port = new GuestPort(
+                        connections.begin(new RequestFrame(AgentOperation.CONNECT), Deadline.standard()))) {
                     Thread writer = Thread.ofPlatform().daemon().start(() -> writeUntilReset(port));
                     orderlyEnds += readsAnOrderlyEnd(port) ? 1 : 0;
                     writer.join();

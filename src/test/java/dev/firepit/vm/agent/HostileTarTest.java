@@ -14,6 +14,7 @@ import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
+/** Checks that archives built to exhaust the server's memory or stack are handled within bounds. */
 class HostileTarTest {
     private static final byte[] NOTHING = {};
 
@@ -48,7 +49,7 @@ class HostileTarTest {
         // The name's first 100 characters, which are all that fit the header, end like a folder's.
         String name = "n".repeat(99) + "/" + "€".repeat(3996);
         String other = "€".repeat(4096);
-        var script = new FrameScript().choice(AgentTarget.Use.TAR);
+        var script = new FrameScript().choice(AgentTarget.Call.TAR);
         script.frame(ReplyFrame.Kind.ENTRY).entry(entry(FileInfo.Type.SYMLINK, name, other));
         script.frame(ReplyFrame.Kind.ENTRY).entry(entry(FileInfo.Type.FILE, name, other));
         byte[] content = {'x'};

@@ -18,6 +18,7 @@ import java.util.function.Function;
 import org.assertj.core.api.ThrowableAssert.ThrowingCallable;
 import org.junit.jupiter.api.Test;
 
+/** Checks how the agent's frames are decoded, and that malformed ones are refused. */
 class ReplyFrameTest {
     private static final HexFormat HEX = HexFormat.of();
 

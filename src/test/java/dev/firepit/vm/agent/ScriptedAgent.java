@@ -13,7 +13,10 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 
-/** An agent on loopback that says its bytes whatever it is asked, and then no more. It lasts as long as the JVM. */
+/**
+ * A fake agent on loopback that answers any request with a fixed script of bytes, and then closes its output. It runs
+ * until the JVM ends.
+ */
 final class ScriptedAgent {
     private final ServerSocket listener;
     private volatile List<byte[]> pieces = List.of();
@@ -27,8 +30,10 @@ final class ScriptedAgent {
         Thread.ofPlatform().daemon().start(this::serve);
     }
 
-    /** The guest's bytes are written in the pieces in which the stream gives them. */
-    Guest saying(InputStream script) throws IOException {
+    /**
+     * Returns a client whose agent replies with the script, written in the same pieces in which the stream returns it.
+     */
+    Guest replyingWith(InputStream script) throws IOException {
         var read = new ArrayList<byte[]>();
         byte[] piece = new byte[8192];
         for (int length = script.read(piece); length > 0; length = script.read(piece)) {

@@ -14,6 +14,7 @@ import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 import org.apache.commons.compress.archivers.tar.TarArchiveOutputStream;
 import org.junit.jupiter.api.Test;
 
+/** Checks that a complete tar is read, and that a truncated or damaged one is refused. */
 class TarReaderTest {
     private static final int RECORD = 512;
 

@@ -14,7 +14,7 @@ import java.util.zip.GZIPOutputStream;
 import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 import org.apache.commons.compress.archivers.tar.TarConstants;
 
-/** A user's archive, plain or gzipped. */
+/** Fuzzes the reader of users' archives, both plain and gzipped. */
 public final class TarTarget implements FuzzTarget.Framed {
     record Member(String name, String link, long checksum) {
         static Member of(String name, String link, byte[] content, int length) {
@@ -25,43 +25,43 @@ public final class TarTarget implements FuzzTarget.Framed {
     }
 
     @Override
-    public Sample sample(SeededRandom dice) throws IOException {
-        var tape = new RawTarWriter();
-        List<Member> members = dice.several(1, 2, () -> anyMember(tape, dice));
-        if (dice.below(4) > 0) {
-            return new Sample(tape.end(), members);
+    public Sample sample(SeededRandom random) throws IOException {
+        var tar = new RawTarWriter();
+        List<Member> members = random.several(1, 2, () -> anyMember(tar, random));
+        if (random.below(4) > 0) {
+            return new Sample(tar.end(), members);
         }
         var packed = new ByteArrayOutputStream();
         try (var gzip = new GZIPOutputStream(packed)) {
-            gzip.write(tape.end());
+            gzip.write(tar.end());
         }
         return new Sample(packed.toByteArray(), members);
     }
 
-    private static Member anyMember(RawTarWriter tape, SeededRandom dice) {
-        String name = dice.word();
-        byte[] content = dice.bytes(40);
-        switch (dice.below(6)) {
-            case 0 -> tape.file(name, content);
-            case 1 -> tape.global("comment=" + dice.text()).file(name, content);
+    private static Member anyMember(RawTarWriter tar, SeededRandom random) {
+        String name = random.word();
+        byte[] content = random.bytes(40);
+        switch (random.below(6)) {
+            case 0 -> tar.file(name, content);
+            case 1 -> tar.global("comment=" + random.text()).file(name, content);
             case 2 -> {
-                name = dice.text();
-                tape.add(TarConstants.LF_GNUTYPE_LONGNAME, "././@LongLink", (name + '\0').getBytes(UTF_8))
+                name = random.text();
+                tar.add(TarConstants.LF_GNUTYPE_LONGNAME, "././@LongLink", (name + '\0').getBytes(UTF_8))
                         .file("cut", content);
             }
             case 3 -> {
-                name = dice.text();
-                tape.extended("path=" + name, "mtime=" + dice.bits(33) + ".5", "uid=" + dice.bits(32))
+                name = random.text();
+                tar.extended("path=" + name, "mtime=" + random.bits(33) + ".5", "uid=" + random.bits(32))
                         .file("cut", content);
             }
             case 4 -> {
                 content = new byte[] {0, 0, 'a', 0, 'b'};
-                tape.extended("GNU.sparse.size=5", "GNU.sparse.map=2,1,4,1").file(name, new byte[] {'a', 'b'});
+                tar.extended("GNU.sparse.size=5", "GNU.sparse.map=2,1,4,1").file(name, new byte[] {'a', 'b'});
             }
             default -> {
                 content = new byte[] {0, 0, 'a'};
                 byte[] stored = ("1\n2\n1\n" + "\0".repeat(506) + "a").getBytes(UTF_8);
-                tape.extended("GNU.sparse.major=1", "GNU.sparse.realsize=3").file(name, stored);
+                tar.extended("GNU.sparse.major=1", "GNU.sparse.realsize=3").file(name, stored);
             }
         }
         return Member.of(name, "", content, content.length);
@@ -76,7 +76,7 @@ public final class TarTarget implements FuzzTarget.Framed {
     static List<Member> members(InputStream in) throws IOException {
         var members = new ArrayList<Member>();
         var reader = new TarReader(in);
-        byte[] start = new byte[RequestFrame.CHUNK];
+        byte[] start = new byte[RequestFrame.CHUNK_BYTES];
         for (TarArchiveEntry entry = reader.next(); entry != null; entry = reader.next()) {
             int length = reader.content().readNBytes(start, 0, start.length);
             members.add(Member.of(entry.getName(), entry.getLinkName(), start, length));

@@ -29,6 +29,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
+/** Checks the download and verification of a Firecracker release, against a server on loopback. */
 class FirecrackerReleaseTest {
     @TempDir
     Path cache;

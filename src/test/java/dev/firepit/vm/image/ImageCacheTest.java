@@ -16,6 +16,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
+/** Checks that a cache entry is built once, and is either complete or absent. */
 class ImageCacheTest {
     @TempDir
     Path folder;

@@ -13,6 +13,7 @@ import org.apache.commons.compress.archivers.cpio.CpioArchiveInputStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
+/** Checks the content of the initramfs, and that it is reproducible. */
 class InitramfsTest {
     private static final byte[] AGENT = "agent".getBytes(UTF_8);
 

@@ -7,6 +7,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
 
+/** Checks that the interpreter's recipe lists all of its source files. */
 class InterpreterImageTest {
     @Test
     void theRecipeNamesEveryFileOfItsFolder() throws IOException {

@@ -14,7 +14,10 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 
-/** A disk's superblock, then one group descriptor and one bitmap, which every block group gets. */
+/**
+ * Fuzzes the ext4 reader. The input is a superblock, followed by one group descriptor and one bitmap that serve for
+ * every block group.
+ */
 public final class Ext4Target implements FuzzTarget {
     private static final long DISK_BYTES = 2L * Ext4Bitmaps.GROUP_BLOCKS * BLOCK_BYTES;
 
@@ -23,8 +26,8 @@ public final class Ext4Target implements FuzzTarget {
     private static final int BITMAP = DESCRIPTOR + 64;
 
     @Override
-    public Sample sample(SeededRandom dice) {
-        int blocks = 8 + dice.below(500);
+    public Sample sample(SeededRandom random) {
+        int blocks = 8 + random.below(500);
         var bytes = ByteBuffer.allocate(BITMAP + Math.ceilDiv(blocks, 8)).order(ByteOrder.LITTLE_ENDIAN);
         bytes.putInt(0x04, blocks).putInt(0x18, 2).putInt(0x20, Ext4Bitmaps.GROUP_BLOCKS);
         bytes.putShort(0x38, (short) 0xEF53).putShort(0xFE, (short) 64);
@@ -32,7 +35,7 @@ public final class Ext4Target implements FuzzTarget {
         var free = new ArrayList<ByteRange>();
         short freeBlocks = 0;
         for (int block = 0; block < blocks; block++) {
-            if (dice.flag()) {
+            if (random.flag()) {
                 ByteRange.append(free, (long) block * BLOCK_BYTES, BLOCK_BYTES);
                 freeBlocks++;
             } else {

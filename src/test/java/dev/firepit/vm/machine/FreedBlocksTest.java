@@ -17,11 +17,11 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** On images that e2fsprogs makes and checks. */
+/** Checks the trimming of disk images that e2fsprogs makes and verifies. */
 class FreedBlocksTest {
     private static final int FILE_BYTES = 3 << 20;
     private static final long DISK_BYTES = 9L << 30;
-    private static final Duration NO_HURRY = Duration.ofMinutes(1);
+    private static final Duration TIME_LIMIT = Duration.ofMinutes(1);
 
     @TempDir
     Path folder;
@@ -54,9 +54,10 @@ class FreedBlocksTest {
     void punchesDeletedFilesAndNothingElse() throws IOException {
         long before = storedBytes();
 
-        assertThat(FreedBlocks.find(disk, DISK_BYTES, NO_HURRY).storedBytes()).isEqualTo(2L * FILE_BYTES);
+        assertThat(FreedBlocks.find(disk, DISK_BYTES, TIME_LIMIT).storedBytes()).isEqualTo(2L * FILE_BYTES);
         assertThat(storedBytes()).isEqualTo(before);
-        assertThat(FreedBlocks.punch(disk, DISK_BYTES, NO_HURRY).storedBytes()).isEqualTo(2L * FILE_BYTES);
+        assertThat(FreedBlocks.punch(disk, DISK_BYTES, TIME_LIMIT).storedBytes())
+                .isEqualTo(2L * FILE_BYTES);
 
         assertThat(before - storedBytes()).isEqualTo(2L * FILE_BYTES);
         CommandResult.of("e2fsck", "-fn", disk.toString()).succeeded();
@@ -78,7 +79,8 @@ class FreedBlocksTest {
     void leavesAloneADiskThatIsThawedDamagedOrOfAnotherLayout(String change) throws IOException {
         debugfs(change);
 
-        assertThat(FreedBlocks.punch(disk, DISK_BYTES, NO_HURRY).storedBytes()).isZero();
+        assertThat(FreedBlocks.punch(disk, DISK_BYTES, TIME_LIMIT).storedBytes())
+                .isZero();
     }
 
     private void debugfs(String commands) throws IOException {

@@ -43,7 +43,7 @@ class MachineFolderTest {
 
     @Test
     void theDescriptionKeepsItsStoredFormat() throws IOException {
-        folder.describe(DESCRIPTION);
+        folder.writeDescription(DESCRIPTION);
 
         assertThat(descriptionFile).hasContent(JSON);
         assertThat(folder.description()).isEqualTo(DESCRIPTION);
@@ -106,18 +106,18 @@ class MachineFolderTest {
     @Test
     void aCaptureThatNeverReachedItsRebaseLeavesTheDirtyLogUntrusted() throws IOException {
         folder.rebase(snapshot("first"));
-        assertThat(folder.spendDirtyLog()).isTrue();
+        assertThat(folder.invalidateDirtyLog()).isTrue();
 
         var afterRestart = new MachineFolder(folder.path());
-        assertThat(afterRestart.spendDirtyLog()).isFalse();
+        assertThat(afterRestart.invalidateDirtyLog()).isFalse();
 
         afterRestart.rebase(snapshot("second", "first"));
-        assertThat(afterRestart.spendDirtyLog()).isTrue();
+        assertThat(afterRestart.invalidateDirtyLog()).isTrue();
     }
 
     @Test
     void aBackgroundSyncThatFailsIsReportedToTheCallerWhoWaitsForIt() {
-        folder.persistAhead();
+        folder.startPersist();
 
         assertThatThrownBy(folder::persist)
                 .isInstanceOf(FirepitException.class)

@@ -81,7 +81,7 @@ class MemoryBudgetTest {
 
     @Test
     void adoptedVmsAreCountedEvenBeyondTheBudget() {
-        budget.count(size(7000));
+        budget.addRunning(size(7000));
 
         assertThat(budget.promisedMib()).isEqualTo(7000);
         assertRefused(() -> budget.reserve(size(192)), ErrorCode.NO_CAPACITY, "and 0 are free");

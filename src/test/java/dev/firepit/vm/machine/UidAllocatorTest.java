@@ -16,10 +16,8 @@ class UidAllocatorTest {
 
     @Test
     void concurrentCallersGetDistinctUidsWithinTheRange() {
-        Set<Integer> taken = IntStream.range(0, 10_000)
-                .parallel()
-                .mapToObj(_ -> uids.take())
-                .collect(Collectors.toSet());
+        Set<Integer> taken =
+                IntStream.range(0, 10_000).parallel().mapToObj(_ -> uids.take()).collect(Collectors.toSet());
 
         assertThat(taken).hasSize(10_000).allMatch(uid -> uid >= FIRST && uid < FIRST + RANGE);
     }

@@ -13,7 +13,7 @@ import java.net.InetSocketAddress;
 import java.util.List;
 import java.util.stream.Stream;
 
-/** The tables in which a guest's kernel lists its connections. */
+/** Fuzzes the parser of the tables in which a guest's kernel lists its connections. */
 public final class ConnectionsTarget implements FuzzTarget {
     private static final List<String> LINES = List.of(
             "   1: 020012C6:%04X 0A7100CB:%04X 01 00000000:00000000 00:00000000 00000000  1000\n",
@@ -29,10 +29,10 @@ public final class ConnectionsTarget implements FuzzTarget {
             """;
 
     @Override
-    public Sample sample(SeededRandom dice) {
-        int port = dice.below(1 << 16);
-        int peerPort = dice.below(1 << 16);
-        String text = OTHERS + LINES.get(dice.below(LINES.size())).formatted(port, peerPort);
+    public Sample sample(SeededRandom random) {
+        int port = random.below(1 << 16);
+        int peerPort = random.below(1 << 16);
+        String text = OTHERS + LINES.get(random.below(LINES.size())).formatted(port, peerPort);
         var peer = new InetSocketAddress(InetAddress.ofLiteral("203.0.113.10"), peerPort);
         return new Sample(text.getBytes(ISO_8859_1), List.of(new GuestConnection(port, peer)));
     }

@@ -13,6 +13,7 @@ import java.util.Random;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
+/** Checks that sparse and packed patches write exactly the pages that changed. */
 class MemoryPatchTest {
     private static final int PAGE = 4096;
 

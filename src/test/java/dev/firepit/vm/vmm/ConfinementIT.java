@@ -20,6 +20,7 @@ import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
+/** Checks that a VMM and its guest are isolated from the host and from other sandboxes. */
 @ExtendWith(Lab.class)
 class ConfinementIT {
     private static final String DIAL = """

@@ -8,6 +8,7 @@ import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
+/** Checks that the console log is bounded and safe to print. */
 class ConsoleLogTest {
     @Test
     void aFloodKeepsOnlyItsEndAndTheTailHasNoEscapes(@TempDir Path folder) throws IOException {

@@ -7,6 +7,7 @@ import java.util.List;
 import java.util.Optional;
 import org.junit.jupiter.api.Test;
 
+/** Checks how the end of a VM is explained from its VMM's exit status and its console. */
 class ExitReasonTest {
     private static final List<String> PANIC = List.of("[ 1.0] Kernel panic - not syncing: on purpose", "Call Trace:");
 
@@ -20,13 +21,13 @@ class ExitReasonTest {
     }
 
     @Test
-    void anAdoptedVmmHasOnlyItsConsoleToGoBy() {
+    void theExitOfAnAdoptedVmmIsExplainedFromItsConsole() {
         assertThat(ExitReason.explain(Optional.empty(), PANIC)).isEqualTo("its kernel panicked (on purpose)");
         assertThat(ExitReason.explain(Optional.empty(), List.of())).isEqualTo("its VMM was killed or crashed");
     }
 
     @Test
-    void aCleanExitInSilenceIsTheGuestsDoing() {
+    void aCleanExitWithNoConsoleOutputIsAttributedToTheGuest() {
         assertThat(ExitReason.explain(Optional.of(new Exit(false, 0)), List.of()))
                 .isEqualTo("its guest shut down or rebooted");
     }

@@ -15,7 +15,7 @@ import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 
-/** What only Firecracker does. Under QEMU these are skipped. */
+/** Checks the behaviour that only Firecracker has. These tests are skipped under QEMU. */
 class FirecrackerIT {
     private static LabServer server;
 

@@ -6,7 +6,7 @@ import dev.firepit.base.catalog.Insert;
 import jakarta.inject.Singleton;
 import java.util.Optional;
 
-/** The table {@code authority}, which has one row. */
+/** The table {@code authority}, whose one row holds the gateway's certificate authority. */
 @Singleton
 public final class AuthorityTable {
     public record Row(String certificate, String sealedKey) {}
@@ -23,7 +23,7 @@ public final class AuthorityTable {
                 .findFirst();
     }
 
-    /** Of hosts that start at once, the first wins. */
+    /** Inserts the row unless there is one, so that if several hosts start at once, the first wins. */
     public void insert(Row row) {
         catalog.write(new Insert("authority")
                 .set("id", 1)

@@ -12,10 +12,13 @@ import java.util.List;
 /** The tables {@code egress_logs} and {@code egress_batches}. A row holds many lines, so a busy guest costs few. */
 @Singleton
 public final class EgressLogTable {
-    /** {@code lines}: a JSON array, whose final item has the number {@code last}. */
+    /** A stored batch. {@code lines} is a JSON array, whose final item has the line number {@code last}. */
     public record Batch(TenantId tenant, String sandbox, long last, String lines) {}
 
-    /** {@code count}: how many numbers it takes, for its lines and for those that were dropped just before them. */
+    /**
+     * A batch to append. {@code count} is how many line numbers it uses, for its own lines and for those that were
+     * dropped just before them.
+     */
     public record NewBatch(TenantId tenant, String sandbox, long count, String lines) {}
 
     private final Catalog catalog;
@@ -76,7 +79,7 @@ public final class EgressLogTable {
         return catalog.query(select, row -> new Batch(tenant, sandbox, row.getLong(1), row.getString(2)));
     }
 
-    /** Notes which logs have lost their sandbox, and deletes those that lost it before {@code cutOff}. */
+    /** Marks the logs whose sandbox has been deleted, and deletes those that were marked before {@code cutOff}. */
     public void expire(Instant now, Instant cutOff) {
         catalog.write(List.of(
                 Statement.of(

@@ -18,7 +18,7 @@ import java.util.TreeSet;
 /** The tables {@code secrets} and {@code reserved_secret_ids}. */
 @Singleton
 public final class SecretTable {
-    /** Beyond this many, a tenant's oldest reservations lapse. */
+    /** Beyond this many reservations, a tenant's oldest ones are deleted. */
     public static final int MAX_RESERVED_IDS = 1000;
 
     /** The id of each secret, and of each grant, that was stored before every host knew of ids. */
@@ -61,8 +61,8 @@ public final class SecretTable {
     }
 
     /**
-     * A secret that exists keeps its id. A new one gets the id that is reserved for its name, or else the row's, once
-     * {@link #allHostsKnowIds}.
+     * Inserts or updates a secret. An existing secret keeps its id. A new one gets the id that is reserved for its
+     * name. Without a reservation it gets the row's id if {@link #allHostsKnowIds}, and otherwise {@link #INITIAL_ID}.
      */
     public void put(Row row) {
         var upsert = Statement.of(
@@ -129,7 +129,7 @@ public final class SecretTable {
     }
 
     /**
-     * A host of the release before drops the ids from each policy that it writes, which would revoke the grants, and
+     * A host of the previous release drops the ids from each policy that it writes, which would revoke the grants, and
      * can't read them in header rules. So no secret gets an id of its own while the fleet has such a host.
      */
     private boolean allHostsKnowIds() {

@@ -15,33 +15,41 @@ import java.util.stream.Stream;
 import org.postgresql.PGConnection;
 import org.postgresql.PGNotification;
 
-/** Takes in the other hosts' {@link ChangeNotifier}, by PostgreSQL's notifications. One thread uses it. */
+/**
+ * Receives the changes that other hosts announce with their {@link ChangeNotifier}, through PostgreSQL's notifications.
+ * Only one thread may use it.
+ */
 public final class ChangeListener implements AutoCloseable {
     static final String CHANNEL = "firepit";
     private static final int WAIT_MILLIS = 1000;
 
-    private final DedicatedConnection line;
+    private final DedicatedConnection listenConnection;
     private final ChangeNotifier changes;
     private final String host;
 
     public ChangeListener(DatabaseUrl url, Catalog catalog, ChangeNotifier changes) {
-        this.line = new DedicatedConnection(url, Duration.ofSeconds(10));
+        this.listenConnection = new DedicatedConnection(url, Duration.ofSeconds(10));
         this.changes = changes;
         host = catalog.host();
     }
 
-    /** Waits up to a second for changes. After a break, all is read again, since nobody kept what was missed. */
+    /**
+     * Waits up to a second for changes. After a lost connection it reloads everything, because PostgreSQL does not keep
+     * missed notifications.
+     */
     public void listen() {
         try (var undo = new Undo()) {
-            // So that an outage isn't met with a storm of connections.
+            // Pause after a failure, so that an outage doesn't cause a storm of connections.
             undo.add(() ->
                     LockSupport.parkNanos(Duration.ofMillis(WAIT_MILLIS / 2).toNanos()));
-            var _ = line.isOpen() ? line.use(this::takeNext) : line.use(this::takeAll);
+            var _ = listenConnection.isOpen()
+                    ? listenConnection.use(this::receiveNotifications)
+                    : listenConnection.use(this::subscribeAndReload);
             undo.dismiss();
         }
     }
 
-    private boolean takeAll(Connection connection) throws SQLException {
+    private boolean subscribeAndReload(Connection connection) throws SQLException {
         Statement.of("LISTEN " + CHANNEL).run(connection);
         long revision = Statement.of("SELECT revision FROM fleet")
                 .query(connection, row -> row.getLong(1))
@@ -50,17 +58,18 @@ public final class ChangeListener implements AutoCloseable {
         return acknowledge(connection, revision);
     }
 
-    private boolean takeNext(Connection connection) throws SQLException {
-        PGNotification[] heard = connection.unwrap(PGConnection.class).getNotifications(WAIT_MILLIS);
-        if (heard == null || heard.length == 0) {
-            // A connection that was cut is as silent as an idle one.
+    private boolean receiveNotifications(Connection connection) throws SQLException {
+        PGNotification[] notifications = connection.unwrap(PGConnection.class).getNotifications(WAIT_MILLIS);
+        if (notifications == null || notifications.length == 0) {
+            // Test the connection, because a broken one is as silent as an idle one.
             return Statement.of("SELECT 1").run(connection);
         }
-        List<String[]> messages =
-                Stream.of(heard).map(each -> each.getParameter().split(" ", 2)).toList();
+        List<String[]> messages = Stream.of(notifications)
+                .map(each -> each.getParameter().split(" ", 2))
+                .toList();
         Stream.of(Topic.values())
                 .filter(topic -> messages.stream().anyMatch(message -> message[0].equals(topic.name())))
-                .forEach(changes::reread);
+                .forEach(changes::reload);
         return acknowledge(connection, Long.parseLong(messages.getLast()[1]));
     }
 
@@ -71,6 +80,6 @@ public final class ChangeListener implements AutoCloseable {
 
     @Override
     public void close() {
-        line.close();
+        listenConnection.close();
     }
 }

@@ -14,11 +14,14 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
 
-/** Keeps what hosts hold in memory in step with the catalog. A write returns once every responsive host has taken it in. */
+/**
+ * Keeps every host's in-memory caches in step with the catalog. A write returns once every responsive host has reloaded
+ * the topic, or after a timeout.
+ */
 @Singleton
 public final class ChangeNotifier {
-    private static final Duration PATIENCE = Duration.ofSeconds(5);
-    private static final Duration POLL = Duration.ofMillis(5);
+    private static final Duration ACKNOWLEDGE_TIMEOUT = Duration.ofSeconds(5);
+    private static final Duration POLL_INTERVAL = Duration.ofMillis(5);
 
     public enum Topic {
         /** Tenants and keys. */
@@ -30,26 +33,29 @@ public final class ChangeNotifier {
 
     private final Catalog catalog;
     private final Map<Topic, List<Runnable>> readers = new ConcurrentHashMap<>();
-    private final KeyedLocks<Topic> reading = new KeyedLocks<>();
+    private final KeyedLocks<Topic> reloadLocks = new KeyedLocks<>();
 
     ChangeNotifier(Catalog catalog) {
         this.catalog = catalog;
     }
 
-    /** Runs the step now and after each change, never twice at once. It must wait for no writer. */
+    /**
+     * Runs the reader now and after each change to the topic, never twice at once. The reader must not wait for any
+     * writer.
+     */
     public void follow(Topic topic, Runnable read) {
-        try (var _ = reading.lock(topic)) {
+        try (var _ = reloadLocks.lock(topic)) {
             read.run();
             readers.computeIfAbsent(topic, _ -> new ArrayList<>()).add(read);
         }
     }
 
     public void rereadAll() {
-        Stream.of(Topic.values()).forEach(this::reread);
+        Stream.of(Topic.values()).forEach(this::reload);
     }
 
-    void reread(Topic topic) {
-        try (var _ = reading.lock(topic)) {
+    void reload(Topic topic) {
+        try (var _ = reloadLocks.lock(topic)) {
             readers.getOrDefault(topic, List.of()).forEach(Runnable::run);
         }
     }
@@ -62,7 +68,7 @@ public final class ChangeNotifier {
         var _ = commit(topic, connection -> Catalog.runAll(connection, statements));
     }
 
-    /** Returns whether the statement met any row. */
+    /** Returns whether the statement matched any row. */
     public boolean writeIfMatched(Topic topic, Statement statement) {
         return commit(topic, statement::run);
     }
@@ -70,7 +76,7 @@ public final class ChangeNotifier {
     private boolean commit(Topic topic, Catalog.Work<Boolean> work) {
         if (!catalog.isShared()) {
             boolean result = catalog.transact(work);
-            reread(topic);
+            reload(topic);
             return result;
         }
         // The row's lock makes notifications arrive in the order of their revisions.
@@ -84,10 +90,10 @@ public final class ChangeNotifier {
                 work.on(connection),
                 announce.query(connection, row -> row.getLong(1)).getFirst()));
         try {
-            reread(topic);
+            reload(topic);
             awaitOthers(committed.revision());
         } catch (FirepitException e) {
-            // It is committed, and each host reads all again when its connection is back.
+            // The change is committed, and each host reloads everything when its connection is back.
             PeriodicJob.report("announcing a change", e);
         }
         return committed.result();
@@ -96,9 +102,9 @@ public final class ChangeNotifier {
     private void awaitOthers(long revision) {
         var behind = Statement.of(
                 "SELECT 1 FROM responsive_hosts WHERE id <> ? AND revision < ? LIMIT 1", catalog.host(), revision);
-        long deadline = System.nanoTime() + PATIENCE.toNanos();
+        long deadline = System.nanoTime() + ACKNOWLEDGE_TIMEOUT.toNanos();
         while (catalog.exists(behind) && System.nanoTime() < deadline) {
-            LockSupport.parkNanos(POLL.toNanos());
+            LockSupport.parkNanos(POLL_INTERVAL.toNanos());
         }
     }
 }

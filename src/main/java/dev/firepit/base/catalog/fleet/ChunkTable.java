@@ -18,19 +18,20 @@ import java.util.SortedMap;
 import java.util.stream.Collectors;
 
 /**
- * The table {@code chunks}. A sender adds a chunk to its snapshot's {@code uses} in the step that finds it, under a
- * shared lock; a sweep takes that lock alone. So no chunk goes between being found and being counted on.
+ * The table {@code chunks}. An uploader finds a chunk and adds it to its snapshot's {@code uses} in one transaction,
+ * under a shared lock, and a sweep takes that lock exclusively. So a chunk can't be deleted between being found and
+ * being recorded as used.
  */
 @Singleton
 public final class ChunkTable {
-    private static final String SHARE = "SELECT pg_advisory_xact_lock_shared(hashtext('chunks'), hashtext(?))";
-    private static final String USE =
+    private static final String LOCK_SHARED = "SELECT pg_advisory_xact_lock_shared(hashtext('chunks'), hashtext(?))";
+    private static final String RECORD_USES =
             "UPDATE stored_snapshots SET unnamed_at = NULL, uses = uses + (SELECT COALESCE(range_agg(int8range(n, n + 1)), '{}') FROM unnest(?) n) WHERE id = ?";
 
-    /** Its {@code tenant} is the snapshot's, or everyone. */
+    /** A chunk. Its {@code tenant} is the snapshot's tenant, or {@link TenantId#EVERYONE}. */
     public record Row(long id, TenantId tenant, String name, boolean sent) {}
 
-    /** What one content is called among a tenant's chunks, and among everyone's. */
+    /** The two names that the same content can have: among a tenant's own chunks, and among the shared ones. */
     public record Names(String own, String shared) {}
 
     private final Catalog catalog;
@@ -39,10 +40,10 @@ public final class ChunkTable {
         this.catalog = catalog;
     }
 
-    /** Finds or makes a row for each, and keeps them all for the snapshot. */
+    /** Finds or inserts a row for each chunk, and records that the snapshot uses them all. */
     public Map<Names, Row> claim(String snapshot, TenantId tenant, Set<Names> wanted) {
         return catalog.transact(connection -> {
-            share(connection, tenant);
+            lockShared(connection, tenant);
             Map<String, Row> shared = find(
                     connection,
                     TenantId.EVERYONE,
@@ -58,28 +59,35 @@ public final class ChunkTable {
             var rows = new HashMap<Names, Row>();
             wanted.forEach(
                     names -> rows.put(names, requireNonNull(shared.getOrDefault(names.shared, owned.get(names.own)))));
-            use(connection, snapshot, rows.values().stream().mapToLong(Row::id).toArray());
+            recordUses(
+                    connection,
+                    snapshot,
+                    rows.values().stream().mapToLong(Row::id).toArray());
             return rows;
         });
     }
 
-    /** Keeps those chunks of an ancestor for the snapshot too. False if the ancestor is no longer whole in the bucket. */
+    /**
+     * Records that the snapshot also uses these chunks of an ancestor. Returns false if the ancestor is no longer
+     * complete in the bucket.
+     */
     public boolean inherit(String snapshot, TenantId tenant, String ancestor, long[] chunks) {
         return catalog.transact(connection -> {
-            share(connection, tenant);
+            lockShared(connection, tenant);
             return Statement.of("SELECT 1 FROM stored_snapshots WHERE id = ? AND stored", ancestor)
                             .run(connection)
-                    && use(connection, snapshot, chunks);
+                    && recordUses(connection, snapshot, chunks);
         });
     }
 
-    private static void share(Connection connection, TenantId tenant) throws SQLException {
-        Catalog.runAll(connection, List.of(Statement.of(SHARE, TenantId.EVERYONE), Statement.of(SHARE, tenant)));
+    private static void lockShared(Connection connection, TenantId tenant) throws SQLException {
+        Catalog.runAll(
+                connection, List.of(Statement.of(LOCK_SHARED, TenantId.EVERYONE), Statement.of(LOCK_SHARED, tenant)));
     }
 
-    private static boolean use(Connection connection, String snapshot, long[] chunks) throws SQLException {
-        return Statement.of(USE, chunks, snapshot)
-                .orElse(() -> StoredSnapshotTable.gone(snapshot))
+    private static boolean recordUses(Connection connection, String snapshot, long[] chunks) throws SQLException {
+        return Statement.of(RECORD_USES, chunks, snapshot)
+                .orElse(() -> StoredSnapshotTable.deletedDuringUpload(snapshot))
                 .run(connection);
     }
 
@@ -90,7 +98,7 @@ public final class ChunkTable {
                 .collect(Collectors.toMap(Row::name, row -> row));
     }
 
-    /** Takes the objects' sizes, by id. */
+    /** Marks chunks as uploaded, given the size of each one's object by its id. */
     public void noteSent(SortedMap<Long, Integer> sizes) {
         catalog.write(Statement.of(
                 "UPDATE chunks c SET bytes = sent.bytes FROM unnest(?, ?) AS sent (id, bytes) WHERE c.id = sent.id",
@@ -98,7 +106,7 @@ public final class ChunkTable {
                 sizes.values().stream().mapToInt(Integer::intValue).toArray()));
     }
 
-    /** Every snapshot that uses it is then sent again, by any host that has a copy. */
+    /** Marks a chunk as damaged. Every snapshot that uses it is then uploaded again, by any host that has a copy. */
     public void noteDamaged(long id) {
         catalog.write(List.of(
                 Statement.of("UPDATE chunks SET bytes = NULL WHERE id = ?", id),
@@ -131,7 +139,7 @@ public final class ChunkTable {
         return catalog.query(select, row -> read(row, true));
     }
 
-    /** Once their objects are deleted. */
+    /** Deletes the rows of discarded chunks. Call it after their objects are deleted from the bucket. */
     public void forget(List<Row> discarded) {
         catalog.write(Statement.of("DELETE FROM discarded_chunks WHERE id = ANY (?)", (Object)
                 discarded.stream().mapToLong(Row::id).toArray()));

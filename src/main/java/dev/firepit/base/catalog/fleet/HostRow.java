@@ -20,9 +20,9 @@ public record HostRow(
     public static final String LOST = "lost";
 
     /**
-     * What it says of itself as it joins.
+     * What a host reports about itself when it joins the fleet.
      *
-     * @param largestMib the largest guest that it takes
+     * @param largestMib the memory of the largest guest that it accepts
      * @param memoryMib what guests' sizes may add up to
      */
     public record Facts(
@@ -35,7 +35,7 @@ public record HostRow(
             long largestMib,
             long memoryMib) {}
 
-    /** {@code open} is false while it is short of real memory or disk */
+    /** A host's free capacity. {@code open} is false while it is low on real memory or disk space. */
     public record Room(long freeMib, long storeFreeMib, boolean open) {}
 
     public boolean isLost() {
@@ -47,9 +47,9 @@ public record HostRow(
         return state.equals(READY) && !draining && room.open && room.freeMib >= memoryMib;
     }
 
-    /** The row needs a column {@code responsive} too. */
+    /** Reads a row, which must also have a computed column {@code responsive}. */
     static HostRow read(ResultSet row) throws SQLException {
-        String living = row.getBoolean("responsive") ? READY : AWAY;
+        String liveState = row.getBoolean("responsive") ? READY : AWAY;
         return new HostRow(
                 row.getString("id"),
                 new Facts(
@@ -62,7 +62,7 @@ public record HostRow(
                         row.getLong("largest_mib"),
                         row.getLong("memory_mib")),
                 new Room(row.getLong("free_mib"), row.getLong("store_free_mib"), row.getBoolean("has_room")),
-                row.getBoolean("lost") ? LOST : living,
+                row.getBoolean("lost") ? LOST : liveState,
                 row.getBoolean("draining"),
                 row.getString("notice"));
     }

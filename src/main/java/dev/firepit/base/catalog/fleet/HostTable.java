@@ -13,14 +13,20 @@ import java.util.Set;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** The tables {@code hosts} and {@code host_offers}, but for leases. Only a fleet has them. */
+/**
+ * The tables {@code hosts} and {@code host_offers}, which only a fleet has. {@link LeaseTable} manages the hosts'
+ * leases.
+ */
 @Singleton
 public final class HostTable {
     private static final int FORMAT = 1;
     private static final String SELECT =
             "SELECT h.*, EXISTS (SELECT 1 FROM responsive_hosts r WHERE r.id = h.id) AS responsive FROM hosts h";
 
-    /** A snapshot is announced a moment after its suspend has returned. */
+    /**
+     * Counts the host's snapshots that are not yet in the bucket. The second part covers a snapshot that has no row
+     * yet, because the row is written a moment after the suspend returns.
+     */
     private static final String UNSTORED = """
             SELECT (SELECT COUNT(*) FROM stored_snapshots
                     WHERE NOT stored AND contents IS NULL AND unnamed_at IS NULL AND host = given)
@@ -28,7 +34,7 @@ public final class HostTable {
                     AND NOT EXISTS (SELECT 1 FROM stored_snapshots s WHERE s.id = snapshot))
             """;
 
-    /** What would be missed if the host went. */
+    /** What would be lost if the host were removed. */
     public record Load(long sandboxes, long builds, long unstoredSnapshots) {}
 
     private final Catalog catalog;
@@ -74,13 +80,13 @@ public final class HostTable {
                 Topic.HOSTS, Statement.of("UPDATE hosts SET draining = ?, notice = NULL WHERE id = ?", draining, id));
     }
 
-    /** Only one that is lost. Its operator's key goes with it. */
-    public void delete(String id, Supplier<FirepitException> unlessLost) {
+    /** Deletes a host, which must be lost. This also revokes the operator's key from that host's settings. */
+    public void delete(String id, Supplier<FirepitException> ifNotLost) {
         changes.write(
                 Topic.ACCESS,
                 List.of(
                         Statement.of("DELETE FROM hosts WHERE id = ? AND lost", id)
-                                .orElse(unlessLost),
+                                .orElse(ifNotLost),
                         Statement.of("DELETE FROM receipts WHERE starts_with(writer, ?)", id + "/")));
     }
 
@@ -96,7 +102,10 @@ public final class HostTable {
         catalog.write(Statement.of("UPDATE hosts SET serving = ? WHERE id = ?", serving, catalog.host()));
     }
 
-    /** {@code offers} says, for each template and size that this host has ready, how many VMs are warm */
+    /**
+     * Reports this host's free capacity. {@code offers} gives the number of warm VMs for each template and size that it
+     * has ready.
+     */
     public void report(HostRow.Room room, Map<String, Integer> offers) {
         Object names = offers.keySet().toArray(String[]::new);
         Object counts = offers.values().stream().mapToInt(Integer::intValue).toArray();

@@ -14,20 +14,23 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 
-/** The table {@code locks}: what one host of a fleet does for all. It keeps out other hosts, not this one's other threads. */
+/**
+ * The table {@code locks}, for work that one host of a fleet does on behalf of all. A lock excludes other hosts, but
+ * not other threads of this host.
+ */
 @Singleton
 public final class LockTable {
     private final Catalog catalog;
 
-    /** Those that couldn't be released, and would otherwise last as long as this server. */
-    private final Set<String> owed = ConcurrentHashMap.newKeySet();
+    /** The locks whose release failed and must be retried, or they would be held for as long as this server runs. */
+    private final Set<String> pendingReleases = ConcurrentHashMap.newKeySet();
 
     LockTable(Catalog catalog) {
         this.catalog = catalog;
     }
 
     public boolean tryTake(String name) {
-        owed.remove(name);
+        pendingReleases.remove(name);
         return !catalog.isShared() || catalog.write(Statement.of("""
                 INSERT INTO locks (name, host, epoch) SELECT ?, id, epoch FROM hosts WHERE id = ?
                 ON CONFLICT (name) DO UPDATE SET host = excluded.host, epoch = excluded.epoch
@@ -35,7 +38,7 @@ public final class LockTable {
                 """, name, catalog.host()));
     }
 
-    /** Waits for it, until it is no longer wanted. */
+    /** Waits for the lock, and gives up with an exception once {@code wanted} returns false. */
     public void take(String name, BooleanSupplier wanted) {
         while (!tryTake(name)) {
             if (!wanted.getAsBoolean() || Thread.currentThread().isInterrupted()) {
@@ -47,7 +50,7 @@ public final class LockTable {
 
     public void release(String name) {
         if (catalog.isShared()) {
-            owed.add(name);
+            pendingReleases.add(name);
             try {
                 releaseOwed();
             } catch (FirepitException e) {
@@ -57,9 +60,9 @@ public final class LockTable {
     }
 
     public void releaseOwed() {
-        for (String name : List.copyOf(owed)) {
+        for (String name : List.copyOf(pendingReleases)) {
             catalog.write(Statement.of("DELETE FROM locks WHERE name = ? AND host = ?", name, catalog.host()));
-            owed.remove(name);
+            pendingReleases.remove(name);
         }
     }
 }

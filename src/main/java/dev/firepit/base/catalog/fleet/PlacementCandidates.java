@@ -10,21 +10,27 @@ import java.util.Optional;
 import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
 
-/** Draws a few hosts that could take a sandbox. It walks indexes from a random place, so its cost doesn't grow with the fleet. */
+/**
+ * Samples a few hosts that could take a sandbox. Each host has a random number in the column {@code lot}, and the query
+ * walks that index from a random point, so its cost doesn't grow with the fleet.
+ */
 @Singleton
 public final class PlacementCandidates {
-    private static final int DRAWN = 3;
+    private static final int SAMPLE_SIZE = 3;
     private static final String FITS =
             " NOT draining AND has_room AND free_mib >= ? AND largest_mib >= ? AND cpus >= ? AND compatibility = COALESCE(?, compatibility)";
 
     /**
-     * The lateral join, with its limit, leaves the planner no way but to go from each lot to its host. Otherwise it expects
+     * The lateral join with its limit forces the planner to walk the index and look up each host. Otherwise it expects
      * hardly any host to fit, and reads them all.
      */
     private static final String TO_HOST =
             " o, LATERAL (SELECT * FROM responsive_hosts WHERE id = o.host LIMIT 1) h WHERE";
 
-    /** {@code compatibility} is the VMM and CPU that its memory needs, if it brings any */
+    /**
+     * What a sandbox needs from a host. {@code compatibility} is the VMM and CPU that its memory image needs, if it has
+     * one.
+     */
     public record Need(int cpus, int memoryMib, @Nullable String compatibility) {}
 
     private final Catalog catalog;
@@ -34,30 +40,34 @@ public final class PlacementCandidates {
     }
 
     public List<HostRow> withWarm(String offer, Need need) {
-        return draw("host_offers", " warm > 0 AND offer = ? AND", List.of(offer), need);
+        return sample("host_offers", " warm > 0 AND offer = ? AND", List.of(offer), need);
     }
 
     public List<HostRow> withTemplate(String offer, Need need) {
-        return draw("host_offers", " offer = ? AND", List.of(offer), need);
+        return sample("host_offers", " offer = ? AND", List.of(offer), need);
     }
 
     public List<HostRow> any(Need need) {
-        return draw("(SELECT id AS host, lot FROM hosts)", "", List.of(), need);
+        return sample("(SELECT id AS host, lot FROM hosts)", "", List.of(), need);
     }
 
-    private List<HostRow> draw(String lots, String condition, List<Object> values, Need need) {
+    private List<HostRow> sample(String lots, String condition, List<Object> values, Need need) {
         String half = "(SELECT h.*, true AS responsive FROM " + lots + TO_HOST + condition + FITS
-                + " AND o.lot %s ? ORDER BY o.lot LIMIT " + DRAWN + ")";
-        var select = Statement.of(half.formatted(">=") + " UNION ALL " + half.formatted("<") + " LIMIT " + DRAWN);
-        int place = ThreadLocalRandom.current().nextInt();
+                + " AND o.lot %s ? ORDER BY o.lot LIMIT " + SAMPLE_SIZE + ")";
+        var select = Statement.of(half.formatted(">=") + " UNION ALL " + half.formatted("<") + " LIMIT " + SAMPLE_SIZE);
+        int startLot = ThreadLocalRandom.current().nextInt();
         for (int use = 0; use < 2; use++) {
             select.values().addAll(values);
-            select.values().addAll(Arrays.asList(need.memoryMib, need.memoryMib, need.cpus, need.compatibility, place));
+            select.values()
+                    .addAll(Arrays.asList(need.memoryMib, need.memoryMib, need.cpus, need.compatibility, startLot));
         }
         return catalog.query(select, HostRow::read);
     }
 
-    /** The host that builds for a tenant. It stays the same until it goes, or one that hashes higher comes. */
+    /**
+     * Chooses the host that builds for a tenant, by rendezvous hashing. The choice changes only when that host leaves
+     * or one with a higher hash joins.
+     */
     public Optional<HostRow> builder(TenantId tenant) {
         var select = Statement.of(
                 "SELECT *, true AS responsive FROM responsive_hosts WHERE NOT draining ORDER BY md5(id || ?) DESC LIMIT 1",

@@ -18,7 +18,10 @@ import org.jspecify.annotations.Nullable;
 /** The table {@code stored_snapshots}: what a fleet's bucket holds, or is being sent. */
 @Singleton
 public final class StoredSnapshotTable {
-    /** Its {@code contents} are absent until it has first been whole in the bucket. */
+    /**
+     * A snapshot's row. Its {@code contents} are null until the snapshot has been uploaded completely for the first
+     * time.
+     */
     public record Row(
             String id,
             TenantId tenant,
@@ -28,9 +31,9 @@ public final class StoredSnapshotTable {
             @Nullable String contents) {}
 
     /**
-     * A snapshot that the catalog names.
+     * A snapshot that the catalog refers to.
      *
-     * @param onlyCached whether only the build cache does, which isn't worth the sending
+     * @param onlyCached whether only the build cache refers to it, in which case it isn't worth uploading
      */
     public record Named(String id, TenantId tenant, boolean stored, boolean onlyCached) {
         public boolean awaitsSending() {
@@ -61,7 +64,9 @@ public final class StoredSnapshotTable {
                 .findFirst();
     }
 
-    /** None, on a single host. */
+    /**
+     * Returns those of the snapshots that are complete in the bucket. A single host has no bucket, and so gets none.
+     */
     public Set<String> storedAmong(Collection<String> ids) {
         if (ids.isEmpty() || !catalog.isShared()) {
             return Set.of();
@@ -71,7 +76,7 @@ public final class StoredSnapshotTable {
         return Set.copyOf(catalog.query(select, row -> row.getString(1)));
     }
 
-    /** Oldest first. */
+    /** Returns those of the snapshots that the catalog refers to, oldest first. */
     public List<Named> namedAmong(Collection<String> ids) {
         if (ids.isEmpty()) {
             return List.of();
@@ -87,7 +92,7 @@ public final class StoredSnapshotTable {
                 select, row -> new Named(row.getString(1), TenantId.read(row), row.getBoolean(3), row.getBoolean(4)));
     }
 
-    /** Those that are everyone's and stored, newest first. */
+    /** Returns those of the snapshots that all tenants share and that are complete in the bucket, newest first. */
     public List<String> publicAmong(Collection<String> ids) {
         var select = Statement.of(
                 "SELECT id FROM stored_snapshots WHERE stored AND tenant = ? AND id = ANY (?) ORDER BY id DESC",
@@ -96,7 +101,10 @@ public final class StoredSnapshotTable {
         return catalog.query(select, row -> row.getString(1));
     }
 
-    /** Of its ancestors, everyone's and its tenant's latest, those that have chunks in common with it; the most first. */
+    /**
+     * Returns the snapshots that share chunks with the wanted one, those with the most first. It considers up to 64 of
+     * {@code among}, preferring ancestors, then snapshots that all tenants share, then the tenant's latest.
+     */
     public List<String> mostAlike(Row wanted, Collection<String> ancestors, Collection<String> among) {
         var select = Statement.of(
                 """
@@ -117,7 +125,10 @@ public final class StoredSnapshotTable {
         catalog.write(Statement.of("UPDATE fleet SET bucket_marked = true"));
     }
 
-    /** One whose damaged chunk was sent again for another snapshot is whole too, even if no host has a copy of it. */
+    /**
+     * Marks snapshots as complete again once their damaged chunks have been uploaded for other snapshots, even if no
+     * host has a copy of them.
+     */
     public void noteMended() {
         catalog.write(Statement.of("""
                 UPDATE stored_snapshots s SET stored = true WHERE NOT stored AND contents IS NOT NULL
@@ -125,7 +136,7 @@ public final class StoredSnapshotTable {
                 """));
     }
 
-    /** Says that this host has it, and will send it. */
+    /** Records that this host has the snapshot and will upload it. */
     public void announce(String id, TenantId tenant, @Nullable String compatibility) {
         catalog.writeAsOwner(List.of(Statement.of("""
                 INSERT INTO stored_snapshots (id, tenant, host, compatibility, stored, uses) VALUES (?, ?, ?, ?, false, '{}')
@@ -133,24 +144,28 @@ public final class StoredSnapshotTable {
                 """, id, tenant, catalog.host(), compatibility)));
     }
 
-    /** Once all its chunks are in the bucket. A sandbox that is suspended to it needs no earlier state any more. */
+    /**
+     * Marks the snapshot as complete, once all of its chunks are in the bucket. A sandbox that is suspended to it then
+     * no longer needs the snapshot that it last resumed from.
+     */
     public void publish(String id, String contents) {
         catalog.writeAsOwner(List.of(
                 Statement.of("UPDATE stored_snapshots SET stored = true, contents = ? WHERE id = ?", contents, id)
-                        .orElse(() -> gone(id)),
+                        .orElse(() -> deletedDuringUpload(id)),
                 Statement.of(
                         "UPDATE sandboxes SET resumed_from = NULL WHERE snapshot = ? AND resumed_from IS NOT NULL",
                         id)));
     }
 
-    static FirepitException gone(String id) {
+    static FirepitException deletedDuringUpload(String id) {
         return new FirepitException(
                 BUCKET_UNAVAILABLE, "snapshot %s was deleted while it was being sent".formatted(id));
     }
 
     /**
-     * Notes which have lost their last name, and forgets those that lost it this long ago. A tenant's snapshot may have
-     * been the last to use a chunk of a built-in template that is gone.
+     * Marks the snapshots that nothing refers to any more, and deletes the rows that were marked longer ago than
+     * {@code grace}. Their tenants are queued for a sweep. So are the shared chunks, if a tenant's snapshot was the
+     * last to use a chunk of a deleted built-in template.
      */
     public void forgetUnnamed(Duration grace) {
         String named = "EXISTS (SELECT 1 FROM (" + SnapshotReferences.ALL + ") AS named WHERE snapshot = s.id)";

@@ -16,13 +16,20 @@ import org.sqlite.SQLiteConfig;
 import org.sqlite.SQLiteConnection;
 import org.sqlite.SQLiteErrorCode;
 
-/** Reads the catalog as it was at one instant, with or without a server and never holding one up. Needs no Quarkus. */
+/**
+ * Reads a consistent view of the catalog, whether or not a server is running, and without ever blocking one. It does
+ * not need Quarkus.
+ */
 public final class CatalogReader implements AutoCloseable {
 
     private final Path file;
     private final SQLiteConnection connection;
 
-    /** @param parameters those of SQLite's URIs */
+    /**
+     * Opens the file read-only.
+     *
+     * @param parameters the query parameters of the SQLite URI
+     */
     CatalogReader(Path file, String parameters) {
         this.file = file;
         var config = new SQLiteConfig();
@@ -30,7 +37,7 @@ public final class CatalogReader implements AutoCloseable {
         config.setBusyTimeout(Sqlite.BUSY_MILLIS);
         try {
             connection = (SQLiteConnection) config.createConnection("jdbc:sqlite:" + file.toUri() + "?" + parameters);
-            // The instant is that of the first query.
+            // The view is fixed when the first query runs.
             connection.setAutoCommit(false);
         } catch (SQLException e) {
             throw failure(e);
@@ -38,7 +45,7 @@ public final class CatalogReader implements AutoCloseable {
     }
 
     public static CatalogReader of(DataFolder data) {
-        return new CatalogReader(new CatalogUpgrade(data).trueCatalog(), "mode=ro");
+        return new CatalogReader(new CatalogUpgrade(data).effectiveCatalog(), "mode=ro");
     }
 
     public Set<String> snapshots() {
@@ -49,7 +56,7 @@ public final class CatalogReader implements AutoCloseable {
         return Set.copyOf(column("SELECT machine FROM sandboxes WHERE machine IS NOT NULL"));
     }
 
-    /** Whether it holds nothing that anyone made. */
+    /** Whether the catalog holds nothing that a user created. */
     public boolean isUnused() {
         return migrations().isEmpty()
                 || Stream.of(
@@ -74,7 +81,10 @@ public final class CatalogReader implements AutoCloseable {
                 .toList();
     }
 
-    /** Not by {@code VACUUM INTO}, which would copy a later instant, and move pages that two backups could share. */
+    /**
+     * Copies the view with SQLite's backup API. {@code VACUUM INTO} would copy a later state, and would move pages that
+     * two backups could otherwise share.
+     */
     public void copyTo(Path copy) {
         try {
             int result = connection.getDatabase().backup("main", copy.toString(), null);
@@ -86,9 +96,9 @@ public final class CatalogReader implements AutoCloseable {
                     HOST_FAULT, "couldn't copy the catalog to %s: %s".formatted(copy, e.getMessage()), e);
         }
         try (var reader = new CatalogReader(copy, "immutable=1")) {
-            String verdict = reader.column("PRAGMA quick_check(1)").getFirst();
-            if (!verdict.equals("ok")) {
-                throw failure(new SQLException(verdict.replace('\n', ' ')));
+            String checkResult = reader.column("PRAGMA quick_check(1)").getFirst();
+            if (!checkResult.equals("ok")) {
+                throw failure(new SQLException(checkResult.replace('\n', ' ')));
             }
         }
     }

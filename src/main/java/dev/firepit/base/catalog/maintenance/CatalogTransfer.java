@@ -13,7 +13,7 @@ import java.util.List;
 
 /** Copies a single host's catalog into a new fleet's, whole or not at all. */
 public final class CatalogTransfer {
-    /** Each comes after those that it refers to. */
+    /** The tables to copy, each after those that it refers to. */
     public static final List<String> TABLES = List.of(
             "authority",
             "tenants",
@@ -43,12 +43,13 @@ public final class CatalogTransfer {
     public static long run(Catalog own, Catalog fleet) {
         own.migrate();
         fleet.migrate();
-        // So that the file is whole without its log.
+        // Checkpoint the write-ahead log, so that the database file is complete without it.
         var _ = own.exists(Statement.of("PRAGMA wal_checkpoint(TRUNCATE)"));
         return own.transact(from -> fleet.transact(to -> {
             long rows = 0;
             Statement.of("SET LOCAL idle_in_transaction_session_timeout = 0").run(to);
-            // Whoever makes a fleet writes its CA first.
+            // A fleet's first host writes its certificate authority first, so this lock keeps one from starting
+            // meanwhile.
             Statement.of("LOCK TABLE authority IN EXCLUSIVE MODE").run(to);
             requireUnused(fleet.host(), to);
             Statement.of("TRUNCATE " + String.join(", ", TABLES)).run(to);
@@ -81,7 +82,7 @@ public final class CatalogTransfer {
             }
             long count = 0;
             try (var insert = to.prepareStatement("INSERT INTO %s (%s) VALUES (%s)"
-                    .formatted(table, String.join(", ", columns), PageQuery.marks(columns)))) {
+                    .formatted(table, String.join(", ", columns), PageQuery.placeholders(columns)))) {
                 while (rows.next()) {
                     for (int column = 1; column <= columns.size(); column++) {
                         insert.setObject(column, rows.getObject(column));

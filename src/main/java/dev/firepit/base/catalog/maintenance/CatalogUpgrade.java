@@ -11,7 +11,8 @@ import java.nio.file.StandardCopyOption;
 
 /**
  * Makes a migration undoable. The catalog is copied first, and the copy is dropped only when the new version has shown
- * that it works, before it serves anyone. So a copy that any version finds at its start is the true catalog.
+ * that it works, before it serves anyone. So if any version finds a copy at start-up, the upgrade didn't finish and the
+ * copy is the valid catalog.
  */
 public final class CatalogUpgrade {
     private final DataFolder data;
@@ -22,8 +23,8 @@ public final class CatalogUpgrade {
         this.copy = data.catalogBeforeUpgrade();
     }
 
-    /** The file that the next server would go by. */
-    Path trueCatalog() {
+    /** Returns the file that the next server would use as its catalog. */
+    Path effectiveCatalog() {
         return Files.exists(copy) ? copy : data.catalog();
     }
 
@@ -33,7 +34,7 @@ public final class CatalogUpgrade {
             return false;
         }
         try {
-            // First, or SQLite would replay the migration's log over the copy.
+            // Delete these first, or SQLite would replay the migration's log over the copy.
             Files.deleteIfExists(Path.of(data.catalog() + "-wal"));
             Files.deleteIfExists(Path.of(data.catalog() + "-shm"));
             HostFiles.sync(data.root());
@@ -59,7 +60,7 @@ public final class CatalogUpgrade {
     private void keepCopy(Catalog catalog) {
         Path draft = Path.of(copy + ".new");
         try {
-            // SQLite would make it readable by all.
+            // Create the file here, because SQLite would make it world-readable.
             HostFiles.writeAtomically(draft, new byte[0]);
             catalog.copyTo(draft);
             HostFiles.sync(draft);

@@ -15,7 +15,7 @@ import java.nio.file.Path;
 import java.util.List;
 
 /**
- * What a version of Firepit must know to use a data folder.
+ * The format of a data folder, which a version of Firepit must support in order to use the folder.
  *
  * @param layout rises with any change outside the catalog, a snapshot's included, that an older version would misread
  * @param migrations the file names of those that made the catalog
@@ -37,9 +37,9 @@ public record FolderFormat(int layout, List<String> migrations) {
                             .formatted(data.root(), Hint.command("restore FOLDER"), Hint.command("down --purge")));
         }
         try {
-            // By itself first: another layout's catalog may be anything.
+            // Check the layout by itself first, because the catalog of another layout may not be readable at all.
             new FolderFormat(layoutOf(data), List.of()).requireKnown(data.root().toString());
-            new FolderFormat(LAYOUT, migrationsOf(new CatalogUpgrade(data).trueCatalog()))
+            new FolderFormat(LAYOUT, migrationsOf(new CatalogUpgrade(data).effectiveCatalog()))
                     .requireKnown(data.root().toString());
         } catch (IOException e) {
             throw FirepitException.couldNot("read the format of " + data.root(), e);
@@ -62,7 +62,10 @@ public record FolderFormat(int layout, List<String> migrations) {
         return Integer.parseInt(text);
     }
 
-    /** An ordinary reader would make SQLite's side files, or rebuild the index of the log in them. */
+    /**
+     * Reads the migrations without changing the folder. An ordinary reader would create SQLite's side files, or rebuild
+     * the index of the log in them.
+     */
     private static List<String> migrationsOf(Path catalog) throws IOException {
         if (!Files.exists(catalog)) {
             return List.of();
@@ -89,13 +92,16 @@ public record FolderFormat(int layout, List<String> migrations) {
         }
     }
 
-    /** {@code subject} names what has this format, to start a sentence. */
+    /**
+     * Refuses a format that is newer than this version supports. {@code subject} names what has this format, and starts
+     * the error message.
+     */
     public void requireKnown(String subject) {
         if (layout > LAYOUT) {
             throw newer(subject, "its format is %d, and this version knows %d".formatted(layout, LAYOUT));
         }
         for (String migration : migrations) {
-            // One by one, since the native binary can't list its resources.
+            // Each is looked up by name, because the native binary can't list its resources.
             if (FolderFormat.class.getResource("/catalog/" + migration) == null) {
                 throw newer(subject, "its catalog has the migration " + migration);
             }

@@ -88,7 +88,7 @@ public final class BuildTable {
                         state,
                         source,
                         id)
-                .orElse(BuildTable::givenUp));
+                .orElse(BuildTable::abandonedError));
     }
 
     /** Makes the build ready and moves the tags to it, in one step. */
@@ -100,7 +100,7 @@ public final class BuildTable {
             String blueprint,
             String template,
             List<String> tags) {
-        var statements = new ArrayList<>(TagTable.moves(tenant, template, tags, id));
+        var statements = new ArrayList<>(TagTable.moveStatements(tenant, template, tags, id));
         statements.add(Statement.of(
                         "UPDATE builds SET state = ?, snapshot = ?, blueprint = ?, finished_at = ? WHERE id = ? AND finished_at IS NULL",
                         state,
@@ -108,7 +108,7 @@ public final class BuildTable {
                         blueprint,
                         System.currentTimeMillis(),
                         id)
-                .orElse(BuildTable::givenUp));
+                .orElse(BuildTable::abandonedError));
         changes.write(ChangeNotifier.Topic.TEMPLATES, statements);
     }
 
@@ -122,7 +122,7 @@ public final class BuildTable {
                 id));
     }
 
-    /** Their tags and logs go with them. */
+    /** Deletes builds, together with their tags and logs. */
     public void delete(List<String> ids) {
         changes.write(
                 ChangeNotifier.Topic.TEMPLATES,
@@ -157,7 +157,7 @@ public final class BuildTable {
                         row.getString("text")));
     }
 
-    private static FirepitException givenUp() {
+    private static FirepitException abandonedError() {
         return new FirepitException(BUILD_FAILED, "the build was given up meanwhile");
     }
 
@@ -175,7 +175,7 @@ public final class BuildTable {
                 Columns.time(row, "finished_at"));
     }
 
-    /** The host that runs it, until it has ended. */
+    /** Returns the host that runs the build, or empty once it has ended. */
     public Optional<String> hostOf(TenantId tenant, String id) {
         var select =
                 Statement.of("SELECT host FROM builds WHERE tenant = ? AND id = ? AND finished_at IS NULL", tenant, id);

@@ -9,7 +9,7 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
 
-/** The table {@code build_steps}. */
+/** The table {@code build_steps}, which is the build cache: the snapshot that each step of a build produced. */
 @Singleton
 public final class StepTable {
     private static final String BY_KEY = " WHERE tenant = ? AND digest = ?";
@@ -31,7 +31,7 @@ public final class StepTable {
                 .findFirst();
     }
 
-    /** The longest unused first. */
+    /** Returns the steps that have not been used since this time, least recently used first. */
     public List<Step> unusedSince(Instant time, int limit) {
         return catalog.query(
                 Statement.of(

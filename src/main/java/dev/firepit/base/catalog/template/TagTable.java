@@ -39,10 +39,10 @@ public final class TagTable {
     }
 
     public void move(TenantId tenant, String template, List<String> tags, String build) {
-        changes.write(ChangeNotifier.Topic.TEMPLATES, moves(tenant, template, tags, build));
+        changes.write(ChangeNotifier.Topic.TEMPLATES, moveStatements(tenant, template, tags, build));
     }
 
-    static List<Statement> moves(TenantId tenant, String template, List<String> tags, String build) {
+    static List<Statement> moveStatements(TenantId tenant, String template, List<String> tags, String build) {
         return tags.stream()
                 .map(tag -> new Insert("template_tags")
                         .set("tenant", tenant)
@@ -54,7 +54,7 @@ public final class TagTable {
                 .toList();
     }
 
-    /** Their pools' sizes go with them. */
+    /** Deletes tags, together with the sizes that were set for their pools. */
     public void delete(TenantId tenant, String template, List<String> tags) {
         changes.write(
                 ChangeNotifier.Topic.TEMPLATES,

@@ -12,11 +12,11 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
 
-/** The table {@code template_snapshots}. */
+/** The table {@code template_snapshots}, which holds a template's snapshot for each platform and size. */
 @Singleton
 public final class TemplateSnapshotTable {
     public record Variant(TenantId tenant, String fingerprint, String platform, int cpus, int memoryMib, int diskMib) {
-        /** Its own values come after these. */
+        /** Makes a statement that binds the given values first, and then this variant's key. */
         private Statement bind(String sql, Object... first) {
             var statement = Statement.of(sql, first);
             statement.values().addAll(List.of(tenant, fingerprint, platform, cpus, memoryMib, diskMib));

@@ -16,11 +16,11 @@ import org.jspecify.annotations.Nullable;
 @Singleton
 public final class AuditTable {
     /**
-     * One call.
+     * One API call.
      *
      * @param keyId absent, like {@code keyName}, for a sandbox's token or a signed URL
      * @param status absent if the client left first
-     * @param made the ids of what the call made
+     * @param made the ids of the resources that the call created
      */
     public record Row(
             String id,
@@ -66,7 +66,7 @@ public final class AuditTable {
         return catalog.query(new PageQuery("audit_lines", tenant).page(after, limit, true), AuditTable::read);
     }
 
-    /** Every tenant's, newest first. */
+    /** Lists the lines of all tenants, newest first. */
     public List<Row> listAll(String after, int limit) {
         var select = after.isEmpty()
                 ? Statement.of("SELECT * FROM audit_lines ORDER BY id DESC LIMIT ?", limit)
@@ -74,16 +74,19 @@ public final class AuditTable {
         return catalog.query(select, AuditTable::read);
     }
 
-    /** Deletes up to {@code most} of those whose ids sort before this one. */
-    public void deleteBefore(String id, int most) {
+    /** Deletes up to {@code maxRows} lines whose ids sort before this one. */
+    public void deleteBefore(String id, int maxRows) {
         String oldest = "SELECT id FROM audit_lines WHERE id < ? ORDER BY id LIMIT ?";
         if (!catalog.query(Statement.of(oldest, id, 1), _ -> true).isEmpty()) {
-            catalog.write(Statement.of("DELETE FROM audit_lines WHERE id IN (" + oldest + ")", id, most));
+            catalog.write(Statement.of("DELETE FROM audit_lines WHERE id IN (" + oldest + ")", id, maxRows));
         }
     }
 
-    /** Deletes up to {@code most} of the tenant's lines that are older than its latest few. Returns whether it found any. */
-    public boolean trim(TenantId tenant, int kept, int most) {
+    /**
+     * Deletes up to {@code maxRows} of the tenant's lines that are older than its latest {@code kept}. Returns whether
+     * it found any.
+     */
+    public boolean trim(TenantId tenant, int kept, int maxRows) {
         List<String> last = catalog.query(
                 Statement.of(
                         "SELECT id FROM audit_lines WHERE tenant = ? ORDER BY id DESC LIMIT 1 OFFSET ?", tenant, kept),
@@ -92,7 +95,7 @@ public final class AuditTable {
                 "DELETE FROM audit_lines WHERE id IN (SELECT id FROM audit_lines WHERE tenant = ? AND id <= ? ORDER BY id LIMIT ?)",
                 tenant,
                 id,
-                most)));
+                maxRows)));
         return !last.isEmpty();
     }
 

@@ -68,7 +68,7 @@ public final class KeyTable {
                         .statement());
     }
 
-    /** As it is committed, which another host may have done a moment ago. */
+    /** Reads the key's network policy from the database, because another host may have changed it a moment ago. */
     public @Nullable String network(String id) {
         var select = Statement.of("SELECT network FROM api_keys WHERE id = ? AND network IS NOT NULL", id);
         return catalog.query(select, row -> row.getString(1)).stream()

@@ -62,7 +62,7 @@ public final class TenantTable {
                         row.id));
     }
 
-    /** The kinds of record that keep it from being deleted. */
+    /** Returns the kinds of record that the tenant still owns, which prevent its deletion. */
     public List<String> kindsOwnedBy(TenantId id) {
         return OWNED.stream()
                 .filter(table -> !catalog.query(
@@ -71,7 +71,7 @@ public final class TenantTable {
                 .toList();
     }
 
-    /** Its keys and events go with it, and its build cache at the next sweep. */
+    /** Deletes a tenant with its keys and events. Its build cache is deleted by the next sweep. */
     public void delete(TenantId id) {
         changes.write(
                 ChangeNotifier.Topic.ACCESS,
@@ -80,10 +80,13 @@ public final class TenantTable {
                         Statement.of("DELETE FROM tenants WHERE id = ?", id)));
     }
 
-    /** Takes from an allowance that refills in {@code whole}, or else returns how long until it can. */
-    public Duration spendCreates(TenantId id, Duration cost, Duration whole) {
+    /**
+     * Applies the tenant's rate limit on creates. It takes {@code cost} from an allowance that refills completely in
+     * {@code window}, and returns zero. If too little is left, it takes nothing and returns how long to wait.
+     */
+    public Duration spendCreates(TenantId id, Duration cost, Duration window) {
         long now = System.currentTimeMillis();
-        long latest = now + whole.minus(cost).toMillis();
+        long latest = now + window.minus(cost).toMillis();
         if (catalog.write(Statement.of(
                 "UPDATE tenants SET creates_due = CASE WHEN creates_due > ? THEN creates_due ELSE ? END + ? WHERE id = ? AND creates_due <= ?",
                 now,

@@ -16,7 +16,7 @@ import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
-/** What tenants hold, across the tables. */
+/** Queries the resources that tenants use, across all tables. */
 @Singleton
 public final class TenantUsage {
     /** How many sandboxes there are in any state, and the sizes of those that are in memory. */
@@ -34,7 +34,7 @@ public final class TenantUsage {
     /** Leaves out the sandboxes with these ids. */
     public Totals totals(TenantId tenant, Collection<String> except) {
         String others = " FROM sandboxes WHERE tenant = ?"
-                + (except.isEmpty() ? "" : " AND id NOT IN (" + PageQuery.marks(except) + ")");
+                + (except.isEmpty() ? "" : " AND id NOT IN (" + PageQuery.placeholders(except) + ")");
         var select = Statement.of("SELECT (SELECT COUNT(*)" + others + "), SUM(cpus), SUM(memory_mib)" + others
                 + " AND state IN ('running', 'paused')");
         for (int use = 0; use < 2; use++) {
@@ -78,7 +78,10 @@ public final class TenantUsage {
         return catalog.query(select, row -> row.getString(1));
     }
 
-    /** About what its sandboxes, checkpoints and builds take of the catalog. Labels are kept three times over. */
+    /**
+     * Estimates the bytes that the tenant's sandboxes, checkpoints and builds take in the catalog. Labels are stored
+     * three times.
+     */
     public long rowBytes(TenantId tenant) {
         String shared = "SUM(1024 + 3 * LENGTH(labels) + LENGTH(env) + LENGTH(defaults)";
         return Stream.of(
@@ -101,7 +104,10 @@ public final class TenantUsage {
                 row -> row.getString(1));
     }
 
-    /** Tells a fleet what the tenant has on this host alone, and returns what it has on the others and in the bucket. */
+    /**
+     * Records the bytes that the tenant has only on this host, and returns what it has on the other hosts and in the
+     * bucket.
+     */
     public long bytesElsewhere(TenantId tenant, long here) {
         if (!catalog.isShared()) {
             return 0;
@@ -119,8 +125,9 @@ public final class TenantUsage {
     }
 
     /**
-     * Fails a write that takes the tenant over its quota. Each host checks before it starts a VM, but can't see those
-     * that others are starting. It must follow an event, whose lock puts the tenant's writes in order.
+     * Returns a statement that fails a transaction which takes the tenant over its quota. Each host checks the quota
+     * before it starts a VM, but can't see the VMs that other hosts are starting. The statement must come after the
+     * insert of an event, whose row lock serializes the tenant's writes.
      */
     public static Statement requireQuota(TenantId tenant, boolean adds) {
         return Statement.of("""

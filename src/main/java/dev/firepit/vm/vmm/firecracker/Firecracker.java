@@ -38,7 +38,7 @@ public final class Firecracker implements Vmm {
         return NAME;
     }
 
-    /** The version doesn't count, since a snapshot is restored by the binary that made it. */
+    /** Firecracker's version is left out, because a snapshot is restored by the binary that made it. */
     @Override
     public String compatibility() {
         return "Firecracker on " + HostInfo.cpuClass();
@@ -66,12 +66,12 @@ public final class Firecracker implements Vmm {
     }
 
     @Override
-    public boolean startsAhead() {
+    public boolean isWorthPreparing() {
         return true;
     }
 
     @Override
-    public IdleVmm standBy(Jail jail) throws IOException {
+    public IdleVmm prepare(Jail jail) throws IOException {
         FirecrackerVm vm = start(jail);
         return new IdleVmm() {
             @Override
@@ -129,7 +129,7 @@ public final class Firecracker implements Vmm {
     /** The jailer starts inside the VM's network namespace and cgroup, so it is asked for neither. */
     private static FirecrackerVm start(Jail jail) throws IOException {
         for (Nic nic : Nic.values()) {
-            jail.network().giveTap(nic.tap(), jail.uid());
+            jail.network().setTapOwner(nic.tap(), jail.uid());
         }
         jail.startAsRoot(List.of(
                 jail.program(JAILER).toString(),

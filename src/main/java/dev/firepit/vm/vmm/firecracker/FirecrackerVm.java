@@ -1,7 +1,7 @@
 package dev.firepit.vm.vmm.firecracker;
 
-import static dev.firepit.vm.vmm.ControlSocket.QUICK;
-import static dev.firepit.vm.vmm.ControlSocket.SLOW;
+import static dev.firepit.vm.vmm.ControlSocket.QUICK_TIMEOUT;
+import static dev.firepit.vm.vmm.ControlSocket.SLOW_TIMEOUT;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.firepit.base.host.ByteRange;
@@ -28,7 +28,7 @@ import java.util.OptionalLong;
 
 /** Controls a Firecracker process through its HTTP API. */
 final class FirecrackerVm implements Vm {
-    private static final int LONGEST_REPLY = 8 * 1024;
+    private static final int MAX_REPLY_BYTES = 8 * 1024;
     private static final String PING = "GET / HTTP/1.1\r\n\r\n";
 
     private final ControlSocket socket;
@@ -53,25 +53,26 @@ final class FirecrackerVm implements Vm {
                 "snapshot_type", trustDirtyLog ? "Diff" : "Full",
                 "snapshot_path", JailFile.SAVED_STATE.fileName(),
                 "mem_file_path", JailFile.SAVED_MEMORY.fileName());
-        // Only once: the first would have emptied the dirty log, and a second would lack those pages.
-        check("PUT", "/snapshot/create", socket.exchangeOnce(SLOW, request("PUT", "/snapshot/create", files)));
+        // Never retried: the first request would have emptied the dirty log, so a second snapshot would lack those
+        // pages.
+        check("PUT", "/snapshot/create", socket.exchangeOnce(SLOW_TIMEOUT, request("PUT", "/snapshot/create", files)));
         return Optional.empty();
     }
 
     @Override
-    public void announceSpare(long bytes) throws IOException {
+    public void resizeSpareDrive(long bytes) throws IOException {
         send("PATCH", "/drives/spare", Map.of("drive_id", "spare", "path_on_host", JailFile.SPARE_DRIVE.fileName()));
     }
 
     @Override
     public void ping() throws IOException {
-        check("GET", "/", socket.exchange(QUICK, request(PING)));
+        check("GET", "/", socket.exchange(QUICK_TIMEOUT, request(PING)));
     }
 
     @Override
     public boolean probe() throws IOException {
         return socket.probe(
-                (channel, fresh) -> request(PING).over(channel, fresh).release());
+                (channel, fresh) -> request(PING).run(channel, fresh).release());
     }
 
     @Override
@@ -84,7 +85,7 @@ final class FirecrackerVm implements Vm {
     }
 
     private void send(String method, String path, Map<String, ?> body) throws IOException {
-        check(method, path, socket.exchange(QUICK, request(method, path, body)));
+        check(method, path, socket.exchange(QUICK_TIMEOUT, request(method, path, body)));
     }
 
     private static Exchange<FullHttpResponse> request(String method, String path, Map<String, ?> body) {
@@ -112,8 +113,8 @@ final class FirecrackerVm implements Vm {
     }
 
     private static FullHttpResponse readReply(SocketChannel channel) throws IOException {
-        var decoder = new EmbeddedChannel(new HttpResponseDecoder(), new HttpObjectAggregator(LONGEST_REPLY));
-        var received = ByteBuffer.allocate(LONGEST_REPLY);
+        var decoder = new EmbeddedChannel(new HttpResponseDecoder(), new HttpObjectAggregator(MAX_REPLY_BYTES));
+        var received = ByteBuffer.allocate(MAX_REPLY_BYTES);
         try {
             while (decoder.inboundMessages().isEmpty()) {
                 int start = received.position();

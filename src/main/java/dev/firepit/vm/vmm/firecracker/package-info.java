@@ -1,6 +1,6 @@
 /**
- * Firecracker under its jailer, the production VMM. It sends only fields that the pinned release and the next both
- * take.
+ * Runs Firecracker, the production VMM, under its jailer. It sends only API fields that both the pinned release and the
+ * next one accept.
  */
 @NullMarked
 package dev.firepit.vm.vmm.firecracker;

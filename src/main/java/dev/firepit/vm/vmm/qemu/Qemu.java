@@ -45,7 +45,10 @@ public final class Qemu implements Vmm {
         return NAME;
     }
 
-    /** The machine type has no versions, and the guest's clock runs at the rate of the host's CPU. */
+    /**
+     * QEMU's version is included because the machine type is not versioned, and the CPU because the guest's clock runs
+     * at its rate.
+     */
     @Override
     public String compatibility() {
         return "QEMU %s on %s".formatted(release, HostInfo.cpuClass());
@@ -75,14 +78,14 @@ public final class Qemu implements Vmm {
         return 0666;
     }
 
-    /** Its command line holds the guest's size and memory. */
+    /** QEMU can't be started in advance, because its command line contains the guest's size and memory file. */
     @Override
-    public boolean startsAhead() {
+    public boolean isWorthPreparing() {
         return false;
     }
 
     @Override
-    public IdleVmm standBy(Jail jail) {
+    public IdleVmm prepare(Jail jail) {
         return new IdleVmm() {
             @Override
             public Vm boot(VmSize size) throws IOException {
@@ -100,7 +103,7 @@ public final class Qemu implements Vmm {
         // An empty file, mapped privately like a snapshot's, so that changed pages are found in one way.
         HostFiles.setLength(jail.path(MEMORY), size.memoryBytes());
         HostFiles.setOwner(jail.path(MEMORY), jail.uid());
-        // An emulated guest hangs while calibrating its clock.
+        // Tell the kernel its clock rate, because an emulated guest hangs while it calibrates the clock.
         String arguments = kernelArguments() + " tsc_early_khz=" + HostInfo.timeStampKhz();
         return start(jail, size, "-kernel", KERNEL.fileName(), "-initrd", INITRAMFS.fileName(), "-append", arguments);
     }
@@ -128,7 +131,8 @@ public final class Qemu implements Vmm {
         add(argv, "-sandbox", "on,obsolete=deny,elevateprivileges=deny,spawn=deny,resourcecontrol=deny");
         add(argv, "-machine", "microvm,acpi=on,rtc=on,pcie=off,usb=off,memory-backend=ram,suppress-vmdesc=on");
         add(argv, "-accel", "tcg,tb-size=64");
-        // With those two, a guest copies and clears memory by string instructions, which QEMU runs a byte at a time.
+        // With erms and fsrm, a guest copies and clears memory by string instructions, which QEMU runs a byte at a
+        // time.
         add(argv, "-cpu", "max,-la57,-erms,-fsrm");
         add(argv, "-smp", String.valueOf(size.cpus()));
         add(argv, "-m", size.memoryMib() + "M");

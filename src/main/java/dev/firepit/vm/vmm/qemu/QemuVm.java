@@ -1,7 +1,7 @@
 package dev.firepit.vm.vmm.qemu;
 
-import static dev.firepit.vm.vmm.ControlSocket.QUICK;
-import static dev.firepit.vm.vmm.ControlSocket.SLOW;
+import static dev.firepit.vm.vmm.ControlSocket.QUICK_TIMEOUT;
+import static dev.firepit.vm.vmm.ControlSocket.SLOW_TIMEOUT;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.firepit.base.host.ByteRange;
@@ -23,12 +23,12 @@ import java.util.OptionalLong;
 
 /** Controls a QEMU process over QMP, its protocol of JSON lines. */
 final class QemuVm implements Vm {
-    private static final int LONGEST_LINE = 8 * 1024;
+    private static final int MAX_LINE_BYTES = 8 * 1024;
 
     private final Jail jail;
     private final VmSize size;
     private final ControlSocket socket;
-    private final ByteBuffer received = ByteBuffer.allocate(LONGEST_LINE);
+    private final ByteBuffer received = ByteBuffer.allocate(MAX_LINE_BYTES);
 
     QemuVm(Jail jail, VmSize size) {
         this.jail = jail;
@@ -36,39 +36,42 @@ final class QemuVm implements Vm {
         this.socket = new ControlSocket(jail);
     }
 
-    /** Slow because QEMU flushes the drives as it stops. */
+    /** Uses the long timeout, because QEMU flushes the drives as it stops. */
     @Override
     public void pause() throws IOException {
-        execute(SLOW, "stop", Map.of());
+        execute(SLOW_TIMEOUT, "stop", Map.of());
     }
 
     @Override
     public void resume() throws IOException {
-        execute(QUICK, "cont", Map.of());
+        execute(QUICK_TIMEOUT, "cont", Map.of());
     }
 
-    /** Saves every page written since the process started, so there is no dirty log to distrust. */
+    /** Saves every page written since the process started, so it needs no dirty log. */
     @Override
     public Optional<List<ByteRange>> save(boolean trustDirtyLog) throws IOException {
         // Despite its name this needs no Xen. It writes the devices alone, where a migration would add all the RAM.
-        execute(QUICK, "xen-save-devices-state", Map.of("filename", JailFile.SAVED_STATE.fileName(), "live", false));
+        execute(
+                QUICK_TIMEOUT,
+                "xen-save-devices-state",
+                Map.of("filename", JailFile.SAVED_STATE.fileName(), "live", false));
         return Optional.of(
                 new MappedMemory(jail.pid()).copyWritten(size.memoryBytes(), jail.path(JailFile.SAVED_MEMORY)));
     }
 
     @Override
-    public void announceSpare(long bytes) throws IOException {
-        execute(QUICK, "block_resize", Map.of("device", "spare", "size", bytes));
+    public void resizeSpareDrive(long bytes) throws IOException {
+        execute(QUICK_TIMEOUT, "block_resize", Map.of("device", "spare", "size", bytes));
     }
 
     @Override
     public void ping() throws IOException {
-        execute(QUICK, "query-status", Map.of());
+        execute(QUICK_TIMEOUT, "query-status", Map.of());
     }
 
     @Override
     public boolean probe() throws IOException {
-        return socket.probe((channel, _) -> negotiate(channel, ByteBuffer.allocate(LONGEST_LINE)));
+        return socket.probe((channel, _) -> negotiate(channel, ByteBuffer.allocate(MAX_LINE_BYTES)));
     }
 
     @Override

@@ -7,6 +7,7 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
+/** Checks that the cost of choosing a host does not grow with the fleet. */
 @Tag("fleet")
 class PlacementCostIT {
     /** Enough for PostgreSQL to go over to a generic plan. */

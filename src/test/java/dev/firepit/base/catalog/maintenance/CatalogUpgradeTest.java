@@ -17,6 +17,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.sqlite.SQLiteDataSource;
 
+/** Checks that an unfinished upgrade of the catalog is undone, and that a finished one stays. */
 class CatalogUpgradeTest {
     @TempDir
     Path folder;
