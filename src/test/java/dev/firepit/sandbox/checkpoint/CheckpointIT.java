@@ -41,10 +41,11 @@ class CheckpointIT {
             witness.tell("a");
             first = sandbox.checkpoint(Map.of("name", "first", "labels", Map.of("of", sandbox.id())));
             witness.tell("b");
-            sandbox.run("dd", "if=/dev/urandom", "of=/dev/shm/own", "bs=1M", "count=2");
+            // More than is expected below, since btrfs counts an extent as shared while any part of it is.
+            sandbox.run("dd", "if=/dev/urandom", "of=/dev/shm/own", "bs=1M", "count=16");
             middle = sandbox.checkpoint(Map.of());
             witness.tell("c");
-            sandbox.run("dd", "if=/dev/zero", "of=/dev/shm/own", "bs=1M", "count=2", "conv=notrunc");
+            sandbox.run("dd", "if=/dev/zero", "of=/dev/shm/own", "bs=1M", "count=16", "conv=notrunc");
             last = sandbox.checkpoint(Map.of());
             witness.tell("d");
             disk = sandbox.checkpoint(Map.of("kind", "disk"));

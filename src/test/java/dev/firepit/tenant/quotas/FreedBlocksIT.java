@@ -153,7 +153,7 @@ class FreedBlocksIT {
                             fcntl.ioctl(root, 0xC0045878)  # FITHAW
                             open('/dev/shm/thawed', 'w').close()
                         except OSError:
-                            time.sleep(0.002)
+                            time.sleep(0.0005)
                     """);
             sandbox.start("sh", "-c", """
                     until [ -e /dev/shm/stop ]; do
@@ -161,7 +161,10 @@ class FreedBlocksIT {
                         for f in a b c; do dd if=$f bs=1M iflag=direct | cmp - /dev/shm/model || touch /dev/shm/lost; done
                         rm a b c; sync
                     done; touch /dev/shm/done""");
-            for (int round = 0; round < 8; round++) {
+            // The guest can thaw only in the moment between a freeze and the pause, so that may take more rounds.
+            for (int round = 0;
+                    round < 8 || (round < 80 && !sandbox.sh("ls /dev/shm").contains("thawed"));
+                    round++) {
                 sandbox.sh("dd if=/dev/zero of=waste bs=1M count=8 oflag=direct; rm waste");
                 sandbox.pause();
                 sandbox.resume();
