@@ -11,7 +11,9 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.stream.IntStream;
 
-/** Three hosts with real VMs, each in a network namespace and a data folder of its own, on one PostgreSQL and bucket. */
+/**
+ * Three hosts with real VMs, each in a network namespace and a data folder of its own, on one PostgreSQL and bucket.
+ */
 public final class LabFleet implements AutoCloseable {
     /** A lease that is short enough for a test to wait until it expires. */
     public static final Duration SHORT_LEASE = Deadlines.seconds(15);

@@ -9,7 +9,9 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.regex.Pattern;
 
-/** SeaweedFS as an S3 server with one bucket, which checks signatures. It keeps its port and objects across restarts. */
+/**
+ * SeaweedFS as an S3 server with one bucket, which checks signatures. It keeps its port and objects across restarts.
+ */
 public final class LabS3 implements AutoCloseable {
     public static final String ACCESS_KEY_ID = "lab";
     public static final String SECRET_ACCESS_KEY = "lab-only-secret";

@@ -24,7 +24,9 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import org.awaitility.core.ConditionTimeoutException;
 import org.jspecify.annotations.Nullable;
 
-/** The product on a data folder of its own. Closing takes it down, and fails if it crashed or left anything on the host. */
+/**
+ * The product on a data folder of its own. Closing takes it down, and fails if it crashed or left anything on the host.
+ */
 public final class LabServer implements AutoCloseable {
     private static final int LOG_TAIL_LINES = 40;
     private static final List<String> INHERITED = List.of(

@@ -8,7 +8,9 @@ import dev.firepit.lab.LabServer;
 import dev.firepit.lab.LabTenant;
 import java.util.Map;
 
-/** With the release's agent in its sandbox, a tenant gets under its quota by files deleted before and after the upgrade. */
+/**
+ * With the release's agent in its sandbox, a tenant gets under its quota by files deleted before and after the upgrade.
+ */
 final class OverQuotaCase implements UpgradeCase {
     private LabTenant tenant;
     private LabSandbox sandbox;

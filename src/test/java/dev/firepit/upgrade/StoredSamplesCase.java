@@ -9,7 +9,9 @@ import dev.firepit.lab.LabServer;
 import dev.firepit.lab.StoredSamples;
 import java.util.Map;
 
-/** A suspended sandbox, a checkpoint, a secret, the operator's key, and templates from a checkpoint and a Dockerfile. */
+/**
+ * A suspended sandbox, a checkpoint, a secret, the operator's key, and templates from a checkpoint and a Dockerfile.
+ */
 final class StoredSamplesCase implements UpgradeCase {
     private String key;
     private StoredSamples samples;

@@ -74,7 +74,9 @@ public record NetworkPolicy(
         return hosts + ": " + header;
     }
 
-    /** A digest rather than a counter, so that it also changes when a granted secret is deleted, which writes no policy. */
+    /**
+     * A digest rather than a counter, so that it also changes when a granted secret is deleted, which writes no policy.
+     */
     public String version() {
         return HostFiles.sha256(StoredJson.bytes(this)).substring(0, VERSION_LENGTH);
     }

@@ -222,7 +222,10 @@ public final class Certificates {
         }
     }
 
-    /** The CAs that this machine trusts, by Debian's bundle or Fedora's. The JDK's own list would be frozen into the native binary. */
+    /**
+     * The CAs that this machine trusts, by Debian's bundle or Fedora's. The JDK's own list would be frozen into the
+     * native binary.
+     */
     public static List<X509Certificate> ofThisMachine() {
         return Stream.of("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem")
                 .map(bundle -> readFile(Path.of(bundle)))

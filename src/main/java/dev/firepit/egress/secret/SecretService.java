@@ -190,7 +190,9 @@ public final class SecretService {
         return find(tenant, name).filter(secret -> secret.id().equals(id));
     }
 
-    /** The ids by which to grant these names, reserving one for a secret that is yet to be made. Skips invalid names. */
+    /**
+     * The ids by which to grant these names, reserving one for a secret that is yet to be made. Skips invalid names.
+     */
     Map<String, String> idsToGrant(TenantId tenant, Set<String> names) {
         var ids = new HashMap<String, String>();
         names.forEach(name -> find(tenant, name).ifPresent(secret -> ids.put(name, secret.id())));
