@@ -79,7 +79,7 @@ final class RequestFilter {
             requireTls(context.request());
             readiness.require();
             if (listenScope.inFleet()) {
-                exchange.keepBody();
+                exchange.body().retain();
             }
             for (ProtocolHandler handler : doors.get()) {
                 if (handler.claims(context.request())) {

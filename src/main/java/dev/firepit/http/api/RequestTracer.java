@@ -37,7 +37,7 @@ final class RequestTracer {
         exchange.response().putHeader(ID_HEADER, call.id());
         exchange.whenAnswered(status -> {
             // The host that served it has counted it.
-            if (!exchange.wasPassedOn() || exchange.refusal().isPresent()) {
+            if (!exchange.forwarding().wasForwarded() || exchange.refusal().isPresent()) {
                 meters.answered(status);
             }
             exchange.refusal().ifPresent(meters::refused);

@@ -74,7 +74,7 @@ final class ConsoleHandler implements ProtocolHandler {
                 .putHeader("ETag", tag);
         boolean held = tag.equals(exchange.request().getHeader("If-None-Match"));
         String type = TYPES.get(name.substring(name.indexOf('.') + 1)) + "; charset=utf-8";
-        exchange.send(held ? 304 : 200, type, held ? new byte[0] : content);
+        exchange.writer().send(held ? 304 : 200, type, held ? new byte[0] : content);
     }
 
     private static byte[] read(String name) {

@@ -148,7 +148,7 @@ public final class Authenticator {
         RequestOrigin origin = RequestOrigin.of(request);
         exchange.whenAnswered(status -> {
             // One row for a call, however many hosts see it.
-            if (exchange.wasPassedOn() || origin.part()) {
+            if (exchange.forwarding().wasForwarded() || origin.part()) {
                 return;
             }
             audit.append(new AuditTable.Row(

@@ -50,9 +50,9 @@ public record Problem(
     /** For a door that refuses as the native API does. */
     public static void send(HttpExchange exchange, FirepitException failure) {
         exchange.refusing(failure);
-        if (!exchange.hasBegun()) {
+        if (!exchange.writer().hasBegun()) {
             headers(failure.code()).forEach(exchange.response()::putHeader);
         }
-        exchange.send(failure.code().status(), MEDIA_TYPE, StoredJson.bytes(of(failure)));
+        exchange.writer().send(failure.code().status(), MEDIA_TYPE, StoredJson.bytes(of(failure)));
     }
 }

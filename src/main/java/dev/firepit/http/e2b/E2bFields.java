@@ -52,7 +52,7 @@ public final class E2bFields {
 
     public static E2bFields of(HttpExchange exchange) {
         try {
-            return parse(exchange.readWhole(exchange.upload(), MOST_BYTES));
+            return parse(exchange.body().readWhole(exchange.body().stream(), MOST_BYTES));
         } catch (IOException e) {
             throw new FirepitException(ErrorCode.INVALID_REQUEST, "the body stopped before its end", e);
         }

@@ -36,12 +36,12 @@ public final class E2bJson {
     }
 
     public static void send(HttpExchange exchange, int status, JsonNode body) {
-        exchange.send(status, JSON, StoredJson.bytes(body));
+        exchange.writer().send(status, JSON, StoredJson.bytes(body));
     }
 
     public static void sendNothing(HttpExchange exchange) {
         exchange.response().setStatusCode(204);
-        exchange.endResponse();
+        exchange.writer().end();
     }
 
     public static void sendError(HttpExchange exchange, int status, FirepitException failure) {

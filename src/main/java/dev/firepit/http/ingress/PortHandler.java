@@ -136,6 +136,6 @@ public final class PortHandler implements ProtocolHandler {
 
     private static void refuse(HttpExchange exchange, SandboxDomain.Target target, int status, String message) {
         var body = Map.of("code", status, "message", message, "sandboxId", target.sandbox(), "port", target.port());
-        exchange.send(status, "application/json", StoredJson.bytes(body));
+        exchange.writer().send(status, "application/json", StoredJson.bytes(body));
     }
 }

@@ -64,7 +64,7 @@ final class PortRelay {
             }
         });
         boolean webSocket = head.headers().contains(HttpHeaderNames.UPGRADE);
-        InputStream body = webSocket ? InputStream.nullInputStream() : exchange.upload();
+        InputStream body = webSocket ? InputStream.nullInputStream() : exchange.body().stream();
         Thread.startVirtualThread(() -> send(head, body));
         boolean headOnly = head.method().equals(HttpMethod.HEAD);
         EmbeddedChannel decoder = codec(new HttpResponseDecoder(CHUNK, CHUNK, CHUNK) {
@@ -154,19 +154,19 @@ final class PortRelay {
         copyHead(head);
         int status = head.status().code();
         if (headOnly || status == 204 || status == 304) {
-            exchange.endResponse();
+            exchange.writer().end();
             return;
         }
-        exchange.sendHead(!HttpUtil.isContentLengthSet(head));
+        exchange.writer().sendHead(!HttpUtil.isContentLengthSet(head));
         HttpContent content;
         do {
             content = (HttpContent) next(decoder);
             byte[] bytes = consume(content.content());
-            if (bytes.length > 0 && !exchange.write(bytes)) {
+            if (bytes.length > 0 && !exchange.writer().write(bytes)) {
                 throw new EOFException("the client has gone");
             }
         } while (!(content instanceof LastHttpContent));
-        exchange.endResponse();
+        exchange.writer().end();
     }
 
     private void copyHead(HttpResponse head) {

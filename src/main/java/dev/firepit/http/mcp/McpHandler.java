@@ -49,10 +49,11 @@ final class McpHandler implements ProtocolHandler {
             Optional<JSONRPCResponse> answer = protocol.get().answer(exchange, read(exchange));
             // Does nothing if another host has answered.
 
-            exchange.send(
-                    answer.isPresent() ? 200 : 202,
-                    "application/json",
-                    answer.map(protocol.get()::write).orElse(new byte[0]));
+            exchange.writer()
+                    .send(
+                            answer.isPresent() ? 200 : 202,
+                            "application/json",
+                            answer.map(protocol.get()::write).orElse(new byte[0]));
         } catch (RuntimeException | Error e) {
             refuse(exchange, FailureTranslator.explain(e));
         }
@@ -79,7 +80,7 @@ final class McpHandler implements ProtocolHandler {
 
     private static byte[] read(HttpExchange exchange) {
         try {
-            byte[] message = exchange.readWhole(exchange.upload(), MOST_MIB << 20);
+            byte[] message = exchange.body().readWhole(exchange.body().stream(), MOST_MIB << 20);
             if (message.length > MOST_MIB << 20) {
                 throw new FirepitException(
                         ErrorCode.TOO_LARGE, "a message may have %d MiB at most; send less".formatted(MOST_MIB));

@@ -79,9 +79,9 @@ final class PeerRelay {
         }
         onward = opened;
         PeerCloseSignal.closeAbruptlyAtShutdown(opened.connection());
-        exchange.notePassedOn();
+        exchange.forwarding().markForwarded();
         opened.response().onComplete(head -> guarded(() -> answer(head)), this::broken);
-        Optional<byte[]> kept = exchange.keptBody();
+        Optional<byte[]> kept = exchange.body().retained();
         if (kept.isPresent()) {
             sentAll = true;
             opened.headers().remove(CONTENT_LENGTH);

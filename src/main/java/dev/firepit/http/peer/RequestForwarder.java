@@ -10,6 +10,7 @@ import dev.firepit.base.settings.Settings;
 import dev.firepit.build.jobs.BuildService;
 import dev.firepit.fleet.cluster.OwnerResolver;
 import dev.firepit.http.core.HttpExchange;
+import dev.firepit.http.core.RequestBodyReader;
 import dev.firepit.http.core.RequestOrigin;
 import dev.firepit.sandbox.Sandbox;
 import dev.firepit.sandbox.SandboxRequest;
@@ -69,10 +70,12 @@ public final class RequestForwarder {
 
     /** For a failure here, which may only mean that the sandbox has moved since {@link #toOwner} was asked. */
     public boolean follow(HttpExchange exchange, String sandbox, FirepitException failure) {
-        return failure.code() == ErrorCode.SANDBOX_MOVED && exchange.canPassOn() && toOwner(exchange, sandbox);
+        return failure.code() == ErrorCode.SANDBOX_MOVED
+                && exchange.forwarding().isPossible()
+                && toOwner(exchange, sandbox);
     }
 
-    /** For a create whose body {@link HttpExchange#readWhole} has read. */
+    /** For a create whose body {@link RequestBodyReader#readWhole} has read. */
     public boolean toPlacement(HttpExchange exchange, SandboxRequest request) {
         try {
             return passOnce(
@@ -89,7 +92,7 @@ public final class RequestForwarder {
         } catch (FirepitException e) {
             // A host that has just died is still chosen for a moment. It saw nothing, so nothing is made twice.
             if (e.code() == ErrorCode.HOST_UNREACHABLE
-                    && !exchange.wasPassedOn()
+                    && !exchange.forwarding().wasForwarded()
                     && request.checkpoint() == null
                     && destinations.get().takesCreates()) {
                 return false;

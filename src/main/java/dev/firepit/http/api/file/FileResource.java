@@ -63,7 +63,7 @@ public final class FileResource {
             description = "The file's bytes.",
             content = @Content(mediaType = BYTES, schema = @Schema(type = SchemaType.STRING, format = "binary")))
     public void read(@BeanParam FileTarget file, @Context RoutingContext context) {
-        tell(file, (files, user) -> HttpExchange.of(context).download(BYTES, files.read(user, file.path())));
+        tell(file, (files, user) -> HttpExchange.of(context).writer().download(BYTES, files.read(user, file.path())));
     }
 
     @PUT
@@ -76,9 +76,7 @@ public final class FileResource {
             @Context RoutingContext context) {
         OptionalInt bits = mode(mode);
         return FileDocument.of(ask(
-                file,
-                (files, user) ->
-                        files.write(user, file.path(), HttpExchange.of(context).upload(), bits)));
+                file, (files, user) -> files.write(user, file.path(), HttpExchange.of(context).body().stream(), bits)));
     }
 
     @DELETE
@@ -150,7 +148,9 @@ public final class FileResource {
             description = "A tar with names relative to the folder.",
             content = @Content(mediaType = TAR, schema = @Schema(type = SchemaType.STRING, format = "binary")))
     public void readArchive(@BeanParam FileTarget folder, @Context RoutingContext context) {
-        tell(folder, (files, user) -> HttpExchange.of(context).download(TAR, files.readTar(user, folder.path())));
+        tell(
+                folder,
+                (files, user) -> HttpExchange.of(context).writer().download(TAR, files.readTar(user, folder.path())));
     }
 
     @PUT
@@ -158,10 +158,7 @@ public final class FileResource {
     @Operation(operationId = "writeArchive", summary = "Unpack a tar into a folder, which is made if missing")
     @RequestBody(content = @Content(mediaType = TAR, schema = @Schema(type = SchemaType.STRING, format = "binary")))
     public void writeArchive(@BeanParam FileTarget folder, @Context RoutingContext context) {
-        tell(
-                folder,
-                (files, user) -> files.writeTar(
-                        user, folder.path(), HttpExchange.of(context).upload()));
+        tell(folder, (files, user) -> files.writeTar(user, folder.path(), HttpExchange.of(context).body().stream()));
     }
 
     private static OptionalInt mode(@Nullable String octal) {

@@ -39,6 +39,7 @@ public final class PrometheusResource {
             content = @Content(mediaType = "text/plain", schema = @Schema(type = SchemaType.STRING)))
     public void get(@Context RoutingContext context) {
         HttpExchange.of(context)
+                .writer()
                 .send(
                         200,
                         "text/plain; version=0.0.4; charset=utf-8",

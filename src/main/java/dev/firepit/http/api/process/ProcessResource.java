@@ -97,7 +97,7 @@ public final class ProcessResource {
             try (ProcessOutput output = processes.startAttached(command.toSpec(access), command.wholeInput())) {
                 exchange.whenOver(output::close);
                 ExecResult result = ExecResult.collect(output);
-                exchange.respond(out -> ApiJson.write(result, out));
+                exchange.writer().sendJson(out -> ApiJson.write(result, out));
             }
         }
     }
@@ -180,7 +180,10 @@ public final class ProcessResource {
                     boolean close,
             @Context RoutingContext context) {
         var exchange = HttpExchange.of(context);
-        tell(id, wake, processes -> exchange.whileConnected(() -> processes.writeStdin(pid, exchange.upload(), close)));
+        tell(
+                id,
+                wake,
+                processes -> exchange.whileConnected(() -> processes.writeStdin(pid, exchange.body().stream(), close)));
     }
 
     @POST

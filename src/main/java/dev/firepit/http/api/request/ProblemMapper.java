@@ -51,8 +51,8 @@ public final class ProblemMapper {
     private static Response respond(RoutingContext context, FirepitException failure) {
         var exchange = HttpExchange.of(context);
         exchange.refusing(failure);
-        if (exchange.hasBegun()) {
-            exchange.abort();
+        if (exchange.writer().hasBegun()) {
+            exchange.writer().abort();
         }
         var response = Response.status(failure.code().status()).entity(ApiJson.write(Problem.of(failure)));
         Problem.headers(failure.code()).forEach(response::header);

@@ -51,7 +51,7 @@ public final class RequestDocumentReader implements MessageBodyReader<RequestDoc
             throw ProblemMapper.unsupportedMediaType();
         }
         try {
-            byte[] json = HttpExchange.of(request.getCurrent()).readWhole(body, MOST_BYTES);
+            byte[] json = HttpExchange.of(request.getCurrent()).body().readWhole(body, MOST_BYTES);
             if (json.length > MOST_BYTES) {
                 throw new FirepitException(
                         TOO_LARGE,

@@ -30,23 +30,24 @@ public final class StreamEventWriter {
 
     /** Sends the first event and then the source's, until the last, a failure, or the client's going. */
     public static void send(HttpExchange exchange, StreamEvent first, Supplier<StreamEvent> source) {
-        exchange.beginResponse(MEDIA_TYPE);
-        boolean more = exchange.write(line(first));
+        exchange.writer().begin(MEDIA_TYPE);
+        boolean more = exchange.writer().write(line(first));
         var vertx = exchange.eventLoop().owner();
-        long timer = vertx.setPeriodic(KEEPALIVE.toMillis(), _ -> exchange.offer(line(StreamEvent.keepalive())));
+        long timer =
+                vertx.setPeriodic(KEEPALIVE.toMillis(), _ -> exchange.writer().offer(line(StreamEvent.keepalive())));
         try {
             while (more) {
                 StreamEvent event = source.get();
-                more = exchange.write(line(event)) && !event.ends();
+                more = exchange.writer().write(line(event)) && !event.ends();
             }
         } catch (RuntimeException | Error e) {
             if (!exchange.isOver()) {
-                exchange.write(line(StreamEvent.failed(e)));
+                exchange.writer().write(line(StreamEvent.failed(e)));
             }
         } finally {
             vertx.cancelTimer(timer);
         }
-        exchange.endResponse();
+        exchange.writer().end();
     }
 
     /**

@@ -48,7 +48,6 @@ public final class UploadResource {
                             mediaType = MediaType.APPLICATION_OCTET_STREAM,
                             schema = @Schema(type = SchemaType.STRING, format = "binary")))
     public UploadDocument add(@Context RoutingContext context) {
-        return new UploadDocument(
-                uploads.add(caller.tenant(), HttpExchange.of(context).upload()));
+        return new UploadDocument(uploads.add(caller.tenant(), HttpExchange.of(context).body().stream()));
     }
 }

@@ -79,7 +79,7 @@ final class BuildUploadRoutes {
         if (!authenticator.admitToken(exchange, tenant, "upload")) {
             throw new FirepitException(ErrorCode.UNAUTHORIZED, "the upload's tenant has been deleted");
         }
-        uploads.put(tenant, parts[0], exchange.upload());
+        uploads.put(tenant, parts[0], exchange.body().stream());
         E2bJson.send(exchange, 200, E2bJson.object());
     }
 }

@@ -62,20 +62,20 @@ final class ConnectCall {
                 E2bJson.sendError(exchange, 415, "Firepit speaks Connect in JSON only");
                 return;
             }
-            CountedBody body =
-                    exchange.counting(isStream(exchange) ? exchange.upload() : InputStream.nullInputStream());
+            CountedBody body = exchange.body()
+                    .counting(isStream(exchange) ? exchange.body().stream() : InputStream.nullInputStream());
             E2bFields first =
                     isStream(exchange) ? readFrame(body).orElseThrow(ConnectCall::malformed) : E2bFields.of(exchange);
             method.accept(new ConnectCall(exchange, access, body, first));
         } catch (RuntimeException | Error e) {
             FirepitException failure = FailureTranslator.explain(e);
-            if (failure.code() != ErrorCode.GUEST_FAULT || !exchange.hasBegun()) {
+            if (failure.code() != ErrorCode.GUEST_FAULT || !exchange.writer().hasBegun()) {
                 refuse(exchange, failure);
             } else if (!exchange.isOver() && sandboxStopped.getAsBoolean()) {
                 refuse(exchange, stopped());
             } else {
                 // Older clients report any `unavailable` as the sandbox's timeout, which this was not.
-                exchange.abort();
+                exchange.writer().abort();
             }
         }
     }
@@ -168,8 +168,8 @@ final class ConnectCall {
 
     void reply(JsonNode message) {
         if (isStream(exchange)) {
-            exchange.beginResponse(STREAM);
-            exchange.write(frame((byte) 0, message));
+            exchange.writer().begin(STREAM);
+            exchange.writer().write(frame((byte) 0, message));
             end(exchange, E2bJson.object());
         } else {
             E2bJson.send(exchange, 200, message);
@@ -178,7 +178,7 @@ final class ConnectCall {
 
     /** Waits until the stream's messages have left. False if the client has gone. */
     boolean flush() {
-        return exchange.flush();
+        return exchange.writer().flush();
     }
 
     /** Whether a host ended the stream, so that its client may come back. */
@@ -201,11 +201,11 @@ final class ConnectCall {
      */
     void stream(JsonNode first, JsonNode keepalive, Supplier<Optional<JsonNode>> source, Runnable stop) {
         exchange.whenOver(stop);
-        exchange.beginResponse(STREAM);
+        exchange.writer().begin(STREAM);
         var vertx = exchange.eventLoop().owner();
-        boolean more = exchange.write(frame((byte) 0, first));
+        boolean more = exchange.writer().write(frame((byte) 0, first));
         long period = 1000 * Math.min(positive("Keepalive-Ping-Interval").orElse(50L), 90);
-        long timer = vertx.setPeriodic(period, _ -> exchange.offer(frame((byte) 0, keepalive)));
+        long timer = vertx.setPeriodic(period, _ -> exchange.writer().offer(frame((byte) 0, keepalive)));
         // Counted from the call's arrival: older Python clients raise the wrong error if their own clock wins.
         var late = new AtomicBoolean();
         Optional<Long> deadline = timeout()
@@ -217,7 +217,7 @@ final class ConnectCall {
         try {
             while (more) {
                 more = source.get()
-                        .map(message -> exchange.write(frame((byte) 0, message)))
+                        .map(message -> exchange.writer().write(frame((byte) 0, message)))
                         .orElse(false);
             }
         } catch (FirepitException e) {
@@ -240,11 +240,11 @@ final class ConnectCall {
     }
 
     private static void end(HttpExchange exchange, JsonNode outcome) {
-        if (exchange.hasBegun()) {
-            exchange.write(frame(END_OF_STREAM, outcome));
-            exchange.endResponse();
+        if (exchange.writer().hasBegun()) {
+            exchange.writer().write(frame(END_OF_STREAM, outcome));
+            exchange.writer().end();
         } else {
-            exchange.send(200, STREAM, frame(END_OF_STREAM, outcome));
+            exchange.writer().send(200, STREAM, frame(END_OF_STREAM, outcome));
         }
     }
 

@@ -68,14 +68,14 @@ final class FileTransfer {
                                         .replace("+", "%20")
                                         .replace("*", "%2A"));
         SandboxDomain.disarm(exchange);
-        exchange.download(BYTES, content);
+        exchange.writer().download(BYTES, content);
     }
 
     void upload() {
         String type = requireNonNullElse(request.getHeader("Content-Type"), BYTES);
         Map<String, String> metadata = metadata();
         try {
-            InputStream body = decoded(exchange.upload());
+            InputStream body = decoded(exchange.body().stream());
             List<ObjectNode> written = type.toLowerCase(Locale.ROOT).startsWith("multipart/form-data")
                     ? writeParts(body, type, metadata)
                     : List.of(write(requirePath(), body, metadata));

@@ -84,7 +84,7 @@ final class InterpreterHandler implements ProtocolHandler {
         try {
             forwarder.atOwner(exchange, named, () -> serveHere(exchange, named));
         } catch (RuntimeException | Error e) {
-            if (exchange.hasBegun()) {
+            if (exchange.writer().hasBegun()) {
                 breakOff(exchange, sandboxes.locate(named), FailureTranslator.explain(e));
             } else {
                 refuse(exchange, FailureTranslator.explain(e));
@@ -163,19 +163,20 @@ final class InterpreterHandler implements ProtocolHandler {
     private static void execute(HttpExchange exchange, Interpreter interpreter, Cell cell) {
         interpreter.run(cell, event -> {
             if (event instanceof CellEvent.Accepted) {
-                exchange.beginResponse("application/x-ndjson");
+                exchange.writer().begin("application/x-ndjson");
                 var vertx = exchange.eventLoop().owner();
-                long timer = vertx.setPeriodic(KEEPALIVE.toMillis(), _ -> exchange.offer(CellLines.keepalive()));
+                long timer = vertx.setPeriodic(
+                        KEEPALIVE.toMillis(), _ -> exchange.writer().offer(CellLines.keepalive()));
                 exchange.whenOver(() -> vertx.cancelTimer(timer));
             }
-            exchange.write(CellLines.of(event));
+            exchange.writer().write(CellLines.of(event));
         });
         finish(exchange);
     }
 
     private static void finish(HttpExchange exchange) {
-        exchange.write(CellLines.end());
-        exchange.endResponse();
+        exchange.writer().write(CellLines.end());
+        exchange.writer().end();
     }
 
     private static ObjectNode document(CodeContext context) {
@@ -203,9 +204,9 @@ final class InterpreterHandler implements ProtocolHandler {
     /** A broken connection makes clients ask whether the sandbox runs, and they can explain it only if it doesn't. */
     private void breakOff(HttpExchange exchange, SandboxId id, FirepitException failure) {
         if (SandboxStopDetector.await(sandboxes, id)) {
-            exchange.abort();
+            exchange.writer().abort();
         } else {
-            exchange.write(CellLines.of(new CellEvent.Failure("InterpreterError", failure.getMessage(), "")));
+            exchange.writer().write(CellLines.of(new CellEvent.Failure("InterpreterError", failure.getMessage(), "")));
             finish(exchange);
         }
     }
