@@ -5,7 +5,6 @@ import dev.firepit.base.settings.Settings;
 import io.netty.channel.Channel;
 import io.netty.util.AttributeKey;
 import io.vertx.core.http.HttpServerRequest;
-import io.vertx.core.net.impl.ConnectionBase;
 import jakarta.inject.Singleton;
 import java.net.InetSocketAddress;
 import java.util.concurrent.Future;
@@ -92,7 +91,7 @@ public final class ConnectionLimiter {
 
     /** Keeps the request's connection open for as long as the request lasts. */
     public void hold(HttpExchange exchange) {
-        Watch watch = channelOf(exchange.request()).attr(WATCH).get();
+        Watch watch = NettyChannels.of(exchange.request()).attr(WATCH).get();
         // One that came before the server was ready has none.
         if (watch != null) {
             watch.begin();
@@ -107,11 +106,11 @@ public final class ConnectionLimiter {
     }
 
     public static boolean isPeer(HttpServerRequest request) {
-        return channelOf(request).hasAttr(PEER);
+        return NettyChannels.of(request).hasAttr(PEER);
     }
 
     public static boolean isLocal(HttpServerRequest request) {
-        return isLocal(channelOf(request));
+        return isLocal(NettyChannels.of(request));
     }
 
     /** A server that listens on one outside address is called at that address by its own host too. */
@@ -119,9 +118,5 @@ public final class ConnectionLimiter {
         return channel.remoteAddress() instanceof InetSocketAddress peer
                 && channel.localAddress() instanceof InetSocketAddress own
                 && (peer.getAddress().isLoopbackAddress() || peer.getAddress().equals(own.getAddress()));
-    }
-
-    static Channel channelOf(HttpServerRequest request) {
-        return ((ConnectionBase) request.connection()).channel();
     }
 }

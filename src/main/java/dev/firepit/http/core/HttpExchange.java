@@ -139,7 +139,7 @@ public final class HttpExchange {
         hungUp = true;
         eventLoop.runOnContext(_ -> {
             if (becameSocket()) {
-                var _ = ConnectionLimiter.channelOf(request).close();
+                var _ = NettyChannels.of(request).close();
             } else if (!isOver()) {
                 ResponseAborter.abort(request);
             }
@@ -196,7 +196,7 @@ public final class HttpExchange {
 
     /** For a stream that ends early: whether this host or one that relays it is the cause, and not its client. */
     public boolean wasCutOff() {
-        return ShutdownFlag.hasBegun() || (!hungUp && PeerCloseSignal.lostRelay(ConnectionLimiter.channelOf(request)));
+        return ShutdownFlag.hasBegun() || (!hungUp && PeerCloseSignal.lostRelay(NettyChannels.of(request)));
     }
 
     public Context eventLoop() {
@@ -207,7 +207,7 @@ public final class HttpExchange {
         answered.complete(response.headWritten() || becameSocket() ? response.getStatusCode() : 0);
         over.complete(true);
         if (becameSocket()) {
-            ConnectionLimiter.channelOf(request).closeFuture().addListener(_ -> released.complete(true));
+            NettyChannels.of(request).closeFuture().addListener(_ -> released.complete(true));
         } else {
             if (response.ended()) {
                 ResponseAborter.allowOrderlyClose(request);

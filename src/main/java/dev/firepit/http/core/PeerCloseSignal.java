@@ -8,7 +8,6 @@ import io.netty.handler.ssl.SslHandler;
 import io.netty.util.AttributeKey;
 import io.netty.util.concurrent.Future;
 import io.vertx.core.http.HttpConnection;
-import io.vertx.core.net.impl.ConnectionBase;
 
 /**
  * How a host that relays a call tells the host that serves it why the call ends early. It sends TLS's close_notify only
@@ -23,7 +22,7 @@ public final class PeerCloseSignal {
 
     /** Call before relaying on a connection, since Vert.x closes all of them in good order as the server stops. */
     public static void closeAbruptlyAtShutdown(HttpConnection connection) {
-        Channel channel = channelOf(connection);
+        Channel channel = NettyChannels.of(connection);
         ChannelHandlerContext tls = channel.pipeline().context(SslHandler.class);
         if (tls != null && channel.pipeline().get(AbruptAtShutdown.class) == null) {
             channel.pipeline().addAfter(tls.name(), null, new AbruptAtShutdown());
@@ -32,7 +31,7 @@ public final class PeerCloseSignal {
 
     /** Says that the client has left. */
     public static void closeForClient(HttpConnection connection) {
-        SslHandler tls = channelOf(connection).pipeline().get(SslHandler.class);
+        SslHandler tls = NettyChannels.of(connection).pipeline().get(SslHandler.class);
         if (tls != null) {
             // Closing a socket with a reply still arriving resets it, and the other host might then miss the message.
             tls.setCloseNotifyReadTimeoutMillis(CLOSE_REPLY_MILLIS);
@@ -41,7 +40,7 @@ public final class PeerCloseSignal {
     }
 
     public static void closeAbruptly(HttpConnection connection) {
-        ChannelHandlerContext tls = channelOf(connection).pipeline().context(SslHandler.class);
+        ChannelHandlerContext tls = NettyChannels.of(connection).pipeline().context(SslHandler.class);
         if (tls != null) {
             var _ = tls.close();
         }
@@ -63,10 +62,6 @@ public final class PeerCloseSignal {
     static boolean lostRelay(Channel channel) {
         Future<Channel> closeNotify = channel.attr(CLOSE_NOTIFY).get();
         return closeNotify != null && !channel.isActive() && !closeNotify.isSuccess();
-    }
-
-    private static Channel channelOf(HttpConnection connection) {
-        return ((ConnectionBase) connection).channel();
     }
 
     private static final class AbruptAtShutdown extends ChannelOutboundHandlerAdapter {

@@ -10,7 +10,6 @@ import io.netty.channel.ChannelPromise;
 import io.netty.handler.codec.http2.Http2Error;
 import io.vertx.core.http.HttpServerRequest;
 import io.vertx.core.http.HttpVersion;
-import io.vertx.core.net.impl.ConnectionBase;
 
 /**
  * Ends a response early in a way that its client must take for an error. Each of Vert.x's own ways looks like success in
@@ -41,7 +40,7 @@ public final class ResponseAborter {
     static void resetOnCloseIfUnframed(HttpServerRequest request) {
         if (request.version() == HttpVersion.HTTP_1_0
                 && !request.response().headers().contains(CONTENT_LENGTH)) {
-            ChannelHandlerContext vertx = ((ConnectionBase) request.connection()).channelHandlerContext();
+            ChannelHandlerContext vertx = NettyChannels.vertxHandlerOf(request.connection());
             if (vertx.channel().isOpen()) {
                 vertx.channel().config().setOption(ChannelOption.SO_LINGER, 0);
                 vertx.pipeline().addBefore(vertx.name(), null, new AbruptClose());
@@ -51,7 +50,7 @@ public final class ResponseAborter {
 
     /** Call once the whole response has been written. */
     static void allowOrderlyClose(HttpServerRequest request) {
-        Channel channel = ConnectionLimiter.channelOf(request);
+        Channel channel = NettyChannels.of(request);
         if (request.version() == HttpVersion.HTTP_1_0 && channel.pipeline().get(AbruptClose.class) != null) {
             channel.pipeline().remove(AbruptClose.class);
             channel.config().setOption(ChannelOption.SO_LINGER, -1);
@@ -63,7 +62,7 @@ public final class ResponseAborter {
      * is sent, which clients report as status 1006.
      */
     public static void sendNoCloseFrame(HttpServerRequest request) {
-        ConnectionLimiter.channelOf(request).pipeline().addLast(new AbruptClose());
+        NettyChannels.of(request).pipeline().addLast(new AbruptClose());
     }
 
     /** Closes the socket itself, past the handlers that would first send TLS's or WebSocket's closing message. */

@@ -1,6 +1,6 @@
 package dev.firepit.http.ingress;
 
-import dev.firepit.http.core.HopByHopHeaders;
+import dev.firepit.http.core.HttpRelay;
 import dev.firepit.http.core.RequestOrigin;
 import dev.firepit.http.core.SandboxDomain;
 import io.netty.handler.codec.http.DefaultHttpRequest;
@@ -19,14 +19,13 @@ final class GuestRequest {
 
     static HttpRequest of(HttpServerRequest request, Optional<String> hostHeader, Predicate<String> isCredential) {
         var head = new DefaultHttpRequest(
-                HttpVersion.HTTP_1_1, HttpMethod.valueOf(request.method().name()), HopByHopHeaders.target(request));
+                HttpVersion.HTTP_1_1, HttpMethod.valueOf(request.method().name()), HttpRelay.target(request));
         HttpHeaders headers = head.headers();
-        for (var header : request.headers()) {
-            if (!header.getKey().startsWith(":") && !isCredential.test(header.getValue())) {
-                headers.add(header.getKey(), header.getValue());
+        HttpRelay.copyHeaders(request.headers(), (name, value) -> {
+            if (!isCredential.test(value)) {
+                headers.add(name, value);
             }
-        }
-        HopByHopHeaders.HEADERS.forEach(headers::remove);
+        });
         PortHandler.TOKEN_HEADERS.forEach(headers::remove);
         headers.remove(SandboxDomain.ID_HEADER)
                 .remove(SandboxDomain.PORT_HEADER)
@@ -35,12 +34,12 @@ final class GuestRequest {
             // HTTP/2 may send each apart.
             headers.set("Cookie", String.join("; ", headers.getAll(HttpHeaderNames.COOKIE)));
         }
-        String host = HopByHopHeaders.host(request);
+        String host = HttpRelay.host(request);
         headers.set("Host", hostHeader.orElse(host)).set("X-Forwarded-Host", host);
         if (!headers.contains("X-Forwarded-Proto")) {
             headers.set("X-Forwarded-Proto", RequestOrigin.of(request).tls() ? "https" : "http");
         }
-        if ("websocket".equalsIgnoreCase(request.getHeader(HttpHeaderNames.UPGRADE))) {
+        if (HttpRelay.asksForWebSocket(request)) {
             headers.set("Connection", "Upgrade").set("Upgrade", "websocket");
         } else {
             headers.set("Connection", "close");

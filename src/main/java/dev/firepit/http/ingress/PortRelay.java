@@ -1,8 +1,8 @@
 package dev.firepit.http.ingress;
 
 import dev.firepit.base.error.FirepitException;
-import dev.firepit.http.core.HopByHopHeaders;
 import dev.firepit.http.core.HttpExchange;
+import dev.firepit.http.core.HttpRelay;
 import dev.firepit.http.core.RequestBodyStream;
 import dev.firepit.http.core.SandboxDomain;
 import dev.firepit.vm.agent.GuestPort;
@@ -32,7 +32,6 @@ import java.io.ByteArrayOutputStream;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
-import java.time.Duration;
 import java.util.Arrays;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
@@ -41,7 +40,6 @@ import java.util.concurrent.CompletionException;
 /** Carries one request to a guest's server and its reply back, both streaming, and then a WebSocket if it becomes one. */
 final class PortRelay {
     private static final int CHUNK = 64 * 1024;
-    private static final Duration GRACE = Duration.ofSeconds(10);
 
     private record Upgraded(NetSocket socket, InputStream input) {}
 
@@ -81,7 +79,7 @@ final class PortRelay {
                 }
                 switchProtocols(reply, decoder);
             } else {
-                passOn(reply, decoder, headOnly);
+                passOn(reply, decoder);
             }
         } finally {
             decoder.finishAndReleaseAll();
@@ -150,10 +148,9 @@ final class PortRelay {
         return part;
     }
 
-    private void passOn(HttpResponse head, EmbeddedChannel decoder, boolean headOnly) throws IOException {
+    private void passOn(HttpResponse head, EmbeddedChannel decoder) throws IOException {
         copyHead(head);
-        int status = head.status().code();
-        if (headOnly || status == 204 || status == 304) {
+        if (HttpRelay.hasNoResponseBody(exchange.request(), head.status().code())) {
             exchange.writer().end();
             return;
         }
@@ -170,7 +167,7 @@ final class PortRelay {
     }
 
     private void copyHead(HttpResponse head) {
-        HopByHopHeaders.HEADERS.forEach(head.headers()::remove);
+
         if (!ownOrigin) {
             // These would apply to the API's origin.
             head.headers()
@@ -179,7 +176,7 @@ final class PortRelay {
                     .remove("Alt-Svc");
         }
         exchange.response().setStatusCode(head.status().code());
-        head.headers().forEach(header -> exchange.response().headers().add(header.getKey(), header.getValue()));
+        HttpRelay.copyHeaders(head.headers(), exchange.response().headers()::add);
         if (!ownOrigin) {
             SandboxDomain.disarm(exchange);
         }
@@ -188,23 +185,22 @@ final class PortRelay {
     private void switchProtocols(HttpResponse head, EmbeddedChannel decoder) {
         upgrading = true;
         copyHead(head);
-        exchange.response().putHeader("Connection", "Upgrade").putHeader("Upgrade", "websocket");
+
         var accepted = new CompletableFuture<Optional<Upgraded>>();
         exchange.eventLoop().runOnContext(_ -> {
             if (exchange.isOver()) {
                 accepted.complete(Optional.empty());
                 return;
             }
-            exchange.request()
-                    .resume()
-                    .toNetSocket()
+            HttpRelay.switchProtocols(exchange)
                     .map(socket ->
                             Optional.of(new Upgraded(socket, RequestBodyStream.of(socket, exchange.eventLoop()))))
                     .onComplete(accepted::complete, _ -> accepted.complete(Optional.empty()));
         });
         accepted.join().ifPresent(client -> {
             // What it sent before it closed gets a moment to go in.
-            client.socket.closeHandler(_ -> exchange.eventLoop().owner().setTimer(GRACE.toMillis(), _ -> port.close()));
+            client.socket.closeHandler(
+                    _ -> exchange.eventLoop().owner().setTimer(HttpRelay.CLOSE_GRACE.toMillis(), _ -> port.close()));
             Thread.startVirtualThread(() -> carryIn(client.input));
             carryOut(client.socket, decoder);
         });

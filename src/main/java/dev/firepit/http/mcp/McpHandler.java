@@ -4,8 +4,8 @@ import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.http.core.Authenticator;
 import dev.firepit.http.core.FailureTranslator;
-import dev.firepit.http.core.HopByHopHeaders;
 import dev.firepit.http.core.HttpExchange;
+import dev.firepit.http.core.HttpRelay;
 import dev.firepit.http.core.Problem;
 import dev.firepit.http.core.ProtocolHandler;
 import dev.firepit.http.core.SandboxDomain;
@@ -68,7 +68,7 @@ final class McpHandler implements ProtocolHandler {
                     "/mcp takes POST alone; it keeps no session, and sends nothing unasked");
         }
         String origin = request.getHeader("Origin");
-        if (origin != null && !origin.replaceFirst("^https?://", "").equalsIgnoreCase(HopByHopHeaders.host(request))) {
+        if (origin != null && !origin.replaceFirst("^https?://", "").equalsIgnoreCase(HttpRelay.host(request))) {
             throw FirepitException.inField(ErrorCode.FORBIDDEN, "Origin", "another site's page may not call /mcp");
         }
         String version = request.getHeader("MCP-Protocol-Version");

@@ -8,8 +8,8 @@ import static io.vertx.core.http.HttpHeaders.UPGRADE;
 
 import dev.firepit.base.catalog.fleet.HostRow;
 import dev.firepit.base.error.FirepitException;
-import dev.firepit.http.core.HopByHopHeaders;
 import dev.firepit.http.core.HttpExchange;
+import dev.firepit.http.core.HttpRelay;
 import dev.firepit.http.core.PeerCloseSignal;
 import dev.firepit.http.core.ResponseAborter;
 import io.vertx.core.buffer.Buffer;
@@ -100,7 +100,7 @@ final class PeerRelay {
 
     private boolean asksForSocket() {
         return request.method().equals(HttpMethod.GET)
-                && "websocket".equalsIgnoreCase(request.getHeader(UPGRADE))
+                && HttpRelay.asksForWebSocket(request)
                 && request.headers().getAll(CONNECTION).stream()
                         .anyMatch(value -> value.toLowerCase(Locale.ROOT).contains("upgrade"));
     }
@@ -173,8 +173,7 @@ final class PeerRelay {
             }
         });
         response.drainHandler(_ -> head.resume());
-        boolean headOnly = request.method().equals(HttpMethod.HEAD) || status == 204 || status == 304;
-        if (!headOnly && !head.headers().contains(CONTENT_LENGTH)) {
+        if (!HttpRelay.hasNoResponseBody(request, status) && !head.headers().contains(CONTENT_LENGTH)) {
             // A stream's head may be all that there is for a long time.
             response.setChunked(true).write(Buffer.buffer());
         }
@@ -184,11 +183,7 @@ final class PeerRelay {
     private void copyHead(HttpClientResponse head) {
         response.setStatusCode(head.statusCode()).setStatusMessage(head.statusMessage());
         head.headers().names().forEach(response.headers()::remove);
-        for (var header : head.headers()) {
-            if (!HopByHopHeaders.HEADERS.contains(header.getKey().toLowerCase(Locale.ROOT))) {
-                response.headers().add(header.getKey(), header.getValue());
-            }
-        }
+        HttpRelay.copyHeaders(head.headers(), response.headers()::add);
     }
 
     private void end() {

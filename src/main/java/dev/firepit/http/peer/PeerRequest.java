@@ -6,7 +6,7 @@ import static dev.firepit.base.error.ErrorCode.INVALID_REQUEST;
 import dev.firepit.base.catalog.fleet.HostRow;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.egress.secret.Certificates;
-import dev.firepit.http.core.HopByHopHeaders;
+import dev.firepit.http.core.HttpRelay;
 import dev.firepit.http.core.RequestOrigin;
 import io.vertx.core.MultiMap;
 import io.vertx.core.http.HttpHeaders;
@@ -37,20 +37,15 @@ final class PeerRequest {
                 .setHost(Certificates.PEER_NAME)
                 .setPort(port)
                 .setMethod(request.method())
-                .setURI(inAscii(HopByHopHeaders.target(request)))
+                .setURI(inAscii(HttpRelay.target(request)))
                 .setHeaders(headers(request).set(RequestOrigin.HEADER, origin.onward(asPart)));
     }
 
     private static MultiMap headers(HttpServerRequest request) {
         MultiMap headers = HttpHeaders.headers();
         try {
-            for (var header : request.headers()) {
-                if (!header.getKey().startsWith(":")) {
-                    headers.add(header.getKey(), header.getValue());
-                }
-            }
-            HopByHopHeaders.HEADERS.forEach(headers::remove);
-            return headers.set("Host", HopByHopHeaders.host(request));
+            HttpRelay.copyHeaders(request.headers(), headers::add);
+            return headers.set("Host", HttpRelay.host(request));
         } catch (IllegalArgumentException e) {
             throw new FirepitException(INVALID_REQUEST, "a header holds a control character", e);
         }

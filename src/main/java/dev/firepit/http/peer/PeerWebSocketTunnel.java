@@ -1,24 +1,20 @@
 package dev.firepit.http.peer;
 
-import static io.vertx.core.http.HttpHeaders.CONNECTION;
-import static io.vertx.core.http.HttpHeaders.UPGRADE;
-
 import dev.firepit.http.core.HttpExchange;
+import dev.firepit.http.core.HttpRelay;
+import dev.firepit.http.core.NettyChannels;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import io.vertx.core.Promise;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpClientResponse;
 import io.vertx.core.net.NetSocket;
-import io.vertx.core.net.impl.ConnectionBase;
-import java.time.Duration;
 
 /**
  * The bytes of a WebSocket that another host has accepted. It works on that connection's channel, because the socket that
  * Vert.x makes of a reply has no back-pressure, and drops what is queued when the other end closes.
  */
 final class PeerWebSocketTunnel {
-    private static final Duration GRACE = Duration.ofSeconds(10);
 
     private final HttpExchange exchange;
     private final HttpClientResponse reply;
@@ -28,15 +24,14 @@ final class PeerWebSocketTunnel {
     PeerWebSocketTunnel(HttpExchange exchange, HttpClientResponse reply) {
         this.exchange = exchange;
         this.reply = reply;
-        peer = ((ConnectionBase) reply.request().connection()).channel();
+        peer = NettyChannels.of(reply.request().connection());
     }
 
     /** Like the other methods, for the exchange's event loop. */
     void open() {
         client.future().onComplete(this::carryIn, _ -> breakOff());
         reply.handler(bytes -> client.future().onSuccess(socket -> carryOut(socket, bytes)));
-        exchange.response().putHeader(CONNECTION, "Upgrade").putHeader(UPGRADE, "websocket");
-        exchange.request().resume().toNetSocket().onComplete(client);
+        HttpRelay.switchProtocols(exchange).onComplete(client);
     }
 
     private void carryIn(NetSocket socket) {
@@ -47,7 +42,8 @@ final class PeerWebSocketTunnel {
                 .endHandler(_ -> closePeer())
                 .exceptionHandler(_ -> socket.close())
                 // What it sent before it closed gets a moment to go in.
-                .closeHandler(_ -> exchange.eventLoop().owner().setTimer(GRACE.toMillis(), _ -> closePeer()))
+                .closeHandler(
+                        _ -> exchange.eventLoop().owner().setTimer(HttpRelay.CLOSE_GRACE.toMillis(), _ -> closePeer()))
                 .fetch(1);
     }
 

@@ -7,12 +7,12 @@ import dev.firepit.http.api.stream.BlockingSocket;
 import dev.firepit.http.core.Authenticator;
 import dev.firepit.http.core.FailureTranslator;
 import dev.firepit.http.core.HttpExchange;
+import dev.firepit.http.core.HttpRelay;
 import dev.firepit.sandbox.SandboxId;
 import dev.firepit.sandbox.lifecycle.SandboxAccess;
 import dev.firepit.sandbox.lifecycle.SandboxService;
 import dev.firepit.tenant.Scope;
 import dev.firepit.vm.agent.GuestPort;
-import io.vertx.core.http.HttpHeaders;
 import io.vertx.ext.web.Router;
 import io.vertx.ext.web.RoutingContext;
 import jakarta.enterprise.event.Observes;
@@ -52,7 +52,7 @@ final class WebSocketRoutes {
 
     private void route(Router router, String path, BiConsumer<RoutingContext, SandboxAccess> session) {
         router.get("/api/v1/sandboxes/:id/" + path).handler(context -> {
-            if ("websocket".equalsIgnoreCase(context.request().getHeader(HttpHeaders.UPGRADE))) {
+            if (HttpRelay.asksForWebSocket(context.request())) {
                 context.request().pause();
                 Thread.startVirtualThread(() -> serve(context, path, session));
             } else {
