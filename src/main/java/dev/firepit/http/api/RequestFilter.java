@@ -1,6 +1,5 @@
 package dev.firepit.http.api;
 
-import dev.firepit.base.catalog.TenantId;
 import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.Lease;
@@ -15,7 +14,10 @@ import dev.firepit.http.core.ConnectionLimiter;
 import dev.firepit.http.core.FailureTranslator;
 import dev.firepit.http.core.HttpExchange;
 import dev.firepit.http.core.ProtocolHandler;
+import dev.firepit.http.core.TargetHost;
+import dev.firepit.http.peer.ForwardedException;
 import dev.firepit.http.peer.ListenScope;
+import dev.firepit.http.peer.RequestForwarder;
 import dev.firepit.sandbox.Readiness;
 import io.quarkus.arc.impl.LazyValue;
 import io.quarkus.vertx.http.runtime.filters.Filters;
@@ -25,8 +27,6 @@ import jakarta.enterprise.event.Observes;
 import jakarta.enterprise.inject.Instance;
 import jakarta.inject.Singleton;
 import java.util.List;
-import java.util.Optional;
-import java.util.function.Predicate;
 
 /** Stands before every route, known or not, so that a new route can't forget to ask for the key. */
 @Singleton
@@ -37,7 +37,6 @@ final class RequestFilter {
     private final ConnectionLimiter connections;
     private final RequestTracer tracer;
 
-    private final OwnerRouter ownerRouter;
     private final ListenScope listenScope;
     private final boolean tlsRequired;
 
@@ -46,13 +45,14 @@ final class RequestFilter {
 
     private final LazyValue<Authenticator> guard;
     private final LazyValue<Lease> lease;
+    private final LazyValue<RequestForwarder> forwarder;
 
     RequestFilter(
             Readiness readiness,
             ConnectionLimiter connections,
             RequestTracer tracer,
             Instance<Lease> lease,
-            OwnerRouter ownerRouter,
+            Instance<RequestForwarder> forwarder,
             Settings settings,
             Instance<ProtocolHandler> doors,
             Instance<Authenticator> guard) {
@@ -63,7 +63,7 @@ final class RequestFilter {
         this.connections = connections;
         this.tracer = tracer;
         this.lease = new LazyValue<>(lease::get);
-        this.ownerRouter = ownerRouter;
+        this.forwarder = new LazyValue<>(forwarder::get);
         listenScope = ListenScope.of(settings);
     }
 
@@ -83,12 +83,12 @@ final class RequestFilter {
             }
             for (ProtocolHandler handler : doors.get()) {
                 if (handler.claims(context.request())) {
-                    onThread(exchange, () -> enter(handler, exchange));
+                    onThread(exchange, () -> serve(handler, exchange));
                     return;
                 }
             }
             lease.get().require();
-            if (listenScope.inFleet() && place(context)) {
+            if (listenScope.inFleet() && forwardOrServe(context)) {
                 return;
             }
         } catch (FirepitException e) {
@@ -112,26 +112,31 @@ final class RequestFilter {
         });
     }
 
-    private void enter(ProtocolHandler handler, HttpExchange exchange) {
-        if (lease.get().holds()) {
-            handler.serve(exchange);
-        } else {
-            handler.refuse(exchange, Lease.lapsed());
+    private void serve(ProtocolHandler handler, HttpExchange exchange) {
+        try {
+            lease.get().require();
+            ProtocolHandler.Dispatch dispatch = handler.dispatch(exchange);
+            forwarder.get().serveAt(exchange, dispatch.destination(), dispatch.action());
+        } catch (ForwardedException e) {
+            // Another host has answered.
+        } catch (RuntimeException | Error e) {
+            handler.refuse(exchange, FailureTranslator.explain(e));
         }
     }
 
-    /** Returns whether it has taken the request, to ask where it belongs. A wrong key is refused where it comes in. */
-    private boolean place(RoutingContext context) {
-        Optional<Predicate<TenantId>> passing = ownerRouter.passing(context);
-        Optional<TenantId> tenant = passing.flatMap(_ -> BearerToken.of(context.request()))
-                .flatMap(key -> guard.get().foresee(context.request(), key));
-        if (tenant.isEmpty()) {
+    /** Returns false if any host may serve the request. A wrong key is refused by the host that receives it. */
+    private boolean forwardOrServe(RoutingContext context) {
+        TargetHost destination = BearerToken.of(context.request())
+                .flatMap(key -> guard.get().foresee(context.request(), key))
+                .map(tenant -> OwnerRouter.destination(context, tenant))
+                .orElse(TargetHost.ANY_HOST);
+        if (destination instanceof TargetHost.AnyHost) {
             return false;
         }
         var exchange = HttpExchange.of(context);
         onThread(exchange, () -> {
             try {
-                if (!passing.orElseThrow().test(tenant.get())) {
+                if (!forwarder.get().forward(exchange, destination)) {
                     backOnEventLoop(exchange, () -> serveHere(context));
                 }
             } catch (RuntimeException | Error e) {

@@ -3,11 +3,11 @@ package dev.firepit.http.console;
 import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.HostFiles;
-import dev.firepit.http.core.FailureTranslator;
 import dev.firepit.http.core.HttpExchange;
 import dev.firepit.http.core.Problem;
 import dev.firepit.http.core.ProtocolHandler;
 import dev.firepit.http.core.SandboxDomain;
+import dev.firepit.http.core.TargetHost;
 import io.vertx.core.http.HttpServerRequest;
 import jakarta.inject.Singleton;
 import java.io.IOException;
@@ -49,17 +49,17 @@ final class ConsoleHandler implements ProtocolHandler {
     }
 
     @Override
-    public void serve(HttpExchange exchange) {
-        try {
-            exchange.call().setOperation("console");
-            if (!List.of("GET", "HEAD").contains(exchange.request().method().name())) {
-                throw new FirepitException(ErrorCode.METHOD_NOT_ALLOWED, "the console takes GET alone");
-            }
-            String path = exchange.request().path();
-            send(exchange, path.contains(".") ? path.substring(path.lastIndexOf('/') + 1) : "index.html");
-        } catch (RuntimeException | Error e) {
-            refuse(exchange, FailureTranslator.explain(e));
+    public Dispatch dispatch(HttpExchange exchange) {
+        return new Dispatch(TargetHost.ANY_HOST, () -> serve(exchange));
+    }
+
+    private static void serve(HttpExchange exchange) {
+        exchange.call().setOperation("console");
+        if (!List.of("GET", "HEAD").contains(exchange.request().method().name())) {
+            throw new FirepitException(ErrorCode.METHOD_NOT_ALLOWED, "the console takes GET alone");
         }
+        String path = exchange.request().path();
+        send(exchange, path.contains(".") ? path.substring(path.lastIndexOf('/') + 1) : "index.html");
     }
 
     private static void send(HttpExchange exchange, String name) {

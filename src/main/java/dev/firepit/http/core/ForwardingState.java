@@ -1,14 +1,23 @@
 package dev.firepit.http.core;
 
-/** Whether a request can still be forwarded to another host of the fleet, and whether it has been. */
+/** Where in a fleet a request belongs, whether it can still be forwarded there, and whether it has been. */
 public final class ForwardingState {
     private final RequestBodyReader body;
     private final ResponseWriter writer;
+    private volatile TargetHost destination = TargetHost.ANY_HOST;
     private volatile boolean forwarded;
 
     ForwardingState(RequestBodyReader body, ResponseWriter writer) {
         this.body = body;
         this.writer = writer;
+    }
+
+    public TargetHost destination() {
+        return destination;
+    }
+
+    public void setDestination(TargetHost destination) {
+        this.destination = destination;
     }
 
     /** Whether the whole request is still available, and nothing has been answered. */

@@ -11,11 +11,10 @@ import dev.firepit.base.host.StoredJson;
 import dev.firepit.egress.secret.SandboxTokens;
 import dev.firepit.http.core.Authenticator;
 import dev.firepit.http.core.BearerToken;
-import dev.firepit.http.core.FailureTranslator;
 import dev.firepit.http.core.HttpExchange;
 import dev.firepit.http.core.ProtocolHandler;
 import dev.firepit.http.core.SandboxDomain;
-import dev.firepit.http.peer.RequestForwarder;
+import dev.firepit.http.core.TargetHost;
 import dev.firepit.sandbox.IngressConfig;
 import dev.firepit.sandbox.SandboxId;
 import dev.firepit.sandbox.lifecycle.SandboxAccess;
@@ -36,15 +35,8 @@ public final class PortHandler implements ProtocolHandler {
     private final SandboxService sandboxes;
     private final SandboxTokens tokens;
     private final Authenticator authenticator;
-    private final RequestForwarder forwarder;
 
-    PortHandler(
-            SandboxDomain domain,
-            SandboxService sandboxes,
-            SandboxTokens tokens,
-            Authenticator authenticator,
-            RequestForwarder forwarder) {
-        this.forwarder = forwarder;
+    PortHandler(SandboxDomain domain, SandboxService sandboxes, SandboxTokens tokens, Authenticator authenticator) {
         this.domain = domain;
         this.sandboxes = sandboxes;
         this.tokens = tokens;
@@ -60,16 +52,12 @@ public final class PortHandler implements ProtocolHandler {
     }
 
     @Override
-    public void serve(HttpExchange exchange) {
+    public Dispatch dispatch(HttpExchange exchange) {
         SandboxDomain.Target target = domain.target(exchange.request()).orElseThrow();
-        try {
-            forwarder.atOwner(exchange, target.sandbox(), () -> serveHere(exchange, target));
-        } catch (RuntimeException | Error e) {
-            refuse(exchange, FailureTranslator.explain(e));
-        }
+        return new Dispatch(new TargetHost.SandboxOwner(target.sandbox()), () -> serve(exchange, target));
     }
 
-    private void serveHere(HttpExchange exchange, SandboxDomain.Target target) {
+    private void serve(HttpExchange exchange, SandboxDomain.Target target) {
         SandboxId id = sandboxes.locate(target.sandbox());
         IngressConfig ingress = sandboxes.get(id).ingress();
         if (!ingress.open() && !hasToken(exchange.request(), id)) {

@@ -3,12 +3,12 @@ package dev.firepit.http.mcp;
 import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.http.core.Authenticator;
-import dev.firepit.http.core.FailureTranslator;
 import dev.firepit.http.core.HttpExchange;
 import dev.firepit.http.core.HttpRelay;
 import dev.firepit.http.core.Problem;
 import dev.firepit.http.core.ProtocolHandler;
 import dev.firepit.http.core.SandboxDomain;
+import dev.firepit.http.core.TargetHost;
 import dev.firepit.tenant.Scope;
 import io.modelcontextprotocol.spec.McpSchema.JSONRPCResponse;
 import io.quarkus.arc.impl.LazyValue;
@@ -40,23 +40,24 @@ final class McpHandler implements ProtocolHandler {
         return "/mcp".equals(request.path()) && domain.target(request).isEmpty();
     }
 
+    /** The sandbox is named in the body, so {@link McpProtocol} forwards a call once it has read that. */
     @Override
-    public void serve(HttpExchange exchange) {
-        try {
-            authenticator.admit(exchange);
-            authenticator.permit(exchange, "mcp", Scope.AGENT);
-            check(exchange);
-            Optional<JSONRPCResponse> answer = protocol.get().answer(exchange, read(exchange));
-            // Does nothing if another host has answered.
+    public Dispatch dispatch(HttpExchange exchange) {
+        return new Dispatch(TargetHost.ANY_HOST, () -> serve(exchange));
+    }
 
-            exchange.writer()
-                    .send(
-                            answer.isPresent() ? 200 : 202,
-                            "application/json",
-                            answer.map(protocol.get()::write).orElse(new byte[0]));
-        } catch (RuntimeException | Error e) {
-            refuse(exchange, FailureTranslator.explain(e));
-        }
+    private void serve(HttpExchange exchange) {
+        authenticator.admit(exchange);
+        authenticator.permit(exchange, "mcp", Scope.AGENT);
+        check(exchange);
+        Optional<JSONRPCResponse> answer = protocol.get().answer(exchange, read(exchange));
+        // Does nothing if another host has answered.
+
+        exchange.writer()
+                .send(
+                        answer.isPresent() ? 200 : 202,
+                        "application/json",
+                        answer.map(protocol.get()::write).orElse(new byte[0]));
     }
 
     private void check(HttpExchange exchange) {

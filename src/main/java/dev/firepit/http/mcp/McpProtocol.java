@@ -11,6 +11,8 @@ import dev.firepit.base.host.ReleaseVersion;
 import dev.firepit.http.core.FailureTranslator;
 import dev.firepit.http.core.HttpExchange;
 import dev.firepit.http.core.JsonLimits;
+import dev.firepit.http.core.TargetHost;
+import dev.firepit.http.peer.ForwardedException;
 import dev.firepit.http.peer.RequestForwarder;
 import dev.firepit.sandbox.lifecycle.SandboxService;
 import io.modelcontextprotocol.common.McpTransportContext;
@@ -118,9 +120,13 @@ final class McpProtocol implements McpStatelessServerTransport {
             arguments
                     .text(ToolCall.SANDBOX)
                     .ifPresentOrElse(
-                            sandbox -> forwarder.atOwner(
-                                    exchange, sandbox, () -> tool.action().accept(call)),
+                            sandbox -> forwarder.serveAt(
+                                    exchange,
+                                    new TargetHost.SandboxOwner(sandbox),
+                                    () -> tool.action().accept(call)),
                             () -> tool.action().accept(call));
+        } catch (ForwardedException e) {
+            // Another host has sent the result, so this empty one is never sent.
         } catch (RuntimeException | Error e) {
             FirepitException failure = FailureTranslator.explain(e);
             answer.fail(failure.code().wireName() + ": " + failure.getMessage());

@@ -104,9 +104,8 @@ final class SandboxTools {
                 call.network(),
                 IngressConfig.PRIVATE,
                 null);
-        if (!forwarder.toPlacement(call.exchange(), request)) {
-            call.answer().sayJson(describe(sandboxes.create(call.exchange().tenant(), request, Optional.empty())));
-        }
+        forwarder.placeCreate(call.exchange(), request);
+        call.answer().sayJson(describe(sandboxes.create(call.exchange().tenant(), request, Optional.empty())));
     }
 
     private void list(ToolCall call) {

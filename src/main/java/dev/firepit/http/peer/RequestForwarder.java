@@ -12,6 +12,7 @@ import dev.firepit.fleet.cluster.OwnerResolver;
 import dev.firepit.http.core.HttpExchange;
 import dev.firepit.http.core.RequestBodyReader;
 import dev.firepit.http.core.RequestOrigin;
+import dev.firepit.http.core.TargetHost;
 import dev.firepit.sandbox.Sandbox;
 import dev.firepit.sandbox.SandboxRequest;
 import dev.firepit.sandbox.SandboxState;
@@ -25,8 +26,7 @@ import java.util.Optional;
 import java.util.function.Supplier;
 
 /**
- * Where a door says what a request concerns. Each method that returns true has had another host answer it; on a single host
- * none does. They block, and throw only while nothing has been answered, so the door can word the failure.
+ * Forwards a request to the host of a fleet where it belongs. Its methods block until that host has answered. They throw only while nothing has been sent to the client, so that the caller can report the failure in its own format.
  */
 @Singleton
 public final class RequestForwarder {
@@ -46,80 +46,84 @@ public final class RequestForwarder {
         this.builds = builds;
     }
 
-    public boolean inFleet() {
-        return inFleet;
-    }
-
-    /** Runs the step if the sandbox is this host's, or nobody's. If it leaves meanwhile, the request follows it. */
-    public void atOwner(HttpExchange exchange, String sandbox, Runnable step) {
-        if (toOwner(exchange, sandbox)) {
+    /** Has the destination serve the request. If that is this host, the action runs. */
+    public void serveAt(HttpExchange exchange, TargetHost destination, Runnable action) {
+        if (forward(exchange, destination)) {
             return;
         }
         try {
-            step.run();
+            action.run();
         } catch (FirepitException e) {
-            if (!follow(exchange, sandbox, e)) {
+            if (!followMove(exchange, e)) {
                 throw e;
             }
         }
     }
 
-    public boolean toOwner(HttpExchange exchange, String sandbox) {
-        return pass(exchange, ownerOf(sandbox));
+    /** Returns true if another host has answered the request, and false if this host must serve it. */
+    public boolean forward(HttpExchange exchange, TargetHost destination) {
+        exchange.forwarding().setDestination(destination);
+        return inFleet
+                && switch (destination) {
+                    case TargetHost.AnyHost _ -> false;
+                    case TargetHost.SandboxOwner(String sandbox) -> relay(exchange, ownerOf(sandbox));
+                    case TargetHost.Builder(TenantId tenant) ->
+                        relayFromFirstHost(exchange, () -> destinations.get().builder(tenant));
+                    case TargetHost.BuildOwner(TenantId tenant, String build) ->
+                        Ids.isWellFormed(build)
+                                && relay(exchange, destinations.get().ofBuild(tenant, build));
+                    case TargetHost.TemplateBuilder(TenantId tenant, String template) ->
+                        relayFromFirstHost(exchange, () -> builderOf(tenant, template));
+                };
     }
 
-    /** For a failure here, which may only mean that the sandbox has moved since {@link #toOwner} was asked. */
-    public boolean follow(HttpExchange exchange, String sandbox, FirepitException failure) {
+    /** Forwards a request that failed here only because its sandbox has just moved. Returns whether it did. */
+    public boolean followMove(HttpExchange exchange, FirepitException failure) {
         return failure.code() == ErrorCode.SANDBOX_MOVED
+                && exchange.forwarding().destination() instanceof TargetHost.SandboxOwner owner
                 && exchange.forwarding().isPossible()
-                && toOwner(exchange, sandbox);
+                && forward(exchange, owner);
     }
 
-    /** For a create whose body {@link RequestBodyReader#readWhole} has read. */
-    public boolean toPlacement(HttpExchange exchange, SandboxRequest request) {
+    /**
+     * Chooses the host for a new sandbox, and returns only if that is this host. The choice depends on the body, so it is made by the handler, after {@link RequestBodyReader#readWhole} has read it.
+     *
+     * @throws ForwardedException once another host has answered
+     */
+    public void placeCreate(HttpExchange exchange, SandboxRequest request) {
         try {
-            return passOnce(
-                    exchange,
-                    () -> destinations
-                            .get()
-                            .ofCreate(
-                                    exchange.tenant(),
-                                    request.template(),
-                                    request.checkpoint(),
-                                    request.cpus(),
-                                    request.memoryMib(),
-                                    request.diskMib()));
+            if (inFleet && relayFromFirstHost(exchange, () -> hostForCreate(exchange.tenant(), request))) {
+                throw new ForwardedException();
+            }
         } catch (FirepitException e) {
-            // A host that has just died is still chosen for a moment. It saw nothing, so nothing is made twice.
-            if (e.code() == ErrorCode.HOST_UNREACHABLE
+            // A host that has just died is still chosen for a moment. It received nothing, so nothing is created twice.
+            boolean createHere = e.code() == ErrorCode.HOST_UNREACHABLE
                     && !exchange.forwarding().wasForwarded()
                     && request.checkpoint() == null
-                    && destinations.get().takesCreates()) {
-                return false;
+                    && destinations.get().takesCreates();
+            if (!createHere) {
+                throw e;
             }
-            throw e;
         }
     }
 
-    /** For an upload or a new build, which must meet on one host. */
-    public boolean toBuilder(HttpExchange exchange, TenantId tenant) {
-        return passOnce(exchange, () -> destinations.get().builder(tenant));
+    private Optional<HostRow> hostForCreate(TenantId tenant, SandboxRequest request) {
+        return destinations
+                .get()
+                .ofCreate(
+                        tenant,
+                        request.template(),
+                        request.checkpoint(),
+                        request.cpus(),
+                        request.memoryMib(),
+                        request.diskMib());
     }
 
-    public boolean toBuild(HttpExchange exchange, TenantId tenant, String build) {
-        return inFleet
-                && Ids.isWellFormed(build)
-                && pass(exchange, destinations.get().ofBuild(tenant, build));
-    }
-
-    /** For deleting a template, which cancels its builds that are under way. */
-    public boolean toBuildsOf(HttpExchange exchange, TenantId tenant, String template) {
-        return passOnce(
-                exchange,
-                () -> builds.of(tenant, template).stream()
-                        .filter(build -> !build.state().hasEnded())
-                        .flatMap(build -> destinations.get().ofBuild(tenant, build.id()).stream())
-                        .findFirst());
+    private Optional<HostRow> builderOf(TenantId tenant, String template) {
+        return builds.of(tenant, template).stream()
+                .filter(build -> !build.state().hasEnded())
+                .flatMap(build -> destinations.get().ofBuild(tenant, build.id()).stream())
+                .findFirst();
     }
 
     /** For a request about many sandboxes. */
@@ -173,12 +177,12 @@ public final class RequestForwarder {
         return inFleet && Ids.isWellFormed(sandbox) ? destinations.get().ofSandbox(sandbox) : Optional.empty();
     }
 
-    /** For a choice that another host might make differently: the first one stands. */
-    private boolean passOnce(HttpExchange exchange, Supplier<Optional<HostRow>> choice) {
-        return inFleet && RequestOrigin.of(exchange.request()).hops() == 0 && pass(exchange, choice.get());
+    /** For a choice that another host might make differently: only the host that the client called makes it. */
+    private boolean relayFromFirstHost(HttpExchange exchange, Supplier<Optional<HostRow>> choice) {
+        return RequestOrigin.of(exchange.request()).hops() == 0 && relay(exchange, choice.get());
     }
 
-    private boolean pass(HttpExchange exchange, Optional<HostRow> destination) {
+    private boolean relay(HttpExchange exchange, Optional<HostRow> destination) {
         destination.ifPresent(host -> new PeerRelay(peers.get(), exchange, host).run());
         return destination.isPresent();
     }

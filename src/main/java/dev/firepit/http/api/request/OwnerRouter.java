@@ -5,12 +5,12 @@ import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.http.core.FailureTranslator;
 import dev.firepit.http.core.HttpExchange;
+import dev.firepit.http.core.TargetHost;
 import dev.firepit.http.peer.RequestForwarder;
 import io.vertx.ext.web.RoutingContext;
 import jakarta.inject.Provider;
 import jakarta.inject.Singleton;
 import java.util.Optional;
-import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -20,36 +20,34 @@ public final class OwnerRouter {
     private static final Pattern PATH =
             Pattern.compile("/api/v1/(sandboxes|builds|uploads|templates)(?:/([^/;]+))?([/;].*)?");
 
-    /** Looked up late: the gate is made before the catalog is open. */
-    private final Provider<RequestForwarder> forwarding;
+    /** Looked up late, because the request filter is created before the catalog is open. */
+    private final Provider<RequestForwarder> forwarder;
 
-    OwnerRouter(Provider<RequestForwarder> forwarding) {
-        this.forwarding = forwarding;
+    OwnerRouter(Provider<RequestForwarder> forwarder) {
+        this.forwarder = forwarder;
     }
 
-    /** Empty if any host can serve it. Else a step that blocks, and says whether another host has answered. */
-    public Optional<Predicate<TenantId>> passing(RoutingContext context) {
+    public static TargetHost destination(RoutingContext context, TenantId tenant) {
         Matcher path = PATH.matcher(context.normalizedPath());
         if (!path.matches()) {
-            return Optional.empty();
+            return TargetHost.ANY_HOST;
         }
-        var exchange = HttpExchange.of(context);
         String kind = path.group(1);
         String id = path.group(2);
         String method = context.request().method().name();
         if (id == null) {
             return method.equals("POST") && (kind.equals("builds") || kind.equals("uploads"))
-                    ? Optional.of(tenant -> forwarding.get().toBuilder(exchange, tenant))
-                    : Optional.empty();
+                    ? new TargetHost.Builder(tenant)
+                    : TargetHost.ANY_HOST;
         }
         return switch (kind) {
-            case "sandboxes" -> Optional.of(_ -> forwarding.get().toOwner(exchange, id));
-            case "builds" -> Optional.of(tenant -> forwarding.get().toBuild(exchange, tenant, id));
+            case "sandboxes" -> new TargetHost.SandboxOwner(id);
+            case "builds" -> new TargetHost.BuildOwner(tenant, id);
             case "templates" ->
                 method.equals("DELETE") && path.group(3) == null
-                        ? Optional.of(tenant -> forwarding.get().toBuildsOf(exchange, tenant, id))
-                        : Optional.empty();
-            default -> Optional.empty();
+                        ? new TargetHost.TemplateBuilder(tenant, id)
+                        : TargetHost.ANY_HOST;
+            default -> TargetHost.ANY_HOST;
         };
     }
 
@@ -58,13 +56,10 @@ public final class OwnerRouter {
         if (failure.code() != ErrorCode.SANDBOX_MOVED) {
             return Optional.of(failure);
         }
-        Matcher path = PATH.matcher(context.normalizedPath());
         try {
-            boolean followed = path.matches()
-                    && path.group(1).equals("sandboxes")
-                    && path.group(2) != null
-                    && forwarding.get().follow(HttpExchange.of(context), path.group(2), failure);
-            return followed ? Optional.empty() : Optional.of(failure);
+            return forwarder.get().followMove(HttpExchange.of(context), failure)
+                    ? Optional.empty()
+                    : Optional.of(failure);
         } catch (RuntimeException e) {
             return Optional.of(FailureTranslator.explain(e));
         }

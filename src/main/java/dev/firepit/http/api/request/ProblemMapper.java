@@ -11,6 +11,7 @@ import dev.firepit.http.core.FailureTranslator;
 import dev.firepit.http.core.HttpExchange;
 import dev.firepit.http.core.Problem;
 import dev.firepit.http.core.ResponseAborter;
+import dev.firepit.http.peer.ForwardedException;
 import io.vertx.core.buffer.Buffer;
 import io.vertx.core.http.HttpServerRequest;
 import io.vertx.ext.web.Router;
@@ -35,6 +36,9 @@ public final class ProblemMapper {
 
     @ServerExceptionMapper
     public Response map(Throwable thrown, RoutingContext context) {
+        if (thrown instanceof ForwardedException) {
+            return alreadyAnswered();
+        }
         FirepitException failure = switch (thrown) {
             // Quarkus wraps what a parameter's constructor throws.
             case WebApplicationException wrapper when wrapper.getCause() instanceof FirepitException cause -> cause;
@@ -45,7 +49,12 @@ public final class ProblemMapper {
         return ownerRouter
                 .follow(context, failure)
                 .map(left -> respond(context, left))
-                .orElseGet(() -> Response.noContent().build());
+                .orElseGet(ProblemMapper::alreadyAnswered);
+    }
+
+    /** Quarkus wants a response, but sends nothing once the real one has ended. */
+    private static Response alreadyAnswered() {
+        return Response.noContent().build();
     }
 
     private static Response respond(RoutingContext context, FirepitException failure) {

@@ -82,16 +82,15 @@ public final class SandboxResource {
     @ResponseStatus(201)
     @APIResponse(responseCode = "201", description = "Created")
     @Operation(operationId = "createSandbox", summary = "Create a sandbox, ready for commands")
-    public @Nullable SandboxDocument create(
+    public SandboxDocument create(
             @HeaderParam("Idempotency-Key")
                     @Parameter(description = "A repeat with this key gives the same sandbox.")
                     @Nullable
                     String key,
             @RequestBody(required = false) NewSandbox body) {
         SandboxRequest request = body.toRequest();
-        return forwarder.toPlacement(caller.exchange(), request)
-                ? null
-                : documents.of(sandboxes.create(caller.tenant(), request, Optional.ofNullable(key)));
+        forwarder.placeCreate(caller.exchange(), request);
+        return documents.of(sandboxes.create(caller.tenant(), request, Optional.ofNullable(key)));
     }
 
     @GET

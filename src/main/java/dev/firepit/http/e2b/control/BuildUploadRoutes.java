@@ -7,9 +7,10 @@ import dev.firepit.build.jobs.UploadService;
 import dev.firepit.egress.secret.SandboxTokens;
 import dev.firepit.http.core.Authenticator;
 import dev.firepit.http.core.HttpExchange;
+import dev.firepit.http.core.ProtocolHandler;
 import dev.firepit.http.core.RequestOrigin;
+import dev.firepit.http.core.TargetHost;
 import dev.firepit.http.e2b.E2bJson;
-import dev.firepit.http.peer.RequestForwarder;
 import io.vertx.core.http.HttpServerRequest;
 import jakarta.inject.Singleton;
 import java.time.Duration;
@@ -24,11 +25,8 @@ final class BuildUploadRoutes {
     private final UploadService uploads;
     private final SandboxTokens tokens;
     private final Authenticator authenticator;
-    private final RequestForwarder forwarder;
 
-    BuildUploadRoutes(
-            UploadService uploads, SandboxTokens tokens, Authenticator authenticator, RequestForwarder forwarder) {
-        this.forwarder = forwarder;
+    BuildUploadRoutes(UploadService uploads, SandboxTokens tokens, Authenticator authenticator) {
         this.uploads = uploads;
         this.tokens = tokens;
         this.authenticator = authenticator;
@@ -63,7 +61,7 @@ final class BuildUploadRoutes {
         return request.method().name().equals("PUT") && request.path().startsWith(FOLDER);
     }
 
-    void receive(HttpExchange exchange) {
+    ProtocolHandler.Dispatch dispatch(HttpExchange exchange) {
         String token = exchange.request().path().substring(FOLDER.length());
         String grant = SandboxTokens.sandboxOf(token);
         String[] parts = grant.split("-", 3);
@@ -73,13 +71,14 @@ final class BuildUploadRoutes {
                     ErrorCode.UNAUTHORIZED, "the upload's URL is wrong or has expired; start the build again");
         }
         var tenant = new TenantId(parts[2]);
-        if (forwarder.toBuilder(exchange, tenant)) {
-            return;
-        }
+        return new ProtocolHandler.Dispatch(new TargetHost.Builder(tenant), () -> receive(exchange, tenant, parts[0]));
+    }
+
+    private void receive(HttpExchange exchange, TenantId tenant, String hash) {
         if (!authenticator.admitToken(exchange, tenant, "upload")) {
             throw new FirepitException(ErrorCode.UNAUTHORIZED, "the upload's tenant has been deleted");
         }
-        uploads.put(tenant, parts[0], exchange.body().stream());
+        uploads.put(tenant, hash, exchange.body().stream());
         E2bJson.send(exchange, 200, E2bJson.object());
     }
 }

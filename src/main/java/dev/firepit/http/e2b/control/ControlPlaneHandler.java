@@ -5,12 +5,11 @@ import static java.util.Objects.requireNonNullElse;
 import dev.firepit.base.catalog.TenantId;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.http.core.Authenticator;
-import dev.firepit.http.core.FailureTranslator;
 import dev.firepit.http.core.HttpExchange;
 import dev.firepit.http.core.ProtocolHandler;
 import dev.firepit.http.core.SandboxDomain;
+import dev.firepit.http.core.TargetHost;
 import dev.firepit.http.e2b.E2bJson;
-import dev.firepit.http.peer.RequestForwarder;
 import dev.firepit.sandbox.SandboxId;
 import dev.firepit.tenant.Scope;
 import io.vertx.core.http.HttpServerRequest;
@@ -45,7 +44,6 @@ public final class ControlPlaneHandler implements ProtocolHandler {
 
     private final SandboxDomain domain;
     private final Authenticator authenticator;
-    private final RequestForwarder forwarder;
     private final BuildUploadRoutes uploads;
     private final List<Route> routes = new ArrayList<>();
 
@@ -58,9 +56,7 @@ public final class ControlPlaneHandler implements ProtocolHandler {
             SecretRoutes secrets,
             TemplateRoutes templates,
             BuildRoutes builds,
-            BuildUploadRoutes uploads,
-            RequestForwarder forwarder) {
-        this.forwarder = forwarder;
+            BuildUploadRoutes uploads) {
         this.uploads = uploads;
         this.domain = domain;
         this.authenticator = authenticator;
@@ -133,30 +129,31 @@ public final class ControlPlaneHandler implements ProtocolHandler {
     }
 
     @Override
-    public void serve(HttpExchange exchange) {
+    public Dispatch dispatch(HttpExchange exchange) {
         HttpServerRequest request = exchange.request();
+        if (BuildUploadRoutes.claims(request)) {
+            return uploads.dispatch(exchange);
+        }
         String bearer =
                 requireNonNullElse(request.getHeader("Authorization"), "").replaceFirst("(?i)^bearer +", "");
-
-        try {
-            if (BuildUploadRoutes.claims(request)) {
-                uploads.receive(exchange);
-                return;
+        String key = requireNonNullElse(request.getHeader("X-API-Key"), bearer).strip();
+        for (Route route : routes) {
+            Matcher path = route.path.matcher(request.path());
+            if (route.method.equals(request.method().name()) && path.matches()) {
+                String part = path.groupCount() == 0 ? "" : path.group(1);
+                // A wrong key is refused by the host that receives it.
+                TargetHost destination = authenticator
+                        .foresee(request, key)
+                        .map(tenant -> destination(route.place, tenant, part))
+                        .orElse(TargetHost.ANY_HOST);
+                return new Dispatch(destination, () -> {
+                    authenticator.admit(exchange, key, REMEDY);
+                    authenticator.permit(exchange, route.method + " " + route.path.pattern(), route.scope);
+                    route.handler.accept(exchange, E2bJson.decode("path", part));
+                });
             }
-            String key =
-                    requireNonNullElse(request.getHeader("X-API-Key"), bearer).strip();
-            for (Route route : routes) {
-                Matcher path = route.path.matcher(request.path());
-                if (route.method.equals(request.method().name()) && path.matches()) {
-                    String part = path.groupCount() == 0 ? "" : path.group(1);
-                    place(exchange, route.place, key, part, () -> {
-                        authenticator.admit(exchange, key, REMEDY);
-                        authenticator.permit(exchange, route.method + " " + route.path.pattern(), route.scope);
-                        route.handler.accept(exchange, E2bJson.decode("path", part));
-                    });
-                    return;
-                }
-            }
+        }
+        return new Dispatch(TargetHost.ANY_HOST, () -> {
             authenticator.admit(exchange, key, REMEDY);
             // Not a 404, which clients take for a thing that is gone.
             E2bJson.sendError(
@@ -164,30 +161,17 @@ public final class ControlPlaneHandler implements ProtocolHandler {
                     501,
                     "Firepit doesn't support %s (%s %s)"
                             .formatted(feature(request.path()), request.method(), request.path()));
-        } catch (RuntimeException | Error e) {
-            refuse(exchange, FailureTranslator.explain(e));
-        }
+        });
     }
 
-    /** A wrong key is refused where it comes in. */
-    private void place(HttpExchange exchange, Place place, String key, String part, Runnable here) {
-        TenantId tenant = forwarder.inFleet()
-                ? authenticator.foresee(exchange.request(), key).orElse(null)
-                : null;
-        boolean answered = tenant != null
-                && switch (place) {
-                    case ANY -> false;
-                    case OWNER -> {
-                        forwarder.atOwner(exchange, E2bJson.decode("path", part), here);
-                        yield true;
-                    }
-                    case BUILDER -> forwarder.toBuilder(exchange, tenant);
-                    case BUILD -> forwarder.toBuild(exchange, tenant, BuildIds.fromWire(part));
-                    case BUILDS_OF_TEMPLATE -> forwarder.toBuildsOf(exchange, tenant, SandboxRoutes.untagged(part));
-                };
-        if (!answered) {
-            here.run();
-        }
+    private static TargetHost destination(Place place, TenantId tenant, String part) {
+        return switch (place) {
+            case ANY -> TargetHost.ANY_HOST;
+            case OWNER -> new TargetHost.SandboxOwner(E2bJson.decode("path", part));
+            case BUILDER -> new TargetHost.Builder(tenant);
+            case BUILD -> new TargetHost.BuildOwner(tenant, BuildIds.fromWire(part));
+            case BUILDS_OF_TEMPLATE -> new TargetHost.TemplateBuilder(tenant, SandboxRoutes.untagged(part));
+        };
     }
 
     @Override

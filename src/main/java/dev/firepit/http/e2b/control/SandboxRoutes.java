@@ -103,9 +103,7 @@ final class SandboxRoutes {
                 timeout);
         network.refuseTheRest();
         body.refuseTheRest();
-        if (forwarder.toPlacement(exchange, request)) {
-            return;
-        }
+        forwarder.placeCreate(exchange, request);
         E2bJson.send(
                 exchange,
                 201,

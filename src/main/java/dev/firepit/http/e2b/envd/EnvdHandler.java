@@ -10,14 +10,13 @@ import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.telemetry.RequestContext;
 import dev.firepit.egress.secret.SandboxTokens;
 import dev.firepit.http.core.Authenticator;
-import dev.firepit.http.core.FailureTranslator;
 import dev.firepit.http.core.HttpExchange;
 import dev.firepit.http.core.ProtocolHandler;
 import dev.firepit.http.core.SandboxDomain;
+import dev.firepit.http.core.TargetHost;
 import dev.firepit.http.e2b.E2bJson;
 import dev.firepit.http.e2b.SandboxStopDetector;
 import dev.firepit.http.e2b.control.ControlPlaneHandler;
-import dev.firepit.http.peer.RequestForwarder;
 import dev.firepit.sandbox.SandboxId;
 import dev.firepit.sandbox.lifecycle.SandboxAccess;
 import dev.firepit.sandbox.lifecycle.SandboxService;
@@ -39,7 +38,6 @@ final class EnvdHandler implements ProtocolHandler {
     private final SandboxTokens tokens;
     private final UrlSignatures signatures;
     private final Authenticator authenticator;
-    private final RequestForwarder forwarder;
     private final Map<String, Consumer<ConnectCall>> methods = new HashMap<>();
 
     EnvdHandler(
@@ -48,9 +46,7 @@ final class EnvdHandler implements ProtocolHandler {
             SandboxTokens tokens,
             UrlSignatures signatures,
             WatchService watchers,
-            Authenticator authenticator,
-            RequestForwarder forwarder) {
-        this.forwarder = forwarder;
+            Authenticator authenticator) {
         this.domain = domain;
         this.sandboxes = sandboxes;
         this.tokens = tokens;
@@ -72,27 +68,32 @@ final class EnvdHandler implements ProtocolHandler {
     }
 
     @Override
-    public void serve(HttpExchange exchange) {
+    public Dispatch dispatch(HttpExchange exchange) {
         HttpServerRequest request = exchange.request();
         Consumer<ConnectCall> method = methods.get(request.path());
-        try {
-            if (method != null) {
-                SandboxId id = named(request).orElseThrow();
-                forwarder.atOwner(exchange, id.value(), () -> call(exchange, id, method));
-            } else if (FILES.equals(request.path())) {
-                transfer(exchange);
-            } else if ("/health".equals(request.path())) {
-                SandboxId id = named(request).orElseThrow();
-                forwarder.atOwner(exchange, id.value(), () -> health(exchange, id));
-            } else {
-                E2bJson.sendError(
-                        exchange, 501, "Firepit doesn't support %s %s".formatted(request.method(), request.path()));
-            }
-        } catch (Absent e) {
-            refuseAbsent(exchange);
-        } catch (RuntimeException | Error e) {
-            refuse(exchange, FailureTranslator.explain(e));
+        if (method != null) {
+            SandboxId id = named(request).orElseThrow();
+            return atOwner(exchange, id, () -> call(exchange, id, method));
         }
+        if (FILES.equals(request.path())) {
+            return transfer(exchange);
+        }
+        if ("/health".equals(request.path())) {
+            SandboxId id = named(request).orElseThrow();
+            return atOwner(exchange, id, () -> health(exchange, id));
+        }
+        String message = "Firepit doesn't support %s %s".formatted(request.method(), request.path());
+        return new Dispatch(TargetHost.ANY_HOST, () -> E2bJson.sendError(exchange, 501, message));
+    }
+
+    private Dispatch atOwner(HttpExchange exchange, SandboxId id, Runnable action) {
+        return new Dispatch(new TargetHost.SandboxOwner(id.value()), () -> {
+            try {
+                action.run();
+            } catch (Absent e) {
+                refuseAbsent(exchange);
+            }
+        });
     }
 
     /** Anyone may ask, but only the token's holder wakes it or keeps it awake. */
@@ -118,22 +119,21 @@ final class EnvdHandler implements ProtocolHandler {
         }
     }
 
-    private void transfer(HttpExchange exchange) {
+    private Dispatch transfer(HttpExchange exchange) {
         HttpServerRequest request = exchange.request();
         // A signed URL is the whole credential, and is meant to be used from any site's pages.
         exchange.response().putHeader("Access-Control-Allow-Origin", "*");
         String verb = request.method().name();
         if (verb.equals("OPTIONS")) {
             exchange.response().putHeader("Access-Control-Allow-Headers", "*");
-            E2bJson.sendNothing(exchange);
-            return;
+            return new Dispatch(TargetHost.ANY_HOST, () -> E2bJson.sendNothing(exchange));
         }
         if (!verb.equals("GET") && !verb.equals("POST")) {
             throw new FirepitException(ErrorCode.METHOD_NOT_ALLOWED, "files are read with GET, and written with POST");
         }
         Optional<SandboxId> named = named(request);
         SandboxId id = named.filter(it -> hasToken(request, it)).orElseGet(() -> signatures.signer(request, named));
-        forwarder.atOwner(exchange, id.value(), () -> {
+        return atOwner(exchange, id, () -> {
             try (SandboxAccess access = open(exchange, id)) {
                 var transfer = new FileTransfer(exchange, access);
                 if (verb.equals("GET")) {

@@ -8,6 +8,7 @@ import static dev.firepit.base.error.ErrorCode.UNAUTHORIZED;
 import static dev.firepit.base.error.ErrorCode.WRONG_STATE;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.egress.secret.SandboxTokens;
 import dev.firepit.http.core.Authenticator;
@@ -15,12 +16,12 @@ import dev.firepit.http.core.FailureTranslator;
 import dev.firepit.http.core.HttpExchange;
 import dev.firepit.http.core.ProtocolHandler;
 import dev.firepit.http.core.SandboxDomain;
+import dev.firepit.http.core.TargetHost;
 import dev.firepit.http.e2b.E2bFields;
 import dev.firepit.http.e2b.E2bJson;
 import dev.firepit.http.e2b.SandboxStopDetector;
 import dev.firepit.http.e2b.control.SandboxDocuments;
 import dev.firepit.http.ingress.PortHandler;
-import dev.firepit.http.peer.RequestForwarder;
 import dev.firepit.sandbox.Sandbox;
 import dev.firepit.sandbox.SandboxId;
 import dev.firepit.sandbox.interpreter.Cell;
@@ -54,16 +55,13 @@ final class InterpreterHandler implements ProtocolHandler {
     private final SandboxTokens tokens;
     private final PortHandler ports;
     private final Authenticator authenticator;
-    private final RequestForwarder forwarder;
 
     InterpreterHandler(
             SandboxDomain domain,
             SandboxService sandboxes,
             SandboxTokens tokens,
             PortHandler ports,
-            Authenticator authenticator,
-            RequestForwarder forwarder) {
-        this.forwarder = forwarder;
+            Authenticator authenticator) {
         this.domain = domain;
         this.sandboxes = sandboxes;
         this.tokens = tokens;
@@ -79,25 +77,21 @@ final class InterpreterHandler implements ProtocolHandler {
     }
 
     @Override
-    public void serve(HttpExchange exchange) {
-        String named = domain.target(exchange.request()).orElseThrow().sandbox();
-        try {
-            forwarder.atOwner(exchange, named, () -> serveHere(exchange, named));
-        } catch (RuntimeException | Error e) {
-            if (exchange.writer().hasBegun()) {
-                breakOff(exchange, sandboxes.locate(named), FailureTranslator.explain(e));
-            } else {
-                refuse(exchange, FailureTranslator.explain(e));
-            }
-        }
+    public Dispatch dispatch(HttpExchange exchange) {
+        String named = sandboxOf(exchange);
+        return new Dispatch(new TargetHost.SandboxOwner(named), () -> serve(exchange, named));
     }
 
-    private void serveHere(HttpExchange exchange, String named) {
+    private String sandboxOf(HttpExchange exchange) {
+        return domain.target(exchange.request()).orElseThrow().sandbox();
+    }
+
+    private void serve(HttpExchange exchange, String named) {
         HttpServerRequest request = exchange.request();
         SandboxId id = sandboxes.locate(named);
         Sandbox sandbox = sandboxes.get(id);
         if (!Interpreter.isIn(sandbox)) {
-            ports.serve(exchange);
+            serveAsPort(exchange);
             return;
         }
         String call = request.method().name() + " " + request.path();
@@ -106,6 +100,20 @@ final class InterpreterHandler implements ProtocolHandler {
         Consumer<Interpreter> step = route(exchange, sandbox, call);
         try (SandboxAccess access = sandboxes.open(id)) {
             exchange.whileConnected(() -> step.accept(new Interpreter(access)));
+        }
+    }
+
+    /** Failures get the format of a port's, except for a move of the sandbox, which the request can still follow. */
+    private void serveAsPort(HttpExchange exchange) {
+        try {
+            ports.dispatch(exchange).action().run();
+        } catch (RuntimeException | Error e) {
+            FirepitException failure = FailureTranslator.explain(e);
+            if (failure.code() == ErrorCode.SANDBOX_MOVED
+                    && exchange.forwarding().isPossible()) {
+                throw failure;
+            }
+            ports.refuse(exchange, failure);
         }
     }
 
@@ -188,6 +196,10 @@ final class InterpreterHandler implements ProtocolHandler {
 
     @Override
     public void refuse(HttpExchange exchange, FirepitException failure) {
+        if (exchange.writer().hasBegun()) {
+            breakOff(exchange, sandboxes.locate(sandboxOf(exchange)), failure);
+            return;
+        }
         // The clients read 502, and only that, as a sandbox that has gone.
         int status = switch (failure.code()) {
             case SANDBOX_NOT_FOUND, WRONG_STATE -> 502;

@@ -1,0 +1,23 @@
+package dev.firepit.http.core;
+
+import dev.firepit.base.catalog.TenantId;
+
+/** Which host of a fleet must serve a request. A single host serves every request itself. */
+public sealed interface TargetHost {
+    TargetHost ANY_HOST = new AnyHost();
+
+    /** The host that received the request. */
+    record AnyHost() implements TargetHost {}
+
+    /** The host that has the sandbox. If the sandbox moves during the request, the request follows it. */
+    record SandboxOwner(String sandbox) implements TargetHost {}
+
+    /** The host that takes the tenant's uploads and new builds, which must be on the same host. */
+    record Builder(TenantId tenant) implements TargetHost {}
+
+    /** The host that runs the build. */
+    record BuildOwner(TenantId tenant, String build) implements TargetHost {}
+
+    /** The host that runs the template's unfinished builds, which deleting the template cancels. */
+    record TemplateBuilder(TenantId tenant, String template) implements TargetHost {}
+}
