@@ -25,9 +25,6 @@ import java.util.Optional;
 /** Resolves what a build starts from, a template or a container image, to a disk in the store. */
 @Singleton
 final class BaseDiskResolver {
-    /** Part of an image's cache key. Raise it when the same image should produce a different disk. */
-    private static final int VERSION = 1;
-
     private static final int MIN_FREE_MIB = 4096;
     private static final CommandDefaults SCRATCH_DEFAULTS =
             new CommandDefaults(Map.of(), CommandDefaults.ROOT, false, "/", false);
@@ -76,7 +73,7 @@ final class BaseDiskResolver {
         if (!template.isBuiltIn()) {
             return new BaseDisk(templates.pinDisk(template), spec.defaults(), spec.size(), spec.startup());
         }
-        StepTable.Step key = StepCache.key(job.tenant(), "built in", template.fingerprint());
+        StepTable.Step key = StepKeys.ofBuiltIn(job.tenant(), template.fingerprint());
         var disk = cache.find(key)
                 .orElseGet(
                         () -> cache.put(key, captures.captureIdleDisk(builtIns.disk(template), template.size(), true)));
@@ -111,7 +108,7 @@ final class BaseDiskResolver {
                     false,
                     config.workdir().orElse("/"),
                     false);
-            StepTable.Step key = StepCache.key(job.tenant(), "image", VERSION, config.layers());
+            StepTable.Step key = StepKeys.ofImage(job.tenant(), config.layers());
             Optional<SnapshotPins.Pin> cached = job.request().noCache() ? Optional.empty() : cache.find(key);
             cached.ifPresent(_ -> job.log().info("cached"));
             return sized(
@@ -122,7 +119,7 @@ final class BaseDiskResolver {
     }
 
     private BaseDisk empty(BuildJob job) {
-        StepTable.Step key = StepCache.key(job.tenant(), "image", VERSION, List.of());
+        StepTable.Step key = StepKeys.ofImage(job.tenant(), List.of());
         return sized(
                 cache.find(key)
                         .orElseGet(() -> cache.put(

@@ -1,6 +1,8 @@
 package dev.firepit.build.jobs;
 
+import dev.firepit.build.dockerfile.Glob;
 import java.util.Map;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /** One of {@link BuildSource.Steps}. A forced step runs even if it is cached, and so do all steps after it. */
@@ -9,13 +11,20 @@ public record BuildStep(Action action, boolean forced) {
 
     public record Run(String script, @Nullable String user) implements Action {}
 
-    /** Copies the whole upload, which holds the files that the client selected with the pattern. */
+    /** Copies from an upload that holds only the files that the client selected with the pattern. */
     public record CopyFiles(
             String upload,
             String pattern,
             String destination,
             @Nullable String owner,
-            @Nullable String mode) implements Action {}
+            @Nullable String mode) implements Action {
+        /** The part of the pattern before its first wildcard. Everything that the upload holds under it is copied. */
+        String source() {
+            return Glob.partsOf(pattern).stream()
+                    .takeWhile(part -> !Glob.hasWildcard(part) && !part.contains("{"))
+                    .collect(Collectors.joining("/"));
+        }
+    }
 
     /** Values may hold {@code $VARIABLE}. */
     public record SetEnv(Map<String, String> variables) implements Action {}

@@ -29,15 +29,27 @@ import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 final class ContextFiles implements CopySource {
     private static final int MAX_LINKS = 16;
 
-    private final BuildJob job;
     private final Path tar;
     private final boolean literal;
+    private final long sizeLimit;
+    private final Runnable check;
 
-    /** If {@code literal} is true, a source has no wildcards, and a symbolic link is copied rather than followed. */
-    ContextFiles(BuildJob job, String upload, boolean literal) {
-        this.job = job;
-        tar = job.folder().resolve(upload);
+    /**
+     * Reads sources from a tar.
+     *
+     * @param literal whether a source has no wildcards, and a symbolic link is copied rather than followed
+     * @param sizeLimit the most bytes that the tar's files may hold together
+     * @param check runs often while the tar is read, and may throw to stop that
+     */
+    ContextFiles(Path tar, boolean literal, long sizeLimit, Runnable check) {
+        this.tar = tar;
         this.literal = literal;
+        this.sizeLimit = sizeLimit;
+        this.check = check;
+    }
+
+    static ContextFiles of(BuildJob job, String upload, boolean literal) {
+        return new ContextFiles(job.folder().resolve(upload), literal, job.sizeLimit(), job::throwIfStopped);
     }
 
     @Override
@@ -63,7 +75,7 @@ final class ContextFiles implements CopySource {
                 for (int count = item.content().read(chunk);
                         count >= 0;
                         count = item.content().read(chunk)) {
-                    job.throwIfStopped();
+                    check.run();
                     digest.update(chunk, 0, count);
                 }
             } catch (IOException e) {
@@ -151,11 +163,11 @@ final class ContextFiles implements CopySource {
 
     private void scan(BiConsumer<TarArchiveEntry, InputStream> reader) {
         try (InputStream file = Files.newInputStream(tar)) {
-            var bytesLeft = new AtomicLong(job.sizeLimit());
+            var bytesLeft = new AtomicLong(sizeLimit);
             new TarReader(file).forEach((entry, content) -> {
-                job.throwIfStopped();
+                check.run();
                 if (bytesLeft.addAndGet(-Math.max(entry.getSize(), entry.getRealSize())) < 0) {
-                    throw ImageImporter.tooLarge("the folder of the build's files", job.sizeLimit());
+                    throw ImageImporter.tooLarge("the folder of the build's files", sizeLimit);
                 }
                 reader.accept(entry, content);
             });

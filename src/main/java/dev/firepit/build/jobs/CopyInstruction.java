@@ -4,7 +4,6 @@ import static dev.firepit.base.error.ErrorCode.BUILD_FAILED;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.firepit.base.error.FirepitException;
-import dev.firepit.build.dockerfile.Glob;
 import dev.firepit.sandbox.template.CommandDefaults;
 import dev.firepit.vm.agent.GuestFiles;
 import dev.firepit.vm.agent.TarReader;
@@ -19,8 +18,7 @@ import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A COPY or ADD, by Docker's rules: a folder's content goes into the destination, and a file becomes the destination
- * unless that is a folder.
+ * A COPY or ADD, which writes the files of its sources into a stage. {@link CopyDestination} decides where each goes.
  *
  * @param destination an absolute path, which ends in a slash if it must be a folder
  * @param owner {@code user[:group]}, or null for root or the owner that the source gives
@@ -42,45 +40,40 @@ record CopyInstruction(
         }
     }
 
-    /** Resolves a destination to an absolute path, which ends in a slash if it was written as a folder. */
-    static String resolve(String folder, String path) {
-        String absolute = Glob.resolve(folder, path);
-        return !absolute.equals("/") && path.matches("(?s)(.*/)?\\.{0,2}") ? absolute + "/" : absolute;
+    void applyTo(Stage stage) {
+        stage.step(identity(), this::send);
     }
 
-    void applyTo(Stage stage) {
+    /** Everything that the result depends on except the disk, for the step cache's key. */
+    List<Object> identity() {
         List<String> sources =
                 parts.stream().map(part -> part.from.identity(part.source)).toList();
-        stage.step(
-                List.of("copy", sources, destination, String.valueOf(owner), String.valueOf(mode), unpacks),
-                this::send);
+        return List.of("copy", sources, destination, String.valueOf(owner), String.valueOf(mode), unpacks);
     }
 
     private void send(GuestFiles files) {
-        boolean intoFolder = destination.endsWith("/")
-                || files.find(CommandDefaults.ROOT, destination + "/.").isPresent();
+        var target = new CopyDestination(
+                destination,
+                destination.endsWith("/")
+                        || files.find(CommandDefaults.ROOT, destination + "/.").isPresent());
         String folderOwner = GuestFiles.unhindered(requireNonNullElse(owner, CommandDefaults.ROOT));
-        var matches = new AtomicInteger();
-        try (TreeUpload tree = files.writeTree(folderOwner, intoFolder ? destination : "/")) {
+        var matchedFiles = new AtomicInteger();
+        try (TreeUpload tree = files.writeTree(folderOwner, target.isFolder() ? destination : "/")) {
             for (Part part : parts) {
                 part.from.read(part.source, item -> {
-                    if (!intoFolder
+                    if (!unpacks
                             && item.relativePath().isEmpty()
-                            && !item.entry().isDirectory()
-                            && matches.incrementAndGet() > 1
-                            && !unpacks) {
-                        throw new FirepitException(
-                                BUILD_FAILED,
-                                "several files need a folder to go into; end the destination with a slash");
+                            && !item.entry().isDirectory()) {
+                        target.requireAccepts(matchedFiles.incrementAndGet());
                     }
-                    send(tree, item, part.from.hasOwners(), intoFolder);
+                    send(tree, item, part.from.hasOwners(), target);
                 });
             }
             tree.finish();
         }
     }
 
-    private void send(TreeUpload tree, CopySource.Item item, boolean hasOwners, boolean intoFolder) {
+    private void send(TreeUpload tree, CopySource.Item item, boolean hasOwners, CopyDestination target) {
         TarArchiveEntry entry = item.entry();
         if (item.relativePath().isEmpty() && entry.isDirectory()) {
             tree.ensureFolder(destination, user(entry, false));
@@ -94,33 +87,27 @@ record CopyInstruction(
                 if (packed.isPresent()) {
                     packed.get()
                             .forEach((inner, bytes) -> put(
-                                    tree, inside(inner.getName()), inner, bytes, true, inside(inner.getLinkName())));
+                                    tree,
+                                    target.inside(inner.getName()),
+                                    inner,
+                                    bytes,
+                                    true,
+                                    target.inside(inner.getLinkName())));
                     return;
                 }
                 content = buffered;
             }
             put(
                     tree,
-                    place(item, intoFolder),
+                    target.pathOf(item),
                     entry,
                     content,
                     hasOwners,
-                    place(requireNonNullElse(item.linkTarget(), item), intoFolder));
+                    target.pathOf(requireNonNullElse(item.linkTarget(), item)));
         } catch (IOException e) {
             throw new FirepitException(
                     BUILD_FAILED, "'%s' can't be read: %s".formatted(item.match(), e.getMessage()), e);
         }
-    }
-
-    private String place(CopySource.Item item, boolean intoFolder) {
-        if (item.relativePath().isEmpty()) {
-            return intoFolder ? inside(item.match()) : destination;
-        }
-        return inside(item.relativePath());
-    }
-
-    private String inside(String name) {
-        return resolve("/", destination + "/" + String.join("/", Glob.partsOf(name)));
     }
 
     /** Writes one entry. Devices, pipes and paths that the agent mounts over are skipped. */

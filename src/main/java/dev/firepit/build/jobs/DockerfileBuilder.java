@@ -133,7 +133,7 @@ final class DockerfileBuilder {
             if (source.context() == null) {
                 throw new FirepitException(BUILD_FAILED, "the build has no files to copy; upload them as its context");
             }
-            return new ContextFiles(job, source.context(), false);
+            return ContextFiles.of(job, source.context(), false);
         }
         String name = expand(instruction, instruction.flag("from").get());
         if (earlierStage(index, name).isEmpty()

@@ -11,14 +11,9 @@ import java.io.ByteArrayInputStream;
 import java.util.ArrayDeque;
 import java.util.List;
 import java.util.OptionalInt;
-import java.util.Set;
-import java.util.stream.Collectors;
-import java.util.stream.IntStream;
-import java.util.stream.Stream;
 
 /** Adds accounts by editing the guest's files, since an image may have no program for it. */
 final class GuestAccounts {
-    private static final int FIRST_ID = 1000;
     private static final int MAX_FOLDERS = 5000;
 
     private GuestAccounts() {}
@@ -35,28 +30,15 @@ final class GuestAccounts {
     /** Creates the account unless it exists. A new account may use sudo without a password, if sudo is installed. */
     static void ensure(GuestFiles files, String name) {
         String users = files.readText(ROOT, "/etc/passwd").orElse("root:x:0:0:root:/root:/bin/sh\n");
-        if (users.lines().anyMatch(line -> line.startsWith(name + ":"))) {
+        if (NewAccount.isListed(name, users)) {
             return;
         }
         String groups = files.readText(ROOT, "/etc/group").orElse("root:x:0:\n");
-        Set<String> taken = Stream.concat(users.lines(), groups.lines())
-                .flatMap(line -> Stream.of(line.split(":", -1)).skip(2).limit(1))
-                .collect(Collectors.toSet());
-        int id = IntStream.iterate(FIRST_ID, next -> next + 1)
-                .filter(next -> !taken.contains(String.valueOf(next)))
-                .findFirst()
-                .orElseThrow();
-        String shell = CommandDefaults.findShell(files);
-        append(files, "/etc/passwd", users, "%s:x:%d:%d::%s:%s".formatted(name, id, id, home(name), shell));
-        append(
-                files,
-                "/etc/group",
-                groups,
-                "%s:x:%d:"
-                        .formatted(
-                                groups.lines().anyMatch(line -> line.startsWith(name + ":")) ? name + id : name, id));
+        var account = NewAccount.of(name, users, groups);
+        files.writeText(ROOT, "/etc/passwd", account.addToPasswd(users, home(name), CommandDefaults.findShell(files)));
+        files.writeText(ROOT, "/etc/group", account.addToGroup(groups));
         files.readText(ROOT, "/etc/shadow")
-                .ifPresent(shadow -> append(files, "/etc/shadow", shadow, name + ":*:::::::"));
+                .ifPresent(shadow -> files.writeText(ROOT, "/etc/shadow", account.addToShadow(shadow)));
         files.mkdir(ROOT, "/home");
         files.mkdir(GuestFiles.unhindered(name), home(name));
         files.write(
@@ -80,9 +62,5 @@ final class GuestAccounts {
             }
             tree.finish();
         }
-    }
-
-    private static void append(GuestFiles files, String path, String text, String line) {
-        files.writeText(ROOT, path, text + (text.isEmpty() || text.endsWith("\n") ? "" : "\n") + line + "\n");
     }
 }

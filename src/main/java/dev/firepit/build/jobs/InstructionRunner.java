@@ -171,7 +171,7 @@ final class InstructionRunner {
                 .orElse(null);
         new CopyInstruction(
                         parts,
-                        CopyInstruction.resolve(workdir(), paths.getLast()),
+                        CopyDestination.resolve(workdir(), paths.getLast()),
                         owner,
                         instruction.flag("chmod").map(words::expand).orElse(null),
                         instruction.keyword().equals("ADD"))

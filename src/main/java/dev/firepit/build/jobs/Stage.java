@@ -91,7 +91,7 @@ final class Stage implements AutoCloseable {
 
     /** Runs a command, which must succeed. */
     void run(Function<GuestFiles, List<String>> argv, Object identity, CommandDefaults as) {
-        step(List.of("run", identity, as.user(), String.valueOf(as.workdir()), as.env()), files -> {
+        step(StepKeys.commandIdentity(identity, as), files -> {
             // Repeat the setup before each command, since an earlier step may have installed Python or replaced the CA
             // bundle.
             guestSetup.apply(files, as);
@@ -117,7 +117,7 @@ final class Stage implements AutoCloseable {
      */
     void step(Object identity, Consumer<GuestFiles> work) {
         job.throwIfStopped();
-        StepTable.Step key = StepCache.key(job.tenant(), disk.id(), size.diskMib(), identity);
+        StepTable.Step key = StepKeys.ofStep(job.tenant(), disk.id(), size.diskMib(), identity);
         Optional<SnapshotPins.Pin> cached = forced ? Optional.empty() : cache.find(key);
         if (cached.isPresent()) {
             advance(cached.get());

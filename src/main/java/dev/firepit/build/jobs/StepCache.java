@@ -3,17 +3,14 @@ package dev.firepit.build.jobs;
 import dev.firepit.base.catalog.TenantId;
 import dev.firepit.base.catalog.template.StepTable;
 import dev.firepit.base.error.FirepitException;
-import dev.firepit.base.host.HostFiles;
 import dev.firepit.base.host.PeriodicJob;
-import dev.firepit.base.host.StoredJson;
 import dev.firepit.vm.snapshot.Snapshot;
 import dev.firepit.vm.snapshot.SnapshotPins;
 import jakarta.inject.Singleton;
 import java.time.Instant;
-import java.util.List;
 import java.util.Optional;
 
-/** Caches the disk that each build step produced, under a digest of the step and of the disk that it started from. */
+/** Caches the disk that each build step produced, under a key from {@link StepKeys}. */
 @Singleton
 final class StepCache {
     private final StepTable table;
@@ -22,18 +19,6 @@ final class StepCache {
     StepCache(StepTable table, SnapshotPins pins) {
         this.table = table;
         this.pins = pins;
-    }
-
-    /** Hashes strings, numbers, and lists and maps of those. Stored caches depend on the exact result. */
-    static String digest(Object... parts) {
-        return HostFiles.sha256(StoredJson.bytes(List.of(parts)));
-    }
-
-    /**
-     * Makes a cache key. Each tenant has its own cache, since knowing an image's digests doesn't prove access to it.
-     */
-    static StepTable.Step key(TenantId tenant, Object... parts) {
-        return new StepTable.Step(tenant, digest(parts));
     }
 
     /** Returns the cached disk, pinned. A damaged disk counts as a miss. */

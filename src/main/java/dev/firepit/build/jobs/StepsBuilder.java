@@ -7,7 +7,6 @@ import dev.firepit.build.dockerfile.WordExpander;
 import dev.firepit.sandbox.template.CommandDefaults;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Collectors;
 
 /** Builds {@link BuildSource.Steps}. They run in a login shell as {@code user}, and begin in that account's home. */
 final class StepsBuilder {
@@ -73,15 +72,10 @@ final class StepsBuilder {
                         List.of("login", script),
                         user == null ? defaults : defaults.withUser(user));
             case BuildStep.CopyFiles copy -> {
-                // The upload holds only the files that the pattern selected, so copy everything under the part of the
-                // pattern before its first wildcard.
-                String plain = Glob.partsOf(copy.pattern()).stream()
-                        .takeWhile(part -> !Glob.hasWildcard(part) && !part.contains("{"))
-                        .collect(Collectors.joining("/"));
-                var part = new CopyInstruction.Part(new ContextFiles(job, copy.upload(), true), plain);
+                var part = new CopyInstruction.Part(ContextFiles.of(job, copy.upload(), true), copy.source());
                 new CopyInstruction(
                                 List.of(part),
-                                CopyInstruction.resolve(folder, copy.destination()),
+                                CopyDestination.resolve(folder, copy.destination()),
                                 requireNonNullElse(copy.owner(), defaults.user()),
                                 copy.mode(),
                                 false)

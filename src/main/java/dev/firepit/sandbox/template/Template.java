@@ -16,17 +16,15 @@ import org.jspecify.annotations.Nullable;
  */
 public record Template(
         TemplateReference reference, @Nullable String build, String disk, TemplateSpec blueprint, String fingerprint) {
-    public static Template of(TemplateReference reference, String build, String snapshot, TemplateSpec blueprint) {
-        return new Template(reference, build, snapshot, blueprint, fingerprint(snapshot, blueprint));
+    public static Template of(TemplateReference reference, String build, String snapshot, TemplateSpec spec) {
+        return new Template(reference, build, snapshot, spec, fingerprint(snapshot, spec));
     }
 
-    static String fingerprint(String content, TemplateSpec blueprint) {
+    static String fingerprint(String content, TemplateSpec spec) {
         // A snapshot that an earlier version stored for the same spec may have the start command already running. The
         // extra part keeps that snapshot from being used.
         return HostFiles.sha256(StoredJson.bytes(
-                blueprint.startup().runsPerSandbox()
-                        ? List.of(content, blueprint, "not started")
-                        : List.of(content, blueprint)));
+                spec.startup().runsPerSandbox() ? List.of(content, spec, "not started") : List.of(content, spec)));
     }
 
     public TenantId tenant() {

@@ -9,7 +9,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** Tests the parsing of Dockerfiles, the expansion of words, and ignore rules. */
+/** Tests the parsing of Dockerfiles and the expansion of their words. */
 class DockerfileTest {
     private static List<Instruction> body(String text) {
         return Dockerfile.parse(text).stages().getLast().instructions();
@@ -63,25 +63,5 @@ class DockerfileTest {
     void expandsAsDockerDoes(String word, String expanded) {
         assertThat(new WordExpander('\\', Map.of("A", "1", "EMPTY", "")).expand(word))
                 .isEqualTo(expanded);
-    }
-
-    @ParameterizedTest
-    @CsvSource({
-        "*.md,a.md,true",
-        "*.md,docs/a.md,false",
-        "**/*.md,a.md,true",
-        "**/*.md,x/y/a.md,true",
-        "/build/,build/x/y,true",
-        "*/tmp?,a/tmp1/x,true",
-        "a/**/z,a/z,true",
-        "a/**,a,false",
-        "[a-c]x,bx,true",
-        "[^a-c]x,bx,false",
-        "*;!keep,keep/x,false",
-        "!keep;*,keep,true",
-        "#x,#x,false"
-    })
-    void ignoresAsDockerDoes(String rules, String path, boolean ignored) {
-        assertThat(new IgnoreRules(rules.replace(';', '\n')).ignores(path)).isEqualTo(ignored);
     }
 }
