@@ -225,7 +225,7 @@
         <directory>docs</directory>
         <includes>
           <include>grafana-dashboard.json</include>
-          <include>examples/*</include>
+          <include>guides/**</include>
         </includes>
       </testResource>
     </testResources>

@@ -22,17 +22,30 @@ from record import note
 STORE = {}
 RELEASED = threading.Semaphore(0)
 PATIENCE_SECONDS = 600
+GIT_AUTHORIZATION = "Basic " + base64.b64encode(b"x-access-token:the-real-token").decode()
 
 
 def make_repository():
     git = ["git", "-C", "repo", "-c", "user.name=lab", "-c", "user.email=lab@a.test"]
     subprocess.run(["git", "init", "-q", "repo"], check=True)
     subprocess.run([*git, "commit", "-q", "--allow-empty", "-m", "from the lab"], check=True)
+    subprocess.run(["git", "clone", "-q", "--bare", "repo", "private.git"], check=True)
 
 
-def upload_pack(body, *options):
-    command = ["git", "upload-pack", "--stateless-rpc", *options, "repo"]
-    return subprocess.run(command, input=body, capture_output=True, check=True).stdout
+def serve_git(repository, path, query, body):
+    """Answers one request of git's smart HTTP protocol, for a fetch or a push."""
+    listing = path.endswith("/info/refs")
+    service = query.get("service") if listing else path.rpartition("/")[2]
+    if service not in ("git-upload-pack", "git-receive-pack"):
+        return 404, {}, b""
+    options = ["--advertise-refs"] if listing else []
+    command = ["git", service.removeprefix("git-"), "--stateless-rpc", *options, repository]
+    reply = subprocess.run(command, input=body, capture_output=True, check=True).stdout
+    if not listing:
+        return 200, {"content-type": f"application/x-{service}-result"}, reply
+    title = f"# service={service}\n".encode()
+    refs = b"%04x%s0000%s" % (len(title) + 4, title, reply)
+    return 200, {"content-type": f"application/x-{service}-advertisement"}, refs
 
 
 def events():
@@ -65,11 +78,12 @@ def answer(method, target, headers, body):
             STORE[path] = body
         kind = "text/html" if path.endswith("/") else "application/octet-stream"
         return (200, {"content-type": kind}, STORE[path]) if path in STORE else (404, {}, b"")
-    if path == "/repo/info/refs":
-        refs = b"001e# service=git-upload-pack\n0000" + upload_pack(b"", "--advertise-refs")
-        return 200, {"content-type": "application/x-git-upload-pack-advertisement"}, refs
-    if path == "/repo/git-upload-pack":
-        return 200, {"content-type": "application/x-git-upload-pack-result"}, upload_pack(body)
+    if path.startswith("/repo/"):
+        return serve_git("repo", path, query, body)
+    if path.startswith("/team/app.git/"):
+        if headers.get("authorization") != GIT_AUTHORIZATION:
+            return 401, {"www-authenticate": 'Basic realm="git"'}, b""
+        return serve_git("private.git", path, query, body)
     if path == "/zeros":
         return 200, {}, (bytes(1 << 20) for _ in range(int(query["mib"])))
     if path == "/events":

@@ -107,6 +107,11 @@ public final class Internet implements AutoCloseable {
         return folder.resolve("ca.pem");
     }
 
+    /** The bare git repository that the sites serve at {@code /team/app.git} to a client with the right token. */
+    public Path privateRepository() {
+        return folder.resolve("private.git");
+    }
+
     /** Adds a return route to a range that lies behind the lab's own namespace. */
     void routeTo(String range) {
         CommandResult.of(

@@ -1,11 +1,3 @@
-#!/usr/bin/env python3
-"""A program for E2B's SDK, with nothing of Firepit in it:
-
-python3 -m venv .venv && . .venv/bin/activate && pip install e2b
-eval "$(firepit e2b env)"
-python3 docs/examples/from_e2b.py
-"""
-
 from e2b import Sandbox
 
 with Sandbox.create() as sandbox:

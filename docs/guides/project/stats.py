@@ -1,0 +1,2 @@
+def mean(xs: list[float]) -> float:
+    return sum(xs) // len(xs)

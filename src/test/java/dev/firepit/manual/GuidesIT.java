@@ -1,0 +1,145 @@
+package dev.firepit.manual;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.firepit.lab.CommandResult;
+import dev.firepit.lab.Deadlines;
+import dev.firepit.lab.Internet;
+import dev.firepit.lab.Lab;
+import dev.firepit.lab.LabServer;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Base64;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Runs the commands in {@code docs/guides}, and compares what they print with what each guide shows. */
+@ExtendWith(Lab.class)
+class GuidesIT {
+    private static final String FIRST_SANDBOX = "first-sandbox.md";
+    private static final String E2B = "moving-from-e2b.md";
+    private static final String GIT = "git-with-a-hidden-token.md";
+    private static final String FORKS = "fixes-in-forks.md";
+    private static final String ERASING = "erasing-customer-data.md";
+    private static final String APPROVAL = "waiting-for-approval.md";
+
+    private static final Path GUIDES = Internet.resource("guides");
+
+    @TempDir
+    Path folder;
+
+    private static List<Path> filesEndingIn(String suffix) throws IOException {
+        try (Stream<Path> files = Files.walk(GUIDES)) {
+            return files.filter(file -> file.toString().endsWith(suffix)).toList();
+        }
+    }
+
+    private static String markdown(String name) throws IOException {
+        return Files.readString(GUIDES.resolve(name));
+    }
+
+    /** Runs a guide in a copy of its folder, with these variables set, and returns what it printed. */
+    private String follow(String markdown, LabServer server, Map<String, String> variables) {
+        Guide guide = Guide.parse(markdown);
+        assertThat(guide.steps()).isNotEmpty();
+        CommandResult.of("cp", "-r", GUIDES + "/.", folder.toString()).succeeded();
+        ProcessBuilder shell =
+                server.command().command("bash", "-c", guide.script()).directory(folder.toFile());
+        Map<String, String> environment = shell.environment();
+        environment.keySet().removeIf(name -> name.startsWith("E2B_"));
+        environment.putAll(variables);
+        environment.put("PATH", Path.of(LabServer.binary()).getParent() + ":" + environment.get("PATH"));
+        return guide.verify(CommandResult.of(shell, new byte[0], Deadlines.BOOT).stdout());
+    }
+
+    @Test
+    void everyGuideHasATestHere() throws IOException {
+        assertThat(filesEndingIn(".md"))
+                .map(file -> GUIDES.relativize(file).toString())
+                .containsExactlyInAnyOrder(FIRST_SANDBOX, E2B, GIT, FORKS, ERASING, APPROVAL);
+    }
+
+    @Test
+    void pythonInAGuideIsAFileThatTheLintersCheck() throws IOException {
+        var files = new ArrayList<String>();
+        for (Path file : filesEndingIn(".py")) {
+            files.add(Files.readString(file));
+        }
+        var listings = new ArrayList<String>();
+        for (Path guide : filesEndingIn(".md")) {
+            listings.addAll(Guide.parse(Files.readString(guide)).pythonListings());
+        }
+        assertThat(listings).isNotEmpty().isSubsetOf(files);
+    }
+
+    @Test
+    void aFirstSandboxPrints42(LabServer server) throws IOException {
+        assertThat(follow(markdown(FIRST_SANDBOX), server, Map.of())).startsWith("42\n");
+    }
+
+    @Test
+    void aProgramForE2bRunsUnchanged(LabServer server) throws IOException {
+        String clients = System.getenv("FIREPIT_TEST_E2B");
+        assumeTrue(clients != null, "the nested host has none of E2B's clients");
+        var variables =
+                Map.of("PATH", clients + "/current/bin:" + System.getenv("PATH"), "XDG_CONFIG_HOME", folder.toString());
+        assertThat(follow(markdown(E2B), server, variables)).endsWith("\n42\n");
+    }
+
+    @Test
+    void gitAndAnApiGetATokenThatTheSandboxNeverSees(Internet internet) throws IOException {
+        String token = "the-real-token";
+        var variables = Map.of("GIT_HOST", "a.test", "GIT_REPO", "team/app.git", "API_HOST", "b.test", "TOKEN", token);
+        // The commands take the host from the variable. Only the output that the guide shows has its example host.
+        String markdown = markdown(GIT).replace("git.example.com", "a.test");
+
+        assertThat(follow(markdown, internet.server(), variables))
+                .contains("the sandbox sees ")
+                .doesNotContain(token);
+
+        List<JsonNode> requests = internet.seen("http");
+        assertThat(authorizations(requests, "/user")).containsExactly("Bearer " + token);
+        String basic = "Basic " + Base64.getEncoder().encodeToString(("x-access-token:" + token).getBytes(UTF_8));
+        assertThat(authorizations(requests, "/team/app.git/git-upload-pack")).containsExactly(basic);
+        assertThat(authorizations(requests, "/team/app.git/git-receive-pack")).containsExactly(basic);
+        assertThat(authorizations(requests, "/team/other.git/HEAD")).isEmpty();
+        String repository = internet.privateRepository().toString();
+        assertThat(CommandResult.of("git", "-C", repository, "log", "--format=%s", "agent-notes")
+                        .succeeded()
+                        .stdout())
+                .isEqualTo("Add notes\nfrom the lab\n");
+    }
+
+    private static Stream<String> authorizations(List<JsonNode> requests, String target) {
+        return requests.stream()
+                .filter(request -> request.path("target").asText().equals(target))
+                .map(request -> request.at("/headers/authorization").asText());
+    }
+
+    @Test
+    void theFixWhoseTestsPassIsKept(LabServer server) throws IOException {
+        assertThat(follow(markdown(FORKS), server, Map.of()).lines())
+                .containsSubsequence("s|//|%| fails", "s|//|/| passes", "    return sum(xs) / len(xs)");
+    }
+
+    @Test
+    void aCustomersSandboxesCheckpointsAndTemplatesAreErased(LabServer server) throws IOException {
+        assertThat(follow(markdown(ERASING), server, Map.of())).endsWith("sandboxes: 0\ncheckpoints: 0\n");
+        server.api().get("/templates/c1042-workspace").expect(404);
+    }
+
+    @Test
+    void aJobWaitsForApprovalWhileSuspended(LabServer server) throws IOException {
+        assertThat(follow(markdown(APPROVAL), server, Map.of()))
+                .matches("(?s)may I carry out (plan \\w+)\\?\n.* suspended .*\ncarried out \\1\n.*");
+    }
+}
