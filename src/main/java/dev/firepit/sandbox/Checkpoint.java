@@ -3,6 +3,9 @@ package dev.firepit.sandbox;
 import static dev.firepit.base.catalog.DamagedRows.readOrElse;
 
 import dev.firepit.base.catalog.sandbox.CheckpointRow;
+import dev.firepit.base.error.ErrorCode;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.error.Hint;
 import dev.firepit.vm.vmm.VmSize;
 import java.time.Instant;
 import java.util.Collections;
@@ -42,7 +45,7 @@ public record Checkpoint(
         }
     }
 
-    /** Who took it. */
+    /** What caused the checkpoint to be taken. */
     public enum Origin {
         REQUEST,
         ROLLBACK,
@@ -53,8 +56,15 @@ public record Checkpoint(
         }
     }
 
+    public static FirepitException notFound(String id) {
+        return new FirepitException(
+                ErrorCode.CHECKPOINT_NOT_FOUND,
+                "there is no checkpoint '%s'; `%s` lists those that exist"
+                        .formatted(id, Hint.command("checkpoint ls")));
+    }
+
     public static Checkpoint of(CheckpointRow row, @Nullable Long ownBytes) {
-        // A damaged row must not fail a whole listing. What it is taken for then makes nothing delete it.
+        // A damaged row must not fail a whole listing. The fallback values keep it from automatic deletion.
         Origin origin = readOrElse(() -> Origin.valueOf(row.origin().toUpperCase(Locale.ROOT)), Origin.REQUEST);
         boolean kept = switch (row.retention()) {
             case KEPT -> true;

@@ -8,7 +8,7 @@ public enum CheckpointDeletion {
     NONE,
     /** Its rolling checkpoints, and those that its rollbacks saved. */
     AUTOMATIC,
-    /** Those that were asked for too. */
+    /** Also the checkpoints that users asked for. */
     ALL;
 
     public Set<Retention> retentions() {

@@ -8,7 +8,7 @@ import dev.firepit.base.settings.Settings;
 import jakarta.inject.Singleton;
 import java.util.List;
 
-/** What has happened to a tenant's sandboxes, in order. */
+/** Lists the events of a tenant's sandboxes in order, and deletes old ones. */
 @Singleton
 public final class EventService {
     private final EventTable table;
@@ -24,7 +24,7 @@ public final class EventService {
         return table.after(tenant, number, limit);
     }
 
-    /** The number of the latest, or 0. */
+    /** The number of the tenant's latest event, or 0. */
     public long last(TenantId tenant) {
         return table.last(tenant);
     }

@@ -14,20 +14,20 @@ import org.jspecify.annotations.Nullable;
  *
  * @param open whether a request needs no token
  * @param hostHeader the Host that the guest's server gets, in which {@code ${PORT}} stands for the port
- * @param httpsPorts those whose servers speak TLS
+ * @param httpsPorts the ports whose servers speak TLS
  */
 @RegisterForReflection
 public record IngressConfig(boolean open, @Nullable String hostHeader, List<Integer> httpsPorts) {
     public static final IngressConfig PRIVATE = new IngressConfig(false, null, List.of());
 
     private static final String PORT = "${PORT}";
-    private static final int MOST_PORTS = 128;
+    private static final int MAX_PORTS = 128;
 
     public IngressConfig {
         if (hostHeader != null && !hostHeader.replace(PORT, "1").matches("[A-Za-z0-9._-]{1,253}(:\\d{1,5})?")) {
             throw FirepitException.invalid("ingress.hostHeader", "must be a host, such as localhost:${PORT}");
         }
-        RequestLimits.checkRange("ingress.httpsPorts.length", httpsPorts.size(), 0, MOST_PORTS);
+        RequestLimits.checkRange("ingress.httpsPorts.length", httpsPorts.size(), 0, MAX_PORTS);
         httpsPorts.forEach(port -> RequestLimits.checkRange("ingress.httpsPorts", port, 1, 65_535));
         httpsPorts = List.copyOf(httpsPorts);
     }

@@ -6,11 +6,10 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.firepit.base.host.StoredJson;
 import io.quarkus.runtime.annotations.RegisterForReflection;
-import jakarta.ws.rs.DELETE;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** What is done to a sandbox without being asked. An absent value means never, or the default. */
+/** What the server does to a sandbox automatically. An absent value means never, or the default. */
 @RegisterForReflection
 public record LifecyclePolicy(
         @Nullable Integer pauseAfterIdleSeconds,
@@ -22,7 +21,7 @@ public record LifecyclePolicy(
         @Nullable Integer resumeTtlSeconds) {
     public static final LifecyclePolicy NONE = new LifecyclePolicy(null, null, null, null, null, null, null);
 
-    /** What the end of the time to live does. */
+    /** The values of {@code onExpiry}. */
     public static final String DELETE = "delete";
 
     public static final String SUSPEND = "suspend";
@@ -51,7 +50,7 @@ public record LifecyclePolicy(
         }
     }
 
-    /** A sandbox that is put to sleep unasked also wakes unasked, unless told not to. */
+    /** Whether a request resumes the sandbox. By default it does if the policy pauses or suspends it when idle. */
     public boolean wakes() {
         return requireNonNullElse(wakeOnRequest, pauseAfterIdleSeconds != null || suspendAfterIdleSeconds != null);
     }

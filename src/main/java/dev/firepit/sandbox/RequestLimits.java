@@ -8,32 +8,32 @@ import java.time.Duration;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** What requests may hold. Each refusal names the field as the API spells it. */
+/** Checks the limits on requests. Each refusal names the field as the API spells it. */
 public final class RequestLimits {
-    private static final int MOST_LABELS = 64;
-    private static final int LONGEST_LABEL_NAME = 128;
-    private static final int LONGEST_LABEL_VALUE = 4096;
-    private static final int LONGEST_ENV = 32 * 1024;
+    private static final int MAX_LABELS = 64;
+    private static final int MAX_LABEL_NAME_LENGTH = 128;
+    private static final int MAX_LABEL_VALUE_LENGTH = 4096;
+    private static final int MAX_ENV_LENGTH = 32 * 1024;
     public static final Duration LONGEST_TTL = Duration.ofDays(3650);
 
     private RequestLimits() {}
 
-    public static void checkRange(String field, @Nullable Integer value, int least, int most) {
-        if (value != null && (value < least || value > most)) {
-            throw invalid(field, "%d is out of range; ask for %d to %d".formatted(value, least, most));
+    public static void checkRange(String field, @Nullable Integer value, int min, int max) {
+        if (value != null && (value < min || value > max)) {
+            throw invalid(field, "%d is out of range; ask for %d to %d".formatted(value, min, max));
         }
     }
 
-    /** The size that is asked for, with the usual one in each place that is left out. */
+    /** The size that is asked for, with the default for each value that is left out. */
     public static VmSize size(
-            @Nullable Integer cpus, @Nullable Integer memoryMib, @Nullable Integer diskMib, VmSize usual) {
+            @Nullable Integer cpus, @Nullable Integer memoryMib, @Nullable Integer diskMib, VmSize defaults) {
         checkRange("cpus", cpus, VmSize.SMALLEST.cpus(), VmSize.LARGEST.cpus());
         checkRange("memoryMib", memoryMib, VmSize.SMALLEST.memoryMib(), VmSize.LARGEST.memoryMib());
         checkRange("diskMib", diskMib, VmSize.SMALLEST.diskMib(), VmSize.LARGEST.diskMib());
         return new VmSize(
-                requireNonNullElse(cpus, usual.cpus()),
-                requireNonNullElse(memoryMib, usual.memoryMib()),
-                requireNonNullElse(diskMib, usual.diskMib()));
+                requireNonNullElse(cpus, defaults.cpus()),
+                requireNonNullElse(memoryMib, defaults.memoryMib()),
+                requireNonNullElse(diskMib, defaults.diskMib()));
     }
 
     public static void checkTtl(@Nullable Duration ttl) {
@@ -45,23 +45,23 @@ public final class RequestLimits {
     public static void checkName(@Nullable String name) {
         if (name != null
                 && (name.isBlank()
-                        || name.length() > LONGEST_LABEL_NAME
+                        || name.length() > MAX_LABEL_NAME_LENGTH
                         || name.chars().anyMatch(Character::isISOControl))) {
-            throw invalid("name", "must have 1 to %d printable characters".formatted(LONGEST_LABEL_NAME));
+            throw invalid("name", "must have 1 to %d printable characters".formatted(MAX_LABEL_NAME_LENGTH));
         }
     }
 
     public static void checkLabels(Map<String, String> labels) {
-        if (labels.size() > MOST_LABELS) {
-            throw invalid("labels", "there may be at most " + MOST_LABELS);
+        if (labels.size() > MAX_LABELS) {
+            throw invalid("labels", "there may be at most " + MAX_LABELS);
         }
         labels.forEach((name, value) -> {
             checkPair("labels", name, value);
-            if (name.length() > LONGEST_LABEL_NAME || value.length() > LONGEST_LABEL_VALUE) {
+            if (name.length() > MAX_LABEL_NAME_LENGTH || value.length() > MAX_LABEL_VALUE_LENGTH) {
                 throw invalid(
                         "labels",
                         "a name may have %d characters and a value %d"
-                                .formatted(LONGEST_LABEL_NAME, LONGEST_LABEL_VALUE));
+                                .formatted(MAX_LABEL_NAME_LENGTH, MAX_LABEL_VALUE_LENGTH));
             }
         });
     }
@@ -71,8 +71,8 @@ public final class RequestLimits {
         long length = env.entrySet().stream()
                 .mapToLong(entry -> entry.getKey().length() + entry.getValue().length())
                 .sum();
-        if (length > LONGEST_ENV) {
-            throw invalid("env", "may hold %d characters in all; put larger values in files".formatted(LONGEST_ENV));
+        if (length > MAX_ENV_LENGTH) {
+            throw invalid("env", "may hold %d characters in all; put larger values in files".formatted(MAX_ENV_LENGTH));
         }
     }
 

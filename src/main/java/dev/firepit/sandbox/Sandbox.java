@@ -5,6 +5,7 @@ import static dev.firepit.base.error.ErrorCode.RECORD_DAMAGED;
 import dev.firepit.base.catalog.DamagedRows;
 import dev.firepit.base.catalog.sandbox.SandboxRow;
 import dev.firepit.base.catalog.sandbox.SandboxSpec;
+import dev.firepit.base.catalog.sandbox.SandboxStatus.Damaged;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.egress.policy.NetworkPolicy;
 import dev.firepit.sandbox.template.CommandDefaults;
@@ -54,7 +55,7 @@ public record Sandbox(
                     IngressConfig.ofColumn(row.ingress()));
         }
 
-        /** These grant nothing that the row itself may not grant. */
+        /** Safe defaults for a damaged row: no network, no open ports and no policy. */
         static Options ofDamaged(SandboxRow row) {
             Map<String, String> labels = DamagedRows.readOrElse(() -> sorted(row.labels()), Map.of());
             return new Options(
@@ -71,10 +72,9 @@ public record Sandbox(
         }
     }
 
-    /** For acting on a sandbox. Fails if its row is damaged. */
+    /** Reads a sandbox in order to act on it. Fails if its row is damaged. */
     public static Sandbox of(SandboxRow row) {
-        String state = row.status().state();
-        if (!SandboxState.of(state).wireName().equals(state)) {
+        if (row.status() instanceof Damaged) {
             throw damaged(row, "the catalog holds an unknown state");
         }
         try {
@@ -84,7 +84,7 @@ public record Sandbox(
         }
     }
 
-    /** For showing a sandbox. If its row is damaged, {@link #failure} says so. */
+    /** Reads a sandbox in order to show it. If its row is damaged, {@link #failure} says so. */
     public static Sandbox describe(SandboxRow row) {
         try {
             return of(row);
@@ -103,7 +103,7 @@ public record Sandbox(
     private static Sandbox of(SandboxRow row, Options options, @Nullable String failure) {
         return new Sandbox(
                 SandboxId.of(row),
-                SandboxState.of(row.status().state()),
+                SandboxState.of(row.status()),
                 row.shape().template(),
                 sizeOf(row.shape()),
                 options.env,
@@ -123,7 +123,7 @@ public record Sandbox(
                 row.status().snapshot());
     }
 
-    public static VmSize sizeOf(SandboxSpec shape) {
-        return new VmSize(shape.cpus(), shape.memoryMib(), shape.diskMib());
+    public static VmSize sizeOf(SandboxSpec spec) {
+        return new VmSize(spec.cpus(), spec.memoryMib(), spec.diskMib());
     }
 }

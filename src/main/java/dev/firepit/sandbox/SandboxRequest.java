@@ -46,11 +46,11 @@ public record SandboxRequest(
         return requireNonNullElse(template, TemplateService.BASE);
     }
 
-    public VmSize size(VmSize usual) {
-        return RequestLimits.size(cpus, memoryMib, diskMib, usual);
+    public VmSize size(VmSize defaults) {
+        return RequestLimits.size(cpus, memoryMib, diskMib, defaults);
     }
 
-    /** The same for two requests that mean the same. */
+    /** A hash that is equal for equivalent requests, to check a repeated idempotency key. */
     public String digest() {
         return HostFiles.sha256(StoredJson.bytes(List.of(
                 templateOrDefault(),

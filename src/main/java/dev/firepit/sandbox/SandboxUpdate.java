@@ -6,26 +6,28 @@ import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.HostFiles;
 import dev.firepit.base.host.StoredJson;
-import dev.firepit.sandbox.lifecycle.SandboxService;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.function.BiFunction;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** Changes to a sandbox's options, which {@link SandboxService#update} makes all at once or not at all. */
+/** Changes to a sandbox's options, which are committed all at once or not at all. */
 public final class SandboxUpdate {
     private static final int VERSION_LENGTH = 16;
 
-    private final List<BiFunction<SandboxRow, Options, Options>> steps = new ArrayList<>();
+    private interface Step {
+        Options apply(SandboxRow row, Options options, Instant now);
+    }
+
+    private final List<Step> steps = new ArrayList<>();
     private boolean changesPolicy;
 
     /** The check sees the sandbox as it is when the changes are written, and refuses them by throwing. */
     public SandboxUpdate require(Consumer<Sandbox> check) {
-        return add((row, options) -> {
+        return add((row, options, _) -> {
             check.accept(Sandbox.of(row));
             return options;
         });
@@ -48,17 +50,17 @@ public final class SandboxUpdate {
         });
     }
 
-    /** Counts from the write. Without a time, the sandbox never expires. */
+    /** Sets a time to live that counts from the commit. With null, the sandbox never expires. */
     public SandboxUpdate ttl(@Nullable Duration ttl) {
         RequestLimits.checkTtl(ttl);
-        return add((_, options) -> options.withExpiry(Timestamps.expiry(ttl)));
+        return add((_, options, now) -> options.withExpiry(ttl == null ? null : now.plus(ttl)));
     }
 
     /** Makes the sandbox live at least this long. One that never expires stays so. */
     public SandboxUpdate extendTtl(Duration ttl) {
         RequestLimits.checkTtl(ttl);
-        return add((_, options) -> {
-            Instant wanted = Timestamps.now().plus(ttl);
+        return add((_, options, now) -> {
+            Instant wanted = now.plus(ttl);
             return options.expiresAt() != null && options.expiresAt().isBefore(wanted)
                     ? options.withExpiry(wanted)
                     : options;
@@ -68,26 +70,26 @@ public final class SandboxUpdate {
     /** Replaces the whole policy. Idle time counts from now. */
     public SandboxUpdate policy(LifecyclePolicy policy) {
         changesPolicy = true;
-        return add((_, options) -> options.withPolicy(policy.toColumn()));
+        return add((_, options, _) -> options.withPolicy(policy.toColumn()));
     }
 
     public SandboxUpdate ingress(IngressConfig ingress) {
-        return add((_, options) -> options.withIngress(ingress.toColumn()));
+        return add((_, options, _) -> options.withIngress(ingress.toColumn()));
     }
 
     public boolean changesPolicy() {
         return changesPolicy;
     }
 
-    public Options applyTo(SandboxRow row) {
+    public Options applyTo(SandboxRow row, Instant now) {
         Options options = Options.of(row);
         for (var step : steps) {
-            options = step.apply(row, options);
+            options = step.apply(row, options, now);
         }
         return options;
     }
 
-    private SandboxUpdate add(BiFunction<SandboxRow, Options, Options> step) {
+    private SandboxUpdate add(Step step) {
         steps.add(step);
         return this;
     }

@@ -1,6 +1,6 @@
 /**
- * Sandboxes and their lifecycle. This package alone changes a sandbox's state, one operation at a time for each, and
- * keeps the catalog and the host's VMs in step.
+ * The values that the sandbox packages share: a sandbox, a checkpoint, their requests and policies, and the rules for
+ * expiry. Nothing here touches a VM or changes a sandbox's state; {@code lifecycle} does that.
  */
 @NullMarked
 package dev.firepit.sandbox;

@@ -11,7 +11,10 @@ import dev.firepit.base.host.Lease;
 import dev.firepit.base.host.Store;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.fleet.cluster.HostIdentity;
-import dev.firepit.sandbox.lifecycle.Simulation;
+import dev.firepit.sandbox.lifecycle.LiveSandboxes;
+import dev.firepit.sandbox.lifecycle.PooledVmSource;
+import dev.firepit.sandbox.lifecycle.VmSource;
+import dev.firepit.sandbox.pool.PoolService;
 import dev.firepit.tenant.keys.OperatorKey;
 import dev.firepit.tenant.quotas.StartQueue;
 import dev.firepit.vm.image.GuestImage;
@@ -31,6 +34,8 @@ import jakarta.enterprise.inject.Instance;
 import jakarta.enterprise.inject.Produces;
 import jakarta.inject.Singleton;
 import java.net.URI;
+import java.time.Clock;
+import java.time.ZoneOffset;
 import org.flywaydb.core.Flyway;
 import org.jspecify.annotations.Nullable;
 
@@ -81,8 +86,16 @@ final class BeanProducers {
     }
 
     @Produces
-    Simulation simulation(PreparedHost host) {
-        return new Simulation(host.mode() == ServerMode.SIMULATING);
+    @Singleton
+    VmSource vmSource(PreparedHost host, PoolService pools, LiveSandboxes live) {
+        return host.mode() == ServerMode.SIMULATING ? new SimulatedVmSource() : new PooledVmSource(pools, live);
+    }
+
+    /** It ticks in milliseconds, as the catalog stores times, so that a new record equals the one read back later. */
+    @Produces
+    @Singleton
+    Clock clock() {
+        return Clock.tickMillis(ZoneOffset.UTC);
     }
 
     @Produces

@@ -76,7 +76,7 @@ public enum ErrorCode {
     SANDBOX_MOVED(503),
     /** Raised by clients only. */
     SERVER_UNREACHABLE(503),
-    /** Raised only in E2B's streams; the native API reports a timeout in the command's result. */
+    /** A wait for another operation on a sandbox ran out, or a command in one of E2B's streams did. */
     TIMED_OUT(504),
     GUEST_DISK_FULL(507),
     STORE_FULL(507);

@@ -3,8 +3,10 @@ package dev.firepit.base.host;
 import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Undo;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BooleanSupplier;
@@ -44,6 +46,30 @@ public final class KeyedLocks<K> {
             throw FirepitException.interrupted(e);
         }
         return held(key, entry);
+    }
+
+    /** Like {@link #lock}, but returns nothing if the lock isn't free in time. An interrupt doesn't end the wait. */
+    public Optional<Held> tryLock(K key, Duration maxWait) {
+        Entry entry = join(key);
+        long deadline = System.nanoTime() + maxWait.toNanos();
+        boolean interrupted = false;
+        try {
+            while (true) {
+                try {
+                    if (entry.lock.tryLock(deadline - System.nanoTime(), TimeUnit.NANOSECONDS)) {
+                        return Optional.of(held(key, entry));
+                    }
+                    leave(key, entry);
+                    return Optional.empty();
+                } catch (InterruptedException e) {
+                    interrupted = true;
+                }
+            }
+        } finally {
+            if (interrupted) {
+                Thread.currentThread().interrupt();
+            }
+        }
     }
 
     private Held held(K key, Entry entry) {

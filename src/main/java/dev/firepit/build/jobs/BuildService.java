@@ -10,7 +10,7 @@ import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Hint;
 import dev.firepit.egress.policy.NetworkPolicyService;
 import dev.firepit.sandbox.RequestLimits;
-import dev.firepit.sandbox.checkpoint.CheckpointService;
+import dev.firepit.sandbox.lifecycle.CheckpointPins;
 import dev.firepit.sandbox.template.TemplateService;
 import dev.firepit.tenant.quotas.QuotaService;
 import dev.firepit.vm.machine.MemoryBudget;
@@ -27,7 +27,7 @@ public final class BuildService {
     private final BuildScheduler scheduler;
     private final UploadService uploads;
     private final TemplateService templates;
-    private final CheckpointService checkpoints;
+    private final CheckpointPins checkpoints;
     private final NetworkPolicyService egress;
     private final MemoryBudget budget;
     private final QuotaService quotas;
@@ -37,7 +37,7 @@ public final class BuildService {
             BuildScheduler scheduler,
             UploadService uploads,
             TemplateService templates,
-            CheckpointService checkpoints,
+            CheckpointPins checkpoints,
             NetworkPolicyService egress,
             MemoryBudget budget,
             QuotaService quotas) {

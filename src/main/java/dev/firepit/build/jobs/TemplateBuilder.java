@@ -3,7 +3,7 @@ package dev.firepit.build.jobs;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Hint;
 import dev.firepit.build.oci.ImageSource;
-import dev.firepit.sandbox.checkpoint.CheckpointService;
+import dev.firepit.sandbox.lifecycle.CheckpointPins;
 import dev.firepit.sandbox.pool.PoolService;
 import dev.firepit.sandbox.template.StartCommand;
 import dev.firepit.sandbox.template.StartCommandRunner;
@@ -25,7 +25,7 @@ final class TemplateBuilder {
 
     private final BaseDiskResolver baseDisks;
     private final StageFactory stages;
-    private final CheckpointService checkpoints;
+    private final CheckpointPins checkpoints;
     private final TemplateService templates;
     private final TemplateSnapshots snapshots;
     private final StartCommandRunner startCommands;
@@ -35,7 +35,7 @@ final class TemplateBuilder {
     TemplateBuilder(
             BaseDiskResolver baseDisks,
             StageFactory stages,
-            CheckpointService checkpoints,
+            CheckpointPins checkpoints,
             TemplateService templates,
             TemplateSnapshots snapshots,
             StartCommandRunner startCommands,

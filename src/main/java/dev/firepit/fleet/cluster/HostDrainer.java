@@ -134,8 +134,7 @@ public final class HostDrainer {
     }
 
     private Optional<String> move(SandboxRow row, boolean force) {
-        boolean awake =
-                row.status().state().matches("running|paused") || row.status().resumeAs() != null;
+        boolean awake = row.status().isInMemory() || row.status().isParked();
         Optional<DrainPlacement.Reservation> successor = awake ? drainPlacement.reserve(row) : drainPlacement.any();
         if (successor.isEmpty()) {
             return Optional.of("no other host has room for sandbox %s, and the same VMM and CPU".formatted(row.id()));

@@ -87,7 +87,7 @@ public final class OwnerResolver {
         }
         handover.await(id);
         return sandboxes.find(id).flatMap(row -> {
-            if (row.status().machine() != null && !row.status().state().equals(SandboxState.LOST.wireName())) {
+            if (row.status().machine() != null && SandboxState.of(row.status()) != SandboxState.LOST) {
                 return other(row.tenure().host());
             }
             Optional<HostRow> host = unlessSelf(placement
@@ -97,7 +97,7 @@ public final class OwnerResolver {
                             List.of(row.tenure().host(), catalog.host()))
                     .or(() -> hosts.find(row.tenure().host())
                             .filter(owner -> owner.state().equals(HostRow.READY))));
-            if (host.isEmpty() && row.status().resumeAs() != null) {
+            if (host.isEmpty() && row.status().isParked()) {
                 resumeMoved(row);
             }
             return host;

@@ -3,7 +3,8 @@ package dev.firepit.sandbox.checkpoint;
 import dev.firepit.base.catalog.TenantId;
 import dev.firepit.base.error.Undo;
 import dev.firepit.sandbox.SandboxId;
-import dev.firepit.sandbox.checkpoint.CheckpointService.Pinned;
+import dev.firepit.sandbox.lifecycle.CheckpointPins;
+import dev.firepit.sandbox.lifecycle.CheckpointPins.Pinned;
 import dev.firepit.sandbox.lifecycle.LiveSandboxes;
 import dev.firepit.sandbox.lifecycle.SandboxCapturer;
 import dev.firepit.vm.snapshot.SnapshotPins.Pin;
@@ -11,7 +12,7 @@ import dev.firepit.vm.snapshot.SnapshotStore;
 import jakarta.inject.Singleton;
 import java.nio.file.Path;
 
-/** Lends out the disk images of two points in time, for comparing. */
+/** Provides the disk images of two points in time, for a diff. */
 @Singleton
 public final class DiskImageProvider {
     /** Two ext4 images that a guest wrote, so the host must never mount them. They stay until this is closed. */
@@ -23,15 +24,15 @@ public final class DiskImageProvider {
     }
 
     private final LiveSandboxes live;
-    private final CheckpointService checkpoints;
-    private final SandboxCapturer captures;
+    private final CheckpointPins checkpoints;
+    private final SandboxCapturer capturer;
     private final SnapshotStore snapshots;
 
     DiskImageProvider(
-            LiveSandboxes live, CheckpointService checkpoints, SandboxCapturer captures, SnapshotStore snapshots) {
+            LiveSandboxes live, CheckpointPins checkpoints, SandboxCapturer capturer, SnapshotStore snapshots) {
         this.live = live;
         this.checkpoints = checkpoints;
-        this.captures = captures;
+        this.capturer = capturer;
         this.snapshots = snapshots;
     }
 
@@ -46,11 +47,11 @@ public final class DiskImageProvider {
 
     /** {@code from} is an id, or a name in the sandbox's lineage. */
     public Pair since(String from, SandboxId id) {
-        try (var _ = live.turn(id);
+        try (var _ = live.lock(id);
                 var pins = new Undo()) {
             Pinned before = pins.add(
                     checkpoints.pin(id.tenant(), from, live.row(id).descent().lineage()), Pinned::close);
-            Pin now = pins.add(captures.disk(id, false), Pin::close);
+            Pin now = pins.add(capturer.disk(id, false), Pin::close);
             return new Pair(disk(before.pin()), disk(now), pins.handOver());
         } catch (RuntimeException e) {
             throw live.explain(id, e);

@@ -7,7 +7,7 @@ public final class Activity {
     /** An idle guest's timers cost far less than this share of one CPU. */
     private static final double BUSY_SHARE = 0.1;
 
-    private static final Duration SHORTEST_SAMPLE = Duration.ofSeconds(1);
+    private static final Duration MIN_SAMPLE_INTERVAL = Duration.ofSeconds(1);
 
     private int users;
     private boolean syncedAtPause;
@@ -31,7 +31,7 @@ public final class Activity {
     }
 
     /** @param synced whether the guest's disk holds every write that was acknowledged before the pause */
-    synchronized void notePause(boolean synced) {
+    synchronized void recordPause(boolean synced) {
         syncedAtPause = synced;
     }
 
@@ -47,7 +47,7 @@ public final class Activity {
     /** @param running false if it is paused, when any CPU time is what the pause itself cost */
     public synchronized void sample(Duration cpuTime, long traffic, boolean running) {
         long elapsed = System.nanoTime() - sampledAt;
-        if (elapsed >= SHORTEST_SAMPLE.toNanos()) {
+        if (elapsed >= MIN_SAMPLE_INTERVAL.toNanos()) {
             if (running
                     && (traffic != sampledTraffic || cpuTime.minus(sampledCpu).toNanos() > BUSY_SHARE * elapsed)) {
                 touch();
@@ -59,7 +59,7 @@ public final class Activity {
     }
 
     /** A rolling checkpoint's own work must not keep the sandbox awake. */
-    public synchronized void noteCheckpoint(Duration cpuSpent) {
+    public synchronized void recordCheckpoint(Duration cpuSpent) {
         checkpointedAt = System.nanoTime();
         sampledCpu = sampledCpu.plus(cpuSpent);
     }

@@ -1,22 +1,24 @@
 package dev.firepit.sandbox.lifecycle;
 
 import dev.firepit.base.catalog.sandbox.SandboxRow;
+import dev.firepit.base.catalog.sandbox.SandboxStatus.Running;
 import dev.firepit.base.catalog.sandbox.SandboxTable;
 import dev.firepit.base.error.Undo;
 import dev.firepit.base.host.HostInfo;
 import dev.firepit.base.host.Parallel;
 import dev.firepit.base.telemetry.RequestContext;
 import dev.firepit.egress.policy.NetworkPolicy;
+import dev.firepit.sandbox.ExpiryRules;
 import dev.firepit.sandbox.Labels;
 import dev.firepit.sandbox.RequestLimits;
 import dev.firepit.sandbox.Sandbox;
 import dev.firepit.sandbox.SandboxId;
-import dev.firepit.sandbox.Timestamps;
 import dev.firepit.tenant.quotas.QuotaService;
 import dev.firepit.vm.machine.Machine;
 import dev.firepit.vm.snapshot.SnapshotPins.Pin;
 import dev.firepit.vm.vmm.VmSize;
 import jakarta.inject.Singleton;
+import java.time.Clock;
 import java.time.Duration;
 import java.util.Comparator;
 import java.util.List;
@@ -30,21 +32,31 @@ import org.jspecify.annotations.Nullable;
 /** Captures a sandbox once and restores it many times. Either every child is made, or none. */
 @Singleton
 public final class ForkService {
-    private static final int MOST_CHILDREN = 100;
+    private static final int MAX_CHILDREN = 100;
 
     private final SandboxTable table;
     private final LiveSandboxes live;
-    private final SandboxCapturer captures;
+    private final SandboxCapturer capturer;
     private final VmStarter starter;
     private final QuotaService quotas;
+    private final ExpiryRules expiry;
+    private final Clock clock;
 
     ForkService(
-            SandboxTable table, LiveSandboxes live, SandboxCapturer captures, VmStarter starter, QuotaService quotas) {
+            SandboxTable table,
+            LiveSandboxes live,
+            SandboxCapturer capturer,
+            VmStarter starter,
+            QuotaService quotas,
+            ExpiryRules expiry,
+            Clock clock) {
         this.table = table;
         this.live = live;
-        this.captures = captures;
+        this.capturer = capturer;
         this.starter = starter;
         this.quotas = quotas;
+        this.expiry = expiry;
+        this.clock = clock;
     }
 
     /** Children get the parent's variables, policies and labels, with these labels on top, but not its expiry. */
@@ -52,14 +64,14 @@ public final class ForkService {
         return fork(id, count, labels, ttl, Optional.empty());
     }
 
-    /** {@code network} stands in for the parent's. */
+    /** {@code network} replaces the parent's network policy. */
     public List<Sandbox> fork(
             SandboxId id,
             int count,
             Map<String, String> labels,
             @Nullable Duration ttl,
             Optional<NetworkPolicy> network) {
-        RequestLimits.checkRange("count", count, 1, MOST_CHILDREN);
+        RequestLimits.checkRange("count", count, 1, MAX_CHILDREN);
         RequestLimits.checkTtl(ttl);
         List<SandboxId> ids =
                 Stream.generate(() -> SandboxId.next(id.tenant())).limit(count).toList();
@@ -81,18 +93,18 @@ public final class ForkService {
         SandboxRow parent;
         Map<String, String> merged;
         Pin captured;
-        try (var _ = live.turn(id)) {
+        try (var _ = live.lock(id)) {
             parent = live.row(id);
             merged = Labels.inherit(parent.labels(), labels);
             RequestLimits.checkLabels(merged);
-            captured = captures.full(id, "fork", false);
+            captured = capturer.full(id, "fork", false);
         } catch (RuntimeException e) {
             throw live.explain(id, e);
         }
         try (Pin source = captured;
-                var turns = new Undo();
+                var locks = new Undo();
                 var undo = new Undo()) {
-            ids.forEach(child -> turns.add(live.turn(child)::close));
+            ids.forEach(child -> locks.add(live.lock(child)::close));
             var started = new ConcurrentHashMap<SandboxId, Machine>();
             undo.add(() -> started.values().forEach(Machine::destroy));
             startAll(source, ids, started);
@@ -132,7 +144,7 @@ public final class ForkService {
                 id.tenant(),
                 id.value(),
                 table.newTenure(),
-                Statuses.running(machine, null),
+                new Running(machine.id(), null),
                 parent.shape(),
                 new SandboxRow.Descent(
                         parent.descent().lineage(), parent.descent().checkpoint(), parent.id()),
@@ -140,8 +152,8 @@ public final class ForkService {
                 parent.policy(),
                 network.map(NetworkPolicy::toColumn).orElse(parent.network()),
                 parent.ingress(),
-                Timestamps.now(),
-                Timestamps.expiry(ttl),
+                clock.instant(),
+                expiry.expiryAfter(ttl),
                 null);
     }
 }

@@ -7,21 +7,21 @@ import dev.firepit.vm.machine.DiskTrim;
 import dev.firepit.vm.machine.Machine;
 import java.time.Duration;
 
-/** What a guest needs before and after it stands still. A guest that doesn't answer holds up neither. */
+/** Syncs a guest before a pause, and sets its clock afterwards. If the guest doesn't answer, the pause goes ahead. */
 final class GuestPause {
     private static final Duration SYNC_DEADLINE = Duration.ofSeconds(30);
 
     private GuestPause() {}
 
-    /** Pauses a machine that is running, and registers how to let it go on. Returns whether it synced the guest. */
-    static boolean hold(Machine machine, Undo undo) {
+    /** Pauses a running machine, and adds its resume to {@code undo}. Returns whether the guest was synced. */
+    static boolean pause(Machine machine, Undo undo) {
         if (machine.isPaused()) {
             return false;
         }
         boolean synced = sync(machine);
         undo.add(() -> {
             machine.resume();
-            catchUp(machine);
+            setClock(machine);
         });
         machine.pause();
         return synced;
@@ -40,8 +40,8 @@ final class GuestPause {
         return synced;
     }
 
-    /** A guest's clock stands still with it. */
-    static void catchUp(Machine machine) {
+    /** A guest's clock stops while it is paused. */
+    static void setClock(Machine machine) {
         tryWhileRunning(machine, "setting a guest's clock", machine.guest()::setClock);
     }
 

@@ -6,25 +6,33 @@ import static dev.firepit.sandbox.SandboxState.SUSPENDED;
 import static java.util.Objects.requireNonNull;
 
 import dev.firepit.base.catalog.sandbox.SandboxRow;
+import dev.firepit.base.catalog.sandbox.SandboxStatus.Lost;
+import dev.firepit.base.catalog.sandbox.SandboxStatus.Parked;
+import dev.firepit.base.catalog.sandbox.SandboxStatus.Paused;
+import dev.firepit.base.catalog.sandbox.SandboxStatus.PausedByHost;
+import dev.firepit.base.catalog.sandbox.SandboxStatus.Running;
+import dev.firepit.base.catalog.sandbox.SandboxStatus.Suspended;
+import dev.firepit.base.catalog.sandbox.SandboxStatusWriter;
 import dev.firepit.base.catalog.sandbox.SandboxTable;
 import dev.firepit.base.catalog.sandbox.SandboxUpdates;
 import dev.firepit.base.catalog.sandbox.SandboxUpdates.Options;
+import dev.firepit.base.catalog.sandbox.StatusChange;
+import dev.firepit.base.catalog.sandbox.Transition;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Undo;
-import dev.firepit.sandbox.LifecyclePolicy;
+import dev.firepit.sandbox.ExpiryRules;
 import dev.firepit.sandbox.Sandbox;
 import dev.firepit.sandbox.SandboxId;
-import dev.firepit.sandbox.SandboxState;
 import dev.firepit.sandbox.SandboxUpdate;
-import dev.firepit.sandbox.Timestamps;
+import dev.firepit.sandbox.lifecycle.Suspender.Contents;
 import dev.firepit.sandbox.lifecycle.VmStarter.Started;
 import dev.firepit.tenant.quotas.QuotaService;
 import dev.firepit.vm.machine.Machine;
-import dev.firepit.vm.machine.MachineCapturer;
 import dev.firepit.vm.machine.MachineService;
 import dev.firepit.vm.machine.MemoryBudget;
 import dev.firepit.vm.snapshot.SnapshotPins;
 import jakarta.inject.Singleton;
+import java.time.Clock;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.Set;
@@ -33,67 +41,71 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
 
-/** Pause, suspend and resume. The catalog's commit decides each: a failure before it leaves the sandbox as it was. */
+/** Pauses, suspends and resumes sandboxes. A failure before the catalog's commit leaves the sandbox as it was. */
 @Singleton
 public final class LifecycleService {
-    private final SandboxTable table;
+    /** The sandbox after {@link #attend}, and whether it had to be resumed. */
+    public record Attended(Sandbox sandbox, boolean resumed) {}
+
+    private final SandboxStatusWriter statuses;
     private final SandboxUpdates updates;
-    private final SandboxCapturer capturer;
     private final LiveSandboxes live;
-    private final MachineCapturer captures;
+    private final Suspender suspender;
     private final MachineService machines;
     private final VmStarter starter;
     private final SnapshotPins pins;
     private final QuotaService quotas;
     private final MemoryBudget budget;
     private final LostSandboxRestorer lostRestorer;
+    private final ExpiryRules expiry;
+    private final Clock clock;
     private final Set<SandboxId> suspending = ConcurrentHashMap.newKeySet();
 
     LifecycleService(
-            SandboxTable table,
+            SandboxStatusWriter statuses,
             SandboxUpdates updates,
             LiveSandboxes live,
-            MachineCapturer captures,
+            Suspender suspender,
             MachineService machines,
             VmStarter starter,
-            SandboxCapturer capturer,
             SnapshotPins pins,
             QuotaService quotas,
             MemoryBudget budget,
-            LostSandboxRestorer lostRestorer) {
-        this.lostRestorer = lostRestorer;
-        this.table = table;
+            LostSandboxRestorer lostRestorer,
+            ExpiryRules expiry,
+            Clock clock) {
+        this.statuses = statuses;
         this.updates = updates;
         this.live = live;
-        this.captures = captures;
+        this.suspender = suspender;
         this.machines = machines;
         this.starter = starter;
-        this.capturer = capturer;
         this.pins = pins;
         this.quotas = quotas;
         this.budget = budget;
+        this.lostRestorer = lostRestorer;
+        this.expiry = expiry;
+        this.clock = clock;
     }
 
-    /** Keeps it in memory, using no CPU. Open streams wait. */
+    /** Keeps the sandbox in memory, using no CPU. Open streams wait. */
     public Sandbox pause(SandboxId id) {
         return pauseIf(id, _ -> true);
     }
 
-    /** The sandbox goes on as it was unless its row passes the test at the commit. */
+    /** Like {@link #pause}, but leaves the sandbox running unless its row passes the test at the commit. */
     public Sandbox pauseIf(SandboxId id, Predicate<SandboxRow> stillWanted) {
-        try (var _ = live.turn(id);
+        try (var _ = live.lock(id);
                 var undo = new Undo()) {
-            SandboxRow row = live.require(id, "pause", RUNNING);
-            Machine machine = live.held(id);
+            SandboxRow row = live.require(id, "pause", Transition.PAUSE);
+            Machine machine = live.requireMachine(id);
             Activity activity = live.activity(id).orElseThrow();
             // A call that is open may write after the sync. No new one begins while the lock is held.
             boolean unused = !activity.isInUse();
-            boolean synced = GuestPause.hold(machine, undo);
-            if (updates.setStatusIf(
-                    row,
-                    Statuses.paused(machine, null),
-                    now -> Optional.of(now).filter(stillWanted).map(Options::of))) {
-                activity.notePause(unused && synced);
+            boolean synced = GuestPause.pause(machine, undo);
+            if (statuses.commit(StatusChange.of(row, Transition.PAUSE, new Paused(machine.id()))
+                    .onlyIf(stillWanted))) {
+                activity.recordPause(unused && synced);
                 undo.dismiss();
             }
             return live.sandbox(id);
@@ -102,36 +114,39 @@ public final class LifecycleService {
         }
     }
 
-    /** Pauses it if it runs, without the sync that would write yet more. Returns whether it did. */
-    public boolean restrain(SandboxId id, String notice) {
-        try (var _ = live.turn(id);
+    /**
+     * Pauses a running sandbox for lack of disk or memory, and returns whether it did. The guest is not synced first,
+     * since that would write even more.
+     */
+    public boolean pauseByHost(SandboxId id, String notice) {
+        try (var _ = live.lock(id);
                 var undo = new Undo()) {
             SandboxRow row = live.current(id);
-            // Only the state is read, since a sandbox whose row is damaged can fill the disk like any other.
-            if (SandboxState.of(row.status().state()) != RUNNING) {
+            // Only the status is read, since a sandbox whose row is damaged can fill the disk like any other.
+            if (!Transition.PAUSE_BY_HOST.isAllowedFrom(row.status())) {
                 return false;
             }
-            Machine machine = live.held(id);
+            Machine machine = live.requireMachine(id);
             machine.pause();
             undo.add(machine::resume);
-            table.setStatus(row, Statuses.paused(machine, notice));
+            statuses.commit(StatusChange.of(row, Transition.PAUSE_BY_HOST, new PausedByHost(machine.id(), notice)));
             undo.dismiss();
             return true;
         }
     }
 
-    /** Undoes {@link #restrain}, unless something else has been done to it since. */
-    public void release(SandboxId id) {
-        try (var _ = live.turn(id)) {
+    /** Undoes {@link #pauseByHost}, unless the sandbox has changed status since. */
+    public void resumeIfPausedByHost(SandboxId id) {
+        try (var _ = live.lock(id)) {
             SandboxRow row = live.current(id);
-            if (SandboxState.of(row.status().state()) == PAUSED && row.status().notice() != null) {
+            if (row.status() instanceof PausedByHost) {
                 unpause(row, false);
             }
         }
     }
 
     /**
-     * Puts it on the disk, and releases its memory, process and network.
+     * Saves the sandbox in a snapshot, and releases its memory, process and network.
      *
      * @param keepMemory false gives up its processes, so that it resumes by booting
      */
@@ -139,7 +154,7 @@ public final class LifecycleService {
         return suspendIf(id, keepMemory, _ -> true);
     }
 
-    /** The sandbox goes on as it was unless its row passes the test at the commit. */
+    /** Like {@link #suspend}, but leaves the sandbox as it was unless its row passes the test at the commit. */
     public Sandbox suspendIf(SandboxId id, boolean keepMemory, Predicate<SandboxRow> stillWanted) {
         return suspend(id, keepMemory, stillWanted, false);
     }
@@ -155,38 +170,30 @@ public final class LifecycleService {
     }
 
     private Sandbox suspend(SandboxId id, boolean keepMemory, Predicate<SandboxRow> stillWanted, boolean expired) {
-        try (var _ = live.turn(id);
-                var cleanUp = new Undo();
-                var undo = new Undo()) {
-            SandboxRow row = live.require(id, "suspend", RUNNING, PAUSED);
-            Machine machine = live.held(id);
+        try (var _ = live.lock(id);
+                var cleanUp = new Undo()) {
+            SandboxRow row = live.require(id, "suspend", Transition.SUSPEND);
+            Machine machine = live.requireMachine(id);
             suspending.add(id);
             cleanUp.add(() -> suspending.remove(id));
-            if (keepMemory) {
-                GuestPause.hold(machine, undo);
-            }
-            boolean committed;
-            try (var pin =
-                    keepMemory ? pins.pin(captures.capture(machine, true).id()) : capturer.finalDisk(row, undo)) {
-                committed = updates.setStatusIf(
-                        row,
-                        Statuses.suspended(pin.id()),
-                        now -> Optional.of(now).filter(stillWanted).map(due -> optionsOnceSuspended(due, expired)));
-            }
-            if (committed) {
-                undo.dismiss();
-                live.remove(id);
-                machine.destroy();
-            }
+            suspender.suspend(
+                    machine,
+                    keepMemory ? Contents.MEMORY_AND_DISK : diskContents(row, machine),
+                    snapshot -> StatusChange.of(row, Transition.SUSPEND, new Suspended(snapshot))
+                            .onlyIf(stillWanted, current -> expiry.optionsAfterSuspend(current, expired)),
+                    () -> live.remove(id));
             return live.sandbox(id);
         } catch (RuntimeException e) {
             throw live.explain(id, e);
         }
     }
 
-    private static Options optionsOnceSuspended(SandboxRow row, boolean expired) {
-        boolean clearsTtl = expired || LifecyclePolicy.ofColumn(row.policy()).resumeTtlSeconds() != null;
-        return clearsTtl ? Options.of(row).withExpiry(null) : Options.of(row);
+    /** A pause by the host doesn't sync the guest, and an open call may have written after any other pause's sync. */
+    private Contents diskContents(SandboxRow row, Machine machine) {
+        boolean flushed = machine.isPaused()
+                && !(row.status() instanceof PausedByHost)
+                && live.activity(SandboxId.of(row)).orElseThrow().wasSyncedAtPause();
+        return flushed ? Contents.FLUSHED_DISK : Contents.DISK;
     }
 
     /** With {@code fromDisk}, boots a suspended sandbox from its disk, giving up its processes. */
@@ -194,36 +201,28 @@ public final class LifecycleService {
         return resume(id, fromDisk, Optional.empty());
     }
 
-    /** {@code ttl} stands in for the policy's {@code resumeTtlSeconds}, if the policy has one. */
+    /** {@code ttl} replaces the policy's {@code resumeTtlSeconds}, if the policy has one. */
     private Sandbox resume(SandboxId id, boolean fromDisk, Optional<Duration> ttl) {
-        try (var _ = live.turn(id)) {
+        try (var _ = live.lock(id)) {
             SandboxRow row = live.current(id);
             Sandbox sandbox = Sandbox.of(row);
-            switch (sandbox.state()) {
-                case RUNNING -> throw LiveSandboxes.wrongState(sandbox, "resume");
-                case PAUSED -> unpause(row, fromDisk);
-                case SUSPENDED, STOPPED, FAILED, LOST -> start(row, fromDisk);
+            if (Transition.UNPAUSE.isAllowedFrom(row.status())) {
+                unpause(row, fromDisk);
+            } else if (Transition.START.isAllowedFrom(row.status())) {
+                start(row, fromDisk);
+            } else {
+                throw LiveSandboxes.wrongState(sandbox, "resume");
             }
-            // One that the host parked goes on as it was.
-            return row.status().resumeAs() == null
-                    ? setOptions(live.row(id), now -> optionsOnceResumed(now, ttl))
-                    : live.sandbox(id);
+            // A parked sandbox keeps the time to live that it had.
+            return row.status().isParked()
+                    ? live.sandbox(id)
+                    : setOptions(live.row(id), current -> expiry.optionsAfterResume(current, ttl));
         } catch (RuntimeException e) {
             throw live.explain(id, e);
         }
     }
 
-    /** A time to live that was set during the resume stands. */
-    private static Options optionsOnceResumed(SandboxRow row, Optional<Duration> ttl) {
-        Integer seconds = LifecyclePolicy.ofColumn(row.policy()).resumeTtlSeconds();
-        // In a fleet, the sandbox may have been taken and suspended by another host since.
-        boolean inMemory = SandboxState.of(row.status().state()).isInMemory();
-        return seconds != null && row.expiresAt() == null && inMemory
-                ? Options.of(row).withExpiry(Timestamps.expiry(ttl.orElse(Duration.ofSeconds(seconds))))
-                : Options.of(row);
-    }
-
-    /** Spares the write if the change does nothing to this row, which must have just been read. */
+    /** Skips the write if the change does nothing to this row, which must have just been read. */
     private Sandbox setOptions(SandboxRow row, Function<SandboxRow, Options> change) {
         return Sandbox.of(
                 change.apply(row).equals(Options.of(row))
@@ -232,21 +231,19 @@ public final class LifecycleService {
                                 .orElseThrow(() -> LiveSandboxes.notFound(SandboxId.of(row))));
     }
 
-    /** What {@link #attend} found and did. */
-    public record Attended(Sandbox sandbox, boolean resumed) {}
-
     /**
-     * Makes sure that it runs, and lives at least this long unless it never expires.
+     * Resumes the sandbox unless it is running, and makes its time to live at least {@code ttl}.
      *
      * @param check sees the sandbox before anything is done to it, and refuses by throwing
      */
     public Attended attend(SandboxId id, Duration ttl, boolean fromDisk, Consumer<Sandbox> check) {
-        SandboxUpdate extension = new SandboxUpdate().extendTtl(ttl);
+        SandboxUpdate update = new SandboxUpdate().extendTtl(ttl);
+        Function<SandboxRow, Options> extension = row -> update.applyTo(row, clock.instant());
         SandboxRow seen = live.row(id);
         check.accept(Sandbox.of(seen));
-        // Now as well, or it could expire while this call waits for the lock or for the resume.
-        setOptions(seen, extension::applyTo);
-        try (var _ = live.turn(id)) {
+        // Extend it first too, or it could expire while this call waits for the lock or for the resume.
+        setOptions(seen, extension);
+        try (var _ = live.lock(id)) {
             SandboxRow row = live.current(id);
             Sandbox before = Sandbox.of(row);
             check.accept(before);
@@ -257,17 +254,17 @@ public final class LifecycleService {
             if (asleep) {
                 resume(id, fromDisk, Optional.of(ttl));
             }
-            return new Attended(setOptions(live.row(id), extension::applyTo), asleep);
+            return new Attended(setOptions(live.row(id), extension), asleep);
         } catch (RuntimeException e) {
             throw live.explain(id, e);
         }
     }
 
-    /** Resumes it if it sleeps and its policy says so. Needs the sandbox's turn. */
-    Sandbox wakeIfAsked(SandboxId id) {
+    /** Resumes a paused or suspended sandbox if its policy says so. The caller must hold the sandbox's lock. */
+    Sandbox wakeIfPolicyAllows(SandboxId id) {
         SandboxRow row = live.current(id);
         Sandbox sandbox = Sandbox.of(row);
-        if (sandbox.state() == SUSPENDED && row.status().resumeAs() != null) {
+        if (row.status() instanceof Parked) {
             throw SandboxTable.moved(id.value());
         }
         boolean asleep = sandbox.state() == PAUSED || sandbox.state() == SUSPENDED;
@@ -279,18 +276,18 @@ public final class LifecycleService {
         if (fromDisk) {
             throw FirepitException.invalid("fromDisk", "a paused sandbox is in memory; suspend it first");
         }
-        boolean pausedByHost = row.status().notice() != null;
+        boolean pausedByHost = row.status() instanceof PausedByHost;
         if (pausedByHost) {
-            // The host would only have to pause it again.
+            // Without free memory, the host would only have to pause it again.
             budget.requireReserve();
         }
         quotas.admitUnpause(id.tenant(), pausedByHost);
-        Machine machine = live.held(id);
+        Machine machine = live.requireMachine(id);
         try (var undo = new Undo()) {
             machine.resume();
             undo.add(machine::pause);
-            GuestPause.catchUp(machine);
-            table.setStatus(row, Statuses.running(machine, null));
+            GuestPause.setClock(machine);
+            statuses.commit(StatusChange.of(row, Transition.UNPAUSE, new Running(machine.id(), null)));
             undo.dismiss();
         }
         live.activity(id).ifPresent(Activity::touch);
@@ -299,12 +296,12 @@ public final class LifecycleService {
     private void start(SandboxRow row, boolean fromDisk) {
         Sandbox sandbox = Sandbox.of(row);
         try (var claims = new Undo()) {
-            // One that the host parked had its share of the quota already.
-            if (row.status().resumeAs() == null) {
+            // A parked sandbox was within the quota when the host suspended it.
+            if (!row.status().isParked()) {
                 claims.add(quotas.claimAgain(row.tenant(), row.id(), sandbox.size())::close);
             }
-            if (sandbox.state() == SandboxState.LOST) {
-                lostRestorer.revive(row, fromDisk);
+            if (row.status() instanceof Lost) {
+                lostRestorer.restore(row, fromDisk);
             } else if (row.status().snapshot() != null) {
                 restore(row, row.status().snapshot(), fromDisk);
             } else {
@@ -319,17 +316,12 @@ public final class LifecycleService {
         }
     }
 
-    private void reboot(SandboxRow row, String ended) {
-        install(row, starter.fromDisk(machines.diskOf(ended), Sandbox.sizeOf(row.shape()), SandboxId.of(row)));
-        machines.discard(ended);
+    private void reboot(SandboxRow row, String endedMachine) {
+        install(row, starter.fromDisk(machines.diskOf(endedMachine), Sandbox.sizeOf(row.shape()), SandboxId.of(row)));
+        machines.discard(endedMachine);
     }
 
     private void install(SandboxRow row, Started started) {
-        try (var undo = new Undo()) {
-            Machine machine = undo.add(started.machine(), Machine::destroy);
-            table.setStatus(row, Statuses.running(machine, started.notice()));
-            live.put(SandboxId.of(row), machine);
-            undo.dismiss();
-        }
+        live.install(StatusChange.of(row, Transition.START, started.status()), started.machine());
     }
 }

@@ -8,9 +8,15 @@ import static dev.firepit.sandbox.SandboxState.RUNNING;
 import static dev.firepit.sandbox.SandboxState.SUSPENDED;
 
 import dev.firepit.base.catalog.sandbox.SandboxRow;
+import dev.firepit.base.catalog.sandbox.SandboxStatus.Failed;
+import dev.firepit.base.catalog.sandbox.SandboxStatus.Running;
+import dev.firepit.base.catalog.sandbox.SandboxStatusWriter;
 import dev.firepit.base.catalog.sandbox.SandboxTable;
+import dev.firepit.base.catalog.sandbox.StatusChange;
+import dev.firepit.base.catalog.sandbox.Transition;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Hint;
+import dev.firepit.base.error.Undo;
 import dev.firepit.base.host.KeyedLocks;
 import dev.firepit.base.host.Lease;
 import dev.firepit.base.telemetry.RequestContext;
@@ -19,92 +25,131 @@ import dev.firepit.sandbox.SandboxId;
 import dev.firepit.sandbox.SandboxState;
 import dev.firepit.vm.machine.Machine;
 import jakarta.inject.Singleton;
+import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.BiConsumer;
 
-/** The machines that this server holds for sandboxes, and each sandbox's turn to be changed. */
+/** The VMs that this server holds for sandboxes, and the lock that puts each sandbox's operations in order. */
 @Singleton
 public final class LiveSandboxes {
-    private record Resident(Machine machine, Activity activity) {}
+    private record LiveVm(Machine machine, Activity activity) {}
 
-    private static final Duration AFTERMATH = Duration.ofSeconds(5);
+    /** How long to remember that a VM ended under an open call, so that the call can report why it broke off. */
+    private static final Duration ENDED_IN_USE_RETENTION = Duration.ofSeconds(5);
 
     private final SandboxTable table;
+    private final SandboxStatusWriter statuses;
     private final NetworkService networks;
-    private final Map<SandboxId, Resident> residents = new ConcurrentHashMap<>();
-    private final KeyedLocks<SandboxId> turns = new KeyedLocks<>();
-    private final Map<SandboxId, Instant> leftInUse = new ConcurrentHashMap<>();
-    private volatile Instant lastLeft = Instant.now();
+    private final Clock clock;
+    private final Map<SandboxId, LiveVm> vms = new ConcurrentHashMap<>();
+    private final DeadlineLocks<SandboxId> locks =
+            new DeadlineLocks<>(DeadlineLocks.MAX_WAIT, id -> "another operation on sandbox " + id);
+    private final Map<SandboxId, Instant> endedInUseAt = new ConcurrentHashMap<>();
+    private volatile Instant lastEndedAt;
 
-    LiveSandboxes(SandboxTable table, NetworkService networks) {
+    LiveSandboxes(SandboxTable table, SandboxStatusWriter statuses, NetworkService networks, Clock clock) {
         this.table = table;
+        this.statuses = statuses;
         this.networks = networks;
+        this.clock = clock;
+        lastEndedAt = clock.instant();
     }
 
-    public KeyedLocks.Held turn(SandboxId id) {
+    /** Takes the sandbox's lock. The package's description gives the order of locks. */
+    public KeyedLocks.Held lock(SandboxId id) {
         RequestContext.concerns(id.value());
-        return turns.lock(id);
+        return locks.lock(id);
     }
 
     public Optional<Machine> machine(SandboxId id) {
-        return Optional.ofNullable(residents.get(id)).map(Resident::machine);
+        return Optional.ofNullable(vms.get(id)).map(LiveVm::machine);
     }
 
-    /** The machine of a sandbox that was found running or paused in this turn. */
-    public Machine held(SandboxId id) {
+    /** The machine of a sandbox that the caller found running or paused while holding its lock. */
+    public Machine requireMachine(SandboxId id) {
         return machine(id).orElseThrow();
     }
 
     public Optional<Activity> activity(SandboxId id) {
-        return Optional.ofNullable(residents.get(id)).map(Resident::activity);
+        return Optional.ofNullable(vms.get(id)).map(LiveVm::activity);
     }
 
     public void forEach(BiConsumer<SandboxId, Machine> step) {
-        residents.forEach((id, resident) -> step.accept(id, resident.machine));
+        vms.forEach((id, vm) -> step.accept(id, vm.machine));
     }
 
-    /** Call once the catalog names the machine as the sandbox's. */
+    /** Connects the machine's network and lets calls reach it. The catalog must already name it as the sandbox's. */
     void put(SandboxId id, Machine machine) {
         networks.connect(id, machine);
-        residents.put(id, new Resident(machine, new Activity()));
+        vms.put(id, new LiveVm(machine, new Activity()));
+    }
+
+    /** Commits a change that gives a sandbox a new machine. If the commit fails, the machine is destroyed. */
+    void install(StatusChange change, Machine machine) {
+        try (var undo = new Undo()) {
+            undo.add(machine::destroy);
+            statuses.commit(change);
+            put(SandboxId.of(change.row()), machine);
+            undo.dismiss();
+        }
+    }
+
+    NewVm newVm(SandboxId id, VmStarter.Started started) {
+        return new NewVm() {
+            @Override
+            public Running status() {
+                return started.status();
+            }
+
+            @Override
+            public void activate() {
+                put(id, started.machine());
+            }
+
+            @Override
+            public void destroy() {
+                started.machine().destroy();
+            }
+        };
     }
 
     Optional<Machine> remove(SandboxId id) {
-        lastLeft = Instant.now();
-        leftInUse.values().removeIf(left -> left.plus(AFTERMATH).isBefore(Instant.now()));
+        lastEndedAt = clock.instant();
+        endedInUseAt
+                .values()
+                .removeIf(endedAt -> endedAt.plus(ENDED_IN_USE_RETENTION).isBefore(clock.instant()));
         if (activity(id).filter(Activity::isInUse).isPresent()) {
-            leftInUse.put(id, Instant.now());
+            endedInUseAt.put(id, clock.instant());
         }
-        return Optional.ofNullable(residents.remove(id)).map(Resident::machine);
+        return Optional.ofNullable(vms.remove(id)).map(LiveVm::machine);
     }
 
-    boolean hasJustCutCalls(SandboxId id) {
-        Instant left = leftInUse.get(id);
-        return left != null && left.plus(AFTERMATH).isAfter(Instant.now());
+    boolean recentlyEndedInUse(SandboxId id) {
+        Instant endedAt = endedInUseAt.get(id);
+        return endedAt != null && endedAt.plus(ENDED_IN_USE_RETENTION).isAfter(clock.instant());
     }
 
-    boolean anyWithin(Duration time) {
-        return !residents.isEmpty() || lastLeft.plus(time).isAfter(Instant.now());
+    boolean hadAnyVmWithin(Duration time) {
+        return !vms.isEmpty() || lastEndedAt.plus(time).isAfter(clock.instant());
     }
 
     Sandbox sandbox(SandboxId id) {
         return Sandbox.describe(row(id));
     }
 
-    /** The row, after any death of its VM is recorded. Needs the sandbox's turn. */
+    /** Reads the row, after recording a crash of its VM if there was one. The caller must hold the sandbox's lock. */
     public SandboxRow current(SandboxId id) {
-        noticeDeath(id);
+        recordCrash(id);
         return requireHere(row(id));
     }
 
-    /** The row, unless another host holds its VM or disk. */
+    /** Returns the row, or fails if another host holds the sandbox's VM or disk. */
     SandboxRow requireHere(SandboxRow row) {
-        SandboxState state = SandboxState.of(row.status().state());
+        SandboxState state = SandboxState.of(row.status());
         if (state != SandboxState.SUSPENDED && state != SandboxState.LOST && !table.isOwn(row)) {
             throw SandboxTable.moved(row.id());
         }
@@ -114,10 +159,10 @@ public final class LiveSandboxes {
         return row;
     }
 
-    /** Like {@link #current}, for an operation that only some states allow. */
-    SandboxRow require(SandboxId id, String operation, SandboxState... allowed) {
+    /** Like {@link #current}, but refuses the operation unless the sandbox's status allows the transition. */
+    SandboxRow require(SandboxId id, String operation, Transition transition) {
         SandboxRow row = current(id);
-        if (!List.of(allowed).contains(SandboxState.of(row.status().state()))) {
+        if (!transition.isAllowedFrom(row.status())) {
             throw wrongState(Sandbox.of(row), operation);
         }
         return row;
@@ -171,11 +216,12 @@ public final class LiveSandboxes {
                         .formatted(id, Hint.command("ls")));
     }
 
-    /** Records it if the sandbox's VM has ended by itself. Needs the sandbox's turn. */
-    public void noticeDeath(SandboxId id) {
+    /** Marks the sandbox as failed if its VM has ended. The caller must hold the sandbox's lock. */
+    public void recordCrash(SandboxId id) {
         machine(id).filter(machine -> !machine.isAlive()).ifPresent(machine -> {
             Optional<SandboxRow> row = rowNaming(id, machine);
-            row.ifPresent(own -> table.setStatus(own, Statuses.failed(machine, machine.failure())));
+            row.ifPresent(own -> statuses.commit(
+                    StatusChange.of(own, Transition.FAIL, new Failed(machine.id(), machine.failure()))));
             remove(id);
             if (row.isPresent()) {
                 machine.end();
@@ -185,7 +231,7 @@ public final class LiveSandboxes {
         });
     }
 
-    /** It waits for no turn, which an operation that is stuck on the VM may have. */
+    /** Ends a VM that no row names. It doesn't take the lock, which an operation that is stuck on the VM may hold. */
     void endIfUnowned(SandboxId id, Machine machine) {
         if (rowNaming(id, machine).isEmpty()) {
             machine.end();

@@ -7,11 +7,11 @@ import dev.firepit.base.catalog.fleet.StoredSnapshotTable;
 import dev.firepit.base.catalog.sandbox.CheckpointRow;
 import dev.firepit.base.catalog.sandbox.CheckpointTable;
 import dev.firepit.base.catalog.sandbox.SandboxRow;
-import dev.firepit.base.catalog.sandbox.SandboxTable;
+import dev.firepit.base.catalog.sandbox.SandboxStatus.Running;
+import dev.firepit.base.catalog.sandbox.StatusChange;
+import dev.firepit.base.catalog.sandbox.Transition;
 import dev.firepit.base.error.FirepitException;
-import dev.firepit.base.error.Undo;
 import dev.firepit.sandbox.SandboxId;
-import dev.firepit.vm.machine.Machine;
 import dev.firepit.vm.snapshot.SnapshotPins;
 import jakarta.inject.Singleton;
 import java.util.List;
@@ -21,7 +21,6 @@ import org.jspecify.annotations.Nullable;
 /** Starts a lost sandbox from the last of its states that the fleet's bucket holds. */
 @Singleton
 final class LostSandboxRestorer {
-    private final SandboxTable table;
     private final CheckpointTable checkpoints;
     private final StoredSnapshotTable stored;
     private final LiveSandboxes live;
@@ -29,13 +28,11 @@ final class LostSandboxRestorer {
     private final SnapshotPins pins;
 
     LostSandboxRestorer(
-            SandboxTable table,
             CheckpointTable checkpoints,
             StoredSnapshotTable stored,
             LiveSandboxes live,
             VmStarter starter,
             SnapshotPins pins) {
-        this.table = table;
         this.checkpoints = checkpoints;
         this.stored = stored;
         this.live = live;
@@ -43,10 +40,10 @@ final class LostSandboxRestorer {
         this.pins = pins;
     }
 
-    /** Needs the sandbox's turn. */
-    void revive(SandboxRow row, boolean fromDisk) {
+    /** The caller must hold the sandbox's lock. */
+    void restore(SandboxRow row, boolean fromDisk) {
         Optional<String> suspension = Optional.ofNullable(row.tenure().resumedFrom());
-        // Ids sort by age.
+        // Ids sort by age, so this takes the checkpoint only if it is no older than the last suspend.
         Optional<CheckpointRow> checkpoint =
                 lastStored(row).filter(last -> last.snapshot().compareTo(suspension.orElse("")) >= 0);
         String snapshot = checkpoint
@@ -57,22 +54,21 @@ final class LostSandboxRestorer {
                         "sandbox %s was lost with its host, and the bucket has no checkpoint of it; bring that host back, or delete the sandbox"
                                 .formatted(row.id())));
         var id = SandboxId.of(row);
-        try (var pin = pins.pin(snapshot);
-                var undo = new Undo()) {
+        try (var pin = pins.pin(snapshot)) {
             VmStarter.Started started = starter.from(
                     pin,
                     id,
                     checkpoint.map(last -> last.sandbox().equals(row.id())).orElse(true),
                     fromDisk);
-            Machine machine = undo.add(started.machine(), Machine::destroy);
             String notice = "its host was lost, so it is back at "
                     + checkpoint.map(last -> "checkpoint " + last.id()).orElse("where it was last suspended")
                     + (started.notice() == null ? "" : "; it " + started.notice());
-            var status = Statuses.running(machine, notice);
-            checkpoint.ifPresentOrElse(
-                    last -> table.setStatusAndCheckpoint(row, status, last.id()), () -> table.setStatus(row, status));
-            live.put(id, machine);
-            undo.dismiss();
+            var status = new Running(started.machine().id(), notice);
+            live.install(
+                    checkpoint
+                            .map(last -> StatusChange.rollBack(row, status, last.id()))
+                            .orElseGet(() -> StatusChange.of(row, Transition.START, status)),
+                    started.machine());
         }
     }
 

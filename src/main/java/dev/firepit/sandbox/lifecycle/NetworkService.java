@@ -8,7 +8,6 @@ import dev.firepit.base.catalog.TenantId;
 import dev.firepit.base.catalog.sandbox.SandboxRow;
 import dev.firepit.base.catalog.sandbox.SandboxTable;
 import dev.firepit.base.error.FirepitException;
-import dev.firepit.base.host.KeyedLocks;
 import dev.firepit.base.host.PeriodicJob;
 import dev.firepit.egress.gateway.GatewayFactory;
 import dev.firepit.egress.policy.EgressLog;
@@ -21,7 +20,6 @@ import dev.firepit.egress.policy.PolicyEvaluator;
 import dev.firepit.sandbox.RequestLimits;
 import dev.firepit.sandbox.Sandbox;
 import dev.firepit.sandbox.SandboxId;
-import dev.firepit.sandbox.SandboxState;
 import dev.firepit.vm.machine.Machine;
 import jakarta.inject.Singleton;
 import java.util.List;
@@ -30,7 +28,7 @@ import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Predicate;
 
-/** Keeps each sandbox's gateway in step with its network policy. A change never waits for the sandbox's turn. */
+/** Keeps each sandbox's gateway in step with its network policy. A change never waits for the sandbox's lock. */
 @Singleton
 public final class NetworkService {
     private final SandboxTable table;
@@ -38,10 +36,11 @@ public final class NetworkService {
     private final PolicyEditor editor;
     private final GatewayFactory gateways;
     private final EgressLog log;
-    private final KeyedLocks<SandboxId> changes = new KeyedLocks<>();
+    private final DeadlineLocks<SandboxId> policyLocks =
+            new DeadlineLocks<>(DeadlineLocks.MAX_WAIT, id -> "another change to the network policy of sandbox " + id);
 
-    /** Those that the catalog's outage has kept from their gateways. */
-    private final Map<SandboxId, Machine> cutOff = new ConcurrentHashMap<>();
+    /** The machines whose gateways couldn't be opened because the catalog was unavailable. */
+    private final Map<SandboxId, Machine> unconnected = new ConcurrentHashMap<>();
 
     NetworkService(
             SandboxTable table,
@@ -62,11 +61,11 @@ public final class NetworkService {
 
     /** Works in any state, and returns once the flows that it forbids are closed. */
     public NetworkPolicy change(SandboxId id, PolicyChange change, Predicate<String> precondition) {
-        try (var _ = changes.lock(id)) {
+        try (var _ = policyLocks.lock(id)) {
             NetworkPolicy policy = store(id, change, precondition);
             // A host that starts the sandbox later reads the new policy; one that has just done so must be told.
             if (table.find(id.value())
-                    .filter(row -> SandboxState.of(row.status().state()).isInMemory() && !table.isOwn(row))
+                    .filter(row -> row.status().isInMemory() && !table.isOwn(row))
                     .isPresent()) {
                 throw SandboxTable.moved(id.value());
             }
@@ -74,7 +73,7 @@ public final class NetworkService {
         }
     }
 
-    /** The lock is this host's alone, and another host may write the policy too, so a lost race starts again. */
+    /** Another host may write the policy too, which the lock doesn't prevent, so this retries after a conflict. */
     private NetworkPolicy store(SandboxId id, PolicyChange change, Predicate<String> precondition) {
         while (true) {
             SandboxRow row = row(id);
@@ -92,9 +91,9 @@ public final class NetworkService {
         }
     }
 
-    /** Takes in a policy that another host has written, while the sandbox counted as lost. */
+    /** Applies a policy that another host may have written while the sandbox counted as lost. */
     void reread(SandboxId id) {
-        try (var _ = changes.lock(id)) {
+        try (var _ = policyLocks.lock(id)) {
             find(id).ifPresent(policy -> gateways.setJudge(id.value(), egress.judge(id.tenant(), policy)));
         }
     }
@@ -107,7 +106,7 @@ public final class NetworkService {
         return log.exists(id.tenant(), id.value());
     }
 
-    /** Lines after this one that pass the test, even of a sandbox that is deleted. */
+    /** The egress log entries after the number {@code after} that pass the test. The log outlives its sandbox. */
     public List<EgressLog.Numbered> log(SandboxId id, long after, int limit, Predicate<EgressLogEntry> test) {
         RequestLimits.checkRange("limit", limit, 1, Page.MOST_ITEMS);
         if (!exists(id) && !hasLog(id)) {
@@ -116,14 +115,17 @@ public final class NetworkService {
         return log.read(id.tenant(), id.value(), after, limit, test);
     }
 
-    NetworkPolicy check(TenantId tenant, NetworkPolicy typed) {
-        return egress.check(tenant, "network.", typed);
+    NetworkPolicy check(TenantId tenant, NetworkPolicy requested) {
+        return egress.check(tenant, "network.", requested);
     }
 
-    /** Serves the machine until it ends. Its sandbox is committed by now, so a failure only leaves it cut off, at most until the catalog is back. */
+    /**
+     * Opens the machine's gateway, which serves it until it ends. The sandbox is already committed, so a failure only
+     * leaves it without a network. If the catalog was the cause, {@link #retryFailedConnects} tries again.
+     */
     void connect(SandboxId id, Machine machine) {
-        try (var _ = changes.lock(id)) {
-            // Another host may have taken the sandbox since, while this one stood still.
+        try (var _ = policyLocks.lock(id)) {
+            // Another host may have taken the sandbox while this server was stalled.
             SandboxRow row = table.find(id.value())
                     .filter(now -> machine.id().equals(now.status().machine()))
                     .orElseThrow(() -> SandboxTable.moved(id.value()));
@@ -133,14 +135,14 @@ public final class NetworkService {
             PeriodicJob.report("opening the gateway of sandbox " + id, e);
             if (e instanceof FirepitException known
                     && (known.code() == CATALOG_UNAVAILABLE || known.code() == CATALOG_BUSY)) {
-                cutOff.put(id, machine);
+                unconnected.put(id, machine);
             }
         }
     }
 
-    public void connectCutOff() {
-        Map.copyOf(cutOff).forEach((id, machine) -> {
-            if (cutOff.remove(id, machine) && machine.isAlive()) {
+    public void retryFailedConnects() {
+        Map.copyOf(unconnected).forEach((id, machine) -> {
+            if (unconnected.remove(id, machine) && machine.isAlive()) {
                 connect(id, machine);
             }
         });
@@ -154,7 +156,7 @@ public final class NetworkService {
         return gateways.awaitsReply(id.value());
     }
 
-    /** The variables that stand for secrets. */
+    /** The environment variables that hold placeholders for secrets. */
     Map<String, String> environment(Sandbox sandbox) {
         return egress.placeholders(sandbox.id().tenant(), sandbox.network());
     }

@@ -2,8 +2,10 @@ package dev.firepit.sandbox.lifecycle;
 
 import static dev.firepit.base.error.ErrorCode.INVALID_REQUEST;
 
+import dev.firepit.base.catalog.sandbox.CheckpointTable;
 import dev.firepit.base.catalog.sandbox.SandboxRow;
-import dev.firepit.base.catalog.sandbox.SandboxTable;
+import dev.firepit.base.catalog.sandbox.SandboxStatus.Lost;
+import dev.firepit.base.catalog.sandbox.StatusChange;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Undo;
 import dev.firepit.sandbox.Checkpoint;
@@ -11,9 +13,7 @@ import dev.firepit.sandbox.Checkpoint.Kind;
 import dev.firepit.sandbox.Checkpoint.Origin;
 import dev.firepit.sandbox.Sandbox;
 import dev.firepit.sandbox.SandboxId;
-import dev.firepit.sandbox.SandboxState;
-import dev.firepit.sandbox.checkpoint.CheckpointService;
-import dev.firepit.sandbox.checkpoint.CheckpointService.Pinned;
+import dev.firepit.sandbox.lifecycle.CheckpointPins.Pinned;
 import dev.firepit.sandbox.lifecycle.VmStarter.Started;
 import dev.firepit.tenant.quotas.QuotaService;
 import dev.firepit.vm.machine.Machine;
@@ -25,15 +25,16 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.Supplier;
 
-/** Puts a sandbox back to a checkpoint. The old VM stands still, and ends only once the new one is committed. */
+/** Puts a sandbox back to a checkpoint. The old VM is paused, and ends only once the new one is committed. */
 @Singleton
 public final class RollbackService {
     /** The sandbox, and the checkpoint of the state that it left. */
     public record Result(Sandbox sandbox, Optional<Checkpoint> saved) {}
 
-    private final SandboxTable table;
+    private final CheckpointTable checkpointTable;
     private final LiveSandboxes live;
-    private final CheckpointService checkpoints;
+    private final CheckpointPins checkpoints;
+    private final CheckpointCreator checkpointCreator;
     private final VmStarter starter;
     private final SnapshotPins pins;
     private final MachineService machines;
@@ -41,17 +42,19 @@ public final class RollbackService {
     private final QuotaService quotas;
 
     RollbackService(
-            SandboxTable table,
+            CheckpointTable checkpointTable,
             LiveSandboxes live,
-            CheckpointService checkpoints,
+            CheckpointPins checkpoints,
+            CheckpointCreator checkpointCreator,
             VmStarter starter,
             SnapshotPins pins,
             MachineService machines,
             MemoryBudget budget,
             QuotaService quotas) {
-        this.table = table;
+        this.checkpointTable = checkpointTable;
         this.live = live;
         this.checkpoints = checkpoints;
+        this.checkpointCreator = checkpointCreator;
         this.starter = starter;
         this.pins = pins;
         this.machines = machines;
@@ -59,19 +62,23 @@ public final class RollbackService {
         this.quotas = quotas;
     }
 
-    /** Works in any state, and leaves the sandbox running. {@code saveAs} has the labels of a checkpoint to take first. */
+    /**
+     * Works in any state, and leaves the sandbox running.
+     *
+     * @param saveAs if present, a checkpoint with these labels is taken first
+     */
     public Result rollBack(SandboxId id, String checkpoint, Optional<Map<String, String>> saveAs, boolean fromDisk) {
-        try (var _ = live.turn(id)) {
+        try (var _ = live.lock(id)) {
             SandboxRow row = live.current(id);
             try (Pinned target = checkpoints.pin(
                             id.tenant(), checkpoint, row.descent().lineage());
-                    var leaving = new Undo()) {
+                    var claims = new Undo()) {
                 requireSameLineage(row, target);
                 if (live.machine(id).isEmpty()) {
-                    leaving.add(quotas.claimAgain(id.tenant(), id.value(), Sandbox.sizeOf(row.shape()))::close);
+                    claims.add(quotas.claimAgain(id.tenant(), id.value(), Sandbox.sizeOf(row.shape()))::close);
                 }
                 Optional.ofNullable(row.status().snapshot())
-                        .ifPresent(snapshot -> leaving.add(pins.pin(snapshot), SnapshotPins.Pin::close));
+                        .ifPresent(snapshot -> claims.add(pins.pin(snapshot), SnapshotPins.Pin::close));
                 Optional<Machine> old = live.machine(id);
                 Optional<Checkpoint> saved = replace(row, target, saveAs, fromDisk);
                 old.ifPresent(Machine::end);
@@ -88,31 +95,29 @@ public final class RollbackService {
         var id = SandboxId.of(row);
         Optional<Machine> old = live.machine(id);
         try (var undo = new Undo()) {
-            old.ifPresent(machine -> GuestPause.hold(machine, undo));
+            old.ifPresent(machine -> GuestPause.pause(machine, undo));
             Optional<Checkpoint> saved = Optional.empty();
-            if (saveAs.isPresent() && SandboxState.of(row.status().state()) != SandboxState.LOST) {
+            if (saveAs.isPresent() && !(row.status() instanceof Lost)) {
                 Kind kind = old.isPresent() || row.status().snapshot() != null ? Kind.FULL : Kind.DISK;
-                saved = Optional.of(checkpoints.take(id, kind, Origin.ROLLBACK, null, saveAs.get()));
-                undo.add(saved.get().id(), taken -> withdraw(row, taken));
+                saved = Optional.of(checkpointCreator.create(id, kind, Origin.ROLLBACK, null, saveAs.get()));
+                undo.add(saved.get().id(), taken -> deleteSaved(row, taken));
             }
             boolean own = target.row().sandbox().equals(row.id());
             Supplier<Started> start = () -> starter.from(target.pin(), id, own, fromDisk);
             Started started = old.isPresent() ? budget.replacing(old.get().size(), start) : start.get();
-            Machine machine = undo.add(started.machine(), Machine::destroy);
-            table.setStatusAndCheckpoint(
-                    row,
-                    Statuses.running(machine, started.notice()),
-                    target.row().id());
-            live.put(id, machine);
+            live.install(
+                    StatusChange.rollBack(row, started.status(), target.row().id()), started.machine());
             undo.dismiss();
             return saved;
         }
     }
 
-    /** The checkpoint stays if the sandbox has changed: another host may have revived it from there. */
-    private void withdraw(SandboxRow row, String checkpoint) {
+    /** Deletes the checkpoint of a failed rollback, unless another host may have restarted the sandbox from it. */
+    private void deleteSaved(SandboxRow row, String checkpoint) {
         if (live.row(SandboxId.of(row)).tenure().epoch() == row.tenure().epoch()) {
-            checkpoints.delete(row.tenant(), checkpoint);
+            try (var _ = checkpoints.pin(row.tenant(), checkpoint)) {
+                checkpointTable.delete(row.tenant(), checkpoint);
+            }
         }
     }
 

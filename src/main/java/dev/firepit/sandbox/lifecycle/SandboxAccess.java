@@ -12,7 +12,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicBoolean;
 
-/** The use of a running sandbox for one call or stream. */
+/** Access to a running sandbox for one call or stream. The sandbox counts as in use until this is closed. */
 public final class SandboxAccess implements AutoCloseable {
     private final Sandbox sandbox;
     private final Guest guest;
@@ -44,7 +44,10 @@ public final class SandboxAccess implements AutoCloseable {
         return sandbox.defaults().shell(guest.files());
     }
 
-    /** A command as it runs here: its variables go over the sandbox's, those over secrets', and those over the template's. */
+    /**
+     * Builds a command for this sandbox. Its own variables override the sandbox's, which override the placeholders of
+     * secrets, which override the template's.
+     */
     public ProcessSpec processSpec(
             List<String> argv,
             Optional<String> user,

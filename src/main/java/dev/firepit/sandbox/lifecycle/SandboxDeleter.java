@@ -2,6 +2,7 @@ package dev.firepit.sandbox.lifecycle;
 
 import dev.firepit.base.catalog.sandbox.CheckpointRow.Retention;
 import dev.firepit.base.catalog.sandbox.SandboxRow;
+import dev.firepit.base.catalog.sandbox.SandboxStatus;
 import dev.firepit.base.catalog.sandbox.SandboxUpdates;
 import dev.firepit.base.catalog.sandbox.SandboxUpdates.Deleted;
 import dev.firepit.base.telemetry.RequestContext;
@@ -44,13 +45,13 @@ public final class SandboxDeleter {
     }
 
     private void release(SandboxId id, Deleted deleted) {
-        SandboxRow.Status status = deleted.row().status();
+        SandboxStatus status = deleted.row().status();
         var snapshots = new HashSet<>(deleted.checkpointSnapshots());
         Optional.ofNullable(status.snapshot()).ifPresent(snapshots::add);
         pins.releasing(snapshots, () -> {
             // This comes before the wait for the lock, because it fails any operation that is stuck on the VM.
             live.machine(id).ifPresent(Machine::end);
-            try (var _ = live.turn(id)) {
+            try (var _ = live.lock(id)) {
                 live.remove(id).ifPresent(Machine::end);
                 Optional.ofNullable(status.machine()).ifPresent(machines::discard);
             }

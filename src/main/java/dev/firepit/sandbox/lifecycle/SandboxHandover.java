@@ -6,59 +6,77 @@ import static dev.firepit.sandbox.SandboxState.SUSPENDED;
 import static java.util.Objects.requireNonNull;
 
 import dev.firepit.base.catalog.sandbox.SandboxRow;
-import dev.firepit.base.catalog.sandbox.SandboxTable;
-import dev.firepit.base.error.Undo;
+import dev.firepit.base.catalog.sandbox.SandboxStatus.Suspended;
+import dev.firepit.base.catalog.sandbox.SandboxStatusWriter;
+import dev.firepit.base.catalog.sandbox.StatusChange;
+import dev.firepit.base.catalog.sandbox.Transition;
+import dev.firepit.base.error.FirepitException;
 import dev.firepit.sandbox.SandboxId;
 import dev.firepit.sandbox.SandboxState;
-import dev.firepit.vm.machine.Machine;
 import dev.firepit.vm.machine.MachineService;
 import jakarta.inject.Singleton;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 
 /** Turns a sandbox into a snapshot that another host of a fleet can take over, between two of its calls if it can. */
 @Singleton
 public final class SandboxHandover {
-    /** New calls wait no longer than this for the open ones. */
-    private static final Duration HOLD = Duration.ofSeconds(2);
-    /** Lets a call that has just been let through reach the sandbox. */
-    private static final Duration STEP = Duration.ofMillis(100);
+    /** The longest that new calls are held back while the open ones finish. */
+    private static final Duration MAX_IDLE_WAIT = Duration.ofSeconds(2);
 
-    private final SandboxTable table;
+    /** Long enough for a call that has just been admitted to reach the sandbox. */
+    private static final Duration POLL_INTERVAL = Duration.ofMillis(100);
+
+    private final SandboxStatusWriter statuses;
     private final LiveSandboxes live;
+    private final Suspender suspender;
     private final SandboxCapturer capturer;
     private final MachineService machines;
-    private final Map<String, CompletableFuture<Boolean>> leaving = new ConcurrentHashMap<>();
+    private final Map<String, CountDownLatch> leaving = new ConcurrentHashMap<>();
 
-    SandboxHandover(SandboxTable table, LiveSandboxes live, SandboxCapturer capturer, MachineService machines) {
-        this.table = table;
+    SandboxHandover(
+            SandboxStatusWriter statuses,
+            LiveSandboxes live,
+            Suspender suspender,
+            SandboxCapturer capturer,
+            MachineService machines) {
+        this.statuses = statuses;
         this.live = live;
+        this.suspender = suspender;
         this.capturer = capturer;
         this.machines = machines;
     }
 
-    /** Waits while the sandbox is being parked. Call it before looking where the sandbox is. */
+    /** Waits while the sandbox is being parked. Call it before looking up which host has the sandbox. */
     public void await(String id) {
-        Optional.ofNullable(leaving.get(id)).ifPresent(CompletableFuture::join);
+        CountDownLatch finished = leaving.get(id);
+        try {
+            if (finished != null && !finished.await(DeadlineLocks.MAX_WAIT.toSeconds(), TimeUnit.SECONDS)) {
+                throw DeadlineLocks.timedOut(DeadlineLocks.MAX_WAIT, "the move of sandbox " + id);
+            }
+        } catch (InterruptedException e) {
+            throw FirepitException.interrupted(e);
+        }
     }
 
-    /** Returns its row once it is suspended, or nothing while it is in use and {@code breakOff} is false. */
-    public Optional<SandboxRow> park(SandboxId id, boolean breakOff) {
-        var over = new CompletableFuture<Boolean>();
-        leaving.put(id.value(), over);
+    /** Returns the row once the sandbox is suspended, or nothing if it is in use and {@code force} is false. */
+    public Optional<SandboxRow> park(SandboxId id, boolean force) {
+        var finished = new CountDownLatch(1);
+        leaving.put(id.value(), finished);
         try {
-            if (!awaitQuiet(id) && !breakOff) {
+            if (!awaitIdle(id) && !force) {
                 return Optional.empty();
             }
-            try (var _ = live.turn(id)) {
+            try (var _ = live.lock(id)) {
                 SandboxRow row = live.current(id);
-                switch (SandboxState.of(row.status().state())) {
-                    case RUNNING, PAUSED -> parkMemory(row);
-                    case STOPPED, FAILED -> parkDisk(row);
+                switch (SandboxState.of(row.status())) {
+                    case RUNNING, PAUSED -> suspender.park(row, live.requireMachine(id), () -> live.remove(id));
+                    case STOPPED, FAILED -> snapshotDisk(row);
                     case SUSPENDED, LOST -> {}
                 }
                 return Optional.of(live.row(id))
@@ -68,14 +86,14 @@ public final class SandboxHandover {
             throw live.explain(id, e);
         } finally {
             leaving.remove(id.value());
-            over.complete(true);
+            finished.countDown();
         }
     }
 
-    private boolean awaitQuiet(SandboxId id) {
+    private boolean awaitIdle(SandboxId id) {
         Optional<Activity> activity = live.activity(id);
-        for (long step = 0; activity.isPresent() && step < HOLD.dividedBy(STEP); step++) {
-            LockSupport.parkNanos(STEP.toNanos());
+        for (long step = 0; activity.isPresent() && step < MAX_IDLE_WAIT.dividedBy(POLL_INTERVAL); step++) {
+            LockSupport.parkNanos(POLL_INTERVAL.toNanos());
             if (!activity.get().isInUse()) {
                 return true;
             }
@@ -83,23 +101,9 @@ public final class SandboxHandover {
         return activity.isEmpty();
     }
 
-    private void parkMemory(SandboxRow row) {
-        var id = SandboxId.of(row);
-        Machine machine = live.held(id);
-        try (var undo = new Undo()) {
-            GuestPause.hold(machine, undo);
-            try (var pin = capturer.full(id, "move", true)) {
-                table.setStatus(row, Statuses.parked(pin.id(), row.status()));
-            }
-            undo.dismiss();
-        }
-        live.remove(id);
-        machine.destroy();
-    }
-
-    private void parkDisk(SandboxRow row) {
+    private void snapshotDisk(SandboxRow row) {
         try (var pin = capturer.disk(SandboxId.of(row), true)) {
-            table.setStatus(row, Statuses.suspended(pin.id()));
+            statuses.commit(StatusChange.of(row, Transition.SNAPSHOT_DISK, new Suspended(pin.id())));
         }
         machines.discard(requireNonNull(row.status().machine()));
     }

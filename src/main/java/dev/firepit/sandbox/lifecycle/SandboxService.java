@@ -13,6 +13,7 @@ import dev.firepit.sandbox.SandboxRequest;
 import dev.firepit.sandbox.SandboxState;
 import dev.firepit.sandbox.SandboxUpdate;
 import jakarta.inject.Singleton;
+import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -24,7 +25,7 @@ import java.util.function.Predicate;
 /** Creates, finds, opens and deletes sandboxes. */
 @Singleton
 public final class SandboxService {
-    /** What a listing is narrowed to. No states means any. */
+    /** The conditions of a listing. An empty list of states matches every state. */
     public record Filter(
             Map<String, String> labels,
             List<SandboxState> states,
@@ -44,6 +45,7 @@ public final class SandboxService {
     private final NetworkService networks;
     private final SandboxUpdates updates;
     private final SandboxDeleter deleter;
+    private final Clock clock;
 
     SandboxService(
             SandboxTable table,
@@ -52,7 +54,8 @@ public final class SandboxService {
             LifecycleService lifecycle,
             NetworkService networks,
             SandboxUpdates updates,
-            SandboxDeleter deleter) {
+            SandboxDeleter deleter,
+            Clock clock) {
         this.table = table;
         this.live = live;
         this.creator = creator;
@@ -60,6 +63,7 @@ public final class SandboxService {
         this.networks = networks;
         this.updates = updates;
         this.deleter = deleter;
+        this.clock = clock;
     }
 
     /** Returns once the sandbox takes commands. A repeat under the same key returns the same sandbox. */
@@ -97,15 +101,18 @@ public final class SandboxService {
 
     /** Whether its VM went away under an open call or stream within the last few seconds. */
     public boolean hasJustCutCalls(SandboxId id) {
-        return live.hasJustCutCalls(id);
+        return live.recentlyEndedInUse(id);
     }
 
-    /** For a door whose credential is the sandbox's own token. An id that is nobody's gives one that names nothing. */
+    /**
+     * Finds a sandbox's tenant, for requests that carry the sandbox's own token instead of an API key. For an unknown
+     * id, the result matches no sandbox.
+     */
     public SandboxId locate(String id) {
         return new SandboxId(table.tenantOf(id).orElse(TenantId.EVERYONE), id);
     }
 
-    /** Every tenant's. */
+    /** The ids of all tenants' sandboxes. */
     public List<String> ids() {
         return table.ids();
     }
@@ -115,7 +122,7 @@ public final class SandboxService {
         if (update.changesPolicy()) {
             live.activity(id).ifPresent(Activity::touch);
         }
-        return updates.setOptions(id.tenant(), id.value(), update::applyTo)
+        return updates.setOptions(id.tenant(), id.value(), row -> update.applyTo(row, clock.instant()))
                 .map(Sandbox::of)
                 .orElseThrow(() -> LiveSandboxes.notFound(id));
     }
@@ -125,16 +132,17 @@ public final class SandboxService {
         return open(id, true);
     }
 
-    /** {@code mayWake}: false leaves it asleep whatever its policy, and so fails. */
+    /** With {@code mayWake} false, this fails for a sandbox that isn't running, whatever its policy says. */
     public SandboxAccess open(SandboxId id, boolean mayWake) {
-        try (var _ = live.turn(id)) {
-            Sandbox sandbox = mayWake ? lifecycle.wakeIfAsked(id) : Sandbox.of(live.current(id));
+        try (var _ = live.lock(id)) {
+            Sandbox sandbox = mayWake ? lifecycle.wakeIfPolicyAllows(id) : Sandbox.of(live.current(id));
             if (sandbox.state() != SandboxState.RUNNING) {
                 throw LiveSandboxes.wrongState(sandbox, "use");
             }
             Activity activity = live.activity(id).orElseThrow();
             activity.begin();
-            return new SandboxAccess(sandbox, live.held(id).guest(), networks.environment(sandbox), activity::end);
+            return new SandboxAccess(
+                    sandbox, live.requireMachine(id).guest(), networks.environment(sandbox), activity::end);
         }
     }
 
@@ -151,7 +159,7 @@ public final class SandboxService {
                 .size();
     }
 
-    /** Passes over those that aren't {@code here}, which their own hosts must delete. */
+    /** Skips the sandboxes that aren't {@code here}, since their own hosts must delete them. */
     public List<SandboxId> deleteByLabels(TenantId tenant, Map<String, String> labels, Predicate<Sandbox> here) {
         if (labels.isEmpty()) {
             throw FirepitException.invalid("label", "give at least one, as label=name=value");
@@ -182,6 +190,6 @@ public final class SandboxService {
 
     /** Whether any sandbox has had a VM within this time. */
     public boolean wereActiveWithin(Duration time) {
-        return live.anyWithin(time);
+        return live.hadAnyVmWithin(time);
     }
 }

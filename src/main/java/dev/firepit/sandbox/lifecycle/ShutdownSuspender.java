@@ -4,15 +4,13 @@ import static dev.firepit.base.error.ErrorCode.HOST_FAULT;
 import static java.util.Objects.requireNonNull;
 
 import dev.firepit.base.catalog.sandbox.SandboxRow;
+import dev.firepit.base.catalog.sandbox.SandboxStatus.Running;
 import dev.firepit.base.catalog.sandbox.SandboxTable;
 import dev.firepit.base.error.FirepitException;
-import dev.firepit.base.error.Undo;
 import dev.firepit.base.host.HostInfo;
 import dev.firepit.base.host.Parallel;
 import dev.firepit.base.host.PeriodicJob;
-import dev.firepit.sandbox.SandboxState;
 import dev.firepit.vm.machine.Machine;
-import dev.firepit.vm.machine.MachineCapturer;
 import dev.firepit.vm.machine.MachineService;
 import jakarta.inject.Singleton;
 import java.util.ArrayList;
@@ -23,7 +21,7 @@ import org.jboss.logging.Logger;
 
 /**
  * Suspends the sandboxes that a stopped server left in memory, for a shutdown of the host; {@link StartupResumer} brings
- * them back. It goes around the other services, since those need the master key, which it may not be given.
+ * them back. It avoids the other services, because they need the master key and it must work without that.
  */
 @Singleton
 public final class ShutdownSuspender {
@@ -31,40 +29,40 @@ public final class ShutdownSuspender {
 
     private final SandboxTable table;
     private final MachineService machines;
-    private final MachineCapturer captures;
+    private final Suspender suspender;
 
-    ShutdownSuspender(SandboxTable table, MachineService machines, MachineCapturer captures) {
+    ShutdownSuspender(SandboxTable table, MachineService machines, Suspender suspender) {
         this.table = table;
         this.machines = machines;
-        this.captures = captures;
+        this.suspender = suspender;
     }
 
-    /** Tries every sandbox, and only then throws if any failed. {@code beforeAny} runs unless there is none. */
-    public void parkAll(Runnable beforeAny) {
-        var awake = new LinkedHashMap<SandboxRow, Machine>();
-        var parked = new ArrayList<Boolean>();
+    /** Tries every sandbox, and only then throws if any failed. {@code beforeFirst} runs if there is any. */
+    public void parkAll(Runnable beforeFirst) {
+        var adopted = new LinkedHashMap<SandboxRow, Machine>();
+        var outcomes = new ArrayList<Boolean>();
         for (SandboxRow row : table.withMachine()) {
-            if (SandboxState.of(row.status().state()).isInMemory()) {
+            if (row.status().isInMemory()) {
                 try {
                     machines.adopt(requireNonNull(row.status().machine()))
-                            .ifPresent(machine -> awake.put(row, machine));
+                            .ifPresent(machine -> adopted.put(row, machine));
                 } catch (RuntimeException e) {
                     PeriodicJob.report("suspending sandbox " + row.id(), e);
-                    parked.add(false);
+                    outcomes.add(false);
                 }
             }
         }
-        if (!awake.isEmpty()) {
-            beforeAny.run();
-        } else if (parked.isEmpty()) {
+        if (!adopted.isEmpty()) {
+            beforeFirst.run();
+        } else if (outcomes.isEmpty()) {
             return;
         }
-        parked.addAll(Parallel.map(
-                List.copyOf(awake.entrySet()), HostInfo.cpus(), each -> park(each.getKey(), each.getValue())));
+        outcomes.addAll(Parallel.map(
+                List.copyOf(adopted.entrySet()), HostInfo.cpus(), each -> park(each.getKey(), each.getValue())));
         LOG.infof(
                 "suspended %d of %d sandboxes until the next start",
-                Collections.frequency(parked, true), parked.size());
-        if (parked.contains(false)) {
+                Collections.frequency(outcomes, true), outcomes.size());
+        if (outcomes.contains(false)) {
             throw new FirepitException(
                     HOST_FAULT,
                     "some sandboxes couldn't be suspended; if their VMs end now, only their disks are kept");
@@ -72,18 +70,14 @@ public final class ShutdownSuspender {
     }
 
     private boolean park(SandboxRow row, Machine machine) {
-        try (var undo = new Undo()) {
-            // The catalog decides, as when a server adopts it.
-            if (SandboxState.of(row.status().state()) == SandboxState.PAUSED) {
-                machine.pause();
-            } else {
+        try {
+            // The last server may have died between a step of the VMM and its commit, so apply what the catalog says.
+            if (row.status() instanceof Running) {
                 machine.resume();
+            } else {
+                machine.pause();
             }
-            GuestPause.hold(machine, undo);
-
-            table.setStatus(row, Statuses.parked(captures.capture(machine, true).id(), row.status()));
-            undo.dismiss();
-            machine.destroy();
+            suspender.park(row, machine, () -> {});
             return true;
         } catch (RuntimeException | Error e) {
             PeriodicJob.report("suspending sandbox " + row.id(), e);

@@ -3,12 +3,17 @@ package dev.firepit.sandbox.lifecycle;
 import static java.util.Objects.requireNonNull;
 
 import dev.firepit.base.catalog.sandbox.SandboxRow;
+import dev.firepit.base.catalog.sandbox.SandboxStatus.Failed;
+import dev.firepit.base.catalog.sandbox.SandboxStatus.Running;
+import dev.firepit.base.catalog.sandbox.SandboxStatus.Stopped;
+import dev.firepit.base.catalog.sandbox.SandboxStatusWriter;
 import dev.firepit.base.catalog.sandbox.SandboxTable;
+import dev.firepit.base.catalog.sandbox.StatusChange;
+import dev.firepit.base.catalog.sandbox.Transition;
 import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.PeriodicJob;
 import dev.firepit.sandbox.SandboxId;
-import dev.firepit.sandbox.SandboxState;
 import dev.firepit.vm.machine.DeadConnectionResetter;
 import dev.firepit.vm.machine.Machine;
 import dev.firepit.vm.machine.MachineService;
@@ -20,10 +25,11 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
 
-/** Start-up: adopts the VMs that the catalog names, and ends the others. A bad VM costs only its own sandbox. */
+/** Adopts the VMs that the catalog names at start-up, and ends the others. A broken VM fails only its own sandbox. */
 @Singleton
 public final class StartupRecovery {
     private final SandboxTable table;
+    private final SandboxStatusWriter statuses;
     private final LiveSandboxes live;
     private final MachineService machines;
     private final NetworkService networks;
@@ -31,11 +37,17 @@ public final class StartupRecovery {
     /** The machines of stopped and failed sandboxes, as last seen. */
     private final Set<String> idleDisks = new HashSet<>();
 
-    StartupRecovery(SandboxTable table, LiveSandboxes live, MachineService machines, NetworkService networks) {
-        this.networks = networks;
+    StartupRecovery(
+            SandboxTable table,
+            SandboxStatusWriter statuses,
+            LiveSandboxes live,
+            MachineService machines,
+            NetworkService networks) {
         this.table = table;
+        this.statuses = statuses;
         this.live = live;
         this.machines = machines;
+        this.networks = networks;
     }
 
     public void run() {
@@ -43,11 +55,10 @@ public final class StartupRecovery {
         for (SandboxRow row : table.withMachine()) {
             String machine = String.valueOf(row.status().machine());
             owned.add(machine);
-            SandboxState state = SandboxState.of(row.status().state());
-            if (state.isInMemory()) {
-                adopt(row, machine, state == SandboxState.PAUSED);
+            if (row.status().isInMemory()) {
+                adopt(row, machine, !(row.status() instanceof Running));
             } else {
-                // It has a VM only if its row is damaged, and a start from the disk needs that disk at rest.
+                // It has a VM only if its row is damaged, and nothing may write to a disk that a resume boots from.
                 PeriodicJob.attempt("ending the VM " + machine, () -> machines.end(machine));
             }
         }
@@ -58,7 +69,7 @@ public final class StartupRecovery {
         PeriodicJob.attempt("deleting the VM " + machine, () -> machines.discard(machine));
     }
 
-    /** For a host of a fleet that was out of touch, before it serves again. */
+    /** Applies what changed while this host was out of touch with its fleet. Call it before serving again. */
     public void catchUp() {
         endUnowned();
         live.forEach((id, _) -> networks.reread(id));
@@ -76,7 +87,7 @@ public final class StartupRecovery {
         idleDisks.stream().filter(id -> !owned.contains(id)).forEach(this::discard);
         idleDisks.retainAll(owned);
         rows.stream()
-                .filter(row -> row.status().state().matches("stopped|failed"))
+                .filter(row -> row.status() instanceof Stopped || row.status() instanceof Failed)
                 .forEach(row -> idleDisks.add(requireNonNull(row.status().machine())));
     }
 
@@ -90,17 +101,17 @@ public final class StartupRecovery {
             return;
         }
         if (adopted.isEmpty()) {
-            table.setStatus(row, Statuses.stopped(machineId));
+            statuses.commit(StatusChange.of(row, Transition.STOP, new Stopped(machineId)));
             return;
         }
         Machine machine = adopted.get();
         live.put(id, machine);
-        // In the background, so that a stuck guest delays no other, but ahead of any caller's turn.
-        var hasTurn = new CompletableFuture<Boolean>();
+        // Do this in the background, so that a stuck guest delays no other, but take the lock before any caller can.
+        var locked = new CompletableFuture<Boolean>();
         Thread.startVirtualThread(() -> {
-            try (var _ = live.turn(id)) {
-                hasTurn.complete(true);
-                // The catalog decides: the last server may have died between the VMM's step and its commit.
+            try (var _ = live.lock(id)) {
+                locked.complete(true);
+                // The last server may have died between a step of the VMM and its commit, so follow the catalog.
                 if (paused) {
                     machine.pause();
                 } else {
@@ -111,21 +122,22 @@ public final class StartupRecovery {
             } catch (RuntimeException | Error e) {
                 PeriodicJob.report("adopting sandbox " + id, e);
             } finally {
-                hasTurn.complete(true);
+                locked.complete(true);
             }
         });
-        hasTurn.join();
+        // The lock's own deadline bounds this wait.
+        locked.join();
     }
 
     /** Ends a VM that can't be taken over, and keeps its disk. */
     private void fail(SandboxRow row, String machine, RuntimeException cause) {
         if (cause instanceof FirepitException known && known.code() == ErrorCode.BAD_SETTING) {
-            // Nothing is wrong with the VM, and every other would go the same way.
+            // Nothing is wrong with the VM, and the same setting would fail every other one too.
             throw cause;
         }
         PeriodicJob.report("adopting sandbox " + row.id(), cause);
         PeriodicJob.attempt("ending the VM " + machine, () -> machines.end(machine));
-        table.setStatus(
-                row, Statuses.failed(machine, "its VM was ended when the server started: " + cause.getMessage()));
+        String failure = "its VM was ended when the server started: " + cause.getMessage();
+        statuses.commit(StatusChange.of(row, Transition.FAIL, new Failed(machine, failure)));
     }
 }

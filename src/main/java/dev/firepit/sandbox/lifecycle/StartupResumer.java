@@ -1,22 +1,21 @@
 package dev.firepit.sandbox.lifecycle;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.firepit.base.catalog.Catalog;
 import dev.firepit.base.catalog.sandbox.SandboxRow;
+import dev.firepit.base.catalog.sandbox.SandboxStatus.Parked;
+import dev.firepit.base.catalog.sandbox.SandboxStatus.Suspended;
+import dev.firepit.base.catalog.sandbox.SandboxStatusWriter;
 import dev.firepit.base.catalog.sandbox.SandboxTable;
-import dev.firepit.base.catalog.sandbox.SandboxUpdates;
-import dev.firepit.base.catalog.sandbox.SandboxUpdates.Options;
+import dev.firepit.base.catalog.sandbox.StatusChange;
+import dev.firepit.base.catalog.sandbox.Transition;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.HostInfo;
 import dev.firepit.base.host.Parallel;
 import dev.firepit.base.host.PeriodicJob;
+import dev.firepit.sandbox.ExpiryRules;
 import dev.firepit.sandbox.SandboxId;
-import dev.firepit.sandbox.SandboxState;
-import dev.firepit.sandbox.upkeep.ExpiryEnforcer;
 import jakarta.inject.Singleton;
 import java.util.List;
-import java.util.Optional;
 import org.jboss.logging.Logger;
 
 /** Brings back the sandboxes that {@link ShutdownSuspender} or {@link SandboxHandover} suspended, and no others. */
@@ -25,25 +24,28 @@ public final class StartupResumer {
     private static final Logger LOG = Logger.getLogger(StartupResumer.class);
 
     private final SandboxTable table;
-    private final SandboxUpdates updates;
+    private final SandboxStatusWriter statuses;
     private final LifecycleService lifecycle;
     private final LiveSandboxes live;
     private final Catalog catalog;
+    private final ExpiryRules expiry;
 
     StartupResumer(
             SandboxTable table,
-            SandboxUpdates updates,
+            SandboxStatusWriter statuses,
             LifecycleService lifecycle,
             LiveSandboxes live,
-            Catalog catalog) {
-        this.updates = updates;
-        this.catalog = catalog;
-        this.live = live;
+            Catalog catalog,
+            ExpiryRules expiry) {
         this.table = table;
+        this.statuses = statuses;
         this.lifecycle = lifecycle;
+        this.live = live;
+        this.catalog = catalog;
+        this.expiry = expiry;
     }
 
-    /** One that fails, or has expired meanwhile, stays suspended. */
+    /** Resumes this host's parked sandboxes. One that can't be resumed, or has expired meanwhile, stays suspended. */
     public void run() {
         List<SandboxRow> parked = table.parked();
         if (!parked.isEmpty() && !catalog.isShared()) {
@@ -53,46 +55,40 @@ public final class StartupResumer {
             try {
                 resume(SandboxId.of(row));
             } catch (RuntimeException e) {
-                if (!mayPass(e)) {
+                if (!willBeRetried(e)) {
                     PeriodicJob.report("resuming sandbox " + row.id(), e);
                 }
             }
         });
     }
 
-    /** Does nothing unless it is parked. */
+    /** Does nothing unless the sandbox is parked. */
     public void resume(SandboxId id) {
-        try (var _ = live.turn(id)) {
+        try (var _ = live.lock(id)) {
             SandboxRow row = live.row(id);
-            if (row.status().resumeAs() == null || SandboxState.of(row.status().state()) != SandboxState.SUSPENDED) {
+            if (!(row.status() instanceof Parked parked)) {
                 return;
             }
-            var forGood = Statuses.suspended(requireNonNull(row.status().snapshot()));
-            if (ExpiryEnforcer.hasExpired(row)
-                    && updates.setStatusIf(
-                            row,
-                            forGood,
-                            now -> Optional.of(now)
-                                    .filter(ExpiryEnforcer::hasExpired)
-                                    .map(Options::of))) {
+            var keepSuspended = StatusChange.of(row, Transition.KEEP_SUSPENDED, new Suspended(parked.snapshot()));
+            if (expiry.hasExpired(row) && statuses.commit(keepSuspended.onlyIf(expiry::hasExpired))) {
                 return;
             }
             try {
                 lifecycle.resume(id, false);
             } catch (RuntimeException e) {
-                if (!mayPass(e)) {
-                    table.setStatus(row, forGood);
+                if (!willBeRetried(e)) {
+                    statuses.commit(keepSuspended);
                 }
                 throw e;
             }
-            if (SandboxState.PAUSED.wireName().equals(row.status().resumeAs())) {
+            if (parked.wasPaused()) {
                 lifecycle.pause(id);
             }
         }
     }
 
-    /** A fleet tries again. */
-    private boolean mayPass(RuntimeException failure) {
+    /** In a fleet, a sandbox stays parked after a temporary failure, and is tried again later. */
+    private boolean willBeRetried(RuntimeException failure) {
         return catalog.isShared()
                 && failure instanceof FirepitException known
                 && known.retryAfter().isPresent();

@@ -4,6 +4,7 @@ import static dev.firepit.base.error.ErrorCode.SNAPSHOT_DAMAGED;
 import static dev.firepit.base.error.ErrorCode.SNAPSHOT_INCOMPATIBLE;
 import static dev.firepit.base.error.ErrorCode.VMM_FAULT;
 
+import dev.firepit.base.catalog.sandbox.SandboxStatus.Running;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Undo;
 import dev.firepit.sandbox.SandboxId;
@@ -22,14 +23,18 @@ import java.util.Optional;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** Starts a sandbox's VM from a snapshot or a disk. It never gives up the memory unless asked, and then says so. */
+/** Starts a sandbox's VM from a snapshot or a disk. It discards saved memory only when asked to. */
 @Singleton
 final class VmStarter {
-    private static final String CRASH_CONSISTENT = "started from its disk, as after a power cut:"
+    private static final String DISK_START_NOTICE = "started from its disk, as after a power cut:"
             + " its processes are gone, and so may be writes that weren't synced";
 
     /** A running machine, and what the caller should know of how it started. */
-    record Started(Machine machine, @Nullable String notice) {}
+    record Started(Machine machine, @Nullable String notice) {
+        Running status() {
+            return new Running(machine.id(), notice);
+        }
+    }
 
     private final MachineService machines;
     private final SnapshotStore snapshots;
@@ -41,7 +46,7 @@ final class VmStarter {
         this.pools = pools;
     }
 
-    /** With {@code sameIdentity}, the memory is this sandbox's own, and so has its name already. */
+    /** With {@code sameIdentity}, the snapshot is of this same sandbox, so the guest keeps its host name. */
     Started from(SnapshotPins.Pin source, SandboxId id, boolean sameIdentity, boolean fromDisk) {
         Snapshot snapshot = fromDisk ? source.openDisk() : source.open();
         if (snapshot.manifest().diskFrozen()) {
@@ -63,7 +68,7 @@ final class VmStarter {
     }
 
     Started fromDisk(Path disk, VmSize size, SandboxId id) {
-        return new Started(boot(disk, size, id), CRASH_CONSISTENT);
+        return new Started(boot(disk, size, id), DISK_START_NOTICE);
     }
 
     private Machine boot(Path disk, VmSize size, SandboxId id) {

@@ -21,33 +21,33 @@ import java.util.concurrent.atomic.AtomicBoolean;
 public final class MetricsSampler {
     public static final Duration PERIOD = Duration.ofSeconds(5);
 
-    private static final int MOST_READINGS = 720;
+    private static final int MAX_READINGS = 720;
     private static final double BUSY_PERCENT = 3;
-    private static final Duration FRESH_FOR = Duration.ofSeconds(1);
+    private static final Duration MIN_CPU_INTERVAL = Duration.ofSeconds(1);
 
-    /** {@code cpuPercent}: of all its CPUs since the last look, as the host sees it. The rest is the guest's word. */
+    /** The host measures {@code cpuPercent}, as a share of all the sandbox's CPUs. The guest reports the rest. */
     public record Reading(Instant time, double cpuPercent, GuestStats guest) {}
 
     private static final class History {
         final Deque<Reading> readings = new ArrayDeque<>();
-        final AtomicBoolean asking = new AtomicBoolean();
+        final AtomicBoolean requestPending = new AtomicBoolean();
         String machine = "";
-        long lookedAt;
+        long measuredAt;
         Duration cpuTime = Duration.ZERO;
         double cpuPercent;
 
-        /** Returns the share of one CPU that the VM has used since the last look. */
-        synchronized double look(Machine vm) {
+        /** Returns the share of one CPU that the VM has used since the last call. */
+        synchronized double measureCpu(Machine vm) {
             long now = System.nanoTime();
             if (!vm.id().equals(machine)) {
                 machine = vm.id();
                 cpuPercent = 0;
-            } else if (now - lookedAt >= FRESH_FOR.toNanos()) {
-                cpuPercent = 100.0 * (double) vm.cpuTime().minus(cpuTime).toNanos() / (double) (now - lookedAt);
+            } else if (now - measuredAt >= MIN_CPU_INTERVAL.toNanos()) {
+                cpuPercent = 100.0 * (double) vm.cpuTime().minus(cpuTime).toNanos() / (double) (now - measuredAt);
             } else {
                 return cpuPercent;
             }
-            lookedAt = now;
+            measuredAt = now;
             cpuTime = vm.cpuTime();
             return cpuPercent;
         }
@@ -56,7 +56,7 @@ public final class MetricsSampler {
             Reading last = readings.peekLast();
             if (last != null && last.time.equals(reading.time)) {
                 readings.removeLast();
-            } else if (readings.size() == MOST_READINGS) {
+            } else if (readings.size() == MAX_READINGS) {
                 readings.removeFirst();
             }
             readings.add(reading);
@@ -74,12 +74,12 @@ public final class MetricsSampler {
         this.live = live;
     }
 
-    /** Oldest first, with one of this moment if it runs. Times are whole seconds. */
+    /** The readings, oldest first, with a fresh one if the sandbox is running. Times are whole seconds. */
     public List<Reading> of(SandboxId id) {
         live.row(id);
         live.machine(id).filter(machine -> !machine.isPaused()).ifPresent(machine -> {
             History history = histories.computeIfAbsent(id, _ -> new History());
-            read(history, machine, history.look(machine));
+            read(history, machine, history.measureCpu(machine));
         });
         History history = histories.get(id);
         return history == null ? List.of() : history.all();
@@ -90,11 +90,11 @@ public final class MetricsSampler {
         histories.keySet().removeIf(id -> live.machine(id).isEmpty());
         live.forEach((id, machine) -> {
             History history = histories.computeIfAbsent(id, _ -> new History());
-            double percent = history.look(machine);
-            if (percent > BUSY_PERCENT && !machine.isPaused() && !history.asking.getAndSet(true)) {
+            double percent = history.measureCpu(machine);
+            if (percent > BUSY_PERCENT && !machine.isPaused() && !history.requestPending.getAndSet(true)) {
                 Thread.startVirtualThread(() -> {
                     PeriodicJob.attempt("reading the metrics of sandbox " + id, () -> read(history, machine, percent));
-                    history.asking.set(false);
+                    history.requestPending.set(false);
                 });
             }
         });
@@ -107,7 +107,7 @@ public final class MetricsSampler {
             history.add(new Reading(
                     Instant.ofEpochSecond(Instant.now().getEpochSecond()), Math.round(percent * 100) / 100.0, stats));
         } catch (FirepitException e) {
-            // It is going to sleep, or has ended; there is just no reading.
+            // The sandbox is being paused or suspended, or has ended, so there is no reading.
         }
     }
 }

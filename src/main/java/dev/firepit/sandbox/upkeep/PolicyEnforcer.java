@@ -11,6 +11,7 @@ import dev.firepit.sandbox.Sandbox;
 import dev.firepit.sandbox.SandboxId;
 import dev.firepit.sandbox.checkpoint.CheckpointService;
 import dev.firepit.sandbox.lifecycle.Activity;
+import dev.firepit.sandbox.lifecycle.CheckpointCreator;
 import dev.firepit.sandbox.lifecycle.LifecycleService;
 import dev.firepit.sandbox.lifecycle.LiveSandboxes;
 import dev.firepit.sandbox.lifecycle.NetworkService;
@@ -18,25 +19,29 @@ import dev.firepit.vm.machine.Machine;
 import jakarta.inject.Singleton;
 import java.time.Duration;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
-import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** Carries out sandboxes' policies. */
+/** Applies lifecycle policies: pauses and suspends idle sandboxes, and takes rolling checkpoints. */
 @Singleton
 final class PolicyEnforcer {
     private final LiveSandboxes live;
     private final LifecycleService lifecycle;
     private final CheckpointService checkpoints;
+    private final CheckpointCreator checkpointCreator;
     private final NetworkService networks;
 
     PolicyEnforcer(
-            LiveSandboxes live, LifecycleService lifecycle, CheckpointService checkpoints, NetworkService networks) {
-        this.networks = networks;
+            LiveSandboxes live,
+            LifecycleService lifecycle,
+            CheckpointService checkpoints,
+            CheckpointCreator checkpointCreator,
+            NetworkService networks) {
         this.live = live;
         this.lifecycle = lifecycle;
         this.checkpoints = checkpoints;
+        this.checkpointCreator = checkpointCreator;
+        this.networks = networks;
     }
 
     /**
@@ -44,42 +49,41 @@ final class PolicyEnforcer {
      * of policy doesn't wait for that lock, so each step's commit checks that the policy still stands.
      */
     void apply(SandboxId id) {
-        try (var _ = live.turn(id)) {
+        try (var _ = live.lock(id)) {
             Optional<Activity> held = live.activity(id);
             if (held.isEmpty()) {
                 return;
             }
             Activity activity = held.get();
-            Machine machine = live.held(id);
+            Machine machine = live.requireMachine(id);
             activity.sample(machine.cpuTime(), networks.traffic(id), !machine.isPaused());
             // A paused guest reads no reply, so its request could stay in flight for ever.
             if (!machine.isPaused() && networks.awaitsReply(id)) {
                 activity.touch();
             }
             SandboxRow row = live.current(id);
-            Predicate<SandboxRow> samePolicy = now -> Objects.equals(now.policy(), row.policy());
             Sandbox sandbox = Sandbox.of(row);
             LifecyclePolicy policy = sandbox.policy();
             boolean running = sandbox.state() == RUNNING;
             if ((running || sandbox.state() == PAUSED) && isDue(policy.suspendAfterIdleSeconds(), activity.idle())) {
                 // If this fails, say on a full disk, the next try is a whole period later.
                 activity.touch();
-                lifecycle.suspendIf(id, true, samePolicy);
+                lifecycle.suspendIf(id, true, row::hasSamePolicy);
             } else if (running && isDue(policy.pauseAfterIdleSeconds(), activity.idle())) {
-                lifecycle.pauseIf(id, samePolicy);
+                lifecycle.pauseIf(id, row::hasSamePolicy);
             } else if (running && isDue(policy.checkpointEverySeconds(), activity.sinceCheckpoint())) {
-                roll(id, machine, activity);
+                takeRollingCheckpoint(id, machine, activity);
             }
         }
     }
 
-    private void roll(SandboxId id, Machine machine, Activity activity) {
+    private void takeRollingCheckpoint(SandboxId id, Machine machine, Activity activity) {
         Duration before = machine.cpuTime();
         try {
-            checkpoints.take(id, Kind.FULL, Origin.ROLLING, null, Map.of());
+            checkpointCreator.create(id, Kind.FULL, Origin.ROLLING, null, Map.of());
             checkpoints.trimRolling(id);
         } finally {
-            activity.noteCheckpoint(machine.cpuTime().minus(before));
+            activity.recordCheckpoint(machine.cpuTime().minus(before));
         }
     }
 

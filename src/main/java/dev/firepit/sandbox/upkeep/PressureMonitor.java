@@ -20,19 +20,19 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Predicate;
 import org.jboss.logging.Logger;
 
-/** Pauses the sandboxes that take most of what is running out, and lets them go on once there is room again. */
+/** Pauses the heaviest users of disk or memory when either runs short, and resumes them once there is room again. */
 @Singleton
 public final class PressureMonitor {
     private static final Logger LOG = Logger.getLogger(PressureMonitor.class);
 
-    /** A guest that merely runs commands takes less for a long time. */
-    private static final long NOTICEABLE_BYTES = 8 << 20;
+    /** The least growth that gets a sandbox paused. A guest that only runs commands stays below it for a long time. */
+    private static final long MIN_GROWTH_BYTES = 8 << 20;
 
-    /** For a tenant that has resumed over its quota: a guest must be able to boot, flush its cache and delete files. */
-    private static final long CLEANUP_BYTES = 64 << 20;
+    /** What a sandbox that was resumed over its quota may write: enough to boot, flush its cache and delete files. */
+    private static final long CLEANUP_ALLOWANCE_BYTES = 64 << 20;
 
-    /** A guest can stall an operation that a pause has to wait for, and write on meanwhile. */
-    private static final Duration PATIENCE = Duration.ofMillis(500);
+    /** How long a pause may wait for the lock. A guest can stall the operation that holds it, and keep writing. */
+    private static final Duration MAX_PAUSE_WAIT = Duration.ofMillis(500);
 
     private enum Cause {
         DISK("the host's disk is nearly full, and it was among the heaviest writers", ""),
@@ -42,10 +42,10 @@ public final class PressureMonitor {
                 ". To delete files in it, resume it; if a program would keep writing, first suspend it without its memory");
 
         private final String notice;
-        private final String verdict;
+        private final String failure;
 
         Cause(String reason, String remedy) {
-            verdict = "it was ended because " + reason + ", while an operation held up its pause";
+            failure = "it was ended because " + reason + ", while an operation held up its pause";
             notice = "paused because " + reason + "; it goes on once there is room" + remedy;
         }
 
@@ -64,16 +64,16 @@ public final class PressureMonitor {
     private final TrimScheduler trims;
     private final Meters meters;
 
-    /** By machine, from when the shortage began. None is taken while there is plenty of room. */
+    /** Each machine's reading from when the shortage began. None is taken while there is plenty of room. */
     private final Map<Cause, Map<String, Long>> readings = new EnumMap<>(Cause.class);
 
-    /** Since when each pause has waited for its sandbox's turn. */
-    private final Map<SandboxId, Long> heldUp = new ConcurrentHashMap<>();
+    /** When each pending pause began to wait for its sandbox's lock. */
+    private final Map<SandboxId, Long> waitingSince = new ConcurrentHashMap<>();
 
-    /** Those whose writes so far don't count against the quota, because they have deleted more. */
-    private final Set<SandboxId> forgiven = ConcurrentHashMap.newKeySet();
+    /** The sandboxes whose writes so far don't count against the quota, because they deleted more than they wrote. */
+    private final Set<SandboxId> exempt = ConcurrentHashMap.newKeySet();
 
-    /** What each one's tenant stored when its writes began to count against the quota. */
+    /** What each sandbox's tenant stored when the sandbox's writes began to count against the quota. */
     private final Map<SandboxId, Long> storedAtStart = new ConcurrentHashMap<>();
 
     PressureMonitor(
@@ -99,10 +99,9 @@ public final class PressureMonitor {
 
     /** Call ten times a second, from one thread. */
     public void sweep() {
-
         boolean memoryShort = budget.isShort();
         if (store.isBelowFloor()) {
-            pauseTakers(Cause.DISK, _ -> true, !isDiskNearlyGone());
+            pauseHeavyUsers(Cause.DISK, _ -> true, !isDiskNearlyFull());
         } else {
             // Writers are quick, so the first sweep below the floor must already know who they are.
             var latest = new HashMap<String, Long>();
@@ -111,100 +110,104 @@ public final class PressureMonitor {
             }
             readings.put(Cause.DISK, latest);
         }
-        pauseTakers(Cause.MEMORY, _ -> memoryShort, true);
-        for (SandboxId id : Set.copyOf(forgiven)) {
+        pauseHeavyUsers(Cause.MEMORY, _ -> memoryShort, true);
+        for (SandboxId id : Set.copyOf(exempt)) {
             Map<String, Long> written = readings.getOrDefault(Cause.QUOTA, new HashMap<>());
             live.machine(id).map(Machine::id).ifPresent(written::remove);
             storedAtStart.remove(id);
-            forgiven.remove(id);
+            exempt.remove(id);
         }
-        pauseTakers(Cause.QUOTA, id -> stored.isOverQuota(id.tenant()), false);
+        pauseHeavyUsers(Cause.QUOTA, id -> stored.isOverQuota(id.tenant()), false);
     }
 
-    /** With {@code heaviestOnly}, those that took at least half as much as the one that took most. */
-    private void pauseTakers(Cause cause, Predicate<SandboxId> watched, boolean heaviestOnly) {
+    /** With {@code heaviestOnly}, this pauses only those that grew at least half as much as the one that grew most. */
+    private void pauseHeavyUsers(Cause cause, Predicate<SandboxId> watched, boolean heaviestOnly) {
         Map<String, Long> before = readings.getOrDefault(cause, Map.of());
         var now = new HashMap<String, Long>();
-        var taken = new HashMap<SandboxId, Long>();
+        var growth = new HashMap<SandboxId, Long>();
         live.forEach((id, machine) -> {
             if (!machine.isPaused() && watched.test(id)) {
                 long reading = cause.reading(machine);
                 long earlier = before.getOrDefault(machine.id(), reading);
                 now.put(machine.id(), Math.min(earlier, reading));
-                taken.put(id, reading - earlier);
+                growth.put(id, reading - earlier);
             }
         });
         readings.put(cause, now);
         if (cause == Cause.QUOTA) {
-            storedAtStart.keySet().retainAll(taken.keySet());
-            taken.keySet().forEach(id -> storedAtStart.putIfAbsent(id, stored.lastOf(id.tenant())));
+            storedAtStart.keySet().retainAll(growth.keySet());
+            growth.keySet().forEach(id -> storedAtStart.putIfAbsent(id, stored.lastOf(id.tenant())));
         }
-        long most = taken.values().stream().max(Long::compare).orElse(0L);
-        long least = Math.max(NOTICEABLE_BYTES, heaviestOnly ? most / 2 : 0);
-        taken.forEach((id, bytes) -> {
-            if (bytes >= (cause == Cause.QUOTA && stored.isCleaningUp(id.tenant()) ? CLEANUP_BYTES : least)) {
+        long largest = growth.values().stream().max(Long::compare).orElse(0L);
+        long threshold = Math.max(MIN_GROWTH_BYTES, heaviestOnly ? largest / 2 : 0);
+        growth.forEach((id, bytes) -> {
+            if (bytes
+                    >= (cause == Cause.QUOTA && stored.isCleaningUp(id.tenant())
+                            ? CLEANUP_ALLOWANCE_BYTES
+                            : threshold)) {
                 upkeep.start("pausing sandbox " + id, () -> pause(id, cause));
                 live.machine(id)
-                        .filter(machine -> cannotWait(id, machine, cause, bytes))
-                        .ifPresent(machine -> upkeep.start("ending sandbox " + id, () -> machine.fail(cause.verdict)));
+                        .filter(machine -> mustBeEnded(id, machine, cause, bytes))
+                        .ifPresent(machine -> upkeep.start("ending sandbox " + id, () -> machine.fail(cause.failure)));
             }
         });
     }
 
-    private boolean cannotWait(SandboxId id, Machine machine, Cause cause, long taken) {
-        Long since = heldUp.get(id);
+    private boolean mustBeEnded(SandboxId id, Machine machine, Cause cause, long growth) {
+        Long since = waitingSince.get(id);
         return since != null
-                && System.nanoTime() - since > PATIENCE.toNanos()
+                && System.nanoTime() - since > MAX_PAUSE_WAIT.toNanos()
                 && switch (cause) {
-                    case DISK -> isDiskNearlyGone();
-                    // An honest sync writes no more than the guest's memory holds.
-                    case QUOTA -> taken > machine.size().memoryBytes();
-                    // The kernel sees to that.
+                    case DISK -> isDiskNearlyFull();
+                    // A sync that isn't being abused writes no more than the guest's memory holds.
+                    case QUOTA -> growth > machine.size().memoryBytes();
+                    // The kernel's out-of-memory killer handles this case.
                     case MEMORY -> false;
                 };
     }
 
-    private boolean isDiskNearlyGone() {
+    private boolean isDiskNearlyFull() {
         return store.freeBytes() < store.floor() / 4;
     }
 
     private void pause(SandboxId id, Cause cause) {
-        heldUp.put(id, System.nanoTime());
-        try (var _ = live.turn(id)) {
+        waitingSince.put(id, System.nanoTime());
+        try (var _ = live.lock(id)) {
             if (cause == Cause.QUOTA && isSparedByTrim(id)) {
                 return;
             }
-            heldUp.remove(id);
-            if (lifecycle.restrain(id, cause.notice)) {
+            waitingSince.remove(id);
+            if (lifecycle.pauseByHost(id, cause.notice)) {
                 LOG.warnf("sandbox %s was %s", id, cause.notice);
                 meters.pausedFor(cause.name().toLowerCase(Locale.ROOT));
             }
         } finally {
-            heldUp.remove(id);
+            waitingSince.remove(id);
         }
     }
 
     /** Deleted files must not get a sandbox paused, nor must the writes that deleting them takes. */
     private boolean isSparedByTrim(SandboxId id) {
-        if (forgiven.contains(id) || !stored.isOverQuota(id.tenant())) {
+        if (exempt.contains(id) || !stored.isOverQuota(id.tenant())) {
             return true;
         }
-        // Not the latest reading, or a guest could grow for ever by deleting a little before each pause.
+        // Compare with the first reading, not the latest, or a guest could grow for ever by deleting a little before
+        // each pause.
         long before = storedAtStart.getOrDefault(id, Long.MAX_VALUE);
         boolean freed = live.machine(id)
                 .filter(machine -> !machine.isPaused())
                 .map(trims::trimBeforePause)
                 .orElse(false);
-        // The guest could stall the trim, but the time that measuring takes is the host's.
-        heldUp.remove(id);
+        // The guest can stall the trim but not the measurement, so it mustn't be ended for the time that takes.
+        waitingSince.remove(id);
         if (freed && stored.measureNow(id.tenant()) < before) {
-            forgiven.add(id);
+            exempt.add(id);
             return true;
         }
         return false;
     }
 
-    /** Lets one go on at each call, so that they don't take it all back at once. */
+    /** Resumes one sandbox at each call, so that together they don't use up the room again at once. */
     public void relieve() {
         if (!store.hasFree(store.floor() * 3 / 2) || !budget.isAtEase()) {
             return;
@@ -213,6 +216,6 @@ public final class PressureMonitor {
                 .map(SandboxId::of)
                 .filter(id -> !stored.isOverQuota(id.tenant()))
                 .findFirst()
-                .ifPresent(id -> upkeep.start("releasing sandbox " + id, () -> lifecycle.release(id)));
+                .ifPresent(id -> upkeep.start("releasing sandbox " + id, () -> lifecycle.resumeIfPausedByHost(id)));
     }
 }

@@ -20,7 +20,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 public final class TrimScheduler {
     private static final long MIN_BYTES = 2 << 20;
 
-    /** A trim flushes the guest's cache and holds up its writes, so one that is still at work must have more to give. */
+    /** A trim flushes the guest's cache and holds up its writes, so a busy guest is trimmed only for a larger gain. */
     private static final long MIN_BYTES_WHILE_WRITING = 64 << 20;
 
     /** After a step, a sandbox is left alone for this many times what it took. */
@@ -57,7 +57,7 @@ public final class TrimScheduler {
     private final StorageMeter stored;
     private final Store store;
 
-    /** By machine. */
+    /** Keyed by machine id. */
     private volatile Map<String, Progress> progresses = Map.of();
 
     TrimScheduler(LiveSandboxes live, UpkeepScheduler upkeep, StorageMeter stored, Store store) {
@@ -69,7 +69,7 @@ public final class TrimScheduler {
 
     /** Call every two seconds, from one thread. */
     public void sweep() {
-        // A trim makes the guest write out its cache, which the last of the store may not hold.
+        // A trim makes the guest write out its cache, which may not fit when the store is nearly full.
         if (store.freeBytes() < store.floor() / 2) {
             return;
         }
@@ -91,15 +91,15 @@ public final class TrimScheduler {
             // A disk that came from a snapshot may hold freed blocks without a write of its own.
             progress.writtenWhenClean = -1;
         }
-        long least = overQuota || written == progress.writtenAtLastSweep ? MIN_BYTES : MIN_BYTES_WHILE_WRITING;
+        long minBytes = overQuota || written == progress.writtenAtLastSweep ? MIN_BYTES : MIN_BYTES_WHILE_WRITING;
         progress.wasOverQuota = overQuota;
         progress.writtenAtLastSweep = written;
         if (written != progress.writtenWhenClean && System.nanoTime() - progress.notBefore >= 0) {
             upkeep.start("trimming the disk of sandbox " + id, () -> {
                 try {
-                    check(id, machine, progress, written, least);
+                    check(id, machine, progress, written, minBytes);
                 } catch (FirepitException e) {
-                    // A sandbox that went to sleep or was deleted meanwhile is no fault.
+                    // A sandbox that was paused, suspended or deleted meanwhile isn't an error.
                     if (machine.isAlive() && !machine.isPaused()) {
                         progress.waitFor(WAIT_AFTER_FAILURE);
                         throw e;
@@ -109,31 +109,31 @@ public final class TrimScheduler {
         }
     }
 
-    private void check(SandboxId id, Machine machine, Progress progress, long written, long least) {
+    private void check(SandboxId id, Machine machine, Progress progress, long written, long minBytes) {
         long began = System.nanoTime();
         long estimate = DiskTrim.estimate(machine);
         progress.waitInProportion(began);
         if (estimate < MIN_BYTES) {
             progress.writtenWhenClean = written;
         }
-        if (estimate < least) {
+        if (estimate < minBytes) {
             return;
         }
-        // Before the lock and the freeze, so that both are short.
+        // Sync before the lock and the freeze, so that both are short.
         machine.guest().sync(SYNC_DEADLINE);
         if (!DiskTrim.isWorthwhile(machine)) {
             progress.writtenWhenClean = written;
             progress.waitFor(WAIT_AFTER_FALSE_ALARM);
             return;
         }
-        try (var _ = live.turn(id)) {
+        try (var _ = live.lock(id)) {
             if (live.machine(id).equals(Optional.of(machine)) && !machine.isPaused()) {
                 long frozenAt = System.nanoTime();
                 progress.trimmed.set(DiskTrim.run(machine) > 0);
                 progress.waitInProportion(frozenAt);
             }
         }
-        // After the lock, since a pause that waits for the host's own work would blame the guest.
+        // Measure after releasing the lock, or a pause that waited for it would end the guest for the delay.
         if (stored.isOverQuota(id.tenant())) {
             stored.measureNow(id.tenant());
         }

@@ -10,15 +10,15 @@ import dev.firepit.sandbox.SandboxId;
 import dev.firepit.sandbox.lifecycle.LiveSandboxes;
 import dev.firepit.sandbox.lifecycle.NetworkService;
 import jakarta.inject.Singleton;
-import java.time.Instant;
+import java.time.Clock;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 
-/** What happens to sandboxes with no caller. Each step gets a thread, so a stuck sandbox delays no other. */
+/** Starts the background work on sandboxes. Each step has its own thread, so a stuck sandbox delays no other. */
 @Singleton
 public final class UpkeepScheduler {
-    /** A sandbox may be deleted at any moment. One whose row is damaged shows that itself, and would fill the log. */
-    private static final Set<ErrorCode> NOTHING_TO_DO = Set.of(ErrorCode.SANDBOX_NOT_FOUND, ErrorCode.RECORD_DAMAGED);
+    /** Errors that aren't logged: a sandbox may be deleted at any time, and a damaged one reports that itself. */
+    private static final Set<ErrorCode> EXPECTED_ERRORS = Set.of(ErrorCode.SANDBOX_NOT_FOUND, ErrorCode.RECORD_DAMAGED);
 
     private final SandboxTable table;
     private final LiveSandboxes live;
@@ -26,6 +26,7 @@ public final class UpkeepScheduler {
     private final PolicyEnforcer policies;
     private final Lease lease;
     private final NetworkService networks;
+    private final Clock clock;
     private final Set<String> underWay = ConcurrentHashMap.newKeySet();
 
     UpkeepScheduler(
@@ -34,13 +35,15 @@ public final class UpkeepScheduler {
             ExpiryEnforcer expiries,
             PolicyEnforcer policies,
             NetworkService networks,
-            Lease lease) {
-        this.networks = networks;
-        this.lease = lease;
-        this.policies = policies;
+            Lease lease,
+            Clock clock) {
         this.table = table;
         this.live = live;
         this.expiries = expiries;
+        this.policies = policies;
+        this.networks = networks;
+        this.lease = lease;
+        this.clock = clock;
     }
 
     public void sweep() {
@@ -48,8 +51,8 @@ public final class UpkeepScheduler {
             machine.drainConsole();
             if (!machine.isAlive() && lease.holds()) {
                 start("recording the failure of sandbox " + id, () -> {
-                    try (var _ = live.turn(id)) {
-                        live.noticeDeath(id);
+                    try (var _ = live.lock(id)) {
+                        live.recordCrash(id);
                     }
                 });
             }
@@ -60,9 +63,9 @@ public final class UpkeepScheduler {
         for (SandboxRow row : table.withMachineAndPolicy()) {
             start("applying the policy of sandbox " + row.id(), () -> policies.apply(SandboxId.of(row)));
         }
-        // After a read that has worked.
-        networks.connectCutOff();
-        for (SandboxRow row : table.expiredBy(Instant.now())) {
+        // The read above has just shown that the catalog is available.
+        networks.retryFailedConnects();
+        for (SandboxRow row : table.expiredBy(clock.instant())) {
             start("expiring sandbox " + row.id(), () -> expiries.expire(row));
         }
     }
@@ -76,7 +79,7 @@ public final class UpkeepScheduler {
             try {
                 step.run();
             } catch (RuntimeException | Error e) {
-                if (!(e instanceof FirepitException known && NOTHING_TO_DO.contains(known.code()))) {
+                if (!(e instanceof FirepitException known && EXPECTED_ERRORS.contains(known.code()))) {
                     PeriodicJob.report(what, e);
                 }
             } finally {

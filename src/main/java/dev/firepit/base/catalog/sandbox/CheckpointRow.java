@@ -22,9 +22,9 @@ public record CheckpointRow(
         String snapshot,
         SandboxSpec shape,
         Instant createdAt) {
-    /** What may delete a checkpoint without naming it. */
+    /** Decides when a checkpoint is deleted automatically. */
     public enum Retention {
-        /** It outlives its sandbox. A rolling one that an earlier version made still gives way to newer ones. */
+        /** It outlives its sandbox. A rolling checkpoint from an earlier version is still replaced by newer ones. */
         INDEPENDENT,
         /** It is deleted with its sandbox. */
         WITH_SANDBOX,
@@ -35,7 +35,7 @@ public record CheckpointRow(
             return name().toLowerCase(Locale.ROOT);
         }
 
-        /** Nothing deletes one whose row is damaged, unless it is named. */
+        /** A damaged value counts as kept, so that nothing deletes the checkpoint automatically. */
         static Retention ofColumn(String text) {
             return DamagedRows.readOrElse(() -> valueOf(text.toUpperCase(Locale.ROOT)), KEPT);
         }

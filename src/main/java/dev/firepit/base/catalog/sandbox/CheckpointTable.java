@@ -16,16 +16,15 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 
-/** The tables {@code checkpoints} and {@code checkpoint_labels}. Each write leaves the tree of parents whole. */
+/** The tables {@code checkpoints} and {@code checkpoint_labels}. Every write keeps the parent links valid. */
 @Singleton
 public final class CheckpointTable {
     private static final LabelTable LABELS = new LabelTable("checkpoint_labels", "checkpoint");
 
-    /** What a listing is narrowed to. */
+    /** The conditions of a listing. */
     public record Filter(
             Optional<String> sandbox, Optional<String> lineage, Optional<String> name, Map<String, String> labels) {}
 
@@ -35,7 +34,7 @@ public final class CheckpointTable {
         this.catalog = catalog;
     }
 
-    /** Inserts it as the child of its sandbox's current checkpoint, whatever the row says, and makes it current. */
+    /** Inserts a checkpoint and makes it the sandbox's current one. Its parent is the one that was current before. */
     public void append(CheckpointRow row, SandboxRow sandbox) {
         var statements = new ArrayList<>(EventTable.append(row.sandbox(), "checkpointed", row.id()));
         statements.add(row.shape()
@@ -58,20 +57,20 @@ public final class CheckpointTable {
         catalog.writeAsOwner(statements);
     }
 
-    /** Its children, and sandboxes that stand at it, pass to its parent. */
+    /** Deletes a checkpoint. Its children, and sandboxes whose current checkpoint it is, get its parent instead. */
     public void delete(TenantId tenant, String id) {
         var _ = catalog.transact(connection -> {
-            lockTrees(tenant).run(connection);
+            lockTenant(tenant).run(connection);
             return Catalog.runAll(connection, deletion(id));
         });
     }
 
-    /** Like {@link #delete}, unless it has been marked as kept, or its sandbox's policy has changed, since they were read. */
+    /** Like {@link #delete}, unless it has since been marked as kept or the sandbox's policy has changed. */
     public void deleteUnderPolicy(String id, SandboxRow sandbox) {
         var _ = catalog.transact(connection -> {
-            lockTrees(sandbox.tenant()).run(connection);
+            lockTenant(sandbox.tenant()).run(connection);
             boolean samePolicy = SandboxUpdates.lock(connection, sandbox.tenant(), sandbox.id())
-                    .filter(now -> Objects.equals(now.policy(), sandbox.policy()))
+                    .filter(sandbox::hasSamePolicy)
                     .isPresent();
             var unmarked = Statement.of(
                     "SELECT 1 FROM checkpoints WHERE id = ? AND retention <> ?", id, Retention.KEPT.column());
@@ -82,7 +81,7 @@ public final class CheckpointTable {
     /** Marks it as kept, if it exists. */
     public void keep(TenantId tenant, String id) {
         catalog.write(List.of(
-                lockTrees(tenant),
+                lockTenant(tenant),
                 Statement.of(
                         "UPDATE checkpoints SET retention = ? WHERE id = ? AND tenant = ?",
                         Retention.KEPT.column(),
@@ -92,7 +91,7 @@ public final class CheckpointTable {
 
     /**
      * Deletes the sandbox's checkpoints that have one of these retentions, and returns the snapshot of each. The
-     * others outlive it. The transaction must have run {@link #lockTrees}.
+     * others outlive it. The transaction must have run {@link #lockTenant}.
      */
     static List<String> deleteAll(Connection connection, SandboxRow sandbox, Set<Retention> retentions)
             throws SQLException {
@@ -120,8 +119,8 @@ public final class CheckpointTable {
         return snapshots;
     }
 
-    /** Takes the lock that events take, so that no other host changes the tenant's checkpoints meanwhile. */
-    static Statement lockTrees(TenantId tenant) {
+    /** Locks the tenant's row, as appending an event does, so that no other host changes its checkpoints meanwhile. */
+    static Statement lockTenant(TenantId tenant) {
         return Statement.of("UPDATE tenants SET last_event = last_event WHERE id = ?", tenant);
     }
 
@@ -147,7 +146,7 @@ public final class CheckpointTable {
                 .findFirst();
     }
 
-    /** Newest first. */
+    /** A sandbox's checkpoints of one origin, newest first. */
     public List<CheckpointRow> ofOrigin(TenantId tenant, String sandbox, String origin) {
         return select(tenant, "sandbox = ? AND origin = ? ORDER BY id DESC", sandbox, origin);
     }

@@ -8,7 +8,7 @@ import java.time.Instant;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** The table {@code events}. An event is written with the change that it tells of, and numbered within its tenant. */
+/** The table {@code events}. Each event is committed with its change, and numbered within its tenant. */
 @Singleton
 public final class EventTable {
     public record Row(
@@ -26,7 +26,7 @@ public final class EventTable {
         this.catalog = catalog;
     }
 
-    /** They do nothing unless the sandbox has a row. */
+    /** The statements that append an event. They do nothing unless the sandbox has a row. */
     public static List<Statement> append(String sandbox, String kind, @Nullable String detail) {
         String ofItsTenant = " WHERE id = (SELECT tenant FROM sandboxes WHERE id = ?)";
         return List.of(
@@ -63,7 +63,7 @@ public final class EventTable {
                         row.getString("detail")));
     }
 
-    /** Keeps each tenant's latest. */
+    /** Deletes all but the latest {@code kept} events of each tenant. */
     public void trim(int kept) {
         var select = Statement.of(
                 "SELECT id AS tenant, last_event FROM tenants"

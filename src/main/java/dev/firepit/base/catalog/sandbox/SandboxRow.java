@@ -3,6 +3,7 @@ package dev.firepit.base.catalog.sandbox;
 import dev.firepit.base.catalog.TenantId;
 import java.time.Instant;
 import java.util.Map;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** A row of {@code sandboxes}. */
@@ -10,7 +11,7 @@ public record SandboxRow(
         TenantId tenant,
         String id,
         Tenure tenure,
-        Status status,
+        SandboxStatus status,
         SandboxSpec shape,
         Descent descent,
         Map<String, String> labels,
@@ -19,30 +20,26 @@ public record SandboxRow(
         @Nullable String ingress,
         Instant createdAt,
         @Nullable Instant expiresAt,
-        @Nullable Replay replay) {
+        @Nullable IdempotentRequest request) {
     /**
-     * Which host has it.
+     * Which host owns the sandbox.
      *
-     * @param epoch rises with each change of state; a write that names an earlier one fails
+     * @param epoch rises with each change of status, so that a write from an outdated row fails
      * @param resumedFrom in a fleet, the last stored snapshot that it was suspended to
      */
     public record Tenure(String host, long epoch, @Nullable String resumedFrom) {}
 
-    /** The columns that a change of state writes together. */
-    public record Status(
-            String state,
-            @Nullable String machine,
-            @Nullable String snapshot,
-            @Nullable String failure,
-            @Nullable String notice,
-            @Nullable String resumeAs) {}
-
-    /** Where it stands in its family. */
+    /** Where the sandbox came from: its lineage, its current checkpoint, and the sandbox that it was forked from. */
     public record Descent(
             String lineage,
             @Nullable String checkpoint,
             @Nullable String forkedFrom) {}
 
-    /** What recognises a repeated create. */
-    public record Replay(String idempotencyKey, String requestDigest) {}
+    /** Identifies the request that created the sandbox, so that a repeat of it creates no second one. */
+    public record IdempotentRequest(String idempotencyKey, String requestDigest) {}
+
+    /** Whether both rows hold the same lifecycle policy. */
+    public boolean hasSamePolicy(SandboxRow other) {
+        return Objects.equals(policy, other.policy);
+    }
 }

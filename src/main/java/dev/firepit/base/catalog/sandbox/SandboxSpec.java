@@ -6,7 +6,7 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.Map;
 
-/** The columns that pass from a sandbox to its checkpoints and forks. */
+/** The columns that a sandbox's checkpoints and forks inherit from it. */
 public record SandboxSpec(
         String template, int cpus, int memoryMib, int diskMib, Map<String, String> env, String defaults) {
     static SandboxSpec read(ResultSet row) throws SQLException {

@@ -22,15 +22,15 @@ import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** The tables {@code sandboxes} and {@code sandbox_labels}. */
+/** Reads and inserts rows of the tables {@code sandboxes} and {@code sandbox_labels}. */
 @Singleton
 public final class SandboxTable {
     private static final LabelTable LABELS = new LabelTable("sandbox_labels", "sandbox");
 
-    /** NULL if the checkpoint was deleted in the meantime. */
-    private static final String EXISTING_CHECKPOINT = "(SELECT id FROM checkpoints WHERE id = ?)";
+    /** Gives the checkpoint's id, or NULL if it has been deleted in the meantime. */
+    static final String EXISTING_CHECKPOINT = "(SELECT id FROM checkpoints WHERE id = ?)";
 
-    /** What a listing is narrowed to. No states means any. */
+    /** The conditions of a listing. An empty list of states matches every state. */
     public record Filter(
             Map<String, String> labels,
             List<String> states,
@@ -45,20 +45,21 @@ public final class SandboxTable {
         this.catalog = catalog;
     }
 
-    /** Inserts all or none. */
+    /** Inserts new, running sandboxes of one tenant in one transaction. */
     public void insert(List<SandboxRow> rows) {
         var statements = new ArrayList<Statement>();
         for (SandboxRow row : rows) {
-            var replay = row.replay();
+            var request = row.request();
+            var status = StatusColumns.of(row.status());
             statements.add(row.shape()
                     .addTo(new Insert("sandboxes"))
                     .set("id", row.id())
                     .set("tenant", row.tenant())
                     .set("host", row.tenure().host())
                     .set("epoch", row.tenure().epoch())
-                    .set("state", row.status().state())
-                    .set("machine", row.status().machine())
-                    .set("notice", row.status().notice())
+                    .set("state", status.state())
+                    .set("machine", status.machine())
+                    .set("notice", status.notice())
                     .set("lineage", row.descent().lineage())
                     .set("checkpoint", EXISTING_CHECKPOINT, row.descent().checkpoint())
                     .set("forked_from", row.descent().forkedFrom())
@@ -68,8 +69,8 @@ public final class SandboxTable {
                     .set("ingress", row.ingress())
                     .set("created_at", Columns.millis(row.createdAt()))
                     .set("expires_at", Columns.millis(row.expiresAt()))
-                    .set("idempotency_key", replay == null ? null : replay.idempotencyKey())
-                    .set("request_digest", replay == null ? null : replay.requestDigest())
+                    .set("idempotency_key", request == null ? null : request.idempotencyKey())
+                    .set("request_digest", request == null ? null : request.requestDigest())
                     .statement());
             statements.addAll(LABELS.inserts(row.tenant(), row.id(), row.labels()));
             statements.addAll(
@@ -81,7 +82,7 @@ public final class SandboxTable {
         catalog.writeAsOwner(statements);
     }
 
-    /** For a sandbox that this host makes. */
+    /** The ownership of a sandbox that this host is creating. */
     public SandboxRow.Tenure newTenure() {
         return new SandboxRow.Tenure(catalog.host(), 1, null);
     }
@@ -90,55 +91,8 @@ public final class SandboxTable {
         return row.tenure().host().equals(catalog.host());
     }
 
-    /** Makes the sandbox this host's, unless it has changed since the row was read. */
-    public void setStatus(SandboxRow row, SandboxRow.Status status) {
-        catalog.writeAsOwner(statusChange(row, status));
-    }
-
-    List<Statement> statusChange(SandboxRow row, SandboxRow.Status status) {
-        return change(row, status, status.state(), status.failure() != null ? status.failure() : status.notice());
-    }
-
-    public void setStatusAndCheckpoint(SandboxRow row, SandboxRow.Status status, String checkpoint) {
-        List<Statement> statements = change(row, status, "rolled_back", checkpoint);
-        statements.add(Statement.of(
-                "UPDATE sandboxes SET resumed_from = NULL, checkpoint = " + EXISTING_CHECKPOINT + " WHERE id = ?",
-                checkpoint,
-                row.id()));
-        catalog.writeAsOwner(statements);
-    }
-
-    private List<Statement> change(SandboxRow row, SandboxRow.Status status, String event, @Nullable String detail) {
-        var statements = new ArrayList<>(EventTable.append(row.id(), event, detail));
-        if (catalog.isShared() && row.status().snapshot() != null && status.snapshot() == null) {
-            // So that the snapshot isn't published between the next two statements.
-            statements.add(Statement.of("SELECT 1 FROM sandboxes WHERE id = ? FOR NO KEY UPDATE", row.id()));
-            statements.add(Statement.of(
-                    "UPDATE sandboxes SET resumed_from = snapshot WHERE id = ? AND EXISTS (SELECT 1 FROM stored_snapshots WHERE id = snapshot AND contents IS NOT NULL)",
-                    row.id()));
-        }
-        statements.add(fenced(
-                row,
-                "UPDATE sandboxes SET state = ?, machine = ?, snapshot = ?, failure = ?, notice = ?, resume_as = ?,"
-                        + " lost_as = NULL, host = ?, epoch = epoch + 1",
-                status.state(),
-                status.machine(),
-                status.snapshot(),
-                status.failure(),
-                status.notice(),
-                status.resumeAs(),
-                catalog.host()));
-        if (catalog.isShared()
-                && status.state().equals("running")
-                && row.status().resumeAs() == null
-                && !row.status().state().matches("running|paused")) {
-            statements.add(TenantUsage.requireQuota(row.tenant(), false));
-        }
-        return statements;
-    }
-
-    /** A change of the one sandbox, which fails the write if that has another epoch by now. */
-    private static Statement fenced(SandboxRow row, String sql, @Nullable Object... values) {
+    /** An update of one sandbox that fails the transaction if the epoch has changed since the row was read. */
+    static Statement fenced(SandboxRow row, String sql, @Nullable Object... values) {
         var statement = Statement.of(sql + " WHERE id = ? AND epoch = ?", values);
         statement.values().addAll(List.of(row.id(), row.tenure().epoch()));
         return statement.orElse(() -> moved(row.id()));
@@ -173,17 +127,17 @@ public final class SandboxTable {
                 requireNonNullElse(row.network(), "")));
     }
 
-    /** For a step that can't be undone, and must come before its write. */
+    /** Fails if a write would fail now. Call it before a step that is costly or can't be undone. */
     public void requireUnlocked() {
         catalog.requireUnlocked();
     }
 
-    /** Whoever's it is. */
+    /** Finds a sandbox of any tenant. */
     public Optional<SandboxRow> find(String id) {
         return select("id = ?", id).stream().findFirst();
     }
 
-    /** This host's, in the order of their ids. */
+    /** A page of this host's sandboxes, in the order of their ids. */
     public List<SandboxRow> own(String after, int limit) {
         return select("host = ? AND id > ? ORDER BY id LIMIT ?", catalog.host(), after, limit);
     }
@@ -202,7 +156,7 @@ public final class SandboxTable {
                 .findFirst();
     }
 
-    /** Those that come after the id {@code after}, or from the start if that is empty. */
+    /** The page of sandboxes after the id {@code after}, or the first page if that is empty. */
     public List<SandboxRow> list(TenantId tenant, Filter filter, String after, int limit) {
         var search = PageQuery.labelled("sandboxes", tenant, LABELS, filter.labels)
                 .oneOf("state", filter.states)
@@ -225,20 +179,21 @@ public final class SandboxTable {
     }
 
     public List<SandboxRow> pausedWithNotice() {
-        return select("host = ? AND machine IS NOT NULL AND state = 'paused' AND notice IS NOT NULL", catalog.host());
+        return select("host = ? AND " + StatusColumns.IS_PAUSED_BY_HOST, catalog.host());
     }
 
     public List<SandboxRow> parked() {
-        return select("host = ? AND resume_as IS NOT NULL", catalog.host());
+        return select("host = ? AND " + StatusColumns.IS_PARKED, catalog.host());
     }
 
-    /** The memory of the sandboxes that a host is yet to resume. */
+    /** The total memory of the parked sandboxes that a host has yet to resume. */
     public long parkedMib(String host) {
-        var sum = Statement.of("SELECT SUM(memory_mib) FROM sandboxes WHERE host = ? AND resume_as IS NOT NULL", host);
+        var sum = Statement.of(
+                "SELECT SUM(memory_mib) FROM sandboxes WHERE host = ? AND " + StatusColumns.IS_PARKED, host);
         return catalog.query(sum, row -> row.getLong(1)).getFirst();
     }
 
-    /** This host's, and those that have no host to see to them. */
+    /** The expired sandboxes of this host, and those whose own host is lost or gone. */
     public List<SandboxRow> expiredBy(Instant now) {
         // The policy is matched as text, since a cast of one damaged row would fail the whole query.
         String orphaned = catalog.isShared()
@@ -260,13 +215,7 @@ public final class SandboxTable {
                 TenantId.read(row),
                 row.getString("id"),
                 new SandboxRow.Tenure(row.getString("host"), row.getLong("epoch"), row.getString("resumed_from")),
-                new SandboxRow.Status(
-                        row.getString("state"),
-                        row.getString("machine"),
-                        row.getString("snapshot"),
-                        row.getString("failure"),
-                        row.getString("notice"),
-                        row.getString("resume_as")),
+                StatusColumns.read(row),
                 SandboxSpec.read(row),
                 new SandboxRow.Descent(
                         row.getString("lineage"), row.getString("checkpoint"), row.getString("forked_from")),
@@ -276,6 +225,6 @@ public final class SandboxTable {
                 row.getString("ingress"),
                 Instant.ofEpochMilli(row.getLong("created_at")),
                 Columns.time(row, "expires_at"),
-                key == null ? null : new SandboxRow.Replay(key, row.getString("request_digest")));
+                key == null ? null : new SandboxRow.IdempotentRequest(key, row.getString("request_digest")));
     }
 }

@@ -51,11 +51,9 @@ public final class SandboxUpdates {
     public record Deleted(SandboxRow row, List<String> checkpointSnapshots) {}
 
     private final Catalog catalog;
-    private final SandboxTable table;
 
-    public SandboxUpdates(Catalog catalog, SandboxTable table) {
+    public SandboxUpdates(Catalog catalog) {
         this.catalog = catalog;
-        this.table = table;
     }
 
     /** Returns the row as this write left it, or nothing if there is no such sandbox. */
@@ -65,25 +63,8 @@ public final class SandboxUpdates {
             if (row.isEmpty()) {
                 return row;
             }
-            write(connection, id, change.apply(row.get()));
+            writeOptions(connection, id, change.apply(row.get()));
             return read(connection, id);
-        });
-    }
-
-    /**
-     * Like {@link SandboxTable#setStatus}, but writes the options that {@code decide} gives along with the status. If
-     * it gives none, nothing is written and the result is false.
-     */
-    public boolean setStatusIf(
-            SandboxRow row, SandboxRow.Status status, Function<SandboxRow, Optional<Options>> decide) {
-        return catalog.transactAsOwner(connection -> {
-            Optional<Options> options = decide.apply(
-                    lockWithTenant(connection, row.tenant(), row.id()).orElseThrow(() -> SandboxTable.moved(row.id())));
-            if (options.isPresent()) {
-                Catalog.runAll(connection, table.statusChange(row, status));
-                write(connection, row.id(), options.get());
-            }
-            return options.isPresent();
         });
     }
 
@@ -106,9 +87,8 @@ public final class SandboxUpdates {
     }
 
     /** Every write locks a tenant before its sandboxes, so that none deadlocks with another. */
-    private static Optional<SandboxRow> lockWithTenant(Connection connection, TenantId tenant, String id)
-            throws SQLException {
-        CheckpointTable.lockTrees(tenant).run(connection);
+    static Optional<SandboxRow> lockWithTenant(Connection connection, TenantId tenant, String id) throws SQLException {
+        CheckpointTable.lockTenant(tenant).run(connection);
         return lock(connection, tenant, id);
     }
 
@@ -124,7 +104,7 @@ public final class SandboxUpdates {
                 .findFirst();
     }
 
-    private static void write(Connection connection, String id, Options options) throws SQLException {
+    static void writeOptions(Connection connection, String id, Options options) throws SQLException {
         Statement.of(
                         "UPDATE sandboxes SET expires_at = ?, policy = ?, ingress = ? WHERE id = ?",
                         Columns.millis(options.expiresAt),

@@ -12,10 +12,18 @@ import dev.firepit.base.catalog.maintenance.CatalogTransfer;
 import dev.firepit.base.catalog.sandbox.CheckpointRow;
 import dev.firepit.base.catalog.sandbox.CheckpointTable;
 import dev.firepit.base.catalog.sandbox.SandboxRow;
-import dev.firepit.base.catalog.sandbox.SandboxRow.Status;
 import dev.firepit.base.catalog.sandbox.SandboxSpec;
+import dev.firepit.base.catalog.sandbox.SandboxStatus;
+import dev.firepit.base.catalog.sandbox.SandboxStatus.Failed;
+import dev.firepit.base.catalog.sandbox.SandboxStatus.Lost;
+import dev.firepit.base.catalog.sandbox.SandboxStatus.Paused;
+import dev.firepit.base.catalog.sandbox.SandboxStatus.Running;
+import dev.firepit.base.catalog.sandbox.SandboxStatus.Suspended;
+import dev.firepit.base.catalog.sandbox.SandboxStatusWriter;
 import dev.firepit.base.catalog.sandbox.SandboxTable;
 import dev.firepit.base.catalog.sandbox.SandboxUpdates;
+import dev.firepit.base.catalog.sandbox.StatusChange;
+import dev.firepit.base.catalog.sandbox.Transition;
 import dev.firepit.base.catalog.tenant.TenantTable;
 import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
@@ -51,7 +59,7 @@ import org.junit.jupiter.api.Test;
 /** The rules that keep a fleet's hosts apart, on real PostgreSQL and without VMs. */
 @Tag("fleet")
 class SharedCatalogIT {
-    private static final Status RUNNING = new Status("running", "machine", null, null, null, null);
+    private static final Running RUNNING = new Running("machine", null);
     private static final PlacementCandidates.Need SMALL = new PlacementCandidates.Need(1, 512, null);
     private static LabPostgres postgres;
     private static DatabaseUrl url;
@@ -94,6 +102,10 @@ class SharedCatalogIT {
                     null,
                     null)));
             return reread(id);
+        }
+
+        void commit(SandboxRow row, Transition transition, SandboxStatus status) {
+            new SandboxStatusWriter(catalog).commit(StatusChange.of(row, transition, status));
         }
 
         SandboxRow reread(String id) {
@@ -142,21 +154,20 @@ class SharedCatalogIT {
         giveUpOne();
 
         assertThat(one.leases.renew()).isFalse();
-        assertThat(two.reread(left.id()).status().state()).isEqualTo("lost");
+        assertThat(two.reread(left.id()).status()).isEqualTo(new Lost(RUNNING));
         assertRefused(ErrorCode.HOST_FENCED, () -> one.create(Map.of()));
         assertRefused(ErrorCode.HOST_FENCED, () -> new StoredSnapshotTable(one.catalog).publish("any", "contents"));
-        two.sandboxes.setStatus(two.reread(taken.id()), RUNNING);
+        two.commit(two.reread(taken.id()), Transition.START, RUNNING);
 
         one.leases.rejoin();
         assertThat(one.leases.renew()).isTrue();
         assertThat(one.sandboxes.withMachine())
                 .singleElement()
                 .matches(row -> row.id().equals(left.id()) && row.status().equals(RUNNING));
-        assertRefused(ErrorCode.SANDBOX_MOVED, () -> one.sandboxes.setStatus(taken, RUNNING));
-        var updates = new SandboxUpdates(one.catalog, one.sandboxes);
-        assertRefused(
-                ErrorCode.SANDBOX_MOVED,
-                () -> updates.setStatusIf(taken, RUNNING, now -> Optional.of(SandboxUpdates.Options.of(now))));
+        assertRefused(ErrorCode.SANDBOX_MOVED, () -> one.commit(taken, Transition.PAUSE, new Paused("machine")));
+        var conditional =
+                StatusChange.of(taken, Transition.PAUSE, new Paused("machine")).onlyIf(_ -> true);
+        assertRefused(ErrorCode.SANDBOX_MOVED, () -> new SandboxStatusWriter(one.catalog).commit(conditional));
         var stale = new CheckpointRow(
                 DEFAULT,
                 Ids.next(),
@@ -178,8 +189,8 @@ class SharedCatalogIT {
     @Test
     void anExpiryOnOneHostWaitsForARenewalOnAnotherAndSeesIt() {
         String id = one.create(Map.of()).id();
-        var renewing = new SandboxUpdates(two.catalog, two.sandboxes);
-        var expiring = new SandboxUpdates(one.catalog, one.sandboxes);
+        var renewing = new SandboxUpdates(two.catalog);
+        var expiring = new SandboxUpdates(one.catalog);
         renewing.setOptions(DEFAULT, id, row -> SandboxUpdates.Options.of(row).withExpiry(Instant.EPOCH));
         var expiry = new CompletableFuture<Optional<SandboxUpdates.Deleted>>();
 
@@ -220,7 +231,7 @@ class SharedCatalogIT {
                     Instant.now());
             checkpoints.append(rolling, sandbox);
         }
-        var updates = new SandboxUpdates(one.catalog, one.sandboxes);
+        var updates = new SandboxUpdates(one.catalog);
         new CheckpointTable(two.catalog).keep(DEFAULT, ids.get(2));
 
         checkpoints.deleteUnderPolicy(ids.get(0), sandbox);
@@ -241,16 +252,16 @@ class SharedCatalogIT {
     void aStoredSandboxOutlivesItsHostAndOnlyOneOtherResumesIt() {
         var stored = new StoredSnapshotTable(one.catalog);
         SandboxRow row = one.create(Map.of());
-        one.sandboxes.setStatus(row, new Status("suspended", null, "snapshot", null, null, null));
+        one.commit(row, Transition.SUSPEND, new Suspended("snapshot"));
         stored.announce("snapshot", DEFAULT, null);
         stored.publish("snapshot", "contents");
         giveUpOne();
 
         SandboxRow suspended = two.reread(row.id());
-        assertThat(suspended.status().state()).isEqualTo("suspended");
-        two.sandboxes.setStatus(suspended, RUNNING);
+        assertThat(suspended.status()).isEqualTo(new Suspended("snapshot"));
+        two.commit(suspended, Transition.START, RUNNING);
         one.leases.rejoin();
-        assertRefused(ErrorCode.SANDBOX_MOVED, () -> one.sandboxes.setStatus(suspended, RUNNING));
+        assertRefused(ErrorCode.SANDBOX_MOVED, () -> one.commit(suspended, Transition.START, RUNNING));
         assertThat(one.reread(row.id()).tenure())
                 .matches(tenure -> tenure.host().equals("two") && "snapshot".equals(tenure.resumedFrom()));
     }
@@ -259,12 +270,12 @@ class SharedCatalogIT {
     void aResumeKeepsTheNameOfASnapshotThatIsBeingMended() {
         var stored = new StoredSnapshotTable(one.catalog);
         SandboxRow row = one.create(Map.of());
-        one.sandboxes.setStatus(row, new Status("suspended", null, "snapshot", null, null, null));
+        one.commit(row, Transition.SUSPEND, new Suspended("snapshot"));
         stored.announce("snapshot", DEFAULT, null);
         stored.publish("snapshot", "contents");
         postgres.sql("UPDATE stored_snapshots SET stored = false");
 
-        one.sandboxes.setStatus(one.reread(row.id()), RUNNING);
+        one.commit(one.reread(row.id()), Transition.START, RUNNING);
 
         assertThat(one.reread(row.id()).tenure().resumedFrom()).isEqualTo("snapshot");
     }
@@ -419,7 +430,7 @@ class SharedCatalogIT {
     void longLabelsAndNulAreKept() {
         String value = Stream.generate(Ids::next).limit(200).collect(Collectors.joining());
         SandboxRow row = one.create(Map.of("long", value));
-        one.sandboxes.setStatus(row, new Status("failed", "machine", null, "a\0b", null, null));
+        one.commit(row, Transition.FAIL, new Failed("machine", "a\0b"));
         var filter = new SandboxTable.Filter(
                 Map.of("long", value), List.of(), Optional.empty(), Optional.empty(), Optional.empty(), false);
         assertThat(two.sandboxes.list(DEFAULT, filter, "", 10))
