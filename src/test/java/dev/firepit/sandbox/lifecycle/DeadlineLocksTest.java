@@ -1,0 +1,45 @@
+package dev.firepit.sandbox.lifecycle;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.firepit.base.error.ErrorCode;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.lab.Deadlines;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Test;
+
+/** A wait for a lock ends at its deadline, and at nothing else. */
+class DeadlineLocksTest {
+    private final DeadlineLocks<String> locks =
+            new DeadlineLocks<>(Duration.ofMillis(20), key -> "an operation on " + key);
+
+    @Test
+    void aWaitForAHeldLockTimesOutAndNamesTheCause() {
+        try (var _ = locks.lock("a")) {
+            assertThat(lockInAnotherThread("b")).succeedsWithin(Deadlines.STEP);
+            assertThatThrownBy(lockInAnotherThread("a")::join)
+                    .cause()
+                    .hasMessageContaining("an operation on a")
+                    .isInstanceOfSatisfying(
+                            FirepitException.class,
+                            failure -> assertThat(failure.code()).isEqualTo(ErrorCode.TIMED_OUT));
+        }
+        assertThat(lockInAnotherThread("a")).succeedsWithin(Deadlines.STEP);
+    }
+
+    /** A delete takes the lock after its commit, and must release the VM even if its thread was interrupted. */
+    @Test
+    void anInterruptedThreadGetsTheLockAndStaysInterrupted() {
+        Thread.currentThread().interrupt();
+        try (var _ = locks.lock("a");
+                var _ = locks.lock("a")) {
+            assertThat(Thread.interrupted()).isTrue();
+        }
+    }
+
+    private CompletableFuture<Void> lockInAnotherThread(String key) {
+        return CompletableFuture.runAsync(() -> locks.lock(key).close(), Thread::startVirtualThread);
+    }
+}

@@ -1,0 +1,59 @@
+package dev.firepit.sandbox.lifecycle;
+
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAPackage;
+import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.tngtech.archunit.core.domain.JavaAccess;
+import com.tngtech.archunit.core.domain.JavaClass;
+import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.importer.ClassFileImporter;
+import com.tngtech.archunit.core.importer.ImportOption;
+import dev.firepit.base.catalog.fleet.LeaseTable;
+import dev.firepit.base.catalog.sandbox.SandboxStatusWriter;
+import dev.firepit.base.catalog.sandbox.SandboxTable;
+import dev.firepit.base.catalog.sandbox.SandboxUpdates;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+
+/** Only the lifecycle package changes a sandbox's state. */
+class LifecycleArchitectureTest {
+    private static final JavaClasses PRODUCT = new ClassFileImporter()
+            .withImportOption(ImportOption.Predefined.DO_NOT_INCLUDE_TESTS)
+            .importPackages("dev.firepit");
+
+    @Test
+    void onlyTheLifecycleCreatesChangesOrDeletesASandbox() {
+        String lifecycle = LifecycleService.class.getPackageName();
+        assertThat(callersOf(SandboxTable.class, "insert"))
+                .extracting(JavaClass::getPackageName)
+                .containsOnly(lifecycle);
+        assertThat(callersOf(SandboxStatusWriter.class, "commit"))
+                .extracting(JavaClass::getPackageName)
+                .containsOnly(lifecycle);
+        assertThat(callersOf(SandboxUpdates.class, "deleteIf"))
+                .extracting(JavaClass::getPackageName)
+                .containsOnly(lifecycle);
+    }
+
+    @Test
+    void onlyAHostsLeaseDecidesThatItsSandboxesAreLost() {
+        for (String method : List.of("markLost", "unmarkLost")) {
+            assertThat(callersOf(SandboxStatusWriter.class, method)).containsOnly(PRODUCT.get(LeaseTable.class));
+        }
+    }
+
+    @Test
+    void theSandboxPackagesFormNoCycle() {
+        JavaClasses sandbox = PRODUCT.that(resideInAPackage("dev.firepit.sandbox.."));
+        slices().matching("dev.firepit.(**)").should().beFreeOfCycles().check(sandbox);
+    }
+
+    /** Includes the classes that use the method as a method reference. */
+    private static List<JavaClass> callersOf(Class<?> owner, String method) {
+        return PRODUCT.get(owner).getCodeUnitAccessesToSelf().stream()
+                .filter(access -> access.getName().equals(method))
+                .map(JavaAccess::getOriginOwner)
+                .toList();
+    }
+}
