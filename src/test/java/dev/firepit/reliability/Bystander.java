@@ -16,19 +16,19 @@ final class Bystander implements AutoCloseable {
 
     private final LabSandbox sandbox;
     private final AtomicInteger answers = new AtomicInteger();
-    private final CompletableFuture<Void> asking;
+    private final CompletableFuture<Void> commands;
     private volatile boolean closed;
 
     Bystander(LabClient api) {
         sandbox = api.create();
-        asking = CompletableFuture.runAsync(this::ask, Thread::startVirtualThread);
+        commands = CompletableFuture.runAsync(this::runCommands, Thread::startVirtualThread);
     }
 
     LabSandbox sandbox() {
         return sandbox;
     }
 
-    private void ask() {
+    private void runCommands() {
         while (!closed) {
             String word = String.valueOf(answers.get());
             assertThat(sandbox.run("echo", word)).isEqualTo(word + "\n");
@@ -40,15 +40,15 @@ final class Bystander implements AutoCloseable {
     /** Waits for the answer to a command that began after this call did. */
     void assertAnswers() {
         int wanted = answers.get() + 2;
-        eventually().until(() -> answers.get() >= wanted || asking.isDone());
-        assertThat(asking).isNotDone();
+        eventually().until(() -> answers.get() >= wanted || commands.isDone());
+        assertThat(commands).isNotDone();
     }
 
     @Override
     public void close() {
         closed = true;
         try (var _ = sandbox) {
-            asking.join();
+            commands.join();
         }
     }
 }

@@ -22,15 +22,18 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
-/** The seed fixes the choices and the delays. Where a kill lands also depends on the host's speed. */
+/**
+ * Kills the server at random moments while clients work. The seed fixes the choices and the delays, but where a kill
+ * lands also depends on the host's speed.
+ */
 @ExtendWith(Lab.class)
 @Tag("heavy")
 class CrashIT {
     private static final long SEED = Long.parseLong(System.getenv().getOrDefault("FIREPIT_TEST_SEED", "1"));
     private static final int KILLS = Integer.parseInt(System.getenv().getOrDefault("FIREPIT_TEST_KILLS", "5"));
     private static final List<String> NAMES = List.of("a", "b");
-    private static final int MOST_STEPS_BEFORE_A_KILL = 10;
-    private static final int LONGEST_DELAY_MILLIS = 200;
+    private static final int MAX_STEPS_BEFORE_A_KILL = 10;
+    private static final int MAX_DELAY_MILLIS = 200;
     private static final int KILLED_START_EVERY = 4;
 
     private final Random random = new Random(SEED);
@@ -49,7 +52,7 @@ class CrashIT {
                 .toList();
         workers = new ArrayList<>(owners);
         workers.add(new SecretWorker(api, new Random(random.nextLong())));
-        var holdings = new ResourceCheck(server);
+        var resources = new ResourceCheck(server);
 
         int kills = 0;
         try {
@@ -64,12 +67,12 @@ class CrashIT {
                 start = Duration.ofNanos(System.nanoTime() - began);
 
                 inParallel(Worker::check).join();
-                holdings.assertOnly(
+                resources.assertOnly(
                         owners.stream().mapToLong(SandboxWorker::vms).sum(),
-                        owners.stream().mapToLong(SandboxWorker::mostSnapshots).sum());
+                        owners.stream().mapToLong(SandboxWorker::maxSnapshots).sum());
             }
             inParallel(Worker::finish).join();
-            holdings.assertOnly(0, 0);
+            resources.assertOnly(0, 0);
         } catch (RuntimeException | AssertionError e) {
             String histories = workers.stream().map(Worker::history).collect(Collectors.joining("\n"));
             throw new AssertionError(
@@ -91,11 +94,11 @@ class CrashIT {
 
     private void workUntilKilled() throws InterruptedException {
         killed = false;
-        int due = steps.get() + 1 + random.nextInt(MOST_STEPS_BEFORE_A_KILL);
+        int due = steps.get() + 1 + random.nextInt(MAX_STEPS_BEFORE_A_KILL);
         CompletableFuture<Void> work = inParallel(this::work);
         try {
             eventually().pollInterval(Duration.ofMillis(5)).until(() -> steps.get() >= due || killed);
-            Thread.sleep(random.nextInt(LONGEST_DELAY_MILLIS));
+            Thread.sleep(random.nextInt(MAX_DELAY_MILLIS));
         } finally {
             killed = true;
             server.kill();
@@ -121,7 +124,7 @@ class CrashIT {
         }
     }
 
-    /** In the second half of a start, where it adopts and reclaims. */
+    /** Kills the server in the second half of its start, when it adopts VMs and deletes leftovers. */
     private void killWhileStarting(Duration usualStart) throws IOException, InterruptedException {
         Process starting = server.command("serve")
                 .redirectErrorStream(true)

@@ -29,8 +29,8 @@ class DamagedVmsIT {
                 var misnamed = server.api().create();
                 var unharmed = server.api().create()) {
             truncated.sh("echo kept > note && sync");
-            var witness = StateRecorder.start(unharmed);
-            witness.tell("alive");
+            var recorder = StateRecorder.start(unharmed);
+            recorder.tell("alive");
             Proc orphan = Proc.vmmOf(server, truncated);
             Path half = Proc.folderOf(server, truncated).resolve("machine.json");
             Path empty = Proc.folderOf(server, incomplete).resolve("machine.json");
@@ -44,7 +44,7 @@ class DamagedVmsIT {
             damage(process, text -> text.substring(0, text.length() / 2));
             server.restart();
 
-            witness.assertHolds("alive");
+            recorder.assertHolds("alive");
             assertThat(orphan.path("")).doesNotExist();
             assertThat(List.of(truncated, incomplete, misnamed)).allSatisfy(sandbox -> {
                 assertThat(sandbox.state()).isEqualTo("failed");

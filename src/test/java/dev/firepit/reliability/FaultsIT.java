@@ -38,15 +38,16 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
+/** A failing VMM, a stalled client or a locked catalog affects only the calls that depend on it. */
 @ExtendWith(Lab.class)
 @Tag("heavy")
 class FaultsIT {
-    private static final int DEAF_CLIENTS = 8;
+    private static final int STALLED_CLIENTS = 8;
     private static final int WAITING_WRITERS = 100;
 
     private LabServer server;
     private LabClient api;
-    private ResourceCheck holdings;
+    private ResourceCheck resources;
     private Bystander bystander;
     private LabSandbox victim;
 
@@ -54,7 +55,7 @@ class FaultsIT {
     void createBoth(SpareServer spare) {
         server = spare.server();
         api = server.api();
-        holdings = new ResourceCheck(server);
+        resources = new ResourceCheck(server);
         bystander = new Bystander(api);
         victim = api.create();
     }
@@ -64,7 +65,7 @@ class FaultsIT {
         try (var _ = bystander) {
             victim.close();
         }
-        holdings.assertOnly(0, 0);
+        resources.assertOnly(0, 0);
     }
 
     @Test
@@ -94,8 +95,8 @@ class FaultsIT {
 
     @Test
     void aVmmThatIsSilentOnlyOnTheServersConnectionRunsOn() {
-        var witness = StateRecorder.start(victim);
-        witness.tell("alive");
+        var recorder = StateRecorder.start(victim);
+        recorder.tell("alive");
         Proc vmm = Proc.vmmOf(server, victim);
         victim.pause();
         String script = Internet.resource("host/stall_connection.py").toString();
@@ -104,7 +105,7 @@ class FaultsIT {
 
         victim.resume();
 
-        witness.assertHolds("alive");
+        recorder.assertHolds("alive");
         assertThat(server.log()).contains("answered only on a fresh connection");
     }
 
@@ -124,7 +125,7 @@ class FaultsIT {
 
     @Test
     void aCreateGetsPastAWarmVmThatIsStuck() {
-        holdings.assertOnly(2, 0);
+        resources.assertOnly(2, 0);
         var vmms = new HashSet<>(Proc.vmmsOf(server));
         vmms.remove(Proc.vmmOf(server, victim));
         vmms.remove(Proc.vmmOf(server, bystander.sandbox()));
@@ -140,7 +141,7 @@ class FaultsIT {
     @Test
     @Tag("long")
     void aResumeGetsPastAVmThatDiesAsItStarts() {
-        holdings.assertOnly(2, 0);
+        resources.assertOnly(2, 0);
         victim.suspend();
         var known = new HashSet<>(server.vmms());
         var resumed = CompletableFuture.runAsync(victim::resume, Thread::startVirtualThread);
@@ -164,10 +165,10 @@ class FaultsIT {
         var process = new Proc(server.pid());
         var clients = new ArrayList<Socket>();
         try {
-            for (int i = 0; i < DEAF_CLIENTS; i++) {
+            for (int i = 0; i < STALLED_CLIENTS; i++) {
                 clients.add(execAndNeverRead("{\"argv\": [\"cat\", \"/dev/zero\"]}"));
             }
-            eventually().until(() -> outputs().size() == DEAF_CLIENTS);
+            eventually().until(() -> outputs().size() == STALLED_CLIENTS);
             var earlier = new AtomicReference<List<Long>>(List.of());
             List<Long> stalled = eventually()
                     .pollInterval(Duration.ofSeconds(1))
@@ -180,7 +181,7 @@ class FaultsIT {
             victim.pause();
             victim.resume();
             victim.delete();
-            holdings.assertOnly(1, 0);
+            resources.assertOnly(1, 0);
             List<String> held = process.descriptors();
             for (Socket client : clients) {
                 client.close();
@@ -188,7 +189,7 @@ class FaultsIT {
             eventually().untilAsserted(() -> {
                 var released = new ArrayList<>(held);
                 released.removeAll(process.descriptors());
-                assertThat(released).hasSizeGreaterThanOrEqualTo(DEAF_CLIENTS);
+                assertThat(released).hasSizeGreaterThanOrEqualTo(STALLED_CLIENTS);
             });
         } finally {
             for (Socket client : clients) {
@@ -254,7 +255,7 @@ class FaultsIT {
             assertThat(api.items("/sandboxes")).hasSize(2);
             api.get("/secrets/locked").problem(404, "secret_not_found");
             api.get("/audit").expect(200);
-            holdings.assertOnly(2, 1);
+            resources.assertOnly(2, 1);
         }
         assertThat(victim.egress()).anyMatch(line -> line.path("host").asText().equals("refused.test"));
         api.delete("/checkpoints/" + checkpoint).expect(204);

@@ -76,8 +76,8 @@ class FullDiskIT {
     }
 
     private static void fill(Path filler) {
-        long most = filler.getParent().toFile().getUsableSpace() * 9 / 10;
-        CommandResult.of("fallocate", "--length", String.valueOf(most), filler.toString());
+        long bulk = filler.getParent().toFile().getUsableSpace() * 9 / 10;
+        CommandResult.of("fallocate", "--length", String.valueOf(bulk), filler.toString());
         assertThat(CommandResult.of("dd", "if=/dev/zero", "of=" + filler, "bs=64k", "oflag=append", "conv=notrunc")
                         .stderr())
                 .contains("No space left");

@@ -27,6 +27,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
+/** A guest that exhausts its resources or crashes its kernel harms no other sandbox. */
 @ExtendWith(Lab.class)
 @Tag("heavy")
 class HostileGuestIT {
@@ -129,7 +130,7 @@ class HostileGuestIT {
     @Test
     void aPanicIsShownWithItsConsoleAndTheSandboxStartsAgainFromItsDisk() {
         hostile.run("sh", "-c", "echo kept >note; sync");
-        assertThat(dieOf(PANIC))
+        assertThat(crashWith(PANIC))
                 .startsWith("its kernel panicked (sysrq triggered crash); its console ends: ")
                 .contains("Kernel Offset");
         JsonNode refusal =
@@ -151,7 +152,9 @@ class HostileGuestIT {
                 Map.entry(REBOOT_CALL.formatted("0x4321fedc"), "its guest shut down"),
                 Map.entry(REBOOT_CALL.formatted("0xcdef0123"), "its guest shut down"),
                 Map.entry("echo 0 >/proc/sys/kernel/panic; " + PANIC, "its kernel panicked (sysrq triggered crash)"))) {
-            assertThat(dieOf(death.getKey())).as(death.getKey()).startsWith(death.getValue() + "; its console ends: ");
+            assertThat(crashWith(death.getKey()))
+                    .as(death.getKey())
+                    .startsWith(death.getValue() + "; its console ends: ");
             hostile.rollBack(Map.of("checkpoint", checkpoint, "save", false));
             assertThat(hostile.download("/dev/shm/note")).containsExactly(42);
         }
@@ -166,7 +169,7 @@ class HostileGuestIT {
     }
 
     /** The script waits for its input to end, so that the VM outlives the calls that start it. */
-    private String dieOf(String script) {
+    private String crashWith(String script) {
         var command = new HashMap<>(asRoot("read -r _; sleep 0.2; " + script));
         command.put("openStdin", true);
         JsonNode process =

@@ -4,10 +4,11 @@ import static dev.firepit.lab.Deadlines.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.firepit.lab.LabServer;
+import dev.firepit.lab.SpareServer;
 import java.nio.file.Path;
 import java.util.List;
 
-/** What a {@link Spare}'s store and process table must hold, once its operations have ended. */
+/** Checks that a {@link SpareServer} leaks no VM, draft or snapshot once its operations have ended. */
 final class ResourceCheck {
     private static final int WARM_VMS = 1;
 
@@ -21,7 +22,7 @@ final class ResourceCheck {
     }
 
     /** Waits until there is nothing but the warm VM and what is given. Checkpoints may share a snapshot. */
-    void assertOnly(long vms, long mostSnapshots) {
+    void assertOnly(long vms, long maxSnapshots) {
         eventually().untilAsserted(() -> {
             assertThat(server.vmFolders()).as("VMs' folders").hasSize((int) vms + WARM_VMS);
             assertThat(server.vmms()).as("VMMs").hasSize((int) vms + WARM_VMS);
@@ -29,7 +30,7 @@ final class ResourceCheck {
             assertThat(server.stored("snapshots"))
                     .filteredOn(snapshot -> !earlierSnapshots.contains(snapshot))
                     .as("new snapshots")
-                    .hasSizeLessThanOrEqualTo((int) mostSnapshots);
+                    .hasSizeLessThanOrEqualTo((int) maxSnapshots);
         });
     }
 }

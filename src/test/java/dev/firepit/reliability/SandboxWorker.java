@@ -20,8 +20,8 @@ import java.util.function.Supplier;
 
 /** Takes up to two sandboxes of one lineage, and their checkpoints, through every change of state. */
 final class SandboxWorker implements Worker {
-    private static final int MOST_SANDBOXES = 2;
-    private static final int MOST_CHECKPOINTS = 3;
+    private static final int MAX_SANDBOXES = 2;
+    private static final int MAX_CHECKPOINTS = 3;
     private static final int HISTORY = 25;
     private static final String IN_MEMORY = "/dev/shm/word";
     private static final String ON_DISK = "/home/user/word";
@@ -33,15 +33,15 @@ final class SandboxWorker implements Worker {
         static final Content EMPTY = new Content("", "");
     }
 
-    private record Box(String state, Content content) {
-        Box in(String next) {
-            return new Box(next, content);
+    private record ExpectedSandbox(String state, Content content) {
+        ExpectedSandbox in(String next) {
+            return new ExpectedSandbox(next, content);
         }
     }
 
     /** What the call under way will have done if it takes effect. Each part is all or nothing. */
     private static final class Intent {
-        final Map<String, Box> changes = new HashMap<>();
+        final Map<String, ExpectedSandbox> changes = new HashMap<>();
         Optional<Content> newSandbox = Optional.empty();
         Optional<Content> newCheckpoint = Optional.empty();
         String deleted = "";
@@ -50,7 +50,7 @@ final class SandboxWorker implements Worker {
     private final LabClient api;
     private final Random random;
     private final String name;
-    private final Map<String, Box> boxes = new LinkedHashMap<>();
+    private final Map<String, ExpectedSandbox> sandboxes = new LinkedHashMap<>();
     private final Map<String, Content> checkpoints = new LinkedHashMap<>();
     /** The sandbox of each checkpoint that a rollback saved. */
     private final Map<String, String> automatic = new HashMap<>();
@@ -71,11 +71,11 @@ final class SandboxWorker implements Worker {
     @Override
     public void step() {
         var choices = new LinkedHashMap<String, Runnable>();
-        String id = boxes.isEmpty() ? "" : pick(boxes.keySet());
+        String id = sandboxes.isEmpty() ? "" : pick(sandboxes.keySet());
         if (id.isEmpty()) {
             offerWithoutSandbox(choices);
         } else {
-            offer(choices, api.sandbox(id), boxes.get(id));
+            offer(choices, api.sandbox(id), sandboxes.get(id));
         }
         underWay = pick(choices.keySet());
         note(underWay + " " + id);
@@ -94,38 +94,40 @@ final class SandboxWorker implements Worker {
         }
     }
 
-    private void offer(Map<String, Runnable> choices, LabSandbox sandbox, Box box) {
-        if (box.state.equals(RUNNING)) {
+    private void offer(Map<String, Runnable> choices, LabSandbox sandbox, ExpectedSandbox expected) {
+        if (expected.state.equals(RUNNING)) {
             String word = name + ++words;
-            choices.put("write memory", () -> write(sandbox, IN_MEMORY, word, new Content(word, box.content.disk)));
-            choices.put("write disk", () -> write(sandbox, ON_DISK, word, new Content(box.content.memory, word)));
-            choices.put("pause", () -> change(sandbox, box.in(PAUSED), sandbox::pause));
-        } else {
-            choices.put("resume", () -> change(sandbox, box.in(RUNNING), sandbox::resume));
-        }
-        if (!box.state.equals(SUSPENDED)) {
-            choices.put("suspend", () -> change(sandbox, box.in(SUSPENDED), sandbox::suspend));
-        }
-        if (boxes.size() < MOST_SANDBOXES) {
             choices.put(
-                    "fork", () -> add(box.content, () -> sandbox.fork(Map.of()).getFirst()));
+                    "write memory", () -> write(sandbox, IN_MEMORY, word, new Content(word, expected.content.disk)));
+            choices.put("write disk", () -> write(sandbox, ON_DISK, word, new Content(expected.content.memory, word)));
+            choices.put("pause", () -> change(sandbox, expected.in(PAUSED), sandbox::pause));
+        } else {
+            choices.put("resume", () -> change(sandbox, expected.in(RUNNING), sandbox::resume));
         }
-        boolean roomToSave = checkpoints.size() < MOST_CHECKPOINTS;
+        if (!expected.state.equals(SUSPENDED)) {
+            choices.put("suspend", () -> change(sandbox, expected.in(SUSPENDED), sandbox::suspend));
+        }
+        if (sandboxes.size() < MAX_SANDBOXES) {
+            choices.put(
+                    "fork",
+                    () -> add(expected.content, () -> sandbox.fork(Map.of()).getFirst()));
+        }
+        boolean roomToSave = checkpoints.size() < MAX_CHECKPOINTS;
         if (roomToSave) {
             choices.put("checkpoint", () -> {
-                intent.newCheckpoint = Optional.of(box.content);
-                checkpoints.put(sandbox.checkpoint(Map.of()), box.content);
+                intent.newCheckpoint = Optional.of(expected.content);
+                checkpoints.put(sandbox.checkpoint(Map.of()), expected.content);
             });
         }
         if (!checkpoints.isEmpty()) {
             String target = pick(checkpoints.keySet());
-            choices.put("rollback", () -> rollBack(sandbox, box, target, roomToSave && random.nextBoolean()));
+            choices.put("rollback", () -> rollBack(sandbox, expected, target, roomToSave && random.nextBoolean()));
             choices.put("delete a checkpoint", () -> deleteCheckpoint(target));
         }
         choices.put("delete", () -> {
             intent.deleted = sandbox.id();
             sandbox.delete();
-            boxes.remove(sandbox.id());
+            sandboxes.remove(sandbox.id());
             forgetAutomaticCheckpoints(sandbox.id());
         });
     }
@@ -141,31 +143,31 @@ final class SandboxWorker implements Worker {
     private void add(Content content, Supplier<LabSandbox> call) {
         intent.newSandbox = Optional.of(content);
         LabSandbox sandbox = call.get();
-        boxes.put(sandbox.id(), new Box(RUNNING, content));
+        sandboxes.put(sandbox.id(), new ExpectedSandbox(RUNNING, content));
         intent = new Intent();
         lineage = sandbox.get().path("lineage").asText();
         assertThat(contentOf(sandbox)).isEqualTo(content);
     }
 
     private void write(LabSandbox sandbox, String file, String word, Content after) {
-        change(sandbox, new Box(RUNNING, after), () -> sandbox.upload(file, word.getBytes(UTF_8)));
+        change(sandbox, new ExpectedSandbox(RUNNING, after), () -> sandbox.upload(file, word.getBytes(UTF_8)));
     }
 
-    private void rollBack(LabSandbox sandbox, Box box, String target, boolean save) {
-        intent.newCheckpoint = Optional.of(box.content).filter(_ -> save);
-        change(sandbox, new Box(RUNNING, checkpoints.get(target)), () -> {
+    private void rollBack(LabSandbox sandbox, ExpectedSandbox expected, String target, boolean save) {
+        intent.newCheckpoint = Optional.of(expected.content).filter(_ -> save);
+        change(sandbox, new ExpectedSandbox(RUNNING, checkpoints.get(target)), () -> {
             JsonNode result = sandbox.rollBack(Map.of("checkpoint", target, "save", save));
             if (save) {
-                checkpoints.put(result.path("saved").asText(), box.content);
+                checkpoints.put(result.path("saved").asText(), expected.content);
                 automatic.put(result.path("saved").asText(), sandbox.id());
             }
         });
     }
 
-    private void change(LabSandbox sandbox, Box after, Runnable call) {
+    private void change(LabSandbox sandbox, ExpectedSandbox after, Runnable call) {
         intent.changes.put(sandbox.id(), after);
         call.run();
-        boxes.put(sandbox.id(), after);
+        sandboxes.put(sandbox.id(), after);
         intent = new Intent();
         if (after.state.equals(RUNNING)) {
             assertThat(contentOf(sandbox)).isEqualTo(after.content);
@@ -189,9 +191,9 @@ final class SandboxWorker implements Worker {
         if (!underWay.isEmpty()) {
             cutShort.merge(underWay, 1, Integer::sum);
         }
-        if (boxes.containsKey(intent.deleted)
+        if (sandboxes.containsKey(intent.deleted)
                 && api.get("/sandboxes/" + intent.deleted).status() == 404) {
-            boxes.remove(intent.deleted);
+            sandboxes.remove(intent.deleted);
             forgetAutomaticCheckpoints(intent.deleted);
         }
         checkSandboxes();
@@ -206,16 +208,16 @@ final class SandboxWorker implements Worker {
             states.put(listed.path("id").asText(), listed.path("state").asText());
             lineage = listed.path("lineage").asText();
         }
-        intent.newSandbox.ifPresent(content ->
-                firstUnknown(states.keySet(), boxes).ifPresent(id -> boxes.put(id, new Box(RUNNING, content))));
-        assertThat(states.keySet()).as("sandboxes").isEqualTo(boxes.keySet());
+        intent.newSandbox.ifPresent(content -> firstUnknown(states.keySet(), sandboxes)
+                .ifPresent(id -> sandboxes.put(id, new ExpectedSandbox(RUNNING, content))));
+        assertThat(states.keySet()).as("sandboxes").isEqualTo(sandboxes.keySet());
 
         states.forEach((id, state) -> {
-            Box before = boxes.get(id);
-            // One that sleeps is read when it next runs.
-            var found = new Box(state, state.equals(RUNNING) ? contentOf(api.sandbox(id)) : before.content);
+            ExpectedSandbox before = sandboxes.get(id);
+            // A paused or suspended sandbox is read when it next runs.
+            var found = new ExpectedSandbox(state, state.equals(RUNNING) ? contentOf(api.sandbox(id)) : before.content);
             assertThat(found).as("sandbox %s", id).isIn(before, intent.changes.getOrDefault(id, before));
-            boxes.put(id, found);
+            sandboxes.put(id, found);
         });
     }
 
@@ -247,12 +249,12 @@ final class SandboxWorker implements Worker {
 
     @Override
     public void finish() {
-        boxes.forEach((id, box) -> {
+        sandboxes.forEach((id, expected) -> {
             try (var sandbox = api.sandbox(id)) {
-                if (!box.state.equals(RUNNING)) {
+                if (!expected.state.equals(RUNNING)) {
                     sandbox.resume();
                 }
-                assertThat(contentOf(sandbox)).as("sandbox %s", id).isEqualTo(box.content);
+                assertThat(contentOf(sandbox)).as("sandbox %s", id).isEqualTo(expected.content);
             }
         });
         checkpoints.forEach((id, content) -> {
@@ -264,13 +266,13 @@ final class SandboxWorker implements Worker {
     }
 
     long vms() {
-        return boxes.values().stream()
-                .filter(box -> !box.state.equals(SUSPENDED))
+        return sandboxes.values().stream()
+                .filter(expected -> !expected.state.equals(SUSPENDED))
                 .count();
     }
 
-    long mostSnapshots() {
-        return boxes.size() - vms() + checkpoints.size();
+    long maxSnapshots() {
+        return sandboxes.size() - vms() + checkpoints.size();
     }
 
     /** How often a kill came during each kind of step. */

@@ -10,7 +10,7 @@ import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.locks.LockSupport;
 
-/** Sets and deletes one secret. No route gives a value back, so each version is told by its host. */
+/** Sets and deletes one secret. No route returns a secret's value, so each version is bound to a different host name. */
 final class SecretWorker implements Worker {
     private static final String PATH = "/secrets/crash";
     private static final String ABSENT = "absent";

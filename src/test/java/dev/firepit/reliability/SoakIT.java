@@ -23,16 +23,17 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
+/** Many cycles of create, run and delete leak no thread, descriptor, namespace, storage or memory. */
 @ExtendWith(Lab.class)
 @Tag("heavy")
 class SoakIT {
     private static final int CYCLES = Integer.parseInt(System.getenv().getOrDefault("FIREPIT_TEST_CYCLES", "60"));
     private static final int WORKERS = 3;
     private static final int POINTS = 10;
-    private static final int MOST_ERRORS = 20;
+    private static final int MAX_ERRORS = 20;
 
     /** With fewer cycles, the heap is still finding its size. */
-    private static final int CYCLES_TO_JUDGE_MEMORY = 2000;
+    private static final int MIN_CYCLES_TO_CHECK_MEMORY = 2000;
 
     private record Reading(
             int cycles,
@@ -54,14 +55,14 @@ class SoakIT {
     }
 
     private void soak() throws IOException {
-        var holdings = new ResourceCheck(server);
+        var resources = new ResourceCheck(server);
         var readings = new ArrayList<Reading>();
         System.out.println("cycles  memory MiB  threads  descriptors  namespaces  store KiB  catalog KiB");
         for (int point = 1, done = 0; point <= POINTS; point++) {
             int until = CYCLES * point / POINTS;
             cycle(done, until);
             done = until;
-            holdings.assertOnly(0, 0);
+            resources.assertOnly(0, 0);
             Reading now = read(done);
             readings.add(now);
             System.out.printf(
@@ -82,7 +83,7 @@ class SoakIT {
         assertFlat(readings, "namespaces", Reading::namespaces, 4);
         assertFlat(readings, "KiB in the store", Reading::storeKib, 8 * 1024);
         assertFlat(readings, "KiB in the catalog", Reading::catalogKib, 1024);
-        if (CYCLES >= CYCLES_TO_JUDGE_MEMORY) {
+        if (CYCLES >= MIN_CYCLES_TO_CHECK_MEMORY) {
             assertFlat(readings, "MiB of memory", Reading::memoryMib, 16);
         }
     }
@@ -99,7 +100,7 @@ class SoakIT {
                     // One error in a long run shouldn't hide how rare it is.
                     errors.add(e);
                     System.out.printf("cycle %d: %s%n", cycle, e.getMessage());
-                    assertThat(errors).hasSizeLessThan(MOST_ERRORS);
+                    assertThat(errors).hasSizeLessThan(MAX_ERRORS);
                 }
             }
         };
@@ -120,17 +121,17 @@ class SoakIT {
                 process.mib("VmRSS"),
                 process.threads(),
                 descriptors.size(),
-                // Nothing mounts a slot, so without its VMM only the server's descriptors can keep it.
+                // No network namespace is mounted, so without its VMM only the server's descriptors can keep it.
                 descriptors.stream()
                         .filter(target -> target.startsWith("net:"))
                         .distinct()
                         .count(),
                 (volume.getTotalSpace() - volume.getUnallocatedSpace()) / 1024,
-                // Less its log, which SQLite reuses from 4 MiB on.
+                // Without the write-ahead log, which SQLite reuses from 4 MiB on.
                 Files.size(server.dataDir().resolve("catalog.db")) / 1024);
     }
 
-    /** Pools and caches come and go, so the lowest of the last readings is held to the highest of the first. */
+    /** Pools and caches come and go, so the lowest of the last readings is compared with the highest of the first. */
     private static void assertFlat(List<Reading> readings, String what, ToLongFunction<Reading> figure, long margin) {
         long early = readings.subList(0, 3).stream().mapToLong(figure).max().orElseThrow();
         long late = readings.subList(POINTS - 2, POINTS).stream()

@@ -1,6 +1,6 @@
 package dev.firepit.reliability;
 
-/** A client that knows what it was promised, and what the one call that a crash cut short may have done. */
+/** A client that tracks what the server acknowledged, and what a call that a crash interrupted may have done. */
 interface Worker {
     /** Makes one random call. */
     void step();

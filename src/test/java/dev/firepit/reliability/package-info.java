@@ -1,2 +1,2 @@
-/** What a host lives through: hostile guests, parts that fail, crashes of the server, and long use. */
+/** Tests that a host survives hostile guests, parts that fail, crashes of the server, and long use. */
 package dev.firepit.reliability;

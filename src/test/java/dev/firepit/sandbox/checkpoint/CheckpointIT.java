@@ -16,6 +16,7 @@ import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
+/** Takes and deletes checkpoints, creates sandboxes from them, and rolls back to them. */
 @ExtendWith(Lab.class)
 class CheckpointIT {
     private static final int MIB = 1 << 20;
@@ -32,24 +33,24 @@ class CheckpointIT {
     void checkpointsOutliveTheirSandboxAndEachOther() {
         List<Path> before = server.stored("snapshots");
         var sandbox = api.create(Map.of("env", Map.of("A", "1")));
-        var witness = StateRecorder.start(sandbox);
+        var recorder = StateRecorder.start(sandbox);
         String first;
         String middle;
         String last;
         String disk;
         try (sandbox) {
-            witness.tell("a");
+            recorder.tell("a");
             first = sandbox.checkpoint(Map.of("name", "first", "labels", Map.of("of", sandbox.id())));
-            witness.tell("b");
+            recorder.tell("b");
             // More than is expected below, since btrfs counts an extent as shared while any part of it is.
             sandbox.run("dd", "if=/dev/urandom", "of=/dev/shm/own", "bs=1M", "count=16");
             middle = sandbox.checkpoint(Map.of());
-            witness.tell("c");
+            recorder.tell("c");
             sandbox.run("dd", "if=/dev/zero", "of=/dev/shm/own", "bs=1M", "count=16", "conv=notrunc");
             last = sandbox.checkpoint(Map.of());
-            witness.tell("d");
+            recorder.tell("d");
             disk = sandbox.checkpoint(Map.of("kind", "disk"));
-            witness.tell("e");
+            recorder.tell("e");
             api.post(sandbox.path("/checkpoints"), Map.of("kind", "memory")).problem(400, "invalid_request");
         }
 
@@ -78,7 +79,7 @@ class CheckpointIT {
 
         try (var fromDisk = api.create(Map.of("checkpoint", disk));
                 var fromFirst = api.create(Map.of("checkpoint", first))) {
-            witness.in(fromFirst).assertClockIsRight();
+            recorder.in(fromFirst).assertClockIsRight();
             api.delete("/checkpoints/" + first).expect(204);
             assertThat(get(last).has("parent")).isFalse();
             try (var fromLast = api.create(Map.of("checkpoint", last))) {
@@ -91,11 +92,11 @@ class CheckpointIT {
                 // The snapshots that they came from are gone, and the next capture must not need them.
                 fromLast.suspend();
                 fromLast.resume();
-                witness.in(fromLast).assertHolds("abc");
+                recorder.in(fromLast).assertHolds("abc");
                 assertThat(fromLast.run("printenv", "A")).isEqualTo("1\n");
             }
-            witness.in(fromFirst).assertHolds("a");
-            witness.in(fromDisk).assertOnlyTheDiskHolds("abcd");
+            recorder.in(fromFirst).assertHolds("a");
+            recorder.in(fromDisk).assertOnlyTheDiskHolds("abcd");
             assertThat(fromDisk.get().path("lineage").asText()).isEqualTo(sandbox.id());
             assertThat(fromDisk.get().has("notice")).isFalse();
         }
@@ -104,24 +105,24 @@ class CheckpointIT {
     @Test
     void aRollbackGoesBackAndForthWithinItsLineage(LabSandbox stranger) {
         try (var sandbox = api.create()) {
-            var witness = StateRecorder.start(sandbox);
-            witness.tell("a");
+            var recorder = StateRecorder.start(sandbox);
+            recorder.tell("a");
             String start = sandbox.checkpoint(Map.of("name", "start"));
-            witness.tell("b");
+            recorder.tell("b");
 
             JsonNode back = sandbox.rollBack(Map.of("checkpoint", "start"));
             assertThat(back.path("checkpoint").asText()).isEqualTo(start);
             String saved = back.path("saved").asText();
             assertThat(get(saved).path("origin").asText()).isEqualTo("rollback");
-            witness.assertHolds("a").assertClockIsRight();
-            witness.tell("x");
+            recorder.assertHolds("a").assertClockIsRight();
+            recorder.tell("x");
             String branch = sandbox.checkpoint(Map.of());
 
             sandbox.suspend();
             assertThat(sandbox.rollBack(Map.of("checkpoint", saved, "save", false))
                             .has("saved"))
                     .isFalse();
-            witness.assertHolds("ab");
+            recorder.assertHolds("ab");
             assertThat(sandbox.run("hostname")).isEqualTo(sandbox.id() + "\n");
             assertThat(sandbox.checkpoints())
                     .map(CheckpointIT::summary)

@@ -33,9 +33,9 @@ class CheckpointRetentionIT {
     void automaticCheckpointsGoWithTheirSandboxUnlessTheyAreKept() {
         List<Path> before = server.stored("snapshots");
         try (var sandbox = api.create()) {
-            var witness = StateRecorder.start(sandbox);
+            var recorder = StateRecorder.start(sandbox);
             String requested = sandbox.checkpoint(Map.of());
-            witness.tell("a");
+            recorder.tell("a");
             String kept = rollBack(sandbox, requested);
             String automatic = rollBack(sandbox, requested);
             assertThat(sandbox.checkpoints())
@@ -60,7 +60,7 @@ class CheckpointRetentionIT {
                 assertThat(fork.get().path("checkpoint").asText()).isEqualTo(requested);
 
                 fork.rollBack(Map.of("checkpoint", kept));
-                witness.in(fork).assertHolds("a");
+                recorder.in(fork).assertHolds("a");
                 assertThat(server.cli("rm", fork.id()).succeeded().stderr()).isEmpty();
             }
             server.cli("checkpoint", "rm", requested, kept).succeeded();

@@ -22,6 +22,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
+/** A damaged or incompatible snapshot, or a full store, fails the operation and leaves the sandbox as it was. */
 @ExtendWith(Lab.class)
 class DamageIT {
     private static final int MIB = 1 << 20;
@@ -30,16 +31,16 @@ class DamageIT {
     private LabClient api;
 
     @BeforeEach
-    void takeTheSpare(SpareServer spare) {
+    void useTheSpareServer(SpareServer spare) {
         server = spare.server();
         api = server.api();
     }
 
     @Test
-    void memoryFromAnotherCpuIsGivenUpOnlyWhenAsked() throws IOException {
+    void memoryFromAnotherCpuIsDiscardedOnlyWhenAsked() throws IOException {
         try (var sandbox = api.create()) {
-            var witness = StateRecorder.start(sandbox);
-            witness.tell("a");
+            var recorder = StateRecorder.start(sandbox);
+            recorder.tell("a");
             String bootId = sandbox.run("cat", "/proc/sys/kernel/random/boot_id");
             Path file = server.snapshotMadeBy(sandbox::suspend).resolve("manifest.json");
             JsonNode manifest = LabClient.parse(Files.readString(file));
@@ -54,7 +55,7 @@ class DamageIT {
                     .expect(200)
                     .json();
             assertThat(started.path("notice").asText()).contains("from its disk");
-            witness.assertOnlyTheDiskHolds("a");
+            recorder.assertOnlyTheDiskHolds("a");
             assertThat(sandbox.run("cat", "/proc/sys/kernel/random/boot_id")).isNotEqualTo(bootId);
         }
     }
@@ -62,10 +63,10 @@ class DamageIT {
     @Test
     void aRollbackToADamagedCheckpointSaysSoAndChangesNothing() throws IOException {
         try (var sandbox = api.create()) {
-            var witness = StateRecorder.start(sandbox);
-            witness.tell("a");
+            var recorder = StateRecorder.start(sandbox);
+            recorder.tell("a");
             Path snapshot = server.snapshotMadeBy(() -> sandbox.checkpoint(Map.of("name", "target")));
-            witness.tell("b");
+            recorder.tell("b");
             JsonNode before = sandbox.get();
 
             for (String name : List.of("state.bin", "memory.img", "disk.img", "manifest.json")) {
@@ -81,12 +82,12 @@ class DamageIT {
 
             assertThat(sandbox.get()).isEqualTo(before);
             assertThat(sandbox.checkpoints()).hasSize(1);
-            witness.assertHolds("ab");
+            recorder.assertHolds("ab");
             sandbox.suspend();
             sandbox.resume();
-            witness.assertHolds("ab");
+            recorder.assertHolds("ab");
             sandbox.rollBack(Map.of("checkpoint", "target", "save", false));
-            witness.assertHolds("a");
+            recorder.assertHolds("a");
         }
     }
 
@@ -98,19 +99,19 @@ class DamageIT {
 
     @Test
     void aFullStoreFailsTheCaptureAndNothingElse(SpareServer spare) throws Throwable {
-        // With a floor, the capture would never begin.
+        // With a minimum of free space, the capture would be refused before it began.
         spare.with(Map.of("FIREPIT_STORE_FLOOR_MIB", "0"), this::captureIntoAFullStore);
     }
 
     private void captureIntoAFullStore() throws IOException {
         try (var sandbox = api.create()) {
-            var witness = StateRecorder.start(sandbox);
-            witness.tell("a");
+            var recorder = StateRecorder.start(sandbox);
+            recorder.tell("a");
             sandbox.checkpoint(Map.of());
             var blob = new byte[32 * MIB];
             new Random(1).nextBytes(blob);
             sandbox.upload("/dev/shm/blob", blob);
-            witness.tell("b");
+            recorder.tell("b");
 
             Path filler = server.dataDir().resolve("store/filler");
             try {
@@ -123,8 +124,8 @@ class DamageIT {
                             .contains("disk");
                     assertThat(sandbox.state()).isEqualTo("running");
                 }
-                witness.tell("c");
-                witness.assertHolds("abc");
+                recorder.tell("c");
+                recorder.assertHolds("abc");
                 assertThat(sandbox.checkpoints()).hasSize(1);
                 assertThat(server.stored("drafts")).isEmpty();
             } finally {
@@ -133,7 +134,7 @@ class DamageIT {
             }
 
             try (var copy = api.create(Map.of("checkpoint", sandbox.checkpoint(Map.of())))) {
-                witness.in(copy).assertHolds("abc");
+                recorder.in(copy).assertHolds("abc");
                 assertThat(Arrays.mismatch(copy.download("/dev/shm/blob"), blob))
                         .isEqualTo(-1);
             }

@@ -19,6 +19,7 @@ import java.util.UUID;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
+/** A fork's children start from the parent's state and are independent afterwards. */
 @ExtendWith(Lab.class)
 class ForkIT {
     @Test
@@ -26,8 +27,8 @@ class ForkIT {
         var api = server.api();
         String family = UUID.randomUUID().toString();
         try (var parent = api.create(Map.of("labels", Map.of("family", family), "ttlSeconds", 1800))) {
-            var witness = StateRecorder.start(parent);
-            witness.tell("a");
+            var recorder = StateRecorder.start(parent);
+            recorder.tell("a");
             for (int count : new int[] {0, 101}) {
                 JsonNode refusal =
                         api.post(parent.path("/fork"), Map.of("count", count)).problem(400, "invalid_request");
@@ -45,9 +46,9 @@ class ForkIT {
             assertThat(all)
                     .map(each -> new String(each.download("/etc/machine-id"), UTF_8))
                     .doesNotHaveDuplicates();
-            all.forEach(each -> witness.in(each).tell(each.id()));
+            all.forEach(each -> recorder.in(each).tell(each.id()));
             for (LabSandbox each : all) {
-                witness.in(each).assertHolds("a" + each.id());
+                recorder.in(each).assertHolds("a" + each.id());
                 assertThat(each.run("hostname")).isEqualTo(each.id() + "\n");
             }
             assertThat(api.items("/sandboxes?label=role=child&label=family=" + family))
@@ -68,8 +69,8 @@ class ForkIT {
     void aForkThatCantMakeEveryChildMakesNone(SpareServer spare) {
         var server = spare.server();
         try (var parent = server.api().create()) {
-            var witness = StateRecorder.start(parent);
-            witness.tell("a");
+            var recorder = StateRecorder.start(parent);
+            recorder.tell("a");
             List<Path> snapshots = server.stored("snapshots");
 
             server.api()
@@ -83,7 +84,7 @@ class ForkIT {
                 assertThat(server.stored("snapshots")).isSubsetOf(snapshots);
             });
             try (var child = parent.fork(Map.of()).getFirst()) {
-                witness.in(child).assertHolds("a");
+                recorder.in(child).assertHolds("a");
             }
         }
     }

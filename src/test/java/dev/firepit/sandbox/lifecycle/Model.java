@@ -6,7 +6,7 @@ import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** What a family of sandboxes and checkpoints must hold. */
+/** The expected contents of the sandboxes and checkpoints of one lineage. */
 final class Model {
     /**
      * The memory and disk of a sandbox.
@@ -22,69 +22,73 @@ final class Model {
         }
     }
 
-    static final class Box {
+    static final class ExpectedSandbox {
         final LabSandbox sandbox;
         String state = "running";
         Content content;
 
         @Nullable
-        Saved at;
+        ExpectedCheckpoint at;
 
         /** The checkpoints that its rollbacks saved, which go with it. */
-        final List<Saved> automatic = new ArrayList<>();
+        final List<ExpectedCheckpoint> automatic = new ArrayList<>();
 
-        Box(LabSandbox sandbox, Content content, @Nullable Saved at) {
+        ExpectedSandbox(LabSandbox sandbox, Content content, @Nullable ExpectedCheckpoint at) {
             this.sandbox = sandbox;
             this.content = content;
             this.at = at;
         }
 
-        StateRecorder witness() {
+        StateRecorder recorder() {
             return new StateRecorder(sandbox, content.pid);
         }
     }
 
-    static final class Saved {
+    static final class ExpectedCheckpoint {
         final String id;
         final Content content;
 
         @Nullable
-        Saved parent;
+        ExpectedCheckpoint parent;
 
-        private Saved(String id, Content content, @Nullable Saved parent) {
+        private ExpectedCheckpoint(String id, Content content, @Nullable ExpectedCheckpoint parent) {
             this.id = id;
             this.content = content;
             this.parent = parent;
         }
     }
 
-    final List<Box> boxes = new ArrayList<>();
-    final List<Saved> checkpoints = new ArrayList<>();
+    final List<ExpectedSandbox> sandboxes = new ArrayList<>();
+    final List<ExpectedCheckpoint> checkpoints = new ArrayList<>();
 
-    List<Box> boxesIn(String... states) {
-        return boxes.stream().filter(box -> List.of(states).contains(box.state)).toList();
+    List<ExpectedSandbox> sandboxesIn(String... states) {
+        return sandboxes.stream()
+                .filter(expected -> List.of(states).contains(expected.state))
+                .toList();
     }
 
-    void save(Box box, String id, Content content) {
-        box.at = new Saved(id, content, box.at);
-        checkpoints.add(box.at);
+    void save(ExpectedSandbox expected, String id, Content content) {
+        expected.at = new ExpectedCheckpoint(id, content, expected.at);
+        checkpoints.add(expected.at);
     }
 
-    void delete(Box box) {
-        boxes.remove(box);
-        box.automatic.forEach(this::delete);
+    void delete(ExpectedSandbox expected) {
+        sandboxes.remove(expected);
+        expected.automatic.forEach(this::delete);
     }
 
-    void delete(Saved deleted) {
+    void delete(ExpectedCheckpoint deleted) {
         checkpoints.remove(deleted);
         checkpoints.stream().filter(each -> deleted.equals(each.parent)).forEach(each -> each.parent = deleted.parent);
-        boxes.stream().filter(box -> deleted.equals(box.at)).forEach(box -> box.at = deleted.parent);
+        sandboxes.stream()
+                .filter(expected -> deleted.equals(expected.at))
+                .forEach(expected -> expected.at = deleted.parent);
     }
 
     /** Each sandbox as its id, state and checkpoint. */
     List<String> describeSandboxes() {
-        return boxes.stream()
-                .map(box -> box.sandbox.id() + " " + box.state + " " + idOf(box.at))
+        return sandboxes.stream()
+                .map(expected -> expected.sandbox.id() + " " + expected.state + " " + idOf(expected.at))
                 .toList();
     }
 
@@ -95,7 +99,7 @@ final class Model {
                 .toList();
     }
 
-    private static String idOf(@Nullable Saved checkpoint) {
+    private static String idOf(@Nullable ExpectedCheckpoint checkpoint) {
         return checkpoint == null ? "" : checkpoint.id;
     }
 }

@@ -9,9 +9,9 @@ import dev.firepit.lab.LabSandbox;
 import dev.firepit.lab.LabServer;
 import dev.firepit.lab.SpareServer;
 import dev.firepit.lab.StateRecorder;
-import dev.firepit.sandbox.lifecycle.Model.Box;
 import dev.firepit.sandbox.lifecycle.Model.Content;
-import dev.firepit.sandbox.lifecycle.Model.Saved;
+import dev.firepit.sandbox.lifecycle.Model.ExpectedCheckpoint;
+import dev.firepit.sandbox.lifecycle.Model.ExpectedSandbox;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
@@ -28,12 +28,12 @@ import org.junit.jupiter.api.extension.ExtendWith;
 class ModelIT {
     private static final long SEED = Long.parseLong(System.getenv().getOrDefault("FIREPIT_TEST_SEED", "1"));
     private static final int STEPS = Integer.parseInt(System.getenv().getOrDefault("FIREPIT_TEST_STEPS", "40"));
-    private static final int MOST_SANDBOXES = 5;
-    private static final int MOST_CHECKPOINTS = 8;
+    private static final int MAX_SANDBOXES = 5;
+    private static final int MAX_CHECKPOINTS = 8;
     private static final String MEMORY_BLOB = "/dev/shm/blob";
     private static final String DISK_BLOB = "/home/user/blob";
 
-    /** Steps are dealt from a shuffled deck of 40, so that a short run has every kind. */
+    /** Steps are drawn from a shuffled list of 40, so that a short run has every kind. */
     private enum Step {
         WRITE(11),
         CHECKPOINT(5),
@@ -48,16 +48,16 @@ class ModelIT {
         DELETE_CHECKPOINT(2),
         KILL_SERVER(1);
 
-        final int cards;
+        final int weight;
 
-        Step(int cards) {
-            this.cards = cards;
+        Step(int weight) {
+            this.weight = weight;
         }
     }
 
     private final Random random = new Random(SEED);
     private final Model model = new Model();
-    private final List<Step> deck = new ArrayList<>();
+    private final List<Step> pending = new ArrayList<>();
     private final List<String> log = new ArrayList<>();
     private LabServer server;
     private LabClient api;
@@ -67,19 +67,19 @@ class ModelIT {
         server = spare.server();
         api = server.api();
         try {
-            Box first = add(api.create(), Content.EMPTY, null);
+            ExpectedSandbox first = add(api.create(), Content.EMPTY, null);
             var taken = EnumSet.noneOf(Step.class);
             for (int count = 0; count < STEPS; count++) {
-                Step step = deal();
+                Step step = nextStep();
                 taken.add(step);
                 log.add(step.name());
                 take(step);
                 compareLists(first.sandbox.id());
             }
             log.add("the last comparison");
-            model.boxesIn("running").forEach(this::compare);
-            model.boxesIn("paused", "suspended").forEach(this::resume);
-            Box last = model.boxes.getFirst();
+            model.sandboxesIn("running").forEach(this::compare);
+            model.sandboxesIn("paused", "suspended").forEach(this::resume);
+            ExpectedSandbox last = model.sandboxes.getFirst();
             List.copyOf(model.checkpoints).forEach(target -> rollBack(last, target, false));
             if (STEPS >= 40 && SEED == 1) {
                 assertThat(taken).containsExactly(Step.values());
@@ -88,95 +88,96 @@ class ModelIT {
             throw new AssertionError(
                     "FIREPIT_TEST_SEED=%d failed after:%n%s%n%s".formatted(SEED, String.join("\n", log), e), e);
         } finally {
-            model.boxes.forEach(box -> box.sandbox.close());
+            model.sandboxes.forEach(expected -> expected.sandbox.close());
             model.checkpoints.forEach(each -> api.delete("/checkpoints/" + each.id));
         }
     }
 
-    /** A card that can't be played yet stays on top, for when it can. */
-    private Step deal() {
-        if (deck.stream().noneMatch(this::isPossible)) {
-            deck.clear();
+    /** Draws the first step that is possible. Those that aren't yet stay at the front of the list. */
+    private Step nextStep() {
+        if (pending.stream().noneMatch(this::isPossible)) {
+            pending.clear();
             for (Step step : Step.values()) {
-                deck.addAll(Collections.nCopies(step.cards, step));
+                pending.addAll(Collections.nCopies(step.weight, step));
             }
-            Collections.shuffle(deck, random);
+            Collections.shuffle(pending, random);
         }
-        Step step = deck.stream().filter(this::isPossible).findFirst().orElseThrow();
-        deck.remove(step);
+        Step step = pending.stream().filter(this::isPossible).findFirst().orElseThrow();
+        pending.remove(step);
         return step;
     }
 
     private boolean isPossible(Step step) {
         return switch (step) {
-            case WRITE, PAUSE -> !model.boxesIn("running").isEmpty();
-            case CHECKPOINT, DISK_CHECKPOINT -> model.checkpoints.size() < MOST_CHECKPOINTS;
+            case WRITE, PAUSE -> !model.sandboxesIn("running").isEmpty();
+            case CHECKPOINT, DISK_CHECKPOINT -> model.checkpoints.size() < MAX_CHECKPOINTS;
             case ROLLBACK, DELETE_CHECKPOINT -> !model.checkpoints.isEmpty();
-            case FORK -> model.boxes.size() < MOST_SANDBOXES;
-            case CREATE -> model.boxes.size() < MOST_SANDBOXES && !model.checkpoints.isEmpty();
-            case SUSPEND -> !model.boxesIn("running", "paused").isEmpty();
-            case RESUME -> !model.boxesIn("paused", "suspended").isEmpty();
-            case DELETE_SANDBOX -> model.boxes.size() > 1;
+            case FORK -> model.sandboxes.size() < MAX_SANDBOXES;
+            case CREATE -> model.sandboxes.size() < MAX_SANDBOXES && !model.checkpoints.isEmpty();
+            case SUSPEND -> !model.sandboxesIn("running", "paused").isEmpty();
+            case RESUME -> !model.sandboxesIn("paused", "suspended").isEmpty();
+            case DELETE_SANDBOX -> model.sandboxes.size() > 1;
             case KILL_SERVER -> true;
         };
     }
 
     private void take(Step step) {
         switch (step) {
-            case WRITE -> write(pickBox("running"));
+            case WRITE -> write(pickSandbox("running"));
             case CHECKPOINT, DISK_CHECKPOINT -> {
-                Box box = pickBox();
+                ExpectedSandbox expected = pickSandbox();
                 boolean full = step == Step.CHECKPOINT;
-                String id = box.sandbox.checkpoint(Map.of("kind", full ? "full" : "disk"));
-                model.save(box, note(id), full ? box.content : box.content.diskOnly());
+                String id = expected.sandbox.checkpoint(Map.of("kind", full ? "full" : "disk"));
+                model.save(expected, note(id), full ? expected.content : expected.content.diskOnly());
             }
-            case ROLLBACK -> rollBack(pickBox(), pickCheckpoint(), random.nextBoolean() && isPossible(Step.CHECKPOINT));
+            case ROLLBACK ->
+                rollBack(pickSandbox(), pickCheckpoint(), random.nextBoolean() && isPossible(Step.CHECKPOINT));
             case FORK -> {
-                Box parent = pickBox();
-                int count = Math.min(1 + random.nextInt(2), MOST_SANDBOXES - model.boxes.size());
+                ExpectedSandbox parent = pickSandbox();
+                int count = Math.min(1 + random.nextInt(2), MAX_SANDBOXES - model.sandboxes.size());
                 parent.sandbox.fork(Map.of("count", count)).forEach(child -> add(child, parent.content, parent.at));
             }
             case CREATE -> {
-                Saved source = pickCheckpoint();
+                ExpectedCheckpoint source = pickCheckpoint();
                 add(api.create(Map.of("checkpoint", source.id)), source.content, source);
             }
             case PAUSE -> {
-                Box box = pickBox("running");
-                box.sandbox.pause();
-                box.state = "paused";
+                ExpectedSandbox expected = pickSandbox("running");
+                expected.sandbox.pause();
+                expected.state = "paused";
             }
             case SUSPEND -> {
-                Box box = pickBox("running", "paused");
-                box.sandbox.suspend();
-                box.state = "suspended";
+                ExpectedSandbox expected = pickSandbox("running", "paused");
+                expected.sandbox.suspend();
+                expected.state = "suspended";
             }
-            case RESUME -> resume(pickBox("paused", "suspended"));
+            case RESUME -> resume(pickSandbox("paused", "suspended"));
             case DELETE_SANDBOX -> {
-                Box box = pickBox();
-                box.sandbox.delete();
-                model.delete(box);
+                ExpectedSandbox expected = pickSandbox();
+                expected.sandbox.delete();
+                model.delete(expected);
             }
             case DELETE_CHECKPOINT -> {
-                Saved checkpoint = pickCheckpoint();
+                ExpectedCheckpoint checkpoint = pickCheckpoint();
                 api.delete("/checkpoints/" + checkpoint.id).expect(204);
                 model.delete(checkpoint);
             }
             case KILL_SERVER -> {
                 server.kill();
                 server.restart();
-                model.boxesIn("running").forEach(this::compare);
+                model.sandboxesIn("running").forEach(this::compare);
             }
         }
     }
 
-    private void write(Box box) {
-        Content old = box.content;
+    private void write(ExpectedSandbox expected) {
+        Content old = expected.content;
         String word = log.size() + ".";
         boolean inMemory = random.nextBoolean();
         int seed = log.size();
-        box.sandbox.upload(inMemory ? MEMORY_BLOB : DISK_BLOB, blob(seed));
-        box.witness().tell(word);
-        box.content = new Content(
+        expected.sandbox.upload(inMemory ? MEMORY_BLOB : DISK_BLOB, blob(seed));
+        expected.recorder().tell(word);
+        expected.content = new Content(
                 old.pid(),
                 old.memoryWords() + word,
                 old.diskWords() + word,
@@ -184,45 +185,46 @@ class ModelIT {
                 inMemory ? old.diskBlob() : seed);
     }
 
-    private void rollBack(Box box, Saved target, boolean save) {
+    private void rollBack(ExpectedSandbox expected, ExpectedCheckpoint target, boolean save) {
         note(save ? "saving" : "not saving");
-        JsonNode result = box.sandbox.rollBack(Map.of("checkpoint", target.id, "save", save));
+        JsonNode result = expected.sandbox.rollBack(Map.of("checkpoint", target.id, "save", save));
         if (save) {
-            model.save(box, note(result.path("saved").asText()), box.content);
-            box.automatic.add(box.at);
+            model.save(expected, note(result.path("saved").asText()), expected.content);
+            expected.automatic.add(expected.at);
         }
-        box.at = target;
-        box.content = target.content;
-        box.state = "running";
-        compare(box);
+        expected.at = target;
+        expected.content = target.content;
+        expected.state = "running";
+        compare(expected);
     }
 
-    private void resume(Box box) {
-        box.sandbox.resume();
-        box.state = "running";
-        compare(box);
+    private void resume(ExpectedSandbox expected) {
+        expected.sandbox.resume();
+        expected.state = "running";
+        compare(expected);
     }
 
-    private Box add(LabSandbox sandbox, Content content, @Nullable Saved at) {
-        var box = new Box(sandbox, content, at);
-        model.boxes.add(box);
-        compare(box);
-        return box;
+    private ExpectedSandbox add(LabSandbox sandbox, Content content, @Nullable ExpectedCheckpoint at) {
+        var expected = new ExpectedSandbox(sandbox, content, at);
+        model.sandboxes.add(expected);
+        compare(expected);
+        return expected;
     }
 
-    /** Starts a new witness in a guest that has just booted. */
-    private void compare(Box box) {
-        note("comparing " + box.sandbox.id());
-        Content want = box.content;
+    /** Starts a new recorder in a guest that has just booted. */
+    private void compare(ExpectedSandbox expected) {
+        note("comparing " + expected.sandbox.id());
+        Content want = expected.content;
         if (want.pid() == 0) {
-            assertThat(api.items(box.sandbox.path("/processes")))
+            assertThat(api.items(expected.sandbox.path("/processes")))
                     .noneMatch(each -> each.path("running").asBoolean());
-            box.content = new Content(StateRecorder.start(box.sandbox).pid(), "", want.diskWords(), 0, want.diskBlob());
+            expected.content =
+                    new Content(StateRecorder.start(expected.sandbox).pid(), "", want.diskWords(), 0, want.diskBlob());
         }
-        assertThat(box.witness().tell("")).as("words in memory").isEqualTo(want.memoryWords());
-        assertThat(box.witness().onDisk()).as("words on disk").isEqualTo(want.diskWords());
-        compareBlob(box.sandbox, MEMORY_BLOB, want.memoryBlob());
-        compareBlob(box.sandbox, DISK_BLOB, want.diskBlob());
+        assertThat(expected.recorder().tell("")).as("words in memory").isEqualTo(want.memoryWords());
+        assertThat(expected.recorder().onDisk()).as("words on disk").isEqualTo(want.diskWords());
+        compareBlob(expected.sandbox, MEMORY_BLOB, want.memoryBlob());
+        compareBlob(expected.sandbox, DISK_BLOB, want.diskBlob());
     }
 
     private void compareBlob(LabSandbox sandbox, String file, int seed) {
@@ -253,15 +255,15 @@ class ModelIT {
     }
 
     /** With no states, picks among all. */
-    private Box pickBox(String... states) {
-        List<Box> boxes = states.length == 0 ? model.boxes : model.boxesIn(states);
-        Box box = boxes.get(random.nextInt(boxes.size()));
-        note(box.state + " " + box.sandbox.id());
-        return box;
+    private ExpectedSandbox pickSandbox(String... states) {
+        List<ExpectedSandbox> sandboxes = states.length == 0 ? model.sandboxes : model.sandboxesIn(states);
+        ExpectedSandbox expected = sandboxes.get(random.nextInt(sandboxes.size()));
+        note(expected.state + " " + expected.sandbox.id());
+        return expected;
     }
 
-    private Saved pickCheckpoint() {
-        Saved checkpoint = model.checkpoints.get(random.nextInt(model.checkpoints.size()));
+    private ExpectedCheckpoint pickCheckpoint() {
+        ExpectedCheckpoint checkpoint = model.checkpoints.get(random.nextInt(model.checkpoints.size()));
         note("checkpoint " + checkpoint.id);
         return checkpoint;
     }

@@ -22,6 +22,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
+/** Pause, suspend and resume keep processes, files and output streams intact. */
 @ExtendWith(Lab.class)
 class PauseIT {
     private final LabServer server;
@@ -36,11 +37,11 @@ class PauseIT {
     void aPausedSandboxUsesNoCpuAndItsStreamsWait() throws InterruptedException {
         try (var sandbox = api.create(Map.of("ttlSeconds", 1800))) {
             JsonNode expiry = sandbox.get().path("expiresAt");
-            var witness = StateRecorder.start(sandbox);
-            witness.tell("a");
+            var recorder = StateRecorder.start(sandbox);
+            recorder.tell("a");
             Proc vmm = Proc.vmmOf(server, sandbox);
             int busy = sandbox.start("sh", "-c", "sleep 301 & sleep 302 & while :; do :; done");
-            try (var stream = witness.attach(0)) {
+            try (var stream = recorder.attach(0)) {
                 sandbox.pause();
                 eventually().until(vmm::isStill);
                 assertRefused(sandbox, "paused", "/pause");
@@ -48,13 +49,13 @@ class PauseIT {
                 Thread.sleep(2000);
 
                 assertThat(sandbox.resume().path("expiresAt")).isEqualTo(expiry);
-                witness.assertClockIsRight();
+                recorder.assertClockIsRight();
                 assertThat(sandbox.run("pgrep", "-cx", "sleep")).isEqualTo("2\n");
                 api.delete(sandbox.path("/processes/" + busy)).expect(204);
-                witness.assertHolds("a");
+                recorder.assertHolds("a");
                 sandbox.checkpoint(Map.of());
                 sandbox.checkpoint(Map.of("kind", "disk"));
-                witness.tell("b");
+                recorder.tell("b");
                 stream.untilPrinted("stdout", " ab\n");
             }
             var count = Map.of("argv", List.of("pgrep", "-cx", "sleep"));
@@ -67,14 +68,14 @@ class PauseIT {
     @Test
     void aSuspendedSandboxHoldsOnlyASnapshot() throws InterruptedException {
         try (var sandbox = api.create()) {
-            var witness = StateRecorder.start(sandbox);
-            witness.tell("a");
+            var recorder = StateRecorder.start(sandbox);
+            recorder.tell("a");
             long offset;
-            try (var stream = witness.attach(0)) {
+            try (var stream = recorder.attach(0)) {
                 stream.untilPrinted("stdout", " a\n");
                 offset = stream.bytes("stdout").length;
             }
-            witness.tell("b");
+            recorder.tell("b");
             Proc vmm = Proc.vmmOf(server, sandbox);
             Path folder = server.stored("vms").stream()
                     .filter(vm -> CommandResult.of("grep", "-q", "^" + vmm.pid() + " ", vm + "/process")
@@ -92,10 +93,10 @@ class PauseIT {
             Thread.sleep(3000);
 
             assertThat(sandbox.resume().has("notice")).isFalse();
-            witness.assertClockIsRight();
-            witness.tell("c");
-            witness.assertHolds("abc");
-            try (var rest = witness.attach(offset)) {
+            recorder.assertClockIsRight();
+            recorder.tell("c");
+            recorder.assertHolds("abc");
+            try (var rest = recorder.attach(offset)) {
                 assertThat(rest.until("stdout").path("offset").asLong()).isEqualTo(offset);
                 rest.untilPrinted("stdout", " abc\n");
                 assertThat(rest.text("stdout")).matches("(?s)\\S+ ab\n\\S+ abc\n.*");

@@ -55,14 +55,14 @@ class RacesIT {
     }
 
     @Test
-    void aRenewalAtTheDeadlineCallsOffASuspend() throws Exception {
+    void aRenewalAtTheDeadlineCancelsASuspend() throws Exception {
         try (var sandbox = api.create(Map.of("policy", Map.of("onExpiry", "suspendDisk")))) {
-            var witness = StateRecorder.start(sandbox);
-            witness.tell("a");
+            var recorder = StateRecorder.start(sandbox);
+            recorder.tell("a");
             Reply renewal = atTheDeadline(sandbox, () -> api.patch(sandbox.path(""), Map.of("ttlSeconds", 600)));
             if (renewal.expect(200).json().path("state").asText().equals("running")) {
                 assertRunsOn(sandbox, renewal);
-                witness.assertHolds("a");
+                recorder.assertHolds("a");
             }
         }
     }
@@ -137,7 +137,7 @@ class RacesIT {
     }
 
     @Test
-    void removingAnIdlePolicyCallsOffItsSuspend() throws Exception {
+    void removingAnIdlePolicyCancelsItsSuspend() throws Exception {
         try (var sandbox = api.create()) {
             patch(sandbox, Map.of("policy", Map.of("suspendAfterIdleSeconds", 1)));
             CompletableFuture<Reply> change;

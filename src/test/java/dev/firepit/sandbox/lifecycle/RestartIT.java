@@ -25,6 +25,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
+/** Sandboxes survive a restart of the server, a reboot of the host and an upgrade. */
 @ExtendWith(Lab.class)
 class RestartIT {
     /** The first half goes to a client, and the second is written while no server runs. */
@@ -34,7 +35,7 @@ class RestartIT {
     private LabClient api;
 
     @BeforeEach
-    void takeTheSpare(SpareServer spare) {
+    void useTheSpareServer(SpareServer spare) {
         server = spare.server();
         api = server.api();
     }
@@ -44,8 +45,8 @@ class RestartIT {
         try (var survivor = api.create(Map.of("env", Map.of("A", "1")));
                 var paused = api.create();
                 var lost = api.create()) {
-            var sleeper = StateRecorder.start(paused);
-            sleeper.tell("a");
+            var recorder = StateRecorder.start(paused);
+            recorder.tell("a");
             Proc survivorVmm = Proc.vmmOf(server, survivor);
             Proc pausedVmm = Proc.vmmOf(server, paused);
             Proc lostVmm = Proc.vmmOf(server, lost);
@@ -79,7 +80,7 @@ class RestartIT {
             server.restart();
             assertThat(survivor.run("printenv", "A")).isEqualTo("1\n");
             paused.resume();
-            sleeper.assertHolds("a").assertClockIsRight();
+            recorder.assertHolds("a").assertClockIsRight();
         }
     }
 
@@ -87,11 +88,11 @@ class RestartIT {
     void afterAHostRebootTheSuspendedResumeAndTheRunningStartFromTheirDisk() {
         try (var suspended = api.create();
                 var running = api.create()) {
-            var sleeper = StateRecorder.start(suspended);
-            sleeper.tell("a");
+            var recorder = StateRecorder.start(suspended);
+            recorder.tell("a");
             suspended.suspend();
-            var victim = StateRecorder.start(running);
-            victim.tell("b");
+            var runningRecorder = StateRecorder.start(running);
+            runningRecorder.tell("b");
             running.run("sync");
 
             server.kill();
@@ -112,9 +113,9 @@ class RestartIT {
                         .contains("is stopped");
             }
             suspended.resume();
-            sleeper.assertHolds("a");
+            recorder.assertHolds("a");
             assertThat(running.resume().path("notice").asText()).contains("from its disk");
-            victim.assertOnlyTheDiskHolds("b");
+            runningRecorder.assertOnlyTheDiskHolds("b");
         }
     }
 
@@ -123,8 +124,8 @@ class RestartIT {
         try (var running = api.create(Map.of("ttlSeconds", 3600));
                 var paused = api.create();
                 var suspended = api.create()) {
-            var witness = StateRecorder.start(running);
-            witness.tell("a");
+            var recorder = StateRecorder.start(running);
+            recorder.tell("a");
             String expiry = running.get().path("expiresAt").asText();
             paused.pause();
             suspended.suspend();
@@ -145,7 +146,7 @@ class RestartIT {
 
             assertThat(List.of(running.state(), paused.state(), suspended.state()))
                     .containsExactly("running", "paused", "suspended");
-            witness.assertHolds("a");
+            recorder.assertHolds("a");
             assertThat(running.get().path("expiresAt").asText()).isEqualTo(expiry);
             running.suspend();
             server.restart();
@@ -157,8 +158,8 @@ class RestartIT {
     void aSnapshotOutlivesAnUpgradeAndItsFilesGoWithIt() throws IOException {
         List<Path> oldFiles;
         try (var old = api.create()) {
-            var witness = StateRecorder.start(old);
-            witness.tell("a");
+            var recorder = StateRecorder.start(old);
+            recorder.tell("a");
             oldFiles = bootFilesOf(server.snapshotMadeBy(old::suspend));
 
             server.set("FIREPIT_CACHE_DIR", upgradedCache().toString());
@@ -168,14 +169,14 @@ class RestartIT {
                 assertThat(bootFilesOf(server.snapshotMadeBy(fresh::suspend))).doesNotContainAnyElementsOf(oldFiles);
             }
             try (var child = old.fork(Map.of()).getFirst()) {
-                witness.in(child).assertHolds("a");
+                recorder.in(child).assertHolds("a");
             }
             old.resume();
-            witness.tell("b");
+            recorder.tell("b");
             String checkpoint = old.checkpoint(Map.of());
-            witness.tell("c");
+            recorder.tell("c");
             old.rollBack(Map.of("checkpoint", checkpoint, "save", false));
-            witness.assertHolds("ab");
+            recorder.assertHolds("ab");
             assertThat(oldFiles).allMatch(Files::exists);
         }
         api.items("/checkpoints")

@@ -17,6 +17,7 @@ import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
+/** Lifecycle policies pause and suspend idle sandboxes, and take rolling checkpoints. */
 @ExtendWith(Lab.class)
 class PolicyIT {
     private final LabClient api;
@@ -26,11 +27,11 @@ class PolicyIT {
     }
 
     @Test
-    void onlyAnIdleSandboxFallsAsleepAndARequestWakesIt() {
+    void onlyAnIdleSandboxIsPausedAndSuspendedAndARequestResumesIt() {
         try (var busy = api.create();
                 var watched = api.create();
                 var idle = api.create()) {
-            var witness = StateRecorder.start(idle);
+            var recorder = StateRecorder.start(idle);
             var policy = Map.of(
                     "pauseAfterIdleSeconds",
                     2,
@@ -39,14 +40,14 @@ class PolicyIT {
             int loop = busy.start("sh", "-c", "while :; do :; done");
             try (var _ = StateRecorder.start(watched).attach(0)) {
                 List.of(busy, watched, idle).forEach(sandbox -> setPolicy(sandbox, policy));
-                witness.tell("a");
+                recorder.tell("a");
 
                 awaitState(idle, "paused");
                 awaitState(idle, "suspended");
                 assertThat(List.of(busy.state(), watched.state())).containsOnly("running");
             }
             api.delete(busy.path("/processes/" + loop)).expect(204);
-            witness.assertHolds("a");
+            recorder.assertHolds("a");
             eventually()
                     .until(() ->
                             !busy.state().equals("running") && !watched.state().equals("running"));
@@ -60,9 +61,9 @@ class PolicyIT {
     @Test
     void retentionTouchesOnlyRollingCheckpointsAndASuspendedSandboxExpires(LabServer server) {
         try (var sandbox = api.create()) {
-            var witness = StateRecorder.start(sandbox);
+            var recorder = StateRecorder.start(sandbox);
             String mine = sandbox.checkpoint(Map.of());
-            witness.tell("a");
+            recorder.tell("a");
             setPolicy(sandbox, Map.of("checkpointEverySeconds", 1, "keepCheckpoints", 1000));
             String marked = eventually()
                     .until(() -> rolling(sandbox), ids -> !ids.isEmpty())
@@ -89,8 +90,8 @@ class PolicyIT {
             assertThat(sandbox.checkpoints())
                     .map(checkpoint -> checkpoint.path("id").asText())
                     .containsExactly(mine, marked);
-            try (var revived = api.create(Map.of("checkpoint", marked))) {
-                witness.in(revived).assertHolds("a");
+            try (var restored = api.create(Map.of("checkpoint", marked))) {
+                recorder.in(restored).assertHolds("a");
             }
         }
     }
