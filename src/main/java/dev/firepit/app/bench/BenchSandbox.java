@@ -2,10 +2,17 @@ package dev.firepit.app.bench;
 
 import static dev.firepit.base.error.ErrorCode.GUEST_FAULT;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.firepit.app.client.ApiClient;
+import dev.firepit.app.client.Reply;
+import dev.firepit.app.client.SimpleRequests;
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.http.api.process.Command;
+import dev.firepit.http.api.process.ExecResult;
+import dev.firepit.http.api.request.NoOptions;
+import dev.firepit.http.api.sandbox.CheckpointDocument;
+import dev.firepit.http.api.sandbox.LifecycleResource.Children;
+import dev.firepit.http.api.sandbox.NewSandbox;
+import dev.firepit.http.api.sandbox.SandboxDocument;
 import java.util.List;
 
 /** A sandbox over HTTP whose memory can be changed by a known amount. */
@@ -14,13 +21,12 @@ record BenchSandbox(ApiClient api, String id) implements AutoCloseable {
     private static final List<String> CHANGE =
             List.of("dd", "if=/dev/urandom", "of=/dev/shm/changed", "bs=1M", "count=5", "conv=notrunc", "status=none");
 
-    static BenchSandbox create(ApiClient api, int memoryMib) {
+    static BenchSandbox create(ApiClient api, NewSandbox request) {
         return new BenchSandbox(
-                api, idOf(api.post("/sandboxes", ApiClient.object().put("memoryMib", memoryMib))));
-    }
-
-    static String idOf(JsonNode document) {
-        return document.path("id").asText();
+                api,
+                api.post("/sandboxes", request, SandboxDocument.class)
+                        .document()
+                        .id());
     }
 
     void change() {
@@ -28,28 +34,37 @@ record BenchSandbox(ApiClient api, String id) implements AutoCloseable {
     }
 
     void run(List<String> argv) {
-        JsonNode result = post("exec", command(argv));
-        if (result.path("exitCode").asInt(-1) != 0) {
-            throw new FirepitException(GUEST_FAULT, "the guest couldn't run %s: %s".formatted(argv, result));
+        Reply<ExecResult> result = exec(SimpleRequests.command(argv));
+        if (result.document().exitCode() != 0) {
+            throw new FirepitException(
+                    GUEST_FAULT, "the guest couldn't run %s: %s".formatted(argv, result.compactJson()));
         }
     }
 
-    static ObjectNode command(List<String> argv) {
-        ObjectNode command = ApiClient.object();
-        argv.forEach(command.putArray("argv")::add);
-        return command;
+    Reply<ExecResult> exec(Command command) {
+        return api.post(route("exec"), command, ExecResult.class);
+    }
+
+    /** Returns the new checkpoint's id. */
+    String checkpoint() {
+        return api.post(route("checkpoints"), new NoOptions(), CheckpointDocument.class)
+                .document()
+                .id();
+    }
+
+    BenchSandbox fork() {
+        Children children =
+                api.post(route("fork"), new NoOptions(), Children.class).document();
+        return new BenchSandbox(api, children.items().getFirst().id());
+    }
+
+    /** Makes a call that needs no options, such as {@code pause}. */
+    void post(String operation) {
+        api.post(route(operation), new NoOptions());
     }
 
     String route(String rest) {
         return "/sandboxes/" + id + "/" + rest;
-    }
-
-    JsonNode post(String operation) {
-        return post(operation, ApiClient.object());
-    }
-
-    JsonNode post(String operation, JsonNode body) {
-        return api.post(route(operation), body);
     }
 
     @Override

@@ -1,6 +1,7 @@
 package dev.firepit.app.bench;
 
 import dev.firepit.app.client.ApiClient;
+import dev.firepit.app.client.SimpleRequests;
 import dev.firepit.app.server.RunningServer;
 import dev.firepit.base.catalog.TenantId;
 import dev.firepit.base.error.ErrorCode;
@@ -20,7 +21,7 @@ record BenchServer(RunningServer live, ApiClient api) {
     private static final Duration FILL_DEADLINE = Duration.ofMinutes(5);
 
     BenchSandbox create() {
-        return new BenchSandbox(api, BenchSandbox.idOf(api.post("/sandboxes", ApiClient.object())));
+        return BenchSandbox.create(api, SimpleRequests.defaultSandbox());
     }
 
     /** Returns once the pool has exactly this many VMs, and the server has nothing left to make ahead. */

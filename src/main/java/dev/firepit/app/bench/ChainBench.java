@@ -1,6 +1,7 @@
 package dev.firepit.app.bench;
 
 import dev.firepit.app.client.ApiClient;
+import dev.firepit.app.client.SimpleRequests;
 import dev.firepit.vm.vmm.VmSize;
 import java.util.ArrayList;
 import java.util.List;
@@ -31,11 +32,11 @@ final class ChainBench {
                 "Checkpoints 96-100: take, ms",
                 BenchTarget.atMost(firstTaken, "the first", 2));
         var chain = new ArrayList<String>();
-        try (var sandbox = BenchSandbox.create(api, VmSize.DEFAULT.memoryMib())) {
+        try (var sandbox = BenchSandbox.create(api, SimpleRequests.sandboxWithMemory(VmSize.DEFAULT.memoryMib()))) {
             for (int i = 0; i < LENGTH; i++) {
                 sandbox.change();
                 Samples samples = i < READINGS ? firstTaken : i >= LENGTH - READINGS ? lastTaken : new Samples();
-                chain.add(BenchSandbox.idOf(samples.time(() -> sandbox.post("checkpoints"))));
+                chain.add(samples.time(sandbox::checkpoint));
             }
         }
         restoreEnds(chain);
@@ -54,7 +55,7 @@ final class ChainBench {
     }
 
     private void restore(String checkpoint, Samples samples) {
-        var request = ApiClient.object().put("checkpoint", checkpoint);
-        new BenchSandbox(api, BenchSandbox.idOf(samples.time(() -> api.post("/sandboxes", request)))).close();
+        var request = SimpleRequests.sandboxFromCheckpoint(checkpoint);
+        samples.time(() -> BenchSandbox.create(api, request)).close();
     }
 }

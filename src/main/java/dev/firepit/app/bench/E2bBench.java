@@ -4,10 +4,13 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.firepit.app.client.ApiClient;
+import dev.firepit.app.client.Reply;
+import dev.firepit.app.client.SimpleRequests;
 import dev.firepit.app.server.RunningServer;
 import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.StoredJson;
+import dev.firepit.http.api.process.ExecResult;
 import java.io.IOException;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
@@ -54,8 +57,7 @@ final class E2bBench implements Bench.Suite, AutoCloseable {
                 JsonNode.class));
         rig.keepWarm(0);
         try (var bench = new BenchSandbox(api, sandbox.path("sandboxID").asText())) {
-            Supplier<JsonNode> natively =
-                    () -> bench.post("exec", ApiClient.object().put("shell", "true"));
+            Supplier<Reply<ExecResult>> natively = () -> bench.exec(SimpleRequests.shellCommand("true"));
             // The first command after a restore pays for cold pages.
             var _ = natively.get();
             byte[] json = START.getBytes(UTF_8);

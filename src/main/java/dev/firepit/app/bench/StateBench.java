@@ -1,9 +1,13 @@
 package dev.firepit.app.bench;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.firepit.app.client.ApiClient;
+import dev.firepit.app.client.SimpleRequests;
 import dev.firepit.app.server.RunningServer;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.HostInfo;
+import dev.firepit.http.api.sandbox.CheckpointDocument;
 import dev.firepit.vm.vmm.VmSize;
 import java.io.BufferedInputStream;
 import java.io.IOException;
@@ -52,22 +56,20 @@ final class StateBench implements Bench.Suite {
 
     @Override
     public void round() {
-        try (var sandbox = BenchSandbox.create(api, VmSize.DEFAULT.memoryMib())) {
+        try (var sandbox = BenchSandbox.create(api, SimpleRequests.sandboxWithMemory(VmSize.DEFAULT.memoryMib()))) {
             checkpointTwice(sandbox, checkpoint, true);
 
             sandbox.change();
             live.preparedJails().fill();
-            String child =
-                    BenchSandbox.idOf(fork.time(() -> sandbox.post("fork")).at("/items/0"));
-            new BenchSandbox(api, child).close();
+            fork.time(sandbox::fork).close();
 
             sandbox.change();
             sandbox.post("suspend");
             live.preparedJails().fill();
-            resume.time(() -> sandbox.post("resume"));
+            resume.clock(() -> sandbox.post("resume"));
         }
         large.ifPresent(samples -> {
-            try (var sandbox = BenchSandbox.create(api, LARGE_MIB)) {
+            try (var sandbox = BenchSandbox.create(api, SimpleRequests.sandboxWithMemory(LARGE_MIB))) {
                 checkpointTwice(sandbox, samples, false);
             }
         });
@@ -76,14 +78,17 @@ final class StateBench implements Bench.Suite {
     /** The second is measured: the first also holds all that the guest did as it was restored. */
     private void checkpointTwice(BenchSandbox sandbox, Samples samples, boolean inDetail) {
         sandbox.change();
-        String first = BenchSandbox.idOf(sandbox.post("checkpoints"));
+        String first = sandbox.checkpoint();
         Path before = newestMemory();
         sandbox.change();
-        String second = BenchSandbox.idOf(samples.time(() -> sandbox.post("checkpoints")));
+        String second = samples.time(sandbox::checkpoint);
         if (inDetail) {
             frozen.add(live.captures().latestTiming().frozen());
             saving.add(live.captures().latestTiming().saving());
-            stored.add(api.get("/checkpoints/" + second).path("ownBytes").asLong() / MIB);
+            Long ownBytes = api.get("/checkpoints/" + second, CheckpointDocument.class)
+                    .document()
+                    .ownBytes();
+            stored.add(requireNonNullElse(ownBytes, 0L) / MIB);
             differing.add(differingPages(before, newestMemory()) * PAGE / MIB);
         }
         api.delete("/checkpoints/" + first);

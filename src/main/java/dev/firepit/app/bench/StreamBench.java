@@ -2,8 +2,10 @@ package dev.firepit.app.bench;
 
 import dev.firepit.app.client.ExecEvent;
 import dev.firepit.app.client.ExecEventReader;
+import dev.firepit.app.client.SimpleRequests;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.NetNamespace;
+import dev.firepit.http.api.file.FileDocument;
 import dev.firepit.vm.network.Nic;
 import java.io.IOException;
 import java.io.InputStream;
@@ -90,9 +92,9 @@ final class StreamBench implements Bench.Suite, AutoCloseable {
         measure(
                 upload,
                 () -> sandbox.api()
-                        .upload("PUT", sandbox.route("files?path=" + COPY), content)
-                        .path("size")
-                        .asLong());
+                        .upload("PUT", sandbox.route("files?path=" + COPY), content, FileDocument.class)
+                        .document()
+                        .size());
         sandbox.run(List.of("rm", COPY));
     }
 
@@ -125,7 +127,7 @@ final class StreamBench implements Bench.Suite, AutoCloseable {
     }
 
     private ExecEventReader start(List<String> argv) {
-        ExecEventReader events = sandbox.api().postForEvents(sandbox.route("exec"), BenchSandbox.command(argv));
+        ExecEventReader events = sandbox.api().postForEvents(sandbox.route("exec"), SimpleRequests.command(argv));
         var _ = events.next();
         return events;
     }

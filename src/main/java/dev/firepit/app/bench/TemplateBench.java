@@ -2,13 +2,14 @@ package dev.firepit.app.bench;
 
 import static dev.firepit.base.error.ErrorCode.BUILD_FAILED;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.firepit.app.client.ApiClient;
+import dev.firepit.app.client.SimpleRequests;
 import dev.firepit.app.server.RunningServer;
 import dev.firepit.base.catalog.TenantId;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.HostInfo;
+import dev.firepit.http.api.template.BuildDocument;
+import dev.firepit.http.api.template.NewBuild;
 import dev.firepit.sandbox.template.TemplateReference;
 import dev.firepit.sandbox.template.TemplateService;
 import java.io.IOException;
@@ -17,6 +18,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** Builds a template of 3 GiB from an image and a Dockerfile, builds it again, and creates from it beside {@code base}. */
 final class TemplateBench {
@@ -57,10 +59,10 @@ final class TemplateBench {
         Samples fromLarge = report.add(
                 "largeCreateMs", "Create from a 3 GiB template, ms", BenchTarget.atMost(fromBase, "base", 1.2));
 
-        ObjectNode dockerfile = ApiClient.object().put("template", "bench-app").put("dockerfile", DOCKERFILE);
-        first.time(() -> build(dockerfile));
+        NewBuild dockerfile = buildRequest("bench-app", null, DOCKERFILE);
+        first.clock(() -> build(dockerfile));
         for (int i = 0; i < rounds; i++) {
-            again.time(() -> build(dockerfile));
+            again.clock(() -> build(dockerfile));
         }
         small.add(peakWhileImporting(IMAGE, SMALL_MIB));
         large.add(peakWhileImporting(LARGE, LARGE_MIB));
@@ -81,9 +83,8 @@ final class TemplateBench {
 
     private void create(Samples samples, String template) {
         live.preparedJails().fill();
-        api.delete("/sandboxes/"
-                + BenchSandbox.idOf(samples.time(
-                        () -> api.post("/sandboxes", ApiClient.object().put("template", template)))));
+        samples.time(() -> BenchSandbox.create(api, SimpleRequests.sandboxFromTemplate(template)))
+                .close();
     }
 
     /** The upload skips HTTP, since the client's buffers would count as the server's. */
@@ -96,21 +97,43 @@ final class TemplateBench {
             Files.writeString(Path.of("/proc/self/clear_refs"), "5");
             upload = live.uploads().add(TenantId.DEFAULT, content);
         }
-        build(ApiClient.object().put("template", name).put("archive", upload));
+        build(buildRequest(name, upload, null));
         return HostInfo.ownMemoryMib("VmHWM");
     }
 
-    private JsonNode build(ObjectNode request) {
-        String route = "/builds/" + BenchSandbox.idOf(api.post("/builds", request));
+    private static NewBuild buildRequest(String template, @Nullable String archive, @Nullable String dockerfile) {
+        return new NewBuild(
+                template,
+                null,
+                null,
+                archive,
+                dockerfile,
+                null,
+                null,
+                null,
+                null,
+                null,
+                null,
+                null,
+                null,
+                null,
+                null,
+                null,
+                null,
+                null,
+                null,
+                null);
+    }
+
+    private void build(NewBuild request) {
+        String route = "/builds/"
+                + api.post("/builds", request, BuildDocument.class).document().id();
         try (var events = api.getEvents(route + "/log/follow")) {
-            events.forEachLine(_ -> {});
+            events.forEachLine(BuildDocument.Line.class, _ -> {});
         }
-        JsonNode build = api.get(route);
-        if (build.has("failure")) {
-            throw new FirepitException(
-                    BUILD_FAILED,
-                    "the benchmark's build failed: " + build.path("failure").asText());
+        String failure = api.get(route, BuildDocument.class).document().failure();
+        if (failure != null) {
+            throw new FirepitException(BUILD_FAILED, "the benchmark's build failed: " + failure);
         }
-        return build;
     }
 }

@@ -6,12 +6,12 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Hint;
 import dev.firepit.base.settings.Setting;
 import dev.firepit.egress.secret.Certificates;
+import dev.firepit.http.api.request.RequestDocument;
 import dev.firepit.http.core.Authenticator;
 import java.io.IOException;
 import java.io.InputStream;
@@ -105,22 +105,17 @@ public final class ApiClient implements AutoCloseable {
         return template.formatted(escaped);
     }
 
-    /** An empty request body to fill. */
-    public static ObjectNode object() {
-        return JsonNodeFactory.instance.objectNode();
-    }
-
     /** Whether the call failed before the server saw any of it, so that repeating it can't do anything twice. */
     public static boolean neverArrived(FirepitException failure) {
         return failure.getCause() instanceof ConnectException
                 || failure.getCause() instanceof HttpConnectTimeoutException;
     }
 
-    public JsonNode get(String route) {
-        return call(request(route).GET());
+    public <T> Reply<T> get(String route, Class<T> type) {
+        return call(request(route).GET(), type);
     }
 
-    /** The emptiest request that the server answers. */
+    /** Makes the cheapest request that the server answers. */
     public void requireHealth() {
         var _ = call(HttpRequest.newBuilder(url.resolve("/health")));
     }
@@ -131,66 +126,76 @@ public final class ApiClient implements AutoCloseable {
     }
 
     /** Every item of a paged list. */
-    public List<JsonNode> getAll(String route) {
-        var items = new ArrayList<JsonNode>();
-        JsonNode page = get(route);
+    public <T> List<Reply<T>> getAll(String route, Class<T> itemType) {
+        var items = new ArrayList<Reply<T>>();
+        JsonNode page = call(request(route).GET());
         while (true) {
-            page.path("items").forEach(items::add);
+            page.path("items").forEach(item -> items.add(Reply.of(item, itemType)));
             if (!page.hasNonNull("next")) {
                 return items;
             }
             String cursor = route("cursor=%s", page.path("next").asText());
-            page = get(route + (route.contains("?") ? "&" : "?") + cursor);
+            page = call(
+                    request(route + (route.contains("?") ? "&" : "?") + cursor).GET());
         }
     }
 
-    public JsonNode post(String route, JsonNode body) {
-        return call(request("POST", route, body));
+    public <T> Reply<T> post(String route, RequestDocument body, Class<T> type) {
+        return call(request("POST", route, body), type);
     }
 
-    /** A POST that is safe to repeat: the server acts once for each key. */
-    public JsonNode post(String route, JsonNode body, String idempotencyKey) {
-        return call(request("POST", route, body).header("Idempotency-Key", idempotencyKey));
+    /** A POST whose reply, if it has one, isn't needed. */
+    public void post(String route, RequestDocument body) {
+        var _ = call(request("POST", route, body));
     }
 
-    public JsonNode put(String route, JsonNode body) {
-        return call(request("PUT", route, body));
+    public <T> Reply<T> put(String route, RequestDocument body, Class<T> type) {
+        return call(request("PUT", route, body), type);
     }
 
-    public JsonNode patch(String route, JsonNode body) {
-        return call(request("PATCH", route, body));
+    /** A PATCH that doesn't depend on the document's current content. */
+    public void patch(String route, RequestDocument body) {
+        var _ = call(request("PATCH", route, body));
     }
 
-    public JsonNode delete(String route) {
-        return call(request(route).DELETE());
+    /**
+     * A PATCH that was derived from {@code current}. If that has a version, the server refuses the patch once the
+     * document has changed. The server replaces a nested object whole, so the fields of one that this version doesn't
+     * know are sent back as they came.
+     */
+    public <T> Reply<T> patch(String route, Reply<T> current, RequestDocument body, Class<T> type) {
+        JsonNode known = ClientJson.tree(current.document());
+        JsonNode patch = ClientJson.tree(body);
+        patch.forEachEntry((name, part) -> current.json().path(name).forEachEntry((field, value) -> {
+            if (part instanceof ObjectNode nested && !known.path(name).has(field)) {
+                nested.putIfAbsent(field, value);
+            }
+        }));
+        return call(ifMatch(request("PATCH", route, patch), current.version()), type);
     }
 
-    /** A document with the version in its reply's {@code ETag}, which is empty from a server that gives none. */
-    public record Versioned(JsonNode document, Optional<String> version) {}
-
-    public Versioned getVersioned(String route) {
-        return callVersioned(request(route).GET());
+    /** If a version is given, the server makes the change only while the document has that version. */
+    public <T> Reply<T> changeIfMatch(
+            String method, String route, RequestDocument body, Optional<String> version, Class<T> type) {
+        return call(ifMatch(request(method, route, body), version), type);
     }
 
-    /** With {@code ifMatch}, the server makes the change only while the document has that version. */
-    public Versioned changeVersioned(String method, String route, JsonNode body, Optional<String> ifMatch) {
-        HttpRequest.Builder request = request(method, route, body);
-        ifMatch.ifPresent(version -> request.header("If-Match", '"' + version + '"'));
-        return callVersioned(request);
+    public void delete(String route) {
+        var _ = call(request(route).DELETE());
     }
 
-    private Versioned callVersioned(HttpRequest.Builder request) {
-        HttpResponse<InputStream> reply = exchange(request);
-        // A proxy that compresses the reply marks its tag as weak.
-        Optional<String> version = reply.headers().firstValue("ETag").map(tag -> tag.replaceAll("^W/|\"", ""));
-        return new Versioned(read(reply.body()), version);
+    public <T> Reply<T> delete(String route, Class<T> type) {
+        return call(request(route).DELETE(), type);
     }
 
     /** Sends raw bytes, with back-pressure. */
-    public JsonNode upload(String method, String route, BodyPublisher content) {
-        return call(request(route)
-                .header("Content-Type", "application/octet-stream")
-                .method(method, content));
+    public <T> Reply<T> upload(String method, String route, BodyPublisher content, Class<T> type) {
+        return call(uploadRequest(method, route, content), type);
+    }
+
+    /** An upload whose reply, if it has one, isn't needed. */
+    public void upload(String method, String route, BodyPublisher content) {
+        var _ = call(uploadRequest(method, route, content));
     }
 
     /** The raw bytes of a reply as they arrive. The caller closes them. */
@@ -202,7 +207,7 @@ public final class ApiClient implements AutoCloseable {
         return events(request(route).GET());
     }
 
-    public ExecEventReader postForEvents(String route, JsonNode body) {
+    public ExecEventReader postForEvents(String route, RequestDocument body) {
         return events(request("POST", route, body));
     }
 
@@ -256,20 +261,37 @@ public final class ApiClient implements AutoCloseable {
         return request;
     }
 
-    private HttpRequest.Builder request(String method, String route, JsonNode body) {
+    private HttpRequest.Builder request(String method, String route, Object body) {
         return request(route)
                 .header("Content-Type", JSON)
-                .method(method, BodyPublishers.ofString(ResponseReader.text(body)));
+                .method(method, BodyPublishers.ofString(ClientJson.text(body)));
     }
 
-    /** The reply's JSON; a missing node if it has no body. */
+    private HttpRequest.Builder uploadRequest(String method, String route, BodyPublisher content) {
+        return request(route).header("Content-Type", "application/octet-stream").method(method, content);
+    }
+
+    private static HttpRequest.Builder ifMatch(HttpRequest.Builder request, Optional<String> version) {
+        version.ifPresent(tag -> request.header("If-Match", '"' + tag + '"'));
+        return request;
+    }
+
+    private <T> Reply<T> call(HttpRequest.Builder request, Class<T> type) {
+        HttpResponse<InputStream> reply = exchange(request);
+        // A proxy that compresses the reply marks its tag as weak.
+        Optional<String> version = reply.headers().firstValue("ETag").map(tag -> tag.replaceAll("^W/|\"", ""));
+        JsonNode json = read(reply.body());
+        return new Reply<>(ClientJson.bind(json, type), json, version);
+    }
+
+    /** Returns the reply's JSON, or a missing node if it has no body. */
     private JsonNode call(HttpRequest.Builder request) {
         return read(send(request));
     }
 
     private JsonNode read(InputStream reply) {
         try (reply) {
-            return ResponseReader.parse(reply.readAllBytes());
+            return ClientJson.parse(reply.readAllBytes());
         } catch (JsonProcessingException e) {
             throw ResponseReader.foreign(url, "something that isn't JSON");
         } catch (IOException e) {

@@ -1,9 +1,11 @@
 package dev.firepit.app.client;
 
+import static java.util.Objects.requireNonNullElse;
+
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.BinaryNode;
+import dev.firepit.http.api.process.CommandEvent;
+import dev.firepit.http.api.stream.StreamEvent;
 import java.nio.ByteBuffer;
-import java.util.Base64;
 import java.util.Optional;
 
 /** What a command's stream tells. */
@@ -23,26 +25,23 @@ public sealed interface ExecEvent {
         String type = json.path("type").asText();
         return Optional.ofNullable(
                 switch (type) {
-                    case "start" -> new Start(json.path("pid").asInt());
-                    case "stdout", "stderr", "pty" ->
-                        new Output(
-                                type.equals("stderr"),
-                                json.path("offset").asLong(),
-                                ByteBuffer.wrap(bytesOf(json.path("data"))));
-                    case "gap" ->
-                        new Gap(json.path("from").asLong(), json.path("to").asLong());
-                    case "exit" ->
-                        new Exit(
-                                json.path("exitCode").asInt(),
-                                json.path("timedOut").asBoolean());
+                    case "start" ->
+                        new Start(requireNonNullElse(
+                                ClientJson.bind(json, StreamEvent.Start.class).pid(), 0));
+                    case "stdout", "stderr", "pty" -> {
+                        var output = ClientJson.bind(json, CommandEvent.Output.class);
+                        yield new Output(type.equals("stderr"), output.offset(), ByteBuffer.wrap(output.data()));
+                    }
+                    case "gap" -> {
+                        var gap = ClientJson.bind(json, CommandEvent.Gap.class);
+                        yield new Gap(gap.from(), gap.to());
+                    }
+                    case "exit" -> {
+                        var exit = ClientJson.bind(json, CommandEvent.Exit.class);
+                        yield new Exit(exit.exitCode(), exit.timedOut());
+                    }
                     case "error" -> throw ResponseReader.failure(json);
                     default -> null;
                 });
-    }
-
-    private static byte[] bytesOf(JsonNode data) {
-        return data instanceof BinaryNode decoded
-                ? decoded.binaryValue()
-                : Base64.getDecoder().decode(data.asText());
     }
 }

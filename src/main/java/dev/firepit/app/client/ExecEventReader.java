@@ -3,6 +3,7 @@ package dev.firepit.app.client;
 import com.fasterxml.jackson.core.JsonParser;
 import com.fasterxml.jackson.core.JsonToken;
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.firepit.base.error.FirepitException;
 import java.io.EOFException;
@@ -32,12 +33,12 @@ public final class ExecEventReader implements AutoCloseable {
         return event.get();
     }
 
-    /** The next event of any type, for a stream that isn't a command's. An error event is thrown. */
-    public JsonNode nextDocument() {
+    /** The next event of any type. An error event is thrown. */
+    private JsonNode nextDocument() {
         try {
             if (parser == null) {
                 // Making a parser waits for the first bytes.
-                parser = ResponseReader.parser(body);
+                parser = ClientJson.parser(body);
             }
             if (parser.nextToken() != JsonToken.START_OBJECT) {
                 throw new EOFException("the stream ended early");
@@ -54,7 +55,7 @@ public final class ExecEventReader implements AutoCloseable {
 
     /** Output is decoded as it is read, which spares two copies of it as text. */
     private static JsonNode readFields(JsonParser parser) throws IOException {
-        ObjectNode json = ApiClient.object();
+        ObjectNode json = JsonNodeFactory.instance.objectNode();
         for (String name = parser.nextFieldName(); name != null; name = parser.nextFieldName()) {
             if (parser.nextToken() == JsonToken.VALUE_STRING && name.equals("data")) {
                 json.put(name, parser.getBinaryValue());
@@ -66,10 +67,10 @@ public final class ExecEventReader implements AutoCloseable {
     }
 
     /** For a log that is followed: gives each of its lines, and returns at its end. */
-    public void forEachLine(Consumer<JsonNode> reader) {
+    public <T> void forEachLine(Class<T> type, Consumer<Reply<T>> reader) {
         for (var event = nextDocument(); !event.path("type").asText().equals("end"); event = nextDocument()) {
             if (event.has("line")) {
-                reader.accept(event.path("line"));
+                reader.accept(Reply.of(event.path("line"), type));
             }
         }
     }

@@ -2,8 +2,10 @@ package dev.firepit.app.client;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.http.api.process.Command;
+import dev.firepit.http.api.process.TerminalResize;
+import dev.firepit.http.api.request.RequestDocument;
 import java.io.EOFException;
 import java.io.IOException;
 import java.net.http.WebSocket;
@@ -21,7 +23,7 @@ public final class PtySocket implements AutoCloseable {
     private final WebSocket socket;
 
     /** Starts the command. The server sends no more until {@code screen} has taken what came before. */
-    public PtySocket(ApiClient api, String sandbox, JsonNode command, Consumer<ByteBuffer> screen) {
+    public PtySocket(ApiClient api, String sandbox, Command command, Consumer<ByteBuffer> screen) {
         socket = api.openSocket(ApiClient.route("/sandboxes/%s/pty", sandbox), new Receiver(api, screen));
         send(command);
         CompletableFuture.anyOf(started, exit).exceptionally(failure -> false).join();
@@ -32,7 +34,7 @@ public final class PtySocket implements AutoCloseable {
     }
 
     public void resize(int cols, int rows) {
-        send(ApiClient.object().put("type", "resize").put("cols", cols).put("rows", rows));
+        send(new TerminalResize("resize", cols, rows));
     }
 
     /** Ends with the command, or with what the server, the connection or the screen threw. */
@@ -45,8 +47,8 @@ public final class PtySocket implements AutoCloseable {
         socket.abort();
     }
 
-    private synchronized void send(JsonNode message) {
-        await(socket.sendText(ResponseReader.text(message), true));
+    private synchronized void send(RequestDocument message) {
+        await(socket.sendText(ClientJson.text(message), true));
     }
 
     private static void await(CompletableFuture<WebSocket> sent) {
@@ -103,7 +105,7 @@ public final class PtySocket implements AutoCloseable {
 
         private void receive(String message) {
             try {
-                ExecEvent.from(ResponseReader.parse(message.getBytes(UTF_8))).ifPresent(event -> {
+                ExecEvent.from(ClientJson.parse(message.getBytes(UTF_8))).ifPresent(event -> {
                     started.complete(true);
                     if (event instanceof ExecEvent.Exit end) {
                         exit.complete(end);

@@ -3,48 +3,26 @@ package dev.firepit.app.client;
 import static dev.firepit.base.error.ErrorCode.INTERNAL;
 import static dev.firepit.base.error.ErrorCode.SERVER_UNREACHABLE;
 
-import com.fasterxml.jackson.core.JsonParser;
-import com.fasterxml.jackson.core.JsonProcessingException;
 import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.ObjectMapper;
 import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.settings.Setting;
 import java.io.IOException;
-import java.io.InputStream;
 import java.net.URI;
 import java.util.Arrays;
 
-/** Reads what a server sends: JSON, and the problem documents among it. */
+/** Turns a server's problem documents and error events, and answers that aren't Firepit's, into exceptions. */
 final class ResponseReader {
-    private static final ObjectMapper MAPPER = new ObjectMapper();
-
     private ResponseReader() {}
-
-    static JsonNode parse(byte[] json) throws IOException {
-        return MAPPER.readTree(json);
-    }
-
-    static JsonParser parser(InputStream json) throws IOException {
-        return MAPPER.createParser(json);
-    }
-
-    static String text(JsonNode json) {
-        try {
-            return MAPPER.writeValueAsString(json);
-        } catch (JsonProcessingException e) {
-            throw new AssertionError("a tree is always JSON", e);
-        }
-    }
 
     static FirepitException refusal(URI server, int status, byte[] body) {
         try {
-            JsonNode problem = parse(body);
+            JsonNode problem = ClientJson.parse(body);
             if (problem.hasNonNull("code") && problem.hasNonNull("detail")) {
                 return failure(problem);
             }
         } catch (IOException e) {
-            // Worded below, like JSON of another shape.
+            // Reported below, in the same way as JSON that is no problem document.
         }
         return foreign(server, "HTTP " + status);
     }

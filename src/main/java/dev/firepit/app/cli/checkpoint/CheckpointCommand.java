@@ -20,7 +20,7 @@ import picocli.CommandLine.Parameters;
         })
 public final class CheckpointCommand implements Runnable {
     @Mixin
-    public CheckpointOptions options = new CheckpointOptions();
+    CheckpointOptions options = new CheckpointOptions();
 
     @Parameters(arity = "0..1", paramLabel = "ID", description = "The sandbox.")
     @Nullable

@@ -2,12 +2,13 @@ package dev.firepit.app.cli.checkpoint;
 
 import static dev.firepit.app.client.ApiClient.route;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.firepit.app.cli.connection.ServerConnection;
 import dev.firepit.app.cli.options.CheckpointIds;
 import dev.firepit.app.cli.terminal.Printer;
-import dev.firepit.app.client.ApiClient;
+import dev.firepit.app.client.Reply;
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.http.api.request.NoOptions;
+import dev.firepit.http.api.sandbox.CheckpointDocument;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -27,19 +28,22 @@ final class CheckpointKeepCommand implements Callable<Integer> {
     @Override
     public Integer call() {
         List<String> wanted = ids.stream().distinct().toList();
-        var kept = new ArrayList<JsonNode>();
+        var kept = new ArrayList<Reply<CheckpointDocument>>();
         try (var server = ServerConnection.find()) {
             for (String id : wanted) {
                 try {
                     kept.add(server.api()
-                            .post(route("/checkpoints/%s/keep", CheckpointIds.check(id)), ApiClient.object()));
+                            .post(
+                                    route("/checkpoints/%s/keep", CheckpointIds.check(id)),
+                                    new NoOptions(),
+                                    CheckpointDocument.class));
                 } catch (FirepitException e) {
                     // One that has just given way to a newer checkpoint mustn't leave the others unmarked.
                     Printer.note(e.getMessage());
                 }
             }
         }
-        Printer.items(kept, json);
+        Printer.items(kept, json, CheckpointDocument::id);
         return kept.size() == wanted.size() ? ExitCode.OK : ExitCode.SOFTWARE;
     }
 }

@@ -3,17 +3,20 @@ package dev.firepit.app.cli.checkpoint;
 import static dev.firepit.app.client.ApiClient.route;
 import static dev.firepit.base.error.ErrorCode.SANDBOX_NOT_FOUND;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.firepit.app.cli.connection.ServerConnection;
 import dev.firepit.app.cli.options.KeyValueOptions;
 import dev.firepit.app.cli.options.ListOptions;
 import dev.firepit.app.cli.options.SandboxIds;
 import dev.firepit.app.cli.terminal.Printer;
 import dev.firepit.app.client.ApiClient;
+import dev.firepit.app.client.Reply;
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.http.api.sandbox.CheckpointDocument;
+import dev.firepit.http.api.sandbox.CheckpointResource.CheckpointPage;
+import dev.firepit.http.api.sandbox.SandboxDocument;
 import java.time.Instant;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -33,41 +36,48 @@ final class CheckpointLsCommand implements Runnable {
     public void run() {
         boolean forProgram = options.isForProgram();
         // Filtered here, since the tree needs the checkpoints in between to join those that match.
-        ObjectNode wanted = KeyValueOptions.labelFilter(options.labels);
-        Predicate<JsonNode> matches = checkpoint -> wanted.propertyStream()
-                .allMatch(label ->
-                        label.getValue().equals(checkpoint.path("labels").get(label.getKey())));
-        List<JsonNode> checkpoints = List.of();
-        List<JsonNode> sandboxes = List.of();
+        Map<String, String> wanted = KeyValueOptions.labelFilter(options.labels);
+        Predicate<CheckpointDocument> matches =
+                checkpoint -> checkpoint.labels().entrySet().containsAll(wanted.entrySet());
+        List<Reply<CheckpointDocument>> checkpoints = List.of();
+        List<SandboxDocument> sandboxes = List.of();
         if (sandbox != null || !ServerConnection.isUnused()) {
             try (var server = ServerConnection.find()) {
                 var api = server.api();
                 checkpoints = api.getAll(
-                        sandbox == null ? "/checkpoints" : route("/checkpoints?lineage=%s", lineage(api, sandbox)));
-                sandboxes = forProgram ? List.of() : api.getAll("/sandboxes");
+                        sandbox == null ? "/checkpoints" : route("/checkpoints?lineage=%s", lineage(api, sandbox)),
+                        CheckpointDocument.class);
+                sandboxes = forProgram ? List.of() : Reply.documents(api.getAll("/sandboxes", SandboxDocument.class));
             }
         }
         if (forProgram) {
-            Printer.items(checkpoints.stream().filter(matches).toList(), options.json);
+            Printer.items(
+                    checkpoints.stream()
+                            .filter(checkpoint -> matches.test(checkpoint.document()))
+                            .toList(),
+                    options.json,
+                    CheckpointDocument::id);
         } else {
-            Printer.line(new CheckpointTree(checkpoints, matches).draw(sandboxes, Instant.now()));
+            Printer.line(new CheckpointTree(Reply.documents(checkpoints), matches).draw(sandboxes, Instant.now()));
         }
     }
 
     private static String lineage(ApiClient api, String sandbox) {
         try {
-            return api.get(route("/sandboxes/%s", SandboxIds.check(sandbox)))
-                    .path("lineage")
-                    .asText();
+            return api.get(route("/sandboxes/%s", SandboxIds.check(sandbox)), SandboxDocument.class)
+                    .document()
+                    .lineage();
         } catch (FirepitException e) {
             if (e.code() != SANDBOX_NOT_FOUND || !SandboxIds.isWellFormed(sandbox)) {
                 throw e;
             }
             for (String role : List.of("sandbox", "lineage")) {
-                JsonNode found = api.get(route("/checkpoints?%s=%s&limit=1", role, sandbox))
-                        .at("/items/0/lineage");
-                if (found.isTextual()) {
-                    return found.asText();
+                List<CheckpointDocument> found = api.get(
+                                route("/checkpoints?%s=%s&limit=1", role, sandbox), CheckpointPage.class)
+                        .document()
+                        .items();
+                if (!found.isEmpty()) {
+                    return found.getFirst().lineage();
                 }
             }
             throw e;

@@ -1,7 +1,10 @@
 package dev.firepit.app.cli.checkpoint;
 
-import com.fasterxml.jackson.databind.JsonNode;
+import static java.util.Objects.requireNonNullElse;
+
 import dev.firepit.app.cli.terminal.TextTable;
+import dev.firepit.http.api.sandbox.CheckpointDocument;
+import dev.firepit.http.api.sandbox.SandboxDocument;
 import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -10,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Draws checkpoints under their parents. At a branch the child with the most descendants stays in its parent's column,
@@ -19,11 +23,11 @@ final class CheckpointTree {
     private static final int MOST_SANDBOXES_NAMED = 3;
 
     private static final class Node {
-        private final JsonNode checkpoint;
+        private final CheckpointDocument checkpoint;
         private final List<Node> children = new ArrayList<>();
         private int size = 1;
 
-        Node(JsonNode checkpoint) {
+        Node(CheckpointDocument checkpoint) {
             this.checkpoint = checkpoint;
         }
     }
@@ -34,15 +38,14 @@ final class CheckpointTree {
     private final List<Node> roots = new ArrayList<>();
 
     /** Takes checkpoints oldest first. Each that is shown goes under its nearest ancestor that is. */
-    CheckpointTree(List<JsonNode> checkpoints, Predicate<JsonNode> shown) {
-        var parents = new HashMap<String, String>();
-        checkpoints.forEach(checkpoint ->
-                parents.put(id(checkpoint), checkpoint.path("parent").asText()));
+    CheckpointTree(List<CheckpointDocument> checkpoints, Predicate<CheckpointDocument> shown) {
+        var parents = new HashMap<String, @Nullable String>();
+        checkpoints.forEach(checkpoint -> parents.put(checkpoint.id(), checkpoint.parent()));
         List<Node> nodes = checkpoints.stream().filter(shown).map(Node::new).toList();
         var byId = new HashMap<String, Node>();
-        nodes.forEach(node -> byId.put(id(node.checkpoint), node));
+        nodes.forEach(node -> byId.put(node.checkpoint.id(), node));
         for (Node node : nodes) {
-            String above = parents.get(id(node.checkpoint));
+            String above = parents.get(node.checkpoint.id());
             while (above != null && !byId.containsKey(above)) {
                 above = parents.get(above);
             }
@@ -52,11 +55,11 @@ final class CheckpointTree {
         measure();
     }
 
-    String draw(List<JsonNode> sandboxes, Instant now) {
+    String draw(List<SandboxDocument> sandboxes, Instant now) {
         Map<String, List<String>> standing = sandboxes.stream()
                 .collect(Collectors.groupingBy(
-                        sandbox -> sandbox.path("checkpoint").asText(),
-                        Collectors.mapping(CheckpointTree::id, Collectors.toList())));
+                        sandbox -> requireNonNullElse(sandbox.checkpoint(), ""),
+                        Collectors.mapping(SandboxDocument::id, Collectors.toList())));
         var table = new TextTable("ID", "NAME", "KIND", "ORIGIN", "AGE", "OWN", "SANDBOXES");
         for (int i = 0; i < roots.size(); i++) {
             if (i > 0) {
@@ -65,7 +68,7 @@ final class CheckpointTree {
             var steps = new ArrayDeque<>(List.of(new Step(roots.get(i), "", "")));
             while (!steps.isEmpty()) {
                 Step step = steps.pop();
-                table.add(row(step, standing.getOrDefault(id(step.node.checkpoint), List.of()), now));
+                table.add(row(step, standing.getOrDefault(step.node.checkpoint.id(), List.of()), now));
                 under(step).reversed().forEach(steps::push);
             }
         }
@@ -99,28 +102,22 @@ final class CheckpointTree {
     }
 
     private static List<String> row(Step step, List<String> sandboxes, Instant now) {
-        JsonNode checkpoint = step.node.checkpoint;
+        CheckpointDocument checkpoint = step.node.checkpoint;
         int more = sandboxes.size() - MOST_SANDBOXES_NAMED;
         return List.of(
-                step.lead + "* " + id(checkpoint),
-                checkpoint.path("name").asText("-"),
-                checkpoint.path("kind").asText(),
+                step.lead + "* " + checkpoint.id(),
+                requireNonNullElse(checkpoint.name(), "-"),
+                checkpoint.kind(),
                 origin(checkpoint),
-                TextTable.span(Instant.parse(checkpoint.path("createdAt").asText()), now),
-                checkpoint.hasNonNull("ownBytes")
-                        ? TextTable.bytes(checkpoint.path("ownBytes").asLong())
-                        : "-",
+                TextTable.span(checkpoint.createdAt(), now),
+                checkpoint.ownBytes() == null ? "-" : TextTable.bytes(checkpoint.ownBytes()),
                 sandboxes.stream().limit(MOST_SANDBOXES_NAMED).collect(Collectors.joining(","))
                         + (more > 0 ? " and " + more + " more" : ""));
     }
 
     /** Only an automatic checkpoint can be other than kept, so only there is it worth saying. */
-    private static String origin(JsonNode checkpoint) {
-        String origin = checkpoint.path("origin").asText();
-        return !origin.equals("request") && checkpoint.path("kept").asBoolean() ? origin + ",kept" : origin;
-    }
-
-    private static String id(JsonNode document) {
-        return document.path("id").asText();
+    private static String origin(CheckpointDocument checkpoint) {
+        String origin = checkpoint.origin();
+        return !origin.equals("request") && checkpoint.kept() ? origin + ",kept" : origin;
     }
 }

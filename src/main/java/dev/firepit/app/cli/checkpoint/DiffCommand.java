@@ -3,13 +3,17 @@ package dev.firepit.app.cli.checkpoint;
 import static dev.firepit.app.client.ApiClient.route;
 import static dev.firepit.base.error.ErrorCode.SANDBOX_NOT_FOUND;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.firepit.app.cli.connection.ServerConnection;
 import dev.firepit.app.cli.options.CheckpointIds;
 import dev.firepit.app.cli.options.SandboxIds;
 import dev.firepit.app.cli.terminal.Printer;
 import dev.firepit.app.client.ApiClient;
+import dev.firepit.app.client.Reply;
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.http.api.sandbox.CheckpointDocument;
+import dev.firepit.http.api.sandbox.DiffResource.Diff;
+import dev.firepit.http.api.sandbox.DiffResource.DiffItem;
+import dev.firepit.http.api.sandbox.SandboxDocument;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -43,26 +47,27 @@ public final class DiffCommand implements Runnable {
     public void run() {
         String options = (path == null ? "" : route("&path=%s", path)) + (limit == null ? "" : "&limit=" + limit);
         try (var server = ServerConnection.find()) {
-            JsonNode diff = server.api().get(comparison(server.api()) + options);
+            Reply<Diff> reply = server.api().get(comparison(server.api()) + options, Diff.class);
+            Diff diff = reply.document();
             if (json) {
-                Printer.line(diff.toPrettyString());
+                Printer.line(reply.prettyJson());
             } else {
-                diff.path("items").forEach(item -> Printer.line(line(item)));
+                diff.items().forEach(item -> Printer.line(line(item)));
             }
-            if (diff.path("truncated").asBoolean()) {
+            if (diff.truncated()) {
                 Printer.note("the list was truncated after %d; raise --limit, or narrow it with --path"
-                        .formatted(diff.path("items").size()));
+                        .formatted(diff.items().size()));
             }
         }
     }
 
-    public static String line(JsonNode item) {
-        String letter = switch (item.path("change").asText()) {
+    static String line(DiffItem item) {
+        String letter = switch (item.change()) {
             case "added" -> "A";
             case "removed" -> "D";
             default -> "C";
         };
-        return letter + " " + Printer.visible(item.path("path").asText());
+        return letter + " " + Printer.visible(item.path());
     }
 
     private String comparison(ApiClient api) {
@@ -73,9 +78,9 @@ public final class DiffCommand implements Runnable {
     }
 
     private String taker(ApiClient api) {
-        String sandbox = api.get(route("/checkpoints/%s", CheckpointIds.check(from)))
-                .path("sandbox")
-                .asText();
+        String sandbox = api.get(route("/checkpoints/%s", CheckpointIds.check(from)), CheckpointDocument.class)
+                .document()
+                .sandbox();
         if (!isSandbox(api, sandbox)) {
             throw new FirepitException(
                     SANDBOX_NOT_FOUND,
@@ -87,7 +92,7 @@ public final class DiffCommand implements Runnable {
 
     private static boolean isSandbox(ApiClient api, String word) {
         try {
-            api.get(route("/sandboxes/%s", SandboxIds.check(word)));
+            api.get(route("/sandboxes/%s", SandboxIds.check(word)), SandboxDocument.class);
             return true;
         } catch (FirepitException e) {
             if (e.code() != SANDBOX_NOT_FOUND) {

@@ -6,7 +6,9 @@ import dev.firepit.app.cli.connection.ServerConnection;
 import dev.firepit.app.cli.options.KeyValueOptions;
 import dev.firepit.app.cli.options.SandboxIds;
 import dev.firepit.app.cli.terminal.Printer;
-import dev.firepit.app.client.ApiClient;
+import dev.firepit.http.api.sandbox.LifecycleResource.Children;
+import dev.firepit.http.api.sandbox.LifecycleResource.Fork;
+import dev.firepit.http.api.sandbox.SandboxDocument;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -38,12 +40,12 @@ public final class ForkCommand implements Runnable {
     @Override
     public void run() {
         String fork = route("/sandboxes/%s/fork", SandboxIds.check(id));
-        var request =
-                ApiClient.object().put("count", count).put("ttlSeconds", ttl).removeNulls();
-        request.set("labels", KeyValueOptions.labels(labels));
+        var request = new Fork(count, KeyValueOptions.labels(labels), ttl);
         try (var server = ServerConnection.find()) {
             Printer.items(
-                    server.api().post(fork, request).path("items").valueStream().toList(), json);
+                    server.api().post(fork, request, Children.class).items(SandboxDocument.class),
+                    json,
+                    SandboxDocument::id);
         }
     }
 }

@@ -2,12 +2,13 @@ package dev.firepit.app.cli.checkpoint;
 
 import static dev.firepit.app.client.ApiClient.route;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.firepit.app.cli.connection.ServerConnection;
 import dev.firepit.app.cli.options.SandboxIds;
 import dev.firepit.app.cli.terminal.Printer;
-import dev.firepit.app.client.ApiClient;
+import dev.firepit.app.client.Reply;
 import dev.firepit.base.error.Hint;
+import dev.firepit.http.api.sandbox.LifecycleResource.Rollback;
+import dev.firepit.http.api.sandbox.LifecycleResource.RolledBack;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -34,21 +35,18 @@ public final class RollbackCommand implements Runnable {
     @Override
     public void run() {
         String rollback = route("/sandboxes/%s/rollback", SandboxIds.check(id));
-        var request = ApiClient.object()
-                .put("checkpoint", checkpoint)
-                .put("save", !noSave)
-                .put("fromDisk", fromDisk);
+        var request = new Rollback(checkpoint, !noSave, fromDisk);
         try (var server = ServerConnection.find()) {
-            JsonNode result = server.api().post(rollback, request);
-            Printer.notice(result);
-            String saved = result.path("saved").asText();
-            if (!saved.isEmpty()) {
+            Reply<RolledBack> result = server.api().post(rollback, request, RolledBack.class);
+            Printer.notice(result.document().sandbox());
+            String saved = result.document().saved();
+            if (saved != null) {
                 Printer.note("checkpoint %s holds the state that was left; `%s` goes back to it"
                         .formatted(saved, Hint.command("rollback " + id + " " + saved)));
             }
             if (json) {
-                Printer.line(result.toPrettyString());
-            } else if (!saved.isEmpty()) {
+                Printer.line(result.prettyJson());
+            } else if (saved != null) {
                 Printer.line(saved);
             }
         }

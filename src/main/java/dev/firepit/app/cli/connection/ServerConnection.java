@@ -8,6 +8,7 @@ import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.settings.Settings;
 import java.time.Duration;
 import java.util.Set;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
 
@@ -64,6 +65,14 @@ public final class ServerConnection implements AutoCloseable {
     /** Like {@link #patiently}, but gives up if the server may have acted on the call. */
     public <T> T atMostOnce(Function<ApiClient, T> call) {
         return retry(call, failure -> failure.code() == NOT_READY || ApiClient.neverArrived(failure));
+    }
+
+    /** Like {@link #atMostOnce}, for a call that returns nothing. */
+    public void runAtMostOnce(Consumer<ApiClient> call) {
+        var _ = atMostOnce(api -> {
+            call.accept(api);
+            return true;
+        });
     }
 
     public static boolean isOutage(FirepitException failure) {

@@ -4,17 +4,17 @@ import static dev.firepit.app.client.ApiClient.route;
 import static dev.firepit.base.error.ErrorCode.FILE_NOT_FOUND;
 import static dev.firepit.base.error.ErrorCode.GUEST_FAULT;
 import static dev.firepit.base.error.ErrorCode.SERVER_UNREACHABLE;
+import static java.util.Objects.requireNonNullElse;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.firepit.app.cli.copy.CopyItem.Kind;
 import dev.firepit.app.client.ApiClient;
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.http.api.file.FileDocument;
 import java.io.FilterInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.http.HttpRequest.BodyPublishers;
 import java.nio.file.attribute.FileTime;
-import java.time.Instant;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
@@ -33,16 +33,16 @@ final class GuestSide implements CopySide {
 
     @Override
     public Optional<CopyItem> stat(String path) {
-        JsonNode info;
+        FileDocument info;
         try {
-            info = api.get(files("/stat", path));
+            info = api.get(files("/stat", path), FileDocument.class).document();
         } catch (FirepitException e) {
             if (e.code() == FILE_NOT_FOUND) {
                 return Optional.empty();
             }
             throw e;
         }
-        Kind kind = switch (info.path("type").asText()) {
+        Kind kind = switch (info.type()) {
             case "file" -> Kind.FILE;
             case "directory" -> Kind.FOLDER;
             case "symlink" -> Kind.SYMLINK;
@@ -51,10 +51,10 @@ final class GuestSide implements CopySide {
         return Optional.of(new CopyItem(
                 kind,
                 "",
-                Integer.parseInt(info.path("mode").asText(), 8),
-                FileTime.from(Instant.parse(info.path("modifiedAt").asText())),
-                info.path("size").asLong(),
-                info.path("target").asText("")));
+                Integer.parseInt(info.mode(), 8),
+                FileTime.from(info.modifiedAt()),
+                info.size(),
+                requireNonNullElse(info.target(), "")));
     }
 
     @Override

@@ -18,13 +18,13 @@ import picocli.CommandLine.Parameters;
         exitCodeOnExecutionException = ExitStatus.FIREPIT_FAILED)
 public final class ExecCommand implements Callable<Integer> {
     @Mixin
-    public ProcessOptions process = new ProcessOptions();
+    ProcessOptions process = new ProcessOptions();
 
     @Mixin
     StreamOptions streams = new StreamOptions();
 
     @Parameters(index = "0", paramLabel = "ID", description = "The sandbox.")
-    public String id = "";
+    String id = "";
 
     @Parameters(
             index = "1..*",
@@ -32,11 +32,11 @@ public final class ExecCommand implements Callable<Integer> {
             paramLabel = "COMMAND",
             parameterConsumer = StreamOptions.RestOfLine.class,
             description = "The command and its arguments. No shell reads them.")
-    public List<String> argv = List.of();
+    List<String> argv = List.of();
 
     @Override
     public Integer call() {
-        var invocation = streams.invocation(process.request(), argv);
+        var invocation = streams.invocation(process, argv);
         try (var server = ServerConnection.find()) {
             return new ForegroundProcess(server, SignalWaiter.trap(), SandboxIds.check(id), invocation).run();
         }

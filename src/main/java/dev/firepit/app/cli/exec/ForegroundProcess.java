@@ -12,13 +12,14 @@ import dev.firepit.app.cli.terminal.ExitStatus;
 import dev.firepit.app.cli.terminal.LocalFileError;
 import dev.firepit.app.cli.terminal.Printer;
 import dev.firepit.app.cli.terminal.SignalWaiter;
-import dev.firepit.app.client.ApiClient;
 import dev.firepit.app.client.ExecEvent;
 import dev.firepit.app.client.ExecEventReader;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.HostSignal;
 import dev.firepit.base.host.StandardStreams;
 import dev.firepit.base.host.Terminal;
+import dev.firepit.http.api.process.ProcessDocument;
+import dev.firepit.http.api.process.ProcessResource.SignalRequest;
 import java.io.IOException;
 import java.net.http.HttpRequest.BodyPublishers;
 import java.time.Duration;
@@ -87,8 +88,8 @@ final class ForegroundProcess {
     private void forward(HostSignal signal) {
         if (!sleep.isWaiting()) {
             try {
-                var body = ApiClient.object().put("signal", signal.name());
-                server.atMostOnce(api -> api.post(processRoute("/signal"), body));
+                var body = new SignalRequest(signal.name());
+                server.runAtMostOnce(api -> api.post(processRoute("/signal"), body));
                 return;
             } catch (FirepitException e) {
                 if (e.code() != WRONG_STATE) {
@@ -225,7 +226,7 @@ final class ForegroundProcess {
     private boolean sendInput(byte[] chunk, int count) {
         String route = processRoute("/stdin?close=" + (count < 0));
         try {
-            sleep.whenAwake(() -> server.atMostOnce(
+            sleep.runWhenAwake(() -> server.runAtMostOnce(
                     api -> api.upload("POST", route, BodyPublishers.ofByteArray(chunk, 0, Math.max(count, 0)))));
             return true;
         } catch (FirepitException e) {
@@ -242,15 +243,15 @@ final class ForegroundProcess {
     }
 
     private boolean isRunning() {
-        return sleep.whenAwake(() -> server.patiently(api -> api.get(processRoute(""))))
-                .path("running")
-                .asBoolean();
+        return sleep.whenAwake(() -> server.patiently(api -> api.get(processRoute(""), ProcessDocument.class)))
+                .document()
+                .running();
     }
 
     /** Reads the size under a lock, so that the last size sent is the last one set. */
     private void resize() {
         synchronized (process) {
-            sleep.whenAwake(() -> server.api().post(processRoute("/resize"), Invocation.windowSize()));
+            sleep.runWhenAwake(() -> server.api().post(processRoute("/resize"), Invocation.windowSize()));
         }
     }
 

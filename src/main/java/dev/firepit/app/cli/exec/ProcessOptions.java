@@ -1,15 +1,15 @@
 package dev.firepit.app.cli.exec;
 
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.firepit.app.cli.options.KeyValueOptions;
-import dev.firepit.app.client.ApiClient;
+import dev.firepit.http.api.process.Command;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
 /** The options that say as whom, where and with which variables a process starts. */
-public final class ProcessOptions {
+final class ProcessOptions {
     @Option(
             names = {"-e", "--env"},
             paramLabel = "KEY[=VALUE]",
@@ -20,7 +20,8 @@ public final class ProcessOptions {
             names = {"-u", "--user"},
             paramLabel = "USER",
             description = "The account to run as (default: the template's).")
-    public @Nullable String user;
+    @Nullable
+    String user;
 
     @Option(
             names = {"-w", "--workdir"},
@@ -29,9 +30,27 @@ public final class ProcessOptions {
     @Nullable
     String workdir;
 
-    ObjectNode request() {
-        var request = ApiClient.object().put("user", user).put("cwd", workdir);
-        request.set("env", KeyValueOptions.env("--env", env));
-        return request.removeNulls();
+    /** Builds the request for a command, given as {@code argv} or as {@code shell}. With neither, it is a login shell. */
+    Command request(
+            @Nullable List<String> argv,
+            @Nullable String shell,
+            @Nullable Integer timeoutSeconds,
+            @Nullable Boolean openStdin,
+            boolean tty) {
+        Map<String, String> variables = KeyValueOptions.env("--env", env);
+        if (tty) {
+            // Not this process's TERM, because the guest may have no terminfo entry for it.
+            variables.putIfAbsent("TERM", "xterm-256color");
+        }
+        return new Command(
+                argv,
+                shell,
+                user,
+                workdir,
+                variables,
+                timeoutSeconds,
+                null,
+                openStdin,
+                tty ? Invocation.windowSize() : null);
     }
 }

@@ -1,12 +1,14 @@
 package dev.firepit.app.cli.exec;
 
 import static dev.firepit.app.client.ApiClient.route;
+import static java.util.Objects.requireNonNullElse;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.firepit.app.cli.terminal.Printer;
 import dev.firepit.app.client.ApiClient;
+import dev.firepit.app.client.Reply;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Hint;
+import dev.firepit.http.api.network.EgressDocument;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
@@ -22,27 +24,31 @@ final class RefusedHostsReport {
 
     static void report(ApiClient api, String id) {
         try {
-            notes(api.getAll(route("/sandboxes/%s/egress?decision=refused&limit=1000", id)), id)
+            notes(
+                            Reply.documents(api.getAll(
+                                    route("/sandboxes/%s/egress?decision=refused&limit=1000", id),
+                                    EgressDocument.class)),
+                            id)
                     .forEach(Printer::note);
         } catch (FirepitException e) {
             // A sandbox that tried nothing has left no log, and a server that is away has been reported.
         }
     }
 
-    private static List<String> notes(List<JsonNode> refusals, String id) {
+    private static List<String> notes(List<EgressDocument> refusals, String id) {
         var hosts = new LinkedHashSet<String>();
         var rules = new LinkedHashSet<String>();
         var streamRules = new HashSet<String>();
         var reasons = new LinkedHashSet<String>();
-        for (JsonNode line : refusals) {
-            if (line.has("wouldAllow")) {
-                hosts.add(line.path("host").asText());
-                rules.add(line.path("wouldAllow").asText());
-                if (!line.has("method")) {
-                    streamRules.add(line.path("wouldAllow").asText());
+        for (EgressDocument line : refusals) {
+            if (line.wouldAllow() != null) {
+                hosts.add(line.host());
+                rules.add(line.wouldAllow());
+                if (line.method() == null) {
+                    streamRules.add(line.wouldAllow());
                 }
             } else {
-                reasons.add("refused: " + line.path("detail").asText());
+                reasons.add("refused: " + requireNonNullElse(line.detail(), ""));
             }
         }
         // A rule for the whole host covers requests to its ports, but no other streams.

@@ -4,12 +4,12 @@ import static dev.firepit.app.client.ApiClient.route;
 import static dev.firepit.base.error.ErrorCode.PROCESS_NOT_FOUND;
 import static dev.firepit.base.error.ErrorCode.WRONG_STATE;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.firepit.app.cli.connection.ServerConnection;
 import dev.firepit.app.cli.terminal.BackgroundTask;
 import dev.firepit.app.cli.terminal.Printer;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Hint;
+import dev.firepit.http.api.sandbox.SandboxDocument;
 import java.time.Duration;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -54,6 +54,14 @@ final class ResumeWaiter {
         }
     }
 
+    /** Like {@link #whenAwake}, for a call that returns nothing. */
+    void runWhenAwake(Runnable call) {
+        var _ = whenAwake(() -> {
+            call.run();
+            return true;
+        });
+    }
+
     boolean isWaiting() {
         return waiting;
     }
@@ -69,23 +77,23 @@ final class ResumeWaiter {
 
     /** Returns whether it was asleep. Synchronized, so that one thread asks and speaks for all. */
     private synchronized boolean awaitWaking() {
-        JsonNode seen = look();
+        SandboxDocument seen = look();
         boolean slept = isAsleep(seen);
         if (slept) {
             waits.incrementAndGet();
             waiting = true;
             onAwake.accept(false);
             Printer.note("sandbox %s is %s; waiting for `%s`"
-                    .formatted(sandbox, seen.path("state").asText(), Hint.command("resume " + sandbox)));
+                    .formatted(sandbox, seen.state(), Hint.command("resume " + sandbox)));
             while (isAsleep(seen)) {
                 BackgroundTask.pause(POLL);
                 seen = lookAgain(seen);
             }
-            rebooted = seen.hasNonNull("notice");
+            rebooted = seen.notice() != null;
             waiting = false;
             onAwake.accept(true);
         }
-        if (seen.path("state").asText().equals("lost")) {
+        if (seen.state().equals("lost")) {
             // What a resume brings back is an earlier state, in which this pid may be another process's.
             rebooted = true;
             throw new FirepitException(
@@ -102,7 +110,7 @@ final class ResumeWaiter {
     }
 
     /** A sleeper needs no server, and after {@code down} it has none for as long as it sleeps. */
-    private JsonNode lookAgain(JsonNode last) {
+    private SandboxDocument lookAgain(SandboxDocument last) {
         try {
             return look();
         } catch (FirepitException e) {
@@ -113,11 +121,12 @@ final class ResumeWaiter {
         }
     }
 
-    private JsonNode look() {
-        return server.patiently(api -> api.get(route("/sandboxes/%s", sandbox)));
+    private SandboxDocument look() {
+        return server.patiently(api -> api.get(route("/sandboxes/%s", sandbox), SandboxDocument.class))
+                .document();
     }
 
-    private static boolean isAsleep(JsonNode sandbox) {
-        return Set.of("paused", "suspended").contains(sandbox.path("state").asText());
+    private static boolean isAsleep(SandboxDocument sandbox) {
+        return Set.of("paused", "suspended").contains(sandbox.state());
     }
 }

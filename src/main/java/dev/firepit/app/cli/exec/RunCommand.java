@@ -3,17 +3,17 @@ package dev.firepit.app.cli.exec;
 import static dev.firepit.app.client.ApiClient.route;
 import static dev.firepit.base.error.ErrorCode.SANDBOX_NOT_FOUND;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.firepit.app.cli.connection.ServerConnection;
 import dev.firepit.app.cli.options.SandboxOptions;
 import dev.firepit.app.cli.terminal.BackgroundTask;
 import dev.firepit.app.cli.terminal.ExitStatus;
 import dev.firepit.app.cli.terminal.Printer;
 import dev.firepit.app.cli.terminal.SignalWaiter;
-import dev.firepit.app.client.ApiClient;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Hint;
 import dev.firepit.base.host.HostSignal;
+import dev.firepit.http.api.sandbox.SandboxDocument;
+import dev.firepit.http.api.sandbox.SandboxPatch;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -42,25 +42,27 @@ public final class RunCommand implements Callable<Integer> {
     ProcessOptions process = new ProcessOptions();
 
     @Mixin
-    public StreamOptions streams = new StreamOptions();
+    StreamOptions streams = new StreamOptions();
 
     @Parameters(
             arity = "1..*",
             paramLabel = "COMMAND",
             parameterConsumer = StreamOptions.RestOfLine.class,
             description = "The command and its arguments. No shell reads them.")
-    public List<String> argv = List.of();
+    List<String> argv = List.of();
 
     @Override
     public Integer call() {
-        var invocation = streams.invocation(process.request(), argv);
-        var request = sandbox.request().put("ttlSeconds", LEASE.toSeconds());
+        var invocation = streams.invocation(process, argv);
+        var request = sandbox.request(null, null, null, (int) LEASE.toSeconds());
         try (var server = ServerConnection.findOrStart()) {
             var signals = SignalWaiter.trap();
             var created = BackgroundTask.call(() -> {
-                JsonNode made = server.api().post("/sandboxes", request);
+                SandboxDocument made = server.api()
+                        .post("/sandboxes", request, SandboxDocument.class)
+                        .document();
                 Printer.notice(made);
-                return made.path("id").asText();
+                return made.id();
             });
             Optional<HostSignal> stop = signals.await(created);
             if (stop.isPresent()) {
@@ -82,7 +84,8 @@ public final class RunCommand implements Callable<Integer> {
 
     /** Runs until this process ends. */
     private static void renewLease(ServerConnection server, String id) {
-        JsonNode lease = ApiClient.object().put("ttlSeconds", LEASE.toSeconds());
+        var lease = new SandboxPatch();
+        lease.setTtlSeconds((int) LEASE.toSeconds());
         while (true) {
             BackgroundTask.pause(RENEWAL);
             try {

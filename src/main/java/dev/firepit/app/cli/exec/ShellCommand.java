@@ -1,6 +1,5 @@
 package dev.firepit.app.cli.exec;
 
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.firepit.app.cli.connection.ServerConnection;
 import dev.firepit.app.cli.options.SandboxIds;
 import dev.firepit.app.cli.terminal.BackgroundTask;
@@ -36,21 +35,32 @@ public final class ShellCommand implements Callable<Integer> {
     @Override
     public Integer call() {
         SandboxIds.check(id);
-        ObjectNode request = process.request();
         boolean piped = StandardStreams.isInputRedirected();
+boolean interactive = Terminal.isInput();
+        Invocation invocation = interactive ? loginShell() : scriptShell(piped);
         try (var server = ServerConnection.find()) {
             var signals = SignalWaiter.trap();
-            return Terminal.isInput() ? interact(server, signals, request) : runScript(server, signals, request, piped);
+            return interactive
+                    ? interact(server, signals, invocation)
+                    : new ForegroundProcess(server, signals, id, invocation).run();
         }
     }
 
-    private int interact(ServerConnection server, SignalWaiter signals, ObjectNode request) {
-        Invocation.addTerminal(request);
+    private Invocation loginShell() {
+        return new Invocation(process.request(null, null, null, null, true), true, true, true);
+    }
+
+    /** Without a terminal, the shell reads its input as a script, as under ssh. */
+    private Invocation scriptShell(boolean piped) {
+        return new Invocation(process.request(null, "exec \"$0\"", null, piped, false), piped, false, false);
+    }
+
+    private int interact(ServerConnection server, SignalWaiter signals, Invocation invocation) {
         Optional<HostSignal> stop;
         CompletableFuture<ExecEvent.Exit> exit;
         try {
             Terminal.makeRaw();
-            exit = BackgroundTask.call(() -> converse(server, signals, request));
+            exit = BackgroundTask.call(() -> converse(server, signals, invocation));
             stop = signals.await(exit);
         } finally {
             Terminal.restore();
@@ -58,19 +68,13 @@ public final class ShellCommand implements Callable<Integer> {
         return stop.map(HostSignal::exitStatus).orElseGet(() -> ExitStatus.of(BackgroundTask.result(exit)));
     }
 
-    private ExecEvent.Exit converse(ServerConnection server, SignalWaiter signals, ObjectNode request) {
-        try (var pty = new PtySocket(server.api(), id, request, Printer::out)) {
+    private ExecEvent.Exit converse(ServerConnection server, SignalWaiter signals, Invocation invocation) {
+        try (var pty = new PtySocket(server.api(), id, invocation.request(), Printer::out)) {
             signals.onResize(() -> resize(pty));
             resize(pty);
             var _ = BackgroundTask.run(() -> copyKeys(pty));
             return BackgroundTask.result(pty.exit());
         }
-    }
-
-    /** Without a terminal, the shell reads its input as a script, as under ssh. */
-    private int runScript(ServerConnection server, SignalWaiter signals, ObjectNode request, boolean input) {
-        request.put("openStdin", input).put("shell", "exec \"$0\"");
-        return new ForegroundProcess(server, signals, id, new Invocation(request, input, false, false)).run();
     }
 
     private synchronized void resize(PtySocket pty) {

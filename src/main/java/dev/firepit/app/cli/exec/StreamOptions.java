@@ -1,6 +1,5 @@
 package dev.firepit.app.cli.exec;
 
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.StandardStreams;
 import dev.firepit.base.host.Terminal;
@@ -13,47 +12,40 @@ import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 
 /** The options of {@code run} and {@code exec} that say how the command is tied to this process. */
-public final class StreamOptions {
+final class StreamOptions {
     @Option(
             names = {"-i", "--interactive"},
             description = "Forward input from the terminal. A pipe or a file is forwarded anyway.")
-    public boolean interactive;
+    boolean interactive;
 
     @Option(
             names = {"-n", "--no-stdin"},
             description = "Forward no input, and leave it unread.")
-    public boolean noStdin;
+    boolean noStdin;
 
     @Option(
             names = {"-t", "--tty"},
             description = "Give the command a terminal.")
-    public boolean tty;
+    boolean tty;
 
     @Option(names = "--timeout", paramLabel = "SECONDS", description = "Kill the command after this long.")
     @Nullable
     Integer timeout;
 
-    /** Completes the request, refusing what can't work before any sandbox is made for it. */
-    Invocation invocation(ObjectNode request, List<String> argv) {
+    /** Builds the request, refusing what can't work before any sandbox is made for it. */
+    Invocation invocation(ProcessOptions process, List<String> argv) {
         if (interactive && noStdin) {
             throw FirepitException.invalid("--no-stdin", "it is the opposite of -i; drop one of them");
         }
         if (interactive && tty && !Terminal.isInput()) {
             throw FirepitException.invalid("-it", "standard input isn't a terminal; drop -t");
         }
-        if (timeout != null) {
-            if (timeout < 1) {
-                throw FirepitException.invalid("--timeout", "give at least 1 second, or leave it out for no limit");
-            }
-            request.put("timeoutSeconds", timeout);
+        if (timeout != null && timeout < 1) {
+            throw FirepitException.invalid("--timeout", "give at least 1 second, or leave it out for no limit");
         }
+
         boolean input = interactive ? StandardStreams.isInputOpen() : !noStdin && StandardStreams.isInputRedirected();
-        argv.forEach(request.putArray("argv")::add);
-        request.put("openStdin", input);
-        if (tty) {
-            Invocation.addTerminal(request);
-        }
-        return new Invocation(request, input, tty, interactive && tty);
+        return new Invocation(process.request(argv, null, timeout, input, tty), input, tty, interactive && tty);
     }
 
     /** Takes the command and all after it, so that its options aren't read as Firepit's. */

@@ -1,8 +1,8 @@
 package dev.firepit.app.cli.host;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.firepit.app.cli.connection.ServerConnection;
-import dev.firepit.app.client.ApiClient;
+import dev.firepit.app.client.Reply;
+import dev.firepit.app.client.SimpleRequests;
 import dev.firepit.app.server.HardeningChecks;
 import dev.firepit.app.server.HostChecks;
 import dev.firepit.app.server.HostChecks.Finding;
@@ -14,6 +14,8 @@ import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.fleet.cluster.HostIdentity;
 import dev.firepit.fleet.storage.BucketStorage;
+import dev.firepit.http.api.process.ExecResult;
+import dev.firepit.http.api.sandbox.SandboxDocument;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -67,13 +69,15 @@ public final class DoctorCommand implements Callable<Integer> {
         try (var server = ServerConnection.findOrStart();
                 var undo = new Undo()) {
             var api = server.api();
-            JsonNode made = api.post("/sandboxes", ApiClient.object().put("ttlSeconds", 900));
-            String route = "/sandboxes/" + made.path("id").asText();
+            SandboxDocument made = api.post("/sandboxes", SimpleRequests.sandboxWithTtl(900), SandboxDocument.class)
+                    .document();
+            String route = "/sandboxes/" + made.id();
             undo.add(() -> api.delete(route));
-            JsonNode result = api.post(route + "/exec", ApiClient.object().put("shell", "echo $((6 * 7))"));
-            return result.path("stdout").asText().equals("42\n")
-                    ? ranOn(made.path("host").asText(), settings)
-                    : new Finding(Level.FAULT, "a command in a sandbox gave " + result);
+            Reply<ExecResult> result =
+                    api.post(route + "/exec", SimpleRequests.shellCommand("echo $((6 * 7))"), ExecResult.class);
+            return result.document().stdout().equals("42\n")
+                    ? ranOn(made.host(), settings)
+                    : new Finding(Level.FAULT, "a command in a sandbox gave " + result.compactJson());
         } catch (FirepitException e) {
             return new Finding(
                     e.code().meansFull() ? Level.WARNING : Level.FAULT, "no sandbox ran a command: " + e.getMessage());
@@ -81,7 +85,9 @@ public final class DoctorCommand implements Callable<Integer> {
     }
 
     private static Finding ranOn(String host, Settings settings) {
-        return HostIdentity.ofMember(DataFolder.of(settings)).orElse(host).equals(host)
+        return HostIdentity.ofMember(DataFolder.of(settings))
+                        .filter(own -> !own.equals(host))
+                        .isEmpty()
                 ? new Finding(Level.OK, "a sandbox ran a command")
                 : new Finding(
                         Level.WARNING,

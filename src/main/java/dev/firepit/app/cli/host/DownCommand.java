@@ -4,12 +4,12 @@ import static dev.firepit.base.error.ErrorCode.INVALID_REQUEST;
 import static dev.firepit.base.error.ErrorCode.SANDBOX_NOT_FOUND;
 import static dev.firepit.base.error.ErrorCode.WRONG_STATE;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.firepit.app.cli.connection.Endpoint;
 import dev.firepit.app.cli.connection.LocalServer;
 import dev.firepit.app.cli.terminal.BackgroundTask;
 import dev.firepit.app.cli.terminal.Printer;
 import dev.firepit.app.client.ApiClient;
+import dev.firepit.app.client.Reply;
 import dev.firepit.app.server.HostSetup;
 import dev.firepit.app.server.HostTeardown;
 import dev.firepit.base.error.FirepitException;
@@ -19,6 +19,10 @@ import dev.firepit.base.host.ServerAddress;
 import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.fleet.cluster.HostIdentity;
+import dev.firepit.http.api.host.HostDocument;
+import dev.firepit.http.api.sandbox.LifecycleResource.Suspend;
+import dev.firepit.http.api.sandbox.SandboxDocument;
+import dev.firepit.http.api.tenant.TenantDocument;
 import dev.firepit.vm.image.GuestImages;
 import java.io.BufferedReader;
 import java.io.IOException;
@@ -82,8 +86,8 @@ public final class DownCommand implements Runnable {
             // Again until none is left, since others may be creating and waking sandboxes meanwhile.
             for (int pass = 0; pass < MOST_PASSES; pass++) {
                 int found = 0;
-                for (JsonNode tenant : api.getAll("/tenants")) {
-                    found += suspendAll(api.actingFor(tenant.path("name").asText()), member);
+                for (TenantDocument tenant : Reply.documents(api.getAll("/tenants", TenantDocument.class))) {
+                    found += suspendAll(api.actingFor(tenant.name()), member);
                 }
                 if (found == 0) {
                     member.ifPresent(host -> awaitStored(api, host));
@@ -103,7 +107,7 @@ public final class DownCommand implements Runnable {
         long fewest = Long.MAX_VALUE;
         long deadline = 0;
         while (true) {
-            long left = api.get("/hosts/" + host).path("unstoredSnapshots").asLong();
+            long left = api.get("/hosts/" + host, HostDocument.class).document().unstoredSnapshots();
             if (left == 0) {
                 return;
             }
@@ -121,17 +125,17 @@ public final class DownCommand implements Runnable {
 
     /** @param host the only one whose sandboxes count, in a fleet */
     private static int suspendAll(ApiClient api, Optional<String> host) {
-        var awake = new ArrayList<>(api.getAll("/sandboxes?state=running"));
-        awake.addAll(api.getAll("/sandboxes?state=paused"));
+        var awake = new ArrayList<>(api.getAll("/sandboxes?state=running", SandboxDocument.class));
+        awake.addAll(api.getAll("/sandboxes?state=paused", SandboxDocument.class));
         host.ifPresent(
-                own -> awake.removeIf(sandbox -> !sandbox.path("host").asText().equals(own)));
-        awake.forEach(sandbox -> suspend(api, sandbox.path("id").asText()));
+                own -> awake.removeIf(sandbox -> !own.equals(sandbox.document().host())));
+        awake.forEach(sandbox -> suspend(api, sandbox.document().id()));
         return awake.size();
     }
 
     private static void suspend(ApiClient api, String id) {
         try {
-            api.post("/sandboxes/" + id + "/suspend", ApiClient.object());
+            api.post("/sandboxes/" + id + "/suspend", new Suspend(null));
             System.err.println("firepit: suspended " + id);
         } catch (FirepitException e) {
             if (e.code() != WRONG_STATE && e.code() != SANDBOX_NOT_FOUND) {

@@ -1,14 +1,16 @@
 package dev.firepit.app.cli.host;
 
 import static dev.firepit.app.client.ApiClient.route;
+import static java.util.Objects.requireNonNullElse;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.firepit.app.cli.connection.ServerConnection;
 import dev.firepit.app.cli.options.DeletionReport;
 import dev.firepit.app.cli.terminal.Printer;
 import dev.firepit.app.cli.terminal.TextTable;
-import dev.firepit.app.client.ApiClient;
+import dev.firepit.app.client.Reply;
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.http.api.host.HostDocument;
+import dev.firepit.http.api.request.NoOptions;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -36,11 +38,11 @@ public final class HostCommand {
         @Override
         public void run() {
             try (var server = ServerConnection.findOrStart()) {
-                List<JsonNode> hosts = server.api().getAll("/hosts");
+                List<Reply<HostDocument>> hosts = server.api().getAll("/hosts", HostDocument.class);
                 if (json) {
-                    Printer.items(hosts, true);
+                    Printer.jsonItems(hosts);
                 } else {
-                    Printer.line(table(hosts));
+                    Printer.line(table(Reply.documents(hosts)));
                 }
             }
         }
@@ -58,7 +60,7 @@ public final class HostCommand {
         public void run() {
             String route = routeOf(name);
             try (var server = ServerConnection.find()) {
-                print(server.api().post(route + "/undrain", ApiClient.object()), json);
+                print(server.api().post(route + "/undrain", new NoOptions(), HostDocument.class), json);
             }
         }
     }
@@ -77,36 +79,36 @@ public final class HostCommand {
         }
     }
 
-    static void print(JsonNode host, boolean json) {
-        Printer.line(json ? host.toPrettyString() : table(List.of(host)));
+    static void print(Reply<HostDocument> host, boolean json) {
+        Printer.line(json ? host.prettyJson() : table(List.of(host.document())));
     }
 
-    static String table(List<JsonNode> hosts) {
+    private static String table(List<HostDocument> hosts) {
         var table = new TextTable(
                 "ID", "NAME", "ADDRESS", "STATE", "VERSION", "SANDBOXES", "CPUS", "MEMORY MIB", "DISK FREE", "NOTICE");
-        for (JsonNode host : hosts) {
-            long memory = host.path("memoryMib").asLong();
+        for (HostDocument host : hosts) {
+            long memory = host.memoryMib();
             table.add(List.of(
-                    host.path("id").asText(),
-                    host.path("name").asText(),
-                    host.path("address").asText(),
+                    host.id(),
+                    host.name(),
+                    host.address(),
                     state(host),
-                    host.path("version").asText(),
-                    host.path("sandboxes").asText(),
-                    host.path("cpus").asText(),
-                    (memory - host.path("freeMemoryMib").asLong()) + "/" + memory,
-                    TextTable.bytes(host.path("freeStoreMib").asLong() << 20),
-                    host.path("notice").asText()));
+                    host.version(),
+                    String.valueOf(host.sandboxes()),
+                    String.valueOf(host.cpus()),
+                    (memory - host.freeMemoryMib()) + "/" + memory,
+                    TextTable.bytes(host.freeStoreMib() << 20),
+                    requireNonNullElse(host.notice(), "")));
         }
         return table.text();
     }
 
-    private static String state(JsonNode host) {
-        String state = host.path("state").asText();
-        if (host.path("draining").asBoolean()) {
+    private static String state(HostDocument host) {
+        String state = host.state();
+        if (host.draining()) {
             return state + ",draining";
         }
-        return state.equals("ready") && !host.path("hasRoom").asBoolean() ? state + ",full" : state;
+        return state.equals("ready") && !host.hasRoom() ? state + ",full" : state;
     }
 
     /** An empty name or {@code ..} would be another route. */

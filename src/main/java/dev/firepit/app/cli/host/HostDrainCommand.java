@@ -2,13 +2,14 @@ package dev.firepit.app.cli.host;
 
 import static dev.firepit.base.error.ErrorCode.WRONG_STATE;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.firepit.app.cli.connection.ServerConnection;
 import dev.firepit.app.cli.terminal.BackgroundTask;
 import dev.firepit.app.cli.terminal.Printer;
-import dev.firepit.app.client.ApiClient;
+import dev.firepit.app.client.Reply;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Hint;
+import dev.firepit.http.api.host.HostDocument;
+import dev.firepit.http.api.request.NoOptions;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -39,18 +40,19 @@ final class HostDrainCommand implements Runnable {
         }
         String route = HostCommand.routeOf(name);
         try (var server = ServerConnection.find()) {
-            JsonNode host = server.api().post(route + "/drain", ApiClient.object());
+            Reply<HostDocument> host = server.api().post(route + "/drain", new NoOptions(), HostDocument.class);
             HostCommand.print(awaitEmpty(server, host), json);
         }
     }
 
-    private JsonNode awaitEmpty(ServerConnection server, JsonNode first) {
-        String route = HostCommand.routeOf(first.path("id").asText());
+    private Reply<HostDocument> awaitEmpty(ServerConnection server, Reply<HostDocument> first) {
+        String route = HostCommand.routeOf(first.document().id());
         long began = System.nanoTime();
         String said = "";
-        JsonNode host = first;
+        Reply<HostDocument> latest = first;
         // One that was empty is read again too, since a create may have been on its way there.
         do {
+            HostDocument host = latest.document();
             if (!isEmpty(host)) {
                 requireProgress(host, Duration.ofNanos(System.nanoTime() - began));
                 if (!progress(host).equals(said)) {
@@ -59,16 +61,16 @@ final class HostDrainCommand implements Runnable {
                 }
             }
             BackgroundTask.pause(POLL);
-            host = server.patiently(api -> api.get(route));
-        } while (!isEmpty(host));
-        return host;
+            latest = server.patiently(api -> api.get(route, HostDocument.class));
+        } while (!isEmpty(latest.document()));
+        return latest;
     }
 
-    private void requireProgress(JsonNode host, Duration waited) {
-        if (host.path("state").asText().equals("lost")) {
+    private void requireProgress(HostDocument host, Duration waited) {
+        if (host.state().equals("lost")) {
             throw stopped(host, "it is lost, so bring it back, or resume or delete its sandboxes");
         }
-        if (!host.path("draining").asBoolean()) {
+        if (!host.draining()) {
             throw stopped(host, "somebody has ended the drain");
         }
         if (timeout != null && waited.toSeconds() >= timeout) {
@@ -76,24 +78,22 @@ final class HostDrainCommand implements Runnable {
         }
     }
 
-    private static FirepitException stopped(JsonNode host, String why) {
+    private static FirepitException stopped(HostDocument host, String why) {
         return new FirepitException(WRONG_STATE, progress(host) + "; " + why);
     }
 
-    private static boolean isEmpty(JsonNode host) {
-        return host.path("sandboxes").asLong() == 0
-                && host.path("builds").asLong() == 0
-                && host.path("unstoredSnapshots").asLong() == 0;
+    private static boolean isEmpty(HostDocument host) {
+        return host.sandboxes() == 0 && host.builds() == 0 && host.unstoredSnapshots() == 0;
     }
 
-    private static String progress(JsonNode host) {
-        String away = host.path("state").asText().equals("away") ? " (its server doesn't answer)" : "";
+    private static String progress(HostDocument host) {
+        String away = host.state().equals("away") ? " (its server doesn't answer)" : "";
         return "left on %s: sandboxes %d, builds %d, unstored snapshots %d%s"
                 .formatted(
-                        host.path("name").asText(),
-                        host.path("sandboxes").asLong(),
-                        host.path("builds").asLong(),
-                        host.path("unstoredSnapshots").asLong(),
-                        host.hasNonNull("notice") ? " (" + host.path("notice").asText() + ")" : away);
+                        host.name(),
+                        host.sandboxes(),
+                        host.builds(),
+                        host.unstoredSnapshots(),
+                        host.notice() != null ? " (" + host.notice() + ")" : away);
     }
 }

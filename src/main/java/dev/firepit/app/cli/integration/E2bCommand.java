@@ -4,18 +4,18 @@ import static dev.firepit.base.error.ErrorCode.BAD_SETTING;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.util.Objects.requireNonNullElse;
 
-import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.firepit.app.cli.connection.Endpoint;
 import dev.firepit.app.cli.connection.ServerConnection;
 import dev.firepit.app.cli.terminal.LocalFileError;
 import dev.firepit.app.cli.terminal.Printer;
-import dev.firepit.app.client.ApiClient;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.HostFiles;
 import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.egress.secret.Certificates;
+import dev.firepit.http.api.host.ServerResource.ServerDocument;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -41,7 +41,9 @@ public final class E2bCommand {
                                 .formatted(Setting.TENANT.variable(), Setting.API_KEY.variable()));
             }
             try (var server = ServerConnection.findOrStart()) {
-                ObjectNode variables = variables(server.endpoint(), server.api().get("/server"));
+                ObjectNode variables = variables(
+                        server.endpoint(),
+                        server.api().get("/server", ServerDocument.class).document());
                 if (json) {
                     Printer.line(variables.toPrettyString());
                 } else {
@@ -52,17 +54,18 @@ public final class E2bCommand {
         }
     }
 
-    private static ObjectNode variables(Endpoint endpoint, JsonNode server) {
+    private static ObjectNode variables(Endpoint endpoint, ServerDocument server) {
         String url = endpoint.url().toString().replaceAll("/+$", "");
         // Without any one of the URLs, a client would go to E2B's own hosts.
-        ObjectNode variables = ApiClient.object()
+        ObjectNode variables = JsonNodeFactory.instance
+                .objectNode()
                 .put("E2B_API_KEY", endpoint.apiKey())
                 .put("E2B_API_URL", url)
                 .put("E2B_SANDBOX_URL", url)
                 .put("E2B_VOLUME_API_URL", url)
-                .put("E2B_DOMAIN", server.path("domain").asText());
-        if (server.path("usesAuthority").asBoolean()) {
-            String authority = server.path("authority").asText();
+                .put("E2B_DOMAIN", server.domain());
+        if (server.usesAuthority()) {
+            String authority = server.authority();
             String usual =
                     Certificates.ofThisMachine().stream().map(Certificates::pem).collect(Collectors.joining());
             String bundle = keep("bundle", usual + authority);

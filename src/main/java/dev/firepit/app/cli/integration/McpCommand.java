@@ -3,11 +3,11 @@ package dev.firepit.app.cli.integration;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.NullNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.firepit.app.cli.connection.ServerConnection;
 import dev.firepit.app.cli.terminal.Printer;
-import dev.firepit.app.client.ApiClient;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.StandardStreams;
 import dev.firepit.base.host.StoredJson;
@@ -82,7 +82,8 @@ public final class McpCommand implements Runnable {
     }
 
     private static JsonNode error(JsonNode id, int code, String message) {
-        ObjectNode answer = ApiClient.object().put("jsonrpc", "2.0").set("id", id);
+        ObjectNode answer =
+                JsonNodeFactory.instance.objectNode().put("jsonrpc", "2.0").set("id", id);
         answer.putObject("error").put("code", code).put("message", message);
         return answer;
     }

@@ -3,6 +3,7 @@ package dev.firepit.app.cli.network;
 import dev.firepit.app.cli.connection.ServerConnection;
 import dev.firepit.app.cli.terminal.Printer;
 import dev.firepit.base.host.HostFiles;
+import dev.firepit.http.api.host.ServerResource.ServerDocument;
 import java.util.Base64;
 import java.util.HexFormat;
 import picocli.CommandLine.Command;
@@ -16,7 +17,11 @@ public final class CaCommand implements Runnable {
     @Override
     public void run() {
         try (var server = ServerConnection.findOrStart()) {
-            String pem = server.api().get("/server").path("authority").asText().strip();
+            String pem = server.api()
+                    .get("/server", ServerDocument.class)
+                    .document()
+                    .authority()
+                    .strip();
             Printer.line(fingerprint ? fingerprintOf(pem) : pem);
         }
     }

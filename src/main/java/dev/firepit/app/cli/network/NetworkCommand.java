@@ -2,7 +2,6 @@ package dev.firepit.app.cli.network;
 
 import static dev.firepit.app.client.ApiClient.route;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.firepit.app.cli.connection.ServerConnection;
 import dev.firepit.app.cli.options.NetworkEditOptions;
@@ -10,10 +9,12 @@ import dev.firepit.app.cli.options.SandboxIds;
 import dev.firepit.app.cli.terminal.Printer;
 import dev.firepit.app.cli.terminal.TextTable;
 import dev.firepit.app.client.ApiClient;
-import dev.firepit.app.client.ApiClient.Versioned;
+import dev.firepit.app.client.Reply;
+import dev.firepit.http.api.network.NetworkDocument;
+import dev.firepit.http.api.network.NetworkResource.OperatorNetwork;
+import dev.firepit.http.api.network.NetworkResource.RuleLists;
 import java.util.List;
-import java.util.Map;
-import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -30,12 +31,6 @@ import picocli.CommandLine.Parameters;
             NetworkCommand.Profiles.class
         })
 public final class NetworkCommand {
-    private static final List<Map.Entry<String, String>> WORDS = List.of(
-            Map.entry("allow", "allow"),
-            Map.entry("deny", "deny"),
-            Map.entry("profiles", "profile"),
-            Map.entry("secrets", "secret"),
-            Map.entry("headers", "header"));
 
     /** A call on one sandbox's policy, which is then printed. */
     abstract static class OnPolicy implements Runnable {
@@ -45,7 +40,7 @@ public final class NetworkCommand {
         @Option(names = "--json", description = "Print the policy and its version as JSON.")
         boolean json;
 
-        abstract Versioned call(ApiClient api, String route);
+        abstract Reply<NetworkDocument> call(ApiClient api, String route);
 
         @Override
         public void run() {
@@ -59,8 +54,8 @@ public final class NetworkCommand {
     @Command(name = "show", description = "Prints a sandbox's network policy.")
     static final class Show extends OnPolicy {
         @Override
-        Versioned call(ApiClient api, String route) {
-            return api.getVersioned(route);
+        Reply<NetworkDocument> call(ApiClient api, String route) {
+            return api.get(route, NetworkDocument.class);
         }
     }
 
@@ -73,7 +68,7 @@ public final class NetworkCommand {
         boolean dropHeaders;
 
         @Override
-        Versioned call(ApiClient api, String route) {
+        Reply<NetworkDocument> call(ApiClient api, String route) {
             return edit.replace(api, route, dropHeaders);
         }
     }
@@ -84,7 +79,7 @@ public final class NetworkCommand {
         NetworkEditOptions edit = new NetworkEditOptions();
 
         @Override
-        Versioned call(ApiClient api, String route) {
+        Reply<NetworkDocument> call(ApiClient api, String route) {
             return edit.add(api, route);
         }
     }
@@ -97,30 +92,41 @@ public final class NetworkCommand {
         @Override
         public void run() {
             try (var server = ServerConnection.findOrStart()) {
-                JsonNode network = server.api().get("/network");
+                Reply<OperatorNetwork> network = server.api().get("/network", OperatorNetwork.class);
                 var table = new TextTable("PROFILE", "KIND", "VALUE");
-                addRows(table, List.of("(ceiling)"), network.path("ceiling"));
-                network.path("profiles").forEachEntry((name, rules) -> addRows(table, List.of(name), rules));
-                Printer.line(json ? network.toPrettyString() : table.text());
+                addProfile(table, "(ceiling)", network.document().ceiling());
+                network.document().profiles().forEach((name, rules) -> addProfile(table, name, rules));
+                Printer.line(json ? network.prettyJson() : table.text());
             }
+        }
+
+        private static void addProfile(TextTable table, String name, RuleLists rules) {
+            rules.allow().forEach(rule -> table.add(List.of(name, "allow", rule)));
+            rules.deny().forEach(rule -> table.add(List.of(name, "deny", rule)));
         }
     }
 
-    public static void print(Versioned policy, boolean json) {
-        ObjectNode document = ApiClient.object();
-        policy.document().forEachEntry(document::set);
-        policy.version().ifPresent(version -> document.put("version", version));
+    /** Prints a policy as a table, or as JSON with its version added. */
+    public static void print(Reply<NetworkDocument> reply, boolean json) {
+        if (json) {
+            ObjectNode document = reply.json().deepCopy();
+            reply.version().ifPresent(version -> document.put("version", version));
+            Printer.line(document.toPrettyString());
+            return;
+        }
+        NetworkDocument policy = reply.document();
         var table = new TextTable("KIND", "VALUE");
-        addRows(table, List.of(), document);
-        Printer.line(json ? document.toPrettyString() : table.text());
+        addRows(table, "allow", policy.allow());
+        addRows(table, "deny", policy.deny());
+        addRows(table, "profile", policy.profiles());
+        addRows(table, "secret", policy.secrets());
+        addRows(table, "header", policy.headers());
+        Printer.line(table.text());
     }
 
-    private static void addRows(TextTable table, List<String> first, JsonNode policy) {
-        for (var word : WORDS) {
-            for (JsonNode value : policy.path(word.getKey())) {
-                table.add(Stream.concat(first.stream(), Stream.of(word.getValue(), value.asText()))
-                        .toList());
-            }
+    private static void addRows(TextTable table, String kind, @Nullable List<String> values) {
+        if (values != null) {
+            values.forEach(value -> table.add(List.of(kind, value)));
         }
     }
 }

@@ -1,14 +1,17 @@
 package dev.firepit.app.cli.network;
 
 import static dev.firepit.app.client.ApiClient.route;
+import static java.util.Objects.requireNonNullElse;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.firepit.app.cli.connection.ServerConnection;
 import dev.firepit.app.cli.options.SandboxIds;
 import dev.firepit.app.cli.terminal.Printer;
 import dev.firepit.app.cli.terminal.TextTable;
 import dev.firepit.app.client.ApiClient;
+import dev.firepit.app.client.Reply;
+import dev.firepit.http.api.network.EgressDocument;
 import java.util.ArrayList;
+import java.util.Objects;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -39,39 +42,41 @@ final class NetworkLogCommand implements Runnable {
             if (follow) {
                 server.patiently(api -> follow(api, log + "/follow?cursor=" + printed + filter));
             } else {
-                server.api().getAll(log + "?limit=1000" + filter).forEach(this::print);
+                server.api()
+                        .getAll(log + "?limit=1000" + filter, EgressDocument.class)
+                        .forEach(this::print);
             }
         }
     }
 
     private long follow(ApiClient api, String route) {
         try (var events = api.getEvents(route)) {
-            events.forEachLine(this::print);
+            events.forEachLine(EgressDocument.class, this::print);
             return printed;
         }
     }
 
-    private void print(JsonNode line) {
-        printed = line.path("number").asLong();
-        Printer.line(json ? line.toString() : Printer.visible(words(line)));
+    private void print(Reply<EgressDocument> line) {
+        printed = line.document().number();
+        Printer.line(json ? line.compactJson() : Printer.visible(words(line.document())));
     }
 
-    private static String words(JsonNode line) {
+    private static String words(EgressDocument line) {
         var words = new ArrayList<String>();
-        words.add(TextTable.time(line.path("time")));
-        words.add(line.path("decision").asText());
-        words.add("%-5s".formatted(line.path("protocol").asText()));
-        words.add(line.path("method").asText());
-        String port = line.has("port") ? ":" + line.path("port").asText() : "";
-        words.add(line.path("host").asText() + port + line.path("path").asText());
-        words.add(line.path("status").asText());
-        long sent = line.path("sentBytes").asLong();
-        long received = line.path("receivedBytes").asLong();
+        words.add(TextTable.time(line.time()));
+        words.add(line.decision());
+        words.add("%-5s".formatted(line.protocol()));
+        words.add(requireNonNullElse(line.method(), ""));
+        String port = line.port() == null ? "" : ":" + line.port();
+        words.add(line.host() + port + requireNonNullElse(line.path(), ""));
+        words.add(Objects.toString(line.status(), ""));
+        long sent = line.sentBytes();
+        long received = line.receivedBytes();
         words.add(sent + received == 0 ? "" : "sent=%d received=%d".formatted(sent, received));
-        words.add(line.has("rule") ? "rule='%s'".formatted(line.path("rule").asText()) : "");
-        line.path("secrets").forEach(secret -> words.add("secret=" + secret.asText()));
-        words.add(line.path("open").asBoolean() ? "(still open)" : "");
-        words.add(line.has("detail") ? "(%s)".formatted(line.path("detail").asText()) : "");
+        words.add(line.rule() == null ? "" : "rule='%s'".formatted(line.rule()));
+        line.secrets().forEach(secret -> words.add("secret=" + secret));
+        words.add(line.open() ? "(still open)" : "");
+        words.add(line.detail() == null ? "" : "(%s)".formatted(line.detail()));
         words.removeIf(String::isEmpty);
         return String.join(" ", words);
     }

@@ -1,19 +1,21 @@
 package dev.firepit.app.cli.network;
 
 import static dev.firepit.app.client.ApiClient.route;
+import static java.util.Objects.requireNonNullElse;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.firepit.app.cli.connection.ServerConnection;
 import dev.firepit.app.cli.options.DeletionReport;
 import dev.firepit.app.cli.terminal.Printer;
 import dev.firepit.app.cli.terminal.TextTable;
-import dev.firepit.app.client.ApiClient;
+import dev.firepit.app.client.Reply;
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.http.api.network.SecretResource.NewSecret;
+import dev.firepit.http.api.network.SecretResource.NewValue;
+import dev.firepit.http.api.network.SecretResource.SecretDocument;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -73,16 +75,10 @@ public final class SecretCommand {
         @Override
         public void run() {
             String route = routeOf(name);
-            var request = ApiClient.object()
-                    .put("value", SecretInput.read())
-                    .put("basicUser", basicUser)
-                    .put("header", header)
-                    .put("env", env)
-                    .put("inUrl", inUrl);
-            hosts.forEach(request.putArray("hosts")::add);
+            var request = new NewSecret(SecretInput.read(), hosts, basicUser, header, env, inUrl);
             try (var server = ServerConnection.findOrStart()) {
-                JsonNode secret = server.api().put(route, request);
-                Printer.line(json ? secret.toPrettyString() : name);
+                Reply<SecretDocument> secret = server.api().put(route, request, SecretDocument.class);
+                Printer.line(json ? secret.prettyJson() : name);
             }
         }
     }
@@ -98,10 +94,10 @@ public final class SecretCommand {
         @Override
         public void run() {
             String route = routeOf(name) + "/rotate";
-            var request = ApiClient.object().put("value", SecretInput.read());
+            var request = new NewValue(SecretInput.read());
             try (var server = ServerConnection.find()) {
-                JsonNode secret = server.api().post(route, request);
-                Printer.line(json ? secret.toPrettyString() : name);
+                Reply<SecretDocument> secret = server.api().post(route, request, SecretDocument.class);
+                Printer.line(json ? secret.prettyJson() : name);
             }
         }
     }
@@ -113,34 +109,34 @@ public final class SecretCommand {
 
         @Override
         public void run() {
-            List<JsonNode> secrets = List.of();
+            List<Reply<SecretDocument>> secrets = List.of();
             if (!ServerConnection.isUnused()) {
                 try (var server = ServerConnection.find()) {
-                    secrets = server.api().getAll("/secrets");
+                    secrets = server.api().getAll("/secrets", SecretDocument.class);
                 }
             }
             if (json) {
-                Printer.items(secrets, true);
+                Printer.jsonItems(secrets);
                 return;
             }
             var table = new TextTable("NAME", "SENT AS", "CHANGED", "HOSTS");
-            for (JsonNode secret : secrets) {
+            for (SecretDocument secret : Reply.documents(secrets)) {
                 table.add(List.of(
-                        secret.path("name").asText(),
+                        secret.name(),
                         sentAs(secret),
-                        TextTable.span(Instant.parse(secret.path("updatedAt").asText()), Instant.now()) + " ago",
-                        secret.path("hosts").valueStream().map(JsonNode::asText).collect(Collectors.joining("; "))));
+                        TextTable.span(secret.updatedAt(), Instant.now()) + " ago",
+                        String.join("; ", secret.hosts())));
             }
             Printer.line(table.text());
         }
 
-        private static String sentAs(JsonNode secret) {
-            if (secret.has("env")) {
-                return "$" + secret.path("env").asText();
+        private static String sentAs(SecretDocument secret) {
+            if (secret.env() != null) {
+                return "$" + secret.env();
             }
-            return secret.has("basicUser")
-                    ? "password of " + secret.path("basicUser").asText()
-                    : secret.path("header").asText("bearer token");
+            return secret.basicUser() != null
+                    ? "password of " + secret.basicUser()
+                    : requireNonNullElse(secret.header(), "bearer token");
         }
     }
 

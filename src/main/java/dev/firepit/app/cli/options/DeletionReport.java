@@ -1,13 +1,13 @@
 package dev.firepit.app.cli.options;
 
-import com.fasterxml.jackson.databind.node.ArrayNode;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.firepit.app.cli.connection.ServerConnection;
 import dev.firepit.app.cli.terminal.Printer;
-import dev.firepit.app.client.ApiClient;
 import dev.firepit.base.error.FirepitException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
 import picocli.CommandLine.ExitCode;
@@ -51,16 +51,15 @@ public final class DeletionReport {
 
     /** Prints the ids, and returns the exit status. */
     int report() {
-        return report(ApiClient.object());
+        return report(Map.of());
     }
 
-    /** The fields of {@code more} are added to the JSON. */
-    public int report(ObjectNode more) {
+    /** Like {@link #report()}, with more lists of ids to add to the JSON, by field name. */
+    public int report(Map<String, List<String>> more) {
         if (json) {
-            var document = ApiClient.object();
-            ArrayNode ids = document.putArray("deleted");
-            deleted.forEach(ids::add);
-            document.setAll(more);
+            ObjectNode document = JsonNodeFactory.instance.objectNode();
+            deleted.forEach(document.putArray("deleted")::add);
+            more.forEach((field, ids) -> ids.forEach(document.putArray(field)::add));
             Printer.line(document.toPrettyString());
         } else {
             deleted.forEach(Printer::line);

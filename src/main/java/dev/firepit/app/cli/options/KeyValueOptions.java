@@ -2,10 +2,10 @@ package dev.firepit.app.cli.options;
 
 import static dev.firepit.app.client.ApiClient.route;
 
-import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.firepit.app.client.ApiClient;
 import dev.firepit.base.error.FirepitException;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Collectors;
 
 /** Reads the repeatable {@code KEY=VALUE} options. */
@@ -13,8 +13,8 @@ public final class KeyValueOptions {
     private KeyValueOptions() {}
 
     /** A bare name takes its value from this process, which keeps a secret out of the argument list. */
-    public static ObjectNode env(String option, List<String> words) {
-        var env = ApiClient.object();
+    public static Map<String, String> env(String option, List<String> words) {
+        var env = new LinkedHashMap<String, String>();
         for (String word : words) {
             String inherited = word.contains("=") ? null : System.getenv(word);
             if (inherited == null) {
@@ -26,15 +26,15 @@ public final class KeyValueOptions {
         return env;
     }
 
-    public static ObjectNode labels(List<String> words) {
-        var labels = ApiClient.object();
+    public static Map<String, String> labels(List<String> words) {
+        var labels = new LinkedHashMap<String, String>();
         words.forEach(word -> put(labels, word, "--label", "KEY=VALUE"));
         return labels;
     }
 
     /** The labels that a selection must all have. */
-    public static ObjectNode labelFilter(List<String> words) {
-        ObjectNode labels = labels(words);
+    public static Map<String, String> labelFilter(List<String> words) {
+        Map<String, String> labels = labels(words);
         if (labels.size() < words.stream().distinct().count()) {
             throw FirepitException.invalid("--label", "a key has one value; give each key once");
         }
@@ -43,14 +43,12 @@ public final class KeyValueOptions {
 
     /** The query that selects sandboxes with all these labels; empty if there are none. */
     public static String labelQuery(List<String> words) {
-        return labelFilter(words)
-                .propertyStream()
-                .map(label -> route(
-                        "label=%s", label.getKey() + "=" + label.getValue().asText()))
+        return labelFilter(words).entrySet().stream()
+                .map(label -> route("label=%s", label.getKey() + "=" + label.getValue()))
                 .collect(Collectors.joining("&", words.isEmpty() ? "" : "?", ""));
     }
 
-    private static void put(ObjectNode into, String word, String option, String wanted) {
+    private static void put(Map<String, String> into, String word, String option, String wanted) {
         int split = word.indexOf('=');
         if (split < 1) {
             throw FirepitException.invalid(option, "got '%s'; write %s".formatted(word, wanted));

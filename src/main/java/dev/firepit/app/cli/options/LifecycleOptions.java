@@ -1,14 +1,18 @@
 package dev.firepit.app.cli.options;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.firepit.app.client.ApiClient;
+import static java.util.Objects.requireNonNullElse;
+
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.http.api.sandbox.PolicyDocument;
+import java.util.Objects;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
 /** The options for what is done to a sandbox without being asked. */
 public final class LifecycleOptions {
+    private static final PolicyDocument NO_POLICY = new PolicyDocument(null, null, null, null, null, null, null);
+
     @Option(names = "--pause-after", paramLabel = "SECONDS", description = "Pause it this long after its last use.")
     @Nullable
     OptionalAmount pauseAfter;
@@ -35,37 +39,36 @@ public final class LifecycleOptions {
     OptionalAmount keepCheckpoints;
 
     public boolean areGiven() {
-        return !changes().isEmpty();
+        return wakeOnRequest() != null
+                || Stream.of(pauseAfter, suspendAfter, checkpointEvery, keepCheckpoints)
+                        .anyMatch(Objects::nonNull);
     }
 
-    /** The policy that results from laying these options over one, which may be a missing node. */
-    public ObjectNode over(JsonNode policy) {
-        var merged = ApiClient.object();
-        policy.forEachEntry(merged::set);
-        if (checkpointEvery != null && checkpointEvery.value() == null) {
-            // The server refuses a count with nothing to count.
-            merged.remove("keepCheckpoints");
-        }
-        changes().forEachEntry(merged::set);
-        return merged.removeNulls();
+    /** The policy that results from applying these options to a sandbox's policy, which is null if it has none. */
+    public PolicyDocument applyTo(@Nullable PolicyDocument policy) {
+        PolicyDocument old = requireNonNullElse(policy, NO_POLICY);
+        Boolean wakeOnRequest = wakeOnRequest();
+        // The server refuses a number of checkpoints to keep if it takes none.
+        boolean endsCheckpoints = checkpointEvery != null && checkpointEvery.value() == null;
+        return new PolicyDocument(
+                givenOr(pauseAfter, old.pauseAfterIdleSeconds()),
+                givenOr(suspendAfter, old.suspendAfterIdleSeconds()),
+                wakeOnRequest != null ? wakeOnRequest : old.wakeOnRequest(),
+                givenOr(checkpointEvery, old.checkpointEverySeconds()),
+                givenOr(keepCheckpoints, endsCheckpoints ? null : old.keepCheckpoints()),
+                old.onExpiry(),
+                old.resumeTtlSeconds());
     }
 
-    /** Null stands for a field to clear. */
-    private ObjectNode changes() {
+    /** Null if neither option is given. */
+    private @Nullable Boolean wakeOnRequest() {
         if (wake && noWake) {
             throw FirepitException.invalid("--wake", "it can't go with --no-wake; drop one of them");
         }
-        var changes = ApiClient.object();
-        put(changes, "pauseAfterIdleSeconds", pauseAfter);
-        put(changes, "suspendAfterIdleSeconds", suspendAfter);
-        put(changes, "checkpointEverySeconds", checkpointEvery);
-        put(changes, "keepCheckpoints", keepCheckpoints);
-        return wake || noWake ? changes.put("wakeOnRequest", wake) : changes;
+        return wake || noWake ? Boolean.valueOf(wake) : null;
     }
 
-    private static void put(ObjectNode changes, String field, @Nullable OptionalAmount amount) {
-        if (amount != null) {
-            changes.put(field, amount.value());
-        }
+    private static @Nullable Integer givenOr(@Nullable OptionalAmount given, @Nullable Integer old) {
+        return given != null ? given.value() : old;
     }
 }

@@ -1,9 +1,10 @@
 package dev.firepit.app.cli.options;
 
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.firepit.app.client.ApiClient;
-import dev.firepit.app.client.ApiClient.Versioned;
+import dev.firepit.app.client.Reply;
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.http.api.network.NetworkDocument;
+import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Mixin;
@@ -21,16 +22,15 @@ public final class NetworkEditOptions {
     @Nullable
     String version;
 
-    public Versioned add(ApiClient api, String route) {
-        return api.changeVersioned("POST", route + "/add", network.request(), ifMatch());
+    public Reply<NetworkDocument> add(ApiClient api, String route) {
+        return api.changeIfMatch("POST", route + "/add", network.request(), ifMatch(), NetworkDocument.class);
     }
 
-    public Versioned replace(ApiClient api, String route, boolean dropHeaders) {
-        ObjectNode request = network.request();
-        if (dropHeaders) {
-            request.putArray("headers");
-        }
-        return api.changeVersioned("PUT", route, request, ifMatch());
+    public Reply<NetworkDocument> replace(ApiClient api, String route, boolean dropHeaders) {
+        NetworkDocument rules = network.request();
+        var request = new NetworkDocument(
+                rules.allow(), rules.deny(), rules.profiles(), rules.secrets(), dropHeaders ? List.of() : null);
+        return api.changeIfMatch("PUT", route, request, ifMatch(), NetworkDocument.class);
     }
 
     private Optional<String> ifMatch() {

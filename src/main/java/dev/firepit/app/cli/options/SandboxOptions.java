@@ -1,9 +1,11 @@
 package dev.firepit.app.cli.options;
 
-import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.firepit.app.client.ApiClient;
+import dev.firepit.http.api.sandbox.IngressDocument;
+import dev.firepit.http.api.sandbox.NewSandbox;
+import dev.firepit.http.api.sandbox.PolicyDocument;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -42,16 +44,24 @@ public final class SandboxOptions {
     @Mixin
     NetworkOptions network = new NetworkOptions();
 
-    public ObjectNode request() {
-        var request = ApiClient.object()
-                .put("template", template)
-                .put("checkpoint", checkpoint)
-                .put("fromDisk", fromDisk)
-                .put("cpus", cpus)
-                .put("memoryMib", memory)
-                .put("diskMib", disk);
-        request.set("labels", KeyValueOptions.labels(labels));
-        request.set("network", network.request());
-        return request.removeNulls();
+    /** The arguments are the parts of the request that {@code run} and {@code create} set in different ways. */
+    public NewSandbox request(
+            @Nullable Map<String, String> env,
+            @Nullable PolicyDocument policy,
+            @Nullable IngressDocument ingress,
+            @Nullable Integer ttlSeconds) {
+        return new NewSandbox(
+                template,
+                checkpoint,
+                fromDisk,
+                cpus,
+                memory,
+                disk,
+                env,
+                KeyValueOptions.labels(labels),
+                policy,
+                network.request(),
+                ingress,
+                ttlSeconds);
     }
 }

@@ -1,12 +1,13 @@
 package dev.firepit.app.cli.options;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.firepit.app.client.ApiClient;
 import dev.firepit.base.catalog.TenantId;
 import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Hint;
 import dev.firepit.base.host.Ids;
+import dev.firepit.http.api.template.BuildDocument;
+import dev.firepit.http.api.template.TemplateResource.TemplateDocument;
 import dev.firepit.sandbox.template.TemplateReference;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -35,18 +36,15 @@ public record TemplateName(TemplateReference reference, boolean hasTag) {
 
     /** The build that it names; for a name alone, the newest. */
     public String findBuild(ApiClient api) {
-        JsonNode template = api.get(route());
-        Stream<JsonNode> found = hasTag && build().isEmpty()
-                ? template.path("tags")
-                        .valueStream()
-                        .filter(tag -> tag.path("tag").asText().equals(reference.tag()))
-                        .map(tag -> tag.path("build"))
-                : api.getAll(buildsRoute()).stream()
-                        .map(build -> build.path("id"))
-                        .filter(id -> !hasTag || id.asText().equals(reference.tag()));
-        return found.filter(JsonNode::isTextual)
-                .map(JsonNode::asText)
-                .findFirst()
+        TemplateDocument template = api.get(route(), TemplateDocument.class).document();
+        Stream<String> found = hasTag && build().isEmpty()
+                ? template.tags().stream()
+                        .filter(tag -> tag.tag().equals(reference.tag()))
+                        .flatMap(tag -> Stream.ofNullable(tag.build()))
+                : api.getAll(buildsRoute(), BuildDocument.class).stream()
+                        .map(build -> build.document().id())
+                        .filter(id -> !hasTag || id.equals(reference.tag()));
+        return found.findFirst()
                 .orElseThrow(() -> new FirepitException(
                         ErrorCode.BUILD_NOT_FOUND,
                         "'%s' names no build; `%s` lists them"

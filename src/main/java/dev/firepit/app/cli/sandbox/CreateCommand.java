@@ -1,12 +1,13 @@
 package dev.firepit.app.cli.sandbox;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.firepit.app.cli.connection.ServerConnection;
 import dev.firepit.app.cli.options.KeyValueOptions;
 import dev.firepit.app.cli.options.LifecycleOptions;
 import dev.firepit.app.cli.options.SandboxOptions;
 import dev.firepit.app.cli.terminal.Printer;
-import dev.firepit.app.client.ApiClient;
+import dev.firepit.app.client.Reply;
+import dev.firepit.http.api.sandbox.IngressDocument;
+import dev.firepit.http.api.sandbox.SandboxDocument;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -20,7 +21,7 @@ public final class CreateCommand implements Runnable {
     SandboxOptions sandbox = new SandboxOptions();
 
     @Mixin
-    public LifecycleOptions policy = new LifecycleOptions();
+    LifecycleOptions policy = new LifecycleOptions();
 
     @Option(
             names = {"-e", "--env"},
@@ -40,14 +41,12 @@ public final class CreateCommand implements Runnable {
 
     @Override
     public void run() {
-        var request = sandbox.request().put("ttlSeconds", ttl).removeNulls();
-        request.set("env", KeyValueOptions.env("--env", env));
-        request.set("policy", policy.over(ApiClient.object()));
-        request.putObject("ingress").put("public", open);
+        var request = sandbox.request(
+                KeyValueOptions.env("--env", env), policy.applyTo(null), new IngressDocument(open, null, null), ttl);
         try (var server = ServerConnection.findOrStart()) {
-            JsonNode created = server.api().post("/sandboxes", request);
-            Printer.notice(created);
-            Printer.line(json ? created.toPrettyString() : created.path("id").asText());
+            Reply<SandboxDocument> created = server.api().post("/sandboxes", request, SandboxDocument.class);
+            Printer.notice(created.document());
+            Printer.line(json ? created.prettyJson() : created.document().id());
         }
     }
 }

@@ -1,11 +1,14 @@
 package dev.firepit.app.cli.sandbox;
 
-import com.fasterxml.jackson.databind.JsonNode;
+import static java.util.Objects.requireNonNullElse;
+
 import dev.firepit.app.cli.connection.ServerConnection;
 import dev.firepit.app.cli.options.TenantOption;
 import dev.firepit.app.cli.terminal.Printer;
 import dev.firepit.app.cli.terminal.TextTable;
 import dev.firepit.app.client.ApiClient;
+import dev.firepit.app.client.Reply;
+import dev.firepit.http.api.sandbox.EventResource.EventDocument;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -31,26 +34,29 @@ public final class EventsCommand implements Runnable {
             if (follow) {
                 server.patiently(this::follow);
             } else {
-                tenant.of(server).getAll("/events?limit=1000").forEach(this::print);
+                tenant.of(server)
+                        .getAll("/events?limit=1000", EventDocument.class)
+                        .forEach(this::print);
             }
         }
     }
 
     private long follow(ApiClient api) {
         try (var events = tenant.of(api).getEvents("/events/follow?cursor=" + printed)) {
-            events.forEachLine(this::print);
+            events.forEachLine(EventDocument.class, this::print);
             return printed;
         }
     }
 
-    private void print(JsonNode event) {
-        printed = event.path("number").asLong();
+    private void print(Reply<EventDocument> reply) {
+        EventDocument event = reply.document();
+        printed = event.number();
         String words = String.join(
                 " ",
-                TextTable.time(event.path("time")),
-                event.path("sandbox").asText(),
-                event.path("kind").asText(),
-                event.path("detail").asText());
-        Printer.line(json ? event.toString() : Printer.visible(words.strip()));
+                TextTable.time(event.time()),
+                event.sandbox(),
+                event.kind(),
+                requireNonNullElse(event.detail(), ""));
+        Printer.line(json ? reply.compactJson() : Printer.visible(words.strip()));
     }
 }

@@ -9,6 +9,7 @@ import dev.firepit.app.cli.terminal.LocalFileError;
 import dev.firepit.app.cli.terminal.Printer;
 import dev.firepit.app.client.PortSocket;
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.http.api.sandbox.SandboxDocument;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
@@ -40,7 +41,7 @@ public final class ForwardCommand implements Runnable {
     @Override
     public void run() {
         try (var server = ServerConnection.find()) {
-            server.api().get(route("/sandboxes/%s", SandboxIds.check(id)));
+            server.api().get(route("/sandboxes/%s", SandboxIds.check(id)), SandboxDocument.class);
             var listening = pairs.stream().map(pair -> listen(server, pair)).toArray(CompletableFuture<?>[]::new);
             BackgroundTask.result(CompletableFuture.anyOf(listening));
         }

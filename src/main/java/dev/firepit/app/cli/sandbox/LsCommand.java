@@ -1,11 +1,12 @@
 package dev.firepit.app.cli.sandbox;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.firepit.app.cli.connection.ServerConnection;
 import dev.firepit.app.cli.options.KeyValueOptions;
 import dev.firepit.app.cli.options.ListOptions;
 import dev.firepit.app.cli.terminal.Printer;
 import dev.firepit.app.cli.terminal.TextTable;
+import dev.firepit.app.client.Reply;
+import dev.firepit.http.api.sandbox.SandboxDocument;
 import java.time.Instant;
 import java.util.List;
 import java.util.stream.Collectors;
@@ -21,42 +22,36 @@ public final class LsCommand implements Runnable {
     public void run() {
         boolean forProgram = options.isForProgram();
         String query = KeyValueOptions.labelQuery(options.labels);
-        List<JsonNode> sandboxes = List.of();
+        List<Reply<SandboxDocument>> sandboxes = List.of();
         if (!ServerConnection.isUnused()) {
             try (var server = ServerConnection.find()) {
-                sandboxes = server.api().getAll("/sandboxes" + query);
+                sandboxes = server.api().getAll("/sandboxes" + query, SandboxDocument.class);
             }
         }
         if (forProgram) {
-            Printer.items(sandboxes, options.json);
+            Printer.items(sandboxes, options.json, SandboxDocument::id);
         } else {
-            Printer.line(table(sandboxes, Instant.now()));
+            Printer.line(table(Reply.documents(sandboxes), Instant.now()));
         }
     }
 
-    public static String table(List<JsonNode> sandboxes, Instant now) {
+    static String table(List<SandboxDocument> sandboxes, Instant now) {
         var table = new TextTable("ID", "STATE", "TEMPLATE", "CPUS", "MEMORY", "AGE", "EXPIRES", "LABELS");
         sandboxes.forEach(sandbox -> table.add(row(sandbox, now)));
         return table.text();
     }
 
-    private static List<String> row(JsonNode sandbox, Instant now) {
+    private static List<String> row(SandboxDocument sandbox, Instant now) {
         return List.of(
-                sandbox.path("id").asText(),
-                sandbox.path("state").asText(),
-                sandbox.path("template").asText(),
-                sandbox.path("cpus").asText(),
-                sandbox.path("memoryMib").asText() + " MiB",
-                TextTable.span(Instant.parse(sandbox.path("createdAt").asText()), now),
-                sandbox.hasNonNull("expiresAt")
-                        ? "in "
-                                + TextTable.span(
-                                        now,
-                                        Instant.parse(sandbox.path("expiresAt").asText()))
-                        : "never",
-                sandbox.path("labels")
-                        .propertyStream()
-                        .map(label -> label.getKey() + "=" + label.getValue().asText())
+                sandbox.id(),
+                sandbox.state(),
+                sandbox.template(),
+                String.valueOf(sandbox.cpus()),
+                sandbox.memoryMib() + " MiB",
+                TextTable.span(sandbox.createdAt(), now),
+                sandbox.expiresAt() == null ? "never" : "in " + TextTable.span(now, sandbox.expiresAt()),
+                sandbox.labels().entrySet().stream()
+                        .map(label -> label.getKey() + "=" + label.getValue())
                         .sorted()
                         .collect(Collectors.joining(",")));
     }

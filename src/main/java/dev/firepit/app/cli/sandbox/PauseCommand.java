@@ -1,6 +1,6 @@
 package dev.firepit.app.cli.sandbox;
 
-import dev.firepit.app.client.ApiClient;
+import dev.firepit.http.api.request.NoOptions;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -12,6 +12,6 @@ public final class PauseCommand implements Callable<Integer> {
 
     @Override
     public Integer call() {
-        return transition.apply("pause", ApiClient.object());
+        return transition.apply("pause", new NoOptions());
     }
 }

@@ -1,6 +1,6 @@
 package dev.firepit.app.cli.sandbox;
 
-import dev.firepit.app.client.ApiClient;
+import dev.firepit.http.api.sandbox.LifecycleResource.Resume;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -16,6 +16,6 @@ public final class ResumeCommand implements Callable<Integer> {
 
     @Override
     public Integer call() {
-        return transition.apply("resume", ApiClient.object().put("fromDisk", fromDisk));
+        return transition.apply("resume", new Resume(fromDisk));
     }
 }

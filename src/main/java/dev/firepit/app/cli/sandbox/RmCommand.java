@@ -11,8 +11,11 @@ import dev.firepit.app.cli.terminal.Printer;
 import dev.firepit.app.client.ApiClient;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Hint;
+import dev.firepit.http.api.sandbox.CheckpointDocument;
+import dev.firepit.http.api.sandbox.SandboxResource.DeletedSandboxes;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -40,28 +43,29 @@ public final class RmCommand implements Callable<Integer> {
             throw new FirepitException(INVALID_REQUEST, "say what to delete, either by ids or by --label KEY=VALUE");
         }
         String query = KeyValueOptions.labelQuery(labels);
-        var remaining = ApiClient.object();
+        var remaining = new ArrayList<String>();
         try (var server = ServerConnection.find()) {
             if (ids.isEmpty()) {
-                server.api().delete("/sandboxes" + query).path("deleted").forEach(id -> deletions.add(id.asText()));
+                server.api()
+                        .delete("/sandboxes" + query, DeletedSandboxes.class)
+                        .document()
+                        .deleted()
+                        .forEach(deletions::add);
             }
             deletions.tryEach(ids, id -> server.api().delete(route("/sandboxes/%s", SandboxIds.check(id))));
             for (String id : deletions.ids()) {
-                noteRemainingCheckpoints(server.api(), id)
-                        .forEach(checkpoint -> remaining
-                                .withArrayProperty("remainingCheckpoints")
-                                .add(checkpoint));
+                remaining.addAll(noteRemainingCheckpoints(server.api(), id));
             }
         }
-        return deletions.report(remaining);
+        return deletions.report(remaining.isEmpty() ? Map.of() : Map.of("remainingCheckpoints", remaining));
     }
 
     /** They still hold the sandbox's files and memory, which whoever deletes it may not expect. Returns their ids. */
     private static List<String> noteRemainingCheckpoints(ApiClient api, String sandbox) {
         List<String> checkpoints;
         try {
-            checkpoints = api.getAll(route("/checkpoints?sandbox=%s", sandbox)).stream()
-                    .map(checkpoint -> checkpoint.path("id").asText())
+            checkpoints = api.getAll(route("/checkpoints?sandbox=%s", sandbox), CheckpointDocument.class).stream()
+                    .map(checkpoint -> checkpoint.document().id())
                     .toList();
         } catch (FirepitException e) {
             Printer.note("sandbox %s is deleted, but its checkpoints couldn't be listed: %s"

@@ -2,11 +2,13 @@ package dev.firepit.app.cli.sandbox;
 
 import static dev.firepit.app.client.ApiClient.route;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.firepit.app.cli.connection.ServerConnection;
 import dev.firepit.app.cli.options.SandboxIds;
 import dev.firepit.app.cli.terminal.Printer;
+import dev.firepit.app.client.Reply;
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.http.api.request.RequestDocument;
+import dev.firepit.http.api.sandbox.SandboxDocument;
 import java.util.ArrayList;
 import java.util.List;
 import picocli.CommandLine.ExitCode;
@@ -22,15 +24,18 @@ final class StateChangeCommand {
     boolean json;
 
     /** Returns the exit status. */
-    int apply(String action, JsonNode request) {
-        var changed = new ArrayList<JsonNode>();
+    int apply(String action, RequestDocument request) {
+        var changed = new ArrayList<Reply<SandboxDocument>>();
         boolean complete = true;
         try (var server = ServerConnection.find()) {
             for (String id : ids.stream().distinct().toList()) {
                 try {
-                    JsonNode sandbox =
-                            server.api().post(route("/sandboxes/%s/%s", SandboxIds.check(id), action), request);
-                    Printer.notice(sandbox);
+                    Reply<SandboxDocument> sandbox = server.api()
+                            .post(
+                                    route("/sandboxes/%s/%s", SandboxIds.check(id), action),
+                                    request,
+                                    SandboxDocument.class);
+                    Printer.notice(sandbox.document());
                     changed.add(sandbox);
                 } catch (FirepitException e) {
                     Printer.note(e.getMessage());
@@ -38,7 +43,7 @@ final class StateChangeCommand {
                 }
             }
         }
-        Printer.items(changed, json);
+        Printer.items(changed, json, SandboxDocument::id);
         return complete ? ExitCode.OK : ExitCode.SOFTWARE;
     }
 }

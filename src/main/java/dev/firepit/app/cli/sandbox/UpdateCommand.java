@@ -3,18 +3,20 @@ package dev.firepit.app.cli.sandbox;
 import static dev.firepit.app.client.ApiClient.route;
 import static dev.firepit.base.error.ErrorCode.INVALID_REQUEST;
 import static dev.firepit.base.error.ErrorCode.PRECONDITION_FAILED;
+import static java.util.Objects.requireNonNullElse;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.firepit.app.cli.connection.ServerConnection;
 import dev.firepit.app.cli.options.LifecycleOptions;
 import dev.firepit.app.cli.options.OptionalAmount;
 import dev.firepit.app.cli.options.SandboxIds;
 import dev.firepit.app.cli.terminal.Printer;
 import dev.firepit.app.client.ApiClient;
-import dev.firepit.app.client.ApiClient.Versioned;
+import dev.firepit.app.client.Reply;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Hint;
+import dev.firepit.http.api.sandbox.IngressDocument;
+import dev.firepit.http.api.sandbox.SandboxDocument;
+import dev.firepit.http.api.sandbox.SandboxPatch;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -29,7 +31,7 @@ public final class UpdateCommand implements Runnable {
     String id = "";
 
     @Mixin
-    public LifecycleOptions policy = new LifecycleOptions();
+    LifecycleOptions policy = new LifecycleOptions();
 
     @Option(names = "--ttl", paramLabel = "SECONDS", description = "Delete it this long from now.")
     @Nullable
@@ -56,18 +58,17 @@ public final class UpdateCommand implements Runnable {
         }
         String sandbox = route("/sandboxes/%s", SandboxIds.check(id));
         try (var server = ServerConnection.find()) {
-            JsonNode updated = update(server.api(), sandbox);
-            Printer.line(json ? updated.toPrettyString() : id);
+            Reply<SandboxDocument> updated = update(server.api(), sandbox);
+            Printer.line(json ? updated.prettyJson() : id);
         }
     }
 
     /** The API replaces a policy or an ingress whole, so this starts again if another client changes one meanwhile. */
-    private JsonNode update(ApiClient api, String sandbox) {
+    private Reply<SandboxDocument> update(ApiClient api, String sandbox) {
         for (int tries = 1; ; tries++) {
-            Versioned current = api.getVersioned(sandbox);
+            Reply<SandboxDocument> current = api.get(sandbox, SandboxDocument.class);
             try {
-                return api.changeVersioned("PATCH", sandbox, patchFor(current.document()), current.version())
-                        .document();
+                return api.patch(sandbox, current, patchFor(current.document()), SandboxDocument.class);
             } catch (FirepitException e) {
                 if (e.code() != PRECONDITION_FAILED || tries == MAX_TRIES) {
                     throw e;
@@ -76,18 +77,17 @@ public final class UpdateCommand implements Runnable {
         }
     }
 
-    private ObjectNode patchFor(JsonNode current) {
-        var patch = ApiClient.object();
+    private SandboxPatch patchFor(SandboxDocument current) {
+        var patch = new SandboxPatch();
         if (ttl != null) {
-            patch.put("ttlSeconds", ttl.value());
+            patch.setTtlSeconds(ttl.value());
         }
         if (policy.areGiven()) {
-            patch.set("policy", policy.over(current.path("policy")));
+            patch.setPolicy(policy.applyTo(current.policy()));
         }
         if (open || closed) {
-            ObjectNode ingress = patch.putObject("ingress");
-            current.path("ingress").forEachEntry(ingress::set);
-            ingress.put("public", open);
+            IngressDocument old = requireNonNullElse(current.ingress(), new IngressDocument(null, null, null));
+            patch.setIngress(new IngressDocument(open, old.hostHeader(), old.httpsPorts()));
         }
         return patch;
     }

@@ -2,11 +2,12 @@ package dev.firepit.app.cli.sandbox;
 
 import static dev.firepit.app.client.ApiClient.route;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.firepit.app.cli.connection.ServerConnection;
 import dev.firepit.app.cli.options.SandboxIds;
 import dev.firepit.app.cli.terminal.Printer;
+import dev.firepit.app.client.Reply;
 import dev.firepit.base.error.Hint;
+import dev.firepit.http.api.process.PortResource.PortAddress;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -25,9 +26,10 @@ public final class UrlCommand implements Runnable {
     @Override
     public void run() {
         try (var server = ServerConnection.find()) {
-            JsonNode address = server.api().get(route("/sandboxes/%s/ports/%s", SandboxIds.check(id), port));
-            Printer.line(json ? address.toPrettyString() : address.path("url").asText());
-            if (!json && address.has("token")) {
+            Reply<PortAddress> address =
+                    server.api().get(route("/sandboxes/%s/ports/%s", SandboxIds.check(id), port), PortAddress.class);
+            Printer.line(json ? address.prettyJson() : address.document().url());
+            if (!json && address.document().token() != null) {
                 Printer.note(
                         "its ports are private: send the token that --json gives in Firepit-Port-Token, or run `%s`"
                                 .formatted(Hint.command("update --public " + id)));

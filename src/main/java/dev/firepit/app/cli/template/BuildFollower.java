@@ -1,9 +1,11 @@
 package dev.firepit.app.cli.template;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.firepit.app.cli.connection.ServerConnection;
 import dev.firepit.app.cli.terminal.Printer;
 import dev.firepit.app.client.ApiClient;
+import dev.firepit.app.client.Reply;
+import dev.firepit.http.api.request.NoOptions;
+import dev.firepit.http.api.template.BuildDocument;
 import java.util.function.Consumer;
 
 /** One build, as the command line follows it, through a restart of the server too. */
@@ -18,28 +20,28 @@ final class BuildFollower {
     }
 
     /** Gives each line of its log, and returns the build once it has ended. */
-    JsonNode follow(Consumer<JsonNode> reader) {
+    Reply<BuildDocument> follow(Consumer<Reply<BuildDocument.Line>> reader) {
         return server.patiently(api -> {
             try (var events = api.getEvents(route + "/log/follow?cursor=" + seen)) {
-                events.forEachLine(line -> {
-                    seen = line.path("number").asLong();
+                events.forEachLine(BuildDocument.Line.class, line -> {
+                    seen = line.document().number();
                     reader.accept(line);
                 });
             }
-            return api.get(route);
+            return api.get(route, BuildDocument.class);
         });
     }
 
-    JsonNode cancel() {
-        return server.api().post(route + "/cancel", ApiClient.object());
+    Reply<BuildDocument> cancel() {
+        return server.api().post(route + "/cancel", new NoOptions(), BuildDocument.class);
     }
 
-    static String words(JsonNode line) {
-        String mark = switch (line.path("kind").asText()) {
+    static String words(BuildDocument.Line line) {
+        String mark = switch (line.kind()) {
             case "step" -> "==> ";
             case "output" -> "  | ";
             default -> "    ";
         };
-        return mark + Printer.harmless(line.path("text").asText());
+        return mark + Printer.harmless(line.text());
     }
 }

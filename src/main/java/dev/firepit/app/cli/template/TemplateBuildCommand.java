@@ -3,8 +3,6 @@ package dev.firepit.app.cli.template;
 import static dev.firepit.base.error.ErrorCode.BUILD_FAILED;
 import static java.util.Objects.requireNonNull;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.firepit.app.cli.connection.ServerConnection;
 import dev.firepit.app.cli.copy.TarSink;
 import dev.firepit.app.cli.network.SecretInput;
@@ -16,8 +14,13 @@ import dev.firepit.app.cli.terminal.LocalFileError;
 import dev.firepit.app.cli.terminal.Printer;
 import dev.firepit.app.cli.terminal.SignalWaiter;
 import dev.firepit.app.client.ApiClient;
+import dev.firepit.app.client.Reply;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.build.dockerfile.Dockerfile;
+import dev.firepit.http.api.network.NetworkDocument;
+import dev.firepit.http.api.template.BuildDocument;
+import dev.firepit.http.api.template.NewBuild;
+import dev.firepit.http.api.template.UploadResource.UploadDocument;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.http.HttpRequest.BodyPublisher;
@@ -27,6 +30,7 @@ import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.function.Function;
@@ -97,7 +101,8 @@ public final class TemplateBuildCommand implements Callable<Integer> {
     String start;
 
     /** Absent, it is inherited from the template that this one is built on. */
-    public @Nullable Boolean startOnce;
+    @Nullable
+    Boolean startOnce;
 
     @Option(
             names = "--start-once",
@@ -164,95 +169,102 @@ public final class TemplateBuildCommand implements Callable<Integer> {
         }
         TemplateName.parse(name);
         try {
-            ObjectNode request = request();
-            Optional<Function<ApiClient, JsonNode>> upload =
-                    fromDockerfile ? addDockerfile(request) : addImage(request);
+            // Everything is checked and read before a server is started, or anything is uploaded.
+            Map<String, String> buildArgs = args.isEmpty() ? null : KeyValueOptions.env("--build-arg", args);
+            NetworkDocument rules = networkRules();
+            List<NewBuild.Login> logins = login == null ? null : List.of(readLogin(login));
+            Source source = fromDockerfile ? dockerfileSource() : imageSource();
             try (var server = ServerConnection.findOrStart()) {
-                upload.ifPresent(send -> request.set(
-                        fromDockerfile ? "context" : "archive",
-                        send.apply(server.api()).path("id")));
-                JsonNode build = server.api().post("/builds", request);
+                String uploadId = source.upload()
+                        .map(send -> send.apply(server.api()).id())
+                        .orElse(null);
+                var request = new NewBuild(
+                        name,
+                        tags,
+                        source.image(),
+                        /* archive= */ fromDockerfile ? null : uploadId,
+                        source.dockerfile(),
+                        /* context= */ fromDockerfile ? uploadId : null,
+                        buildArgs,
+                        target,
+                        checkpoint,
+                        fromDisk,
+                        start,
+                        ready,
+                        readySeconds,
+                        startOnce,
+                        cpus,
+                        memory,
+                        disk,
+                        rules,
+                        logins,
+                        noCache);
+                Reply<BuildDocument> build = server.api().post("/builds", request, BuildDocument.class);
                 return report(
                         detach
                                 ? build
                                 : await(new BuildFollower(
-                                        server, build.path("id").asText())));
+                                        server, build.document().id())));
             }
         } catch (IOException e) {
             throw LocalFileError.couldNot("read the build's files", e);
         }
     }
 
-    private ObjectNode request() {
-        var request = ApiClient.object()
-                .put("template", name)
-                .put("checkpoint", checkpoint)
-                .put("fromDisk", fromDisk)
-                .put("target", target)
-                .put("start", start)
-                .put("startOnce", startOnce)
-                .put("ready", ready)
-                .put("readySeconds", readySeconds)
-                .put("cpus", cpus)
-                .put("memoryMib", memory)
-                .put("diskMib", disk)
-                .put("noCache", noCache);
-        tags.forEach(request.putArray("tags")::add);
-        if (!args.isEmpty()) {
-            request.set("args", KeyValueOptions.env("--build-arg", args));
-        }
-        ObjectNode rules = network.request();
-        if (noNetwork && rules.valueStream().anyMatch(list -> !list.isEmpty())) {
+    /** With no allow rule and no profile, the build's steps may reach the public internet. */
+    private NetworkDocument networkRules() {
+        if (noNetwork && !network.isEmpty()) {
             throw FirepitException.invalid("--no-network", "can't go with rules or secrets; leave one out");
         }
-        if (!noNetwork && network.allow.isEmpty() && network.profiles.isEmpty()) {
-            rules.withArrayProperty("allow").add("*");
-        }
-        request.set("network", rules);
-        if (login != null) {
-            int at = login.lastIndexOf('@');
-            if (at < 1 || Path.of("-").equals(file)) {
-                throw FirepitException.invalid(
-                        "--login", "write USER@REGISTRY, such as me@ghcr.io, and leave standard input to the password");
-            }
-            request.putArray("logins")
-                    .addObject()
-                    .put("username", login.substring(0, at))
-                    .put("registry", login.substring(at + 1))
-                    .put("password", SecretInput.read().strip());
-        }
-        return request.removeNulls();
+        return noNetwork ? network.request() : network.requestAllowingInternetByDefault();
     }
 
-    /** Returns how to upload its files, if it copies any. */
-    private Optional<Function<ApiClient, JsonNode>> addDockerfile(ObjectNode request) throws IOException {
+    private NewBuild.Login readLogin(String userAtRegistry) {
+        int at = userAtRegistry.lastIndexOf('@');
+        if (at < 1 || Path.of("-").equals(file)) {
+            throw FirepitException.invalid(
+                    "--login", "write USER@REGISTRY, such as me@ghcr.io, and leave standard input to the password");
+        }
+        return new NewBuild.Login(
+                userAtRegistry.substring(at + 1),
+                userAtRegistry.substring(0, at),
+                SecretInput.read().strip());
+    }
+
+    /**
+     * What the build starts from. For a checkpoint, all three parts are absent.
+     *
+     * @param upload sends the Dockerfile's context or the image's archive, if the build needs one
+     */
+    private record Source(
+            @Nullable String image,
+            @Nullable String dockerfile,
+            Optional<Function<ApiClient, UploadDocument>> upload) {}
+
+    private Source dockerfileSource() throws IOException {
         Path dockerfile = file != null ? file : requireNonNull(folder).resolve("Dockerfile");
         Optional<BuildContext> context =
                 folder == null ? Optional.empty() : Optional.of(new BuildContext(folder, dockerfile));
         String text = BuildContext.readText(dockerfile);
-        request.put("dockerfile", text);
+
         if (!Dockerfile.parse(text).copiesFiles()) {
-            return Optional.empty();
+            return new Source(null, text, Optional.empty());
         }
         BuildContext files = context.orElseThrow(
                 () -> FirepitException.invalid("DIR", "the Dockerfile copies files; name their folder, such as ."));
-        return Optional.of(api -> {
+        return new Source(null, text, Optional.of(api -> {
             try {
                 return TarSink.stream(files::sendTo, tar -> upload(api, streamOf(tar)));
             } catch (IOException e) {
                 throw LocalFileError.couldNot("read the build's files", e);
             }
-        });
+        }));
     }
 
     /** No image's name begins with a dot or a slash, or ends like an archive's. */
-    private Optional<Function<ApiClient, JsonNode>> addImage(ObjectNode request) throws IOException {
-        if (image == null) {
-            return Optional.empty();
-        }
-        if (!image.matches("[./].*|[^:]*\\.(tar|tgz|tar\\.\\w+)")) {
-            request.put("image", image);
-            return Optional.empty();
+    private Source imageSource() throws IOException {
+        if (image == null || !image.matches("[./].*|[^:]*\\.(tar|tgz|tar\\.\\w+)")) {
+            return new Source(image, null, Optional.empty());
         }
         Path archive = Path.of(image);
         if (Files.readAttributes(archive, BasicFileAttributes.class).isDirectory()) {
@@ -262,20 +274,21 @@ public final class TemplateBuildCommand implements Callable<Integer> {
         }
         BodyPublisher content =
                 Files.isRegularFile(archive) ? BodyPublishers.ofFile(archive) : streamOf(Files.newInputStream(archive));
-        return Optional.of(api -> upload(api, content));
+        return new Source(null, null, Optional.of(api -> upload(api, content)));
     }
 
     private static BodyPublisher streamOf(InputStream pipe) {
         return BodyPublishers.ofInputStream(() -> pipe);
     }
 
-    private static JsonNode upload(ApiClient api, BodyPublisher content) {
-        return api.upload("POST", "/uploads", content);
+    private static UploadDocument upload(ApiClient api, BodyPublisher content) {
+        return api.upload("POST", "/uploads", content, UploadDocument.class).document();
     }
 
-    private static JsonNode await(BuildFollower watch) {
+    private static Reply<BuildDocument> await(BuildFollower watch) {
         var signals = SignalWaiter.trap();
-        var work = BackgroundTask.call(() -> watch.follow(line -> System.err.println(BuildFollower.words(line))));
+        var work = BackgroundTask.call(
+                () -> watch.follow(line -> System.err.println(BuildFollower.words(line.document()))));
         if (signals.await(work).isPresent()) {
             Printer.note("cancelling the build");
             var _ = BackgroundTask.call(watch::cancel);
@@ -286,17 +299,17 @@ public final class TemplateBuildCommand implements Callable<Integer> {
         return BackgroundTask.result(work);
     }
 
-    private int report(JsonNode build) {
+    private int report(Reply<BuildDocument> reply) {
+        BuildDocument build = reply.document();
         if (json) {
-            Printer.line(build.toPrettyString());
+            Printer.line(reply.prettyJson());
         }
-        if (build.has("failure")) {
-            Printer.note(build.path("failure").asText());
+        if (build.failure() != null) {
+            Printer.note(build.failure());
             return ExitCode.SOFTWARE;
         }
         if (!json) {
-            Printer.line(
-                    build.path("template").asText() + ":" + build.path("id").asText());
+            Printer.line(build.template() + ":" + build.id());
         }
         return ExitCode.OK;
     }

@@ -2,13 +2,16 @@ package dev.firepit.app.cli.template;
 
 import static java.util.Objects.requireNonNullElse;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.firepit.app.cli.connection.ServerConnection;
 import dev.firepit.app.cli.options.DeletionReport;
 import dev.firepit.app.cli.options.TemplateName;
 import dev.firepit.app.cli.terminal.Printer;
-import dev.firepit.app.client.ApiClient;
+import dev.firepit.app.client.Reply;
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.http.api.template.BuildDocument;
+import dev.firepit.http.api.template.TemplateResource.NewPool;
+import dev.firepit.http.api.template.TemplateResource.NewTag;
+import dev.firepit.http.api.template.TemplateResource.TagDocument;
 import dev.firepit.sandbox.template.TemplateReference;
 import java.util.ArrayList;
 import java.util.List;
@@ -48,7 +51,7 @@ public final class TemplateCommand {
         public void run() {
             try (var server = ServerConnection.find()) {
                 new BuildFollower(server, TemplateName.parse(name).findBuild(server.api()))
-                        .follow(line -> Printer.line(json ? line.toString() : BuildFollower.words(line)));
+                        .follow(line -> Printer.line(json ? line.compactJson() : BuildFollower.words(line.document())));
             }
         }
     }
@@ -64,9 +67,9 @@ public final class TemplateCommand {
         @Override
         public void run() {
             try (var server = ServerConnection.find()) {
-                JsonNode build =
+                Reply<BuildDocument> build =
                         new BuildFollower(server, TemplateName.parse(name).findBuild(server.api())).cancel();
-                Printer.line(json ? build.toPrettyString() : build.path("id").asText());
+                Printer.line(json ? build.prettyJson() : build.document().id());
             }
         }
     }
@@ -88,9 +91,9 @@ public final class TemplateCommand {
             var moved = TemplateName.parse(
                     target.name() + ":" + tag.replaceFirst("(?i)^" + Pattern.quote(target.name() + ":"), ""));
             try (var server = ServerConnection.find()) {
-                JsonNode reply =
-                        server.api().put(moved.tagRoute(), ApiClient.object().put("target", target.tag()));
-                Printer.line(json ? reply.toPrettyString() : moved.reference().toString());
+                Reply<TagDocument> reply =
+                        server.api().put(moved.tagRoute(), new NewTag(target.tag()), TagDocument.class);
+                Printer.line(json ? reply.prettyJson() : moved.reference().toString());
             }
         }
     }
@@ -121,16 +124,10 @@ public final class TemplateCommand {
             }
             String route = TemplateName.parse(name).tagRoute() + "/pool";
             try (var server = ServerConnection.findOrStart()) {
-                JsonNode tag = reset
-                        ? server.api().delete(route)
-                        : server.api()
-                                .put(
-                                        route,
-                                        ApiClient.object()
-                                                .put("min", requireNonNullElse(min, 0))
-                                                .put("max", max)
-                                                .removeNulls());
-                Printer.line(json ? tag.toPrettyString() : TemplateLsCommand.pool(tag));
+                Reply<TagDocument> tag = reset
+                        ? server.api().delete(route, TagDocument.class)
+                        : server.api().put(route, new NewPool(requireNonNullElse(min, 0), max), TagDocument.class);
+                Printer.line(json ? tag.prettyJson() : TemplateLsCommand.pool(tag.document()));
             }
         }
     }

@@ -1,14 +1,19 @@
 package dev.firepit.app.cli.template;
 
-import com.fasterxml.jackson.databind.JsonNode;
+import static java.util.Objects.requireNonNullElse;
+
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.firepit.app.cli.connection.ServerConnection;
 import dev.firepit.app.cli.options.TemplateName;
 import dev.firepit.app.cli.terminal.Printer;
 import dev.firepit.app.cli.terminal.TextTable;
+import dev.firepit.app.client.Reply;
+import dev.firepit.http.api.template.BuildDocument;
+import dev.firepit.http.api.template.TemplateResource.TagDocument;
+import dev.firepit.http.api.template.TemplateResource.TemplateDocument;
 import java.time.Instant;
 import java.util.List;
-import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -21,11 +26,11 @@ final class TemplateLsCommand implements Runnable {
     @Override
     public void run() {
         try (var server = ServerConnection.findOrStart()) {
-            List<JsonNode> templates = server.api().getAll("/templates");
+            List<Reply<TemplateDocument>> templates = server.api().getAll("/templates", TemplateDocument.class);
             if (json) {
-                Printer.items(templates, true);
+                Printer.jsonItems(templates);
             } else {
-                Printer.line(tags(templates));
+                Printer.line(tags(Reply.documents(templates)));
             }
         }
     }
@@ -42,72 +47,80 @@ final class TemplateLsCommand implements Runnable {
         public void run() {
             var named = TemplateName.parse(name);
             try (var server = ServerConnection.findOrStart()) {
-                var template = (ObjectNode) server.api().get(named.route());
-                List<JsonNode> builds = server.api().getAll(named.buildsRoute());
-                template.putArray("builds").addAll(builds);
+                Reply<TemplateDocument> template = server.api().get(named.route(), TemplateDocument.class);
+                List<Reply<BuildDocument>> builds = server.api().getAll(named.buildsRoute(), BuildDocument.class);
                 if (json) {
-                    Printer.line(template.toPrettyString());
+                    ObjectNode document = template.json().deepCopy();
+                    document.putArray("builds")
+                            .addAll(builds.stream().map(Reply::json).toList());
+                    Printer.line(document.toPrettyString());
                     return;
                 }
-                Printer.line(tags(List.of(template)));
-                template.path("tags").forEach(tag -> Printer.line("\n" + settings(tag)));
+                Printer.line(tags(List.of(template.document())));
+                template.document().tags().forEach(tag -> Printer.line("\n" + settings(tag)));
                 if (!builds.isEmpty()) {
-                    Printer.line("\n" + builds(builds));
+                    Printer.line("\n" + builds(Reply.documents(builds)));
                 }
             }
         }
     }
 
-    private static String tags(List<JsonNode> templates) {
+    private static String tags(List<TemplateDocument> templates) {
         var table = new TextTable("NAME", "TAG", "BUILD", "CPUS", "MEMORY", "DISK", "POOL");
-        for (JsonNode template : templates) {
-            String name = template.path("name").asText();
-            if (template.path("tags").isEmpty()) {
+        for (TemplateDocument template : templates) {
+            String name = template.name();
+            if (template.tags().isEmpty()) {
                 table.add(List.of(name, "(none)"));
             }
-            for (JsonNode tag : template.path("tags")) {
-                JsonNode blueprint = tag.path("blueprint");
+            for (TagDocument tag : template.tags()) {
+                var spec = tag.blueprint();
                 table.add(List.of(
                         name,
-                        tag.path("tag").asText(),
-                        tag.path("build").asText("built in"),
-                        blueprint.path("cpus").asText(),
-                        TextTable.bytes(blueprint.path("memoryMib").asLong() << 20),
-                        TextTable.bytes(blueprint.path("diskMib").asLong() << 20),
+                        tag.tag(),
+                        requireNonNullElse(tag.build(), "built in"),
+                        String.valueOf(spec.cpus()),
+                        TextTable.bytes((long) spec.memoryMib() << 20),
+                        TextTable.bytes((long) spec.diskMib() << 20),
                         pool(tag)));
             }
         }
         return table.text();
     }
 
-    static String pool(JsonNode tag) {
-        return "%s warm, of %s to %s".formatted(tag.at("/pool/warm"), tag.at("/pool/min"), tag.at("/pool/max"));
+    static String pool(TagDocument tag) {
+        return "%s warm, of %s to %s"
+                .formatted(tag.pool().warm(), tag.pool().min(), tag.pool().max());
     }
 
-    private static String settings(JsonNode tag) {
-        var table = new TextTable("TAG", tag.path("tag").asText());
-        JsonNode blueprint = tag.path("blueprint");
-        Stream.of("user", "workdir", "start", "ready")
-                .filter(blueprint::has)
-                .forEach(field -> table.add(List.of(field, blueprint.path(field).asText())));
-        if (blueprint.has("start")) {
-            table.add(List.of("starts", blueprint.path("startOnce").asBoolean() ? "once" : "for each sandbox"));
+    private static String settings(TagDocument tag) {
+        var table = new TextTable("TAG", tag.tag());
+        var spec = tag.blueprint();
+        addIfSet(table, "user", spec.user());
+        addIfSet(table, "workdir", spec.workdir());
+        addIfSet(table, "start", spec.start());
+        addIfSet(table, "ready", spec.ready());
+        if (spec.start() != null) {
+            table.add(List.of("starts", spec.startOnce() ? "once" : "for each sandbox"));
         }
-        blueprint
-                .path("env")
-                .forEachEntry((variable, value) -> table.add(List.of("env", variable + "=" + value.asText())));
+        spec.env().forEach((variable, value) -> table.add(List.of("env", variable + "=" + value)));
         return table.text();
     }
 
-    private static String builds(List<JsonNode> builds) {
+    private static void addIfSet(TextTable table, String field, @Nullable String value) {
+        if (value != null) {
+            table.add(List.of(field, value));
+        }
+    }
+
+    private static String builds(List<BuildDocument> builds) {
         var table = new TextTable("BUILD", "STATE", "AGE", "FROM", "");
-        for (JsonNode build : builds) {
+        for (BuildDocument build : builds) {
             table.add(List.of(
-                    build.path("id").asText(),
-                    build.path("state").asText(),
-                    TextTable.span(Instant.parse(build.path("createdAt").asText()), Instant.now()),
-                    build.path("source").asText(),
-                    build.path("failure").asText().lines().findFirst().orElse("")));
+                    build.id(),
+                    build.state(),
+                    TextTable.span(build.createdAt(), Instant.now()),
+                    build.source(),
+                    requireNonNullElse(build.failure(), "").lines().findFirst().orElse("")));
         }
         return table.text();
     }

@@ -1,16 +1,20 @@
 package dev.firepit.app.cli.tenant;
 
 import static dev.firepit.app.client.ApiClient.route;
+import static java.util.Objects.requireNonNullElse;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.firepit.app.cli.connection.ServerConnection;
 import dev.firepit.app.cli.options.TenantOption;
 import dev.firepit.app.cli.terminal.Printer;
 import dev.firepit.app.cli.terminal.TextTable;
+import dev.firepit.app.client.Reply;
 import dev.firepit.base.catalog.Page;
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.http.api.tenant.AuditResource.AuditLine;
+import dev.firepit.http.api.tenant.AuditResource.AuditPage;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -37,28 +41,32 @@ public final class AuditCommand implements Runnable {
         try (var server = ServerConnection.find()) {
             String cursor = "";
             for (int left = lines; left > 0; left -= Page.MOST_ITEMS) {
-                JsonNode page = tenant.of(server).get("/audit?limit=" + Math.min(left, Page.MOST_ITEMS) + cursor);
-                page.path("items").forEach(line -> Printer.line(json ? line.toString() : Printer.visible(words(line))));
-                if (!page.has("next")) {
+                Reply<AuditPage> page = tenant.of(server)
+                        .get("/audit?limit=" + Math.min(left, Page.MOST_ITEMS) + cursor, AuditPage.class);
+                page.items(AuditLine.class)
+                        .forEach(line ->
+                                Printer.line(json ? line.compactJson() : Printer.visible(words(line.document()))));
+                String next = page.document().next();
+                if (next == null) {
                     return;
                 }
-                cursor = route("&cursor=%s", page.path("next").asText());
+                cursor = route("&cursor=%s", next);
             }
         }
     }
 
-    private static String words(JsonNode line) {
+    private static String words(AuditLine line) {
         var words = new ArrayList<>(List.of(
-                TextTable.time(line.path("time")),
-                line.path("tenant").asText(),
-                line.has("keyId")
-                        ? "key='%s'".formatted(line.path("keyName").asText())
-                        : "token=" + line.path("sandbox").asText("upload"),
-                line.path("address").asText(),
-                line.path("method").asText(),
-                line.path("path").asText(),
-                line.path("status").asText("-")));
-        line.path("made").forEach(id -> words.add("made=" + id.asText()));
+                TextTable.time(line.time()),
+                line.tenant(),
+                line.keyId() != null
+                        ? "key='%s'".formatted(requireNonNullElse(line.keyName(), ""))
+                        : "token=" + requireNonNullElse(line.sandbox(), "upload"),
+                line.address(),
+                line.method(),
+                line.path(),
+                Objects.toString(line.status(), "-")));
+        line.made().forEach(id -> words.add("made=" + id));
         return String.join(" ", words);
     }
 }

@@ -1,8 +1,9 @@
 package dev.firepit.app.cli.tenant;
 
 import static dev.firepit.app.client.ApiClient.route;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.firepit.app.cli.connection.ServerConnection;
 import dev.firepit.app.cli.options.DeletionReport;
 import dev.firepit.app.cli.options.NetworkOptions;
@@ -10,10 +11,12 @@ import dev.firepit.app.cli.options.OptionalAmount;
 import dev.firepit.app.cli.options.TenantOption;
 import dev.firepit.app.cli.terminal.Printer;
 import dev.firepit.app.cli.terminal.TextTable;
-import dev.firepit.app.client.ApiClient;
+import dev.firepit.app.client.Reply;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Hint;
 import dev.firepit.base.host.Ids;
+import dev.firepit.http.api.tenant.KeyDocument;
+import dev.firepit.http.api.tenant.KeyResource.NewKey;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -55,12 +58,11 @@ public final class KeyCommand {
 
         @Override
         public void run() {
-            var request =
-                    ApiClient.object().put("name", name).put("scope", scope).put("ttlSeconds", ttl.value());
-            request.set("network", network.request());
+            var request = new NewKey(name, scope, network.request(), ttl.value());
             try (var server = ServerConnection.findOrStart()) {
-                JsonNode key = tenant.of(server).post("/keys", request);
-                Printer.line(json ? key.toPrettyString() : key.path("key").asText());
+                Reply<KeyDocument> key = tenant.of(server).post("/keys", request, KeyDocument.class);
+                Printer.line(
+                        json ? key.prettyJson() : requireNonNull(key.document().key()));
             }
         }
     }
@@ -76,11 +78,11 @@ public final class KeyCommand {
         @Override
         public void run() {
             try (var server = ServerConnection.findOrStart()) {
-                List<JsonNode> keys = tenant.of(server).getAll("/keys");
+                List<Reply<KeyDocument>> keys = tenant.of(server).getAll("/keys", KeyDocument.class);
                 if (json) {
-                    Printer.items(keys, true);
+                    Printer.jsonItems(keys);
                 } else {
-                    Printer.line(table(keys));
+                    Printer.line(table(Reply.documents(keys)));
                 }
             }
         }
@@ -111,16 +113,16 @@ public final class KeyCommand {
         return id;
     }
 
-    static String table(List<JsonNode> keys) {
+    static String table(List<KeyDocument> keys) {
         var table = new TextTable("ID", "NAME", "SCOPE", "ENDS IN", "STATE", "EXPIRES");
-        for (JsonNode key : keys) {
+        for (KeyDocument key : keys) {
             table.add(List.of(
-                    key.path("id").asText(),
-                    key.path("name").asText(),
-                    key.path("scope").asText(),
-                    key.path("ending").asText("-"),
-                    key.path("state").asText(),
-                    key.has("expiresAt") ? TextTable.time(key.path("expiresAt")) : "never"));
+                    key.id(),
+                    key.name(),
+                    key.scope(),
+                    requireNonNullElse(key.ending(), "-"),
+                    key.state(),
+                    key.expiresAt() != null ? TextTable.time(key.expiresAt()) : "never"));
         }
         return table.text();
     }

@@ -7,7 +7,8 @@ import dev.firepit.app.cli.network.NetworkCommand;
 import dev.firepit.app.cli.options.NetworkEditOptions;
 import dev.firepit.app.cli.options.TenantOption;
 import dev.firepit.app.client.ApiClient;
-import dev.firepit.app.client.ApiClient.Versioned;
+import dev.firepit.app.client.Reply;
+import dev.firepit.http.api.network.NetworkDocument;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -29,7 +30,7 @@ final class KeyNetworkCommand {
         @Option(names = "--json", description = "Print the policy and its version as JSON.")
         boolean json;
 
-        abstract Versioned call(ApiClient api, String route);
+        abstract Reply<NetworkDocument> call(ApiClient api, String route);
 
         @Override
         public void run() {
@@ -43,8 +44,8 @@ final class KeyNetworkCommand {
     @Command(name = "show", description = "Prints the policy that the key's new sandboxes get.")
     static final class Show extends OnPolicy {
         @Override
-        Versioned call(ApiClient api, String route) {
-            return api.getVersioned(route);
+        Reply<NetworkDocument> call(ApiClient api, String route) {
+            return api.get(route, NetworkDocument.class);
         }
     }
 
@@ -54,7 +55,7 @@ final class KeyNetworkCommand {
         NetworkEditOptions edit = new NetworkEditOptions();
 
         @Override
-        Versioned call(ApiClient api, String route) {
+        Reply<NetworkDocument> call(ApiClient api, String route) {
             return edit.replace(api, route, false);
         }
     }
@@ -65,7 +66,7 @@ final class KeyNetworkCommand {
         NetworkEditOptions edit = new NetworkEditOptions();
 
         @Override
-        Versioned call(ApiClient api, String route) {
+        Reply<NetworkDocument> call(ApiClient api, String route) {
             return edit.add(api, route);
         }
     }

@@ -1,9 +1,9 @@
 package dev.firepit.app.cli.tenant;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.firepit.app.client.ApiClient;
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.http.api.tenant.QuotaDocument;
+import dev.firepit.http.api.tenant.TenantResource.NewTenant;
+import dev.firepit.http.api.tenant.TenantResource.TenantPatch;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -40,30 +40,39 @@ final class QuotaOptions {
             description = "A private host that its rules may open; or none. Repeatable; replaces the list.")
     List<String> privateHosts = new ArrayList<>();
 
-    /** A request with these options laid over the quota. */
-    ObjectNode over(JsonNode quota) {
-        ObjectNode request = ApiClient.object();
-        ObjectNode changed = request.putObject("quota");
-        quota.forEachEntry(changed::set);
-        set(changed, "sandboxes", "--sandboxes", sandboxes);
-        set(changed, "cpus", "--cpus", cpus);
-        set(changed, "memoryMib", "--memory", memory);
-        set(changed, "storedMib", "--stored", stored);
-        set(changed, "createsPerMinute", "--creates-per-minute", creates);
-        if (!privateHosts.isEmpty()) {
-            privateHosts.stream().filter(rule -> !rule.equals("none")).forEach(request.putArray("privateHosts")::add);
-        }
-        return request;
+    NewTenant newTenant(String name) {
+        return new NewTenant(name, applyTo(new QuotaDocument(null, null, null, null, null)), privateHosts());
     }
 
-    private static void set(ObjectNode quota, String field, String option, @Nullable String typed) {
+    /** A patch that changes only the parts of this quota that the options name. */
+    TenantPatch patch(QuotaDocument quota) {
+        return new TenantPatch(applyTo(quota), privateHosts());
+    }
+
+    private QuotaDocument applyTo(QuotaDocument old) {
+        return new QuotaDocument(
+                limit("--sandboxes", sandboxes, old.sandboxes()),
+                limit("--cpus", cpus, old.cpus()),
+                limit("--memory", memory, old.memoryMib()),
+                limit("--stored", stored, old.storedMib()),
+                limit("--creates-per-minute", creates, old.createsPerMinute()));
+    }
+
+    /** Null if the option isn't given, which leaves the tenant's list as it is. */
+    private @Nullable List<String> privateHosts() {
+        return privateHosts.isEmpty()
+                ? null
+                : privateHosts.stream().filter(rule -> !rule.equals("none")).toList();
+    }
+
+    /** Returns null for no limit. */
+    private static @Nullable Integer limit(String option, @Nullable String typed, @Nullable Integer old) {
         if (typed == null) {
-            return;
-        }
-        if (typed.equals("none")) {
-            quota.remove(field);
+            return old;
+        } else if (typed.equals("none")) {
+            return null;
         } else if (typed.matches("\\d{1,9}")) {
-            quota.put(field, Integer.parseInt(typed));
+            return Integer.valueOf(typed);
         } else {
             throw FirepitException.invalid(
                     option, "'%s' is neither a whole number of up to 9 digits nor none".formatted(typed));

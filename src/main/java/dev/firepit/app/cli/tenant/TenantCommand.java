@@ -2,16 +2,19 @@ package dev.firepit.app.cli.tenant;
 
 import static dev.firepit.app.client.ApiClient.route;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.firepit.app.cli.connection.ServerConnection;
 import dev.firepit.app.cli.options.DeletionReport;
 import dev.firepit.app.cli.terminal.Printer;
 import dev.firepit.app.cli.terminal.TextTable;
-import dev.firepit.app.client.ApiClient;
+import dev.firepit.app.client.Reply;
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.http.api.tenant.QuotaDocument;
+import dev.firepit.http.api.tenant.TenantDocument;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
@@ -40,10 +43,10 @@ public final class TenantCommand {
 
         @Override
         public void run() {
-            var request = options.over(ApiClient.object()).put("name", name);
+            var request = options.newTenant(name);
             try (var server = ServerConnection.findOrStart()) {
-                JsonNode tenant = server.api().post("/tenants", request);
-                Printer.line(json ? tenant.toPrettyString() : name);
+                Reply<TenantDocument> tenant = server.api().post("/tenants", request, TenantDocument.class);
+                Printer.line(json ? tenant.prettyJson() : name);
             }
         }
     }
@@ -63,9 +66,10 @@ public final class TenantCommand {
         public void run() {
             String route = routeOf(name);
             try (var server = ServerConnection.find()) {
-                JsonNode tenant = server.api()
-                        .patch(route, options.over(server.api().get(route).path("quota")));
-                Printer.line(json ? tenant.toPrettyString() : table(List.of(tenant)));
+                Reply<TenantDocument> current = server.api().get(route, TenantDocument.class);
+                Reply<TenantDocument> tenant = server.api()
+                        .patch(route, current, options.patch(current.document().quota()), TenantDocument.class);
+                Printer.line(json ? tenant.prettyJson() : table(List.of(tenant.document())));
             }
         }
     }
@@ -81,15 +85,15 @@ public final class TenantCommand {
         @Override
         public void run() {
             try (var server = ServerConnection.findOrStart()) {
-                List<JsonNode> tenants = server.api().getAll("/tenants").stream()
+                List<Reply<TenantDocument>> tenants = server.api().getAll("/tenants", TenantDocument.class).stream()
                         .map(tenant -> stored
-                                ? server.api().get(routeOf(tenant.path("name").asText()))
+                                ? server.api().get(routeOf(tenant.document().name()), TenantDocument.class)
                                 : tenant)
                         .toList();
                 if (json) {
-                    Printer.items(tenants, true);
+                    Printer.jsonItems(tenants);
                 } else {
-                    Printer.line(table(tenants));
+                    Printer.line(table(Reply.documents(tenants)));
                 }
             }
         }
@@ -109,23 +113,24 @@ public final class TenantCommand {
         }
     }
 
-    static String table(List<JsonNode> tenants) {
+    static String table(List<TenantDocument> tenants) {
         var table = new TextTable("TENANT", "SANDBOXES", "CPUS", "MEMORY MIB", "STORED MIB", "CREATES/MIN");
-        for (JsonNode tenant : tenants) {
+        for (TenantDocument tenant : tenants) {
+            TenantDocument.Usage usage = tenant.usage();
+            QuotaDocument quota = tenant.quota();
             table.add(List.of(
-                    tenant.path("name").asText(),
-                    held(tenant, "sandboxes"),
-                    held(tenant, "cpus"),
-                    held(tenant, "memoryMib"),
-                    held(tenant, "storedMib"),
-                    tenant.path("quota").path("createsPerMinute").asText("-")));
+                    tenant.name(),
+                    usedOfLimit(usage.sandboxes(), quota.sandboxes()),
+                    usedOfLimit(usage.cpus(), quota.cpus()),
+                    usedOfLimit(usage.memoryMib(), quota.memoryMib()),
+                    usedOfLimit(usage.storedMib(), quota.storedMib()),
+                    Objects.toString(quota.createsPerMinute(), "-")));
         }
         return table.text();
     }
 
-    private static String held(JsonNode tenant, String field) {
-        JsonNode most = tenant.path("quota").path(field);
-        return tenant.path("usage").path(field).asText("-") + (most.isMissingNode() ? "" : "/" + most.asText());
+    private static String usedOfLimit(@Nullable Long used, @Nullable Integer limit) {
+        return Objects.toString(used, "-") + (limit == null ? "" : "/" + limit);
     }
 
     /** An empty name or {@code ..} would be another route. */

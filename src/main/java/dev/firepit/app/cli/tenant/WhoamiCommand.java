@@ -1,8 +1,9 @@
 package dev.firepit.app.cli.tenant;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import dev.firepit.app.cli.connection.ServerConnection;
 import dev.firepit.app.cli.terminal.Printer;
+import dev.firepit.app.client.Reply;
+import dev.firepit.http.api.tenant.WhoamiResource.Whoami;
 import java.util.List;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -15,12 +16,13 @@ public final class WhoamiCommand implements Runnable {
     @Override
     public void run() {
         try (var server = ServerConnection.findOrStart()) {
-            JsonNode caller = server.api().get("/whoami");
+            Reply<Whoami> caller = server.api().get("/whoami", Whoami.class);
             Printer.line(
                     json
-                            ? caller.toPrettyString()
-                            : KeyCommand.table(List.of(caller.path("key"))) + "\n\n"
-                                    + TenantCommand.table(List.of(caller.path("tenant"))));
+                            ? caller.prettyJson()
+                            : KeyCommand.table(List.of(caller.document().key())) + "\n\n"
+                                    + TenantCommand.table(
+                                            List.of(caller.document().tenant())));
         }
     }
 }

@@ -2,13 +2,16 @@ package dev.firepit.app.cli.terminal;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import dev.firepit.app.client.ApiClient;
+import com.fasterxml.jackson.databind.node.JsonNodeFactory;
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.firepit.app.client.Reply;
 import dev.firepit.base.host.StandardStreams;
+import dev.firepit.http.api.sandbox.SandboxDocument;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.ByteBuffer;
 import java.util.List;
+import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
@@ -45,23 +48,26 @@ public final class Printer {
     }
 
     /** Tells what the sandbox may have lost as it started, if anything. */
-    public static void notice(JsonNode sandbox) {
-        if (sandbox.hasNonNull("notice")) {
-            note("sandbox %s: %s"
-                    .formatted(
-                            sandbox.path("id").asText(), sandbox.path("notice").asText()));
+    public static void notice(SandboxDocument sandbox) {
+        if (sandbox.notice() != null) {
+            note("sandbox %s: %s".formatted(sandbox.id(), sandbox.notice()));
         }
     }
 
-    /** Prints documents as {@code {"items": [...]}}, or else only their ids. */
-    public static void items(List<JsonNode> items, boolean json) {
+    /** Prints documents as JSON, or else only their ids. */
+    public static <T> void items(List<Reply<T>> items, boolean json, Function<T, String> id) {
         if (json) {
-            var document = ApiClient.object();
-            document.putArray("items").addAll(items);
-            line(document.toPrettyString());
+            jsonItems(items);
         } else {
-            items.forEach(item -> line(item.path("id").asText()));
+            items.forEach(item -> line(id.apply(item.document())));
         }
+    }
+
+    /** Prints documents as {@code {"items": [...]}}, each as the server sent it. */
+    public static <T> void jsonItems(List<Reply<T>> items) {
+        ObjectNode document = JsonNodeFactory.instance.objectNode();
+        document.putArray("items").addAll(items.stream().map(Reply::json).toList());
+        line(document.toPrettyString());
     }
 
     public static void note(String message) {

@@ -1,8 +1,8 @@
 package dev.firepit.app.cli.terminal;
 
-import com.fasterxml.jackson.databind.JsonNode;
 import java.time.Duration;
 import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -43,8 +43,8 @@ public final class TextTable {
     }
 
     /** A time from the API, to the second. */
-    public static String time(JsonNode instant) {
-        return instant.asText().replaceFirst("\\.\\d+", "");
+    public static String time(Instant instant) {
+        return instant.truncatedTo(ChronoUnit.SECONDS).toString();
     }
 
     public static String bytes(long count) {

@@ -2,32 +2,35 @@ package dev.firepit.app.cli.checkpoint;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import com.fasterxml.jackson.databind.JsonNode;
-import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.firepit.app.client.ApiClient;
+import dev.firepit.app.cli.SampleDocuments;
+import dev.firepit.http.api.sandbox.CheckpointDocument;
+import dev.firepit.http.api.sandbox.SandboxDocument;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
 
+/** The trees that {@code checkpoint ls} draws. */
 class CheckpointTreeTest {
-    private static final Instant NOW = Instant.parse("2030-01-01T00:05:00Z");
+    private static final Instant NOW = SampleDocuments.CREATED_AT.plusSeconds(300);
 
-    private final List<JsonNode> checkpoints = new ArrayList<>();
+    private final List<CheckpointDocument> checkpoints = new ArrayList<>();
 
     @Test
     void sideBranchesAreIndentedAndTreesAreApart() {
-        add("a", "").put("name", "\033[31mclean\033]0;title\007\n").put("ownBytes", 5 << 20);
+        checkpoints.add(SampleDocuments.checkpoint("a", null, "\033[31mclean\033]0;title\007\n", 5 << 20));
         add("b", "a");
         add("c", "b");
         add("d", "b");
         add("e", "a");
         add("f", "e");
         add("g", "f");
-        add("x", "deleted").put("ownBytes", 3L << 30);
-        var sandboxes = new ArrayList<JsonNode>();
+        checkpoints.add(SampleDocuments.checkpoint("x", "deleted", null, 3L << 30));
+        var sandboxes = new ArrayList<SandboxDocument>();
         for (String at : List.of("d", "g", "g", "g", "g", "g")) {
-            sandboxes.add(ApiClient.object().put("id", "s" + sandboxes.size()).put("checkpoint", at));
+            sandboxes.add(SampleDocuments.sandbox("s" + sandboxes.size(), at, Map.of()));
         }
 
         assertThat(new CheckpointTree(checkpoints, _ -> true).draw(sandboxes, NOW))
@@ -63,13 +66,13 @@ class CheckpointTreeTest {
 
     @Test
     void aFilteredTreeJoinsCheckpointsAcrossThoseLeftOut() {
-        add("a", "");
+        add("a", null);
         add("hidden", "a");
         add("b", "hidden");
         add("c", "hidden");
 
-        var tree = new CheckpointTree(
-                checkpoints, checkpoint -> !checkpoint.path("id").asText().equals("hidden"));
+        var tree =
+                new CheckpointTree(checkpoints, checkpoint -> !checkpoint.id().equals("hidden"));
 
         assertThat(tree.draw(List.of(), NOW)
                         .lines()
@@ -78,14 +81,7 @@ class CheckpointTreeTest {
                 .containsExactly("* a", "├─* b", "* c");
     }
 
-    private ObjectNode add(String id, String parent) {
-        var checkpoint = ApiClient.object()
-                .put("id", id)
-                .put("kind", "full")
-                .put("origin", "request")
-                .put("createdAt", "2030-01-01T00:00:00Z")
-                .put("ownBytes", 4096);
-        checkpoints.add(checkpoint);
-        return parent.isEmpty() ? checkpoint : checkpoint.put("parent", parent);
+    private void add(String id, @Nullable String parent) {
+        checkpoints.add(SampleDocuments.checkpoint(id, parent, null, 4096));
     }
 }

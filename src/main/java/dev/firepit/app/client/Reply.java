@@ -1,0 +1,34 @@
+package dev.firepit.app.client;
+
+import com.fasterxml.jackson.databind.JsonNode;
+import java.util.List;
+import java.util.Optional;
+
+/**
+ * A document from the server, both as a record and as it was sent.
+ *
+ * @param json what {@code --json} prints, so that the fields of a newer server aren't lost
+ * @param version the reply's {@code ETag}, if it has one
+ */
+public record Reply<T>(T document, JsonNode json, Optional<String> version) {
+    static <T> Reply<T> of(JsonNode json, Class<T> type) {
+        return new Reply<>(ClientJson.bind(json, type), json, Optional.empty());
+    }
+
+    public static <T> List<T> documents(List<Reply<T>> replies) {
+        return replies.stream().map(Reply::document).toList();
+    }
+
+    /** The items of a list reply, each with its own part of the JSON. */
+    public <I> List<Reply<I>> items(Class<I> type) {
+        return json.path("items").valueStream().map(item -> of(item, type)).toList();
+    }
+
+    public String prettyJson() {
+        return json.toPrettyString();
+    }
+
+    public String compactJson() {
+        return json.toString();
+    }
+}
