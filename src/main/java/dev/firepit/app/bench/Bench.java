@@ -19,15 +19,18 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 
-/** Runs the measures in turn, round after round, so that a change in the host's load falls on all alike. */
+/**
+ * Runs the benchmark. It interleaves the measures round by round, so that a change in the host's load affects all
+ * alike.
+ */
 public final class Bench {
     private static final int WARM_UP_ROUNDS = 3;
-    private static final int MOST_BURSTS = 5;
-    private static final long TEMPLATE_ROOM = 20L << 30;
-    /** What a sandbox of the crowd may take, with its ten suspended ones. */
-    private static final long CROWD_MEMORY_MIB_EACH = 96;
+    private static final int MAX_BURSTS = 5;
+    private static final long TEMPLATE_DISK_BYTES = 20L << 30;
+    /** What one running sandbox of the density measure may need, together with its ten suspended ones. */
+    private static final long MEMORY_MIB_PER_SANDBOX = 96;
 
-    private static final long CROWD_DISK_MIB_EACH = 256;
+    private static final long DISK_MIB_PER_SANDBOX = 256;
 
     /** Measures that share a set-up. */
     interface Suite {
@@ -49,11 +52,11 @@ public final class Bench {
     /**
      * What to measure.
      *
-     * @param crowd how many sandboxes run at once for the density; a burst has half as many
+     * @param sandboxCount how many sandboxes run at once for the density; a burst has half as many
      */
-    public record Plan(Set<Part> parts, int rounds, int crowd) {}
+    public record Plan(Set<Part> parts, int rounds, int sandboxCount) {}
 
-    private final BenchServer rig;
+    private final BenchServer server;
     private final Settings settings;
     private final DataFolder data;
     private final OriginServer origin;
@@ -62,14 +65,14 @@ public final class Bench {
     private final BenchReport report;
     private final double memoryAtStart = HostInfo.ownMemoryMib("VmRSS");
 
-    private Bench(BenchServer rig, Settings settings, OriginServer origin, Plan plan, Consumer<String> progress) {
-        this.rig = rig;
+    private Bench(BenchServer server, Settings settings, OriginServer origin, Plan plan, Consumer<String> progress) {
+        this.server = server;
         this.settings = settings;
         data = DataFolder.of(settings);
         this.origin = origin;
         this.plan = plan;
         this.progress = progress;
-        report = new BenchReport(rig.live().platforms().current().vmm(), plan.rounds);
+        report = new BenchReport(server.services().platforms().current().vmm(), plan.rounds);
     }
 
     /** Returns the exit status. */
@@ -84,9 +87,9 @@ public final class Bench {
                     // A scratch server must never join the fleet.
                     .with(Setting.DATABASE_URL, "")
                     .with(Setting.S3_URL, "");
-            return Server.runScratch(scratch, live -> {
-                try (var api = new ApiClient(live.url(), live.apiKey())) {
-                    var bench = new Bench(new BenchServer(live, api), scratch, origin, plan, progress);
+            return Server.runScratch(scratch, services -> {
+                try (var api = new ApiClient(services.url(), services.apiKey())) {
+                    var bench = new Bench(new BenchServer(services, api), scratch, origin, plan, progress);
                     EnumSet.copyOf(plan.parts).forEach(bench::measure);
                     result.accept(bench.report);
                 }
@@ -98,10 +101,10 @@ public final class Bench {
 
     private void measure(Part part) {
         String name = part.name().toLowerCase(Locale.ROOT);
-        Optional<String> lack = lackFor(part);
-        progress.accept(lack.map(need -> "leaving out %s, for want of %s".formatted(name, need))
+        Optional<String> shortage = shortageFor(part);
+        progress.accept(shortage.map(need -> "leaving out %s, for want of %s".formatted(name, need))
                 .orElse("measuring " + name));
-        if (lack.isPresent()) {
+        if (shortage.isPresent()) {
             return;
         }
         try {
@@ -109,10 +112,14 @@ public final class Bench {
                 case SANDBOXES -> measureSandboxes();
                 case STREAMS -> measureStreams();
                 case BURST -> measureBursts();
-                case DENSITY -> new DensityBench(rig, report, plan.crowd, plan.rounds, progress).run();
+                case DENSITY -> new DensityBench(server, report, plan.sandboxCount, plan.rounds, progress).run();
                 case EGRESS -> measureEgress();
                 case TEMPLATES ->
-                    new TemplateBench(rig.live(), rig.api(), report, HostFiles.makePrivateFolder(data.buildFiles()))
+                    new TemplateBench(
+                                    server.services(),
+                                    server.api(),
+                                    report,
+                                    HostFiles.makePrivateFolder(data.buildFiles()))
                             .run(plan.rounds);
                 case PROGRAM -> measureProgram();
             }
@@ -121,16 +128,16 @@ public final class Bench {
         }
     }
 
-    /** A live server beside this one must not run short. */
-    private Optional<String> lackFor(Part part) {
+    /** Says what the host lacks for this part, if anything. A live server on the same host must not be left short. */
+    private Optional<String> shortageFor(Part part) {
         long diskMib = switch (part) {
-            case TEMPLATES -> TEMPLATE_ROOM >> 20;
-            case DENSITY -> plan.crowd * CROWD_DISK_MIB_EACH;
+            case TEMPLATES -> TEMPLATE_DISK_BYTES >> 20;
+            case DENSITY -> plan.sandboxCount * DISK_MIB_PER_SANDBOX;
             default -> 0;
         };
         int vms = switch (part) {
-            case DENSITY -> plan.crowd + 2;
-            case BURST -> Math.ceilDiv(plan.crowd, 2);
+            case DENSITY -> plan.sandboxCount + 2;
+            case BURST -> Math.ceilDiv(plan.sandboxCount, 2);
             default -> 0;
         };
         String remedy = vms > 0 ? "; lower --sandboxes" : "";
@@ -140,28 +147,28 @@ public final class Bench {
         }
         boolean fits = vms == 0
                 || (HostInfo.availableMemoryMib()
-                                >= vms * CROWD_MEMORY_MIB_EACH + 2L * settings.integer(Setting.MEMORY_RESERVE_MIB)
-                        && rig.live().budget().totalMib() >= (long) vms * VmSize.DEFAULT.memoryMib());
+                                >= vms * MEMORY_MIB_PER_SANDBOX + 2L * settings.integer(Setting.MEMORY_RESERVE_MIB)
+                        && server.services().budget().totalMib() >= (long) vms * VmSize.DEFAULT.memoryMib());
         return fits ? Optional.empty() : Optional.of("memory for %d sandboxes%s".formatted(vms, remedy));
     }
 
     private void measureSandboxes() {
         int first = report.size();
-        var creates = new CreateBench(rig, report);
-        var pool = new PoolBench(rig, report, creates.bare(), container());
-        var commands = new CommandBench(rig, report);
-        try (var e2b = new E2bBench(rig, report, pool.pooled())) {
+        var creates = new CreateBench(server, report);
+        var pool = new PoolBench(server, report, creates.bare(), container());
+        var commands = new CommandBench(server, report);
+        try (var e2b = new E2bBench(server, report, pool.pooled())) {
             warmUpAndRepeat(
                     List.of(
                             creates,
                             pool,
                             commands,
                             e2b,
-                            new StateBench(rig.live(), rig.api(), report, creates.bare())),
+                            new StateBench(server.services(), server.api(), report, creates.bare())),
                     first);
         }
         progress.accept("taking checkpoints in a row");
-        new ChainBench(rig.api(), report).run(plan.rounds);
+        new ChainBench(server.api(), report).run(plan.rounds);
     }
 
     private Optional<RuncContainer> container() {
@@ -179,22 +186,22 @@ public final class Bench {
 
     private void measureBursts() {
         int first = report.size();
-        var bursts = new BurstBench(rig, report, Math.ceilDiv(plan.crowd, 2));
+        var bursts = new BurstBench(server, report, Math.ceilDiv(plan.sandboxCount, 2));
         bursts.round();
         report.clearFrom(first);
-        repeat(List.of(bursts), Math.min(plan.rounds, MOST_BURSTS));
+        repeat(List.of(bursts), Math.min(plan.rounds, MAX_BURSTS));
     }
 
     private void measureStreams() throws IOException {
         int first = report.size();
-        try (var streams = new StreamBench(rig, report)) {
+        try (var streams = new StreamBench(server, report)) {
             warmUpAndRepeat(List.of(streams), first);
         }
     }
 
     private void measureEgress() throws IOException {
         int first = report.size();
-        try (var egress = new EgressBench(rig.live(), origin, report)) {
+        try (var egress = new EgressBench(server.services(), origin, report)) {
             warmUpAndRepeat(List.of(egress), first);
         }
     }

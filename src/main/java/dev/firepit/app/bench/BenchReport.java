@@ -62,7 +62,7 @@ public final class BenchReport {
                 ObjectNode entry = figures.withArrayProperty("targets")
                         .addObject()
                         .put("percentile", target.percentile())
-                        .put(target.isLeast() ? "least" : "most", target.bound())
+                        .put(target.isMinimum() ? "least" : "most", target.bound())
                         .put("met", target.isMetBy(row.samples));
                 if (target.baseline().isPresent()) {
                     entry.put("of", target.baselineName())

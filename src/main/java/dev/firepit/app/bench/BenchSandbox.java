@@ -18,7 +18,7 @@ import java.util.List;
 /** A sandbox over HTTP whose memory can be changed by a known amount. */
 record BenchSandbox(ApiClient api, String id) implements AutoCloseable {
     /** Overwrites the same 5 MiB of a file in memory with bytes that differ each time. */
-    private static final List<String> CHANGE =
+    private static final List<String> DIRTY_MEMORY =
             List.of("dd", "if=/dev/urandom", "of=/dev/shm/changed", "bs=1M", "count=5", "conv=notrunc", "status=none");
 
     static BenchSandbox create(ApiClient api, NewSandbox request) {
@@ -29,8 +29,8 @@ record BenchSandbox(ApiClient api, String id) implements AutoCloseable {
                         .id());
     }
 
-    void change() {
-        run(CHANGE);
+    void dirtyMemory() {
+        run(DIRTY_MEMORY);
     }
 
     void run(List<String> argv) {

@@ -15,8 +15,8 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 
-/** The scratch server as the measures use it: by HTTP for what is timed, and directly to set the scene. */
-record BenchServer(RunningServer live, ApiClient api) {
+/** The benchmark's scratch server. What is timed goes over HTTP, and the set-up calls the services directly. */
+record BenchServer(RunningServer services, ApiClient api) {
     static final List<String> TRUE = List.of("/bin/true");
     private static final Duration FILL_DEADLINE = Duration.ofMinutes(5);
 
@@ -24,35 +24,37 @@ record BenchServer(RunningServer live, ApiClient api) {
         return BenchSandbox.create(api, SimpleRequests.defaultSandbox());
     }
 
-    /** Returns once the pool has exactly this many VMs, and the server has nothing left to make ahead. */
-    void keepWarm(int count) {
-        Template base = live.templates().base();
-        live.templates().setPool(base.reference(), Optional.of(new TemplateService.PoolSize(count, count)));
+    /**
+     * Returns once the pool has exactly this many VMs, and the server has nothing left to prepare in the background.
+     */
+    void setPoolSize(int count) {
+        Template base = services.templates().base();
+        services.templates().setPool(base.reference(), Optional.of(new TemplateService.PoolSize(count, count)));
         long deadline = System.nanoTime() + FILL_DEADLINE.toNanos();
-        while (live.pools().settledCount(base, VmSize.DEFAULT) != count) {
+        while (services.pools().settledCount(base, VmSize.DEFAULT) != count) {
             if (System.nanoTime() - deadline > 0) {
                 throw new FirepitException(
                         ErrorCode.VMM_FAULT, "the pool didn't fill; the host may be short of memory");
             }
-            rest(Duration.ofMillis(10));
+            sleep(Duration.ofMillis(10));
         }
-        prepare();
+        prepareJails();
     }
 
-    void prepare() {
-        live.preparedJails().fill();
+    void prepareJails() {
+        services.preparedJails().fill();
     }
 
     /** Lends the snapshot that {@link #create} restores. */
     TemplateSnapshots.Lent base() {
-        return live.pools().lend(TenantId.DEFAULT, live.templates().base(), VmSize.DEFAULT);
+        return services.pools().lend(TenantId.DEFAULT, services.templates().base(), VmSize.DEFAULT);
     }
 
     SandboxAccess open(BenchSandbox sandbox) {
-        return live.sandboxes().open(live.sandboxes().locate(sandbox.id()));
+        return services.sandboxes().open(services.sandboxes().locate(sandbox.id()));
     }
 
-    static void rest(Duration time) {
+    static void sleep(Duration time) {
         try {
             Thread.sleep(time);
         } catch (InterruptedException e) {

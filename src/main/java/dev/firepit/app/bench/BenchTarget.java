@@ -10,25 +10,30 @@ import java.util.Optional;
  * @param slack allowed on top, in the measure's unit
  */
 record BenchTarget(
-        Optional<Samples> baseline, String baselineName, int percentile, double bound, double slack, boolean isLeast) {
-    static BenchTarget atMost(Samples baseline, String baselineName, double most) {
-        return new BenchTarget(Optional.of(baseline), baselineName, 50, most, 0, false);
+        Optional<Samples> baseline,
+        String baselineName,
+        int percentile,
+        double bound,
+        double slack,
+        boolean isMinimum) {
+    static BenchTarget atMost(Samples baseline, String baselineName, double max) {
+        return new BenchTarget(Optional.of(baseline), baselineName, 50, max, 0, false);
     }
 
-    static BenchTarget atMost(double most) {
-        return new BenchTarget(Optional.empty(), "", 50, most, 0, false);
+    static BenchTarget atMost(double max) {
+        return new BenchTarget(Optional.empty(), "", 50, max, 0, false);
     }
 
-    static BenchTarget atLeast(Samples baseline, String baselineName, double least) {
-        return new BenchTarget(Optional.of(baseline), baselineName, 50, least, 0, true);
+    static BenchTarget atLeast(Samples baseline, String baselineName, double min) {
+        return new BenchTarget(Optional.of(baseline), baselineName, 50, min, 0, true);
     }
 
     BenchTarget atPercentile(int percent) {
-        return new BenchTarget(baseline, baselineName, percent, bound, slack, isLeast);
+        return new BenchTarget(baseline, baselineName, percent, bound, slack, isMinimum);
     }
 
     BenchTarget plus(double more) {
-        return new BenchTarget(baseline, baselineName, percentile, bound, more, isLeast);
+        return new BenchTarget(baseline, baselineName, percentile, bound, more, isMinimum);
     }
 
     double ratio(Samples measure) {
@@ -37,7 +42,7 @@ record BenchTarget(
 
     boolean isMetBy(Samples measure) {
         double limit = bound * unit() + slack;
-        return isLeast ? measure.percentile(percentile) >= limit : measure.percentile(percentile) <= limit;
+        return isMinimum ? measure.percentile(percentile) >= limit : measure.percentile(percentile) <= limit;
     }
 
     String describe(Samples measure) {
@@ -48,7 +53,7 @@ record BenchTarget(
                 .formatted(
                         which,
                         found,
-                        isLeast ? "at least " : "",
+                        isMinimum ? "at least " : "",
                         plain(bound),
                         slack > 0 ? ", plus " + plain(slack) : "",
                         isMetBy(measure) ? "met" : "missed");

@@ -8,13 +8,13 @@ import java.util.stream.IntStream;
 
 /** Many creates at once with an empty pool, beside as many bare restores, as many at a time as the server starts. */
 final class BurstBench implements Bench.Suite {
-    private final BenchServer bench;
+    private final BenchServer server;
     private final List<Integer> all;
     private final Samples bare;
     private final Samples creates;
 
-    BurstBench(BenchServer bench, BenchReport report, int count) {
-        this.bench = bench;
+    BurstBench(BenchServer server, BenchReport report, int count) {
+        this.server = server;
         all = IntStream.range(0, count).boxed().toList();
         bare = report.add("bareBurstMs", count + " bare restores, ms");
         creates = report.add(
@@ -23,21 +23,21 @@ final class BurstBench implements Bench.Suite {
 
     @Override
     public void round() {
-        bench.keepWarm(0);
+        server.setPoolSize(0);
         var made = new ConcurrentLinkedQueue<BenchSandbox>();
         try {
-            creates.clock(() -> Parallel.forEach(all, all.size(), _ -> made.add(bench.create())));
+            creates.timeRun(() -> Parallel.forEach(all, all.size(), _ -> made.add(server.create())));
         } finally {
             made.forEach(BenchSandbox::close);
         }
-        try (var source = bench.base()) {
-            bench.prepare();
-            bare.clock(() -> Parallel.forEach(
+        try (var source = server.base()) {
+            server.prepareJails();
+            bare.timeRun(() -> Parallel.forEach(
                     all,
-                    bench.live().queue().atOnce(),
-                    _ -> bench.live().machines().restore(source.snapshot())));
+                    server.services().queue().atOnce(),
+                    _ -> server.services().machines().restore(source.snapshot())));
         } finally {
-            bench.live().machines().running().forEach(Machine::destroy);
+            server.services().machines().running().forEach(Machine::destroy);
         }
     }
 }

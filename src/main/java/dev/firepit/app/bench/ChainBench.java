@@ -11,8 +11,8 @@ final class ChainBench {
     private static final int LENGTH = 100;
     private static final int READINGS = 5;
 
-    /** A run too short for figures worth keeping shouldn't take minutes. */
-    private static final int LEAST_ROUNDS = 10;
+    /** A run with fewer rounds gives no figures worth keeping, so it skips this measure, which takes minutes. */
+    private static final int MIN_ROUNDS = 10;
 
     private final ApiClient api;
     private final BenchReport report;
@@ -23,7 +23,7 @@ final class ChainBench {
     }
 
     void run(int rounds) {
-        if (rounds < LEAST_ROUNDS) {
+        if (rounds < MIN_ROUNDS) {
             return;
         }
         Samples firstTaken = report.add("firstCheckpointMs", "Checkpoints 1-5 in a row: take, ms");
@@ -34,7 +34,7 @@ final class ChainBench {
         var chain = new ArrayList<String>();
         try (var sandbox = BenchSandbox.create(api, SimpleRequests.sandboxWithMemory(VmSize.DEFAULT.memoryMib()))) {
             for (int i = 0; i < LENGTH; i++) {
-                sandbox.change();
+                sandbox.dirtyMemory();
                 Samples samples = i < READINGS ? firstTaken : i >= LENGTH - READINGS ? lastTaken : new Samples();
                 chain.add(samples.time(sandbox::checkpoint));
             }

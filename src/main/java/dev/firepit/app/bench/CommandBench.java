@@ -14,12 +14,12 @@ import java.util.Optional;
 final class CommandBench implements Bench.Suite {
     private static final int COMMANDS = 5;
 
-    private final BenchServer bench;
+    private final BenchServer server;
     private final Samples direct;
     private final Samples throughApi;
 
-    CommandBench(BenchServer bench, BenchReport report) {
-        this.bench = bench;
+    CommandBench(BenchServer server, BenchReport report) {
+        this.server = server;
         direct = report.add("agentCommandMs", "/bin/true straight to the agent, ms");
         throughApi = report.add(
                 "commandMs",
@@ -29,8 +29,8 @@ final class CommandBench implements Bench.Suite {
 
     @Override
     public void round() {
-        try (var sandbox = bench.create();
-                SandboxAccess access = bench.open(sandbox)) {
+        try (var sandbox = server.create();
+                SandboxAccess access = server.open(sandbox)) {
             ProcessSpec spec = access.processSpec(
                     BenchServer.TRUE,
                     Optional.empty(),
@@ -41,10 +41,10 @@ final class CommandBench implements Bench.Suite {
                     Optional.empty());
             // The first command after a restore pays for cold pages.
             sandbox.run(BenchServer.TRUE);
-            bench.prepare();
+            server.prepareJails();
             for (int i = 0; i < COMMANDS; i++) {
-                direct.clock(() -> run(access.guest(), spec));
-                throughApi.clock(() -> sandbox.run(BenchServer.TRUE));
+                direct.timeRun(() -> run(access.guest(), spec));
+                throughApi.timeRun(() -> sandbox.run(BenchServer.TRUE));
             }
         }
     }

@@ -17,14 +17,14 @@ final class DensityBench {
     /** Lets a guest finish what a restore set off. */
     private static final Duration SETTLING = Duration.ofSeconds(5);
 
-    private final BenchServer bench;
+    private final BenchServer server;
     private final BenchReport report;
     private final int count;
     private final int rounds;
     private final Consumer<String> progress;
 
-    DensityBench(BenchServer bench, BenchReport report, int count, int rounds, Consumer<String> progress) {
-        this.bench = bench;
+    DensityBench(BenchServer server, BenchReport report, int count, int rounds, Consumer<String> progress) {
+        this.server = server;
         this.report = report;
         this.count = count;
         this.rounds = rounds;
@@ -32,16 +32,16 @@ final class DensityBench {
     }
 
     void run() {
-        measureSleepers();
+        measureIdleCpu();
         Samples bare = report.add("bareMemoryMib", "Memory of each of %d bare VMs, MiB".formatted(count));
-        try (var source = bench.base()) {
+        try (var source = server.base()) {
             Parallel.forEach(
                     numbers(count),
                     HostInfo.cpus(),
-                    _ -> bench.live().machines().restore(source.snapshot()));
+                    _ -> server.services().machines().restore(source.snapshot()));
             readMemory(bare);
         } finally {
-            bench.live().machines().running().forEach(Machine::destroy);
+            server.services().machines().running().forEach(Machine::destroy);
         }
         List<BenchSandbox> suspended = measureFullHost(bare);
         progress.accept("resuming %d sandboxes".formatted(count));
@@ -52,11 +52,11 @@ final class DensityBench {
         Parallel.forEach(suspended, HostInfo.cpus(), BenchSandbox::close);
     }
 
-    private void measureSleepers() {
-        bench.keepWarm(1);
+    private void measureIdleCpu() {
+        server.setPoolSize(1);
         readCpu(report.add("pooledCpuPercent", "CPU of a pooled VM, % of a core", BenchTarget.atMost(0)));
-        try (var sandbox = bench.create()) {
-            bench.keepWarm(0);
+        try (var sandbox = server.create()) {
+            server.setPoolSize(0);
             readCpu(report.add("idleCpuPercent", "  of an idle sandbox, %"));
             sandbox.post("pause");
             readCpu(report.add("pausedCpuPercent", "  of a paused one, %", BenchTarget.atMost(0)));
@@ -72,7 +72,7 @@ final class DensityBench {
         List<BenchSandbox> running = fill(bare);
         progress.accept("suspending %d sandboxes".formatted(SUSPENDED_FOR_EACH * count));
         List<BenchSandbox> suspended = Parallel.map(numbers(SUSPENDED_FOR_EACH * count), HostInfo.cpus(), _ -> {
-            BenchSandbox sandbox = bench.create();
+            BenchSandbox sandbox = server.create();
             sandbox.post("suspend");
             return sandbox;
         });
@@ -87,10 +87,10 @@ final class DensityBench {
     }
 
     private List<BenchSandbox> fill(Samples bare) {
-        BenchServer.rest(SETTLING);
+        BenchServer.sleep(SETTLING);
         double memoryBefore = serverMemoryMib();
         long threadsBefore = HostInfo.ownThreads();
-        List<BenchSandbox> running = Parallel.map(numbers(count), HostInfo.cpus(), _ -> bench.create());
+        List<BenchSandbox> running = Parallel.map(numbers(count), HostInfo.cpus(), _ -> server.create());
         readMemory(report.add(
                 "idleMemoryMib", "Memory of each idle sandbox, MiB", BenchTarget.atMost(bare, "bare", 1.05)));
         report.add("serverKibEach", "  the server's for each, KiB", BenchTarget.atMost(256))
@@ -104,33 +104,33 @@ final class DensityBench {
 
     private void measureCreates(Samples pooled, Samples restored) {
         for (int round = 0; round < rounds; round++) {
-            bench.keepWarm(1);
-            try (var _ = pooled.time(bench::create)) {
-                bench.keepWarm(0);
+            server.setPoolSize(1);
+            try (var _ = pooled.time(server::create)) {
+                server.setPoolSize(0);
             }
-            restored.time(bench::create).close();
+            restored.time(server::create).close();
         }
     }
 
     private static void runFirstCommands(List<BenchSandbox> sandboxes, Samples times) {
-        sandboxes.forEach(sandbox -> times.clock(() -> sandbox.run(BenchServer.TRUE)));
+        sandboxes.forEach(sandbox -> times.timeRun(() -> sandbox.run(BenchServer.TRUE)));
     }
 
     private void readMemory(Samples each) {
-        BenchServer.rest(SETTLING);
-        bench.live().machines().running().forEach(machine -> each.add(machine.fairShareOfMemoryBytes() / MIB));
+        BenchServer.sleep(SETTLING);
+        server.services().machines().running().forEach(machine -> each.add(machine.fairShareOfMemoryBytes() / MIB));
     }
 
     private void readCpu(Samples percent) {
-        Machine only = bench.live().machines().running().getFirst();
-        BenchServer.rest(Duration.ofSeconds(1));
+        Machine only = server.services().machines().running().getFirst();
+        BenchServer.sleep(Duration.ofSeconds(1));
         long before = only.cpuNanos();
         if (before == 0) {
             throw new FirepitException(
                     ErrorCode.HOST_FAULT,
                     "the VM has ended, or this kernel has no schedstat to read its CPU time from");
         }
-        BenchServer.rest(SETTLING);
+        BenchServer.sleep(SETTLING);
         percent.add(100.0 * (only.cpuNanos() - before) / SETTLING.toNanos());
     }
 

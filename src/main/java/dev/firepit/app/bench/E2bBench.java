@@ -24,9 +24,9 @@ final class E2bBench implements Bench.Suite, AutoCloseable {
     private static final String START = """
             {"process": {"cmd": "/bin/bash", "args": ["-l", "-c", "true"]}, "stdin": false}""";
 
-    private final RunningServer live;
+    private final RunningServer services;
     private final ApiClient api;
-    private final BenchServer rig;
+    private final BenchServer server;
     private final HttpClient http = HttpClient.newBuilder()
             .version(HttpClient.Version.HTTP_1_1)
             .proxy(HttpClient.Builder.NO_PROXY)
@@ -35,10 +35,10 @@ final class E2bBench implements Bench.Suite, AutoCloseable {
     private final Samples nativeExec;
     private final Samples e2bExec;
 
-    E2bBench(BenchServer rig, BenchReport report, Samples pooled) {
-        this.rig = rig;
-        live = rig.live();
-        api = rig.api();
+    E2bBench(BenchServer server, BenchReport report, Samples pooled) {
+        this.server = server;
+        services = server.services();
+        api = server.api();
         e2bCreate = report.add(
                 "e2bCreateMs", "Create from the pool, by E2B's route, ms", BenchTarget.atMost(pooled, "native", 1.2));
         nativeExec = report.add("execMs", "A shell command, ms");
@@ -47,17 +47,17 @@ final class E2bBench implements Bench.Suite, AutoCloseable {
 
     @Override
     public void round() {
-        rig.keepWarm(1);
-        BenchServer.rest(PoolBench.REST);
+        server.setPoolSize(1);
+        BenchServer.sleep(PoolBench.REST);
         JsonNode sandbox = e2bCreate.time(() -> StoredJson.ofColumn(
                 send(
                         request("/v2/sandboxes", "{\"templateID\": \"base\"}".getBytes(UTF_8))
-                                .header("X-API-Key", live.apiKey()),
+                                .header("X-API-Key", services.apiKey()),
                         "sandboxID"),
                 JsonNode.class));
-        rig.keepWarm(0);
-        try (var bench = new BenchSandbox(api, sandbox.path("sandboxID").asText())) {
-            Supplier<Reply<ExecResult>> natively = () -> bench.exec(SimpleRequests.shellCommand("true"));
+        server.setPoolSize(0);
+        try (var created = new BenchSandbox(api, sandbox.path("sandboxID").asText())) {
+            Supplier<Reply<ExecResult>> natively = () -> created.exec(SimpleRequests.shellCommand("true"));
             // The first command after a restore pays for cold pages.
             var _ = natively.get();
             byte[] json = START.getBytes(UTF_8);
@@ -69,7 +69,7 @@ final class E2bBench implements Bench.Suite, AutoCloseable {
                                     .put(json)
                                     .array())
                     .header("Content-Type", "application/connect+json")
-                    .header("E2b-Sandbox-Id", bench.id())
+                    .header("E2b-Sandbox-Id", created.id())
                     .header("X-Access-Token", sandbox.path("envdAccessToken").asText());
             for (int i = 0; i < COMMANDS; i++) {
                 nativeExec.time(natively);
@@ -79,7 +79,7 @@ final class E2bBench implements Bench.Suite, AutoCloseable {
     }
 
     private HttpRequest.Builder request(String path, byte[] body) {
-        return HttpRequest.newBuilder(live.url().resolve(path)).POST(HttpRequest.BodyPublishers.ofByteArray(body));
+        return HttpRequest.newBuilder(services.url().resolve(path)).POST(HttpRequest.BodyPublishers.ofByteArray(body));
     }
 
     private String send(HttpRequest.Builder request, String expected) {

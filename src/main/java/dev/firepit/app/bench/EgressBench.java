@@ -35,17 +35,17 @@ final class EgressBench implements Bench.Suite, AutoCloseable {
     private static final int CONNECTIONS = 10;
     private static final int MANY_RULES = 1000;
 
-    /** Any will do, since the gateway goes by the TLS name. */
-    private static final String STAND_IN = "198.19.0.1";
+    /** Any virtual address will do, since the gateway goes by the TLS server name. */
+    private static final String VIRTUAL_ADDRESS = "198.19.0.1";
 
-    private final RunningServer live;
+    private final RunningServer services;
     private final OriginServer origin;
-    private final Undo holdings = new Undo();
+    private final Undo cleanup = new Undo();
     private final NetNamespace guest;
     private final SSLContext tls;
     private final PolicyEvaluator inspecting;
     private final PolicyEvaluator passing;
-    private final PolicyEvaluator crowded;
+    private final PolicyEvaluator withManyRules;
     private final Samples directRate;
     private final Samples inspectedRate;
     private final Samples passedRate;
@@ -54,17 +54,18 @@ final class EgressBench implements Bench.Suite, AutoCloseable {
     private final Samples oneRule;
     private final Samples manyRules;
 
-    EgressBench(RunningServer live, OriginServer origin, BenchReport report) throws IOException {
-        this.live = live;
+    EgressBench(RunningServer services, OriginServer origin, BenchReport report) throws IOException {
+        this.services = services;
         this.origin = origin;
-        tls = Certificates.trusting(List.of(origin.authority(), live.authority().certificate()));
+        tls = Certificates.trusting(
+                List.of(origin.authority(), services.authority().certificate()));
         inspecting = allowing(Stream.of(OriginServer.NAME.text()));
         passing = allowing(Stream.of("passthrough " + OriginServer.NAME));
-        crowded = allowing(Stream.concat(
+        withManyRules = allowing(Stream.concat(
                 IntStream.range(1, MANY_RULES).mapToObj(EgressBench::filler), Stream.of(OriginServer.NAME.text())));
-        Slot slot = holdings.add(Slot.create(), Slot::close);
-        guest = holdings.add(slot.wireUpWithoutVm(), NetNamespace::close);
-        holdings.add(live.gateways().open(SANDBOX, slot, inspecting));
+        Slot slot = cleanup.add(Slot.create(), Slot::close);
+        guest = cleanup.add(slot.wireUpWithoutVm(), NetNamespace::close);
+        cleanup.add(services.gateways().open(SANDBOX, slot, inspecting));
 
         directRate = report.add("directDownloadMibPerSecond", "HTTPS download, direct, MiB/s");
         inspectedRate = report.add(
@@ -100,7 +101,7 @@ final class EgressBench implements Bench.Suite, AutoCloseable {
     }
 
     private PolicyEvaluator allowing(Stream<String> rules) {
-        return live.egress()
+        return services.egress()
                 .judge(TenantId.DEFAULT, new NetworkPolicy(rules.toList(), List.of(), List.of(), List.of()));
     }
 
@@ -120,7 +121,7 @@ final class EgressBench implements Bench.Suite, AutoCloseable {
             }
             for (int i = 0; i < CONNECTIONS; i++) {
                 timeConnection(inspecting, oneRule);
-                timeConnection(crowded, manyRules);
+                timeConnection(withManyRules, manyRules);
             }
         } catch (IOException e) {
             throw FirepitException.couldNot("measure the gateway", e);
@@ -128,7 +129,7 @@ final class EgressBench implements Bench.Suite, AutoCloseable {
     }
 
     private void timeConnection(PolicyEvaluator evaluator, Samples samples) throws IOException {
-        live.gateways().setJudge(SANDBOX, evaluator);
+        services.gateways().setJudge(SANDBOX, evaluator);
         long start = System.nanoTime();
         try (Client client = open(true)) {
             client.request(1);
@@ -136,10 +137,12 @@ final class EgressBench implements Bench.Suite, AutoCloseable {
         }
     }
 
-    /** With no judge, directly. One request has been answered by the time it returns. */
+    /**
+     * Connects through the gateway, or directly if there is no evaluator. One request is answered before it returns.
+     */
     private Client connect(@Nullable PolicyEvaluator evaluator) throws IOException {
         if (evaluator != null) {
-            live.gateways().setJudge(SANDBOX, evaluator);
+            services.gateways().setJudge(SANDBOX, evaluator);
         }
         Client client = open(evaluator != null);
         client.request(1);
@@ -149,8 +152,8 @@ final class EgressBench implements Bench.Suite, AutoCloseable {
     private Client open(boolean throughGateway) throws IOException {
         SocketChannel channel = throughGateway ? guest.openSocket() : SocketChannel.open();
         channel.socket().setTcpNoDelay(true);
-        channel.connect(
-                new InetSocketAddress(InetAddress.ofLiteral(throughGateway ? STAND_IN : "127.0.0.1"), origin.port()));
+        channel.connect(new InetSocketAddress(
+                InetAddress.ofLiteral(throughGateway ? VIRTUAL_ADDRESS : "127.0.0.1"), origin.port()));
         var socket = (SSLSocket)
                 tls.getSocketFactory().createSocket(channel.socket(), OriginServer.NAME.text(), origin.port(), true);
         SSLParameters parameters = socket.getSSLParameters();
@@ -164,7 +167,7 @@ final class EgressBench implements Bench.Suite, AutoCloseable {
         /** In MiB a second. */
         double download() throws IOException {
             long start = System.nanoTime();
-            ask(OriginServer.ASK_LARGE);
+            send(OriginServer.LARGE_REQUEST);
             var block = new byte[1 << 20];
             for (int i = 0; i < OriginServer.LARGE_MIB; i++) {
                 if (in.readNBytes(block, 0, block.length) < block.length) {
@@ -178,12 +181,12 @@ final class EgressBench implements Bench.Suite, AutoCloseable {
         double request(int count) throws IOException {
             long start = System.nanoTime();
             for (int i = 0; i < count; i++) {
-                ask(OriginServer.ASK_SMALL);
+                send(OriginServer.SMALL_REQUEST);
             }
             return (double) (System.nanoTime() - start) / 1e3 / count;
         }
 
-        private void ask(byte[] request) throws IOException {
+        private void send(byte[] request) throws IOException {
             socket.getOutputStream().write(request);
             String status = OriginServer.skipHead(in);
             if (!status.equals("HTTP/1.1 200")) {
@@ -199,6 +202,6 @@ final class EgressBench implements Bench.Suite, AutoCloseable {
 
     @Override
     public void close() {
-        holdings.close();
+        cleanup.close();
     }
 }

@@ -25,9 +25,9 @@ final class OriginServer implements AutoCloseable {
     static final int LARGE_MIB = 64;
 
     /** A request's method says which reply it gets, so nothing here needs to read HTTP. */
-    static final byte[] ASK_LARGE = request("GET");
+    static final byte[] LARGE_REQUEST = request("GET");
 
-    static final byte[] ASK_SMALL = request("DELETE");
+    static final byte[] SMALL_REQUEST = request("DELETE");
 
     private static final int BLANK_LINE = 0x0d0a0d0a;
 

@@ -12,20 +12,20 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
-/** A create from the pool, beside the least that one could cost, and beside a container. */
+/** Measures a create from the pool, and compares it with the least that one could cost and with a container. */
 final class PoolBench implements Bench.Suite {
     /** Both sides wait this long after their VM's pause, so that neither finds the CPU's caches warmer. */
     static final Duration REST = Duration.ofMillis(50);
 
-    private final BenchServer bench;
+    private final BenchServer server;
     private final Optional<Runnable> container;
     private final Samples floor;
     private final Samples pooled;
     private final Samples hits;
     private final Samples firstCommand;
 
-    PoolBench(BenchServer bench, BenchReport report, Samples bare, Optional<RuncContainer> runc) {
-        this.bench = bench;
+    PoolBench(BenchServer server, BenchReport report, Samples bare, Optional<RuncContainer> runc) {
+        this.server = server;
         floor = report.add("poolFloorMs", "Pool floor, ms");
         var targets = new ArrayList<>(List.of(
                 BenchTarget.atMost(floor, "the floor", 1.25),
@@ -47,37 +47,37 @@ final class PoolBench implements Bench.Suite {
 
     @Override
     public void round() {
-        bench.keepWarm(1);
-        BenchServer.rest(REST);
-        long hitsBefore = bench.live().pools().hits();
+        server.setPoolSize(1);
+        BenchServer.sleep(REST);
+        long hitsBefore = server.services().pools().hits();
         try (var _ = firstCommand.time(this::createAndRun)) {
-            hits.add(100.0 * (bench.live().pools().hits() - hitsBefore));
-            bench.keepWarm(0);
+            hits.add(100.0 * (server.services().pools().hits() - hitsBefore));
+            server.setPoolSize(0);
         }
         measureFloor();
         container.ifPresent(Runnable::run);
     }
 
     private BenchSandbox createAndRun() {
-        BenchSandbox sandbox = pooled.time(bench::create);
+        BenchSandbox sandbox = pooled.time(server::create);
         sandbox.run(BenchServer.TRUE);
         return sandbox;
     }
 
     private void measureFloor() {
-        try (var source = bench.base();
+        try (var source = server.base();
                 var undo = new Undo()) {
-            Machine machine = undo.add(bench.live().machines().restore(source.snapshot()), Machine::destroy);
-            PageWarmer.perform(machine, bench.live().templates().base());
-            bench.prepare();
-            BenchServer.rest(REST);
+            Machine machine = undo.add(server.services().machines().restore(source.snapshot()), Machine::destroy);
+            PageWarmer.perform(machine, server.services().templates().base());
+            server.prepareJails();
+            BenchServer.sleep(REST);
             var row = List.of(new AuditTable.Row(
                     Ids.next(), TenantId.DEFAULT, "", Instant.now(), null, null, null, "", "", "", null, List.of()));
-            floor.clock(() -> {
-                bench.api().requireHealth();
+            floor.timeRun(() -> {
+                server.api().requireHealth();
                 machine.resume();
                 machine.guest().awaitAnswer(Duration.ofMinutes(1), machine::isAlive);
-                bench.live().audit().append(row);
+                server.services().audit().append(row);
             });
         }
     }

@@ -25,7 +25,7 @@ final class Samples {
         return result;
     }
 
-    void clock(Runnable step) {
+    void timeRun(Runnable step) {
         var _ = time(() -> {
             step.run();
             return true;

@@ -22,7 +22,7 @@ final class StateBench implements Bench.Suite {
     private static final int PAGE = 4096;
     private static final double MIB = 1 << 20;
 
-    private final RunningServer live;
+    private final RunningServer services;
     private final ApiClient api;
     private final Samples saving;
     private final Samples frozen;
@@ -33,8 +33,8 @@ final class StateBench implements Bench.Suite {
     private final Samples resume;
     private final Samples fork;
 
-    StateBench(RunningServer live, ApiClient api, BenchReport report, Samples bare) {
-        this.live = live;
+    StateBench(RunningServer services, ApiClient api, BenchReport report, Samples bare) {
+        this.services = services;
         this.api = api;
         frozen =
                 report.add("checkpointFreezeMs", "Checkpoint: guest frozen, ms", BenchTarget.atMost(bare, "bare", 0.5));
@@ -59,14 +59,14 @@ final class StateBench implements Bench.Suite {
         try (var sandbox = BenchSandbox.create(api, SimpleRequests.sandboxWithMemory(VmSize.DEFAULT.memoryMib()))) {
             checkpointTwice(sandbox, checkpoint, true);
 
-            sandbox.change();
-            live.preparedJails().fill();
+            sandbox.dirtyMemory();
+            services.preparedJails().fill();
             fork.time(sandbox::fork).close();
 
-            sandbox.change();
+            sandbox.dirtyMemory();
             sandbox.post("suspend");
-            live.preparedJails().fill();
-            resume.clock(() -> sandbox.post("resume"));
+            services.preparedJails().fill();
+            resume.timeRun(() -> sandbox.post("resume"));
         }
         large.ifPresent(samples -> {
             try (var sandbox = BenchSandbox.create(api, SimpleRequests.sandboxWithMemory(LARGE_MIB))) {
@@ -75,16 +75,16 @@ final class StateBench implements Bench.Suite {
         });
     }
 
-    /** The second is measured: the first also holds all that the guest did as it was restored. */
+    /** Measures the second checkpoint, since the first also holds all that the guest wrote as it was restored. */
     private void checkpointTwice(BenchSandbox sandbox, Samples samples, boolean inDetail) {
-        sandbox.change();
+        sandbox.dirtyMemory();
         String first = sandbox.checkpoint();
         Path before = newestMemory();
-        sandbox.change();
+        sandbox.dirtyMemory();
         String second = samples.time(sandbox::checkpoint);
         if (inDetail) {
-            frozen.add(live.captures().latestTiming().frozen());
-            saving.add(live.captures().latestTiming().saving());
+            frozen.add(services.captures().latestTiming().frozen());
+            saving.add(services.captures().latestTiming().saving());
             Long ownBytes = api.get("/checkpoints/" + second, CheckpointDocument.class)
                     .document()
                     .ownBytes();
@@ -96,7 +96,7 @@ final class StateBench implements Bench.Suite {
     }
 
     private Path newestMemory() {
-        return live.snapshots().open(live.snapshots().ids().getLast()).memory();
+        return services.snapshots().open(services.snapshots().ids().getLast()).memory();
     }
 
     /** Compares all of both images, rather than trust the capture's own account. */

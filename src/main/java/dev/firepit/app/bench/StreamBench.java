@@ -24,7 +24,7 @@ final class StreamBench implements Bench.Suite, AutoCloseable {
     private static final int MIB = 64;
     private static final long BYTES = (long) MIB << 20;
     private static final int BUFFER = 256 * 1024;
-    private static final int PATIENCE_MILLIS = 600_000;
+    private static final int TIMEOUT_MILLIS = 600_000;
     private static final int BASELINE_PORT = 7483;
     private static final String SOURCE = "/dev/shm/source";
     private static final String COPY = "/dev/shm/copy";
@@ -47,7 +47,7 @@ final class StreamBench implements Bench.Suite, AutoCloseable {
     private final Samples plainIn;
     private final Samples upload;
 
-    StreamBench(BenchServer bench, BenchReport report) throws IOException {
+    StreamBench(BenchServer server, BenchReport report) throws IOException {
         plainOut = report.add("plainDownloadMibPerSecond", "TCP copy from a guest, MiB/s");
         download = report.add(
                 "fileDownloadMibPerSecond",
@@ -61,12 +61,12 @@ final class StreamBench implements Bench.Suite, AutoCloseable {
                 "  a file through the API, MiB/s",
                 BenchTarget.atLeast(plainIn, "plain", 0.85));
         ThreadLocalRandom.current().nextBytes(block);
-        bench.keepWarm(0);
-        sandbox = bench.create();
+        server.setPoolSize(0);
+        sandbox = server.create();
         sandbox.run(List.of("dd", "if=/dev/urandom", "of=" + SOURCE, "bs=1M", "count=" + MIB, "status=none"));
         listener = listenWithoutGateway(
-                bench.live().machines().running().getFirst().slot().namespace());
-        listener.socket().setSoTimeout(PATIENCE_MILLIS);
+                server.services().machines().running().getFirst().slot().namespace());
+        listener.socket().setSoTimeout(TIMEOUT_MILLIS);
     }
 
     /**
@@ -82,10 +82,10 @@ final class StreamBench implements Bench.Suite, AutoCloseable {
 
     @Override
     public void round() {
-        plainly(plainOut, "exec cat \"$1\" >\"$2\"", SOURCE, socket -> drain(socket.getInputStream()));
+        measurePlainTcp(plainOut, "exec cat \"$1\" >\"$2\"", SOURCE, socket -> drain(socket.getInputStream()));
         measure(download, () -> drain(sandbox.api().download(sandbox.route("files?path=" + SOURCE))));
         measureOutput();
-        plainly(plainIn, "exec cat <\"$2\" >\"$1\"", COPY, this::send);
+        measurePlainTcp(plainIn, "exec cat <\"$2\" >\"$1\"", COPY, this::send);
         sandbox.run(List.of("rm", COPY));
         var content = BodyPublishers.fromPublisher(
                 BodyPublishers.ofByteArrays(Collections.nCopies((int) (BYTES / BUFFER), block)), BYTES);
@@ -98,13 +98,13 @@ final class StreamBench implements Bench.Suite, AutoCloseable {
         sandbox.run(List.of("rm", COPY));
     }
 
-    /** From the connection on, so without the shell's start. */
-    private void plainly(Samples rates, String script, String file, PlainTransfer transfer) {
+    /** Times the transfer from when the guest connects, so the shell's start isn't counted. */
+    private void measurePlainTcp(Samples rates, String script, String file, PlainTransfer transfer) {
         ServerSocket server = listener.socket();
         String peer = "/dev/tcp/%s/%d".formatted(server.getInetAddress().getHostAddress(), server.getLocalPort());
         try (var events = start(List.of("bash", "-c", script, "bash", file, peer));
                 Socket socket = server.accept()) {
-            socket.setSoTimeout(PATIENCE_MILLIS);
+            socket.setSoTimeout(TIMEOUT_MILLIS);
             measure(rates, () -> transfer.over(socket));
             if (!(events.next() instanceof ExecEvent.Exit exit && exit.exitCode() == 0)) {
                 throw new IOException("the guest's cat failed");

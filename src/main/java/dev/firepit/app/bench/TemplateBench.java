@@ -34,13 +34,13 @@ final class TemplateBench {
             RUN python3 -m compileall /srv
             """;
 
-    private final RunningServer live;
+    private final RunningServer services;
     private final ApiClient api;
     private final BenchReport report;
     private final Path scratch;
 
-    TemplateBench(RunningServer live, ApiClient api, BenchReport report, Path scratch) {
-        this.live = live;
+    TemplateBench(RunningServer services, ApiClient api, BenchReport report, Path scratch) {
+        this.services = services;
         this.api = api;
         this.report = report;
         this.scratch = scratch;
@@ -60,14 +60,14 @@ final class TemplateBench {
                 "largeCreateMs", "Create from a 3 GiB template, ms", BenchTarget.atMost(fromBase, "base", 1.2));
 
         NewBuild dockerfile = buildRequest("bench-app", null, DOCKERFILE);
-        first.clock(() -> build(dockerfile));
+        first.timeRun(() -> build(dockerfile));
         for (int i = 0; i < rounds; i++) {
-            again.clock(() -> build(dockerfile));
+            again.timeRun(() -> build(dockerfile));
         }
         small.add(peakWhileImporting(IMAGE, SMALL_MIB));
         large.add(peakWhileImporting(LARGE, LARGE_MIB));
         for (String name : List.of(TemplateService.BASE, LARGE)) {
-            live.templates()
+            services.templates()
                     .setPool(
                             new TemplateReference(TenantId.DEFAULT, name, TemplateReference.DEFAULT_TAG),
                             Optional.of(new TemplateService.PoolSize(0, 0)));
@@ -82,7 +82,7 @@ final class TemplateBench {
     }
 
     private void create(Samples samples, String template) {
-        live.preparedJails().fill();
+        services.preparedJails().fill();
         samples.time(() -> BenchSandbox.create(api, SimpleRequests.sandboxFromTemplate(template)))
                 .close();
     }
@@ -93,9 +93,9 @@ final class TemplateBench {
         String upload;
         try (InputStream content = Files.newInputStream(RandomImage.write(archive, mib))) {
             Files.delete(archive);
-            // Has the kernel forget the peak so far.
+            // This resets the kernel's record of the process's peak memory.
             Files.writeString(Path.of("/proc/self/clear_refs"), "5");
-            upload = live.uploads().add(TenantId.DEFAULT, content);
+            upload = services.uploads().add(TenantId.DEFAULT, content);
         }
         build(buildRequest(name, upload, null));
         return HostInfo.ownMemoryMib("VmHWM");

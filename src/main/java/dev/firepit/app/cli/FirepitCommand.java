@@ -129,8 +129,8 @@ public final class FirepitCommand {
                 .setAllowSubcommandsAsOptionParameters(true)
                 .registerConverter(OptionalAmount.class, OptionalAmount::parse)
                 .setExecutionStrategy(FirepitCommand::run)
-                .setParameterExceptionHandler((failure, words) -> misused(failure))
-                .setExecutionExceptionHandler((failure, command, parsed) -> failed(failure, command));
+                .setParameterExceptionHandler((failure, words) -> reportMisuse(failure))
+                .setExecutionExceptionHandler((failure, command, parsed) -> reportFailure(failure, command));
     }
 
     private static int run(ParseResult parsed) {
@@ -141,12 +141,12 @@ public final class FirepitCommand {
         }
         ParseResult group = parsed.subcommand();
         if (group != null && group.hasSubcommand() && !group.matchedArgs().isEmpty() && !group.isUsageHelpRequested()) {
-            // They would be taken as the group's own, and ignored.
-            return misused(new ParameterException(
+            // Options before a subcommand would be parsed as the group's own, and then ignored.
+            return reportMisuse(new ParameterException(
                     command, "options and arguments go after '%s'".formatted(command.getCommandName())));
         }
-        if (wereMangled(parsed.originalArgs())) {
-            return failed(
+        if (wereDecodedLossily(parsed.originalArgs())) {
+            return reportFailure(
                     new FirepitException(
                             INVALID_REQUEST,
                             "an argument can't be read as text; write it in UTF-8, and set LC_ALL=C.UTF-8"),
@@ -156,7 +156,7 @@ public final class FirepitCommand {
     }
 
     /** The runtime silently replaces bytes that its locale can't decode, which would run another command. */
-    private static boolean wereMangled(List<String> arguments) {
+    private static boolean wereDecodedLossily(List<String> arguments) {
         if (arguments.stream().noneMatch(word -> word.contains(REPLACEMENT_CHARACTER))) {
             return false;
         }
@@ -168,7 +168,7 @@ public final class FirepitCommand {
         }
     }
 
-    private static int misused(ParameterException failure) {
+    private static int reportMisuse(ParameterException failure) {
         CommandLine command = failure.getCommandLine();
         String problem = String.valueOf(failure.getMessage());
         if (failure instanceof UnmatchedArgumentException unmatched && !unmatched.isUnknownOption()) {
@@ -181,7 +181,7 @@ public final class FirepitCommand {
         return command.getCommandSpec().exitCodeOnInvalidInput();
     }
 
-    private static int failed(Exception failure, CommandLine command) {
+    private static int reportFailure(Exception failure, CommandLine command) {
         int status = command.getCommandSpec().exitCodeOnExecutionException();
         switch (failure) {
             case ReaderLeft _ -> status = ExitStatus.BROKEN_PIPE;

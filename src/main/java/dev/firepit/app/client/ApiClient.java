@@ -45,7 +45,7 @@ import javax.net.ssl.SSLParameters;
  */
 public final class ApiClient implements AutoCloseable {
     private static final Duration CONNECT_TIMEOUT = Duration.ofSeconds(10);
-    private static final int MOST_PROBLEM_BYTES = 64 * 1024;
+    private static final int MAX_PROBLEM_BYTES = 64 * 1024;
     private static final String JSON = "application/json";
     private static final String EVENTS = "application/x-ndjson";
 
@@ -59,7 +59,7 @@ public final class ApiClient implements AutoCloseable {
         this(url, apiKey, Certificates::ofThisMachine);
     }
 
-    /** {@code trusted} is asked only if the server speaks TLS. */
+    /** {@code trusted} is called only if the server uses TLS. */
     public ApiClient(URI url, String apiKey, Supplier<List<X509Certificate>> trusted) {
         if (url.getHost() == null || !List.of("http", "https").contains(String.valueOf(url.getScheme()))) {
             throw new FirepitException(
@@ -87,7 +87,7 @@ public final class ApiClient implements AutoCloseable {
         this.tenant = Optional.of(tenant);
     }
 
-    /** One that acts for that tenant, over the same connections. */
+    /** Returns a client that acts for that tenant, over the same connections. */
     public ApiClient actingFor(String name) {
         if (!name.matches("\\p{Graph}+")) {
             throw new FirepitException(
@@ -120,7 +120,7 @@ public final class ApiClient implements AutoCloseable {
         var _ = call(HttpRequest.newBuilder(url.resolve("/health")));
     }
 
-    /** Passes on one MCP message. The answer is a missing node if it asked for none. */
+    /** Forwards one MCP message. The answer is a missing node if the message was a notification. */
     public JsonNode mcp(JsonNode message) {
         return call(request("POST", "", message).uri(URI.create(base.replaceFirst("/api/v1$", "/mcp"))));
     }
@@ -212,7 +212,7 @@ public final class ApiClient implements AutoCloseable {
     }
 
     private ExecEventReader events(HttpRequest.Builder request) {
-        // Whoever follows a command with this client attaches again after a break, or else ends the command.
+        // Every caller that follows a command reattaches after a broken connection, or else ends the command.
         return new ExecEventReader(
                 send(request.headers("Accept", EVENTS, "Firepit-Reattach", "true")), this::unreachable);
     }
@@ -293,7 +293,7 @@ public final class ApiClient implements AutoCloseable {
         try (reply) {
             return ClientJson.parse(reply.readAllBytes());
         } catch (JsonProcessingException e) {
-            throw ResponseReader.foreign(url, "something that isn't JSON");
+            throw ResponseReader.notFirepit(url, "something that isn't JSON");
         } catch (IOException e) {
             throw unreachable(e);
         }
@@ -310,7 +310,7 @@ public final class ApiClient implements AutoCloseable {
                 return reply;
             }
             try (var problem = reply.body()) {
-                throw ResponseReader.refusal(url, reply.statusCode(), problem.readNBytes(MOST_PROBLEM_BYTES));
+                throw ResponseReader.refusal(url, reply.statusCode(), problem.readNBytes(MAX_PROBLEM_BYTES));
             }
         } catch (IOException e) {
             throw unreachable(e);

@@ -8,11 +8,13 @@ import dev.firepit.http.api.stream.StreamEvent;
 import java.nio.ByteBuffer;
 import java.util.Optional;
 
-/** What a command's stream tells. */
+/** An event in the stream of a running command. */
 public sealed interface ExecEvent {
     record Start(int pid) implements ExecEvent {}
 
-    /** Bytes from the command; a terminal's count as standard output. All channels share one run of offsets. */
+    /**
+     * Output of the command. A terminal's output counts as standard output. All channels share one sequence of offsets.
+     */
     record Output(boolean stderr, long offset, ByteBuffer data) implements ExecEvent {}
 
     /** Output that the guest dropped while nobody was attached. */

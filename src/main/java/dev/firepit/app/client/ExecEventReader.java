@@ -53,7 +53,7 @@ public final class ExecEventReader implements AutoCloseable {
         }
     }
 
-    /** Output is decoded as it is read, which spares two copies of it as text. */
+    /** Decodes a command's output from base64 as it is read, which saves two copies of it as text. */
     private static JsonNode readFields(JsonParser parser) throws IOException {
         ObjectNode json = JsonNodeFactory.instance.objectNode();
         for (String name = parser.nextFieldName(); name != null; name = parser.nextFieldName()) {
@@ -66,7 +66,7 @@ public final class ExecEventReader implements AutoCloseable {
         return json;
     }
 
-    /** For a log that is followed: gives each of its lines, and returns at its end. */
+    /** Passes each line of a followed log to the reader, and returns when the log ends. */
     public <T> void forEachLine(Class<T> type, Consumer<Reply<T>> reader) {
         for (var event = nextDocument(); !event.path("type").asText().equals("end"); event = nextDocument()) {
             if (event.has("line")) {

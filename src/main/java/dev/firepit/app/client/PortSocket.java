@@ -12,10 +12,10 @@ import java.util.concurrent.CompletionException;
 import java.util.concurrent.CompletionStage;
 import org.jspecify.annotations.Nullable;
 
-/** Joins a local connection to a port in a sandbox, over the WebSocket. */
+/** Relays a local TCP connection to a port in a sandbox, over a WebSocket. */
 public final class PortSocket implements WebSocket.Listener {
     private static final String END = "end";
-    private static final int CHUNK = 64 * 1024;
+    private static final int CHUNK_BYTES = 64 * 1024;
 
     private final Socket local;
     private final CompletableFuture<Boolean> remoteEnded = new CompletableFuture<>();
@@ -26,15 +26,15 @@ public final class PortSocket implements WebSocket.Listener {
     }
 
     /**
-     * Returns when both sides have finished. If the sandbox's side breaks off it throws {@code GUEST_FAULT}. Short of
-     * both ends, closing the local socket resets it, and so does the end of this process.
+     * Returns when both sides have finished, and throws {@code GUEST_FAULT} if the sandbox's side breaks off. Until
+     * both have finished, closing the local socket resets the connection, and so does the end of this process.
      */
-    public static void carry(ApiClient api, String sandbox, int port, Socket local) throws IOException {
+    public static void relay(ApiClient api, String sandbox, int port, Socket local) throws IOException {
         local.setSoLinger(true, 0);
         var receiver = new PortSocket(local);
         WebSocket remote = api.openSocket(ApiClient.route("/sandboxes/%s/ports/%s/stream", sandbox, port), receiver);
         try {
-            var chunk = new byte[CHUNK];
+            var chunk = new byte[CHUNK_BYTES];
             InputStream input = local.getInputStream();
             for (int count = input.read(chunk); count >= 0; count = input.read(chunk)) {
                 remote.sendBinary(ByteBuffer.wrap(chunk, 0, count), true).join();
@@ -47,7 +47,7 @@ public final class PortSocket implements WebSocket.Listener {
                     .exceptionally(_ -> remote)
                     .join();
         } catch (IOException | CompletionException e) {
-            receiver.breakOff();
+            receiver.abortLocal();
         } finally {
             remote.abort();
         }
@@ -67,7 +67,7 @@ public final class PortSocket implements WebSocket.Listener {
             local.getOutputStream().write(bytes);
             from.request(1);
         } catch (IOException e) {
-            breakOff();
+            abortLocal();
         }
         return null;
     }
@@ -79,7 +79,7 @@ public final class PortSocket implements WebSocket.Listener {
             remoteEnded.complete(true);
             from.request(1);
         } catch (IOException e) {
-            breakOff();
+            abortLocal();
         }
         return null;
     }
@@ -87,17 +87,17 @@ public final class PortSocket implements WebSocket.Listener {
     @Override
     public @Nullable CompletionStage<?> onClose(WebSocket from, int status, String reason) {
         remoteBroke = !remoteEnded.isDone();
-        breakOff();
+        abortLocal();
         return null;
     }
 
     @Override
     public void onError(WebSocket from, Throwable failure) {
         remoteBroke = !remoteEnded.isDone();
-        breakOff();
+        abortLocal();
     }
 
-    private void breakOff() {
+    private void abortLocal() {
         if (remoteEnded.isDone()) {
             return;
         }

@@ -22,9 +22,9 @@ public final class PtySocket implements AutoCloseable {
     private final CompletableFuture<Boolean> started = new CompletableFuture<>();
     private final WebSocket socket;
 
-    /** Starts the command. The server sends no more until {@code screen} has taken what came before. */
-    public PtySocket(ApiClient api, String sandbox, Command command, Consumer<ByteBuffer> screen) {
-        socket = api.openSocket(ApiClient.route("/sandboxes/%s/pty", sandbox), new Receiver(api, screen));
+    /** Starts the command. The server sends no more until {@code output} has taken what came before. */
+    public PtySocket(ApiClient api, String sandbox, Command command, Consumer<ByteBuffer> output) {
+        socket = api.openSocket(ApiClient.route("/sandboxes/%s/pty", sandbox), new Receiver(api, output));
         send(command);
         CompletableFuture.anyOf(started, exit).exceptionally(failure -> false).join();
     }
@@ -37,7 +37,7 @@ public final class PtySocket implements AutoCloseable {
         send(new TerminalResize("resize", cols, rows));
     }
 
-    /** Ends with the command, or with what the server, the connection or the screen threw. */
+    /** Completes when the command exits, or fails with what the server, the connection or the output consumer threw. */
     public CompletableFuture<ExecEvent.Exit> exit() {
         return exit;
     }
@@ -61,18 +61,18 @@ public final class PtySocket implements AutoCloseable {
 
     private final class Receiver implements WebSocket.Listener {
         private final ApiClient api;
-        private final Consumer<ByteBuffer> screen;
+        private final Consumer<ByteBuffer> output;
         private final StringBuilder text = new StringBuilder();
 
-        Receiver(ApiClient api, Consumer<ByteBuffer> screen) {
+        Receiver(ApiClient api, Consumer<ByteBuffer> output) {
             this.api = api;
-            this.screen = screen;
+            this.output = output;
         }
 
         @Override
         public @Nullable CompletionStage<?> onBinary(WebSocket from, ByteBuffer data, boolean last) {
             try {
-                screen.accept(data);
+                output.accept(data);
                 from.request(1);
             } catch (RuntimeException e) {
                 exit.completeExceptionally(e);

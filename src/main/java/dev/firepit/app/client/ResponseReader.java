@@ -24,7 +24,7 @@ final class ResponseReader {
         } catch (IOException e) {
             // Reported below, in the same way as JSON that is no problem document.
         }
-        return foreign(server, "HTTP " + status);
+        return notFirepit(server, "HTTP " + status);
     }
 
     /** A problem document or an error event. A code from a newer server reads as {@code INTERNAL}. */
@@ -40,8 +40,8 @@ final class ResponseReader {
                 : new FirepitException(code, detail);
     }
 
-    /** An answer from a proxy, or from another program on the port. */
-    static FirepitException foreign(URI server, String answer) {
+    /** The error for an answer from a proxy, or from another program on the port. */
+    static FirepitException notFirepit(URI server, String answer) {
         return new FirepitException(
                 SERVER_UNREACHABLE,
                 "%s answered with %s, not as Firepit does; check %s and any proxy in between"

@@ -20,10 +20,13 @@ import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
 
-/** What Firecracker's makers ask of a host that runs untrusted guests. A server starts without it, so each is a warning. */
+/**
+ * Checks what Firecracker's makers recommend for a host that runs untrusted guests. A server starts without any of it,
+ * so each finding is at most a warning.
+ */
 public final class HardeningChecks {
     private static final String CPU = "/sys/devices/system/cpu/";
-    private static final int LOUDEST_CONSOLE = 4;
+    private static final int MAX_CONSOLE_LOG_LEVEL = 4;
     private static final int WRITABLE_BY_OTHERS = 0022;
     private static final int STICKY = 01000;
 
@@ -62,16 +65,16 @@ public final class HardeningChecks {
                 !HostInfo.read(CPU + "smt/active").equals("1"),
                 "SMT is off",
                 "SMT is on, so guests that share a core can spy on each other; boot with nosmt");
-        List<String> open = HostFiles.list(Path.of(CPU + "vulnerabilities")).stream()
+        List<String> vulnerabilities = HostFiles.list(Path.of(CPU + "vulnerabilities")).stream()
                 .filter(file -> HostInfo.read(file.toString()).startsWith("Vulnerable"))
                 .map(file -> String.valueOf(file.getFileName()))
                 .sorted()
                 .toList();
         advise(
-                open.isEmpty(),
+                vulnerabilities.isEmpty(),
                 "the kernel and microcode mitigate the CPU's known flaws",
                 "the CPU is open to %s; update the kernel and microcode, and boot with mitigations on"
-                        .formatted(String.join(", ", open)));
+                        .formatted(String.join(", ", vulnerabilities)));
     }
 
     private void speed() {
@@ -83,7 +86,7 @@ public final class HardeningChecks {
                 "cgroups slow each VM's start; boot with cgroup_favordynmods=1");
         String level = HostInfo.read("/proc/sys/kernel/printk").split("\\s", 2)[0];
         advise(
-                level.matches("[0-%d]".formatted(LOUDEST_CONSOLE)),
+                level.matches("[0-%d]".formatted(MAX_CONSOLE_LOG_LEVEL)),
                 "the kernel's console is quiet",
                 "the kernel logs to its console, which slows each VM's start; boot with quiet loglevel=1");
     }
@@ -132,7 +135,7 @@ public final class HardeningChecks {
     private void timers() {
         var loose = new ArrayList<>(Cgroups.looseTimerThreads());
         if (!loose.isEmpty()) {
-            // A new VM's waits for the server's next round.
+            // The timer thread of a new VM is confined only when the server's periodic job next runs.
             LockSupport.parkNanos(Duration.ofSeconds(5).toNanos());
             loose.retainAll(Cgroups.looseTimerThreads());
         }
@@ -142,7 +145,7 @@ public final class HardeningChecks {
                 "%d timer threads of KVM have no CPU limit; start the server, on cgroup v2".formatted(loose.size()));
     }
 
-    private void advise(boolean met, String fine, String advice) {
-        findings.add(met ? new Finding(Level.OK, fine) : new Finding(Level.WARNING, advice));
+    private void advise(boolean met, String okText, String advice) {
+        findings.add(met ? new Finding(Level.OK, okText) : new Finding(Level.WARNING, advice));
     }
 }

@@ -27,10 +27,10 @@ import java.util.Optional;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 
-/** What a host needs, checked without changing it. */
+/** Checks that a host has what a server needs, without changing the host. */
 public final class HostChecks {
     private static final long MIB = 1 << 20;
-    private static final long FIRST_STORE_MIB = 4096;
+    private static final long MIN_FREE_DISK_MIB = 4096;
 
     public enum Level {
         OK,
@@ -38,7 +38,7 @@ public final class HostChecks {
         FAULT
     }
 
-    /** One sentence, which ends with the fix unless all is well. */
+    /** The result of one check. Its text is one sentence, which ends with the fix unless all is well. */
     public record Finding(Level level, String text) {}
 
     private final Settings settings;
@@ -50,9 +50,9 @@ public final class HostChecks {
 
     public static List<Finding> run(Settings settings) {
         var checks = new HostChecks(settings);
-        Finding sound = settings(settings);
-        checks.findings.add(sound);
-        if (sound.level == Level.FAULT) {
+        Finding settingsFinding = settings(settings);
+        checks.findings.add(settingsFinding);
+        if (settingsFinding.level == Level.FAULT) {
             return checks.findings;
         }
         checks.machine();
@@ -64,7 +64,7 @@ public final class HostChecks {
         return checks.findings;
     }
 
-    /** Finds the first setting that is wrong in itself, on whatever host. */
+    /** Finds the first setting that would be wrong on any host. */
     public static Finding settings(Settings settings) {
         try {
             settings.checkNumbers();
@@ -84,7 +84,10 @@ public final class HostChecks {
         }
     }
 
-    /** A fault if others could reach a server that has fallen back to emulation unasked. Only serving needs this. */
+    /**
+     * Reports a fault if other machines could reach a server that has fallen back to emulation without being asked to.
+     * Only a server that serves needs this check.
+     */
     public static Optional<Finding> unaskedEmulation(Settings settings) {
         if (HostSetup.usesFirecracker(settings) || settings.text(Setting.VMM).equals(Qemu.NAME)) {
             return Optional.empty();
@@ -100,7 +103,7 @@ public final class HostChecks {
                         .formatted(listen.widened() ? "serves a fleet" : "listens on " + listen.host())));
     }
 
-    /** Not a need, since the first server builds it. */
+    /** A missing image is only a warning, since the first server builds it. */
     public static Finding image(Settings settings) {
         return new GuestImages(settings).isBuilt()
                 ? new Finding(Level.OK, "the guest image is built")
@@ -111,11 +114,11 @@ public final class HostChecks {
     }
 
     private void machine() {
-        need(HostInfo.isRoot(), "running as root", HostSetup.NOT_ROOT);
-        need("amd64".equals(System.getProperty("os.arch")), "the CPU is x86-64", "this needs an x86-64 machine");
+        require(HostInfo.isRoot(), "running as root", HostSetup.NOT_ROOT);
+        require("amd64".equals(System.getProperty("os.arch")), "the CPU is x86-64", "this needs an x86-64 machine");
         long needed = VmSize.DEFAULT.memoryMib() + (long) settings.integer(Setting.MEMORY_RESERVE_MIB);
         long memory = HostInfo.totalMemoryMib();
-        need(
+        require(
                 memory >= needed,
                 "the host has %d MiB of memory".formatted(memory),
                 "the host has %d MiB of memory and one sandbox needs %d; add memory, or lower %s"
@@ -129,7 +132,7 @@ public final class HostChecks {
                     "VMs run under QEMU's emulation, which is slow and not a security boundary;"
                             + " for untrusted code use Firecracker, on a host with hardware virtualisation"));
         } else if (HostInfo.hasHardwareVirtualisation()) {
-            need(
+            require(
                     Files.exists(Path.of("/dev/kvm")),
                     "VMs run under Firecracker, on KVM",
                     "/dev/kvm is missing; turn virtualisation on in the firmware and load kvm_intel or kvm_amd,"
@@ -154,7 +157,7 @@ public final class HostChecks {
             packages.put(Qemu.PROGRAM, "qemu-system-x86");
         }
         packages.keySet().removeIf(program -> Subprocess.find(program).isPresent());
-        need(
+        require(
                 packages.isEmpty(),
                 "the host's programs are installed",
                 "the host lacks %s; run `apt-get install -y %s`"
@@ -162,12 +165,12 @@ public final class HostChecks {
     }
 
     private void kernel() {
-        need(
+        require(
                 Files.exists(Path.of("/dev/net/tun")),
                 "tap devices are available",
                 "/dev/net/tun is missing; run `modprobe tun`, or pass the device into this container");
         if (HostInfo.isRoot()) {
-            need(
+            require(
                     canMakeNamespace(),
                     "network namespaces are available",
                     "network namespaces are refused here; run on the host itself, or in a privileged container");
@@ -199,7 +202,7 @@ public final class HostChecks {
         }
     }
 
-    /** For {@code doctor} alone: a server finds this out as it makes its first VM. */
+    /** Only {@code doctor} runs this check. A server finds the same fault when it makes its first VM. */
     public static Finding slot() {
         try (var _ = Slot.create()) {
             return new Finding(Level.OK, "a VM's network can be made, apart from the host's routes and firewall");
@@ -209,7 +212,10 @@ public final class HostChecks {
         }
     }
 
-    /** Only before the first start: a full disk must not keep a server from starting to delete sandboxes. */
+    /**
+     * Too little space is a fault only before the first start. Later, a server must start so that sandboxes can be
+     * deleted.
+     */
     private void disk() {
         Path data = settings.path(Setting.DATA_DIR);
         Path existing = data;
@@ -220,15 +226,15 @@ public final class HostChecks {
         boolean started = new DataFolder(data).hasServed();
         String text = "%d MiB are free for %s".formatted(free, data);
         findings.add(
-                free >= FIRST_STORE_MIB
+                free >= MIN_FREE_DISK_MIB
                         ? new Finding(Level.OK, text)
                         : new Finding(
                                 started ? Level.WARNING : Level.FAULT,
                                 "%s; free %d, or set FIREPIT_DATA_DIR to a larger disk"
-                                        .formatted(text, FIRST_STORE_MIB)));
+                                        .formatted(text, MIN_FREE_DISK_MIB)));
     }
 
-    private void need(boolean met, String fine, String fault) {
-        findings.add(met ? new Finding(Level.OK, fine) : new Finding(Level.FAULT, fault));
+    private void require(boolean met, String okText, String fault) {
+        findings.add(met ? new Finding(Level.OK, okText) : new Finding(Level.FAULT, fault));
     }
 }

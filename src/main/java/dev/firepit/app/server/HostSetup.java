@@ -16,7 +16,9 @@ import dev.firepit.vm.vmm.qemu.Qemu;
 import java.util.List;
 import java.util.function.Consumer;
 
-/** What a server needs from outside its data folder. */
+/**
+ * The VMM and the guest image, which a server needs from outside its data folder, and the results of the host checks.
+ */
 public record HostSetup(Vmm vmm, GuestImage image, List<HostChecks.Finding> findings) {
     static final String NOT_ROOT = "this needs root, to make namespaces and mounts; run it again with sudo";
 

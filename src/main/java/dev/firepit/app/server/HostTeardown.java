@@ -16,7 +16,7 @@ import java.util.concurrent.locks.LockSupport;
 
 /** Releases what a data folder holds on the host. Namespaces and their rules go with the processes in them. */
 public final class HostTeardown {
-    private static final Duration PATIENCE = Duration.ofMinutes(2);
+    private static final Duration STOP_TIMEOUT = Duration.ofMinutes(2);
 
     private HostTeardown() {}
 
@@ -33,13 +33,13 @@ public final class HostTeardown {
         }
     }
 
-    /** Mounts the store to look. */
+    /** Mounts the store if need be, since the VMs' records are in it. */
     public static boolean hasRunningVms(DataFolder data) {
         Store.mountIfPresent(data);
         return MachineService.anyRunning(data.store());
     }
 
-    /** For a scratch server that is stopping. */
+    /** Ends every VM and deletes the data folder. A scratch server calls this as it stops. */
     static void wipe(DataFolder data) {
         endAll(data);
         data.purge();
@@ -52,7 +52,7 @@ public final class HostTeardown {
         HostFiles.deleteEntry(data.serverAddress());
     }
 
-    /** For a server that is stopping. */
+    /** Unmounts the store unless a VM still runs. A server calls this as it stops. */
     static void releaseIfUnused(DataFolder data) {
         if (!MachineService.anyRunning(data.store())) {
             release(data);
@@ -66,17 +66,17 @@ public final class HostTeardown {
 
     private static DataFolder.Lock stopServer(DataFolder data) {
         long start = System.nanoTime();
-        boolean asked = false;
+        boolean signalled = false;
         while (true) {
             Optional<DataFolder.Lock> lock = data.tryLock();
             if (lock.isPresent()) {
                 return lock.get();
             }
             Optional<ProcessHandle> server = ServerAddress.read(data).map(ServerAddress::process);
-            if (server.isPresent() && !asked) {
-                asked = server.get().destroy();
+            if (server.isPresent() && !signalled) {
+                signalled = server.get().destroy();
             }
-            if (System.nanoTime() - start > PATIENCE.toNanos()) {
+            if (System.nanoTime() - start > STOP_TIMEOUT.toNanos()) {
                 if (server.isEmpty()) {
                     throw new FirepitException(
                             HOST_FAULT, "a server is still setting up %s; try again later".formatted(data.root()));

@@ -14,7 +14,11 @@ import java.net.UnknownHostException;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/** The address that the server listens on; {@code widened} is true if it listens on all the others too, for its fleet. */
+/**
+ * The address that the server listens on.
+ *
+ * @param widened whether it also listens on every other address of the host, for its fleet
+ */
 record ListenAddress(String host, int port, boolean widened) {
     private static final Pattern FORM = Pattern.compile("(\\[[0-9a-fA-F:.]+]|[A-Za-z0-9.-]+):(\\d{1,5})");
 
@@ -29,8 +33,8 @@ record ListenAddress(String host, int port, boolean widened) {
                 ListenScope.of(settings).widened());
     }
 
-    /** What the socket is bound to. */
-    String bareHost() {
+    /** The host that the socket is bound to, without brackets. */
+    String bindHost() {
         if (widened) {
             return host.startsWith("[") ? "::" : "0.0.0.0";
         }
@@ -40,7 +44,7 @@ record ListenAddress(String host, int port, boolean widened) {
     /** Whether only this machine can connect. A name that doesn't resolve can't be listened on at all. */
     boolean isLoopback() {
         try {
-            return Stream.of(InetAddress.getAllByName(bareHost())).allMatch(InetAddress::isLoopbackAddress);
+            return Stream.of(InetAddress.getAllByName(bindHost())).allMatch(InetAddress::isLoopbackAddress);
         } catch (UnknownHostException e) {
             return true;
         }
@@ -48,7 +52,7 @@ record ListenAddress(String host, int port, boolean widened) {
 
     /** Quarkus would find the same fault, but report it with a stack trace. */
     void requireFree() {
-        try (var _ = new ServerSocket(port, 1, InetAddress.getByName(bareHost()))) {
+        try (var _ = new ServerSocket(port, 1, InetAddress.getByName(bindHost()))) {
             // Binding was the test.
         } catch (IOException e) {
             throw new FirepitException(

@@ -17,7 +17,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** What {@code park} needs of the settings, as the last server had them: a mistake made since mustn't cost the sandboxes. */
+/**
+ * Saves the settings that {@code park} needs as the last server had them, so that a later mistake in the settings can't
+ * keep the sandboxes from being suspended.
+ */
 final class ParkSettings {
     private static final List<Setting> NEEDED = List.of(
             Setting.DATA_DIR,
@@ -44,7 +47,7 @@ final class ParkSettings {
         }
         Path file = DataFolder.of(settings).parkSettings();
         try {
-            // Only if they differ, so that a server still starts on a full disk.
+            // Write only if they have changed, so that a server still starts on a full disk.
             if (!Files.exists(file) || !Files.readString(file).contentEquals(text)) {
                 HostFiles.writeAtomically(file, text.toString().getBytes(UTF_8));
             }

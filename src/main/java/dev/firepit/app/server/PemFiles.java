@@ -23,7 +23,10 @@ import org.bouncycastle.openssl.PEMKeyPair;
 import org.bouncycastle.openssl.PEMParser;
 import org.bouncycastle.openssl.jcajce.JcaPEMKeyConverter;
 
-/** The operator's certificate and key. A pair that doesn't work, as in the middle of a renewal, leaves the last in use. */
+/**
+ * The operator's TLS certificate and key. If the files don't make a working pair, as in the middle of a renewal, the
+ * last good pair stays in use.
+ */
 final class PemFiles {
     private final Path certificateFile;
     private final Path keyFile;
@@ -52,10 +55,10 @@ final class PemFiles {
     }
 
     void reloadIfChanged() {
-        List<X509Certificate> now = Certificates.readFile(certificateFile);
-        if (!now.equals(chain)) {
-            context = load(now);
-            chain = now;
+        List<X509Certificate> current = Certificates.readFile(certificateFile);
+        if (!current.equals(chain)) {
+            context = load(current);
+            chain = current;
         }
     }
 
@@ -65,7 +68,7 @@ final class PemFiles {
         }
         try {
             PrivateKey key = readKey();
-            if (!belongTogether(key, certificates.getFirst())) {
+            if (!isKeyOf(key, certificates.getFirst())) {
                 throw refuse(keyFile, "isn't the key of the first certificate in " + certificateFile);
             }
             return Certificates.serving(key, certificates);
@@ -87,7 +90,7 @@ final class PemFiles {
         throw refuse(keyFile, "holds no PEM private key, or one with a password");
     }
 
-    private static boolean belongTogether(PrivateKey key, X509Certificate certificate) throws GeneralSecurityException {
+    private static boolean isKeyOf(PrivateKey key, X509Certificate certificate) throws GeneralSecurityException {
         if (!key.getAlgorithm().equals(certificate.getPublicKey().getAlgorithm())) {
             return false;
         }

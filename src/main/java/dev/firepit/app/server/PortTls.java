@@ -35,20 +35,20 @@ import javax.net.ssl.SSLEngine;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Lets the server's one port speak TLS as well as plain HTTP, by the first byte of each connection. Vert.x offers only
- * one or the other, so this goes in front of it on the listening channel.
+ * Lets the server's one port accept both TLS and plain HTTP, which it tells apart by the first byte of each connection.
+ * Vert.x offers only one or the other, so this handler goes in front of it on the listening channel.
  */
 final class PortTls {
-    private static final int HANDSHAKE = 22;
+    private static final int TLS_HANDSHAKE_RECORD = 22;
     private static final int HANDSHAKE_SECONDS = 60;
-    private static final int LONGEST_HELLO_BYTES = 64 * 1024;
+    private static final int MAX_HELLO_BYTES = 64 * 1024;
 
     private final Optional<PemFiles> files;
     private final Optional<PeerTls> peers;
     private final CertificateAuthority authority;
     private final SandboxDomain domain;
     private final ConnectionLimiter connections;
-    private @Nullable SSLContext own;
+    private @Nullable SSLContext internalContext;
 
     PortTls(
             Optional<PemFiles> files,
@@ -82,7 +82,7 @@ final class PortTls {
             listener.pipeline().addFirst(new ChannelInboundHandlerAdapter() {
                 @Override
                 public void channelRead(ChannelHandlerContext context, Object accepted) {
-                    ((Channel) accepted).pipeline().addFirst(new FirstByte());
+                    ((Channel) accepted).pipeline().addFirst(new ProtocolDetector());
                     context.fireChannelRead(accepted);
                 }
             });
@@ -90,7 +90,7 @@ final class PortTls {
         return listeners.size();
     }
 
-    private final class FirstByte extends ByteToMessageDecoder {
+    private final class ProtocolDetector extends ByteToMessageDecoder {
         @Override
         public void channelActive(ChannelHandlerContext context) {
             context.fireChannelActive();
@@ -99,22 +99,22 @@ final class PortTls {
 
         @Override
         protected void decode(ChannelHandlerContext context, ByteBuf in, List<Object> out) {
-            if (in.getByte(in.readerIndex()) != HANDSHAKE) {
+            if (in.getByte(in.readerIndex()) != TLS_HANDSHAKE_RECORD) {
                 context.pipeline().remove(this);
             } else if (peers.isPresent()) {
-                context.pipeline().replace(this, "name", new ByName(peers.get()));
+                context.pipeline().replace(this, "name", new PeerDetector(peers.get()));
             } else {
-                secure(context, forClient(context.channel()));
+                enableTls(context, forClient(context.channel()));
             }
         }
     }
 
-    /** In a fleet, the name that a handshake asks for tells another host from a client. */
-    private final class ByName extends AbstractSniHandler<Boolean> {
+    /** In a fleet, the server name (SNI) in a handshake tells whether it comes from another host or from a client. */
+    private final class PeerDetector extends AbstractSniHandler<Boolean> {
         private final PeerTls peer;
 
-        ByName(PeerTls peer) {
-            super(LONGEST_HELLO_BYTES, SECONDS.toMillis(HANDSHAKE_SECONDS));
+        PeerDetector(PeerTls peer) {
+            super(MAX_HELLO_BYTES, SECONDS.toMillis(HANDSHAKE_SECONDS));
             this.peer = peer;
         }
 
@@ -126,19 +126,20 @@ final class PortTls {
         @Override
         protected void onLookupComplete(ChannelHandlerContext context, @Nullable String name, Future<Boolean> isPeer) {
             if (isPeer.getNow()) {
-                secure(context, peer.accepting());
+                enableTls(context, peer.accepting());
                 ConnectionLimiter.markPeer(context.channel());
             } else {
-                secure(context, forClient(context.channel()));
+                enableTls(context, forClient(context.channel()));
             }
         }
     }
 
     private SSLEngine forClient(Channel channel) {
         InetAddress local = ((InetSocketAddress) channel.localAddress()).getAddress();
-        // The peer's name is the one thing that reaches a key manager from here.
+        // The engine's peer host is the only value that can be passed from here to a key manager.
         String fallback = local instanceof Inet4Address ? local.getHostAddress() : "localhost";
-        SSLEngine engine = files.map(PemFiles::context).orElseGet(this::own).createSSLEngine(fallback, 0);
+        SSLEngine engine =
+                files.map(PemFiles::context).orElseGet(this::internalContext).createSSLEngine(fallback, 0);
         engine.setUseClientMode(false);
         engine.setHandshakeApplicationProtocolSelector((_, offered) -> Stream.of("h2", "http/1.1")
                 .filter(offered::contains)
@@ -147,22 +148,22 @@ final class PortTls {
         return engine;
     }
 
-    /** Puts TLS in the place of the handler that has read so far. */
-    private static void secure(ChannelHandlerContext context, SSLEngine engine) {
+    /** Replaces the handler that has read the connection so far with a TLS handler. */
+    private static void enableTls(ChannelHandlerContext context, SSLEngine engine) {
         var tls = new SslHandler(engine);
         tls.setHandshakeTimeout(HANDSHAKE_SECONDS, SECONDS);
         context.pipeline().replace(context.handler(), "tls", tls);
     }
 
-    private synchronized SSLContext own() {
-        if (own == null) {
-            own = LeafCertificates.context(authority, this::hostToShow);
+    private synchronized SSLContext internalContext() {
+        if (internalContext == null) {
+            internalContext = LeafCertificates.context(authority, this::certificateHost);
         }
-        return own;
+        return internalContext;
     }
 
-    /** Only the server's own names: its clients trust the CA for every other site too. */
-    private String hostToShow(SSLEngine engine) {
+    /** Picks only among the server's own names, because its clients trust the CA for every other site too. */
+    private String certificateHost(SSLEngine engine) {
         return ((ExtendedSSLSession) engine.getHandshakeSession())
                 .getRequestedServerNames().stream()
                         .flatMap(name -> HostName.parse(new String(name.getEncoded(), US_ASCII)).stream())

@@ -87,7 +87,7 @@ public final class Server {
                 throw new FirepitException(BAD_SETTING, fault.text());
             });
         }
-        DataFolder.Lock lock = data.tryLock().orElseThrow(() -> alreadyServed(data, mode));
+        DataFolder.Lock lock = data.tryLock().orElseThrow(() -> alreadyRunning(data, mode));
         listen.requireFree();
         new Ballast(data).dropIfFull();
         HostSetup setup = HostSetup.prepare(settings, line -> System.err.println("firepit: " + line));
@@ -102,7 +102,7 @@ public final class Server {
     private static int runQuarkus(PreparedHost host) {
         BeanProducers.handOver(host);
 
-        System.setProperty("quarkus.http.host", host.listen().bareHost());
+        System.setProperty("quarkus.http.host", host.listen().bindHost());
         System.setProperty("quarkus.http.port", String.valueOf(host.listen().port()));
 
         System.setProperty(
@@ -177,7 +177,7 @@ public final class Server {
         System.setProperty("jdk.virtualThreadScheduler.parallelism", String.valueOf(Math.max(16, 2 * HostInfo.cpus())));
     }
 
-    private static FirepitException alreadyServed(DataFolder data, ServerMode mode) {
+    private static FirepitException alreadyRunning(DataFolder data, ServerMode mode) {
         if (mode == ServerMode.JOINING) {
             return new FirepitException(
                     HOST_FAULT,

@@ -32,7 +32,7 @@ final class SmokeTest {
         this.pools = pools;
     }
 
-    /** A host that is full passes: only a server that is up can make room. */
+    /** A host that is full passes, because only a running server can free space. */
     void run() {
         try {
             runCommand();

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.util.Arrays;
 import org.junit.jupiter.api.Test;
 
+/** Checks how a benchmark's readings are compared with its targets. */
 class BenchTargetTest {
     private static Samples of(double... readings) {
         var samples = new Samples();

@@ -9,6 +9,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
+/** Checks that {@code exec} loses no output when the server restarts. */
 @Tag("heavy")
 @ExtendWith(Lab.class)
 class ExecRestartIT {

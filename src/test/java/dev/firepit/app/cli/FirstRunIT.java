@@ -15,7 +15,7 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
-/** One story on a fresh data folder, since each new folder costs a kernel boot. */
+/** A new user's first commands, as one test, since each fresh data folder costs a kernel boot. */
 class FirstRunIT {
     private static final Pattern HINT = Pattern.compile("`([^`]+)`");
     private static final String STARTED = "starting a server in the background";

@@ -10,7 +10,7 @@ import java.io.IOException;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 
-/** One sandbox's story, on a data folder of its own since it includes {@code down}. */
+/** Takes one sandbox through every state command, on a data folder of its own since that includes {@code down}. */
 class StateCommandsIT {
     @Test
     void aSandboxSleepsBranchesAndOutlivesItsServer() throws IOException, InterruptedException {

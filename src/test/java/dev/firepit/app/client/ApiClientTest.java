@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import com.sun.net.httpserver.HttpServer;
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.http.api.sandbox.LifecycleResource.RolledBack;
 import dev.firepit.http.api.sandbox.PolicyDocument;
 import dev.firepit.http.api.sandbox.SandboxDocument;
 import dev.firepit.http.api.sandbox.SandboxPatch;
@@ -85,6 +86,14 @@ class ApiClientTest {
         api.patch("/a", api.get("/a", SandboxDocument.class), patch, SandboxDocument.class);
         assertThat(lastRequestBody)
                 .isEqualTo("{'ttlSeconds':null,'policy':{'suspendAfterIdleSeconds':9,'new':7}}".replace('\'', '"'));
+    }
+
+    @Test
+    void aRollbacksReplyHoldsTheSandboxsFieldsBesideItsOwn() {
+        replies.put("/api/v1/a", new Canned(200, "{'id':'abc','new':1,'notice':'booted','saved':'def'}"));
+        RolledBack reply = api.get("/a", RolledBack.class).document();
+        assertThat(reply.sandbox().notice()).isEqualTo("booted");
+        assertThat(reply.saved()).isEqualTo("def");
     }
 
     @Test

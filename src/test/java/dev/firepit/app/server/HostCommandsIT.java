@@ -22,6 +22,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
 
+/** Tests the commands that work on the host itself: {@code serve}, {@code doctor}, {@code bench} and {@code down}. */
 @ExtendWith(Lab.class)
 class HostCommandsIT {
     private static CommandResult with(LabServer server, Map<String, String> settings, String... arguments) {

@@ -16,6 +16,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
 
+/** Tests a server that has the operator's certificate and key in PEM files. */
 @ExtendWith(Lab.class)
 class TlsFilesIT {
     @TempDir

@@ -9,6 +9,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
 
+/** The {@code firepit checkpoint} command and its subcommands. */
 @Command(
         name = "checkpoint",
         description = "Saves a sandbox's state and prints the checkpoint's id; also lists, keeps and deletes them.",

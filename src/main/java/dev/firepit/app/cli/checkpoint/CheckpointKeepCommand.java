@@ -17,6 +17,7 @@ import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
+/** The {@code firepit checkpoint keep} command. */
 @Command(name = "keep", description = "Keeps automatic checkpoints until you delete them, and prints their ids.")
 final class CheckpointKeepCommand implements Callable<Integer> {
     @Parameters(arity = "1..*", paramLabel = "CHECKPOINT", description = "The checkpoints' ids.")
@@ -38,7 +39,7 @@ final class CheckpointKeepCommand implements Callable<Integer> {
                                     new NoOptions(),
                                     CheckpointDocument.class));
                 } catch (FirepitException e) {
-                    // One that has just given way to a newer checkpoint mustn't leave the others unmarked.
+                    // A checkpoint that has just been pruned mustn't keep the others from being marked.
                     Printer.note(e.getMessage());
                 }
             }

@@ -23,6 +23,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
 
+/** The {@code firepit checkpoint ls} command. */
 @Command(name = "ls", description = "Draws the trees of checkpoints.")
 final class CheckpointLsCommand implements Runnable {
     @Parameters(arity = "0..1", paramLabel = "SANDBOX", description = "Only its lineage, even if it is deleted.")

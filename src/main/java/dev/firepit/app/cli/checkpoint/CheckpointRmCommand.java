@@ -11,6 +11,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
 
+/** The {@code firepit checkpoint rm} command. */
 @Command(name = "rm", description = "Deletes checkpoints, harming no other, and prints their ids.")
 final class CheckpointRmCommand implements Callable<Integer> {
     @Parameters(arity = "1..*", paramLabel = "CHECKPOINT", description = "The checkpoints' ids.")

@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  * so even a history that branches at every step is indented at most log2(n) times.
  */
 final class CheckpointTree {
-    private static final int MOST_SANDBOXES_NAMED = 3;
+    private static final int MAX_SANDBOXES_NAMED = 3;
 
     private static final class Node {
         private final CheckpointDocument checkpoint;
@@ -33,7 +33,7 @@ final class CheckpointTree {
     }
 
     /** A node to draw, with what goes before it and what goes before the rows under it. */
-    private record Step(Node node, String lead, String margin) {}
+    private record Step(Node node, String prefix, String margin) {}
 
     private final List<Node> roots = new ArrayList<>();
 
@@ -45,18 +45,18 @@ final class CheckpointTree {
         var byId = new HashMap<String, Node>();
         nodes.forEach(node -> byId.put(node.checkpoint.id(), node));
         for (Node node : nodes) {
-            String above = parents.get(node.checkpoint.id());
-            while (above != null && !byId.containsKey(above)) {
-                above = parents.get(above);
+            String ancestor = parents.get(node.checkpoint.id());
+            while (ancestor != null && !byId.containsKey(ancestor)) {
+                ancestor = parents.get(ancestor);
             }
-            Node parent = byId.get(above);
+            Node parent = byId.get(ancestor);
             (parent == null ? roots : parent.children).add(node);
         }
-        measure();
+        countDescendants();
     }
 
     String draw(List<SandboxDocument> sandboxes, Instant now) {
-        Map<String, List<String>> standing = sandboxes.stream()
+        Map<String, List<String>> sandboxesByCheckpoint = sandboxes.stream()
                 .collect(Collectors.groupingBy(
                         sandbox -> requireNonNullElse(sandbox.checkpoint(), ""),
                         Collectors.mapping(SandboxDocument::id, Collectors.toList())));
@@ -68,14 +68,14 @@ final class CheckpointTree {
             var steps = new ArrayDeque<>(List.of(new Step(roots.get(i), "", "")));
             while (!steps.isEmpty()) {
                 Step step = steps.pop();
-                table.add(row(step, standing.getOrDefault(step.node.checkpoint.id(), List.of()), now));
-                under(step).reversed().forEach(steps::push);
+                table.add(row(step, sandboxesByCheckpoint.getOrDefault(step.node.checkpoint.id(), List.of()), now));
+                childSteps(step).reversed().forEach(steps::push);
             }
         }
         return table.text();
     }
 
-    private void measure() {
+    private void countDescendants() {
         var parentsFirst = new ArrayList<>(roots);
         for (int i = 0; i < parentsFirst.size(); i++) {
             parentsFirst.addAll(parentsFirst.get(i).children);
@@ -86,7 +86,7 @@ final class CheckpointTree {
     }
 
     /** The side branches, oldest first, and then the trunk: the largest child, or the newest of those. */
-    private static List<Step> under(Step step) {
+    private static List<Step> childSteps(Step step) {
         var branches = new ArrayList<>(step.node.children);
         if (branches.isEmpty()) {
             return List.of();
@@ -103,19 +103,19 @@ final class CheckpointTree {
 
     private static List<String> row(Step step, List<String> sandboxes, Instant now) {
         CheckpointDocument checkpoint = step.node.checkpoint;
-        int more = sandboxes.size() - MOST_SANDBOXES_NAMED;
+        int more = sandboxes.size() - MAX_SANDBOXES_NAMED;
         return List.of(
-                step.lead + "* " + checkpoint.id(),
+                step.prefix + "* " + checkpoint.id(),
                 requireNonNullElse(checkpoint.name(), "-"),
                 checkpoint.kind(),
                 origin(checkpoint),
                 TextTable.span(checkpoint.createdAt(), now),
                 checkpoint.ownBytes() == null ? "-" : TextTable.bytes(checkpoint.ownBytes()),
-                sandboxes.stream().limit(MOST_SANDBOXES_NAMED).collect(Collectors.joining(","))
+                sandboxes.stream().limit(MAX_SANDBOXES_NAMED).collect(Collectors.joining(","))
                         + (more > 0 ? " and " + more + " more" : ""));
     }
 
-    /** Only an automatic checkpoint can be other than kept, so only there is it worth saying. */
+    /** Says "kept" only of an automatic checkpoint, since a requested one is always kept. */
     private static String origin(CheckpointDocument checkpoint) {
         String origin = checkpoint.origin();
         return !origin.equals("request") && checkpoint.kept() ? origin + ",kept" : origin;

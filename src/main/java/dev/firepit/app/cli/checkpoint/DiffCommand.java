@@ -19,6 +19,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
+/** The {@code firepit diff} command. */
 @Command(name = "diff", description = "Lists the files added (A), changed (C) and deleted (D) since a checkpoint.")
 public final class DiffCommand implements Runnable {
     @Parameters(index = "0", paramLabel = "A", description = "A checkpoint's id, or its name if B is a sandbox.")
@@ -47,7 +48,7 @@ public final class DiffCommand implements Runnable {
     public void run() {
         String options = (path == null ? "" : route("&path=%s", path)) + (limit == null ? "" : "&limit=" + limit);
         try (var server = ServerConnection.find()) {
-            Reply<Diff> reply = server.api().get(comparison(server.api()) + options, Diff.class);
+            Reply<Diff> reply = server.api().get(diffRoute(server.api()) + options, Diff.class);
             Diff diff = reply.document();
             if (json) {
                 Printer.line(reply.prettyJson());
@@ -67,17 +68,17 @@ public final class DiffCommand implements Runnable {
             case "removed" -> "D";
             default -> "C";
         };
-        return letter + " " + Printer.visible(item.path());
+        return letter + " " + Printer.escapeControls(item.path());
     }
 
-    private String comparison(ApiClient api) {
+    private String diffRoute(ApiClient api) {
         if (to != null && !isSandbox(api, to)) {
             return route("/checkpoints/%s/diff?to=%s", CheckpointIds.check(from), to);
         }
-        return route("/sandboxes/%s/diff?since=%s", to == null ? taker(api) : to, from);
+        return route("/sandboxes/%s/diff?since=%s", to == null ? sourceSandbox(api) : to, from);
     }
 
-    private String taker(ApiClient api) {
+    private String sourceSandbox(ApiClient api) {
         String sandbox = api.get(route("/checkpoints/%s", CheckpointIds.check(from)), CheckpointDocument.class)
                 .document()
                 .sandbox();

@@ -16,6 +16,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
+/** The {@code firepit fork} command. */
 @Command(name = "fork", description = "Copies a sandbox with its running processes, and prints the copies' ids.")
 public final class ForkCommand implements Runnable {
     @Parameters(paramLabel = "ID", description = "The sandbox, which goes on.")

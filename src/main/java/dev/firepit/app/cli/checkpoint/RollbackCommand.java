@@ -13,6 +13,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
+/** The {@code firepit rollback} command. */
 @Command(
         name = "rollback",
         description = "Puts a sandbox back to a checkpoint, and prints the id of one that holds the state it left.")

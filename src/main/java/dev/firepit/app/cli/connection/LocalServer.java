@@ -54,7 +54,7 @@ public final class LocalServer {
         return used ? findOrStart(settings, progress) : find(settings);
     }
 
-    /** Whether commands go to the data folder's own server, and it has never had one. */
+    /** Whether commands go to the data folder's own server, and no server has ever run there. */
     static boolean hasNeverRun(Settings settings) {
         var data = DataFolder.of(settings);
         return HostInfo.isRoot()
@@ -69,7 +69,7 @@ public final class LocalServer {
         return findOrStart(settings, progress, Set.of());
     }
 
-    /** {@code withheld} names variables that a server which is started doesn't get. */
+    /** {@code withheld} names the environment variables that a newly started server must not inherit. */
     static Endpoint findOrStart(Settings settings, PrintStream progress, Set<String> withheld) {
         boolean remote =
                 !HostInfo.isRoot() && settings.optional(Setting.API_KEY).isPresent();
@@ -109,7 +109,7 @@ public final class LocalServer {
                 return false;
             }
             free.get().close();
-            // Here rather than in the server, so that its progress and its faults reach the user.
+            // The host is prepared here rather than in the server, so that the user sees the progress and any fault.
             FolderFormat.requireUsable(data);
             HostSetup.prepare(settings, line -> progress.println("firepit: " + line));
             progress.printf(

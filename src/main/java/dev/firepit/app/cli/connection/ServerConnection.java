@@ -12,9 +12,9 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
 
-/** The client commands' way to the server, which follows it through a restart, even to another port. */
+/** A client command's connection to the server. It finds the server again after a restart, even on another port. */
 public final class ServerConnection implements AutoCloseable {
-    private static final Duration PATIENCE = Duration.ofMinutes(2);
+    private static final Duration RETRY_TIMEOUT = Duration.ofMinutes(2);
     private static final Duration RETRY_PAUSE = Duration.ofMillis(250);
 
     private final Settings settings;
@@ -27,13 +27,13 @@ public final class ServerConnection implements AutoCloseable {
         this.api = endpoint.connect(settings);
     }
 
-    /** For work on what already exists: it starts no server where there has never been one. */
+    /** Connects for a command that works on existing things, so it starts no server where there has never been one. */
     public static ServerConnection find() {
         var settings = Settings.load();
         return new ServerConnection(settings, LocalServer.findOrRestart(settings, System.err));
     }
 
-    /** Whether there can't be anything to list, which saves building an image just to say so. */
+    /** Whether no server has ever run here. A listing is then empty, and needn't wait for a guest image to be built. */
     public static boolean isUnused() {
         return LocalServer.hasNeverRun(Settings.load());
     }
@@ -43,7 +43,10 @@ public final class ServerConnection implements AutoCloseable {
         return new ServerConnection(settings, LocalServer.findOrStart(settings, System.err));
     }
 
-    /** A server takes the key in its environment for the operator's, and an agent's may have left the catalog. */
+    /**
+     * Like {@link #findOrStart}, but a new server doesn't inherit the API key. It would take that for the operator's
+     * key, and an agent's key that is no longer in the catalog must not gain the operator's rights.
+     */
     public static ServerConnection findOrStartForAgent() {
         var settings = Settings.load();
         return new ServerConnection(settings, LocalServer.findOrStart(settings, System.err, Set.of("FIREPIT_API_KEY")));
@@ -57,12 +60,12 @@ public final class ServerConnection implements AutoCloseable {
         return api;
     }
 
-    /** Makes a call that is safe to repeat, waiting a bounded time for a server that is away. */
-    public <T> T patiently(Function<ApiClient, T> call) {
+    /** Makes a call that is safe to repeat, and retries it for a bounded time while the server is unavailable. */
+    public <T> T withRetries(Function<ApiClient, T> call) {
         return retry(call, failure -> true);
     }
 
-    /** Like {@link #patiently}, but gives up if the server may have acted on the call. */
+    /** Like {@link #withRetries}, but gives up if the server may have acted on the call. */
     public <T> T atMostOnce(Function<ApiClient, T> call) {
         return retry(call, failure -> failure.code() == NOT_READY || ApiClient.neverArrived(failure));
     }
@@ -89,7 +92,7 @@ public final class ServerConnection implements AutoCloseable {
     }
 
     private <T> T retry(Function<ApiClient, T> call, Predicate<FirepitException> repeatable) {
-        long deadline = System.nanoTime() + PATIENCE.toNanos();
+        long deadline = System.nanoTime() + RETRY_TIMEOUT.toNanos();
         while (true) {
             try {
                 return call.apply(api());
@@ -107,7 +110,7 @@ public final class ServerConnection implements AutoCloseable {
         try {
             moveTo(LocalServer.find(settings));
         } catch (FirepitException e) {
-            // Not back yet. The next try at the old address says so, if it is the last.
+            // The server isn't back yet. If the next try at the old address is the last, it reports that.
         }
     }
 

@@ -6,10 +6,10 @@ import java.io.InputStream;
 import java.nio.file.attribute.FileTime;
 
 /**
- * One thing that {@code cp} carries.
+ * One file, folder or link that {@code cp} copies.
  *
  * @param name a relative path with no empty, {@code .} or {@code ..} part
- * @param link a symlink's text, or the name of the item that a hard link shares; otherwise empty
+ * @param link a symlink's target, or the name of the item that a hard link shares; otherwise empty
  */
 public record CopyItem(Kind kind, String name, int mode, FileTime modified, long size, String link) {
     enum Kind {

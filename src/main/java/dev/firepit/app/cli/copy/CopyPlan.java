@@ -11,13 +11,14 @@ import java.util.List;
 import java.util.Optional;
 
 /**
- * Where a copy goes, by the rules of {@code docker cp}. Names on this host come from the user's words alone.
+ * Where a copy goes, by the rules of {@code docker cp}. Names on this host come only from the user's arguments, never
+ * from a guest.
  *
  * @param folder an existing folder on the target's side
  * @param name what the source is called in it; empty if only a folder's contents are copied
  */
 record CopyPlan(String folder, String name) {
-    private static final int MOST_LINKS = 40;
+    private static final int MAX_LINKS = 40;
 
     /** {@code name} is empty if the user asked for a folder's contents. */
     record Source(String path, CopyItem item, String name) {}
@@ -83,7 +84,7 @@ record CopyPlan(String folder, String name) {
     /** The path with a link in its last part resolved, and no slash at its end. */
     private static String follow(CopySide side, String typed) throws IOException {
         String path = trimmed(typed);
-        for (int links = 0; links < MOST_LINKS; links++) {
+        for (int links = 0; links < MAX_LINKS; links++) {
             Optional<CopyItem> link = side.stat(path).filter(item -> item.kind() == Kind.SYMLINK);
             if (link.isEmpty()) {
                 return path;

@@ -19,6 +19,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
+/** The {@code firepit cp} command. */
 @Command(
         name = "cp",
         description = "Copies a file or a folder into or out of a sandbox.",
@@ -82,7 +83,7 @@ public final class CpCommand implements Runnable {
         }
         var plan = CopyPlan.of(found, new LocalSide(), target);
         try (var folder = new FolderSink(Path.of(plan.folder()))) {
-            Runtime.getRuntime().addShutdownHook(new Thread(folder::discardDraft));
+            Runtime.getRuntime().addShutdownHook(new Thread(folder::deleteTempFile));
             guest.send(found.path(), found.item(), plan.name(), folder);
         }
     }

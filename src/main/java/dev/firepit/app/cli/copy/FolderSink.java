@@ -33,10 +33,10 @@ final class FolderSink implements CopyItem.Sink, AutoCloseable {
     private static final int PERMISSIONS = 0777;
 
     private final Path root;
-    private final String draftName = ".firepit-" + UUID.randomUUID();
+    private final String tempName = ".firepit-" + UUID.randomUUID();
     private final Set<String> written = new HashSet<>();
     private final List<CopyItem> newFolders = new ArrayList<>();
-    private volatile @Nullable Path draft;
+    private volatile @Nullable Path tempFile;
 
     FolderSink(Path root) {
         this.root = root;
@@ -48,7 +48,7 @@ final class FolderSink implements CopyItem.Sink, AutoCloseable {
             Path path = makeParents(item.name());
             switch (item.kind()) {
                 case FOLDER -> {
-                    if (makeFolder(path, privately("rwx------"))) {
+                    if (makeFolder(path, withPermissions("rwx------"))) {
                         newFolders.add(item);
                     }
                 }
@@ -61,17 +61,20 @@ final class FolderSink implements CopyItem.Sink, AutoCloseable {
     }
 
     /** Removes a half-written file. Safe to call from a shutdown hook. */
-    void discardDraft() {
-        Path unfinished = draft;
+    void deleteTempFile() {
+        Path unfinished = tempFile;
         if (unfinished != null) {
             var _ = unfinished.toFile().delete();
         }
     }
 
-    /** Gives new folders their modes only now, innermost first: until then no other user could plant a link in one. */
+    /**
+     * Sets the modes of new folders last, innermost first, so that no other user can plant a link in one during the
+     * copy.
+     */
     @Override
     public void close() throws IOException {
-        discardDraft();
+        deleteTempFile();
         for (CopyItem folder : newFolders.reversed()) {
             setAttributes(root.resolve(folder.name()), folder);
         }
@@ -112,8 +115,8 @@ final class FolderSink implements CopyItem.Sink, AutoCloseable {
         if (written.contains(item.name())) {
             throw GuestTarReader.refusal("two files named '%s', or names that aren't UTF-8".formatted(item.name()));
         }
-        Path fresh = path.resolveSibling(draftName);
-        draft = fresh;
+        Path fresh = path.resolveSibling(tempName);
+        tempFile = fresh;
         switch (item.kind()) {
             case SYMLINK -> Files.createSymbolicLink(fresh, Path.of(item.link()));
             case HARD_LINK -> {
@@ -123,7 +126,7 @@ final class FolderSink implements CopyItem.Sink, AutoCloseable {
                 Files.createLink(fresh, root.resolve(item.link()));
             }
             default -> {
-                try (var file = Files.newByteChannel(fresh, Set.of(CREATE_NEW, WRITE), privately("rw-------"))) {
+                try (var file = Files.newByteChannel(fresh, Set.of(CREATE_NEW, WRITE), withPermissions("rw-------"))) {
                     content.transferTo(Channels.newOutputStream(file));
                 }
                 setAttributes(fresh, item);
@@ -138,7 +141,7 @@ final class FolderSink implements CopyItem.Sink, AutoCloseable {
         Files.setAttribute(path, "unix:mode", item.mode() & PERMISSIONS, NOFOLLOW_LINKS);
     }
 
-    private static FileAttribute<?> privately(String permissions) {
+    private static FileAttribute<?> withPermissions(String permissions) {
         return PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString(permissions));
     }
 }

@@ -21,35 +21,35 @@ import org.apache.commons.compress.archivers.tar.TarArchiveInputStream;
 
 /** Reads a tar of a guest's folder, trusting none of it: every name that comes out lies inside the folder. */
 final class GuestTarReader {
-    private static final int MOST_HEADER_BYTES = 128 * 1024;
+    private static final int MAX_HEADER_BYTES = 128 * 1024;
 
-    /** Linux's own limit. Writing a name into another tar takes time by the square of its length. */
-    private static final int LONGEST_PATH = 4096;
+    /** Linux's own limit. The time to write a name into another tar grows with the square of its length. */
+    private static final int MAX_PATH_LENGTH = 4096;
 
     private GuestTarReader() {}
 
     /** Hands the folder's contents to the sink, named under {@code prefix}. */
     static void read(InputStream archive, String prefix, CopyItem.Sink sink) throws IOException {
-        var rationed = new Rationed(archive);
-        var tar = new TarArchiveInputStream(rationed, "UTF-8");
+        var limited = new LimitedInput(archive);
+        var tar = new TarArchiveInputStream(limited, "UTF-8");
         while (true) {
             // The library holds long names and extended headers in memory, at whatever size they claim.
-            rationed.left = MOST_HEADER_BYTES;
+            limited.bytesLeft = MAX_HEADER_BYTES;
             TarArchiveEntry entry = tar.getNextEntry();
             if (entry == null) {
                 // A failure in the guest can show after the end mark, as a broken connection.
-                rationed.transferTo(OutputStream.nullOutputStream());
+                limited.transferTo(OutputStream.nullOutputStream());
                 return;
             }
-            rationed.left = Long.MAX_VALUE;
-            if (Math.max(entry.getName().length(), entry.getLinkName().length()) > LONGEST_PATH) {
+            limited.bytesLeft = Long.MAX_VALUE;
+            if (Math.max(entry.getName().length(), entry.getLinkName().length()) > MAX_PATH_LENGTH) {
                 throw refusal("a name longer than any path");
             }
             Kind kind = kind(entry);
-            String name = inside(entry.getName());
+            String name = relativeName(entry.getName());
             if (!name.isEmpty()) {
                 String link = kind == Kind.HARD_LINK
-                        ? CopyItem.join(prefix, inside(entry.getLinkName()))
+                        ? CopyItem.join(prefix, relativeName(entry.getLinkName()))
                         : entry.getLinkName();
                 var item = new CopyItem(
                         kind,
@@ -80,7 +80,7 @@ final class GuestTarReader {
         };
     }
 
-    private static String inside(String name) {
+    private static String relativeName(String name) {
         List<String> parts = Arrays.stream(name.split("/", -1))
                 .filter(part -> !part.isEmpty() && !part.equals("."))
                 .toList();
@@ -90,11 +90,11 @@ final class GuestTarReader {
         return String.join("/", parts);
     }
 
-    private static final class Rationed extends InputStream {
+    private static final class LimitedInput extends InputStream {
         private final InputStream source;
-        private long left;
+        private long bytesLeft;
 
-        Rationed(InputStream source) {
+        LimitedInput(InputStream source) {
             this.source = source;
         }
 
@@ -106,11 +106,11 @@ final class GuestTarReader {
 
         @Override
         public int read(byte[] into, int offset, int length) throws IOException {
-            if (left <= 0) {
+            if (bytesLeft <= 0) {
                 throw refusal("an oversized tar header");
             }
             int count = source.read(into, offset, length);
-            left -= Math.max(count, 0);
+            bytesLeft -= Math.max(count, 0);
             return count;
         }
     }

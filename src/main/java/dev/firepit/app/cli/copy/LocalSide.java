@@ -36,7 +36,7 @@ public final class LocalSide implements CopySide {
         return path;
     }
 
-    /** What isn't {@code wanted}, by its name, is neither opened nor entered. */
+    /** Sends the path and what is under it. An entry whose name isn't {@code wanted} is neither opened nor entered. */
     public static void send(Path path, String name, Predicate<String> wanted, CopyItem.Sink sink) throws IOException {
         if (!name.isEmpty() && !wanted.test(name)) {
             return;

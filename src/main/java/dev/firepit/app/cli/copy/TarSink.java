@@ -21,10 +21,13 @@ import java.util.function.Function;
 import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 import org.apache.commons.compress.archivers.tar.TarArchiveOutputStream;
 
-/** Writes items as a tar, without owners or setuid bits. Only {@link #finish} ends it, so a failed one looks cut. */
+/**
+ * Writes items as a tar, without owners or setuid bits. Only {@link #finish} writes the end marker, so the tar of a
+ * failed copy looks truncated.
+ */
 public final class TarSink implements CopyItem.Sink {
     // A file below this is read before its header is written, since those in /proc and /sys misstate their size.
-    private static final int MEASURED_BYTES = 16 << 20;
+    private static final int READ_AHEAD_BYTES = 16 << 20;
     private static final int CHUNK_BYTES = 64 * 1024;
 
     private final BufferedOutputStream buffer;
@@ -37,7 +40,7 @@ public final class TarSink implements CopyItem.Sink {
         tar.setBigNumberMode(TarArchiveOutputStream.BIGNUMBER_POSIX);
     }
 
-    /** Writes the source's items as a tar, which the reader takes in the background. Returns what that does. */
+    /** Writes the source's items as a tar, which the reader consumes in the background. Returns the reader's result. */
     public static <T> T stream(CopyItem.Source source, Function<InputStream, T> reader) throws IOException {
         Pipe pipe = Pipe.open();
         CompletableFuture<T> read = BackgroundTask.call(() -> {
@@ -84,8 +87,8 @@ public final class TarSink implements CopyItem.Sink {
         // Whole seconds need no extended header.
         entry.setLastModifiedTime(FileTime.from(item.modified().to(TimeUnit.SECONDS), TimeUnit.SECONDS));
         entry.setLinkName(item.link());
-        byte[] part = item.kind() == Kind.FILE ? content.readNBytes(MEASURED_BYTES) : new byte[0];
-        long left = part.length < MEASURED_BYTES ? part.length : item.size();
+        byte[] part = item.kind() == Kind.FILE ? content.readNBytes(READ_AHEAD_BYTES) : new byte[0];
+        long left = part.length < READ_AHEAD_BYTES ? part.length : item.size();
         entry.setSize(left);
         tar.putArchiveEntry(entry);
         while (part.length > 0 && part.length <= left) {

@@ -10,6 +10,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
 
+/** The {@code firepit exec} command. */
 @Command(
         name = "exec",
         description = "Runs a command in a sandbox.",

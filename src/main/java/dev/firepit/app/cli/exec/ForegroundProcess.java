@@ -30,19 +30,19 @@ import java.util.concurrent.CompletableFuture;
 final class ForegroundProcess {
     private static final int GRACE_SECONDS = 5;
     private static final int INPUT_CHUNK_BYTES = 1 << 20;
-    private static final int MOST_QUICK_BREAKS = 5;
-    private static final Duration QUICK = Duration.ofSeconds(2);
+    private static final int MAX_QUICK_BREAKS = 5;
+    private static final Duration QUICK_BREAK = Duration.ofSeconds(2);
 
     private final ServerConnection server;
     private final SignalWaiter signals;
     private final String sandbox;
     private final Invocation invocation;
-    private final ResumeWaiter sleep;
+    private final ResumeWaiter resumeWaiter;
 
     /** The process's route, once it has started. */
     private final CompletableFuture<String> process = new CompletableFuture<>();
 
-    /** Empty if we gave up waiting for the command's own end. */
+    /** The command's exit, or empty if this process has stopped waiting for it. */
     private final CompletableFuture<Optional<ExecEvent.Exit>> end = new CompletableFuture<>();
 
     private volatile boolean lostOutput;
@@ -53,7 +53,7 @@ final class ForegroundProcess {
         this.signals = signals;
         this.sandbox = sandbox;
         this.invocation = invocation;
-        this.sleep = new ResumeWaiter(server, sandbox, this::setRaw);
+        this.resumeWaiter = new ResumeWaiter(server, sandbox, this::setRaw);
     }
 
     /** Returns the exit status. However this ends, the command isn't left running in a sandbox that can be reached. */
@@ -74,7 +74,10 @@ final class ForegroundProcess {
         return status == 0 && lostOutput ? ExitStatus.FIREPIT_FAILED : status;
     }
 
-    /** The first signal is the command's to handle. A second ends it, as does ignoring any but Ctrl-C. */
+    /**
+     * Forwards the first signal to the command. A second signal kills the command, and so does the end of a grace
+     * period after any signal but Ctrl-C.
+     */
     private void forwardSignals() {
         signals.await(end).ifPresent(signal -> {
             var _ = BackgroundTask.run(() -> forward(signal));
@@ -86,7 +89,7 @@ final class ForegroundProcess {
     }
 
     private void forward(HostSignal signal) {
-        if (!sleep.isWaiting()) {
+        if (!resumeWaiter.isWaiting()) {
             try {
                 var body = new SignalRequest(signal.name());
                 server.runAtMostOnce(api -> api.post(processRoute("/signal"), body));
@@ -102,13 +105,13 @@ final class ForegroundProcess {
                 "stopped waiting; sandbox %s isn't running, so the command got no signal".formatted(sandbox)));
     }
 
-    /** No call after the first may wake the sandbox: whoever put it to sleep under a command meant to. */
+    /** Every call after the first has {@code wake=false}, since whoever pauses or suspends a busy sandbox means to. */
     private String processRoute(String suffix) {
         return process.join() + suffix + (suffix.contains("?") ? "&" : "?") + "wake=false";
     }
 
     private void kill() {
-        if (process.isCompletedExceptionally() || sleep.isWaiting() || sleep.hasRebooted()) {
+        if (process.isCompletedExceptionally() || resumeWaiter.isWaiting() || resumeWaiter.hasRebooted()) {
             return;
         }
         signals.await(
@@ -124,13 +127,13 @@ final class ForegroundProcess {
             if (broken.isEmpty()) {
                 return;
             }
-            quickBreaks = System.nanoTime() - attachedAt < QUICK.toNanos() ? quickBreaks + 1 : 0;
-            if (quickBreaks > MOST_QUICK_BREAKS) {
+            quickBreaks = System.nanoTime() - attachedAt < QUICK_BREAK.toNanos() ? quickBreaks + 1 : 0;
+            if (quickBreaks > MAX_QUICK_BREAKS) {
                 throw broken.get();
             }
-            int waits = sleep.waits();
-            events = attachAgain(broken.get());
-            if (sleep.waits() > waits) {
+            int waits = resumeWaiter.waits();
+            events = reattach(broken.get());
+            if (resumeWaiter.waits() > waits) {
                 quickBreaks = 0;
             }
         }
@@ -194,14 +197,14 @@ final class ForegroundProcess {
         }
     }
 
-    private ExecEventReader attachAgain(FirepitException cause) {
+    private ExecEventReader reattach(FirepitException cause) {
         // Ctrl-C must work during the wait.
         setRaw(false);
         if (ServerConnection.isOutage(cause) && !end.isDone()) {
             Printer.note("lost the server; waiting for it to come back");
         }
-        var events =
-                sleep.whenAwake(() -> server.patiently(api -> api.getEvents(processRoute("/output?offset=" + offset))));
+        var events = resumeWaiter.whenAwake(
+                () -> server.withRetries(api -> api.getEvents(processRoute("/output?offset=" + offset))));
         setRaw(true);
         return events;
     }
@@ -226,14 +229,14 @@ final class ForegroundProcess {
     private boolean sendInput(byte[] chunk, int count) {
         String route = processRoute("/stdin?close=" + (count < 0));
         try {
-            sleep.runWhenAwake(() -> server.runAtMostOnce(
+            resumeWaiter.runWhenAwake(() -> server.runAtMostOnce(
                     api -> api.upload("POST", route, BodyPublishers.ofByteArray(chunk, 0, Math.max(count, 0)))));
             return true;
         } catch (FirepitException e) {
             if (e.code() == PROCESS_NOT_FOUND || e.code() == WRONG_STATE || !isRunning()) {
                 return false;
             }
-            // A lost key can be typed again, but a hole in piped data would go unnoticed.
+            // A lost keystroke can be typed again, but a gap in piped data would go unnoticed.
             if (invocation.raw()) {
                 return true;
             }
@@ -243,7 +246,8 @@ final class ForegroundProcess {
     }
 
     private boolean isRunning() {
-        return sleep.whenAwake(() -> server.patiently(api -> api.get(processRoute(""), ProcessDocument.class)))
+        return resumeWaiter
+                .whenAwake(() -> server.withRetries(api -> api.get(processRoute(""), ProcessDocument.class)))
                 .document()
                 .running();
     }
@@ -251,7 +255,7 @@ final class ForegroundProcess {
     /** Reads the size under a lock, so that the last size sent is the last one set. */
     private void resize() {
         synchronized (process) {
-            sleep.runWhenAwake(() -> server.api().post(processRoute("/resize"), Invocation.windowSize()));
+            resumeWaiter.runWhenAwake(() -> server.api().post(processRoute("/resize"), Invocation.windowSize()));
         }
     }
 

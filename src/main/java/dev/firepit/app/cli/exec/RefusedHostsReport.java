@@ -15,10 +15,10 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.stream.Collectors;
 
-/** Tells the user, as {@code run} ends, what its sandbox was refused and how to admit it. */
+/** Tells the user, as {@code run} ends, which hosts its sandbox was refused and which options would allow them. */
 final class RefusedHostsReport {
-    private static final int MOST_RULES = 20;
-    private static final int MOST_REASONS = 5;
+    private static final int MAX_RULES = 20;
+    private static final int MAX_REASONS = 5;
 
     private RefusedHostsReport() {}
 
@@ -31,7 +31,7 @@ final class RefusedHostsReport {
                             id)
                     .forEach(Printer::note);
         } catch (FirepitException e) {
-            // A sandbox that tried nothing has left no log, and a server that is away has been reported.
+            // A sandbox that made no connection has no log, and an unreachable server has been reported already.
         }
     }
 
@@ -51,20 +51,20 @@ final class RefusedHostsReport {
                 reasons.add("refused: " + requireNonNullElse(line.detail(), ""));
             }
         }
-        // A rule for the whole host covers requests to its ports, but no other streams.
+        // A rule for the whole host covers HTTP requests to any of its ports, but no other TCP connections.
         rules.removeIf(rule ->
                 rule.contains(":") && !streamRules.contains(rule) && rules.contains(rule.replaceFirst(":.*", "")));
-        var notes = new ArrayList<>(reasons.stream().limit(MOST_REASONS).toList());
+        var notes = new ArrayList<>(reasons.stream().limit(MAX_REASONS).toList());
         if (!rules.isEmpty()) {
             notes.add("the sandbox wasn't allowed to reach %s; to admit that, run again with %s"
                     .formatted(
-                            hosts.stream().limit(MOST_RULES).collect(Collectors.joining(", ")),
+                            hosts.stream().limit(MAX_RULES).collect(Collectors.joining(", ")),
                             rules.stream()
-                                    .limit(MOST_RULES)
+                                    .limit(MAX_RULES)
                                     .map(rule -> rule.contains(" ") ? "--allow '" + rule + "'" : "--allow " + rule)
                                     .collect(Collectors.joining(" "))));
         }
-        if (rules.size() > MOST_RULES || reasons.size() > MOST_REASONS) {
+        if (rules.size() > MAX_RULES || reasons.size() > MAX_REASONS) {
             notes.add("`%s` shows the rest".formatted(Hint.command("network log --refused " + id)));
         }
         return notes;

@@ -34,9 +34,12 @@ final class ResumeWaiter {
         this.onAwake = onAwake;
     }
 
-    /** Makes a call that has {@code wake=false}, again after each sleep that it is refused for. */
+    /**
+     * Makes a call that has {@code wake=false}. Whenever it is refused because the sandbox is paused or suspended, this
+     * waits for the resume and repeats it.
+     */
     <T> T whenAwake(Supplier<T> call) {
-        boolean doubted = false;
+        boolean refusedWhileAwake = false;
         while (true) {
             try {
                 return call.get();
@@ -44,12 +47,13 @@ final class ResumeWaiter {
                 if (e.code() != WRONG_STATE) {
                     throw e;
                 }
-                boolean slept = awaitWaking();
-                // It may have woken just after the refusal, so only a second one has another cause.
-                if (doubted && !slept) {
+                boolean slept = awaitResume();
+                // The sandbox may have resumed just after the refusal, so only a second such refusal must have another
+                // cause.
+                if (refusedWhileAwake && !slept) {
                     throw e;
                 }
-                doubted = !slept;
+                refusedWhileAwake = !slept;
             }
         }
     }
@@ -66,7 +70,7 @@ final class ResumeWaiter {
         return waiting;
     }
 
-    /** Whether it woke by a boot, after which a pid from before may be another process's. */
+    /** Whether the sandbox resumed by booting, after which an earlier pid may belong to another process. */
     boolean hasRebooted() {
         return rebooted;
     }
@@ -75,25 +79,25 @@ final class ResumeWaiter {
         return waits.get();
     }
 
-    /** Returns whether it was asleep. Synchronized, so that one thread asks and speaks for all. */
-    private synchronized boolean awaitWaking() {
-        SandboxDocument seen = look();
-        boolean slept = isAsleep(seen);
+    /** Returns whether it had to wait. It is synchronized so that only one thread polls and prints the notice. */
+    private synchronized boolean awaitResume() {
+        SandboxDocument current = readSandbox();
+        boolean slept = isAsleep(current);
         if (slept) {
             waits.incrementAndGet();
             waiting = true;
             onAwake.accept(false);
             Printer.note("sandbox %s is %s; waiting for `%s`"
-                    .formatted(sandbox, seen.state(), Hint.command("resume " + sandbox)));
-            while (isAsleep(seen)) {
+                    .formatted(sandbox, current.state(), Hint.command("resume " + sandbox)));
+            while (isAsleep(current)) {
                 BackgroundTask.pause(POLL);
-                seen = lookAgain(seen);
+                current = rereadSandbox(current);
             }
-            rebooted = seen.notice() != null;
+            rebooted = current.notice() != null;
             waiting = false;
             onAwake.accept(true);
         }
-        if (seen.state().equals("lost")) {
+        if (current.state().equals("lost")) {
             // What a resume brings back is an earlier state, in which this pid may be another process's.
             rebooted = true;
             throw new FirepitException(
@@ -109,10 +113,12 @@ final class ResumeWaiter {
         return slept;
     }
 
-    /** A sleeper needs no server, and after {@code down} it has none for as long as it sleeps. */
-    private SandboxDocument lookAgain(SandboxDocument last) {
+    /**
+     * Tolerates an outage, because after {@code down} a sandbox stays suspended with no server for any length of time.
+     */
+    private SandboxDocument rereadSandbox(SandboxDocument last) {
         try {
-            return look();
+            return readSandbox();
         } catch (FirepitException e) {
             if (!ServerConnection.isOutage(e)) {
                 throw e;
@@ -121,8 +127,8 @@ final class ResumeWaiter {
         }
     }
 
-    private SandboxDocument look() {
-        return server.patiently(api -> api.get(route("/sandboxes/%s", sandbox), SandboxDocument.class))
+    private SandboxDocument readSandbox() {
+        return server.withRetries(api -> api.get(route("/sandboxes/%s", sandbox), SandboxDocument.class))
                 .document();
     }
 

@@ -23,6 +23,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
 
+/** The {@code firepit run} command. */
 @Command(
         name = "run",
         description = "Runs a command in a new sandbox, then deletes the sandbox.",
@@ -30,7 +31,7 @@ import picocli.CommandLine.Parameters;
         exitCodeOnInvalidInput = ExitStatus.FIREPIT_FAILED,
         exitCodeOnExecutionException = ExitStatus.FIREPIT_FAILED)
 public final class RunCommand implements Callable<Integer> {
-    /** How long a sandbox outlives a client that was killed. It also bounds a Ctrl-Z. */
+    /** How long a sandbox outlives a client that was killed, or that was stopped with Ctrl-Z. */
     private static final Duration LEASE = Duration.ofMinutes(15);
 
     private static final Duration RENEWAL = Duration.ofSeconds(30);
@@ -91,7 +92,7 @@ public final class RunCommand implements Callable<Integer> {
             try {
                 server.api().patch(route("/sandboxes/%s", id), lease);
             } catch (FirepitException e) {
-                // Many more turns come before the lease ends, and the output stream reports a lasting fault.
+                // Many more renewals come before the lease ends, and the output stream reports a lasting fault.
             }
         }
     }

@@ -20,6 +20,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Parameters;
 
+/** The {@code firepit shell} command. */
 @Command(
         name = "shell",
         description = "Opens a login shell in a sandbox.",
@@ -36,7 +37,7 @@ public final class ShellCommand implements Callable<Integer> {
     public Integer call() {
         SandboxIds.check(id);
         boolean piped = StandardStreams.isInputRedirected();
-boolean interactive = Terminal.isInput();
+        boolean interactive = Terminal.isInput();
         Invocation invocation = interactive ? loginShell() : scriptShell(piped);
         try (var server = ServerConnection.find()) {
             var signals = SignalWaiter.trap();
@@ -60,7 +61,7 @@ boolean interactive = Terminal.isInput();
         CompletableFuture<ExecEvent.Exit> exit;
         try {
             Terminal.makeRaw();
-            exit = BackgroundTask.call(() -> converse(server, signals, invocation));
+            exit = BackgroundTask.call(() -> runTerminal(server, signals, invocation));
             stop = signals.await(exit);
         } finally {
             Terminal.restore();
@@ -68,7 +69,7 @@ boolean interactive = Terminal.isInput();
         return stop.map(HostSignal::exitStatus).orElseGet(() -> ExitStatus.of(BackgroundTask.result(exit)));
     }
 
-    private ExecEvent.Exit converse(ServerConnection server, SignalWaiter signals, Invocation invocation) {
+    private ExecEvent.Exit runTerminal(ServerConnection server, SignalWaiter signals, Invocation invocation) {
         try (var pty = new PtySocket(server.api(), id, invocation.request(), Printer::out)) {
             signals.onResize(() -> resize(pty));
             resize(pty);

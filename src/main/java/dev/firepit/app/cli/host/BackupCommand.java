@@ -27,6 +27,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
+/** The {@code firepit backup} command and its subcommands. */
 @Command(
         name = "backup",
         description = "Backs up the data folder, with the server running or not; also lists and drops backups.",
@@ -66,7 +67,7 @@ public final class BackupCommand implements Runnable {
 
     static void requireSingleHost(Settings settings) {
         var data = DataFolder.of(settings);
-        // One that has the setting, but has yet to move its catalog, may well want a backup first.
+        // A host that has the setting, but hasn't moved its catalog yet, may well want a backup first.
         boolean toJoin = settings.optional(Setting.DATABASE_URL).isPresent() && !Files.exists(data.catalog());
         if (toJoin || HostIdentity.ofMember(data).isPresent()) {
             throw new FirepitException(

@@ -10,6 +10,7 @@ import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
+/** The {@code firepit bench} command. */
 @Command(name = "bench", description = "Measures this host beside the bare VMM, on a scratch data folder.")
 public final class BenchCommand implements Callable<Integer> {
     @Option(names = "--json", description = "Print JSON.")
@@ -30,19 +31,19 @@ public final class BenchCommand implements Callable<Integer> {
             paramLabel = "N",
             description =
                     "How many run at once for the density, beside ten times as many suspended; a burst has half (default: ${DEFAULT-VALUE}).")
-    private int crowd = 100;
+    private int sandboxCount = 100;
 
     @Override
     public Integer call() {
         if (rounds < 1) {
             throw FirepitException.invalid("--rounds", "must be at least 1");
         }
-        if (crowd < 1 || crowd > 10_000) {
+        if (sandboxCount < 1 || sandboxCount > 10_000) {
             throw FirepitException.invalid("--sandboxes", "must be from 1 to 10000");
         }
         return Bench.run(
                 Settings.load(),
-                new Bench.Plan(only.isEmpty() ? Set.of(Bench.Part.values()) : Set.copyOf(only), rounds, crowd),
+                new Bench.Plan(only.isEmpty() ? Set.of(Bench.Part.values()) : Set.copyOf(only), rounds, sandboxCount),
                 line -> System.err.println("firepit: " + line),
                 report -> System.out.println(json ? report.json() : report.table()));
     }

@@ -23,6 +23,7 @@ import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
+/** The {@code firepit doctor} command. */
 @Command(name = "doctor", description = "Checks the host, and names the fix for each fault.")
 public final class DoctorCommand implements Callable<Integer> {
     @Option(names = "--settings", description = "Check only the settings.")
@@ -41,7 +42,10 @@ public final class DoctorCommand implements Callable<Integer> {
         return anyFault(findings) ? 1 : 0;
     }
 
-    /** The bucket's only beside a database: a command that isn't given that credential lacks the bucket's keys too. */
+    /**
+     * Checks the bucket's settings only if a database is set, since a command that lacks the database's credential
+     * lacks the bucket's keys too.
+     */
     private static Finding checkSettings(Settings settings) {
         try {
             settings.optional(Setting.DATABASE_URL).ifPresent(_ -> BucketStorage.check(settings));

@@ -36,10 +36,11 @@ import java.util.Optional;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
+/** The {@code firepit down} command. */
 @Command(name = "down", description = "Suspends the sandboxes, stops the server, and releases all that it holds.")
 public final class DownCommand implements Runnable {
-    private static final int MOST_PASSES = 5;
-    private static final Duration UPLOAD_PATIENCE = Duration.ofMinutes(2);
+    private static final int MAX_PASSES = 5;
+    private static final Duration UPLOAD_STALL_TIMEOUT = Duration.ofMinutes(2);
 
     @Option(names = "--purge", description = "Also delete the data folder and the cache.")
     private boolean purge;
@@ -83,8 +84,8 @@ public final class DownCommand implements Runnable {
         Endpoint endpoint = LocalServer.findOrStart(settings, System.err);
         Optional<String> member = HostIdentity.ofMember(DataFolder.of(settings));
         try (var api = new ApiClient(endpoint.url(), endpoint.apiKey())) {
-            // Again until none is left, since others may be creating and waking sandboxes meanwhile.
-            for (int pass = 0; pass < MOST_PASSES; pass++) {
+            // Repeat until none is left, since other clients may be creating and resuming sandboxes meanwhile.
+            for (int pass = 0; pass < MAX_PASSES; pass++) {
                 int found = 0;
                 for (TenantDocument tenant : Reply.documents(api.getAll("/tenants", TenantDocument.class))) {
                     found += suspendAll(api.actingFor(tenant.name()), member);
@@ -102,7 +103,7 @@ public final class DownCommand implements Runnable {
                                 .orElse("stop the programs that use this server")));
     }
 
-    /** What isn't stored stays on this disk, and is lost to the fleet until the host is back. */
+    /** Waits for snapshots to reach the bucket. Any that don't are unavailable to the fleet until this host is back. */
     private static void awaitStored(ApiClient api, String host) {
         long fewest = Long.MAX_VALUE;
         long deadline = 0;
@@ -113,7 +114,7 @@ public final class DownCommand implements Runnable {
             }
             if (left < fewest) {
                 fewest = left;
-                deadline = System.nanoTime() + UPLOAD_PATIENCE.toNanos();
+                deadline = System.nanoTime() + UPLOAD_STALL_TIMEOUT.toNanos();
                 Printer.note("waiting for snapshots (%d) to reach the bucket".formatted(left));
             } else if (System.nanoTime() - deadline > 0) {
                 Printer.note("snapshots (%d) are only on this host, until its next server sends them".formatted(left));
@@ -125,12 +126,12 @@ public final class DownCommand implements Runnable {
 
     /** @param host the only one whose sandboxes count, in a fleet */
     private static int suspendAll(ApiClient api, Optional<String> host) {
-        var awake = new ArrayList<>(api.getAll("/sandboxes?state=running", SandboxDocument.class));
-        awake.addAll(api.getAll("/sandboxes?state=paused", SandboxDocument.class));
-        host.ifPresent(
-                own -> awake.removeIf(sandbox -> !own.equals(sandbox.document().host())));
-        awake.forEach(sandbox -> suspend(api, sandbox.document().id()));
-        return awake.size();
+        var inMemory = new ArrayList<>(api.getAll("/sandboxes?state=running", SandboxDocument.class));
+        inMemory.addAll(api.getAll("/sandboxes?state=paused", SandboxDocument.class));
+        host.ifPresent(own ->
+                inMemory.removeIf(sandbox -> !own.equals(sandbox.document().host())));
+        inMemory.forEach(sandbox -> suspend(api, sandbox.document().id()));
+        return inMemory.size();
     }
 
     private static void suspend(ApiClient api, String id) {

@@ -19,6 +19,7 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
+/** The {@code firepit host} command and its subcommands. */
 @Command(
         name = "host",
         description = "Keeps the hosts of a fleet. It needs an operator's key.",
@@ -111,7 +112,7 @@ public final class HostCommand {
         return state.equals("ready") && !host.hasRoom() ? state + ",full" : state;
     }
 
-    /** An empty name or {@code ..} would be another route. */
+    /** Checks the name, because an empty one or {@code ..} would address another route. */
     static String routeOf(String name) {
         if (name.matches("\\.{0,2}")) {
             throw FirepitException.invalid("HOST", "'%s' is no host's name or id".formatted(name));

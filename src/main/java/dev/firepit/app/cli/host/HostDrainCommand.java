@@ -16,6 +16,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
+/** The {@code firepit host drain} command. */
 @Command(name = "drain", description = "Moves everything off a host, and waits until it is empty.")
 final class HostDrainCommand implements Runnable {
     private static final Duration POLL = Duration.ofMillis(500);
@@ -48,20 +49,20 @@ final class HostDrainCommand implements Runnable {
     private Reply<HostDocument> awaitEmpty(ServerConnection server, Reply<HostDocument> first) {
         String route = HostCommand.routeOf(first.document().id());
         long began = System.nanoTime();
-        String said = "";
+        String lastProgress = "";
         Reply<HostDocument> latest = first;
-        // One that was empty is read again too, since a create may have been on its way there.
+        // A host that was empty is read again too, since a create may have been on its way there.
         do {
             HostDocument host = latest.document();
             if (!isEmpty(host)) {
                 requireProgress(host, Duration.ofNanos(System.nanoTime() - began));
-                if (!progress(host).equals(said)) {
-                    said = progress(host);
-                    Printer.note(said);
+                if (!progress(host).equals(lastProgress)) {
+                    lastProgress = progress(host);
+                    Printer.note(lastProgress);
                 }
             }
             BackgroundTask.pause(POLL);
-            latest = server.patiently(api -> api.get(route, HostDocument.class));
+            latest = server.withRetries(api -> api.get(route, HostDocument.class));
         } while (!isEmpty(latest.document()));
         return latest;
     }

@@ -16,6 +16,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Option;
 
+/** The {@code firepit host join} command. */
 @Command(name = "join", description = "Moves this stopped server's catalog into a new fleet's empty PostgreSQL.")
 final class HostJoinCommand implements Callable<Integer> {
     @Option(names = "--dry-run", description = "Only say whether there is anything to move; the server may be running.")

@@ -14,6 +14,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
+/** The {@code firepit restore} command. */
 @Command(name = "restore", description = "Fills an empty data folder from a backup.")
 public final class RestoreCommand implements Runnable {
     @Parameters(paramLabel = "FOLDER", description = "The folder of backups.")

@@ -11,6 +11,7 @@ import java.util.concurrent.locks.LockSupport;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
+/** The {@code firepit serve} command. */
 @Command(name = "serve", description = "Runs the server. Stopping it leaves sandboxes running.")
 public final class ServeCommand implements Callable<Integer> {
     @Option(names = "--until-idle", description = "Exit after a long time with no running sandbox.")
@@ -26,13 +27,14 @@ public final class ServeCommand implements Callable<Integer> {
             return Server.simulate(settings);
         }
         var idle = Duration.ofSeconds(settings.integer(Setting.IDLE_EXIT_SECONDS));
-        return Server.run(settings, untilIdle ? Optional.of(live -> awaitIdle(live, idle)) : Optional.empty());
+        return Server.run(settings, untilIdle ? Optional.of(services -> awaitIdle(services, idle)) : Optional.empty());
     }
 
-    private static void awaitIdle(RunningServer live, Duration idle) {
+    private static void awaitIdle(RunningServer services, Duration idle) {
         LockSupport.parkNanos(idle.toNanos());
         while (!Thread.currentThread().isInterrupted()
-                && (live.sandboxes().wereActiveWithin(idle) || live.builds().anyUnderWay())) {
+                && (services.sandboxes().wereActiveWithin(idle)
+                        || services.builds().anyUnderWay())) {
             LockSupport.parkNanos(Duration.ofSeconds(1).toNanos());
         }
     }

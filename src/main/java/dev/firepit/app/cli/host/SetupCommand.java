@@ -15,6 +15,7 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
+/** The {@code firepit setup} command. */
 @Command(name = "setup", description = "Builds the guest kernel and the base image into the cache.")
 public final class SetupCommand implements Runnable {
     @Option(names = "--interpreter", description = "Also build the image of the template code-interpreter-v1.")

@@ -23,6 +23,7 @@ import java.util.stream.Collectors;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
+/** The {@code firepit e2b} command and its subcommands. */
 @Command(name = "e2b", description = "Points E2B's clients at this server.", subcommands = E2bCommand.Env.class)
 public final class E2bCommand {
     @Command(
@@ -56,7 +57,7 @@ public final class E2bCommand {
 
     private static ObjectNode variables(Endpoint endpoint, ServerDocument server) {
         String url = endpoint.url().toString().replaceAll("/+$", "");
-        // Without any one of the URLs, a client would go to E2B's own hosts.
+        // If any of these URLs were missing, a client would go to E2B's own hosts.
         ObjectNode variables = JsonNodeFactory.instance
                 .objectNode()
                 .put("E2B_API_KEY", endpoint.apiKey())
@@ -66,11 +67,11 @@ public final class E2bCommand {
                 .put("E2B_DOMAIN", server.domain());
         if (server.usesAuthority()) {
             String authority = server.authority();
-            String usual =
+            String systemRoots =
                     Certificates.ofThisMachine().stream().map(Certificates::pem).collect(Collectors.joining());
-            String bundle = keep("bundle", usual + authority);
+            String bundle = savePem("bundle", systemRoots + authority);
             variables
-                    .put("NODE_EXTRA_CA_CERTS", keep("ca", authority))
+                    .put("NODE_EXTRA_CA_CERTS", savePem("ca", authority))
                     .put("SSL_CERT_FILE", bundle)
                     .put("REQUESTS_CA_BUNDLE", bundle)
                     .put("CURL_CA_BUNDLE", bundle);
@@ -78,8 +79,8 @@ public final class E2bCommand {
         return variables;
     }
 
-    /** Named by content, so that shells which point at several servers don't disturb each other. */
-    private static String keep(String kind, String pem) {
+    /** Names the file by its content, so that shells which point at different servers don't disturb each other. */
+    private static String savePem(String kind, String pem) {
         byte[] bytes = pem.getBytes(US_ASCII);
         String home = requireNonNullElse(System.getenv("HOME"), System.getProperty("user.home"));
         Path folder = Path.of(System.getenv().getOrDefault("XDG_CONFIG_HOME", home + "/.config"), "firepit")

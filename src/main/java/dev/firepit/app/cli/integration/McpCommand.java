@@ -22,23 +22,26 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import picocli.CommandLine.Command;
 
-/** The server keeps no MCP session, so each line of the input is one call to it, and each answer one line of output. */
+/**
+ * The {@code firepit mcp} command. The server keeps no MCP session, so each line of input becomes one call to it, and
+ * each answer one line of output.
+ */
 @Command(name = "mcp", description = "Speaks MCP on standard input and output, for an agent's client to start.")
 public final class McpCommand implements Runnable {
     private static final int PARSE_ERROR = -32700;
     private static final int INTERNAL_ERROR = -32603;
 
-    private final Map<JsonNode, Future<?>> underWay = new ConcurrentHashMap<>();
+    private final Map<JsonNode, Future<?>> pendingCalls = new ConcurrentHashMap<>();
 
     @Override
     public void run() {
-        // Fails here, where the client shows it, if there is no key or no server to be had.
+        // If there is no key or no server, fail at once, so that the MCP client shows the error.
         ServerConnection.findOrStartForAgent().close();
         try (var calls = Executors.newVirtualThreadPerTaskExecutor();
                 var input = new BufferedReader(new InputStreamReader(StandardStreams.input(), UTF_8))) {
             for (String line = input.readLine(); line != null; line = input.readLine()) {
                 if (!line.isBlank()) {
-                    parse(line).ifPresent(message -> take(message, calls));
+                    parse(line).ifPresent(message -> dispatch(message, calls));
                 }
             }
         } catch (IOException e) {
@@ -55,18 +58,18 @@ public final class McpCommand implements Runnable {
         }
     }
 
-    private void take(JsonNode message, ExecutorService calls) {
-        underWay.values().removeIf(Future::isDone);
+    private void dispatch(JsonNode message, ExecutorService calls) {
+        pendingCalls.values().removeIf(Future::isDone);
         if (message.path("method").asText().equals("notifications/cancelled")) {
-            Optional.ofNullable(underWay.remove(message.at("/params/requestId")))
+            Optional.ofNullable(pendingCalls.remove(message.at("/params/requestId")))
                     .ifPresent(call -> call.cancel(true));
         } else {
-            underWay.put(message.path("id"), calls.submit(() -> pass(message)));
+            pendingCalls.put(message.path("id"), calls.submit(() -> forward(message)));
         }
     }
 
     /** Finds the server anew, since a client may stay open for longer than an idle server does. */
-    private void pass(JsonNode message) {
+    private void forward(JsonNode message) {
         JsonNode answer;
         try (var server = ServerConnection.findOrStartForAgent()) {
             answer = server.atMostOnce(api -> api.mcp(message));

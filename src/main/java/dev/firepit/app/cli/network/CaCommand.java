@@ -9,6 +9,7 @@ import java.util.HexFormat;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
+/** The {@code firepit ca} command. */
 @Command(name = "ca", description = "Prints the certificate of the installation's CA.")
 public final class CaCommand implements Runnable {
     @Option(names = "--fingerprint", description = "Print its SHA-256 fingerprint instead, as openssl does.")

@@ -20,6 +20,7 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
+/** The {@code firepit network} command and its subcommands. */
 @Command(
         name = "network",
         description = "Shows and changes what a sandbox may reach, and shows what it tried.",
@@ -33,7 +34,7 @@ import picocli.CommandLine.Parameters;
 public final class NetworkCommand {
 
     /** A call on one sandbox's policy, which is then printed. */
-    abstract static class OnPolicy implements Runnable {
+    abstract static class PolicySubcommand implements Runnable {
         @Parameters(paramLabel = "ID", description = "The sandbox.")
         String id = "";
 
@@ -52,7 +53,7 @@ public final class NetworkCommand {
     }
 
     @Command(name = "show", description = "Prints a sandbox's network policy.")
-    static final class Show extends OnPolicy {
+    static final class Show extends PolicySubcommand {
         @Override
         Reply<NetworkDocument> call(ApiClient api, String route) {
             return api.get(route, NetworkDocument.class);
@@ -60,7 +61,7 @@ public final class NetworkCommand {
     }
 
     @Command(name = "set", description = "Replaces the policy; with no option, cuts the sandbox off.")
-    static final class Replace extends OnPolicy {
+    static final class Replace extends PolicySubcommand {
         @Mixin
         NetworkEditOptions edit = new NetworkEditOptions();
 
@@ -74,7 +75,7 @@ public final class NetworkCommand {
     }
 
     @Command(name = "add", description = "Adds rules, profiles or secrets to the policy.")
-    static final class Add extends OnPolicy {
+    static final class Add extends PolicySubcommand {
         @Mixin
         NetworkEditOptions edit = new NetworkEditOptions();
 

@@ -16,6 +16,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
+/** The {@code firepit network log} command. */
 @Command(name = "log", description = "Prints a sandbox's egress log, even after its deletion.")
 final class NetworkLogCommand implements Runnable {
     @Parameters(paramLabel = "ID", description = "The sandbox.")
@@ -32,7 +33,7 @@ final class NetworkLogCommand implements Runnable {
     @Option(names = "--json", description = "Print each line as a JSON object.")
     boolean json;
 
-    private long printed;
+    private long cursor;
 
     @Override
     public void run() {
@@ -40,7 +41,7 @@ final class NetworkLogCommand implements Runnable {
         String filter = refused ? "&decision=refused" : "";
         try (var server = ServerConnection.find()) {
             if (follow) {
-                server.patiently(api -> follow(api, log + "/follow?cursor=" + printed + filter));
+                server.withRetries(api -> follow(api, log + "/follow?cursor=" + cursor + filter));
             } else {
                 server.api()
                         .getAll(log + "?limit=1000" + filter, EgressDocument.class)
@@ -52,16 +53,16 @@ final class NetworkLogCommand implements Runnable {
     private long follow(ApiClient api, String route) {
         try (var events = api.getEvents(route)) {
             events.forEachLine(EgressDocument.class, this::print);
-            return printed;
+            return cursor;
         }
     }
 
     private void print(Reply<EgressDocument> line) {
-        printed = line.document().number();
-        Printer.line(json ? line.compactJson() : Printer.visible(words(line.document())));
+        cursor = line.document().number();
+        Printer.line(json ? line.compactJson() : Printer.escapeControls(describe(line.document())));
     }
 
-    private static String words(EgressDocument line) {
+    private static String describe(EgressDocument line) {
         var words = new ArrayList<String>();
         words.add(TextTable.time(line.time()));
         words.add(line.decision());

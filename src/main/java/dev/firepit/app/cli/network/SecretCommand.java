@@ -22,6 +22,7 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
+/** The {@code firepit secret} command and its subcommands. */
 @Command(
         name = "secret",
         description = "Keeps credentials that sandboxes can use but never read.",
@@ -154,7 +155,7 @@ public final class SecretCommand {
         }
     }
 
-    /** An empty name or {@code ..} would be another route. */
+    /** Checks the name, because an empty one or {@code ..} would address another route. */
     private static String routeOf(String name) {
         if (!name.matches("[A-Za-z0-9].*")) {
             throw FirepitException.invalid("NAME", "a secret's name starts with a letter or a digit");

@@ -11,7 +11,7 @@ import java.io.InputStream;
 
 /** Reads a secret from standard input, never from an argument, which other users and the shell's history would see. */
 public final class SecretInput {
-    private static final int MOST_BYTES = 64 * 1024;
+    private static final int MAX_BYTES = 64 * 1024;
     private static final int CTRL_C = 3;
     private static final int CTRL_D = 4;
     private static final int BACKSPACE = 127;
@@ -24,14 +24,14 @@ public final class SecretInput {
         }
         try {
             return Terminal.isInput()
-                    ? ask(StandardStreams.input())
-                    : new String(StandardStreams.input().readNBytes(MOST_BYTES), UTF_8).replace("\ufeff", "");
+                    ? prompt(StandardStreams.input())
+                    : new String(StandardStreams.input().readNBytes(MAX_BYTES), UTF_8).replace("\ufeff", "");
         } catch (IOException e) {
             throw LocalFileError.couldNot("read the secret", e);
         }
     }
 
-    private static String ask(InputStream keys) throws IOException {
+    private static String prompt(InputStream keys) throws IOException {
         Terminal.makeRaw();
         System.err.print("The secret's value (not shown): ");
         try {

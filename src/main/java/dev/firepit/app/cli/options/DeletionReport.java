@@ -13,7 +13,7 @@ import java.util.function.Consumer;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Option;
 
-/** What an {@code rm} has deleted. One failure doesn't stop the rest. */
+/** Collects and prints what an {@code rm} command has deleted. One failure doesn't stop the other deletions. */
 public final class DeletionReport {
     @Option(names = "--json", description = "Print {\"deleted\": [...]} as JSON.")
     boolean json;
@@ -21,7 +21,7 @@ public final class DeletionReport {
     private final List<String> deleted = new ArrayList<>();
     private boolean complete = true;
 
-    /** All that most of them do. Returns the exit status. */
+    /** Connects, deletes each id and prints the report. Returns the exit status. */
     public int run(List<String> ids, BiConsumer<ServerConnection, String> delete) {
         try (var server = ServerConnection.find()) {
             tryEach(ids, id -> delete.accept(server, id));

@@ -9,7 +9,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/** The options for what is done to a sandbox without being asked. */
+/** The options for a sandbox's lifecycle policy: automatic pauses, suspends, resumes and checkpoints. */
 public final class LifecycleOptions {
     private static final PolicyDocument NO_POLICY = new PolicyDocument(null, null, null, null, null, null, null);
 

@@ -6,7 +6,7 @@ import java.util.List;
 import java.util.stream.Stream;
 import picocli.CommandLine.Option;
 
-/** The options that make up a network policy. The server reads the rules. */
+/** The options that make up a network policy. The rules are sent as typed, and the server parses them. */
 public final class NetworkOptions {
     @Option(
             names = "--allow",

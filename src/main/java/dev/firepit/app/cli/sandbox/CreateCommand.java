@@ -15,6 +15,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
+/** The {@code firepit create} command. */
 @Command(name = "create", description = "Creates a sandbox and prints its id.")
 public final class CreateCommand implements Runnable {
     @Mixin
@@ -34,7 +35,7 @@ public final class CreateCommand implements Runnable {
     Integer ttl;
 
     @Option(names = "--public", description = "Let anyone who has its URL reach its ports over HTTP.")
-    boolean open;
+    boolean isPublic;
 
     @Option(names = "--json", description = "Print the whole sandbox as JSON.")
     boolean json;
@@ -42,7 +43,10 @@ public final class CreateCommand implements Runnable {
     @Override
     public void run() {
         var request = sandbox.request(
-                KeyValueOptions.env("--env", env), policy.applyTo(null), new IngressDocument(open, null, null), ttl);
+                KeyValueOptions.env("--env", env),
+                policy.applyTo(null),
+                new IngressDocument(isPublic, null, null),
+                ttl);
         try (var server = ServerConnection.findOrStart()) {
             Reply<SandboxDocument> created = server.api().post("/sandboxes", request, SandboxDocument.class);
             Printer.notice(created.document());

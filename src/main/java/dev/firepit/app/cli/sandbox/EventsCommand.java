@@ -13,6 +13,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
+/** The {@code firepit events} command. */
 @Command(name = "events", description = "Prints what has happened to sandboxes, oldest first.")
 public final class EventsCommand implements Runnable {
     @Option(
@@ -26,13 +27,13 @@ public final class EventsCommand implements Runnable {
     @Option(names = "--json", description = "Print each event as a JSON object.")
     boolean json;
 
-    private long printed;
+    private long cursor;
 
     @Override
     public void run() {
         try (var server = ServerConnection.find()) {
             if (follow) {
-                server.patiently(this::follow);
+                server.withRetries(this::follow);
             } else {
                 tenant.of(server)
                         .getAll("/events?limit=1000", EventDocument.class)
@@ -42,21 +43,21 @@ public final class EventsCommand implements Runnable {
     }
 
     private long follow(ApiClient api) {
-        try (var events = tenant.of(api).getEvents("/events/follow?cursor=" + printed)) {
+        try (var events = tenant.of(api).getEvents("/events/follow?cursor=" + cursor)) {
             events.forEachLine(EventDocument.class, this::print);
-            return printed;
+            return cursor;
         }
     }
 
     private void print(Reply<EventDocument> reply) {
         EventDocument event = reply.document();
-        printed = event.number();
+        cursor = event.number();
         String words = String.join(
                 " ",
                 TextTable.time(event.time()),
                 event.sandbox(),
                 event.kind(),
                 requireNonNullElse(event.detail(), ""));
-        Printer.line(json ? reply.compactJson() : Printer.visible(words.strip()));
+        Printer.line(json ? reply.compactJson() : Printer.escapeControls(words.strip()));
     }
 }

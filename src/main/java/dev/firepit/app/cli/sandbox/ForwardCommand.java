@@ -22,6 +22,7 @@ import java.util.regex.Pattern;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Parameters;
 
+/** The {@code firepit forward} command. */
 @Command(
         name = "forward",
         description = "Carries TCP ports of a sandbox to this machine's loopback, until interrupted.")
@@ -67,17 +68,17 @@ public final class ForwardCommand implements Runnable {
         try (listener) {
             while (true) {
                 Socket socket = listener.accept();
-                Thread.startVirtualThread(() -> carry(server, socket, port));
+                Thread.startVirtualThread(() -> relay(server, socket, port));
             }
         } catch (IOException e) {
             throw LocalFileError.couldNot("accept a connection", e);
         }
     }
 
-    private void carry(ServerConnection server, Socket socket, int port) {
+    private void relay(ServerConnection server, Socket socket, int port) {
         try (socket) {
             socket.setTcpNoDelay(true);
-            PortSocket.carry(server.api(), id, port, socket);
+            PortSocket.relay(server.api(), id, port, socket);
         } catch (FirepitException e) {
             Printer.note(e.getMessage());
         } catch (IOException e) {

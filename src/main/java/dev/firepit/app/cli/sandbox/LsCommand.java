@@ -13,6 +13,7 @@ import java.util.stream.Collectors;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 
+/** The {@code firepit ls} command. */
 @Command(name = "ls", description = "Lists sandboxes.")
 public final class LsCommand implements Runnable {
     @Mixin

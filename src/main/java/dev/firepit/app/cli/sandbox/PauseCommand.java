@@ -5,13 +5,14 @@ import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 
+/** The {@code firepit pause} command. */
 @Command(name = "pause", description = "Holds sandboxes in memory, using no CPU.")
 public final class PauseCommand implements Callable<Integer> {
     @Mixin
-    StateChangeCommand transition = new StateChangeCommand();
+    StateChangeCommand stateChange = new StateChangeCommand();
 
     @Override
     public Integer call() {
-        return transition.apply("pause", new NoOptions());
+        return stateChange.apply("pause", new NoOptions());
     }
 }

@@ -6,16 +6,17 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
+/** The {@code firepit resume} command. */
 @Command(name = "resume", description = "Makes sandboxes run again.")
 public final class ResumeCommand implements Callable<Integer> {
     @Mixin
-    StateChangeCommand transition = new StateChangeCommand();
+    StateChangeCommand stateChange = new StateChangeCommand();
 
     @Option(names = "--from-disk", description = "Boot from the saved disk, giving up the saved processes.")
     boolean fromDisk;
 
     @Override
     public Integer call() {
-        return transition.apply("resume", new Resume(fromDisk));
+        return stateChange.apply("resume", new Resume(fromDisk));
     }
 }

@@ -22,6 +22,7 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
+/** The {@code firepit rm} command. */
 @Command(
         name = "rm",
         description = "Deletes sandboxes with their automatic checkpoints, prints their ids, and says what stays.")
@@ -60,7 +61,9 @@ public final class RmCommand implements Callable<Integer> {
         return deletions.report(remaining.isEmpty() ? Map.of() : Map.of("remainingCheckpoints", remaining));
     }
 
-    /** They still hold the sandbox's files and memory, which whoever deletes it may not expect. Returns their ids. */
+    /**
+     * Tells the user of the checkpoints that still hold a deleted sandbox's files and memory, and returns their ids.
+     */
     private static List<String> noteRemainingCheckpoints(ApiClient api, String sandbox) {
         List<String> checkpoints;
         try {

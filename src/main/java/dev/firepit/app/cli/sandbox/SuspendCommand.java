@@ -6,16 +6,17 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
+/** The {@code firepit suspend} command. */
 @Command(name = "suspend", description = "Puts sandboxes on the disk, and frees their memory.")
 public final class SuspendCommand implements Callable<Integer> {
     @Mixin
-    StateChangeCommand transition = new StateChangeCommand();
+    StateChangeCommand stateChange = new StateChangeCommand();
 
     @Option(names = "--no-memory", description = "Keep only the disk, so that it resumes by booting.")
     boolean noMemory;
 
     @Override
     public Integer call() {
-        return transition.apply("suspend", new Suspend(!noMemory));
+        return stateChange.apply("suspend", new Suspend(!noMemory));
     }
 }

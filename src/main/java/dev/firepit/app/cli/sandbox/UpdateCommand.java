@@ -23,6 +23,7 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
+/** The {@code firepit update} command. */
 @Command(name = "update", description = "Changes a sandbox's policy, ports or time to live; 0 or never clears a value.")
 public final class UpdateCommand implements Runnable {
     private static final int MAX_TRIES = 10;
@@ -38,20 +39,20 @@ public final class UpdateCommand implements Runnable {
     OptionalAmount ttl;
 
     @Option(names = "--public", description = "Let anyone who has its URL reach its ports over HTTP.")
-    boolean open;
+    boolean makePublic;
 
     @Option(names = "--private", description = "Make its ports need the token again.")
-    boolean closed;
+    boolean makePrivate;
 
     @Option(names = "--json", description = "Print the whole sandbox as JSON.")
     boolean json;
 
     @Override
     public void run() {
-        if (open && closed) {
+        if (makePublic && makePrivate) {
             throw FirepitException.invalid("--public", "it can't go with --private; drop one of them");
         }
-        if (ttl == null && !policy.areGiven() && !open && !closed) {
+        if (ttl == null && !policy.areGiven() && !makePublic && !makePrivate) {
             throw new FirepitException(
                     INVALID_REQUEST,
                     "say what to change; `%s` lists the options".formatted(Hint.command("update --help")));
@@ -85,9 +86,9 @@ public final class UpdateCommand implements Runnable {
         if (policy.areGiven()) {
             patch.setPolicy(policy.applyTo(current.policy()));
         }
-        if (open || closed) {
+        if (makePublic || makePrivate) {
             IngressDocument old = requireNonNullElse(current.ingress(), new IngressDocument(null, null, null));
-            patch.setIngress(new IngressDocument(open, old.hostHeader(), old.httpsPorts()));
+            patch.setIngress(new IngressDocument(makePublic, old.hostHeader(), old.httpsPorts()));
         }
         return patch;
     }

@@ -12,6 +12,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
+/** The {@code firepit url} command. */
 @Command(name = "url", description = "Prints the URL of an HTTP server in a sandbox.")
 public final class UrlCommand implements Runnable {
     @Parameters(index = "0", paramLabel = "ID", description = "The sandbox.")

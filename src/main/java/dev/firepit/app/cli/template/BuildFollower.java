@@ -8,23 +8,23 @@ import dev.firepit.http.api.request.NoOptions;
 import dev.firepit.http.api.template.BuildDocument;
 import java.util.function.Consumer;
 
-/** One build, as the command line follows it, through a restart of the server too. */
+/** Follows the log of one build, even through a restart of the server. */
 final class BuildFollower {
     private final ServerConnection server;
     private final String route;
-    private long seen;
+    private long cursor;
 
     BuildFollower(ServerConnection server, String id) {
         this.server = server;
         route = ApiClient.route("/builds/%s", id);
     }
 
-    /** Gives each line of its log, and returns the build once it has ended. */
+    /** Passes each line of the log to the reader, and returns the build once it has ended. */
     Reply<BuildDocument> follow(Consumer<Reply<BuildDocument.Line>> reader) {
-        return server.patiently(api -> {
-            try (var events = api.getEvents(route + "/log/follow?cursor=" + seen)) {
+        return server.withRetries(api -> {
+            try (var events = api.getEvents(route + "/log/follow?cursor=" + cursor)) {
                 events.forEachLine(BuildDocument.Line.class, line -> {
-                    seen = line.document().number();
+                    cursor = line.document().number();
                     reader.accept(line);
                 });
             }
@@ -36,12 +36,12 @@ final class BuildFollower {
         return server.api().post(route + "/cancel", new NoOptions(), BuildDocument.class);
     }
 
-    static String words(BuildDocument.Line line) {
+    static String describe(BuildDocument.Line line) {
         String mark = switch (line.kind()) {
             case "step" -> "==> ";
             case "output" -> "  | ";
             default -> "    ";
         };
-        return mark + Printer.harmless(line.text());
+        return mark + Printer.stripControls(line.text());
     }
 }

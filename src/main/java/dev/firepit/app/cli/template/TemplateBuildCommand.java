@@ -42,6 +42,7 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
+/** The {@code firepit template build} command. */
 @Command(
         name = "build",
         description =
@@ -100,7 +101,7 @@ public final class TemplateBuildCommand implements Callable<Integer> {
     @Nullable
     String start;
 
-    /** Absent, it is inherited from the template that this one is built on. */
+    /** Null if neither form is given. The build then inherits it from the template that it is built on. */
     @Nullable
     Boolean startOnce;
 
@@ -261,7 +262,10 @@ public final class TemplateBuildCommand implements Callable<Integer> {
         }));
     }
 
-    /** No image's name begins with a dot or a slash, or ends like an archive's. */
+    /**
+     * Tells an archive's path from an image's name, which never begins with a dot or a slash, or ends like an
+     * archive's.
+     */
     private Source imageSource() throws IOException {
         if (image == null || !image.matches("[./].*|[^:]*\\.(tar|tgz|tar\\.\\w+)")) {
             return new Source(image, null, Optional.empty());
@@ -285,13 +289,13 @@ public final class TemplateBuildCommand implements Callable<Integer> {
         return api.upload("POST", "/uploads", content, UploadDocument.class).document();
     }
 
-    private static Reply<BuildDocument> await(BuildFollower watch) {
+    private static Reply<BuildDocument> await(BuildFollower follower) {
         var signals = SignalWaiter.trap();
         var work = BackgroundTask.call(
-                () -> watch.follow(line -> System.err.println(BuildFollower.words(line.document()))));
+                () -> follower.follow(line -> System.err.println(BuildFollower.describe(line.document()))));
         if (signals.await(work).isPresent()) {
             Printer.note("cancelling the build");
-            var _ = BackgroundTask.call(watch::cancel);
+            var _ = BackgroundTask.call(follower::cancel);
             if (signals.await(work).isPresent()) {
                 throw new FirepitException(BUILD_FAILED, "interrupted again; the build may still be ending");
             }

@@ -23,6 +23,7 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
+/** The {@code firepit template} command and its subcommands. */
 @Command(
         name = "template",
         description = "Builds and manages what sandboxes start from.",
@@ -51,7 +52,8 @@ public final class TemplateCommand {
         public void run() {
             try (var server = ServerConnection.find()) {
                 new BuildFollower(server, TemplateName.parse(name).findBuild(server.api()))
-                        .follow(line -> Printer.line(json ? line.compactJson() : BuildFollower.words(line.document())));
+                        .follow(line ->
+                                Printer.line(json ? line.compactJson() : BuildFollower.describe(line.document())));
             }
         }
     }

@@ -18,6 +18,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
+/** The {@code firepit template ls} command. */
 @Command(name = "ls", description = "Lists templates, a line for each tag.")
 final class TemplateLsCommand implements Runnable {
     @Option(names = "--json", description = "Print {\"items\": [...]} as JSON.")

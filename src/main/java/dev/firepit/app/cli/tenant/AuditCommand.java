@@ -19,6 +19,7 @@ import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 
+/** The {@code firepit audit} command. */
 @Command(name = "audit", description = "Prints who did what, newest first. It needs an admin key.")
 public final class AuditCommand implements Runnable {
     @Option(
@@ -44,8 +45,8 @@ public final class AuditCommand implements Runnable {
                 Reply<AuditPage> page = tenant.of(server)
                         .get("/audit?limit=" + Math.min(left, Page.MOST_ITEMS) + cursor, AuditPage.class);
                 page.items(AuditLine.class)
-                        .forEach(line ->
-                                Printer.line(json ? line.compactJson() : Printer.visible(words(line.document()))));
+                        .forEach(line -> Printer.line(
+                                json ? line.compactJson() : Printer.escapeControls(describe(line.document()))));
                 String next = page.document().next();
                 if (next == null) {
                     return;
@@ -55,7 +56,7 @@ public final class AuditCommand implements Runnable {
         }
     }
 
-    private static String words(AuditLine line) {
+    private static String describe(AuditLine line) {
         var words = new ArrayList<>(List.of(
                 TextTable.time(line.time()),
                 line.tenant(),

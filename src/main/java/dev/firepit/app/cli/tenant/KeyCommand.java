@@ -26,6 +26,7 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
+/** The {@code firepit key} command and its subcommands. */
 @Command(
         name = "key",
         description = "Keeps a tenant's API keys. It needs an admin key.",
@@ -105,7 +106,7 @@ public final class KeyCommand {
         }
     }
 
-    /** Also keeps a key that was given by mistake out of the URL. */
+    /** Checks an id. This also keeps a key's value, given by mistake, out of the URL. */
     static String checkId(String id) {
         if (!Ids.isWellFormed(id)) {
             throw FirepitException.invalid("ID", "give a key's id, as `%s` shows it".formatted(Hint.command("key ls")));

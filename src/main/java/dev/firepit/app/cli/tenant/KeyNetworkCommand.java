@@ -14,13 +14,14 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
+/** The {@code firepit key network} command and its subcommands. */
 @Command(
         name = "network",
         description = "Shows and changes the network policy of an agent's key. Sandboxes that exist keep their own.",
         subcommands = {KeyNetworkCommand.Show.class, KeyNetworkCommand.Replace.class, KeyNetworkCommand.Add.class})
 final class KeyNetworkCommand {
     /** A call on one key's policy, which is then printed. */
-    abstract static class OnPolicy implements Runnable {
+    abstract static class PolicySubcommand implements Runnable {
         @Parameters(paramLabel = "ID", description = "The key's id.")
         String id = "";
 
@@ -42,7 +43,7 @@ final class KeyNetworkCommand {
     }
 
     @Command(name = "show", description = "Prints the policy that the key's new sandboxes get.")
-    static final class Show extends OnPolicy {
+    static final class Show extends PolicySubcommand {
         @Override
         Reply<NetworkDocument> call(ApiClient api, String route) {
             return api.get(route, NetworkDocument.class);
@@ -50,7 +51,7 @@ final class KeyNetworkCommand {
     }
 
     @Command(name = "set", description = "Replaces the policy, for the sandboxes that the key makes from now on.")
-    static final class Replace extends OnPolicy {
+    static final class Replace extends PolicySubcommand {
         @Mixin
         NetworkEditOptions edit = new NetworkEditOptions();
 
@@ -61,7 +62,7 @@ final class KeyNetworkCommand {
     }
 
     @Command(name = "add", description = "Adds to the policy, for the sandboxes that the key makes from now on.")
-    static final class Add extends OnPolicy {
+    static final class Add extends PolicySubcommand {
         @Mixin
         NetworkEditOptions edit = new NetworkEditOptions();
 

@@ -9,7 +9,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
-/** A tenant's quota and private hosts. */
+/** The options for a tenant's quota and private hosts. */
 final class QuotaOptions {
     @Option(
             names = "--sandboxes",

@@ -20,6 +20,7 @@ import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
+/** The {@code firepit tenant} command and its subcommands. */
 @Command(
         name = "tenant",
         description = "Keeps the tenants and their quotas. It needs an operator's key.",
@@ -133,7 +134,7 @@ public final class TenantCommand {
         return Objects.toString(used, "-") + (limit == null ? "" : "/" + limit);
     }
 
-    /** An empty name or {@code ..} would be another route. */
+    /** Checks the name, because an empty one or {@code ..} would address another route. */
     private static String routeOf(String name) {
         if (!name.matches("[a-z0-9].*")) {
             throw FirepitException.invalid("NAME", "a tenant's name starts with a lower-case letter or a digit");

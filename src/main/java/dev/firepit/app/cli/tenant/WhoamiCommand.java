@@ -8,6 +8,7 @@ import java.util.List;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
+/** The {@code firepit whoami} command. */
 @Command(name = "whoami", description = "Prints the key in use, and what its tenant holds of its quota.")
 public final class WhoamiCommand implements Runnable {
     @Option(names = "--json", description = "Print them as JSON.")

@@ -6,7 +6,10 @@ import java.util.concurrent.CompletionException;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Supplier;
 
-/** Work beside the main thread, which stays free for signals. Platform threads, since standard streams pin one. */
+/**
+ * Runs work beside the main thread, which stays free for signals. It uses platform threads, since blocking on a
+ * standard stream would pin a virtual thread.
+ */
 public final class BackgroundTask {
     private BackgroundTask() {}
 

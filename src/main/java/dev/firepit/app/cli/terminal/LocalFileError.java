@@ -7,7 +7,7 @@ import java.io.IOException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.NoSuchFileException;
 
-/** Words a failure on the user's own files, where the server's advice about its data folder would mislead. */
+/** Describes a failure on the user's own files, where the server's advice about its data folder would mislead. */
 public final class LocalFileError {
     private LocalFileError() {}
 

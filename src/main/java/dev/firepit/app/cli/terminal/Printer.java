@@ -16,7 +16,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
-/** What the client commands print: results on standard output, and Firepit's own words on standard error. */
+/** Prints for the client commands: results on standard output, and Firepit's own messages on standard error. */
 public final class Printer {
     /** Whole CSI and OSC sequences, then any other control character, and those that reorder text. */
     private static final Pattern CONTROLS = Pattern.compile(
@@ -26,13 +26,13 @@ public final class Printer {
 
     private Printer() {}
 
-    /** Text from a user or a guest, without anything that a terminal would act on. */
-    public static String harmless(String text) {
+    /** Removes from a user's or a guest's text everything that a terminal would act on. */
+    public static String stripControls(String text) {
         return CONTROLS.matcher(text).replaceAll("");
     }
 
-    /** Text in which every character counts, such as a path: what a terminal would hide or act on is spelled out. */
-    public static String visible(String text) {
+    /** Escapes what a terminal would hide or act on, for text in which every character counts, such as a path. */
+    public static String escapeControls(String text) {
         return HIDDEN.matcher(text)
                 .replaceAll(
                         found -> Matcher.quoteReplacement(escape(found.group().codePointAt(0))));
@@ -47,7 +47,7 @@ public final class Printer {
         };
     }
 
-    /** Tells what the sandbox may have lost as it started, if anything. */
+    /** Prints the sandbox's notice, if it has one, which says what it may have lost as it started. */
     public static void notice(SandboxDocument sandbox) {
         if (sandbox.notice() != null) {
             note("sandbox %s: %s".formatted(sandbox.id(), sandbox.notice()));
@@ -71,7 +71,8 @@ public final class Printer {
     }
 
     public static void note(String message) {
-        System.err.println("firepit: " + message.lines().map(Printer::harmless).collect(Collectors.joining("\n")));
+        System.err.println(
+                "firepit: " + message.lines().map(Printer::stripControls).collect(Collectors.joining("\n")));
     }
 
     public static void line(String text) {

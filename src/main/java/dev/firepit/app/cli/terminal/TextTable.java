@@ -18,7 +18,7 @@ public final class TextTable {
 
     /** A row of no cells is a blank line. */
     public void add(List<String> cells) {
-        rows.add(cells.stream().map(Printer::harmless).toList());
+        rows.add(cells.stream().map(Printer::stripControls).toList());
     }
 
     public String text() {

@@ -12,6 +12,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
 
+/** Tests {@code cp} against a real sandbox. */
 @ExtendWith(Lab.class)
 class CopyIT {
     @Test

@@ -10,6 +10,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
+/** Checks where {@code cp} puts a copy, and which paths it refuses. */
 class CopyPlanTest {
     private final Path base;
 
