@@ -42,6 +42,7 @@ public final class HttpExchange {
     private final RequestBodyReader body;
     private final ResponseWriter writer;
     private final ForwardingState forwarding;
+    private volatile @Nullable RestApi api;
     private volatile @Nullable Caller caller;
 
     private volatile @Nullable ErrorCode refusal;
@@ -90,6 +91,15 @@ public final class HttpExchange {
 
     public RequestContext call() {
         return call;
+    }
+
+    /** Empty for a request that a {@link ProtocolHandler} serves, or that was refused before its API was known. */
+    public Optional<RestApi> api() {
+        return Optional.ofNullable(api);
+    }
+
+    public void setApi(RestApi api) {
+        this.api = api;
     }
 
     /** Only of a request that came with a key. */

@@ -9,6 +9,8 @@ import dev.firepit.base.host.StoredJson;
 import dev.firepit.http.core.HttpExchange;
 import dev.firepit.http.core.JsonLimits;
 import java.io.IOException;
+import java.io.InputStream;
+import java.lang.reflect.RecordComponent;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -16,6 +18,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 /** A request's JSON object, read by type. Null counts as absent. */
 public final class E2bFields {
@@ -51,8 +54,12 @@ public final class E2bFields {
     }
 
     public static E2bFields of(HttpExchange exchange) {
+        return of(exchange, exchange.body().stream());
+    }
+
+    public static E2bFields of(HttpExchange exchange, InputStream body) {
         try {
-            return parse(exchange.body().readWhole(exchange.body().stream(), MOST_BYTES));
+            return parse(exchange.body().readWhole(body, MOST_BYTES));
         } catch (IOException e) {
             throw new FirepitException(ErrorCode.INVALID_REQUEST, "the body stopped before its end", e);
         }
@@ -117,6 +124,47 @@ public final class E2bFields {
 
     public List<String> names() {
         return node.propertyStream().map(Map.Entry::getKey).toList();
+    }
+
+    /**
+     * Reads the fields that the record has components for. A component is a string, an integer, a boolean, a list or map of strings, or a {@link JsonNode}, each null if its field is absent. It may also be another record or {@code E2bFields}, which is then empty.
+     */
+    public <T> T as(Class<T> record) {
+        RecordComponent[] components = record.getRecordComponents();
+        var types = new Class<?>[components.length];
+        var values = new @Nullable Object[components.length];
+        for (int i = 0; i < components.length; i++) {
+            types[i] = components[i].getType();
+            values[i] = value(components[i].getName(), types[i]);
+        }
+        try {
+            return record.getConstructor(types).newInstance(values);
+        } catch (ReflectiveOperationException e) {
+            throw e.getCause() instanceof FirepitException refusal
+                    ? refusal
+                    : new IllegalStateException("can't make a " + record, e);
+        }
+    }
+
+    private @Nullable Object value(String name, Class<?> type) {
+        if (type == E2bFields.class) {
+            return object(name);
+        } else if (type.isRecord()) {
+            return object(name).as(type);
+        } else if (!has(name)) {
+            return null;
+        } else if (type == String.class) {
+            return requiredText(name);
+        } else if (type == Integer.class) {
+            return number(name).orElseThrow();
+        } else if (type == Boolean.class) {
+            return flag(name).orElseThrow();
+        } else if (type == List.class) {
+            return texts(name);
+        } else if (type == Map.class) {
+            return map(name);
+        }
+        return get(name, _ -> true, "JSON").orElseThrow();
     }
 
     /** Refuses whatever hasn't been read, unless it is empty, so that no option is ignored. */

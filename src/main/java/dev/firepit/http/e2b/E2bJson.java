@@ -50,14 +50,19 @@ public final class E2bJson {
     }
 
     public static void sendError(HttpExchange exchange, int status, String message) {
-        send(exchange, status, object().put("code", status).put("message", message));
+        send(exchange, status, error(status, message));
     }
 
-    public static void sendPage(HttpExchange exchange, Stream<? extends JsonNode> items, @Nullable String next) {
+    public static ObjectNode error(int status, String message) {
+        return object().put("code", status).put("message", message);
+    }
+
+    /** Sets the header that holds the next page's cursor, if there is one, and returns the items. */
+    public static <T> List<T> page(HttpExchange exchange, List<T> items, @Nullable String next) {
         if (next != null) {
             exchange.response().putHeader("X-Next-Token", next);
         }
-        send(exchange, 200, array(items));
+        return items;
     }
 
     public static List<String> queries(HttpServerRequest request, String name) {

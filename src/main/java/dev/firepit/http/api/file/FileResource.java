@@ -1,10 +1,10 @@
 package dev.firepit.http.api.file;
 
 import dev.firepit.base.error.FirepitException;
-import dev.firepit.http.api.request.CurrentCaller;
 import dev.firepit.http.api.request.FieldChecks;
 import dev.firepit.http.api.stream.StreamEvent;
 import dev.firepit.http.api.stream.StreamEventWriter;
+import dev.firepit.http.core.CurrentCaller;
 import dev.firepit.http.core.HttpExchange;
 import dev.firepit.sandbox.lifecycle.SandboxAccess;
 import dev.firepit.sandbox.lifecycle.SandboxService;

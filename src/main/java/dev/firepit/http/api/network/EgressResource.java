@@ -1,9 +1,9 @@
 package dev.firepit.http.api.network;
 
 import dev.firepit.base.error.FirepitException;
-import dev.firepit.http.api.request.CurrentCaller;
 import dev.firepit.http.api.request.RequiresScope;
 import dev.firepit.http.api.stream.StreamEventWriter;
+import dev.firepit.http.core.CurrentCaller;
 import dev.firepit.http.core.HttpExchange;
 import dev.firepit.sandbox.SandboxId;
 import dev.firepit.sandbox.lifecycle.NetworkService;

@@ -2,8 +2,8 @@ package dev.firepit.http.api.process;
 
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.egress.secret.SandboxTokens;
-import dev.firepit.http.api.request.CurrentCaller;
 import dev.firepit.http.api.request.FieldChecks;
+import dev.firepit.http.core.CurrentCaller;
 import dev.firepit.http.core.RequestOrigin;
 import dev.firepit.http.core.SandboxDomain;
 import dev.firepit.sandbox.lifecycle.SandboxService;

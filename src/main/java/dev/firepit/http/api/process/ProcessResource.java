@@ -2,11 +2,11 @@ package dev.firepit.http.api.process;
 
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.http.api.request.ApiJson;
-import dev.firepit.http.api.request.CurrentCaller;
 import dev.firepit.http.api.request.FieldChecks;
 import dev.firepit.http.api.request.RequestDocument;
 import dev.firepit.http.api.stream.StreamEvent;
 import dev.firepit.http.api.stream.StreamEventWriter;
+import dev.firepit.http.core.CurrentCaller;
 import dev.firepit.http.core.HttpExchange;
 import dev.firepit.http.core.RequestOrigin;
 import dev.firepit.sandbox.lifecycle.SandboxAccess;

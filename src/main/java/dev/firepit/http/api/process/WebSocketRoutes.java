@@ -1,6 +1,6 @@
 package dev.firepit.http.api.process;
 
-import dev.firepit.http.api.request.OwnerRouter;
+import dev.firepit.http.api.request.MoveFollower;
 import dev.firepit.http.api.request.ProblemMapper;
 import dev.firepit.http.api.request.QueryParameterFilter;
 import dev.firepit.http.api.stream.BlockingSocket;
@@ -28,10 +28,10 @@ final class WebSocketRoutes {
     private final Provider<SandboxService> sandboxes;
 
     private final Provider<Authenticator> guard;
-    private final OwnerRouter ownerRouter;
+    private final MoveFollower moveFollower;
 
-    WebSocketRoutes(Provider<SandboxService> sandboxes, Provider<Authenticator> guard, OwnerRouter ownerRouter) {
-        this.ownerRouter = ownerRouter;
+    WebSocketRoutes(Provider<SandboxService> sandboxes, Provider<Authenticator> guard, MoveFollower moveFollower) {
+        this.moveFollower = moveFollower;
         this.guard = guard;
         this.sandboxes = sandboxes;
     }
@@ -72,7 +72,7 @@ final class WebSocketRoutes {
                 session.accept(context, access);
             }
         } catch (RuntimeException | Error e) {
-            ownerRouter
+            moveFollower
                     .follow(context, FailureTranslator.explain(e))
                     .ifPresent(failure -> ProblemMapper.send(context, failure));
         }

@@ -7,6 +7,7 @@ import static dev.firepit.base.error.ErrorCode.ROUTE_NOT_FOUND;
 import static dev.firepit.base.error.ErrorCode.UNSUPPORTED_MEDIA_TYPE;
 
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.http.core.ErrorResponse;
 import dev.firepit.http.core.FailureTranslator;
 import dev.firepit.http.core.HttpExchange;
 import dev.firepit.http.core.Problem;
@@ -20,7 +21,6 @@ import jakarta.enterprise.event.Observes;
 import jakarta.inject.Singleton;
 import jakarta.ws.rs.WebApplicationException;
 import jakarta.ws.rs.core.Response;
-import java.util.Optional;
 import org.jboss.resteasy.reactive.server.ServerExceptionMapper;
 
 /** The one place where a failure becomes an HTTP response, whether Firepit, Quarkus REST or the router raised it. */
@@ -28,10 +28,10 @@ import org.jboss.resteasy.reactive.server.ServerExceptionMapper;
 public final class ProblemMapper {
     private static final String SEE_DOCUMENT = "see /api/v1/openapi.json";
 
-    private final OwnerRouter ownerRouter;
+    private final MoveFollower moveFollower;
 
-    ProblemMapper(OwnerRouter ownerRouter) {
-        this.ownerRouter = ownerRouter;
+    ProblemMapper(MoveFollower moveFollower) {
+        this.moveFollower = moveFollower;
     }
 
     @ServerExceptionMapper
@@ -46,7 +46,7 @@ public final class ProblemMapper {
                 forStatus(refusal.getResponse().getStatus(), context.request(), thrown);
             default -> FailureTranslator.explain(thrown);
         };
-        return ownerRouter
+        return moveFollower
                 .follow(context, failure)
                 .map(left -> respond(context, left))
                 .orElseGet(ProblemMapper::alreadyAnswered);
@@ -59,13 +59,31 @@ public final class ProblemMapper {
 
     private static Response respond(RoutingContext context, FirepitException failure) {
         var exchange = HttpExchange.of(context);
-        exchange.refusing(failure);
+        ErrorResponse error = errorResponse(context, failure);
         if (exchange.writer().hasBegun()) {
             exchange.writer().abort();
         }
-        var response = Response.status(failure.code().status()).entity(ApiJson.write(Problem.of(failure)));
-        Problem.headers(failure.code()).forEach(response::header);
+        var response = Response.status(error.status()).entity(error.body());
+        error.headers().forEach(response::header);
         return response.build();
+    }
+
+    /** In the format of the request's API, or else as a problem document. */
+    private static ErrorResponse errorResponse(RoutingContext context, FirepitException failure) {
+        HttpExchange exchange = HttpExchange.of(context);
+        // The router refuses some requests before the request filter sees them.
+        if (exchange == null) {
+            return problem(failure);
+        }
+        return exchange.api().map(api -> api.refuse(exchange, failure)).orElseGet(() -> {
+            exchange.refusing(failure);
+            return problem(failure);
+        });
+    }
+
+    public static ErrorResponse problem(FirepitException failure) {
+        return new ErrorResponse(
+                failure.code().status(), Problem.headers(failure.code()), ApiJson.write(Problem.of(failure)));
     }
 
     void install(@Observes Router router) {
@@ -80,10 +98,9 @@ public final class ProblemMapper {
             ResponseAborter.abort(context.request());
             return;
         }
-        Problem.headers(failure.code()).forEach(response::putHeader);
-        // The router refuses some requests before the gate sees them.
-        Optional.ofNullable(HttpExchange.of(context)).ifPresent(exchange -> exchange.refusing(failure));
-        response.setStatusCode(failure.code().status()).end(Buffer.buffer(ApiJson.write(Problem.of(failure))));
+        ErrorResponse error = errorResponse(context, failure);
+        error.headers().forEach(response::putHeader);
+        response.setStatusCode(error.status()).end(Buffer.buffer(error.body()));
     }
 
     private static void sendRouterFailure(RoutingContext context) {

@@ -13,6 +13,7 @@ import java.lang.reflect.Executable;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import org.eclipse.microprofile.openapi.annotations.Operation;
 import org.jboss.resteasy.reactive.server.ServerRequestFilter;
 
 /**
@@ -22,7 +23,8 @@ import org.jboss.resteasy.reactive.server.ServerRequestFilter;
 public final class QueryParameterFilter {
     @ServerRequestFilter
     public void check(ResourceInfo route, RoutingContext context) {
-        if (context.request().query() != null) {
+        // Only native routes are operations of the OpenAPI document. E2B's ignore unknown parameters.
+        if (context.request().query() != null && route.getResourceMethod().isAnnotationPresent(Operation.class)) {
             check(context, parameters(route.getResourceMethod()));
         }
     }

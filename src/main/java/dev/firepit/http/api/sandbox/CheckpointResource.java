@@ -1,8 +1,8 @@
 package dev.firepit.http.api.sandbox;
 
-import dev.firepit.http.api.request.CurrentCaller;
 import dev.firepit.http.api.request.NoOptions;
 import dev.firepit.http.api.request.RequiresScope;
+import dev.firepit.http.core.CurrentCaller;
 import dev.firepit.sandbox.checkpoint.CheckpointService;
 import dev.firepit.tenant.Scope;
 import io.quarkus.runtime.annotations.RegisterForReflection;

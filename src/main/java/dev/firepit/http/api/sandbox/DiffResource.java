@@ -1,7 +1,7 @@
 package dev.firepit.http.api.sandbox;
 
-import dev.firepit.http.api.request.CurrentCaller;
 import dev.firepit.http.api.request.FieldChecks;
+import dev.firepit.http.core.CurrentCaller;
 import dev.firepit.sandbox.diff.DiffService;
 import dev.firepit.vm.agent.DiffScope;
 import dev.firepit.vm.agent.Difference;

@@ -1,8 +1,8 @@
 package dev.firepit.http.api.sandbox;
 
-import dev.firepit.http.api.request.CurrentCaller;
 import dev.firepit.http.api.request.RequiresScope;
 import dev.firepit.http.api.stream.StreamEventWriter;
+import dev.firepit.http.core.CurrentCaller;
 import dev.firepit.http.core.HttpExchange;
 import dev.firepit.sandbox.EventService;
 import dev.firepit.tenant.Scope;

@@ -4,10 +4,10 @@ import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import dev.firepit.base.error.FirepitException;
-import dev.firepit.http.api.request.CurrentCaller;
 import dev.firepit.http.api.request.FieldChecks;
 import dev.firepit.http.api.request.NoOptions;
 import dev.firepit.http.api.request.RequestDocument;
+import dev.firepit.http.core.CurrentCaller;
 import dev.firepit.sandbox.Checkpoint;
 import dev.firepit.sandbox.checkpoint.CheckpointService;
 import dev.firepit.sandbox.lifecycle.ForkService;

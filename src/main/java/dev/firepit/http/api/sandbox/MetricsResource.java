@@ -1,7 +1,7 @@
 package dev.firepit.http.api.sandbox;
 
-import dev.firepit.http.api.request.CurrentCaller;
 import dev.firepit.http.api.request.RequiresScope;
+import dev.firepit.http.core.CurrentCaller;
 import dev.firepit.sandbox.upkeep.MetricsSampler;
 import dev.firepit.tenant.Scope;
 import dev.firepit.vm.agent.GuestStats;

@@ -3,11 +3,11 @@ package dev.firepit.http.api.template;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.firepit.build.jobs.BuildService;
-import dev.firepit.http.api.request.CurrentCaller;
 import dev.firepit.http.api.request.FieldChecks;
 import dev.firepit.http.api.request.RequestDocument;
 import dev.firepit.http.api.request.RequiresScope;
 import dev.firepit.http.api.sandbox.DocumentAssembler;
+import dev.firepit.http.core.CurrentCaller;
 import dev.firepit.sandbox.pool.PoolService;
 import dev.firepit.sandbox.template.BuiltInTemplates;
 import dev.firepit.sandbox.template.TemplateReference;

@@ -1,7 +1,7 @@
 package dev.firepit.http.api.template;
 
 import dev.firepit.build.jobs.UploadService;
-import dev.firepit.http.api.request.CurrentCaller;
+import dev.firepit.http.core.CurrentCaller;
 import dev.firepit.http.core.HttpExchange;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import io.smallrye.common.annotation.RunOnVirtualThread;

@@ -2,8 +2,8 @@ package dev.firepit.http.api.tenant;
 
 import dev.firepit.base.catalog.Page;
 import dev.firepit.base.catalog.tenant.AuditTable;
-import dev.firepit.http.api.request.CurrentCaller;
 import dev.firepit.http.api.request.RequiresScope;
+import dev.firepit.http.core.CurrentCaller;
 import dev.firepit.tenant.Scope;
 import dev.firepit.tenant.audit.AuditLog;
 import io.quarkus.runtime.annotations.RegisterForReflection;

@@ -1,8 +1,8 @@
 package dev.firepit.http.api.tenant;
 
 import dev.firepit.egress.policy.NetworkPolicyService;
-import dev.firepit.http.api.request.CurrentCaller;
 import dev.firepit.http.api.request.RequiresScope;
+import dev.firepit.http.core.CurrentCaller;
 import dev.firepit.tenant.Caller;
 import dev.firepit.tenant.Scope;
 import io.quarkus.runtime.annotations.RegisterForReflection;

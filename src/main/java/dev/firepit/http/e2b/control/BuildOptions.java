@@ -12,6 +12,7 @@ import dev.firepit.vm.vmm.VmSize;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.function.IntFunction;
 import java.util.regex.Matcher;
@@ -30,23 +31,20 @@ final class BuildOptions {
 
     private BuildOptions() {}
 
-    static BuildTarget order(TenantId tenant, E2bFields body) {
-        String name =
-                body.text("name").or(() -> body.text("alias")).orElseThrow(() -> body.invalid("name", "is missing"));
-        int disk = body.number("minFreeDiskMb")
+    static BuildTarget target(TenantId tenant, E2bBuildResource.NewTemplate body) {
+        String name = E2bRequest.required("name", body.name() != null ? body.name() : body.alias());
+        int disk = Optional.ofNullable(body.minFreeDiskMb())
                 .filter(free -> free > 0)
                 .map(free -> Math.min(free, VmSize.LARGEST.diskMib()) + USUAL_CONTENT_MIB)
                 .orElse(0);
-        var _ = body.text("teamID");
-        BuildTarget target = BuildTarget.of(
-                tenant,
-                name,
-                body.texts("tags"),
-                body.number("cpuCount").orElse(null),
-                body.number("memoryMB").orElse(null),
-                null);
-        body.refuseTheRest();
-        return target.withDiskOfAtLeast(disk);
+        return BuildTarget.of(
+                        tenant,
+                        name,
+                        Objects.requireNonNullElse(body.tags(), List.of()),
+                        body.cpuCount(),
+                        body.memoryMB(),
+                        null)
+                .withDiskOfAtLeast(disk);
     }
 
     static BuildRequest request(E2bFields body) {
@@ -106,7 +104,7 @@ final class BuildOptions {
             case "RUN" -> new BuildStep.Run(required.apply(0), optional.apply(1).orElse(null));
             case "COPY" ->
                 new BuildStep.CopyFiles(
-                        BuildUploadRoutes.checked(step.requiredText("filesHash")),
+                        BuildUploadHandler.checked(step.requiredText("filesHash")),
                         required.apply(0),
                         required.apply(1),
                         optional.apply(2).orElse(null),

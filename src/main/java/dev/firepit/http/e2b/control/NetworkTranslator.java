@@ -1,13 +1,12 @@
 package dev.firepit.http.e2b.control;
 
-import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.firepit.base.rule.HostPattern;
 import dev.firepit.base.rule.Rule;
 import dev.firepit.egress.policy.NetworkPolicy;
 import dev.firepit.http.e2b.E2bFields;
-import dev.firepit.http.e2b.E2bJson;
 import dev.firepit.sandbox.IngressConfig;
 import dev.firepit.sandbox.Sandbox;
+import io.quarkus.runtime.annotations.RegisterForReflection;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -17,6 +16,7 @@ import java.util.Optional;
 import java.util.TreeMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** Maps E2B's network options, in which allow beats deny, onto a policy, in which deny does. */
 final class NetworkTranslator {
@@ -25,6 +25,21 @@ final class NetworkTranslator {
     private static final Pattern PLACEHOLDER = Pattern.compile("\\$\\{e2b\\.([^}]*)}");
 
     private NetworkTranslator() {}
+
+    @RegisterForReflection
+    public record Network(
+            boolean allowPublicTraffic,
+            List<String> allowOut,
+            List<String> denyOut,
+            List<Integer> httpsPorts,
+            @Nullable String maskRequestHost,
+            @Nullable Map<String, List<HeaderRule>> rules) {}
+
+    @RegisterForReflection
+    public record HeaderRule(Transform transform) {}
+
+    @RegisterForReflection
+    public record Transform(Map<String, String> headers) {}
 
     static NetworkPolicy policy(E2bFields network, Optional<Boolean> internet) {
         List<Rule> allowOut = rules(network, "allowOut");
@@ -62,29 +77,21 @@ final class NetworkTranslator {
     }
 
     /** What is in force, which may be worded otherwise than it was given. Header values are never given back. */
-    static ObjectNode describe(Sandbox sandbox) {
+    static Network describe(Sandbox sandbox) {
         NetworkPolicy policy = sandbox.network();
-        ObjectNode network =
-                E2bJson.object().put("allowPublicTraffic", sandbox.ingress().open());
-        network.set(
-                "allowOut",
-                E2bJson.tree(policy.allow().stream()
-                        .filter(rule -> !rule.equals(INTERNET))
-                        .toList()));
-        network.set(
-                "denyOut",
-                E2bJson.tree(policy.allow().contains(INTERNET) ? policy.deny() : List.of(EVERYTHING.text())));
-        network.set("httpsPorts", E2bJson.tree(sandbox.ingress().httpsPorts()));
-        Optional.ofNullable(sandbox.ingress().hostHeader()).ifPresent(host -> network.put("maskRequestHost", host));
+        var rules = new LinkedHashMap<String, List<HeaderRule>>();
         policy.headers().forEach((hosts, values) -> {
-            ObjectNode headers = network.withObjectProperty("rules")
-                    .putArray(hosts)
-                    .addObject()
-                    .putObject("transform")
-                    .putObject("headers");
-            values.keySet().forEach(name -> headers.put(name, "***"));
+            var masked = new LinkedHashMap<String, String>();
+            values.keySet().forEach(name -> masked.put(name, "***"));
+            rules.put(hosts, List.of(new HeaderRule(new Transform(masked))));
         });
-        return network;
+        return new Network(
+                sandbox.ingress().open(),
+                policy.allow().stream().filter(rule -> !rule.equals(INTERNET)).toList(),
+                policy.allow().contains(INTERNET) ? policy.deny() : List.of(EVERYTHING.text()),
+                sandbox.ingress().httpsPorts(),
+                sandbox.ingress().hostHeader(),
+                rules.isEmpty() ? null : rules);
     }
 
     private static List<HostPattern> hosts(List<Rule> rules) {

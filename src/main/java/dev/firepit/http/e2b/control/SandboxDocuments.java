@@ -1,17 +1,20 @@
 package dev.firepit.http.e2b.control;
 
-import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import dev.firepit.egress.secret.SandboxTokens;
 import dev.firepit.http.core.HttpExchange;
 import dev.firepit.http.core.SandboxDomain;
-import dev.firepit.http.e2b.E2bJson;
 import dev.firepit.sandbox.Sandbox;
 import dev.firepit.sandbox.SandboxState;
 import dev.firepit.sandbox.interpreter.Interpreter;
 import dev.firepit.tenant.Scope;
+import io.quarkus.runtime.annotations.RegisterForReflection;
 import jakarta.inject.Singleton;
+import java.time.Instant;
 import java.util.HashMap;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** A sandbox as E2B's clients read it. Python's insist on every required field, null or not. */
 @Singleton
@@ -32,44 +35,101 @@ public final class SandboxDocuments {
         this.tokens = tokens;
     }
 
-    /** What a client needs to work with it. */
-    ObjectNode connection(HttpExchange exchange, Sandbox sandbox) {
+    @RegisterForReflection
+    public record Identity(
+            String sandboxID,
+            String templateID,
+            String alias,
+            String clientID,
+            String envdVersion,
+            int cpuCount,
+            int memoryMB) {}
+
+    /** Where a sandbox is reached, and with which tokens. A key that only reads gets no token. */
+    @RegisterForReflection
+    public record Access(
+            String domain,
+            @Nullable String envdAccessToken,
+
+            @JsonInclude(JsonInclude.Include.ALWAYS) @Nullable
+            String trafficAccessToken) {}
+
+    /** What a client needs to work with a sandbox. */
+    @RegisterForReflection
+    public record Connection(
+            @JsonUnwrapped Identity identity, @JsonUnwrapped Access access) {}
+
+    @RegisterForReflection
+    public record Summary(
+            @JsonUnwrapped Identity identity,
+            Instant startedAt,
+            String endAt,
+            String state,
+            int diskSizeMB,
+
+            @JsonInclude(JsonInclude.Include.ALWAYS) @Nullable
+            Integer pausedRetentionSeconds,
+
+            @JsonInclude(JsonInclude.Include.ALWAYS) @Nullable
+            Instant expiresAt,
+
+            Map<String, String> metadata) {}
+
+    @RegisterForReflection
+    public record Lifecycle(String onTimeout, boolean autoResume) {}
+
+    @RegisterForReflection
+    public record Detail(
+            @JsonUnwrapped Summary summary,
+            @JsonUnwrapped Access access,
+
+            @JsonInclude(JsonInclude.Include.ALWAYS) @Nullable
+            Boolean allowInternetAccess,
+
+            Lifecycle lifecycle,
+            NetworkTranslator.Network network) {}
+
+    Connection connection(HttpExchange exchange, Sandbox sandbox) {
+        return new Connection(identity(sandbox), access(exchange, sandbox));
+    }
+
+    private Access access(HttpExchange exchange, Sandbox sandbox) {
+        String authority = domain.authority(exchange.request());
+        if (!exchange.caller().has(Scope.USE)) {
+            return new Access(authority, null, null);
+        }
         String id = sandbox.id().value();
         // It is the only token that the clients send with their calls about the interpreter's contexts.
         boolean needsPortToken = !sandbox.ingress().open() || Interpreter.isIn(sandbox);
-        ObjectNode connection = identity(sandbox).put("domain", domain.authority(exchange.request()));
-        if (!exchange.caller().has(Scope.USE)) {
-            return connection.putNull("trafficAccessToken");
-        }
-        return connection
-                .put("envdAccessToken", tokens.of(SandboxTokens.Use.ACCESS, id))
-                .put("trafficAccessToken", needsPortToken ? tokens.of(SandboxTokens.Use.PORTS, id) : null);
+        return new Access(
+                authority,
+                tokens.of(SandboxTokens.Use.ACCESS, id),
+                needsPortToken ? tokens.of(SandboxTokens.Use.PORTS, id) : null);
     }
 
-    static ObjectNode listed(Sandbox sandbox) {
-        return identity(sandbox)
-                .put("startedAt", sandbox.createdAt().toString())
-                .put(
-                        "endAt",
-                        sandbox.expiresAt() == null
-                                ? NEVER
-                                : sandbox.expiresAt().toString())
-                .put("state", sandbox.state() == SandboxState.RUNNING ? "running" : "paused")
-                .put("diskSizeMB", sandbox.size().diskMib())
-                .putNull("pausedRetentionSeconds")
-                .putNull("expiresAt")
-                .set("metadata", E2bJson.tree(sandbox.labels()));
+    static Summary summary(Sandbox sandbox) {
+        return new Summary(
+                identity(sandbox),
+                sandbox.createdAt(),
+                sandbox.expiresAt() == null ? NEVER : sandbox.expiresAt().toString(),
+                sandbox.state() == SandboxState.RUNNING ? "running" : "paused",
+                sandbox.size().diskMib(),
+                null,
+                null,
+                sandbox.labels());
     }
 
-    ObjectNode detail(HttpExchange exchange, Sandbox sandbox) {
-        ObjectNode detail = listed(sandbox).setAll(connection(exchange, sandbox));
+    Detail detail(HttpExchange exchange, Sandbox sandbox) {
         boolean closed = sandbox.network().allow().isEmpty()
                 && sandbox.network().profiles().isEmpty();
-        detail.put("allowInternetAccess", closed ? Boolean.FALSE : null);
-        detail.putObject("lifecycle")
-                .put("onTimeout", sandbox.policy().suspendsOnExpiry() ? "pause" : "kill")
-                .put("autoResume", sandbox.policy().wakes());
-        return detail.set("network", NetworkTranslator.describe(sandbox));
+        return new Detail(
+                summary(sandbox),
+                access(exchange, sandbox),
+                closed ? Boolean.FALSE : null,
+                new Lifecycle(
+                        sandbox.policy().suspendsOnExpiry() ? "pause" : "kill",
+                        sandbox.policy().wakes()),
+                NetworkTranslator.describe(sandbox));
     }
 
     /** Those by which a program in E2B knows its sandbox, under the caller's own. */
@@ -80,14 +140,14 @@ public final class SandboxDocuments {
         return env;
     }
 
-    private static ObjectNode identity(Sandbox sandbox) {
-        return E2bJson.object()
-                .put("sandboxID", sandbox.id().value())
-                .put("templateID", sandbox.template())
-                .put("alias", sandbox.template())
-                .put("clientID", CLIENT_ID)
-                .put("envdVersion", ENVD_VERSION)
-                .put("cpuCount", sandbox.size().cpus())
-                .put("memoryMB", sandbox.size().memoryMib());
+    private static Identity identity(Sandbox sandbox) {
+        return new Identity(
+                sandbox.id().value(),
+                sandbox.template(),
+                sandbox.template(),
+                CLIENT_ID,
+                ENVD_VERSION,
+                sandbox.size().cpus(),
+                sandbox.size().memoryMib());
     }
 }

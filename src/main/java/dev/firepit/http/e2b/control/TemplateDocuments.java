@@ -2,73 +2,108 @@ package dev.firepit.http.e2b.control;
 
 import static java.util.Objects.requireNonNullElse;
 
-import com.fasterxml.jackson.databind.node.ObjectNode;
+import com.fasterxml.jackson.annotation.JsonInclude;
+import com.fasterxml.jackson.annotation.JsonProperty;
+import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import dev.firepit.build.jobs.Build;
-import dev.firepit.http.e2b.E2bJson;
 import dev.firepit.sandbox.template.BuiltInTemplates;
 import dev.firepit.sandbox.template.Template;
 import dev.firepit.vm.vmm.VmSize;
+import io.quarkus.runtime.annotations.RegisterForReflection;
 import java.time.Instant;
 import java.util.List;
 import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** Templates and builds as E2B's clients read them. Nothing counts a template's uses, so those fields are empty. */
 final class TemplateDocuments {
     private TemplateDocuments() {}
 
-    static ObjectNode identity(String name) {
-        ObjectNode document = E2bJson.object().put("templateID", name).put("public", false);
-        document.putArray("names").add(name);
-        document.putArray("aliases").add(name);
-        return document;
+    @RegisterForReflection
+    public record Identity(
+            String templateID, @JsonProperty("public") boolean shared, List<String> names, List<String> aliases) {}
+
+    @RegisterForReflection
+    public record Size(int cpuCount, int memoryMB, int diskSizeMB, String envdVersion) {}
+
+    @RegisterForReflection
+    public record BuildSummary(
+            @JsonUnwrapped Size size,
+            String buildID,
+            String status,
+            Instant createdAt,
+            Instant updatedAt,
+            @Nullable Instant finishedAt) {}
+
+    @RegisterForReflection
+    public record TemplateSummary(
+            @JsonUnwrapped Identity identity,
+            @JsonUnwrapped Size size,
+            String buildID,
+            String buildStatus,
+            int buildCount,
+            @JsonProperty("isDefault") boolean builtIn,
+            Instant createdAt,
+            Instant updatedAt,
+            int spawnCount,
+
+            @JsonInclude(JsonInclude.Include.ALWAYS) @Nullable
+            Instant lastSpawnedAt,
+
+            @JsonInclude(JsonInclude.Include.ALWAYS) @Nullable
+            String createdBy,
+
+            @Nullable BuildSummary defaultBuild) {}
+
+    static Identity identity(String name) {
+        return new Identity(name, false, List.of(name), List.of(name));
     }
 
     static String status(Build build) {
         return build.failure() == null ? build.state().wireName() : "error";
     }
 
-    /** {@code builds}: newest first. */
-    static ObjectNode template(String name, List<Build> builds, Optional<Template> usual) {
+    /** {@code builds} must have the newest first. */
+    static TemplateSummary template(String name, List<Build> builds, Optional<Template> defaultTag) {
         Instant created = builds.isEmpty() ? Instant.EPOCH : builds.getLast().createdAt();
-        ObjectNode document = sized(identity(name), usual.map(Template::size).orElse(VmSize.DEFAULT))
-                .put("buildID", BuildIds.toWire(usual.map(Template::build).orElse(null)))
-                .put("buildStatus", builds.isEmpty() ? "ready" : status(builds.getFirst()))
-                .put("buildCount", builds.size())
-                .put("isDefault", BuiltInTemplates.isName(name))
-                .put("createdAt", created.toString())
-                .put("updatedAt", (builds.isEmpty() ? created : changedAt(builds.getFirst())).toString())
-                .put("spawnCount", 0)
-                .putNull("lastSpawnedAt")
-                .putNull("createdBy");
-        builds.stream()
-                .filter(build -> usual.map(Template::build).equals(Optional.of(build.id())))
-                .forEach(build -> document.set("defaultBuild", build(build)));
-        return document;
+        String buildId = defaultTag.map(Template::build).orElse(null);
+        return new TemplateSummary(
+                identity(name),
+                size(defaultTag.map(Template::size).orElse(VmSize.DEFAULT)),
+                BuildIds.toWire(buildId),
+                builds.isEmpty() ? "ready" : status(builds.getFirst()),
+                builds.size(),
+                BuiltInTemplates.isName(name),
+                created,
+                builds.isEmpty() ? created : changedAt(builds.getFirst()),
+                0,
+                null,
+                null,
+                builds.stream()
+                        .filter(build -> build.id().equals(buildId))
+                        .findFirst()
+                        .map(TemplateDocuments::build)
+                        .orElse(null));
     }
 
-    static ObjectNode build(Build build) {
-        ObjectNode document = sized(
-                        E2bJson.object(),
+    static BuildSummary build(Build build) {
+        return new BuildSummary(
+                size(
                         build.blueprint() == null
                                 ? VmSize.DEFAULT
-                                : build.blueprint().size())
-                .put("buildID", BuildIds.toWire(build.id()))
-                .put("status", status(build))
-                .put("createdAt", build.createdAt().toString())
-                .put("updatedAt", changedAt(build).toString());
-        return build.finishedAt() == null
-                ? document
-                : document.put("finishedAt", build.finishedAt().toString());
+                                : build.blueprint().size()),
+                BuildIds.toWire(build.id()),
+                status(build),
+                build.createdAt(),
+                changedAt(build),
+                build.finishedAt());
     }
 
     private static Instant changedAt(Build build) {
         return requireNonNullElse(build.finishedAt(), build.createdAt());
     }
 
-    private static ObjectNode sized(ObjectNode document, VmSize size) {
-        return document.put("cpuCount", size.cpus())
-                .put("memoryMB", size.memoryMib())
-                .put("diskSizeMB", size.diskMib())
-                .put("envdVersion", SandboxDocuments.ENVD_VERSION);
+    private static Size size(VmSize size) {
+        return new Size(size.cpus(), size.memoryMib(), size.diskMib(), SandboxDocuments.ENVD_VERSION);
     }
 }

@@ -16,7 +16,7 @@ import dev.firepit.http.core.SandboxDomain;
 import dev.firepit.http.core.TargetHost;
 import dev.firepit.http.e2b.E2bJson;
 import dev.firepit.http.e2b.SandboxStopDetector;
-import dev.firepit.http.e2b.control.ControlPlaneHandler;
+import dev.firepit.http.e2b.control.E2bControlApi;
 import dev.firepit.sandbox.SandboxId;
 import dev.firepit.sandbox.lifecycle.SandboxAccess;
 import dev.firepit.sandbox.lifecycle.SandboxService;
@@ -38,6 +38,7 @@ final class EnvdHandler implements ProtocolHandler {
     private final SandboxTokens tokens;
     private final UrlSignatures signatures;
     private final Authenticator authenticator;
+    private final E2bControlApi controlPlane;
     private final Map<String, Consumer<ConnectCall>> methods = new HashMap<>();
 
     EnvdHandler(
@@ -46,7 +47,9 @@ final class EnvdHandler implements ProtocolHandler {
             SandboxTokens tokens,
             UrlSignatures signatures,
             WatchService watchers,
-            Authenticator authenticator) {
+            Authenticator authenticator,
+            E2bControlApi controlPlane) {
+        this.controlPlane = controlPlane;
         this.domain = domain;
         this.sandboxes = sandboxes;
         this.tokens = tokens;
@@ -60,7 +63,7 @@ final class EnvdHandler implements ProtocolHandler {
     /** A signed URL may name no sandbox at all, and some clients name theirs only by its token. */
     @Override
     public boolean claims(HttpServerRequest request) {
-        return !ControlPlaneHandler.isControlCall(request, domain)
+        return !controlPlane.claims(request)
                 && domain.target(request)
                         .map(target -> target.port() == SandboxDomain.AGENT_PORT)
                         .orElse(FILES.equals(request.path())

@@ -1,11 +1,15 @@
 package dev.firepit.http.e2b.control;
 
+import static java.util.Objects.requireNonNullElse;
+
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.firepit.base.catalog.Page;
 import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.egress.policy.NetworkPolicy;
 import dev.firepit.egress.policy.PolicyChange;
 import dev.firepit.egress.policy.PolicyEditor;
+import dev.firepit.http.core.CurrentCaller;
 import dev.firepit.http.core.HttpExchange;
 import dev.firepit.http.e2b.E2bFields;
 import dev.firepit.http.e2b.E2bJson;
@@ -22,8 +26,15 @@ import dev.firepit.sandbox.lifecycle.NetworkService;
 import dev.firepit.sandbox.lifecycle.SandboxService;
 import dev.firepit.sandbox.template.TemplateReference;
 import dev.firepit.sandbox.template.TemplateService;
+import io.quarkus.runtime.annotations.RegisterForReflection;
+import io.smallrye.common.annotation.RunOnVirtualThread;
 import io.vertx.core.http.HttpServerRequest;
-import jakarta.inject.Singleton;
+import jakarta.ws.rs.DELETE;
+import jakarta.ws.rs.GET;
+import jakarta.ws.rs.POST;
+import jakarta.ws.rs.PUT;
+import jakarta.ws.rs.Path;
+import jakarta.ws.rs.PathParam;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.OffsetDateTime;
@@ -33,10 +44,14 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Stream;
+import org.jboss.resteasy.reactive.ResponseStatus;
+import org.jspecify.annotations.Nullable;
 
-/** Creating, finding, changing and killing sandboxes. */
-@Singleton
-final class SandboxRoutes {
+/** E2B's routes that create, find, change and kill sandboxes. */
+@Path("/sandboxes")
+@RunOnVirtualThread
+@RegisterForReflection
+public final class E2bSandboxResource {
     static final int DEFAULT_SECONDS = 300;
 
     private final SandboxService sandboxes;
@@ -45,14 +60,17 @@ final class SandboxRoutes {
     private final SandboxDocuments documents;
     private final TemplateService templates;
     private final RequestForwarder forwarder;
+    private final CurrentCaller caller;
 
-    SandboxRoutes(
+    E2bSandboxResource(
             SandboxService sandboxes,
             CheckpointService checkpoints,
             NetworkService networks,
             SandboxDocuments documents,
             TemplateService templates,
-            RequestForwarder forwarder) {
+            RequestForwarder forwarder,
+            CurrentCaller caller) {
+        this.caller = caller;
         this.forwarder = forwarder;
         this.templates = templates;
         this.sandboxes = sandboxes;
@@ -61,11 +79,43 @@ final class SandboxRoutes {
         this.documents = documents;
     }
 
+    /** {@code secure} is accepted and unused, because every sandbox is secured and clients use the token that they get. */
+    @RegisterForReflection
+    public record NewSandbox(
+            @Nullable JsonNode mcp,
+            @Nullable String templateID,
+            @Nullable Integer timeout,
+            E2bFields network,
+            @Nullable Boolean secure,
+            @Nullable Integer cpuCount,
+            @Nullable Integer memoryMB,
+            @Nullable Map<String, String> envVars,
+            @Nullable Map<String, String> metadata,
+            @Nullable Boolean autoPause,
+            @Nullable Boolean autoPauseMemory,
+            AutoResume autoResume,
+            @Nullable Boolean allow_internet_access)
+            implements E2bRequest {
+        public NewSandbox {
+            if (mcp != null) {
+                throw FirepitException.invalid(
+                        "mcp", "Failed to start MCP gateway: Firepit doesn't support it; leave it out");
+            }
+        }
+    }
+
+    @RegisterForReflection
+    public record AutoResume(@Nullable Boolean enabled) {}
+
+    @RegisterForReflection
+    public record NewTimeout(@Nullable Integer timeout) implements E2bRequest {}
+
     /** E2B takes 0 to mean at once. */
-    static Duration timeout(E2bFields body, String name) {
-        int seconds = body.number(name).orElse(DEFAULT_SECONDS);
+    static Duration timeout(String name, @Nullable Integer given) {
+        int seconds = requireNonNullElse(given, DEFAULT_SECONDS);
         if (seconds < 0 || seconds > RequestLimits.LONGEST_TTL.toSeconds()) {
-            throw body.invalid(name, "must be from 0 to %d seconds".formatted(RequestLimits.LONGEST_TTL.toSeconds()));
+            throw FirepitException.invalid(
+                    name, "must be from 0 to %d seconds".formatted(RequestLimits.LONGEST_TTL.toSeconds()));
         }
         return seconds == 0 ? Duration.ofMillis(1) : Duration.ofSeconds(seconds);
     }
@@ -75,44 +125,33 @@ final class SandboxRoutes {
         return template.replaceFirst(":(default|latest)$", "");
     }
 
-    void create(HttpExchange exchange) {
-        E2bFields body = E2bFields.of(exchange);
-        if (body.has("mcp")) {
-            throw body.invalid("mcp", "Failed to start MCP gateway: Firepit doesn't support it; leave it out");
-        }
-        String given = BuildIds.inReference(body.text("templateID").orElse(TemplateService.BASE));
+    @POST
+    @ResponseStatus(201)
+    @E2bOperation("(?:/v2)?/sandboxes")
+    public SandboxDocuments.Connection create(NewSandbox body) {
+        HttpExchange exchange = caller.exchange();
+        String given = BuildIds.inReference(requireNonNullElse(body.templateID, TemplateService.BASE));
         String template = isTemplate(exchange, given) ? given : untagged(given);
         Optional<String> checkpoint =
                 isTemplate(exchange, template) ? Optional.empty() : checkpoints.resolve(exchange.tenant(), template);
-        Duration timeout = timeout(body, "timeout");
-        E2bFields network = body.object("network");
-        // Every sandbox is secured, and clients use the token that they are given.
-        var _ = body.flag("secure");
+        Duration timeout = timeout("timeout", body.timeout);
         var request = new SandboxRequest(
                 checkpoint.isPresent() ? null : template,
                 checkpoint.orElse(null),
                 false,
-                body.number("cpuCount").orElse(null),
-                body.number("memoryMB").orElse(null),
+                body.cpuCount,
+                body.memoryMB,
                 null,
-                body.map("envVars"),
-                body.map("metadata"),
+                requireNonNullElse(body.envVars, Map.of()),
+                requireNonNullElse(body.metadata, Map.of()),
                 policy(body, timeout),
-                NetworkTranslator.policy(network, body.flag("allow_internet_access")),
-                NetworkTranslator.ingress(network),
+                NetworkTranslator.policy(body.network, Optional.ofNullable(body.allow_internet_access)),
+                NetworkTranslator.ingress(body.network),
                 timeout);
-        network.refuseTheRest();
-        body.refuseTheRest();
+        body.network.refuseTheRest();
         forwarder.placeCreate(exchange, request);
-        E2bJson.send(
-                exchange,
-                201,
-                documents.connection(
-                        exchange,
-                        sandboxes.create(
-                                exchange.tenant(),
-                                request,
-                                Optional.ofNullable(exchange.request().getHeader("Idempotency-Key")))));
+        Optional<String> key = Optional.ofNullable(exchange.request().getHeader("Idempotency-Key"));
+        return documents.connection(exchange, sandboxes.create(exchange.tenant(), request, key));
     }
 
     private boolean isTemplate(HttpExchange exchange, String text) {
@@ -121,62 +160,83 @@ final class SandboxRoutes {
                 .isPresent();
     }
 
-    private static LifecyclePolicy policy(E2bFields body, Duration timeout) {
-        boolean pauses = body.flag("autoPause").orElse(false);
-        boolean keepsMemory = body.flag("autoPauseMemory").orElse(true);
-        boolean wakes = body.object("autoResume").flag("enabled").orElse(false);
+    private static LifecyclePolicy policy(NewSandbox body, Duration timeout) {
+        boolean pauses = requireNonNullElse(body.autoPause, false);
+        boolean keepsMemory = requireNonNullElse(body.autoPauseMemory, true);
+        boolean wakes = requireNonNullElse(body.autoResume.enabled, false);
         if (wakes && pauses && !keepsMemory) {
-            throw body.invalid("autoResume", "needs the memory; leave out autoPauseMemory");
+            throw FirepitException.invalid("autoResume", "needs the memory; leave out autoPauseMemory");
         }
         String suspend = keepsMemory ? LifecyclePolicy.SUSPEND : LifecyclePolicy.SUSPEND_DISK;
         return new LifecyclePolicy(null, null, wakes, null, null, pauses ? suspend : null, (int)
                 Math.max(DEFAULT_SECONDS, timeout.toSeconds()));
     }
 
-    void get(HttpExchange exchange, SandboxId id) {
-        E2bJson.send(exchange, 200, documents.detail(exchange, sandboxes.get(id)));
+    @GET
+    @Path("{id}")
+    @E2bOperation(E2bOperation.SANDBOX)
+    public SandboxDocuments.Detail get(@PathParam("id") String id) {
+        return documents.detail(caller.exchange(), sandboxes.get(new SandboxId(caller.tenant(), id)));
     }
 
-    void kill(HttpExchange exchange, SandboxId id) {
-        sandboxes.delete(id);
-        E2bJson.sendNothing(exchange);
+    @DELETE
+    @Path("{id}")
+    @E2bOperation(E2bOperation.SANDBOX)
+    public void kill(@PathParam("id") String id) {
+        sandboxes.delete(new SandboxId(caller.tenant(), id));
     }
 
-    void setTimeout(HttpExchange exchange, SandboxId id) {
-        E2bFields body = E2bFields.of(exchange);
-        Duration timeout = timeout(body, "timeout");
-        body.refuseTheRest();
-        sandboxes.update(id, new SandboxUpdate().ttl(timeout).require(sandbox -> {
+    @POST
+    @Path("{id}/timeout")
+    @E2bOperation(E2bOperation.SANDBOX + "/timeout")
+    public void setTimeout(@PathParam("id") String id, NewTimeout body) {
+        Duration timeout = timeout("timeout", body.timeout);
+        sandboxes.update(
+                new SandboxId(caller.tenant(), id),
+                new SandboxUpdate().ttl(timeout).require(sandbox -> {
                     if (sandbox.state() == SandboxState.SUSPENDED || sandbox.state() == SandboxState.LOST) {
                         // A paused sandbox never expires, and a time would have it deleted.
                         throw new FirepitException(
                                 ErrorCode.SANDBOX_NOT_FOUND, "sandbox %s is paused; connect to it first".formatted(id));
                     }
                 }));
-        E2bJson.sendNothing(exchange);
     }
 
-    void setNetwork(HttpExchange exchange, SandboxId id) {
-        E2bFields body = E2bFields.of(exchange);
+    /** The body is no record, because {@link NetworkTranslator} reads it, as it reads a create's network. */
+    @PUT
+    @Path("{id}/network")
+    @E2bOperation(E2bOperation.SANDBOX + "/network")
+    public void setNetwork(@PathParam("id") String id) {
+        E2bFields body = E2bFields.of(caller.exchange());
         NetworkPolicy policy = NetworkTranslator.policy(body, body.flag("allow_internet_access"));
         body.refuseTheRest();
-        networks.change(id, new PolicyChange.ReplaceHosts(policy), PolicyEditor.ANY_VERSION);
-        E2bJson.sendNothing(exchange);
+        networks.change(
+                new SandboxId(caller.tenant(), id), new PolicyChange.ReplaceHosts(policy), PolicyEditor.ANY_VERSION);
     }
 
-    void list(HttpExchange exchange, String defaultStates) {
+    @GET
+    @E2bOperation("/sandboxes")
+    public List<SandboxDocuments.Summary> listRunning() {
+        return list("running");
+    }
+
+    List<SandboxDocuments.Summary> list(String defaultStates) {
+        HttpExchange exchange = caller.exchange();
         HttpServerRequest request = exchange.request();
         List<String> asked = E2bJson.queries(request, "state");
         var filter = new SandboxService.Filter(
-                E2bJson.query(request, "metadata").map(SandboxRoutes::metadata).orElse(Map.of()),
+                E2bJson.query(request, "metadata")
+                        .map(E2bSandboxResource::metadata)
+                        .orElse(Map.of()),
                 states(asked.isEmpty() ? defaultStates : String.join(",", asked)),
-                E2bJson.query(request, "template").map(SandboxRoutes::untagged),
+                E2bJson.query(request, "template").map(E2bSandboxResource::untagged),
                 Optional.empty(),
-                E2bJson.query(request, "startedAfter").map(SandboxRoutes::time),
+                E2bJson.query(request, "startedAfter").map(E2bSandboxResource::time),
                 !E2bJson.query(request, "order").orElse("desc").equals("asc"));
         Page<Sandbox> page =
                 sandboxes.list(exchange.tenant(), filter, E2bJson.query(request, "nextToken"), E2bJson.limit(request));
-        E2bJson.sendPage(exchange, page.items().stream().map(SandboxDocuments::listed), page.next());
+        return E2bJson.page(
+                exchange, page.items().stream().map(SandboxDocuments::summary).toList(), page.next());
     }
 
     private static List<SandboxState> states(String names) {

@@ -1,8 +1,7 @@
-package dev.firepit.http.api.request;
+package dev.firepit.http.core;
 
 import dev.firepit.base.catalog.TenantId;
 import dev.firepit.base.telemetry.RequestContext;
-import dev.firepit.http.core.HttpExchange;
 import dev.firepit.sandbox.SandboxId;
 import dev.firepit.tenant.Caller;
 import io.quarkus.vertx.http.runtime.CurrentVertxRequest;

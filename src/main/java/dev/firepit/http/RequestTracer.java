@@ -1,4 +1,4 @@
-package dev.firepit.http.api;
+package dev.firepit.http;
 
 import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;

@@ -1,4 +1,4 @@
-package dev.firepit.http.api;
+package dev.firepit.http;
 
 import io.quarkus.vertx.http.HttpServerOptionsCustomizer;
 import io.vertx.core.http.HttpServerOptions;

@@ -18,15 +18,18 @@ import java.time.Instant;
 
 /** The files of a build's COPY. Clients send them without the API key, so the URL itself is the permission. */
 @Singleton
-final class BuildUploadRoutes {
+final class BuildUploadHandler implements ProtocolHandler {
     private static final String FOLDER = "/templates/uploads/";
     private static final Duration LIFETIME = Duration.ofHours(1);
 
     private final UploadService uploads;
     private final SandboxTokens tokens;
     private final Authenticator authenticator;
+    private final E2bControlApi controlPlane;
 
-    BuildUploadRoutes(UploadService uploads, SandboxTokens tokens, Authenticator authenticator) {
+    BuildUploadHandler(
+            UploadService uploads, SandboxTokens tokens, Authenticator authenticator, E2bControlApi controlPlane) {
+        this.controlPlane = controlPlane;
         this.uploads = uploads;
         this.tokens = tokens;
         this.authenticator = authenticator;
@@ -39,29 +42,28 @@ final class BuildUploadRoutes {
         return hash;
     }
 
-    void offer(HttpExchange exchange, String hash) {
+    /** A URL to which the files with this hash can be sent for an hour. */
+    String signedUrl(HttpExchange exchange, String hash) {
         HttpServerRequest request = exchange.request();
         boolean tls = RequestOrigin.of(request).tls() || "https".equals(request.getHeader("X-Forwarded-Proto"));
         String grant = checked(hash) + "-" + Instant.now().plus(LIFETIME).getEpochSecond() + "-" + exchange.tenant();
-        String url = "%s://%s%s%s"
+        return "%s://%s%s%s"
                 .formatted(
                         tls ? "https" : "http",
                         request.authority(),
                         FOLDER,
                         tokens.of(SandboxTokens.Use.UPLOAD, grant));
-        E2bJson.send(
-                exchange,
-                201,
-                E2bJson.object()
-                        .put("present", uploads.renew(exchange.tenant(), hash))
-                        .put("url", url));
     }
 
-    static boolean claims(HttpServerRequest request) {
-        return request.method().name().equals("PUT") && request.path().startsWith(FOLDER);
+    @Override
+    public boolean claims(HttpServerRequest request) {
+        return request.method().name().equals("PUT")
+                && String.valueOf(request.path()).startsWith(FOLDER)
+                && controlPlane.claims(request);
     }
 
-    ProtocolHandler.Dispatch dispatch(HttpExchange exchange) {
+    @Override
+    public Dispatch dispatch(HttpExchange exchange) {
         String token = exchange.request().path().substring(FOLDER.length());
         String grant = SandboxTokens.sandboxOf(token);
         String[] parts = grant.split("-", 3);
@@ -71,7 +73,7 @@ final class BuildUploadRoutes {
                     ErrorCode.UNAUTHORIZED, "the upload's URL is wrong or has expired; start the build again");
         }
         var tenant = new TenantId(parts[2]);
-        return new ProtocolHandler.Dispatch(new TargetHost.Builder(tenant), () -> receive(exchange, tenant, parts[0]));
+        return new Dispatch(new TargetHost.Builder(tenant), () -> receive(exchange, tenant, parts[0]));
     }
 
     private void receive(HttpExchange exchange, TenantId tenant, String hash) {
@@ -80,5 +82,10 @@ final class BuildUploadRoutes {
         }
         uploads.put(tenant, hash, exchange.body().stream());
         E2bJson.send(exchange, 200, E2bJson.object());
+    }
+
+    @Override
+    public void refuse(HttpExchange exchange, FirepitException failure) {
+        E2bJson.sendError(exchange, failure.code().status(), failure);
     }
 }

@@ -1,20 +1,20 @@
-package dev.firepit.http.api;
+package dev.firepit.http;
 
 import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.Lease;
 import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
-import dev.firepit.http.api.host.HealthResource;
-import dev.firepit.http.api.request.OwnerRouter;
+import dev.firepit.http.api.NativeApi;
 import dev.firepit.http.api.request.ProblemMapper;
 import dev.firepit.http.core.Authenticator;
-import dev.firepit.http.core.BearerToken;
 import dev.firepit.http.core.ConnectionLimiter;
 import dev.firepit.http.core.FailureTranslator;
 import dev.firepit.http.core.HttpExchange;
 import dev.firepit.http.core.ProtocolHandler;
+import dev.firepit.http.core.RestApi;
 import dev.firepit.http.core.TargetHost;
+import dev.firepit.http.e2b.control.E2bControlApi;
 import dev.firepit.http.peer.ForwardedException;
 import dev.firepit.http.peer.ListenScope;
 import dev.firepit.http.peer.RequestForwarder;
@@ -44,6 +44,8 @@ final class RequestFilter {
     private final LazyValue<List<ProtocolHandler>> doors;
 
     private final LazyValue<Authenticator> guard;
+    private final LazyValue<NativeApi> nativeApi;
+    private final LazyValue<E2bControlApi> e2bApi;
     private final LazyValue<Lease> lease;
     private final LazyValue<RequestForwarder> forwarder;
 
@@ -55,10 +57,14 @@ final class RequestFilter {
             Instance<RequestForwarder> forwarder,
             Settings settings,
             Instance<ProtocolHandler> doors,
+            Instance<NativeApi> nativeApi,
+            Instance<E2bControlApi> e2bApi,
             Instance<Authenticator> guard) {
         this.tlsRequired = settings.flag(Setting.TLS_REQUIRED);
         this.doors = new LazyValue<>(() -> doors.stream().toList());
         this.guard = new LazyValue<>(guard::get);
+        this.nativeApi = new LazyValue<>(nativeApi::get);
+        this.e2bApi = new LazyValue<>(e2bApi::get);
         this.readiness = readiness;
         this.connections = connections;
         this.tracer = tracer;
@@ -87,8 +93,10 @@ final class RequestFilter {
                     return;
                 }
             }
+            RestApi api = e2bApi.get().claims(context.request()) ? e2bApi.get() : nativeApi.get();
+            exchange.setApi(api);
             lease.get().require();
-            if (listenScope.inFleet() && forwardOrServe(context)) {
+            if (listenScope.inFleet() && forwardOrServe(context, api)) {
                 return;
             }
         } catch (FirepitException e) {
@@ -125,10 +133,10 @@ final class RequestFilter {
     }
 
     /** Returns false if any host may serve the request. A wrong key is refused by the host that receives it. */
-    private boolean forwardOrServe(RoutingContext context) {
-        TargetHost destination = BearerToken.of(context.request())
+    private boolean forwardOrServe(RoutingContext context, RestApi api) {
+        TargetHost destination = api.apiKey(context.request())
                 .flatMap(key -> guard.get().foresee(context.request(), key))
-                .map(tenant -> OwnerRouter.destination(context, tenant))
+                .map(tenant -> api.targetHost(context, tenant))
                 .orElse(TargetHost.ANY_HOST);
         if (destination instanceof TargetHost.AnyHost) {
             return false;
@@ -155,12 +163,10 @@ final class RequestFilter {
         });
     }
 
-    private void serveHere(RoutingContext context) {
+    private static void serveHere(RoutingContext context) {
+        var exchange = HttpExchange.of(context);
         try {
-            // The raw path, so that nothing which merely normalizes to it is let through.
-            if (!HealthResource.PATH.equals(context.request().path())) {
-                guard.get().admit(HttpExchange.of(context));
-            }
+            exchange.api().orElseThrow().admit(exchange);
         } catch (FirepitException e) {
             ProblemMapper.send(context, e);
             return;

@@ -1,0 +1,127 @@
+package dev.firepit.http.e2b.control;
+
+import static java.util.Objects.requireNonNullElse;
+
+import dev.firepit.egress.secret.Secret;
+import dev.firepit.egress.secret.SecretService;
+import dev.firepit.http.core.CurrentCaller;
+import dev.firepit.http.core.HttpExchange;
+import dev.firepit.http.e2b.E2bJson;
+import dev.firepit.sandbox.RequestLimits;
+import io.quarkus.runtime.annotations.RegisterForReflection;
+import io.smallrye.common.annotation.RunOnVirtualThread;
+import jakarta.ws.rs.DELETE;
+import jakarta.ws.rs.GET;
+import jakarta.ws.rs.POST;
+import jakarta.ws.rs.Path;
+import jakarta.ws.rs.PathParam;
+import java.time.Instant;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import org.jboss.resteasy.reactive.ResponseStatus;
+import org.jspecify.annotations.Nullable;
+
+/** E2B's secrets, which are the same as the native ones but bound to no host. */
+@Path("/secrets")
+@RunOnVirtualThread
+@RegisterForReflection
+public final class E2bSecretResource {
+    private final SecretService secrets;
+    private final CurrentCaller caller;
+
+    E2bSecretResource(SecretService secrets, CurrentCaller caller) {
+        this.caller = caller;
+        this.secrets = secrets;
+    }
+
+    @RegisterForReflection
+    public record NewSecret(
+            @Nullable String name,
+            @Nullable String value,
+            @Nullable Map<String, String> metadata) implements E2bRequest {}
+
+    @RegisterForReflection
+    public record SecretUpdate(
+            @Nullable String value, @Nullable Map<String, String> metadata) implements E2bRequest {}
+
+    @RegisterForReflection
+    public record SecretInfo(
+            String secretID,
+            String name,
+            long currentVersion,
+            Instant createdAt,
+            Instant updatedAt,
+            Map<String, String> metadata) {}
+
+    @POST
+    @ResponseStatus(201)
+    @E2bOperation("/secrets")
+    public SecretInfo create(NewSecret body) {
+        String name = E2bRequest.required("name", body.name).toLowerCase(Locale.ROOT);
+        String value = E2bRequest.required("value", body.value);
+        return document(
+                secrets.create(caller.tenant(), name, value, checked(requireNonNullElse(body.metadata, Map.of()))));
+    }
+
+    @GET
+    @E2bOperation("/secrets")
+    public List<SecretInfo> list() {
+        HttpExchange exchange = caller.exchange();
+        String after = E2bJson.query(exchange.request(), "nextToken").orElse("");
+        int limit = Math.max(1, E2bJson.limit(exchange.request()));
+        List<Secret.Description> rest = secrets.list(caller.tenant()).stream()
+                .filter(secret -> secret.name().compareTo(after) > 0)
+                .toList();
+        return E2bJson.page(
+                exchange,
+                rest.stream().limit(limit).map(E2bSecretResource::document).toList(),
+                rest.size() > limit ? rest.get(limit - 1).name() : null);
+    }
+
+    @GET
+    @Path("{id}")
+    @E2bOperation(E2bOperation.SECRET)
+    public SecretInfo get(@PathParam("id") String idOrName) {
+        return document(find(idOrName));
+    }
+
+    @POST
+    @Path("{id}")
+    @E2bOperation(E2bOperation.SECRET)
+    public SecretInfo update(@PathParam("id") String idOrName, SecretUpdate body) {
+        Secret.Description old = find(idOrName);
+        String value = E2bRequest.required("value", body.value);
+        Map<String, String> labels = body.metadata == null ? old.labels() : checked(body.metadata);
+        return document(secrets.put(caller.tenant(), old.name(), old.binding(), value, labels));
+    }
+
+    @DELETE
+    @Path("{id}")
+    @E2bOperation(E2bOperation.SECRET)
+    public void delete(@PathParam("id") String idOrName) {
+        secrets.delete(caller.tenant(), find(idOrName).name());
+    }
+
+    private Secret.Description find(String idOrName) {
+        return secrets.list(caller.tenant()).stream()
+                .filter(secret -> idOf(secret).equals(idOrName) || secret.name().equals(idOrName))
+                .findFirst()
+                .orElseGet(() -> secrets.describe(caller.tenant(), idOrName.toLowerCase(Locale.ROOT)));
+    }
+
+    private static Map<String, String> checked(Map<String, String> labels) {
+        RequestLimits.checkLabels(labels);
+        return labels;
+    }
+
+    /** The placeholder's digits are random, and last as long as the secret. */
+    private static String idOf(Secret.Description secret) {
+        return "sec_" + secret.placeholder().substring(secret.placeholder().lastIndexOf('-') + 1);
+    }
+
+    private static SecretInfo document(Secret.Description secret) {
+        return new SecretInfo(
+                idOf(secret), secret.name(), secret.version(), secret.createdAt(), secret.updatedAt(), secret.labels());
+    }
+}
