@@ -4,7 +4,7 @@ import io.quarkus.vertx.http.HttpServerOptionsCustomizer;
 import io.vertx.core.http.HttpServerOptions;
 import jakarta.inject.Singleton;
 
-/** The server options that have no {@code quarkus.http} setting. */
+/** Sets the server options that have no {@code quarkus.http} setting. */
 @Singleton
 final class HttpServerCustomizer implements HttpServerOptionsCustomizer {
     @Override

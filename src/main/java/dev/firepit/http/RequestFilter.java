@@ -28,7 +28,11 @@ import jakarta.enterprise.inject.Instance;
 import jakarta.inject.Singleton;
 import java.util.List;
 
-/** Stands before every route, known or not, so that a new route can't forget to ask for the key. */
+/**
+ * The entry point of every request. It checks that the server may serve it, picks its protocol, forwards it if another
+ * host of the fleet must serve it, and authenticates requests to the REST APIs. It runs before every route, known or
+ * not, so a new route can't be left without authentication.
+ */
 @Singleton
 final class RequestFilter {
     private static final int BEFORE_QUARKUS_FILTERS = 1000;
@@ -40,10 +44,10 @@ final class RequestFilter {
     private final ListenScope listenScope;
     private final boolean tlsRequired;
 
-    /** Made at the first request that finds the server ready, since they need the catalog open. */
-    private final LazyValue<List<ProtocolHandler>> doors;
+    /** These need an open catalog, so they are created at the first request that finds the server ready. */
+    private final LazyValue<List<ProtocolHandler>> handlers;
 
-    private final LazyValue<Authenticator> guard;
+    private final LazyValue<Authenticator> authenticator;
     private final LazyValue<NativeApi> nativeApi;
     private final LazyValue<E2bControlApi> e2bApi;
     private final LazyValue<Lease> lease;
@@ -56,13 +60,13 @@ final class RequestFilter {
             Instance<Lease> lease,
             Instance<RequestForwarder> forwarder,
             Settings settings,
-            Instance<ProtocolHandler> doors,
+            Instance<ProtocolHandler> handlers,
             Instance<NativeApi> nativeApi,
             Instance<E2bControlApi> e2bApi,
-            Instance<Authenticator> guard) {
+            Instance<Authenticator> authenticator) {
         this.tlsRequired = settings.flag(Setting.TLS_REQUIRED);
-        this.doors = new LazyValue<>(() -> doors.stream().toList());
-        this.guard = new LazyValue<>(guard::get);
+        this.handlers = new LazyValue<>(() -> handlers.stream().toList());
+        this.authenticator = new LazyValue<>(authenticator::get);
         this.nativeApi = new LazyValue<>(nativeApi::get);
         this.e2bApi = new LazyValue<>(e2bApi::get);
         this.readiness = readiness;
@@ -74,22 +78,22 @@ final class RequestFilter {
     }
 
     void install(@Observes Filters filters) {
-        filters.register(this::admit, BEFORE_QUARKUS_FILTERS);
+        filters.register(this::filter, BEFORE_QUARKUS_FILTERS);
     }
 
-    private void admit(RoutingContext context) {
+    private void filter(RoutingContext context) {
         HttpExchange exchange = tracer.begin(context);
         connections.hold(exchange);
         try {
-            listenScope.requireWelcome(context.request());
+            listenScope.requireAllowedClient(context.request());
             requireTls(context.request());
             readiness.require();
             if (listenScope.inFleet()) {
                 exchange.body().retain();
             }
-            for (ProtocolHandler handler : doors.get()) {
+            for (ProtocolHandler handler : handlers.get()) {
                 if (handler.claims(context.request())) {
-                    onThread(exchange, () -> serve(handler, exchange));
+                    onVirtualThread(exchange, () -> serve(handler, exchange));
                     return;
                 }
             }
@@ -106,15 +110,15 @@ final class RequestFilter {
         serveHere(context);
     }
 
-    private static void onThread(HttpExchange exchange, Runnable step) {
+    private static void onVirtualThread(HttpExchange exchange, Runnable step) {
         exchange.request().pause();
         Thread.startVirtualThread(() -> {
             exchange.call().enter();
             try {
                 step.run();
             } catch (RuntimeException | Error e) {
-                // Otherwise the client would wait for ever for the rest.
-                exchange.hangUp();
+                // Otherwise the client would wait forever for the rest of the response.
+                exchange.disconnect();
                 throw e;
             }
         });
@@ -128,27 +132,27 @@ final class RequestFilter {
         } catch (ForwardedException e) {
             // Another host has answered.
         } catch (RuntimeException | Error e) {
-            handler.refuse(exchange, FailureTranslator.explain(e));
+            handler.refuse(exchange, FailureTranslator.translate(e));
         }
     }
 
     /** Returns false if any host may serve the request. A wrong key is refused by the host that receives it. */
     private boolean forwardOrServe(RoutingContext context, RestApi api) {
         TargetHost destination = api.apiKey(context.request())
-                .flatMap(key -> guard.get().foresee(context.request(), key))
+                .flatMap(key -> authenticator.get().tenantOf(context.request(), key))
                 .map(tenant -> api.targetHost(context, tenant))
                 .orElse(TargetHost.ANY_HOST);
         if (destination instanceof TargetHost.AnyHost) {
             return false;
         }
         var exchange = HttpExchange.of(context);
-        onThread(exchange, () -> {
+        onVirtualThread(exchange, () -> {
             try {
                 if (!forwarder.get().forward(exchange, destination)) {
                     backOnEventLoop(exchange, () -> serveHere(context));
                 }
             } catch (RuntimeException | Error e) {
-                FirepitException failure = FailureTranslator.explain(e);
+                FirepitException failure = FailureTranslator.translate(e);
                 backOnEventLoop(exchange, () -> ProblemMapper.send(context, failure));
             }
         });

@@ -13,7 +13,7 @@ import jakarta.inject.Singleton;
 import java.time.Duration;
 import org.jboss.logging.Logger;
 
-/** Gives each request its id and its trace, and counts and logs how it is answered. */
+/** Gives each request its id and its trace, and counts and logs its response. */
 @Singleton
 final class RequestTracer {
     private static final Logger LOG = Logger.getLogger(RequestTracer.class);
@@ -21,12 +21,12 @@ final class RequestTracer {
 
     private final Traces traces;
     private final Meters meters;
-    private final boolean logs;
+    private final boolean logsRequests;
 
     RequestTracer(Traces traces, Meters meters, Settings settings) {
         this.traces = traces;
         this.meters = meters;
-        logs = settings.flag(Setting.LOG_REQUESTS);
+        logsRequests = settings.flag(Setting.LOG_REQUESTS);
     }
 
     HttpExchange begin(RoutingContext context) {
@@ -36,16 +36,16 @@ final class RequestTracer {
         HttpExchange exchange = HttpExchange.begin(context, call);
         exchange.response().putHeader(ID_HEADER, call.id());
         exchange.whenAnswered(status -> {
-            // The host that served it has counted it.
+            // A forwarded request is counted by the host that served it.
             if (!exchange.forwarding().wasForwarded() || exchange.refusal().isPresent()) {
                 meters.answered(status);
             }
             exchange.refusal().ifPresent(meters::refused);
             exchange.whenReleased(() -> call.end(status));
-            if (logs) {
+            if (logsRequests) {
                 long millis = Duration.ofNanos(System.nanoTime() - began).toMillis();
-                call.logging(() ->
-                        LOG.infof("%s %s %d %dms", request.method(), Authenticator.pathOf(request), status, millis));
+                call.logging(() -> LOG.infof(
+                        "%s %s %d %dms", request.method(), Authenticator.loggablePath(request), status, millis));
             }
         });
         return exchange;

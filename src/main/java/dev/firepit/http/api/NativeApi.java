@@ -93,7 +93,7 @@ public final class NativeApi implements RestApi {
 
     @Override
     public ErrorResponse refuse(HttpExchange exchange, FirepitException failure) {
-        exchange.refusing(failure);
+        exchange.recordRefusal(failure);
         return ProblemMapper.problem(failure);
     }
 }

@@ -14,7 +14,9 @@ import org.eclipse.microprofile.openapi.models.media.Schema;
 import org.eclipse.microprofile.openapi.models.parameters.Parameter;
 import org.eclipse.microprofile.openapi.models.security.SecurityScheme;
 
-/** Adds to the OpenAPI document what routes share: the key, the shape of errors, and a policy's version. */
+/**
+ * Adds to the OpenAPI document what routes have in common: the API key, the format of errors, and the ETag of a policy.
+ */
 @OpenApiFilter(stages = OpenApiFilter.RunStage.BUILD)
 public final class OpenApiCustomizer implements OASFilter {
     private static final String KEY = "apiKey";

@@ -1,6 +1,6 @@
 /**
- * Serves the web console's files, which are built from {@code src/main/console}. They hold nothing of any tenant, and call
- * the public API.
+ * Serves the web console's files, which are built from {@code src/main/console}. They hold nothing of any tenant, and
+ * call the public API.
  */
 @NullMarked
 package dev.firepit.http.console;

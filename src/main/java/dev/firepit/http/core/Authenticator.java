@@ -24,13 +24,16 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** What every door does with a request: finds whose it is, counts it against that tenant, and puts it in the audit log. */
+/**
+ * Finds the tenant of a request, counts the request against that tenant's limits, and writes it to the audit log. Every
+ * protocol uses it.
+ */
 @Singleton
 public final class Authenticator {
     /** Names the tenant that an operator acts for. */
     public static final String TENANT_HEADER = "Firepit-Tenant";
 
-    private static final int LONGEST_PATH = 512;
+    private static final int MAX_LOGGED_PATH_LENGTH = 512;
 
     private final ApiKeyService keys;
     private final TenantService tenants;
@@ -38,7 +41,7 @@ public final class Authenticator {
     private final AuditLog audit;
 
     /** The requests under way that came with a key. */
-    private final Map<HttpExchange, ApiKey> open = new ConcurrentHashMap<>();
+    private final Map<HttpExchange, ApiKey> openRequests = new ConcurrentHashMap<>();
 
     Authenticator(ApiKeyService keys, TenantService tenants, RateLimiter rateLimiter, AuditLog audit) {
         this.keys = keys;
@@ -58,7 +61,10 @@ public final class Authenticator {
                 "use one from `firepit key create`, the server's FIREPIT_API_KEY, or the file api-key in its data folder");
     }
 
-    /** It never blocks. {@code remedy} tells someone with a wrong key where the right one is. */
+    /**
+     * Admits a request by the given key, and never blocks. {@code remedy} tells someone with a wrong key where the
+     * right one is.
+     */
     public void admit(HttpExchange exchange, String value, String remedy) {
         Supplier<FirepitException> wrong =
                 () -> new FirepitException(UNAUTHORIZED, "the API key is missing or wrong; " + remedy);
@@ -67,12 +73,13 @@ public final class Authenticator {
         key.lapse().ifPresent(lapse -> {
             throw new FirepitException(UNAUTHORIZED, "the API key %s; ask for a new one".formatted(lapse));
         });
-        count(exchange, own.id(), exchange.request().method().name().equals("DELETE") ? Kind.DELETE : Kind.CALL);
+        countAgainstLimits(
+                exchange, own.id(), exchange.request().method().name().equals("DELETE") ? Kind.DELETE : Kind.CALL);
         var caller = new Caller(key, own, false);
         String named = exchange.request().getHeader(TENANT_HEADER);
         if (named != null) {
             if (!named.equals(own.name()) && !key.isOperators()) {
-                record(exchange, own, key);
+                audit(exchange, own, key);
                 throw FirepitException.inField(
                         FORBIDDEN, TENANT_HEADER, "only an operator's admin key can act for another tenant");
             }
@@ -80,12 +87,14 @@ public final class Authenticator {
         }
         exchange.setCaller(caller);
         exchange.call().setTenant(caller.tenant().name());
-        open.put(exchange, key);
-        exchange.whenReleased(() -> open.remove(exchange));
+        openRequests.put(exchange, key);
+        exchange.whenReleased(() -> openRequests.remove(exchange));
     }
 
-    /** The tenant that {@link #admit} would let the request act for, with nothing counted or audited. It never blocks. */
-    public Optional<TenantId> foresee(HttpServerRequest request, String value) {
+    /**
+     * The tenant that {@link #admit} would let the request act for, with nothing counted or audited. It never blocks.
+     */
+    public Optional<TenantId> tenantOf(HttpServerRequest request, String value) {
         String named = request.getHeader(TENANT_HEADER);
         return keys.find(value)
                 .filter(key -> key.lapse().isEmpty())
@@ -97,32 +106,38 @@ public final class Authenticator {
                                 .findFirst());
     }
 
-    /** For a request that {@link #admit} has let in. All but reading is audited, allowed or not. */
+    /**
+     * Checks the scope of a request that {@link #admit} has accepted. Every call that needs more than {@link
+     * Scope#READ} is audited, even if it is refused.
+     */
     public void permit(HttpExchange exchange, String operation, Scope needed) {
         Caller caller = exchange.caller();
         exchange.call().setOperation(operation);
         if (needed != Scope.READ) {
-            record(exchange, caller.tenant(), caller.key());
+            audit(exchange, caller.tenant(), caller.key());
         }
         caller.require(needed);
     }
 
-    /** For a request whose token or signature has been found to be that of a sandbox or an upload of this tenant. Returns whether there still is such a tenant. */
+    /**
+     * Admits a request whose token or signature has been verified as belonging to this tenant. Returns whether the
+     * tenant still exists.
+     */
     public boolean admitToken(HttpExchange exchange, TenantId tenant, String operation) {
         exchange.call().setOperation(operation);
         Optional<Tenant> found = tenants.find(tenant);
         found.ifPresent(owner -> {
             exchange.call().setTenant(owner.name());
-            count(exchange, tenant, Kind.CALL);
-            record(exchange, owner, null);
+            countAgainstLimits(exchange, tenant, Kind.CALL);
+            audit(exchange, owner, null);
         });
         return found.isPresent();
     }
 
-    /** For a request to a port of one of the tenant's sandboxes. */
-    public void admitVisitor(HttpExchange exchange, TenantId tenant) {
+    /** Admits a request to a port of one of the tenant's sandboxes. */
+    public void admitPortRequest(HttpExchange exchange, TenantId tenant) {
         exchange.call().setOperation("port");
-        count(exchange, tenant, Kind.VISIT);
+        countAgainstLimits(exchange, tenant, Kind.VISIT);
     }
 
     public boolean isKey(String value) {
@@ -131,23 +146,23 @@ public final class Authenticator {
 
     /** Ends the streams and sockets of keys that have been revoked or have expired. */
     public void cutOffLapsed() {
-        open.forEach((exchange, key) -> {
+        openRequests.forEach((exchange, key) -> {
             if (!keys.stillWorks(key)) {
-                exchange.hangUp();
+                exchange.disconnect();
             }
         });
     }
 
-    private void count(HttpExchange exchange, TenantId tenant, Kind kind) {
-        exchange.hold(rateLimiter.take(tenant, kind));
+    private void countAgainstLimits(HttpExchange exchange, TenantId tenant, Kind kind) {
+        exchange.holdAllowance(rateLimiter.take(tenant, kind));
     }
 
-    private void record(HttpExchange exchange, Tenant tenant, @Nullable ApiKey key) {
+    private void audit(HttpExchange exchange, Tenant tenant, @Nullable ApiKey key) {
         HttpServerRequest request = exchange.request();
         Instant time = Instant.now();
         RequestOrigin origin = RequestOrigin.of(request);
         exchange.whenAnswered(status -> {
-            // One row for a call, however many hosts see it.
+            // A call gets one row, however many hosts it passes through.
             if (exchange.forwarding().wasForwarded() || origin.part()) {
                 return;
             }
@@ -161,16 +176,16 @@ public final class Authenticator {
                     exchange.call().sandbox().orElse(null),
                     origin.address(),
                     request.method().name(),
-                    pathOf(request),
+                    loggablePath(request),
                     status == 0 ? null : status,
                     exchange.call().made()));
         });
     }
 
-    /** Fit for a log: short, printable, and without the query or a token. */
-    public static String pathOf(HttpServerRequest request) {
+    /** The request's path in a form for logs: short, printable, and without the query or a token. */
+    public static String loggablePath(HttpServerRequest request) {
         String path = String.valueOf(request.path());
-        return path.substring(0, Math.min(path.length(), LONGEST_PATH))
+        return path.substring(0, Math.min(path.length(), MAX_LOGGED_PATH_LENGTH))
                 .replaceAll("_[0-9a-f]{40,}", "_…")
                 .replaceAll("[^!-~…]", "?");
     }

@@ -10,7 +10,7 @@ import java.util.regex.Pattern;
 /** Finds a request's API key. */
 public final class BearerToken {
     private static final String SCHEME = "Bearer ";
-    /** A page can set no header on a WebSocket but this one. */
+    /** A browser can't set headers on a WebSocket, so it sends the key in hex as a subprotocol. */
     private static final Pattern PROTOCOL = Pattern.compile("(?:^|[ ,])bearer\\.([0-9a-f]+)(?:$|[ ,])");
 
     private BearerToken() {}

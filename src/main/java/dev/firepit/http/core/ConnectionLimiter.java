@@ -12,22 +12,22 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 
-/** Bounds the server's connections, and closes those that hold a place without asking for anything. */
+/** Limits the number of the server's connections, and closes those that are idle. */
 @Singleton
 public final class ConnectionLimiter {
-    /** For the first request's headers, however slowly they come. */
+    /** The deadline for the first request's headers, even if they keep trickling in. */
     private static final int FIRST_REQUEST_SECONDS = 60;
 
-    private static final AttributeKey<Watch> WATCH = AttributeKey.valueOf(Watch.class.getName());
+    private static final AttributeKey<IdleTimer> IDLE_TIMER = AttributeKey.valueOf(IdleTimer.class.getName());
 
     private static final AttributeKey<Boolean> PEER = AttributeKey.valueOf(ConnectionLimiter.class.getName() + ".peer");
 
-    private static final class Watch {
+    private static final class IdleTimer {
         private final Channel channel;
         private int requests;
         private @Nullable Future<?> closing;
 
-        Watch(Channel channel) {
+        IdleTimer(Channel channel) {
             this.channel = channel;
         }
 
@@ -60,26 +60,26 @@ public final class ConnectionLimiter {
         }
     }
 
-    private final int most;
+    private final int maxConnections;
     private final int idleSeconds;
     private final AtomicInteger open = new AtomicInteger();
 
     ConnectionLimiter(Settings settings) {
-        most = settings.integer(Setting.CONNECTIONS);
+        maxConnections = settings.integer(Setting.CONNECTIONS);
         idleSeconds = settings.integer(Setting.IDLE_CONNECTION_SECONDS);
     }
 
-    /** Call on the event loop of a new connection. One too many is closed. */
+    /** Call on the event loop of a new connection. A connection over the limit is closed. */
     public void accept(Channel channel) {
-        var watch = new Watch(channel);
-        channel.attr(WATCH).set(watch);
+        var timer = new IdleTimer(channel);
+        channel.attr(IDLE_TIMER).set(timer);
         // The host's own command line and the watchdog must get through whatever others do.
-        boolean tooMany = open.incrementAndGet() > most && !isLocal(channel);
+        boolean tooMany = open.incrementAndGet() > maxConnections && !isLocal(channel);
         channel.closeFuture().addListener(_ -> {
             open.decrementAndGet();
-            watch.cancel();
+            timer.cancel();
         });
-        watch.closeIfIdleFor(Math.min(FIRST_REQUEST_SECONDS, idleSeconds));
+        timer.closeIfIdleFor(Math.min(FIRST_REQUEST_SECONDS, idleSeconds));
         if (tooMany) {
             var _ = channel.close();
         }
@@ -91,15 +91,15 @@ public final class ConnectionLimiter {
 
     /** Keeps the request's connection open for as long as the request lasts. */
     public void hold(HttpExchange exchange) {
-        Watch watch = NettyChannels.of(exchange.request()).attr(WATCH).get();
-        // One that came before the server was ready has none.
-        if (watch != null) {
-            watch.begin();
-            exchange.whenReleased(() -> watch.end(idleSeconds));
+        IdleTimer timer = NettyChannels.of(exchange.request()).attr(IDLE_TIMER).get();
+        // A connection that was opened before the server was ready has no timer.
+        if (timer != null) {
+            timer.begin();
+            exchange.whenReleased(() -> timer.end(idleSeconds));
         }
     }
 
-    /** Only for a channel whose TLS lets nothing through but from another host of the fleet. */
+    /** Call this only for a channel whose TLS handshake requires the certificate of another host of the fleet. */
     public static void markPeer(Channel channel) {
         channel.attr(PEER).set(true);
         PeerCloseSignal.watch(channel);

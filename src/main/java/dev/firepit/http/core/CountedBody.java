@@ -7,14 +7,17 @@ import org.jspecify.annotations.Nullable;
 
 /** A body whose reader keeps it in memory, and which therefore counts against its tenant as it arrives. */
 public final class CountedBody extends InputStream {
-    /** The number of open requests bounds these, and small calls must get through whatever else is open. */
+    /**
+     * The first bytes aren't counted, so that small calls always succeed. The limit on open requests bounds their
+     * total.
+     */
     private static final int FREE_BYTES = 16 * 1024;
 
     private final InputStream body;
     private final @Nullable Allowance allowance;
     private long read;
     private long counted;
-    private boolean over;
+    private boolean ended;
 
     CountedBody(InputStream body, @Nullable Allowance allowance) {
         this.body = body;
@@ -36,14 +39,14 @@ public final class CountedBody extends InputStream {
 
     private synchronized void count(int bytes) {
         read += bytes;
-        if (allowance != null && !over && read > FREE_BYTES) {
+        if (allowance != null && !ended && read > FREE_BYTES) {
             allowance.buffer(bytes);
             counted += bytes;
         }
     }
 
-    /** For a stream of messages: what has been read so far is no longer kept. */
-    public synchronized void forget() {
+    /** Stops counting what has been read so far. A stream of messages calls this after each message. */
+    public synchronized void release() {
         if (allowance != null) {
             allowance.unbuffer(counted);
         }
@@ -52,7 +55,7 @@ public final class CountedBody extends InputStream {
     }
 
     synchronized void end() {
-        over = true;
-        forget();
+        ended = true;
+        release();
     }
 }

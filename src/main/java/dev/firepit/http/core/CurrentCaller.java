@@ -7,7 +7,7 @@ import dev.firepit.tenant.Caller;
 import io.quarkus.vertx.http.runtime.CurrentVertxRequest;
 import jakarta.inject.Singleton;
 
-/** Who is asking, in the request that this thread serves. */
+/** Gives a resource the caller of the request that this thread serves. */
 @Singleton
 public final class CurrentCaller {
     private final CurrentVertxRequest request;

@@ -4,13 +4,14 @@ import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
 import org.jboss.logging.Logger;
 
+/** Turns whatever a request threw into the error that its client gets. */
 public final class FailureTranslator {
     private static final Logger LOG = Logger.getLogger(FailureTranslator.class);
 
     private FailureTranslator() {}
 
-    /** What to tell the client. Faults on the server's side are logged too, since the client can't mend them. */
-    public static FirepitException explain(Throwable thrown) {
+    /** Returns the error to send. The server's own faults are logged too, because the client can't fix them. */
+    public static FirepitException translate(Throwable thrown) {
         if (thrown instanceof FirepitException known) {
             if (known.code().status() == 500) {
                 LOG.warn(known.getMessage());

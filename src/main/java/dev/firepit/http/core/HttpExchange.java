@@ -46,7 +46,7 @@ public final class HttpExchange {
     private volatile @Nullable Caller caller;
 
     private volatile @Nullable ErrorCode refusal;
-    private volatile boolean hungUp;
+    private volatile boolean disconnectedByServer;
 
     private HttpExchange(RoutingContext context, RequestContext call) {
         this.call = call;
@@ -58,7 +58,7 @@ public final class HttpExchange {
         forwarding = new ForwardingState(body, writer);
     }
 
-    /** Call on the event loop, before anything can block, so that no disconnect goes unseen. */
+    /** Call on the event loop, before anything can block, so that no disconnect is missed. */
     public static HttpExchange begin(RoutingContext context, RequestContext call) {
         var exchange = new HttpExchange(context, call);
         context.put(KEY, exchange);
@@ -79,7 +79,9 @@ public final class HttpExchange {
         var _ = over.thenRun(action);
     }
 
-    /** Runs the action with the status as the response begins, or with 0 if the client goes first. It must not block. */
+    /**
+     * Runs the action with the status as the response begins, or with 0 if the client goes first. It must not block.
+     */
     public void whenAnswered(IntConsumer action) {
         var _ = answered.thenAccept(action::accept);
     }
@@ -102,7 +104,7 @@ public final class HttpExchange {
         this.api = api;
     }
 
-    /** Only of a request that came with a key. */
+    /** Call this only for a request that was admitted by its API key. */
     public Caller caller() {
         return requireNonNull(caller, "the request has no key");
     }
@@ -115,7 +117,7 @@ public final class HttpExchange {
         caller = admitted;
     }
 
-    void hold(Allowance taken) {
+    void holdAllowance(Allowance taken) {
         body.countAgainst(taken);
         whenReleased(taken::release);
     }
@@ -132,8 +134,8 @@ public final class HttpExchange {
         return forwarding;
     }
 
-    /** Call before the refusal is sent, in whichever protocol. */
-    public void refusing(FirepitException failure) {
+    /** Call this before an error is sent in any protocol. It notes the code for metrics, and sets Retry-After. */
+    public void recordRefusal(FirepitException failure) {
         refusal = failure.code();
         if (writer.canSetHeaders()) {
             failure.retryAfter().ifPresent(seconds -> response.putHeader("Retry-After", String.valueOf(seconds)));
@@ -144,9 +146,9 @@ public final class HttpExchange {
         return Optional.ofNullable(refusal);
     }
 
-    /** Breaks off whatever is going on, without waiting. */
-    public void hangUp() {
-        hungUp = true;
+    /** Aborts the response, or closes the socket that the request became. It doesn't block. */
+    public void disconnect() {
+        disconnectedByServer = true;
         eventLoop.runOnContext(_ -> {
             if (becameSocket()) {
                 var _ = NettyChannels.of(request).close();
@@ -163,7 +165,7 @@ public final class HttpExchange {
     /** Runs a step that may block for ever, and interrupts it if the client goes. */
     public void whileConnected(Runnable step) {
         try {
-            // If the client has gone, nobody is left to tell.
+            // The result is false only if the client has gone, so there is nobody to report it to.
             var _ = whileConnected(step, ChronoUnit.FOREVER.getDuration());
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
@@ -171,17 +173,17 @@ public final class HttpExchange {
         }
     }
 
-    /** The same, but it also interrupts a step that takes longer than this. Returns whether the step came to its end. */
-    public boolean whileConnected(Runnable step, Duration patience) throws InterruptedException {
+    /** Runs a step, and interrupts it if the client disconnects or the timeout passes. Returns whether it finished. */
+    public boolean whileConnected(Runnable step, Duration timeout) throws InterruptedException {
         var task = new FutureTask<>(step, true);
         whenOver(() -> task.cancel(true));
         Thread.startVirtualThread(task);
         try {
-            return task.get(TimeUnit.NANOSECONDS.convert(patience), TimeUnit.NANOSECONDS);
+            return task.get(TimeUnit.NANOSECONDS.convert(timeout), TimeUnit.NANOSECONDS);
         } catch (TimeoutException | CancellationException e) {
             return false;
         } catch (ExecutionException e) {
-            throw FailureTranslator.explain(requireNonNullElse(e.getCause(), e));
+            throw FailureTranslator.translate(requireNonNullElse(e.getCause(), e));
         } finally {
             task.cancel(true);
         }
@@ -191,7 +193,7 @@ public final class HttpExchange {
         return request;
     }
 
-    /** For its status and headers. */
+    /** Use this only for the status and headers. {@link #writer} sends the body. */
     public HttpServerResponse response() {
         return response;
     }
@@ -206,7 +208,8 @@ public final class HttpExchange {
 
     /** For a stream that ends early: whether this host or one that relays it is the cause, and not its client. */
     public boolean wasCutOff() {
-        return ShutdownFlag.hasBegun() || (!hungUp && PeerCloseSignal.lostRelay(NettyChannels.of(request)));
+        return ShutdownFlag.hasBegun()
+                || (!disconnectedByServer && PeerCloseSignal.lostRelay(NettyChannels.of(request)));
     }
 
     public Context eventLoop() {

@@ -14,8 +14,9 @@ import java.util.Map;
 import java.util.function.BiConsumer;
 
 /**
- * The steps of relaying a request in HTTP/1.1 that are the same for a guest's server and for another host. The two differ in
- * how they move the bytes: a guest is reached by a blocking stream through its agent, and a host by a pooled connection.
+ * The steps of relaying a request in HTTP/1.1 that are the same for a guest's server and for another host. The two
+ * differ in how they move the bytes: a guest is reached by a blocking stream through its agent, and a host by a pooled
+ * connection.
  */
 public final class HttpRelay {
     /** How long what a client sent before it closed its WebSocket may take to be delivered. */

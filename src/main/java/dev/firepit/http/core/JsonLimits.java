@@ -6,20 +6,20 @@ import com.fasterxml.jackson.core.JsonFactory;
 import com.fasterxml.jackson.core.StreamReadConstraints;
 import dev.firepit.base.error.FirepitException;
 
-/** How deep and how wide a request's JSON may go. */
+/** Limits the nesting depth and the number of tokens of a request's JSON. */
 public final class JsonLimits {
-    private static final int DEEPEST = 32;
+    private static final int MAX_DEPTH = 32;
 
     /** A body of empty objects would otherwise take twenty times its size in memory. */
-    private static final int MOST_TOKENS = 200_000;
+    private static final int MAX_TOKENS = 200_000;
 
     private JsonLimits() {}
 
     public static JsonFactory boundedJson() {
         return JsonFactory.builder()
                 .streamReadConstraints(StreamReadConstraints.builder()
-                        .maxNestingDepth(DEEPEST)
-                        .maxTokenCount(MOST_TOKENS)
+                        .maxNestingDepth(MAX_DEPTH)
+                        .maxTokenCount(MAX_TOKENS)
                         .build())
                 .build();
     }
@@ -29,6 +29,6 @@ public final class JsonLimits {
         return new FirepitException(
                 TOO_LARGE,
                 "the body is nested over %d deep, has over %d names and values, or has a huge name or number; send less"
-                        .formatted(DEEPEST, MOST_TOKENS));
+                        .formatted(MAX_DEPTH, MAX_TOKENS));
     }
 }

@@ -7,8 +7,8 @@ import io.vertx.core.http.HttpServerRequest;
 import io.vertx.core.net.impl.ConnectionBase;
 
 /**
- * Finds the Netty channel under a Vert.x connection. Vert.x has no public way to tell TLS peers apart by their handshake or to close a
- * connection abruptly, so this class alone uses its internals.
+ * Finds the Netty channel under a Vert.x connection. Vert.x has no public way to tell TLS peers apart by their
+ * handshake or to close a connection abruptly, so this class alone uses its internals.
  */
 public final class NettyChannels {
     private NettyChannels() {}

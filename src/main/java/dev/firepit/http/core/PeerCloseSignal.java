@@ -29,7 +29,7 @@ public final class PeerCloseSignal {
         }
     }
 
-    /** Says that the client has left. */
+    /** Closes with close_notify, which tells the serving host that the client has left. */
     public static void closeForClient(HttpConnection connection) {
         SslHandler tls = NettyChannels.of(connection).pipeline().get(SslHandler.class);
         if (tls != null) {
@@ -50,7 +50,7 @@ public final class PeerCloseSignal {
     static void watch(Channel channel) {
         Future<Channel> closeNotify = channel.pipeline().get(SslHandler.class).sslCloseFuture();
         channel.attr(CLOSE_NOTIFY).set(closeNotify);
-        // A turn later, because the data that came with the message is passed on after it.
+        // Wait for the event loop's next iteration, because data that arrived with close_notify is delivered after it.
         closeNotify.addListener(_ -> channel.eventLoop().execute(() -> {
             if (closeNotify.isSuccess() && channel.config().isAutoRead()) {
                 var _ = channel.close();
@@ -58,7 +58,10 @@ public final class PeerCloseSignal {
         }));
     }
 
-    /** Whether this connection came from a relay, and has ended with no word that the client left. */
+    /**
+     * Whether this connection came from a relay, and has ended without the close_notify that means that the client
+     * left.
+     */
     static boolean lostRelay(Channel channel) {
         Future<Channel> closeNotify = channel.attr(CLOSE_NOTIFY).get();
         return closeNotify != null && !channel.isActive() && !closeNotify.isSuccess();

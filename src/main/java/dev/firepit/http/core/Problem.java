@@ -10,6 +10,7 @@ import java.util.Map;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
 
+/** The native API's error format. */
 @RegisterForReflection
 @Schema(
         description = "An RFC 9457 problem document.",
@@ -47,9 +48,9 @@ public record Problem(
                 : Map.of("Content-Type", MEDIA_TYPE);
     }
 
-    /** For a door that refuses as the native API does. */
+    /** Sends a failure for a {@link ProtocolHandler} that uses the native API's error format. */
     public static void send(HttpExchange exchange, FirepitException failure) {
-        exchange.refusing(failure);
+        exchange.recordRefusal(failure);
         if (!exchange.writer().hasBegun()) {
             headers(failure.code()).forEach(exchange.response()::putHeader);
         }

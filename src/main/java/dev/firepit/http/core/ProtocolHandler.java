@@ -3,7 +3,10 @@ package dev.firepit.http.core;
 import dev.firepit.base.error.FirepitException;
 import io.vertx.core.http.HttpServerRequest;
 
-/** A protocol that is served on the server's port without Quarkus REST. Each checks its own credentials and formats its own errors. */
+/**
+ * A protocol that is served on the server's port without Quarkus REST. Each checks its own credentials and formats its
+ * own errors.
+ */
 public interface ProtocolHandler {
     /**
      * Where a request must be served, and how.
@@ -12,7 +15,10 @@ public interface ProtocolHandler {
      */
     record Dispatch(TargetHost destination, Runnable action) {}
 
-    /** Whether the request is for this protocol. No two handlers claim the same one. It runs on the event loop, and must not block. */
+    /**
+     * Whether the request is for this protocol. No two handlers claim the same one. It runs on the event loop, and must
+     * not block.
+     */
     boolean claims(HttpServerRequest request);
 
     /** Runs on the request's own thread, and may block. It must not read the body, which may have to be forwarded. */

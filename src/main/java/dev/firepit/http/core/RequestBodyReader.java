@@ -11,7 +11,9 @@ import java.time.Duration;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** Reads a request's body from blocking code, as a stream or into memory, where it counts against the tenant's limit. */
+/**
+ * Reads a request's body from blocking code, as a stream or into memory, where it counts against the tenant's limit.
+ */
 public final class RequestBodyReader {
     private static final Duration DISCARD_DEADLINE = Duration.ofSeconds(10);
 

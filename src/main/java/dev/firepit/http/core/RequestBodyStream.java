@@ -16,18 +16,20 @@ import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.function.BooleanSupplier;
 
-/** A request's body or a socket's input, with no limit on size or on pauses: a terminal's input may be silent for hours. */
+/**
+ * A request's body or a socket's input, with no limit on size or on pauses: a terminal's input may be silent for hours.
+ */
 public final class RequestBodyStream extends InputStream {
     /** Chunks asked for ahead of the reader, which bounds the queue. */
     private static final int WINDOW = 8;
 
-    private sealed interface Arrival {}
+    private sealed interface Item {}
 
-    private record Chunk(Buffer bytes) implements Arrival {}
+    private record Chunk(Buffer bytes) implements Item {}
 
-    private record End(boolean complete) implements Arrival {}
+    private record End(boolean complete) implements Item {}
 
-    private final BlockingQueue<Arrival> arrivals = new LinkedBlockingQueue<>();
+    private final BlockingQueue<Item> queue = new LinkedBlockingQueue<>();
     private final ReadStream<Buffer> source;
     private final BooleanSupplier hasEnded;
     private final Context eventLoop;
@@ -46,7 +48,7 @@ public final class RequestBodyStream extends InputStream {
         eventLoop.runOnContext(_ -> {
             if (request.isEnded()) {
                 // An HTTP/2 request that was reset counts as ended too.
-                upload.arrivals.add(new End(request.bytesRead() == 0 && !clientHasGone.getAsBoolean()));
+                upload.queue.add(new End(request.bytesRead() == 0 && !clientHasGone.getAsBoolean()));
             } else {
                 upload.subscribe();
             }
@@ -63,8 +65,8 @@ public final class RequestBodyStream extends InputStream {
 
     private void subscribe() {
         source.pause()
-                .handler(bytes -> arrivals.add(new Chunk(bytes)))
-                .endHandler(_ -> arrivals.add(new End(true)))
+                .handler(bytes -> queue.add(new Chunk(bytes)))
+                .endHandler(_ -> queue.add(new End(true)))
                 .exceptionHandler(_ -> cutOff())
                 .fetch(WINDOW);
     }
@@ -77,7 +79,7 @@ public final class RequestBodyStream extends InputStream {
     }
 
     void cutOff() {
-        arrivals.add(new End(false));
+        queue.add(new End(false));
     }
 
     @Override
@@ -109,7 +111,7 @@ public final class RequestBodyStream extends InputStream {
     /** Blocks for the next chunk; empty at the end. */
     private Optional<Buffer> fetch() throws InterruptedIOException {
         try {
-            return switch (arrivals.take()) {
+            return switch (queue.take()) {
                 case Chunk(Buffer bytes) -> {
                     eventLoop.runOnContext(_ -> askForMore());
                     yield Optional.of(bytes);

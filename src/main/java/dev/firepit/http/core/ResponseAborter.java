@@ -12,9 +12,9 @@ import io.vertx.core.http.HttpServerRequest;
 import io.vertx.core.http.HttpVersion;
 
 /**
- * Ends a response early in a way that its client must take for an error. Each of Vert.x's own ways looks like success in
- * some protocol: it resets an HTTP/2 stream with NO_ERROR, closes TCP and TLS in good order, and closes a WebSocket as
- * normal.
+ * Ends a response early in a way that its client must take for an error. Each of Vert.x's own ways looks like success
+ * in some protocol: it resets an HTTP/2 stream with NO_ERROR, closes TCP and TLS in good order, and closes a WebSocket
+ * as normal.
  */
 public final class ResponseAborter {
     private ResponseAborter() {}
@@ -35,7 +35,8 @@ public final class ResponseAborter {
 
     /**
      * Call as the head is written. In HTTP/1.0, which some proxies speak, only the connection's end marks the end of a
-     * body without a length. So until {@link #allowOrderlyClose}, any close is a TCP reset, the process's death included.
+     * body without a length. So until {@link #allowOrderlyClose}, any close is a TCP reset, the process's death
+     * included.
      */
     static void resetOnCloseIfUnframed(HttpServerRequest request) {
         if (request.version() == HttpVersion.HTTP_1_0
@@ -58,8 +59,8 @@ public final class ResponseAborter {
     }
 
     /**
-     * For a request that has become a WebSocket. When its channel is closed from outside, as at a shutdown, no close frame
-     * is sent, which clients report as status 1006.
+     * For a request that has become a WebSocket. When its channel is closed from outside, as at a shutdown, no close
+     * frame is sent, which clients report as status 1006.
      */
     public static void sendNoCloseFrame(HttpServerRequest request) {
         NettyChannels.of(request).pipeline().addLast(new AbruptClose());

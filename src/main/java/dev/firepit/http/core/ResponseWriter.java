@@ -18,7 +18,10 @@ import java.util.concurrent.CompletionException;
 import java.util.function.Supplier;
 import org.jboss.logging.Logger;
 
-/** Writes a response from blocking code, whole or as a stream with back-pressure. Never call it on an event loop, unless a method says that it doesn't block. */
+/**
+ * Writes a response from blocking code, whole or as a stream with back-pressure. Never call it on an event loop, unless
+ * a method says that it doesn't block.
+ */
 public final class ResponseWriter {
     private static final Logger LOG = Logger.getLogger(ResponseWriter.class);
     private static final int CHUNK_BYTES = 128 * 1024;
@@ -48,7 +51,7 @@ public final class ResponseWriter {
         return begun;
     }
 
-    /** Sends a whole response, unless one has begun, which is then broken off. */
+    /** Sends a whole response, or aborts the response if one has already begun. */
     public void send(int status, String mediaType, byte[] body) {
         if (begun) {
             abort();
@@ -125,7 +128,7 @@ public final class ResponseWriter {
             }
             complete = count < 0;
         } catch (IOException | RuntimeException e) {
-            FirepitException failure = FailureTranslator.explain(e);
+            FirepitException failure = FailureTranslator.translate(e);
             if (!begun) {
                 throw failure;
             }
@@ -177,7 +180,7 @@ public final class ResponseWriter {
         finish(response::end);
     }
 
-    /** Breaks the response off, so that the client can't take it for complete. */
+    /** Aborts the response, so that the client can't take it for complete. */
     public void abort() {
         if (!exchange.isOver()) {
             ResponseAborter.abort(request);

@@ -8,7 +8,8 @@ import java.lang.reflect.Method;
 import java.util.Optional;
 
 /**
- * An API whose routes are Quarkus REST resources: the native one, or E2B's control plane. It says what differs between them before and after a resource runs. No method blocks.
+ * An API whose routes are Quarkus REST resources: the native one, or E2B's control plane. It says what differs between
+ * them before and after a resource runs. No method blocks.
  */
 public interface RestApi {
     /** The API key that the request carries, which may be wrong. */

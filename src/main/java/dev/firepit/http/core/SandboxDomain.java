@@ -19,10 +19,10 @@ public final class SandboxDomain {
     public static final String ID_HEADER = "E2b-Sandbox-Id";
     public static final String PORT_HEADER = "E2b-Sandbox-Port";
 
-    /** Where E2B's clients expect their agent, which is the server itself. */
+    /** The port where E2B's clients expect the in-guest agent. The server itself answers there. */
     public static final int AGENT_PORT = 49_983;
 
-    /** Where they expect the code interpreter. */
+    /** The port where E2B's clients expect the code interpreter. */
     public static final int INTERPRETER_PORT = 49_999;
 
     private static final Pattern SETTING = Pattern.compile("([^:]+)(:\\d{1,5})?");
@@ -45,7 +45,10 @@ public final class SandboxDomain {
         port = parts.group(2);
     }
 
-    /** With the port at which clients reach it: the one that is set, or else the one that this request came to. */
+    /**
+     * The domain with the port at which clients reach it: the configured one, or else the one that this request came
+     * to.
+     */
     public String authority(HttpServerRequest request) {
         String suffix = port != null ? port : ":" + RequestOrigin.of(request).port();
         return suffix.equals(":443") ? name : name + suffix;
@@ -72,7 +75,7 @@ public final class SandboxDomain {
     }
 
     /** For a guest's bytes that are served from the API's origin: no browser may run them, or keep them for later. */
-    public static void disarm(HttpExchange exchange) {
+    public static void forbidActiveContent(HttpExchange exchange) {
         exchange.response()
                 .putHeader("Content-Security-Policy", "sandbox")
                 .putHeader("X-Content-Type-Options", "nosniff")

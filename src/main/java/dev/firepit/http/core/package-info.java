@@ -1,6 +1,6 @@
 /**
- * What the doors share of the HTTP server: a request for blocking code, and how one names a sandbox's port. It knows no
- * route and no error format.
+ * What the protocols share: a request and its response for blocking code, authentication, connection limits and the
+ * names of sandboxes' ports. It knows no route, and depends on no protocol.
  */
 @NullMarked
 package dev.firepit.http.core;

@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A request's JSON object, read by type. Null counts as absent. */
 public final class E2bFields {
-    public static final int MOST_BYTES = 8 << 20;
+    public static final int MAX_BYTES = 8 << 20;
 
     private static final ObjectMapper READER = new ObjectMapper(JsonLimits.boundedJson());
 
@@ -35,9 +35,9 @@ public final class E2bFields {
         this.node = node;
     }
 
-    /** No bytes count as an empty object. */
+    /** An empty body counts as an empty object. */
     public static E2bFields parse(byte[] json) {
-        if (json.length > MOST_BYTES) {
+        if (json.length > MAX_BYTES) {
             throw tooLarge();
         }
         try {
@@ -59,7 +59,7 @@ public final class E2bFields {
 
     public static E2bFields of(HttpExchange exchange, InputStream body) {
         try {
-            return parse(exchange.body().readWhole(body, MOST_BYTES));
+            return parse(exchange.body().readWhole(body, MAX_BYTES));
         } catch (IOException e) {
             throw new FirepitException(ErrorCode.INVALID_REQUEST, "the body stopped before its end", e);
         }
@@ -67,7 +67,7 @@ public final class E2bFields {
 
     public static FirepitException tooLarge() {
         return new FirepitException(
-                ErrorCode.TOO_LARGE, "a message may have %d MiB at most".formatted(MOST_BYTES >> 20));
+                ErrorCode.TOO_LARGE, "a message may have %d MiB at most".formatted(MAX_BYTES >> 20));
     }
 
     public boolean has(String name) {
@@ -108,7 +108,7 @@ public final class E2bFields {
                 .toList();
     }
 
-    /** An absent one is empty. */
+    /** An absent object reads as an empty one. */
     public E2bFields object(String name) {
         return new E2bFields(
                 prefix + name + ".",
@@ -127,7 +127,9 @@ public final class E2bFields {
     }
 
     /**
-     * Reads the fields that the record has components for. A component is a string, an integer, a boolean, a list or map of strings, or a {@link JsonNode}, each null if its field is absent. It may also be another record or {@code E2bFields}, which is then empty.
+     * Reads the fields that the record has components for. A component is a string, an integer, a boolean, a list or
+     * map of strings, or a {@link JsonNode}, each null if its field is absent. It may also be another record or {@code
+     * E2bFields}, which is then empty.
      */
     public <T> T as(Class<T> record) {
         RecordComponent[] components = record.getRecordComponents();
@@ -168,7 +170,7 @@ public final class E2bFields {
     }
 
     /** Refuses whatever hasn't been read, unless it is empty, so that no option is ignored. */
-    public void refuseTheRest() {
+    public void refuseUnreadFields() {
         node.forEachEntry((name, value) -> {
             if (!read.contains(name) && !value.isNull() && !(value.isContainerNode() && value.isEmpty())) {
                 throw invalid(name, "Firepit doesn't support this option; leave it out");

@@ -15,7 +15,7 @@ import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The plain JSON of E2B's replies, and its queries. */
+/** Builds and sends JSON replies in E2B's format, and reads query parameters as E2B does. */
 public final class E2bJson {
     public static final String JSON = "application/json";
 
@@ -39,13 +39,13 @@ public final class E2bJson {
         exchange.writer().send(status, JSON, StoredJson.bytes(body));
     }
 
-    public static void sendNothing(HttpExchange exchange) {
+    public static void sendNoContent(HttpExchange exchange) {
         exchange.response().setStatusCode(204);
         exchange.writer().end();
     }
 
     public static void sendError(HttpExchange exchange, int status, FirepitException failure) {
-        exchange.refusing(failure);
+        exchange.recordRefusal(failure);
         sendError(exchange, status, failure.getMessage());
     }
 

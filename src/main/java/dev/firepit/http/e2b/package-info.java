@@ -1,6 +1,6 @@
 /**
- * Speaks to E2B's clients: its control plane, and the Connect protocol of its in-guest agent, which ends here on the
- * host. It translates to the services that the native API uses, and keeps no rule of its own.
+ * E2B's protocols, with a subpackage for each. This package holds the JSON and query handling that they share. All of
+ * them translate to the services that the native API uses, and hold no rule of their own.
  */
 @NullMarked
 package dev.firepit.http.e2b;

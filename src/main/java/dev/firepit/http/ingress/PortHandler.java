@@ -68,7 +68,7 @@ public final class PortHandler implements ProtocolHandler {
                     "The sandbox's ports are private; send its token in " + String.join(" or ", TOKEN_HEADERS));
             return;
         }
-        authenticator.admitVisitor(exchange, id.tenant());
+        authenticator.admitPortRequest(exchange, id.tenant());
         try (SandboxAccess access = sandboxes.open(id);
                 GuestPort port = access.guest().connect(target.port())) {
             if (ingress.httpsPorts().contains(target.port())) {
@@ -76,7 +76,7 @@ public final class PortHandler implements ProtocolHandler {
             }
             new PortRelay(exchange, port, target.byHost())
                     .run(GuestRequest.of(
-                            exchange.request(), ingress.hostHeaderFor(target.port()), text -> isOurs(text, id)));
+                            exchange.request(), ingress.hostHeaderFor(target.port()), text -> isCredential(text, id)));
         } catch (IOException e) {
             refuse(exchange, target, 502, "The sandbox's server gave no valid HTTP reply");
         }
@@ -90,11 +90,11 @@ public final class PortHandler implements ProtocolHandler {
             case PORT_CLOSED -> refuse(exchange, target, 502, "The sandbox is running but port is not open");
             case WRONG_STATE -> refuse(exchange, target, 502, "The sandbox is not running");
             case RATE_LIMITED -> {
-                exchange.refusing(failure);
+                exchange.recordRefusal(failure);
                 refuse(exchange, target, 429, "The sandbox has too many requests");
             }
             case HOST_UNREACHABLE, HOST_FENCED, SANDBOX_MOVED, CATALOG_UNAVAILABLE, BUCKET_UNAVAILABLE -> {
-                exchange.refusing(failure);
+                exchange.recordRefusal(failure);
                 refuse(
                         exchange,
                         target,
@@ -103,19 +103,19 @@ public final class PortHandler implements ProtocolHandler {
                                 .formatted(failure.code().wireName()));
             }
             case INVALID_REQUEST -> refuse(exchange, target, 400, failure.getMessage());
-            // Anyone may be asking, so the cause stays in the log.
+            // The client may be anonymous, so the cause is not revealed.
             default -> refuse(exchange, target, 502, "The sandbox didn't answer");
         }
     }
 
-    /** Whether it has the token for the sandbox's ports. */
+    /** Whether the request has the token for the sandbox's ports. */
     public boolean hasToken(HttpServerRequest request, SandboxId id) {
         return TOKEN_HEADERS.stream()
                 .anyMatch(name -> tokens.accepts(SandboxTokens.Use.PORTS, id.value(), request.getHeader(name)));
     }
 
     /** Whether a header's value is a credential for this server, under whatever name. */
-    private boolean isOurs(String value, SandboxId id) {
+    private boolean isCredential(String value, SandboxId id) {
         String bare = value.replaceFirst("(?i)^bearer +", "").strip();
         return authenticator.isKey(bare)
                 || BearerToken.inProtocols(value).filter(authenticator::isKey).isPresent()

@@ -37,16 +37,18 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 
-/** Carries one request to a guest's server and its reply back, both streaming, and then a WebSocket if it becomes one. */
+/**
+ * Carries one request to a guest's server and its reply back, both streaming, and then a WebSocket if it becomes one.
+ */
 final class PortRelay {
-    private static final int CHUNK = 64 * 1024;
+    private static final int CHUNK_BYTES = 64 * 1024;
 
     private record Upgraded(NetSocket socket, InputStream input) {}
 
     private final HttpExchange exchange;
     private final GuestPort port;
     private final boolean ownOrigin;
-    private final byte[] received = new byte[CHUNK];
+    private final byte[] received = new byte[CHUNK_BYTES];
     private volatile boolean upgrading;
 
     PortRelay(HttpExchange exchange, GuestPort port, boolean ownOrigin) {
@@ -65,7 +67,7 @@ final class PortRelay {
         InputStream body = webSocket ? InputStream.nullInputStream() : exchange.body().stream();
         Thread.startVirtualThread(() -> send(head, body));
         boolean headOnly = head.method().equals(HttpMethod.HEAD);
-        EmbeddedChannel decoder = codec(new HttpResponseDecoder(CHUNK, CHUNK, CHUNK) {
+        EmbeddedChannel decoder = codec(new HttpResponseDecoder(CHUNK_BYTES, CHUNK_BYTES, CHUNK_BYTES) {
             @Override
             protected boolean isContentAlwaysEmpty(HttpMessage message) {
                 return headOnly || super.isContentAlwaysEmpty(message);
@@ -79,7 +81,7 @@ final class PortRelay {
                 }
                 switchProtocols(reply, decoder);
             } else {
-                passOn(reply, decoder);
+                relayResponse(reply, decoder);
             }
         } finally {
             decoder.finishAndReleaseAll();
@@ -89,7 +91,7 @@ final class PortRelay {
     private void send(HttpRequest head, InputStream body) {
         EmbeddedChannel encoder = codec(new HttpRequestEncoder());
         try {
-            var chunk = new byte[CHUNK];
+            var chunk = new byte[CHUNK_BYTES];
             int count = body.read(chunk);
             if (count >= 0 && !HttpUtil.isContentLengthSet(head)) {
                 HttpUtil.setTransferEncodingChunked(head, true);
@@ -100,7 +102,7 @@ final class PortRelay {
             }
             write(encoder, LastHttpContent.EMPTY_LAST_CONTENT);
         } catch (IOException e) {
-            // The server has stopped reading, and may yet say why.
+            // The guest's server has stopped reading, but may still send a response.
         } catch (RuntimeException cutOff) {
             port.close();
         } finally {
@@ -148,7 +150,7 @@ final class PortRelay {
         return part;
     }
 
-    private void passOn(HttpResponse head, EmbeddedChannel decoder) throws IOException {
+    private void relayResponse(HttpResponse head, EmbeddedChannel decoder) throws IOException {
         copyHead(head);
         if (HttpRelay.hasNoResponseBody(exchange.request(), head.status().code())) {
             exchange.writer().end();
@@ -178,7 +180,7 @@ final class PortRelay {
         exchange.response().setStatusCode(head.status().code());
         HttpRelay.copyHeaders(head.headers(), exchange.response().headers()::add);
         if (!ownOrigin) {
-            SandboxDomain.disarm(exchange);
+            SandboxDomain.forbidActiveContent(exchange);
         }
     }
 
@@ -198,17 +200,17 @@ final class PortRelay {
                     .onComplete(accepted::complete, _ -> accepted.complete(Optional.empty()));
         });
         accepted.join().ifPresent(client -> {
-            // What it sent before it closed gets a moment to go in.
+            // After the client closes, its last bytes get a grace period to reach the guest.
             client.socket.closeHandler(
                     _ -> exchange.eventLoop().owner().setTimer(HttpRelay.CLOSE_GRACE.toMillis(), _ -> port.close()));
-            Thread.startVirtualThread(() -> carryIn(client.input));
-            carryOut(client.socket, decoder);
+            Thread.startVirtualThread(() -> copyToGuest(client.input));
+            copyToClient(client.socket, decoder);
         });
     }
 
-    private void carryIn(InputStream client) {
+    private void copyToGuest(InputStream client) {
         try (port) {
-            var chunk = new byte[CHUNK];
+            var chunk = new byte[CHUNK_BYTES];
             for (int count = client.read(chunk); count >= 0; count = client.read(chunk)) {
                 port.write(chunk, count);
             }
@@ -218,7 +220,7 @@ final class PortRelay {
         }
     }
 
-    private void carryOut(NetSocket client, EmbeddedChannel decoder) {
+    private void copyToClient(NetSocket client, EmbeddedChannel decoder) {
         try {
             for (Object early = decoder.readInbound(); early != null; early = decoder.readInbound()) {
                 client.write(
@@ -237,7 +239,7 @@ final class PortRelay {
         }
     }
 
-    /** Off the pool, whose caches are for threads that last. */
+    /** Uses unpooled buffers, because the pool's per-thread caches suit only long-lived threads. */
     private static EmbeddedChannel codec(ChannelHandler handler) {
         var channel = new EmbeddedChannel(handler);
         channel.config().setAllocator(new UnpooledByteBufAllocator(false));

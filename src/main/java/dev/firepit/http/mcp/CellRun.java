@@ -10,15 +10,15 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.CopyOnWriteArrayList;
 
-/** One cell in a sandbox's interpreter, gathered into an answer. */
+/** Runs one cell in a sandbox's interpreter, and collects its output as the tool's result. */
 final class CellRun {
-    private static final int MOST_PICTURES = 6;
+    private static final int MAX_IMAGES = 6;
     private static final List<String> TEXT_FORMATS = List.of("text/markdown", "text/plain");
 
     private final ToolCall call;
     private final SandboxAccess access;
     private final TruncatedOutput printed = new TruncatedOutput();
-    private final List<ImageContent> pictures = new CopyOnWriteArrayList<>();
+    private final List<ImageContent> images = new CopyOnWriteArrayList<>();
     private volatile boolean raised;
 
     CellRun(ToolCall call, SandboxAccess access) {
@@ -28,15 +28,15 @@ final class CellRun {
 
     void run(Cell cell, Duration timeout) {
         boolean ended = await(cell, timeout);
-        if (!printed.isEmpty() || pictures.isEmpty()) {
-            call.answer().say(printed.isEmpty() ? "[It printed nothing.]" : printed.text(access));
+        if (!printed.isEmpty() || images.isEmpty()) {
+            call.result().addText(printed.isEmpty() ? "[It printed nothing.]" : printed.text(access));
         }
-        pictures.forEach(call.answer()::show);
+        images.forEach(call.result()::addImage);
         if (!ended) {
-            call.answer()
+            call.result()
                     .fail("[It was interrupted after %d seconds. Its variables stay.]".formatted(timeout.toSeconds()));
         } else if (raised) {
-            call.answer().fail("[It ended with an error.]");
+            call.result().fail("[It ended with an error.]");
         }
     }
 
@@ -71,12 +71,12 @@ final class CellRun {
             first(formats, TEXT_FORMATS).ifPresent(printed::addLine);
             return;
         }
-        image.filter(_ -> pictures.size() < MOST_PICTURES)
+        image.filter(_ -> images.size() < MAX_IMAGES)
                 .flatMap(ImageContent::ofBase64)
                 .ifPresentOrElse(
-                        pictures::add,
+                        images::add,
                         () -> printed.addLine("[An image is left out: a call shows %d, of %d MiB each at most.]"
-                                .formatted(MOST_PICTURES, ImageContent.MOST_BYTES >> 20)));
+                                .formatted(MAX_IMAGES, ImageContent.MAX_BYTES >> 20)));
     }
 
     private static Optional<String> first(Map<String, String> formats, List<String> wanted) {

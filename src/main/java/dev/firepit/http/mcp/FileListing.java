@@ -8,7 +8,7 @@ import java.util.List;
 
 /** Files as a model reads them: one on each line, and not too many. */
 final class FileListing {
-    private static final int MOST_CHARACTERS = 16_000;
+    private static final int MAX_CHARACTERS = 16_000;
 
     private FileListing() {}
 
@@ -27,7 +27,7 @@ final class FileListing {
     static String of(List<String> lines, boolean partial, String ifEmpty, String forMore) {
         var text = new StringBuilder();
         int shown = 0;
-        while (shown < lines.size() && text.length() < MOST_CHARACTERS) {
+        while (shown < lines.size() && text.length() < MAX_CHARACTERS) {
             text.append(lines.get(shown++)).append('\n');
         }
         if (partial || shown < lines.size()) {

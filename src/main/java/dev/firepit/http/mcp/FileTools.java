@@ -57,20 +57,21 @@ final class FileTools {
         String path = call.arguments().required(PATH);
         int offset = call.arguments().number(OFFSET).orElse(0);
         try (SandboxAccess access = call.open();
-                InputStream file = access.guest().files().read(access.user(Optional.empty()), place(access, path))) {
+                InputStream file =
+                        access.guest().files().read(access.user(Optional.empty()), resolvePath(access, path))) {
             file.skipNBytes(offset);
             byte[] page = file.readNBytes(PAGE_BYTES + 1);
             if (offset == 0 && ImageContent.typeOf(page).isPresent()) {
                 byte[] whole = new SequenceInputStream(new ByteArrayInputStream(page), file)
-                        .readNBytes(ImageContent.MOST_BYTES + 1);
-                call.answer()
-                        .show(ImageContent.of(whole)
+                        .readNBytes(ImageContent.MAX_BYTES + 1);
+                call.result()
+                        .addImage(ImageContent.of(whole)
                                 .orElseThrow(() -> new FirepitException(
                                         ErrorCode.TOO_LARGE,
                                         "the image has over %d MiB; scale it down first"
-                                                .formatted(ImageContent.MOST_BYTES >> 20))));
+                                                .formatted(ImageContent.MAX_BYTES >> 20))));
             } else {
-                sayPage(call.answer(), page, offset);
+                addPage(call.result(), page, offset);
             }
         } catch (EOFException e) {
             throw FirepitException.invalid("offset", "lies beyond the end of the file");
@@ -79,15 +80,15 @@ final class FileTools {
         }
     }
 
-    private static void sayPage(ToolResult answer, byte[] page, long offset) {
+    private static void addPage(ToolResult result, byte[] page, long offset) {
         int end = page.length > PAGE_BYTES ? TruncatedOutput.characterStart(page, PAGE_BYTES, -1) : page.length;
         String text = new String(page, 0, end, UTF_8);
         if (text.indexOf('\0') >= 0) {
             throw FirepitException.invalid("path", "holds neither text nor an image; look into it with run_command");
         }
-        answer.say(text.isEmpty() ? "[There is nothing to read.]" : text);
+        result.addText(text.isEmpty() ? "[There is nothing to read.]" : text);
         if (end < page.length) {
-            answer.say("[The file goes on. For the rest, call read_file with offset %d.]".formatted(offset + end));
+            result.addText("[The file goes on. For the rest, call read_file with offset %d.]".formatted(offset + end));
         }
     }
 
@@ -99,10 +100,10 @@ final class FileTools {
                     .files()
                     .write(
                             access.user(Optional.empty()),
-                            place(access, call.arguments().required(PATH)),
+                            resolvePath(access, call.arguments().required(PATH)),
                             content,
                             OptionalInt.empty());
-            call.answer().sayJson(Map.of("path", file.path(), "size", file.size()));
+            call.result().addJson(Map.of("path", file.path(), "size", file.size()));
         }
     }
 
@@ -112,9 +113,9 @@ final class FileTools {
                     .files()
                     .list(
                             access.user(Optional.empty()),
-                            place(access, call.arguments().text(FOLDER).orElse(".")));
-            call.answer()
-                    .say(FileListing.of(
+                            resolvePath(access, call.arguments().text(FOLDER).orElse(".")));
+            call.result()
+                    .addText(FileListing.of(
                             files.stream()
                                     .map(file -> FileListing.line(file.name(), file.type(), file.size()))
                                     .toList(),
@@ -125,7 +126,7 @@ final class FileTools {
     }
 
     /** The guest takes a relative path from the user's home, and a model expects what its commands see. */
-    private static String place(SandboxAccess access, String path) {
+    private static String resolvePath(SandboxAccess access, String path) {
         if (path.equals("~") || path.startsWith("~/")) {
             return "." + path.substring(1);
         }

@@ -5,10 +5,13 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import java.util.Base64;
 import java.util.Optional;
 
-/** An image of a kind that models read. Its type comes from its bytes, since a guest's word for it may be wrong. */
+/**
+ * An image of a kind that models read. Its type comes from its bytes, because the type that the guest states may be
+ * wrong.
+ */
 record ImageContent(String mediaType, String base64) {
     /** In base64 this is 4 MiB, which the common models take. */
-    static final int MOST_BYTES = 3 << 20;
+    static final int MAX_BYTES = 3 << 20;
 
     static Optional<String> typeOf(byte[] start) {
         String head = new String(start, 0, Math.min(start.length, 12), ISO_8859_1);
@@ -25,7 +28,7 @@ record ImageContent(String mediaType, String base64) {
     /** Empty if it is no image, or too large. */
     static Optional<ImageContent> of(byte[] bytes) {
         return typeOf(bytes)
-                .filter(_ -> bytes.length <= MOST_BYTES)
+                .filter(_ -> bytes.length <= MAX_BYTES)
                 .map(type -> new ImageContent(type, Base64.getEncoder().encodeToString(bytes)));
     }
 

@@ -19,14 +19,14 @@ import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
 
-/** MCP's streamable HTTP: a POST holds one message, and its reply the answer. */
+/** Serves MCP's streamable HTTP transport. Each POST holds one message, and its response holds the reply. */
 @Singleton
 final class McpHandler implements ProtocolHandler {
-    private static final int MOST_MIB = 8;
+    private static final int MAX_MIB = 8;
 
     private final SandboxDomain domain;
     private final Authenticator authenticator;
-    /** Made late, so that a server without MCP's clients never loads the library. */
+    /** Created on first use, so that a server without MCP clients never loads the library. */
     private final LazyValue<McpProtocol> protocol;
 
     McpHandler(SandboxDomain domain, Authenticator authenticator, Instance<McpProtocol> protocol) {
@@ -50,7 +50,7 @@ final class McpHandler implements ProtocolHandler {
         authenticator.admit(exchange);
         authenticator.permit(exchange, "mcp", Scope.AGENT);
         check(exchange);
-        Optional<JSONRPCResponse> answer = protocol.get().answer(exchange, read(exchange));
+        Optional<JSONRPCResponse> answer = protocol.get().handle(exchange, read(exchange));
         // Does nothing if another host has answered.
 
         exchange.writer()
@@ -81,10 +81,10 @@ final class McpHandler implements ProtocolHandler {
 
     private static byte[] read(HttpExchange exchange) {
         try {
-            byte[] message = exchange.body().readWhole(exchange.body().stream(), MOST_MIB << 20);
-            if (message.length > MOST_MIB << 20) {
+            byte[] message = exchange.body().readWhole(exchange.body().stream(), MAX_MIB << 20);
+            if (message.length > MAX_MIB << 20) {
                 throw new FirepitException(
-                        ErrorCode.TOO_LARGE, "a message may have %d MiB at most; send less".formatted(MOST_MIB));
+                        ErrorCode.TOO_LARGE, "a message may have %d MiB at most; send less".formatted(MAX_MIB));
             }
             return message;
         } catch (IOException e) {

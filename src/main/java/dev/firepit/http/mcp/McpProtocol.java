@@ -55,7 +55,8 @@ final class McpProtocol implements McpStatelessServerTransport {
     private final RequestForwarder forwarder;
     private @Nullable McpStatelessServerHandler handler;
 
-    McpProtocol(SandboxService sandboxes, RequestForwarder forwarder, SandboxTools lives, StateTools states) {
+    McpProtocol(
+            SandboxService sandboxes, RequestForwarder forwarder, SandboxTools sandboxTools, StateTools stateTools) {
         this.sandboxes = sandboxes;
         this.forwarder = forwarder;
         McpServer.sync(this)
@@ -70,7 +71,7 @@ final class McpProtocol implements McpStatelessServerTransport {
                     throw new UnsupportedOperationException();
                 })
                 .immediateExecution(true)
-                .tools(Stream.of(lives.all(), RunTools.all(), FileTools.all(), states.all())
+                .tools(Stream.of(sandboxTools.all(), RunTools.all(), FileTools.all(), stateTools.all())
                         .flatMap(List::stream)
                         .map(tool -> new SyncToolSpecification(
                                 tool.describe(),
@@ -82,8 +83,8 @@ final class McpProtocol implements McpStatelessServerTransport {
                 .build();
     }
 
-    /** Empty for a message that asks for nothing. */
-    Optional<JSONRPCResponse> answer(HttpExchange exchange, byte[] message) {
+    /** Returns nothing for a notification or a response, which need no reply. */
+    Optional<JSONRPCResponse> handle(HttpExchange exchange, byte[] message) {
         JSONRPCRequest request;
         try {
             if (!(McpSchema.deserializeJsonRpcMessage(mapper, new String(message, UTF_8))
@@ -128,10 +129,10 @@ final class McpProtocol implements McpStatelessServerTransport {
         } catch (ForwardedException e) {
             // Another host has sent the result, so this empty one is never sent.
         } catch (RuntimeException | Error e) {
-            FirepitException failure = FailureTranslator.explain(e);
+            FirepitException failure = FailureTranslator.translate(e);
             answer.fail(failure.code().wireName() + ": " + failure.getMessage());
         }
-        return answer.result();
+        return answer.toMcp();
     }
 
     byte[] write(JSONRPCResponse answer) {
@@ -143,8 +144,8 @@ final class McpProtocol implements McpStatelessServerTransport {
     }
 
     @Override
-    public void setMcpHandler(McpStatelessServerHandler made) {
-        handler = made;
+    public void setMcpHandler(McpStatelessServerHandler created) {
+        handler = created;
     }
 
     @Override

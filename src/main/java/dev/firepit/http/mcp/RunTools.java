@@ -17,7 +17,7 @@ import java.util.Optional;
 /** The tools that run a command or a piece of code. */
 final class RunTools {
     /** Many clients give up on a call after a minute. */
-    private static final int USUAL_SECONDS = 50;
+    private static final int DEFAULT_TIMEOUT_SECONDS = 50;
 
     private static final ToolParameter COMMAND = ToolParameter.text("command", "A script for a login shell.");
     private static final ToolParameter CWD = ToolParameter.text(
@@ -26,7 +26,10 @@ final class RunTools {
     private static final ToolParameter USER =
             ToolParameter.text("user", "Such as root. Default: the template's.").optional();
     private static final ToolParameter TIMEOUT = ToolParameter.number(
-            "timeoutSeconds", 1, 3600, "It is stopped after this long. Default: %d.".formatted(USUAL_SECONDS));
+            "timeoutSeconds",
+            1,
+            3600,
+            "It is stopped after this long. Default: %d.".formatted(DEFAULT_TIMEOUT_SECONDS));
     private static final ToolParameter CODE = ToolParameter.anyText("code", "The source to run.");
     private static final ToolParameter LANGUAGE =
             ToolParameter.choice("language", List.of("python", "javascript", "bash"), "Default: python.");
@@ -101,14 +104,14 @@ final class RunTools {
                 return;
             }
             if (!printed.isEmpty()) {
-                call.answer().say(printed.text(access));
+                call.result().addText(printed.text(access));
             }
-            exit.ifPresentOrElse(end -> sayEnd(call, end), () -> sayCutOff(call, output.pid()));
+            exit.ifPresentOrElse(end -> reportExit(call, end), () -> reportDisconnect(call, output.pid()));
         }
     }
 
-    private static void sayCutOff(ToolCall call, int pid) {
-        call.answer()
+    private static void reportDisconnect(ToolCall call, int pid) {
+        call.result()
                 .fail("guest_fault: the connection to the sandbox ended before the command did, as at a suspend or"
                         + " a rollback, so its output is incomplete. It may go on as process " + pid
                         + "; check its effect before you run it again.");
@@ -135,19 +138,19 @@ final class RunTools {
         }
     }
 
-    private static void sayEnd(ToolCall call, ProcessEvent.Exit exit) {
+    private static void reportExit(ToolCall call, ProcessEvent.Exit exit) {
         if (exit.timedOut()) {
-            call.answer()
+            call.result()
                     .fail("[It was killed after %d seconds. Raise timeoutSeconds, or run it in the background.]"
                             .formatted(timeout(call).toSeconds()));
         } else if (exit.exitCode() != 0) {
-            call.answer().fail("[exit code %d]".formatted(exit.exitCode()));
+            call.result().fail("[exit code %d]".formatted(exit.exitCode()));
         } else {
-            call.answer().say("[exit code 0]");
+            call.result().addText("[exit code 0]");
         }
     }
 
     private static Duration timeout(ToolCall call) {
-        return Duration.ofSeconds(call.arguments().number(TIMEOUT).orElse(USUAL_SECONDS));
+        return Duration.ofSeconds(call.arguments().number(TIMEOUT).orElse(DEFAULT_TIMEOUT_SECONDS));
     }
 }

@@ -40,7 +40,7 @@ final class SandboxTools {
     private static final ToolParameter KEEP =
             ToolParameter.flag("keepCheckpoints", "Leave its checkpoints, for its forks to go back to.");
     private static final int PAGE = 100;
-    /** Agents forget their sandboxes. One that sleeps holds no memory, and loses nothing. */
+    /** Agents often forget to delete their sandboxes. A suspended one holds no memory, and loses nothing. */
     private static final LifecyclePolicy SLEEP_WHEN_IDLE = new LifecyclePolicy(null, 900, true, null, null, null, null);
 
     private final SandboxService sandboxes;
@@ -78,7 +78,7 @@ final class SandboxTools {
                         Tool.Effect.ADDS,
                         "Starts a sandbox that has stopped or failed. Its files stay, and its processes don't.",
                         List.of(ToolCall.SANDBOX),
-                        call -> call.answer().sayJson(describe(lifecycle.resume(call.sandbox(), false)))),
+                        call -> call.result().addJson(describe(lifecycle.resume(call.sandbox(), false)))),
                 new Tool(
                         "delete_sandbox",
                         Tool.Effect.CHANGES,
@@ -89,7 +89,7 @@ final class SandboxTools {
 
     private void create(ToolCall call) {
         ToolArguments given = call.arguments();
-        var labels = new HashMap<>(call.ownership());
+        var labels = new HashMap<>(call.ownerLabels());
         given.text(NAME).ifPresent(name -> labels.put("name", name));
         var request = new SandboxRequest(
                 given.text(TEMPLATE).orElse(null),
@@ -105,50 +105,50 @@ final class SandboxTools {
                 IngressConfig.PRIVATE,
                 null);
         forwarder.placeCreate(call.exchange(), request);
-        call.answer().sayJson(describe(sandboxes.create(call.exchange().tenant(), request, Optional.empty())));
+        call.result().addJson(describe(sandboxes.create(call.exchange().tenant(), request, Optional.empty())));
     }
 
     private void list(ToolCall call) {
         Page<Sandbox> page = sandboxes.list(
                 call.exchange().tenant(),
-                new SandboxService.Filter(call.ownership(), List.of()),
+                new SandboxService.Filter(call.ownerLabels(), List.of()),
                 call.arguments().text(CURSOR),
                 PAGE);
-        ObjectNode facts = describe(page.items());
-        Optional.ofNullable(page.next()).ifPresent(next -> facts.put("next", next));
-        call.answer().sayJson(facts);
+        ObjectNode json = describe(page.items());
+        Optional.ofNullable(page.next()).ifPresent(next -> json.put("next", next));
+        call.result().addJson(json);
     }
 
     private void delete(ToolCall call) {
         SandboxId id = call.sandbox();
         int deleted =
                 sandboxes.delete(id, call.arguments().flag(KEEP) ? CheckpointDeletion.NONE : CheckpointDeletion.ALL);
-        call.answer().sayJson(Map.of("deleted", id.value(), "deletedCheckpoints", deleted));
+        call.result().addJson(Map.of("deleted", id.value(), "deletedCheckpoints", deleted));
     }
 
-    ObjectNode describe(List<Sandbox> several) {
-        ObjectNode facts = StoredJson.MAPPER.createObjectNode();
-        facts.putArray("sandboxes").addAll(several.stream().map(this::describe).toList());
-        return facts;
+    ObjectNode describe(List<Sandbox> listed) {
+        ObjectNode json = StoredJson.MAPPER.createObjectNode();
+        json.putArray("sandboxes").addAll(listed.stream().map(this::describe).toList());
+        return json;
     }
 
     private ObjectNode describe(Sandbox sandbox) {
-        ObjectNode facts = StoredJson.MAPPER
+        ObjectNode json = StoredJson.MAPPER
                 .createObjectNode()
                 .put("sandbox", sandbox.id().value())
                 .put("state", sandbox.state().wireName())
                 .put("template", sandbox.template());
-        Optional.ofNullable(sandbox.labels().get("name")).ifPresent(name -> facts.put("name", name));
-        Optional.ofNullable(sandbox.forkedFrom()).ifPresent(parent -> facts.put("forkedFrom", parent));
-        Optional.ofNullable(sandbox.failure()).ifPresent(failure -> facts.put("failure", failure));
+        Optional.ofNullable(sandbox.labels().get("name")).ifPresent(name -> json.put("name", name));
+        Optional.ofNullable(sandbox.forkedFrom()).ifPresent(parent -> json.put("forkedFrom", parent));
+        Optional.ofNullable(sandbox.failure()).ifPresent(failure -> json.put("failure", failure));
         NetworkPolicy network = egress.withoutRevoked(sandbox.id().tenant(), sandbox.network());
-        network.allow().forEach(facts.putArray("mayReach")::add);
-        network.deny().forEach(rule -> facts.withArrayProperty("mayNotReach").add(rule));
+        network.allow().forEach(json.putArray("mayReach")::add);
+        network.deny().forEach(rule -> json.withArrayProperty("mayNotReach").add(rule));
         network.profiles()
-                .forEach(name -> facts.withArrayProperty("networkProfiles").add(name));
+                .forEach(name -> json.withArrayProperty("networkProfiles").add(name));
         network.secrets()
                 .forEach(name ->
-                        facts.withArrayProperty("credentialsAddedToRequests").add(name));
-        return facts;
+                        json.withArrayProperty("credentialsAddedToRequests").add(name));
+        return json;
     }
 }

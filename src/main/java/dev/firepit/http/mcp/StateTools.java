@@ -20,7 +20,7 @@ import java.util.Optional;
 /** The tools that save, restore, copy and compare a sandbox's state. */
 @Singleton
 final class StateTools {
-    private static final int MOST_DIFFERENCES = 300;
+    private static final int MAX_DIFFERENCES = 300;
     private static final ToolParameter CHECKPOINT = ToolParameter.text("checkpoint", "A checkpoint's id or name.");
     private static final ToolParameter COUNT = ToolParameter.number("count", 1, 100, "How many copies. Default: 1.");
     private static final ToolParameter PATH = ToolParameter.text(
@@ -76,39 +76,39 @@ final class StateTools {
 
     private void checkpoint(ToolCall call) {
         String name = call.arguments().text(SandboxTools.NAME).orElse(null);
-        call.answer()
-                .sayJson(Map.of(
+        call.result()
+                .addJson(Map.of(
                         "checkpoint",
                         checkpoints
-                                .take(call.awake(), Checkpoint.Kind.FULL, name, call.ownership())
+                                .take(call.runningSandbox(), Checkpoint.Kind.FULL, name, call.ownerLabels())
                                 .id()));
     }
 
     private void rollBack(ToolCall call) {
         RollbackService.Result result =
-                rollbacks.rollBack(call.sandbox(), ownCheckpoint(call), Optional.of(call.ownership()), false);
-        ObjectNode facts = StoredJson.MAPPER
+                rollbacks.rollBack(call.sandbox(), ownCheckpoint(call), Optional.of(call.ownerLabels()), false);
+        ObjectNode json = StoredJson.MAPPER
                 .createObjectNode()
                 .put("checkpoint", result.sandbox().checkpoint());
-        result.saved().ifPresent(saved -> facts.put("leftStateSavedAs", saved.id()));
-        call.answer().sayJson(facts);
+        result.saved().ifPresent(saved -> json.put("leftStateSavedAs", saved.id()));
+        call.result().addJson(json);
     }
 
     private void fork(ToolCall call) {
-        call.answer()
-                .sayJson(sandboxTools.describe(forks.fork(
-                        call.awake(),
+        call.result()
+                .addJson(sandboxTools.describe(forks.fork(
+                        call.runningSandbox(),
                         call.arguments().number(COUNT).orElse(1),
-                        call.ownership(),
+                        call.ownerLabels(),
                         null,
                         Optional.of(call.network()))));
     }
 
     private void diff(ToolCall call) {
-        var scope = new DiffScope(call.arguments().text(PATH).orElse("/"), MOST_DIFFERENCES);
+        var scope = new DiffScope(call.arguments().text(PATH).orElse("/"), MAX_DIFFERENCES);
         Differences found = diffs.since(ownCheckpoint(call), call.sandbox(), scope);
-        call.answer()
-                .say(FileListing.of(
+        call.result()
+                .addText(FileListing.of(
                         found.items().stream()
                                 .map(item -> item.change().wireName() + " "
                                         + FileListing.line(item.path(), item.type(), item.size()))
@@ -118,7 +118,7 @@ final class StateTools {
                         "give a narrower path"));
     }
 
-    /** Any other may hold a stranger's files, even one of the same lineage. */
+    /** Finds only this key's checkpoints. Any other may hold someone else's files, even in the same lineage. */
     private String ownCheckpoint(ToolCall call) {
         SandboxId id = call.sandbox();
         return checkpoints
@@ -126,7 +126,7 @@ final class StateTools {
                         id.tenant(),
                         call.sandboxes().get(id).lineage(),
                         call.arguments().required(CHECKPOINT),
-                        call.ownership())
+                        call.ownerLabels())
                 .orElseThrow(() -> new FirepitException(
                         ErrorCode.CHECKPOINT_NOT_FOUND,
                         "you have taken no such checkpoint of this sandbox or a related fork"));

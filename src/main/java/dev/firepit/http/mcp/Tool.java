@@ -6,7 +6,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
 
-/** What an agent can call. The description is all that a model knows of it. */
+/** A tool that an agent can call. The description is all that a model knows of it. */
 record Tool(String name, Effect effect, String description, List<ToolParameter> parameters, Consumer<ToolCall> action) {
     /** Clients decide by this whether to ask their user first. */
     enum Effect {

@@ -22,7 +22,7 @@ record ToolArguments(Map<String, Object> values) {
             Object value = values.get(parameter.name());
             if (value == null ? parameter.required() : !parameter.accepts().test(value)) {
                 throw FirepitException.invalid(
-                        parameter.name(), (value == null ? "is missing; give " : "must be ") + parameter.wanted());
+                        parameter.name(), (value == null ? "is missing; give " : "must be ") + parameter.expected());
             }
         }
         return new ToolArguments(values);

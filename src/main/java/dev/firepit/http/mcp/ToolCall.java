@@ -10,14 +10,17 @@ import dev.firepit.sandbox.lifecycle.SandboxAccess;
 import dev.firepit.sandbox.lifecycle.SandboxService;
 import java.util.Map;
 
-/** One call of a tool. It is the only way from a tool to a sandbox, and finds none but those of the caller's key. */
-record ToolCall(HttpExchange exchange, SandboxService sandboxes, ToolArguments arguments, ToolResult answer) {
+/**
+ * One call of a tool. It is the only way from a tool to a sandbox, and it finds only sandboxes that belong to the
+ * caller's key.
+ */
+record ToolCall(HttpExchange exchange, SandboxService sandboxes, ToolArguments arguments, ToolResult result) {
     static final ToolParameter SANDBOX = ToolParameter.text("sandbox", "The sandbox's id.");
 
     /** The label whose value is the id of the key that may use a sandbox or a checkpoint. No call changes it. */
     private static final String OWNER = "firepit.mcp.key";
 
-    Map<String, String> ownership() {
+    Map<String, String> ownerLabels() {
         return Map.of(OWNER, exchange.caller().key().id());
     }
 
@@ -45,8 +48,8 @@ record ToolCall(HttpExchange exchange, SandboxService sandboxes, ToolArguments a
         return sandboxes.open(sandbox());
     }
 
-    /** Like {@link #sandbox}, once it runs. */
-    SandboxId awake() {
+    /** Like {@link #sandbox}, but first wakes the sandbox if it is asleep. */
+    SandboxId runningSandbox() {
         try (SandboxAccess access = open()) {
             return access.sandbox().id();
         }

@@ -8,8 +8,8 @@ import java.util.function.Predicate;
 
 /** One argument of a tool: what the model is told, and the check of what it sends. */
 record ToolParameter(
-        String name, Map<String, Object> schema, boolean required, Predicate<Object> accepts, String wanted) {
-    /** A name, a path or a command, which Linux will see. */
+        String name, Map<String, Object> schema, boolean required, Predicate<Object> accepts, String expected) {
+    /** A name, a path or a command, which is passed to Linux and so can't hold a NUL. */
     static ToolParameter text(String name, String description) {
         return new ToolParameter(
                 name,
@@ -40,13 +40,13 @@ record ToolParameter(
                 "one of " + String.join(", ", choices));
     }
 
-    static ToolParameter number(String name, int least, int most, String description) {
+    static ToolParameter number(String name, int min, int max, String description) {
         return new ToolParameter(
                 name,
-                Map.of("type", "integer", "minimum", least, "maximum", most, "description", description),
+                Map.of("type", "integer", "minimum", min, "maximum", max, "description", description),
                 false,
-                value -> value instanceof Integer number && number >= least && number <= most,
-                "a whole number from %d to %d".formatted(least, most));
+                value -> value instanceof Integer number && number >= min && number <= max,
+                "a whole number from %d to %d".formatted(min, max));
     }
 
     static ToolParameter flag(String name, String description) {
@@ -59,7 +59,7 @@ record ToolParameter(
     }
 
     ToolParameter optional() {
-        return new ToolParameter(name, schema, false, accepts, wanted);
+        return new ToolParameter(name, schema, false, accepts, expected);
     }
 
     private static boolean isWellFormed(Object value) {

@@ -12,26 +12,26 @@ final class ToolResult {
     private final List<McpSchema.Content> parts = new ArrayList<>();
     private boolean failed;
 
-    synchronized void say(String text) {
+    synchronized void addText(String text) {
         parts.add(McpSchema.TextContent.builder(text).build());
     }
 
-    /** Facts that a program may want to read too. */
-    void sayJson(Object facts) {
-        say(new String(StoredJson.bytes(facts), UTF_8));
+    /** Adds data as JSON text, which both a model and a program can read. */
+    void addJson(Object data) {
+        addText(new String(StoredJson.bytes(data), UTF_8));
     }
 
-    synchronized void show(ImageContent picture) {
-        parts.add(McpSchema.ImageContent.builder(picture.base64(), picture.mediaType())
+    synchronized void addImage(ImageContent image) {
+        parts.add(McpSchema.ImageContent.builder(image.base64(), image.mediaType())
                 .build());
     }
 
     synchronized void fail(String why) {
-        say(why);
+        addText(why);
         failed = true;
     }
 
-    synchronized McpSchema.CallToolResult result() {
+    synchronized McpSchema.CallToolResult toMcp() {
         return McpSchema.CallToolResult.builder()
                 .content(List.copyOf(parts))
                 .isError(failed)

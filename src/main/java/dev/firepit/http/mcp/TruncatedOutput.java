@@ -16,7 +16,7 @@ import java.util.regex.Pattern;
 final class TruncatedOutput {
     private static final int HEAD_BYTES = 4000;
     private static final int TAIL_BYTES = 12_000;
-    private static final int MOST_KEPT_MIB = 4;
+    private static final int MAX_KEPT_MIB = 4;
     private static final Pattern COLOURS = Pattern.compile("\\e\\[[0-9;]*m");
 
     private final ByteArrayOutputStream kept = new ByteArrayOutputStream();
@@ -24,7 +24,7 @@ final class TruncatedOutput {
     private long length;
 
     synchronized void add(byte[] data) {
-        kept.write(data, 0, Math.min(data.length, (MOST_KEPT_MIB << 20) - kept.size()));
+        kept.write(data, 0, Math.min(data.length, (MAX_KEPT_MIB << 20) - kept.size()));
         int fresh = Math.min(data.length, TAIL_BYTES);
         int old = Math.min(tail.length, TAIL_BYTES - fresh);
         tail = Arrays.copyOfRange(tail, tail.length - old, tail.length + fresh);
@@ -72,7 +72,7 @@ final class TruncatedOutput {
         }
         return start.length == length
                 ? "All of it is in %s: search that with grep, or page through it with read_file.".formatted(path)
-                : "The first %d MiB are in %s; for more, %s.".formatted(MOST_KEPT_MIB, path, again);
+                : "The first %d MiB are in %s; for more, %s.".formatted(MAX_KEPT_MIB, path, again);
     }
 
     /** The nearest place, in the given direction, that splits no UTF-8 character. */

@@ -8,8 +8,8 @@ import dev.firepit.http.core.ConnectionLimiter;
 import io.vertx.core.http.HttpServerRequest;
 
 /**
- * Whom the server's port is for. A fleet's hosts must reach each other, so there a loopback address is widened to all,
- * for them alone.
+ * Who may use the server's port. A fleet's hosts must reach each other, so a host that is set to listen on loopback
+ * listens on all addresses, but accepts only local clients and peers.
  */
 public record ListenScope(boolean inFleet, boolean widened) {
     public static ListenScope of(Settings settings) {
@@ -19,7 +19,7 @@ public record ListenScope(boolean inFleet, boolean widened) {
                 inFleet && settings.text(Setting.LISTEN).matches("(?i)(127\\.[\\d.]+|localhost|\\[[0:]+1]):\\d+"));
     }
 
-    public void requireWelcome(HttpServerRequest request) {
+    public void requireAllowedClient(HttpServerRequest request) {
         if (widened && !ConnectionLimiter.isPeer(request) && !ConnectionLimiter.isLocal(request)) {
             throw new FirepitException(
                     ErrorCode.FORBIDDEN,

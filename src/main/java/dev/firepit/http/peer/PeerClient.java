@@ -30,19 +30,19 @@ import javax.net.ssl.SSLContext;
 import org.jboss.logging.Logger;
 
 /**
- * Pooled connections to the other hosts. They speak HTTP/1.1, so a slow reader stalls only its own stream, and a WebSocket
- * is passed on as bytes.
+ * Pooled connections to the other hosts. They speak HTTP/1.1, so a slow reader stalls only its own stream, and a
+ * WebSocket is passed on as bytes.
  */
 @Singleton
 final class PeerClient {
     private static final Logger LOG = Logger.getLogger(PeerClient.class);
     private static final int CONNECT_SECONDS = 5;
     private static final int HANDSHAKE_SECONDS = 15;
-    private static final int LONGEST_IDLE_SECONDS = 50;
+    private static final int MAX_IDLE_SECONDS = 50;
     private static final int WATCH_MILLIS = 500;
 
     /** Room for whatever head a guest's server may send. */
-    private static final int HEAD_BYTES = 128 * 1024;
+    private static final int MAX_HEAD_BYTES = 128 * 1024;
 
     /** Vert.x would copy the certificate once, and never see it renewed. */
     private static final class Engines extends JdkSSLEngineOptions {
@@ -77,14 +77,14 @@ final class PeerClient {
     private final HttpClient client;
 
     /** Why each host last failed to answer, so that an outage is logged once. */
-    private final Map<String, String> faults = new ConcurrentHashMap<>();
+    private final Map<String, String> lastFailures = new ConcurrentHashMap<>();
 
     PeerClient(Vertx vertx, PeerTls tls, OwnerResolver owners, Lease lease, Settings settings) {
         this.vertx = vertx;
         this.owners = owners;
         this.lease = lease;
-        // Before the other end would close it, which could cross a request.
-        int idleSeconds = Math.clamp(settings.integer(Setting.IDLE_CONNECTION_SECONDS) / 2, 1, LONGEST_IDLE_SECONDS);
+        // Close an idle connection before the other host does, because its close could race with a new request.
+        int idleSeconds = Math.clamp(settings.integer(Setting.IDLE_CONNECTION_SECONDS) / 2, 1, MAX_IDLE_SECONDS);
         client = vertx.createHttpClient(
                 new HttpClientOptions()
                         .setSsl(true)
@@ -95,30 +95,30 @@ final class PeerClient {
                         .setSslHandshakeTimeout(HANDSHAKE_SECONDS)
                         .setTcpKeepAlive(true)
                         .setKeepAliveTimeout(idleSeconds)
-                        .setMaxInitialLineLength(HEAD_BYTES)
-                        .setMaxHeaderSize(HEAD_BYTES)
-                        .setMaxChunkSize(HEAD_BYTES),
+                        .setMaxInitialLineLength(MAX_HEAD_BYTES)
+                        .setMaxHeaderSize(MAX_HEAD_BYTES)
+                        .setMaxChunkSize(MAX_HEAD_BYTES),
                 new PoolOptions().setHttp1MaxSize(settings.integer(Setting.CONNECTIONS)));
     }
 
     /** Call on an event loop. If it fails, the host has seen nothing of the request. */
     Future<HttpClientRequest> open(HostRow host, RequestOptions head) {
-        // Whoever waits for the response hears of a failure there.
+        // A failure is reported through the response's future.
         return client.request(head)
                 .map(request -> request.exceptionHandler(_ -> {}))
-                .onSuccess(_ -> faults.remove(host.id()));
+                .onSuccess(_ -> lastFailures.remove(host.id()));
     }
 
     /**
-     * A host that is cut off closes nothing, and a call may rightly be silent for hours. So this tells, for as long as the
-     * exchange lasts, when either end has lost its lease. Call on the exchange's event loop.
+     * Reports when either host loses its lease during the exchange. A timeout can't do that job, because a partitioned
+     * host closes no connection and a healthy call may be silent for hours. Call on the exchange's event loop.
      */
-    void watch(HttpExchange exchange, HostRow host, Consumer<FirepitException> breakOff) {
+    void watchLeases(HttpExchange exchange, HostRow host, Consumer<FirepitException> onLost) {
         long timer = vertx.setPeriodic(WATCH_MILLIS, _ -> {
             if (!lease.holds()) {
-                breakOff.accept(Lease.lapsed());
+                onLost.accept(Lease.lapsed());
             } else if (owners.isLost(host.id())) {
-                breakOff.accept(new FirepitException(
+                onLost.accept(new FirepitException(
                         HOST_UNREACHABLE,
                         "host %s was lost during the call, which may or may not have taken effect"
                                 .formatted(host.facts().name())));
@@ -130,7 +130,7 @@ final class PeerClient {
     /** The cause may hold an address, so it goes to the log alone. */
     FirepitException unreachable(HostRow host, Throwable cause, boolean sent) {
         String name = host.facts().name();
-        if (!cause.toString().equals(faults.put(host.id(), cause.toString()))) {
+        if (!cause.toString().equals(lastFailures.put(host.id(), cause.toString()))) {
             LOG.warnf("host %s doesn't answer: %s", name, cause.getCause() == null ? cause : cause.getCause());
         }
         return new FirepitException(

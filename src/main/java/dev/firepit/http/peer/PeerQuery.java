@@ -17,11 +17,11 @@ import java.util.concurrent.CompletionException;
 
 /** Asks one host for its part of the answer to a request that has no body. */
 final class PeerQuery {
-    private record Answer(int status, Buffer body) {}
+    private record Response(int status, Buffer body) {}
 
     private final PeerClient peers;
     private final HostRow host;
-    private final CompletableFuture<Answer> answer = new CompletableFuture<>();
+    private final CompletableFuture<Response> answer = new CompletableFuture<>();
 
     private PeerQuery(PeerClient peers, HostRow host) {
         this.peers = peers;
@@ -29,15 +29,15 @@ final class PeerQuery {
     }
 
     static PeerQuery begin(PeerClient peers, HttpExchange exchange, HostRow host) {
-        var inquiry = new PeerQuery(peers, host);
+        var query = new PeerQuery(peers, host);
         RequestOptions head = PeerRequest.of(exchange.request(), host, true).removeHeader(HttpHeaders.CONTENT_LENGTH);
         exchange.eventLoop().runOnContext(_ -> {
-            peers.watch(exchange, host, inquiry.answer::completeExceptionally);
-            exchange.whenOver(() -> inquiry.answer.completeExceptionally(
+            peers.watchLeases(exchange, host, query.answer::completeExceptionally);
+            exchange.whenOver(() -> query.answer.completeExceptionally(
                     new FirepitException(HOST_UNREACHABLE, "the client left before every host had answered")));
-            peers.open(host, head).onComplete(inquiry::send, cause -> inquiry.broken(cause, false));
+            peers.open(host, head).onComplete(query::send, cause -> query.onConnectionFailure(cause, false));
         });
-        return inquiry;
+        return query;
     }
 
     private void send(HttpClientRequest request) {
@@ -47,12 +47,12 @@ final class PeerQuery {
             }
         });
         request.response()
-                .compose(reply -> reply.body().map(body -> new Answer(reply.statusCode(), body)))
-                .onComplete(answer::complete, cause -> broken(cause, true));
+                .compose(reply -> reply.body().map(body -> new Response(reply.statusCode(), body)))
+                .onComplete(answer::complete, cause -> onConnectionFailure(cause, true));
         request.end();
     }
 
-    private void broken(Throwable cause, boolean sent) {
+    private void onConnectionFailure(Throwable cause, boolean sent) {
         if (!answer.isDone()) {
             answer.completeExceptionally(peers.unreachable(host, cause, sent));
         }
@@ -61,7 +61,7 @@ final class PeerQuery {
     /** Blocks for the reply's JSON. */
     JsonNode await() {
         try {
-            Answer whole = answer.join();
+            Response whole = answer.join();
             JsonNode body = StoredJson.MAPPER.readTree(whole.body.getBytes());
             if (whole.status != 200) {
                 throw new FirepitException(

@@ -25,9 +25,12 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
-/** Carries one request to another host and its reply back, both streaming. All but {@link #run} is on the exchange's event loop. */
+/**
+ * Carries one request to another host and its reply back, both streaming. All but {@link #run} is on the exchange's
+ * event loop.
+ */
 final class PeerRelay {
-    /** Time for a reply that has wholly arrived to show its end. */
+    /** How long to wait for the end event of a response that may already have arrived in full. */
     private static final int SETTLE_MILLIS = 50;
 
     private final PeerClient peers;
@@ -36,7 +39,7 @@ final class PeerRelay {
     private final HttpServerRequest request;
     private final HttpServerResponse response;
     private final CompletableFuture<Optional<FirepitException>> outcome = new CompletableFuture<>();
-    private @Nullable HttpClientRequest onward;
+    private @Nullable HttpClientRequest peerRequest;
     private @Nullable HttpClientResponse reply;
     private @Nullable PeerWebSocketTunnel tunnel;
     private boolean sentAll;
@@ -61,15 +64,16 @@ final class PeerRelay {
     }
 
     private void begin(RequestOptions head) {
-        // A turn later, so that Quarkus doesn't get the response back while its end is being encoded.
+        // Wait for the event loop's next iteration, so that Quarkus doesn't get the response back while its end is
+        // being encoded.
         exchange.whenOver(() -> exchange.eventLoop().runOnContext(_ -> {
             if (tunnel == null) {
                 stop(!exchange.wasCutOff());
             }
             outcome.complete(Optional.empty());
         }));
-        peers.watch(exchange, host, this::fail);
-        peers.open(host, head).onComplete(opened -> guarded(() -> send(opened)), this::broken);
+        peers.watchLeases(exchange, host, this::fail);
+        peers.open(host, head).onComplete(opened -> guarded(() -> send(opened)), this::onConnectionFailure);
     }
 
     private void send(HttpClientRequest opened) {
@@ -77,10 +81,10 @@ final class PeerRelay {
             opened.reset();
             return;
         }
-        onward = opened;
+        peerRequest = opened;
         PeerCloseSignal.closeAbruptlyAtShutdown(opened.connection());
         exchange.forwarding().markForwarded();
-        opened.response().onComplete(head -> guarded(() -> answer(head)), this::broken);
+        opened.response().onComplete(head -> guarded(() -> relayResponse(head)), this::onConnectionFailure);
         Optional<byte[]> kept = exchange.body().retained();
         if (kept.isPresent()) {
             sentAll = true;
@@ -139,7 +143,7 @@ final class PeerRelay {
                         opened.end();
                     }
                 })
-                // The client has gone, which the exchange tells.
+                // The exchange reports a client's disconnect.
                 .exceptionHandler(_ -> {});
         resumeRequest();
     }
@@ -151,8 +155,8 @@ final class PeerRelay {
         }
     }
 
-    private void answer(HttpClientResponse head) {
-        head.exceptionHandler(this::broken).endHandler(_ -> end());
+    private void relayResponse(HttpClientResponse head) {
+        head.exceptionHandler(this::onConnectionFailure).endHandler(_ -> end());
         if (stopped || exchange.isOver()) {
             return;
         }
@@ -197,21 +201,21 @@ final class PeerRelay {
         try {
             step.run();
         } catch (RuntimeException e) {
-            broken(e);
+            onConnectionFailure(e);
         }
     }
 
-    private void broken(Throwable cause) {
+    private void onConnectionFailure(Throwable cause) {
         if (tunnel != null) {
             tunnel.finish();
         } else if (!stopped && !receivedAll) {
-            fail(peers.unreachable(host, cause, onward != null));
+            fail(peers.unreachable(host, cause, peerRequest != null));
         }
     }
 
     private void fail(FirepitException failure) {
         if (tunnel != null) {
-            tunnel.breakOff();
+            tunnel.abort();
         } else if (!stopped && !receivedAll) {
             stop(false);
             if (reply == null) {
@@ -224,7 +228,7 @@ final class PeerRelay {
 
     /** Closing the connection is how the other host learns that the call is over, and why. */
     private void stop(boolean clientLeft) {
-        HttpClientRequest opened = onward;
+        HttpClientRequest opened = peerRequest;
         boolean first = !stopped;
         stopped = true;
         if (!first || opened == null || (sentAll && receivedAll)) {

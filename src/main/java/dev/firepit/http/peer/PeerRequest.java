@@ -17,18 +17,18 @@ import java.util.HexFormat;
 
 /** The head of a request as another host gets it. */
 final class PeerRequest {
-    /** One is usual, and each move of the sandbox during the call adds one. */
-    private static final int MOST_HOPS = 3;
+    /** One hop is normal, and each move of the sandbox during the call adds one. */
+    private static final int MAX_HOPS = 3;
 
     private PeerRequest() {}
 
     static RequestOptions of(HttpServerRequest request, HostRow host, boolean asPart) {
         RequestOrigin origin = RequestOrigin.of(request);
-        if (origin.hops() >= MOST_HOPS) {
+        if (origin.hops() >= MAX_HOPS) {
             throw new FirepitException(
                     HOST_UNREACHABLE,
                     "the call was passed on %d times and found no host to serve it; try again, and if it lasts, see that no two hosts have one address"
-                            .formatted(MOST_HOPS));
+                            .formatted(MAX_HOPS));
         }
         int port = host.facts().port();
         return new RequestOptions()
@@ -38,7 +38,7 @@ final class PeerRequest {
                 .setPort(port)
                 .setMethod(request.method())
                 .setURI(inAscii(HttpRelay.target(request)))
-                .setHeaders(headers(request).set(RequestOrigin.HEADER, origin.onward(asPart)));
+                .setHeaders(headers(request).set(RequestOrigin.HEADER, origin.headerForNextHop(asPart)));
     }
 
     private static MultiMap headers(HttpServerRequest request) {

@@ -18,7 +18,10 @@ public final class PeerTls {
         context = LeafCertificates.ofPeer(authority);
     }
 
-    /** For a connection that asked for {@link Certificates#PEER_NAME}. No byte gets through it from anyone but a peer. */
+    /**
+     * For a connection that asked for {@link Certificates#PEER_NAME}. The engine requires a peer's certificate before
+     * it passes any data.
+     */
     public SSLEngine accepting() {
         SSLEngine engine = context.createSSLEngine();
         engine.setUseClientMode(false);

@@ -11,8 +11,8 @@ import io.vertx.core.http.HttpClientResponse;
 import io.vertx.core.net.NetSocket;
 
 /**
- * The bytes of a WebSocket that another host has accepted. It works on that connection's channel, because the socket that
- * Vert.x makes of a reply has no back-pressure, and drops what is queued when the other end closes.
+ * Relays the bytes of a WebSocket that another host has accepted. It works on that connection's channel, because the
+ * socket that Vert.x makes of a reply has no back-pressure, and drops what is queued when the other end closes.
  */
 final class PeerWebSocketTunnel {
 
@@ -27,27 +27,27 @@ final class PeerWebSocketTunnel {
         peer = NettyChannels.of(reply.request().connection());
     }
 
-    /** Like the other methods, for the exchange's event loop. */
+    /** Call this, like the other methods, on the exchange's event loop. */
     void open() {
-        client.future().onComplete(this::carryIn, _ -> breakOff());
-        reply.handler(bytes -> client.future().onSuccess(socket -> carryOut(socket, bytes)));
+        client.future().onComplete(this::copyToPeer, _ -> abort());
+        reply.handler(bytes -> client.future().onSuccess(socket -> copyToClient(socket, bytes)));
         HttpRelay.switchProtocols(exchange).onComplete(client);
     }
 
-    private void carryIn(NetSocket socket) {
+    private void copyToPeer(NetSocket socket) {
         socket.pause()
                 .handler(bytes -> peer.writeAndFlush(Unpooled.wrappedBuffer(bytes.getBytes()))
                         .addListener(_ -> exchange.eventLoop().runOnContext(_ -> socket.fetch(1))))
                 .drainHandler(_ -> peer.config().setAutoRead(true))
                 .endHandler(_ -> closePeer())
                 .exceptionHandler(_ -> socket.close())
-                // What it sent before it closed gets a moment to go in.
+                // After the client closes, its last bytes get a grace period to reach the other host.
                 .closeHandler(
                         _ -> exchange.eventLoop().owner().setTimer(HttpRelay.CLOSE_GRACE.toMillis(), _ -> closePeer()))
                 .fetch(1);
     }
 
-    private void carryOut(NetSocket socket, Buffer bytes) {
+    private void copyToClient(NetSocket socket, Buffer bytes) {
         socket.write(bytes);
         if (socket.writeQueueFull()) {
             peer.config().setAutoRead(false);
@@ -60,8 +60,8 @@ final class PeerWebSocketTunnel {
         closePeer();
     }
 
-    void breakOff() {
-        exchange.hangUp();
+    void abort() {
+        exchange.disconnect();
         closePeer();
     }
 

@@ -26,22 +26,23 @@ import java.util.Optional;
 import java.util.function.Supplier;
 
 /**
- * Forwards a request to the host of a fleet where it belongs. Its methods block until that host has answered. They throw only while nothing has been sent to the client, so that the caller can report the failure in its own format.
+ * Forwards a request to the host of a fleet where it belongs. Its methods block until that host has answered. They
+ * throw only while nothing has been sent to the client, so that the caller can report the failure in its own format.
  */
 @Singleton
 public final class RequestForwarder {
     private final boolean inFleet;
 
     /** Looked up late, since a single host needs neither. */
-    private final Provider<OwnerResolver> destinations;
+    private final Provider<OwnerResolver> owners;
 
     private final Provider<PeerClient> peers;
     private final BuildService builds;
 
     RequestForwarder(
-            Settings settings, Provider<OwnerResolver> destinations, Provider<PeerClient> peers, BuildService builds) {
+            Settings settings, Provider<OwnerResolver> owners, Provider<PeerClient> peers, BuildService builds) {
         inFleet = ListenScope.of(settings).inFleet();
-        this.destinations = destinations;
+        this.owners = owners;
         this.peers = peers;
         this.builds = builds;
     }
@@ -68,10 +69,9 @@ public final class RequestForwarder {
                     case TargetHost.AnyHost _ -> false;
                     case TargetHost.SandboxOwner(String sandbox) -> relay(exchange, ownerOf(sandbox));
                     case TargetHost.Builder(TenantId tenant) ->
-                        relayFromFirstHost(exchange, () -> destinations.get().builder(tenant));
+                        relayFromFirstHost(exchange, () -> owners.get().builder(tenant));
                     case TargetHost.BuildOwner(TenantId tenant, String build) ->
-                        Ids.isWellFormed(build)
-                                && relay(exchange, destinations.get().ofBuild(tenant, build));
+                        Ids.isWellFormed(build) && relay(exchange, owners.get().ofBuild(tenant, build));
                     case TargetHost.TemplateBuilder(TenantId tenant, String template) ->
                         relayFromFirstHost(exchange, () -> builderOf(tenant, template));
                 };
@@ -86,7 +86,8 @@ public final class RequestForwarder {
     }
 
     /**
-     * Chooses the host for a new sandbox, and returns only if that is this host. The choice depends on the body, so it is made by the handler, after {@link RequestBodyReader#readWhole} has read it.
+     * Chooses the host for a new sandbox, and returns only if that is this host. The choice depends on the body, so it
+     * is made by the handler, after {@link RequestBodyReader#readWhole} has read it.
      *
      * @throws ForwardedException once another host has answered
      */
@@ -100,7 +101,7 @@ public final class RequestForwarder {
             boolean createHere = e.code() == ErrorCode.HOST_UNREACHABLE
                     && !exchange.forwarding().wasForwarded()
                     && request.checkpoint() == null
-                    && destinations.get().takesCreates();
+                    && owners.get().takesCreates();
             if (!createHere) {
                 throw e;
             }
@@ -108,8 +109,7 @@ public final class RequestForwarder {
     }
 
     private Optional<HostRow> hostForCreate(TenantId tenant, SandboxRequest request) {
-        return destinations
-                .get()
+        return owners.get()
                 .ofCreate(
                         tenant,
                         request.template(),
@@ -122,25 +122,25 @@ public final class RequestForwarder {
     private Optional<HostRow> builderOf(TenantId tenant, String template) {
         return builds.of(tenant, template).stream()
                 .filter(build -> !build.state().hasEnded())
-                .flatMap(build -> destinations.get().ofBuild(tenant, build.id()).stream())
+                .flatMap(build -> owners.get().ofBuild(tenant, build.id()).stream())
                 .findFirst();
     }
 
-    /** For a request about many sandboxes. */
-    public Parts parts(HttpExchange exchange) {
-        return new Parts(exchange);
+    /** Begins a request that concerns sandboxes on several hosts. */
+    public FanOut fanOut(HttpExchange exchange) {
+        return new FanOut(exchange);
     }
 
     /** Sorts a request's sandboxes by their hosts, each of which answers for its own. */
-    public final class Parts {
+    public final class FanOut {
         private final HttpExchange exchange;
         private final Map<String, HostRow> others = new LinkedHashMap<>();
 
-        private Parts(HttpExchange exchange) {
+        private FanOut(HttpExchange exchange) {
             this.exchange = exchange;
         }
 
-        /** If not, its host will be asked. */
+        /** Whether this host handles the sandbox. If not, {@link #askOtherHosts} will ask its owner. */
         public boolean isHere(Sandbox sandbox) {
             boolean anyHost = sandbox.state() == SandboxState.SUSPENDED || sandbox.state() == SandboxState.LOST;
             Optional<HostRow> owner =
@@ -149,19 +149,22 @@ public final class RequestForwarder {
             return owner.isEmpty();
         }
 
-        /** The other hosts' replies to the same request. One that fails keeps no other from doing its part. */
-        public List<JsonNode> ofOthers() {
+        /**
+         * The other hosts' replies to the same request. If one host fails, the others still do their part before the
+         * failure is thrown.
+         */
+        public List<JsonNode> askOtherHosts() {
             if (others.isEmpty() || RequestOrigin.of(exchange.request()).part()) {
                 return List.of();
             }
-            List<PeerQuery> inquiries = others.values().stream()
+            List<PeerQuery> queries = others.values().stream()
                     .map(host -> PeerQuery.begin(peers.get(), exchange, host))
                     .toList();
             var replies = new ArrayList<JsonNode>();
             var failures = new ArrayList<FirepitException>();
-            for (PeerQuery inquiry : inquiries) {
+            for (PeerQuery query : queries) {
                 try {
-                    replies.add(inquiry.await());
+                    replies.add(query.await());
                 } catch (FirepitException e) {
                     failures.add(e);
                 }
@@ -174,7 +177,7 @@ public final class RequestForwarder {
     }
 
     private Optional<HostRow> ownerOf(String sandbox) {
-        return inFleet && Ids.isWellFormed(sandbox) ? destinations.get().ofSandbox(sandbox) : Optional.empty();
+        return inFleet && Ids.isWellFormed(sandbox) ? owners.get().ofSandbox(sandbox) : Optional.empty();
     }
 
     /** For a choice that another host might make differently: only the host that the client called makes it. */

@@ -16,6 +16,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
+/** What the built-in base template offers inside a guest. */
 @ExtendWith(Lab.class)
 class BaseTemplateIT {
     private final LabSandbox sandbox;

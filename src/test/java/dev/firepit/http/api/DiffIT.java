@@ -12,6 +12,7 @@ import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
 
+/** Comparing files between checkpoints, and between a checkpoint and its sandbox. */
 @TestInstance(TestInstance.Lifecycle.PER_CLASS)
 class DiffIT {
     // Without a pool, the only VMs are the test's own.

@@ -17,6 +17,7 @@ import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
+/** Running a command and waiting for it or streaming its output. */
 @ExtendWith(Lab.class)
 class ExecIT {
     private final LabSandbox sandbox;

@@ -34,6 +34,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
+/** Reading, writing and watching a sandbox's files. */
 @ExtendWith(Lab.class)
 class FilesIT {
     private final LabServer server;

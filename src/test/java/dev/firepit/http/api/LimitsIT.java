@@ -17,10 +17,11 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
+/** The limits on the size, number and rate of requests. */
 @ExtendWith(Lab.class)
 class LimitsIT {
     @Test
-    void deepOrWideJsonAndHugeHeadersAreRefusedAtBothDoors(LabClient api) {
+    void deepOrWideJsonAndHugeHeadersAreRefusedByBothApis(LabClient api) {
         String deep = "{\"labels\":" + "[".repeat(100_000);
         assertThat(api.post("/sandboxes", deep)
                         .problem(413, "too_large")

@@ -16,6 +16,7 @@ import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
+/** Background commands: their input, output and signals. */
 @ExtendWith(Lab.class)
 class ProcessesIT {
     private final LabSandbox sandbox;

@@ -15,7 +15,7 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
-/** Which clients a command waits for. */
+/** Tests which disconnected clients a command waits for before it drops their output. */
 @ExtendWith(Lab.class)
 class ReattachIT {
     private static final Map<String, Object> COMMAND = Map.of("argv", OutputFlood.ARGV, "openStdin", true);

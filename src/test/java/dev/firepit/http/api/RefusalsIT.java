@@ -23,6 +23,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
+/** How the native API refuses bad requests. */
 @ExtendWith(Lab.class)
 class RefusalsIT {
     private final LabServer server;

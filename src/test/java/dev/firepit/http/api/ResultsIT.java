@@ -71,7 +71,7 @@ class ResultsIT {
     }
 
     @Test
-    void aPidThatComesRoundAgainDoesNotReplaceAResult(LabSandbox sandbox) {
+    void aReusedPidDoesNotReplaceAResult(LabSandbox sandbox) {
         int pid = finished(sandbox, "echo kept");
         String rewind = "echo %d >/proc/sys/kernel/ns_last_pid".formatted(pid - 1);
         JsonNode rewound = sandbox.exec(Map.of("argv", List.of("sh", "-c", rewind), "user", "root"));

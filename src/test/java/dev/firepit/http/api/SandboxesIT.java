@@ -22,6 +22,7 @@ import java.util.concurrent.Future;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
+/** Creating, listing, expiring and deleting sandboxes. */
 @ExtendWith(Lab.class)
 class SandboxesIT {
     private final LabClient api;

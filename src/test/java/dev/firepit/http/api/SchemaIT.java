@@ -22,7 +22,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Has schemathesis send requests from the OpenAPI document, good and bad, and hold the replies to it. */
+/** Has schemathesis send requests from the OpenAPI document, good and bad, and check the replies against it. */
 @ExtendWith(Lab.class)
 @Tag("heavy")
 class SchemaIT {
@@ -56,7 +56,7 @@ class SchemaIT {
     }
 
     @Test
-    void soDoTheOperators(SpareServer spare) throws IOException {
+    void theOperatorsRoutesAnswerByTheDocument(SpareServer spare) throws IOException {
         LabClient operator = spare.server().api();
         try {
             check(operator, "", "--include-operation-id-regex", "Tenant|Key|Audit|Host|scrape");
@@ -71,7 +71,7 @@ class SchemaIT {
     }
 
     @Test
-    void soDoThoseOfARealSandbox(SpareServer spare) throws IOException {
+    void aRealSandboxsRoutesAnswerByTheDocument(SpareServer spare) throws IOException {
         try (var tenant = LabTenant.make(spare.server().api())) {
             LabSandbox sandbox = tenant.api().create();
             check(

@@ -29,6 +29,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
+/** Terminals over a WebSocket. */
 @ExtendWith(Lab.class)
 class TerminalIT {
     private static final Map<String, Integer> SIZE = Map.of("cols", 80, "rows", 24);

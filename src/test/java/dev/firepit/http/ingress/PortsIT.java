@@ -35,6 +35,7 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
+/** Reaching the servers inside a sandbox through its ports. */
 @ExtendWith(Lab.class)
 class PortsIT {
     @TempDir

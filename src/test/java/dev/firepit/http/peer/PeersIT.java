@@ -200,7 +200,7 @@ class PeersIT {
 
     @Test
     @Order(Integer.MAX_VALUE)
-    void eachDoorSaysInItsOwnWayThatTheOwnerIsAway() {
+    void eachProtocolReportsAnUnreachableOwnerInItsOwnFormat() {
         LabClient api = front.api();
         owner.kill();
 

@@ -6,6 +6,7 @@ import java.time.Instant;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
 
+/** A file's metadata as the API shows it. */
 @Schema(
         name = "FileInfo",
         requiredProperties = {"name", "path", "type", "size", "mode", "owner", "group", "modifiedAt"})

@@ -37,6 +37,7 @@ import org.eclipse.microprofile.openapi.annotations.responses.APIResponse;
 import org.eclipse.microprofile.openapi.annotations.tags.Tag;
 import org.jspecify.annotations.Nullable;
 
+/** The routes that read, write, list and watch a sandbox's files. */
 @Path("/api/v1/sandboxes/{id}/files")
 @Tag(name = "Files")
 @RunOnVirtualThread
@@ -63,7 +64,9 @@ public final class FileResource {
             description = "The file's bytes.",
             content = @Content(mediaType = BYTES, schema = @Schema(type = SchemaType.STRING, format = "binary")))
     public void read(@BeanParam FileTarget file, @Context RoutingContext context) {
-        tell(file, (files, user) -> HttpExchange.of(context).writer().download(BYTES, files.read(user, file.path())));
+        runInGuest(
+                file,
+                (files, user) -> HttpExchange.of(context).writer().download(BYTES, files.read(user, file.path())));
     }
 
     @PUT
@@ -75,28 +78,28 @@ public final class FileResource {
                     String mode,
             @Context RoutingContext context) {
         OptionalInt bits = mode(mode);
-        return FileDocument.of(ask(
+        return FileDocument.of(callGuest(
                 file, (files, user) -> files.write(user, file.path(), HttpExchange.of(context).body().stream(), bits)));
     }
 
     @DELETE
     @Operation(operationId = "removeFile", summary = "Remove a file, a link or a folder")
     public void remove(@BeanParam FileTarget file, @QueryParam("recursive") @DefaultValue("false") boolean recursive) {
-        tell(file, (files, user) -> files.remove(user, file.path(), recursive));
+        runInGuest(file, (files, user) -> files.remove(user, file.path(), recursive));
     }
 
     @GET
     @Path("stat")
     @Operation(operationId = "statFile", summary = "Describe a file, or a link itself")
     public FileDocument stat(@BeanParam FileTarget file) {
-        return FileDocument.of(ask(file, (files, user) -> files.stat(user, file.path())));
+        return FileDocument.of(callGuest(file, (files, user) -> files.stat(user, file.path())));
     }
 
     @GET
     @Path("list")
     @Operation(operationId = "listFiles", summary = "List a folder, by name")
     public FileList list(@BeanParam FileTarget folder) {
-        return new FileList(ask(folder, (files, user) -> files.list(user, folder.path())).stream()
+        return new FileList(callGuest(folder, (files, user) -> files.list(user, folder.path())).stream()
                 .map(FileDocument::of)
                 .toList());
     }
@@ -106,7 +109,7 @@ public final class FileResource {
     @Operation(operationId = "makeFolder", summary = "Make a folder and its parents, unless they exist")
     @APIResponse(responseCode = "204", description = "No Content")
     public void mkdir(@BeanParam FileTarget folder) {
-        tell(folder, (files, user) -> files.mkdir(user, folder.path()));
+        runInGuest(folder, (files, user) -> files.mkdir(user, folder.path()));
     }
 
     @POST
@@ -114,7 +117,7 @@ public final class FileResource {
     @Operation(operationId = "moveFile", summary = "Rename a file or folder, replacing a file of the new name")
     @APIResponse(responseCode = "204", description = "No Content")
     public void move(@BeanParam FileTarget file, @QueryParam("to") @Parameter(required = true) @Nullable String to) {
-        tell(file, (files, user) -> files.move(user, file.path(), FieldChecks.required("to", to)));
+        runInGuest(file, (files, user) -> files.move(user, file.path(), FieldChecks.required("to", to)));
     }
 
     @GET
@@ -132,7 +135,7 @@ public final class FileResource {
             @QueryParam("recursive") @DefaultValue("false") boolean recursive,
             @Context RoutingContext context) {
         var exchange = HttpExchange.of(context);
-        tell(folder, (files, user) -> {
+        runInGuest(folder, (files, user) -> {
             try (FileWatch watch = files.watch(user, folder.path(), recursive)) {
                 exchange.whenOver(watch::close);
                 StreamEventWriter.send(exchange, StreamEvent.started(null), () -> WatchEvent.of(watch.next()));
@@ -148,7 +151,7 @@ public final class FileResource {
             description = "A tar with names relative to the folder.",
             content = @Content(mediaType = TAR, schema = @Schema(type = SchemaType.STRING, format = "binary")))
     public void readArchive(@BeanParam FileTarget folder, @Context RoutingContext context) {
-        tell(
+        runInGuest(
                 folder,
                 (files, user) -> HttpExchange.of(context).writer().download(TAR, files.readTar(user, folder.path())));
     }
@@ -158,7 +161,8 @@ public final class FileResource {
     @Operation(operationId = "writeArchive", summary = "Unpack a tar into a folder, which is made if missing")
     @RequestBody(content = @Content(mediaType = TAR, schema = @Schema(type = SchemaType.STRING, format = "binary")))
     public void writeArchive(@BeanParam FileTarget folder, @Context RoutingContext context) {
-        tell(folder, (files, user) -> files.writeTar(user, folder.path(), HttpExchange.of(context).body().stream()));
+        runInGuest(
+                folder, (files, user) -> files.writeTar(user, folder.path(), HttpExchange.of(context).body().stream()));
     }
 
     private static OptionalInt mode(@Nullable String octal) {
@@ -171,13 +175,13 @@ public final class FileResource {
         return OptionalInt.of(Integer.parseInt(octal, 8));
     }
 
-    private <T> T ask(FileTarget target, BiFunction<GuestFiles, String, T> call) {
+    private <T> T callGuest(FileTarget target, BiFunction<GuestFiles, String, T> call) {
         try (SandboxAccess access = sandboxes.open(caller.sandbox(target.id()))) {
             return call.apply(access.guest().files(), access.user(Optional.ofNullable(target.user())));
         }
     }
 
-    private void tell(FileTarget target, BiConsumer<GuestFiles, String> call) {
+    private void runInGuest(FileTarget target, BiConsumer<GuestFiles, String> call) {
         try (SandboxAccess access = sandboxes.open(caller.sandbox(target.id()))) {
             call.accept(access.guest().files(), access.user(Optional.ofNullable(target.user())));
         }

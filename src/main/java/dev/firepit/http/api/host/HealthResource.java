@@ -9,6 +9,7 @@ import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.eclipse.microprofile.openapi.annotations.security.SecurityRequirements;
 import org.eclipse.microprofile.openapi.annotations.tags.Tag;
 
+/** The health check, which is the only native route that needs no key. */
 @Path(HealthResource.PATH)
 @Tag(name = "Server")
 @RegisterForReflection
@@ -24,7 +25,7 @@ public final class HealthResource {
     @SecurityRequirements
     @Operation(operationId = "getHealth", summary = "200 once sandboxes can be created, else 503")
     public Health get() {
-        // Until then, the gate answers.
+        // Until the server is ready, the request filter answers with 503.
         return new Health("ready");
     }
 }

@@ -6,6 +6,7 @@ import io.quarkus.runtime.annotations.RegisterForReflection;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
 
+/** A host of the fleet and its capacity, as the API shows them. */
 @Schema(
         name = "Host",
         requiredProperties = {

@@ -21,6 +21,7 @@ import org.eclipse.microprofile.openapi.annotations.parameters.RequestBody;
 import org.eclipse.microprofile.openapi.annotations.tags.Tag;
 import org.jspecify.annotations.Nullable;
 
+/** The routes that list, drain and remove hosts. */
 @Path("/api/v1/hosts")
 @Tag(name = "Hosts")
 @RunOnVirtualThread

@@ -19,6 +19,7 @@ import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.eclipse.microprofile.openapi.annotations.responses.APIResponse;
 import org.eclipse.microprofile.openapi.annotations.tags.Tag;
 
+/** The route that Prometheus scrapes. */
 @Path("/metrics")
 @Tag(name = "Server")
 @RunOnVirtualThread

@@ -16,6 +16,7 @@ import org.eclipse.microprofile.openapi.annotations.Operation;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.eclipse.microprofile.openapi.annotations.tags.Tag;
 
+/** The route that tells clients the server's domain and certificate authority. */
 @Path("/api/v1/server")
 @Tag(name = "Server")
 @RunOnVirtualThread

@@ -8,6 +8,7 @@ import java.util.List;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
 
+/** One line of a sandbox's egress log. */
 @Schema(
         name = "EgressLine",
         description = "One decision of the gateway.",

@@ -28,6 +28,7 @@ import org.eclipse.microprofile.openapi.annotations.responses.APIResponse;
 import org.eclipse.microprofile.openapi.annotations.tags.Tag;
 import org.jspecify.annotations.Nullable;
 
+/** The routes for a sandbox's network policy and its egress log. */
 @Path("/api/v1/sandboxes/{id}")
 @Tag(name = "Network")
 @RunOnVirtualThread
@@ -107,13 +108,14 @@ public final class EgressResource {
             @QueryParam("cursor") @DefaultValue("0") @Parameter(description = CURSOR) long cursor,
             @Context RoutingContext context) {
         SandboxId sandbox = caller.sandbox(id);
-        // Refuses a wrong id or decision. Later, a sandbox that is gone and left no lines just ends the stream.
+        // This read refuses a wrong id or decision. Once the stream has begun, a deleted sandbox without a log only
+        // ends it.
         read(sandbox, decision, cursor, 1);
         StreamEventWriter.follow(
                 HttpExchange.of(context),
                 cursor,
                 after -> networks.hasLog(sandbox)
-                        ? read(sandbox, decision, after, StreamEventWriter.FOLLOW_STEP)
+                        ? read(sandbox, decision, after, StreamEventWriter.FOLLOW_BATCH_SIZE)
                         : List.<EgressDocument>of(),
                 EgressDocument::number,
                 EgressEvent::of,

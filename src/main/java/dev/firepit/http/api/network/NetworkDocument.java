@@ -11,6 +11,7 @@ import java.util.List;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
 
+/** A network policy, in requests and in replies. */
 @Schema(name = "Network", description = "What a sandbox may reach. With no rule, nothing.")
 @RegisterForReflection
 public record NetworkDocument(

@@ -15,6 +15,7 @@ import org.eclipse.microprofile.openapi.annotations.Operation;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.eclipse.microprofile.openapi.annotations.tags.Tag;
 
+/** The route that shows the operator's network ceiling and profiles. */
 @Path("/api/v1/network")
 @Tag(name = "Network")
 @RunOnVirtualThread

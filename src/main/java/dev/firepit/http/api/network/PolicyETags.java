@@ -26,7 +26,7 @@ public final class PolicyETags {
         this.request = request;
     }
 
-    /** The policy's document, with its version set on the reply. */
+    /** Returns the policy's document, and sets its version as the response's ETag. */
     public NetworkDocument reply(NetworkPolicy policy) {
         setVersion(policy.version());
         return NetworkDocument.of(policy);

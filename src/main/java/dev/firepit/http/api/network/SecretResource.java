@@ -27,6 +27,7 @@ import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.eclipse.microprofile.openapi.annotations.tags.Tag;
 import org.jspecify.annotations.Nullable;
 
+/** The routes that manage secrets. No reply holds a secret's value. */
 @Path("/api/v1/secrets")
 @Tag(name = "Secrets")
 @RunOnVirtualThread

@@ -15,6 +15,7 @@ import java.util.Optional;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
 
+/** A request to run a command in a sandbox. */
 @Schema(description = "Give either argv or shell.")
 @RegisterForReflection
 public record Command(

@@ -11,6 +11,7 @@ import java.nio.CharBuffer;
 import java.nio.charset.CodingErrorAction;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 
+/** The exit code and output of a command that the client waited for. */
 @Schema(requiredProperties = {"exitCode", "stdout", "stderr", "timedOut", "truncated"})
 @RegisterForReflection
 public record ExecResult(
@@ -24,10 +25,10 @@ public record ExecResult(
 
         @Schema(description = "Whether output was left out. A stream leaves none out.")
         boolean truncated) {
-    /** Reads to the command's exit, past the cap too, so that the command is never held up. */
+    /** Reads until the command exits, even past the size limit, so that the command never blocks on its output. */
     static ExecResult collect(ProcessOutput output) {
-        var stdout = new Capped();
-        var stderr = new Capped();
+        var stdout = new BoundedBuffer();
+        var stderr = new BoundedBuffer();
         boolean gap = false;
         while (true) {
             switch (output.next()) {
@@ -40,29 +41,29 @@ public record ExecResult(
                             stdout.text(),
                             stderr.text(),
                             exit.timedOut(),
-                            gap || stdout.cut || stderr.cut);
+                            gap || stdout.truncated || stderr.truncated);
                 }
             }
         }
     }
 
-    private static final class Capped {
-        private static final int MOST_BYTES = 4 << 20;
+    private static final class BoundedBuffer {
+        private static final int MAX_BYTES = 4 << 20;
 
         private final ByteArrayOutputStream bytes = new ByteArrayOutputStream();
-        private boolean cut;
+        private boolean truncated;
 
         void add(byte[] data) {
-            int kept = Math.min(data.length, MOST_BYTES - bytes.size());
+            int kept = Math.min(data.length, MAX_BYTES - bytes.size());
             bytes.write(data, 0, kept);
-            cut |= kept < data.length;
+            truncated |= kept < data.length;
         }
 
         String text() {
-            if (!cut) {
+            if (!truncated) {
                 return bytes.toString(UTF_8);
             }
-            // Told that more is to come, the decoder holds back a character that the cap split.
+            // When it is told that more input follows, the decoder leaves out a character that the limit split.
             var text = CharBuffer.allocate(bytes.size());
             UTF_8.newDecoder()
                     .onMalformedInput(CodingErrorAction.REPLACE)

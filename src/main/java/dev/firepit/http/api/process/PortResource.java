@@ -20,6 +20,7 @@ import org.eclipse.microprofile.openapi.annotations.responses.APIResponse;
 import org.eclipse.microprofile.openapi.annotations.tags.Tag;
 import org.jspecify.annotations.Nullable;
 
+/** The routes that give access to a sandbox's ports. */
 @Path("/api/v1/sandboxes/{id}/ports/{port}")
 @Tag(name = "Ports")
 @RunOnVirtualThread

@@ -8,17 +8,20 @@ import java.io.IOException;
 import java.util.Arrays;
 import java.util.concurrent.CompletableFuture;
 
-/** Carries a TCP stream over a WebSocket. Each side ends its half with a text message; closing sooner is a reset. */
+/**
+ * Carries a TCP stream over a WebSocket. Each side ends its direction with a text message, and closing the socket
+ * before that counts as a reset.
+ */
 final class PortSession {
     private static final String END = "end";
     private static final int GRACE_SECONDS = 10;
-    private static final int CHUNK = 64 * 1024;
+    private static final int CHUNK_BYTES = 64 * 1024;
 
     private final GuestPort port;
     private final BlockingSocket socket;
 
-    /** Completes with whether all of the client's bytes went in. */
-    private final CompletableFuture<Boolean> inputOver = new CompletableFuture<>();
+    /** Completes with whether all of the client's bytes reached the guest. */
+    private final CompletableFuture<Boolean> inputEnded = new CompletableFuture<>();
 
     PortSession(GuestPort port, BlockingSocket socket) {
         this.port = port;
@@ -27,31 +30,31 @@ final class PortSession {
 
     void run() {
         socket.whenClosed(this::closeSoon);
-        Thread.startVirtualThread(this::carryIn);
+        Thread.startVirtualThread(this::copyToGuest);
         boolean complete = false;
         try {
-            var chunk = new byte[CHUNK];
+            var chunk = new byte[CHUNK_BYTES];
             for (int count = port.read(chunk); count >= 0; count = port.read(chunk)) {
                 socket.send(Arrays.copyOf(chunk, count));
             }
             socket.send(END);
-            complete = inputOver.join();
+            complete = inputEnded.join();
         } catch (IOException e) {
-            // Closing with no end tells the client.
+            // The client sees the failure as a close without the end message.
         } finally {
             socket.close(complete);
         }
     }
 
-    /** What the client sent before it closed gets a moment to go in. */
+    /** Closes the port after a grace period, in which the client's last bytes can still reach the guest. */
     private void closeSoon() {
-        var _ = inputOver
+        var _ = inputEnded
                 .copy()
                 .completeOnTimeout(false, GRACE_SECONDS, SECONDS)
                 .thenRun(port::close);
     }
 
-    private void carryIn() {
+    private void copyToGuest() {
         try {
             BlockingSocket.Message message = socket.next();
             while (message instanceof BlockingSocket.Bytes(var bytes)) {
@@ -60,14 +63,14 @@ final class PortSession {
             }
             if (message.equals(new BlockingSocket.Text(END))) {
                 port.finishOutput();
-                inputOver.complete(true);
+                inputEnded.complete(true);
             } else {
                 port.close();
             }
         } catch (IOException e) {
-            // The reader meets the same failure, once it has passed on what the server had answered.
+            // The reading thread gets the same failure, after it has relayed what the guest had already sent.
         } finally {
-            inputOver.complete(false);
+            inputEnded.complete(false);
         }
     }
 }

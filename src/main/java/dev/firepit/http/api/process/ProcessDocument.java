@@ -8,6 +8,7 @@ import java.util.List;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
 
+/** A command's state as the API shows it. */
 @Schema(
         name = "Process",
         requiredProperties = {"pid", "argv", "user", "pty", "startedAt", "outputBytes", "running"})

@@ -41,6 +41,7 @@ import org.eclipse.microprofile.openapi.annotations.tags.Tag;
 import org.jboss.resteasy.reactive.ResponseStatus;
 import org.jspecify.annotations.Nullable;
 
+/** The routes that run commands, and that control and attach to those that are running. */
 @Path("/api/v1/sandboxes/{id}")
 @Tag(name = "Commands")
 @RunOnVirtualThread
@@ -117,7 +118,7 @@ public final class ProcessResource {
     @Path("processes")
     @Operation(operationId = "listProcesses", summary = "List the running commands and the kept results")
     public ProcessList list(@PathParam("id") String id) {
-        return new ProcessList(ask(id, true, GuestProcesses::list).stream()
+        return new ProcessList(callGuest(id, true, GuestProcesses::list).stream()
                 .map(ProcessDocument::of)
                 .toList());
     }
@@ -129,7 +130,7 @@ public final class ProcessResource {
             @PathParam("id") String id,
             @PathParam("pid") int pid,
             @QueryParam("wake") @DefaultValue("true") @Parameter(description = WAKE) boolean wake) {
-        return ProcessDocument.of(ask(id, wake, processes -> processes.get(pid)));
+        return ProcessDocument.of(callGuest(id, wake, processes -> processes.get(pid)));
     }
 
     @DELETE
@@ -139,7 +140,7 @@ public final class ProcessResource {
             @PathParam("id") String id,
             @PathParam("pid") int pid,
             @QueryParam("wake") @DefaultValue("true") @Parameter(description = WAKE) boolean wake) {
-        tell(id, wake, processes -> processes.signal(pid, GuestSignal.SIGKILL.number()));
+        runInGuest(id, wake, processes -> processes.signal(pid, GuestSignal.SIGKILL.number()));
     }
 
     @GET
@@ -159,7 +160,7 @@ public final class ProcessResource {
             @QueryParam("offset") @DefaultValue("0") long offset,
             @HeaderParam(REATTACH) @Parameter(description = REATTACH_USE) @Nullable String reattach,
             @Context RoutingContext context) {
-        tell(id, wake, processes -> stream(HttpExchange.of(context), processes.attach(pid, offset), reattach));
+        runInGuest(id, wake, processes -> stream(HttpExchange.of(context), processes.attach(pid, offset), reattach));
     }
 
     @POST
@@ -180,7 +181,7 @@ public final class ProcessResource {
                     boolean close,
             @Context RoutingContext context) {
         var exchange = HttpExchange.of(context);
-        tell(
+        runInGuest(
                 id,
                 wake,
                 processes -> exchange.whileConnected(() -> processes.writeStdin(pid, exchange.body().stream(), close)));
@@ -196,7 +197,7 @@ public final class ProcessResource {
             @QueryParam("wake") @DefaultValue("true") @Parameter(description = WAKE) boolean wake,
             SignalRequest request) {
         GuestSignal signal = GuestSignal.parse(FieldChecks.required("signal", request.signal()));
-        tell(id, wake, processes -> processes.signal(pid, signal.number()));
+        runInGuest(id, wake, processes -> processes.signal(pid, signal.number()));
     }
 
     @POST
@@ -208,7 +209,7 @@ public final class ProcessResource {
             @PathParam("pid") int pid,
             @QueryParam("wake") @DefaultValue("true") @Parameter(description = WAKE) boolean wake,
             TerminalSize size) {
-        tell(id, wake, processes -> processes.resize(pid, size.toWindowSize("")));
+        runInGuest(id, wake, processes -> processes.resize(pid, size.toWindowSize("")));
     }
 
     /** Reached only without an upgrade; {@link WebSocketRoutes} takes the rest. */
@@ -240,13 +241,13 @@ public final class ProcessResource {
         }
     }
 
-    private <T> T ask(String id, boolean wake, Function<GuestProcesses, T> call) {
+    private <T> T callGuest(String id, boolean wake, Function<GuestProcesses, T> call) {
         try (SandboxAccess access = sandboxes.open(caller.sandbox(id), wake)) {
             return call.apply(access.guest().processes());
         }
     }
 
-    private void tell(String id, boolean wake, Consumer<GuestProcesses> call) {
+    private void runInGuest(String id, boolean wake, Consumer<GuestProcesses> call) {
         try (SandboxAccess access = sandboxes.open(caller.sandbox(id), wake)) {
             call.accept(access.guest().processes());
         }

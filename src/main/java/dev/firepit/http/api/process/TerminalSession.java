@@ -62,16 +62,16 @@ final class TerminalSession {
         try (ProcessOutput output = processes.startSession(command.toSpec(access))) {
             socket.whenClosed(output::close);
             socket.send(StreamEvent.started(output.pid()));
-            Thread input = Thread.startVirtualThread(() -> passInput(output));
+            Thread input = Thread.startVirtualThread(() -> copyInput(output));
             try {
-                passOutput(output);
+                copyOutput(output);
             } finally {
                 input.interrupt();
             }
         }
     }
 
-    private void passOutput(ProcessOutput output) {
+    private void copyOutput(ProcessOutput output) {
         ProcessEvent event;
         do {
             event = output.next();
@@ -83,7 +83,7 @@ final class TerminalSession {
         } while (!(event instanceof ProcessEvent.Exit));
     }
 
-    private void passInput(ProcessOutput output) {
+    private void copyInput(ProcessOutput output) {
         int pid = output.pid();
         try {
             while (true) {
@@ -103,7 +103,9 @@ final class TerminalSession {
         }
     }
 
-    /** Input may cross the command's exit, and must not cost the client the last output. */
+    /**
+     * Input can arrive just after the command exits. That error is ignored, so that the client gets the last output.
+     */
     private static void unlessEnded(Runnable step) {
         try {
             step.run();

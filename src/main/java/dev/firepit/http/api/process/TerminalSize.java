@@ -7,17 +7,18 @@ import io.quarkus.runtime.annotations.RegisterForReflection;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
 
+/** A terminal's size in character cells. */
 @Schema(requiredProperties = {"cols", "rows"})
 @RegisterForReflection
 public record TerminalSize(@Nullable Integer cols, @Nullable Integer rows) implements RequestDocument {
-    private static final int MOST = 65_535;
+    private static final int MAX_CELLS = 65_535;
 
-    /** {@code prefix} leads the fields' names in a refusal. */
+    /** {@code prefix} is put before the fields' names in an error message. */
     WindowSize toWindowSize(String prefix) {
         return new WindowSize(length(prefix + "cols", cols), length(prefix + "rows", rows));
     }
 
     private static int length(String field, @Nullable Integer cells) {
-        return FieldChecks.within(field, FieldChecks.required(field, cells), 1, MOST);
+        return FieldChecks.within(field, FieldChecks.required(field, cells), 1, MAX_CELLS);
     }
 }

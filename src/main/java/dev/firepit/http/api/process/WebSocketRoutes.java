@@ -21,18 +21,19 @@ import jakarta.inject.Singleton;
 import java.util.Map;
 import java.util.function.BiConsumer;
 
-/** Upgrades a request to a terminal's or a port's WebSocket, once that is known to be usable. */
+/** Upgrades a request to a terminal's or a port's WebSocket, once the sandbox or port has been opened. */
 @Singleton
 final class WebSocketRoutes {
     /** Looked up late: routes are installed before the catalog is open. */
     private final Provider<SandboxService> sandboxes;
 
-    private final Provider<Authenticator> guard;
+    private final Provider<Authenticator> authenticator;
     private final MoveFollower moveFollower;
 
-    WebSocketRoutes(Provider<SandboxService> sandboxes, Provider<Authenticator> guard, MoveFollower moveFollower) {
+    WebSocketRoutes(
+            Provider<SandboxService> sandboxes, Provider<Authenticator> authenticator, MoveFollower moveFollower) {
         this.moveFollower = moveFollower;
-        this.guard = guard;
+        this.authenticator = authenticator;
         this.sandboxes = sandboxes;
     }
 
@@ -65,7 +66,7 @@ final class WebSocketRoutes {
         var exchange = HttpExchange.of(context);
         exchange.call().enter();
         try {
-            guard.get().permit(exchange, operation, Scope.USE);
+            authenticator.get().permit(exchange, operation, Scope.USE);
             QueryParameterFilter.check(context, Map.of());
             try (SandboxAccess access =
                     sandboxes.get().open(new SandboxId(exchange.tenant(), context.pathParam("id")))) {
@@ -73,7 +74,7 @@ final class WebSocketRoutes {
             }
         } catch (RuntimeException | Error e) {
             moveFollower
-                    .follow(context, FailureTranslator.explain(e))
+                    .follow(context, FailureTranslator.translate(e))
                     .ifPresent(failure -> ProblemMapper.send(context, failure));
         }
     }

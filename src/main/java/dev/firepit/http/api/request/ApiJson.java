@@ -29,7 +29,7 @@ import java.io.OutputStream;
 import java.util.Collection;
 import org.jspecify.annotations.Nullable;
 
-/** JSON as the API speaks it: nothing is coerced or ignored, and a refusal names the field. */
+/** Reads and writes the native API's JSON. Nothing is coerced or ignored, and a refusal names the field. */
 public final class ApiJson {
     private static final ObjectMapper MAPPER = JsonMapper.builder(JsonLimits.boundedJson())
             .addModule(new JavaTimeModule())

@@ -17,7 +17,7 @@ public final class FieldChecks {
         return value;
     }
 
-    /** A string that Linux will see. */
+    /** For a string that is passed to Linux, which can't take a NUL character. */
     public static String withoutNul(String field, String value) {
         if (value.indexOf('\0') >= 0) {
             throw FirepitException.invalid(field, "holds a NUL character, which Linux can't pass on; remove it");
@@ -40,9 +40,9 @@ public final class FieldChecks {
         return withoutNul(field, value);
     }
 
-    public static int within(String field, int value, int least, int most) {
-        if (value < least || value > most) {
-            throw FirepitException.invalid(field, "is %d; give a number from %d to %d".formatted(value, least, most));
+    public static int within(String field, int value, int min, int max) {
+        if (value < min || value > max) {
+            throw FirepitException.invalid(field, "is %d; give a number from %d to %d".formatted(value, min, max));
         }
         return value;
     }

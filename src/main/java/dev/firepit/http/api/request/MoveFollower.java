@@ -20,7 +20,7 @@ public final class MoveFollower {
         this.forwarder = forwarder;
     }
 
-    /** What is left to tell the client of a failure: nothing, if the call has followed its sandbox to another host. */
+    /** Returns the failure to report, or nothing if the request was forwarded to its sandbox's new host. */
     public Optional<FirepitException> follow(RoutingContext context, FirepitException failure) {
         if (failure.code() != ErrorCode.SANDBOX_MOVED) {
             return Optional.of(failure);
@@ -30,7 +30,7 @@ public final class MoveFollower {
                     ? Optional.empty()
                     : Optional.of(failure);
         } catch (RuntimeException e) {
-            return Optional.of(FailureTranslator.explain(e));
+            return Optional.of(FailureTranslator.translate(e));
         }
     }
 }

@@ -44,7 +44,7 @@ public final class ProblemMapper {
             case WebApplicationException wrapper when wrapper.getCause() instanceof FirepitException cause -> cause;
             case WebApplicationException refusal ->
                 forStatus(refusal.getResponse().getStatus(), context.request(), thrown);
-            default -> FailureTranslator.explain(thrown);
+            default -> FailureTranslator.translate(thrown);
         };
         return moveFollower
                 .follow(context, failure)
@@ -52,7 +52,7 @@ public final class ProblemMapper {
                 .orElseGet(ProblemMapper::alreadyAnswered);
     }
 
-    /** Quarkus wants a response, but sends nothing once the real one has ended. */
+    /** Quarkus requires a response, but sends nothing once the real one has ended. */
     private static Response alreadyAnswered() {
         return Response.noContent().build();
     }
@@ -76,7 +76,7 @@ public final class ProblemMapper {
             return problem(failure);
         }
         return exchange.api().map(api -> api.refuse(exchange, failure)).orElseGet(() -> {
-            exchange.refusing(failure);
+            exchange.recordRefusal(failure);
             return problem(failure);
         });
     }
@@ -126,7 +126,7 @@ public final class ProblemMapper {
                 FirepitException.inField(
                         NOT_ACCEPTABLE, "Accept", "this route gives none of those types; leave the header out");
             case 415 -> unsupportedMediaType();
-            default -> FailureTranslator.explain(cause);
+            default -> FailureTranslator.translate(cause);
         };
     }
 

@@ -17,8 +17,8 @@ import org.eclipse.microprofile.openapi.annotations.Operation;
 import org.jboss.resteasy.reactive.server.ServerRequestFilter;
 
 /**
- * Holds a request's query to its route's parameters. Left alone, JAX-RS ignores a misspelled name, takes the first of
- * two values, and reads any typo as false.
+ * Checks a request's query against its route's parameters. By default, JAX-RS ignores a misspelled name, takes the
+ * first of two values, and reads any typo as false.
  */
 public final class QueryParameterFilter {
     @ServerRequestFilter
@@ -31,7 +31,7 @@ public final class QueryParameterFilter {
 
     public static void check(RoutingContext context, Map<String, Class<?>> parameters) {
         MultiMap query = decode(context);
-        // The entries, because the map's own look-ups ignore case and JAX-RS doesn't.
+        // Iterate over the entries, because the map's lookups ignore case and JAX-RS doesn't.
         for (var entry : query) {
             String name = entry.getKey();
             Class<?> type = parameters.get(name);

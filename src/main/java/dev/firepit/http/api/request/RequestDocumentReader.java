@@ -21,8 +21,8 @@ import java.util.Set;
 @Provider
 @Consumes({MediaType.APPLICATION_JSON, MediaType.WILDCARD})
 public final class RequestDocumentReader implements MessageBodyReader<RequestDocument> {
-    private static final int MOST_MIB = 8;
-    private static final int MOST_BYTES = MOST_MIB << 20;
+    private static final int MAX_MIB = 8;
+    private static final int MAX_BYTES = MAX_MIB << 20;
 
     /** What curl, fetch and others call a body when they aren't told. */
     private static final Set<String> DEFAULT_SUBTYPES = Set.of("x-www-form-urlencoded", "plain", "octet-stream", "*");
@@ -51,12 +51,12 @@ public final class RequestDocumentReader implements MessageBodyReader<RequestDoc
             throw ProblemMapper.unsupportedMediaType();
         }
         try {
-            byte[] json = HttpExchange.of(request.getCurrent()).body().readWhole(body, MOST_BYTES);
-            if (json.length > MOST_BYTES) {
+            byte[] json = HttpExchange.of(request.getCurrent()).body().readWhole(body, MAX_BYTES);
+            if (json.length > MAX_BYTES) {
                 throw new FirepitException(
                         TOO_LARGE,
                         "a JSON body may have %d MiB at most; send large input to the files or stdin route"
-                                .formatted(MOST_MIB));
+                                .formatted(MAX_MIB));
             }
             return ApiJson.read(json, type);
         } catch (IOException e) {

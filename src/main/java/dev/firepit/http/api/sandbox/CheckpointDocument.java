@@ -7,6 +7,7 @@ import java.util.Map;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
 
+/** A checkpoint as the API shows it. */
 @Schema(
         name = "Checkpoint",
         requiredProperties = {

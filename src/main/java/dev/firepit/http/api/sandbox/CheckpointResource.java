@@ -23,6 +23,7 @@ import org.eclipse.microprofile.openapi.annotations.parameters.RequestBody;
 import org.eclipse.microprofile.openapi.annotations.tags.Tag;
 import org.jspecify.annotations.Nullable;
 
+/** The routes that list, keep and delete checkpoints. */
 @Path("/api/v1/checkpoints")
 @Tag(name = "Checkpoints")
 @RunOnVirtualThread

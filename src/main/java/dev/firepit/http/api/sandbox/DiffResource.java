@@ -20,7 +20,10 @@ import org.eclipse.microprofile.openapi.annotations.parameters.Parameter;
 import org.eclipse.microprofile.openapi.annotations.tags.Tag;
 import org.jspecify.annotations.Nullable;
 
-/** A class for each route, since JAX-RS picks the class with the longest matching path before it looks at methods. */
+/**
+ * The routes that compare files. Each has its own class, because JAX-RS picks the class with the longest matching path
+ * before it looks at methods.
+ */
 @RegisterForReflection
 public final class DiffResource {
     private static final String CHECKPOINT = "A checkpoint's id, or a name in the same lineage.";

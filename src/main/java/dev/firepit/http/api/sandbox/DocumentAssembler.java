@@ -11,7 +11,10 @@ import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Describes sandboxes, checkpoints and templates with where their snapshots are, by one query for a whole list. */
+/**
+ * Describes sandboxes, checkpoints and templates together with where their snapshots are stored. A whole list takes one
+ * query.
+ */
 @Singleton
 public final class DocumentAssembler {
     public static final String STORAGE = "local (only on one host's disk) or stored (in the fleet's bucket).";
@@ -53,7 +56,7 @@ public final class DocumentAssembler {
                 .toList();
     }
 
-    /** None for a built-in template, which every host can make. */
+    /** Null for a built-in template, which every host can make. */
     public @Nullable String storageOf(Template template) {
         return template.isBuiltIn() ? null : storage(template.disk(), snapshots.storedAmong(List.of(template.disk())));
     }

@@ -24,6 +24,7 @@ import org.eclipse.microprofile.openapi.annotations.responses.APIResponse;
 import org.eclipse.microprofile.openapi.annotations.tags.Tag;
 import org.jspecify.annotations.Nullable;
 
+/** The routes that list and follow what happens to a tenant's sandboxes. */
 @Path("/api/v1/events")
 @Tag(name = "Sandboxes")
 @RunOnVirtualThread
@@ -94,7 +95,7 @@ public final class EventResource {
         StreamEventWriter.follow(
                 HttpExchange.of(context),
                 cursor != null ? cursor : events.last(caller.tenant()),
-                after -> read(after, StreamEventWriter.FOLLOW_STEP),
+                after -> read(after, StreamEventWriter.FOLLOW_BATCH_SIZE),
                 EventDocument::number,
                 LifecycleEvent::of,
                 () -> true);

@@ -9,6 +9,7 @@ import java.util.List;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
 
+/** A sandbox's ingress settings, in requests and in replies. */
 @Schema(name = "Ingress", description = "How a sandbox's ports are served over HTTP.")
 @RegisterForReflection
 public record IngressDocument(

@@ -29,6 +29,7 @@ import org.eclipse.microprofile.openapi.annotations.tags.Tag;
 import org.jboss.resteasy.reactive.ResponseStatus;
 import org.jspecify.annotations.Nullable;
 
+/** The routes that pause, suspend, resume, checkpoint, roll back and fork a sandbox. */
 @Path("/api/v1/sandboxes/{id}")
 @Tag(name = "State")
 @RunOnVirtualThread

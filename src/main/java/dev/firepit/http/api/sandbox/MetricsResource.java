@@ -16,6 +16,7 @@ import org.eclipse.microprofile.openapi.annotations.Operation;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.eclipse.microprofile.openapi.annotations.tags.Tag;
 
+/** The route that lists a sandbox's recent use of CPU, memory and disk. */
 @Path("/api/v1/sandboxes/{id}/metrics")
 @Tag(name = "Sandboxes")
 @RunOnVirtualThread

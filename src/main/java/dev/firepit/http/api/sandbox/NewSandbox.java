@@ -12,6 +12,7 @@ import java.util.Map;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
 
+/** A request to create a sandbox. */
 @RegisterForReflection
 public record NewSandbox(
         @Schema(description = "Default: base.") @Nullable String template,

@@ -5,6 +5,7 @@ import io.quarkus.runtime.annotations.RegisterForReflection;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
 
+/** A sandbox's lifecycle policy, in requests and in replies. */
 @Schema(name = "Policy", description = "What is done to a sandbox without being asked.")
 @RegisterForReflection
 public record PolicyDocument(

@@ -9,7 +9,7 @@ import java.util.Map;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
 
-/** Leaves out the environment, which often holds credentials. */
+/** A sandbox as the API shows it. It leaves out the environment, which often holds credentials. */
 @Schema(
         name = "Sandbox",
         requiredProperties = {

@@ -11,7 +11,7 @@ import java.io.IOException;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
 
-/** Not a record, because a field that is null must differ from one that is absent. */
+/** Changes to a sandbox. It is not a record, because a field that is null must differ from one that is absent. */
 @Schema(description = "Fields that are absent stay as they are.")
 @RegisterForReflection
 public final class SandboxPatch implements RequestDocument, JsonSerializable {

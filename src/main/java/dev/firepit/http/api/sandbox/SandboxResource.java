@@ -39,6 +39,7 @@ import org.eclipse.microprofile.openapi.annotations.tags.Tag;
 import org.jboss.resteasy.reactive.ResponseStatus;
 import org.jspecify.annotations.Nullable;
 
+/** The routes that create, list, change and delete sandboxes. */
 @Path("/api/v1/sandboxes")
 @Tag(name = "Sandboxes")
 @RunOnVirtualThread
@@ -123,11 +124,11 @@ public final class SandboxResource {
             @QueryParam("label") @Parameter(required = true, description = LABEL) List<String> labels) {
         var deleted = new TreeSet<String>();
         for (int round = 0; round < DELETE_ROUNDS; round++) {
-            RequestForwarder.Parts parts = forwarder.parts(caller.exchange());
+            RequestForwarder.FanOut fanOut = forwarder.fanOut(caller.exchange());
             sandboxes
-                    .deleteByLabels(caller.tenant(), labels(labels), parts::isHere)
+                    .deleteByLabels(caller.tenant(), labels(labels), fanOut::isHere)
                     .forEach(id -> deleted.add(id.value()));
-            List<JsonNode> others = parts.ofOthers();
+            List<JsonNode> others = fanOut.askOtherHosts();
             if (others.isEmpty()) {
                 break;
             }

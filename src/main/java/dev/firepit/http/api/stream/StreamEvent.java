@@ -28,7 +28,7 @@ public interface StreamEvent {
     }
 
     static StreamEvent failed(Throwable thrown) {
-        FirepitException failure = FailureTranslator.explain(thrown);
+        FirepitException failure = FailureTranslator.translate(thrown);
         return new Failure(
                 "error",
                 failure.code().wireName(),

@@ -22,13 +22,13 @@ public final class StreamEventWriter {
     public static final Duration KEEPALIVE = Duration.ofSeconds(10);
 
     /** How many lines of a log to read at once. */
-    public static final int FOLLOW_STEP = 500;
+    public static final int FOLLOW_BATCH_SIZE = 500;
 
-    private static final Duration FOLLOW_PAUSE = Duration.ofMillis(100);
+    private static final Duration FOLLOW_POLL_INTERVAL = Duration.ofMillis(100);
 
     private StreamEventWriter() {}
 
-    /** Sends the first event and then the source's, until the last, a failure, or the client's going. */
+    /** Sends the first event and then the source's, until the last event, a failure or a disconnect. */
     public static void send(HttpExchange exchange, StreamEvent first, Supplier<StreamEvent> source) {
         exchange.writer().begin(MEDIA_TYPE);
         boolean more = exchange.writer().write(line(first));
@@ -67,13 +67,13 @@ public final class StreamEventWriter {
         var sent = new AtomicLong(cursor);
         send(exchange, StreamEvent.started(null), () -> {
             while (waiting.isEmpty()) {
-                // Asked first, so that the last lines are still read.
+                // This is checked before the read, so that the last lines aren't missed.
                 boolean more = mayGrow.getAsBoolean() && !exchange.isOver();
                 waiting.addAll(after.apply(sent.get()));
                 if (waiting.isEmpty() && !more) {
                     return StreamEvent.end();
                 }
-                LockSupport.parkNanos(waiting.isEmpty() ? FOLLOW_PAUSE.toNanos() : 0);
+                LockSupport.parkNanos(waiting.isEmpty() ? FOLLOW_POLL_INTERVAL.toNanos() : 0);
             }
             sent.set(numberOf.applyAsLong(waiting.getFirst()));
             return eventOf.apply(waiting.remove());

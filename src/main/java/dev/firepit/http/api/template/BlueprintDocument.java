@@ -11,6 +11,7 @@ import java.util.TreeMap;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
 
+/** The size, defaults and start command that a template gives its sandboxes. */
 @Schema(
         name = "Blueprint",
         description = "What a template's sandboxes begin with.",
@@ -34,12 +35,12 @@ public record BlueprintDocument(
 
         @Schema(description = "Whether it holds a checkpoint's memory, which fixes its size.")
         boolean live) {
-    static BlueprintDocument of(TemplateSpec blueprint, Caller reader) {
+    static BlueprintDocument of(TemplateSpec blueprint, Caller caller) {
         VmSize size = blueprint.size();
         CommandDefaults defaults = blueprint.defaults();
         var env = new TreeMap<>(defaults.env());
-        if (!reader.has(Scope.USE)) {
-            // One that was made from a checkpoint has its sandbox's, which often hold credentials.
+        if (!caller.has(Scope.USE)) {
+            // A template made from a checkpoint has its sandbox's variables, which often hold credentials.
             env.replaceAll((_, _) -> "");
         }
         return new BlueprintDocument(

@@ -7,6 +7,7 @@ import java.time.Instant;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
 
+/** A template's build as the API shows it. */
 @Schema(
         name = "Build",
         requiredProperties = {"id", "template", "state", "source", "createdAt"})
@@ -44,13 +45,13 @@ public record BuildDocument(
         }
     }
 
-    static BuildDocument of(Build build, Caller reader) {
+    static BuildDocument of(Build build, Caller caller) {
         return new BuildDocument(
                 build.id(),
                 build.template(),
                 build.state().wireName(),
                 build.source(),
-                build.blueprint() == null ? null : BlueprintDocument.of(build.blueprint(), reader),
+                build.blueprint() == null ? null : BlueprintDocument.of(build.blueprint(), caller),
                 build.failure(),
                 build.createdAt(),
                 build.finishedAt());

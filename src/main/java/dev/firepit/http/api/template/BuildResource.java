@@ -31,6 +31,7 @@ import org.eclipse.microprofile.openapi.annotations.tags.Tag;
 import org.jboss.resteasy.reactive.ResponseStatus;
 import org.jspecify.annotations.Nullable;
 
+/** The routes that start, follow, cancel and delete builds. */
 @Path("/api/v1/builds")
 @Tag(name = "Templates")
 @RunOnVirtualThread
@@ -65,7 +66,7 @@ public final class BuildResource {
     @APIResponse(responseCode = "202", description = "Accepted")
     @Operation(operationId = "startBuild", summary = "Start to build a template; its tags move once the build is ready")
     public BuildDocument start(NewBuild body) {
-        return describe(builds.start(body.toOrder(caller.tenant()), body.toRequest()));
+        return describe(builds.start(body.toTarget(caller.tenant()), body.toRequest()));
     }
 
     @GET
@@ -139,7 +140,7 @@ public final class BuildResource {
         StreamEventWriter.follow(
                 HttpExchange.of(context),
                 cursor,
-                after -> builds.log(caller.tenant(), id, after, StreamEventWriter.FOLLOW_STEP),
+                after -> builds.log(caller.tenant(), id, after, StreamEventWriter.FOLLOW_BATCH_SIZE),
                 Build.Line::number,
                 line -> BuildEvent.of(BuildDocument.Line.of(line)),
                 () -> !builds.get(caller.tenant(), id).state().hasEnded());

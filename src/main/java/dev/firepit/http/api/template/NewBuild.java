@@ -22,6 +22,7 @@ import java.util.stream.Stream;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
 
+/** A request to build a template. */
 @Schema(description = "Give exactly one of image, archive, dockerfile and checkpoint.")
 @RegisterForReflection
 public record NewBuild(
@@ -92,7 +93,7 @@ public record NewBuild(
             @Nullable String username,
             @Schema(writeOnly = true) @Nullable String password) implements RequestDocument {}
 
-    BuildTarget toOrder(TenantId tenant) {
+    BuildTarget toTarget(TenantId tenant) {
         return BuildTarget.of(
                 tenant,
                 FieldChecks.required("template", template),

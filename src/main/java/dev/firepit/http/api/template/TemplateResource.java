@@ -28,6 +28,7 @@ import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.eclipse.microprofile.openapi.annotations.tags.Tag;
 import org.jspecify.annotations.Nullable;
 
+/** The routes that manage templates, their tags and their warm pools. */
 @Path("/api/v1/templates")
 @Tag(name = "Templates")
 @RunOnVirtualThread
@@ -151,7 +152,7 @@ public final class TemplateResource {
     @Path("{name}/tags/{tag}/pool")
     @Operation(operationId = "setPool", summary = "Set how many VMs of a tag are kept warm")
     public TagDocument setPool(@PathParam("name") String name, @PathParam("tag") String tag, NewPool body) {
-        TemplateReference reference = ownPool(name, tag);
+        TemplateReference reference = editablePool(name, tag);
         int min = FieldChecks.required("min", body.min);
         templates.setPool(
                 reference,
@@ -164,12 +165,12 @@ public final class TemplateResource {
     @Path("{name}/tags/{tag}/pool")
     @Operation(operationId = "resetPool", summary = "Let a tag's pool follow the server's settings again")
     public TagDocument resetPool(@PathParam("name") String name, @PathParam("tag") String tag) {
-        templates.setPool(ownPool(name, tag), Optional.empty());
+        templates.setPool(editablePool(name, tag), Optional.empty());
         return describe(reference(name, tag));
     }
 
     /** All tenants share the pools of the templates that come with Firepit. */
-    private TemplateReference ownPool(String name, String tag) {
+    private TemplateReference editablePool(String name, String tag) {
         TemplateReference reference = reference(name, tag);
         if (BuiltInTemplates.isName(reference.name())) {
             caller.caller().requireOperator(Scope.ADMIN);

@@ -19,6 +19,7 @@ import org.eclipse.microprofile.openapi.annotations.responses.APIResponse;
 import org.eclipse.microprofile.openapi.annotations.tags.Tag;
 import org.jboss.resteasy.reactive.ResponseStatus;
 
+/** The route that receives an image archive or a Dockerfile's context for a build. */
 @Path("/api/v1/uploads")
 @Tag(name = "Templates")
 @RunOnVirtualThread

@@ -20,6 +20,7 @@ import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.eclipse.microprofile.openapi.annotations.tags.Tag;
 import org.jspecify.annotations.Nullable;
 
+/** The route that lists the audit log. */
 @Path("/api/v1/audit")
 @Tag(name = "Tenants")
 @RunOnVirtualThread

@@ -10,6 +10,7 @@ import java.time.Instant;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
 
+/** An API key as the API shows it. */
 @Schema(
         name = "Key",
         requiredProperties = {"id", "name", "scope", "state", "createdAt"})

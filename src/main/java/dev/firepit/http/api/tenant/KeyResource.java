@@ -32,6 +32,7 @@ import org.eclipse.microprofile.openapi.annotations.tags.Tag;
 import org.jboss.resteasy.reactive.ResponseStatus;
 import org.jspecify.annotations.Nullable;
 
+/** The routes that manage API keys, and the network policies of agents' keys. */
 @Path("/api/v1/keys")
 @Tag(name = "Tenants")
 @RunOnVirtualThread

@@ -5,6 +5,7 @@ import io.quarkus.runtime.annotations.RegisterForReflection;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
 
+/** A tenant's quota, in requests and in replies. */
 @Schema(name = "Quota", description = "The most that a tenant may have. Absent: no limit.")
 @RegisterForReflection
 public record QuotaDocument(

@@ -5,6 +5,7 @@ import java.util.List;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
 
+/** A tenant with its quota and usage, as the API shows it. */
 @Schema(
         name = "Tenant",
         requiredProperties = {"name", "quota", "usage", "privateHosts"})

@@ -7,7 +7,7 @@ import dev.firepit.tenant.quotas.StorageMeter;
 import jakarta.inject.Singleton;
 import org.jspecify.annotations.Nullable;
 
-/** Describes tenants with what they hold. */
+/** Describes tenants together with their usage. */
 @Singleton
 final class TenantDocumentAssembler {
     private final QuotaService quotas;
@@ -18,11 +18,11 @@ final class TenantDocumentAssembler {
         this.stored = stored;
     }
 
-    TenantDocument brief(Tenant tenant) {
+    TenantDocument withoutStorage(Tenant tenant) {
         return describe(tenant, null);
     }
 
-    TenantDocument measured(Tenant tenant) {
+    TenantDocument withStorage(Tenant tenant) {
         return describe(tenant, Math.ceilDiv(stored.of(tenant.id()), 1 << 20));
     }
 

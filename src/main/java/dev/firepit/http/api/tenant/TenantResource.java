@@ -25,6 +25,7 @@ import org.eclipse.microprofile.openapi.annotations.tags.Tag;
 import org.jboss.resteasy.reactive.ResponseStatus;
 import org.jspecify.annotations.Nullable;
 
+/** The routes with which the operator manages tenants. */
 @Path("/api/v1/tenants")
 @Tag(name = "Tenants")
 @RunOnVirtualThread
@@ -65,7 +66,7 @@ public final class TenantResource {
     @RequiresScope(value = Scope.ADMIN, operator = true)
     @Operation(operationId = "createTenant", summary = "Make a tenant")
     public TenantDocument create(NewTenant body) {
-        return documents.measured(tenants.create(
+        return documents.withStorage(tenants.create(
                 FieldChecks.required("name", body.name),
                 body.quota == null ? Quota.NONE : body.quota.toQuota(),
                 requireNonNullElse(body.privateHosts, List.of())));
@@ -75,7 +76,8 @@ public final class TenantResource {
     @RequiresScope(value = Scope.READ, operator = true)
     @Operation(operationId = "listTenants", summary = "List tenants, without their stored bytes")
     public TenantList list() {
-        return new TenantList(tenants.all().stream().map(documents::brief).toList());
+        return new TenantList(
+                tenants.all().stream().map(documents::withoutStorage).toList());
     }
 
     @GET
@@ -83,7 +85,7 @@ public final class TenantResource {
     @RequiresScope(value = Scope.READ, operator = true)
     @Operation(operationId = "getTenant", summary = "Get a tenant, with its quota and what it holds")
     public TenantDocument get(@PathParam("name") String name) {
-        return documents.measured(tenants.named(name));
+        return documents.withStorage(tenants.named(name));
     }
 
     @PATCH
@@ -91,7 +93,7 @@ public final class TenantResource {
     @RequiresScope(value = Scope.ADMIN, operator = true)
     @Operation(operationId = "updateTenant", summary = "Change a tenant's quota or private hosts")
     public TenantDocument update(@PathParam("name") String name, TenantPatch body) {
-        return documents.measured(tenants.update(
+        return documents.withStorage(tenants.update(
                 name,
                 Optional.ofNullable(body.quota).map(QuotaDocument::toQuota),
                 Optional.ofNullable(body.privateHosts)));

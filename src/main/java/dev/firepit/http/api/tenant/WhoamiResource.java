@@ -13,6 +13,7 @@ import org.eclipse.microprofile.openapi.annotations.Operation;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.eclipse.microprofile.openapi.annotations.tags.Tag;
 
+/** The route that describes the caller's own key and tenant. */
 @Path("/api/v1/whoami")
 @Tag(name = "Tenants")
 @RunOnVirtualThread
@@ -20,12 +21,12 @@ import org.eclipse.microprofile.openapi.annotations.tags.Tag;
 public final class WhoamiResource {
     private final TenantDocumentAssembler documents;
     private final NetworkPolicyService egress;
-    private final CurrentCaller asker;
+    private final CurrentCaller currentCaller;
 
-    WhoamiResource(TenantDocumentAssembler documents, NetworkPolicyService egress, CurrentCaller asker) {
+    WhoamiResource(TenantDocumentAssembler documents, NetworkPolicyService egress, CurrentCaller currentCaller) {
         this.documents = documents;
         this.egress = egress;
-        this.asker = asker;
+        this.currentCaller = currentCaller;
     }
 
     @RegisterForReflection
@@ -37,7 +38,7 @@ public final class WhoamiResource {
     @RequiresScope(Scope.READ)
     @Operation(operationId = "whoami", summary = "Get the caller's key and tenant, with its quota and what it holds")
     public Whoami get() {
-        Caller caller = asker.caller();
-        return new Whoami(KeyDocument.of(caller.key(), null, egress), documents.measured(caller.tenant()));
+        Caller caller = currentCaller.caller();
+        return new Whoami(KeyDocument.of(caller.key(), null, egress), documents.withStorage(caller.tenant()));
     }
 }

@@ -7,7 +7,10 @@ import java.math.BigInteger;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
-/** E2B's clients insist that a build's id is a UUID, so each of ours travels as one that holds the same number. */
+/**
+ * E2B's clients insist that a build's id is a UUID, so a Firepit build id is sent as the UUID with the same numeric
+ * value.
+ */
 final class BuildIds {
     private static final int RADIX = 36;
     private static final String UUID_FORM = "\\p{XDigit}{8}(-\\p{XDigit}{4}){3}-\\p{XDigit}{12}";
@@ -20,7 +23,7 @@ final class BuildIds {
         return new UUID(number.shiftRight(Long.SIZE).longValue(), number.longValue()).toString();
     }
 
-    /** Any other text stays as it is. */
+    /** Converts a UUID back to a build id, and returns any other text unchanged. */
     static String fromWire(String text) {
         if (!text.matches(UUID_FORM)) {
             return text;
@@ -29,7 +32,7 @@ final class BuildIds {
         return "0".repeat(Math.max(0, Ids.LENGTH - digits.length())) + digits;
     }
 
-    /** For a template's name that may end in a tag or a build. */
+    /** Converts the build id in a reference of the form {@code NAME:BUILD}. */
     static String inReference(String text) {
         int colon = text.lastIndexOf(':');
         return colon < 0 ? text : text.substring(0, colon + 1) + fromWire(text.substring(colon + 1));

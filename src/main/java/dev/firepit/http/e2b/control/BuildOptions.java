@@ -20,10 +20,10 @@ import java.util.regex.Pattern;
 
 /** Reads what E2B's {@code Template.build} sends. */
 final class BuildOptions {
-    private static final int MOST_STEPS = 1000;
+    private static final int MAX_STEPS = 1000;
 
     /** Room that a disk has beyond what is asked to be free, for its base and its steps. */
-    private static final int USUAL_CONTENT_MIB = VmSize.DEFAULT.diskMib();
+    private static final int DEFAULT_CONTENT_MIB = VmSize.DEFAULT.diskMib();
 
     /** The clients' {@code waitForPort}, which needs a program that few images have. */
     private static final Pattern WAIT_FOR_PORT =
@@ -35,7 +35,7 @@ final class BuildOptions {
         String name = E2bRequest.required("name", body.name() != null ? body.name() : body.alias());
         int disk = Optional.ofNullable(body.minFreeDiskMb())
                 .filter(free -> free > 0)
-                .map(free -> Math.min(free, VmSize.LARGEST.diskMib()) + USUAL_CONTENT_MIB)
+                .map(free -> Math.min(free, VmSize.LARGEST.diskMib()) + DEFAULT_CONTENT_MIB)
                 .orElse(0);
         return BuildTarget.of(
                         tenant,
@@ -49,8 +49,8 @@ final class BuildOptions {
 
     static BuildRequest request(E2bFields body) {
         List<E2bFields> steps = body.objects("steps");
-        if (steps.size() > MOST_STEPS) {
-            throw body.invalid("steps", "there may be at most " + MOST_STEPS);
+        if (steps.size() > MAX_STEPS) {
+            throw body.invalid("steps", "there may be at most " + MAX_STEPS);
         }
         Optional<String> template = body.text("fromTemplate").map(BuildIds::inReference);
         String image = body.text("fromImage").orElse("e2bdev/base");
@@ -69,7 +69,7 @@ final class BuildOptions {
                 BuildRequest.PUBLIC_INTERNET,
                 body.has("fromImageRegistry") ? List.of(login(body.object("fromImageRegistry"), image)) : List.of(),
                 body.flag("force").orElse(false));
-        body.refuseTheRest();
+        body.refuseUnreadFields();
         return request;
     }
 

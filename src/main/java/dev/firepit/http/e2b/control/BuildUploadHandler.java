@@ -16,7 +16,10 @@ import jakarta.inject.Singleton;
 import java.time.Duration;
 import java.time.Instant;
 
-/** The files of a build's COPY. Clients send them without the API key, so the URL itself is the permission. */
+/**
+ * Receives the files of a build's COPY step. Clients send them without the API key, so the signed URL is the
+ * credential.
+ */
 @Singleton
 final class BuildUploadHandler implements ProtocolHandler {
     private static final String FOLDER = "/templates/uploads/";

@@ -120,7 +120,7 @@ public final class E2bControlApi implements RestApi {
             return error(
                     501, "Firepit doesn't support %s (%s %s)".formatted(feature, request.method(), request.path()));
         }
-        exchange.refusing(failure);
+        exchange.recordRefusal(failure);
         return error(failure.code().status(), failure.getMessage());
     }
 

@@ -30,12 +30,15 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 
-/** E2B's routes for a sandbox's metrics and logs. The logs hold its creation, the commands that its agent remembers, and its refused connections. */
+/**
+ * E2B's routes for a sandbox's metrics and logs. The logs hold its creation, the commands that its agent remembers, and
+ * its refused connections.
+ */
 @Path("/sandboxes")
 @RunOnVirtualThread
 @RegisterForReflection
 public final class E2bMetricsAndLogResource {
-    private static final int LONGEST_COMMAND = 1000;
+    private static final int MAX_COMMAND_LENGTH = 1000;
 
     private record Entry(Instant time, String level, String logger, String message) {
         LogEntry structured() {
@@ -119,15 +122,15 @@ public final class E2bMetricsAndLogResource {
     public LatestMetrics latestMetrics() {
         HttpExchange exchange = caller.exchange();
         var latest = new LinkedHashMap<String, Object>();
-        RequestForwarder.Parts parts = forwarder.parts(exchange);
+        RequestForwarder.FanOut fanOut = forwarder.fanOut(exchange);
         for (String id : String.join(",", E2bJson.queries(exchange.request(), "sandbox_ids"))
                 .split(",", -1)) {
             var sandbox = new SandboxId(exchange.tenant(), id);
-            if (networks.exists(sandbox) && parts.isHere(sandboxes.get(sandbox))) {
+            if (networks.exists(sandbox) && fanOut.isHere(sandboxes.get(sandbox))) {
                 readings(sandbox).forEach(reading -> latest.put(id, reading));
             }
         }
-        parts.ofOthers().forEach(part -> part.path("sandboxes").forEachEntry(latest::put));
+        fanOut.askOtherHosts().forEach(part -> part.path("sandboxes").forEachEntry(latest::put));
         return new LatestMetrics(latest);
     }
 
@@ -201,7 +204,7 @@ public final class E2bMetricsAndLogResource {
                 .formatted(
                         process.pid(),
                         process.user(),
-                        command.substring(0, Math.min(command.length(), LONGEST_COMMAND)),
+                        command.substring(0, Math.min(command.length(), MAX_COMMAND_LENGTH)),
                         end);
         return new Entry(Instant.ofEpochMilli(process.startedAt().toEpochMilli()), "info", "process", message);
     }

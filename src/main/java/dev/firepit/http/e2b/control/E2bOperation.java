@@ -8,7 +8,10 @@ import java.lang.annotation.Retention;
 import java.lang.annotation.RetentionPolicy;
 import java.lang.annotation.Target;
 
-/** Marks a resource method of E2B's control plane. A GET needs {@link Scope#READ}, and any other method {@link Scope#USE}. */
+/**
+ * Marks a resource method of E2B's control plane. A GET needs {@link Scope#READ}, and any other method {@link
+ * Scope#USE}.
+ */
 @NameBinding
 @Target({ElementType.METHOD, ElementType.TYPE})
 @Retention(RetentionPolicy.RUNTIME)

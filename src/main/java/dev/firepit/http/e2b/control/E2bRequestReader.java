@@ -37,7 +37,7 @@ public final class E2bRequestReader implements MessageBodyReader<E2bRequest> {
         E2bFields fields = E2bFields.of(caller.exchange(), body);
         E2bRequest request = fields.as(type);
         if (!request.ignoresUnknownFields()) {
-            fields.refuseTheRest();
+            fields.refuseUnreadFields();
         }
         return request;
     }

@@ -79,7 +79,9 @@ public final class E2bSandboxResource {
         this.documents = documents;
     }
 
-    /** {@code secure} is accepted and unused, because every sandbox is secured and clients use the token that they get. */
+    /**
+     * {@code secure} is accepted and unused, because every sandbox is secured and clients use the token that they get.
+     */
     @RegisterForReflection
     public record NewSandbox(
             @Nullable JsonNode mcp,
@@ -120,7 +122,7 @@ public final class E2bSandboxResource {
         return seconds == 0 ? Duration.ofMillis(1) : Duration.ofSeconds(seconds);
     }
 
-    /** Without the tag that E2B's names may end in. */
+    /** Removes the default tag that E2B's clients may add to a name. */
     static String untagged(String template) {
         return template.replaceFirst(":(default|latest)$", "");
     }
@@ -148,7 +150,7 @@ public final class E2bSandboxResource {
                 NetworkTranslator.policy(body.network, Optional.ofNullable(body.allow_internet_access)),
                 NetworkTranslator.ingress(body.network),
                 timeout);
-        body.network.refuseTheRest();
+        body.network.refuseUnreadFields();
         forwarder.placeCreate(exchange, request);
         Optional<String> key = Optional.ofNullable(exchange.request().getHeader("Idempotency-Key"));
         return documents.connection(exchange, sandboxes.create(exchange.tenant(), request, key));
@@ -209,7 +211,7 @@ public final class E2bSandboxResource {
     public void setNetwork(@PathParam("id") String id) {
         E2bFields body = E2bFields.of(caller.exchange());
         NetworkPolicy policy = NetworkTranslator.policy(body, body.flag("allow_internet_access"));
-        body.refuseTheRest();
+        body.refuseUnreadFields();
         networks.change(
                 new SandboxId(caller.tenant(), id), new PolicyChange.ReplaceHosts(policy), PolicyEditor.ANY_VERSION);
     }
@@ -249,7 +251,10 @@ public final class E2bSandboxResource {
                 .toList();
     }
 
-    /** A query within the query, whose names and values the clients have escaped once more. */
+    /**
+     * Parses the metadata filter, which is a query string inside the query, whose names and values the clients have
+     * escaped once more.
+     */
     private static Map<String, String> metadata(String query) {
         var labels = new HashMap<String, String>();
         for (String pair : query.split("&", -1)) {

@@ -80,7 +80,7 @@ public final class E2bTemplateResource {
         return describe(templates.requireName(caller.tenant(), name));
     }
 
-    /** A name alone exists once any tag of it can be used. */
+    /** A name without a tag exists as soon as any of its tags is usable. */
     @GET
     @Path("aliases/{name}")
     @E2bOperation("/templates/aliases/([^/]+)")
@@ -99,8 +99,8 @@ public final class E2bTemplateResource {
     public List<TaggedBuild> listBuilds(@PathParam("name") String text) {
         HttpExchange exchange = caller.exchange();
         String name = templates.requireName(caller.tenant(), text);
-        List<String> statuses = wanted(exchange, "statuses");
-        List<String> tags = wanted(exchange, "tags");
+        List<String> statuses = queryList(exchange, "statuses");
+        List<String> tags = queryList(exchange, "tags");
         Page<Build> page = builds.list(
                 caller.tenant(),
                 Optional.of(name),
@@ -114,7 +114,7 @@ public final class E2bTemplateResource {
         return E2bJson.page(exchange, items, page.next());
     }
 
-    private static List<String> wanted(HttpExchange exchange, String name) {
+    private static List<String> queryList(HttpExchange exchange, String name) {
         return E2bJson.query(exchange.request(), name)
                 .map(text -> List.of(text.split(",", -1)))
                 .orElse(List.of());

@@ -76,7 +76,10 @@ final class NetworkTranslator {
                 network.numbers("httpsPorts"));
     }
 
-    /** What is in force, which may be worded otherwise than it was given. Header values are never given back. */
+    /**
+     * Describes the policy in force, which may differ in form from what the client sent. Header values are never given
+     * back.
+     */
     static Network describe(Sandbox sandbox) {
         NetworkPolicy policy = sandbox.network();
         var rules = new LinkedHashMap<String, List<HeaderRule>>();
@@ -145,8 +148,8 @@ final class NetworkTranslator {
             for (E2bFields rule : rules.objects(hosts)) {
                 E2bFields transform = rule.object("transform");
                 transform.map("headers").forEach((name, value) -> values.put(name, references(transform, value)));
-                transform.refuseTheRest();
-                rule.refuseTheRest();
+                transform.refuseUnreadFields();
+                rule.refuseUnreadFields();
             }
             headers.put(hosts, values);
         }

@@ -16,10 +16,12 @@ import java.util.HashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** A sandbox as E2B's clients read it. Python's insist on every required field, null or not. */
+/**
+ * A sandbox as E2B's clients read it. The Python clients need every required field to be present, even if it is null.
+ */
 @Singleton
 public final class SandboxDocuments {
-    /** The least that turns on every feature of the clients. */
+    /** The lowest version that turns on every feature of the clients. */
     static final String ENVD_VERSION = "0.6.4";
 
     private static final String CLIENT_ID = "firepit";
@@ -132,7 +134,7 @@ public final class SandboxDocuments {
                 NetworkTranslator.describe(sandbox));
     }
 
-    /** Those by which a program in E2B knows its sandbox, under the caller's own. */
+    /** Adds the variables by which a program in E2B identifies its sandbox. The caller's own values win. */
     public static Map<String, String> variables(Sandbox sandbox, Map<String, String> own) {
         var env = new HashMap<>(Map.of(
                 "E2B_SANDBOX", "true", "E2B_SANDBOX_ID", sandbox.id().value(), "E2B_TEMPLATE_ID", sandbox.template()));

@@ -68,7 +68,7 @@ final class ConnectCall {
                     isStream(exchange) ? readFrame(body).orElseThrow(ConnectCall::malformed) : E2bFields.of(exchange);
             method.accept(new ConnectCall(exchange, access, body, first));
         } catch (RuntimeException | Error e) {
-            FirepitException failure = FailureTranslator.explain(e);
+            FirepitException failure = FailureTranslator.translate(e);
             if (failure.code() != ErrorCode.GUEST_FAULT || !exchange.writer().hasBegun()) {
                 refuse(exchange, failure);
             } else if (!exchange.isOver() && sandboxStopped.getAsBoolean()) {
@@ -81,8 +81,8 @@ final class ConnectCall {
     }
 
     /**
-     * Has the words that the SDKs themselves use. They would find them by a health check after a broken connection,
-     * but Python's makes none when an HTTP/1.1 body is cut.
+     * Uses the wording of the SDKs' own error. They normally raise that after a health check on a broken connection,
+     * but Python's SDK makes no such check when an HTTP/1.1 body is truncated.
      */
     private static FirepitException stopped() {
         return new FirepitException(
@@ -99,7 +99,7 @@ final class ConnectCall {
             }
             if (prefix.remaining() == PREFIX && prefix.get() == 0) {
                 long length = Integer.toUnsignedLong(prefix.getInt());
-                if (length > E2bFields.MOST_BYTES) {
+                if (length > E2bFields.MAX_BYTES) {
                     throw E2bFields.tooLarge();
                 }
                 byte[] json = body.readNBytes((int) length);
@@ -136,7 +136,7 @@ final class ConnectCall {
 
     /** The next message of a client that sends several. */
     Optional<E2bFields> nextRequest() {
-        body.forget();
+        body.release();
         return readFrame(body);
     }
 
@@ -157,7 +157,7 @@ final class ConnectCall {
         }
     }
 
-    /** E2B's agent works on files with root's rights, and only gives them to the user. */
+    /** E2B's agent works on files with root's rights, and only makes the user their owner. */
     String fileUser() {
         return GuestFiles.unhindered(user());
     }
@@ -190,7 +190,7 @@ final class ConnectCall {
         return ConnectionLimiter.isPeer(exchange.request());
     }
 
-    /** Runs a step that may block for ever, and gives it up if the client goes. */
+    /** Runs a step that may block for ever, and interrupts it if the client disconnects. */
     void whileConnected(Runnable step) {
         exchange.whileConnected(step);
     }
@@ -206,7 +206,7 @@ final class ConnectCall {
         boolean more = exchange.writer().write(frame((byte) 0, first));
         long period = 1000 * Math.min(positive("Keepalive-Ping-Interval").orElse(50L), 90);
         long timer = vertx.setPeriodic(period, _ -> exchange.writer().offer(frame((byte) 0, keepalive)));
-        // Counted from the call's arrival: older Python clients raise the wrong error if their own clock wins.
+        // Counted from the call's arrival: older Python clients raise the wrong error if their own timeout fires first.
         var late = new AtomicBoolean();
         Optional<Long> deadline = timeout()
                 .map(timeout -> timeout.minusNanos(System.nanoTime() - arrived).toMillis())

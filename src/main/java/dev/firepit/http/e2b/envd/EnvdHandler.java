@@ -27,7 +27,10 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.Consumer;
 
-/** Stands in for E2B's in-guest agent: checks a sandbox's token or a URL's signature, and finds the call. */
+/**
+ * Serves the API of envd, E2B's in-guest agent. It checks a sandbox's token or a URL's signature, and dispatches the
+ * call.
+ */
 @Singleton
 final class EnvdHandler implements ProtocolHandler {
     private static final String FILES = "/files";
@@ -75,14 +78,14 @@ final class EnvdHandler implements ProtocolHandler {
         HttpServerRequest request = exchange.request();
         Consumer<ConnectCall> method = methods.get(request.path());
         if (method != null) {
-            SandboxId id = named(request).orElseThrow();
+            SandboxId id = sandboxOf(request).orElseThrow();
             return atOwner(exchange, id, () -> call(exchange, id, method));
         }
         if (FILES.equals(request.path())) {
             return transfer(exchange);
         }
         if ("/health".equals(request.path())) {
-            SandboxId id = named(request).orElseThrow();
+            SandboxId id = sandboxOf(request).orElseThrow();
             return atOwner(exchange, id, () -> health(exchange, id));
         }
         String message = "Firepit doesn't support %s %s".formatted(request.method(), request.path());
@@ -93,21 +96,21 @@ final class EnvdHandler implements ProtocolHandler {
         return new Dispatch(new TargetHost.SandboxOwner(id.value()), () -> {
             try {
                 action.run();
-            } catch (Absent e) {
-                refuseAbsent(exchange);
+            } catch (SandboxUnavailableException e) {
+                refuseUnavailable(exchange);
             }
         });
     }
 
-    /** Anyone may ask, but only the token's holder wakes it or keeps it awake. */
+    /** Anyone may check a sandbox's health, but only a request with its token wakes it or keeps it awake. */
     private void health(HttpExchange exchange, SandboxId id) {
-        // Clients ask by themselves when a stream breaks, which would undo the very pause that broke it.
+        // Clients check health automatically when a stream breaks, which must not undo the pause that broke it.
         if (hasToken(exchange.request(), id) && !sandboxes.hasJustCutCalls(id)) {
             open(exchange, id).close();
         } else if (!sandboxes.isRunning(id)) {
-            throw new Absent();
+            throw new SandboxUnavailableException();
         }
-        E2bJson.sendNothing(exchange);
+        E2bJson.sendNoContent(exchange);
     }
 
     private void call(HttpExchange exchange, SandboxId id, Consumer<ConnectCall> method) {
@@ -129,12 +132,12 @@ final class EnvdHandler implements ProtocolHandler {
         String verb = request.method().name();
         if (verb.equals("OPTIONS")) {
             exchange.response().putHeader("Access-Control-Allow-Headers", "*");
-            return new Dispatch(TargetHost.ANY_HOST, () -> E2bJson.sendNothing(exchange));
+            return new Dispatch(TargetHost.ANY_HOST, () -> E2bJson.sendNoContent(exchange));
         }
         if (!verb.equals("GET") && !verb.equals("POST")) {
             throw new FirepitException(ErrorCode.METHOD_NOT_ALLOWED, "files are read with GET, and written with POST");
         }
-        Optional<SandboxId> named = named(request);
+        Optional<SandboxId> named = sandboxOf(request);
         SandboxId id = named.filter(it -> hasToken(request, it)).orElseGet(() -> signatures.signer(request, named));
         return atOwner(exchange, id, () -> {
             try (SandboxAccess access = open(exchange, id)) {
@@ -148,7 +151,7 @@ final class EnvdHandler implements ProtocolHandler {
         });
     }
 
-    private Optional<SandboxId> named(HttpServerRequest request) {
+    private Optional<SandboxId> sandboxOf(HttpServerRequest request) {
         return domain.target(request)
                 .map(SandboxDomain.Target::sandbox)
                 .or(() -> Optional.ofNullable(request.getHeader(TOKEN_HEADER)).map(SandboxTokens::sandboxOf))
@@ -165,7 +168,9 @@ final class EnvdHandler implements ProtocolHandler {
         try {
             return sandboxes.open(id);
         } catch (FirepitException e) {
-            throw e.code() == ErrorCode.SANDBOX_NOT_FOUND || e.code() == ErrorCode.WRONG_STATE ? new Absent() : e;
+            throw e.code() == ErrorCode.SANDBOX_NOT_FOUND || e.code() == ErrorCode.WRONG_STATE
+                    ? new SandboxUnavailableException()
+                    : e;
         }
     }
 
@@ -174,9 +179,9 @@ final class EnvdHandler implements ProtocolHandler {
         E2bJson.sendError(exchange, status(failure.code()), failure);
     }
 
-    private void refuseAbsent(HttpExchange exchange) {
+    private void refuseUnavailable(HttpExchange exchange) {
         // E2B's proxy answers so for a sandbox that is paused too, and the clients rely on it.
-        String id = named(exchange.request()).map(SandboxId::value).orElse("");
+        String id = sandboxOf(exchange.request()).map(SandboxId::value).orElse("");
         E2bJson.send(
                 exchange,
                 502,
@@ -196,7 +201,7 @@ final class EnvdHandler implements ProtocolHandler {
     }
 
     /** The sandbox is gone, or doesn't run. */
-    private static final class Absent extends RuntimeException {
+    private static final class SandboxUnavailableException extends RuntimeException {
         private static final long serialVersionUID = 1;
     }
 }

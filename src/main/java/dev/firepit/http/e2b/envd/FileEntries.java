@@ -8,7 +8,7 @@ import dev.firepit.vm.agent.FileInfo;
 import dev.firepit.vm.agent.GuestFiles;
 import java.util.ArrayDeque;
 
-/** Files as E2B's clients name them and read about them. */
+/** Converts file paths and descriptions to and from the forms that E2B's clients use. */
 final class FileEntries {
     static final String METADATA = "user.e2b.";
 
@@ -71,7 +71,7 @@ final class FileEntries {
         return "/" + String.join("/", parts);
     }
 
-    /** As Go prints a mode. */
+    /** Formats the mode as Go does. */
     private static String permissions(FileInfo file) {
         var text = new StringBuilder(
                 switch (file.type()) {

@@ -37,8 +37,8 @@ import org.apache.james.mime4j.stream.RecursionMode;
 final class FileTransfer {
     private static final String BYTES = "application/octet-stream";
     private static final String METADATA_HEADER = "x-metadata-";
-    private static final int MOST_METADATA_BYTES = 3000;
-    private static final int MOST_FILES = 10_000;
+    private static final int MAX_METADATA_BYTES = 3000;
+    private static final int MAX_FILES = 10_000;
     private static final int BUFFER = 64 * 1024;
     private static final Pattern PARAMETER =
             Pattern.compile("(?i);\\s*(name|filename)=(?:\"((?:[^\"\\\\]++|\\\\.)*+)\"|([^;\\s]*))");
@@ -67,7 +67,7 @@ final class FileTransfer {
                                 + URLEncoder.encode(name, UTF_8)
                                         .replace("+", "%20")
                                         .replace("*", "%2A"));
-        SandboxDomain.disarm(exchange);
+        SandboxDomain.forbidActiveContent(exchange);
         exchange.writer().download(BYTES, content);
     }
 
@@ -114,9 +114,9 @@ final class FileTransfer {
                     && parts.getField().getName().equalsIgnoreCase("Content-Disposition")) {
                 disposition = parameters(new String(parts.getField().getRaw().toByteArray(), UTF_8));
             } else if (state == EntityState.T_BODY && "file".equals(disposition.get("name"))) {
-                if (written.size() == (path.isPresent() ? 1 : MOST_FILES)) {
+                if (written.size() == (path.isPresent() ? 1 : MAX_FILES)) {
                     throw FirepitException.invalid(
-                            "file", "send one with a path, or up to %d without".formatted(MOST_FILES));
+                            "file", "send one with a path, or up to %d without".formatted(MAX_FILES));
                 }
                 String target = path.orElse(FileEntries.fromHome(disposition.getOrDefault("filename", "")));
                 written.add(write(target, parts.getInputStream(), metadata));
@@ -158,9 +158,9 @@ final class FileTransfer {
                 metadata.put(FileEntries.METADATA + name.substring(METADATA_HEADER.length()), header.getValue());
             }
         }
-        if (metadata.toString().length() > MOST_METADATA_BYTES) {
+        if (metadata.toString().length() > MAX_METADATA_BYTES) {
             throw FirepitException.invalid(
-                    "metadata", "a file has room for %d characters of it".formatted(MOST_METADATA_BYTES));
+                    "metadata", "a file has room for %d characters of it".formatted(MAX_METADATA_BYTES));
         }
         return metadata;
     }

@@ -8,7 +8,7 @@ import dev.firepit.vm.agent.GuestFiles;
 import java.util.Map;
 import java.util.function.Consumer;
 
-/** E2B's {@code filesystem.Filesystem}, but for its watches. */
+/** E2B's {@code filesystem.Filesystem}, except for the watches, which {@link WatchService} serves. */
 final class FilesystemService {
     static final Map<String, Consumer<ConnectCall>> METHODS = Map.of(
             "Stat", rpc -> reply(rpc, files(rpc).stat(rpc.fileUser(), path(rpc, "path"))),

@@ -10,12 +10,12 @@ import dev.firepit.vm.agent.FileInfo;
 import dev.firepit.vm.agent.GuestFiles;
 import java.util.List;
 
-/** A folder's entries down to some depth, each folder before what it holds. */
+/** Lists a folder's entries down to a given depth, each folder before its contents. */
 final class FolderWalker {
-    private static final int MOST_DEPTH = 256;
+    private static final int MAX_DEPTH = 256;
 
-    /** Of JSON: about 100,000 ordinary entries. */
-    private static final int MOST_MIB = 24;
+    /** The size limit of the reply's JSON, which is about 100,000 ordinary entries. */
+    private static final int MAX_MIB = 24;
 
     private final GuestFiles files;
     private final String user;
@@ -29,14 +29,14 @@ final class FolderWalker {
     }
 
     ObjectNode of(String folder, int depth) {
-        add(files.list(user, folder), Math.min(depth, MOST_DEPTH));
+        add(files.list(user, folder), Math.min(depth, MAX_DEPTH));
         return reply;
     }
 
     private void add(List<FileInfo> listed, int depth) {
-        // All are charged before any is entered, since they are held meanwhile.
+        // Count all entries before descending into any, because they stay in memory meanwhile.
         List<String> described = listed.stream()
-                .map(file -> charge(FileEntries.describe(files, user, file).toString()))
+                .map(file -> countBytes(FileEntries.describe(files, user, file).toString()))
                 .toList();
         for (int i = 0; i < listed.size(); i++) {
             entries.addRawValue(new RawValue(described.get(i)));
@@ -46,11 +46,11 @@ final class FolderWalker {
         }
     }
 
-    private String charge(String json) {
+    private String countBytes(String json) {
         size += json.length();
-        if (size > MOST_MIB << 20) {
+        if (size > MAX_MIB << 20) {
             throw new FirepitException(
-                    ErrorCode.TOO_LARGE, "the listing is over %d MiB; list less deep".formatted(MOST_MIB));
+                    ErrorCode.TOO_LARGE, "the listing is over %d MiB; list less deep".formatted(MAX_MIB));
         }
         return json;
     }

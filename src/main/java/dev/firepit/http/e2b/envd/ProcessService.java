@@ -63,7 +63,7 @@ final class ProcessService {
         new ProcessStream(rpc, processes(rpc).startAcknowledged(noted)).send();
     }
 
-    /** By its pid, a command that has ended still gives its result. */
+    /** A command that has ended still gives its result if it is selected by pid. */
     private static void connect(ConnectCall rpc) {
         E2bFields selector = rpc.request().object("process");
         GuestProcesses processes = processes(rpc);
@@ -142,7 +142,7 @@ final class ProcessService {
         Stream<ProcessInfo> found = tag.isPresent()
                 ? processes(rpc).listRunning().stream()
                         .filter(process ->
-                                tag.get().equals(noted(process).path("tag").textValue()))
+                                tag.get().equals(noteOf(process).path("tag").textValue()))
                 : Stream.of(processes(rpc).get(selector.number("pid").orElse(0)));
         return found.filter(ProcessInfo::running)
                 .findFirst()
@@ -157,7 +157,7 @@ final class ProcessService {
                 size.number("rows").filter(rows -> rows != 0).orElse(24));
     }
 
-    /** What a listing must give back, kept beside the command in the guest. */
+    /** The fields that {@code List} must return, which the agent stores with the command. */
     private static String note(E2bFields request, E2bFields process) {
         ObjectNode note = E2bJson.object().set("envs", E2bJson.tree(process.map("envs")));
         process.text("cwd").ifPresent(cwd -> note.put("cwd", cwd));
@@ -168,7 +168,7 @@ final class ProcessService {
         return StoredJson.bytes(note).length > ProcessSpec.LONGEST_NOTE_BYTES ? "" : note.toString();
     }
 
-    private static JsonNode noted(ProcessInfo process) {
+    private static JsonNode noteOf(ProcessInfo process) {
         try {
             return StoredJson.MAPPER.readTree(process.note());
         } catch (IOException e) {
@@ -177,7 +177,7 @@ final class ProcessService {
     }
 
     private static ObjectNode describe(ProcessInfo process) {
-        JsonNode note = noted(process);
+        JsonNode note = noteOf(process);
         ObjectNode description = E2bJson.object()
                 .put("pid", process.pid())
                 .put("tag", note.path("tag").textValue());

@@ -12,7 +12,7 @@ import java.util.Optional;
 
 /** A command's events as the reply to {@code Start} or {@code Connect}. */
 final class ProcessStream {
-    private static final Map<Integer, String> DEATHS =
+    private static final Map<Integer, String> SIGNAL_DESCRIPTIONS =
             Map.of(1, "hangup", 2, "interrupt", 6, "aborted", 9, "killed", 11, "segmentation fault", 15, "terminated");
 
     private final ConnectCall rpc;
@@ -87,7 +87,7 @@ final class ProcessStream {
         boolean exited = exit.signal() == 0;
         String status = exited
                 ? "exit status " + exit.exitCode()
-                : "signal: " + DEATHS.getOrDefault(exit.signal(), "signal " + exit.signal());
+                : "signal: " + SIGNAL_DESCRIPTIONS.getOrDefault(exit.signal(), "signal " + exit.signal());
         ObjectNode end = E2bJson.object()
                 .put("exitCode", exited ? exit.exitCode() : -1)
                 .put("exited", exited)

@@ -23,7 +23,7 @@ import java.util.function.Predicate;
 /** Checks the signed URLs that clients make from a sandbox's token. */
 @Singleton
 final class UrlSignatures {
-    private static final Duration PATIENCE = Duration.ofSeconds(10);
+    private static final Duration SEARCH_LOCK_TIMEOUT = Duration.ofSeconds(10);
 
     private final KeyedLocks<Boolean> searching = new KeyedLocks<>();
     private final SandboxService sandboxes;
@@ -58,9 +58,9 @@ final class UrlSignatures {
         return signer;
     }
 
-    /** One at a time, since anyone may ask and each costs a hash for every sandbox. */
+    /** Searches run one at a time, because they need no credential and each costs one hash for every sandbox. */
     private Optional<SandboxId> search(Predicate<String> signed) {
-        long deadline = System.nanoTime() + PATIENCE.toNanos();
+        long deadline = System.nanoTime() + SEARCH_LOCK_TIMEOUT.toNanos();
         try (var _ = searching.lockWhile(true, () -> System.nanoTime() < deadline)) {
             return sandboxes.ids().stream().filter(signed).findFirst().map(sandboxes::locate);
         }

@@ -16,31 +16,33 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.Consumer;
 
-/** Watches that stream, and those that a client polls. Those live in this process, and end when their VM does. */
+/**
+ * Serves folder watches, both streamed and polled. A polled watcher lives in this process, and ends when its VM does.
+ */
 @Singleton
 final class WatchService {
-    private static final int MOST_PER_SANDBOX = 64;
-    private static final int MOST_WAITING_CHARACTERS = 1 << 20;
+    private static final int MAX_PER_SANDBOX = 64;
+    private static final int MAX_PENDING_CHARACTERS = 1 << 20;
 
-    /** How long what an ended watcher had gathered can still be polled. */
-    private static final Duration AFTERLIFE = Duration.ofMinutes(10);
+    /** How long the events of an ended watcher can still be polled. */
+    private static final Duration RETENTION = Duration.ofMinutes(10);
 
     private record Key(SandboxId sandbox, String id) {}
 
-    private static final class Polled {
+    private static final class PolledWatcher {
         final FolderWatch watch;
         final List<ObjectNode> events = new ArrayList<>();
         long characters;
         boolean ended;
 
-        Polled(FolderWatch watch) {
+        PolledWatcher(FolderWatch watch) {
             this.watch = watch;
         }
 
-        /** False if nobody has taken the earlier ones. */
+        /** Returns false if too many earlier events are still unread. */
         synchronized boolean add(ObjectNode event) {
             characters += event.toString().length();
-            return characters <= MOST_WAITING_CHARACTERS && events.add(event);
+            return characters <= MAX_PENDING_CHARACTERS && events.add(event);
         }
 
         /** Returns whether any events are left to take. */
@@ -60,7 +62,7 @@ final class WatchService {
         }
     }
 
-    private final Map<Key, Polled> polled = new ConcurrentHashMap<>();
+    private final Map<Key, PolledWatcher> polled = new ConcurrentHashMap<>();
 
     Map<String, Consumer<ConnectCall>> methods() {
         return Map.of(
@@ -85,11 +87,11 @@ final class WatchService {
         if (polled.keySet().stream()
                         .filter(other -> other.sandbox.equals(key.sandbox))
                         .count()
-                >= MOST_PER_SANDBOX) {
+                >= MAX_PER_SANDBOX) {
             throw new FirepitException(
-                    ErrorCode.NO_CAPACITY, "the sandbox has %d watchers; stop some".formatted(MOST_PER_SANDBOX));
+                    ErrorCode.NO_CAPACITY, "the sandbox has %d watchers; stop some".formatted(MAX_PER_SANDBOX));
         }
-        var watcher = new Polled(new FolderWatch(rpc));
+        var watcher = new PolledWatcher(new FolderWatch(rpc));
         polled.put(key, watcher);
         Thread.startVirtualThread(() -> {
             try (FolderWatch watch = watcher.watch) {
@@ -97,10 +99,10 @@ final class WatchService {
                     // Gathered for the next poll.
                 }
             } catch (FirepitException ended) {
-                // A poll finds it gone, once it has had the rest.
+                // Polls return the remaining events, and then report that the watcher is gone.
             } finally {
                 if (watcher.end()) {
-                    LockSupport.parkNanos(AFTERLIFE.toNanos());
+                    LockSupport.parkNanos(RETENTION.toNanos());
                 }
                 polled.remove(key);
             }
@@ -110,7 +112,7 @@ final class WatchService {
 
     /** Clients poll once after a write has returned, and expect its events. */
     private void poll(ConnectCall rpc) {
-        Polled watcher = find(rpc);
+        PolledWatcher watcher = find(rpc);
         watcher.watch.awaitEarlierChanges();
         rpc.reply(E2bJson.object().set("events", E2bJson.array(watcher.take().stream())));
     }
@@ -121,7 +123,7 @@ final class WatchService {
         rpc.reply(E2bJson.object());
     }
 
-    private Polled find(ConnectCall rpc) {
+    private PolledWatcher find(ConnectCall rpc) {
         return Optional.ofNullable(polled.get(keyOf(rpc))).orElseThrow(WatchService::noWatcher);
     }
 

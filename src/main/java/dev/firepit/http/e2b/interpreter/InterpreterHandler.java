@@ -38,7 +38,7 @@ import java.util.function.Consumer;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** Stands in for the server of E2B's code interpreter. In a sandbox without one, its port is like any other. */
+/** Serves the API of E2B's code interpreter. In a sandbox without an interpreter, its port is served like any other. */
 @Singleton
 final class InterpreterHandler implements ProtocolHandler {
     private static final String EXECUTE = "POST /execute";
@@ -48,7 +48,7 @@ final class InterpreterHandler implements ProtocolHandler {
     /** Under the minute after which proxies tend to drop a silent stream. */
     private static final Duration KEEPALIVE = Duration.ofSeconds(50);
 
-    private static final int LONGEST_STATUS_LINE = 300;
+    private static final int MAX_STATUS_LINE_LENGTH = 300;
 
     private final SandboxDomain domain;
     private final SandboxService sandboxes;
@@ -108,7 +108,7 @@ final class InterpreterHandler implements ProtocolHandler {
         try {
             ports.dispatch(exchange).action().run();
         } catch (RuntimeException | Error e) {
-            FirepitException failure = FailureTranslator.explain(e);
+            FirepitException failure = FailureTranslator.translate(e);
             if (failure.code() == ErrorCode.SANDBOX_MOVED
                     && exchange.forwarding().isPossible()) {
                 throw failure;
@@ -117,7 +117,7 @@ final class InterpreterHandler implements ProtocolHandler {
         }
     }
 
-    /** The ports' token may be in the hands of a site's visitors, so it runs no code. */
+    /** The ports' token may be known to a site's visitors, so it doesn't allow running code. */
     private void authenticate(HttpServerRequest request, SandboxId id, String call) {
         if (!tokens.accepts(SandboxTokens.Use.ACCESS, id.value(), request.getHeader("X-Access-Token"))
                 && (call.equals(EXECUTE) || !ports.hasToken(request, id))) {
@@ -136,19 +136,19 @@ final class InterpreterHandler implements ProtocolHandler {
                     exchange, 200, E2bJson.array(interpreter.contexts().stream().map(InterpreterHandler::document)));
         } else if (call.equals("POST /contexts")) {
             E2bFields body = E2bFields.of(exchange);
-            Optional<String> language = given(body, "language");
-            Optional<String> cwd = given(body, "cwd");
-            body.refuseTheRest();
+            Optional<String> language = nonEmptyText(body, "language");
+            Optional<String> cwd = nonEmptyText(body, "cwd");
+            body.refuseUnreadFields();
             return interpreter -> E2bJson.send(exchange, 200, document(interpreter.create(language, cwd)));
         } else if (remove.matches()) {
             return interpreter -> {
                 interpreter.remove(E2bJson.decode("path", remove.group(1)));
-                E2bJson.sendNothing(exchange);
+                E2bJson.sendNoContent(exchange);
             };
         } else if (restart.matches()) {
             return interpreter -> {
                 interpreter.restart(E2bJson.decode("path", restart.group(1)));
-                E2bJson.sendNothing(exchange);
+                E2bJson.sendNoContent(exchange);
             };
         }
         throw new FirepitException(ROUTE_NOT_FOUND, "the interpreter has no route " + call);
@@ -157,14 +157,14 @@ final class InterpreterHandler implements ProtocolHandler {
     private static Cell cell(E2bFields body, Sandbox sandbox) {
         var cell = new Cell(
                 body.requiredText("code"),
-                given(body, "context_id"),
-                given(body, "language"),
+                nonEmptyText(body, "context_id"),
+                nonEmptyText(body, "language"),
                 SandboxDocuments.variables(sandbox, body.map("env_vars")));
-        body.refuseTheRest();
+        body.refuseUnreadFields();
         return cell;
     }
 
-    private static Optional<String> given(E2bFields body, String name) {
+    private static Optional<String> nonEmptyText(E2bFields body, String name) {
         return body.text(name).filter(text -> !text.isEmpty());
     }
 
@@ -197,7 +197,7 @@ final class InterpreterHandler implements ProtocolHandler {
     @Override
     public void refuse(HttpExchange exchange, FirepitException failure) {
         if (exchange.writer().hasBegun()) {
-            breakOff(exchange, sandboxes.locate(sandboxOf(exchange)), failure);
+            endFailedStream(exchange, sandboxes.locate(sandboxOf(exchange)), failure);
             return;
         }
         // The clients read 502, and only that, as a sandbox that has gone.
@@ -208,13 +208,13 @@ final class InterpreterHandler implements ProtocolHandler {
         };
         String message = failure.getMessage();
         // JavaScript's client shows the status line and not the body.
-        String brief = message.substring(0, Math.min(message.length(), LONGEST_STATUS_LINE));
+        String brief = message.substring(0, Math.min(message.length(), MAX_STATUS_LINE_LENGTH));
         exchange.response().setStatusMessage(brief.replaceAll("[^ -~]", "?"));
         E2bJson.sendError(exchange, status, failure);
     }
 
     /** A broken connection makes clients ask whether the sandbox runs, and they can explain it only if it doesn't. */
-    private void breakOff(HttpExchange exchange, SandboxId id, FirepitException failure) {
+    private void endFailedStream(HttpExchange exchange, SandboxId id, FirepitException failure) {
         if (SandboxStopDetector.await(sandboxes, id)) {
             exchange.writer().abort();
         } else {

@@ -45,7 +45,7 @@ public final class ConnectTarget implements FuzzTarget.Framed {
                     message.number("pid").orElse(0),
                     process.texts("args"),
                     process.map("envs")));
-            message.refuseTheRest();
+            message.refuseUnreadFields();
         }
         return messages;
     }

@@ -10,6 +10,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
+/** The JSON lines that E2B's clients get for a cell's events. */
 class CellLinesTest {
     private static String line(Map<String, String> formats) {
         return new String(CellLines.of(new CellEvent.Result(true, formats)), ISO_8859_1);
