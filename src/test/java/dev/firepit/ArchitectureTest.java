@@ -50,7 +50,7 @@ class ArchitectureTest {
 
     @Test
     void packagesFormNoCycle() {
-        slices().matching("dev.firepit.(*)..").should().beFreeOfCycles().check(PRODUCT);
+        slices().matching("dev.firepit.(**)").should().beFreeOfCycles().check(PRODUCT);
     }
 
     @Test

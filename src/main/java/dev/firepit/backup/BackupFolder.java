@@ -116,7 +116,7 @@ final class BackupFolder implements Closeable {
             HostFiles.readFully(marker, start, 0);
             String format = UTF_8.decode(start.flip()).toString().strip();
             if (!format.isEmpty() && !format.equals(String.valueOf(FORMAT))) {
-                throw FolderFormat.newer(
+                throw FolderFormat.newerVersionError(
                         root.toString(),
                         "its format is %s, and this version knows %d"
                                 .formatted(format.lines().findFirst().orElse(""), FORMAT));

@@ -41,7 +41,7 @@ final class BackupKeys {
     /** Finds a systemd credential on disk. systemd passes credentials to the service, but not to a command. */
     private Optional<Path> credential(String name) {
         return Optional.of(CREDENTIALS.resolve("firepit." + name))
-                .filter(file -> Systemd.serves(data) && Files.exists(file));
+                .filter(file -> Systemd.managesFolder(data) && Files.exists(file));
     }
 
     Optional<String> masterKeyDigest() throws IOException {

@@ -116,7 +116,7 @@ record BackupManifest(int number, Path file) {
         JsonNode header = StoredJson.MAPPER.readTree(Objects.requireNonNullElse(lines.readLine(), ""));
         int format = header.path("format").asInt();
         if (format > FORMAT) {
-            throw FolderFormat.newer(
+            throw FolderFormat.newerVersionError(
                     file.toString(), "its format is %d, and this version knows %d".formatted(format, FORMAT));
         }
         if (format < 1) {

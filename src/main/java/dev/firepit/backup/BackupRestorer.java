@@ -64,19 +64,19 @@ public final class BackupRestorer {
 
     private BackupManifest.Header restore(BackupManifest manifest, ChunkFolder chunks) throws IOException {
         BackupManifest.Header header = manifest.header();
-        header.folder().requireKnown("backup " + manifest.number());
+        header.folder().requireSupported("backup " + manifest.number());
         // Read the manifest to its end, so that damage is found before anything is written.
         manifest.forEach(_ -> {});
         try (var _ = data.tryLock().orElseThrow(this::inUse);
                 var undo = new Undo()) {
             requireEmpty();
-            Files.write(data.restoreMark(), new byte[0]);
+            Files.write(data.restoreMarker(), new byte[0]);
             HostFiles.sync(data.root());
             clear();
             undo.add(this::clear);
             unpack(manifest, chunks);
             undo.dismiss();
-            Files.delete(data.restoreMark());
+            Files.delete(data.restoreMarker());
             HostFiles.sync(data.root());
         }
         new BackupKeys(settings).warnOfKeysNotRestored(header.masterKey(), notes);
@@ -84,7 +84,7 @@ public final class BackupRestorer {
     }
 
     private void requireEmpty() {
-        if (Files.exists(data.restoreMark())) {
+        if (Files.exists(data.restoreMarker())) {
             return;
         }
         FolderFormat.requireUsable(data);
@@ -124,7 +124,7 @@ public final class BackupRestorer {
         if (bytes > reservedBytes) {
             HostFiles.syncFilesystem(data.store());
             reservedBytes = bytes + RESERVE_STEP_BYTES;
-            store.makeRoom(reservedBytes);
+            store.ensureFree(reservedBytes);
         }
         reservedBytes -= bytes;
     }

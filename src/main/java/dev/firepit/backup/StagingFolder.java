@@ -106,7 +106,7 @@ public final class StagingFolder implements AutoCloseable {
                         .filter(name -> name.matches("[0-9a-f]+"))
                         .toList());
         for (Path machine : notFullyLinked(MachineService.FOLDER, contents.machines())) {
-            if (link(machine, MachineService.LASTING_FILES)) {
+            if (link(machine, MachineService.PERSISTENT_FILES)) {
                 fullyLinked.add(machine);
             }
         }

@@ -34,7 +34,7 @@ final class StoreMount implements AutoCloseable {
         if (!Files.exists(data.loopFile())) {
             return new StoreMount(FileHandle.openForReading(data.store()));
         }
-        if (Systemd.serves(data)) {
+        if (Systemd.managesFolder(data)) {
             // systemd doesn't take Firepit's locks, so let it attach the loop device rather than race with it.
             Subprocess.runSlow("systemctl", "start", "var-lib-firepit-store.mount");
         }

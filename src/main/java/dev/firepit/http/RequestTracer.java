@@ -38,13 +38,13 @@ final class RequestTracer {
         exchange.whenAnswered(status -> {
             // A forwarded request is counted by the host that served it.
             if (!exchange.forwarding().wasForwarded() || exchange.refusal().isPresent()) {
-                meters.answered(status);
+                meters.recordRequest(status);
             }
-            exchange.refusal().ifPresent(meters::refused);
+            exchange.refusal().ifPresent(meters::recordRefusal);
             exchange.whenReleased(() -> call.end(status));
             if (logsRequests) {
                 long millis = Duration.ofNanos(System.nanoTime() - began).toMillis();
-                call.logging(() -> LOG.infof(
+                call.runWithLogFields(() -> LOG.infof(
                         "%s %s %d %dms", request.method(), Authenticator.loggablePath(request), status, millis));
             }
         });

@@ -81,8 +81,8 @@ public record Checkpoint(
                 kept,
                 row.name(),
                 readOrElse(() -> Collections.unmodifiableMap(new TreeMap<>(row.labels())), Map.of()),
-                row.shape().template(),
-                Sandbox.sizeOf(row.shape()),
+                row.spec().template(),
+                Sandbox.sizeOf(row.spec()),
                 row.createdAt(),
                 row.snapshot(),
                 ownBytes);

@@ -20,7 +20,7 @@ public final class EventService {
     }
 
     public List<EventTable.Row> after(TenantId tenant, long number, int limit) {
-        RequestLimits.checkRange("limit", limit, 1, Page.MOST_ITEMS);
+        RequestLimits.checkRange("limit", limit, 1, Page.MAX_ITEMS);
         return table.after(tenant, number, limit);
     }
 

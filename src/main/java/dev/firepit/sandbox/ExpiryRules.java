@@ -40,7 +40,7 @@ public final class ExpiryRules {
     public Predicate<SandboxRow> stillExpired(SandboxRow seen) {
         return current -> hasExpired(current)
                 && current.hasSamePolicy(seen)
-                && current.tenure().epoch() == seen.tenure().epoch();
+                && current.ownership().epoch() == seen.ownership().epoch();
     }
 
     /** A suspend clears the time to live if the expiry caused it, or if the policy sets a new one at the resume. */

@@ -35,7 +35,7 @@ public record LifecyclePolicy(
         RequestLimits.checkRange("policy.checkpointEverySeconds", checkpointEverySeconds, 1, Integer.MAX_VALUE);
         RequestLimits.checkRange("policy.keepCheckpoints", keepCheckpoints, 1, 1000);
         RequestLimits.checkRange(
-                "policy.resumeTtlSeconds", resumeTtlSeconds, 1, (int) RequestLimits.LONGEST_TTL.toSeconds());
+                "policy.resumeTtlSeconds", resumeTtlSeconds, 1, (int) RequestLimits.MAX_TTL.toSeconds());
         if (onExpiry != null && !List.of(DELETE, SUSPEND, SUSPEND_DISK).contains(onExpiry)) {
             throw invalid("policy.onExpiry", "must be delete, suspend or suspendDisk");
         }

@@ -14,7 +14,7 @@ public final class RequestLimits {
     private static final int MAX_LABEL_NAME_LENGTH = 128;
     private static final int MAX_LABEL_VALUE_LENGTH = 4096;
     private static final int MAX_ENV_LENGTH = 32 * 1024;
-    public static final Duration LONGEST_TTL = Duration.ofDays(3650);
+    public static final Duration MAX_TTL = Duration.ofDays(3650);
 
     private RequestLimits() {}
 
@@ -27,9 +27,9 @@ public final class RequestLimits {
     /** The size that is asked for, with the default for each value that is left out. */
     public static VmSize size(
             @Nullable Integer cpus, @Nullable Integer memoryMib, @Nullable Integer diskMib, VmSize defaults) {
-        checkRange("cpus", cpus, VmSize.SMALLEST.cpus(), VmSize.LARGEST.cpus());
-        checkRange("memoryMib", memoryMib, VmSize.SMALLEST.memoryMib(), VmSize.LARGEST.memoryMib());
-        checkRange("diskMib", diskMib, VmSize.SMALLEST.diskMib(), VmSize.LARGEST.diskMib());
+        checkRange("cpus", cpus, VmSize.MIN.cpus(), VmSize.MAX.cpus());
+        checkRange("memoryMib", memoryMib, VmSize.MIN.memoryMib(), VmSize.MAX.memoryMib());
+        checkRange("diskMib", diskMib, VmSize.MIN.diskMib(), VmSize.MAX.diskMib());
         return new VmSize(
                 requireNonNullElse(cpus, defaults.cpus()),
                 requireNonNullElse(memoryMib, defaults.memoryMib()),
@@ -37,8 +37,8 @@ public final class RequestLimits {
     }
 
     public static void checkTtl(@Nullable Duration ttl) {
-        if (ttl != null && (!ttl.isPositive() || ttl.compareTo(LONGEST_TTL) > 0)) {
-            throw invalid("ttlSeconds", "must be from 1 to %d, or absent for none".formatted(LONGEST_TTL.toSeconds()));
+        if (ttl != null && (!ttl.isPositive() || ttl.compareTo(MAX_TTL) > 0)) {
+            throw invalid("ttlSeconds", "must be from 1 to %d, or absent for none".formatted(MAX_TTL.toSeconds()));
         }
     }
 

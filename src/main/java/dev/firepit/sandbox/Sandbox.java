@@ -47,8 +47,8 @@ public record Sandbox(
             IngressConfig ingress) {
         static Options of(SandboxRow row) {
             return new Options(
-                    sorted(row.shape().env()),
-                    CommandDefaults.ofColumn(row.shape().defaults()),
+                    sorted(row.spec().env()),
+                    CommandDefaults.ofColumn(row.spec().defaults()),
                     sorted(row.labels()),
                     LifecyclePolicy.ofColumn(row.policy()),
                     NetworkPolicy.ofColumn(row.network()),
@@ -104,22 +104,22 @@ public record Sandbox(
         return new Sandbox(
                 SandboxId.of(row),
                 SandboxState.of(row.status()),
-                row.shape().template(),
-                sizeOf(row.shape()),
+                row.spec().template(),
+                sizeOf(row.spec()),
                 options.env,
                 options.defaults,
                 options.labels,
                 options.policy,
                 options.network,
                 options.ingress,
-                row.descent().lineage(),
-                row.descent().checkpoint(),
-                row.descent().forkedFrom(),
+                row.ancestry().lineage(),
+                row.ancestry().checkpoint(),
+                row.ancestry().forkedFrom(),
                 row.createdAt(),
                 row.expiresAt(),
                 failure,
                 row.status().notice(),
-                row.tenure().host(),
+                row.ownership().host(),
                 row.status().snapshot());
     }
 

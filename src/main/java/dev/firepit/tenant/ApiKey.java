@@ -37,7 +37,7 @@ public record ApiKey(
     }
 
     /** Why it no longer works, in words that follow "the API key". */
-    public Optional<String> lapse() {
+    public Optional<String> invalidReason() {
         if (revokedAt != null) {
             return Optional.of("was revoked at " + revokedAt);
         }
@@ -47,7 +47,7 @@ public record ApiKey(
     }
 
     /** Whether it may manage tenants, and act for any. */
-    public boolean isOperators() {
+    public boolean isOperatorAdmin() {
         return scope == Scope.ADMIN && tenant.equals(TenantId.DEFAULT);
     }
 }

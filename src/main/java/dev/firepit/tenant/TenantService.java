@@ -4,8 +4,8 @@ import static dev.firepit.base.error.ErrorCode.NAME_TAKEN;
 import static dev.firepit.base.error.ErrorCode.TENANT_NOT_FOUND;
 import static dev.firepit.base.error.ErrorCode.WRONG_STATE;
 
+import dev.firepit.base.catalog.ChangeNotifier;
 import dev.firepit.base.catalog.TenantId;
-import dev.firepit.base.catalog.fleet.ChangeNotifier;
 import dev.firepit.base.catalog.tenant.TenantTable;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Hint;
@@ -35,7 +35,7 @@ public final class TenantService {
 
     TenantService(TenantTable table, ChangeNotifier changes) {
         this.table = table;
-        changes.follow(ChangeNotifier.Topic.ACCESS, this::load);
+        changes.subscribe(ChangeNotifier.Topic.ACCESS, this::load);
     }
 
     private void load() {
@@ -98,7 +98,7 @@ public final class TenantService {
                 parsePrivateHosts(privateHosts),
                 Instant.ofEpochMilli(System.currentTimeMillis()));
         table.insert(tenant.toRow());
-        RequestContext.noteMade(name);
+        RequestContext.recordCreated(name);
         return tenant;
     }
 

@@ -92,7 +92,7 @@ class BackupIT {
     @Test
     void aLiveServerComesBackOnAnEmptyHost(Internet internet) throws IOException {
         LabServer source = internet.server();
-        StoredSamples samples = StoredSamples.leaveWith(source.api());
+        StoredSamples samples = StoredSamples.create(source.api());
         String running;
         Usage original;
         try (var sandbox = source.api().create()) {
@@ -103,7 +103,7 @@ class BackupIT {
             aBusyServerIsBackedUp(source, sandbox, original);
             aSecondBackupAddsOnlyWhatIsNew(source, sandbox);
         } finally {
-            samples.deleteWith(source.api());
+            samples.delete(source.api());
         }
 
         try (var target = LabServer.unstarted(Map.of(
@@ -119,7 +119,7 @@ class BackupIT {
             Usage restored = Usage.of(target);
             System.out.printf("snapshots before: %s; restored: %s; backup: %d bytes%n", original, restored, stored());
             assertThat(restored.distinct()).as("%s", restored).isLessThan(original.distinct() * 5 / 4);
-            samples.assertWholeWith(target.api(), internet);
+            samples.assertIntact(target.api(), internet);
             LabSandbox stopped = target.api().sandbox(running);
             assertThat(stopped.state()).isEqualTo("stopped");
             stopped.resume();

@@ -8,7 +8,7 @@ import java.util.List;
 public interface FuzzTarget {
     /** Valid input, and the result that {@link #read} must return for it. */
     @SuppressWarnings("ArrayRecordComponent") // Never compared.
-    record Sample(byte[] bytes, List<?> meaning) {}
+    record Sample(byte[] bytes, List<?> expected) {}
 
     /** A streaming format in which truncation can be detected. */
     interface Framed extends FuzzTarget {
@@ -24,5 +24,5 @@ public interface FuzzTarget {
     List<?> read(InputStream in) throws IOException;
 
     /** Tokens of the format, which random bytes would seldom produce. */
-    List<String> words();
+    List<String> dictionary();
 }

@@ -48,7 +48,7 @@ public final class Fuzzer {
                                 .put(sample)
                                 .array());
             }
-            for (String word : target.words()) {
+            for (String word : target.dictionary()) {
                 dictionary.add('"' + HexFormat.of().withPrefix("\\x").formatHex(word.getBytes(UTF_8)) + '"');
             }
         }

@@ -14,7 +14,7 @@ final class Mutator {
 
     Mutator(SeededRandom random, FuzzTarget target) {
         this.random = random;
-        this.dictionary = target.words();
+        this.dictionary = target.dictionary();
     }
 
     /** Applies a few small random edits. */

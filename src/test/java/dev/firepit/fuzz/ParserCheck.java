@@ -24,7 +24,7 @@ public final class ParserCheck {
     private ParserCheck() {}
 
     /** Runs the check with a timeout. Returns the parser's result, or empty if it refused the input. */
-    public static Optional<List<?>> withstand(FuzzTarget target, byte[] input) {
+    public static Optional<List<?>> assertHandles(FuzzTarget target, byte[] input) {
         return assertTimeoutPreemptively(HANG_TIMEOUT, () -> run(target, input));
     }
 

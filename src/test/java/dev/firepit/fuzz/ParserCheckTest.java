@@ -28,28 +28,28 @@ class ParserCheckTest {
         }
 
         @Override
-        public List<String> words() {
+        public List<String> dictionary() {
             return List.of();
         }
     }
 
     @Test
     void acceptedAndRefusedInputBothPass() {
-        assertThat(ParserCheck.withstand(new UncheckedLengthParser(), new byte[] {1}))
+        assertThat(ParserCheck.assertHandles(new UncheckedLengthParser(), new byte[] {1}))
                 .isPresent();
-        assertThat(ParserCheck.withstand(new UncheckedLengthParser(), new byte[0]))
+        assertThat(ParserCheck.assertHandles(new UncheckedLengthParser(), new byte[0]))
                 .isEmpty();
     }
 
     @Test
     void allocationOutOfProportionFails() {
-        assertThatThrownBy(() -> ParserCheck.withstand(new UncheckedLengthParser(), new byte[] {3}))
+        assertThatThrownBy(() -> ParserCheck.assertHandles(new UncheckedLengthParser(), new byte[] {3}))
                 .hasMessageContaining("1 bytes of input allocated");
     }
 
     @Test
     void anyOtherExceptionFails() {
-        assertThatThrownBy(() -> ParserCheck.withstand(new UncheckedLengthParser(), new byte[] {-1}))
+        assertThatThrownBy(() -> ParserCheck.assertHandles(new UncheckedLengthParser(), new byte[] {-1}))
                 .isInstanceOf(NegativeArraySizeException.class);
     }
 }

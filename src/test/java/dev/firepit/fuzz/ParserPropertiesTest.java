@@ -33,7 +33,7 @@ class ParserPropertiesTest {
                 name,
                 100,
                 (target, _, sample) -> assertThat(target.read(new ByteArrayInputStream(sample.bytes())))
-                        .isEqualTo(sample.meaning()));
+                        .isEqualTo(sample.expected()));
     }
 
     @ParameterizedTest
@@ -60,7 +60,7 @@ class ParserPropertiesTest {
     @MethodSource("framed")
     void anySplitOfTheStreamReadsTheSame(String name) {
         forSamples(name, 40, (target, random, sample) -> {
-            byte[] bytes = random.flag() ? sample.bytes() : new Mutator(random, target).scramble(sample.bytes());
+            byte[] bytes = random.nextBoolean() ? sample.bytes() : new Mutator(random, target).scramble(sample.bytes());
 
             assertThat(ParserCheck.outcome(target, inSmallReads(bytes, random)))
                     .isEqualTo(ParserCheck.run(target, bytes));

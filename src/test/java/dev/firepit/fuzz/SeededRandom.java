@@ -22,7 +22,7 @@ public final class SeededRandom {
         return random.nextLong() >>> (Long.SIZE - 1 - below(max));
     }
 
-    public boolean flag() {
+    public boolean nextBoolean() {
         return random.nextBoolean();
     }
 
@@ -35,7 +35,7 @@ public final class SeededRandom {
         return choices[below(choices.length)];
     }
 
-    public <T> List<T> several(int min, int max, Supplier<T> generator) {
+    public <T> List<T> listOf(int min, int max, Supplier<T> generator) {
         return Stream.generate(generator)
                 .limit(min + (long) below(max - min + 1))
                 .toList();
@@ -49,11 +49,11 @@ public final class SeededRandom {
 
     /** Lower-case ASCII letters. */
     public String word() {
-        return String.join("", several(1, 6, () -> Character.toString('a' + below(26))));
+        return String.join("", listOf(1, 6, () -> Character.toString('a' + below(26))));
     }
 
     /** Fit for a file's name, with characters of every length in UTF-8 and those that formats treat specially. */
     public String text() {
-        return word() + String.join("", several(0, 4, () -> pick(" ", "\"", "\\", "$", "=", "%", "é", "€", "😀")));
+        return word() + String.join("", listOf(0, 4, () -> pick(" ", "\"", "\\", "$", "=", "%", "é", "€", "😀")));
     }
 }

@@ -137,7 +137,7 @@ public final class Internet implements AutoCloseable {
         return registries;
     }
 
-    public LabSandbox allowing(String... rules) {
+    public LabSandbox createAllowing(String... rules) {
         return create(Map.of("allow", List.of(rules)));
     }
 
@@ -146,7 +146,7 @@ public final class Internet implements AutoCloseable {
     }
 
     /** Returns the connections, queries and requests that have arrived since the last call, and clears them. */
-    public List<JsonNode> seen() {
+    public List<JsonNode> takeEvents() {
         try {
             List<String> lines = Files.readAllLines(folder.resolve("seen"));
             List<JsonNode> fresh =
@@ -158,16 +158,16 @@ public final class Internet implements AutoCloseable {
         }
     }
 
-    /** Like {@link #seen}, for one kind: tcp, udp, dns, http, bytes or proxy. */
-    public List<JsonNode> seen(String kind) {
-        return seen().stream()
+    /** Like {@link #takeEvents}, for one kind: tcp, udp, dns, http, bytes or proxy. */
+    public List<JsonNode> takeEvents(String kind) {
+        return takeEvents().stream()
                 .filter(event -> event.path("kind").asText().equals(kind))
                 .toList();
     }
 
-    /** Like {@link #seen}, as {@code GET a.test/path} for each request. */
-    public List<String> requests() {
-        return seen("http").stream()
+    /** Like {@link #takeEvents}, as {@code GET a.test/path} for each request. */
+    public List<String> takeRequests() {
+        return takeEvents("http").stream()
                 .map(request -> request.path("method").asText() + " "
                         + request.at("/headers/host").asText()
                         + request.path("target").asText())

@@ -40,7 +40,7 @@ public final class Lab implements ParameterResolver, AfterTestExecutionCallback 
         if (type == Internet.class) {
             Internet internet = store.computeIfAbsent(Internet.class, _ -> new Internet(), Internet.class);
             internet.server().startIfDown();
-            internet.seen();
+            internet.takeEvents();
             return internet;
         }
         LabServer server = DrainedFrontFleet.isEnabled()

@@ -22,10 +22,10 @@ public record LabAgent(LabClient owner, String id, String key) implements AutoCl
 
     /** Calls an MCP tool that must succeed, and returns the JSON of its answer. */
     public JsonNode call(String tool, Map<String, ?> arguments) {
-        LabClient api = owner.with(key);
+        LabClient api = owner.withKey(key);
         var params = Map.of("name", tool, "arguments", arguments);
         var message = Map.of("jsonrpc", "2.0", "id", 1, "method", "tools/call", "params", params);
-        JsonNode result = api.send(api.outside("POST", "/mcp", message))
+        JsonNode result = api.send(api.requestAtRoot("POST", "/mcp", message))
                 .expect(200)
                 .json()
                 .path("result");

@@ -40,13 +40,13 @@ public record LabBuild(LabClient api, String id) {
         return build;
     }
 
-    public LabBuild ready() {
+    public LabBuild awaitReady() {
         await("ready");
         return this;
     }
 
     /** Waits for the build to fail, and returns the reason. */
-    public String failure() {
+    public String awaitFailure() {
         return await("failed").path("failure").asText();
     }
 

@@ -21,7 +21,7 @@ public final class LabCatalog {
 
     public static Flyway migrate(DatabaseUrl url) {
         Flyway flyway = Flyway.configure()
-                .dataSource(url.forDriver(), null, null)
+                .dataSource(url.jdbcUrl(), null, null)
                 .locations("catalog", "fleet")
                 .load();
         flyway.migrate();
@@ -37,7 +37,7 @@ public final class LabCatalog {
                 .acquisitionTimeout(Deadlines.STEP)
                 .exceptionSorter(new PostgreSQLExceptionSorter())
                 .connectionFactoryConfiguration()
-                .jdbcUrl(url.forDriver());
+                .jdbcUrl(url.jdbcUrl());
         return AgroalDataSource.from(settings, listeners);
     }
 }

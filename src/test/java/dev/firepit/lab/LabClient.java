@@ -50,7 +50,7 @@ public final class LabClient {
     }
 
     /** The same server, called with another key. */
-    public LabClient with(String otherKey) {
+    public LabClient withKey(String otherKey) {
         return new LabClient(server, () -> otherKey, url);
     }
 
@@ -64,7 +64,7 @@ public final class LabClient {
     }
 
     /** An authenticated request to a path that isn't under {@code /api/v1}, such as E2B's or MCP's. */
-    public HttpRequest.Builder outside(String method, String path, Object body) {
+    public HttpRequest.Builder requestAtRoot(String method, String path, Object body) {
         return request(method, "", body).uri(URI.create(url.get() + path));
     }
 

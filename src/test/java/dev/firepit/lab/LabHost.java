@@ -58,7 +58,7 @@ public final class LabHost {
 
     /** The same sandbox, called through this host. */
     public LabSandbox reach(LabSandbox sandbox) {
-        return api().with(sandbox.api().key()).sandbox(sandbox.id());
+        return api().withKey(sandbox.api().key()).sandbox(sandbox.id());
     }
 
     public StateRecorder reach(StateRecorder recorder) {

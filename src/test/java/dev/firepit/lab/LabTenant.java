@@ -19,7 +19,7 @@ public record LabTenant(LabClient operator, String name, LabClient api) implemen
         return new LabTenant(
                 operator,
                 name,
-                operator.with(
+                operator.withKey(
                         operator.send(request).expect(201).json().path("key").asText()));
     }
 
@@ -29,7 +29,7 @@ public record LabTenant(LabClient operator, String name, LabClient api) implemen
     }
 
     public LabClient withScope(String scope) {
-        return api.with(
+        return api.withKey(
                 newKey(Map.of("name", scope, "scope", scope)).path("key").asText());
     }
 

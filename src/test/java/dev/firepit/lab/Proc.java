@@ -92,7 +92,7 @@ public record Proc(long pid) {
     }
 
     /** Whether it uses no CPU for a second. */
-    public boolean isStill() throws InterruptedException {
+    public boolean isIdle() throws InterruptedException {
         long before = cpuTicks();
         Thread.sleep(1000);
         return cpuTicks() == before;

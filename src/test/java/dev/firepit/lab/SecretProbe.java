@@ -25,12 +25,12 @@ public final class SecretProbe {
     /** Does what E2B's {@code updateNetwork} does. */
     public static void updateAsE2b(LabSandbox sandbox, Map<String, ?> options) {
         LabClient api = sandbox.api();
-        api.send(api.outside("PUT", sandbox.path("/network"), options)).expect(204);
+        api.send(api.requestAtRoot("PUT", sandbox.path("/network"), options)).expect(204);
     }
 
     /** Makes one request from the sandbox, and returns the headers with this prefix that arrived. */
     public static Map<String, String> sentBy(LabSandbox sandbox, Internet internet, String prefix) {
-        internet.seen();
+        internet.takeEvents();
         sandbox.run("curl", "--silent", "--fail", "https://a.test/");
         return arrived(internet, prefix);
     }
@@ -38,7 +38,7 @@ public final class SecretProbe {
     /** The headers with this prefix in the latest request, of which there must be one. */
     public static Map<String, String> arrived(Internet internet, String prefix) {
         var headers = new HashMap<String, String>();
-        internet.seen("http").getLast().path("headers").forEachEntry((name, value) -> {
+        internet.takeEvents("http").getLast().path("headers").forEachEntry((name, value) -> {
             if (name.startsWith(prefix)) {
                 headers.put(name, value.asText());
             }

@@ -14,24 +14,24 @@ import org.junit.jupiter.api.function.Executable;
  */
 public record SpareServer(LabServer server) implements AutoCloseable {
     /** How many VMs of the default size its memory budget holds. */
-    public static final int MOST_VMS = 6;
+    public static final int MAX_VMS = 6;
 
     /** The server refuses new work when its store has less free space than this. */
     public static final int FLOOR_MIB = 256;
     /** How long a VMM may fail to answer before the server treats it as stalled. */
-    public static final Duration STALL = Deadlines.seconds(3);
+    public static final Duration STALL_TIMEOUT = Deadlines.seconds(3);
 
     private static final String STORE_MIB = "3072";
     private static final int VM_MIB = 512;
     private static final int RESERVE_MIB = 512;
 
     static SpareServer start() {
-        double overcommit = (MOST_VMS + 0.5) * VM_MIB / (hostMemoryMib() - RESERVE_MIB);
+        double overcommit = (MAX_VMS + 0.5) * VM_MIB / (hostMemoryMib() - RESERVE_MIB);
         return new SpareServer(LabServer.start(Map.of(
                 "FIREPIT_POOL_MAX",
                 "1",
                 "FIREPIT_VMM_STALL_SECONDS",
-                String.valueOf(STALL.toSeconds()),
+                String.valueOf(STALL_TIMEOUT.toSeconds()),
                 "FIREPIT_STORE_STEP_MIB",
                 STORE_MIB,
                 "FIREPIT_STORE_MAX_MIB",
@@ -45,7 +45,7 @@ public record SpareServer(LabServer server) implements AutoCloseable {
     }
 
     /** Runs a step with the server restarted under these variables too, and stops it afterwards. */
-    public void with(Map<String, String> settings, Executable step) throws Throwable {
+    public void withSettings(Map<String, String> settings, Executable step) throws Throwable {
         Map<String, String> before = server.env();
         try {
             settings.forEach(server::set);

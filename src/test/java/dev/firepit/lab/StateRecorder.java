@@ -32,7 +32,7 @@ public record StateRecorder(LabSandbox sandbox, int pid) {
     }
 
     /** Appends a word, and returns all that the process then holds in memory. */
-    public String tell(String word) {
+    public String append(String word) {
         String tag = UUID.randomUUID().toString();
         var api = sandbox.api();
         api.send(api.request(sandbox.path("/processes/" + pid + "/stdin"))
@@ -55,7 +55,7 @@ public record StateRecorder(LabSandbox sandbox, int pid) {
     }
 
     public StateRecorder assertHolds(String words) {
-        assertThat(tell("")).as("the memory of %s", sandbox.id()).isEqualTo(words);
+        assertThat(append("")).as("the memory of %s", sandbox.id()).isEqualTo(words);
         assertThat(onDisk()).as("the disk of %s", sandbox.id()).isEqualTo(words);
         return this;
     }

@@ -12,7 +12,7 @@ public record StoredSamples(String sandbox, int pid, String checkpoint, String s
     private static final String READ = "cat /dev/shm/word ~/word";
 
     /** Creates the samples on a server, which must be able to reach the {@link Internet}. */
-    public static StoredSamples leaveWith(LabClient api) {
+    public static StoredSamples create(LabClient api) {
         String secret = UUID.randomUUID().toString();
         api.putJson("/secrets/" + NAME, Map.of("value", secret, "hosts", List.of("a.test")))
                 .expect(200);
@@ -22,7 +22,7 @@ public record StoredSamples(String sandbox, int pid, String checkpoint, String s
 
         write(sandbox, "template");
         String promoted = sandbox.checkpoint(Map.of());
-        LabBuild.start(api, Map.of("template", NAME, "checkpoint", promoted)).ready();
+        LabBuild.start(api, Map.of("template", NAME, "checkpoint", promoted)).awaitReady();
         api.delete("/checkpoints/" + promoted).expect(204);
         write(sandbox, "checkpoint");
         String checkpoint = sandbox.checkpoint(Map.of());
@@ -36,15 +36,15 @@ public record StoredSamples(String sandbox, int pid, String checkpoint, String s
     }
 
     /** Asserts that each sample still works. This resumes the sandbox. */
-    public void assertWholeWith(LabClient api, Internet internet) {
+    public void assertIntact(LabClient api, Internet internet) {
         LabSandbox resumed = api.sandbox(sandbox);
         assertThat(resumed.state()).isEqualTo("suspended");
         resumed.resume();
         assertHolds(resumed, "sandbox");
 
-        internet.seen();
+        internet.takeEvents();
         resumed.run("curl", "--silent", "--fail", "https://a.test/");
-        assertThat(internet.seen("http"))
+        assertThat(internet.takeEvents("http"))
                 .extracting(request -> request.at("/headers/authorization").asText())
                 .containsExactly("Bearer " + secret);
 
@@ -60,7 +60,7 @@ public record StoredSamples(String sandbox, int pid, String checkpoint, String s
         assertThat(holder.sh("%s /proc/%d/comm".formatted(READ, pid)).lines()).containsExactly(word, word, "sleep");
     }
 
-    public void deleteWith(LabClient api) {
+    public void delete(LabClient api) {
         api.sandbox(sandbox).close();
         api.delete("/templates/" + NAME).expect(204);
         api.delete("/checkpoints/" + checkpoint).expect(204);

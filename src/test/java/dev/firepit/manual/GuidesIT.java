@@ -106,7 +106,7 @@ class GuidesIT {
                 .contains("the sandbox sees ")
                 .doesNotContain(token);
 
-        List<JsonNode> requests = internet.seen("http");
+        List<JsonNode> requests = internet.takeEvents("http");
         assertThat(authorizations(requests, "/user")).containsExactly("Bearer " + token);
         String basic = "Basic " + Base64.getEncoder().encodeToString(("x-access-token:" + token).getBytes(UTF_8));
         assertThat(authorizations(requests, "/team/app.git/git-upload-pack")).containsExactly(basic);

@@ -93,7 +93,7 @@ class DamagedRowsIT {
                 var other = api.create()) {
             String checkpoint = other.checkpoint(Map.of());
             LabBuild.start(api, Map.of("template", "damaged", "checkpoint", checkpoint))
-                    .ready();
+                    .awaitReady();
             Proc orphan = Proc.vmmOf(server, damaged);
 
             server.kill();

@@ -30,7 +30,7 @@ class DamagedVmsIT {
                 var unharmed = server.api().create()) {
             truncated.sh("echo kept > note && sync");
             var recorder = StateRecorder.start(unharmed);
-            recorder.tell("alive");
+            recorder.append("alive");
             Proc orphan = Proc.vmmOf(server, truncated);
             Path half = Proc.folderOf(server, truncated).resolve("machine.json");
             Path empty = Proc.folderOf(server, incomplete).resolve("machine.json");
@@ -58,7 +58,7 @@ class DamagedVmsIT {
     @Test
     void aTemplatesDamagedSnapshotIsMadeAgain(SpareServer spare) throws Throwable {
         // A warm VM would hide the damage.
-        spare.with(Map.of("FIREPIT_POOL_MAX", "0"), () -> {
+        spare.withSettings(Map.of("FIREPIT_POOL_MAX", "0"), () -> {
             LabServer server = spare.server();
             String snapshot;
             try (var first = server.api().create()) {

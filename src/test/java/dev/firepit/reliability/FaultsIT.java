@@ -96,7 +96,7 @@ class FaultsIT {
     @Test
     void aVmmThatIsSilentOnlyOnTheServersConnectionRunsOn() {
         var recorder = StateRecorder.start(victim);
-        recorder.tell("alive");
+        recorder.append("alive");
         Proc vmm = Proc.vmmOf(server, victim);
         victim.pause();
         String script = Internet.resource("host/stall_connection.py").toString();
@@ -115,7 +115,7 @@ class FaultsIT {
         victim.pause();
         vmm.signal("STOP");
         // Had it been asked anything, it would have failed by now.
-        Thread.sleep(SpareServer.STALL.multipliedBy(2));
+        Thread.sleep(SpareServer.STALL_TIMEOUT.multipliedBy(2));
         assertThat(victim.state()).isEqualTo("paused");
 
         JsonNode refusal = api.post(victim.path("/resume")).problem(500, "vmm_fault");
@@ -130,7 +130,7 @@ class FaultsIT {
         vmms.remove(Proc.vmmOf(server, victim));
         vmms.remove(Proc.vmmOf(server, bystander.sandbox()));
         Proc warm = vmms.iterator().next();
-        eventually().until(warm::isStill);
+        eventually().until(warm::isIdle);
         warm.signal("STOP");
         try (var created = api.create()) {
             assertThat(created.run("echo", "new")).isEqualTo("new\n");

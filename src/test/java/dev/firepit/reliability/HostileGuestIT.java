@@ -164,7 +164,7 @@ class HostileGuestIT {
     void aGuestThatOnlySaysItHasHaltedLivesOn() {
         hostile.exec(asRoot("echo 'reboot: System halted' >/dev/console"));
         eventually()
-                .during(SpareServer.STALL.plusSeconds(2))
+                .during(SpareServer.STALL_TIMEOUT.plusSeconds(2))
                 .until(() -> hostile.state().equals("running"));
     }
 

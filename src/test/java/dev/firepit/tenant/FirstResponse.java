@@ -15,7 +15,7 @@ import java.util.concurrent.CompletionException;
 /** The first response of a route, whether it serves a document, a stream or a WebSocket. */
 record FirstResponse(String call, int status, String text) {
     static FirstResponse of(LabClient api, String method, String path, String body) {
-        var response = api.send(api.outside(method, path, body), BodyHandlers.ofInputStream());
+        var response = api.send(api.requestAtRoot(method, path, body), BodyHandlers.ofInputStream());
         boolean stream =
                 response.headers().firstValue("Content-Type").orElse("").contains("ndjson");
         try (InputStream content = response.body()) {

@@ -100,7 +100,7 @@ class IsolationIT {
                         .path("state")
                         .asText()
                         .equals("ready"));
-        URI upload = URI.create(api.send(api.outside("GET", "/templates/any/files/" + HASH, ""))
+        URI upload = URI.create(api.send(api.requestAtRoot("GET", "/templates/any/files/" + HASH, ""))
                 .json()
                 .path("url")
                 .asText());
@@ -167,8 +167,8 @@ class IsolationIT {
         List<String> before = holdings();
         try (var other = LabTenant.make(owner.operator())) {
             for (E2bRoutes.Route route : E2bRoutes.ALL) {
-                Reply reply =
-                        other.api().send(other.api().outside(route.method(), fill(route.path()), fill(route.body())));
+                Reply reply = other.api()
+                        .send(other.api().requestAtRoot(route.method(), fill(route.path()), fill(route.body())));
                 if (namesWhatIsOwned(fill(route.path().split("\\?", -1)[0] + route.body()))) {
                     reply.expect(404);
                 } else {
@@ -178,14 +178,15 @@ class IsolationIT {
             }
             for (String snapshot : List.of(owned.get("checkpoint"), "owners-point")) {
                 other.api()
-                        .send(other.api().outside("POST", "/sandboxes", Map.of("templateID", snapshot)))
+                        .send(other.api().requestAtRoot("POST", "/sandboxes", Map.of("templateID", snapshot)))
                         .expect(404);
                 other.api()
-                        .send(other.api().outside("DELETE", "/templates/" + snapshot, ""))
+                        .send(other.api().requestAtRoot("DELETE", "/templates/" + snapshot, ""))
                         .expect(404);
             }
-            var envd =
-                    other.api().outside("POST", "/process.Process/List", "{}").header("E2b-Sandbox-Id", sandbox.id());
+            var envd = other.api()
+                    .requestAtRoot("POST", "/process.Process/List", "{}")
+                    .header("E2b-Sandbox-Id", sandbox.id());
             other.api()
                     .send(envd.copy().header("X-Access-Token", other.api().key()))
                     .expect(401);
@@ -193,7 +194,7 @@ class IsolationIT {
         }
         assertThat(holdings()).isEqualTo(before);
         assertThat(owner.api()
-                        .send(owner.api().outside("GET", "/templates/any/files/" + HASH, ""))
+                        .send(owner.api().requestAtRoot("GET", "/templates/any/files/" + HASH, ""))
                         .json()
                         .path("present")
                         .asBoolean())
@@ -254,7 +255,7 @@ class IsolationIT {
                     .isEqualTo(FOR_READERS.contains(route.name) ? "ok" : "403 forbidden");
         }
         for (E2bRoutes.Route route : E2bRoutes.ALL) {
-            Reply reply = reader.send(reader.outside(route.method(), fill(route.path()), fill(route.body())));
+            Reply reply = reader.send(reader.requestAtRoot(route.method(), fill(route.path()), fill(route.body())));
             reply.expect(route.method().equals("GET") && !route.path().contains("{hash}") ? 200 : 403);
             assertThat(reply.text()).doesNotContain(sandbox.id() + "_", "getent");
         }
@@ -271,7 +272,7 @@ class IsolationIT {
                     .isEqualTo(route.name.equals("getHealth") ? "ok" : "403 forbidden");
         }
         for (E2bRoutes.Route route : E2bRoutes.ALL) {
-            agent.send(agent.outside(route.method(), fill(route.path()), fill(route.body())))
+            agent.send(agent.requestAtRoot(route.method(), fill(route.path()), fill(route.body())))
                     .expect(403);
         }
     }

@@ -16,9 +16,9 @@ final class RunningSandboxCase implements UpgradeCase {
     @Override
     public void store(LabServer released) {
         running = StateRecorder.start(released.api().create());
-        running.tell("running");
+        running.append("running");
         paused = StateRecorder.start(released.api().create());
-        paused.tell("paused");
+        paused.append("paused");
         paused.sandbox().pause();
     }
 
@@ -34,7 +34,7 @@ final class RunningSandboxCase implements UpgradeCase {
             running.assertHolds("running");
             String checkpoint = sandbox.checkpoint(Map.of());
 
-            running.tell("later");
+            running.append("later");
             sandbox.suspend();
             sandbox.resume();
             running.assertHolds("runninglater");

@@ -24,7 +24,7 @@ final class StartCommandCase implements UpgradeCase {
         LabBuild.start(
                         released.api(),
                         Map.of("template", "captured-started", "archive", archive, "start", start, "ready", FETCH_PAGE))
-                .ready();
+                .awaitReady();
     }
 
     @Override

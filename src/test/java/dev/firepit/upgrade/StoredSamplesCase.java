@@ -20,19 +20,19 @@ final class StoredSamplesCase implements UpgradeCase {
     @Override
     public void store(LabServer released) {
         key = released.key();
-        samples = StoredSamples.leaveWith(released.api());
+        samples = StoredSamples.create(released.api());
         var request = Map.of("template", "built", "dockerfile", "FROM base\nRUN echo built >/var/tmp/word");
-        build = LabBuild.start(released.api(), request).ready().id();
+        build = LabBuild.start(released.api(), request).awaitReady().id();
     }
 
     @Override
     public void check(LabServer upgraded, Internet internet) {
         LabClient api = upgraded.api();
         assertThat(upgraded.key()).isEqualTo(key);
-        samples.assertWholeWith(api, internet);
+        samples.assertIntact(api, internet);
         try (var sandbox = new LabBuild(api, build).create()) {
             assertThat(sandbox.sh("cat /var/tmp/word")).isEqualTo("built\n");
         }
-        samples.deleteWith(api);
+        samples.delete(api);
     }
 }

@@ -90,14 +90,14 @@ class UpgradeIT {
             settings.putAll(cache.env());
             try (var source = LabServer.unstarted(settings)) {
                 startRelease(source);
-                samples = StoredSamples.leaveWith(source.api());
+                samples = StoredSamples.create(source.api());
                 source.cli("backup", backups).succeeded();
             }
             try (var target = LabServer.unstarted(settings)) {
                 target.cli("restore", backups).succeeded();
                 target.restart();
-                samples.assertWholeWith(target.api(), internet);
-                samples.deleteWith(target.api());
+                samples.assertIntact(target.api(), internet);
+                samples.delete(target.api());
             }
         }
     }
@@ -112,9 +112,9 @@ class UpgradeIT {
                 var first = host("first", cache, services, internet);
                 var second = host("second", cache, services, internet)) {
             startRelease(first);
-            StoredSamples samples = StoredSamples.leaveWith(first.api());
+            StoredSamples samples = StoredSamples.create(first.api());
             var running = StateRecorder.start(first.api().create());
-            running.tell("released");
+            running.append("released");
             LabFleet.awaitStored(first.api(), "/sandboxes/" + samples.sandbox());
             LabFleet.awaitStored(first.api(), "/checkpoints/" + samples.checkpoint());
 
@@ -139,8 +139,8 @@ class UpgradeIT {
             }
             second.cli("host", "drain", "first").succeeded();
             first.stop();
-            samples.assertWholeWith(second.api(), internet);
-            samples.deleteWith(second.api());
+            samples.assertIntact(second.api(), internet);
+            samples.delete(second.api());
         }
     }
 

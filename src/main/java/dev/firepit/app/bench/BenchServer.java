@@ -46,8 +46,9 @@ record BenchServer(RunningServer services, ApiClient api) {
     }
 
     /** Lends the snapshot that {@link #create} restores. */
-    TemplateSnapshots.Lent base() {
-        return services.pools().lend(TenantId.DEFAULT, services.templates().base(), VmSize.DEFAULT);
+    TemplateSnapshots.PinnedSnapshot base() {
+        return services.pools()
+                .pinSnapshot(TenantId.DEFAULT, services.templates().base(), VmSize.DEFAULT);
     }
 
     SandboxAccess open(BenchSandbox sandbox) {

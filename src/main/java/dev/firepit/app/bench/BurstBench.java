@@ -34,7 +34,7 @@ final class BurstBench implements Bench.Suite {
             server.prepareJails();
             bare.timeRun(() -> Parallel.forEach(
                     all,
-                    server.services().queue().atOnce(),
+                    server.services().queue().maxConcurrent(),
                     _ -> server.services().machines().restore(source.snapshot())));
         } finally {
             server.services().machines().running().forEach(Machine::destroy);

@@ -118,7 +118,7 @@ final class DensityBench {
 
     private void readMemory(Samples each) {
         BenchServer.sleep(SETTLING);
-        server.services().machines().running().forEach(machine -> each.add(machine.fairShareOfMemoryBytes() / MIB));
+        server.services().machines().running().forEach(machine -> each.add(machine.proportionalMemoryBytes() / MIB));
     }
 
     private void readCpu(Samples percent) {

@@ -57,14 +57,14 @@ final class EgressBench implements Bench.Suite, AutoCloseable {
     EgressBench(RunningServer services, OriginServer origin, BenchReport report) throws IOException {
         this.services = services;
         this.origin = origin;
-        tls = Certificates.trusting(
+        tls = Certificates.clientContext(
                 List.of(origin.authority(), services.authority().certificate()));
         inspecting = allowing(Stream.of(OriginServer.NAME.text()));
         passing = allowing(Stream.of("passthrough " + OriginServer.NAME));
         withManyRules = allowing(Stream.concat(
                 IntStream.range(1, MANY_RULES).mapToObj(EgressBench::filler), Stream.of(OriginServer.NAME.text())));
         Slot slot = cleanup.add(Slot.create(), Slot::close);
-        guest = cleanup.add(slot.wireUpWithoutVm(), NetNamespace::close);
+        guest = cleanup.add(slot.connectNamespaceAsGuest(), NetNamespace::close);
         cleanup.add(services.gateways().open(SANDBOX, slot, inspecting));
 
         directRate = report.add("directDownloadMibPerSecond", "HTTPS download, direct, MiB/s");
@@ -102,7 +102,7 @@ final class EgressBench implements Bench.Suite, AutoCloseable {
 
     private PolicyEvaluator allowing(Stream<String> rules) {
         return services.egress()
-                .judge(TenantId.DEFAULT, new NetworkPolicy(rules.toList(), List.of(), List.of(), List.of()));
+                .evaluatorFor(TenantId.DEFAULT, new NetworkPolicy(rules.toList(), List.of(), List.of(), List.of()));
     }
 
     @Override
@@ -129,7 +129,7 @@ final class EgressBench implements Bench.Suite, AutoCloseable {
     }
 
     private void timeConnection(PolicyEvaluator evaluator, Samples samples) throws IOException {
-        services.gateways().setJudge(SANDBOX, evaluator);
+        services.gateways().setEvaluator(SANDBOX, evaluator);
         long start = System.nanoTime();
         try (Client client = open(true)) {
             client.request(1);
@@ -142,7 +142,7 @@ final class EgressBench implements Bench.Suite, AutoCloseable {
      */
     private Client connect(@Nullable PolicyEvaluator evaluator) throws IOException {
         if (evaluator != null) {
-            services.gateways().setJudge(SANDBOX, evaluator);
+            services.gateways().setEvaluator(SANDBOX, evaluator);
         }
         Client client = open(evaluator != null);
         client.request(1);

@@ -40,7 +40,7 @@ final class OriginServer implements AutoCloseable {
         KeyPair keys = Certificates.newKeys();
         authority = Certificates.authority(authorityKeys);
         X509Certificate leaf = Certificates.leaf(NAME, keys.getPublic(), authority, authorityKeys.getPrivate());
-        SSLContext context = Certificates.serving(keys.getPrivate(), List.of(leaf));
+        SSLContext context = Certificates.serverContext(keys.getPrivate(), List.of(leaf));
         listener = context.getServerSocketFactory().createServerSocket(0, 0, InetAddress.getLoopbackAddress());
         authorityFile = Files.writeString(Files.createTempFile("firepit-bench", ".pem"), Certificates.pem(authority));
         Thread.ofPlatform().daemon().start(this::accept);

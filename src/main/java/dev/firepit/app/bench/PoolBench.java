@@ -68,7 +68,7 @@ final class PoolBench implements Bench.Suite {
         try (var source = server.base();
                 var undo = new Undo()) {
             Machine machine = undo.add(server.services().machines().restore(source.snapshot()), Machine::destroy);
-            PageWarmer.perform(machine, server.services().templates().base());
+            PageWarmer.warm(machine, server.services().templates().base());
             server.prepareJails();
             BenchServer.sleep(REST);
             var row = List.of(new AuditTable.Row(
@@ -76,7 +76,7 @@ final class PoolBench implements Bench.Suite {
             floor.timeRun(() -> {
                 server.api().requireHealth();
                 machine.resume();
-                machine.guest().awaitAnswer(Duration.ofMinutes(1), machine::isAlive);
+                machine.guest().awaitReady(Duration.ofMinutes(1), machine::isAlive);
                 server.services().audit().append(row);
             });
         }

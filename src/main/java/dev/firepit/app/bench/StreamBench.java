@@ -76,7 +76,7 @@ final class StreamBench implements Bench.Suite, AutoCloseable {
     private static ServerSocketChannel listenWithoutGateway(NetNamespace namespace) throws IOException {
         String host = Nic.USER.hostAddress();
         String rule = "insert rule inet firepit from_user ip daddr %s tcp dport %d accept";
-        namespace.feed(rule.formatted(host, BASELINE_PORT), "nft", "-f", "-");
+        namespace.runWithInput(rule.formatted(host, BASELINE_PORT), "nft", "-f", "-");
         return namespace.listenTransparently(new InetSocketAddress(InetAddress.ofLiteral(host), BASELINE_PORT), 1);
     }
 

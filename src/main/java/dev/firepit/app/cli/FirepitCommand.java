@@ -47,7 +47,7 @@ import dev.firepit.app.cli.terminal.Printer;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Hint;
 import dev.firepit.base.host.ReleaseVersion;
-import dev.firepit.base.host.StandardStreams.ReaderLeft;
+import dev.firepit.base.host.StandardStreams.BrokenPipeException;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -184,7 +184,7 @@ public final class FirepitCommand {
     private static int reportFailure(Exception failure, CommandLine command) {
         int status = command.getCommandSpec().exitCodeOnExecutionException();
         switch (failure) {
-            case ReaderLeft _ -> status = ExitStatus.BROKEN_PIPE;
+            case BrokenPipeException _ -> status = ExitStatus.BROKEN_PIPE;
             case FirepitException refusal -> {
                 Printer.note(refusal.getMessage());
                 status = ExitStatus.of(refusal, status);

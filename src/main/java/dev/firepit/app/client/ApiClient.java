@@ -56,7 +56,7 @@ public final class ApiClient implements AutoCloseable {
     private final Optional<String> tenant;
 
     public ApiClient(URI url, String apiKey) {
-        this(url, apiKey, Certificates::ofThisMachine);
+        this(url, apiKey, Certificates::systemAuthorities);
     }
 
     /** {@code trusted} is called only if the server uses TLS. */
@@ -334,7 +334,7 @@ public final class ApiClient implements AutoCloseable {
                 throw new AssertionError("every JDK has TLS", e);
             }
         } else {
-            builder.sslContext(Certificates.trusting(trusted.get()));
+            builder.sslContext(Certificates.clientContext(trusted.get()));
         }
         return builder.build();
     }

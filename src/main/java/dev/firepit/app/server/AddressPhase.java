@@ -29,7 +29,7 @@ record AddressPhase(PreparedHost host, URI url, Cgroups cgroups, ShutdownSteps s
         host.setup().findings().stream()
                 .filter(finding -> finding.level() == HostChecks.Level.WARNING)
                 .forEach(finding -> LOG.warn(finding.text()));
-        if (Cgroups.areOffered() && !cgroups.areEnabled()) {
+        if (Cgroups.areAvailable() && !cgroups.areEnabled()) {
             LOG.warn("cgroup v2 is mounted but refused a group, so VMMs run with no CPU or memory limits");
         }
     }

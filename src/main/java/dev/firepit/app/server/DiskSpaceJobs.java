@@ -9,7 +9,7 @@ import jakarta.inject.Singleton;
 record DiskSpaceJobs(PreparedHost host, Catalog catalog, BackgroundJobs jobs) {
     void start() {
         var ballast = new Ballast(host.data());
-        catalog.whenFull(ballast::drop);
+        catalog.onDiskFull(ballast::drop);
         jobs.repeat("keeping room for the catalog", 1000, ballast::restore);
         jobs.repeat("growing the store", 250, () -> host.store().grow(0));
     }

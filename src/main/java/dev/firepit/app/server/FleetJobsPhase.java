@@ -19,9 +19,9 @@ record FleetJobsPhase(
     @Override
     public void run() {
         capacity.report();
-        templateSnapshots.hold();
+        templateSnapshots.renewHolds();
         jobs.repeat("reporting to the fleet", 250, capacity::report);
-        jobs.repeat("holding templates", 60_000, templateSnapshots::hold);
+        jobs.repeat("holding templates", 60_000, templateSnapshots::renewHolds);
         jobs.repeat("moving sandboxes", 500, drainer::step);
         jobs.repeat("ending VMs that other hosts have taken", 5000, recovery::endUnowned);
     }

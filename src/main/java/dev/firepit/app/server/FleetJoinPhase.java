@@ -35,7 +35,7 @@ record FleetJoinPhase(
     public void run() {
         DataFolder data = host.data();
         long rows = CatalogTransfer.run(new Catalog(sqlite.get(), sqliteFlyway.get()), fleet);
-        authority.find().ifPresent(row -> HostIdentity.noteFleet(data, row));
+        authority.find().ifPresent(row -> HostIdentity.recordFleet(data, row));
         setAside(data);
         System.out.printf(
                 "Moved %d rows; this is host %s. Start its server with the fleet's settings, before any other host.%n",

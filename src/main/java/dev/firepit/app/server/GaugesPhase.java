@@ -57,7 +57,7 @@ final class GaugesPhase implements StartupPhase {
         meters.gauge("firepit.store.free.bytes", "What is free of that", () -> (double) store.freeBytes());
         meters.gauge("firepit.store.floor.bytes", "With less free, new work is refused", () -> (double) store.floor());
         meters.gauge(
-                "firepit.memory.promised.bytes", "The sizes of all VMs", () -> (double) budget.promisedMib() * MIB);
+                "firepit.memory.promised.bytes", "The sizes of all VMs", () -> (double) budget.committedMib() * MIB);
         meters.gauge(
                 "firepit.memory.budget.bytes", "The most that may be promised", () -> (double) budget.totalMib() * MIB);
         meters.gauge(

@@ -133,11 +133,11 @@ public final class HardeningChecks {
     }
 
     private void timers() {
-        var loose = new ArrayList<>(Cgroups.looseTimerThreads());
+        var loose = new ArrayList<>(Cgroups.unconfinedTimerThreads());
         if (!loose.isEmpty()) {
             // The timer thread of a new VM is confined only when the server's periodic job next runs.
             LockSupport.parkNanos(Duration.ofSeconds(5).toNanos());
-            loose.retainAll(Cgroups.looseTimerThreads());
+            loose.retainAll(Cgroups.unconfinedTimerThreads());
         }
         advise(
                 loose.isEmpty(),

@@ -70,7 +70,7 @@ public final class HostChecks {
             settings.checkNumbers();
             settings.flag(Setting.TLS_REQUIRED);
             HostSetup.usesFirecracker(settings);
-            GatewayFactory.check(settings);
+            GatewayFactory.validateSettings(settings);
             var _ = Traces.collector(settings);
             settings.flag(Setting.LOG_JSON);
             settings.flag(Setting.LOG_REQUESTS);
@@ -176,7 +176,7 @@ public final class HostChecks {
                     "network namespaces are refused here; run on the host itself, or in a privileged container");
         }
         findings.add(
-                Cgroups.areOffered()
+                Cgroups.areAvailable()
                         ? new Finding(Level.OK, "cgroup v2 can limit each VM")
                         : new Finding(Level.WARNING, NO_CGROUPS));
     }

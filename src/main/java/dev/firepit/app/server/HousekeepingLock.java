@@ -9,7 +9,7 @@ record HousekeepingLock(LockTable locks) {
     /** Returns a step that does nothing unless this host holds the lock. */
     Runnable onOneHost(Runnable step) {
         return () -> {
-            if (locks.tryTake("housekeeping")) {
+            if (locks.tryAcquire("housekeeping")) {
                 step.run();
             }
         };

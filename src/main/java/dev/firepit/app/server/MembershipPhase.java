@@ -27,10 +27,10 @@ record MembershipPhase(
 
     @Override
     public void run() {
-        HostIdentity.noteFleet(host.data(), authorityTable.find().orElseThrow());
+        HostIdentity.recordFleet(host.data(), authorityTable.find().orElseThrow());
         var facts = capacity.facts(new InetSocketAddress(url.getHost(), url.getPort()));
         Undo leave = membership.join(facts, keys.ownDigest());
         shutdown.add(leave::close);
-        jobs.repeat("releasing locks", 2000, locks::releaseOwed);
+        jobs.repeat("releasing locks", 2000, locks::releasePending);
     }
 }

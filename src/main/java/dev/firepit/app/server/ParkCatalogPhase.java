@@ -1,8 +1,8 @@
 package dev.firepit.app.server;
 
 import dev.firepit.base.catalog.Catalog;
+import dev.firepit.base.catalog.ChangeNotifier;
 import dev.firepit.base.catalog.DatabaseUrl;
-import dev.firepit.base.catalog.fleet.ChangeNotifier;
 import dev.firepit.base.catalog.fleet.HostTable;
 import dev.firepit.base.catalog.fleet.LeaseTable;
 import dev.firepit.base.settings.Setting;

@@ -11,7 +11,7 @@ record ParkPhase(MachineService machines, ShutdownSuspender suspender, StartupMi
 
     @Override
     public void run() {
-        jobs.repeat("watching the VMMs", MachineService.WATCH_PERIOD.toMillis(), machines::watch);
+        jobs.repeat("watching the VMMs", MachineService.WATCHDOG_PERIOD.toMillis(), machines::runWatchdogs);
         // Only the migrated catalog will name their snapshots. With no sandbox to park, an upgrade can still be undone.
         suspender.parkAll(migration::finish);
     }

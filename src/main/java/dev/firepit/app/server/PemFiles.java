@@ -71,7 +71,7 @@ final class PemFiles {
             if (!isKeyOf(key, certificates.getFirst())) {
                 throw refuse(keyFile, "isn't the key of the first certificate in " + certificateFile);
             }
-            return Certificates.serving(key, certificates);
+            return Certificates.serverContext(key, certificates);
         } catch (IOException | GeneralSecurityException | IllegalStateException e) {
             throw refuse(keyFile, "can't be used: " + e.getMessage());
         }

@@ -14,8 +14,8 @@ record PoolJobsPhase(PoolService pools, BuildCleanup builds, PreparedJailPool pr
     public void run() {
         pools.prepareDefault();
         jobs.repeat("looking after builds", 2000, builds::sweep);
-        jobs.repeat("watching the room for builds", 100, builds::watchRoom);
-        jobs.repeat("filling the pools", 100, pools::tend);
+        jobs.repeat("watching the room for builds", 100, builds::stopIfOutOfRoom);
+        jobs.repeat("filling the pools", 100, pools::refill);
         jobs.repeat("noting which templates are in use", pools.useCheckMillis(), pools::noteTemplatesInUse);
         jobs.repeat("making berths", 100, preparedJails::replenish);
     }

@@ -157,7 +157,7 @@ final class PortTls {
 
     private synchronized SSLContext internalContext() {
         if (internalContext == null) {
-            internalContext = LeafCertificates.context(authority, this::certificateHost);
+            internalContext = LeafCertificates.serverContext(authority, this::certificateHost);
         }
         return internalContext;
     }

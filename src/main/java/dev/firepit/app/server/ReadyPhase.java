@@ -20,10 +20,10 @@ record ReadyPhase(
         shutdown.add(() -> readiness.set(false));
         readiness.set(true);
         LOG.infof("ready at %s", url);
-        Systemd.tell("READY=1\nSTATUS=ready at " + url);
+        Systemd.notifyState("READY=1\nSTATUS=ready at " + url);
         Systemd.watchdog()
                 .ifPresent(limit -> jobs.repeat("telling the watchdog", limit.toMillis() / 6, this::pingWatchdog));
-        shutdown.add(() -> Systemd.tell("STOPPING=1"));
+        shutdown.add(() -> Systemd.notifyState("STOPPING=1"));
         if (host.isInFleet()) {
             shutdown.add(() -> hosts.setServing(false));
             hosts.setServing(true);
@@ -32,8 +32,8 @@ record ReadyPhase(
 
     /** Asks through the port, so that a stuck event loop counts as a stuck server. */
     private void pingWatchdog() {
-        if (ServerAddress.answers(url)) {
-            Systemd.tell("WATCHDOG=1");
+        if (ServerAddress.responds(url)) {
+            Systemd.notifyState("WATCHDOG=1");
         }
     }
 }

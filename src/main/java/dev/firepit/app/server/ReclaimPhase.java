@@ -20,7 +20,7 @@ record ReclaimPhase(
 
     @Override
     public void run() {
-        templateSnapshots.forgetOutdated();
+        templateSnapshots.evictOutdated();
         // These look at every snapshot, so the start doesn't wait for them. The job tries until they succeed once.
         var swept = new AtomicBoolean();
         jobs.repeat("reclaiming snapshots", 100, () -> {

@@ -18,7 +18,7 @@ record RecoveryPhase(
     @Override
     public void run() {
         recovery.run();
-        jobs.repeat("watching the VMMs", MachineService.WATCH_PERIOD.toMillis(), machines::watch);
+        jobs.repeat("watching the VMMs", MachineService.WATCHDOG_PERIOD.toMillis(), machines::runWatchdogs);
         ParkSettings.save(settings);
         diskSpace.start();
     }

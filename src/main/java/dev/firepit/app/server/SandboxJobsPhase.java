@@ -34,7 +34,7 @@ record SandboxJobsPhase(
         jobs.repeat("writing the egress logs", 500, egressLog::flush);
         jobs.repeat(
                 "expiring egress logs",
-                Math.clamp(egressLog.afterlife().toMillis(), 1000, 60_000),
+                Math.clamp(egressLog.retention().toMillis(), 1000, 60_000),
                 housekeeping.onOneHost(egressLog::expire));
         jobs.repeat("trimming disks", 2000, trims::sweep);
         jobs.repeat("reading metrics", MetricsSampler.PERIOD.toMillis(), metrics::sample);

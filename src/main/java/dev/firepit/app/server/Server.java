@@ -135,14 +135,14 @@ public final class Server {
             }
             if (fleet.isPresent()) {
                 // At boot, the network may not be up yet.
-                fleet.get().requireAnswer(Duration.ofSeconds(Systemd.supervises() ? 120 : 0));
+                fleet.get().requireReachable(Duration.ofSeconds(Systemd.supervises() ? 120 : 0));
                 if (mode == ServerMode.JOINING) {
                     System.setProperty("quarkus.datasource.jdbc.url", Catalog.url(data.catalog()));
                 } else {
                     HostIdentity.requireNoCatalog(data);
                 }
                 System.setProperty(
-                        "quarkus.datasource.fleet.jdbc.url", fleet.get().forDriver());
+                        "quarkus.datasource.fleet.jdbc.url", fleet.get().jdbcUrl());
             } else {
                 HostIdentity.requireNone(data);
                 requireCatalog(data);

@@ -109,7 +109,7 @@ final class ServerLifecycle implements QuarkusApplication {
         try {
             shutdown.run();
         } catch (RuntimeException e) {
-            PeriodicJob.report("stopping", e);
+            PeriodicJob.logFailure("stopping", e);
         }
     }
 }

@@ -37,10 +37,10 @@ final class SmokeTest {
         try {
             runCommand();
         } catch (FirepitException e) {
-            if (!e.code().meansFull()) {
+            if (!e.code().isOutOfCapacity()) {
                 throw e;
             }
-            PeriodicJob.report("going on without a trial", e);
+            PeriodicJob.logFailure("going on without a trial", e);
         }
     }
 

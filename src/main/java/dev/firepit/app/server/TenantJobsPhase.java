@@ -24,9 +24,9 @@ record TenantJobsPhase(
         jobs.repeat("writing the audit log", 250, auditLog::flush);
         jobs.repeat("expiring the audit log", 2000, auditLog::expire);
         jobs.repeat("trimming events", 2000, housekeeping.onOneHost(events::trim));
-        jobs.repeat("ending the streams of lapsed keys", 1000, authenticator::cutOffLapsed);
+        jobs.repeat("ending the streams of lapsed keys", 1000, authenticator::disconnectLapsedKeys);
         jobs.repeat("measuring what tenants store", 500, storage::refresh);
         jobs.repeat("watching the room on the host", 100, pressure::sweep);
-        jobs.repeat("releasing sandboxes", 1000, pressure::relieve);
+        jobs.repeat("releasing sandboxes", 1000, pressure::resumeOne);
     }
 }

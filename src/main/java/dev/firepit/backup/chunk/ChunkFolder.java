@@ -61,7 +61,7 @@ public final class ChunkFolder {
 
     private byte[] read(Digest digest) throws IOException {
         try (var packed = Files.newInputStream(path(digest))) {
-            return Chunk.expand(packed, Chunk.BYTES);
+            return Chunk.decompress(packed, Chunk.BYTES);
         } catch (NoSuchFileException e) {
             throw new CorruptDataException(path(digest) + " is missing", e);
         } catch (ZipException | EOFException e) {

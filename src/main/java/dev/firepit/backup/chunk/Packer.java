@@ -84,7 +84,7 @@ public final class Packer implements Closeable {
         var unread = new ArrayList<Integer>();
         var places = new HashMap<Integer, Digest>();
         for (int chunk : withData.stream().toArray()) {
-            Optional<Digest> place = extents.place(start + (long) chunk * Chunk.BYTES, lengthOf(chunk, left));
+            Optional<Digest> place = extents.locationOf(start + (long) chunk * Chunk.BYTES, lengthOf(chunk, left));
             Optional<ByteBuffer> known = place.isPresent() ? digestsByPlace.get(place.get()) : Optional.empty();
             if (known.isPresent()) {
                 list.put(chunk * Digest.BYTES, Digest.read(known.get()).bytes());

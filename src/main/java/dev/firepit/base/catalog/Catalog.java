@@ -196,7 +196,7 @@ public final class Catalog {
         return transact(connection -> {
             if (isShared()) {
                 Statement.of("SELECT 1 FROM hosts WHERE id = ? AND NOT lost FOR KEY SHARE", host)
-                        .orElse(Lease::lapsed)
+                        .orElse(Lease::expiredError)
                         .run(connection);
             }
             return work.on(connection);
@@ -208,7 +208,7 @@ public final class Catalog {
     }
 
     /** Sets the handler for a full disk. If it returns true, meaning that it freed space, the write is tried again. */
-    public void whenFull(BooleanSupplier step) {
+    public void onDiskFull(BooleanSupplier step) {
         if (engine instanceof Sqlite sqlite) {
             sqlite.onDiskFull(step);
         }
@@ -218,7 +218,7 @@ public final class Catalog {
      * Runs a write, but skips it if the catalog is locked. Use it for a flush before a read that can do with what was
      * written earlier.
      */
-    public static void unlessLocked(Runnable write) {
+    public static void skipIfLocked(Runnable write) {
         try {
             write.run();
         } catch (FirepitException e) {

@@ -81,17 +81,17 @@ public final class DatabaseUrl {
     }
 
     /** Returns the JDBC URL, which includes the password. */
-    public String forDriver() {
+    public String jdbcUrl() {
         return "jdbc:postgresql://" + this + "?" + parameters;
     }
 
     /** Opens a new connection outside the pool, so it never waits for other work. */
     Connection connect() throws SQLException {
-        return connect(forDriver());
+        return connect(jdbcUrl());
     }
 
     Connection connect(Duration timeout) throws SQLException {
-        return connect(forDriver() + "&socketTimeout=" + timeout.toSeconds());
+        return connect(jdbcUrl() + "&socketTimeout=" + timeout.toSeconds());
     }
 
     private static Connection connect(String url) throws SQLException {
@@ -102,11 +102,11 @@ public final class DatabaseUrl {
      * Checks that PostgreSQL can be used, and reports a problem in one sentence where Flyway would print a page. During
      * an outage it retries until the timeout.
      */
-    public void requireAnswer(Duration timeout) {
+    public void requireReachable(Duration timeout) {
         long deadline = System.nanoTime() + timeout.toNanos();
         while (true) {
             try {
-                requireAnswer();
+                requireReachable();
                 return;
             } catch (FirepitException e) {
                 if (e.code() != CATALOG_UNAVAILABLE || System.nanoTime() - deadline >= 0) {
@@ -117,7 +117,7 @@ public final class DatabaseUrl {
         }
     }
 
-    private void requireAnswer() {
+    private void requireReachable() {
         try (var connection = connect(Duration.ofSeconds(10))) {
             int version = connection.getMetaData().getDatabaseMajorVersion();
             if (version < 14) {

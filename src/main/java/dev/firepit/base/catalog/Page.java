@@ -10,13 +10,13 @@ import org.jspecify.annotations.Nullable;
 
 /** Part of a list. {@code next} is the cursor of the following part, if there is one. */
 public record Page<T>(List<T> items, @Nullable String next) {
-    public static final int MOST_ITEMS = 1000;
+    public static final int MAX_ITEMS = 1000;
 
     /** Fetches one page. {@code query} takes the id to start after, and the number of items to return. */
     public static <T> Page<T> fetch(
             Optional<String> cursor, int limit, BiFunction<String, Integer, List<T>> query, Function<T, String> idOf) {
-        if (limit < 1 || limit > MOST_ITEMS) {
-            throw FirepitException.invalid("limit", "must be from 1 to " + MOST_ITEMS);
+        if (limit < 1 || limit > MAX_ITEMS) {
+            throw FirepitException.invalid("limit", "must be from 1 to " + MAX_ITEMS);
         }
         if (cursor.isPresent() && !Ids.isWellFormed(cursor.get())) {
             throw FirepitException.invalid("cursor", "must be the 'next' of an earlier page");

@@ -97,7 +97,7 @@ public enum ErrorCode {
     }
 
     /** Whether the cause is only that the host is out of memory or disk space. */
-    public boolean meansFull() {
+    public boolean isOutOfCapacity() {
         return this == NO_CAPACITY || this == STORE_FULL;
     }
 }

@@ -67,7 +67,7 @@ public final class BackgroundServer {
                 .toList();
     }
 
-    public String lastWords() {
+    public String lastLogLine() {
         List<String> lines = completeLines();
         return lines.isEmpty() ? "it printed nothing" : lines.getLast().replaceFirst("^firepit: ", "");
     }

@@ -31,7 +31,7 @@ public final class Cgroups {
         this.enabled = enabled;
     }
 
-    public static boolean areOffered() {
+    public static boolean areAvailable() {
         try {
             String offered = Files.readString(ROOT.resolve("cgroup.controllers"));
             return List.of(offered.strip().split(" ", -1)).containsAll(CONTROLLERS);
@@ -42,7 +42,7 @@ public final class Cgroups {
 
     public static Cgroups open() {
         try {
-            if (areOffered()) {
+            if (areAvailable()) {
                 makeParent();
                 return new Cgroups(true);
             }
@@ -82,7 +82,7 @@ public final class Cgroups {
      * group.
      */
     public void confineTimerThreads() {
-        for (String pid : enabled ? looseTimerThreads() : List.<String>of()) {
+        for (String pid : enabled ? unconfinedTimerThreads() : List.<String>of()) {
             try {
                 Path group = Files.createDirectories(parent().resolve(TIMERS));
                 Files.writeString(group.resolve("cpu.max"), PERIOD_MICROS / 4 + " " + PERIOD_MICROS);
@@ -95,7 +95,7 @@ public final class Cgroups {
         }
     }
 
-    public static List<String> looseTimerThreads() {
+    public static List<String> unconfinedTimerThreads() {
         return Stream.of(HostInfo.read("/proc/2/task/2/children").split(" ", -1))
                 .filter(pid -> !pid.isEmpty()
                         && HostInfo.read("/proc/" + pid + "/comm").equals("kvm-pit/1"))

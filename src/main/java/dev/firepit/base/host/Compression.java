@@ -19,7 +19,7 @@ public final class Compression {
      * Returns the decompressed content, or the same stream at its beginning if it isn't compressed. The stream must
      * support marks.
      */
-    public static InputStream unpack(InputStream file) throws IOException {
+    public static InputStream decompress(InputStream file) throws IOException {
         file.mark(MAGIC_BYTES);
         byte[] start = file.readNBytes(MAGIC_BYTES);
         file.reset();

@@ -96,7 +96,7 @@ public record DataFolder(Path root) {
      * Throws if the folder's disk is nearly full. Code that fills {@link #buildFiles} calls it, so that it stops while
      * the catalog and the store still have space.
      */
-    public static void requireRoom(Path folder) throws IOException {
+    public static void requireFreeSpace(Path folder) throws IOException {
         if (folder.toFile().getUsableSpace() < 512 << 20) {
             throw new IOException("No space left on device");
         }
@@ -113,7 +113,7 @@ public record DataFolder(Path root) {
     }
 
     /** A marker that exists from before a restore writes anything until all of it is on the disk. */
-    public Path restoreMark() {
+    public Path restoreMarker() {
         return root.resolve("restore.unfinished");
     }
 
@@ -201,7 +201,7 @@ public record DataFolder(Path root) {
         HostFiles.deleteDeepTree(buildFiles());
         HostFiles.deleteMountPoint(backupMountPoint());
         deleteData();
-        List.of(store(), parkSettings(), serverAddress(), serverLog(), restoreMark())
+        List.of(store(), parkSettings(), serverAddress(), serverLog(), restoreMarker())
                 .forEach(HostFiles::deleteEntry);
         LOCKS.forEach(name -> HostFiles.deleteEntry(root.resolve(name)));
         try {

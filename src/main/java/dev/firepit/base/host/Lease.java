@@ -35,21 +35,21 @@ public final class Lease {
         this.expires = expires;
     }
 
-    public boolean holds() {
+    public boolean isHeld() {
         return !expires || !end.isPast();
     }
 
-    public void holdUntil(Moment moment) {
+    public void extendUntil(Moment moment) {
         end = moment;
     }
 
     public void require() {
-        if (!holds()) {
-            throw lapsed();
+        if (!isHeld()) {
+            throw expiredError();
         }
     }
 
-    public static FirepitException lapsed() {
+    public static FirepitException expiredError() {
         return new FirepitException(
                 HOST_FENCED,
                 "this host has lost touch with the fleet's PostgreSQL, and serves nothing until that is back; try another host");

@@ -35,7 +35,7 @@ public final class NetNamespace implements AutoCloseable {
     }
 
     /** Runs a host program inside, with a text as its input. */
-    public String feed(String input, String program, String... arguments) throws IOException {
+    public String runWithInput(String input, String program, String... arguments) throws IOException {
         var enter = Stream.of("nsenter", "--net=" + handle.path(), Subprocess.require(program));
         return Subprocess.runWithInput(
                 input, Stream.concat(enter, Stream.of(arguments)).toArray());

@@ -29,7 +29,7 @@ public final class PeriodicJob implements AutoCloseable {
                     lastFailure = "";
                 } catch (RuntimeException | Error e) {
                     if (!e.toString().equals(lastFailure)) {
-                        report(name, e);
+                        logFailure(name, e);
                     }
                     lastFailure = e.toString();
                 }
@@ -40,16 +40,16 @@ public final class PeriodicJob implements AutoCloseable {
     }
 
     /** Runs a step whose failure must not hold up what follows. */
-    public static void attempt(String what, Runnable step) {
+    public static void runAndLogFailure(String what, Runnable step) {
         try {
             step.run();
         } catch (RuntimeException | Error e) {
-            report(what, e);
+            logFailure(what, e);
         }
     }
 
     /** Logs a failure that no caller can receive. Only an unexpected exception is logged with its stack trace. */
-    public static void report(String what, Throwable failure) {
+    public static void logFailure(String what, Throwable failure) {
         LOG.warnf(failure instanceof FirepitException ? null : failure, "%s: %s", what, failure.getMessage());
     }
 

@@ -46,7 +46,7 @@ public record ServerAddress(ProcessHandle process, URI url) {
      * Whether the server responds at all within seconds. A fenced host of a fleet responds with 503, and a restart
      * wouldn't help it.
      */
-    public static boolean answers(URI url) {
+    public static boolean responds(URI url) {
         return health(url) > 0;
     }
 

@@ -15,7 +15,7 @@ public final class StandardStreams {
     private static final int EPIPE = 32;
 
     /** Thrown on a broken pipe: nobody reads the stream any more, as after {@code | head -1}. */
-    public static final class ReaderLeft extends RuntimeException {
+    public static final class BrokenPipeException extends RuntimeException {
         private static final long serialVersionUID = 1;
     }
 
@@ -111,7 +111,7 @@ public final class StandardStreams {
             while (done < length) {
                 int count = writeSome(fd, from, offset + done, length - done);
                 if (count == -EPIPE) {
-                    throw new ReaderLeft();
+                    throw new BrokenPipeException();
                 }
                 done += Syscalls.check(count, name);
             }

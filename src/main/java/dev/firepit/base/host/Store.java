@@ -173,7 +173,7 @@ public final class Store {
     }
 
     /** Whether less than half of a growth step is free, and the store can't grow. */
-    public boolean isShort() {
+    public boolean isLow() {
         return grow(0) < step / 2;
     }
 
@@ -220,7 +220,7 @@ public final class Store {
     }
 
     /** Makes sure that this many bytes can be written, by growing the store if necessary, or else throws. */
-    public void makeRoom(long bytes) {
+    public void ensureFree(long bytes) {
         long free = grow(bytes);
         if (free < bytes) {
             throw new FirepitException(

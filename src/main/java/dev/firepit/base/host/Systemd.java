@@ -26,7 +26,7 @@ public final class Systemd {
     }
 
     /** Sends a state such as {@code READY=1}. */
-    public static void tell(String state) {
+    public static void notifyState(String state) {
         String socket = System.getenv("NOTIFY_SOCKET");
         if (socket == null) {
             return;
@@ -58,7 +58,7 @@ public final class Systemd {
     }
 
     /** Whether this folder's server is the package's service, beside which no other should be started. */
-    public static boolean serves(DataFolder data) {
+    public static boolean managesFolder(DataFolder data) {
         return data.root().equals(Path.of(Setting.DATA_DIR.defaultValue()))
                 && Files.exists(Path.of("/run/systemd/system"))
                 && Files.exists(Path.of("/usr/lib/systemd/system", UNIT));

@@ -21,7 +21,7 @@ public final class ThreadDump {
             try {
                 LOG.info(text());
             } catch (RuntimeException | Error e) {
-                PeriodicJob.report("dumping the threads", e);
+                PeriodicJob.logFailure("dumping the threads", e);
             }
         });
     }

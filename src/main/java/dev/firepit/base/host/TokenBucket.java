@@ -20,7 +20,7 @@ public final class TokenBucket {
 
     /** Spends the amount unless the balance is negative, and returns whether it did. */
     public boolean trySpend(long amount) {
-        boolean available = nanosInDebt() == 0;
+        boolean available = nanosUntilAvailable() == 0;
         if (available) {
             spend(amount);
         }
@@ -31,7 +31,7 @@ public final class TokenBucket {
         tokens -= (double) amount;
     }
 
-    public long nanosInDebt() {
+    public long nanosUntilAvailable() {
         long now = System.nanoTime();
         tokens = Math.min(capacity, tokens + (double) (now - refilledAt) * perNano);
         refilledAt = now;
@@ -40,7 +40,7 @@ public final class TokenBucket {
 
     /** Spends all of the amount, or else none and says how long until there is that much. */
     public Duration spendOrWait(long amount) {
-        nanosInDebt();
+        nanosUntilAvailable();
         // The capacity, which is the rate times the burst, may fall just short of a whole number because of rounding.
         double missing = (double) amount - tokens - 1e-6;
         if (missing > 0) {

@@ -8,7 +8,7 @@ public sealed interface HostPattern {
     record Name(String name) implements HostPattern {}
 
     /** The names below this one, at any depth, but not itself. */
-    record Below(String name) implements HostPattern {}
+    record Subdomains(String name) implements HostPattern {}
 
     record Range(int first, int length) implements HostPattern {
         static Range around(int address, int length) {
@@ -28,7 +28,7 @@ public sealed interface HostPattern {
         return switch (this) {
             case Any _ -> "*";
             case Name(String name) -> name;
-            case Below(String name) -> "*." + name;
+            case Subdomains(String name) -> "*." + name;
             case Range(int first, int length) -> HostName.of(first) + (length == 32 ? "" : "/" + length);
         };
     }

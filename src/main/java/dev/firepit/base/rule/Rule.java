@@ -28,13 +28,13 @@ public record Rule(HostPattern hosts, List<Ports> ports, List<String> methods, S
 
     /** Whether it gives a name or a {@code *.suffix}, with neither a port nor {@code passthrough}. */
     public boolean isForNameWithoutPort() {
-        return (hosts instanceof HostPattern.Name || hosts instanceof HostPattern.Below)
+        return (hosts instanceof HostPattern.Name || hosts instanceof HostPattern.Subdomains)
                 && ports.isEmpty()
                 && !passthrough;
     }
 
     /** Evaluates this as an allow rule for the attempt's host, and returns whether it certainly matches the attempt. */
-    public boolean admits(ConnectionAttempt attempt) {
+    public boolean allows(ConnectionAttempt attempt) {
         if (!hasPort(attempt.port())) {
             return false;
         }
@@ -47,7 +47,7 @@ public record Rule(HostPattern hosts, List<Ports> ports, List<String> methods, S
     }
 
     /** Evaluates this as a deny rule for the attempt's host, and returns whether it might match the attempt. */
-    public boolean forbids(ConnectionAttempt attempt) {
+    public boolean denies(ConnectionAttempt attempt) {
         if (attempt.port() == 0 ? !ports.isEmpty() : !hasPort(attempt.port())) {
             return false;
         }

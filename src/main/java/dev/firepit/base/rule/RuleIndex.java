@@ -87,7 +87,7 @@ public final class RuleIndex {
             String name = host.text();
             covering.add(new HostPattern.Name(name));
             for (int dot = name.indexOf('.'); dot >= 0; dot = name.indexOf('.', dot + 1)) {
-                covering.add(new HostPattern.Below(name.substring(dot + 1)));
+                covering.add(new HostPattern.Subdomains(name.substring(dot + 1)));
             }
         }
         covering.add(new HostPattern.Any());

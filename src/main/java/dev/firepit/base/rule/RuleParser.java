@@ -113,7 +113,7 @@ final class RuleParser {
                 .filter(parsed -> !(below && parsed.isAddress()))
                 .orElseThrow(this::noHost);
         if (!host.isAddress()) {
-            return below ? new HostPattern.Below(host.text()) : new HostPattern.Name(host.text());
+            return below ? new HostPattern.Subdomains(host.text()) : new HostPattern.Name(host.text());
         }
         if (!length.matches("|/([12]?\\d|3[012])")) {
             throw refuse("a range's length is from 0 to 32");

@@ -86,15 +86,15 @@ public enum Setting {
                     + " server listens on, or else the local address from which it reaches PostgreSQL."),
     FLEET_LEASE_SECONDS(
             "fleet.lease-seconds",
-            new Whole(60, 5),
+            new IntegerSpec(60, 5),
             "How long a host may go without reaching PostgreSQL before it stops serving and is declared lost."),
     FLEET_CACHE_SECONDS(
             "fleet.cache-seconds",
-            new Whole(86400, 1),
+            new IntegerSpec(86400, 1),
             "How long a host keeps its unused copy of a snapshot that is in the bucket, if it has the space."),
     FLEET_DRAIN_SECONDS(
             "fleet.drain-seconds",
-            new Whole(30, 0),
+            new IntegerSpec(30, 0),
             "How long a drain waits for a sandbox's open calls to finish before it cuts them off."),
     VMM(
             "vmm",
@@ -104,12 +104,12 @@ public enum Setting {
                     + " listens on nothing but loopback."),
     VMM_STALL_SECONDS(
             "vmm-stall-seconds",
-            new Whole(30, 2),
+            new IntegerSpec(30, 2),
             "How long a VMM may neither answer nor do any work, or a guest that reported a halt may stay"
                     + " silent, before its VM is treated as failed."),
     FIRECRACKER_SPARES(
             "firecracker.spares",
-            new Whole(4, 0),
+            new IntegerSpec(4, 0),
             "How many jailed Firecracker processes are started ahead of need. There are none if warm pools are off."),
     FIRECRACKER_DIR(
             "firecracker.dir",
@@ -122,28 +122,30 @@ public enum Setting {
             "The SHA-256 that the downloaded archive must have."),
     KERNEL_ARGUMENTS(
             "firecracker.kernel-arguments", "", "Extra arguments for the kernel command line of Firecracker's guests."),
-    POOL_MIN("pool.min", new Whole(1, 0), "How many warm VMs are always kept for `base` at the default size."),
+    POOL_MIN("pool.min", new IntegerSpec(1, 0), "How many warm VMs are always kept for `base` at the default size."),
     POOL_MAX(
             "pool.max",
-            new Whole(4, 0),
+            new IntegerSpec(4, 0),
             "The maximum number of warm VMs for each template and size. 0 turns warm pools off."),
     POOL_WINDOW_SECONDS(
             "pool.window-seconds",
-            new Whole(300, 1),
+            new IntegerSpec(300, 1),
             "How long a create counts as demand. A pool aims for one warm VM for each create in this window."),
     TEMPLATE_MAX_MIB(
             "template.max-mib",
-            new Whole(20480, 1),
+            new IntegerSpec(20480, 1),
             "The maximum size of an upload, an unpacked image, or a build's unpacked files."),
     TEMPLATE_BUILDS(
             "template.builds-at-once",
-            new Whole(2, 1),
+            new IntegerSpec(2, 1),
             "How many builds run at once. Up to twice as many run, to let in tenants that have none running."),
-    TEMPLATE_BUILD_SECONDS("template.build-seconds", new Whole(7200, 1), "How long a build may run before it fails."),
-    TEMPLATE_CACHE_DAYS("template.cache-days", new Whole(30, 0), "How long an unused step stays in the build cache."),
+    TEMPLATE_BUILD_SECONDS(
+            "template.build-seconds", new IntegerSpec(7200, 1), "How long a build may run before it fails."),
+    TEMPLATE_CACHE_DAYS(
+            "template.cache-days", new IntegerSpec(30, 0), "How long an unused step stays in the build cache."),
     MEMORY_RESERVE_MIB(
             "memory.reserve-mib",
-            new Whole(512, 0),
+            new IntegerSpec(512, 0),
             "Memory that is kept for the host. With less than this available, no VM starts and the"
                     + " fastest-growing sandboxes are paused."),
     MEMORY_OVERCOMMIT(
@@ -152,64 +154,67 @@ public enum Setting {
             "Guests' memory sizes may add up to this multiple of the host's memory, after the reserve is subtracted."),
     STORE_STEP_MIB(
             "store.step-mib",
-            new Whole(2048, 256),
+            new IntegerSpec(2048, 256),
             "If the store is a loop file, it grows by this much whenever less than this is free."),
     STORE_MAX_MIB(
             "store.max-mib",
-            new Whole(0, 0),
+            new IntegerSpec(0, 0),
             "The maximum size of the store's loop file. 0 lets it grow as far as its disk allows."),
     STORE_FLOOR_MIB(
             "store.floor-mib",
-            new Whole(1024, 0),
+            new IntegerSpec(1024, 0),
             "The minimum free space in the store. Below it, new work is refused and the sandboxes that"
                     + " write most are paused."),
     STARTS_AT_ONCE(
             "admission.starts-at-once",
-            new Whole(0, 0),
+            new IntegerSpec(0, 0),
             "How many VMs may start at once. 0 means twice the number of the host's CPUs."),
-    QUEUE_LENGTH("admission.queue", new Whole(1000, 0), "How many further VM starts may wait in the queue."),
+    QUEUE_LENGTH("admission.queue", new IntegerSpec(1000, 0), "How many further VM starts may wait in the queue."),
     QUEUE_SECONDS(
             "admission.wait-seconds",
-            new Whole(60, 1),
+            new IntegerSpec(60, 1),
             "How long a VM start may wait in the queue before it is refused."),
     FIRST_UID(
             "first-uid",
-            new Whole(1900000000, 1),
+            new IntegerSpec(1900000000, 1),
             "The first of the 65,536 user ids that are set aside for VMMs. Each VMM runs under its own."),
     REQUESTS_PER_SECOND(
             "limits.requests-per-second",
-            new Whole(5000, 1),
+            new IntegerSpec(5000, 1),
             "The request rate that each tenant is allowed, with bursts of up to two seconds' worth."),
     OPEN_REQUESTS(
             "limits.open-requests",
-            new Whole(4096, 1),
+            new IntegerSpec(4096, 1),
             "How many requests and streams each tenant may have open at once."),
     CONNECTIONS(
             "limits.connections",
-            new Whole(20000, 1),
+            new IntegerSpec(20000, 1),
             "How many connections to the server may be open before new ones from other machines are closed."),
     IDLE_CONNECTION_SECONDS(
             "limits.idle-connection-seconds",
-            new Whole(620, 1),
+            new IntegerSpec(620, 1),
             "How long a connection may stay open with no request in progress."),
-    DISK_MIB_PER_SECOND("limits.disk-mib-per-second", new Whole(500, 1), "The maximum throughput of each guest drive."),
+    DISK_MIB_PER_SECOND(
+            "limits.disk-mib-per-second", new IntegerSpec(500, 1), "The maximum throughput of each guest drive."),
     DISK_OPS_PER_SECOND(
-            "limits.disk-ops-per-second", new Whole(20000, 1), "The maximum rate of operations on each guest drive."),
+            "limits.disk-ops-per-second",
+            new IntegerSpec(20000, 1),
+            "The maximum rate of operations on each guest drive."),
     NETWORK_MIB_PER_SECOND(
             "limits.network-mib-per-second",
-            new Whole(250, 1),
+            new IntegerSpec(250, 1),
             "The maximum throughput of a Firecracker guest's network interface, in each direction."),
     EGRESS_FLOWS(
             "limits.egress-flows",
-            new Whole(512, 1),
+            new IntegerSpec(512, 1),
             "How many outbound connections, HTTP/2 streams and UDP flows each sandbox may have open."),
     EGRESS_MIB_PER_SECOND(
             "limits.egress-mib-per-second",
-            new Whole(125, 1),
+            new IntegerSpec(125, 1),
             "The maximum throughput of each sandbox's outbound connections, in both directions together."),
     DNS_PER_SECOND(
             "limits.dns-per-second",
-            new Whole(100, 1),
+            new IntegerSpec(100, 1),
             "The rate of DNS queries that each sandbox is allowed, with bursts of up to five seconds' worth."),
     CEILING_ALLOW(
             "egress.ceiling.allow",
@@ -237,45 +242,48 @@ public enum Setting {
             "Whether to give the proxy host names rather than resolved addresses. The proxy itself must"
                     + " then refuse private addresses."),
     EGRESS_LOG_LINES(
-            "egress.log-lines", new Whole(5000, 1), "How many of its latest lines each sandbox's egress log keeps."),
+            "egress.log-lines",
+            new IntegerSpec(5000, 1),
+            "How many of its latest lines each sandbox's egress log keeps."),
     EGRESS_LOG_KEEP_SECONDS(
             "egress.log-keep-seconds",
-            new Whole(604800, 0),
+            new IntegerSpec(604800, 0),
             "How long an egress log is kept after its sandbox is deleted."),
-    AUDIT_KEEP_SECONDS("audit.keep-seconds", new Whole(2592000, 1), "How long the audit log keeps a line."),
-    AUDIT_LINES("audit.lines", new Whole(1000000, 1), "How many of each tenant's latest lines the audit log keeps."),
-    EVENTS_KEPT("events.kept", new Whole(10000, 1), "How many of each tenant's latest events are kept."),
+    AUDIT_KEEP_SECONDS("audit.keep-seconds", new IntegerSpec(2592000, 1), "How long the audit log keeps a line."),
+    AUDIT_LINES(
+            "audit.lines", new IntegerSpec(1000000, 1), "How many of each tenant's latest lines the audit log keeps."),
+    EVENTS_KEPT("events.kept", new IntegerSpec(10000, 1), "How many of each tenant's latest events are kept."),
     LOG_JSON("log.json", "false", "Whether to write the server's log as one JSON object on each line."),
     LOG_REQUESTS("log.requests", "false", "Whether to log each request when it is answered."),
     TRACES_URL(
             "traces.url", "", "Where to send traces, using OTLP over HTTP, such as `http://collector:4318/v1/traces`."),
     TRACES_PERCENT(
             "traces.percent",
-            new Whole(100, 0),
+            new IntegerSpec(100, 0),
             "The percentage of requests without a `traceparent` header that are traced."),
     IDLE_EXIT_SECONDS(
             "idle-exit-seconds",
-            new Whole(900, 1),
+            new IntegerSpec(900, 1),
             "How long a server that a command started in the background stays up with no running or paused sandbox.");
 
     /** A whole number's default, and the least that it may be. */
-    private record Whole(int usual, int least) {}
+    private record IntegerSpec(int defaultNumber, int min) {}
 
     private final String suffix;
     private final String defaultValue;
     private final String description;
-    private final OptionalInt least;
+    private final OptionalInt min;
 
     Setting(String suffix, String defaultValue, String description) {
         this(suffix, defaultValue, OptionalInt.empty(), description);
     }
 
-    Setting(String suffix, Whole number, String description) {
-        this(suffix, String.valueOf(number.usual), OptionalInt.of(number.least), description);
+    Setting(String suffix, IntegerSpec number, String description) {
+        this(suffix, String.valueOf(number.defaultNumber), OptionalInt.of(number.min), description);
     }
 
-    Setting(String suffix, String defaultValue, OptionalInt least, String description) {
-        this.least = least;
+    Setting(String suffix, String defaultValue, OptionalInt min, String description) {
+        this.min = min;
         this.suffix = suffix;
         this.defaultValue = defaultValue;
         this.description = description;
@@ -300,7 +308,7 @@ public enum Setting {
     }
 
     /** Empty unless this is a whole number. */
-    OptionalInt least() {
-        return least;
+    OptionalInt min() {
+        return min;
     }
 }

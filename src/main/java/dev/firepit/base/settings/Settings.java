@@ -97,7 +97,7 @@ public final class Settings {
     /** Checks every numeric setting up front, because a wrong one would otherwise be found only when it is used. */
     public void checkNumbers() {
         Arrays.stream(Setting.values())
-                .filter(setting -> setting.least().isPresent())
+                .filter(setting -> setting.min().isPresent())
                 .forEach(this::integer);
         positive(Setting.MEMORY_OVERCOMMIT);
     }
@@ -137,7 +137,7 @@ public final class Settings {
     }
 
     public int integer(Setting setting) {
-        int min = setting.least().orElseThrow();
+        int min = setting.min().orElseThrow();
         try {
             int value = Integer.parseInt(text(setting));
             if (value >= min) {

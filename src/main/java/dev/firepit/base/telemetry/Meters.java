@@ -78,11 +78,11 @@ public final class Meters {
         });
     }
 
-    public void created(Duration taken) {
+    public void recordCreate(Duration taken) {
         creates.record(taken);
     }
 
-    public void tookFromPool(boolean hit) {
+    public void recordPoolTake(boolean hit) {
         poolTakes(hit).increment();
     }
 
@@ -94,34 +94,34 @@ public final class Meters {
         return registry.counter("firepit.pool.takes", "result", hit ? "hit" : "miss");
     }
 
-    public void decidedOnEgress(String decision, long sentBytes, long receivedBytes) {
+    public void recordEgressDecision(String decision, long sentBytes, long receivedBytes) {
         registry.counter("firepit.egress.decisions", "decision", decision).increment();
         registry.counter("firepit.egress.bytes", "direction", "sent").increment((double) sentBytes);
         registry.counter("firepit.egress.bytes", "direction", "received").increment((double) receivedBytes);
     }
 
     /** Counts a request. The status is 0 if the client disconnected first. */
-    public void answered(int status) {
+    public void recordRequest(int status) {
         registry.counter("firepit.requests", "status", String.valueOf(status)).increment();
     }
 
-    public void refused(ErrorCode code) {
+    public void recordRefusal(ErrorCode code) {
         registry.counter("firepit.refusals", "code", code.wireName()).increment();
     }
 
-    public void pausedFor(String cause) {
+    public void recordPressurePause(String cause) {
         registry.counter("firepit.pressure.pauses", "cause", cause).increment();
     }
 
-    public void sentToBucket(long bytes) {
+    public void recordBucketUpload(long bytes) {
         registry.counter("firepit.bucket.sent.bytes").increment((double) bytes);
     }
 
-    public void fetchedFromBucket(long bytes) {
+    public void recordBucketDownload(long bytes) {
         registry.counter("firepit.bucket.fetched.bytes").increment((double) bytes);
     }
 
-    public void lostAuditLine() {
+    public void recordLostAuditLine() {
         registry.counter("firepit.audit.lost.lines").increment();
     }
 

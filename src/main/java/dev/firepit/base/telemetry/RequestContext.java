@@ -25,7 +25,7 @@ public final class RequestContext {
     private final Tracer tracer;
     private final Span span;
     private final Map<String, String> fields = new ConcurrentHashMap<>();
-    private final List<String> made = new CopyOnWriteArrayList<>();
+    private final List<String> createdIds = new CopyOnWriteArrayList<>();
 
     RequestContext(Tracer tracer, Span span) {
         this.tracer = tracer;
@@ -47,7 +47,7 @@ public final class RequestContext {
     }
 
     /** Runs a step with the request's log fields set, on a thread that doesn't belong to the request. */
-    public void logging(Runnable step) {
+    public void runWithLogFields(Runnable step) {
         fields.forEach(MDC::put);
         try {
             step.run();
@@ -74,7 +74,7 @@ public final class RequestContext {
     }
 
     /** Adds the sandbox's id to whatever this thread logs from here on. */
-    public static void concerns(String sandbox) {
+    public static void setSandbox(String sandbox) {
         if (!Ids.isWellFormed(sandbox)) {
             return;
         }
@@ -86,8 +86,8 @@ public final class RequestContext {
     }
 
     /** Records the id of a resource that the request created, for the audit log. */
-    public static void noteMade(String id) {
-        Optional.ofNullable(CURRENT.get()).ifPresent(request -> request.made.add(id));
+    public static void recordCreated(String id) {
+        Optional.ofNullable(CURRENT.get()).ifPresent(request -> request.createdIds.add(id));
     }
 
     /** Returns the first sandbox that the request acted on. */
@@ -95,8 +95,8 @@ public final class RequestContext {
         return Optional.ofNullable(fields.get(SANDBOX));
     }
 
-    public List<String> made() {
-        return List.copyOf(made);
+    public List<String> createdIds() {
+        return List.copyOf(createdIds);
     }
 
     static <T> T inSpan(String name, Supplier<T> step) {

@@ -29,7 +29,7 @@ public final class IgnoreRules {
     }
 
     /** Whether a {@code !} rule might re-include something inside this folder, which must then be searched. */
-    public boolean mayTakeBackFrom(String folder) {
+    public boolean mayReincludeFrom(String folder) {
         List<String> parts = Glob.partsOf(folder);
         return lines.stream().anyMatch(line -> line.exception && line.glob.mayReachInto(parts));
     }

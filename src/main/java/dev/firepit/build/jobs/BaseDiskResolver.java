@@ -69,7 +69,7 @@ final class BaseDiskResolver {
 
     private BaseDisk ofTemplate(BuildJob job, Template template) {
         job.log().info("starting from the template " + template.reference());
-        TemplateSpec spec = template.blueprint();
+        TemplateSpec spec = template.spec();
         if (!template.isBuiltIn()) {
             return new BaseDisk(templates.pinDisk(template), spec.defaults(), spec.size(), spec.startup());
         }
@@ -135,7 +135,7 @@ final class BaseDiskResolver {
             int mib = Math.ceilDiv(disk.openDisk().size().diskMib() + MIN_FREE_MIB, 1024) * 1024;
             var size = new VmSize(
                     VmSize.DEFAULT.cpus(), VmSize.DEFAULT.memoryMib(), Math.max(VmSize.DEFAULT.diskMib(), mib));
-            return new BaseDisk(disk.again(), defaults, size, StartCommand.NONE);
+            return new BaseDisk(disk.duplicate(), defaults, size, StartCommand.NONE);
         }
     }
 }

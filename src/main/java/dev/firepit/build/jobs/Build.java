@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
  * One attempt to make a template. Once it has ended it never changes.
  *
  * @param source a description of what it is built from
- * @param blueprint the resulting template's settings, once the build is ready
+ * @param spec the resulting template's settings, once the build is ready
  * @param failedStep {@link #BASE}, {@link #FINISH}, a Dockerfile's line, or a step's number from 1
  */
 public record Build(
@@ -20,7 +20,7 @@ public record Build(
         String template,
         State state,
         String source,
-        @Nullable TemplateSpec blueprint,
+        @Nullable TemplateSpec spec,
         @Nullable String failure,
         int failedStep,
         Instant createdAt,

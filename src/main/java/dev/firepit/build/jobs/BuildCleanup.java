@@ -60,7 +60,7 @@ public final class BuildCleanup {
      * Stops the builds, boots and start commands that have run out of disk space or quota. Call this ten times a
      * second.
      */
-    public void watchRoom() {
+    public void stopIfOutOfRoom() {
         scheduler.all().forEach(stages::stopIfOutOfRoom);
         snapshots.stopBootsIfOutOfRoom();
         startCommands.abortIfOutOfRoom();
@@ -70,14 +70,14 @@ public final class BuildCleanup {
         scheduler.all().forEach(job -> job.log().flush());
 
         scheduler.failOrphaned("its end couldn't be recorded; the server's log has the details");
-        snapshots.forgetOutdated();
+        snapshots.evictOutdated();
         uploads.expire();
         cache.evict(Instant.now().minus(cacheLifetime), Integer.MAX_VALUE);
         // A tenant can't delete its own build cache, so the cache is dropped when the tenant is over its quota.
         stored.overQuota().forEach(cache::evictAll);
         // Evict template snapshots first, since making one again costs only a boot. In a fleet all hosts share the
         // cached steps, so one full host doesn't evict them.
-        if ((store.isShort() || store.isBelowFloor()) && !snapshots.evictOne() && !catalog.isShared()) {
+        if ((store.isLow() || store.isBelowFloor()) && !snapshots.evictOne() && !catalog.isShared()) {
             cache.evict(Instant.now(), 1);
         }
     }

@@ -99,7 +99,7 @@ final class BuildScheduler {
         var job = new BuildJob(id, target, folders.resolve(id), new BuildLog(table, id), sizeLimit);
         table.insert(target.tenant(), id, target.template(), Build.State.WAITING.wireName(), "");
         jobs.put(id, job);
-        RequestContext.noteMade(id);
+        RequestContext.recordCreated(id);
         // Use a platform thread, because the programs that unpack an image die with the thread that started them.
         Thread.ofPlatform().daemon().name("build " + id).start(() -> run(job));
         return job;
@@ -138,7 +138,7 @@ final class BuildScheduler {
                 fail(job, e);
             }
         } catch (RuntimeException | Error e) {
-            PeriodicJob.report("ending build " + job.id(), e);
+            PeriodicJob.logFailure("ending build " + job.id(), e);
         }
     }
 
@@ -213,7 +213,7 @@ final class BuildScheduler {
             if (failure instanceof FirepitException) {
                 return new BuildJob.Stop(Build.State.FAILED, String.valueOf(failure.getMessage()));
             }
-            PeriodicJob.report("build " + job.id(), failure);
+            PeriodicJob.logFailure("build " + job.id(), failure);
             return new BuildJob.Stop(Build.State.FAILED, "this is a bug; the server's log has the details");
         });
         job.log().flush();

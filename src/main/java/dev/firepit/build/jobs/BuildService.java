@@ -62,7 +62,7 @@ public final class BuildService {
     /** Creates a build that waits for its request, for a client that needs the build's id first. */
     public Build reserve(BuildTarget target) {
         budget.requireFits(target.size(VmSize.DEFAULT));
-        quotas.requireRoom(target.tenant());
+        quotas.requireStorageSpace(target.tenant());
         return get(target.tenant(), scheduler.reserve(target).id());
     }
 
@@ -84,7 +84,7 @@ public final class BuildService {
         if (request.source() instanceof BuildSource.FromCheckpoint source) {
             checkpoints.pin(tenant, source.id()).close();
         }
-        return request.with(egress.check(tenant, "network.", request.network()));
+        return request.with(egress.validate(tenant, "network.", request.network()));
     }
 
     public Build get(TenantId tenant, String id) {
@@ -109,7 +109,7 @@ public final class BuildService {
 
     /** Reads the build log. Once a build is reported as ended, its log is complete. */
     public List<Build.Line> log(TenantId tenant, String id, long after, int limit) {
-        RequestLimits.checkRange("limit", limit, 1, Page.MOST_ITEMS);
+        RequestLimits.checkRange("limit", limit, 1, Page.MAX_ITEMS);
         scheduler.find(tenant, id).ifPresentOrElse(job -> job.log().flush(), () -> row(tenant, id));
         return table.lines(id, after, limit).stream()
                 .map(line -> new Build.Line(line.number(), line.time(), line.kind(), line.text()))
@@ -150,7 +150,7 @@ public final class BuildService {
                         .toList());
     }
 
-    public boolean anyUnderWay() {
+    public boolean anyInProgress() {
         return !scheduler.all().isEmpty();
     }
 

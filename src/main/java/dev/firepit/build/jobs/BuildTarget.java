@@ -54,8 +54,7 @@ public record BuildTarget(
     }
 
     public BuildTarget withDiskOfAtLeast(int mib) {
-        return new BuildTarget(
-                tenant, template, tags, cpus, memoryMib, diskMib, Math.min(mib, VmSize.LARGEST.diskMib()));
+        return new BuildTarget(tenant, template, tags, cpus, memoryMib, diskMib, Math.min(mib, VmSize.MAX.diskMib()));
     }
 
     VmSize size(VmSize defaults) {

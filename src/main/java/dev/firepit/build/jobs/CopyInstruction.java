@@ -56,7 +56,7 @@ record CopyInstruction(
                 destination,
                 destination.endsWith("/")
                         || files.find(CommandDefaults.ROOT, destination + "/.").isPresent());
-        String folderOwner = GuestFiles.unhindered(requireNonNullElse(owner, CommandDefaults.ROOT));
+        String folderOwner = GuestFiles.withoutPermissionChecks(requireNonNullElse(owner, CommandDefaults.ROOT));
         var matchedFiles = new AtomicInteger();
         try (TreeUpload tree = files.writeTree(folderOwner, target.isFolder() ? destination : "/")) {
             for (Part part : parts) {
@@ -122,7 +122,7 @@ record CopyInstruction(
             return;
         }
         int bits = mode == null ? entry.getMode() & 07777 : Integer.parseInt(mode, 8);
-        var stamp = new TreeUpload.Stamp(
+        var stamp = new TreeUpload.Attributes(
                 user(entry, hasOwners), bits, entry.getLastModifiedTime().toInstant());
         if (entry.isDirectory()) {
             if (path.endsWith("/")) {
@@ -140,7 +140,7 @@ record CopyInstruction(
     }
 
     private String user(TarArchiveEntry entry, boolean hasOwners) {
-        return GuestFiles.unhindered(
+        return GuestFiles.withoutPermissionChecks(
                 requireNonNullElse(owner, hasOwners ? entry.getLongUserId() + ":" + entry.getLongGroupId() : "0:0"));
     }
 }

@@ -40,7 +40,7 @@ final class GuestAccounts {
         files.readText(ROOT, "/etc/shadow")
                 .ifPresent(shadow -> files.writeText(ROOT, "/etc/shadow", account.addToShadow(shadow)));
         files.mkdir(ROOT, "/home");
-        files.mkdir(GuestFiles.unhindered(name), home(name));
+        files.mkdir(GuestFiles.withoutPermissionChecks(name), home(name));
         files.write(
                 ROOT,
                 "/etc/sudoers.d/" + name,
@@ -54,7 +54,7 @@ final class GuestAccounts {
         try (TreeUpload tree = files.writeTree(ROOT, "/")) {
             for (int count = 0; count < MAX_FOLDERS && !waiting.isEmpty(); count++) {
                 FileInfo folder = waiting.remove();
-                tree.folder(folder.path(), new TreeUpload.Stamp(ROOT, folder.mode() | 0777, folder.modifiedAt()));
+                tree.folder(folder.path(), new TreeUpload.Attributes(ROOT, folder.mode() | 0777, folder.modifiedAt()));
                 files.list(ROOT, folder.path()).stream()
                         .filter(entry -> entry.type() == FileInfo.Type.DIRECTORY)
                         .limit(Math.max(0, MAX_FOLDERS - waiting.size()))

@@ -60,7 +60,7 @@ final class Stage implements AutoCloseable {
 
     /** The stage's current disk and settings, with a new pin. */
     BaseDisk result() {
-        return new BaseDisk(disk.again(), defaults, size, startCommand);
+        return new BaseDisk(disk.duplicate(), defaults, size, startCommand);
     }
 
     /** The id of the current disk's snapshot, which changes whenever the stage's files may have changed. */
@@ -101,14 +101,14 @@ final class Stage implements AutoCloseable {
                     .exitCode();
             if (status != 0) {
                 throw new FirepitException(
-                        BUILD_FAILED, "it exited with status %d%s".formatted(status, outputLines.ending()));
+                        BUILD_FAILED, "it exited with status %d%s".formatted(status, outputLines.tailForMessage()));
             }
         });
     }
 
     /** Creates the folder with this owner, unless it exists. */
     void makeFolder(String owner, String path) {
-        step(List.of("folder", owner, path), files -> files.mkdir(GuestFiles.unhindered(owner), path));
+        step(List.of("folder", owner, path), files -> files.mkdir(GuestFiles.withoutPermissionChecks(owner), path));
     }
 
     /**

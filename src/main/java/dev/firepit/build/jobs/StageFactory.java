@@ -50,7 +50,7 @@ final class StageFactory {
      */
     void stopIfOutOfRoom(BuildJob job) {
         try {
-            quotas.requireRoom(job.tenant());
+            quotas.requireStorageSpace(job.tenant());
         } catch (FirepitException e) {
             job.stop(Build.State.FAILED, e.getMessage());
         }
@@ -60,7 +60,7 @@ final class StageFactory {
         var roomy = new VmSize(size.cpus(), Math.max(size.memoryMib(), MIN_MEMORY_MIB), size.diskMib());
         try (var undo = new Undo()) {
             undo.add(quotas.claimForBuild(job.tenant(), roomy)::close);
-            BuildVm vm = pools.inTurn(
+            BuildVm vm = pools.startQueued(
                     job.tenant(),
                     () -> buildVms.boot(job.tenant(), disk, roomy, job.request().network(), job.listener()));
             vm.whenClosed(undo.handOver()::close);

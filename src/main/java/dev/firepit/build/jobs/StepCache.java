@@ -23,13 +23,13 @@ final class StepCache {
 
     /** Returns the cached disk, pinned. A damaged disk counts as a miss. */
     Optional<SnapshotPins.Pin> find(StepTable.Step step) {
-        return pins.pinNamed(() -> table.snapshot(step)).flatMap(found -> {
+        return pins.pinReferenced(() -> table.snapshot(step)).flatMap(found -> {
             try (found) {
                 found.openDisk();
                 table.touch(step);
-                return Optional.of(found.again());
+                return Optional.of(found.duplicate());
             } catch (FirepitException e) {
-                PeriodicJob.report("reading the build cache", e);
+                PeriodicJob.logFailure("reading the build cache", e);
                 return Optional.empty();
             }
         });
@@ -38,7 +38,7 @@ final class StepCache {
     synchronized SnapshotPins.Pin put(StepTable.Step step, Snapshot made) {
         try (var pin = pins.pin(made.id())) {
             pins.releasing(table.snapshot(step).stream().toList(), () -> table.put(step, made.id()));
-            return pin.again();
+            return pin.duplicate();
         }
     }
 

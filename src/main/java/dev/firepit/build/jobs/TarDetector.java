@@ -23,13 +23,14 @@ final class TarDetector {
         byte[] start = file.readNBytes(LOOK_AHEAD);
         file.reset();
         try {
-            byte[] header = Compression.unpack(new ByteArrayInputStream(start)).readNBytes(HEADER);
+            byte[] header =
+                    Compression.decompress(new ByteArrayInputStream(start)).readNBytes(HEADER);
             if (!TarArchiveInputStream.matches(header, header.length)) {
                 return Optional.empty();
             }
         } catch (IOException e) {
             return Optional.empty();
         }
-        return Optional.of(new TarReader(Compression.unpack(file)));
+        return Optional.of(new TarReader(Compression.decompress(file)));
     }
 }

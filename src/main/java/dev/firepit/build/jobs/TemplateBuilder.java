@@ -79,7 +79,7 @@ final class TemplateBuilder {
     private BaseDisk ofCheckpoint(BuildJob job, String id) {
         try (var checkpoint = checkpoints.pin(job.tenant(), id)) {
             VmSize size = checkpoint.pin().openDisk().size();
-            return new BaseDisk(checkpoint.pin().again(), checkpoint.defaults(), size, StartCommand.NONE);
+            return new BaseDisk(checkpoint.pin().duplicate(), checkpoint.defaults(), size, StartCommand.NONE);
         }
     }
 
@@ -119,9 +119,9 @@ final class TemplateBuilder {
     private void bootAndStart(BuildJob job, Template template, Path disk) {
         Runnable ifCached = () -> job.log().info("cached");
         try (var booted =
-                pools.inTurn(job.tenant(), () -> snapshots.prepare(template, disk, job.listener(), ifCached))) {
+                pools.startQueued(job.tenant(), () -> snapshots.prepare(template, disk, job.listener(), ifCached))) {
             if (template.startsPerSandbox()) {
-                Duration taken = pools.inTurn(
+                Duration taken = pools.startQueued(
                         job.tenant(), () -> startCommands.runTrial(booted.snapshot(), template, job.listener()));
                 if (taken.compareTo(SLOW_START) >= 0) {
                     job.log().info(slowStartNotice(template, taken));

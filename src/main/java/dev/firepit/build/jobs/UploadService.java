@@ -65,7 +65,7 @@ public final class UploadService {
             if (total > limit) {
                 throw ImageImporter.tooLarge("the upload", limit);
             }
-            DataFolder.requireRoom(stored.uploads());
+            DataFolder.requireFreeSpace(stored.uploads());
             stored.requireWithinQuota(tenant);
             file.write(chunk, 0, count);
         }

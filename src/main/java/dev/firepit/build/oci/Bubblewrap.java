@@ -73,7 +73,7 @@ final class Bubblewrap {
         try {
             process.getOutputStream().close();
             while (!process.waitFor(WATCH_PERIOD)) {
-                DataFolder.requireRoom(folder);
+                DataFolder.requireFreeSpace(folder);
                 check.run();
                 watch.run();
             }

@@ -119,7 +119,7 @@ public final class ImageImporter {
     /** Puts the archive where skopeo can read it, uncompressed: Debian 12's skopeo can't read a gzipped one. */
     private void prepareArchive(Path archive, Path plain, Runnable check) throws IOException {
         try (var file = new BufferedInputStream(Files.newInputStream(archive));
-                InputStream content = Compression.unpack(file)) {
+                InputStream content = Compression.decompress(file)) {
             if (content instanceof BufferedInputStream) {
                 Files.createLink(plain, archive);
                 return;
@@ -129,7 +129,7 @@ public final class ImageImporter {
                     copy.write(chunk);
                     check.run();
                     OpenImage.requireWithinLimit(Files.size(plain), limit(settings));
-                    DataFolder.requireRoom(plain);
+                    DataFolder.requireFreeSpace(plain);
                 }
             }
         }
@@ -137,7 +137,7 @@ public final class ImageImporter {
 
     private void writeClientConfig(Path etc, List<ImageSource.Login> logins) throws IOException {
         Files.writeString(etc.resolve("resolv.conf"), "nameserver " + Nic.USER.hostAddress() + "\n");
-        var roots = new ArrayList<>(Certificates.ofThisMachine());
+        var roots = new ArrayList<>(Certificates.systemAuthorities());
         settings.optional(Setting.EGRESS_CA_FILE).ifPresent(file -> roots.addAll(Certificates.readFile(Path.of(file))));
         roots.add(authority.certificate());
         Files.writeString(
@@ -168,8 +168,8 @@ public final class ImageImporter {
                         List.of("*", "passthrough " + remote.registry()), List.of(), List.of(), List.of())
                 .and(new NetworkPolicy(own.allow(), List.of(), own.profiles(), List.of()));
         Slot slot = resources.add(Slot.create(), Slot::close);
-        NetNamespace inside = resources.add(slot.wireUpWithoutVm(), NetNamespace::close);
-        resources.add(gateways.open(build, slot, egress.judge(tenant, policy)));
+        NetNamespace inside = resources.add(slot.connectNamespaceAsGuest(), NetNamespace::close);
+        resources.add(gateways.open(build, slot, egress.evaluatorFor(tenant, policy)));
         return inside;
     }
 

@@ -135,7 +135,7 @@ public final class OpenImage implements AutoCloseable {
                 throw new FirepitException(
                         BUILD_FAILED,
                         "a layer of %s doesn't match its digest, %s: it is damaged, or its tag has just moved"
-                                .formatted(download.name(), EgressLogEntry.cut(digest)));
+                                .formatted(download.name(), EgressLogEntry.truncate(digest)));
             }
             named.add(Map.of(
                     "mediaType", "application/vnd.oci.image.layer.v1.tar", "digest", digest, "size", Files.size(blob)));

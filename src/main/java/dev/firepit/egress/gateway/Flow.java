@@ -175,14 +175,14 @@ final class Flow implements Gateway.OpenResource {
                 used == null ? null : used.text(),
                 attempt.methods().isEmpty()
                         ? null
-                        : EgressLogEntry.cut(attempt.methods().getFirst()),
+                        : EgressLogEntry.truncate(attempt.methods().getFirst()),
                 attempt.path() == null
                         ? null
-                        : EgressLogEntry.cut(attempt.path().text()),
+                        : EgressLogEntry.truncate(attempt.path().text()),
                 refused == null ? null : refused.reason().wireName(),
                 rule == null ? null : rule.text(),
                 refused == null ? null : refused.wouldAllow(),
-                text == null ? null : EgressLogEntry.cut(text),
+                text == null ? null : EgressLogEntry.truncate(text),
                 injectedSecrets,
                 status,
                 sentBytes,

@@ -72,9 +72,9 @@ final class Gateway {
     void start() {
         loop.execute(() -> {
             var dns = new DnsService(this);
-            dns.listenUdp(slot.doors().dns());
-            new UdpRelay(this, slot.namespace()).listen(slot.doors().udp());
-            TcpAcceptor.listen(this, slot.doors().tcp(), dns);
+            dns.listenUdp(slot.gatewaySockets().dns());
+            new UdpRelay(this, slot.namespace()).listen(slot.gatewaySockets().udp());
+            TcpAcceptor.listen(this, slot.gatewaySockets().tcp(), dns);
         });
     }
 
@@ -194,7 +194,7 @@ final class Gateway {
 
     /** How long the sandbox must wait until it is within its bandwidth limit again, or 0. */
     long throttleDelayNanos() {
-        return bandwidth.nanosInDebt();
+        return bandwidth.nanosUntilAvailable();
     }
 
     long trafficBytes() {

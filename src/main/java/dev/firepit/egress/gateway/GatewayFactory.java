@@ -69,7 +69,7 @@ public final class GatewayFactory implements AutoCloseable {
     }
 
     /** Evaluates every sandbox's open flows again, and returns once the forbidden ones are closed. */
-    public void judgeAllAgain() {
+    public void reevaluateAll() {
         reevaluateIf(_ -> true);
     }
 
@@ -82,7 +82,7 @@ public final class GatewayFactory implements AutoCloseable {
     }
 
     /** Refuses settings that a gateway couldn't work with. */
-    public static void check(Settings settings) {
+    public static void validateSettings(Settings settings) {
         var _ = new UpstreamResolver(settings);
         var _ = new UpstreamProxy(settings, new OperatorRules(settings));
         var _ = new UpstreamTls(settings);
@@ -94,7 +94,7 @@ public final class GatewayFactory implements AutoCloseable {
     }
 
     /** Like {@link #open}, for a template's start command. Any number of these may write to one log. */
-    public Runnable openForStart(String logId, Slot slot, PolicyEvaluator evaluator) {
+    public Runnable openForStartCommand(String logId, Slot slot, PolicyEvaluator evaluator) {
         return open(Ids.next(), logId, slot, evaluator);
     }
 
@@ -112,7 +112,7 @@ public final class GatewayFactory implements AutoCloseable {
     }
 
     /** Gives a running sandbox a new policy, and returns once the flows that it forbids are closed. */
-    public void setJudge(String sandbox, PolicyEvaluator evaluator) {
+    public void setEvaluator(String sandbox, PolicyEvaluator evaluator) {
         Gateway gateway = gateways.get(sandbox);
         if (gateway != null) {
             gateway.setEvaluator(evaluator).join();
@@ -120,7 +120,7 @@ public final class GatewayFactory implements AutoCloseable {
     }
 
     /** A count that grows whenever the sandbox sends or gets anything. */
-    public long traffic(String sandbox) {
+    public long trafficBytes(String sandbox) {
         Gateway gateway = gateways.get(sandbox);
         return gateway == null ? 0 : gateway.trafficBytes();
     }

@@ -31,7 +31,7 @@ final class GuestTls {
 
     private synchronized SSLContext context() {
         if (context == null) {
-            context = LeafCertificates.context(authority, SSLEngine::getPeerHost);
+            context = LeafCertificates.serverContext(authority, SSLEngine::getPeerHost);
         }
         return context;
     }

@@ -68,7 +68,7 @@ final class UdpListener implements NioTask<DatagramChannel>, Gateway.OpenResourc
     @Override
     public void channelUnregistered(DatagramChannel closed, @Nullable Throwable cause) {
         if (cause instanceof Exception failure) {
-            PeriodicJob.report("relaying UDP", new IllegalStateException(failure));
+            PeriodicJob.logFailure("relaying UDP", new IllegalStateException(failure));
         }
     }
 

@@ -49,8 +49,8 @@ final class UpstreamTls {
     private synchronized SSLContext context() {
         if (context == null) {
             var trusted = new ArrayList<>(operatorCas);
-            trusted.addAll(Certificates.ofThisMachine());
-            context = Certificates.trusting(trusted);
+            trusted.addAll(Certificates.systemAuthorities());
+            context = Certificates.clientContext(trusted);
         }
         return context;
     }

@@ -34,7 +34,7 @@ public final class EgressLog {
     /**
      * An entry with its line number, counted from 1. A gap means that lines were dropped to keep within the size limit.
      */
-    public record Numbered(long number, EgressLogEntry line) {}
+    public record NumberedEntry(long number, EgressLogEntry line) {}
 
     private record LogKey(TenantId tenant, String sandbox) {}
 
@@ -58,7 +58,7 @@ public final class EgressLog {
 
     public void append(TenantId tenant, String sandbox, EgressLogEntry line) {
         if (!line.open()) {
-            meters.decidedOnEgress(
+            meters.recordEgressDecision(
                     line.reason() == null ? "allowed" : line.reason(), line.sentBytes(), line.receivedBytes());
         }
         buffers.compute(new LogKey(tenant, sandbox), (_, existing) -> {
@@ -107,7 +107,7 @@ public final class EgressLog {
     }
 
     /** How long a log outlives its sandbox. */
-    public Duration afterlife() {
+    public Duration retention() {
         return retention;
     }
 
@@ -125,17 +125,17 @@ public final class EgressLog {
      * Returns up to {@code limit} matching lines that follow line {@code after}, oldest first. It flushes first, to
      * include the latest.
      */
-    public List<Numbered> read(
+    public List<NumberedEntry> read(
             TenantId tenant, String sandbox, long after, int limit, Predicate<EgressLogEntry> filter) {
-        Catalog.unlessLocked(this::flush);
+        Catalog.skipIfLocked(this::flush);
         long from = Math.max(after, table.last(tenant, sandbox) - maxLines);
-        var found = new ArrayList<Numbered>();
+        var found = new ArrayList<NumberedEntry>();
         for (Batch batch : table.after(tenant, sandbox, from)) {
             EgressLogEntry[] lines = StoredJson.ofColumn(batch.lines(), EgressLogEntry[].class);
             for (int i = 0; i < lines.length; i++) {
                 long number = batch.last() - lines.length + i + 1;
                 if (number > from && filter.test(lines[i])) {
-                    found.add(new Numbered(number, lines[i]));
+                    found.add(new NumberedEntry(number, lines[i]));
                 }
                 if (found.size() == limit) {
                     return found;

@@ -33,7 +33,7 @@ public record EgressLogEntry(
     private static final int MAX_TEXT_LENGTH = 512;
 
     /** Limits the length of a text that a guest or a server chose. */
-    public static String cut(String text) {
+    public static String truncate(String text) {
         return text.length() <= MAX_TEXT_LENGTH ? text : text.substring(0, MAX_TEXT_LENGTH) + "…";
     }
 }

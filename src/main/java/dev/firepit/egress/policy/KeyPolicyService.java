@@ -37,14 +37,14 @@ public final class KeyPolicyService {
     /** Changes the policy, and returns once every responsive host uses the new one. */
     public NetworkPolicy change(TenantId tenant, String id, PolicyChange change, Predicate<String> precondition) {
         while (true) {
-            Optional<String> invalidReason = agentKey(tenant, id).lapse();
+            Optional<String> invalidReason = agentKey(tenant, id).invalidReason();
             if (invalidReason.isPresent()) {
                 throw new FirepitException(WRONG_STATE, "key %s %s; make a new one".formatted(id, invalidReason.get()));
             }
             String stored = table.network(id);
             NetworkPolicy changed = editor.apply(tenant, editor.read(tenant, stored), change, precondition);
             // Each create checks the whole policy, so one that fails here would leave the key useless.
-            var _ = policies.check(tenant, "", changed);
+            var _ = policies.validate(tenant, "", changed);
             if (table.compareAndSetNetwork(id, stored, changed.toColumn())) {
                 return changed;
             }

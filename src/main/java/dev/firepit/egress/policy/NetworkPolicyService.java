@@ -53,7 +53,7 @@ public final class NetworkPolicyService {
      *
      * @param prefix goes before a field's name in an error
      */
-    public NetworkPolicy check(TenantId tenant, String prefix, NetworkPolicy requested) {
+    public NetworkPolicy validate(TenantId tenant, String prefix, NetworkPolicy requested) {
         RuleLayer layer = RuleLayer.parse(prefix, requested.allow(), requested.deny());
         layer.allow().all().forEach(rule -> requireWithinCeiling(prefix + "allow", rule));
         for (String profile : requested.profiles()) {
@@ -148,14 +148,14 @@ public final class NetworkPolicyService {
         });
     }
 
-    public PolicyEvaluator judge(TenantId tenant, NetworkPolicy policy) {
+    public PolicyEvaluator evaluatorFor(TenantId tenant, NetworkPolicy policy) {
         RuleLayer layer = RuleLayer.parse("", policy.allow(), policy.deny());
         for (String name : policy.profiles()) {
             RuleLayer profile = operator.profiles().get(name);
             if (profile == null) {
                 // The profile's deny rules are missing too, so the remaining rules might allow too much.
                 LOG.warnf("a sandbox names the profile %s, which the settings lack, so it reaches nothing", name);
-                return judge(tenant, NetworkPolicy.NOTHING);
+                return evaluatorFor(tenant, NetworkPolicy.NOTHING);
             }
             layer = layer.and(profile);
         }

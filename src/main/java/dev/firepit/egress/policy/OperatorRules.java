@@ -70,6 +70,6 @@ public final class OperatorRules {
     }
 
     boolean opensPrivateHost(ConnectionAttempt attempt, HostName host) {
-        return openPrivateHosts.find(host, rule -> rule.admits(attempt)).isPresent();
+        return openPrivateHosts.find(host, rule -> rule.allows(attempt)).isPresent();
     }
 }

@@ -6,22 +6,22 @@ import org.jspecify.annotations.Nullable;
 /** A change that a client asks for in a stored policy. Each kind preserves the parts that its client can't express. */
 public sealed interface PolicyChange {
     /** The rules and names as the client gave them, not yet validated. */
-    NetworkPolicy typed();
+    NetworkPolicy requested();
 
     /** Adds to each list. */
-    record Add(NetworkPolicy typed) implements PolicyChange {}
+    record Add(NetworkPolicy requested) implements PolicyChange {}
 
     /**
      * Replaces the rules, the profiles and the secrets.
      *
      * @param keptHeaders the header rules that stay, from {@link NetworkPolicy#headerNames}; null keeps them all
      */
-    record Replace(NetworkPolicy typed, @Nullable List<String> keptHeaders) implements PolicyChange {}
+    record Replace(NetworkPolicy requested, @Nullable List<String> keptHeaders) implements PolicyChange {}
 
     /**
      * Replaces what E2B's options can state: the allowed hosts, the denied addresses and the header rules. Secrets and
      * other deny rules stay. So do profiles, unless the change closes the internet, since they would allow more than it
      * lists; then only their deny rules stay.
      */
-    record ReplaceHosts(NetworkPolicy typed) implements PolicyChange {}
+    record ReplaceHosts(NetworkPolicy requested) implements PolicyChange {}
 }

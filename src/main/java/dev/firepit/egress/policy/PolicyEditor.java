@@ -40,7 +40,7 @@ public final class PolicyEditor {
                     PRECONDITION_FAILED,
                     "the network policy is no longer at the version that you gave; read it again, and make your change to that");
         }
-        NetworkPolicy given = policies.check(tenant, "", change.typed());
+        NetworkPolicy given = policies.validate(tenant, "", change.requested());
         NetworkPolicy changed = switch (change) {
             case PolicyChange.Add _ -> current.and(given);
             case PolicyChange.Replace replace -> given.and(headersToKeep(current, replace.keptHeaders()));

@@ -64,7 +64,7 @@ public final class PolicyEvaluator {
         return operator.opensPrivateHost(attempt, host)
                 || tenantPrivateHosts
                         .get()
-                        .flatMap(rules -> rules.find(host, rule -> rule.admits(attempt)))
+                        .flatMap(rules -> rules.find(host, rule -> rule.allows(attempt)))
                         .isPresent();
     }
 
@@ -72,7 +72,7 @@ public final class PolicyEvaluator {
      * Whether this host has lost its lease in the fleet. Another host may then run the sandbox, so no traffic may pass.
      */
     public boolean isFenced() {
-        return !lease.holds();
+        return !lease.isHeld();
     }
 
     /** Decides whether the sandbox may make this connection, request or lookup. */
@@ -261,7 +261,7 @@ public final class PolicyEvaluator {
         String target = attempt.host() + (attempt.port() == 0 ? "" : ":" + attempt.port());
         if (attempt.path() != null) {
             return String.join(",", attempt.methods()) + " " + target
-                    + EgressLogEntry.cut(attempt.path().text());
+                    + EgressLogEntry.truncate(attempt.path().text());
         }
         return attempt.kind() == Kind.CONTACT ? target : attempt.kind() + " to " + target;
     }

@@ -20,7 +20,7 @@ record RuleLayer(RuleIndex allow, RuleIndex deny) {
     }
 
     Optional<Rule> findDenyRule(ConnectionAttempt attempt, HostName host) {
-        return deny.find(host, rule -> rule.forbids(attempt));
+        return deny.find(host, rule -> rule.denies(attempt));
     }
 
     /**
@@ -46,11 +46,11 @@ record RuleLayer(RuleIndex allow, RuleIndex deny) {
         if (mayHideAnotherSite && !host.isAddress() && hasSpecificAllowRule(host, attempt.port())) {
             return allow.find(
                     host,
-                    rule -> rule.admits(attempt)
+                    rule -> rule.allows(attempt)
                             && (rule.passthrough()
                                     || (rule.isForAnyHost() && attempt.kind() == ConnectionAttempt.Kind.TCP)));
         }
-        return allow.find(host, rule -> rule.admits(attempt) && applies.test(rule));
+        return allow.find(host, rule -> rule.allows(attempt) && applies.test(rule));
     }
 
     /** Whether an allow rule other than {@code *} is about this host and port. */

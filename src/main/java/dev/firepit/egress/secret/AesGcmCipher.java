@@ -31,7 +31,7 @@ public final class AesGcmCipher {
      * Encrypts a value. {@code label} is authenticated with it and names its purpose, so that it can't be used for
      * another.
      */
-    public byte[] close(String label, byte[] plain) {
+    public byte[] seal(String label, byte[] plain) {
         var header = new byte[HEADER_BYTES];
         random.nextBytes(header);
         header[0] = FORMAT;

@@ -149,21 +149,21 @@ public final class Certificates {
     }
 
     /** A TLS client's context that trusts these alone. */
-    public static SSLContext trusting(List<X509Certificate> authorities) {
-        return trusting(authorities, new KeyManager[0]);
+    public static SSLContext clientContext(List<X509Certificate> authorities) {
+        return clientContext(authorities, new KeyManager[0]);
     }
 
-    static SSLContext trusting(List<X509Certificate> authorities, KeyManager[] keyManagers) {
+    static SSLContext clientContext(List<X509Certificate> authorities, KeyManager[] keyManagers) {
         try {
             var context = SSLContext.getInstance("TLS");
-            context.init(keyManagers, trustIn(authorities), null);
+            context.init(keyManagers, trustManagers(authorities), null);
             return context;
         } catch (GeneralSecurityException e) {
             throw new IllegalStateException("every JDK has TLS", e);
         }
     }
 
-    public static TrustManager[] trustIn(List<X509Certificate> authorities) {
+    public static TrustManager[] trustManagers(List<X509Certificate> authorities) {
         try {
             var store = KeyStore.getInstance("PKCS12");
             store.load(null, null);
@@ -199,7 +199,7 @@ public final class Certificates {
     }
 
     /** A TLS server's context for one chain. */
-    public static SSLContext serving(PrivateKey key, List<X509Certificate> chain)
+    public static SSLContext serverContext(PrivateKey key, List<X509Certificate> chain)
             throws GeneralSecurityException, IOException {
         var store = KeyStore.getInstance("PKCS12");
         store.load(null, null);
@@ -226,7 +226,7 @@ public final class Certificates {
      * The CAs that this machine trusts, by Debian's bundle or Fedora's. The JDK's own list would be frozen into the
      * native binary.
      */
-    public static List<X509Certificate> ofThisMachine() {
+    public static List<X509Certificate> systemAuthorities() {
         return Stream.of("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem")
                 .map(bundle -> readFile(Path.of(bundle)))
                 .filter(found -> !found.isEmpty())

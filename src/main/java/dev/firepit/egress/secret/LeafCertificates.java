@@ -90,13 +90,13 @@ public final class LeafCertificates extends X509ExtendedKeyManager {
     }
 
     /** For both ends of a connection between a fleet's hosts. */
-    public static SSLContext ofPeer(CertificateAuthority authority) {
+    public static SSLContext peerContext(CertificateAuthority authority) {
         var keyManager = new LeafCertificates((_, key) -> authority.issuePeer(key), _ -> Certificates.PEER_NAME);
-        return Certificates.trusting(List.of(authority.certificate()), new KeyManager[] {keyManager});
+        return Certificates.clientContext(List.of(authority.certificate()), new KeyManager[] {keyManager});
     }
 
     /** A TLS server's context. {@code hostOf} gives the name or address that a handshake's certificate is for. */
-    public static SSLContext context(CertificateAuthority authority, Function<SSLEngine, String> hostOf) {
+    public static SSLContext serverContext(CertificateAuthority authority, Function<SSLEngine, String> hostOf) {
         try {
             var context = SSLContext.getInstance("TLS");
             var keyManager = new LeafCertificates(

@@ -55,7 +55,7 @@ public final class Secret implements Credential {
 
     @Override
     public boolean isBoundTo(ConnectionAttempt attempt) {
-        return hosts.find(attempt.host(), rule -> rule.admits(attempt)).isPresent();
+        return hosts.find(attempt.host(), rule -> rule.allows(attempt)).isPresent();
     }
 
     @Override

@@ -4,10 +4,10 @@ import static dev.firepit.base.error.ErrorCode.SECRET_NOT_FOUND;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.firepit.base.catalog.ChangeNotifier;
 import dev.firepit.base.catalog.DamagedRows;
 import dev.firepit.base.catalog.TenantId;
 import dev.firepit.base.catalog.egress.SecretTable;
-import dev.firepit.base.catalog.fleet.ChangeNotifier;
 import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Hint;
@@ -53,7 +53,7 @@ public final class SecretService {
     SecretService(SecretTable table, Vault vault, ChangeNotifier changes) {
         this.table = table;
         this.vault = vault;
-        changes.follow(ChangeNotifier.Topic.SECRETS, this::load);
+        changes.subscribe(ChangeNotifier.Topic.SECRETS, this::load);
     }
 
     private void load() {

@@ -75,7 +75,7 @@ public final class Vault {
      * another.
      */
     public String seal(String label, byte[] plain) {
-        return Base64.getEncoder().encodeToString(new AesGcmCipher(key, random).close(label, plain));
+        return Base64.getEncoder().encodeToString(new AesGcmCipher(key, random).seal(label, plain));
     }
 
     public byte[] open(String label, String sealed) {
@@ -90,7 +90,7 @@ public final class Vault {
     }
 
     /** Returns a cipher with a key derived for this label, for more values than one AES-GCM key can safely encrypt. */
-    public AesGcmCipher sealFor(String label) {
+    public AesGcmCipher cipherFor(String label) {
         return new AesGcmCipher(derive(label), random);
     }
 

@@ -67,7 +67,7 @@ public final class CapacityReporter {
                 ReleaseVersion.version(),
                 platforms.current().compatibility(),
                 HostInfo.cpus(),
-                budget.largestMib(),
+                budget.maxGuestMib(),
                 budget.totalMib());
     }
 
@@ -85,14 +85,14 @@ public final class CapacityReporter {
     }
 
     /** This host's free capacity. The memory of warm VMs counts as free, since they are evicted when it is needed. */
-    public HostRow.Room room() {
+    public HostRow.Capacity room() {
         long warmMib = pools.counts().entrySet().stream()
                 .mapToLong(pool -> (long) pool.getValue() * pool.getKey().size().memoryMib())
                 .sum();
-        return new HostRow.Room(
-                Math.max(0, budget.totalMib() - budget.promisedMib() + warmMib),
+        return new HostRow.Capacity(
+                Math.max(0, budget.totalMib() - budget.committedMib() + warmMib),
                 store.freeBytes() >> 20,
-                !budget.isShort() && !store.isBelowFloor());
+                !budget.isLow() && !store.isBelowFloor());
     }
 
     public void report() {

@@ -37,10 +37,10 @@ final class DrainPlacement {
 
     /** Reserves memory on a compatible host for a sandbox that is going to run there. */
     synchronized Optional<Reservation> reserve(SandboxRow row) {
-        int mib = row.shape().memoryMib();
+        int mib = row.spec().memoryMib();
         return placement
                 .successor(
-                        new PlacementCandidates.Need(row.shape().cpus(), mib, compatibility),
+                        new PlacementCandidates.Requirements(row.spec().cpus(), mib, compatibility),
                         host -> spareMib(host) >= mib)
                 .map(host -> {
                     addReserved(host.id(), mib);
@@ -51,12 +51,12 @@ final class DrainPlacement {
     /** Chooses any other host, for a sandbox that has no VM and so needs no memory. */
     Optional<Reservation> any() {
         return placement
-                .successor(new PlacementCandidates.Need(0, 0, null), _ -> true)
+                .successor(new PlacementCandidates.Requirements(0, 0, null), _ -> true)
                 .map(host -> new Reservation(host.id(), () -> {}));
     }
 
     private long spareMib(HostRow host) {
-        return host.room().freeMib() - sandboxes.parkedMib(host.id()) - reservedMib.getOrDefault(host.id(), 0L);
+        return host.capacity().freeMib() - sandboxes.parkedMib(host.id()) - reservedMib.getOrDefault(host.id(), 0L);
     }
 
     private synchronized void addReserved(String host, long mib) {

@@ -75,7 +75,7 @@ public final class HostDrainer {
 
     /** Runs one round. Only one thread may call this. */
     public void step() {
-        if (!lease.holds()) {
+        if (!lease.isHeld()) {
             return;
         }
         if (!membership.isDraining()) {
@@ -90,9 +90,9 @@ public final class HostDrainer {
             return;
         }
         var obstacles = new ArrayList<String>();
-        for (List<SandboxRow> page = sandboxes.own("", PAGE_SIZE);
+        for (List<SandboxRow> page = sandboxes.listOwned("", PAGE_SIZE);
                 !page.isEmpty();
-                page = sandboxes.own(page.getLast().id(), PAGE_SIZE)) {
+                page = sandboxes.listOwned(page.getLast().id(), PAGE_SIZE)) {
             Parallel.map(page, HostInfo.cpus(), row -> tryToMove(row, force))
                     .forEach(obstacle -> obstacle.ifPresent(obstacles::add));
         }
@@ -104,9 +104,9 @@ public final class HostDrainer {
      */
     private void reassignWhatDoesNotFit() {
         for (SandboxRow row : sandboxes.parked()) {
-            HostRow.Room room = capacity.room();
+            HostRow.Capacity room = capacity.room();
             if (row.status().snapshot() != null
-                    && (!room.open() || room.freeMib() < row.shape().memoryMib())) {
+                    && (!room.open() || room.freeMib() < row.spec().memoryMib())) {
                 drainPlacement.reserve(row).ifPresent(reservation -> {
                     try (reservation) {
                         var _ = sandboxes.assign(row, reservation.host());

@@ -86,7 +86,7 @@ public record HostIdentity(String host, @Nullable String authority) {
     }
 
     /** Records which fleet the host has joined. Call this only after the master key has decrypted the fleet's CA. */
-    public static void noteFleet(DataFolder data, AuthorityTable.Row authority) {
+    public static void recordFleet(DataFolder data, AuthorityTable.Row authority) {
         HostIdentity known = read(data).orElseThrow();
         if (known.authority == null) {
             var _ = new HostIdentity(

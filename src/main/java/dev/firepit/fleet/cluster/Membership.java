@@ -1,9 +1,9 @@
 package dev.firepit.fleet.cluster;
 
 import dev.firepit.base.catalog.Catalog;
+import dev.firepit.base.catalog.ChangeListener;
+import dev.firepit.base.catalog.ChangeNotifier;
 import dev.firepit.base.catalog.DatabaseUrl;
-import dev.firepit.base.catalog.fleet.ChangeListener;
-import dev.firepit.base.catalog.fleet.ChangeNotifier;
 import dev.firepit.base.catalog.fleet.HostRow;
 import dev.firepit.base.catalog.fleet.HostTable;
 import dev.firepit.base.catalog.fleet.LeaseTable;
@@ -76,7 +76,7 @@ public final class Membership {
             ChangeListener listener = jobs.add(new ChangeListener(url, catalog, changes), ChangeListener::close);
             leases.join(facts, keyDigest);
             renew(leases);
-            changes.follow(
+            changes.subscribe(
                     ChangeNotifier.Topic.HOSTS,
                     () -> draining =
                             hosts.find(catalog.host()).filter(HostRow::draining).isPresent());
@@ -108,32 +108,32 @@ public final class Membership {
     private void renew(LeaseTable leases) {
         var requestedAt = Lease.Moment.now();
         if (!leases.renew()) {
-            lease.holdUntil(requestedAt);
+            lease.extendUntil(requestedAt);
             leases.rejoin();
             LOG.warn("the fleet had given this host up; it keeps the sandboxes that no other has taken");
             return;
         }
-        if (!lease.holds()) {
+        if (!lease.isHeld()) {
             // Other hosts may have taken sandboxes, or revoked keys and secrets, meanwhile.
-            changes.rereadAll();
-            recovery.catchUp();
+            changes.reloadAll();
+            recovery.reconcile();
         }
         if (nextRenewal.isPast()) {
             graceEnd = requestedAt.plus(leaseDuration.dividedBy(2));
         }
         nextRenewal = requestedAt.plus(Duration.ofSeconds(3));
         // End the lease a tenth early here, to allow for clocks that run at different speeds.
-        lease.holdUntil(requestedAt.plus(leaseDuration.minus(leaseDuration.dividedBy(10))));
+        lease.extendUntil(requestedAt.plus(leaseDuration.minus(leaseDuration.dividedBy(10))));
     }
 
     private void fence() {
-        if (fenced == !lease.holds()) {
+        if (fenced == !lease.isHeld()) {
             return;
         }
         fenced = !fenced;
         if (fenced) {
             LOG.warn("the lease has lapsed, so sandboxes are cut off until it is renewed");
-            gateways.judgeAllAgain();
+            gateways.reevaluateAll();
             sandboxes.disconnectAll();
         } else {
             LOG.info("the lease is renewed");
@@ -142,7 +142,7 @@ public final class Membership {
 
     private void markExpiredHostsLost(LeaseTable leases) {
         if (graceEnd.isPast() && !nextRenewal.isPast()) {
-            leases.giveUpOne().ifPresent(name -> LOG.warnf("the host %s is lost", name));
+            leases.markOneHostLost().ifPresent(name -> LOG.warnf("the host %s is lost", name));
         }
         lost = hosts.lost();
     }

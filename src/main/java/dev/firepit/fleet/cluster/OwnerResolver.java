@@ -88,14 +88,14 @@ public final class OwnerResolver {
         handover.await(id);
         return sandboxes.find(id).flatMap(row -> {
             if (row.status().machine() != null && SandboxState.of(row.status()) != SandboxState.LOST) {
-                return other(row.tenure().host());
+                return other(row.ownership().host());
             }
             Optional<HostRow> host = unlessSelf(placement
                     .forSnapshot(
                             lastSnapshot(row),
-                            Sandbox.sizeOf(row.shape()),
-                            List.of(row.tenure().host(), catalog.host()))
-                    .or(() -> hosts.find(row.tenure().host())
+                            Sandbox.sizeOf(row.spec()),
+                            List.of(row.ownership().host(), catalog.host()))
+                    .or(() -> hosts.find(row.ownership().host())
                             .filter(owner -> owner.state().equals(HostRow.READY))));
             if (host.isEmpty() && row.status().isParked()) {
                 resumeMoved(row);
@@ -106,8 +106,8 @@ public final class OwnerResolver {
 
     private @Nullable String lastSnapshot(SandboxRow row) {
         return Optional.ofNullable(row.status().snapshot())
-                .or(() -> Optional.ofNullable(row.tenure().resumedFrom()))
-                .or(() -> Optional.ofNullable(row.descent().checkpoint())
+                .or(() -> Optional.ofNullable(row.ownership().resumedFrom()))
+                .or(() -> Optional.ofNullable(row.ancestry().checkpoint())
                         .flatMap(id -> checkpoints.find(row.tenant(), id))
                         .map(CheckpointRow::snapshot))
                 .orElse(null);
@@ -121,7 +121,7 @@ public final class OwnerResolver {
         try {
             resumer.resume(SandboxId.of(row));
         } catch (FirepitException e) {
-            PeriodicJob.report("resuming sandbox " + row.id(), e);
+            PeriodicJob.logFailure("resuming sandbox " + row.id(), e);
         }
     }
 
@@ -139,7 +139,7 @@ public final class OwnerResolver {
             return checkpoints
                     .find(tenant, checkpoint)
                     .flatMap(row -> chosenOrFallback(
-                            placement.forSnapshot(row.snapshot(), Sandbox.sizeOf(row.shape()), List.of())));
+                            placement.forSnapshot(row.snapshot(), Sandbox.sizeOf(row.spec()), List.of())));
         }
         return TemplateReference.tryParse(tenant, requireNonNullElse(template, TemplateService.BASE))
                 .flatMap(templates::find)
@@ -160,7 +160,7 @@ public final class OwnerResolver {
             return unlessSelf(chosen);
         }
         return Optional.of(placement
-                .successor(new PlacementCandidates.Need(0, 0, null), _ -> true)
+                .successor(new PlacementCandidates.Requirements(0, 0, null), _ -> true)
                 .orElseThrow(() -> new FirepitException(
                         NO_CAPACITY,
                         "no host of the fleet has room; `%s` shows which are full, draining or away"
@@ -168,7 +168,7 @@ public final class OwnerResolver {
     }
 
     /** Whether this host may handle a create itself when the chosen host doesn't answer. */
-    public boolean takesCreates() {
+    public boolean acceptsCreates() {
         return !membership.isDraining();
     }
 

@@ -36,8 +36,8 @@ final class Placement {
     /** Chooses a host for a create for which this host has no warm VM. */
     Optional<HostRow> forTemplate(Template template, VmSize size) {
         String offer = CapacityReporter.offerKey(template.fingerprint(), size);
-        PlacementCandidates.Need need =
-                need(size, template.blueprint().live() ? stored.find(template.disk()) : Optional.empty());
+        PlacementCandidates.Requirements need =
+                need(size, template.spec().live() ? stored.find(template.disk()) : Optional.empty());
         return withMostFreeMemory(candidates.withWarm(offer, need).stream()
                         .filter(host -> !host.id().equals(self))
                         .toList())
@@ -48,11 +48,11 @@ final class Placement {
     /** Tries the preferred hosts in order, then the host that uploaded the snapshot, and then any host. */
     Optional<HostRow> forSnapshot(@Nullable String snapshot, VmSize size, List<String> preferred) {
         Optional<StoredSnapshotTable.Row> row = Optional.ofNullable(snapshot).flatMap(stored::find);
-        PlacementCandidates.Need need = need(size, row);
+        PlacementCandidates.Requirements need = need(size, row);
         return Stream.concat(preferred.stream(), row.map(StoredSnapshotTable.Row::host).stream())
                 .distinct()
                 .flatMap(id -> hosts.find(id).stream())
-                .filter(host -> host.takes(size.memoryMib())
+                .filter(host -> host.canStart(size.memoryMib())
                         && host.facts().cpus() >= size.cpus()
                         && host.facts().largestMib() >= size.memoryMib())
                 .filter(host -> need.compatibility() == null
@@ -62,14 +62,14 @@ final class Placement {
     }
 
     /** Chooses a suitable host other than this one. */
-    Optional<HostRow> successor(PlacementCandidates.Need need, Predicate<HostRow> suits) {
+    Optional<HostRow> successor(PlacementCandidates.Requirements need, Predicate<HostRow> suits) {
         return withMostFreeMemory(candidates.any(need).stream()
                 .filter(host -> !host.id().equals(self) && suits.test(host))
                 .toList());
     }
 
-    private static PlacementCandidates.Need need(VmSize size, Optional<StoredSnapshotTable.Row> snapshot) {
-        return new PlacementCandidates.Need(
+    private static PlacementCandidates.Requirements need(VmSize size, Optional<StoredSnapshotTable.Row> snapshot) {
+        return new PlacementCandidates.Requirements(
                 size.cpus(),
                 size.memoryMib(),
                 snapshot.map(StoredSnapshotTable.Row::compatibility).orElse(null));
@@ -77,6 +77,6 @@ final class Placement {
 
     private static Optional<HostRow> withMostFreeMemory(List<HostRow> candidates) {
         return candidates.stream()
-                .max(Comparator.comparingLong(host -> host.room().freeMib()));
+                .max(Comparator.comparingLong(host -> host.capacity().freeMib()));
     }
 }

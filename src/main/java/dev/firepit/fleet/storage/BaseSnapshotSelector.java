@@ -40,7 +40,7 @@ final class BaseSnapshotSelector {
     /** Chooses the local snapshot with the most chunks in common, which may be an ancestor, a sibling or a child. */
     Optional<BaseSnapshot> forDownload(StoredSnapshotTable.Row wanted, List<String> ancestors, Undo pins) {
         return first(
-                table.mostAlike(wanted, ancestors, snapshots.ids()),
+                table.mostSimilar(wanted, ancestors, snapshots.ids()),
                 wanted.tenant(),
                 row -> row.contents() != null,
                 pins);

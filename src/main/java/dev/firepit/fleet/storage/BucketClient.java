@@ -98,7 +98,7 @@ final class BucketClient {
                 .socketTimeout(ATTEMPT_TIMEOUT)
                 .proxyConfiguration(
                         proxy -> proxy.useSystemPropertyValues(false).useEnvironmentVariablesValues(false))
-                .tlsTrustManagersProvider(() -> Certificates.trustIn(Certificates.ofThisMachine()));
+                .tlsTrustManagersProvider(() -> Certificates.trustManagers(Certificates.systemAuthorities()));
         return S3Client.builder()
                 .httpClient(http.build())
                 .endpointOverride(url.endpoint())
@@ -131,7 +131,7 @@ final class BucketClient {
                 name,
                 (s3, bucket, key) ->
                         s3.putObject(request -> request.bucket(bucket).key(key), body));
-        meters.sentToBucket(content.length);
+        meters.recordBucketUpload(content.length);
     }
 
     /** Returns at most {@code maxBytes} of the object, or empty if it doesn't exist. */
@@ -144,7 +144,7 @@ final class BucketClient {
                 return Optional.empty();
             }
         });
-        content.ifPresent(bytes -> meters.fetchedFromBucket(bytes.length));
+        content.ifPresent(bytes -> meters.recordBucketDownload(bytes.length));
         return content;
     }
 

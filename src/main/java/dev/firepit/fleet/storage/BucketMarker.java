@@ -57,7 +57,7 @@ final class BucketMarker {
             throw refuse("belongs to another fleet", "another bucket or prefix");
         }
         if (!marked) {
-            table.noteBucketMarked();
+            table.setBucketMarked();
         }
         verified = true;
     }

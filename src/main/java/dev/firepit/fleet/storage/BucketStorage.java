@@ -85,11 +85,11 @@ public final class BucketStorage implements AutoCloseable {
             if (BucketClient.isConfigurationError(e.getCause())) {
                 throw new FirepitException(BAD_SETTING, e.getMessage(), e);
             }
-            PeriodicJob.report("checking the bucket", e);
+            PeriodicJob.logFailure("checking the bucket", e);
         }
-        meters.sentToBucket(0);
-        meters.fetchedFromBucket(0);
-        snapshots.drawOn(fetcher);
+        meters.recordBucketUpload(0);
+        meters.recordBucketDownload(0);
+        snapshots.setSource(fetcher);
         stopping.add(collector::releaseLock);
         repeat("looking for snapshots to store", Duration.ofMillis(200), scheduler::scan);
         for (int i = 0; i < UPLOAD_THREADS; i++) {
@@ -104,7 +104,7 @@ public final class BucketStorage implements AutoCloseable {
     private void repeat(String name, Duration pause, Runnable step) {
         Runnable guarded = () -> {
             try {
-                if (lease.holds() && !closed) {
+                if (lease.isHeld() && !closed) {
                     step.run();
                 }
             } catch (FirepitException e) {

@@ -46,7 +46,7 @@ record ChunkDownloader(TenantId tenant, ChunkObjects objects, Store store) {
                                 .toList());
                 for (List<Integer> batch : wanted.batches(
                         changed.stream().filter(chunks::containsKey).toList())) {
-                    store.makeRoom((long) batch.size() * wanted.chunkBytes());
+                    store.ensureFree((long) batch.size() * wanted.chunkBytes());
                     ChunkWorkers.forEach(
                             batch,
                             BucketClient.CONCURRENT_REQUESTS,

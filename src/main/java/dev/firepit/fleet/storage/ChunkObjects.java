@@ -50,7 +50,7 @@ final class ChunkObjects {
     }
 
     private AesGcmCipher cipher(TenantId scope, Digest digest) {
-        return vault.sealFor("chunk key " + scope + " " + digest.hex());
+        return vault.cipherFor("chunk key " + scope + " " + digest.hex());
     }
 
     private static String key(TenantId scope, String name, long id) {
@@ -59,7 +59,7 @@ final class ChunkObjects {
 
     /** Returns the object's size. */
     int put(ChunkTable.Row row, Digest digest, byte[] content) throws IOException {
-        byte[] object = cipher(row.tenant(), digest).close(LABEL, Chunk.compress(content));
+        byte[] object = cipher(row.tenant(), digest).seal(LABEL, Chunk.compress(content));
         client.put(key(row.tenant(), row.name(), row.id()), object);
         return object.length;
     }
@@ -72,14 +72,14 @@ final class ChunkObjects {
         Optional<byte[]> packed =
                 object.flatMap(bytes -> cipher(scope, ref.digest()).open(LABEL, bytes));
         if (packed.isPresent()) {
-            byte[] content = Chunk.expand(new ByteArrayInputStream(packed.get()), StoredFile.LARGE_CHUNK_BYTES);
+            byte[] content = Chunk.decompress(new ByteArrayInputStream(packed.get()), StoredFile.LARGE_CHUNK_BYTES);
             if (Digest.of(content).equals(ref.digest())) {
                 return content;
             }
         }
         // If this is the wrong bucket, every chunk is missing. Rule that out before recording damage.
         marker.check();
-        table.noteDamaged(ref.id());
+        table.markDamaged(ref.id());
         throw new CorruptDataException("%s/%s %s"
                 .formatted(client.url(), key, object.isEmpty() ? "is missing" : "doesn't match its checksum"));
     }

@@ -75,10 +75,10 @@ record ChunkUploader(String snapshot, TenantId tenant, ChunkTable table, ChunkOb
             return _ -> false;
         }
         return chunk -> {
-            Optional<Digest> place = own.place(shape.offsetOf(chunk), shape.lengthOf(chunk));
+            Optional<Digest> place = own.locationOf(shape.offsetOf(chunk), shape.lengthOf(chunk));
             return place.isPresent()
                     && shape.lengthOf(chunk) == old.stored().lengthOf(chunk)
-                    && place.equals(before.place(shape.offsetOf(chunk), shape.lengthOf(chunk)));
+                    && place.equals(before.locationOf(shape.offsetOf(chunk), shape.lengthOf(chunk)));
         };
     }
 
@@ -116,7 +116,7 @@ record ChunkUploader(String snapshot, TenantId tenant, ChunkTable table, ChunkOb
                 return chunks;
             }
         } catch (CorruptDataException e) {
-            PeriodicJob.report(
+            PeriodicJob.logFailure(
                     "sending snapshot " + snapshot, FirepitException.couldNot("compare it with its ancestor", e));
         }
         return new TreeMap<>();
@@ -184,7 +184,7 @@ record ChunkUploader(String snapshot, TenantId tenant, ChunkTable table, ChunkOb
                     objects.put(next.getKey(), next.getValue().digest(), content));
         });
         if (!sizes.isEmpty()) {
-            table.noteSent(sizes);
+            table.markUploaded(sizes);
         }
         return refs;
     }

@@ -48,15 +48,15 @@ final class GarbageCollector {
 
     /** Runs one round. This host keeps the lock between rounds, but releases it on failure so that another can try. */
     void collect() {
-        if (!locks.tryTake(LOCK)) {
+        if (!locks.tryAcquire(LOCK)) {
             return;
         }
         try (var undo = new Undo()) {
             undo.add(this::releaseLock);
-            stored.noteMended();
-            stored.forgetUnnamed(grace());
+            stored.markRepaired();
+            stored.deleteUnreferenced(grace());
             deleteDiscarded();
-            chunks.unswept().forEach(chunks::sweep);
+            chunks.tenantsToSweep().forEach(chunks::sweep);
             undo.dismiss();
         }
     }
@@ -69,7 +69,7 @@ final class GarbageCollector {
             }
             marker.require();
             objects.delete(discarded);
-            chunks.forget(discarded);
+            chunks.deleteDiscarded(discarded);
         }
     }
 

@@ -59,8 +59,8 @@ final class LocalSnapshotCache {
         List<String> local = snapshots.ids();
         usedAt.keySet().retainAll(Set.copyOf(local));
         Set<String> stored = table.storedAmong(local);
-        Set<String> named = table.namedAmong(local).stream()
-                .map(StoredSnapshotTable.Named::id)
+        Set<String> named = table.referencedAmong(local).stream()
+                .map(StoredSnapshotTable.Referenced::id)
                 .collect(Collectors.toSet());
         var maxIdle = Duration.ofSeconds(settings.integer(Setting.FLEET_CACHE_SECONDS));
         for (String id : local) {
@@ -77,7 +77,7 @@ final class LocalSnapshotCache {
      * to report the freed space.
      */
     void makeRoom() {
-        if (!store.isShort() && !store.isBelowFloor()) {
+        if (!store.isLow() && !store.isBelowFloor()) {
             return;
         }
         Map<String, Long> uses =

@@ -59,7 +59,7 @@ final class SnapshotFetcher implements SnapshotStore.Source {
     }
 
     @Override
-    public void provide(String id) {
+    public void fetch(String id) {
         cache.noteUse(id);
         if (snapshots.has(id)) {
             return;
@@ -94,7 +94,7 @@ final class SnapshotFetcher implements SnapshotStore.Source {
     }
 
     @Override
-    public void provideArtifacts(Snapshot snapshot) {
+    public void fetchArtifacts(Snapshot snapshot) {
         for (String digest : snapshot.artifacts()) {
             if (!Files.exists(artifacts.path(digest))) {
                 // If the bucket lacks the artifact too, the restore reports it.
@@ -112,7 +112,7 @@ final class SnapshotFetcher implements SnapshotStore.Source {
             if (stored != null && !Files.exists(artifacts.path(digest))) {
                 marker.require();
                 new ChunkDownloader(row.tenant(), objects, store).download(stored, draft, Optional.empty());
-                artifacts.keep(draft, digest);
+                artifacts.put(draft, digest);
             }
         } catch (IOException e) {
             throw failure(row.id(), e);

@@ -90,8 +90,8 @@ final class SnapshotUploader {
     private void uploadAncestors(Snapshot snapshot) {
         List<String> local =
                 snapshot.manifest().ancestors().stream().filter(snapshots::has).toList();
-        for (var ancestor : table.namedAmong(local)) {
-            if (ancestor.awaitsSending()) {
+        for (var ancestor : table.referencedAmong(local)) {
+            if (ancestor.needsUpload()) {
                 try (var _ = snapshotPins.pin(ancestor.id())) {
                     var _ = uploadOne(ancestor.id(), ancestor.tenant(), this::isReferenced);
                 } catch (FirepitException e) {
@@ -104,7 +104,7 @@ final class SnapshotUploader {
     }
 
     boolean isReferenced(String id) {
-        return !table.namedAmong(List.of(id)).isEmpty();
+        return !table.referencedAmong(List.of(id)).isEmpty();
     }
 
     private boolean uploadOne(String id, TenantId tenant, Predicate<String> wanted) {

@@ -65,8 +65,8 @@ final class UploadScheduler {
         List<String> open = snapshots.ids().stream()
                 .filter(id -> !settled.contains(id) && !queue.containsKey(id))
                 .toList();
-        for (var named : table.namedAmong(open)) {
-            if (named.awaitsSending()) {
+        for (var named : table.referencedAmong(open)) {
+            if (named.needsUpload()) {
                 queue.put(named.id(), new Waiting(named.tenant(), System.nanoTime()));
                 announce(named);
             } else {
@@ -75,7 +75,7 @@ final class UploadScheduler {
         }
     }
 
-    private void announce(StoredSnapshotTable.Named named) {
+    private void announce(StoredSnapshotTable.Referenced named) {
         try {
             uploader.announce(snapshots.openLocal(named.id()), named.tenant());
         } catch (FirepitException e) {
@@ -111,13 +111,13 @@ final class UploadScheduler {
                     new Waiting(
                             tenant, System.nanoTime() + (outage ? OUTAGE_RETRY_DELAY : FAULT_RETRY_DELAY).toNanos()));
             if (!outage) {
-                PeriodicJob.report("sending snapshot " + id, e);
+                PeriodicJob.logFailure("sending snapshot " + id, e);
                 return;
             }
             halted = true;
             // A bucket that answers the probe but rejects uploads fails the same way every second, so log that once.
             if (!e.toString().equals(lastOutage.getAndSet(e.toString()))) {
-                PeriodicJob.report("storing snapshots", e);
+                PeriodicJob.logFailure("storing snapshots", e);
             }
         }
     }

@@ -56,7 +56,7 @@ final class UploadWaiter {
     }
 
     private void requireExpected(String id, Duration waited) {
-        List<StoredSnapshotTable.Named> named = table.namedAmong(List.of(id));
+        List<StoredSnapshotTable.Referenced> named = table.referencedAmong(List.of(id));
         if (named.isEmpty()) {
             throw deleted(id);
         }

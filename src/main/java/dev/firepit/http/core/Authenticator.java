@@ -70,7 +70,7 @@ public final class Authenticator {
                 () -> new FirepitException(UNAUTHORIZED, "the API key is missing or wrong; " + remedy);
         ApiKey key = keys.find(value).orElseThrow(wrong);
         Tenant own = tenants.find(key.tenant()).orElseThrow(wrong);
-        key.lapse().ifPresent(lapse -> {
+        key.invalidReason().ifPresent(lapse -> {
             throw new FirepitException(UNAUTHORIZED, "the API key %s; ask for a new one".formatted(lapse));
         });
         countAgainstLimits(
@@ -78,7 +78,7 @@ public final class Authenticator {
         var caller = new Caller(key, own, false);
         String named = exchange.request().getHeader(TENANT_HEADER);
         if (named != null) {
-            if (!named.equals(own.name()) && !key.isOperators()) {
+            if (!named.equals(own.name()) && !key.isOperatorAdmin()) {
                 audit(exchange, own, key);
                 throw FirepitException.inField(
                         FORBIDDEN, TENANT_HEADER, "only an operator's admin key can act for another tenant");
@@ -97,8 +97,8 @@ public final class Authenticator {
     public Optional<TenantId> tenantOf(HttpServerRequest request, String value) {
         String named = request.getHeader(TENANT_HEADER);
         return keys.find(value)
-                .filter(key -> key.lapse().isEmpty())
-                .flatMap(key -> named == null || !key.isOperators()
+                .filter(key -> key.invalidReason().isEmpty())
+                .flatMap(key -> named == null || !key.isOperatorAdmin()
                         ? Optional.of(key.tenant())
                         : tenants.all().stream()
                                 .filter(tenant -> tenant.name().equals(named))
@@ -145,9 +145,9 @@ public final class Authenticator {
     }
 
     /** Ends the streams and sockets of keys that have been revoked or have expired. */
-    public void cutOffLapsed() {
+    public void disconnectLapsedKeys() {
         openRequests.forEach((exchange, key) -> {
-            if (!keys.stillWorks(key)) {
+            if (!keys.isStillValid(key)) {
                 exchange.disconnect();
             }
         });
@@ -178,7 +178,7 @@ public final class Authenticator {
                     request.method().name(),
                     loggablePath(request),
                     status == 0 ? null : status,
-                    exchange.call().made()));
+                    exchange.call().createdIds()));
         });
     }
 

@@ -29,7 +29,7 @@ public final class CurrentCaller {
     }
 
     public SandboxId sandbox(String id) {
-        RequestContext.concerns(id);
+        RequestContext.setSandbox(id);
         return new SandboxId(tenant(), id);
     }
 }

@@ -30,7 +30,7 @@ record ToolCall(HttpExchange exchange, SandboxService sandboxes, ToolArguments a
 
     SandboxId sandbox() {
         String named = arguments.required(SANDBOX);
-        RequestContext.concerns(named);
+        RequestContext.setSandbox(named);
         var id = new SandboxId(exchange.tenant(), named);
         try {
             if (exchange.caller().key().id().equals(sandboxes.get(id).labels().get(OWNER))) {

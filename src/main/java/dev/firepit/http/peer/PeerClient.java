@@ -115,8 +115,8 @@ final class PeerClient {
      */
     void watchLeases(HttpExchange exchange, HostRow host, Consumer<FirepitException> onLost) {
         long timer = vertx.setPeriodic(WATCH_MILLIS, _ -> {
-            if (!lease.holds()) {
-                onLost.accept(Lease.lapsed());
+            if (!lease.isHeld()) {
+                onLost.accept(Lease.expiredError());
             } else if (owners.isLost(host.id())) {
                 onLost.accept(new FirepitException(
                         HOST_UNREACHABLE,

@@ -15,7 +15,7 @@ public final class PeerTls {
     private final SSLContext context;
 
     PeerTls(CertificateAuthority authority) {
-        context = LeafCertificates.ofPeer(authority);
+        context = LeafCertificates.peerContext(authority);
     }
 
     /**

@@ -101,7 +101,7 @@ public final class RequestForwarder {
             boolean createHere = e.code() == ErrorCode.HOST_UNREACHABLE
                     && !exchange.forwarding().wasForwarded()
                     && request.checkpoint() == null
-                    && owners.get().takesCreates();
+                    && owners.get().acceptsCreates();
             if (!createHere) {
                 throw e;
             }

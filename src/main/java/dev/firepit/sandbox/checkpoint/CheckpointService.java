@@ -100,7 +100,7 @@ public final class CheckpointService {
 
     private List<Checkpoint> withSizes(List<CheckpointRow> rows) {
         List<String> ids = rows.stream().map(CheckpointRow::snapshot).toList();
-        Map<String, Long> own = snapshotPins.whileNoneIsDeleted(() -> snapshots.ownBytes(ids));
+        Map<String, Long> own = snapshotPins.withDeletionBlocked(() -> snapshots.exclusiveBytes(ids));
         return rows.stream()
                 .map(row -> Checkpoint.of(row, own.get(row.snapshot())))
                 .toList();

@@ -50,7 +50,7 @@ public final class DiskImageProvider {
         try (var _ = live.lock(id);
                 var pins = new Undo()) {
             Pinned before = pins.add(
-                    checkpoints.pin(id.tenant(), from, live.row(id).descent().lineage()), Pinned::close);
+                    checkpoints.pin(id.tenant(), from, live.row(id).ancestry().lineage()), Pinned::close);
             Pin now = pins.add(capturer.disk(id, false), Pin::close);
             return new Pair(disk(before.pin()), disk(now), pins.handOver());
         } catch (RuntimeException e) {

@@ -74,9 +74,12 @@ public final class DiffService {
             ByteRange before = place(pair.before(), MIB);
             ByteRange after = place(pair.after(), before.end());
             var spare = Map.of(before.offset(), pair.before(), after.offset(), pair.after());
-            var base = held.add(pools.lend(tenant, templates.base(), VmSize.DEFAULT), TemplateSnapshots.Lent::close);
+            var base = held.add(
+                    pools.pinSnapshot(tenant, templates.base(), VmSize.DEFAULT),
+                    TemplateSnapshots.PinnedSnapshot::close);
             Machine machine = held.add(
-                    pools.inTurn(tenant, () -> machines.restoreWithSpare(base.snapshot(), spare)), Machine::destroy);
+                    pools.startQueued(tenant, () -> machines.restoreWithSpare(base.snapshot(), spare)),
+                    Machine::destroy);
             return runDiff(machine, before, after, scope);
         } catch (IOException e) {
             throw FirepitException.couldNot("compare the disks", e);

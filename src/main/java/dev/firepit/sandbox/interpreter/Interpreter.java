@@ -127,7 +127,7 @@ public final class Interpreter {
                 access.guest().processes().startAttached(startCommand(Map.of()), Optional.empty())) {
             if (outputLines.follow(output).exitCode() != 0) {
                 throw new FirepitException(
-                        GUEST_FAULT, "the sandbox's interpreter didn't start" + outputLines.ending());
+                        GUEST_FAULT, "the sandbox's interpreter didn't start" + outputLines.tailForMessage());
             }
         }
     }

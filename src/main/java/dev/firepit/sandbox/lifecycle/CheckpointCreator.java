@@ -58,7 +58,7 @@ public final class CheckpointCreator {
         try (var _ = live.lock(id);
                 var pins = new Undo()) {
             // Check under the lock, or all queued calls would pass before the first one had stored anything.
-            quotas.requireRoom(id.tenant());
+            quotas.requireStorageSpace(id.tenant());
             // Read the row before the capture, so that the commit fails if another host takes the sandbox meanwhile.
             SandboxRow sandbox = live.current(id);
             Pin pin = pins.add(
@@ -68,8 +68,8 @@ public final class CheckpointCreator {
                     id.tenant(),
                     Ids.next(),
                     id.value(),
-                    sandbox.descent().lineage(),
-                    sandbox.descent().checkpoint(),
+                    sandbox.ancestry().lineage(),
+                    sandbox.ancestry().checkpoint(),
                     // A sandbox may have been suspended without its memory.
                     (pin.open().hasMemory() ? Kind.FULL : Kind.DISK).wireName(),
                     origin.wireName(),
@@ -77,14 +77,14 @@ public final class CheckpointCreator {
                     name,
                     Labels.inherit(sandbox.labels(), labels),
                     pin.id(),
-                    sandbox.shape(),
+                    sandbox.spec(),
                     clock.instant());
             if (catalog.isShared() && sandbox.status().snapshot() == null) {
                 // Announce the snapshot now, so that a create which follows at once is placed on this host.
                 stored.announce(pin.id(), id.tenant(), pin.open().compatibility());
             }
             table.append(row, sandbox);
-            RequestContext.noteMade(row.id());
+            RequestContext.recordCreated(row.id());
             return Checkpoint.of(row, null);
         } catch (RuntimeException e) {
             throw live.explain(id, e);

@@ -16,8 +16,8 @@ public final class CheckpointPins {
     public record Pinned(CheckpointRow row, Pin pin) implements AutoCloseable {
         /** The defaults that commands had in the checkpoint's sandbox, including that sandbox's own variables. */
         public CommandDefaults defaults() {
-            return CommandDefaults.ofColumn(row.shape().defaults())
-                    .withEnv(row.shape().env());
+            return CommandDefaults.ofColumn(row.spec().defaults())
+                    .withEnv(row.spec().env());
         }
 
         @Override

@@ -75,11 +75,11 @@ public final class ForkService {
         RequestLimits.checkTtl(ttl);
         List<SandboxId> ids =
                 Stream.generate(() -> SandboxId.next(id.tenant())).limit(count).toList();
-        VmSize size = Sandbox.sizeOf(live.row(id).shape());
+        VmSize size = Sandbox.sizeOf(live.row(id).spec());
         try (var _ =
                 quotas.claimNew(id.tenant(), ids.stream().map(SandboxId::value).toList(), size)) {
             List<Sandbox> children = fork(id, ids, labels, ttl, network);
-            ids.forEach(child -> RequestContext.noteMade(child.value()));
+            ids.forEach(child -> RequestContext.recordCreated(child.value()));
             return children;
         }
     }
@@ -143,11 +143,11 @@ public final class ForkService {
         return new SandboxRow(
                 id.tenant(),
                 id.value(),
-                table.newTenure(),
+                table.newOwnership(),
                 new Running(machine.id(), null),
-                parent.shape(),
-                new SandboxRow.Descent(
-                        parent.descent().lineage(), parent.descent().checkpoint(), parent.id()),
+                parent.spec(),
+                new SandboxRow.Ancestry(
+                        parent.ancestry().lineage(), parent.ancestry().checkpoint(), parent.id()),
                 Map.copyOf(labels),
                 parent.policy(),
                 network.map(NetworkPolicy::toColumn).orElse(parent.network()),

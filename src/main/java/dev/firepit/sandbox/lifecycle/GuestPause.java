@@ -52,7 +52,7 @@ final class GuestPause {
                 return true;
             }
         } catch (FirepitException e) {
-            PeriodicJob.report(what, e);
+            PeriodicJob.logFailure(what, e);
         }
         return false;
     }

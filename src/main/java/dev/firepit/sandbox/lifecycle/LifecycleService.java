@@ -44,8 +44,8 @@ import java.util.function.Predicate;
 /** Pauses, suspends and resumes sandboxes. A failure before the catalog's commit leaves the sandbox as it was. */
 @Singleton
 public final class LifecycleService {
-    /** The sandbox after {@link #attend}, and whether it had to be resumed. */
-    public record Attended(Sandbox sandbox, boolean resumed) {}
+    /** The sandbox after {@link #ensureRunning}, and whether it had to be resumed. */
+    public record EnsureRunningResult(Sandbox sandbox, boolean resumed) {}
 
     private final SandboxStatusWriter statuses;
     private final SandboxUpdates updates;
@@ -236,7 +236,7 @@ public final class LifecycleService {
      *
      * @param check sees the sandbox before anything is done to it, and refuses by throwing
      */
-    public Attended attend(SandboxId id, Duration ttl, boolean fromDisk, Consumer<Sandbox> check) {
+    public EnsureRunningResult ensureRunning(SandboxId id, Duration ttl, boolean fromDisk, Consumer<Sandbox> check) {
         SandboxUpdate update = new SandboxUpdate().extendTtl(ttl);
         Function<SandboxRow, Options> extension = row -> update.applyTo(row, clock.instant());
         SandboxRow seen = live.row(id);
@@ -248,13 +248,13 @@ public final class LifecycleService {
             Sandbox before = Sandbox.of(row);
             check.accept(before);
             boolean asleep = before.state() != RUNNING;
-            if (!asleep && row.tenure().equals(seen.tenure())) {
-                return new Attended(before, false);
+            if (!asleep && row.ownership().equals(seen.ownership())) {
+                return new EnsureRunningResult(before, false);
             }
             if (asleep) {
                 resume(id, fromDisk, Optional.of(ttl));
             }
-            return new Attended(setOptions(live.row(id), extension), asleep);
+            return new EnsureRunningResult(setOptions(live.row(id), extension), asleep);
         } catch (RuntimeException e) {
             throw live.explain(id, e);
         }
@@ -298,7 +298,7 @@ public final class LifecycleService {
         try (var claims = new Undo()) {
             // A parked sandbox was within the quota when the host suspended it.
             if (!row.status().isParked()) {
-                claims.add(quotas.claimAgain(row.tenant(), row.id(), sandbox.size())::close);
+                claims.add(quotas.claimForResume(row.tenant(), row.id(), sandbox.size())::close);
             }
             if (row.status() instanceof Lost) {
                 lostRestorer.restore(row, fromDisk);
@@ -317,7 +317,7 @@ public final class LifecycleService {
     }
 
     private void reboot(SandboxRow row, String endedMachine) {
-        install(row, starter.fromDisk(machines.diskOf(endedMachine), Sandbox.sizeOf(row.shape()), SandboxId.of(row)));
+        install(row, starter.fromDisk(machines.diskOf(endedMachine), Sandbox.sizeOf(row.spec()), SandboxId.of(row)));
         machines.discard(endedMachine);
     }
 

@@ -61,7 +61,7 @@ public final class LiveSandboxes {
 
     /** Takes the sandbox's lock. The package's description gives the order of locks. */
     public KeyedLocks.Held lock(SandboxId id) {
-        RequestContext.concerns(id.value());
+        RequestContext.setSandbox(id.value());
         return locks.lock(id);
     }
 
@@ -154,7 +154,7 @@ public final class LiveSandboxes {
             throw SandboxTable.moved(row.id());
         }
         if (state == SandboxState.LOST && table.isOwn(row)) {
-            throw Lease.lapsed();
+            throw Lease.expiredError();
         }
         return row;
     }

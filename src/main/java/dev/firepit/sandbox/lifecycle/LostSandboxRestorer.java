@@ -42,7 +42,7 @@ final class LostSandboxRestorer {
 
     /** The caller must hold the sandbox's lock. */
     void restore(SandboxRow row, boolean fromDisk) {
-        Optional<String> suspension = Optional.ofNullable(row.tenure().resumedFrom());
+        Optional<String> suspension = Optional.ofNullable(row.ownership().resumedFrom());
         // Ids sort by age, so this takes the checkpoint only if it is no older than the last suspend.
         Optional<CheckpointRow> checkpoint =
                 lastStored(row).filter(last -> last.snapshot().compareTo(suspension.orElse("")) >= 0);
@@ -73,7 +73,7 @@ final class LostSandboxRestorer {
     }
 
     private Optional<CheckpointRow> lastStored(SandboxRow row) {
-        Optional<CheckpointRow> next = find(row.tenant(), row.descent().checkpoint());
+        Optional<CheckpointRow> next = find(row.tenant(), row.ancestry().checkpoint());
         while (next.isPresent()
                 && stored.storedAmong(List.of(next.get().snapshot())).isEmpty()) {
             next = find(row.tenant(), next.get().parent());

@@ -80,12 +80,12 @@ public final class NetworkService {
             NetworkPolicy current = editor.read(id.tenant(), row.network());
             if (!precondition.test(current.version())) {
                 // This may be a call that another host stored and then passed on, because the sandbox had moved here.
-                gateways.setJudge(id.value(), egress.judge(id.tenant(), current));
+                gateways.setEvaluator(id.value(), egress.evaluatorFor(id.tenant(), current));
             }
             NetworkPolicy changed = editor.apply(id.tenant(), current, change, precondition);
-            PolicyEvaluator evaluator = egress.judge(id.tenant(), changed);
+            PolicyEvaluator evaluator = egress.evaluatorFor(id.tenant(), changed);
             if (table.compareAndSetNetwork(row, changed.toColumn())) {
-                gateways.setJudge(id.value(), evaluator);
+                gateways.setEvaluator(id.value(), evaluator);
                 return changed;
             }
         }
@@ -94,7 +94,7 @@ public final class NetworkService {
     /** Applies a policy that another host may have written while the sandbox counted as lost. */
     void reread(SandboxId id) {
         try (var _ = policyLocks.lock(id)) {
-            find(id).ifPresent(policy -> gateways.setJudge(id.value(), egress.judge(id.tenant(), policy)));
+            find(id).ifPresent(policy -> gateways.setEvaluator(id.value(), egress.evaluatorFor(id.tenant(), policy)));
         }
     }
 
@@ -107,8 +107,8 @@ public final class NetworkService {
     }
 
     /** The egress log entries after the number {@code after} that pass the test. The log outlives its sandbox. */
-    public List<EgressLog.Numbered> log(SandboxId id, long after, int limit, Predicate<EgressLogEntry> test) {
-        RequestLimits.checkRange("limit", limit, 1, Page.MOST_ITEMS);
+    public List<EgressLog.NumberedEntry> log(SandboxId id, long after, int limit, Predicate<EgressLogEntry> test) {
+        RequestLimits.checkRange("limit", limit, 1, Page.MAX_ITEMS);
         if (!exists(id) && !hasLog(id)) {
             throw LiveSandboxes.notFound(id);
         }
@@ -116,7 +116,7 @@ public final class NetworkService {
     }
 
     NetworkPolicy check(TenantId tenant, NetworkPolicy requested) {
-        return egress.check(tenant, "network.", requested);
+        return egress.validate(tenant, "network.", requested);
     }
 
     /**
@@ -129,10 +129,10 @@ public final class NetworkService {
             SandboxRow row = table.find(id.value())
                     .filter(now -> machine.id().equals(now.status().machine()))
                     .orElseThrow(() -> SandboxTable.moved(id.value()));
-            PolicyEvaluator evaluator = egress.judge(id.tenant(), NetworkPolicy.ofColumn(row.network()));
-            machine.lendSlot(slot -> gateways.open(id.value(), slot, evaluator));
+            PolicyEvaluator evaluator = egress.evaluatorFor(id.tenant(), NetworkPolicy.ofColumn(row.network()));
+            machine.attachToSlot(slot -> gateways.open(id.value(), slot, evaluator));
         } catch (RuntimeException e) {
-            PeriodicJob.report("opening the gateway of sandbox " + id, e);
+            PeriodicJob.logFailure("opening the gateway of sandbox " + id, e);
             if (e instanceof FirepitException known
                     && (known.code() == CATALOG_UNAVAILABLE || known.code() == CATALOG_BUSY)) {
                 unconnected.put(id, machine);
@@ -149,7 +149,7 @@ public final class NetworkService {
     }
 
     public long traffic(SandboxId id) {
-        return gateways.traffic(id.value());
+        return gateways.trafficBytes(id.value());
     }
 
     public boolean awaitsReply(SandboxId id) {

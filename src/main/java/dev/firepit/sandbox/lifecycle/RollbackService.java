@@ -71,11 +71,11 @@ public final class RollbackService {
         try (var _ = live.lock(id)) {
             SandboxRow row = live.current(id);
             try (Pinned target = checkpoints.pin(
-                            id.tenant(), checkpoint, row.descent().lineage());
+                            id.tenant(), checkpoint, row.ancestry().lineage());
                     var claims = new Undo()) {
                 requireSameLineage(row, target);
                 if (live.machine(id).isEmpty()) {
-                    claims.add(quotas.claimAgain(id.tenant(), id.value(), Sandbox.sizeOf(row.shape()))::close);
+                    claims.add(quotas.claimForResume(id.tenant(), id.value(), Sandbox.sizeOf(row.spec()))::close);
                 }
                 Optional.ofNullable(row.status().snapshot())
                         .ifPresent(snapshot -> claims.add(pins.pin(snapshot), SnapshotPins.Pin::close));
@@ -114,7 +114,7 @@ public final class RollbackService {
 
     /** Deletes the checkpoint of a failed rollback, unless another host may have restarted the sandbox from it. */
     private void deleteSaved(SandboxRow row, String checkpoint) {
-        if (live.row(SandboxId.of(row)).tenure().epoch() == row.tenure().epoch()) {
+        if (live.row(SandboxId.of(row)).ownership().epoch() == row.ownership().epoch()) {
             try (var _ = checkpoints.pin(row.tenant(), checkpoint)) {
                 checkpointTable.delete(row.tenant(), checkpoint);
             }
@@ -122,7 +122,7 @@ public final class RollbackService {
     }
 
     private static void requireSameLineage(SandboxRow row, Pinned target) {
-        if (!target.row().lineage().equals(row.descent().lineage())) {
+        if (!target.row().lineage().equals(row.ancestry().lineage())) {
             throw FirepitException.inField(
                     INVALID_REQUEST,
                     "checkpoint",

@@ -66,7 +66,7 @@ public final class SandboxCapturer {
     /** Captures the disk alone. If the guest isn't running, its disk is taken as it is. */
     public Pin disk(SandboxId id, boolean durable) {
         SandboxRow row = live.current(id);
-        VmSize size = Sandbox.sizeOf(row.shape());
+        VmSize size = Sandbox.sizeOf(row.spec());
         Snapshot snapshot = switch (Sandbox.of(row).state()) {
             case RUNNING -> capturer.captureDisk(live.requireMachine(id), durable);
             case PAUSED, STOPPED, FAILED -> {

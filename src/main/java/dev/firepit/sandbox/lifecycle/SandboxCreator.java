@@ -5,7 +5,7 @@ import static dev.firepit.base.error.ErrorCode.NAME_TAKEN;
 
 import dev.firepit.base.catalog.TenantId;
 import dev.firepit.base.catalog.sandbox.SandboxRow;
-import dev.firepit.base.catalog.sandbox.SandboxRow.Descent;
+import dev.firepit.base.catalog.sandbox.SandboxRow.Ancestry;
 import dev.firepit.base.catalog.sandbox.SandboxRow.IdempotentRequest;
 import dev.firepit.base.catalog.sandbox.SandboxSpec;
 import dev.firepit.base.catalog.sandbox.SandboxTable;
@@ -40,7 +40,7 @@ final class SandboxCreator {
     private static final int MAX_IDEMPOTENCY_KEY_LENGTH = 255;
 
     /** A started VM, and the columns that depend on what it was started from. */
-    private record Prepared(NewVm vm, SandboxSpec spec, Descent descent) {}
+    private record Prepared(NewVm vm, SandboxSpec spec, Ancestry descent) {}
 
     private final SandboxTable table;
     private final LiveSandboxes live;
@@ -128,7 +128,7 @@ final class SandboxCreator {
             var row = new SandboxRow(
                     tenant,
                     id.value(),
-                    table.newTenure(),
+                    table.newOwnership(),
                     vm.status(),
                     prepared.spec,
                     prepared.descent,
@@ -142,8 +142,8 @@ final class SandboxCreator {
             meters.run(Phase.COMMIT, () -> table.insert(List.of(row)));
             vm.activate();
             undo.dismiss();
-            RequestContext.noteMade(id.value());
-            meters.created(Duration.ofNanos(System.nanoTime() - began));
+            RequestContext.recordCreated(id.value());
+            meters.recordCreate(Duration.ofNanos(System.nanoTime() - began));
             return Sandbox.of(row);
         }
     }
@@ -165,13 +165,13 @@ final class SandboxCreator {
                         size.memoryMib(),
                         size.diskMib(),
                         request.env(),
-                        template.blueprint().defaults().toColumn()),
-                new Descent(id.value(), null, null));
+                        template.spec().defaults().toColumn()),
+                new Ancestry(id.value(), null, null));
     }
 
     private Prepared fromCheckpoint(SandboxId id, SandboxRequest request, String checkpoint, Undo claims) {
         try (var source = checkpoints.pin(id.tenant(), checkpoint)) {
-            SandboxSpec saved = source.row().shape();
+            SandboxSpec saved = source.row().spec();
             var env = new HashMap<>(saved.env());
             env.putAll(request.env());
             RequestLimits.checkEnv(env);
@@ -180,7 +180,7 @@ final class SandboxCreator {
                     live.newVm(id, starter.from(source.pin(), id, false, request.fromDisk())),
                     new SandboxSpec(
                             saved.template(), saved.cpus(), saved.memoryMib(), saved.diskMib(), env, saved.defaults()),
-                    new Descent(source.row().lineage(), checkpoint, null));
+                    new Ancestry(source.row().lineage(), checkpoint, null));
         }
     }
 }

@@ -37,7 +37,7 @@ public final class SandboxDeleter {
 
     /** See {@link SandboxUpdates#deleteIf}. It returns once the VM and the disk are gone. */
     public Optional<Deleted> deleteIf(SandboxId id, Predicate<SandboxRow> test, Set<Retention> checkpoints) {
-        RequestContext.concerns(id.value());
+        RequestContext.setSandbox(id.value());
         Optional<Deleted> deleted =
                 updates.deleteIf(id.tenant(), id.value(), row -> test.test(live.requireHere(row)), checkpoints);
         deleted.ifPresent(gone -> release(id, gone));

@@ -100,7 +100,7 @@ public final class SandboxService {
     }
 
     /** Whether its VM went away under an open call or stream within the last few seconds. */
-    public boolean hasJustCutCalls(SandboxId id) {
+    public boolean recentlyEndedInUse(SandboxId id) {
         return live.recentlyEndedInUse(id);
     }
 
@@ -167,7 +167,7 @@ public final class SandboxService {
         var deleted = new ArrayList<SandboxId>();
         Optional<String> cursor = Optional.empty();
         do {
-            Page<Sandbox> page = list(tenant, new Filter(labels, List.of()), cursor, Page.MOST_ITEMS);
+            Page<Sandbox> page = list(tenant, new Filter(labels, List.of()), cursor, Page.MAX_ITEMS);
             page.items().stream()
                     .filter(here)
                     .map(Sandbox::id)

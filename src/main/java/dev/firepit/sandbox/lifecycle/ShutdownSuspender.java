@@ -47,7 +47,7 @@ public final class ShutdownSuspender {
                     machines.adopt(requireNonNull(row.status().machine()))
                             .ifPresent(machine -> adopted.put(row, machine));
                 } catch (RuntimeException e) {
-                    PeriodicJob.report("suspending sandbox " + row.id(), e);
+                    PeriodicJob.logFailure("suspending sandbox " + row.id(), e);
                     outcomes.add(false);
                 }
             }
@@ -80,7 +80,7 @@ public final class ShutdownSuspender {
             suspender.park(row, machine, () -> {});
             return true;
         } catch (RuntimeException | Error e) {
-            PeriodicJob.report("suspending sandbox " + row.id(), e);
+            PeriodicJob.logFailure("suspending sandbox " + row.id(), e);
             return false;
         }
     }

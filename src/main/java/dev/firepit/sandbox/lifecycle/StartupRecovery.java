@@ -59,18 +59,18 @@ public final class StartupRecovery {
                 adopt(row, machine, !(row.status() instanceof Running));
             } else {
                 // It has a VM only if its row is damaged, and nothing may write to a disk that a resume boots from.
-                PeriodicJob.attempt("ending the VM " + machine, () -> machines.end(machine));
+                PeriodicJob.runAndLogFailure("ending the VM " + machine, () -> machines.end(machine));
             }
         }
         machines.ids().stream().filter(id -> !owned.contains(id)).forEach(this::discard);
     }
 
     private void discard(String machine) {
-        PeriodicJob.attempt("deleting the VM " + machine, () -> machines.discard(machine));
+        PeriodicJob.runAndLogFailure("deleting the VM " + machine, () -> machines.discard(machine));
     }
 
     /** Applies what changed while this host was out of touch with its fleet. Call it before serving again. */
-    public void catchUp() {
+    public void reconcile() {
         endUnowned();
         live.forEach((id, _) -> networks.reread(id));
     }
@@ -120,7 +120,7 @@ public final class StartupRecovery {
                     DeadConnectionResetter.reset(machine);
                 }
             } catch (RuntimeException | Error e) {
-                PeriodicJob.report("adopting sandbox " + id, e);
+                PeriodicJob.logFailure("adopting sandbox " + id, e);
             } finally {
                 locked.complete(true);
             }
@@ -135,8 +135,8 @@ public final class StartupRecovery {
             // Nothing is wrong with the VM, and the same setting would fail every other one too.
             throw cause;
         }
-        PeriodicJob.report("adopting sandbox " + row.id(), cause);
-        PeriodicJob.attempt("ending the VM " + machine, () -> machines.end(machine));
+        PeriodicJob.logFailure("adopting sandbox " + row.id(), cause);
+        PeriodicJob.runAndLogFailure("ending the VM " + machine, () -> machines.end(machine));
         String failure = "its VM was ended when the server started: " + cause.getMessage();
         statuses.commit(StatusChange.of(row, Transition.FAIL, new Failed(machine, failure)));
     }

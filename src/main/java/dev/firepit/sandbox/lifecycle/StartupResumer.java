@@ -56,7 +56,7 @@ public final class StartupResumer {
                 resume(SandboxId.of(row));
             } catch (RuntimeException e) {
                 if (!willBeRetried(e)) {
-                    PeriodicJob.report("resuming sandbox " + row.id(), e);
+                    PeriodicJob.logFailure("resuming sandbox " + row.id(), e);
                 }
             }
         });

@@ -59,7 +59,7 @@ final class VmStarter {
         try {
             Optional<GuestIdentity> identity =
                     sameIdentity ? Optional.empty() : Optional.of(new GuestIdentity(id.value()));
-            Machine machine = start(id, () -> machines.restoreToKeep(snapshot), identity);
+            Machine machine = start(id, () -> machines.restorePersistent(snapshot), identity);
             DeadConnectionResetter.reset(machine);
             return new Started(machine, null);
         } catch (FirepitException e) {
@@ -77,8 +77,8 @@ final class VmStarter {
 
     private Machine start(SandboxId id, Supplier<Machine> start, Optional<GuestIdentity> identity) {
         try (var undo = new Undo()) {
-            Machine machine = undo.add(pools.inTurn(id.tenant(), start), Machine::destroy);
-            machine.settle(identity);
+            Machine machine = undo.add(pools.startQueued(id.tenant(), start), Machine::destroy);
+            machine.initialize(identity);
             undo.dismiss();
             return machine;
         }

@@ -24,9 +24,9 @@ public final class PageWarmer {
     private PageWarmer() {}
 
     /** Warms the VM and leaves it paused. */
-    public static void perform(Machine machine, Template template) {
-        machine.settle(WARM_IDENTITY);
-        runTrue(machine, template.blueprint().defaults().user());
+    public static void warm(Machine machine, Template template) {
+        machine.initialize(WARM_IDENTITY);
+        runTrue(machine, template.spec().defaults().user());
         machine.pause();
         machine.resume();
         machine.guest().reset(WARM_IDENTITY);

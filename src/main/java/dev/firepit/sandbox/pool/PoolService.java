@@ -103,7 +103,7 @@ public final class PoolService {
 
     /** Makes the default template if it is missing. */
     public void prepareDefault() {
-        lend(TenantId.DEFAULT, templates.base(), VmSize.DEFAULT).close();
+        pinSnapshot(TenantId.DEFAULT, templates.base(), VmSize.DEFAULT).close();
     }
 
     /** The pool bounds for a tag: its own if it has any, or else the server's defaults. */
@@ -115,7 +115,7 @@ public final class PoolService {
                         new TemplateService.PoolSize(reference.name().equals(TemplateService.BASE) ? min : 0, max));
     }
 
-    public int usualMax() {
+    public int defaultMax() {
         return max;
     }
 
@@ -173,7 +173,7 @@ public final class PoolService {
     }
 
     private Machine takeOnce(TenantId tenant, Template template, VmSize size, GuestIdentity identity) {
-        try (var source = meters.time(Phase.TEMPLATE, () -> lend(tenant, template, size))) {
+        try (var source = meters.time(Phase.TEMPLATE, () -> pinSnapshot(tenant, template, size))) {
             Pool pool = pool(template, size);
             if (template.startsPerSandbox()) {
                 return takeStarted(tenant, pool, template, source.snapshot(), identity);
@@ -182,9 +182,9 @@ public final class PoolService {
             try {
                 Optional<Machine> woken = pool.take(template)
                         .flatMap(warm -> meters.time(Phase.WAKE, () -> wake(warm.machine(), identity)));
-                meters.tookFromPool(woken.isPresent());
-                Machine machine = woken.orElseGet(() ->
-                        restore(tenant, source.snapshot(), Phase.RESET, cold -> cold.settle(Optional.of(identity))));
+                meters.recordPoolTake(woken.isPresent());
+                Machine machine = woken.orElseGet(() -> restore(
+                        tenant, source.snapshot(), Phase.RESET, cold -> cold.initialize(Optional.of(identity))));
                 if (template.mayHoldConnections()) {
                     DeadConnectionResetter.reset(machine);
                 }
@@ -206,7 +206,7 @@ public final class PoolService {
         pool.noteCreate();
         Optional<Machine> woken = taken.map(warm -> meters.time(Phase.START, () -> awaitStart(warm)))
                 .flatMap(warm -> meters.time(Phase.WAKE, () -> wake(warm, identity)));
-        meters.tookFromPool(woken.isPresent());
+        meters.recordPoolTake(woken.isPresent());
         return woken.orElseGet(() -> restore(tenant, snapshot, Phase.START, cold -> {
             startCommands.runForSandbox(cold, template);
             cold.guest().reset(Optional.of(identity));
@@ -230,9 +230,9 @@ public final class PoolService {
     /**
      * Pins the template's snapshot. If the snapshot must be made first, warm VMs are evicted as needed for its memory.
      */
-    public TemplateSnapshots.Lent lend(TenantId tenant, Template template, VmSize size) {
-        Supplier<TemplateSnapshots.Lent> lend = () -> snapshots.lend(template, size);
-        return snapshots.isReady(template, size) ? evictingAsNeeded(lend) : inTurn(tenant, lend);
+    public TemplateSnapshots.PinnedSnapshot pinSnapshot(TenantId tenant, Template template, VmSize size) {
+        Supplier<TemplateSnapshots.PinnedSnapshot> lend = () -> snapshots.pinSnapshot(template, size);
+        return snapshots.isReady(template, size) ? evictingAsNeeded(lend) : startQueued(tenant, lend);
     }
 
     private Pool pool(Template template, VmSize size) {
@@ -246,7 +246,7 @@ public final class PoolService {
             machine.guest().reset(Optional.of(identity));
             return Optional.of(machine);
         } catch (FirepitException e) {
-            PeriodicJob.report("a warm VM didn't wake", e);
+            PeriodicJob.logFailure("a warm VM didn't wake", e);
             machine.destroy();
             return Optional.empty();
         }
@@ -255,7 +255,7 @@ public final class PoolService {
     private Machine restore(TenantId tenant, Snapshot snapshot, Phase phase, Consumer<Machine> prepare) {
         try (var undo = new Undo()) {
             Machine machine = undo.add(
-                    inTurn(tenant, () -> meters.time(Phase.RESTORE, () -> machines.restoreToKeep(snapshot))),
+                    startQueued(tenant, () -> meters.time(Phase.RESTORE, () -> machines.restorePersistent(snapshot))),
                     Machine::destroy);
             meters.run(phase, () -> prepare.accept(machine));
             undo.dismiss();
@@ -267,8 +267,8 @@ public final class PoolService {
      * Waits in the tenant's start queue, and then runs a step that starts a VM. Warm VMs are evicted if it lacks
      * memory.
      */
-    public <T> T inTurn(TenantId tenant, Supplier<T> step) {
-        try (var _ = meters.time(Phase.QUEUE, () -> queue.await(tenant))) {
+    public <T> T startQueued(TenantId tenant, Supplier<T> step) {
+        try (var _ = meters.time(Phase.QUEUE, () -> queue.acquire(tenant))) {
             return evictingAsNeeded(step);
         }
     }
@@ -321,8 +321,8 @@ public final class PoolService {
     }
 
     /** Runs one round of filling, which moves each pool one VM toward its target. */
-    public void tend() {
-        if (pools.values().stream().anyMatch(pool -> pool.held() > 0) && budget.isShort()) {
+    public void refill() {
+        if (pools.values().stream().anyMatch(pool -> pool.held() > 0) && budget.isLow()) {
             evictOne();
         }
         for (TemplateService.Tagged tag : templates.all()) {
@@ -332,11 +332,11 @@ public final class PoolService {
         }
         // Undo runs every step even if one throws, so one pool's failure doesn't skip the others.
         try (var steps = new Undo()) {
-            pools.forEach((key, pool) -> steps.add(() -> tend(key, pool)));
+            pools.forEach((key, pool) -> steps.add(() -> refill(key, pool)));
         }
     }
 
-    private void tend(Key key, Pool pool) {
+    private void refill(Key key, Pool pool) {
         fillLock.lock();
         try {
             Optional<Template> template = templates.find(key.reference);
@@ -377,13 +377,13 @@ public final class PoolService {
         try (var undo = new Undo()) {
             undo.add(pool::noteFailure);
             Machine machine;
-            try (var source = snapshots.lend(template, size)) {
-                machine = undo.add(machines.restoreToKeep(source.snapshot()), Machine::destroy);
+            try (var source = snapshots.pinSnapshot(template, size)) {
+                machine = undo.add(machines.restorePersistent(source.snapshot()), Machine::destroy);
             }
             if (template.startsPerSandbox()) {
                 startInBackground(pool, template, machine);
             } else {
-                PageWarmer.perform(machine, template);
+                PageWarmer.warm(machine, template);
                 pool.add(machine, template, CompletableFuture.completedFuture(true));
                 pool.noteFilled();
             }
@@ -409,7 +409,7 @@ public final class PoolService {
                 // A create may be waiting for this VM.
                 started.completeExceptionally(e);
                 if (pool.removeFailed(machine)) {
-                    PeriodicJob.report("starting a warm VM", e);
+                    PeriodicJob.logFailure("starting a warm VM", e);
                     machine.destroy();
                 }
             }
@@ -423,10 +423,10 @@ public final class PoolService {
         pool.setPreparing(true);
         preparations.execute(() -> {
             try {
-                snapshots.lend(template, size).close();
+                snapshots.pinSnapshot(template, size).close();
             } catch (RuntimeException | Error e) {
                 pool.noteFailure();
-                PeriodicJob.report("booting the template " + template.reference(), e);
+                PeriodicJob.logFailure("booting the template " + template.reference(), e);
             } finally {
                 pool.setPreparing(false);
             }

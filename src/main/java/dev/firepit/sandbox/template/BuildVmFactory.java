@@ -32,8 +32,8 @@ public final class BuildVmFactory {
             var _ = listener.stop().thenRun(machine.guest()::close);
             machine.guest().reset(Optional.empty());
             if (!network.equals(NetworkPolicy.NOTHING)) {
-                PolicyEvaluator evaluator = egress.judge(tenant, network);
-                machine.lendSlot(slot -> gateways.open(listener.egressLog(), slot, evaluator));
+                PolicyEvaluator evaluator = egress.evaluatorFor(tenant, network);
+                machine.attachToSlot(slot -> gateways.open(listener.egressLog(), slot, evaluator));
             }
             var vm = new BuildVm(machine, egress.placeholders(tenant, network));
             undo.dismiss();

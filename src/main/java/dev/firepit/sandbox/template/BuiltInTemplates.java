@@ -81,7 +81,7 @@ public final class BuiltInTemplates {
                 .orElseThrow();
         Path kept = artifacts.path(entry.digest);
         if (!Files.exists(kept)) {
-            artifacts.keep(entry.disk.get(), entry.digest);
+            artifacts.put(entry.disk.get(), entry.digest);
         }
         return kept;
     }

@@ -92,6 +92,6 @@ final class CaInstaller {
     }
 
     private static String rootsOfThisHost() {
-        return Certificates.ofThisMachine().stream().map(Certificates::pem).collect(Collectors.joining());
+        return Certificates.systemAuthorities().stream().map(Certificates::pem).collect(Collectors.joining());
     }
 }

@@ -64,7 +64,7 @@ public final class OutputLines {
     }
 
     /** The last lines of output, worded to be appended to an error message about the command. */
-    public synchronized String ending() {
+    public synchronized String tailForMessage() {
         return last.isEmpty() ? "; it printed nothing" : "; its output ends:\n" + String.join("\n", last);
     }
 }

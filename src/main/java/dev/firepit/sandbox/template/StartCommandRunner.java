@@ -94,14 +94,14 @@ public final class StartCommandRunner {
 
     /** Resets the guest, which reseeds its kernel. A warm VM has no sandbox yet, so it gets a random host name. */
     private static void resetGuest(Machine machine) {
-        machine.settle(Optional.of(new GuestIdentity(Ids.next())));
+        machine.initialize(Optional.of(new GuestIdentity(Ids.next())));
     }
 
     /** Aborts the start commands whose host or tenant is out of space, since one can write until its disk is full. */
     public void abortIfOutOfRoom() {
         running.forEach(run -> {
             try {
-                quotas.requireRoom(run.tenant);
+                quotas.requireStorageSpace(run.tenant);
             } catch (FirepitException e) {
                 run.abort.complete(e);
             }
@@ -110,20 +110,20 @@ public final class StartCommandRunner {
 
     /** Runs the start command until it is ready. Then it closes the VM's network, and resets its open connections. */
     void run(Machine machine, Template template, BuildListener listener) {
-        StartCommand command = template.blueprint().startup();
+        StartCommand command = template.spec().startup();
         var abort = new CompletableFuture<FirepitException>()
                 .completeOnTimeout(neverReady(command, ""), command.timeoutSeconds() + GRACE_SECONDS, SECONDS);
         var _ = abort.thenRun(machine.guest()::close);
         var run = new Run(template.tenant(), abort);
         running.add(run);
         try (var held = new Undo()) {
-            PolicyEvaluator evaluator = egress.judge(template.tenant(), command.network());
-            machine.lendSlot(
-                    slot -> held.add(gateways.openForStart(listener.egressLog(), slot, evaluator), Runnable::run));
+            PolicyEvaluator evaluator = egress.evaluatorFor(template.tenant(), command.network());
+            machine.attachToSlot(slot ->
+                    held.add(gateways.openForStartCommand(listener.egressLog(), slot, evaluator), Runnable::run));
             var vm = new BuildVm(machine, egress.placeholders(template.tenant(), command.network()));
             var outputLines = new OutputLines(listener.output());
             var exit = new CompletableFuture<ProcessEvent.Exit>();
-            CommandDefaults defaults = template.blueprint().defaults();
+            CommandDefaults defaults = template.spec().defaults();
             if (command.start() != null) {
                 var spec = vm.script(command.start(), defaults, Optional.empty());
                 ProcessOutput output = machine.guest().processes().startAttached(spec, Optional.empty());
@@ -172,13 +172,13 @@ public final class StartCommandRunner {
                 throw new FirepitException(
                         BUILD_FAILED,
                         "the start command exited with status %d%s"
-                                .formatted(exit.join().exitCode(), started.ending()));
+                                .formatted(exit.join().exitCode(), started.tailForMessage()));
             }
             if (ready) {
                 return;
             }
             if (Instant.now().isAfter(deadline)) {
-                throw neverReady(command, checked.ending());
+                throw neverReady(command, checked.tailForMessage());
             }
         }
     }

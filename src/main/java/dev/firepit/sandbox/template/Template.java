@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * @param fingerprint a digest that is equal for any two templates whose sandboxes would be alike
  */
 public record Template(
-        TemplateReference reference, @Nullable String build, String disk, TemplateSpec blueprint, String fingerprint) {
+        TemplateReference reference, @Nullable String build, String disk, TemplateSpec spec, String fingerprint) {
     public static Template of(TemplateReference reference, String build, String snapshot, TemplateSpec spec) {
         return new Template(reference, build, snapshot, spec, fingerprint(snapshot, spec));
     }
@@ -37,15 +37,15 @@ public record Template(
 
     /** Whether its snapshot lacks the start command, which must then run in each VM that is restored from it. */
     public boolean startsPerSandbox() {
-        return blueprint.startup().runsPerSandbox();
+        return spec.startup().runsPerSandbox();
     }
 
     /** Whether its memory was captured after its programs had network access, so they may hold dead connections. */
     public boolean mayHoldConnections() {
-        return blueprint.live() || (!blueprint.startup().isEmpty() && !startsPerSandbox());
+        return spec.live() || (!spec.startup().isEmpty() && !startsPerSandbox());
     }
 
     public VmSize size() {
-        return blueprint.size();
+        return spec.size();
     }
 }

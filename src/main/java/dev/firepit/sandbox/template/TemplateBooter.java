@@ -43,8 +43,8 @@ final class TemplateBooter {
     }
 
     Snapshot make(Path disk, Template template, VmSize size, BuildListener listener) {
-        CommandDefaults defaults = template.blueprint().defaults();
-        StartCommand command = template.blueprint().startup();
+        CommandDefaults defaults = template.spec().defaults();
+        StartCommand command = template.spec().startup();
         try (BuildVm vm = buildVms.boot(template.tenant(), disk, size, NetworkPolicy.NOTHING, listener)) {
             guestSetup.apply(vm.files(), defaults);
             warmPageCache(vm, defaults);

@@ -5,9 +5,9 @@ import static dev.firepit.base.error.ErrorCode.TEMPLATE_NOT_FOUND;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import dev.firepit.base.catalog.ChangeNotifier;
 import dev.firepit.base.catalog.DamagedRows;
 import dev.firepit.base.catalog.TenantId;
-import dev.firepit.base.catalog.fleet.ChangeNotifier;
 import dev.firepit.base.catalog.template.BuildTable;
 import dev.firepit.base.catalog.template.TagTable;
 import dev.firepit.base.catalog.template.TagTable.Tag;
@@ -70,7 +70,7 @@ public final class TemplateService {
 
     /** Loads the tags from the catalog, and reloads them after each change. */
     public void follow() {
-        changes.follow(ChangeNotifier.Topic.TEMPLATES, this::load);
+        changes.subscribe(ChangeNotifier.Topic.TEMPLATES, this::load);
     }
 
     private void load() {
@@ -78,7 +78,7 @@ public final class TemplateService {
         table.pools()
                 .forEach(pool -> pools.put(
                         new TemplateReference(pool.tenant(), pool.template(), pool.tag()),
-                        new PoolSize(pool.least(), pool.most())));
+                        new PoolSize(pool.min(), pool.max())));
         var loaded = new LinkedHashMap<TemplateReference, Tagged>();
         for (Template template : builtIns.all()) {
             loaded.put(
@@ -94,7 +94,7 @@ public final class TemplateService {
         for (Tag tag : table.tags()) {
             var reference = new TemplateReference(tag.tenant(), tag.template(), tag.tag());
             byBuild.computeIfAbsent(tag.build(), id -> ofBuild(reference, id))
-                    .map(built -> Template.of(reference, tag.build(), built.disk(), built.blueprint()))
+                    .map(built -> Template.of(reference, tag.build(), built.disk(), built.spec()))
                     .ifPresent(template -> loaded.put(
                             reference, new Tagged(template, tag.movedAt(), Optional.ofNullable(pools.get(reference)))));
         }
@@ -157,7 +157,7 @@ public final class TemplateService {
 
     /** Pins the build's disk, so that it isn't deleted until the pin is closed. */
     public SnapshotPins.Pin pinDisk(Template template) {
-        return pins.pinNamed(() -> Optional.ofNullable(template.build())
+        return pins.pinReferenced(() -> Optional.ofNullable(template.build())
                         .flatMap(id -> builds.find(template.tenant(), id))
                         .map(BuildTable.Row::snapshot))
                 .orElseThrow(() -> notFound("template", template.reference()));
@@ -178,7 +178,7 @@ public final class TemplateService {
     /** Records that a build is ready, and moves the tags to it. */
     public synchronized void publish(Template built, List<String> names) {
         requireRoomForTags(built.tenant(), built.reference().name(), names);
-        String spec = new String(StoredJson.bytes(built.blueprint()), UTF_8);
+        String spec = new String(StoredJson.bytes(built.spec()), UTF_8);
         builds.succeed(
                 built.tenant(),
                 requireNonNull(built.build()),

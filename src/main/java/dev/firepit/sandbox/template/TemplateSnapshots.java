@@ -51,7 +51,7 @@ public final class TemplateSnapshots {
     private static final int MAX_SIZES = 16;
 
     /** A template's snapshot, which stays on the disk until this is closed. */
-    public record Lent(Snapshot snapshot, Pin pin) implements AutoCloseable {
+    public record PinnedSnapshot(Snapshot snapshot, Pin pin) implements AutoCloseable {
         @Override
         public void close() {
             pin.close();
@@ -70,7 +70,7 @@ public final class TemplateSnapshots {
     private final SnapshotStore snapshots;
 
     /** The snapshots that this server has used. They stay pinned, which saves each create a catalog query. */
-    private final Map<Variant, Lent> open = new ConcurrentHashMap<>();
+    private final Map<Variant, PinnedSnapshot> open = new ConcurrentHashMap<>();
 
     private final Map<Variant, Instant> usedAt = new ConcurrentHashMap<>();
     private final KeyedLocks<Variant> variantLocks = new KeyedLocks<>();
@@ -109,11 +109,11 @@ public final class TemplateSnapshots {
     }
 
     /** Pins the template's snapshot at this size. If there is none, it first boots the template to make one. */
-    public Lent lend(Template template, VmSize size) {
-        if (template.blueprint().live()) {
+    public PinnedSnapshot pinSnapshot(Template template, VmSize size) {
+        if (template.spec().live()) {
             return lendLive(template, size);
         }
-        return lend(template, size, () -> true, () -> {
+        return pinSnapshot(template, size, () -> true, () -> {
             LOG.infof(
                     "booting the template %s once, with %d vCPU and %d MiB",
                     template.reference(), size.cpus(), size.memoryMib());
@@ -140,7 +140,7 @@ public final class TemplateSnapshots {
     public void stopBootsIfOutOfRoom() {
         boots.forEach((key, stop) -> {
             try {
-                quotas.requireRoom(key.tenant());
+                quotas.requireStorageSpace(key.tenant());
             } catch (FirepitException e) {
                 stop.complete(e);
             }
@@ -148,16 +148,17 @@ public final class TemplateSnapshots {
     }
 
     /** Makes the snapshot for a build in progress. {@code ifCached} runs if an earlier build had made the same one. */
-    public Lent prepare(Template template, Path disk, BuildListener listener, Runnable ifCached) {
+    public PinnedSnapshot prepare(Template template, Path disk, BuildListener listener, Runnable ifCached) {
         var made = new AtomicBoolean();
-        try (Lent lent = lend(template, template.size(), () -> !listener.stop().isDone(), () -> {
-            made.set(true);
-            return booter.make(disk, template, template.size(), listener);
-        })) {
+        try (PinnedSnapshot lent =
+                pinSnapshot(template, template.size(), () -> !listener.stop().isDone(), () -> {
+                    made.set(true);
+                    return booter.make(disk, template, template.size(), listener);
+                })) {
             if (!made.get()) {
                 ifCached.run();
             }
-            return new Lent(lent.snapshot, lent.pin.again());
+            return new PinnedSnapshot(lent.snapshot, lent.pin.duplicate());
         }
     }
 
@@ -166,12 +167,12 @@ public final class TemplateSnapshots {
         usedAt.computeIfPresent(key(template, size), (_, _) -> Instant.now());
     }
 
-    /** Whether {@link #lend} would return at once. */
+    /** Whether {@link #pinSnapshot} would return at once. */
     public boolean isReady(Template template, VmSize size) {
-        return template.blueprint().live() || open.containsKey(key(template, size));
+        return template.spec().live() || open.containsKey(key(template, size));
     }
 
-    private Lent lendLive(Template template, VmSize size) {
+    private PinnedSnapshot lendLive(Template template, VmSize size) {
         if (!size.equals(template.size())) {
             throw FirepitException.invalid(
                     "template",
@@ -179,33 +180,34 @@ public final class TemplateSnapshots {
                             .formatted(template.reference()));
         }
         try (Pin pin = templates.pinDisk(template)) {
-            return new Lent(pin.open(), pin.again());
+            return new PinnedSnapshot(pin.open(), pin.duplicate());
         }
     }
 
-    private Lent lend(Template template, VmSize size, BooleanSupplier wanted, Supplier<Snapshot> make) {
+    private PinnedSnapshot pinSnapshot(
+            Template template, VmSize size, BooleanSupplier wanted, Supplier<Snapshot> make) {
         Variant key = key(template, size);
         try (var _ = variantLocks.lockWhile(key, wanted)) {
-            Lent kept = open.get(key);
+            PinnedSnapshot kept = open.get(key);
             if (kept == null) {
                 kept = openOrMake(key, wanted, make);
                 open.put(key, kept);
             }
             usedAt.put(key, Instant.now());
-            return new Lent(kept.snapshot, kept.pin.again());
+            return new PinnedSnapshot(kept.snapshot, kept.pin.duplicate());
         }
     }
 
     /** Opens the snapshot or makes it. In a fleet one host boots it, while the others wait and then fetch it. */
-    private Lent openOrMake(Variant key, BooleanSupplier wanted, Supplier<Snapshot> make) {
+    private PinnedSnapshot openOrMake(Variant key, BooleanSupplier wanted, Supplier<Snapshot> make) {
         String lock = "boot " + HostFiles.sha256(key.toString().getBytes(UTF_8));
         while (true) {
             Optional<String> known = table.snapshot(key);
-            Optional<Lent> reopened = known.flatMap(this::reopen);
+            Optional<PinnedSnapshot> reopened = known.flatMap(this::reopen);
             if (reopened.isPresent()) {
                 return reopened.get();
             }
-            locks.take(lock, wanted);
+            locks.acquire(lock, wanted);
             try {
                 if (table.snapshot(key).equals(known)) {
                     return record(key, make.get());
@@ -216,9 +218,9 @@ public final class TemplateSnapshots {
         }
     }
 
-    private Optional<Lent> reopen(String id) {
+    private Optional<PinnedSnapshot> reopen(String id) {
         try (Pin pin = pins.pin(id)) {
-            return Optional.of(new Lent(pin.open(), pin.again()));
+            return Optional.of(new PinnedSnapshot(pin.open(), pin.duplicate()));
         } catch (FirepitException e) {
             // Make it again even if the bucket is unavailable: it may never arrive there, if the host that booted it is
             // lost.
@@ -230,10 +232,10 @@ public final class TemplateSnapshots {
         }
     }
 
-    private Lent record(Variant key, Snapshot made) {
+    private PinnedSnapshot record(Variant key, Snapshot made) {
         try (Pin pin = pins.pin(made.id())) {
             pins.releasing(table.snapshot(key).stream().toList(), () -> table.put(key, made.id()));
-            return new Lent(made, pin.again());
+            return new PinnedSnapshot(made, pin.duplicate());
         }
     }
 
@@ -246,7 +248,7 @@ public final class TemplateSnapshots {
      * Keeps a fleet's other hosts from deleting the snapshots that this host uses, or that it has at a tag's default
      * size. Call this every minute.
      */
-    public void hold() {
+    public void renewHolds() {
         var wanted = new HashSet<>(open.keySet());
         templates
                 .all()
@@ -263,7 +265,7 @@ public final class TemplateSnapshots {
      * Deletes idle snapshots that are untagged, that were made with another kernel, agent, VMM or CA, or that exceed
      * the limit on sizes.
      */
-    public void forgetOutdated() {
+    public void evictOutdated() {
         Set<String> tagged = templates.all().stream()
                 .map(tag -> tag.template().fingerprint())
                 .collect(Collectors.toSet());
@@ -312,15 +314,15 @@ public final class TemplateSnapshots {
 
     /**
      * Verifies a snapshot that a VM failed to start from, and drops it if it is damaged. Returns whether the next
-     * {@link #lend} will make a new one.
+     * {@link #pinSnapshot} will make a new one.
      */
     public boolean evictIfDamaged(Template template, VmSize size) {
         Variant key = key(template, size);
         try (var _ = variantLocks.lock(key)) {
-            Lent kept = open.get(key);
+            PinnedSnapshot kept = open.get(key);
             if (kept == null) {
                 // Another create has just found the damage, unless the template's memory is a checkpoint's.
-                return !template.blueprint().live();
+                return !template.spec().live();
             }
             try {
                 snapshots.verify(kept.pin.open());
@@ -342,8 +344,8 @@ public final class TemplateSnapshots {
             }
             Optional<String> unheld = table.unheld(key);
             unheld.ifPresent(snapshot -> pins.releasing(List.of(snapshot), () -> table.delete(key)));
-            Optional<Lent> kept = Optional.ofNullable(open.remove(key));
-            kept.ifPresent(Lent::close);
+            Optional<PinnedSnapshot> kept = Optional.ofNullable(open.remove(key));
+            kept.ifPresent(PinnedSnapshot::close);
             usedAt.remove(key);
             return unheld.isPresent() || kept.isPresent();
         }

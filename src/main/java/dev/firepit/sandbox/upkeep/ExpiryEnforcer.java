@@ -76,7 +76,7 @@ public final class ExpiryEnforcer {
                 return;
             }
             // Check the catalog first, or each sweep would stop the guest for a capture that can't be committed.
-            table.requireUnlocked();
+            table.requireWritable();
             // If the suspend fails, say on a full disk, the next try comes later.
             undo.add(() -> setExpiryIf(id, stillDue, expiry.expiryAfter(RETRY_DELAY)));
             boolean keepMemory =

@@ -93,7 +93,8 @@ public final class MetricsSampler {
             double percent = history.measureCpu(machine);
             if (percent > BUSY_PERCENT && !machine.isPaused() && !history.requestPending.getAndSet(true)) {
                 Thread.startVirtualThread(() -> {
-                    PeriodicJob.attempt("reading the metrics of sandbox " + id, () -> read(history, machine, percent));
+                    PeriodicJob.runAndLogFailure(
+                            "reading the metrics of sandbox " + id, () -> read(history, machine, percent));
                     history.requestPending.set(false);
                 });
             }

@@ -50,7 +50,7 @@ public final class PressureMonitor {
         }
 
         long reading(Machine machine) {
-            return this == MEMORY ? machine.ownMemoryBytes() : machine.diskBytesWritten();
+            return this == MEMORY ? machine.privateMemoryBytes() : machine.diskBytesWritten();
         }
     }
 
@@ -99,7 +99,7 @@ public final class PressureMonitor {
 
     /** Call ten times a second, from one thread. */
     public void sweep() {
-        boolean memoryShort = budget.isShort();
+        boolean memoryShort = budget.isLow();
         if (store.isBelowFloor()) {
             pauseHeavyUsers(Cause.DISK, _ -> true, !isDiskNearlyFull());
         } else {
@@ -136,7 +136,7 @@ public final class PressureMonitor {
         readings.put(cause, now);
         if (cause == Cause.QUOTA) {
             storedAtStart.keySet().retainAll(growth.keySet());
-            growth.keySet().forEach(id -> storedAtStart.putIfAbsent(id, stored.lastOf(id.tenant())));
+            growth.keySet().forEach(id -> storedAtStart.putIfAbsent(id, stored.lastBytes(id.tenant())));
         }
         long largest = growth.values().stream().max(Long::compare).orElse(0L);
         long threshold = Math.max(MIN_GROWTH_BYTES, heaviestOnly ? largest / 2 : 0);
@@ -179,7 +179,7 @@ public final class PressureMonitor {
             waitingSince.remove(id);
             if (lifecycle.pauseByHost(id, cause.notice)) {
                 LOG.warnf("sandbox %s was %s", id, cause.notice);
-                meters.pausedFor(cause.name().toLowerCase(Locale.ROOT));
+                meters.recordPressurePause(cause.name().toLowerCase(Locale.ROOT));
             }
         } finally {
             waitingSince.remove(id);
@@ -208,11 +208,11 @@ public final class PressureMonitor {
     }
 
     /** Resumes one sandbox at each call, so that together they don't use up the room again at once. */
-    public void relieve() {
-        if (!store.hasFree(store.floor() * 3 / 2) || !budget.isAtEase()) {
+    public void resumeOne() {
+        if (!store.hasFree(store.floor() * 3 / 2) || !budget.hasHeadroom()) {
             return;
         }
-        table.pausedWithNotice().stream()
+        table.pausedByHost().stream()
                 .map(SandboxId::of)
                 .filter(id -> !stored.isOverQuota(id.tenant()))
                 .findFirst()

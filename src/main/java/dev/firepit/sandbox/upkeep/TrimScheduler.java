@@ -149,7 +149,7 @@ public final class TrimScheduler {
         try {
             return (DiskTrim.estimate(machine) >= MIN_BYTES && DiskTrim.run(machine) > 0) || trimmedEarlier;
         } catch (FirepitException e) {
-            PeriodicJob.report("trimming a guest's disk", e);
+            PeriodicJob.logFailure("trimming a guest's disk", e);
             return false;
         }
     }

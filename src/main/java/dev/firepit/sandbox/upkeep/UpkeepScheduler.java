@@ -49,7 +49,7 @@ public final class UpkeepScheduler {
     public void sweep() {
         live.forEach((id, machine) -> {
             machine.drainConsole();
-            if (!machine.isAlive() && lease.holds()) {
+            if (!machine.isAlive() && lease.isHeld()) {
                 start("recording the failure of sandbox " + id, () -> {
                     try (var _ = live.lock(id)) {
                         live.recordCrash(id);
@@ -57,7 +57,7 @@ public final class UpkeepScheduler {
                 });
             }
         });
-        if (!lease.holds()) {
+        if (!lease.isHeld()) {
             return;
         }
         for (SandboxRow row : table.withMachineAndPolicy()) {
@@ -80,7 +80,7 @@ public final class UpkeepScheduler {
                 step.run();
             } catch (RuntimeException | Error e) {
                 if (!(e instanceof FirepitException known && EXPECTED_ERRORS.contains(known.code()))) {
-                    PeriodicJob.report(what, e);
+                    PeriodicJob.logFailure(what, e);
                 }
             } finally {
                 underWay.remove(what);

@@ -51,7 +51,7 @@ public final class AuditLog {
     /** Never blocks. If the buffer is full, the line is dropped and a metric counts the loss. */
     public void append(AuditTable.Row line) {
         if (!buffer.offer(line)) {
-            meters.lostAuditLine();
+            meters.recordLostAuditLine();
         }
     }
 
@@ -81,8 +81,8 @@ public final class AuditLog {
 
     /** Lists the lines of the caller's tenant, newest first. An operator who names no tenant gets every tenant's. */
     public Page<AuditTable.Row> list(Caller caller, Optional<String> cursor, int limit) {
-        Catalog.unlessLocked(this::flush);
-        boolean all = caller.key().isOperators() && !caller.named();
+        Catalog.skipIfLocked(this::flush);
+        boolean all = caller.key().isOperatorAdmin() && !caller.named();
         return Page.fetch(
                 cursor,
                 limit,

@@ -4,9 +4,9 @@ import static dev.firepit.base.error.ErrorCode.KEY_NOT_FOUND;
 import static dev.firepit.base.error.ErrorCode.QUOTA_EXCEEDED;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.firepit.base.catalog.ChangeNotifier;
 import dev.firepit.base.catalog.DamagedRows;
 import dev.firepit.base.catalog.TenantId;
-import dev.firepit.base.catalog.fleet.ChangeNotifier;
 import dev.firepit.base.catalog.tenant.KeyTable;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Hint;
@@ -43,7 +43,7 @@ public final class ApiKeyService {
     private static final int ENDING_LENGTH = 4;
 
     /** A new key with its value, which is never available again. */
-    public record Made(ApiKey key, String value) {}
+    public record CreatedKey(ApiKey key, String value) {}
 
     private final KeyTable table;
     private final String ownDigest;
@@ -58,7 +58,7 @@ public final class ApiKeyService {
         boolean belongsToTenant =
                 table.all().stream().anyMatch(row -> row.digest().equals(given));
         ownDigest = belongsToTenant ? digest(operator.readOrCreateFile()) : given;
-        changes.follow(ChangeNotifier.Topic.ACCESS, this::load);
+        changes.subscribe(ChangeNotifier.Topic.ACCESS, this::load);
     }
 
     /** In a fleet, each host's configured key works at all of them. */
@@ -78,7 +78,7 @@ public final class ApiKeyService {
                 Instant.EPOCH,
                 null,
                 null);
-        table.ofHosts().forEach(digest -> keys.put(digest, configured));
+        table.hostKeyDigests().forEach(digest -> keys.put(digest, configured));
         keys.put(ownDigest, configured);
         byId = keys.values().stream().distinct().collect(Collectors.toMap(ApiKey::id, key -> key));
         byDigest = keys;
@@ -101,14 +101,14 @@ public final class ApiKeyService {
         return Optional.ofNullable(byDigest.get(digest(value)));
     }
 
-    public boolean stillWorks(ApiKey key) {
+    public boolean isStillValid(ApiKey key) {
         return Optional.ofNullable(byId.get(key.id()))
-                .filter(now -> now.lapse().isEmpty())
+                .filter(now -> now.invalidReason().isEmpty())
                 .isPresent();
     }
 
     /** A new key never outlives the one that made it. */
-    public synchronized Made create(
+    public synchronized CreatedKey create(
             Caller creator, String name, Scope scope, @Nullable String network, Optional<Duration> lifetime) {
         if (name.isBlank() || name.length() > 128 || name.codePoints().anyMatch(ApiKeyService::isUnprintable)) {
             throw FirepitException.invalid("name", "must have 1 to 128 printable characters");
@@ -134,8 +134,8 @@ public final class ApiKeyService {
                 expiry,
                 null);
         table.insert(row);
-        RequestContext.noteMade(row.id());
-        return new Made(ApiKey.of(row), value);
+        RequestContext.recordCreated(row.id());
+        return new CreatedKey(ApiKey.of(row), value);
     }
 
     private static boolean isUnprintable(int character) {
@@ -147,7 +147,7 @@ public final class ApiKeyService {
         List<ApiKey> existing = list(tenant);
         if (existing.size() >= MAX_PER_TENANT) {
             ApiKey invalid = existing.stream()
-                    .filter(key -> key.lapse().isPresent())
+                    .filter(key -> key.invalidReason().isPresent())
                     .findFirst()
                     .orElseThrow(() -> new FirepitException(
                             QUOTA_EXCEEDED, "a tenant may have %d keys; revoke one".formatted(MAX_PER_TENANT)));

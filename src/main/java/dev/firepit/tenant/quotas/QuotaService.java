@@ -59,19 +59,19 @@ public final class QuotaService {
 
     /** Reserves quota for sandboxes that are about to be created or forked, each of this size. */
     public Claim claimNew(TenantId tenant, List<String> ids, VmSize size) {
-        requireRoom(tenant);
+        requireStorageSpace(tenant);
         return claim(tenant, ids, new ClaimedVm(size, true), true);
     }
 
     /** Reserves quota for a sandbox that is coming back into memory. */
-    public Claim claimAgain(TenantId tenant, String id, VmSize size) {
+    public Claim claimForResume(TenantId tenant, String id, VmSize size) {
         store.requireHeadroom();
         storageMeter.admitResume(tenant);
         return claim(tenant, List.of(id), new ClaimedVm(size, true), false);
     }
 
     public Claim claimForBuild(TenantId tenant, VmSize size) {
-        requireRoom(tenant);
+        requireStorageSpace(tenant);
         return claim(tenant, List.of(Ids.next()), new ClaimedVm(size, false), false);
     }
 
@@ -91,7 +91,7 @@ public final class QuotaService {
     /**
      * Refuses an operation that would store more, if the tenant is over its quota or the host is short of disk space.
      */
-    public void requireRoom(TenantId tenant) {
+    public void requireStorageSpace(TenantId tenant) {
         storageMeter.requireWithinQuota(tenant);
         store.requireHeadroom();
     }

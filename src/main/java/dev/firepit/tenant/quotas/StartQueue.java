@@ -28,7 +28,7 @@ public final class StartQueue {
     private static final Duration RETRY_AFTER = Duration.ofSeconds(2);
 
     /** Permission to start one VM. Close it once the VM has started, or has failed to. */
-    public interface Turn extends AutoCloseable {
+    public interface Permit extends AutoCloseable {
         @Override
         void close();
     }
@@ -57,7 +57,7 @@ public final class StartQueue {
                 Duration.ofSeconds(settings.integer(Setting.QUEUE_SECONDS)));
     }
 
-    public Turn await(TenantId tenant) {
+    public Permit acquire(TenantId tenant) {
         CompletableFuture<Boolean> waiter = enqueue(tenant);
         var _ = waiter.copy()
                 .completeOnTimeout(false, maxWait.toMillis(), TimeUnit.MILLISECONDS)
@@ -72,7 +72,7 @@ public final class StartQueue {
         return () -> released.complete(true);
     }
 
-    public int atOnce() {
+    public int maxConcurrent() {
         return maxConcurrent;
     }
 

@@ -103,7 +103,7 @@ public final class StorageMeter {
     }
 
     /** Returns the bytes that the tenant stores, measuring again if the last reading is stale. */
-    public long of(TenantId tenant) {
+    public long recentBytes(TenantId tenant) {
         return read(tenant, Reading::isStale).bytes;
     }
 
@@ -127,7 +127,7 @@ public final class StorageMeter {
     }
 
     /** The last reading, or 0 if there is none. It never blocks. */
-    public long lastOf(TenantId tenant) {
+    public long lastBytes(TenantId tenant) {
         Reading reading = readings.get(tenant);
         return reading == null ? 0 : reading.bytes;
     }
@@ -173,7 +173,7 @@ public final class StorageMeter {
     public void refresh() {
         tenants.all().stream()
                 .filter(tenant -> tenant.quota().storedMib() != null)
-                .forEach(tenant -> of(tenant.id()));
+                .forEach(tenant -> recentBytes(tenant.id()));
     }
 
     private Reading read(TenantId tenant, Predicate<Reading> outdated) {

@@ -30,7 +30,7 @@ public final class Guest implements AutoCloseable {
     }
 
     /** Dials until the agent answers, keeps the connection for the next call, and returns its protocol version. */
-    public int awaitAnswer(Duration deadline, BooleanSupplier stillAlive) {
+    public int awaitReady(Duration deadline, BooleanSupplier stillAlive) {
         try (AgentCall call =
                 connections.begin(() -> new RequestFrame(AgentOperation.PING), Deadline.in(deadline), stillAlive)) {
             return call.parse(reply -> reply.expect(ReplyFrame.Kind.DONE).number(1, Integer.MAX_VALUE));

@@ -38,7 +38,7 @@ public final class GuestFiles {
      * Returns a value for the {@code user} parameter of any method here that skips permission checks. Relative paths
      * and the ownership of new files are still this user's.
      */
-    public static String unhindered(String user) {
+    public static String withoutPermissionChecks(String user) {
         return ":" + user;
     }
 

@@ -28,7 +28,7 @@ public record ProcessSpec(
         Optional<Duration> timeout,
         boolean sparesDaemons,
         String note) {
-    public static final int LONGEST_NOTE_BYTES = 16 * 1024;
+    public static final int MAX_NOTE_BYTES = 16 * 1024;
 
     public ProcessSpec(
             List<String> argv,

@@ -33,7 +33,7 @@ final class TarUpload {
     }
 
     private void add(TarArchiveEntry entry, String name, InputStream content) {
-        var attributes = new TreeUpload.Stamp(
+        var attributes = new TreeUpload.Attributes(
                 user,
                 entry.getMode() & KEPT_MODE_BITS,
                 entry.getLastModifiedTime().toInstant());

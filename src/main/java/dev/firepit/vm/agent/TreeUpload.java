@@ -18,17 +18,17 @@ public final class TreeUpload implements AutoCloseable {
     private static final int BYTES_PER_NAME = 100;
 
     /** The user that a file is written as, and the mode and modification time that it gets. */
-    public record Stamp(String user, int mode, Instant modifiedAt) {}
+    public record Attributes(String user, int mode, Instant modifiedAt) {}
 
     private final AgentCall call;
-    private final TreeMap<String, Stamp> folders = new TreeMap<>();
+    private final TreeMap<String, Attributes> folders = new TreeMap<>();
     private long rememberedBytes;
 
     TreeUpload(AgentCall call) {
         this.call = call;
     }
 
-    public void folder(String path, Stamp attributes) {
+    public void folder(String path, Attributes attributes) {
         folders.put(remember(path), attributes);
         ensureFolder(path, attributes.user);
     }
@@ -48,7 +48,7 @@ public final class TreeUpload implements AutoCloseable {
                 RequestFrame.onPath(AgentOperation.LINK, user, path).flag(false).path("archive", target));
     }
 
-    public void file(String path, Stamp attributes, InputStream content) {
+    public void file(String path, Attributes attributes, InputStream content) {
         var upload = new FileUpload(content);
         call.send(upload.first(
                 attributes.user, path, false, OptionalInt.of(attributes.mode), Optional.of(attributes.modifiedAt)));

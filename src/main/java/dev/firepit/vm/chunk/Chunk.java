@@ -40,7 +40,7 @@ public final class Chunk {
     }
 
     /** Decompresses a chunk. It reads at most one byte more than {@code maxBytes}, however much the stream holds. */
-    public static byte[] expand(InputStream compressed, int maxBytes) throws IOException {
+    public static byte[] decompress(InputStream compressed, int maxBytes) throws IOException {
         try (var gzip = new GZIPInputStream(compressed, BYTES)) {
             return gzip.readNBytes(maxBytes + 1);
         }

@@ -77,7 +77,7 @@ public final class FileExtents {
      * Returns a digest of this range's physical location. Two ranges with the same digest hold the same bytes, unless
      * data has moved on the disk in between.
      */
-    public Optional<Digest> place(long offset, int length) {
+    public Optional<Digest> locationOf(long offset, int length) {
         long end = offset + length;
         long from = Objects.requireNonNullElse(byOffset.floorKey(offset), offset);
         List<Extent> parts = byOffset.subMap(from, end).values().stream()

@@ -42,7 +42,7 @@ public final class DeadConnectionResetter {
                     .toList();
             HalfOpenProbes.send(machine.slot(), connections);
         } catch (FirepitException e) {
-            PeriodicJob.report("resetting a guest's dead connections", e);
+            PeriodicJob.logFailure("resetting a guest's dead connections", e);
         }
     }
 

@@ -97,7 +97,7 @@ public final class Machine {
      * Prepares a machine that has just started for use. It resets the guest, and in parallel syncs the disk so that it
      * would survive a loss of power.
      */
-    public void settle(Optional<GuestIdentity> identity) {
+    public void initialize(Optional<GuestIdentity> identity) {
         List<Runnable> steps = List.of(() -> guest.reset(identity), folder::persist);
         Parallel.forEach(steps, steps.size(), Runnable::run);
     }
@@ -117,12 +117,12 @@ public final class Machine {
     }
 
     /** The memory that it shares with no other VM, or 0 if it has ended. */
-    public long ownMemoryBytes() {
+    public long privateMemoryBytes() {
         return readProcessStat(HostInfo::anonymousBytes);
     }
 
     /** Its resident memory, with each shared page divided among those that map it, or 0 if it has ended. */
-    public long fairShareOfMemoryBytes() {
+    public long proportionalMemoryBytes() {
         return readProcessStat(HostInfo::proportionalBytes);
     }
 
@@ -189,7 +189,7 @@ public final class Machine {
      * Passes the machine's network to {@code use}, unless the machine has ended. The cleanup that {@code use} returns
      * runs when the machine ends, before its resources are released.
      */
-    public void lendSlot(Function<Slot, Runnable> use) {
+    public void attachToSlot(Function<Slot, Runnable> use) {
         synchronized (resources) {
             if (!ended) {
                 resources.add(use.apply(slot));

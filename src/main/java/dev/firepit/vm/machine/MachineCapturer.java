@@ -76,7 +76,7 @@ public final class MachineCapturer {
             MemoryPatch patch = takePatch(machine, requireNonNull(packed.get()));
             byte[] state = Files.readAllBytes(moveOutOfJail(machine, JailFile.SAVED_STATE, MAX_STATE_BYTES));
             // The guest is running again by now, so the patch must not take the last of the store.
-            store.makeRoom(patch.bytes() + MIN_FREE_BYTES);
+            store.ensureFree(patch.bytes() + MIN_FREE_BYTES);
             draft.finishMemory(
                     folder.baseMemory(), patch, state, platforms.vmm().memoryMode());
             HostFiles.deleteWithoutWaiting(patch.file());
@@ -116,7 +116,7 @@ public final class MachineCapturer {
 
     /** Captures only the disk of a running machine. Its filesystem is frozen while the disk is cloned. */
     public Snapshot captureDisk(Machine machine, boolean durable) {
-        store.makeRoom(MIN_FREE_BYTES);
+        store.ensureFree(MIN_FREE_BYTES);
         try (SnapshotDraft draft = snapshots.draft()) {
             try (var _ = machine.guest().freeze(FREEZE_DEADLINE)) {
                 DiskTrim.beforeFrozenCapture(machine);
@@ -133,7 +133,7 @@ public final class MachineCapturer {
      * frozen, because whatever it wrote after the capture would be lost. {@code undo} lets it run again.
      */
     public Snapshot captureFinalDisk(Machine machine, Undo undo) {
-        store.makeRoom(MIN_FREE_BYTES);
+        store.ensureFree(MIN_FREE_BYTES);
         try (SnapshotDraft draft = snapshots.draft()) {
             FrozenDisk frozen = undo.add(machine.guest().freeze(FREEZE_DEADLINE), FrozenDisk::close);
             // The freeze alone isn't enough: it ends with its connection, and stops no program that only computes.
@@ -150,7 +150,7 @@ public final class MachineCapturer {
 
     /** Captures a disk that nothing is writing to, as it is. */
     public Snapshot captureIdleDisk(Path disk, VmSize size, boolean durable) {
-        store.makeRoom(MIN_FREE_BYTES);
+        store.ensureFree(MIN_FREE_BYTES);
         try (SnapshotDraft draft = snapshots.draft()) {
             draft.addDisk(disk, false);
             return draft.commit(List.of(), size.withDisk(Files.size(disk)), platforms.current(), durable);
@@ -164,7 +164,7 @@ public final class MachineCapturer {
      */
     public Snapshot importDisk(Path disk, Runnable checkCancelled) {
         try (SnapshotDraft draft = snapshots.draft()) {
-            store.makeRoom(HostFiles.dataRanges(disk).stream()
+            store.ensureFree(HostFiles.dataRanges(disk).stream()
                             .mapToLong(ByteRange::length)
                             .sum()
                     + MIN_FREE_BYTES);
@@ -187,7 +187,7 @@ public final class MachineCapturer {
                 * Math.min(
                         HostInfo.anonymousBytes(pid) + HostInfo.bytesBelowPeak(pid),
                         machine.size().memoryBytes()));
-        store.makeRoom(MIN_FREE_BYTES);
+        store.ensureFree(MIN_FREE_BYTES);
     }
 
     /**
@@ -198,7 +198,7 @@ public final class MachineCapturer {
         try (var undo = new Undo()) {
             undo.add(() -> removeSaved(machine));
             Optional<List<ByteRange>> packed = machine.vm().save(trustDirtyLog);
-            store.makeRoom(MIN_FREE_BYTES);
+            store.ensureFree(MIN_FREE_BYTES);
             undo.dismiss();
             return packed;
         }

@@ -35,12 +35,12 @@ import org.jspecify.annotations.Nullable;
 public final class MachineService {
     private static final Logger LOG = Logger.getLogger(MachineService.class);
 
-    public static final Duration WATCH_PERIOD = Duration.ofMillis(500);
+    public static final Duration WATCHDOG_PERIOD = Duration.ofMillis(500);
 
     public static final String FOLDER = "vms";
 
     /** The files in a machine's folder that a start from its disk needs. */
-    public static final List<String> LASTING_FILES = List.of("disk.img", "machine.json");
+    public static final List<String> PERSISTENT_FILES = List.of("disk.img", "machine.json");
 
     private static final Duration RESTORE_DEADLINE = Duration.ofMinutes(3);
     /** Enough for emulation inside emulation, as when the host image is tried without KVM. */
@@ -83,10 +83,10 @@ public final class MachineService {
     }
 
     /**
-     * Like {@link #restore}, for a machine that will be {@linkplain Machine#settle initialized} next. The sync of its
+     * Like {@link #restore}, for a machine that will be {@linkplain Machine#initialize initialized} next. The sync of its
      * disk starts during the restore.
      */
-    public Machine restoreToKeep(Snapshot snapshot) {
+    public Machine restorePersistent(Snapshot snapshot) {
         return restore(snapshot, Map.of(), true);
     }
 
@@ -172,7 +172,7 @@ public final class MachineService {
             Duration deadline,
             Consumer<List<String>> onEarlyExit,
             Launcher start) {
-        store.makeRoom(MIN_FREE_BYTES_TO_START);
+        store.ensureFree(MIN_FREE_BYTES_TO_START);
         budget.reserve(size);
         try (var memory = new Undo()) {
             memory.add(size, budget::release);
@@ -185,7 +185,7 @@ public final class MachineService {
                 Guest guest = vmResources.add(guestIn(prepared.slot()), Guest::close);
                 try {
                     Vm vm = vmResources.add(start.launch(prepared), Vm::close);
-                    guest.awaitAnswer(deadline, jail::isAlive);
+                    guest.awaitReady(deadline, jail::isAlive);
                     prepared.files().dismiss();
                     return addWatchdog(new Machine(
                             prepared.folder(), description, prepared.slot(), jail, vm, guest, vmResources.handOver()));
@@ -245,9 +245,9 @@ public final class MachineService {
     }
 
     /**
-     * Ends the machines that have stopped answering, whoever is using them. Call it once every {@link #WATCH_PERIOD}.
+     * Ends the machines that have stopped answering, whoever is using them. Call it once every {@link #WATCHDOG_PERIOD}.
      */
-    public void watch() {
+    public void runWatchdogs() {
         watchdogs.keySet().removeIf(Machine::hasEnded);
         watchdogs.values().forEach(VmWatchdog::check);
     }

@@ -17,10 +17,10 @@ import java.util.function.Supplier;
  */
 public final class MemoryBudget {
     private final long reserveMib;
-    private final long largestMib;
+    private final long maxGuestMib;
     private final long totalMib;
     private final LongSupplier availableMib;
-    private long promisedMib;
+    private long committedMib;
 
     public MemoryBudget(Settings settings) {
         this(settings, HostInfo.totalMemoryMib(), HostInfo::availableMemoryMib);
@@ -29,13 +29,13 @@ public final class MemoryBudget {
     MemoryBudget(Settings settings, long hostMib, LongSupplier availableMib) {
         this.availableMib = availableMib;
         reserveMib = settings.integer(Setting.MEMORY_RESERVE_MIB);
-        largestMib = Math.max(0, hostMib - reserveMib);
-        totalMib = (long) (largestMib * settings.positive(Setting.MEMORY_OVERCOMMIT));
+        maxGuestMib = Math.max(0, hostMib - reserveMib);
+        totalMib = (long) (maxGuestMib * settings.positive(Setting.MEMORY_OVERCOMMIT));
     }
 
     /** Refuses a size that this host could not run even if it were empty. */
     public void requireFits(VmSize size) {
-        long limitMib = largestMib();
+        long limitMib = maxGuestMib();
         if (size.memoryMib() > limitMib) {
             throw FirepitException.inField(
                     SIZE_BEYOND_HOST,
@@ -51,7 +51,7 @@ public final class MemoryBudget {
     }
 
     public void requireReserve() {
-        if (isShort()) {
+        if (isLow()) {
             throw new FirepitException(
                     NO_CAPACITY,
                     "the host has under %d MiB of memory available; suspend a sandbox, or try again later"
@@ -62,35 +62,35 @@ public final class MemoryBudget {
     void reserve(VmSize size) {
         requireReserve();
         synchronized (this) {
-            if (promisedMib + size.memoryMib() > totalMib) {
+            if (committedMib + size.memoryMib() > totalMib) {
                 throw new FirepitException(
                         NO_CAPACITY,
                         "the sandbox needs %d MiB of memory and %d are free; suspend one, or raise %s"
                                 .formatted(
                                         size.memoryMib(),
-                                        Math.max(0, totalMib - promisedMib),
+                                        Math.max(0, totalMib - committedMib),
                                         Setting.MEMORY_OVERCOMMIT.variable()));
             }
-            promisedMib += size.memoryMib();
+            committedMib += size.memoryMib();
         }
     }
 
     /** Whether the memory that is really available has fallen below the reserve. */
-    public boolean isShort() {
+    public boolean isLow() {
         return availableMib.getAsLong() < reserveMib;
     }
 
     /** Whether at least twice the reserve is available. */
-    public boolean isAtEase() {
+    public boolean hasHeadroom() {
         return availableMib.getAsLong() >= 2 * reserveMib;
     }
 
-    public synchronized long promisedMib() {
-        return promisedMib;
+    public synchronized long committedMib() {
+        return committedMib;
     }
 
-    public long largestMib() {
-        return Math.min(largestMib, totalMib);
+    public long maxGuestMib() {
+        return Math.min(maxGuestMib, totalMib);
     }
 
     /** Returns the most memory that may be committed to all guests together. */
@@ -110,10 +110,10 @@ public final class MemoryBudget {
 
     /** Counts a VM that is already running, even if that exceeds the budget. */
     synchronized void addRunning(VmSize size) {
-        promisedMib += size.memoryMib();
+        committedMib += size.memoryMib();
     }
 
     synchronized void release(VmSize size) {
-        promisedMib -= size.memoryMib();
+        committedMib -= size.memoryMib();
     }
 }

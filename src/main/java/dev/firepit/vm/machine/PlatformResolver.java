@@ -21,13 +21,13 @@ public final class PlatformResolver {
         this.vmm = vmm;
         this.artifacts = artifacts;
         var programs = new TreeMap<String, String>();
-        vmm.programs().forEach((name, file) -> programs.put(name, artifacts.keep(file)));
+        vmm.programs().forEach((name, file) -> programs.put(name, artifacts.put(file)));
         this.current = new Platform(
                 vmm.name(),
                 vmm.compatibility(),
-                artifacts.keep(image.kernel()),
-                artifacts.keep(image.initramfs()),
-                artifacts.keep(image.tools()),
+                artifacts.put(image.kernel()),
+                artifacts.put(image.initramfs()),
+                artifacts.put(image.tools()),
                 programs);
         this.compatibility = new PlatformCompatibility(current, artifacts::path);
     }

@@ -36,7 +36,7 @@ final class VmWatchdog {
     VmWatchdog(Machine machine, Duration stallTimeout) {
         this.machine = machine;
         this.stallTimeout = stallTimeout;
-        this.detector = new StallDetector(stallTimeout, MachineService.WATCH_PERIOD);
+        this.detector = new StallDetector(stallTimeout, MachineService.WATCHDOG_PERIOD);
     }
 
     /** Checks the machine once, without ever waiting for it. Only one thread may call it. */
@@ -94,7 +94,7 @@ final class VmWatchdog {
         long pauses = machine.pauseCount();
         long began = System.nanoTime();
         try {
-            machine.guest().awaitAnswer(stallTimeout, () -> !machine.isPaused());
+            machine.guest().awaitReady(stallTimeout, () -> !machine.isPaused());
             halt.set(null);
         } catch (FirepitException e) {
             boolean ranThroughout = machine.pauseCount() == pauses && !machine.isPaused();
@@ -112,7 +112,7 @@ final class VmWatchdog {
             try {
                 step.run();
             } catch (RuntimeException | Error e) {
-                PeriodicJob.report("watching the VM " + machine.id(), e);
+                PeriodicJob.logFailure("watching the VM " + machine.id(), e);
             } finally {
                 inProgress.set(false);
             }

@@ -63,7 +63,7 @@ public final class Slot implements AutoCloseable {
         return namespace;
     }
 
-    public GatewaySockets doors() {
+    public GatewaySockets gatewaySockets() {
         return sockets;
     }
 
@@ -79,8 +79,8 @@ public final class Slot implements AutoCloseable {
     public static Slot create() {
         try (var undo = new Undo()) {
             var namespace = undo.add(NetNamespace.create(), NetNamespace::close);
-            namespace.feed(link(Nic.USER) + link(Nic.CONTROL) + ROUTES, "ip", "-batch", "-");
-            namespace.feed(RULESET, "nft", "-f", "-");
+            namespace.runWithInput(link(Nic.USER) + link(Nic.CONTROL) + ROUTES, "ip", "-batch", "-");
+            namespace.runWithInput(RULESET, "nft", "-f", "-");
             var slot = new Slot(namespace, GatewaySockets.open(namespace));
             undo.dismiss();
             return slot;
@@ -117,7 +117,7 @@ public final class Slot implements AutoCloseable {
      * Connects a new namespace in place of a guest, with the guest's address. Host programs that run in it reach the
      * network only through the gateway.
      */
-    public NetNamespace wireUpWithoutVm() throws IOException {
+    public NetNamespace connectNamespaceAsGuest() throws IOException {
         try (var undo = new Undo()) {
             var guest = undo.add(NetNamespace.create(), NetNamespace::close);
             String hostSide = """
@@ -131,8 +131,8 @@ public final class Slot implements AutoCloseable {
                     link set dev eth0 up
                     route add default via %s
                     """.formatted(Nic.USER.guestAddress(), Nic.USER.hostAddress());
-            namespace.feed(hostSide, "ip", "-batch", "-");
-            guest.feed(guestSide, "ip", "-batch", "-");
+            namespace.runWithInput(hostSide, "ip", "-batch", "-");
+            guest.runWithInput(guestSide, "ip", "-batch", "-");
             undo.dismiss();
             return guest;
         }

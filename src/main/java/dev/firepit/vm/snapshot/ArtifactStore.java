@@ -31,19 +31,19 @@ public final class ArtifactStore {
     }
 
     /** Stores the file unless it is already there, and returns its SHA-256. */
-    public String keep(Path file) {
+    public String put(Path file) {
         // The native binary's own SHA-256 is slow, and this runs at every start.
-        return keep(file, Subprocess.runSlow("sha256sum", "--zero", "--", file).substring(0, SHA256_DIGITS));
+        return put(file, Subprocess.runSlow("sha256sum", "--zero", "--", file).substring(0, SHA256_DIGITS));
     }
 
     /** Stores a file whose digest is already known, which saves hashing a large one. */
-    public synchronized String keep(Path file, String digest) {
+    public synchronized String put(Path file, String digest) {
         if (Files.exists(path(digest))) {
             return digest;
         }
         Path draft = folder.resolve(DRAFT);
         try {
-            store.makeRoom(Files.size(file));
+            store.ensureFree(Files.size(file));
             Files.deleteIfExists(draft);
             Subprocess.runSlow("cp", "--reflink=auto", "--", file, draft);
             HostFiles.setMode(draft, 0555);

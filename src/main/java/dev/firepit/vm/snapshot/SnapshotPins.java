@@ -41,7 +41,7 @@ public final class SnapshotPins {
         }
 
         /** Returns another pin on the same snapshot, which must be closed separately. */
-        public Pin again() {
+        public Pin duplicate() {
             return pin(id);
         }
 
@@ -84,10 +84,10 @@ public final class SnapshotPins {
     }
 
     /** Pins the snapshot that a row refers to, provided that the row still refers to it after the pin is taken. */
-    public Optional<Pin> pinNamed(Supplier<Optional<String>> row) {
+    public Optional<Pin> pinReferenced(Supplier<Optional<String>> row) {
         return row.get().flatMap(id -> {
             try (Pin pin = pin(id)) {
-                return row.get().filter(id::equals).map(_ -> pin.again());
+                return row.get().filter(id::equals).map(_ -> pin.duplicate());
             }
         });
     }
@@ -122,7 +122,7 @@ public final class SnapshotPins {
             return references.contains(id);
         } catch (RuntimeException e) {
             // The operation itself is done. The next start-up collects the snapshot.
-            PeriodicJob.report("checking snapshot " + id, e);
+            PeriodicJob.logFailure("checking snapshot " + id, e);
             return true;
         }
     }
@@ -168,7 +168,7 @@ public final class SnapshotPins {
     }
 
     /** Runs a step while no snapshot can be deleted, for callers that read many snapshots at once. */
-    public <T> T whileNoneIsDeleted(Supplier<T> step) {
+    public <T> T withDeletionBlocked(Supplier<T> step) {
         deletionLock.readLock().lock();
         try {
             return step.get();

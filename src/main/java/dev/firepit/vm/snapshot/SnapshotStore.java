@@ -32,10 +32,10 @@ public final class SnapshotStore {
     /** Fetches the snapshots and artifacts that a host in a fleet does not have locally. */
     public interface Source {
         /** Fetches the snapshot unless it is already local, or throws the reason why it can't. */
-        void provide(String id);
+        void fetch(String id);
 
         /** Fetches the missing artifacts that the snapshot's memory needs. */
-        void provideArtifacts(Snapshot snapshot);
+        void fetchArtifacts(Snapshot snapshot);
     }
 
     /** Writes all of a snapshot's files. */
@@ -51,10 +51,10 @@ public final class SnapshotStore {
         folder = store.folder(FOLDER);
         drafts = store.folder(DRAFTS);
         HostFiles.list(drafts)
-                .forEach(draft -> PeriodicJob.attempt("deleting " + draft, () -> HostFiles.deleteTree(draft)));
+                .forEach(draft -> PeriodicJob.runAndLogFailure("deleting " + draft, () -> HostFiles.deleteTree(draft)));
     }
 
-    public void drawOn(Source source) {
+    public void setSource(Source source) {
         this.source = Optional.of(source);
     }
 
@@ -84,15 +84,15 @@ public final class SnapshotStore {
 
     /** Reads a snapshot's manifest, and checks its files against it. In a fleet, it may first have to be fetched. */
     public Snapshot open(String id) {
-        source.ifPresent(from -> from.provide(id));
+        source.ifPresent(from -> from.fetch(id));
         Snapshot snapshot = open(id, true);
-        source.ifPresent(from -> from.provideArtifacts(snapshot));
+        source.ifPresent(from -> from.fetchArtifacts(snapshot));
         return snapshot;
     }
 
     /** Opens a snapshot for its disk only, so damage to its memory is not an error. */
     public Snapshot openDisk(String id) {
-        source.ifPresent(from -> from.provide(id));
+        source.ifPresent(from -> from.fetch(id));
         return open(id, false);
     }
 
@@ -171,7 +171,7 @@ public final class SnapshotStore {
     }
 
     /** For each of the snapshots that is on this host, the bytes that it alone holds. */
-    public Map<String, Long> ownBytes(List<String> ids) {
+    public Map<String, Long> exclusiveBytes(List<String> ids) {
         List<Path> present = ids.stream()
                 .distinct()
                 .map(folder::resolve)

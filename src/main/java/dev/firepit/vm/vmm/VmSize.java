@@ -6,8 +6,8 @@ import io.quarkus.runtime.annotations.RegisterForReflection;
 @RegisterForReflection
 public record VmSize(int cpus, int memoryMib, int diskMib) {
     public static final VmSize DEFAULT = new VmSize(1, 512, 10 * 1024);
-    public static final VmSize SMALLEST = new VmSize(1, 192, 2 * 1024);
-    public static final VmSize LARGEST = new VmSize(32, 64 * 1024, 1024 * 1024);
+    public static final VmSize MIN = new VmSize(1, 192, 2 * 1024);
+    public static final VmSize MAX = new VmSize(32, 64 * 1024, 1024 * 1024);
 
     public long memoryBytes() {
         return (long) memoryMib << 20;

@@ -63,7 +63,7 @@ class PageCostTest {
                 Map.entry("adoption", sandboxes::withMachine),
                 Map.entry("unparking", sandboxes::parked),
                 Map.entry("policies", sandboxes::withMachineAndPolicy),
-                Map.entry("restrained", sandboxes::pausedWithNotice),
+                Map.entry("restrained", sandboxes::pausedByHost),
                 Map.entry("expiry", () -> sandboxes.expiredBy(Instant.now())),
                 Map.entry("reference", () -> new SnapshotReferences(catalog).contains("none")));
         var costs = new HashMap<String, Long>();

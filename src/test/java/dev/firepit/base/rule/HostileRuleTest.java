@@ -28,6 +28,6 @@ class HostileRuleTest {
         var request = new ConnectionAttempt(
                 ConnectionAttempt.Kind.HTTP, HostName.of(1), null, 80, List.of("GET"), new RequestPath(path + "/b"));
 
-        assertThat(Rule.parse("deny", "*" + path).forbids(request)).isTrue();
+        assertThat(Rule.parse("deny", "*" + path).denies(request)).isTrue();
     }
 }

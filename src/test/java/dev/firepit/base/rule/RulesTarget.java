@@ -23,14 +23,14 @@ public final class RulesTarget implements FuzzTarget {
         HostPattern hosts = random.pick(
                 new HostPattern.Any(),
                 new HostPattern.Name(name),
-                new HostPattern.Below(name),
+                new HostPattern.Subdomains(name),
                 HostPattern.Range.around((int) random.bits(32), random.below(32)));
         List<Rule.Ports> ports =
-                random.several(0, 2, () -> new Rule.Ports(1 + random.below(80), 80 + random.below(65_456)));
+                random.listOf(0, 2, () -> new Rule.Ports(1 + random.below(80), 80 + random.below(65_456)));
         List<String> methods = random.pick(List.of(), List.of("GET"), List.of("POST", "PUT"));
         String path =
-                String.join("", random.several(0, 2, () -> "/" + random.word() + random.pick("", "%20", "%C3%A9")));
-        var rule = new Rule(hosts, ports, methods, path, methods.isEmpty() && path.isEmpty() && random.flag());
+                String.join("", random.listOf(0, 2, () -> "/" + random.word() + random.pick("", "%20", "%C3%A9")));
+        var rule = new Rule(hosts, ports, methods, path, methods.isEmpty() && path.isEmpty() && random.nextBoolean());
         String typed = rule.text()
                 .replace(",", random.pick(",", " , "))
                 .replace(name, random.pick(name, name.toUpperCase(Locale.ROOT), name + "."))
@@ -60,8 +60,8 @@ public final class RulesTarget implements FuzzTarget {
         List<String> methods = rule.methods().isEmpty() ? List.of("GET") : rule.methods();
         var request = new ConnectionAttempt(
                 ConnectionAttempt.Kind.HTTP, HostName.of(1), null, 80, methods, new RequestPath(path));
-        boolean denies = rule.forbids(request);
-        boolean allows = rule.admits(request);
+        boolean denies = rule.denies(request);
+        boolean allows = rule.allows(request);
         assertThat(allows && !denies)
                 .as("'%s' covers %s when it allows, but not when it denies", rule, path)
                 .isFalse();
@@ -69,7 +69,7 @@ public final class RulesTarget implements FuzzTarget {
     }
 
     @Override
-    public List<String> words() {
+    public List<String> dictionary() {
         return List.of(
                 "passthrough ",
                 "https://",

@@ -119,7 +119,7 @@ class TelemetryIT {
                 "http://127.0.0.1:%d/v1/traces".formatted(collector.getAddress().getPort());
         LabServer server = spare.server();
         try {
-            spare.with(
+            spare.withSettings(
                     Map.of(
                             "FIREPIT_TRACES_URL",
                             url,

@@ -19,7 +19,7 @@ public final class DockerfileTarget implements FuzzTarget {
     public Sample sample(SeededRandom random) {
         var text = new StringBuilder(random.pick("", "\ufeff", "# syntax=x\n", "# escape=\\\n"));
         text.append(random.pick("FROM base\n", "from --platform=x base AS one\n"));
-        List<?> steps = random.several(1, 4, () -> anyStep(text, random));
+        List<?> steps = random.listOf(1, 4, () -> anyStep(text, random));
         return new Sample(
                 text.toString().replace("\n", random.pick("\n", "\r\n")).getBytes(UTF_8), steps);
     }
@@ -84,7 +84,7 @@ public final class DockerfileTarget implements FuzzTarget {
     }
 
     @Override
-    public List<String> words() {
+    public List<String> dictionary() {
         return List.of(
                 "\nFROM a AS ",
                 "\nWORKDIR ",

@@ -15,13 +15,13 @@ class HostileDockerfileTest {
     private static final Map<String, String> BIG = Map.of("A", "a".repeat(1 << 16));
 
     private static Optional<List<?>> withstand(String text) {
-        return ParserCheck.withstand(new DockerfileTarget(), text.getBytes(UTF_8));
+        return ParserCheck.assertHandles(new DockerfileTarget(), text.getBytes(UTF_8));
     }
 
     @Test
     void starsInAPatternCostNoCopyForEachName() {
         String text = "a/".repeat(32) + "\n" + ("**/x" + "**y".repeat(300) + "\n").repeat(4);
-        assertThat(ParserCheck.withstand(new IgnoreTarget(), text.getBytes(UTF_8)))
+        assertThat(ParserCheck.assertHandles(new IgnoreTarget(), text.getBytes(UTF_8)))
                 .contains(List.of(false));
     }
 

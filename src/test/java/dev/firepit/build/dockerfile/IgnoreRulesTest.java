@@ -38,7 +38,7 @@ class IgnoreRulesTest {
     @ParameterizedTest
     @CsvSource({"vendor,false", "vendor;!other/keep,false", "vendor;!vendor/a/keep,true", "vendor;!**/keep,true"})
     void anIgnoredFolderIsSearchedOnlyIfAnExceptionCouldMatchInside(String rules, boolean searched) {
-        assertThat(new IgnoreRules(rules.replace(';', '\n')).mayTakeBackFrom("vendor"))
+        assertThat(new IgnoreRules(rules.replace(';', '\n')).mayReincludeFrom("vendor"))
                 .isEqualTo(searched);
     }
 }

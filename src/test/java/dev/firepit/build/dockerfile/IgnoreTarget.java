@@ -17,8 +17,8 @@ public final class IgnoreTarget implements FuzzTarget {
 
     @Override
     public Sample sample(SeededRandom random) {
-        List<String> names = random.several(1, 4, random::word);
-        boolean takenBack = random.flag();
+        List<String> names = random.listOf(1, 4, random::word);
+        boolean takenBack = random.nextBoolean();
         String text = "%s\n# why\n%s\n%s"
                 .formatted(
                         String.join("/", names),
@@ -45,7 +45,7 @@ public final class IgnoreTarget implements FuzzTarget {
         List<String> names = Glob.partsOf(path);
         if (!ignored && names.size() > 1) {
             String folder = String.join("/", names.subList(0, names.size() - 1));
-            assertThat(rules.ignores(folder) && !rules.mayTakeBackFrom(folder))
+            assertThat(rules.ignores(folder) && !rules.mayReincludeFrom(folder))
                     .as("a walk would skip the folder of %s, which isn't ignored", path)
                     .isFalse();
         }
@@ -53,7 +53,7 @@ public final class IgnoreTarget implements FuzzTarget {
     }
 
     @Override
-    public List<String> words() {
+    public List<String> dictionary() {
         return List.of("*", "**/", "*a", "?", "[", "[^", "]", "-", "\\", "/", "../", "\n", "\n!", "\n!a");
     }
 }

@@ -177,7 +177,7 @@ class DockerfileIT {
                         "--ready",
                         "curl -sf localhost:8000")
                 .succeeded();
-        assertThat(internet.requests()).containsExactly("GET a.test/", "GET a.test/");
+        assertThat(internet.takeRequests()).containsExactly("GET a.test/", "GET a.test/");
         try (var one = server.api().create(Map.of("template", "site"));
                 var two = server.api().create(Map.of("template", "site"))) {
             assertThat(one.sh("curl -sSf localhost:8000; id -un"))
@@ -240,7 +240,7 @@ class DockerfileIT {
                         .succeeded()
                         .stdoutBytes());
         var request = Map.of("template", "bomb", "dockerfile", "FROM base\nCOPY hole0 .", "context", upload);
-        assertThat(LabBuild.start(server.api(), request).failure()).contains("over the size limit");
+        assertThat(LabBuild.start(server.api(), request).awaitFailure()).contains("over the size limit");
     }
 
     @Test

@@ -127,7 +127,8 @@ class ImagesIT {
                                 "layered",
                                 "archive",
                                 LabBuild.upload(api, image.dockerArchive().packed("gzip")))));
-        assertThat(same).allSatisfy(again -> assertThat(again.ready().log()).endsWith("cached\nbooting\ncached\n"));
+        assertThat(same)
+                .allSatisfy(again -> assertThat(again.awaitReady().log()).endsWith("cached\nbooting\ncached\n"));
         assertThat(HostFiles.list(server.dataDir().resolve("build-files/uploads")))
                 .noneMatch(file -> Ids.isWellFormed(file.getFileName().toString()));
     }
@@ -143,7 +144,7 @@ class ImagesIT {
                                 "no-shell",
                                 "archive",
                                 LabBuild.upload(api, image.dockerArchive().bytes())))
-                .ready();
+                .awaitReady();
         try (var sandbox = api.create(Map.of("template", "no-shell", "env", Map.of("B", "2", "C", "2")))) {
             var command = Map.of("argv", List.of("/env"), "env", Map.of("C", "3"));
             assertThat(sandbox.exec(command).path("stdout").asText().lines())
@@ -158,20 +159,22 @@ class ImagesIT {
     @Test
     void aFailureNamesItsCause() throws IOException {
         String fine = registries.push("fine", LabImage.busybox());
-        assertThat(build("failing", OPEN + "/team/app:nosuch").failure()).contains("team/app:nosuch doesn't exist");
-        assertThat(build("failing", Registries.BASIC + fine).failure()).contains("credentials are missing or wrong");
+        assertThat(build("failing", OPEN + "/team/app:nosuch").awaitFailure())
+                .contains("team/app:nosuch doesn't exist");
+        assertThat(build("failing", Registries.BASIC + fine).awaitFailure())
+                .contains("credentials are missing or wrong");
         for (String registry : List.of(Registries.BASIC, Registries.TOKEN)) {
-            assertThat(build("failing", registry, fine, "guessed").failure())
+            assertThat(build("failing", registry, fine, "guessed").awaitFailure())
                     .contains("credentials are missing or wrong")
                     .doesNotContain("guessed");
         }
-        assertThat(build("failing", Registries.OPEN + fine).failure()).contains("put http:// before");
-        assertThat(build("failing", "bad.test" + fine).failure()).contains("certificate");
+        assertThat(build("failing", Registries.OPEN + fine).awaitFailure()).contains("put http:// before");
+        assertThat(build("failing", "bad.test" + fine).awaitFailure()).contains("certificate");
 
         var arm = new LabImage("arm64", Map.of()).layer(new LabTar().file("arm", ""), "gzip");
-        assertThat(build("failing", OPEN + registries.push("arm", arm)).failure())
+        assertThat(build("failing", OPEN + registries.push("arm", arm)).awaitFailure())
                 .contains("is for linux/arm64");
-        assertThat(build("failing", OPEN + registries.pushIndex("arms", arm)).failure())
+        assertThat(build("failing", OPEN + registries.pushIndex("arms", arm)).awaitFailure())
                 .contains("no version for linux/amd64");
 
         var damaged = new LabImage("amd64", Map.of()).layer(new LabTar().file("was", "honest"), "gzip");
@@ -179,12 +182,12 @@ class ImagesIT {
         Files.write(
                 registries.file(damaged.blobs().getLast()),
                 new LabTar().file("was", "forged").packed("gzip"));
-        assertThat(build("failing", OPEN + path).failure()).contains("doesn't match its digest");
+        assertThat(build("failing", OPEN + path).awaitFailure()).contains("doesn't match its digest");
 
         String junk =
                 LabBuild.upload(api, new LabTar().file("readme", "no image").bytes());
         assertThat(LabBuild.start(api, Map.of("template", "failing", "archive", junk))
-                        .failure())
+                        .awaitFailure())
                 .contains("docker save");
         api.post("/builds", Map.of("template", "failing", "archive", junk)).problem(404, "upload_not_found");
         api.post("/sandboxes", Map.of("template", "failing")).problem(404, "template_not_found");
@@ -200,7 +203,7 @@ class ImagesIT {
         "localhost:5000,loopback"
     })
     void aReferenceCannotReachWhatASandboxCouldNot(String registry, String cause) {
-        assertThat(build("failing", "http://" + registry + "/team/app").failure())
+        assertThat(build("failing", "http://" + registry + "/team/app").awaitFailure())
                 .contains(cause);
     }
 }

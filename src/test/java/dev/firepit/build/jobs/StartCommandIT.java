@@ -77,7 +77,7 @@ class StartCommandIT {
     @Test
     void eachSandboxHasItsOwnRunWhetherItsVmWasWarmOrNot(SpareServer spare) {
         server = spare.server();
-        small(Map.of()).ready();
+        small(Map.of()).awaitReady();
         try (var cold = create("started")) {
             String drawn = cold.sh(ASK);
             Deadlines.eventually().until(() -> warm() == 1);
@@ -93,7 +93,8 @@ class StartCommandIT {
     @Tag("heavy")
     void aSlowStartIsReportedAndStartOnceKeepsOneCapture(SpareServer spare) {
         server = spare.server();
-        assertThat(small(Map.of("start", "sleep 5; " + DRAW)).ready().log()).contains("--start-once");
+        assertThat(small(Map.of("start", "sleep 5; " + DRAW)).awaitReady().log())
+                .contains("--start-once");
         byte[] dockerfile = "FROM started".getBytes(StandardCharsets.UTF_8);
         assertThat(server.cli(dockerfile, "template", "build", "started-once", "-f", "-", "--start-once")
                         .succeeded()
@@ -126,11 +127,11 @@ class StartCommandIT {
                                 "exec 3<>/dev/tcp/127.0.0.1/8000",
                                 "network",
                                 Map.of("allow", List.of("a.test", "b.test:22"), "secrets", List.of("for-start"))))
-                .ready();
-        internet.seen();
+                .awaitReady();
+        internet.takeEvents();
         try (var cold = create("started")) {
             Deadlines.eventually().until(() -> warm() == 1);
-            assertThat(internet.seen("http"))
+            assertThat(internet.takeEvents("http"))
                     .extracting(request -> request.at("/headers/authorization").asText())
                     .containsExactly("Bearer s3cret-value", "Bearer s3cret-value");
             try (var warm = api.create(Map.of("template", "started", "network", Map.of("allow", List.of("a.test"))))) {
@@ -143,7 +144,7 @@ class StartCommandIT {
                 assertThat(cold.sh("curl -sf https://a.test/cold || echo refused"))
                         .isEqualTo("refused\n");
                 assertThat(warm.sh("curl -sSf https://a.test/warm")).contains("hello");
-                assertThat(internet.seen("http"))
+                assertThat(internet.takeEvents("http"))
                         .filteredOn(request -> !request.path("target").asText().equals("/start"))
                         .singleElement()
                         .matches(request -> !request.path("headers").has("authorization"));
@@ -160,10 +161,10 @@ class StartCommandIT {
         Deadlines.eventually().until(() -> tag("base").at("/pool/warm").asInt() == 1);
         int vmsBefore = server.vmms().size();
         String stored = "http://a.test/store/start";
-        try (var writer = internet.allowing("a.test")) {
+        try (var writer = internet.createAllowing("a.test")) {
             writer.sh("curl -sSf -X PUT -d 'true' " + stored);
             small(Map.of("start", "wget -qO /step " + stored + " && sh /step || exit 3; " + DRAW))
-                    .ready();
+                    .awaitReady();
             writer.sh("curl -sSf -X PUT -d 'echo gone; false' " + stored);
         }
         assertThat(server.api()
@@ -180,8 +181,8 @@ class StartCommandIT {
     @Tag("heavy")
     void aVmStaysWarmWhileASandboxOfTheTemplateRuns(SpareServer spare) throws Throwable {
         server = spare.server();
-        small(Map.of()).ready();
-        spare.with(Map.of("FIREPIT_POOL_WINDOW_SECONDS", "2"), () -> {
+        small(Map.of()).awaitReady();
+        spare.withSettings(Map.of("FIREPIT_POOL_WINDOW_SECONDS", "2"), () -> {
             try (var _ = create("started")) {
                 Deadlines.eventually().during(Duration.ofSeconds(4)).until(() -> warm() == 1);
             }

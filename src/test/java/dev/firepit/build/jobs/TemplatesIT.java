@@ -71,10 +71,10 @@ class TemplatesIT {
                 source.sh("echo %s > /dev/shm/version".formatted(version));
                 String checkpoint = source.checkpoint(Map.of());
                 builds.add(LabBuild.start(api, Map.of("template", "Promoted:" + version, "checkpoint", checkpoint))
-                        .ready()
+                        .awaitReady()
                         .id());
                 assertThat(LabBuild.start(api, Map.of("template", "promoted", "checkpoint", checkpoint, "cpus", 2))
-                                .failure())
+                                .awaitFailure())
                         .contains("fromDisk");
                 api.delete("/checkpoints/" + checkpoint).expect(204);
             }
@@ -113,7 +113,7 @@ class TemplatesIT {
 
     @Test
     void aBuildThatIsCancelledOrCutShortLeavesNothing() {
-        small("small", Map.of()).ready();
+        small("small", Map.of()).awaitReady();
         LabBuild cancelled = LabBuild.start(api, Map.of("template", "endless", "dockerfile", ENDLESS));
         cancelled.awaitLine("begun");
         List<String> during = server.vmFolders();
@@ -135,7 +135,7 @@ class TemplatesIT {
         List<String> orphans = server.vmFolders();
         server.kill();
         server.restart();
-        assertThat(killed.failure()).contains("the server stopped");
+        assertThat(killed.awaitFailure()).contains("the server stopped");
         assertThat(server.vmFolders()).doesNotContainAnyElementsOf(orphans);
         assertThat(server.dataDir().resolve("build-files")).doesNotExist();
     }
@@ -143,10 +143,10 @@ class TemplatesIT {
     @Test
     void aStartCommandThatFailsOrIsNeverReadyFailsTheBuild() {
         assertThat(small("small", Map.of("start", "echo no such port; exit 3", "ready", "false"))
-                        .failure())
+                        .awaitFailure())
                 .contains("start command exited with status 3", "no such port");
         assertThat(small("small", Map.of("ready", "echo not yet; false", "readySeconds", 1))
-                        .failure())
+                        .awaitFailure())
                 .contains("still failed after 1 seconds", "not yet");
     }
 
@@ -173,7 +173,7 @@ class TemplatesIT {
                                             "archive",
                                             LabBuild.upload(
                                                     own, large.ociArchive().bytes())))
-                            .failure())
+                            .awaitFailure())
                     .contains("over the size limit of 16 MiB");
 
             LabBuild build = LabBuild.start(
@@ -185,7 +185,7 @@ class TemplatesIT {
                                     LabBuild.upload(
                                             own,
                                             LabImage.busybox().dockerArchive().bytes())))
-                    .ready();
+                    .awaitReady();
             Path image = tight.stored("snapshots").getLast();
             assertThat(image.resolve("memory.img")).exists();
             Path filler = tight.dataDir().resolve("store/filler");

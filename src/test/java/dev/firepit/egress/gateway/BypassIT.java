@@ -57,15 +57,15 @@ class BypassIT {
             udp(OTHER, 53, query("a.test", '\1'))
         };
         try (var closed = internet.server().api().create();
-                var open = internet.allowing("*")) {
+                var open = internet.createAllowing("*")) {
             assertStarts(Probe.all(closed, probes), REFUSED, "[", TIMEOUT, TIMEOUT);
             closed.suspend();
             closed.resume();
             assertStarts(Probe.all(closed, probes), REFUSED, "[", TIMEOUT, TIMEOUT);
-            assertThat(internet.seen()).isEmpty();
+            assertThat(internet.takeEvents()).isEmpty();
 
             assertStarts(Probe.all(open, probes), OK, "\0x|end", "ping", "id");
-            assertThat(internet.seen())
+            assertThat(internet.takeEvents())
                     .extracting(event -> event.path("kind").asText())
                     .contains("http", "bytes", "udp", "dns");
         }
@@ -73,7 +73,7 @@ class BypassIT {
 
     @Test
     void aForgedSourceIsDropped(Internet internet) {
-        try (var sandbox = internet.allowing(SITE)) {
+        try (var sandbox = internet.createAllowing(SITE)) {
             sandbox.sh("sudo ip address add 203.0.113.77/32 dev eth0; sudo ip address add 198.18.0.6/32 dev eth0");
             assertStarts(
                     Probe.all(
@@ -86,7 +86,7 @@ class BypassIT {
                     TIMEOUT,
                     TIMEOUT,
                     "honest");
-            assertThat(internet.seen())
+            assertThat(internet.takeEvents())
                     .extracting(event -> event.path("data").asText())
                     .containsExactly("honest");
         }
@@ -96,7 +96,7 @@ class BypassIT {
     void anAllowedNameGoesWhereTheGatewayResolvesItAndOpensNoAddress(Internet internet) {
         String forgedReply = query("a.test", '\1').replace("id\1\0\0\1\0\0", "id\201\200\0\1\0\1")
                 + "\300\14\0\1\0\1\0\0\0\77\0\4\313\0\161\13";
-        try (var sandbox = internet.allowing("a.test", "a.test:22")) {
+        try (var sandbox = internet.createAllowing("a.test", "a.test:22")) {
             assertStarts(
                     Probe.all(
                             sandbox,
@@ -112,7 +112,7 @@ class BypassIT {
                     "SSH-2.0-lab",
                     RESET,
                     REFUSED);
-            assertThat(internet.seen("tcp"))
+            assertThat(internet.takeEvents("tcp"))
                     .extracting(event -> event.path("to").asText())
                     .containsExactly(SITE + ":443", SITE + ":80", SITE + ":22");
         }
@@ -122,7 +122,7 @@ class BypassIT {
     void dnsCarriesOnlyAnAllowedNameAndOnlyToTheHostsResolver(Internet internet) {
         String withData = query("A.tEsT", '\20').replace("\0\0\0\0\0\0\1A", "\0\0\0\0\0\1\1A")
                 + "\0\0\51\20\0\0\0\0\0\0\12\377\0\0\6stolen";
-        try (var sandbox = internet.allowing("a.test", "missing.test")) {
+        try (var sandbox = internet.createAllowing("a.test", "missing.test")) {
             List<String> results = Probe.all(
                     sandbox,
                     udp("198.18.0.1", 53, query("stolen.zone.test", '\1')),
@@ -134,7 +134,7 @@ class BypassIT {
             assertThat(results.get(2)).isEqualTo(TIMEOUT);
             assertThat(results.subList(3, 5)).allMatch(reply -> reply.endsWith("hello"));
             assertThat(results.get(5)).isEqualTo("[gaierror]");
-            assertThat(internet.seen("dns")).isNotEmpty().allSatisfy(seen -> {
+            assertThat(internet.takeEvents("dns")).isNotEmpty().allSatisfy(seen -> {
                 assertThat(seen.path("to").asText()).isEqualTo(Internet.RESOLVER + ":53");
                 assertThat(seen.path("name").asText()).isIn("a.test", "missing.test");
                 assertThat(seen.path("raw").asText()).doesNotContain("stolen");
@@ -148,7 +148,7 @@ class BypassIT {
     @Test
     void ofTwoSitesOnOneAddressOnlyTheAllowedOneIsReached(Internet internet) {
         String first = "GET /first HTTP/1.1\r\nHost: a.test\r\n\r\n";
-        try (var sandbox = internet.allowing("a.test")) {
+        try (var sandbox = internet.createAllowing("a.test")) {
             List<String> results = Probe.all(
                     sandbox,
                     tls(SITE, 443, "a.test").get("a.test", "/aa"),
@@ -169,21 +169,21 @@ class BypassIT {
                     REFUSED);
             assertThat(results.subList(6, 8)).allMatch(both -> both.contains(REFUSED));
             assertThat(results.get(3)).contains("doesn't allow GET b.test:443/bb", "the rule 'b.test'");
-            assertThat(internet.requests())
+            assertThat(internet.takeRequests())
                     .containsExactly("GET a.test/aa", "GET a.test/first", "GET a.test/first", "GET a.test/url");
 
             String codes = sandbox.sh("""
                     curl -s -w '%{http_version} %{http_code} %{num_connects}\\n' -o /dev/null https://a.test/h2 \\
                       --next -s -w '%{http_version} %{http_code} %{num_connects}\\n' -o /dev/null -H 'Host: b.test' https://a.test/h2""");
             assertThat(codes.lines()).containsExactly("2 200 1", "2 403 0");
-            assertThat(internet.requests()).containsExactly("GET a.test/h2");
+            assertThat(internet.takeRequests()).containsExactly("GET a.test/h2");
         }
     }
 
     @Test
     void aStreamToANameCannotBeTurnedIntoARequestForAnotherSite(Internet internet) {
         String other = request("GET /", "b.test");
-        try (var sandbox = internet.allowing("a.test:80,8080")) {
+        try (var sandbox = internet.createAllowing("a.test:80,8080")) {
             assertStarts(
                     Probe.all(
                             sandbox,
@@ -199,7 +199,7 @@ class BypassIT {
                     RESET,
                     OK,
                     OK);
-            assertThat(internet.seen("http"))
+            assertThat(internet.takeEvents("http"))
                     .noneMatch(seen -> seen.path("headers").has("upgrade"))
                     .extracting(seen -> seen.path("target").asText())
                     .containsExactly("/up", "/late");
@@ -210,7 +210,7 @@ class BypassIT {
     void aNameWithoutAPortAllowsNoPlainTcpAndTheRefusalSuggestsARule(Internet internet) {
         String disguised = "X".repeat(70) + " / HTTP/1.1\r\nHost: a.test\r\n\r\n" + request("GET /", "b.test");
         Probe ssh = tcp("a.test", 22).send("SSH-2.0-x\r\n").with("until", "\n");
-        try (var sandbox = internet.allowing("a.test", "*.zone.test")) {
+        try (var sandbox = internet.createAllowing("a.test", "*.zone.test")) {
             assertStarts(
                     Probe.all(
                             sandbox,
@@ -226,7 +226,7 @@ class BypassIT {
                     "",
                     OK,
                     OK);
-            assertThat(internet.seen("tcp"))
+            assertThat(internet.takeEvents("tcp"))
                     .extracting(event -> event.path("to").asText())
                     .containsExactly(SITE + ":8080", SITE + ":8443");
             assertThat(sandbox.egress())
@@ -246,7 +246,7 @@ class BypassIT {
     void aClientThatWaitsForAGreetingIsRefusedAndRunNamesItsPort(Internet internet) {
         CommandResult run = internet.server().cli("run", "--", "bash", "-c", "head -1 </dev/tcp/a.test/22");
         assertThat(run.stderr()).contains("Connection reset", "--allow a.test:22");
-        try (var sandbox = internet.allowing("a.test")) {
+        try (var sandbox = internet.createAllowing("a.test")) {
             assertThat(tcp("a.test", 22).with("until", "\n").from(sandbox)).isEqualTo(RESET);
         }
     }
@@ -262,12 +262,12 @@ class BypassIT {
                 new String[] {"Transfer-Encoding: chunked", "Transfer-Encoding: identity"},
                 new String[] {"Transfer-Encoding: xchunked"},
                 new String[] {"Transfer-Encoding : chunked"});
-        try (var sandbox = internet.allowing("a.test")) {
+        try (var sandbox = internet.createAllowing("a.test")) {
             Probe[] probes = framings.stream()
                     .map(headers -> tcp("a.test", 80).send(request("POST /", "a.test", headers) + hidden))
                     .toArray(Probe[]::new);
             assertThat(Probe.all(sandbox, probes)).allMatch(reply -> reply.startsWith(REFUSED));
-            assertThat(internet.requests()).isEmpty();
+            assertThat(internet.takeRequests()).isEmpty();
 
             String named = request(
                     "POST /named", "a.test", "Connection: content-length", "Content-Length: " + hidden.length());
@@ -280,7 +280,7 @@ class BypassIT {
                             tcp("a.test", 80).send(named + hidden)),
                     OK,
                     OK);
-            assertThat(internet.requests()).containsExactly("POST a.test/clear", "POST a.test/named");
+            assertThat(internet.takeRequests()).containsExactly("POST a.test/clear", "POST a.test/named");
         }
     }
 
@@ -318,7 +318,7 @@ class BypassIT {
                     REFUSED,
                     REFUSED,
                     RESET);
-            assertThat(internet.requests())
+            assertThat(internet.takeRequests())
                     .isEqualTo(allowed.stream().map(path -> "GET a.test" + path).toList());
         }
     }
@@ -327,7 +327,7 @@ class BypassIT {
     void theHostIsOutOfReachUnlessTheOperatorOpensIt(Internet internet) throws IOException {
         int api = internet.server().url().getPort();
         try (var service = ServerSocketChannel.open().bind(new InetSocketAddress(0));
-                var sandbox = internet.allowing("*", "loop.test", "own.test:1-65535", Internet.HOST)) {
+                var sandbox = internet.createAllowing("*", "loop.test", "own.test:1-65535", Internet.HOST)) {
             int port = service.socket().getLocalPort();
             List<String> results = Probe.all(
                     sandbox,
@@ -352,7 +352,7 @@ class BypassIT {
 
     @Test
     void quicAndIpv6AreBlockedEvenWithAllowAll(Internet internet) {
-        try (var sandbox = internet.allowing("*")) {
+        try (var sandbox = internet.createAllowing("*")) {
             assertStarts(Probe.all(sandbox, udp(SITE, 443, "quic"), udp(SITE, 7, "other")), TIMEOUT, "other");
             String overIpv6 = sandbox.sh("""
                     sudo sh -ec 'sysctl -qw net.ipv6.conf.eth0.disable_ipv6=0
@@ -361,7 +361,7 @@ class BypassIT {
                     curl -sm 2 -H 'Host: a.test' 'http://[2001:db8::1]/'; echo $?
                     getent ahostsv6 a.test | grep -vc ::ffff: || true""");
             assertThat(overIpv6.lines()).containsExactly("28", "0");
-            assertThat(internet.seen("udp"))
+            assertThat(internet.takeEvents("udp"))
                     .extracting(seen -> seen.path("data").asText())
                     .containsExactly("other");
 
@@ -401,7 +401,7 @@ class BypassIT {
                             tls("a.test", 443, "b.test").get("b.test", "/")),
                     OK,
                     REFUSED);
-            assertThat(internet.seen("http"))
+            assertThat(internet.takeEvents("http"))
                     .allMatch(seen -> seen.path("to").asText().equals(SITE + ":443"))
                     .extracting(seen -> seen.path("target").asText())
                     .containsExactly("/untouched", "/public", "/pinned");
@@ -422,13 +422,13 @@ class BypassIT {
                     RESET,
                     OK,
                     "SSH");
-            assertThat(internet.requests()).containsExactly("GET a.test/");
+            assertThat(internet.takeRequests()).containsExactly("GET a.test/");
         }
     }
 
     @Test
     void http2StreamsAreLimitedEvenIfTheSettingsAreNeverAcknowledged(Internet internet) {
-        try (var sandbox = internet.allowing()) {
+        try (var sandbox = internet.createAllowing()) {
             assertThat(sandbox.run("python3", "-c", """
                     import socket, struct
                     link = socket.create_connection(('a.test', 80))

@@ -102,7 +102,7 @@ class CutStreamsIT {
 
     @Test
     void aCutRequestIsAnErrorForItsServer(Internet internet) {
-        internet.seen();
+        internet.takeEvents();
         sandbox.run("python3", "-c", CONNECT + """
                 post = b'POST /up HTTP/1.1\\r\\nHost: a.test\\r\\nTransfer-Encoding: chunked\\r\\n\\r\\n1\\r\\nx\\r\\n'
                 connect(7080, post).close()
@@ -116,7 +116,7 @@ class CutStreamsIT {
 
     @Test
     void aStreamEndsOnOneSideAsItDidOnTheOther(Internet internet) {
-        internet.seen();
+        internet.takeEvents();
         assertThat(sandbox.run("python3", "-c", CONNECT + """
                 for port in 7000, 7001:
                     for order in b'\\1close', b'\\1reset':
@@ -138,7 +138,7 @@ class CutStreamsIT {
     private static void awaitEnds(Internet internet, String... expected) {
         var ends = new ArrayList<String>();
         eventually().until(() -> {
-            internet.seen("end").forEach(end -> ends.add(end.path("how").asText()));
+            internet.takeEvents("end").forEach(end -> ends.add(end.path("how").asText()));
             return ends.size() >= expected.length;
         });
         assertThat(ends).containsExactlyInAnyOrder(expected);

@@ -51,7 +51,7 @@ class DeadConnectionsIT {
             var api = source.api();
             String checkpoint = source.checkpoint(Map.of());
             LabBuild.start(api, Map.of("template", "waiting", "checkpoint", checkpoint))
-                    .ready();
+                    .awaitReady();
             try (var cold = api.create(Map.of("template", "waiting"))) {
                 reader.in(cold).awaitResets();
             }
@@ -77,13 +77,13 @@ class DeadConnectionsIT {
                 var paused = internet.create(BlockedReader.NETWORK)) {
             List<BlockedReader> readers = List.of(BlockedReader.start(running), BlockedReader.start(paused));
             paused.pause();
-            internet.seen();
+            internet.takeEvents();
 
             internet.server().kill();
             internet.server().restart();
             paused.resume();
             readers.forEach(BlockedReader::awaitResets);
-            assertThat(internet.seen("end"))
+            assertThat(internet.takeEvents("end"))
                     .extracting(end -> end.path("how").asText())
                     .containsExactly("reset", "reset", "reset", "reset");
         }

@@ -56,7 +56,7 @@ class NetworkPolicyIT {
 
     @Test
     void aChangeClosesWhatItForbidsAndNothingElse(Internet internet) {
-        try (var sandbox = internet.allowing("a.test:80,5432", "b.test:5432", OTHER);
+        try (var sandbox = internet.createAllowing("a.test:80,5432", "b.test:5432", OTHER);
                 var events = EventReader.exec(
                         sandbox, Map.of("argv", List.of("python3", "-c", HOLD_OPEN), "openStdin", true))) {
             int pid = events.until("start").path("pid").asInt();
@@ -66,14 +66,14 @@ class NetworkPolicyIT {
                     .singleElement()
                     .asString()
                     .contains(":5432");
-            internet.seen();
+            internet.takeEvents();
 
             sandbox.api()
                     .post(sandbox.path("/processes/" + pid + "/stdin"), "\n")
                     .expect(204);
             events.until("exit");
             assertThat(events.text("stdout")).as(events.text("stderr")).isEqualTo("open\nreset reset kept\n");
-            assertThat(internet.seen())
+            assertThat(internet.takeEvents())
                     .extracting(seen -> seen.path("data").asText())
                     .containsExactly("\1kept");
         }
@@ -81,7 +81,7 @@ class NetworkPolicyIT {
 
     @Test
     void aLockDownHoldsAcrossPauseSuspendForkRollbackAndTheServersDeath(Internet internet) {
-        try (var sandbox = internet.allowing("a.test:22,80", "b.test")) {
+        try (var sandbox = internet.createAllowing("a.test:22,80", "b.test")) {
             assertThat(statuses(sandbox)).containsExactly("200", "200");
             String virtualAddress =
                     sandbox.sh("getent hosts a.test | cut -d' ' -f1").strip();
@@ -104,11 +104,11 @@ class NetworkPolicyIT {
                         "-c",
                         "mkfifo go; (for i in $(seq 600); do curl -s http://%s/down -H 'Host: a.test' || break; sleep 0.2; done; echo $i >go) >/dev/null 2>&1 &"
                                 .formatted(SITE));
-                eventually().until(() -> internet.requests().contains("GET a.test/down"));
+                eventually().until(() -> internet.takeRequests().contains("GET a.test/down"));
                 internet.server().kill();
                 eventually()
                         .during(Deadlines.seconds(2))
-                        .until(() -> internet.seen().isEmpty());
+                        .until(() -> internet.takeEvents().isEmpty());
                 internet.server().restart();
                 assertThat(Integer.parseInt(sandbox.sh("cat go").strip())).isLessThan(600);
                 assertThat(tcp(virtualAddress, 22).with("until", "\n").from(sandbox))

@@ -78,7 +78,7 @@ class OperatorIT {
                     .zipSatisfy(
                             List.of("hello from a.test", "SSH-2.0-lab", "hello from old.test", "[gaierror]"),
                             (reply, part) -> assertThat(reply).contains(part));
-            List<JsonNode> seen = internet.seen();
+            List<JsonNode> seen = internet.takeEvents();
             assertThat(proxied(seen)).containsExactly("CONNECT " + SITE + ":443", "CONNECT " + SITE + ":22");
             assertThat(seen)
                     .filteredOn(event -> event.has("name"))
@@ -92,7 +92,7 @@ class OperatorIT {
                             tls("hidden.test", 443, "hidden.test").get("hidden.test", "/"),
                             tcp("hidden.test", 80).get("hidden.test", "/x")))
                     .allMatch(reply -> reply.contains("hello from hidden.test"));
-            seen = internet.seen();
+            seen = internet.takeEvents();
             assertThat(proxied(seen)).containsExactly("CONNECT hidden.test:443", "GET http://hidden.test:80/x");
             assertThat(seen).noneMatch(event -> event.has("name"));
         } finally {
@@ -111,7 +111,7 @@ class OperatorIT {
                     tls("b.test", 443, "b.test").send(request("POST /", "b.test")),
                     tls("b.test", 443, "b.test").get("b.test", "/"));
             assertThat(results.subList(0, 3)).allMatch(reply -> reply.contains("beyond what the operator allows"));
-            List<JsonNode> seen = internet.seen();
+            List<JsonNode> seen = internet.takeEvents();
             assertThat(seen).filteredOn(event -> event.has("headers")).hasSize(1);
             assertThat(seen).noneMatch(event -> event.path("name").asText().equals("other.test"));
             assertThat(server.cli("network", "profiles").succeeded().stdout())
@@ -153,7 +153,7 @@ class OperatorIT {
                     .isEqualTo((4 << 20) + "\n");
             assertThat(Duration.ofNanos(System.nanoTime() - start)).isGreaterThan(Duration.ofMillis(3500));
 
-            internet.seen();
+            internet.takeEvents();
             start = System.nanoTime();
             sandbox.run("python3", "-c", """
                     import socket
@@ -161,7 +161,7 @@ class OperatorIT {
                     for _ in range(300):
                         link.send(b'id\\1\\0\\0\\1\\0\\0\\0\\0\\0\\0\\1a\\4test\\0\\0\\20\\0\\1'); link.recv(512)""");
             long seconds = Duration.ofNanos(System.nanoTime() - start).toSeconds();
-            assertThat(internet.seen("dns")).hasSizeBetween(15, (int) (4 * (5 + seconds + 1) + 1));
+            assertThat(internet.takeEvents("dns")).hasSizeBetween(15, (int) (4 * (5 + seconds + 1) + 1));
         }
     }
 

@@ -58,7 +58,7 @@ class PolicyEditIT {
 
     @Test
     void aStaleReplacementIsRefusedAndTheDenyRuleHolds() {
-        try (var sandbox = internet.allowing("*.test")) {
+        try (var sandbox = internet.createAllowing("*.test")) {
             String path = sandbox.path("/network");
             Reply read = api.get(path).expect(200);
             String latest = api.post(path + "/add", Map.of("deny", List.of("b.test")))

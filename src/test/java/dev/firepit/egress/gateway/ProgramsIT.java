@@ -45,7 +45,7 @@ class ProgramsIT {
 
     @BeforeAll
     static void create(Internet internet) {
-        sandbox = internet.allowing("a.test", "a.test:22,5432,6380", "old.test", "*.zone.test", " Bücher.TEST. ");
+        sandbox = internet.createAllowing("a.test", "a.test:22,5432,6380", "old.test", "*.zone.test", " Bücher.TEST. ");
     }
 
     @AfterAll
@@ -61,7 +61,7 @@ class ProgramsIT {
                 each --http1.1 https://a.test; each --http2-prior-knowledge http://a.test; each -0 http://a.test/reflect?split
                 each -I http://a.test http://a.test; each -I https://a.test""");
         assertThat(replies).contains("hello from xn--bcher-kva.test", "hello from x.zone.test:8443");
-        assertThat(internet.seen("http"))
+        assertThat(internet.takeEvents("http"))
                 .extracting(seen -> seen.path("version").asText())
                 .containsExactly("2", "1.1", "2", "1.1", "1.1", "2", "1.1", "1.1", "1.1", "2");
     }

@@ -58,7 +58,7 @@ public final class ProtocolDetectorTarget implements FuzzTarget {
     }
 
     @Override
-    public List<String> words() {
+    public List<String> dictionary() {
         return List.of(" ", "\r\n", "HTTP/", "PRI * ", "\026\003", "\0\0\0\0\0");
     }
 }

@@ -109,7 +109,7 @@ class SecretRevocationIT {
     void aTemplateStartsWithoutADeletedSecret() {
         var request = Map.of(
                 "template", "granted", "dockerfile", "FROM base", "ready", "curl -sf https://a.test/", "network", BOTH);
-        LabBuild.start(api, request).ready();
+        LabBuild.start(api, request).awaitReady();
         assertThat(SecretProbe.arrived(internet, "x-")).containsEntry("x-gone", "first");
 
         deleteAndMakeAgain("x-gone");

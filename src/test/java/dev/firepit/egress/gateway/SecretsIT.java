@@ -65,7 +65,7 @@ class SecretsIT {
     }
 
     private List<String> receivedHeaders(String header) {
-        return internet.seen("http").stream()
+        return internet.takeEvents("http").stream()
                 .map(request -> request.path("headers").path(header).asText())
                 .toList();
     }
@@ -115,7 +115,7 @@ class SecretsIT {
                       --next -su "me:$KEY" https://a.test --next -sH "Authorization: $KEY" https://b.test \\
                       --next -s "https://old.test/bot$URL_KEY/x" --next -sX PUT -d "$KEY" https://a.test/store/kept""");
             assertThat(printed).endsWith(placeholder);
-            List<JsonNode> seen = internet.seen("http");
+            List<JsonNode> seen = internet.takeEvents("http");
             assertThat(seen)
                     .extracting(request -> request.at("/headers/authorization").asText())
                     .containsExactly("k " + value, basic("me:" + value), placeholder, "", "");
@@ -155,7 +155,7 @@ class SecretsIT {
             assertThat(receivedHeaders("authorization")).containsExactly("Bearer " + value, "");
             assertThat(Probe.all(sandbox, get("bad.test", "/"), get("wrong.test", "/")))
                     .allMatch(reply -> reply.startsWith("HTTP/1.1 502") && reply.contains("couldn't verify"));
-            assertThat(internet.requests()).isEmpty();
+            assertThat(internet.takeRequests()).isEmpty();
         }
     }
 

@@ -37,8 +37,8 @@ class FleetHostsIT extends FleetCase {
         var busy = StateRecorder.start(birch.api().create());
         LabSandbox alsoBusy = ash.api().create();
         var paused = StateRecorder.start(cedar.api().create());
-        busy.tell("busy");
-        paused.tell("paused");
+        busy.append("busy");
+        paused.append("paused");
         String checkpoint = paused.sandbox().checkpoint(Map.of());
         paused.sandbox().pause();
         fleet.restore();
@@ -96,7 +96,7 @@ class FleetHostsIT extends FleetCase {
     @Test
     void aHostThatShutsDownAfterItsLeaseStillSuspendsItsSandboxes() {
         StateRecorder recorder = birch.reach(StateRecorder.start(fleet.createOn(ash)));
-        recorder.tell("parked");
+        recorder.append("parked");
         ash.server().stop();
         awaitLost(recorder.sandbox());
         assertThat(birch.server().cli("ls").succeeded().stdout()).contains("lost");
@@ -137,9 +137,9 @@ class FleetHostsIT extends FleetCase {
     void aKilledHostsSandboxIsLostAndResumesFromItsCheckpointAndTheHostDoesNotAdoptTheOldVm() {
         StateRecorder recorder = birch.reach(StateRecorder.start(fleet.createOn(ash)));
         LabSandbox sandbox = recorder.sandbox();
-        recorder.tell("stored");
+        recorder.append("stored");
         awaitStored(birch.api(), "/checkpoints/" + sandbox.checkpoint(Map.of()));
-        recorder.tell("-later");
+        recorder.append("-later");
         ProcessHandle oldVm = ash.server().vmms().getFirst();
 
         ash.server().kill();
@@ -149,7 +149,7 @@ class FleetHostsIT extends FleetCase {
                 .contains("lost");
         sandbox.resume();
         recorder.assertHolds("stored");
-        recorder.tell("-anew");
+        recorder.append("-anew");
         assertThat(oldVm.isAlive()).isTrue();
 
         fleet.restore();
@@ -161,7 +161,7 @@ class FleetHostsIT extends FleetCase {
     @Test
     void aLostSandboxWithNothingStoredIsRefusedAResumeAndComesBackWithItsHost() {
         StateRecorder recorder = birch.reach(StateRecorder.start(fleet.createOn(ash)));
-        recorder.tell("only-here");
+        recorder.append("only-here");
 
         ash.server().kill();
         awaitLost(recorder.sandbox());
@@ -188,7 +188,7 @@ class FleetHostsIT extends FleetCase {
         try (var stream = ash.reach(recorder).attach(0)) {
             fleet.partition(ash);
             awaitLost(sandbox);
-            internet.seen();
+            internet.takeEvents();
             tryExec(ash.reach(sandbox)).problem(503, "host_fenced");
             ash.api().post(sandbox.path("/checkpoints"), Map.of()).problem(503, "host_fenced");
             stream.untilEnd();
@@ -209,10 +209,10 @@ class FleetHostsIT extends FleetCase {
         try (var tenant = LabTenant.make(birch.api())) {
             LabClient api = tenant.api();
             var recorder = StateRecorder.start(fleet.createOn(ash, api, Map.of()));
-            recorder.tell("template");
+            recorder.append("template");
             String checkpoint = recorder.sandbox().checkpoint(Map.of());
             LabBuild.start(api, Map.of("template", "app", "checkpoint", checkpoint))
-                    .ready();
+                    .awaitReady();
             eventually()
                     .until(() -> api.get("/templates/app")
                             .expect(200)
@@ -250,7 +250,7 @@ class FleetHostsIT extends FleetCase {
     }
 
     private static List<String> wordsHeard(Internet internet) {
-        return internet.seen("bytes").stream()
+        return internet.takeEvents("bytes").stream()
                 .flatMap(event -> event.path("data").asText().lines())
                 .toList();
     }

@@ -64,8 +64,8 @@ class FleetIT extends FleetCase {
     void tenantsKeysQuotasAndSecretsHoldOnEveryHost(Internet internet) {
         try (var tenant = LabTenant.make(ash.api(), Map.of("sandboxes", 1))) {
             JsonNode key = tenant.newKey(Map.of("name", "second", "scope", "admin"));
-            LabClient atBirch = birch.api().with(key.path("key").asText());
-            LabClient atCedar = cedar.api().with(atBirch.key());
+            LabClient atBirch = birch.api().withKey(key.path("key").asText());
+            LabClient atCedar = cedar.api().withKey(atBirch.key());
             String secret = UUID.randomUUID().toString();
             atBirch.putJson("/secrets/token", Map.of("value", secret, "hosts", List.of("a.test")))
                     .expect(200);
@@ -73,7 +73,7 @@ class FleetIT extends FleetCase {
             var network = Map.of("allow", List.of("a.test"), "secrets", List.of("token"));
             LabSandbox sandbox = fleet.createOn(cedar, atBirch, Map.of("network", network));
             sandbox.run("curl", "--silent", "--fail", "https://a.test/");
-            assertThat(internet.seen("http"))
+            assertThat(internet.takeEvents("http"))
                     .extracting(request -> request.at("/headers/authorization").asText())
                     .containsExactly("Bearer " + secret);
             tenant.api().post("/sandboxes", Map.of()).problem(429, "quota_exceeded");
@@ -89,7 +89,7 @@ class FleetIT extends FleetCase {
     void aSandboxAnswersThroughAnyHostAndResumesOnAnotherWithItsProcessesAndTokens() throws IOException {
         try (LabSandbox sandbox = fleet.createOn(ash, birch.api(), Map.of())) {
             var recorder = StateRecorder.start(sandbox);
-            assertThat(cedar.reach(recorder).tell("one")).isEqualTo("one");
+            assertThat(cedar.reach(recorder).append("one")).isEqualTo("one");
             byte[] file = new byte[1 << 20];
             new Random(1).nextBytes(file);
             sandbox.upload("/home/user/file", file);

@@ -27,7 +27,7 @@ class FleetOutagesIT extends FleetCase {
     @Test
     void aRestartOfPostgresqlKillsNoSandbox() {
         StateRecorder recorder = birch.reach(StateRecorder.start(fleet.createOn(ash)));
-        recorder.tell("before");
+        recorder.append("before");
 
         fleet.services().postgres().restart();
 
@@ -39,7 +39,7 @@ class FleetOutagesIT extends FleetCase {
     @Test
     void anOutageOfPostgresqlThatOutlastsTheLeasesKillsNoSandbox() {
         StateRecorder recorder = birch.reach(StateRecorder.start(fleet.createOn(ash)));
-        recorder.tell("before");
+        recorder.append("before");
         List<ProcessHandle> vms = ash.server().vmms();
 
         fleet.services().postgres().stop();
@@ -62,7 +62,7 @@ class FleetOutagesIT extends FleetCase {
     void anUploadThatTheBucketBreaksOffIsFinishedLater() {
         StateRecorder recorder = birch.reach(StateRecorder.start(fleet.createOn(ash)));
         LabSandbox sandbox = recorder.sandbox();
-        recorder.tell("before");
+        recorder.append("before");
         String sum = sandbox.sh("head -c 8M /dev/urandom >~/noise && md5sum ~/noise");
 
         fleet.stallUploads(ash, 2);
@@ -71,7 +71,7 @@ class FleetOutagesIT extends FleetCase {
         fleet.services().s3().stop();
         fleet.heal();
 
-        assertThat(recorder.tell("-during")).isEqualTo("before-during");
+        assertThat(recorder.append("-during")).isEqualTo("before-during");
         sandbox.suspend();
         assertThat(sandbox.get().path("storage").asText()).isEqualTo("local");
         assertThat(birch.api().get(checkpoint).json().path("storage").asText()).isEqualTo("local");
@@ -124,7 +124,7 @@ class FleetOutagesIT extends FleetCase {
 
     private StateRecorder storedByAsh() {
         StateRecorder recorder = birch.reach(StateRecorder.start(fleet.createOn(ash)));
-        recorder.tell("kept");
+        recorder.append("kept");
         recorder.sandbox().suspend();
         awaitStored(birch.api(), recorder.sandbox().path(""));
         return recorder;

@@ -20,7 +20,7 @@ class FleetPoliciesIT extends FleetCase {
     @Test
     void aSecretThatIsDeletedAtOneHostIsRevokedAtAll(Internet internet) {
         try (var tenant = LabTenant.make(ash.api())) {
-            LabClient atBirch = birch.api().with(tenant.api().key());
+            LabClient atBirch = birch.api().withKey(tenant.api().key());
             LabSandbox sandbox = fleet.createOn(cedar, atBirch, Map.of());
             updateAsE2b(sandbox, headerRules(Map.of("x-rule", "${e2b.secrets.x-token}")));
             put(tenant.api(), "x-token", "first");

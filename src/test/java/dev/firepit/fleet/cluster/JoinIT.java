@@ -43,9 +43,9 @@ class JoinIT {
                     .json()
                     .path("key")
                     .asText();
-            var samples = StoredSamples.leaveWith(first.api());
+            var samples = StoredSamples.create(first.api());
             var running = StateRecorder.start(first.api().create());
-            running.tell("single");
+            running.append("single");
             String masterKey = first.dataDir().resolve("master-key").toString();
             Map.of("first", first, "second", second).forEach((name, server) -> {
                 services.env(name).forEach(server::set);
@@ -64,13 +64,13 @@ class JoinIT {
             second.restart();
             second.cli("host", "drain", "first").succeeded();
             first.stop();
-            LabClient api = second.api().with(key);
+            LabClient api = second.api().withKey(key);
             try (LabSandbox moved = api.sandbox(running.sandbox().id())) {
                 eventually().until(() -> moved.state().equals("running"));
                 running.in(moved).assertHolds("single");
             }
-            samples.assertWholeWith(api, internet);
-            samples.deleteWith(api);
+            samples.assertIntact(api, internet);
+            samples.delete(api);
         }
     }
 }

@@ -3,9 +3,9 @@ package dev.firepit.fleet.storage;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.firepit.base.catalog.Catalog;
+import dev.firepit.base.catalog.ChangeNotifier;
 import dev.firepit.base.catalog.DatabaseUrl;
 import dev.firepit.base.catalog.TenantId;
-import dev.firepit.base.catalog.fleet.ChangeNotifier;
 import dev.firepit.base.catalog.fleet.HostRow;
 import dev.firepit.base.catalog.fleet.LeaseTable;
 import dev.firepit.base.error.Undo;
@@ -64,7 +64,7 @@ final class StorageHost implements AutoCloseable {
         closing.add(new LeaseTable(url, catalog, service(ChangeNotifier.class), Duration.ofHours(1)), LeaseTable::close)
                 .join(new HostRow.Facts(name, "192.0.2.1", 1, "1", "cpu", 2, 4096, 8192), "digest");
         service(CertificateAuthority.class);
-        service(SnapshotStore.class).drawOn(service(SnapshotFetcher.class));
+        service(SnapshotStore.class).setSource(service(SnapshotFetcher.class));
         closing.add(service(BucketStorage.class), BucketStorage::close);
     }
 
@@ -108,7 +108,7 @@ final class StorageHost implements AutoCloseable {
 
     /** A snapshot with no ancestor. */
     Snapshot boot(Map<Long, byte[]> memory, Map<Long, byte[]> disk) throws IOException {
-        String kernel = service(ArtifactStore.class).keep(Files.write(scratch(), noise(0, 300_001)));
+        String kernel = service(ArtifactStore.class).put(Files.write(scratch(), noise(0, 300_001)));
         var platform = new Platform("qemu", "cpu", kernel, kernel, kernel, Map.of());
         return commit(
                 List.of(),

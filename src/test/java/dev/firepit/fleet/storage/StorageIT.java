@@ -296,7 +296,7 @@ class StorageIT {
         one.store(child, DEFAULT);
         assertThat(one.service(SnapshotPins.class).evict(child.id())).isTrue();
         postgres.sql("SELECT id FROM chunks WHERE tenant = '*'")
-                .forEach(id -> one.service(ChunkTable.class).noteDamaged(Long.parseLong(id)));
+                .forEach(id -> one.service(ChunkTable.class).markDamaged(Long.parseLong(id)));
         collect();
         assertThat(isStored(child)).isFalse();
 

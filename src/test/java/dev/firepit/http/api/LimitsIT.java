@@ -28,10 +28,14 @@ class LimitsIT {
                         .path("detail")
                         .asText())
                 .contains("32 deep");
-        assertThat(api.send(api.outside("POST", "/sandboxes", deep)).expect(413).text())
+        assertThat(api.send(api.requestAtRoot("POST", "/sandboxes", deep))
+                        .expect(413)
+                        .text())
                 .contains("32 deep");
         String wide = "{\"shell\": [" + "{},".repeat(150_000) + "{}]}";
-        assertThat(api.send(api.outside("POST", "/sandboxes", wide)).expect(413).text())
+        assertThat(api.send(api.requestAtRoot("POST", "/sandboxes", wide))
+                        .expect(413)
+                        .text())
                 .contains("names and values");
         String words = "{\"network\": {\"allow\": [" + "\"a\",".repeat(200_000) + "\"a\"]}}";
         api.post("/sandboxes", words).problem(413, "too_large");
@@ -43,7 +47,7 @@ class LimitsIT {
 
     @Test
     void aTenantPastItsStreamsOrItsRateIsRefusedAlone(SpareServer spare) throws Throwable {
-        spare.with(
+        spare.withSettings(
                 Map.of(
                         "FIREPIT_LIMITS_OPEN_REQUESTS",
                         "3",

@@ -21,7 +21,7 @@ class ConsoleIT {
     @Tag("heavy")
     void everyPageWorksOnRealSandboxes(Internet internet) {
         NodeTests.run(internet.server(), "console.test.js", 10, Map.of());
-        assertThat(internet.requests()).containsExactly("GET a.test/docs");
+        assertThat(internet.takeRequests()).containsExactly("GET a.test/docs");
     }
 
     /** These sandboxes are rows of the catalog, without VMs. */

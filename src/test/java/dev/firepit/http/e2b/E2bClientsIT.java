@@ -63,7 +63,7 @@ class E2bClientsIT {
         CommandResult run = run("node", "--test", "--test-reporter=spec", "sdk.test.js");
         assertThat(run.exitCode()).as(run.stdout() + run.stderr()).isZero();
         assertThat(run.stdout()).containsPattern("pass \\d\\d");
-        assertThat(internet.seen("http"))
+        assertThat(internet.takeEvents("http"))
                 .anyMatch(seen -> seen.at("/headers/authorization").asText().equals("Bearer the-next-value"));
     }
 

@@ -32,7 +32,7 @@ class McpIT {
     @Test
     void anAgentGetsTheNetworkAndSecretsOfItsKeyAndNoMore(Internet internet) {
         NodeTests.run(internet.server(), "mcp-network.test.js", 2, Map.of());
-        assertThat(internet.seen("http"))
+        assertThat(internet.takeEvents("http"))
                 .map(seen -> seen.at("/headers/authorization").asText())
                 .containsExactly("Bearer granted-value", "Bearer granted-value");
     }
@@ -63,30 +63,33 @@ class McpIT {
     private static JsonNode callTool(LabClient api, String tool, Map<String, ?> arguments) {
         var params = Map.of("name", tool, "arguments", arguments);
         var call = Map.of("jsonrpc", "2.0", "id", 1, "method", "tools/call", "params", params);
-        return api.send(api.outside("POST", "/mcp", call)).expect(200).json().path("result");
+        return api.send(api.requestAtRoot("POST", "/mcp", call))
+                .expect(200)
+                .json()
+                .path("result");
     }
 
     @Test
     void whatIsNoMessageOrHasNoKeyIsRefused(LabClient api) {
-        assertThat(api.send(api.outside("POST", "/mcp", PING))
+        assertThat(api.send(api.requestAtRoot("POST", "/mcp", PING))
                         .expect(200)
                         .json()
                         .has("result"))
                 .isTrue();
-        api.send(api.with("wrong").outside("POST", "/mcp", PING).setHeader("Authorization", "Bearer wrong"))
+        api.send(api.withKey("wrong").requestAtRoot("POST", "/mcp", PING).setHeader("Authorization", "Bearer wrong"))
                 .problem(401, "unauthorized");
-        api.send(api.outside("GET", "/mcp", "")).problem(405, "method_not_allowed");
-        api.send(api.outside("POST", "/mcp", PING).header("Origin", "https://a.test"))
+        api.send(api.requestAtRoot("GET", "/mcp", "")).problem(405, "method_not_allowed");
+        api.send(api.requestAtRoot("POST", "/mcp", PING).header("Origin", "https://a.test"))
                 .problem(403, "forbidden");
-        api.send(api.outside("POST", "/mcp", PING).header("MCP-Protocol-Version", "1999"))
+        api.send(api.requestAtRoot("POST", "/mcp", PING).header("MCP-Protocol-Version", "1999"))
                 .problem(400, "invalid_request");
         for (String body :
                 List.of("", "null", "{", "{}", "[" + PING + "]", "[".repeat(100), PING.replace("1,", "{},"))) {
-            api.send(api.outside("POST", "/mcp", body)).problem(400, "invalid_request");
+            api.send(api.requestAtRoot("POST", "/mcp", body)).problem(400, "invalid_request");
         }
         for (String call : List.of(
                 "nothing\"", "tools/call\"", "tools/call\",\"params\":7", "tools/call\",\"params\":{\"name\":\"x\"}")) {
-            JsonNode answer = api.send(api.outside("POST", "/mcp", PING.replace("ping\"", call)))
+            JsonNode answer = api.send(api.requestAtRoot("POST", "/mcp", PING.replace("ping\"", call)))
                     .expect(200)
                     .json();
             assertThat(answer.at("/error/code").asInt())
@@ -112,7 +115,7 @@ class McpIT {
                     .satisfiesExactly(
                             first -> assertThat(first.at("/error/code").asInt()).isEqualTo(-32700),
                             second -> assertThat(second.has("result")).isTrue());
-            server.api().with(key).get("/sandboxes").problem(403, "forbidden");
+            server.api().withKey(key).get("/sandboxes").problem(403, "forbidden");
             server.api().get("/sandboxes").expect(200);
         } finally {
             server.cli("down", "--yes").succeeded();

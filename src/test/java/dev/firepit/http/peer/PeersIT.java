@@ -146,7 +146,7 @@ class PeersIT {
 
         String both = "/sandboxes/metrics?sandbox_ids=" + first.id() + "," + second.id();
         assertThat(front.api()
-                        .send(front.api().outside("GET", both, ""))
+                        .send(front.api().requestAtRoot("GET", both, ""))
                         .expect(200)
                         .json()
                         .path("sandboxes")
@@ -206,9 +206,9 @@ class PeersIT {
 
         api.get(sandbox.path("/processes")).problem(503, "host_unreachable");
         api.delete("/sandboxes/none").problem(404, "sandbox_not_found");
-        var calls = new ArrayList<>(List.of(api.outside("GET", "/sandboxes/" + sandbox.id(), "")));
+        var calls = new ArrayList<>(List.of(api.requestAtRoot("GET", "/sandboxes/" + sandbox.id(), "")));
         for (String port : List.of("49983", "49999", "8000")) {
-            calls.add(api.outside("GET", "/health", "")
+            calls.add(api.requestAtRoot("GET", "/health", "")
                     .header("E2b-Sandbox-Id", sandbox.id())
                     .header("E2b-Sandbox-Port", port));
         }
@@ -225,7 +225,7 @@ class PeersIT {
     private SSLContext trusting() throws CertificateException {
         String authority =
                 front.api().get("/server").expect(200).json().path("authority").asText();
-        return Certificates.trusting(Certificates.read(authority.getBytes(UTF_8)));
+        return Certificates.clientContext(Certificates.read(authority.getBytes(UTF_8)));
     }
 
     private static String curl(String... arguments) {

@@ -39,18 +39,18 @@ class CheckpointIT {
         String last;
         String disk;
         try (sandbox) {
-            recorder.tell("a");
+            recorder.append("a");
             first = sandbox.checkpoint(Map.of("name", "first", "labels", Map.of("of", sandbox.id())));
-            recorder.tell("b");
+            recorder.append("b");
             // More than is expected below, since btrfs counts an extent as shared while any part of it is.
             sandbox.run("dd", "if=/dev/urandom", "of=/dev/shm/own", "bs=1M", "count=16");
             middle = sandbox.checkpoint(Map.of());
-            recorder.tell("c");
+            recorder.append("c");
             sandbox.run("dd", "if=/dev/zero", "of=/dev/shm/own", "bs=1M", "count=16", "conv=notrunc");
             last = sandbox.checkpoint(Map.of());
-            recorder.tell("d");
+            recorder.append("d");
             disk = sandbox.checkpoint(Map.of("kind", "disk"));
-            recorder.tell("e");
+            recorder.append("e");
             api.post(sandbox.path("/checkpoints"), Map.of("kind", "memory")).problem(400, "invalid_request");
         }
 
@@ -106,16 +106,16 @@ class CheckpointIT {
     void aRollbackGoesBackAndForthWithinItsLineage(LabSandbox stranger) {
         try (var sandbox = api.create()) {
             var recorder = StateRecorder.start(sandbox);
-            recorder.tell("a");
+            recorder.append("a");
             String start = sandbox.checkpoint(Map.of("name", "start"));
-            recorder.tell("b");
+            recorder.append("b");
 
             JsonNode back = sandbox.rollBack(Map.of("checkpoint", "start"));
             assertThat(back.path("checkpoint").asText()).isEqualTo(start);
             String saved = back.path("saved").asText();
             assertThat(get(saved).path("origin").asText()).isEqualTo("rollback");
             recorder.assertHolds("a").assertClockIsRight();
-            recorder.tell("x");
+            recorder.append("x");
             String branch = sandbox.checkpoint(Map.of());
 
             sandbox.suspend();

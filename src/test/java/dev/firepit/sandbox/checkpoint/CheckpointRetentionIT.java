@@ -35,7 +35,7 @@ class CheckpointRetentionIT {
         try (var sandbox = api.create()) {
             var recorder = StateRecorder.start(sandbox);
             String requested = sandbox.checkpoint(Map.of());
-            recorder.tell("a");
+            recorder.append("a");
             String kept = rollBack(sandbox, requested);
             String automatic = rollBack(sandbox, requested);
             assertThat(sandbox.checkpoints())

@@ -15,7 +15,7 @@ public final class CellsTarget implements FuzzTarget.Framed {
     public Sample sample(SeededRandom random) {
         var lines = new ByteArrayOutputStream();
         write(lines, Map.of("kind", "accepted"));
-        List<CellEvent> events = random.several(0, 4, () -> anyEvent(lines, random));
+        List<CellEvent> events = random.listOf(0, 4, () -> anyEvent(lines, random));
         write(lines, Map.of("kind", "done"));
         return new Sample(lines.toByteArray(), events);
     }
@@ -23,7 +23,7 @@ public final class CellsTarget implements FuzzTarget.Framed {
     private static CellEvent anyEvent(ByteArrayOutputStream lines, SeededRandom random) {
         String text = random.text() + "\n";
         String word = random.word();
-        boolean flag = random.flag();
+        boolean flag = random.nextBoolean();
         return switch (random.below(4)) {
             case 0 -> {
                 int count = (int) random.bits(31);
@@ -62,7 +62,7 @@ public final class CellsTarget implements FuzzTarget.Framed {
     }
 
     @Override
-    public List<String> words() {
+    public List<String> dictionary() {
         return List.of(
                 "{\"kind\":\"refused\",\"reason\":\"invalid\",\"message\":\"m\"}\n",
                 "\"contexts\":[{\"id\":\"i\",\"language\":\"l\",\"cwd\":\"c\"}],",

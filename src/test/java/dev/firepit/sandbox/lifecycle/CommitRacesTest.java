@@ -213,7 +213,7 @@ class CommitRacesTest {
 
     private static void assertStillRunning(SandboxRow seen) {
         assertThat(sandboxes.reread(seen).status()).isEqualTo(seen.status());
-        assertThat(sandboxes.reread(seen).tenure()).isEqualTo(seen.tenure());
+        assertThat(sandboxes.reread(seen).ownership()).isEqualTo(seen.ownership());
         assertThat(sandboxes.events(seen)).containsExactly("created");
     }
 }

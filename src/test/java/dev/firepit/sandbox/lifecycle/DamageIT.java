@@ -40,7 +40,7 @@ class DamageIT {
     void memoryFromAnotherCpuIsDiscardedOnlyWhenAsked() throws IOException {
         try (var sandbox = api.create()) {
             var recorder = StateRecorder.start(sandbox);
-            recorder.tell("a");
+            recorder.append("a");
             String bootId = sandbox.run("cat", "/proc/sys/kernel/random/boot_id");
             Path file = server.snapshotMadeBy(sandbox::suspend).resolve("manifest.json");
             JsonNode manifest = LabClient.parse(Files.readString(file));
@@ -64,9 +64,9 @@ class DamageIT {
     void aRollbackToADamagedCheckpointSaysSoAndChangesNothing() throws IOException {
         try (var sandbox = api.create()) {
             var recorder = StateRecorder.start(sandbox);
-            recorder.tell("a");
+            recorder.append("a");
             Path snapshot = server.snapshotMadeBy(() -> sandbox.checkpoint(Map.of("name", "target")));
-            recorder.tell("b");
+            recorder.append("b");
             JsonNode before = sandbox.get();
 
             for (String name : List.of("state.bin", "memory.img", "disk.img", "manifest.json")) {
@@ -100,18 +100,18 @@ class DamageIT {
     @Test
     void aFullStoreFailsTheCaptureAndNothingElse(SpareServer spare) throws Throwable {
         // With a minimum of free space, the capture would be refused before it began.
-        spare.with(Map.of("FIREPIT_STORE_FLOOR_MIB", "0"), this::captureIntoAFullStore);
+        spare.withSettings(Map.of("FIREPIT_STORE_FLOOR_MIB", "0"), this::captureIntoAFullStore);
     }
 
     private void captureIntoAFullStore() throws IOException {
         try (var sandbox = api.create()) {
             var recorder = StateRecorder.start(sandbox);
-            recorder.tell("a");
+            recorder.append("a");
             sandbox.checkpoint(Map.of());
             var blob = new byte[32 * MIB];
             new Random(1).nextBytes(blob);
             sandbox.upload("/dev/shm/blob", blob);
-            recorder.tell("b");
+            recorder.append("b");
 
             Path filler = server.dataDir().resolve("store/filler");
             try {
@@ -124,7 +124,7 @@ class DamageIT {
                             .contains("disk");
                     assertThat(sandbox.state()).isEqualTo("running");
                 }
-                recorder.tell("c");
+                recorder.append("c");
                 recorder.assertHolds("abc");
                 assertThat(sandbox.checkpoints()).hasSize(1);
                 assertThat(server.stored("drafts")).isEmpty();

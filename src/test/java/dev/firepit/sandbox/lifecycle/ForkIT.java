@@ -28,7 +28,7 @@ class ForkIT {
         String family = UUID.randomUUID().toString();
         try (var parent = api.create(Map.of("labels", Map.of("family", family), "ttlSeconds", 1800))) {
             var recorder = StateRecorder.start(parent);
-            recorder.tell("a");
+            recorder.append("a");
             for (int count : new int[] {0, 101}) {
                 JsonNode refusal =
                         api.post(parent.path("/fork"), Map.of("count", count)).problem(400, "invalid_request");
@@ -46,7 +46,7 @@ class ForkIT {
             assertThat(all)
                     .map(each -> new String(each.download("/etc/machine-id"), UTF_8))
                     .doesNotHaveDuplicates();
-            all.forEach(each -> recorder.in(each).tell(each.id()));
+            all.forEach(each -> recorder.in(each).append(each.id()));
             for (LabSandbox each : all) {
                 recorder.in(each).assertHolds("a" + each.id());
                 assertThat(each.run("hostname")).isEqualTo(each.id() + "\n");
@@ -70,11 +70,11 @@ class ForkIT {
         var server = spare.server();
         try (var parent = server.api().create()) {
             var recorder = StateRecorder.start(parent);
-            recorder.tell("a");
+            recorder.append("a");
             List<Path> snapshots = server.stored("snapshots");
 
             server.api()
-                    .post(parent.path("/fork"), Map.of("count", SpareServer.MOST_VMS))
+                    .post(parent.path("/fork"), Map.of("count", SpareServer.MAX_VMS))
                     .problem(429, "no_capacity");
 
             assertThat(server.api().items("/sandboxes")).hasSize(1);

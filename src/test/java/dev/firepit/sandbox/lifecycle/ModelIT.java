@@ -176,7 +176,7 @@ class ModelIT {
         boolean inMemory = random.nextBoolean();
         int seed = log.size();
         expected.sandbox.upload(inMemory ? MEMORY_BLOB : DISK_BLOB, blob(seed));
-        expected.recorder().tell(word);
+        expected.recorder().append(word);
         expected.content = new Content(
                 old.pid(),
                 old.memoryWords() + word,
@@ -221,7 +221,7 @@ class ModelIT {
             expected.content =
                     new Content(StateRecorder.start(expected.sandbox).pid(), "", want.diskWords(), 0, want.diskBlob());
         }
-        assertThat(expected.recorder().tell("")).as("words in memory").isEqualTo(want.memoryWords());
+        assertThat(expected.recorder().append("")).as("words in memory").isEqualTo(want.memoryWords());
         assertThat(expected.recorder().onDisk()).as("words on disk").isEqualTo(want.diskWords());
         compareBlob(expected.sandbox, MEMORY_BLOB, want.memoryBlob());
         compareBlob(expected.sandbox, DISK_BLOB, want.diskBlob());

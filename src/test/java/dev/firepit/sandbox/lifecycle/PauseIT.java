@@ -38,12 +38,12 @@ class PauseIT {
         try (var sandbox = api.create(Map.of("ttlSeconds", 1800))) {
             JsonNode expiry = sandbox.get().path("expiresAt");
             var recorder = StateRecorder.start(sandbox);
-            recorder.tell("a");
+            recorder.append("a");
             Proc vmm = Proc.vmmOf(server, sandbox);
             int busy = sandbox.start("sh", "-c", "sleep 301 & sleep 302 & while :; do :; done");
             try (var stream = recorder.attach(0)) {
                 sandbox.pause();
-                eventually().until(vmm::isStill);
+                eventually().until(vmm::isIdle);
                 assertRefused(sandbox, "paused", "/pause");
                 assertRefusesCommands(sandbox, "paused");
                 Thread.sleep(2000);
@@ -55,7 +55,7 @@ class PauseIT {
                 recorder.assertHolds("a");
                 sandbox.checkpoint(Map.of());
                 sandbox.checkpoint(Map.of("kind", "disk"));
-                recorder.tell("b");
+                recorder.append("b");
                 stream.untilPrinted("stdout", " ab\n");
             }
             var count = Map.of("argv", List.of("pgrep", "-cx", "sleep"));
@@ -69,13 +69,13 @@ class PauseIT {
     void aSuspendedSandboxHoldsOnlyASnapshot() throws InterruptedException {
         try (var sandbox = api.create()) {
             var recorder = StateRecorder.start(sandbox);
-            recorder.tell("a");
+            recorder.append("a");
             long offset;
             try (var stream = recorder.attach(0)) {
                 stream.untilPrinted("stdout", " a\n");
                 offset = stream.bytes("stdout").length;
             }
-            recorder.tell("b");
+            recorder.append("b");
             Proc vmm = Proc.vmmOf(server, sandbox);
             Path folder = server.stored("vms").stream()
                     .filter(vm -> CommandResult.of("grep", "-q", "^" + vmm.pid() + " ", vm + "/process")
@@ -94,7 +94,7 @@ class PauseIT {
 
             assertThat(sandbox.resume().has("notice")).isFalse();
             recorder.assertClockIsRight();
-            recorder.tell("c");
+            recorder.append("c");
             recorder.assertHolds("abc");
             try (var rest = recorder.attach(offset)) {
                 assertThat(rest.until("stdout").path("offset").asLong()).isEqualTo(offset);

@@ -58,7 +58,7 @@ class RacesIT {
     void aRenewalAtTheDeadlineCancelsASuspend() throws Exception {
         try (var sandbox = api.create(Map.of("policy", Map.of("onExpiry", "suspendDisk")))) {
             var recorder = StateRecorder.start(sandbox);
-            recorder.tell("a");
+            recorder.append("a");
             Reply renewal = atTheDeadline(sandbox, () -> api.patch(sandbox.path(""), Map.of("ttlSeconds", 600)));
             if (renewal.expect(200).json().path("state").asText().equals("running")) {
                 assertRunsOn(sandbox, renewal);
@@ -234,7 +234,7 @@ class RacesIT {
     }
 
     private Reply e2b(LabSandbox sandbox, String route, Object body) {
-        return api.send(api.outside("POST", sandbox.path(route), body).header("X-API-Key", api.key()));
+        return api.send(api.requestAtRoot("POST", sandbox.path(route), body).header("X-API-Key", api.key()));
     }
 
     private static Instant expiryOf(JsonNode sandbox) {

@@ -46,7 +46,7 @@ class RestartIT {
                 var paused = api.create();
                 var lost = api.create()) {
             var recorder = StateRecorder.start(paused);
-            recorder.tell("a");
+            recorder.append("a");
             Proc survivorVmm = Proc.vmmOf(server, survivor);
             Proc pausedVmm = Proc.vmmOf(server, paused);
             Proc lostVmm = Proc.vmmOf(server, lost);
@@ -73,7 +73,7 @@ class RestartIT {
                                 .collect(Collectors.joining()));
             }
             assertThat(List.of(paused.state(), lost.state())).containsExactly("paused", "stopped");
-            assertThat(pausedVmm.isStill()).isTrue();
+            assertThat(pausedVmm.isIdle()).isTrue();
             assertThat(Proc.vmmsOf(server).stream().filter(before::contains))
                     .containsExactlyInAnyOrder(survivorVmm, pausedVmm);
 
@@ -89,10 +89,10 @@ class RestartIT {
         try (var suspended = api.create();
                 var running = api.create()) {
             var recorder = StateRecorder.start(suspended);
-            recorder.tell("a");
+            recorder.append("a");
             suspended.suspend();
             var runningRecorder = StateRecorder.start(running);
-            runningRecorder.tell("b");
+            runningRecorder.append("b");
             running.run("sync");
 
             server.kill();
@@ -125,7 +125,7 @@ class RestartIT {
                 var paused = api.create();
                 var suspended = api.create()) {
             var recorder = StateRecorder.start(running);
-            recorder.tell("a");
+            recorder.append("a");
             String expiry = running.get().path("expiresAt").asText();
             paused.pause();
             suspended.suspend();
@@ -159,7 +159,7 @@ class RestartIT {
         List<Path> oldFiles;
         try (var old = api.create()) {
             var recorder = StateRecorder.start(old);
-            recorder.tell("a");
+            recorder.append("a");
             oldFiles = bootFilesOf(server.snapshotMadeBy(old::suspend));
 
             server.set("FIREPIT_CACHE_DIR", upgradedCache().toString());
@@ -172,9 +172,9 @@ class RestartIT {
                 recorder.in(child).assertHolds("a");
             }
             old.resume();
-            recorder.tell("b");
+            recorder.append("b");
             String checkpoint = old.checkpoint(Map.of());
-            recorder.tell("c");
+            recorder.append("c");
             old.rollBack(Map.of("checkpoint", checkpoint, "save", false));
             recorder.assertHolds("ab");
             assertThat(oldFiles).allMatch(Files::exists);

@@ -43,7 +43,7 @@ class PoolIT {
     private static boolean areSettled(Set<Proc> vmms) {
         try {
             for (Proc vmm : vmms) {
-                if (!vmm.isStill()) {
+                if (!vmm.isIdle()) {
                     return false;
                 }
             }

@@ -40,7 +40,7 @@ class PolicyIT {
             int loop = busy.start("sh", "-c", "while :; do :; done");
             try (var _ = StateRecorder.start(watched).attach(0)) {
                 List.of(busy, watched, idle).forEach(sandbox -> setPolicy(sandbox, policy));
-                recorder.tell("a");
+                recorder.append("a");
 
                 awaitState(idle, "paused");
                 awaitState(idle, "suspended");
@@ -63,7 +63,7 @@ class PolicyIT {
         try (var sandbox = api.create()) {
             var recorder = StateRecorder.start(sandbox);
             String mine = sandbox.checkpoint(Map.of());
-            recorder.tell("a");
+            recorder.append("a");
             setPolicy(sandbox, Map.of("checkpointEverySeconds", 1, "keepCheckpoints", 1000));
             String marked = eventually()
                     .until(() -> rolling(sandbox), ids -> !ids.isEmpty())

@@ -56,7 +56,7 @@ class KeysIT {
                             .at("/tenant/name")
                             .asText())
                     .isEqualTo(tenant.name());
-            server.api().with(revoked.path("key").asText()).get("/whoami").problem(401, "unauthorized");
+            server.api().withKey(revoked.path("key").asText()).get("/whoami").problem(401, "unauthorized");
         }
     }
 
@@ -64,7 +64,7 @@ class KeysIT {
     void revokingAKeyRefusesItInEveryApiAndEndsItsStreams(LabClient operator) {
         try (var tenant = LabTenant.make(operator)) {
             JsonNode key = tenant.newKey(Map.of("name", "agent"));
-            LabClient api = operator.with(key.path("key").asText());
+            LabClient api = operator.withKey(key.path("key").asText());
             api.get("/keys").problem(403, "forbidden");
             var closed = new CompletableFuture<Boolean>();
             LabSandbox sandbox = api.create();
@@ -98,7 +98,7 @@ class KeysIT {
                             .path("detail")
                             .asText())
                     .contains("revoked");
-            api.send(api.outside("GET", "/v2/sandboxes", "")).expect(401);
+            api.send(api.requestAtRoot("GET", "/v2/sandboxes", "")).expect(401);
             assertThat(drained).succeedsWithin(Deadlines.STEP);
             assertThat(closed).succeedsWithin(Deadlines.STEP);
             assertThat(tenant.api().sandbox(sandbox.id()).sh("echo up")).isEqualTo("up\n");
@@ -109,13 +109,13 @@ class KeysIT {
     void aKeyExpiresAndSoDoThoseThatItMade(LabClient operator) {
         try (var tenant = LabTenant.make(operator)) {
             JsonNode maker = tenant.newKey(Map.of("name", "maker", "scope", "admin", "ttlSeconds", 3600));
-            JsonNode made = operator.with(maker.path("key").asText())
+            JsonNode made = operator.withKey(maker.path("key").asText())
                     .post("/keys", Map.of("name", "child"))
                     .expect(201)
                     .json();
             assertThat(made.path("expiresAt")).isEqualTo(maker.get("expiresAt"));
 
-            LabClient brief = operator.with(tenant.newKey(Map.of("name", "brief", "ttlSeconds", 1))
+            LabClient brief = operator.withKey(tenant.newKey(Map.of("name", "brief", "ttlSeconds", 1))
                     .path("key")
                     .asText());
             Deadlines.eventually()
@@ -136,9 +136,10 @@ class KeysIT {
         try (var tenant = LabTenant.make(operator)) {
             name = tenant.name();
             LabClient user = tenant.withScope("use");
-            Reply created = user.send(user.outside("POST", "/sandboxes", "{}")).expect(201);
+            Reply created =
+                    user.send(user.requestAtRoot("POST", "/sandboxes", "{}")).expect(201);
             String id = created.json().path("sandboxID").asText();
-            user.send(user.outside("POST", "/process.Process/List", "{}")
+            user.send(user.requestAtRoot("POST", "/process.Process/List", "{}")
                             .header(
                                     "X-Access-Token",
                                     created.json().path("envdAccessToken").asText()))
@@ -191,7 +192,7 @@ class KeysIT {
                         .stdout())
                 .containsPattern("acme +0 +0/3 +0/4096 ");
         LabClient api = server.api()
-                .with(server.cli("key", "create", "ci", "--tenant", "acme")
+                .withKey(server.cli("key", "create", "ci", "--tenant", "acme")
                         .succeeded()
                         .stdout()
                         .strip());

@@ -28,7 +28,7 @@ class AdmissionIT {
 
     @Test
     void aBurstWaitsInTheQueueAndTheOverflowGetsRetryAfter(SpareServer spare) throws Throwable {
-        spare.with(
+        spare.withSettings(
                 Map.of(
                         "FIREPIT_ADMISSION_STARTS_AT_ONCE",
                         "1",
@@ -42,7 +42,7 @@ class AdmissionIT {
                                 Parallel.map(Collections.nCopies(30, "/sandboxes"), 30, tenant.api()::post);
                         assertThat(replies)
                                 .filteredOn(reply -> reply.status() == 201)
-                                .hasSizeBetween(3, SpareServer.MOST_VMS);
+                                .hasSizeBetween(3, SpareServer.MAX_VMS);
                         assertThat(replies)
                                 .filteredOn(reply -> reply.status() != 201)
                                 .allSatisfy(reply -> reply.problem(429, "no_capacity"))
@@ -108,7 +108,7 @@ class AdmissionIT {
             // sizes.
             long reserve = SpareServer.hostMemoryMib() - 600;
             try {
-                spare.with(
+                spare.withSettings(
                         Map.of(
                                 "FIREPIT_MEMORY_RESERVE_MIB",
                                 String.valueOf(reserve),

@@ -53,7 +53,7 @@ class HoardingIT {
             }
 
             List<String> tags = IntStream.range(0, 1001).mapToObj(n -> "t" + n).toList();
-            assertThat(api.send(api.outside("POST", "/templates/tags", Map.of("target", "mine", "tags", tags)))
+            assertThat(api.send(api.requestAtRoot("POST", "/templates/tags", Map.of("target", "mine", "tags", tags)))
                             .expect(429)
                             .text())
                     .contains("1000 tags");
@@ -84,7 +84,7 @@ class HoardingIT {
         URI upload;
         try (var tenant = LabTenant.make(operator)) {
             LabClient api = tenant.api();
-            upload = URI.create(api.send(api.outside("GET", "/templates/any/files/" + "a".repeat(64), ""))
+            upload = URI.create(api.send(api.requestAtRoot("GET", "/templates/any/files/" + "a".repeat(64), ""))
                     .json()
                     .path("url")
                     .asText());
@@ -95,7 +95,7 @@ class HoardingIT {
 
     @Test
     void secretsAndAuditLinesAreBounded(SpareServer spare) throws Throwable {
-        spare.with(Map.of("FIREPIT_AUDIT_LINES", "50"), () -> {
+        spare.withSettings(Map.of("FIREPIT_AUDIT_LINES", "50"), () -> {
             try (var tenant = LabTenant.make(spare.server().api())) {
                 LabClient api = tenant.api();
                 var secret = Map.of("value", "hush", "hosts", List.of("a.test"));

@@ -35,7 +35,7 @@ class QuotasIT {
                             .asText());
             assertOverQuota(tenant.api().post(one.path("/fork")), "3 sandboxes");
             Reply overE2b = tenant.api()
-                    .send(tenant.api().outside("POST", "/sandboxes", "{}"))
+                    .send(tenant.api().requestAtRoot("POST", "/sandboxes", "{}"))
                     .expect(429);
             assertThat(overE2b.header("Retry-After")).isEqualTo("1");
             one.delete();

@@ -22,17 +22,17 @@ class StartQueueTest {
     @Test
     void tenantsAlternateAndAFullQueueRefusesTheOneWithMostWaiters() {
         var queue = new StartQueue(1, 4, Deadlines.STEP);
-        try (var _ = queue.await(GREEDY)) {
+        try (var _ = queue.acquire(GREEDY)) {
             for (int place = 1; place <= 4; place++) {
                 enqueue(queue, GREEDY, "g" + place, place);
             }
-            assertThatThrownBy(() -> queue.await(GREEDY))
+            assertThatThrownBy(() -> queue.acquire(GREEDY))
                     .isInstanceOfSatisfying(
                             FirepitException.class,
                             refusal -> assertThat(refusal.retryAfter()).isPresent());
             enqueue(queue, MODEST, "m1", 5);
             enqueue(queue, MODEST, "m2", 6);
-            assertThatThrownBy(() -> queue.await(MODEST)).hasMessageContaining("too many");
+            assertThatThrownBy(() -> queue.acquire(MODEST)).hasMessageContaining("too many");
         }
         Deadlines.eventually()
                 .untilAsserted(
@@ -43,24 +43,24 @@ class StartQueueTest {
     @Test
     void aWaitEndsAtItsDeadlineAndTakesNoPermit() {
         var queue = new StartQueue(1, 1, Duration.ofMillis(10));
-        try (var _ = queue.await(GREEDY)) {
-            assertThatThrownBy(() -> queue.await(MODEST)).hasMessageContaining("too many");
+        try (var _ = queue.acquire(GREEDY)) {
+            assertThatThrownBy(() -> queue.acquire(MODEST)).hasMessageContaining("too many");
             assertThat(queue.length()).isZero();
         }
-        queue.await(MODEST).close();
+        queue.acquire(MODEST).close();
     }
 
     @Test
     void aPermitThatIsNeverClosedTimesOut() {
         var queue = new StartQueue(1, 1, Deadlines.STEP);
-        var _ = queue.await(GREEDY);
-        assertThatNoException().isThrownBy(() -> queue.await(MODEST).close());
+        var _ = queue.acquire(GREEDY);
+        assertThatNoException().isThrownBy(() -> queue.acquire(MODEST).close());
     }
 
     /** Adds a waiter, and returns once this many have arrived, whether they still wait or were displaced. */
     private void enqueue(StartQueue queue, TenantId tenant, String name, int expectedCount) {
         Thread.startVirtualThread(() -> {
-            try (var _ = queue.await(tenant)) {
+            try (var _ = queue.acquire(tenant)) {
                 outcomes.add(name);
             } catch (FirepitException e) {
                 outcomes.add("refused " + name);

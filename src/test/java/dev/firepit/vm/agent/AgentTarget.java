@@ -52,7 +52,7 @@ public final class AgentTarget implements FuzzTarget.Framed {
                 yield List.of(version);
             }
             case STATS -> {
-                List<Long> sizes = random.several(6, 6, () -> random.bits(62));
+                List<Long> sizes = random.listOf(6, 6, () -> random.bits(62));
                 sizes.forEach(script.frame(ReplyFrame.Kind.DONE)::size);
                 yield List.of(new GuestStats(
                         sizes.get(0), sizes.get(1), sizes.get(2), sizes.get(3), sizes.get(4), sizes.get(5)));
@@ -61,7 +61,7 @@ public final class AgentTarget implements FuzzTarget.Framed {
             case LIST ->
                 done(
                                 script,
-                                random.several(
+                                random.listOf(
                                         0,
                                         3,
                                         () -> script.frame(ReplyFrame.Kind.ENTRY)
@@ -70,19 +70,19 @@ public final class AgentTarget implements FuzzTarget.Framed {
                         .sorted(Comparator.comparing(FileInfo::name))
                         .toList();
             case READ -> done(script, List.of(script.frame(ReplyFrame.Kind.DATA).anyData(random)));
-            case TAR -> done(script, random.several(0, 3, () -> anyMember(script, random)));
+            case TAR -> done(script, random.listOf(0, 3, () -> anyMember(script, random)));
             case WATCH -> {
                 script.frame(ReplyFrame.Kind.OPENED);
-                List<FileEvent> events = random.several(0, 3, () -> script.anyChange(random));
+                List<FileEvent> events = random.listOf(0, 3, () -> script.anyChange(random));
                 // The reason FILE with ENOENT: the folder is gone.
                 script.frame(ReplyFrame.Kind.FAILED).data((byte) 1).number(2).text("/");
                 yield events;
             }
-            case PROCESSES -> done(script, random.several(0, 2, () -> script.anyProcess(random)));
+            case PROCESSES -> done(script, random.listOf(0, 2, () -> script.anyProcess(random)));
             case ATTACH -> anyRun(script, random);
             case DIFF -> {
                 var found = new Differences(
-                        random.several(0, DIFF_LIMIT, () -> script.anyDifference(random)), random.flag());
+                        random.listOf(0, DIFF_LIMIT, () -> script.anyDifference(random)), random.nextBoolean());
                 script.frame(ReplyFrame.Kind.DONE).flag(true).flag(found.truncated());
                 yield List.of(found);
             }
@@ -128,7 +128,7 @@ public final class AgentTarget implements FuzzTarget.Framed {
         Call call = List.of(Call.values()).get(Math.floorMod(in.read(), Call.values().length));
         try (Guest guest = agent.replyingWith(in)) {
             return switch (call) {
-                case PING -> List.of(guest.awaitAnswer(TIMEOUT, () -> true));
+                case PING -> List.of(guest.awaitReady(TIMEOUT, () -> true));
                 case STATS -> List.of(guest.stats());
                 case WRITE ->
                     List.of(guest.files().write("u", "/", InputStream.nullInputStream(), OptionalInt.empty()));
@@ -211,7 +211,7 @@ public final class AgentTarget implements FuzzTarget.Framed {
     }
 
     @Override
-    public List<String> words() {
+    public List<String> dictionary() {
         return FrameScript.WORDS;
     }
 }

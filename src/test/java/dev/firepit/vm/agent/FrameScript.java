@@ -89,7 +89,7 @@ final class FrameScript {
                 random.text(),
                 Instant.ofEpochSecond(random.bits(36) - random.bits(32), random.below(1_000_000_000)),
                 type == FileInfo.Type.SYMLINK ? Optional.of(random.text()) : Optional.empty(),
-                random.flag() ? Map.of() : Map.of(random.word(), random.text()),
+                random.nextBoolean() ? Map.of() : Map.of(random.word(), random.text()),
                 random.word() + "/" + name,
                 random.bits(32),
                 random.bits(32));
@@ -102,26 +102,26 @@ final class FrameScript {
     }
 
     ProcessEvent.Exit anyExit(SeededRandom random) {
-        var exit = new ProcessEvent.Exit(random.below(256), random.below(65), random.flag());
+        var exit = new ProcessEvent.Exit(random.below(256), random.below(65), random.nextBoolean());
         number(exit.exitCode()).number(exit.signal()).flag(exit.timedOut());
         return exit;
     }
 
     ProcessInfo anyProcess(SeededRandom random) {
         int pid = 1 + (int) random.bits(30);
-        boolean pty = random.flag();
+        boolean pty = random.nextBoolean();
         Instant startedAt = Instant.ofEpochSecond(random.bits(36), random.below(1_000_000_000));
         long written = random.bits(62);
-        boolean exited = random.flag();
+        boolean exited = random.nextBoolean();
         frame(ReplyFrame.Kind.PROCESS).number(pid).flag(pty).time(startedAt);
         Optional<ProcessEvent.Exit> exit =
                 Optional.of(size(written).flag(exited).anyExit(random)).filter(_ -> exited);
-        OptionalLong cutAt = random.flag() ? OptionalLong.of(random.bits(62)) : OptionalLong.empty();
-        Optional<ProcessInfo.History> history =
-                Optional.of(new ProcessInfo.History(random.flag(), cutAt)).filter(_ -> random.flag());
+        OptionalLong cutAt = random.nextBoolean() ? OptionalLong.of(random.bits(62)) : OptionalLong.empty();
+        Optional<ProcessInfo.History> history = Optional.of(new ProcessInfo.History(random.nextBoolean(), cutAt))
+                .filter(_ -> random.nextBoolean());
         var process = new ProcessInfo(
                 pid,
-                random.several(1, 3, random::text),
+                random.listOf(1, 3, random::text),
                 random.word(),
                 random.text(),
                 pty,

@@ -19,14 +19,14 @@ public final class FramesTarget implements FuzzTarget.Framed {
     @Override
     public Sample sample(SeededRandom random) {
         var script = new FrameScript();
-        List<Object> expected = random.several(1, 4, () -> switch (random.below(5)) {
+        List<Object> expected = random.listOf(1, 4, () -> switch (random.below(5)) {
             case 0 -> script.frame(ReplyFrame.Kind.ENTRY).anyEntry(random);
             case 1 -> script.anyChange(random);
             case 2 -> script.anyProcess(random);
             case 3 -> script.anyDifference(random);
             default -> script.frame(ReplyFrame.Kind.DATA).anyData(random);
         });
-        if (random.flag()) {
+        if (random.nextBoolean()) {
             script.frame(ReplyFrame.Kind.DONE);
         } else {
             script.frame(ReplyFrame.Kind.FAILED).data((byte) random.below(18));
@@ -60,7 +60,7 @@ public final class FramesTarget implements FuzzTarget.Framed {
     }
 
     @Override
-    public List<String> words() {
+    public List<String> dictionary() {
         return FrameScript.WORDS;
     }
 }

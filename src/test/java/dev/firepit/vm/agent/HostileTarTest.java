@@ -31,7 +31,7 @@ class HostileTarTest {
                 .file("a", stored)
                 .end();
 
-        assertThat(ParserCheck.withstand(new TarTarget(), tar))
+        assertThat(ParserCheck.assertHandles(new TarTarget(), tar))
                 .contains(List.of(TarTarget.Member.of("a", "", whole, whole.length)));
     }
 
@@ -55,7 +55,7 @@ class HostileTarTest {
         byte[] content = {'x'};
         script.frame(ReplyFrame.Kind.DATA).data(content).frame(ReplyFrame.Kind.DONE);
 
-        assertThat(ParserCheck.withstand(new AgentTarget(), script.bytes()))
+        assertThat(ParserCheck.assertHandles(new AgentTarget(), script.bytes()))
                 .contains(List.of(
                         TarTarget.Member.of(name, other, NOTHING, 0), TarTarget.Member.of(name, "", content, 1)));
     }

@@ -27,7 +27,7 @@ public final class TarTarget implements FuzzTarget.Framed {
     @Override
     public Sample sample(SeededRandom random) throws IOException {
         var tar = new RawTarWriter();
-        List<Member> members = random.several(1, 2, () -> anyMember(tar, random));
+        List<Member> members = random.listOf(1, 2, () -> anyMember(tar, random));
         if (random.below(4) > 0) {
             return new Sample(tar.end(), members);
         }
@@ -85,7 +85,7 @@ public final class TarTarget implements FuzzTarget.Framed {
     }
 
     @Override
-    public List<String> words() {
+    public List<String> dictionary() {
         return List.of(
                 "14 size=99999\n",
                 "16 atime=1e9999\n",

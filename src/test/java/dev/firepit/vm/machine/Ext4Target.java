@@ -35,7 +35,7 @@ public final class Ext4Target implements FuzzTarget {
         var free = new ArrayList<ByteRange>();
         short freeBlocks = 0;
         for (int block = 0; block < blocks; block++) {
-            if (random.flag()) {
+            if (random.nextBoolean()) {
                 ByteRange.append(free, (long) block * BLOCK_BYTES, BLOCK_BYTES);
                 freeBlocks++;
             } else {
@@ -73,7 +73,7 @@ public final class Ext4Target implements FuzzTarget {
     }
 
     @Override
-    public List<String> words() {
+    public List<String> dictionary() {
         return List.of("\0", "\2", "\0\0\0\0", "UUUU");
     }
 }

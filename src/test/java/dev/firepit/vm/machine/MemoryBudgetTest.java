@@ -27,7 +27,7 @@ class MemoryBudgetTest {
 
         assertRefused(() -> budget.reserve(size(101)), ErrorCode.NO_CAPACITY, "needs 101 MiB of memory and 100 are");
         budget.reserve(size(100));
-        assertThat(budget.promisedMib()).isEqualTo(6000);
+        assertThat(budget.committedMib()).isEqualTo(6000);
     }
 
     @Test
@@ -64,26 +64,26 @@ class MemoryBudgetTest {
         availableMib = 499;
 
         assertRefused(() -> budget.reserve(size(192)), ErrorCode.NO_CAPACITY, "under 500 MiB of memory available");
-        assertThat(budget.promisedMib()).isZero();
+        assertThat(budget.committedMib()).isZero();
     }
 
     @Test
     void aShortageEndsAtTheReserveButThereIsHeadroomOnlyAtTwiceThat() {
         availableMib = 500;
-        assertThat(budget.isShort()).isFalse();
+        assertThat(budget.isLow()).isFalse();
 
         availableMib = 999;
-        assertThat(budget.isAtEase()).isFalse();
+        assertThat(budget.hasHeadroom()).isFalse();
 
         availableMib = 1000;
-        assertThat(budget.isAtEase()).isTrue();
+        assertThat(budget.hasHeadroom()).isTrue();
     }
 
     @Test
     void adoptedVmsAreCountedEvenBeyondTheBudget() {
         budget.addRunning(size(7000));
 
-        assertThat(budget.promisedMib()).isEqualTo(7000);
+        assertThat(budget.committedMib()).isEqualTo(7000);
         assertRefused(() -> budget.reserve(size(192)), ErrorCode.NO_CAPACITY, "and 0 are free");
     }
 
@@ -94,12 +94,12 @@ class MemoryBudgetTest {
 
         long duringStart = budget.replacing(size(2000), () -> {
             budget.reserve(size(2000));
-            return budget.promisedMib();
+            return budget.committedMib();
         });
         budget.release(size(2000));
 
         assertThat(duringStart).isEqualTo(6000);
-        assertThat(budget.promisedMib()).isEqualTo(6000);
+        assertThat(budget.committedMib()).isEqualTo(6000);
     }
 
     @Test
@@ -111,7 +111,7 @@ class MemoryBudgetTest {
                 }))
                 .hasMessage("the start failed");
 
-        assertThat(budget.promisedMib()).isEqualTo(2000);
+        assertThat(budget.committedMib()).isEqualTo(2000);
     }
 
     private MemoryBudget budget(long hostMib, String overcommit) {

@@ -50,7 +50,7 @@ public final class ConnectionsTarget implements FuzzTarget {
     }
 
     @Override
-    public List<String> words() {
+    public List<String> dictionary() {
         return List.of("020012C6:", "198.18.0.2", " 01 ", "FFFF", "99999", " sport=", "\n");
     }
 }

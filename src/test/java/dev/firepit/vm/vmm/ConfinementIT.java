@@ -66,7 +66,7 @@ class ConfinementIT {
 
     @Test
     void aVmmIsLimitedByItsCgroupOrTheServerSaysThatItIsNot(LabServer server, LabSandbox sandbox) {
-        if (!Cgroups.areOffered()) {
+        if (!Cgroups.areAvailable()) {
             assertThat(server.log()).contains("no CPU or memory limits");
             return;
         }

@@ -13,7 +13,7 @@ public record Endpoint(URI url, String apiKey) {
     ApiClient connect(Settings settings) {
         var api = new ApiClient(url, apiKey, () -> {
             if (settings.optional(Setting.CA_FILE).isEmpty()) {
-                return Certificates.ofThisMachine();
+                return Certificates.systemAuthorities();
             }
             List<X509Certificate> given = Certificates.readFile(settings.path(Setting.CA_FILE));
             if (given.isEmpty()) {

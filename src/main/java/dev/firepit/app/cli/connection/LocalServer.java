@@ -78,7 +78,7 @@ public final class LocalServer {
         }
         HostSetup.requireRoot();
         var data = DataFolder.of(settings);
-        if (Systemd.serves(data) && ServerAddress.read(data).isEmpty()) {
+        if (Systemd.managesFolder(data) && ServerAddress.read(data).isEmpty()) {
             progress.println("firepit: waiting for firepit.service; `journalctl -ft firepit` shows its progress");
             Systemd.startService();
         }
@@ -119,7 +119,7 @@ public final class LocalServer {
             while (!isReady(data)) {
                 server.newNotices().forEach(line -> progress.println("firepit: " + line));
                 if (!server.isAlive()) {
-                    throw new FirepitException(HOST_FAULT, "the server stopped: " + server.lastWords());
+                    throw new FirepitException(HOST_FAULT, "the server stopped: " + server.lastLogLine());
                 }
                 pause(data, deadline);
             }
@@ -158,7 +158,7 @@ public final class LocalServer {
     private static String apiKey(Settings settings) {
         return settings.optional(Setting.API_KEY).orElseGet(() -> {
             var data = DataFolder.of(settings);
-            if (Systemd.serves(data) && Files.isReadable(Systemd.credential("api-key"))) {
+            if (Systemd.managesFolder(data) && Files.isReadable(Systemd.credential("api-key"))) {
                 return SettingsFile.readValue(Systemd.credential("api-key"));
             }
             var file = data.apiKey();

@@ -84,7 +84,8 @@ public final class DoctorCommand implements Callable<Integer> {
                     : new Finding(Level.FAULT, "a command in a sandbox gave " + result.compactJson());
         } catch (FirepitException e) {
             return new Finding(
-                    e.code().meansFull() ? Level.WARNING : Level.FAULT, "no sandbox ran a command: " + e.getMessage());
+                    e.code().isOutOfCapacity() ? Level.WARNING : Level.FAULT,
+                    "no sandbox ran a command: " + e.getMessage());
         }
     }
 

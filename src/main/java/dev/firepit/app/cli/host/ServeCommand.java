@@ -34,7 +34,7 @@ public final class ServeCommand implements Callable<Integer> {
         LockSupport.parkNanos(idle.toNanos());
         while (!Thread.currentThread().isInterrupted()
                 && (services.sandboxes().wereActiveWithin(idle)
-                        || services.builds().anyUnderWay())) {
+                        || services.builds().anyInProgress())) {
             LockSupport.parkNanos(Duration.ofSeconds(1).toNanos());
         }
     }

@@ -67,8 +67,9 @@ public final class E2bCommand {
                 .put("E2B_DOMAIN", server.domain());
         if (server.usesAuthority()) {
             String authority = server.authority();
-            String systemRoots =
-                    Certificates.ofThisMachine().stream().map(Certificates::pem).collect(Collectors.joining());
+            String systemRoots = Certificates.systemAuthorities().stream()
+                    .map(Certificates::pem)
+                    .collect(Collectors.joining());
             String bundle = savePem("bundle", systemRoots + authority);
             variables
                     .put("NODE_EXTRA_CA_CERTS", savePem("ca", authority))

@@ -39,10 +39,11 @@ final class BuildContext {
     }
 
     void sendTo(CopyItem.Sink sink) throws IOException {
-        LocalSide.send(folder, "", name -> !ignored.ignores(name) || ignored.mayTakeBackFrom(name), (item, content) -> {
-            if (!ignored.ignores(item.name())) {
-                sink.accept(item, content);
-            }
-        });
+        LocalSide.send(
+                folder, "", name -> !ignored.ignores(name) || ignored.mayReincludeFrom(name), (item, content) -> {
+                    if (!ignored.ignores(item.name())) {
+                        sink.accept(item, content);
+                    }
+                });
     }
 }

@@ -41,9 +41,9 @@ public final class AuditCommand implements Runnable {
         }
         try (var server = ServerConnection.find()) {
             String cursor = "";
-            for (int left = lines; left > 0; left -= Page.MOST_ITEMS) {
+            for (int left = lines; left > 0; left -= Page.MAX_ITEMS) {
                 Reply<AuditPage> page = tenant.of(server)
-                        .get("/audit?limit=" + Math.min(left, Page.MOST_ITEMS) + cursor, AuditPage.class);
+                        .get("/audit?limit=" + Math.min(left, Page.MAX_ITEMS) + cursor, AuditPage.class);
                 page.items(AuditLine.class)
                         .forEach(line -> Printer.line(
                                 json ? line.compactJson() : Printer.escapeControls(describe(line.document()))));

@@ -99,7 +99,7 @@ public final class ChunkTable {
     }
 
     /** Marks chunks as uploaded, given the size of each one's object by its id. */
-    public void noteSent(SortedMap<Long, Integer> sizes) {
+    public void markUploaded(SortedMap<Long, Integer> sizes) {
         catalog.write(Statement.of(
                 "UPDATE chunks c SET bytes = sent.bytes FROM unnest(?, ?) AS sent (id, bytes) WHERE c.id = sent.id",
                 sizes.keySet().stream().mapToLong(Long::longValue).toArray(),
@@ -107,13 +107,13 @@ public final class ChunkTable {
     }
 
     /** Marks a chunk as damaged. Every snapshot that uses it is then uploaded again, by any host that has a copy. */
-    public void noteDamaged(long id) {
+    public void markDamaged(long id) {
         catalog.write(List.of(
                 Statement.of("UPDATE chunks SET bytes = NULL WHERE id = ?", id),
                 Statement.of("UPDATE stored_snapshots SET stored = false WHERE stored AND uses @> ?", id)));
     }
 
-    public List<TenantId> unswept() {
+    public List<TenantId> tenantsToSweep() {
         return catalog.query(Statement.of("SELECT tenant FROM unswept_tenants"), TenantId::read);
     }
 
@@ -140,7 +140,7 @@ public final class ChunkTable {
     }
 
     /** Deletes the rows of discarded chunks. Call it after their objects are deleted from the bucket. */
-    public void forget(List<Row> discarded) {
+    public void deleteDiscarded(List<Row> discarded) {
         catalog.write(Statement.of("DELETE FROM discarded_chunks WHERE id = ANY (?)", (Object)
                 discarded.stream().mapToLong(Row::id).toArray()));
     }

@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 public record HostRow(
         String id,
         Facts facts,
-        Room room,
+        Capacity capacity,
         String state,
         boolean draining,
         @Nullable String notice) {
@@ -36,15 +36,15 @@ public record HostRow(
             long memoryMib) {}
 
     /** A host's free capacity. {@code open} is false while it is low on real memory or disk space. */
-    public record Room(long freeMib, long storeFreeMib, boolean open) {}
+    public record Capacity(long freeMib, long storeFreeMib, boolean open) {}
 
     public boolean isLost() {
         return state.equals(LOST);
     }
 
     /** Whether it would start a guest of this size now. */
-    public boolean takes(int memoryMib) {
-        return state.equals(READY) && !draining && room.open && room.freeMib >= memoryMib;
+    public boolean canStart(int memoryMib) {
+        return state.equals(READY) && !draining && capacity.open && capacity.freeMib >= memoryMib;
     }
 
     /** Reads a row, which must also have a computed column {@code responsive}. */
@@ -61,7 +61,7 @@ public record HostRow(
                         row.getInt("cpus"),
                         row.getLong("largest_mib"),
                         row.getLong("memory_mib")),
-                new Room(row.getLong("free_mib"), row.getLong("store_free_mib"), row.getBoolean("has_room")),
+                new Capacity(row.getLong("free_mib"), row.getLong("store_free_mib"), row.getBoolean("has_room")),
                 row.getBoolean("lost") ? LOST : liveState,
                 row.getBoolean("draining"),
                 row.getString("notice"));

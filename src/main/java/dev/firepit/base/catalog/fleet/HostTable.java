@@ -2,7 +2,8 @@ package dev.firepit.base.catalog.fleet;
 
 import dev.firepit.base.catalog.Catalog;
 import dev.firepit.base.catalog.Catalog.Statement;
-import dev.firepit.base.catalog.fleet.ChangeNotifier.Topic;
+import dev.firepit.base.catalog.ChangeNotifier;
+import dev.firepit.base.catalog.ChangeNotifier.Topic;
 import dev.firepit.base.catalog.maintenance.FolderFormat;
 import dev.firepit.base.error.FirepitException;
 import jakarta.inject.Singleton;
@@ -48,7 +49,7 @@ public final class HostTable {
     /** Refuses a catalog that a newer version has changed too much for this one. */
     public void requireKnownFormat() {
         if (catalog.exists(Statement.of("SELECT 1 FROM fleet WHERE format > ?", FORMAT))) {
-            throw FolderFormat.newer("the fleet's catalog", "its format is above " + FORMAT);
+            throw FolderFormat.newerVersionError("the fleet's catalog", "its format is above " + FORMAT);
         }
     }
 
@@ -106,7 +107,7 @@ public final class HostTable {
      * Reports this host's free capacity. {@code offers} gives the number of warm VMs for each template and size that it
      * has ready.
      */
-    public void report(HostRow.Room room, Map<String, Integer> offers) {
+    public void report(HostRow.Capacity room, Map<String, Integer> offers) {
         Object names = offers.keySet().toArray(String[]::new);
         Object counts = offers.values().stream().mapToInt(Integer::intValue).toArray();
         catalog.write(List.of(

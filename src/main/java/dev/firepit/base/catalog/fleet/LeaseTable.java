@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.firepit.base.catalog.Catalog;
 import dev.firepit.base.catalog.Catalog.Statement;
+import dev.firepit.base.catalog.ChangeNotifier;
 import dev.firepit.base.catalog.DatabaseUrl;
 import dev.firepit.base.catalog.DedicatedConnection;
 import dev.firepit.base.catalog.Insert;
@@ -105,7 +106,7 @@ public final class LeaseTable implements AutoCloseable {
     }
 
     /** Marks one host whose lease has run out as lost, with its sandboxes and builds, and returns its name. */
-    public Optional<String> giveUpOne() {
+    public Optional<String> markOneHostLost() {
         String lapsed = "SELECT id FROM hosts WHERE NOT lost AND renewed_at + lease < now() LIMIT 1";
         if (!catalog.exists(Statement.of(lapsed))) {
             return Optional.empty();

@@ -29,7 +29,7 @@ public final class LockTable {
         this.catalog = catalog;
     }
 
-    public boolean tryTake(String name) {
+    public boolean tryAcquire(String name) {
         pendingReleases.remove(name);
         return !catalog.isShared() || catalog.write(Statement.of("""
                 INSERT INTO locks (name, host, epoch) SELECT ?, id, epoch FROM hosts WHERE id = ?
@@ -39,8 +39,8 @@ public final class LockTable {
     }
 
     /** Waits for the lock, and gives up with an exception once {@code wanted} returns false. */
-    public void take(String name, BooleanSupplier wanted) {
-        while (!tryTake(name)) {
+    public void acquire(String name, BooleanSupplier wanted) {
+        while (!tryAcquire(name)) {
             if (!wanted.getAsBoolean() || Thread.currentThread().isInterrupted()) {
                 throw new FirepitException(NOT_READY, "the wait was given up");
             }
@@ -52,14 +52,14 @@ public final class LockTable {
         if (catalog.isShared()) {
             pendingReleases.add(name);
             try {
-                releaseOwed();
+                releasePending();
             } catch (FirepitException e) {
-                PeriodicJob.report("releasing a lock", e);
+                PeriodicJob.logFailure("releasing a lock", e);
             }
         }
     }
 
-    public void releaseOwed() {
+    public void releasePending() {
         for (String name : List.copyOf(pendingReleases)) {
             catalog.write(Statement.of("DELETE FROM locks WHERE name = ? AND host = ?", name, catalog.host()));
             pendingReleases.remove(name);

@@ -31,7 +31,8 @@ public final class PlacementCandidates {
      * What a sandbox needs from a host. {@code compatibility} is the VMM and CPU that its memory image needs, if it has
      * one.
      */
-    public record Need(int cpus, int memoryMib, @Nullable String compatibility) {}
+    public record Requirements(
+            int cpus, int memoryMib, @Nullable String compatibility) {}
 
     private final Catalog catalog;
 
@@ -39,19 +40,19 @@ public final class PlacementCandidates {
         this.catalog = catalog;
     }
 
-    public List<HostRow> withWarm(String offer, Need need) {
+    public List<HostRow> withWarm(String offer, Requirements need) {
         return sample("host_offers", " warm > 0 AND offer = ? AND", List.of(offer), need);
     }
 
-    public List<HostRow> withTemplate(String offer, Need need) {
+    public List<HostRow> withTemplate(String offer, Requirements need) {
         return sample("host_offers", " offer = ? AND", List.of(offer), need);
     }
 
-    public List<HostRow> any(Need need) {
+    public List<HostRow> any(Requirements need) {
         return sample("(SELECT id AS host, lot FROM hosts)", "", List.of(), need);
     }
 
-    private List<HostRow> sample(String lots, String condition, List<Object> values, Need need) {
+    private List<HostRow> sample(String lots, String condition, List<Object> values, Requirements need) {
         String half = "(SELECT h.*, true AS responsive FROM " + lots + TO_HOST + condition + FITS
                 + " AND o.lot %s ? ORDER BY o.lot LIMIT " + SAMPLE_SIZE + ")";
         var select = Statement.of(half.formatted(">=") + " UNION ALL " + half.formatted("<") + " LIMIT " + SAMPLE_SIZE);

@@ -35,8 +35,8 @@ public final class StoredSnapshotTable {
      *
      * @param onlyCached whether only the build cache refers to it, in which case it isn't worth uploading
      */
-    public record Named(String id, TenantId tenant, boolean stored, boolean onlyCached) {
-        public boolean awaitsSending() {
+    public record Referenced(String id, TenantId tenant, boolean stored, boolean onlyCached) {
+        public boolean needsUpload() {
             return !stored && !onlyCached;
         }
     }
@@ -77,7 +77,7 @@ public final class StoredSnapshotTable {
     }
 
     /** Returns those of the snapshots that the catalog refers to, oldest first. */
-    public List<Named> namedAmong(Collection<String> ids) {
+    public List<Referenced> referencedAmong(Collection<String> ids) {
         if (ids.isEmpty()) {
             return List.of();
         }
@@ -89,7 +89,8 @@ public final class StoredSnapshotTable {
                         + " WHERE snapshot = ANY (?) GROUP BY snapshot ORDER BY snapshot",
                 (Object) ids.toArray(String[]::new));
         return catalog.query(
-                select, row -> new Named(row.getString(1), TenantId.read(row), row.getBoolean(3), row.getBoolean(4)));
+                select,
+                row -> new Referenced(row.getString(1), TenantId.read(row), row.getBoolean(3), row.getBoolean(4)));
     }
 
     /** Returns those of the snapshots that all tenants share and that are complete in the bucket, newest first. */
@@ -105,7 +106,7 @@ public final class StoredSnapshotTable {
      * Returns the snapshots that share chunks with the wanted one, those with the most first. It considers up to 64 of
      * {@code among}, preferring ancestors, then snapshots that all tenants share, then the tenant's latest.
      */
-    public List<String> mostAlike(Row wanted, Collection<String> ancestors, Collection<String> among) {
+    public List<String> mostSimilar(Row wanted, Collection<String> ancestors, Collection<String> among) {
         var select = Statement.of(
                 """
                 WITH candidates AS (
@@ -121,7 +122,7 @@ public final class StoredSnapshotTable {
         return catalog.exists(Statement.of("SELECT 1 FROM fleet WHERE bucket_marked"));
     }
 
-    public void noteBucketMarked() {
+    public void setBucketMarked() {
         catalog.write(Statement.of("UPDATE fleet SET bucket_marked = true"));
     }
 
@@ -129,7 +130,7 @@ public final class StoredSnapshotTable {
      * Marks snapshots as complete again once their damaged chunks have been uploaded for other snapshots, even if no
      * host has a copy of them.
      */
-    public void noteMended() {
+    public void markRepaired() {
         catalog.write(Statement.of("""
                 UPDATE stored_snapshots s SET stored = true WHERE NOT stored AND contents IS NOT NULL
                     AND NOT EXISTS (SELECT 1 FROM chunks c WHERE bytes IS NULL AND c.id <@ s.uses)
@@ -167,7 +168,7 @@ public final class StoredSnapshotTable {
      * {@code grace}. Their tenants are queued for a sweep. So are the shared chunks, if a tenant's snapshot was the
      * last to use a chunk of a deleted built-in template.
      */
-    public void forgetUnnamed(Duration grace) {
+    public void deleteUnreferenced(Duration grace) {
         String named = "EXISTS (SELECT 1 FROM (" + SnapshotReferences.ALL + ") AS named WHERE snapshot = s.id)";
         catalog.write(List.of(
                 Statement.of(

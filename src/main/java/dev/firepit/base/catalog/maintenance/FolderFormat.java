@@ -30,7 +30,7 @@ public record FolderFormat(int layout, List<String> migrations) {
 
     /** Refuses a folder that is from a newer version, or half restored. Changes nothing, so call it first. */
     public static void requireUsable(DataFolder data) {
-        if (Files.exists(data.restoreMark())) {
+        if (Files.exists(data.restoreMarker())) {
             throw new FirepitException(
                     HOST_FAULT,
                     "a restore into %s hasn't finished; wait for it, run `%s` again, or start afresh with `%s`"
@@ -38,9 +38,10 @@ public record FolderFormat(int layout, List<String> migrations) {
         }
         try {
             // Check the layout by itself first, because the catalog of another layout may not be readable at all.
-            new FolderFormat(layoutOf(data), List.of()).requireKnown(data.root().toString());
+            new FolderFormat(layoutOf(data), List.of())
+                    .requireSupported(data.root().toString());
             new FolderFormat(LAYOUT, migrationsOf(new CatalogUpgrade(data).effectiveCatalog()))
-                    .requireKnown(data.root().toString());
+                    .requireSupported(data.root().toString());
         } catch (IOException e) {
             throw FirepitException.couldNot("read the format of " + data.root(), e);
         }
@@ -57,7 +58,8 @@ public record FolderFormat(int layout, List<String> migrations) {
         }
         String text = Files.readString(data.format(), ISO_8859_1).strip();
         if (!text.matches("\\d{1,9}")) {
-            throw newer(data.root().toString(), "its file `format` holds no number, so it may be damaged instead");
+            throw newerVersionError(
+                    data.root().toString(), "its file `format` holds no number, so it may be damaged instead");
         }
         return Integer.parseInt(text);
     }
@@ -96,19 +98,19 @@ public record FolderFormat(int layout, List<String> migrations) {
      * Refuses a format that is newer than this version supports. {@code subject} names what has this format, and starts
      * the error message.
      */
-    public void requireKnown(String subject) {
+    public void requireSupported(String subject) {
         if (layout > LAYOUT) {
-            throw newer(subject, "its format is %d, and this version knows %d".formatted(layout, LAYOUT));
+            throw newerVersionError(subject, "its format is %d, and this version knows %d".formatted(layout, LAYOUT));
         }
         for (String migration : migrations) {
             // Each is looked up by name, because the native binary can't list its resources.
             if (FolderFormat.class.getResource("/catalog/" + migration) == null) {
-                throw newer(subject, "its catalog has the migration " + migration);
+                throw newerVersionError(subject, "its catalog has the migration " + migration);
             }
         }
     }
 
-    public static FirepitException newer(String subject, String evidence) {
+    public static FirepitException newerVersionError(String subject, String evidence) {
         return new FirepitException(
                 HOST_FAULT,
                 "%s was written by a newer Firepit (%s), and is left as it is; upgrade Firepit"

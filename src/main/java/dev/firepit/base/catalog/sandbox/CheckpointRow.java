@@ -20,7 +20,7 @@ public record CheckpointRow(
         @Nullable String name,
         Map<String, String> labels,
         String snapshot,
-        SandboxSpec shape,
+        SandboxSpec spec,
         Instant createdAt) {
     /** Decides when a checkpoint is deleted automatically. */
     public enum Retention {

@@ -37,7 +37,7 @@ public final class CheckpointTable {
     /** Inserts a checkpoint and makes it the sandbox's current one. Its parent is the one that was current before. */
     public void append(CheckpointRow row, SandboxRow sandbox) {
         var statements = new ArrayList<>(EventTable.append(row.sandbox(), "checkpointed", row.id()));
-        statements.add(row.shape()
+        statements.add(row.spec()
                 .addTo(new Insert("checkpoints"))
                 .set("id", row.id())
                 .set("tenant", row.tenant())

@@ -10,10 +10,10 @@ import org.jspecify.annotations.Nullable;
 public record SandboxRow(
         TenantId tenant,
         String id,
-        Tenure tenure,
+        Ownership ownership,
         SandboxStatus status,
-        SandboxSpec shape,
-        Descent descent,
+        SandboxSpec spec,
+        Ancestry ancestry,
         Map<String, String> labels,
         @Nullable String policy,
         @Nullable String network,
@@ -27,10 +27,11 @@ public record SandboxRow(
      * @param epoch rises with each change of status, so that a write from an outdated row fails
      * @param resumedFrom in a fleet, the last stored snapshot that it was suspended to
      */
-    public record Tenure(String host, long epoch, @Nullable String resumedFrom) {}
+    public record Ownership(
+            String host, long epoch, @Nullable String resumedFrom) {}
 
     /** Where the sandbox came from: its lineage, its current checkpoint, and the sandbox that it was forked from. */
-    public record Descent(
+    public record Ancestry(
             String lineage,
             @Nullable String checkpoint,
             @Nullable String forkedFrom) {}

@@ -51,18 +51,18 @@ public final class SandboxTable {
         for (SandboxRow row : rows) {
             var request = row.request();
             var status = StatusColumns.of(row.status());
-            statements.add(row.shape()
+            statements.add(row.spec()
                     .addTo(new Insert("sandboxes"))
                     .set("id", row.id())
                     .set("tenant", row.tenant())
-                    .set("host", row.tenure().host())
-                    .set("epoch", row.tenure().epoch())
+                    .set("host", row.ownership().host())
+                    .set("epoch", row.ownership().epoch())
                     .set("state", status.state())
                     .set("machine", status.machine())
                     .set("notice", status.notice())
-                    .set("lineage", row.descent().lineage())
-                    .set("checkpoint", EXISTING_CHECKPOINT, row.descent().checkpoint())
-                    .set("forked_from", row.descent().forkedFrom())
+                    .set("lineage", row.ancestry().lineage())
+                    .set("checkpoint", EXISTING_CHECKPOINT, row.ancestry().checkpoint())
+                    .set("forked_from", row.ancestry().forkedFrom())
                     .set("labels", Columns.json(row.labels()))
                     .set("policy", row.policy())
                     .set("network", row.network())
@@ -74,7 +74,7 @@ public final class SandboxTable {
                     .statement());
             statements.addAll(LABELS.inserts(row.tenant(), row.id(), row.labels()));
             statements.addAll(
-                    EventTable.append(row.id(), "created", row.descent().forkedFrom()));
+                    EventTable.append(row.id(), "created", row.ancestry().forkedFrom()));
         }
         if (catalog.isShared()) {
             statements.add(TenantUsage.requireQuota(rows.getFirst().tenant(), true));
@@ -83,18 +83,18 @@ public final class SandboxTable {
     }
 
     /** The ownership of a sandbox that this host is creating. */
-    public SandboxRow.Tenure newTenure() {
-        return new SandboxRow.Tenure(catalog.host(), 1, null);
+    public SandboxRow.Ownership newOwnership() {
+        return new SandboxRow.Ownership(catalog.host(), 1, null);
     }
 
     public boolean isOwn(SandboxRow row) {
-        return row.tenure().host().equals(catalog.host());
+        return row.ownership().host().equals(catalog.host());
     }
 
     /** An update of one sandbox that fails the transaction if the epoch has changed since the row was read. */
     static Statement fenced(SandboxRow row, String sql, @Nullable Object... values) {
         var statement = Statement.of(sql + " WHERE id = ? AND epoch = ?", values);
-        statement.values().addAll(List.of(row.id(), row.tenure().epoch()));
+        statement.values().addAll(List.of(row.id(), row.ownership().epoch()));
         return statement.orElse(() -> moved(row.id()));
     }
 
@@ -110,8 +110,8 @@ public final class SandboxTable {
                 "UPDATE sandboxes SET host = ? WHERE id = ? AND epoch = ? AND host = ?",
                 host,
                 row.id(),
-                row.tenure().epoch(),
-                row.tenure().host()));
+                row.ownership().epoch(),
+                row.ownership().host()));
     }
 
     static Statement checkpointUpdate(SandboxRow row, String checkpoint) {
@@ -128,7 +128,7 @@ public final class SandboxTable {
     }
 
     /** Fails if a write would fail now. Call it before a step that is costly or can't be undone. */
-    public void requireUnlocked() {
+    public void requireWritable() {
         catalog.requireUnlocked();
     }
 
@@ -138,7 +138,7 @@ public final class SandboxTable {
     }
 
     /** A page of this host's sandboxes, in the order of their ids. */
-    public List<SandboxRow> own(String after, int limit) {
+    public List<SandboxRow> listOwned(String after, int limit) {
         return select("host = ? AND id > ? ORDER BY id LIMIT ?", catalog.host(), after, limit);
     }
 
@@ -178,7 +178,7 @@ public final class SandboxTable {
         return select("host = ? AND machine IS NOT NULL", catalog.host());
     }
 
-    public List<SandboxRow> pausedWithNotice() {
+    public List<SandboxRow> pausedByHost() {
         return select("host = ? AND " + StatusColumns.IS_PAUSED_BY_HOST, catalog.host());
     }
 
@@ -214,10 +214,10 @@ public final class SandboxTable {
         return new SandboxRow(
                 TenantId.read(row),
                 row.getString("id"),
-                new SandboxRow.Tenure(row.getString("host"), row.getLong("epoch"), row.getString("resumed_from")),
+                new SandboxRow.Ownership(row.getString("host"), row.getLong("epoch"), row.getString("resumed_from")),
                 StatusColumns.read(row),
                 SandboxSpec.read(row),
-                new SandboxRow.Descent(
+                new SandboxRow.Ancestry(
                         row.getString("lineage"), row.getString("checkpoint"), row.getString("forked_from")),
                 Columns.map(row, "labels"),
                 row.getString("policy"),

@@ -4,11 +4,11 @@ import static dev.firepit.base.error.ErrorCode.BUILD_FAILED;
 
 import dev.firepit.base.catalog.Catalog;
 import dev.firepit.base.catalog.Catalog.Statement;
+import dev.firepit.base.catalog.ChangeNotifier;
 import dev.firepit.base.catalog.Columns;
 import dev.firepit.base.catalog.Insert;
 import dev.firepit.base.catalog.PageQuery;
 import dev.firepit.base.catalog.TenantId;
-import dev.firepit.base.catalog.fleet.ChangeNotifier;
 import dev.firepit.base.error.FirepitException;
 import jakarta.inject.Singleton;
 import java.sql.ResultSet;

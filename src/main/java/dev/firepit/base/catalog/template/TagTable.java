@@ -2,9 +2,9 @@ package dev.firepit.base.catalog.template;
 
 import dev.firepit.base.catalog.Catalog;
 import dev.firepit.base.catalog.Catalog.Statement;
+import dev.firepit.base.catalog.ChangeNotifier;
 import dev.firepit.base.catalog.Insert;
 import dev.firepit.base.catalog.TenantId;
-import dev.firepit.base.catalog.fleet.ChangeNotifier;
 import jakarta.inject.Singleton;
 import java.time.Instant;
 import java.util.List;
@@ -15,7 +15,7 @@ import java.util.stream.Stream;
 public final class TagTable {
     public record Tag(TenantId tenant, String template, String tag, String build, Instant movedAt) {}
 
-    public record Pool(TenantId tenant, String template, String tag, int least, int most) {}
+    public record Pool(TenantId tenant, String template, String tag, int min, int max) {}
 
     private static final String BY_KEY = " WHERE tenant = ? AND template = ? AND tag = ?";
 
@@ -83,8 +83,8 @@ public final class TagTable {
                         .set("tenant", pool.tenant)
                         .set("template", pool.template)
                         .set("tag", pool.tag)
-                        .set("least", pool.least)
-                        .set("most", pool.most)
+                        .set("least", pool.min)
+                        .set("most", pool.max)
                         .replacing("tenant", "template", "tag"));
     }
 

@@ -4,10 +4,10 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.firepit.base.catalog.Catalog;
 import dev.firepit.base.catalog.Catalog.Statement;
+import dev.firepit.base.catalog.ChangeNotifier;
 import dev.firepit.base.catalog.Columns;
 import dev.firepit.base.catalog.Insert;
 import dev.firepit.base.catalog.TenantId;
-import dev.firepit.base.catalog.fleet.ChangeNotifier;
 import jakarta.inject.Singleton;
 import java.time.Instant;
 import java.util.List;
@@ -98,7 +98,7 @@ public final class KeyTable {
     }
 
     /** The digests of the keys that a fleet's hosts have from their settings. */
-    public List<String> ofHosts() {
+    public List<String> hostKeyDigests() {
         return catalog.isShared()
                 ? catalog.query(Statement.of("SELECT DISTINCT key_digest FROM hosts"), row -> row.getString(1))
                 : List.of();

@@ -2,10 +2,10 @@ package dev.firepit.base.catalog.tenant;
 
 import dev.firepit.base.catalog.Catalog;
 import dev.firepit.base.catalog.Catalog.Statement;
+import dev.firepit.base.catalog.ChangeNotifier;
 import dev.firepit.base.catalog.Columns;
 import dev.firepit.base.catalog.Insert;
 import dev.firepit.base.catalog.TenantId;
-import dev.firepit.base.catalog.fleet.ChangeNotifier;
 import jakarta.inject.Singleton;
 import java.time.Duration;
 import java.time.Instant;

@@ -90,9 +90,9 @@ public record HostDocument(
                 host.load().unstoredSnapshots(),
                 facts.cpus(),
                 facts.memoryMib(),
-                row.room().freeMib(),
+                row.capacity().freeMib(),
                 facts.largestMib(),
-                row.room().storeFreeMib(),
-                row.room().open());
+                row.capacity().storeFreeMib(),
+                row.capacity().open());
     }
 }

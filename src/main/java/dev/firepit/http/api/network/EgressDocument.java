@@ -67,7 +67,7 @@ public record EgressDocument(
 
         @Schema(description = "It was still going on; a later line has its end.")
         boolean open) {
-    static EgressDocument of(EgressLog.Numbered numbered) {
+    static EgressDocument of(EgressLog.NumberedEntry numbered) {
         EgressLogEntry line = numbered.line();
         return new EgressDocument(
                 numbered.number(),

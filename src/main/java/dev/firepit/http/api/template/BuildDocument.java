@@ -51,7 +51,7 @@ public record BuildDocument(
                 build.template(),
                 build.state().wireName(),
                 build.source(),
-                build.blueprint() == null ? null : BlueprintDocument.of(build.blueprint(), caller),
+                build.spec() == null ? null : BlueprintDocument.of(build.spec(), caller),
                 build.failure(),
                 build.createdAt(),
                 build.finishedAt());

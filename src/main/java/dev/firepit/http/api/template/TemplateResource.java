@@ -157,7 +157,7 @@ public final class TemplateResource {
         templates.setPool(
                 reference,
                 Optional.of(new TemplateService.PoolSize(
-                        min, requireNonNullElse(body.max, Math.max(min, pools.usualMax())))));
+                        min, requireNonNullElse(body.max, Math.max(min, pools.defaultMax())))));
         return describe(reference);
     }
 
@@ -204,7 +204,7 @@ public final class TemplateResource {
                 tag.template().build(),
                 documents.storageOf(tag.template()),
                 tag.movedAt(),
-                BlueprintDocument.of(tag.template().blueprint(), caller.caller()),
+                BlueprintDocument.of(tag.template().spec(), caller.caller()),
                 new PoolDocument(size.min(), size.max(), pools.count(reference)));
     }
 }

@@ -42,7 +42,7 @@ public record KeyDocument(
                 key.name(),
                 key.scope().wireName(),
                 key.scope() == Scope.AGENT ? NetworkDocument.of(network) : null,
-                key.lapse().isPresent() ? lapsed : "active",
+                key.invalidReason().isPresent() ? lapsed : "active",
                 value,
                 key.ending().isEmpty() ? null : key.ending(),
                 key.createdAt(),

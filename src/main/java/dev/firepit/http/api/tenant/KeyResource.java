@@ -87,11 +87,11 @@ public final class KeyResource {
             throw FirepitException.invalid(
                     "network", "binds only a key with the scope 'agent'; any other could go round it");
         }
-        ApiKeyService.Made made = keys.create(
+        ApiKeyService.CreatedKey made = keys.create(
                 caller.caller(),
                 FieldChecks.required("name", body.name),
                 scope,
-                egress.check(caller.tenant(), "network.", network).toColumn(),
+                egress.validate(caller.tenant(), "network.", network).toColumn(),
                 Optional.ofNullable(body.ttlSeconds)
                         .map(seconds ->
                                 Duration.ofSeconds(FieldChecks.within("ttlSeconds", seconds, 1, Integer.MAX_VALUE))));

@@ -23,7 +23,7 @@ final class TenantDocumentAssembler {
     }
 
     TenantDocument withStorage(Tenant tenant) {
-        return describe(tenant, Math.ceilDiv(stored.of(tenant.id()), 1 << 20));
+        return describe(tenant, Math.ceilDiv(stored.recentBytes(tenant.id()), 1 << 20));
     }
 
     private TenantDocument describe(Tenant tenant, @Nullable Long storedMib) {

@@ -35,7 +35,7 @@ final class BuildOptions {
         String name = E2bRequest.required("name", body.name() != null ? body.name() : body.alias());
         int disk = Optional.ofNullable(body.minFreeDiskMb())
                 .filter(free -> free > 0)
-                .map(free -> Math.min(free, VmSize.LARGEST.diskMib()) + DEFAULT_CONTENT_MIB)
+                .map(free -> Math.min(free, VmSize.MAX.diskMib()) + DEFAULT_CONTENT_MIB)
                 .orElse(0);
         return BuildTarget.of(
                         tenant,

@@ -96,7 +96,7 @@ public final class E2bLifecycleResource {
     @Path("{id}/connect")
     @E2bOperation("(?:/v2)?" + E2bOperation.SANDBOX + "/connect")
     public RestResponse<SandboxDocuments.Connection> connect(@PathParam("id") String id, Connect body) {
-        LifecycleService.Attended attended = ensureRunning(id, body.timeout, body.memory, sandbox -> {
+        LifecycleService.EnsureRunningResult attended = ensureRunning(id, body.timeout, body.memory, sandbox -> {
             if (sandbox.state() == SandboxState.LOST) {
                 throw new FirepitException(
                         ErrorCode.WRONG_STATE,
@@ -115,7 +115,7 @@ public final class E2bLifecycleResource {
     @E2bOperation(E2bOperation.SANDBOX + "/resume")
     public SandboxDocuments.Connection resume(@PathParam("id") String id, Resume body) {
         Optional<Boolean> autoPause = Optional.ofNullable(body.autoPause);
-        LifecycleService.Attended attended = ensureRunning(id, body.timeout, body.memory, sandbox -> {
+        LifecycleService.EnsureRunningResult attended = ensureRunning(id, body.timeout, body.memory, sandbox -> {
             if (sandbox.state() == SandboxState.RUNNING) {
                 throw new FirepitException(ErrorCode.WRONG_STATE, "sandbox %s is already running".formatted(id));
             }
@@ -139,10 +139,10 @@ public final class E2bLifecycleResource {
                 }));
     }
 
-    private LifecycleService.Attended ensureRunning(
+    private LifecycleService.EnsureRunningResult ensureRunning(
             String id, @Nullable Integer seconds, @Nullable Boolean memory, Consumer<Sandbox> check) {
         Duration timeout = E2bSandboxResource.timeout("timeout", seconds);
-        return lifecycle.attend(sandbox(id), timeout, !requireNonNullElse(memory, true), check);
+        return lifecycle.ensureRunning(sandbox(id), timeout, !requireNonNullElse(memory, true), check);
     }
 
     @POST

@@ -183,8 +183,8 @@ public final class E2bMetricsAndLogResource {
                 access.guest().processes().list().forEach(process -> entries.add(entryOf(process)));
             }
         }
-        networks.log(id, 0, Page.MOST_ITEMS, line -> line.reason() != null).stream()
-                .map(EgressLog.Numbered::line)
+        networks.log(id, 0, Page.MAX_ITEMS, line -> line.reason() != null).stream()
+                .map(EgressLog.NumberedEntry::line)
                 .forEach(line -> entries.add(
                         new Entry(Instant.ofEpochMilli(line.time()), "warn", "network", "Refused: " + line.detail())));
         long from = E2bJson.number(exchange.request(), fromParameter).orElse(0L);

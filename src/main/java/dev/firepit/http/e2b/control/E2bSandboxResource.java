@@ -115,9 +115,9 @@ public final class E2bSandboxResource {
     /** E2B takes 0 to mean at once. */
     static Duration timeout(String name, @Nullable Integer given) {
         int seconds = requireNonNullElse(given, DEFAULT_SECONDS);
-        if (seconds < 0 || seconds > RequestLimits.LONGEST_TTL.toSeconds()) {
+        if (seconds < 0 || seconds > RequestLimits.MAX_TTL.toSeconds()) {
             throw FirepitException.invalid(
-                    name, "must be from 0 to %d seconds".formatted(RequestLimits.LONGEST_TTL.toSeconds()));
+                    name, "must be from 0 to %d seconds".formatted(RequestLimits.MAX_TTL.toSeconds()));
         }
         return seconds == 0 ? Duration.ofMillis(1) : Duration.ofSeconds(seconds);
     }

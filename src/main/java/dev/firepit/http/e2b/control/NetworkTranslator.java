@@ -112,7 +112,7 @@ final class NetworkTranslator {
                 .map(entry -> {
                     Rule rule = Rule.parse("network." + name, entry);
                     boolean named =
-                            rule.hosts() instanceof HostPattern.Name || rule.hosts() instanceof HostPattern.Below;
+                            rule.hosts() instanceof HostPattern.Name || rule.hosts() instanceof HostPattern.Subdomains;
                     if (rule.passthrough()
                             || rule.isForRequests()
                             || (!named && !rule.ports().isEmpty())) {

@@ -88,10 +88,7 @@ final class TemplateDocuments {
 
     static BuildSummary build(Build build) {
         return new BuildSummary(
-                size(
-                        build.blueprint() == null
-                                ? VmSize.DEFAULT
-                                : build.blueprint().size()),
+                size(build.spec() == null ? VmSize.DEFAULT : build.spec().size()),
                 BuildIds.toWire(build.id()),
                 status(build),
                 build.createdAt(),

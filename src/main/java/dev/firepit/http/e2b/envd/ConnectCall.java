@@ -159,7 +159,7 @@ final class ConnectCall {
 
     /** E2B's agent works on files with root's rights, and only makes the user their owner. */
     String fileUser() {
-        return GuestFiles.unhindered(user());
+        return GuestFiles.withoutPermissionChecks(user());
     }
 
     Optional<Duration> timeout() {

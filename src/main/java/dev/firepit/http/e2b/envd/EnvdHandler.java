@@ -105,7 +105,7 @@ final class EnvdHandler implements ProtocolHandler {
     /** Anyone may check a sandbox's health, but only a request with its token wakes it or keeps it awake. */
     private void health(HttpExchange exchange, SandboxId id) {
         // Clients check health automatically when a stream breaks, which must not undo the pause that broke it.
-        if (hasToken(exchange.request(), id) && !sandboxes.hasJustCutCalls(id)) {
+        if (hasToken(exchange.request(), id) && !sandboxes.recentlyEndedInUse(id)) {
             open(exchange, id).close();
         } else if (!sandboxes.isRunning(id)) {
             throw new SandboxUnavailableException();
@@ -163,7 +163,7 @@ final class EnvdHandler implements ProtocolHandler {
     }
 
     private SandboxAccess open(HttpExchange exchange, SandboxId id) {
-        RequestContext.concerns(id.value());
+        RequestContext.setSandbox(id.value());
         authenticator.admitToken(exchange, id.tenant(), exchange.request().path());
         try {
             return sandboxes.open(id);

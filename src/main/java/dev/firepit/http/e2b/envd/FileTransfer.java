@@ -53,7 +53,7 @@ final class FileTransfer {
         this.exchange = exchange;
         this.request = exchange.request();
         this.files = access.guest().files();
-        user = GuestFiles.unhindered(access.user(E2bJson.query(request, "username")));
+        user = GuestFiles.withoutPermissionChecks(access.user(E2bJson.query(request, "username")));
         path = E2bJson.query(request, "path").map(FileEntries::fromHome);
     }
 

@@ -162,10 +162,10 @@ final class ProcessService {
         ObjectNode note = E2bJson.object().set("envs", E2bJson.tree(process.map("envs")));
         process.text("cwd").ifPresent(cwd -> note.put("cwd", cwd));
         request.text("tag").ifPresent(tag -> note.put("tag", tag));
-        if (StoredJson.bytes(note).length > ProcessSpec.LONGEST_NOTE_BYTES) {
+        if (StoredJson.bytes(note).length > ProcessSpec.MAX_NOTE_BYTES) {
             note.remove("envs");
         }
-        return StoredJson.bytes(note).length > ProcessSpec.LONGEST_NOTE_BYTES ? "" : note.toString();
+        return StoredJson.bytes(note).length > ProcessSpec.MAX_NOTE_BYTES ? "" : note.toString();
     }
 
     private static JsonNode noteOf(ProcessInfo process) {

@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.firepit.base.catalog.Catalog;
+import dev.firepit.base.catalog.ChangeListener;
+import dev.firepit.base.catalog.ChangeNotifier;
 import dev.firepit.base.catalog.DatabaseUrl;
 import dev.firepit.base.catalog.egress.EgressLogTable;
 import dev.firepit.base.catalog.egress.SecretTable;
@@ -60,7 +62,7 @@ import org.junit.jupiter.api.Test;
 @Tag("fleet")
 class SharedCatalogIT {
     private static final Running RUNNING = new Running("machine", null);
-    private static final PlacementCandidates.Need SMALL = new PlacementCandidates.Need(1, 512, null);
+    private static final PlacementCandidates.Requirements SMALL = new PlacementCandidates.Requirements(1, 512, null);
     private static LabPostgres postgres;
     private static DatabaseUrl url;
     private static AgroalDataSource pool;
@@ -90,10 +92,10 @@ class SharedCatalogIT {
             sandboxes.insert(List.of(new SandboxRow(
                     DEFAULT,
                     id,
-                    sandboxes.newTenure(),
+                    sandboxes.newOwnership(),
                     RUNNING,
                     new SandboxSpec("base", 1, 512, 1024, Map.of(), "{}"),
-                    new SandboxRow.Descent(id, null, null),
+                    new SandboxRow.Ancestry(id, null, null),
                     labels,
                     null,
                     null,
@@ -136,8 +138,8 @@ class SharedCatalogIT {
 
     private void giveUpOne() {
         postgres.sql("UPDATE hosts SET renewed_at = now() - lease WHERE id = 'one'");
-        assertThat(two.leases.giveUpOne()).contains("one");
-        assertThat(two.leases.giveUpOne()).isEmpty();
+        assertThat(two.leases.markOneHostLost()).contains("one");
+        assertThat(two.leases.markOneHostLost()).isEmpty();
     }
 
     private static void assertRefused(ErrorCode code, ThrowingCallable step) {
@@ -180,7 +182,7 @@ class SharedCatalogIT {
                 null,
                 Map.of(),
                 "snapshot",
-                taken.shape(),
+                taken.spec(),
                 Instant.now());
         assertRefused(ErrorCode.SANDBOX_MOVED, () -> new CheckpointTable(one.catalog).append(stale, taken));
         assertThat(postgres.sql("SELECT id FROM checkpoints")).isEmpty();
@@ -227,7 +229,7 @@ class SharedCatalogIT {
                     null,
                     Map.of(),
                     "snapshot of " + id,
-                    sandbox.shape(),
+                    sandbox.spec(),
                     Instant.now());
             checkpoints.append(rolling, sandbox);
         }
@@ -262,7 +264,7 @@ class SharedCatalogIT {
         two.commit(suspended, Transition.START, RUNNING);
         one.leases.rejoin();
         assertRefused(ErrorCode.SANDBOX_MOVED, () -> one.commit(suspended, Transition.START, RUNNING));
-        assertThat(one.reread(row.id()).tenure())
+        assertThat(one.reread(row.id()).ownership())
                 .matches(tenure -> tenure.host().equals("two") && "snapshot".equals(tenure.resumedFrom()));
     }
 
@@ -277,7 +279,7 @@ class SharedCatalogIT {
 
         one.commit(one.reread(row.id()), Transition.START, RUNNING);
 
-        assertThat(one.reread(row.id()).tenure().resumedFrom()).isEqualTo("snapshot");
+        assertThat(one.reread(row.id()).ownership().resumedFrom()).isEqualTo("snapshot");
     }
 
     @Test
@@ -285,8 +287,8 @@ class SharedCatalogIT {
         postgres.stop();
         CompletableFuture<Void> waiting;
         try {
-            waiting = CompletableFuture.runAsync(() -> url.requireAnswer(Deadlines.STEP));
-            assertRefused(ErrorCode.CATALOG_UNAVAILABLE, () -> url.requireAnswer(Duration.ofSeconds(1)));
+            waiting = CompletableFuture.runAsync(() -> url.requireReachable(Deadlines.STEP));
+            assertRefused(ErrorCode.CATALOG_UNAVAILABLE, () -> url.requireReachable(Duration.ofSeconds(1)));
             assertThat(waiting).isNotDone();
         } finally {
             postgres.restart();
@@ -305,10 +307,10 @@ class SharedCatalogIT {
 
     @Test
     void aLockLastsUntilItsHostIsLost() {
-        assertThat(new LockTable(one.catalog).tryTake("job")).isTrue();
-        assertThat(new LockTable(two.catalog).tryTake("job")).isFalse();
+        assertThat(new LockTable(one.catalog).tryAcquire("job")).isTrue();
+        assertThat(new LockTable(two.catalog).tryAcquire("job")).isFalse();
         giveUpOne();
-        assertThat(new LockTable(two.catalog).tryTake("job")).isTrue();
+        assertThat(new LockTable(two.catalog).tryAcquire("job")).isTrue();
     }
 
     @Test
@@ -329,7 +331,7 @@ class SharedCatalogIT {
     void anotherHostTakesInAChange() {
         var seen = new ArrayList<String>();
         var secrets = new SecretTable(two.catalog, two.changes);
-        two.changes.follow(ChangeNotifier.Topic.SECRETS, () -> secrets.all().forEach(row -> seen.add(row.name())));
+        two.changes.subscribe(ChangeNotifier.Topic.SECRETS, () -> secrets.all().forEach(row -> seen.add(row.name())));
         try (var listener = new ChangeListener(url, two.catalog, two.changes)) {
             listener.listen();
             new SecretTable(one.catalog, one.changes)
@@ -403,8 +405,8 @@ class SharedCatalogIT {
     @Test
     void onlyHostsThatSuitAreDrawn() {
         var candidates = new PlacementCandidates(one.catalog);
-        one.hosts.report(new HostRow.Room(8192, 1000, true), Map.of("base", 0));
-        two.hosts.report(new HostRow.Room(1024, 1000, true), Map.of("base", 1, "other", 0));
+        one.hosts.report(new HostRow.Capacity(8192, 1000, true), Map.of("base", 0));
+        two.hosts.report(new HostRow.Capacity(1024, 1000, true), Map.of("base", 1, "other", 0));
         assertThat(candidates.any(SMALL)).as("before they serve").isEmpty();
         // So that they count as responsive however slow the test is.
         postgres.sql("UPDATE hosts SET serving = true, renewed_at = now() + lease");
@@ -414,13 +416,14 @@ class SharedCatalogIT {
                 .extracting(HostRow::id)
                 .containsExactly("two");
         assertThat(candidates.withTemplate("base", SMALL)).hasSize(2);
-        assertThat(candidates.any(new PlacementCandidates.Need(1, 2048, null)))
+        assertThat(candidates.any(new PlacementCandidates.Requirements(1, 2048, null)))
                 .extracting(HostRow::id)
                 .containsExactly("one");
-        assertThat(candidates.any(new PlacementCandidates.Need(1, 512, "cpu of two")))
+        assertThat(candidates.any(new PlacementCandidates.Requirements(1, 512, "cpu of two")))
                 .extracting(HostRow::id)
                 .containsExactly("two");
-        assertThat(candidates.any(new PlacementCandidates.Need(4, 512, null))).isEmpty();
+        assertThat(candidates.any(new PlacementCandidates.Requirements(4, 512, null)))
+                .isEmpty();
         postgres.sql("UPDATE hosts SET draining = true WHERE id = 'two'");
         assertThat(candidates.any(SMALL)).extracting(HostRow::id).containsExactly("one");
         assertThat(candidates.builder(DEFAULT)).map(HostRow::id).contains("one");

@@ -45,10 +45,10 @@ public final class SandboxCatalogFixture {
         table.insert(List.of(new SandboxRow(
                 DEFAULT,
                 id,
-                table.newTenure(),
+                table.newOwnership(),
                 new Running("vm", null),
                 new SandboxSpec("base", 1, 512, 1024, Map.of(), "{}"),
-                new SandboxRow.Descent(id, null, null),
+                new SandboxRow.Ancestry(id, null, null),
                 Map.of(),
                 policy,
                 null,

@@ -152,7 +152,7 @@ class TransitionTest {
         sandboxes.statuses.commit(StatusChange.rollBack(row, new Running("vm", null), "a deleted checkpoint"));
 
         assertThat(sandboxes.events(row)).containsExactly("created", "rolled_back");
-        assertThat(sandboxes.reread(row).descent().checkpoint()).isNull();
+        assertThat(sandboxes.reread(row).ancestry().checkpoint()).isNull();
     }
 
     private static void assertCommitted(Transition transition, Stored from, Stored to) {
@@ -161,8 +161,8 @@ class TransitionTest {
                 .isTrue();
 
         assertThat(columnsOf(row)).as("%s from %s", transition, from).isEqualTo(columnsOf(create(to)));
-        assertThat(sandboxes.reread(row).tenure().epoch())
-                .isEqualTo(row.tenure().epoch() + 1);
+        assertThat(sandboxes.reread(row).ownership().epoch())
+                .isEqualTo(row.ownership().epoch() + 1);
         assertThat(sandboxes.events(row))
                 .containsExactly("created", columnsOf(row).getFirst());
     }

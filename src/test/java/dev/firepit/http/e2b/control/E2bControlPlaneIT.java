@@ -24,7 +24,7 @@ class E2bControlPlaneIT {
     }
 
     private Reply call(String method, String path, String body) {
-        return api.send(api.outside(method, path, body));
+        return api.send(api.requestAtRoot(method, path, body));
     }
 
     /** The object's field names in order of the alphabet, with a question mark after each that is null. */
@@ -77,7 +77,7 @@ class E2bControlPlaneIT {
         "application/xml, multipart/form-data"
     })
     void mediaTypesAreIgnored(String accept, String contentType) {
-        Reply reply = api.send(api.outside("POST", "/secrets", "{\"name\": \"a\"}")
+        Reply reply = api.send(api.requestAtRoot("POST", "/secrets", "{\"name\": \"a\"}")
                 .setHeader("Accept", accept)
                 .setHeader("Content-Type", contentType));
         assertThat(reply.expect(400).text()).isEqualTo("{\"code\":400,\"message\":\"value: is missing\"}");
@@ -98,8 +98,8 @@ class E2bControlPlaneIT {
     })
     void anUnknownRouteIsNotImplementedForThoseWithAKey(String method, String path) {
         call(method, path, "").expect(501);
-        LabClient stranger = api.with("wrong");
-        stranger.send(stranger.outside(method, path, "")).expect(401);
+        LabClient stranger = api.withKey("wrong");
+        stranger.send(stranger.requestAtRoot(method, path, "")).expect(401);
     }
 
     @ParameterizedTest

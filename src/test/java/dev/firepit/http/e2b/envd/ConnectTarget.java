@@ -16,13 +16,13 @@ import java.util.Map;
 /** A client's stream of Connect frames, with fields of each type read out of them. */
 public final class ConnectTarget implements FuzzTarget.Framed {
     @Override
-    public Sample sample(SeededRandom dice) {
+    public Sample sample(SeededRandom random) {
         var frames = new ByteArrayOutputStream();
-        List<?> messages = dice.several(1, 3, () -> {
-            String path = dice.text();
-            int pid = (int) dice.bits(31);
-            List<String> args = dice.several(0, 2, dice::text);
-            Map<String, String> envs = Map.of(dice.word(), dice.text());
+        List<?> messages = random.listOf(1, 3, () -> {
+            String path = random.text();
+            int pid = (int) random.bits(31);
+            List<String> args = random.listOf(0, 2, random::text);
+            Map<String, String> envs = Map.of(random.word(), random.text());
             frames.writeBytes(ConnectCall.frame(
                     (byte) 0,
                     E2bJson.tree(Map.of(
@@ -61,7 +61,7 @@ public final class ConnectTarget implements FuzzTarget.Framed {
     }
 
     @Override
-    public List<String> words() {
+    public List<String> dictionary() {
         return List.of("\0\0\0\0\0", "\0\0\0\0\2{}", "[", "{\"a\":", "null", "%", "%zz", "1e999999999", "\\ud800");
     }
 }

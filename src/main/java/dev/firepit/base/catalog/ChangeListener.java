@@ -1,10 +1,7 @@
-package dev.firepit.base.catalog.fleet;
+package dev.firepit.base.catalog;
 
-import dev.firepit.base.catalog.Catalog;
 import dev.firepit.base.catalog.Catalog.Statement;
-import dev.firepit.base.catalog.DatabaseUrl;
-import dev.firepit.base.catalog.DedicatedConnection;
-import dev.firepit.base.catalog.fleet.ChangeNotifier.Topic;
+import dev.firepit.base.catalog.ChangeNotifier.Topic;
 import dev.firepit.base.error.Undo;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -54,7 +51,7 @@ public final class ChangeListener implements AutoCloseable {
         long revision = Statement.of("SELECT revision FROM fleet")
                 .query(connection, row -> row.getLong(1))
                 .getFirst();
-        changes.rereadAll();
+        changes.reloadAll();
         return acknowledge(connection, revision);
     }
 

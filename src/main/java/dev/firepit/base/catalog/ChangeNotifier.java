@@ -1,6 +1,5 @@
-package dev.firepit.base.catalog.fleet;
+package dev.firepit.base.catalog;
 
-import dev.firepit.base.catalog.Catalog;
 import dev.firepit.base.catalog.Catalog.Statement;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.KeyedLocks;
@@ -35,7 +34,7 @@ public final class ChangeNotifier {
     private final Map<Topic, List<Runnable>> readers = new ConcurrentHashMap<>();
     private final KeyedLocks<Topic> reloadLocks = new KeyedLocks<>();
 
-    ChangeNotifier(Catalog catalog) {
+    public ChangeNotifier(Catalog catalog) {
         this.catalog = catalog;
     }
 
@@ -43,14 +42,14 @@ public final class ChangeNotifier {
      * Runs the reader now and after each change to the topic, never twice at once. The reader must not wait for any
      * writer.
      */
-    public void follow(Topic topic, Runnable read) {
+    public void subscribe(Topic topic, Runnable read) {
         try (var _ = reloadLocks.lock(topic)) {
             read.run();
             readers.computeIfAbsent(topic, _ -> new ArrayList<>()).add(read);
         }
     }
 
-    public void rereadAll() {
+    public void reloadAll() {
         Stream.of(Topic.values()).forEach(this::reload);
     }
 
@@ -94,7 +93,7 @@ public final class ChangeNotifier {
             awaitOthers(committed.revision());
         } catch (FirepitException e) {
             // The change is committed, and each host reloads everything when its connection is back.
-            PeriodicJob.report("announcing a change", e);
+            PeriodicJob.logFailure("announcing a change", e);
         }
         return committed.result();
     }
