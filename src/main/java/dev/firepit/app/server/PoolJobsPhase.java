@@ -17,6 +17,6 @@ record PoolJobsPhase(PoolService pools, BuildCleanup builds, PreparedJailPool pr
         jobs.repeat("watching the room for builds", 100, builds::stopIfOutOfRoom);
         jobs.repeat("filling the pools", 100, pools::refill);
         jobs.repeat("noting which templates are in use", pools.useCheckMillis(), pools::noteTemplatesInUse);
-        jobs.repeat("making berths", 100, preparedJails::replenish);
+        jobs.repeat("preparing jails", 100, preparedJails::replenish);
     }
 }
