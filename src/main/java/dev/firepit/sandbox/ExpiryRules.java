@@ -28,7 +28,11 @@ public final class ExpiryRules {
         return row.expiresAt() != null && !row.expiresAt().isAfter(clock.instant());
     }
 
-    /** @param suspending whether a suspend of the sandbox is under way */
+    /**
+     * Whether the sandbox has expired and must be deleted now.
+     *
+     * @param suspending whether a suspend of the sandbox is under way
+     */
     public boolean isDueForDeletion(SandboxRow row, boolean suspending) {
         LifecyclePolicy policy = LifecyclePolicy.ofColumn(row.policy());
         // A delete waits for no operation, but it mustn't cut short a suspend that will clear the time to live.

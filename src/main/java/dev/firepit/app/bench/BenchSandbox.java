@@ -3,7 +3,7 @@ package dev.firepit.app.bench;
 import static dev.firepit.base.error.ErrorCode.GUEST_FAULT;
 
 import dev.firepit.app.client.ApiClient;
-import dev.firepit.app.client.Reply;
+import dev.firepit.app.client.ApiReply;
 import dev.firepit.app.client.SimpleRequests;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.http.api.process.Command;
@@ -34,14 +34,14 @@ record BenchSandbox(ApiClient api, String id) implements AutoCloseable {
     }
 
     void run(List<String> argv) {
-        Reply<ExecResult> result = exec(SimpleRequests.command(argv));
+        ApiReply<ExecResult> result = exec(SimpleRequests.command(argv));
         if (result.document().exitCode() != 0) {
             throw new FirepitException(
                     GUEST_FAULT, "the guest couldn't run %s: %s".formatted(argv, result.compactJson()));
         }
     }
 
-    Reply<ExecResult> exec(Command command) {
+    ApiReply<ExecResult> exec(Command command) {
         return api.post(route("exec"), command, ExecResult.class);
     }
 

@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.firepit.app.client.ApiClient;
-import dev.firepit.app.client.Reply;
+import dev.firepit.app.client.ApiReply;
 import dev.firepit.app.client.SimpleRequests;
 import dev.firepit.app.server.RunningServer;
 import dev.firepit.base.error.ErrorCode;
@@ -57,7 +57,7 @@ final class E2bBench implements Bench.Suite, AutoCloseable {
                 JsonNode.class));
         server.setPoolSize(0);
         try (var created = new BenchSandbox(api, sandbox.path("sandboxID").asText())) {
-            Supplier<Reply<ExecResult>> natively = () -> created.exec(SimpleRequests.shellCommand("true"));
+            Supplier<ApiReply<ExecResult>> natively = () -> created.exec(SimpleRequests.shellCommand("true"));
             // The first command after a restore pays for cold pages.
             var _ = natively.get();
             byte[] json = START.getBytes(UTF_8);

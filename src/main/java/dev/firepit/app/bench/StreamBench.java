@@ -75,8 +75,9 @@ final class StreamBench implements Bench.Suite, AutoCloseable {
      */
     private static ServerSocketChannel listenWithoutGateway(NetNamespace namespace) throws IOException {
         String host = Nic.USER.hostAddress();
-        String rule = "insert rule inet firepit from_user ip daddr %s tcp dport %d accept";
-        namespace.runWithInput(rule.formatted(host, BASELINE_PORT), "nft", "-f", "-");
+        String rule =
+                "insert rule inet firepit from_user ip daddr %s tcp dport %d accept".formatted(host, BASELINE_PORT);
+        namespace.runWithInput(rule, "nft", "-f", "-");
         return namespace.listenTransparently(new InetSocketAddress(InetAddress.ofLiteral(host), BASELINE_PORT), 1);
     }
 

@@ -111,7 +111,7 @@ public final class ApiClient implements AutoCloseable {
                 || failure.getCause() instanceof HttpConnectTimeoutException;
     }
 
-    public <T> Reply<T> get(String route, Class<T> type) {
+    public <T> ApiReply<T> get(String route, Class<T> type) {
         return call(request(route).GET(), type);
     }
 
@@ -126,11 +126,11 @@ public final class ApiClient implements AutoCloseable {
     }
 
     /** Every item of a paged list. */
-    public <T> List<Reply<T>> getAll(String route, Class<T> itemType) {
-        var items = new ArrayList<Reply<T>>();
+    public <T> List<ApiReply<T>> getAll(String route, Class<T> itemType) {
+        var items = new ArrayList<ApiReply<T>>();
         JsonNode page = call(request(route).GET());
         while (true) {
-            page.path("items").forEach(item -> items.add(Reply.of(item, itemType)));
+            page.path("items").forEach(item -> items.add(ApiReply.of(item, itemType)));
             if (!page.hasNonNull("next")) {
                 return items;
             }
@@ -140,7 +140,7 @@ public final class ApiClient implements AutoCloseable {
         }
     }
 
-    public <T> Reply<T> post(String route, RequestDocument body, Class<T> type) {
+    public <T> ApiReply<T> post(String route, RequestDocument body, Class<T> type) {
         return call(request("POST", route, body), type);
     }
 
@@ -149,7 +149,7 @@ public final class ApiClient implements AutoCloseable {
         var _ = call(request("POST", route, body));
     }
 
-    public <T> Reply<T> put(String route, RequestDocument body, Class<T> type) {
+    public <T> ApiReply<T> put(String route, RequestDocument body, Class<T> type) {
         return call(request("PUT", route, body), type);
     }
 
@@ -163,7 +163,7 @@ public final class ApiClient implements AutoCloseable {
      * document has changed. The server replaces a nested object whole, so the fields of one that this version doesn't
      * know are sent back as they came.
      */
-    public <T> Reply<T> patch(String route, Reply<T> current, RequestDocument body, Class<T> type) {
+    public <T> ApiReply<T> patch(String route, ApiReply<T> current, RequestDocument body, Class<T> type) {
         JsonNode known = ClientJson.tree(current.document());
         JsonNode patch = ClientJson.tree(body);
         patch.forEachEntry((name, part) -> current.json().path(name).forEachEntry((field, value) -> {
@@ -175,7 +175,7 @@ public final class ApiClient implements AutoCloseable {
     }
 
     /** If a version is given, the server makes the change only while the document has that version. */
-    public <T> Reply<T> changeIfMatch(
+    public <T> ApiReply<T> changeIfMatch(
             String method, String route, RequestDocument body, Optional<String> version, Class<T> type) {
         return call(ifMatch(request(method, route, body), version), type);
     }
@@ -184,12 +184,12 @@ public final class ApiClient implements AutoCloseable {
         var _ = call(request(route).DELETE());
     }
 
-    public <T> Reply<T> delete(String route, Class<T> type) {
+    public <T> ApiReply<T> delete(String route, Class<T> type) {
         return call(request(route).DELETE(), type);
     }
 
     /** Sends raw bytes, with back-pressure. */
-    public <T> Reply<T> upload(String method, String route, BodyPublisher content, Class<T> type) {
+    public <T> ApiReply<T> upload(String method, String route, BodyPublisher content, Class<T> type) {
         return call(uploadRequest(method, route, content), type);
     }
 
@@ -276,12 +276,12 @@ public final class ApiClient implements AutoCloseable {
         return request;
     }
 
-    private <T> Reply<T> call(HttpRequest.Builder request, Class<T> type) {
+    private <T> ApiReply<T> call(HttpRequest.Builder request, Class<T> type) {
         HttpResponse<InputStream> reply = exchange(request);
         // A proxy that compresses the reply marks its tag as weak.
         Optional<String> version = reply.headers().firstValue("ETag").map(tag -> tag.replaceAll("^W/|\"", ""));
         JsonNode json = read(reply.body());
-        return new Reply<>(ClientJson.bind(json, type), json, version);
+        return new ApiReply<>(ClientJson.bind(json, type), json, version);
     }
 
     /** Returns the reply's JSON, or a missing node if it has no body. */

@@ -67,10 +67,10 @@ public final class ExecEventReader implements AutoCloseable {
     }
 
     /** Passes each line of a followed log to the reader, and returns when the log ends. */
-    public <T> void forEachLine(Class<T> type, Consumer<Reply<T>> reader) {
+    public <T> void forEachLine(Class<T> type, Consumer<ApiReply<T>> reader) {
         for (var event = nextDocument(); !event.path("type").asText().equals("end"); event = nextDocument()) {
             if (event.has("line")) {
-                reader.accept(Reply.of(event.path("line"), type));
+                reader.accept(ApiReply.of(event.path("line"), type));
             }
         }
     }

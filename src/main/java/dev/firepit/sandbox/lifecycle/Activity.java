@@ -44,7 +44,11 @@ public final class Activity {
         usedAt = System.nanoTime();
     }
 
-    /** @param running false if it is paused, when any CPU time is what the pause itself cost */
+    /**
+     * Takes a reading of the VM's CPU time and traffic, which count as use if they have grown enough.
+     *
+     * @param running false if it is paused, when any CPU time is what the pause itself cost
+     */
     public synchronized void sample(Duration cpuTime, long traffic, boolean running) {
         long elapsed = System.nanoTime() - sampledAt;
         if (elapsed >= MIN_SAMPLE_INTERVAL.toNanos()) {

@@ -61,7 +61,7 @@ class ApiClientTest {
         replies.put("/api/v1/things?a=b", new Canned(200, "{'items':[{'id':'1'},{'id':'2'}],'next':'x+y'}"));
         replies.put("/api/v1/things?a=b&cursor=x%2By", new Canned(200, "{'items':[{'id':'3'}]}"));
 
-        assertThat(Reply.documents(api.getAll("/things?a=b", UploadDocument.class)))
+        assertThat(ApiReply.documents(api.getAll("/things?a=b", UploadDocument.class)))
                 .map(UploadDocument::id)
                 .containsExactly("1", "2", "3");
     }
@@ -70,7 +70,7 @@ class ApiClientTest {
     void aNewerServersFieldsAreSkippedInTheRecordAndKeptInTheJson() {
         String sent = "{'id':'abc','color':{'new':[1]},'createdAt':'2030-01-01T00:00:00.120Z'}";
         replies.put("/api/v1/a", new Canned(200, sent));
-        Reply<SandboxDocument> reply = api.get("/a", SandboxDocument.class);
+        ApiReply<SandboxDocument> reply = api.get("/a", SandboxDocument.class);
         assertThat(reply.document().createdAt()).isEqualTo(Instant.parse("2030-01-01T00:00:00.120Z"));
         assertThat(reply.compactJson()).isEqualTo(sent.replace('\'', '"'));
     }

@@ -5,7 +5,7 @@ import static dev.firepit.app.client.ApiClient.route;
 import dev.firepit.app.cli.connection.ServerConnection;
 import dev.firepit.app.cli.options.CheckpointIds;
 import dev.firepit.app.cli.terminal.Printer;
-import dev.firepit.app.client.Reply;
+import dev.firepit.app.client.ApiReply;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.http.api.request.NoOptions;
 import dev.firepit.http.api.sandbox.CheckpointDocument;
@@ -29,7 +29,7 @@ final class CheckpointKeepCommand implements Callable<Integer> {
     @Override
     public Integer call() {
         List<String> wanted = ids.stream().distinct().toList();
-        var kept = new ArrayList<Reply<CheckpointDocument>>();
+        var kept = new ArrayList<ApiReply<CheckpointDocument>>();
         try (var server = ServerConnection.find()) {
             for (String id : wanted) {
                 try {

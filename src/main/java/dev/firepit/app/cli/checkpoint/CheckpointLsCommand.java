@@ -9,7 +9,7 @@ import dev.firepit.app.cli.options.ListOptions;
 import dev.firepit.app.cli.options.SandboxIds;
 import dev.firepit.app.cli.terminal.Printer;
 import dev.firepit.app.client.ApiClient;
-import dev.firepit.app.client.Reply;
+import dev.firepit.app.client.ApiReply;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.http.api.sandbox.CheckpointDocument;
 import dev.firepit.http.api.sandbox.CheckpointResource.CheckpointPage;
@@ -40,7 +40,7 @@ final class CheckpointLsCommand implements Runnable {
         Map<String, String> wanted = KeyValueOptions.labelFilter(options.labels);
         Predicate<CheckpointDocument> matches =
                 checkpoint -> checkpoint.labels().entrySet().containsAll(wanted.entrySet());
-        List<Reply<CheckpointDocument>> checkpoints = List.of();
+        List<ApiReply<CheckpointDocument>> checkpoints = List.of();
         List<SandboxDocument> sandboxes = List.of();
         if (sandbox != null || !ServerConnection.isUnused()) {
             try (var server = ServerConnection.find()) {
@@ -48,7 +48,8 @@ final class CheckpointLsCommand implements Runnable {
                 checkpoints = api.getAll(
                         sandbox == null ? "/checkpoints" : route("/checkpoints?lineage=%s", lineage(api, sandbox)),
                         CheckpointDocument.class);
-                sandboxes = forProgram ? List.of() : Reply.documents(api.getAll("/sandboxes", SandboxDocument.class));
+                sandboxes =
+                        forProgram ? List.of() : ApiReply.documents(api.getAll("/sandboxes", SandboxDocument.class));
             }
         }
         if (forProgram) {
@@ -59,7 +60,7 @@ final class CheckpointLsCommand implements Runnable {
                     options.json,
                     CheckpointDocument::id);
         } else {
-            Printer.line(new CheckpointTree(Reply.documents(checkpoints), matches).draw(sandboxes, Instant.now()));
+            Printer.line(new CheckpointTree(ApiReply.documents(checkpoints), matches).draw(sandboxes, Instant.now()));
         }
     }
 

@@ -6,7 +6,7 @@ import dev.firepit.app.cli.connection.ServerConnection;
 import dev.firepit.app.cli.options.KeyValueOptions;
 import dev.firepit.app.cli.options.SandboxIds;
 import dev.firepit.app.cli.terminal.Printer;
-import dev.firepit.app.client.Reply;
+import dev.firepit.app.client.ApiReply;
 import dev.firepit.http.api.sandbox.CheckpointDocument;
 import dev.firepit.http.api.sandbox.LifecycleResource.NewCheckpoint;
 import java.util.ArrayList;
@@ -33,7 +33,7 @@ final class CheckpointOptions {
         String checkpoints = route("/sandboxes/%s/checkpoints", SandboxIds.check(sandbox));
         var request = new NewCheckpoint(disk ? "disk" : "full", name, KeyValueOptions.labels(labels));
         try (var server = ServerConnection.find()) {
-            Reply<CheckpointDocument> taken = server.api().post(checkpoints, request, CheckpointDocument.class);
+            ApiReply<CheckpointDocument> taken = server.api().post(checkpoints, request, CheckpointDocument.class);
             Printer.line(json ? taken.prettyJson() : taken.document().id());
         }
     }

@@ -8,7 +8,7 @@ import dev.firepit.app.cli.options.CheckpointIds;
 import dev.firepit.app.cli.options.SandboxIds;
 import dev.firepit.app.cli.terminal.Printer;
 import dev.firepit.app.client.ApiClient;
-import dev.firepit.app.client.Reply;
+import dev.firepit.app.client.ApiReply;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.http.api.sandbox.CheckpointDocument;
 import dev.firepit.http.api.sandbox.DiffResource.Diff;
@@ -48,7 +48,7 @@ public final class DiffCommand implements Runnable {
     public void run() {
         String options = (path == null ? "" : route("&path=%s", path)) + (limit == null ? "" : "&limit=" + limit);
         try (var server = ServerConnection.find()) {
-            Reply<Diff> reply = server.api().get(diffRoute(server.api()) + options, Diff.class);
+            ApiReply<Diff> reply = server.api().get(diffRoute(server.api()) + options, Diff.class);
             Diff diff = reply.document();
             if (json) {
                 Printer.line(reply.prettyJson());

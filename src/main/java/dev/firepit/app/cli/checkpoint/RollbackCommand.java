@@ -5,7 +5,7 @@ import static dev.firepit.app.client.ApiClient.route;
 import dev.firepit.app.cli.connection.ServerConnection;
 import dev.firepit.app.cli.options.SandboxIds;
 import dev.firepit.app.cli.terminal.Printer;
-import dev.firepit.app.client.Reply;
+import dev.firepit.app.client.ApiReply;
 import dev.firepit.base.error.Hint;
 import dev.firepit.http.api.sandbox.LifecycleResource.Rollback;
 import dev.firepit.http.api.sandbox.LifecycleResource.RolledBack;
@@ -38,7 +38,7 @@ public final class RollbackCommand implements Runnable {
         String rollback = route("/sandboxes/%s/rollback", SandboxIds.check(id));
         var request = new Rollback(checkpoint, !noSave, fromDisk);
         try (var server = ServerConnection.find()) {
-            Reply<RolledBack> result = server.api().post(rollback, request, RolledBack.class);
+            ApiReply<RolledBack> result = server.api().post(rollback, request, RolledBack.class);
             Printer.notice(result.document().sandbox());
             String saved = result.document().saved();
             if (saved != null) {

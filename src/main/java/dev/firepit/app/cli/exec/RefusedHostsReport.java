@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.firepit.app.cli.terminal.Printer;
 import dev.firepit.app.client.ApiClient;
-import dev.firepit.app.client.Reply;
+import dev.firepit.app.client.ApiReply;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Hint;
 import dev.firepit.http.api.network.EgressDocument;
@@ -25,7 +25,7 @@ final class RefusedHostsReport {
     static void report(ApiClient api, String id) {
         try {
             notes(
-                            Reply.documents(api.getAll(
+                            ApiReply.documents(api.getAll(
                                     route("/sandboxes/%s/egress?decision=refused&limit=1000", id),
                                     EgressDocument.class)),
                             id)

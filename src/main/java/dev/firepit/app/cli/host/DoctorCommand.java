@@ -1,7 +1,7 @@
 package dev.firepit.app.cli.host;
 
 import dev.firepit.app.cli.connection.ServerConnection;
-import dev.firepit.app.client.Reply;
+import dev.firepit.app.client.ApiReply;
 import dev.firepit.app.client.SimpleRequests;
 import dev.firepit.app.server.HardeningChecks;
 import dev.firepit.app.server.HostChecks;
@@ -77,7 +77,7 @@ public final class DoctorCommand implements Callable<Integer> {
                     .document();
             String route = "/sandboxes/" + made.id();
             undo.add(() -> api.delete(route));
-            Reply<ExecResult> result =
+            ApiReply<ExecResult> result =
                     api.post(route + "/exec", SimpleRequests.shellCommand("echo $((6 * 7))"), ExecResult.class);
             return result.document().stdout().equals("42\n")
                     ? ranOn(made.host(), settings)

@@ -9,7 +9,7 @@ import dev.firepit.app.cli.connection.LocalServer;
 import dev.firepit.app.cli.terminal.BackgroundTask;
 import dev.firepit.app.cli.terminal.Printer;
 import dev.firepit.app.client.ApiClient;
-import dev.firepit.app.client.Reply;
+import dev.firepit.app.client.ApiReply;
 import dev.firepit.app.server.HostSetup;
 import dev.firepit.app.server.HostTeardown;
 import dev.firepit.base.error.FirepitException;
@@ -87,7 +87,7 @@ public final class DownCommand implements Runnable {
             // Repeat until none is left, since other clients may be creating and resuming sandboxes meanwhile.
             for (int pass = 0; pass < MAX_PASSES; pass++) {
                 int found = 0;
-                for (TenantDocument tenant : Reply.documents(api.getAll("/tenants", TenantDocument.class))) {
+                for (TenantDocument tenant : ApiReply.documents(api.getAll("/tenants", TenantDocument.class))) {
                     found += suspendAll(api.actingFor(tenant.name()), member);
                 }
                 if (found == 0) {

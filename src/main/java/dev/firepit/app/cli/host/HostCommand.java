@@ -7,7 +7,7 @@ import dev.firepit.app.cli.connection.ServerConnection;
 import dev.firepit.app.cli.options.DeletionReport;
 import dev.firepit.app.cli.terminal.Printer;
 import dev.firepit.app.cli.terminal.TextTable;
-import dev.firepit.app.client.Reply;
+import dev.firepit.app.client.ApiReply;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.http.api.host.HostDocument;
 import dev.firepit.http.api.request.NoOptions;
@@ -39,11 +39,11 @@ public final class HostCommand {
         @Override
         public void run() {
             try (var server = ServerConnection.findOrStart()) {
-                List<Reply<HostDocument>> hosts = server.api().getAll("/hosts", HostDocument.class);
+                List<ApiReply<HostDocument>> hosts = server.api().getAll("/hosts", HostDocument.class);
                 if (json) {
                     Printer.jsonItems(hosts);
                 } else {
-                    Printer.line(table(Reply.documents(hosts)));
+                    Printer.line(table(ApiReply.documents(hosts)));
                 }
             }
         }
@@ -80,7 +80,7 @@ public final class HostCommand {
         }
     }
 
-    static void print(Reply<HostDocument> host, boolean json) {
+    static void print(ApiReply<HostDocument> host, boolean json) {
         Printer.line(json ? host.prettyJson() : table(List.of(host.document())));
     }
 

@@ -5,7 +5,7 @@ import static dev.firepit.base.error.ErrorCode.WRONG_STATE;
 import dev.firepit.app.cli.connection.ServerConnection;
 import dev.firepit.app.cli.terminal.BackgroundTask;
 import dev.firepit.app.cli.terminal.Printer;
-import dev.firepit.app.client.Reply;
+import dev.firepit.app.client.ApiReply;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Hint;
 import dev.firepit.http.api.host.HostDocument;
@@ -41,16 +41,16 @@ final class HostDrainCommand implements Runnable {
         }
         String route = HostCommand.routeOf(name);
         try (var server = ServerConnection.find()) {
-            Reply<HostDocument> host = server.api().post(route + "/drain", new NoOptions(), HostDocument.class);
+            ApiReply<HostDocument> host = server.api().post(route + "/drain", new NoOptions(), HostDocument.class);
             HostCommand.print(awaitEmpty(server, host), json);
         }
     }
 
-    private Reply<HostDocument> awaitEmpty(ServerConnection server, Reply<HostDocument> first) {
+    private ApiReply<HostDocument> awaitEmpty(ServerConnection server, ApiReply<HostDocument> first) {
         String route = HostCommand.routeOf(first.document().id());
         long began = System.nanoTime();
         String lastProgress = "";
-        Reply<HostDocument> latest = first;
+        ApiReply<HostDocument> latest = first;
         // A host that was empty is read again too, since a create may have been on its way there.
         do {
             HostDocument host = latest.document();

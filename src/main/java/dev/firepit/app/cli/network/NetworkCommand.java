@@ -9,7 +9,7 @@ import dev.firepit.app.cli.options.SandboxIds;
 import dev.firepit.app.cli.terminal.Printer;
 import dev.firepit.app.cli.terminal.TextTable;
 import dev.firepit.app.client.ApiClient;
-import dev.firepit.app.client.Reply;
+import dev.firepit.app.client.ApiReply;
 import dev.firepit.http.api.network.NetworkDocument;
 import dev.firepit.http.api.network.NetworkResource.OperatorNetwork;
 import dev.firepit.http.api.network.NetworkResource.RuleLists;
@@ -41,7 +41,7 @@ public final class NetworkCommand {
         @Option(names = "--json", description = "Print the policy and its version as JSON.")
         boolean json;
 
-        abstract Reply<NetworkDocument> call(ApiClient api, String route);
+        abstract ApiReply<NetworkDocument> call(ApiClient api, String route);
 
         @Override
         public void run() {
@@ -55,7 +55,7 @@ public final class NetworkCommand {
     @Command(name = "show", description = "Prints a sandbox's network policy.")
     static final class Show extends PolicySubcommand {
         @Override
-        Reply<NetworkDocument> call(ApiClient api, String route) {
+        ApiReply<NetworkDocument> call(ApiClient api, String route) {
             return api.get(route, NetworkDocument.class);
         }
     }
@@ -69,7 +69,7 @@ public final class NetworkCommand {
         boolean dropHeaders;
 
         @Override
-        Reply<NetworkDocument> call(ApiClient api, String route) {
+        ApiReply<NetworkDocument> call(ApiClient api, String route) {
             return edit.replace(api, route, dropHeaders);
         }
     }
@@ -80,7 +80,7 @@ public final class NetworkCommand {
         NetworkEditOptions edit = new NetworkEditOptions();
 
         @Override
-        Reply<NetworkDocument> call(ApiClient api, String route) {
+        ApiReply<NetworkDocument> call(ApiClient api, String route) {
             return edit.add(api, route);
         }
     }
@@ -93,7 +93,7 @@ public final class NetworkCommand {
         @Override
         public void run() {
             try (var server = ServerConnection.findOrStart()) {
-                Reply<OperatorNetwork> network = server.api().get("/network", OperatorNetwork.class);
+                ApiReply<OperatorNetwork> network = server.api().get("/network", OperatorNetwork.class);
                 var table = new TextTable("PROFILE", "KIND", "VALUE");
                 addProfile(table, "(ceiling)", network.document().ceiling());
                 network.document().profiles().forEach((name, rules) -> addProfile(table, name, rules));
@@ -108,7 +108,7 @@ public final class NetworkCommand {
     }
 
     /** Prints a policy as a table, or as JSON with its version added. */
-    public static void print(Reply<NetworkDocument> reply, boolean json) {
+    public static void print(ApiReply<NetworkDocument> reply, boolean json) {
         if (json) {
             ObjectNode document = reply.json().deepCopy();
             reply.version().ifPresent(version -> document.put("version", version));

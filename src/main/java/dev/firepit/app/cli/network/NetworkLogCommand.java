@@ -8,7 +8,7 @@ import dev.firepit.app.cli.options.SandboxIds;
 import dev.firepit.app.cli.terminal.Printer;
 import dev.firepit.app.cli.terminal.TextTable;
 import dev.firepit.app.client.ApiClient;
-import dev.firepit.app.client.Reply;
+import dev.firepit.app.client.ApiReply;
 import dev.firepit.http.api.network.EgressDocument;
 import java.util.ArrayList;
 import java.util.Objects;
@@ -57,7 +57,7 @@ final class NetworkLogCommand implements Runnable {
         }
     }
 
-    private void print(Reply<EgressDocument> line) {
+    private void print(ApiReply<EgressDocument> line) {
         cursor = line.document().number();
         Printer.line(json ? line.compactJson() : Printer.escapeControls(describe(line.document())));
     }

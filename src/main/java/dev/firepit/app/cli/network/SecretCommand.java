@@ -7,7 +7,7 @@ import dev.firepit.app.cli.connection.ServerConnection;
 import dev.firepit.app.cli.options.DeletionReport;
 import dev.firepit.app.cli.terminal.Printer;
 import dev.firepit.app.cli.terminal.TextTable;
-import dev.firepit.app.client.Reply;
+import dev.firepit.app.client.ApiReply;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.http.api.network.SecretResource.NewSecret;
 import dev.firepit.http.api.network.SecretResource.NewValue;
@@ -78,7 +78,7 @@ public final class SecretCommand {
             String route = routeOf(name);
             var request = new NewSecret(SecretInput.read(), hosts, basicUser, header, env, inUrl);
             try (var server = ServerConnection.findOrStart()) {
-                Reply<SecretDocument> secret = server.api().put(route, request, SecretDocument.class);
+                ApiReply<SecretDocument> secret = server.api().put(route, request, SecretDocument.class);
                 Printer.line(json ? secret.prettyJson() : name);
             }
         }
@@ -97,7 +97,7 @@ public final class SecretCommand {
             String route = routeOf(name) + "/rotate";
             var request = new NewValue(SecretInput.read());
             try (var server = ServerConnection.find()) {
-                Reply<SecretDocument> secret = server.api().post(route, request, SecretDocument.class);
+                ApiReply<SecretDocument> secret = server.api().post(route, request, SecretDocument.class);
                 Printer.line(json ? secret.prettyJson() : name);
             }
         }
@@ -110,7 +110,7 @@ public final class SecretCommand {
 
         @Override
         public void run() {
-            List<Reply<SecretDocument>> secrets = List.of();
+            List<ApiReply<SecretDocument>> secrets = List.of();
             if (!ServerConnection.isUnused()) {
                 try (var server = ServerConnection.find()) {
                     secrets = server.api().getAll("/secrets", SecretDocument.class);
@@ -121,7 +121,7 @@ public final class SecretCommand {
                 return;
             }
             var table = new TextTable("NAME", "SENT AS", "CHANGED", "HOSTS");
-            for (SecretDocument secret : Reply.documents(secrets)) {
+            for (SecretDocument secret : ApiReply.documents(secrets)) {
                 table.add(List.of(
                         secret.name(),
                         sentAs(secret),

@@ -65,7 +65,7 @@ public final class LifecycleOptions {
         if (wake && noWake) {
             throw FirepitException.invalid("--wake", "it can't go with --no-wake; drop one of them");
         }
-        return wake || noWake ? Boolean.valueOf(wake) : null;
+        return (wake || noWake) ? Boolean.valueOf(wake) : null;
     }
 
     private static @Nullable Integer givenOr(@Nullable OptionalAmount given, @Nullable Integer old) {

@@ -1,7 +1,7 @@
 package dev.firepit.app.cli.options;
 
 import dev.firepit.app.client.ApiClient;
-import dev.firepit.app.client.Reply;
+import dev.firepit.app.client.ApiReply;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.http.api.network.NetworkDocument;
 import java.util.List;
@@ -22,11 +22,11 @@ public final class NetworkEditOptions {
     @Nullable
     String version;
 
-    public Reply<NetworkDocument> add(ApiClient api, String route) {
+    public ApiReply<NetworkDocument> add(ApiClient api, String route) {
         return api.changeIfMatch("POST", route + "/add", network.request(), ifMatch(), NetworkDocument.class);
     }
 
-    public Reply<NetworkDocument> replace(ApiClient api, String route, boolean dropHeaders) {
+    public ApiReply<NetworkDocument> replace(ApiClient api, String route, boolean dropHeaders) {
         NetworkDocument rules = network.request();
         var request = new NetworkDocument(
                 rules.allow(), rules.deny(), rules.profiles(), rules.secrets(), dropHeaders ? List.of() : null);

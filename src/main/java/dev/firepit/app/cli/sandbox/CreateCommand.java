@@ -5,7 +5,7 @@ import dev.firepit.app.cli.options.KeyValueOptions;
 import dev.firepit.app.cli.options.LifecycleOptions;
 import dev.firepit.app.cli.options.SandboxOptions;
 import dev.firepit.app.cli.terminal.Printer;
-import dev.firepit.app.client.Reply;
+import dev.firepit.app.client.ApiReply;
 import dev.firepit.http.api.sandbox.IngressDocument;
 import dev.firepit.http.api.sandbox.SandboxDocument;
 import java.util.ArrayList;
@@ -48,7 +48,7 @@ public final class CreateCommand implements Runnable {
                 new IngressDocument(isPublic, null, null),
                 ttl);
         try (var server = ServerConnection.findOrStart()) {
-            Reply<SandboxDocument> created = server.api().post("/sandboxes", request, SandboxDocument.class);
+            ApiReply<SandboxDocument> created = server.api().post("/sandboxes", request, SandboxDocument.class);
             Printer.notice(created.document());
             Printer.line(json ? created.prettyJson() : created.document().id());
         }

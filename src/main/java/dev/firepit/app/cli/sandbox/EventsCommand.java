@@ -7,7 +7,7 @@ import dev.firepit.app.cli.options.TenantOption;
 import dev.firepit.app.cli.terminal.Printer;
 import dev.firepit.app.cli.terminal.TextTable;
 import dev.firepit.app.client.ApiClient;
-import dev.firepit.app.client.Reply;
+import dev.firepit.app.client.ApiReply;
 import dev.firepit.http.api.sandbox.EventResource.EventDocument;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -49,7 +49,7 @@ public final class EventsCommand implements Runnable {
         }
     }
 
-    private void print(Reply<EventDocument> reply) {
+    private void print(ApiReply<EventDocument> reply) {
         EventDocument event = reply.document();
         cursor = event.number();
         String words = String.join(

@@ -5,7 +5,7 @@ import dev.firepit.app.cli.options.KeyValueOptions;
 import dev.firepit.app.cli.options.ListOptions;
 import dev.firepit.app.cli.terminal.Printer;
 import dev.firepit.app.cli.terminal.TextTable;
-import dev.firepit.app.client.Reply;
+import dev.firepit.app.client.ApiReply;
 import dev.firepit.http.api.sandbox.SandboxDocument;
 import java.time.Instant;
 import java.util.List;
@@ -23,7 +23,7 @@ public final class LsCommand implements Runnable {
     public void run() {
         boolean forProgram = options.isForProgram();
         String query = KeyValueOptions.labelQuery(options.labels);
-        List<Reply<SandboxDocument>> sandboxes = List.of();
+        List<ApiReply<SandboxDocument>> sandboxes = List.of();
         if (!ServerConnection.isUnused()) {
             try (var server = ServerConnection.find()) {
                 sandboxes = server.api().getAll("/sandboxes" + query, SandboxDocument.class);
@@ -32,7 +32,7 @@ public final class LsCommand implements Runnable {
         if (forProgram) {
             Printer.items(sandboxes, options.json, SandboxDocument::id);
         } else {
-            Printer.line(table(Reply.documents(sandboxes), Instant.now()));
+            Printer.line(table(ApiReply.documents(sandboxes), Instant.now()));
         }
     }
 

@@ -5,7 +5,7 @@ import static dev.firepit.app.client.ApiClient.route;
 import dev.firepit.app.cli.connection.ServerConnection;
 import dev.firepit.app.cli.options.SandboxIds;
 import dev.firepit.app.cli.terminal.Printer;
-import dev.firepit.app.client.Reply;
+import dev.firepit.app.client.ApiReply;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.http.api.request.RequestDocument;
 import dev.firepit.http.api.sandbox.SandboxDocument;
@@ -25,12 +25,12 @@ final class StateChangeCommand {
 
     /** Returns the exit status. */
     int apply(String action, RequestDocument request) {
-        var changed = new ArrayList<Reply<SandboxDocument>>();
+        var changed = new ArrayList<ApiReply<SandboxDocument>>();
         boolean complete = true;
         try (var server = ServerConnection.find()) {
             for (String id : ids.stream().distinct().toList()) {
                 try {
-                    Reply<SandboxDocument> sandbox = server.api()
+                    ApiReply<SandboxDocument> sandbox = server.api()
                             .post(
                                     route("/sandboxes/%s/%s", SandboxIds.check(id), action),
                                     request,

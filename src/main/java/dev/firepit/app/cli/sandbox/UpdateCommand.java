@@ -11,7 +11,7 @@ import dev.firepit.app.cli.options.OptionalAmount;
 import dev.firepit.app.cli.options.SandboxIds;
 import dev.firepit.app.cli.terminal.Printer;
 import dev.firepit.app.client.ApiClient;
-import dev.firepit.app.client.Reply;
+import dev.firepit.app.client.ApiReply;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Hint;
 import dev.firepit.http.api.sandbox.IngressDocument;
@@ -59,15 +59,15 @@ public final class UpdateCommand implements Runnable {
         }
         String sandbox = route("/sandboxes/%s", SandboxIds.check(id));
         try (var server = ServerConnection.find()) {
-            Reply<SandboxDocument> updated = update(server.api(), sandbox);
+            ApiReply<SandboxDocument> updated = update(server.api(), sandbox);
             Printer.line(json ? updated.prettyJson() : id);
         }
     }
 
     /** The API replaces a policy or an ingress whole, so this starts again if another client changes one meanwhile. */
-    private Reply<SandboxDocument> update(ApiClient api, String sandbox) {
+    private ApiReply<SandboxDocument> update(ApiClient api, String sandbox) {
         for (int tries = 1; ; tries++) {
-            Reply<SandboxDocument> current = api.get(sandbox, SandboxDocument.class);
+            ApiReply<SandboxDocument> current = api.get(sandbox, SandboxDocument.class);
             try {
                 return api.patch(sandbox, current, patchFor(current.document()), SandboxDocument.class);
             } catch (FirepitException e) {

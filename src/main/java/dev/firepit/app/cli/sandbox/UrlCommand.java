@@ -5,7 +5,7 @@ import static dev.firepit.app.client.ApiClient.route;
 import dev.firepit.app.cli.connection.ServerConnection;
 import dev.firepit.app.cli.options.SandboxIds;
 import dev.firepit.app.cli.terminal.Printer;
-import dev.firepit.app.client.Reply;
+import dev.firepit.app.client.ApiReply;
 import dev.firepit.base.error.Hint;
 import dev.firepit.http.api.process.PortResource.PortAddress;
 import picocli.CommandLine.Command;
@@ -27,7 +27,7 @@ public final class UrlCommand implements Runnable {
     @Override
     public void run() {
         try (var server = ServerConnection.find()) {
-            Reply<PortAddress> address =
+            ApiReply<PortAddress> address =
                     server.api().get(route("/sandboxes/%s/ports/%s", SandboxIds.check(id), port), PortAddress.class);
             Printer.line(json ? address.prettyJson() : address.document().url());
             if (!json && address.document().token() != null) {

@@ -3,7 +3,7 @@ package dev.firepit.app.cli.template;
 import dev.firepit.app.cli.connection.ServerConnection;
 import dev.firepit.app.cli.terminal.Printer;
 import dev.firepit.app.client.ApiClient;
-import dev.firepit.app.client.Reply;
+import dev.firepit.app.client.ApiReply;
 import dev.firepit.http.api.request.NoOptions;
 import dev.firepit.http.api.template.BuildDocument;
 import java.util.function.Consumer;
@@ -20,7 +20,7 @@ final class BuildFollower {
     }
 
     /** Passes each line of the log to the reader, and returns the build once it has ended. */
-    Reply<BuildDocument> follow(Consumer<Reply<BuildDocument.Line>> reader) {
+    ApiReply<BuildDocument> follow(Consumer<ApiReply<BuildDocument.Line>> reader) {
         return server.withRetries(api -> {
             try (var events = api.getEvents(route + "/log/follow?cursor=" + cursor)) {
                 events.forEachLine(BuildDocument.Line.class, line -> {
@@ -32,7 +32,7 @@ final class BuildFollower {
         });
     }
 
-    Reply<BuildDocument> cancel() {
+    ApiReply<BuildDocument> cancel() {
         return server.api().post(route + "/cancel", new NoOptions(), BuildDocument.class);
     }
 

@@ -14,7 +14,7 @@ import dev.firepit.app.cli.terminal.LocalFileError;
 import dev.firepit.app.cli.terminal.Printer;
 import dev.firepit.app.cli.terminal.SignalWaiter;
 import dev.firepit.app.client.ApiClient;
-import dev.firepit.app.client.Reply;
+import dev.firepit.app.client.ApiReply;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.build.dockerfile.Dockerfile;
 import dev.firepit.http.api.network.NetworkDocument;
@@ -200,7 +200,7 @@ public final class TemplateBuildCommand implements Callable<Integer> {
                         rules,
                         logins,
                         noCache);
-                Reply<BuildDocument> build = server.api().post("/builds", request, BuildDocument.class);
+                ApiReply<BuildDocument> build = server.api().post("/builds", request, BuildDocument.class);
                 return report(
                         detach
                                 ? build
@@ -289,7 +289,7 @@ public final class TemplateBuildCommand implements Callable<Integer> {
         return api.upload("POST", "/uploads", content, UploadDocument.class).document();
     }
 
-    private static Reply<BuildDocument> await(BuildFollower follower) {
+    private static ApiReply<BuildDocument> await(BuildFollower follower) {
         var signals = SignalWaiter.trap();
         var work = BackgroundTask.call(
                 () -> follower.follow(line -> System.err.println(BuildFollower.describe(line.document()))));
@@ -303,7 +303,7 @@ public final class TemplateBuildCommand implements Callable<Integer> {
         return BackgroundTask.result(work);
     }
 
-    private int report(Reply<BuildDocument> reply) {
+    private int report(ApiReply<BuildDocument> reply) {
         BuildDocument build = reply.document();
         if (json) {
             Printer.line(reply.prettyJson());

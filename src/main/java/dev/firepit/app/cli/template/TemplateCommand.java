@@ -6,7 +6,7 @@ import dev.firepit.app.cli.connection.ServerConnection;
 import dev.firepit.app.cli.options.DeletionReport;
 import dev.firepit.app.cli.options.TemplateName;
 import dev.firepit.app.cli.terminal.Printer;
-import dev.firepit.app.client.Reply;
+import dev.firepit.app.client.ApiReply;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.http.api.template.BuildDocument;
 import dev.firepit.http.api.template.TemplateResource.NewPool;
@@ -69,7 +69,7 @@ public final class TemplateCommand {
         @Override
         public void run() {
             try (var server = ServerConnection.find()) {
-                Reply<BuildDocument> build =
+                ApiReply<BuildDocument> build =
                         new BuildFollower(server, TemplateName.parse(name).findBuild(server.api())).cancel();
                 Printer.line(json ? build.prettyJson() : build.document().id());
             }
@@ -93,7 +93,7 @@ public final class TemplateCommand {
             var moved = TemplateName.parse(
                     target.name() + ":" + tag.replaceFirst("(?i)^" + Pattern.quote(target.name() + ":"), ""));
             try (var server = ServerConnection.find()) {
-                Reply<TagDocument> reply =
+                ApiReply<TagDocument> reply =
                         server.api().put(moved.tagRoute(), new NewTag(target.tag()), TagDocument.class);
                 Printer.line(json ? reply.prettyJson() : moved.reference().toString());
             }
@@ -126,7 +126,7 @@ public final class TemplateCommand {
             }
             String route = TemplateName.parse(name).tagRoute() + "/pool";
             try (var server = ServerConnection.findOrStart()) {
-                Reply<TagDocument> tag = reset
+                ApiReply<TagDocument> tag = reset
                         ? server.api().delete(route, TagDocument.class)
                         : server.api().put(route, new NewPool(requireNonNullElse(min, 0), max), TagDocument.class);
                 Printer.line(json ? tag.prettyJson() : TemplateLsCommand.pool(tag.document()));

@@ -7,7 +7,7 @@ import dev.firepit.app.cli.connection.ServerConnection;
 import dev.firepit.app.cli.options.TemplateName;
 import dev.firepit.app.cli.terminal.Printer;
 import dev.firepit.app.cli.terminal.TextTable;
-import dev.firepit.app.client.Reply;
+import dev.firepit.app.client.ApiReply;
 import dev.firepit.http.api.template.BuildDocument;
 import dev.firepit.http.api.template.TemplateResource.TagDocument;
 import dev.firepit.http.api.template.TemplateResource.TemplateDocument;
@@ -27,11 +27,11 @@ final class TemplateLsCommand implements Runnable {
     @Override
     public void run() {
         try (var server = ServerConnection.findOrStart()) {
-            List<Reply<TemplateDocument>> templates = server.api().getAll("/templates", TemplateDocument.class);
+            List<ApiReply<TemplateDocument>> templates = server.api().getAll("/templates", TemplateDocument.class);
             if (json) {
                 Printer.jsonItems(templates);
             } else {
-                Printer.line(tags(Reply.documents(templates)));
+                Printer.line(tags(ApiReply.documents(templates)));
             }
         }
     }
@@ -48,19 +48,19 @@ final class TemplateLsCommand implements Runnable {
         public void run() {
             var named = TemplateName.parse(name);
             try (var server = ServerConnection.findOrStart()) {
-                Reply<TemplateDocument> template = server.api().get(named.route(), TemplateDocument.class);
-                List<Reply<BuildDocument>> builds = server.api().getAll(named.buildsRoute(), BuildDocument.class);
+                ApiReply<TemplateDocument> template = server.api().get(named.route(), TemplateDocument.class);
+                List<ApiReply<BuildDocument>> builds = server.api().getAll(named.buildsRoute(), BuildDocument.class);
                 if (json) {
                     ObjectNode document = template.json().deepCopy();
                     document.putArray("builds")
-                            .addAll(builds.stream().map(Reply::json).toList());
+                            .addAll(builds.stream().map(ApiReply::json).toList());
                     Printer.line(document.toPrettyString());
                     return;
                 }
                 Printer.line(tags(List.of(template.document())));
                 template.document().tags().forEach(tag -> Printer.line("\n" + settings(tag)));
                 if (!builds.isEmpty()) {
-                    Printer.line("\n" + builds(Reply.documents(builds)));
+                    Printer.line("\n" + builds(ApiReply.documents(builds)));
                 }
             }
         }

@@ -7,7 +7,7 @@ import dev.firepit.app.cli.connection.ServerConnection;
 import dev.firepit.app.cli.options.TenantOption;
 import dev.firepit.app.cli.terminal.Printer;
 import dev.firepit.app.cli.terminal.TextTable;
-import dev.firepit.app.client.Reply;
+import dev.firepit.app.client.ApiReply;
 import dev.firepit.base.catalog.Page;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.http.api.tenant.AuditResource.AuditLine;
@@ -42,7 +42,7 @@ public final class AuditCommand implements Runnable {
         try (var server = ServerConnection.find()) {
             String cursor = "";
             for (int left = lines; left > 0; left -= Page.MAX_ITEMS) {
-                Reply<AuditPage> page = tenant.of(server)
+                ApiReply<AuditPage> page = tenant.of(server)
                         .get("/audit?limit=" + Math.min(left, Page.MAX_ITEMS) + cursor, AuditPage.class);
                 page.items(AuditLine.class)
                         .forEach(line -> Printer.line(

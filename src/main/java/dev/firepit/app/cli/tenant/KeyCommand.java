@@ -11,7 +11,7 @@ import dev.firepit.app.cli.options.OptionalAmount;
 import dev.firepit.app.cli.options.TenantOption;
 import dev.firepit.app.cli.terminal.Printer;
 import dev.firepit.app.cli.terminal.TextTable;
-import dev.firepit.app.client.Reply;
+import dev.firepit.app.client.ApiReply;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Hint;
 import dev.firepit.base.host.Ids;
@@ -61,7 +61,7 @@ public final class KeyCommand {
         public void run() {
             var request = new NewKey(name, scope, network.request(), ttl.value());
             try (var server = ServerConnection.findOrStart()) {
-                Reply<KeyDocument> key = tenant.of(server).post("/keys", request, KeyDocument.class);
+                ApiReply<KeyDocument> key = tenant.of(server).post("/keys", request, KeyDocument.class);
                 Printer.line(
                         json ? key.prettyJson() : requireNonNull(key.document().key()));
             }
@@ -79,11 +79,11 @@ public final class KeyCommand {
         @Override
         public void run() {
             try (var server = ServerConnection.findOrStart()) {
-                List<Reply<KeyDocument>> keys = tenant.of(server).getAll("/keys", KeyDocument.class);
+                List<ApiReply<KeyDocument>> keys = tenant.of(server).getAll("/keys", KeyDocument.class);
                 if (json) {
                     Printer.jsonItems(keys);
                 } else {
-                    Printer.line(table(Reply.documents(keys)));
+                    Printer.line(table(ApiReply.documents(keys)));
                 }
             }
         }

@@ -7,7 +7,7 @@ import dev.firepit.app.cli.network.NetworkCommand;
 import dev.firepit.app.cli.options.NetworkEditOptions;
 import dev.firepit.app.cli.options.TenantOption;
 import dev.firepit.app.client.ApiClient;
-import dev.firepit.app.client.Reply;
+import dev.firepit.app.client.ApiReply;
 import dev.firepit.http.api.network.NetworkDocument;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -31,7 +31,7 @@ final class KeyNetworkCommand {
         @Option(names = "--json", description = "Print the policy and its version as JSON.")
         boolean json;
 
-        abstract Reply<NetworkDocument> call(ApiClient api, String route);
+        abstract ApiReply<NetworkDocument> call(ApiClient api, String route);
 
         @Override
         public void run() {
@@ -45,7 +45,7 @@ final class KeyNetworkCommand {
     @Command(name = "show", description = "Prints the policy that the key's new sandboxes get.")
     static final class Show extends PolicySubcommand {
         @Override
-        Reply<NetworkDocument> call(ApiClient api, String route) {
+        ApiReply<NetworkDocument> call(ApiClient api, String route) {
             return api.get(route, NetworkDocument.class);
         }
     }
@@ -56,7 +56,7 @@ final class KeyNetworkCommand {
         NetworkEditOptions edit = new NetworkEditOptions();
 
         @Override
-        Reply<NetworkDocument> call(ApiClient api, String route) {
+        ApiReply<NetworkDocument> call(ApiClient api, String route) {
             return edit.replace(api, route, false);
         }
     }
@@ -67,7 +67,7 @@ final class KeyNetworkCommand {
         NetworkEditOptions edit = new NetworkEditOptions();
 
         @Override
-        Reply<NetworkDocument> call(ApiClient api, String route) {
+        ApiReply<NetworkDocument> call(ApiClient api, String route) {
             return edit.add(api, route);
         }
     }

@@ -6,7 +6,7 @@ import dev.firepit.app.cli.connection.ServerConnection;
 import dev.firepit.app.cli.options.DeletionReport;
 import dev.firepit.app.cli.terminal.Printer;
 import dev.firepit.app.cli.terminal.TextTable;
-import dev.firepit.app.client.Reply;
+import dev.firepit.app.client.ApiReply;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.http.api.tenant.QuotaDocument;
 import dev.firepit.http.api.tenant.TenantDocument;
@@ -46,7 +46,7 @@ public final class TenantCommand {
         public void run() {
             var request = options.newTenant(name);
             try (var server = ServerConnection.findOrStart()) {
-                Reply<TenantDocument> tenant = server.api().post("/tenants", request, TenantDocument.class);
+                ApiReply<TenantDocument> tenant = server.api().post("/tenants", request, TenantDocument.class);
                 Printer.line(json ? tenant.prettyJson() : name);
             }
         }
@@ -67,8 +67,8 @@ public final class TenantCommand {
         public void run() {
             String route = routeOf(name);
             try (var server = ServerConnection.find()) {
-                Reply<TenantDocument> current = server.api().get(route, TenantDocument.class);
-                Reply<TenantDocument> tenant = server.api()
+                ApiReply<TenantDocument> current = server.api().get(route, TenantDocument.class);
+                ApiReply<TenantDocument> tenant = server.api()
                         .patch(route, current, options.patch(current.document().quota()), TenantDocument.class);
                 Printer.line(json ? tenant.prettyJson() : table(List.of(tenant.document())));
             }
@@ -86,7 +86,7 @@ public final class TenantCommand {
         @Override
         public void run() {
             try (var server = ServerConnection.findOrStart()) {
-                List<Reply<TenantDocument>> tenants = server.api().getAll("/tenants", TenantDocument.class).stream()
+                List<ApiReply<TenantDocument>> tenants = server.api().getAll("/tenants", TenantDocument.class).stream()
                         .map(tenant -> stored
                                 ? server.api().get(routeOf(tenant.document().name()), TenantDocument.class)
                                 : tenant)
@@ -94,7 +94,7 @@ public final class TenantCommand {
                 if (json) {
                     Printer.jsonItems(tenants);
                 } else {
-                    Printer.line(table(Reply.documents(tenants)));
+                    Printer.line(table(ApiReply.documents(tenants)));
                 }
             }
         }

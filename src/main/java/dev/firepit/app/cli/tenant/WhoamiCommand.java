@@ -2,7 +2,7 @@ package dev.firepit.app.cli.tenant;
 
 import dev.firepit.app.cli.connection.ServerConnection;
 import dev.firepit.app.cli.terminal.Printer;
-import dev.firepit.app.client.Reply;
+import dev.firepit.app.client.ApiReply;
 import dev.firepit.http.api.tenant.WhoamiResource.Whoami;
 import java.util.List;
 import picocli.CommandLine.Command;
@@ -17,7 +17,7 @@ public final class WhoamiCommand implements Runnable {
     @Override
     public void run() {
         try (var server = ServerConnection.findOrStart()) {
-            Reply<Whoami> caller = server.api().get("/whoami", Whoami.class);
+            ApiReply<Whoami> caller = server.api().get("/whoami", Whoami.class);
             Printer.line(
                     json
                             ? caller.prettyJson()

@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.fasterxml.jackson.databind.node.JsonNodeFactory;
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.firepit.app.client.Reply;
+import dev.firepit.app.client.ApiReply;
 import dev.firepit.base.host.StandardStreams;
 import dev.firepit.http.api.sandbox.SandboxDocument;
 import java.io.IOException;
@@ -55,7 +55,7 @@ public final class Printer {
     }
 
     /** Prints documents as JSON, or else only their ids. */
-    public static <T> void items(List<Reply<T>> items, boolean json, Function<T, String> id) {
+    public static <T> void items(List<ApiReply<T>> items, boolean json, Function<T, String> id) {
         if (json) {
             jsonItems(items);
         } else {
@@ -64,9 +64,9 @@ public final class Printer {
     }
 
     /** Prints documents as {@code {"items": [...]}}, each as the server sent it. */
-    public static <T> void jsonItems(List<Reply<T>> items) {
+    public static <T> void jsonItems(List<ApiReply<T>> items) {
         ObjectNode document = JsonNodeFactory.instance.objectNode();
-        document.putArray("items").addAll(items.stream().map(Reply::json).toList());
+        document.putArray("items").addAll(items.stream().map(ApiReply::json).toList());
         line(document.toPrettyString());
     }
 

@@ -7,7 +7,11 @@ import org.jspecify.annotations.Nullable;
  * lists the changes that are allowed between them.
  */
 public sealed interface SandboxStatus {
-    /** @param notice what the user should know about how it started, such as that its processes are gone */
+    /**
+     * Its VM is running.
+     *
+     * @param notice what the user should know about how it started, such as that its processes are gone
+     */
     record Running(String machine, @Nullable String notice) implements SandboxStatus {}
 
     /** Paused by a request or by its idle policy. */

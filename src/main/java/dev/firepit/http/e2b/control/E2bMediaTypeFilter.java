@@ -10,7 +10,8 @@ public final class E2bMediaTypeFilter {
     @ServerResponseFilter
     @E2bOperation
     public void label(ContainerResponseContext response) {
-        if (response.hasEntity()) {
+        // An error has its type already.
+        if (response.hasEntity() && response.getStatus() < 400) {
             response.getHeaders().putSingle(HttpHeaders.CONTENT_TYPE, E2bJson.JSON);
         }
     }

@@ -30,7 +30,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 /** Tries every transition from every status, on a real catalog. */
 class TransitionTest {
     /** Each status, with the columns that every release stores for it. */
-    private enum Stored {
+    enum Stored {
         RUNNING(new Running("vm", null), "state = 'running', machine = 'vm'"),
         RUNNING_WITH_NOTICE(new Running("vm", "booted"), "state = 'running', machine = 'vm', notice = 'booted'"),
         PAUSED(new Paused("vm"), "state = 'paused', machine = 'vm'"),

@@ -10,17 +10,17 @@ import java.util.Optional;
  * @param json what {@code --json} prints, so that the fields of a newer server aren't lost
  * @param version the reply's {@code ETag}, if it has one
  */
-public record Reply<T>(T document, JsonNode json, Optional<String> version) {
-    static <T> Reply<T> of(JsonNode json, Class<T> type) {
-        return new Reply<>(ClientJson.bind(json, type), json, Optional.empty());
+public record ApiReply<T>(T document, JsonNode json, Optional<String> version) {
+    static <T> ApiReply<T> of(JsonNode json, Class<T> type) {
+        return new ApiReply<>(ClientJson.bind(json, type), json, Optional.empty());
     }
 
-    public static <T> List<T> documents(List<Reply<T>> replies) {
-        return replies.stream().map(Reply::document).toList();
+    public static <T> List<T> documents(List<ApiReply<T>> replies) {
+        return replies.stream().map(ApiReply::document).toList();
     }
 
     /** The items of a list reply, each with its own part of the JSON. */
-    public <I> List<Reply<I>> items(Class<I> type) {
+    public <I> List<ApiReply<I>> items(Class<I> type) {
         return json.path("items").valueStream().map(item -> of(item, type)).toList();
     }
 
