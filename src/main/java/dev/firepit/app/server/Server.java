@@ -10,11 +10,11 @@ import dev.firepit.base.catalog.maintenance.FolderFormat;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Hint;
 import dev.firepit.base.error.Undo;
-import dev.firepit.base.host.Ballast;
 import dev.firepit.base.host.DataFolder;
 import dev.firepit.base.host.HostFiles;
 import dev.firepit.base.host.HostInfo;
 import dev.firepit.base.host.Ids;
+import dev.firepit.base.host.ReservedSpaceFile;
 import dev.firepit.base.host.Store;
 import dev.firepit.base.host.Systemd;
 import dev.firepit.base.host.ThreadDump;
@@ -89,7 +89,7 @@ public final class Server {
         }
         DataFolder.Lock lock = data.tryLock().orElseThrow(() -> alreadyRunning(data, mode));
         listen.requireFree();
-        new Ballast(data).dropIfFull();
+        new ReservedSpaceFile(data).dropIfFull();
         HostSetup setup = HostSetup.prepare(settings, line -> System.err.println("firepit: " + line));
         Store store = Store.open(settings);
         if (new CatalogUpgrade(data).undoIfUnfinished()) {

@@ -194,7 +194,7 @@ public final class Store {
 
     /** Refuses new work while the store is below its floor, or the catalog's disk is nearly full. */
     public void requireHeadroom() {
-        if (data.root().toFile().getUsableSpace() < Ballast.MIN_FREE_BYTES) {
+        if (data.root().toFile().getUsableSpace() < ReservedSpaceFile.MIN_FREE_BYTES) {
             throw new FirepitException(
                             STORE_FULL,
                             "the disk of %s, which holds the catalog, is nearly full; free space there"

@@ -77,7 +77,7 @@ final class DnsService {
         channel.config().setAllowHalfClosure(false).setAutoRead(true);
         // Netty closes this socket when the client finishes, bypassing the handlers, which would send a reset. An
         // orderly close is safe here, because DNS messages carry their own lengths.
-        ResetByDefault.allowOrderlyClose(channel);
+        ResetOnClose.allowOrderlyClose(channel);
         channel.pipeline()
                 .addLast(
                         new TcpDnsQueryDecoder(DnsRecordDecoder.DEFAULT, MAX_QUERY_BYTES),

@@ -84,7 +84,7 @@ final class UpstreamDialer {
                 .setKeepAlive(true)
                 .setRecvByteBufAllocator(new AdaptiveRecvByteBufAllocator(1024, 16 * 1024, 64 * 1024));
         socket.pipeline().addFirst(new BandwidthThrottle(gateway));
-        ResetByDefault.install(socket);
+        ResetOnClose.install(socket);
     }
 
     private void resolveAndConnect(HostName host) {

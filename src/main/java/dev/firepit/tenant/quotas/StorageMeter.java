@@ -69,7 +69,7 @@ public final class StorageMeter {
     private final StoredSnapshotTable storedSnapshots;
     private final Map<TenantId, Reading> readings = new ConcurrentHashMap<>();
     private final KeyedLocks<TenantId> measurementLocks = new KeyedLocks<>();
-    private final CleanupResumes cleanups = new CleanupResumes();
+    private final OverQuotaResumeLimiter cleanups = new OverQuotaResumeLimiter();
     private volatile Baseline baseline = new Baseline(Set.of(), 0);
 
     StorageMeter(
@@ -147,7 +147,7 @@ public final class StorageMeter {
         }
     }
 
-    /** Lets a sandbox run again even over the quota, so that it can delete files. See {@link CleanupResumes}. */
+    /** Lets a sandbox run again even over the quota, so that it can delete files. See {@link OverQuotaResumeLimiter}. */
     void admitResume(TenantId tenant) {
         Integer limitMib = tenants.quotaOf(tenant).storedMib();
         if (limitMib == null) {

@@ -29,9 +29,14 @@ import java.util.regex.Pattern;
 public final class E2bControlApi implements RestApi {
     private static final Pattern PATHS = Pattern.compile(
             "(/v\\d)?/(sandboxes|snapshots|secrets|templates|volumes|volumecontent|teams|unstable)(/.*)?");
-    private static final Pattern ON_SANDBOX = Pattern.compile("\\w+ (?:/v2)?/sandboxes/([^/]+)(?:/.*)?");
+
+    /** Only the supported calls, since finding a sandbox's host can wait for a move or resume the sandbox. */
+    private static final Pattern ON_SANDBOX = Pattern.compile("(?:GET|POST|PUT|DELETE) (?:/v2)?/sandboxes/([^/]+)"
+            + "(?:/(?:timeout|network|connect|resume|refreshes|pause|fork|snapshots|metrics|logs))?");
+
     private static final Pattern ON_BUILDER = Pattern.compile("POST /v3/templates|GET /templates/[^/]+/files/[^/]+");
-    private static final Pattern ON_BUILD = Pattern.compile("\\w+ (?:/v2)?/templates/[^/]+/builds/([^/]+)(?:/status)?");
+    private static final Pattern ON_BUILD =
+            Pattern.compile("(?:GET|POST) (?:/v2)?/templates/[^/]+/builds/([^/]+)(?:/status)?");
     private static final Pattern TEMPLATE_DELETION = Pattern.compile("DELETE /templates/(?!tags$)([^/]+)");
 
     /** An empty segment, a dot segment or a matrix parameter. Quarkus would drop it, and serve another path. */

@@ -8,7 +8,6 @@ import static dev.firepit.base.error.ErrorCode.UNAUTHORIZED;
 import static dev.firepit.base.error.ErrorCode.WRONG_STATE;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
-import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.egress.secret.SandboxTokens;
 import dev.firepit.http.core.Authenticator;
@@ -22,6 +21,7 @@ import dev.firepit.http.e2b.E2bJson;
 import dev.firepit.http.e2b.SandboxStopDetector;
 import dev.firepit.http.e2b.control.SandboxDocuments;
 import dev.firepit.http.ingress.PortHandler;
+import dev.firepit.http.peer.RequestForwarder;
 import dev.firepit.sandbox.Sandbox;
 import dev.firepit.sandbox.SandboxId;
 import dev.firepit.sandbox.interpreter.Cell;
@@ -55,18 +55,21 @@ final class InterpreterHandler implements ProtocolHandler {
     private final SandboxTokens tokens;
     private final PortHandler ports;
     private final Authenticator authenticator;
+    private final RequestForwarder forwarder;
 
     InterpreterHandler(
             SandboxDomain domain,
             SandboxService sandboxes,
             SandboxTokens tokens,
             PortHandler ports,
-            Authenticator authenticator) {
+            Authenticator authenticator,
+            RequestForwarder forwarder) {
         this.domain = domain;
         this.sandboxes = sandboxes;
         this.tokens = tokens;
         this.ports = ports;
         this.authenticator = authenticator;
+        this.forwarder = forwarder;
     }
 
     @Override
@@ -103,17 +106,13 @@ final class InterpreterHandler implements ProtocolHandler {
         }
     }
 
-    /** Failures get the format of a port's, except for a move of the sandbox, which the request can still follow. */
+    /** A failure gets the format of a port's, which hides its cause from anonymous visitors. */
     private void serveAsPort(HttpExchange exchange) {
         try {
-            ports.dispatch(exchange).action().run();
+            Dispatch asPort = ports.dispatch(exchange);
+            forwarder.serveAt(exchange, asPort.destination(), asPort.action());
         } catch (RuntimeException | Error e) {
-            FirepitException failure = FailureTranslator.translate(e);
-            if (failure.code() == ErrorCode.SANDBOX_MOVED
-                    && exchange.forwarding().isPossible()) {
-                throw failure;
-            }
-            ports.refuse(exchange, failure);
+            ports.refuse(exchange, FailureTranslator.translate(e));
         }
     }
 

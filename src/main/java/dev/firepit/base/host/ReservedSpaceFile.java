@@ -7,7 +7,7 @@ import java.io.IOException;
  * A file that reserves space on the catalog's disk. It is deleted when something else fills that disk, so that the
  * catalog can still be written.
  */
-public final class Ballast {
+public final class ReservedSpaceFile {
     private static final long BYTES = 16 << 20;
 
     /**
@@ -18,7 +18,7 @@ public final class Ballast {
 
     private final DataFolder data;
 
-    public Ballast(DataFolder data) {
+    public ReservedSpaceFile(DataFolder data) {
         this.data = data;
     }
 

@@ -9,18 +9,18 @@ import io.netty.channel.socket.SocketChannel;
  * Makes a socket end with a TCP reset unless it is closed on purpose. If Firepit is killed, the kernel would otherwise
  * close each stream normally, and both peers would mistake a truncated stream for a complete one.
  */
-final class ResetByDefault extends ChannelOutboundHandlerAdapter {
+final class ResetOnClose extends ChannelOutboundHandlerAdapter {
     private static final int LINGER_OFF = -1;
 
     private final SocketChannel socket;
 
-    private ResetByDefault(SocketChannel socket) {
+    private ResetOnClose(SocketChannel socket) {
         this.socket = socket;
     }
 
     static void install(SocketChannel socket) {
         socket.config().setSoLinger(0);
-        socket.pipeline().addFirst(new ResetByDefault(socket));
+        socket.pipeline().addFirst(new ResetOnClose(socket));
     }
 
     /** Lets the socket close normally, whoever closes it. */

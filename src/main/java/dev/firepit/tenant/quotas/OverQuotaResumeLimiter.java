@@ -13,7 +13,7 @@ import java.util.concurrent.ConcurrentHashMap;
  * Lets a tenant that is over its quota of stored bytes resume sandboxes, since only a running guest can delete files.
  * Each resume also lets a guest write a little, so a tenant that keeps growing waits ever longer for the next.
  */
-final class CleanupResumes {
+final class OverQuotaResumeLimiter {
     /** A resume counts against the tenant only if it stores this much more than at the last one that counted. */
     private static final long MIN_GROWTH = 16 << 20;
 

@@ -7,10 +7,10 @@ import java.time.Instant;
 import org.junit.jupiter.api.Test;
 
 /** The back-off between resumes of a tenant that is over its storage quota. */
-class CleanupResumesTest {
+class OverQuotaResumeLimiterTest {
     private static final long MIB = 1 << 20;
 
-    private final CleanupResumes resumes = new CleanupResumes();
+    private final OverQuotaResumeLimiter resumes = new OverQuotaResumeLimiter();
     private Instant now = Instant.EPOCH;
 
     @Test
