@@ -4,6 +4,7 @@ import static dev.firepit.lab.Deadlines.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.firepit.base.host.HostInfo;
+import dev.firepit.lab.CommandResult;
 import dev.firepit.lab.LabSandbox;
 import dev.firepit.lab.LabServer;
 import dev.firepit.lab.Proc;
@@ -89,12 +90,11 @@ class PoolIT {
     @Test
     void aCreateThatFailsLeavesNothingAndAnEmptyPoolFallsThroughToARestore() throws IOException {
         Set<Proc> before = warm();
-        Path state;
-        try (var snapshots = Files.list(server.dataDir().resolve("store/snapshots"))) {
-            state = snapshots.findFirst().orElseThrow().resolve("state.bin");
-        }
-        byte[] whole = Files.readAllBytes(state);
-        Files.write(state, new byte[whole.length]);
+        Path snapshots = server.dataDir().resolve("store/snapshots");
+        Path state = server.stored("snapshots").getFirst().resolve("state.bin");
+        Files.write(state, new byte[(int) Files.size(state)]);
+        // A create boots a damaged template again, so it fails only while no new snapshot can be stored.
+        CommandResult.of("chattr", "+i", snapshots.toString()).succeeded();
         try {
             before.forEach(Proc::kill);
             server.api().post("/sandboxes", Map.of()).problem(500, "vmm_fault");
@@ -102,7 +102,7 @@ class PoolIT {
                     .until(() -> server.vmFolders().isEmpty() && server.vmms().isEmpty());
             assertThat(server.api().get("/sandboxes").json().path("items")).isEmpty();
         } finally {
-            Files.write(state, whole);
+            CommandResult.of("chattr", "-i", snapshots.toString()).succeeded();
         }
         try (var sandbox = server.api().create()) {
             assertThat(sandbox.run("echo", "restored")).isEqualTo("restored\n");
