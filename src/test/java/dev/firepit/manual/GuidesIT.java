@@ -18,12 +18,14 @@ import java.util.Base64;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Runs the commands in {@code docs/guides}, and compares what they print with what each guide shows. */
 @ExtendWith(Lab.class)
+@Tag("heavy")
 class GuidesIT {
     private static final String FIRST_SANDBOX = "first-sandbox.md";
     private static final String E2B = "moving-from-e2b.md";

@@ -22,6 +22,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
 
 /** Deleting a secret revokes its grants, and a later secret of the same name doesn't inherit them. */
 @ExtendWith(Lab.class)
+@Tag("heavy")
 class SecretRevocationIT {
     private static final Map<String, ?> BOTH =
             Map.of("allow", List.of("a.test"), "secrets", List.of("x-gone", "x-kept"));
@@ -54,7 +55,6 @@ class SecretRevocationIT {
     }
 
     @Test
-    @Tag("heavy")
     void aDeletedSecretStaysRevokedAcrossRollbackAndForkUntilGrantedAgain() {
         LabSandbox sandbox = api.create(Map.of("network", BOTH));
         put(api, "x-gone", "replaced");
@@ -105,7 +105,6 @@ class SecretRevocationIT {
 
     /** A new size makes the template boot, and so run its readiness check, again. */
     @Test
-    @Tag("heavy")
     void aTemplateStartsWithoutADeletedSecret() {
         var request = Map.of(
                 "template", "granted", "dockerfile", "FROM base", "ready", "curl -sf https://a.test/", "network", BOTH);

@@ -21,6 +21,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
  * under its quota.
  */
 @ExtendWith(Lab.class)
+@Tag("heavy")
 class FreedBlocksIT {
     @Test
     void aTenantOverItsQuotaResumesAndGetsUnderItByDeletingFiles(LabClient operator) {
@@ -44,7 +45,6 @@ class FreedBlocksIT {
     }
 
     @Test
-    @Tag("heavy")
     void aSuspendWithoutMemoryEndsARunawayWriter(LabClient operator) {
         try (var tenant = LabTenant.make(operator, Map.of("storedMib", 30))) {
             LabSandbox sandbox = tenant.api().create();
@@ -61,7 +61,6 @@ class FreedBlocksIT {
     }
 
     @Test
-    @Tag("heavy")
     void deletedFilesNeverGetASandboxPaused(LabClient operator) {
         try (var tenant = LabTenant.make(operator, Map.of("storedMib", 80))) {
             LabSandbox sandbox = tenant.api().create();
@@ -79,7 +78,6 @@ class FreedBlocksIT {
     }
 
     @Test
-    @Tag("heavy")
     void deletingALittleBeforeEachPauseDoesNotLetATenantGrow(LabClient operator) {
         try (var tenant = LabTenant.make(operator)) {
             LabSandbox sandbox = tenant.api().create();
@@ -98,7 +96,6 @@ class FreedBlocksIT {
     }
 
     @Test
-    @Tag("heavy")
     void laterSnapshotsLackDeletedFilesAndEarlierOnesKeepThem(LabServer server) {
         try (LabSandbox sandbox = server.api().direct().create()) {
             String write = "dd if=/dev/zero bs=1M count=24 | tr '\\0' x >big; sync";
@@ -139,7 +136,6 @@ class FreedBlocksIT {
     }
 
     @Test
-    @Tag("heavy")
     void aGuestThatThawsItselfDuringTrimsLosesNothing(LabClient operator) {
         try (var tenant = LabTenant.make(operator)) {
             LabSandbox sandbox = tenant.api().create();
