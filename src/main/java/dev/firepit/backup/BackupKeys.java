@@ -6,7 +6,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.firepit.base.host.DataFolder;
 import dev.firepit.base.host.HostFiles;
 import dev.firepit.base.host.Systemd;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -32,8 +31,8 @@ final class BackupKeys {
 
     /** The file that a server would take the master key from. */
     private Path masterKey() {
-        return settings.optional(Setting.MASTER_KEY_FILE)
-                .map(_ -> settings.path(Setting.MASTER_KEY_FILE))
+        return settings.server()
+                .masterKeyFile()
                 .or(() -> credential("master-key"))
                 .orElse(data.masterKey());
     }
@@ -72,8 +71,8 @@ final class BackupKeys {
     void warnOfKeysNotRestored(@Nullable String wanted, Consumer<String> notes) throws IOException {
         Optional<String> found = masterKeyDigest();
         if (found.isEmpty()) {
-            notes.accept("the server won't start until the master key is in %s, or %s names it"
-                    .formatted(masterKey(), Setting.MASTER_KEY_FILE.variable()));
+            notes.accept("the server won't start until the master key is in %s, or FIREPIT_MASTER_KEY_FILE names it"
+                    .formatted(masterKey()));
         } else if (wanted != null && !wanted.equals(found.get())) {
             notes.accept("%s isn't the master key that this backup needs; the server won't start until it is"
                     .formatted(masterKey()));
@@ -81,13 +80,12 @@ final class BackupKeys {
         if (hasOutsideApiKey()) {
             notes.accept("the server will use the API key that is configured on this host");
         } else if (!Files.exists(data.apiKey())) {
-            notes.accept("the backup holds no API key; set %s to the old one, or the server makes another"
-                    .formatted(Setting.API_KEY.variable()));
+            notes.accept(
+                    "the backup holds no API key; set FIREPIT_API_KEY to the old one, or the server makes another");
         }
     }
 
     private boolean hasOutsideApiKey() {
-        return settings.optional(Setting.API_KEY).isPresent()
-                || credential("api-key").isPresent();
+        return settings.server().apiKey().isPresent() || credential("api-key").isPresent();
     }
 }

@@ -13,7 +13,6 @@ import dev.firepit.base.error.Undo;
 import dev.firepit.base.host.DataFolder;
 import dev.firepit.base.host.HostFiles;
 import dev.firepit.base.host.Store;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.vm.chunk.CorruptDataException;
 import java.io.IOException;
@@ -91,8 +90,9 @@ public final class BackupRestorer {
         data.anyContent().ifPresent(found -> {
             throw new FirepitException(
                     INVALID_REQUEST,
-                    "%s isn't empty (it holds %s), and is left as it is; stop its server and move its files away, or set %s to another folder"
-                            .formatted(data.root(), found.getFileName(), Setting.DATA_DIR.variable()));
+                    ("%s isn't empty (it holds %s), and is left as it is;" + " stop its server and move its files away,"
+                                    + " or set FIREPIT_DATA_DIR to another folder")
+                            .formatted(data.root(), found.getFileName()));
         });
     }
 
@@ -130,8 +130,7 @@ public final class BackupRestorer {
     }
 
     private FirepitException noRoom(Exception cause) {
-        String limit =
-                settings.integer(Setting.STORE_MAX_MIB) == 0 ? "" : " or raise " + Setting.STORE_MAX_MIB.variable();
+        String limit = settings.store().maxMib() == 0 ? "" : " or raise FIREPIT_STORE_MAX_MIB";
         return new FirepitException(
                 STORE_FULL,
                 "%s has no room for the backup; free space on its disk%s, and restore again"

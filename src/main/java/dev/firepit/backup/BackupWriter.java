@@ -12,7 +12,6 @@ import dev.firepit.base.error.Hint;
 import dev.firepit.base.error.Undo;
 import dev.firepit.base.host.DataFolder;
 import dev.firepit.base.host.HostFiles;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -47,8 +46,8 @@ public final class BackupWriter {
         if (!Files.exists(data.catalog())) {
             throw new FirepitException(
                     INVALID_REQUEST,
-                    "%s holds no catalog, so there is nothing to back up; set %s if the data is elsewhere"
-                            .formatted(data.root(), Setting.DATA_DIR.variable()));
+                    "%s holds no catalog, so there is nothing to back up; set FIREPIT_DATA_DIR if the data is elsewhere"
+                            .formatted(data.root()));
         }
         try {
             if (data.contains(folder)) {

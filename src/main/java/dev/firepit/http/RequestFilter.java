@@ -3,7 +3,6 @@ package dev.firepit.http;
 import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.Lease;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.http.api.NativeApi;
 import dev.firepit.http.api.request.ProblemMapper;
@@ -64,7 +63,7 @@ final class RequestFilter {
             Instance<NativeApi> nativeApi,
             Instance<E2bControlApi> e2bApi,
             Instance<Authenticator> authenticator) {
-        this.tlsRequired = settings.flag(Setting.TLS_REQUIRED);
+        this.tlsRequired = settings.tls().required();
         this.handlers = new LazyValue<>(() -> handlers.stream().toList());
         this.authenticator = new LazyValue<>(authenticator::get);
         this.nativeApi = new LazyValue<>(nativeApi::get);

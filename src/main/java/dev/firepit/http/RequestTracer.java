@@ -1,6 +1,5 @@
 package dev.firepit.http;
 
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.base.telemetry.Meters;
 import dev.firepit.base.telemetry.RequestContext;
@@ -26,7 +25,7 @@ final class RequestTracer {
     RequestTracer(Traces traces, Meters meters, Settings settings) {
         this.traces = traces;
         this.meters = meters;
-        logsRequests = settings.flag(Setting.LOG_REQUESTS);
+        logsRequests = settings.telemetry().logRequests();
     }
 
     HttpExchange begin(RoutingContext context) {

@@ -3,7 +3,6 @@ package dev.firepit.sandbox;
 import dev.firepit.base.catalog.Page;
 import dev.firepit.base.catalog.TenantId;
 import dev.firepit.base.catalog.sandbox.EventTable;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import jakarta.inject.Singleton;
 import java.util.List;
@@ -16,7 +15,7 @@ public final class EventService {
 
     EventService(Settings settings, EventTable table) {
         this.table = table;
-        kept = settings.integer(Setting.EVENTS_KEPT);
+        kept = settings.retention().eventsKept();
     }
 
     public List<EventTable.Row> after(TenantId tenant, long number, int limit) {

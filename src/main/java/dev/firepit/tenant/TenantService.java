@@ -12,7 +12,6 @@ import dev.firepit.base.error.Hint;
 import dev.firepit.base.host.Ids;
 import dev.firepit.base.rule.Rule;
 import dev.firepit.base.rule.RuleIndex;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.telemetry.RequestContext;
 import jakarta.inject.Singleton;
 import java.time.Instant;
@@ -126,8 +125,8 @@ public final class TenantService {
         if (!owned.isEmpty()) {
             throw new FirepitException(
                     WRONG_STATE,
-                    "the tenant '%s' still has %s; delete those first, with %s=%1$s"
-                            .formatted(name, String.join(", ", owned), Setting.TENANT.variable()));
+                    "the tenant '%s' still has %s; delete those first, with FIREPIT_TENANT=%1$s"
+                            .formatted(name, String.join(", ", owned)));
         }
         table.delete(id);
     }

@@ -7,7 +7,6 @@ import dev.firepit.base.host.DataFolder;
 import dev.firepit.base.host.HostFiles;
 import dev.firepit.base.host.HostInfo;
 import dev.firepit.base.host.Subprocess;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.vm.vmm.VmSize;
 import java.io.IOException;
@@ -79,14 +78,12 @@ public final class Bench {
     public static int run(Settings settings, Plan plan, Consumer<String> progress, Consumer<BenchReport> result) {
         try (var origin = new OriginServer()) {
             Settings scratch = EgressBench.prepare(settings, origin)
-                    .with(
-                            Setting.DATA_DIR,
-                            DataFolder.of(settings).bench().root().toString())
-                    .with(Setting.LISTEN, "127.0.0.1:0")
-                    .with(Setting.NETWORK_MIB_PER_SECOND, "100000")
+                    .with("data-dir", DataFolder.of(settings).bench().root().toString())
+                    .with("listen", "127.0.0.1:0")
+                    .with("limits.network-mib-per-second", "100000")
                     // A scratch server must never join the fleet.
-                    .with(Setting.DATABASE_URL, "")
-                    .with(Setting.S3_URL, "");
+                    .with("database-url", "")
+                    .with("s3-url", "");
             return Server.runScratch(scratch, services -> {
                 try (var api = new ApiClient(services.url(), services.apiKey())) {
                     var bench = new Bench(new BenchServer(services, api), scratch, origin, plan, progress);
@@ -141,13 +138,15 @@ public final class Bench {
             default -> 0;
         };
         String remedy = vms > 0 ? "; lower --sandboxes" : "";
-        if (data.root().toFile().getUsableSpace() >> 20 < diskMib + 2L * settings.integer(Setting.STORE_FLOOR_MIB)
+        if (data.root().toFile().getUsableSpace() >> 20
+                        < diskMib + 2L * settings.store().floorMib()
                 && diskMib > 0) {
             return Optional.of("%d GiB of free disk%s".formatted(Math.ceilDiv(diskMib, 1024), remedy));
         }
         boolean fits = vms == 0
                 || (HostInfo.availableMemoryMib()
-                                >= vms * MEMORY_MIB_PER_SANDBOX + 2L * settings.integer(Setting.MEMORY_RESERVE_MIB)
+                                >= vms * MEMORY_MIB_PER_SANDBOX
+                                        + 2L * settings.memory().reserveMib()
                         && server.services().budget().totalMib() >= (long) vms * VmSize.DEFAULT.memoryMib());
         return fits ? Optional.empty() : Optional.of("memory for %d sandboxes%s".formatted(vms, remedy));
     }

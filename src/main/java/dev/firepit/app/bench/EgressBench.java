@@ -5,7 +5,6 @@ import dev.firepit.base.catalog.TenantId;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Undo;
 import dev.firepit.base.host.NetNamespace;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.egress.policy.NetworkPolicy;
 import dev.firepit.egress.policy.PolicyEvaluator;
@@ -83,13 +82,13 @@ final class EgressBench implements Bench.Suite, AutoCloseable {
 
     /** The operator's own egress settings would be measured too, or would refuse the origin. */
     static Settings prepare(Settings settings, OriginServer origin) {
-        return settings.with(Setting.EGRESS_CA_FILE, origin.authorityFile().toString())
-                .with(Setting.EGRESS_PRIVATE, OriginServer.NAME + ":" + origin.port())
-                .with(Setting.EGRESS_MIB_PER_SECOND, "1000000")
-                .with(Setting.EGRESS_PROXY, "")
-                .with(Setting.EGRESS_PROXY_RESOLVES, "false")
-                .with(Setting.CEILING_ALLOW, "*")
-                .with(Setting.CEILING_DENY, "");
+        return settings.with("egress.ca-file", origin.authorityFile().toString())
+                .with("egress.private", OriginServer.NAME + ":" + origin.port())
+                .with("limits.egress-mib-per-second", "1000000")
+                .with("egress.proxy", "")
+                .with("egress.proxy-resolves", "false")
+                .with("egress.ceiling.allow", "*")
+                .with("egress.ceiling.deny", "");
     }
 
     private static String filler(int number) {

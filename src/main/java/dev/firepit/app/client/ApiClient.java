@@ -9,7 +9,6 @@ import com.fasterxml.jackson.databind.JsonNode;
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Hint;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.egress.secret.Certificates;
 import dev.firepit.http.api.request.RequestDocument;
 import dev.firepit.http.core.Authenticator;
@@ -64,13 +63,11 @@ public final class ApiClient implements AutoCloseable {
         if (url.getHost() == null || !List.of("http", "https").contains(String.valueOf(url.getScheme()))) {
             throw new FirepitException(
                     BAD_SETTING,
-                    "'%s' is no server address; set %s to one such as http://127.0.0.1:7480"
-                            .formatted(url, Setting.URL.variable()));
+                    "'%s' is no server address; set FIREPIT_URL to one such as http://127.0.0.1:7480".formatted(url));
         }
         if (!apiKey.matches("\\p{Print}*")) {
             throw new FirepitException(
-                    BAD_SETTING,
-                    "the API key has characters that no key has; check %s".formatted(Setting.API_KEY.variable()));
+                    BAD_SETTING, "the API key has characters that no key has; check FIREPIT_API_KEY");
         }
         this.url = url;
         this.base = url.toString().replaceAll("/+$", "") + "/api/v1";
@@ -90,8 +87,7 @@ public final class ApiClient implements AutoCloseable {
     /** Returns a client that acts for that tenant, over the same connections. */
     public ApiClient actingFor(String name) {
         if (!name.matches("\\p{Graph}+")) {
-            throw new FirepitException(
-                    BAD_SETTING, "'%s' is no tenant's name; check %s".formatted(name, Setting.TENANT.variable()));
+            throw new FirepitException(BAD_SETTING, "'%s' is no tenant's name; check FIREPIT_TENANT".formatted(name));
         }
         return new ApiClient(this, name);
     }
@@ -244,10 +240,11 @@ public final class ApiClient implements AutoCloseable {
         if (cause instanceof ConnectException || cause instanceof HttpConnectTimeoutException) {
             message = isLoopback(url)
                     ? "no server answers at %s; start one with `%s`".formatted(url, Hint.command("serve"))
-                    : "no server answers at %s; check %s and the network".formatted(url, Setting.URL.variable());
+                    : "no server answers at %s; check FIREPIT_URL and the network".formatted(url);
         } else if (cause instanceof SSLException) {
-            message = "couldn't verify the server at %s; save what `firepit ca` prints there, and name that file in %s"
-                    .formatted(url, Setting.CA_FILE.variable());
+            message = ("couldn't verify the server at %s;"
+                            + " save what `firepit ca` prints there, and name that file in FIREPIT_CA_FILE")
+                    .formatted(url);
         } else {
             message = "the connection to the server at %s failed (%s); check that it still runs, and try again"
                     .formatted(url, cause.getMessage());

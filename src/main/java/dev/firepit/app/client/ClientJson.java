@@ -11,7 +11,6 @@ import com.fasterxml.jackson.databind.json.JsonMapper;
 import com.fasterxml.jackson.datatype.jsr310.JavaTimeModule;
 import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
-import dev.firepit.base.settings.Setting;
 import java.io.IOException;
 import java.io.InputStream;
 
@@ -46,8 +45,8 @@ final class ClientJson {
         } catch (IOException e) {
             throw new FirepitException(
                     ErrorCode.INTERNAL,
-                    "the server's reply isn't one that this version can read; check %s, and use the server's version of firepit"
-                            .formatted(Setting.URL.variable()),
+                    "the server's reply isn't one that this version can read;"
+                            + " check FIREPIT_URL, and use the server's version of firepit",
                     e);
         }
     }

@@ -6,7 +6,6 @@ import static dev.firepit.base.error.ErrorCode.SERVER_UNREACHABLE;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
-import dev.firepit.base.settings.Setting;
 import java.io.IOException;
 import java.net.URI;
 import java.util.Arrays;
@@ -44,7 +43,7 @@ final class ResponseReader {
     static FirepitException notFirepit(URI server, String answer) {
         return new FirepitException(
                 SERVER_UNREACHABLE,
-                "%s answered with %s, not as Firepit does; check %s and any proxy in between"
-                        .formatted(server, answer, Setting.URL.variable()));
+                "%s answered with %s, not as Firepit does; check FIREPIT_URL and any proxy in between"
+                        .formatted(server, answer));
     }
 }

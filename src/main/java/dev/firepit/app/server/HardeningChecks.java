@@ -7,7 +7,6 @@ import dev.firepit.base.host.Cgroups;
 import dev.firepit.base.host.HostFiles;
 import dev.firepit.base.host.HostInfo;
 import dev.firepit.base.host.Subprocess;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -109,9 +108,11 @@ public final class HardeningChecks {
     }
 
     private void paths(Settings settings) {
-        Optional<Path> loose = Stream.of(Setting.DATA_DIR, Setting.CACHE_DIR, Setting.FIRECRACKER_DIR)
-                .filter(setting -> settings.optional(setting).isPresent())
-                .flatMap(setting -> Stream.iterate(settings.path(setting), Objects::nonNull, Path::getParent))
+        Optional<Path> loose = Stream.concat(
+                        Stream.of(
+                                settings.folders().dataDir(), settings.folders().cacheDir()),
+                        settings.firecracker().dir().stream())
+                .flatMap(folder -> Stream.iterate(folder, Objects::nonNull, Path::getParent))
                 .filter(HardeningChecks::isOpenToOthers)
                 .findFirst();
         advise(

@@ -8,7 +8,6 @@ import dev.firepit.base.host.DataFolder;
 import dev.firepit.base.host.HostInfo;
 import dev.firepit.base.host.NetNamespace;
 import dev.firepit.base.host.Subprocess;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.base.telemetry.Traces;
 import dev.firepit.egress.gateway.GatewayFactory;
@@ -67,13 +66,10 @@ public final class HostChecks {
     /** Finds the first setting that would be wrong on any host. */
     public static Finding settings(Settings settings) {
         try {
-            settings.checkNumbers();
-            settings.flag(Setting.TLS_REQUIRED);
+            settings.checkAll();
             HostSetup.usesFirecracker(settings);
             GatewayFactory.validateSettings(settings);
             var _ = Traces.collector(settings);
-            settings.flag(Setting.LOG_JSON);
-            settings.flag(Setting.LOG_REQUESTS);
             var _ = ListenAddress.of(settings);
             var _ = PemFiles.of(settings);
             var _ = new SandboxDomain(settings);
@@ -89,7 +85,7 @@ public final class HostChecks {
      * Only a server that serves needs this check.
      */
     public static Optional<Finding> unaskedEmulation(Settings settings) {
-        if (HostSetup.usesFirecracker(settings) || settings.text(Setting.VMM).equals(Qemu.NAME)) {
+        if (HostSetup.usesFirecracker(settings) || settings.vm().vmm().equals(Qemu.NAME)) {
             return Optional.empty();
         }
         var listen = ListenAddress.of(settings);
@@ -116,13 +112,14 @@ public final class HostChecks {
     private void machine() {
         require(HostInfo.isRoot(), "running as root", HostSetup.NOT_ROOT);
         require("amd64".equals(System.getProperty("os.arch")), "the CPU is x86-64", "this needs an x86-64 machine");
-        long needed = VmSize.DEFAULT.memoryMib() + (long) settings.integer(Setting.MEMORY_RESERVE_MIB);
+        long needed = VmSize.DEFAULT.memoryMib() + (long) settings.memory().reserveMib();
         long memory = HostInfo.totalMemoryMib();
         require(
                 memory >= needed,
                 "the host has %d MiB of memory".formatted(memory),
-                "the host has %d MiB of memory and one sandbox needs %d; add memory, or lower %s"
-                        .formatted(memory, needed, Setting.MEMORY_RESERVE_MIB.variable()));
+                ("the host has %d MiB of memory and one sandbox needs %d;"
+                                + " add memory, or lower FIREPIT_MEMORY_RESERVE_MIB")
+                        .formatted(memory, needed));
     }
 
     private void vmm() {
@@ -193,12 +190,11 @@ public final class HostChecks {
     }
 
     private void network() {
-        if (settings.optional(Setting.EGRESS_PROXY).isEmpty()
+        if (settings.egress().proxy().isEmpty()
                 && Stream.of("https_proxy", "HTTPS_PROXY").anyMatch(System.getenv()::containsKey)) {
             findings.add(new Finding(
                     Level.WARNING,
-                    "this host uses a proxy, and sandboxes' traffic doesn't; if it must, set "
-                            + Setting.EGRESS_PROXY.variable()));
+                    "this host uses a proxy, and sandboxes' traffic doesn't; if it must, set FIREPIT_EGRESS_PROXY"));
         }
     }
 
@@ -217,7 +213,7 @@ public final class HostChecks {
      * deleted.
      */
     private void disk() {
-        Path data = settings.path(Setting.DATA_DIR);
+        Path data = settings.folders().dataDir();
         Path existing = data;
         while (!Files.exists(existing)) {
             existing = existing.resolve("..").normalize();

@@ -4,7 +4,6 @@ import static dev.firepit.base.error.ErrorCode.HOST_FAULT;
 
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.HostInfo;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.vm.image.FirecrackerRelease;
 import dev.firepit.vm.image.GuestImage;
@@ -40,11 +39,11 @@ public record HostSetup(Vmm vmm, GuestImage image, List<HostChecks.Finding> find
     }
 
     static boolean usesFirecracker(Settings settings) {
-        return switch (settings.text(Setting.VMM)) {
+        return switch (settings.vm().vmm()) {
             case Firecracker.NAME -> true;
             case Qemu.NAME -> false;
             case "auto" -> HostInfo.hasHardwareVirtualisation();
-            default -> throw settings.refuse(Setting.VMM, "auto, firecracker or qemu");
+            default -> throw settings.refuse("vmm", "auto, firecracker or qemu");
         };
     }
 
@@ -55,6 +54,9 @@ public record HostSetup(Vmm vmm, GuestImage image, List<HostChecks.Finding> find
         }
         var binaries = FirecrackerRelease.ensure(settings, progress);
         return new Firecracker(
-                binaries.firecracker(), binaries.jailer(), limits, settings.text(Setting.KERNEL_ARGUMENTS));
+                binaries.firecracker(),
+                binaries.jailer(),
+                limits,
+                settings.firecracker().kernelArguments().orElse(""));
     }
 }

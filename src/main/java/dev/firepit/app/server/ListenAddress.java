@@ -3,7 +3,6 @@ package dev.firepit.app.server;
 import static dev.firepit.base.error.ErrorCode.BAD_SETTING;
 
 import dev.firepit.base.error.FirepitException;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.http.peer.ListenScope;
 import java.io.IOException;
@@ -23,9 +22,9 @@ record ListenAddress(String host, int port, boolean widened) {
     private static final Pattern FORM = Pattern.compile("(\\[[0-9a-fA-F:.]+]|[A-Za-z0-9.-]+):(\\d{1,5})");
 
     static ListenAddress of(Settings settings) {
-        var parts = FORM.matcher(settings.text(Setting.LISTEN));
+        var parts = FORM.matcher(settings.server().listen());
         if (!parts.matches() || Integer.parseInt(parts.group(2)) > 65_535) {
-            throw settings.refuse(Setting.LISTEN, "an address and a port, such as 127.0.0.1:7480");
+            throw settings.refuse("listen", "an address and a port, such as 127.0.0.1:7480");
         }
         return new ListenAddress(
                 parts.group(1),
@@ -57,8 +56,8 @@ record ListenAddress(String host, int port, boolean widened) {
         } catch (IOException e) {
             throw new FirepitException(
                     BAD_SETTING,
-                    "can't listen on %s:%d (%s); set %s to another address"
-                            .formatted(host, port, e.getMessage(), Setting.LISTEN.variable()),
+                    "can't listen on %s:%d (%s); set FIREPIT_LISTEN to another address"
+                            .formatted(host, port, e.getMessage()),
                     e);
         }
     }

@@ -5,10 +5,8 @@ import dev.firepit.base.catalog.ChangeNotifier;
 import dev.firepit.base.catalog.DatabaseUrl;
 import dev.firepit.base.catalog.fleet.HostTable;
 import dev.firepit.base.catalog.fleet.LeaseTable;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import jakarta.inject.Singleton;
-import java.time.Duration;
 
 /** Migrates the catalog for {@code park}, and keeps it writable for as long as parking takes. */
 @Singleton
@@ -35,7 +33,7 @@ record ParkCatalogPhase(
         if (hosts.find(catalog.host()).isEmpty()) {
             return;
         }
-        var length = Duration.ofSeconds(settings.integer(Setting.FLEET_LEASE_SECONDS));
+        var length = settings.fleet().lease();
         var leases = new LeaseTable(url, catalog, changes, length);
         shutdown.add(leases::close);
         leases.joinIdle();

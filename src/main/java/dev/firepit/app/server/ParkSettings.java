@@ -7,7 +7,6 @@ import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.DataFolder;
 import dev.firepit.base.host.HostFiles;
 import dev.firepit.base.host.Ids;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -16,40 +15,35 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Collectors;
 
 /**
  * Saves the settings that {@code park} needs as the last server had them, so that a later mistake in the settings can't
  * keep the sandboxes from being suspended.
  */
 final class ParkSettings {
-    private static final List<Setting> NEEDED = List.of(
-            Setting.DATA_DIR,
-            Setting.CACHE_DIR,
-            Setting.DATABASE_URL,
-            Setting.VMM,
-            Setting.FIRECRACKER_DIR,
-            Setting.FIRECRACKER_VERSION,
-            Setting.FIRECRACKER_SHA256,
-            Setting.STORE_STEP_MIB,
-            Setting.STORE_MAX_MIB,
-            Setting.MEMORY_RESERVE_MIB,
-            Setting.FIRST_UID);
+    private static final List<String> NEEDED = List.of(
+            "data-dir",
+            "cache-dir",
+            "database-url",
+            "vmm",
+            "firecracker.dir",
+            "firecracker.version",
+            "firecracker.sha256",
+            "store.step-mib",
+            "store.max-mib",
+            "memory.reserve-mib",
+            "first-uid");
 
     private ParkSettings() {}
 
     static void save(Settings settings) {
-        var text = new StringBuilder();
-        for (Setting setting : NEEDED) {
-            boolean isPath =
-                    setting.key().endsWith("dir") && settings.optional(setting).isPresent();
-            text.append(
-                    "%s=\"%s\"\n".formatted(setting.key(), isPath ? settings.path(setting) : settings.text(setting)));
-        }
+        String text = NEEDED.stream().map(settings::asLine).collect(Collectors.joining());
         Path file = DataFolder.of(settings).parkSettings();
         try {
             // Write only if they have changed, so that a server still starts on a full disk.
-            if (!Files.exists(file) || !Files.readString(file).contentEquals(text)) {
-                HostFiles.writeAtomically(file, text.toString().getBytes(UTF_8));
+            if (!Files.exists(file) || !Files.readString(file).equals(text)) {
+                HostFiles.writeAtomically(file, text.getBytes(UTF_8));
             }
         } catch (IOException e) {
             throw FirepitException.couldNot("write " + file, e);
@@ -64,8 +58,8 @@ final class ParkSettings {
                 .filter(Files::exists)
                 .map(file -> Settings.from(Map.of("FIREPIT_CONFIG", file.toString()))
                         // The API never opens.
-                        .with(Setting.LISTEN, "127.0.0.1:0")
-                        .with(Setting.API_KEY, Ids.next()));
+                        .with("listen", "127.0.0.1:0")
+                        .with("api-key", Ids.next()));
     }
 
     private static DataFolder dataFolder() {

@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.egress.secret.Certificates;
 import java.io.IOException;
@@ -34,17 +33,17 @@ final class PemFiles {
     private List<X509Certificate> chain;
 
     private PemFiles(Settings settings) {
-        certificateFile = settings.path(Setting.TLS_CERTIFICATE_FILE);
-        keyFile = settings.path(Setting.TLS_KEY_FILE);
+        certificateFile = settings.tls().certificateFile().orElseThrow();
+        keyFile = settings.tls().keyFile().orElseThrow();
         chain = Certificates.readFile(certificateFile);
         context = load(chain);
     }
 
     static Optional<PemFiles> of(Settings settings) {
-        boolean certificate = settings.optional(Setting.TLS_CERTIFICATE_FILE).isPresent();
-        if (certificate != settings.optional(Setting.TLS_KEY_FILE).isPresent()) {
+        boolean certificate = settings.tls().certificateFile().isPresent();
+        if (certificate != settings.tls().keyFile().isPresent()) {
             throw settings.refuse(
-                    certificate ? Setting.TLS_KEY_FILE : Setting.TLS_CERTIFICATE_FILE,
+                    certificate ? "tls.key-file" : "tls.certificate-file",
                     "a PEM file, since the other of the pair is set");
         }
         return certificate ? Optional.of(new PemFiles(settings)) : Optional.empty();

@@ -18,7 +18,6 @@ import dev.firepit.base.host.ReservedSpaceFile;
 import dev.firepit.base.host.Store;
 import dev.firepit.base.host.Systemd;
 import dev.firepit.base.host.ThreadDump;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.fleet.cluster.HostIdentity;
 import dev.firepit.fleet.storage.BucketStorage;
@@ -67,7 +66,7 @@ public final class Server {
     /** Moves a stopped server's catalog into the database that the settings name. */
     public static int join(Settings settings) {
         // The API never opens.
-        Settings offline = settings.with(Setting.LISTEN, "127.0.0.1:0").with(Setting.API_KEY, Ids.next());
+        Settings offline = settings.with("listen", "127.0.0.1:0").with("api-key", Ids.next());
         return run(offline, ServerMode.JOINING, Optional.empty());
     }
 
@@ -107,7 +106,7 @@ public final class Server {
 
         System.setProperty(
                 "quarkus.log.console.json.enabled",
-                String.valueOf(host.settings().flag(Setting.LOG_JSON)));
+                String.valueOf(host.settings().telemetry().logJson()));
         if (Systemd.logsToJournal()) {
             // The journal adds its own timestamps.
             System.setProperty("quarkus.log.console.format", "%-5p %s%e%n");
@@ -181,7 +180,8 @@ public final class Server {
         if (mode == ServerMode.JOINING) {
             return new FirepitException(
                     HOST_FAULT,
-                    "a server is running for %s; stop it first, as with `systemctl stop firepit`, which leaves its sandboxes running"
+                    ("a server is running for %s;" + " stop it first, as with `systemctl stop firepit`,"
+                                    + " which leaves its sandboxes running")
                             .formatted(data.root()));
         }
         return new FirepitException(

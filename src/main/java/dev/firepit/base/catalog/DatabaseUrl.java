@@ -7,7 +7,6 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.firepit.base.error.FirepitException;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import java.net.InetSocketAddress;
 import java.net.URLDecoder;
@@ -55,13 +54,14 @@ public final class DatabaseUrl {
 
     /** Parses the setting. The result is empty for a single host, which has no PostgreSQL. */
     public static Optional<DatabaseUrl> of(Settings settings) {
-        return settings.optional(Setting.DATABASE_URL).map(text -> {
+        return settings.server().databaseUrl().map(text -> {
             Matcher parts = URL_PATTERN.matcher(text);
             if (!parts.matches() || text.matches(".*%(?!\\p{XDigit}{2}).*")) {
                 throw new FirepitException(
                         BAD_SETTING,
-                        "%s (%s) is malformed; write postgresql://USER:PASSWORD@HOST:PORT/DATABASE, and percent-encode the password"
-                                .formatted(Setting.DATABASE_URL.variable(), Setting.DATABASE_URL.key()));
+                        "FIREPIT_DATABASE_URL (firepit.database-url) is malformed;"
+                                + " write postgresql://USER:PASSWORD@HOST:PORT/DATABASE,"
+                                + " and percent-encode the password");
             }
             return new DatabaseUrl(parts);
         });

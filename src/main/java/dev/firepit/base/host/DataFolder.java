@@ -1,7 +1,6 @@
 package dev.firepit.base.host;
 
 import dev.firepit.base.error.FirepitException;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
@@ -32,7 +31,7 @@ public record DataFolder(Path root) {
     }
 
     public static DataFolder of(Settings settings) {
-        return new DataFolder(settings.path(Setting.DATA_DIR));
+        return new DataFolder(settings.folders().dataDir());
     }
 
     public Path catalog() {

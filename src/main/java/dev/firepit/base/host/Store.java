@@ -4,7 +4,6 @@ import static dev.firepit.base.error.ErrorCode.HOST_FAULT;
 import static dev.firepit.base.error.ErrorCode.STORE_FULL;
 
 import dev.firepit.base.error.FirepitException;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -45,8 +44,8 @@ public final class Store {
 
     public static Store open(Settings settings) {
         var data = DataFolder.of(settings);
-        long step = settings.integer(Setting.STORE_STEP_MIB) * MIB;
-        long largest = settings.integer(Setting.STORE_MAX_MIB) * MIB;
+        long step = settings.store().stepMib() * MIB;
+        long largest = settings.store().maxMib() * MIB;
         try {
             create(settings);
             mountIfPresent(data);
@@ -57,7 +56,7 @@ public final class Store {
                     data,
                     step,
                     largest == 0 ? Long.MAX_VALUE : largest,
-                    settings.integer(Setting.STORE_FLOOR_MIB) * MIB);
+                    settings.store().floorMib() * MIB);
         } catch (IOException e) {
             throw FirepitException.couldNot("prepare the store in " + data.root(), e);
         }
@@ -70,7 +69,7 @@ public final class Store {
             HostFiles.makePrivateFolder(data.root());
             HostFiles.makePrivateFolder(data.store());
             if (!Files.exists(data.loopFile()) && !isBtrfs(data.store())) {
-                format(data, settings.integer(Setting.STORE_STEP_MIB) * MIB);
+                format(data, settings.store().stepMib() * MIB);
             }
         } catch (IOException e) {
             throw FirepitException.couldNot("make the store in " + data.root(), e);

@@ -4,7 +4,7 @@ import static dev.firepit.base.error.ErrorCode.HOST_FAULT;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.firepit.base.error.FirepitException;
-import dev.firepit.base.settings.Setting;
+import dev.firepit.base.settings.FolderSettings;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -59,7 +59,7 @@ public final class Systemd {
 
     /** Whether this folder's server is the package's service, beside which no other should be started. */
     public static boolean managesFolder(DataFolder data) {
-        return data.root().equals(Path.of(Setting.DATA_DIR.defaultValue()))
+        return data.root().equals(Path.of(FolderSettings.DEFAULT_DATA_DIR))
                 && Files.exists(Path.of("/run/systemd/system"))
                 && Files.exists(Path.of("/usr/lib/systemd/system", UNIT));
     }

@@ -3,47 +3,31 @@ package dev.firepit.base.settings;
 import static dev.firepit.base.error.ErrorCode.BAD_SETTING;
 
 import dev.firepit.base.error.FirepitException;
-import io.smallrye.config.EnvConfigSource;
 import io.smallrye.config.PropertiesConfigSource;
 import io.smallrye.config.SmallRyeConfigBuilder;
-import java.nio.file.Files;
-import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
-import java.util.Arrays;
-import java.util.Collections;
-import java.util.EnumMap;
+import java.time.Duration;
 import java.util.HashMap;
-import java.util.List;
-import java.util.Locale;
 import java.util.Map;
-import java.util.Optional;
-import java.util.TreeMap;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
-import java.util.stream.Stream;
+import java.util.concurrent.ConcurrentHashMap;
 
 /**
- * The values of all settings. In order of precedence they come from the environment, the settings file, a host image's
- * defaults file, systemd's credentials and the built-in defaults.
+ * All settings, in typed groups. A group is checked and mapped when it is first asked for, so that a mistake in a
+ * setting of the server doesn't break the commands that never read it. Methods that take a setting's name take it
+ * without the prefix {@code firepit.}.
  */
 public final class Settings {
-    private static final String FILE_VARIABLE = "FIREPIT_CONFIG";
-    private static final String DEFAULT_FILE = "/etc/firepit/firepit.properties";
+    private static final int CONVERTER_PRIORITY = 200;
 
-    private static final Path HOST_IMAGE_FILE = Path.of("/usr/lib/firepit/defaults.properties");
-    private static final Pattern PROFILE_KEY =
-            Pattern.compile("firepit\\.egress\\.profile\\.([a-z0-9-]+)\\.(allow|deny)");
-    private static final Pattern PROFILE_VARIABLE = Pattern.compile("FIREPIT_EGRESS_PROFILE_([A-Z0-9_]+)_(ALLOW|DENY)");
+    private final Map<String, String> values;
+    private final Map<Class<?>, Object> groups = new ConcurrentHashMap<>();
 
-    /** The text of a network profile's two settings. */
-    public record Profile(String allow, String deny) {}
-
-    private final Map<Setting, String> values;
-    private final Map<String, Profile> profiles;
-
-    private Settings(Map<Setting, String> values, Map<String, Profile> profiles) {
+    private Settings(Map<String, String> values) {
         this.values = values;
-        this.profiles = profiles;
+        for (var setting : SettingDefinition.ALL) {
+            values.merge(
+                    setting.key(), setting.defaultValue(), (given, fallback) -> given.isEmpty() ? fallback : given);
+        }
     }
 
     public static Settings load() {
@@ -51,114 +35,153 @@ public final class Settings {
     }
 
     public static Settings from(Map<String, String> environment) {
-        var file = new HashMap<>(SystemdCredentials.read(environment));
-        for (Path path : files(environment)) {
-            file.putAll(SettingsFile.read(path, Settings::isKnown));
-        }
-        var config = new SmallRyeConfigBuilder()
-                .withSources(new EnvConfigSource(environment, EnvConfigSource.ORDINAL))
-                .withSources(new PropertiesConfigSource(file, "settings file", 250))
-                .build();
-        var values = new EnumMap<Setting, String>(Setting.class);
-        for (var setting : Setting.values()) {
-            String value = config.getConfigValue(setting.key()).getValue();
-            values.put(setting, value == null || value.isBlank() ? setting.defaultValue() : value.strip());
-        }
-        var profiles = new TreeMap<String, Profile>();
-        file.forEach((key, value) -> addToProfile(profiles, PROFILE_KEY.matcher(key), value));
-        environment.forEach((name, value) -> addToProfile(profiles, PROFILE_VARIABLE.matcher(name), value));
-        return new Settings(values, profiles);
+        return new Settings(SettingSources.read(environment));
     }
 
-    private static void addToProfile(Map<String, Profile> profiles, Matcher key, String value) {
-        if (key.matches()) {
-            String name = key.group(1).toLowerCase(Locale.ROOT).replace('_', '-');
-            Profile old = profiles.getOrDefault(name, new Profile("", ""));
-            boolean allow = key.group(2).equalsIgnoreCase("allow");
-            profiles.put(name, allow ? new Profile(value, old.deny) : new Profile(old.allow, value));
-        }
+    public FolderSettings folders() {
+        return group(FolderSettings.class);
     }
 
-    /** Returns the settings files. A later file overrides an earlier one. */
-    private static List<Path> files(Map<String, String> environment) {
-        String named = environment.get(FILE_VARIABLE);
-        return named != null
-                ? List.of(Path.of(named))
-                : Stream.of(HOST_IMAGE_FILE, Path.of(DEFAULT_FILE))
-                        .filter(Files::isReadable)
-                        .toList();
+    public ServerSettings server() {
+        return group(ServerSettings.class);
     }
 
-    private static boolean isKnown(String key) {
-        return Arrays.stream(Setting.values()).anyMatch(setting -> setting.key().equals(key))
-                || PROFILE_KEY.matcher(key).matches();
+    public BackgroundServerSettings background() {
+        return group(BackgroundServerSettings.class);
     }
 
-    /** Checks every numeric setting up front, because a wrong one would otherwise be found only when it is used. */
-    public void checkNumbers() {
-        Arrays.stream(Setting.values())
-                .filter(setting -> setting.min().isPresent())
-                .forEach(this::integer);
-        positive(Setting.MEMORY_OVERCOMMIT);
+    public TlsSettings tls() {
+        return group(TlsSettings.class);
     }
 
-    public Settings with(Setting setting, String value) {
-        var changed = new EnumMap<>(values);
-        changed.put(setting, value);
-        return new Settings(changed, profiles);
+    public ClientSettings client() {
+        return group(ClientSettings.class);
     }
 
-    /** Returns the network profiles by name. */
-    public Map<String, Profile> profiles() {
-        return Collections.unmodifiableMap(profiles);
+    public ImageSettings image() {
+        return group(ImageSettings.class);
     }
 
-    public boolean flag(Setting setting) {
-        if (!text(setting).matches("(?i)true|false")) {
-            throw refuse(setting, "true or false");
-        }
-        return Boolean.parseBoolean(text(setting));
+    public VmSettings vm() {
+        return group(VmSettings.class);
     }
 
-    public String text(Setting setting) {
-        return values.getOrDefault(setting, "");
+    public FirecrackerSettings firecracker() {
+        return group(FirecrackerSettings.class);
     }
 
-    public Optional<String> optional(Setting setting) {
-        return Optional.of(text(setting)).filter(value -> !value.isEmpty());
+    public PoolSettings pool() {
+        return group(PoolSettings.class);
     }
 
-    public Path path(Setting setting) {
-        try {
-            return Path.of(text(setting)).toAbsolutePath().normalize();
-        } catch (InvalidPathException e) {
-            throw refuse(setting, "a path in this locale's characters, or set LC_ALL=C.UTF-8");
-        }
+    public AdmissionSettings admission() {
+        return group(AdmissionSettings.class);
     }
 
-    public int integer(Setting setting) {
-        int min = setting.min().orElseThrow();
-        try {
-            int value = Integer.parseInt(text(setting));
-            if (value >= min) {
-                return value;
-            }
-        } catch (NumberFormatException e) {
-            // Refused below, like a number out of range.
-        }
-        throw refuse(setting, "a whole number of at least " + min);
+    public MemorySettings memory() {
+        return group(MemorySettings.class);
     }
 
-    public double positive(Setting setting) {
-        if (text(setting).matches("\\d+(\\.\\d+)?") && Double.parseDouble(text(setting)) > 0) {
-            return Double.parseDouble(text(setting));
-        }
-        throw refuse(setting, "a number above 0");
+    public StoreSettings store() {
+        return group(StoreSettings.class);
     }
 
-    public FirepitException refuse(Setting setting, String wanted) {
+    public TemplateSettings template() {
+        return group(TemplateSettings.class);
+    }
+
+    public LimitSettings limits() {
+        return group(LimitSettings.class);
+    }
+
+    public EgressSettings egress() {
+        return group(EgressSettings.class);
+    }
+
+    public FleetSettings fleet() {
+        return group(FleetSettings.class);
+    }
+
+    public S3Settings s3() {
+        return group(S3Settings.class);
+    }
+
+    public RetentionSettings retention() {
+        return group(RetentionSettings.class);
+    }
+
+    public TelemetrySettings telemetry() {
+        return group(TelemetrySettings.class);
+    }
+
+    /** Checks every setting up front, because a wrong one would otherwise be found only when it is used. */
+    public void checkAll() {
+        SettingDefinition.ALL.forEach(this::check);
+    }
+
+    /** Returns a copy with one setting changed. An empty value puts the setting back to its default. */
+    public Settings with(String name, String value) {
+        var changed = new HashMap<>(values);
+        changed.put(definition(name).key(), value);
+        return new Settings(changed);
+    }
+
+    /** Returns the line of a settings file that gives a setting its present value, from whatever folder it is read. */
+    public String asLine(String name) {
+        SettingDefinition setting = definition(name);
+        String value = text(setting);
+        return "%s=\"%s\"\n"
+                .formatted(setting.key(), setting.type() == Path.class && !value.isEmpty() ? toPath(value) : value);
+    }
+
+    /** Returns the error for a setting whose value is wrong. */
+    public FirepitException refuse(String name, String wanted) {
+        return refuse(definition(name), wanted);
+    }
+
+    private FirepitException refuse(SettingDefinition setting, String wanted) {
         return new FirepitException(
                 BAD_SETTING,
                 "%s (%s) is '%s'; set it to %s".formatted(setting.variable(), setting.key(), text(setting), wanted));
+    }
+
+    private <T> T group(Class<T> type) {
+        return type.cast(groups.computeIfAbsent(type, this::map));
+    }
+
+    private Object map(Class<?> type) {
+        SettingDefinition.ALL.stream()
+                .filter(setting -> setting.group() == type)
+                .forEach(this::check);
+        return new SmallRyeConfigBuilder()
+                .withSources(new PropertiesConfigSource(values, "settings"))
+                .withConverter(Path.class, CONVERTER_PRIORITY, text -> text.isEmpty() ? null : toPath(text))
+                .withConverter(Duration.class, CONVERTER_PRIORITY, text -> Duration.ofSeconds(Integer.parseInt(text)))
+                // The values include the other groups' keys, and a file's unknown keys were refused when it was read.
+                .withValidateUnknown(false)
+                .withMapping(type)
+                .build()
+                .getConfigMapping(type);
+    }
+
+    private void check(SettingDefinition setting) {
+        if (!text(setting).isEmpty()) {
+            setting.problemWith(text(setting)).ifPresent(wanted -> {
+                throw refuse(setting, wanted);
+            });
+        }
+    }
+
+    private String text(SettingDefinition setting) {
+        return values.getOrDefault(setting.key(), "");
+    }
+
+    private static Path toPath(String text) {
+        return Path.of(text).toAbsolutePath().normalize();
+    }
+
+    private static SettingDefinition definition(String name) {
+        return SettingDefinition.find("firepit." + name)
+                .orElseThrow(() -> new IllegalArgumentException("there is no setting " + name));
     }
 }

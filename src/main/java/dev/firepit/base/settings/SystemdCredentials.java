@@ -7,16 +7,16 @@ import java.util.Map;
 
 /** The settings that are secret, as systemd hands them to a service: one file each, in a folder of its own. */
 final class SystemdCredentials {
-    private static final Map<String, Setting> FILES = Map.of(
-            "master-key", Setting.MASTER_KEY_FILE,
-            "tls-certificate", Setting.TLS_CERTIFICATE_FILE,
-            "tls-key", Setting.TLS_KEY_FILE);
+    private static final Map<String, String> FILES = Map.of(
+            "master-key", "firepit.master-key-file",
+            "tls-certificate", "firepit.tls.certificate-file",
+            "tls-key", "firepit.tls.key-file");
 
-    private static final Map<String, Setting> VALUES = Map.of(
-            "api-key", Setting.API_KEY,
-            "database-url", Setting.DATABASE_URL,
-            "s3-access-key-id", Setting.S3_ACCESS_KEY_ID,
-            "s3-secret-access-key", Setting.S3_SECRET_ACCESS_KEY);
+    private static final Map<String, String> VALUES = Map.of(
+            "api-key", "firepit.api-key",
+            "database-url", "firepit.database-url",
+            "s3-access-key-id", "firepit.s3.access-key-id",
+            "s3-secret-access-key", "firepit.s3.secret-access-key");
 
     private SystemdCredentials() {}
 
@@ -27,14 +27,14 @@ final class SystemdCredentials {
             return Map.of();
         }
         var values = new HashMap<String, String>();
-        FILES.forEach((name, setting) -> {
+        FILES.forEach((name, key) -> {
             if (Files.exists(Path.of(folder, name))) {
-                values.put(setting.key(), Path.of(folder, name).toString());
+                values.put(key, Path.of(folder, name).toString());
             }
         });
-        VALUES.forEach((name, setting) -> {
+        VALUES.forEach((name, key) -> {
             if (Files.exists(Path.of(folder, name))) {
-                values.put(setting.key(), SettingsFile.readValue(Path.of(folder, name)));
+                values.put(key, SettingsFile.readValue(Path.of(folder, name)));
             }
         });
         return values;

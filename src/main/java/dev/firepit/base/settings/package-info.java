@@ -1,5 +1,5 @@
 /**
- * Defines every setting with its default and meaning, and reads them from the environment and the settings file. It
+ * Defines every setting as a method of a typed group, and reads them from the environment and the settings file. It
  * works without Quarkus, so that client commands start quickly.
  */
 @NullMarked

@@ -1,7 +1,6 @@
 package dev.firepit.base.telemetry;
 
 import dev.firepit.base.host.HostInfo;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import io.opentelemetry.api.common.Attributes;
 import io.opentelemetry.api.trace.SpanKind;
@@ -43,7 +42,7 @@ public final class Traces implements AutoCloseable {
                                 .put("host.name", HostInfo.read("/proc/sys/kernel/hostname"))
                                 .build()))
                         .setSampler(Sampler.parentBased(Sampler.traceIdRatioBased(
-                                Math.min(1, settings.integer(Setting.TRACES_PERCENT) / 100.0))))
+                                Math.min(1, settings.telemetry().tracesPercent() / 100.0))))
                         .addSpanProcessor(BatchSpanProcessor.builder(OtlpHttpSpanExporter.builder()
                                         .setEndpoint(url)
                                         .build())
@@ -56,9 +55,9 @@ public final class Traces implements AutoCloseable {
 
     /** Refuses a setting that is no collector's address. */
     public static Optional<String> collector(Settings settings) {
-        Optional<String> url = settings.optional(Setting.TRACES_URL);
+        Optional<String> url = settings.telemetry().tracesUrl();
         if (url.isPresent() && !url.get().matches("https?://[\\w.-]+(:\\d{1,5})?/[\\w./-]+")) {
-            throw settings.refuse(Setting.TRACES_URL, "a whole URL, such as http://collector:4318/v1/traces");
+            throw settings.refuse("traces.url", "a whole URL, such as http://collector:4318/v1/traces");
         }
         return url;
     }

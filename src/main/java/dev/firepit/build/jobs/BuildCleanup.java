@@ -2,7 +2,6 @@ package dev.firepit.build.jobs;
 
 import dev.firepit.base.catalog.Catalog;
 import dev.firepit.base.host.Store;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.sandbox.template.StartCommandRunner;
 import dev.firepit.sandbox.template.TemplateSnapshots;
@@ -43,7 +42,7 @@ public final class BuildCleanup {
         this.snapshots = snapshots;
         this.startCommands = startCommands;
         this.store = store;
-        cacheLifetime = Duration.ofDays(settings.integer(Setting.TEMPLATE_CACHE_DAYS));
+        cacheLifetime = Duration.ofDays(settings.template().cacheDays());
         this.stages = stages;
         this.stored = stored;
     }

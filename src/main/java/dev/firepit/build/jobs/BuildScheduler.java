@@ -11,7 +11,6 @@ import dev.firepit.base.host.DataFolder;
 import dev.firepit.base.host.HostFiles;
 import dev.firepit.base.host.Ids;
 import dev.firepit.base.host.PeriodicJob;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.base.telemetry.RequestContext;
 import dev.firepit.build.oci.ImageImporter;
@@ -59,9 +58,9 @@ final class BuildScheduler {
         this.uploads = uploads;
         this.builder = builder;
         folders = DataFolder.of(settings).buildFiles();
-        timeout = Duration.ofSeconds(settings.integer(Setting.TEMPLATE_BUILD_SECONDS));
+        timeout = settings.template().buildTimeout();
         sizeLimit = ImageImporter.limit(settings);
-        concurrency = settings.integer(Setting.TEMPLATE_BUILDS);
+        concurrency = settings.template().buildsAtOnce();
     }
 
     /**
@@ -149,8 +148,8 @@ final class BuildScheduler {
             cleanUp.add(
                     job.failAfter(
                             timeout,
-                            "the build ran over %d seconds; shorten it, or raise %s"
-                                    .formatted(timeout.toSeconds(), Setting.TEMPLATE_BUILD_SECONDS.key())),
+                            "the build ran over %d seconds; shorten it, or raise firepit.template.build-seconds"
+                                    .formatted(timeout.toSeconds())),
                     timer -> timer.cancel(false));
             table.setState(
                     job.id(),

@@ -5,7 +5,6 @@ import static dev.firepit.base.error.ErrorCode.BUILD_FAILED;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.NetNamespace;
 import dev.firepit.base.host.StoredJson;
-import dev.firepit.base.settings.Setting;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -36,8 +35,7 @@ final class ImageDownloader {
             Map.entry("502 \\(Bad Gateway", "is on a registry that doesn't answer, or whose TLS failed"),
             Map.entry(
                     "x509|certificate",
-                    "is on a registry whose certificate isn't trusted; name its CA in "
-                            + Setting.EGRESS_CA_FILE.key()));
+                    "is on a registry whose certificate isn't trusted; name its CA in firepit.egress.ca-file"));
 
     private final Bubblewrap tools;
     private final String name;

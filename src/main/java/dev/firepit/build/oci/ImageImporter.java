@@ -12,7 +12,6 @@ import dev.firepit.base.host.DataFolder;
 import dev.firepit.base.host.HostFiles;
 import dev.firepit.base.host.NetNamespace;
 import dev.firepit.base.host.StoredJson;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.egress.gateway.GatewayFactory;
 import dev.firepit.egress.policy.EgressLog;
@@ -64,14 +63,14 @@ public final class ImageImporter {
 
     /** The size limit in bytes for an image, or for any upload for a build. */
     public static long limit(Settings settings) {
-        return (long) settings.integer(Setting.TEMPLATE_MAX_MIB) << 20;
+        return (long) settings.template().maxMib() << 20;
     }
 
     public static FirepitException tooLarge(String what, long limit) {
         return new FirepitException(
                 ErrorCode.TOO_LARGE,
-                "%s is over the size limit of %d MiB; make it smaller, or raise %s"
-                        .formatted(what, limit >> 20, Setting.TEMPLATE_MAX_MIB.key()));
+                "%s is over the size limit of %d MiB; make it smaller, or raise firepit.template.max-mib"
+                        .formatted(what, limit >> 20));
     }
 
     /**
@@ -138,7 +137,7 @@ public final class ImageImporter {
     private void writeClientConfig(Path etc, List<ImageSource.Login> logins) throws IOException {
         Files.writeString(etc.resolve("resolv.conf"), "nameserver " + Nic.USER.hostAddress() + "\n");
         var roots = new ArrayList<>(Certificates.systemAuthorities());
-        settings.optional(Setting.EGRESS_CA_FILE).ifPresent(file -> roots.addAll(Certificates.readFile(Path.of(file))));
+        settings.egress().caFile().ifPresent(file -> roots.addAll(Certificates.readFile(file)));
         roots.add(authority.certificate());
         Files.writeString(
                 etc.resolve("roots.pem"), roots.stream().map(Certificates::pem).collect(Collectors.joining()));
@@ -160,8 +159,10 @@ public final class ImageImporter {
         if (remote.registry().matches("(localhost|127\\.[\\d.]+)(:\\d+)?")) {
             throw new FirepitException(
                     BUILD_FAILED,
-                    "%s is on loopback, which no build can reach; name the registry by an address that %s opens, or build from `docker save`'s archive"
-                            .formatted(remote.name(), Setting.EGRESS_PRIVATE.key()));
+                    ("%s is on loopback, which no build can reach;"
+                                    + " name the registry by an address that firepit.egress.private opens,"
+                                    + " or build from `docker save`'s archive")
+                            .formatted(remote.name()));
         }
         // Only a rule that names a private host can reach it, even where the operator has opened it.
         var policy = new NetworkPolicy(

@@ -3,7 +3,6 @@ package dev.firepit.egress.gateway;
 import dev.firepit.base.catalog.TenantId;
 import dev.firepit.base.host.HostInfo;
 import dev.firepit.base.host.Ids;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.egress.policy.EgressLog;
 import dev.firepit.egress.policy.OperatorRules;
@@ -55,9 +54,9 @@ public final class GatewayFactory implements AutoCloseable {
                 new UpstreamProxy(settings, operator),
                 new GuestTls(authority),
                 new UpstreamTls(settings),
-                settings.integer(Setting.EGRESS_FLOWS),
-                (long) settings.integer(Setting.EGRESS_MIB_PER_SECOND) << 20,
-                settings.integer(Setting.DNS_PER_SECOND));
+                settings.limits().egressFlows(),
+                (long) settings.limits().egressMibPerSecond() << 20,
+                settings.limits().dnsPerSecond());
         loops = new NioEventLoopGroup(HostInfo.cpus(), new DefaultThreadFactory("gateway", true));
         // Once a secret is bound to a host, TLS to that host must no longer be passed through unread.
         secrets.watch(this::reevaluateTenant);

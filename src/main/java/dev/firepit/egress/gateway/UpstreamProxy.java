@@ -7,7 +7,6 @@ import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.rule.ConnectionAttempt;
 import dev.firepit.base.rule.HostName;
 import dev.firepit.base.rule.RuleIndex;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.egress.policy.OperatorRules;
 import dev.firepit.egress.policy.PolicyEvaluator;
@@ -34,11 +33,12 @@ final class UpstreamProxy {
 
     UpstreamProxy(Settings settings, OperatorRules operator) {
         this.operator = operator;
-        url = settings.optional(Setting.EGRESS_PROXY).map(UpstreamProxy::parse);
-        exempt = OperatorRules.rulesIn(settings, Setting.EGRESS_NO_PROXY);
-        resolvesNames = settings.flag(Setting.EGRESS_PROXY_RESOLVES);
+        url = settings.egress().proxy().map(UpstreamProxy::parse);
+        exempt = OperatorRules.rulesIn(
+                "firepit.egress.no-proxy", settings.egress().noProxy());
+        resolvesNames = settings.egress().proxyResolves();
         if (resolvesNames && url.isEmpty()) {
-            throw settings.refuse(Setting.EGRESS_PROXY_RESOLVES, "false, or set " + Setting.EGRESS_PROXY.variable());
+            throw settings.refuse("egress.proxy-resolves", "false, or set FIREPIT_EGRESS_PROXY");
         }
     }
 
@@ -54,8 +54,7 @@ final class UpstreamProxy {
         // The message leaves out the value, which may hold a password.
         throw new FirepitException(
                 ErrorCode.BAD_SETTING,
-                "%s must read http://HOST:PORT or http://USER:PASSWORD@HOST:PORT, percent-encoded"
-                        .formatted(Setting.EGRESS_PROXY.variable()));
+                "FIREPIT_EGRESS_PROXY must read http://HOST:PORT or http://USER:PASSWORD@HOST:PORT, percent-encoded");
     }
 
     /** Whether the proxy resolves this attempt's name, so that the gateway must not. */

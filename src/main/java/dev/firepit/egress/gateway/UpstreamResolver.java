@@ -3,7 +3,6 @@ package dev.firepit.egress.gateway;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import dev.firepit.base.rule.HostName;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.vm.network.GatewaySockets;
 import io.netty.channel.EventLoop;
@@ -55,7 +54,7 @@ final class UpstreamResolver {
     private volatile @Nullable Servers cachedServers;
 
     UpstreamResolver(Settings settings) {
-        configured = settings.optional(Setting.EGRESS_RESOLVER).map(text -> {
+        configured = settings.egress().resolver().map(text -> {
             Matcher parts = ADDRESS_AND_PORT.matcher(text);
             if (parts.matches() && NetUtil.isValidIpV4Address(parts.group(1))) {
                 int port = parts.group(2) == null ? GatewaySockets.DNS_PORT : Integer.parseInt(parts.group(2));
@@ -63,7 +62,7 @@ final class UpstreamResolver {
                     return new InetSocketAddress(InetAddress.ofLiteral(parts.group(1)), port);
                 }
             }
-            throw settings.refuse(Setting.EGRESS_RESOLVER, "an IPv4 address, with a port or without");
+            throw settings.refuse("egress.resolver", "an IPv4 address, with a port or without");
         });
     }
 

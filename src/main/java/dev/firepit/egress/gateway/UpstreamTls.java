@@ -3,7 +3,6 @@ package dev.firepit.egress.gateway;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import dev.firepit.base.rule.HostName;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.egress.secret.Certificates;
 import java.security.cert.X509Certificate;
@@ -21,12 +20,12 @@ final class UpstreamTls {
     private @Nullable SSLContext context;
 
     UpstreamTls(Settings settings) {
-        if (settings.optional(Setting.EGRESS_CA_FILE).isPresent()) {
-            operatorCas.addAll(Certificates.readFile(settings.path(Setting.EGRESS_CA_FILE)));
+        settings.egress().caFile().ifPresent(file -> {
+            operatorCas.addAll(Certificates.readFile(file));
             if (operatorCas.isEmpty()) {
-                throw settings.refuse(Setting.EGRESS_CA_FILE, "a readable file of PEM certificates");
+                throw settings.refuse("egress.ca-file", "a readable file of PEM certificates");
             }
-        }
+        });
     }
 
     /**

@@ -9,7 +9,6 @@ import dev.firepit.base.catalog.egress.EgressLogTable.Batch;
 import dev.firepit.base.catalog.egress.EgressLogTable.NewBatch;
 import dev.firepit.base.error.Undo;
 import dev.firepit.base.host.StoredJson;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.base.telemetry.Meters;
 import jakarta.inject.Singleton;
@@ -51,8 +50,8 @@ public final class EgressLog {
 
     EgressLog(EgressLogTable table, Settings settings, Meters meters) {
         this.table = table;
-        this.maxLines = settings.integer(Setting.EGRESS_LOG_LINES);
-        this.retention = Duration.ofSeconds(settings.integer(Setting.EGRESS_LOG_KEEP_SECONDS));
+        this.maxLines = settings.egress().logLines();
+        this.retention = settings.egress().logRetention();
         this.meters = meters;
     }
 

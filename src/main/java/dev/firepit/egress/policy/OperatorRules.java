@@ -7,12 +7,13 @@ import dev.firepit.base.rule.ConnectionAttempt;
 import dev.firepit.base.rule.HostName;
 import dev.firepit.base.rule.Rule;
 import dev.firepit.base.rule.RuleIndex;
-import dev.firepit.base.settings.Setting;
+import dev.firepit.base.settings.EgressSettings;
 import dev.firepit.base.settings.Settings;
 import jakarta.inject.Singleton;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 
 /**
@@ -27,28 +28,28 @@ public final class OperatorRules {
     private final PrivateAddresses privateAddresses = new PrivateAddresses();
 
     public OperatorRules(Settings settings) {
+        EgressSettings egress = settings.egress();
         ceiling = RuleLayer.parse(
                 "firepit.egress.ceiling.",
-                split(settings.text(Setting.CEILING_ALLOW)),
-                split(settings.text(Setting.CEILING_DENY)));
-        openPrivateHosts = rulesIn(settings, Setting.EGRESS_PRIVATE);
+                split(egress.ceilingAllow()),
+                split(egress.ceilingDeny().orElse("")));
+        openPrivateHosts = rulesIn("firepit.egress.private", egress.privateHosts());
         if (openPrivateHosts.all().stream().anyMatch(Rule::isForAnyHost)) {
             throw new FirepitException(
                     BAD_SETTING,
-                    "%s holds *, which would open the host itself; name hosts or ranges"
-                            .formatted(Setting.EGRESS_PRIVATE.variable()));
+                    "FIREPIT_EGRESS_PRIVATE holds *, which would open the host itself; name hosts or ranges");
         }
-        settings.profiles()
+        egress.profiles()
                 .forEach((name, profile) -> profiles.put(
                         name,
                         RuleLayer.parse(
                                 "firepit.egress.profile.%s.".formatted(name),
-                                split(profile.allow()),
-                                split(profile.deny()))));
+                                split(profile.allow().orElse("")),
+                                split(profile.deny().orElse("")))));
     }
 
-    public static RuleIndex rulesIn(Settings settings, Setting setting) {
-        return RuleIndex.parseWithoutPassthrough(setting.key(), split(settings.text(setting)));
+    public static RuleIndex rulesIn(String key, Optional<String> rules) {
+        return RuleIndex.parseWithoutPassthrough(key, split(rules.orElse("")));
     }
 
     private static List<String> split(String rules) {

@@ -9,7 +9,6 @@ import dev.firepit.base.catalog.egress.AuthorityTable;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.DataFolder;
 import dev.firepit.base.host.HostFiles;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import jakarta.inject.Singleton;
 import java.io.IOException;
@@ -33,8 +32,7 @@ public final class Vault {
     private final byte[] key;
 
     Vault(Settings settings, AuthorityTable authority) {
-        Optional<Path> configured =
-                settings.optional(Setting.MASTER_KEY_FILE).map(_ -> settings.path(Setting.MASTER_KEY_FILE));
+        Optional<Path> configured = settings.server().masterKeyFile();
         file = configured.orElse(DataFolder.of(settings).masterKey());
         if (!Files.exists(file)) {
             // The CA's key is the first value to be sealed, so its presence shows that a master key existed.
@@ -114,7 +112,6 @@ public final class Vault {
     private FirepitException keyFileError(String problem) {
         return new FirepitException(
                 BAD_SETTING,
-                "the master key %s %s, or name another with %s"
-                        .formatted(file, problem, Setting.MASTER_KEY_FILE.variable()));
+                "the master key %s %s, or name another with FIREPIT_MASTER_KEY_FILE".formatted(file, problem));
     }
 }

@@ -6,7 +6,6 @@ import dev.firepit.base.catalog.fleet.HostTable;
 import dev.firepit.base.host.HostInfo;
 import dev.firepit.base.host.ReleaseVersion;
 import dev.firepit.base.host.Store;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.sandbox.pool.PoolService;
 import dev.firepit.sandbox.template.TemplateService;
@@ -61,8 +60,8 @@ public final class CapacityReporter {
 
     public HostRow.Facts facts(InetSocketAddress listening) {
         return new HostRow.Facts(
-                settings.optional(Setting.FLEET_NAME).orElseGet(() -> HostInfo.read("/proc/sys/kernel/hostname")),
-                settings.optional(Setting.FLEET_ADDRESS).orElseGet(() -> address(listening.getAddress())),
+                settings.fleet().name().orElseGet(() -> HostInfo.read("/proc/sys/kernel/hostname")),
+                settings.fleet().address().orElseGet(() -> address(listening.getAddress())),
                 listening.getPort(),
                 ReleaseVersion.version(),
                 platforms.current().compatibility(),
@@ -80,7 +79,7 @@ public final class CapacityReporter {
             probe.connect(DatabaseUrl.of(settings).orElseThrow().address());
             return probe.getLocalAddress().getHostAddress();
         } catch (SocketException e) {
-            throw settings.refuse(Setting.FLEET_ADDRESS, "the address at which the other hosts reach this one");
+            throw settings.refuse("fleet.address", "the address at which the other hosts reach this one");
         }
     }
 

@@ -14,7 +14,6 @@ import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.HostInfo;
 import dev.firepit.base.host.Lease;
 import dev.firepit.base.host.Parallel;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.fleet.storage.BucketStorage;
 import dev.firepit.sandbox.SandboxId;
@@ -70,7 +69,7 @@ public final class HostDrainer {
         this.resumer = resumer;
         this.storage = storage;
 
-        gracePeriod = Duration.ofSeconds(settings.integer(Setting.FLEET_DRAIN_SECONDS));
+        gracePeriod = settings.fleet().drainGracePeriod();
     }
 
     /** Runs one round. Only one thread may call this. */

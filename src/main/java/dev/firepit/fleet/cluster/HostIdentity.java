@@ -11,7 +11,6 @@ import dev.firepit.base.host.DataFolder;
 import dev.firepit.base.host.HostFiles;
 import dev.firepit.base.host.Ids;
 import dev.firepit.base.host.StoredJson;
-import dev.firepit.base.settings.Setting;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -49,8 +48,8 @@ public record HostIdentity(String host, @Nullable String authority) {
                         .isPresent()) {
             throw new FirepitException(
                     BAD_SETTING,
-                    "%s belongs to a host of a fleet; set %s, or start afresh with `%s`"
-                            .formatted(data.root(), Setting.DATABASE_URL.variable(), Hint.command("down --purge")));
+                    "%s belongs to a host of a fleet; set FIREPIT_DATABASE_URL, or start afresh with `%s`"
+                            .formatted(data.root(), Hint.command("down --purge")));
         }
     }
 
@@ -63,8 +62,9 @@ public record HostIdentity(String host, @Nullable String authority) {
             if (!own.isUnused()) {
                 throw new FirepitException(
                         BAD_SETTING,
-                        "%s holds a single host's catalog; move it into the database with `%s`, or unset %s"
-                                .formatted(data.root(), Hint.command("host join"), Setting.DATABASE_URL.variable()));
+                        ("%s holds a single host's catalog;"
+                                        + " move it into the database with `%s`, or unset FIREPIT_DATABASE_URL")
+                                .formatted(data.root(), Hint.command("host join")));
             }
         }
         // Delete the write-ahead log first. After a crash here, the remaining catalog still counts as unused.
@@ -80,8 +80,9 @@ public record HostIdentity(String host, @Nullable String authority) {
         if (known.authority != null && !known.authority.equals(found)) {
             throw new FirepitException(
                     BAD_SETTING,
-                    "%s belongs to another fleet than the one in that database; correct %s, or start afresh with `%s`"
-                            .formatted(data.root(), Setting.DATABASE_URL.variable(), Hint.command("down --purge")));
+                    ("%s belongs to another fleet than the one in that database;"
+                                    + " correct FIREPIT_DATABASE_URL, or start afresh with `%s`")
+                            .formatted(data.root(), Hint.command("down --purge")));
         }
     }
 

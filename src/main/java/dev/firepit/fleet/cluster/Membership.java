@@ -10,7 +10,6 @@ import dev.firepit.base.catalog.fleet.LeaseTable;
 import dev.firepit.base.error.Undo;
 import dev.firepit.base.host.Lease;
 import dev.firepit.base.host.PeriodicJob;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.egress.gateway.GatewayFactory;
 import dev.firepit.sandbox.lifecycle.SandboxService;
@@ -62,7 +61,7 @@ public final class Membership {
         this.recovery = recovery;
         this.sandboxes = sandboxes;
         this.gateways = gateways;
-        leaseDuration = Duration.ofSeconds(settings.integer(Setting.FLEET_LEASE_SECONDS));
+        leaseDuration = settings.fleet().lease();
     }
 
     /**

@@ -7,7 +7,6 @@ import dev.firepit.base.catalog.egress.AuthorityTable;
 import dev.firepit.base.catalog.fleet.StoredSnapshotTable;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.HostFiles;
-import dev.firepit.base.settings.Setting;
 import jakarta.inject.Singleton;
 import java.util.Optional;
 
@@ -64,7 +63,6 @@ final class BucketMarker {
 
     private FirepitException refuse(String problem, String wanted) {
         return new FirepitException(
-                BAD_SETTING,
-                "the bucket %s %s; set %s to %s".formatted(client.url(), problem, Setting.S3_URL.variable(), wanted));
+                BAD_SETTING, "the bucket %s %s; set FIREPIT_S3_URL to %s".formatted(client.url(), problem, wanted));
     }
 }

@@ -8,7 +8,6 @@ import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Undo;
 import dev.firepit.base.host.Lease;
 import dev.firepit.base.host.PeriodicJob;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.base.telemetry.Meters;
 import dev.firepit.vm.snapshot.SnapshotStore;
@@ -61,13 +60,11 @@ public final class BucketStorage implements AutoCloseable {
 
     /** Validates the bucket's settings without making any request. */
     public static void check(Settings settings) {
-        if (settings.optional(Setting.DATABASE_URL).isPresent()) {
+        if (settings.server().databaseUrl().isPresent()) {
             var _ = BucketUrl.of(settings, System.getenv());
-        } else if (settings.optional(Setting.S3_URL).isPresent()) {
+        } else if (settings.s3().url().isPresent()) {
             throw new FirepitException(
-                    BAD_SETTING,
-                    "only a fleet uses %s; set %s too, or neither"
-                            .formatted(Setting.S3_URL.variable(), Setting.DATABASE_URL.variable()));
+                    BAD_SETTING, "only a fleet uses FIREPIT_S3_URL; set FIREPIT_DATABASE_URL too, or neither");
         }
     }
 

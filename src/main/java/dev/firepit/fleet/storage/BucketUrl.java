@@ -3,7 +3,6 @@ package dev.firepit.fleet.storage;
 import static dev.firepit.base.error.ErrorCode.BAD_SETTING;
 
 import dev.firepit.base.error.FirepitException;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import java.net.URI;
 import java.net.URISyntaxException;
@@ -28,24 +27,23 @@ record BucketUrl(URI endpoint, String bucket, String prefix, String region, AwsC
     private static final int MAX_PORT = 65_535;
 
     static BucketUrl of(Settings settings, Map<String, String> environment) {
-        String text = settings.text(Setting.S3_URL);
+        String text = settings.s3().url().orElse("");
         if (text.contains("@")) {
             // The message leaves out the value, which would put a secret in the log.
             throw new FirepitException(
                     BAD_SETTING,
-                    "%s holds credentials; move them to %s and %s"
-                            .formatted(
-                                    Setting.S3_URL.variable(),
-                                    Setting.S3_ACCESS_KEY_ID.variable(),
-                                    Setting.S3_SECRET_ACCESS_KEY.variable()));
+                    "FIREPIT_S3_URL holds credentials;"
+                            + " move them to FIREPIT_S3_ACCESS_KEY_ID and FIREPIT_S3_SECRET_ACCESS_KEY");
         }
         Matcher parts = FORM.matcher(text);
         URI endpoint = Optional.of(parts)
                 .filter(Matcher::matches)
                 .flatMap(found -> endpoint(found.group(1)))
-                .orElseThrow(() ->
-                        settings.refuse(Setting.S3_URL, "the fleet's bucket, as https://ENDPOINT/BUCKET[/PREFIX]"));
-        String region = given(settings, Setting.S3_REGION, environment, "AWS_REGION")
+                .orElseThrow(
+                        () -> settings.refuse("s3-url", "the fleet's bucket, as https://ENDPOINT/BUCKET[/PREFIX]"));
+        String region = settings.s3()
+                .region()
+                .or(() -> variable(environment, "AWS_REGION"))
                 .or(() -> REGION_IN_HOST
                         .matcher(endpoint.getHost())
                         .results()
@@ -53,7 +51,7 @@ record BucketUrl(URI endpoint, String bucket, String prefix, String region, AwsC
                         .findFirst())
                 .orElse("us-east-1");
         if (!region.matches("[A-Za-z0-9][A-Za-z0-9-]{0,62}")) {
-            throw settings.with(Setting.S3_REGION, region).refuse(Setting.S3_REGION, "a region such as eu-west-1");
+            throw settings.with("s3.region", region).refuse("s3.region", "a region such as eu-west-1");
         }
         String prefix = (parts.group(3) + "/").substring(1);
         return new BucketUrl(endpoint, parts.group(2), prefix, region, credentials(settings, environment));
@@ -68,29 +66,32 @@ record BucketUrl(URI endpoint, String bucket, String prefix, String region, AwsC
     }
 
     private static AwsCredentials credentials(Settings settings, Map<String, String> environment) {
-        String id = required(settings, Setting.S3_ACCESS_KEY_ID, environment, "AWS_ACCESS_KEY_ID");
-        String secret = required(settings, Setting.S3_SECRET_ACCESS_KEY, environment, "AWS_SECRET_ACCESS_KEY");
+        String id = required(
+                settings.s3().accessKeyId(),
+                "FIREPIT_S3_ACCESS_KEY_ID (firepit.s3.access-key-id)",
+                environment,
+                "AWS_ACCESS_KEY_ID");
+        String secret = required(
+                settings.s3().secretAccessKey(),
+                "FIREPIT_S3_SECRET_ACCESS_KEY (firepit.s3.secret-access-key)",
+                environment,
+                "AWS_SECRET_ACCESS_KEY");
         String token = environment.getOrDefault("AWS_SESSION_TOKEN", "").strip();
-        return token.isEmpty() || settings.optional(Setting.S3_ACCESS_KEY_ID).isPresent()
+        return token.isEmpty() || settings.s3().accessKeyId().isPresent()
                 ? AwsBasicCredentials.create(id, secret)
                 : AwsSessionCredentials.create(id, secret, token);
     }
 
     private static String required(
-            Settings settings, Setting setting, Map<String, String> environment, String awsVariable) {
-        return given(settings, setting, environment, awsVariable)
+            Optional<String> setting, String names, Map<String, String> environment, String awsVariable) {
+        return setting.or(() -> variable(environment, awsVariable))
                 .orElseThrow(() -> new FirepitException(
                         BAD_SETTING,
-                        "the fleet's bucket needs credentials; set %s (%s) or %s"
-                                .formatted(setting.variable(), setting.key(), awsVariable)));
+                        "the fleet's bucket needs credentials; set %s or %s".formatted(names, awsVariable)));
     }
 
-    private static Optional<String> given(
-            Settings settings, Setting setting, Map<String, String> environment, String awsVariable) {
-        return settings.optional(setting)
-                .or(() -> Optional.ofNullable(environment.get(awsVariable))
-                        .map(String::strip)
-                        .filter(value -> !value.isEmpty()));
+    private static Optional<String> variable(Map<String, String> environment, String name) {
+        return Optional.ofNullable(environment.get(name)).map(String::strip).filter(value -> !value.isEmpty());
     }
 
     @Override

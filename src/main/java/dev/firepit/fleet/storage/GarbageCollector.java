@@ -4,7 +4,6 @@ import dev.firepit.base.catalog.fleet.ChunkTable;
 import dev.firepit.base.catalog.fleet.LockTable;
 import dev.firepit.base.catalog.fleet.StoredSnapshotTable;
 import dev.firepit.base.error.Undo;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import jakarta.inject.Singleton;
 import java.time.Duration;
@@ -43,7 +42,7 @@ final class GarbageCollector {
     }
 
     Duration grace() {
-        return Duration.ofSeconds(settings.integer(Setting.FLEET_LEASE_SECONDS));
+        return settings.fleet().lease();
     }
 
     /** Runs one round. This host keeps the lock between rounds, but releases it on failure so that another can try. */

@@ -2,7 +2,6 @@ package dev.firepit.fleet.storage;
 
 import dev.firepit.base.catalog.fleet.StoredSnapshotTable;
 import dev.firepit.base.host.Store;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.vm.snapshot.SnapshotPins;
 import dev.firepit.vm.snapshot.SnapshotStore;
@@ -62,7 +61,7 @@ final class LocalSnapshotCache {
         Set<String> named = table.referencedAmong(local).stream()
                 .map(StoredSnapshotTable.Referenced::id)
                 .collect(Collectors.toSet());
-        var maxIdle = Duration.ofSeconds(settings.integer(Setting.FLEET_CACHE_SECONDS));
+        var maxIdle = settings.fleet().cacheLifetime();
         for (String id : local) {
             if (!named.contains(id) && (stored.contains(id) || isIdle(id, UNREFERENCED_GRACE))) {
                 pins.pin(id).close();

@@ -1,6 +1,5 @@
 package dev.firepit.http.core;
 
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import io.netty.channel.Channel;
 import io.netty.util.AttributeKey;
@@ -65,8 +64,8 @@ public final class ConnectionLimiter {
     private final AtomicInteger open = new AtomicInteger();
 
     ConnectionLimiter(Settings settings) {
-        maxConnections = settings.integer(Setting.CONNECTIONS);
-        idleSeconds = settings.integer(Setting.IDLE_CONNECTION_SECONDS);
+        maxConnections = settings.limits().connections();
+        idleSeconds = settings.limits().idleConnectionSeconds();
     }
 
     /** Call on the event loop of a new connection. A connection over the limit is closed. */

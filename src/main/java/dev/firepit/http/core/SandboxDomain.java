@@ -3,7 +3,6 @@ package dev.firepit.http.core;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.firepit.base.rule.HostName;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import io.vertx.core.http.HttpServerRequest;
 import jakarta.inject.Singleton;
@@ -35,12 +34,12 @@ public final class SandboxDomain {
     private final @Nullable String port;
 
     public SandboxDomain(Settings settings) {
-        Matcher parts = SETTING.matcher(settings.text(Setting.DOMAIN));
+        Matcher parts = SETTING.matcher(settings.server().domain());
         name = Optional.of(parts)
                 .filter(Matcher::matches)
                 .flatMap(found -> HostName.parse(found.group(1)))
                 .filter(host -> !host.isAddress())
-                .orElseThrow(() -> settings.refuse(Setting.DOMAIN, "a DNS name, with a port or without"))
+                .orElseThrow(() -> settings.refuse("domain", "a DNS name, with a port or without"))
                 .text();
         port = parts.group(2);
     }

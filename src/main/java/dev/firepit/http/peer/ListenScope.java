@@ -2,7 +2,6 @@ package dev.firepit.http.peer;
 
 import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.http.core.ConnectionLimiter;
 import io.vertx.core.http.HttpServerRequest;
@@ -13,18 +12,18 @@ import io.vertx.core.http.HttpServerRequest;
  */
 public record ListenScope(boolean inFleet, boolean widened) {
     public static ListenScope of(Settings settings) {
-        boolean inFleet = settings.optional(Setting.DATABASE_URL).isPresent();
+        boolean inFleet = settings.server().databaseUrl().isPresent();
         return new ListenScope(
                 inFleet,
-                inFleet && settings.text(Setting.LISTEN).matches("(?i)(127\\.[\\d.]+|localhost|\\[[0:]+1]):\\d+"));
+                inFleet && settings.server().listen().matches("(?i)(127\\.[\\d.]+|localhost|\\[[0:]+1]):\\d+"));
     }
 
     public void requireAllowedClient(HttpServerRequest request) {
         if (widened && !ConnectionLimiter.isPeer(request) && !ConnectionLimiter.isLocal(request)) {
             throw new FirepitException(
                     ErrorCode.FORBIDDEN,
-                    "this host serves only its own machine and its fleet's hosts; to open it, set %s to an outside address"
-                            .formatted(Setting.LISTEN.variable()));
+                    "this host serves only its own machine and its fleet's hosts;"
+                            + " to open it, set FIREPIT_LISTEN to an outside address");
         }
     }
 }

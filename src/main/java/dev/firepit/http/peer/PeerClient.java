@@ -6,7 +6,6 @@ import static java.util.concurrent.TimeUnit.SECONDS;
 import dev.firepit.base.catalog.fleet.HostRow;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.Lease;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.fleet.cluster.OwnerResolver;
 import dev.firepit.http.core.HttpExchange;
@@ -84,7 +83,7 @@ final class PeerClient {
         this.owners = owners;
         this.lease = lease;
         // Close an idle connection before the other host does, because its close could race with a new request.
-        int idleSeconds = Math.clamp(settings.integer(Setting.IDLE_CONNECTION_SECONDS) / 2, 1, MAX_IDLE_SECONDS);
+        int idleSeconds = Math.clamp(settings.limits().idleConnectionSeconds() / 2, 1, MAX_IDLE_SECONDS);
         client = vertx.createHttpClient(
                 new HttpClientOptions()
                         .setSsl(true)
@@ -98,7 +97,7 @@ final class PeerClient {
                         .setMaxInitialLineLength(MAX_HEAD_BYTES)
                         .setMaxHeaderSize(MAX_HEAD_BYTES)
                         .setMaxChunkSize(MAX_HEAD_BYTES),
-                new PoolOptions().setHttp1MaxSize(settings.integer(Setting.CONNECTIONS)));
+                new PoolOptions().setHttp1MaxSize(settings.limits().connections()));
     }
 
     /** Call on an event loop. If it fails, the host has seen nothing of the request. */

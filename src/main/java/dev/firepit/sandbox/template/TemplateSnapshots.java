@@ -11,7 +11,6 @@ import dev.firepit.base.host.HostFiles;
 import dev.firepit.base.host.Ids;
 import dev.firepit.base.host.KeyedLocks;
 import dev.firepit.base.host.StoredJson;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.egress.secret.CertificateAuthority;
 import dev.firepit.tenant.quotas.QuotaService;
@@ -98,7 +97,7 @@ public final class TemplateSnapshots {
         this.pins = pins;
         this.booter = booter;
         this.quotas = quotas;
-        idleAfter = Duration.ofSeconds(settings.integer(Setting.POOL_WINDOW_SECONDS));
+        idleAfter = settings.pool().window();
         // Firecracker's snapshots hold the rate limits too.
         platform = HostFiles.sha256(StoredJson.bytes(List.of(
                 platforms.current(),

@@ -5,7 +5,6 @@ import dev.firepit.base.catalog.Page;
 import dev.firepit.base.catalog.TenantId;
 import dev.firepit.base.catalog.tenant.AuditTable;
 import dev.firepit.base.host.Ids;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.base.telemetry.Meters;
 import dev.firepit.tenant.Caller;
@@ -44,8 +43,8 @@ public final class AuditLog {
     AuditLog(Settings settings, AuditTable table, Meters meters) {
         this.table = table;
         this.meters = meters;
-        maxLines = settings.integer(Setting.AUDIT_LINES);
-        retention = Duration.ofSeconds(settings.integer(Setting.AUDIT_KEEP_SECONDS));
+        maxLines = settings.retention().auditLines();
+        retention = settings.retention().auditRetention();
     }
 
     /** Never blocks. If the buffer is full, the line is dropped and a metric counts the loss. */

@@ -5,7 +5,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.DataFolder;
 import dev.firepit.base.host.HostFiles;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -21,7 +20,7 @@ public final class OperatorKey {
 
     public OperatorKey(Settings settings) {
         file = DataFolder.of(settings).apiKey();
-        admin = settings.optional(Setting.API_KEY).orElseGet(this::readOrCreateFile);
+        admin = settings.server().apiKey().orElseGet(this::readOrCreateFile);
     }
 
     String readOrCreateFile() {

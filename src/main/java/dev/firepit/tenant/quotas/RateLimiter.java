@@ -5,7 +5,6 @@ import static dev.firepit.base.error.ErrorCode.RATE_LIMITED;
 import dev.firepit.base.catalog.TenantId;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.TokenBucket;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.tenant.TenantService;
 import jakarta.inject.Singleton;
@@ -42,15 +41,17 @@ public final class RateLimiter {
             if (open >= (kind == Kind.DELETE ? 2L : 1L) * maxOpen) {
                 throw new FirepitException(
                         RATE_LIMITED,
-                        "the tenant has %d requests and streams open, which is the limit (%s); close some"
-                                .formatted(maxOpen, Setting.OPEN_REQUESTS.key()));
+                        ("the tenant has %d requests and streams open, which is the limit"
+                                        + " (firepit.limits.open-requests); close some")
+                                .formatted(maxOpen));
             }
             Duration wait = rate.spendOrWait(1);
             if (wait.isPositive()) {
                 throw new FirepitException(
                                 RATE_LIMITED,
-                                "the tenant is over its limit of %d requests a second (%s); slow down"
-                                        .formatted(perSecond, Setting.REQUESTS_PER_SECOND.key()))
+                                ("the tenant is over its limit of %d requests a second"
+                                                + " (firepit.limits.requests-per-second); slow down")
+                                        .formatted(perSecond))
                         .retryIn(wait);
             }
             open++;
@@ -81,8 +82,8 @@ public final class RateLimiter {
     private final Map<Key, Allowance> allowances = new ConcurrentHashMap<>();
 
     RateLimiter(Settings settings, TenantService tenants) {
-        perSecond = settings.integer(Setting.REQUESTS_PER_SECOND);
-        maxOpen = settings.integer(Setting.OPEN_REQUESTS);
+        perSecond = settings.limits().requestsPerSecond();
+        maxOpen = settings.limits().openRequests();
         tenants.watch(_ ->
                 allowances.keySet().removeIf(key -> tenants.find(key.tenant).isEmpty()));
     }

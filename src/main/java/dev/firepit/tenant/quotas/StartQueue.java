@@ -6,7 +6,6 @@ import static java.util.Objects.requireNonNull;
 import dev.firepit.base.catalog.TenantId;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.HostInfo;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -50,11 +49,11 @@ public final class StartQueue {
     }
 
     public static StartQueue of(Settings settings) {
-        int maxConcurrent = settings.integer(Setting.STARTS_AT_ONCE);
+        int maxConcurrent = settings.admission().startsAtOnce();
         return new StartQueue(
                 maxConcurrent > 0 ? maxConcurrent : 2 * HostInfo.cpus(),
-                settings.integer(Setting.QUEUE_LENGTH),
-                Duration.ofSeconds(settings.integer(Setting.QUEUE_SECONDS)));
+                settings.admission().queueLength(),
+                settings.admission().maxWait());
     }
 
     public Permit acquire(TenantId tenant) {

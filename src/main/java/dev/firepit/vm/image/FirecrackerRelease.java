@@ -1,9 +1,6 @@
 package dev.firepit.vm.image;
 
 import static dev.firepit.base.error.ErrorCode.HOST_FAULT;
-import static dev.firepit.base.settings.Setting.FIRECRACKER_DIR;
-import static dev.firepit.base.settings.Setting.FIRECRACKER_SHA256;
-import static dev.firepit.base.settings.Setting.FIRECRACKER_VERSION;
 
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.HostFiles;
@@ -35,31 +32,30 @@ public final class FirecrackerRelease {
     }
 
     static FirecrackerBinaries ensure(Settings settings, URI releases, Consumer<String> progress) {
-        Path folder = settings.optional(FIRECRACKER_DIR).isPresent()
-                ? operatorsFolder(settings)
-                : cachedRelease(settings, releases, progress);
+        Path folder = settings.firecracker()
+                .dir()
+                .map(given -> operatorsFolder(settings, given))
+                .orElseGet(() -> cachedRelease(settings, releases, progress));
         return new FirecrackerBinaries(folder.resolve("firecracker"), folder.resolve("jailer"));
     }
 
-    private static Path operatorsFolder(Settings settings) {
-        Path folder = settings.path(FIRECRACKER_DIR);
+    private static Path operatorsFolder(Settings settings, Path folder) {
         for (String program : PROGRAMS) {
             if (!Files.isRegularFile(folder.resolve(program)) || !Files.isExecutable(folder.resolve(program))) {
-                throw settings.refuse(FIRECRACKER_DIR, "a folder that holds an executable named " + program);
+                throw settings.refuse("firecracker.dir", "a folder that holds an executable named " + program);
             }
         }
         return folder;
     }
 
     private static Path cachedRelease(Settings settings, URI releases, Consumer<String> progress) {
-        String version = settings.text(FIRECRACKER_VERSION);
+        String version = settings.firecracker().version();
         if (!version.matches("\\d+\\.\\d+\\.\\d+")) {
-            throw settings.refuse(
-                    FIRECRACKER_VERSION, "a release's number, such as " + FIRECRACKER_VERSION.defaultValue());
+            throw settings.refuse("firecracker.version", "a release's number, such as 1.16.1");
         }
-        String sha256 = settings.text(FIRECRACKER_SHA256).toLowerCase(Locale.ROOT);
+        String sha256 = settings.firecracker().sha256().toLowerCase(Locale.ROOT);
         if (!sha256.matches("[0-9a-f]{64}")) {
-            throw settings.refuse(FIRECRACKER_SHA256, "64 hex digits");
+            throw settings.refuse("firecracker.sha256", "64 hex digits");
         }
         URI source = releases.resolve("v%s/firecracker-v%s-x86_64.tgz".formatted(version, version));
         String name = "firecracker-%s-%s".formatted(version, sha256.substring(0, 16));

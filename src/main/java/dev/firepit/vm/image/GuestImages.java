@@ -2,7 +2,6 @@ package dev.firepit.vm.image;
 
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.HostFiles;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -71,9 +70,9 @@ public final class GuestImages {
     }
 
     private Optional<Path> aptSources() {
-        var file = settings.optional(Setting.IMAGE_APT_SOURCES).map(_ -> settings.path(Setting.IMAGE_APT_SOURCES));
+        var file = settings.image().aptSources();
         if (file.isPresent() && !Files.isRegularFile(file.get())) {
-            throw settings.refuse(Setting.IMAGE_APT_SOURCES, "the path of an apt sources file");
+            throw settings.refuse("image.apt-sources", "the path of an apt sources file");
         }
         return file;
     }

@@ -6,7 +6,6 @@ import static java.nio.file.StandardOpenOption.WRITE;
 
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.HostFiles;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
@@ -34,7 +33,7 @@ final class ImageCache {
     private final Path folder;
 
     ImageCache(Settings settings) {
-        folder = settings.path(Setting.CACHE_DIR);
+        folder = settings.folders().cacheDir();
     }
 
     Path resolve(String name) {

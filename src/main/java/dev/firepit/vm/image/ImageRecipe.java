@@ -8,7 +8,6 @@ import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Hint;
 import dev.firepit.base.host.HostFiles;
 import dev.firepit.base.host.Subprocess;
-import dev.firepit.base.settings.Setting;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -116,7 +115,7 @@ record ImageRecipe(String title, String command, List<String> files, List<String
 
     private static String remedy(String cause) {
         if (cause.contains("Failed to fetch")) {
-            return "check the network, or name a mirror in " + Setting.IMAGE_APT_SOURCES.variable();
+            return "check the network, or name a mirror in FIREPIT_IMAGE_APT_SOURCES";
         }
         if (cause.contains("No space left")) {
             return "free 2 GiB in the cache folder";

@@ -6,7 +6,6 @@ import dev.firepit.base.host.Cgroups;
 import dev.firepit.base.host.ConfinedProcess;
 import dev.firepit.base.host.HostFiles;
 import dev.firepit.base.host.Store;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.vm.agent.Guest;
 import dev.firepit.vm.machine.MachineFolder.Description;
@@ -74,7 +73,7 @@ public final class MachineService {
         this.preparedJails = preparedJails;
         this.budget = budget;
         this.uids = preparedJails.uids();
-        this.stallTimeout = Duration.ofSeconds(settings.integer(Setting.VMM_STALL_SECONDS));
+        this.stallTimeout = settings.vm().stallTimeout();
     }
 
     /** Starts a VM from the snapshot's memory, and returns once its agent answers. The guest is not yet reset. */

@@ -5,7 +5,6 @@ import static dev.firepit.base.error.ErrorCode.SIZE_BEYOND_HOST;
 
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.HostInfo;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.vm.vmm.VmSize;
 import java.util.function.LongSupplier;
@@ -28,9 +27,9 @@ public final class MemoryBudget {
 
     MemoryBudget(Settings settings, long hostMib, LongSupplier availableMib) {
         this.availableMib = availableMib;
-        reserveMib = settings.integer(Setting.MEMORY_RESERVE_MIB);
+        reserveMib = settings.memory().reserveMib();
         maxGuestMib = Math.max(0, hostMib - reserveMib);
-        totalMib = (long) (maxGuestMib * settings.positive(Setting.MEMORY_OVERCOMMIT));
+        totalMib = (long) (maxGuestMib * settings.memory().overcommit());
     }
 
     /** Refuses a size that this host could not run even if it were empty. */
@@ -65,11 +64,9 @@ public final class MemoryBudget {
             if (committedMib + size.memoryMib() > totalMib) {
                 throw new FirepitException(
                         NO_CAPACITY,
-                        "the sandbox needs %d MiB of memory and %d are free; suspend one, or raise %s"
-                                .formatted(
-                                        size.memoryMib(),
-                                        Math.max(0, totalMib - committedMib),
-                                        Setting.MEMORY_OVERCOMMIT.variable()));
+                        ("the sandbox needs %d MiB of memory and %d are free;"
+                                        + " suspend one, or raise FIREPIT_MEMORY_OVERCOMMIT")
+                                .formatted(size.memoryMib(), Math.max(0, totalMib - committedMib)));
             }
             committedMib += size.memoryMib();
         }

@@ -5,7 +5,6 @@ import static dev.firepit.base.error.ErrorCode.SNAPSHOT_DAMAGED;
 import static dev.firepit.base.error.ErrorCode.SNAPSHOT_INCOMPATIBLE;
 
 import dev.firepit.base.error.FirepitException;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.vm.snapshot.Platform;
 import dev.firepit.vm.snapshot.Snapshot;
 import java.nio.file.Files;
@@ -48,7 +47,7 @@ final class PlatformCompatibility {
             throw new FirepitException(
                     BAD_SETTING,
                     "sandboxes are still running under %1$s; set %2$s=%1$s until they are gone"
-                            .formatted(running.vmm(), Setting.VMM.variable()));
+                            .formatted(running.vmm()));
         }
     }
 }

@@ -6,7 +6,6 @@ import dev.firepit.base.host.Cgroups;
 import dev.firepit.base.host.HostFiles;
 import dev.firepit.base.host.Ids;
 import dev.firepit.base.host.Store;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.vm.network.Slot;
 import dev.firepit.vm.network.SlotPool;
@@ -50,9 +49,9 @@ public final class PreparedJailPool implements AutoCloseable {
         this.store = store;
         this.platforms = platforms;
         this.cgroups = cgroups;
-        this.uids = new UidAllocator(settings.integer(Setting.FIRST_UID));
-        boolean ahead = platforms.vmm().isWorthPreparing() && settings.integer(Setting.POOL_MAX) > 0;
-        this.targetSpares = ahead ? settings.integer(Setting.FIRECRACKER_SPARES) : 0;
+        this.uids = new UidAllocator(settings.vm().firstUid());
+        boolean ahead = platforms.vmm().isWorthPreparing() && settings.pool().max() > 0;
+        this.targetSpares = ahead ? settings.firecracker().spares() : 0;
     }
 
     UidAllocator uids() {

@@ -1,6 +1,5 @@
 package dev.firepit.vm.vmm;
 
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 
@@ -9,8 +8,8 @@ import io.quarkus.runtime.annotations.RegisterForReflection;
 public record RateLimits(long diskBytes, long diskOperations, long networkBytes) {
     public static RateLimits of(Settings settings) {
         return new RateLimits(
-                (long) settings.integer(Setting.DISK_MIB_PER_SECOND) << 20,
-                settings.integer(Setting.DISK_OPS_PER_SECOND),
-                (long) settings.integer(Setting.NETWORK_MIB_PER_SECOND) << 20);
+                (long) settings.limits().diskMibPerSecond() << 20,
+                settings.limits().diskOpsPerSecond(),
+                (long) settings.limits().networkMibPerSecond() << 20);
     }
 }

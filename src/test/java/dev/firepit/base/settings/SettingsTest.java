@@ -3,12 +3,11 @@ package dev.firepit.base.settings;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.smallrye.config.ConfigMappings;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Arrays;
 import java.util.Map;
-import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -27,16 +26,32 @@ class SettingsTest {
     void theEnvironmentBeatsTheFileWhichBeatsTheDefault() throws IOException {
         String file = file("firepit.pool.min=2\nfirepit.pool.max=7\n");
         var settings = Settings.from(Map.of("FIREPIT_CONFIG", file, "FIREPIT_POOL_MAX", "9"));
-        assertThat(settings.integer(Setting.POOL_MIN)).isEqualTo(2);
-        assertThat(settings.integer(Setting.POOL_MAX)).isEqualTo(9);
-        assertThat(settings.text(Setting.LISTEN)).isEqualTo("127.0.0.1:7480");
+        assertThat(settings.pool().min()).isEqualTo(2);
+        assertThat(settings.pool().max()).isEqualTo(9);
+        assertThat(settings.server().listen()).isEqualTo("127.0.0.1:7480");
     }
 
     @Test
     void everySettingAnswersToItsVariableAndStaysText() throws IOException {
-        for (Setting setting : Setting.values()) {
-            var settings = Settings.from(Map.of("FIREPIT_CONFIG", file(""), setting.variable(), "a${b}$$c"));
-            assertThat(settings.text(setting)).isEqualTo("a${b}$$c");
+        for (var setting : SettingDefinition.ALL) {
+            var settings = Settings.from(Map.of("FIREPIT_CONFIG", file(""), setting.variable(), "/a${b}$$c"));
+            assertThat(settings.asLine(setting.key().substring("firepit.".length())))
+                    .contains("/a${b}$$c");
+        }
+        var settings = Settings.from(Map.of("FIREPIT_CONFIG", file(""), "FIREPIT_API_KEY", "a${b}$$c,d"));
+        assertThat(settings.server().apiKey()).contains("a${b}$$c,d");
+    }
+
+    @Test
+    void everyDefinitionHasTheKeyThatItsGroupIsMappedFrom() {
+        for (Class<?> group : SettingDefinition.GROUPS) {
+            var mapped = ConfigMappings.getProperties(ConfigMappings.ConfigClass.configClass(group))
+                    .keySet();
+            assertThat(SettingDefinition.ALL.stream()
+                            .filter(setting -> setting.group() == group)
+                            .map(SettingDefinition::key))
+                    .containsExactlyInAnyOrderElementsOf(
+                            mapped.stream().filter(key -> !key.contains("*")).toList());
         }
     }
 
@@ -44,8 +59,8 @@ class SettingsTest {
     void aFileSavedOnWindowsReadsTheSame() throws IOException {
         String file = file("\uFEFFfirepit.pool.min = 2  \r\n\r\n# a comment\r\n  firepit.vmm=qemu\t\r\n");
         var settings = Settings.from(Map.of("FIREPIT_CONFIG", file));
-        assertThat(settings.integer(Setting.POOL_MIN)).isEqualTo(2);
-        assertThat(settings.text(Setting.VMM)).isEqualTo("qemu");
+        assertThat(settings.pool().min()).isEqualTo(2);
+        assertThat(settings.vm().vmm()).isEqualTo("qemu");
     }
 
     @ParameterizedTest
@@ -57,7 +72,10 @@ class SettingsTest {
             firepit.api-key=                 | ``
             """)
     void aValueMeansWhatItLooksLike(String line, String value) throws IOException {
-        assertThat(Settings.from(Map.of("FIREPIT_CONFIG", file(line))).text(Setting.API_KEY))
+        assertThat(Settings.from(Map.of("FIREPIT_CONFIG", file(line)))
+                        .server()
+                        .apiKey()
+                        .orElse(""))
                 .isEqualTo(value);
     }
 
@@ -72,7 +90,22 @@ class SettingsTest {
     void aProfileComesFromBothTheFileAndTheEnvironment() throws IOException {
         String file = file("firepit.egress.profile.my-ci.allow=a.test\nfirepit.egress.profile.my-ci.deny=b.test");
         var settings = Settings.from(Map.of("FIREPIT_CONFIG", file, "FIREPIT_EGRESS_PROFILE_MY_CI_DENY", "c.test"));
-        assertThat(settings.profiles()).isEqualTo(Map.of("my-ci", new Settings.Profile("a.test", "c.test")));
+        assertThat(settings.egress().profiles()).containsOnlyKeys("my-ci");
+        assertThat(settings.egress().profiles().get("my-ci").allow()).contains("a.test");
+        assertThat(settings.egress().profiles().get("my-ci").deny()).contains("c.test");
+    }
+
+    @Test
+    void aProfileWithNoRulesStillExists() throws IOException {
+        var settings = Settings.from(Map.of("FIREPIT_CONFIG", file("firepit.egress.profile.none.allow=")));
+        assertThat(settings.egress().profiles()).containsOnlyKeys("none");
+    }
+
+    @Test
+    void aMistakeInOneGroupLeavesTheOthersReadable() throws IOException {
+        var settings = Settings.from(Map.of("FIREPIT_CONFIG", file("firepit.tls.required=yes")));
+        assertThat(settings.folders().dataDir()).isEqualTo(Path.of("/var/lib/firepit"));
+        assertThatThrownBy(settings::tls).hasMessageEndingWith("is 'yes'; set it to true or false");
     }
 
     @Test
@@ -81,16 +114,16 @@ class SettingsTest {
         assertThatThrownBy(() -> Settings.from(Map.of("FIREPIT_CONFIG", misspelt)))
                 .hasMessageContaining("firepit.pool.mni");
         var settings = Settings.from(Map.of("FIREPIT_CONFIG", file("firepit.pool.min=two")));
-        assertThatThrownBy(() -> settings.integer(Setting.POOL_MIN))
+        assertThatThrownBy(() -> settings.pool().min())
                 .hasMessage("FIREPIT_POOL_MIN (firepit.pool.min) is 'two'; set it to a whole number of at least 0");
     }
 
     @Test
     void aWrongNumberIsFoundBeforeAnythingUsesIt() throws IOException {
-        Settings.from(Map.of("FIREPIT_CONFIG", file(""))).checkNumbers();
+        Settings.from(Map.of("FIREPIT_CONFIG", file(""))).checkAll();
         var settings = Settings.from(Map.of("FIREPIT_CONFIG", file("firepit.egress.log-lines=0")));
 
-        assertThatThrownBy(settings::checkNumbers).hasMessageContaining("firepit.egress.log-lines");
+        assertThatThrownBy(settings::checkAll).hasMessageContaining("firepit.egress.log-lines");
     }
 
     @Test
@@ -102,24 +135,9 @@ class SettingsTest {
         var settings = Settings.from(Map.of(
                 "CREDENTIALS_DIRECTORY", folder.toString(), "FIREPIT_CONFIG", file("firepit.tls.key-file=/mine")));
 
-        assertThat(settings.text(Setting.API_KEY)).isEqualTo("sesame");
-        assertThat(settings.path(Setting.MASTER_KEY_FILE)).isEqualTo(folder.resolve("master-key"));
-        assertThat(settings.text(Setting.TLS_KEY_FILE)).isEqualTo("/mine");
-        assertThat(settings.optional(Setting.TLS_CERTIFICATE_FILE)).isEmpty();
-    }
-
-    @Test
-    void theReferenceIsTheTableThatTheCodeGives() throws IOException {
-        String table = Arrays.stream(Setting.values())
-                .map(setting -> "| `%s` | `%s` | %s | %s |\n"
-                        .formatted(
-                                setting.variable(),
-                                setting.key(),
-                                setting.defaultValue().isEmpty() ? "" : "`" + setting.defaultValue() + "`",
-                                setting.description()))
-                .collect(Collectors.joining());
-        assertThat(Files.readString(Path.of("docs/reference/settings.md")))
-                .withFailMessage("The table in docs/reference/settings.md should be:%n%s", table)
-                .contains("|---|\n" + table);
+        assertThat(settings.server().apiKey().orElse("")).isEqualTo("sesame");
+        assertThat(settings.server().masterKeyFile()).contains(folder.resolve("master-key"));
+        assertThat(settings.tls().keyFile()).contains(Path.of("/mine"));
+        assertThat(settings.tls().certificateFile()).isEmpty();
     }
 }

@@ -25,7 +25,6 @@ import dev.firepit.base.host.ByteRange;
 import dev.firepit.base.host.HostFiles;
 import dev.firepit.base.host.Ids;
 import dev.firepit.base.host.Store;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.lab.LabCatalog;
 import dev.firepit.lab.LabPostgres;
@@ -83,13 +82,13 @@ class StorageIT {
         Path key = Files.writeString(
                 keys.resolve("master-key"), Base64.getEncoder().encodeToString(noise(0, 32)));
         settings = Settings.from(Map.of("FIREPIT_CONFIG", "/dev/null"))
-                .with(Setting.DATABASE_URL, postgres.url())
-                .with(Setting.S3_ACCESS_KEY_ID, LabS3.ACCESS_KEY_ID)
-                .with(Setting.S3_SECRET_ACCESS_KEY, LabS3.SECRET_ACCESS_KEY)
-                .with(Setting.MASTER_KEY_FILE, key.toString())
-                .with(Setting.STORE_STEP_MIB, "256")
-                .with(Setting.STORE_FLOOR_MIB, "16")
-                .with(Setting.FLEET_LEASE_SECONDS, "5");
+                .with("database-url", postgres.url())
+                .with("s3.access-key-id", LabS3.ACCESS_KEY_ID)
+                .with("s3.secret-access-key", LabS3.SECRET_ACCESS_KEY)
+                .with("master-key-file", key.toString())
+                .with("store.step-mib", "256")
+                .with("store.floor-mib", "16")
+                .with("fleet.lease-seconds", "5");
         DatabaseUrl url = LabCatalog.url(postgres);
         pool = LabCatalog.pool(url, 8);
         flyway = LabCatalog.migrate(url);
@@ -104,8 +103,8 @@ class StorageIT {
     }
 
     private StorageHost host(String name, UnaryOperator<Settings> change) {
-        Settings own = settings.with(Setting.DATA_DIR, folder.resolve(name).toString())
-                .with(Setting.S3_URL, s3.url() + "/" + prefix);
+        Settings own =
+                settings.with("data-dir", folder.resolve(name).toString()).with("s3-url", s3.url() + "/" + prefix);
         return closing.add(new StorageHost(name, change.apply(own), pool, flyway), StorageHost::close);
     }
 
@@ -387,7 +386,7 @@ class StorageIT {
 
     @Test
     void copiesAreEvictedOnceIdleOrUnreferencedButNotWhilePinnedOrUnstored() throws IOException {
-        StorageHost brief = host("brief", own -> own.with(Setting.FLEET_CACHE_SECONDS, "1"));
+        StorageHost brief = host("brief", own -> own.with("fleet.cache-seconds", "1"));
         Snapshot template = template();
         Snapshot child = child(template, 5, DEFAULT);
         one.store(child, DEFAULT);
@@ -412,7 +411,7 @@ class StorageIT {
     @Test
     void aShortStoreGivesUpItsCopiesSooner() throws IOException {
         StorageHost tight =
-                host("tight", own -> own.with(Setting.STORE_MAX_MIB, "256").with(Setting.STORE_FLOOR_MIB, "512"));
+                host("tight", own -> own.with("store.max-mib", "256").with("store.floor-mib", "512"));
         Snapshot template = template();
         one.store(template, EVERYONE);
         tight.open(template);
@@ -424,12 +423,12 @@ class StorageIT {
     void aHostWithTheWrongBucketOrCredentialsIsRefused() {
         one.service(BucketMarker.class).check();
         s3.put(prefix + "/theirs/fleet", "another".getBytes(UTF_8));
-        record Mistake(Setting setting, String value, String words) {}
+        record Mistake(String setting, String value, String words) {}
         for (var mistake : List.of(
-                new Mistake(Setting.S3_URL, s3.url() + "/elsewhere", "isn't this fleet's"),
-                new Mistake(Setting.S3_URL, s3.url() + "/" + prefix + "/theirs", "belongs to another fleet"),
-                new Mistake(Setting.S3_URL, s3.url() + "-absent", "NoSuchBucket"),
-                new Mistake(Setting.S3_SECRET_ACCESS_KEY, "wrong", "SignatureDoesNotMatch"))) {
+                new Mistake("s3-url", s3.url() + "/elsewhere", "isn't this fleet's"),
+                new Mistake("s3-url", s3.url() + "/" + prefix + "/theirs", "belongs to another fleet"),
+                new Mistake("s3-url", s3.url() + "-absent", "NoSuchBucket"),
+                new Mistake("s3.secret-access-key", "wrong", "SignatureDoesNotMatch"))) {
             StorageHost host = host(Ids.next(), own -> own.with(mistake.setting(), mistake.value()));
             assertRefused(host.service(BucketStorage.class)::start, BAD_SETTING, mistake.words());
         }

@@ -8,7 +8,6 @@ import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpServer;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.HostFiles;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -96,13 +95,13 @@ class FirecrackerReleaseTest {
 
     @Test
     void namesTheSettingWhenTheVersionIsUnknownOrMalformed() {
-        assertRefused(pinnedTo(served).with(Setting.FIRECRACKER_VERSION, "9.9.9"), "FIREPIT_FIRECRACKER_VERSION");
-        assertRefused(pinnedTo(served).with(Setting.FIRECRACKER_VERSION, "../x"), "FIREPIT_FIRECRACKER_VERSION");
+        assertRefused(pinnedTo(served).with("firecracker.version", "9.9.9"), "FIREPIT_FIRECRACKER_VERSION");
+        assertRefused(pinnedTo(served).with("firecracker.version", "../x"), "FIREPIT_FIRECRACKER_VERSION");
     }
 
     @Test
     void anOperatorsFolderReplacesTheDownloadOnceItHoldsBothPrograms(@TempDir Path folder) throws IOException {
-        var settings = pinnedTo(served).with(Setting.FIRECRACKER_DIR, folder.toString());
+        var settings = pinnedTo(served).with("firecracker.dir", folder.toString());
         var executable = PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rwx------"));
         Path firecracker = Files.createFile(folder.resolve("firecracker"), executable);
         assertRefused(settings, "an executable named jailer");
@@ -126,9 +125,9 @@ class FirecrackerReleaseTest {
 
     private Settings pinnedTo(byte[] archive) {
         return Settings.from(Map.of("FIREPIT_CONFIG", "/dev/null"))
-                .with(Setting.CACHE_DIR, cache.toString())
-                .with(Setting.FIRECRACKER_VERSION, "1.2.3")
-                .with(Setting.FIRECRACKER_SHA256, HostFiles.sha256(archive));
+                .with("cache-dir", cache.toString())
+                .with("firecracker.version", "1.2.3")
+                .with("firecracker.sha256", HostFiles.sha256(archive));
     }
 
     private void sendArchive(HttpExchange exchange) throws IOException {

@@ -7,7 +7,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.HostInfo;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.vm.vmm.VmSize;
 import java.util.Map;
@@ -116,8 +115,8 @@ class MemoryBudgetTest {
 
     private MemoryBudget budget(long hostMib, String overcommit) {
         Settings settings = Settings.from(Map.of("FIREPIT_CONFIG", "/dev/null"))
-                .with(Setting.MEMORY_RESERVE_MIB, "500")
-                .with(Setting.MEMORY_OVERCOMMIT, overcommit);
+                .with("memory.reserve-mib", "500")
+                .with("memory.overcommit", overcommit);
         return new MemoryBudget(settings, hostMib, () -> availableMib);
     }
 

@@ -1,7 +1,6 @@
 package dev.firepit.app.cli.connection;
 
 import dev.firepit.app.client.ApiClient;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.egress.secret.Certificates;
 import java.net.URI;
@@ -12,15 +11,16 @@ import java.util.List;
 public record Endpoint(URI url, String apiKey) {
     ApiClient connect(Settings settings) {
         var api = new ApiClient(url, apiKey, () -> {
-            if (settings.optional(Setting.CA_FILE).isEmpty()) {
+            if (settings.client().caFile().isEmpty()) {
                 return Certificates.systemAuthorities();
             }
-            List<X509Certificate> given = Certificates.readFile(settings.path(Setting.CA_FILE));
+            List<X509Certificate> given =
+                    Certificates.readFile(settings.client().caFile().orElseThrow());
             if (given.isEmpty()) {
-                throw settings.refuse(Setting.CA_FILE, "a readable file of PEM certificates");
+                throw settings.refuse("ca-file", "a readable file of PEM certificates");
             }
             return given;
         });
-        return settings.optional(Setting.TENANT).map(api::actingFor).orElse(api);
+        return settings.client().tenant().map(api::actingFor).orElse(api);
     }
 }

@@ -13,7 +13,6 @@ import dev.firepit.base.host.DataFolder;
 import dev.firepit.base.host.HostInfo;
 import dev.firepit.base.host.ServerAddress;
 import dev.firepit.base.host.Systemd;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.base.settings.SettingsFile;
 import java.io.IOException;
@@ -37,13 +36,13 @@ public final class LocalServer {
         URI url = configuredUrl(settings)
                 .or(() -> ServerAddress.read(data).map(ServerAddress::url))
                 .orElseGet(() -> {
-                    if (HostInfo.isRoot() && settings.optional(Setting.API_KEY).isEmpty()) {
+                    if (HostInfo.isRoot() && settings.server().apiKey().isEmpty()) {
                         throw new FirepitException(
                                 SERVER_UNREACHABLE,
                                 "no server is running for %s; start one with `%s`"
                                         .formatted(data.root(), Hint.command("serve")));
                     }
-                    return URI.create("http://" + settings.text(Setting.LISTEN));
+                    return URI.create("http://" + settings.server().listen());
                 });
         return new Endpoint(url, apiKey(settings));
     }
@@ -59,7 +58,7 @@ public final class LocalServer {
         var data = DataFolder.of(settings);
         return HostInfo.isRoot()
                 && configuredUrl(settings).isEmpty()
-                && settings.optional(Setting.API_KEY).isEmpty()
+                && settings.server().apiKey().isEmpty()
                 && !data.hasServed()
                 && ServerAddress.read(data).isEmpty();
     }
@@ -71,8 +70,7 @@ public final class LocalServer {
 
     /** {@code withheld} names the environment variables that a newly started server must not inherit. */
     static Endpoint findOrStart(Settings settings, PrintStream progress, Set<String> withheld) {
-        boolean remote =
-                !HostInfo.isRoot() && settings.optional(Setting.API_KEY).isPresent();
+        boolean remote = !HostInfo.isRoot() && settings.server().apiKey().isPresent();
         if (remote || configuredUrl(settings).isPresent()) {
             return find(settings);
         }
@@ -142,7 +140,7 @@ public final class LocalServer {
     }
 
     private static Optional<URI> configuredUrl(Settings settings) {
-        return settings.optional(Setting.URL).map(text -> {
+        return settings.client().url().map(text -> {
             try {
                 var url = URI.create(text.replaceAll("/+$", ""));
                 if (text.matches("https?://.+") && url.getHost() != null) {
@@ -151,12 +149,12 @@ public final class LocalServer {
             } catch (IllegalArgumentException e) {
                 // Refused below.
             }
-            throw settings.refuse(Setting.URL, "a URL such as http://127.0.0.1:7480");
+            throw settings.refuse("url", "a URL such as http://127.0.0.1:7480");
         });
     }
 
     private static String apiKey(Settings settings) {
-        return settings.optional(Setting.API_KEY).orElseGet(() -> {
+        return settings.server().apiKey().orElseGet(() -> {
             var data = DataFolder.of(settings);
             if (Systemd.managesFolder(data) && Files.isReadable(Systemd.credential("api-key"))) {
                 return SettingsFile.readValue(Systemd.credential("api-key"));

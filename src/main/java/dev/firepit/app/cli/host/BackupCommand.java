@@ -12,7 +12,6 @@ import dev.firepit.backup.BackupWriter;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Hint;
 import dev.firepit.base.host.DataFolder;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.fleet.cluster.HostIdentity;
 import java.nio.file.Files;
@@ -68,7 +67,7 @@ public final class BackupCommand implements Runnable {
     static void requireSingleHost(Settings settings) {
         var data = DataFolder.of(settings);
         // A host that has the setting, but hasn't moved its catalog yet, may well want a backup first.
-        boolean toJoin = settings.optional(Setting.DATABASE_URL).isPresent() && !Files.exists(data.catalog());
+        boolean toJoin = settings.server().databaseUrl().isPresent() && !Files.exists(data.catalog());
         if (toJoin || HostIdentity.ofMember(data).isPresent()) {
             throw new FirepitException(
                     WRONG_STATE,

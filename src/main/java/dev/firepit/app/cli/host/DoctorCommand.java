@@ -10,7 +10,6 @@ import dev.firepit.app.server.HostChecks.Level;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Undo;
 import dev.firepit.base.host.DataFolder;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.fleet.cluster.HostIdentity;
 import dev.firepit.fleet.storage.BucketStorage;
@@ -48,7 +47,7 @@ public final class DoctorCommand implements Callable<Integer> {
      */
     private static Finding checkSettings(Settings settings) {
         try {
-            settings.optional(Setting.DATABASE_URL).ifPresent(_ -> BucketStorage.check(settings));
+            settings.server().databaseUrl().ifPresent(_ -> BucketStorage.check(settings));
             return HostChecks.settings(settings);
         } catch (FirepitException e) {
             return new Finding(Level.FAULT, e.getMessage());

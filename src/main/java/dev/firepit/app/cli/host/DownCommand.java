@@ -16,7 +16,6 @@ import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Hint;
 import dev.firepit.base.host.DataFolder;
 import dev.firepit.base.host.ServerAddress;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.fleet.cluster.HostIdentity;
 import dev.firepit.http.api.host.HostDocument;
@@ -54,14 +53,14 @@ public final class DownCommand implements Runnable {
     public void run() {
         HostSetup.requireRoot();
         // This is about this host's server, wherever clients are pointed.
-        var settings = Settings.load().with(Setting.URL, "");
+        var settings = Settings.load().with("url", "");
         var data = DataFolder.of(settings);
         if (purge) {
             String whose = HostIdentity.ofMember(data).isPresent()
                     ? "what only this host has of its sandboxes"
                     : "every sandbox";
             confirm("Delete %s, all data in %s and the cache in %s?"
-                    .formatted(whose, data.root(), settings.path(Setting.CACHE_DIR)));
+                    .formatted(whose, data.root(), settings.folders().cacheDir()));
         }
         if (Files.exists(data.root())) {
             if (!purge && isUp(data)) {

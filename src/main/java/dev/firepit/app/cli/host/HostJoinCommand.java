@@ -8,7 +8,6 @@ import dev.firepit.base.catalog.maintenance.CatalogReader;
 import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.DataFolder;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import java.nio.file.Files;
 import java.util.concurrent.Callable;
@@ -39,9 +38,7 @@ final class HostJoinCommand implements Callable<Integer> {
             return ExitCode.OK;
         }
         if (DatabaseUrl.of(settings).isEmpty()) {
-            throw new FirepitException(
-                    ErrorCode.BAD_SETTING,
-                    "name the fleet's PostgreSQL in %s".formatted(Setting.DATABASE_URL.variable()));
+            throw new FirepitException(ErrorCode.BAD_SETTING, "name the fleet's PostgreSQL in FIREPIT_DATABASE_URL");
         }
         return Server.join(settings);
     }

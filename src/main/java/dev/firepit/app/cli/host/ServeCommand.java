@@ -2,7 +2,6 @@ package dev.firepit.app.cli.host;
 
 import dev.firepit.app.server.RunningServer;
 import dev.firepit.app.server.Server;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import java.time.Duration;
 import java.util.Optional;
@@ -26,7 +25,7 @@ public final class ServeCommand implements Callable<Integer> {
         if (simulate) {
             return Server.simulate(settings);
         }
-        var idle = Duration.ofSeconds(settings.integer(Setting.IDLE_EXIT_SECONDS));
+        var idle = settings.background().idleExit();
         return Server.run(settings, untilIdle ? Optional.of(services -> awaitIdle(services, idle)) : Optional.empty());
     }
 

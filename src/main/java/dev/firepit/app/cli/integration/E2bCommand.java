@@ -12,7 +12,6 @@ import dev.firepit.app.cli.terminal.LocalFileError;
 import dev.firepit.app.cli.terminal.Printer;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.HostFiles;
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.egress.secret.Certificates;
 import dev.firepit.http.api.host.ServerResource.ServerDocument;
@@ -35,11 +34,11 @@ public final class E2bCommand {
 
         @Override
         public void run() {
-            if (Settings.load().optional(Setting.TENANT).isPresent()) {
+            if (Settings.load().client().tenant().isPresent()) {
                 throw new FirepitException(
                         BAD_SETTING,
-                        "E2B's clients can't act for another tenant; unset %s, and set %s to a key of that tenant's own"
-                                .formatted(Setting.TENANT.variable(), Setting.API_KEY.variable()));
+                        "E2B's clients can't act for another tenant;"
+                                + " unset FIREPIT_TENANT, and set FIREPIT_API_KEY to a key of that tenant's own");
             }
             try (var server = ServerConnection.findOrStart()) {
                 ObjectNode variables = variables(

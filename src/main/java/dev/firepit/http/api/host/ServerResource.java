@@ -1,6 +1,5 @@
 package dev.firepit.http.api.host;
 
-import dev.firepit.base.settings.Setting;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.egress.secret.CertificateAuthority;
 import dev.firepit.http.api.request.RequiresScope;
@@ -50,6 +49,6 @@ public final class ServerResource {
         return new ServerDocument(
                 domain.authority(context.request()),
                 authority.pem(),
-                settings.optional(Setting.TLS_CERTIFICATE_FILE).isEmpty());
+                settings.tls().certificateFile().isEmpty());
     }
 }

@@ -1,0 +1,23 @@
+package dev.firepit.base.settings;
+
+import io.smallrye.config.ConfigMapping;
+import io.smallrye.config.WithDefault;
+
+/** How the store grows, and how much of it stays free. */
+@Description("The store")
+@ConfigMapping(prefix = "firepit.store")
+public interface StoreSettings {
+    @Description("If the store is a loop file, it grows by this much whenever less than this is free.")
+    @WithDefault("2048")
+    @AtLeast(256)
+    int stepMib();
+
+    @Description("The maximum size of the store's loop file. 0 lets it grow as far as its disk allows.")
+    @WithDefault("0")
+    int maxMib();
+
+    @Description("The minimum free space in the store. Below it, new work is refused and the sandboxes that write"
+            + " most are paused.")
+    @WithDefault("1024")
+    int floorMib();
+}
