@@ -70,8 +70,8 @@ public final class E2bControlApi implements RestApi {
 
     @Override
     public TargetHost targetHost(RoutingContext context, TenantId tenant) {
-        String call =
-                context.request().method().name() + " " + context.request().path();
+        // Quarkus routes by the normalized path, in which an escaped letter is the letter.
+        String call = context.request().method().name() + " " + context.normalizedPath();
         if (ON_BUILDER.matcher(call).matches()) {
             return new TargetHost.Builder(tenant);
         }
