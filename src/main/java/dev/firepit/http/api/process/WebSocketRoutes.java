@@ -1,6 +1,6 @@
 package dev.firepit.http.api.process;
 
-import dev.firepit.http.api.request.MoveFollower;
+import dev.firepit.http.api.request.MovedSandboxForwarder;
 import dev.firepit.http.api.request.ProblemMapper;
 import dev.firepit.http.api.request.QueryParameterFilter;
 import dev.firepit.http.api.stream.BlockingSocket;
@@ -28,10 +28,12 @@ final class WebSocketRoutes {
     private final Provider<SandboxService> sandboxes;
 
     private final Provider<Authenticator> authenticator;
-    private final MoveFollower moveFollower;
+    private final MovedSandboxForwarder moveFollower;
 
     WebSocketRoutes(
-            Provider<SandboxService> sandboxes, Provider<Authenticator> authenticator, MoveFollower moveFollower) {
+            Provider<SandboxService> sandboxes,
+            Provider<Authenticator> authenticator,
+            MovedSandboxForwarder moveFollower) {
         this.moveFollower = moveFollower;
         this.authenticator = authenticator;
         this.sandboxes = sandboxes;

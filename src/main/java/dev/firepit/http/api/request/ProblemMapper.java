@@ -28,9 +28,9 @@ import org.jboss.resteasy.reactive.server.ServerExceptionMapper;
 public final class ProblemMapper {
     private static final String SEE_DOCUMENT = "see /api/v1/openapi.json";
 
-    private final MoveFollower moveFollower;
+    private final MovedSandboxForwarder moveFollower;
 
-    ProblemMapper(MoveFollower moveFollower) {
+    ProblemMapper(MovedSandboxForwarder moveFollower) {
         this.moveFollower = moveFollower;
     }
 

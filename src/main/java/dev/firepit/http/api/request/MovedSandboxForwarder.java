@@ -12,11 +12,11 @@ import java.util.Optional;
 
 /** Forwards a request that failed in a resource only because its sandbox had just moved to another host. */
 @Singleton
-public final class MoveFollower {
+public final class MovedSandboxForwarder {
     /** Looked up late, because the request filter is created before the catalog is open. */
     private final Provider<RequestForwarder> forwarder;
 
-    MoveFollower(Provider<RequestForwarder> forwarder) {
+    MovedSandboxForwarder(Provider<RequestForwarder> forwarder) {
         this.forwarder = forwarder;
     }
 
