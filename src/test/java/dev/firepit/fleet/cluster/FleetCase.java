@@ -1,12 +1,18 @@
 package dev.firepit.fleet.cluster;
 
-import dev.firepit.lab.Deadlines;
+import static dev.firepit.lab.Deadlines.eventually;
+import static dev.firepit.lab.LabFleet.awaitStored;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.firepit.lab.Internet;
 import dev.firepit.lab.Lab;
 import dev.firepit.lab.LabFleet;
 import dev.firepit.lab.LabHost;
-import java.time.Duration;
+import dev.firepit.lab.LabSandbox;
+import dev.firepit.lab.Reply;
+import dev.firepit.lab.StateRecorder;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
@@ -24,13 +30,9 @@ abstract class FleetCase {
     LabHost birch;
     LabHost cedar;
 
-    Duration lease() {
-        return Deadlines.STEP;
-    }
-
     @BeforeAll
     void start(Internet internet) {
-        fleet = LabFleet.start(lease(), internet);
+        fleet = LabFleet.start(LabFleet.SHORT_LEASE, internet);
         ash = fleet.host(0);
         birch = fleet.host(1);
         cedar = fleet.host(2);
@@ -53,5 +55,36 @@ abstract class FleetCase {
                             .delete(kind + "/" + item.path("id").asText())
                             .expect(204));
         }
+    }
+
+    static Reply tryExec(LabSandbox sandbox) {
+        return sandbox.api().post(sandbox.path("/exec"), Map.of("argv", List.of("true")));
+    }
+
+    void awaitLost(LabSandbox sandbox) {
+        eventually().until(() -> ash.seenBy(birch).path("state").asText().equals("lost"));
+        assertThat(sandbox.state()).isEqualTo("lost");
+    }
+
+    StateRecorder storedByAsh() {
+        StateRecorder recorder = birch.reach(StateRecorder.start(fleet.createOn(ash)));
+        recorder.append("kept");
+        recorder.sandbox().suspend();
+        awaitStored(birch.api(), recorder.sandbox().path(""));
+        return recorder;
+    }
+
+    /** Stops that host too, so that the sandbox can only come from the bucket. */
+    void moveOffAsh(LabSandbox sandbox) {
+        birch.server().cli("host", "drain", "ash").succeeded();
+        ash.server().stop();
+        assertThat(fleet.ownerOf(sandbox)).isNotSameAs(ash);
+    }
+
+    static void awaitRunning(LabSandbox sandbox) {
+        eventually()
+                .untilAsserted(
+                        () -> sandbox.api().get(sandbox.path("/processes")).expect(200));
+        assertThat(sandbox.state()).isEqualTo("running");
     }
 }

@@ -15,7 +15,6 @@ import dev.firepit.lab.Reply;
 import dev.firepit.lab.StateRecorder;
 import java.io.IOException;
 import java.nio.file.Files;
-import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -25,43 +24,6 @@ import org.junit.jupiter.api.Test;
 /** Tests hosts that are drained, stopped, killed or partitioned. */
 @Tag("long")
 class FleetHostsIT extends FleetCase {
-    @Override
-    Duration lease() {
-        return LabFleet.SHORT_LEASE;
-    }
-
-    @Test
-    void aDrainUnderLoadFailsNoCallAndLosesNoWrite() {
-        LabFleet.setDraining(ash, birch, true);
-        LabFleet.setDraining(ash, cedar, true);
-        var busy = StateRecorder.start(birch.api().create());
-        LabSandbox alsoBusy = ash.api().create();
-        var paused = StateRecorder.start(cedar.api().create());
-        busy.append("busy");
-        paused.append("paused");
-        String checkpoint = paused.sandbox().checkpoint(Map.of());
-        paused.sandbox().pause();
-        fleet.restore();
-
-        try (var passedOn = new SequenceWriter(busy.sandbox());
-                var direct = new SequenceWriter(alsoBusy)) {
-            passedOn.awaitWrite();
-            direct.awaitWrite();
-            cedar.server().cli("host", "drain", "ash").succeeded();
-            passedOn.awaitWrite();
-            direct.awaitWrite();
-        }
-
-        assertThat(ash.seenBy(birch).path("sandboxes").asInt(-1)).isZero();
-        assertThat(ash.server().vmms()).isEmpty();
-        ash.server().stop();
-        busy.assertHolds("busy");
-        assertThat(paused.sandbox().state()).isIn("paused", "suspended");
-        paused.sandbox().resume();
-        paused.assertHolds("paused");
-        paused.in(birch.api().create(Map.of("checkpoint", checkpoint))).assertHolds("paused");
-    }
-
     @Test
     void aDrainMovesOnlyWhatFitsAndStartsNoTimeToLive() {
         double threefold = birch.seenBy(ash).path("memoryMib").asDouble();
@@ -131,31 +93,6 @@ class FleetHostsIT extends FleetCase {
                 .doesNotContain("cedar");
         fleet.restore();
         assertThat(fleet.createOn(cedar).run("echo", "back")).isEqualTo("back\n");
-    }
-
-    @Test
-    void aKilledHostsSandboxIsLostAndResumesFromItsCheckpointAndTheHostDoesNotAdoptTheOldVm() {
-        StateRecorder recorder = birch.reach(StateRecorder.start(fleet.createOn(ash)));
-        LabSandbox sandbox = recorder.sandbox();
-        recorder.append("stored");
-        awaitStored(birch.api(), "/checkpoints/" + sandbox.checkpoint(Map.of()));
-        recorder.append("-later");
-        ProcessHandle oldVm = ash.server().vmms().getFirst();
-
-        ash.server().kill();
-        tryExec(sandbox).problem(503, "host_unreachable");
-        awaitLost(sandbox);
-        assertThat(tryExec(sandbox).problem(409, "wrong_state").path("detail").asText())
-                .contains("lost");
-        sandbox.resume();
-        recorder.assertHolds("stored");
-        recorder.append("-anew");
-        assertThat(oldVm.isAlive()).isTrue();
-
-        fleet.restore();
-        eventually().until(() -> !oldVm.isAlive());
-        assertThat(fleet.ownerOf(sandbox)).isNotSameAs(ash);
-        ash.reach(recorder).assertHolds("stored-anew");
     }
 
     @Test
@@ -253,14 +190,5 @@ class FleetHostsIT extends FleetCase {
         return internet.takeEvents("bytes").stream()
                 .flatMap(event -> event.path("data").asText().lines())
                 .toList();
-    }
-
-    private static Reply tryExec(LabSandbox sandbox) {
-        return sandbox.api().post(sandbox.path("/exec"), Map.of("argv", List.of("true")));
-    }
-
-    private void awaitLost(LabSandbox sandbox) {
-        eventually().until(() -> ash.seenBy(birch).path("state").asText().equals("lost"));
-        assertThat(sandbox.state()).isEqualTo("lost");
     }
 }

@@ -31,9 +31,10 @@ import java.util.Map;
 import java.util.Random;
 import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.Nested;
 import org.junit.jupiter.api.Test;
 
-/** Tests that a healthy fleet behaves as one server, whichever host a client talks to. */
+/** Tests that a fleet behaves as one server, whichever host a client talks to. */
 class FleetIT extends FleetCase {
     private static final Map<String, Object> E2B_FLOOD =
             Map.of("process", Map.of("cmd", "sh", "args", OutputFlood.ARGV.subList(1, 3)));
@@ -240,6 +241,96 @@ class FleetIT extends FleetCase {
             assertThat(ash.api().items("/hosts")).hasSize(3);
         } finally {
             Files.delete(otherKey);
+        }
+    }
+
+    /** One failure of each kind, on the fleet that is already running. The long tests of fleets have the rest. */
+    @Nested
+    class Failures {
+        @Test
+        void aDrainUnderLoadFailsNoCallAndLosesNoWrite() {
+            LabFleet.setDraining(ash, birch, true);
+            LabFleet.setDraining(ash, cedar, true);
+            var busy = StateRecorder.start(birch.api().create());
+            LabSandbox alsoBusy = ash.api().create();
+            var paused = StateRecorder.start(cedar.api().create());
+            busy.append("busy");
+            paused.append("paused");
+            String checkpoint = paused.sandbox().checkpoint(Map.of());
+            paused.sandbox().pause();
+            fleet.restore();
+
+            try (var passedOn = new SequenceWriter(busy.sandbox());
+                    var direct = new SequenceWriter(alsoBusy)) {
+                passedOn.awaitWrite();
+                direct.awaitWrite();
+                cedar.server().cli("host", "drain", "ash").succeeded();
+                passedOn.awaitWrite();
+                direct.awaitWrite();
+            }
+
+            assertThat(ash.seenBy(birch).path("sandboxes").asInt(-1)).isZero();
+            assertThat(ash.server().vmms()).isEmpty();
+            ash.server().stop();
+            busy.assertHolds("busy");
+            assertThat(paused.sandbox().state()).isIn("paused", "suspended");
+            paused.sandbox().resume();
+            paused.assertHolds("paused");
+            paused.in(birch.api().create(Map.of("checkpoint", checkpoint))).assertHolds("paused");
+        }
+
+        @Test
+        void aKilledHostsSandboxIsLostAndResumesFromItsCheckpointAndTheHostDoesNotAdoptTheOldVm() {
+            StateRecorder recorder = birch.reach(StateRecorder.start(fleet.createOn(ash)));
+            LabSandbox sandbox = recorder.sandbox();
+            recorder.append("stored");
+            awaitStored(birch.api(), "/checkpoints/" + sandbox.checkpoint(Map.of()));
+            recorder.append("-later");
+            ProcessHandle oldVm = ash.server().vmms().getFirst();
+
+            ash.server().kill();
+            tryExec(sandbox).problem(503, "host_unreachable");
+            awaitLost(sandbox);
+            assertThat(tryExec(sandbox)
+                            .problem(409, "wrong_state")
+                            .path("detail")
+                            .asText())
+                    .contains("lost");
+            sandbox.resume();
+            recorder.assertHolds("stored");
+            recorder.append("-anew");
+            assertThat(oldVm.isAlive()).isTrue();
+
+            fleet.restore();
+            eventually().until(() -> !oldVm.isAlive());
+            assertThat(fleet.ownerOf(sandbox)).isNotSameAs(ash);
+            ash.reach(recorder).assertHolds("stored-anew");
+        }
+
+        @Test
+        void aRestartOfPostgresqlKillsNoSandbox() {
+            StateRecorder recorder = birch.reach(StateRecorder.start(fleet.createOn(ash)));
+            recorder.append("before");
+
+            fleet.services().postgres().restart();
+
+            awaitRunning(recorder.sandbox());
+            recorder.assertHolds("before");
+            awaitStored(cedar.api(), "/checkpoints/" + recorder.sandbox().checkpoint(Map.of()));
+        }
+
+        @Test
+        void aResumeThatNeedsTheBucketIsRefusedWhileThatIsAwayAndWorksAfterwards() {
+            StateRecorder recorder = storedByAsh();
+            moveOffAsh(recorder.sandbox());
+
+            fleet.services().s3().stop();
+            birch.api().post(recorder.sandbox().path("/resume")).problem(503, "bucket_unavailable");
+            assertThat(recorder.sandbox().state()).isEqualTo("suspended");
+
+            fleet.services().s3().restart();
+            recorder.sandbox().resume();
+            recorder.assertHolds("kept");
         }
     }
 }

@@ -4,13 +4,11 @@ import static dev.firepit.lab.Deadlines.eventually;
 import static dev.firepit.lab.LabFleet.awaitStored;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.firepit.lab.LabFleet;
 import dev.firepit.lab.LabHost;
 import dev.firepit.lab.LabS3;
 import dev.firepit.lab.LabSandbox;
 import dev.firepit.lab.Reply;
 import dev.firepit.lab.StateRecorder;
-import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Tag;
@@ -19,23 +17,6 @@ import org.junit.jupiter.api.Test;
 /** Faults of PostgreSQL and of the bucket. */
 @Tag("long")
 class FleetOutagesIT extends FleetCase {
-    @Override
-    Duration lease() {
-        return LabFleet.SHORT_LEASE;
-    }
-
-    @Test
-    void aRestartOfPostgresqlKillsNoSandbox() {
-        StateRecorder recorder = birch.reach(StateRecorder.start(fleet.createOn(ash)));
-        recorder.append("before");
-
-        fleet.services().postgres().restart();
-
-        awaitRunning(recorder.sandbox());
-        recorder.assertHolds("before");
-        awaitStored(cedar.api(), "/checkpoints/" + recorder.sandbox().checkpoint(Map.of()));
-    }
-
     @Test
     void anOutageOfPostgresqlThatOutlastsTheLeasesKillsNoSandbox() {
         StateRecorder recorder = birch.reach(StateRecorder.start(fleet.createOn(ash)));
@@ -86,20 +67,6 @@ class FleetOutagesIT extends FleetCase {
     }
 
     @Test
-    void aResumeThatNeedsTheBucketIsRefusedWhileThatIsAwayAndWorksAfterwards() {
-        StateRecorder recorder = storedByAsh();
-        moveOffAsh(recorder.sandbox());
-
-        fleet.services().s3().stop();
-        birch.api().post(recorder.sandbox().path("/resume")).problem(503, "bucket_unavailable");
-        assertThat(recorder.sandbox().state()).isEqualTo("suspended");
-
-        fleet.services().s3().restart();
-        recorder.sandbox().resume();
-        recorder.assertHolds("kept");
-    }
-
-    @Test
     void aDamagedChunkIsRefusedAndSentAgainByTheHostThatHasACopy() {
         LabS3 s3 = fleet.services().s3();
         List<String> earlier = s3.keys();
@@ -120,28 +87,6 @@ class FleetOutagesIT extends FleetCase {
         awaitStored(birch.api(), recorder.sandbox().path(""));
         recorder.sandbox().resume();
         recorder.assertHolds("kept");
-    }
-
-    private StateRecorder storedByAsh() {
-        StateRecorder recorder = birch.reach(StateRecorder.start(fleet.createOn(ash)));
-        recorder.append("kept");
-        recorder.sandbox().suspend();
-        awaitStored(birch.api(), recorder.sandbox().path(""));
-        return recorder;
-    }
-
-    /** Stops that host too, so that the sandbox can only come from the bucket. */
-    private void moveOffAsh(LabSandbox sandbox) {
-        birch.server().cli("host", "drain", "ash").succeeded();
-        ash.server().stop();
-        assertThat(fleet.ownerOf(sandbox)).isNotSameAs(ash);
-    }
-
-    private static void awaitRunning(LabSandbox sandbox) {
-        eventually()
-                .untilAsserted(
-                        () -> sandbox.api().get(sandbox.path("/processes")).expect(200));
-        assertThat(sandbox.state()).isEqualTo("running");
     }
 
     private static String code(Reply reply) {
