@@ -13,6 +13,7 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <quarkus.version>3.33.2</quarkus.version>
     <awssdk.version>2.59.7</awssdk.version>
+    <failsafe.forks>1</failsafe.forks>
     <picocli.version>4.7.7</picocli.version>
     <surefire.version>3.5.5</surefire.version>
   </properties>
@@ -326,6 +327,8 @@
           <classesDirectory>${project.build.outputDirectory}</classesDirectory>
           <!-- Not the plain property, which would filter the unit tests too. -->
           <groups>${failsafe.groups}</groups>
+          <!-- Each fork is a lab of its own, and takes the next class when it is free. -->
+          <forkCount>${failsafe.forks}</forkCount>
           <failIfNoTests>true</failIfNoTests>
         </configuration>
       </plugin>

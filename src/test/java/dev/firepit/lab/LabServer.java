@@ -19,7 +19,6 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.awaitility.core.ConditionTimeoutException;
 import org.jspecify.annotations.Nullable;
@@ -95,8 +94,7 @@ public final class LabServer implements AutoCloseable {
     }
 
     public static String binary() {
-        return Objects.requireNonNull(
-                System.getenv("FIREPIT_TEST_BINARY"), "FIREPIT_TEST_BINARY is unset; run scripts/test");
+        return Installed.path("FIREPIT_TEST_BINARY");
     }
 
     public Path dataDir() {

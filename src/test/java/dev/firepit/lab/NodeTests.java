@@ -1,7 +1,6 @@
 package dev.firepit.lab;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import java.nio.file.Path;
 import java.util.Map;
@@ -11,8 +10,7 @@ public final class NodeTests {
     private NodeTests() {}
 
     public static void run(LabServer server, String file, int passes, Map<String, String> variables) {
-        String folder = System.getenv("FIREPIT_TEST_NODE");
-        assumeTrue(folder != null, "the nested host has no Node.js");
+        String folder = Installed.path("FIREPIT_TEST_NODE");
         ProcessBuilder node = server.command()
                 .command("node", "--test", "--test-force-exit", "--test-reporter=spec", file)
                 .directory(Path.of(folder).toFile());

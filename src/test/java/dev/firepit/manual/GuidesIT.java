@@ -2,11 +2,11 @@ package dev.firepit.manual;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.firepit.lab.CommandResult;
 import dev.firepit.lab.Deadlines;
+import dev.firepit.lab.Installed;
 import dev.firepit.lab.Internet;
 import dev.firepit.lab.Lab;
 import dev.firepit.lab.LabServer;
@@ -90,8 +90,7 @@ class GuidesIT {
 
     @Test
     void aProgramForE2bRunsUnchanged(LabServer server) throws IOException {
-        String clients = System.getenv("FIREPIT_TEST_E2B");
-        assumeTrue(clients != null, "the nested host has none of E2B's clients");
+        String clients = Installed.path("FIREPIT_TEST_E2B");
         var variables =
                 Map.of("PATH", clients + "/current/bin:" + System.getenv("PATH"), "XDG_CONFIG_HOME", folder.toString());
         assertThat(follow(markdown(E2B), server, variables)).endsWith("\n42\n");

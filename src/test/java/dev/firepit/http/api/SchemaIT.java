@@ -1,10 +1,10 @@
 package dev.firepit.http.api;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import dev.firepit.lab.CommandResult;
 import dev.firepit.lab.Deadlines;
+import dev.firepit.lab.Installed;
 import dev.firepit.lab.Lab;
 import dev.firepit.lab.LabClient;
 import dev.firepit.lab.LabSandbox;
@@ -26,7 +26,7 @@ import org.junit.jupiter.api.io.TempDir;
 @ExtendWith(Lab.class)
 @Tag("heavy")
 class SchemaIT {
-    private static final String PROGRAM = System.getenv("FIREPIT_TEST_SCHEMATHESIS");
+    private static final String PROGRAM = Installed.path("FIREPIT_TEST_SCHEMATHESIS");
     private static final String SEED = System.getenv().getOrDefault("FIREPIT_TEST_SEED", "1");
     private static final int EXAMPLES = Integer.parseInt(System.getenv().getOrDefault("FIREPIT_TEST_EXAMPLES", "5"));
 
@@ -43,9 +43,7 @@ class SchemaIT {
     Path folder;
 
     @BeforeEach
-    void requireTheProgram() {
-        assumeTrue(PROGRAM != null, "the nested host has no schemathesis");
-    }
+    void requireTheProgram() {}
 
     @Test
     void aTenantsRoutesAnswerByTheDocument(SpareServer spare) throws IOException {

@@ -1,9 +1,8 @@
 package dev.firepit.http.e2b;
 
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
-
 import dev.firepit.lab.CommandResult;
 import dev.firepit.lab.Deadlines;
+import dev.firepit.lab.Installed;
 import dev.firepit.lab.LabClient;
 import dev.firepit.lab.LabServer;
 import java.nio.file.Path;
@@ -14,8 +13,7 @@ import java.util.Map;
 /** E2B's own clients, as {@code scripts/lib/e2b.sh} installs them, with the variables that point them at a server. */
 public record E2bClients(Path folder, Map<String, String> variables) {
     public static E2bClients of(LabServer server, Path home) {
-        String folder = System.getenv("FIREPIT_TEST_E2B");
-        assumeTrue(folder != null, "the nested host has none of E2B's clients");
+        String folder = Installed.path("FIREPIT_TEST_E2B");
         ProcessBuilder env = server.command("e2b", "env", "--json");
         env.environment().put("XDG_CONFIG_HOME", home.toString());
         var variables = new HashMap<>(Map.of("HOME", home.toString(), "NO_UPDATE_NOTIFIER", "1", "NO_COLOR", "1"));
