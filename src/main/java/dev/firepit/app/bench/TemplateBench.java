@@ -122,6 +122,7 @@ final class TemplateBench {
                 null,
                 null,
                 null,
+                null,
                 null);
     }
 

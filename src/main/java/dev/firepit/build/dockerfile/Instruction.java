@@ -36,7 +36,7 @@ public record Instruction(
         return arrayIn(arguments);
     }
 
-    static Optional<List<String>> arrayIn(String text) {
+    public static Optional<List<String>> arrayIn(String text) {
         if (!text.startsWith("[")) {
             return Optional.empty();
         }

@@ -108,13 +108,15 @@ final class BaseDiskResolver {
                     false,
                     config.workdir().orElse("/"),
                     false);
+            StartCommand start = ServiceInstructions.ofImage(config);
             StepTable.Step key = StepKeys.ofImage(job.tenant(), config.layers());
             Optional<SnapshotPins.Pin> cached = job.request().noCache() ? Optional.empty() : cache.find(key);
             cached.ifPresent(_ -> job.log().info("cached"));
             return sized(
                     cached.orElseGet(() ->
                             cache.put(key, captures.importDisk(image.makeDisk(job.log()::info), job::throwIfStopped))),
-                    defaults);
+                    defaults,
+                    start);
         }
     }
 
@@ -127,15 +129,16 @@ final class BaseDiskResolver {
                                 captures.importDisk(
                                         OpenImage.makeEmptyDisk(job.folder().resolve(Ids.next())),
                                         job::throwIfStopped))),
-                SCRATCH_DEFAULTS);
+                SCRATCH_DEFAULTS,
+                StartCommand.NONE);
     }
 
-    private static BaseDisk sized(SnapshotPins.Pin disk, CommandDefaults defaults) {
+    private static BaseDisk sized(SnapshotPins.Pin disk, CommandDefaults defaults, StartCommand start) {
         try (disk) {
             int mib = Math.ceilDiv(disk.openDisk().size().diskMib() + MIN_FREE_MIB, 1024) * 1024;
             var size = new VmSize(
                     VmSize.DEFAULT.cpus(), VmSize.DEFAULT.memoryMib(), Math.max(VmSize.DEFAULT.diskMib(), mib));
-            return new BaseDisk(disk.duplicate(), defaults, size, StartCommand.NONE);
+            return new BaseDisk(disk.duplicate(), defaults, size, start);
         }
     }
 }

@@ -92,8 +92,8 @@ final class InstructionRunner {
             }
             case "RUN" -> run(instruction);
             case "COPY", "ADD" -> copy(instruction, words, copySource);
-            case "CMD", "ENTRYPOINT" ->
-                job.log().info("this doesn't run in a sandbox; give the build a start command instead");
+            case "CMD", "ENTRYPOINT", "EXPOSE", "HEALTHCHECK" ->
+                stage.service().apply(instruction, shell, words::expand);
             default -> {}
         }
     }

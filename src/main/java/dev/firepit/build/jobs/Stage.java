@@ -9,7 +9,6 @@ import dev.firepit.sandbox.template.BuildVm;
 import dev.firepit.sandbox.template.CommandDefaults;
 import dev.firepit.sandbox.template.GuestSetup;
 import dev.firepit.sandbox.template.OutputLines;
-import dev.firepit.sandbox.template.StartCommand;
 import dev.firepit.vm.agent.GuestFiles;
 import dev.firepit.vm.machine.MachineCapturer;
 import dev.firepit.vm.snapshot.SnapshotPins;
@@ -29,7 +28,7 @@ final class Stage implements AutoCloseable {
 
     private final BuildJob job;
     private final VmSize size;
-    private final StartCommand startCommand;
+    private final ServiceInstructions service;
     private final StepCache cache;
     private final Function<Path, BuildVm> boot;
     private final MachineCapturer captures;
@@ -52,7 +51,7 @@ final class Stage implements AutoCloseable {
         this.captures = captures;
         this.guestSetup = guestSetup;
         size = job.target().size(base.size());
-        startCommand = base.startCommand();
+        service = new ServiceInstructions(base.startCommand());
         disk = base.disk();
         defaults = base.defaults();
         forced = job.request().noCache();
@@ -60,7 +59,11 @@ final class Stage implements AutoCloseable {
 
     /** The stage's current disk and settings, with a new pin. */
     BaseDisk result() {
-        return new BaseDisk(disk.duplicate(), defaults, size, startCommand);
+        return new BaseDisk(disk.duplicate(), defaults, size, service.result());
+    }
+
+    ServiceInstructions service() {
+        return service;
     }
 
     /** The id of the current disk's snapshot, which changes whenever the stage's files may have changed. */

@@ -1,5 +1,8 @@
 package dev.firepit.build.jobs;
 
+import static dev.firepit.base.error.ErrorCode.BUILD_FAILED;
+import static dev.firepit.base.error.ErrorCode.GUEST_FAULT;
+
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Hint;
 import dev.firepit.build.oci.ImageSource;
@@ -17,6 +20,9 @@ import dev.firepit.vm.vmm.VmSize;
 import jakarta.inject.Singleton;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
 
 /** Runs one build: it makes the disk, then the snapshot that sandboxes start from, and then moves the tags. */
 @Singleton
@@ -84,36 +90,74 @@ final class TemplateBuilder {
     }
 
     private void publish(BuildJob job, BaseDisk made, boolean live) {
-        BuildTarget target = job.target();
-        var spec = new TemplateSpec(
-                made.defaults(),
-                target.size(made.size()),
-                job.request().startCommand(made.startCommand()),
-                live,
-                job.request().noCache() ? job.id() : null);
-        var template = Template.of(
-                new TemplateReference(
-                        job.tenant(), target.template(), target.tags().getFirst()),
-                job.id(),
-                made.disk().id(),
-                spec);
+        StartCommand start =
+                job.request().start().applyTo(made.startCommand(), job.request().network());
+        Template template = templateOf(job, made, start, live);
         if (live) {
             made.disk().open();
-            if (!spec.size().equals(made.size()) || !spec.startup().isEmpty()) {
+            if (!template.size().equals(made.size()) || !start.isEmpty()) {
                 throw FirepitException.invalid(
                         "fromDisk",
                         "the checkpoint's memory fixes its size and processes; set this to boot its disk instead");
             }
         } else {
-            job.runStep(Build.FINISH, spec.startup().isEmpty() ? "booting" : "booting and starting", () -> {
-                try (var _ = quotas.claimForBuild(job.tenant(), template.size())) {
-                    bootAndStart(job, template, made.disk().openDisk().disk());
-                }
-            });
+            Optional<String> failure = boot(job, template, made);
+            if (failure.isPresent()) {
+                job.log().info(failedDefaultNotice(failure.get()));
+                template = templateOf(job, made, start.withoutDefault(failure.get()), false);
+                var _ = boot(job, template, made);
+            }
         }
         job.throwIfStopped();
         job.log().flush();
-        templates.publish(template, target.tags());
+        templates.publish(template, job.target().tags());
+    }
+
+    private static Template templateOf(BuildJob job, BaseDisk made, StartCommand start, boolean live) {
+        BuildTarget target = job.target();
+        var spec = new TemplateSpec(
+                made.defaults(),
+                target.size(made.size()),
+                start,
+                live,
+                job.request().noCache() ? job.id() : null);
+        var reference = new TemplateReference(
+                job.tenant(), target.template(), target.tags().getFirst());
+        return Template.of(reference, job.id(), made.disk().id(), spec);
+    }
+
+    /** Returns why the default start command failed, if it did. Any other failure fails the build. */
+    private Optional<String> boot(BuildJob job, Template template, BaseDisk made) {
+        StartCommand start = template.spec().startup();
+        var failure = new AtomicReference<@Nullable String>();
+        job.runStep(Build.FINISH, start.isEmpty() ? "booting" : "booting and starting", () -> {
+            if (start.usesDefault()) {
+                job.log().info(defaultNotice(start));
+            }
+            try (var _ = quotas.claimForBuild(job.tenant(), template.size())) {
+                bootAndStart(job, template, made.disk().openDisk().disk());
+            } catch (FirepitException e) {
+                job.throwIfStopped();
+                // A ready check that was asked for must pass. A command that takes its guest down is a guest's fault.
+                boolean optional = start.usesDefault() && job.request().start().ready() == null;
+                if (!optional || (e.code() != BUILD_FAILED && e.code() != GUEST_FAULT)) {
+                    throw e;
+                }
+                failure.set(e.getMessage());
+            }
+        });
+        return Optional.ofNullable(failure.get());
+    }
+
+    private static String defaultNotice(StartCommand start) {
+        return ("the start command is the image's own, %.500s, and has %d seconds to get ready; build with defaultStart"
+                        + " false (--no-default-start) to start nothing")
+                .formatted(start.shownStart(), start.timeoutSeconds());
+    }
+
+    private static String failedDefaultNotice(String failure) {
+        return "the image's own command failed, so its sandboxes start without it; set what it needs with ENV, or give"
+                + " the build a start command (--start): " + failure;
     }
 
     private void bootAndStart(BuildJob job, Template template, Path disk) {

@@ -4,7 +4,6 @@ import static dev.firepit.base.error.ErrorCode.BUILD_FAILED;
 
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.NetNamespace;
-import dev.firepit.base.host.StoredJson;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -96,8 +95,12 @@ final class ImageDownloader {
     }
 
     ImageConfig config() throws IOException {
-        var config =
-                new ImageConfig(StoredJson.MAPPER.readTree(skopeo(() -> {}, "inspect", "--", "--config", location)));
+        // Without --raw, skopeo converts it to OCI's form, which has no health check.
+        byte[] raw = skopeo(() -> {}, "inspect", "--", "--config", "--raw", location);
+        var config = ImageConfig.parse(raw)
+                .orElseThrow(() -> new FirepitException(
+                        BUILD_FAILED,
+                        "%s is not a container image, or is in a format that Docker has retired".formatted(name)));
         if (!config.platform().equals(PLATFORM)) {
             throw new FirepitException(
                     BUILD_FAILED, "%s is for %s; use one for %s".formatted(name, config.platform(), PLATFORM));

@@ -1,17 +1,21 @@
 package dev.firepit.sandbox.template;
 
+import static java.util.Objects.requireNonNullElse;
+
 import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.firepit.egress.policy.NetworkPolicy;
 import io.quarkus.runtime.annotations.RegisterForReflection;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What runs in a template's VM before a sandbox gets it. Both commands are shell scripts.
+ * What runs in a template's VM before a sandbox gets it.
  *
- * @param start the command that is left running
- * @param ready the check that is repeated until it succeeds
+ * @param start the shell script that is left running
+ * @param ready the shell script that is repeated until it succeeds
  * @param network what both may reach meanwhile
  * @param once whether they run before the template is captured, so that its sandboxes share the process's memory
+ * @param image the source of a default for each of the two scripts that is absent
  */
 @RegisterForReflection
 public record StartCommand(
@@ -20,17 +24,63 @@ public record StartCommand(
         int timeoutSeconds,
         NetworkPolicy network,
         // Left out when false, so that stored templates with no start command keep their fingerprints.
-        @JsonInclude(JsonInclude.Include.NON_DEFAULT) boolean once) {
+        @JsonInclude(JsonInclude.Include.NON_DEFAULT) boolean once,
+        @Nullable ImageService image) {
     public static final int DEFAULT_TIMEOUT_SECONDS = 300;
     public static final StartCommand NONE =
             new StartCommand(null, null, DEFAULT_TIMEOUT_SECONDS, NetworkPolicy.NOTHING, false);
 
+    public StartCommand(
+            @Nullable String start, @Nullable String ready, int timeoutSeconds, NetworkPolicy network, boolean once) {
+        this(start, ready, timeoutSeconds, network, once, null);
+    }
+
     public boolean isEmpty() {
-        return start == null && ready == null;
+        return !startsProcesses() && ready == null;
+    }
+
+    public boolean startsProcesses() {
+        return start != null || usesDefault();
+    }
+
+    /** Whether the command is the image's ENTRYPOINT and CMD. */
+    public boolean usesDefault() {
+        return start == null && service().runs();
     }
 
     /** A readiness check alone leaves no process to share, so it runs before the capture. */
     public boolean runsPerSandbox() {
-        return start != null && !once;
+        return startsProcesses() && !once;
+    }
+
+    public ImageService service() {
+        return requireNonNullElse(image, ImageService.NONE);
+    }
+
+    public StartCommand withService(ImageService service) {
+        boolean saysNothing = service.withOff(false).equals(ImageService.NONE);
+        return new StartCommand(start, ready, timeoutSeconds, network, once, saysNothing ? null : service);
+    }
+
+    /** What is left once the default start has failed. A ready check goes too, since it was waiting for that. */
+    public StartCommand withoutDefault(String failure) {
+        return NONE.withService(service().withFailure(failure));
+    }
+
+    /** The command that runs, for display. */
+    public @Nullable String shownStart() {
+        return usesDefault() ? ImageService.show(service().argv()) : start;
+    }
+
+    /** The check that runs, for display. */
+    public @Nullable String shownReady() {
+        return ready == null && usesDefault() && !service().healthCheck().isEmpty()
+                ? ImageService.show(service().healthCheck())
+                : ready;
+    }
+
+    /** The ports of which one must accept a connection, if no command checks that it is ready. */
+    public List<Integer> readyPorts() {
+        return usesDefault() && shownReady() == null ? service().tcpPorts() : List.of();
     }
 }

@@ -13,14 +13,11 @@ import dev.firepit.egress.policy.NetworkPolicyService;
 import dev.firepit.egress.policy.PolicyEvaluator;
 import dev.firepit.tenant.quotas.QuotaService;
 import dev.firepit.vm.agent.GuestIdentity;
-import dev.firepit.vm.agent.ProcessEvent;
-import dev.firepit.vm.agent.ProcessOutput;
 import dev.firepit.vm.machine.Machine;
 import dev.firepit.vm.machine.MachineService;
 import dev.firepit.vm.snapshot.Snapshot;
 import jakarta.inject.Singleton;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
@@ -30,7 +27,7 @@ import java.util.concurrent.Future;
 /** Runs a template's start command in a VM until it is ready. The build's network and secrets last only that long. */
 @Singleton
 public final class StartCommandRunner {
-    private static final Duration READY_POLL_INTERVAL = Duration.ofMillis(500);
+
     private static final Duration SYNC_DEADLINE = Duration.ofMinutes(3);
 
     /** The guest enforces the readiness timeout, but can't be trusted to, so the host gives up this much later. */
@@ -112,7 +109,7 @@ public final class StartCommandRunner {
     void run(Machine machine, Template template, BuildListener listener) {
         StartCommand command = template.spec().startup();
         var abort = new CompletableFuture<FirepitException>()
-                .completeOnTimeout(neverReady(command, ""), command.timeoutSeconds() + GRACE_SECONDS, SECONDS);
+                .completeOnTimeout(StartRun.neverReady(command, ""), command.timeoutSeconds() + GRACE_SECONDS, SECONDS);
         var _ = abort.thenRun(machine.guest()::close);
         var run = new Run(template.tenant(), abort);
         running.add(run);
@@ -120,17 +117,13 @@ public final class StartCommandRunner {
             PolicyEvaluator evaluator = egress.evaluatorFor(template.tenant(), command.network());
             machine.attachToSlot(slot ->
                     held.add(gateways.openForStartCommand(listener.egressLog(), slot, evaluator), Runnable::run));
-            var vm = new BuildVm(machine, egress.placeholders(template.tenant(), command.network()));
-            var outputLines = new OutputLines(listener.output());
-            var exit = new CompletableFuture<ProcessEvent.Exit>();
-            CommandDefaults defaults = template.spec().defaults();
-            if (command.start() != null) {
-                var spec = vm.script(command.start(), defaults, Optional.empty());
-                ProcessOutput output = machine.guest().processes().startAttached(spec, Optional.empty());
-                held.add(output::close);
-                Thread.startVirtualThread(() -> follow(output, outputLines, exit));
-            }
-            awaitReady(vm, defaults, command, outputLines, exit);
+            var start = new StartRun(
+                    machine,
+                    command,
+                    template.spec().defaults(),
+                    egress.placeholders(template.tenant(), command.network()));
+            start.launch();
+            start.awaitReady(listener.output());
             // Disarm the abort, which would close the connection to a guest that is about to belong to a sandbox.
             if (!abort.cancel(false)) {
                 throw abort.join();
@@ -140,60 +133,6 @@ public final class StartCommandRunner {
         } finally {
             abort.cancel(false);
             running.remove(run);
-        }
-    }
-
-    private static void follow(
-            ProcessOutput output, OutputLines outputLines, CompletableFuture<ProcessEvent.Exit> exit) {
-        try {
-            exit.complete(outputLines.follow(output));
-        } catch (FirepitException e) {
-            // This reader is closed once the command is ready, and the command goes on without it.
-        }
-    }
-
-    private static void awaitReady(
-            BuildVm vm,
-            CommandDefaults defaults,
-            StartCommand command,
-            OutputLines started,
-            CompletableFuture<ProcessEvent.Exit> exit) {
-        Instant deadline = Instant.now().plusSeconds(command.timeoutSeconds());
-        while (true) {
-            pause();
-            var checked = new OutputLines(_ -> {});
-            Duration left = Duration.ofSeconds(
-                    Math.max(1, Duration.between(Instant.now(), deadline).toSeconds()));
-            boolean ready = command.ready() == null
-                    || vm.run(vm.script(command.ready(), defaults, Optional.of(left)), checked)
-                                    .exitCode()
-                            == 0;
-            if (exit.isDone() && exit.join().exitCode() != 0) {
-                throw new FirepitException(
-                        BUILD_FAILED,
-                        "the start command exited with status %d%s"
-                                .formatted(exit.join().exitCode(), started.tailForMessage()));
-            }
-            if (ready) {
-                return;
-            }
-            if (Instant.now().isAfter(deadline)) {
-                throw neverReady(command, checked.tailForMessage());
-            }
-        }
-    }
-
-    private static FirepitException neverReady(StartCommand command, String ending) {
-        return new FirepitException(
-                BUILD_FAILED,
-                "the readiness check still failed after %d seconds%s".formatted(command.timeoutSeconds(), ending));
-    }
-
-    private static void pause() {
-        try {
-            Thread.sleep(READY_POLL_INTERVAL);
-        } catch (InterruptedException e) {
-            throw FirepitException.interrupted(e);
         }
     }
 }

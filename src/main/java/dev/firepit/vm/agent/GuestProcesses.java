@@ -108,6 +108,11 @@ public final class GuestProcesses {
         return resumable(requestFor(AgentOperation.ATTACH, pid).size(offset), offset, false, this::begin);
     }
 
+    /** Attaches a reader at the start of the output. Once it is closed or cut off, the command goes on without it. */
+    public ProcessOutput observe(int pid) {
+        return new ProcessOutput(begin(requestFor(AgentOperation.ATTACH, pid).size(0)), 0);
+    }
+
     /**
      * Attaches for a client that does not track offsets. It starts at the earliest point where such a client was
      * disconnected. If none was, it starts at the beginning of a finished command's output, or at the current end of a

@@ -113,6 +113,18 @@ public final class TemplateBuildCommand implements Callable<Integer> {
         startOnce = once;
     }
 
+    /** Null if neither form is given. */
+    @Nullable
+    Boolean defaultStart;
+
+    @Option(
+            names = "--default-start",
+            negatable = true,
+            description = "Start the image's ENTRYPOINT and CMD, if it has EXPOSE or HEALTHCHECK (the default).")
+    void setDefaultStart(boolean use) {
+        defaultStart = use;
+    }
+
     @Option(names = "--ready", paramLabel = "COMMAND", description = "A shell command that succeeds once it is ready.")
     @Nullable
     String ready;
@@ -194,6 +206,7 @@ public final class TemplateBuildCommand implements Callable<Integer> {
                         ready,
                         readySeconds,
                         startOnce,
+                        defaultStart,
                         cpus,
                         memory,
                         disk,

@@ -100,6 +100,9 @@ final class TemplateLsCommand implements Runnable {
         addIfSet(table, "workdir", spec.workdir());
         addIfSet(table, "start", spec.start());
         addIfSet(table, "ready", spec.ready());
+        if (spec.startFailure() != null) {
+            table.add(List.of("start failed", spec.startFailure().replace("\n", " | ")));
+        }
         if (spec.start() != null) {
             table.add(List.of("starts", spec.startOnce() ? "once" : "for each sandbox"));
         }

@@ -27,8 +27,13 @@ public record BlueprintDocument(
         @Schema(description = "The values are empty for a key that only reads.")
         Map<String, String> env,
 
-        @Nullable String start,
+        @Schema(description = "The start command, which may be the image's ENTRYPOINT and CMD.") @Nullable
+        String start,
+
         @Nullable String ready,
+
+        @Schema(description = "Why the image's own command failed in the build, and so doesn't run.") @Nullable
+        String startFailure,
 
         @Schema(description = "Whether its sandboxes share one run of the start command.")
         boolean startOnce,
@@ -50,8 +55,9 @@ public record BlueprintDocument(
                 defaults.user(),
                 defaults.workdir(),
                 env,
-                blueprint.startup().start(),
-                blueprint.startup().ready(),
+                blueprint.startup().shownStart(),
+                blueprint.startup().shownReady(),
+                blueprint.startup().service().failure(),
                 blueprint.startup().once(),
                 blueprint.live());
     }

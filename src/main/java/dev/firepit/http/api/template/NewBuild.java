@@ -9,11 +9,11 @@ import dev.firepit.build.dockerfile.Dockerfile;
 import dev.firepit.build.jobs.BuildRequest;
 import dev.firepit.build.jobs.BuildSource;
 import dev.firepit.build.jobs.BuildTarget;
+import dev.firepit.build.jobs.StartOptions;
 import dev.firepit.build.oci.ImageSource;
 import dev.firepit.http.api.network.NetworkDocument;
 import dev.firepit.http.api.request.FieldChecks;
 import dev.firepit.http.api.request.RequestDocument;
-import dev.firepit.sandbox.template.StartCommand;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import java.util.List;
 import java.util.Map;
@@ -70,6 +70,12 @@ public record NewBuild(
         @Nullable
         Boolean startOnce,
 
+        @Schema(
+                description = "false keeps the image's ENTRYPOINT and CMD from being the start command. Default: they"
+                        + " are, if it has EXPOSE or HEALTHCHECK and no start is given.")
+        @Nullable
+        Boolean defaultStart,
+
         @Nullable Integer cpus,
         @Nullable Integer memoryMib,
         @Nullable Integer diskMib,
@@ -112,10 +118,7 @@ public record NewBuild(
                 .toList();
         return new BuildRequest(
                 source(),
-                start,
-                ready,
-                requireNonNullElse(readySeconds, StartCommand.DEFAULT_TIMEOUT_SECONDS),
-                startOnce,
+                new StartOptions(start, ready, readySeconds, startOnce, defaultStart),
                 network == null ? BuildRequest.PUBLIC_INTERNET : NetworkDocument.toPolicy(network),
                 checked,
                 requireNonNullElse(noCache, false));

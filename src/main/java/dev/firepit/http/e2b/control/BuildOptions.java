@@ -5,9 +5,9 @@ import dev.firepit.build.jobs.BuildRequest;
 import dev.firepit.build.jobs.BuildSource;
 import dev.firepit.build.jobs.BuildStep;
 import dev.firepit.build.jobs.BuildTarget;
+import dev.firepit.build.jobs.StartOptions;
 import dev.firepit.build.oci.ImageSource;
 import dev.firepit.http.e2b.E2bFields;
-import dev.firepit.sandbox.template.StartCommand;
 import dev.firepit.vm.vmm.VmSize;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -59,13 +59,18 @@ final class BuildOptions {
                         template.orElse(image),
                         template.isPresent(),
                         steps.stream().map(BuildOptions::step).toList()),
-                body.text("startCmd").filter(script -> !script.isBlank()).orElse(null),
-                body.text("readyCmd")
-                        .filter(script -> !script.isBlank())
-                        .map(BuildOptions::readiness)
-                        .orElse(null),
-                StartCommand.DEFAULT_TIMEOUT_SECONDS,
-                body.flag("startOnce").orElse(null),
+                new StartOptions(
+                        body.text("startCmd")
+                                .filter(script -> !script.isBlank())
+                                .orElse(null),
+                        body.text("readyCmd")
+                                .filter(script -> !script.isBlank())
+                                .map(BuildOptions::readiness)
+                                .orElse(null),
+                        null,
+                        body.flag("startOnce").orElse(null),
+                        // E2B never runs an image's command, but does inherit whatever a template starts.
+                        template.isPresent() ? null : Boolean.FALSE),
                 BuildRequest.PUBLIC_INTERNET,
                 body.has("fromImageRegistry") ? List.of(login(body.object("fromImageRegistry"), image)) : List.of(),
                 body.flag("force").orElse(false));
