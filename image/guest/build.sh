@@ -8,19 +8,25 @@
 set -euo pipefail
 umask 022
 
-readonly SUITE=bookworm
+readonly SUITE=trixie
 readonly PACKAGES=(
-    apt ca-certificates curl gcc git iproute2 kmod less libc6-dev libnss-myhostname make mawk mount netbase nodejs
-    openssh-client procps python-is-python3 python3 python3-pip python3-venv sudo tzdata unzip wget xz-utils
+    adduser apt ca-certificates curl gcc git iproute2 jq kmod less libc6-dev libnss-myhostname login make mawk mount
+    netbase openssh-client p11-kit-modules procps python-is-python3 python3 python3-pip python3-venv ripgrep rsync sudo
+    tzdata tzdata-legacy unzip wget xz-utils
 )
 # The last two are for images that have no modprobe to load them on demand.
 readonly BOOT_MODULES=(virtio_mmio virtio_blk virtio_net virtio_balloon overlay fuse)
 
 recipe=$(dirname "$(realpath "$0")")
 out=$(realpath "$1")
-sources=("${@:2}")
+sources=${2:-$recipe/debian.sources}
 scratch=$recipe/scratch
 root=$scratch/root
+
+# shellcheck source=image/guest/chroot.sh
+source "$recipe/chroot.sh"
+# shellcheck source=image/guest/node.sh
+source "$recipe/node.sh"
 
 bootstrap() {
     echo "step: downloading Debian's core"
@@ -29,11 +35,21 @@ bootstrap() {
         --include="${PACKAGES[*]}" \
         --aptopt='Acquire::Retries "3"' \
         --extract-hook='echo "step: installing the core"' \
-        --essential-hook='echo "step: installing Python, Node.js, gcc and git"' \
-        --customize-hook='bash "$RECIPE/add-npm.sh" "$1"' \
-        --customize-hook='bash "$RECIPE/fetch-kernel.sh" "$1/tmp/kernel" && mv "$1/tmp/kernel" "$1/.."' \
+        --essential-hook='echo "step: installing Python, gcc and git"' \
+        --customize-hook='bash "$RECIPE/fetch-kernel.sh" "$1" && mv "$1/tmp/kernel" "$1/.."' \
         --customize-hook='env -u TMPDIR chroot "$1" bash -s <"$RECIPE/customize.sh"' \
-        "$SUITE" "$root" "${sources[@]}"
+        "$SUITE" "$root" "$sources"
+}
+
+add_node_and_uv() {
+    echo "step: installing Node.js and uv"
+    online download_node
+    install_node
+    online pip_install "$recipe/requirements.txt"
+    # Node.js finds its libraries through /proc. A library that Debian lacks should fail the build, and not a sandbox.
+    mount -t proc proc "$root/proc"
+    as_user node --version
+    umount "$root/proc"
 }
 
 # Firecracker boots only the ELF kernel, which is the payload of the bzImage less a trailing length.
@@ -77,11 +93,12 @@ build() {
     mkdir "$scratch"
     mount -t tmpfs -o size=2g,mode=755 firepit-image "$scratch"
     bootstrap
+    add_node_and_uv
     echo "step: packing the disks"
     extract_vmlinux "$scratch"/kernel/boot/vmlinuz-*
     pack_modules
     # With meta_bg, a mounted filesystem grows to any size without blocks set aside for that.
-    make_ext4 "$root" "$out/base.ext4" 128 -L root -O 64bit,meta_bg,^resize_inode -J size=32
+    make_ext4 "$root" "$out/base.img" 128 -L root -O 64bit,meta_bg,^resize_inode -J size=32
 }
 
 build </dev/null &

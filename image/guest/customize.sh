@@ -1,5 +1,5 @@
 #!/bin/bash
-# Runs inside the new root, last: adds the account, replaces what came from the build host, and trims.
+# Runs inside the new root once Debian is installed: adds the account, replaces what came from the build host, and trims.
 set -euo pipefail
 
 echo sandbox >/etc/hostname
@@ -12,6 +12,8 @@ echo 'LANG=C.UTF-8' >/etc/default/locale
 : >/etc/fstab
 mkdir -p /usr/lib/modules
 rm -f /etc/apt/apt.conf.d/99mmdebstrap
+# mmdebstrap numbers the file. This is its name in Debian's container images, where build scripts look for it.
+find /etc/apt/sources.list.d -name 0000debian.sources -execdir mv {} debian.sources \;
 echo 'Acquire::Languages "none";' >/etc/apt/apt.conf.d/50firepit
 
 # Every shell command is a login shell, so these start no process.
@@ -41,15 +43,15 @@ rm -f /etc/skel/.bash_logout
 cp /etc/skel/.profile /etc/skel/.bashrc /root/
 
 useradd --uid 1000 --user-group --groups sudo --create-home --shell /bin/bash user
+chmod 755 /home/user
 cat >/etc/sudoers.d/user <<'END'
 Defaults !fqdn, !admin_flag
-Defaults env_keep += "SSL_CERT_FILE REQUESTS_CA_BUNDLE NODE_EXTRA_CA_CERTS"
 user ALL=(ALL:ALL) NOPASSWD: ALL
 END
 chmod 440 /etc/sudoers.d/user
 visudo --check --quiet
 
-# pip and npm install under /usr/local, whose bin is on every PATH, with or without a shell.
+# pip, uv and npm install under /usr/local, whose bin is on every PATH, with or without a shell.
 mkdir -p /usr/local/lib/node_modules
 chown -R user:user /usr/local
 cat >/etc/pip.conf <<'END'
@@ -58,6 +60,13 @@ break-system-packages = true
 disable-pip-version-check = true
 root-user-action = ignore
 END
+# pip refuses to upgrade a package whose files it doesn't know, which includes Debian's pip itself. With an empty list,
+# it removes nothing, and installs the new version under /usr/local.
+for package in /usr/lib/python3/dist-packages/*.dist-info; do
+    touch "$package/RECORD"
+done
+mkdir /etc/uv
+printf '[pip]\nbreak-system-packages = true\n' >/etc/uv/uv.toml
 
 # The folders stay, because packages installed later expect them; so do the licences.
 find /usr/share/doc -type f ! -name copyright -delete

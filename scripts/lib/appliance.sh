@@ -42,7 +42,7 @@ build_plain_debian() {
     rm -rf "$folder"
     mkdir "$folder"
     ssh-keygen -q -t ed25519 -N '' -f "$folder/key"
-    unshare --mount --pid --fork --kill-child --mount-proc bash -eus "$folder" <<'END'
+    unshare --mount --pid --fork --kill-child --mount-proc bash -eus "$folder" "$(debian_12_sources)" <<'END'
 mount -t tmpfs -o mode=755 tmpfs /run/lock
 root=/run/lock/root
 packages=linux-image-6.12-cloud-amd64,systemd-sysv,dbus,udev,openssh-server,sudo,python3,python3-apt,procps
@@ -50,7 +50,7 @@ offered="btrfs-progs bubblewrap ca-certificates e2fsprogs gpg iproute2 mmdebstra
 mmdebstrap --quiet --mode=root --variant=apt --include="$packages" --dpkgopt=force-unsafe-io \
     --customize-hook='mkdir -p "$1/srv/debs/partial"' \
     --customize-hook="APT_CONFIG=\$MMDEBSTRAP_APT_CONFIG apt-get -qq -o Dir::Cache::Archives=\$1/srv/debs install -d $offered" \
-    bookworm "$root" ${FIREPIT_IMAGE_APT_SOURCES:+"$FIREPIT_IMAGE_APT_SOURCES"} </dev/null
+    bookworm "$root" - <<<"$2"
 (cd "$root/srv/debs" && dpkg-scanpackages . >Packages)
 rm -f "$root"/etc/apt/sources.list.d/*
 echo 'deb [trusted=yes] file:/srv/debs ./' >"$root/etc/apt/sources.list"

@@ -137,6 +137,11 @@ unpack_packages() (
     echo "$*" >stamp
 )
 
+# Prints the apt sources for a test host on Debian 12. They are the guest's, so that one mirror serves both.
+debian_12_sources() {
+    sed s/trixie/bookworm/g "${FIREPIT_IMAGE_APT_SOURCES:-$CHECKOUT/image/guest/debian.sources}"
+}
+
 # Leaves JAVA_HOME on a JDK 25.
 ensure_tools() {
     ensure_packages "${HOST_PACKAGES[@]}"

@@ -1,18 +1,14 @@
 // Runs cells in Node.js's global scope, as a debugger's console does. piped.py has the protocol, here on descriptor 3.
 import { getRandomValues, randomInt, randomUUID } from 'node:crypto'
 import { Session } from 'node:inspector'
-import { createRequire } from 'node:module'
 import { Socket } from 'node:net'
 import { createInterface } from 'node:readline'
 import { setImmediate } from 'node:timers/promises'
 import { URL, fileURLToPath } from 'node:url'
 import { inspect } from 'node:util'
 import { runInThisContext } from 'node:vm'
-
-// Debian's Node.js depends on these.
-const debian = createRequire('/usr/share/nodejs/')
-const { parse } = debian('acorn')
-const walk = debian('acorn-walk')
+import { parse } from 'acorn'
+import * as walk from 'acorn-walk'
 
 const channel = new Socket({ fd: 3 })
 const session = new Session()

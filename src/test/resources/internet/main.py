@@ -49,7 +49,7 @@ def tls_context():
     """old.test speaks no HTTP/2, bad.test signs its own certificate, and wrong.test shows the other sites'."""
     names = ",".join([f"DNS:{name}" for name in CERTIFIED] + [f"IP:{SITE}"])
     leaf = ["-addext", "basicConstraints=CA:FALSE", "-addext"]
-    certificate("ca")
+    certificate("ca", "-addext", "keyUsage=critical,keyCertSign")
     certificate("site", "-CA", "ca.pem", "-CAkey", "ca.key", *leaf, f"subjectAltName={names}")
     certificate("bad", *leaf, "subjectAltName=DNS:bad.test")
     usual = context("site", ["h2", "http/1.1"])

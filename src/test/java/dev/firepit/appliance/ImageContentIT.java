@@ -36,7 +36,7 @@ class ImageContentIT {
                             parts.iterator().next().toString())
                     .succeeded();
         }
-        Path guestDisk = Path.of(CommandResult.of("find", root.toString(), "-name", "base.ext4")
+        Path guestDisk = Path.of(CommandResult.of("find", root.toString(), "-name", "base.img")
                 .stdout()
                 .strip());
         CommandResult.of(

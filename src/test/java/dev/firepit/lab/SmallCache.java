@@ -16,12 +16,12 @@ public record SmallCache(Path folder) implements AutoCloseable {
             mkdir cache whole kept
             cp --recursive --symbolic-link "$1"/image-* "$1"/initramfs-* cache
             for other in "$1"/firecracker*; do [ ! -e "$other" ] || ln -s "$other" cache; done
-            for image in cache/image-*/base.ext4; do
+            for image in cache/image-*/base.*; do
                 mount -o loop,ro "$image" whole
-                tar -c -C whole --numeric-owner --exclude=./usr/share/nodejs --exclude=./usr/share/doc \\
-                    --exclude=./usr/include --exclude=./usr/lib/gcc --exclude=./usr/lib/git-core \\
+                tar -c -C whole --numeric-owner --exclude='*node*' --exclude='libicu*' --exclude=./usr/share/doc \\
+                    --exclude=./usr/include --exclude='./usr/lib*/gcc' --exclude=./usr/lib/git-core \\
                     --exclude=./usr/lib/python3/dist-packages --exclude=./var/lib/dpkg --exclude='*perl*' \\
-                    --exclude='*.a' --exclude='libnode*' --exclude='libicu*' --exclude='lib*san.so*' \\
+                    --exclude='*.a' --exclude=./usr/local/bin/uv --exclude=./usr/bin/rg --exclude='lib*san.so*' \\
                     --exclude='x86_64-linux-gnu-*' --exclude=gconv . | tar -x -C kept --numeric-owner
                 umount whole
                 rm "$image"

@@ -8,7 +8,7 @@ import java.util.Optional;
 @Description("The guest image")
 @ConfigMapping(prefix = "firepit.image")
 public interface ImageSettings {
-    @Description("An apt sources file for Debian bookworm and its security suite, to build the guest image from a"
-            + " mirror.")
+    @Description("An apt sources file for Debian's trixie and trixie-security, to build the guest image from a"
+            + " mirror. The mirror must also have bookworm-security, which has the guest's kernel.")
     Optional<Path> aptSources();
 }

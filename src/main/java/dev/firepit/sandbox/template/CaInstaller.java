@@ -7,6 +7,7 @@ import dev.firepit.vm.agent.GuestFiles;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.TreeSet;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -50,6 +51,10 @@ final class CaInstaller {
         if (files.find(ROOT, ANCHORS).isPresent()) {
             files.writeText(ROOT, ANCHORS + "/firepit.crt", pem);
         }
+        files.writeText(
+                ROOT,
+                "/etc/sudoers.d/firepit",
+                "Defaults env_keep += \"%s\"\n".formatted(String.join(" ", new TreeSet<>(ENVIRONMENT.keySet()))));
         OTHER_BUNDLES.forEach(this::addTo);
         ENVIRONMENT.keySet().stream()
                 .flatMap(name -> Stream.ofNullable(defaults.env().get(name)))

@@ -1,5 +1,7 @@
 package dev.firepit.vm.image;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.HostFiles;
 import dev.firepit.base.settings.Settings;
@@ -17,7 +19,15 @@ public final class GuestImages {
     private static final ImageRecipe RECIPE = new ImageRecipe(
             "guest image",
             "setup",
-            List.of("guest/build.sh", "guest/add-npm.sh", "guest/fetch-kernel.sh", "guest/customize.sh"),
+            List.of(
+                    "guest/build.sh",
+                    "guest/chroot.sh",
+                    "guest/customize.sh",
+                    "guest/debian.sources",
+                    "guest/fetch-kernel.sh",
+                    "guest/node.sh",
+                    "guest/node.sha256",
+                    "guest/requirements.txt"),
             List.of("mmdebstrap", "mkfs.ext4", "zstd", "xz"));
 
     /** Where the package {@code firepit-guest} installs a prebuilt image. */
@@ -42,7 +52,7 @@ public final class GuestImages {
                     progress.accept("building the guest image, once; this takes about two minutes");
                     RECIPE.build(draft, aptSources(), cache.resolve("build.log"), progress);
                 }));
-        Path baseDisk = image.resolve("base.ext4");
+        Path baseDisk = image.resolve("base.img");
         try {
             return new GuestImage(
                     image.resolve("vmlinux"),
@@ -69,10 +79,19 @@ public final class GuestImages {
         return Optional.of(PACKAGED.resolve(imageName())).filter(Files::isDirectory);
     }
 
-    private Optional<Path> aptSources() {
+    private Optional<Path> aptSources() throws IOException {
         var file = settings.image().aptSources();
-        if (file.isPresent() && !Files.isRegularFile(file.get())) {
+        if (file.isEmpty()) {
+            return file;
+        }
+        if (!Files.isRegularFile(file.get())) {
             throw settings.refuse("image.apt-sources", "the path of an apt sources file");
+        }
+        if (Files.readAllLines(file.get(), ISO_8859_1).stream()
+                .noneMatch(line -> !line.strip().startsWith("#") && line.contains("trixie-security"))) {
+            throw settings.refuse(
+                    "image.apt-sources",
+                    "an apt sources file for Debian 13, with the suites trixie and trixie-security");
         }
         return file;
     }

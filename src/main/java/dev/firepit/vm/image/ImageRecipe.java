@@ -30,6 +30,12 @@ import java.util.function.Consumer;
  */
 record ImageRecipe(String title, String command, List<String> files, List<String> programs) {
     private static final String PIP_INDEX = "PIP_INDEX_URL";
+    private static final String CONDA_MIRROR = "CONDA_CHANNEL_ALIAS";
+    private static final String NPM_REGISTRY = "NPM_CONFIG_REGISTRY";
+
+    /** The package managers' own variables for a mirror, which the scripts get from the caller. */
+    private static final List<String> MIRRORS = List.of(PIP_INDEX, CONDA_MIRROR, NPM_REGISTRY);
+
     private static final String STEP = "step: ";
 
     /** Enough for a slow mirror on an emulated host. */
@@ -85,7 +91,7 @@ record ImageRecipe(String title, String command, List<String> files, List<String
         var environment = builder.environment();
         environment
                 .keySet()
-                .removeIf(name -> !name.toLowerCase(Locale.ROOT).endsWith("_proxy") && !name.equals(PIP_INDEX));
+                .removeIf(name -> !name.toLowerCase(Locale.ROOT).endsWith("_proxy") && !MIRRORS.contains(name));
         environment.put("PATH", "/usr/sbin:/usr/bin:/sbin:/bin:/usr/local/sbin:/usr/local/bin");
         environment.put("LC_ALL", "C.UTF-8");
         return builder.start();
@@ -122,6 +128,12 @@ record ImageRecipe(String title, String command, List<String> files, List<String
         }
         if (cause.startsWith("pip couldn't download")) {
             return "check the network, or name a mirror in " + PIP_INDEX;
+        }
+        if (cause.startsWith("npm couldn't download")) {
+            return "check the network, or name a mirror in " + NPM_REGISTRY;
+        }
+        if (cause.startsWith("couldn't download Node.js")) {
+            return "check the network, or name a server that mirrors conda-forge in " + CONDA_MIRROR;
         }
         return cause.contains("Operation not permitted") ? "become root, with the right to mount" : "fix that";
     }

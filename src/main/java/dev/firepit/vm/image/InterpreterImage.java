@@ -23,6 +23,8 @@ public final class InterpreterImage {
             "kernel.py",
             "languages.py",
             "outputs.py",
+            "package-lock.json",
+            "package.json",
             "piped.py",
             "service.py",
             "warm.py");
@@ -31,7 +33,11 @@ public final class InterpreterImage {
             "code interpreter's image",
             "setup --interpreter",
             Stream.concat(
-                            Stream.of("interpreter/build.sh", "interpreter/requirements.txt", "interpreter/reseed.c"),
+                            Stream.of(
+                                    "interpreter/build.sh",
+                                    "interpreter/requirements.txt",
+                                    "interpreter/reseed.c",
+                                    "guest/chroot.sh"),
                             SERVICE.stream().map(name -> "interpreter/firepit_interpreter/" + name))
                     .toList(),
             List.of("resize2fs", "mount"));

@@ -55,6 +55,30 @@ class BaseTemplateIT {
     }
 
     @Test
+    void itIsDebian13AndAptKnowsNoOtherRelease() {
+        assertThat(sandbox.run("cat", "/etc/debian_version")).startsWith("13.");
+        assertThat(sandbox.sh("find /etc/apt -path '*/sources.list*' -type f -exec cat {} +"))
+                .contains("trixie-security")
+                .doesNotContain("bookworm");
+    }
+
+    @Test
+    void nodeIsALongTermReleaseWithOpenSslAndIcu() {
+        String script = """
+                [!!process.release.lts, crypto.randomUUID().length, (1234.5).toLocaleString('de')].join(' ')""";
+
+        assertThat(sandbox.run("node", "--print", script)).isEqualTo("true 36 1.234,5\n");
+    }
+
+    @Test
+    void rsyncRipgrepJqAndUvRun() {
+        assertThat(sandbox.sh("""
+                        set -e; cd %s; mkdir from; echo '{"a": 42}' >from/file; rsync -a from/ to
+                        rg --no-filename 42 to | jq .a; uv --version
+                        """.formatted(sandbox.newFolder()))).startsWith("42\nuv ");
+    }
+
+    @Test
     void sudoNeedsNoPasswordAndHasNoComplaint() {
         JsonNode result = sandbox.exec(Map.of("argv", List.of("sudo", "id", "-u")));
 
@@ -77,10 +101,14 @@ class BaseTemplateIT {
         write(folder + "/labtool-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n");
         write(folder + "/labtool-1.dist-info/entry_points.txt", "[console_scripts]\nlabtool = labtool:main\n");
         write(folder + "/labtool-1.dist-info/RECORD", "");
+        // Debian has a package of this name, and pip must be able to install another version over it.
+        write(folder + "/wheel-99.dist-info/METADATA", "Metadata-Version: 2.1\nName: wheel\nVersion: 99\n");
 
         sandbox.sh("""
                 cd %s && python3 -m zipfile -c labtool-1-py3-none-any.whl labtool.py labtool-1.dist-info &&
-                pip install --no-index --disable-pip-version-check labtool-1-py3-none-any.whl
+                cp labtool-1.dist-info/{WHEEL,RECORD} wheel-99.dist-info &&
+                python3 -m zipfile -c wheel-99-py3-none-any.whl wheel-99.dist-info &&
+                pip install --no-index --disable-pip-version-check *.whl
                 """.formatted(folder));
 
         assertThat(sandbox.run("labtool")).isEqualTo("from pip\n");
