@@ -11,9 +11,11 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
 import javax.sql.DataSource;
+import org.jspecify.annotations.Nullable;
 
-/** The catalog engine for a single host. */
+/** The catalog engine for a single host. Writers that queue up behind one commit share the next. */
 public final class Sqlite implements Catalog.Engine {
     public static final int BUSY_MILLIS = 10_000;
 
@@ -24,6 +26,9 @@ public final class Sqlite implements Catalog.Engine {
 
     private final ExternalLockBackoff externalLock = new ExternalLockBackoff();
     private volatile BooleanSupplier diskFullHandler = () -> false;
+
+    /** Guarded by the write lock. It is left open only if a writer is queued, which then joins or finishes it. */
+    private @Nullable GroupCommit openGroup;
 
     Sqlite(DataSource source) {
         this.source = source;
@@ -49,34 +54,100 @@ public final class Sqlite implements Catalog.Engine {
 
     @Override
     public <T> T write(Work<T> work) {
+        GroupCommit group;
+        Supplier<T> outcome;
         writeLock.lock();
         try {
-            while (true) {
-                try {
-                    T result = transact(work);
-                    externalLock.reset();
-                    return result;
-                } catch (SQLException e) {
-                    boolean again = isBusy(e) ? externalLock.awaitRetry() : isFull(e) && diskFullHandler.getAsBoolean();
-                    if (!again) {
-                        throw failure("write", e);
-                    }
-                }
+            if (openGroup == null && !writeLock.hasQueuedThreads()) {
+                return writeAlone(work);
+            }
+            group = openGroup != null ? openGroup : startGroup();
+            openGroup = group;
+            outcome = group.add(work);
+        } finally {
+            unlock();
+        }
+        if (group.awaitCommit()) {
+            return outcome.get();
+        }
+        writeLock.lock();
+        try {
+            finishGroup();
+            return writeAlone(work);
+        } finally {
+            writeLock.unlock();
+        }
+    }
+
+    private GroupCommit startGroup() {
+        try {
+            Connection connection = openForWriting();
+            return new GroupCommit(connection, () -> release(connection));
+        } catch (SQLException e) {
+            throw failure("write", e);
+        }
+    }
+
+    private void unlock() {
+        try {
+            if (openGroup != null && !(openGroup.takesMore() && writeLock.hasQueuedThreads())) {
+                finishGroup();
             }
         } finally {
             writeLock.unlock();
         }
     }
 
+    private void finishGroup() {
+        GroupCommit group = openGroup;
+        openGroup = null;
+        if (group != null) {
+            group.finish();
+            if (group.awaitCommit()) {
+                externalLock.reset();
+            }
+        }
+    }
+
+    private <T> T writeAlone(Work<T> work) {
+        while (true) {
+            try {
+                T result = transact(work);
+                externalLock.reset();
+                return result;
+            } catch (SQLException e) {
+                boolean again = isBusy(e) ? externalLock.awaitRetry() : isFull(e) && diskFullHandler.getAsBoolean();
+                if (!again) {
+                    throw failure("write", e);
+                }
+            }
+        }
+    }
+
     private <T> T transact(Work<T> work) throws SQLException {
-        try (var connection = source.getConnection()) {
+        Connection connection = openForWriting();
+        try {
+            return Catalog.commit(connection, work);
+        } finally {
+            release(connection);
+        }
+    }
+
+    private Connection openForWriting() throws SQLException {
+        Connection connection = source.getConnection();
+        try {
             // SQLite's own busy wait would block one of the few carrier threads of the virtual threads.
             setBusyTimeout(connection, 0);
-            try {
-                return Catalog.commit(connection, work);
-            } finally {
-                setBusyTimeout(connection, BUSY_MILLIS);
-            }
+            return connection;
+        } catch (SQLException e) {
+            connection.close();
+            throw e;
+        }
+    }
+
+    private static void release(Connection connection) throws SQLException {
+        try (connection) {
+            setBusyTimeout(connection, BUSY_MILLIS);
         }
     }
 
