@@ -10,7 +10,7 @@ record DiskSpaceJobs(PreparedHost host, Catalog catalog, BackgroundJobs jobs) {
     void start() {
         var ballast = new ReservedSpaceFile(host.data());
         catalog.onDiskFull(ballast::drop);
-        jobs.repeat("keeping room for the catalog", 1000, ballast::restore);
+        jobs.repeatWhileBusy("keeping room for the catalog", 1000, ballast::restore);
         jobs.repeat("growing the store", 250, () -> host.store().grow(0));
     }
 }

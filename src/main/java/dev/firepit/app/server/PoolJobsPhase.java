@@ -13,8 +13,8 @@ record PoolJobsPhase(PoolService pools, BuildCleanup builds, PreparedJailPool pr
     @Override
     public void run() {
         pools.prepareDefault();
-        jobs.repeat("looking after builds", 2000, builds::sweep);
-        jobs.repeat("watching the room for builds", 100, builds::stopIfOutOfRoom);
+        jobs.repeatWhileBusy("looking after builds", 2000, builds::sweep);
+        jobs.repeatWhileBusy("watching the room for builds", 100, builds::stopIfOutOfRoom);
         jobs.repeat("filling the pools", 100, pools::refill);
         jobs.repeat("noting which templates are in use", pools.useCheckMillis(), pools::noteTemplatesInUse);
         jobs.repeat("preparing jails", 100, preparedJails::replenish);

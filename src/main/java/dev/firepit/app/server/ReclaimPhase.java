@@ -5,7 +5,6 @@ import dev.firepit.sandbox.template.ArtifactSweeper;
 import dev.firepit.sandbox.template.TemplateSnapshots;
 import dev.firepit.vm.snapshot.SnapshotPins;
 import jakarta.inject.Singleton;
-import java.util.concurrent.atomic.AtomicBoolean;
 
 /** Deletes the snapshots, artifacts and builds that an earlier server left behind. An upgrade is final by then. */
 @Singleton
@@ -21,14 +20,10 @@ record ReclaimPhase(
     @Override
     public void run() {
         templateSnapshots.evictOutdated();
-        // These look at every snapshot, so the start doesn't wait for them. The job tries until they succeed once.
-        var swept = new AtomicBoolean();
-        jobs.repeat("reclaiming snapshots", 100, () -> {
-            if (!swept.get()) {
-                pins.collectLeftovers();
-                artifacts.run();
-                swept.set(true);
-            }
+        // These look at every snapshot, so the start doesn't wait for them.
+        jobs.once("reclaiming snapshots", () -> {
+            pins.collectLeftovers();
+            artifacts.run();
         });
         shutdown.add(builds::stop);
         builds.recover();

@@ -2,7 +2,7 @@ package dev.firepit.app.server;
 
 import dev.firepit.base.settings.Settings;
 import dev.firepit.sandbox.lifecycle.StartupRecovery;
-import dev.firepit.vm.machine.MachineService;
+import dev.firepit.sandbox.upkeep.MetricsSampler;
 import jakarta.inject.Singleton;
 
 /** Adopts the VMs that the last server left running, and starts to watch them and the disk. */
@@ -10,15 +10,15 @@ import jakarta.inject.Singleton;
 record RecoveryPhase(
         Settings settings,
         StartupRecovery recovery,
-        MachineService machines,
-        DiskSpaceJobs diskSpace,
-        BackgroundJobs jobs)
+        MachineJobs machineJobs,
+        MetricsSampler metrics,
+        DiskSpaceJobs diskSpace)
         implements StartupPhase {
 
     @Override
     public void run() {
         recovery.run();
-        jobs.repeat("watching the VMMs", MachineService.WATCHDOG_PERIOD.toMillis(), machines::runWatchdogs);
+        machineJobs.start(metrics::sample);
         ParkSettings.save(settings);
         diskSpace.start();
     }

@@ -3,22 +3,27 @@ package dev.firepit.app.server;
 import dev.firepit.backup.StagingFolder;
 import dev.firepit.base.host.Cgroups;
 import dev.firepit.egress.policy.EgressLog;
-import dev.firepit.sandbox.upkeep.MetricsSampler;
+import dev.firepit.sandbox.lifecycle.NetworkService;
+import dev.firepit.sandbox.upkeep.CrashRecorder;
+import dev.firepit.sandbox.upkeep.ExpiryScheduler;
+import dev.firepit.sandbox.upkeep.PolicyScheduler;
 import dev.firepit.sandbox.upkeep.TrimScheduler;
-import dev.firepit.sandbox.upkeep.UpkeepScheduler;
 import dev.firepit.vm.snapshot.SnapshotPins;
 import dev.firepit.vm.vmm.firecracker.Firecracker;
 import jakarta.inject.Singleton;
 
-/** Starts the periodic jobs that maintain sandboxes, their snapshots and their egress logs. */
+/** Starts the jobs that maintain sandboxes, their snapshots and their egress logs. */
 @Singleton
 record SandboxJobsPhase(
         PreparedHost host,
-        UpkeepScheduler upkeep,
+        CrashRecorder crashes,
+        ExpiryScheduler expiries,
+        PolicyScheduler policies,
+        NetworkService networks,
         SnapshotPins pins,
         EgressLog egressLog,
         TrimScheduler trims,
-        MetricsSampler metrics,
+
         Cgroups cgroups,
         HousekeepingLock housekeeping,
         BackgroundJobs jobs,
@@ -27,19 +32,23 @@ record SandboxJobsPhase(
 
     @Override
     public void run() {
-        jobs.repeat("looking after sandboxes", 500, upkeep::sweep);
+        jobs.whenDue("recording crashes", crashes.trigger(), crashes::recordAll);
+        jobs.whenDue("expiring sandboxes", expiries.trigger(), expiries::startDue);
+        policies.rereadAll();
+        jobs.whenDue("applying policies", policies.trigger(), policies::startDue);
+        jobs.whenDue("opening gateways", networks.retryTrigger(), networks::retryFailedConnects);
         shutdown.add(pins::collect);
-        jobs.repeat("collecting snapshots", 250, pins::collect);
-        jobs.repeat("clearing up after backups", 2000, () -> StagingFolder.reclaim(host.data()));
-        jobs.repeat("writing the egress logs", 500, egressLog::flush);
+        jobs.whenDue("collecting snapshots", pins.collectionTrigger(), pins::collect);
+        jobs.repeatWhileBusy("clearing up after backups", 2000, () -> StagingFolder.reclaim(host.data()));
+        jobs.whenDue("writing the egress logs", egressLog.flushTrigger(), egressLog::flush);
         jobs.repeat(
                 "expiring egress logs",
                 Math.clamp(egressLog.retention().toMillis(), 1000, 60_000),
                 housekeeping.onOneHost(egressLog::expire));
-        jobs.repeat("trimming disks", 2000, trims::sweep);
-        jobs.repeat("reading metrics", MetricsSampler.PERIOD.toMillis(), metrics::sample);
+        jobs.repeatWhileBusy("trimming disks", 2000, trims::sweep);
+
         if (host.setup().vmm() instanceof Firecracker) {
-            jobs.repeat("confining KVM's timers", 2000, cgroups::confineTimerThreads);
+            jobs.repeatWhileBusy("confining KVM's timers", 2000, cgroups::confineTimerThreads);
         }
     }
 }

@@ -1,15 +1,18 @@
 package dev.firepit.app.server;
 
+import dev.firepit.base.host.ServerActivity;
 import dev.firepit.http.core.Authenticator;
 import dev.firepit.sandbox.EventService;
 import dev.firepit.sandbox.upkeep.PressureMonitor;
 import dev.firepit.tenant.audit.AuditLog;
 import dev.firepit.tenant.quotas.StorageMeter;
 import jakarta.inject.Singleton;
+import java.time.Duration;
 
-/** Starts the periodic jobs for the audit log, events, expired keys, and the disk and memory that tenants use. */
+/** Starts the jobs for the audit log, events, expired keys, and the disk and memory that tenants use. */
 @Singleton
 record TenantJobsPhase(
+        PreparedHost host,
         AuditLog auditLog,
         EventService events,
         Authenticator authenticator,
@@ -21,11 +24,16 @@ record TenantJobsPhase(
 
     @Override
     public void run() {
-        jobs.repeat("writing the audit log", 250, auditLog::flush);
-        jobs.repeat("expiring the audit log", 2000, auditLog::expire);
-        jobs.repeat("trimming events", 2000, housekeeping.onOneHost(events::trim));
-        jobs.repeat("ending the streams of lapsed keys", 1000, authenticator::disconnectLapsedKeys);
-        jobs.repeat("measuring what tenants store", 500, storage::refresh);
+        jobs.whenDue("writing the audit log", auditLog.flushTrigger(), auditLog::flush);
+        jobs.repeatWhileBusy("expiring the audit log", 2000, auditLog::expire);
+        jobs.repeatWhileBusy("trimming events", 2000, housekeeping.onOneHost(events::trim));
+        jobs.whenDue(
+                "ending the streams of lapsed keys",
+                authenticator.keyCheckTrigger(),
+                authenticator::disconnectLapsedKeys);
+        // In a fleet, a tenant can go over its quota on another host while this one is idle.
+        Duration idlePause = host.isInFleet() ? Duration.ofSeconds(2) : ServerActivity.IDLE_PAUSE;
+        jobs.repeatWhileBusy("measuring what tenants store", 500, idlePause, storage::refresh);
         jobs.repeat("watching the room on the host", 100, pressure::sweep);
         jobs.repeat("releasing sandboxes", 1000, pressure::resumeOne);
     }

@@ -7,6 +7,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.locks.LockSupport;
 import java.util.stream.Stream;
 
@@ -96,8 +97,13 @@ public final class Cgroups {
     }
 
     public static List<String> unconfinedTimerThreads() {
+        // One read rules out those that are confined, of which there may be thousands.
+        Set<String> confined = Set.copyOf(HostInfo.read(parent().resolve(TIMERS) + "/cgroup.procs")
+                .lines()
+                .toList());
         return Stream.of(HostInfo.read("/proc/2/task/2/children").split(" ", -1))
                 .filter(pid -> !pid.isEmpty()
+                        && !confined.contains(pid)
                         && HostInfo.read("/proc/" + pid + "/comm").equals("kvm-pit/1"))
                 .filter(pid -> HostInfo.read("/proc/" + pid + "/cgroup").equals("0::/"))
                 .toList();

@@ -147,6 +147,16 @@ public final class ConfinedProcess {
         return status;
     }
 
+    /** The CPU time of all of its threads, or 0 once it is gone. It takes one system call, and opens no file. */
+    public long cpuNanos() {
+        return exit != null ? 0 : Math.max(0, Syscalls.cpuNanos(pid));
+    }
+
+    /** Has the watch's listener called once the process has ended. */
+    public void reportExit(DescriptorWatcher.Watch watch) throws IOException {
+        watch.arm(pidfd);
+    }
+
     /** Empty while it runs, and for one that an earlier server started. */
     public Optional<Exit> exit() {
         return isAlive() ? Optional.empty() : Optional.ofNullable(exit);

@@ -61,13 +61,6 @@ public final class HostInfo {
         return parseNumber(field("/proc/" + pid + "/io", "write_bytes"));
     }
 
-    /** The CPU time of all of a process's threads. */
-    public static Duration cpuTime(int pid) {
-        return ProcessHandle.of(pid)
-                .flatMap(process -> process.info().totalCpuDuration())
-                .orElse(Duration.ZERO);
-    }
-
     public static int cpus() {
         return Runtime.getRuntime().availableProcessors();
     }

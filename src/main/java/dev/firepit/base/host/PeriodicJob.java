@@ -2,41 +2,24 @@ package dev.firepit.base.host;
 
 import dev.firepit.base.error.FirepitException;
 import java.time.Duration;
-import java.util.concurrent.CountDownLatch;
-import java.util.concurrent.TimeUnit;
 import org.jboss.logging.Logger;
 
 /**
- * Repeats a step on a virtual thread of its own. After a failure the step runs again as usual, and the same failure is
- * not logged twice in a row.
+ * Repeats a step on a virtual thread of its own, whether or not it has work. Where an event can say that there is some,
+ * use a {@link TriggeredJob}, which costs an idle server nothing.
  */
 public final class PeriodicJob implements AutoCloseable {
     private static final Logger LOG = Logger.getLogger(PeriodicJob.class);
 
-    private final CountDownLatch stop = new CountDownLatch(1);
-    private final Thread thread;
+    private final TriggeredJob job;
 
     public PeriodicJob(String name, Duration pause, Runnable step) {
-        thread = Thread.ofVirtual().name(name).start(() -> repeat(name, pause, step));
-    }
-
-    private void repeat(String name, Duration pause, Runnable step) {
-        String lastFailure = "";
-        try {
-            while (!stop.await(pause.toMillis(), TimeUnit.MILLISECONDS)) {
-                try {
-                    step.run();
-                    lastFailure = "";
-                } catch (RuntimeException | Error e) {
-                    if (!e.toString().equals(lastFailure)) {
-                        logFailure(name, e);
-                    }
-                    lastFailure = e.toString();
-                }
-            }
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-        }
+        var trigger = new Trigger();
+        trigger.fireWithin(pause);
+        job = new TriggeredJob(name, trigger, pause, () -> {
+            step.run();
+            trigger.fireWithin(pause);
+        });
     }
 
     /** Runs a step whose failure must not hold up what follows. */
@@ -56,11 +39,6 @@ public final class PeriodicJob implements AutoCloseable {
     /** Stops the job, and waits for a step that is in progress. */
     @Override
     public void close() {
-        stop.countDown();
-        try {
-            thread.join();
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-        }
+        job.close();
     }
 }

@@ -34,6 +34,14 @@ final class Syscalls {
 
     static native long timeStampCounter();
 
+    static native long cpuNanos(int pid);
+
+    static native int epollCreate();
+
+    static native int epollArm(int epoll, int fd, long token);
+
+    static native int epollWait(int epoll, long[] tokens);
+
     static native int newNamespace();
 
     static native int openTap(int namespace, String name);

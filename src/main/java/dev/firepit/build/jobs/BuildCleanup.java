@@ -1,6 +1,7 @@
 package dev.firepit.build.jobs;
 
 import dev.firepit.base.catalog.Catalog;
+import dev.firepit.base.host.ServerActivity;
 import dev.firepit.base.host.Store;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.sandbox.template.StartCommandRunner;
@@ -23,6 +24,7 @@ public final class BuildCleanup {
     private final StageFactory stages;
     private final StorageMeter stored;
     private final Catalog catalog;
+    private final ServerActivity activity;
 
     BuildCleanup(
             Settings settings,
@@ -34,7 +36,9 @@ public final class BuildCleanup {
             Store store,
             StageFactory stages,
             StorageMeter stored,
-            Catalog catalog) {
+            Catalog catalog,
+            ServerActivity activity) {
+        this.activity = activity;
         this.catalog = catalog;
         this.scheduler = scheduler;
         this.uploads = uploads;
@@ -57,7 +61,7 @@ public final class BuildCleanup {
 
     /**
      * Stops the builds, boots and start commands that have run out of disk space or quota. Call this ten times a
-     * second.
+     * second while the server is busy.
      */
     public void stopIfOutOfRoom() {
         scheduler.all().forEach(stages::stopIfOutOfRoom);
@@ -66,6 +70,10 @@ public final class BuildCleanup {
     }
 
     public void sweep() {
+        if (!scheduler.all().isEmpty()) {
+            // A build that downloads or unpacks an image has no VM to keep the server busy.
+            activity.note();
+        }
         scheduler.all().forEach(job -> job.log().flush());
 
         scheduler.failOrphaned("its end couldn't be recorded; the server's log has the details");

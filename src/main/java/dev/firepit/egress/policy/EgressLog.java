@@ -9,6 +9,7 @@ import dev.firepit.base.catalog.egress.EgressLogTable.Batch;
 import dev.firepit.base.catalog.egress.EgressLogTable.NewBatch;
 import dev.firepit.base.error.Undo;
 import dev.firepit.base.host.StoredJson;
+import dev.firepit.base.host.Trigger;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.base.telemetry.Meters;
 import jakarta.inject.Singleton;
@@ -29,6 +30,7 @@ import java.util.function.Predicate;
 @Singleton
 public final class EgressLog {
     private static final int LINES_PER_BATCH = 250;
+    private static final Duration FLUSH_DELAY = Duration.ofMillis(500);
 
     /**
      * An entry with its line number, counted from 1. A gap means that lines were dropped to keep within the size limit.
@@ -47,6 +49,7 @@ public final class EgressLog {
     private final Duration retention;
     private final Meters meters;
     private final Map<LogKey, Buffer> buffers = new ConcurrentHashMap<>();
+    private final Trigger flushes = new Trigger();
 
     EgressLog(EgressLogTable table, Settings settings, Meters meters) {
         this.table = table;
@@ -69,6 +72,12 @@ public final class EgressLog {
             buffer.lines.add(line);
             return buffer;
         });
+        flushes.fireWithin(FLUSH_DELAY);
+    }
+
+    /** Is due when {@link #flush} must be called. */
+    public Trigger flushTrigger() {
+        return flushes;
     }
 
     /** Writes the buffered lines to the catalog. If that fails, they stay buffered. */

@@ -8,16 +8,21 @@ import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Undo;
 import dev.firepit.base.host.Lease;
 import dev.firepit.base.host.PeriodicJob;
+import dev.firepit.base.host.ServerActivity;
+import dev.firepit.base.host.TriggeredJob;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.base.telemetry.Meters;
 import dev.firepit.vm.snapshot.SnapshotStore;
 import jakarta.inject.Singleton;
 import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
 
 /** Runs the background jobs that keep a fleet's snapshots in its bucket. A host in no fleet never starts them. */
 @Singleton
 public final class BucketStorage implements AutoCloseable {
     private static final int UPLOAD_THREADS = 3;
+    private static final Duration IDLE_PAUSE = Duration.ofSeconds(3);
 
     private final SnapshotStore snapshots;
     private final BucketClient client;
@@ -30,6 +35,7 @@ public final class BucketStorage implements AutoCloseable {
     private final GarbageCollector collector;
     private final Lease lease;
     private final Meters meters;
+    private final ServerActivity activity;
     private final Undo stopping = new Undo();
     private volatile boolean closed;
 
@@ -44,7 +50,9 @@ public final class BucketStorage implements AutoCloseable {
             LocalSnapshotCache cache,
             GarbageCollector collector,
             Lease lease,
-            Meters meters) {
+            Meters meters,
+            ServerActivity activity) {
+        this.activity = activity;
         this.snapshots = snapshots;
         this.client = client;
         this.marker = marker;
@@ -110,7 +118,9 @@ public final class BucketStorage implements AutoCloseable {
                 }
             }
         };
-        stopping.add(new PeriodicJob(name, pause, guarded), PeriodicJob::close);
+        stopping.add(
+                activity.repeat(name, pause, Collections.max(List.of(pause, IDLE_PAUSE)), guarded),
+                TriggeredJob::close);
     }
 
     /** Throws if the bucket is unreachable. */

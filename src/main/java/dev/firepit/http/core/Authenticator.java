@@ -6,6 +6,7 @@ import static dev.firepit.base.error.ErrorCode.UNAUTHORIZED;
 import dev.firepit.base.catalog.TenantId;
 import dev.firepit.base.catalog.tenant.AuditTable;
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.host.Trigger;
 import dev.firepit.tenant.ApiKey;
 import dev.firepit.tenant.Caller;
 import dev.firepit.tenant.Scope;
@@ -17,6 +18,7 @@ import dev.firepit.tenant.quotas.RateLimiter;
 import dev.firepit.tenant.quotas.RateLimiter.Kind;
 import io.vertx.core.http.HttpServerRequest;
 import jakarta.inject.Singleton;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.Map;
 import java.util.Optional;
@@ -34,6 +36,7 @@ public final class Authenticator {
     public static final String TENANT_HEADER = "Firepit-Tenant";
 
     private static final int MAX_LOGGED_PATH_LENGTH = 512;
+    private static final Duration KEY_CHECK_PERIOD = Duration.ofSeconds(1);
 
     private final ApiKeyService keys;
     private final TenantService tenants;
@@ -42,6 +45,8 @@ public final class Authenticator {
 
     /** The requests under way that came with a key. */
     private final Map<HttpExchange, ApiKey> openRequests = new ConcurrentHashMap<>();
+
+    private final Trigger keyChecks = new Trigger();
 
     Authenticator(ApiKeyService keys, TenantService tenants, RateLimiter rateLimiter, AuditLog audit) {
         this.keys = keys;
@@ -88,6 +93,7 @@ public final class Authenticator {
         exchange.setCaller(caller);
         exchange.call().setTenant(caller.tenant().name());
         openRequests.put(exchange, key);
+        keyChecks.fireWithin(KEY_CHECK_PERIOD);
         exchange.whenReleased(() -> openRequests.remove(exchange));
     }
 
@@ -144,6 +150,11 @@ public final class Authenticator {
         return keys.find(value).isPresent();
     }
 
+    /** Is due when {@link #disconnectLapsedKeys} must be called, which is only while requests are open. */
+    public Trigger keyCheckTrigger() {
+        return keyChecks;
+    }
+
     /** Ends the streams and sockets of keys that have been revoked or have expired. */
     public void disconnectLapsedKeys() {
         openRequests.forEach((exchange, key) -> {
@@ -151,6 +162,9 @@ public final class Authenticator {
                 exchange.disconnect();
             }
         });
+        if (!openRequests.isEmpty()) {
+            keyChecks.fireWithin(KEY_CHECK_PERIOD);
+        }
     }
 
     private void countAgainstLimits(HttpExchange exchange, TenantId tenant, Kind kind) {

@@ -7,7 +7,8 @@ public final class Activity {
     /** An idle guest's timers cost far less than this share of one CPU. */
     private static final double BUSY_SHARE = 0.1;
 
-    private static final Duration MIN_SAMPLE_INTERVAL = Duration.ofSeconds(1);
+    /** A sample that comes sooner than this after the last one is ignored. */
+    public static final Duration SAMPLE_INTERVAL = Duration.ofSeconds(1);
 
     private int users;
     private boolean syncedAtPause;
@@ -51,9 +52,11 @@ public final class Activity {
      */
     public synchronized void sample(Duration cpuTime, long traffic, boolean running) {
         long elapsed = System.nanoTime() - sampledAt;
-        if (elapsed >= MIN_SAMPLE_INTERVAL.toNanos()) {
+        if (elapsed >= SAMPLE_INTERVAL.toNanos()) {
+            // No sample is taken while it is paused or has no idle policy, and that time mustn't dilute its work since.
+            long window = Math.max(SAMPLE_INTERVAL.toNanos(), Math.min(elapsed, sampledAt + elapsed - usedAt));
             if (running
-                    && (traffic != sampledTraffic || cpuTime.minus(sampledCpu).toNanos() > BUSY_SHARE * elapsed)) {
+                    && (traffic != sampledTraffic || cpuTime.minus(sampledCpu).toNanos() > BUSY_SHARE * window)) {
                 touch();
             }
             sampledAt += elapsed;
@@ -71,6 +74,11 @@ public final class Activity {
     /** Counts only up to the last sample, since the guest may have been busy after it. */
     public synchronized Duration idle() {
         return Duration.ofNanos(users > 0 ? 0 : Math.max(0, sampledAt - usedAt));
+    }
+
+    /** Like {@link #idle}, but counts up to now, which is right for a paused guest. */
+    public synchronized Duration sinceUse() {
+        return Duration.ofNanos(users > 0 ? 0 : System.nanoTime() - usedAt);
     }
 
     public synchronized Duration sinceCheckpoint() {

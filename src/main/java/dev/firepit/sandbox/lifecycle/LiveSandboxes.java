@@ -28,10 +28,13 @@ import jakarta.inject.Singleton;
 import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.BiConsumer;
+import java.util.function.Consumer;
 
 /** The VMs that this server holds for sandboxes, and the lock that puts each sandbox's operations in order. */
 @Singleton
@@ -49,6 +52,7 @@ public final class LiveSandboxes {
     private final DeadlineLocks<SandboxId> locks =
             new DeadlineLocks<>(DeadlineLocks.MAX_WAIT, id -> "another operation on sandbox " + id);
     private final Map<SandboxId, Instant> endedInUseAt = new ConcurrentHashMap<>();
+    private final List<Consumer<SandboxId>> listeners = new CopyOnWriteArrayList<>();
     private volatile Instant lastEndedAt;
 
     LiveSandboxes(SandboxTable table, SandboxStatusWriter statuses, NetworkService networks, Clock clock) {
@@ -82,10 +86,16 @@ public final class LiveSandboxes {
         vms.forEach((id, vm) -> step.accept(id, vm.machine));
     }
 
+    /** Calls the listener after a sandbox has got a VM here, or lost it. The listener must not block. */
+    public void watch(Consumer<SandboxId> listener) {
+        listeners.add(listener);
+    }
+
     /** Connects the machine's network and lets calls reach it. The catalog must already name it as the sandbox's. */
     void put(SandboxId id, Machine machine) {
         networks.connect(id, machine);
         vms.put(id, new LiveVm(machine, new Activity()));
+        listeners.forEach(listener -> listener.accept(id));
     }
 
     /** Commits a change that gives a sandbox a new machine. If the commit fails, the machine is destroyed. */
@@ -125,7 +135,9 @@ public final class LiveSandboxes {
         if (activity(id).filter(Activity::isInUse).isPresent()) {
             endedInUseAt.put(id, clock.instant());
         }
-        return Optional.ofNullable(vms.remove(id)).map(LiveVm::machine);
+        LiveVm removed = vms.remove(id);
+        listeners.forEach(listener -> listener.accept(id));
+        return Optional.ofNullable(removed).map(LiveVm::machine);
     }
 
     boolean recentlyEndedInUse(SandboxId id) {

@@ -9,6 +9,7 @@ import dev.firepit.base.catalog.sandbox.SandboxRow;
 import dev.firepit.base.catalog.sandbox.SandboxTable;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.PeriodicJob;
+import dev.firepit.base.host.Trigger;
 import dev.firepit.egress.gateway.GatewayFactory;
 import dev.firepit.egress.policy.EgressLog;
 import dev.firepit.egress.policy.EgressLogEntry;
@@ -22,6 +23,7 @@ import dev.firepit.sandbox.Sandbox;
 import dev.firepit.sandbox.SandboxId;
 import dev.firepit.vm.machine.Machine;
 import jakarta.inject.Singleton;
+import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -31,6 +33,8 @@ import java.util.function.Predicate;
 /** Keeps each sandbox's gateway in step with its network policy. A change never waits for the sandbox's lock. */
 @Singleton
 public final class NetworkService {
+    private static final Duration RETRY_DELAY = Duration.ofMillis(500);
+
     private final SandboxTable table;
     private final NetworkPolicyService egress;
     private final PolicyEditor editor;
@@ -41,6 +45,8 @@ public final class NetworkService {
 
     /** The machines whose gateways couldn't be opened because the catalog was unavailable. */
     private final Map<SandboxId, Machine> unconnected = new ConcurrentHashMap<>();
+
+    private final Trigger retries = new Trigger();
 
     NetworkService(
             SandboxTable table,
@@ -136,12 +142,20 @@ public final class NetworkService {
             if (e instanceof FirepitException known
                     && (known.code() == CATALOG_UNAVAILABLE || known.code() == CATALOG_BUSY)) {
                 unconnected.put(id, machine);
+                retries.fireWithin(RETRY_DELAY);
             }
         }
     }
 
+    /** Is due when {@link #retryFailedConnects} must be called. */
+    public Trigger retryTrigger() {
+        return retries;
+    }
+
+    /** Fails while the catalog is still unavailable, instead of logging that for each sandbox. */
     public void retryFailedConnects() {
         Map.copyOf(unconnected).forEach((id, machine) -> {
+            var _ = table.tenantOf(id.value());
             if (unconnected.remove(id, machine) && machine.isAlive()) {
                 connect(id, machine);
             }

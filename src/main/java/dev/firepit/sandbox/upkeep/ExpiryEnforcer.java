@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  * again, so a renewal or a new policy that was acknowledged before it always wins.
  */
 @Singleton
-public final class ExpiryEnforcer {
+final class ExpiryEnforcer {
     private static final Duration RETRY_DELAY = Duration.ofMinutes(1);
 
     private final SandboxTable table;
@@ -75,7 +75,7 @@ public final class ExpiryEnforcer {
                 setExpiryIf(id, stillDue, null);
                 return;
             }
-            // Check the catalog first, or each sweep would stop the guest for a capture that can't be committed.
+            // Check the catalog first, or each attempt would stop the guest for a capture that can't be committed.
             table.requireWritable();
             // If the suspend fails, say on a full disk, the next try comes later.
             undo.add(() -> setExpiryIf(id, stillDue, expiry.expiryAfter(RETRY_DELAY)));

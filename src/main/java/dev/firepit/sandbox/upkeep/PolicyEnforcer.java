@@ -56,11 +56,7 @@ final class PolicyEnforcer {
             }
             Activity activity = held.get();
             Machine machine = live.requireMachine(id);
-            activity.sample(machine.cpuTime(), networks.traffic(id), !machine.isPaused());
-            // A paused guest reads no reply, so its request could stay in flight for ever.
-            if (!machine.isPaused() && networks.awaitsReply(id)) {
-                activity.touch();
-            }
+            sample(id, machine, activity);
             SandboxRow row = live.current(id);
             Sandbox sandbox = Sandbox.of(row);
             LifecyclePolicy policy = sandbox.policy();
@@ -74,6 +70,15 @@ final class PolicyEnforcer {
             } else if (running && isDue(policy.checkpointEverySeconds(), activity.sinceCheckpoint())) {
                 takeRollingCheckpoint(id, machine, activity);
             }
+        }
+    }
+
+    /** Counts the guest's own work and traffic as use. It needs no lock, and doesn't read the catalog. */
+    void sample(SandboxId id, Machine machine, Activity activity) {
+        activity.sample(machine.cpuTime(), networks.traffic(id), !machine.isPaused());
+        // A paused guest reads no reply, so its request could stay in flight for ever.
+        if (!machine.isPaused() && networks.awaitsReply(id)) {
+            activity.touch();
         }
     }
 

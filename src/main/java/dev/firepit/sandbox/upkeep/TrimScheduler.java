@@ -1,7 +1,9 @@
 package dev.firepit.sandbox.upkeep;
 
+import dev.firepit.base.catalog.TenantId;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.PeriodicJob;
+import dev.firepit.base.host.ServerActivity;
 import dev.firepit.base.host.Store;
 import dev.firepit.sandbox.SandboxId;
 import dev.firepit.sandbox.lifecycle.LiveSandboxes;
@@ -10,12 +12,13 @@ import dev.firepit.vm.machine.DiskTrim;
 import dev.firepit.vm.machine.Machine;
 import jakarta.inject.Singleton;
 import java.time.Duration;
-import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
 
-/** Decides when a running sandbox's disk is trimmed. A guest that has written nothing isn't asked anything. */
+/** Decides when a running sandbox's disk is trimmed. A quiet guest isn't asked anything. */
 @Singleton
 public final class TrimScheduler {
     private static final long MIN_BYTES = 2 << 20;
@@ -34,6 +37,9 @@ public final class TrimScheduler {
     private static final class Progress {
         long writtenAtLastSweep;
         boolean wasOverQuota;
+
+        /** Whether it has been active since its disk was last seen to need nothing. */
+        boolean unchecked;
 
         /** The count at which there was last nothing worth trimming. */
         volatile long writtenWhenClean;
@@ -57,36 +63,37 @@ public final class TrimScheduler {
     private final StorageMeter stored;
     private final Store store;
 
-    /** Keyed by machine id. */
-    private volatile Map<String, Progress> progresses = Map.of();
+    private final ServerActivity activity;
+    private final Map<Machine, Progress> progresses = new ConcurrentHashMap<>();
 
-    TrimScheduler(LiveSandboxes live, UpkeepScheduler upkeep, StorageMeter stored, Store store) {
+    TrimScheduler(
+            LiveSandboxes live, UpkeepScheduler upkeep, StorageMeter stored, Store store, ServerActivity activity) {
         this.live = live;
         this.upkeep = upkeep;
         this.stored = stored;
         this.store = store;
+        this.activity = activity;
     }
 
-    /** Call every two seconds, from one thread. */
+    /** Call every two seconds while the server is busy, from one thread. */
     public void sweep() {
+        progresses.keySet().removeIf(Machine::hasExited);
         // A trim makes the guest write out its cache, which may not fit when the store is nearly full.
-        if (store.freeBytes() < store.floor() / 2) {
-            return;
-        }
-        var current = new HashMap<String, Progress>();
+        boolean hasRoom = store.freeBytes() >= store.floor() / 2;
+        Set<TenantId> overQuota = Set.copyOf(stored.overQuota());
         live.forEach((id, machine) -> {
-            Progress progress = progresses.getOrDefault(machine.id(), new Progress());
-            current.put(machine.id(), progress);
-            if (!machine.isPaused()) {
-                startIfDue(id, machine, progress);
+            Progress progress = progresses.computeIfAbsent(machine, _ -> new Progress());
+            boolean isOverQuota = overQuota.contains(id.tenant());
+            progress.unchecked |= machine.isActive() || isOverQuota != progress.wasOverQuota;
+            if (progress.unchecked && hasRoom && !machine.isPaused()) {
+                startIfDue(id, machine, progress, isOverQuota);
+                activity.note();
             }
         });
-        progresses = current;
     }
 
-    private void startIfDue(SandboxId id, Machine machine, Progress progress) {
+    private void startIfDue(SandboxId id, Machine machine, Progress progress, boolean overQuota) {
         long written = machine.diskBytesWritten();
-        boolean overQuota = stored.isOverQuota(id.tenant());
         if (overQuota && !progress.wasOverQuota) {
             // A disk that came from a snapshot may hold freed blocks without a write of its own.
             progress.writtenWhenClean = -1;
@@ -94,7 +101,8 @@ public final class TrimScheduler {
         long minBytes = overQuota || written == progress.writtenAtLastSweep ? MIN_BYTES : MIN_BYTES_WHILE_WRITING;
         progress.wasOverQuota = overQuota;
         progress.writtenAtLastSweep = written;
-        if (written != progress.writtenWhenClean && System.nanoTime() - progress.notBefore >= 0) {
+        progress.unchecked = written != progress.writtenWhenClean;
+        if (progress.unchecked && System.nanoTime() - progress.notBefore >= 0) {
             upkeep.start("trimming the disk of sandbox " + id, () -> {
                 try {
                     check(id, machine, progress, written, minBytes);
@@ -145,7 +153,7 @@ public final class TrimScheduler {
      */
     boolean trimBeforePause(Machine machine) {
         boolean trimmedEarlier =
-                progresses.getOrDefault(machine.id(), new Progress()).trimmed.getAndSet(false);
+                progresses.getOrDefault(machine, new Progress()).trimmed.getAndSet(false);
         try {
             return (DiskTrim.estimate(machine) >= MIN_BYTES && DiskTrim.run(machine) > 0) || trimmedEarlier;
         } catch (FirepitException e) {

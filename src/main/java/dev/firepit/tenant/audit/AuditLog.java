@@ -5,6 +5,8 @@ import dev.firepit.base.catalog.Page;
 import dev.firepit.base.catalog.TenantId;
 import dev.firepit.base.catalog.tenant.AuditTable;
 import dev.firepit.base.host.Ids;
+import dev.firepit.base.host.ServerActivity;
+import dev.firepit.base.host.Trigger;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.base.telemetry.Meters;
 import dev.firepit.tenant.Caller;
@@ -22,12 +24,14 @@ import java.util.concurrent.locks.ReentrantLock;
 /** Records who did what. Lines are buffered in memory until a flush, so that no request waits for a second commit. */
 @Singleton
 public final class AuditLog {
+    private static final Duration FLUSH_DELAY = Duration.ofMillis(250);
     private static final int MAX_BUFFERED = 50_000;
     private static final int BATCH_SIZE = 500;
     private static final int MAX_EXPIRED_AT_ONCE = 20_000;
 
     private final AuditTable table;
     private final Meters meters;
+    private final ServerActivity activity;
     private final Duration retention;
     private final int maxLines;
 
@@ -39,10 +43,12 @@ public final class AuditLog {
 
     private final BlockingQueue<AuditTable.Row> buffer = new LinkedBlockingQueue<>(MAX_BUFFERED);
     private final ReentrantLock flushLock = new ReentrantLock();
+    private final Trigger flushes = new Trigger();
 
-    AuditLog(Settings settings, AuditTable table, Meters meters) {
+    AuditLog(Settings settings, AuditTable table, Meters meters, ServerActivity activity) {
         this.table = table;
         this.meters = meters;
+        this.activity = activity;
         maxLines = settings.retention().auditLines();
         retention = settings.retention().auditRetention();
     }
@@ -52,6 +58,14 @@ public final class AuditLog {
         if (!buffer.offer(line)) {
             meters.recordLostAuditLine();
         }
+        flushes.fireWithin(FLUSH_DELAY);
+        // Every call that can change anything is audited.
+        activity.note();
+    }
+
+    /** Is due when {@link #flush} must be called. */
+    public Trigger flushTrigger() {
+        return flushes;
     }
 
     /** Writes the buffered lines to the catalog. Those that can't be written stay buffered. */

@@ -10,6 +10,7 @@ import dev.firepit.base.host.DataFolder;
 import dev.firepit.base.host.DiskUsage;
 import dev.firepit.base.host.HostFiles;
 import dev.firepit.base.host.KeyedLocks;
+import dev.firepit.base.host.ServerActivity;
 import dev.firepit.base.host.Store;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.tenant.TenantService;
@@ -44,9 +45,13 @@ public final class StorageMeter {
     /** A reading stays fresh for this many times as long as it took to measure. */
     private static final int REFRESH_COST_FACTOR = 10;
 
+    /** The same on an idle server, where only a change that it didn't make can outdate a reading. */
+    private static final int IDLE_REFRESH_COST_FACTOR = 1000;
+
     private static final long MIB = 1 << 20;
 
-    private record Reading(long bytes, long beganAt, Duration cost) {
+    /** @param localBytes and {@code bytesElsewhere} are parts of {@code bytes}; see {@link TenantUsage#bytesElsewhere} */
+    private record Reading(long bytes, long localBytes, long bytesElsewhere, long beganAt, Duration cost) {
         boolean isOlderThan(Duration age) {
             return System.nanoTime() - beganAt > age.toNanos();
         }
@@ -66,6 +71,7 @@ public final class StorageMeter {
     private final MachineService machines;
     private final DiskUsage extents;
     private final DataFolder data;
+    private final ServerActivity activity;
     private final StoredSnapshotTable storedSnapshots;
     private final Map<TenantId, Reading> readings = new ConcurrentHashMap<>();
     private final KeyedLocks<TenantId> measurementLocks = new KeyedLocks<>();
@@ -80,7 +86,9 @@ public final class StorageMeter {
             ArtifactStore artifacts,
             MachineService machines,
             Store store,
-            StoredSnapshotTable storedSnapshots) {
+            StoredSnapshotTable storedSnapshots,
+            ServerActivity activity) {
+        this.activity = activity;
         this.storedSnapshots = storedSnapshots;
         this.tenants = tenants;
         this.usage = usage;
@@ -137,6 +145,8 @@ public final class StorageMeter {
         if (limitMib == null) {
             return;
         }
+        // The caller is about to store more, and a long upload is audited only at its end.
+        activity.note();
         long bytes = readAgainIfOver(tenant, limitMib * MIB);
         if (bytes > limitMib * MIB) {
             throw new FirepitException(
@@ -173,7 +183,13 @@ public final class StorageMeter {
     public void refresh() {
         tenants.all().stream()
                 .filter(tenant -> tenant.quota().storedMib() != null)
-                .forEach(tenant -> recentBytes(tenant.id()));
+                .forEach(tenant -> read(tenant.id(), last -> last.isStale() && mayHaveChanged(tenant.id(), last)));
+    }
+
+    private boolean mayHaveChanged(TenantId tenant, Reading last) {
+        return activity.wasBusySince(last.beganAt)
+                || last.isOlderThan(last.cost.multipliedBy(IDLE_REFRESH_COST_FACTOR))
+                || usage.bytesElsewhere(tenant, last.localBytes) != last.bytesElsewhere;
     }
 
     private Reading read(TenantId tenant, Predicate<Reading> outdated) {
@@ -188,8 +204,7 @@ public final class StorageMeter {
     }
 
     private Reading takeReading(TenantId tenant) {
-        long began = System.nanoTime();
-        var reading = new Reading(measure(tenant), began, Duration.ofNanos(System.nanoTime() - began));
+        Reading reading = measure(tenant);
         readings.put(tenant, reading);
         if (!isOverQuota(tenant)) {
             cleanups.forget(tenant);
@@ -197,9 +212,12 @@ public final class StorageMeter {
         return reading;
     }
 
-    private long measure(TenantId tenant) {
+    private Reading measure(TenantId tenant) {
+        long began = System.nanoTime();
         long localBytes = uploadedBy(tenant) + imageBytes(tenant);
-        return localBytes + usage.rowBytes(tenant) + usage.bytesElsewhere(tenant, localBytes);
+        long elsewhere = usage.bytesElsewhere(tenant, localBytes);
+        long bytes = localBytes + usage.rowBytes(tenant) + elsewhere;
+        return new Reading(bytes, localBytes, elsewhere, began, Duration.ofNanos(System.nanoTime() - began));
     }
 
     /** A snapshot in a fleet's bucket is counted there, so its local copy is left out here. */

@@ -31,9 +31,19 @@ final class AgentConnectionPool {
     private long generation;
     private boolean closed;
 
+    private volatile Runnable callListener = () -> {};
+
     AgentConnectionPool(Dialer dialer, InetSocketAddress agent) {
         this.dialer = dialer;
         this.agent = agent;
+    }
+
+    void onCall(Runnable listener) {
+        callListener = listener;
+    }
+
+    synchronized boolean hasOpenCalls() {
+        return open.size() > idle.size();
     }
 
     /** Runs an operation that has a single reply. */
@@ -52,6 +62,7 @@ final class AgentConnectionPool {
      * out dead, the request goes again under the same id, which the agent refuses if it has seen it.
      */
     AgentCall begin(Supplier<RequestFrame> request, Deadline deadline, BooleanSupplier stillAlive) {
+        callListener.run();
         long callGeneration = generation();
         long callId = ThreadLocalRandom.current().nextLong() | 1;
         while (true) {

@@ -111,6 +111,16 @@ public final class Guest implements AutoCloseable {
         return files;
     }
 
+    /** Sets the listener that is called as each call begins. It must not block. */
+    public void onCall(Runnable listener) {
+        connections.onCall(listener);
+    }
+
+    /** Whether any call or stream is under way. */
+    public boolean hasOpenCalls() {
+        return connections.hasOpenCalls();
+    }
+
     /** Aborts all connections, so that blocked calls fail at once. Later calls dial again. */
     public void disconnect() {
         connections.abortAll();

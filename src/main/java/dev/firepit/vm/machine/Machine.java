@@ -7,6 +7,7 @@ import dev.firepit.base.error.Undo;
 import dev.firepit.base.host.HostFiles;
 import dev.firepit.base.host.HostInfo;
 import dev.firepit.base.host.Parallel;
+import dev.firepit.base.host.RecentUse;
 import dev.firepit.vm.agent.Guest;
 import dev.firepit.vm.agent.GuestIdentity;
 import dev.firepit.vm.network.Slot;
@@ -29,6 +30,12 @@ import org.jspecify.annotations.Nullable;
  * time.
  */
 public final class Machine {
+    /** A guest's kernel writes out what a program left in its cache within 35 seconds. */
+    private static final Duration ACTIVE_FOR = Duration.ofSeconds(40);
+
+    /** An idle guest's timers take less than this share of one CPU, even under emulation. */
+    private static final double BUSY_PERCENT = 3;
+
     private final MachineFolder folder;
     private final MachineFolder.Description description;
     private final Slot slot;
@@ -36,9 +43,12 @@ public final class Machine {
     private final Vm vm;
     private final Guest guest;
     private final Undo resources;
+    private final RecentUse use = new RecentUse(ACTIVE_FOR);
+    private final CpuMeter cpuMeter;
     private volatile boolean paused;
     private final AtomicLong pauseCount = new AtomicLong();
     private volatile boolean ended;
+    private volatile boolean exited;
     private volatile @Nullable String failureReason;
 
     Machine(
@@ -56,6 +66,8 @@ public final class Machine {
         this.vm = vm;
         this.guest = guest;
         this.resources = resources;
+        cpuMeter = new CpuMeter(jail::cpuNanos);
+        guest.onCall(use::note);
     }
 
     public String id() {
@@ -71,6 +83,7 @@ public final class Machine {
     }
 
     public void pause() {
+        use.note();
         try {
             pauseCount.incrementAndGet();
             vm.pause();
@@ -81,6 +94,7 @@ public final class Machine {
     }
 
     public void resume() {
+        use.note();
         try {
             vm.resume();
             paused = false;
@@ -104,11 +118,33 @@ public final class Machine {
 
     /** The CPU time that the VMM has used, which a guest can't hide. */
     public Duration cpuTime() {
-        try {
-            return HostInfo.cpuTime(jail.pid());
-        } catch (IOException ended) {
-            return Duration.ZERO;
-        }
+        return exited ? Duration.ZERO : Duration.ofNanos(jail.cpuNanos());
+    }
+
+    /** The share of one CPU that the VMM has used in the last few seconds. */
+    public double cpuPercent() {
+        return cpuMeter.measurePercent();
+    }
+
+    /** Whether the guest has done more in the last few seconds than an idle one does. */
+    public boolean isBusy() {
+        return cpuPercent() > BUSY_PERCENT;
+    }
+
+    /**
+     * Whether it has lately been called, been busy, or written to its disk or console. A machine that is not active is
+     * called quiet, and background jobs pass it over. This answers from memory.
+     */
+    public boolean isActive() {
+        return use.isRecent();
+    }
+
+    RecentUse use() {
+        return use;
+    }
+
+    CpuMeter cpuMeter() {
+        return cpuMeter;
     }
 
     /** What the VMM has written to files since it began, or 0 if it has ended. */
@@ -143,8 +179,13 @@ public final class Machine {
         return jail.isAlive();
     }
 
-    public void drainConsole() {
-        jail.drainConsole();
+    /** Answers from memory, and so may turn true up to a second after {@link #isAlive} has turned false. */
+    public boolean hasExited() {
+        return exited;
+    }
+
+    void markExited() {
+        exited = true;
     }
 
     /** Explains why a machine that is no longer alive ended, with the last lines of its console. */
@@ -177,6 +218,7 @@ public final class Machine {
     public void end() {
         synchronized (resources) {
             ended = true;
+            use.note();
             resources.close();
         }
     }

@@ -24,7 +24,6 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 import org.jboss.logging.Logger;
@@ -33,8 +32,6 @@ import org.jspecify.annotations.Nullable;
 /** Starts machines, and finds those that an earlier server started. A start that fails leaves nothing behind. */
 public final class MachineService {
     private static final Logger LOG = Logger.getLogger(MachineService.class);
-
-    public static final Duration WATCHDOG_PERIOD = Duration.ofMillis(500);
 
     public static final String FOLDER = "vms";
 
@@ -58,8 +55,7 @@ public final class MachineService {
     private final PreparedJailPool preparedJails;
     private final MemoryBudget budget;
     private final UidAllocator uids;
-    private final Duration stallTimeout;
-    private final Map<Machine, VmWatchdog> watchdogs = new ConcurrentHashMap<>();
+    private final MachineMonitor monitor;
 
     public MachineService(
             Settings settings,
@@ -73,7 +69,7 @@ public final class MachineService {
         this.preparedJails = preparedJails;
         this.budget = budget;
         this.uids = preparedJails.uids();
-        this.stallTimeout = settings.vm().stallTimeout();
+        this.monitor = new MachineMonitor(settings.vm().stallTimeout());
     }
 
     /** Starts a VM from the snapshot's memory, and returns once its agent answers. The guest is not yet reset. */
@@ -186,7 +182,7 @@ public final class MachineService {
                     Vm vm = vmResources.add(start.launch(prepared), Vm::close);
                     guest.awaitReady(deadline, jail::isAlive);
                     prepared.files().dismiss();
-                    return addWatchdog(new Machine(
+                    return monitor.add(new Machine(
                             prepared.folder(), description, prepared.slot(), jail, vm, guest, vmResources.handOver()));
                 } catch (IOException | FirepitException e) {
                     throw PreparedJailPool.startError("start the VM", jail, onEarlyExit, e);
@@ -232,30 +228,19 @@ public final class MachineService {
             Guest guest = vmResources.add(guestIn(slot), Guest::close);
             Vm vm = vmResources.add(vmm.attach(jail, description.size()), Vm::close);
             return Optional.of(
-                    addWatchdog(new Machine(folder, description, slot, jail, vm, guest, vmResources.handOver())));
+                    monitor.add(new Machine(folder, description, slot, jail, vm, guest, vmResources.handOver())));
         } catch (IOException e) {
             throw FirepitException.couldNot("adopt the VM " + id, e);
         }
     }
 
-    private Machine addWatchdog(Machine machine) {
-        watchdogs.put(machine, new VmWatchdog(machine, stallTimeout));
-        return machine;
-    }
-
-    /**
-     * Ends the machines that have stopped answering, whoever is using them. Call it once every {@link #WATCHDOG_PERIOD}.
-     */
-    public void runWatchdogs() {
-        watchdogs.keySet().removeIf(Machine::hasEnded);
-        watchdogs.values().forEach(VmWatchdog::check);
+    public MachineMonitor monitor() {
+        return monitor;
     }
 
     /** Every machine that this server holds and that hasn't ended, paused ones too. */
     public List<Machine> running() {
-        return watchdogs.keySet().stream()
-                .filter(machine -> !machine.hasEnded())
-                .toList();
+        return monitor.running();
     }
 
     /** The disk that a machine left when it ended. */

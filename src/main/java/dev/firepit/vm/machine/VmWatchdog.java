@@ -36,21 +36,34 @@ final class VmWatchdog {
     VmWatchdog(Machine machine, Duration stallTimeout) {
         this.machine = machine;
         this.stallTimeout = stallTimeout;
-        this.detector = new StallDetector(stallTimeout, MachineService.WATCHDOG_PERIOD);
+        this.detector = new StallDetector(stallTimeout, MachineMonitor.CHECK_PERIOD);
     }
 
     /** Checks the machine once, without ever waiting for it. Only one thread may call it. */
     void check() {
         StallDetector.Action action = detector.check(machine.vm().unanswered(), this::activity, machine.isPaused());
         switch (action) {
-            case PING -> inBackground(VIRTUAL_THREAD, pinging, this::ping);
+            case PING -> pingInBackground();
             case PROBE -> inBackground(PLATFORM_THREAD, probing, this::probe);
             case FAIL -> inBackground(VIRTUAL_THREAD, ending, () -> machine.fail("its VMM stopped answering"));
             case NONE, AWAIT_PROBE -> {}
         }
+        machine.jail().pollHalt().ifPresent(halt::set);
         if (!action.meansStalled()) {
             checkForHalt();
         }
+    }
+
+    /** Whether anything waits for the VMM or for its running guest, so that the checks must go on. */
+    boolean isWaiting() {
+        return machine.vm().unanswered().isPresent()
+                || (!machine.isPaused()
+                        && (halt.get() != null || machine.guest().hasOpenCalls()));
+    }
+
+    /** Any thread may call it. */
+    void pingInBackground() {
+        inBackground(VIRTUAL_THREAD, pinging, this::ping);
     }
 
     private Optional<VmmActivity> activity() {
@@ -62,7 +75,6 @@ final class VmWatchdog {
     }
 
     private void checkForHalt() {
-        machine.jail().pollHalt().ifPresent(halt::set);
         String reason = halt.get();
         if (reason != null && !machine.isPaused()) {
             inBackground(PLATFORM_THREAD, askingGuest, () -> confirmHalt(reason));

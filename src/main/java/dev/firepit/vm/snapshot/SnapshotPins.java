@@ -4,6 +4,8 @@ import dev.firepit.base.catalog.SnapshotReferences;
 import dev.firepit.base.error.Undo;
 import dev.firepit.base.host.Ids;
 import dev.firepit.base.host.PeriodicJob;
+import dev.firepit.base.host.Trigger;
+import java.time.Duration;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.Map;
@@ -20,6 +22,8 @@ import java.util.function.Supplier;
  * reference must hold a pin meanwhile, so the references need to be checked only when the last pin is released.
  */
 public final class SnapshotPins {
+    private static final Duration COLLECTION_DELAY = Duration.ofMillis(250);
+
     /** Keeps a snapshot on the disk until closed. */
     public final class Pin implements AutoCloseable {
         private final String id;
@@ -66,6 +70,7 @@ public final class SnapshotPins {
     private final String firstOwnId = Ids.next();
 
     private final ReadWriteLock deletionLock = new ReentrantReadWriteLock();
+    private final Trigger collections = new Trigger();
 
     public SnapshotPins(SnapshotStore snapshots, SnapshotReferences references) {
         this.snapshots = snapshots;
@@ -113,6 +118,7 @@ public final class SnapshotPins {
         synchronized (this) {
             if (pendingChecks.remove(id, check) && !referenced) {
                 unreferenced.add(id);
+                collections.fireWithin(COLLECTION_DELAY);
             }
         }
     }
@@ -127,13 +133,21 @@ public final class SnapshotPins {
         }
     }
 
+    /** Is due when {@link #collect} must be called. */
+    public Trigger collectionTrigger() {
+        return collections;
+    }
+
     /**
-     * Deletes the snapshots that were found unreferenced. A periodic job calls this, so that no request waits for btrfs
+     * Deletes the snapshots that were found unreferenced. A background job calls this, so that no request waits for btrfs
      * to delete a large file.
      */
     public void collect() {
         for (String id : Set.copyOf(unreferenced)) {
             var _ = deleteIf(id, () -> unreferenced.contains(id));
+        }
+        if (!unreferenced.isEmpty()) {
+            collections.fireWithin(COLLECTION_DELAY);
         }
     }
 

@@ -3,6 +3,7 @@ package dev.firepit.vm.vmm;
 import dev.firepit.base.host.Cgroups;
 import dev.firepit.base.host.ConfinedProcess;
 import dev.firepit.base.host.ConfinedProcess.Confinement;
+import dev.firepit.base.host.DescriptorWatcher;
 import dev.firepit.base.host.FileHandle;
 import dev.firepit.base.host.HostFiles;
 import dev.firepit.base.host.NetNamespace;
@@ -138,8 +139,20 @@ public final class Jail {
         return current != null && current.isAlive();
     }
 
-    public void drainConsole() {
-        console.drain();
+    /** The CPU time that the VMM has used, or 0 if there is none. */
+    public long cpuNanos() {
+        var current = process;
+        return current == null ? 0 : current.cpuNanos();
+    }
+
+    /** Has the watch's listener called when the VMM exits, and when it next writes to its console. */
+    public void reportExitOrOutput(DescriptorWatcher.Watch watch) throws IOException {
+        var current = process;
+        if (current == null) {
+            throw new IOException("the VMM hasn't started");
+        }
+        current.reportExit(watch);
+        watch.arm(console.pipe());
     }
 
     public String consoleTail() {
@@ -161,7 +174,7 @@ public final class Jail {
         return ExitReason.explain(Optional.ofNullable(process).flatMap(ConfinedProcess::exit), console.lines());
     }
 
-    /** Returns the reason if, since the last call, the console has reported that the guest's kernel halted. */
+    /** Drains the console, and returns the reason if it has reported since the last call that the kernel halted. */
     public Optional<String> pollHalt() {
         return console.newLastLine().flatMap(ExitReason::ofHalt);
     }

@@ -3,6 +3,7 @@ package dev.firepit.base.catalog;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.firepit.base.catalog.sandbox.CheckpointTable;
+import dev.firepit.base.catalog.sandbox.SandboxChanges;
 import dev.firepit.base.catalog.sandbox.SandboxTable;
 import java.nio.file.Path;
 import java.sql.Connection;
@@ -35,7 +36,7 @@ class PageCostTest {
 
     private Map<String, Long> costs(Path file, int count) {
         Catalog catalog = filled(file, count);
-        var sandboxes = new SandboxTable(catalog);
+        var sandboxes = new SandboxTable(catalog, new SandboxChanges());
         var checkpoints = new CheckpointTable(catalog);
         Optional<String> any = Optional.empty();
         Map<String, Runnable> queries = Map.ofEntries(
@@ -62,7 +63,8 @@ class PageCostTest {
                                 100)),
                 Map.entry("adoption", sandboxes::withMachine),
                 Map.entry("unparking", sandboxes::parked),
-                Map.entry("policies", sandboxes::withMachineAndPolicy),
+                Map.entry("policies", () -> sandboxes.withPolicyAmong(List.of("00000007", "00000500"))),
+                Map.entry("next expiry", () -> sandboxes.firstExpiryAfter(Instant.now())),
                 Map.entry("restrained", sandboxes::pausedByHost),
                 Map.entry("expiry", () -> sandboxes.expiredBy(Instant.now())),
                 Map.entry("reference", () -> new SnapshotReferences(catalog).contains("none")));

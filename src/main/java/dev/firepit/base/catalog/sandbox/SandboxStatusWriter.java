@@ -21,9 +21,11 @@ public final class SandboxStatusWriter {
             "EXISTS (SELECT 1 FROM stored_snapshots s WHERE s.id = snapshot AND contents IS NOT NULL)";
 
     private final Catalog catalog;
+    private final SandboxChanges changes;
 
-    public SandboxStatusWriter(Catalog catalog) {
+    public SandboxStatusWriter(Catalog catalog, SandboxChanges changes) {
         this.catalog = catalog;
+        this.changes = changes;
     }
 
     /**
@@ -36,7 +38,7 @@ public final class SandboxStatusWriter {
     public boolean commit(StatusChange change) {
         SandboxRow row = change.row();
         StatusChange.Condition condition = change.condition();
-        return catalog.transactAsOwner(connection -> {
+        Catalog.Work<Boolean> write = connection -> {
             if (condition != null) {
                 SandboxRow current = SandboxUpdates.lockWithTenant(connection, row.tenant(), row.id())
                         .orElseThrow(() -> SandboxTable.moved(row.id()));
@@ -54,7 +56,8 @@ public final class SandboxStatusWriter {
                         .formatted(change.transition(), row.id(), row.status(), change.status()));
             }
             return true;
-        });
+        };
+        return changes.reporting(row.tenant(), row.id(), () -> catalog.transactAsOwner(write));
     }
 
     private List<Statement> statements(StatusChange change) {

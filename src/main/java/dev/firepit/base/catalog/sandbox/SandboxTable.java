@@ -40,9 +40,11 @@ public final class SandboxTable {
             boolean newestFirst) {}
 
     private final Catalog catalog;
+    private final SandboxChanges changes;
 
-    public SandboxTable(Catalog catalog) {
+    public SandboxTable(Catalog catalog, SandboxChanges changes) {
         this.catalog = catalog;
+        this.changes = changes;
     }
 
     /** Inserts new, running sandboxes of one tenant in one transaction. */
@@ -79,7 +81,11 @@ public final class SandboxTable {
         if (catalog.isShared()) {
             statements.add(TenantUsage.requireQuota(rows.getFirst().tenant(), true));
         }
-        catalog.writeAsOwner(statements);
+        try {
+            catalog.writeAsOwner(statements);
+        } finally {
+            rows.forEach(row -> changes.report(row.tenant(), row.id()));
+        }
     }
 
     /** The ownership of a sandbox that this host is creating. */
@@ -170,8 +176,18 @@ public final class SandboxTable {
         return catalog.query(Statement.of("SELECT id FROM sandboxes"), row -> row.getString(1));
     }
 
-    public List<SandboxRow> withMachineAndPolicy() {
-        return select("host = ? AND machine IS NOT NULL AND policy IS NOT NULL", catalog.host());
+    /** Those of these sandboxes that have a lifecycle policy. There must be at least one id. */
+    public List<SandboxRow> withPolicyAmong(List<String> ids) {
+        return select("id IN (" + PageQuery.placeholders(ids) + ") AND policy IS NOT NULL", ids.toArray());
+    }
+
+    /** In a fleet, a text that changes with the set of rows in {@link #withMachine}, and with any status or policy. */
+    public String digestOfOwnMachines() {
+        var select = Statement.of(
+                "SELECT md5(COALESCE(string_agg(concat_ws(' ', id, epoch, policy), ' ' ORDER BY id), ''))"
+                        + " FROM sandboxes WHERE host = ? AND machine IS NOT NULL",
+                catalog.host());
+        return catalog.query(select, row -> row.getString(1)).getFirst();
     }
 
     public List<SandboxRow> withMachine() {
@@ -203,6 +219,15 @@ public final class SandboxTable {
                 "expires_at <= ? AND (host = ?" + orphaned + ") ORDER BY expires_at LIMIT 100",
                 now.toEpochMilli(),
                 catalog.host());
+    }
+
+    /** The first time after this one at which any sandbox expires. */
+    public Optional<Instant> firstExpiryAfter(Instant time) {
+        var select = Statement.of(
+                "SELECT expires_at FROM sandboxes WHERE expires_at > ? ORDER BY expires_at LIMIT 1",
+                time.toEpochMilli());
+        return catalog.query(select, row -> Instant.ofEpochMilli(row.getLong(1))).stream()
+                .findFirst();
     }
 
     private List<SandboxRow> select(String condition, Object... values) {

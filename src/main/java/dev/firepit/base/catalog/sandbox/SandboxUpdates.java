@@ -51,21 +51,24 @@ public final class SandboxUpdates {
     public record Deleted(SandboxRow row, List<String> checkpointSnapshots) {}
 
     private final Catalog catalog;
+    private final SandboxChanges changes;
 
-    public SandboxUpdates(Catalog catalog) {
+    public SandboxUpdates(Catalog catalog, SandboxChanges changes) {
         this.catalog = catalog;
+        this.changes = changes;
     }
 
     /** Returns the row as this write left it, or nothing if there is no such sandbox. */
     public Optional<SandboxRow> setOptions(TenantId tenant, String id, Function<SandboxRow, Options> change) {
-        return catalog.transact(connection -> {
+        Catalog.Work<Optional<SandboxRow>> write = connection -> {
             Optional<SandboxRow> row = lock(connection, tenant, id);
             if (row.isEmpty()) {
                 return row;
             }
             writeOptions(connection, id, change.apply(row.get()));
             return read(connection, id);
-        });
+        };
+        return changes.reporting(tenant, id, () -> catalog.transact(write));
     }
 
     /**
@@ -74,7 +77,7 @@ public final class SandboxUpdates {
      */
     public Optional<Deleted> deleteIf(
             TenantId tenant, String id, Predicate<SandboxRow> test, Set<Retention> checkpoints) {
-        return catalog.transactAsOwner(connection -> {
+        Catalog.Work<Optional<Deleted>> write = connection -> {
             Optional<SandboxRow> row = lockWithTenant(connection, tenant, id).filter(test);
             if (row.isEmpty()) {
                 return Optional.empty();
@@ -83,7 +86,8 @@ public final class SandboxUpdates {
             Catalog.runAll(connection, EventTable.append(id, "deleted", null));
             Statement.of("DELETE FROM sandboxes WHERE id = ?", id).run(connection);
             return Optional.of(new Deleted(row.get(), CheckpointTable.deleteAll(connection, row.get(), checkpoints)));
-        });
+        };
+        return changes.reporting(tenant, id, () -> catalog.transactAsOwner(write));
     }
 
     /** Every write locks a tenant before its sandboxes, so that none deadlocks with another. */

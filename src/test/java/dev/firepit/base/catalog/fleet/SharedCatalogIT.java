@@ -13,6 +13,7 @@ import dev.firepit.base.catalog.egress.SecretTable;
 import dev.firepit.base.catalog.maintenance.CatalogTransfer;
 import dev.firepit.base.catalog.sandbox.CheckpointRow;
 import dev.firepit.base.catalog.sandbox.CheckpointTable;
+import dev.firepit.base.catalog.sandbox.SandboxChanges;
 import dev.firepit.base.catalog.sandbox.SandboxRow;
 import dev.firepit.base.catalog.sandbox.SandboxSpec;
 import dev.firepit.base.catalog.sandbox.SandboxStatus;
@@ -82,7 +83,7 @@ class SharedCatalogIT {
             catalog = Catalog.shared(pool, flyway, url, id);
             changes = new ChangeNotifier(catalog);
             leases = new LeaseTable(url, catalog, changes, Duration.ofHours(1));
-            sandboxes = new SandboxTable(catalog);
+            sandboxes = new SandboxTable(catalog, new SandboxChanges());
             hosts = new HostTable(catalog, changes);
             leases.join(new HostRow.Facts(id, "192.0.2.1", 1, "1", "cpu of " + id, 2, 4096, 8192), "digest");
         }
@@ -107,7 +108,7 @@ class SharedCatalogIT {
         }
 
         void commit(SandboxRow row, Transition transition, SandboxStatus status) {
-            new SandboxStatusWriter(catalog).commit(StatusChange.of(row, transition, status));
+            new SandboxStatusWriter(catalog, new SandboxChanges()).commit(StatusChange.of(row, transition, status));
         }
 
         SandboxRow reread(String id) {
@@ -169,7 +170,9 @@ class SharedCatalogIT {
         assertRefused(ErrorCode.SANDBOX_MOVED, () -> one.commit(taken, Transition.PAUSE, new Paused("machine")));
         var conditional =
                 StatusChange.of(taken, Transition.PAUSE, new Paused("machine")).onlyIf(_ -> true);
-        assertRefused(ErrorCode.SANDBOX_MOVED, () -> new SandboxStatusWriter(one.catalog).commit(conditional));
+        assertRefused(
+                ErrorCode.SANDBOX_MOVED,
+                () -> new SandboxStatusWriter(one.catalog, new SandboxChanges()).commit(conditional));
         var stale = new CheckpointRow(
                 DEFAULT,
                 Ids.next(),
@@ -191,8 +194,8 @@ class SharedCatalogIT {
     @Test
     void anExpiryOnOneHostWaitsForARenewalOnAnotherAndSeesIt() {
         String id = one.create(Map.of()).id();
-        var renewing = new SandboxUpdates(two.catalog);
-        var expiring = new SandboxUpdates(one.catalog);
+        var renewing = new SandboxUpdates(two.catalog, new SandboxChanges());
+        var expiring = new SandboxUpdates(one.catalog, new SandboxChanges());
         renewing.setOptions(DEFAULT, id, row -> SandboxUpdates.Options.of(row).withExpiry(Instant.EPOCH));
         var expiry = new CompletableFuture<Optional<SandboxUpdates.Deleted>>();
 
@@ -233,7 +236,7 @@ class SharedCatalogIT {
                     Instant.now());
             checkpoints.append(rolling, sandbox);
         }
-        var updates = new SandboxUpdates(one.catalog);
+        var updates = new SandboxUpdates(one.catalog, new SandboxChanges());
         new CheckpointTable(two.catalog).keep(DEFAULT, ids.get(2));
 
         checkpoints.deleteUnderPolicy(ids.get(0), sandbox);
@@ -248,6 +251,25 @@ class SharedCatalogIT {
         assertThat(checkpoints.ofOrigin(DEFAULT, sandbox.id(), "rolling"))
                 .singleElement()
                 .matches(row -> row.id().equals(ids.get(2)) && row.parent() == null);
+    }
+
+    @Test
+    void aHostsDigestShowsAPolicyOrADeleteFromAnotherHostButNoRenewal() {
+        var other = new SandboxUpdates(two.catalog, new SandboxChanges());
+        String empty = one.sandboxes.digestOfOwnMachines();
+        String id = one.create(Map.of()).id();
+        String created = one.sandboxes.digestOfOwnMachines();
+
+        other.setOptions(
+                DEFAULT,
+                id,
+                row -> SandboxUpdates.Options.of(row).withExpiry(Instant.now().plusSeconds(3600)));
+        assertThat(one.sandboxes.digestOfOwnMachines()).isEqualTo(created);
+        other.setOptions(DEFAULT, id, row -> SandboxUpdates.Options.of(row).withPolicy("{}"));
+        assertThat(one.sandboxes.digestOfOwnMachines()).isNotIn(empty, created);
+        assertThat(one.sandboxes.withPolicyAmong(List.of(id, "absent"))).hasSize(1);
+        other.deleteIf(DEFAULT, id, _ -> true, Set.of());
+        assertThat(one.sandboxes.digestOfOwnMachines()).isEqualTo(empty).isNotEqualTo(created);
     }
 
     @Test

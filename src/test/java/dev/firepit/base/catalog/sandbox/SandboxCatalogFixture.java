@@ -22,6 +22,7 @@ import org.sqlite.SQLiteDataSource;
 /** The sandbox tables on a real SQLite catalog, whose sandboxes are rows without VMs. */
 public final class SandboxCatalogFixture {
     public final Catalog catalog;
+    public final SandboxChanges changes = new SandboxChanges();
     public final SandboxTable table;
     public final SandboxUpdates updates;
     public final SandboxStatusWriter statuses;
@@ -34,9 +35,9 @@ public final class SandboxCatalogFixture {
                 source,
                 Flyway.configure().dataSource(source).locations("catalog").load());
         catalog.migrate();
-        table = new SandboxTable(catalog);
-        updates = new SandboxUpdates(catalog);
-        statuses = new SandboxStatusWriter(catalog);
+        table = new SandboxTable(catalog, changes);
+        updates = new SandboxUpdates(catalog, changes);
+        statuses = new SandboxStatusWriter(catalog, changes);
     }
 
     /** Inserts a sandbox that is running on the machine {@code vm}. */

@@ -1,0 +1,58 @@
+package dev.firepit.base.host;
+
+import static dev.firepit.lab.Deadlines.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.time.Duration;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.junit.jupiter.api.Test;
+
+/** A triggered job runs when it is asked to, and only then. */
+class TriggeredJobTest {
+    private static final Duration SOON = Duration.ofMillis(1);
+    private static final Duration MUCH_LATER = Duration.ofDays(1);
+
+    private final Trigger trigger = new Trigger();
+    private final AtomicInteger runs = new AtomicInteger();
+
+    @Test
+    void manyRequestsLeadToOneRunAtTheEarliestOfTheirTimes() throws InterruptedException {
+        trigger.fireWithin(MUCH_LATER);
+        trigger.fireWithin(SOON);
+        trigger.fireWithin(SOON);
+        trigger.fireWithin(MUCH_LATER);
+
+        try (var _ = new TriggeredJob("counting", trigger, SOON, runs::incrementAndGet)) {
+            eventually().until(() -> runs.get() > 0);
+            Thread.sleep(50);
+        }
+
+        assertThat(runs).hasValue(1);
+    }
+
+    @Test
+    void aRequestDuringARunLeadsToAnother() {
+        Runnable step = () -> {
+            if (runs.incrementAndGet() == 1) {
+                trigger.fireWithin(SOON);
+            }
+        };
+        try (var _ = new TriggeredJob("asking again", trigger, MUCH_LATER, step)) {
+            trigger.fireWithin(SOON);
+            eventually().until(() -> runs.get() == 2);
+        }
+    }
+
+    @Test
+    void aStepThatFailsIsTriedAgainUnasked() {
+        Runnable step = () -> {
+            if (runs.incrementAndGet() == 1) {
+                throw new IllegalStateException("thrown by a test");
+            }
+        };
+        try (var _ = new TriggeredJob("failing once", trigger, SOON, step)) {
+            trigger.fireWithin(SOON);
+            eventually().until(() -> runs.get() == 2);
+        }
+    }
+}
