@@ -2,23 +2,49 @@
 #include "jni_support.h"
 
 #include <fcntl.h>
+#include <linux/close_range.h>
+#include <linux/sched.h>
 #include <poll.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MAX_DESCRIPTORS = 16, CHILD_STACK = 32 * 1024 };
+enum { STANDARD_STREAMS = 3, MAX_DESCRIPTORS = 16, CHILD_STACK = 32 * 1024 };
+
+/* The child shares the server's memory until it runs its program, and its descriptors until unshare_descriptors(). */
+enum { CLONE_FLAGS = CLONE_VM | CLONE_VFORK | CLONE_FILES | CLONE_NEWPID | CLONE_PIDFD };
 
 struct launch {
-    char **argv;
-    int folder, namespace, cgroup, uid;
+    char **argv, *output;
+    int folder, namespace, uid;
+    int cgroup_procs; /* -1 unless the child has to move itself into its cgroup. */
     int descriptors[MAX_DESCRIPTORS], count;
     int error;
 };
+
+/*
+ * Gives the child a table of descriptors of its own. The server has several for each VM, and can open and close none
+ * while the kernel copies them, so only those up to the highest one that is passed are copied.
+ */
+static int unshare_descriptors(struct launch *launch) {
+    int end = 0;
+    for (int i = STANDARD_STREAMS; i < launch->count; i++)
+        if (launch->descriptors[i] >= end) end = launch->descriptors[i] + 1;
+    return syscall(SYS_close_range, end, ~0U, CLOSE_RANGE_UNSHARE);
+}
+
+static int open_standard_streams(struct launch *launch) {
+    int *streams = launch->descriptors;
+    if ((streams[STDIN_FILENO] = open("/dev/null", O_RDONLY)) < 0) return -1;
+    streams[STDOUT_FILENO] = streams[STDERR_FILENO] = open(launch->output, O_RDWR | O_NONBLOCK | O_NOFOLLOW);
+    return streams[STDOUT_FILENO] < 0;
+}
 
 /* Gives the child exactly the listed descriptors, numbered from 0. */
 static int renumber(struct launch *launch) {
@@ -42,29 +68,65 @@ static int child(void *argument) {
     sigset_t none;
     sigemptyset(&none);
     char *environment[] = {NULL};
-    int failed = setsid() < 0 || (launch->cgroup >= 0 && write(launch->cgroup, "0", 1) < 0) ||
-                 setns(launch->namespace, CLONE_NEWNET) || fchdir(launch->folder) || renumber(launch) ||
-                 (launch->uid && become(launch->uid)) || sigprocmask(SIG_SETMASK, &none, NULL);
+    int failed = setsid() < 0 || (launch->cgroup_procs >= 0 && write(launch->cgroup_procs, "0", 1) < 0) ||
+                 setns(launch->namespace, CLONE_NEWNET) || fchdir(launch->folder) || unshare_descriptors(launch) ||
+                 open_standard_streams(launch) || renumber(launch) || (launch->uid && become(launch->uid)) ||
+                 sigprocmask(SIG_SETMASK, &none, NULL);
     if (!failed) execve(launch->argv[0], launch->argv, environment);
     launch->error = errno;
     _exit(127);
 }
 
-/* `words` holds `count` NUL-terminated arguments. Returns the pid in the high half and the pidfd in the low. */
+/*
+ * Starts the child in its cgroup, if that isn't -1. Moving a process there afterwards waits for a grace period of RCU,
+ * during which nothing on the host can fork.
+ */
+static long clone_into_cgroup(struct launch *launch, char *stack, int cgroup, int *pidfd) {
+    struct clone_args arguments = {
+        .flags = CLONE_FLAGS | (cgroup >= 0 ? CLONE_INTO_CGROUP : 0),
+        .pidfd = (uintptr_t)pidfd,
+        .exit_signal = SIGCHLD,
+        .stack = (uintptr_t)stack,
+        .stack_size = CHILD_STACK,
+        .cgroup = cgroup >= 0 ? cgroup : 0,
+    };
+    /* libc has no clone3(), and syscall() won't do: the child wakes on an empty stack, with no frame to return to. */
+    long result;
+    __asm__ volatile("syscall\n"
+                     "test %%rax, %%rax\n"
+                     "jnz 1f\n"
+                     "mov %%rdx, %%rdi\n"
+                     "call *%%rbx\n"
+                     "ud2\n"
+                     "1:"
+                     : "=a"(result)
+                     : "a"((long)SYS_clone3), "D"(&arguments), "S"(sizeof arguments), "b"(child), "d"(launch)
+                     : "rcx", "r11", "cc", "memory");
+    return result;
+}
+
+/* Starts a child that moves itself into its cgroup, if that isn't -1. */
+static long clone_and_move(struct launch *launch, char *stack, int cgroup, int *pidfd) {
+    if (cgroup >= 0 && (launch->cgroup_procs = openat(cgroup, "cgroup.procs", O_WRONLY | O_CLOEXEC)) < 0) return -errno;
+    long pid = or_errno(clone(child, stack + CHILD_STACK, CLONE_FLAGS | SIGCHLD, launch, pidfd));
+    if (cgroup >= 0) close(launch->cgroup_procs);
+    return pid;
+}
+
+/*
+ * `words` holds the output's path and then `count` arguments, each NUL-terminated. `cgroup` is the group's folder, or
+ * -1. Returns the pid in the high half and the pidfd in the low.
+ */
 NATIVE(jlong, Syscalls, spawn, jbyteArray words, jint count, jint folder, jint namespace, jint cgroup, jint uid,
-       jintArray descriptors) {
-    struct launch launch = {.folder = folder, .namespace = namespace, .cgroup = cgroup, .uid = uid};
-    launch.count = (*env)->GetArrayLength(env, descriptors);
+       jintArray passed) {
+    struct launch launch = {.folder = folder, .namespace = namespace, .cgroup_procs = -1, .uid = uid};
+    launch.count = STANDARD_STREAMS + (*env)->GetArrayLength(env, passed);
     if (launch.count > MAX_DESCRIPTORS) return -EMFILE;
-    (*env)->GetIntArrayRegion(env, descriptors, 0, launch.count, launch.descriptors);
+    (*env)->GetIntArrayRegion(env, passed, 0, launch.count - STANDARD_STREAMS, launch.descriptors + STANDARD_STREAMS);
 
     jbyte *text = (*env)->GetByteArrayElements(env, words, NULL);
-    char *argv[count + 1], *next = (char *)text;
-    for (int i = 0; i < count; i++) {
-        argv[i] = next;
-        while (*next++) {
-        }
-    }
+    char *argv[count + 1], *word = launch.output = (char *)text;
+    for (int i = 0; i < count; i++) argv[i] = word += strlen(word) + 1;
     argv[count] = NULL;
     launch.argv = argv;
 
@@ -74,8 +136,9 @@ NATIVE(jlong, Syscalls, spawn, jbyteArray words, jint count, jint folder, jint n
     pthread_sigmask(SIG_SETMASK, &all, &before);
     _Alignas(16) char stack[CHILD_STACK];
     int pidfd = -1;
-    int flags = CLONE_VM | CLONE_VFORK | CLONE_NEWPID | CLONE_PIDFD | SIGCHLD;
-    long pid = or_errno(clone(child, stack + sizeof stack, flags, &launch, &pidfd));
+    long pid = clone_into_cgroup(&launch, stack, cgroup, &pidfd);
+    /* seccomp can't read clone3's flags, so a filter such as systemd's RestrictNamespaces= refuses the whole call. */
+    if (pid == -ENOSYS || pid == -EPERM) pid = clone_and_move(&launch, stack, cgroup, &pidfd);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     (*env)->ReleaseByteArrayElements(env, words, text, JNI_ABORT);
 

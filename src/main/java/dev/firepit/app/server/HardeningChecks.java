@@ -77,12 +77,16 @@ public final class HardeningChecks {
     }
 
     private void speed() {
-        advise(
-                HostInfo.read("/proc/self/mounts")
-                        .lines()
-                        .anyMatch(line -> line.matches(".* cgroup2 .*favordynmods.*")),
-                "cgroups favour quick changes",
-                "cgroups slow each VM's start; boot with cgroup_favordynmods=1");
+        // KVM's threads are moved between cgroups. Linux 6.0 made that slow, and added the option that undoes it.
+        if (Cgroups.areAvailable()
+                && !HostInfo.read("/proc/sys/kernel/osrelease").startsWith("5.")) {
+            advise(
+                    HostInfo.read("/proc/self/mounts")
+                            .lines()
+                            .anyMatch(line -> line.matches(".* cgroup2 .*favordynmods.*")),
+                    "cgroups favour quick changes",
+                    "cgroups slow each VM's start; run `mount -o remount,favordynmods /sys/fs/cgroup` after each boot");
+        }
         String level = HostInfo.read("/proc/sys/kernel/printk").split("\\s", 2)[0];
         advise(
                 level.matches("[0-%d]".formatted(MAX_CONSOLE_LOG_LEVEL)),

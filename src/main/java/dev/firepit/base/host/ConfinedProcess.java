@@ -9,7 +9,6 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
@@ -40,25 +39,28 @@ public final class ConfinedProcess {
         this.pidfd = new FileHandle(pidfd);
     }
 
-    /** Starts it with no input and no environment. The {@code passed} descriptors are numbered from 3. */
+    /**
+     * Starts it with no input and no environment. The {@code passed} descriptors are numbered from 3.
+     *
+     * @param output an existing file or named pipe, for both its standard output and its standard error
+     */
     public static ConfinedProcess start(
-            List<String> argv, Confinement confinement, FileHandle output, List<FileHandle> passed) throws IOException {
-        Path members = confinement.cgroup().map(g -> g.resolve("cgroup.procs")).orElse(Path.of("/dev/null"));
+            List<String> argv, Confinement confinement, Path output, List<FileHandle> passed) throws IOException {
+        int[] numbers = new int[passed.size()];
+        for (int i = 0; i < numbers.length; i++) {
+            numbers[i] = passed.get(i).number();
+        }
+        Path group = confinement.cgroup().orElse(null);
         try (var folder = FileHandle.open(confinement.folder(), FileHandle.PATH_ONLY);
-                var cgroup = FileHandle.open(members, FileHandle.WRITE);
-                var nothing = FileHandle.open(Path.of("/dev/null"), FileHandle.READ)) {
-            var numbers = new ArrayList<>(List.of(nothing.number(), output.number(), output.number()));
-            for (var descriptor : passed) {
-                numbers.add(descriptor.number());
-            }
+                var cgroup = group == null ? null : FileHandle.open(group, FileHandle.PATH_ONLY)) {
             long result = Syscalls.spawn(
-                    (String.join("\0", argv) + "\0").getBytes(UTF_8),
+                    (output.toAbsolutePath() + "\0" + String.join("\0", argv) + "\0").getBytes(UTF_8),
                     argv.size(),
                     folder.number(),
                     confinement.network().handle().number(),
-                    cgroup.number(),
+                    cgroup == null ? -1 : cgroup.number(),
                     confinement.uid(),
-                    numbers.stream().mapToInt(Integer::intValue).toArray());
+                    numbers);
             Syscalls.check(result, argv.getFirst());
             return new ConfinedProcess((int) (result >> 32), (int) result);
         }

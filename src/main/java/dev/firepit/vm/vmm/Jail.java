@@ -120,7 +120,8 @@ public final class Jail {
     }
 
     private void start(List<String> argv, int user, List<FileHandle> passed) throws IOException {
-        var started = ConfinedProcess.start(argv, new Confinement(root, network, cgroup, user), console.pipe(), passed);
+        var confinement = new Confinement(root, network, cgroup, user);
+        var started = ConfinedProcess.start(argv, confinement, ConsoleLog.pipeIn(folder), passed);
         process = started;
         Files.writeString(folder.resolve("process"), started.fingerprint());
         started.offerToOomKiller();
