@@ -46,6 +46,11 @@ public final class NetNamespace implements AutoCloseable {
         return String.valueOf(handle.path());
     }
 
+    /** Makes a tap that lasts as long as the namespace, with this interface index. */
+    public void makeTap(String name, int index) throws IOException {
+        handle.use(fd -> Syscalls.check(Syscalls.makeTap(fd, name, index), "tap " + name));
+    }
+
     public FileHandle openTap(String name) throws IOException {
         return new FileHandle(handle.use(fd -> Syscalls.check(Syscalls.openTap(fd, name), "tap " + name)));
     }

@@ -46,6 +46,10 @@ final class Syscalls {
 
     static native int openTap(int namespace, String name);
 
+    static native int makeTap(int namespace, String name, int index);
+
+    static native int netlink(int namespace, int protocol, byte[] requests, byte[] replies);
+
     static native int setTapOwner(int tap, int uid);
 
     static native int moveSocket(int namespace, SelectableChannel channel, int type);
@@ -54,7 +58,7 @@ final class Syscalls {
 
     static native long peekDestination(SelectableChannel channel);
 
-    static native long spawn(byte[] argv, int count, int folder, int namespace, int cgroup, int uid, int[] descriptors);
+    static native long spawn(byte[] words, int count, int folder, int namespace, int cgroup, int uid, int[] passed);
 
     static native int sendDatagram(byte[] path, byte[] message);
 

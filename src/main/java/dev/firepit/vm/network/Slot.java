@@ -15,42 +15,6 @@ import java.net.InetSocketAddress;
 public final class Slot implements AutoCloseable {
     private static final int AGENT_PORT = 7481;
 
-    /**
-     * Accepts the agent's replies, and redirects the guest's own TCP and UDP to the {@link GatewaySockets}. If no
-     * server has those sockets open, tproxy fails and the packet is rejected, so the guest gets an error instead of a
-     * timeout.
-     */
-    private static final String RULESET = """
-            table inet firepit {
-              chain from_guest {
-                type filter hook prerouting priority raw; policy drop;
-                iifname "%1$s" ip saddr %2$s ip daddr %3$s tcp sport %4$d tcp flags & (syn | ack) != syn accept
-                iifname "%5$s" ip saddr %6$s goto from_user
-              }
-              chain from_user {
-                ip daddr %7$s udp dport %8$d accept
-                ip daddr %7$s tcp dport %8$d tproxy ip to %7$s:%9$d accept
-                ip daddr != 198.18.0.0/16 meta l4proto { tcp, udp } tproxy ip to %7$s:%9$d accept
-                reject with icmp type admin-prohibited
-              }
-            }
-            """.formatted(
-                    Nic.CONTROL.tap(),
-                    Nic.CONTROL.guestAddress(),
-                    Nic.CONTROL.hostAddress(),
-                    AGENT_PORT,
-                    Nic.USER.tap(),
-                    Nic.USER.guestAddress(),
-                    Nic.USER.hostAddress(),
-                    GatewaySockets.DNS_PORT,
-                    GatewaySockets.PORT);
-
-    /** Makes every other address local to the namespace, so that no packet is ever forwarded. */
-    private static final String ROUTES = """
-            link set dev lo up
-            route add local default dev lo table main
-            """;
-
     private final NetNamespace namespace;
     private volatile GatewaySockets sockets;
 
@@ -76,11 +40,12 @@ public final class Slot implements AutoCloseable {
         }
     }
 
+    /** Makes a slot with system calls alone, so that a burst of creates starts no process for it. */
     public static Slot create() {
         try (var undo = new Undo()) {
             var namespace = undo.add(NetNamespace.create(), NetNamespace::close);
-            namespace.runWithInput(link(Nic.USER) + link(Nic.CONTROL) + ROUTES, "ip", "-batch", "-");
-            namespace.runWithInput(RULESET, "nft", "-f", "-");
+            SlotFirewall.load(namespace, AGENT_PORT);
+            SlotLinks.setUp(namespace);
             var slot = new Slot(namespace, GatewaySockets.open(namespace));
             undo.dismiss();
             return slot;
@@ -97,20 +62,6 @@ public final class Slot implements AutoCloseable {
             undo.dismiss();
             return slot;
         }
-    }
-
-    /**
-     * Returns the commands that set up a tap. The MAC addresses and the neighbour entry are fixed, so the first packet
-     * after a restore needs no ARP.
-     */
-    private static String link(Nic nic) {
-        return """
-                tuntap add dev %1$s mode tap vnet_hdr
-                link set dev %1$s address %2$s addrgenmode none
-                address add %3$s/30 dev %1$s
-                link set dev %1$s up
-                neighbour add %4$s lladdr %5$s nud permanent dev %1$s
-                """.formatted(nic.tap(), nic.hostMac(), nic.hostAddress(), nic.guestAddress(), nic.guestMac());
     }
 
     /**
