@@ -11,15 +11,14 @@
 #include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
-#include <sys/statfs.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "disk.h"
 #include "system.h"
 
-#define EXT4_IOC_RESIZE_FS _IOW('f', 16, uint64_t)
 #define TOOLS "/run/firepit/tools"
 
 enum { EXT4_MAGIC = 0xEF53, EXT4_MAGIC_OFFSET = 1080, MISC_MAJOR = 10, HARDENED = MS_NOSUID | MS_NODEV | MS_NOEXEC };
@@ -85,17 +84,6 @@ static void switch_root(const struct drive *root) {
     must(chroot("."), "switch to the root drive");
 }
 
-static void grow_root(const struct drive *root) {
-    int fd = must(open("/", O_RDONLY | O_DIRECTORY | O_CLOEXEC), "open /");
-    struct statfs filesystem;
-    must(fstatfs(fd, &filesystem), "measure the root filesystem");
-    uint64_t blocks = root->bytes / filesystem.f_bsize;
-    must(ioctl(fd, EXT4_IOC_RESIZE_FS, &blocks), "grow the root filesystem to %ju MiB", (uintmax_t)root->bytes >> 20);
-    close(fd);
-    // Or a kernel thread would zero the new inode tables in every idle sandbox. Set any earlier, growing would.
-    must(mount(NULL, "/", NULL, MS_REMOUNT | MS_NOATIME, "noinit_itable"), "remount the root drive");
-}
-
 static void mount_usual(void) {
     mount_at("proc", "/proc", "proc", HARDENED, NULL);
     mount_at("sysfs", "/sys", "sysfs", HARDENED, NULL);
@@ -142,8 +130,9 @@ void boot_filesystems(void) {
     mount_at("devtmpfs", "/dev", "devtmpfs", MS_NOSUID, NULL);
     load_modules();
     struct drive root = find_drive(false, "root"), tools = find_drive(true, "tools");
+    int root_drive = must(open(root.path, O_RDONLY | O_CLOEXEC), "open the root drive");
     switch_root(&root);
-    grow_root(&root);
+    disk_prepare(root_drive, root.bytes);
     mount_usual();
     furnish();
     mount_tools(&tools);

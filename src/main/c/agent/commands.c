@@ -66,6 +66,9 @@ static void put_exit(struct connection *c, const struct process *p) {
     put_u8(c, p->timed_out);
 }
 
+// A command that succeeds has coped with the loss.
+static bool failed_for_memory(const struct process *p) { return p->oom_victim && p->status != 0 && !p->timed_out; }
+
 static void describe_and_unlock(struct connection *c, const struct process *p) {
     size_t user_length = strlen(p->words) + 1, head = user_length + strlen(p->words + user_length) + 1;
     reply_begin(c, REPLY_PROCESS);
@@ -83,6 +86,7 @@ static void describe_and_unlock(struct connection *c, const struct process *p) {
     uint64_t cut_offset;
     put_u8(c, readers_cut_at(p, &cut_offset));
     put_u64(c, cut_offset);
+    put_u8(c, failed_for_memory(p));
     unlock();
     reply_end(c);
 }
@@ -130,6 +134,7 @@ static void stream_output(struct connection *c, struct process *p, struct hold *
         if (!replied && p->finished) {
             reply_begin(c, REPLY_DONE);
             put_exit(c, p);
+            put_u8(c, failed_for_memory(p));
             replied = ended = true;
         }
         reader->waiting = !replied;
@@ -141,18 +146,6 @@ static void stream_output(struct connection *c, struct process *p, struct hold *
     }
     flush(c); // Before the release, which cleans up.
     if (c->lost) reader_take_acknowledgements(reader);
-}
-
-// A list to free, ended by NULL, whose texts stay in the request.
-static const char **take_texts(struct connection *c, size_t spare) {
-    uint32_t count = take_u32(c);
-    if (count > c->end - c->at) {
-        c->malformed = true;
-        count = 0;
-    }
-    const char **texts = calloc(count + spare + 1, sizeof *texts);
-    for (uint32_t i = 0; texts && i < count; i++) texts[i] = take_text(c);
-    return texts;
 }
 
 static struct process *new_process(const struct launch *launch, const char *note) {
@@ -192,7 +185,7 @@ static void run(struct connection *c, struct launch *launch, struct handling han
     process_hold(p, hold);
     unlock();
 
-    bool started = spawn(launch, p->serial, &p->pid);
+    bool started = spawn(launch, p->serial, &p->pid, &p->leader);
     lock();
     if (started && !process_started(p, handling.timeout)) {
         launch->error = errno;
@@ -341,7 +334,7 @@ void op_signal(struct connection *c) {
     struct process *p = lock_process(c, pid);
     if (!p) return;
     uint64_t serial = p->serial;
-    if (signal == SIGKILL && !p->exited) kill(p->pid, SIGKILL); // Root may have moved it to another cgroup.
+    if (signal == SIGKILL && !p->exited) kill(p->leader, SIGKILL); // Root may have moved it to another cgroup.
     unlock();
     if (cgroup_signal(serial, signal) < 0) return fail(c, FAIL_SYSTEM, errno, "send the signal");
     reply_empty(c, REPLY_DONE);

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
@@ -85,6 +86,17 @@ const char *take_text(struct connection *c) {
 const uint8_t *take_rest(struct connection *c, size_t *length) {
     *length = c->end - c->at;
     return take_bytes(c, *length);
+}
+
+const char **take_texts(struct connection *c, size_t spare) {
+    uint32_t count = take_u32(c);
+    if (count > c->end - c->at) {
+        c->malformed = true;
+        count = 0;
+    }
+    const char **texts = calloc(count + spare + 1, sizeof *texts);
+    for (uint32_t i = 0; texts && i < count; i++) texts[i] = take_text(c);
+    return texts;
 }
 
 bool request_ok(struct connection *c) {

@@ -36,6 +36,8 @@ struct timespec take_time(struct connection *c);
 const char *take_text(struct connection *c);
 const uint8_t *take_bytes(struct connection *c, size_t length);
 const uint8_t *take_rest(struct connection *c, size_t *length);
+// A list to free, ended by NULL and with room for `spare` more, whose texts stay in the request.
+const char **take_texts(struct connection *c, size_t spare);
 bool request_ok(struct connection *c);
 
 // Replies gather in a buffer and leave together. Only reply_end blocks, so the rest may be called under a lock.

@@ -12,6 +12,7 @@
 #include "identity.h"
 #include "memory.h"
 #include "network.h"
+#include "oom.h"
 #include "process.h"
 #include "results.h"
 #include "server.h"
@@ -44,7 +45,7 @@ int main(void) {
     int listener = network_prepare();
     identity_prepare();
     cgroup_prepare();
-    supervisor_prepare(memory_prepare());
+    supervisor_prepare(memory_prepare(), oom_prepare());
     results_start();
     server_start(listener);
     supervise();

@@ -16,9 +16,11 @@
 
 #include "cgroup.h"
 #include "memory.h"
+#include "oom.h"
 #include "readers.h"
 #include "results.h"
 #include "system.h"
+#include "systemd.h"
 
 enum {
     // How far a command may run ahead of a reader. The rest of the ring keeps what was sent but may not have arrived.
@@ -27,15 +29,18 @@ enum {
     // What is kept of waited commands, for a client that was cut off from their last bytes.
     KEPT_COMMANDS = 128,
     KEPT_BYTES = 8 * 1024 * 1024,
+    // How soon after a kill for memory a shell has passed on its child's status.
+    OOM_ECHO_SECONDS = 2,
 };
 
 // An event names its process by serial number, since the process may be freed before the event is handled.
-enum source { STDOUT, STDERR, INPUT, TIMER, WAIT_TIMER, CGROUP, CHILDREN, PRESSURE, SOURCES };
+enum source { STDOUT, STDERR, INPUT, TIMER, WAIT_TIMER, CGROUP, CHILDREN, PRESSURE, KERNEL_LOG, SOURCES };
 
 pthread_mutex_t process_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct process *processes; // The latest to start or finish comes first.
 static uint64_t last_serial;
 static int events, child_signals;
+static time_t stray_kill_until; // Until when a kill that matched no command may explain an exit.
 
 static bool watch(int fd, uint64_t serial, enum source source) {
     bool urgent = source == CGROUP || source == PRESSURE;
@@ -300,16 +305,45 @@ void process_hang_up(struct process *p) {
     forget(&p->output[STDOUT]);
 }
 
+static time_t uptime(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec;
+}
+
+static void note_oom_victims(void) {
+    for (struct victim victim; oom_next_victim(&victim);) {
+        pthread_mutex_lock(&process_lock);
+        struct process *p = processes;
+        while (p && p->serial != victim.serial && (p->exited || p->leader != victim.pid)) p = p->next;
+        if (p && !p->exited) p->oom_victim = true;
+        if (!p && victim.gone) stray_kill_until = uptime() + OOM_ECHO_SECONDS;
+        pid_t command = p && p->listed ? p->pid : 0;
+        pthread_mutex_unlock(&process_lock);
+        oom_announce(&victim, command);
+    }
+}
+
+// A shell can reap its child before the agent has seen whose it was. It then exits with that child's signal.
+static void claim_stray_kill(struct process *p, int status) {
+    if (p->oom_victim || !WIFEXITED(status) || WEXITSTATUS(status) != 128 + SIGKILL) return;
+    p->oom_victim = uptime() <= stray_kill_until;
+    stray_kill_until = 0;
+}
+
 // Orphans come here too, and match no command.
 static void reap(void) {
     struct signalfd_siginfo signal;
     if (read(child_signals, &signal, sizeof signal) < 0) return;
     int status;
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
+        systemd_note_exit(pid, status);
+        if (status != 0) note_oom_victims(); // The kernel logs a kill before its victim can exit.
         pthread_mutex_lock(&process_lock);
         struct process *p = processes;
-        while (p && (p->exited || p->pid != pid)) p = p->next;
+        while (p && (p->exited || p->leader != pid)) p = p->next;
         if (p) {
+            claim_stray_kill(p, status);
             process_exited(p, status);
             process_settle(p);
         }
@@ -323,7 +357,7 @@ static void handle(struct process *p, enum source source) {
         p->timed_out = !p->exited;
         if (p->exited && p->spares_daemons) return;
         cgroup_signal(p->serial, SIGKILL);
-        if (!p->exited) kill(p->pid, SIGKILL); // Root may have moved it to another cgroup.
+        if (!p->exited) kill(p->leader, SIGKILL); // Root may have moved it to another cgroup.
     } else if (source == WAIT_TIMER) {
         // Another cut may have set the timer again since this event.
         if (read(p->wait_timer, &(uint64_t){0}, sizeof(uint64_t)) < 0) return;
@@ -340,13 +374,14 @@ static void handle(struct process *p, enum source source) {
     process_settle(p);
 }
 
-void supervisor_prepare(int memory_pressure) {
+void supervisor_prepare(int memory_pressure, int kernel_log) {
     sigset_t children;
     sigemptyset(&children);
     sigaddset(&children, SIGCHLD);
     events = must(epoll_create1(EPOLL_CLOEXEC), "make an epoll set");
     child_signals = must(signalfd(-1, &children, SFD_NONBLOCK | SFD_CLOEXEC), "listen for children");
     must(watch(child_signals, 0, CHILDREN) ? 0 : -1, "listen for children");
+    must(watch(kernel_log, 0, KERNEL_LOG) ? 0 : -1, "listen to the kernel's log");
     if (memory_pressure >= 0) must(watch(memory_pressure, 0, PRESSURE) ? 0 : -1, "listen for memory pressure");
 }
 
@@ -368,6 +403,8 @@ void supervise(void) {
                 reap();
             else if (source == PRESSURE)
                 memory_relieve();
+            else if (source == KERNEL_LOG)
+                note_oom_victims();
             else
                 handle_by_serial(ready[i].data.u64 / SOURCES, source);
         }

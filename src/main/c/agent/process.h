@@ -32,8 +32,9 @@ struct cut {
 struct process {
     struct process *next;
     uint64_t serial; // Unlike the pid, never used again.
-    pid_t pid;
-    bool listed; // Not before it has started, nor after its pid has gone to another command.
+    pid_t pid;       // As the guest's programs see it.
+    pid_t leader;    // As the agent sees it, which differs under systemd.
+    bool listed;     // Not before it has started, nor after its pid has gone to another command.
     bool terminal;
     struct timespec started_at;
 
@@ -41,6 +42,7 @@ struct process {
     bool finished;  // And all that it wrote is in the ring.
     bool tree_gone; // And nothing is left in its cgroup.
     bool timed_out;
+    bool oom_victim;     // The kernel has killed one of its processes for lack of memory.
     bool spares_daemons; // Its timeout lapses when the leader exits.
     int status;
 
@@ -70,7 +72,7 @@ struct process {
 
 extern pthread_mutex_t process_lock;
 
-void supervisor_prepare(int memory_pressure);
+void supervisor_prepare(int memory_pressure, int kernel_log);
 _Noreturn void supervise(void);
 
 // Takes over a process whose descriptors are open, before its leader exists.

@@ -14,6 +14,8 @@ enum operation {
     OP_SET_CLOCK,
     OP_DIFF,
     OP_CONNECT,
+    OP_GROW_DISK,
+    OP_START_SYSTEMD,
 
     OP_START = 16,
     OP_ATTACH,

@@ -9,10 +9,12 @@
 
 #include "commands.h"
 #include "diff.h"
+#include "disk.h"
 #include "files.h"
 #include "machine.h"
 #include "port.h"
 #include "system.h"
+#include "systemd.h"
 
 enum { BACKLOG = 512, STACK = 512 * 1024, REMEMBERED_CALLS = 256, RETRY_MICROSECONDS = 10000 };
 
@@ -46,6 +48,8 @@ static void dispatch(struct connection *c) {
     case OP_STATS: return op_stats(c);
     case OP_DIFF: return op_diff(c);
     case OP_CONNECT: return op_connect(c);
+    case OP_GROW_DISK: return op_grow_disk(c);
+    case OP_START_SYSTEMD: return op_start_systemd(c);
     case OP_INPUT: return op_input(c);
     case OP_START: return op_start(c);
     case OP_ATTACH: return op_attach(c);

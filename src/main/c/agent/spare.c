@@ -8,9 +8,10 @@
 #include <unistd.h>
 
 #include "diff.h"
+#include "disk.h"
 #include "system.h"
 
-enum { GROWTH_POLLS = 6000, POLL_MICROSECONDS = 5000, DRIVE_PATH = 16 };
+enum { DRIVE_PATH = 16 };
 
 // VMMs order drives differently. The others are mounted, and so can't be opened exclusively.
 static int open_spare(char path[DRIVE_PATH]) {
@@ -20,18 +21,6 @@ static int open_spare(char path[DRIVE_PATH]) {
         if (fd >= 0 || errno != EBUSY) return fd;
     }
     return -1;
-}
-
-// The kernel hears of the new capacity by an interrupt, which may come after the request.
-static bool await_capacity(int drive, uint64_t wanted) {
-    for (int i = 0; i < GROWTH_POLLS; i++) {
-        uint64_t bytes;
-        if (ioctl(drive, BLKGETSIZE64, &bytes) < 0) return false;
-        if (bytes >= wanted) return true;
-        usleep(POLL_MICROSECONDS);
-    }
-    errno = ETIMEDOUT;
-    return false;
 }
 
 static bool add_partition(int drive, int number, struct stretch image) {

@@ -17,6 +17,7 @@
 #include "cgroup.h"
 #include "results.h"
 #include "system.h"
+#include "systemd.h"
 
 enum { CHILD_STACK = 64 * 1024 };
 
@@ -115,6 +116,9 @@ static _Noreturn void run_child(struct launch *launch) {
     pid_t pid = syscall(SYS_getpid);
     if (results_own_pid(pid)) _exit(0);
     *launch->pid = pid;
+    *launch->leader = launch->child;
+    if (launch->namespaces >= 0 && syscall(SYS_setns, launch->namespaces, CLONE_NEWNS | CLONE_NEWCGROUP) < 0)
+        give_up(launch, FAIL_SYSTEM);
 
     const struct account *account = launch->account;
     bool terminal = launch->window.ws_col;
@@ -141,7 +145,8 @@ static _Noreturn void run_child(struct launch *launch) {
 static long clone_into(int cgroup, struct launch *launch) {
     _Alignas(16) char stack[CHILD_STACK];
     struct clone_args arguments = {
-        .flags = CLONE_VM | CLONE_VFORK | CLONE_INTO_CGROUP,
+        .flags = CLONE_VM | CLONE_VFORK | CLONE_INTO_CGROUP | CLONE_PARENT_SETTID,
+        .parent_tid = (uintptr_t)&launch->child,
         .exit_signal = SIGCHLD,
         .stack = (uintptr_t)stack,
         .stack_size = sizeof stack,
@@ -160,7 +165,7 @@ static long clone_into(int cgroup, struct launch *launch) {
     return result;
 }
 
-bool spawn(struct launch *launch, uint64_t serial, pid_t *pid) {
+bool spawn(struct launch *launch, uint64_t serial, pid_t *pid, pid_t *leader) {
     const struct account *account = launch->account;
     char home[sizeof account->home + 8], user[MAX_ID_NAME + 8], logname[MAX_ID_NAME + 8];
     char shell[sizeof account->shell + 8];
@@ -184,8 +189,11 @@ bool spawn(struct launch *launch, uint64_t serial, pid_t *pid) {
     int cgroup = cgroup_create(serial);
     long result = cgroup < 0 ? -errno : 0;
     launch->pid = pid;
+    launch->leader = leader;
+    if (!systemd_enter(&launch->namespaces)) result = -errno;
     for (int tries = 0; result >= 0 && *pid == 0; tries++)
         result = tries < 2 * MAX_RESULTS ? clone_into(cgroup, launch) : -EAGAIN;
+    systemd_leave(launch->namespaces);
     if (result < 0) launch->error = -result;
     close_fd(&cgroup);
     close_child_ends(launch);
