@@ -11,7 +11,7 @@ const sh = (command, where = sandbox) => agent.text('run_command', { sandbox: wh
 
 test('each tool and argument is described, and none takes a rule or a secret', async () => {
   const { tools } = await agent.client.listTools()
-  assert.equal(tools.length, 13)
+  assert.equal(tools.length, 14)
   for (const tool of tools) {
     assert.ok(tool.description.length > 30, tool.name)
     for (const [name, schema] of Object.entries(tool.inputSchema.properties)) {

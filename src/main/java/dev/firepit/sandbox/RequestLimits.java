@@ -36,6 +36,18 @@ public final class RequestLimits {
                 requireNonNullElse(diskMib, defaults.diskMib()));
     }
 
+    /** Like {@link #size}, for a sandbox or a checkpoint that has a disk already. */
+    public static VmSize resized(
+            @Nullable Integer cpus, @Nullable Integer memoryMib, @Nullable Integer diskMib, VmSize current) {
+        VmSize size = size(cpus, memoryMib, diskMib, current);
+        if (size.diskMib() < current.diskMib()) {
+            throw invalid(
+                    "diskMib",
+                    "is %d, and a disk can't shrink; ask for %d or more".formatted(size.diskMib(), current.diskMib()));
+        }
+        return size;
+    }
+
     public static void checkTtl(@Nullable Duration ttl) {
         if (ttl != null && (!ttl.isPositive() || ttl.compareTo(MAX_TTL) > 0)) {
             throw invalid("ttlSeconds", "must be from 1 to %d, or absent for none".formatted(MAX_TTL.toSeconds()));

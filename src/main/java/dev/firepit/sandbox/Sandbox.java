@@ -123,6 +123,10 @@ public record Sandbox(
                 row.status().snapshot());
     }
 
+    public static SandboxSpec withSize(SandboxSpec spec, VmSize size) {
+        return spec.withSize(size.cpus(), size.memoryMib(), size.diskMib());
+    }
+
     public static VmSize sizeOf(SandboxSpec spec) {
         return new VmSize(spec.cpus(), spec.memoryMib(), spec.diskMib());
     }

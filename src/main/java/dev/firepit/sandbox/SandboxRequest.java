@@ -28,8 +28,8 @@ public record SandboxRequest(
         IngressConfig ingress,
         @Nullable Duration ttl) {
     public SandboxRequest {
-        if (checkpoint != null && (template != null || cpus != null || memoryMib != null || diskMib != null)) {
-            throw FirepitException.invalid("checkpoint", "fixes the template and the size; leave those out");
+        if (checkpoint != null && template != null) {
+            throw FirepitException.invalid("checkpoint", "fixes the template; leave that out");
         }
         if (checkpoint == null && fromDisk) {
             throw FirepitException.invalid("fromDisk", "applies to a checkpoint; name one");
@@ -56,12 +56,19 @@ public record SandboxRequest(
                 templateOrDefault(),
                 String.valueOf(checkpoint),
                 fromDisk,
-                size(VmSize.DEFAULT),
+                sizeToDigest(),
                 env,
                 labels,
                 policy,
                 network,
                 ingress,
                 String.valueOf(ttl))));
+    }
+
+    /** With a checkpoint, a value that is left out isn't the default. Digests that earlier versions stored still match. */
+    private Object sizeToDigest() {
+        return checkpoint == null || (cpus == null && memoryMib == null && diskMib == null)
+                ? size(VmSize.DEFAULT)
+                : "%s %s %s".formatted(cpus, memoryMib, diskMib);
     }
 }

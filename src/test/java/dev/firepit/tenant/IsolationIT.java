@@ -61,6 +61,7 @@ class IsolationIT {
             Map.entry("signalProcess", "{\"signal\":\"TERM\"}"),
             Map.entry("rollBackSandbox", "{\"checkpoint\":\"{checkpoint}\"}"),
             Map.entry("updateSandbox", "{\"ttlSeconds\":1,\"ingress\":{\"public\":true}}"),
+            Map.entry("resizeSandbox", "{\"diskMib\":20480}"),
             Map.entry("createSandbox", "{\"checkpoint\":\"{checkpoint}\"}"),
             Map.entry("startBuild", "{\"template\":\"copy\",\"checkpoint\":\"{checkpoint}\"}"),
             Map.entry("setTag", "{\"target\":\"{build}\"}"),

@@ -123,6 +123,7 @@ final class TemplateBench {
                 null,
                 null,
                 null,
+                null,
                 null);
     }
 

@@ -30,6 +30,7 @@ import dev.firepit.app.cli.options.OptionalAmount;
 import dev.firepit.app.cli.sandbox.CreateCommand;
 import dev.firepit.app.cli.sandbox.EventsCommand;
 import dev.firepit.app.cli.sandbox.ForwardCommand;
+import dev.firepit.app.cli.sandbox.LogsCommand;
 import dev.firepit.app.cli.sandbox.LsCommand;
 import dev.firepit.app.cli.sandbox.PauseCommand;
 import dev.firepit.app.cli.sandbox.ResumeCommand;
@@ -76,6 +77,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             LsCommand.class,
             ExecCommand.class,
             ShellCommand.class,
+            LogsCommand.class,
             CpCommand.class,
             RmCommand.class,
             UpdateCommand.class,

@@ -20,7 +20,7 @@ public sealed interface ExecEvent {
     /** Output that the guest dropped while nobody was attached. */
     record Gap(long from, long to) implements ExecEvent {}
 
-    record Exit(int exitCode, boolean timedOut) implements ExecEvent {}
+    record Exit(int exitCode, boolean timedOut, boolean oomKilled) implements ExecEvent {}
 
     /** Empty for a keepalive, or a type that a newer server added. An error event is thrown. */
     static Optional<ExecEvent> from(JsonNode json) {
@@ -40,7 +40,7 @@ public sealed interface ExecEvent {
                     }
                     case "exit" -> {
                         var exit = ClientJson.bind(json, CommandEvent.Exit.class);
-                        yield new Exit(exit.exitCode(), exit.timedOut());
+                        yield new Exit(exit.exitCode(), exit.timedOut(), Boolean.TRUE.equals(exit.oomKilled()));
                     }
                     case "error" -> throw ResponseReader.failure(json);
                     default -> null;

@@ -2,6 +2,7 @@ package dev.firepit.build.jobs;
 
 import dev.firepit.build.oci.ImageSource;
 import dev.firepit.egress.policy.NetworkPolicy;
+import dev.firepit.sandbox.template.StartCommand;
 import java.util.List;
 
 /**
@@ -17,6 +18,14 @@ public record BuildRequest(
         boolean noCache) {
     public static final NetworkPolicy PUBLIC_INTERNET =
             new NetworkPolicy(List.of("*"), List.of(), List.of(), List.of());
+
+    /** Lays the request's options over the start command that the build's source has. */
+    StartCommand startCommand(StartCommand inherited) {
+        // A sandbox's root may have changed what its command does, and must not get the internet by a default.
+        boolean untrusted =
+                source instanceof BuildSource.FromCheckpoint && start.start() == null && !inherited.isEmpty();
+        return start.applyTo(inherited, untrusted && network.allow().contains("*") ? NetworkPolicy.NOTHING : network);
+    }
 
     BuildRequest with(NetworkPolicy checked) {
         return new BuildRequest(source, start, checked, logins, noCache);

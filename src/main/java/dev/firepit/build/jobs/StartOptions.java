@@ -7,6 +7,8 @@ import dev.firepit.egress.policy.NetworkPolicy;
 import dev.firepit.sandbox.RequestLimits;
 import dev.firepit.sandbox.template.ImageService;
 import dev.firepit.sandbox.template.StartCommand;
+import java.util.Objects;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,7 +22,8 @@ public record StartOptions(
         @Nullable String ready,
         @Nullable Integer readySeconds,
         @Nullable Boolean once,
-        @Nullable Boolean defaultStart) {
+        @Nullable Boolean defaultStart,
+        @Nullable Boolean systemd) {
     private static final int MAX_COMMAND_LENGTH = 32 * 1024;
 
     public StartOptions {
@@ -39,6 +42,11 @@ public record StartOptions(
         }
     }
 
+    /** Whether it asks for no change to what is inherited. */
+    boolean isEmpty() {
+        return Stream.of(start, ready, once, defaultStart, systemd).allMatch(Objects::isNull);
+    }
+
     /** Lays these options over what the build's base and its Dockerfile say. */
     StartCommand applyTo(StartCommand inherited, NetworkPolicy network) {
         ImageService service = inherited.service();
@@ -55,8 +63,9 @@ public record StartOptions(
                                 ready == null ? base.timeoutSeconds() : StartCommand.DEFAULT_TIMEOUT_SECONDS),
                         network,
                         requireNonNullElse(once, base.once()))
-                .withService(service);
-        if (command.once() && !command.startsProcesses()) {
+                .withService(service)
+                .withSystemd(requireNonNullElse(systemd, inherited.systemd()));
+        if (Boolean.TRUE.equals(once) && !command.startsProcesses()) {
             throw FirepitException.invalid("startOnce", "there is no start command; give one, or leave this out");
         }
         return command.isEmpty() ? StartCommand.NONE.withService(service) : command;

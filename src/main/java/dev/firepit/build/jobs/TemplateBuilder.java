@@ -85,17 +85,16 @@ final class TemplateBuilder {
     private BaseDisk ofCheckpoint(BuildJob job, String id) {
         try (var checkpoint = checkpoints.pin(job.tenant(), id)) {
             VmSize size = checkpoint.pin().openDisk().size();
-            return new BaseDisk(checkpoint.pin().duplicate(), checkpoint.defaults(), size, StartCommand.NONE);
+            return new BaseDisk(checkpoint.pin().duplicate(), checkpoint.defaults(), size, checkpoint.startCommand());
         }
     }
 
     private void publish(BuildJob job, BaseDisk made, boolean live) {
-        StartCommand start =
-                job.request().start().applyTo(made.startCommand(), job.request().network());
+        StartCommand start = job.request().startCommand(made.startCommand());
         Template template = templateOf(job, made, start, live);
         if (live) {
             made.disk().open();
-            if (!template.size().equals(made.size()) || !start.isEmpty()) {
+            if (!template.size().equals(made.size()) || !job.request().start().isEmpty()) {
                 throw FirepitException.invalid(
                         "fromDisk",
                         "the checkpoint's memory fixes its size and processes; set this to boot its disk instead");

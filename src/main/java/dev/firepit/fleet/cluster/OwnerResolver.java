@@ -138,8 +138,10 @@ public final class OwnerResolver {
         if (checkpoint != null) {
             return checkpoints
                     .find(tenant, checkpoint)
-                    .flatMap(row -> chosenOrFallback(
-                            placement.forSnapshot(row.snapshot(), Sandbox.sizeOf(row.spec()), List.of())));
+                    .flatMap(row -> chosenOrFallback(placement.forSnapshot(
+                            row.snapshot(),
+                            RequestLimits.size(cpus, memoryMib, diskMib, Sandbox.sizeOf(row.spec())),
+                            List.of())));
         }
         return TemplateReference.tryParse(tenant, requireNonNullElse(template, TemplateService.BASE))
                 .flatMap(templates::find)

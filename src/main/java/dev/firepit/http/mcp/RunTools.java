@@ -143,6 +143,10 @@ final class RunTools {
             call.result()
                     .fail("[It was killed after %d seconds. Raise timeoutSeconds, or run it in the background.]"
                             .formatted(timeout(call).toSeconds()));
+        } else if (exit.oomKilled()) {
+            call.result()
+                    .fail("[exit code %d. The kernel killed it for lack of memory; resize_sandbox gives more.]"
+                            .formatted(exit.exitCode()));
         } else if (exit.exitCode() != 0) {
             call.result().fail("[exit code %d]".formatted(exit.exitCode()));
         } else {

@@ -13,6 +13,7 @@ import dev.firepit.sandbox.Sandbox;
 import dev.firepit.sandbox.SandboxId;
 import dev.firepit.sandbox.SandboxRequest;
 import dev.firepit.sandbox.lifecycle.LifecycleService;
+import dev.firepit.sandbox.lifecycle.ResizeService;
 import dev.firepit.sandbox.lifecycle.SandboxService;
 import dev.firepit.sandbox.template.BuiltInTemplates;
 import jakarta.inject.Singleton;
@@ -21,7 +22,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
-/** The tools that make, list and delete sandboxes. */
+/** The tools that make, list, resize and delete sandboxes. */
 @Singleton
 final class SandboxTools {
     static final ToolParameter NAME =
@@ -35,6 +36,10 @@ final class SandboxTools {
     private static final ToolParameter CPUS = ToolParameter.number("cpus", 1, 32, "Default: the template's.");
     private static final ToolParameter MEMORY =
             ToolParameter.number("memoryMib", 192, 65_536, "Default: the template's.");
+    private static final ToolParameter NEW_CPUS = ToolParameter.number("cpus", 1, 32, "Needs reboot.");
+    private static final ToolParameter NEW_MEMORY = ToolParameter.number("memoryMib", 192, 65_536, "Needs reboot.");
+    private static final ToolParameter NEW_DISK = ToolParameter.number("diskMib", 2048, 1_048_576, "It can only grow.");
+    private static final ToolParameter REBOOT = ToolParameter.flag("reboot", "Allow a boot, which ends its processes.");
     private static final ToolParameter CURSOR =
             ToolParameter.text("cursor", "The `next` of the page before.").optional();
     private static final ToolParameter KEEP =
@@ -45,16 +50,19 @@ final class SandboxTools {
 
     private final SandboxService sandboxes;
     private final LifecycleService lifecycle;
+    private final ResizeService resizes;
     private final RequestForwarder forwarder;
     private final NetworkPolicyService egress;
 
     SandboxTools(
             SandboxService sandboxes,
             LifecycleService lifecycle,
+            ResizeService resizes,
             RequestForwarder forwarder,
             NetworkPolicyService egress) {
         this.egress = egress;
         this.lifecycle = lifecycle;
+        this.resizes = resizes;
         this.sandboxes = sandboxes;
         this.forwarder = forwarder;
     }
@@ -79,6 +87,12 @@ final class SandboxTools {
                         "Starts a sandbox that has stopped or failed. Its files stay, and its processes don't.",
                         List.of(ToolCall.SANDBOX),
                         call -> call.result().addJson(describe(lifecycle.resume(call.sandbox(), false)))),
+                new Tool(
+                        "resize_sandbox",
+                        Tool.Effect.CHANGES,
+                        "Gives a sandbox more disk, memory or vCPUs. Its files stay. The disk grows while it runs.",
+                        List.of(ToolCall.SANDBOX, NEW_CPUS, NEW_MEMORY, NEW_DISK, REBOOT),
+                        this::resize),
                 new Tool(
                         "delete_sandbox",
                         Tool.Effect.CHANGES,
@@ -106,6 +120,21 @@ final class SandboxTools {
                 null);
         forwarder.placeCreate(call.exchange(), request);
         call.result().addJson(describe(sandboxes.create(call.exchange().tenant(), request, Optional.empty())));
+    }
+
+    private void resize(ToolCall call) {
+        ToolArguments given = call.arguments();
+        Sandbox sandbox = resizes.resize(
+                call.sandbox(),
+                given.number(NEW_CPUS).orElse(null),
+                given.number(NEW_MEMORY).orElse(null),
+                given.number(NEW_DISK).orElse(null),
+                given.flag(REBOOT));
+        call.result()
+                .addJson(describe(sandbox)
+                        .put("cpus", sandbox.size().cpus())
+                        .put("memoryMib", sandbox.size().memoryMib())
+                        .put("diskMib", sandbox.size().diskMib()));
     }
 
     private void list(ToolCall call) {

@@ -5,6 +5,7 @@ import dev.firepit.base.catalog.sandbox.CheckpointRow;
 import dev.firepit.base.catalog.sandbox.CheckpointTable;
 import dev.firepit.sandbox.Checkpoint;
 import dev.firepit.sandbox.template.CommandDefaults;
+import dev.firepit.sandbox.template.StartCommand;
 import dev.firepit.vm.snapshot.SnapshotPins;
 import dev.firepit.vm.snapshot.SnapshotPins.Pin;
 import jakarta.inject.Singleton;
@@ -18,6 +19,10 @@ public final class CheckpointPins {
         public CommandDefaults defaults() {
             return CommandDefaults.ofColumn(row.spec().defaults())
                     .withEnv(row.spec().env());
+        }
+
+        public StartCommand startCommand() {
+            return StartCommand.ofSandboxColumn(row.spec().defaults());
         }
 
         @Override

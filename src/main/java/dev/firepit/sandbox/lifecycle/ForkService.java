@@ -1,8 +1,11 @@
 package dev.firepit.sandbox.lifecycle;
 
+import static dev.firepit.base.error.ErrorCode.WRONG_STATE;
+
 import dev.firepit.base.catalog.sandbox.SandboxRow;
 import dev.firepit.base.catalog.sandbox.SandboxStatus.Running;
 import dev.firepit.base.catalog.sandbox.SandboxTable;
+import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Undo;
 import dev.firepit.base.host.HostInfo;
 import dev.firepit.base.host.Parallel;
@@ -38,6 +41,7 @@ public final class ForkService {
     private final LiveSandboxes live;
     private final SandboxCapturer capturer;
     private final VmStarter starter;
+    private final StartAfterBoot startAfterBoot;
     private final QuotaService quotas;
     private final ExpiryRules expiry;
     private final Clock clock;
@@ -47,6 +51,7 @@ public final class ForkService {
             LiveSandboxes live,
             SandboxCapturer capturer,
             VmStarter starter,
+            StartAfterBoot startAfterBoot,
             QuotaService quotas,
             ExpiryRules expiry,
             Clock clock) {
@@ -54,6 +59,7 @@ public final class ForkService {
         this.live = live;
         this.capturer = capturer;
         this.starter = starter;
+        this.startAfterBoot = startAfterBoot;
         this.quotas = quotas;
         this.expiry = expiry;
         this.clock = clock;
@@ -78,14 +84,20 @@ public final class ForkService {
         VmSize size = Sandbox.sizeOf(live.row(id).spec());
         try (var _ =
                 quotas.claimNew(id.tenant(), ids.stream().map(SandboxId::value).toList(), size)) {
-            List<Sandbox> children = fork(id, ids, labels, ttl, network);
+            List<Sandbox> children = fork(id, size, ids, labels, ttl, network);
             ids.forEach(child -> RequestContext.recordCreated(child.value()));
-            return children;
+            return awaitStartCommands(children);
         }
+    }
+
+    /** The children of a sandbox that was suspended without its memory have booted. */
+    private List<Sandbox> awaitStartCommands(List<Sandbox> children) {
+        return children.stream().map(startAfterBoot::awaitReady).toList();
     }
 
     private List<Sandbox> fork(
             SandboxId id,
+            VmSize claimed,
             List<SandboxId> ids,
             Map<String, String> labels,
             @Nullable Duration ttl,
@@ -95,6 +107,10 @@ public final class ForkService {
         Pin captured;
         try (var _ = live.lock(id)) {
             parent = live.row(id);
+            if (!Sandbox.sizeOf(parent.spec()).differsOnlyInDisk(claimed)) {
+                throw new FirepitException(
+                        WRONG_STATE, "sandbox %s was resized during this call; try again".formatted(id));
+            }
             merged = Labels.inherit(parent.labels(), labels);
             RequestLimits.checkLabels(merged);
             captured = capturer.full(id, "fork", false);
@@ -107,7 +123,14 @@ public final class ForkService {
             ids.forEach(child -> locks.add(live.lock(child)::close));
             var started = new ConcurrentHashMap<SandboxId, Machine>();
             undo.add(() -> started.values().forEach(Machine::destroy));
-            startAll(source, ids, started);
+            String policy = network.map(NetworkPolicy::toColumn).orElse(parent.network());
+            String defaults = parent.spec().defaults();
+            startAll(
+                    source,
+                    ids.stream()
+                            .map(child -> new VmStarter.Owner(child, defaults, policy))
+                            .toList(),
+                    started);
             List<SandboxRow> rows = started.entrySet().stream()
                     .map(child -> childRow(parent, child.getKey(), child.getValue(), merged, ttl, network))
                     .sorted(Comparator.comparing(SandboxRow::id))
@@ -119,12 +142,14 @@ public final class ForkService {
         }
     }
 
-    private void startAll(Pin source, List<SandboxId> ids, Map<SandboxId, Machine> started) {
+    private void startAll(Pin source, List<VmStarter.Owner> children, Map<SandboxId, Machine> started) {
         var failed = new AtomicBoolean();
-        Parallel.forEach(ids, HostInfo.cpus(), child -> {
+        Parallel.forEach(children, HostInfo.cpus(), child -> {
             try {
                 if (!failed.get()) {
-                    started.put(child, starter.from(source, child, false, false).machine());
+                    started.put(
+                            child.id(),
+                            starter.from(source, child, false, false).machine());
                 }
             } catch (RuntimeException e) {
                 failed.set(true);

@@ -53,6 +53,7 @@ public final class LifecycleService {
     private final Suspender suspender;
     private final MachineService machines;
     private final VmStarter starter;
+    private final StartAfterBoot startAfterBoot;
     private final SnapshotPins pins;
     private final QuotaService quotas;
     private final MemoryBudget budget;
@@ -68,6 +69,7 @@ public final class LifecycleService {
             Suspender suspender,
             MachineService machines,
             VmStarter starter,
+            StartAfterBoot startAfterBoot,
             SnapshotPins pins,
             QuotaService quotas,
             MemoryBudget budget,
@@ -80,6 +82,7 @@ public final class LifecycleService {
         this.suspender = suspender;
         this.machines = machines;
         this.starter = starter;
+        this.startAfterBoot = startAfterBoot;
         this.pins = pins;
         this.quotas = quotas;
         this.budget = budget;
@@ -198,7 +201,7 @@ public final class LifecycleService {
 
     /** With {@code fromDisk}, boots a suspended sandbox from its disk, giving up its processes. */
     public Sandbox resume(SandboxId id, boolean fromDisk) {
-        return resume(id, fromDisk, Optional.empty());
+        return startAfterBoot.awaitReady(resume(id, fromDisk, Optional.empty()));
     }
 
     /** {@code ttl} replaces the policy's {@code resumeTtlSeconds}, if the policy has one. */
@@ -237,6 +240,11 @@ public final class LifecycleService {
      * @param check sees the sandbox before anything is done to it, and refuses by throwing
      */
     public EnsureRunningResult ensureRunning(SandboxId id, Duration ttl, boolean fromDisk, Consumer<Sandbox> check) {
+        EnsureRunningResult result = extendAndResume(id, ttl, fromDisk, check);
+        return result.resumed() ? new EnsureRunningResult(startAfterBoot.awaitReady(result.sandbox()), true) : result;
+    }
+
+    private EnsureRunningResult extendAndResume(SandboxId id, Duration ttl, boolean fromDisk, Consumer<Sandbox> check) {
         SandboxUpdate update = new SandboxUpdate().extendTtl(ttl);
         Function<SandboxRow, Options> extension = row -> update.applyTo(row, clock.instant());
         SandboxRow seen = live.row(id);
@@ -268,7 +276,7 @@ public final class LifecycleService {
             throw SandboxTable.moved(id.value());
         }
         boolean asleep = sandbox.state() == PAUSED || sandbox.state() == SUSPENDED;
-        return asleep && sandbox.policy().wakes() ? resume(id, false) : sandbox;
+        return asleep && sandbox.policy().wakes() ? resume(id, false, Optional.empty()) : sandbox;
     }
 
     private void unpause(SandboxRow row, boolean fromDisk) {
@@ -312,12 +320,14 @@ public final class LifecycleService {
 
     private void restore(SandboxRow row, String snapshot, boolean fromDisk) {
         try (var pin = pins.pin(snapshot)) {
-            install(row, starter.from(pin, SandboxId.of(row), true, fromDisk));
+            install(row, starter.from(pin, VmStarter.Owner.of(row), true, fromDisk));
         }
     }
 
     private void reboot(SandboxRow row, String endedMachine) {
-        install(row, starter.fromDisk(machines.diskOf(endedMachine), Sandbox.sizeOf(row.spec()), SandboxId.of(row)));
+        install(
+                row,
+                starter.fromDisk(machines.diskOf(endedMachine), Sandbox.sizeOf(row.spec()), VmStarter.Owner.of(row)));
         machines.discard(endedMachine);
     }
 

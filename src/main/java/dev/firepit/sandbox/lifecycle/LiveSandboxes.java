@@ -7,6 +7,7 @@ import static dev.firepit.sandbox.SandboxState.PAUSED;
 import static dev.firepit.sandbox.SandboxState.RUNNING;
 import static dev.firepit.sandbox.SandboxState.SUSPENDED;
 
+import dev.firepit.base.catalog.sandbox.EventTable;
 import dev.firepit.base.catalog.sandbox.SandboxRow;
 import dev.firepit.base.catalog.sandbox.SandboxStatus.Failed;
 import dev.firepit.base.catalog.sandbox.SandboxStatus.Running;
@@ -19,6 +20,7 @@ import dev.firepit.base.error.Hint;
 import dev.firepit.base.error.Undo;
 import dev.firepit.base.host.KeyedLocks;
 import dev.firepit.base.host.Lease;
+import dev.firepit.base.host.PeriodicJob;
 import dev.firepit.base.telemetry.RequestContext;
 import dev.firepit.sandbox.Sandbox;
 import dev.firepit.sandbox.SandboxId;
@@ -47,6 +49,7 @@ public final class LiveSandboxes {
     private final SandboxTable table;
     private final SandboxStatusWriter statuses;
     private final NetworkService networks;
+    private final EventTable events;
     private final Clock clock;
     private final Map<SandboxId, LiveVm> vms = new ConcurrentHashMap<>();
     private final DeadlineLocks<SandboxId> locks =
@@ -55,10 +58,12 @@ public final class LiveSandboxes {
     private final List<Consumer<SandboxId>> listeners = new CopyOnWriteArrayList<>();
     private volatile Instant lastEndedAt;
 
-    LiveSandboxes(SandboxTable table, SandboxStatusWriter statuses, NetworkService networks, Clock clock) {
+    LiveSandboxes(
+            SandboxTable table, SandboxStatusWriter statuses, NetworkService networks, EventTable events, Clock clock) {
         this.table = table;
         this.statuses = statuses;
         this.networks = networks;
+        this.events = events;
         this.clock = clock;
         lastEndedAt = clock.instant();
     }
@@ -94,15 +99,18 @@ public final class LiveSandboxes {
     /** Connects the machine's network and lets calls reach it. The catalog must already name it as the sandbox's. */
     void put(SandboxId id, Machine machine) {
         networks.connect(id, machine);
+        machine.onOomKill(detail -> Thread.startVirtualThread(() -> PeriodicJob.runAndLogFailure(
+                "recording that sandbox %s ran out of memory".formatted(id),
+                () -> events.record(id.value(), "out_of_memory", detail))));
         vms.put(id, new LiveVm(machine, new Activity()));
         listeners.forEach(listener -> listener.accept(id));
     }
 
-    /** Commits a change that gives a sandbox a new machine. If the commit fails, the machine is destroyed. */
+    /** Commits a change that gives a sandbox a new machine, and its size. If the commit fails, the machine is destroyed. */
     void install(StatusChange change, Machine machine) {
         try (var undo = new Undo()) {
             undo.add(machine::destroy);
-            statuses.commit(change);
+            statuses.commit(change.withSpec(Sandbox.withSize(change.row().spec(), machine.size())));
             put(SandboxId.of(change.row()), machine);
             undo.dismiss();
         }

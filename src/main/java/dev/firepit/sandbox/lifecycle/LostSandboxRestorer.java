@@ -11,7 +11,6 @@ import dev.firepit.base.catalog.sandbox.SandboxStatus.Running;
 import dev.firepit.base.catalog.sandbox.StatusChange;
 import dev.firepit.base.catalog.sandbox.Transition;
 import dev.firepit.base.error.FirepitException;
-import dev.firepit.sandbox.SandboxId;
 import dev.firepit.vm.snapshot.SnapshotPins;
 import jakarta.inject.Singleton;
 import java.util.List;
@@ -53,11 +52,11 @@ final class LostSandboxRestorer {
                         WRONG_STATE,
                         "sandbox %s was lost with its host, and the bucket has no checkpoint of it; bring that host back, or delete the sandbox"
                                 .formatted(row.id())));
-        var id = SandboxId.of(row);
+
         try (var pin = pins.pin(snapshot)) {
             VmStarter.Started started = starter.from(
                     pin,
-                    id,
+                    VmStarter.Owner.of(row),
                     checkpoint.map(last -> last.sandbox().equals(row.id())).orElse(true),
                     fromDisk);
             String notice = "its host was lost, so it is back at "

@@ -20,6 +20,7 @@ import dev.firepit.vm.machine.Machine;
 import dev.firepit.vm.machine.MachineService;
 import dev.firepit.vm.machine.MemoryBudget;
 import dev.firepit.vm.snapshot.SnapshotPins;
+import dev.firepit.vm.vmm.VmSize;
 import jakarta.inject.Singleton;
 import java.util.Map;
 import java.util.Optional;
@@ -36,6 +37,7 @@ public final class RollbackService {
     private final CheckpointPins checkpoints;
     private final CheckpointCreator checkpointCreator;
     private final VmStarter starter;
+    private final StartAfterBoot startAfterBoot;
     private final SnapshotPins pins;
     private final MachineService machines;
     private final MemoryBudget budget;
@@ -47,6 +49,7 @@ public final class RollbackService {
             CheckpointPins checkpoints,
             CheckpointCreator checkpointCreator,
             VmStarter starter,
+            StartAfterBoot startAfterBoot,
             SnapshotPins pins,
             MachineService machines,
             MemoryBudget budget,
@@ -56,6 +59,7 @@ public final class RollbackService {
         this.checkpoints = checkpoints;
         this.checkpointCreator = checkpointCreator;
         this.starter = starter;
+        this.startAfterBoot = startAfterBoot;
         this.pins = pins;
         this.machines = machines;
         this.budget = budget;
@@ -63,19 +67,28 @@ public final class RollbackService {
     }
 
     /**
-     * Works in any state, and leaves the sandbox running.
+     * Works in any state, and leaves the sandbox running, at the checkpoint's size.
      *
      * @param saveAs if present, a checkpoint with these labels is taken first
      */
     public Result rollBack(SandboxId id, String checkpoint, Optional<Map<String, String>> saveAs, boolean fromDisk) {
+        Result result = rollBackLocked(id, checkpoint, saveAs, fromDisk);
+        return new Result(startAfterBoot.awaitReady(result.sandbox()), result.saved());
+    }
+
+    private Result rollBackLocked(
+            SandboxId id, String checkpoint, Optional<Map<String, String>> saveAs, boolean fromDisk) {
         try (var _ = live.lock(id)) {
             SandboxRow row = live.current(id);
             try (Pinned target = checkpoints.pin(
                             id.tenant(), checkpoint, row.ancestry().lineage());
                     var claims = new Undo()) {
                 requireSameLineage(row, target);
+                VmSize size = Sandbox.sizeOf(target.row().spec());
                 if (live.machine(id).isEmpty()) {
-                    claims.add(quotas.claimForResume(id.tenant(), id.value(), Sandbox.sizeOf(row.spec()))::close);
+                    claims.add(quotas.claimForResume(id.tenant(), id.value(), size)::close);
+                } else if (!size.differsOnlyInDisk(Sandbox.sizeOf(row.spec()))) {
+                    claims.add(quotas.claimForResize(id.tenant(), id.value(), Sandbox.sizeOf(row.spec()), size)::close);
                 }
                 Optional.ofNullable(row.status().snapshot())
                         .ifPresent(snapshot -> claims.add(pins.pin(snapshot), SnapshotPins.Pin::close));
@@ -103,7 +116,7 @@ public final class RollbackService {
                 undo.add(saved.get().id(), taken -> deleteSaved(row, taken));
             }
             boolean own = target.row().sandbox().equals(row.id());
-            Supplier<Started> start = () -> starter.from(target.pin(), id, own, fromDisk);
+            Supplier<Started> start = () -> starter.from(target.pin(), VmStarter.Owner.of(row), own, fromDisk);
             Started started = old.isPresent() ? budget.replacing(old.get().size(), start) : start.get();
             live.install(
                     StatusChange.rollBack(row, started.status(), target.row().id()), started.machine());

@@ -123,7 +123,7 @@ final class SandboxCreator {
             String checkpoint = request.checkpoint();
             Prepared prepared = checkpoint == null
                     ? fromTemplate(id, request, claims)
-                    : fromCheckpoint(id, request, checkpoint, claims);
+                    : fromCheckpoint(id, request, checkpoint, network, claims);
             NewVm vm = undo.add(prepared.vm, NewVm::destroy);
             var row = new SandboxRow(
                     tenant,
@@ -165,21 +165,34 @@ final class SandboxCreator {
                         size.memoryMib(),
                         size.diskMib(),
                         request.env(),
-                        template.spec().defaults().toColumn()),
+                        template.spec().toSandboxColumn()),
                 new Ancestry(id.value(), null, null));
     }
 
-    private Prepared fromCheckpoint(SandboxId id, SandboxRequest request, String checkpoint, Undo claims) {
+    private Prepared fromCheckpoint(
+            SandboxId id, SandboxRequest request, String checkpoint, NetworkPolicy network, Undo claims) {
         try (var source = checkpoints.pin(id.tenant(), checkpoint)) {
             SandboxSpec saved = source.row().spec();
             var env = new HashMap<>(saved.env());
             env.putAll(request.env());
             RequestLimits.checkEnv(env);
-            claims.add(claim(id, Sandbox.sizeOf(saved))::close);
+            VmSize size = RequestLimits.resized(
+                    request.cpus(), request.memoryMib(), request.diskMib(), Sandbox.sizeOf(saved));
+            if (!size.differsOnlyInDisk(Sandbox.sizeOf(saved))) {
+                budget.requireFits(size);
+            }
+            claims.add(claim(id, size)::close);
+            var owner = new VmStarter.Owner(id, saved.defaults(), network.toColumn());
+            VmStarter.Started started = starter.from(source.pin(), owner, false, request.fromDisk(), _ -> size);
             return new Prepared(
-                    live.newVm(id, starter.from(source.pin(), id, false, request.fromDisk())),
+                    live.newVm(id, started),
                     new SandboxSpec(
-                            saved.template(), saved.cpus(), saved.memoryMib(), saved.diskMib(), env, saved.defaults()),
+                            saved.template(),
+                            size.cpus(),
+                            size.memoryMib(),
+                            started.machine().size().diskMib(),
+                            env,
+                            saved.defaults()),
                     new Ancestry(source.row().lineage(), checkpoint, null));
         }
     }

@@ -5,6 +5,7 @@ import dev.firepit.base.catalog.TenantId;
 import dev.firepit.base.catalog.sandbox.SandboxTable;
 import dev.firepit.base.catalog.sandbox.SandboxUpdates;
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.error.Undo;
 import dev.firepit.sandbox.CheckpointDeletion;
 import dev.firepit.sandbox.RequestLimits;
 import dev.firepit.sandbox.Sandbox;
@@ -42,6 +43,7 @@ public final class SandboxService {
     private final LiveSandboxes live;
     private final SandboxCreator creator;
     private final LifecycleService lifecycle;
+    private final StartAfterBoot startAfterBoot;
     private final NetworkService networks;
     private final SandboxUpdates updates;
     private final SandboxDeleter deleter;
@@ -52,6 +54,7 @@ public final class SandboxService {
             LiveSandboxes live,
             SandboxCreator creator,
             LifecycleService lifecycle,
+            StartAfterBoot startAfterBoot,
             NetworkService networks,
             SandboxUpdates updates,
             SandboxDeleter deleter,
@@ -60,6 +63,7 @@ public final class SandboxService {
         this.live = live;
         this.creator = creator;
         this.lifecycle = lifecycle;
+        this.startAfterBoot = startAfterBoot;
         this.networks = networks;
         this.updates = updates;
         this.deleter = deleter;
@@ -68,9 +72,9 @@ public final class SandboxService {
 
     /** Returns once the sandbox takes commands. A repeat under the same key returns the same sandbox. */
     public Sandbox create(TenantId tenant, SandboxRequest request, Optional<String> idempotencyKey) {
-        return idempotencyKey
+        return startAfterBoot.awaitReady(idempotencyKey
                 .map(key -> creator.createOnce(tenant, request, key))
-                .orElseGet(() -> creator.create(tenant, request, null));
+                .orElseGet(() -> creator.create(tenant, request, null)));
     }
 
     public Sandbox get(SandboxId id) {
@@ -134,6 +138,20 @@ public final class SandboxService {
 
     /** With {@code mayWake} false, this fails for a sandbox that isn't running, whatever its policy says. */
     public SandboxAccess open(SandboxId id, boolean mayWake) {
+        boolean hadVm = live.machine(id).isPresent();
+        SandboxAccess access = openLocked(id, mayWake);
+        if (!hadVm) {
+            // This call may have woken it by a boot.
+            try (var undo = new Undo()) {
+                undo.add(access::close);
+                var _ = startAfterBoot.awaitReady(access.sandbox());
+                undo.dismiss();
+            }
+        }
+        return access;
+    }
+
+    private SandboxAccess openLocked(SandboxId id, boolean mayWake) {
         try (var _ = live.lock(id)) {
             Sandbox sandbox = mayWake ? lifecycle.wakeIfPolicyAllows(id) : Sandbox.of(live.current(id));
             if (sandbox.state() != SandboxState.RUNNING) {

@@ -75,7 +75,7 @@ final class Suspender {
     }
 
     /** Leaves the VM paused, so that it acknowledges no write that the snapshot lacks. {@code undo} reverses that. */
-    private Snapshot capture(Machine machine, Contents contents, Undo undo) {
+    Snapshot capture(Machine machine, Contents contents, Undo undo) {
         return switch (contents) {
             case MEMORY_AND_DISK -> {
                 GuestPause.pause(machine, undo);

@@ -4,6 +4,7 @@ import static dev.firepit.base.error.ErrorCode.SNAPSHOT_DAMAGED;
 import static dev.firepit.base.error.ErrorCode.SNAPSHOT_INCOMPATIBLE;
 import static dev.firepit.base.error.ErrorCode.VMM_FAULT;
 
+import dev.firepit.base.catalog.sandbox.SandboxRow;
 import dev.firepit.base.catalog.sandbox.SandboxStatus.Running;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Undo;
@@ -21,6 +22,7 @@ import jakarta.inject.Singleton;
 import java.nio.file.Path;
 import java.util.Optional;
 import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** Starts a sandbox's VM from a snapshot or a disk. It discards saved memory only when asked to. */
@@ -36,24 +38,56 @@ final class VmStarter {
         }
     }
 
+    /**
+     * The sandbox that a VM is started for.
+     *
+     * @param defaults the column of that name, which holds its start command
+     * @param network the column that holds its network policy
+     */
+    record Owner(SandboxId id, String defaults, @Nullable String network) {
+        static Owner of(SandboxRow row) {
+            return new Owner(SandboxId.of(row), row.spec().defaults(), row.network());
+        }
+    }
+
     private final MachineService machines;
     private final SnapshotStore snapshots;
     private final PoolService pools;
+    private final StartAfterBoot startAfterBoot;
 
-    VmStarter(MachineService machines, SnapshotStore snapshots, PoolService pools) {
+    VmStarter(MachineService machines, SnapshotStore snapshots, PoolService pools, StartAfterBoot startAfterBoot) {
         this.machines = machines;
         this.snapshots = snapshots;
         this.pools = pools;
+        this.startAfterBoot = startAfterBoot;
     }
 
     /** With {@code sameIdentity}, the snapshot is of this same sandbox, so the guest keeps its host name. */
-    Started from(SnapshotPins.Pin source, SandboxId id, boolean sameIdentity, boolean fromDisk) {
+    Started from(SnapshotPins.Pin source, Owner owner, boolean sameIdentity, boolean fromDisk) {
+        return from(source, owner, sameIdentity, fromDisk, UnaryOperator.identity());
+    }
+
+    /** Like the other, but {@code resize} gives the VM's size for the snapshot's. Only a boot changes more than the disk. */
+    Started from(
+            SnapshotPins.Pin source,
+            Owner owner,
+            boolean sameIdentity,
+            boolean fromDisk,
+            UnaryOperator<VmSize> resize) {
+        SandboxId id = owner.id();
         Snapshot snapshot = fromDisk ? source.openDisk() : source.open();
+        VmSize size = resize.apply(snapshot.size());
         if (snapshot.manifest().diskFrozen()) {
-            return new Started(boot(snapshot.disk(), snapshot.size(), id), null);
+            return new Started(boot(snapshot.disk(), size, owner), null);
         }
         if (fromDisk || !snapshot.hasMemory()) {
-            return fromDisk(snapshot.disk(), snapshot.size(), id);
+            return fromDisk(snapshot.disk(), size, owner);
+        }
+        if (!size.differsOnlyInDisk(snapshot.size())) {
+            throw FirepitException.invalid(
+                    "fromDisk",
+                    "the saved memory needs %d vCPU and %d MiB; for another size, set this (--from-disk) to boot the disk, without the processes"
+                            .formatted(snapshot.size().cpus(), snapshot.size().memoryMib()));
         }
         snapshot.warmInBackground();
         try {
@@ -61,18 +95,46 @@ final class VmStarter {
                     sameIdentity ? Optional.empty() : Optional.of(new GuestIdentity(id.value()));
             Machine machine = start(id, () -> machines.restorePersistent(snapshot), identity);
             DeadConnectionResetter.reset(machine);
+            if (size.diskMib() > machine.size().diskMib()) {
+                growOrDestroy(machine, size);
+            }
             return new Started(machine, null);
         } catch (FirepitException e) {
             throw explain(e, snapshot);
         }
     }
 
-    Started fromDisk(Path disk, VmSize size, SandboxId id) {
-        return new Started(boot(disk, size, id), DISK_START_NOTICE);
+    private static void growOrDestroy(Machine machine, VmSize size) {
+        try (var undo = new Undo()) {
+            undo.add(machine::destroy);
+            if (!machine.guest().canGrowDisk()) {
+                throw FirepitException.invalid(
+                        "fromDisk",
+                        "the checkpoint's agent is too old to grow its disk; set this (--from-disk) to boot the disk, without the processes");
+            }
+            machine.growDisk(size);
+            undo.dismiss();
+        }
     }
 
-    private Machine boot(Path disk, VmSize size, SandboxId id) {
-        return start(id, () -> machines.boot(disk, size), Optional.of(new GuestIdentity(id.value())));
+    Started fromDisk(Path disk, VmSize size, Owner owner) {
+        return new Started(boot(disk, size, owner), DISK_START_NOTICE);
+    }
+
+    private Machine boot(Path disk, VmSize size, Owner owner) {
+        SandboxId id = owner.id();
+        try (var undo = new Undo()) {
+            // The disk is longer than the catalog says if its growth was interrupted.
+            Machine machine = undo.add(
+                    start(
+                            id,
+                            () -> machines.boot(disk, size.holding(disk)),
+                            Optional.of(new GuestIdentity(id.value()))),
+                    Machine::destroy);
+            startAfterBoot.launch(owner, machine);
+            undo.dismiss();
+            return machine;
+        }
     }
 
     private Machine start(SandboxId id, Supplier<Machine> start, Optional<GuestIdentity> identity) {

@@ -1,7 +1,5 @@
 package dev.firepit.sandbox.template;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.firepit.base.host.StoredJson;
 import dev.firepit.vm.agent.GuestFiles;
 import io.quarkus.runtime.annotations.RegisterForReflection;
@@ -67,10 +65,6 @@ public record CommandDefaults(
 
     public static String findShell(GuestFiles files) {
         return files.find(ROOT, "/bin/bash").isPresent() ? "/bin/bash" : "/bin/sh";
-    }
-
-    public String toColumn() {
-        return new String(StoredJson.bytes(this), UTF_8);
     }
 
     public static CommandDefaults ofColumn(String json) {

@@ -39,6 +39,7 @@ public record ImageService(
     private static final int MAX_COMMAND_LENGTH = 32 * 1024;
     private static final Pattern PORTS =
             Pattern.compile("(?:.*:)?(\\d{1,5})(?:-(\\d{1,5}))?(?:/(tcp|udp|sctp)?)?", Pattern.CASE_INSENSITIVE);
+    private static final Pattern INIT = Pattern.compile("(exec )?(/usr)?/(sbin/init|lib/systemd/systemd)");
     private static final Pattern PLAIN_WORD = Pattern.compile("[\\w@%+=:,./-]+");
 
     public ImageService {
@@ -60,6 +61,11 @@ public record ImageService(
     /** Whether sandboxes run it. */
     public boolean runs() {
         return !off && failure == null && !argv().isEmpty() && (exposes || !healthCheck.isEmpty());
+    }
+
+    /** Whether the command is the system's init, which can't run beside systemd. */
+    boolean startsInit() {
+        return !argv().isEmpty() && INIT.matcher(argv().getLast()).matches();
     }
 
     public List<String> argv() {

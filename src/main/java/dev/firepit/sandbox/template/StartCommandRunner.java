@@ -30,9 +30,6 @@ public final class StartCommandRunner {
 
     private static final Duration SYNC_DEADLINE = Duration.ofMinutes(3);
 
-    /** The guest enforces the readiness timeout, but can't be trusted to, so the host gives up this much later. */
-    private static final int GRACE_SECONDS = 60;
-
     /** A start that is under way, which ends when {@code abort} is completed. */
     private record Run(TenantId tenant, CompletableFuture<FirepitException> abort) {}
 
@@ -108,8 +105,10 @@ public final class StartCommandRunner {
     /** Runs the start command until it is ready. Then it closes the VM's network, and resets its open connections. */
     void run(Machine machine, Template template, BuildListener listener) {
         StartCommand command = template.spec().startup();
+        // The guest enforces the readiness timeout, but can't be trusted to, so the host gives up a little later.
         var abort = new CompletableFuture<FirepitException>()
-                .completeOnTimeout(StartRun.neverReady(command, ""), command.timeoutSeconds() + GRACE_SECONDS, SECONDS);
+                .completeOnTimeout(
+                        StartRun.neverReady(command, ""), command.timeoutSeconds() + StartRun.GRACE_SECONDS, SECONDS);
         var _ = abort.thenRun(machine.guest()::close);
         var run = new Run(template.tenant(), abort);
         running.add(run);

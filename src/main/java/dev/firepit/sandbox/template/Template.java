@@ -37,7 +37,7 @@ public record Template(
 
     /** Whether its snapshot lacks the start command, which must then run in each VM that is restored from it. */
     public boolean startsPerSandbox() {
-        return spec.startup().runsPerSandbox();
+        return !spec.live() && spec.startup().runsPerSandbox();
     }
 
     /** Whether its memory was captured after its programs had network access, so they may hold dead connections. */

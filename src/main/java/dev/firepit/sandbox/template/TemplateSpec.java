@@ -1,5 +1,9 @@
 package dev.firepit.sandbox.template;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.databind.node.ObjectNode;
+import dev.firepit.base.host.StoredJson;
 import dev.firepit.vm.vmm.VmSize;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import org.jspecify.annotations.Nullable;
@@ -17,4 +21,16 @@ public record TemplateSpec(
         VmSize size,
         StartCommand startup,
         boolean live,
-        @Nullable String salt) {}
+        @Nullable String salt) {
+    /**
+     * The column {@code defaults} of its sandboxes, which their checkpoints and forks inherit. It has the start command
+     * too, since a sandbox outlives its template, but never the build's network.
+     */
+    public String toSandboxColumn() {
+        ObjectNode json = StoredJson.MAPPER.valueToTree(defaults);
+        if (startup.startsProcesses()) {
+            json.set("startup", StoredJson.MAPPER.valueToTree(startup.withoutNetwork()));
+        }
+        return new String(StoredJson.bytes(json), UTF_8);
+    }
+}

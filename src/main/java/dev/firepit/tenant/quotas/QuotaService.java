@@ -70,6 +70,30 @@ public final class QuotaService {
         return claim(tenant, List.of(id), new ClaimedVm(size, true), false);
     }
 
+    /** Reserves quota for a sandbox in memory that is about to get another size. Only what it gains is checked. */
+    public Claim claimForResize(TenantId tenant, String id, VmSize from, VmSize to) {
+        Quota quota = tenants.quotaOf(tenant);
+        Account account = account(tenant);
+        // Until the commit it may end up with either size.
+        var larger =
+                new VmSize(Math.max(from.cpus(), to.cpus()), Math.max(from.memoryMib(), to.memoryMib()), to.diskMib());
+        account.lock.lock();
+        try {
+            TenantUsage.Totals used = usage(tenant);
+            check("vCPUs", used.cpus(), to.cpus() - from.cpus(), quota.cpus(), "suspend a sandbox");
+            check(
+                    "MiB of memory",
+                    used.memoryMib(),
+                    to.memoryMib() - from.memoryMib(),
+                    quota.memoryMib(),
+                    "suspend a sandbox");
+            account.claims.put(id, new ClaimedVm(larger, true));
+        } finally {
+            account.lock.unlock();
+        }
+        return () -> account.claims.remove(id);
+    }
+
     public Claim claimForBuild(TenantId tenant, VmSize size) {
         requireStorageSpace(tenant);
         return claim(tenant, List.of(Ids.next()), new ClaimedVm(size, false), false);

@@ -227,7 +227,7 @@ final class AgentErrors {
             case ENOSPC, EDQUOT ->
                 subjectError(
                         ErrorCode.GUEST_DISK_FULL,
-                        "the sandbox has no room for '%s'; remove files, or create one with a larger diskMib");
+                        "the sandbox has no room for '%s'; remove files, or resize it to a larger diskMib");
             default -> systemError();
         };
     }

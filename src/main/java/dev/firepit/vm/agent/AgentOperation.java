@@ -14,6 +14,8 @@ enum AgentOperation {
     SET_CLOCK(7),
     DIFF(8),
     CONNECT(9),
+    GROW_DISK(10),
+    START_SYSTEMD(11),
     START(16),
     ATTACH(17),
     PROCESSES(18),

@@ -1,11 +1,14 @@
 package dev.firepit.vm.agent;
 
+import static dev.firepit.base.error.ErrorCode.WRONG_STATE;
+
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.ByteRange;
 import java.net.InetSocketAddress;
 import java.security.SecureRandom;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
@@ -77,6 +80,29 @@ public final class Guest implements AutoCloseable {
     public GuestStats stats() {
         ReplyFrame reply = connections.request(new RequestFrame(AgentOperation.STATS), Deadline.standard());
         return new GuestStats(reply.size(), reply.size(), reply.size(), reply.size(), reply.size(), reply.size());
+    }
+
+    /** Whether the agent is new enough for {@link #growDisk}. */
+    public boolean canGrowDisk() {
+        try {
+            growDisk(0, Duration.ofMinutes(1));
+            return true;
+        } catch (FirepitException e) {
+            if (e.code() != WRONG_STATE) {
+                throw e;
+            }
+            return false;
+        }
+    }
+
+    /** Grows the root filesystem, and syncs it, once the guest has seen its drive grow to this length. */
+    public void growDisk(long bytes, Duration deadline) {
+        connections.request(new RequestFrame(AgentOperation.GROW_DISK).size(bytes), Deadline.in(deadline));
+    }
+
+    /** Starts systemd with these arguments. Later commands see it as process 1. */
+    public void startSystemd(List<String> argv) {
+        connections.request(new RequestFrame(AgentOperation.START_SYSTEMD).texts("argv", argv), Deadline.standard());
     }
 
     /** Compares two ext4 images on the spare drive. They stay mounted, so a VM can do this only once. */

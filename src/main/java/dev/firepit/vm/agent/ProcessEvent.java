@@ -22,10 +22,19 @@ public sealed interface ProcessEvent {
     /** Output that was dropped while nobody was attached; {@code to} is exclusive. */
     record Gap(long from, long to) implements ProcessEvent {}
 
-    /** The last event. After signal n, {@code exitCode} is 128 + n; otherwise {@code signal} is 0. */
-    record Exit(int exitCode, int signal, boolean timedOut) implements ProcessEvent {
+    /**
+     * The last event. After signal n, {@code exitCode} is 128 + n; otherwise {@code signal} is 0.
+     *
+     * @param oomKilled whether it failed after the kernel had killed one of its processes for lack of memory
+     */
+    record Exit(int exitCode, int signal, boolean timedOut, boolean oomKilled) implements ProcessEvent {
         static Exit from(ReplyFrame reply) {
-            return new Exit(reply.number(0, 255), reply.number(0, GuestProcesses.MAX_SIGNAL), reply.flag());
+            return new Exit(reply.number(0, 255), reply.number(0, GuestProcesses.MAX_SIGNAL), reply.flag(), false);
+        }
+
+        /** Adds the flag that ends the frame. Older agents leave it out. */
+        Exit withOomFlag(ReplyFrame reply) {
+            return new Exit(exitCode, signal, timedOut, reply.optionalFlag());
         }
     }
 }

@@ -55,15 +55,17 @@ public record ProcessInfo(
         var exit = ProcessEvent.Exit.from(reply);
         String user = reply.text();
         String note = reply.text();
+        List<String> argv = reply.texts();
+        Optional<History> history = reply.optionalFlag() ? Optional.of(History.from(reply)) : Optional.empty();
         return new ProcessInfo(
                 pid,
-                reply.texts(),
+                argv,
                 user,
                 note,
                 pty,
                 startedAt,
                 outputBytes,
-                finished ? Optional.of(exit) : Optional.empty(),
-                reply.optionalFlag() ? Optional.of(History.from(reply)) : Optional.empty());
+                finished ? Optional.of(exit.withOomFlag(reply)) : Optional.empty(),
+                history);
     }
 }

@@ -156,7 +156,7 @@ public final class ProcessOutput implements AutoCloseable {
             }
             return new ProcessEvent.Gap(from, offset);
         }
-        return ProcessEvent.Exit.from(reply.expect(ReplyFrame.Kind.DONE));
+        return ProcessEvent.Exit.from(reply.expect(ReplyFrame.Kind.DONE)).withOomFlag(reply);
     }
 
     @Override

@@ -21,6 +21,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.IntToLongFunction;
 import org.jspecify.annotations.Nullable;
@@ -36,6 +37,8 @@ public final class Machine {
     /** An idle guest's timers take less than this share of one CPU, even under emulation. */
     private static final double BUSY_PERCENT = 3;
 
+    private static final Duration GROWTH_DEADLINE = Duration.ofMinutes(5);
+
     private final MachineFolder folder;
     private final MachineFolder.Description description;
     private final Slot slot;
@@ -46,6 +49,7 @@ public final class Machine {
     private final RecentUse use = new RecentUse(ACTIVE_FOR);
     private final CpuMeter cpuMeter;
     private volatile boolean paused;
+    private volatile VmSize size;
     private final AtomicLong pauseCount = new AtomicLong();
     private volatile boolean ended;
     private volatile boolean exited;
@@ -61,6 +65,8 @@ public final class Machine {
             Undo resources) {
         this.folder = folder;
         this.description = description;
+        // The disk's length is the only record of its growth, so that no crash can leave two that disagree.
+        this.size = description.size().holding(folder.disk());
         this.slot = slot;
         this.jail = jail;
         this.vm = vm;
@@ -75,7 +81,29 @@ public final class Machine {
     }
 
     public VmSize size() {
-        return description.size();
+        return size;
+    }
+
+    /**
+     * Grows the disk of a running machine, and the filesystem on it. If that fails half-way, the disk stays longer, and
+     * a repeat or the next boot completes the work.
+     */
+    public void growDisk(VmSize wanted) {
+        try {
+            if (wanted.diskBytes() > size.diskBytes()) {
+                HostFiles.setLength(folder.disk(), wanted.diskBytes());
+                size = size.withDisk(wanted.diskBytes());
+            }
+            vm.resizeRootDrive(size.diskBytes());
+        } catch (IOException e) {
+            throw vmmError("grow the disk", e);
+        }
+        guest.growDisk(size.diskBytes(), GROWTH_DEADLINE);
+    }
+
+    /** The listener must not block. It gets a sentence for each process that the guest kills for lack of memory. */
+    public void onOomKill(Consumer<String> listener) {
+        jail.onOomKill(listener);
     }
 
     public Guest guest() {

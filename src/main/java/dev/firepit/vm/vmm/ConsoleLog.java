@@ -1,5 +1,6 @@
 package dev.firepit.vm.vmm;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.firepit.base.host.FileHandle;
@@ -10,6 +11,7 @@ import java.nio.file.StandardOpenOption;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Consumer;
 import java.util.regex.Pattern;
 
 /**
@@ -29,6 +31,7 @@ final class ConsoleLog implements AutoCloseable {
     private final Path file;
     private final FileHandle pipe;
     private boolean unread = true;
+    private Optional<OomReports> oomReports = Optional.empty();
 
     ConsoleLog(Path folder) throws IOException {
         file = folder.resolve("console.log");
@@ -43,6 +46,10 @@ final class ConsoleLog implements AutoCloseable {
         return pipe;
     }
 
+    synchronized void onOomKill(Consumer<String> listener) {
+        oomReports = Optional.of(new OomReports(listener));
+    }
+
     synchronized void drain() {
         // One byte first: nearly always there is nothing, and no buffer is needed.
         var first = new byte[1];
@@ -52,6 +59,8 @@ final class ConsoleLog implements AutoCloseable {
         unread = true;
         var rest = new byte[KEPT_BYTES];
         int count = pipe.readAvailable(rest);
+        oomReports.ifPresent(
+                reports -> reports.scan(new String(first, ISO_8859_1) + new String(rest, 0, count, ISO_8859_1)));
         try {
             try (var log = Files.newOutputStream(file, StandardOpenOption.CREATE, StandardOpenOption.APPEND)) {
                 log.write(first);

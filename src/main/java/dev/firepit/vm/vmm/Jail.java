@@ -12,6 +12,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -154,6 +155,10 @@ public final class Jail {
         }
         current.reportExit(watch);
         watch.arm(console.pipe());
+    }
+
+    public void onOomKill(Consumer<String> listener) {
+        console.onOomKill(listener);
     }
 
     public String consoleTail() {

@@ -20,6 +20,9 @@ public interface Vm extends AutoCloseable {
      */
     Optional<List<ByteRange>> save(boolean trustDirtyLog) throws IOException;
 
+    /** Tells the guest how long its root drive is now. The file must have that length already. */
+    void resizeRootDrive(long bytes) throws IOException;
+
     /** Tells the guest how long its spare drive is now. */
     void resizeSpareDrive(long bytes) throws IOException;
 

@@ -1,6 +1,7 @@
 package dev.firepit.vm.vmm;
 
 import io.quarkus.runtime.annotations.RegisterForReflection;
+import java.nio.file.Path;
 
 /** A VM's CPUs, memory and disk size. A VM that is restored from a snapshot has the snapshot's size. */
 @RegisterForReflection
@@ -15,6 +16,16 @@ public record VmSize(int cpus, int memoryMib, int diskMib) {
 
     public long diskBytes() {
         return (long) diskMib << 20;
+    }
+
+    /** Whether a VM of this size can take the other without a boot. */
+    public boolean differsOnlyInDisk(VmSize other) {
+        return cpus == other.cpus && memoryMib == other.memoryMib;
+    }
+
+    /** This size, with a disk that is at least as long as the image. */
+    public VmSize holding(Path disk) {
+        return withDisk(Math.max(diskBytes(), Math.min(disk.toFile().length(), MAX.diskBytes())));
     }
 
     /** The length must be a whole number of MiB. */

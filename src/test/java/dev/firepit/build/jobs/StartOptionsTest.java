@@ -7,10 +7,14 @@ import dev.firepit.base.host.StoredJson;
 import dev.firepit.build.dockerfile.Dockerfile;
 import dev.firepit.build.oci.ImageConfig;
 import dev.firepit.egress.policy.NetworkPolicy;
+import dev.firepit.sandbox.template.CommandDefaults;
 import dev.firepit.sandbox.template.StartCommand;
+import dev.firepit.sandbox.template.TemplateSpec;
+import dev.firepit.vm.vmm.VmSize;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
 
@@ -19,7 +23,7 @@ class StartOptionsTest {
     private static final StartCommand ONCE = new StartCommand("serve", null, 10, NetworkPolicy.NOTHING, true);
 
     private static StartCommand startup(@Nullable String start, @Nullable Boolean once, StartCommand inherited) {
-        return new StartOptions(start, null, 10, once, null).applyTo(inherited, NetworkPolicy.NOTHING);
+        return new StartOptions(start, null, 10, once, null, null).applyTo(inherited, NetworkPolicy.NOTHING);
     }
 
     /** Builds these lines of a Dockerfile on a base, and stores and reads the result as a template's. */
@@ -35,11 +39,11 @@ class StartOptionsTest {
     }
 
     private static StartCommand build(StartCommand base, String... lines) throws IOException {
-        return build(base, new StartOptions(null, null, null, null, null), lines);
+        return build(base, new StartOptions(null, null, null, null, null, null), lines);
     }
 
     private static StartOptions defaultStart(boolean use) {
-        return new StartOptions(null, null, null, null, use);
+        return new StartOptions(null, null, null, null, use, null);
     }
 
     @Test
@@ -76,7 +80,8 @@ class StartOptionsTest {
         assertThat(build(off, defaultStart(true)).shownStart()).isEqualTo("a");
         assertThat(build(off, "CMD [\"b\"]").shownStart()).isEqualTo("b");
 
-        StartCommand script = build(build(off, defaultStart(true)), new StartOptions("own", "up", null, true, null));
+        StartCommand script =
+                build(build(off, defaultStart(true)), new StartOptions("own", "up", null, true, null, null));
         assertThat(build(script, "EXPOSE 81").shownStart()).isEqualTo("own");
         assertThat(build(script, defaultStart(false), "CMD [\"b\"]").shownStart())
                 .isEqualTo("own");
@@ -101,6 +106,47 @@ class StartOptionsTest {
                 """)));
         assertThat(image.shownStart()).isEqualTo("a b");
         assertThat(image.shownReady()).isEqualTo("/bin/sh -c 'c || d'");
+    }
+
+    @Test
+    void systemdIsInheritedAndTakesThePlaceOfAnImagesInit() throws IOException {
+        var on = new StartOptions(null, null, null, null, null, true);
+        StartCommand base = build(StartCommand.NONE, on, "CMD [\"/sbin/init\"]", "EXPOSE 22");
+        assertThat(base.usesDefault()).isFalse();
+        assertThat(base.runsPerSandbox()).isTrue();
+        assertThat(build(base, "CMD [\"a\"]"))
+                .extracting(StartCommand::systemd, StartCommand::shownStart)
+                .containsExactly(true, "a");
+        assertThat(build(base, "CMD [\"a\"]").withoutDefault("failed").systemd())
+                .isTrue();
+        assertThat(build(base, new StartOptions(null, null, null, null, false, false))
+                        .isEmpty())
+                .isTrue();
+    }
+
+    @Test
+    void aSandboxKeepsTheStartCommandButNotTheBuildsNetwork() throws IOException {
+        StartCommand built = build(StartCommand.NONE, "CMD [\"a\"]", "EXPOSE 80");
+        String column = new TemplateSpec(CommandDefaults.OF_BASE, VmSize.DEFAULT, built, false, null).toSandboxColumn();
+
+        assertThat(built.network()).isEqualTo(BuildRequest.PUBLIC_INTERNET);
+        assertThat(StartCommand.ofSandboxColumn(column))
+                .extracting(StartCommand::shownStart, StartCommand::network)
+                .containsExactly("a", NetworkPolicy.NOTHING);
+        assertThat(CommandDefaults.ofColumn(column)).isEqualTo(CommandDefaults.OF_BASE);
+        assertThat(StartCommand.ofSandboxColumn("{\"user\":\"user\"}")).isEqualTo(StartCommand.NONE);
+    }
+
+    @Test
+    void aCheckpointsStartCommandGetsOnlyTheHostsThatAreNamed() {
+        var named = new NetworkPolicy(List.of("a.test"), List.of(), List.of(), List.of());
+        Function<NetworkPolicy, NetworkPolicy> granted = network -> new BuildRequest(
+                        new BuildSource.FromCheckpoint("id", true), defaultStart(false), network, List.of(), false)
+                .startCommand(ONCE)
+                .network();
+
+        assertThat(granted.apply(BuildRequest.PUBLIC_INTERNET)).isEqualTo(NetworkPolicy.NOTHING);
+        assertThat(granted.apply(named)).isEqualTo(named);
     }
 
     @Test

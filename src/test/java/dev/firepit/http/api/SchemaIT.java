@@ -37,7 +37,8 @@ class SchemaIT {
     private static final String ENDLESS = "followEvents|followEgress|watchFolder";
 
     /** These would take the one sandbox from the calls that follow, or boot kernels. */
-    private static final String DISRUPTIVE = "(delete|update|pause|suspend|rollBack|fork|diff)Sandbox|createCheckpoint";
+    private static final String DISRUPTIVE =
+            "(delete|update|pause|suspend|rollBack|resize|fork|diff)Sandbox|createCheckpoint";
 
     @TempDir
     Path folder;

@@ -102,7 +102,7 @@ final class FrameScript {
     }
 
     ProcessEvent.Exit anyExit(SeededRandom random) {
-        var exit = new ProcessEvent.Exit(random.below(256), random.below(65), random.nextBoolean());
+        var exit = new ProcessEvent.Exit(random.below(256), random.below(65), random.nextBoolean(), false);
         number(exit.exitCode()).number(exit.signal()).flag(exit.timedOut());
         return exit;
     }

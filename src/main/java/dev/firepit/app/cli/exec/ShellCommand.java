@@ -92,6 +92,6 @@ public final class ShellCommand implements Callable<Integer> {
         } catch (IOException e) {
             // A raw terminal ends or fails only when it is gone.
         }
-        pty.exit().complete(new ExecEvent.Exit(HostSignal.SIGHUP.exitStatus(), false));
+        pty.exit().complete(new ExecEvent.Exit(HostSignal.SIGHUP.exitStatus(), false, false));
     }
 }

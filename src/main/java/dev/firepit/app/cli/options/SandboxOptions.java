@@ -16,7 +16,10 @@ public final class SandboxOptions {
     @Nullable
     String template;
 
-    @Option(names = "--checkpoint", paramLabel = "ID", description = "Start from this checkpoint, at its size.")
+    @Option(
+            names = "--checkpoint",
+            paramLabel = "ID",
+            description = "Start from this checkpoint, by default at its size.")
     @Nullable
     String checkpoint;
 

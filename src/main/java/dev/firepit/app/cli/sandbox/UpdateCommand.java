@@ -15,8 +15,10 @@ import dev.firepit.app.client.ApiReply;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Hint;
 import dev.firepit.http.api.sandbox.IngressDocument;
+import dev.firepit.http.api.sandbox.LifecycleResource;
 import dev.firepit.http.api.sandbox.SandboxDocument;
 import dev.firepit.http.api.sandbox.SandboxPatch;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -24,12 +26,34 @@ import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
 /** The {@code firepit update} command. */
-@Command(name = "update", description = "Changes a sandbox's policy, ports or time to live; 0 or never clears a value.")
+@Command(
+        name = "update",
+        description = "Changes a sandbox's size, policy, ports or time to live; 0 or never clears a time.")
 public final class UpdateCommand implements Runnable {
     private static final int MAX_TRIES = 10;
 
     @Parameters(paramLabel = "ID", description = "The sandbox.")
     String id = "";
+
+    @Option(names = "--cpus", paramLabel = "N", description = "Virtual CPUs. Needs --reboot.")
+    @Nullable
+    Integer cpus;
+
+    @Option(names = "--memory", paramLabel = "MIB", description = "Memory in MiB. Needs --reboot.")
+    @Nullable
+    Integer memory;
+
+    @Option(
+            names = "--disk",
+            paramLabel = "MIB",
+            description = "A larger disk size in MiB. It grows while the sandbox runs.")
+    @Nullable
+    Integer disk;
+
+    @Option(
+            names = "--reboot",
+            description = "Boot it if the new size needs that. Its files stay, and its processes end.")
+    boolean reboot;
 
     @Mixin
     LifecycleOptions policy = new LifecycleOptions();
@@ -52,15 +76,42 @@ public final class UpdateCommand implements Runnable {
         if (makePublic && makePrivate) {
             throw FirepitException.invalid("--public", "it can't go with --private; drop one of them");
         }
-        if (ttl == null && !policy.areGiven() && !makePublic && !makePrivate) {
+        boolean resizes = cpus != null || memory != null || disk != null;
+        boolean patches = ttl != null || policy.areGiven() || makePublic || makePrivate;
+        if (reboot && !resizes) {
+            throw FirepitException.invalid(
+                    "--reboot", "it only allows the boot that a new size needs; give --cpus, --memory or --disk");
+        }
+        if (!resizes && !patches) {
             throw new FirepitException(
                     INVALID_REQUEST,
                     "say what to change; `%s` lists the options".formatted(Hint.command("update --help")));
         }
         String sandbox = route("/sandboxes/%s", SandboxIds.check(id));
         try (var server = ServerConnection.find()) {
-            ApiReply<SandboxDocument> updated = update(server.api(), sandbox);
+            // The patch goes first, so that a new time to live holds during a reboot, and a bad value costs no
+            // processes.
+            Optional<ApiReply<SandboxDocument>> patched =
+                    patches ? Optional.of(update(server.api(), sandbox)) : Optional.empty();
+            ApiReply<SandboxDocument> updated =
+                    resizes ? resize(server.api(), sandbox, patches) : patched.orElseThrow();
             Printer.line(json ? updated.prettyJson() : id);
+        }
+    }
+
+    private ApiReply<SandboxDocument> resize(ApiClient api, String sandbox, boolean patched) {
+        try {
+            var request = new LifecycleResource.Resize(cpus, memory, disk, reboot);
+            ApiReply<SandboxDocument> resized = api.post(sandbox + "/resize", request, SandboxDocument.class);
+            if (reboot) {
+                Printer.notice(resized.document());
+            }
+            return resized;
+        } catch (FirepitException e) {
+            throw patched
+                    ? new FirepitException(
+                            e.code(), "the other changes were made, but not the size: " + e.getMessage(), e)
+                    : e;
         }
     }
 

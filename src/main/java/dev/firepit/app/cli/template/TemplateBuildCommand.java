@@ -125,6 +125,15 @@ public final class TemplateBuildCommand implements Callable<Integer> {
         defaultStart = use;
     }
 
+    /** Null if neither form is given. */
+    @Nullable
+    Boolean systemd;
+
+    @Option(names = "--systemd", negatable = true, description = "Boot its sandboxes with the systemd on its disk.")
+    void setSystemd(boolean boot) {
+        systemd = boot;
+    }
+
     @Option(names = "--ready", paramLabel = "COMMAND", description = "A shell command that succeeds once it is ready.")
     @Nullable
     String ready;
@@ -207,6 +216,7 @@ public final class TemplateBuildCommand implements Callable<Integer> {
                         readySeconds,
                         startOnce,
                         defaultStart,
+                        systemd,
                         cpus,
                         memory,
                         disk,

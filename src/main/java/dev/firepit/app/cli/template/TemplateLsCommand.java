@@ -98,12 +98,13 @@ final class TemplateLsCommand implements Runnable {
         var spec = tag.blueprint();
         addIfSet(table, "user", spec.user());
         addIfSet(table, "workdir", spec.workdir());
+        addIfSet(table, "init", spec.systemd() ? "systemd" : null);
         addIfSet(table, "start", spec.start());
         addIfSet(table, "ready", spec.ready());
         if (spec.startFailure() != null) {
             table.add(List.of("start failed", spec.startFailure().replace("\n", " | ")));
         }
-        if (spec.start() != null) {
+        if (spec.start() != null || spec.systemd()) {
             table.add(List.of("starts", spec.startOnce() ? "once" : "for each sandbox"));
         }
         spec.env().forEach((variable, value) -> table.add(List.of("env", variable + "=" + value)));

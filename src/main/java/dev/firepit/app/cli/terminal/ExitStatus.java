@@ -1,7 +1,11 @@
 package dev.firepit.app.cli.terminal;
 
+import static dev.firepit.base.error.ErrorCode.COMMAND_NOT_EXECUTABLE;
+import static dev.firepit.base.error.ErrorCode.COMMAND_NOT_FOUND;
+
 import dev.firepit.app.client.ExecEvent;
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.error.Hint;
 
 /** The statuses that aren't a command's own. They follow {@code docker exec}, {@code timeout} and the shell. */
 public final class ExitStatus {
@@ -18,6 +22,10 @@ public final class ExitStatus {
         if (exit.timedOut()) {
             Printer.note("the command was killed at its timeout");
             return TIMED_OUT;
+        }
+        if (exit.oomKilled()) {
+            Printer.note("the command ran out of memory; give its sandbox more with --memory, as in `%s`"
+                    .formatted(Hint.command("update ID --memory MIB --reboot")));
         }
         return exit.exitCode();
     }

@@ -41,6 +41,11 @@ public final class EventTable {
                         sandbox));
     }
 
+    /** Appends an event that goes with no change. */
+    public void record(String sandbox, String kind, String detail) {
+        catalog.write(append(sandbox, kind, detail));
+    }
+
     /** The number of the tenant's latest event, or 0. */
     public long last(TenantId tenant) {
         return catalog.query(

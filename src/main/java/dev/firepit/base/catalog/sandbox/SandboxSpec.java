@@ -19,6 +19,10 @@ public record SandboxSpec(
                 row.getString("defaults"));
     }
 
+    public SandboxSpec withSize(int newCpus, int newMemoryMib, int newDiskMib) {
+        return new SandboxSpec(template, newCpus, newMemoryMib, newDiskMib, env, defaults);
+    }
+
     Insert addTo(Insert insert) {
         return insert.set("template", template)
                 .set("cpus", cpus)

@@ -65,10 +65,18 @@ public final class SandboxStatusWriter {
         SandboxStatus from = row.status();
         var to = StatusColumns.of(change.status());
         String checkpoint = change.checkpoint();
-        var statements = new ArrayList<>(
-                checkpoint != null
-                        ? EventTable.append(row.id(), "rolled_back", checkpoint)
-                        : EventTable.append(row.id(), to.state(), to.failure() != null ? to.failure() : to.notice()));
+        SandboxSpec spec = change.spec();
+        boolean resized = !spec.equals(row.spec());
+        var statements = new ArrayList<Statement>();
+        if (checkpoint != null) {
+            statements.addAll(EventTable.append(row.id(), "rolled_back", checkpoint));
+        } else if (!resized || !from.equals(change.status())) {
+            statements.addAll(
+                    EventTable.append(row.id(), to.state(), to.failure() != null ? to.failure() : to.notice()));
+        }
+        if (resized) {
+            statements.addAll(resizing(row.id(), spec));
+        }
         if (catalog.isShared() && from.snapshot() != null && to.snapshot() == null) {
             // Lock the row, so that the snapshot isn't published between the next two statements.
             statements.add(Statement.of("SELECT 1 FROM sandboxes WHERE id = ? FOR NO KEY UPDATE", row.id()));
@@ -87,7 +95,10 @@ public final class SandboxStatusWriter {
                 to.resumeAs(),
                 catalog.host()));
         // A parked sandbox was within the quota when the host suspended it, so it may always come back.
-        if (catalog.isShared() && change.status() instanceof Running && !from.isInMemory() && !from.isParked()) {
+        boolean returns = change.status() instanceof Running && !from.isInMemory() && !from.isParked();
+        boolean grows =
+                spec.cpus() > row.spec().cpus() || spec.memoryMib() > row.spec().memoryMib();
+        if (catalog.isShared() && (returns || grows)) {
             statements.add(TenantUsage.requireQuota(row.tenant(), false));
         }
         if (checkpoint != null) {
@@ -98,6 +109,34 @@ public final class SandboxStatusWriter {
                     row.id()));
         }
         return statements;
+    }
+
+    private static List<Statement> resizing(String id, SandboxSpec spec) {
+        String size =
+                "%d vCPU, %d MiB of memory, %d MiB of disk".formatted(spec.cpus(), spec.memoryMib(), spec.diskMib());
+        var statements = new ArrayList<>(EventTable.append(id, "resized", size));
+        statements.add(Statement.of(
+                "UPDATE sandboxes SET cpus = ?, memory_mib = ?, disk_mib = ? WHERE id = ?",
+                spec.cpus(),
+                spec.memoryMib(),
+                spec.diskMib(),
+                id));
+        return statements;
+    }
+
+    /**
+     * Appends an event about a boot, and adds its detail to the sandbox's notice if it still runs on that machine. No
+     * decision depends on such a notice, so the epoch stays.
+     */
+    public void report(String id, String machine, String kind, String detail) {
+        var statements = new ArrayList<>(EventTable.append(id, kind, detail));
+        statements.add(Statement.of(
+                "UPDATE sandboxes SET notice = COALESCE(notice || '; ', '') || ?"
+                        + " WHERE id = ? AND machine = ? AND state = 'running'",
+                detail,
+                id,
+                machine));
+        catalog.write(statements);
     }
 
     /**

@@ -32,6 +32,8 @@ public enum Transition {
     START,
     /** Gives it a new VM from a checkpoint. */
     ROLL_BACK,
+    /** Gives it another size, in the VM that it has or in a new one. */
+    RESIZE,
     /** Records that a starting server didn't find its VM. */
     STOP,
     /** Records that its VM ended. It can be repeated, since a commit that reported an error may have taken effect. */
@@ -46,6 +48,7 @@ public enum Transition {
             case SNAPSHOT_DISK -> from instanceof Stopped || from instanceof Failed;
             case START -> !from.isInMemory() && !(from instanceof Damaged);
             case ROLL_BACK -> true;
+            case RESIZE -> !(from instanceof Parked || from instanceof Lost || from instanceof Damaged);
             case FAIL -> from.machine() != null && !(from instanceof Lost);
         };
     }
@@ -54,7 +57,7 @@ public enum Transition {
         return switch (this) {
             case PAUSE -> to instanceof Paused;
             case PAUSE_BY_HOST -> to instanceof PausedByHost;
-            case UNPAUSE, START, ROLL_BACK -> to instanceof Running;
+            case UNPAUSE, START, ROLL_BACK, RESIZE -> to instanceof Running;
             case SUSPEND, KEEP_SUSPENDED, SNAPSHOT_DISK -> to instanceof Suspended;
             case PARK -> to instanceof Parked;
             case STOP -> to instanceof Stopped;

@@ -24,7 +24,13 @@ public interface CommandEvent {
             case ProcessEvent.Output(var channel, long offset, byte[] data) ->
                 new Output(channel.wireName(), offset, data);
             case ProcessEvent.Gap(long from, long to) -> new Gap("gap", from, to);
-            case ProcessEvent.Exit exit -> new Exit("exit", exit.exitCode(), GuestSignal.nameOf(exit), exit.timedOut());
+            case ProcessEvent.Exit exit ->
+                new Exit(
+                        "exit",
+                        exit.exitCode(),
+                        GuestSignal.nameOf(exit),
+                        exit.timedOut(),
+                        ExecResult.oomKilledOf(exit));
         };
     }
 
@@ -59,7 +65,11 @@ public interface CommandEvent {
             @Schema(enumeration = "exit") String type,
             int exitCode,
             @Nullable String signal,
-            boolean timedOut) implements StreamEvent {
+            boolean timedOut,
+
+            @Schema(description = ExecResult.OOM_KILLED) @Nullable
+            Boolean oomKilled)
+            implements StreamEvent {
         @Override
         public boolean ends() {
             return true;

@@ -10,6 +10,7 @@ import java.nio.ByteBuffer;
 import java.nio.CharBuffer;
 import java.nio.charset.CodingErrorAction;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
+import org.jspecify.annotations.Nullable;
 
 /** The exit code and output of a command that the client waited for. */
 @Schema(requiredProperties = {"exitCode", "stdout", "stderr", "timedOut", "truncated"})
@@ -24,7 +25,17 @@ public record ExecResult(
         boolean timedOut,
 
         @Schema(description = "Whether output was left out. A stream leaves none out.")
-        boolean truncated) {
+        boolean truncated,
+
+        @Schema(description = ExecResult.OOM_KILLED) @Nullable
+        Boolean oomKilled) {
+    static final String OOM_KILLED =
+            "Present if it failed after the guest's kernel had killed it, or one of its processes, for lack of memory.";
+
+    static @Nullable Boolean oomKilledOf(ProcessEvent.Exit exit) {
+        return exit.oomKilled() ? Boolean.TRUE : null;
+    }
+
     /** Reads until the command exits, even past the size limit, so that the command never blocks on its output. */
     static ExecResult collect(ProcessOutput output) {
         var stdout = new BoundedBuffer();
@@ -41,7 +52,8 @@ public record ExecResult(
                             stdout.text(),
                             stderr.text(),
                             exit.timedOut(),
-                            gap || stdout.truncated || stderr.truncated);
+                            gap || stdout.truncated || stderr.truncated,
+                            oomKilledOf(exit));
                 }
             }
         }

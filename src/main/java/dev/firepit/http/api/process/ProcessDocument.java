@@ -35,7 +35,10 @@ public record ProcessDocument(
         @Schema(description = "The signal that ended it, such as SIGKILL.") @Nullable
         String signal,
 
-        @Nullable Boolean timedOut) {
+        @Nullable Boolean timedOut,
+
+        @Schema(description = ExecResult.OOM_KILLED) @Nullable
+        Boolean oomKilled) {
     static ProcessDocument of(ProcessInfo process) {
         return new ProcessDocument(
                 process.pid(),
@@ -51,6 +54,7 @@ public record ProcessDocument(
                 process.running(),
                 process.exit().map(ProcessEvent.Exit::exitCode).orElse(null),
                 process.exit().map(GuestSignal::nameOf).orElse(null),
-                process.exit().map(ProcessEvent.Exit::timedOut).orElse(null));
+                process.exit().map(ProcessEvent.Exit::timedOut).orElse(null),
+                process.exit().map(ExecResult::oomKilledOf).orElse(null));
     }
 }

@@ -11,6 +11,7 @@ import dev.firepit.http.core.HttpExchange;
 import dev.firepit.http.core.RequestOrigin;
 import dev.firepit.sandbox.lifecycle.SandboxAccess;
 import dev.firepit.sandbox.lifecycle.SandboxService;
+import dev.firepit.sandbox.template.StartRun;
 import dev.firepit.vm.agent.GuestProcesses;
 import dev.firepit.vm.agent.ProcessOutput;
 import io.quarkus.runtime.annotations.RegisterForReflection;
@@ -131,6 +132,19 @@ public final class ProcessResource {
             @PathParam("pid") int pid,
             @QueryParam("wake") @DefaultValue("true") @Parameter(description = WAKE) boolean wake) {
         return ProcessDocument.of(callGuest(id, wake, processes -> processes.get(pid)));
+    }
+
+    @GET
+    @Path("start-command")
+    @Operation(
+            operationId = "getStartCommand",
+            summary = "Get the start command's process, by whose pid its output is read")
+    public ProcessDocument getStartCommand(
+            @PathParam("id") String id,
+            @QueryParam("wake") @DefaultValue("true") @Parameter(description = WAKE) boolean wake) {
+        try (SandboxAccess access = sandboxes.open(caller.sandbox(id), wake)) {
+            return ProcessDocument.of(StartRun.find(access.guest()));
+        }
     }
 
     @DELETE

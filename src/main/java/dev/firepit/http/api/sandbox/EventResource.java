@@ -53,10 +53,12 @@ public final class EventResource {
 
             @Schema(
                     description =
-                            "created, checkpointed, rolled_back, deleted, or the state that it entered; expect more.")
+                            "created, checkpointed, rolled_back, resized, out_of_memory, start_failed, deleted, or the"
+                                    + " state that it entered; expect more.")
             String kind,
 
-            @Schema(description = "The checkpoint, the parent of a fork, or the failure or notice.") @Nullable
+            @Schema(description = "The checkpoint, the parent of a fork, the new size, or the failure or notice.")
+            @Nullable
             String detail) {}
 
     @RegisterForReflection

@@ -12,6 +12,7 @@ import dev.firepit.sandbox.Checkpoint;
 import dev.firepit.sandbox.checkpoint.CheckpointService;
 import dev.firepit.sandbox.lifecycle.ForkService;
 import dev.firepit.sandbox.lifecycle.LifecycleService;
+import dev.firepit.sandbox.lifecycle.ResizeService;
 import dev.firepit.sandbox.lifecycle.RollbackService;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import io.smallrye.common.annotation.RunOnVirtualThread;
@@ -29,7 +30,7 @@ import org.eclipse.microprofile.openapi.annotations.tags.Tag;
 import org.jboss.resteasy.reactive.ResponseStatus;
 import org.jspecify.annotations.Nullable;
 
-/** The routes that pause, suspend, resume, checkpoint, roll back and fork a sandbox. */
+/** The routes that pause, suspend, resume, resize, checkpoint, roll back and fork a sandbox. */
 @Path("/api/v1/sandboxes/{id}")
 @Tag(name = "State")
 @RunOnVirtualThread
@@ -41,6 +42,7 @@ public final class LifecycleResource {
     private final CheckpointService checkpoints;
     private final RollbackService rollbacks;
     private final ForkService forks;
+    private final ResizeService resizes;
     private final DocumentAssembler documents;
     private final CurrentCaller caller;
 
@@ -49,12 +51,14 @@ public final class LifecycleResource {
             CheckpointService checkpoints,
             RollbackService rollbacks,
             ForkService forks,
+            ResizeService resizes,
             DocumentAssembler documents,
             CurrentCaller caller) {
         this.lifecycle = lifecycle;
         this.checkpoints = checkpoints;
         this.rollbacks = rollbacks;
         this.forks = forks;
+        this.resizes = resizes;
         this.documents = documents;
         this.caller = caller;
     }
@@ -67,6 +71,19 @@ public final class LifecycleResource {
     @RegisterForReflection
     public record Resume(
             @Schema(description = FROM_DISK) @Nullable Boolean fromDisk) implements RequestDocument {}
+
+    @Schema(description = "A size that is absent stays as it is.")
+    @RegisterForReflection
+    public record Resize(
+            @Nullable Integer cpus,
+            @Nullable Integer memoryMib,
+
+            @Schema(description = "It can only grow.") @Nullable
+            Integer diskMib,
+
+            @Schema(description = "Allow a boot, which ends its processes. Other vCPUs or memory need one.") @Nullable
+            Boolean reboot)
+            implements RequestDocument {}
 
     @RegisterForReflection
     public record NewCheckpoint(
@@ -129,6 +146,14 @@ public final class LifecycleResource {
     @Operation(operationId = "resumeSandbox", summary = "Make a sandbox run again")
     public SandboxDocument resume(@PathParam("id") String id, @RequestBody(required = false) Resume body) {
         return documents.of(lifecycle.resume(caller.sandbox(id), requireNonNullElse(body.fromDisk, false)));
+    }
+
+    @POST
+    @Path("resize")
+    @Operation(operationId = "resizeSandbox", summary = "Change a sandbox's vCPUs, memory or disk, and keep its files")
+    public SandboxDocument resize(@PathParam("id") String id, Resize body) {
+        return documents.of(resizes.resize(
+                caller.sandbox(id), body.cpus, body.memoryMib, body.diskMib, requireNonNullElse(body.reboot, false)));
     }
 
     @POST

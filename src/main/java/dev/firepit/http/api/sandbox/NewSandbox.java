@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 public record NewSandbox(
         @Schema(description = "Default: base.") @Nullable String template,
 
-        @Schema(description = "Start from this checkpoint, in place of a template and size.") @Nullable
+        @Schema(description = "Start from this checkpoint, in place of a template. Its size is the default.") @Nullable
         String checkpoint,
 
         @Schema(description = "Boot the checkpoint's disk, and leave its memory.") @Nullable

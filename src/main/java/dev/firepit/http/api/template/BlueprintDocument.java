@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 @Schema(
         name = "Blueprint",
         description = "What a template's sandboxes begin with.",
-        requiredProperties = {"cpus", "memoryMib", "diskMib", "user", "env", "startOnce", "live"})
+        requiredProperties = {"cpus", "memoryMib", "diskMib", "user", "env", "startOnce", "systemd", "live"})
 @RegisterForReflection
 public record BlueprintDocument(
         int cpus,
@@ -38,6 +38,9 @@ public record BlueprintDocument(
         @Schema(description = "Whether its sandboxes share one run of the start command.")
         boolean startOnce,
 
+        @Schema(description = "Whether its sandboxes boot with systemd.")
+        boolean systemd,
+
         @Schema(description = "Whether it holds a checkpoint's memory, which fixes its size.")
         boolean live) {
     static BlueprintDocument of(TemplateSpec blueprint, Caller caller) {
@@ -59,6 +62,7 @@ public record BlueprintDocument(
                 blueprint.startup().shownReady(),
                 blueprint.startup().service().failure(),
                 blueprint.startup().once(),
+                blueprint.startup().systemd(),
                 blueprint.live());
     }
 }

@@ -76,6 +76,12 @@ public record NewBuild(
         @Nullable
         Boolean defaultStart,
 
+        @Schema(
+                description =
+                        "Boot its sandboxes with the systemd on its disk. Default: as the template that it builds on.")
+        @Nullable
+        Boolean systemd,
+
         @Nullable Integer cpus,
         @Nullable Integer memoryMib,
         @Nullable Integer diskMib,
@@ -118,7 +124,7 @@ public record NewBuild(
                 .toList();
         return new BuildRequest(
                 source(),
-                new StartOptions(start, ready, readySeconds, startOnce, defaultStart),
+                new StartOptions(start, ready, readySeconds, startOnce, defaultStart, systemd),
                 network == null ? BuildRequest.PUBLIC_INTERNET : NetworkDocument.toPolicy(network),
                 checked,
                 requireNonNullElse(noCache, false));

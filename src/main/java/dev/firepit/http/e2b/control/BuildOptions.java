@@ -70,7 +70,8 @@ final class BuildOptions {
                         null,
                         body.flag("startOnce").orElse(null),
                         // E2B never runs an image's command, but does inherit whatever a template starts.
-                        template.isPresent() ? null : Boolean.FALSE),
+                        template.isPresent() ? null : Boolean.FALSE,
+                        null),
                 BuildRequest.PUBLIC_INTERNET,
                 body.has("fromImageRegistry") ? List.of(login(body.object("fromImageRegistry"), image)) : List.of(),
                 body.flag("force").orElse(false));

@@ -92,7 +92,7 @@ final class ProcessStream {
                 .put("exitCode", exited ? exit.exitCode() : -1)
                 .put("exited", exited)
                 .put("status", status);
-        return exit.exitCode() == 0 ? end : end.put("error", status);
+        return exit.exitCode() == 0 ? end : end.put("error", exit.oomKilled() ? status + " (out of memory)" : status);
     }
 
     private static JsonNode event(String kind, ObjectNode content) {

@@ -59,6 +59,16 @@ final class FirecrackerVm implements Vm {
         return Optional.empty();
     }
 
+    /**
+     * Firecracker opens the file again and reads its length. Its manual warns against this for a mounted drive, whose
+     * content might change under the guest. Here the file is the same and only longer, and the synchronous I/O engine
+     * has no request in flight while a call to the API is served.
+     */
+    @Override
+    public void resizeRootDrive(long bytes) throws IOException {
+        send("PATCH", "/drives/root", Map.of("drive_id", "root", "path_on_host", JailFile.ROOT_DRIVE.fileName()));
+    }
+
     @Override
     public void resizeSpareDrive(long bytes) throws IOException {
         send("PATCH", "/drives/spare", Map.of("drive_id", "spare", "path_on_host", JailFile.SPARE_DRIVE.fileName()));

@@ -60,6 +60,12 @@ final class QemuVm implements Vm {
     }
 
     @Override
+    public void resizeRootDrive(long bytes) throws IOException {
+        // QEMU first waits for the drive's requests that are in flight.
+        execute(SLOW_TIMEOUT, "block_resize", Map.of("device", "root", "size", bytes));
+    }
+
+    @Override
     public void resizeSpareDrive(long bytes) throws IOException {
         execute(QUICK_TIMEOUT, "block_resize", Map.of("device", "spare", "size", bytes));
     }

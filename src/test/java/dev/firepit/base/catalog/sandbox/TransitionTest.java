@@ -85,6 +85,7 @@ class TransitionTest {
                 case SNAPSHOT_DISK -> new Expected("STOPPED FAILED", "SUSPENDED");
                 case START -> new Expected(WITHOUT_VM, running);
                 case ROLL_BACK -> new Expected(List.of(Stored.values()), parse(running));
+                case RESIZE -> new Expected(IN_MEMORY + " SUSPENDED STOPPED FAILED", running);
                 case STOP -> new Expected(IN_MEMORY, "STOPPED");
                 case FAIL -> new Expected(IN_MEMORY + " STOPPED FAILED UNKNOWN_STATE", "FAILED");
             };
