@@ -34,6 +34,7 @@ class GuidesIT {
     private static final String ERASING = "erasing-customer-data.md";
     private static final String APPROVAL = "waiting-for-approval.md";
 
+    private static final String SERVICES = "services.md";
     private static final Path GUIDES = Internet.resource("guides");
 
     @TempDir
@@ -67,7 +68,7 @@ class GuidesIT {
     void everyGuideHasATestHere() throws IOException {
         assertThat(filesEndingIn(".md"))
                 .map(file -> GUIDES.relativize(file).toString())
-                .containsExactlyInAnyOrder(FIRST_SANDBOX, E2B, GIT, FORKS, ERASING, APPROVAL);
+                .containsExactlyInAnyOrder(FIRST_SANDBOX, E2B, GIT, FORKS, ERASING, APPROVAL, SERVICES);
     }
 
     @Test
@@ -136,6 +137,13 @@ class GuidesIT {
     void aCustomersSandboxesCheckpointsAndTemplatesAreErased(LabServer server) throws IOException {
         assertThat(follow(markdown(ERASING), server, Map.of())).endsWith("sandboxes: 0\ncheckpoints: 0\n");
         server.api().get("/templates/c1042-workspace").expect(404);
+    }
+
+    @Test
+    @Tag("long")
+    void aServiceAnswersAtOnceAndAgainAfterAReboot(LabServer server) throws IOException {
+        assertThat(follow(markdown(SERVICES), server, Map.of()).lines().filter("ok"::equals))
+                .hasSize(2);
     }
 
     @Test
