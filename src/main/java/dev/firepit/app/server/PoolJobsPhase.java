@@ -5,9 +5,14 @@ import dev.firepit.sandbox.pool.PoolService;
 import dev.firepit.vm.machine.PreparedJailPool;
 import jakarta.inject.Singleton;
 
-/** Prepares the default template, and starts the periodic jobs for builds, warm pools and prepared jails. */
+/** Prepares the default template, and starts the periodic jobs for builds, and begins to fill pools and jails. */
 @Singleton
-record PoolJobsPhase(PoolService pools, BuildCleanup builds, PreparedJailPool preparedJails, BackgroundJobs jobs)
+record PoolJobsPhase(
+        PoolService pools,
+        BuildCleanup builds,
+        PreparedJailPool preparedJails,
+        BackgroundJobs jobs,
+        ShutdownSteps shutdown)
         implements StartupPhase {
 
     @Override
@@ -15,8 +20,7 @@ record PoolJobsPhase(PoolService pools, BuildCleanup builds, PreparedJailPool pr
         pools.prepareDefault();
         jobs.repeatWhileBusy("looking after builds", 2000, builds::sweep);
         jobs.repeatWhileBusy("watching the room for builds", 100, builds::stopIfOutOfRoom);
-        jobs.repeat("filling the pools", 100, pools::refill);
-        jobs.repeat("noting which templates are in use", pools.useCheckMillis(), pools::noteTemplatesInUse);
-        jobs.repeat("preparing jails", 100, preparedJails::replenish);
+        shutdown.add(pools.startFilling());
+        preparedJails.start();
     }
 }

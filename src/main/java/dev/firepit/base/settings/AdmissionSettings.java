@@ -9,7 +9,8 @@ import java.time.Duration;
 @Description("Admission")
 @ConfigMapping(prefix = "firepit.admission")
 public interface AdmissionSettings {
-    @Description("How many VMs may start at once. 0 means twice the number of the host's CPUs.")
+    @Description("How many VMs may start at once, including those for warm pools. 0 means twice the number of the"
+            + " host's CPUs.")
     @WithDefault("0")
     int startsAtOnce();
 

@@ -5,15 +5,15 @@ import io.smallrye.config.WithDefault;
 import io.smallrye.config.WithName;
 import java.nio.file.Path;
 import java.util.Optional;
+import java.util.OptionalInt;
 
 /** Where Firecracker comes from, and how it is started. */
 @Description("Firecracker")
 @ConfigMapping(prefix = "firepit.firecracker")
 public interface FirecrackerSettings {
-    @Description("How many jailed Firecracker processes are started ahead of need. There are none if warm pools are"
-            + " off.")
-    @WithDefault("4")
-    int spares();
+    @Description("How many jailed Firecracker processes are started ahead of need. By default it is one for each"
+            + " of the host's CPUs, from 4 to 256. There are none if warm pools are off.")
+    OptionalInt spares();
 
     @Description("A folder with the programs `firecracker` and `jailer`, to use in place of downloading them.")
     Optional<Path> dir();

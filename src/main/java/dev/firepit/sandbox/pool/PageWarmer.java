@@ -18,7 +18,7 @@ import java.util.Optional;
 public final class PageWarmer {
     private static final Optional<GuestIdentity> WARM_IDENTITY = Optional.of(new GuestIdentity("warm"));
 
-    /** The wait is short because a tenant controls the template, and the filling of every pool waits for this. */
+    /** The wait is short because a tenant controls the template, and this holds a permit of the start queue. */
     private static final Duration COMMAND_TIMEOUT = Duration.ofSeconds(2);
 
     private PageWarmer() {}

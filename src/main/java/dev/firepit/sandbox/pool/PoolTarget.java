@@ -4,6 +4,8 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.Optional;
+import java.util.stream.Stream;
 
 /**
  * Computes how many warm VMs a pool should hold, within its bounds: one for each recent create, and at least one while
@@ -12,6 +14,7 @@ import java.util.Deque;
 final class PoolTarget {
     private static final Duration FIRST_BACK_OFF = Duration.ofSeconds(1);
     private static final Duration MAX_BACK_OFF = Duration.ofMinutes(1);
+    private static final Duration SHORTAGE_PAUSE = Duration.ofSeconds(1);
 
     private final Duration window;
     private final Deque<Instant> creates = new ArrayDeque<>();
@@ -45,13 +48,41 @@ final class PoolTarget {
     }
 
     int wanted(Instant now) {
-        creates.removeIf(create -> create.isBefore(now.minus(window)));
-        int demand = Math.max(creates.size(), now.isAfter(inUseUntil) ? 0 : 1);
+        forgetOldCreates(now);
+        int demand = Math.max(creates.size(), now.isBefore(inUseUntil) ? 1 : 0);
         return Math.min(Math.max(min, demand), max);
+    }
+
+    private void forgetOldCreates(Instant now) {
+        while (!creates.isEmpty() && !now.isBefore(creates.getFirst().plus(window))) {
+            creates.removeFirst();
+        }
+    }
+
+    /** When the target may next fall, or a back-off ends. It is empty if time alone will change nothing. */
+    Optional<Instant> nextChange(Instant now) {
+        forgetOldCreates(now);
+        Instant demandFalls =
+                creates.isEmpty() ? Instant.MIN : creates.getFirst().plus(window);
+        return Stream.of(demandFalls, inUseUntil, notBefore)
+                .filter(now::isBefore)
+                .min(Instant::compareTo);
     }
 
     boolean mayFill(Instant now) {
         return !now.isBefore(notBefore);
+    }
+
+    /** Whether the last attempt to fill the pool failed. */
+    boolean isFailing() {
+        return !backOff.isZero();
+    }
+
+    /** Pauses filling for lack of memory, disk or quota. The pause doesn't grow, since a try costs next to nothing. */
+    void noteShortage(Instant now) {
+        if (mayFill(now)) {
+            notBefore = now.plus(SHORTAGE_PAUSE);
+        }
     }
 
     void noteFilled() {

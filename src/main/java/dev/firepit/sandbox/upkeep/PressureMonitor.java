@@ -6,6 +6,7 @@ import dev.firepit.base.telemetry.Meters;
 import dev.firepit.sandbox.SandboxId;
 import dev.firepit.sandbox.lifecycle.LifecycleService;
 import dev.firepit.sandbox.lifecycle.LiveSandboxes;
+import dev.firepit.sandbox.pool.PoolService;
 import dev.firepit.tenant.quotas.StorageMeter;
 import dev.firepit.vm.machine.Machine;
 import dev.firepit.vm.machine.MemoryBudget;
@@ -62,6 +63,7 @@ public final class PressureMonitor {
     private final MemoryBudget budget;
     private final StorageMeter stored;
     private final TrimScheduler trims;
+    private final PoolService pools;
     private final Meters meters;
 
     /** Each machine's reading from when the shortage began. None is taken while there is plenty of room. */
@@ -85,6 +87,7 @@ public final class PressureMonitor {
             MemoryBudget budget,
             StorageMeter stored,
             TrimScheduler trims,
+            PoolService pools,
             Meters meters) {
         this.table = table;
         this.live = live;
@@ -94,12 +97,16 @@ public final class PressureMonitor {
         this.budget = budget;
         this.stored = stored;
         this.trims = trims;
+        this.pools = pools;
         this.meters = meters;
     }
 
     /** Call ten times a second, from one thread. */
     public void sweep() {
         boolean memoryShort = budget.isLow();
+        if (memoryShort) {
+            pools.releaseMemory();
+        }
         if (store.isBelowFloor()) {
             pauseHeavyUsers(Cause.DISK, _ -> true, !isDiskNearlyFull());
         } else {

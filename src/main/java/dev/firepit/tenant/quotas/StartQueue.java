@@ -12,13 +12,16 @@ import java.util.ArrayDeque;
 import java.util.Comparator;
 import java.util.Deque;
 import java.util.LinkedHashMap;
+import java.util.Optional;
 import java.util.SequencedMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Limits how many VMs start at once. Other starts wait, and are served round-robin by tenant. When the queue is full, a
- * new start displaces the newest one of a tenant that has more starts waiting.
+ * new start displaces the newest one of a tenant that has more starts waiting. Starts that nobody waits for use only
+ * the permits that the others leave spare.
  */
 public final class StartQueue {
     /** A permit is released after this long at the latest, so that a guest that never comes up blocks nobody. */
@@ -41,6 +44,7 @@ public final class StartQueue {
 
     private int starting;
     private int waiting;
+    private @Nullable Runnable whenSpare;
 
     public StartQueue(int maxConcurrent, int maxWaiting, Duration maxWait) {
         this.maxConcurrent = maxConcurrent;
@@ -65,6 +69,35 @@ public final class StartQueue {
             throw new FirepitException(NO_CAPACITY, "too many sandboxes are waiting to start on this host; try again")
                     .retryIn(RETRY_AFTER);
         }
+        return newPermit();
+    }
+
+    /**
+     * Gives a permit for a start that nobody waits for, unless that would leave under a quarter of them free. It never
+     * comes before a start in the queue, because no permit is free while one waits.
+     *
+     * @param whenSpare runs once when it is worth trying again, if there is no permit now. It must not block, and
+     *     replaces that of an earlier call.
+     */
+    public synchronized Optional<Permit> tryAcquireSpare(Runnable whenSpare) {
+        if (!hasSpare()) {
+            this.whenSpare = whenSpare;
+            return Optional.empty();
+        }
+        starting++;
+        return Optional.of(newPermit());
+    }
+
+    private boolean hasSpare() {
+        return starting < Math.max(1, maxConcurrent - Math.ceilDiv(maxConcurrent, 4));
+    }
+
+    /** Whether more than a quarter of the permits are in use. By default, that is a start on over half of the CPUs. */
+    public synchronized boolean isBusy() {
+        return starting > maxConcurrent / 4;
+    }
+
+    private Permit newPermit() {
         var released = new CompletableFuture<Boolean>();
         var _ = released.completeOnTimeout(false, PERMIT_TIMEOUT.toMillis(), TimeUnit.MILLISECONDS)
                 .thenRun(this::releasePermit);
@@ -121,6 +154,11 @@ public final class StartQueue {
         var next = queues.pollFirstEntry();
         if (next == null) {
             starting--;
+            Runnable listener = whenSpare;
+            if (listener != null && hasSpare()) {
+                whenSpare = null;
+                listener.run();
+            }
             return;
         }
         next.getValue().removeFirst().complete(true);

@@ -4,11 +4,12 @@ import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Undo;
 import dev.firepit.base.host.Cgroups;
 import dev.firepit.base.host.HostFiles;
+import dev.firepit.base.host.HostInfo;
 import dev.firepit.base.host.Ids;
+import dev.firepit.base.host.SpareStock;
 import dev.firepit.base.host.Store;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.vm.network.Slot;
-import dev.firepit.vm.network.SlotPool;
 import dev.firepit.vm.snapshot.Platform;
 import dev.firepit.vm.vmm.IdleVmm;
 import dev.firepit.vm.vmm.Jail;
@@ -16,33 +17,31 @@ import dev.firepit.vm.vmm.JailFile;
 import dev.firepit.vm.vmm.VmSize;
 import java.io.IOException;
 import java.nio.file.Path;
-import java.time.Duration;
 import java.util.List;
-import java.util.Queue;
-import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
+import java.util.function.IntSupplier;
 import java.util.function.Supplier;
 
-/** Prepares jails. It keeps a few spares ready if that saves a start the time of launching its VMM. */
+/**
+ * Prepares jails. It keeps network slots ready, and whole jails too if that saves a start the time of launching its
+ * VMM. They are replaced as they are taken, on the CPUs that no restore is using.
+ */
 public final class PreparedJailPool implements AutoCloseable {
     private static final long SPARE_DRIVE_BYTES = 1 << 20;
-    private static final Duration BACK_OFF = Duration.ofSeconds(10);
-
-    /** No spare is made this soon after one was taken, because the VM that is starting needs the CPU more. */
-    private static final Duration QUIET_PERIOD = Duration.ofMillis(300);
+    private static final int MIN_DEFAULT_SPARES = 4;
+    private static final int MAX_DEFAULT_SPARES = 256;
 
     private final Path folders;
     private final Store store;
     private final PlatformResolver platforms;
     private final Cgroups cgroups;
     private final UidAllocator uids;
-    private final int targetSpares;
-    private final SlotPool slots = new SlotPool();
-    private final Queue<PreparedJail> spares = new ConcurrentLinkedQueue<>();
+    private final SpareStock<Slot> slots;
+    private final SpareStock<PreparedJail> spares;
     private final AtomicInteger restores = new AtomicInteger();
-    private volatile long lastTaken = System.nanoTime() - QUIET_PERIOD.toNanos();
-    private long notBefore = System.nanoTime();
 
     public PreparedJailPool(Settings settings, Store store, PlatformResolver platforms, Cgroups cgroups) {
         this.folders = store.folder(MachineService.FOLDER);
@@ -50,8 +49,26 @@ public final class PreparedJailPool implements AutoCloseable {
         this.platforms = platforms;
         this.cgroups = cgroups;
         this.uids = new UidAllocator(settings.vm().firstUid());
-        boolean ahead = platforms.vmm().isWorthPreparing() && settings.pool().max() > 0;
-        this.targetSpares = ahead ? settings.firecracker().spares() : 0;
+        int cpus = HostInfo.cpus();
+        IntSupplier freeCpus = () -> cpus - restores.get();
+        int jails = platforms.vmm().isWorthPreparing() ? spareJails(settings, cpus) : 0;
+        this.slots = new SpareStock<>("preparing networks", defaultSpares(cpus), freeCpus, Slot::create, Slot::close);
+        this.spares = new SpareStock<>("preparing jails", jails, freeCpus, this::makeSpare, PreparedJail::close);
+    }
+
+    static int spareJails(Settings settings, int cpus) {
+        boolean poolsOff = settings.pool().max().equals(OptionalInt.of(0));
+        return poolsOff ? 0 : settings.firecracker().spares().orElse(defaultSpares(cpus));
+    }
+
+    private static int defaultSpares(int cpus) {
+        return Math.clamp(cpus, MIN_DEFAULT_SPARES, MAX_DEFAULT_SPARES);
+    }
+
+    /** Begins to keep spares. Recovery must have ended, since it deletes the folders of VMs that no sandbox has. */
+    public void start() {
+        slots.start();
+        spares.start();
     }
 
     UidAllocator uids() {
@@ -63,15 +80,19 @@ public final class PreparedJailPool implements AutoCloseable {
      * older one.
      */
     PreparedJail take(Platform platform, VmSize size, Consumer<List<String>> onEarlyExit) throws IOException {
-        lastTaken = System.nanoTime();
         boolean current = platform.programs().equals(platforms.current().programs());
-        for (PreparedJail spare = current ? spares.poll() : null; spare != null; spare = spares.poll()) {
+        for (var spare = current ? spares.take() : Optional.<PreparedJail>empty();
+                spare.isPresent();
+                spare = spares.take()) {
             try (var undo = new Undo()) {
-                undo.add(spare, PreparedJail::close);
-                if (spare.jail().isAlive()) {
-                    spare.jail().resize(size);
+                PreparedJail prepared = undo.add(spare.get(), PreparedJail::close);
+                if (prepared.jail().isAlive()) {
+                    // The kernel checks a new CPU limit against every cgroup on the host, so set none needlessly.
+                    if (!size.equals(VmSize.DEFAULT)) {
+                        prepared.jail().resize(size);
+                    }
                     undo.dismiss();
-                    return spare;
+                    return prepared;
                 }
             }
         }
@@ -85,7 +106,7 @@ public final class PreparedJailPool implements AutoCloseable {
             int uid = vmResources.add(uids.take(), uids::release);
             files.add(HostFiles.makePrivateFolder(folder.path()), HostFiles::deleteTree);
             files.add(Jail.idOf(folder.path()), Cgroups::remove);
-            Slot slot = vmResources.add(slots.take(), Slot::close);
+            Slot slot = vmResources.add(slots.take().orElseGet(Slot::create), Slot::close);
             Jail jail = vmResources.add(
                     Jail.create(folder.path(), platforms.vmm(), size, uid, slot.namespace(), cgroups), Jail::end);
             HostFiles.setLength(jail.path(JailFile.SPARE_DRIVE), SPARE_DRIVE_BYTES);
@@ -110,60 +131,37 @@ public final class PreparedJailPool implements AutoCloseable {
         return Machine.vmmError(what, jail, cause);
     }
 
-    /** Runs a restore, during which no spare is made, because the restore needs the CPU more. */
+    /** Runs a restore, which takes a CPU away from the making of spares, because it needs that CPU more. */
     <T> T whileRestoring(Supplier<T> restore) {
         restores.incrementAndGet();
         try {
             return restore.get();
         } finally {
             restores.decrementAndGet();
+            spares.refill();
+            slots.refill();
         }
     }
 
-    /** Makes one more spare, unless VMs are being started right now. */
-    public synchronized void replenish() {
-        long now = System.nanoTime();
-        if (restores.get() == 0 && now - lastTaken >= QUIET_PERIOD.toNanos() && now - notBefore >= 0) {
-            try (var onFailure = new Undo()) {
-                onFailure.add(() -> notBefore = System.nanoTime() + BACK_OFF.toNanos());
-                // Only the thread that removes a spare from the queue may close it.
-                for (PreparedJail spare : List.copyOf(spares)) {
-                    if (!spare.jail().isAlive() && spares.remove(spare)) {
-                        spare.close();
-                    }
-                }
-                slots.fill();
-                addSpare();
-                onFailure.dismiss();
-            }
-        }
+    /** Returns once the missing spares and network slots have been made, or have failed to be. */
+    public void fill() {
+        spares.awaitSettled();
+        slots.awaitSettled();
     }
 
-    /** Makes all missing spares and network slots before it returns. */
-    public synchronized void fill() {
-        for (int i = 0; i < targetSpares; i++) {
-            addSpare();
-        }
-        slots.fill();
-    }
-
-    private void addSpare() {
-        if (spares.size() < targetSpares && !store.isBelowFloor()) {
-            try {
-                spares.add(make(platforms.current(), VmSize.DEFAULT, _ -> {}));
-            } catch (IOException e) {
-                throw FirepitException.couldNot("start a VMM ahead of need", e);
-            }
+    private PreparedJail makeSpare() {
+        store.requireHeadroom();
+        try {
+            return make(platforms.current(), VmSize.DEFAULT, _ -> {});
+        } catch (IOException e) {
+            throw FirepitException.couldNot("start a VMM ahead of need", e);
         }
     }
 
     @Override
-    public synchronized void close() {
-        try (slots;
-                var all = new Undo()) {
-            for (PreparedJail spare = spares.poll(); spare != null; spare = spares.poll()) {
-                all.add(spare, PreparedJail::close);
-            }
+    public void close() {
+        try (slots) {
+            spares.close();
         }
     }
 }

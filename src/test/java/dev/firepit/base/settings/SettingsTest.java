@@ -27,7 +27,7 @@ class SettingsTest {
         String file = file("firepit.pool.min=2\nfirepit.pool.max=7\n");
         var settings = Settings.from(Map.of("FIREPIT_CONFIG", file, "FIREPIT_POOL_MAX", "9"));
         assertThat(settings.pool().min()).isEqualTo(2);
-        assertThat(settings.pool().max()).isEqualTo(9);
+        assertThat(settings.pool().max()).hasValue(9);
         assertThat(settings.server().listen()).isEqualTo("127.0.0.1:7480");
     }
 

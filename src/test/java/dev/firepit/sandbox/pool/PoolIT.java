@@ -67,6 +67,17 @@ class PoolIT {
     }
 
     @Test
+    void warmVmsThatDieAreReplacedWithoutACreate() {
+        Set<Proc> dead = warm();
+        dead.forEach(Proc::kill);
+        eventually().untilAsserted(() -> {
+            Set<Proc> now = warm();
+            assertThat(now).hasSizeGreaterThanOrEqualTo(dead.size()).doesNotContainAnyElementsOf(dead);
+            assertThat(server.vmFolders()).hasSameSizeAs(now);
+        });
+    }
+
+    @Test
     void warmVmsAreEvictedForSandboxesAndNoneIsHandedOutTwice() {
         warm();
         List<CompletableFuture<LabSandbox>> creates = Stream.generate(

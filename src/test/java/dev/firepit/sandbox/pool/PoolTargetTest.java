@@ -42,6 +42,28 @@ class PoolTargetTest {
     }
 
     @Test
+    void itHasADeadlineOnlyWhileTimeWillChangeSomething() {
+        assertThat(target.nextChange(START)).isEmpty();
+        target.noteCreate(START);
+        target.noteUse(START.plusSeconds(10));
+        target.noteFailure(START.plusSeconds(10));
+        assertThat(target.nextChange(START.plusSeconds(10))).hasValue(START.plusSeconds(11));
+        assertThat(target.nextChange(START.plusSeconds(11))).hasValue(START.plusSeconds(60));
+        assertThat(target.nextChange(START.plusSeconds(60))).hasValue(START.plusSeconds(70));
+        assertThat(target.nextChange(START.plusSeconds(70))).isEmpty();
+    }
+
+    @Test
+    void aShortagePausesForASecondHoweverLongItLasts() {
+        for (int second = 0; second < 5; second++) {
+            target.noteShortage(START.plusSeconds(second));
+            assertThat(target.mayFill(START.plusSeconds(second))).isFalse();
+            assertThat(target.mayFill(START.plusSeconds(second + 1))).isTrue();
+        }
+        assertThat(target.isFailing()).isFalse();
+    }
+
+    @Test
     void backOffDoublesUpToAMinuteAndEndsWithASuccess() {
         for (int seconds : new int[] {1, 2, 4, 8, 16, 32, 60, 60}) {
             target.noteFailure(START);

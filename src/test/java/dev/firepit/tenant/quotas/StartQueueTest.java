@@ -10,6 +10,7 @@ import dev.firepit.lab.Deadlines;
 import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 /** Fairness, overflow and timeouts in the queue of VM starts. */
@@ -55,6 +56,25 @@ class StartQueueTest {
         var queue = new StartQueue(1, 1, Deadlines.STEP);
         var _ = queue.acquire(GREEDY);
         assertThatNoException().isThrownBy(() -> queue.acquire(MODEST).close());
+    }
+
+    @Test
+    void spareStartsLeaveAQuarterOfThePermitsAndComeAfterEveryWaiter() {
+        var queue = new StartQueue(4, 4, Deadlines.STEP);
+        Runnable whenSpare = () -> outcomes.add("spare");
+        List<StartQueue.Permit> spare = Stream.generate(
+                        () -> queue.tryAcquireSpare(whenSpare).orElseThrow())
+                .limit(3)
+                .toList();
+        assertThat(queue.tryAcquireSpare(whenSpare)).isEmpty();
+        try (var _ = queue.acquire(GREEDY)) {
+            enqueue(queue, MODEST, "m1", 1);
+            spare.getFirst().close();
+            Deadlines.eventually().until(() -> !outcomes.isEmpty());
+            assertThat(queue.tryAcquireSpare(whenSpare)).isEmpty();
+        }
+        Deadlines.eventually().untilAsserted(() -> assertThat(outcomes).containsExactly("m1", "spare"));
+        assertThat(queue.tryAcquireSpare(whenSpare)).isPresent();
     }
 
     /** Adds a waiter, and returns once this many have arrived, whether they still wait or were displaced. */
