@@ -11,6 +11,7 @@ import dev.firepit.base.settings.Settings;
 import dev.firepit.vm.vmm.VmSize;
 import java.io.IOException;
 import java.security.GeneralSecurityException;
+import java.time.Duration;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Locale;
@@ -25,6 +26,8 @@ import java.util.function.Consumer;
 public final class Bench {
     private static final int WARM_UP_ROUNDS = 3;
     private static final int MAX_BURSTS = 5;
+    private static final int MAX_RATE_ROUNDS = 3;
+    private static final Duration RATE_WARM_UP = Duration.ofSeconds(1);
     private static final long TEMPLATE_DISK_BYTES = 20L << 30;
     /** What one running sandbox of the density measure may need, together with its ten suspended ones. */
     private static final long MEMORY_MIB_PER_SANDBOX = 96;
@@ -42,6 +45,7 @@ public final class Bench {
         SANDBOXES,
         STREAMS,
         BURST,
+        RATES,
         DENSITY,
         EGRESS,
         TEMPLATES,
@@ -52,8 +56,9 @@ public final class Bench {
      * What to measure.
      *
      * @param sandboxCount how many sandboxes run at once for the density; a burst has half as many
+     * @param rateTime how long each reading of a rate takes
      */
-    public record Plan(Set<Part> parts, int rounds, int sandboxCount) {}
+    public record Plan(Set<Part> parts, int rounds, int sandboxCount, Duration rateTime) {}
 
     private final BenchServer server;
     private final Settings settings;
@@ -109,6 +114,7 @@ public final class Bench {
                 case SANDBOXES -> measureSandboxes();
                 case STREAMS -> measureStreams();
                 case BURST -> measureBursts();
+                case RATES -> measureRates();
                 case DENSITY -> new DensityBench(server, report, plan.sandboxCount, plan.rounds, progress).run();
                 case EGRESS -> measureEgress();
                 case TEMPLATES ->
@@ -135,9 +141,14 @@ public final class Bench {
         int vms = switch (part) {
             case DENSITY -> plan.sandboxCount + 2;
             case BURST -> Math.ceilDiv(plan.sandboxCount, 2);
+            case RATES -> RateBench.maxVms(server);
             default -> 0;
         };
-        String remedy = vms > 0 ? "; lower --sandboxes" : "";
+        String remedy = switch (part) {
+            case DENSITY, BURST -> "; lower --sandboxes";
+            case RATES -> "; lower pool.max or admission.starts-at-once";
+            default -> "";
+        };
         if (data.root().toFile().getUsableSpace() >> 20
                         < diskMib + 2L * settings.store().floorMib()
                 && diskMib > 0) {
@@ -189,6 +200,14 @@ public final class Bench {
         bursts.round();
         report.clearFrom(first);
         repeat(List.of(bursts), Math.min(plan.rounds, MAX_BURSTS));
+    }
+
+    private void measureRates() {
+        int first = report.size();
+        var rates = new RateBench(server, report);
+        rates.round(RATE_WARM_UP);
+        report.clearFrom(first);
+        repeat(List.of(() -> rates.round(plan.rateTime)), Math.min(plan.rounds, MAX_RATE_ROUNDS));
     }
 
     private void measureStreams() throws IOException {

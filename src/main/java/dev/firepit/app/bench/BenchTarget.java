@@ -28,6 +28,10 @@ record BenchTarget(
         return new BenchTarget(Optional.of(baseline), baselineName, 50, min, 0, true);
     }
 
+    static BenchTarget atLeast(double min) {
+        return new BenchTarget(Optional.empty(), "", 50, min, 0, true);
+    }
+
     BenchTarget atPercentile(int percent) {
         return new BenchTarget(baseline, baselineName, percent, bound, slack, isMinimum);
     }

@@ -127,6 +127,21 @@ class HostCommandsIT {
     }
 
     @Test
+    @Tag("long")
+    void benchMeasuresRatesAloneAndBriefly(LabServer server) {
+        var report = LabClient.parse(server.cli("bench", "--json", "--only", "rates", "--rounds", "1", "--seconds", "3")
+                .succeeded()
+                .stdout());
+        assertThat(report.at("/bareRestoresPerSecond/p50").asDouble()).isPositive();
+        assertThat(report.at("/unpooledCreatesPerSecond/ratio").asDouble()).isPositive();
+        assertThat(report.at("/unpooledCreatesPerSecond/targets/0/least").asDouble())
+                .isEqualTo(0.9);
+        assertThat(report.at("/steadyPoolHitPercent/p50").asDouble()).isPositive();
+        assertThat(report.at("/steadyPoolHitPercent/targets/0/least").asInt()).isEqualTo(95);
+        assertThat(server.dataDir().resolve("bench")).doesNotExist();
+    }
+
+    @Test
     void anIdleServerExitsALostCatalogIsRefusedAndPurgeSparesOtherFiles(@TempDir Path cache) throws IOException {
         try (var server = LabServer.unstarted(Map.of("FIREPIT_IDLE_EXIT_SECONDS", "1"))) {
             server.cli("serve", "--until-idle").succeeded();

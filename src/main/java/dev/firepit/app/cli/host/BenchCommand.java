@@ -3,6 +3,7 @@ package dev.firepit.app.cli.host;
 import dev.firepit.app.bench.Bench;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.settings.Settings;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -23,7 +24,7 @@ public final class BenchCommand implements Callable<Integer> {
             names = "--only",
             paramLabel = "PART",
             split = ",",
-            description = "Measure only these: sandboxes, streams, burst, density, egress, templates, program.")
+            description = "Measure only these: sandboxes, streams, burst, rates, density, egress, templates, program.")
     private List<Bench.Part> only = new ArrayList<>();
 
     @Option(
@@ -33,6 +34,12 @@ public final class BenchCommand implements Callable<Integer> {
                     "How many run at once for the density, beside ten times as many suspended; a burst has half (default: ${DEFAULT-VALUE}).")
     private int sandboxCount = 100;
 
+    @Option(
+            names = "--seconds",
+            paramLabel = "N",
+            description = "How long each reading of a rate takes (default: ${DEFAULT-VALUE}).")
+    private int seconds = 10;
+
     @Override
     public Integer call() {
         if (rounds < 1) {
@@ -41,9 +48,13 @@ public final class BenchCommand implements Callable<Integer> {
         if (sandboxCount < 1 || sandboxCount > 10_000) {
             throw FirepitException.invalid("--sandboxes", "must be from 1 to 10000");
         }
+        if (seconds < 1 || seconds > 600) {
+            throw FirepitException.invalid("--seconds", "must be from 1 to 600");
+        }
+        Set<Bench.Part> parts = only.isEmpty() ? Set.of(Bench.Part.values()) : Set.copyOf(only);
         return Bench.run(
                 Settings.load(),
-                new Bench.Plan(only.isEmpty() ? Set.of(Bench.Part.values()) : Set.copyOf(only), rounds, sandboxCount),
+                new Bench.Plan(parts, rounds, sandboxCount, Duration.ofSeconds(seconds)),
                 line -> System.err.println("firepit: " + line),
                 report -> System.out.println(json ? report.json() : report.table()));
     }
