@@ -221,6 +221,7 @@
         <includes>
           <include>guest/**</include>
           <include>interpreter/**</include>
+          <include>trust/**</include>
         </includes>
       </resource>
     </resources>

@@ -102,7 +102,7 @@ public final class Internet implements AutoCloseable {
         return server;
     }
 
-    /** The CA of the sites' certificates, which guests don't trust. */
+    /** The CA of the sites' certificates, which is the server's {@code egress.ca-file}. */
     public Path authority() {
         return folder.resolve("ca.pem");
     }

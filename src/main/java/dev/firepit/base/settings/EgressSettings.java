@@ -29,7 +29,8 @@ public interface EgressSettings {
     @Description("The DNS server that the gateway uses, as `ADDRESS[:PORT]`. If unset, it uses the host's.")
     Optional<String> resolver();
 
-    @Description("PEM certificates that the gateway trusts when it verifies servers, in addition to the host's CAs.")
+    @Description("PEM certificates of CAs that the gateway and [guests](egress.md#what-guests-trust)"
+            + " trust, beside the usual ones.")
     Optional<Path> caFile();
 
     @Description("An upstream proxy for sandboxes' traffic, as `http://[USER:PASSWORD@]HOST:PORT`.")

@@ -1,6 +1,7 @@
 package dev.firepit.sandbox.template;
 
 import dev.firepit.base.host.StoredJson;
+import dev.firepit.sandbox.trust.TrustVariables;
 import dev.firepit.vm.agent.GuestFiles;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import java.util.HashMap;
@@ -35,7 +36,7 @@ public record CommandDefaults(
 
     /** Merges a command's variables. The template's override the CA's, and each layer overrides all before it. */
     public Map<String, String> environment(List<Map<String, String>> layers) {
-        var merged = new HashMap<>(CaInstaller.ENVIRONMENT);
+        var merged = new HashMap<>(TrustVariables.defaultsFor(env));
         merged.putAll(env);
         layers.forEach(merged::putAll);
         if (env.containsKey("PATH")) {

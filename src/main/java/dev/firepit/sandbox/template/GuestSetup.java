@@ -1,10 +1,10 @@
 package dev.firepit.sandbox.template;
 
-import dev.firepit.egress.secret.CertificateAuthority;
+import dev.firepit.sandbox.trust.GuestTrust;
 import dev.firepit.vm.agent.GuestFiles;
 import jakarta.inject.Singleton;
 
-/** Adds Firepit's few files to a guest: the working folder, the CA and a login script. It is idempotent. */
+/** Adds Firepit's few files to a guest: the working folder, the CAs and a login script. It is idempotent. */
 @Singleton
 public final class GuestSetup {
     private static final String KEEP_PATH = """
@@ -13,10 +13,10 @@ public final class GuestSetup {
             unset %1$s
             """.formatted(CommandDefaults.PATH_AT_LOGIN);
 
-    private final CertificateAuthority authority;
+    private final GuestTrust trust;
 
-    GuestSetup(CertificateAuthority authority) {
-        this.authority = authority;
+    GuestSetup(GuestTrust trust) {
+        this.trust = trust;
     }
 
     public void apply(GuestFiles files, CommandDefaults defaults) {
@@ -24,7 +24,7 @@ public final class GuestSetup {
             // Docker also creates the working folder if the image lacks it.
             files.mkdir(CommandDefaults.ROOT, defaults.workdir());
         }
-        new CaInstaller(files, authority.pem()).install(defaults);
+        trust.install(files, defaults.user(), defaults.env(), defaults.workdir());
         if (defaults.env().containsKey("PATH")) {
             files.writeText(CommandDefaults.ROOT, "/etc/profile.d/00-firepit-path.sh", KEEP_PATH);
         }

@@ -19,7 +19,7 @@ import java.util.Optional;
 @Singleton
 final class TemplateBooter {
     /** Part of the key of template snapshots. Raise it when a change here should make the existing ones obsolete. */
-    static final int VERSION = 1;
+    static final int VERSION = 2;
 
     private static final Duration STEP_DEADLINE = Duration.ofMinutes(3);
 

@@ -12,7 +12,7 @@ import dev.firepit.base.host.Ids;
 import dev.firepit.base.host.KeyedLocks;
 import dev.firepit.base.host.StoredJson;
 import dev.firepit.base.settings.Settings;
-import dev.firepit.egress.secret.CertificateAuthority;
+import dev.firepit.sandbox.trust.GuestTrust;
 import dev.firepit.tenant.quotas.QuotaService;
 import dev.firepit.vm.machine.PlatformResolver;
 import dev.firepit.vm.snapshot.Snapshot;
@@ -86,7 +86,7 @@ public final class TemplateSnapshots {
             TemplateBooter booter,
             QuotaService quotas,
             PlatformResolver platforms,
-            CertificateAuthority authority,
+            GuestTrust trust,
             LockTable locks,
             SnapshotStore snapshots) {
         this.snapshots = snapshots;
@@ -103,7 +103,7 @@ public final class TemplateSnapshots {
                 platforms.current(),
                 RateLimits.of(settings),
                 platforms.vmm().kernelArguments(),
-                authority.pem(),
+                trust.pem(),
                 TemplateBooter.VERSION)));
     }
 

@@ -6,10 +6,10 @@ import dev.firepit.base.error.FirepitException;
 import java.io.IOException;
 
 /** Reads the resources that are bundled in the binary. */
-final class BundledFiles {
+public final class BundledFiles {
     private BundledFiles() {}
 
-    static byte[] read(String name) {
+    public static byte[] read(String name) {
         try (var content = BundledFiles.class.getResourceAsStream(name)) {
             if (content == null) {
                 throw new FirepitException(INTERNAL, "this build lacks %s; build it again".formatted(name));

@@ -1,0 +1,74 @@
+# shellcheck shell=bash
+# Collects the programs that long tests carry into sandboxes, since the lab has no network. Source it after setup.sh.
+
+readonly GUEST_PROGRAMS=$CHECKOUT/target/guest-programs
+
+# collect NAME fills the folder NAME with the function collect_NAME, unless that is done. It runs in a scratch folder.
+collect() (
+    local folder=$GUEST_PROGRAMS/$1 scratch=$GUEST_PROGRAMS/scratch
+    [[ ! -d $folder ]] || return 0
+    say "collecting $1, for tests to carry into a sandbox"
+    rm -rf "$scratch"
+    mkdir -p "$scratch/out"
+    cd "$scratch" || return
+    "collect_$1" "$scratch/out" >&2
+    chmod -R a+rX out
+    mv out "$folder"
+    rm -rf "$scratch"
+)
+
+conda_create() {
+    type micromamba &>/dev/null || die "these tests need micromamba, to get programs from conda-forge"
+    micromamba create --yes --quiet --root-prefix "$PWD/downloads" --prefix "$PWD/env" --always-copy \
+        --override-channels --channel conda-forge "$@"
+}
+
+# Takes the folder, a package of the program's makers, and the program's path in it.
+from_npm() {
+    tar --extract --file "$(npm pack --silent "$2")" --directory "$1" --transform 's|.*/||' "package/$3"
+    chmod +x "$1/${3##*/}"
+}
+
+collect_deno() {
+    from_npm "$1" @deno/linux-x64-glibc@2.9.10 deno
+}
+
+collect_bun() {
+    from_npm "$1" @oven/bun-linux-x64-baseline@1.4.5 bin/bun
+}
+
+collect_cargo() {
+    conda_create --no-deps rust
+    cp env/bin/cargo "$1"
+}
+
+collect_conda() {
+    conda_create conda
+    rm -rf env/lib/{*.a,libicu*,libmamba*,python*/site-packages/*mamba*}
+    mv env/{bin,lib} "$1"
+}
+
+# A JDK from an archive, which has a trust store of its own.
+collect_java() {
+    cp --recursive --dereference "$JAVA_HOME"/{bin,conf,lib} "$1"
+    rm -f "$1"/lib/{src.zip,ct.sym} "$1"/lib/server/classes_*.jsa
+}
+
+# The host's browser and its headless shell, with a font and the libraries that aren't the C library's.
+collect_chromium() {
+    local libraries=/usr/lib/x86_64-linux-gnu
+    unpack_packages "$PWD/shell" chromium-headless-shell
+    cp --recursive --dereference /usr/lib/chromium/* shell/usr/lib/chromium/* "$1"
+    cp /usr/share/fonts/truetype/dejavu/DejaVuSans.ttf "$libraries"/lib{softokn3,freeblpriv3}.so "$1"
+    ldd "$1"/{chromium,chromium-headless-shell,libsoftokn3.so} | awk '$3 ~ /^\// { print $3 }' | sort -u |
+        grep -vE '/lib(c|m|dl|pthread|resolv|stdc\+\+|gcc_s|p11-kit|tasn1|ffi)\.so' |
+        xargs cp --dereference --no-clobber --target-directory "$1"
+}
+
+ensure_trust_programs() {
+    local name
+    for name in bun cargo chromium conda deno java; do
+        locked collect "$name"
+    done
+    export FIREPIT_TEST_GUEST_PROGRAMS=$GUEST_PROGRAMS
+}
