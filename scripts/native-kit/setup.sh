@@ -1,5 +1,5 @@
 #!/bin/bash
-# Assembles a stand-in for GraalVM in the new folder $1, which can't be moved afterwards.
+# Assembles a stand-in for GraalVM in the new folder $1.
 #
 # GraalVM's builder is a set of Maven artifacts, but its driver, C helpers and static JDK libraries are not. This kit
 # supplies those from the JDK in JAVA_HOME, gcc, and the files beside this script. The builder itself is unmodified.
@@ -7,7 +7,8 @@ set -euo pipefail
 
 # The builder refuses a JDK older than itself.
 readonly SVM_VERSION=25.0.2
-readonly JDK_LIBRARIES=(java nio net zip extnet management_ext prefs jaas rmi)
+# Each comes after those that it needs.
+readonly JDK_LIBRARIES=(java net nio zip extnet management_ext prefs jaas rmi)
 
 kit=$(dirname "$(realpath "$0")")
 out=$(realpath -m "${1:?usage: setup.sh FOLDER}")
@@ -54,13 +55,13 @@ build_chelper() {
     ar rcs "$out/clib/liblibchelper.a" chelper.o
 }
 
-# The JDK has no static libraries, so each libX.a is a linker script that names the JDK's libX.so.
+# The builder links a libX.a for each of the JDK's libraries. Here it holds only the entry point.
 wrap_jdk_libraries() {
     local name
     for name in "${JDK_LIBRARIES[@]}"; do
-        cp "$JAVA_HOME/lib/lib$name.so" "$out/rt/"
-        compile -DON_LOAD="JNI_OnLoad_$name" -DLIBRARY="\"$name\"" -c "$kit/onload.c" -o "$out/clib/onload_$name.o"
-        echo "INPUT($out/clib/onload_$name.o $out/rt/lib$name.so)" >"$out/clib/lib$name.a"
+        cp "$JAVA_HOME/lib/lib$name.so" .
+        compile -DON_LOAD="JNI_OnLoad_$name" -DLIBRARY="\"$name\"" -c "$kit/onload.c"
+        ar rcs "$out/clib/lib$name.a" onload.o
     done
 }
 
@@ -74,14 +75,26 @@ build_libjvm() {
     compile -c "$kit/jvm.c"
     {
         printf '#include <stdio.h>\n#include <stdlib.h>\n'
-        for symbol in $(comm -23 <(jvm_symbols -Du "$out"/rt/*.so) <(jvm_symbols jvm.o)); do
+        for symbol in $(comm -23 <(jvm_symbols -Du lib*.so) <(jvm_symbols jvm.o)); do
             printf 'void %s(void) { fputs("stand-in libjvm: %s is not implemented\\n", stderr); abort(); }\n' \
                 "$symbol" "$symbol"
         done
     } >stubs.c
     echo 'SUNWprivate_1.1 { global: *; };' >jvm.map
-    compile -shared -Wl,-soname,libjvm.so -Wl,--version-script=jvm.map jvm.o stubs.c -o "$out/rt/libjvm.so"
-    echo "INPUT($out/rt/libjvm.so)" >"$out/clib/libjvm.a"
+    compile -shared -Wl,-soname,libjvm.so -Wl,--version-script=jvm.map jvm.o stubs.c -o libjvm.so
+}
+
+# Static archives would have to come from this very release of the JDK, whose native methods change between updates.
+# Temurin and conda-forge ship none, so libjvm.a, which the builder always links, carries the shared libraries.
+carry_libraries() {
+    local name
+    for name in jvm "${JDK_LIBRARIES[@]}"; do
+        echo "LIBRARY(lib$name, \"lib$name.so\")"
+        nm --dynamic --defined-only --without-symbol-versions "lib$name.so" |
+            awk '$2 == "T" && $3 !~ /^(_|JNI_OnLoad$)/ { print "FUNCTION(" $3 ")" }'
+    done >carried.h
+    compile -I. -c "$kit/carried.c"
+    ar rcs "$out/clib/libjvm.a" carried.o
 }
 
 # Opens the JDK's internal packages to the builder's modules.
@@ -100,7 +113,7 @@ write_exports() {
     done >"$out/exports.args"
 }
 
-mkdir -p "$out"/{bin,jars,upgrade,rt,clib/include,tmp}
+mkdir -p "$out"/{bin,jars,upgrade,clib/include,tmp}
 cd "$out/tmp"
 fetch_builder
 copy_jdk
@@ -108,5 +121,6 @@ write_headers
 build_chelper
 wrap_jdk_libraries
 build_libjvm
+carry_libraries
 write_exports
 rm -r "$out/tmp"

@@ -15,13 +15,26 @@ final class NativeLibrary {
     private NativeLibrary() {}
 
     static synchronized void load() {
-        if (loaded) {
-            return;
+        if (!loaded) {
+            loadResource("/native/libfirepit.so");
+            loaded = true;
         }
-        try (var library = requireNonNull(NativeLibrary.class.getResourceAsStream("/native/libfirepit.so"))) {
-            Path file = Files.createTempFile("firepit", ".so");
+    }
+
+    static void loadResource(String resource) {
+        try (var library = requireNonNull(NativeLibrary.class.getResourceAsStream(resource), resource)) {
+            loadBytes(resource.substring(resource.lastIndexOf('/') + 1), library.readAllBytes());
+        } catch (IOException e) {
+            throw FirepitException.couldNot("read " + resource, e);
+        }
+    }
+
+    /** The native binary needs no file for this; see {@link LibrarySubstitutions}. */
+    private static void loadBytes(String name, byte[] library) {
+        try {
+            Path file = Files.createTempFile(null, name);
             try {
-                Files.write(file, library.readAllBytes());
+                Files.write(file, library);
                 System.load(file.toString());
             } finally {
                 Files.delete(file);
@@ -29,10 +42,9 @@ final class NativeLibrary {
         } catch (IOException | UnsatisfiedLinkError e) {
             throw new FirepitException(
                     HOST_FAULT,
-                    "couldn't load a helper library from %s (%s); that folder must be writable and not mounted noexec"
-                            .formatted(System.getProperty("java.io.tmpdir"), e.getMessage()),
+                    "couldn't load %s from %s (%s); on the JVM, that folder must be writable and not mounted noexec"
+                            .formatted(name, System.getProperty("java.io.tmpdir"), e.getMessage()),
                     e);
         }
-        loaded = true;
     }
 }
