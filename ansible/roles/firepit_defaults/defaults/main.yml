@@ -17,6 +17,8 @@ firepit_packages: "{{ playbook_dir }}/../target/deb"
 firepit_firecracker: ""
 # The folder "update" of a newer host image, for upgrade.yml. Empty: hosts that run the image stay as they are.
 firepit_image_update: ""
+# Where doctor.yml saves each host's report.
+firepit_reports: "{{ playbook_dir }}/../target/reports"
 
 # These become systemd credentials; keep them in Ansible Vault. Empty: the host makes its own.
 firepit_api_key: ""

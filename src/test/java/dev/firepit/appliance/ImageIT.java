@@ -226,4 +226,14 @@ class ImageIT {
         assertThat(host.sh("firepit e2b env")).contains("played.test");
         marker.assertAlive();
     }
+
+    @Test
+    @Order(12)
+    @Tag("long")
+    void theFullCheckPassesBesideItsSandbox(@TempDir Path reports) throws IOException {
+        new Playbook(host).with("firepit_reports", reports.toString()).changes("doctor.yml");
+
+        assertThat(reports.resolve("lab.txt")).content().contains("burst: ").endsWith("This host passed.\n");
+        marker.assertAlive();
+    }
 }

@@ -34,6 +34,7 @@ class PackageIT {
             host.sh("apt-get update; " + install);
 
             assertThat(host.sh("firepit run -- python3 -c 'print(6*7)'")).isEqualTo("42");
+            assertThat(host.sh("firepit doctor --full")).endsWith("This host passed.");
             assertThat(host.sh(STORE)).isEqualTo("active");
             assertThat(host.sh("cd /usr/lib/systemd/system; systemd-analyze verify *firepit* 2>&1"))
                     .isEmpty();

@@ -1,6 +1,9 @@
 package dev.firepit.app.bench;
 
 import dev.firepit.app.client.ApiClient;
+import dev.firepit.app.scratch.OriginServer;
+import dev.firepit.app.scratch.ScratchSettings;
+import dev.firepit.app.server.HostSetup;
 import dev.firepit.app.server.Server;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.DataFolder;
@@ -10,7 +13,6 @@ import dev.firepit.base.host.Subprocess;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.vm.vmm.VmSize;
 import java.io.IOException;
-import java.security.GeneralSecurityException;
 import java.time.Duration;
 import java.util.EnumSet;
 import java.util.List;
@@ -81,14 +83,12 @@ public final class Bench {
 
     /** Returns the exit status. */
     public static int run(Settings settings, Plan plan, Consumer<String> progress, Consumer<BenchReport> result) {
-        try (var origin = new OriginServer()) {
-            Settings scratch = EgressBench.prepare(settings, origin)
-                    .with("data-dir", DataFolder.of(settings).bench().root().toString())
-                    .with("listen", "127.0.0.1:0")
-                    .with("limits.network-mib-per-second", "100000")
-                    // A scratch server must never join the fleet.
-                    .with("database-url", "")
-                    .with("s3-url", "");
+        HostSetup.requireRoot();
+        DataFolder folder = DataFolder.of(settings).bench();
+        try (var origin = OriginServer.startFor(folder)) {
+            Settings scratch = ScratchSettings.of(settings, folder, origin.port())
+                    .with("limits.egress-mib-per-second", "1000000")
+                    .with("limits.network-mib-per-second", "100000");
             return Server.runScratch(scratch, services -> {
                 try (var api = new ApiClient(services.url(), services.apiKey())) {
                     var bench = new Bench(new BenchServer(services, api), scratch, origin, plan, progress);
@@ -96,8 +96,6 @@ public final class Bench {
                     result.accept(bench.report);
                 }
             });
-        } catch (IOException | GeneralSecurityException e) {
-            throw FirepitException.couldNot("start the benchmark's HTTPS server", new IOException(e.getMessage(), e));
         }
     }
 

@@ -2,6 +2,7 @@ package dev.firepit.app.bench;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.firepit.base.host.HostInfo;
+import dev.firepit.base.host.ReleaseVersion;
 import dev.firepit.base.host.StoredJson;
 import java.util.ArrayList;
 import java.util.List;
@@ -45,7 +46,7 @@ public final class BenchReport {
                 .put("memoryMib", HostInfo.totalMemoryMib())
                 .put("kernel", System.getProperty("os.version"))
                 .put("vmm", vmm)
-                .put("build", build());
+                .put("build", ReleaseVersion.build());
         root.put("rounds", rounds);
         for (Row row : rows) {
             ObjectNode figures = root.putObject(row.key);
@@ -77,7 +78,12 @@ public final class BenchReport {
     public String table() {
         var text = new StringBuilder("%s, %d CPUs, Linux %s; %s, %s build; %d rounds%n%n"
                 .formatted(
-                        HostInfo.cpuName(), HostInfo.cpus(), System.getProperty("os.version"), vmm, build(), rounds));
+                        HostInfo.cpuName(),
+                        HostInfo.cpus(),
+                        System.getProperty("os.version"),
+                        vmm,
+                        ReleaseVersion.build(),
+                        rounds));
         text.append("%-48s %9s %9s %9s %9s%n".formatted("", "p10", "p50", "p90", "p99"));
         for (Row row : rows) {
             text.append("%-48s".formatted(row.title));
@@ -88,10 +94,6 @@ public final class BenchReport {
             text.append('\n');
         }
         return text.toString().stripTrailing();
-    }
-
-    private static String build() {
-        return System.getProperty("org.graalvm.nativeimage.imagecode") == null ? "JVM" : "native";
     }
 
     private static double rounded(double value) {

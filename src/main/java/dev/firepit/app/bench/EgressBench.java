@@ -1,11 +1,11 @@
 package dev.firepit.app.bench;
 
+import dev.firepit.app.scratch.OriginServer;
 import dev.firepit.app.server.RunningServer;
 import dev.firepit.base.catalog.TenantId;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Undo;
 import dev.firepit.base.host.NetNamespace;
-import dev.firepit.base.settings.Settings;
 import dev.firepit.egress.policy.NetworkPolicy;
 import dev.firepit.egress.policy.PolicyEvaluator;
 import dev.firepit.egress.secret.Certificates;
@@ -33,9 +33,6 @@ final class EgressBench implements Bench.Suite, AutoCloseable {
     private static final int REQUESTS = 200;
     private static final int CONNECTIONS = 10;
     private static final int MANY_RULES = 1000;
-
-    /** Any virtual address will do, since the gateway goes by the TLS server name. */
-    private static final String VIRTUAL_ADDRESS = "198.19.0.1";
 
     private final RunningServer services;
     private final OriginServer origin;
@@ -78,17 +75,6 @@ final class EgressBench implements Bench.Suite, AutoCloseable {
                 "inspectedRequestMicros", "  inspected, microseconds", BenchTarget.atMost(directRequest, "direct", 3));
         oneRule = report.add("connectOneRuleMs", "New inspected connection, 1 rule, ms");
         manyRules = report.add("connectManyRulesMs", "  1,000 rules, ms", BenchTarget.atMost(oneRule, "1 rule", 1.1));
-    }
-
-    /** The operator's own egress settings would be measured too, or would refuse the origin. */
-    static Settings prepare(Settings settings, OriginServer origin) {
-        return settings.with("egress.ca-file", origin.authorityFile().toString())
-                .with("egress.private", OriginServer.NAME + ":" + origin.port())
-                .with("limits.egress-mib-per-second", "1000000")
-                .with("egress.proxy", "")
-                .with("egress.proxy-resolves", "false")
-                .with("egress.ceiling.allow", "*")
-                .with("egress.ceiling.deny", "");
     }
 
     private static String filler(int number) {
@@ -152,7 +138,7 @@ final class EgressBench implements Bench.Suite, AutoCloseable {
         SocketChannel channel = throughGateway ? guest.openSocket() : SocketChannel.open();
         channel.socket().setTcpNoDelay(true);
         channel.connect(new InetSocketAddress(
-                InetAddress.ofLiteral(throughGateway ? VIRTUAL_ADDRESS : "127.0.0.1"), origin.port()));
+                InetAddress.ofLiteral(throughGateway ? OriginServer.VIRTUAL_ADDRESS : "127.0.0.1"), origin.port()));
         var socket = (SSLSocket)
                 tls.getSocketFactory().createSocket(channel.socket(), OriginServer.NAME.text(), origin.port(), true);
         SSLParameters parameters = socket.getSSLParameters();
@@ -187,9 +173,10 @@ final class EgressBench implements Bench.Suite, AutoCloseable {
 
         private void send(byte[] request) throws IOException {
             socket.getOutputStream().write(request);
-            String status = OriginServer.skipHead(in);
-            if (!status.equals("HTTP/1.1 200")) {
-                throw new IOException("the answer was " + status);
+            String head = OriginServer.readHead(in);
+            if (!head.startsWith("HTTP/1.1 200")) {
+                throw new IOException(
+                        "the answer was " + head.lines().findFirst().orElse(""));
             }
         }
 

@@ -11,6 +11,7 @@ import dev.firepit.base.host.Store;
 import dev.firepit.vm.machine.MachineService;
 import java.nio.file.Files;
 import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
 
@@ -22,8 +23,10 @@ public final class HostTeardown {
 
     /** Stops the server and every VM, and unmounts the store. */
     public static void run(DataFolder data, boolean purge) {
-        if (Files.exists(data.bench().root())) {
-            run(data.bench(), true);
+        for (DataFolder scratch : List.of(data.bench(), data.doctor())) {
+            if (Files.exists(scratch.root())) {
+                run(scratch, true);
+            }
         }
         try (var _ = stopServer(data)) {
             endAll(data);

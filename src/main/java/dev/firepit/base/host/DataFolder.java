@@ -106,6 +106,16 @@ public record DataFolder(Path root) {
         return new DataFolder(root.resolve("bench"));
     }
 
+    /** The scratch data folder of {@code doctor --full}, which is inside so that it checks the same disk. */
+    public DataFolder doctor() {
+        return new DataFolder(root.resolve("doctor"));
+    }
+
+    /** In a scratch folder, the CA of the HTTPS server on loopback. */
+    public Path originAuthority() {
+        return root.resolve("origin-ca.pem");
+    }
+
     /** Holds the number of the folder's layout. */
     public Path format() {
         return root.resolve("format");
@@ -134,7 +144,7 @@ public record DataFolder(Path root) {
         return tryLock(SERVER_LOCK);
     }
 
-    /** Held by a client while it starts a server, so that several at once start one. */
+    /** Held by a client while it starts a server, so that several at once start one, and by a running doctor. */
     public Optional<Lock> tryLockForStarting() {
         return tryLock(START_LOCK);
     }
@@ -200,7 +210,7 @@ public record DataFolder(Path root) {
         HostFiles.deleteDeepTree(buildFiles());
         HostFiles.deleteMountPoint(backupMountPoint());
         deleteData();
-        List.of(store(), parkSettings(), serverAddress(), serverLog(), restoreMarker())
+        List.of(store(), parkSettings(), serverAddress(), serverLog(), restoreMarker(), originAuthority())
                 .forEach(HostFiles::deleteEntry);
         LOCKS.forEach(name -> HostFiles.deleteEntry(root.resolve(name)));
         try {

@@ -10,6 +10,11 @@ import java.io.IOException;
 public final class ReleaseVersion {
     private ReleaseVersion() {}
 
+    /** Returns {@code native} or {@code JVM}. */
+    public static String build() {
+        return System.getProperty("org.graalvm.nativeimage.imagecode") == null ? "JVM" : "native";
+    }
+
     /** Reads the version from the resource that the build wrote. */
     public static String version() {
         try (var version = requireNonNull(ReleaseVersion.class.getResourceAsStream("/version.txt"))) {

@@ -172,7 +172,7 @@ public final class Settings {
         }
     }
 
-    private String text(SettingDefinition setting) {
+    String text(SettingDefinition setting) {
         return values.getOrDefault(setting.key(), "");
     }
 

@@ -1,8 +1,11 @@
 package dev.firepit.app.cli.host;
 
 import dev.firepit.app.cli.connection.ServerConnection;
+import dev.firepit.app.cli.terminal.Printer;
 import dev.firepit.app.client.ApiReply;
 import dev.firepit.app.client.SimpleRequests;
+import dev.firepit.app.doctor.DoctorReport;
+import dev.firepit.app.doctor.FullCheck;
 import dev.firepit.app.server.HardeningChecks;
 import dev.firepit.app.server.HostChecks;
 import dev.firepit.app.server.HostChecks.Finding;
@@ -10,6 +13,7 @@ import dev.firepit.app.server.HostChecks.Level;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Undo;
 import dev.firepit.base.host.DataFolder;
+import dev.firepit.base.host.HostSignal;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.fleet.cluster.HostIdentity;
 import dev.firepit.fleet.storage.BucketStorage;
@@ -17,7 +21,7 @@ import dev.firepit.http.api.process.ExecResult;
 import dev.firepit.http.api.sandbox.SandboxDocument;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Locale;
+import java.util.Set;
 import java.util.concurrent.Callable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -31,14 +35,34 @@ public final class DoctorCommand implements Callable<Integer> {
     @Option(names = "--sandbox", description = "Also have the server run a command in a new sandbox.")
     private boolean sandbox;
 
+    @Option(
+            names = "--full",
+            description = "Also take this host through Firepit's features in a scratch folder, and print a report"
+                    + " that holds no secret.")
+    private boolean full;
+
+    @Option(names = "--json", description = "Print the report as JSON.")
+    private boolean json;
+
     @Override
     public Integer call() {
+        if (settingsOnly && full) {
+            throw FirepitException.invalid("--settings", "can't go with --full; give one of them");
+        }
         var settings = Settings.load();
         List<Finding> findings = settingsOnly ? List.of(checkSettings(settings)) : checkAll(settings);
-        for (var finding : findings) {
-            System.out.printf("%-8s %s%n", finding.level().name().toLowerCase(Locale.ROOT), finding.text());
+        if (!full && !json) {
+            findings.forEach(finding -> System.out.println(DoctorReport.line(finding.level(), finding.text())));
+            return anyFault(findings) ? 1 : 0;
         }
-        return anyFault(findings) ? 1 : 0;
+        var report = new DoctorReport(settings, findings);
+        if (full) {
+            var check = new FullCheck(settings, report, Printer::note);
+            HostSignal.trap(Set.of(HostSignal.SIGHUP, HostSignal.SIGINT, HostSignal.SIGTERM), check::interrupt);
+            check.run();
+        }
+        System.out.println(json ? report.json() : report.text());
+        return report.hasPassed() ? 0 : 1;
     }
 
     /**

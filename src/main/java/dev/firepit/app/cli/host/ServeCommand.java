@@ -1,5 +1,6 @@
 package dev.firepit.app.cli.host;
 
+import dev.firepit.app.doctor.ScratchProcess;
 import dev.firepit.app.server.RunningServer;
 import dev.firepit.app.server.Server;
 import dev.firepit.base.settings.Settings;
@@ -7,6 +8,7 @@ import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.Callable;
 import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
@@ -19,9 +21,18 @@ public final class ServeCommand implements Callable<Integer> {
     @Option(names = "--simulate-vms", hidden = true, description = "For scripts/bench-fleet: new sandboxes get no VM.")
     private boolean simulate;
 
+    @Option(
+            names = ScratchProcess.OPTION,
+            hidden = true,
+            description = "For doctor --full: serve its scratch folder, with its HTTPS server at this port.")
+    private @Nullable Integer originPort;
+
     @Override
     public Integer call() {
         var settings = Settings.load();
+        if (originPort != null) {
+            return ScratchProcess.serve(settings, originPort);
+        }
         if (simulate) {
             return Server.simulate(settings);
         }
