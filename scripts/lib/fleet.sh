@@ -1,8 +1,10 @@
 # shellcheck shell=bash
 # Installs what a fleet needs beside Firepit: Debian's PostgreSQL, and SeaweedFS for S3. Source it after setup.sh.
 
-readonly SEAWEEDFS_VERSION=4.18
-readonly SEAWEEDFS=/opt/firepit/seaweedfs-$SEAWEEDFS_VERSION
+# shellcheck source=scripts/lib/conda.sh
+source "$CHECKOUT/scripts/lib/conda.sh"
+
+readonly SEAWEEDFS=(seaweedfs 4.18 weed)
 
 # The package would make a cluster and start it. The tests make their own, in the lab.
 install_postgresql() (
@@ -14,22 +16,8 @@ install_postgresql() (
     install_packages postgresql
 )
 
-install_seaweedfs() {
-    [[ ! -x $SEAWEEDFS/weed ]] || return 0
-    type micromamba &>/dev/null ||
-        die "the tests need SeaweedFS; install micromamba, or set FIREPIT_TEST_SEAWEEDFS to the program weed"
-    say "installing SeaweedFS $SEAWEEDFS_VERSION from conda-forge into $SEAWEEDFS"
-    rm -rf "$SEAWEEDFS"
-    micromamba create --yes --quiet --root-prefix "$SEAWEEDFS/downloads" --prefix "$SEAWEEDFS/env" \
-        --override-channels --channel conda-forge "seaweedfs=$SEAWEEDFS_VERSION" >&2 ||
-        die "micromamba couldn't install SeaweedFS; check the network, or set FIREPIT_TEST_SEAWEEDFS to the program weed"
-    rm -rf "$SEAWEEDFS/downloads"
-    # Made last, so that half an installation is never found.
-    ln -s env/bin/weed "$SEAWEEDFS/weed"
-}
-
 can_have_seaweedfs() {
-    [[ -n ${FIREPIT_TEST_SEAWEEDFS:-} || -x $SEAWEEDFS/weed ]] || type micromamba &>/dev/null
+    [[ -n ${FIREPIT_TEST_SEAWEEDFS:-} || -x $(conda_program "${SEAWEEDFS[@]}") ]] || type micromamba &>/dev/null
 }
 
 ensure_fleet_services() {
@@ -38,7 +26,8 @@ ensure_fleet_services() {
         locked alone_with_apt install_postgresql
     fi
     if [[ -z ${FIREPIT_TEST_SEAWEEDFS:-} ]]; then
-        locked alone_with_apt install_seaweedfs
-        export FIREPIT_TEST_SEAWEEDFS=$SEAWEEDFS/weed
+        FIREPIT_TEST_SEAWEEDFS=$(ensure_conda_program "${SEAWEEDFS[@]}") ||
+            die "the tests need SeaweedFS; you can also set FIREPIT_TEST_SEAWEEDFS to its program weed"
+        export FIREPIT_TEST_SEAWEEDFS
     fi
 }
