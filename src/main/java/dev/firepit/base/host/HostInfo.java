@@ -3,6 +3,7 @@ package dev.firepit.base.host;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import dev.firepit.base.error.FirepitException;
+import java.io.FileInputStream;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -114,8 +115,9 @@ public final class HostInfo {
 
     /** The stripped text of one of the kernel's small files, or nothing if it has no such file. */
     public static String read(String file) {
-        try {
-            return Files.readString(Path.of(file), ISO_8859_1).strip();
+        // Files.readString would read one byte first, and a numeric sysctl gives nothing to a second read.
+        try (var content = new FileInputStream(file)) {
+            return new String(content.readAllBytes(), ISO_8859_1).strip();
         } catch (IOException e) {
             return "";
         }
