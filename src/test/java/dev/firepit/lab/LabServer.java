@@ -53,6 +53,8 @@ public final class LabServer implements AutoCloseable {
         environment.put("FIREPIT_LISTEN", "127.0.0.1:0");
         // Many tests count a server's VMMs.
         environment.put("FIREPIT_FIRECRACKER_SPARES", "0");
+        // No server may ask a cloud's metadata service. A test that turns this on names a mock on loopback.
+        environment.put("AWS_EC2_METADATA_DISABLED", "true");
         environment.putAll(settings);
         footprint = new Footprint(dataDir());
     }
@@ -141,7 +143,7 @@ public final class LabServer implements AutoCloseable {
         command.addAll(List.of(arguments));
         var builder = new ProcessBuilder(command);
         // A developer's own FIREPIT_URL would point the tests at a real server.
-        builder.environment().keySet().removeIf(name -> name.startsWith("FIREPIT_"));
+        builder.environment().keySet().removeIf(name -> name.startsWith("FIREPIT_") || name.startsWith("AWS_"));
         builder.environment().putAll(environment);
         return builder;
     }

@@ -17,6 +17,17 @@ public interface S3Settings {
     @WithName("s3.region")
     Optional<String> region();
 
+    @Description("Where the bucket's [credentials](fleet.md#the-buckets-credentials) come from: `keys`,"
+            + " `instance-role`, `container` or `process`. If unset, it is the source that is set up, or else the"
+            + " instance's role for a bucket in AWS.")
+    @WithName("s3.credentials")
+    Optional<String> credentials();
+
+    @Description("A shell command that prints credentials for the bucket, in the format of AWS's"
+            + " `credential_process`. It runs again before they expire.")
+    @WithName("s3.credential-process")
+    Optional<String> credentialProcess();
+
     @Description("The access key id for the bucket. If unset, the credential `s3-access-key-id` is used, or else"
             + " `AWS_ACCESS_KEY_ID`.")
     @WithName("s3.access-key-id")

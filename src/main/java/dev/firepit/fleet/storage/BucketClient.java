@@ -20,7 +20,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
-import software.amazon.awssdk.auth.credentials.StaticCredentialsProvider;
 import software.amazon.awssdk.awscore.defaultsmode.DefaultsMode;
 import software.amazon.awssdk.core.checksums.RequestChecksumCalculation;
 import software.amazon.awssdk.core.checksums.ResponseChecksumValidation;
@@ -40,7 +39,7 @@ import software.amazon.awssdk.services.s3.model.ObjectIdentifier;
 import software.amazon.awssdk.services.s3.model.S3Error;
 import software.amazon.awssdk.services.s3.model.S3Exception;
 
-/** Puts, gets and deletes small objects in S3. It contacts only the configured endpoint, even for credentials. */
+/** Puts, gets and deletes small objects in S3. */
 @Singleton
 final class BucketClient {
     /** How many requests one transfer makes concurrently. */
@@ -103,7 +102,7 @@ final class BucketClient {
                 .httpClient(http.build())
                 .endpointOverride(url.endpoint())
                 .region(Region.of(url.region()))
-                .credentialsProvider(StaticCredentialsProvider.create(url.credentials()))
+                .credentialsProvider(url.credentials().newProvider())
                 .defaultsMode(DefaultsMode.STANDARD)
                 // Many S3 servers know neither the newer checksums nor the encoding that carries them.
                 .requestChecksumCalculation(RequestChecksumCalculation.WHEN_REQUIRED)
@@ -207,6 +206,9 @@ final class BucketClient {
                             .formatted(answer)
                     : "fails (%s); try again once it is back".formatted(answer);
         }
+        if (failure instanceof BucketCredentials.Unavailable unavailable) {
+            return String.valueOf(unavailable.rawMessage());
+        }
         Throwable cause = failure;
         while (cause.getCause() != null) {
             cause = cause.getCause();
@@ -225,7 +227,8 @@ final class BucketClient {
 
     /** Whether the failure is a configuration error that the operator must fix, rather than an outage. */
     static boolean isConfigurationError(@Nullable Throwable cause) {
-        return cause instanceof S3Exception refusal && CONFIGURATION_ERRORS.contains(codeOf(refusal));
+        return cause instanceof BucketCredentials.Unavailable
+                || (cause instanceof S3Exception refusal && CONFIGURATION_ERRORS.contains(codeOf(refusal)));
     }
 
     /** Interrupts the requests in progress, and refuses new ones. */

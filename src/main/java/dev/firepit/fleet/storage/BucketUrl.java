@@ -10,16 +10,13 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import software.amazon.awssdk.auth.credentials.AwsBasicCredentials;
-import software.amazon.awssdk.auth.credentials.AwsCredentials;
-import software.amazon.awssdk.auth.credentials.AwsSessionCredentials;
 
 /**
- * The location of a fleet's bucket, and the credentials for it.
+ * The location of a fleet's bucket, and the source of its credentials.
  *
  * @param prefix empty, or ending in a slash
  */
-record BucketUrl(URI endpoint, String bucket, String prefix, String region, AwsCredentials credentials) {
+record BucketUrl(URI endpoint, String bucket, String prefix, String region, BucketCredentials credentials) {
     private static final Pattern FORM = Pattern.compile(
             "(https?://(?:\\[[0-9a-fA-F:.]+]|[A-Za-z0-9.-]+)(?::\\d{1,5})?)/(\\w[\\w.-]{1,62})((?:/\\w[\\w.-]*)*)/?");
     private static final Pattern REGION_IN_HOST =
@@ -43,7 +40,7 @@ record BucketUrl(URI endpoint, String bucket, String prefix, String region, AwsC
                         () -> settings.refuse("s3-url", "the fleet's bucket, as https://ENDPOINT/BUCKET[/PREFIX]"));
         String region = settings.s3()
                 .region()
-                .or(() -> variable(environment, "AWS_REGION"))
+                .or(() -> BucketCredentials.variable(environment, "AWS_REGION"))
                 .or(() -> REGION_IN_HOST
                         .matcher(endpoint.getHost())
                         .results()
@@ -54,7 +51,8 @@ record BucketUrl(URI endpoint, String bucket, String prefix, String region, AwsC
             throw settings.with("s3.region", region).refuse("s3.region", "a region such as eu-west-1");
         }
         String prefix = (parts.group(3) + "/").substring(1);
-        return new BucketUrl(endpoint, parts.group(2), prefix, region, credentials(settings, environment));
+        return new BucketUrl(
+                endpoint, parts.group(2), prefix, region, BucketCredentials.of(settings, endpoint, environment));
     }
 
     private static Optional<URI> endpoint(String text) {
@@ -63,35 +61,6 @@ record BucketUrl(URI endpoint, String bucket, String prefix, String region, AwsC
         } catch (URISyntaxException e) {
             return Optional.empty();
         }
-    }
-
-    private static AwsCredentials credentials(Settings settings, Map<String, String> environment) {
-        String id = required(
-                settings.s3().accessKeyId(),
-                "FIREPIT_S3_ACCESS_KEY_ID (firepit.s3.access-key-id)",
-                environment,
-                "AWS_ACCESS_KEY_ID");
-        String secret = required(
-                settings.s3().secretAccessKey(),
-                "FIREPIT_S3_SECRET_ACCESS_KEY (firepit.s3.secret-access-key)",
-                environment,
-                "AWS_SECRET_ACCESS_KEY");
-        String token = environment.getOrDefault("AWS_SESSION_TOKEN", "").strip();
-        return token.isEmpty() || settings.s3().accessKeyId().isPresent()
-                ? AwsBasicCredentials.create(id, secret)
-                : AwsSessionCredentials.create(id, secret, token);
-    }
-
-    private static String required(
-            Optional<String> setting, String names, Map<String, String> environment, String awsVariable) {
-        return setting.or(() -> variable(environment, awsVariable))
-                .orElseThrow(() -> new FirepitException(
-                        BAD_SETTING,
-                        "the fleet's bucket needs credentials; set %s or %s".formatted(names, awsVariable)));
-    }
-
-    private static Optional<String> variable(Map<String, String> environment, String name) {
-        return Optional.ofNullable(environment.get(name)).map(String::strip).filter(value -> !value.isEmpty());
     }
 
     @Override
