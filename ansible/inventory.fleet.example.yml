@@ -3,8 +3,11 @@
 firepit:
   vars:
     ansible_user: admin
-    firepit_database_url: postgresql://firepit:{{ vault_database_password | urlencode | replace('/', '%2F') }}@db.example.com/firepit?sslmode=require
+    firepit_database_url: postgresql://firepit:{{ vault_database_password | urlencode | replace('/', '%2F') }}@db.example.com/firepit?sslmode=verify-full
+    # If the hosts don't trust the database's CA, set this too, and add &sslrootcert=/etc/firepit/database-ca.pem above.
+    # firepit_database_ca: "{{ lookup('file', 'database-ca.pem') }}"
     firepit_s3_url: https://s3.example.com/firepit
+    # In AWS, leave these two out to use each instance's role.
     firepit_s3_access_key_id: "{{ vault_s3_access_key_id }}"
     firepit_s3_secret_access_key: "{{ vault_s3_secret_access_key }}"
     # head -c 32 /dev/urandom | base64

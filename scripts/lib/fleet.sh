@@ -1,5 +1,6 @@
 # shellcheck shell=bash
-# Installs what a fleet needs beside Firepit: Debian's PostgreSQL, and SeaweedFS for S3. Source it after setup.sh.
+# Installs what a fleet needs beside Firepit: Debian's PostgreSQL and PgBouncer, and SeaweedFS for S3. Source it after
+# setup.sh.
 
 # shellcheck source=scripts/lib/conda.sh
 source "$CHECKOUT/scripts/lib/conda.sh"
@@ -16,6 +17,13 @@ install_postgresql() (
     install_packages postgresql
 )
 
+# The package starts a service, which the tests don't use.
+install_pgbouncer() {
+    install_packages pgbouncer
+    update-rc.d pgbouncer disable
+    invoke-rc.d --quiet pgbouncer stop >&2
+}
+
 can_have_seaweedfs() {
     [[ -n ${FIREPIT_TEST_SEAWEEDFS:-} || -x $(conda_program "${SEAWEEDFS[@]}") ]] || type micromamba &>/dev/null
 }
@@ -24,6 +32,10 @@ ensure_fleet_services() {
     if [[ -n $(missing_packages postgresql) ]]; then
         check_host
         locked alone_with_apt install_postgresql
+    fi
+    if [[ -n $(missing_packages pgbouncer) ]]; then
+        check_host
+        locked alone_with_apt install_pgbouncer
     fi
     if [[ -z ${FIREPIT_TEST_SEAWEEDFS:-} ]]; then
         FIREPIT_TEST_SEAWEEDFS=$(ensure_conda_program "${SEAWEEDFS[@]}") ||

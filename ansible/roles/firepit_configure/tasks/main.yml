@@ -12,6 +12,14 @@
     - { path: /etc/firepit, mode: "0755" }
     - { path: /etc/credstore, mode: "0700" }
 
+# The driver reads it for each connection, so a change needs no restart.
+- name: Write the database's CA
+  ansible.builtin.copy:
+    content: "{{ firepit_database_ca }}"
+    dest: /etc/firepit/database-ca.pem
+    mode: "0644"
+  when: firepit_database_ca | length > 0
+
 - name: Move the host's own catalog into the fleet's
   ansible.builtin.import_tasks: join.yml
   when: firepit_database_url | length > 0 and firepit_check_has_catalog and firepit_join | bool

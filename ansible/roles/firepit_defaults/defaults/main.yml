@@ -31,9 +31,11 @@ firepit_tls_key: ""
 # A fleet: see docs/reference/fleet.md. All its hosts have the same of these, and the same firepit_master_key.
 # postgresql://USER:PASSWORD@HOST:PORT/DATABASE, as a systemd credential. Empty: each host stands alone.
 firepit_database_url: ""
+# The database's CA in PEM, if the hosts don't trust it yet. The URL names it by sslrootcert=/etc/firepit/database-ca.pem.
+firepit_database_ca: ""
 # https://ENDPOINT/BUCKET[/PREFIX]
 firepit_s3_url: ""
-# The bucket's keys, as systemd credentials.
+# The bucket's keys, as systemd credentials. Empty: the instance's role in AWS, or the source in firepit_settings.
 firepit_s3_access_key_id: ""
 firepit_s3_secret_access_key: ""
 

@@ -15,7 +15,11 @@ public final class LabCatalog {
     private LabCatalog() {}
 
     public static DatabaseUrl url(LabPostgres postgres) {
-        var settings = Settings.from(Map.of("FIREPIT_CONFIG", "/dev/null", "FIREPIT_DATABASE_URL", postgres.url()));
+        return url(postgres.url());
+    }
+
+    public static DatabaseUrl url(String text) {
+        var settings = Settings.from(Map.of("FIREPIT_CONFIG", "/dev/null", "FIREPIT_DATABASE_URL", text));
         return DatabaseUrl.of(settings).orElseThrow();
     }
 
@@ -37,7 +41,8 @@ public final class LabCatalog {
                 .acquisitionTimeout(Deadlines.STEP)
                 .exceptionSorter(new PostgreSQLExceptionSorter())
                 .connectionFactoryConfiguration()
-                .jdbcUrl(url.jdbcUrl());
+                .jdbcUrl(url.jdbcUrl())
+                .initialSql(DatabaseUrl.SESSION_SETUP);
         return AgroalDataSource.from(settings, listeners);
     }
 }

@@ -4,6 +4,7 @@ import static dev.firepit.base.error.ErrorCode.BAD_SETTING;
 import static dev.firepit.base.error.ErrorCode.HOST_FAULT;
 
 import dev.firepit.base.catalog.Catalog;
+import dev.firepit.base.catalog.DatabaseCheck;
 import dev.firepit.base.catalog.DatabaseUrl;
 import dev.firepit.base.catalog.maintenance.CatalogUpgrade;
 import dev.firepit.base.catalog.maintenance.FolderFormat;
@@ -134,7 +135,7 @@ public final class Server {
             }
             if (fleet.isPresent()) {
                 // At boot, the network may not be up yet.
-                fleet.get().requireReachable(Duration.ofSeconds(Systemd.supervises() ? 120 : 0));
+                DatabaseCheck.requireUsable(fleet.get(), Duration.ofSeconds(Systemd.supervises() ? 120 : 0));
                 if (mode == ServerMode.JOINING) {
                     System.setProperty("quarkus.datasource.jdbc.url", Catalog.url(data.catalog()));
                 } else {
@@ -142,6 +143,7 @@ public final class Server {
                 }
                 System.setProperty(
                         "quarkus.datasource.fleet.jdbc.url", fleet.get().jdbcUrl());
+                System.setProperty("quarkus.datasource.fleet.jdbc.new-connection-sql", DatabaseUrl.SESSION_SETUP);
             } else {
                 HostIdentity.requireNone(data);
                 requireCatalog(data);

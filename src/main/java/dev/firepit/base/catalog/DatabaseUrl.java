@@ -1,7 +1,6 @@
 package dev.firepit.base.catalog;
 
 import static dev.firepit.base.error.ErrorCode.BAD_SETTING;
-import static dev.firepit.base.error.ErrorCode.CATALOG_UNAVAILABLE;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
@@ -16,9 +15,9 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.Properties;
-import java.util.concurrent.locks.LockSupport;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 import org.postgresql.Driver;
 
 /** The address and credentials of a fleet's PostgreSQL. It is not a record, so that its password is never printed. */
@@ -27,17 +26,22 @@ public final class DatabaseUrl {
             "postgres(?:ql)?://(?:([^:@/]*)(?::([^/]*))?@)?(\\[[0-9a-fA-F:.]+]|[\\w.-]+)(?::(\\d{1,4}|[1-5]\\d{4}|6[0-4]\\d{3}))?/([^/?]+)(?:\\?(.*))?");
 
     /**
-     * Timeouts, so that a host that is disconnected during a write doesn't keep its locks, and no call waits forever.
+     * What every new connection runs first. These timeouts free the locks of a host that is disconnected during a
+     * write. They aren't start-up options, because PgBouncer refuses those; a value in the URL's own options still wins.
      */
+    public static final String SESSION_SETUP = "SELECT set_config(name, wanted, false) FROM pg_settings JOIN (VALUES"
+            + " ('idle_in_transaction_session_timeout', '10s'), ('lock_timeout', '20s')) AS timeouts (name, wanted)"
+            + " USING (name) WHERE source <> 'client'";
+
+    /** Timeouts, so that no call waits forever. */
     private static final String DEFAULT_PARAMETERS =
-            "connectTimeout=5&socketTimeout=30&tcpKeepAlive=true&ApplicationName=firepit"
-                    + "&logServerErrorDetail=false&options="
-                    + encode("-c idle_in_transaction_session_timeout=10s -c lock_timeout=20s");
+            "connectTimeout=5&socketTimeout=30&tcpKeepAlive=true&ApplicationName=firepit&logServerErrorDetail=false";
 
     private final String host;
     private final int port;
     private final String database;
     private final String parameters;
+    private final DatabaseTls tls;
 
     private DatabaseUrl(Matcher parts) {
         host = parts.group(3);
@@ -49,7 +53,20 @@ public final class DatabaseUrl {
         Optional.ofNullable(parts.group(2))
                 .ifPresent(password -> query.append("&password=").append(recode(password)));
         Optional.ofNullable(parts.group(6)).ifPresent(more -> query.append('&').append(more.replace("$", "%24")));
+        tls = DatabaseTls.of(parseParameters(parts.group(6)));
+        tls.parameters()
+                .forEach((name, value) ->
+                        query.append('&').append(name).append('=').append(encode(value)));
         parameters = query.toString();
+    }
+
+    private static Properties parseParameters(@Nullable String query) {
+        var parsed = new Properties();
+        for (String parameter : requireNonNullElse(query, "").split("&", -1)) {
+            String[] parts = parameter.split("=", 2);
+            parsed.setProperty(parts[0], parts.length == 2 ? URLDecoder.decode(parts[1], UTF_8) : "");
+        }
+        return parsed;
     }
 
     /** Parses the setting. The result is empty for a single host, which has no PostgreSQL. */
@@ -80,6 +97,11 @@ public final class DatabaseUrl {
         return new InetSocketAddress(host, port);
     }
 
+    /** Whether the connection crosses a network on which another server could pose as PostgreSQL. */
+    public boolean isUnverified() {
+        return !tls.verifiesServer() && !host.matches("localhost|127\\.[\\d.]+|\\[::1]");
+    }
+
     /** Returns the JDBC URL, which includes the password. */
     public String jdbcUrl() {
         return "jdbc:postgresql://" + this + "?" + parameters;
@@ -95,37 +117,14 @@ public final class DatabaseUrl {
     }
 
     private static Connection connect(String url) throws SQLException {
-        return requireNonNull(new Driver().connect(url, new Properties()));
-    }
-
-    /**
-     * Checks that PostgreSQL can be used, and reports a problem in one sentence where Flyway would print a page. During
-     * an outage it retries until the timeout.
-     */
-    public void requireReachable(Duration timeout) {
-        long deadline = System.nanoTime() + timeout.toNanos();
-        while (true) {
-            try {
-                requireReachable();
-                return;
-            } catch (FirepitException e) {
-                if (e.code() != CATALOG_UNAVAILABLE || System.nanoTime() - deadline >= 0) {
-                    throw e;
-                }
-                LockSupport.parkNanos(Duration.ofSeconds(1).toNanos());
-            }
-        }
-    }
-
-    private void requireReachable() {
-        try (var connection = connect(Duration.ofSeconds(10))) {
-            int version = connection.getMetaData().getDatabaseMajorVersion();
-            if (version < 14) {
-                throw new FirepitException(
-                        BAD_SETTING, "PostgreSQL at %s is version %d; use 14 or later".formatted(this, version));
-            }
+        Connection connection = requireNonNull(new Driver().connect(url, new Properties()));
+        try (var statement = connection.createStatement()) {
+            statement.execute(SESSION_SETUP);
+            return connection;
         } catch (SQLException e) {
-            throw Postgres.failure(this, e);
+            try (connection) {
+                throw e;
+            }
         }
     }
 

@@ -172,8 +172,12 @@ final class Postgres implements Catalog.Engine {
         return failure.getSQLState() == null || failure.getSQLState().matches("08...|57P0.|53300|25P03|25006");
     }
 
+    static String reasonOf(SQLException failure) {
+        return String.valueOf(failure.getMessage()).lines().findFirst().orElse("");
+    }
+
     static FirepitException failure(DatabaseUrl url, SQLException cause) {
-        String reason = String.valueOf(cause.getMessage()).lines().findFirst().orElse("");
+        String reason = reasonOf(cause);
         if (isOutage(cause)) {
             return new FirepitException(
                     CATALOG_UNAVAILABLE,

@@ -2,6 +2,7 @@ package dev.firepit.egress.secret;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.firepit.base.host.SystemCaBundle;
 import dev.firepit.base.rule.HostName;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -24,7 +25,6 @@ import java.time.Instant;
 import java.util.Base64;
 import java.util.Date;
 import java.util.List;
-import java.util.stream.Stream;
 import javax.net.ssl.KeyManager;
 import javax.net.ssl.KeyManagerFactory;
 import javax.net.ssl.SSLContext;
@@ -222,15 +222,8 @@ public final class Certificates {
         }
     }
 
-    /**
-     * The CAs that this machine trusts, by Debian's bundle or Fedora's. The JDK's own list would be frozen into the
-     * native binary.
-     */
+    /** The CAs that this machine trusts. */
     public static List<X509Certificate> systemAuthorities() {
-        return Stream.of("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/cert.pem")
-                .map(bundle -> readFile(Path.of(bundle)))
-                .filter(found -> !found.isEmpty())
-                .findFirst()
-                .orElse(List.of());
+        return SystemCaBundle.find().map(Certificates::readFile).orElse(List.of());
     }
 }

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.firepit.base.catalog.Catalog;
 import dev.firepit.base.catalog.ChangeListener;
 import dev.firepit.base.catalog.ChangeNotifier;
+import dev.firepit.base.catalog.DatabaseCheck;
 import dev.firepit.base.catalog.DatabaseUrl;
 import dev.firepit.base.catalog.egress.EgressLogTable;
 import dev.firepit.base.catalog.egress.SecretTable;
@@ -309,8 +310,8 @@ class SharedCatalogIT {
         postgres.stop();
         CompletableFuture<Void> waiting;
         try {
-            waiting = CompletableFuture.runAsync(() -> url.requireReachable(Deadlines.STEP));
-            assertRefused(ErrorCode.CATALOG_UNAVAILABLE, () -> url.requireReachable(Duration.ofSeconds(1)));
+            waiting = CompletableFuture.runAsync(() -> DatabaseCheck.requireUsable(url, Deadlines.STEP));
+            assertRefused(ErrorCode.CATALOG_UNAVAILABLE, () -> DatabaseCheck.requireUsable(url, Duration.ofSeconds(1)));
             assertThat(waiting).isNotDone();
         } finally {
             postgres.restart();
