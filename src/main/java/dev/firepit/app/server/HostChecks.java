@@ -10,6 +10,7 @@ import dev.firepit.base.host.NetNamespace;
 import dev.firepit.base.host.Subprocess;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.base.telemetry.Traces;
+import dev.firepit.build.oci.RegistryMirror;
 import dev.firepit.egress.gateway.GatewayFactory;
 import dev.firepit.http.core.SandboxDomain;
 import dev.firepit.vm.image.GuestImages;
@@ -74,6 +75,7 @@ public final class HostChecks {
             var _ = PemFiles.of(settings);
             var _ = new SandboxDomain(settings);
             var _ = DatabaseUrl.of(settings);
+            var _ = RegistryMirror.allOf(settings);
             return new Finding(Level.OK, "the settings are sound");
         } catch (FirepitException e) {
             return new Finding(Level.FAULT, e.getMessage());

@@ -4,8 +4,9 @@ import io.smallrye.config.ConfigMapping;
 import io.smallrye.config.WithDefault;
 import io.smallrye.config.WithName;
 import java.time.Duration;
+import java.util.Optional;
 
-/** The limits and the cache of template builds. */
+/** The limits, the cache and the mirrors of template builds. */
 @Description("Templates")
 @ConfigMapping(prefix = "firepit.template")
 public interface TemplateSettings {
@@ -28,4 +29,9 @@ public interface TemplateSettings {
     @Description("How long an unused step stays in the build cache.")
     @WithDefault("30")
     int cacheDays();
+
+    @Description("[Mirrors](templates.md#registry-mirrors) to ask for an image before its own registry, as"
+            + " `[REGISTRY=]https://[USER:PASSWORD@]HOST[:PORT][/PREFIX]`, separated by `;`. The registry is Docker Hub"
+            + " if none is named.")
+    Optional<String> registryMirrors();
 }

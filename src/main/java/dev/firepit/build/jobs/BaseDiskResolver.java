@@ -92,14 +92,15 @@ final class BaseDiskResolver {
      * is followed, and the credentials are always checked.
      */
     BaseDisk ofImage(BuildJob job, ImageSource source) {
-        try (OpenImage image = images.open(
+        var request = new ImageImporter.Request(
+                job.id(),
                 job.tenant(),
-                source,
                 job.request().logins(),
                 job.request().network(),
                 job.folder().resolve(Ids.next()),
-                job.id(),
-                job::throwIfStopped)) {
+                job::throwIfStopped,
+                job.log()::info);
+        try (OpenImage image = images.open(source, request)) {
             ImageConfig config = image.config();
             RequestLimits.checkEnv(config.env());
             var defaults = new CommandDefaults(

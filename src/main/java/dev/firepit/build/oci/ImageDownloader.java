@@ -24,6 +24,10 @@ final class ImageDownloader {
             Map.entry(
                     "digest did not match|does not match (provided|expected|selected)|checksum",
                     "doesn't match its digest: it is damaged or was tampered with"),
+            Map.entry(
+                    "toomanyrequests|too many requests|StatusCode: 429",
+                    "is over its registry's limit on pulls; give a login,"
+                            + " or have the operator set firepit.template.registry-mirrors"),
             Map.entry("manifest unknown|name unknown|not found", "doesn't exist; check its name and tag"),
             Map.entry(
                     "unauthorized|authentication required|denied|invalid username",

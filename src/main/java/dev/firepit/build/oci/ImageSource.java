@@ -37,7 +37,7 @@ public sealed interface ImageSource {
      * @param plain whether to do without TLS
      */
     record Remote(String registry, String path, boolean plain) implements ImageSource {
-        private static final String HUB = "docker.io";
+        static final String HUB = "docker.io";
         private static final int MAX_LENGTH = 512;
         private static final Pattern REGISTRY = Pattern.compile("[a-z0-9][a-z0-9.-]*(:\\d{1,5})?");
         private static final Pattern PATH =
@@ -47,7 +47,7 @@ public sealed interface ImageSource {
         public static Remote parse(String field, String typed) {
             String text = typed.strip().replaceFirst("^(https?|docker)://", "");
             String[] parts = text.split("/", 2);
-            boolean hosted = parts.length == 2 && parts[0].matches(".*[.:].*|localhost");
+            boolean hosted = parts.length == 2 && isRegistry(parts[0]);
             String registry = hosted ? registryOf(parts[0]) : HUB;
             Matcher path = PATH.matcher(hosted ? parts[1] : text);
             if (text.length() > MAX_LENGTH || !REGISTRY.matcher(registry).matches() || !path.matches()) {
@@ -60,6 +60,15 @@ public sealed interface ImageSource {
             String library = registry.equals(HUB) && !path.group(1).contains("/") ? "library/" : "";
             return new Remote(
                     registry, library + path.group(1) + version, typed.strip().startsWith("http://"));
+        }
+
+        /** Whether the first part of a reference names a registry, rather than a repository of Docker Hub. */
+        static boolean isRegistry(String part) {
+            return part.matches(".*[.:].*|localhost");
+        }
+
+        static boolean isLoopback(String registry) {
+            return registry.matches("(localhost|127\\.[\\d.]+)(:\\d+)?");
         }
 
         /** Normalizes a registry's name. */

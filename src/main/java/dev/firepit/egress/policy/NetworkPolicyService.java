@@ -8,6 +8,7 @@ import dev.firepit.base.host.Lease;
 import dev.firepit.base.rule.ConnectionAttempt;
 import dev.firepit.base.rule.HostName;
 import dev.firepit.base.rule.Rule;
+import dev.firepit.base.rule.RuleIndex;
 import dev.firepit.egress.secret.HeaderRules;
 import dev.firepit.egress.secret.Secret;
 import dev.firepit.egress.secret.SecretService;
@@ -20,6 +21,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.function.Supplier;
 import org.jboss.logging.Logger;
 
 /** Validates network policies, and builds the {@link PolicyEvaluator} that enforces one. */
@@ -149,6 +151,24 @@ public final class NetworkPolicyService {
     }
 
     public PolicyEvaluator evaluatorFor(TenantId tenant, NetworkPolicy policy) {
+        return evaluatorFor(tenant, policy, () -> tenants.find(tenant).map(Tenant::privateHosts));
+    }
+
+    /**
+     * Like {@link #evaluatorFor}, but also opens one private host, for this evaluator alone.
+     *
+     * @param host a name or an address that the operator has chosen, with its port if it has one
+     */
+    public PolicyEvaluator evaluatorOpening(String host, TenantId tenant, NetworkPolicy policy) {
+        RuleIndex opened = RuleIndex.parse("host", List.of(host));
+        return evaluatorFor(
+                tenant,
+                policy,
+                () -> tenants.find(tenant).map(found -> found.privateHosts().and(opened)));
+    }
+
+    private PolicyEvaluator evaluatorFor(
+            TenantId tenant, NetworkPolicy policy, Supplier<Optional<RuleIndex>> privateHosts) {
         RuleLayer layer = RuleLayer.parse("", policy.allow(), policy.deny());
         for (String name : policy.profiles()) {
             RuleLayer profile = operator.profiles().get(name);
@@ -163,7 +183,7 @@ public final class NetworkPolicyService {
                 tenant,
                 layer,
                 operator,
-                () -> tenants.find(tenant).map(Tenant::privateHosts),
+                privateHosts,
                 new SandboxCredentials(tenant, () -> secretsOf(tenant, policy), policy.headers(), headerRules),
                 lease);
     }
