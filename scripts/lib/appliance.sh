@@ -5,10 +5,12 @@ export FIREPIT_TEST_APPLIANCE=$CHECKOUT/target/appliance
 
 # Takes the part's name, the packages' folder and the image's version.
 build_test_image() {
-    local vmm=(--emulation-only)
+    local vmm=(--emulation-only) key=$FIREPIT_TEST_APPLIANCE/signing-key
+    [[ -e $key ]] || ssh-keygen -q -t ed25519 -N '' -f "$key"
     [[ -z ${FIREPIT_FIRECRACKER_DIR:-} ]] || vmm=(--firecracker "$FIREPIT_FIRECRACKER_DIR")
     rm -rf "${FIREPIT_TEST_APPLIANCE:?}/$1"
-    "$CHECKOUT/image/build" "${vmm[@]}" --reuse --packages "$2" --version "$3" --output "$FIREPIT_TEST_APPLIANCE/$1"
+    "$CHECKOUT/image/build" "${vmm[@]}" --reuse --packages "$2" --version "$3" --signing-key "$key" \
+        --output "$FIREPIT_TEST_APPLIANCE/$1"
 }
 
 prepare_appliance() {

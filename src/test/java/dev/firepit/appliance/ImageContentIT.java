@@ -99,6 +99,19 @@ class ImageContentIT {
         }
     }
 
+    /** The update's large files are left out, so the check fails, but only once it has accepted the signature. */
+    @Test
+    void theImageTrustsTheKeyThatSignedItsUpdate(@TempDir Path update) throws IOException {
+        for (String name : List.of("SHA256SUMS", "SHA256SUMS.sig")) {
+            Files.copy(BuiltArtifacts.path("image/update/" + name), update.resolve(name));
+        }
+        Path own = root.resolve("usr/lib/firepit");
+
+        assertThat(CommandResult.of(own + "/verify-update", update.toString(), own + "/update-keys")
+                        .stderr())
+                .contains("aren't the ones that were signed");
+    }
+
     private static Set<String> keysIn(byte[] program) {
         return Pattern.compile(PRIVATE_KEY + ".*")
                 .matcher(new String(program, ISO_8859_1))

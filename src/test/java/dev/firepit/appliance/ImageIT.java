@@ -236,4 +236,51 @@ class ImageIT {
         assertThat(reports.resolve("lab.txt")).content().contains("burst: ").endsWith("This host passed.\n");
         marker.assertAlive();
     }
+
+    @Test
+    @Order(13)
+    @Tag("long")
+    void connectionTrackingGrowsWithTheMemoryAndLeavesOutSshAndTheApi() {
+        String size = "cat /proc/sys/net/netfilter/nf_conntrack_max";
+        assertThat(host.sh(size)).isEqualTo("262144");
+        assertThat(host.sh("""
+                        echo "MemTotal: $((64 << 20)) kB" >/run/meminfo
+                        unshare --mount sh -ec 'mount --bind /run/meminfo /proc/meminfo; /usr/lib/firepit/size-conntrack'
+                        """ + size)).isEqualTo("1048576");
+
+        CommandResult.of("curl", "--silent", "http://127.0.0.1:%d/health".formatted(host.apiPort()))
+                .succeeded();
+
+        // The datagram stands for the host's own outbound flows, such as the gateway's, which are tracked.
+        assertThat(host.sh("echo >/dev/udp/192.0.2.2/9; cat /proc/net/nf_conntrack"))
+                .contains("dport=9 ")
+                .doesNotContain("port=22 ", "port=7480 ", "src=127.");
+    }
+
+    /** This comes last, because the update that it installs can't boot. */
+    @Test
+    @Order(14)
+    @Tag("long")
+    void onlyAnUpdateThatATrustedKeySignedIsInstalled(@TempDir Path folder) throws IOException {
+        SmallUpdate update = SmallUpdate.in(folder.resolve("update"));
+        Path stranger = SmallUpdate.newKey(folder.resolve("stranger"));
+        String installed = "ls $(bootctl --print-esp-path)/EFI/Linux";
+
+        assertThat(install(update).stderr()).contains("isn't signed;");
+        assertThat(install(update.signedBy(stranger)).stderr()).contains("isn't signed by a key in /usr/lib/firepit");
+        assertThat(host.sh(installed)).doesNotContain("firepit_9");
+
+        install(update.signedBy(BuiltArtifacts.path("signing-key"))).succeeded();
+        assertThat(host.sh(installed)).contains("firepit_9");
+
+        host.sh("echo '%s' >/etc/firepit/update-keys"
+                .formatted(Files.readString(Path.of(stranger + ".pub")).strip()));
+        assertThat(install(update).stderr()).contains("isn't signed by a key in /etc/firepit/update-keys");
+        install(update.signedBy(stranger)).succeeded();
+    }
+
+    private static CommandResult install(SmallUpdate update) {
+        host.upload(update.folder(), "/var/tmp/small");
+        return host.ssh("trap 'rm -r /var/tmp/small' EXIT; firepit-update /var/tmp/small");
+    }
 }

@@ -25,6 +25,8 @@ import java.util.stream.Stream;
  */
 public final class HardeningChecks {
     private static final String CPU = "/sys/devices/system/cpu/";
+    private static final String CONNTRACK = "/proc/sys/net/netfilter/nf_conntrack_";
+    private static final int TRACKED_CONNECTIONS_PER_MIB = 16;
     private static final int MAX_CONSOLE_LOG_LEVEL = 4;
     private static final int WRITABLE_BY_OTHERS = 0022;
     private static final int STICKY = 01000;
@@ -39,6 +41,7 @@ public final class HardeningChecks {
         checks.processor();
         checks.speed();
         checks.firewall();
+        checks.connectionTracking();
         checks.paths(settings);
         checks.timers();
         return checks.findings;
@@ -109,6 +112,18 @@ public final class HardeningChecks {
         } catch (FirepitException e) {
             return false;
         }
+    }
+
+    /** The gateway's connections fill the table of a firewall that tracks them, and the kernel then drops new ones. */
+    private void connectionTracking() {
+        String size = HostInfo.read(CONNTRACK + "max");
+        boolean tracks = HostInfo.read(CONNTRACK + "count").matches("[1-9]\\d*") && size.matches("[1-9]\\d*");
+        long wanted = HostInfo.totalMemoryMib() * TRACKED_CONNECTIONS_PER_MIB;
+        advise(
+                !tracks || Long.parseLong(size) >= wanted,
+                "connection tracking is off, or its table suits the host's memory",
+                "the firewall can track only %s connections, which sandboxes can use up; set the sysctl net.netfilter.nf_conntrack_max to %d"
+                        .formatted(size, wanted));
     }
 
     private void paths(Settings settings) {
