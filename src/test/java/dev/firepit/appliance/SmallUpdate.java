@@ -7,7 +7,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.UUID;
 
-/** A folder with the files of an update to version 9, which hold only a few bytes each. It can be installed, but not booted. */
+/** An update to version 9, whose files hold only a few bytes each. It can be installed, but not booted. */
 record SmallUpdate(Path folder) {
     /** Makes an update that has its checksums, and no signature. */
     static SmallUpdate in(Path folder) throws IOException {

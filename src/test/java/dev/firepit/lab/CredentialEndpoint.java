@@ -63,7 +63,7 @@ public final class CredentialEndpoint implements AutoCloseable {
         return "http://127.0.0.1:" + server.getAddress().getPort();
     }
 
-    /** The variables with which a server takes its credentials from here, by that kind of source, and calls this bucket. */
+    /** The variables with which a server calls this bucket, with credentials from that kind of source. */
     public Map<String, String> env(String source) {
         return Map.of(
                 "FIREPIT_S3_URL",

@@ -8,7 +8,7 @@ import java.nio.file.Path;
 import java.util.List;
 
 /**
- * Debian's PgBouncer in front of the lab's PostgreSQL, on loopback. It requires TLS, and otherwise has its defaults. Its
+ * Debian's PgBouncer in front of the lab's PostgreSQL, on loopback. It requires TLS, and otherwise has defaults. Its
  * databases {@code session}, {@code transaction} and {@code statement} are all the same one, in that mode.
  */
 public final class LabPgBouncer implements AutoCloseable {

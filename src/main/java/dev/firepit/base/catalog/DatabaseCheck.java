@@ -15,7 +15,7 @@ import java.util.Set;
 import java.util.concurrent.locks.LockSupport;
 import java.util.regex.Pattern;
 
-/** Checks that a fleet's PostgreSQL can be used, and reports a problem in one sentence where Flyway would print a page. */
+/** Checks that a fleet's PostgreSQL can be used, and reports a problem in a sentence, not in Flyway's page. */
 public final class DatabaseCheck {
     private static final int OLDEST_VERSION = 14;
     private static final Duration TIMEOUT = Duration.ofSeconds(10);

@@ -27,7 +27,7 @@ public final class DatabaseUrl {
 
     /**
      * What every new connection runs first. These timeouts free the locks of a host that is disconnected during a
-     * write. They aren't start-up options, because PgBouncer refuses those; a value in the URL's own options still wins.
+     * write. They aren't start-up options, because PgBouncer refuses those; a value in the URL's options still wins.
      */
     public static final String SESSION_SETUP = "SELECT set_config(name, wanted, false) FROM pg_settings JOIN (VALUES"
             + " ('idle_in_transaction_session_timeout', '10s'), ('lock_timeout', '20s')) AS timeouts (name, wanted)"

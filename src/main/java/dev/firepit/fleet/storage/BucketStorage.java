@@ -77,8 +77,8 @@ public final class BucketStorage implements AutoCloseable {
     }
 
     /**
-     * Starts the background jobs. It fails if the bucket isn't this fleet's, or if this host has no credentials that the
-     * bucket accepts, but not if the bucket is merely unreachable.
+     * Starts the background jobs. It fails if the bucket isn't this fleet's, or if this host has no credentials that
+     * the bucket accepts, but not if the bucket is merely unreachable.
      */
     public synchronized void start() {
         try {

@@ -24,7 +24,7 @@ import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
-/** A host as it is set up in a cloud: it has no keys for its bucket, and reaches PostgreSQL through PgBouncer and TLS. */
+/** A host in a cloud: it has no keys for its bucket, and reaches PostgreSQL through PgBouncer and TLS. */
 @Tag("fleet")
 class CloudServicesIT {
     @AutoClose

@@ -26,13 +26,13 @@ class BucketCredentialsTest {
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '"', textBlock = """
-            s3.eu-west-1.amazonaws.com     | ""                                                      | the instance's role
-            s3.amazonaws.com               | ""                                                      | the instance's role
-            s3.cn-north-1.amazonaws.com.cn | ""                                                      | the instance's role
-            s3.amazonaws.com               | AWS_ACCESS_KEY_ID=a & AWS_SECRET_ACCESS_KEY=b           | fixed keys
-            s3.amazonaws.com               | AWS_CONTAINER_CREDENTIALS_RELATIVE_URI=/a               | the container's endpoint
-            example.com                    | FIREPIT_S3_CREDENTIALS=instance-role                    | the instance's role
-            example.com                    | FIREPIT_S3_CREDENTIAL_PROCESS=a & AWS_ACCESS_KEY_ID=a   | the credential process
+            s3.eu-west-1.amazonaws.com | "" | the instance's role
+            s3.amazonaws.com | "" | the instance's role
+            s3.cn-north-1.amazonaws.com.cn | "" | the instance's role
+            s3.amazonaws.com | AWS_ACCESS_KEY_ID=a & AWS_SECRET_ACCESS_KEY=b | fixed keys
+            s3.amazonaws.com | AWS_CONTAINER_CREDENTIALS_RELATIVE_URI=/a | the container's endpoint
+            example.com | FIREPIT_S3_CREDENTIALS=instance-role | the instance's role
+            example.com | FIREPIT_S3_CREDENTIAL_PROCESS=a & AWS_ACCESS_KEY_ID=a | the credential process
             """)
     void theSourceThatIsSetUpIsChosen(String host, String variables, String source) {
         assertThat(choose(host, variables)).hasToString(source);
@@ -40,13 +40,13 @@ class BucketCredentialsTest {
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '"', textBlock = """
-            s3.amazonaws.com.example.com    | ""                                                           | needs credentials
-            ec2-1.compute.amazonaws.com     | ""                                                           | needs credentials
-            s3.amazonaws.com                | FIREPIT_S3_ACCESS_KEY_ID=a                                   | FIREPIT_S3_SECRET_ACCESS_KEY
-            s3.amazonaws.com                | FIREPIT_S3_CREDENTIALS=role                                  | keys, instance-role
-            s3.amazonaws.com                | FIREPIT_S3_CREDENTIALS=process                               | FIREPIT_S3_CREDENTIAL_PROCESS
-            s3.amazonaws.com                | FIREPIT_S3_CREDENTIAL_PROCESS=a & FIREPIT_S3_ACCESS_KEY_ID=a | unset FIREPIT_S3_ACCESS_KEY_ID
-            s3.amazonaws.com                | FIREPIT_S3_CREDENTIAL_PROCESS=a & FIREPIT_S3_CREDENTIALS=container | unset FIREPIT_S3_CREDENTIAL_PROCESS
+            s3.amazonaws.com.example.com | "" | needs credentials
+            ec2-1.compute.amazonaws.com | "" | needs credentials
+            s3.amazonaws.com | FIREPIT_S3_ACCESS_KEY_ID=a | FIREPIT_S3_SECRET_ACCESS_KEY
+            s3.amazonaws.com | FIREPIT_S3_CREDENTIALS=role | keys, instance-role
+            s3.amazonaws.com | FIREPIT_S3_CREDENTIALS=process | FIREPIT_S3_CREDENTIAL_PROCESS
+            example.com | FIREPIT_S3_CREDENTIAL_PROCESS=a & FIREPIT_S3_ACCESS_KEY_ID=a | unset FIREPIT_S3_ACCESS_KEY_ID
+            example.com | FIREPIT_S3_CREDENTIAL_PROCESS=a & FIREPIT_S3_CREDENTIALS=container | unset FIREPIT_S3_CREDENTIAL_PROCESS
             """)
     void aMissingOrAmbiguousSourceIsRefused(String host, String variables, String reason) {
         assertThatThrownBy(() -> choose(host, variables)).hasMessageContaining(reason);
@@ -68,9 +68,9 @@ class BucketCredentialsTest {
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '"', textBlock = """
-            echo hush                                | its answer isn't JSON
-            echo hush; echo logged out >&2; exit 3   | logged out
-            echo {}                                  | credential version
+            echo hush | its answer isn't JSON
+            echo hush; echo logged out >&2; exit 3 | logged out
+            echo {} | credential version
             """)
     void aFailingProcessIsExplainedWithoutWhatItPrinted(String command, String reason) {
         var provider = choose("example.com", "FIREPIT_S3_CREDENTIAL_PROCESS=" + command)
