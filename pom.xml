@@ -219,6 +219,7 @@
         <directory>image</directory>
         <targetPath>image</targetPath>
         <includes>
+          <include>docker/**</include>
           <include>guest/**</include>
           <include>interpreter/**</include>
           <include>trust/**</include>

@@ -2,31 +2,18 @@
 # Builds the code interpreter's root image into the folder OUT: a copy of the base disk, with Jupyter added.
 #
 #   build.sh OUT BASE_DISK
-#
-# It runs as ../guest/build.sh does: in namespaces of its own, until its input closes.
 set -euo pipefail
 umask 022
 
 readonly ADDED_MIB=400
 
 recipe=$(dirname "$(realpath "$0")")
-disk=$(realpath "$1")/interpreter.ext4
-base=$2
 root=$recipe/root
 
 # shellcheck source=image/guest/chroot.sh
 source "$recipe/../guest/chroot.sh"
-
-mount_copy() {
-    echo "step: copying the base disk"
-    cp --reflink=auto --sparse=always "$base" "$disk"
-    truncate --size "+${ADDED_MIB}M" "$disk"
-    resize2fs -f "$disk"
-    mkdir "$root"
-    mount -o loop "$disk" "$root"
-    mount -t tmpfs -o size=1g firepit-image "$root/tmp"
-    mount -t proc proc "$root/proc"
-}
+# shellcheck source=image/guest/extend.sh
+source "$recipe/../guest/extend.sh"
 
 # The JavaScript kernel's parser, at the versions and hashes of the lock file.
 npm_install() {
@@ -50,13 +37,4 @@ add_packages() {
     as_user python3 -c 'import matplotlib.font_manager'
 }
 
-build() {
-    mount_copy
-    add_packages
-    umount --recursive "$root"
-    fallocate --dig-holes "$disk"
-}
-
-build </dev/null &
-{ cat >/dev/null && false; } <&0 &
-wait -n
+until_input_closes extend "$2" "$(realpath "$1")" "$ADDED_MIB" add_packages

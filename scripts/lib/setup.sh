@@ -160,7 +160,7 @@ maven() {
 # Names everything that goes into a build. By content, so that switching branches back finds the old build.
 source_digest() (
     cd "$CHECKOUT" || exit
-    find pom.xml .mvn image/{guest,interpreter,trust} src/main scripts/lib/launcher -type f -print0 | LC_ALL=C sort -z |
+    find pom.xml .mvn image/{docker,guest,interpreter,trust} src/main scripts/lib/launcher -type f -print0 | LC_ALL=C sort -z |
         xargs -0 sha256sum | sha256sum | cut -c 1-16
 )
 

@@ -41,7 +41,10 @@ public final class Registries implements AutoCloseable {
     private static final String REPOSITORY = "team/app";
     private static final String UPLOADS = "http://" + Internet.SITE + ":5000/v2/" + REPOSITORY;
 
+    private static final Map<String, String> TLS = Map.of("certificate", "site.pem", "key", "site.key");
+
     private final Path folder;
+    private final long internetPid;
     private final List<Process> processes = new ArrayList<>();
     private final HttpClient http = HttpClient.newBuilder()
             .proxy(HttpClient.Builder.NO_PROXY)
@@ -50,16 +53,15 @@ public final class Registries implements AutoCloseable {
 
     Registries(Path folder, long internetPid) {
         this.folder = folder;
+        this.internetPid = internetPid;
         try {
             Files.writeString(folder.resolve("htpasswd"), USER + ":" + BCRYPTED + "\n");
             writeToken();
-            var tls = Map.of("certificate", "site.pem", "key", "site.key");
-            start(internetPid, 5000, Map.of(), Map.of());
-            start(internetPid, 5443, tls, Map.of("htpasswd", Map.of("realm", "lab", "path", "htpasswd")));
+            start(5000, Map.of(), Map.of());
+            start(5443, TLS, Map.of("htpasswd", Map.of("realm", "lab", "path", "htpasswd")));
             start(
-                    internetPid,
                     5444,
-                    tls,
+                    TLS,
                     Map.of(
                             "token",
                             Map.of(
@@ -81,7 +83,13 @@ public final class Registries implements AutoCloseable {
         return Path.of(System.getenv().getOrDefault("FIREPIT_TEST_PROGRAMS", "/"), path);
     }
 
-    private void start(long internetPid, int port, Map<String, ?> tls, Map<String, ?> auth) throws IOException {
+    /** Starts one more instance, with TLS and no login, and returns its name. Only one test may call this. */
+    public String startPublic() throws IOException {
+        start(5445, TLS, Map.of());
+        return "b.test:5445";
+    }
+
+    private void start(int port, Map<String, ?> tls, Map<String, ?> auth) throws IOException {
         var config = new HashMap<String, Object>(Map.of(
                 "version",
                 "0.1",

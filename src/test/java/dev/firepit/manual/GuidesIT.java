@@ -9,6 +9,7 @@ import dev.firepit.lab.Deadlines;
 import dev.firepit.lab.Installed;
 import dev.firepit.lab.Internet;
 import dev.firepit.lab.Lab;
+import dev.firepit.lab.LabImage;
 import dev.firepit.lab.LabServer;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -30,6 +31,7 @@ class GuidesIT {
     private static final String FIRST_SANDBOX = "first-sandbox.md";
     private static final String E2B = "moving-from-e2b.md";
     private static final String GIT = "git-with-a-hidden-token.md";
+    private static final String DOCKER = "docker-in-a-sandbox.md";
     private static final String FORKS = "fixes-in-forks.md";
     private static final String ERASING = "erasing-customer-data.md";
     private static final String APPROVAL = "waiting-for-approval.md";
@@ -68,7 +70,7 @@ class GuidesIT {
     void everyGuideHasATestHere() throws IOException {
         assertThat(filesEndingIn(".md"))
                 .map(file -> GUIDES.relativize(file).toString())
-                .containsExactlyInAnyOrder(FIRST_SANDBOX, E2B, GIT, FORKS, ERASING, APPROVAL, SERVICES);
+                .containsExactlyInAnyOrder(FIRST_SANDBOX, E2B, GIT, DOCKER, FORKS, ERASING, APPROVAL, SERVICES);
     }
 
     @Test
@@ -125,6 +127,16 @@ class GuidesIT {
         return requests.stream()
                 .filter(request -> request.path("target").asText().equals(target))
                 .map(request -> request.at("/headers/authorization").asText());
+    }
+
+    @Test
+    @Tag("long")
+    void containersAreBuiltAndRunAndSurviveAForkAndASuspend(Internet internet) throws IOException {
+        String registry = internet.registries().startPublic();
+        String image = registry + internet.registries().push("guide", LabImage.busybox());
+
+        assertThat(follow(markdown(DOCKER), internet.server(), Map.of("IMAGE", image, "REGISTRY_HOSTS", registry)))
+                .isEqualTo("it runs\n" + "hello from a container\n".repeat(3));
     }
 
     @Test

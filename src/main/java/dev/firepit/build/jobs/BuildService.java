@@ -136,9 +136,9 @@ public final class BuildService {
 
     /** Deletes all of the template's builds and tags. Its sandboxes and their checkpoints are unharmed. */
     public void deleteTemplate(TenantId tenant, String name) {
-        TemplateService.refuseBuiltIn(name);
         List<String> ids = rowsOf(tenant, name).stream().map(BuildTable.Row::id).toList();
         if (ids.isEmpty()) {
+            templates.refuseBuiltIn(tenant, name);
             throw TemplateService.notFound("template", name);
         }
         ids.forEach(id -> scheduler.find(tenant, id).ifPresent(BuildService::cancel));

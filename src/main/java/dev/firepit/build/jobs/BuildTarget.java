@@ -35,7 +35,7 @@ public record BuildTarget(
             @Nullable Integer memoryMib,
             @Nullable Integer diskMib) {
         TemplateReference reference = TemplateReference.parse(tenant, "template", name);
-        TemplateService.refuseBuiltIn(reference.name());
+        TemplateService.refuseReserved(reference.name());
         if (tags.size() > MAX_TAGS) {
             throw FirepitException.invalid("tags", "there may be at most " + MAX_TAGS);
         }

@@ -12,6 +12,7 @@ import dev.firepit.sandbox.LifecyclePolicy;
 import dev.firepit.sandbox.Sandbox;
 import dev.firepit.sandbox.SandboxId;
 import dev.firepit.sandbox.SandboxRequest;
+import dev.firepit.sandbox.lifecycle.FirstUsePreparer;
 import dev.firepit.sandbox.lifecycle.LifecycleService;
 import dev.firepit.sandbox.lifecycle.ResizeService;
 import dev.firepit.sandbox.lifecycle.SandboxService;
@@ -31,7 +32,8 @@ final class SandboxTools {
     private static final ToolParameter TEMPLATE = ToolParameter.text(
                     "template",
                     "base (the default) is Debian with Python, Node.js, git and gcc. " + BuiltInTemplates.INTERPRETER
-                            + " adds a Jupyter kernel with numpy, pandas and matplotlib, for run_code. The operator may have more.")
+                            + " adds a Jupyter kernel with numpy, pandas and matplotlib, for run_code."
+                            + " docker adds a Docker daemon. The operator may have more.")
             .optional();
     private static final ToolParameter CPUS = ToolParameter.number("cpus", 1, 32, "Default: the template's.");
     private static final ToolParameter MEMORY =
@@ -49,6 +51,7 @@ final class SandboxTools {
     private static final LifecyclePolicy SLEEP_WHEN_IDLE = new LifecyclePolicy(null, 900, true, null, null, null, null);
 
     private final SandboxService sandboxes;
+    private final FirstUsePreparer firstUse;
     private final LifecycleService lifecycle;
     private final ResizeService resizes;
     private final RequestForwarder forwarder;
@@ -56,6 +59,7 @@ final class SandboxTools {
 
     SandboxTools(
             SandboxService sandboxes,
+            FirstUsePreparer firstUse,
             LifecycleService lifecycle,
             ResizeService resizes,
             RequestForwarder forwarder,
@@ -64,6 +68,7 @@ final class SandboxTools {
         this.lifecycle = lifecycle;
         this.resizes = resizes;
         this.sandboxes = sandboxes;
+        this.firstUse = firstUse;
         this.forwarder = forwarder;
     }
 
@@ -119,6 +124,7 @@ final class SandboxTools {
                 IngressConfig.PRIVATE,
                 null);
         forwarder.placeCreate(call.exchange(), request);
+        firstUse.await(call.exchange().tenant(), request);
         call.result().addJson(describe(sandboxes.create(call.exchange().tenant(), request, Optional.empty())));
     }
 

@@ -3,8 +3,8 @@ package dev.firepit.sandbox.template;
 import dev.firepit.base.catalog.TenantId;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.egress.policy.NetworkPolicy;
+import dev.firepit.vm.image.ExtendedImage;
 import dev.firepit.vm.image.GuestImage;
-import dev.firepit.vm.image.InterpreterImage;
 import dev.firepit.vm.snapshot.ArtifactStore;
 import dev.firepit.vm.vmm.VmSize;
 import jakarta.inject.Singleton;
@@ -20,6 +20,9 @@ import org.jboss.logging.Logger;
 public final class BuiltInTemplates {
     public static final String INTERPRETER = "code-interpreter-v1";
 
+    /** This name isn't reserved, since tenants had it before it was built in. A tenant's own template comes first. */
+    public static final String DOCKER = "docker";
+
     /** An environment variable that marks the interpreter's template, and so everything that is built from it. */
     public static final String INTERPRETER_MARK = "FIREPIT_INTERPRETER";
 
@@ -27,7 +30,7 @@ public final class BuiltInTemplates {
     public static final List<String> INTERPRETER_START = List.of("/usr/bin/python3", "-P", "-m", "firepit_interpreter");
 
     private static final Logger LOG = Logger.getLogger(BuiltInTemplates.class);
-    private static final List<String> NAMES = List.of(TemplateService.BASE, INTERPRETER);
+    private static final List<String> RESERVED_NAMES = List.of(TemplateService.BASE, INTERPRETER);
 
     private static final TemplateSpec BASE_SPEC =
             new TemplateSpec(CommandDefaults.OF_BASE, VmSize.DEFAULT, StartCommand.NONE, false, null);
@@ -41,6 +44,19 @@ public final class BuiltInTemplates {
                     NetworkPolicy.NOTHING,
                     // Its kernel takes seconds to start, and reseeds itself in each sandbox.
                     true),
+            false,
+            null);
+
+    private static final TemplateSpec DOCKER_SPEC = new TemplateSpec(
+            CommandDefaults.OF_BASE,
+            new VmSize(1, 1024, VmSize.DEFAULT.diskMib()),
+            new StartCommand(
+                    "exec sudo start-docker",
+                    // The daemon listens before it is ready, and then answers once it is.
+                    "test -S /run/docker.sock && sudo curl -sf --unix-socket /run/docker.sock http://docker/_ping",
+                    StartCommand.DEFAULT_TIMEOUT_SECONDS,
+                    NetworkPolicy.NOTHING,
+                    false),
             false,
             null);
 
@@ -58,15 +74,18 @@ public final class BuiltInTemplates {
 
     BuiltInTemplates(Settings settings, GuestImage image, ArtifactStore artifacts) {
         this.artifacts = artifacts;
-        var interpreter = new InterpreterImage(settings, image);
+        var interpreter = ExtendedImage.interpreter(settings, image);
+        var docker = ExtendedImage.docker(settings, image);
         entries = List.of(
                 new Entry(TemplateService.BASE, BASE_SPEC, image.baseDigest(), image::baseDisk),
-                new Entry(INTERPRETER, INTERPRETER_SPEC, interpreter.digest(), () -> interpreter.ensure(LOG::info)));
+                new Entry(INTERPRETER, INTERPRETER_SPEC, interpreter.digest(), () -> interpreter.ensure(LOG::info)),
+                new Entry(DOCKER, DOCKER_SPEC, docker.digest(), () -> docker.ensure(LOG::info)));
         templates = entries.stream().map(Entry::template).toList();
     }
 
-    public static boolean isName(String name) {
-        return NAMES.contains(name);
+    /** Whether the name always means a built-in template, so that no tenant can build one with it. */
+    public static boolean isReserved(String name) {
+        return RESERVED_NAMES.contains(name);
     }
 
     List<Template> all() {

@@ -1,7 +1,7 @@
 package dev.firepit.sandbox.template;
 
 import static dev.firepit.base.error.ErrorCode.BUILD_FAILED;
-import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElseGet;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.firepit.base.catalog.TenantId;
@@ -58,7 +58,8 @@ public final class StartCommandRunner {
             run(
                     machine,
                     template,
-                    new BuildListener(requireNonNull(template.build()), _ -> {}, new CompletableFuture<>()));
+                    new BuildListener(
+                            requireNonNullElseGet(template.build(), Ids::next), _ -> {}, new CompletableFuture<>()));
         } catch (FirepitException e) {
             if (e.code() != BUILD_FAILED) {
                 throw e;

@@ -17,9 +17,9 @@ public record TemplateReference(TenantId tenant, String name, String tag) {
         tenant = ownerOf(tenant, name);
     }
 
-    /** Built-in templates belong to everyone, and no tenant can have a template with the same name. */
+    /** A reserved name always means the built-in template, which belongs to everyone. */
     static TenantId ownerOf(TenantId asking, String name) {
-        return BuiltInTemplates.isName(name) ? TenantId.EVERYONE : asking;
+        return BuiltInTemplates.isReserved(name) ? TenantId.EVERYONE : asking;
     }
 
     /** Parses a reference, ignoring case and surrounding whitespace. */

@@ -124,7 +124,23 @@ public final class TemplateService {
     }
 
     public Optional<Tagged> tagged(TemplateReference reference) {
-        return Optional.ofNullable(tags.get(reference));
+        return Optional.ofNullable(tags.get(resolve(reference)));
+    }
+
+    /** Whether the name means a built-in template to this tenant. */
+    public boolean isBuiltIn(TenantId tenant, String name) {
+        return BuiltInTemplates.isReserved(name)
+                || (name.equals(BuiltInTemplates.DOCKER)
+                        && (tenant.equals(TenantId.EVERYONE)
+                                || tags.keySet().stream()
+                                        .noneMatch(tag -> tag.tenant().equals(tenant)
+                                                && tag.name().equals(name))));
+    }
+
+    private TemplateReference resolve(TemplateReference reference) {
+        return isBuiltIn(reference.tenant(), reference.name())
+                ? new TemplateReference(TenantId.EVERYONE, reference.name(), reference.tag())
+                : reference;
     }
 
     /** The tags of all tenants. */
@@ -133,8 +149,9 @@ public final class TemplateService {
     }
 
     public List<Tagged> tagsOf(TenantId tenant, String name) {
+        TenantId owner = isBuiltIn(tenant, name) ? TenantId.EVERYONE : tenant;
         return tags.values().stream()
-                .filter(tag -> tag.template.tenant().equals(TemplateReference.ownerOf(tenant, name)))
+                .filter(tag -> tag.template.tenant().equals(owner))
                 .filter(tag -> tag.template.reference().name().equals(name))
                 .toList();
     }
@@ -145,6 +162,7 @@ public final class TemplateService {
                         builtIns.all().stream()
                                 .map(template -> template.reference().name()),
                         builds.templates(tenant).stream())
+                .distinct()
                 .toList();
     }
 
@@ -192,7 +210,9 @@ public final class TemplateService {
     /** Moves tags to the build that {@code target} names. Running sandboxes are left alone. */
     public synchronized Template tag(TenantId tenant, String target, List<String> names) {
         Template template = require(tenant, "target", target);
-        refuseBuiltIn(template.reference().name());
+        if (template.isBuiltIn()) {
+            throw unchangeable(template.reference().name());
+        }
         List<String> clean = names.stream()
                 .map(name -> TemplateReference.newTag("tag", name))
                 .distinct()
@@ -216,7 +236,7 @@ public final class TemplateService {
 
     /** Deletes the tags, but not their builds. */
     public synchronized void untag(TenantId tenant, String name, List<String> names) {
-        refuseBuiltIn(name);
+        refuseBuiltIn(tenant, name);
         List<String> present = names.stream()
                 .map(tag -> requireTag(new TemplateReference(tenant, name, TemplateReference.part("tag", tag)))
                         .tag())
@@ -240,8 +260,8 @@ public final class TemplateService {
     }
 
     /** Sets a tag's pool size. With an empty size, the pool follows the server's settings again. */
-    public synchronized void setPool(TemplateReference reference, Optional<PoolSize> size) {
-        requireTag(reference);
+    public synchronized void setPool(TemplateReference named, Optional<PoolSize> size) {
+        TemplateReference reference = requireTag(resolve(named));
         size.ifPresentOrElse(
                 bounds -> {
                     if (bounds.min < 0 || bounds.min > bounds.max || bounds.max > MAX_POOL_SIZE) {
@@ -277,11 +297,21 @@ public final class TemplateService {
         return reference;
     }
 
-    public static void refuseBuiltIn(String name) {
-        if (BuiltInTemplates.isName(name)) {
-            throw FirepitException.invalid(
-                    "template",
-                    "'%s' comes with Firepit and can't be changed; build on it under another name".formatted(name));
+    public void refuseBuiltIn(TenantId tenant, String name) {
+        if (isBuiltIn(tenant, name)) {
+            throw unchangeable(name);
         }
+    }
+
+    public static void refuseReserved(String name) {
+        if (BuiltInTemplates.isReserved(name)) {
+            throw unchangeable(name);
+        }
+    }
+
+    private static FirepitException unchangeable(String name) {
+        return FirepitException.invalid(
+                "template",
+                "'%s' comes with Firepit and can't be changed; build on it under another name".formatted(name));
     }
 }

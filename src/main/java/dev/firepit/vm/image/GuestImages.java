@@ -50,7 +50,7 @@ public final class GuestImages {
         Path image = packaged()
                 .orElseGet(() -> cache.ensure(imageName(), progress, draft -> {
                     progress.accept("building the guest image, once; this takes about two minutes");
-                    RECIPE.build(draft, aptSources(), cache.resolve("build.log"), progress);
+                    RECIPE.build(draft, aptSources(settings).stream().toList(), cache.resolve("build.log"), progress);
                 }));
         Path baseDisk = image.resolve("base.img");
         try {
@@ -79,7 +79,7 @@ public final class GuestImages {
         return Optional.of(PACKAGED.resolve(imageName())).filter(Files::isDirectory);
     }
 
-    private Optional<Path> aptSources() throws IOException {
+    static Optional<Path> aptSources(Settings settings) throws IOException {
         var file = settings.image().aptSources();
         if (file.isEmpty()) {
             return file;

@@ -16,7 +16,6 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 
@@ -51,15 +50,15 @@ record ImageRecipe(String title, String command, List<String> files, List<String
         return HostFiles.sha256(inputs.toString().getBytes(UTF_8));
     }
 
-    /** Fills {@code out}, and uses its parent for scratch. The script gets {@code out}, then the input if any. */
-    void build(Path out, Optional<Path> input, Path log, Consumer<String> progress) throws IOException {
+    /** Fills {@code out}, and uses its parent for scratch. The script gets {@code out}, then the inputs. */
+    void build(Path out, List<Path> inputs, Path log, Consumer<String> progress) throws IOException {
         programs.forEach(Subprocess::require);
         for (String file : files) {
             Path copy = out.resolveSibling(file);
             Files.createDirectories(requireNonNull(copy.getParent()));
             Files.write(copy, read(file));
         }
-        Process process = start(out, input);
+        Process process = start(out, inputs);
         var exit = process.onExit().orTimeout(DEADLINE.toMinutes(), TimeUnit.MINUTES);
         var _ = exit.exceptionally(_ -> {
             Subprocess.kill(process);
@@ -81,11 +80,11 @@ record ImageRecipe(String title, String command, List<String> files, List<String
         }
     }
 
-    private Process start(Path out, Optional<Path> input) throws IOException {
+    private Process start(Path out, List<Path> inputs) throws IOException {
         var argv = new ArrayList<>(List.of(Subprocess.require("unshare").toString()));
         argv.addAll(List.of("--mount", "--pid", "--uts", "--fork", "--kill-child", "--mount-proc"));
         argv.addAll(List.of("bash", out.resolveSibling(files.getFirst()).toString(), out.toString()));
-        input.ifPresent(file -> argv.add(file.toString()));
+        inputs.forEach(file -> argv.add(file.toString()));
         var builder = new ProcessBuilder(argv).redirectErrorStream(true);
         builder.directory(out.toFile());
         var environment = builder.environment();

@@ -40,6 +40,9 @@ class McpIT {
     @Test
     @Tag("long")
     void cellsKeepTheirVariablesAndPlotsAreImages(LabServer server) {
+        // Under emulation, the template's first use can take longer than the server lets an MCP client wait.
+        ProcessBuilder boot = server.command("run", "--template", "code-interpreter-v1", "--", "true");
+        CommandResult.of(boot, new byte[0], Deadlines.BOOT).succeeded();
         NodeTests.run(server, "mcp-cells.test.js", 1, Map.of());
     }
 

@@ -6,9 +6,9 @@ import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.DataFolder;
 import dev.firepit.base.host.Store;
 import dev.firepit.base.settings.Settings;
+import dev.firepit.vm.image.ExtendedImage;
 import dev.firepit.vm.image.FirecrackerRelease;
 import dev.firepit.vm.image.GuestImages;
-import dev.firepit.vm.image.InterpreterImage;
 import java.nio.file.Path;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -20,6 +20,9 @@ import picocli.CommandLine.Option;
 public final class SetupCommand implements Runnable {
     @Option(names = "--interpreter", description = "Also build the image of the template code-interpreter-v1.")
     boolean interpreter;
+
+    @Option(names = "--docker", description = "Also build the image of the template docker.")
+    boolean docker;
 
     @Option(names = "--store", description = "Also make the data folder and its store.")
     boolean store;
@@ -41,7 +44,7 @@ public final class SetupCommand implements Runnable {
         var settings = Settings.load();
         Consumer<String> progress = line -> System.err.println("firepit: " + line);
         if (print != null) {
-            if (interpreter || store) {
+            if (interpreter || docker || store) {
                 throw FirepitException.invalid("--print", "goes with no other option");
             }
             Path file = switch (print) {
@@ -54,7 +57,10 @@ public final class SetupCommand implements Runnable {
         }
         HostSetup setup = HostSetup.prepare(settings, progress);
         if (interpreter) {
-            new InterpreterImage(settings, setup.image()).ensure(progress);
+            ExtendedImage.interpreter(settings, setup.image()).ensure(progress);
+        }
+        if (docker) {
+            ExtendedImage.docker(settings, setup.image()).ensure(progress);
         }
         if (store) {
             FolderFormat.requireUsable(DataFolder.of(settings));

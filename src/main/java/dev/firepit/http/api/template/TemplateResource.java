@@ -9,7 +9,6 @@ import dev.firepit.http.api.request.RequiresScope;
 import dev.firepit.http.api.sandbox.DocumentAssembler;
 import dev.firepit.http.core.CurrentCaller;
 import dev.firepit.sandbox.pool.PoolService;
-import dev.firepit.sandbox.template.BuiltInTemplates;
 import dev.firepit.sandbox.template.TemplateReference;
 import dev.firepit.sandbox.template.TemplateService;
 import dev.firepit.tenant.Scope;
@@ -172,7 +171,7 @@ public final class TemplateResource {
     /** All tenants share the pools of the templates that come with Firepit. */
     private TemplateReference editablePool(String name, String tag) {
         TemplateReference reference = reference(name, tag);
-        if (BuiltInTemplates.isName(reference.name())) {
+        if (templates.isBuiltIn(reference.tenant(), reference.name())) {
             caller.caller().requireOperator(Scope.ADMIN);
         }
         return reference;
@@ -186,7 +185,7 @@ public final class TemplateResource {
     private TemplateDocument describe(String name) {
         return new TemplateDocument(
                 name,
-                BuiltInTemplates.isName(name),
+                templates.isBuiltIn(caller.tenant(), name),
                 templates.tagsOf(caller.tenant(), name).stream()
                         .map(this::describe)
                         .toList());

@@ -22,6 +22,7 @@ import dev.firepit.sandbox.SandboxRequest;
 import dev.firepit.sandbox.SandboxState;
 import dev.firepit.sandbox.SandboxUpdate;
 import dev.firepit.sandbox.checkpoint.CheckpointService;
+import dev.firepit.sandbox.lifecycle.FirstUsePreparer;
 import dev.firepit.sandbox.lifecycle.NetworkService;
 import dev.firepit.sandbox.lifecycle.SandboxService;
 import dev.firepit.sandbox.template.TemplateReference;
@@ -55,6 +56,7 @@ public final class E2bSandboxResource {
     static final int DEFAULT_SECONDS = 300;
 
     private final SandboxService sandboxes;
+    private final FirstUsePreparer firstUse;
     private final CheckpointService checkpoints;
     private final NetworkService networks;
     private final SandboxDocuments documents;
@@ -64,6 +66,7 @@ public final class E2bSandboxResource {
 
     E2bSandboxResource(
             SandboxService sandboxes,
+            FirstUsePreparer firstUse,
             CheckpointService checkpoints,
             NetworkService networks,
             SandboxDocuments documents,
@@ -74,6 +77,7 @@ public final class E2bSandboxResource {
         this.forwarder = forwarder;
         this.templates = templates;
         this.sandboxes = sandboxes;
+        this.firstUse = firstUse;
         this.checkpoints = checkpoints;
         this.networks = networks;
         this.documents = documents;
@@ -152,6 +156,7 @@ public final class E2bSandboxResource {
                 timeout);
         body.network.refuseUnreadFields();
         forwarder.placeCreate(exchange, request);
+        firstUse.await(exchange.tenant(), request);
         Optional<String> key = Optional.ofNullable(exchange.request().getHeader("Idempotency-Key"));
         return documents.connection(exchange, sandboxes.create(exchange.tenant(), request, key));
     }

@@ -6,7 +6,6 @@ import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import dev.firepit.build.jobs.Build;
-import dev.firepit.sandbox.template.BuiltInTemplates;
 import dev.firepit.sandbox.template.Template;
 import dev.firepit.vm.vmm.VmSize;
 import io.quarkus.runtime.annotations.RegisterForReflection;
@@ -73,7 +72,7 @@ final class TemplateDocuments {
                 BuildIds.toWire(buildId),
                 builds.isEmpty() ? "ready" : status(builds.getFirst()),
                 builds.size(),
-                BuiltInTemplates.isName(name),
+                defaultTag.filter(Template::isBuiltIn).isPresent(),
                 created,
                 builds.isEmpty() ? created : changedAt(builds.getFirst()),
                 0,

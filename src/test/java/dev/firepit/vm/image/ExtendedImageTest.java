@@ -8,7 +8,7 @@ import java.nio.file.Path;
 import org.junit.jupiter.api.Test;
 
 /** Checks that the interpreter's recipe lists all of its source files. */
-class InterpreterImageTest {
+class ExtendedImageTest {
     @Test
     void theRecipeNamesEveryFileOfItsFolder() throws IOException {
         Path image = Path.of("image");
@@ -17,7 +17,7 @@ class InterpreterImageTest {
                             .map(file -> image.relativize(file).toString())
                             .filter(name -> !name.endsWith(".pyc")))
                     .isNotEmpty()
-                    .isSubsetOf(InterpreterImage.RECIPE.files());
+                    .isSubsetOf(ExtendedImage.INTERPRETER.files());
         }
     }
 }
