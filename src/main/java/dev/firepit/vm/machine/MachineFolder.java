@@ -106,8 +106,14 @@ final class MachineFolder {
 
     /** Records that the VM's memory equals this snapshot's image, except for the pages in its dirty log. */
     void rebase(Snapshot snapshot) throws IOException {
-        Files.createLink(nextMemory(), snapshot.memory());
-        finishRebase();
+        if (Files.exists(baseMemory())) {
+            Files.createLink(nextMemory(), snapshot.memory());
+            finishRebase();
+        } else {
+            // A rename in a folder that was just synced puts the file into btrfs's log. Every later link to it would
+            // then log all of its other links, and a template's memory has two for each sandbox.
+            Files.createLink(baseMemory(), snapshot.memory());
+        }
         // Files are deleted and made again instead of overwritten, because btrfs flushes a file that replaces another
         // at once.
         Files.deleteIfExists(path.resolve("base-snapshot"));
