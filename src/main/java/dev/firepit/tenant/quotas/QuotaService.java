@@ -2,6 +2,7 @@ package dev.firepit.tenant.quotas;
 
 import static dev.firepit.base.error.ErrorCode.QUOTA_EXCEEDED;
 
+import dev.firepit.base.catalog.Catalog;
 import dev.firepit.base.catalog.TenantId;
 import dev.firepit.base.catalog.tenant.TenantTable;
 import dev.firepit.base.catalog.tenant.TenantUsage;
@@ -10,13 +11,13 @@ import dev.firepit.base.host.Ids;
 import dev.firepit.base.host.Store;
 import dev.firepit.tenant.Quota;
 import dev.firepit.tenant.TenantService;
+import dev.firepit.tenant.quotas.QuotaAccount.ClaimedVm;
 import dev.firepit.vm.vmm.VmSize;
 import jakarta.inject.Singleton;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.locks.ReentrantLock;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,22 +33,26 @@ public final class QuotaService {
         void close();
     }
 
-    /** {@code sandbox} is false for a build's VM. */
-    private record ClaimedVm(VmSize size, boolean sandbox) {}
-
-    private static final class Account {
-        final ReentrantLock lock = new ReentrantLock(true);
-        final Map<String, ClaimedVm> claims = new ConcurrentHashMap<>();
-    }
+    /** How long one count of a tenant's sandboxes serves its claims, while it is far from its quota. */
+    private static final Duration COUNT_LIFETIME = Duration.ofSeconds(1);
 
     private final TenantService tenants;
     private final TenantUsage usage;
     private final StorageMeter storageMeter;
     private final Store store;
     private final TenantTable table;
-    private final Map<TenantId, Account> accounts = new ConcurrentHashMap<>();
+    private final Map<TenantId, QuotaAccount> accounts = new ConcurrentHashMap<>();
+    private final Duration countLifetime;
 
-    QuotaService(TenantService tenants, TenantUsage usage, StorageMeter storageMeter, Store store, TenantTable table) {
+    QuotaService(
+            TenantService tenants,
+            TenantUsage usage,
+            StorageMeter storageMeter,
+            Store store,
+            TenantTable table,
+            Catalog catalog) {
+        // In a fleet, other hosts add to what a tenant uses.
+        countLifetime = catalog.isShared() ? Duration.ZERO : COUNT_LIFETIME;
         this.table = table;
         this.tenants = tenants;
         this.usage = usage;
@@ -73,7 +78,7 @@ public final class QuotaService {
     /** Reserves quota for a sandbox in memory that is about to get another size. Only what it gains is checked. */
     public Claim claimForResize(TenantId tenant, String id, VmSize from, VmSize to) {
         Quota quota = tenants.quotaOf(tenant);
-        Account account = account(tenant);
+        QuotaAccount account = account(tenant);
         // Until the commit it may end up with either size.
         var larger =
                 new VmSize(Math.max(from.cpus(), to.cpus()), Math.max(from.memoryMib(), to.memoryMib()), to.diskMib());
@@ -87,11 +92,10 @@ public final class QuotaService {
                     to.memoryMib() - from.memoryMib(),
                     quota.memoryMib(),
                     "suspend a sandbox");
-            account.claims.put(id, new ClaimedVm(larger, true));
+            return account.add(List.of(id), new ClaimedVm(larger, true));
         } finally {
             account.lock.unlock();
         }
-        return () -> account.claims.remove(id);
     }
 
     public Claim claimForBuild(TenantId tenant, VmSize size) {
@@ -139,50 +143,52 @@ public final class QuotaService {
     }
 
     public TenantUsage.Totals usage(TenantId tenant) {
-        Map<String, ClaimedVm> claims = Map.copyOf(account(tenant).claims);
-        TenantUsage.Totals recorded = usage.totals(tenant, claims.keySet());
-        return new TenantUsage.Totals(
-                recorded.sandboxes()
-                        + claims.values().stream().filter(ClaimedVm::sandbox).count(),
-                recorded.cpus()
-                        + claims.values().stream()
-                                .mapToLong(claim -> claim.size.cpus())
-                                .sum(),
-                recorded.memoryMib()
-                        + claims.values().stream()
-                                .mapToLong(claim -> claim.size.memoryMib())
-                                .sum());
+        Map<String, ClaimedVm> claims = account(tenant).claims();
+        TenantUsage.Totals totals = usage.totals(tenant, claims.keySet());
+        for (ClaimedVm claim : claims.values()) {
+            totals = claim.addTo(totals);
+        }
+        return totals;
     }
 
     private Claim claim(TenantId tenant, List<String> ids, ClaimedVm each, boolean areNew) {
         Quota quota = tenants.quotaOf(tenant);
-        Account account = account(tenant);
+        QuotaAccount account = account(tenant);
         long count = ids.size();
         account.lock.lock();
         try {
             if (quota.sandboxes() != null || quota.cpus() != null || quota.memoryMib() != null) {
-                TenantUsage.Totals used = usage(tenant);
-                check("sandboxes", used.sandboxes(), areNew ? count : 0, quota.sandboxes(), "delete some");
-                check("vCPUs", used.cpus(), count * each.size.cpus(), quota.cpus(), "suspend a sandbox");
-                check(
-                        "MiB of memory",
-                        used.memoryMib(),
-                        count * each.size.memoryMib(),
-                        quota.memoryMib(),
-                        "suspend a sandbox");
+                var wanted = new TenantUsage.Totals(
+                        areNew ? count : 0,
+                        count * each.size().cpus(),
+                        count * each.size().memoryMib());
+                TenantUsage.Totals used =
+                        account.boundOrCount(bound -> hasRoom(quota, bound, wanted), () -> usage(tenant));
+                check("sandboxes", used.sandboxes(), wanted.sandboxes(), quota.sandboxes(), "delete some");
+                check("vCPUs", used.cpus(), wanted.cpus(), quota.cpus(), "suspend a sandbox");
+                check("MiB of memory", used.memoryMib(), wanted.memoryMib(), quota.memoryMib(), "suspend a sandbox");
             }
             if (areNew && quota.createsPerMinute() != null) {
                 spendCreates(tenant, count, quota.createsPerMinute());
             }
-            ids.forEach(id -> account.claims.put(id, each));
+            return account.add(ids, each);
         } finally {
             account.lock.unlock();
         }
-        return () -> ids.forEach(account.claims::remove);
+    }
+
+    private static boolean hasRoom(Quota quota, TenantUsage.Totals used, TenantUsage.Totals wanted) {
+        return !exceeds(used.sandboxes(), wanted.sandboxes(), quota.sandboxes())
+                && !exceeds(used.cpus(), wanted.cpus(), quota.cpus())
+                && !exceeds(used.memoryMib(), wanted.memoryMib(), quota.memoryMib());
+    }
+
+    private static boolean exceeds(long used, long requested, @Nullable Integer limit) {
+        return limit != null && requested > 0 && used + requested > limit;
     }
 
     private static void check(String what, long used, long requested, @Nullable Integer limit, String remedy) {
-        if (limit != null && requested > 0 && used + requested > limit) {
+        if (limit != null && exceeds(used, requested, limit)) {
             throw Quota.exceeded(what, used, requested, limit, remedy);
         }
     }
@@ -201,7 +207,7 @@ public final class QuotaService {
         }
     }
 
-    private Account account(TenantId tenant) {
-        return accounts.computeIfAbsent(tenant, _ -> new Account());
+    private QuotaAccount account(TenantId tenant) {
+        return accounts.computeIfAbsent(tenant, _ -> new QuotaAccount(countLifetime));
     }
 }
