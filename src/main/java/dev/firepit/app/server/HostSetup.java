@@ -14,6 +14,7 @@ import dev.firepit.vm.vmm.firecracker.Firecracker;
 import dev.firepit.vm.vmm.qemu.Qemu;
 import java.util.List;
 import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
 
 /**
  * The VMM and the guest image, which a server needs from outside its data folder, and the results of the host checks.
@@ -30,6 +31,10 @@ public record HostSetup(Vmm vmm, GuestImage image, List<HostChecks.Finding> find
             }
         }
         return new HostSetup(vmm(settings, progress), new GuestImages(settings).ensure(progress), findings);
+    }
+
+    HostSetup withVmm(UnaryOperator<Vmm> replace) {
+        return new HostSetup(replace.apply(vmm), image, findings);
     }
 
     public static void requireRoot() {

@@ -24,6 +24,8 @@ import dev.firepit.fleet.cluster.HostIdentity;
 import dev.firepit.fleet.storage.BucketStorage;
 import dev.firepit.tenant.keys.OperatorKey;
 import dev.firepit.vm.snapshot.SnapshotStore;
+import dev.firepit.vm.vmm.Vmm;
+import dev.firepit.vm.vmm.standin.StandInVmm;
 import io.quarkus.runtime.Quarkus;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -32,6 +34,7 @@ import java.util.Optional;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -48,6 +51,13 @@ public final class Server {
 
     public static int simulate(Settings settings) {
         return run(settings, ServerMode.SIMULATING, Optional.empty());
+    }
+
+    /** Serves with a stand-in in place of the host's VMM. */
+    public static int runWithStandIn(Settings settings, StandInVmm.Options options) {
+        System.err.println("firepit: the VMM is a STAND-IN, so no sandbox has a guest; this is only for benchmarks");
+        return runQuarkus(
+                prepareHost(settings, ServerMode.SERVING, Optional.empty(), real -> new StandInVmm(real, options)));
     }
 
     /** Serves for one job, and leaves nothing of the data folder behind. */
@@ -72,10 +82,11 @@ public final class Server {
     }
 
     private static int run(Settings settings, ServerMode mode, Optional<Consumer<RunningServer>> job) {
-        return runQuarkus(prepareHost(settings, mode, job));
+        return runQuarkus(prepareHost(settings, mode, job, UnaryOperator.identity()));
     }
 
-    private static PreparedHost prepareHost(Settings settings, ServerMode mode, Optional<Consumer<RunningServer>> job) {
+    private static PreparedHost prepareHost(
+            Settings settings, ServerMode mode, Optional<Consumer<RunningServer>> job, UnaryOperator<Vmm> replaceVmm) {
         HostSetup.requireRoot();
         widenScheduler();
         ThreadDump.logAtSignal();
@@ -90,7 +101,8 @@ public final class Server {
         DataFolder.Lock lock = data.tryLock().orElseThrow(() -> alreadyRunning(data, mode));
         listen.requireFree();
         new ReservedSpaceFile(data).dropIfFull();
-        HostSetup setup = HostSetup.prepare(settings, line -> System.err.println("firepit: " + line));
+        HostSetup setup = HostSetup.prepare(settings, line -> System.err.println("firepit: " + line))
+                .withVmm(replaceVmm);
         Store store = Store.open(settings);
         if (new CatalogUpgrade(data).undoIfUnfinished()) {
             System.err.println("firepit: an upgrade never became ready, so the catalog is back as it was before");

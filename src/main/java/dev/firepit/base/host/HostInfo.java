@@ -11,10 +11,14 @@ import java.time.Duration;
 import java.util.Arrays;
 import java.util.Set;
 import java.util.concurrent.locks.LockSupport;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 
 /** Reads facts about the host and its processes from {@code /proc}. */
 public final class HostInfo {
+    private static final Pattern WRITE_BYTES = Pattern.compile("\nwrite_bytes: (\\d+)");
+
     private HostInfo() {}
 
     public static boolean isRoot() {
@@ -59,7 +63,9 @@ public final class HostInfo {
 
     /** How much a process has written to files since it began. */
     public static long bytesWrittenToDisk(int pid) {
-        return parseNumber(field("/proc/" + pid + "/io", "write_bytes"));
+        // This is read for every active VM every few seconds, so it avoids the streams of field().
+        Matcher written = WRITE_BYTES.matcher(read("/proc/" + pid + "/io"));
+        return written.find() ? Long.parseLong(written.group(1)) : 0;
     }
 
     public static int cpus() {

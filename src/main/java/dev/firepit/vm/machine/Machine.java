@@ -261,7 +261,7 @@ public final class Machine {
      */
     public void attachToSlot(Function<Slot, Runnable> use) {
         synchronized (resources) {
-            if (!ended) {
+            if (!ended && slot.hasGateway()) {
                 resources.add(use.apply(slot));
             }
         }

@@ -177,7 +177,7 @@ public final class MachineService {
                 Jail jail = prepared.jail();
                 var description = new Description(size, platform, jail.uid());
                 attachDrives(prepared, description, disk);
-                Guest guest = vmResources.add(guestIn(prepared.slot()), Guest::close);
+                Guest guest = vmResources.add(platforms.vmm().network().guestIn(jail), Guest::close);
                 try {
                     Vm vm = vmResources.add(start.launch(prepared), Vm::close);
                     guest.awaitReady(deadline, jail::isAlive);
@@ -204,10 +204,6 @@ public final class MachineService {
         platforms.link(description.platform().tools(), jail.path(JailFile.TOOLS_DRIVE));
     }
 
-    private static Guest guestIn(Slot slot) {
-        return new Guest(slot.namespace()::openSocket, Slot.agentAddress());
-    }
-
     /** Takes over a machine if its VMM still runs. This talks to neither the VMM nor the guest. */
     public Optional<Machine> adopt(String id) {
         var folder = new MachineFolder(folders.resolve(id));
@@ -222,10 +218,10 @@ public final class MachineService {
             budget.addRunning(description.size());
             vmResources.add(description.size(), budget::release);
             uids.markTaken(vmResources.add(description.uid(), uids::release));
-            Slot slot = vmResources.add(Slot.of(process.get()), Slot::close);
+            Slot slot = vmResources.add(vmm.network().slotOf(process.get()), Slot::close);
             Jail jail = vmResources.add(
                     Jail.adopt(folder.path(), vmm, description.uid(), slot.namespace(), process.get()), Jail::end);
-            Guest guest = vmResources.add(guestIn(slot), Guest::close);
+            Guest guest = vmResources.add(vmm.network().guestIn(jail), Guest::close);
             Vm vm = vmResources.add(vmm.attach(jail, description.size()), Vm::close);
             return Optional.of(
                     monitor.add(new Machine(folder, description, slot, jail, vm, guest, vmResources.handOver())));

@@ -52,7 +52,12 @@ public final class PreparedJailPool implements AutoCloseable {
         int cpus = HostInfo.cpus();
         IntSupplier freeCpus = () -> cpus - restores.get();
         int jails = platforms.vmm().isWorthPreparing() ? spareJails(settings, cpus) : 0;
-        this.slots = new SpareStock<>("preparing networks", defaultSpares(cpus), freeCpus, Slot::create, Slot::close);
+        this.slots = new SpareStock<>(
+                "preparing networks",
+                defaultSpares(cpus),
+                freeCpus,
+                platforms.vmm().network()::newSlot,
+                Slot::close);
         this.spares = new SpareStock<>("preparing jails", jails, freeCpus, this::makeSpare, PreparedJail::close);
     }
 
@@ -106,7 +111,7 @@ public final class PreparedJailPool implements AutoCloseable {
             int uid = vmResources.add(uids.take(), uids::release);
             files.add(HostFiles.makePrivateFolder(folder.path()), HostFiles::deleteTree);
             files.add(Jail.idOf(folder.path()), Cgroups::remove);
-            Slot slot = vmResources.add(slots.take().orElseGet(Slot::create), Slot::close);
+            Slot slot = vmResources.add(slots.take().orElseGet(platforms.vmm().network()::newSlot), Slot::close);
             Jail jail = vmResources.add(
                     Jail.create(folder.path(), platforms.vmm(), size, uid, slot.namespace(), cgroups), Jail::end);
             HostFiles.setLength(jail.path(JailFile.SPARE_DRIVE), SPARE_DRIVE_BYTES);

@@ -1,5 +1,7 @@
 package dev.firepit.vm.network;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Undo;
 import dev.firepit.base.host.ConfinedProcess;
@@ -7,6 +9,7 @@ import dev.firepit.base.host.NetNamespace;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One VM's network: a namespace with its two taps, its firewall and the gateway's sockets. It is never reused, so no
@@ -16,9 +19,9 @@ public final class Slot implements AutoCloseable {
     private static final int AGENT_PORT = 7481;
 
     private final NetNamespace namespace;
-    private volatile GatewaySockets sockets;
+    private volatile @Nullable GatewaySockets sockets;
 
-    private Slot(NetNamespace namespace, GatewaySockets sockets) {
+    private Slot(NetNamespace namespace, @Nullable GatewaySockets sockets) {
         this.namespace = namespace;
         this.sockets = sockets;
     }
@@ -27,8 +30,17 @@ public final class Slot implements AutoCloseable {
         return namespace;
     }
 
+    /** A bare namespace for VMs that have no NIC. They may share it, because closing it does nothing. */
+    public static Slot withoutGateway(NetNamespace namespace) {
+        return new Slot(namespace, null);
+    }
+
+    public boolean hasGateway() {
+        return sockets != null;
+    }
+
     public GatewaySockets gatewaySockets() {
-        return sockets;
+        return requireNonNull(sockets, "the slot has no gateway");
     }
 
     /** Opens new sockets for the next gateway, because a gateway closes them when it stops. */
@@ -95,8 +107,10 @@ public final class Slot implements AutoCloseable {
 
     @Override
     public void close() {
-        try (namespace) {
-            sockets.close();
+        if (hasGateway()) {
+            try (namespace) {
+                gatewaySockets().close();
+            }
         }
     }
 }

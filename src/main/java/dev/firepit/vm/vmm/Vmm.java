@@ -40,6 +40,10 @@ public interface Vmm {
     /** Does all of the start-up that doesn't depend on the guest. The jail must already have the {@link #programs}. */
     IdleVmm prepare(Jail jail) throws IOException;
 
+    default VmNetwork network() {
+        return new VmNetwork();
+    }
+
     /** Takes control of a VM that an earlier server started. */
     Vm attach(Jail jail, VmSize size);
 }

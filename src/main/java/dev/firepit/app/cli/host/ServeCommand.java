@@ -4,6 +4,8 @@ import dev.firepit.app.doctor.ScratchProcess;
 import dev.firepit.app.server.RunningServer;
 import dev.firepit.app.server.Server;
 import dev.firepit.base.settings.Settings;
+import dev.firepit.vm.vmm.standin.StandInVmm;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.Callable;
@@ -27,6 +29,12 @@ public final class ServeCommand implements Callable<Integer> {
             description = "For doctor --full: serve its scratch folder, with its HTTPS server at this port.")
     private @Nullable Integer originPort;
 
+    @Option(names = "--stand-in-vmm", hidden = true, description = "For scripts/bench-scale: each VM is this program.")
+    private @Nullable Path standIn;
+
+    @Option(names = "--stand-in-slots", hidden = true, description = "Each stand-in gets a real network and gateway.")
+    private boolean standInSlots;
+
     @Override
     public Integer call() {
         var settings = Settings.load();
@@ -35,6 +43,9 @@ public final class ServeCommand implements Callable<Integer> {
         }
         if (simulate) {
             return Server.simulate(settings);
+        }
+        if (standIn != null) {
+            return Server.runWithStandIn(settings, new StandInVmm.Options(standIn, standInSlots));
         }
         var idle = settings.background().idleExit();
         return Server.run(settings, untilIdle ? Optional.of(services -> awaitIdle(services, idle)) : Optional.empty());
