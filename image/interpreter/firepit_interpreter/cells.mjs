@@ -1,6 +1,7 @@
 // Runs cells in Node.js's global scope, as a debugger's console does. piped.py has the protocol, here on descriptor 3.
 import { getRandomValues, randomInt, randomUUID } from 'node:crypto'
 import { Session } from 'node:inspector'
+import module from 'node:module'
 import { Socket } from 'node:net'
 import { createInterface } from 'node:readline'
 import { setImmediate } from 'node:timers/promises'
@@ -41,6 +42,16 @@ function withImportsAsCalls(code) {
   })
   edits.sort((a, b) => b.start - a.start)
   return edits.reduce((edited, { start, end, text }) => edited.slice(0, start) + text + edited.slice(end), code)
+}
+
+// Stripping keeps each line where it was, for tracebacks. Only enums, namespaces and the like need more.
+function withoutTypes(code) {
+  try {
+    return module.stripTypeScriptTypes(code)
+  } catch (thrown) {
+    if (thrown.code !== 'ERR_UNSUPPORTED_TYPESCRIPT_SYNTAX') throw thrown
+    return module.stripTypeScriptTypes(code, { mode: 'transform' })
+  }
 }
 
 // The inspector gives only a handle, though the value is in this very process.
@@ -103,7 +114,7 @@ function reseed() {
 }
 
 // `load` is an `import()` that resolves from the context's folder.
-export async function serve(load) {
+export async function serve(load, typescript) {
   globalThis[Symbol.for('firepit')] = Object.assign(hooks, { load, reseed })
   session.connect()
   // Or output could be left in a queue when the cell ends.
@@ -114,7 +125,8 @@ export async function serve(load) {
   for await (const line of createInterface({ input: channel })) {
     send('status', { execution_state: 'busy' })
     try {
-      const [value] = await evaluate(JSON.parse(line))
+      const code = JSON.parse(line)
+      const [value] = await evaluate(typescript ? withoutTypes(code) : code)
       if (value !== undefined) {
         send('execute_result', { data: { 'text/plain': inspect(value, { maxStringLength: null, breakLength: 120 }) } })
       }

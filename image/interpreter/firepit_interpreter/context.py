@@ -81,7 +81,8 @@ class Context:
             kernel = await LANGUAGES[self.language].launch(self.cwd, dict(os.environ) | setting.variables)
         except OSError as error:
             raise KernelDied(f"the kernel couldn't start: {error}") from error
-        self._kernel, self._told = kernel, setting
+        inherited = setting.variables if LANGUAGES[self.language].inherits_variables else {}
+        self._kernel, self._told = kernel, Setting(setting.sandbox, inherited)
         if self._removed:
             await kernel.stop()
         return kernel

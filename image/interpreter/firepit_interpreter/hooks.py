@@ -1,18 +1,14 @@
 """Runs inside a Python kernel, and leaves no name among the user's."""
 
 import io
-import json
 import multiprocessing
 import os
 import random
 import ssl
 import sys
 import tempfile
-from typing import Any
 
 from IPython import get_ipython
-
-MOST_TABLE_VALUES = 100_000
 
 
 def set_variables(variables: dict[str, str | None]) -> None:
@@ -39,32 +35,6 @@ def reseed() -> None:
 def allow_local_imports() -> None:
     """The kernel starts without its folder on the path, so that no file there can stand in for one of its own."""
     sys.path.append("")
-
-
-def add_formats() -> None:
-    """Gives lists, dicts and tables a form that programs can read, beside the usual ones."""
-    formatter = get_ipython().display_formatter
-    for kind in list, dict:
-        formatter.formatters["application/json"].for_type(kind, as_json)
-    formatter.mimebundle_formatter.for_type_by_name("pandas", "DataFrame", as_columns)
-
-
-def as_json(value: object) -> Any:
-    try:
-        return json.loads(json.dumps(value, allow_nan=False))
-    except (TypeError, ValueError, RecursionError):
-        return None
-
-
-def as_columns(table: Any) -> dict[str, Any] | None:
-    if table.size > MOST_TABLE_VALUES:
-        return None
-    options = {"orient": "values", "date_format": "iso", "double_precision": 15, "default_handler": str}
-    try:
-        columns = {str(name): json.loads(column.to_json(**options)) for name, column in table.items()}
-    except (TypeError, ValueError, OverflowError):
-        return None
-    return {"application/vnd.firepit.columns+json": columns}
 
 
 def warm() -> None:

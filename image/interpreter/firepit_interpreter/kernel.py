@@ -26,13 +26,34 @@ class Request:
     ended: asyncio.Event = field(default_factory=asyncio.Event)
 
 
+def past_permissions(cwd: str, environment: dict[str, str]) -> list[str]:
+    """The start of a command that runs in a folder which the user can't enter, such as /root.
+
+    It stays the user's, so that this service can signal it, but sudo lets it past the permissions of files.
+    """
+    sudo = ["/usr/bin/sudo", "--non-interactive", "--preserve-env"]
+    user = [f"--reuid={os.getuid()}", f"--regid={os.getgid()}", "--init-groups"]
+    capability = ["--inh-caps=+dac_override", "--ambient-caps=+dac_override"]
+    # sudo replaces these even when it preserves the rest.
+    names = [
+        name
+        for name in environment
+        if name in ("PATH", "HOME", "USER", "LOGNAME") or name.startswith(("LD_", "PYTHON"))
+    ]
+    variables = [f"{name}={environment[name]}" for name in names]
+    return [*sudo, "/usr/bin/setpriv", *user, *capability, "/usr/bin/env", f"--chdir={cwd}", *variables]
+
+
 async def spawn(
     command: list[str], cwd: str, environment: dict[str, str], streams: tuple[int, int, int]
 ) -> asyncio.subprocess.Process:
     """The process leads a group of its own, and ends with this service."""
     stdin, stdout, stderr = streams
+    command = ["/usr/bin/setpriv", "--pdeathsig", "KILL", *command]
+    if not os.access(cwd, os.X_OK):
+        command, cwd = [*past_permissions(cwd, environment), *command], "/"
     return await asyncio.create_subprocess_exec(
-        *["/usr/bin/setpriv", "--pdeathsig", "KILL", *command],
+        *command,
         cwd=cwd,
         env=environment,
         stdin=stdin,
@@ -100,8 +121,11 @@ class Kernel(ABC):
         await request.begun.wait()
         # Again and again, since a kernel ignores one that comes just before the cell's first line.
         while not request.ended.is_set():
-            self._signal(signal.SIGINT)
+            await self._send_interrupt()
             await asyncio.sleep(INTERRUPT_SECONDS)
+
+    async def _send_interrupt(self) -> None:
+        self._signal(signal.SIGINT)
 
     def _signal(self, number: int) -> None:
         if self.alive:

@@ -9,8 +9,10 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from .jupyter import JupyterKernel
-from .kernel import Kernel
+from jupyter_client.kernelspec import KernelSpec
+
+from .jupyter import JupyterKernel, installed_spec
+from .kernel import Kernel, KernelDied
 from .piped import PipedKernel
 
 # None unsets a variable.
@@ -18,6 +20,7 @@ Changes = dict[str, str | None]
 
 HERE = Path(__file__).parent
 HOOKS = "__import__('importlib').import_module('firepit_interpreter.hooks')"
+FORMATS = "__import__('importlib').import_module('firepit_interpreter.formats')"
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,10 @@ class Language:
     set_variables: Callable[[Changes], str]
     reseed: Callable[[], str]
     prelude: str = ""
+    # Whether the template must add its kernel.
+    optional: bool = False
+    # False if `set_variables` puts them elsewhere than in the environment, so that a new kernel needs it too.
+    inherits_variables: bool = True
 
 
 def bash_word(text: str) -> str:
@@ -57,31 +64,77 @@ def node_variables(changes: Changes) -> str:
     )
 
 
+def r_variables(changes: Changes) -> str:
+    text = partial(json.dumps, ensure_ascii=False)
+    return "\n".join(
+        f"Sys.unsetenv({text(name)})" if value is None else f"Sys.setenv({text(name)} = {text(value)})"
+        for name, value in changes.items()
+    )
+
+
+def java_variables(changes: Changes) -> str:
+    """A JVM can't change its environment, so these are system properties. They are one block, to compile once."""
+    statements = "".join(
+        f"System.clearProperty({json.dumps(name)});"
+        if value is None
+        else f"System.setProperty({json.dumps(name)}, {json.dumps(value)});"
+        for name, value in changes.items()
+    )
+    return f"{{ {statements} }}"
+
+
+async def launch_installed(language: str, cwd: str, environment: dict[str, str]) -> Kernel:
+    spec = installed_spec(language)
+    if not spec:
+        raise KernelDied(f"the kernel for {language} is no longer installed")
+    return await JupyterKernel.launch(spec, cwd, environment)
+
+
+def node(typescript: bool) -> Language:
+    # The shell moves the socket away from stdin, which is the cells' own.
+    command = ["/bin/sh", "-c", 'exec "$@" 3<&0 </dev/null', "sh", "/usr/bin/node"]
+    if typescript:
+        command.append("--disable-warning=ExperimentalWarning")
+    serve = f"serve((name) => import(name), {json.dumps(typescript)})"
+    command += ["--eval", f"import('{HERE}/cells.mjs').then(({{ serve }}) => {serve})"]
+    return Language(
+        launch=partial(PipedKernel.launch, command, json.dumps),
+        set_variables=node_variables,
+        reseed=lambda: 'globalThis[Symbol.for("firepit")].reseed()',
+    )
+
+
 IPYKERNEL = [sys.executable, "-P", "-m", "ipykernel_launcher"]
-IPYKERNEL += ["--HistoryManager.enabled=False", "--InteractiveShell.colors=nocolor", "-f"]
+IPYKERNEL += ["--HistoryManager.enabled=False", "--InteractiveShell.colors=nocolor", "-f", "{connection_file}"]
 
 BASH = ["/bin/bash", "--noediting", "--rcfile", str(HERE / "cells.sh"), "-i"]
 
-# The shell moves the socket away from stdin, which is the cells' own.
-NODE = ["/bin/sh", "-c", 'exec "$@" 3<&0 </dev/null', "sh", "/usr/bin/node", "--eval"]
-NODE += [f"import('{HERE}/cells.mjs').then(({{ serve }}) => serve((name) => import(name)))"]
-
 LANGUAGES = {
     "python": Language(
-        launch=partial(JupyterKernel.launch, IPYKERNEL),
+        launch=partial(JupyterKernel.launch, KernelSpec(argv=IPYKERNEL)),
         set_variables=lambda changes: f"{HOOKS}.set_variables({changes!a})",
         reseed=lambda: f"{HOOKS}.reseed()",
-        prelude=f"{HOOKS}.add_formats(); {HOOKS}.allow_local_imports()",
+        prelude=f"{FORMATS}.add_formats(); {HOOKS}.allow_local_imports()",
     ),
     "bash": Language(
         launch=partial(PipedKernel.launch, BASH, bash_line),
         set_variables=bash_variables,
         reseed=lambda: f"RANDOM={secrets.randbits(31)}",
     ),
-    "javascript": Language(
-        launch=partial(PipedKernel.launch, NODE, json.dumps),
-        set_variables=node_variables,
-        reseed=lambda: 'globalThis[Symbol.for("firepit")].reseed()',
+    "javascript": node(typescript=False),
+    "typescript": node(typescript=True),
+    "r": Language(
+        launch=partial(launch_installed, "r"),
+        set_variables=r_variables,
+        reseed=lambda: f"set.seed({secrets.randbits(31)})",
+        optional=True,
+    ),
+    "java": Language(
+        launch=partial(launch_installed, "java"),
+        set_variables=java_variables,
+        reseed=lambda: "",
+        optional=True,
+        inherits_variables=False,
     ),
 }
-ALIASES = {"js": "javascript"}
+ALIASES = {"js": "javascript", "ts": "typescript"}

@@ -4,11 +4,13 @@ import asyncio
 import json
 import os
 import socket
+from asyncio.subprocess import DEVNULL
 from typing import Any
 
 from .caller import Caller, Refusal
 from .context import Context, Setting
-from .kernel import KernelDied
+from .jupyter import installed_spec
+from .kernel import KernelDied, past_permissions
 from .languages import ALIASES, HOOKS, LANGUAGES
 
 LONGEST_REQUEST = 64 << 20
@@ -18,11 +20,17 @@ class Service:
     def __init__(self) -> None:
         self._contexts: dict[str, Context] = {}
         self._defaults: dict[str, Context] = {}
+        # Their kernels start with their first cells.
         self._default("python")
+        self._default("javascript")
 
     async def answer(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         try:
-            request = json.loads(await reader.readline())
+            line = await reader.readline()
+            if line.startswith(b"GET "):
+                await answer_http(line, reader, writer)
+                return
+            request = json.loads(line)
             caller = Caller(reader, writer)
             try:
                 await self._dispatch(request, caller)
@@ -47,7 +55,7 @@ class Service:
             case "list":
                 await caller.send("accepted", contexts=[context.describe() for context in self._contexts.values()])
             case "create":
-                context = Context(language_of(request), folder_of(request))
+                context = Context(language_of(request), await folder_of(request))
                 await context.start(setting, caller)
                 if caller.gone.done():
                     await context.stop(for_good=True)
@@ -83,14 +91,33 @@ def language_of(request: dict[str, Any]) -> str:
     language = ALIASES.get(name, name)
     if language not in LANGUAGES:
         raise Refusal("invalid", f"language: '{name}' isn't supported; use one of {', '.join(LANGUAGES)}")
+    if LANGUAGES[language].optional and not installed_spec(language):
+        remedy = "use a template that adds its Jupyter kernel, as docs/reference/interpreter.md shows"
+        raise Refusal("invalid", f"language: '{name}' isn't supported in this sandbox; {remedy}")
     return language
 
 
-def folder_of(request: dict[str, Any]) -> str:
+async def folder_of(request: dict[str, Any]) -> str:
     folder: str = os.path.abspath(request.get("cwd", "."))
-    if not os.path.isdir(os.path.join(folder, ".")):
+    if not os.path.isdir(os.path.join(folder, ".")) and not await enters_with_sudo(folder):
         raise Refusal("invalid", f"cwd: '{folder}' isn't a folder that the sandbox's user can enter; make it first")
     return folder
+
+
+async def enters_with_sudo(folder: str) -> bool:
+    try:
+        trial = await asyncio.create_subprocess_exec(*past_permissions(folder, {}), "/bin/true", stderr=DEVNULL)
+    except (OSError, ValueError):
+        return False
+    return await trial.wait() == 0
+
+
+async def answer_http(line: bytes, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    """Templates that were written for E2B wait for /health from inside the sandbox."""
+    while (await reader.readline()).strip():
+        pass
+    status = b"200 OK" if line.startswith(b"GET /health ") else b"404 Not Found"
+    writer.write(b"HTTP/1.1 %s\r\nContent-Length: 0\r\nConnection: close\r\n\r\n" % status)
 
 
 def serve(listener: socket.socket) -> None:

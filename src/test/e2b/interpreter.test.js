@@ -72,6 +72,36 @@ test('a table comes as HTML and as data, and a plot as a PNG', async (t) => {
   assert.equal(await value('float(numpy.linalg.det(numpy.eye(40) * 2 @ numpy.eye(40)).round()) == 2 ** 40'), 'True')
 })
 
+test('a figure comes as chart data too, and a gap in it as null', async () => {
+  const plot = 'import matplotlib.pyplot as plt; plt.title("€"); '
+  const [bars] = (await run(plot + 'plt.bar(["a", "b"], [1, 2]); plt.savefig("bars.png"); plt.show()')).results
+  assert.deepEqual([bars.chart.type, bars.chart.title], ['bar', '€'])
+  assert.deepEqual(bars.chart.elements.map(({ label, value }) => [label, value]), [['a', 1], ['b', 2]])
+  const [line] = (await run(plot + 'plt.plot([1, 2, 3], [4, float("nan"), 6]); plt.show()')).results
+  assert.deepEqual(line.chart.elements[0].points, [[1, 4], [2, null], [3, 6]])
+})
+
+test('an image that PIL saves to a path is a result, and one that it saves to memory is not', async () => {
+  const code = 'import io, PIL.Image; i = PIL.Image.new("RGB", (3, 2)); i.save("i.png"); i.save(io.BytesIO(), "PNG")'
+  const { results } = await run(code)
+  assert.deepEqual(results.map(({ png }) => Buffer.from(png, 'base64').readUInt32BE(16)), [3])
+})
+
+test('TypeScript runs with types, enums and imports', async () => {
+  const ts = { language: 'ts' }
+  await run('import { join } from "path"; interface P { n: number }; const p: P = { n: 6 }', ts)
+  assert.equal(await value('enum E { A = 7 }; join("a", `${(await Promise.resolve<number>(p.n)) * E.A}`)', ts), 'a/42')
+  assert.equal((await shared.runCode('const q: = 1', ts)).error.name, 'SyntaxError')
+})
+
+test("a context works in a folder that isn't the user's, and its cells can be interrupted", async () => {
+  const context = await shared.createCodeContext({ cwd: '/root', language: 'bash' })
+  assert.equal(await printed('echo $A >note; cat /root/note; whoami', { context }), 'sandbox\nuser\n')
+  await assert.rejects(shared.runCode('sleep 300', { context, timeoutMs: 1000 }), TimeoutError)
+  assert.equal(await printed('pwd', { context, timeoutMs: 20_000 }), '/root\n')
+  await shared.removeCodeContext(context)
+})
+
 test('an error has its name, value and a plain traceback, and the kernel lives on', async () => {
   const { error } = await shared.runCode('def divide(n):\n    return 1 / n\nkept = 7\ndivide(0)')
   assert.deepEqual([error.name, error.value], ['ZeroDivisionError', 'division by zero'])

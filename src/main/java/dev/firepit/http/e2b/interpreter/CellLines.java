@@ -31,7 +31,8 @@ final class CellLines {
             Map.entry("application/pdf", "pdf"),
             Map.entry("application/json", "json"),
             Map.entry("application/javascript", "javascript"),
-            Map.entry("application/vnd.firepit.columns+json", "data"));
+            Map.entry("application/vnd.firepit.columns+json", "data"),
+            Map.entry("application/vnd.firepit.chart+json", "chart"));
 
     private CellLines() {}
 

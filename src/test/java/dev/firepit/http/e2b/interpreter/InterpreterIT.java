@@ -9,6 +9,8 @@ import dev.firepit.lab.Deadlines;
 import dev.firepit.lab.Lab;
 import dev.firepit.lab.LabServer;
 import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
@@ -26,6 +28,7 @@ class InterpreterIT {
 
     @Test
     void javascript(LabServer server) {
+        bootTemplate(server);
         CommandResult run = E2bClients.of(server, folder)
                 .run(
                         Deadlines.seconds(900),
@@ -42,6 +45,7 @@ class InterpreterIT {
 
     @Test
     void python(LabServer server) {
+        bootTemplate(server);
         E2bClients clients = E2bClients.of(server, folder);
         String python = clients.folder().resolve("current/bin/python").toString();
         CommandResult run = clients.run(Deadlines.seconds(600), python, "-B", "-m", "unittest", "test_interpreter");
@@ -50,12 +54,7 @@ class InterpreterIT {
 
     @Test
     void withNoPackageIndexTheFirstUseSaysWhyAndBaseStillWorks() throws IOException {
-        for (Path entry :
-                HostFiles.list(Path.of(System.getenv().getOrDefault("FIREPIT_CACHE_DIR", "/var/cache/firepit")))) {
-            if (entry.getFileName().toString().matches("(image|initramfs)-[0-9a-f]+|firecracker-.*")) {
-                Files.createSymbolicLink(folder.resolve(entry.getFileName()), entry);
-            }
-        }
+        linkBaseImage();
         var settings = Map.of("FIREPIT_CACHE_DIR", folder.toString(), "PIP_INDEX_URL", "http://127.0.0.1:9/simple");
         try (var server = LabServer.start(settings)) {
             assertThat(server.log()).doesNotContain("interpreter");
@@ -70,6 +69,40 @@ class InterpreterIT {
             assertThat(CommandResult.of("losetup", "--list").stdout()).doesNotContain(folder.toString());
             assertThat(server.cli("run", "--", "echo", "fine").succeeded().stdout())
                     .isEqualTo("fine\n");
+        }
+    }
+
+    @Test
+    void aFirstUseThatOutlastsTheSdksPatienceSaysSoInTime(@TempDir Path config) throws IOException {
+        linkBaseImage();
+        try (var silent = new ServerSocket(0, 50, InetAddress.getLoopbackAddress());
+                var server = LabServer.start(Map.of(
+                        "FIREPIT_CACHE_DIR",
+                        folder.toString(),
+                        "PIP_INDEX_URL",
+                        "http://127.0.0.1:%d/simple".formatted(silent.getLocalPort())))) {
+            String create = "require('@e2b/code-interpreter').Sandbox.create().catch(e => console.log(e.message))";
+
+            assertThat(E2bClients.of(server, config)
+                            .run(Deadlines.BOOT, "node", "-e", create)
+                            .stdout())
+                    .contains("building the template code-interpreter-v1", "try again");
+        }
+    }
+
+    /** Under emulation, this can take longer than the server lets an SDK wait. */
+    private static void bootTemplate(LabServer server) {
+        ProcessBuilder run = server.command("run", "--template", "code-interpreter-v1", "--", "true");
+        CommandResult.of(run, new byte[0], Deadlines.BOOT).succeeded();
+    }
+
+    /** Makes the folder a cache that lacks the interpreter's image. */
+    private void linkBaseImage() throws IOException {
+        for (Path entry :
+                HostFiles.list(Path.of(System.getenv().getOrDefault("FIREPIT_CACHE_DIR", "/var/cache/firepit")))) {
+            if (entry.getFileName().toString().matches("(image|initramfs)-[0-9a-f]+|firecracker-.*")) {
+                Files.createSymbolicLink(folder.resolve(entry.getFileName()), entry);
+            }
         }
     }
 }
