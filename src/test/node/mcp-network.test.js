@@ -33,7 +33,7 @@ test("no tool finds a sandbox that isn't its key's", async () => {
   const others = await (await overHttp(owner.key)).json('create_sandbox')
   assert.deepEqual(others.mayReach, [])
   const tools = (await agent.client.listTools()).tools.filter((tool) => tool.inputSchema.properties.sandbox)
-  assert.equal(tools.length, 11)
+  assert.equal(tools.length, 12)
   for (const sandbox of [wide.id, others.sandbox]) {
     for (const { name, inputSchema } of tools) {
       const args = Object.fromEntries(inputSchema.required.map((required) => [required, 'true']))

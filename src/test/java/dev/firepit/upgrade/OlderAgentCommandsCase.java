@@ -9,6 +9,7 @@ import dev.firepit.lab.LabSandbox;
 import dev.firepit.lab.LabServer;
 import dev.firepit.lab.OutputFlood;
 import dev.firepit.lab.ProcessRpc;
+import java.util.Map;
 
 /**
  * The release's agent applies no back-pressure and keeps few results. Commands still work with it, and report any lost
@@ -40,6 +41,11 @@ final class OlderAgentCommandsCase implements UpgradeCase {
                             .path("detail")
                             .asText())
                     .contains("older release");
+            assertThat(upgraded.api()
+                            .post(sandbox.path("/resize"), Map.of("diskMib", 20_480))
+                            .problem(400, "invalid_request")
+                            .toString())
+                    .contains("too old", "--reboot");
 
             try (var again = ProcessRpc.connect(upgraded, sandbox, quiet)) {
                 upgraded.api().post(sandbox.path("/processes/" + quiet + "/stdin"), "\n");

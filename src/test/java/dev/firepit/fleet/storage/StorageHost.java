@@ -119,14 +119,15 @@ final class StorageHost implements AutoCloseable {
     }
 
     Snapshot capture(Snapshot parent, Map<Long, byte[]> memory, Map<Long, byte[]> disk) throws IOException {
+        return capture(parent, memory, disk, SIZE.diskBytes());
+    }
+
+    Snapshot capture(Snapshot parent, Map<Long, byte[]> memory, Map<Long, byte[]> disk, long diskBytes)
+            throws IOException {
         Path drive = scratch();
         HostFiles.reflink(parent.disk(), drive);
         return commit(
-                parent.lineage(),
-                parent.manifest().platform(),
-                parent.memory(),
-                memory,
-                write(drive, SIZE.diskBytes(), disk));
+                parent.lineage(), parent.manifest().platform(), parent.memory(), memory, write(drive, diskBytes, disk));
     }
 
     private Snapshot commit(
@@ -140,7 +141,7 @@ final class StorageHost implements AutoCloseable {
                     MemoryPatch.ofSparse(write(scratch(), SIZE.memoryBytes(), memory)),
                     Ids.next().getBytes(UTF_8),
                     0444);
-            return draft.commit(ancestors, SIZE, platform, true);
+            return draft.commit(ancestors, SIZE.holding(disk), platform, true);
         }
     }
 

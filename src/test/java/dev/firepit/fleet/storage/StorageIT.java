@@ -239,6 +239,20 @@ class StorageIT {
     }
 
     @Test
+    void aGrownDiskIsSentAsADifferenceAndItsSmallerParentIsRebuiltFromIt() throws IOException {
+        Snapshot template = template();
+        one.store(template, EVERYONE);
+        long sent = one.bytes("sent");
+        Snapshot grown =
+                reference(one.capture(template, Map.of(), Map.of(15 * GIB, noise(6, 300_000)), 20 * GIB), DEFAULT);
+        one.store(grown, DEFAULT);
+
+        assertThat(one.bytes("sent") - sent).isLessThan(700_000);
+        assertSame(two.open(grown), grown);
+        assertSame(two.open(template), template);
+    }
+
+    @Test
     void whatIsSharedWithAnAncestorIsNotEvenRead() throws IOException {
         Snapshot template = template();
         one.store(template, EVERYONE);

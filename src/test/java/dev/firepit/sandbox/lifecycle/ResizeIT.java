@@ -11,11 +11,13 @@ import dev.firepit.lab.LabServer;
 import dev.firepit.lab.LabTenant;
 import dev.firepit.lab.Reply;
 import dev.firepit.lab.SpareServer;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
+import org.junit.jupiter.api.io.TempDir;
 
 /** A sandbox outgrows its size, and gets a larger one. */
 @ExtendWith(Lab.class)
@@ -101,6 +103,27 @@ class ResizeIT {
             resize(sandbox, Map.of("diskMib", 11 * DISK_MIB, "reboot", true)).expect(200);
             assertThat(sandbox.sh("cat note")).isEqualTo("kept\n");
             assertThat(diskMib(sandbox)).isGreaterThan(10 * DISK_MIB);
+        }
+    }
+
+    @Test
+    @Tag("long")
+    void aGrownDiskComesBackFromABackup(SpareServer spare, @TempDir Path scratch) {
+        String folder = scratch.resolve("backup").toString();
+        String id;
+        try (var sandbox = spare.server().api().create()) {
+            id = sandbox.id();
+            resize(sandbox, Map.of("diskMib", 2 * DISK_MIB)).expect(200);
+            sandbox.sh("fallocate -l 15G big && echo kept >note && sync");
+            spare.server().cli("backup", folder).succeeded();
+        }
+        try (var target = LabServer.unstarted(Map.of("FIREPIT_POOL_MAX", "0"))) {
+            target.cli("restore", folder).succeeded();
+            target.restart();
+            try (var restored = target.api().sandbox(id)) {
+                assertThat(restored.resume().path("diskMib").asInt()).isEqualTo(2 * DISK_MIB);
+                assertThat(restored.sh("cat note; stat -c %s big")).isEqualTo("kept\n" + (15L << 30) + "\n");
+            }
         }
     }
 
