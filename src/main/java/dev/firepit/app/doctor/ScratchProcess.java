@@ -34,6 +34,7 @@ public final class ScratchProcess {
     static final int MAX_STORE_MIB = 4096;
     static final int WARM_VMS = 2;
 
+    private static final String PREFIX = "firepit: ";
     private static final Duration STOP_TIMEOUT = Duration.ofMinutes(2);
 
     private final DataFolder folder;
@@ -93,7 +94,10 @@ public final class ScratchProcess {
     private void readLog(Consumer<String> log) {
         try (var output = process.inputReader(UTF_8)) {
             for (String line = output.readLine(); line != null; line = output.readLine()) {
-                lastLine = line;
+                // Warnings from its shutdown may follow the line that says why it stopped.
+                if (line.startsWith(PREFIX) || !lastLine.startsWith(PREFIX)) {
+                    lastLine = line;
+                }
                 log.accept(line);
             }
         } catch (IOException e) {
@@ -120,7 +124,7 @@ public final class ScratchProcess {
         throw new FirepitException(
                 HOST_FAULT,
                 "the scratch server exited with status %d: %s"
-                        .formatted(process.exitValue(), lastLine.replaceFirst("^firepit: ", "")));
+                        .formatted(process.exitValue(), lastLine.replaceFirst("^" + PREFIX, "")));
     }
 
     /** Sends SIGKILL, and waits until the folder's lock is free. */

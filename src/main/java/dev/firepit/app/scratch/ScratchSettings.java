@@ -6,7 +6,7 @@ import java.util.List;
 
 /** The settings of a scratch server: the host's own, less everything that ties a server to the outside. */
 public final class ScratchSettings {
-    /** These go back to their defaults, so that it joins no fleet, holds none of the operator's keys and calls nobody. */
+    /** These are reset, so that it joins no fleet, holds none of the operator's keys and calls nobody. */
     private static final List<String> RESET = List.of(
             "database-url",
             "s3-url",

@@ -67,9 +67,14 @@ public final class BackgroundServer {
                 .toList();
     }
 
+    /** Returns the line that says why it stopped, which warnings from its shutdown may follow, or else the last one. */
     public String lastLogLine() {
         List<String> lines = completeLines();
-        return lines.isEmpty() ? "it printed nothing" : lines.getLast().replaceFirst("^firepit: ", "");
+        return lines.reversed().stream()
+                .filter(line -> line.startsWith("firepit: "))
+                .map(line -> line.substring("firepit: ".length()))
+                .findFirst()
+                .orElse(lines.isEmpty() ? "it printed nothing" : lines.getLast());
     }
 
     private List<String> completeLines() {
