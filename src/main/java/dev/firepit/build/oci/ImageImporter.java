@@ -227,7 +227,7 @@ public final class ImageImporter {
     private NetNamespace connect(String build, PolicyEvaluator rules, Undo resources) throws IOException {
         Slot slot = resources.add(Slot.create(), Slot::close);
         NetNamespace inside = resources.add(slot.connectNamespaceAsGuest(), NetNamespace::close);
-        resources.add(gateways.open(build, slot, rules));
+        resources.add(gateways.openForTemplate(build, slot, rules));
         return inside;
     }
 

@@ -92,8 +92,8 @@ public final class GatewayFactory implements AutoCloseable {
         return open(sandbox, sandbox, slot, evaluator);
     }
 
-    /** Like {@link #open}, for a template's start command. Any number of these may write to one log. */
-    public Runnable openForStartCommand(String logId, Slot slot, PolicyEvaluator evaluator) {
+    /** Like {@link #open}, for a build's VMs and imports, and for start commands. Any number of these may write to one log. */
+    public Runnable openForTemplate(String logId, Slot slot, PolicyEvaluator evaluator) {
         return open(Ids.next(), logId, slot, evaluator);
     }
 

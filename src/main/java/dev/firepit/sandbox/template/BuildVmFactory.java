@@ -33,7 +33,7 @@ public final class BuildVmFactory {
             machine.guest().reset(Optional.empty());
             if (!network.equals(NetworkPolicy.NOTHING)) {
                 PolicyEvaluator evaluator = egress.evaluatorFor(tenant, network);
-                machine.attachToSlot(slot -> gateways.open(listener.egressLog(), slot, evaluator));
+                machine.attachToSlot(slot -> gateways.openForTemplate(listener.egressLog(), slot, evaluator));
             }
             var vm = new BuildVm(machine, egress.placeholders(tenant, network));
             undo.dismiss();

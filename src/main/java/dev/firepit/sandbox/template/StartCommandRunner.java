@@ -116,7 +116,7 @@ public final class StartCommandRunner {
         try (var held = new Undo()) {
             PolicyEvaluator evaluator = egress.evaluatorFor(template.tenant(), command.network());
             machine.attachToSlot(slot ->
-                    held.add(gateways.openForStartCommand(listener.egressLog(), slot, evaluator), Runnable::run));
+                    held.add(gateways.openForTemplate(listener.egressLog(), slot, evaluator), Runnable::run));
             var start = new StartRun(
                     machine,
                     command,
