@@ -10,6 +10,7 @@ import java.util.BitSet;
 import java.util.List;
 
 /** Netlink requests that are sent to the kernel together, to change a network namespace without running a program. */
+@SuppressWarnings("ByteBufferBackingArray") // Every buffer here is allocated on the heap, by struct().
 public final class NetlinkBatch {
     public static final int NETLINK_ROUTE = 0;
     public static final int NETLINK_NETFILTER = 12;

@@ -125,7 +125,7 @@ final class DockerfileBuilder {
         String base = expand(section.from(), section.base());
         Optional<InstructionRunner> parent = earlierStage(index, base).map(built::get);
         Stage stage = open(parent.map(run -> run.stage().result()).orElseGet(() -> baseDisks.named(job, base)));
-        return new InstructionRunner(job, file, stage, source.args(), globals, parent);
+        return new InstructionRunner(file, stage, source.args(), globals, parent);
     }
 
     private CopySource copySource(int index, Instruction instruction) {

@@ -23,7 +23,6 @@ import java.util.stream.Stream;
 final class InstructionRunner {
     private static final String SCRIPT = "/run/firepit/step";
 
-    private final BuildJob job;
     private final Dockerfile file;
     private final Stage stage;
     private final Map<String, String> buildArgs;
@@ -33,13 +32,11 @@ final class InstructionRunner {
 
     /** {@code given} holds the build's arguments, and {@code globals} those declared before the first FROM. */
     InstructionRunner(
-            BuildJob job,
             Dockerfile file,
             Stage stage,
             Map<String, String> buildArgs,
             Map<String, String> globals,
             Optional<InstructionRunner> parent) {
-        this.job = job;
         this.file = file;
         this.stage = stage;
         this.buildArgs = buildArgs;

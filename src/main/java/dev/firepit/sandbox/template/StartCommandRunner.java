@@ -115,8 +115,8 @@ public final class StartCommandRunner {
         running.add(run);
         try (var held = new Undo()) {
             PolicyEvaluator evaluator = egress.evaluatorFor(template.tenant(), command.network());
-            machine.attachToSlot(slot ->
-                    held.add(gateways.openForTemplate(listener.egressLog(), slot, evaluator), Runnable::run));
+            machine.attachToSlot(
+                    slot -> held.add(gateways.openForTemplate(listener.egressLog(), slot, evaluator), Runnable::run));
             var start = new StartRun(
                     machine,
                     command,

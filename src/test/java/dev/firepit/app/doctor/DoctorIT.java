@@ -12,6 +12,7 @@ import dev.firepit.lab.LabClient;
 import dev.firepit.lab.LabSandbox;
 import dev.firepit.lab.LabServer;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.nio.channels.ServerSocketChannel;
 import java.nio.file.Files;
@@ -69,7 +70,8 @@ class DoctorIT {
     @Test
     @Tag("heavy")
     void itPassesWithoutTouchingTheLiveServerOrItsFleet(LabServer server, LabSandbox sandbox) throws IOException {
-        try (var outside = ServerSocketChannel.open().bind(new InetSocketAddress("127.0.0.1", 0))) {
+        try (var outside =
+                ServerSocketChannel.open().bind(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0))) {
             outside.configureBlocking(false);
             long pid = server.pid();
             JsonNode sandboxes = server.api().get("/sandboxes").json();

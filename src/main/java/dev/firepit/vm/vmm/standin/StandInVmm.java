@@ -23,6 +23,8 @@ public final class StandInVmm implements Vmm {
     private static final Duration RESTORE_TIME = Duration.ofMillis(150);
 
     /**
+     * What the benchmark asks of the stand-in.
+     *
      * @param program built from {@code src/test/c/stand-in-vmm.c}
      * @param withSlots whether each VM gets a real network and gateway, which take four more descriptors
      */
