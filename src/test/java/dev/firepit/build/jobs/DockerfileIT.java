@@ -161,12 +161,14 @@ class DockerfileIT {
     @Test
     @Tag("heavy")
     void stepsReachOnlyWhatIsAllowedAndEverySandboxFindsItsServerListening() throws IOException {
+        // The import has a gateway of its own, which must not replace that of the VM that is running the steps.
         String dockerfile = """
                 FROM base
                 WORKDIR /site
+                COPY --from=http://%s /bin/busybox /tmp/
                 RUN curl -sSf https://a.test > index.html && ! curl -sf https://b.test \\
                     && python3 -c "import urllib.request as web; web.urlopen('https://a.test')" && id -un >> index.html
-                """;
+                """.formatted(Registries.OPEN + internet.registries().push("busybox", LabImage.busybox()));
         build(
                         "site",
                         dockerfile,
