@@ -39,6 +39,11 @@ NATIVE(jint, Syscalls, reflink, jint from, jint to, jlong offset) {
     return or_errno(ioctl(to, FICLONERANGE, &range));
 }
 
+NATIVE(jint, Syscalls, reflinkRange, jint from, jint to, jlong offset, jlong length) {
+    struct file_clone_range range = {.src_fd = from, .src_offset = offset, .src_length = length, .dest_offset = offset};
+    return or_errno(ioctl(to, FICLONERANGE, &range));
+}
+
 NATIVE(jint, Syscalls, allocate, jint fd, jlong length) { return or_errno(fallocate(fd, 0, 0, length)); }
 
 NATIVE(jint, Syscalls, punchHole, jint fd, jlong offset, jlong length) {

@@ -55,6 +55,9 @@ public final class LabServer implements AutoCloseable {
         environment.put("FIREPIT_FIRECRACKER_SPARES", "0");
         // No server may ask a cloud's metadata service. A test that turns this on names a mock on loopback.
         environment.put("AWS_EC2_METADATA_DISABLED", "true");
+        // The defaults grow with the machine, and the lab has many stores on one disk.
+        environment.put("FIREPIT_STORE_STEP_MIB", "2048");
+        environment.put("FIREPIT_STORE_FLOOR_MIB", "1024");
         environment.putAll(settings);
         footprint = new Footprint(dataDir());
     }

@@ -2,6 +2,7 @@ package dev.firepit.reliability;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.firepit.base.host.HostFiles;
 import dev.firepit.lab.Lab;
 import dev.firepit.lab.LabServer;
 import dev.firepit.lab.Proc;
@@ -71,6 +72,29 @@ class DamagedVmsIT {
                 assertThat(second.run("echo", "served")).isEqualTo("served\n");
             }
             assertThat(server.log()).contains("making a template again");
+        });
+    }
+
+    @Test
+    @Tag("long")
+    void aTemplateWhoseFilesAreWholeButWhoseMemoryWontRestoreIsMadeAgain(SpareServer spare) throws Throwable {
+        spare.withSettings(Map.of("FIREPIT_POOL_MAX", "0"), () -> {
+            LabServer server = spare.server();
+            Path snapshot;
+            try (var first = server.api().create()) {
+                String id = Files.readAllLines(Proc.folderOf(server, first).resolve("base-snapshot"))
+                        .getFirst();
+                snapshot = server.dataDir().resolve("store/snapshots/" + id);
+            }
+            Path state = snapshot.resolve("state.bin");
+            String whole = HostFiles.sha256(state);
+            String foreign = HostFiles.sha256(Files.writeString(state, "the state of some other VMM"));
+            damage(snapshot.resolve("manifest.json"), manifest -> manifest.replace(whole, foreign));
+
+            try (var second = server.api().create()) {
+                assertThat(second.run("echo", "served")).isEqualTo("served\n");
+            }
+            assertThat(server.log()).contains("making a template again, since couldn't start the VM");
         });
     }
 

@@ -9,6 +9,8 @@ import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.DataFolder;
 import dev.firepit.base.host.HostFiles;
 import dev.firepit.base.host.HostInfo;
+import dev.firepit.base.host.HostMemory;
+import dev.firepit.base.host.StoreMargins;
 import dev.firepit.base.host.Subprocess;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.vm.vmm.VmSize;
@@ -148,14 +150,14 @@ public final class Bench {
             default -> "";
         };
         if (data.root().toFile().getUsableSpace() >> 20
-                        < diskMib + 2L * settings.store().floorMib()
+                        < diskMib + 2 * (StoreMargins.of(settings).floor() >> 20)
                 && diskMib > 0) {
             return Optional.of("%d GiB of free disk%s".formatted(Math.ceilDiv(diskMib, 1024), remedy));
         }
         boolean fits = vms == 0
                 || (HostInfo.availableMemoryMib()
                                 >= vms * MEMORY_MIB_PER_SANDBOX
-                                        + 2L * settings.memory().reserveMib()
+                                        + 2 * HostMemory.reserveMib(settings, HostInfo.totalMemoryMib())
                         && server.services().budget().totalMib() >= (long) vms * VmSize.DEFAULT.memoryMib());
         return fits ? Optional.empty() : Optional.of("memory for %d sandboxes%s".formatted(vms, remedy));
     }

@@ -7,7 +7,9 @@ import dev.firepit.app.server.HostSetup;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.DataFolder;
 import dev.firepit.base.host.HostInfo;
+import dev.firepit.base.host.HostMemory;
 import dev.firepit.base.host.HostSignal;
+import dev.firepit.base.host.StoreMargins;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.vm.vmm.VmSize;
 import java.time.Duration;
@@ -110,16 +112,17 @@ public final class FullCheck {
     /** A live server pauses its sandboxes when the host runs short, so its margins must stay untouched. */
     private void requireRoom() {
         DataFolder folder = DataFolder.of(settings).doctor();
+        var memory = HostMemory.find();
         requireFree(
                 "memory",
-                HostInfo.availableMemoryMib(),
+                memory.availableMib(),
                 VmSize.DEFAULT.memoryMib() + (long) (burst + ScratchProcess.WARM_VMS) * MEMORY_MIB_PER_SANDBOX,
-                settings.memory().reserveMib());
+                HostMemory.reserveMib(settings, memory.totalMib()));
         requireFree(
                 "disk for " + folder.root(),
                 folder.root().toFile().getUsableSpace() >> 20,
                 ScratchProcess.MAX_STORE_MIB,
-                settings.store().floorMib());
+                StoreMargins.of(settings).floor() >> 20);
     }
 
     private static void requireFree(String what, long freeMib, long neededMib, long marginMib) {

@@ -7,6 +7,7 @@ import dev.firepit.base.catalog.DatabaseUrl;
 import dev.firepit.base.catalog.SnapshotReferences;
 import dev.firepit.base.host.Cgroups;
 import dev.firepit.base.host.DataFolder;
+import dev.firepit.base.host.HostMemory;
 import dev.firepit.base.host.Lease;
 import dev.firepit.base.host.Store;
 import dev.firepit.base.settings.Settings;
@@ -39,7 +40,9 @@ import java.time.ZoneOffset;
 import org.flywaydb.core.Flyway;
 import org.jspecify.annotations.Nullable;
 
-/** Makes beans of what was prepared before Quarkus started, and of the lower layers' classes that have no annotations. */
+/**
+ * Makes beans of what was prepared before Quarkus started, and of the lower layers' classes that have no annotations.
+ */
 @Singleton
 final class BeanProducers {
     /** Quarkus has no way to pass an object into its container, so this one is handed over in a static field. */
@@ -127,8 +130,14 @@ final class BeanProducers {
 
     @Produces
     @Singleton
-    MemoryBudget budget(Settings settings) {
-        return new MemoryBudget(settings);
+    HostMemory hostMemory() {
+        return HostMemory.find();
+    }
+
+    @Produces
+    @Singleton
+    MemoryBudget budget(Settings settings, HostMemory memory) {
+        return new MemoryBudget(settings, memory);
     }
 
     @Produces

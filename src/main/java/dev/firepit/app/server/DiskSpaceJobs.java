@@ -2,7 +2,9 @@ package dev.firepit.app.server;
 
 import dev.firepit.base.catalog.Catalog;
 import dev.firepit.base.host.ReservedSpaceFile;
+import dev.firepit.base.host.ServerActivity;
 import jakarta.inject.Singleton;
+import java.time.Duration;
 
 /** The jobs that keep disk space free for the catalog and the store, both while serving and while parking. */
 @Singleton
@@ -11,6 +13,8 @@ record DiskSpaceJobs(PreparedHost host, Catalog catalog, BackgroundJobs jobs) {
         var ballast = new ReservedSpaceFile(host.data());
         catalog.onDiskFull(ballast::drop);
         jobs.repeatWhileBusy("keeping room for the catalog", 1000, ballast::restore);
-        jobs.repeat("growing the store", 250, () -> host.store().grow(0));
+        // A server's pressure job also grows the store when guests write. While parking there is no such job.
+        Duration idlePause = host.mode() == ServerMode.PARKING ? Duration.ofMillis(250) : ServerActivity.IDLE_PAUSE;
+        jobs.repeatWhileBusy("growing the store", 250, idlePause, host.store()::grow);
     }
 }

@@ -63,7 +63,7 @@ final class GaugesPhase implements StartupPhase {
         meters.gauge(
                 "firepit.memory.available.bytes",
                 "What the host really has left",
-                () -> (double) HostInfo.availableMemoryMib() * MIB);
+                () -> (double) budget.availableMib() * MIB);
         meters.gauge(
                 "process.resident.memory.bytes", "The server's own memory", () -> HostInfo.ownMemoryMib("VmRSS") * MIB);
     }

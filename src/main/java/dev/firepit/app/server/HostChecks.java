@@ -6,6 +6,7 @@ import dev.firepit.base.error.Hint;
 import dev.firepit.base.host.Cgroups;
 import dev.firepit.base.host.DataFolder;
 import dev.firepit.base.host.HostInfo;
+import dev.firepit.base.host.HostMemory;
 import dev.firepit.base.host.NetNamespace;
 import dev.firepit.base.host.Subprocess;
 import dev.firepit.base.settings.Settings;
@@ -114,8 +115,8 @@ public final class HostChecks {
     private void machine() {
         require(HostInfo.isRoot(), "running as root", HostSetup.NOT_ROOT);
         require("amd64".equals(System.getProperty("os.arch")), "the CPU is x86-64", "this needs an x86-64 machine");
-        long needed = VmSize.DEFAULT.memoryMib() + (long) settings.memory().reserveMib();
-        long memory = HostInfo.totalMemoryMib();
+        long memory = HostMemory.find().totalMib();
+        long needed = VmSize.DEFAULT.memoryMib() + HostMemory.reserveMib(settings, memory);
         require(
                 memory >= needed,
                 "the host has %d MiB of memory".formatted(memory),

@@ -32,6 +32,8 @@ final class ParkSettings {
             "firecracker.sha256",
             "store.step-mib",
             "store.max-mib",
+            "store.floor-mib",
+            "limits.disk-mib-per-second",
             "memory.reserve-mib",
             "first-uid");
 

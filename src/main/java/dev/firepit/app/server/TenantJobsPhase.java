@@ -3,7 +3,7 @@ package dev.firepit.app.server;
 import dev.firepit.base.host.ServerActivity;
 import dev.firepit.http.core.Authenticator;
 import dev.firepit.sandbox.EventService;
-import dev.firepit.sandbox.upkeep.PressureMonitor;
+import dev.firepit.sandbox.upkeep.PressureJob;
 import dev.firepit.tenant.audit.AuditLog;
 import dev.firepit.tenant.quotas.StorageMeter;
 import jakarta.inject.Singleton;
@@ -17,9 +17,10 @@ record TenantJobsPhase(
         EventService events,
         Authenticator authenticator,
         StorageMeter storage,
-        PressureMonitor pressure,
+        PressureJob pressure,
         HousekeepingLock housekeeping,
-        BackgroundJobs jobs)
+        BackgroundJobs jobs,
+        ShutdownSteps shutdown)
         implements StartupPhase {
 
     @Override
@@ -34,7 +35,6 @@ record TenantJobsPhase(
         // In a fleet, a tenant can go over its quota on another host while this one is idle.
         Duration idlePause = host.isInFleet() ? Duration.ofSeconds(2) : ServerActivity.IDLE_PAUSE;
         jobs.repeatWhileBusy("measuring what tenants store", 500, idlePause, storage::refresh);
-        jobs.repeat("watching the room on the host", 100, pressure::sweep);
-        jobs.repeat("releasing sandboxes", 1000, pressure::resumeOne);
+        shutdown.add(pressure.start());
     }
 }

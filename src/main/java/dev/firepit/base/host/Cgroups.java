@@ -58,6 +58,12 @@ public final class Cgroups {
         return Files.exists(DELEGATED) ? DELEGATED : OWN;
     }
 
+    /** The groups that contain every VM's group, whose limits therefore apply to all VMs together. */
+    static List<Path> aboveVms() {
+        return Stream.iterate(parent(), group -> group.startsWith(ROOT), Path::getParent)
+                .toList();
+    }
+
     private static void makeParent() throws IOException {
         if (!Files.exists(DELEGATED)) {
             enableControllers(ROOT);

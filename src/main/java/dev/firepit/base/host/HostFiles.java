@@ -9,6 +9,7 @@ import static dev.firepit.base.host.FileHandle.WRITE;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.error.Undo;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -47,6 +48,16 @@ public final class HostFiles {
         try (var source = FileHandle.open(from, READ | NO_FOLLOW | NON_BLOCKING);
                 var target = FileHandle.open(to, WRITE | CREATE | NO_FOLLOW)) {
             Syscalls.check(Syscalls.reflink(source.number(), target.number(), offset), "reflink of " + from);
+        }
+    }
+
+    /** Makes a range of {@code to} share the blocks of the same range of {@code from}. It must be of whole blocks. */
+    public static void reflinkRange(Path from, Path to, ByteRange range) throws IOException {
+        try (var source = FileHandle.open(from, READ | NO_FOLLOW | NON_BLOCKING);
+                var target = FileHandle.open(to, WRITE | NO_FOLLOW)) {
+            Syscalls.check(
+                    Syscalls.reflinkRange(source.number(), target.number(), range.offset(), range.length()),
+                    "reflink of " + from);
         }
     }
 
@@ -204,11 +215,18 @@ public final class HostFiles {
 
     /** Deletes a regular file's name now, and leaves freeing its pages and blocks, which is slow, to a thread. */
     public static void deleteWithoutWaiting(Path file) throws IOException {
-        var held = FileHandle.open(file, READ | NO_FOLLOW | NON_BLOCKING);
+        deleteWithoutWaiting(file, () -> {});
+    }
+
+    /** Like {@link #deleteWithoutWaiting(Path)}. That thread then runs {@code afterwards}, even if this throws. */
+    public static void deleteWithoutWaiting(Path file, Runnable afterwards) throws IOException {
+        var freeing = new Undo();
+        freeing.add(afterwards);
         try {
+            freeing.add(FileHandle.open(file, READ | NO_FOLLOW | NON_BLOCKING)::close);
             Files.delete(file);
         } finally {
-            Thread.ofPlatform().daemon().start(held::close);
+            Thread.ofPlatform().daemon().start(freeing::close);
         }
     }
 

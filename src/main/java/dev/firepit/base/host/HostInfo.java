@@ -76,6 +76,15 @@ public final class HostInfo {
         return field("/proc/cpuinfo", "model name");
     }
 
+    public static String kernelRelease() {
+        return read("/proc/sys/kernel/osrelease");
+    }
+
+    /** The CPU's stepping and instruction sets, as {@link CpuFeatures} describes them. */
+    public static String cpuFeatures() {
+        return CpuFeatures.describe(field("/proc/cpuinfo", "stepping"), field("/proc/cpuinfo", "flags"));
+    }
+
     /** Vendor, family and model: a memory image moves only between CPUs that agree in these. */
     public static String cpuClass() {
         return "%s/%s/%s"

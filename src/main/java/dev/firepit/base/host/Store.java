@@ -11,6 +11,7 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.time.Duration;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.stream.Stream;
 
@@ -26,37 +27,34 @@ public final class Store {
     private static final long CATALOG_RESERVE_BYTES = 256 * MIB;
 
     private final DataFolder data;
-    private final long step;
-    private final long maxBytes;
+    private final StoreMargins margins;
     private final FreeSpace free;
-    private final boolean usesLoopFile;
-    private final long floor;
+
+    /** Absent if the data folder is itself on btrfs. */
+    private final Optional<LoopDevice> loop;
+
+    private final StoreReservations reservations;
     private final ReentrantLock growLock = new ReentrantLock();
 
-    private Store(DataFolder data, long step, long maxBytes, long floor) throws IOException {
-        this.floor = floor;
-        this.maxBytes = maxBytes;
+    private Store(DataFolder data, StoreMargins margins, Optional<LoopDevice> loop) throws IOException {
         this.data = data;
-        this.step = step;
+        this.margins = margins;
+        this.loop = loop;
         this.free = new FreeSpace(data.store());
-        this.usesLoopFile = Files.exists(data.loopFile());
+        // btrfs frees the blocks of deleted files at its next commit.
+        this.reservations =
+                new StoreReservations(margins.floor(), this::makeFree, () -> HostFiles.syncFilesystem(data.store()));
     }
 
     public static Store open(Settings settings) {
         var data = DataFolder.of(settings);
-        long step = settings.store().stepMib() * MIB;
-        long largest = settings.store().maxMib() * MIB;
         try {
             create(settings);
             mountIfPresent(data);
-            if (Files.exists(data.loopFile())) {
-                tuneLoop(data);
-            }
-            return new Store(
-                    data,
-                    step,
-                    largest == 0 ? Long.MAX_VALUE : largest,
-                    settings.store().floorMib() * MIB);
+            Optional<LoopDevice> loop =
+                    Files.exists(data.loopFile()) ? LoopDevice.of(data.loopFile()) : Optional.empty();
+            loop.ifPresent(device -> tuneLoop(data, device));
+            return new Store(data, StoreMargins.of(settings), loop);
         } catch (IOException e) {
             throw FirepitException.couldNot("prepare the store in " + data.root(), e);
         }
@@ -69,7 +67,7 @@ public final class Store {
             HostFiles.makePrivateFolder(data.root());
             HostFiles.makePrivateFolder(data.store());
             if (!Files.exists(data.loopFile()) && !isBtrfs(data.store())) {
-                format(data, settings.store().stepMib() * MIB);
+                format(data, StoreMargins.of(settings).initialLength());
             }
         } catch (IOException e) {
             throw FirepitException.couldNot("make the store in " + data.root(), e);
@@ -94,11 +92,18 @@ public final class Store {
     }
 
     public static void mount(DataFolder data, Path at) {
-        // mount reuses the file's loop device if running VMs or a backup still hold it.
-        Subprocess.runSlow("mount", "-t", "btrfs", "-o", "loop,noatime,nodiscard", data.loopFile(), at);
+        boolean attached = LoopDevice.attachIfSectorsAreLarge(data.loopFile());
+        try {
+            // mount reuses the file's loop device if it has one, as it does while running VMs or a backup hold it.
+            Subprocess.runSlow("mount", "-t", "btrfs", "-o", "loop,noatime,nodiscard", data.loopFile(), at);
+        } finally {
+            if (attached) {
+                LoopDevice.of(data.loopFile()).ifPresent(LoopDevice::detachWhenUnused);
+            }
+        }
     }
 
-    private static void tuneLoop(DataFolder data) {
+    private static void tuneLoop(DataFolder data, LoopDevice device) {
         try {
             // A loop file that was copied may have holes.
             HostFiles.preallocate(data.loopFile(), Files.size(data.loopFile()));
@@ -106,16 +111,15 @@ public final class Store {
             // The disk is full, and only a server that is up can make room.
         }
         // A crash may have interrupted an earlier resize.
-        resizeToLoopFile(data);
-        try {
-            Subprocess.run("losetup", "--direct-io=on", device(data));
-        } catch (FirepitException e) {
-            // Some filesystems have no direct I/O; the store's pages are then cached twice.
-        }
+        resizeToLoopFile(data, device);
+        device.tryDirectIo();
+        // The setup may have attached it for systemd's mount.
+        device.detachWhenUnused();
     }
 
     public static void unmount(DataFolder data) {
         if (Files.exists(data.loopFile()) && isMounted(data)) {
+            LoopDevice.of(data.loopFile()).ifPresent(LoopDevice::detachWhenUnused);
             Subprocess.runSlow("umount", data.store());
         }
     }
@@ -136,15 +140,11 @@ public final class Store {
 
     /** Whether the loop file has a device, through any mount. */
     public static boolean isAttached(DataFolder data) {
-        return !device(data).isEmpty();
+        return LoopDevice.of(data.loopFile()).isPresent();
     }
 
-    private static String device(DataFolder data) {
-        return Subprocess.run("losetup", "--noheadings", "--output", "NAME", "--associated", data.loopFile());
-    }
-
-    private static void resizeToLoopFile(DataFolder data) {
-        Subprocess.run("losetup", "--set-capacity", device(data));
+    private static void resizeToLoopFile(DataFolder data, LoopDevice device) {
+        device.updateCapacity();
         Subprocess.runSlow("btrfs", "filesystem", "resize", "max", data.store());
     }
 
@@ -173,22 +173,22 @@ public final class Store {
 
     /** Whether less than half of a growth step is free, and the store can't grow. */
     public boolean isLow() {
-        return grow(0) < step / 2;
+        return growFor(0) < margins.step() / 2;
     }
 
     /** The free space that is kept for the sandboxes that exist. */
     public long floor() {
-        return floor;
+        return margins.floor();
     }
 
     /** Whether this much is free, or can be by growing. */
     public boolean hasFree(long bytes) {
-        return freeBytes() >= bytes || grow(bytes) >= bytes;
+        return makeFree(bytes) >= bytes;
     }
 
     /** Whether less than the floor is free, even after the store has grown as far as it can. */
     public boolean isBelowFloor() {
-        return !hasFree(floor);
+        return !hasFree(floor());
     }
 
     /** Refuses new work while the store is below its floor, or the catalog's disk is nearly full. */
@@ -204,7 +204,7 @@ public final class Store {
             throw new FirepitException(
                             STORE_FULL,
                             "the host has under %d MiB of disk free; delete sandboxes or checkpoints, or free space under %s"
-                                    .formatted(floor / MIB, data.root()))
+                                    .formatted(floor() / MIB, data.root()))
                     .retryIn(Duration.ofSeconds(10));
         }
     }
@@ -218,9 +218,14 @@ public final class Store {
         return data.store().toFile().getTotalSpace();
     }
 
+    /** Reserves space for a capture that writes at most this many bytes. It may have to wait for other captures. */
+    public StoreReservations.Reservation reserve(long bytes) {
+        return reservations.reserve(bytes);
+    }
+
     /** Makes sure that this many bytes can be written, by growing the store if necessary, or else throws. */
     public void ensureFree(long bytes) {
-        long free = grow(bytes);
+        long free = makeFree(reservations.reservedBytes() + bytes + floor());
         if (free < bytes) {
             throw new FirepitException(
                     STORE_FULL,
@@ -229,29 +234,60 @@ public final class Store {
         }
     }
 
+    /** Whether {@link #grow} would add to a store that has this many bytes free. It never waits. */
+    public boolean wouldGrow(long freeBytes) {
+        return freeBytes < margins.headroom() && possibleGrowth() > 0;
+    }
+
+    /** Grows the loop file, if there is one, to stay ahead of the writes of running guests. */
+    public void grow() {
+        if (loop.isPresent()) {
+            growFor(0);
+        }
+    }
+
     /**
-     * Grows the loop file, as far as the disk under it allows, until this many bytes are free, plus one step for the
-     * writes of running guests. Returns the free bytes.
+     * Returns the free bytes. It grows the store, or waits for a growth that is under way, only if they are too few.
      */
-    public long grow(long bytes) {
+    private long makeFree(long bytes) {
+        long free = freeBytes();
+        return free >= bytes ? free : growFor(Math.max(0, bytes - floor()));
+    }
+
+    /**
+     * Grows the loop file, as far as it can, until this many bytes are free beyond its headroom. Returns the free
+     * bytes.
+     */
+    private long growFor(long bytes) {
         growLock.lock();
         try {
-            long missing = bytes + step - freeBytes();
-            if (usesLoopFile && missing > 0) {
-                long spare = Math.min(
-                        data.root().toFile().getUsableSpace() - CATALOG_RESERVE_BYTES,
-                        maxBytes - Files.size(data.loopFile()));
-                long growth = Math.min(Math.max(missing, step), spare) / MIB * MIB;
-                if (growth >= Math.min(MIN_GROWTH_BYTES, step)) {
-                    HostFiles.preallocate(data.loopFile(), Files.size(data.loopFile()) + growth);
-                    resizeToLoopFile(data);
-                }
+            long free = freeBytes();
+            long missing = bytes + margins.headroom() - free;
+            long growth = missing <= 0 ? 0 : Math.min(Math.max(missing, margins.step()), possibleGrowth());
+            if (growth == 0) {
+                return free;
             }
+            HostFiles.preallocate(data.loopFile(), Files.size(data.loopFile()) + growth / MIB * MIB);
+            resizeToLoopFile(data, loop.orElseThrow());
             return freeBytes();
         } catch (IOException e) {
             throw FirepitException.couldNot("grow the store", e);
         } finally {
             growLock.unlock();
         }
+    }
+
+    /**
+     * Returns how much the disk and the settings allow the loop file to grow, or 0 if that is too little to be
+     * worthwhile.
+     */
+    private long possibleGrowth() {
+        if (loop.isEmpty()) {
+            return 0;
+        }
+        long spare = Math.min(
+                data.root().toFile().getUsableSpace() - CATALOG_RESERVE_BYTES,
+                margins.maxLength() - data.loopFile().toFile().length());
+        return spare >= MIN_GROWTH_BYTES ? spare : 0;
     }
 }

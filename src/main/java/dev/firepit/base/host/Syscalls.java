@@ -22,7 +22,14 @@ final class Syscalls {
 
     static native int read(int fd, byte[] into);
 
+    static native int write(int fd, byte[] from);
+
+    /** Returns 1 if a pressure or events file has a notification within the time, and otherwise 0. */
+    static native int awaitChange(int fd, int timeoutMillis);
+
     static native int reflink(int from, int to, long offset);
+
+    static native int reflinkRange(int from, int to, long offset, long length);
 
     static native int allocate(int fd, long length);
 

@@ -65,6 +65,7 @@ public final class CapacityReporter {
                 listening.getPort(),
                 ReleaseVersion.version(),
                 platforms.current().compatibility(),
+                platforms.current().cpuFeatures(),
                 HostInfo.cpus(),
                 budget.maxGuestMib(),
                 budget.totalMib());

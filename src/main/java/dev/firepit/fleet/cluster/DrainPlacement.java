@@ -5,6 +5,7 @@ import dev.firepit.base.catalog.fleet.PlacementCandidates;
 import dev.firepit.base.catalog.sandbox.SandboxRow;
 import dev.firepit.base.catalog.sandbox.SandboxTable;
 import dev.firepit.vm.machine.PlatformResolver;
+import dev.firepit.vm.snapshot.Platform;
 import jakarta.inject.Singleton;
 import java.util.HashMap;
 import java.util.Map;
@@ -26,13 +27,13 @@ final class DrainPlacement {
 
     private final Placement placement;
     private final SandboxTable sandboxes;
-    private final String compatibility;
+    private final Platform platform;
     private final Map<String, Long> reservedMib = new HashMap<>();
 
     DrainPlacement(Placement placement, SandboxTable sandboxes, PlatformResolver platforms) {
         this.placement = placement;
         this.sandboxes = sandboxes;
-        compatibility = platforms.current().compatibility();
+        platform = platforms.current();
     }
 
     /** Reserves memory on a compatible host for a sandbox that is going to run there. */
@@ -40,7 +41,8 @@ final class DrainPlacement {
         int mib = row.spec().memoryMib();
         return placement
                 .successor(
-                        new PlacementCandidates.Requirements(row.spec().cpus(), mib, compatibility),
+                        new PlacementCandidates.Requirements(
+                                row.spec().cpus(), mib, platform.compatibility(), platform.cpuFeatures()),
                         host -> spareMib(host) >= mib)
                 .map(host -> {
                     addReserved(host.id(), mib);
@@ -51,7 +53,7 @@ final class DrainPlacement {
     /** Chooses any other host, for a sandbox that has no VM and so needs no memory. */
     Optional<Reservation> any() {
         return placement
-                .successor(new PlacementCandidates.Requirements(0, 0, null), _ -> true)
+                .successor(new PlacementCandidates.Requirements(0, 0), _ -> true)
                 .map(host -> new Reservation(host.id(), () -> {}));
     }
 

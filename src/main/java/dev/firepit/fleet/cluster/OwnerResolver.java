@@ -162,7 +162,7 @@ public final class OwnerResolver {
             return unlessSelf(chosen);
         }
         return Optional.of(placement
-                .successor(new PlacementCandidates.Requirements(0, 0, null), _ -> true)
+                .successor(new PlacementCandidates.Requirements(0, 0), _ -> true)
                 .orElseThrow(() -> new FirepitException(
                         NO_CAPACITY,
                         "no host of the fleet has room; `%s` shows which are full, draining or away"

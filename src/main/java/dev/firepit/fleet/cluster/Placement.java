@@ -55,8 +55,7 @@ final class Placement {
                 .filter(host -> host.canStart(size.memoryMib())
                         && host.facts().cpus() >= size.cpus()
                         && host.facts().largestMib() >= size.memoryMib())
-                .filter(host -> need.compatibility() == null
-                        || need.compatibility().equals(host.facts().compatibility()))
+                .filter(host -> need.canRestoreOn(host.facts()))
                 .findFirst()
                 .or(() -> withMostFreeMemory(candidates.any(need)));
     }
@@ -72,7 +71,8 @@ final class Placement {
         return new PlacementCandidates.Requirements(
                 size.cpus(),
                 size.memoryMib(),
-                snapshot.map(StoredSnapshotTable.Row::compatibility).orElse(null));
+                snapshot.map(StoredSnapshotTable.Row::compatibility).orElse(null),
+                snapshot.map(StoredSnapshotTable.Row::cpuFeatures).orElse(null));
     }
 
     private static Optional<HostRow> withMostFreeMemory(List<HostRow> candidates) {

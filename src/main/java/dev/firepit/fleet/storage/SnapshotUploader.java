@@ -65,7 +65,7 @@ final class SnapshotUploader {
 
     /** Records that this host is going to upload the snapshot, so that other hosts wait for it. */
     void announce(Snapshot snapshot, TenantId tenant) {
-        table.announce(snapshot.id(), tenant, snapshot.compatibility());
+        table.announce(snapshot.id(), tenant, snapshot.compatibility(), snapshot.cpuFeatures());
     }
 
     /**

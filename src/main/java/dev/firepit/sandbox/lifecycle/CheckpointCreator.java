@@ -15,6 +15,7 @@ import dev.firepit.sandbox.Checkpoint.Origin;
 import dev.firepit.sandbox.Labels;
 import dev.firepit.sandbox.SandboxId;
 import dev.firepit.tenant.quotas.QuotaService;
+import dev.firepit.vm.snapshot.Snapshot;
 import dev.firepit.vm.snapshot.SnapshotPins.Pin;
 import jakarta.inject.Singleton;
 import java.time.Clock;
@@ -81,7 +82,8 @@ public final class CheckpointCreator {
                     clock.instant());
             if (catalog.isShared() && sandbox.status().snapshot() == null) {
                 // Announce the snapshot now, so that a create which follows at once is placed on this host.
-                stored.announce(pin.id(), id.tenant(), pin.open().compatibility());
+                Snapshot snapshot = pin.open();
+                stored.announce(pin.id(), id.tenant(), snapshot.compatibility(), snapshot.cpuFeatures());
             }
             table.append(row, sandbox);
             RequestContext.recordCreated(row.id());

@@ -91,6 +91,10 @@ public final class LiveSandboxes {
         vms.forEach((id, vm) -> step.accept(id, vm.machine));
     }
 
+    public boolean isEmpty() {
+        return vms.isEmpty();
+    }
+
     /** Calls the listener after a sandbox has got a VM here, or lost it. The listener must not block. */
     public void watch(Consumer<SandboxId> listener) {
         listeners.add(listener);

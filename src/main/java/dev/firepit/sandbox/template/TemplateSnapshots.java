@@ -1,6 +1,8 @@
 package dev.firepit.sandbox.template;
 
 import static dev.firepit.base.error.ErrorCode.BUCKET_UNAVAILABLE;
+import static dev.firepit.base.error.ErrorCode.SNAPSHOT_DAMAGED;
+import static dev.firepit.base.error.ErrorCode.VMM_FAULT;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.firepit.base.catalog.fleet.LockTable;
@@ -8,12 +10,14 @@ import dev.firepit.base.catalog.template.TemplateSnapshotTable;
 import dev.firepit.base.catalog.template.TemplateSnapshotTable.Variant;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.HostFiles;
+import dev.firepit.base.host.HostInfo;
 import dev.firepit.base.host.Ids;
 import dev.firepit.base.host.KeyedLocks;
 import dev.firepit.base.host.StoredJson;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.sandbox.trust.GuestTrust;
 import dev.firepit.tenant.quotas.QuotaService;
+import dev.firepit.vm.machine.MachineService;
 import dev.firepit.vm.machine.PlatformResolver;
 import dev.firepit.vm.snapshot.Snapshot;
 import dev.firepit.vm.snapshot.SnapshotPins;
@@ -49,6 +53,11 @@ public final class TemplateSnapshots {
     /** When one template has snapshots at more sizes than this, the least recently used idle ones are deleted. */
     private static final int MAX_SIZES = 16;
 
+    /**
+     * A snapshot that won't restore is replaced at most this often, in case the fault is the host's and not its own.
+     */
+    private static final Duration MIN_REPLACEMENT_INTERVAL = Duration.ofMinutes(10);
+
     /** A template's snapshot, which stays on the disk until this is closed. */
     public record PinnedSnapshot(Snapshot snapshot, Pin pin) implements AutoCloseable {
         @Override
@@ -67,11 +76,13 @@ public final class TemplateSnapshots {
     private final Duration idleAfter;
     private final LockTable locks;
     private final SnapshotStore snapshots;
+    private final MachineService machines;
 
     /** The snapshots that this server has used. They stay pinned, which saves each create a catalog query. */
     private final Map<Variant, PinnedSnapshot> open = new ConcurrentHashMap<>();
 
     private final Map<Variant, Instant> usedAt = new ConcurrentHashMap<>();
+    private final Map<Variant, Instant> replacedAt = new ConcurrentHashMap<>();
     private final KeyedLocks<Variant> variantLocks = new KeyedLocks<>();
 
     /** The stop signal of each boot that runs a tenant's commands outside a build, where no build job watches it. */
@@ -88,7 +99,9 @@ public final class TemplateSnapshots {
             PlatformResolver platforms,
             GuestTrust trust,
             LockTable locks,
-            SnapshotStore snapshots) {
+            SnapshotStore snapshots,
+            MachineService machines) {
+        this.machines = machines;
         this.snapshots = snapshots;
         this.locks = locks;
         this.table = table;
@@ -98,9 +111,13 @@ public final class TemplateSnapshots {
         this.booter = booter;
         this.quotas = quotas;
         idleAfter = settings.pool().window();
-        // Firecracker's snapshots hold the rate limits too.
+        // Firecracker's snapshots hold the rate limits too. It doesn't promise that they restore under another kernel
+        // of
+        // the host, so a template is booted again there, while a sandbox's memory can't be replaced and so is still
+        // tried.
         platform = HostFiles.sha256(StoredJson.bytes(List.of(
                 platforms.current(),
+                HostInfo.kernelRelease(),
                 RateLimits.of(settings),
                 platforms.vmm().kernelArguments(),
                 trust.pem(),
@@ -312,8 +329,8 @@ public final class TemplateSnapshots {
     }
 
     /**
-     * Verifies a snapshot that a VM failed to start from, and drops it if it is damaged. Returns whether the next
-     * {@link #pinSnapshot} will make a new one.
+     * Verifies a snapshot that a VM failed to start from, and drops it if its files are damaged or its memory won't
+     * restore. Returns whether the next {@link #pinSnapshot} may give another one.
      */
     public boolean evictIfDamaged(Template template, VmSize size) {
         Variant key = key(template, size);
@@ -325,13 +342,33 @@ public final class TemplateSnapshots {
             }
             try {
                 snapshots.verify(kept.pin.open());
+                if (replacedAt
+                        .getOrDefault(key, Instant.EPOCH)
+                        .plus(MIN_REPLACEMENT_INTERVAL)
+                        .isAfter(Instant.now())) {
+                    // The caller may have failed on the snapshot that this one has replaced.
+                    return true;
+                }
+                tryRestore(kept.snapshot);
                 return false;
             } catch (FirepitException damage) {
                 LOG.warnf("making a template again, since %s", damage.getMessage());
                 pins.releasing(List.of(kept.pin.id()), () -> table.delete(key));
                 open.remove(key);
+                replacedAt.put(key, Instant.now());
                 kept.close();
                 return true;
+            }
+        }
+    }
+
+    /** Throws if the VMM can't restore the snapshot. A create can also fail for reasons that a boot wouldn't mend. */
+    private void tryRestore(Snapshot snapshot) {
+        try {
+            machines.restore(snapshot).destroy();
+        } catch (FirepitException e) {
+            if (e.code() == VMM_FAULT || e.code() == SNAPSHOT_DAMAGED) {
+                throw e;
             }
         }
     }
@@ -346,6 +383,7 @@ public final class TemplateSnapshots {
             Optional<PinnedSnapshot> kept = Optional.ofNullable(open.remove(key));
             kept.ifPresent(PinnedSnapshot::close);
             usedAt.remove(key);
+            replacedAt.remove(key);
             return unheld.isPresent() || kept.isPresent();
         }
     }

@@ -1,6 +1,10 @@
 package dev.firepit.sandbox.upkeep;
 
+import dev.firepit.base.catalog.TenantId;
+import dev.firepit.base.catalog.sandbox.SandboxRow;
 import dev.firepit.base.catalog.sandbox.SandboxTable;
+import dev.firepit.base.error.Undo;
+import dev.firepit.base.host.HostInfo;
 import dev.firepit.base.host.Store;
 import dev.firepit.base.telemetry.Meters;
 import dev.firepit.sandbox.SandboxId;
@@ -14,16 +18,18 @@ import jakarta.inject.Singleton;
 import java.time.Duration;
 import java.util.EnumMap;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Predicate;
 import org.jboss.logging.Logger;
 
 /** Pauses the heaviest users of disk or memory when either runs short, and resumes them once there is room again. */
 @Singleton
-public final class PressureMonitor {
+final class PressureMonitor {
     private static final Logger LOG = Logger.getLogger(PressureMonitor.class);
 
     /** The least growth that gets a sandbox paused. A guest that only runs commands stays below it for a long time. */
@@ -34,6 +40,16 @@ public final class PressureMonitor {
 
     /** How long a pause may wait for the lock. A guest can stall the operation that holds it, and keep writing. */
     private static final Duration MAX_PAUSE_WAIT = Duration.ofMillis(500);
+
+    private static final Duration RESUME_PERIOD = Duration.ofSeconds(1);
+
+    /** How often the catalog is asked for sandboxes to resume, while it had none and none has been paused since. */
+    private static final Duration RESUME_PERIOD_WHILE_NONE = Duration.ofSeconds(30);
+
+    /**
+     * One sandbox is resumed in each period for this many CPUs, so that together they don't use up the room at once.
+     */
+    private static final int CPUS_PER_RESUME = 8;
 
     private enum Cause {
         DISK("the host's disk is nearly full, and it was among the heaviest writers", ""),
@@ -69,6 +85,16 @@ public final class PressureMonitor {
     /** Each machine's reading from when the shortage began. None is taken while there is plenty of room. */
     private final Map<Cause, Map<String, Long>> readings = new EnumMap<>(Cause.class);
 
+    private final Map<Cause, ScanPacer> pacers = new EnumMap<>(Cause.class);
+
+    /** Set when a pause has ended, which outdates the readings whatever the pacers say. */
+    private final AtomicBoolean readingsOutdated = new AtomicBoolean();
+
+    /** Whether any sandbox may be waiting to be resumed, including one that an earlier server paused. */
+    private final AtomicBoolean mayHavePaused = new AtomicBoolean(true);
+
+    private long resumedAt = System.nanoTime();
+
     /** When each pending pause began to wait for its sandbox's lock. */
     private final Map<SandboxId, Long> waitingSince = new ConcurrentHashMap<>();
 
@@ -101,34 +127,75 @@ public final class PressureMonitor {
         this.meters = meters;
     }
 
-    /** Call ten times a second, from one thread. */
-    public void sweep() {
-        boolean memoryShort = budget.isLow();
-        if (memoryShort) {
+    /**
+     * Call from one thread. While there is plenty of room, this reads only the host's totals. It never waits for the
+     * store to grow, because that is slowest when guests write fastest.
+     */
+    void check() {
+        boolean urgent = readingsOutdated.getAndSet(false) || !waitingSince.isEmpty();
+        long freeDisk = store.freeBytes();
+        boolean growing = store.wouldGrow(freeDisk);
+        if (growing) {
+            upkeep.start("growing the store", store::grow);
+        }
+        // A store that can grow is short only if the writers are outrunning it.
+        watch(Cause.DISK, freeDisk, growing ? store.floor() / 2 : store.floor(), urgent);
+        long availableMib = budget.availableMib();
+        long minMib = budget.minAvailableMib();
+        if (availableMib < minMib) {
             pools.releaseMemory();
         }
-        if (store.isBelowFloor()) {
-            pauseHeavyUsers(Cause.DISK, _ -> true, !isDiskNearlyFull());
-        } else {
-            // Writers are quick, so the first sweep below the floor must already know who they are.
-            var latest = new HashMap<String, Long>();
-            if (store.freeBytes() < 2 * store.floor()) {
-                live.forEach((_, machine) -> latest.put(machine.id(), Cause.DISK.reading(machine)));
-            }
-            readings.put(Cause.DISK, latest);
+        watch(Cause.MEMORY, availableMib << 20, minMib << 20, urgent);
+        watchQuotas(freeDisk, urgent);
+
+        Duration period = mayHavePaused.get() ? RESUME_PERIOD : RESUME_PERIOD_WHILE_NONE;
+        if (System.nanoTime() - resumedAt >= period.toNanos()) {
+            resumedAt = System.nanoTime();
+            upkeep.start("releasing sandboxes", this::resumeSome);
         }
-        pauseHeavyUsers(Cause.MEMORY, _ -> memoryShort, true);
+    }
+
+    private void watch(Cause cause, long freeBytes, long minimumBytes, boolean urgent) {
+        Shortage shortage = Shortage.of(freeBytes, minimumBytes);
+        boolean due = pacer(cause).isDue(freeBytes, minimumBytes, System.nanoTime());
+        if (shortage == Shortage.NONE) {
+            readings.remove(cause);
+        } else if (due || urgent) {
+            if (shortage == Shortage.NEAR) {
+                // Growth then counts from now, so nothing is paused.
+                readings.remove(cause);
+            }
+            int scanned = pauseHeavyUsers(cause, _ -> true, shortage != Shortage.CRITICAL);
+            pacer(cause).noteScan(freeBytes, scanned, System.nanoTime());
+        }
+    }
+
+    private ScanPacer pacer(Cause cause) {
+        return pacers.computeIfAbsent(cause, _ -> new ScanPacer());
+    }
+
+    private void watchQuotas(long freeDisk, boolean urgent) {
         for (SandboxId id : Set.copyOf(exempt)) {
             Map<String, Long> written = readings.getOrDefault(Cause.QUOTA, new HashMap<>());
             live.machine(id).map(Machine::id).ifPresent(written::remove);
             storedAtStart.remove(id);
             exempt.remove(id);
         }
-        pauseHeavyUsers(Cause.QUOTA, id -> stored.isOverQuota(id.tenant()), false);
+        Set<TenantId> overQuota = Set.copyOf(stored.overQuota());
+        if (overQuota.isEmpty()) {
+            readings.remove(Cause.QUOTA);
+            storedAtStart.clear();
+        } else if (pacer(Cause.QUOTA).isDue(freeDisk, store.floor(), System.nanoTime()) || urgent) {
+            int scanned = pauseHeavyUsers(Cause.QUOTA, id -> overQuota.contains(id.tenant()), false);
+            pacer(Cause.QUOTA).noteScan(freeDisk, scanned, System.nanoTime());
+        }
     }
 
-    /** With {@code heaviestOnly}, this pauses only those that grew at least half as much as the one that grew most. */
-    private void pauseHeavyUsers(Cause cause, Predicate<SandboxId> watched, boolean heaviestOnly) {
+    /**
+     * With {@code heaviestOnly}, this pauses only those that grew at least half as much as the one that grew most.
+     * Returns how many sandboxes it read.
+     */
+    private int pauseHeavyUsers(Cause cause, Predicate<SandboxId> watched, boolean heaviestOnly) {
         Map<String, Long> before = readings.getOrDefault(cause, Map.of());
         var now = new HashMap<String, Long>();
         var growth = new HashMap<SandboxId, Long>();
@@ -158,6 +225,7 @@ public final class PressureMonitor {
                         .ifPresent(machine -> upkeep.start("ending sandbox " + id, () -> machine.fail(cause.failure)));
             }
         });
+        return growth.size();
     }
 
     private boolean mustBeEnded(SandboxId id, Machine machine, Cause cause, long growth) {
@@ -174,7 +242,8 @@ public final class PressureMonitor {
     }
 
     private boolean isDiskNearlyFull() {
-        return store.freeBytes() < store.floor() / 4;
+        long free = store.freeBytes();
+        return Shortage.of(free, store.floor()) == Shortage.CRITICAL && !store.wouldGrow(free);
     }
 
     private void pause(SandboxId id, Cause cause) {
@@ -185,10 +254,12 @@ public final class PressureMonitor {
             }
             waitingSince.remove(id);
             if (lifecycle.pauseByHost(id, cause.notice)) {
+                mayHavePaused.set(true);
                 LOG.warnf("sandbox %s was %s", id, cause.notice);
                 meters.recordPressurePause(cause.name().toLowerCase(Locale.ROOT));
             }
         } finally {
+            readingsOutdated.set(true);
             waitingSince.remove(id);
         }
     }
@@ -214,15 +285,24 @@ public final class PressureMonitor {
         return false;
     }
 
-    /** Resumes one sandbox at each call, so that together they don't use up the room again at once. */
-    public void resumeOne() {
+    private void resumeSome() {
         if (!store.hasFree(store.floor() * 3 / 2) || !budget.hasHeadroom()) {
             return;
         }
-        table.pausedByHost().stream()
+        // Cleared before the query, so that a pause that the query misses sets it again.
+        mayHavePaused.set(false);
+        List<SandboxRow> paused;
+        try (var askAgain = new Undo()) {
+            askAgain.add(() -> mayHavePaused.set(true));
+            paused = table.pausedByHost();
+            if (paused.isEmpty()) {
+                askAgain.dismiss();
+            }
+        }
+        paused.stream()
                 .map(SandboxId::of)
                 .filter(id -> !stored.isOverQuota(id.tenant()))
-                .findFirst()
-                .ifPresent(id -> upkeep.start("releasing sandbox " + id, () -> lifecycle.resumeIfPausedByHost(id)));
+                .limit(Math.ceilDiv(HostInfo.cpus(), CPUS_PER_RESUME))
+                .forEach(id -> upkeep.start("releasing sandbox " + id, () -> lifecycle.resumeIfPausedByHost(id)));
     }
 }

@@ -5,8 +5,9 @@ import java.io.IOException;
 import java.time.Duration;
 
 /**
- * Gives the blocks that a guest has freed back to the host, by punching them out of the machine's own disk. Firecracker
- * has no discard, so the host reads them from the frozen filesystem's bitmaps, which works with any VMM and any agent.
+ * Gives the blocks that a guest has freed back to the host, by punching them out of the machine's own disk. Guests
+ * don't discard as they delete, so the host reads them from the frozen filesystem's bitmaps, which works with any VMM
+ * and any agent.
  */
 public final class DiskTrim {
     /** Less than this isn't worth a freeze. */

@@ -10,8 +10,10 @@ import dev.firepit.base.host.HostFiles;
 import dev.firepit.base.host.HostInfo;
 import dev.firepit.base.host.Parallel;
 import dev.firepit.base.host.Store;
+import dev.firepit.base.host.StoreReservations.Reservation;
 import dev.firepit.vm.agent.FrozenDisk;
 import dev.firepit.vm.snapshot.MemoryPatch;
+import dev.firepit.vm.snapshot.Platform;
 import dev.firepit.vm.snapshot.Snapshot;
 import dev.firepit.vm.snapshot.SnapshotDraft;
 import dev.firepit.vm.snapshot.SnapshotStore;
@@ -61,7 +63,8 @@ public final class MachineCapturer {
         MachineFolder folder = machine.folder();
         try (var cleanUp = new Undo();
                 var undo = new Undo()) {
-            ensureSpaceForCapture(machine);
+            Reservation room = cleanUp.add(store.reserve(maxBytesToCapture(machine)), Reservation::close);
+            requireFree(MIN_FREE_BYTES);
             SnapshotDraft draft = cleanUp.add(snapshots.draft(), SnapshotDraft::close);
             removeSaved(machine);
             cleanUp.add(() -> removeSaved(machine));
@@ -76,11 +79,12 @@ public final class MachineCapturer {
             MemoryPatch patch = takePatch(machine, requireNonNull(packed.get()));
             byte[] state = Files.readAllBytes(moveOutOfJail(machine, JailFile.SAVED_STATE, MAX_STATE_BYTES));
             // The guest is running again by now, so the patch must not take the last of the store.
-            store.ensureFree(patch.bytes() + MIN_FREE_BYTES);
+            requireFree(patch.bytes() + MIN_FREE_BYTES);
             draft.finishMemory(
-                    folder.baseMemory(), patch, state, platforms.vmm().memoryMode());
-            HostFiles.deleteWithoutWaiting(patch.file());
-            Snapshot snapshot = draft.commit(folder.lineage(), machine.size(), machine.platform(), durable);
+                    folder.baseMemory(), patch, state, platforms.vmm().memoryMode(), durable);
+            HostFiles.deleteWithoutWaiting(patch.file(), room.extend());
+            Platform platform = platforms.withCpuFeatures(machine.platform());
+            Snapshot snapshot = draft.commit(folder.lineage(), machine.size(), platform, durable);
             undo.add(snapshot.id(), snapshots::delete);
             folder.rebase(snapshot);
             undo.dismiss();
@@ -175,19 +179,21 @@ public final class MachineCapturer {
         }
     }
 
-    /**
-     * Tries to grow the store for the worst case, but requires only a minimum, because the changed pages may be far
-     * fewer than all that the VM has written.
-     */
-    private void ensureSpaceForCapture(Machine machine) throws IOException {
-        // The pages are stored twice: as the VMM's copy, and in the snapshot.
+    /** The worst case. The changed pages may be far fewer than all that the VM has written. */
+    private static long maxBytesToCapture(Machine machine) throws IOException {
         int pid = machine.jail().pid();
+        long memory = machine.size().memoryBytes();
         // Firecracker also saves the pages that the guest has given back since, as zeros.
-        store.grow(2
-                * Math.min(
-                        HostInfo.anonymousBytes(pid) + HostInfo.bytesBelowPeak(pid),
-                        machine.size().memoryBytes()));
-        store.ensureFree(MIN_FREE_BYTES);
+        long written = Math.min(HostInfo.anonymousBytes(pid) + HostInfo.bytesBelowPeak(pid), memory);
+        // The pages are stored twice for a moment: as the VMM's copy, and in the snapshot.
+        return 2 * (machine.folder().isDirtyLogValid() ? written : memory) + MIN_FREE_BYTES;
+    }
+
+    /** The store has already grown for this capture's reservation, so it grows again only if that wasn't enough. */
+    private void requireFree(long bytes) {
+        if (store.freeBytes() < bytes) {
+            store.ensureFree(bytes);
+        }
     }
 
     /**
@@ -198,7 +204,7 @@ public final class MachineCapturer {
         try (var undo = new Undo()) {
             undo.add(() -> removeSaved(machine));
             Optional<List<ByteRange>> packed = machine.vm().save(trustDirtyLog);
-            store.ensureFree(MIN_FREE_BYTES);
+            requireFree(MIN_FREE_BYTES);
             undo.dismiss();
             return packed;
         }

@@ -135,6 +135,10 @@ final class MachineFolder {
         return path.resolve("next-memory.img");
     }
 
+    boolean isDirtyLogValid() {
+        return Files.exists(dirtyLogMarker());
+    }
+
     void markDirtyLogValid() throws IOException {
         Files.write(dirtyLogMarker(), new byte[0]);
     }

@@ -5,8 +5,10 @@ import static dev.firepit.base.error.ErrorCode.SIZE_BEYOND_HOST;
 
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.HostInfo;
+import dev.firepit.base.host.HostMemory;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.vm.vmm.VmSize;
+import java.time.Duration;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 
@@ -15,19 +17,23 @@ import java.util.function.Supplier;
  * touch few of them.
  */
 public final class MemoryBudget {
+    /** How long the host counts as under pressure after the kernel has reported that. */
+    private static final Duration PRESSURE_DURATION = Duration.ofSeconds(5);
+
     private final long reserveMib;
     private final long maxGuestMib;
     private final long totalMib;
     private final LongSupplier availableMib;
     private long committedMib;
+    private volatile long pressureEndsAt = System.nanoTime();
 
-    public MemoryBudget(Settings settings) {
-        this(settings, HostInfo.totalMemoryMib(), HostInfo::availableMemoryMib);
+    public MemoryBudget(Settings settings, HostMemory memory) {
+        this(settings, memory.totalMib(), memory::availableMib);
     }
 
     MemoryBudget(Settings settings, long hostMib, LongSupplier availableMib) {
         this.availableMib = availableMib;
-        reserveMib = settings.memory().reserveMib();
+        reserveMib = HostMemory.reserveMib(settings, hostMib);
         maxGuestMib = Math.max(0, hostMib - reserveMib);
         totalMib = (long) (maxGuestMib * settings.memory().overcommit());
     }
@@ -54,7 +60,7 @@ public final class MemoryBudget {
             throw new FirepitException(
                     NO_CAPACITY,
                     "the host has under %d MiB of memory available; suspend a sandbox, or try again later"
-                            .formatted(reserveMib));
+                            .formatted(minAvailableMib()));
         }
     }
 
@@ -72,14 +78,37 @@ public final class MemoryBudget {
         }
     }
 
-    /** Whether the memory that is really available has fallen below the reserve. */
+    /** Whether the memory that is really available has fallen below the minimum. */
     public boolean isLow() {
-        return availableMib.getAsLong() < reserveMib;
+        return availableMib() < minAvailableMib();
+    }
+
+    public long availableMib() {
+        return availableMib.getAsLong();
+    }
+
+    /**
+     * The reserve, or twice that while the kernel reports pressure. Pressure alone is no shortage, because a single VM
+     * causes it too when it fills its own cgroup with cached files.
+     */
+    public long minAvailableMib() {
+        return isUnderPressure() ? 2 * reserveMib : reserveMib;
+    }
+
+    /** Records that the kernel has reported memory pressure, and returns whether there was none until now. */
+    public boolean notePressure() {
+        boolean began = !isUnderPressure();
+        pressureEndsAt = System.nanoTime() + PRESSURE_DURATION.toNanos();
+        return began;
+    }
+
+    private boolean isUnderPressure() {
+        return System.nanoTime() - pressureEndsAt < 0;
     }
 
     /** Whether at least twice the reserve is available. */
     public boolean hasHeadroom() {
-        return availableMib.getAsLong() >= 2 * reserveMib;
+        return availableMib() >= 2 * reserveMib;
     }
 
     public synchronized long committedMib() {

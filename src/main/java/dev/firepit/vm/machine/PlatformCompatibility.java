@@ -5,10 +5,12 @@ import static dev.firepit.base.error.ErrorCode.SNAPSHOT_DAMAGED;
 import static dev.firepit.base.error.ErrorCode.SNAPSHOT_INCOMPATIBLE;
 
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.host.CpuFeatures;
 import dev.firepit.vm.snapshot.Platform;
 import dev.firepit.vm.snapshot.Snapshot;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.function.Function;
 
 /** Checks whether this host can restore a snapshot, or adopt a running VM, that may come from another platform. */
@@ -31,6 +33,13 @@ final class PlatformCompatibility {
                     "the memory of snapshot %s needs %s, and this host has %s"
                             .formatted(snapshot.id(), platform.compatibility(), current.compatibility()));
         }
+        List<String> missing = CpuFeatures.missing(platform.cpuFeatures(), current.cpuFeatures());
+        if (!missing.isEmpty()) {
+            throw new FirepitException(
+                    SNAPSHOT_INCOMPATIBLE,
+                    "the memory of snapshot %s needs a CPU with %s, which this host's doesn't have"
+                            .formatted(snapshot.id(), String.join(", ", missing)));
+        }
         for (String digest : platform.artifacts()) {
             Path file = artifactPath.apply(digest);
             if (!Files.exists(file)) {
@@ -46,7 +55,7 @@ final class PlatformCompatibility {
         if (!running.vmm().equals(current.vmm())) {
             throw new FirepitException(
                     BAD_SETTING,
-                    "sandboxes are still running under %1$s; set %2$s=%1$s until they are gone"
+                    "sandboxes are still running under %1$s; set FIREPIT_VMM=%1$s until they are gone"
                             .formatted(running.vmm()));
         }
     }

@@ -1,5 +1,6 @@
 package dev.firepit.vm.machine;
 
+import dev.firepit.base.host.HostInfo;
 import dev.firepit.vm.image.GuestImage;
 import dev.firepit.vm.snapshot.ArtifactStore;
 import dev.firepit.vm.snapshot.Platform;
@@ -25,6 +26,7 @@ public final class PlatformResolver {
         this.current = new Platform(
                 vmm.name(),
                 vmm.compatibility(),
+                HostInfo.cpuFeatures(),
                 artifacts.put(image.kernel()),
                 artifacts.put(image.initramfs()),
                 artifacts.put(image.tools()),
@@ -42,6 +44,11 @@ public final class PlatformResolver {
 
     Platform requireRestorable(Snapshot snapshot) {
         return compatibility.requireRestorable(snapshot);
+    }
+
+    /** Gives this host's CPU features to the platform of a VM that runs here, if an earlier version recorded none. */
+    Platform withCpuFeatures(Platform running) {
+        return running.cpuFeatures() == null ? running.withCpuFeatures(current.cpuFeatures()) : running;
     }
 
     Vmm vmmOfRunning(Platform platform) {

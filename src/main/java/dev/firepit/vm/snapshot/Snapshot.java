@@ -53,6 +53,11 @@ public record Snapshot(String id, Path folder, SnapshotManifest manifest) {
         return hasMemory() ? manifest.platform().compatibility() : null;
     }
 
+    /** The features of the CPU that its memory needs, if it has any memory and they were recorded. */
+    public @Nullable String cpuFeatures() {
+        return hasMemory() ? manifest.platform().cpuFeatures() : null;
+    }
+
     public Path disk() {
         return folder.resolve(DISK);
     }

@@ -63,10 +63,13 @@ public final class SnapshotDraft implements AutoCloseable {
 
     /**
      * Applies the patch, which holds at least the pages that differ from {@code previous}, and adds the device state.
+     *
+     * @param durable whether the snapshot will be synced. One that isn't is restored at once, from the page cache
      */
-    public void finishMemory(Path previous, MemoryPatch patch, byte[] state, int mode) throws IOException {
+    public void finishMemory(Path previous, MemoryPatch patch, byte[] state, int mode, boolean durable)
+            throws IOException {
         Path image = folder.resolve(Snapshot.MEMORY);
-        List<ByteRange> changed = patch.apply(previous, image);
+        List<ByteRange> changed = durable ? patch.applySharingBlocks(previous, image) : patch.apply(previous, image);
         HostFiles.setMode(image, mode);
 
         Files.write(folder.resolve(Snapshot.CHANGES), ByteRange.encode(changed));

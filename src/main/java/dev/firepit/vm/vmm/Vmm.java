@@ -8,10 +8,12 @@ import java.util.Map;
 public interface Vmm {
     /**
      * The kernel arguments that both VMMs pass. They quiet the console, turn off idle timers, make a panic end the VM,
-     * keep the kernel from touching a page before it is used, and load no security module that needs a policy.
+     * keep the kernel from touching a page before it is used, load no security module that needs a policy, and set
+     * aside no 64 MiB of bounce buffers in a large guest, whose devices can reach all of its memory.
      */
     String KERNEL_ARGUMENTS = "console=ttyS0 loglevel=3 panic=-1 nowatchdog audit=0 cryptomgr.notests"
-            + " transparent_hugepage=madvise page_alloc.shuffle=0 init_on_alloc=0 lsm=landlock,lockdown,yama,bpf";
+            + " transparent_hugepage=madvise page_alloc.shuffle=0 init_on_alloc=0 lsm=landlock,lockdown,yama,bpf"
+            + " swiotlb=noforce";
 
     /** {@code firecracker} or {@code qemu}. */
     String name();

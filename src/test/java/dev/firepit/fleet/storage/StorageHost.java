@@ -62,7 +62,7 @@ final class StorageHost implements AutoCloseable {
                 Store.open(settings)));
         closing.add(() -> Store.unmount(DataFolder.of(settings)));
         closing.add(new LeaseTable(url, catalog, service(ChangeNotifier.class), Duration.ofHours(1)), LeaseTable::close)
-                .join(new HostRow.Facts(name, "192.0.2.1", 1, "1", "cpu", 2, 4096, 8192), "digest");
+                .join(new HostRow.Facts(name, "192.0.2.1", 1, "1", "cpu", null, 2, 4096, 8192), "digest");
         service(CertificateAuthority.class);
         service(SnapshotStore.class).setSource(service(SnapshotFetcher.class));
         closing.add(service(BucketStorage.class), BucketStorage::close);
@@ -109,7 +109,7 @@ final class StorageHost implements AutoCloseable {
     /** A snapshot with no ancestor. */
     Snapshot boot(Map<Long, byte[]> memory, Map<Long, byte[]> disk) throws IOException {
         String kernel = service(ArtifactStore.class).put(Files.write(scratch(), noise(0, 300_001)));
-        var platform = new Platform("qemu", "cpu", kernel, kernel, kernel, Map.of());
+        var platform = new Platform("qemu", "cpu", null, kernel, kernel, kernel, Map.of());
         return commit(
                 List.of(),
                 platform,
@@ -140,7 +140,8 @@ final class StorageHost implements AutoCloseable {
                     previous,
                     MemoryPatch.ofSparse(write(scratch(), SIZE.memoryBytes(), memory)),
                     Ids.next().getBytes(UTF_8),
-                    0444);
+                    0444,
+                    true);
             return draft.commit(ancestors, SIZE.holding(disk), platform, true);
         }
     }

@@ -3,6 +3,9 @@ package dev.firepit.sandbox.lifecycle;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
+import dev.firepit.base.host.DataFolder;
+import dev.firepit.base.host.Store;
+import dev.firepit.base.settings.Settings;
 import dev.firepit.lab.CommandResult;
 import dev.firepit.lab.Lab;
 import dev.firepit.lab.LabClient;
@@ -19,6 +22,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
@@ -139,6 +143,39 @@ class DamageIT {
                         .isEqualTo(-1);
             }
         }
+    }
+
+    @Test
+    @Tag("heavy")
+    void aShutdownWithRoomForOnlyOneCaptureAtATimeLosesNothing(SpareServer spare) throws Throwable {
+        spare.withSettings(Map.of("FIREPIT_POOL_MAX", "0"), () -> {
+            Path filler = server.dataDir().resolve("store/filler");
+            try (var one = api.create();
+                    var other = api.create()) {
+                List<LabSandbox> both = List.of(one, other);
+                both.forEach(sandbox -> sandbox.sh("tr '\\0' x </dev/zero | head -c 1M >/tmp/m;"
+                        + " for i in $(seq 10); do cat /tmp/m /tmp/m /tmp/m /tmp/m; done >/dev/shm/a;"
+                        + " cat /dev/shm/a /dev/shm/a /dev/shm/a >/dev/shm/b; sync"));
+                both.forEach(LabSandbox::pause);
+                // Each has written a little over 160 MiB, which a capture holds twice for a moment. So two at once need
+                // four times that, and in turn three.
+                fill(filler, 590 * MIB);
+                server.stop();
+                try {
+                    assertThat(server.cli("park").succeeded().stderr()).contains("suspended 2 of 2");
+                } finally {
+                    Store.mountIfPresent(DataFolder.of(Settings.from(server.env())));
+                    Files.delete(filler);
+                    syncStore();
+                    server.restart();
+                }
+
+                for (LabSandbox sandbox : both) {
+                    sandbox.resume();
+                    assertThat(sandbox.sh("tail -c 3 /dev/shm/b")).isEqualTo("xxx");
+                }
+            }
+        });
     }
 
     /** In rounds, since btrfs's estimate of what is free improves as it fills. */

@@ -22,7 +22,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** What a server finds in a machine's folder, also after a crash or with damaged files. */
 class MachineFolderTest {
-    private static final Platform PLATFORM = new Platform("qemu", "QEMU", "k", "i", "t", Map.of());
+    private static final Platform PLATFORM = new Platform("qemu", "QEMU", null, "k", "i", "t", Map.of());
     private static final Description DESCRIPTION = new Description(new VmSize(1, 512, 2048), PLATFORM, 1000);
     private static final String JSON = """
             {"size":{"cpus":1,"memoryMib":512,"diskMib":2048},\

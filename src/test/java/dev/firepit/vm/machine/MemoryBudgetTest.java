@@ -79,6 +79,18 @@ class MemoryBudgetTest {
     }
 
     @Test
+    void pressureIsAShortageOnlyBelowTwiceTheReserve() {
+        availableMib = 999;
+        assertThat(budget.isLow()).isFalse();
+
+        assertThat(budget.notePressure()).isTrue();
+        assertThat(budget.isLow()).isTrue();
+
+        availableMib = 1000;
+        assertThat(budget.isLow()).isFalse();
+    }
+
+    @Test
     void adoptedVmsAreCountedEvenBeyondTheBudget() {
         budget.addRunning(size(7000));
 

@@ -55,6 +55,23 @@ class PlatformCompatibilityTest {
                 "needs Firecracker on B, and this host has Firecracker on A");
     }
 
+    @Test
+    void memoryThatNeedsMoreOfTheCpuIsIncompatibleAndSaysWhat() {
+        Snapshot foreign = snapshot(OLDER.withCpuFeatures("stepping-7 avx2 avx512_vnni"));
+
+        assertRefused(
+                () -> compatibility.requireRestorable(foreign),
+                ErrorCode.SNAPSHOT_INCOMPATIBLE,
+                "needs a CPU with stepping-7, avx512_vnni,");
+    }
+
+    @Test
+    void aSnapshotFromBeforeCpuFeaturesWereRecordedIsStillRestored() {
+        Platform released = OLDER.withCpuFeatures(null);
+
+        assertThat(compatibility.requireRestorable(snapshot(released))).isEqualTo(released);
+    }
+
     @ParameterizedTest
     @ValueSource(strings = {"old-kernel", "old-initramfs", "old-tools", "old-program"})
     void aSnapshotThatLacksAnArtifactIsDamaged(String digest) throws IOException {
@@ -84,6 +101,7 @@ class PlatformCompatibilityTest {
         return new Platform(
                 vmm,
                 compatibility,
+                "stepping-4 avx2",
                 release + "-kernel",
                 release + "-initramfs",
                 release + "-tools",

@@ -4,11 +4,14 @@ import dev.firepit.app.server.HostSetup;
 import dev.firepit.base.catalog.maintenance.FolderFormat;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.DataFolder;
+import dev.firepit.base.host.LoopDevice;
 import dev.firepit.base.host.Store;
+import dev.firepit.base.host.Systemd;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.vm.image.ExtendedImage;
 import dev.firepit.vm.image.FirecrackerRelease;
 import dev.firepit.vm.image.GuestImages;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -63,8 +66,13 @@ public final class SetupCommand implements Runnable {
             ExtendedImage.docker(settings, setup.image()).ensure(progress);
         }
         if (store) {
-            FolderFormat.requireUsable(DataFolder.of(settings));
+            var data = DataFolder.of(settings);
+            FolderFormat.requireUsable(data);
             Store.create(settings);
+            if (Systemd.managesFolder(data) && Files.exists(data.loopFile())) {
+                // The mount unit has no way to ask for a sector size.
+                LoopDevice.attachIfSectorsAreLarge(data.loopFile());
+            }
         }
         System.out.println(
                 "The guest image is ready in " + setup.image().kernel().getParent() + ".");

@@ -12,6 +12,9 @@ public record HostRow(
         String state,
         boolean draining,
         @Nullable String notice) {
+    /** The CPU features of the host with the alias {@code h}. */
+    static final String CPU_FEATURES = "(SELECT features FROM host_cpus c WHERE c.host = h.id)";
+
     public static final String READY = "ready";
 
     /** Its server is stopped or silent, and its lease still runs. */
@@ -22,6 +25,7 @@ public record HostRow(
     /**
      * What a host reports about itself when it joins the fleet.
      *
+     * @param cpuFeatures absent while the host runs a version that doesn't report them
      * @param largestMib the memory of the largest guest that it accepts
      * @param memoryMib what guests' sizes may add up to
      */
@@ -31,6 +35,7 @@ public record HostRow(
             int port,
             String version,
             String compatibility,
+            @Nullable String cpuFeatures,
             int cpus,
             long largestMib,
             long memoryMib) {}
@@ -47,7 +52,7 @@ public record HostRow(
         return state.equals(READY) && !draining && capacity.open && capacity.freeMib >= memoryMib;
     }
 
-    /** Reads a row, which must also have a computed column {@code responsive}. */
+    /** Reads a row, which must also have the computed columns {@code responsive} and {@code cpu_features}. */
     static HostRow read(ResultSet row) throws SQLException {
         String liveState = row.getBoolean("responsive") ? READY : AWAY;
         return new HostRow(
@@ -58,6 +63,7 @@ public record HostRow(
                         row.getInt("port"),
                         row.getString("version"),
                         row.getString("compatibility"),
+                        row.getString("cpu_features"),
                         row.getInt("cpus"),
                         row.getLong("largest_mib"),
                         row.getLong("memory_mib")),

@@ -22,7 +22,8 @@ import org.jspecify.annotations.Nullable;
 public final class HostTable {
     private static final int FORMAT = 1;
     private static final String SELECT =
-            "SELECT h.*, EXISTS (SELECT 1 FROM responsive_hosts r WHERE r.id = h.id) AS responsive FROM hosts h";
+            "SELECT h.*, EXISTS (SELECT 1 FROM responsive_hosts r WHERE r.id = h.id) AS responsive, "
+                    + HostRow.CPU_FEATURES + " AS cpu_features FROM hosts h";
 
     /**
      * Counts the host's snapshots that are not yet in the bucket. The second part covers a snapshot that has no row

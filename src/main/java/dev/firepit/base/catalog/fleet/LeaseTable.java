@@ -65,6 +65,10 @@ public final class LeaseTable implements AutoCloseable {
                 .set("lost", false)
                 .set("serving", false)
                 .replacing("id"));
+        catalog.write(new Insert("host_cpus")
+                .set("host", catalog.host())
+                .set("features", facts.cpuFeatures())
+                .replacing("host"));
         changes.write(ChangeNotifier.Topic.ACCESS, List.of());
     }
 

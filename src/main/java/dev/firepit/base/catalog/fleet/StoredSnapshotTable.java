@@ -27,6 +27,7 @@ public final class StoredSnapshotTable {
             TenantId tenant,
             String host,
             @Nullable String compatibility,
+            @Nullable String cpuFeatures,
             boolean stored,
             @Nullable String contents) {}
 
@@ -49,7 +50,8 @@ public final class StoredSnapshotTable {
 
     public Optional<Row> find(String id) {
         var select = Statement.of(
-                "SELECT tenant, host, compatibility, stored, contents FROM stored_snapshots WHERE id = ?", id);
+                "SELECT tenant, host, compatibility, cpu_features, stored, contents FROM stored_snapshots WHERE id = ?",
+                id);
         return catalog
                 .query(
                         select,
@@ -58,8 +60,9 @@ public final class StoredSnapshotTable {
                                 TenantId.read(row),
                                 row.getString(2),
                                 row.getString(3),
-                                row.getBoolean(4),
-                                row.getString(5)))
+                                row.getString(4),
+                                row.getBoolean(5),
+                                row.getString(6)))
                 .stream()
                 .findFirst();
     }
@@ -138,11 +141,12 @@ public final class StoredSnapshotTable {
     }
 
     /** Records that this host has the snapshot and will upload it. */
-    public void announce(String id, TenantId tenant, @Nullable String compatibility) {
+    public void announce(String id, TenantId tenant, @Nullable String compatibility, @Nullable String cpuFeatures) {
         catalog.writeAsOwner(List.of(Statement.of("""
-                INSERT INTO stored_snapshots (id, tenant, host, compatibility, stored, uses) VALUES (?, ?, ?, ?, false, '{}')
+                INSERT INTO stored_snapshots (id, tenant, host, compatibility, cpu_features, stored, uses)
+                VALUES (?, ?, ?, ?, ?, false, '{}')
                 ON CONFLICT (id) DO UPDATE SET host = excluded.host, unnamed_at = NULL
-                """, id, tenant, catalog.host(), compatibility)));
+                """, id, tenant, catalog.host(), compatibility, cpuFeatures)));
     }
 
     /**

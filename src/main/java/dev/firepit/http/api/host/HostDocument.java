@@ -52,6 +52,13 @@ public record HostDocument(
         @Schema(description = "Its VMM and CPU. Memory moves only between hosts that agree in this.")
         String compatibility,
 
+        @Schema(
+                description =
+                        "Its CPU's stepping and instruction sets, with spaces between them. Memory moves only to a host"
+                                + " that has all of those of the host where its guest booted.")
+        @Nullable
+        String cpuFeatures,
+
         @Schema(description = "In any state.") long sandboxes,
         @Schema(description = "Those that are under way.") long builds,
 
@@ -85,6 +92,7 @@ public record HostDocument(
                 row.notice(),
                 facts.version(),
                 facts.compatibility(),
+                facts.cpuFeatures(),
                 host.load().sandboxes(),
                 host.load().builds(),
                 host.load().unstoredSnapshots(),

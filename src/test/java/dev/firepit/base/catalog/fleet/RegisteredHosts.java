@@ -13,7 +13,7 @@ import org.flywaydb.core.Flyway;
 
 /** Hosts that are only rows in a real PostgreSQL, for placement to choose among. */
 public final class RegisteredHosts implements AutoCloseable {
-    private static final PlacementCandidates.Requirements NEED = new PlacementCandidates.Requirements(1, 512, null);
+    private static final PlacementCandidates.Requirements NEED = new PlacementCandidates.Requirements(1, 512);
 
     /** Each offers ten of a hundred templates, and a fifth of the offers are warm. A tenth of the hosts are full. */
     private static final String REGISTER = """

@@ -64,7 +64,7 @@ import org.junit.jupiter.api.Test;
 @Tag("fleet")
 class SharedCatalogIT {
     private static final Running RUNNING = new Running("machine", null);
-    private static final PlacementCandidates.Requirements SMALL = new PlacementCandidates.Requirements(1, 512, null);
+    private static final PlacementCandidates.Requirements SMALL = new PlacementCandidates.Requirements(1, 512);
     private static LabPostgres postgres;
     private static DatabaseUrl url;
     private static AgroalDataSource pool;
@@ -86,7 +86,8 @@ class SharedCatalogIT {
             leases = new LeaseTable(url, catalog, changes, Duration.ofHours(1));
             sandboxes = new SandboxTable(catalog, new SandboxChanges());
             hosts = new HostTable(catalog, changes);
-            leases.join(new HostRow.Facts(id, "192.0.2.1", 1, "1", "cpu of " + id, 2, 4096, 8192), "digest");
+            leases.join(
+                    new HostRow.Facts(id, "192.0.2.1", 1, "1", "cpu of " + id, "avx " + id, 2, 4096, 8192), "digest");
         }
 
         SandboxRow create(Map<String, String> labels) {
@@ -278,7 +279,7 @@ class SharedCatalogIT {
         var stored = new StoredSnapshotTable(one.catalog);
         SandboxRow row = one.create(Map.of());
         one.commit(row, Transition.SUSPEND, new Suspended("snapshot"));
-        stored.announce("snapshot", DEFAULT, null);
+        stored.announce("snapshot", DEFAULT, null, null);
         stored.publish("snapshot", "contents");
         giveUpOne();
 
@@ -296,7 +297,7 @@ class SharedCatalogIT {
         var stored = new StoredSnapshotTable(one.catalog);
         SandboxRow row = one.create(Map.of());
         one.commit(row, Transition.SUSPEND, new Suspended("snapshot"));
-        stored.announce("snapshot", DEFAULT, null);
+        stored.announce("snapshot", DEFAULT, null, null);
         stored.publish("snapshot", "contents");
         postgres.sql("UPDATE stored_snapshots SET stored = false");
 
@@ -439,17 +440,35 @@ class SharedCatalogIT {
                 .extracting(HostRow::id)
                 .containsExactly("two");
         assertThat(candidates.withTemplate("base", SMALL)).hasSize(2);
-        assertThat(candidates.any(new PlacementCandidates.Requirements(1, 2048, null)))
+        assertThat(candidates.any(new PlacementCandidates.Requirements(1, 2048)))
                 .extracting(HostRow::id)
                 .containsExactly("one");
-        assertThat(candidates.any(new PlacementCandidates.Requirements(1, 512, "cpu of two")))
+        assertThat(candidates.any(new PlacementCandidates.Requirements(1, 512, "cpu of two", null)))
                 .extracting(HostRow::id)
                 .containsExactly("two");
-        assertThat(candidates.any(new PlacementCandidates.Requirements(4, 512, null)))
-                .isEmpty();
+        assertThat(candidates.any(new PlacementCandidates.Requirements(4, 512))).isEmpty();
         postgres.sql("UPDATE hosts SET draining = true WHERE id = 'two'");
         assertThat(candidates.any(SMALL)).extracting(HostRow::id).containsExactly("one");
         assertThat(candidates.builder(DEFAULT)).map(HostRow::id).contains("one");
+    }
+
+    @Test
+    void memoryGoesOnlyToHostsWithItsCpuFeaturesOrFromBeforeThoseWereReported() {
+        var stored = new StoredSnapshotTable(one.catalog);
+        stored.announce("snapshot", DEFAULT, null, "two avx");
+        var need = new PlacementCandidates.Requirements(
+                1, 512, null, stored.find("snapshot").orElseThrow().cpuFeatures());
+        var candidates = new PlacementCandidates(one.catalog);
+        postgres.sql("UPDATE hosts SET serving = true, renewed_at = now() + lease, has_room = true, free_mib = 8192");
+
+        assertThat(candidates.any(need)).extracting(HostRow::id).containsExactly("two");
+        assertThat(need.canRestoreOn(one.hosts.find("one").orElseThrow().facts()))
+                .isFalse();
+        assertThat(need.canRestoreOn(one.hosts.find("two").orElseThrow().facts()))
+                .isTrue();
+
+        postgres.sql("DELETE FROM host_cpus WHERE host = 'one'");
+        assertThat(candidates.any(need)).hasSize(2).allMatch(host -> need.canRestoreOn(host.facts()));
     }
 
     @Test

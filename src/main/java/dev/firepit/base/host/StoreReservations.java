@@ -1,0 +1,105 @@
+package dev.firepit.base.host;
+
+import dev.firepit.base.error.FirepitException;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.function.LongUnaryOperator;
+
+/**
+ * Shares the store's free space among captures, so that those that would succeed one after another also succeed when
+ * they are asked for at once. A capture knows only the most that it may write, which can be far more than it does. So
+ * one that doesn't fit is never refused: it waits until it fits, or until it is the only one.
+ */
+public final class StoreReservations {
+    /** Space that no other capture counts on until this is closed. */
+    public final class Reservation implements AutoCloseable {
+        private final long bytes;
+        private final AtomicInteger holders = new AtomicInteger(1);
+
+        private Reservation(long bytes) {
+            this.bytes = bytes;
+        }
+
+        /** Keeps the space reserved, even after {@link #close}, until the returned step has run. */
+        public Runnable extend() {
+            holders.incrementAndGet();
+            return this::close;
+        }
+
+        @Override
+        public void close() {
+            if (holders.decrementAndGet() == 0) {
+                add(-bytes);
+            }
+        }
+    }
+
+    private final long floor;
+    private final LongUnaryOperator makeFree;
+    private final Runnable reclaim;
+
+    /** Held by the request at the head of the queue, so that a stream of small ones can't starve a large one. */
+    private final ReentrantLock turn = new ReentrantLock(true);
+
+    private long reserved;
+
+    /**
+     * @param floor what the captures leave for running guests, unless there is only one
+     * @param makeFree tries to have that many bytes free, and returns how many are
+     * @param reclaim waits until the space of deleted files can be used again
+     */
+    StoreReservations(long floor, LongUnaryOperator makeFree, Runnable reclaim) {
+        this.floor = floor;
+        this.makeFree = makeFree;
+        this.reclaim = reclaim;
+    }
+
+    /** Reserves a positive number of bytes, and waits for earlier reservations to end if it must. */
+    public Reservation reserve(long bytes) {
+        try {
+            turn.lockInterruptibly();
+            try {
+                awaitRoom(bytes);
+                add(bytes);
+                return new Reservation(bytes);
+            } finally {
+                turn.unlock();
+            }
+        } catch (InterruptedException e) {
+            throw FirepitException.interrupted(e);
+        }
+    }
+
+    private void awaitRoom(long bytes) throws InterruptedException {
+        while (true) {
+            long others = reservedBytes();
+            long wanted = others + bytes + floor;
+            long free = makeFree.applyAsLong(wanted);
+            if (free >= wanted) {
+                return;
+            }
+            if (others == 0) {
+                if (free < bytes) {
+                    reclaim.run();
+                }
+                return;
+            }
+            awaitLessThan(others);
+        }
+    }
+
+    synchronized long reservedBytes() {
+        return reserved;
+    }
+
+    private synchronized void awaitLessThan(long bytes) throws InterruptedException {
+        while (reserved >= bytes) {
+            wait();
+        }
+    }
+
+    private synchronized void add(long bytes) {
+        reserved += bytes;
+        notifyAll();
+    }
+}

@@ -1,0 +1,65 @@
+package dev.firepit.base.host;
+
+import static dev.firepit.lab.Deadlines.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
+
+/** Reservations in a store that has 1,000 bytes free and a floor of 100. */
+@Timeout(120)
+class StoreReservationsTest {
+    private final AtomicInteger reclaims = new AtomicInteger();
+    private final StoreReservations reservations = new StoreReservations(100, _ -> 1000, reclaims::incrementAndGet);
+
+    @Test
+    void thoseThatFitAboveTheFloorGoTogetherAndTheNextWaits() {
+        var first = reservations.reserve(450);
+        var _ = reservations.reserve(450);
+        var third = awaitQueued(1);
+
+        first.close();
+
+        third.join();
+        assertThat(reservations.reservedBytes()).isEqualTo(451);
+        assertThat(reclaims).hasValue(0);
+    }
+
+    @Test
+    void oneThatCanNeverFitGoesAloneAndIsNotOvertaken() {
+        var first = reservations.reserve(10);
+        var huge = awaitQueued(5000);
+        var small = awaitQueued(10);
+
+        first.close();
+
+        try (var _ = huge.join()) {
+            assertThat(reservations.reservedBytes()).isEqualTo(5000);
+            assertThat(reclaims).hasValue(1);
+        }
+        small.join().close();
+        assertThat(reservations.reservedBytes()).isZero();
+    }
+
+    @Test
+    void anExtendedReservationLastsUntilItsStepHasRun() {
+        var reservation = reservations.reserve(10);
+        Runnable release = reservation.extend();
+
+        reservation.close();
+        assertThat(reservations.reservedBytes()).isEqualTo(10);
+
+        release.run();
+        assertThat(reservations.reservedBytes()).isZero();
+    }
+
+    private CompletableFuture<StoreReservations.Reservation> awaitQueued(long bytes) {
+        var granted = new CompletableFuture<StoreReservations.Reservation>();
+        Thread thread = Thread.ofPlatform().daemon().start(() -> granted.complete(reservations.reserve(bytes)));
+        eventually().until(() -> granted.isDone() || thread.getState() == Thread.State.WAITING);
+        assertThat(granted).isNotDone();
+        return granted;
+    }
+}
