@@ -4,6 +4,7 @@ import static dev.firepit.lab.Deadlines.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import dev.firepit.lab.CommandResult;
 import dev.firepit.lab.LabServer;
 import dev.firepit.lab.Proc;
 import java.nio.file.Files;
@@ -87,6 +88,22 @@ class FirecrackerIT {
             sandbox.resume();
             assertThat(sandbox.sh("head -c 32M /dev/zero >/dev/shm/again; sha256sum /dev/shm/kept"))
                     .isEqualTo(kept);
+        }
+    }
+
+    @Test
+    void aGuestCanDiscardIfItsFirecrackerHasThatAndStillAfterAResume() {
+        try (var sandbox = server.api().create()) {
+            Path program = Proc.folderOf(server, sandbox).resolve("firecracker");
+            String version = CommandResult.of(program.toString(), "--version").stdout();
+            boolean expected = !version.matches("(?s)Firecracker v1\\.(16\\.|17\\.0-).*");
+            sandbox.suspend();
+            sandbox.resume();
+
+            String outcome = sandbox.sh("sudo fstrim / >/dev/null 2>&1 && echo trimmed || echo refused");
+
+            assertThat(outcome).as(version).isEqualTo(expected ? "trimmed\n" : "refused\n");
+            assertThat(sandbox.run("cat", "/proc/cmdline")).contains("no-kvmapf", "swiotlb=noforce");
         }
     }
 

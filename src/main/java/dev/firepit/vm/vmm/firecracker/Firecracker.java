@@ -11,6 +11,7 @@ import dev.firepit.vm.vmm.VmSize;
 import dev.firepit.vm.vmm.Vmm;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
@@ -44,9 +45,12 @@ public final class Firecracker implements Vmm {
         return "Firecracker on " + HostInfo.cpuClass();
     }
 
+    /**
+     * Asynchronous page faults are off, because one that is pending at a capture can hang or crash the restored guest.
+     */
     @Override
     public String kernelArguments() {
-        return KERNEL_ARGUMENTS + " reboot=k i8042.noaux i8042.nomux i8042.dumbkbd " + extraArguments;
+        return KERNEL_ARGUMENTS + " reboot=k i8042.noaux i8042.nomux i8042.dumbkbd no-kvmapf " + extraArguments;
     }
 
     @Override
@@ -156,15 +160,17 @@ public final class Firecracker implements Vmm {
     private void addDrive(FirecrackerVm vm, String id, JailFile file) throws IOException {
         var limiter = Map.of("bandwidth", perSecond(limits.diskBytes()), "ops", perSecond(limits.diskOperations()));
         boolean readOnly = file == JailFile.TOOLS_DRIVE;
-        vm.put(
-                "/drives/" + id,
-                Map.ofEntries(
-                        Map.entry("drive_id", id),
-                        Map.entry("path_on_host", file.fileName()),
-                        Map.entry("is_root_device", false),
-                        Map.entry("is_read_only", readOnly),
-                        Map.entry("cache_type", "Writeback"),
-                        Map.entry("rate_limiter", limiter)));
+        var drive = new HashMap<String, Object>(Map.ofEntries(
+                Map.entry("drive_id", id),
+                Map.entry("path_on_host", file.fileName()),
+                Map.entry("is_root_device", false),
+                Map.entry("is_read_only", readOnly),
+                Map.entry("cache_type", "Writeback"),
+                Map.entry("rate_limiter", limiter)));
+        if (!readOnly && vm.version().hasDiscard()) {
+            drive.put("discard", true);
+        }
+        vm.put("/drives/" + id, drive);
     }
 
     private void addNic(FirecrackerVm vm, Nic nic) throws IOException {

@@ -21,17 +21,21 @@ import io.netty.handler.codec.http.HttpStatusClass;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.SocketChannel;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
+import org.jspecify.annotations.Nullable;
 
 /** Controls a Firecracker process through its HTTP API. */
 final class FirecrackerVm implements Vm {
     private static final int MAX_REPLY_BYTES = 8 * 1024;
     private static final String PING = "GET / HTTP/1.1\r\n\r\n";
+    private static final String GET_VERSION = "GET /version HTTP/1.1\r\n\r\n";
 
     private final ControlSocket socket;
+    private volatile @Nullable FirecrackerVersion version;
 
     FirecrackerVm(Jail jail) {
         socket = new ControlSocket(jail);
@@ -49,10 +53,14 @@ final class FirecrackerVm implements Vm {
 
     @Override
     public Optional<List<ByteRange>> save(boolean trustDirtyLog) throws IOException {
-        var files = Map.of(
+        var files = new HashMap<String, Object>(Map.of(
                 "snapshot_type", trustDirtyLog ? "Diff" : "Full",
                 "snapshot_path", JailFile.SAVED_STATE.fileName(),
-                "mem_file_path", JailFile.SAVED_MEMORY.fileName());
+                "mem_file_path", JailFile.SAVED_MEMORY.fileName()));
+        if (version().canSkipSnapshotSync()) {
+            // The guest is paused meanwhile, and these files are only read into the snapshot, which is synced itself.
+            files.put("sync_snapshot_files", false);
+        }
         // Never retried: the first request would have emptied the dirty log, so a second snapshot would lack those
         // pages.
         check("PUT", "/snapshot/create", socket.exchangeOnce(SLOW_TIMEOUT, request("PUT", "/snapshot/create", files)));
@@ -90,6 +98,20 @@ final class FirecrackerVm implements Vm {
         return socket.unanswered();
     }
 
+    /** Asks the process itself, the first time. */
+    FirecrackerVersion version() throws IOException {
+        FirecrackerVersion known = version;
+        if (known == null) {
+            String reply = check("GET", "/version", socket.exchange(QUICK_TIMEOUT, request(GET_VERSION)));
+            known = FirecrackerVersion.parse(StoredJson.MAPPER
+                    .readTree(reply)
+                    .path("firecracker_version")
+                    .asText());
+            version = known;
+        }
+        return known;
+    }
+
     void put(String path, Map<String, ?> body) throws IOException {
         send("PUT", path, body);
     }
@@ -111,12 +133,14 @@ final class FirecrackerVm implements Vm {
         };
     }
 
-    private static void check(String method, String path, FullHttpResponse reply) throws IOException {
+    /** Returns the body of a successful reply. */
+    private static String check(String method, String path, FullHttpResponse reply) throws IOException {
         try {
             if (reply.status().codeClass() != HttpStatusClass.SUCCESS) {
                 throw new IOException("Firecracker refused %s %s: %s"
                         .formatted(method, path, reply.content().toString(UTF_8)));
             }
+            return reply.content().toString(UTF_8);
         } finally {
             reply.release();
         }
