@@ -60,15 +60,7 @@ class AdmissionIT {
         try (LabSandbox writer = api.create();
                 LabSandbox quiet = api.create();
                 LabSandbox toDelete = api.create()) {
-            CommandResult.of("btrfs", "filesystem", "sync", filler.getParent().toString())
-                    .succeeded();
-            long free = filler.getParent().toFile().getUsableSpace();
-            CommandResult.of(
-                            "fallocate",
-                            "--length",
-                            String.valueOf(free - (SpareServer.FLOOR_MIB + 30) * MIB),
-                            filler.toString())
-                    .succeeded();
+            fillUntil(filler, (SpareServer.FLOOR_MIB + 30) * MIB);
             int pid = writer.start("dd", "if=/dev/zero", "of=big", "bs=1M", "count=400", "oflag=direct");
 
             // By now its writes are only in the host's page cache.
@@ -96,6 +88,22 @@ class AdmissionIT {
         } finally {
             Files.deleteIfExists(filler);
         }
+    }
+
+    /** Fills in steps, because btrfs may set more space aside for its metadata at any time. */
+    private static void fillUntil(Path filler, long freeBytes) {
+        long length = 0;
+        for (int step = 0; step < 100; step++) {
+            // The free space that btrfs reports is right only after a commit.
+            CommandResult.of("btrfs", "filesystem", "sync", filler.getParent().toString()).succeeded();
+            long excess = filler.getParent().toFile().getUsableSpace() - freeBytes;
+            if (excess < MIB) {
+                return;
+            }
+            length += excess < 64 * MIB ? excess : excess / 2;
+            CommandResult.of("fallocate", "--length", String.valueOf(length), filler.toString()).succeeded();
+        }
+        throw new AssertionError("the store doesn't fill");
     }
 
     @Test
