@@ -18,17 +18,32 @@ import org.graalvm.nativeimage.c.type.CTypeConversion;
  */
 final class LibrarySubstitutions {
     private static final int MFD_CLOEXEC = 1;
+    private static final int STDERR = 2;
 
     private LibrarySubstitutions() {}
 
     @CFunction("memfd_create")
     private static native int memfdCreate(CCharPointer name, int flags);
 
+    @CFunction("close")
+    private static native int close(int descriptor);
+
+    /** A standard stream that the caller closed must not become the library. */
+    private static int createAboveStandardStreams(CCharPointer name) {
+        int descriptor = memfdCreate(name, MFD_CLOEXEC);
+        if (descriptor < 0 || descriptor > STDERR) {
+            return descriptor;
+        }
+        int higher = createAboveStandardStreams(name);
+        var _ = close(descriptor);
+        return higher;
+    }
+
     /** The descriptor stays open: the loader knows a library by its path, so no later one may get the same number. */
     static void loadFromMemory(String name, byte[] library) {
         int descriptor;
         try (var cName = CTypeConversion.toCString(name)) {
-            descriptor = memfdCreate(cName.get(), MFD_CLOEXEC);
+            descriptor = createAboveStandardStreams(cName.get());
         }
         try {
             if (descriptor < 0) {
