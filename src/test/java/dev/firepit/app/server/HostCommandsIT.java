@@ -77,7 +77,7 @@ class HostCommandsIT {
         sandbox.run("true");
 
         assertThat(server.threadDump())
-                .containsPattern("\"watching the VMMs\" virtual \\w+(\n    at .*)*\n    at .*PeriodicJob.repeat")
+                .containsPattern("\"watching the active VMMs\" virtual \\w+(\n    at .*)*\n    at .*TriggeredJob")
                 .contains("\"Read-Poller\" platform")
                 .doesNotContain("SubPoller");
     }
