@@ -60,7 +60,7 @@ class DamagedRowsIT {
             // There is no telling whether it was to be deleted or suspended.
             replace("sandboxes", "policy", "id", damaged.id(), HALF);
             replace("sandboxes", "expires_at", "id", damaged.id(), "1");
-            replace("sandboxes", "expires_at", "id", other.id(), "2");
+            api.patch(other.path(""), Map.of("ttlSeconds", 1)).expect(200);
             eventually().until(() -> api.get(other.path("")).status() == 404);
             assertThat(damaged.state()).isEqualTo("running");
         }
