@@ -8,9 +8,11 @@ import dev.firepit.lab.LabClient;
 import dev.firepit.lab.LabServer;
 import java.io.IOException;
 import java.util.Map;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Takes one sandbox through every state command, on a data folder of its own since that includes {@code down}. */
+@Tag("heavy")
 class StateCommandsIT {
     @Test
     void aSandboxSleepsBranchesAndOutlivesItsServer() throws IOException, InterruptedException {

@@ -24,6 +24,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** Tests the commands that work on the host itself: {@code serve}, {@code doctor}, {@code bench} and {@code down}. */
 @ExtendWith(Lab.class)
+@Tag("heavy")
 class HostCommandsIT {
     private static CommandResult with(LabServer server, Map<String, String> settings, String... arguments) {
         ProcessBuilder command = server.command(arguments);

@@ -12,12 +12,14 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Tests a server that has the operator's certificate and key in PEM files. */
 @ExtendWith(Lab.class)
+@Tag("heavy")
 class TlsFilesIT {
     @TempDir
     Path folder;

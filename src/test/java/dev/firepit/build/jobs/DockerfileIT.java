@@ -26,6 +26,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** Dockerfiles, built with the command line. */
 @ExtendWith(Lab.class)
+@Tag("heavy")
 class DockerfileIT {
     private static final String STAGES = """
             ARG BASE
@@ -91,7 +92,6 @@ class DockerfileIT {
     }
 
     @Test
-    @Tag("heavy")
     void everyInstructionWorksAndAnEditRebuildsFromItsStep() throws IOException {
         String[] args = {
             "--build-arg",
@@ -159,10 +159,10 @@ class DockerfileIT {
     }
 
     @Test
-    @Tag("heavy")
     void stepsReachOnlyWhatIsAllowedAndEverySandboxFindsItsServerListening() throws IOException {
         // The import has a gateway of its own, which must not replace that of the VM that is running the steps.
-        String dockerfile = """
+        String dockerfile =
+                """
                 FROM base
                 WORKDIR /site
                 COPY --from=http://%s /bin/busybox /tmp/

@@ -28,6 +28,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
  * allowed.
  */
 @ExtendWith(Lab.class)
+@Tag("heavy")
 class BypassIT {
     private static final String OK = "HTTP/1.1 200";
     private static final String REFUSED = "HTTP/1.1 403";
@@ -242,7 +243,6 @@ class BypassIT {
     }
 
     @Test
-    @Tag("heavy")
     void aClientThatWaitsForAGreetingIsRefusedAndRunNamesItsPort(Internet internet) {
         CommandResult run = internet.server().cli("run", "--", "bash", "-c", "head -1 </dev/tcp/a.test/22");
         assertThat(run.stderr()).contains("Connection reset", "--allow a.test:22");

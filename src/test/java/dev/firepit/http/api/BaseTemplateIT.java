@@ -18,6 +18,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
 
 /** What the built-in base template offers inside a guest. */
 @ExtendWith(Lab.class)
+@Tag("heavy")
 class BaseTemplateIT {
     private final LabSandbox sandbox;
 

@@ -16,9 +16,9 @@ import org.junit.jupiter.api.extension.ExtendWith;
 
 /** The console in Chromium. The screenshots go to {@code target/node-tests/screenshots}. */
 @ExtendWith(Lab.class)
+@Tag("heavy")
 class ConsoleIT {
     @Test
-    @Tag("heavy")
     void everyPageWorksOnRealSandboxes(Internet internet) {
         NodeTests.run(internet.server(), "console.test.js", 10, Map.of());
         assertThat(internet.takeRequests()).containsExactly("GET a.test/docs");
@@ -26,7 +26,6 @@ class ConsoleIT {
 
     /** These sandboxes are rows of the catalog, without VMs. */
     @Test
-    @Tag("heavy")
     void aThousandSandboxesAreListedAPageAtATime(SpareServer spare) {
         try {
             spare.server().restartAs("serve", "--simulate-vms");

@@ -38,6 +38,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** A stream that ends early is an error to its client, never a shorter success. */
 @ExtendWith(Lab.class)
+@Tag("heavy")
 class BrokenStreamsIT {
     @Test
     void deletingASandboxBreaksEachOfItsStreams(LabClient api) throws Exception {
@@ -58,7 +59,6 @@ class BrokenStreamsIT {
 
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
-    @Tag("heavy")
     void theServersEndBreaksEachStream(boolean killed, SpareServer spare) throws Exception {
         LabServer server = spare.server();
         try (LabSandbox sandbox = server.api().create();
@@ -91,7 +91,6 @@ class BrokenStreamsIT {
     }
 
     @Test
-    @Tag("heavy")
     void theCommandLineFailsWhenItsStreamIsCut(LabServer server) throws Exception {
         try (LabSandbox sandbox = server.api().create();
                 var _ = new OpenStreams(sandbox)) {

@@ -22,6 +22,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** E2B's own clients, as {@code scripts/lib/e2b.sh} installs them, with the tests in {@code src/test/e2b}. */
 @ExtendWith(Lab.class)
+@Tag("heavy")
 class E2bClientsIT {
     @TempDir
     Path home;
@@ -69,7 +70,6 @@ class E2bClientsIT {
 
     @ParameterizedTest
     @CsvSource({"current,http", "old,https"})
-    @Tag("heavy")
     void pythonOverTheOtherScheme(String version, String scheme) {
         python(version, scheme);
     }

@@ -20,6 +20,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
 
 /** What {@code Connect} gives a client that was away. */
 @ExtendWith(Lab.class)
+@Tag("heavy")
 class E2bReconnectIT {
     private static final Map<String, Object> START =
             Map.of("process", Map.of("cmd", "sh", "args", OutputFlood.ARGV.subList(1, 3)));
@@ -84,7 +85,6 @@ class E2bReconnectIT {
 
     /** The SDKs start a background command as they do a waited one, and a quick one ends before they disconnect. */
     @Test
-    @Tag("heavy")
     void itGivesTheResultsOfManyCommandsThatEndedBeforeTheirClientsLeft(LabServer server) {
         try (var sandbox = server.api().create()) {
             List<Integer> pids = IntStream.range(0, 200)
@@ -101,7 +101,6 @@ class E2bReconnectIT {
     }
 
     @Test
-    @Tag("heavy")
     void waitedCommandsTakeLittleDiskAndPushOutNoBackgroundOutput(LabServer server) {
         int bytes = 2_000_000;
         String script = OutputFlood.printing(bytes);

@@ -21,6 +21,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
 
 /** The MCP endpoint and its tools. */
 @ExtendWith(Lab.class)
+@Tag("heavy")
 class McpIT {
     private static final String PING = "{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"ping\"}";
 

@@ -20,11 +20,13 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import org.jspecify.annotations.Nullable;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
 /** Runs a seeded random sequence of operations on real VMs, and compares them with a {@link Model} after each. */
 @ExtendWith(Lab.class)
+@Tag("heavy")
 class ModelIT {
     private static final long SEED = Long.parseLong(System.getenv().getOrDefault("FIREPIT_TEST_SEED", "1"));
     private static final int STEPS = Integer.parseInt(System.getenv().getOrDefault("FIREPIT_TEST_STEPS", "40"));

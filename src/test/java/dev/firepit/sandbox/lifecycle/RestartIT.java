@@ -22,11 +22,13 @@ import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.ExtendWith;
 
 /** Sandboxes survive a restart of the server, a reboot of the host and an upgrade. */
 @ExtendWith(Lab.class)
+@Tag("heavy")
 class RestartIT {
     /** The first half goes to a client, and the second is written while no server runs. */
     private static final String COUNT = "seq 1 10000; sleep 2; seq 10001 50000";

@@ -95,13 +95,15 @@ class AdmissionIT {
         long length = 0;
         for (int step = 0; step < 100; step++) {
             // The free space that btrfs reports is right only after a commit.
-            CommandResult.of("btrfs", "filesystem", "sync", filler.getParent().toString()).succeeded();
+            CommandResult.of("btrfs", "filesystem", "sync", filler.getParent().toString())
+                    .succeeded();
             long excess = filler.getParent().toFile().getUsableSpace() - freeBytes;
             if (excess < MIB) {
                 return;
             }
             length += excess < 64 * MIB ? excess : excess / 2;
-            CommandResult.of("fallocate", "--length", String.valueOf(length), filler.toString()).succeeded();
+            CommandResult.of("fallocate", "--length", String.valueOf(length), filler.toString())
+                    .succeeded();
         }
         throw new AssertionError("the store doesn't fill");
     }
