@@ -78,11 +78,20 @@ final class StartCommandDemand {
                 .flatMap(templates::find)
                 .filter(Template::startsPerSandbox)
                 .ifPresent(template -> {
-                    Pool pool = pools.findOrAdd(new PoolKey(template.reference(), size));
+                    Pool pool = poolFor(pools, template, size);
                     pool.noteUse();
                     filler.review(pool);
-                    snapshots.noteUse(template, size);
+                    snapshots.noteUse(template, pool.key().size());
                     keepChecking();
                 });
+    }
+
+    /**
+     * The pool that a sandbox of this size keeps warm. A size that no create has asked for, as after a resize, says
+     * nothing about the next create, and a pool for it would cost a boot and a snapshot.
+     */
+    static Pool poolFor(WarmPools pools, Template template, VmSize size) {
+        return pools.find(new PoolKey(template.reference(), size))
+                .orElseGet(() -> pools.findOrAdd(new PoolKey(template.reference(), template.size())));
     }
 }
