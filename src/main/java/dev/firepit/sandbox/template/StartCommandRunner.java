@@ -61,18 +61,21 @@ public final class StartCommandRunner {
                     new BuildListener(
                             requireNonNullElseGet(template.build(), Ids::next), _ -> {}, new CompletableFuture<>()));
         } catch (FirepitException e) {
-            if (e.code() != BUILD_FAILED) {
-                throw e;
-            }
-            throw new FirepitException(
-                    BUILD_FAILED,
-                    ("the template %s starts anew for each sandbox, and failed to; try again, or build it again, with"
-                                    + " startOnce (--start-once) if it can start only during a build: %s")
-                            .formatted(template.reference(), e.getMessage()),
-                    e);
+            throw e.code() == BUILD_FAILED ? failedToStart(template, e) : e;
         }
         machine.guest().sync(SYNC_DEADLINE);
         machine.reopenNetwork();
+    }
+
+    static FirepitException failedToStart(Template template, FirepitException cause) {
+        String remedy = template.isBuiltIn()
+                ? "try again, with more memory or vCPUs if it keeps failing"
+                : "try again, or build it again, with startOnce (--start-once) if it can start only during a build";
+        return new FirepitException(
+                BUILD_FAILED,
+                "the template %s starts anew for each sandbox, and failed to; %s: %s"
+                        .formatted(template.reference(), remedy, cause.getMessage()),
+                cause);
     }
 
     /** Runs the start command as for a sandbox, in a VM that is then destroyed, and returns how long it took. */
