@@ -113,6 +113,13 @@ class SharedCatalogIT {
             new SandboxStatusWriter(catalog, new SandboxChanges()).commit(StatusChange.of(row, transition, status));
         }
 
+        void resize(String id, SandboxStatus status, int cpus, int memoryMib, int diskMib) {
+            var spec = new SandboxSpec("base", cpus, memoryMib, diskMib, Map.of(), "{}");
+            new SandboxStatusWriter(catalog, new SandboxChanges())
+                    .commit(StatusChange.of(reread(id), Transition.RESIZE, status)
+                            .withSpec(spec));
+        }
+
         SandboxRow reread(String id) {
             return sandboxes.find(id).orElseThrow();
         }
@@ -349,6 +356,27 @@ class SharedCatalogIT {
                 .isZero();
         assertThat(new TenantTable(two.catalog, two.changes).spendCreates(DEFAULT, hour, hour))
                 .isPositive();
+    }
+
+    @Test
+    void aResizeCountsAgainstTheQuotaOnEveryHostAndARefusedOneLeavesNothing() {
+        postgres.sql("UPDATE tenants SET quotas = '{\"cpus\": 3, \"memoryMib\": 1536}'");
+        String id = one.create(Map.of()).id();
+        two.create(Map.of());
+        var rebooted = new Running("next", "was rebooted");
+
+        one.resize(id, RUNNING, 1, 512, 2048);
+        assertRefused(ErrorCode.QUOTA_EXCEEDED, () -> one.resize(id, rebooted, 1, 1025, 2048));
+        assertRefused(ErrorCode.QUOTA_EXCEEDED, () -> one.resize(id, rebooted, 3, 512, 2048));
+        assertThat(two.reread(id).spec()).isEqualTo(new SandboxSpec("base", 1, 512, 2048, Map.of(), "{}"));
+        one.resize(id, rebooted, 2, 1024, 2048);
+        new SandboxStatusWriter(one.catalog, new SandboxChanges()).report(id, "next", "start_failed", "it failed");
+
+        assertThat(two.reread(id).spec()).isEqualTo(new SandboxSpec("base", 2, 1024, 2048, Map.of(), "{}"));
+        assertThat(two.reread(id).status()).isEqualTo(new Running("next", "was rebooted; it failed"));
+        assertRefused(ErrorCode.QUOTA_EXCEEDED, () -> two.create(Map.of()));
+        assertThat(postgres.sql("SELECT kind FROM events WHERE sandbox = '%s' ORDER BY number".formatted(id)))
+                .containsExactly("created", "resized", "running", "resized", "start_failed");
     }
 
     @Test
