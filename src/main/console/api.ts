@@ -115,7 +115,8 @@ async function inView(): Promise<void> {
     await new Promise((resolve) => document.addEventListener('visibilitychange', resolve, { once: true }))
 }
 
-async function* batches<T>(reply: Response): AsyncGenerator<T[]> {
+/** The events of a streamed reply, as they arrive. */
+export async function* batches<T>(reply: Response): AsyncGenerator<T[]> {
   const reader = reply.body?.pipeThrough(new TextDecoderStream()).getReader()
   let rest = ''
   for (let piece = await reader?.read(); piece && !piece.done; piece = await reader?.read()) {

@@ -32,6 +32,14 @@ export interface Sandbox {
   notice?: string
 }
 
+export interface Process {
+  pid: number
+  outputBytes: number
+  running: boolean
+  exitCode?: number
+  oomKilled?: boolean
+}
+
 export interface Reading {
   time: string
   cpuPercent: number

@@ -184,7 +184,11 @@ test('charts are drawn, and the list follows its own buttons and other clients',
 test("a build's log is followed, and its template gets a pool", async () => {
   await link('Templates').click()
   await button('Build a template').click()
-  await answer('Build', { Name: 'tools', Dockerfile: `FROM base\nRUN printf '\\033[1m%s' '<b>bold</b>' -end` })
+  const start = `echo '${MARKUP} é'; until test -e /tmp/stop; do sleep 0.2; done; echo stopping >&2; exit 3`
+  await answer('Build', {
+    Name: 'tools',
+    Dockerfile: `FROM base\nRUN printf '\\033[1m%s' '<b>bold</b>' -end\nHEALTHCHECK CMD ["true"]\nCMD ${start}`,
+  })
   await see('<b>bold</b>-end', page.getByRole('log'))
   await page.getByText('ready', { exact: true }).waitFor()
   await inspect('build')
@@ -193,6 +197,34 @@ test("a build's log is followed, and its template gets a pool", async () => {
   await answer('Save', { Least: '1', Most: '2' })
   await see('1 warm', row('tools:default'))
   await inspect('templates')
+})
+
+test("a start command's output is read, and a sandbox is resized", async () => {
+  await visit(`/sandboxes/${id}/logs`)
+  await see('has run no start command')
+  id = (await api('POST', '/sandboxes', { template: 'tools' })).id
+  await visit(`/sandboxes/${id}/logs`)
+  await see(`${MARKUP} é`, page.getByRole('log'))
+  await sh('touch /tmp/stop')
+  const { pid } = await api('GET', `/sandboxes/${id}/start-command`)
+  await sh(`while test -e /proc/${pid}; do sleep 0.1; done`)
+  await button('Refresh').click()
+  await see('stopping', page.getByRole('log'))
+  await see('It exited with status 3.')
+  await inspect('logs')
+
+  await link('Overview').click()
+  await button('Resize').click()
+  await answer('Resize', { 'Memory, MiB': '768' })
+  await see('need a boot', dialog)
+  await inspect('resize')
+  await dialog.getByLabel('Allow a reboot').check()
+  const [request] = await Promise.all([
+    page.waitForRequest('**/resize'),
+    answer('Resize', { 'Memory, MiB': '512', 'Disk, MiB': '20480' }),
+  ])
+  assert.deepEqual(request.postDataJSON(), { diskMib: 20480, reboot: true })
+  await see('512 MiB of memory, 20 GiB of disk')
 })
 
 test('secrets and keys are made, and a revoked key signs its tab out', async () => {

@@ -6,17 +6,19 @@ import { Empty, Failure, Heading, Loaded } from '../parts/states'
 import { SandboxActions } from '../sandbox/actions'
 import { Checkpoints } from '../sandbox/checkpoints'
 import { Files } from '../sandbox/files'
+import { Logs } from '../sandbox/logs'
 import { Network } from '../sandbox/network'
 import { Overview } from '../sandbox/overview'
 import { Terminal } from '../sandbox/terminal'
 
-const TABS = { Overview, Terminal, Files, Checkpoints, Network }
+const TABS = { Overview, Terminal, Logs, Files, Checkpoints, Network }
 
 function Tab({ sandbox, tab }: { sandbox: Sandbox; tab: string }): VNode {
   const [, Shown] = Object.entries(TABS).find(([name]) => name.toLowerCase() === tab) ?? []
   if (!Shown) return <Empty>A sandbox has no such page.</Empty>
   // A call into the guest could wake it. An open terminal waits out a pause.
-  const asleep = sandbox.state !== 'running' && (Shown === Files || (Shown === Terminal && sandbox.state !== 'paused'))
+  const entersGuest = Shown === Files || Shown === Logs || (Shown === Terminal && sandbox.state !== 'paused')
+  const asleep = entersGuest && sandbox.state !== 'running'
   return asleep ? <Empty>The sandbox is {sandbox.state}. Resume it to go inside.</Empty> : <Shown sandbox={sandbox} />
 }
 

@@ -1,9 +1,10 @@
 import type { ComponentChildren, VNode } from 'preact'
-import { route } from '../api'
+import { call, route } from '../api'
 import type { Page, Reading, Sandbox } from '../documents'
 import { bytes, mib, visible } from '../format'
 import { useGet } from '../live'
 import { Chart } from '../parts/chart'
+import { ask, Field } from '../parts/dialog'
 import { Empty, Labels, Loaded, When } from '../parts/states'
 
 const READING_MILLIS = 3000
@@ -32,11 +33,46 @@ function Charts({ readings }: { readings: Reading[] }): VNode {
   )
 }
 
+function askToResize(sandbox: Sandbox): void {
+  ask({
+    title: 'Resize',
+    body: (
+      <>
+        <div class="beside">
+          <Field label="vCPUs" name="cpus" kind="number" value={sandbox.cpus} />
+          <Field label="Memory, MiB" name="memoryMib" kind="number" value={sandbox.memoryMib} />
+        </div>
+        <Field label="Disk, MiB" name="diskMib" kind="number" value={sandbox.diskMib} hint="It can only grow." />
+        <p>
+          <label>
+            <input type="checkbox" name="reboot" /> Allow a reboot, which other vCPUs or memory need. Files stay, and
+            processes end.
+          </label>
+        </p>
+      </>
+    ),
+    verb: 'Resize',
+    submit: (typed) => {
+      // A value that was left alone isn't sent, since another client may have changed it meanwhile.
+      const changed = (['cpus', 'memoryMib', 'diskMib'] as const).filter((name) => typed.number(name) !== sandbox[name])
+      return call('POST', route`/sandboxes/${sandbox.id}/resize`, {
+        ...Object.fromEntries(changed.map((name) => [name, typed.number(name)])),
+        reboot: typed.text('reboot') !== undefined,
+      })
+    },
+  })
+}
+
 export function Overview({ sandbox }: { sandbox: Sandbox }): VNode {
   const readings = useGet<Page<Reading>>(route`/sandboxes/${sandbox.id}/metrics`, READING_MILLIS)
   const facts: Record<string, ComponentChildren> = {
     Template: visible(sandbox.template),
-    Size: `${sandbox.cpus} vCPU, ${mib(sandbox.memoryMib)} of memory, ${mib(sandbox.diskMib)} of disk`,
+    Size: (
+      <>
+        {sandbox.cpus} vCPU, {mib(sandbox.memoryMib)} of memory, {mib(sandbox.diskMib)} of disk{' '}
+        <button onClick={() => askToResize(sandbox)}>Resize</button>
+      </>
+    ),
     Labels: Object.keys(sandbox.labels).length > 0 ? <Labels labels={sandbox.labels} /> : 'none',
     Host: sandbox.host,
     Created: <When time={sandbox.createdAt} />,

@@ -20,7 +20,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
 class ConsoleIT {
     @Test
     void everyPageWorksOnRealSandboxes(Internet internet) {
-        NodeTests.run(internet.server(), "console.test.js", 10, Map.of());
+        NodeTests.run(internet.server(), "console.test.js", 11, Map.of());
         assertThat(internet.takeRequests()).containsExactly("GET a.test/docs");
     }
 
