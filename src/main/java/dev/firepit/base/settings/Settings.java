@@ -10,6 +10,7 @@ import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
 
 /**
  * All settings, in typed groups. A group is checked and mapped when it is first asked for, so that a mistake in a
@@ -140,9 +141,12 @@ public final class Settings {
     }
 
     private FirepitException refuse(SettingDefinition setting, String wanted) {
+        String value = text(setting);
+        // These mark a URL's credentials and its query, and a key that was pasted in place of its file's name.
+        boolean maybeSecret = Stream.of("@", "?", "-----BEGIN").anyMatch(value::contains);
+        String shown = maybeSecret ? "wrong, and isn't shown because it may hold a secret" : "'" + value + "'";
         return new FirepitException(
-                BAD_SETTING,
-                "%s (%s) is '%s'; set it to %s".formatted(setting.variable(), setting.key(), text(setting), wanted));
+                BAD_SETTING, "%s (%s) is %s; set it to %s".formatted(setting.variable(), setting.key(), shown, wanted));
     }
 
     private <T> T group(Class<T> type) {

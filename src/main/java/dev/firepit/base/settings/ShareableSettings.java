@@ -1,5 +1,6 @@
 package dev.firepit.base.settings;
 
+import java.io.File;
 import java.nio.file.Path;
 import java.util.Comparator;
 import java.util.List;
@@ -54,8 +55,9 @@ public final class ShareableSettings {
 
     private boolean isPrivate(SettingDefinition setting) {
         if (setting.type() == Path.class) {
-            // A key that was pasted in place of its file's name would look like a relative path.
-            return !settings.text(setting).startsWith("/");
+            // A key that was pasted in place of its file's name may even start with a slash, but names no file.
+            String path = settings.text(setting);
+            return !path.startsWith("/") || (setting.key().endsWith("key-file") && !new File(path).exists());
         }
         return setting.type() == String.class
                 ? setting.defaultValue().isEmpty()

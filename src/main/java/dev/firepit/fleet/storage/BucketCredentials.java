@@ -200,7 +200,11 @@ final class BucketCredentials {
         if (cause.getClass().getName().contains(".jackson.")) {
             return "its answer isn't JSON";
         }
-        return requireNonNullElse(cause.getMessage(), "no reason given").strip().replaceAll("\\s+", " ");
+        // The SDK appends a failed command's standard error, where a trace or a syntax error would show its secrets.
+        return requireNonNullElse(cause.getMessage(), "no reason given")
+                .replaceFirst("(?s) with error message:.*", "")
+                .strip()
+                .replaceAll("\\s+", " ");
     }
 
     @Override

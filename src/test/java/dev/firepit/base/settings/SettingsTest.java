@@ -7,6 +7,7 @@ import io.smallrye.config.ConfigMappings;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -116,6 +117,17 @@ class SettingsTest {
         var settings = Settings.from(Map.of("FIREPIT_CONFIG", file("firepit.pool.min=two")));
         assertThatThrownBy(() -> settings.pool().min())
                 .hasMessage("FIREPIT_POOL_MIN (firepit.pool.min) is 'two'; set it to a whole number of at least 0");
+    }
+
+    @Test
+    void aRefusalDoesNotQuoteAValueThatMayHoldASecret() {
+        for (String value : List.of("https://me:hush@host", "https://host?token=hush", "-----BEGIN KEY----- hush")) {
+            var settings = Settings.from(Map.of("FIREPIT_CONFIG", "/dev/null", "FIREPIT_TRACES_URL", value));
+
+            assertThat(settings.refuse("traces.url", "a URL"))
+                    .hasMessageContaining("FIREPIT_TRACES_URL")
+                    .hasMessageNotContaining("hush");
+        }
     }
 
     @Test

@@ -22,7 +22,7 @@ class ShareableSettingsTest {
                                 "FIREPIT_DATA_DIR", "/srv/firepit",
                                 "FIREPIT_EVENTS_KEPT", "7",
                                 "FIREPIT_API_KEY", "k",
-                                "FIREPIT_MASTER_KEY_FILE", "cGFzdGVkIGtleQ==",
+                                "FIREPIT_MASTER_KEY_FILE", "/GFzdGVkIGtleQ==",
                                 "FIREPIT_AUDIT_LINES", "a pasted password"))
                         .changed())
                 .containsOnly(

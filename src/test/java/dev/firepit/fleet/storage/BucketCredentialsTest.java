@@ -69,7 +69,8 @@ class BucketCredentialsTest {
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '"', textBlock = """
             echo hush | its answer isn't JSON
-            echo hush; echo logged out >&2; exit 3 | logged out
+            echo hush; echo hush >&2; exit 3 | exit value (3)
+            echo hush ( | exit value (2)
             echo {} | credential version
             """)
     void aFailingProcessIsExplainedWithoutWhatItPrinted(String command, String reason) {
