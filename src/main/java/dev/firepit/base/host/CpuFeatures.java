@@ -15,14 +15,15 @@ public final class CpuFeatures {
     /**
      * Only these flags count. The others in {@code /proc/cpuinfo} describe mitigations and the host's kernel, and come
      * and go with its updates, which must not strand a suspended sandbox. TSX is left out because such updates turn it
-     * off, and its instructions then abort instead of faulting.
+     * off, and its instructions then abort instead of faulting. So are rdrand, rdseed and xsaves, which updates have
+     * hidden on some CPUs because of errata, while the instructions go on working.
      */
     private static final Set<String> INSTRUCTION_SETS = Set.copyOf(words("""
             3dnowprefetch abm adx aes amx_bf16 amx_fp16 amx_int8 amx_tile avx avx2 avx512_bf16 avx512_bitalg \
             avx512_fp16 avx512_vbmi2 avx512_vnni avx512_vp2intersect avx512_vpopcntdq avx512bw avx512cd avx512dq \
             avx512f avx512ifma avx512vbmi avx512vl avx_vnni bmi1 bmi2 cldemote clflushopt clwb clzero cx16 f16c \
-            fma fsgsbase gfni movbe movdir64b movdiri pclmulqdq pku pni popcnt rdpid rdrand rdseed rdtscp \
-            serialize sha_ni sse4_1 sse4_2 sse4a ssse3 vaes vpclmulqdq xsave xsavec xsaveopt xsaves"""));
+            fma fsgsbase gfni movbe movdir64b movdiri pclmulqdq pku pni popcnt rdpid rdtscp \
+            serialize sha_ni sse4_1 sse4_2 sse4a ssse3 vaes vpclmulqdq xsave xsavec xsaveopt"""));
 
     private CpuFeatures() {}
 

@@ -6,7 +6,8 @@ import org.junit.jupiter.api.Test;
 
 /** Which CPUs of one model can run each other's guests. */
 class CpuFeaturesTest {
-    private static final String SKYLAKE = CpuFeatures.describe("4", "fpu avx512f avx2 hle rtm pti");
+    private static final String SKYLAKE =
+            CpuFeatures.describe("4", "fpu avx512f avx2 hle rtm rdrand rdseed xsaves pti");
     private static final String CASCADE_LAKE = CpuFeatures.describe("7", "fpu avx512f avx2 avx512_vnni md_clear");
 
     @Test
