@@ -7,6 +7,7 @@ import dev.firepit.base.catalog.TenantId;
 import dev.firepit.base.catalog.tenant.TenantTable;
 import dev.firepit.base.catalog.tenant.TenantUsage;
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.error.Undo;
 import dev.firepit.base.host.Ids;
 import dev.firepit.base.host.Store;
 import dev.firepit.tenant.Quota;
@@ -153,6 +154,18 @@ public final class QuotaService {
 
     private Claim claim(TenantId tenant, List<String> ids, ClaimedVm each, boolean areNew) {
         Quota quota = tenants.quotaOf(tenant);
+        try (var undo = new Undo()) {
+            Claim claim = undo.add(claimRoom(tenant, quota, ids, each, areNew), Claim::close);
+            // This is a write, so it is made outside the account's lock, where a tenant's creates can share a commit.
+            if (areNew && quota.createsPerMinute() != null) {
+                spendCreates(tenant, ids.size(), quota.createsPerMinute());
+            }
+            undo.dismiss();
+            return claim;
+        }
+    }
+
+    private Claim claimRoom(TenantId tenant, Quota quota, List<String> ids, ClaimedVm each, boolean areNew) {
         QuotaAccount account = account(tenant);
         long count = ids.size();
         account.lock.lock();
@@ -167,9 +180,6 @@ public final class QuotaService {
                 check("sandboxes", used.sandboxes(), wanted.sandboxes(), quota.sandboxes(), "delete some");
                 check("vCPUs", used.cpus(), wanted.cpus(), quota.cpus(), "suspend a sandbox");
                 check("MiB of memory", used.memoryMib(), wanted.memoryMib(), quota.memoryMib(), "suspend a sandbox");
-            }
-            if (areNew && quota.createsPerMinute() != null) {
-                spendCreates(tenant, count, quota.createsPerMinute());
             }
             return account.add(ids, each);
         } finally {
