@@ -30,6 +30,8 @@ public final class ExpiryScheduler {
     /** Another host can change a suspended sandbox's time to live, or be lost and leave its sandboxes to this one. */
     private static final Duration FLEET_WAIT = Duration.ofSeconds(1);
 
+    private static final int MAX_STARTED_AT_ONCE = 100;
+
     private final Catalog catalog;
     private final SandboxTable table;
     private final ExpiryEnforcer enforcer;
@@ -62,7 +64,9 @@ public final class ExpiryScheduler {
 
     public void startDue() {
         Instant now = clock.instant();
-        List<SandboxRow> expired = lease.isHeld() ? table.expiredBy(now) : List.of();
+        // The query also finds those whose expiry is under way, and slow ones must not hide the rest.
+        int limit = MAX_STARTED_AT_ONCE + upkeep.countUnderWay();
+        List<SandboxRow> expired = lease.isHeld() ? table.expiredBy(now, limit) : List.of();
         expired.forEach(row -> upkeep.start("expiring sandbox " + row.id(), () -> enforcer.expire(row)));
         if (!expired.isEmpty()) {
             // An expiry may fail, or find that it must wait for a suspend.

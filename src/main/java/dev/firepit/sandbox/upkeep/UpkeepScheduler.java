@@ -15,6 +15,10 @@ public final class UpkeepScheduler {
 
     private final Set<String> underWay = ConcurrentHashMap.newKeySet();
 
+    int countUnderWay() {
+        return underWay.size();
+    }
+
     /** Runs the step, unless one of that name is under way. */
     void start(String what, Runnable step) {
         if (!underWay.add(what)) {

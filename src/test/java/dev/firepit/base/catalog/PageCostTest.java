@@ -66,7 +66,7 @@ class PageCostTest {
                 Map.entry("policies", () -> sandboxes.withPolicyAmong(List.of("00000007", "00000500"))),
                 Map.entry("next expiry", () -> sandboxes.firstExpiryAfter(Instant.now())),
                 Map.entry("restrained", sandboxes::pausedByHost),
-                Map.entry("expiry", () -> sandboxes.expiredBy(Instant.now())),
+                Map.entry("expiry", () -> sandboxes.expiredBy(Instant.now(), 100)),
                 Map.entry("reference", () -> new SnapshotReferences(catalog).contains("none")));
         var costs = new HashMap<String, Long>();
         queries.forEach((name, query) -> {

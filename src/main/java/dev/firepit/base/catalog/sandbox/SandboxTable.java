@@ -209,16 +209,17 @@ public final class SandboxTable {
         return catalog.query(sum, row -> row.getLong(1)).getFirst();
     }
 
-    /** The expired sandboxes of this host, and those whose own host is lost or gone. */
-    public List<SandboxRow> expiredBy(Instant now) {
+    /** The expired sandboxes of this host, and those whose own host is lost or gone, with the oldest first. */
+    public List<SandboxRow> expiredBy(Instant now, int limit) {
         // The policy is matched as text, since a cast of one damaged row would fail the whole query.
         String orphaned = catalog.isShared()
                 ? " OR NOT EXISTS (SELECT 1 FROM hosts h WHERE h.id = host AND NOT lost) AND (state <> 'lost' OR COALESCE(policy, '') NOT LIKE '%\"onExpiry\":\"suspend%')"
                 : "";
         return select(
-                "expires_at <= ? AND (host = ?" + orphaned + ") ORDER BY expires_at LIMIT 100",
+                "expires_at <= ? AND (host = ?" + orphaned + ") ORDER BY expires_at LIMIT ?",
                 now.toEpochMilli(),
-                catalog.host());
+                catalog.host(),
+                limit);
     }
 
     /** The first time after this one at which any sandbox expires. */
