@@ -57,6 +57,11 @@ public final class ShutdownSuspender {
         } else if (outcomes.isEmpty()) {
             return;
         }
+        // A guest that ran on while it waited would use the CPUs and the disk space that the captures need.
+        Parallel.forEach(
+                List.copyOf(adopted.values()),
+                HostInfo.cpus(),
+                machine -> PeriodicJob.runAndLogFailure("pausing VM " + machine.id(), machine::pause));
         outcomes.addAll(Parallel.map(
                 List.copyOf(adopted.entrySet()), HostInfo.cpus(), each -> park(each.getKey(), each.getValue())));
         LOG.infof(
@@ -71,7 +76,8 @@ public final class ShutdownSuspender {
 
     private boolean park(SandboxRow row, Machine machine) {
         try {
-            // The last server may have died between a step of the VMM and its commit, so apply what the catalog says.
+            // Apply what the catalog says, since the VM was paused above, if not by a server that died before its
+            // commit.
             if (row.status() instanceof Running) {
                 machine.resume();
             } else {
