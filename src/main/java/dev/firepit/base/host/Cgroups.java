@@ -22,6 +22,7 @@ public final class Cgroups {
     private static final String TIMERS = "timers";
     private static final List<String> CONTROLLERS = List.of("cpu", "memory", "pids");
     private static final int PERIOD_MICROS = 100_000;
+    private static final String TIMERS_CPU_MAX = PERIOD_MICROS / 4 + " " + PERIOD_MICROS;
     private static final int MAX_REMOVAL_ATTEMPTS = 1000;
 
     public record Limits(int cpus, long memoryMib, int threads) {}
@@ -92,7 +93,10 @@ public final class Cgroups {
         for (String pid : enabled ? unconfinedTimerThreads() : List.<String>of()) {
             try {
                 Path group = Files.createDirectories(parent().resolve(TIMERS));
-                Files.writeString(group.resolve("cpu.max"), PERIOD_MICROS / 4 + " " + PERIOD_MICROS);
+                // The kernel checks a write to this file against every group on the host.
+                if (!Files.readString(group.resolve("cpu.max")).strip().equals(TIMERS_CPU_MAX)) {
+                    Files.writeString(group.resolve("cpu.max"), TIMERS_CPU_MAX);
+                }
                 Files.writeString(group.resolve("cgroup.procs"), pid);
             } catch (IOException e) {
                 if (Files.exists(Path.of("/proc", pid))) {
