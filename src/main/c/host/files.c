@@ -2,6 +2,7 @@
 #include "jni_support.h"
 
 #include <fcntl.h>
+#include <linux/btrfs.h>
 #include <linux/fs.h>
 #include <stdio.h>
 #include <string.h>
@@ -60,4 +61,10 @@ NATIVE(jlong, Syscalls, seek, jint fd, jlong from, jboolean data) {
 
 NATIVE(jint, Syscalls, readAhead, jint fd, jlong offset, jlong length) {
     return -posix_fadvise(fd, offset, length, POSIX_FADV_WILLNEED);
+}
+
+NATIVE(jint, Syscalls, commitTransaction, jint fd) {
+    __u64 transaction;
+    if (ioctl(fd, BTRFS_IOC_START_SYNC, &transaction) < 0) return -errno;
+    return or_errno(ioctl(fd, BTRFS_IOC_WAIT_SYNC, &transaction));
 }

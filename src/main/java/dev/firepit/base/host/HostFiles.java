@@ -128,6 +128,13 @@ public final class HostFiles {
         }
     }
 
+    /** Has btrfs commit its open transaction. Callers share a commit, and no file's dirty pages are written for it. */
+    public static void commitTransaction(Path path) throws IOException {
+        try (var file = FileHandle.open(path, READ | NO_FOLLOW)) {
+            Syscalls.check(Syscalls.commitTransaction(file.number()), "commit of " + path);
+        }
+    }
+
     /** Syncs several at once, which lets the filesystem commit them together. */
     public static void syncAll(List<Path> paths) throws IOException {
         Parallel.all(paths.stream().<Parallel.Step>map(path -> () -> sync(path)).toList());

@@ -31,6 +31,8 @@ final class Syscalls {
 
     static native int reflinkRange(int from, int to, long offset, long length);
 
+    static native int commitTransaction(int fd);
+
     static native int allocate(int fd, long length);
 
     static native int punchHole(int fd, long offset, long length);

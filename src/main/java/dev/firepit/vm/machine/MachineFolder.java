@@ -35,6 +35,13 @@ final class MachineFolder {
         }
     }
 
+    /**
+     * If a disk is synced in the transaction that linked it into its jail, btrfs logs the files beside it too, such as the
+     * template's memory. Until the next commit, every new link to such a file then walks all of its other links, under
+     * the file's lock. With more folders than this, that would cost more than committing the transaction first.
+     */
+    private static final int MAX_FOLDERS_WITHOUT_COMMIT = 64;
+
     private final Path path;
     private volatile @Nullable CompletableFuture<Void> persisting;
 
@@ -59,17 +66,23 @@ final class MachineFolder {
         }
     }
 
-    /** Starts the sync in the background, so that {@link #persist} only has to wait for it. */
-    void startPersist() {
+    /**
+     * Starts the sync in the background, so that {@link #persist} only has to wait for it.
+     *
+     * @param vmFolders how many machines have a folder in the store
+     */
+    void startPersist(int vmFolders) {
         // On a virtual thread, the sync would block one of the few carrier threads.
-        persisting = CompletableFuture.runAsync(this::sync, Thread.ofPlatform().daemon()::start);
+        persisting = CompletableFuture.runAsync(
+                () -> sync(vmFolders > MAX_FOLDERS_WITHOUT_COMMIT),
+                Thread.ofPlatform().daemon()::start);
     }
 
     /** Syncs the files that a boot from this disk needs, so that they survive a loss of power. */
     void persist() {
         CompletableFuture<Void> begun = persisting;
         if (begun == null) {
-            sync();
+            sync(false);
             return;
         }
         try {
@@ -79,8 +92,11 @@ final class MachineFolder {
         }
     }
 
-    private void sync() {
+    private void sync(boolean commitFirst) {
         try {
+            if (commitFirst) {
+                HostFiles.commitTransaction(path);
+            }
             HostFiles.sync(disk());
             HostFiles.sync(path.resolve("machine.json"));
         } catch (IOException e) {

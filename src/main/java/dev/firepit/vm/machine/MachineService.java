@@ -123,7 +123,7 @@ public final class MachineService {
         return start(snapshot.size(), platform, snapshot.disk(), RESTORE_DEADLINE, onEarlyExit, prepared -> {
             Jail jail = prepared.jail();
             if (persistent) {
-                prepared.folder().startPersist();
+                prepared.folder().startPersist(platforms.countLinks(platform.tools()));
             }
             // Link, don't reflink: the page cache is per inode, and clones share memory only through it.
             Files.createLink(jail.path(JailFile.MEMORY), snapshot.memory());

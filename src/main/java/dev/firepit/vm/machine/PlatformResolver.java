@@ -56,6 +56,10 @@ public final class PlatformResolver {
         return vmm;
     }
 
+    int countLinks(String artifact) throws IOException {
+        return (int) Files.getAttribute(artifacts.path(artifact), "unix:nlink");
+    }
+
     void link(String artifact, Path link) throws IOException {
         Files.createLink(link, artifacts.path(artifact));
     }

@@ -117,7 +117,7 @@ class MachineFolderTest {
 
     @Test
     void aBackgroundSyncThatFailsIsReportedToTheCallerWhoWaitsForIt() {
-        folder.startPersist();
+        folder.startPersist(1);
 
         assertThatThrownBy(folder::persist)
                 .isInstanceOf(FirepitException.class)
