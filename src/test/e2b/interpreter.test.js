@@ -79,6 +79,9 @@ test('a figure comes as chart data too, and a gap in it as null', async () => {
   assert.deepEqual(bars.chart.elements.map(({ label, value }) => [label, value]), [['a', 1], ['b', 2]])
   const [line] = (await run(plot + 'plt.plot([1, 2, 3], [4, float("nan"), 6]); plt.show()')).results
   assert.deepEqual(line.chart.elements[0].points, [[1, 4], [2, null], [3, 6]])
+  const box = 'plt.boxplot([[1, 2, 3], [2, 4, 8]], labels=["a", "b"], patch_artist=True); plt.show()'
+  const [boxes] = (await run(plot + box)).results
+  assert.deepEqual(boxes.chart.elements.map(({ label, median }) => [label, median]), [['a', 2], ['b', 4]])
 })
 
 test('an image that PIL saves to a path is a result, and one that it saves to memory is not', async () => {
