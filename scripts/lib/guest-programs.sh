@@ -72,3 +72,30 @@ ensure_trust_programs() {
     done
     export FIREPIT_TEST_GUEST_PROGRAMS=$GUEST_PROGRAMS
 }
+
+# An apt repository and a folder of wheels, with what the interpreter's recipe for R and Java installs.
+collect_kernels() {
+    local package apt=(-o "Dir::State=$PWD" -o "Dir::State::Status=$PWD/status" -o "Dir::Cache=$PWD")
+    apt+=(-o Dir::Etc::SourceList=/dev/null -o "Dir::Etc::SourceParts=$PWD/sources" -o APT::Sandbox::User=root)
+    mkdir -p sources {lists,archives}/partial
+    cp "${FIREPIT_IMAGE_APT_SOURCES:-$CHECKOUT/image/guest/debian.sources}" sources/
+    debugfs -R 'cat /var/lib/dpkg/status' "$("$LAUNCHER" setup --print guest)/base.img" >status
+    apt_get "${apt[@]}" update
+    apt_get "${apt[@]}" --download-only --no-install-recommends install r-cran-irkernel default-jdk-headless
+    # An emulated guest would spend minutes on xz.
+    for package in archives/*.deb; do
+        ar x "$package" debian-binary
+        dpkg-deb --ctrl-tarfile "$package" >control.tar
+        dpkg-deb --fsys-tarfile "$package" | zstd -1 --quiet --force -o data.tar.zst
+        ar rc "$1/$(basename "${package//%/}")" debian-binary control.tar data.tar.zst
+    done
+    (cd "$1" && dpkg-scanpackages . >Packages)
+    pip download --quiet --no-deps --dest "$1" "$(grep -o 'jjava==.*' "$CHECKOUT/docs/guides/r-and-java/Dockerfile")"
+}
+
+ensure_kernel_packages() {
+    ensure_packages dpkg-dev python3-pip
+    ensure_built
+    locked collect kernels
+    export FIREPIT_TEST_GUEST_PROGRAMS=$GUEST_PROGRAMS
+}
