@@ -17,7 +17,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The doctor's scratch folder, with its server and its origin. A step that was given up may still be running when this
+ * The doctor's scratch folder, with its server and its origin. A step that timed out may still be running when this
  * is closed, so nothing starts afterwards.
  */
 final class ScratchHost implements AutoCloseable {
@@ -129,7 +129,7 @@ final class ScratchHost implements AutoCloseable {
 
     private void requireOpen() {
         if (closed) {
-            throw new IllegalStateException("the scratch folder has been given up");
+            throw new IllegalStateException("the check has ended, and its scratch folder is deleted");
         }
     }
 

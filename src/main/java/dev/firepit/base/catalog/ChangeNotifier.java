@@ -2,6 +2,7 @@ package dev.firepit.base.catalog;
 
 import dev.firepit.base.catalog.Catalog.Statement;
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.error.WaitLimit;
 import dev.firepit.base.host.KeyedLocks;
 import dev.firepit.base.host.PeriodicJob;
 import jakarta.inject.Singleton;
@@ -32,7 +33,7 @@ public final class ChangeNotifier {
 
     private final Catalog catalog;
     private final Map<Topic, List<Runnable>> readers = new ConcurrentHashMap<>();
-    private final KeyedLocks<Topic> reloadLocks = new KeyedLocks<>();
+    private final KeyedLocks<Topic> reloadLocks = new KeyedLocks<>(WaitLimit.OPERATION, _ -> "an earlier reload of the catalog's cached rows");
 
     public ChangeNotifier(Catalog catalog) {
         this.catalog = catalog;

@@ -6,9 +6,11 @@ import static dev.firepit.base.error.ErrorCode.STORE_FULL;
 
 import dev.firepit.base.catalog.Catalog.Work;
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.error.WaitLimit;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
@@ -19,7 +21,11 @@ import org.jspecify.annotations.Nullable;
 public final class Sqlite implements Catalog.Engine {
     public static final int BUSY_MILLIS = 10_000;
 
+    private static final WaitLimit MAX_WAIT =
+            new WaitLimit(Duration.ofHours(1), CATALOG_BUSY, "check the catalog's disk, and restart the server");
+
     private final DataSource source;
+    private final WaitLimit limit;
 
     /** SQLite has one writer, and makes the others sleep and retry; a queue is fairer and quicker. */
     private final ReentrantLock writeLock = new ReentrantLock(true);
@@ -31,7 +37,12 @@ public final class Sqlite implements Catalog.Engine {
     private @Nullable GroupCommit openGroup;
 
     Sqlite(DataSource source) {
+        this(source, MAX_WAIT);
+    }
+
+    Sqlite(DataSource source, WaitLimit limit) {
         this.source = source;
+        this.limit = limit;
     }
 
     static String url(Path file) {
@@ -56,7 +67,7 @@ public final class Sqlite implements Catalog.Engine {
     public <T> T write(Work<T> work) {
         GroupCommit group;
         Supplier<T> outcome;
-        writeLock.lock();
+        lock();
         try {
             if (openGroup == null && !writeLock.hasQueuedThreads()) {
                 return writeAlone(work);
@@ -70,7 +81,7 @@ public final class Sqlite implements Catalog.Engine {
         if (group.awaitCommit()) {
             return outcome.get();
         }
-        writeLock.lock();
+        lock();
         try {
             finishGroup();
             return writeAlone(work);
@@ -88,13 +99,25 @@ public final class Sqlite implements Catalog.Engine {
         }
     }
 
+    /** The second try is for a writer whose time ran out just as a group was left open for it. */
+    private void lock() {
+        if (!limit.tryLock(writeLock) && !writeLock.tryLock()) {
+            throw limit.exceeded("an earlier write to the catalog");
+        }
+    }
+
     private void unlock() {
+        boolean leftOpen = openGroup != null && openGroup.takesMore() && writeLock.hasQueuedThreads();
         try {
-            if (openGroup != null && !(openGroup.takesMore() && writeLock.hasQueuedThreads())) {
+            if (!leftOpen) {
                 finishGroup();
             }
         } finally {
             writeLock.unlock();
+        }
+        // The writer for which the group was left open may have timed out before the lock was free.
+        if (leftOpen && !writeLock.hasQueuedThreads() && writeLock.tryLock()) {
+            unlock();
         }
     }
 

@@ -1,6 +1,6 @@
 /**
- * Defines the one exception that users see, its stable error codes, and the undo stack that cleans up after a failure.
- * It does no I/O and depends on no other package.
+ * Defines the one exception that users see, its stable error codes, the limits on waits, and the undo stack that cleans
+ * up after a failure. It does no I/O and depends on no other package.
  */
 @NullMarked
 package dev.firepit.base.error;

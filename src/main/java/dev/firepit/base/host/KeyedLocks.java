@@ -1,17 +1,17 @@
 package dev.firepit.base.host;
 
-import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Undo;
-import java.time.Duration;
+import dev.firepit.base.error.WaitLimit;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BooleanSupplier;
+import java.util.function.Function;
 
-/** A fair, reentrant lock for each key, which exists only while someone holds it or waits for it. */
+/** A fair, reentrant lock for each key, which exists only while someone holds it or waits for it. Every wait has a deadline. */
 public final class KeyedLocks<K> {
     public interface Held extends AutoCloseable {
         @Override
@@ -24,21 +24,41 @@ public final class KeyedLocks<K> {
     }
 
     private final Map<K, Entry> entries = new HashMap<>();
+    private final WaitLimit limit;
+    private final Function<K, String> holder;
 
+    /** @param holder describes what holds a key's lock, such as "another operation on sandbox X" */
+    public KeyedLocks(WaitLimit limit, Function<K, String> holder) {
+        this.limit = limit;
+        this.holder = holder;
+    }
+
+    /** An interrupt doesn't end the wait. */
     public Held lock(K key) {
         Entry entry = join(key);
-        entry.lock.lock();
+        if (!limit.tryLock(entry.lock)) {
+            leave(key, entry);
+            throw limit.exceeded(holder.apply(key));
+        }
         return held(key, entry);
     }
 
-    /** For a lock that may be held for minutes. The wait ends at an interrupt, or once it is no longer wanted. */
+    public Held lockInterruptibly(K key) {
+        return lockWhile(key, () -> true);
+    }
+
+    /** The wait also ends at an interrupt, or once the lock is no longer wanted. */
     public Held lockWhile(K key, BooleanSupplier wanted) {
         Entry entry = join(key);
+        long deadline = limit.deadline();
         try (var undo = new Undo()) {
             undo.add(() -> leave(key, entry));
             while (!entry.lock.tryLock(100, TimeUnit.MILLISECONDS)) {
                 if (!wanted.getAsBoolean()) {
-                    throw new FirepitException(ErrorCode.NOT_READY, "the wait was given up");
+                    throw WaitLimit.cancelled(holder.apply(key));
+                }
+                if (System.nanoTime() - deadline >= 0) {
+                    throw limit.exceeded(holder.apply(key));
                 }
             }
             undo.dismiss();
@@ -48,28 +68,14 @@ public final class KeyedLocks<K> {
         return held(key, entry);
     }
 
-    /** Like {@link #lock}, but returns nothing if the lock isn't free in time. An interrupt doesn't end the wait. */
-    public Optional<Held> tryLock(K key, Duration maxWait) {
+    /** Returns nothing if another thread holds the lock. It never waits. */
+    public Optional<Held> tryLock(K key) {
         Entry entry = join(key);
-        long deadline = System.nanoTime() + maxWait.toNanos();
-        boolean interrupted = false;
-        try {
-            while (true) {
-                try {
-                    if (entry.lock.tryLock(deadline - System.nanoTime(), TimeUnit.NANOSECONDS)) {
-                        return Optional.of(held(key, entry));
-                    }
-                    leave(key, entry);
-                    return Optional.empty();
-                } catch (InterruptedException e) {
-                    interrupted = true;
-                }
-            }
-        } finally {
-            if (interrupted) {
-                Thread.currentThread().interrupt();
-            }
+        if (!entry.lock.tryLock()) {
+            leave(key, entry);
+            return Optional.empty();
         }
+        return Optional.of(held(key, entry));
     }
 
     private Held held(K key, Entry entry) {

@@ -43,7 +43,7 @@ public final class Store {
         this.free = new FreeSpace(data.store());
         // btrfs frees the blocks of deleted files at its next commit.
         this.reservations =
-                new StoreReservations(margins.floor(), this::makeFree, () -> HostFiles.syncFilesystem(data.store()));
+                new StoreReservations(margins.floor(), this::makeFree, () -> HostFiles.syncFilesystem(data.store()), StoreReservations.MAX_WAIT);
     }
 
     public static Store open(Settings settings) {

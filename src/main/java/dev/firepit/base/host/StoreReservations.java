@@ -1,6 +1,11 @@
 package dev.firepit.base.host;
 
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.error.WaitLimit;
+import java.time.Duration;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.LongUnaryOperator;
@@ -8,9 +13,15 @@ import java.util.function.LongUnaryOperator;
 /**
  * Shares the store's free space among captures, so that those that would succeed one after another also succeed when
  * they are asked for at once. A capture knows only the most that it may write, which can be far more than it does. So
- * one that doesn't fit is never refused: it waits until it fits, or until it is the only one.
+ * one that doesn't fit waits until it fits, or until it is the only one, and is refused only if that takes too long.
  */
 public final class StoreReservations {
+    /** The guest of a capture that waits may be paused, and its sandbox's lock is held. */
+    static final WaitLimit MAX_WAIT =
+            new WaitLimit(Duration.ofHours(1), ErrorCode.NO_CAPACITY, "free some disk space, or try again later");
+
+    private static final String AWAITED = "other snapshots to be written, since the disk has no room for more at once";
+
     /** Space that no other capture counts on until this is closed. */
     public final class Reservation implements AutoCloseable {
         private final long bytes;
@@ -37,9 +48,10 @@ public final class StoreReservations {
     private final long floor;
     private final LongUnaryOperator makeFree;
     private final Runnable reclaim;
+    private final WaitLimit limit;
 
     /** Held by the request at the head of the queue, so that a stream of small ones can't starve a large one. */
-    private final ReentrantLock turn = new ReentrantLock(true);
+    private final ReentrantLock queueLock = new ReentrantLock(true);
 
     private long reserved;
 
@@ -48,29 +60,33 @@ public final class StoreReservations {
      * @param makeFree tries to have that many bytes free, and returns how many are
      * @param reclaim waits until the space of deleted files can be used again
      */
-    StoreReservations(long floor, LongUnaryOperator makeFree, Runnable reclaim) {
+    StoreReservations(long floor, LongUnaryOperator makeFree, Runnable reclaim, WaitLimit limit) {
         this.floor = floor;
         this.makeFree = makeFree;
         this.reclaim = reclaim;
+        this.limit = limit;
     }
 
     /** Reserves a positive number of bytes, and waits for earlier reservations to end if it must. */
     public Reservation reserve(long bytes) {
+        long deadline = limit.deadline();
         try {
-            turn.lockInterruptibly();
+            if (!queueLock.tryLock(limit.max().toNanos(), NANOSECONDS)) {
+                throw limit.exceeded(AWAITED);
+            }
             try {
-                awaitRoom(bytes);
+                awaitRoom(bytes, deadline);
                 add(bytes);
                 return new Reservation(bytes);
             } finally {
-                turn.unlock();
+                queueLock.unlock();
             }
         } catch (InterruptedException e) {
             throw FirepitException.interrupted(e);
         }
     }
 
-    private void awaitRoom(long bytes) throws InterruptedException {
+    private void awaitRoom(long bytes, long deadline) throws InterruptedException {
         while (true) {
             long others = reservedBytes();
             long wanted = others + bytes + floor;
@@ -84,7 +100,7 @@ public final class StoreReservations {
                 }
                 return;
             }
-            awaitLessThan(others);
+            awaitLessThan(others, deadline);
         }
     }
 
@@ -92,9 +108,13 @@ public final class StoreReservations {
         return reserved;
     }
 
-    private synchronized void awaitLessThan(long bytes) throws InterruptedException {
+    private synchronized void awaitLessThan(long bytes, long deadline) throws InterruptedException {
         while (reserved >= bytes) {
-            wait();
+            long left = deadline - System.nanoTime();
+            if (left <= 0) {
+                throw limit.exceeded(AWAITED);
+            }
+            NANOSECONDS.timedWait(this, left);
         }
     }
 

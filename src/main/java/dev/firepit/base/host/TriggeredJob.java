@@ -1,5 +1,6 @@
 package dev.firepit.base.host;
 
+import dev.firepit.base.error.WaitLimit;
 import java.time.Duration;
 
 /**
@@ -38,9 +39,16 @@ public final class TriggeredJob implements AutoCloseable {
     /** Stops the job, and waits for a step that is in progress. */
     @Override
     public void close() {
+        close(WaitLimit.OPERATION.withRemedy("it seems to be stuck, so it is left running"));
+    }
+
+    /** A step that is stuck is only logged, so that whatever else must stop still does. */
+    void close(WaitLimit limit) {
         trigger.close();
         try {
-            thread.join();
+            if (!thread.join(limit.max())) {
+                PeriodicJob.logFailure(thread.getName(), limit.exceeded("its last step"));
+            }
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
         }

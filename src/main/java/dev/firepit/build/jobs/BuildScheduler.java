@@ -7,6 +7,7 @@ import dev.firepit.base.catalog.TenantId;
 import dev.firepit.base.catalog.template.BuildTable;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Undo;
+import dev.firepit.base.error.WaitLimit;
 import dev.firepit.base.host.DataFolder;
 import dev.firepit.base.host.HostFiles;
 import dev.firepit.base.host.Ids;
@@ -223,6 +224,6 @@ final class BuildScheduler {
     void stopAll() {
         List<BuildJob> all = all();
         all.forEach(job -> job.stop(Build.State.FAILED, SERVER_STOPPED));
-        all.forEach(job -> job.ended().join());
+        all.forEach(job -> WaitLimit.OPERATION.join(job.ended(), "build %s to stop".formatted(job.id())));
     }
 }

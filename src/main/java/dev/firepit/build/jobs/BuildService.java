@@ -8,6 +8,7 @@ import dev.firepit.base.catalog.template.BuildTable;
 import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Hint;
+import dev.firepit.base.error.WaitLimit;
 import dev.firepit.egress.policy.NetworkPolicyService;
 import dev.firepit.sandbox.RequestLimits;
 import dev.firepit.sandbox.lifecycle.CheckpointPins;
@@ -124,7 +125,7 @@ public final class BuildService {
 
     private static void cancel(BuildJob job) {
         job.stop(Build.State.CANCELLED, "the build was cancelled");
-        job.ended().join();
+        WaitLimit.OPERATION.join(job.ended(), "build %s to stop".formatted(job.id()));
     }
 
     /** Deletes the build and its tags, cancelling it first if it is running. */

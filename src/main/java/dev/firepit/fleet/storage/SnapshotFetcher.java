@@ -5,6 +5,7 @@ import static dev.firepit.base.error.ErrorCode.SNAPSHOT_DAMAGED;
 import dev.firepit.base.catalog.fleet.StoredSnapshotTable;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Undo;
+import dev.firepit.base.error.WaitLimit;
 import dev.firepit.base.host.HostFiles;
 import dev.firepit.base.host.Ids;
 import dev.firepit.base.host.KeyedLocks;
@@ -33,7 +34,7 @@ final class SnapshotFetcher implements SnapshotStore.Source {
     private final BaseSnapshotSelector bases;
     private final LocalSnapshotCache cache;
     private final Vault vault;
-    private final KeyedLocks<String> locks = new KeyedLocks<>();
+    private final KeyedLocks<String> locks = new KeyedLocks<>(WaitLimit.TRANSFER, id -> "another download of %s from the bucket".formatted(id));
 
     SnapshotFetcher(
             SnapshotStore snapshots,

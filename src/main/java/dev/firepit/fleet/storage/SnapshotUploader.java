@@ -8,6 +8,7 @@ import dev.firepit.base.catalog.fleet.ChunkTable;
 import dev.firepit.base.catalog.fleet.StoredSnapshotTable;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Undo;
+import dev.firepit.base.error.WaitLimit;
 import dev.firepit.base.host.HostFiles;
 import dev.firepit.base.host.KeyedLocks;
 import dev.firepit.base.host.Lease;
@@ -38,7 +39,7 @@ final class SnapshotUploader {
     private final BaseSnapshotSelector bases;
     private final Vault vault;
     private final Lease lease;
-    private final KeyedLocks<String> locks = new KeyedLocks<>();
+    private final KeyedLocks<String> locks = new KeyedLocks<>(WaitLimit.TRANSFER, id -> "another upload of snapshot " + id);
 
     SnapshotUploader(
             SnapshotStore snapshots,

@@ -5,6 +5,7 @@ import static dev.firepit.base.error.ErrorCode.HOST_UNREACHABLE;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.firepit.base.catalog.fleet.HostRow;
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.error.WaitLimit;
 import dev.firepit.base.host.StoredJson;
 import dev.firepit.http.core.HttpExchange;
 import io.vertx.core.buffer.Buffer;
@@ -17,6 +18,10 @@ import java.util.concurrent.CompletionException;
 
 /** Asks one host for its part of the answer to a request that has no body. */
 final class PeerQuery {
+    /** A host that hangs can keep its lease. Its part may be to delete thousands of sandboxes. */
+    private static final WaitLimit MAX_WAIT = new WaitLimit(
+            WaitLimit.OPERATION.max(), HOST_UNREACHABLE, "it seems to be stuck, so restart its server and try again");
+
     private record Response(int status, Buffer body) {}
 
     private final PeerClient peers;
@@ -61,7 +66,7 @@ final class PeerQuery {
     /** Blocks for the reply's JSON. */
     JsonNode await() {
         try {
-            Response whole = answer.join();
+            Response whole = MAX_WAIT.join(answer, "host %s to do its part".formatted(host.facts().name()));
             JsonNode body = StoredJson.MAPPER.readTree(whole.body.getBytes());
             if (whole.status != 200) {
                 throw new FirepitException(

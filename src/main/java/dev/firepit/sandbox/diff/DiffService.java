@@ -1,12 +1,14 @@
 package dev.firepit.sandbox.diff;
 
 import static dev.firepit.base.error.ErrorCode.GUEST_FAULT;
+import static dev.firepit.base.error.ErrorCode.NOT_READY;
 import static dev.firepit.base.error.ErrorCode.NO_CAPACITY;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.firepit.base.catalog.TenantId;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Undo;
+import dev.firepit.base.error.WaitLimit;
 import dev.firepit.base.host.ByteRange;
 import dev.firepit.base.host.KeyedLocks;
 import dev.firepit.sandbox.SandboxId;
@@ -43,7 +45,7 @@ public final class DiffService {
     private final TemplateService templates;
     private final PoolService pools;
     private final MachineService machines;
-    private final KeyedLocks<TenantId> tenantLocks = new KeyedLocks<>();
+    private final KeyedLocks<TenantId> tenantLocks = new KeyedLocks<>(new WaitLimit(DEADLINE, NOT_READY, "a tenant runs one at a time, so try again later"), _ -> "another diff");
     private final Semaphore permits = new Semaphore(MAX_CONCURRENT, true);
 
     DiffService(DiskImageProvider disks, TemplateService templates, PoolService pools, MachineService machines) {
@@ -66,8 +68,7 @@ public final class DiffService {
     private Differences compare(TenantId tenant, Supplier<DiskImageProvider.Pair> lend, DiffScope scope) {
         try (var held = new Undo()) {
             // Each tenant runs one diff at a time, so that no tenant can take all of the permits.
-            long deadline = System.nanoTime() + DEADLINE.toNanos();
-            held.add(tenantLocks.lockWhile(tenant, () -> System.nanoTime() < deadline)::close);
+            held.add(tenantLocks.lockInterruptibly(tenant)::close);
             acquirePermit();
             held.add(permits::release);
             DiskImageProvider.Pair pair = held.add(lend.get(), DiskImageProvider.Pair::close);

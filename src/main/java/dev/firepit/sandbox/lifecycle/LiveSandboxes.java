@@ -18,6 +18,7 @@ import dev.firepit.base.catalog.sandbox.Transition;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Hint;
 import dev.firepit.base.error.Undo;
+import dev.firepit.base.error.WaitLimit;
 import dev.firepit.base.host.KeyedLocks;
 import dev.firepit.base.host.Lease;
 import dev.firepit.base.host.PeriodicJob;
@@ -41,6 +42,9 @@ import java.util.function.Consumer;
 /** The VMs that this server holds for sandboxes, and the lock that puts each sandbox's operations in order. */
 @Singleton
 public final class LiveSandboxes {
+    static final WaitLimit SANDBOX_WAIT =
+            WaitLimit.OPERATION.withRemedy("it seems to be stuck, so delete the sandbox or restart the server");
+
     private record LiveVm(Machine machine, Activity activity) {}
 
     /** How long to remember that a VM ended under an open call, so that the call can report why it broke off. */
@@ -52,8 +56,8 @@ public final class LiveSandboxes {
     private final EventTable events;
     private final Clock clock;
     private final Map<SandboxId, LiveVm> vms = new ConcurrentHashMap<>();
-    private final DeadlineLocks<SandboxId> locks =
-            new DeadlineLocks<>(DeadlineLocks.MAX_WAIT, id -> "another operation on sandbox " + id);
+    private final KeyedLocks<SandboxId> locks =
+            new KeyedLocks<>(SANDBOX_WAIT, id -> "another operation on sandbox " + id);
     private final Map<SandboxId, Instant> endedInUseAt = new ConcurrentHashMap<>();
     private final List<Consumer<SandboxId>> listeners = new CopyOnWriteArrayList<>();
     private volatile Instant lastEndedAt;

@@ -8,6 +8,7 @@ import dev.firepit.base.catalog.TenantId;
 import dev.firepit.base.catalog.sandbox.SandboxRow;
 import dev.firepit.base.catalog.sandbox.SandboxTable;
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.host.KeyedLocks;
 import dev.firepit.base.host.PeriodicJob;
 import dev.firepit.base.host.Trigger;
 import dev.firepit.egress.gateway.GatewayFactory;
@@ -40,8 +41,8 @@ public final class NetworkService {
     private final PolicyEditor editor;
     private final GatewayFactory gateways;
     private final EgressLog log;
-    private final DeadlineLocks<SandboxId> policyLocks =
-            new DeadlineLocks<>(DeadlineLocks.MAX_WAIT, id -> "another change to the network policy of sandbox " + id);
+    private final KeyedLocks<SandboxId> policyLocks =
+            new KeyedLocks<>(LiveSandboxes.SANDBOX_WAIT, id -> "another change to the network policy of sandbox " + id);
 
     /** The machines whose gateways couldn't be opened because the catalog was unavailable. */
     private final Map<SandboxId, Machine> unconnected = new ConcurrentHashMap<>();

@@ -11,6 +11,8 @@ import dev.firepit.base.catalog.sandbox.SandboxSpec;
 import dev.firepit.base.catalog.sandbox.SandboxTable;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Undo;
+import dev.firepit.base.error.WaitLimit;
+import dev.firepit.base.host.KeyedLocks;
 import dev.firepit.base.telemetry.Meters;
 import dev.firepit.base.telemetry.Meters.Phase;
 import dev.firepit.base.telemetry.RequestContext;
@@ -54,8 +56,8 @@ final class SandboxCreator {
     private final Meters meters;
     private final ExpiryRules expiry;
     private final Clock clock;
-    private final DeadlineLocks<Map.Entry<TenantId, String>> idempotencyKeys =
-            new DeadlineLocks<>(DeadlineLocks.MAX_WAIT, _ -> "an earlier create with the same Idempotency-Key");
+    private final KeyedLocks<Map.Entry<TenantId, String>> idempotencyKeys =
+            new KeyedLocks<>(WaitLimit.OPERATION, _ -> "an earlier create with the same Idempotency-Key");
 
     SandboxCreator(
             SandboxTable table,

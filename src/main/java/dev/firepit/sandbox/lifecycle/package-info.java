@@ -11,14 +11,19 @@
  *   <li>the sandbox's lock. Only a fork holds several, and they are those of its new children, taken after it has
  *       released the parent's;
  *   <li>the lock on the sandbox's network policy;
+ *   <li>the lock on a template's snapshot at one size, in {@code TemplateSnapshots};
+ *   <li>the fleet's lock on the boot of that snapshot, in {@code LockTable};
+ *   <li>the lock on the download of a snapshot, in {@code SnapshotFetcher};
+ *   <li>a reservation of space for a capture, in {@code StoreReservations};
+ *   <li>the lock on the tenant's quota account, which is held only while a claim is counted;
  *   <li>a catalog transaction, which locks the host's row, then the tenant's, then the sandbox's. Code that runs inside
  *       a transaction takes none of the locks above.
  * </ol>
  *
- * <p>A wait for any of the first three fails with {@code timed_out} after {@link
- * dev.firepit.sandbox.lifecycle.DeadlineLocks#MAX_WAIT}. A delete, and a change of expiry, policy or ingress, commit
- * without the sandbox's lock, so that a stuck operation can't block them. A commit therefore checks the sandbox's
- * epoch, and checks again whatever else it depends on.
+ * <p>A wait for any of the first seven ends at a {@link dev.firepit.base.error.WaitLimit}, as does a wait for SQLite's
+ * writer. A delete, and a change of expiry, policy or ingress, commit without the sandbox's lock, so that a stuck
+ * operation can't block them. A commit therefore checks the sandbox's epoch, and checks again whatever else it depends
+ * on.
  */
 @NullMarked
 package dev.firepit.sandbox.lifecycle;

@@ -9,6 +9,7 @@ import dev.firepit.base.catalog.fleet.LockTable;
 import dev.firepit.base.catalog.template.TemplateSnapshotTable;
 import dev.firepit.base.catalog.template.TemplateSnapshotTable.Variant;
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.error.WaitLimit;
 import dev.firepit.base.host.HostFiles;
 import dev.firepit.base.host.HostInfo;
 import dev.firepit.base.host.Ids;
@@ -83,7 +84,7 @@ public final class TemplateSnapshots {
 
     private final Map<Variant, Instant> usedAt = new ConcurrentHashMap<>();
     private final Map<Variant, Instant> replacedAt = new ConcurrentHashMap<>();
-    private final KeyedLocks<Variant> variantLocks = new KeyedLocks<>();
+    private final KeyedLocks<Variant> variantLocks = new KeyedLocks<>(WaitLimit.TRANSFER, _ -> "another boot or download of the template");
 
     /** The stop signal of each boot that runs a tenant's commands outside a build, where no build job watches it. */
     private final Map<Variant, CompletableFuture<FirepitException>> boots = new ConcurrentHashMap<>();
@@ -112,8 +113,7 @@ public final class TemplateSnapshots {
         this.quotas = quotas;
         idleAfter = settings.pool().window();
         // Firecracker's snapshots hold the rate limits too. It doesn't promise that they restore under another kernel
-        // of
-        // the host, so a template is booted again there, while a sandbox's memory can't be replaced and so is still
+        // of the host, so a template is booted again there, while a sandbox's memory can't be replaced and so is still
         // tried.
         platform = HostFiles.sha256(StoredJson.bytes(List.of(
                 platforms.current(),
@@ -223,7 +223,7 @@ public final class TemplateSnapshots {
             if (reopened.isPresent()) {
                 return reopened.get();
             }
-            locks.acquire(lock, wanted);
+            locks.acquire(lock, WaitLimit.TRANSFER, "another host to boot the template", wanted);
             try {
                 if (table.snapshot(key).equals(known)) {
                     return record(key, make.get());
@@ -373,8 +373,13 @@ public final class TemplateSnapshots {
         }
     }
 
+    /** A snapshot whose lock is held is in use, so this never waits for a boot. */
     private boolean evictIfIdle(Variant key) {
-        try (var _ = variantLocks.lock(key)) {
+        Optional<KeyedLocks.Held> lock = variantLocks.tryLock(key);
+        if (lock.isEmpty()) {
+            return false;
+        }
+        try (var _ = lock.get()) {
             if (lastUse(key).plus(idleAfter).isAfter(Instant.now())) {
                 return false;
             }

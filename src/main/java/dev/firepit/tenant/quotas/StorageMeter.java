@@ -6,6 +6,7 @@ import dev.firepit.base.catalog.TenantId;
 import dev.firepit.base.catalog.fleet.StoredSnapshotTable;
 import dev.firepit.base.catalog.tenant.TenantUsage;
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.error.WaitLimit;
 import dev.firepit.base.host.DataFolder;
 import dev.firepit.base.host.DiskUsage;
 import dev.firepit.base.host.HostFiles;
@@ -74,7 +75,7 @@ public final class StorageMeter {
     private final ServerActivity activity;
     private final StoredSnapshotTable storedSnapshots;
     private final Map<TenantId, Reading> readings = new ConcurrentHashMap<>();
-    private final KeyedLocks<TenantId> measurementLocks = new KeyedLocks<>();
+    private final KeyedLocks<TenantId> measurementLocks = new KeyedLocks<>(WaitLimit.OPERATION, _ -> "another measurement of the tenant's storage");
     private final OverQuotaResumeLimiter cleanups = new OverQuotaResumeLimiter();
     private volatile Baseline baseline = new Baseline(Set.of(), 0);
 

@@ -6,10 +6,13 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.firepit.base.catalog.Catalog.Statement;
 import dev.firepit.base.catalog.Catalog.Work;
+import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.error.WaitLimit;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -24,11 +27,12 @@ import org.sqlite.SQLiteDataSource;
 /** Writers that queue up share a commit, and each still succeeds or fails as it would have alone. */
 class GroupCommitTest {
     private final AtomicInteger commits = new AtomicInteger();
+    private SQLiteDataSource source;
     private Sqlite sqlite;
 
     @BeforeEach
     void open(@TempDir Path folder) {
-        var source = new SQLiteDataSource() {
+        source = new SQLiteDataSource() {
             @Override
             public Connection getConnection() throws SQLException {
                 Connection connection = super.getConnection();
@@ -86,6 +90,20 @@ class GroupCommitTest {
         assertFailsAlone(Statement.of("INSERT INTO later VALUES (99)")::run);
     }
 
+    @Test
+    void aWriterBehindOneThatIsStuckFailsAndWritesNothing() {
+        sqlite = new Sqlite(source, new WaitLimit(Duration.ofMillis(20), ErrorCode.CATALOG_BUSY, "try later"));
+
+        sqlite.write(connection -> {
+            assertThatThrownBy(CompletableFuture.supplyAsync(() -> sqlite.write(insert(2)))::join)
+                    .hasMessageContaining("for an earlier write to the catalog");
+            return insert(1).on(connection);
+        });
+
+        sqlite.write(insert(3));
+        assertThat(numbers()).containsExactly(1, 3);
+    }
+
     private void assertFailsAlone(Work<Boolean> failing) {
         var results = queue(List.of(insert(1), failing, insert(3)));
 
@@ -101,7 +119,7 @@ class GroupCommitTest {
             for (Work<Boolean> writer : writers) {
                 results.add(CompletableFuture.supplyAsync(() -> sqlite.write(writer), step -> {
                     Thread thread = Thread.startVirtualThread(step);
-                    eventually().until(() -> thread.getState() == Thread.State.WAITING);
+                    eventually().until(() -> thread.getState() == Thread.State.TIMED_WAITING);
                 }));
             }
             return true;

@@ -2,7 +2,12 @@ package dev.firepit.base.host;
 
 import static dev.firepit.lab.Deadlines.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.firepit.base.error.ErrorCode;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.error.WaitLimit;
+import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
@@ -12,7 +17,7 @@ import org.junit.jupiter.api.Timeout;
 @Timeout(120)
 class StoreReservationsTest {
     private final AtomicInteger reclaims = new AtomicInteger();
-    private final StoreReservations reservations = new StoreReservations(100, _ -> 1000, reclaims::incrementAndGet);
+    private final StoreReservations reservations = new StoreReservations(100, _ -> 1000, reclaims::incrementAndGet, StoreReservations.MAX_WAIT);
 
     @Test
     void thoseThatFitAboveTheFloorGoTogetherAndTheNextWaits() {
@@ -55,10 +60,24 @@ class StoreReservationsTest {
         assertThat(reservations.reservedBytes()).isZero();
     }
 
+    @Test
+    void oneThatWaitsTooLongIsRefusedAndLeavesTheQueue() {
+        var limit = new WaitLimit(Duration.ofMillis(20), StoreReservations.MAX_WAIT.code(), "try later");
+        var impatient = new StoreReservations(100, _ -> 1000, () -> {}, limit);
+        var _ = impatient.reserve(500);
+
+        assertThatThrownBy(() -> impatient.reserve(500))
+                .isInstanceOfSatisfying(
+                        FirepitException.class, failure -> assertThat(failure.code()).isEqualTo(ErrorCode.NO_CAPACITY));
+
+        var _ = CompletableFuture.supplyAsync(() -> impatient.reserve(10)).join();
+        assertThat(impatient.reservedBytes()).isEqualTo(510);
+    }
+
     private CompletableFuture<StoreReservations.Reservation> awaitQueued(long bytes) {
         var granted = new CompletableFuture<StoreReservations.Reservation>();
         Thread thread = Thread.ofPlatform().daemon().start(() -> granted.complete(reservations.reserve(bytes)));
-        eventually().until(() -> granted.isDone() || thread.getState() == Thread.State.WAITING);
+        eventually().until(() -> granted.isDone() || thread.getState() == Thread.State.TIMED_WAITING);
         assertThat(granted).isNotDone();
         return granted;
     }

@@ -3,7 +3,11 @@ package dev.firepit.base.host;
 import static dev.firepit.lab.Deadlines.eventually;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.firepit.base.error.ErrorCode;
+import dev.firepit.base.error.WaitLimit;
+import dev.firepit.lab.Deadlines;
 import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.Test;
 
@@ -41,6 +45,22 @@ class TriggeredJobTest {
             trigger.fireWithin(SOON);
             eventually().until(() -> runs.get() == 2);
         }
+    }
+
+    @Test
+    void aCloseDoesNotWaitForEverForAStepThatIsStuck() {
+        var release = new CompletableFuture<Boolean>();
+        var job = new TriggeredJob("hanging", trigger, MUCH_LATER, () -> {
+            runs.incrementAndGet();
+            release.join();
+        });
+        trigger.fireWithin(SOON);
+        eventually().until(() -> runs.get() == 1);
+
+        var limit = new WaitLimit(SOON, ErrorCode.TIMED_OUT, "this is a test");
+        assertThat(CompletableFuture.runAsync(() -> job.close(limit))).succeedsWithin(Deadlines.STEP);
+
+        release.complete(true);
     }
 
     @Test

@@ -1,10 +1,9 @@
 package dev.firepit.base.catalog.fleet;
 
-import static dev.firepit.base.error.ErrorCode.NOT_READY;
-
 import dev.firepit.base.catalog.Catalog;
 import dev.firepit.base.catalog.Catalog.Statement;
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.error.WaitLimit;
 import dev.firepit.base.host.PeriodicJob;
 import jakarta.inject.Singleton;
 import java.time.Duration;
@@ -38,11 +37,15 @@ public final class LockTable {
                 """, name, catalog.host()));
     }
 
-    /** Waits for the lock, and gives up with an exception once {@code wanted} returns false. */
-    public void acquire(String name, BooleanSupplier wanted) {
+    /** Waits for the lock. The wait fails at the limit, at an interrupt, or once the lock is no longer wanted. */
+    public void acquire(String name, WaitLimit limit, String awaited, BooleanSupplier wanted) {
+        long deadline = limit.deadline();
         while (!tryAcquire(name)) {
             if (!wanted.getAsBoolean() || Thread.currentThread().isInterrupted()) {
-                throw new FirepitException(NOT_READY, "the wait was given up");
+                throw WaitLimit.cancelled(awaited);
+            }
+            if (System.nanoTime() - deadline >= 0) {
+                throw limit.exceeded(awaited);
             }
             LockSupport.parkNanos(Duration.ofMillis(250).toNanos());
         }

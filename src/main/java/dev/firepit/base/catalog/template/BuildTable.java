@@ -158,7 +158,7 @@ public final class BuildTable {
     }
 
     private static FirepitException abandonedError() {
-        return new FirepitException(BUILD_FAILED, "the build was given up meanwhile");
+        return new FirepitException(BUILD_FAILED, "the build has already been marked as ended, as happens when its host loses its lease; start it again");
     }
 
     private static Row read(ResultSet row) throws SQLException {

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.error.WaitLimit;
 import dev.firepit.base.host.HostFiles;
 import dev.firepit.base.host.KeyedLocks;
 import dev.firepit.egress.secret.SandboxTokens;
@@ -23,9 +24,7 @@ import java.util.function.Predicate;
 /** Checks the signed URLs that clients make from a sandbox's token. */
 @Singleton
 final class UrlSignatures {
-    private static final Duration SEARCH_LOCK_TIMEOUT = Duration.ofSeconds(10);
-
-    private final KeyedLocks<Boolean> searching = new KeyedLocks<>();
+    private final KeyedLocks<Boolean> searching = new KeyedLocks<>(new WaitLimit(Duration.ofSeconds(10), ErrorCode.NOT_READY, "try again, or name the sandbox in the request"), _ -> "the checks of other signed URLs");
     private final SandboxService sandboxes;
     private final SandboxTokens tokens;
 
@@ -60,8 +59,7 @@ final class UrlSignatures {
 
     /** Searches run one at a time, because they need no credential and each costs one hash for every sandbox. */
     private Optional<SandboxId> search(Predicate<String> signed) {
-        long deadline = System.nanoTime() + SEARCH_LOCK_TIMEOUT.toNanos();
-        try (var _ = searching.lockWhile(true, () -> System.nanoTime() < deadline)) {
+        try (var _ = searching.lockInterruptibly(true)) {
             return sandboxes.ids().stream().filter(signed).findFirst().map(sandboxes::locate);
         }
     }

@@ -31,6 +31,7 @@ import dev.firepit.base.catalog.sandbox.Transition;
 import dev.firepit.base.catalog.tenant.TenantTable;
 import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.error.WaitLimit;
 import dev.firepit.base.host.Ids;
 import dev.firepit.lab.Deadlines;
 import dev.firepit.lab.LabCatalog;
@@ -340,6 +341,8 @@ class SharedCatalogIT {
     void aLockLastsUntilItsHostIsLost() {
         assertThat(new LockTable(one.catalog).tryAcquire("job")).isTrue();
         assertThat(new LockTable(two.catalog).tryAcquire("job")).isFalse();
+        var limit = new WaitLimit(Duration.ZERO, ErrorCode.TIMED_OUT, "try later");
+        assertRefused(ErrorCode.TIMED_OUT, () -> new LockTable(two.catalog).acquire("job", limit, "a job", () -> true));
         giveUpOne();
         assertThat(new LockTable(two.catalog).tryAcquire("job")).isTrue();
     }

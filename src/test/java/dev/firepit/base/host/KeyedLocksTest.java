@@ -1,19 +1,20 @@
-package dev.firepit.sandbox.lifecycle;
+package dev.firepit.base.host;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.error.WaitLimit;
 import dev.firepit.lab.Deadlines;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 
-/** A wait for a lock ends at its deadline, and at nothing else. */
-class DeadlineLocksTest {
-    private final DeadlineLocks<String> locks =
-            new DeadlineLocks<>(Duration.ofMillis(20), key -> "an operation on " + key);
+/** A wait for a lock ends at its deadline, and says what it waited for. */
+class KeyedLocksTest {
+    private final KeyedLocks<String> locks =
+            new KeyedLocks<>(new WaitLimit(Duration.ofMillis(20), ErrorCode.TIMED_OUT, "try later"), key -> "an operation on " + key);
 
     @Test
     void aWaitForAHeldLockTimesOutAndNamesTheCause() {
@@ -37,6 +38,24 @@ class DeadlineLocksTest {
                 var _ = locks.lock("a")) {
             assertThat(Thread.interrupted()).isTrue();
         }
+    }
+
+    @Test
+    void aWaitThatCanBeCancelledAlsoHasADeadline() {
+        try (var _ = locks.lock("a")) {
+            assertThatThrownBy(CompletableFuture.runAsync(() -> locks.lockInterruptibly("a"))::join)
+                    .hasMessageEndingWith("for an operation on a; try later");
+            assertThatThrownBy(CompletableFuture.runAsync(() -> locks.lockWhile("a", () -> false))::join)
+                    .hasMessageEndingWith("cancelled while waiting for an operation on a; try again");
+        }
+    }
+
+    @Test
+    void aTrySkipsABusyKey() {
+        try (var _ = locks.tryLock("a").orElseThrow()) {
+            assertThat(CompletableFuture.supplyAsync(() -> locks.tryLock("a")).join()).isEmpty();
+        }
+        assertThat(lockInAnotherThread("a")).succeedsWithin(Deadlines.STEP);
     }
 
     private CompletableFuture<Void> lockInAnotherThread(String key) {
