@@ -1,6 +1,6 @@
 /*
- * The process of a STAND-IN VM, for scripts/bench-scale. It runs no guest. It only answers the calls to the agent that
- * a create and an adoption make, and refuses every other.
+ * The process of a STAND-IN VM, for measuring the control plane. It runs no guest. It only answers the calls to the
+ * agent that a create and an adoption make, and refuses every other.
  *
  * Usage, as root: stand-in-vmm UID ADDRESS PORT NAMESPACE
  * It listens on the loopback ADDRESS in the network namespace at the path NAMESPACE, and then becomes the user UID.

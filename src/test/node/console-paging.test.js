@@ -7,7 +7,10 @@ const { key, api } = await newTenant('crowd')
 
 test('each page is one call for fifty, and the pages hold every sandbox once', async () => {
   const made = []
-  for (let count = 0; count < 1000; count++) made.unshift((await api('POST', '/sandboxes', {})).id)
+  const create = async () => made.push((await api('POST', '/sandboxes', {})).id)
+  while (made.length < 1000) await Promise.all(Array.from({ length: 50 }, create))
+  // Ids sort by age, and the list begins with the newest.
+  made.sort().reverse()
   const limits = new Set()
   page.on(
     'request',

@@ -12,10 +12,6 @@ import dev.firepit.base.host.Lease;
 import dev.firepit.base.host.Store;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.fleet.cluster.HostIdentity;
-import dev.firepit.sandbox.lifecycle.LiveSandboxes;
-import dev.firepit.sandbox.lifecycle.PooledVmSource;
-import dev.firepit.sandbox.lifecycle.VmSource;
-import dev.firepit.sandbox.pool.PoolService;
 import dev.firepit.tenant.keys.OperatorKey;
 import dev.firepit.tenant.quotas.StartQueue;
 import dev.firepit.vm.image.GuestImage;
@@ -86,12 +82,6 @@ final class BeanProducers {
     @Singleton
     Lease lease(Catalog catalog) {
         return new Lease(catalog.isShared());
-    }
-
-    @Produces
-    @Singleton
-    VmSource vmSource(PreparedHost host, PoolService pools, LiveSandboxes live) {
-        return host.mode() == ServerMode.SIMULATING ? new SimulatedVmSource() : new PooledVmSource(pools, live);
     }
 
     /** It ticks in milliseconds, as the catalog stores times, so that a new record equals the one read back later. */

@@ -49,10 +49,6 @@ public final class Server {
         return run(settings, ServerMode.SERVING, job);
     }
 
-    public static int simulate(Settings settings) {
-        return run(settings, ServerMode.SIMULATING, Optional.empty());
-    }
-
     /** Serves with a stand-in in place of the host's VMM. */
     public static int runWithStandIn(Settings settings, StandInVmm.Options options) {
         System.err.println("firepit: the VMM is a STAND-IN, so no sandbox has a guest; this is only for benchmarks");

@@ -37,7 +37,7 @@ final class ServerLifecycle implements QuarkusApplication {
             switch (host.mode()) {
                 case PARKING -> park();
                 case JOINING -> joinFleet();
-                case SERVING, SIMULATING, SCRATCH -> {
+                case SERVING, SCRATCH -> {
                     RunningServer server = start();
                     host.job().ifPresentOrElse(job -> runJob(job, server), Quarkus::waitForExit);
                 }

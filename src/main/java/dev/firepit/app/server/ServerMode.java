@@ -3,8 +3,6 @@ package dev.firepit.app.server;
 /** What a server process was started for. */
 enum ServerMode {
     SERVING,
-    /** Serves, with no VM behind a new sandbox. */
-    SIMULATING,
     /** Serves for one job. Stopping ends every VM and deletes the data folder. */
     SCRATCH,
     /** Serves nobody, and only suspends the sandboxes. */

@@ -10,7 +10,6 @@ import static dev.firepit.sandbox.SandboxState.SUSPENDED;
 import dev.firepit.base.catalog.sandbox.EventTable;
 import dev.firepit.base.catalog.sandbox.SandboxRow;
 import dev.firepit.base.catalog.sandbox.SandboxStatus.Failed;
-import dev.firepit.base.catalog.sandbox.SandboxStatus.Running;
 import dev.firepit.base.catalog.sandbox.SandboxStatusWriter;
 import dev.firepit.base.catalog.sandbox.SandboxTable;
 import dev.firepit.base.catalog.sandbox.StatusChange;
@@ -122,25 +121,6 @@ public final class LiveSandboxes {
             put(SandboxId.of(change.row()), machine);
             undo.dismiss();
         }
-    }
-
-    NewVm newVm(SandboxId id, VmStarter.Started started) {
-        return new NewVm() {
-            @Override
-            public Running status() {
-                return started.status();
-            }
-
-            @Override
-            public void activate() {
-                put(id, started.machine());
-            }
-
-            @Override
-            public void destroy() {
-                started.machine().destroy();
-            }
-        };
     }
 
     Optional<Machine> remove(SandboxId id) {

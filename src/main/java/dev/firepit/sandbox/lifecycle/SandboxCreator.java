@@ -22,9 +22,12 @@ import dev.firepit.sandbox.RequestLimits;
 import dev.firepit.sandbox.Sandbox;
 import dev.firepit.sandbox.SandboxId;
 import dev.firepit.sandbox.SandboxRequest;
+import dev.firepit.sandbox.pool.PoolService;
 import dev.firepit.sandbox.template.Template;
 import dev.firepit.sandbox.template.TemplateService;
 import dev.firepit.tenant.quotas.QuotaService;
+import dev.firepit.vm.agent.GuestIdentity;
+import dev.firepit.vm.machine.Machine;
 import dev.firepit.vm.machine.MemoryBudget;
 import dev.firepit.vm.vmm.VmSize;
 import jakarta.inject.Singleton;
@@ -42,12 +45,12 @@ final class SandboxCreator {
     private static final int MAX_IDEMPOTENCY_KEY_LENGTH = 255;
 
     /** A started VM, and the columns that depend on what it was started from. */
-    private record Prepared(NewVm vm, SandboxSpec spec, Ancestry descent) {}
+    private record Prepared(VmStarter.Started vm, SandboxSpec spec, Ancestry ancestry) {}
 
     private final SandboxTable table;
     private final LiveSandboxes live;
     private final TemplateService templates;
-    private final VmSource vms;
+    private final PoolService pools;
     private final CheckpointPins checkpoints;
     private final VmStarter starter;
     private final NetworkService networks;
@@ -63,7 +66,7 @@ final class SandboxCreator {
             SandboxTable table,
             LiveSandboxes live,
             TemplateService templates,
-            VmSource vms,
+            PoolService pools,
             CheckpointPins checkpoints,
             VmStarter starter,
             NetworkService networks,
@@ -75,7 +78,7 @@ final class SandboxCreator {
         this.table = table;
         this.live = live;
         this.templates = templates;
-        this.vms = vms;
+        this.pools = pools;
         this.checkpoints = checkpoints;
         this.starter = starter;
         this.networks = networks;
@@ -126,14 +129,14 @@ final class SandboxCreator {
             Prepared prepared = checkpoint == null
                     ? fromTemplate(id, request, claims)
                     : fromCheckpoint(id, request, checkpoint, network, claims);
-            NewVm vm = undo.add(prepared.vm, NewVm::destroy);
+            Machine machine = undo.add(prepared.vm.machine(), Machine::destroy);
             var row = new SandboxRow(
                     tenant,
                     id.value(),
                     table.newOwnership(),
-                    vm.status(),
+                    prepared.vm.status(),
                     prepared.spec,
-                    prepared.descent,
+                    prepared.ancestry,
                     request.labels(),
                     request.policy().toColumn(),
                     network.toColumn(),
@@ -142,7 +145,7 @@ final class SandboxCreator {
                     expiry.expiryAfter(request.ttl()),
                     idempotent);
             meters.run(Phase.COMMIT, () -> table.insert(List.of(row)));
-            vm.activate();
+            live.put(id, machine);
             undo.dismiss();
             RequestContext.recordCreated(id.value());
             meters.recordCreate(Duration.ofNanos(System.nanoTime() - began));
@@ -159,8 +162,9 @@ final class SandboxCreator {
         VmSize size = request.size(template.size());
         budget.requireFits(size);
         claims.add(claim(id, size)::close);
+        Machine machine = pools.take(id.tenant(), template, size, new GuestIdentity(id.value()));
         return new Prepared(
-                vms.take(id, template, size),
+                new VmStarter.Started(machine, null),
                 new SandboxSpec(
                         template.reference().toString(),
                         size.cpus(),
@@ -187,7 +191,7 @@ final class SandboxCreator {
             var owner = new VmStarter.Owner(id, saved.defaults(), network.toColumn());
             VmStarter.Started started = starter.from(source.pin(), owner, false, request.fromDisk(), _ -> size);
             return new Prepared(
-                    live.newVm(id, started),
+                    started,
                     new SandboxSpec(
                             saved.template(),
                             size.cpus(),

@@ -9,6 +9,7 @@ import dev.firepit.lab.LabClient;
 import dev.firepit.lab.LabFleet;
 import dev.firepit.lab.LabHost;
 import dev.firepit.lab.LabSandbox;
+import dev.firepit.lab.StandInServer;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -27,13 +28,15 @@ final class FleetBench {
     private static final int CREATES = 30;
     private static final int WARM_UPS = 10;
     private static final int MIN_CYCLES = 120;
-    private static final int CLIENTS = 8;
-    private static final Duration SUSTAINED = Duration.ofSeconds(60);
+    private static final Duration SUSTAINED = Duration.ofSeconds(30);
 
     private FleetBench() {}
 
     public static void main(String[] arguments) throws SQLException {
-        comparePlacements();
+        boolean everything = !List.of(arguments).contains("--control-plane");
+        if (everything) {
+            comparePlacements();
+        }
 
         try (var fleet = LabFleet.start(Deadlines.STEP)) {
             LabHost owner = fleet.host(0);
@@ -41,22 +44,28 @@ final class FleetBench {
             LabFleet.setDraining(owner, front, true);
             LabFleet.setDraining(owner, fleet.host(2), true);
             fleet.host(2).server().stop();
-            owner.server().set("FIREPIT_POOL_MAX", "1");
-            owner.server().restart();
-            compareCreates(owner, front);
-            for (int memoryMib : List.of(512, 2048)) {
-                double sent = mibSentBySuspend(owner.api(), memoryMib);
-                System.out.printf(
-                        "suspend of a %d MiB guest after %d MiB of change: %.1f MiB sent (at most %d)%s%n",
-                        memoryMib, CHANGED_MIB, sent, MAX_SENT_MIB, sent > MAX_SENT_MIB ? " missed" : "");
+            if (everything) {
+                owner.server().set("FIREPIT_POOL_MAX", "1");
+                owner.server().restart();
+                compareCreates(owner, front);
+                reportSuspends(owner.api());
             }
             front.server().stop();
-            owner.server().set("FIREPIT_POOL_MAX", "0");
-            owner.server().restartAs("serve", "--simulate-vms");
-            double rate = cyclesPerSecond(owner.api());
+            StandInServer.run(owner.server(), () -> {
+                double rate = cyclesPerSecond(owner.api());
+                System.out.printf(
+                        "control plane alone, with a STAND-IN VMM: %.0f creates and as many deletes a second (at least %d)%s%n",
+                        rate, MIN_CYCLES, rate < MIN_CYCLES ? " missed" : "");
+            });
+        }
+    }
+
+    private static void reportSuspends(LabClient api) {
+        for (int memoryMib : List.of(512, 2048)) {
+            double sent = mibSentBySuspend(api, memoryMib);
             System.out.printf(
-                    "control plane alone, with SIMULATED VMs: %.0f creates and as many deletes a second (at least %d)%s%n",
-                    rate, MIN_CYCLES, rate < MIN_CYCLES ? " missed" : "");
+                    "suspend of a %d MiB guest after %d MiB of change: %.1f MiB sent (at most %d)%s%n",
+                    memoryMib, CHANGED_MIB, sent, MAX_SENT_MIB, sent > MAX_SENT_MIB ? " missed" : "");
         }
     }
 
@@ -104,7 +113,7 @@ final class FleetBench {
             }
         };
         CompletableFuture.allOf(Stream.generate(() -> CompletableFuture.runAsync(client, Thread::startVirtualThread))
-                        .limit(CLIENTS)
+                        .limit(StandInServer.STARTS_AT_ONCE)
                         .toArray(CompletableFuture<?>[]::new))
                 .join();
         return cycles.get() * 1e9 / (System.nanoTime() - began);

@@ -8,6 +8,7 @@ import dev.firepit.lab.LabClient;
 import dev.firepit.lab.NodeTests;
 import dev.firepit.lab.Reply;
 import dev.firepit.lab.SpareServer;
+import dev.firepit.lab.StandInServer;
 import java.net.http.HttpRequest;
 import java.util.Map;
 import org.junit.jupiter.api.Tag;
@@ -24,15 +25,9 @@ class ConsoleIT {
         assertThat(internet.takeRequests()).containsExactly("GET a.test/docs");
     }
 
-    /** These sandboxes are rows of the catalog, without VMs. */
     @Test
     void aThousandSandboxesAreListedAPageAtATime(SpareServer spare) {
-        try {
-            spare.server().restartAs("serve", "--simulate-vms");
-            NodeTests.run(spare.server(), "console-paging.test.js", 1, Map.of());
-        } finally {
-            spare.server().stop();
-        }
+        StandInServer.run(spare.server(), () -> NodeTests.run(spare.server(), "console-paging.test.js", 1, Map.of()));
     }
 
     @Test

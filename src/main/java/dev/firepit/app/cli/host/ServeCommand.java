@@ -20,16 +20,13 @@ public final class ServeCommand implements Callable<Integer> {
     @Option(names = "--until-idle", description = "Exit after a long time with no running sandbox.")
     private boolean untilIdle;
 
-    @Option(names = "--simulate-vms", hidden = true, description = "For scripts/bench-fleet: new sandboxes get no VM.")
-    private boolean simulate;
-
     @Option(
             names = ScratchProcess.OPTION,
             hidden = true,
             description = "For doctor --full: serve its scratch folder, with its HTTPS server at this port.")
     private @Nullable Integer originPort;
 
-    @Option(names = "--stand-in-vmm", hidden = true, description = "For scripts/bench-scale: each VM is this program.")
+    @Option(names = "--stand-in-vmm", hidden = true, description = "For benchmarks: each VM is this program.")
     private @Nullable Path standIn;
 
     @Option(names = "--stand-in-slots", hidden = true, description = "Each stand-in gets a real network and gateway.")
@@ -40,9 +37,6 @@ public final class ServeCommand implements Callable<Integer> {
         var settings = Settings.load();
         if (originPort != null) {
             return ScratchProcess.serve(settings, originPort);
-        }
-        if (simulate) {
-            return Server.simulate(settings);
         }
         if (standIn != null) {
             return Server.runWithStandIn(settings, new StandInVmm.Options(standIn, standInSlots));
