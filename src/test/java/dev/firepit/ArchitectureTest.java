@@ -12,6 +12,7 @@ import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
 import dev.firepit.base.host.Subprocess;
+import dev.firepit.http.core.NettyChannels;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
@@ -62,6 +63,27 @@ class ArchitectureTest {
                         .filter(name -> !name.equals("package-info"))
                         .toList();
         assertThat(names).isNotEmpty().doesNotHaveDuplicates();
+    }
+
+    @Test
+    void noNestedClassHasTheNameOfATopLevelOne() {
+        List<String> topLevel = PRODUCT.stream()
+                .filter(JavaClass::isTopLevelClass)
+                .map(JavaClass::getSimpleName)
+                .toList();
+        assertThat(PRODUCT.stream().filter(type -> type.isNestedClass() && topLevel.contains(type.getSimpleName())))
+                .isEmpty();
+    }
+
+    @Test
+    void onlyNettyChannelsUsesTheInternalsOfVertxOrQuarkus() {
+        noClasses()
+                .that()
+                .doNotBelongToAnyOf(NettyChannels.class)
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage("io.vertx..impl..", "io.quarkus..impl..")
+                .check(PRODUCT);
     }
 
     @Test

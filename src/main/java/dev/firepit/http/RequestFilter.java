@@ -18,7 +18,7 @@ import dev.firepit.http.peer.ForwardedException;
 import dev.firepit.http.peer.ListenScope;
 import dev.firepit.http.peer.RequestForwarder;
 import dev.firepit.sandbox.Readiness;
-import io.quarkus.arc.impl.LazyValue;
+import io.quarkus.arc.WithCaching;
 import io.quarkus.vertx.http.runtime.filters.Filters;
 import io.vertx.core.http.HttpServerRequest;
 import io.vertx.ext.web.RoutingContext;
@@ -36,6 +36,16 @@ import java.util.List;
 final class RequestFilter {
     private static final int BEFORE_QUARKUS_FILTERS = 1000;
 
+    /** Lists the handlers once, and not for each request. */
+    @Singleton
+    static final class Handlers {
+        private final List<ProtocolHandler> all;
+
+        Handlers(Instance<ProtocolHandler> handlers) {
+            all = handlers.stream().toList();
+        }
+    }
+
     private final Readiness readiness;
     private final ConnectionLimiter connections;
     private final RequestTracer tracer;
@@ -44,35 +54,35 @@ final class RequestFilter {
     private final boolean tlsRequired;
 
     /** These need an open catalog, so they are created at the first request that finds the server ready. */
-    private final LazyValue<List<ProtocolHandler>> handlers;
+    private final Instance<Handlers> handlers;
 
-    private final LazyValue<Authenticator> authenticator;
-    private final LazyValue<NativeApi> nativeApi;
-    private final LazyValue<E2bControlApi> e2bApi;
-    private final LazyValue<Lease> lease;
-    private final LazyValue<RequestForwarder> forwarder;
+    private final Instance<Authenticator> authenticator;
+    private final Instance<NativeApi> nativeApi;
+    private final Instance<E2bControlApi> e2bApi;
+    private final Instance<Lease> lease;
+    private final Instance<RequestForwarder> forwarder;
 
     RequestFilter(
             Readiness readiness,
             ConnectionLimiter connections,
             RequestTracer tracer,
-            Instance<Lease> lease,
-            Instance<RequestForwarder> forwarder,
+            @WithCaching Instance<Lease> lease,
+            @WithCaching Instance<RequestForwarder> forwarder,
             Settings settings,
-            Instance<ProtocolHandler> handlers,
-            Instance<NativeApi> nativeApi,
-            Instance<E2bControlApi> e2bApi,
-            Instance<Authenticator> authenticator) {
+            @WithCaching Instance<Handlers> handlers,
+            @WithCaching Instance<NativeApi> nativeApi,
+            @WithCaching Instance<E2bControlApi> e2bApi,
+            @WithCaching Instance<Authenticator> authenticator) {
         this.tlsRequired = settings.tls().required();
-        this.handlers = new LazyValue<>(() -> handlers.stream().toList());
-        this.authenticator = new LazyValue<>(authenticator::get);
-        this.nativeApi = new LazyValue<>(nativeApi::get);
-        this.e2bApi = new LazyValue<>(e2bApi::get);
+        this.handlers = handlers;
+        this.authenticator = authenticator;
+        this.nativeApi = nativeApi;
+        this.e2bApi = e2bApi;
         this.readiness = readiness;
         this.connections = connections;
         this.tracer = tracer;
-        this.lease = new LazyValue<>(lease::get);
-        this.forwarder = new LazyValue<>(forwarder::get);
+        this.lease = lease;
+        this.forwarder = forwarder;
         listenScope = ListenScope.of(settings);
     }
 
@@ -90,7 +100,7 @@ final class RequestFilter {
             if (listenScope.inFleet()) {
                 exchange.body().retain();
             }
-            for (ProtocolHandler handler : handlers.get()) {
+            for (ProtocolHandler handler : handlers.get().all) {
                 if (handler.claims(context.request())) {
                     onVirtualThread(exchange, () -> serve(handler, exchange));
                     return;

@@ -14,18 +14,13 @@ import io.netty.buffer.ByteBuf;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
-import io.netty.channel.SingleThreadEventLoop;
 import io.netty.handler.codec.ByteToMessageDecoder;
 import io.netty.handler.ssl.AbstractSniHandler;
 import io.netty.handler.ssl.SslHandler;
-import io.netty.util.concurrent.EventExecutor;
 import io.netty.util.concurrent.Future;
-import io.vertx.core.Vertx;
-import io.vertx.core.impl.VertxInternal;
 import java.net.Inet4Address;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.Stream;
@@ -63,34 +58,22 @@ final class PortTls {
         this.domain = domain;
     }
 
-    void install(Vertx vertx) {
-        int listeners = 0;
-        for (EventExecutor acceptor : ((VertxInternal) vertx).getAcceptorEventLoopGroup()) {
-            listeners += acceptor.submit(() -> installOn((SingleThreadEventLoop) acceptor))
-                    .syncUninterruptibly()
-                    .getNow();
-        }
-        if (listeners == 0) {
+    void install(List<Channel> listeners) {
+        if (listeners.isEmpty()) {
             throw new IllegalStateException("Vert.x has no listening channel to put TLS on");
         }
-    }
-
-    private int installOn(SingleThreadEventLoop acceptor) {
-        var listeners = new ArrayList<Channel>();
-        acceptor.registeredChannelsIterator().forEachRemaining(listeners::add);
         for (Channel listener : listeners) {
             listener.pipeline().addFirst(new ChannelInboundHandlerAdapter() {
                 @Override
                 public void channelRead(ChannelHandlerContext context, Object accepted) {
-                    ((Channel) accepted).pipeline().addFirst(new ProtocolDetector());
+                    ((Channel) accepted).pipeline().addFirst(new TlsDetector());
                     context.fireChannelRead(accepted);
                 }
             });
         }
-        return listeners.size();
     }
 
-    private final class ProtocolDetector extends ByteToMessageDecoder {
+    private final class TlsDetector extends ByteToMessageDecoder {
         @Override
         public void channelActive(ChannelHandlerContext context) {
             context.fireChannelActive();

@@ -2,11 +2,14 @@ package dev.firepit.app.server;
 
 import dev.firepit.egress.secret.CertificateAuthority;
 import dev.firepit.http.core.ConnectionLimiter;
+import dev.firepit.http.core.NettyChannels;
 import dev.firepit.http.core.SandboxDomain;
 import dev.firepit.http.peer.PeerTls;
+import io.netty.channel.Channel;
 import io.vertx.core.Vertx;
 import jakarta.inject.Provider;
 import jakarta.inject.Singleton;
+import java.util.List;
 import java.util.Optional;
 
 /**
@@ -22,7 +25,8 @@ record TlsPhase(
         SandboxDomain domain,
         ConnectionLimiter connections,
         Vertx vertx,
-        BackgroundJobs jobs)
+        BackgroundJobs jobs,
+        ShutdownSteps shutdown)
         implements StartupPhase {
 
     @Override
@@ -30,6 +34,9 @@ record TlsPhase(
         Optional<PemFiles> pemFiles = PemFiles.of(host.settings());
         pemFiles.ifPresent(files -> jobs.repeat("rereading the TLS files", 1000, files::reloadIfChanged));
         Optional<PeerTls> peers = host.isInFleet() ? Optional.of(peerTls.get()) : Optional.empty();
-        new PortTls(pemFiles, peers, authority, domain, connections).install(vertx);
+        List<Channel> listeners = NettyChannels.listeners(vertx);
+        new PortTls(pemFiles, peers, authority, domain, connections).install(listeners);
+        // Vert.x drops its workers before it closes the port, and a connection in between would log a stack trace.
+        shutdown.add(() -> listeners.forEach(listener -> listener.config().setAutoRead(false)));
     }
 }

@@ -13,7 +13,7 @@ import java.util.Optional;
 /** A secret with its value. It isn't a record, so that no log line or document can print the value by accident. */
 public final class Secret implements Credential {
     /** All that may be shown of a secret. */
-    public record Description(
+    public record Summary(
             String name,
             SecretBinding binding,
             String placeholder,
@@ -23,12 +23,12 @@ public final class Secret implements Credential {
             Instant updatedAt) {}
 
     private final String id;
-    private final Description description;
+    private final Summary description;
     private final RuleIndex hosts;
     private final String value;
     private final List<String> encodings;
 
-    Secret(String id, Description description, String value) {
+    Secret(String id, Summary description, String value) {
         this.id = id;
         this.description = description;
         this.hosts = RuleIndex.parse("hosts", description.binding.hosts());
@@ -44,7 +44,7 @@ public final class Secret implements Credential {
         return id;
     }
 
-    public Description description() {
+    public Summary description() {
         return description;
     }
 

@@ -81,7 +81,7 @@ public final class SecretService {
     }
 
     private Secret decrypt(SecretTable.Row row) {
-        var description = new Secret.Description(
+        var description = new Secret.Summary(
                 row.name(),
                 StoredJson.ofColumn(row.binding(), SecretBinding.class),
                 row.placeholder(),
@@ -102,7 +102,7 @@ public final class SecretService {
      * Creates or replaces a secret. The value is required, so that someone who doesn't know it can't bind it to another
      * host.
      */
-    public synchronized Secret.Description put(TenantId tenant, String name, SecretBinding binding, String value) {
+    public synchronized Secret.Summary put(TenantId tenant, String name, SecretBinding binding, String value) {
         return put(
                 tenant,
                 name,
@@ -112,7 +112,7 @@ public final class SecretService {
     }
 
     /** Creates a secret that is bound to no host, for header rules to refer to. */
-    public synchronized Secret.Description create(
+    public synchronized Secret.Summary create(
             TenantId tenant, String name, String value, Map<String, String> labels) {
         if (find(tenant, name).isPresent()) {
             throw new FirepitException(
@@ -121,7 +121,7 @@ public final class SecretService {
         return put(tenant, name, new SecretBinding(List.of(), null, null, null, false), value, labels);
     }
 
-    public synchronized Secret.Description put(
+    public synchronized Secret.Summary put(
             TenantId tenant, String name, SecretBinding binding, String value, Map<String, String> labels) {
         if (!NAME.matcher(name).matches()) {
             throw FirepitException.invalid("name", "must be 1 to 64 letters, digits, dots, hyphens or underscores");
@@ -134,7 +134,7 @@ public final class SecretService {
                             .formatted(MAX_VALUE_LENGTH));
         }
         Instant now = Instant.ofEpochMilli(System.currentTimeMillis());
-        Optional<Secret.Description> old = find(tenant, name).map(Secret::description);
+        Optional<Secret.Summary> old = find(tenant, name).map(Secret::description);
         if (binding.hosts().size() > MAX_HOSTS) {
             throw FirepitException.invalid("hosts", "may have %d rules at most".formatted(MAX_HOSTS));
         }
@@ -143,15 +143,15 @@ public final class SecretService {
                     ErrorCode.QUOTA_EXCEEDED, "a tenant may have %d secrets; delete one".formatted(MAX_PER_TENANT));
         }
         // Running programs hold the placeholder, so it outlives a rotation.
-        String placeholder = old.map(Secret.Description::placeholder)
+        String placeholder = old.map(Secret.Summary::placeholder)
                 .orElse("firepit-placeholder-" + HexFormat.of().formatHex(vault.randomBytes(12)));
-        var description = new Secret.Description(
+        var description = new Secret.Summary(
                 name,
                 binding,
                 placeholder,
-                old.map(Secret.Description::version).orElse(0) + 1,
+                old.map(Secret.Summary::version).orElse(0) + 1,
                 Map.copyOf(labels),
-                old.map(Secret.Description::createdAt).orElse(now),
+                old.map(Secret.Summary::createdAt).orElse(now),
                 now);
         String bindingJson = new String(StoredJson.bytes(binding), UTF_8);
         String sealed = vault.seal(label(tenant, name, bindingJson), stripped.getBytes(US_ASCII));
@@ -170,7 +170,7 @@ public final class SecretService {
         return description;
     }
 
-    public synchronized Secret.Description rotate(TenantId tenant, String name, String value) {
+    public synchronized Secret.Summary rotate(TenantId tenant, String name, String value) {
         return put(tenant, name, describe(tenant, name).binding(), value);
     }
 
@@ -205,7 +205,7 @@ public final class SecretService {
         return ids;
     }
 
-    public Secret.Description describe(TenantId tenant, String name) {
+    public Secret.Summary describe(TenantId tenant, String name) {
         return find(tenant, name)
                 .map(Secret::description)
                 .orElseThrow(() -> new FirepitException(SECRET_NOT_FOUND, notFoundMessage(name)));
@@ -216,7 +216,7 @@ public final class SecretService {
     }
 
     /** Returns the tenant's secrets, sorted by name. */
-    public List<Secret.Description> list(TenantId tenant) {
+    public List<Secret.Summary> list(TenantId tenant) {
         return secretsOf(tenant).values().stream().map(Secret::description).toList();
     }
 

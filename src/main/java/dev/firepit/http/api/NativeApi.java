@@ -58,7 +58,7 @@ public final class NativeApi implements RestApi {
             case "builds" -> new TargetHost.BuildOwner(tenant, id);
             case "templates" ->
                 method.equals("DELETE") && path.group(3) == null
-                        ? new TargetHost.TemplateBuilder(tenant, id)
+                        ? new TargetHost.TemplateBuildOwner(tenant, id)
                         : TargetHost.ANY_HOST;
             default -> TargetHost.ANY_HOST;
         };

@@ -25,7 +25,7 @@ public final class RequestBodyStream extends InputStream {
 
     private sealed interface Item {}
 
-    private record Chunk(Buffer bytes) implements Item {}
+    private record Data(Buffer bytes) implements Item {}
 
     private record End(boolean complete) implements Item {}
 
@@ -65,7 +65,7 @@ public final class RequestBodyStream extends InputStream {
 
     private void subscribe() {
         source.pause()
-                .handler(bytes -> queue.add(new Chunk(bytes)))
+                .handler(bytes -> queue.add(new Data(bytes)))
                 .endHandler(_ -> queue.add(new End(true)))
                 .exceptionHandler(_ -> cutOff())
                 .fetch(WINDOW);
@@ -112,7 +112,7 @@ public final class RequestBodyStream extends InputStream {
     private Optional<Buffer> fetch() throws InterruptedIOException {
         try {
             return switch (queue.take()) {
-                case Chunk(Buffer bytes) -> {
+                case Data(Buffer bytes) -> {
                     eventLoop.runOnContext(_ -> askForMore());
                     yield Optional.of(bytes);
                 }

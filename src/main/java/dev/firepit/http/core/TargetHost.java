@@ -19,5 +19,5 @@ public sealed interface TargetHost {
     record BuildOwner(TenantId tenant, String build) implements TargetHost {}
 
     /** The host that runs the template's unfinished builds, which deleting the template cancels. */
-    record TemplateBuilder(TenantId tenant, String template) implements TargetHost {}
+    record TemplateBuildOwner(TenantId tenant, String template) implements TargetHost {}
 }

@@ -11,7 +11,7 @@ import dev.firepit.http.core.SandboxDomain;
 import dev.firepit.http.core.TargetHost;
 import dev.firepit.tenant.Scope;
 import io.modelcontextprotocol.spec.McpSchema.JSONRPCResponse;
-import io.quarkus.arc.impl.LazyValue;
+import io.quarkus.arc.WithCaching;
 import io.vertx.core.http.HttpServerRequest;
 import jakarta.enterprise.inject.Instance;
 import jakarta.inject.Singleton;
@@ -27,12 +27,12 @@ final class McpHandler implements ProtocolHandler {
     private final SandboxDomain domain;
     private final Authenticator authenticator;
     /** Created on first use, so that a server without MCP clients never loads the library. */
-    private final LazyValue<McpProtocol> protocol;
+    private final Instance<McpProtocol> protocol;
 
-    McpHandler(SandboxDomain domain, Authenticator authenticator, Instance<McpProtocol> protocol) {
+    McpHandler(SandboxDomain domain, Authenticator authenticator, @WithCaching Instance<McpProtocol> protocol) {
         this.domain = domain;
         this.authenticator = authenticator;
-        this.protocol = new LazyValue<>(protocol::get);
+        this.protocol = protocol;
     }
 
     @Override

@@ -72,7 +72,7 @@ public final class RequestForwarder {
                         relayFromFirstHost(exchange, () -> owners.get().builder(tenant));
                     case TargetHost.BuildOwner(TenantId tenant, String build) ->
                         Ids.isWellFormed(build) && relay(exchange, owners.get().ofBuild(tenant, build));
-                    case TargetHost.TemplateBuilder(TenantId tenant, String template) ->
+                    case TargetHost.TemplateBuildOwner(TenantId tenant, String template) ->
                         relayFromFirstHost(exchange, () -> builderOf(tenant, template));
                 };
     }

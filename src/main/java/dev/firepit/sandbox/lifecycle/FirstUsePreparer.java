@@ -29,7 +29,7 @@ public final class FirstUsePreparer {
     private static final Logger LOG = Logger.getLogger(FirstUsePreparer.class);
 
     /** Leaves time for the create itself within the client's minute. */
-    private static final Duration PATIENCE = Duration.ofSeconds(45);
+    private static final Duration MAX_WAIT = Duration.ofSeconds(45);
 
     private static final Duration RETRY_AFTER = Duration.ofSeconds(5);
 
@@ -67,7 +67,7 @@ public final class FirstUsePreparer {
                         : CompletableFuture.runAsync(
                                 () -> prepare(tenant, template, work.boots), Thread::startVirtualThread));
         try {
-            done.get(PATIENCE.toSeconds(), TimeUnit.SECONDS);
+            done.get(MAX_WAIT.toSeconds(), TimeUnit.SECONDS);
         } catch (InterruptedException e) {
             throw FirepitException.interrupted(e);
         } catch (ExecutionException e) {

@@ -38,7 +38,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
  */
 @Singleton
 final class PoolFiller {
-    private record Deadline(Instant due, Future<?> timer) {}
+    private record ScheduledCheck(Instant due, Future<?> timer) {}
 
     private final WarmPools pools;
     private final WarmVmStarter starter;
@@ -64,7 +64,7 @@ final class PoolFiller {
     /** The pools that want another VM, with the next to get one first. Only the deciding thread uses these maps. */
     private final SequencedMap<Pool, Template> wanting = new LinkedHashMap<>();
 
-    private final Map<Pool, Deadline> deadlines = new HashMap<>();
+    private final Map<Pool, ScheduledCheck> deadlines = new HashMap<>();
 
     PoolFiller(
             WarmPools pools,
@@ -213,7 +213,7 @@ final class PoolFiller {
      */
     private void setDeadline(Pool pool, Instant since) {
         Optional<Instant> due = pool.nextChange(since);
-        Deadline earlier = deadlines.get(pool);
+        ScheduledCheck earlier = deadlines.get(pool);
         if (due.isEmpty() || (earlier != null && !earlier.due.isAfter(due.get()))) {
             return;
         }
@@ -225,7 +225,7 @@ final class PoolFiller {
             review(pool);
         };
         long delay = Duration.between(Instant.now(), due.get()).toMillis() + 1;
-        deadlines.put(pool, new Deadline(due.get(), decisions.schedule(expire, delay, TimeUnit.MILLISECONDS)));
+        deadlines.put(pool, new ScheduledCheck(due.get(), decisions.schedule(expire, delay, TimeUnit.MILLISECONDS)));
     }
 
     /** Gives the pools one VM each in turn, until all have enough or the start queue has no more room. */

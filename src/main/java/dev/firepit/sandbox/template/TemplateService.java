@@ -271,7 +271,7 @@ public final class TemplateService {
                                         .formatted(bounds.min, bounds.max, MAX_POOL_SIZE));
                     }
                     checkQuota(reference, bounds.min);
-                    table.setPool(new TagTable.Pool(
+                    table.setPool(new TagTable.PoolRow(
                             reference.tenant(), reference.name(), reference.tag(), bounds.min, bounds.max));
                 },
                 () -> table.deletePool(reference.tenant(), reference.name(), reference.tag()));

@@ -40,7 +40,7 @@ public final class Machine {
     private static final Duration GROWTH_DEADLINE = Duration.ofMinutes(5);
 
     private final MachineFolder folder;
-    private final MachineFolder.Description description;
+    private final MachineFolder.Metadata description;
     private final Slot slot;
     private final Jail jail;
     private final Vm vm;
@@ -57,7 +57,7 @@ public final class Machine {
 
     Machine(
             MachineFolder folder,
-            MachineFolder.Description description,
+            MachineFolder.Metadata description,
             Slot slot,
             Jail jail,
             Vm vm,

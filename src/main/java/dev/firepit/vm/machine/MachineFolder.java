@@ -25,8 +25,8 @@ import org.jspecify.annotations.Nullable;
 final class MachineFolder {
     /** The content of {@code machine.json}, which a later server needs to adopt the VM. */
     @RegisterForReflection
-    record Description(VmSize size, Platform platform, int uid) {
-        Description {
+    record Metadata(VmSize size, Platform platform, int uid) {
+        Metadata {
             requireNonNull(size, "it has no size");
             requireNonNull(platform.programs(), "it has no programs");
             if (!List.of(Firecracker.NAME, Qemu.NAME).contains(platform.vmm())) {
@@ -53,14 +53,14 @@ final class MachineFolder {
         return path;
     }
 
-    void writeDescription(Description description) throws IOException {
+    void writeDescription(Metadata description) throws IOException {
         Files.write(path.resolve("machine.json"), StoredJson.bytes(description));
     }
 
-    Description description() throws IOException {
+    Metadata description() throws IOException {
         Path file = path.resolve("machine.json");
         try {
-            return StoredJson.read(file, Description.class);
+            return StoredJson.read(file, Metadata.class);
         } catch (JsonProcessingException e) {
             throw new IOException(file + " is damaged", e);
         }

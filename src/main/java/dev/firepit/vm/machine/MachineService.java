@@ -8,7 +8,7 @@ import dev.firepit.base.host.HostFiles;
 import dev.firepit.base.host.Store;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.vm.agent.Guest;
-import dev.firepit.vm.machine.MachineFolder.Description;
+import dev.firepit.vm.machine.MachineFolder.Metadata;
 import dev.firepit.vm.network.Slot;
 import dev.firepit.vm.snapshot.Platform;
 import dev.firepit.vm.snapshot.Snapshot;
@@ -175,7 +175,7 @@ public final class MachineService {
                 Undo vmResources = prepared.resources();
                 vmResources.addLast(memory.handOver()::close);
                 Jail jail = prepared.jail();
-                var description = new Description(size, platform, jail.uid());
+                var description = new Metadata(size, platform, jail.uid());
                 attachDrives(prepared, description, disk);
                 Guest guest = vmResources.add(platforms.vmm().network().guestIn(jail), Guest::close);
                 try {
@@ -193,7 +193,7 @@ public final class MachineService {
         }
     }
 
-    private void attachDrives(PreparedJail prepared, Description description, Path disk) throws IOException {
+    private void attachDrives(PreparedJail prepared, Metadata description, Path disk) throws IOException {
         Jail jail = prepared.jail();
         prepared.folder().writeDescription(description);
         HostFiles.reflink(disk, prepared.folder().disk());
@@ -213,7 +213,7 @@ public final class MachineService {
             return Optional.empty();
         }
         try (var vmResources = new Undo()) {
-            Description description = folder.description();
+            Metadata description = folder.description();
             Vmm vmm = platforms.vmmOfRunning(description.platform());
             budget.addRunning(description.size());
             vmResources.add(description.size(), budget::release);

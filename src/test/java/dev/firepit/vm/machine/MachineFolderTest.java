@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.firepit.base.error.FirepitException;
-import dev.firepit.vm.machine.MachineFolder.Description;
+import dev.firepit.vm.machine.MachineFolder.Metadata;
 import dev.firepit.vm.snapshot.Platform;
 import dev.firepit.vm.snapshot.Snapshot;
 import dev.firepit.vm.snapshot.SnapshotManifest;
@@ -23,7 +23,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** What a server finds in a machine's folder, also after a crash or with damaged files. */
 class MachineFolderTest {
     private static final Platform PLATFORM = new Platform("qemu", "QEMU", null, "k", "i", "t", Map.of());
-    private static final Description DESCRIPTION = new Description(new VmSize(1, 512, 2048), PLATFORM, 1000);
+    private static final Metadata DESCRIPTION = new Metadata(new VmSize(1, 512, 2048), PLATFORM, 1000);
     private static final String JSON = """
             {"size":{"cpus":1,"memoryMib":512,"diskMib":2048},\
             "platform":{"vmm":"qemu","compatibility":"QEMU","kernel":"k","initramfs":"i","tools":"t","programs":{}},\

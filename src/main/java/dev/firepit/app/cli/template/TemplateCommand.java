@@ -34,7 +34,7 @@ import picocli.CommandLine.Parameters;
             TemplateCommand.Logs.class,
             TemplateCommand.Cancel.class,
             TemplateCommand.Tag.class,
-            TemplateCommand.Pool.class,
+            TemplateCommand.SetPool.class,
             TemplateCommand.Rm.class
         })
 public final class TemplateCommand {
@@ -101,7 +101,7 @@ public final class TemplateCommand {
     }
 
     @Command(name = "pool", description = "Sets how many VMs of a template are kept warm.")
-    static final class Pool implements Runnable {
+    static final class SetPool implements Runnable {
         @Parameters(paramLabel = "NAME", description = "NAME or NAME:TAG.")
         String name = "";
 

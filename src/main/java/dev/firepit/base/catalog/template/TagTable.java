@@ -15,7 +15,7 @@ import java.util.stream.Stream;
 public final class TagTable {
     public record Tag(TenantId tenant, String template, String tag, String build, Instant movedAt) {}
 
-    public record Pool(TenantId tenant, String template, String tag, int min, int max) {}
+    public record PoolRow(TenantId tenant, String template, String tag, int min, int max) {}
 
     private static final String BY_KEY = " WHERE tenant = ? AND template = ? AND tag = ?";
 
@@ -65,10 +65,10 @@ public final class TagTable {
                         .toList());
     }
 
-    public List<Pool> pools() {
+    public List<PoolRow> pools() {
         return catalog.query(
                 Statement.of("SELECT * FROM template_pools"),
-                row -> new Pool(
+                row -> new PoolRow(
                         TenantId.read(row),
                         row.getString("template"),
                         row.getString("tag"),
@@ -76,7 +76,7 @@ public final class TagTable {
                         row.getInt("most")));
     }
 
-    public void setPool(Pool pool) {
+    public void setPool(PoolRow pool) {
         changes.write(
                 ChangeNotifier.Topic.TEMPLATES,
                 new Insert("template_pools")

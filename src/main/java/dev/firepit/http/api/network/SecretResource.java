@@ -86,7 +86,7 @@ public final class SecretResource {
             boolean inUrl,
             Instant createdAt,
             Instant updatedAt) {
-        static SecretDocument of(Secret.Description secret) {
+        static SecretDocument of(Secret.Summary secret) {
             SecretBinding binding = secret.binding();
             return new SecretDocument(
                     secret.name(),

@@ -71,7 +71,11 @@ public final class E2bControlApi implements RestApi {
     @Override
     public TargetHost targetHost(RoutingContext context, TenantId tenant) {
         // Quarkus routes by the normalized path, in which an escaped letter is the letter.
-        String call = context.request().method().name() + " " + context.normalizedPath();
+        return targetHost(context.request().method().name() + " " + context.normalizedPath(), tenant);
+    }
+
+    /** Takes a method and a path. {@code E2bControlApiTest} holds the patterns against every route of the resources. */
+    static TargetHost targetHost(String call, TenantId tenant) {
         if (ON_BUILDER.matcher(call).matches()) {
             return new TargetHost.Builder(tenant);
         }
@@ -79,7 +83,7 @@ public final class E2bControlApi implements RestApi {
                 .<TargetHost>map(TargetHost.SandboxOwner::new)
                 .or(() -> idIn(ON_BUILD, call).map(id -> new TargetHost.BuildOwner(tenant, BuildIds.fromWire(id))))
                 .or(() -> idIn(TEMPLATE_DELETION, call)
-                        .map(name -> new TargetHost.TemplateBuilder(tenant, E2bSandboxResource.untagged(name))))
+                        .map(name -> new TargetHost.TemplateBuildOwner(tenant, E2bSandboxResource.untagged(name))))
                 .orElse(TargetHost.ANY_HOST);
     }
 

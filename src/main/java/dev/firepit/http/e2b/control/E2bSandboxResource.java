@@ -87,7 +87,7 @@ public final class E2bSandboxResource {
      * {@code secure} is accepted and unused, because every sandbox is secured and clients use the token that they get.
      */
     @RegisterForReflection
-    public record NewSandbox(
+    public record NewE2bSandbox(
             @Nullable JsonNode mcp,
             @Nullable String templateID,
             @Nullable Integer timeout,
@@ -102,7 +102,7 @@ public final class E2bSandboxResource {
             AutoResume autoResume,
             @Nullable Boolean allow_internet_access)
             implements E2bRequest {
-        public NewSandbox {
+        public NewE2bSandbox {
             if (mcp != null) {
                 throw FirepitException.invalid(
                         "mcp", "Failed to start MCP gateway: Firepit doesn't support it; leave it out");
@@ -134,7 +134,7 @@ public final class E2bSandboxResource {
     @POST
     @ResponseStatus(201)
     @E2bOperation("(?:/v2)?/sandboxes")
-    public SandboxDocuments.Connection create(NewSandbox body) {
+    public SandboxDocuments.Connection create(NewE2bSandbox body) {
         HttpExchange exchange = caller.exchange();
         String given = BuildIds.inReference(requireNonNullElse(body.templateID, TemplateService.BASE));
         String template = isTemplate(exchange, given) ? given : untagged(given);
@@ -167,7 +167,7 @@ public final class E2bSandboxResource {
                 .isPresent();
     }
 
-    private static LifecyclePolicy policy(NewSandbox body, Duration timeout) {
+    private static LifecyclePolicy policy(NewE2bSandbox body, Duration timeout) {
         boolean pauses = requireNonNullElse(body.autoPause, false);
         boolean keepsMemory = requireNonNullElse(body.autoPauseMemory, true);
         boolean wakes = requireNonNullElse(body.autoResume.enabled, false);

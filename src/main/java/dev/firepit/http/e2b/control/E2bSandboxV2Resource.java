@@ -28,7 +28,7 @@ public final class E2bSandboxV2Resource {
     @POST
     @ResponseStatus(201)
     @E2bOperation("(?:/v2)?/sandboxes")
-    public SandboxDocuments.Connection create(E2bSandboxResource.NewSandbox body) {
+    public SandboxDocuments.Connection create(E2bSandboxResource.NewE2bSandbox body) {
         return sandboxes.create(body);
     }
 

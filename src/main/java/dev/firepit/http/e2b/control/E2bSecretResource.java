@@ -70,7 +70,7 @@ public final class E2bSecretResource {
         HttpExchange exchange = caller.exchange();
         String after = E2bJson.query(exchange.request(), "nextToken").orElse("");
         int limit = Math.max(1, E2bJson.limit(exchange.request()));
-        List<Secret.Description> rest = secrets.list(caller.tenant()).stream()
+        List<Secret.Summary> rest = secrets.list(caller.tenant()).stream()
                 .filter(secret -> secret.name().compareTo(after) > 0)
                 .toList();
         return E2bJson.page(
@@ -90,7 +90,7 @@ public final class E2bSecretResource {
     @Path("{id}")
     @E2bOperation(E2bOperation.SECRET)
     public SecretInfo update(@PathParam("id") String idOrName, SecretUpdate body) {
-        Secret.Description old = find(idOrName);
+        Secret.Summary old = find(idOrName);
         String value = E2bRequest.required("value", body.value);
         Map<String, String> labels = body.metadata == null ? old.labels() : checked(body.metadata);
         return document(secrets.put(caller.tenant(), old.name(), old.binding(), value, labels));
@@ -103,7 +103,7 @@ public final class E2bSecretResource {
         secrets.delete(caller.tenant(), find(idOrName).name());
     }
 
-    private Secret.Description find(String idOrName) {
+    private Secret.Summary find(String idOrName) {
         return secrets.list(caller.tenant()).stream()
                 .filter(secret -> idOf(secret).equals(idOrName) || secret.name().equals(idOrName))
                 .findFirst()
@@ -116,11 +116,11 @@ public final class E2bSecretResource {
     }
 
     /** The placeholder's digits are random, and last as long as the secret. */
-    private static String idOf(Secret.Description secret) {
+    private static String idOf(Secret.Summary secret) {
         return "sec_" + secret.placeholder().substring(secret.placeholder().lastIndexOf('-') + 1);
     }
 
-    private static SecretInfo document(Secret.Description secret) {
+    private static SecretInfo document(Secret.Summary secret) {
         return new SecretInfo(
                 idOf(secret), secret.name(), secret.version(), secret.createdAt(), secret.updatedAt(), secret.labels());
     }
