@@ -108,7 +108,7 @@ public final class HostDrainer {
                     && (!room.open() || room.freeMib() < row.spec().memoryMib())) {
                 drainPlacement.reserve(row).ifPresent(reservation -> {
                     try (reservation) {
-                        var _ = sandboxes.assign(row, reservation.host());
+                        handover.assign(row, reservation.host());
                     }
                 });
             }
@@ -160,8 +160,7 @@ public final class HostDrainer {
             resumer.resume(id);
             throw e;
         }
-        // A request may already have resumed the sandbox on another host.
-        var _ = sandboxes.isOwn(parked.get()) && sandboxes.assign(parked.get(), successor);
+        handover.assign(parked.get(), successor);
         return Optional.empty();
     }
 }

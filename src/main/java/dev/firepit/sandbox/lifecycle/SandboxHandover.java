@@ -8,6 +8,7 @@ import static java.util.Objects.requireNonNull;
 import dev.firepit.base.catalog.sandbox.SandboxRow;
 import dev.firepit.base.catalog.sandbox.SandboxStatus.Suspended;
 import dev.firepit.base.catalog.sandbox.SandboxStatusWriter;
+import dev.firepit.base.catalog.sandbox.SandboxTable;
 import dev.firepit.base.catalog.sandbox.StatusChange;
 import dev.firepit.base.catalog.sandbox.Transition;
 import dev.firepit.base.error.FirepitException;
@@ -32,6 +33,7 @@ public final class SandboxHandover {
     /** Long enough for a call that has just been admitted to reach the sandbox. */
     private static final Duration POLL_INTERVAL = Duration.ofMillis(100);
 
+    private final SandboxTable table;
     private final SandboxStatusWriter statuses;
     private final LiveSandboxes live;
     private final Suspender suspender;
@@ -40,11 +42,13 @@ public final class SandboxHandover {
     private final Map<String, CountDownLatch> leaving = new ConcurrentHashMap<>();
 
     SandboxHandover(
+            SandboxTable table,
             SandboxStatusWriter statuses,
             LiveSandboxes live,
             Suspender suspender,
             SandboxCapturer capturer,
             MachineService machines) {
+        this.table = table;
         this.statuses = statuses;
         this.live = live;
         this.suspender = suspender;
@@ -88,6 +92,11 @@ public final class SandboxHandover {
             leaving.remove(id.value());
             finished.countDown();
         }
+    }
+
+    /** Gives a suspended sandbox to another host, unless a request has already resumed it somewhere. */
+    public void assign(SandboxRow row, String host) {
+        var _ = table.isOwn(row) && table.assign(row, host);
     }
 
     private boolean awaitIdle(SandboxId id) {

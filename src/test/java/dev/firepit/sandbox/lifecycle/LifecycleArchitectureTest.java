@@ -24,16 +24,15 @@ class LifecycleArchitectureTest {
 
     @Test
     void onlyTheLifecycleCreatesChangesOrDeletesASandbox() {
-        String lifecycle = LifecycleService.class.getPackageName();
-        assertThat(callersOf(SandboxTable.class, "insert"))
-                .extracting(JavaClass::getPackageName)
-                .containsOnly(lifecycle);
-        assertThat(callersOf(SandboxStatusWriter.class, "commit"))
-                .extracting(JavaClass::getPackageName)
-                .containsOnly(lifecycle);
-        assertThat(callersOf(SandboxUpdates.class, "deleteIf"))
-                .extracting(JavaClass::getPackageName)
-                .containsOnly(lifecycle);
+        assertThat(List.of(
+                        callersOf(SandboxTable.class, "insert"),
+                        callersOf(SandboxTable.class, "assign"),
+                        callersOf(SandboxStatusWriter.class, "commit"),
+                        callersOf(SandboxStatusWriter.class, "report"),
+                        callersOf(SandboxUpdates.class, "deleteIf")))
+                .allSatisfy(callers -> assertThat(callers)
+                        .extracting(JavaClass::getPackageName)
+                        .containsOnly(LifecycleService.class.getPackageName()));
     }
 
     @Test
