@@ -12,6 +12,7 @@ import dev.firepit.base.error.Hint;
 import dev.firepit.egress.secret.Certificates;
 import dev.firepit.http.api.request.RequestDocument;
 import dev.firepit.http.core.Authenticator;
+import io.quarkus.runtime.annotations.RegisterForReflection;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.ConnectException;
@@ -37,6 +38,7 @@ import java.util.function.Supplier;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLException;
 import javax.net.ssl.SSLParameters;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Blocking, thread-safe calls to one server. Routes are relative to {@code /api/v1}. A refusal is thrown with the
@@ -47,6 +49,10 @@ public final class ApiClient implements AutoCloseable {
     private static final int MAX_PROBLEM_BYTES = 64 * 1024;
     private static final String JSON = "application/json";
     private static final String EVENTS = "application/x-ndjson";
+
+    /** The part that every page of a list has, whatever its items are. */
+    @RegisterForReflection
+    record PageCursor(@Nullable String next) {}
 
     private final URI url;
     private final String base;
@@ -124,15 +130,14 @@ public final class ApiClient implements AutoCloseable {
     /** Every item of a paged list. */
     public <T> List<ApiReply<T>> getAll(String route, Class<T> itemType) {
         var items = new ArrayList<ApiReply<T>>();
-        JsonNode page = call(request(route).GET());
+        ApiReply<PageCursor> page = get(route, PageCursor.class);
         while (true) {
-            page.path("items").forEach(item -> items.add(ApiReply.of(item, itemType)));
-            if (!page.hasNonNull("next")) {
+            items.addAll(page.items(itemType));
+            String next = page.document().next();
+            if (next == null) {
                 return items;
             }
-            String cursor = route("cursor=%s", page.path("next").asText());
-            page = call(
-                    request(route + (route.contains("?") ? "&" : "?") + cursor).GET());
+            page = get(route + (route.contains("?") ? "&" : "?") + route("cursor=%s", next), PageCursor.class);
         }
     }
 

@@ -6,6 +6,7 @@ import static dev.firepit.base.error.ErrorCode.SERVER_UNREACHABLE;
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.http.core.Problem;
 import java.io.IOException;
 import java.net.URI;
 import java.util.Arrays;
@@ -26,15 +27,16 @@ final class ResponseReader {
         return notFirepit(server, "HTTP " + status);
     }
 
-    /** A problem document or an error event. A code from a newer server reads as {@code INTERNAL}. */
-    static FirepitException failure(JsonNode problem) {
+    /** A problem document, or an error event, which has the same fields for the error. A code from a newer server reads as {@code INTERNAL}. */
+    static FirepitException failure(JsonNode json) {
+        Problem problem = ClientJson.bind(json, Problem.class);
         ErrorCode code = Arrays.stream(ErrorCode.values())
-                .filter(known -> known.wireName().equals(problem.path("code").asText()))
+                .filter(known -> known.wireName().equals(problem.code()))
                 .findFirst()
                 .orElse(INTERNAL);
-        String field = problem.path("field").asText();
-        String detail = problem.path("detail").asText();
-        return detail.startsWith(field + ": ")
+        String field = problem.field();
+        String detail = problem.detail();
+        return field != null && detail.startsWith(field + ": ")
                 ? FirepitException.inField(code, field, detail.substring(field.length() + 2))
                 : new FirepitException(code, detail);
     }

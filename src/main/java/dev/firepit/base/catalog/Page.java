@@ -6,11 +6,17 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.BiFunction;
 import java.util.function.Function;
+import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
 /** Part of a list. {@code next} is the cursor of the following part, if there is one. */
 public record Page<T>(List<T> items, @Nullable String next) {
     public static final int MAX_ITEMS = 1000;
+
+    /** The cursor after a page of a numbered log. Only a full page may have another after it. */
+    public static <T> @Nullable String nextInLog(List<T> lines, int limit, ToLongFunction<T> numberOf) {
+        return lines.size() < limit ? null : String.valueOf(numberOf.applyAsLong(lines.getLast()));
+    }
 
     /** Fetches one page. {@code query} takes the id to start after, and the number of items to return. */
     public static <T> Page<T> fetch(

@@ -1,5 +1,6 @@
 package dev.firepit.http.api.network;
 
+import dev.firepit.base.catalog.Page;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.http.api.request.RequiresScope;
 import dev.firepit.http.api.stream.StreamEventWriter;
@@ -88,7 +89,7 @@ public final class EgressResource {
         List<EgressDocument> items = read(caller.sandbox(id), decision, cursor, limit);
         return new EgressPage(
                 items,
-                items.size() < limit ? null : String.valueOf(items.getLast().number()));
+                Page.nextInLog(items, limit, EgressDocument::number));
     }
 
     @GET

@@ -119,7 +119,7 @@ public final class BuildResource {
                 .toList();
         return new BuildLinePage(
                 items,
-                items.size() < limit ? null : String.valueOf(items.getLast().number()));
+                Page.nextInLog(items, limit, BuildDocument.Line::number));
     }
 
     @GET
