@@ -27,7 +27,10 @@ final class ResponseReader {
         return notFirepit(server, "HTTP " + status);
     }
 
-    /** A problem document, or an error event, which has the same fields for the error. A code from a newer server reads as {@code INTERNAL}. */
+    /**
+     * Takes a problem document, or an error event, which has the same fields for the error. A code from a newer server
+     * reads as {@code INTERNAL}.
+     */
     static FirepitException failure(JsonNode json) {
         Problem problem = ClientJson.bind(json, Problem.class);
         ErrorCode code = Arrays.stream(ErrorCode.values())

@@ -129,7 +129,7 @@ final class ScratchHost implements AutoCloseable {
 
     private void requireOpen() {
         if (closed) {
-            throw new IllegalStateException("the check has ended, and its scratch folder is deleted");
+            throw new IllegalStateException("the check ended and deleted its scratch folder during this step");
         }
     }
 

@@ -33,7 +33,8 @@ public final class ChangeNotifier {
 
     private final Catalog catalog;
     private final Map<Topic, List<Runnable>> readers = new ConcurrentHashMap<>();
-    private final KeyedLocks<Topic> reloadLocks = new KeyedLocks<>(WaitLimit.OPERATION, _ -> "an earlier reload of the catalog's cached rows");
+    private final KeyedLocks<Topic> reloadLocks =
+            new KeyedLocks<>(WaitLimit.OPERATION, _ -> "an earlier reload of the catalog's cached rows");
 
     public ChangeNotifier(Catalog catalog) {
         this.catalog = catalog;

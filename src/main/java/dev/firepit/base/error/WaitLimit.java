@@ -37,7 +37,8 @@ public record WaitLimit(Duration max, ErrorCode code, String remedy) {
     }
 
     public static FirepitException cancelled(String awaited) {
-        return new FirepitException(ErrorCode.NOT_READY, "cancelled while waiting for %s; try again".formatted(awaited));
+        return new FirepitException(
+                ErrorCode.NOT_READY, "cancelled while waiting for %s; try again".formatted(awaited));
     }
 
     /** Returns false if the lock isn't free in time. An interrupt doesn't end the wait. */

@@ -11,7 +11,10 @@ import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 
-/** A fair, reentrant lock for each key, which exists only while someone holds it or waits for it. Every wait has a deadline. */
+/**
+ * A fair, reentrant lock for each key, which exists only while someone holds it or waits for it. Every wait has a
+ * deadline.
+ */
 public final class KeyedLocks<K> {
     public interface Held extends AutoCloseable {
         @Override

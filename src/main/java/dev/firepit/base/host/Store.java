@@ -42,8 +42,11 @@ public final class Store {
         this.loop = loop;
         this.free = new FreeSpace(data.store());
         // btrfs frees the blocks of deleted files at its next commit.
-        this.reservations =
-                new StoreReservations(margins.floor(), this::makeFree, () -> HostFiles.syncFilesystem(data.store()), StoreReservations.MAX_WAIT);
+        this.reservations = new StoreReservations(
+                margins.floor(),
+                this::makeFree,
+                () -> HostFiles.syncFilesystem(data.store()),
+                StoreReservations.MAX_WAIT);
     }
 
     public static Store open(Settings settings) {

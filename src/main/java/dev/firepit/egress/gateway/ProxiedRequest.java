@@ -43,7 +43,7 @@ final class ProxiedRequest {
     private final Flow flow;
     private final boolean webSocket;
     private final boolean guestIsHttp10;
-    private UpstreamConnections.@Nullable Borrowed lease;
+    private UpstreamConnections.@Nullable LeasedConnection lease;
     private @Nullable MaskedReply maskedReply;
     private boolean serverResponded;
     private boolean inInterimResponse;
@@ -81,7 +81,8 @@ final class ProxiedRequest {
 
     /** Gets a connection to the server, and then sends the request's head. */
     void start() {
-        Future<UpstreamConnections.Borrowed> acquired = connection.upstreams().acquire(flow);
+        Future<UpstreamConnections.LeasedConnection> acquired =
+                connection.upstreams().acquire(flow);
         acquired.addListener(_ -> {
             if (acquired.isSuccess() && !flow.isEnded()) {
                 sendRequestHead(acquired.getNow());
@@ -98,7 +99,7 @@ final class ProxiedRequest {
     }
 
     /** Credentials are read only at this point, so that one that was revoked while connecting isn't sent. */
-    private void sendRequestHead(UpstreamConnections.Borrowed upstream) {
+    private void sendRequestHead(UpstreamConnections.LeasedConnection upstream) {
         lease = upstream;
         upstream.end().setListener(requestLoop.relay());
         RequestNormalizer.removeHopByHopHeaders(request, webSocket);
@@ -181,7 +182,7 @@ final class ProxiedRequest {
         server.flush();
     }
 
-    private void receiveResponse(UpstreamConnections.Borrowed upstream) throws IOException {
+    private void receiveResponse(UpstreamConnections.LeasedConnection upstream) throws IOException {
         ChannelEnd server = upstream.end();
         Object message;
         while (!isFinished() && guest.isWritable() && (message = server.poll()) != null) {
@@ -219,7 +220,8 @@ final class ProxiedRequest {
         }
     }
 
-    private void receiveResponseHead(UpstreamConnections.Borrowed upstream, HttpResponse head) throws IOException {
+    private void receiveResponseHead(UpstreamConnections.LeasedConnection upstream, HttpResponse head)
+            throws IOException {
         int status = head.status().code();
         boolean switching = status == HttpResponseStatus.SWITCHING_PROTOCOLS.code();
         if (!RequestNormalizer.hasPlainFraming(head)
@@ -270,7 +272,8 @@ final class ProxiedRequest {
         }
     }
 
-    private void receiveResponseBody(UpstreamConnections.Borrowed upstream, HttpContent part) throws IOException {
+    private void receiveResponseBody(UpstreamConnections.LeasedConnection upstream, HttpContent part)
+            throws IOException {
         HttpContent content = maskedReply == null ? part : maskedReply.maskBody(part, upstream.end()::pushBack);
         flow.addReceived(content.content().readableBytes());
         boolean closed = content instanceof LastHttpContent && endsByClosing;
@@ -293,7 +296,7 @@ final class ProxiedRequest {
         }
     }
 
-    private void finish(UpstreamConnections.Borrowed upstream) {
+    private void finish(UpstreamConnections.LeasedConnection upstream) {
         flow.end(null);
         if (reusable && requestLoop.isRequestComplete()) {
             connection.upstreams().release(upstream);

@@ -25,7 +25,7 @@ final class UpstreamConnections {
     private static final int MAX_IDLE = 2;
 
     /** A connection or an HTTP/2 stream that one request uses. {@code session} is null for HTTP/1. */
-    record Borrowed(
+    record LeasedConnection(
             HostName host,
             UpstreamDialer.Connection connection,
             @Nullable Http2Session session,
@@ -67,7 +67,7 @@ final class UpstreamConnections {
     private final Gateway gateway;
     private final boolean tls;
     private final boolean http2;
-    private final Deque<Borrowed> idle = new ArrayDeque<>();
+    private final Deque<LeasedConnection> idle = new ArrayDeque<>();
     private @Nullable Http2Session current;
     private boolean closed;
 
@@ -78,8 +78,8 @@ final class UpstreamConnections {
     }
 
     /** Reuses a connection that the policy allows for this flow, or else opens one. */
-    Future<Borrowed> acquire(Flow flow) {
-        Promise<Borrowed> result = gateway.loop().newPromise();
+    Future<LeasedConnection> acquire(Flow flow) {
+        Promise<LeasedConnection> result = gateway.loop().newPromise();
         HostName host = flow.allowed().host();
         if (current != null
                 && !current.retired
@@ -88,7 +88,7 @@ final class UpstreamConnections {
             openStream(current, result);
             return result;
         }
-        for (Borrowed lease : idle) {
+        for (LeasedConnection lease : idle) {
             if (canReuse(flow, lease.host, lease.connection)) {
                 idle.remove(lease);
                 return result.setSuccess(lease);
@@ -106,7 +106,7 @@ final class UpstreamConnections {
                 ChannelEnd end = connection
                         .end()
                         .withHandlers(new HttpClientCodec(GuestHttpConnection.decoderConfig(), false, false));
-                result.setSuccess(new Borrowed(
+                result.setSuccess(new LeasedConnection(
                         host,
                         new UpstreamDialer.Connection(end, connection.address(), connection.endsAtProxy()),
                         null,
@@ -117,13 +117,13 @@ final class UpstreamConnections {
     }
 
     /** Returns a connection to the pool. Its request and its response must both be complete. */
-    void release(Borrowed used) {
+    void release(LeasedConnection used) {
         ChannelEnd end = used.end();
         if (used.session != null || closed || end.hasInputEnded() || end.hasMessages()) {
             end.close();
             return;
         }
-        var lease = new Borrowed(used.host, used.connection, null, true);
+        var lease = new LeasedConnection(used.host, used.connection, null, true);
         idle.push(lease);
         if (idle.size() > MAX_IDLE) {
             idle.removeLast().end().close();
@@ -168,7 +168,7 @@ final class UpstreamConnections {
                 : GuestTls.HTTP_2.equals(handler.engine().getApplicationProtocol());
     }
 
-    private void startSession(Http2Session session, Promise<Borrowed> result) {
+    private void startSession(Http2Session session, Promise<LeasedConnection> result) {
         Http2Multiplexer.start(
                 session.connection.end(),
                 Http2FrameCodecBuilder.forClient().encoderEnforceMaxConcurrentStreams(true),
@@ -189,7 +189,7 @@ final class UpstreamConnections {
         }
     }
 
-    private void openStream(Http2Session session, Promise<Borrowed> result) {
+    private void openStream(Http2Session session, Promise<LeasedConnection> result) {
         session.streams++;
         Runnable onStreamClosed = () -> {
             if (--session.streams == 0 && session.retired) {
@@ -209,7 +209,7 @@ final class UpstreamConnections {
             }
             opened.getNow().closeFuture().addListener(_ -> onStreamClosed.run());
             ChannelEnd end = ChannelEnd.of(opened.getNow(), new Http2StreamFrameToHttpObjectCodec(false));
-            result.setSuccess(new Borrowed(
+            result.setSuccess(new LeasedConnection(
                     session.host,
                     new UpstreamDialer.Connection(end, session.connection.address(), false),
                     session,

@@ -112,8 +112,7 @@ public final class SecretService {
     }
 
     /** Creates a secret that is bound to no host, for header rules to refer to. */
-    public synchronized Secret.Summary create(
-            TenantId tenant, String name, String value, Map<String, String> labels) {
+    public synchronized Secret.Summary create(TenantId tenant, String name, String value, Map<String, String> labels) {
         if (find(tenant, name).isPresent()) {
             throw new FirepitException(
                     ErrorCode.NAME_TAKEN, "there is already a secret '%s'; update it".formatted(name));

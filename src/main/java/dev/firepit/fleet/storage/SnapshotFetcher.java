@@ -34,7 +34,8 @@ final class SnapshotFetcher implements SnapshotStore.Source {
     private final BaseSnapshotSelector bases;
     private final LocalSnapshotCache cache;
     private final Vault vault;
-    private final KeyedLocks<String> locks = new KeyedLocks<>(WaitLimit.TRANSFER, id -> "another download of %s from the bucket".formatted(id));
+    private final KeyedLocks<String> locks =
+            new KeyedLocks<>(WaitLimit.TRANSFER, id -> "another download of %s from the bucket".formatted(id));
 
     SnapshotFetcher(
             SnapshotStore snapshots,

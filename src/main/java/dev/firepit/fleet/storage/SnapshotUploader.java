@@ -39,7 +39,8 @@ final class SnapshotUploader {
     private final BaseSnapshotSelector bases;
     private final Vault vault;
     private final Lease lease;
-    private final KeyedLocks<String> locks = new KeyedLocks<>(WaitLimit.TRANSFER, id -> "another upload of snapshot " + id);
+    private final KeyedLocks<String> locks =
+            new KeyedLocks<>(WaitLimit.TRANSFER, id -> "another upload of snapshot " + id);
 
     SnapshotUploader(
             SnapshotStore snapshots,

@@ -66,7 +66,8 @@ final class PeerQuery {
     /** Blocks for the reply's JSON. */
     JsonNode await() {
         try {
-            Response whole = MAX_WAIT.join(answer, "host %s to do its part".formatted(host.facts().name()));
+            Response whole = MAX_WAIT.join(
+                    answer, "host %s to do its part".formatted(host.facts().name()));
             JsonNode body = StoredJson.MAPPER.readTree(whole.body.getBytes());
             if (whole.status != 200) {
                 throw new FirepitException(

@@ -45,7 +45,8 @@ public final class DiffService {
     private final TemplateService templates;
     private final PoolService pools;
     private final MachineService machines;
-    private final KeyedLocks<TenantId> tenantLocks = new KeyedLocks<>(new WaitLimit(DEADLINE, NOT_READY, "a tenant runs one at a time, so try again later"), _ -> "another diff");
+    private final KeyedLocks<TenantId> tenantLocks = new KeyedLocks<>(
+            new WaitLimit(DEADLINE, NOT_READY, "a tenant runs one at a time, so try again later"), _ -> "another diff");
     private final Semaphore permits = new Semaphore(MAX_CONCURRENT, true);
 
     DiffService(DiskImageProvider disks, TemplateService templates, PoolService pools, MachineService machines) {

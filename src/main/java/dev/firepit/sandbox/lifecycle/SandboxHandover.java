@@ -60,7 +60,8 @@ public final class SandboxHandover {
     public void await(String id) {
         CountDownLatch finished = leaving.get(id);
         try {
-            if (finished != null && !finished.await(LiveSandboxes.SANDBOX_WAIT.max().toSeconds(), TimeUnit.SECONDS)) {
+            if (finished != null
+                    && !finished.await(LiveSandboxes.SANDBOX_WAIT.max().toSeconds(), TimeUnit.SECONDS)) {
                 throw LiveSandboxes.SANDBOX_WAIT.exceeded("the move of sandbox " + id);
             }
         } catch (InterruptedException e) {

@@ -84,7 +84,8 @@ public final class TemplateSnapshots {
 
     private final Map<Variant, Instant> usedAt = new ConcurrentHashMap<>();
     private final Map<Variant, Instant> replacedAt = new ConcurrentHashMap<>();
-    private final KeyedLocks<Variant> variantLocks = new KeyedLocks<>(WaitLimit.TRANSFER, _ -> "another boot or download of the template");
+    private final KeyedLocks<Variant> variantLocks =
+            new KeyedLocks<>(WaitLimit.TRANSFER, _ -> "another boot or download of the template");
 
     /** The stop signal of each boot that runs a tenant's commands outside a build, where no build job watches it. */
     private final Map<Variant, CompletableFuture<FirepitException>> boots = new ConcurrentHashMap<>();

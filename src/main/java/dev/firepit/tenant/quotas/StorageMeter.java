@@ -75,7 +75,8 @@ public final class StorageMeter {
     private final ServerActivity activity;
     private final StoredSnapshotTable storedSnapshots;
     private final Map<TenantId, Reading> readings = new ConcurrentHashMap<>();
-    private final KeyedLocks<TenantId> measurementLocks = new KeyedLocks<>(WaitLimit.OPERATION, _ -> "another measurement of the tenant's storage");
+    private final KeyedLocks<TenantId> measurementLocks =
+            new KeyedLocks<>(WaitLimit.OPERATION, _ -> "another measurement of the tenant's storage");
     private final OverQuotaResumeLimiter cleanups = new OverQuotaResumeLimiter();
     private volatile Baseline baseline = new Baseline(Set.of(), 0);
 

@@ -13,8 +13,8 @@ import org.junit.jupiter.api.Test;
 
 /** A wait for a lock ends at its deadline, and says what it waited for. */
 class KeyedLocksTest {
-    private final KeyedLocks<String> locks =
-            new KeyedLocks<>(new WaitLimit(Duration.ofMillis(20), ErrorCode.TIMED_OUT, "try later"), key -> "an operation on " + key);
+    private final KeyedLocks<String> locks = new KeyedLocks<>(
+            new WaitLimit(Duration.ofMillis(20), ErrorCode.TIMED_OUT, "try later"), key -> "an operation on " + key);
 
     @Test
     void aWaitForAHeldLockTimesOutAndNamesTheCause() {
@@ -53,7 +53,8 @@ class KeyedLocksTest {
     @Test
     void aTrySkipsABusyKey() {
         try (var _ = locks.tryLock("a").orElseThrow()) {
-            assertThat(CompletableFuture.supplyAsync(() -> locks.tryLock("a")).join()).isEmpty();
+            assertThat(CompletableFuture.supplyAsync(() -> locks.tryLock("a")).join())
+                    .isEmpty();
         }
         assertThat(lockInAnotherThread("a")).succeedsWithin(Deadlines.STEP);
     }

@@ -17,7 +17,8 @@ import org.junit.jupiter.api.Timeout;
 @Timeout(120)
 class StoreReservationsTest {
     private final AtomicInteger reclaims = new AtomicInteger();
-    private final StoreReservations reservations = new StoreReservations(100, _ -> 1000, reclaims::incrementAndGet, StoreReservations.MAX_WAIT);
+    private final StoreReservations reservations =
+            new StoreReservations(100, _ -> 1000, reclaims::incrementAndGet, StoreReservations.MAX_WAIT);
 
     @Test
     void thoseThatFitAboveTheFloorGoTogetherAndTheNextWaits() {
@@ -68,7 +69,8 @@ class StoreReservationsTest {
 
         assertThatThrownBy(() -> impatient.reserve(500))
                 .isInstanceOfSatisfying(
-                        FirepitException.class, failure -> assertThat(failure.code()).isEqualTo(ErrorCode.NO_CAPACITY));
+                        FirepitException.class,
+                        failure -> assertThat(failure.code()).isEqualTo(ErrorCode.NO_CAPACITY));
 
         var _ = CompletableFuture.supplyAsync(() -> impatient.reserve(10)).join();
         assertThat(impatient.reservedBytes()).isEqualTo(510);

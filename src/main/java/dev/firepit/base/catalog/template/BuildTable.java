@@ -158,7 +158,9 @@ public final class BuildTable {
     }
 
     private static FirepitException abandonedError() {
-        return new FirepitException(BUILD_FAILED, "the build has already been marked as ended, as happens when its host loses its lease; start it again");
+        return new FirepitException(
+                BUILD_FAILED,
+                "the build has already been marked as ended, as happens when its host loses its lease; start it again");
     }
 
     private static Row read(ResultSet row) throws SQLException {

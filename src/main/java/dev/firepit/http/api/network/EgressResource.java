@@ -87,9 +87,7 @@ public final class EgressResource {
             @QueryParam("limit") @DefaultValue("100") int limit,
             @QueryParam("cursor") @DefaultValue("0") @Parameter(description = CURSOR) long cursor) {
         List<EgressDocument> items = read(caller.sandbox(id), decision, cursor, limit);
-        return new EgressPage(
-                items,
-                Page.nextInLog(items, limit, EgressDocument::number));
+        return new EgressPage(items, Page.nextInLog(items, limit, EgressDocument::number));
     }
 
     @GET

@@ -117,9 +117,7 @@ public final class BuildResource {
         List<BuildDocument.Line> items = builds.log(caller.tenant(), id, cursor, limit).stream()
                 .map(BuildDocument.Line::of)
                 .toList();
-        return new BuildLinePage(
-                items,
-                Page.nextInLog(items, limit, BuildDocument.Line::number));
+        return new BuildLinePage(items, Page.nextInLog(items, limit, BuildDocument.Line::number));
     }
 
     @GET

@@ -24,7 +24,9 @@ import java.util.function.Predicate;
 /** Checks the signed URLs that clients make from a sandbox's token. */
 @Singleton
 final class UrlSignatures {
-    private final KeyedLocks<Boolean> searching = new KeyedLocks<>(new WaitLimit(Duration.ofSeconds(10), ErrorCode.NOT_READY, "try again, or name the sandbox in the request"), _ -> "the checks of other signed URLs");
+    private final KeyedLocks<Boolean> searching = new KeyedLocks<>(
+            new WaitLimit(Duration.ofSeconds(10), ErrorCode.NOT_READY, "try again, or name the sandbox in the request"),
+            _ -> "the checks of other signed URLs");
     private final SandboxService sandboxes;
     private final SandboxTokens tokens;
 

@@ -73,7 +73,8 @@ class E2bControlApiTest {
         String path =
                 method.getDeclaringClass().getAnnotation(Path.class).value() + (own == null ? "" : "/" + own.value());
         return Stream.of(method.getAnnotations())
-                .flatMap(annotation -> Stream.ofNullable(annotation.annotationType().getAnnotation(HttpMethod.class)))
+                .flatMap(annotation ->
+                        Stream.ofNullable(annotation.annotationType().getAnnotation(HttpMethod.class)))
                 .map(verb -> verb.value() + " " + path);
     }
 }
