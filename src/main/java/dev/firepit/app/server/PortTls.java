@@ -18,6 +18,7 @@ import io.netty.handler.codec.ByteToMessageDecoder;
 import io.netty.handler.ssl.AbstractSniHandler;
 import io.netty.handler.ssl.SslHandler;
 import io.netty.util.concurrent.Future;
+import io.quarkus.runtime.Application;
 import java.net.Inet4Address;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -62,11 +63,18 @@ final class PortTls {
         if (listeners.isEmpty()) {
             throw new IllegalStateException("Vert.x has no listening channel to put TLS on");
         }
+        Application server = Application.currentApplication();
         for (Channel listener : listeners) {
             listener.pipeline().addFirst(new ChannelInboundHandlerAdapter() {
                 @Override
                 public void channelRead(ChannelHandlerContext context, Object accepted) {
-                    ((Channel) accepted).pipeline().addFirst(new TlsDetector());
+                    var channel = (Channel) accepted;
+                    if (!server.isStarted()) {
+                        // Vert.x drops its workers before it closes the port, and would log a stack trace for this.
+                        channel.unsafe().closeForcibly();
+                        return;
+                    }
+                    channel.pipeline().addFirst(new TlsDetector());
                     context.fireChannelRead(accepted);
                 }
             });

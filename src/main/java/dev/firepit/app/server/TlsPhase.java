@@ -5,11 +5,9 @@ import dev.firepit.http.core.ConnectionLimiter;
 import dev.firepit.http.core.NettyChannels;
 import dev.firepit.http.core.SandboxDomain;
 import dev.firepit.http.peer.PeerTls;
-import io.netty.channel.Channel;
 import io.vertx.core.Vertx;
 import jakarta.inject.Provider;
 import jakarta.inject.Singleton;
-import java.util.List;
 import java.util.Optional;
 
 /**
@@ -25,8 +23,7 @@ record TlsPhase(
         SandboxDomain domain,
         ConnectionLimiter connections,
         Vertx vertx,
-        BackgroundJobs jobs,
-        ShutdownSteps shutdown)
+        BackgroundJobs jobs)
         implements StartupPhase {
 
     @Override
@@ -34,9 +31,6 @@ record TlsPhase(
         Optional<PemFiles> pemFiles = PemFiles.of(host.settings());
         pemFiles.ifPresent(files -> jobs.repeat("rereading the TLS files", 1000, files::reloadIfChanged));
         Optional<PeerTls> peers = host.isInFleet() ? Optional.of(peerTls.get()) : Optional.empty();
-        List<Channel> listeners = NettyChannels.listeners(vertx);
-        new PortTls(pemFiles, peers, authority, domain, connections).install(listeners);
-        // Vert.x drops its workers before it closes the port, and a connection in between would log a stack trace.
-        shutdown.add(() -> listeners.forEach(listener -> listener.config().setAutoRead(false)));
+        new PortTls(pemFiles, peers, authority, domain, connections).install(NettyChannels.listeners(vertx));
     }
 }
