@@ -43,6 +43,8 @@ final class FleetBench {
             LabHost front = fleet.host(1);
             LabFleet.setDraining(owner, front, true);
             LabFleet.setDraining(owner, fleet.host(2), true);
+            // A stand-in can't boot the template again, if the host that has it stops before it is in the bucket.
+            awaitUploads(owner.api());
             fleet.host(2).server().stop();
             if (everything) {
                 owner.server().set("FIREPIT_POOL_MAX", "1");
@@ -69,6 +71,13 @@ final class FleetBench {
         }
     }
 
+    private static void awaitUploads(LabClient api) {
+        eventually()
+                .atMost(Deadlines.BOOT)
+                .until(() -> api.items("/hosts").stream()
+                        .allMatch(host -> host.path("unstoredSnapshots").asInt() == 0));
+    }
+
     private static void comparePlacements() throws SQLException {
         try (var few = new RegisteredHosts(100);
                 var many = new RegisteredHosts(1000)) {
@@ -90,10 +99,7 @@ final class FleetBench {
     /** The change is random, so that it doesn't compress, and is both in the guest's page cache and on its disk. */
     private static double mibSentBySuspend(LabClient api, int memoryMib) {
         try (LabSandbox sandbox = api.create(Map.of("memoryMib", memoryMib))) {
-            eventually()
-                    .atMost(Deadlines.BOOT)
-                    .until(() -> api.items("/hosts").stream()
-                            .allMatch(host -> host.path("unstoredSnapshots").asInt() == 0));
+            awaitUploads(api);
             double before = api.metrics().get("firepit_bucket_sent_bytes_total");
             sandbox.run("dd", "if=/dev/urandom", "of=/home/user/change", "bs=1M", "count=" + CHANGED_MIB);
             sandbox.suspend();
