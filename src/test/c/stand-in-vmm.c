@@ -1,6 +1,6 @@
 /*
  * The process of a STAND-IN VM, for measuring the control plane. It runs no guest. It only answers the calls to the
- * agent that a create and an adoption make, and refuses every other.
+ * agent that a create, an adoption and a host's start make, and refuses every other.
  *
  * Usage, as root: stand-in-vmm UID ADDRESS PORT NAMESPACE
  * It listens on the loopback ADDRESS in the network namespace at the path NAMESPACE, and then becomes the user UID.
@@ -16,7 +16,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { MAX_CONNECTIONS = 8, STATS_BYTES = 6 * 8 };
+enum { MAX_CONNECTIONS = 8, STATS_BYTES = 6 * 8, PROCESS_BYTES = 41, EXIT_BYTES = 9 };
 
 static int listen_in(const char *namespace, const char *address, int port) {
     int home = open("/proc/self/ns/net", O_RDONLY), there = open(namespace, O_RDONLY);
@@ -46,6 +46,12 @@ static bool answer(int connection) {
         reply[8] = PROTOCOL_VERSION;
         break;
     case OP_STATS: fields = STATS_BYTES; break;
+    case OP_START: { /* A fleet's host runs one command as it starts. It gets pid 1, and exits with 0 at once. */
+        unsigned char process[4 + 1 + PROCESS_BYTES] = {[3] = 1 + PROCESS_BYTES, [4] = REPLY_PROCESS, [8] = 1};
+        if (send(connection, process, sizeof process, MSG_NOSIGNAL) <= 0) return false;
+        fields = EXIT_BYTES;
+        break;
+    }
     case OP_RESET:
     case OP_SET_CLOCK:
     case OP_SYNC:
