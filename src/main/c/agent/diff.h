@@ -2,14 +2,11 @@
 #pragma once
 
 #include "connection.h"
+#include "spare.h"
 
 enum side { BEFORE, AFTER, SIDES };
 
 void op_diff(struct connection *c);
-
-struct stretch {
-    uint64_t offset, length;
-};
 
 // spare.c: mounts these stretches of the drive, and opens their devices and roots. False has failed the operation.
 bool mount_spare(struct connection *c, const struct stretch images[SIDES], int devices[SIDES], int roots[SIDES]);

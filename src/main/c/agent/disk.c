@@ -15,26 +15,28 @@ enum { GROWTH_POLLS = 6000, POLL_MICROSECONDS = 5000 };
 
 static int drive_of_root;
 
-static int remount_root(const char *options) { return mount(NULL, "/", NULL, MS_REMOUNT | MS_NOATIME, options); }
+static int remount(const char *folder, const char *options) {
+    return mount(NULL, folder, NULL, MS_REMOUNT | MS_NOATIME, options);
+}
 
 // The new inode tables are never zeroed, which would take a sixtieth of the new space on the host. Under noinit_itable
 // the resize itself zeroes them, and under init_itable a kernel thread does so later. So the resize must find
 // init_itable set, and noinit_itable follows it.
-static int grow_root(uint64_t bytes) {
-    int root = open("/", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+int grow_filesystem(const char *folder, uint64_t bytes) {
+    int root = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     struct statfs filesystem;
     int result = root < 0 ? -1 : fstatfs(root, &filesystem);
     if (result == 0) result = ioctl(root, EXT4_IOC_RESIZE_FS, &(uint64_t){bytes / filesystem.f_bsize});
     close_fd(&root);
     int error = errno;
-    if (remount_root("noinit_itable") < 0) return -1;
+    if (remount(folder, "noinit_itable") < 0) return -1;
     errno = error;
     return result;
 }
 
 void disk_prepare(int root_drive, uint64_t bytes) {
     drive_of_root = root_drive;
-    must(grow_root(bytes), "grow the root filesystem to %ju MiB", (uintmax_t)bytes >> 20);
+    must(grow_filesystem("/", bytes), "grow the root filesystem to %ju MiB", (uintmax_t)bytes >> 20);
 }
 
 bool await_capacity(int drive, uint64_t wanted) {
@@ -54,7 +56,7 @@ void op_grow_disk(struct connection *c) {
     if (bytes == 0) return reply_empty(c, REPLY_DONE);
     if (!await_capacity(drive_of_root, bytes)) return fail(c, FAIL_SYSTEM, errno, "see the larger drive");
     // The number slows that kernel thread down, for the moment that it exists.
-    if (remount_root("init_itable=1000") < 0 || grow_root(bytes) < 0)
+    if (remount("/", "init_itable=1000") < 0 || grow_filesystem("/", bytes) < 0)
         return fail(c, FAIL_SYSTEM, errno, "grow the root filesystem");
     sync();
     reply_empty(c, REPLY_DONE);

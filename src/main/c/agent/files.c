@@ -96,6 +96,7 @@ void reply_entry(struct file_call *call, enum reply kind, int folder, const char
     put_text(c, below);
     put_u32(c, status->st_uid);
     put_u32(c, status->st_gid);
+    put_u64(c, S_ISREG(status->st_mode) && status->st_nlink > 1 ? status->st_ino : 0);
     reply_end(c);
 }
 

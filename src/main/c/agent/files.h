@@ -55,5 +55,8 @@ void abandon_upload(struct connection *c);
 // Whether one of the latest uploads wrote the file, and nothing has written to it or linked to it since.
 bool is_recent_upload(const char *path);
 
+// copy.c
+void op_copy(struct file_call *call);
+
 // watch.c
 void op_watch(struct file_call *call);

@@ -39,6 +39,11 @@ enum operation {
     OP_LINK,
     OP_SET_ATTRIBUTES,
     OP_WATCH,
+
+    OP_ATTACH_DISK = 64,
+    OP_MOUNT,
+    OP_UNMOUNT_ALL,
+    OP_COPY,
 };
 
 enum reply {

@@ -12,6 +12,7 @@
 #include "disk.h"
 #include "files.h"
 #include "machine.h"
+#include "mounts.h"
 #include "port.h"
 #include "system.h"
 #include "systemd.h"
@@ -71,6 +72,10 @@ static void dispatch(struct connection *c) {
     case OP_LINK: return as_user(c, op_link);
     case OP_SET_ATTRIBUTES: return as_user(c, op_set_attributes);
     case OP_WATCH: return as_user(c, op_watch);
+    case OP_ATTACH_DISK: return op_attach_disk(c);
+    case OP_MOUNT: return op_mount(c);
+    case OP_UNMOUNT_ALL: return op_unmount_all(c);
+    case OP_COPY: return as_user(c, op_copy);
     }
     fail_number(c, FAIL_UNKNOWN_OPERATION, operation);
 }

@@ -1,4 +1,5 @@
-// The spare drive, on which the host has put two disk images.
+#include "spare.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/blkpg.h>
@@ -11,28 +12,54 @@
 #include "disk.h"
 #include "system.h"
 
-enum { DRIVE_PATH = 16 };
+enum { REMOVAL_POLLS = 24000, POLL_MICROSECONDS = 5000, DRIVE_PATH = 16 };
+
+// Empty until the drive has been found, which works only while none of its partitions is mounted.
+static char drive_path[DRIVE_PATH];
 
 // VMMs order drives differently. The others are mounted, and so can't be opened exclusively.
-static int open_spare(char path[DRIVE_PATH]) {
+static int open_spare(void) {
+    if (*drive_path) return open(drive_path, O_RDONLY | O_CLOEXEC);
     for (char letter = 'a'; letter <= 'z'; letter++) {
-        snprintf(path, DRIVE_PATH, "/dev/vd%c", letter);
-        int fd = open(path, O_RDONLY | O_EXCL | O_CLOEXEC);
-        if (fd >= 0 || errno != EBUSY) return fd;
+        snprintf(drive_path, sizeof drive_path, "/dev/vd%c", letter);
+        int fd = open(drive_path, O_RDONLY | O_EXCL | O_CLOEXEC);
+        if (fd >= 0) return fd;
+        if (errno != EBUSY) break;
     }
+    *drive_path = '\0';
     return -1;
 }
 
-static bool add_partition(int drive, int number, struct stretch image) {
+static bool change_partition(int drive, int operation, int number, struct stretch image) {
     struct blkpg_partition partition = {.start = image.offset, .length = image.length, .pno = number};
-    struct blkpg_ioctl_arg request = {.op = BLKPG_ADD_PARTITION, .datalen = sizeof partition, .data = &partition};
-    return await_capacity(drive, image.offset + image.length) && ioctl(drive, BLKPG, &request) == 0;
+    struct blkpg_ioctl_arg request = {.op = operation, .datalen = sizeof partition, .data = &partition};
+    return ioctl(drive, BLKPG, &request) == 0;
+}
+
+bool spare_add_partition(int number, struct stretch image, char device[PARTITION_PATH]) {
+    int drive = open_spare();
+    bool added = drive >= 0 && await_capacity(drive, image.offset + image.length) &&
+                 change_partition(drive, BLKPG_ADD_PARTITION, number, image);
+    close_fd(&drive);
+    snprintf(device, PARTITION_PATH, "%s%d", drive_path, number);
+    return added;
+}
+
+bool spare_remove_partition(int number) {
+    int drive = open_spare();
+    bool removed = false;
+    for (int i = 0; drive >= 0 && i < REMOVAL_POLLS; i++) {
+        removed = change_partition(drive, BLKPG_DEL_PARTITION, number, (struct stretch){0});
+        if (removed || errno != EBUSY) break;
+        usleep(POLL_MICROSECONDS);
+    }
+    close_fd(&drive);
+    return removed;
 }
 
 // A read-only mount still replays the journal. The option overrides a superblock that asks for a panic.
-static int open_root(const char *drive, int number, int *raw) {
-    char device[32], folder[32];
-    snprintf(device, sizeof device, "%s%d", drive, number);
+static int open_root(const char *device, int number, int *raw) {
+    char folder[32];
     snprintf(folder, sizeof folder, "/run/firepit/disk%d", number);
     if (make_folders(folder) < 0 ||
         mount(device, folder, "ext4", MS_RDONLY | MS_NOSUID | MS_NODEV | MS_NOEXEC, "errors=continue") < 0)
@@ -42,13 +69,12 @@ static int open_root(const char *drive, int number, int *raw) {
 }
 
 bool mount_spare(struct connection *c, const struct stretch images[SIDES], int devices[SIDES], int roots[SIDES]) {
-    char path[DRIVE_PATH];
-    int drive = open_spare(path);
-    bool fine = drive >= 0 && add_partition(drive, 1, images[BEFORE]) && add_partition(drive, 2, images[AFTER]);
-    close_fd(&drive);
+    char paths[SIDES][PARTITION_PATH];
+    bool fine =
+        spare_add_partition(1, images[BEFORE], paths[BEFORE]) && spare_add_partition(2, images[AFTER], paths[AFTER]);
     if (!fine) fail(c, FAIL_SYSTEM, errno, "partition the spare drive");
     for (int side = 0; fine && side < SIDES; side++) {
-        roots[side] = open_root(path, side + 1, &devices[side]);
+        roots[side] = open_root(paths[side], side + 1, &devices[side]);
         fine = roots[side] >= 0;
         if (!fine) fail(c, FAIL_UNMOUNTABLE, errno, side == BEFORE ? "first" : "second");
     }

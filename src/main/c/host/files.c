@@ -34,14 +34,9 @@ NATIVE(jint, Syscalls, read, jint fd, jbyteArray into) {
     return count;
 }
 
-NATIVE(jint, Syscalls, reflink, jint from, jint to, jlong offset) {
-    /* A length of 0 means all of the source. */
-    struct file_clone_range range = {.src_fd = from, .dest_offset = offset};
-    return or_errno(ioctl(to, FICLONERANGE, &range));
-}
-
-NATIVE(jint, Syscalls, reflinkRange, jint from, jint to, jlong offset, jlong length) {
-    struct file_clone_range range = {.src_fd = from, .src_offset = offset, .src_length = length, .dest_offset = offset};
+NATIVE(jint, Syscalls, reflink, jint from, jlong start, jlong length, jint to, jlong offset) {
+    /* A length of 0 means the rest of the source. */
+    struct file_clone_range range = {.src_fd = from, .src_offset = start, .src_length = length, .dest_offset = offset};
     return or_errno(ioctl(to, FICLONERANGE, &range));
 }
 

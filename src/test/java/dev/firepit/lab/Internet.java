@@ -112,6 +112,11 @@ public final class Internet implements AutoCloseable {
         return folder.resolve("private.git");
     }
 
+    /** The git repository that the sites serve to anyone, at any path that begins with {@code /repo/}. */
+    public Path publicRepository() {
+        return folder.resolve("repo");
+    }
+
     /** Adds a return route to a range that lies behind the lab's own namespace. */
     void routeTo(String range) {
         CommandResult.of(

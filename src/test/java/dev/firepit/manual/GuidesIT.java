@@ -34,6 +34,7 @@ class GuidesIT {
     private static final String DOCKER = "docker-in-a-sandbox.md";
     private static final String FORKS = "fixes-in-forks.md";
     private static final String ERASING = "erasing-customer-data.md";
+    private static final String DOCKERFILE = "your-dockerfile.md";
     private static final String APPROVAL = "waiting-for-approval.md";
 
     private static final String SERVICES = "services.md";
@@ -70,7 +71,8 @@ class GuidesIT {
     void everyGuideHasATestHere() throws IOException {
         assertThat(filesEndingIn(".md"))
                 .map(file -> GUIDES.relativize(file).toString())
-                .containsExactlyInAnyOrder(FIRST_SANDBOX, E2B, GIT, DOCKER, FORKS, ERASING, APPROVAL, SERVICES);
+                .containsExactlyInAnyOrder(
+                        FIRST_SANDBOX, E2B, GIT, DOCKER, FORKS, ERASING, DOCKERFILE, APPROVAL, SERVICES);
     }
 
     @Test
@@ -137,6 +139,12 @@ class GuidesIT {
 
         assertThat(follow(markdown(DOCKER), internet.server(), Map.of("IMAGE", image, "REGISTRY_HOSTS", registry)))
                 .isEqualTo("it runs\n" + "hello from a container\n".repeat(3));
+    }
+
+    @Test
+    @Tag("long")
+    void aDockerfileIsCheckedBuiltAndBuiltAgainFromItsCache(LabServer server) throws IOException {
+        assertThat(follow(markdown(DOCKERFILE), server, Map.of())).endsWith("hello again\nhello\n");
     }
 
     @Test

@@ -64,6 +64,7 @@ class IsolationIT {
             Map.entry("resizeSandbox", "{\"diskMib\":20480}"),
             Map.entry("createSandbox", "{\"checkpoint\":\"{checkpoint}\"}"),
             Map.entry("startBuild", "{\"template\":\"copy\",\"checkpoint\":\"{checkpoint}\"}"),
+            Map.entry("checkDockerfile", "{\"dockerfile\":\"FROM base\"}"),
             Map.entry("setTag", "{\"target\":\"{build}\"}"),
             Map.entry("setPool", "{\"min\":1}"),
             Map.entry("rotateSecret", "{\"value\":\"x\"}"),

@@ -53,6 +53,7 @@ public final class Bench {
         DENSITY,
         EGRESS,
         TEMPLATES,
+        REBUILD,
         PROGRAM
     }
 
@@ -124,6 +125,7 @@ public final class Bench {
                                     report,
                                     HostFiles.makePrivateFolder(data.buildFiles()))
                             .run(plan.rounds);
+                case REBUILD -> new RebuildBench(server.api(), report).run(plan.rounds);
                 case PROGRAM -> measureProgram();
             }
         } catch (IOException e) {

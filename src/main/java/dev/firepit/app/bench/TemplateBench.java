@@ -1,15 +1,10 @@
 package dev.firepit.app.bench;
 
-import static dev.firepit.base.error.ErrorCode.BUILD_FAILED;
-
 import dev.firepit.app.client.ApiClient;
 import dev.firepit.app.client.SimpleRequests;
 import dev.firepit.app.server.RunningServer;
 import dev.firepit.base.catalog.TenantId;
-import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.HostInfo;
-import dev.firepit.http.api.template.BuildDocument;
-import dev.firepit.http.api.template.NewBuild;
 import dev.firepit.sandbox.template.TemplateReference;
 import dev.firepit.sandbox.template.TemplateService;
 import java.io.IOException;
@@ -18,7 +13,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
-import org.jspecify.annotations.Nullable;
 
 /** Builds a template of 3 GiB from an image and a Dockerfile, builds it again, and creates from it beside {@code base}. */
 final class TemplateBench {
@@ -59,10 +53,9 @@ final class TemplateBench {
         Samples fromLarge = report.add(
                 "largeCreateMs", "Create from a 3 GiB template, ms", BenchTarget.atMost(fromBase, "base", 1.2));
 
-        NewBuild dockerfile = buildRequest("bench-app", null, DOCKERFILE);
-        first.timeRun(() -> build(dockerfile));
+        first.timeRun(() -> BenchBuild.ofDockerfile(api, "bench-app", DOCKERFILE, null));
         for (int i = 0; i < rounds; i++) {
-            again.timeRun(() -> build(dockerfile));
+            again.timeRun(() -> BenchBuild.ofDockerfile(api, "bench-app", DOCKERFILE, null));
         }
         small.add(peakWhileImporting(IMAGE, SMALL_MIB));
         large.add(peakWhileImporting(LARGE, LARGE_MIB));
@@ -97,45 +90,7 @@ final class TemplateBench {
             Files.writeString(Path.of("/proc/self/clear_refs"), "5");
             upload = services.uploads().add(TenantId.DEFAULT, content);
         }
-        build(buildRequest(name, upload, null));
+        BenchBuild.ofArchive(api, name, upload);
         return HostInfo.ownMemoryMib("VmHWM");
-    }
-
-    private static NewBuild buildRequest(String template, @Nullable String archive, @Nullable String dockerfile) {
-        return new NewBuild(
-                template,
-                null,
-                null,
-                archive,
-                dockerfile,
-                null,
-                null,
-                null,
-                null,
-                null,
-                null,
-                null,
-                null,
-                null,
-                null,
-                null,
-                null,
-                null,
-                null,
-                null,
-                null,
-                null);
-    }
-
-    private void build(NewBuild request) {
-        String route = "/builds/"
-                + api.post("/builds", request, BuildDocument.class).document().id();
-        try (var events = api.getEvents(route + "/log/follow")) {
-            events.forEachLine(BuildDocument.Line.class, _ -> {});
-        }
-        String failure = api.get(route, BuildDocument.class).document().failure();
-        if (failure != null) {
-            throw new FirepitException(BUILD_FAILED, "the benchmark's build failed: " + failure);
-        }
     }
 }

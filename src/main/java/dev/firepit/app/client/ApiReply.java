@@ -1,5 +1,7 @@
 package dev.firepit.app.client;
 
+import static java.util.Objects.requireNonNull;
+
 import com.fasterxml.jackson.databind.JsonNode;
 import java.util.List;
 import java.util.Optional;
@@ -13,6 +15,11 @@ import java.util.Optional;
 public record ApiReply<T>(T document, JsonNode json, Optional<String> version) {
     static <T> ApiReply<T> of(JsonNode json, Class<T> type) {
         return new ApiReply<>(ClientJson.bind(json, type), json, Optional.empty());
+    }
+
+    /** Wraps a document that was made without a server, so that it prints as the server's would. */
+    public static <T> ApiReply<T> local(T document) {
+        return new ApiReply<>(document, ClientJson.tree(requireNonNull(document)), Optional.empty());
     }
 
     public static <T> List<T> documents(List<ApiReply<T>> replies) {

@@ -37,9 +37,16 @@ public final class HostFiles {
 
     /** Makes {@code to} a new root-only file that shares the blocks of {@code from}. Follows no link. */
     public static void reflink(Path from, Path to) throws IOException {
+        reflinkFrom(from, new ByteRange(0, 0), to);
+    }
+
+    /** Like {@link #reflink}, for one part of {@code from}. A part with no length reaches to its end. */
+    public static void reflinkFrom(Path from, ByteRange part, Path to) throws IOException {
         try (var source = FileHandle.open(from, READ | NO_FOLLOW | NON_BLOCKING);
                 var target = FileHandle.open(to, WRITE | CREATE | EXCLUSIVE)) {
-            Syscalls.check(Syscalls.reflink(source.number(), target.number(), 0), "reflink of " + from);
+            Syscalls.check(
+                    Syscalls.reflink(source.number(), part.offset(), part.length(), target.number(), 0),
+                    "reflink of " + from);
         }
     }
 
@@ -47,7 +54,7 @@ public final class HostFiles {
     public static void reflinkInto(Path from, Path to, long offset) throws IOException {
         try (var source = FileHandle.open(from, READ | NO_FOLLOW | NON_BLOCKING);
                 var target = FileHandle.open(to, WRITE | CREATE | NO_FOLLOW)) {
-            Syscalls.check(Syscalls.reflink(source.number(), target.number(), offset), "reflink of " + from);
+            Syscalls.check(Syscalls.reflink(source.number(), 0, 0, target.number(), offset), "reflink of " + from);
         }
     }
 
@@ -56,7 +63,7 @@ public final class HostFiles {
         try (var source = FileHandle.open(from, READ | NO_FOLLOW | NON_BLOCKING);
                 var target = FileHandle.open(to, WRITE | NO_FOLLOW)) {
             Syscalls.check(
-                    Syscalls.reflinkRange(source.number(), target.number(), range.offset(), range.length()),
+                    Syscalls.reflink(source.number(), range.offset(), range.length(), target.number(), range.offset()),
                     "reflink of " + from);
         }
     }

@@ -27,9 +27,7 @@ final class Syscalls {
     /** Returns 1 if a pressure or events file has a notification within the time, and otherwise 0. */
     static native int awaitChange(int fd, int timeoutMillis);
 
-    static native int reflink(int from, int to, long offset);
-
-    static native int reflinkRange(int from, int to, long offset, long length);
+    static native int reflink(int from, long start, long length, int to, long offset);
 
     static native int commitTransaction(int fd);
 

@@ -7,10 +7,8 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.TreeSet;
-import java.util.regex.Pattern;
+import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,18 +17,25 @@ import org.jspecify.annotations.Nullable;
  * @param preamble the ARG instructions before the first FROM
  */
 public record Dockerfile(char escape, List<Instruction> preamble, List<Section> stages) {
-    /** The instructions that only describe an image, and so change nothing in a template. */
-    public static final Set<String> METADATA =
+    /** The instructions that describe an image, and change none of its files. */
+    private static final Set<String> METADATA =
             Set.of("CMD", "ENTRYPOINT", "EXPOSE", "HEALTHCHECK", "LABEL", "MAINTAINER", "STOPSIGNAL", "VOLUME");
 
     private static final int MAX_LENGTH = 1 << 20;
     private static final int MAX_INSTRUCTIONS = 1000;
-    private static final Pattern REMOTE = Pattern.compile("[\"']?([a-z]+://|git@)");
+    private static final Set<String> SWITCHES = Set.of("link", "parents", "unpack", "keep-git-dir");
+    private static final Set<String> REPEATABLE = Set.of("mount", "exclude");
+
+    /** Steps have all of root's rights in their VM, and its network, so these values differ only in "none". */
+    private static final Map<String, List<String>> CHOICES =
+            Map.of("network", List.of("default", "none", "host"), "security", List.of("sandbox", "insecure"));
+
     private static final Map<String, Set<String>> FLAGS = Map.of(
             "FROM", Set.of("platform"),
-            "RUN", Set.of("mount"),
-            "COPY", Set.of("from", "chown", "chmod", "link"),
-            "ADD", Set.of("chown", "chmod", "link"),
+            "RUN", Set.of("mount", "network", "security"),
+            "COPY", Set.of("from", "chown", "chmod", "link", "parents", "exclude"),
+            "ADD", Set.of("chown", "chmod", "link", "exclude", "checksum", "keep-git-dir", "unpack"),
+            "ONBUILD", Set.of(),
             "ENV", Set.of(),
             "ARG", Set.of(),
             "WORKDIR", Set.of(),
@@ -60,6 +65,23 @@ public record Dockerfile(char escape, List<Instruction> preamble, List<Section> 
         return file;
     }
 
+    /** Parses the instruction that an ONBUILD holds, and gives it this line. */
+    static Instruction parseTrigger(String text, int line) {
+        Instruction trigger;
+        try {
+            List<Instruction> found = new InstructionReader(text).instructions();
+            if (found.size() != 1 || found.getFirst().keyword().matches("ONBUILD|FROM|MAINTAINER")) {
+                throw Instruction.refuse(1, "it must hold one instruction, other than FROM, MAINTAINER and ONBUILD");
+            }
+            trigger = found.getFirst();
+            new Dockerfile('\\', List.of(), List.of()).check(trigger);
+        } catch (FirepitException e) {
+            String problem = String.valueOf(e.getMessage()).replaceFirst("^dockerfile: line \\d+: ", "");
+            throw Instruction.refuse(line, "in an ONBUILD, " + problem);
+        }
+        return new Instruction(line, trigger.keyword(), trigger.flags(), trigger.arguments(), trigger.documents());
+    }
+
     private void add(Instruction instruction) {
         check(instruction);
         if (instruction.keyword().equals("FROM")) {
@@ -87,20 +109,23 @@ public record Dockerfile(char escape, List<Instruction> preamble, List<Section> 
 
     private void check(Instruction instruction) {
         String keyword = instruction.keyword();
+        if (keyword.equals("HEALTHCHECK") && !instruction.arguments().matches("(?is)NONE|CMD\\s.+")) {
+            throw instruction.refuse("write HEALTHCHECK CMD and a command, or HEALTHCHECK NONE");
+        }
         if (METADATA.contains(keyword)) {
             return;
         }
         Set<String> flags = FLAGS.get(keyword);
         if (flags == null) {
-            throw instruction.refuse("%s isn't supported; use %s"
-                    .formatted(
-                            keyword.substring(0, Math.min(keyword.length(), 40)),
-                            String.join(", ", new TreeSet<>(FLAGS.keySet()))));
+            throw instruction.refuse(
+                    "%.40s is no instruction; check its spelling, and that the line before it ends with %c"
+                            .formatted(keyword, escape));
         }
         for (String flag : instruction.flags().keySet()) {
             if (!flags.contains(flag)) {
-                throw instruction.refuse("%s --%s isn't supported; leave it out".formatted(keyword, flag));
+                throw instruction.refuse("%s --%.40s isn't supported; leave it out".formatted(keyword, flag));
             }
+            checkFlag(instruction, flag);
         }
         if (instruction.arguments().isEmpty()
                 || instruction.array().filter(List::isEmpty).isPresent()) {
@@ -112,14 +137,8 @@ public record Dockerfile(char escape, List<Instruction> preamble, List<Section> 
                     throw instruction.refuse("write SHELL as JSON, such as [\"/bin/bash\", \"-c\"]");
                 }
             }
-            case "RUN" ->
-                instruction.flag("mount").ifPresent(mounts -> {
-                    // A cache mount only saves time, so the step has the same result without it.
-                    if (!Stream.of(mounts.split(" ", -1)).allMatch(Dockerfile::isCache)) {
-                        throw instruction.refuse(
-                                "RUN --mount is supported only with type=cache; COPY the files, or give the build a --secret");
-                    }
-                });
+            case "RUN" -> instruction.flagValues("mount").forEach(mount -> checkMount(instruction, mount));
+            case "ONBUILD" -> parseTrigger(instruction.withDocuments(), instruction.line());
             case "ENV" -> pairs(instruction);
             case "ARG" ->
                 Instruction.checkCount(instruction.line(), pairs(instruction).size(), "names");
@@ -128,18 +147,35 @@ public record Dockerfile(char escape, List<Instruction> preamble, List<Section> 
         }
     }
 
-    private static boolean isCache(String mount) {
-        String options = "," + mount + ",";
-        return options.contains(",type=cache,") && !options.contains(",from=");
+    private static void checkFlag(Instruction instruction, String flag) {
+        List<String> values = instruction.flagValues(flag);
+        if (!REPEATABLE.contains(flag) && values.stream().distinct().count() > 1) {
+            throw instruction.refuse("--%s is given twice; leave one out".formatted(flag));
+        }
+        if (SWITCHES.contains(flag) && !values.getFirst().matches("(?i)|true|false")) {
+            throw instruction.refuse("--%s must be true or false".formatted(flag));
+        }
+        List<String> choices = CHOICES.get(flag);
+        if (choices != null && !choices.contains(values.getFirst())) {
+            throw instruction.refuse("--%s must be one of %s".formatted(flag, String.join(", ", choices)));
+        }
+        if (!SWITCHES.contains(flag) && values.contains("")) {
+            throw instruction.refuse("--%s needs a value; write --%s=VALUE".formatted(flag, flag));
+        }
+    }
+
+    private static void checkMount(Instruction instruction, String mount) {
+        try {
+            var _ = new MountOptions(mount, UnaryOperator.identity());
+        } catch (FirepitException e) {
+            throw instruction.refuse(String.valueOf(e.getMessage()));
+        }
     }
 
     private void checkPaths(Instruction instruction) {
         List<String> paths = paths(instruction);
-        if (paths.size() + instruction.documents().size() < 2) {
+        if (paths.isEmpty() || paths.size() + instruction.documents().size() < 2) {
             throw instruction.refuse(instruction.keyword() + " needs a source and a destination");
-        }
-        if (paths.stream().anyMatch(path -> REMOTE.matcher(path).lookingAt())) {
-            throw instruction.refuse("a source must be a local file; download with RUN instead");
         }
     }
 
@@ -184,14 +220,5 @@ public record Dockerfile(char escape, List<Instruction> preamble, List<Section> 
                 .filter(i -> name.equalsIgnoreCase(stages.get(i).name))
                 .boxed()
                 .findFirst();
-    }
-
-    /** Whether any instruction reads the build context. */
-    public boolean copiesFiles() {
-        return stages.stream()
-                .flatMap(stage -> stage.instructions.stream())
-                .anyMatch(step -> step.keyword().matches("COPY|ADD")
-                        && step.flag("from").isEmpty()
-                        && paths(step).size() > 1);
     }
 }

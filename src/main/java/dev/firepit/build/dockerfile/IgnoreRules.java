@@ -9,10 +9,15 @@ public final class IgnoreRules {
     private final List<Line> lines;
 
     public IgnoreRules(String text) {
-        lines = text.replaceFirst("^\ufeff", "")
+        this(text.replaceFirst("^\ufeff", "")
                 .lines()
                 .map(String::strip)
                 .filter(line -> !line.isEmpty() && !line.startsWith("#"))
+                .toList());
+    }
+
+    public IgnoreRules(List<String> patterns) {
+        lines = patterns.stream()
                 .map(line -> line.startsWith("!")
                         ? new Line(new Glob(line.substring(1).strip()), true)
                         : new Line(new Glob(line), false))

@@ -15,10 +15,10 @@ import java.util.stream.Collectors;
  *
  * @param line where it begins, counting from 1
  * @param keyword in upper case
- * @param flags each {@code --name=value} before the arguments; a repeated one has its values with spaces between
+ * @param flags each {@code --name=value} before the arguments, without its quotes, with all of its values
  */
 public record Instruction(
-        int line, String keyword, Map<String, String> flags, String arguments, List<HereDocument> documents) {
+        int line, String keyword, Map<String, List<String>> flags, String arguments, List<HereDocument> documents) {
     private static final int MAX_SUMMARY_LENGTH = 200;
     private static final int MAX_PARTS = 100;
 
@@ -55,13 +55,35 @@ public record Instruction(
     }
 
     public Optional<String> flag(String name) {
-        return Optional.ofNullable(flags.get(name));
+        return flagValues(name).stream().findFirst();
+    }
+
+    List<String> flagValues(String name) {
+        return flags.getOrDefault(name, List.of());
+    }
+
+    /** Reads a flag that is true or false. Without a value it is true. */
+    boolean isOn(String name, boolean ifAbsent) {
+        return flag(name).map(value -> !value.equalsIgnoreCase("false")).orElse(ifAbsent);
+    }
+
+    /** The arguments, followed by each here-document and the line that ends it. */
+    String withDocuments() {
+        var text = new StringBuilder(arguments);
+        documents.forEach(document -> text.append('\n').append(document.body).append(document.name));
+        return text.toString();
+    }
+
+    /** Names it in the build's log and in a failure. A trigger is an instruction from an ONBUILD of the base. */
+    String title(boolean isTrigger) {
+        return "line %d, %s%s".formatted(line, isTrigger ? "ONBUILD " : "", summary());
     }
 
     /** The instruction on one line of bounded length, for the build log. */
     public String summary() {
         String options = flags.entrySet().stream()
-                .map(flag -> " --" + flag.getKey() + (flag.getValue().isEmpty() ? "" : "=" + flag.getValue()))
+                .flatMap(flag -> flag.getValue().stream()
+                        .map(value -> " --" + flag.getKey() + (value.isEmpty() ? "" : "=" + value)))
                 .collect(Collectors.joining());
         String text = (keyword + options + " " + arguments).replaceAll("\\s+", " ");
         return text.length() <= MAX_SUMMARY_LENGTH ? text : text.substring(0, MAX_SUMMARY_LENGTH) + "…";

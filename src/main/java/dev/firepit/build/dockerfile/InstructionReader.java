@@ -16,7 +16,8 @@ import java.util.regex.Pattern;
 final class InstructionReader {
     private static final Pattern DIRECTIVE =
             Pattern.compile("\\s*#\\s*(syntax|escape|check)\\s*=\\s*+(.*)", Pattern.CASE_INSENSITIVE);
-    private static final Pattern MARKER = Pattern.compile("\\d*<<(-?)\\s*([\"']?)([A-Za-z_][\\w.-]*)\\2");
+    private static final Pattern MARKER =
+            Pattern.compile("\\d*<<(-?)\\s*([A-Za-z_.][\\w.-]*|\\\\[\\w.-]+|\"[^\"</]+\"|'[^'</]+')");
     private static final Pattern BARE_MARKER = Pattern.compile("\\d*<<-?");
     private static final Set<String> WITH_DOCUMENTS = Set.of("RUN", "COPY", "ADD");
 
@@ -84,14 +85,13 @@ final class InstructionReader {
     private Instruction read(int line, String text) {
         String[] parts = text.split("\\s+", 2);
         String keyword = parts[0].toUpperCase(Locale.ROOT);
-        var flags = new LinkedHashMap<String, String>();
-        String rest = parts.length == 2 ? parts[1] : "";
-        for (int count = 1; rest.startsWith("--"); count++) {
-            Instruction.checkCount(line, count, "flags");
-            parts = rest.split("\\s+", 2);
-            String[] flag = parts[0].substring(2).split("=", 2);
-            flags.merge(flag[0], flag.length == 2 ? flag[1] : "", (earlier, later) -> earlier + " " + later);
-            rest = parts.length == 2 ? parts[1] : "";
+        var flags = new LinkedHashMap<String, List<String>>();
+        String rest = readFlags(line, parts.length == 2 ? parts[1] : "", flags);
+        if (keyword.equals("ONBUILD")) {
+            if (rest.regionMatches(true, 0, keyword, 0, keyword.length())) {
+                throw Instruction.refuse(line, "ONBUILD can't hold another ONBUILD");
+            }
+            return new Instruction(line, keyword, flags, rest, read(line, rest).documents());
         }
         var documents = new ArrayList<HereDocument>();
         if (WITH_DOCUMENTS.contains(keyword) && Instruction.arrayIn(rest).isEmpty()) {
@@ -111,21 +111,56 @@ final class InstructionReader {
         return new Instruction(line, keyword, flags, rest, documents);
     }
 
+    /** Reads the flags at the start of the text, and returns what follows them. */
+    private String readFlags(int line, String text, Map<String, List<String>> flags) {
+        var words = new WordExpander(escape, Map.of());
+        int at = 0;
+        for (int count = 1; text.startsWith("--", at); count++) {
+            Instruction.checkCount(line, count, "flags");
+            int end = words.endOfWord(text, at);
+            String[] flag = unquote(text.substring(at + 2, end)).split("=", 2);
+            at = end;
+            while (at < text.length() && Character.isWhitespace(text.charAt(at))) {
+                at++;
+            }
+            if (flag.length == 1 && flag[0].isEmpty()) {
+                // A bare -- ends the flags.
+                break;
+            }
+            flags.computeIfAbsent(flag[0], _ -> new ArrayList<>()).add(flag.length == 2 ? flag[1] : "");
+        }
+        return text.substring(at);
+    }
+
+    /** Removes a flag's quotes and escapes. Its variables are expanded later, even if they were in single quotes. */
+    private String unquote(String word) {
+        var plain = new StringBuilder();
+        char quote = 0;
+        for (int i = 0; i < word.length(); i++) {
+            char next = word.charAt(i);
+            if (next == escape && i + 1 < word.length()) {
+                plain.append(word.charAt(++i));
+            } else if (quote == 0 ? next == '"' || next == '\'' : next == quote) {
+                quote = quote == 0 ? next : 0;
+            } else {
+                plain.append(next);
+            }
+        }
+        return plain.toString();
+    }
+
     private HereDocument readDocument(int from, Matcher marker) {
+        String name = unquote(marker.group(2));
         var body = new StringBuilder();
         while (next < lines.size()) {
             String line = lines.get(next++);
             line = marker.group(1).isEmpty() ? line : line.replaceFirst("^\t+", "");
-            if (line.stripTrailing().equals(marker.group(3))) {
-                return new HereDocument(
-                        marker.group(),
-                        marker.group(3),
-                        body.toString(),
-                        marker.group(2).isEmpty());
+            if (line.stripTrailing().equals(name)) {
+                return new HereDocument(marker.group(), name, body.toString(), name.equals(marker.group(2)));
             }
             body.append(line).append('\n');
         }
         throw Instruction.refuse(
-                from, "the here-document never ends; close it with a line of %s alone".formatted(marker.group(3)));
+                from, "the here-document never ends; close it with a line of %s alone".formatted(name));
     }
 }

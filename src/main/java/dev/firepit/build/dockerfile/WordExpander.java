@@ -1,31 +1,39 @@
 package dev.firepit.build.dockerfile;
 
 import static dev.firepit.base.error.ErrorCode.INVALID_REQUEST;
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.firepit.base.error.FirepitException;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Handles quotes, escapes and variables in the words of a Dockerfile, outside of RUN. Use one instance for each
- * instruction, because it limits the total size of the variables that it substitutes.
+ * Handles quotes, escapes and variables in the words of a Dockerfile, outside of a RUN's command. Use one instance for
+ * each instruction, because it limits the total work of substituting variables.
  */
 public final class WordExpander {
     private static final int MAX_RESULT_LENGTH = 1 << 20;
     private static final int MAX_DEPTH = 32;
     private static final int NO_END = -1;
     private static final Pattern NAME = Pattern.compile("[A-Za-z_]\\w*|\\d+");
-    private static final Pattern OPERATOR = Pattern.compile(":?[-+?]");
+
+    /** A Dockerfile also knows the shell's special parameters, which are never set. */
+    private static final Pattern NAME_OR_SPECIAL = Pattern.compile("[\\p{L}_][\\p{L}\\w]*|\\d+|[-@*#?$!]");
+
+    private static final Pattern OPERATOR = Pattern.compile(":?[-+?]|##?|%%?|//?");
 
     private final char escape;
     private final Map<String, String> variables;
-    private long substitutedLength;
+    private final Map<String, String> defined = new HashMap<>();
+    private long cost;
+    private boolean metUnsetVariable;
+    private boolean metBadSyntax;
 
     public WordExpander(char escape, Map<String, String> variables) {
         this.escape = escape;
@@ -35,9 +43,20 @@ public final class WordExpander {
     /** Splits the text at whitespace outside of quotes, and leaves the words unexpanded. */
     public List<String> split(String text) {
         var words = new ArrayList<String>();
-        int start = 0;
+        for (int start = 0; start < text.length(); ) {
+            int end = endOfWord(text, start);
+            if (end > start) {
+                words.add(text.substring(start, end));
+            }
+            start = end + 1;
+        }
+        return words;
+    }
+
+    /** The index of the next whitespace outside of quotes, or the text's length. */
+    int endOfWord(String text, int start) {
         char quote = 0;
-        for (int i = 0; i < text.length(); i++) {
+        for (int i = start; i < text.length(); i++) {
             char next = text.charAt(i);
             if (next == escape && quote != '\'') {
                 i++;
@@ -46,58 +65,105 @@ public final class WordExpander {
             } else if (next == '"' || next == '\'') {
                 quote = next;
             } else if (Character.isWhitespace(next)) {
-                words.add(text.substring(start, i));
-                start = i + 1;
+                return i;
             }
         }
-        words.add(text.substring(start));
-        words.removeIf(String::isEmpty);
-        return words;
+        return text.length();
     }
 
     /** Removes the quotes and escapes, and substitutes the variables. */
     public String expand(String word) {
-        return new Scanner(word).unquoted(NO_END);
+        return new Scanner(word, NAME_OR_SPECIAL, escape, true).unquoted(NO_END, false);
     }
 
-    /** Like {@link #expand} for a here-document, in which quotes are plain characters. */
+    /** Like {@link #expand} for a here-document. Quotes are plain text there, and the escape is always {@code \}. */
+    public String expandDocument(String body) {
+        return new Scanner(body, NAME_OR_SPECIAL, '\\', false).unquoted(NO_END, false);
+    }
+
+    /** Expands the text as if it stood between double quotes. */
     public String expandBody(String body) {
-        return new Scanner(body).quoted(NO_END);
+        return new Scanner(body, NAME, escape, true).quoted(NO_END, false);
+    }
+
+    /** Sets a variable for the words that are still to be expanded. */
+    void define(String name, String value) {
+        defined.put(name, value);
+    }
+
+    /** Whether any result so far depended on a variable that isn't set. */
+    boolean metUnsetVariable() {
+        return metUnsetVariable;
+    }
+
+    /** Whether a word was refused for a mistake that no value of a variable would mend. */
+    boolean metBadSyntax() {
+        return metBadSyntax;
+    }
+
+    /** The characters that have been substituted or compared so far. */
+    long cost() {
+        return cost;
+    }
+
+    private void spend(int characters) {
+        cost += characters;
+        if (cost > MAX_RESULT_LENGTH) {
+            throw refuse("its variables expand to over 1 MiB; put large values in files");
+        }
+    }
+
+    private FirepitException refuseSyntax(String problem) {
+        metBadSyntax = true;
+        return refuse(problem);
+    }
+
+    private static FirepitException refuse(String problem) {
+        return new FirepitException(INVALID_REQUEST, problem);
     }
 
     private final class Scanner {
         private final String text;
+        private final Pattern names;
+        private final char escapeHere;
+        private final boolean hasQuotes;
         private int at;
         private int depth;
 
-        Scanner(String text) {
+        Scanner(String text, Pattern names, char escapeHere, boolean hasQuotes) {
             this.text = text;
+            this.names = names;
+            this.escapeHere = escapeHere;
+            this.hasQuotes = hasQuotes;
         }
 
-        String unquoted(int end) {
+        /** A pattern {@code keepsEscapes}, since it gives them a meaning of its own. */
+        String unquoted(int end, boolean keepsEscapes) {
             var result = new StringBuilder();
             while (hasMore(end, result)) {
                 char next = text.charAt(at++);
-                if (next == escape) {
-                    result.append(at < text.length() ? text.substring(at, ++at) : "");
-                } else if (next == '\'') {
+                if (next == escapeHere) {
+                    result.append(text, keepsEscapes ? at - 1 : at, at < text.length() ? ++at : at);
+                } else if (next == '\'' && hasQuotes) {
                     while (hasMore('\'', result)) {
                         result.append(text.charAt(at++));
                     }
+                } else if (next == '"' && hasQuotes) {
+                    result.append(quoted('"', keepsEscapes));
                 } else {
-                    result.append(next == '"' ? quoted('"') : next == '$' ? variable() : String.valueOf(next));
+                    result.append(next == '$' ? variable() : String.valueOf(next));
                 }
             }
             return result.toString();
         }
 
-        String quoted(int end) {
+        String quoted(int end, boolean keepsEscapes) {
             var result = new StringBuilder();
             while (hasMore(end, result)) {
                 char next = text.charAt(at++);
                 int after = at < text.length() ? text.charAt(at) : 0;
-                if (next == escape && (after == '$' || after == escape || after == end)) {
-                    result.append(text.charAt(at++));
+                if (next == escapeHere && (after == '$' || after == escapeHere || after == end)) {
+                    result.append(text, keepsEscapes ? at - 1 : at, ++at);
                 } else {
                     result.append(next == '$' ? variable() : String.valueOf(next));
                 }
@@ -115,7 +181,7 @@ public final class WordExpander {
             }
             if (at == text.length()) {
                 if (end != NO_END) {
-                    throw refuse("a closing %c is missing".formatted(end));
+                    throw refuseSyntax("a closing %c is missing".formatted(end));
                 }
                 return false;
             }
@@ -128,24 +194,36 @@ public final class WordExpander {
 
         private String variable() {
             if (!text.startsWith("{", at)) {
-                return take(NAME)
-                        .map(name -> substitute(variables.getOrDefault(name, "")))
-                        .orElse("$");
+                return take(names).map(name -> substitute(valueOf(name))).orElse("$");
             }
             at++;
-            String name = take(NAME).orElseThrow(() -> refuse("${ must be followed by a name"));
-            String value = variables.get(name);
+            String name = take(names).orElseThrow(() -> refuseSyntax("${ must be followed by a name"));
+            String value = valueOf(name);
             if (text.startsWith("}", at)) {
                 at++;
-                return substitute(requireNonNullElse(value, ""));
+                return substitute(value);
             }
-            String operator =
-                    take(OPERATOR).orElseThrow(() -> refuse("${%s must go on with }, :-, :+ or :?".formatted(name)));
+            String operator = take(OPERATOR)
+                    .orElseThrow(() -> refuseSyntax("${%s must go on with }, :-, :+, :?, #, %% or /".formatted(name)));
             if (++depth > MAX_DEPTH) {
-                throw refuse("variables are nested too deeply");
+                throw refuseSyntax("variables are nested too deeply");
             }
-            String word = unquoted('}');
+            String given = requireNonNullElse(value, "");
+            String result = switch (operator.charAt(0)) {
+                case '#' -> pattern('}').removePrefix(given, operator.length() == 2);
+                case '%' -> pattern('}').removeSuffix(given, operator.length() == 2);
+                case '/' -> pattern('/').replace(given, unquoted('}', true), operator.length() == 2);
+                default -> choose(name, value, operator, unquoted('}', false));
+            };
             depth--;
+            return result;
+        }
+
+        private ShellPattern pattern(char end) {
+            return new ShellPattern(unquoted(end, true), WordExpander.this::spend);
+        }
+
+        private String choose(String name, @Nullable String value, String operator, String word) {
             boolean unset = value == null || (operator.startsWith(":") && value.isEmpty());
             if (operator.endsWith("+")) {
                 return unset ? "" : word;
@@ -153,15 +231,19 @@ public final class WordExpander {
             if (unset && operator.endsWith("?")) {
                 throw refuse("%s isn't set%s".formatted(name, word.isEmpty() ? "" : ": " + word));
             }
-            return unset ? word : substitute(requireNonNull(value));
+            return unset ? word : substitute(value);
         }
 
-        private String substitute(String value) {
-            substitutedLength += value.length();
-            if (substitutedLength > MAX_RESULT_LENGTH) {
-                throw refuse("its variables expand to over 1 MiB; put large values in files");
-            }
+        private @Nullable String valueOf(String name) {
+            String value = defined.getOrDefault(name, variables.get(name));
+            metUnsetVariable |= value == null;
             return value;
+        }
+
+        private String substitute(@Nullable String value) {
+            String given = requireNonNullElse(value, "");
+            spend(given.length());
+            return given;
         }
 
         private Optional<String> take(Pattern pattern) {
@@ -171,10 +253,6 @@ public final class WordExpander {
             }
             at = found.end();
             return Optional.of(found.group());
-        }
-
-        private static FirepitException refuse(String problem) {
-            return new FirepitException(INVALID_REQUEST, problem);
         }
     }
 }

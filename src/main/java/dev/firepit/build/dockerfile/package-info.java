@@ -1,4 +1,7 @@
-/** Parses Dockerfiles and {@code .dockerignore} files into plain values. It runs nothing and touches no file. */
+/**
+ * Parses Dockerfiles and {@code .dockerignore} files, and evaluates a Dockerfile into a plan of plain values. It runs
+ * nothing and touches no file.
+ */
 @NullMarked
 package dev.firepit.build.dockerfile;
 

@@ -5,11 +5,14 @@ import static java.util.Objects.requireNonNull;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.firepit.base.catalog.TenantId;
+import dev.firepit.base.catalog.template.StepTable;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.sandbox.template.BuildListener;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.HashSet;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 
@@ -25,6 +28,7 @@ final class BuildJob {
     private final long sizeLimit;
     private final CompletableFuture<Stop> stop = new CompletableFuture<>();
     private final CompletableFuture<Boolean> ended = new CompletableFuture<>();
+    private final Set<StepTable.Step> usedCacheMounts = new HashSet<>();
     private volatile @Nullable BuildRequest request;
     private volatile int step = Build.BASE;
 
@@ -79,14 +83,30 @@ final class BuildJob {
 
     /** Runs and logs one step of the build. If the step fails, the title is put before the error's message. */
     void runStep(int number, String title, Runnable work) {
+        runOnBehalfOf(number, title, () -> {
+            log.step(title);
+            work.run();
+        });
+    }
+
+    /** Like {@link #runStep}, for a check that is made ahead of the step, and that isn't logged. */
+    void runOnBehalfOf(int number, String title, Runnable work) {
         throwIfStopped();
         step = number;
-        log.step(title);
         try {
             work.run();
         } catch (FirepitException e) {
             throw new FirepitException(BUILD_FAILED, title + ": " + e.getMessage(), e);
         }
+    }
+
+    BuildSecrets secrets() {
+        return request().source() instanceof BuildSource.FromDockerfile source ? source.secrets() : BuildSecrets.NONE;
+    }
+
+    /** Returns true only the first time that this build asks about a cache mount. */
+    boolean isFirstUse(StepTable.Step cacheMount) {
+        return usedCacheMounts.add(cacheMount);
     }
 
     BuildListener listener() {

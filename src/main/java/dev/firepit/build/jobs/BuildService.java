@@ -32,6 +32,7 @@ public final class BuildService {
     private final NetworkPolicyService egress;
     private final MemoryBudget budget;
     private final QuotaService quotas;
+    private final StepCache cache;
 
     BuildService(
             BuildTable table,
@@ -41,7 +42,8 @@ public final class BuildService {
             CheckpointPins checkpoints,
             NetworkPolicyService egress,
             MemoryBudget budget,
-            QuotaService quotas) {
+            QuotaService quotas,
+            StepCache cache) {
         this.table = table;
         this.scheduler = scheduler;
         this.uploads = uploads;
@@ -50,6 +52,7 @@ public final class BuildService {
         this.egress = egress;
         this.budget = budget;
         this.quotas = quotas;
+        this.cache = cache;
     }
 
     /** Starts a build in the background. The template's tags move only when the build is ready. */
@@ -82,6 +85,12 @@ public final class BuildService {
 
     private BuildRequest check(TenantId tenant, BuildRequest request) {
         request.source().uploads().forEach(name -> uploads.require(tenant, name));
+        if (request.source() instanceof BuildSource.FromDockerfile source) {
+            DockerfileCheck.requireInputs(
+                    DockerfileCheck.plan(source.file(), source.args(), source.target()),
+                    source.secrets(),
+                    request.network());
+        }
         if (request.source() instanceof BuildSource.FromCheckpoint source) {
             checkpoints.pin(tenant, source.id()).close();
         }
@@ -133,9 +142,10 @@ public final class BuildService {
         scheduler.find(tenant, id).ifPresent(BuildService::cancel);
         BuildTable.Row row = row(tenant, id);
         templates.deleteBuilds(tenant, row.template(), List.of(row));
+        releaseCache(tenant, row.template());
     }
 
-    /** Deletes all of the template's builds and tags. Its sandboxes and their checkpoints are unharmed. */
+    /** Deletes the template's builds, tags and cached steps. Its sandboxes and their checkpoints are unharmed. */
     public void deleteTemplate(TenantId tenant, String name) {
         List<String> ids = rowsOf(tenant, name).stream().map(BuildTable.Row::id).toList();
         if (ids.isEmpty()) {
@@ -149,6 +159,14 @@ public final class BuildService {
                 rowsOf(tenant, name).stream()
                         .filter(row -> ids.contains(row.id()))
                         .toList());
+        releaseCache(tenant, name);
+    }
+
+    /** Once a template has no builds left, the cache drops what only that template has used. */
+    private void releaseCache(TenantId tenant, String template) {
+        if (table.list(tenant, Optional.of(template), "", 1).isEmpty()) {
+            cache.release(tenant, template);
+        }
     }
 
     public boolean anyInProgress() {

@@ -1,9 +1,7 @@
 package dev.firepit.build.jobs;
 
-import dev.firepit.base.error.FirepitException;
 import dev.firepit.build.dockerfile.Dockerfile;
 import dev.firepit.build.oci.ImageSource;
-import dev.firepit.sandbox.RequestLimits;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -39,7 +37,7 @@ public sealed interface BuildSource {
     }
 
     /**
-     * A Dockerfile, with its build context and arguments.
+     * A Dockerfile, with its build context, arguments and secrets.
      *
      * @param context the name of the uploaded tar that COPY and ADD read
      * @param target the stage to build, in place of the last
@@ -48,14 +46,9 @@ public sealed interface BuildSource {
             Dockerfile file,
             @Nullable String context,
             Map<String, String> args,
-            @Nullable String target) implements BuildSource {
-        public FromDockerfile {
-            RequestLimits.checkEnv(args);
-            if (target != null && file.stageNamed(target).isEmpty()) {
-                throw FirepitException.invalid("target", "the Dockerfile has no stage named '%s'".formatted(target));
-            }
-        }
-
+            @Nullable String target,
+            BuildSecrets secrets)
+            implements BuildSource {
         @Override
         public String description() {
             return "a Dockerfile";

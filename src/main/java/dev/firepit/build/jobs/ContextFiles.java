@@ -59,10 +59,10 @@ final class ContextFiles implements CopySource {
 
     /** Hashes the names, modes and content of the source's files. As in Docker, modification times are left out. */
     @Override
-    public String identity(String source) {
+    public String identity(String source, PathFilter filter) {
         var chunk = new byte[64 * 1024];
         MessageDigest digest = HostFiles.newSha256();
-        read(source, item -> {
+        read(source, filter, item -> {
             TarArchiveEntry entry = item.entry();
             digest.update(StoredJson.bytes(List.of(
                     item.match(),
@@ -82,11 +82,12 @@ final class ContextFiles implements CopySource {
                 throw FirepitException.couldNot("read the build's files", e);
             }
         });
-        return HexFormat.of().formatHex(digest.digest());
+        return HexFormat.of().formatHex(digest.digest()) + filter.identity();
     }
 
     @Override
-    public void read(String source, Consumer<Item> reader) {
+    public void read(String source, PathFilter filter, Consumer<Item> wanted) {
+        Consumer<Item> reader = filter.before(wanted);
         List<String> given = Glob.partsOf(source);
         boolean hasWildcard = !literal && Glob.hasWildcard(source);
         List<String> pattern = literal || hasWildcard ? given : followLinks(given);

@@ -1,10 +1,12 @@
 package dev.firepit.build.jobs;
 
 import static dev.firepit.base.error.ErrorCode.BUILD_FAILED;
+import static dev.firepit.sandbox.template.CommandDefaults.ROOT;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.firepit.base.error.FirepitException;
-import dev.firepit.sandbox.template.CommandDefaults;
+import dev.firepit.build.dockerfile.FileMode;
+import dev.firepit.build.dockerfile.Glob;
 import dev.firepit.vm.agent.GuestFiles;
 import dev.firepit.vm.agent.TarReader;
 import dev.firepit.vm.agent.TreeUpload;
@@ -13,7 +15,8 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Predicate;
 import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 import org.jspecify.annotations.Nullable;
 
@@ -22,125 +25,153 @@ import org.jspecify.annotations.Nullable;
  *
  * @param destination an absolute path, which ends in a slash if it must be a folder
  * @param owner {@code user[:group]}, or null for root or the owner that the source gives
- * @param mode in octal, or null for each item's own mode
- * @param unpacks whether a source that is a tar is unpacked
+ * @param mode null for each item's own mode
  */
 record CopyInstruction(
         List<Part> parts,
         String destination,
         @Nullable String owner,
-        @Nullable String mode,
-        boolean unpacks) {
-    record Part(CopySource from, String source) {}
-
-    CopyInstruction {
-        if (mode != null && !mode.matches("0*[0-7]{1,4}")) {
-            throw new FirepitException(
-                    BUILD_FAILED, "the mode '%s' isn't octal; write it as 755 or 0644".formatted(mode));
-        }
-    }
+        @Nullable FileMode mode) {
+    /** {@code unpacks} says whether a source that is a tar is unpacked. */
+    record Part(CopySource from, String source, PathFilter filter, boolean unpacks) {}
 
     void applyTo(Stage stage) {
-        stage.step(identity(), this::send);
+        stage.step(identity(), files -> send(files, AgentMounts::covers));
     }
 
     /** Everything that the result depends on except the disk, for the step cache's key. */
     List<Object> identity() {
-        List<String> sources =
-                parts.stream().map(part -> part.from.identity(part.source)).toList();
-        return List.of("copy", sources, destination, String.valueOf(owner), String.valueOf(mode), unpacks);
+        List<String> sources = parts.stream()
+                .map(part -> part.from.identity(part.source, part.filter))
+                .toList();
+        List<Boolean> unpacks = parts.stream().map(Part::unpacks).toList();
+        return List.of(
+                "copy",
+                sources,
+                destination,
+                String.valueOf(owner),
+                mode == null ? "null" : mode.text(),
+                unpacks.stream().distinct().count() == 1 ? unpacks.getFirst() : unpacks);
     }
 
-    private void send(GuestFiles files) {
+    /** Writes the files into the guest, except at the paths that are {@code skipped}. */
+    void send(GuestFiles files, Predicate<String> skipped) {
         var target = new CopyDestination(
                 destination,
                 destination.endsWith("/")
-                        || files.find(CommandDefaults.ROOT, destination + "/.").isPresent());
-        String folderOwner = GuestFiles.withoutPermissionChecks(requireNonNullElse(owner, CommandDefaults.ROOT));
-        var matchedFiles = new AtomicInteger();
+                        || files.find(ROOT, destination + "/.").isPresent());
+        String folderOwner = GuestFiles.withoutPermissionChecks(requireNonNullElse(owner, ROOT));
         try (TreeUpload tree = files.writeTree(folderOwner, target.isFolder() ? destination : "/")) {
-            for (Part part : parts) {
-                part.from.read(part.source, item -> {
-                    if (!unpacks
-                            && item.relativePath().isEmpty()
-                            && !item.entry().isDirectory()) {
-                        target.requireAccepts(matchedFiles.incrementAndGet());
-                    }
-                    send(tree, item, part.from.hasOwners(), target);
-                });
-            }
+            var writer = new Writer(this, files, tree, target, skipped);
+            parts.forEach(writer::write);
             tree.finish();
         }
     }
 
-    private void send(TreeUpload tree, CopySource.Item item, boolean hasOwners, CopyDestination target) {
-        TarArchiveEntry entry = item.entry();
-        if (item.relativePath().isEmpty() && entry.isDirectory()) {
-            tree.ensureFolder(destination, user(entry, false));
-            return;
+    private static final class Writer {
+        private final CopyInstruction copy;
+        private final GuestFiles files;
+        private final TreeUpload tree;
+        private final CopyDestination target;
+        private final Predicate<String> skipped;
+        private int matchedFiles;
+
+        Writer(
+                CopyInstruction copy,
+                GuestFiles files,
+                TreeUpload tree,
+                CopyDestination target,
+                Predicate<String> skipped) {
+            this.copy = copy;
+            this.files = files;
+            this.tree = tree;
+            this.target = target;
+            this.skipped = skipped;
         }
-        try {
-            InputStream content = item.content();
-            if (unpacks && item.relativePath().isEmpty()) {
-                var buffered = new BufferedInputStream(content);
-                Optional<TarReader> packed = TarDetector.open(buffered);
-                if (packed.isPresent()) {
-                    packed.get()
-                            .forEach((inner, bytes) -> put(
-                                    tree,
-                                    target.inside(inner.getName()),
-                                    inner,
-                                    bytes,
-                                    true,
-                                    target.inside(inner.getLinkName())));
+
+        void write(Part part) {
+            var found = new AtomicBoolean(Glob.hasWildcard(part.source));
+            part.from.read(part.source, part.filter, item -> {
+                found.compareAndSet(false, !item.relativePath().isEmpty());
+                write(part, item);
+            });
+            Optional<String> missing = part.filter.requiredPath().filter(_ -> !found.get());
+            if (missing.isPresent()) {
+                throw new FirepitException(
+                        BUILD_FAILED,
+                        "'%s' doesn't exist there, or its path goes through a symbolic link".formatted(missing.get()));
+            }
+        }
+
+        private void write(Part part, CopySource.Item item) {
+            TarArchiveEntry entry = item.entry();
+            boolean isMatch = item.relativePath().isEmpty();
+            if (isMatch && entry.isDirectory()) {
+                tree.ensureFolder(copy.destination, user(entry, false));
+            } else if (isMatch && part.unpacks) {
+                unpackOrPut(item, part.from.hasOwners());
+            } else if (part.filter.wants(item)
+                    || files.find(ROOT, target.pathOf(item)).isEmpty()) {
+                // A folder that is only on the way to a wanted file is left as it is if it exists.
+                target.requireAccepts(isMatch ? ++matchedFiles : matchedFiles);
+                put(item, item.content(), part.from.hasOwners());
+            }
+        }
+
+        private void unpackOrPut(CopySource.Item item, boolean hasOwners) {
+            try (InputStream inGuest = item.pathInGuest() == null ? null : files.read(ROOT, item.pathInGuest())) {
+                var content = new BufferedInputStream(requireNonNullElse(inGuest, item.content()));
+                Optional<TarReader> packed = TarDetector.open(content);
+                if (packed.isEmpty()) {
+                    put(item, content, hasOwners);
                     return;
                 }
-                content = buffered;
+                packed.get().forEach((entry, bytes) -> {
+                    var inner = new CopySource.Item(item.match(), entry.getName(), entry, bytes, null);
+                    put(target.inside(entry.getName()), inner, bytes, true, target.inside(entry.getLinkName()));
+                });
+            } catch (IOException e) {
+                throw new FirepitException(
+                        BUILD_FAILED, "'%s' can't be read: %s".formatted(item.match(), e.getMessage()), e);
             }
-            put(
-                    tree,
-                    target.pathOf(item),
-                    entry,
-                    content,
-                    hasOwners,
-                    target.pathOf(requireNonNullElse(item.linkTarget(), item)));
-        } catch (IOException e) {
-            throw new FirepitException(
-                    BUILD_FAILED, "'%s' can't be read: %s".formatted(item.match(), e.getMessage()), e);
         }
-    }
 
-    /** Writes one entry. Devices, pipes and paths that the agent mounts over are skipped. */
-    private void put(
-            TreeUpload tree,
-            String path,
-            TarArchiveEntry entry,
-            InputStream content,
-            boolean hasOwners,
-            String linkTarget) {
-        if (AgentMounts.covers(path)) {
-            return;
+        private void put(CopySource.Item item, InputStream content, boolean hasOwners) {
+            String linkTarget = target.pathOf(requireNonNullElse(item.linkTarget(), item));
+            put(target.pathOf(item), item, content, hasOwners, linkTarget);
         }
-        int bits = mode == null ? entry.getMode() & 07777 : Integer.parseInt(mode, 8);
-        var stamp = new TreeUpload.Attributes(
-                user(entry, hasOwners), bits, entry.getLastModifiedTime().toInstant());
-        if (entry.isDirectory()) {
-            if (path.endsWith("/")) {
-                tree.ensureFolder(path, user(entry, false));
-            } else {
-                tree.folder(path, stamp);
+
+        /** Writes one entry. Devices and pipes are skipped. */
+        private void put(String path, CopySource.Item item, InputStream content, boolean hasOwners, String linkTarget) {
+            if (skipped.test(path)) {
+                return;
             }
-        } else if (entry.isSymbolicLink()) {
-            tree.symbolicLink(path, stamp.user(), entry.getLinkName());
-        } else if (entry.isLink()) {
-            tree.hardLink(path, stamp.user(), linkTarget);
-        } else if (!entry.isCharacterDevice() && !entry.isBlockDevice() && !entry.isFIFO()) {
-            tree.file(path, stamp, content);
+            TarArchiveEntry entry = item.entry();
+            int own = entry.getMode() & 07777;
+            var stamp = new TreeUpload.Attributes(
+                    user(entry, hasOwners),
+                    copy.mode == null ? own : copy.mode.applyTo(own, entry.isDirectory()),
+                    entry.getLastModifiedTime().toInstant());
+            if (entry.isDirectory()) {
+                if (path.endsWith("/")) {
+                    tree.ensureFolder(path, user(entry, false));
+                } else {
+                    tree.folder(path, stamp);
+                }
+            } else if (entry.isSymbolicLink()) {
+                tree.symbolicLink(path, stamp.user(), entry.getLinkName());
+            } else if (entry.isLink()) {
+                tree.hardLink(path, stamp.user(), linkTarget);
+            } else if (item.pathInGuest() != null) {
+                tree.copy(path, stamp.user(), stamp.mode(), item.pathInGuest(), entry.getSize());
+            } else if (!entry.isCharacterDevice() && !entry.isBlockDevice() && !entry.isFIFO()) {
+                tree.file(path, stamp, content);
+            }
         }
-    }
 
-    private String user(TarArchiveEntry entry, boolean hasOwners) {
-        return GuestFiles.withoutPermissionChecks(
-                requireNonNullElse(owner, hasOwners ? entry.getLongUserId() + ":" + entry.getLongGroupId() : "0:0"));
+        private String user(TarArchiveEntry entry, boolean hasOwners) {
+            return GuestFiles.withoutPermissionChecks(requireNonNullElse(
+                    copy.owner, hasOwners ? entry.getLongUserId() + ":" + entry.getLongGroupId() : "0:0"));
+        }
     }
 }

@@ -1,105 +1,65 @@
 package dev.firepit.build.jobs;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.firepit.build.dockerfile.Dockerfile;
+import dev.firepit.build.dockerfile.BuildPlan;
+import dev.firepit.build.dockerfile.FileOrigin;
 import dev.firepit.build.dockerfile.Glob;
-import dev.firepit.build.dockerfile.Instruction;
-import dev.firepit.build.dockerfile.WordExpander;
-import dev.firepit.sandbox.RequestLimits;
+import dev.firepit.build.dockerfile.PlannedAction;
 import dev.firepit.sandbox.template.CommandDefaults;
-import java.io.ByteArrayInputStream;
-import java.util.ArrayList;
-import java.util.HashMap;
+import dev.firepit.vm.snapshot.SnapshotPins;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
-import java.util.OptionalInt;
-import java.util.function.Supplier;
-import java.util.stream.Stream;
 
-/** Applies the instructions of a Dockerfile to one stage. */
+/** Applies the planned steps of a Dockerfile to one stage. */
 final class InstructionRunner {
-    private static final String SCRIPT = "/run/firepit/step";
+    /** In a source of {@code COPY --parents}, this marks the point from which the path is kept. */
+    private static final String PIVOT = "/./";
 
-    private final Dockerfile file;
+    private final BuildJob job;
     private final Stage stage;
+    private final BuildInputs inputs;
+    private final Downloader downloads;
+    private final CacheMounts caches;
     private final Map<String, String> buildArgs;
-    private final Map<String, String> globals;
-    private final Map<String, String> args = new HashMap<>();
-    private List<String> shell;
 
-    /** {@code given} holds the build's arguments, and {@code globals} those declared before the first FROM. */
     InstructionRunner(
-            Dockerfile file,
+            BuildJob job,
             Stage stage,
-            Map<String, String> buildArgs,
-            Map<String, String> globals,
-            Optional<InstructionRunner> parent) {
-        this.file = file;
+            BuildInputs inputs,
+            Downloader downloads,
+            CacheMounts caches,
+            Map<String, String> buildArgs) {
+        this.job = job;
         this.stage = stage;
+        this.inputs = inputs;
+        this.downloads = downloads;
+        this.caches = caches;
         this.buildArgs = buildArgs;
-        this.globals = globals;
-        shell = parent.map(run -> run.shell).orElse(List.of("/bin/sh", "-c"));
-        parent.ifPresent(run -> args.putAll(run.args));
     }
 
-    Stage stage() {
-        return stage;
-    }
-
-    /** Applies an ARG. Each name gets the build's argument, or else the ARG's default, or else the global value. */
-    static void declare(
-            Dockerfile file,
-            Instruction instruction,
-            Map<String, String> buildArgs,
-            Map<String, String> outer,
-            Map<String, String> visible,
-            Map<String, String> into) {
-        var words = new WordExpander(file.escape(), visible);
-        for (var pair : file.pairs(instruction)) {
-            Optional.ofNullable(buildArgs.get(pair.getKey()))
-                    .or(() -> pair.getValue().map(words::expand))
-                    .or(() -> Optional.ofNullable(outer.get(pair.getKey())))
-                    .ifPresent(value -> into.put(pair.getKey(), value));
-        }
-        RequestLimits.checkEnv(into);
-    }
-
-    void apply(Instruction instruction, Supplier<CopySource> copySource) {
-        var words = new WordExpander(file.escape(), variables());
+    void apply(BuildPlan.Step step) {
         CommandDefaults defaults = stage.defaults();
-        switch (instruction.keyword()) {
-            case "ARG" -> declare(file, instruction, buildArgs, globals, variables(), args);
-            case "ENV" -> {
-                var added = new HashMap<String, String>();
-                file.pairs(instruction)
-                        .forEach(pair -> added.put(
-                                words.expand(pair.getKey()),
-                                words.expand(pair.getValue().orElseThrow())));
-                stage.setDefaults(defaults.withEnv(added));
-            }
-            case "USER" -> stage.setDefaults(defaults.withUser(words.expand(instruction.arguments())));
-            case "SHELL" -> shell = instruction.array().orElseThrow();
-            case "WORKDIR" -> {
-                String path = Glob.resolve(workdir(), words.expand(instruction.arguments()));
+        switch (step.action()) {
+            case PlannedAction.Run run ->
+                new RunInstruction(
+                                stage,
+                                run,
+                                new RunMounts(job, stage, inputs, caches, run.mounts(), workdir()),
+                                buildArgs)
+                        .apply(defaults.withEnv(run.args()).withUser(user()).withWorkdir(workdir()));
+            case PlannedAction.Copy copy -> copy(copy);
+            case PlannedAction.SetEnv(var variables) -> stage.setDefaults(defaults.withEnv(variables));
+            case PlannedAction.SetUser(String user) -> stage.setDefaults(defaults.withUser(user));
+            case PlannedAction.SetWorkdir(String written) -> {
+                String path = Glob.resolve(workdir(), written);
                 stage.makeFolder(user(), path);
                 stage.setDefaults(defaults.withWorkdir(path));
             }
-            case "RUN" -> run(instruction);
-            case "COPY", "ADD" -> copy(instruction, words, copySource);
-            case "CMD", "ENTRYPOINT", "EXPOSE", "HEALTHCHECK" ->
-                stage.service().apply(instruction, shell, words::expand);
-            default -> {}
+            case PlannedAction.DescribeService(List<String> shell, String expanded) ->
+                stage.service().apply(step.instruction(), shell, _ -> expanded);
+            case PlannedAction.None _ -> {}
         }
-    }
-
-    /** The variables that an instruction can use. An ENV takes precedence over an ARG of the same name. */
-    private Map<String, String> variables() {
-        var variables = new HashMap<>(args);
-        variables.putAll(stage.variables());
-        return variables;
     }
 
     private String user() {
@@ -112,66 +72,42 @@ final class InstructionRunner {
         return requireNonNullElse(stage.defaults().workdir(), "/");
     }
 
-    private void run(Instruction instruction) {
-        CommandDefaults as = stage.defaults()
-                .withEnv(args)
-                .withEnv(stage.defaults().env())
-                .withUser(user())
-                .withWorkdir(workdir());
-        List<Instruction.HereDocument> documents = instruction.documents();
-        var script = new StringBuilder(instruction.arguments());
-        if (documents.size() == 1 && documents.getFirst().marker().equals(instruction.arguments())) {
-            String body = documents.getFirst().body();
-            if (body.startsWith("#!")) {
-                stage.run(
-                        files -> {
-                            files.write(
-                                    CommandDefaults.ROOT,
-                                    SCRIPT,
-                                    new ByteArrayInputStream(body.getBytes(UTF_8)),
-                                    OptionalInt.of(0755));
-                            return List.of(SCRIPT);
-                        },
-                        body,
-                        as);
-                return;
-            }
-            script = new StringBuilder(body);
-        } else {
-            for (var document : documents) {
-                script.append('\n').append(document.body()).append(document.name());
-            }
-        }
-        List<String> argv = instruction
-                .array()
-                .orElse(Stream.concat(shell.stream(), Stream.of(script.toString()))
-                        .toList());
-        stage.run(_ -> argv, argv, as);
+    private void copy(PlannedAction.Copy copy) {
+        List<CopyInstruction.Part> parts =
+                copy.sources().stream().map(source -> partOf(source, copy)).toList();
+        String destination = copy.keepsParents() ? copy.destination() + "/" : copy.destination();
+        new CopyInstruction(parts, CopyDestination.resolve(workdir(), destination), copy.owner(), copy.mode())
+                .applyTo(stage);
     }
 
-    private void copy(Instruction instruction, WordExpander words, Supplier<CopySource> copySource) {
-        List<String> paths = file.paths(instruction).stream()
-                .map(instruction.array().isPresent() ? words::expandBody : words::expand)
-                .toList();
-        var parts = new ArrayList<CopyInstruction.Part>();
-        paths.subList(0, paths.size() - 1).forEach(path -> parts.add(new CopyInstruction.Part(copySource.get(), path)));
-        for (var document : instruction.documents()) {
-            parts.add(new CopyInstruction.Part(
-                    new InlineFile(document.expands() ? words.expandBody(document.body()) : document.body()),
-                    document.name()));
+    private CopyInstruction.Part partOf(PlannedAction.Source source, PlannedAction.Copy copy) {
+        var filter = new PathFilter(null, copy.excludes());
+        return switch (source) {
+            case PlannedAction.Document(String name, String text) ->
+                new CopyInstruction.Part(new InlineFile(text), name, PathFilter.ALL, false);
+            case PlannedAction.Download download ->
+                downloads.part(download.remote(), stage, filter, download.unpacks());
+            case PlannedAction.Files files ->
+                copy.keepsParents()
+                        ? withParents(files, copy.excludes())
+                        : new CopyInstruction.Part(filesOf(files.from()), files.path(), filter, files.unpacks());
+        };
+    }
+
+    /** Keeping a source's path means copying the folder that it is relative to, and leaving all else in that out. */
+    private CopyInstruction.Part withParents(PlannedAction.Files files, List<String> excludes) {
+        int pivot = files.path().indexOf(PIVOT);
+        String folder = pivot < 0 ? "/" : files.path().substring(0, pivot);
+        String kept = pivot < 0 ? files.path() : files.path().substring(pivot + PIVOT.length());
+        var filter = new PathFilter(Glob.partsOf(kept).isEmpty() ? null : kept, excludes);
+        return new CopyInstruction.Part(filesOf(files.from()), folder, filter, false);
+    }
+
+    private CopySource filesOf(FileOrigin origin) {
+        if (origin instanceof FileOrigin.Context) {
+            return inputs.context(false);
         }
-        // As in Docker, a numeric user without a group is also used as the group.
-        String owner = instruction
-                .flag("chown")
-                .map(words::expand)
-                .map(name -> name.matches("\\d+") ? name + ":" + name : name)
-                .orElse(null);
-        new CopyInstruction(
-                        parts,
-                        CopyDestination.resolve(workdir(), paths.getLast()),
-                        owner,
-                        instruction.flag("chmod").map(words::expand).orElse(null),
-                        instruction.keyword().equals("ADD"))
-                .applyTo(stage);
+        SnapshotPins.Pin disk = inputs.disk(origin);
+        return new StageFiles(disk.id(), false, () -> stage.disks().attach(disk));
     }
 }

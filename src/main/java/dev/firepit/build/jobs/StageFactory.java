@@ -42,7 +42,13 @@ final class StageFactory {
 
     Stage open(BuildJob job, BaseDisk base) {
         return new Stage(
-                job, base, cache, disk -> boot(job, disk, job.target().size(base.size())), captures, guestSetup);
+                job,
+                base,
+                cache,
+                disk -> boot(job, disk, job.target().size(base.size())),
+                buildVms,
+                captures,
+                guestSetup);
     }
 
     /**

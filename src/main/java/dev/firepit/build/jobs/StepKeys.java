@@ -4,6 +4,7 @@ import dev.firepit.base.catalog.TenantId;
 import dev.firepit.base.catalog.template.StepTable;
 import dev.firepit.base.host.HostFiles;
 import dev.firepit.base.host.StoredJson;
+import dev.firepit.build.dockerfile.Mount;
 import dev.firepit.sandbox.template.CommandDefaults;
 import java.util.List;
 
@@ -34,6 +35,11 @@ final class StepKeys {
      */
     static StepTable.Step ofStep(TenantId tenant, String diskId, int diskMib, Object identity) {
         return of(tenant, List.of(diskId, diskMib, identity));
+    }
+
+    /** As in BuildKit, caches with one id are separate if their permissions or their starting disks differ. */
+    static StepTable.Step ofCacheMount(TenantId tenant, String id, Mount.Permissions permissions, String seedDiskId) {
+        return of(tenant, List.of("cache mount", id, permissions.owner(), permissions.mode(), seedDiskId));
     }
 
     /** The identity of a step that runs a command, which includes its user, folder and variables. */

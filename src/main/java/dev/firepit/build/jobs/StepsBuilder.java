@@ -2,9 +2,11 @@ package dev.firepit.build.jobs;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.firepit.build.dockerfile.FileMode;
 import dev.firepit.build.dockerfile.Glob;
 import dev.firepit.build.dockerfile.WordExpander;
 import dev.firepit.sandbox.template.CommandDefaults;
+import dev.firepit.sandbox.template.DockerfileSettings;
 import java.util.List;
 import java.util.Map;
 
@@ -47,7 +49,7 @@ final class StepsBuilder {
                 number++;
                 job.runStep(number, "step %d, %.200s".formatted(number, title), () -> apply(stage, step.action()));
             }
-            return stage.result();
+            return stage.result(DockerfileSettings.NONE);
         }
     }
 
@@ -72,13 +74,13 @@ final class StepsBuilder {
                         List.of("login", script),
                         user == null ? defaults : defaults.withUser(user));
             case BuildStep.CopyFiles copy -> {
-                var part = new CopyInstruction.Part(ContextFiles.of(job, copy.upload(), true), copy.source());
+                var part = new CopyInstruction.Part(
+                        ContextFiles.of(job, copy.upload(), true), copy.source(), PathFilter.ALL, false);
                 new CopyInstruction(
                                 List.of(part),
                                 CopyDestination.resolve(folder, copy.destination()),
                                 requireNonNullElse(copy.owner(), defaults.user()),
-                                copy.mode(),
-                                false)
+                                copy.mode() == null ? null : new FileMode(copy.mode()))
                         .applyTo(stage);
             }
             case BuildStep.SetEnv(var variables) ->

@@ -8,6 +8,7 @@ import dev.firepit.base.error.Hint;
 import dev.firepit.build.oci.ImageSource;
 import dev.firepit.sandbox.lifecycle.CheckpointPins;
 import dev.firepit.sandbox.pool.PoolService;
+import dev.firepit.sandbox.template.DockerfileSettings;
 import dev.firepit.sandbox.template.StartCommand;
 import dev.firepit.sandbox.template.StartCommandRunner;
 import dev.firepit.sandbox.template.Template;
@@ -31,6 +32,7 @@ final class TemplateBuilder {
 
     private final BaseDiskResolver baseDisks;
     private final StageFactory stages;
+    private final CacheMounts caches;
     private final CheckpointPins checkpoints;
     private final TemplateService templates;
     private final TemplateSnapshots snapshots;
@@ -41,6 +43,7 @@ final class TemplateBuilder {
     TemplateBuilder(
             BaseDiskResolver baseDisks,
             StageFactory stages,
+            CacheMounts caches,
             CheckpointPins checkpoints,
             TemplateService templates,
             TemplateSnapshots snapshots,
@@ -49,6 +52,7 @@ final class TemplateBuilder {
             QuotaService quotas) {
         this.baseDisks = baseDisks;
         this.stages = stages;
+        this.caches = caches;
         this.checkpoints = checkpoints;
         this.templates = templates;
         this.snapshots = snapshots;
@@ -70,7 +74,7 @@ final class TemplateBuilder {
                         job, new ImageSource.Archive(job.folder().resolve(upload)));
             }
             case BuildSource.FromDockerfile dockerfile ->
-                new DockerfileBuilder(job, dockerfile, baseDisks, stages).build();
+                new DockerfileBuilder(job, dockerfile, baseDisks, stages, caches).build();
             case BuildSource.Steps steps -> new StepsBuilder(job, steps, baseDisks, stages).build();
             case BuildSource.FromCheckpoint checkpoint -> ofCheckpoint(job, checkpoint.id());
         };
@@ -85,7 +89,12 @@ final class TemplateBuilder {
     private BaseDisk ofCheckpoint(BuildJob job, String id) {
         try (var checkpoint = checkpoints.pin(job.tenant(), id)) {
             VmSize size = checkpoint.pin().openDisk().size();
-            return new BaseDisk(checkpoint.pin().duplicate(), checkpoint.defaults(), size, checkpoint.startCommand());
+            return new BaseDisk(
+                    checkpoint.pin().duplicate(),
+                    checkpoint.defaults(),
+                    size,
+                    checkpoint.startCommand(),
+                    DockerfileSettings.NONE);
         }
     }
 
@@ -119,7 +128,8 @@ final class TemplateBuilder {
                 target.size(made.size()),
                 start,
                 live,
-                job.request().noCache() ? job.id() : null);
+                job.request().noCache() ? job.id() : null,
+                made.settings().equals(DockerfileSettings.NONE) ? null : made.settings());
         var reference = new TemplateReference(
                 job.tenant(), target.template(), target.tags().getFirst());
         return Template.of(reference, job.id(), made.disk().id(), spec);

@@ -69,13 +69,22 @@ public record ImageConfig(JsonNode json) {
         if (test.size() < 2) {
             return List.of();
         }
-        List<String> shell = words("/config/Shell").isEmpty() ? List.of("/bin/sh", "-c") : words("/config/Shell");
+        List<String> shell = shell().isEmpty() ? List.of("/bin/sh", "-c") : shell();
         return switch (test.getFirst()) {
             case "CMD" -> test.subList(1, test.size());
             case "CMD-SHELL" ->
                 Stream.concat(shell.stream(), test.stream().skip(1)).toList();
             default -> List.of();
         };
+    }
+
+    /** Its SHELL, or none. Like {@link #onBuild}, only images in Docker's own format have it. */
+    public List<String> shell() {
+        return words("/config/Shell");
+    }
+
+    public List<String> onBuild() {
+        return words("/config/OnBuild");
     }
 
     private List<String> words(String pointer) {

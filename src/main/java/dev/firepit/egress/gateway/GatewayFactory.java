@@ -97,7 +97,8 @@ public final class GatewayFactory implements AutoCloseable {
         return open(Ids.next(), logId, slot, evaluator);
     }
 
-    private Runnable open(String key, String logId, Slot slot, PolicyEvaluator evaluator) {
+    /** Like {@link #openForTemplate}, with a key of its own by which {@link #setEvaluator} finds the gateway. */
+    public Runnable open(String key, String logId, Slot slot, PolicyEvaluator evaluator) {
         var gateway = new Gateway(logId, slot, evaluator, loops.next(), shared);
         Gateway previous = gateways.put(key, gateway);
         if (previous != null) {

@@ -33,11 +33,16 @@ public final class BuildVmFactory {
             machine.guest().reset(Optional.empty());
             if (!network.equals(NetworkPolicy.NOTHING)) {
                 PolicyEvaluator evaluator = egress.evaluatorFor(tenant, network);
-                machine.attachToSlot(slot -> gateways.openForTemplate(listener.egressLog(), slot, evaluator));
+                machine.attachToSlot(slot -> gateways.open(machine.id(), listener.egressLog(), slot, evaluator));
             }
             var vm = new BuildVm(machine, egress.placeholders(tenant, network));
             undo.dismiss();
             return vm;
         }
+    }
+
+    /** Replaces the VM's network policy, and returns once the flows that the new one forbids are closed. */
+    public void setNetwork(BuildVm vm, TenantId tenant, NetworkPolicy network) {
+        gateways.setEvaluator(vm.machine().id(), egress.evaluatorFor(tenant, network));
     }
 }

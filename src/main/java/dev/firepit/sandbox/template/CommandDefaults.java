@@ -25,6 +25,7 @@ public record CommandDefaults(
         @Nullable String workdir,
         boolean hasBash) {
     public static final String ROOT = "root";
+    public static final String DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
     public static final CommandDefaults OF_BASE = new CommandDefaults(Map.of(), "user", true, null, true);
 
     /** A copy of PATH, which the login script from {@link GuestSetup} restores after {@code /etc/profile} has run. */

@@ -14,6 +14,7 @@ import org.jspecify.annotations.Nullable;
  * @param size the default size of its sandboxes
  * @param live whether its snapshot is a full checkpoint, whose memory can't be made again by a boot
  * @param salt a value that keeps this build from reusing the booted snapshot of an identical earlier build
+ * @param dockerfile null if it has none, so that such a template keeps the fingerprint that it had without this field
  */
 @RegisterForReflection
 public record TemplateSpec(
@@ -21,7 +22,13 @@ public record TemplateSpec(
         VmSize size,
         StartCommand startup,
         boolean live,
-        @Nullable String salt) {
+        @Nullable String salt,
+        @Nullable DockerfileSettings dockerfile) {
+    public TemplateSpec(
+            CommandDefaults defaults, VmSize size, StartCommand startup, boolean live, @Nullable String salt) {
+        this(defaults, size, startup, live, salt, null);
+    }
+
     /**
      * The column {@code defaults} of its sandboxes, which their checkpoints and forks inherit. It has the start command
      * too, since a sandbox outlives its template, but never the build's network.

@@ -36,7 +36,11 @@ enum AgentOperation {
     REMOVE(39),
     LINK(40),
     SET_ATTRIBUTES(41),
-    WATCH(42);
+    WATCH(42),
+    ATTACH_DISK(64),
+    MOUNT(65),
+    UNMOUNT_ALL(66),
+    COPY(67);
 
     private final int code;
 

@@ -137,6 +137,10 @@ public final class Guest implements AutoCloseable {
         return files;
     }
 
+    public GuestMounts mounts() {
+        return new GuestMounts(connections);
+    }
+
     /** Sets the listener that is called as each call begins. It must not block. */
     public void onCall(Runnable listener) {
         connections.onCall(listener);

@@ -17,6 +17,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.function.Function;
+import java.util.function.ObjLongConsumer;
 import java.util.function.Supplier;
 
 /**
@@ -79,6 +81,27 @@ public final class GuestFiles {
             return call.collect(deadline, reply -> FileInfo.from(reply.expect(ReplyFrame.Kind.ENTRY))).stream()
                     .sorted(Comparator.comparing(FileInfo::name))
                     .toList();
+        }
+    }
+
+    /**
+     * Like {@link #list}, for a folder of any size, unordered, and only in a newly booted VM. With each entry comes its
+     * inode's number if it is a file that has several names, and otherwise 0.
+     */
+    public void forEachIn(String user, String path, ObjLongConsumer<FileInfo> reader) {
+        Function<ReplyFrame, Boolean> readEntry = reply -> {
+            if (reply.kind() == ReplyFrame.Kind.DONE) {
+                return false;
+            }
+            reader.accept(FileInfo.from(reply.expect(ReplyFrame.Kind.ENTRY)), reply.size());
+            return true;
+        };
+        try (AgentCall call = connections.begin(
+                RequestFrame.onPath(AgentOperation.WALK, user, path).flag(false), Deadline.standard())) {
+            boolean more = call.parse(readEntry);
+            while (more) {
+                more = call.next(Deadline.standard(), readEntry);
+            }
         }
     }
 

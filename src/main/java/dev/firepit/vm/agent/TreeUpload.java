@@ -16,6 +16,7 @@ public final class TreeUpload implements AutoCloseable {
     // Bounds what one upload makes the server remember.
     private static final long MAX_REMEMBERED_BYTES = 32L << 20;
     private static final int BYTES_PER_NAME = 100;
+    private static final long COPY_PIECE_BYTES = 16L << 20;
 
     /** The user that a file is written as, and the mode and modification time that it gets. */
     public record Attributes(String user, int mode, Instant modifiedAt) {}
@@ -53,6 +54,23 @@ public final class TreeUpload implements AutoCloseable {
         call.send(upload.first(
                 attributes.user, path, false, OptionalInt.of(attributes.mode), Optional.of(attributes.modifiedAt)));
         upload.sendRest(call);
+    }
+
+    /**
+     * Copies a regular file that is already in the guest, with its time and extended attributes. Only the agent of a
+     * newly booted VM is sure to have this call.
+     */
+    public void copy(String path, String user, int mode, String source, long size) {
+        long offset = 0;
+        do {
+            long end = Math.min(size, offset + COPY_PIECE_BYTES);
+            call.send(RequestFrame.onPath(AgentOperation.COPY, user, path)
+                    .path("source", source)
+                    .number(mode)
+                    .size(offset)
+                    .size(end));
+            offset = end;
+        } while (offset < size);
     }
 
     String remember(String name) {

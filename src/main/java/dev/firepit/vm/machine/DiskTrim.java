@@ -21,6 +21,8 @@ public final class DiskTrim {
     /** A trim before a capture gets longer, because whatever it leaves stays in the snapshot permanently. */
     private static final Duration MAX_PAUSE_BEFORE_CAPTURE = Duration.ofSeconds(15);
 
+    private static final Duration MAX_PAUSE_TO_ERASE = Duration.ofMinutes(10);
+
     private static final Duration FREEZE_DEADLINE = Duration.ofSeconds(30);
 
     private DiskTrim() {}
@@ -52,6 +54,13 @@ public final class DiskTrim {
             try (var _ = machine.guest().freeze(FREEZE_DEADLINE)) {
                 pauseAndPunch(machine, MAX_PAUSE_BEFORE_CAPTURE);
             }
+        }
+    }
+
+    /** Trims a running machine however little that frees, so that its disk keeps no content of a deleted file. */
+    public static void eraseDeletedFiles(Machine machine) {
+        try (var _ = machine.guest().freeze(MAX_PAUSE_TO_ERASE)) {
+            pauseAndPunch(machine, MAX_PAUSE_TO_ERASE);
         }
     }
 

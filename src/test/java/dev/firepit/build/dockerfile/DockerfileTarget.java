@@ -3,6 +3,7 @@ package dev.firepit.build.dockerfile;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.firepit.base.error.FirepitException;
 import dev.firepit.fuzz.FuzzTarget;
 import dev.firepit.fuzz.SeededRandom;
 import java.io.IOException;
@@ -10,6 +11,7 @@ import java.io.InputStream;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /** A Dockerfile, with its words expanded as a build would. */
 public final class DockerfileTarget implements FuzzTarget {
@@ -58,7 +60,11 @@ public final class DockerfileTarget implements FuzzTarget {
     public List<?> read(InputStream in) throws IOException {
         Dockerfile file = Dockerfile.parse(new String(in.readAllBytes(), UTF_8));
         file.preamble().forEach(file::pairs);
-        file.copiesFiles();
+        try {
+            BuildPlan.of(file, VARIABLES, null, (_, _, _) -> Optional.of(BuildPlan.BaseConfig.EMPTY));
+        } catch (FirepitException e) {
+            // A file that parses may still be refused, as for its platform. Anything else that is thrown is a fault.
+        }
         return file.stages().stream()
                 .flatMap(stage -> stage.instructions().stream())
                 .map(step -> expand(file, step))
@@ -94,6 +100,12 @@ public final class DockerfileTarget implements FuzzTarget {
                 " --link",
                 " --",
                 "type=cache,",
+                " --mount=target=/a,",
+                " --chmod=u+",
+                " https://a/b.git?ref=",
+                "\nONBUILD ",
+                "${A##*",
+                "${A//",
                 " <<A",
                 "\nA",
                 "${A:-",

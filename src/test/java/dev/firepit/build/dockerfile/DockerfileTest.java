@@ -33,13 +33,25 @@ class DockerfileTest {
         assertThat(steps.getLast().documents()).isEmpty();
     }
 
+    @Test
+    void aHereDocumentKeepsItsQuotesButNotItsEscapes() {
+        assertThat(new WordExpander('`', Map.of("A", "1")).expandDocument("'$A' \"\\$A\" \\\\n"))
+                .isEqualTo("'1' \"$A\" \\n");
+    }
+
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '~', textBlock = """
             RUN true|line 1: only ARG
-            FROM a;RUN --mount=source=a --mount=type=cache x|line 2: RUN --mount is supported only
-            FROM a;RUN --network=none x|line 2: RUN --network isn't supported
-            FROM a;;ONBUILD RUN x|line 3: ONBUILD isn't supported
-            FROM a;ADD https://a.test/x /|line 2: a source must be a local file
+            FROM a;RUN --mount=type=cache,shared x|line 2: 'shared' in --mount must be KEY=VALUE
+            FROM a;RUN --network=bridge x|line 2: --network must be one of default, none, host
+            FROM a;RUN --device=gpu x|line 2: RUN --device isn't supported
+            FROM a;COPY --chown=1 --chown=2 x y|line 2: --chown is given twice
+            FROM a;COPY --from x y|line 2: --from needs a value
+            FROM a;;ONBUILD FROM b|line 3: in an ONBUILD, it must hold one instruction
+            FROM a;;ONBUILD COPY x|line 3: in an ONBUILD, COPY needs a source
+            FROM a;ONBUILD ONBUILD RUN x|line 2: ONBUILD can't hold another
+            FROM a;RUN a &&;make|line 3: MAKE is no instruction
+            FROM a;HEALTHCHECK --interval=1s curl x|line 2: write HEALTHCHECK CMD
             FROM a;COPY x|line 2: COPY needs a source
             FROM a;ENV A=1 B|line 2: 'B' must be NAME=VALUE
             FROM a;SHELL bash -c|line 2: write SHELL as JSON
@@ -59,9 +71,13 @@ class DockerfileTest {
             \\$A $|$A $
             ${EMPTY:-d}${EMPTY-d}${NONE-${A}}|d1
             ${A:+yes}${NONE:+no}|yes
+            ${P#*/} ${P##*/} ${P%/*} ${P%%/*} ${P#x}|b/c.d c.d a/b a a/b/c.d
+            ${P%.?} ${P#"a/"} ${P%\\*} ${NONE#*}.|a/b/c b/c.d a/b/c.d .
+            ${P/\\//-} ${P//\\//-} ${P/b*/$A} ${P//?/x} ${P//*/x}|a-b/c.d a-b-c.d a/1 xxxxxxx x
+            a$$b$@|ab
             """)
     void expandsAsDockerDoes(String word, String expanded) {
-        assertThat(new WordExpander('\\', Map.of("A", "1", "EMPTY", "")).expand(word))
+        assertThat(new WordExpander('\\', Map.of("A", "1", "EMPTY", "", "P", "a/b/c.d")).expand(word))
                 .isEqualTo(expanded);
     }
 }

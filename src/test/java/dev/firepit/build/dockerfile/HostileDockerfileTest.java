@@ -67,6 +67,12 @@ class HostileDockerfileTest {
     }
 
     @Test
+    void matchingAPatternCountsTowardThatBound() {
+        assertThatThrownBy(() -> new WordExpander('\\', BIG).expand("${A//*a*a*a*b/x}"))
+                .hasMessageContaining("variables expand to over 1 MiB");
+    }
+
+    @Test
     void whatIsExpandedAndThenDroppedCountsToo() {
         assertThatThrownBy(() -> new WordExpander('\\', BIG).expand("${NONE:+$A}".repeat(17)))
                 .hasMessageContaining("variables expand to over 1 MiB");

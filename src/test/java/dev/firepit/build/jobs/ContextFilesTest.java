@@ -45,8 +45,12 @@ class ContextFilesTest {
 
     /** Each item as its match and its path inside that, with a colon between them. */
     private static List<String> select(ContextFiles context, String source) {
+        return select(context, source, PathFilter.ALL);
+    }
+
+    private static List<String> select(ContextFiles context, String source, PathFilter filter) {
         var items = new ArrayList<String>();
-        context.read(source, item -> items.add(item.match() + ":" + item.relativePath()));
+        context.read(source, filter, item -> items.add(item.match() + ":" + item.relativePath()));
         return items;
     }
 
@@ -67,6 +71,26 @@ class ContextFilesTest {
     }
 
     @Test
+    void aFilterKeepsOnlyTheFoldersThatLeadToWhatItWants() throws IOException {
+        ContextFiles context = context(project().folder("empty", 0755));
+        assertThat(select(context, "/", new PathFilter("**/*.sh", List.of()))).containsExactly(":src", ":src/main.sh");
+        assertThat(select(context, "src", new PathFilter(null, List.of("deep"))))
+                .containsExactly("src:", "src:main.sh");
+        assertThat(select(context, "*.txt", new PathFilter(null, List.of("a*"))))
+                .containsExactly("b.txt:");
+    }
+
+    @Test
+    void theIdentityIgnoresWhatAFilterLeavesOut() throws IOException {
+        var manifests = new PathFilter("*.txt", List.of());
+        String before = context(project()).identity("/", manifests);
+        assertThat(context(project().file("src/new", "")).identity("/", manifests))
+                .isEqualTo(before);
+        assertThat(context(project().file("new.txt", "")).identity("/", manifests))
+                .isNotEqualTo(before);
+    }
+
+    @Test
     void aMissingSourceIsRefusedUnlessItHasAWildcard() throws IOException {
         ContextFiles context = context(project());
         assertThat(select(context, "*.md")).isEmpty();
@@ -78,8 +102,8 @@ class ContextFilesTest {
         ContextFiles context = context(project().link("src/up", "../a.txt"));
         assertThat(select(context, "current")).startsWith("current:", "current:main.sh");
         assertThat(select(context, "current/main.sh")).containsExactly("main.sh:");
-        assertThat(context.identity("current/up"))
-                .isEqualTo(context(new LabTar().file("up", "hello")).identity("up"));
+        assertThat(context.identity("current/up", PathFilter.ALL))
+                .isEqualTo(context(new LabTar().file("up", "hello")).identity("up", PathFilter.ALL));
     }
 
     @Test
@@ -108,7 +132,7 @@ class ContextFilesTest {
     void aHardLinkIsCopiedOnlyWithItsTarget() throws IOException {
         ContextFiles context = context(new LabTar().file("dir/one", "1").hardLink("dir/two", "dir/one"));
         var items = new ArrayList<CopySource.Item>();
-        context.read("dir", items::add);
+        context.read("dir", PathFilter.ALL, items::add);
         assertThat(requireNonNull(items.getLast().linkTarget()).relativePath()).isEqualTo("one");
         assertThatThrownBy(() -> select(context, "dir/two")).hasMessageContaining("--hard-dereference");
     }
@@ -130,7 +154,7 @@ class ContextFilesTest {
     @Test
     void aFileKeepsTheIdentityThatStoredCachesDependOn() throws IOException {
         // The SHA-256 of ["a.txt","",48,420,"",5]hello
-        assertThat(context(project()).identity("a.txt"))
+        assertThat(context(project()).identity("a.txt", PathFilter.ALL))
                 .isEqualTo("254f95fdb86c85f6b9d818eefd08d66086f282dfd0173f8ac3981f559249a3d0");
     }
 
@@ -147,8 +171,8 @@ class ContextFilesTest {
             tar.write("hello".getBytes(UTF_8));
             tar.closeArchiveEntry();
         }
-        assertThat(new ContextFiles(other, false, SIZE_LIMIT, () -> {}).identity("a.txt"))
-                .isEqualTo(context(project()).identity("a.txt"));
+        assertThat(new ContextFiles(other, false, SIZE_LIMIT, () -> {}).identity("a.txt", PathFilter.ALL))
+                .isEqualTo(context(project()).identity("a.txt", PathFilter.ALL));
     }
 
     @Test
@@ -162,7 +186,7 @@ class ContextFilesTest {
                 new LabTar().file("a", "one").folder("empty", 0755),
                 new LabTar().link("a", "one"),
                 new LabTar().link("a", "two"))) {
-            identities.add(context(tar).identity("."));
+            identities.add(context(tar).identity(".", PathFilter.ALL));
         }
         assertThat(identities).doesNotHaveDuplicates();
     }

@@ -1,27 +1,20 @@
 package dev.firepit.build.jobs;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.firepit.build.dockerfile.FileMode;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.ValueSource;
 
 /** Tests the options of a COPY, the source of an E2B copy step, and the paths that a COPY skips. */
 class CopyInstructionTest {
     private static CopyInstruction copy(
             String text, String destination, @Nullable String owner, @Nullable String mode, boolean unpacks) {
-        var part = new CopyInstruction.Part(new InlineFile(text), "EOF");
-        return new CopyInstruction(List.of(part), destination, owner, mode, unpacks);
-    }
-
-    @ParameterizedTest
-    @ValueSource(strings = {"", "u+x", "888", "17777", "0o644"})
-    void aModeMustBeOctal(String mode) {
-        assertThatThrownBy(() -> copy("text", "/a", null, mode, false)).hasMessageContaining("isn't octal");
+        var part = new CopyInstruction.Part(new InlineFile(text), "EOF", PathFilter.ALL, unpacks);
+        return new CopyInstruction(List.of(part), destination, owner, mode == null ? null : new FileMode(mode));
     }
 
     @Test

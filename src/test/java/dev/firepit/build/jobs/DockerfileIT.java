@@ -6,6 +6,7 @@ import dev.firepit.lab.CommandResult;
 import dev.firepit.lab.Internet;
 import dev.firepit.lab.Lab;
 import dev.firepit.lab.LabBuild;
+import dev.firepit.lab.LabClient;
 import dev.firepit.lab.LabImage;
 import dev.firepit.lab.LabServer;
 import dev.firepit.lab.LabTar;
@@ -97,7 +98,9 @@ class DockerfileIT {
             "--build-arg",
             "BASE=http://" + Registries.OPEN + internet.registries().push("busybox", LabImage.busybox()),
             "--build-arg",
-            "WHO=me"
+            "WHO=me",
+            "--build-secret",
+            "id=key,src=" + folder.resolve("secret.txt")
         };
         for (String name : List.of(
                 "a.txt", "b.txt", "secret.txt", "src/main.sh", "src/deep/x.log", "src/deep/keep.log", "not-a-tar.gz")) {
@@ -139,23 +142,29 @@ class DockerfileIT {
                         .replace("\\\n", "\\\n# a comment\n")
                         .replace("\n", "\r\n");
         assertThat(cached(build("stages", asSavedOnWindows, args)))
-                .containsExactly(2, 4, 9, 13, 14, 15, 16, 17, 18, 21, 27, 0);
+                .containsExactly(2, 4, 13, 14, 15, 16, 17, 18, 21, 27, 0);
 
         write("src/main.sh", "edited");
-        assertThat(cached(build("stages", STAGES, args))).containsExactly(2, 4, 9, 13, 14, 15);
+        assertThat(cached(build("stages", STAGES, args))).containsExactly(2, 4, 13, 14, 15);
 
-        CommandResult failed = build("stages", STAGES + "RUN echo first; echo the last words >&2; exit 7\n", args);
+        String failing = "RUN --mount=type=secret,id=key,uid=42 cat /run/secrets/key; echo the last words >&2; exit 7";
+        CommandResult failed = build("stages", STAGES + failing, args);
         assertThat(failed.exitCode()).isEqualTo(1);
         assertThat(failed.stderr())
-                .containsPattern("(?s)firepit: line 30, RUN echo first.*exited with status 7.*the last words");
+                .containsPattern("(?s)firepit: line 30, RUN --mount.*exited with status 7.*the last words")
+                .contains("  | ****\n")
+                .doesNotContain("but ignored");
         assertThat(server.cli("run", "--template", "stages", "--", "cat", "main.sh")
                         .succeeded()
                         .stdout())
                 .isEqualTo("edited");
         assertThat(server.cli("template", "inspect", "stages").succeeded().stdout())
                 .contains("TWO=2 and no one", "failed", built.substring("stages:".length()));
-        assertThat(server.cli("template", "logs", "stages").succeeded().stdout())
-                .contains("  | the last words");
+        CommandResult logs = server.cli("template", "logs", "stages");
+        assertThat(logs.stdout()).contains("  | the last words");
+        assertThat(logs.stderr()).contains("line 30", "exited with status 7");
+        assertThat(logs.exitCode()).isEqualTo(1);
+        server.cli("template", "logs", built).succeeded();
     }
 
     @Test
@@ -246,9 +255,64 @@ class DockerfileIT {
     }
 
     @Test
+    void aCheckJudgesTheFileAndItsContextAndBuildsNothing() throws IOException {
+        String dockerfile =
+                "FROM python\nCOPY app.py $HOME/\nRUN --mount=type=secret,id=pip,required --mount=src=lock,dst=l x";
+        write("Dockerfile", dockerfile);
+        CommandResult lacking = server.cli("template", "build", "--check", folder.toString());
+        assertThat(lacking.exitCode()).isEqualTo(1);
+        assertThat(lacking.stderr()).contains("line 3", "'/lock' isn't among the build's files");
+
+        write("lock", "");
+        assertThat(LabClient.parse(build("checked", dockerfile, "--check", "--json")
+                        .succeeded()
+                        .stdout()))
+                .isEqualTo(LabClient.parse("""
+                        {"stages": 1, "bases": ["python"], "usesContext": true,
+                         "buildSecrets": [{"id": "pip", "required": true}], "uncheckedLines": [2]}
+                        """))
+                .isEqualTo(server.api()
+                        .post("/builds/check", Map.of("dockerfile", dockerfile))
+                        .expect(200)
+                        .json());
+        server.api().get("/templates/checked").expect(404);
+    }
+
+    @Test
+    @Tag("long")
+    void theTriggersAndTheShellOfAnImageOrATemplateApplyToItsChildAlone() throws IOException {
+        var config = Map.of("OnBuild", List.of("COPY app /app"), "Shell", List.of("/bin/env", "VIA=image", "sh", "-c"));
+        String image = Registries.OPEN
+                + internet.registries().push("onbuild", new LabImage("amd64", config).layer(LabTar.busybox(), "gzip"));
+        write("app", "first");
+        build("parent", "FROM http://" + image + "\nONBUILD RUN echo \" $VIA\" >>/app")
+                .succeeded();
+        write("app", "second");
+        assertThat(build("heir", "FROM parent\nRUN cat /app; exit 7").stderr())
+                .endsWith("its output ends:\nfirst image\n");
+        server.cli("template", "rm", "parent", "heir").succeeded();
+    }
+
+    @Test
+    @Tag("long")
+    void aStepThatIsKilledForMemorySaysSo() throws IOException {
+        assertThat(build("hungry", "FROM base\nRUN tail /dev/zero || exit 2", "--memory", "256")
+                        .stderr())
+                .contains("line 2", "status 2, and a process was killed for lack of memory; raise --memory");
+        server.cli("template", "rm", "hungry").succeeded();
+    }
+
+    @Test
     void whatCannotBeBuiltIsRefusedByItsLine() throws IOException {
-        assertThat(build("refused", "FROM base\n\nONBUILD RUN true").stderr())
-                .contains("line 3: ONBUILD isn't supported");
+        assertThat(build("refused", "FROM base\n\nRUN --device=gpu true").stderr())
+                .contains("line 3: RUN --device isn't supported");
+        assertThat(build("refused", "FROM base\nRUN true\nCOPY missing /").stderr())
+                .contains("line 3, COPY missing /")
+                .doesNotContain("==>");
+        var lacksSecret =
+                Map.of("template", "refused", "dockerfile", "FROM base\nRUN --mount=type=secret,id=a,required x");
+        assertThat(server.api().post("/builds", lacksSecret).expect(400).text())
+                .contains("line 2: the build secret 'a' is required");
         assertThat(build("refused", "FROM base\nCOPY missing /").stderr())
                 .contains("line 2, COPY missing /: 'missing' isn't among the build's files");
         assertThat(build("refused", "FROM base", "--target", "nosuch").stderr()).contains("no stage named 'nosuch'");

@@ -4,6 +4,7 @@ import static dev.firepit.base.catalog.TenantId.DEFAULT;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.firepit.base.catalog.TenantId;
+import dev.firepit.build.dockerfile.FileMode;
 import dev.firepit.sandbox.template.CommandDefaults;
 import java.util.List;
 import java.util.Map;
@@ -29,8 +30,8 @@ class StepKeysTest {
 
     @Test
     void aCopyKeepsItsStoredDigest() {
-        var part = new CopyInstruction.Part(new InlineFile("hello"), "EOF");
-        var copy = new CopyInstruction(List.of(part), "/etc/", null, "644", false);
+        var part = new CopyInstruction.Part(new InlineFile("hello"), "EOF", PathFilter.ALL, false);
+        var copy = new CopyInstruction(List.of(part), "/etc/", null, new FileMode("644"));
         // The SHA-256 of ["disk",10240,["copy",["EOF\nhello"],"/etc/","null","644",false]]
         assertThat(StepKeys.ofStep(DEFAULT, "disk", 10_240, copy.identity()).digest())
                 .isEqualTo("b5ac8235d802e2fc7982789311a48e8ba34a374b4511f09c1328cebaea5044d4");

@@ -24,7 +24,8 @@ public final class BenchCommand implements Callable<Integer> {
             names = "--only",
             paramLabel = "PART",
             split = ",",
-            description = "Measure only these: sandboxes, streams, burst, rates, density, egress, templates, program.")
+            description =
+                    "Measure only these: sandboxes, streams, burst, rates, density, egress, templates, rebuild, program.")
     private List<Bench.Part> only = new ArrayList<>();
 
     @Option(

@@ -1,7 +1,6 @@
 package dev.firepit.app.cli.template;
 
 import static dev.firepit.base.error.ErrorCode.BUILD_FAILED;
-import static java.util.Objects.requireNonNull;
 
 import dev.firepit.app.cli.connection.ServerConnection;
 import dev.firepit.app.cli.copy.TarSink;
@@ -16,7 +15,10 @@ import dev.firepit.app.cli.terminal.SignalWaiter;
 import dev.firepit.app.client.ApiClient;
 import dev.firepit.app.client.ApiReply;
 import dev.firepit.base.error.FirepitException;
-import dev.firepit.build.dockerfile.Dockerfile;
+import dev.firepit.build.jobs.BuildRequest;
+import dev.firepit.build.jobs.BuildSecrets;
+import dev.firepit.build.jobs.DockerfileCheck;
+import dev.firepit.egress.policy.NetworkPolicy;
 import dev.firepit.http.api.network.NetworkDocument;
 import dev.firepit.http.api.template.BuildDocument;
 import dev.firepit.http.api.template.NewBuild;
@@ -29,6 +31,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
 import java.util.ArrayList;
+import java.util.Base64;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -39,8 +42,11 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.Parameters;
+import picocli.CommandLine.Spec;
 
 /** The {@code firepit template build} command. */
 @Command(
@@ -48,7 +54,14 @@ import picocli.CommandLine.Parameters;
         description =
                 "Builds a template from a Dockerfile, an image or a checkpoint, and prints NAME:BUILD. Ctrl-C cancels it.")
 public final class TemplateBuildCommand implements Callable<Integer> {
-    @Parameters(index = "0", paramLabel = "NAME", description = "NAME or NAME:TAG.")
+    @Spec
+    CommandSpec command = CommandSpec.create();
+
+    @Parameters(
+            index = "0",
+            arity = "0..1",
+            paramLabel = "NAME",
+            description = "NAME or NAME:TAG. Only --check needs none.")
     String name = "";
 
     @Parameters(
@@ -86,6 +99,17 @@ public final class TemplateBuildCommand implements Callable<Integer> {
 
     @Option(names = "--build-arg", paramLabel = "KEY=VALUE", description = "A value for an ARG. Repeatable.")
     List<String> args = new ArrayList<>();
+
+    @Option(
+            names = "--build-secret",
+            paramLabel = "id=ID,src=FILE",
+            description = "A value for a secret mount, from a file or from env=VARIABLE. Repeatable.")
+    List<String> buildSecrets = new ArrayList<>();
+
+    @Option(
+            names = "--check",
+            description = "Check the Dockerfile and its files, without a server and without building.")
+    boolean check;
 
     @Option(names = "--target", paramLabel = "STAGE", description = "Build this stage (default: the last).")
     @Nullable
@@ -182,6 +206,29 @@ public final class TemplateBuildCommand implements Callable<Integer> {
 
     @Override
     public Integer call() {
+        try {
+            Map<String, String> buildArgs = KeyValueOptions.env("--build-arg", args);
+            return check ? check(buildArgs) : build(buildArgs);
+        } catch (IOException e) {
+            throw LocalFileError.couldNot("read the build's files", e);
+        }
+    }
+
+    /** A check needs no name, so a lone argument is its folder, unless there is a file and no such folder. */
+    private int check(Map<String, String> buildArgs) throws IOException {
+        boolean namesFolder = folder == null && !name.isEmpty() && (file == null || Files.isDirectory(Path.of(name)));
+        Path context = namesFolder ? Path.of(name) : folder;
+        if (image != null || checkpoint != null || (context == null && file == null)) {
+            throw FirepitException.invalid("--check", "is for a Dockerfile; name its folder, or the file with -f");
+        }
+        LocalDockerfile.read(context, file, buildArgs, target).check(json);
+        return ExitCode.OK;
+    }
+
+    private int build(Map<String, String> buildArgs) throws IOException {
+        if (name.isEmpty()) {
+            throw new ParameterException(command.commandLine(), "Missing required parameter: 'NAME'");
+        }
         boolean fromDockerfile = folder != null || file != null;
         if (Stream.of(fromDockerfile, image != null, checkpoint != null)
                         .filter(given -> given)
@@ -190,25 +237,31 @@ public final class TemplateBuildCommand implements Callable<Integer> {
             throw FirepitException.invalid("DIR", "give one of a folder with a Dockerfile, --image and --checkpoint");
         }
         TemplateName.parse(name);
-        try {
-            // Everything is checked and read before a server is started, or anything is uploaded.
-            Map<String, String> buildArgs = args.isEmpty() ? null : KeyValueOptions.env("--build-arg", args);
-            NetworkDocument rules = networkRules();
-            List<NewBuild.Login> logins = login == null ? null : List.of(readLogin(login));
-            Source source = fromDockerfile ? dockerfileSource() : imageSource();
-            try (var server = ServerConnection.findOrStart()) {
+        // Everything is checked and read before a server is started, or anything is uploaded.
+        NetworkDocument rules = networkRules();
+        List<NewBuild.Login> logins = login == null ? null : List.of(readLogin(login));
+        Map<String, byte[]> values = BuildSecretOption.read(buildSecrets, System::getenv);
+        List<NewBuild.BuildSecret> secrets = values.entrySet().stream()
+                .map(secret -> new NewBuild.BuildSecret(
+                        secret.getKey(), null, Base64.getEncoder().encodeToString(secret.getValue())))
+                .toList();
+        Source source = fromDockerfile ? dockerfileSource(buildArgs, new BuildSecrets(values)) : imageSource();
+        try (var server = ServerConnection.findOrStart()) {
+            Function<Boolean, NewBuild> request = uploads -> {
                 String uploadId = source.upload()
+                        .filter(_ -> uploads)
                         .map(send -> send.apply(server.api()).id())
                         .orElse(null);
-                var request = new NewBuild(
+                return new NewBuild(
                         name,
                         tags,
                         source.image(),
-                        /* archive= */ fromDockerfile ? null : uploadId,
+                        /* archive= */ source.dockerfile() == null ? uploadId : null,
                         source.dockerfile(),
-                        /* context= */ fromDockerfile ? uploadId : null,
-                        buildArgs,
+                        /* context= */ source.dockerfile() == null ? null : uploadId,
+                        buildArgs.isEmpty() ? null : buildArgs,
                         target,
+                        secrets.isEmpty() ? null : secrets,
                         checkpoint,
                         fromDisk,
                         start,
@@ -223,16 +276,25 @@ public final class TemplateBuildCommand implements Callable<Integer> {
                         rules,
                         logins,
                         noCache);
-                ApiReply<BuildDocument> build = server.api().post("/builds", request, BuildDocument.class);
-                return report(
-                        detach
-                                ? build
-                                : await(new BuildFollower(
-                                        server, build.document().id())));
+            };
+            ApiReply<BuildDocument> build = run(server, request.apply(source.needsUpload()));
+            if (source.upload().isPresent() && !source.needsUpload() && lacksContext(build.document())) {
+                Printer.note("the base has an ONBUILD that copies files, so the build starts again with them");
+                server.api()
+                        .delete(ApiClient.route("/builds/%s", build.document().id()));
+                build = run(server, request.apply(true));
             }
-        } catch (IOException e) {
-            throw LocalFileError.couldNot("read the build's files", e);
+            return report(build);
         }
+    }
+
+    private ApiReply<BuildDocument> run(ServerConnection server, NewBuild request) {
+        ApiReply<BuildDocument> build = server.api().post("/builds", request, BuildDocument.class);
+        return detach ? build : await(new BuildFollower(server, build.document().id()));
+    }
+
+    private static boolean lacksContext(BuildDocument build) {
+        return build.failure() != null && build.failure().endsWith(DockerfileCheck.NO_CONTEXT);
     }
 
     /** With no allow rule and no profile, the build's steps may reach the public internet. */
@@ -258,31 +320,31 @@ public final class TemplateBuildCommand implements Callable<Integer> {
     /**
      * What the build starts from. For a checkpoint, all three parts are absent.
      *
-     * @param upload sends the Dockerfile's context or the image's archive, if the build needs one
+     * @param upload sends the Dockerfile's context or the image's archive
+     * @param needsUpload false if the upload, which may be large, can wait until the server finds that it is needed
      */
     private record Source(
             @Nullable String image,
             @Nullable String dockerfile,
-            Optional<Function<ApiClient, UploadDocument>> upload) {}
+            Optional<Function<ApiClient, UploadDocument>> upload,
+            boolean needsUpload) {}
 
-    private Source dockerfileSource() throws IOException {
-        Path dockerfile = file != null ? file : requireNonNull(folder).resolve("Dockerfile");
-        Optional<BuildContext> context =
-                folder == null ? Optional.empty() : Optional.of(new BuildContext(folder, dockerfile));
-        String text = BuildContext.readText(dockerfile);
-
-        if (!Dockerfile.parse(text).copiesFiles()) {
-            return new Source(null, text, Optional.empty());
+    private Source dockerfileSource(Map<String, String> buildArgs, BuildSecrets secrets) throws IOException {
+        var dockerfile = LocalDockerfile.read(folder, file, buildArgs, target);
+        DockerfileCheck.requireInputs(
+                dockerfile.plan(), secrets, noNetwork ? NetworkPolicy.NOTHING : BuildRequest.PUBLIC_INTERNET);
+        if (!dockerfile.usesContext() && !dockerfile.mayUseContext()) {
+            return new Source(null, dockerfile.text(), Optional.empty(), false);
         }
-        BuildContext files = context.orElseThrow(
-                () -> FirepitException.invalid("DIR", "the Dockerfile copies files; name their folder, such as ."));
-        return new Source(null, text, Optional.of(api -> {
+        BuildContext files = dockerfile.requireContext();
+        Function<ApiClient, UploadDocument> send = api -> {
             try {
                 return TarSink.stream(files::sendTo, tar -> upload(api, streamOf(tar)));
             } catch (IOException e) {
                 throw LocalFileError.couldNot("read the build's files", e);
             }
-        }));
+        };
+        return new Source(null, dockerfile.text(), Optional.of(send), dockerfile.usesContext() || detach);
     }
 
     /**
@@ -291,7 +353,7 @@ public final class TemplateBuildCommand implements Callable<Integer> {
      */
     private Source imageSource() throws IOException {
         if (image == null || !image.matches("[./].*|[^:]*\\.(tar|tgz|tar\\.\\w+)")) {
-            return new Source(image, null, Optional.empty());
+            return new Source(image, null, Optional.empty(), false);
         }
         Path archive = Path.of(image);
         if (Files.readAttributes(archive, BasicFileAttributes.class).isDirectory()) {
@@ -301,7 +363,7 @@ public final class TemplateBuildCommand implements Callable<Integer> {
         }
         BodyPublisher content =
                 Files.isRegularFile(archive) ? BodyPublishers.ofFile(archive) : streamOf(Files.newInputStream(archive));
-        return new Source(null, null, Optional.of(api -> upload(api, content)));
+        return new Source(null, null, Optional.of(api -> upload(api, content)), true);
     }
 
     private static BodyPublisher streamOf(InputStream pipe) {

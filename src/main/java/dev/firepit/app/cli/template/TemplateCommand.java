@@ -19,6 +19,7 @@ import java.util.concurrent.Callable;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
@@ -40,8 +41,10 @@ import picocli.CommandLine.Parameters;
 public final class TemplateCommand {
     private static final String BUILD = "NAME for its newest build, NAME:TAG or NAME:BUILD.";
 
-    @Command(name = "logs", description = "Prints a build's log, and follows it until the build has ended.")
-    static final class Logs implements Runnable {
+    @Command(
+            name = "logs",
+            description = "Prints a build's log until the build has ended. Exits with 1 if it failed or was cancelled.")
+    static final class Logs implements Callable<Integer> {
         @Parameters(paramLabel = "NAME", description = BUILD)
         String name = "";
 
@@ -49,11 +52,19 @@ public final class TemplateCommand {
         boolean json;
 
         @Override
-        public void run() {
+        public Integer call() {
             try (var server = ServerConnection.find()) {
-                new BuildFollower(server, TemplateName.parse(name).findBuild(server.api()))
+                String failure = new BuildFollower(
+                                server, TemplateName.parse(name).findBuild(server.api()))
                         .follow(line ->
-                                Printer.line(json ? line.compactJson() : BuildFollower.describe(line.document())));
+                                Printer.line(json ? line.compactJson() : BuildFollower.describe(line.document())))
+                        .document()
+                        .failure();
+                if (failure != null) {
+                    Printer.note(failure);
+                    return ExitCode.SOFTWARE;
+                }
+                return ExitCode.OK;
             }
         }
     }

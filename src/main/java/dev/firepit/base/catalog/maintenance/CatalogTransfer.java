@@ -27,6 +27,7 @@ public final class CatalogTransfer {
             "builds",
             "build_lines",
             "build_steps",
+            "build_step_users",
             "template_tags",
             "template_pools",
             "template_snapshots",

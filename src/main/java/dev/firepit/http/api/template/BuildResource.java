@@ -1,8 +1,14 @@
 package dev.firepit.http.api.template;
 
+import static java.util.Objects.requireNonNullElse;
+
 import dev.firepit.base.catalog.Page;
+import dev.firepit.build.dockerfile.Dockerfile;
 import dev.firepit.build.jobs.Build;
 import dev.firepit.build.jobs.BuildService;
+import dev.firepit.build.jobs.DockerfileCheck;
+import dev.firepit.http.api.request.FieldChecks;
+import dev.firepit.http.api.request.RequestDocument;
 import dev.firepit.http.api.request.RequiresScope;
 import dev.firepit.http.api.stream.StreamEventWriter;
 import dev.firepit.http.core.CurrentCaller;
@@ -21,6 +27,7 @@ import jakarta.ws.rs.PathParam;
 import jakarta.ws.rs.QueryParam;
 import jakarta.ws.rs.core.Context;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import org.eclipse.microprofile.openapi.annotations.Operation;
 import org.eclipse.microprofile.openapi.annotations.media.Content;
@@ -61,12 +68,34 @@ public final class BuildResource {
             @Schema(description = "The cursor of the next page, if there may be one.") @Nullable
             String next) {}
 
+    @RegisterForReflection
+    public record DockerfileToCheck(
+            @Schema(required = true, description = "A Dockerfile's text.") @Nullable
+            String dockerfile,
+
+            @Schema(description = "Values for its ARGs.") @Nullable
+            Map<String, String> args,
+
+            @Schema(description = "The stage to build. Default: the last.") @Nullable
+            String target)
+            implements RequestDocument {}
+
     @POST
     @ResponseStatus(202)
     @APIResponse(responseCode = "202", description = "Accepted")
     @Operation(operationId = "startBuild", summary = "Start to build a template; its tags move once the build is ready")
     public BuildDocument start(NewBuild body) {
         return describe(builds.start(body.toTarget(caller.tenant()), body.toRequest()));
+    }
+
+    @POST
+    @Path("check")
+    @Operation(operationId = "checkDockerfile", summary = "Check a Dockerfile without building it")
+    public DockerfileReport check(DockerfileToCheck body) {
+        return DockerfileReport.of(DockerfileCheck.plan(
+                Dockerfile.parse(FieldChecks.required("dockerfile", body.dockerfile)),
+                requireNonNullElse(body.args, Map.of()),
+                body.target));
     }
 
     @GET

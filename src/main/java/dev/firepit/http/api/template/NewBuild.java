@@ -1,5 +1,6 @@
 package dev.firepit.http.api.template;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
@@ -7,6 +8,7 @@ import dev.firepit.base.catalog.TenantId;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.build.dockerfile.Dockerfile;
 import dev.firepit.build.jobs.BuildRequest;
+import dev.firepit.build.jobs.BuildSecrets;
 import dev.firepit.build.jobs.BuildSource;
 import dev.firepit.build.jobs.BuildTarget;
 import dev.firepit.build.jobs.StartOptions;
@@ -15,6 +17,8 @@ import dev.firepit.http.api.network.NetworkDocument;
 import dev.firepit.http.api.request.FieldChecks;
 import dev.firepit.http.api.request.RequestDocument;
 import io.quarkus.runtime.annotations.RegisterForReflection;
+import java.util.Base64;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -49,6 +53,9 @@ public record NewBuild(
 
         @Schema(description = "The stage to build. Default: the last.") @Nullable
         String target,
+
+        @Schema(description = "The values for the Dockerfile's secret mounts. Never stored.") @Nullable
+        List<BuildSecret> buildSecrets,
 
         @Nullable String checkpoint,
 
@@ -105,6 +112,34 @@ public record NewBuild(
             @Nullable String username,
             @Schema(writeOnly = true) @Nullable String password) implements RequestDocument {}
 
+    @Schema(description = "Give one of value and base64.", requiredProperties = "id")
+    @RegisterForReflection
+    public record BuildSecret(
+            @Nullable String id,
+            @Schema(writeOnly = true) @Nullable String value,
+
+            @Schema(writeOnly = true, description = "For a value that isn't text.") @Nullable
+            String base64)
+            implements RequestDocument {
+        private byte[] bytes() {
+            if ((value == null) == (base64 == null)) {
+                throw FirepitException.invalid("buildSecrets.value", "give exactly one of value and base64");
+            }
+            try {
+                return value != null
+                        ? value.getBytes(UTF_8)
+                        : Base64.getDecoder().decode(requireNonNull(base64));
+            } catch (IllegalArgumentException e) {
+                throw FirepitException.invalid("buildSecrets.base64", "isn't base64; leave out any line breaks");
+            }
+        }
+
+        @Override
+        public String toString() {
+            return String.valueOf(id);
+        }
+    }
+
     BuildTarget toTarget(TenantId tenant) {
         return BuildTarget.of(
                 tenant,
@@ -130,6 +165,16 @@ public record NewBuild(
                 requireNonNullElse(noCache, false));
     }
 
+    private BuildSecrets secrets() {
+        var values = new HashMap<String, byte[]>();
+        for (BuildSecret secret : requireNonNullElse(buildSecrets, List.<BuildSecret>of())) {
+            if (values.put(FieldChecks.required("buildSecrets.id", secret.id), secret.bytes()) != null) {
+                throw FirepitException.invalid("buildSecrets.id", "one is given twice; leave it out");
+            }
+        }
+        return new BuildSecrets(values);
+    }
+
     private BuildSource source() {
         if (Stream.of(image, archive, dockerfile, checkpoint)
                         .filter(Objects::nonNull)
@@ -137,8 +182,8 @@ public record NewBuild(
                 != 1) {
             throw FirepitException.invalid("image", "give exactly one of image, archive, dockerfile and checkpoint");
         }
-        if (dockerfile == null && (context != null || args != null || target != null)) {
-            throw FirepitException.invalid("dockerfile", "is missing; context, args and target need it");
+        if (dockerfile == null && (context != null || args != null || target != null || buildSecrets != null)) {
+            throw FirepitException.invalid("dockerfile", "is missing; context, args, target and buildSecrets need it");
         }
         if (checkpoint == null && fromDisk != null) {
             throw FirepitException.invalid("fromDisk", "needs a checkpoint");
@@ -148,7 +193,7 @@ public record NewBuild(
         }
         if (dockerfile != null) {
             return new BuildSource.FromDockerfile(
-                    Dockerfile.parse(dockerfile), context, requireNonNullElse(args, Map.of()), target);
+                    Dockerfile.parse(dockerfile), context, requireNonNullElse(args, Map.of()), target, secrets());
         }
         return archive != null
                 ? new BuildSource.Archive(archive)
