@@ -11,7 +11,7 @@
  *   <li>the sandbox's lock. Only a fork holds several, and they are those of its new children, taken after it has
  *       released the parent's;
  *   <li>the lock on the sandbox's network policy;
- *   <li>the lock on a template's snapshot at one size, in {@code TemplateSnapshots};
+ *   <li>the lock on a check of a template's snapshot, and then that on the snapshot, in {@code TemplateSnapshots};
  *   <li>the fleet's lock on the boot of that snapshot, in {@code LockTable};
  *   <li>the lock on the download of a snapshot, in {@code SnapshotFetcher};
  *   <li>a reservation of space for a capture, in {@code StoreReservations};

@@ -45,6 +45,7 @@ import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import org.jboss.logging.Logger;
+import org.jspecify.annotations.Nullable;
 
 /** Finds, makes and evicts the snapshots that sandboxes of a template and size start from. */
 @Singleton
@@ -84,6 +85,9 @@ public final class TemplateSnapshots {
 
     private final Map<Variant, Instant> usedAt = new ConcurrentHashMap<>();
     private final Map<Variant, Instant> replacedAt = new ConcurrentHashMap<>();
+    private final Map<Variant, Instant> passedAt = new ConcurrentHashMap<>();
+    private final KeyedLocks<Variant> checkLocks =
+            new KeyedLocks<>(WaitLimit.TRANSFER, _ -> "another check of the template for damage");
     private final KeyedLocks<Variant> variantLocks =
             new KeyedLocks<>(WaitLimit.TRANSFER, _ -> "another boot or download of the template");
 
@@ -335,30 +339,54 @@ public final class TemplateSnapshots {
      */
     public boolean evictIfDamaged(Template template, VmSize size) {
         Variant key = key(template, size);
-        try (var _ = variantLocks.lock(key)) {
-            PinnedSnapshot kept = open.get(key);
-            if (kept == null) {
+        Instant failedAt = Instant.now();
+        // A check can take minutes, so it leaves the snapshot's own lock, which every create takes, free.
+        try (var _ = checkLocks.lock(key);
+                PinnedSnapshot checked = pinIfOpen(key)) {
+            if (checked == null) {
                 // Another create has just found the damage, unless the template's memory is a checkpoint's.
                 return !template.spec().live();
             }
+            if (passedAt.getOrDefault(key, Instant.EPOCH).isAfter(failedAt)) {
+                // One check answers for all the creates that failed before it began.
+                return false;
+            }
+            Instant began = Instant.now();
             try {
-                snapshots.verify(kept.pin.open());
+                snapshots.verify(checked.pin.open());
                 if (replacedAt
                         .getOrDefault(key, Instant.EPOCH)
                         .plus(MIN_REPLACEMENT_INTERVAL)
-                        .isAfter(Instant.now())) {
+                        .isAfter(began)) {
                     // The caller may have failed on the snapshot that this one has replaced.
                     return true;
                 }
-                tryRestore(kept.snapshot);
+                tryRestore(checked.snapshot);
+                passedAt.put(key, began);
                 return false;
             } catch (FirepitException damage) {
                 LOG.warnf("making a template again, since %s", damage.getMessage());
-                pins.releasing(List.of(kept.pin.id()), () -> table.delete(key));
+                evict(key, checked.pin.id());
+                return true;
+            }
+        }
+    }
+
+    private @Nullable PinnedSnapshot pinIfOpen(Variant key) {
+        try (var _ = variantLocks.lock(key)) {
+            PinnedSnapshot kept = open.get(key);
+            return kept == null ? null : new PinnedSnapshot(kept.snapshot, kept.pin.duplicate());
+        }
+    }
+
+    private void evict(Variant key, String snapshotId) {
+        try (var _ = variantLocks.lock(key)) {
+            PinnedSnapshot kept = open.get(key);
+            if (kept != null && kept.pin.id().equals(snapshotId)) {
+                pins.releasing(List.of(snapshotId), () -> table.delete(key));
                 open.remove(key);
                 replacedAt.put(key, Instant.now());
                 kept.close();
-                return true;
             }
         }
     }
@@ -390,6 +418,7 @@ public final class TemplateSnapshots {
             kept.ifPresent(PinnedSnapshot::close);
             usedAt.remove(key);
             replacedAt.remove(key);
+            passedAt.remove(key);
             return unheld.isPresent() || kept.isPresent();
         }
     }
