@@ -221,20 +221,32 @@ public final class Store {
         return data.store().toFile().getTotalSpace();
     }
 
-    /** Reserves space for a capture that writes at most this many bytes. It may have to wait for other captures. */
-    public StoreReservations.Reservation reserve(long bytes) {
-        return reservations.reserve(bytes);
+    /**
+     * Reserves space for a capture that writes at most this many bytes. It may have to wait for other captures. A guest
+     * that runs meanwhile can't be paused for filling the store, and would be ended instead, so its wait is given up first.
+     */
+    public StoreReservations.Reservation reserve(long bytes, boolean guestRuns) {
+        return reservations.reserve(bytes, () -> {
+            long free = freeBytes();
+            if (guestRuns && free < floor() / 2 && !wouldGrow(free)) {
+                throw full(floor(), free);
+            }
+        });
     }
 
     /** Makes sure that this many bytes can be written, by growing the store if necessary, or else throws. */
     public void ensureFree(long bytes) {
         long free = makeFree(reservations.reservedBytes() + bytes + floor());
         if (free < bytes) {
-            throw new FirepitException(
-                    STORE_FULL,
-                    "%d MiB of disk are needed and %d are free; delete sandboxes or checkpoints, or free space under %s"
-                            .formatted(Math.ceilDiv(bytes, MIB), free / MIB, data.root()));
+            throw full(bytes, free);
         }
+    }
+
+    private FirepitException full(long needed, long free) {
+        return new FirepitException(
+                STORE_FULL,
+                "%d MiB of disk are needed and %d are free; delete sandboxes or checkpoints, or free space under %s"
+                        .formatted(Math.ceilDiv(needed, MIB), free / MIB, data.root()));
     }
 
     /** Whether {@link #grow} would add to a store that has this many bytes free. It never waits. */

@@ -1,6 +1,6 @@
 package dev.firepit.base.host;
 
-import static java.util.concurrent.TimeUnit.NANOSECONDS;
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
@@ -21,6 +21,8 @@ public final class StoreReservations {
             new WaitLimit(Duration.ofHours(1), ErrorCode.NO_CAPACITY, "free some disk space, or try again later");
 
     private static final String AWAITED = "other snapshots to be written, since the disk has no room for more at once";
+
+    private static final long CHECK_MILLIS = 100;
 
     /** Space that no other capture counts on until this is closed. */
     public final class Reservation implements AutoCloseable {
@@ -67,15 +69,25 @@ public final class StoreReservations {
         this.limit = limit;
     }
 
-    /** Reserves a positive number of bytes, and waits for earlier reservations to end if it must. */
-    public Reservation reserve(long bytes) {
+    /**
+     * Reserves a positive number of bytes, and waits for earlier reservations to end if it must.
+     *
+     * @param whileWaiting runs ten times a second during a wait, and ends the wait by throwing
+     */
+    public Reservation reserve(long bytes, Runnable whileWaiting) {
         long deadline = limit.deadline();
-        try {
-            if (!queueLock.tryLock(limit.max().toNanos(), NANOSECONDS)) {
+        Runnable checkWait = () -> {
+            if (System.nanoTime() - deadline >= 0) {
                 throw limit.exceeded(AWAITED);
             }
+            whileWaiting.run();
+        };
+        try {
+            while (!queueLock.tryLock(CHECK_MILLIS, MILLISECONDS)) {
+                checkWait.run();
+            }
             try {
-                awaitRoom(bytes, deadline);
+                awaitRoom(bytes, checkWait);
                 add(bytes);
                 return new Reservation(bytes);
             } finally {
@@ -86,7 +98,7 @@ public final class StoreReservations {
         }
     }
 
-    private void awaitRoom(long bytes, long deadline) throws InterruptedException {
+    private void awaitRoom(long bytes, Runnable checkWait) throws InterruptedException {
         while (true) {
             long others = reservedBytes();
             long wanted = others + bytes + floor;
@@ -100,7 +112,9 @@ public final class StoreReservations {
                 }
                 return;
             }
-            awaitLessThan(others, deadline);
+            while (!awaitLessThan(others)) {
+                checkWait.run();
+            }
         }
     }
 
@@ -108,14 +122,12 @@ public final class StoreReservations {
         return reserved;
     }
 
-    private synchronized void awaitLessThan(long bytes, long deadline) throws InterruptedException {
-        while (reserved >= bytes) {
-            long left = deadline - System.nanoTime();
-            if (left <= 0) {
-                throw limit.exceeded(AWAITED);
-            }
-            NANOSECONDS.timedWait(this, left);
+    /** Returns false if as much is still reserved after a short wait. */
+    private synchronized boolean awaitLessThan(long bytes) throws InterruptedException {
+        if (reserved >= bytes) {
+            MILLISECONDS.timedWait(this, CHECK_MILLIS);
         }
+        return reserved < bytes;
     }
 
     private synchronized void add(long bytes) {

@@ -63,7 +63,8 @@ public final class MachineCapturer {
         MachineFolder folder = machine.folder();
         try (var cleanUp = new Undo();
                 var undo = new Undo()) {
-            Reservation room = cleanUp.add(store.reserve(maxBytesToCapture(machine)), Reservation::close);
+            Reservation room =
+                    cleanUp.add(store.reserve(maxBytesToCapture(machine), !machine.isPaused()), Reservation::close);
             requireFree(MIN_FREE_BYTES);
             SnapshotDraft draft = cleanUp.add(snapshots.draft(), SnapshotDraft::close);
             removeSaved(machine);

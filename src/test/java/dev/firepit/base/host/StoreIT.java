@@ -27,8 +27,8 @@ class StoreIT {
             undo.add(DataFolder.of(settings), Store::unmount);
             Store store = Store.open(settings);
 
-            try (var _ = store.reserve(400 * MIB);
-                    var _ = store.reserve(400 * MIB)) {
+            try (var _ = store.reserve(400 * MIB, false);
+                    var _ = store.reserve(400 * MIB, false)) {
                 assertThat(store.freeBytes()).isGreaterThan(800 * MIB + store.floor());
                 assertThat(store.wouldGrow(store.freeBytes())).isFalse();
             }

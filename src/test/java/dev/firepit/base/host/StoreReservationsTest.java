@@ -22,8 +22,8 @@ class StoreReservationsTest {
 
     @Test
     void thoseThatFitAboveTheFloorGoTogetherAndTheNextWaits() {
-        var first = reservations.reserve(450);
-        var _ = reservations.reserve(450);
+        var first = reservations.reserve(450, () -> {});
+        var _ = reservations.reserve(450, () -> {});
         var third = awaitQueued(1);
 
         first.close();
@@ -34,8 +34,23 @@ class StoreReservationsTest {
     }
 
     @Test
+    void aWaitThatItsCallerEndsReservesNothingAndBlocksNobody() {
+        var _ = reservations.reserve(500, () -> {});
+        var full = new FirepitException(ErrorCode.STORE_FULL, "the store is full");
+
+        assertThatThrownBy(() -> reservations.reserve(500, () -> {
+                    throw full;
+                }))
+                .isSameAs(full);
+
+        var _ = CompletableFuture.supplyAsync(() -> reservations.reserve(10, () -> {}))
+                .join();
+        assertThat(reservations.reservedBytes()).isEqualTo(510);
+    }
+
+    @Test
     void oneThatCanNeverFitGoesAloneAndIsNotOvertaken() {
-        var first = reservations.reserve(10);
+        var first = reservations.reserve(10, () -> {});
         var huge = awaitQueued(5000);
         var small = awaitQueued(10);
 
@@ -51,7 +66,7 @@ class StoreReservationsTest {
 
     @Test
     void anExtendedReservationLastsUntilItsStepHasRun() {
-        var reservation = reservations.reserve(10);
+        var reservation = reservations.reserve(10, () -> {});
         Runnable release = reservation.extend();
 
         reservation.close();
@@ -65,20 +80,22 @@ class StoreReservationsTest {
     void oneThatWaitsTooLongIsRefusedAndLeavesTheQueue() {
         var limit = new WaitLimit(Duration.ofMillis(20), StoreReservations.MAX_WAIT.code(), "try later");
         var impatient = new StoreReservations(100, _ -> 1000, () -> {}, limit);
-        var _ = impatient.reserve(500);
+        var _ = impatient.reserve(500, () -> {});
 
-        assertThatThrownBy(() -> impatient.reserve(500))
+        assertThatThrownBy(() -> impatient.reserve(500, () -> {}))
                 .isInstanceOfSatisfying(
                         FirepitException.class,
                         failure -> assertThat(failure.code()).isEqualTo(ErrorCode.NO_CAPACITY));
 
-        var _ = CompletableFuture.supplyAsync(() -> impatient.reserve(10)).join();
+        var _ = CompletableFuture.supplyAsync(() -> impatient.reserve(10, () -> {}))
+                .join();
         assertThat(impatient.reservedBytes()).isEqualTo(510);
     }
 
     private CompletableFuture<StoreReservations.Reservation> awaitQueued(long bytes) {
         var granted = new CompletableFuture<StoreReservations.Reservation>();
-        Thread thread = Thread.ofPlatform().daemon().start(() -> granted.complete(reservations.reserve(bytes)));
+        Thread thread =
+                Thread.ofPlatform().daemon().start(() -> granted.complete(reservations.reserve(bytes, () -> {})));
         eventually().until(() -> granted.isDone() || thread.getState() == Thread.State.TIMED_WAITING);
         assertThat(granted).isNotDone();
         return granted;
