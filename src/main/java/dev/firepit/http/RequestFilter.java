@@ -1,8 +1,8 @@
 package dev.firepit.http;
 
+import dev.firepit.base.concurrent.Lease;
 import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
-import dev.firepit.base.host.Lease;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.http.api.NativeApi;
 import dev.firepit.http.api.request.ProblemMapper;

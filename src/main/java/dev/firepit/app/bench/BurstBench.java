@@ -1,6 +1,6 @@
 package dev.firepit.app.bench;
 
-import dev.firepit.base.host.Parallel;
+import dev.firepit.base.concurrent.Parallel;
 import dev.firepit.vm.machine.Machine;
 import java.util.List;
 import java.util.concurrent.ConcurrentLinkedQueue;

@@ -1,9 +1,9 @@
 package dev.firepit.app.bench;
 
+import dev.firepit.base.concurrent.Parallel;
 import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.HostInfo;
-import dev.firepit.base.host.Parallel;
 import dev.firepit.vm.machine.Machine;
 import java.time.Duration;
 import java.util.List;

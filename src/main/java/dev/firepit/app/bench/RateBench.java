@@ -1,6 +1,6 @@
 package dev.firepit.app.bench;
 
-import dev.firepit.base.host.Parallel;
+import dev.firepit.base.concurrent.Parallel;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;

@@ -4,10 +4,10 @@ import static dev.firepit.app.doctor.TrialSandbox.expect;
 import static java.util.Objects.requireNonNull;
 
 import dev.firepit.app.scratch.OriginServer;
+import dev.firepit.base.concurrent.Parallel;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.HostFiles;
 import dev.firepit.base.host.Ids;
-import dev.firepit.base.host.Parallel;
 import dev.firepit.http.api.network.NetworkDocument;
 import dev.firepit.http.api.network.SecretResource.NewSecret;
 import dev.firepit.http.api.network.SecretResource.SecretDocument;

@@ -1,9 +1,9 @@
 package dev.firepit.app.server;
 
-import dev.firepit.base.host.PeriodicJob;
-import dev.firepit.base.host.ServerActivity;
-import dev.firepit.base.host.Trigger;
-import dev.firepit.base.host.TriggeredJob;
+import dev.firepit.base.concurrent.PeriodicJob;
+import dev.firepit.base.concurrent.ServerActivity;
+import dev.firepit.base.concurrent.Trigger;
+import dev.firepit.base.concurrent.TriggeredJob;
 import jakarta.inject.Singleton;
 import java.time.Duration;
 

@@ -1,8 +1,8 @@
 package dev.firepit.app.server;
 
 import dev.firepit.base.catalog.Catalog;
-import dev.firepit.base.host.ReservedSpaceFile;
-import dev.firepit.base.host.ServerActivity;
+import dev.firepit.base.concurrent.ServerActivity;
+import dev.firepit.base.store.ReservedSpaceFile;
 import jakarta.inject.Singleton;
 import java.time.Duration;
 

@@ -2,7 +2,7 @@ package dev.firepit.app.server;
 
 import dev.firepit.base.catalog.tenant.TenantUsage;
 import dev.firepit.base.host.HostInfo;
-import dev.firepit.base.host.Store;
+import dev.firepit.base.store.Store;
 import dev.firepit.base.telemetry.Meters;
 import dev.firepit.http.core.ConnectionLimiter;
 import dev.firepit.sandbox.SandboxState;

@@ -7,7 +7,7 @@ import dev.firepit.base.host.Cgroups;
 import dev.firepit.base.host.DataFolder;
 import dev.firepit.base.host.HostFiles;
 import dev.firepit.base.host.ServerAddress;
-import dev.firepit.base.host.Store;
+import dev.firepit.base.store.Store;
 import dev.firepit.vm.machine.MachineService;
 import java.nio.file.Files;
 import java.time.Duration;

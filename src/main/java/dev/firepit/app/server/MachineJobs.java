@@ -1,6 +1,6 @@
 package dev.firepit.app.server;
 
-import dev.firepit.base.host.ServerActivity;
+import dev.firepit.base.concurrent.ServerActivity;
 import dev.firepit.vm.machine.MachineMonitor;
 import dev.firepit.vm.machine.MachineService;
 import jakarta.inject.Singleton;

@@ -2,8 +2,8 @@ package dev.firepit.app.server;
 
 import dev.firepit.base.catalog.DatabaseUrl;
 import dev.firepit.base.host.DataFolder;
-import dev.firepit.base.host.Store;
 import dev.firepit.base.settings.Settings;
+import dev.firepit.base.store.Store;
 import dev.firepit.tenant.keys.OperatorKey;
 import java.util.Optional;
 import java.util.function.Consumer;

@@ -3,8 +3,8 @@ package dev.firepit.app.server;
 import static dev.firepit.base.error.ErrorCode.HOST_FAULT;
 
 import dev.firepit.base.catalog.TenantId;
+import dev.firepit.base.concurrent.PeriodicJob;
 import dev.firepit.base.error.FirepitException;
-import dev.firepit.base.host.PeriodicJob;
 import dev.firepit.sandbox.pool.PoolService;
 import dev.firepit.sandbox.template.OutputLines;
 import dev.firepit.sandbox.template.TemplateService;

@@ -1,6 +1,6 @@
 package dev.firepit.app.server;
 
-import dev.firepit.base.host.ServerActivity;
+import dev.firepit.base.concurrent.ServerActivity;
 import dev.firepit.http.core.Authenticator;
 import dev.firepit.sandbox.EventService;
 import dev.firepit.sandbox.upkeep.PressureJob;

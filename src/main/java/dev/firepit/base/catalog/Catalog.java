@@ -3,8 +3,8 @@ package dev.firepit.base.catalog;
 import static dev.firepit.base.error.ErrorCode.CATALOG_BUSY;
 import static dev.firepit.base.error.ErrorCode.HOST_FAULT;
 
+import dev.firepit.base.concurrent.Lease;
 import dev.firepit.base.error.FirepitException;
-import dev.firepit.base.host.Lease;
 import io.agroal.api.AgroalDataSource;
 import java.nio.file.Path;
 import java.sql.Connection;

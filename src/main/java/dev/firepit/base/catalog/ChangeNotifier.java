@@ -1,10 +1,10 @@
 package dev.firepit.base.catalog;
 
 import dev.firepit.base.catalog.Catalog.Statement;
+import dev.firepit.base.concurrent.KeyedLocks;
+import dev.firepit.base.concurrent.PeriodicJob;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.WaitLimit;
-import dev.firepit.base.host.KeyedLocks;
-import dev.firepit.base.host.PeriodicJob;
 import jakarta.inject.Singleton;
 import java.time.Duration;
 import java.util.ArrayList;

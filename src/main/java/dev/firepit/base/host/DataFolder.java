@@ -135,7 +135,7 @@ public record DataFolder(Path root) {
         return root.resolve("store.img");
     }
 
-    Path loopFileDraft() {
+    public Path loopFileDraft() {
         return root.resolve("store.img.new");
     }
 

@@ -1,5 +1,6 @@
 package dev.firepit.base.host;
 
+import dev.firepit.base.concurrent.PeriodicJob;
 import dev.firepit.base.error.FirepitException;
 import java.io.IOException;
 import java.util.Map;

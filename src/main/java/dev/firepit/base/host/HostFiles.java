@@ -8,6 +8,7 @@ import static dev.firepit.base.host.FileHandle.READ;
 import static dev.firepit.base.host.FileHandle.WRITE;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 
+import dev.firepit.base.concurrent.Parallel;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Undo;
 import java.io.EOFException;

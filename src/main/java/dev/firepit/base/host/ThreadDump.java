@@ -1,5 +1,6 @@
 package dev.firepit.base.host;
 
+import dev.firepit.base.concurrent.PeriodicJob;
 import java.util.Comparator;
 import java.util.Set;
 import java.util.stream.Collectors;

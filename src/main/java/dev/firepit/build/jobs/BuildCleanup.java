@@ -1,9 +1,9 @@
 package dev.firepit.build.jobs;
 
 import dev.firepit.base.catalog.Catalog;
-import dev.firepit.base.host.ServerActivity;
-import dev.firepit.base.host.Store;
+import dev.firepit.base.concurrent.ServerActivity;
 import dev.firepit.base.settings.Settings;
+import dev.firepit.base.store.Store;
 import dev.firepit.sandbox.template.StartCommandRunner;
 import dev.firepit.sandbox.template.TemplateSnapshots;
 import dev.firepit.tenant.quotas.StorageMeter;

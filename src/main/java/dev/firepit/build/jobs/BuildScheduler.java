@@ -5,13 +5,13 @@ import static dev.firepit.base.error.ErrorCode.WRONG_STATE;
 
 import dev.firepit.base.catalog.TenantId;
 import dev.firepit.base.catalog.template.BuildTable;
+import dev.firepit.base.concurrent.PeriodicJob;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Undo;
 import dev.firepit.base.error.WaitLimit;
 import dev.firepit.base.host.DataFolder;
 import dev.firepit.base.host.HostFiles;
 import dev.firepit.base.host.Ids;
-import dev.firepit.base.host.PeriodicJob;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.base.telemetry.RequestContext;
 import dev.firepit.build.oci.ImageImporter;

@@ -1,10 +1,10 @@
 package dev.firepit.build.jobs;
 
 import dev.firepit.base.catalog.template.StepTable;
+import dev.firepit.base.concurrent.KeyedLocks;
 import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.Undo;
 import dev.firepit.base.error.WaitLimit;
-import dev.firepit.base.host.KeyedLocks;
 import dev.firepit.vm.machine.MachineCapturer;
 import dev.firepit.vm.snapshot.SnapshotPins;
 import dev.firepit.vm.vmm.VmSize;

@@ -2,8 +2,8 @@ package dev.firepit.build.jobs;
 
 import dev.firepit.base.catalog.TenantId;
 import dev.firepit.base.catalog.template.StepTable;
+import dev.firepit.base.concurrent.PeriodicJob;
 import dev.firepit.base.error.FirepitException;
-import dev.firepit.base.host.PeriodicJob;
 import dev.firepit.vm.snapshot.Snapshot;
 import dev.firepit.vm.snapshot.SnapshotPins;
 import jakarta.inject.Singleton;

@@ -3,7 +3,7 @@ package dev.firepit.egress.gateway;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.firepit.base.catalog.TenantId;
-import dev.firepit.base.host.TokenBucket;
+import dev.firepit.base.concurrent.TokenBucket;
 import dev.firepit.egress.policy.Decision.Reason;
 import dev.firepit.egress.policy.Decision.Refused;
 import dev.firepit.egress.policy.EgressLogEntry;

@@ -1,6 +1,6 @@
 package dev.firepit.egress.gateway;
 
-import dev.firepit.base.host.TokenBucket;
+import dev.firepit.base.concurrent.TokenBucket;
 import dev.firepit.base.rule.HostName;
 import dev.firepit.egress.policy.Decision.Reason;
 import dev.firepit.egress.policy.Decision.Refused;

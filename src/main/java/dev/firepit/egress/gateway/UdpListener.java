@@ -1,7 +1,7 @@
 package dev.firepit.egress.gateway;
 
+import dev.firepit.base.concurrent.PeriodicJob;
 import dev.firepit.base.host.NetNamespace;
-import dev.firepit.base.host.PeriodicJob;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.ByteBufAllocator;
 import io.netty.channel.nio.NioEventLoop;

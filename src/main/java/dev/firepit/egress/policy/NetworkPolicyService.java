@@ -3,8 +3,8 @@ package dev.firepit.egress.policy;
 import static dev.firepit.base.error.ErrorCode.INVALID_REQUEST;
 
 import dev.firepit.base.catalog.TenantId;
+import dev.firepit.base.concurrent.Lease;
 import dev.firepit.base.error.FirepitException;
-import dev.firepit.base.host.Lease;
 import dev.firepit.base.rule.ConnectionAttempt;
 import dev.firepit.base.rule.HostName;
 import dev.firepit.base.rule.Rule;

@@ -6,7 +6,7 @@ import static dev.firepit.egress.policy.Decision.Reason.NOT_ALLOWED;
 import static dev.firepit.egress.policy.Decision.Reason.PRIVATE_ADDRESS;
 
 import dev.firepit.base.catalog.TenantId;
-import dev.firepit.base.host.Lease;
+import dev.firepit.base.concurrent.Lease;
 import dev.firepit.base.rule.ConnectionAttempt;
 import dev.firepit.base.rule.ConnectionAttempt.Kind;
 import dev.firepit.base.rule.HostName;

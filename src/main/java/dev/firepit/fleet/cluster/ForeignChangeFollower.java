@@ -1,7 +1,7 @@
 package dev.firepit.fleet.cluster;
 
 import dev.firepit.base.catalog.sandbox.SandboxTable;
-import dev.firepit.base.host.ServerActivity;
+import dev.firepit.base.concurrent.ServerActivity;
 import dev.firepit.sandbox.lifecycle.StartupRecovery;
 import dev.firepit.sandbox.upkeep.PolicyScheduler;
 import jakarta.inject.Singleton;

@@ -4,12 +4,12 @@ import static dev.firepit.base.error.ErrorCode.BAD_SETTING;
 import static dev.firepit.base.error.ErrorCode.BUCKET_UNAVAILABLE;
 
 import dev.firepit.base.catalog.TenantId;
+import dev.firepit.base.concurrent.Lease;
+import dev.firepit.base.concurrent.PeriodicJob;
+import dev.firepit.base.concurrent.ServerActivity;
+import dev.firepit.base.concurrent.TriggeredJob;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Undo;
-import dev.firepit.base.host.Lease;
-import dev.firepit.base.host.PeriodicJob;
-import dev.firepit.base.host.ServerActivity;
-import dev.firepit.base.host.TriggeredJob;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.base.telemetry.Meters;
 import dev.firepit.vm.snapshot.SnapshotStore;

@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.firepit.base.catalog.TenantId;
 import dev.firepit.base.host.ByteRange;
 import dev.firepit.base.host.HostFiles;
-import dev.firepit.base.host.Store;
+import dev.firepit.base.store.Store;
 import dev.firepit.vm.chunk.Chunk;
 import dev.firepit.vm.chunk.ChunkWorkers;
 import dev.firepit.vm.chunk.CorruptDataException;

@@ -4,9 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import dev.firepit.base.catalog.TenantId;
 import dev.firepit.base.catalog.fleet.ChunkTable;
+import dev.firepit.base.concurrent.PeriodicJob;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.HostFiles;
-import dev.firepit.base.host.PeriodicJob;
 import dev.firepit.vm.chunk.Chunk;
 import dev.firepit.vm.chunk.ChunkWorkers;
 import dev.firepit.vm.chunk.CorruptDataException;

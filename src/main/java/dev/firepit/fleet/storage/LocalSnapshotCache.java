@@ -1,8 +1,8 @@
 package dev.firepit.fleet.storage;
 
 import dev.firepit.base.catalog.fleet.StoredSnapshotTable;
-import dev.firepit.base.host.Store;
 import dev.firepit.base.settings.Settings;
+import dev.firepit.base.store.Store;
 import dev.firepit.vm.snapshot.SnapshotPins;
 import dev.firepit.vm.snapshot.SnapshotStore;
 import jakarta.inject.Singleton;

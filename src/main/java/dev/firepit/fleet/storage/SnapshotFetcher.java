@@ -3,13 +3,13 @@ package dev.firepit.fleet.storage;
 import static dev.firepit.base.error.ErrorCode.SNAPSHOT_DAMAGED;
 
 import dev.firepit.base.catalog.fleet.StoredSnapshotTable;
+import dev.firepit.base.concurrent.KeyedLocks;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Undo;
 import dev.firepit.base.error.WaitLimit;
 import dev.firepit.base.host.HostFiles;
 import dev.firepit.base.host.Ids;
-import dev.firepit.base.host.KeyedLocks;
-import dev.firepit.base.host.Store;
+import dev.firepit.base.store.Store;
 import dev.firepit.egress.secret.Vault;
 import dev.firepit.vm.chunk.CorruptDataException;
 import dev.firepit.vm.snapshot.ArtifactStore;

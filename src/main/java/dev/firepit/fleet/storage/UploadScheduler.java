@@ -4,8 +4,8 @@ import static dev.firepit.base.error.ErrorCode.BAD_SETTING;
 
 import dev.firepit.base.catalog.TenantId;
 import dev.firepit.base.catalog.fleet.StoredSnapshotTable;
+import dev.firepit.base.concurrent.PeriodicJob;
 import dev.firepit.base.error.FirepitException;
-import dev.firepit.base.host.PeriodicJob;
 import dev.firepit.vm.snapshot.SnapshotStore;
 import jakarta.inject.Singleton;
 import java.time.Duration;

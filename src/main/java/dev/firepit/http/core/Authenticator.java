@@ -5,8 +5,8 @@ import static dev.firepit.base.error.ErrorCode.UNAUTHORIZED;
 
 import dev.firepit.base.catalog.TenantId;
 import dev.firepit.base.catalog.tenant.AuditTable;
+import dev.firepit.base.concurrent.Trigger;
 import dev.firepit.base.error.FirepitException;
-import dev.firepit.base.host.Trigger;
 import dev.firepit.tenant.ApiKey;
 import dev.firepit.tenant.Caller;
 import dev.firepit.tenant.Scope;

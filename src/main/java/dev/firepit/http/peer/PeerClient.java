@@ -4,8 +4,8 @@ import static dev.firepit.base.error.ErrorCode.HOST_UNREACHABLE;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.firepit.base.catalog.fleet.HostRow;
+import dev.firepit.base.concurrent.Lease;
 import dev.firepit.base.error.FirepitException;
-import dev.firepit.base.host.Lease;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.fleet.cluster.OwnerResolver;
 import dev.firepit.http.core.HttpExchange;

@@ -6,11 +6,11 @@ import static dev.firepit.base.error.ErrorCode.NO_CAPACITY;
 import static java.util.concurrent.TimeUnit.SECONDS;
 
 import dev.firepit.base.catalog.TenantId;
+import dev.firepit.base.concurrent.KeyedLocks;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Undo;
 import dev.firepit.base.error.WaitLimit;
 import dev.firepit.base.host.ByteRange;
-import dev.firepit.base.host.KeyedLocks;
 import dev.firepit.sandbox.SandboxId;
 import dev.firepit.sandbox.checkpoint.DiskImageProvider;
 import dev.firepit.sandbox.pool.PoolService;

@@ -1,8 +1,8 @@
 package dev.firepit.sandbox.lifecycle;
 
+import dev.firepit.base.concurrent.PeriodicJob;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Undo;
-import dev.firepit.base.host.PeriodicJob;
 import dev.firepit.vm.machine.DiskTrim;
 import dev.firepit.vm.machine.Machine;
 import java.time.Duration;

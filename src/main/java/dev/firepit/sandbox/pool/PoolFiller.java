@@ -2,9 +2,9 @@ package dev.firepit.sandbox.pool;
 
 import dev.firepit.base.catalog.ChangeNotifier;
 import dev.firepit.base.catalog.TenantId;
+import dev.firepit.base.concurrent.PeriodicJob;
 import dev.firepit.base.error.Undo;
-import dev.firepit.base.host.PeriodicJob;
-import dev.firepit.base.host.Store;
+import dev.firepit.base.store.Store;
 import dev.firepit.sandbox.template.Template;
 import dev.firepit.sandbox.template.TemplateReference;
 import dev.firepit.sandbox.template.TemplateService;

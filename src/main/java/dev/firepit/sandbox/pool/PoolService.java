@@ -5,10 +5,10 @@ import static dev.firepit.base.error.ErrorCode.SNAPSHOT_DAMAGED;
 import static dev.firepit.base.error.ErrorCode.VMM_FAULT;
 
 import dev.firepit.base.catalog.TenantId;
+import dev.firepit.base.concurrent.PeriodicJob;
+import dev.firepit.base.concurrent.TriggeredJob;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Undo;
-import dev.firepit.base.host.PeriodicJob;
-import dev.firepit.base.host.TriggeredJob;
 import dev.firepit.base.telemetry.Meters;
 import dev.firepit.base.telemetry.Meters.Phase;
 import dev.firepit.sandbox.template.StartCommandRunner;

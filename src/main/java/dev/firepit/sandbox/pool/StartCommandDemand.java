@@ -2,8 +2,8 @@ package dev.firepit.sandbox.pool;
 
 import dev.firepit.base.catalog.ChangeNotifier;
 import dev.firepit.base.catalog.tenant.TenantUsage;
-import dev.firepit.base.host.Trigger;
-import dev.firepit.base.host.TriggeredJob;
+import dev.firepit.base.concurrent.Trigger;
+import dev.firepit.base.concurrent.TriggeredJob;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.sandbox.template.Template;
 import dev.firepit.sandbox.template.TemplateReference;

@@ -1,8 +1,8 @@
 package dev.firepit.sandbox.pool;
 
+import dev.firepit.base.concurrent.Parallel;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.HostInfo;
-import dev.firepit.base.host.Parallel;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.vm.machine.Machine;
 import jakarta.inject.Singleton;

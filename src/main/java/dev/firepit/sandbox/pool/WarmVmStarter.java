@@ -2,9 +2,9 @@ package dev.firepit.sandbox.pool;
 
 import static dev.firepit.base.error.ErrorCode.NO_CAPACITY;
 
+import dev.firepit.base.concurrent.PeriodicJob;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Undo;
-import dev.firepit.base.host.PeriodicJob;
 import dev.firepit.sandbox.template.StartCommandRunner;
 import dev.firepit.sandbox.template.Template;
 import dev.firepit.sandbox.template.TemplateSnapshots;

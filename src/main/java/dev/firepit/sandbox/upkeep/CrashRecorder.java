@@ -1,7 +1,7 @@
 package dev.firepit.sandbox.upkeep;
 
-import dev.firepit.base.host.Lease;
-import dev.firepit.base.host.Trigger;
+import dev.firepit.base.concurrent.Lease;
+import dev.firepit.base.concurrent.Trigger;
 import dev.firepit.sandbox.lifecycle.LiveSandboxes;
 import dev.firepit.vm.machine.Machine;
 import dev.firepit.vm.machine.MachineService;

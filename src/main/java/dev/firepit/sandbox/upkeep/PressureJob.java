@@ -1,10 +1,10 @@
 package dev.firepit.sandbox.upkeep;
 
+import dev.firepit.base.concurrent.Trigger;
+import dev.firepit.base.concurrent.TriggeredJob;
 import dev.firepit.base.error.Undo;
 import dev.firepit.base.host.HostMemory;
 import dev.firepit.base.host.PressureNotifier;
-import dev.firepit.base.host.Trigger;
-import dev.firepit.base.host.TriggeredJob;
 import dev.firepit.sandbox.lifecycle.LiveSandboxes;
 import dev.firepit.vm.machine.MemoryBudget;
 import jakarta.inject.Singleton;

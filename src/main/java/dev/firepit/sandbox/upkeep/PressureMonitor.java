@@ -5,7 +5,7 @@ import dev.firepit.base.catalog.sandbox.SandboxRow;
 import dev.firepit.base.catalog.sandbox.SandboxTable;
 import dev.firepit.base.error.Undo;
 import dev.firepit.base.host.HostInfo;
-import dev.firepit.base.host.Store;
+import dev.firepit.base.store.Store;
 import dev.firepit.base.telemetry.Meters;
 import dev.firepit.sandbox.SandboxId;
 import dev.firepit.sandbox.lifecycle.LifecycleService;

@@ -1,10 +1,10 @@
 package dev.firepit.sandbox.upkeep;
 
 import dev.firepit.base.catalog.TenantId;
+import dev.firepit.base.concurrent.PeriodicJob;
+import dev.firepit.base.concurrent.ServerActivity;
 import dev.firepit.base.error.FirepitException;
-import dev.firepit.base.host.PeriodicJob;
-import dev.firepit.base.host.ServerActivity;
-import dev.firepit.base.host.Store;
+import dev.firepit.base.store.Store;
 import dev.firepit.sandbox.SandboxId;
 import dev.firepit.sandbox.lifecycle.LiveSandboxes;
 import dev.firepit.tenant.quotas.StorageMeter;

@@ -1,8 +1,8 @@
 package dev.firepit.sandbox.upkeep;
 
+import dev.firepit.base.concurrent.PeriodicJob;
 import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
-import dev.firepit.base.host.PeriodicJob;
 import jakarta.inject.Singleton;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;

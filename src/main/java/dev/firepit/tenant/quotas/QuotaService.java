@@ -9,7 +9,7 @@ import dev.firepit.base.catalog.tenant.TenantUsage;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Undo;
 import dev.firepit.base.host.Ids;
-import dev.firepit.base.host.Store;
+import dev.firepit.base.store.Store;
 import dev.firepit.tenant.Quota;
 import dev.firepit.tenant.TenantService;
 import dev.firepit.tenant.quotas.QuotaAccount.ClaimedVm;

@@ -3,8 +3,8 @@ package dev.firepit.tenant.quotas;
 import static dev.firepit.base.error.ErrorCode.RATE_LIMITED;
 
 import dev.firepit.base.catalog.TenantId;
+import dev.firepit.base.concurrent.TokenBucket;
 import dev.firepit.base.error.FirepitException;
-import dev.firepit.base.host.TokenBucket;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.tenant.TenantService;
 import jakarta.inject.Singleton;

@@ -1,7 +1,7 @@
 package dev.firepit.vm.chunk;
 
+import dev.firepit.base.concurrent.Parallel;
 import dev.firepit.base.host.HostInfo;
-import dev.firepit.base.host.Parallel;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.List;

@@ -2,9 +2,9 @@ package dev.firepit.vm.machine;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
+import dev.firepit.base.concurrent.PeriodicJob;
 import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
-import dev.firepit.base.host.PeriodicJob;
 import dev.firepit.vm.network.ConnectionTable;
 import dev.firepit.vm.network.GuestConnection;
 import dev.firepit.vm.network.HalfOpenProbes;

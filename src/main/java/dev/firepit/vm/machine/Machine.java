@@ -2,12 +2,12 @@ package dev.firepit.vm.machine;
 
 import static dev.firepit.base.error.ErrorCode.VMM_FAULT;
 
+import dev.firepit.base.concurrent.Parallel;
+import dev.firepit.base.concurrent.RecentUse;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Undo;
 import dev.firepit.base.host.HostFiles;
 import dev.firepit.base.host.HostInfo;
-import dev.firepit.base.host.Parallel;
-import dev.firepit.base.host.RecentUse;
 import dev.firepit.vm.agent.Guest;
 import dev.firepit.vm.agent.GuestIdentity;
 import dev.firepit.vm.network.Slot;

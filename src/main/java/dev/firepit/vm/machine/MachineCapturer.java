@@ -3,14 +3,14 @@ package dev.firepit.vm.machine;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 import static java.util.Objects.requireNonNull;
 
+import dev.firepit.base.concurrent.Parallel;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Undo;
 import dev.firepit.base.host.ByteRange;
 import dev.firepit.base.host.HostFiles;
 import dev.firepit.base.host.HostInfo;
-import dev.firepit.base.host.Parallel;
-import dev.firepit.base.host.Store;
-import dev.firepit.base.host.StoreReservations.Reservation;
+import dev.firepit.base.store.Store;
+import dev.firepit.base.store.StoreReservations.Reservation;
 import dev.firepit.vm.agent.FrozenDisk;
 import dev.firepit.vm.snapshot.MemoryPatch;
 import dev.firepit.vm.snapshot.Platform;

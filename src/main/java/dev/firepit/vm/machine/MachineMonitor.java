@@ -1,7 +1,7 @@
 package dev.firepit.vm.machine;
 
+import dev.firepit.base.concurrent.Trigger;
 import dev.firepit.base.host.DescriptorWatcher;
-import dev.firepit.base.host.Trigger;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;

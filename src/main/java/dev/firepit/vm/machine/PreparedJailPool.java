@@ -1,14 +1,14 @@
 package dev.firepit.vm.machine;
 
+import dev.firepit.base.concurrent.SpareStock;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Undo;
 import dev.firepit.base.host.Cgroups;
 import dev.firepit.base.host.HostFiles;
 import dev.firepit.base.host.HostInfo;
 import dev.firepit.base.host.Ids;
-import dev.firepit.base.host.SpareStock;
-import dev.firepit.base.host.Store;
 import dev.firepit.base.settings.Settings;
+import dev.firepit.base.store.Store;
 import dev.firepit.vm.network.Slot;
 import dev.firepit.vm.snapshot.Platform;
 import dev.firepit.vm.vmm.IdleVmm;

@@ -1,7 +1,7 @@
 package dev.firepit.vm.machine;
 
+import dev.firepit.base.concurrent.PeriodicJob;
 import dev.firepit.base.error.FirepitException;
-import dev.firepit.base.host.PeriodicJob;
 import dev.firepit.vm.vmm.VmmActivity;
 import java.io.IOException;
 import java.time.Duration;

@@ -2,8 +2,8 @@ package dev.firepit.vm.snapshot;
 
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.HostFiles;
-import dev.firepit.base.host.Store;
 import dev.firepit.base.host.Subprocess;
+import dev.firepit.base.store.Store;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

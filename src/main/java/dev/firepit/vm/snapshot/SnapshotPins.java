@@ -1,10 +1,10 @@
 package dev.firepit.vm.snapshot;
 
 import dev.firepit.base.catalog.SnapshotReferences;
+import dev.firepit.base.concurrent.PeriodicJob;
+import dev.firepit.base.concurrent.Trigger;
 import dev.firepit.base.error.Undo;
 import dev.firepit.base.host.Ids;
-import dev.firepit.base.host.PeriodicJob;
-import dev.firepit.base.host.Trigger;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.HashMap;

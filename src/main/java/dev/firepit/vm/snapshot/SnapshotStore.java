@@ -3,13 +3,13 @@ package dev.firepit.vm.snapshot;
 import static dev.firepit.base.error.ErrorCode.SNAPSHOT_DAMAGED;
 import static dev.firepit.base.error.ErrorCode.SNAPSHOT_INCOMPATIBLE;
 
+import dev.firepit.base.concurrent.PeriodicJob;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.ByteRange;
 import dev.firepit.base.host.HostFiles;
 import dev.firepit.base.host.Ids;
-import dev.firepit.base.host.PeriodicJob;
-import dev.firepit.base.host.Store;
 import dev.firepit.base.host.StoredJson;
+import dev.firepit.base.store.Store;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;

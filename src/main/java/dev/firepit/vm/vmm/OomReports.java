@@ -1,6 +1,6 @@
 package dev.firepit.vm.vmm;
 
-import dev.firepit.base.host.TokenBucket;
+import dev.firepit.base.concurrent.TokenBucket;
 import java.time.Duration;
 import java.util.function.Consumer;
 import java.util.regex.Matcher;

@@ -3,7 +3,7 @@ package dev.firepit.egress.policy;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.firepit.base.catalog.TenantId;
-import dev.firepit.base.host.Lease;
+import dev.firepit.base.concurrent.Lease;
 import dev.firepit.base.rule.ConnectionAttempt;
 import dev.firepit.base.rule.ConnectionAttempt.Kind;
 import dev.firepit.base.rule.HostName;

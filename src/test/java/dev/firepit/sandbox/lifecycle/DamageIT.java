@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
 import dev.firepit.base.host.DataFolder;
-import dev.firepit.base.host.Store;
 import dev.firepit.base.settings.Settings;
+import dev.firepit.base.store.Store;
 import dev.firepit.lab.CommandResult;
 import dev.firepit.lab.Lab;
 import dev.firepit.lab.LabClient;

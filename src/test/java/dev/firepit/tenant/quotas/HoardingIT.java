@@ -5,7 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import dev.firepit.base.host.Parallel;
+import dev.firepit.base.concurrent.Parallel;
 import dev.firepit.lab.CommandResult;
 import dev.firepit.lab.Deadlines;
 import dev.firepit.lab.Lab;

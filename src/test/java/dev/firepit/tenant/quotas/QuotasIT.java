@@ -2,7 +2,7 @@ package dev.firepit.tenant.quotas;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.firepit.base.host.Parallel;
+import dev.firepit.base.concurrent.Parallel;
 import dev.firepit.lab.Deadlines;
 import dev.firepit.lab.Lab;
 import dev.firepit.lab.LabClient;

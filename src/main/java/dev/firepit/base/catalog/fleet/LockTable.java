@@ -2,9 +2,9 @@ package dev.firepit.base.catalog.fleet;
 
 import dev.firepit.base.catalog.Catalog;
 import dev.firepit.base.catalog.Catalog.Statement;
+import dev.firepit.base.concurrent.PeriodicJob;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.WaitLimit;
-import dev.firepit.base.host.PeriodicJob;
 import jakarta.inject.Singleton;
 import java.time.Duration;
 import java.util.List;

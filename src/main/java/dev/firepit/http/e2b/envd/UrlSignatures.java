@@ -2,11 +2,11 @@ package dev.firepit.http.e2b.envd;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.firepit.base.concurrent.KeyedLocks;
 import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.WaitLimit;
 import dev.firepit.base.host.HostFiles;
-import dev.firepit.base.host.KeyedLocks;
 import dev.firepit.egress.secret.SandboxTokens;
 import dev.firepit.http.e2b.E2bJson;
 import dev.firepit.sandbox.SandboxId;

@@ -1,4 +1,4 @@
-package dev.firepit.base.host;
+package dev.firepit.base.concurrent;
 
 import jakarta.inject.Singleton;
 import java.time.Duration;

@@ -1,4 +1,4 @@
-package dev.firepit.base.host;
+package dev.firepit.base.concurrent;
 
 import static dev.firepit.base.error.ErrorCode.HOST_FENCED;
 

@@ -1,6 +1,8 @@
-package dev.firepit.base.host;
+package dev.firepit.base.store;
 
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.host.HostInfo;
+import dev.firepit.base.host.Subprocess;
 import java.nio.file.Path;
 import java.util.Optional;
 

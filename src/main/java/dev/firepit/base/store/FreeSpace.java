@@ -1,6 +1,7 @@
-package dev.firepit.base.host;
+package dev.firepit.base.store;
 
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.host.HostFiles;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;

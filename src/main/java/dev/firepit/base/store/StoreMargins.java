@@ -1,5 +1,7 @@
-package dev.firepit.base.host;
+package dev.firepit.base.store;
 
+import dev.firepit.base.host.DataFolder;
+import dev.firepit.base.host.HostInfo;
 import dev.firepit.base.settings.Settings;
 import java.util.OptionalInt;
 

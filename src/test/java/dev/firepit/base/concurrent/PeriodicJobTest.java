@@ -1,4 +1,4 @@
-package dev.firepit.base.host;
+package dev.firepit.base.concurrent;
 
 import dev.firepit.lab.Deadlines;
 import java.time.Duration;

@@ -1,4 +1,4 @@
-package dev.firepit.base.host;
+package dev.firepit.base.concurrent;
 
 import dev.firepit.base.error.Undo;
 import java.time.Duration;

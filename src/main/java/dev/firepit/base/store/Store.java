@@ -1,9 +1,12 @@
-package dev.firepit.base.host;
+package dev.firepit.base.store;
 
 import static dev.firepit.base.error.ErrorCode.HOST_FAULT;
 import static dev.firepit.base.error.ErrorCode.STORE_FULL;
 
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.host.DataFolder;
+import dev.firepit.base.host.HostFiles;
+import dev.firepit.base.host.Subprocess;
 import dev.firepit.base.settings.Settings;
 import java.io.IOException;
 import java.nio.file.Files;

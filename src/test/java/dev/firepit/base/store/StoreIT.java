@@ -1,8 +1,10 @@
-package dev.firepit.base.host;
+package dev.firepit.base.store;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.firepit.base.error.Undo;
+import dev.firepit.base.host.DataFolder;
+import dev.firepit.base.host.HostFiles;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.lab.CommandResult;
 import dev.firepit.lab.Deadlines;

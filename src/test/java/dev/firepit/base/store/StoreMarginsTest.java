@@ -1,4 +1,4 @@
-package dev.firepit.base.host;
+package dev.firepit.base.store;
 
 import static org.assertj.core.api.Assertions.assertThat;
 

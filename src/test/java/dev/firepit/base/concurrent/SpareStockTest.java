@@ -1,4 +1,4 @@
-package dev.firepit.base.host;
+package dev.firepit.base.concurrent;
 
 import static dev.firepit.lab.Deadlines.eventually;
 import static org.assertj.core.api.Assertions.assertThat;

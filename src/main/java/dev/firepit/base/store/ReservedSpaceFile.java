@@ -1,6 +1,8 @@
-package dev.firepit.base.host;
+package dev.firepit.base.store;
 
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.host.DataFolder;
+import dev.firepit.base.host.HostFiles;
 import java.io.IOException;
 
 /**
