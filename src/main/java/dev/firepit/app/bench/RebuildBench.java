@@ -34,17 +34,6 @@ final class RebuildBench {
             /objects/%.o: %.c
             \tgcc -O2 -c -o $@ $<
             """;
-    private static final String FUNCTION = """
-            double measure_%1$d_%2$d(const double *values, size_t count) {
-                double sum = 0, largest = 0;
-                for (size_t i = 0; i < count; i++) {
-                    sum += values[i] * %2$d;
-                    if (values[i] > largest) largest = values[i];
-                }
-                printf("%%f\\n", largest);
-                return sum / (count + %1$d);
-            }
-            """;
 
     private final ApiClient api;
     private final BenchReport report;
@@ -87,7 +76,7 @@ final class RebuildBench {
 
     private static String functions(int file) {
         return IntStream.range(0, FUNCTIONS_PER_FILE)
-                .mapToObj(number -> FUNCTION.formatted(file, number))
+                .mapToObj(number -> function(file, number))
                 .collect(Collectors.joining("", "#include <stdio.h>\n#include <stdlib.h>\n", ""));
     }
 
@@ -99,5 +88,19 @@ final class RebuildBench {
         tar.putArchiveEntry(entry);
         tar.write(content);
         tar.closeArchiveEntry();
+    }
+
+    private static String function(int file, int number) {
+        return """
+                double measure_%1$d_%2$d(const double *values, size_t count) {
+                    double sum = 0, largest = 0;
+                    for (size_t i = 0; i < count; i++) {
+                        sum += values[i] * %2$d;
+                        if (values[i] > largest) largest = values[i];
+                    }
+                    printf("%%f\\n", largest);
+                    return sum / (count + %1$d);
+                }
+                """.formatted(file, number);
     }
 }
