@@ -47,7 +47,7 @@ final class RebuildBench {
         Samples first = report.add("compileBuildMs", "First build that compiles 100 C files, ms");
         Samples again = report.add(
                 "editedRebuildMs",
-                "Rebuild after one changed file, with a cache mount, ms",
+                "Rebuild after one edit, with a cache mount, ms",
                 BenchTarget.atMost(first, "the first", 0.2));
         for (int edit = 0; edit <= Math.min(rounds, MAX_ROUNDS); edit++) {
             var context = BodyPublishers.ofByteArray(project(edit));
