@@ -90,7 +90,6 @@ void op_attach_disk(struct connection *c) {
 }
 
 static bool bind_staged(const char *source, const char *target, bool read_only) {
-    if (staging < 0) staging = open(STAGING, O_PATH | O_DIRECTORY | O_CLOEXEC);
     int fd = staging < 0 ? -1 : openat(staging, source, O_PATH | O_CLOEXEC);
     struct stat status;
     char path[FD_PATH];
@@ -107,6 +106,8 @@ void op_mount(struct connection *c) {
     const char *source = take_text(c);
     const char *options = take_text(c);
     if (!request_ok(c)) return;
+    // A step that mounts only a tmpfs has no such folder, and needs none.
+    if (staging < 0) staging = open(STAGING, O_PATH | O_DIRECTORY | O_CLOEXEC);
     unsigned long flags = MS_NOSUID | (read_only ? MS_RDONLY : 0);
     if (!(*source ? bind_staged(source, target, read_only)
                   : mount_for_step("tmpfs", target, true, "tmpfs", flags, options)))

@@ -15,8 +15,8 @@ import org.jspecify.annotations.Nullable;
  */
 public record BuildPlan(List<PlannedStage> stages, List<String> bases) {
     /** What a stage takes over from a template or an image, as far as it affects the reading of instructions. */
-    public record BaseConfig(Map<String, String> env, DockerfileSettings settings) {
-        public static final BaseConfig EMPTY = new BaseConfig(Map.of(), DockerfileSettings.NONE);
+    public record BaseConfig(Map<String, String> env, String workdir, DockerfileSettings settings) {
+        public static final BaseConfig EMPTY = new BaseConfig(Map.of(), "/", DockerfileSettings.NONE);
     }
 
     /** Looks up the templates and images that a Dockerfile names. */

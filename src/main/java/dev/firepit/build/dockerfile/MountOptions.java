@@ -140,12 +140,12 @@ final class MountOptions {
         return parts.isEmpty() ? path : parts.getLast();
     }
 
+    Optional<String> writtenTarget() {
+        return text("target");
+    }
+
     private String target() {
-        String target = text("target").orElseThrow(() -> refuse("the mount needs a target"));
-        if (target.startsWith("/") && Glob.partsOf(target).isEmpty()) {
-            throw refuse("nothing can be mounted at /; choose another target");
-        }
-        return target;
+        return writtenTarget().orElseThrow(() -> refuse("the mount needs a target"));
     }
 
     private String cleanTarget() {

@@ -14,6 +14,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Turns the instructions of one stage into actions, and keeps its variables, its shell and its ONBUILD triggers. */
 final class StageEvaluator {
@@ -31,6 +32,9 @@ final class StageEvaluator {
 
     private final List<String> triggers = new ArrayList<>();
     private List<String> shell;
+
+    /** It is null while it depends on a base that hasn't been looked up. */
+    private @Nullable String workdir;
 
     /**
      * Begins a stage.
@@ -52,15 +56,17 @@ final class StageEvaluator {
         knowsBase = base.isPresent();
         env = new HashMap<>(base.map(BuildPlan.BaseConfig::env).orElse(Map.of()));
         shell = base.map(config -> config.settings().shell()).orElse(List.of());
+        workdir = base.map(BuildPlan.BaseConfig::workdir).orElse(null);
     }
 
     /** Begins a stage that is based on this one. */
     StageEvaluator child(Function<String, FileOrigin> childsOrigins) {
-        var config = new BuildPlan.BaseConfig(env, settings());
+        var config = new BuildPlan.BaseConfig(env, "/", settings());
         var child =
                 new StageEvaluator(file, buildArgs, globals, Optional.of(config).filter(_ -> knowsBase), childsOrigins);
         child.env.putAll(env);
         child.shell = shell;
+        child.workdir = workdir;
         child.args.putAll(args);
         child.args.keySet().removeAll(env.keySet());
         return child;
@@ -88,9 +94,11 @@ final class StageEvaluator {
         return new WordExpander(escape, variables);
     }
 
-    /** Treats what an ENV or ARG has set as unknown, because it depended on a variable that the base may set. */
+    /** Treats what an ENV, ARG or WORKDIR has set as unknown, since it used a variable that the base may set. */
     void forget(Instruction instruction) {
-        if (instruction.keyword().matches("ENV|ARG")) {
+        if (instruction.keyword().equals("WORKDIR")) {
+            workdir = null;
+        } else if (instruction.keyword().matches("ENV|ARG")) {
             for (var pair : file.pairs(instruction)) {
                 env.remove(pair.getKey());
                 args.remove(pair.getKey());
@@ -105,7 +113,7 @@ final class StageEvaluator {
             case "COPY", "ADD" -> copy(instruction, words);
             case "ENV" -> setEnv(instruction, words);
             case "USER" -> new PlannedAction.SetUser(words.expand(arguments));
-            case "WORKDIR" -> new PlannedAction.SetWorkdir(words.expand(arguments));
+            case "WORKDIR" -> setWorkdir(words.expand(arguments));
             case "EXPOSE" -> expose(words.expand(arguments));
             case "CMD", "ENTRYPOINT", "HEALTHCHECK" -> new PlannedAction.DescribeService(shell(), arguments);
             default -> {
@@ -166,9 +174,29 @@ final class StageEvaluator {
         return new PlannedAction.SetEnv(added);
     }
 
+    private PlannedAction setWorkdir(String path) {
+        workdir = resolve(path).orElse(null);
+        return new PlannedAction.SetWorkdir(path);
+    }
+
+    /** Returns the absolute path, unless that depends on a working folder that isn't known. */
+    private Optional<String> resolve(String path) {
+        return Optional.ofNullable(path.startsWith("/") ? "/" : workdir).map(folder -> Glob.resolve(folder, path));
+    }
+
+    private Mount mount(String text, WordExpander words) {
+        var options = new MountOptions(text, words::expand);
+        Mount mount = options.toMount(origins);
+        if (options.writtenTarget().flatMap(this::resolve).filter("/"::equals).isPresent()) {
+            throw new FirepitException(
+                    INVALID_REQUEST, "nothing can be mounted at /; choose another target, or set a WORKDIR first");
+        }
+        return mount;
+    }
+
     private PlannedAction run(Instruction instruction, WordExpander words) {
         List<Mount> mounts = instruction.flagValues("mount").stream()
-                .map(text -> new MountOptions(text, words::expand).toMount(origins))
+                .map(text -> mount(text, words))
                 .toList();
         boolean offline = instruction.flag("network").filter("none"::equals).isPresent();
         List<Instruction.HereDocument> documents = instruction.documents();

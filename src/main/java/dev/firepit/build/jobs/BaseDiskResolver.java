@@ -74,7 +74,10 @@ final class BaseDiskResolver {
                 .filter(reference -> !reference.name().equals(job.target().template()))
                 .flatMap(templates::find)
                 .map(template -> new Found(
-                        new BuildPlan.BaseConfig(template.spec().defaults().env(), settingsOf(template.spec())),
+                        new BuildPlan.BaseConfig(
+                                template.spec().defaults().env(),
+                                requireNonNullElse(template.spec().defaults().workdir(), "/"),
+                                settingsOf(template.spec())),
                         () -> ofTemplate(job, template)))
                 .orElseGet(() -> lookUp(job, ImageSource.Remote.parse("image", name)));
     }
@@ -88,7 +91,10 @@ final class BaseDiskResolver {
         }
         RequestLimits.checkEnv(config.env());
         return new Found(
-                new BuildPlan.BaseConfig(config.env(), new DockerfileSettings(config.shell(), config.onBuild())),
+                new BuildPlan.BaseConfig(
+                        config.env(),
+                        config.workdir().orElse("/"),
+                        new DockerfileSettings(config.shell(), config.onBuild())),
                 () -> ofImage(job, config, () -> {
                     try (OpenImage image = open(job, remote)) {
                         if (!image.config().layers().equals(config.layers())) {

@@ -57,6 +57,12 @@ public record BuildTarget(
         return new BuildTarget(tenant, template, tags, cpus, memoryMib, diskMib, Math.min(mib, VmSize.MAX.diskMib()));
     }
 
+    /** Like {@link #size}, but the disk is never smaller than the base's. */
+    VmSize sizeWithoutShrinking(VmSize base) {
+        VmSize size = size(base);
+        return size.withDisk(Math.max(size.diskBytes(), base.diskBytes()));
+    }
+
     VmSize size(VmSize defaults) {
         return RequestLimits.size(
                 cpus,

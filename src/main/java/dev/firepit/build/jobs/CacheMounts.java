@@ -1,5 +1,6 @@
 package dev.firepit.build.jobs;
 
+import dev.firepit.base.catalog.Catalog;
 import dev.firepit.base.catalog.template.StepTable;
 import dev.firepit.base.concurrent.KeyedLocks;
 import dev.firepit.base.error.ErrorCode;
@@ -28,12 +29,14 @@ final class CacheMounts {
 
     private final StepCache cache;
     private final MachineCapturer captures;
+    private final Catalog catalog;
     private final KeyedLocks<StepTable.Step> locks =
             new KeyedLocks<>(LOCK_WAIT, _ -> "another build's step that has locked the cache mount");
 
-    CacheMounts(StepCache cache, MachineCapturer captures) {
+    CacheMounts(StepCache cache, MachineCapturer captures, Catalog catalog) {
         this.cache = cache;
         this.captures = captures;
+        this.catalog = catalog;
     }
 
     /** Waits until no other step on this host has locked any of these. Closing the result unlocks them. */
@@ -51,11 +54,11 @@ final class CacheMounts {
     /** As in BuildKit, a build that doesn't use the cache begins each of its cache mounts afresh. */
     Optional<SnapshotPins.Pin> find(BuildJob job, StepTable.Step key) {
         boolean afresh = job.request().noCache() && job.isFirstUse(key);
-        return afresh ? Optional.empty() : cache.find(job, key);
+        return afresh ? Optional.empty() : cache.find(job, StepKeys.onHost(key, catalog.host()));
     }
 
     void save(BuildJob job, StepTable.Step key, Path disk) {
-        cache.put(job, key, captures.captureIdleDisk(disk, VmSize.DEFAULT, true))
+        cache.put(job, StepKeys.onHost(key, catalog.host()), captures.captureIdleDisk(disk, VmSize.DEFAULT, true))
                 .close();
     }
 }

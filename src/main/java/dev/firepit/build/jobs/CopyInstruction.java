@@ -36,7 +36,10 @@ record CopyInstruction(
     record Part(CopySource from, String source, PathFilter filter, boolean unpacks) {}
 
     void applyTo(Stage stage) {
-        stage.step(identity(), files -> send(files, AgentMounts::covers));
+        stage.step(identity(), files -> {
+            send(files, AgentMounts::covers);
+            BootLeftovers.keep(files, destination);
+        });
     }
 
     /** Everything that the result depends on except the disk, for the step cache's key. */

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.firepit.build.dockerfile.BuildPlan;
 import dev.firepit.build.dockerfile.FileOrigin;
+import java.util.List;
 import java.util.concurrent.atomic.AtomicReference;
 
 /** Builds a Dockerfile: it looks up the bases, plans and checks all the steps, and only then runs the first. */
@@ -46,6 +47,12 @@ final class DockerfileBuilder {
         job.runStep(planned.from().line(), planned.from().title(), () -> base.set(inputs.base(planned.base())));
         try (Stage stage = stages.open(job, requireNonNull(base.get()));
                 var downloads = new Downloader(job, baseDisks, stages)) {
+            if (planned.base().equals(new FileOrigin.External(BaseDiskResolver.SCRATCH))) {
+                job.runOnBehalfOf(
+                        planned.from().line(),
+                        planned.from().title(),
+                        () -> stage.step(List.of("scratch"), BootLeftovers::mark));
+            }
             var runner = new InstructionRunner(job, stage, inputs, downloads, caches, source.args());
             for (BuildPlan.Step step : planned.steps()) {
                 job.runStep(step.line(), step.title(), () -> runner.apply(step));

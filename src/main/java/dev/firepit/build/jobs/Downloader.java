@@ -93,7 +93,7 @@ final class Downloader implements AutoCloseable {
                 + (remote instanceof RemoteSource.Git git
                         ? " %s %b %b".formatted(git.ref(), git.keepsGitFolder(), git.withSubmodules())
                         : "");
-        var files = new StageFiles(identity, true, () -> {
+        var files = new StageFiles(identity, true, _ -> {
             Fetched fetched = early.orElseGet(() -> fetch(remote));
             try (var disk = fetcher().captureUncached()) {
                 String root = into.disks().attach(disk).root();
@@ -181,7 +181,7 @@ final class Downloader implements AutoCloseable {
 
     private Stage fetcher() {
         if (fetcher == null) {
-            fetcher = stages.open(job, baseDisks.ofTemplate(job, TemplateService.BASE));
+            fetcher = stages.openAtFullSize(job, baseDisks.ofTemplate(job, TemplateService.BASE));
         }
         return fetcher;
     }

@@ -108,6 +108,6 @@ final class InstructionRunner {
             return inputs.context(false);
         }
         SnapshotPins.Pin disk = inputs.disk(origin);
-        return new StageFiles(disk.id(), false, () -> stage.disks().attach(disk));
+        return new StageFiles(disk.id(), false, source -> stage.disks().attachSource(disk, source));
     }
 }

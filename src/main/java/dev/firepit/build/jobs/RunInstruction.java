@@ -62,9 +62,6 @@ final class RunInstruction {
             mounts.unmountAndSaveCaches();
             outcome.requireSuccess();
         }
-        if (mounts.hasSecrets()) {
-            // A step often copies a secret into a file, such as .npmrc, and deletes that before it ends.
-            stage.eraseDeletedFiles();
-        }
+        mounts.eraseCopiesOfSecrets();
     }
 }

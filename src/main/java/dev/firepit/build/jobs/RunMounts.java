@@ -101,7 +101,7 @@ final class RunMounts {
         return mounts.stream().filter(type::isInstance).map(type::cast);
     }
 
-    boolean hasSecrets() {
+    private boolean hasSecrets() {
         return ofType(Mount.BuildSecret.class).anyMatch(secret -> job.secrets().has(secret.id()));
     }
 
@@ -143,12 +143,7 @@ final class RunMounts {
             }
         }
         ready.sort(Comparator.comparingInt(next -> Glob.partsOf(next.target).size()));
-        for (Ready next : ready) {
-            if (next.target.equals("/")) {
-                throw new FirepitException(BUILD_FAILED, "nothing can be mounted at /; set a WORKDIR first");
-            }
-            next.mountAt.accept(next.target);
-        }
+        ready.forEach(next -> next.mountAt.accept(next.target));
     }
 
     private GuestMounts guest() {
@@ -163,10 +158,11 @@ final class RunMounts {
         StepDisks disks = stage.disks();
         if (!(bind.from() instanceof FileOrigin.Context)) {
             AttachedDisk disk = bind.readOnly()
-                    ? disks.attach(inputs.disk(bind.from()))
+                    ? disks.attachSource(inputs.disk(bind.from()), bind.source())
                     : new AttachedDisk(
                             stage.files(),
-                            disks.attachWritable(inputs.disk(bind.from())).folder());
+                            disks.attachWritableSource(inputs.disk(bind.from()), bind.source())
+                                    .folder());
             return disk.require(bind.source()).path();
         }
         if (contextDisk == null) {
@@ -207,7 +203,7 @@ final class RunMounts {
                     BUILD_FAILED, "the cache '%s' is damaged; build once with --no-cache".formatted(cache.id()), e);
         }
         if (cache.seed() != null) {
-            return stage.disks().attachWritable(inputs.disk(cache.seed()));
+            return stage.disks().attachWritableSource(inputs.disk(cache.seed()), cache.source());
         }
         StepDisks.Writable disk = stage.disks().attachWritable(inputs.emptyDisk());
         Mount.Permissions permissions = cache.permissions();
@@ -234,11 +230,32 @@ final class RunMounts {
         return path;
     }
 
+    /** A step often copies a secret into a file, such as .npmrc, and deletes that before it ends. */
+    void eraseCopiesOfSecrets() {
+        if (hasSecrets()) {
+            requireErased(stage.eraseDeletedFiles());
+        }
+    }
+
+    private static void requireErased(boolean erased) {
+        if (!erased) {
+            throw new FirepitException(
+                    BUILD_FAILED,
+                    "the files that it deleted couldn't all be erased from the disk, and one may have held a secret;"
+                            + " make sure that no step damages or thaws the filesystem, and build again with --no-cache");
+        }
+    }
+
     void unmountAndSaveCaches() {
         stage.disks().unmountAll();
         attachedCaches.forEach((key, disk) -> {
             if (writableCaches.contains(key)) {
-                stage.disks().extract(disk, image -> caches.save(job, key, image));
+                stage.disks().extract(disk, extracted -> {
+                    if (hasSecrets()) {
+                        requireErased(extracted.deletedFilesErased());
+                    }
+                    caches.save(job, key, extracted.image());
+                });
             }
         });
     }

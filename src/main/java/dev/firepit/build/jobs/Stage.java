@@ -62,6 +62,7 @@ final class Stage implements AutoCloseable {
     Stage(
             BuildJob job,
             BaseDisk base,
+            VmSize size,
             StepCache cache,
             Function<Path, BuildVm> boot,
             BuildVmFactory buildVms,
@@ -73,7 +74,7 @@ final class Stage implements AutoCloseable {
         this.buildVms = buildVms;
         this.captures = captures;
         this.guestSetup = guestSetup;
-        size = job.target().size(base.size());
+        this.size = size;
         service = new ServiceInstructions(base.startCommand());
         disk = base.disk();
         defaults = base.defaults();
@@ -139,7 +140,10 @@ final class Stage implements AutoCloseable {
 
     /** Creates the folder with this owner, unless it exists. */
     void makeFolder(String owner, String path) {
-        step(List.of("folder", owner, path), files -> files.mkdir(GuestFiles.withoutPermissionChecks(owner), path));
+        step(List.of("folder", owner, path), files -> {
+            files.mkdir(GuestFiles.withoutPermissionChecks(owner), path);
+            BootLeftovers.keep(files, path);
+        });
     }
 
     /**
@@ -166,8 +170,9 @@ final class Stage implements AutoCloseable {
         return cache.hold(captures.captureDisk(running().vm.machine(), false));
     }
 
-    void eraseDeletedFiles() {
-        DiskTrim.eraseDeletedFiles(running().vm.machine());
+    /** Returns whether it erased them all. */
+    boolean eraseDeletedFiles() {
+        return DiskTrim.eraseDeletedFiles(running().vm.machine());
     }
 
     private void advance(SnapshotPins.Pin next) {

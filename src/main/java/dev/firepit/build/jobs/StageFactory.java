@@ -7,6 +7,7 @@ import dev.firepit.sandbox.template.BuildVm;
 import dev.firepit.sandbox.template.BuildVmFactory;
 import dev.firepit.sandbox.template.GuestSetup;
 import dev.firepit.tenant.quotas.QuotaService;
+import dev.firepit.tenant.quotas.StorageMeter;
 import dev.firepit.vm.machine.MachineCapturer;
 import dev.firepit.vm.vmm.VmSize;
 import jakarta.inject.Singleton;
@@ -24,6 +25,7 @@ final class StageFactory {
     private final MachineCapturer captures;
     private final GuestSetup guestSetup;
     private final QuotaService quotas;
+    private final StorageMeter meter;
 
     StageFactory(
             StepCache cache,
@@ -31,24 +33,28 @@ final class StageFactory {
             PoolService pools,
             MachineCapturer captures,
             GuestSetup guestSetup,
-            QuotaService quotas) {
+            QuotaService quotas,
+            StorageMeter meter) {
         this.cache = cache;
         this.buildVms = buildVms;
         this.pools = pools;
         this.captures = captures;
         this.guestSetup = guestSetup;
         this.quotas = quotas;
+        this.meter = meter;
     }
 
     Stage open(BuildJob job, BaseDisk base) {
-        return new Stage(
-                job,
-                base,
-                cache,
-                disk -> boot(job, disk, job.target().size(base.size())),
-                buildVms,
-                captures,
-                guestSetup);
+        return open(job, base, job.target().size(base.size()));
+    }
+
+    /** Opens a stage that is no part of the template, and so keeps its base's disk if the build asks for less. */
+    Stage openAtFullSize(BuildJob job, BaseDisk base) {
+        return open(job, base, job.target().sizeWithoutShrinking(base.size()));
+    }
+
+    private Stage open(BuildJob job, BaseDisk base, VmSize size) {
+        return new Stage(job, base, size, cache, disk -> boot(job, disk, size), buildVms, captures, guestSetup);
     }
 
     /**
@@ -69,6 +75,7 @@ final class StageFactory {
             BuildVm vm = pools.startQueued(
                     job.tenant(),
                     () -> buildVms.boot(job.tenant(), disk, roomy, job.request().network(), job.listener()));
+            undo.add(meter.include(job.tenant(), vm.machine().id())::close);
             vm.whenClosed(undo.handOver()::close);
             return vm;
         }

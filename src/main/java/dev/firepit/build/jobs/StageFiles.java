@@ -12,7 +12,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
-import java.util.function.Supplier;
+import java.util.function.Function;
 import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 import org.apache.commons.compress.archivers.tar.TarConstants;
 
@@ -31,16 +31,16 @@ final class StageFiles implements CopySource {
 
     private final String identity;
     private final boolean literal;
-    private final Supplier<AttachedDisk> attach;
+    private final Function<String, AttachedDisk> attach;
 
     /**
      * Reads sources from a disk.
      *
      * @param identity changes whenever the disk's files do
      * @param literal whether a source has no wildcards
-     * @param attach is called only when the step runs, and not when it is cached
+     * @param attach is called with the source, only when the step runs, and not when it is cached
      */
-    StageFiles(String identity, boolean literal, Supplier<AttachedDisk> attach) {
+    StageFiles(String identity, boolean literal, Function<String, AttachedDisk> attach) {
         this.identity = identity;
         this.literal = literal;
         this.attach = attach;
@@ -58,7 +58,7 @@ final class StageFiles implements CopySource {
 
     @Override
     public void read(String source, PathFilter filter, Consumer<Item> reader) {
-        AttachedDisk disk = attach.get();
+        AttachedDisk disk = attach.apply(source);
         var walk = new Walk(disk, filter, filter.before(reader));
         for (String path : literal || !Glob.hasWildcard(source) ? List.of(source) : matches(disk, source)) {
             List<String> names = Glob.partsOf(path);

@@ -6,7 +6,6 @@ import dev.firepit.sandbox.template.CommandDefaults;
 import dev.firepit.vm.agent.GuestMounts;
 import dev.firepit.vm.machine.SpareDrive;
 import dev.firepit.vm.snapshot.SnapshotPins;
-import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.function.Consumer;
@@ -22,6 +21,7 @@ final class StepDisks {
     private final BuildVm vm;
     private final SpareDrive drive;
     private final Map<String, AttachedDisk> readOnly = new HashMap<>();
+    private final Map<String, AttachedDisk> withoutLeftovers = new HashMap<>();
     private boolean inUse;
     private int names;
 
@@ -49,16 +49,41 @@ final class StepDisks {
         });
     }
 
+    /** Attaches the disk of a stage or a base for reading this source, which then selects no {@link BootLeftovers}. */
+    AttachedDisk attachSource(SnapshotPins.Pin disk, String source) {
+        if (!BootLeftovers.areReachedBy(source)) {
+            return attach(disk);
+        }
+        return withoutLeftovers.computeIfAbsent(disk.id(), _ -> {
+            var copy = new AttachedDisk(vm.files(), attachCopy(disk, 0).folder);
+            BootLeftovers.removeFrom(copy);
+            return copy;
+        });
+    }
+
+    /** Like {@link #attachSource}, for a step that writes to the source. */
+    Writable attachWritableSource(SnapshotPins.Pin disk, String source) {
+        Writable copy = attachWritable(disk);
+        if (BootLeftovers.areReachedBy(source)) {
+            BootLeftovers.removeFrom(new AttachedDisk(vm.files(), copy.folder));
+        }
+        return copy;
+    }
+
     /** Attaches a copy of the disk that can grow as large as the stage's own. */
     Writable attachWritable(SnapshotPins.Pin disk) {
-        ByteRange range = drive.add(disk.openDisk().disk(), vm.machine().size().diskBytes());
+        return attachCopy(disk, vm.machine().size().diskBytes());
+    }
+
+    private Writable attachCopy(SnapshotPins.Pin disk, long minBytes) {
+        ByteRange range = drive.add(disk.openDisk().disk(), minBytes);
         String folder = newPath();
         mounts().attachDisk(range, true, folder);
         return new Writable(folder, range);
     }
 
     /** Passes a temporary file that holds the disk as the step left it. Call {@link #unmountAll} first. */
-    void extract(Writable disk, Consumer<Path> reader) {
+    void extract(Writable disk, Consumer<SpareDrive.Extracted> reader) {
         drive.extract(disk.range, reader);
     }
 
@@ -69,6 +94,7 @@ final class StepDisks {
                 vm.files().remove(CommandDefaults.ROOT, GuestMounts.STAGING, true);
             }
             readOnly.clear();
+            withoutLeftovers.clear();
             inUse = false;
         }
     }

@@ -42,6 +42,11 @@ final class StepKeys {
         return of(tenant, List.of("cache mount", id, permissions.owner(), permissions.mode(), seedDiskId));
     }
 
+    /** The key that a cache mount is stored under. Its disk never leaves its host, so each host has its own entry. */
+    static StepTable.Step onHost(StepTable.Step cacheMount, String host) {
+        return of(cacheMount.tenant(), List.of("on host", host, cacheMount.digest()));
+    }
+
     /** The identity of a step that runs a command, which includes its user, folder and variables. */
     static List<Object> commandIdentity(Object command, CommandDefaults defaults) {
         return List.of("run", command, defaults.user(), String.valueOf(defaults.workdir()), defaults.env());

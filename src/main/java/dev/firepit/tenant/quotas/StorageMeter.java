@@ -35,9 +35,9 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Predicate;
 
 /**
- * Measures the disk space that each tenant uses for sandboxes, snapshots, uploads and catalog rows. Shared blocks count
- * once, and blocks shared with Firepit's built-in templates don't count. Measuring reads every extent, so readings are
- * cached.
+ * Measures the disk space that each tenant uses for sandboxes, running builds, snapshots, uploads and catalog rows.
+ * Shared blocks count once, and blocks shared with Firepit's built-in templates don't count. Measuring reads every
+ * extent, so readings are cached.
  */
 @Singleton
 public final class StorageMeter {
@@ -75,6 +75,7 @@ public final class StorageMeter {
     private final ServerActivity activity;
     private final StoredSnapshotTable storedSnapshots;
     private final Map<TenantId, Reading> readings = new ConcurrentHashMap<>();
+    private final Map<String, TenantId> buildMachines = new ConcurrentHashMap<>();
     private final KeyedLocks<TenantId> measurementLocks =
             new KeyedLocks<>(WaitLimit.OPERATION, _ -> "another measurement of the tenant's storage");
     private final OverQuotaResumeLimiter cleanups = new OverQuotaResumeLimiter();
@@ -101,6 +102,12 @@ public final class StorageMeter {
         data = DataFolder.of(settings);
         tenants.watch(readings::remove);
         tenants.watch(cleanups::forget);
+    }
+
+    /** Counts a build's machine, which the catalog doesn't list, until the result is closed. */
+    public QuotaService.Claim include(TenantId tenant, String machine) {
+        buildMachines.put(machine, tenant);
+        return () -> buildMachines.remove(machine);
     }
 
     /** Where the tenant's uploads are. */
@@ -227,6 +234,11 @@ public final class StorageMeter {
         List<String> snapshotIds = usage.snapshots(tenant);
         Set<Path> files = imagesOf(snapshotIds);
         usage.machines(tenant).forEach(machine -> files.addAll(machines.imagesOf(machine)));
+        buildMachines.forEach((machine, owner) -> {
+            if (owner.equals(tenant)) {
+                files.addAll(machines.imagesOf(machine));
+            }
+        });
         if (files.isEmpty()) {
             return 0;
         }

@@ -44,7 +44,7 @@ public final class DiskTrim {
     /** Trims a running machine, and returns the bytes that it freed. No other call may pause or resume it meanwhile. */
     public static long run(Machine machine) {
         try (var _ = machine.guest().freeze(FREEZE_DEADLINE)) {
-            return pauseAndPunch(machine, MAX_PAUSE);
+            return pauseAndPunch(machine, MAX_PAUSE).storedBytes();
         }
     }
 
@@ -57,10 +57,13 @@ public final class DiskTrim {
         }
     }
 
-    /** Trims a running machine however little that frees, so that its disk keeps no content of a deleted file. */
-    public static void eraseDeletedFiles(Machine machine) {
+    /**
+     * Trims a running machine however little that frees. Returns whether its disk is now sure to keep no content of a
+     * deleted file.
+     */
+    public static boolean eraseDeletedFiles(Machine machine) {
         try (var _ = machine.guest().freeze(MAX_PAUSE_TO_ERASE)) {
-            pauseAndPunch(machine, MAX_PAUSE_TO_ERASE);
+            return pauseAndPunch(machine, MAX_PAUSE_TO_ERASE).complete();
         }
     }
 
@@ -77,8 +80,8 @@ public final class DiskTrim {
      * A freeze can end at any time, with its connection or by the guest's root, and a free block may then get new data.
      * So the VM is paused first, and the punch goes ahead only if the disk itself then shows that it is still frozen.
      */
-    private static long pauseAndPunch(Machine machine, Duration allowed) {
-        long freed;
+    private static FreedBlocks pauseAndPunch(Machine machine, Duration allowed) {
+        FreedBlocks freed;
         try {
             // This bypasses Machine.pause, because callers must go on seeing a running sandbox.
             try {
@@ -98,8 +101,7 @@ public final class DiskTrim {
         return FreedBlocks.find(machine.folder().disk(), machine.size().diskBytes(), MAX_SEARCH_TIME);
     }
 
-    private static long punch(Machine machine, Duration allowed) {
-        return FreedBlocks.punch(machine.folder().disk(), machine.size().diskBytes(), allowed)
-                .storedBytes();
+    private static FreedBlocks punch(Machine machine, Duration allowed) {
+        return FreedBlocks.punch(machine.folder().disk(), machine.size().diskBytes(), allowed);
     }
 }

@@ -59,8 +59,9 @@ final class Ext4Bitmaps {
      *
      * @param exact false if the group has no bitmap yet, or one that its descriptor contradicts. Then {@code free} is
      *     only a guess, which may include blocks that are in use
+     * @param unused whether the group has no bitmap yet, and so has never held a file's content
      */
-    record Group(List<ByteRange> free, long freeBytes, boolean exact) {}
+    record Group(List<ByteRange> free, long freeBytes, boolean exact, boolean unused) {}
 
     private final Image image;
     private final long blocks;
@@ -114,7 +115,7 @@ final class Ext4Bitmaps {
         ByteBuffer descriptor = read(descriptorOffset(number), DESCRIPTOR_BYTES);
         int freeBlocks = Short.toUnsignedInt(descriptor.getShort(BG_FREE_BLOCKS_COUNT_LO));
         if ((descriptor.getShort(BG_FLAGS) & BG_BLOCK_UNINIT) != 0) {
-            return new Group(List.of(range(first, length)), (long) freeBlocks * BLOCK_BYTES, false);
+            return new Group(List.of(range(first, length)), (long) freeBlocks * BLOCK_BYTES, false, true);
         }
         long bitmapBlock = join(descriptor, BG_BLOCK_BITMAP_LO, BG_BLOCK_BITMAP_HI);
         if (bitmapBlock <= 0 || bitmapBlock >= blocks) {
@@ -131,7 +132,7 @@ final class Ext4Bitmaps {
             ranges.add(range(first + start, end - start));
             start = free.nextSetBit(end);
         }
-        return new Group(ranges, (long) free.cardinality() * BLOCK_BYTES, free.cardinality() == freeBlocks);
+        return new Group(ranges, (long) free.cardinality() * BLOCK_BYTES, free.cardinality() == freeBlocks, false);
     }
 
     /**

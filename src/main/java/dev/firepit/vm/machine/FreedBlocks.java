@@ -19,8 +19,9 @@ import org.jboss.logging.Logger;
  * @param storedBytes what the image stores where the bitmaps say that it is free
  * @param doubtfulBytes the same for the block groups whose bitmaps can't be trusted, which are never punched
  * @param freeBytes all that the bitmaps say is free
+ * @param complete whether the pass reached every block that may hold a deleted file's content
  */
-record FreedBlocks(long storedBytes, long doubtfulBytes, long freeBytes) {
+record FreedBlocks(long storedBytes, long doubtfulBytes, long freeBytes, boolean complete) {
     private static final Logger LOG = Logger.getLogger(FreedBlocks.class);
 
     /**
@@ -46,6 +47,7 @@ record FreedBlocks(long storedBytes, long doubtfulBytes, long freeBytes) {
         private long stored;
         private long doubtful;
         private long free;
+        private boolean complete;
 
         Pass(Path disk, long diskBytes, Duration allowed, boolean punching) {
             this.disk = disk;
@@ -61,7 +63,7 @@ record FreedBlocks(long storedBytes, long doubtfulBytes, long freeBytes) {
         FreedBlocks await() {
             CompletableFuture.runAsync(this::run, Thread.ofPlatform().daemon()::start)
                     .join();
-            return new FreedBlocks(stored, doubtful, free);
+            return new FreedBlocks(stored, doubtful, free, complete);
         }
 
         private void run() {
@@ -73,9 +75,13 @@ record FreedBlocks(long storedBytes, long doubtfulBytes, long freeBytes) {
                 }
                 // Start at a random group, so that passes which run out of time eventually reach every group.
                 int first = ThreadLocalRandom.current().nextInt(bitmaps.groups());
+                boolean trusted = true;
                 for (int done = 0; done < bitmaps.groups() && hasTime(); done++) {
-                    visit(bitmaps.group((first + done) % bitmaps.groups()), file);
+                    Ext4Bitmaps.Group group = bitmaps.group((first + done) % bitmaps.groups());
+                    trusted &= group.exact() || group.unused();
+                    visit(group, file);
                 }
+                complete = trusted && hasTime();
             } catch (IOException e) {
                 // Logged at debug level, because a guest could flood the log with warnings.
                 LOG.debugf("couldn't trim %s: %s", disk, e.getMessage());

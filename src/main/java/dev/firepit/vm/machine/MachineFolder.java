@@ -109,6 +109,11 @@ final class MachineFolder {
         return path.resolve("disk.img");
     }
 
+    /** A link to the spare drive, which only a machine that uses a {@link SpareDrive} has. */
+    Path spareDrive() {
+        return path.resolve("spare-drive.img");
+    }
+
     /** A link to the memory that the next capture builds on, which stays even if its snapshot is deleted. */
     Path baseMemory() {
         return path.resolve("base-memory.img");

@@ -247,7 +247,7 @@ public final class MachineService {
     /** A machine's large files, which may not exist. */
     public List<Path> imagesOf(String id) {
         var folder = new MachineFolder(folders.resolve(id));
-        return List.of(folder.disk(), folder.baseMemory());
+        return List.of(folder.disk(), folder.baseMemory(), folder.spareDrive());
     }
 
     /** Returns the machine's platform, or empty if its description is missing or damaged. */

@@ -16,6 +16,9 @@ import java.util.function.Consumer;
  * writes never reaches the original.
  */
 public final class SpareDrive {
+    /** A temporary copy of a lent image, and whether it is sure to hold no content of a deleted file. */
+    public record Extracted(Path image, boolean deletedFilesErased) {}
+
     /** The guest's kernel has read the start of the drive, and may have it cached. */
     private static final long FIRST_OFFSET = 1 << 20;
 
@@ -31,8 +34,7 @@ public final class SpareDrive {
         this.machine = machine;
         try {
             file = Files.createLink(
-                    machine.folder().path().resolve("spare-drive.img"),
-                    machine.jail().path(JailFile.SPARE_DRIVE));
+                    machine.folder().spareDrive(), machine.jail().path(JailFile.SPARE_DRIVE));
         } catch (IOException e) {
             throw FirepitException.couldNot("prepare the spare drive", e);
         }
@@ -59,12 +61,12 @@ public final class SpareDrive {
      * Passes a temporary file with the image as it is now, less the blocks that its filesystem freed. The guest must
      * have unmounted it.
      */
-    public void extract(ByteRange range, Consumer<Path> reader) {
+    public void extract(ByteRange range, Consumer<Extracted> reader) {
         Path image = machine.folder().path().resolve("extracted.img");
         try {
             HostFiles.reflinkFrom(file, range, image);
-            var _ = FreedBlocks.punch(image, range.length(), MAX_TRIM_TIME);
-            reader.accept(image);
+            FreedBlocks freed = FreedBlocks.punch(image, range.length(), MAX_TRIM_TIME);
+            reader.accept(new Extracted(image, freed.complete()));
         } catch (IOException e) {
             throw FirepitException.couldNot("save an attached disk", e);
         } finally {

@@ -16,10 +16,11 @@ import org.junit.jupiter.params.provider.CsvSource;
 class BuildPlanTest {
     private static final Map<String, BaseConfig> BASES = Map.of(
             "a",
-            new BaseConfig(Map.of("HOME", "/home/app"), DockerfileSettings.NONE),
+            new BaseConfig(Map.of("HOME", "/home/app"), "/app", DockerfileSettings.NONE),
             "onbuild",
             new BaseConfig(
                     Map.of(),
+                    "/",
                     new DockerfileSettings(List.of("/bin/bash", "-c"), List.of("COPY --from=tools /x /", "RUN make"))));
 
     private static BuildPlan plan(String text) {
@@ -126,6 +127,9 @@ class BuildPlanTest {
             FROM a;RUN --mount=type=volume,target=/x y|line 2: there is no mount of type 'volume'
             FROM a;RUN --mount=type=cache y|line 2: the mount needs a target
             FROM a;RUN --mount=target=/ y|line 2: nothing can be mounted at /
+            FROM a;RUN --mount=target=.. y|line 2: nothing can be mounted at /
+            FROM a;WORKDIR ..;RUN --mount=type=tmpfs,target=. y|line 3: nothing can be mounted at /
+            FROM unknown AS s;WORKDIR /;FROM s;RUN --mount=target=. y|line 4: nothing can be mounted at /
             FROM a;RUN --mount=target=/x,uid=1 y|line 2: a bind mount has no option 'uid'
             FROM a;RUN --mount=type=cache,target=/x,uid=$NONE y|line 2: the mount's uid must be a number
             FROM a;RUN --mount=type=ssh,required y|line 2: a build can't use an SSH agent
@@ -144,6 +148,12 @@ class BuildPlanTest {
             """)
     void refusesByLine(String text, String message) {
         assertThatThrownBy(() -> plan(text)).hasMessageContaining(message);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"FROM a", "FROM a;WORKDIR /;WORKDIR src", "FROM unknown", "FROM unknown;WORKDIR /$APP"})
+    void aMountMayCoverAWorkingFolderThatIsNotKnownToBeTheRoot(String start) {
+        assertThat(last(start + ";RUN --mount=target=. y").mounts()).hasSize(1);
     }
 
     @Test

@@ -141,6 +141,10 @@ class BuildMountsIT {
 
             withCache(other.api(), "first", "touch /c/old", false);
             assertThat(withCache(other.api(), "first", "ls /c", true)).endsWith("it printed nothing");
+
+            one.setQuota(Map.of("storedMib", 30));
+            assertThat(withCache(one.api(), "third", "head -c 40M /dev/zero >/c/large; sync; sleep 600", false))
+                    .contains("the tenant's quota is 30 MiB stored");
         }
     }
 
@@ -149,7 +153,8 @@ class BuildMountsIT {
         DockerfileCases.publish("changing", "one".getBytes(UTF_8));
         String dockerfile = """
                 FROM base
-                RUN --network=none ! curl -sf http://a.test/offline && ! curl -sf http://%s/offline
+                RUN --network=none --mount=type=secret,id=GIT_AUTH_TOKEN.a.test \\
+                    ! curl -sf http://a.test/offline && ! curl -sf http://%s/offline
                 ADD https://a.test/store/changing /
                 ADD https://a.test/team/app.git /private
                 RUN curl -sSf http://a.test/online >/dev/null && cat /changing && exit 7

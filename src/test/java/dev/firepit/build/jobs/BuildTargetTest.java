@@ -75,6 +75,12 @@ class BuildTargetTest {
     }
 
     @Test
+    void theVmThatDownloadsKeepsAtLeastItsBasesDisk() {
+        assertThat(sized(1, 2048).sizeWithoutShrinking(BASE_SIZE)).isEqualTo(new VmSize(1, 1024, 10_240));
+        assertThat(sized(1, 20_480).sizeWithoutShrinking(BASE_SIZE).diskMib()).isEqualTo(20_480);
+    }
+
+    @Test
     void aMinimumRaisesOnlyADiskSizeThatIsLeftOut() {
         assertThat(sized(null, null).withDiskOfAtLeast(20_480).size(BASE_SIZE).diskMib())
                 .isEqualTo(20_480);

@@ -50,4 +50,20 @@ class CopyInstructionTest {
     void onlyWhatTheAgentMountsOverIsSkipped(String path, boolean skipped) {
         assertThat(AgentMounts.covers(path)).isEqualTo(skipped);
     }
+
+    @ParameterizedTest
+    @CsvSource({
+        "/,true",
+        ".,true",
+        "*,true",
+        "/etc,true",
+        "etc/h*,true",
+        "/usr/lib,true",
+        "/etc/hosts,false",
+        "/app,false",
+        "/*.whl,false"
+    })
+    void onlyASourceAboveALeftoverOfTheBootReachesIt(String source, boolean reaches) {
+        assertThat(BootLeftovers.areReachedBy(source)).isEqualTo(reaches);
+    }
 }

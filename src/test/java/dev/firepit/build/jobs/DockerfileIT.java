@@ -214,17 +214,31 @@ class DockerfileIT {
                         .folder("dev/pts", 0755)
                         .packed("gzip"));
         write("app", "copied");
+        write("key", "a secret");
         String dockerfile = """
                 FROM scratch AS whole
                 ADD root.tar.gz /
                 RUN mkdir -m 770 /run/server
+                FROM scratch AS out
+                COPY app /
+                WORKDIR /run/lock
                 FROM scratch
                 COPY --from=whole / /
+                COPY --from=out / /copied/
+                RUN --mount=type=tmpfs,target=/run --mount=type=secret,id=key \\
+                    --mount=from=out,target=/mounted --mount=from=whole,target=/whole,rw \\
+                    test -s /run/secrets/key && ! touch /mounted/new && cd /whole \\
+                    && for path in lost+found proc sys dev run/firepit etc/hosts usr/lib/modules; do ! test -e $path || exit 1; done \\
+                    && echo tree: $(find /copied /mounted | sort)
                 COPY app .
                 USER 1001
                 """;
-        build("squashed", dockerfile, "--start", "cat app > /run/server/started")
-                .succeeded();
+        String secret = "--build-secret=id=key,src=" + folder.resolve("key");
+        assertThat(build("squashed", dockerfile, secret, "--start", "cat app > /run/server/started")
+                        .succeeded()
+                        .stderr())
+                .contains(
+                        "| tree: /copied /copied/app /copied/run /copied/run/lock /mounted /mounted/app /mounted/run /mounted/run/lock\n");
         build("child", "FROM squashed", "--ready", "test -s /run/server/started")
                 .succeeded();
         assertThat(server.cli(

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.firepit.base.catalog.TenantId;
 import dev.firepit.build.dockerfile.FileMode;
+import dev.firepit.build.dockerfile.Mount;
 import dev.firepit.sandbox.template.CommandDefaults;
 import java.util.List;
 import java.util.Map;
@@ -57,6 +58,14 @@ class StepKeysTest {
                         digest("disk", 10_240, MAKE, AS_APP.withUser("root")),
                         digest("disk", 10_240, MAKE, AS_APP.withWorkdir(null)),
                         digest("disk", 10_240, MAKE, AS_APP.withEnv(Map.of("A", "3")))))
+                .doesNotHaveDuplicates();
+    }
+
+    @Test
+    void eachHostStoresACacheMountUnderItsOwnKey() {
+        var cache = StepKeys.ofCacheMount(DEFAULT, "pip", new Mount.Permissions(0, 0, 0755), "");
+        var other = StepKeys.ofCacheMount(DEFAULT, "npm", new Mount.Permissions(0, 0, 0755), "");
+        assertThat(List.of(StepKeys.onHost(cache, "a"), StepKeys.onHost(cache, "b"), StepKeys.onHost(other, "a")))
                 .doesNotHaveDuplicates();
     }
 

@@ -56,8 +56,9 @@ class FreedBlocksTest {
 
         assertThat(FreedBlocks.find(disk, DISK_BYTES, TIME_LIMIT).storedBytes()).isEqualTo(2L * FILE_BYTES);
         assertThat(storedBytes()).isEqualTo(before);
-        assertThat(FreedBlocks.punch(disk, DISK_BYTES, TIME_LIMIT).storedBytes())
-                .isEqualTo(2L * FILE_BYTES);
+        FreedBlocks punched = FreedBlocks.punch(disk, DISK_BYTES, TIME_LIMIT);
+        assertThat(punched.storedBytes()).isEqualTo(2L * FILE_BYTES);
+        assertThat(punched.complete()).as("most groups have no bitmap yet").isTrue();
 
         assertThat(before - storedBytes()).isEqualTo(2L * FILE_BYTES);
         CommandResult.of("e2fsck", "-fn", disk.toString()).succeeded();
@@ -79,8 +80,15 @@ class FreedBlocksTest {
     void leavesAloneADiskThatIsThawedDamagedOrOfAnotherLayout(String change) throws IOException {
         debugfs(change);
 
-        assertThat(FreedBlocks.punch(disk, DISK_BYTES, TIME_LIMIT).storedBytes())
-                .isZero();
+        FreedBlocks punched = FreedBlocks.punch(disk, DISK_BYTES, TIME_LIMIT);
+        assertThat(punched.storedBytes()).isZero();
+        assertThat(punched.complete()).isFalse();
+    }
+
+    @Test
+    void aPassThatRunsOutOfTimeIsIncomplete() {
+        assertThat(FreedBlocks.punch(disk, DISK_BYTES, Duration.ZERO).complete())
+                .isFalse();
     }
 
     private void debugfs(String commands) throws IOException {
