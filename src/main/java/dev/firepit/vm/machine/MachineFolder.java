@@ -13,12 +13,15 @@ import dev.firepit.vm.vmm.firecracker.Firecracker;
 import dev.firepit.vm.vmm.qemu.Qemu;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
+import java.util.concurrent.Executor;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /** A machine's files outside its jail, which outlive the server that made them. */
@@ -41,6 +44,9 @@ final class MachineFolder {
      * the file's lock. With more folders than this, that would cost more than committing the transaction first.
      */
     private static final int MAX_FOLDERS_WITHOUT_COMMIT = 64;
+
+    /** btrfs can miss a request that comes just as a commit ends, and then leaves it for up to 30 seconds. */
+    private static final long MAX_COMMIT_WAIT_MILLIS = 100;
 
     private final Path path;
     private volatile @Nullable CompletableFuture<Void> persisting;
@@ -73,16 +79,20 @@ final class MachineFolder {
      */
     void startPersist(int vmFolders) {
         // On a virtual thread, the sync would block one of the few carrier threads.
-        persisting = CompletableFuture.runAsync(
-                () -> sync(vmFolders > MAX_FOLDERS_WITHOUT_COMMIT),
-                Thread.ofPlatform().daemon()::start);
+        Executor threads = Thread.ofPlatform().daemon()::start;
+        CompletableFuture<Void> committed = vmFolders > MAX_FOLDERS_WITHOUT_COMMIT
+                ? CompletableFuture.runAsync(this::commit, threads)
+                        .orTimeout(MAX_COMMIT_WAIT_MILLIS, TimeUnit.MILLISECONDS)
+                : CompletableFuture.completedFuture(null);
+        // The commit only saves time, so the sync follows whether or not it worked.
+        persisting = committed.exceptionally(_ -> null).thenRunAsync(this::sync, threads);
     }
 
     /** Syncs the files that a boot from this disk needs, so that they survive a loss of power. */
     void persist() {
         CompletableFuture<Void> begun = persisting;
         if (begun == null) {
-            sync(false);
+            sync();
             return;
         }
         try {
@@ -92,11 +102,16 @@ final class MachineFolder {
         }
     }
 
-    private void sync(boolean commitFirst) {
+    private void commit() {
         try {
-            if (commitFirst) {
-                HostFiles.commitTransaction(path);
-            }
+            HostFiles.commitTransaction(path);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    private void sync() {
+        try {
             HostFiles.sync(disk());
             HostFiles.sync(path.resolve("machine.json"));
         } catch (IOException e) {
