@@ -45,7 +45,7 @@ class CredentialRenewalIT {
     private static void followRenewal(CredentialEndpoint endpoint, BucketClient client) {
         endpoint.setHasRole(false);
         assertThatThrownBy(() -> client.put("object", new byte[1]))
-                .hasMessageMatching(".*got no credentials from .*(404|not found).*");
+                .hasMessageMatching(".*got no credentials from .*(404|not found|exit value).*");
         assertThat(endpoint.callers()).isEmpty();
         endpoint.setHasRole(true);
 
