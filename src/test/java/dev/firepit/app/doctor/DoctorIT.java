@@ -27,6 +27,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** Tests {@code firepit doctor --full}. Every secret in its settings contains the word in {@link #CANARY}. */
 @ExtendWith(Lab.class)
+@Tag("heavy")
 class DoctorIT {
     private static final String CANARY = "canary";
 

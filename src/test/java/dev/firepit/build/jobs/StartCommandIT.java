@@ -24,6 +24,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
 
 /** A template's start command runs for each sandbox, unless its build asked for one run. */
 @ExtendWith(Lab.class)
+@Tag("heavy")
 class StartCommandIT {
     private static final String DRAW = "cat /proc/sys/kernel/random/uuid >> /index.html; exec httpd -f -p 8080 -h /";
     private static final String ASK = "wget -qO- 127.0.0.1:8080";

@@ -25,6 +25,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
 
 /** Tags, pools, checkpoints as templates, and builds that are cut short. */
 @ExtendWith(Lab.class)
+@Tag("heavy")
 class TemplatesIT {
     private static final String ENDLESS = "FROM small\nRUN echo begun; sleep 1000";
 

@@ -22,6 +22,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** A guest program that is blocked reading gets a reset when its connection no longer exists. */
 @ExtendWith(Lab.class)
+@Tag("heavy")
 class DeadConnectionsIT {
     @Test
     void connectionsAreResetInAForkOnResumeAndOnRollback(Internet internet) {

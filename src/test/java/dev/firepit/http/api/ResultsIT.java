@@ -18,6 +18,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
 
 /** What a sandbox keeps of its background commands. */
 @ExtendWith(Lab.class)
+@Tag("heavy")
 class ResultsIT {
     private static final int LARGE = 1_000_000;
 

@@ -28,6 +28,7 @@ import org.junit.jupiter.api.extension.ExtendWith;
 
 /** A damaged or incompatible snapshot, or a full store, fails the operation and leaves the sandbox as it was. */
 @ExtendWith(Lab.class)
+@Tag("heavy")
 class DamageIT {
     private static final int MIB = 1 << 20;
 
