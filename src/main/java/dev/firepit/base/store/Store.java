@@ -3,6 +3,7 @@ package dev.firepit.base.store;
 import static dev.firepit.base.error.ErrorCode.HOST_FAULT;
 import static dev.firepit.base.error.ErrorCode.STORE_FULL;
 
+import dev.firepit.base.concurrent.PeriodicJob;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.DataFolder;
 import dev.firepit.base.host.HostFiles;
@@ -118,9 +119,21 @@ public final class Store {
         }
         // A crash may have interrupted an earlier resize.
         resizeToLoopFile(data, device);
+        PeriodicJob.runAndLogFailure("making room for the store's metadata", () -> enlargeMetadata(data));
         device.tryDirectIo();
         // The setup may have attached it for systemd's mount.
         device.detachWhenUnused();
+    }
+
+    /**
+     * mkfs gives the metadata 8 MiB. If data takes the rest of the device before btrfs adds to that, writes crawl or fail
+     * while most of the store is free. A balance moves the metadata to a block group of the usual size.
+     */
+    private static void enlargeMetadata(DataFolder data) {
+        String usage = Subprocess.run("btrfs", "filesystem", "df", "--raw", data.store());
+        if (usage.contains("Metadata, single: total=" + 8 * MIB + ",")) {
+            Subprocess.runSlow("btrfs", "balance", "start", "-m", data.store());
+        }
     }
 
     public static void unmount(DataFolder data) {

@@ -38,6 +38,20 @@ class StoreIT {
     }
 
     @Test
+    void aNewStoreHasRoomForMetadataBeforeDataCanTakeItAll() {
+        Settings settings = settingsIn(folder).with("store.step-mib", "1024");
+        try (var undo = new Undo()) {
+            var data = undo.add(DataFolder.of(settings), Store::unmount);
+            Store.open(settings);
+
+            String usage =
+                    run("btrfs", "filesystem", "df", "--raw", data.store().toString());
+            String total = usage.replaceFirst("(?s).*Metadata, single: total=(\\d+),.*", "$1");
+            assertThat(Long.parseLong(total)).isGreaterThanOrEqualTo(64 * MIB);
+        }
+    }
+
+    @Test
     void onADriveWithLargeSectorsItHasDirectIoAndLeavesNoDevice() throws IOException {
         Path image = folder.resolve("drive.img");
         HostFiles.setLength(image, 1024 * MIB);

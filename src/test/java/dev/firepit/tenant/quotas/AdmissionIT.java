@@ -101,13 +101,9 @@ class AdmissionIT {
             if (excess < MIB) {
                 return;
             }
-            long longer = length + (excess < 64 * MIB ? excess : excess / 2);
-            CommandResult grown = CommandResult.of("fallocate", "--length", String.valueOf(longer), filler.toString());
-            // If the space went elsewhere since it was measured, the next step measures it again.
-            if (!grown.stderr().contains("No space left")) {
-                grown.succeeded();
-                length = longer;
-            }
+            length += excess < 64 * MIB ? excess : excess / 2;
+            CommandResult.of("fallocate", "--length", String.valueOf(length), filler.toString())
+                    .succeeded();
         }
         throw new AssertionError("the store doesn't fill");
     }
