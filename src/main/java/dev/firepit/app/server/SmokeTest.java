@@ -5,6 +5,7 @@ import static dev.firepit.base.error.ErrorCode.HOST_FAULT;
 import dev.firepit.base.catalog.TenantId;
 import dev.firepit.base.concurrent.PeriodicJob;
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.error.Undo;
 import dev.firepit.sandbox.pool.PoolService;
 import dev.firepit.sandbox.template.OutputLines;
 import dev.firepit.sandbox.template.TemplateService;
@@ -45,7 +46,11 @@ final class SmokeTest {
     }
 
     private void runCommand() {
-        Machine machine = pools.take(TenantId.DEFAULT, templates.base(), VmSize.DEFAULT, new GuestIdentity("trial"));
+        Machine machine;
+        try (var afterCreate = new Undo()) {
+            machine = pools.take(
+                    TenantId.DEFAULT, templates.base(), VmSize.DEFAULT, new GuestIdentity("trial"), afterCreate);
+        }
         var spec = new ProcessSpec(
                 List.of("/bin/true"),
                 "root",

@@ -123,12 +123,12 @@ final class SandboxCreator {
         NetworkPolicy network = networks.check(tenant, request.network());
         var id = SandboxId.next(tenant);
         try (var _ = live.lock(id);
-                var claims = new Undo();
+                var afterCreate = new Undo();
                 var undo = new Undo()) {
             String checkpoint = request.checkpoint();
             Prepared prepared = checkpoint == null
-                    ? fromTemplate(id, request, claims)
-                    : fromCheckpoint(id, request, checkpoint, network, claims);
+                    ? fromTemplate(id, request, afterCreate)
+                    : fromCheckpoint(id, request, checkpoint, network, afterCreate);
             Machine machine = undo.add(prepared.vm.machine(), Machine::destroy);
             var row = new SandboxRow(
                     tenant,
@@ -157,12 +157,12 @@ final class SandboxCreator {
         return meters.time(Phase.QUOTA, () -> quotas.claimNew(id.tenant(), List.of(id.value()), size));
     }
 
-    private Prepared fromTemplate(SandboxId id, SandboxRequest request, Undo claims) {
+    private Prepared fromTemplate(SandboxId id, SandboxRequest request, Undo afterCreate) {
         Template template = templates.require(id.tenant(), "template", request.templateOrDefault());
         VmSize size = request.size(template.size());
         budget.requireFits(size);
-        claims.add(claim(id, size)::close);
-        Machine machine = pools.take(id.tenant(), template, size, new GuestIdentity(id.value()));
+        afterCreate.add(claim(id, size)::close);
+        Machine machine = pools.take(id.tenant(), template, size, new GuestIdentity(id.value()), afterCreate);
         return new Prepared(
                 new VmStarter.Started(machine, null),
                 new SandboxSpec(
@@ -176,7 +176,7 @@ final class SandboxCreator {
     }
 
     private Prepared fromCheckpoint(
-            SandboxId id, SandboxRequest request, String checkpoint, NetworkPolicy network, Undo claims) {
+            SandboxId id, SandboxRequest request, String checkpoint, NetworkPolicy network, Undo afterCreate) {
         try (var source = checkpoints.pin(id.tenant(), checkpoint)) {
             SandboxSpec saved = source.row().spec();
             var env = new HashMap<>(saved.env());
@@ -187,7 +187,7 @@ final class SandboxCreator {
             if (!size.differsOnlyInDisk(Sandbox.sizeOf(saved))) {
                 budget.requireFits(size);
             }
-            claims.add(claim(id, size)::close);
+            afterCreate.add(claim(id, size)::close);
             var owner = new VmStarter.Owner(id, saved.defaults(), network.toColumn());
             VmStarter.Started started = starter.from(source.pin(), owner, false, request.fromDisk(), _ -> size);
             return new Prepared(

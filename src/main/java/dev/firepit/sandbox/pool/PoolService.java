@@ -127,30 +127,32 @@ public final class PoolService {
         return pools.settledCount(new PoolKey(template.reference(), size));
     }
 
-    /** Returns a running VM that has never been used, reset to this identity. */
-    public Machine take(TenantId tenant, Template template, VmSize size, GuestIdentity identity) {
+    /**
+     * Returns a running VM that has never been used, reset to this identity.
+     *
+     * @param afterCreate gets the step that refills the pool, whose restore would otherwise slow the rest of the create
+     */
+    public Machine take(TenantId tenant, Template template, VmSize size, GuestIdentity identity, Undo afterCreate) {
         try {
-            return takeOnce(tenant, template, size, identity);
+            return takeOnce(tenant, template, size, identity, afterCreate);
         } catch (FirepitException e) {
             // A damaged snapshot would fail every create of this template, and making it again costs only a boot.
             if ((e.code() == VMM_FAULT || e.code() == SNAPSHOT_DAMAGED) && snapshots.evictIfDamaged(template, size)) {
-                return takeOnce(tenant, template, size, identity);
+                return takeOnce(tenant, template, size, identity, afterCreate);
             }
             throw e;
         }
     }
 
-    private Machine takeOnce(TenantId tenant, Template template, VmSize size, GuestIdentity identity) {
+    private Machine takeOnce(
+            TenantId tenant, Template template, VmSize size, GuestIdentity identity, Undo afterCreate) {
         try (var source = meters.time(Phase.TEMPLATE, () -> pinSnapshot(tenant, template, size))) {
             Pool pool = pools.findOrAdd(new PoolKey(template.reference(), size));
             starter.noteCreate();
-            try {
-                return template.startsPerSandbox()
-                        ? takeStarted(tenant, pool, template, source.snapshot(), identity)
-                        : takeRestored(tenant, pool, template, source.snapshot(), identity);
-            } finally {
-                filler.review(pool);
-            }
+            afterCreate.add(() -> filler.review(pool));
+            return template.startsPerSandbox()
+                    ? takeStarted(tenant, pool, template, source.snapshot(), identity)
+                    : takeRestored(tenant, pool, template, source.snapshot(), identity);
         }
     }
 
