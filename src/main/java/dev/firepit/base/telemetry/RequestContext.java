@@ -27,6 +27,8 @@ public final class RequestContext {
     private final Map<String, String> fields = new ConcurrentHashMap<>();
     private final List<String> createdIds = new CopyOnWriteArrayList<>();
 
+    private volatile Cause cause = new Cause(Cause.Type.REQUEST.wireName(), id, null, null);
+
     RequestContext(Tracer tracer, Span span) {
         this.tracer = tracer;
         this.span = span;
@@ -58,6 +60,19 @@ public final class RequestContext {
 
     public void setTenant(String name) {
         set("tenant", name);
+    }
+
+    public void setKey(String keyId, String keyName) {
+        cause = new Cause(cause.type(), id, keyId, keyName);
+    }
+
+    /** The request as the cause of what it does. */
+    public Cause cause() {
+        return cause;
+    }
+
+    static Optional<Cause> currentCause() {
+        return Optional.ofNullable(CURRENT.get()).map(RequestContext::cause);
     }
 
     /** Names the request's span. The name must come from a small fixed set, so it must not contain an id. */

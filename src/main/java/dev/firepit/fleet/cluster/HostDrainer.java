@@ -15,6 +15,7 @@ import dev.firepit.base.concurrent.Parallel;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.HostInfo;
 import dev.firepit.base.settings.Settings;
+import dev.firepit.base.telemetry.Cause;
 import dev.firepit.fleet.storage.BucketStorage;
 import dev.firepit.sandbox.SandboxId;
 import dev.firepit.sandbox.lifecycle.SandboxHandover;
@@ -121,7 +122,7 @@ public final class HostDrainer {
             return Optional.empty();
         }
         try {
-            return move(row, force);
+            return Cause.of(Cause.Type.DRAIN).call(() -> move(row, force));
         } catch (FirepitException e) {
             if (e.code() == BUCKET_UNAVAILABLE) {
                 notBefore = Instant.now().plus(BACK_OFF);

@@ -92,6 +92,7 @@ public final class Authenticator {
         }
         exchange.setCaller(caller);
         exchange.call().setTenant(caller.tenant().name());
+        exchange.call().setKey(key.id(), key.name());
         openRequests.put(exchange, key);
         keyChecks.fireWithin(KEY_CHECK_PERIOD);
         exchange.whenReleased(() -> openRequests.remove(exchange));

@@ -175,7 +175,7 @@ public final class HttpExchange {
 
     /** Runs a step, and interrupts it if the client disconnects or the timeout passes. Returns whether it finished. */
     public boolean whileConnected(Runnable step, Duration timeout) throws InterruptedException {
-        var task = new FutureTask<>(step, true);
+        var task = new FutureTask<>(() -> call.cause().run(step), true);
         whenOver(() -> task.cancel(true));
         Thread.startVirtualThread(task);
         try {

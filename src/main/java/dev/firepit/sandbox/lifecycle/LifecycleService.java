@@ -20,6 +20,7 @@ import dev.firepit.base.catalog.sandbox.StatusChange;
 import dev.firepit.base.catalog.sandbox.Transition;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Undo;
+import dev.firepit.base.telemetry.Cause;
 import dev.firepit.sandbox.ExpiryRules;
 import dev.firepit.sandbox.Sandbox;
 import dev.firepit.sandbox.SandboxId;
@@ -132,7 +133,8 @@ public final class LifecycleService {
             Machine machine = live.requireMachine(id);
             machine.pause();
             undo.add(machine::resume);
-            statuses.commit(StatusChange.of(row, Transition.PAUSE_BY_HOST, new PausedByHost(machine.id(), notice)));
+            var change = StatusChange.of(row, Transition.PAUSE_BY_HOST, new PausedByHost(machine.id(), notice));
+            Cause.of(Cause.Type.PRESSURE).run(() -> statuses.commit(change));
             undo.dismiss();
             return true;
         }
@@ -143,7 +145,7 @@ public final class LifecycleService {
         try (var _ = live.lock(id)) {
             SandboxRow row = live.current(id);
             if (row.status() instanceof PausedByHost) {
-                unpause(row, false);
+                Cause.of(Cause.Type.PRESSURE).run(() -> unpause(row, false));
             }
         }
     }

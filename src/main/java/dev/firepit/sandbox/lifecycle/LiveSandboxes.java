@@ -21,6 +21,7 @@ import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Hint;
 import dev.firepit.base.error.Undo;
 import dev.firepit.base.error.WaitLimit;
+import dev.firepit.base.telemetry.Cause;
 import dev.firepit.base.telemetry.RequestContext;
 import dev.firepit.sandbox.Sandbox;
 import dev.firepit.sandbox.SandboxId;
@@ -108,7 +109,7 @@ public final class LiveSandboxes {
         networks.connect(id, machine);
         machine.onOomKill(detail -> Thread.startVirtualThread(() -> PeriodicJob.runAndLogFailure(
                 "recording that sandbox %s ran out of memory".formatted(id),
-                () -> events.record(id.value(), "out_of_memory", detail))));
+                () -> Cause.of(Cause.Type.GUEST).run(() -> events.record(id.value(), "out_of_memory", detail)))));
         vms.put(id, new LiveVm(machine, new Activity()));
         listeners.forEach(listener -> listener.accept(id));
     }
@@ -228,8 +229,9 @@ public final class LiveSandboxes {
     public void recordCrash(SandboxId id) {
         machine(id).filter(machine -> !machine.isAlive()).ifPresent(machine -> {
             Optional<SandboxRow> row = rowNaming(id, machine);
-            row.ifPresent(own -> statuses.commit(
-                    StatusChange.of(own, Transition.FAIL, new Failed(machine.id(), machine.failure()))));
+            // A request may be the first to notice, but it isn't the cause.
+            row.map(own -> StatusChange.of(own, Transition.FAIL, new Failed(machine.id(), machine.failure())))
+                    .ifPresent(change -> Cause.of(Cause.Type.CRASH).run(() -> statuses.commit(change)));
             remove(id);
             if (row.isPresent()) {
                 machine.end();

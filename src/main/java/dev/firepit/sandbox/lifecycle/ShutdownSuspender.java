@@ -10,6 +10,7 @@ import dev.firepit.base.concurrent.Parallel;
 import dev.firepit.base.concurrent.PeriodicJob;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.HostInfo;
+import dev.firepit.base.telemetry.Cause;
 import dev.firepit.vm.machine.Machine;
 import dev.firepit.vm.machine.MachineService;
 import jakarta.inject.Singleton;
@@ -83,7 +84,7 @@ public final class ShutdownSuspender {
             } else {
                 machine.pause();
             }
-            suspender.park(row, machine, () -> {});
+            Cause.of(Cause.Type.SHUTDOWN).run(() -> suspender.park(row, machine, () -> {}));
             return true;
         } catch (RuntimeException | Error e) {
             PeriodicJob.logFailure("suspending sandbox " + row.id(), e);

@@ -4,6 +4,7 @@ import static dev.firepit.base.error.ErrorCode.BUILD_FAILED;
 
 import dev.firepit.base.catalog.sandbox.SandboxStatusWriter;
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.telemetry.Cause;
 import dev.firepit.egress.policy.NetworkPolicy;
 import dev.firepit.egress.policy.NetworkPolicyService;
 import dev.firepit.sandbox.Sandbox;
@@ -87,7 +88,8 @@ final class StartAfterBoot {
         } catch (FirepitException e) {
             // Any other error means that the guest was cut off, as by a suspend, which says nothing of the command.
             if (e.code() == BUILD_FAILED) {
-                statuses.report(id.value(), launch.machine.id(), "start_failed", notice(id, e));
+                Cause.of(Cause.Type.GUEST)
+                        .run(() -> statuses.report(id.value(), launch.machine.id(), "start_failed", notice(id, e)));
             }
             return live.sandbox(id);
         } finally {

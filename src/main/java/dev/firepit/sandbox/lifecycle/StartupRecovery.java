@@ -13,6 +13,7 @@ import dev.firepit.base.catalog.sandbox.Transition;
 import dev.firepit.base.concurrent.PeriodicJob;
 import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.telemetry.Cause;
 import dev.firepit.sandbox.SandboxId;
 import dev.firepit.vm.machine.DeadConnectionResetter;
 import dev.firepit.vm.machine.Machine;
@@ -56,7 +57,7 @@ public final class StartupRecovery {
             String machine = String.valueOf(row.status().machine());
             owned.add(machine);
             if (row.status().isInMemory()) {
-                adopt(row, machine, !(row.status() instanceof Running));
+                Cause.of(Cause.Type.RECOVERY).run(() -> adopt(row, machine, !(row.status() instanceof Running)));
             } else {
                 // It has a VM only if its row is damaged, and nothing may write to a disk that a resume boots from.
                 PeriodicJob.runAndLogFailure("ending the VM " + machine, () -> machines.end(machine));

@@ -12,6 +12,7 @@ import dev.firepit.base.concurrent.Parallel;
 import dev.firepit.base.concurrent.PeriodicJob;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.HostInfo;
+import dev.firepit.base.telemetry.Cause;
 import dev.firepit.sandbox.ExpiryRules;
 import dev.firepit.sandbox.SandboxId;
 import jakarta.inject.Singleton;
@@ -64,6 +65,10 @@ public final class StartupResumer {
 
     /** Does nothing unless the sandbox is parked. */
     public void resume(SandboxId id) {
+        Cause.of(Cause.Type.RECOVERY).run(() -> resumeIfParked(id));
+    }
+
+    private void resumeIfParked(SandboxId id) {
         try (var _ = live.lock(id)) {
             SandboxRow row = live.row(id);
             if (!(row.status() instanceof Parked parked)) {

@@ -6,6 +6,7 @@ import dev.firepit.base.catalog.sandbox.SandboxRow;
 import dev.firepit.base.catalog.sandbox.SandboxTable;
 import dev.firepit.base.concurrent.Lease;
 import dev.firepit.base.concurrent.Trigger;
+import dev.firepit.base.telemetry.Cause;
 import jakarta.inject.Singleton;
 import java.time.Clock;
 import java.time.Duration;
@@ -67,7 +68,9 @@ public final class ExpiryScheduler {
         // The query also finds those whose expiry is under way, and slow ones must not hide the rest.
         int limit = MAX_STARTED_AT_ONCE + upkeep.countUnderWay();
         List<SandboxRow> expired = lease.isHeld() ? table.expiredBy(now, limit) : List.of();
-        expired.forEach(row -> upkeep.start("expiring sandbox " + row.id(), () -> enforcer.expire(row)));
+        expired.forEach(row -> upkeep.start(
+                "expiring sandbox " + row.id(),
+                () -> Cause.of(Cause.Type.EXPIRY).run(() -> enforcer.expire(row))));
         if (!expired.isEmpty()) {
             // An expiry may fail, or find that it must wait for a suspend.
             trigger.fireWithin(RETRY_DELAY);

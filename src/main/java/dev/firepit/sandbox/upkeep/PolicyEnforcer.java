@@ -4,6 +4,7 @@ import static dev.firepit.sandbox.SandboxState.PAUSED;
 import static dev.firepit.sandbox.SandboxState.RUNNING;
 
 import dev.firepit.base.catalog.sandbox.SandboxRow;
+import dev.firepit.base.telemetry.Cause;
 import dev.firepit.sandbox.Checkpoint.Kind;
 import dev.firepit.sandbox.Checkpoint.Origin;
 import dev.firepit.sandbox.LifecyclePolicy;
@@ -64,11 +65,11 @@ final class PolicyEnforcer {
             if ((running || sandbox.state() == PAUSED) && isDue(policy.suspendAfterIdleSeconds(), activity.idle())) {
                 // If this fails, say on a full disk, the next try is a whole period later.
                 activity.touch();
-                lifecycle.suspendIf(id, true, row::hasSamePolicy);
+                Cause.of(Cause.Type.IDLE).run(() -> lifecycle.suspendIf(id, true, row::hasSamePolicy));
             } else if (running && isDue(policy.pauseAfterIdleSeconds(), activity.idle())) {
-                lifecycle.pauseIf(id, row::hasSamePolicy);
+                Cause.of(Cause.Type.IDLE).run(() -> lifecycle.pauseIf(id, row::hasSamePolicy));
             } else if (running && isDue(policy.checkpointEverySeconds(), activity.sinceCheckpoint())) {
-                takeRollingCheckpoint(id, machine, activity);
+                Cause.of(Cause.Type.SCHEDULE).run(() -> takeRollingCheckpoint(id, machine, activity));
             }
         }
     }

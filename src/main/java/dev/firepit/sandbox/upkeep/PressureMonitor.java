@@ -51,7 +51,7 @@ final class PressureMonitor {
      */
     private static final int CPUS_PER_RESUME = 8;
 
-    private enum Cause {
+    private enum Reason {
         DISK("the host's disk is nearly full, and it was among the heaviest writers", ""),
         MEMORY("the host's memory is nearly full, and it was among the fastest to grow", ""),
         QUOTA(
@@ -61,7 +61,7 @@ final class PressureMonitor {
         private final String notice;
         private final String failure;
 
-        Cause(String reason, String remedy) {
+        Reason(String reason, String remedy) {
             failure = "it was ended because " + reason + ", while an operation held up its pause";
             notice = "paused because " + reason + "; it goes on once there is room" + remedy;
         }
@@ -83,9 +83,9 @@ final class PressureMonitor {
     private final Meters meters;
 
     /** Each machine's reading from when the shortage began. None is taken while there is plenty of room. */
-    private final Map<Cause, Map<String, Long>> readings = new EnumMap<>(Cause.class);
+    private final Map<Reason, Map<String, Long>> readings = new EnumMap<>(Reason.class);
 
-    private final Map<Cause, ScanPacer> pacers = new EnumMap<>(Cause.class);
+    private final Map<Reason, ScanPacer> pacers = new EnumMap<>(Reason.class);
 
     /** Set when a pause has ended, which outdates the readings whatever the pacers say. */
     private final AtomicBoolean readingsOutdated = new AtomicBoolean();
@@ -139,13 +139,13 @@ final class PressureMonitor {
             upkeep.start("growing the store", store::grow);
         }
         // A store that can grow is short only if the writers are outrunning it.
-        watch(Cause.DISK, freeDisk, growing ? store.floor() / 2 : store.floor(), urgent);
+        watch(Reason.DISK, freeDisk, growing ? store.floor() / 2 : store.floor(), urgent);
         long availableMib = budget.availableMib();
         long minMib = budget.minAvailableMib();
         if (availableMib < minMib) {
             pools.releaseMemory();
         }
-        watch(Cause.MEMORY, availableMib << 20, minMib << 20, urgent);
+        watch(Reason.MEMORY, availableMib << 20, minMib << 20, urgent);
         watchQuotas(freeDisk, urgent);
 
         Duration period = mayHavePaused.get() ? RESUME_PERIOD : RESUME_PERIOD_WHILE_NONE;
@@ -155,7 +155,7 @@ final class PressureMonitor {
         }
     }
 
-    private void watch(Cause cause, long freeBytes, long minimumBytes, boolean urgent) {
+    private void watch(Reason cause, long freeBytes, long minimumBytes, boolean urgent) {
         Shortage shortage = Shortage.of(freeBytes, minimumBytes);
         boolean due = pacer(cause).isDue(freeBytes, minimumBytes, System.nanoTime());
         if (shortage == Shortage.NONE) {
@@ -170,24 +170,24 @@ final class PressureMonitor {
         }
     }
 
-    private ScanPacer pacer(Cause cause) {
+    private ScanPacer pacer(Reason cause) {
         return pacers.computeIfAbsent(cause, _ -> new ScanPacer());
     }
 
     private void watchQuotas(long freeDisk, boolean urgent) {
         for (SandboxId id : Set.copyOf(exempt)) {
-            Map<String, Long> written = readings.getOrDefault(Cause.QUOTA, new HashMap<>());
+            Map<String, Long> written = readings.getOrDefault(Reason.QUOTA, new HashMap<>());
             live.machine(id).map(Machine::id).ifPresent(written::remove);
             storedAtStart.remove(id);
             exempt.remove(id);
         }
         Set<TenantId> overQuota = Set.copyOf(stored.overQuota());
         if (overQuota.isEmpty()) {
-            readings.remove(Cause.QUOTA);
+            readings.remove(Reason.QUOTA);
             storedAtStart.clear();
-        } else if (pacer(Cause.QUOTA).isDue(freeDisk, store.floor(), System.nanoTime()) || urgent) {
-            int scanned = pauseHeavyUsers(Cause.QUOTA, id -> overQuota.contains(id.tenant()), false);
-            pacer(Cause.QUOTA).noteScan(freeDisk, scanned, System.nanoTime());
+        } else if (pacer(Reason.QUOTA).isDue(freeDisk, store.floor(), System.nanoTime()) || urgent) {
+            int scanned = pauseHeavyUsers(Reason.QUOTA, id -> overQuota.contains(id.tenant()), false);
+            pacer(Reason.QUOTA).noteScan(freeDisk, scanned, System.nanoTime());
         }
     }
 
@@ -195,7 +195,7 @@ final class PressureMonitor {
      * With {@code heaviestOnly}, this pauses only those that grew at least half as much as the one that grew most.
      * Returns how many sandboxes it read.
      */
-    private int pauseHeavyUsers(Cause cause, Predicate<SandboxId> watched, boolean heaviestOnly) {
+    private int pauseHeavyUsers(Reason cause, Predicate<SandboxId> watched, boolean heaviestOnly) {
         Map<String, Long> before = readings.getOrDefault(cause, Map.of());
         var now = new HashMap<String, Long>();
         var growth = new HashMap<SandboxId, Long>();
@@ -208,7 +208,7 @@ final class PressureMonitor {
             }
         });
         readings.put(cause, now);
-        if (cause == Cause.QUOTA) {
+        if (cause == Reason.QUOTA) {
             storedAtStart.keySet().retainAll(growth.keySet());
             growth.keySet().forEach(id -> storedAtStart.putIfAbsent(id, stored.lastBytes(id.tenant())));
         }
@@ -216,7 +216,7 @@ final class PressureMonitor {
         long threshold = Math.max(MIN_GROWTH_BYTES, heaviestOnly ? largest / 2 : 0);
         growth.forEach((id, bytes) -> {
             if (bytes
-                    >= (cause == Cause.QUOTA && stored.isCleaningUp(id.tenant())
+                    >= (cause == Reason.QUOTA && stored.isCleaningUp(id.tenant())
                             ? CLEANUP_ALLOWANCE_BYTES
                             : threshold)) {
                 upkeep.start("pausing sandbox " + id, () -> pause(id, cause));
@@ -228,7 +228,7 @@ final class PressureMonitor {
         return growth.size();
     }
 
-    private boolean mustBeEnded(SandboxId id, Machine machine, Cause cause, long growth) {
+    private boolean mustBeEnded(SandboxId id, Machine machine, Reason cause, long growth) {
         Long since = waitingSince.get(id);
         return since != null
                 && System.nanoTime() - since > MAX_PAUSE_WAIT.toNanos()
@@ -246,10 +246,10 @@ final class PressureMonitor {
         return Shortage.of(free, store.floor()) == Shortage.CRITICAL && !store.wouldGrow(free);
     }
 
-    private void pause(SandboxId id, Cause cause) {
+    private void pause(SandboxId id, Reason cause) {
         waitingSince.put(id, System.nanoTime());
         try (var _ = live.lock(id)) {
-            if (cause == Cause.QUOTA && isSparedByTrim(id)) {
+            if (cause == Reason.QUOTA && isSparedByTrim(id)) {
                 return;
             }
             waitingSince.remove(id);

@@ -55,7 +55,7 @@ public final class EventsCommand implements Runnable {
         String words = String.join(
                 " ",
                 TextTable.time(event.time()),
-                event.sandbox(),
+                event.sandbox().isEmpty() ? "-" : event.sandbox(),
                 event.kind(),
                 requireNonNullElse(event.detail(), ""));
         Printer.line(json ? reply.compactJson() : Printer.escapeControls(words.strip()));

@@ -5,11 +5,13 @@ import dev.firepit.base.catalog.Catalog.Statement;
 import dev.firepit.base.catalog.sandbox.SandboxStatus.Lost;
 import dev.firepit.base.catalog.sandbox.SandboxStatus.Running;
 import dev.firepit.base.catalog.tenant.TenantUsage;
+import dev.firepit.base.telemetry.Cause;
 import jakarta.inject.Singleton;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 
 /**
  * The only writer of an existing sandbox's status. Each change raises the sandbox's epoch and appends an event in the
@@ -168,9 +170,11 @@ public final class SandboxStatusWriter {
                 "UPDATE sandboxes SET epoch = epoch + 1, " + assignments + " WHERE host = ? AND " + condition
                         + " RETURNING id, state",
                 host);
-        for (var events :
-                update.query(connection, row -> EventTable.append(row.getString(1), row.getString(2), null))) {
-            Catalog.runAll(connection, events);
+        for (var changed : update.query(connection, row -> Map.entry(row.getString(1), row.getString(2)))) {
+            Catalog.runAll(
+                    connection,
+                    Cause.of(Cause.Type.LEASE)
+                            .call(() -> EventTable.append(changed.getKey(), changed.getValue(), null)));
         }
     }
 }

@@ -1,5 +1,6 @@
 package dev.firepit.http.api.sandbox;
 
+import dev.firepit.base.catalog.sandbox.EventTable;
 import dev.firepit.http.api.request.RequiresScope;
 import dev.firepit.http.api.stream.StreamEventWriter;
 import dev.firepit.http.core.CurrentCaller;
@@ -16,6 +17,7 @@ import jakarta.ws.rs.QueryParam;
 import jakarta.ws.rs.core.Context;
 import java.time.Instant;
 import java.util.List;
+import java.util.Map;
 import org.eclipse.microprofile.openapi.annotations.Operation;
 import org.eclipse.microprofile.openapi.annotations.media.Content;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
@@ -49,6 +51,8 @@ public final class EventResource {
             long number,
 
             Instant time,
+
+            @Schema(description = "Empty if the event concerns the tenant and no one sandbox.")
             String sandbox,
 
             @Schema(
@@ -59,7 +63,23 @@ public final class EventResource {
 
             @Schema(description = "The checkpoint, the parent of a fork, the new size, or the failure or notice.")
             @Nullable
-            String detail) {}
+            String detail,
+
+            @Schema(description = "Further facts, which depend on the kind.") @Nullable
+            Map<String, String> details,
+
+            @Nullable CauseDocument cause) {
+        public static EventDocument of(EventTable.Row row) {
+            return new EventDocument(
+                    row.number(),
+                    row.time(),
+                    row.sandbox(),
+                    row.kind(),
+                    row.detail(),
+                    row.details().isEmpty() ? null : row.details(),
+                    row.cause() == null ? null : CauseDocument.of(row.cause()));
+        }
+    }
 
     @RegisterForReflection
     public record EventPage(
@@ -105,7 +125,7 @@ public final class EventResource {
 
     private List<EventDocument> read(long after, int limit) {
         return events.after(caller.tenant(), after, limit).stream()
-                .map(row -> new EventDocument(row.number(), row.time(), row.sandbox(), row.kind(), row.detail()))
+                .map(EventDocument::of)
                 .toList();
     }
 }
