@@ -5,8 +5,10 @@ import static java.util.Objects.requireNonNullElse;
 import dev.firepit.base.rule.ConnectionAttempt;
 import dev.firepit.base.rule.HostName;
 import dev.firepit.egress.policy.Decision.Refused;
+import dev.firepit.egress.policy.PolicyEvaluator;
 import io.netty.channel.AdaptiveRecvByteBufAllocator;
 import io.netty.channel.ChannelException;
+import io.netty.channel.EventLoop;
 import io.netty.channel.socket.SocketChannel;
 import io.netty.channel.socket.nio.NioSocketChannel;
 import io.netty.handler.proxy.ProxyHandler;
@@ -42,9 +44,34 @@ final class UpstreamDialer {
      */
     record Connection(ChannelEnd end, @Nullable HostName address, boolean endsAtProxy) {}
 
-    private final Gateway gateway;
+    /** Whoever needs the connection: a guest's flow, or a request of the server's own. Called on its event loop. */
+    interface Requester {
+        EventLoop loop();
+
+        PolicyEvaluator evaluator();
+
+        ConnectionAttempt attempt();
+
+        boolean isEnded();
+
+        /** Asks the policy about a resolved address, and returns the refusal if there is one. */
+        Optional<Refused> tryUseAddress(HostName address);
+
+        /** Returns the refusal if the requester is at its limit of sockets, or of lookups if it needs one. */
+        Optional<Refused> tryAdmit(@Nullable HostName lookup);
+
+        Future<List<InetAddress>> addresses(String name);
+
+        /** Sets a new socket's options and first handlers. */
+        void configure(SocketChannel socket);
+
+        /** Registers a socket with the event loop, and makes sure that it closes when the requester does. */
+        void register(SocketChannel socket);
+    }
+
+    private final Requester requester;
     private final UpstreamProxy proxy;
-    private final Flow flow;
+    private final UpstreamTls upstreamTls;
     private final ConnectionAttempt attempt;
     private final @Nullable List<String> tlsProtocols;
     private final Promise<Connection> result;
@@ -52,13 +79,14 @@ final class UpstreamDialer {
     private Throwable failure = new IOException("the flow was closed");
     private int tries;
 
-    private UpstreamDialer(Gateway gateway, Flow flow, @Nullable List<String> tlsProtocols) {
-        this.gateway = gateway;
-        this.proxy = gateway.shared().proxy();
-        this.flow = flow;
-        this.attempt = flow.attempt();
+    private UpstreamDialer(
+            Requester requester, UpstreamProxy proxy, UpstreamTls upstreamTls, @Nullable List<String> tlsProtocols) {
+        this.requester = requester;
+        this.proxy = proxy;
+        this.upstreamTls = upstreamTls;
+        this.attempt = requester.attempt();
         this.tlsProtocols = tlsProtocols;
-        this.result = gateway.loop().newPromise();
+        this.result = requester.loop().newPromise();
     }
 
     /**
@@ -68,8 +96,24 @@ final class UpstreamDialer {
      * @param tlsProtocols the ALPN protocols to offer over verified TLS, or null for no TLS
      */
     static Future<Connection> dial(Gateway gateway, Flow flow, @Nullable List<String> tlsProtocols) {
-        var dialer = new UpstreamDialer(gateway, flow, tlsProtocols);
-        dialer.resolveAndConnect(flow.allowed().host());
+        GatewayFactory.Shared shared = gateway.shared();
+        return dial(
+                new FlowRequester(gateway, flow),
+                flow.allowed().host(),
+                shared.proxy(),
+                shared.upstreamTls(),
+                tlsProtocols);
+    }
+
+    /** Starts to connect to a host that the requester's policy has allowed. */
+    static Future<Connection> dial(
+            Requester requester,
+            HostName host,
+            UpstreamProxy proxy,
+            UpstreamTls upstreamTls,
+            @Nullable List<String> tlsProtocols) {
+        var dialer = new UpstreamDialer(requester, proxy, upstreamTls, tlsProtocols);
+        dialer.resolveAndConnect(host);
         return dialer.result;
     }
 
@@ -88,16 +132,15 @@ final class UpstreamDialer {
     }
 
     private void resolveAndConnect(HostName host) {
-        if (!gateway.canOpenSocket()) {
-            result.setFailure(new DeniedException(gateway.tooManyFlows()));
+        boolean needsLookup = !host.isAddress() && !proxy.resolvesNames(attempt, requester.evaluator());
+        Optional<Refused> overLimit = requester.tryAdmit(needsLookup ? host : null);
+        if (overLimit.isPresent()) {
+            result.setFailure(new DeniedException(overLimit.get()));
         } else if (host.isAddress()) {
             candidates.add(host);
             tryNextAddress();
-        } else if (proxy.resolvesNames(attempt, gateway.evaluator())) {
+        } else if (!needsLookup) {
             connectViaProxy(InetSocketAddress.createUnresolved(host.text(), attempt.port()), null);
-        } else if (!gateway.resolver().isRecent(host.text())
-                && !gateway.resolver().tryAcquireQuery()) {
-            result.setFailure(new DeniedException(gateway.resolver().rateLimitRefusal()));
         } else {
             resolve(host.text(), addresses -> {
                 addresses.stream().map(HostName::of).forEach(candidates::add);
@@ -107,7 +150,7 @@ final class UpstreamDialer {
     }
 
     private void resolve(String name, Consumer<List<InetAddress>> next) {
-        Future<List<InetAddress>> lookup = gateway.resolver().addresses(name);
+        Future<List<InetAddress>> lookup = requester.addresses(name);
         lookup.addListener(_ -> {
             if (lookup.isSuccess()) {
                 next.accept(lookup.getNow());
@@ -121,9 +164,9 @@ final class UpstreamDialer {
     }
 
     private void tryNextAddress() {
-        while (!flow.isEnded() && tries < MAX_TRIES && !candidates.isEmpty()) {
+        while (!requester.isEnded() && tries < MAX_TRIES && !candidates.isEmpty()) {
             HostName address = candidates.remove();
-            Optional<Refused> refusal = flow.tryUseAddress(address);
+            Optional<Refused> refusal = requester.tryUseAddress(address);
             if (refusal.isEmpty()) {
                 tries++;
                 var server = new InetSocketAddress(address.address(), attempt.port());
@@ -156,10 +199,10 @@ final class UpstreamDialer {
         try {
             var socket = new NioSocketChannel();
             socket.config().setConnectTimeoutMillis(CONNECT_TIMEOUT_MILLIS);
-            configureSocket(gateway, socket);
+            requester.configure(socket);
             end = tunnel == null ? ChannelEnd.of(socket) : ChannelEnd.of(socket, tunnel);
             end.setListener(() -> {});
-            gateway.registerSocket(socket);
+            requester.register(socket);
         } catch (ChannelException e) {
             result.setFailure(new IOException("the gateway couldn't open a socket", e));
             return;
@@ -183,8 +226,7 @@ final class UpstreamDialer {
             result.setSuccess(connection);
             return;
         }
-        var tls =
-                new SslHandler(gateway.shared().upstreamTls().engineFor(attempt.host(), attempt.port(), tlsProtocols));
+        var tls = new SslHandler(upstreamTls.engineFor(attempt.host(), attempt.port(), tlsProtocols));
         tls.setHandshakeTimeoutMillis(HANDSHAKE_TIMEOUT.toMillis());
         ChannelEnd inner = connection.end.withHandlers(tls);
         inner.setListener(() -> {});
@@ -202,7 +244,7 @@ final class UpstreamDialer {
      */
     private void continueOrTryNext(ChannelEnd end, Future<?> step, String action, Runnable next) {
         step.addListener(_ -> {
-            if (step.isSuccess() && !flow.isEnded()) {
+            if (step.isSuccess() && !requester.isEnded()) {
                 try {
                     next.run();
                 } catch (IllegalArgumentException e) {
