@@ -20,7 +20,7 @@ import org.junit.jupiter.api.Test;
 class ArchitectureTest {
     /** The top layer comes first. Each may use only those after it. */
     private static final List<String> LAYERS =
-            List.of("app", "http", "fleet", "backup", "build", "sandbox", "egress", "tenant", "vm", "base");
+            List.of("app", "http", "fleet", "backup", "build", "sandbox", "volume", "egress", "tenant", "vm", "base");
 
     private static final JavaClasses PRODUCT = new ClassFileImporter()
             .withImportOption(ImportOption.Predefined.DO_NOT_INCLUDE_TESTS)

@@ -10,6 +10,7 @@ public final class ScratchSettings {
     private static final List<String> RESET = List.of(
             "database-url",
             "s3-url",
+            "volumes.dir",
             "api-key",
             "master-key-file",
             "tls.certificate-file",

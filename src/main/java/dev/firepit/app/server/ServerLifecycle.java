@@ -57,6 +57,7 @@ final class ServerLifecycle implements QuarkusApplication {
         runPhase(TlsPhase.class);
         runPhase(ServicesPhase.class);
         runPhaseInFleet(MembershipPhase.class);
+        runPhase(VolumeJobsPhase.class);
         runPhase(RecoveryPhase.class);
         runPhase(SmokeTestPhase.class);
         runPhase(ReclaimPhase.class);

@@ -22,6 +22,7 @@ public enum ErrorCode {
     UPLOAD_NOT_FOUND(404),
     CHECKPOINT_NOT_FOUND(404),
     SECRET_NOT_FOUND(404),
+    VOLUME_NOT_FOUND(404),
     TENANT_NOT_FOUND(404),
     KEY_NOT_FOUND(404),
     HOST_NOT_FOUND(404),
@@ -79,6 +80,7 @@ public enum ErrorCode {
     /** A wait for another operation on a sandbox ran out, or a command in one of E2B's streams did. */
     TIMED_OUT(504),
     GUEST_DISK_FULL(507),
+    VOLUME_FULL(507),
     STORE_FULL(507);
 
     private final int status;

@@ -86,6 +86,11 @@ public record DataFolder(Path root) {
         return root.resolve("store");
     }
 
+    /** The volumes that aren't in {@code volumes.dir}. */
+    public Path volumes() {
+        return store().resolve("volumes");
+    }
+
     /** Builds' uploads and unpacked images. They are outside the store, since a loop file never shrinks. */
     public Path buildFiles() {
         return root.resolve("build-files");
@@ -187,7 +192,7 @@ public record DataFolder(Path root) {
 
     /** Deletes the catalog, the keys and what the store holds. A loop file must not be mounted. */
     public void deleteData() {
-        HostFiles.list(store()).forEach(HostFiles::deleteTree);
+        HostFiles.list(store()).forEach(HostFiles::deleteWithSubvolumes);
         List.of(
                         loopFile(),
                         loopFileDraft(),

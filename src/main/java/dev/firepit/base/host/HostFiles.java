@@ -207,6 +207,15 @@ public final class HostFiles {
         }
     }
 
+    /** Like {@link #deleteDeepTree}, for a folder that may hold btrfs subvolumes. */
+    public static void deleteWithSubvolumes(Path path) {
+        try {
+            TreeRemover.removeWithSubvolumes(path);
+        } catch (IOException e) {
+            throw FirepitException.couldNot("delete " + path, e);
+        }
+    }
+
     /** Deletes one name, if it exists. Unlike {@link #deleteTree}, it is safe in a folder that a VMM can change. */
     public static void deleteEntry(Path path) {
         try {

@@ -76,7 +76,7 @@ final class Syscalls {
     /** -1 while it runs, and -2 if its status is lost; else its exit code, or 256 plus the signal that ended it. */
     static native int exitStatus(int pidfd);
 
-    private static native String describe(int errno);
+    static native String describe(int errno);
 
     static int check(int result, Object subject) throws IOException {
         if (result < 0) {

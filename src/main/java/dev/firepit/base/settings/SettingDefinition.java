@@ -38,6 +38,7 @@ record SettingDefinition(Class<?> group, String key, Class<?> type, int min, Str
             AdmissionSettings.class,
             MemorySettings.class,
             StoreSettings.class,
+            VolumeSettings.class,
             TemplateSettings.class,
             LimitSettings.class,
             EgressSettings.class,

@@ -87,6 +87,10 @@ public final class Settings {
         return group(StoreSettings.class);
     }
 
+    public VolumeSettings volumes() {
+        return group(VolumeSettings.class);
+    }
+
     public TemplateSettings template() {
         return group(TemplateSettings.class);
     }

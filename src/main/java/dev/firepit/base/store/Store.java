@@ -233,6 +233,11 @@ public final class Store {
         return free.bytes();
     }
 
+    /** Returns the space that is free, or would be if the store grew as far as it can. */
+    public long possibleFreeBytes() {
+        return freeBytes() + possibleGrowth();
+    }
+
     public long totalBytes() {
         return data.store().toFile().getTotalSpace();
     }

@@ -5,6 +5,7 @@ import static dev.firepit.base.error.ErrorCode.QUOTA_EXCEEDED;
 import dev.firepit.base.catalog.TenantId;
 import dev.firepit.base.catalog.fleet.StoredSnapshotTable;
 import dev.firepit.base.catalog.tenant.TenantUsage;
+import dev.firepit.base.catalog.volume.VolumeTable;
 import dev.firepit.base.concurrent.KeyedLocks;
 import dev.firepit.base.concurrent.ServerActivity;
 import dev.firepit.base.error.FirepitException;
@@ -35,7 +36,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Predicate;
 
 /**
- * Measures the disk space that each tenant uses for sandboxes, running builds, snapshots, uploads and catalog rows.
+ * Measures the disk space that each tenant uses for sandboxes, running builds, snapshots, volumes, uploads and catalog rows.
  * Shared blocks count once, and blocks shared with Firepit's built-in templates don't count. Measuring reads every
  * extent, so readings are cached.
  */
@@ -51,8 +52,9 @@ public final class StorageMeter {
 
     private static final long MIB = 1 << 20;
 
-    /** @param localBytes and {@code bytesElsewhere} are parts of {@code bytes}; see {@link TenantUsage#bytesElsewhere} */
-    private record Reading(long bytes, long localBytes, long bytesElsewhere, long beganAt, Duration cost) {
+    /** @param localBytes and the next two are parts of {@code bytes}; see {@link TenantUsage#bytesElsewhere} */
+    private record Reading(
+            long bytes, long localBytes, long bytesElsewhere, long volumeBytes, long beganAt, Duration cost) {
         boolean isOlderThan(Duration age) {
             return System.nanoTime() - beganAt > age.toNanos();
         }
@@ -74,6 +76,7 @@ public final class StorageMeter {
     private final DataFolder data;
     private final ServerActivity activity;
     private final StoredSnapshotTable storedSnapshots;
+    private final VolumeTable volumes;
     private final Map<TenantId, Reading> readings = new ConcurrentHashMap<>();
     private final Map<String, TenantId> buildMachines = new ConcurrentHashMap<>();
     private final KeyedLocks<TenantId> measurementLocks =
@@ -90,7 +93,9 @@ public final class StorageMeter {
             MachineService machines,
             Store store,
             StoredSnapshotTable storedSnapshots,
+            VolumeTable volumes,
             ServerActivity activity) {
+        this.volumes = volumes;
         this.activity = activity;
         this.storedSnapshots = storedSnapshots;
         this.tenants = tenants;
@@ -149,6 +154,12 @@ public final class StorageMeter {
         return reading == null ? 0 : reading.bytes;
     }
 
+    /** Like {@link #lastBytes}, less the volumes, which have a running count of their own. */
+    public long lastBytesBesidesVolumes(TenantId tenant) {
+        Reading reading = readings.get(tenant);
+        return reading == null ? 0 : reading.bytes - reading.volumeBytes;
+    }
+
     public void requireWithinQuota(TenantId tenant) {
         Integer limitMib = tenants.quotaOf(tenant).storedMib();
         if (limitMib == null) {
@@ -160,7 +171,7 @@ public final class StorageMeter {
         if (bytes > limitMib * MIB) {
             throw new FirepitException(
                             QUOTA_EXCEEDED,
-                            "the tenant's quota is %d MiB stored, and it has %d; delete sandboxes, checkpoints, templates or files in a sandbox, or ask the operator for more"
+                            "the tenant's quota is %d MiB stored, and it has %d; delete sandboxes, checkpoints, templates, volumes or files in a sandbox, or ask the operator for more"
                                     .formatted(limitMib, Math.ceilDiv(bytes, MIB)))
                     .retryIn(MIN_REFRESH_INTERVAL);
         }
@@ -198,7 +209,8 @@ public final class StorageMeter {
     private boolean mayHaveChanged(TenantId tenant, Reading last) {
         return activity.wasBusySince(last.beganAt)
                 || last.isOlderThan(last.cost.multipliedBy(IDLE_REFRESH_COST_FACTOR))
-                || usage.bytesElsewhere(tenant, last.localBytes) != last.bytesElsewhere;
+                || usage.bytesElsewhere(tenant, last.localBytes) != last.bytesElsewhere
+                || volumes.storedBytes(tenant) != last.volumeBytes;
     }
 
     private Reading read(TenantId tenant, Predicate<Reading> outdated) {
@@ -225,8 +237,10 @@ public final class StorageMeter {
         long began = System.nanoTime();
         long localBytes = uploadedBy(tenant) + imageBytes(tenant);
         long elsewhere = usage.bytesElsewhere(tenant, localBytes);
-        long bytes = localBytes + usage.rowBytes(tenant) + elsewhere;
-        return new Reading(bytes, localBytes, elsewhere, began, Duration.ofNanos(System.nanoTime() - began));
+        long volumeBytes = volumes.storedBytes(tenant);
+        long bytes = localBytes + usage.rowBytes(tenant) + elsewhere + volumeBytes;
+        return new Reading(
+                bytes, localBytes, elsewhere, volumeBytes, began, Duration.ofNanos(System.nanoTime() - began));
     }
 
     /** A snapshot in a fleet's bucket is counted there, so its local copy is left out here. */

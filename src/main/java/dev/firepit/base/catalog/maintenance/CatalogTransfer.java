@@ -31,6 +31,8 @@ public final class CatalogTransfer {
             "template_tags",
             "template_pools",
             "template_snapshots",
+            "volumes",
+            "volume_leftovers",
             "secrets",
             "reserved_secret_ids",
             "egress_logs",
@@ -59,6 +61,9 @@ public final class CatalogTransfer {
             }
             Statement.of("UPDATE sandboxes SET host = ?", fleet.host()).run(to);
             Statement.of("UPDATE builds SET host = ?", fleet.host()).run(to);
+            Statement.of("UPDATE volumes SET host = ? WHERE host IS NOT NULL", fleet.host())
+                    .run(to);
+            Statement.of("UPDATE volume_leftovers SET host = ?", fleet.host()).run(to);
             return rows;
         }));
     }

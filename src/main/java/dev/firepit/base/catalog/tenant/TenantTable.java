@@ -16,7 +16,7 @@ import java.util.List;
 public final class TenantTable {
     public record Row(TenantId id, String name, String quotas, String privateHosts, Instant createdAt) {}
 
-    private static final List<String> OWNED = List.of("sandboxes", "checkpoints", "builds", "secrets");
+    private static final List<String> OWNED = List.of("sandboxes", "checkpoints", "builds", "secrets", "volumes");
 
     private final Catalog catalog;
     private final ChangeNotifier changes;

@@ -1,0 +1,159 @@
+package dev.firepit.volume;
+
+import dev.firepit.base.catalog.volume.Volume;
+import dev.firepit.base.catalog.volume.VolumeTable;
+import dev.firepit.base.concurrent.PeriodicJob;
+import dev.firepit.base.concurrent.Trigger;
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.host.ConfinedFile;
+import dev.firepit.base.host.FileName;
+import dev.firepit.base.host.FileStatus;
+import dev.firepit.base.host.TreeWalker;
+import io.netty.util.collection.LongObjectHashMap;
+import jakarta.inject.Singleton;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+
+/**
+ * Walks the volumes that have changed. That corrects the running count of {@link VolumeSpace}, and finds the files that
+ * a clone still shares with an older volume of its lineage, which count only once in a quota. A btrfs snapshot keeps
+ * each file's inode number and change time, so a file is shared while both are the same in two volumes.
+ */
+@Singleton
+public final class VolumeMeter {
+    private static final Duration MIN_PAUSE = Duration.ofSeconds(3);
+
+    /** The pause after a round is this many times as long as the round took. */
+    private static final int PAUSE_FACTOR = 30;
+
+    private final VolumeTable table;
+    private final VolumeFolders folders;
+    private final VolumeSpace space;
+    private final Trigger trigger = new Trigger();
+    private final Set<String> due = ConcurrentHashMap.newKeySet();
+    private volatile long earliestRound = System.nanoTime();
+    private volatile boolean stopped;
+
+    VolumeMeter(VolumeTable table, VolumeFolders folders, VolumeSpace space) {
+        this.table = table;
+        this.folders = folders;
+        this.space = space;
+        space.watch(this::schedule);
+    }
+
+    public Trigger trigger() {
+        return trigger;
+    }
+
+    /** Schedules what an earlier server left unmeasured. */
+    public void recover() {
+        table.unmeasuredLineages().forEach(this::schedule);
+    }
+
+    /** Cuts a walk short, so that the server needn't wait for it. */
+    public void stop() {
+        stopped = true;
+    }
+
+    void schedule(String lineage) {
+        due.add(lineage);
+        trigger.fireWithin(MIN_PAUSE);
+    }
+
+    public void measureDue() {
+        long began = System.nanoTime();
+        if (due.isEmpty()) {
+            return;
+        }
+        if (began - earliestRound < 0) {
+            trigger.fireWithin(Duration.ofNanos(earliestRound - began));
+            return;
+        }
+        for (String lineage : List.copyOf(due)) {
+            due.remove(lineage);
+            // A walk never parks, so on a virtual thread it would keep a carrier from all the others.
+            CompletableFuture.runAsync(
+                            () -> PeriodicJob.runAndLogFailure("measuring a volume", () -> measure(lineage)),
+                            step -> Thread.ofPlatform().daemon().start(step))
+                    .join();
+        }
+        earliestRound = System.nanoTime() + (System.nanoTime() - began) * PAUSE_FACTOR;
+    }
+
+    private void measure(String lineage) {
+        List<Volume> volumes = table.ofLineage(lineage);
+        var older = new LongObjectHashMap<Boolean>();
+        for (Volume volume : volumes) {
+            if (!folders.reaches(volume)) {
+                continue;
+            }
+            var count = new Counter(volume, older, volumes.size() > 1);
+            try (var files = folders.open(volume)) {
+                TreeWalker.walk(files, count);
+            } catch (IOException | FirepitException e) {
+                if (stopped) {
+                    return;
+                }
+                if (table.find(volume.id()).isPresent()) {
+                    PeriodicJob.logFailure("measuring the volume " + volume.id(), e);
+                }
+                continue;
+            }
+            space.flush();
+            table.setMeasured(
+                    volume, count.partial ? Math.max(count.used, volume.usedBytes()) : count.used, count.shared);
+            space.refresh(volume.tenant(), volume.id());
+        }
+    }
+
+    private final class Counter implements TreeWalker.Visitor {
+        private final Volume volume;
+        private final LongObjectHashMap<Boolean> older;
+        private final boolean hasRelatives;
+        private final LongObjectHashMap<Boolean> linked = new LongObjectHashMap<>();
+        long used;
+        long shared;
+        boolean partial;
+
+        Counter(Volume volume, LongObjectHashMap<Boolean> older, boolean hasRelatives) {
+            this.volume = volume;
+            this.older = older;
+            this.hasRelatives = hasRelatives;
+        }
+
+        @Override
+        public TreeWalker.Visitor visit(FileName name, ConfinedFile file, FileStatus status) throws IOException {
+            if (stopped) {
+                throw new IOException("the server is stopping");
+            }
+            used += VolumeSpace.NAME_BYTES;
+            if (!status.isFolder() && status.links() > 1 && linked.put(status.inode(), Boolean.TRUE) != null) {
+                return this;
+            }
+            long content = VolumeSpace.contentBytes(status);
+            used += content;
+            if (hasRelatives
+                    && older.put(versionOf(status), Boolean.TRUE) != null
+                    && !volume.id().equals(volume.lineage())
+                    && status.changed().isBefore(volume.createdAt())) {
+                shared += VolumeSpace.NAME_BYTES + content;
+            }
+            return this;
+        }
+
+        @Override
+        public void skip() {
+            partial = true;
+        }
+    }
+
+    private static long versionOf(FileStatus status) {
+        long nanos = status.changed().getEpochSecond() * 1_000_000_000
+                + status.changed().getNano();
+        return status.inode() * 0x9E3779B97F4A7C15L + nanos;
+    }
+}
