@@ -15,6 +15,7 @@ import { SignIn } from './pages/signin'
 import { TemplatesPage } from './pages/templates'
 import { Dialogs } from './parts/dialog'
 import { Notices } from './parts/action'
+import { Approvals } from './parts/approvals'
 import { Empty, Heading, LinkState } from './parts/states'
 import { place, type Place } from './place'
 import './style.css'
@@ -88,6 +89,7 @@ function Console(): VNode {
       <main ref={main} tabIndex={-1}>
         {page(here)}
       </main>
+      <Approvals />
       <Dialogs />
       <Notices />
     </>

@@ -7,6 +7,7 @@ export interface Page<T> {
 
 export interface Network {
   allow?: string[]
+  ask?: string[]
   deny?: string[]
   profiles?: string[]
   secrets?: string[]

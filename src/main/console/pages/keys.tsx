@@ -53,6 +53,7 @@ function Row({ shown: key }: { shown: Key }): VNode {
         <Chips
           texts={[
             ...allow,
+            ...(key.network?.ask ?? []).map((rule) => `ask ${rule}`),
             ...deny.map((rule) => `deny ${rule}`),
             ...profiles.map((name) => `profile ${name}`),
             ...secrets.map((name) => `secret ${name}`),

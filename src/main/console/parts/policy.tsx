@@ -3,7 +3,7 @@ import { Refusal, send } from '../api'
 import type { Network } from '../documents'
 import { ask, Field, RulesField, type Typed } from './dialog'
 
-const LISTS = ['allow', 'deny', 'profiles', 'secrets'] as const
+const LISTS = ['allow', 'ask', 'deny', 'profiles', 'secrets'] as const
 const MAX_ATTEMPTS = 5
 
 /** The latest list, with the lines that the user added or removed, so that what others changed meanwhile stays. */
@@ -35,6 +35,7 @@ export function askForPolicy(path: string, shown: Network, remark?: string): voi
     body: (
       <>
         <RulesField label="Allow" name="allow" value={shown.allow} />
+        <RulesField label="Ask first" name="ask" value={shown.ask} />
         <RulesField label="Deny" name="deny" value={shown.deny} />
         <Field label="Profiles" name="profiles" kind="lines" value={shown.profiles?.join('\n')} />
         <Field

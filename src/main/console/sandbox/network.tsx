@@ -52,8 +52,15 @@ export function Network({ sandbox }: { sandbox: Sandbox }): VNode {
   // Rows that moved under the pointer would have a click allow a host that the guest chose.
   const [held, setHeld] = useState<EgressLine[]>()
   const shown = (held ?? lines).filter((line) => !refusedOnly || line.decision === 'refused').slice(-MOST_SHOWN)
-  const { allow = [], deny = [], profiles = [], secrets = [], headers } = sandbox.network
-  const lists = { Allow: allow, Deny: deny, Profiles: profiles, Secrets: secrets, ...(headers && { Headers: headers }) }
+  const { allow = [], ask = [], deny = [], profiles = [], secrets = [], headers } = sandbox.network
+  const lists = {
+    Allow: allow,
+    'Ask first': ask,
+    Deny: deny,
+    Profiles: profiles,
+    Secrets: secrets,
+    ...(headers && { Headers: headers }),
+  }
   const edit = () => askForPolicy(route`/sandboxes/${sandbox.id}/network`, sandbox.network)
   return (
     <>

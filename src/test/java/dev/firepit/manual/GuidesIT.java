@@ -35,6 +35,7 @@ class GuidesIT {
     private static final String FORKS = "fixes-in-forks.md";
     private static final String ERASING = "erasing-customer-data.md";
     private static final String DOCKERFILE = "your-dockerfile.md";
+    private static final String ASKING = "asking-before-writes.md";
     private static final String APPROVAL = "waiting-for-approval.md";
 
     private static final String SERVICES = "services.md";
@@ -72,7 +73,7 @@ class GuidesIT {
         assertThat(filesEndingIn(".md"))
                 .map(file -> GUIDES.relativize(file).toString())
                 .containsExactlyInAnyOrder(
-                        FIRST_SANDBOX, E2B, GIT, DOCKER, FORKS, ERASING, DOCKERFILE, APPROVAL, SERVICES);
+                        FIRST_SANDBOX, E2B, GIT, DOCKER, FORKS, ERASING, DOCKERFILE, APPROVAL, ASKING, SERVICES);
     }
 
     @Test
@@ -164,6 +165,25 @@ class GuidesIT {
     void aServiceAnswersAtOnceAndAgainAfterAReboot(LabServer server) throws IOException {
         assertThat(follow(markdown(SERVICES), server, Map.of()).lines().filter("ok"::equals))
                 .hasSize(2);
+    }
+
+    @Test
+    @Tag("long")
+    void readsAreFreeAndEachWriteIsAskedAbout(Internet internet) throws IOException {
+        // The commands take the host from the variable. Only the output that the guide shows has GitHub's.
+        String markdown = markdown(ASKING).replace("api.github.com", "a.test");
+        internet.takeEvents();
+        follow(
+                markdown,
+                internet.server(),
+                Map.of("API_HOST", "a.test", "REPO", "team/app", "TOKEN", "the-real-token"));
+
+        assertThat(internet.takeRequests())
+                .containsExactly(
+                        "GET a.test/repos/team/app",
+                        "POST a.test/repos/team/app/issues",
+                        "PUT a.test/repos/team/app/topics",
+                        "PUT a.test/repos/team/app/topics");
     }
 
     @Test

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.firepit.lab.Deadlines;
 import dev.firepit.lab.Lab;
+import dev.firepit.lab.LabApprovals;
 import dev.firepit.lab.LabClient;
 import dev.firepit.lab.LabSandbox;
 import dev.firepit.lab.LabTenant;
@@ -40,6 +41,8 @@ class IsolationIT {
             "getSandbox",
             "listMetrics",
             "getNetwork",
+            "listApprovals",
+            "getApproval",
             "listEgress",
             "followEgress",
             "listEvents",
@@ -58,6 +61,7 @@ class IsolationIT {
     /** What gets each route past its checks of the request, to where it looks for the thing itself. */
     private static final Map<String, String> BODIES = Map.ofEntries(
             Map.entry("exec", "{\"shell\":\"true\"}"),
+            Map.entry("answerApproval", "{\"decision\":\"deny\"}"),
             Map.entry("signalProcess", "{\"signal\":\"TERM\"}"),
             Map.entry("rollBackSandbox", "{\"checkpoint\":\"{checkpoint}\"}"),
             Map.entry("updateSandbox", "{\"ttlSeconds\":1,\"ingress\":{\"public\":true}}"),
@@ -102,6 +106,8 @@ class IsolationIT {
                         .path("state")
                         .asText()
                         .equals("ready"));
+        sandbox.setNetwork(Map.of("ask", List.of("a.test")));
+        owned.put("approval", new LabApprovals(sandbox).curl("http://a.test/").id());
         URI upload = URI.create(api.send(api.requestAtRoot("GET", "/templates/any/files/" + HASH, ""))
                 .json()
                 .path("url")
@@ -149,7 +155,7 @@ class IsolationIT {
                 } else if (route.name.equals("setSecret")) {
                     outcome.isEqualTo("ok");
                 } else if (namesWhatIsOwned(route.path + route.body)) {
-                    outcome.matches("404 (sandbox|checkpoint|build|template|secret|key)_not_found");
+                    outcome.matches("404 (sandbox|approval|checkpoint|build|template|secret|key)_not_found");
                 } else {
                     outcome.isEqualTo("ok");
                     // The audit log has the caller's own attempts.
@@ -334,7 +340,8 @@ class IsolationIT {
                 .forEachEntry((template, methods) -> methods.forEachEntry((method, operation) -> {
                     String name = operation.path("operationId").asText();
                     String path = template.replaceFirst("/sandboxes/\\{id}", "/sandboxes/{sandbox}")
-                            .replaceFirst("/(checkpoint|build|key|template|secret|tenant)s/\\{\\w+}", "/$1s/{$1}")
+                            .replaceFirst(
+                                    "/(approval|checkpoint|build|key|template|secret|tenant)s/\\{\\w+}", "/$1s/{$1}")
                             .replace("/hosts/{id}", "/hosts/local")
                             .replace("{tag}", "default")
                             .replace("{pid}", "1")

@@ -23,6 +23,7 @@ import dev.firepit.app.cli.host.ServeCommand;
 import dev.firepit.app.cli.host.SetupCommand;
 import dev.firepit.app.cli.integration.E2bCommand;
 import dev.firepit.app.cli.integration.McpCommand;
+import dev.firepit.app.cli.network.ApprovalsCommand;
 import dev.firepit.app.cli.network.CaCommand;
 import dev.firepit.app.cli.network.NetworkCommand;
 import dev.firepit.app.cli.network.SecretCommand;
@@ -90,6 +91,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             DiffCommand.class,
             TemplateCommand.class,
             NetworkCommand.class,
+            ApprovalsCommand.class,
             SecretCommand.class,
             TenantCommand.class,
             KeyCommand.class,

@@ -134,7 +134,7 @@ final class FeatureTrials {
         host.api()
                 .post(
                         sandbox().route("network/add"),
-                        new NetworkDocument(List.of(origin), null, null, List.of(SECRET), null));
+                        new NetworkDocument(List.of(origin), null, null, List.of(SECRET), null, null));
         String reply = sandbox().run(post, origin).replace("\r\n", " ");
         boolean leaked = reply.contains(value);
         expect("whether the guest saw the secret", leaked, false);

@@ -2,6 +2,7 @@ package dev.firepit.app.server;
 
 import dev.firepit.backup.StagingFolder;
 import dev.firepit.base.host.Cgroups;
+import dev.firepit.egress.approval.PendingApprovals;
 import dev.firepit.egress.policy.EgressLog;
 import dev.firepit.sandbox.lifecycle.NetworkService;
 import dev.firepit.sandbox.upkeep.CrashRecorder;
@@ -22,6 +23,7 @@ record SandboxJobsPhase(
         NetworkService networks,
         SnapshotPins pins,
         EgressLog egressLog,
+        PendingApprovals approvals,
         TrimScheduler trims,
 
         Cgroups cgroups,
@@ -40,6 +42,7 @@ record SandboxJobsPhase(
         shutdown.add(pins::collect);
         jobs.whenDue("collecting snapshots", pins.collectionTrigger(), pins::collect);
         jobs.repeatWhileBusy("clearing up after backups", 2000, () -> StagingFolder.reclaim(host.data()));
+        jobs.whenDue("recording approvals", approvals.flushTrigger(), approvals::flush);
         jobs.whenDue("writing the egress logs", egressLog.flushTrigger(), egressLog::flush);
         jobs.repeat(
                 "expiring egress logs",

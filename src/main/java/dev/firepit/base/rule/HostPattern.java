@@ -24,6 +24,18 @@ public sealed interface HostPattern {
         }
     }
 
+    /** Whether every host of the other pattern is one of this pattern's too. */
+    default boolean covers(HostPattern other) {
+        return switch (this) {
+            case Any _ -> true;
+            case Name _ -> equals(other);
+            case Subdomains(String name) ->
+                !(other instanceof Range) && other.text().endsWith("." + name);
+            case Range range ->
+                other instanceof Range(int first, int length) && length >= range.length() && range.contains(first);
+        };
+    }
+
     default String text() {
         return switch (this) {
             case Any _ -> "*";

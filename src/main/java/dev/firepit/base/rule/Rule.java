@@ -26,6 +26,24 @@ public record Rule(HostPattern hosts, List<Ports> ports, List<String> methods, S
         return !methods.isEmpty() || !path.isEmpty();
     }
 
+    /** Whether it is {@code *}, with no methods or path. Such an allow rule gives way to ask rules. */
+    public boolean isCatchAll() {
+        return isForAnyHost() && !isForRequests();
+    }
+
+    /** Whether this rule matches every HTTP request that the other does. */
+    public boolean covers(Rule other) {
+        return hosts.covers(other.hosts)
+                && (ports.isEmpty()
+                        || (!other.ports.isEmpty() && other.ports.stream().allMatch(this::hasPorts)))
+                && (methods.isEmpty() || (!other.methods.isEmpty() && methods.containsAll(other.methods)))
+                && (path.isEmpty() || new RequestPath(other.path).isSurelyUnder(path));
+    }
+
+    private boolean hasPorts(Ports wanted) {
+        return ports.stream().anyMatch(range -> range.first <= wanted.first && wanted.last <= range.last);
+    }
+
     /** Whether it gives a name or a {@code *.suffix}, with neither a port nor {@code passthrough}. */
     public boolean isForNameWithoutPort() {
         return (hosts instanceof HostPattern.Name || hosts instanceof HostPattern.Subdomains)

@@ -58,6 +58,15 @@ public final class RuleIndex {
         return new RuleIndex(both);
     }
 
+    public RuleIndex without(Predicate<Rule> unwanted) {
+        return new RuleIndex(all.stream().filter(unwanted.negate()).toList());
+    }
+
+    /** A rule that matches every HTTP request that the given one does. */
+    public Optional<Rule> findCovering(Rule covered) {
+        return all.stream().filter(rule -> rule.covers(covered)).findFirst();
+    }
+
     public List<Rule> all() {
         return all;
     }

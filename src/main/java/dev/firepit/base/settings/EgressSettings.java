@@ -44,6 +44,16 @@ public interface EgressSettings {
     @WithDefault("false")
     boolean proxyResolves();
 
+    @Description("How long a request waits for [approval](approvals.md) before it is refused.")
+    @WithDefault("600")
+    @AtLeast(1)
+    int approvalSeconds();
+
+    @Description("How many requests of each sandbox may wait for approval at once.")
+    @WithDefault("16")
+    @AtLeast(1)
+    int maxApprovals();
+
     @Description("How many of its latest lines each sandbox's egress log keeps.")
     @WithDefault("5000")
     @AtLeast(1)

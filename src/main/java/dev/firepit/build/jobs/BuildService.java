@@ -84,6 +84,11 @@ public final class BuildService {
     }
 
     private BuildRequest check(TenantId tenant, BuildRequest request) {
+        if (!request.network().ask().isEmpty()) {
+            throw FirepitException.invalid(
+                    "network.ask",
+                    "a build can't wait for approval; allow what it needs, and give ask rules to its sandboxes");
+        }
         request.source().uploads().forEach(name -> uploads.require(tenant, name));
         if (request.source() instanceof BuildSource.FromDockerfile source) {
             DockerfileCheck.requireInputs(

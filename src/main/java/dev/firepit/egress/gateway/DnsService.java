@@ -4,7 +4,7 @@ import dev.firepit.base.rule.ConnectionAttempt;
 import dev.firepit.base.rule.HostName;
 import dev.firepit.egress.policy.Decision;
 import dev.firepit.egress.policy.Decision.Allowed;
-import dev.firepit.egress.policy.Decision.Refused;
+import dev.firepit.egress.policy.Decision.NeedsApproval;
 import io.netty.buffer.ByteBufUtil;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.ChannelHandlerContext;
@@ -125,7 +125,8 @@ final class DnsService {
         } else {
             var attempt = ConnectionAttempt.lookup(name);
             Decision decision = gateway.evaluator().decide(attempt);
-            Flow.logDecision(gateway, PROTOCOL, attempt, decision, null);
+            String detail = decision instanceof NeedsApproval ? "no query left, since requests need approval" : null;
+            Flow.logDecision(gateway, PROTOCOL, attempt, decision, detail);
             if (!type.equals(DnsRecordType.A)) {
                 forward(name, type, decision, reply);
             } else if (decision instanceof Allowed
@@ -174,7 +175,7 @@ final class DnsService {
 
     /** Forwards a TXT, SRV or MX query for an allowed name. */
     private void forward(HostName name, DnsRecordType type, Decision decision, Consumer<Answer> reply) {
-        if (decision instanceof Refused) {
+        if (!(decision instanceof Allowed)) {
             reply.accept(Answer.of(DnsResponseCode.REFUSED));
             return;
         }

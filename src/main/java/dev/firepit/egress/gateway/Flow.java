@@ -5,6 +5,7 @@ import dev.firepit.base.rule.HostName;
 import dev.firepit.base.rule.Rule;
 import dev.firepit.egress.policy.Decision;
 import dev.firepit.egress.policy.Decision.Allowed;
+import dev.firepit.egress.policy.Decision.NeedsApproval;
 import dev.firepit.egress.policy.Decision.Refused;
 import dev.firepit.egress.policy.EgressLogEntry;
 import io.netty.util.concurrent.Future;
@@ -55,7 +56,9 @@ final class Flow implements Gateway.OpenResource {
     /** Logs a decision for which nothing stays open, such as a refusal or a DNS query. */
     static void logDecision(
             Gateway gateway, String protocol, ConnectionAttempt attempt, Decision decision, @Nullable String detail) {
-        new Flow(gateway, protocol, attempt, decision).log(detail, false);
+        // A host under an ask rule may be looked up and connected to, since only the gateway answers those.
+        Decision logged = decision instanceof NeedsApproval asked ? new Allowed(asked.host(), asked.rule()) : decision;
+        new Flow(gateway, protocol, attempt, logged).log(detail, false);
     }
 
     void setCloseAction(Runnable action) {
@@ -119,6 +122,10 @@ final class Flow implements Gateway.OpenResource {
             return;
         }
         Decision newDecision = gateway.evaluator().decide(attempt);
+        String approval = allowed().approval();
+        if (newDecision instanceof NeedsApproval asked && approval != null) {
+            newDecision = asked.approvedBy(approval);
+        }
         if (newDecision instanceof Allowed allowed && address != null) {
             newDecision = gateway.evaluator().decideResolvedAddress(attempt, allowed, address);
         }
@@ -166,6 +173,9 @@ final class Flow implements Gateway.OpenResource {
         Refused refused = decision instanceof Refused it ? it : null;
         Rule rule = refused == null ? allowed().rule() : refused.rule();
         String text = refused == null ? detail : refused.explanation();
+        if (text == null && allowed().approval() != null) {
+            text = "a person allowed it, in approval " + allowed().approval();
+        }
         HostName used = address != null ? address : attempt.address();
         gateway.log(new EgressLogEntry(
                 decidedAt,

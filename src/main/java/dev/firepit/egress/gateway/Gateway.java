@@ -52,6 +52,7 @@ final class Gateway {
     private final Set<OpenResource> openResources = new LinkedHashSet<>();
     private final AtomicLong trafficBytes = new AtomicLong();
     private final PendingReplies pendingReplies = new PendingReplies();
+    private final ApprovalLimit approvalLimit;
     private final TenantId tenant;
     private PolicyEvaluator evaluator;
     private int openFlows;
@@ -66,6 +67,7 @@ final class Gateway {
         this.shared = shared;
         resolver = new SandboxResolver(shared.resolver(), loop, shared.queriesPerSecond());
         bandwidth = new TokenBucket((double) shared.bytesPerSecond(), BANDWIDTH_BURST);
+        approvalLimit = new ApprovalLimit(shared.approvals().maxPerSandbox());
     }
 
     /** Starts to serve DNS, UDP and TCP on the sockets that the slot has bound in the sandbox's namespace. */
@@ -114,6 +116,14 @@ final class Gateway {
             }
         });
         return done;
+    }
+
+    String sandbox() {
+        return sandbox;
+    }
+
+    ApprovalLimit approvalLimit() {
+        return approvalLimit;
     }
 
     TenantId tenant() {

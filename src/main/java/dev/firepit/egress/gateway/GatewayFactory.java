@@ -4,6 +4,7 @@ import dev.firepit.base.catalog.TenantId;
 import dev.firepit.base.host.HostInfo;
 import dev.firepit.base.host.Ids;
 import dev.firepit.base.settings.Settings;
+import dev.firepit.egress.approval.PendingApprovals;
 import dev.firepit.egress.policy.EgressLog;
 import dev.firepit.egress.policy.OperatorRules;
 import dev.firepit.egress.policy.PolicyEvaluator;
@@ -29,6 +30,7 @@ public final class GatewayFactory implements AutoCloseable {
     /** The services and limits that all gateways share. Each limit applies to one sandbox. */
     record Shared(
             EgressLog log,
+            PendingApprovals approvals,
             UpstreamResolver resolver,
             UpstreamProxy proxy,
             GuestTls guestTls,
@@ -44,12 +46,14 @@ public final class GatewayFactory implements AutoCloseable {
     GatewayFactory(
             Settings settings,
             EgressLog log,
+            PendingApprovals approvals,
             OperatorRules operator,
             CertificateAuthority authority,
             SecretService secrets,
             TenantService tenants) {
         shared = new Shared(
                 log,
+                approvals,
                 new UpstreamResolver(settings),
                 new UpstreamProxy(settings, operator),
                 new GuestTls(authority),

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.firepit.base.rule.ConnectionAttempt;
 import dev.firepit.egress.policy.Decision;
 import dev.firepit.egress.policy.Decision.Allowed;
+import dev.firepit.egress.policy.Decision.NeedsApproval;
 import dev.firepit.egress.policy.Decision.Reason;
 import dev.firepit.egress.policy.Decision.Refused;
 import io.netty.buffer.ByteBuf;
@@ -20,11 +21,13 @@ import io.netty.handler.codec.http.HttpUtil;
 import io.netty.handler.codec.http.HttpVersion;
 import io.netty.handler.codec.http.LastHttpContent;
 import io.netty.util.ReferenceCountUtil;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Reads the requests of an HTTP/1 connection one after another, or the single request of an HTTP/2 stream. It
- * normalizes each request and asks the policy about it. It then starts a {@link ProxiedRequest} or sends a refusal.
+ * normalizes each request and asks the policy about it. It then starts a {@link ProxiedRequest} or sends a refusal,
+ * after a wait as a {@link HeldRequest} if the policy asks for approval.
  */
 final class HttpRequestLoop {
     /**
@@ -47,6 +50,7 @@ final class HttpRequestLoop {
 
     private final boolean withinFlowLimit;
     private final Trampoline relay = new Trampoline(this::step);
+    private @Nullable HeldRequest held;
     private @Nullable ProxiedRequest current;
     private boolean requestBodyPending;
     private boolean keepAlive = true;
@@ -133,9 +137,21 @@ final class HttpRequestLoop {
         stopped = true;
     }
 
+    /** Makes the next response the last. Call it when it is unclear where a request ends and the next begins. */
+    void readNoMore() {
+        keepAlive = false;
+        requestBodyPending = false;
+    }
+
     private void step() {
         while (!stopped) {
-            if (current != null) {
+            if (held != null) {
+                held.step();
+                if (!held.isEnded()) {
+                    break;
+                }
+                held = null;
+            } else if (current != null) {
                 current.step();
                 if (!current.isFinished()) {
                     break;
@@ -188,11 +204,18 @@ final class HttpRequestLoop {
         } catch (DeniedException denied) {
             attempt = RequestNormalizer.attemptForLog(request, connection.destination());
             decision = denied.refusal();
-            // It is unclear where this request ends and the next begins, so read nothing more.
-            keepAlive = false;
-            requestBodyPending = false;
+            readNoMore();
         }
+        carryOut(decision, request, attempt, isHttp10);
+    }
+
+    private void carryOut(Decision decision, HttpRequest request, ConnectionAttempt attempt, boolean isHttp10) {
+        Gateway gateway = connection.gateway();
         switch (decision) {
+            case NeedsApproval asked -> {
+                Consumer<Decision> next = decided -> carryOut(decided, request, attempt, isHttp10);
+                gateway.approvalLimit().tryAcquire().ifPresentOrElse(next, () -> hold(request, attempt, asked, next));
+            }
             case Allowed allowed -> {
                 connection.setLastAllowed(attempt);
                 current = new ProxiedRequest(connection, this, guest, request, attempt, allowed, isHttp10);
@@ -204,5 +227,16 @@ final class HttpRequestLoop {
                 sendRefusal(refused);
             }
         }
+    }
+
+    private void hold(HttpRequest request, ConnectionAttempt attempt, NeedsApproval asked, Consumer<Decision> next) {
+        if (awaitsContinue) {
+            // The approval shows the start of the body, so the gateway asks for that in the server's place.
+            awaitsContinue = false;
+            HttpUtil.set100ContinueExpected(request, false);
+            guest.write(new DefaultFullHttpResponse(HttpVersion.HTTP_1_1, HttpResponseStatus.CONTINUE));
+        }
+        held = new HeldRequest(connection, this, guest, request, attempt, asked, next);
+        held.start();
     }
 }

@@ -16,11 +16,11 @@ final class PendingReplies {
      */
     private static final Duration MAX_SILENCE = Duration.ofMinutes(15);
 
-    private final Set<Flow> certain = ConcurrentHashMap.newKeySet();
-    private final Map<Flow, Long> presumedSince = new ConcurrentHashMap<>();
+    private final Set<Gateway.OpenResource> certain = ConcurrentHashMap.newKeySet();
+    private final Map<Gateway.OpenResource, Long> presumedSince = new ConcurrentHashMap<>();
 
     /** Adds a request that the gateway has parsed. It stays pending however long the reply takes. */
-    void expect(Flow flow) {
+    void expect(Gateway.OpenResource flow) {
         certain.add(flow);
     }
 
@@ -28,7 +28,7 @@ final class PendingReplies {
         presumedSince.put(flow, System.nanoTime());
     }
 
-    void remove(Flow flow) {
+    void remove(Gateway.OpenResource flow) {
         certain.remove(flow);
         presumedSince.remove(flow);
     }

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.firepit.base.rule.ConnectionAttempt;
 import dev.firepit.egress.policy.Decision;
 import dev.firepit.egress.policy.Decision.Allowed;
+import dev.firepit.egress.policy.Decision.Refused;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
@@ -113,7 +114,7 @@ final class ProtocolDetectionHandler extends ChannelInboundHandlerAdapter {
      * they need them.
      */
     private Duration delayBeforeRefusal(ConnectionAttempt attempt) {
-        if (gateway.evaluator().decide(attempt.as(ConnectionAttempt.Kind.CONTACT)) instanceof Allowed) {
+        if (!(gateway.evaluator().decide(attempt.as(ConnectionAttempt.Kind.CONTACT)) instanceof Refused)) {
             return destination.isOnWebPort() ? UpstreamDialer.HANDSHAKE_TIMEOUT : MAX_WAIT_FOR_GREETING;
         }
         return WEB_FIRST_BYTES_TIMEOUT;

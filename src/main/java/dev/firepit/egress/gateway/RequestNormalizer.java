@@ -19,6 +19,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /**
  * Rewrites a guest's request into a canonical form, so that the server receives exactly what the policy evaluated. It
@@ -87,6 +88,12 @@ final class RequestNormalizer {
             headers.set("Connection", "Upgrade").set("Upgrade", "websocket");
         }
         message.setProtocolVersion(HttpVersion.HTTP_1_1);
+    }
+
+    /** Whether Netty adds a header of this name when it converts a message of HTTP/2. */
+    static boolean isHttp2Extension(String name) {
+        return Stream.of(HttpConversionUtil.ExtensionHeaderNames.values())
+                .anyMatch(extension -> extension.text().contentEqualsIgnoreCase(name));
     }
 
     static boolean hasPlainFraming(HttpMessage message) {

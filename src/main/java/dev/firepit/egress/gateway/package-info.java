@@ -11,6 +11,7 @@
  *   <li>For TLS, {@link ClientHelloHandler} asks the policy whether to pass it through or to terminate it.
  *   <li>For HTTP, {@link HttpRequestLoop} asks the policy about each request, and {@link ProxiedRequest} forwards those
  *       that are allowed. Any other stream that the policy allows becomes a {@link TcpTunnel}.
+ *   <li>A request under an ask rule first waits for a person's answer, as a {@link HeldRequest}.
  *   <li>{@link UpstreamDialer} resolves the name, asks the policy about each address, and connects.
  *   <li>{@link Flow} logs the outcome, and closes the connection if a later policy forbids it.
  * </ol>

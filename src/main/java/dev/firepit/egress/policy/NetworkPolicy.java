@@ -21,6 +21,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param headers for a name or {@code *.suffix}, the headers to set; validation encrypts their values
  * @param secretIds for each name in {@code secrets}, the id of the secret that was granted; validation fills it in
+ * @param ask rules for the HTTP requests that wait for a person's approval
  */
 @RegisterForReflection
 public record NetworkPolicy(
@@ -30,13 +31,15 @@ public record NetworkPolicy(
         List<String> secrets,
         Map<String, Map<String, String>> headers,
         // Left out when empty, so that the digests of stored templates and requests stay as they are.
-        @JsonInclude(JsonInclude.Include.NON_EMPTY) Map<String, String> secretIds) {
+        @JsonInclude(JsonInclude.Include.NON_EMPTY) Map<String, String> secretIds,
+        @JsonInclude(JsonInclude.Include.NON_EMPTY) List<String> ask) {
     public static final NetworkPolicy NOTHING = new NetworkPolicy(List.of(), List.of(), List.of(), List.of());
 
     private static final int VERSION_LENGTH = 24;
 
     public NetworkPolicy {
         secretIds = requireNonNullElse(secretIds, Map.of());
+        ask = requireNonNullElse(ask, List.of());
     }
 
     public NetworkPolicy(
@@ -45,7 +48,7 @@ public record NetworkPolicy(
             List<String> profiles,
             List<String> secrets,
             Map<String, Map<String, String>> headers) {
-        this(allow, deny, profiles, secrets, headers, Map.of());
+        this(allow, deny, profiles, secrets, headers, Map.of(), List.of());
     }
 
     public NetworkPolicy(List<String> allow, List<String> deny, List<String> profiles, List<String> secrets) {
@@ -60,7 +63,11 @@ public record NetworkPolicy(
     }
 
     NetworkPolicy withGrants(Map<String, String> grants) {
-        return new NetworkPolicy(allow, deny, profiles, List.copyOf(grants.keySet()), headers, Map.copyOf(grants));
+        return new NetworkPolicy(allow, deny, profiles, List.copyOf(grants.keySet()), headers, Map.copyOf(grants), ask);
+    }
+
+    public NetworkPolicy withAsk(List<String> rules) {
+        return new NetworkPolicy(allow, deny, profiles, secrets, headers, secretIds, rules);
     }
 
     /** Each header rule as {@code HOST: HEADER}, without its value. */
@@ -92,7 +99,8 @@ public record NetworkPolicy(
                 join(profiles, more.profiles),
                 join(secrets, more.secrets),
                 allHeaders,
-                allIds);
+                allIds,
+                join(ask, more.ask));
     }
 
     private static List<String> join(List<String> first, List<String> second) {

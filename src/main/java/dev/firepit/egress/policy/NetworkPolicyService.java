@@ -22,6 +22,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jboss.logging.Logger;
 
 /** Validates network policies, and builds the {@link PolicyEvaluator} that enforces one. */
@@ -30,6 +31,7 @@ public final class NetworkPolicyService {
     private static final Logger LOG = Logger.getLogger(NetworkPolicyService.class);
     private static final int MAX_SECRETS = 64;
     private static final int MAX_HEADERS = 256;
+    private static final int MAX_ASK_RULES = 256;
 
     private final OperatorRules operator;
     private final SecretService secrets;
@@ -56,8 +58,9 @@ public final class NetworkPolicyService {
      * @param prefix goes before a field's name in an error
      */
     public NetworkPolicy validate(TenantId tenant, String prefix, NetworkPolicy requested) {
-        RuleLayer layer = RuleLayer.parse(prefix, requested.allow(), requested.deny());
+        RuleLayer layer = RuleLayer.parse(prefix, requested);
         layer.allow().all().forEach(rule -> requireWithinCeiling(prefix + "allow", rule));
+        layer.ask().all().forEach(rule -> requireWithinCeiling(prefix + "ask", rule));
         for (String profile : requested.profiles()) {
             if (!operator.profiles().containsKey(profile)) {
                 String known = String.join(", ", operator.profiles().keySet());
@@ -67,17 +70,43 @@ public final class NetworkPolicyService {
                                 .formatted(profile, known.isEmpty() ? "none" : known));
             }
         }
+        if (!requested.ask().isEmpty()) {
+            requireAskRulesApply(prefix, requested);
+        }
         if (requested.secrets().size() > MAX_SECRETS) {
             throw FirepitException.invalid(prefix + "secrets", "may name %d at most".formatted(MAX_SECRETS));
         }
         Map<String, String> grants = grantSecrets(tenant, prefix + "secrets", requested);
         var validated = new NetworkPolicy(
-                layer.allow().texts(),
-                layer.deny().texts(),
-                requested.profiles(),
-                List.of(),
-                sealHeaders(tenant, prefix + "rules", requested.headers()));
+                        layer.allow().texts(),
+                        layer.deny().texts(),
+                        requested.profiles(),
+                        List.of(),
+                        sealHeaders(tenant, prefix + "rules", requested.headers()))
+                .withAsk(layer.ask().texts());
         return withoutRevoked(tenant, NetworkPolicy.NOTHING.and(validated.withGrants(grants)));
+    }
+
+    /** Parses the policy's rules, and refuses an ask rule under which no request would ever be asked about. */
+    void requireAskRulesApply(String prefix, NetworkPolicy policy) {
+        RuleLayer layer = RuleLayer.parse(prefix, policy);
+        if (layer.ask().all().size() > MAX_ASK_RULES) {
+            throw FirepitException.invalid(
+                    prefix + "ask", "may hold %d rules at most; join some with *.".formatted(MAX_ASK_RULES));
+        }
+        RuleIndex winning = policy.profiles().stream()
+                .flatMap(name -> Stream.ofNullable(operator.profiles().get(name)))
+                .reduce(layer, RuleLayer::and)
+                .withoutCatchAll()
+                .allow();
+        for (Rule rule : layer.ask().all()) {
+            winning.findCovering(rule).ifPresent(allow -> {
+                throw FirepitException.invalid(
+                        prefix + "ask",
+                        "'%s' would never ask, because the allow rule '%s' covers all of it; narrow that rule, or drop one of the two"
+                                .formatted(rule.text(), allow.text()));
+            });
+        }
     }
 
     /** A name that already has an id keeps it, so that validating a stored policy never renews a revoked grant. */
@@ -169,7 +198,7 @@ public final class NetworkPolicyService {
 
     private PolicyEvaluator evaluatorFor(
             TenantId tenant, NetworkPolicy policy, Supplier<Optional<RuleIndex>> privateHosts) {
-        RuleLayer layer = RuleLayer.parse("", policy.allow(), policy.deny());
+        RuleLayer layer = RuleLayer.parse("", policy);
         for (String name : policy.profiles()) {
             RuleLayer profile = operator.profiles().get(name);
             if (profile == null) {

@@ -11,6 +11,9 @@ public sealed interface PolicyChange {
     /** Adds to each list. */
     record Add(NetworkPolicy requested) implements PolicyChange {}
 
+    /** Adds allow rules in answer to an approval, and drops the ask rules that they leave with nothing to ask about. */
+    record AllowAlways(NetworkPolicy requested) implements PolicyChange {}
+
     /**
      * Replaces the rules, the profiles and the secrets.
      *
@@ -19,9 +22,9 @@ public sealed interface PolicyChange {
     record Replace(NetworkPolicy requested, @Nullable List<String> keptHeaders) implements PolicyChange {}
 
     /**
-     * Replaces what E2B's options can state: the allowed hosts, the denied addresses and the header rules. Secrets and
-     * other deny rules stay. So do profiles, unless the change closes the internet, since they would allow more than it
-     * lists; then only their deny rules stay.
+     * Replaces what E2B's options can state: the allowed hosts, the denied addresses and the header rules. Secrets, ask
+     * rules and other deny rules stay. So do profiles, unless the change closes the internet, since they would allow
+     * more than it lists; then only their deny rules stay.
      */
     record ReplaceHosts(NetworkPolicy requested) implements PolicyChange {}
 }

@@ -7,6 +7,7 @@ import dev.firepit.base.catalog.TenantId;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.rule.HostPattern;
 import dev.firepit.base.rule.Rule;
+import dev.firepit.base.rule.RuleIndex;
 import jakarta.inject.Singleton;
 import java.util.ArrayList;
 import java.util.List;
@@ -43,12 +44,20 @@ public final class PolicyEditor {
         NetworkPolicy given = policies.validate(tenant, "", change.requested());
         NetworkPolicy changed = switch (change) {
             case PolicyChange.Add _ -> current.and(given);
+            case PolicyChange.AllowAlways _ -> current.and(given).withAsk(askRulesLeft(current, given));
             case PolicyChange.Replace replace -> given.and(headersToKeep(current, replace.keptHeaders()));
             case PolicyChange.ReplaceHosts _ -> given.and(keptByReplaceHosts(current, given));
         };
-        // Lists that were each within the limit may be over it together.
-        var _ = RuleLayer.parse("", changed.allow(), changed.deny());
+        // Lists that were each valid may be too long together, or contradict each other.
+        policies.requireAskRulesApply("", changed);
         return changed;
+    }
+
+    private static List<String> askRulesLeft(NetworkPolicy current, NetworkPolicy added) {
+        RuleIndex allowed = RuleIndex.parse("allow", added.allow());
+        return RuleIndex.parse("ask", current.ask())
+                .without(rule -> allowed.findCovering(rule).isPresent())
+                .texts();
     }
 
     private static NetworkPolicy headersToKeep(NetworkPolicy current, @Nullable List<String> named) {
@@ -86,7 +95,9 @@ public final class PolicyEditor {
                     defined.getOrDefault(name, NetworkPolicy.NOTHING).deny()));
             profiles.clear();
         }
-        return new NetworkPolicy(List.of(), deny, profiles, List.of()).withGrants(current.grants());
+        return new NetworkPolicy(List.of(), deny, profiles, List.of())
+                .withGrants(current.grants())
+                .withAsk(current.ask());
     }
 
     private static boolean isPlainAddressRule(String text) {

@@ -14,6 +14,7 @@ import dev.firepit.base.rule.HostPattern;
 import dev.firepit.base.rule.Rule;
 import dev.firepit.base.rule.RuleIndex;
 import dev.firepit.egress.policy.Decision.Allowed;
+import dev.firepit.egress.policy.Decision.NeedsApproval;
 import dev.firepit.egress.policy.Decision.Refused;
 import dev.firepit.egress.secret.Credential;
 import java.util.Arrays;
@@ -21,13 +22,14 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /**
  * Makes the egress decisions for one sandbox. Any deny rule wins. Otherwise the sandbox's rules and the operator's
  * ceiling must both allow the name, or both allow the address: a rule for a name never allows an address, nor the
- * reverse.
+ * reverse. An ask rule loses to every allow rule except {@code *}, and applies only within the ceiling.
  *
  * <p>The gateway calls {@link #decide} for each attempt, and then {@link #decideResolvedAddress} for each address that
  * it is about to connect to.
@@ -35,6 +37,9 @@ import java.util.stream.Stream;
 public final class PolicyEvaluator {
     private final TenantId tenant;
     private final RuleLayer sandboxRules;
+    /** The sandbox's rules as they apply where an ask rule might match. */
+    private final RuleLayer rulesOverAsk;
+
     private final OperatorRules operator;
     private final Supplier<Optional<RuleIndex>> tenantPrivateHosts;
     private final Function<HostName, List<Credential>> credentials;
@@ -50,6 +55,7 @@ public final class PolicyEvaluator {
         this.lease = lease;
         this.tenant = tenant;
         this.sandboxRules = sandboxRules;
+        rulesOverAsk = hasAskRules() ? sandboxRules.withoutCatchAll() : sandboxRules;
         this.tenantPrivateHosts = tenantPrivateHosts;
         this.operator = operator;
         this.credentials = credentials;
@@ -86,9 +92,53 @@ public final class PolicyEvaluator {
                 return denial.get();
             }
         }
+        Decision decision = decideByAllowRules(sandboxRules, attempt);
+        if (!hasAskRules()) {
+            return decision;
+        }
+        if (!(decision instanceof Allowed)) {
+            return decideByAskRules(attempt, rule -> rule.allows(attempt)).orElse(decision);
+        }
+        if (decideByAllowRules(rulesOverAsk, attempt) instanceof Allowed allowed) {
+            return allowed;
+        }
+        // Only * allows it. Here an ask rule matches as widely as a deny rule, so that no spelling of a request evades
+        // it.
+        return decideByAskRules(attempt, rule -> rule.denies(attempt)).orElse(decision);
+    }
+
+    private boolean hasAskRules() {
+        return !sandboxRules.ask().all().isEmpty();
+    }
+
+    /** Returns empty if no ask rule matches. The name comes first, so that a request goes to the host that is shown. */
+    private Optional<Decision> decideByAskRules(ConnectionAttempt attempt, Predicate<Rule> matches) {
+        return Stream.of(attempt.name(), attempt.address())
+                .filter(Objects::nonNull)
+                .flatMap(host ->
+                        sandboxRules.ask().find(host, matches).map(rule -> askOrRefuse(attempt, host, rule)).stream())
+                .reduce((first, second) -> first instanceof NeedsApproval ? first : second);
+    }
+
+    private Decision askOrRefuse(ConnectionAttempt attempt, HostName host, Rule rule) {
+        if (attempt.kind() != Kind.HTTP && attempt.kind() != Kind.CONTACT) {
+            return new Refused(
+                    NOT_ALLOWED,
+                    "%s falls under the ask rule '%s', and only HTTP requests can wait for approval"
+                            .formatted(describe(attempt), rule.text()),
+                    rule,
+                    notAllowed(attempt).wouldAllow());
+        }
+        Decision ifApproved = decideWithinCeiling(attempt, host, rule);
+        return ifApproved instanceof Allowed ? new NeedsApproval(host, rule) : ifApproved;
+    }
+
+    private Decision decideByAllowRules(RuleLayer rules, ConnectionAttempt attempt) {
         Decision refusal = null;
         for (HostName host : hostsToMatch(attempt)) {
-            Optional<Decision> found = decideByAllowRules(attempt, host);
+            Optional<Decision> found = rules.findSandboxAllowRule(attempt, host)
+                    .filter(rule -> !isTooBroadFor(rule, attempt))
+                    .map(rule -> decideWithinCeiling(attempt, host, rule));
             if (found.isPresent() && found.get() instanceof Allowed allowed) {
                 return allowed;
             }
@@ -102,6 +152,20 @@ public final class PolicyEvaluator {
         Optional<Refused> denial = findDenial(attempt, address);
         if (denial.isPresent()) {
             return denial.get();
+        }
+        if (allowed.rule().isCatchAll()
+                && allowed.approval() == null
+                && !allowed.host().isAddress()) {
+            // It is too late to ask, and * must not be a way around an ask rule for addresses.
+            Optional<Rule> ask = sandboxRules.ask().find(address, rule -> !rule.isForAnyHost() && rule.denies(attempt));
+            if (ask.isPresent()) {
+                return new Refused(
+                        NOT_ALLOWED,
+                        "%s has an address under the ask rule '%s', and only a request that was sent to that address can wait for approval"
+                                .formatted(allowed.host(), ask.get().text()),
+                        ask.get(),
+                        null);
+            }
         }
         if (!operator.isPrivate(address)) {
             return allowed;
@@ -135,12 +199,13 @@ public final class PolicyEvaluator {
 
     /**
      * Whether a passthrough rule for this address and port lets the gateway tunnel at once, whatever the protocol. Any
-     * deny rule prevents that, because the stream might name a denied host.
+     * deny or ask rule prevents that, because the stream might name that rule's host.
      */
     public boolean skipsProtocolDetection(ConnectionAttempt attempt) {
         return decide(attempt.as(Kind.TLS)) instanceof Allowed allowed
                 && allowed.host().isAddress()
                 && allowed.rule().passthrough()
+                && !hasAskRules()
                 && Stream.of(sandboxRules, operator.ceiling())
                         .allMatch(layer -> layer.deny().all().isEmpty());
     }
@@ -150,9 +215,9 @@ public final class PolicyEvaluator {
         return credentials.apply(host);
     }
 
-    /** Returns the exact host names in the sandbox's allow rules, without wildcards. */
+    /** Returns the exact host names in the sandbox's allow and ask rules, without wildcards. */
     public Stream<HostName> namedHosts() {
-        return sandboxRules.allow().all().stream()
+        return Stream.concat(sandboxRules.allow().all().stream(), sandboxRules.ask().all().stream())
                 .flatMap(rule -> rule.hosts() instanceof HostPattern.Name(String name)
                         ? Stream.of(new HostName(name, false))
                         : Stream.empty());
@@ -178,18 +243,13 @@ public final class PolicyEvaluator {
         return attempt.kind() == Kind.TLS ? List.of(name) : List.of(name, address);
     }
 
-    /** Returns empty if none of the sandbox's allow rules applies to this host. */
-    private Optional<Decision> decideByAllowRules(ConnectionAttempt attempt, HostName host) {
-        return sandboxRules
-                .findSandboxAllowRule(attempt, host)
-                .filter(rule -> !isTooBroadFor(rule, attempt))
-                .map(rule -> {
-                    if (operator.ceiling().findAllowRule(attempt, host).isEmpty()) {
-                        return new Refused(BEYOND_CEILING, describe(attempt) + " is beyond what the operator allows");
-                    }
-                    var allowed = new Allowed(host, rule);
-                    return host.isAddress() ? decideResolvedAddress(attempt, allowed, host) : allowed;
-                });
+    /** Decides on an attempt that one of the sandbox's rules has matched. */
+    private Decision decideWithinCeiling(ConnectionAttempt attempt, HostName host, Rule rule) {
+        if (operator.ceiling().findAllowRule(attempt, host).isEmpty()) {
+            return new Refused(BEYOND_CEILING, describe(attempt) + " is beyond what the operator allows");
+        }
+        var allowed = new Allowed(host, rule);
+        return host.isAddress() ? decideResolvedAddress(attempt, allowed, host) : allowed;
     }
 
     /**

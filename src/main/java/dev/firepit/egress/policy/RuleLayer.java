@@ -8,15 +8,27 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Predicate;
 
-/** The allow and deny rules from one source: a sandbox, a profile or the operator's ceiling. */
-record RuleLayer(RuleIndex allow, RuleIndex deny) {
+/** The rules from one source: a sandbox, a profile or the operator's ceiling. Only a sandbox has ask rules. */
+record RuleLayer(RuleIndex allow, RuleIndex deny, RuleIndex ask) {
     static RuleLayer parse(String prefix, List<String> allow, List<String> deny) {
+        return parse(prefix, new NetworkPolicy(allow, deny, List.of(), List.of()));
+    }
+
+    /** Parses the policy's own rules, without those of its profiles. */
+    static RuleLayer parse(String prefix, NetworkPolicy policy) {
         return new RuleLayer(
-                RuleIndex.parse(prefix + "allow", allow), RuleIndex.parseWithoutPassthrough(prefix + "deny", deny));
+                RuleIndex.parse(prefix + "allow", policy.allow()),
+                RuleIndex.parseWithoutPassthrough(prefix + "deny", policy.deny()),
+                RuleIndex.parseWithoutPassthrough(prefix + "ask", policy.ask()));
     }
 
     RuleLayer and(RuleLayer more) {
-        return new RuleLayer(allow.and(more.allow), deny.and(more.deny));
+        return new RuleLayer(allow.and(more.allow), deny.and(more.deny), ask.and(more.ask));
+    }
+
+    /** The same rules, with only those allow rules that win over an ask rule. */
+    RuleLayer withoutCatchAll() {
+        return new RuleLayer(allow.without(Rule::isCatchAll), deny, ask);
     }
 
     Optional<Rule> findDenyRule(ConnectionAttempt attempt, HostName host) {
@@ -61,6 +73,7 @@ record RuleLayer(RuleIndex allow, RuleIndex deny) {
 
     boolean hasSpecificRule(HostName host) {
         return hasSpecificAllowRule(host, 0)
-                || deny.find(host, rule -> !rule.isForAnyHost()).isPresent();
+                || deny.find(host, rule -> !rule.isForAnyHost()).isPresent()
+                || ask.find(host, rule -> !rule.isForAnyHost()).isPresent();
     }
 }

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.firepit.base.catalog.Catalog;
 import dev.firepit.base.catalog.TenantId;
+import dev.firepit.base.catalog.egress.ApprovalTable;
 import dev.firepit.base.catalog.fleet.HostRow;
 import dev.firepit.base.catalog.fleet.HostTable;
 import dev.firepit.base.catalog.fleet.PlacementCandidates;
@@ -45,6 +46,7 @@ public final class OwnerResolver {
     private final SandboxTable sandboxes;
     private final CheckpointTable checkpoints;
     private final BuildTable builds;
+    private final ApprovalTable approvals;
     private final TemplateService templates;
     private final PoolService pools;
     private final SandboxHandover handover;
@@ -59,6 +61,7 @@ public final class OwnerResolver {
             SandboxTable sandboxes,
             CheckpointTable checkpoints,
             BuildTable builds,
+            ApprovalTable approvals,
             TemplateService templates,
             PoolService pools,
             SandboxHandover handover,
@@ -71,6 +74,7 @@ public final class OwnerResolver {
         this.sandboxes = sandboxes;
         this.checkpoints = checkpoints;
         this.builds = builds;
+        this.approvals = approvals;
         this.templates = templates;
         this.pools = pools;
         this.handover = handover;
@@ -177,6 +181,11 @@ public final class OwnerResolver {
     /** The host that is running the build, as long as the build hasn't ended. */
     public Optional<HostRow> ofBuild(TenantId tenant, String build) {
         return catalog.isShared() ? builds.hostOf(tenant, build).flatMap(this::other) : Optional.empty();
+    }
+
+    /** The host that holds the request which waits for this approval. */
+    public Optional<HostRow> ofApproval(TenantId tenant, String approval) {
+        return catalog.isShared() ? approvals.hostOf(tenant, approval).flatMap(this::other) : Optional.empty();
     }
 
     /** The host that takes the tenant's uploads and new builds. */

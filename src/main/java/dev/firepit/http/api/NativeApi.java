@@ -26,7 +26,7 @@ import org.eclipse.microprofile.openapi.annotations.Operation;
 @Singleton
 public final class NativeApi implements RestApi {
     private static final Pattern PATH =
-            Pattern.compile("/api/v1/(sandboxes|builds|uploads|templates)(?:/([^/;]+))?([/;].*)?");
+            Pattern.compile("/api/v1/(sandboxes|approvals|builds|uploads|templates)(?:/([^/;]+))?([/;].*)?");
 
     private final Authenticator authenticator;
 
@@ -55,6 +55,7 @@ public final class NativeApi implements RestApi {
         }
         return switch (kind) {
             case "sandboxes" -> new TargetHost.SandboxOwner(id);
+            case "approvals" -> method.equals("POST") ? new TargetHost.ApprovalOwner(tenant, id) : TargetHost.ANY_HOST;
             case "builds" -> new TargetHost.BuildOwner(tenant, id);
             case "templates" ->
                 method.equals("DELETE") && path.group(3) == null

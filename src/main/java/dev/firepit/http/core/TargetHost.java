@@ -15,6 +15,9 @@ public sealed interface TargetHost {
     /** The host that takes the tenant's uploads and new builds, which must be on the same host. */
     record Builder(TenantId tenant) implements TargetHost {}
 
+    /** The host whose gateway holds the request that waits for this approval. */
+    record ApprovalOwner(TenantId tenant, String approval) implements TargetHost {}
+
     /** The host that runs the build. */
     record BuildOwner(TenantId tenant, String build) implements TargetHost {}
 

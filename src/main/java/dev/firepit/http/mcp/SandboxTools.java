@@ -178,6 +178,8 @@ final class SandboxTools {
         Optional.ofNullable(sandbox.failure()).ifPresent(failure -> json.put("failure", failure));
         NetworkPolicy network = egress.withoutRevoked(sandbox.id().tenant(), sandbox.network());
         network.allow().forEach(json.putArray("mayReach")::add);
+        network.ask()
+                .forEach(rule -> json.withArrayProperty("waitsForHumanApproval").add(rule));
         network.deny().forEach(rule -> json.withArrayProperty("mayNotReach").add(rule));
         network.profiles()
                 .forEach(name -> json.withArrayProperty("networkProfiles").add(name));

@@ -68,6 +68,9 @@ public final class RequestForwarder {
                 && switch (destination) {
                     case TargetHost.AnyHost _ -> false;
                     case TargetHost.SandboxOwner(String sandbox) -> relay(exchange, ownerOf(sandbox));
+                    case TargetHost.ApprovalOwner(TenantId tenant, String approval) ->
+                        Ids.isWellFormed(approval)
+                                && relay(exchange, owners.get().ofApproval(tenant, approval));
                     case TargetHost.Builder(TenantId tenant) ->
                         relayFromFirstHost(exchange, () -> owners.get().builder(tenant));
                     case TargetHost.BuildOwner(TenantId tenant, String build) ->

@@ -14,7 +14,7 @@ public final class SampleDocuments {
     private SampleDocuments() {}
 
     public static SandboxDocument sandbox(String id, @Nullable String checkpoint, Map<String, String> labels) {
-        var network = new NetworkDocument(null, null, null, null, null);
+        var network = new NetworkDocument(null, null, null, null, null, null);
         return new SandboxDocument(
                 id,
                 "running",

@@ -112,6 +112,7 @@ class PolicyEvaluatorTest {
                 Stream.ofNullable(deny).toList());
         assertThat(
                         switch (evaluator.decide(ConnectionAttempt.of(Kind.TCP, NAME, null, 22))) {
+                            case Decision.NeedsApproval _ -> throw new AssertionError("there is no ask rule");
                             case Allowed allowed -> allowed.rule().text();
                             case Refused refused -> refused.reason().name();
                         })

@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.firepit.lab.Internet;
 import dev.firepit.lab.LabAgent;
+import dev.firepit.lab.LabApprovals;
 import dev.firepit.lab.LabClient;
 import dev.firepit.lab.LabSandbox;
 import dev.firepit.lab.LabTenant;
@@ -32,6 +33,23 @@ class FleetPoliciesIT extends FleetCase {
             put(atBirch, "x-token", "second");
             assertThat(sentBy(sandbox, internet, "x-")).isEmpty();
         }
+    }
+
+    @Test
+    void aRequestThatOneHostHoldsIsSeenAndAnsweredAtOthers(Internet internet) {
+        LabSandbox sandbox = fleet.createOn(cedar, ash.api(), Map.of("network", Map.of("ask", List.of("a.test"))));
+        var approvals = new LabApprovals(sandbox);
+        internet.takeEvents();
+        LabApprovals.Held held = approvals.curl("-d title=Bug http://a.test/issues");
+        assertThat(birch.api().get(held.path()).expect(200).json()).isEqualTo(held.approval());
+
+        birch.api()
+                .post(held.path(), Map.of("decision", "allow", "always", true))
+                .expect(200);
+        assertThat(held.result()).contains(" 200 ");
+        assertThat(internet.takeRequests()).containsExactly("POST a.test/issues");
+        assertThat(approvals.events(held).getLast()).startsWith("approval_allowed");
+        ash.api().post(held.path(), Map.of("decision", "deny")).problem(404, "approval_not_found");
     }
 
     @Test

@@ -26,6 +26,14 @@ class ConsoleIT {
     }
 
     @Test
+    @Tag("long")
+    void aWaitingRequestIsShownOnEveryPageAndAnswered(Internet internet) {
+        internet.takeEvents();
+        NodeTests.run(internet.server(), "console-approvals.test.js", 1, Map.of());
+        assertThat(internet.takeRequests()).containsExactly("POST a.test/issues?draft=1");
+    }
+
+    @Test
     void aThousandSandboxesAreListedAPageAtATime(SpareServer spare) {
         StandInServer.run(spare.server(), () -> NodeTests.run(spare.server(), "console-paging.test.js", 1, Map.of()));
     }

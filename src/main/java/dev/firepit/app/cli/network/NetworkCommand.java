@@ -118,6 +118,7 @@ public final class NetworkCommand {
         NetworkDocument policy = reply.document();
         var table = new TextTable("KIND", "VALUE");
         addRows(table, "allow", policy.allow());
+        addRows(table, "ask", policy.ask());
         addRows(table, "deny", policy.deny());
         addRows(table, "profile", policy.profiles());
         addRows(table, "secret", policy.secrets());

@@ -29,7 +29,12 @@ public final class NetworkEditOptions {
     public ApiReply<NetworkDocument> replace(ApiClient api, String route, boolean dropHeaders) {
         NetworkDocument rules = network.request();
         var request = new NetworkDocument(
-                rules.allow(), rules.deny(), rules.profiles(), rules.secrets(), dropHeaders ? List.of() : null);
+                rules.allow(),
+                rules.deny(),
+                rules.profiles(),
+                rules.secrets(),
+                dropHeaders ? List.of() : null,
+                rules.ask());
         return api.changeIfMatch("PUT", route, request, ifMatch(), NetworkDocument.class);
     }
 

@@ -16,6 +16,12 @@ public final class NetworkOptions {
                     + " Repeatable.")
     List<String> allow = new ArrayList<>();
 
+    @Option(
+            names = "--ask",
+            paramLabel = "RULE",
+            description = "Hold these HTTP requests until a person answers with `firepit approvals`. Repeatable.")
+    List<String> ask = new ArrayList<>();
+
     @Option(names = "--deny", paramLabel = "RULE", description = "Refuse this, whatever allows it. Repeatable.")
     List<String> deny = new ArrayList<>();
 
@@ -29,17 +35,17 @@ public final class NetworkOptions {
     List<String> secrets = new ArrayList<>();
 
     public NetworkDocument request() {
-        return new NetworkDocument(allow, deny, profiles, secrets, null);
+        return new NetworkDocument(allow, deny, profiles, secrets, null, ask.isEmpty() ? null : ask);
     }
 
     /** Like {@link #request}, but allows the public internet if no rule or profile allows anything. */
     public NetworkDocument requestAllowingInternetByDefault() {
-        return allow.isEmpty() && profiles.isEmpty()
-                ? new NetworkDocument(List.of("*"), deny, profiles, secrets, null)
+        return allow.isEmpty() && ask.isEmpty() && profiles.isEmpty()
+                ? new NetworkDocument(List.of("*"), deny, profiles, secrets, null, null)
                 : request();
     }
 
     public boolean isEmpty() {
-        return Stream.of(allow, deny, profiles, secrets).allMatch(List::isEmpty);
+        return Stream.of(allow, ask, deny, profiles, secrets).allMatch(List::isEmpty);
     }
 }

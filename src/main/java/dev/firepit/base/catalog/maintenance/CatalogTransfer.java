@@ -35,6 +35,7 @@ public final class CatalogTransfer {
             "volume_leftovers",
             "secrets",
             "reserved_secret_ids",
+            "approvals",
             "egress_logs",
             "egress_batches");
 

@@ -32,12 +32,23 @@ public record NetworkDocument(
                 description = "Each `HOST: HEADER` that a rule from E2B's API sets. None can be added here. Replacing"
                         + " the policy keeps those that it lists, or all of them if it leaves this out.")
         @Nullable
-        List<String> headers)
+        List<String> headers,
+
+        @Schema(
+                description =
+                        "Rules for HTTP requests that wait for approval. Every allow rule except * wins over them.")
+        @Nullable
+        List<String> ask)
         implements RequestDocument {
     public static NetworkDocument of(NetworkPolicy policy) {
         List<String> headers = policy.headerNames();
         return new NetworkDocument(
-                policy.allow(), policy.deny(), policy.profiles(), policy.secrets(), headers.isEmpty() ? null : headers);
+                policy.allow(),
+                policy.deny(),
+                policy.profiles(),
+                policy.secrets(),
+                headers.isEmpty() ? null : headers,
+                policy.ask().isEmpty() ? null : policy.ask());
     }
 
     public static NetworkPolicy toPolicy(@Nullable NetworkDocument document) {
@@ -57,9 +68,10 @@ public record NetworkDocument(
 
     private NetworkPolicy lists() {
         return new NetworkPolicy(
-                requireNonNullElse(allow, List.of()),
-                requireNonNullElse(deny, List.of()),
-                requireNonNullElse(profiles, List.of()),
-                requireNonNullElse(secrets, List.of()));
+                        requireNonNullElse(allow, List.of()),
+                        requireNonNullElse(deny, List.of()),
+                        requireNonNullElse(profiles, List.of()),
+                        requireNonNullElse(secrets, List.of()))
+                .withAsk(requireNonNullElse(ask, List.of()));
     }
 }
