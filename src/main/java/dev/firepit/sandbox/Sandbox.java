@@ -19,6 +19,7 @@ import org.jspecify.annotations.Nullable;
 /** A sandbox as it was at one moment. */
 public record Sandbox(
         SandboxId id,
+        @Nullable String name,
         SandboxState state,
         String template,
         VmSize size,
@@ -103,6 +104,7 @@ public record Sandbox(
     private static Sandbox of(SandboxRow row, Options options, @Nullable String failure) {
         return new Sandbox(
                 SandboxId.of(row),
+                row.name(),
                 SandboxState.of(row.status()),
                 row.spec().template(),
                 sizeOf(row.spec()),

@@ -15,6 +15,7 @@ import org.jspecify.annotations.Nullable;
 
 /** What a caller asks of a new sandbox. An absent value means the default. */
 public record SandboxRequest(
+        @Nullable String name,
         @Nullable String template,
         @Nullable String checkpoint,
         boolean fromDisk,
@@ -35,6 +36,7 @@ public record SandboxRequest(
             throw FirepitException.invalid("fromDisk", "applies to a checkpoint; name one");
         }
         RequestLimits.size(cpus, memoryMib, diskMib, VmSize.DEFAULT);
+        SandboxNames.check(name);
         RequestLimits.checkEnv(env);
         RequestLimits.checkLabels(labels);
         RequestLimits.checkTtl(ttl);
@@ -54,7 +56,8 @@ public record SandboxRequest(
     public String digest() {
         return HostFiles.sha256(StoredJson.bytes(List.of(
                 templateOrDefault(),
-                String.valueOf(checkpoint),
+                // A request without a name keeps the digest that earlier versions stored.
+                name == null ? String.valueOf(checkpoint) : List.of(String.valueOf(checkpoint), name),
                 fromDisk,
                 sizeToDigest(),
                 env,

@@ -1,6 +1,7 @@
 package dev.firepit.sandbox;
 
 import dev.firepit.base.catalog.sandbox.SandboxRow;
+import dev.firepit.base.catalog.sandbox.SandboxUpdates.Edit;
 import dev.firepit.base.catalog.sandbox.SandboxUpdates.Options;
 import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
@@ -9,7 +10,9 @@ import dev.firepit.base.host.StoredJson;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
@@ -24,6 +27,9 @@ public final class SandboxUpdate {
 
     private final List<Step> steps = new ArrayList<>();
     private boolean changesPolicy;
+    private boolean changesName;
+    private @Nullable String name;
+    private final Map<String, @Nullable String> labels = new HashMap<>();
 
     /** The check sees the sandbox as it is when the changes are written, and refuses them by throwing. */
     public SandboxUpdate require(Consumer<Sandbox> check) {
@@ -75,6 +81,28 @@ public final class SandboxUpdate {
 
     public SandboxUpdate ingress(IngressConfig ingress) {
         return add((_, options, _) -> options.withIngress(ingress.toColumn()));
+    }
+
+    /** With null, the sandbox has no name. */
+    public SandboxUpdate name(@Nullable String newName) {
+        SandboxNames.check(newName);
+        name = newName;
+        changesName = true;
+        return this;
+    }
+
+    /** Sets these labels, removes those whose value is null, and leaves the others. */
+    public SandboxUpdate labels(Map<String, @Nullable String> change) {
+        Labels.checkChange(change);
+        labels.putAll(change);
+        return this;
+    }
+
+    public Edit editOf(SandboxRow row, Instant now) {
+        return new Edit(
+                applyTo(row, now),
+                changesName ? name : row.name(),
+                labels.isEmpty() ? row.labels() : Labels.merge(row.labels(), labels));
     }
 
     public boolean changesPolicy() {

@@ -43,6 +43,7 @@ public final class SimpleRequests {
             @Nullable Integer memoryMib,
             @Nullable Integer ttlSeconds) {
         return new NewSandbox(
+                null,
                 template, checkpoint, null, null, memoryMib, null, null, null, null, null, null, ttlSeconds);
     }
 }

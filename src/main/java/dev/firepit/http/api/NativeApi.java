@@ -54,8 +54,8 @@ public final class NativeApi implements RestApi {
                     : TargetHost.ANY_HOST;
         }
         return switch (kind) {
-            case "sandboxes" -> new TargetHost.SandboxOwner(id);
             case "approvals" -> method.equals("POST") ? new TargetHost.ApprovalOwner(tenant, id) : TargetHost.ANY_HOST;
+            case "sandboxes" -> new TargetHost.NamedSandboxOwner(tenant, id);
             case "builds" -> new TargetHost.BuildOwner(tenant, id);
             case "templates" ->
                 method.equals("DELETE") && path.group(3) == null

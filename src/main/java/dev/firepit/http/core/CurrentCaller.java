@@ -6,13 +6,17 @@ import dev.firepit.sandbox.SandboxId;
 import dev.firepit.tenant.Caller;
 import io.quarkus.vertx.http.runtime.CurrentVertxRequest;
 import jakarta.inject.Singleton;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** Gives a resource the caller of the request that this thread serves. */
 @Singleton
 public final class CurrentCaller {
     private final CurrentVertxRequest request;
+    private final SandboxReferences references;
 
-    CurrentCaller(CurrentVertxRequest request) {
+    CurrentCaller(CurrentVertxRequest request, SandboxReferences references) {
+        this.references = references;
         this.request = request;
     }
 
@@ -28,8 +32,16 @@ public final class CurrentCaller {
         return caller().tenant().id();
     }
 
-    public SandboxId sandbox(String id) {
-        RequestContext.setSandbox(id);
-        return new SandboxId(tenant(), id);
+    /** From here on, use the result and not the argument, which may be a name. */
+    public SandboxId sandbox(String idOrName) {
+        SandboxId id = references.resolve(exchange(), tenant(), idOrName);
+        RequestContext.setSandbox(id.value());
+        return id;
+    }
+
+    /** The id for a list's filter, which may give a name too. */
+    public Optional<String> sandboxFilter(@Nullable String idOrName) {
+        return Optional.ofNullable(idOrName)
+                .map(given -> references.resolve(exchange(), tenant(), given).value());
     }
 }

@@ -1,11 +1,16 @@
 package dev.firepit.http.core;
 
+import dev.firepit.sandbox.SandboxId;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+
 /** Where in a fleet a request belongs, whether it can still be forwarded there, and whether it has been. */
 public final class ForwardingState {
     private final RequestBodyReader body;
     private final ResponseWriter writer;
     private volatile TargetHost destination = TargetHost.ANY_HOST;
     private volatile boolean forwarded;
+    private final Map<String, SandboxId> resolvedNames = new ConcurrentHashMap<>();
 
     ForwardingState(RequestBodyReader body, ResponseWriter writer) {
         this.body = body;
@@ -18,6 +23,11 @@ public final class ForwardingState {
 
     public void setDestination(TargetHost destination) {
         this.destination = destination;
+    }
+
+    /** The names that {@link SandboxReferences} has looked up for this request. */
+    Map<String, SandboxId> resolvedNames() {
+        return resolvedNames;
     }
 
     /** Whether the whole request is still available, and nothing has been answered. */

@@ -12,6 +12,9 @@ public sealed interface TargetHost {
     /** The host that has the sandbox. If the sandbox moves during the request, the request follows it. */
     record SandboxOwner(String sandbox) implements TargetHost {}
 
+    /** Like {@link SandboxOwner}, for a request that may give the sandbox's name. */
+    record NamedSandboxOwner(TenantId tenant, String idOrName) implements TargetHost {}
+
     /** The host that takes the tenant's uploads and new builds, which must be on the same host. */
     record Builder(TenantId tenant) implements TargetHost {}
 

@@ -11,6 +11,7 @@ import dev.firepit.base.host.ReleaseVersion;
 import dev.firepit.http.core.FailureTranslator;
 import dev.firepit.http.core.HttpExchange;
 import dev.firepit.http.core.JsonLimits;
+import dev.firepit.http.core.SandboxReferences;
 import dev.firepit.http.core.TargetHost;
 import dev.firepit.http.peer.ForwardedException;
 import dev.firepit.http.peer.RequestForwarder;
@@ -52,12 +53,14 @@ final class McpProtocol implements McpStatelessServerTransport {
     private final ObjectMapper json = new ObjectMapper(JsonLimits.boundedJson());
     private final McpJsonMapper mapper = new JacksonMcpJsonMapper(json);
     private final SandboxService sandboxes;
+    private final SandboxReferences references;
     private final RequestForwarder forwarder;
     private @Nullable McpStatelessServerHandler handler;
 
     McpProtocol(
-            SandboxService sandboxes, RequestForwarder forwarder, SandboxTools sandboxTools, StateTools stateTools) {
+            SandboxService sandboxes, SandboxReferences references, RequestForwarder forwarder, SandboxTools sandboxTools, StateTools stateTools) {
         this.sandboxes = sandboxes;
+        this.references = references;
         this.forwarder = forwarder;
         McpServer.sync(this)
                 .serverInfo("firepit", ReleaseVersion.version())
@@ -117,13 +120,13 @@ final class McpProtocol implements McpStatelessServerTransport {
         try {
             exchange.call().setOperation("mcp " + tool.name());
             var arguments = ToolArguments.check(tool.parameters(), values);
-            var call = new ToolCall(exchange, sandboxes, arguments, answer);
+            var call = new ToolCall(exchange, sandboxes, references, arguments, answer);
             arguments
                     .text(ToolCall.SANDBOX)
                     .ifPresentOrElse(
                             sandbox -> forwarder.serveAt(
                                     exchange,
-                                    new TargetHost.SandboxOwner(sandbox),
+                                    new TargetHost.NamedSandboxOwner(exchange.tenant(), sandbox),
                                     () -> tool.action().accept(call)),
                             () -> tool.action().accept(call));
         } catch (ForwardedException e) {

@@ -11,6 +11,7 @@ import dev.firepit.sandbox.IngressConfig;
 import dev.firepit.sandbox.LifecyclePolicy;
 import dev.firepit.sandbox.Sandbox;
 import dev.firepit.sandbox.SandboxId;
+import dev.firepit.sandbox.SandboxNames;
 import dev.firepit.sandbox.SandboxRequest;
 import dev.firepit.sandbox.lifecycle.FirstUsePreparer;
 import dev.firepit.sandbox.lifecycle.LifecycleService;
@@ -26,8 +27,9 @@ import java.util.Optional;
 /** The tools that make, list, resize and delete sandboxes. */
 @Singleton
 final class SandboxTools {
-    static final ToolParameter NAME =
-            ToolParameter.text("name", "A name to know it by.").optional();
+    private static final ToolParameter NAME = ToolParameter.text(
+                    "name", "A name that no other sandbox has. If it has only a-z, 0-9, - and _, it works in place of the id.")
+            .optional();
 
     private static final ToolParameter TEMPLATE = ToolParameter.text(
                     "template",
@@ -111,6 +113,8 @@ final class SandboxTools {
         var labels = new HashMap<>(call.ownerLabels());
         given.text(NAME).ifPresent(name -> labels.put("name", name));
         var request = new SandboxRequest(
+                // Any other text stays only a label.
+                given.text(NAME).filter(SandboxNames::isName).orElse(null),
                 given.text(TEMPLATE).orElse(null),
                 null,
                 false,
@@ -173,7 +177,7 @@ final class SandboxTools {
                 .put("sandbox", sandbox.id().value())
                 .put("state", sandbox.state().wireName())
                 .put("template", sandbox.template());
-        Optional.ofNullable(sandbox.labels().get("name")).ifPresent(name -> json.put("name", name));
+        Optional.ofNullable(sandbox.name()).or(() -> Optional.ofNullable(sandbox.labels().get("name"))).ifPresent(name -> json.put("name", name));
         Optional.ofNullable(sandbox.forkedFrom()).ifPresent(parent -> json.put("forkedFrom", parent));
         Optional.ofNullable(sandbox.failure()).ifPresent(failure -> json.put("failure", failure));
         NetworkPolicy network = egress.withoutRevoked(sandbox.id().tenant(), sandbox.network());

@@ -22,6 +22,11 @@ import java.util.Optional;
 final class StateTools {
     private static final int MAX_DIFFERENCES = 300;
     private static final ToolParameter CHECKPOINT = ToolParameter.text("checkpoint", "A checkpoint's id or name.");
+    private static final ToolParameter NAME =
+            ToolParameter.text("name", "A name to know it by.").optional();
+    private static final ToolParameter COPY_NAME = ToolParameter.text(
+                    "name", "The copy's name, of a-z, 0-9, - and _. Several copies get it with numbers.")
+            .optional();
     private static final ToolParameter COUNT = ToolParameter.number("count", 1, 100, "How many copies. Default: 1.");
     private static final ToolParameter PATH = ToolParameter.text(
                     "path", "Compare only what is under this absolute path.")
@@ -52,7 +57,7 @@ final class StateTools {
                         "checkpoint",
                         Tool.Effect.ADDS,
                         "Saves a sandbox's files, memory and running processes, for rollback and diff. It is quick and cheap, and the sandbox goes on.",
-                        List.of(ToolCall.SANDBOX, SandboxTools.NAME),
+                        List.of(ToolCall.SANDBOX, NAME),
                         this::checkpoint),
                 new Tool(
                         "rollback",
@@ -64,7 +69,7 @@ final class StateTools {
                         "fork",
                         Tool.Effect.ADDS,
                         "Copies a sandbox with its files and running processes. Each copy has an id of its own, and changes apart from the others.",
-                        List.of(ToolCall.SANDBOX, COUNT),
+                        List.of(ToolCall.SANDBOX, COUNT, COPY_NAME),
                         this::fork),
                 new Tool(
                         "diff",
@@ -75,7 +80,7 @@ final class StateTools {
     }
 
     private void checkpoint(ToolCall call) {
-        String name = call.arguments().text(SandboxTools.NAME).orElse(null);
+        String name = call.arguments().text(NAME).orElse(null);
         call.result()
                 .addJson(Map.of(
                         "checkpoint",
@@ -99,6 +104,7 @@ final class StateTools {
                 .addJson(sandboxTools.describe(forks.fork(
                         call.runningSandbox(),
                         call.arguments().number(COUNT).orElse(1),
+                        call.arguments().text(COPY_NAME).orElse(null),
                         call.ownerLabels(),
                         null,
                         Optional.of(call.network()))));

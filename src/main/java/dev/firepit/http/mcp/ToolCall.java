@@ -5,6 +5,7 @@ import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.telemetry.RequestContext;
 import dev.firepit.egress.policy.NetworkPolicy;
 import dev.firepit.http.core.HttpExchange;
+import dev.firepit.http.core.SandboxReferences;
 import dev.firepit.sandbox.SandboxId;
 import dev.firepit.sandbox.lifecycle.SandboxAccess;
 import dev.firepit.sandbox.lifecycle.SandboxService;
@@ -14,8 +15,8 @@ import java.util.Map;
  * One call of a tool. It is the only way from a tool to a sandbox, and it finds only sandboxes that belong to the
  * caller's key.
  */
-record ToolCall(HttpExchange exchange, SandboxService sandboxes, ToolArguments arguments, ToolResult result) {
-    static final ToolParameter SANDBOX = ToolParameter.text("sandbox", "The sandbox's id.");
+record ToolCall(HttpExchange exchange, SandboxService sandboxes, SandboxReferences references, ToolArguments arguments, ToolResult result) {
+    static final ToolParameter SANDBOX = ToolParameter.text("sandbox", "The sandbox's id or name.");
 
     /** The label whose value is the id of the key that may use a sandbox or a checkpoint. No call changes it. */
     private static final String OWNER = "firepit.mcp.key";
@@ -29,9 +30,8 @@ record ToolCall(HttpExchange exchange, SandboxService sandboxes, ToolArguments a
     }
 
     SandboxId sandbox() {
-        String named = arguments.required(SANDBOX);
-        RequestContext.setSandbox(named);
-        var id = new SandboxId(exchange.tenant(), named);
+        SandboxId id = references.resolve(exchange, exchange.tenant(), arguments.required(SANDBOX));
+        RequestContext.setSandbox(id.value());
         try {
             if (exchange.caller().key().id().equals(sandboxes.get(id).labels().get(OWNER))) {
                 return id;

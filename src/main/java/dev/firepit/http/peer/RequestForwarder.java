@@ -12,6 +12,7 @@ import dev.firepit.fleet.cluster.OwnerResolver;
 import dev.firepit.http.core.HttpExchange;
 import dev.firepit.http.core.RequestBodyReader;
 import dev.firepit.http.core.RequestOrigin;
+import dev.firepit.http.core.SandboxReferences;
 import dev.firepit.http.core.TargetHost;
 import dev.firepit.sandbox.Sandbox;
 import dev.firepit.sandbox.SandboxRequest;
@@ -37,13 +38,15 @@ public final class RequestForwarder {
     private final Provider<OwnerResolver> owners;
 
     private final Provider<PeerClient> peers;
+    private final SandboxReferences references;
     private final BuildService builds;
 
     RequestForwarder(
-            Settings settings, Provider<OwnerResolver> owners, Provider<PeerClient> peers, BuildService builds) {
+            Settings settings, Provider<OwnerResolver> owners, Provider<PeerClient> peers, SandboxReferences references, BuildService builds) {
         inFleet = ListenScope.of(settings).inFleet();
         this.owners = owners;
         this.peers = peers;
+        this.references = references;
         this.builds = builds;
     }
 
@@ -71,6 +74,8 @@ public final class RequestForwarder {
                     case TargetHost.ApprovalOwner(TenantId tenant, String approval) ->
                         Ids.isWellFormed(approval)
                                 && relay(exchange, owners.get().ofApproval(tenant, approval));
+                    case TargetHost.NamedSandboxOwner(TenantId tenant, String idOrName) ->
+                        forward(exchange, new TargetHost.SandboxOwner(references.resolve(exchange, tenant, idOrName).value()));
                     case TargetHost.Builder(TenantId tenant) ->
                         relayFromFirstHost(exchange, () -> owners.get().builder(tenant));
                     case TargetHost.BuildOwner(TenantId tenant, String build) ->

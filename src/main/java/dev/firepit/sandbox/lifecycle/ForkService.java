@@ -1,6 +1,8 @@
 package dev.firepit.sandbox.lifecycle;
 
+import static dev.firepit.base.error.ErrorCode.NAME_TAKEN;
 import static dev.firepit.base.error.ErrorCode.WRONG_STATE;
+import static java.util.Objects.requireNonNull;
 
 import dev.firepit.base.catalog.sandbox.SandboxRow;
 import dev.firepit.base.catalog.sandbox.SandboxStatus.Running;
@@ -16,6 +18,7 @@ import dev.firepit.sandbox.Labels;
 import dev.firepit.sandbox.RequestLimits;
 import dev.firepit.sandbox.Sandbox;
 import dev.firepit.sandbox.SandboxId;
+import dev.firepit.sandbox.SandboxNames;
 import dev.firepit.tenant.quotas.QuotaService;
 import dev.firepit.vm.machine.Machine;
 import dev.firepit.vm.snapshot.SnapshotPins.Pin;
@@ -23,12 +26,13 @@ import dev.firepit.vm.vmm.VmSize;
 import jakarta.inject.Singleton;
 import java.time.Clock;
 import java.time.Duration;
-import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BiFunction;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -36,8 +40,10 @@ import org.jspecify.annotations.Nullable;
 @Singleton
 public final class ForkService {
     private static final int MAX_CHILDREN = 100;
+    private static final int MAX_NAMING_TRIES = 100;
 
     private final SandboxTable table;
+    private final SandboxNames names;
     private final LiveSandboxes live;
     private final SandboxCapturer capturer;
     private final VmStarter starter;
@@ -48,7 +54,7 @@ public final class ForkService {
 
     ForkService(
             SandboxTable table,
-            LiveSandboxes live,
+            SandboxNames names, LiveSandboxes live,
             SandboxCapturer capturer,
             VmStarter starter,
             StartAfterBoot startAfterBoot,
@@ -56,6 +62,7 @@ public final class ForkService {
             ExpiryRules expiry,
             Clock clock) {
         this.table = table;
+        this.names = names;
         this.live = live;
         this.capturer = capturer;
         this.starter = starter;
@@ -67,24 +74,30 @@ public final class ForkService {
 
     /** Children get the parent's variables, policies and labels, with these labels on top, but not its expiry. */
     public List<Sandbox> fork(SandboxId id, int count, Map<String, String> labels, @Nullable Duration ttl) {
-        return fork(id, count, labels, ttl, Optional.empty());
+        return fork(id, count, null, labels, ttl, Optional.empty());
     }
 
-    /** {@code network} replaces the parent's network policy. */
+    /**
+     * A single child gets {@code name}, and several get it with numbers. Without one, the children of a named parent get
+     * its name with numbers. {@code network} replaces the parent's network policy.
+     */
     public List<Sandbox> fork(
             SandboxId id,
             int count,
+            @Nullable String name,
             Map<String, String> labels,
             @Nullable Duration ttl,
             Optional<NetworkPolicy> network) {
         RequestLimits.checkRange("count", count, 1, MAX_CHILDREN);
         RequestLimits.checkTtl(ttl);
+        SandboxNames.check(name);
         List<SandboxId> ids =
                 Stream.generate(() -> SandboxId.next(id.tenant())).limit(count).toList();
         VmSize size = Sandbox.sizeOf(live.row(id).spec());
+        names.requireFree(id.tenant(), count == 1 ? name : null);
         try (var _ =
                 quotas.claimNew(id.tenant(), ids.stream().map(SandboxId::value).toList(), size)) {
-            List<Sandbox> children = fork(id, size, ids, labels, ttl, network);
+            List<Sandbox> children = fork(id, size, ids, name, labels, ttl, network);
             ids.forEach(child -> RequestContext.recordCreated(child.value()));
             return awaitStartCommands(children);
         }
@@ -99,6 +112,7 @@ public final class ForkService {
             SandboxId id,
             VmSize claimed,
             List<SandboxId> ids,
+            @Nullable String name,
             Map<String, String> labels,
             @Nullable Duration ttl,
             Optional<NetworkPolicy> network) {
@@ -131,14 +145,38 @@ public final class ForkService {
                             .map(child -> new VmStarter.Owner(child, defaults, policy))
                             .toList(),
                     started);
-            List<SandboxRow> rows = started.entrySet().stream()
-                    .map(child -> childRow(parent, child.getKey(), child.getValue(), merged, ttl, network))
-                    .sorted(Comparator.comparing(SandboxRow::id))
-                    .toList();
-            table.insert(rows);
+            List<SandboxRow> rows = insert(
+                    parent,
+                    ids,
+                    name,
+                    (child, its) ->
+                            childRow(parent, child, its, requireNonNull(started.get(child)), merged, ttl, network));
             started.forEach(live::put);
             undo.dismiss();
             return rows.stream().map(Sandbox::of).toList();
+        }
+    }
+
+    /** Commits the children, in the order of their ids. If another call takes a numbered name first, it picks again. */
+    private List<SandboxRow> insert(
+            SandboxRow parent,
+            List<SandboxId> ids,
+            @Nullable String name,
+            BiFunction<SandboxId, @Nullable String, SandboxRow> rowOf) {
+        String stem = name == null ? parent.name() : ids.size() > 1 ? name : null;
+        for (int tries = 1; ; tries++) {
+            List<String> numbered = stem == null ? List.of() : names.numbered(parent.tenant(), stem, ids.size());
+            List<SandboxRow> rows = IntStream.range(0, ids.size())
+                    .mapToObj(index -> rowOf.apply(ids.get(index), stem == null ? name : numbered.get(index)))
+                    .toList();
+            try {
+                table.insert(rows);
+                return rows;
+            } catch (FirepitException e) {
+                if (e.code() != NAME_TAKEN || stem == null || tries == MAX_NAMING_TRIES) {
+                    throw e;
+                }
+            }
         }
     }
 
@@ -161,6 +199,7 @@ public final class ForkService {
     private SandboxRow childRow(
             SandboxRow parent,
             SandboxId id,
+            @Nullable String name,
             Machine machine,
             Map<String, String> labels,
             @Nullable Duration ttl,
@@ -168,6 +207,7 @@ public final class ForkService {
         return new SandboxRow(
                 id.tenant(),
                 id.value(),
+                name,
                 table.newOwnership(),
                 new Running(machine.id(), null),
                 parent.spec(),

@@ -21,6 +21,7 @@ import dev.firepit.sandbox.ExpiryRules;
 import dev.firepit.sandbox.RequestLimits;
 import dev.firepit.sandbox.Sandbox;
 import dev.firepit.sandbox.SandboxId;
+import dev.firepit.sandbox.SandboxNames;
 import dev.firepit.sandbox.SandboxRequest;
 import dev.firepit.sandbox.pool.PoolService;
 import dev.firepit.sandbox.template.Template;
@@ -48,6 +49,7 @@ final class SandboxCreator {
     private record Prepared(VmStarter.Started vm, SandboxSpec spec, Ancestry ancestry) {}
 
     private final SandboxTable table;
+    private final SandboxNames names;
     private final LiveSandboxes live;
     private final TemplateService templates;
     private final PoolService pools;
@@ -64,7 +66,7 @@ final class SandboxCreator {
 
     SandboxCreator(
             SandboxTable table,
-            LiveSandboxes live,
+            SandboxNames names, LiveSandboxes live,
             TemplateService templates,
             PoolService pools,
             CheckpointPins checkpoints,
@@ -76,6 +78,7 @@ final class SandboxCreator {
             ExpiryRules expiry,
             Clock clock) {
         this.table = table;
+        this.names = names;
         this.live = live;
         this.templates = templates;
         this.pools = pools;
@@ -121,6 +124,7 @@ final class SandboxCreator {
     Sandbox create(TenantId tenant, SandboxRequest request, @Nullable IdempotentRequest idempotent) {
         long began = System.nanoTime();
         NetworkPolicy network = networks.check(tenant, request.network());
+        names.requireFree(tenant, request.name());
         var id = SandboxId.next(tenant);
         try (var _ = live.lock(id);
                 var afterCreate = new Undo();
@@ -133,6 +137,7 @@ final class SandboxCreator {
             var row = new SandboxRow(
                     tenant,
                     id.value(),
+                    request.name(),
                     table.newOwnership(),
                     prepared.vm.status(),
                     prepared.spec,

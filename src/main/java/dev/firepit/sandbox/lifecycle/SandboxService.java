@@ -126,7 +126,7 @@ public final class SandboxService {
         if (update.changesPolicy()) {
             live.activity(id).ifPresent(Activity::touch);
         }
-        return updates.setOptions(id.tenant(), id.value(), row -> update.applyTo(row, clock.instant()))
+        return updates.edit(id.tenant(), id.value(), row -> update.editOf(row, clock.instant()))
                 .map(Sandbox::of)
                 .orElseThrow(() -> LiveSandboxes.notFound(id));
     }

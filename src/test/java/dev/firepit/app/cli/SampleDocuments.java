@@ -17,6 +17,7 @@ public final class SampleDocuments {
         var network = new NetworkDocument(null, null, null, null, null, null);
         return new SandboxDocument(
                 id,
+                null,
                 "running",
                 "host",
                 null,

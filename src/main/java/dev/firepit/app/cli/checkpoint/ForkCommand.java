@@ -28,6 +28,13 @@ public final class ForkCommand implements Runnable {
             description = "How many, up to 100 (default: 1).")
     int count = 1;
 
+    @Option(
+            names = "--name",
+            paramLabel = "NAME",
+            description = "The copy's name; several get NAME-1 and so on (default: the parent's, numbered).")
+    @Nullable
+    String name;
+
     @Option(names = "--label", paramLabel = "KEY=VALUE", description = "A label on top of the parent's. Repeatable.")
     List<String> labels = new ArrayList<>();
 
@@ -41,7 +48,7 @@ public final class ForkCommand implements Runnable {
     @Override
     public void run() {
         String fork = route("/sandboxes/%s/fork", SandboxIds.check(id));
-        var request = new Fork(count, KeyValueOptions.labels(labels), ttl);
+        var request = new Fork(count, name, KeyValueOptions.labels(labels), ttl);
         try (var server = ServerConnection.find()) {
             Printer.items(
                     server.api().post(fork, request, Children.class).items(SandboxDocument.class),

@@ -61,7 +61,7 @@ public final class CpCommand implements Runnable {
         String sandbox = SandboxIds.check(remote.group(1));
         String path = remote.group(2).isEmpty() ? "." : remote.group(2);
         try (var server = ServerConnection.find()) {
-            var guest = new GuestSide(server.api(), sandbox, user);
+            var guest = new GuestSide(server.api(), SandboxIds.resolve(server.api(), sandbox), user);
             if (outward) {
                 copyOut(guest, path);
             } else {

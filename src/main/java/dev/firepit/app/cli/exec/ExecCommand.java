@@ -39,7 +39,8 @@ public final class ExecCommand implements Callable<Integer> {
     public Integer call() {
         var invocation = streams.invocation(process, argv);
         try (var server = ServerConnection.find()) {
-            return new ForegroundProcess(server, SignalWaiter.trap(), SandboxIds.check(id), invocation).run();
+            String sandbox = SandboxIds.resolve(server.api(), id);
+            return new ForegroundProcess(server, SignalWaiter.trap(), sandbox, invocation).run();
         }
     }
 }

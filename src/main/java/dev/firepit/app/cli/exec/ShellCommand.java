@@ -40,6 +40,7 @@ public final class ShellCommand implements Callable<Integer> {
         boolean interactive = Terminal.isInput();
         Invocation invocation = interactive ? loginShell() : scriptShell(piped);
         try (var server = ServerConnection.find()) {
+            id = SandboxIds.resolve(server.api(), id);
             var signals = SignalWaiter.trap();
             return interactive
                     ? interact(server, signals, invocation)

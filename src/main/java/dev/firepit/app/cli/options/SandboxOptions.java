@@ -12,6 +12,10 @@ import picocli.CommandLine.Option;
 
 /** The options that describe a new sandbox. The server has the defaults and the limits. */
 public final class SandboxOptions {
+    @Option(names = "--name", paramLabel = "NAME", description = "A name that commands take in place of its id.")
+    @Nullable
+    String name;
+
     @Option(names = "--template", paramLabel = "NAME", description = "The template to start from (default: base).")
     @Nullable
     String template;
@@ -54,6 +58,7 @@ public final class SandboxOptions {
             @Nullable IngressDocument ingress,
             @Nullable Integer ttlSeconds) {
         return new NewSandbox(
+                name,
                 template,
                 checkpoint,
                 fromDisk,

@@ -8,7 +8,9 @@ import dev.firepit.app.cli.terminal.TextTable;
 import dev.firepit.app.client.ApiReply;
 import dev.firepit.http.api.sandbox.SandboxDocument;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.stream.Collectors;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -37,8 +39,19 @@ public final class LsCommand implements Runnable {
     }
 
     static String table(List<SandboxDocument> sandboxes, Instant now) {
-        var table = new TextTable("ID", "STATE", "TEMPLATE", "CPUS", "MEMORY", "AGE", "EXPIRES", "LABELS");
-        sandboxes.forEach(sandbox -> table.add(row(sandbox, now)));
+        boolean anyName = sandboxes.stream().anyMatch(sandbox -> sandbox.name() != null);
+        var headings = new ArrayList<>(List.of("ID", "STATE", "TEMPLATE", "CPUS", "MEMORY", "AGE", "EXPIRES", "LABELS"));
+        if (anyName) {
+            headings.add(1, "NAME");
+        }
+        var table = new TextTable(headings.toArray(String[]::new));
+        for (SandboxDocument sandbox : sandboxes) {
+            var cells = new ArrayList<>(row(sandbox, now));
+            if (anyName) {
+                cells.add(1, Objects.requireNonNullElse(sandbox.name(), "-"));
+            }
+            table.add(cells);
+        }
         return table.text();
     }
 

@@ -14,6 +14,7 @@ import dev.firepit.base.error.Hint;
 import dev.firepit.http.api.sandbox.CheckpointDocument;
 import dev.firepit.http.api.sandbox.SandboxResource.DeletedSandboxes;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
@@ -53,9 +54,14 @@ public final class RmCommand implements Callable<Integer> {
                         .deleted()
                         .forEach(deletions::add);
             }
-            deletions.tryEach(ids, id -> server.api().delete(route("/sandboxes/%s", SandboxIds.check(id))));
+            var idsOfNames = new HashMap<String, String>();
+            deletions.tryEach(ids, given -> {
+                String id = SandboxIds.resolve(server.api(), given);
+                idsOfNames.put(given, id);
+                server.api().delete(route("/sandboxes/%s", id));
+            });
             for (String id : deletions.ids()) {
-                remaining.addAll(noteRemainingCheckpoints(server.api(), id));
+                remaining.addAll(noteRemainingCheckpoints(server.api(), idsOfNames.getOrDefault(id, id)));
             }
         }
         return deletions.report(remaining.isEmpty() ? Map.of() : Map.of("remainingCheckpoints", remaining));

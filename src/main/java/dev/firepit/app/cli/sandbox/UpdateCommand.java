@@ -6,6 +6,7 @@ import static dev.firepit.base.error.ErrorCode.PRECONDITION_FAILED;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.firepit.app.cli.connection.ServerConnection;
+import dev.firepit.app.cli.options.KeyValueOptions;
 import dev.firepit.app.cli.options.LifecycleOptions;
 import dev.firepit.app.cli.options.OptionalAmount;
 import dev.firepit.app.cli.options.SandboxIds;
@@ -18,6 +19,10 @@ import dev.firepit.http.api.sandbox.IngressDocument;
 import dev.firepit.http.api.sandbox.LifecycleResource;
 import dev.firepit.http.api.sandbox.SandboxDocument;
 import dev.firepit.http.api.sandbox.SandboxPatch;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -28,12 +33,22 @@ import picocli.CommandLine.Parameters;
 /** The {@code firepit update} command. */
 @Command(
         name = "update",
-        description = "Changes a sandbox's size, policy, ports or time to live; 0 or never clears a time.")
+        description = "Changes a sandbox's name, labels, size, policy, ports or time to live; 0 or never clears a time.")
 public final class UpdateCommand implements Runnable {
     private static final int MAX_TRIES = 10;
 
     @Parameters(paramLabel = "ID", description = "The sandbox.")
     String id = "";
+
+    @Option(names = "--name", paramLabel = "NAME", description = "A new name, or '' for none.")
+    @Nullable
+    String name;
+
+    @Option(names = "--label", paramLabel = "KEY=VALUE", description = "Set this label. Repeatable.")
+    List<String> labels = new ArrayList<>();
+
+    @Option(names = "--remove-label", paramLabel = "KEY", description = "Remove this label. Repeatable.")
+    List<String> removedLabels = new ArrayList<>();
 
     @Option(names = "--cpus", paramLabel = "N", description = "Virtual CPUs. Needs --reboot.")
     @Nullable
@@ -77,7 +92,7 @@ public final class UpdateCommand implements Runnable {
             throw FirepitException.invalid("--public", "it can't go with --private; drop one of them");
         }
         boolean resizes = cpus != null || memory != null || disk != null;
-        boolean patches = ttl != null || policy.areGiven() || makePublic || makePrivate;
+        boolean patches = ttl != null || policy.areGiven() || makePublic || makePrivate || name != null || !labelChange().isEmpty();
         if (reboot && !resizes) {
             throw FirepitException.invalid(
                     "--reboot", "it only allows the boot that a new size needs; give --cpus, --memory or --disk");
@@ -87,15 +102,16 @@ public final class UpdateCommand implements Runnable {
                     INVALID_REQUEST,
                     "say what to change; `%s` lists the options".formatted(Hint.command("update --help")));
         }
-        String sandbox = route("/sandboxes/%s", SandboxIds.check(id));
+        SandboxIds.check(id);
         try (var server = ServerConnection.find()) {
+            String sandbox = route("/sandboxes/%s", SandboxIds.resolve(server.api(), id));
             // The patch goes first, so that a new time to live holds during a reboot, and a bad value costs no
             // processes.
             Optional<ApiReply<SandboxDocument>> patched =
                     patches ? Optional.of(update(server.api(), sandbox)) : Optional.empty();
             ApiReply<SandboxDocument> updated =
                     resizes ? resize(server.api(), sandbox, patches) : patched.orElseThrow();
-            Printer.line(json ? updated.prettyJson() : id);
+            Printer.line(json ? updated.prettyJson() : updated.document().id());
         }
     }
 
@@ -141,6 +157,22 @@ public final class UpdateCommand implements Runnable {
             IngressDocument old = requireNonNullElse(current.ingress(), new IngressDocument(null, null, null));
             patch.setIngress(new IngressDocument(makePublic, old.hostHeader(), old.httpsPorts()));
         }
+        if (name != null) {
+            patch.setName(name.isEmpty() ? null : name);
+        }
+        if (!labelChange().isEmpty()) {
+            patch.setLabels(labelChange());
+        }
         return patch;
+    }
+
+    private Map<String, @Nullable String> labelChange() {
+        var change = new HashMap<String, @Nullable String>(KeyValueOptions.labels(labels));
+        for (String key : removedLabels) {
+            if (key.contains("=") || change.put(key, null) != null) {
+                throw FirepitException.invalid("--remove-label", "give only a key, and none that --label sets");
+            }
+        }
+        return change;
     }
 }

@@ -10,6 +10,7 @@ import org.jspecify.annotations.Nullable;
 public record SandboxRow(
         TenantId tenant,
         String id,
+        @Nullable String name,
         Ownership ownership,
         SandboxStatus status,
         SandboxSpec spec,

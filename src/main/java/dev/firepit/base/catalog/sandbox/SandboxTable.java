@@ -1,5 +1,6 @@
 package dev.firepit.base.catalog.sandbox;
 
+import static dev.firepit.base.error.ErrorCode.NAME_TAKEN;
 import static dev.firepit.base.error.ErrorCode.SANDBOX_MOVED;
 import static java.util.Objects.requireNonNullElse;
 
@@ -20,12 +21,13 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Reads and inserts rows of the tables {@code sandboxes} and {@code sandbox_labels}. */
 @Singleton
 public final class SandboxTable {
-    private static final LabelTable LABELS = new LabelTable("sandbox_labels", "sandbox");
+    static final LabelTable LABELS = new LabelTable("sandbox_labels", "sandbox");
 
     /** Gives the checkpoint's id, or NULL if it has been deleted in the meantime. */
     static final String EXISTING_CHECKPOINT = "(SELECT id FROM checkpoints WHERE id = ?)";
@@ -53,9 +55,11 @@ public final class SandboxTable {
         for (SandboxRow row : rows) {
             var request = row.request();
             var status = StatusColumns.of(row.status());
+            statements.addAll(requireFreeName(row.tenant(), row.name()));
             statements.add(row.spec()
                     .addTo(new Insert("sandboxes"))
                     .set("id", row.id())
+                    .set("name", row.name())
                     .set("tenant", row.tenant())
                     .set("host", row.ownership().host())
                     .set("epoch", row.ownership().epoch())
@@ -86,6 +90,35 @@ public final class SandboxTable {
         } finally {
             rows.forEach(row -> changes.report(row.tenant(), row.id()));
         }
+    }
+
+    /** The statements that fail if the name is taken, and keep others from taking it until the transaction ends. */
+    static List<Statement> requireFreeName(TenantId tenant, @Nullable String name) {
+        if (name == null) {
+            return List.of();
+        }
+        var free = Statement.of(
+                "SELECT 1 WHERE NOT EXISTS (SELECT 1 FROM sandboxes WHERE tenant = ? AND name = ?)", tenant, name);
+        return List.of(CheckpointTable.lockTenant(tenant), free.orElse(() -> nameTaken(name)));
+    }
+
+    public static FirepitException nameTaken(String name) {
+        return FirepitException.inField(
+                NAME_TAKEN, "name", "a sandbox is called '%s' already; choose another name".formatted(name));
+    }
+
+    public Optional<String> idOfName(TenantId tenant, String name) {
+        var select = Statement.of("SELECT id FROM sandboxes WHERE tenant = ? AND name = ?", tenant, name);
+        return catalog.query(select, row -> row.getString(1)).stream().findFirst();
+    }
+
+    /** Those of these names that are taken. There must be at least one. */
+    public Set<String> namesAmong(TenantId tenant, List<String> names) {
+        var select = Statement.of(
+                "SELECT name FROM sandboxes WHERE tenant = ? AND name IN (" + PageQuery.placeholders(names) + ")",
+                tenant);
+        select.values().addAll(names);
+        return Set.copyOf(catalog.query(select, row -> row.getString(1)));
     }
 
     /** The ownership of a sandbox that this host is creating. */
@@ -240,6 +273,7 @@ public final class SandboxTable {
         return new SandboxRow(
                 TenantId.read(row),
                 row.getString("id"),
+                row.getString("name"),
                 new SandboxRow.Ownership(row.getString("host"), row.getLong("epoch"), row.getString("resumed_from")),
                 StatusColumns.read(row),
                 SandboxSpec.read(row),

@@ -9,7 +9,10 @@ import jakarta.inject.Singleton;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Function;
@@ -47,6 +50,9 @@ public final class SandboxUpdates {
         }
     }
 
+    /** All that a client's update may change. */
+    public record Edit(Options options, @Nullable String name, Map<String, String> labels) {}
+
     /** The row as it was when it was deleted, and the snapshot of each checkpoint that went with it. */
     public record Deleted(SandboxRow row, List<String> checkpointSnapshots) {}
 
@@ -69,6 +75,56 @@ public final class SandboxUpdates {
             return read(connection, id);
         };
         return changes.reporting(tenant, id, () -> catalog.transact(write));
+    }
+
+    /** Like {@link #setOptions}, for a client's update, which gets an event if it changes anything. */
+    public Optional<SandboxRow> edit(TenantId tenant, String id, Function<SandboxRow, Edit> change) {
+        Catalog.Work<Optional<SandboxRow>> write = connection -> {
+            Optional<SandboxRow> row = lockWithTenant(connection, tenant, id);
+            if (row.isEmpty()) {
+                return row;
+            }
+            Edit edit = change.apply(row.get());
+            writeOptions(connection, id, edit.options);
+            Catalog.runAll(connection, statements(row.get(), edit));
+            return read(connection, id);
+        };
+        return changes.reporting(tenant, id, () -> catalog.transact(write));
+    }
+
+    /** The statements for an edit's name, labels and event. */
+    private static List<Statement> statements(SandboxRow row, Edit edit) {
+        var statements = new ArrayList<Statement>();
+        var changed = new ArrayList<String>();
+        if (!Objects.equals(edit.name, row.name())) {
+            changed.add("name");
+            statements.addAll(SandboxTable.requireFreeName(row.tenant(), edit.name));
+            statements.add(Statement.of("UPDATE sandboxes SET name = ? WHERE id = ?", edit.name, row.id()));
+        }
+        if (!edit.labels.equals(row.labels())) {
+            changed.add("labels");
+            statements.add(
+                    Statement.of("UPDATE sandboxes SET labels = ? WHERE id = ?", Columns.json(edit.labels), row.id()));
+            statements.add(Statement.of("DELETE FROM sandbox_labels WHERE sandbox = ?", row.id()));
+            statements.addAll(SandboxTable.LABELS.inserts(row.tenant(), row.id(), edit.labels));
+        }
+        Instant expiry = edit.options.expiresAt;
+        boolean newExpiry = !Objects.equals(expiry, row.expiresAt());
+        if (newExpiry) {
+            changed.add("expiresAt");
+        }
+        if (!Objects.equals(edit.options.policy, row.policy())) {
+            changed.add("policy");
+        }
+        if (!Objects.equals(edit.options.ingress, row.ingress())) {
+            changed.add("ingress");
+        }
+        if (!changed.isEmpty()) {
+            Map<String, String> details =
+                    newExpiry && expiry != null ? Map.of("expiresAt", expiry.toString()) : Map.of();
+            statements.addAll(EventTable.append(row.id(), "updated", String.join(", ", changed), details));
+        }
+        return statements;
     }
 
     /**

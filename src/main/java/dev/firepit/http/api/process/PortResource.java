@@ -6,6 +6,7 @@ import dev.firepit.http.api.request.FieldChecks;
 import dev.firepit.http.core.CurrentCaller;
 import dev.firepit.http.core.RequestOrigin;
 import dev.firepit.http.core.SandboxDomain;
+import dev.firepit.sandbox.SandboxId;
 import dev.firepit.sandbox.lifecycle.SandboxService;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import io.smallrye.common.annotation.RunOnVirtualThread;
@@ -51,12 +52,13 @@ public final class PortResource {
         if (FieldChecks.within("port", port, 1, 65_535) == SandboxDomain.AGENT_PORT) {
             throw FirepitException.invalid("port", "E2B's clients have that one; listen on another");
         }
-        boolean open = sandboxes.get(caller.sandbox(id)).ingress().open();
+        SandboxId sandbox = caller.sandbox(id);
+        boolean open = sandboxes.get(sandbox).ingress().open();
         String authority = domain.authority(context.request());
         boolean secure = RequestOrigin.of(context.request()).tls() || !authority.contains(":");
         return new PortAddress(
-                "%s://%d-%s.%s".formatted(secure ? "https" : "http", port, id, authority),
-                open ? null : tokens.of(SandboxTokens.Use.PORTS, id));
+                "%s://%d-%s.%s".formatted(secure ? "https" : "http", port, sandbox.value(), authority),
+                open ? null : tokens.of(SandboxTokens.Use.PORTS, sandbox.value()));
     }
 
     /** Reached only without an upgrade; {@link WebSocketRoutes} takes the rest. */

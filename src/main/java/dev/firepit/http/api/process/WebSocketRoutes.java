@@ -8,7 +8,7 @@ import dev.firepit.http.core.Authenticator;
 import dev.firepit.http.core.FailureTranslator;
 import dev.firepit.http.core.HttpExchange;
 import dev.firepit.http.core.HttpRelay;
-import dev.firepit.sandbox.SandboxId;
+import dev.firepit.http.core.SandboxReferences;
 import dev.firepit.sandbox.lifecycle.SandboxAccess;
 import dev.firepit.sandbox.lifecycle.SandboxService;
 import dev.firepit.tenant.Scope;
@@ -28,12 +28,14 @@ final class WebSocketRoutes {
     private final Provider<SandboxService> sandboxes;
 
     private final Provider<Authenticator> authenticator;
+    private final SandboxReferences references;
     private final MovedSandboxForwarder moveFollower;
 
     WebSocketRoutes(
             Provider<SandboxService> sandboxes,
             Provider<Authenticator> authenticator,
-            MovedSandboxForwarder moveFollower) {
+            SandboxReferences references, MovedSandboxForwarder moveFollower) {
+        this.references = references;
         this.moveFollower = moveFollower;
         this.authenticator = authenticator;
         this.sandboxes = sandboxes;
@@ -71,7 +73,7 @@ final class WebSocketRoutes {
             authenticator.get().permit(exchange, operation, Scope.USE);
             QueryParameterFilter.check(context, Map.of());
             try (SandboxAccess access =
-                    sandboxes.get().open(new SandboxId(exchange.tenant(), context.pathParam("id")))) {
+                    sandboxes.get().open(references.resolve(exchange, exchange.tenant(), context.pathParam("id")))) {
                 session.accept(context, access);
             }
         } catch (RuntimeException | Error e) {

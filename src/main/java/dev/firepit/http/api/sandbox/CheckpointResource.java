@@ -57,8 +57,8 @@ public final class CheckpointResource {
             @QueryParam("limit") @DefaultValue("100") int limit,
             @QueryParam("cursor") @Nullable String cursor) {
         var filter = new CheckpointService.Filter(
-                Optional.ofNullable(sandbox),
-                Optional.ofNullable(lineage),
+                caller.sandboxFilter(sandbox),
+                caller.sandboxFilter(lineage),
                 Optional.ofNullable(name),
                 SandboxResource.labels(labels));
         var page = checkpoints.list(caller.tenant(), filter, Optional.ofNullable(cursor), limit);

@@ -117,6 +117,10 @@ public final class LifecycleResource {
             @Schema(description = "1 (the default) to 100.") @Nullable
             Integer count,
 
+            @Schema(description = "One child gets it; several get NAME-1 and so on. Default: the parent's, numbered.")
+            @Nullable
+            String name,
+
             @Schema(description = "Added to the parent's.") @Nullable
             Map<String, String> labels,
 
@@ -196,8 +200,10 @@ public final class LifecycleResource {
         var children = forks.fork(
                 caller.sandbox(id),
                 requireNonNullElse(body.count, 1),
+                body.name,
                 requireNonNullElse(body.labels, Map.of()),
-                NewSandbox.ttl(body.ttlSeconds));
+                NewSandbox.ttl(body.ttlSeconds),
+                Optional.empty());
         return new Children(documents.ofSandboxes(children));
     }
 }

@@ -15,6 +15,9 @@ import org.jspecify.annotations.Nullable;
 /** A request to create a sandbox. */
 @RegisterForReflection
 public record NewSandbox(
+        @Schema(description = "Unique in the tenant. Every route takes it in place of the id.") @Nullable
+        String name,
+
         @Schema(description = "Default: base.") @Nullable String template,
 
         @Schema(description = "Start from this checkpoint, in place of a template. Its size is the default.") @Nullable
@@ -40,6 +43,7 @@ public record NewSandbox(
         implements RequestDocument {
     SandboxRequest toRequest() {
         return new SandboxRequest(
+                name,
                 template,
                 checkpoint,
                 requireNonNullElse(fromDisk, false),

@@ -28,6 +28,7 @@ import org.jspecify.annotations.Nullable;
 @RegisterForReflection
 public record SandboxDocument(
         String id,
+        @Nullable String name,
 
         @Schema(description = "running, paused, suspended, stopped, failed or lost; expect more.")
         String state,
@@ -67,6 +68,7 @@ public record SandboxDocument(
     static SandboxDocument of(Sandbox sandbox, NetworkPolicy network, @Nullable String storage) {
         return new SandboxDocument(
                 sandbox.id().value(),
+                sandbox.name(),
                 sandbox.state().wireName(),
                 sandbox.host(),
                 storage,

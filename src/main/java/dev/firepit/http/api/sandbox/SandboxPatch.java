@@ -1,5 +1,7 @@
 package dev.firepit.http.api.sandbox;
 
+import com.fasterxml.jackson.annotation.JsonSetter;
+import com.fasterxml.jackson.annotation.Nulls;
 import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.databind.JsonSerializable;
 import com.fasterxml.jackson.databind.SerializerProvider;
@@ -8,6 +10,7 @@ import dev.firepit.http.api.request.RequestDocument;
 import dev.firepit.sandbox.SandboxUpdate;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import java.io.IOException;
+import java.util.Map;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
 
@@ -32,6 +35,27 @@ public final class SandboxPatch implements RequestDocument, JsonSerializable {
 
     @Schema(nullable = true, description = "Replaces all of it; null for private ports.")
     private @Nullable IngressDocument ingress;
+
+    @Schema(hidden = true)
+    private boolean changesName;
+
+    @Schema(nullable = true, description = "Unique in the tenant; null for none.")
+    private @Nullable String name;
+
+    @Schema(
+            additionalProperties = Schema.True.class,
+            description = "Labels to set, or with null to remove. The others stay. firepit.* can't be changed.")
+    private @Nullable Map<String, @Nullable String> labels;
+
+    public void setName(@Nullable String name) {
+        this.name = name;
+        changesName = true;
+    }
+
+    @JsonSetter(contentNulls = Nulls.SET)
+    public void setLabels(@Nullable Map<String, @Nullable String> labels) {
+        this.labels = labels;
+    }
 
     public void setIngress(@Nullable IngressDocument ingress) {
         this.ingress = ingress;
@@ -61,6 +85,17 @@ public final class SandboxPatch implements RequestDocument, JsonSerializable {
         if (changesIngress) {
             serializers.defaultSerializeField("ingress", ingress, json);
         }
+        if (changesName) {
+            serializers.defaultSerializeField("name", name, json);
+        }
+        if (labels != null) {
+            // A serializer for maps would leave out the nulls.
+            json.writeObjectFieldStart("labels");
+            for (var label : labels.entrySet()) {
+                json.writeStringField(label.getKey(), label.getValue());
+            }
+            json.writeEndObject();
+        }
         json.writeEndObject();
     }
 
@@ -80,6 +115,12 @@ public final class SandboxPatch implements RequestDocument, JsonSerializable {
         }
         if (changesTtl) {
             update.ttl(NewSandbox.ttl(ttlSeconds));
+        }
+        if (changesName) {
+            update.name(name);
+        }
+        if (labels != null) {
+            update.labels(labels);
         }
         return update;
     }

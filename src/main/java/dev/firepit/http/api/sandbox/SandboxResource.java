@@ -110,7 +110,7 @@ public final class SandboxResource {
                         labels(labels),
                         state == null ? List.of() : List.of(state(state)),
                         Optional.empty(),
-                        Optional.ofNullable(lineage),
+                        caller.sandboxFilter(lineage),
                         Optional.empty(),
                         newestFirst),
                 Optional.ofNullable(cursor),
@@ -147,7 +147,7 @@ public final class SandboxResource {
 
     @PATCH
     @Path("{id}")
-    @Operation(operationId = "updateSandbox", summary = "Change a sandbox's time to live, policy or ingress")
+    @Operation(operationId = "updateSandbox", summary = "Change a sandbox's name, labels, time to live, policy or ingress")
     public SandboxDocument update(@PathParam("id") String id, SandboxPatch patch) {
         SandboxUpdate update = patch.toUpdate().requireVersion(versions.precondition());
         return withVersion(sandboxes.update(caller.sandbox(id), update));

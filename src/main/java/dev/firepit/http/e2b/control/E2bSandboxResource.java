@@ -142,6 +142,7 @@ public final class E2bSandboxResource {
                 isTemplate(exchange, template) ? Optional.empty() : checkpoints.resolve(exchange.tenant(), template);
         Duration timeout = timeout("timeout", body.timeout);
         var request = new SandboxRequest(
+                null,
                 checkpoint.isPresent() ? null : template,
                 checkpoint.orElse(null),
                 false,

@@ -96,6 +96,7 @@ class SharedCatalogIT {
             sandboxes.insert(List.of(new SandboxRow(
                     DEFAULT,
                     id,
+                    null,
                     sandboxes.newOwnership(),
                     RUNNING,
                     new SandboxSpec("base", 1, 512, 1024, Map.of(), "{}"),

@@ -46,6 +46,7 @@ public final class SandboxCatalogFixture {
         table.insert(List.of(new SandboxRow(
                 DEFAULT,
                 id,
+                null,
                 table.newOwnership(),
                 new Running("vm", null),
                 new SandboxSpec("base", 1, 512, 1024, Map.of(), "{}"),
