@@ -37,6 +37,13 @@ final class E2bRoutes {
             POST /templates/tags {"target":"{template}","tags":["taken"]}
             DELETE /templates/tags {"name":"{template}","tags":["default"]}
             DELETE /templates/{template}
+            GET /events/sandboxes
+            GET /events/sandboxes/{sandbox}
+            POST /events/webhooks {"url":"https://a.test/","enabled":false,"signatureSecret":"x"}
+            GET /events/webhooks
+            GET /events/webhooks/{webhook}
+            PATCH /events/webhooks/{webhook} {"enabled":true}
+            DELETE /events/webhooks/{webhook}
             POST /secrets {"name":"fresh","value":"x"}
             GET /secrets
             GET /secrets/{secret}

@@ -47,6 +47,9 @@ class IsolationIT {
             "followEgress",
             "listEvents",
             "followEvents",
+            "listWebhooks",
+            "getWebhook",
+            "listDeliveries",
             "listCheckpoints",
             "getCheckpoint",
             "listTemplates",
@@ -70,6 +73,7 @@ class IsolationIT {
             Map.entry("startBuild", "{\"template\":\"copy\",\"checkpoint\":\"{checkpoint}\"}"),
             Map.entry("checkDockerfile", "{\"dockerfile\":\"FROM base\"}"),
             Map.entry("setTag", "{\"target\":\"{build}\"}"),
+            Map.entry("createWebhook", "{\"url\":\"https://a.test/\",\"enabled\":false}"),
             Map.entry("setPool", "{\"min\":1}"),
             Map.entry("rotateSecret", "{\"value\":\"x\"}"),
             Map.entry("setSecret", "{\"value\":\"x\",\"hosts\":[\"b.test\"]}"),
@@ -114,6 +118,14 @@ class IsolationIT {
                 .asText());
         api.send(HttpRequest.newBuilder(upload).PUT(HttpRequest.BodyPublishers.ofString("files")))
                 .expect(200);
+        var webhook = Map.of("url", "https://a.test/", "enabled", false, "signatureSecret", "hush");
+        owned.put(
+                "webhook",
+                api.send(api.requestAtRoot("POST", "/events/webhooks", webhook))
+                        .expect(201)
+                        .json()
+                        .path("id")
+                        .asText());
         owned.putAll(Map.of(
                 "sandbox",
                 sandbox.id(),
@@ -155,7 +167,7 @@ class IsolationIT {
                 } else if (route.name.equals("setSecret")) {
                     outcome.isEqualTo("ok");
                 } else if (namesWhatIsOwned(route.path + route.body)) {
-                    outcome.matches("404 (sandbox|approval|checkpoint|build|template|secret|key)_not_found");
+                    outcome.matches("404 (sandbox|approval|checkpoint|build|template|secret|webhook|key)_not_found");
                 } else {
                     outcome.isEqualTo("ok");
                     // The audit log has the caller's own attempts.
@@ -311,7 +323,14 @@ class IsolationIT {
 
     private List<String> holdings() {
         assertThat(sandbox.egress()).isNotEmpty();
-        return Stream.of("/sandboxes", "/builds", "/secrets", "/keys", "/events", "/templates/owners-template")
+        return Stream.of(
+                        "/sandboxes",
+                        "/builds",
+                        "/secrets",
+                        "/keys",
+                        "/events",
+                        "/webhooks",
+                        "/templates/owners-template")
                 .map(path -> owner.api().get(path).expect(200).text())
                 // A fleet stores the template meanwhile.
                 .map(text -> text.replace("\"storage\":\"stored\"", "\"storage\":\"local\""))
@@ -342,6 +361,7 @@ class IsolationIT {
                     String path = template.replaceFirst("/sandboxes/\\{id}", "/sandboxes/{sandbox}")
                             .replaceFirst(
                                     "/(approval|checkpoint|build|key|template|secret|tenant)s/\\{\\w+}", "/$1s/{$1}")
+                            .replace("/webhooks/{id}", "/webhooks/{webhook}")
                             .replace("/hosts/{id}", "/hosts/local")
                             .replace("{tag}", "default")
                             .replace("{pid}", "1")

@@ -43,6 +43,7 @@ import dev.firepit.app.cli.template.TemplateCommand;
 import dev.firepit.app.cli.tenant.AuditCommand;
 import dev.firepit.app.cli.tenant.KeyCommand;
 import dev.firepit.app.cli.tenant.TenantCommand;
+import dev.firepit.app.cli.tenant.WebhookCommand;
 import dev.firepit.app.cli.tenant.WhoamiCommand;
 import dev.firepit.app.cli.terminal.ExitStatus;
 import dev.firepit.app.cli.terminal.Printer;
@@ -99,6 +100,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             WhoamiCommand.class,
             AuditCommand.class,
             EventsCommand.class,
+            WebhookCommand.class,
             UrlCommand.class,
             ForwardCommand.class,
             E2bCommand.class,

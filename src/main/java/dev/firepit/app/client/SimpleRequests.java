@@ -43,7 +43,6 @@ public final class SimpleRequests {
             @Nullable Integer memoryMib,
             @Nullable Integer ttlSeconds) {
         return new NewSandbox(
-                null,
-                template, checkpoint, null, null, memoryMib, null, null, null, null, null, null, ttlSeconds);
+                null, template, checkpoint, null, null, memoryMib, null, null, null, null, null, null, ttlSeconds);
     }
 }

@@ -1,6 +1,7 @@
 package dev.firepit.app.server;
 
 import dev.firepit.base.concurrent.ServerActivity;
+import dev.firepit.egress.webhook.WebhookDispatcher;
 import dev.firepit.http.core.Authenticator;
 import dev.firepit.sandbox.EventService;
 import dev.firepit.sandbox.upkeep.PressureJob;
@@ -15,6 +16,7 @@ record TenantJobsPhase(
         PreparedHost host,
         AuditLog auditLog,
         EventService events,
+        WebhookDispatcher webhooks,
         Authenticator authenticator,
         StorageMeter storage,
         PressureJob pressure,
@@ -28,6 +30,8 @@ record TenantJobsPhase(
         jobs.whenDue("writing the audit log", auditLog.flushTrigger(), auditLog::flush);
         jobs.repeatWhileBusy("expiring the audit log", 2000, auditLog::expire);
         jobs.repeatWhileBusy("trimming events", 2000, housekeeping.onOneHost(events::trim));
+        shutdown.add(webhooks::stop);
+        jobs.whenDue("sending events to webhooks", webhooks.watch(), webhooks::dispatch);
         jobs.whenDue(
                 "ending the streams of lapsed keys",
                 authenticator.keyCheckTrigger(),

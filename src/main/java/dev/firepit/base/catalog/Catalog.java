@@ -13,6 +13,7 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import javax.sql.DataSource;
@@ -102,6 +103,7 @@ public final class Catalog {
     private final Engine engine;
     private final Flyway flyway;
     private final String host;
+    private final List<Runnable> writeListeners = new CopyOnWriteArrayList<>();
 
     /** Opens a single host's catalog on SQLite. */
     public Catalog(DataSource sqlite, Flyway flyway) {
@@ -169,7 +171,7 @@ public final class Catalog {
 
     /** Runs the statement, and returns whether it matched any row. */
     public boolean write(Statement statement) {
-        return engine.write(statement::run);
+        return transact(statement::run);
     }
 
     /** Runs all the statements or none. */
@@ -204,7 +206,16 @@ public final class Catalog {
     }
 
     public <T> T transact(Work<T> work) {
-        return engine.write(work);
+        try {
+            return engine.write(work);
+        } finally {
+            writeListeners.forEach(Runnable::run);
+        }
+    }
+
+    /** Runs the listener after each of this host's writes, even one that failed. It must be quick and not block. */
+    public void afterEachWrite(Runnable listener) {
+        writeListeners.add(listener);
     }
 
     /** Sets the handler for a full disk. If it returns true, meaning that it freed space, the write is tried again. */

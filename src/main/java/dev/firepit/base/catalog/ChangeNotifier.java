@@ -28,6 +28,7 @@ public final class ChangeNotifier {
         ACCESS,
         SECRETS,
         TEMPLATES,
+        WEBHOOKS,
         HOSTS
     }
 

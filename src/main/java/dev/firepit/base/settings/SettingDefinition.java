@@ -45,6 +45,7 @@ record SettingDefinition(Class<?> group, String key, Class<?> type, int min, Str
             FleetSettings.class,
             S3Settings.class,
             RetentionSettings.class,
+            WebhookSettings.class,
             TelemetrySettings.class);
 
     /** The native build computes this list, so the binary needs no reflection for it. */

@@ -115,6 +115,10 @@ public final class Settings {
         return group(RetentionSettings.class);
     }
 
+    public WebhookSettings webhooks() {
+        return group(WebhookSettings.class);
+    }
+
     public TelemetrySettings telemetry() {
         return group(TelemetrySettings.class);
     }

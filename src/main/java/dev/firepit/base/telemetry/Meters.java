@@ -121,6 +121,11 @@ public final class Meters {
         registry.counter("firepit.bucket.fetched.bytes").increment((double) bytes);
     }
 
+    public void recordWebhookAttempt(boolean delivered) {
+        registry.counter("firepit.webhook.attempts", "result", delivered ? "delivered" : "failed")
+                .increment();
+    }
+
     public void recordLostAuditLine() {
         registry.counter("firepit.audit.lost.lines").increment();
     }

@@ -58,7 +58,11 @@ final class McpProtocol implements McpStatelessServerTransport {
     private @Nullable McpStatelessServerHandler handler;
 
     McpProtocol(
-            SandboxService sandboxes, SandboxReferences references, RequestForwarder forwarder, SandboxTools sandboxTools, StateTools stateTools) {
+            SandboxService sandboxes,
+            SandboxReferences references,
+            RequestForwarder forwarder,
+            SandboxTools sandboxTools,
+            StateTools stateTools) {
         this.sandboxes = sandboxes;
         this.references = references;
         this.forwarder = forwarder;

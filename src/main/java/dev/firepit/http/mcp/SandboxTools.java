@@ -28,7 +28,8 @@ import java.util.Optional;
 @Singleton
 final class SandboxTools {
     private static final ToolParameter NAME = ToolParameter.text(
-                    "name", "A name that no other sandbox has. If it has only a-z, 0-9, - and _, it works in place of the id.")
+                    "name",
+                    "A name that no other sandbox has. If it has only a-z, 0-9, - and _, it works in place of the id.")
             .optional();
 
     private static final ToolParameter TEMPLATE = ToolParameter.text(
@@ -177,7 +178,9 @@ final class SandboxTools {
                 .put("sandbox", sandbox.id().value())
                 .put("state", sandbox.state().wireName())
                 .put("template", sandbox.template());
-        Optional.ofNullable(sandbox.name()).or(() -> Optional.ofNullable(sandbox.labels().get("name"))).ifPresent(name -> json.put("name", name));
+        Optional.ofNullable(sandbox.name())
+                .or(() -> Optional.ofNullable(sandbox.labels().get("name")))
+                .ifPresent(name -> json.put("name", name));
         Optional.ofNullable(sandbox.forkedFrom()).ifPresent(parent -> json.put("forkedFrom", parent));
         Optional.ofNullable(sandbox.failure()).ifPresent(failure -> json.put("failure", failure));
         NetworkPolicy network = egress.withoutRevoked(sandbox.id().tenant(), sandbox.network());

@@ -15,7 +15,12 @@ import java.util.Map;
  * One call of a tool. It is the only way from a tool to a sandbox, and it finds only sandboxes that belong to the
  * caller's key.
  */
-record ToolCall(HttpExchange exchange, SandboxService sandboxes, SandboxReferences references, ToolArguments arguments, ToolResult result) {
+record ToolCall(
+        HttpExchange exchange,
+        SandboxService sandboxes,
+        SandboxReferences references,
+        ToolArguments arguments,
+        ToolResult result) {
     static final ToolParameter SANDBOX = ToolParameter.text("sandbox", "The sandbox's id or name.");
 
     /** The label whose value is the id of the key that may use a sandbox or a checkpoint. No call changes it. */

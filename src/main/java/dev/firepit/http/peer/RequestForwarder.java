@@ -42,7 +42,11 @@ public final class RequestForwarder {
     private final BuildService builds;
 
     RequestForwarder(
-            Settings settings, Provider<OwnerResolver> owners, Provider<PeerClient> peers, SandboxReferences references, BuildService builds) {
+            Settings settings,
+            Provider<OwnerResolver> owners,
+            Provider<PeerClient> peers,
+            SandboxReferences references,
+            BuildService builds) {
         inFleet = ListenScope.of(settings).inFleet();
         this.owners = owners;
         this.peers = peers;
@@ -75,7 +79,11 @@ public final class RequestForwarder {
                         Ids.isWellFormed(approval)
                                 && relay(exchange, owners.get().ofApproval(tenant, approval));
                     case TargetHost.NamedSandboxOwner(TenantId tenant, String idOrName) ->
-                        forward(exchange, new TargetHost.SandboxOwner(references.resolve(exchange, tenant, idOrName).value()));
+                        forward(
+                                exchange,
+                                new TargetHost.SandboxOwner(references
+                                        .resolve(exchange, tenant, idOrName)
+                                        .value()));
                     case TargetHost.Builder(TenantId tenant) ->
                         relayFromFirstHost(exchange, () -> owners.get().builder(tenant));
                     case TargetHost.BuildOwner(TenantId tenant, String build) ->

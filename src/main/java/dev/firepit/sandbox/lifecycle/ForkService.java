@@ -54,7 +54,8 @@ public final class ForkService {
 
     ForkService(
             SandboxTable table,
-            SandboxNames names, LiveSandboxes live,
+            SandboxNames names,
+            LiveSandboxes live,
             SandboxCapturer capturer,
             VmStarter starter,
             StartAfterBoot startAfterBoot,

@@ -66,7 +66,8 @@ final class SandboxCreator {
 
     SandboxCreator(
             SandboxTable table,
-            SandboxNames names, LiveSandboxes live,
+            SandboxNames names,
+            LiveSandboxes live,
             TemplateService templates,
             PoolService pools,
             CheckpointPins checkpoints,

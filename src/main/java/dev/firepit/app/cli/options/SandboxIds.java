@@ -20,7 +20,8 @@ public final class SandboxIds {
     public static String check(String id) {
         if (!isWellFormed(id) && !SandboxNames.isName(id)) {
             throw new FirepitException(
-                    SANDBOX_NOT_FOUND, "'%s' is no sandbox id or name; `%s` lists them".formatted(id, Hint.command("ls")));
+                    SANDBOX_NOT_FOUND,
+                    "'%s' is no sandbox id or name; `%s` lists them".formatted(id, Hint.command("ls")));
         }
         return id;
     }
@@ -28,7 +29,9 @@ public final class SandboxIds {
     /** Looks a name up once, for a command whose later calls must reach the same sandbox. */
     public static String resolve(ApiClient api, String idOrName) {
         return SandboxNames.isName(idOrName)
-                ? api.get(route("/sandboxes/%s", idOrName), SandboxDocument.class).document().id()
+                ? api.get(route("/sandboxes/%s", idOrName), SandboxDocument.class)
+                        .document()
+                        .id()
                 : check(idOrName);
     }
 }

@@ -42,7 +42,10 @@ public final class ForwardCommand implements Runnable {
     @Override
     public void run() {
         try (var server = ServerConnection.find()) {
-            id = server.api().get(route("/sandboxes/%s", SandboxIds.check(id)), SandboxDocument.class).document().id();
+            id = server.api()
+                    .get(route("/sandboxes/%s", SandboxIds.check(id)), SandboxDocument.class)
+                    .document()
+                    .id();
             var listening = pairs.stream().map(pair -> listen(server, pair)).toArray(CompletableFuture<?>[]::new);
             BackgroundTask.result(CompletableFuture.anyOf(listening));
         }

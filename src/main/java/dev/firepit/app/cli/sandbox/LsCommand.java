@@ -40,7 +40,8 @@ public final class LsCommand implements Runnable {
 
     static String table(List<SandboxDocument> sandboxes, Instant now) {
         boolean anyName = sandboxes.stream().anyMatch(sandbox -> sandbox.name() != null);
-        var headings = new ArrayList<>(List.of("ID", "STATE", "TEMPLATE", "CPUS", "MEMORY", "AGE", "EXPIRES", "LABELS"));
+        var headings =
+                new ArrayList<>(List.of("ID", "STATE", "TEMPLATE", "CPUS", "MEMORY", "AGE", "EXPIRES", "LABELS"));
         if (anyName) {
             headings.add(1, "NAME");
         }

@@ -33,7 +33,8 @@ import picocli.CommandLine.Parameters;
 /** The {@code firepit update} command. */
 @Command(
         name = "update",
-        description = "Changes a sandbox's name, labels, size, policy, ports or time to live; 0 or never clears a time.")
+        description =
+                "Changes a sandbox's name, labels, size, policy, ports or time to live; 0 or never clears a time.")
 public final class UpdateCommand implements Runnable {
     private static final int MAX_TRIES = 10;
 
@@ -92,7 +93,12 @@ public final class UpdateCommand implements Runnable {
             throw FirepitException.invalid("--public", "it can't go with --private; drop one of them");
         }
         boolean resizes = cpus != null || memory != null || disk != null;
-        boolean patches = ttl != null || policy.areGiven() || makePublic || makePrivate || name != null || !labelChange().isEmpty();
+        boolean patches = ttl != null
+                || policy.areGiven()
+                || makePublic
+                || makePrivate
+                || name != null
+                || !labelChange().isEmpty();
         if (reboot && !resizes) {
             throw FirepitException.invalid(
                     "--reboot", "it only allows the boot that a new size needs; give --cpus, --memory or --disk");

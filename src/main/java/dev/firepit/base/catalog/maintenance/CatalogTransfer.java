@@ -20,6 +20,8 @@ public final class CatalogTransfer {
             "api_keys",
             "audit_lines",
             "events",
+            "webhooks",
+            "webhook_deliveries",
             "sandboxes",
             "sandbox_labels",
             "checkpoints",

@@ -82,7 +82,8 @@ public final class EventTable {
                         cause.request(),
                         cause.keyId(),
                         cause.keyName(),
-                        tenantValue));
+                        tenantValue),
+                DeliveryTable.enqueueLatest(tenantExpression, tenantValue));
     }
 
     /** Appends an event that goes with no change. */
@@ -112,14 +113,18 @@ public final class EventTable {
                         tenant,
                         number,
                         limit),
-                row -> new Row(
-                        row.getLong("number"),
-                        Instant.ofEpochMilli(row.getLong("time")),
-                        row.getString("sandbox"),
-                        row.getString("kind"),
-                        row.getString("detail"),
-                        row.getString("details") == null ? Map.of() : Columns.map(row, "details"),
-                        readCause(row)));
+                EventTable::read);
+    }
+
+    static Row read(ResultSet row) throws SQLException {
+        return new Row(
+                row.getLong("number"),
+                Instant.ofEpochMilli(row.getLong("time")),
+                row.getString("sandbox"),
+                row.getString("kind"),
+                row.getString("detail"),
+                row.getString("details") == null ? Map.of() : Columns.map(row, "details"),
+                readCause(row));
     }
 
     static @Nullable Cause readCause(ResultSet row) throws SQLException {

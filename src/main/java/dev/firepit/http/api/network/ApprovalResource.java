@@ -70,7 +70,7 @@ public final class ApprovalResource {
             @QueryParam("limit") @DefaultValue("100") int limit,
             @QueryParam("cursor") @Nullable String cursor) {
         Page<Approval> page =
-                approvals.list(caller.tenant(), Optional.ofNullable(sandbox), Optional.ofNullable(cursor), limit);
+                approvals.list(caller.tenant(), caller.sandboxFilter(sandbox), Optional.ofNullable(cursor), limit);
         return new ApprovalPage(page.items().stream().map(this::document).toList(), page.next());
     }
 

@@ -34,7 +34,8 @@ final class WebSocketRoutes {
     WebSocketRoutes(
             Provider<SandboxService> sandboxes,
             Provider<Authenticator> authenticator,
-            SandboxReferences references, MovedSandboxForwarder moveFollower) {
+            SandboxReferences references,
+            MovedSandboxForwarder moveFollower) {
         this.references = references;
         this.moveFollower = moveFollower;
         this.authenticator = authenticator;

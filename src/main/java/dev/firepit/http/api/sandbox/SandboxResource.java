@@ -147,7 +147,9 @@ public final class SandboxResource {
 
     @PATCH
     @Path("{id}")
-    @Operation(operationId = "updateSandbox", summary = "Change a sandbox's name, labels, time to live, policy or ingress")
+    @Operation(
+            operationId = "updateSandbox",
+            summary = "Change a sandbox's name, labels, time to live, policy or ingress")
     public SandboxDocument update(@PathParam("id") String id, SandboxPatch patch) {
         SandboxUpdate update = patch.toUpdate().requireVersion(versions.precondition());
         return withVersion(sandboxes.update(caller.sandbox(id), update));

@@ -28,7 +28,7 @@ import java.util.regex.Pattern;
 @Singleton
 public final class E2bControlApi implements RestApi {
     private static final Pattern PATHS = Pattern.compile(
-            "(/v\\d)?/(sandboxes|snapshots|secrets|templates|volumes|volumecontent|teams|unstable)(/.*)?");
+            "(/v\\d)?/(sandboxes|snapshots|secrets|templates|volumes|volumecontent|teams|events|unstable)(/.*)?");
 
     /** Only the supported calls, since finding a sandbox's host can wait for a move or resume the sandbox. */
     private static final Pattern ON_SANDBOX = Pattern.compile("(?:GET|POST|PUT|DELETE) (?:/v2)?/sandboxes/([^/]+)"
