@@ -263,7 +263,6 @@ test('what is unsupported is refused, saying so', async () => {
   await assert.rejects(Sandbox.create({ volumeMounts: { '/data': 'some' } }), refused)
   await assert.rejects(Sandbox.create({ iam: { tokens: { some: { audience: 'a', tokenType: 'JWT-SVID' } } } }), refused)
   await assert.rejects(Sandbox.create({ network: { egressProxy: { address: 'a.test:1080' } } }), refused)
-  await assert.rejects(e2b.Volume.create('some'), refused)
   await assert.rejects(Sandbox.create('nosuch'), /there is no template 'nosuch'/)
   await assert.rejects(Sandbox.create({ apiKey: `e2b_${'0'.repeat(40)}` }), e2b.AuthenticationError)
 })

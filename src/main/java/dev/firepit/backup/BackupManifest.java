@@ -51,11 +51,23 @@ record BackupManifest(int number, Path file) {
         }
     }
 
-    /** One backed-up file. {@code path} is relative to the data folder. */
+    /**
+     * One backed-up file.
+     *
+     * @param path relative to the data folder. Every item of a volume has the path of that volume's folder.
+     */
     @RegisterForReflection
-    record Entry(String path, int mode, ChunkedFile content) {
+    record Entry(
+            String path,
+            int mode,
+            ChunkedFile content,
+            @Nullable VolumeItem volume) {
         private static final Pattern PATHS =
                 Pattern.compile("catalog\\.db|format|api-key|master-key|store(/(?!\\.\\.?(/|$))[^/\\x00]+)+");
+
+        static Entry ofFile(String path, int mode, ChunkedFile content) {
+            return new Entry(path, mode, content, null);
+        }
 
         Entry {
             Objects.requireNonNull(content);

@@ -104,8 +104,13 @@ public final class BackupRestorer {
 
     private void unpack(BackupManifest manifest, ChunkFolder chunks) throws IOException {
         Store store = Store.open(settings);
-        try (var unpacker = new Unpacker(chunks, data.root(), bytes -> makeRoom(store, bytes))) {
+        try (var unpacker = new Unpacker(chunks, data.root(), bytes -> makeRoom(store, bytes));
+                var volumes = new VolumeRestorer(settings, unpacker, bytes -> makeRoom(store, bytes), notes)) {
             manifest.forEach(entry -> {
+                if (entry.volume() != null) {
+                    volumes.restore(entry, entry.volume());
+                    return;
+                }
                 Path file = data.root();
                 for (Path name : Path.of(entry.path())) {
                     file = HostFiles.makePrivateFolder(file).resolve(name);

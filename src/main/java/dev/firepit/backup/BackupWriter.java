@@ -6,6 +6,8 @@ import static dev.firepit.base.error.ErrorCode.WRONG_STATE;
 
 import dev.firepit.backup.chunk.ChunkedFile;
 import dev.firepit.backup.chunk.Packer;
+import dev.firepit.base.catalog.Catalog;
+import dev.firepit.base.catalog.maintenance.CatalogReader;
 import dev.firepit.base.catalog.maintenance.FolderFormat;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Hint;
@@ -13,6 +15,7 @@ import dev.firepit.base.error.Undo;
 import dev.firepit.base.host.DataFolder;
 import dev.firepit.base.host.HostFiles;
 import dev.firepit.base.settings.Settings;
+import dev.firepit.volume.VolumeFolders;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -31,12 +34,14 @@ public final class BackupWriter {
     public record Result(BackupSummary summary, long readBytes, long addedBytes) {}
 
     private final DataFolder data;
+    private final Settings settings;
     private final BackupKeys keys;
     private final Consumer<String> notes;
 
     /** {@code notes} receives a warning for each thing that the backup lacks. */
     public BackupWriter(Settings settings, Consumer<String> notes) {
         this.data = DataFolder.of(settings);
+        this.settings = settings;
         this.keys = new BackupKeys(settings);
         this.notes = notes;
     }
@@ -104,6 +109,7 @@ public final class BackupWriter {
                     for (Path part : staging.parts(contents)) {
                         addFolder(staging, part, packer, skipShared, manifest);
                     }
+                    addVolumes(staging, contents, packer, skipShared, manifest);
                 }
                 if (packer.nothingMoved()) {
                     keys.warnOfKeysNotBackedUp(notes);
@@ -118,10 +124,10 @@ public final class BackupWriter {
     }
 
     private void addTopFiles(Path catalog, Packer packer, BackupManifest.Writer manifest) throws IOException {
-        manifest.add(new BackupManifest.Entry(name(data.catalog()), 0600, packer.pack(catalog)));
+        manifest.add(BackupManifest.Entry.ofFile(name(data.catalog()), 0600, packer.pack(catalog)));
         for (Path file : List.of(data.format(), data.apiKey(), data.masterKey())) {
             if (Files.exists(file)) {
-                manifest.add(new BackupManifest.Entry(name(file), 0600, packer.pack(file.toRealPath())));
+                manifest.add(BackupManifest.Entry.ofFile(name(file), 0600, packer.pack(file.toRealPath())));
             }
         }
     }
@@ -133,11 +139,42 @@ public final class BackupWriter {
             Path original = data.store().resolve(staging.folder().relativize(file));
             try {
                 ChunkedFile content = skipShared ? packer.packShared(file) : packer.pack(file);
-                manifest.add(new BackupManifest.Entry(
+                manifest.add(BackupManifest.Entry.ofFile(
                         name(original), (int) Files.getAttribute(file, "unix:mode") & 0777, content));
             } catch (IOException e) {
                 throw new IOException("%s, while copying %s".formatted(e.getMessage(), original), e);
             }
+        }
+    }
+
+    private void addVolumes(
+            StagingFolder staging,
+            StagingFolder.Contents contents,
+            Packer packer,
+            boolean skipShared,
+            BackupManifest.Writer manifest)
+            throws IOException {
+        var folders = new VolumeFolders(settings, staging.volumes(), Catalog.SINGLE_HOST_ID);
+        Path reflinks = skipShared ? staging.folder().resolve("volume-files") : null;
+        for (String id : contents.storeVolumes()) {
+            Path files = folders.folder(id, false).resolve(VolumeFolders.FILES);
+            if (Files.exists(files)) {
+                new VolumeBackup(id, false, packer, reflinks, manifest, notes).add(files);
+            }
+        }
+        for (String id : contents.sharedVolumes()) {
+            Path files = folders.folder(id, true).resolve(VolumeFolders.FILES);
+            if (!Files.exists(files) && wasDeleted(id)) {
+                // The backup's catalog has the volume, so it comes back empty.
+                files = Files.createDirectories(staging.folder().resolve("empty"));
+            }
+            new VolumeBackup(id, true, packer, null, manifest, notes).add(files);
+        }
+    }
+
+    private boolean wasDeleted(String sharedVolume) {
+        try (var now = CatalogReader.of(data)) {
+            return !now.volumes(true).contains(sharedVolume);
         }
     }
 

@@ -4,11 +4,15 @@ import static dev.firepit.base.error.ErrorCode.NOT_READY;
 
 import dev.firepit.base.catalog.maintenance.CatalogReader;
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.host.ConfinedFile;
 import dev.firepit.base.host.DataFolder;
+import dev.firepit.base.host.ErrnoException;
 import dev.firepit.base.host.HostFiles;
 import dev.firepit.vm.machine.MachineService;
 import dev.firepit.vm.snapshot.ArtifactStore;
 import dev.firepit.vm.snapshot.SnapshotStore;
+import dev.firepit.volume.TreeCopier;
+import dev.firepit.volume.VolumeFolders;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
@@ -31,6 +35,7 @@ import java.util.function.Consumer;
  */
 public final class StagingFolder implements AutoCloseable {
     private static final String FOLDER = "backup";
+    private static final String VOLUMES = "volumes";
     private static final int MAX_TRIES = 40;
 
     /**
@@ -40,8 +45,13 @@ public final class StagingFolder implements AutoCloseable {
 
     private static final Duration RETRY_DELAY = Duration.ofMillis(200);
 
-    /** The schema's migrations, and the ids of the snapshots and machines, in one copy of the catalog. */
-    record Contents(List<String> migrations, Set<String> snapshots, Set<String> machines) {}
+    /** The schema's migrations, and the ids of the snapshots, machines and volumes, in one copy of the catalog. */
+    record Contents(
+            List<String> migrations,
+            Set<String> snapshots,
+            Set<String> machines,
+            List<String> storeVolumes,
+            List<String> sharedVolumes) {}
 
     private final DataFolder data;
     private final Path store;
@@ -54,7 +64,7 @@ public final class StagingFolder implements AutoCloseable {
         this.data = data;
         this.store = store;
         this.folder = store.resolve(FOLDER);
-        HostFiles.deleteTree(folder);
+        HostFiles.deleteWithSubvolumes(folder);
         HostFiles.makePrivateFolder(folder);
     }
 
@@ -65,7 +75,7 @@ public final class StagingFolder implements AutoCloseable {
             data.tryLockForBackup().ifPresent(lock -> {
                 try (lock) {
                     HostFiles.deleteMountPoint(data.backupMountPoint());
-                    HostFiles.deleteTree(folder);
+                    HostFiles.deleteWithSubvolumes(folder);
                 }
             });
         }
@@ -78,7 +88,12 @@ public final class StagingFolder implements AutoCloseable {
     Contents fill(Path catalogCopy, Consumer<String> notes) throws IOException {
         for (int tries = 0; tries < MAX_TRIES; tries++) {
             try (var catalog = CatalogReader.of(data)) {
-                var contents = new Contents(catalog.migrations(), catalog.snapshots(), catalog.machines());
+                var contents = new Contents(
+                        catalog.migrations(),
+                        catalog.snapshots(),
+                        catalog.machines(),
+                        catalog.volumes(false),
+                        catalog.volumes(true));
                 List<Path> incomplete = linkAll(contents);
                 incomplete.forEach(part -> misses.merge(part, 1, Integer::sum));
                 if (incomplete.stream().allMatch(part -> misses.getOrDefault(part, 0) >= TRIES_BEFORE_DAMAGED)) {
@@ -127,7 +142,33 @@ public final class StagingFolder implements AutoCloseable {
         }
         var incomplete = new ArrayList<>(notFullyLinked(MachineService.FOLDER, contents.machines()));
         incomplete.addAll(notFullyLinked(SnapshotStore.FOLDER, contents.snapshots()));
+        for (Path volume : notFullyLinked(VOLUMES, Set.copyOf(contents.storeVolumes()))) {
+            (snapshotVolume(volume) ? fullyLinked : incomplete).add(volume);
+        }
         return incomplete;
+    }
+
+    /** Takes a btrfs snapshot, which is a copy at one instant. Returns false if the volume is gone. */
+    private boolean snapshotVolume(Path part) throws IOException {
+        try (var source = ConfinedFile.openRoot(store.resolve(part).resolve(VolumeFolders.FILES));
+                var target = ConfinedFile.openRoot(Files.createDirectories(folder.resolve(part)))) {
+            if (!VolumeFolders.snapshotFiles(target, source)) {
+                // A store that was copied file by file has plain folders in place of subvolumes.
+                var _ = TreeCopier.copy(source, target, _ -> {});
+            }
+            return true;
+        } catch (ErrnoException e) {
+            if (!e.isMissing()) {
+                throw e;
+            }
+            HostFiles.deleteWithSubvolumes(folder.resolve(part));
+            return false;
+        }
+    }
+
+    /** The folder with a snapshot of each volume of the store. */
+    Path volumes() {
+        return folder.resolve(VOLUMES);
     }
 
     private List<Path> notFullyLinked(String kind, Set<String> ids) {
@@ -194,6 +235,6 @@ public final class StagingFolder implements AutoCloseable {
 
     @Override
     public void close() {
-        HostFiles.deleteTree(folder);
+        HostFiles.deleteWithSubvolumes(folder);
     }
 }

@@ -7,18 +7,24 @@ import dev.firepit.base.host.FileName;
 import dev.firepit.base.host.FileStatus;
 import dev.firepit.base.host.TreeWalker;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Copies a volume file by file, on a filesystem that has no snapshots. The filesystem copies the bytes itself, so it
  * shares the blocks or keeps them off the network where it can.
  */
-final class TreeCopier {
+public final class TreeCopier {
     private static final long STEP_BYTES = 64 << 20;
 
     /** Ends the copy by throwing, if it may not grow to this size. */
-    interface Limit {
+    public interface Limit {
         void check(long usedBytes) throws ErrnoException;
+    }
+
+    /** Ends the copy of a file by throwing. */
+    public interface BeforeStep {
+        void run() throws ErrnoException;
     }
 
     private final TreeBuilder builder;
@@ -31,7 +37,7 @@ final class TreeCopier {
     }
 
     /** Fills a new volume's folder, waits until that is on the disk, and returns what the copy uses. */
-    static long copy(ConfinedFile source, ConfinedFile folder, Limit limit) throws IOException {
+    public static long copy(ConfinedFile source, ConfinedFile folder, Limit limit) throws IOException {
         try (var builder = new TreeBuilder(folder)) {
             var copier = new TreeCopier(builder, limit);
             TreeWalker.walk(source, copier.visitor(source.status()));
@@ -68,7 +74,8 @@ final class TreeCopier {
         if (status.isRegular()) {
             try (var source = TreeWalker.unlessMissing(() -> file.open(false))) {
                 if (source != null) {
-                    builder.addFile(name, status, target -> copyData(source, target, status.size()));
+                    builder.addFile(
+                            name, status, target -> copyData(source, target, status.size(), () -> limit.check(used)));
                 }
             }
         } else {
@@ -76,17 +83,30 @@ final class TreeCopier {
         }
     }
 
-    /** Stops at the length that the file had, however a guest extends it meanwhile. */
-    private void copyData(ConfinedFile source, ConfinedFile target, long length) throws IOException {
+    /** Copies a file's data and leaves its holes. It stops at this length, however a guest extends the file meanwhile. */
+    public static void copyData(ConfinedFile source, ConfinedFile target, long length, BeforeStep check)
+            throws IOException {
         for (long at = 0; at < length; ) {
             ByteRange data = source.nextData(at);
             long count = Math.min(STEP_BYTES, Math.min(data.end(), length) - data.offset());
-            limit.check(used);
-            long copied = count <= 0 ? 0 : source.copyTo(target, new ByteRange(data.offset(), count));
+            check.run();
+            long copied = count <= 0 ? 0 : copyRange(source, target, new ByteRange(data.offset(), count));
             if (copied == 0) {
                 return;
             }
             at = data.offset() + copied;
+        }
+    }
+
+    private static long copyRange(ConfinedFile source, ConfinedFile target, ByteRange range) throws ErrnoException {
+        try {
+            return source.copyTo(target, range);
+        } catch (ErrnoException e) {
+            VolumeFolders.requireUnsupported(e);
+            var bytes = ByteBuffer.allocate((int) Math.min(range.length(), 128 << 10));
+            int count = source.read(bytes, range.offset());
+            target.write(bytes.flip(), range.offset());
+            return count;
         }
     }
 }

@@ -140,7 +140,7 @@ public final class VolumeFolders {
         }
     }
 
-    private static void requireUnsupported(ErrnoException failure) throws ErrnoException {
+    static void requireUnsupported(ErrnoException failure) throws ErrnoException {
         if (!UNSUPPORTED.contains(failure.errno())) {
             throw failure;
         }

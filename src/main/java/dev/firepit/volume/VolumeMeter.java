@@ -15,7 +15,6 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Set;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 
 /**
@@ -75,11 +74,7 @@ public final class VolumeMeter {
         }
         for (String lineage : List.copyOf(due)) {
             due.remove(lineage);
-            // A walk never parks, so on a virtual thread it would keep a carrier from all the others.
-            CompletableFuture.runAsync(
-                            () -> PeriodicJob.runAndLogFailure("measuring a volume", () -> measure(lineage)),
-                            step -> Thread.ofPlatform().daemon().start(step))
-                    .join();
+            PeriodicJob.runAndLogFailure("measuring a volume", () -> measure(lineage));
         }
         earliestRound = System.nanoTime() + (System.nanoTime() - began) * PAUSE_FACTOR;
     }
@@ -92,8 +87,12 @@ public final class VolumeMeter {
                 continue;
             }
             var count = new Counter(volume, older, volumes.size() > 1);
-            try (var files = folders.open(volume)) {
-                TreeWalker.walk(files, count);
+            try {
+                PlatformThread.run(() -> {
+                    try (var files = folders.open(volume)) {
+                        TreeWalker.walk(files, count);
+                    }
+                });
             } catch (IOException | FirepitException e) {
                 if (stopped) {
                     return;

@@ -126,9 +126,6 @@ public final class VolumeService {
     }
 
     public Volume create(TenantId tenant, String name, @Nullable Integer sizeMib) {
-        if (folders.isShared()) {
-            requireSameSharedFolder();
-        }
         return make(new Plan(tenant, name, folders.isShared(), sizeMib, false, null), folder -> {
             VolumeFolders.makeFiles(folder).close();
             return new Filling(0, null);
@@ -154,7 +151,8 @@ public final class VolumeService {
      * @param sizeMib if null, the source's
      */
     public Volume copy(Volume source, String name, @Nullable Integer sizeMib, boolean readOnly) {
-        Volume before = get(source.tenant(), source.name());
+        space.flush();
+        Volume before = withId(source.tenant(), source.id());
         if (sizeMib != null && sizeMib > 0 && sizeMib * MIB < before.usedBytes()) {
             throw FirepitException.invalid(
                     "sizeMib",
@@ -213,18 +211,25 @@ public final class VolumeService {
             space.requireQuotaForNew(plan.tenant, 0);
             table.addLeftover(leftover);
             undo.add(() -> PeriodicJob.runAndLogFailure("deleting a volume's files", () -> remove(leftover)));
-            Filling filling;
-            try (var folder = folders.begin(leftover.id(), plan.shared)) {
-                space.requireDiskRoom(plan.shared);
-                filling = filler.fill(folder);
-            }
-            folders.sync(leftover.id(), plan.shared);
+            Filling filling = PlatformThread.call(() -> makeFolder(leftover, filler));
             Volume volume = commit(plan, leftover.id(), filling);
             undo.dismiss();
             RequestContext.recordCreated(volume.name());
             return volume;
         } catch (IOException e) {
             throw VolumeErrors.of("make the volume '%s'".formatted(plan.name), e);
+        }
+    }
+
+    private Filling makeFolder(Leftover place, Filler filler) throws IOException {
+        if (place.shared()) {
+            requireSameSharedFolder();
+        }
+        try (var folder = folders.begin(place.id(), place.shared())) {
+            space.requireDiskRoom(place.shared());
+            Filling filling = filler.fill(folder);
+            folders.sync(place.id(), place.shared());
+            return filling;
         }
     }
 
@@ -273,7 +278,7 @@ public final class VolumeService {
             return;
         }
         try {
-            folders.delete(folder.id(), folder.shared());
+            PlatformThread.run(() -> folders.delete(folder.id(), folder.shared()));
         } catch (IOException e) {
             throw FirepitException.couldNot(
                     "delete the files of the volume %s, which the server tries again when it starts"

@@ -63,6 +63,7 @@ public final class VolumeSpace {
         final Count own = new Count();
         final Count tenant;
         boolean changed;
+        boolean deleted;
         volatile long readAt;
 
         Account(Volume volume, Count tenant) {
@@ -125,11 +126,7 @@ public final class VolumeSpace {
      * @throws ErrnoException ENOSPC if the volume or the disk is full, EDQUOT for the tenant's quota, EROFS for a snapshot
      */
     public void charge(Volume volume, long growth) throws ErrnoException {
-        if (volume.readOnly()) {
-            throw new ErrnoException(
-                    EROFS,
-                    "the volume '%s' is a snapshot, and can't be changed; clone it instead".formatted(volume.name()));
-        }
+        requireWritable(volume);
         requireDiskRoom(volume.isShared());
         Account account = account(volume);
         try {
@@ -144,11 +141,21 @@ public final class VolumeSpace {
         }
     }
 
+    static void requireWritable(Volume volume) throws ErrnoException {
+        if (volume.readOnly()) {
+            throw new ErrnoException(
+                    EROFS,
+                    "the volume '%s' is a snapshot, and can't be changed; clone it instead".formatted(volume.name()));
+        }
+    }
+
     /** Call this after each change that frees space. Call it with 0 after a rename, which a measurement must know of. */
     public void release(Volume volume, long freed) {
         Account account = account(volume);
         synchronized (this) {
-            record(account, -freed);
+            if (!account.deleted) {
+                record(account, -freed);
+            }
         }
     }
 
@@ -166,6 +173,9 @@ public final class VolumeSpace {
 
     private synchronized void add(Account account, long growth) throws ErrnoException {
         Volume volume = account.volume;
+        if (account.deleted) {
+            throw new ErrnoException(ErrnoException.ESTALE);
+        }
         if (growth > 0 && growth > limitOf(volume) - account.own.total()) {
             throw new ErrnoException(
                     ENOSPC,
@@ -283,7 +293,7 @@ public final class VolumeSpace {
         }
     }
 
-    /** Records this host's changes to a tenant's volumes, and reads their use anew. */
+    /** Reads anew what a volume and its tenant use, if this host keeps a count of either. */
     void refresh(TenantId tenant, String id) {
         List<Account> own = accountsWhere(account -> account.volume.id().equals(id));
         (own.isEmpty() ? accountsWhere(account -> account.volume.tenant().equals(tenant)) : own)
@@ -318,6 +328,7 @@ public final class VolumeSpace {
                 if (row.isEmpty()) {
                     account.tenant.pending -= account.own.pending;
                     account.own.pending = 0;
+                    account.deleted = true;
                     accounts.remove(volume.id());
                 }
             }

@@ -31,6 +31,8 @@ public final class LabS3 implements AutoCloseable {
 
     private final Daemon daemon = new Daemon("s3");
     private final int port = Daemon.freePort();
+    private final int filerPort = Daemon.freePort();
+    private final int filerGrpcPort = Daemon.freePort();
     private final List<String> command = new ArrayList<>();
     private final String address;
 
@@ -60,7 +62,8 @@ public final class LabS3 implements AutoCloseable {
                 "-s3.port=" + port,
                 "-s3.port.iceberg=0",
                 "-s3.port.grpc=" + Daemon.freePort()));
-        for (String part : List.of("master", "volume", "filer")) {
+        command.addAll(List.of("-filer.port=" + filerPort, "-filer.port.grpc=" + filerGrpcPort));
+        for (String part : List.of("master", "volume")) {
             command.add("-%s.port=%d".formatted(part, Daemon.freePort()));
             command.add("-%s.port.grpc=%d".formatted(part, Daemon.freePort()));
         }
@@ -84,6 +87,10 @@ public final class LabS3 implements AutoCloseable {
     /** For {@code FIREPIT_S3_URL}. */
     public String url() {
         return "http://%s:%d/firepit".formatted(address, port);
+    }
+
+    String filerAddress() {
+        return "127.0.0.1:%d.%d".formatted(filerPort, filerGrpcPort);
     }
 
     int port() {

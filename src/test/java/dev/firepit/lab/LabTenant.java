@@ -49,6 +49,9 @@ public record LabTenant(LabClient operator, String name, LabClient api) implemen
                                     + item.path("id").asText(item.path("name").asText()))
                             .expect(204));
         }
+        for (var volumes = api.items("/volumes"); !volumes.isEmpty(); volumes = api.items("/volumes")) {
+            volumes.forEach(volume -> new LabVolume(api, volume.path("name").asText()).close());
+        }
         operator.delete("/tenants/" + name).expect(204);
     }
 }

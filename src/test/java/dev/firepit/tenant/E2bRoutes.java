@@ -49,6 +49,10 @@ final class E2bRoutes {
             GET /secrets/{secret}
             POST /secrets/{secret} {"value":"x"}
             DELETE /secrets/{secret}
+            POST /volumes {"name":"fresh"}
+            GET /volumes
+            GET /volumes/{volumeId}
+            DELETE /volumes/{volumeId}
             """.lines()
             .map(line -> line.split(" ", 3))
             .map(words -> new Route(words[0], words[1], words.length == 3 ? words[2] : ""))

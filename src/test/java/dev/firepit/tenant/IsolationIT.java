@@ -8,6 +8,7 @@ import dev.firepit.lab.LabApprovals;
 import dev.firepit.lab.LabClient;
 import dev.firepit.lab.LabSandbox;
 import dev.firepit.lab.LabTenant;
+import dev.firepit.lab.LabVolume;
 import dev.firepit.lab.Reply;
 import java.net.URI;
 import java.net.http.HttpRequest;
@@ -58,6 +59,8 @@ class IsolationIT {
             "getBuild",
             "listBuildLog",
             "followBuildLog",
+            "listVolumes",
+            "getVolume",
             "listSecrets",
             "getSecret");
 
@@ -75,6 +78,9 @@ class IsolationIT {
             Map.entry("setTag", "{\"target\":\"{build}\"}"),
             Map.entry("createWebhook", "{\"url\":\"https://a.test/\",\"enabled\":false}"),
             Map.entry("setPool", "{\"min\":1}"),
+            Map.entry("createVolume", "{\"name\":\"fresh\"}"),
+            Map.entry("snapshotVolume", "{\"name\":\"copy\"}"),
+            Map.entry("cloneVolume", "{\"name\":\"copy\"}"),
             Map.entry("rotateSecret", "{\"value\":\"x\"}"),
             Map.entry("setSecret", "{\"value\":\"x\",\"hosts\":[\"b.test\"]}"),
             Map.entry("createKey", "{\"name\":\"x\"}"));
@@ -126,6 +132,8 @@ class IsolationIT {
                         .json()
                         .path("id")
                         .asText());
+        owned.put("volume", "owners-volume");
+        owned.put("volumeId", LabVolume.create(api, "owners-volume").id());
         owned.putAll(Map.of(
                 "sandbox",
                 sandbox.id(),
@@ -167,7 +175,7 @@ class IsolationIT {
                 } else if (route.name.equals("setSecret")) {
                     outcome.isEqualTo("ok");
                 } else if (namesWhatIsOwned(route.path + route.body)) {
-                    outcome.matches("404 (sandbox|approval|checkpoint|build|template|secret|webhook|key)_not_found");
+                    outcome.matches("404 (sandbox|approval|checkpoint|build|template|volume|secret|webhook|key)_not_found");
                 } else {
                     outcome.isEqualTo("ok");
                     // The audit log has the caller's own attempts.
@@ -326,6 +334,7 @@ class IsolationIT {
         return Stream.of(
                         "/sandboxes",
                         "/builds",
+                        "/volumes",
                         "/secrets",
                         "/keys",
                         "/events",
@@ -360,7 +369,7 @@ class IsolationIT {
                     String name = operation.path("operationId").asText();
                     String path = template.replaceFirst("/sandboxes/\\{id}", "/sandboxes/{sandbox}")
                             .replaceFirst(
-                                    "/(approval|checkpoint|build|key|template|secret|tenant)s/\\{\\w+}", "/$1s/{$1}")
+                                    "/(approval|checkpoint|build|key|template|volume|secret|tenant)s/\\{\\w+}", "/$1s/{$1}")
                             .replace("/webhooks/{id}", "/webhooks/{webhook}")
                             .replace("/hosts/{id}", "/hosts/local")
                             .replace("{tag}", "default")

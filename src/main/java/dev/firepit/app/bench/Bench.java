@@ -54,6 +54,7 @@ public final class Bench {
         EGRESS,
         TEMPLATES,
         REBUILD,
+        CLONE,
         PROGRAM
     }
 
@@ -126,6 +127,7 @@ public final class Bench {
                                     HostFiles.makePrivateFolder(data.buildFiles()))
                             .run(plan.rounds);
                 case REBUILD -> new RebuildBench(server.api(), report).run(plan.rounds);
+                case CLONE -> measureClones();
                 case PROGRAM -> measureProgram();
             }
         } catch (IOException e) {
@@ -137,6 +139,7 @@ public final class Bench {
     private Optional<String> shortageFor(Part part) {
         long diskMib = switch (part) {
             case TEMPLATES -> TEMPLATE_DISK_BYTES >> 20;
+            case CLONE -> CloneBench.LARGE_MIB;
             case DENSITY -> plan.sandboxCount * DISK_MIB_PER_SANDBOX;
             default -> 0;
         };
@@ -223,6 +226,13 @@ public final class Bench {
         int first = report.size();
         try (var egress = new EgressBench(server.services(), origin, report)) {
             warmUpAndRepeat(List.of(egress), first);
+        }
+    }
+
+    private void measureClones() {
+        int first = report.size();
+        try (var clones = new CloneBench(server.api(), report)) {
+            warmUpAndRepeat(List.of(clones), first);
         }
     }
 

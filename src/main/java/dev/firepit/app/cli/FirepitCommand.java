@@ -47,6 +47,7 @@ import dev.firepit.app.cli.tenant.WebhookCommand;
 import dev.firepit.app.cli.tenant.WhoamiCommand;
 import dev.firepit.app.cli.terminal.ExitStatus;
 import dev.firepit.app.cli.terminal.Printer;
+import dev.firepit.app.cli.volume.VolumeCommand;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Hint;
 import dev.firepit.base.host.ReleaseVersion;
@@ -91,6 +92,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             ForkCommand.class,
             DiffCommand.class,
             TemplateCommand.class,
+            VolumeCommand.class,
             NetworkCommand.class,
             ApprovalsCommand.class,
             SecretCommand.class,

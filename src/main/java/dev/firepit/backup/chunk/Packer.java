@@ -1,11 +1,14 @@
 package dev.firepit.backup.chunk;
 
 import dev.firepit.backup.chunk.ChunkedFile.Span;
+import dev.firepit.base.host.ByteRange;
+import dev.firepit.base.host.ConfinedFile;
 import dev.firepit.base.host.HostFiles;
 import dev.firepit.vm.chunk.Chunk;
 import dev.firepit.vm.chunk.ChunkWorkers;
 import dev.firepit.vm.chunk.Digest;
 import dev.firepit.vm.chunk.FileExtents;
+import java.io.ByteArrayOutputStream;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -51,6 +54,38 @@ public final class Packer implements Closeable {
         var extents = FileExtents.of(file);
         layouts.put(file, extents.layout());
         return packWith(file, extents);
+    }
+
+    /** Stores this much of a file that may be changing. What is cut off meanwhile is stored as zeros. */
+    public ChunkedFile packChanging(ConfinedFile file, long length) throws IOException {
+        var spans = new ArrayList<Span>();
+        long at = nextChunkWithData(file, 0, length);
+        while (at < length) {
+            long start = at / ChunkedFile.SPAN_BYTES * ChunkedFile.SPAN_BYTES;
+            var list = new ByteArrayOutputStream();
+            for (;
+                    at < Math.min(length, start + ChunkedFile.SPAN_BYTES);
+                    at = nextChunkWithData(file, at + Chunk.BYTES, length)) {
+                var content = new byte[(int) Math.min(Chunk.BYTES, length - at)];
+                readBytes += file.read(ByteBuffer.wrap(content), at);
+                if (!Chunk.isZero(content, 0, content.length)) {
+                    list.writeBytes(new byte[(int) ((at - start) / Chunk.BYTES) * Digest.BYTES - list.size()]);
+                    list.writeBytes(chunks.put(content).bytes());
+                }
+            }
+            if (list.size() > 0) {
+                spans.add(new Span(start, chunks.put(list.toByteArray()).hex()));
+            }
+        }
+        return new ChunkedFile(length, spans);
+    }
+
+    private static long nextChunkWithData(ConfinedFile file, long from, long length) throws IOException {
+        if (from >= length) {
+            return length;
+        }
+        ByteRange data = file.nextData(from);
+        return data.length() == 0 ? length : Math.max(from, data.offset() / Chunk.BYTES * Chunk.BYTES);
     }
 
     /** Checks that no file's extents have moved. A balance or a defragmentation can reuse an address for other data. */

@@ -1,6 +1,7 @@
 package dev.firepit.backup.chunk;
 
 import dev.firepit.backup.chunk.ChunkedFile.Span;
+import dev.firepit.base.host.ConfinedFile;
 import dev.firepit.base.host.HostFiles;
 import dev.firepit.vm.chunk.Chunk;
 import dev.firepit.vm.chunk.ChunkWorkers;
@@ -55,6 +56,29 @@ public final class Unpacker implements Closeable {
         }
     }
 
+    /** Writes the chunks into an empty file, which shares none of them with another, and leaves its length to the caller. */
+    public void writeInto(ChunkedFile content, ConfinedFile file, LongConsumer beforeEach) throws IOException {
+        for (Span span : content.spans()) {
+            long at = span.offset();
+            for (Digest digest : span.read(chunks)) {
+                if (!digest.equals(Digest.HOLE)) {
+                    byte[] bytes = chunkAt(digest, at, content.length());
+                    beforeEach.accept(bytes.length);
+                    file.write(ByteBuffer.wrap(bytes), at);
+                }
+                at += Chunk.BYTES;
+            }
+        }
+    }
+
+    private byte[] chunkAt(Digest digest, long at, long fileLength) throws IOException {
+        byte[] content = chunks.get(digest);
+        if (content.length != Math.min(Chunk.BYTES, fileLength - at)) {
+            throw new CorruptDataException("chunk %s doesn't fit its file".formatted(digest.hex()));
+        }
+        return content;
+    }
+
     private void unpackSpan(Span span, long fileLength, FileChannel target) throws IOException {
         List<Digest> digests = span.read(chunks);
         var fresh = new ArrayList<Integer>();
@@ -84,11 +108,7 @@ public final class Unpacker implements Closeable {
         beforeWriting.accept((long) fresh.size() * Chunk.BYTES);
         ChunkWorkers.forEach(fresh, chunk -> {
             long at = span.offset() + (long) chunk * Chunk.BYTES;
-            byte[] content = chunks.get(digests.get(chunk));
-            if (content.length != Math.min(Chunk.BYTES, fileLength - at)) {
-                throw new CorruptDataException("chunk %s doesn't fit its file"
-                        .formatted(digests.get(chunk).hex()));
-            }
+            byte[] content = chunkAt(digests.get(chunk), at, fileLength);
             Chunk.writeOver(content, new byte[content.length], target, at);
         });
         for (Copy copy : copies) {

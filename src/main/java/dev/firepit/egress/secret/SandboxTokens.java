@@ -23,7 +23,9 @@ public final class SandboxTokens {
         /** Ports that aren't public. */
         PORTS,
         /** One upload for a build. A text that identifies the upload takes the place of the sandbox's id. */
-        UPLOAD
+        UPLOAD,
+        /** A volume's files. Its id takes the place of the sandbox's. */
+        VOLUME
     }
 
     private final Vault vault;

@@ -26,7 +26,7 @@ import org.eclipse.microprofile.openapi.annotations.Operation;
 @Singleton
 public final class NativeApi implements RestApi {
     private static final Pattern PATH =
-            Pattern.compile("/api/v1/(sandboxes|approvals|builds|uploads|templates)(?:/([^/;]+))?([/;].*)?");
+            Pattern.compile("/api/v1/(sandboxes|approvals|builds|uploads|templates|volumes)(?:/([^/;]+))?([/;].*)?");
 
     private final Authenticator authenticator;
 
@@ -48,6 +48,9 @@ public final class NativeApi implements RestApi {
         String kind = path.group(1);
         String id = path.group(2);
         String method = context.request().method().name();
+        if (id == null && method.equals("POST") && kind.equals("volumes")) {
+            return new TargetHost.NewVolumeHome(tenant);
+        }
         if (id == null) {
             return method.equals("POST") && (kind.equals("builds") || kind.equals("uploads"))
                     ? new TargetHost.Builder(tenant)
@@ -57,6 +60,10 @@ public final class NativeApi implements RestApi {
             case "approvals" -> method.equals("POST") ? new TargetHost.ApprovalOwner(tenant, id) : TargetHost.ANY_HOST;
             case "sandboxes" -> new TargetHost.NamedSandboxOwner(tenant, id);
             case "builds" -> new TargetHost.BuildOwner(tenant, id);
+            case "volumes" ->
+                method.equals("GET") && path.group(3) == null
+                        ? TargetHost.ANY_HOST
+                        : new TargetHost.VolumeHome(tenant, id);
             case "templates" ->
                 method.equals("DELETE") && path.group(3) == null
                         ? new TargetHost.TemplateBuildOwner(tenant, id)

@@ -21,6 +21,15 @@ public sealed interface TargetHost {
     /** The host whose gateway holds the request that waits for this approval. */
     record ApprovalOwner(TenantId tenant, String approval) implements TargetHost {}
 
+    /** The host whose store has the volume of this name. Any host serves one that is on the shared filesystem. */
+    record VolumeHome(TenantId tenant, String name) implements TargetHost {}
+
+    /** Like {@link VolumeHome}, for a volume that is given by its id. */
+    record VolumeHomeById(TenantId tenant, String id) implements TargetHost {}
+
+    /** The host that takes the tenant's next volume. */
+    record NewVolumeHome(TenantId tenant) implements TargetHost {}
+
     /** The host that runs the build. */
     record BuildOwner(TenantId tenant, String build) implements TargetHost {}
 

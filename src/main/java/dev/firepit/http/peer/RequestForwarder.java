@@ -9,6 +9,7 @@ import dev.firepit.base.host.Ids;
 import dev.firepit.base.settings.Settings;
 import dev.firepit.build.jobs.BuildService;
 import dev.firepit.fleet.cluster.OwnerResolver;
+import dev.firepit.fleet.cluster.VolumeHomes;
 import dev.firepit.http.core.HttpExchange;
 import dev.firepit.http.core.RequestBodyReader;
 import dev.firepit.http.core.RequestOrigin;
@@ -34,11 +35,12 @@ import java.util.function.Supplier;
 public final class RequestForwarder {
     private final boolean inFleet;
 
-    /** Looked up late, since a single host needs neither. */
+    /** Looked up late, since a single host needs none of them. */
     private final Provider<OwnerResolver> owners;
 
     private final Provider<PeerClient> peers;
     private final SandboxReferences references;
+    private final Provider<VolumeHomes> volumeHomes;
     private final BuildService builds;
 
     RequestForwarder(
@@ -46,7 +48,9 @@ public final class RequestForwarder {
             Provider<OwnerResolver> owners,
             Provider<PeerClient> peers,
             SandboxReferences references,
+            Provider<VolumeHomes> volumeHomes,
             BuildService builds) {
+        this.volumeHomes = volumeHomes;
         inFleet = ListenScope.of(settings).inFleet();
         this.owners = owners;
         this.peers = peers;
@@ -86,6 +90,12 @@ public final class RequestForwarder {
                                         .value()));
                     case TargetHost.Builder(TenantId tenant) ->
                         relayFromFirstHost(exchange, () -> owners.get().builder(tenant));
+                    case TargetHost.VolumeHome(TenantId tenant, String name) ->
+                        relay(exchange, volumeHomes.get().ofName(tenant, name));
+                    case TargetHost.VolumeHomeById(TenantId tenant, String id) ->
+                        relay(exchange, volumeHomes.get().ofId(tenant, id));
+                    case TargetHost.NewVolumeHome(TenantId tenant) ->
+                        relayFromFirstHost(exchange, () -> volumeHomes.get().forNew(tenant));
                     case TargetHost.BuildOwner(TenantId tenant, String build) ->
                         Ids.isWellFormed(build) && relay(exchange, owners.get().ofBuild(tenant, build));
                     case TargetHost.TemplateBuildOwner(TenantId tenant, String template) ->

@@ -9,8 +9,8 @@ import org.apache.commons.compress.archivers.zip.ZipEncoding;
  * A tar entry that is cheap to write however long its names are. The library fits a name into a header by encoding it
  * again for each character that it drops, which makes over a GiB of garbage from one frame of a guest.
  */
-final class LongNamedEntry extends TarArchiveEntry {
-    LongNamedEntry(String name, byte type) {
+public final class LongNamedEntry extends TarArchiveEntry {
+    public LongNamedEntry(String name, byte type) {
         super(name, type);
     }
 

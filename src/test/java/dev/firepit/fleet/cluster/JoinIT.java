@@ -10,6 +10,7 @@ import dev.firepit.lab.Lab;
 import dev.firepit.lab.LabClient;
 import dev.firepit.lab.LabSandbox;
 import dev.firepit.lab.LabServer;
+import dev.firepit.lab.LabVolume;
 import dev.firepit.lab.SmallCache;
 import dev.firepit.lab.StateRecorder;
 import dev.firepit.lab.StoredSamples;
@@ -46,6 +47,7 @@ class JoinIT {
             var samples = StoredSamples.create(first.api());
             var running = StateRecorder.start(first.api().create());
             running.append("single");
+            LabVolume.create(first.api(), "joined").write("file", "single");
             String masterKey = first.dataDir().resolve("master-key").toString();
             Map.of("first", first, "second", second).forEach((name, server) -> {
                 services.env(name).forEach(server::set);
@@ -62,6 +64,7 @@ class JoinIT {
             running.assertHolds("single");
 
             second.restart();
+            assertThat(new LabVolume(second.api(), "joined").read("file")).isEqualTo("single");
             second.cli("host", "drain", "first").succeeded();
             first.stop();
             LabClient api = second.api().withKey(key);

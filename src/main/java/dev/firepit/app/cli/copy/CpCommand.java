@@ -9,6 +9,7 @@ import dev.firepit.app.cli.terminal.LocalFileError;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.StandardStreams;
 import dev.firepit.base.host.Terminal;
+import dev.firepit.volume.VolumeService;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -22,17 +23,19 @@ import picocli.CommandLine.Parameters;
 /** The {@code firepit cp} command. */
 @Command(
         name = "cp",
-        description = "Copies a file or a folder into or out of a sandbox.",
-        footer = "%nOne side is ID:PATH. End SOURCE with /. to copy only a folder's contents.%n"
+        description = "Copies a file or a folder into or out of a sandbox or a volume.",
+        footer = "%nOne side is ID:PATH or volume:NAME/PATH. End SOURCE with /. to copy only a folder's contents.%n"
                 + "In place of the local path, - is a tar on standard input or output.")
 public final class CpCommand implements Runnable {
     private static final Pattern IN_SANDBOX = Pattern.compile("([^/.:][^/:]*|):(.*)", Pattern.DOTALL);
     private static final String TAR_STREAM = "-";
+    private static final String VOLUME = "volume";
 
     @Option(
             names = {"-u", "--user"},
             paramLabel = "USER",
-            description = "The account that reads or writes in the sandbox (default: user).")
+            description =
+                    "The account that reads or writes in the sandbox (default: user). For a volume, the UID[:GID] of what is written (default: 1000).")
     @Nullable
     String user;
 
@@ -55,13 +58,21 @@ public final class CpCommand implements Runnable {
         if (outward == to.matches() || source.isEmpty() || target.isEmpty()) {
             throw new FirepitException(
                     INVALID_REQUEST,
-                    "write one side as ID:PATH and the other as a local path, with ./ before it if it has a colon");
+                    "write one side as ID:PATH or volume:NAME/PATH and the other as a local path, with ./ before it if it has a colon");
         }
         Matcher remote = outward ? from : to;
-        String sandbox = SandboxIds.check(remote.group(1));
-        String path = remote.group(2).isEmpty() ? "." : remote.group(2);
+        boolean inVolume = remote.group(1).equals(VOLUME);
+        String[] parts = inVolume
+                ? (remote.group(2) + (remote.group(2).contains("/") ? "" : "/")).split("/", 2)
+                : new String[] {SandboxIds.check(remote.group(1)), remote.group(2)};
+        if (inVolume) {
+            VolumeService.requireValidName("NAME", parts[0]);
+        }
+        String path = parts[1].isEmpty() ? "." : parts[1];
         try (var server = ServerConnection.find()) {
-            var guest = new GuestSide(server.api(), SandboxIds.resolve(server.api(), sandbox), user);
+            var guest = inVolume
+                    ? GuestSide.ofVolume(server.api(), parts[0], user)
+                    : GuestSide.ofSandbox(server.api(), SandboxIds.resolve(server.api(), parts[0]), user);
             if (outward) {
                 copyOut(guest, path);
             } else {

@@ -18,24 +18,49 @@ import java.nio.file.attribute.FileTime;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** A sandbox's files, as one side of a copy. */
+/** The files of a sandbox or of a volume, whose routes have the same form, as one side of a copy. */
 final class GuestSide implements CopySide {
 
     private final ApiClient api;
-    private final String sandbox;
-    private final @Nullable String user;
+    private final String route;
+    private final String label;
+    private final String readQuery;
+    private final String writeQuery;
+    private final String retry;
 
-    GuestSide(ApiClient api, String sandbox, @Nullable String user) {
+    private GuestSide(ApiClient api, String route, String label, String readQuery, String writeQuery, String retry) {
         this.api = api;
-        this.sandbox = sandbox;
-        this.user = user;
+        this.route = route;
+        this.label = label;
+        this.readQuery = readQuery;
+        this.writeQuery = writeQuery;
+        this.retry = retry;
+    }
+
+    static GuestSide ofSandbox(ApiClient api, String sandbox, @Nullable String user) {
+        String query = user == null ? "" : route("&user=%s", user);
+        String retry = "root".equals(user) ? "again" : "-u root";
+        return new GuestSide(api, route("/sandboxes/%s", sandbox), sandbox + ":", query, query, retry);
+    }
+
+    /** @param owner a volume has no accounts, so this is {@code UID} or {@code UID:GID} */
+    static GuestSide ofVolume(ApiClient api, String volume, @Nullable String owner) {
+        String query = "";
+        if (owner != null) {
+            if (!owner.matches("\\d{1,10}(:\\d{1,10})?")) {
+                throw FirepitException.invalid("--user", "a volume has no accounts; give UID or UID:GID, such as 0");
+            }
+            String[] ids = owner.split(":", -1);
+            query = "&uid=%s&gid=%s".formatted(ids[0], ids[ids.length - 1]);
+        }
+        return new GuestSide(api, route("/volumes/%s", volume), "volume:" + volume + "/", "", query, "again");
     }
 
     @Override
     public Optional<CopyItem> stat(String path) {
         FileDocument info;
         try {
-            info = api.get(files("/stat", path), FileDocument.class).document();
+            info = api.get(files("/stat", path, readQuery), FileDocument.class).document();
         } catch (FirepitException e) {
             if (e.code() == FILE_NOT_FOUND) {
                 return Optional.empty();
@@ -76,17 +101,17 @@ final class GuestSide implements CopySide {
 
     @Override
     public String describe(String path) {
-        return sandbox + ":" + path;
+        return label + path;
     }
 
     /** Replaces one file in one step. */
     void write(String path, int mode, InputStream content) {
         String query = "&mode=%03o".formatted(mode & 0777);
-        api.upload("PUT", files("", path) + query, BodyPublishers.ofInputStream(() -> content));
+        api.upload("PUT", files("", path, writeQuery) + query, BodyPublishers.ofInputStream(() -> content));
     }
 
     void unpack(String folder, InputStream tar) {
-        api.upload("PUT", files("/archive", folder), BodyPublishers.ofInputStream(() -> tar));
+        api.upload("PUT", files("/archive", folder, writeQuery), BodyPublishers.ofInputStream(() -> tar));
     }
 
     /** Streams the source's items into the folder. */
@@ -100,7 +125,7 @@ final class GuestSide implements CopySide {
     /** Once its reply has begun, the server can report a failure only by breaking the connection. */
     private InputStream download(String action, String path) {
         try {
-            return new FilterInputStream(api.download(files(action, path))) {
+            return new FilterInputStream(api.download(files(action, path, readQuery))) {
                 @Override
                 public int read(byte[] into, int offset, int length) {
                     try {
@@ -119,12 +144,11 @@ final class GuestSide implements CopySide {
         return new FirepitException(
                 GUEST_FAULT,
                 "the copy of %s broke off: a file was unreadable or changed, or the connection was lost; try %s, or see the server's log"
-                        .formatted(describe(path), "root".equals(user) ? "again" : "-u root"),
+                        .formatted(describe(path), retry),
                 cause);
     }
 
-    private String files(String action, String path) {
-        return route("/sandboxes/%s/files" + action + "?path=%s", sandbox, path)
-                + (user == null ? "" : route("&user=%s", user));
+    private String files(String action, String path, String query) {
+        return route + route("/files" + action + "?path=%s", path) + query;
     }
 }

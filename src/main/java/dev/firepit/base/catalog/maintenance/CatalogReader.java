@@ -56,8 +56,18 @@ public final class CatalogReader implements AutoCloseable {
         return Set.copyOf(column("SELECT machine FROM sandboxes WHERE machine IS NOT NULL"));
     }
 
+    /** The ids of the volumes in {@code volumes.dir}, or of those in the store. An older catalog has none. */
+    public List<String> volumes(boolean shared) {
+        return column("SELECT name FROM sqlite_schema WHERE name = 'volumes'").isEmpty()
+                ? List.of()
+                : column("SELECT id FROM volumes WHERE host IS %s NULL ORDER BY id".formatted(shared ? "" : "NOT"));
+    }
+
     /** Whether the catalog holds nothing that a user created. */
     public boolean isUnused() {
+        if (!volumes(false).isEmpty() || !volumes(true).isEmpty()) {
+            return false;
+        }
         return migrations().isEmpty()
                 || Stream.of(
                                 "sandboxes",

@@ -39,6 +39,10 @@ public final class VolumeTable {
         return first(Statement.of("SELECT * FROM volumes WHERE tenant = ? AND name = ?", tenant, name));
     }
 
+    public Optional<Volume> newest(TenantId tenant) {
+        return first(Statement.of("SELECT * FROM volumes WHERE tenant = ? ORDER BY id DESC LIMIT 1", tenant));
+    }
+
     public Optional<Volume> oldestShared() {
         return first(Statement.of("SELECT * FROM volumes WHERE host IS NULL ORDER BY id LIMIT 1"));
     }

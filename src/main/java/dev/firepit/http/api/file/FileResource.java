@@ -165,7 +165,7 @@ public final class FileResource {
                 folder, (files, user) -> files.writeTar(user, folder.path(), HttpExchange.of(context).body().stream()));
     }
 
-    private static OptionalInt mode(@Nullable String octal) {
+    public static OptionalInt mode(@Nullable String octal) {
         if (octal == null) {
             return OptionalInt.empty();
         }

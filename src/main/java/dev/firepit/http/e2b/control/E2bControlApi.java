@@ -37,6 +37,7 @@ public final class E2bControlApi implements RestApi {
     private static final Pattern ON_BUILDER = Pattern.compile("POST /v3/templates|GET /templates/[^/]+/files/[^/]+");
     private static final Pattern ON_BUILD =
             Pattern.compile("(?:GET|POST) (?:/v2)?/templates/[^/]+/builds/([^/]+)(?:/status)?");
+    private static final Pattern VOLUME_DELETION = Pattern.compile("DELETE /volumes/([^/]+)");
     private static final Pattern TEMPLATE_DELETION = Pattern.compile("DELETE /templates/(?!tags$)([^/]+)");
 
     /** An empty segment, a dot segment or a matrix parameter. Quarkus would drop it, and serve another path. */
@@ -79,9 +80,13 @@ public final class E2bControlApi implements RestApi {
         if (ON_BUILDER.matcher(call).matches()) {
             return new TargetHost.Builder(tenant);
         }
+        if (call.equals("POST /volumes")) {
+            return new TargetHost.NewVolumeHome(tenant);
+        }
         return idIn(ON_SANDBOX, call)
                 .<TargetHost>map(TargetHost.SandboxOwner::new)
                 .or(() -> idIn(ON_BUILD, call).map(id -> new TargetHost.BuildOwner(tenant, BuildIds.fromWire(id))))
+                .or(() -> idIn(VOLUME_DELETION, call).map(id -> new TargetHost.VolumeHomeById(tenant, id)))
                 .or(() -> idIn(TEMPLATE_DELETION, call)
                         .map(name -> new TargetHost.TemplateBuildOwner(tenant, E2bSandboxResource.untagged(name))))
                 .orElse(TargetHost.ANY_HOST);
@@ -124,10 +129,8 @@ public final class E2bControlApi implements RestApi {
     public ErrorResponse refuse(HttpExchange exchange, FirepitException failure) {
         if (failure.code() == ErrorCode.ROUTE_NOT_FOUND || failure.code() == ErrorCode.METHOD_NOT_ALLOWED) {
             HttpServerRequest request = exchange.request();
-            String feature = request.path().contains("/volume") ? "volumes" : "this call";
             // Clients would take a 404 to mean that the thing they named is gone.
-            return error(
-                    501, "Firepit doesn't support %s (%s %s)".formatted(feature, request.method(), request.path()));
+            return error(501, "Firepit doesn't support this call (%s %s)".formatted(request.method(), request.path()));
         }
         exchange.recordRefusal(failure);
         return error(failure.code().status(), failure.getMessage());

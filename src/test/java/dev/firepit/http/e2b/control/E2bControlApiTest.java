@@ -36,6 +36,8 @@ class E2bControlApiTest {
             "GET /secrets/{id}",
             "POST /secrets/{id}",
             "DELETE /secrets/{id}",
+            "GET /volumes",
+            "GET /volumes/{id}",
             "GET /templates",
             "GET /v2/templates",
             "GET /v2/templates/{name}",
@@ -48,6 +50,8 @@ class E2bControlApiTest {
     private static final Map<String, TargetHost> OTHERS = Map.of(
             // No sandbox has this id, so the host that receives the call serves it.
             "GET /sandboxes/metrics", new TargetHost.SandboxOwner("metrics"),
+            "POST /volumes", new TargetHost.NewVolumeHome(DEFAULT),
+            "DELETE /volumes/{id}", new TargetHost.VolumeHomeById(DEFAULT, "id"),
             "POST /v3/templates", new TargetHost.Builder(DEFAULT),
             "GET /templates/{name}/files/{hash}", new TargetHost.Builder(DEFAULT),
             "POST /v2/templates/{name}/builds/{id}", new TargetHost.BuildOwner(DEFAULT, "id"),

@@ -86,7 +86,7 @@ class E2bControlPlaneIT {
 
     @ParameterizedTest
     @CsvSource({
-        "GET, /volumes",
+        "GET, /teams",
         "PATCH, /sandboxes",
         "HEAD, /sandboxes",
         "OPTIONS, /sandboxes",
