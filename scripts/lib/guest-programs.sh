@@ -73,6 +73,15 @@ ensure_trust_programs() {
     export FIREPIT_TEST_GUEST_PROGRAMS=$GUEST_PROGRAMS
 }
 
+collect_vite() {
+    npm install --loglevel error --ignore-scripts --no-audit --no-fund --no-package-lock --prefix "$1" vite@8.4.6
+}
+
+ensure_vite() {
+    locked collect vite
+    export FIREPIT_TEST_GUEST_PROGRAMS=$GUEST_PROGRAMS
+}
+
 # An apt repository and a folder of wheels, with what the interpreter's recipe for R and Java installs.
 collect_kernels() {
     local package apt=(-o "Dir::State=$PWD" -o "Dir::State::Status=$PWD/status" -o "Dir::Cache=$PWD")

@@ -6,7 +6,7 @@ import { chromium } from 'playwright-core'
 import { url } from './lab.js'
 
 // It would call its maker's servers, which the lab's internet would answer.
-const args = [`--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE ${new URL(url).hostname}`]
+const args = [`--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE *.localhost, EXCLUDE ${new URL(url).hostname}`]
 const browser = await chromium.launch({ executablePath: '/usr/bin/chromium', args })
 export const page = await browser.newPage({ viewport: { width: 1200, height: 720 }, locale: 'en-GB' })
 page.setDefaultTimeout(Number(process.env.LAB_PATIENCE ?? 60_000))

@@ -9,9 +9,10 @@ import { Files } from '../sandbox/files'
 import { Logs } from '../sandbox/logs'
 import { Network } from '../sandbox/network'
 import { Overview } from '../sandbox/overview'
+import { Ports } from '../sandbox/ports'
 import { Terminal } from '../sandbox/terminal'
 
-const TABS = { Overview, Terminal, Logs, Files, Checkpoints, Network }
+const TABS = { Overview, Terminal, Logs, Files, Ports, Checkpoints, Network }
 
 function Tab({ sandbox, tab }: { sandbox: Sandbox; tab: string }): VNode {
   const [, Shown] = Object.entries(TABS).find(([name]) => name.toLowerCase() === tab) ?? []

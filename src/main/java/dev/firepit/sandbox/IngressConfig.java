@@ -1,24 +1,33 @@
 package dev.firepit.sandbox;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
 
+import com.fasterxml.jackson.annotation.JsonInclude;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.StoredJson;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import java.util.List;
 import java.util.Optional;
+import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
 /**
  * How a sandbox's ports are served over HTTP.
  *
- * @param open whether a request needs no token
+ * @param open whether every port is public, so that a request needs no token
  * @param hostHeader the Host that the guest's server gets, in which {@code ${PORT}} stands for the port
  * @param httpsPorts the ports whose servers speak TLS
+ * @param publicPorts the ports that are public even if {@code open} is false
  */
 @RegisterForReflection
-public record IngressConfig(boolean open, @Nullable String hostHeader, List<Integer> httpsPorts) {
-    public static final IngressConfig PRIVATE = new IngressConfig(false, null, List.of());
+public record IngressConfig(
+        boolean open,
+        @Nullable String hostHeader,
+        List<Integer> httpsPorts,
+        // Left out when empty, so that the digests of stored requests stay as they are.
+        @JsonInclude(JsonInclude.Include.NON_EMPTY) List<Integer> publicPorts) {
+    public static final IngressConfig PRIVATE = new IngressConfig(false, null, List.of(), List.of());
 
     private static final String PORT = "${PORT}";
     private static final int MAX_PORTS = 128;
@@ -30,6 +39,14 @@ public record IngressConfig(boolean open, @Nullable String hostHeader, List<Inte
         RequestLimits.checkRange("ingress.httpsPorts.length", httpsPorts.size(), 0, MAX_PORTS);
         httpsPorts.forEach(port -> RequestLimits.checkRange("ingress.httpsPorts", port, 1, 65_535));
         httpsPorts = List.copyOf(httpsPorts);
+        publicPorts = requireNonNullElse(publicPorts, List.of());
+        RequestLimits.checkRange("ingress.publicPorts.length", publicPorts.size(), 0, MAX_PORTS);
+        publicPorts.forEach(port -> RequestLimits.checkRange("ingress.publicPorts", port, 1, 65_535));
+        publicPorts = List.copyOf(new TreeSet<>(publicPorts));
+    }
+
+    public boolean isPublic(int port) {
+        return open || publicPorts.contains(port);
     }
 
     public Optional<String> hostHeaderFor(int port) {

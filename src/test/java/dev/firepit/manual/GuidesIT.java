@@ -38,6 +38,7 @@ class GuidesIT {
     private static final String ASKING = "asking-before-writes.md";
     private static final String APPROVAL = "waiting-for-approval.md";
 
+    private static final String PREVIEWS = "previews.md";
     private static final String SERVICES = "services.md";
     private static final Path GUIDES = Internet.resource("guides");
 
@@ -73,7 +74,17 @@ class GuidesIT {
         assertThat(filesEndingIn(".md"))
                 .map(file -> GUIDES.relativize(file).toString())
                 .containsExactlyInAnyOrder(
-                        FIRST_SANDBOX, E2B, GIT, DOCKER, FORKS, ERASING, DOCKERFILE, APPROVAL, ASKING, SERVICES);
+                        FIRST_SANDBOX,
+                        E2B,
+                        GIT,
+                        DOCKER,
+                        FORKS,
+                        ERASING,
+                        DOCKERFILE,
+                        APPROVAL,
+                        ASKING,
+                        PREVIEWS,
+                        SERVICES);
     }
 
     @Test
@@ -184,6 +195,13 @@ class GuidesIT {
                         "POST a.test/repos/team/app/issues",
                         "PUT a.test/repos/team/app/topics",
                         "PUT a.test/repos/team/app/topics");
+    }
+
+    @Test
+    @Tag("long")
+    void aPrivatePortIsOpenedByALinkUntilThatIsRevoked(LabServer server) throws IOException {
+        String markdown = markdown(PREVIEWS).replace(":7480", ":" + server.url().getPort());
+        assertThat(follow(markdown, server, Map.of())).contains("has been revoked");
     }
 
     @Test

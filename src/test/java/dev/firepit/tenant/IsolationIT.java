@@ -44,6 +44,7 @@ class IsolationIT {
             "getNetwork",
             "listApprovals",
             "getApproval",
+            "listPreviewLinks",
             "listEgress",
             "followEgress",
             "listEvents",
@@ -118,6 +119,13 @@ class IsolationIT {
                         .equals("ready"));
         sandbox.setNetwork(Map.of("ask", List.of("a.test")));
         owned.put("approval", new LabApprovals(sandbox).curl("http://a.test/").id());
+        owned.put(
+                "link",
+                api.post(sandbox.path("/ports/80/links"))
+                        .expect(201)
+                        .json()
+                        .path("id")
+                        .asText());
         URI upload = URI.create(api.send(api.requestAtRoot("GET", "/templates/any/files/" + HASH, ""))
                 .json()
                 .path("url")

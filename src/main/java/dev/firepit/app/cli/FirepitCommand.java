@@ -34,6 +34,8 @@ import dev.firepit.app.cli.sandbox.ForwardCommand;
 import dev.firepit.app.cli.sandbox.LogsCommand;
 import dev.firepit.app.cli.sandbox.LsCommand;
 import dev.firepit.app.cli.sandbox.PauseCommand;
+import dev.firepit.app.cli.sandbox.PortsCommand;
+import dev.firepit.app.cli.sandbox.PreviewCommand;
 import dev.firepit.app.cli.sandbox.ResumeCommand;
 import dev.firepit.app.cli.sandbox.RmCommand;
 import dev.firepit.app.cli.sandbox.SuspendCommand;
@@ -103,6 +105,8 @@ import picocli.CommandLine.UnmatchedArgumentException;
             AuditCommand.class,
             EventsCommand.class,
             WebhookCommand.class,
+            PortsCommand.class,
+            PreviewCommand.class,
             UrlCommand.class,
             ForwardCommand.class,
             E2bCommand.class,

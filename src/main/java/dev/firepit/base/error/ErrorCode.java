@@ -28,6 +28,7 @@ public enum ErrorCode {
     KEY_NOT_FOUND(404),
     WEBHOOK_NOT_FOUND(404),
     HOST_NOT_FOUND(404),
+    LINK_NOT_FOUND(404),
     PROCESS_NOT_FOUND(404),
     FILE_NOT_FOUND(404),
     /** Raised only by the code interpreter. */

@@ -2,6 +2,7 @@ package dev.firepit.base.settings;
 
 import io.smallrye.config.ConfigMapping;
 import io.smallrye.config.WithDefault;
+import io.smallrye.config.WithName;
 import java.nio.file.Path;
 import java.util.Optional;
 
@@ -17,6 +18,13 @@ public interface ServerSettings {
             + " server through a different port.")
     @WithDefault("localhost")
     String domain();
+
+    @Description(
+            "Whether sandboxes that are created through E2B's API get [private ports](ports.md#who-may-reach-a-port)."
+                    + " A create that asks for public ones is then refused.")
+    @WithName("e2b-private-ports")
+    @WithDefault("false")
+    boolean e2bPrivatePorts();
 
     @Description("For the server, the operator's admin key. For the command line, the key to call with. If unset,"
             + " the credential `api-key` is used, or else a key is generated and kept in the data folder's file"

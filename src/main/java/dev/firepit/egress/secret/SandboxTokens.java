@@ -22,6 +22,8 @@ public final class SandboxTokens {
         ACCESS,
         /** Ports that aren't public. */
         PORTS,
+        /** One private port, in a browser. The link's id and expiry take the place of the sandbox's id. */
+        PREVIEW,
         /** One upload for a build. A text that identifies the upload takes the place of the sandbox's id. */
         UPLOAD,
         /** A volume's files. Its id takes the place of the sandbox's. */

@@ -18,6 +18,9 @@ public final class SandboxDomain {
     public static final String ID_HEADER = "E2b-Sandbox-Id";
     public static final String PORT_HEADER = "E2b-Sandbox-Port";
 
+    /** The query parameter in which a preview link carries its token. */
+    public static final String LINK_PARAMETER = "firepit-link";
+
     /** The port where E2B's clients expect the in-guest agent. The server itself answers there. */
     public static final int AGENT_PORT = 49_983;
 
@@ -51,6 +54,26 @@ public final class SandboxDomain {
     public String authority(HttpServerRequest request) {
         String suffix = port != null ? port : ":" + RequestOrigin.of(request).port();
         return suffix.equals(":443") ? name : name + suffix;
+    }
+
+    /** Whether browsers reach sandboxes' ports by HTTPS, which a proxy in front of the server may end. */
+    public boolean isSecure(HttpServerRequest request) {
+        return RequestOrigin.of(request).tls() || !authority(request).contains(":");
+    }
+
+    /** The URL of a sandbox's port, for the client of this request. */
+    public String url(HttpServerRequest request, String sandbox, int port) {
+        return "%s://%d-%s.%s".formatted(isSecure(request) ? "https" : "http", port, sandbox, authority(request));
+    }
+
+    /** The URL that redeems a preview link's token. */
+    public String previewUrl(HttpServerRequest request, String sandbox, int port, String token) {
+        return "%s/?%s=%s".formatted(url(request, sandbox, port), LINK_PARAMETER, token);
+    }
+
+    /** Whether a browser's Origin is that of any of this sandbox's ports. */
+    public boolean isOriginOf(String origin, String sandbox) {
+        return origin.matches("https?://\\d{1,5}-%s(:\\d{1,5})?".formatted(Pattern.quote(sandbox + "." + name)));
     }
 
     public boolean covers(HostName host) {

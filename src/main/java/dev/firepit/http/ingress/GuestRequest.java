@@ -30,9 +30,14 @@ final class GuestRequest {
         headers.remove(SandboxDomain.ID_HEADER)
                 .remove(SandboxDomain.PORT_HEADER)
                 .remove(RequestOrigin.HEADER);
-        if (headers.contains(HttpHeaderNames.COOKIE)) {
-            // HTTP/2 may send each apart.
-            headers.set("Cookie", String.join("; ", headers.getAll(HttpHeaderNames.COOKIE)));
+        String cookies = PreviewCookie.others(headers.getAll(HttpHeaderNames.COOKIE));
+        headers.remove(HttpHeaderNames.COOKIE);
+        if (!cookies.isEmpty()) {
+            headers.set("Cookie", cookies);
+        }
+        if (headers.get(HttpHeaderNames.REFERER, "").contains(SandboxDomain.LINK_PARAMETER + "=")) {
+            // A browser sends this after it has shown a refusal at a link's own URL.
+            headers.remove(HttpHeaderNames.REFERER);
         }
         String host = HttpRelay.host(request);
         headers.set("Host", hostHeader.orElse(host)).set("X-Forwarded-Host", host);

@@ -1,5 +1,6 @@
 package dev.firepit.http.ingress;
 
+import static dev.firepit.base.error.ErrorCode.FORBIDDEN;
 import static dev.firepit.base.error.ErrorCode.INVALID_REQUEST;
 import static dev.firepit.base.error.ErrorCode.PORT_CLOSED;
 import static dev.firepit.base.error.ErrorCode.RATE_LIMITED;
@@ -25,8 +26,9 @@ import jakarta.inject.Singleton;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
-/** Admits requests for a sandbox's ports. Its errors have E2B's shape, since those clients read them. */
+/** Admits requests for a sandbox's ports. Its errors are pages for a browser, and otherwise have E2B's shape. */
 @Singleton
 public final class PortHandler implements ProtocolHandler {
     static final List<String> TOKEN_HEADERS = List.of("Firepit-Port-Token", "E2B-Traffic-Access-Token");
@@ -35,8 +37,15 @@ public final class PortHandler implements ProtocolHandler {
     private final SandboxService sandboxes;
     private final SandboxTokens tokens;
     private final Authenticator authenticator;
+    private final PreviewGate previews;
 
-    PortHandler(SandboxDomain domain, SandboxService sandboxes, SandboxTokens tokens, Authenticator authenticator) {
+    PortHandler(
+            SandboxDomain domain,
+            SandboxService sandboxes,
+            SandboxTokens tokens,
+            Authenticator authenticator,
+            PreviewGate previews) {
+        this.previews = previews;
         this.domain = domain;
         this.sandboxes = sandboxes;
         this.tokens = tokens;
@@ -59,14 +68,14 @@ public final class PortHandler implements ProtocolHandler {
 
     private void serve(HttpExchange exchange, SandboxDomain.Target target) {
         SandboxId id = sandboxes.locate(target.sandbox());
-        IngressConfig ingress = sandboxes.get(id).ingress();
-        if (!ingress.open() && !hasToken(exchange.request(), id)) {
-            refuse(
-                    exchange,
-                    target,
-                    403,
-                    "The sandbox's ports are private; send its token in " + String.join(" or ", TOKEN_HEADERS));
+        Optional<String> link = PreviewGate.linkIn(exchange.request());
+        if (link.isPresent()) {
+            previews.redeem(exchange, target, id, link.get());
             return;
+        }
+        IngressConfig ingress = sandboxes.get(id).ingress();
+        if (!ingress.isPublic(target.port()) && !hasToken(exchange.request(), id)) {
+            previews.admit(exchange, target, id);
         }
         authenticator.admitPortRequest(exchange, id.tenant());
         try (SandboxAccess access = sandboxes.open(id);
@@ -102,6 +111,7 @@ public final class PortHandler implements ProtocolHandler {
                         "The sandbox can't be reached for now (%s)"
                                 .formatted(failure.code().wireName()));
             }
+            case FORBIDDEN -> refuse(exchange, target, 403, failure.getMessage());
             case INVALID_REQUEST -> refuse(exchange, target, 400, failure.getMessage());
             // The client may be anonymous, so the cause is not revealed.
             default -> refuse(exchange, target, 502, "The sandbox didn't answer");
@@ -123,6 +133,10 @@ public final class PortHandler implements ProtocolHandler {
     }
 
     private static void refuse(HttpExchange exchange, SandboxDomain.Target target, int status, String message) {
+        if (target.byHost() && RefusalPage.isWantedBy(exchange.request())) {
+            RefusalPage.send(exchange, status, message);
+            return;
+        }
         var body = Map.of("code", status, "message", message, "sandboxId", target.sandbox(), "port", target.port());
         exchange.writer().send(status, "application/json", StoredJson.bytes(body));
     }

@@ -25,6 +25,10 @@ public enum ConnectionTable {
             + "src=\\S+ dst=\\S+ sport=\\d+ dport=\\d+ (?:packets=\\d+ bytes=\\d+ )?"
             + "src=([\\d.]{7,15}) dst=([\\d.]{7,15}) sport=(\\d{1,5}) dport=(\\d{1,5}) ");
 
+    /** A socket in the state LISTEN, on every address or on the loopback's, of IPv4 or IPv6. */
+    private static final Pattern LISTENER = Pattern.compile(
+            " *\\d+: (?:(?:0{16}FFFF0{4})?(?:0{8}|0100007F)|0{24}0[01]0{6}):(?!0000)(\\p{XDigit}{4}) 0+:0000 0A ");
+
     private final String path;
 
     ConnectionTable(String path) {
@@ -38,6 +42,14 @@ public enum ConnectionTable {
     /** The connections in the file's text that go out by {@code eth0}. */
     public Stream<GuestConnection> parse(String text) {
         return text.lines().flatMap(line -> (this == CONNTRACK ? tracked(line) : socket(line)).stream());
+    }
+
+    /** The ports in the text of {@link #IPV4} or {@link #IPV6} that accept a connection to the loopback address. */
+    public static Stream<Integer> loopbackListeners(String text) {
+        return text.lines()
+                .map(LISTENER::matcher)
+                .filter(Matcher::lookingAt)
+                .map(fields -> Integer.parseInt(fields.group(1), 16));
     }
 
     private static Optional<GuestConnection> socket(String line) {

@@ -6,6 +6,8 @@ import static dev.firepit.lab.SecretProbe.sentBy;
 import static dev.firepit.lab.SecretProbe.updateAsE2b;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.databind.JsonNode;
+import dev.firepit.lab.CommandResult;
 import dev.firepit.lab.Internet;
 import dev.firepit.lab.LabAgent;
 import dev.firepit.lab.LabApprovals;
@@ -50,6 +52,20 @@ class FleetPoliciesIT extends FleetCase {
         assertThat(internet.takeRequests()).containsExactly("POST a.test/issues");
         assertThat(approvals.events(held).getLast()).startsWith("approval_allowed");
         ash.api().post(held.path(), Map.of("decision", "deny")).problem(404, "approval_not_found");
+    }
+
+    @Test
+    void aPreviewLinkWorksAndIsRevokedThroughOtherHosts() {
+        LabSandbox sandbox = fleet.createOn(cedar, ash.api(), Map.of());
+        JsonNode link =
+                ash.api().post(sandbox.path("/ports/8000/links")).expect(201).json();
+        String url = link.path("url").asText();
+        String viaBirch = "::" + birch.server().url().getAuthority();
+        String[] visit = {"curl", "-sSL", "-b", "/dev/null", "--connect-to", viaBirch, url};
+
+        assertThat(CommandResult.of(visit).succeeded().stdout()).contains("port is not open");
+        birch.api().delete(sandbox.path("/links/" + link.path("id").asText())).expect(204);
+        assertThat(CommandResult.of(visit).succeeded().stdout()).contains("has been revoked");
     }
 
     @Test

@@ -46,6 +46,7 @@ public final class ConnectionsTarget implements FuzzTarget {
         assertThat(found)
                 .allMatch(connection ->
                         connection.port() <= 0xffff && connection.peer().getAddress() instanceof Inet4Address);
+        assertThat(ConnectionTable.loopbackListeners(text)).allMatch(port -> port > 0 && port <= 0xffff);
         return found;
     }
 

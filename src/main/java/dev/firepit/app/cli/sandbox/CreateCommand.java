@@ -34,8 +34,11 @@ public final class CreateCommand implements Runnable {
     @Nullable
     Integer ttl;
 
-    @Option(names = "--public", description = "Let anyone who has its URL reach its ports over HTTP.")
+    @Option(names = "--public", description = "Let anyone who has its URL reach all its ports over HTTP.")
     boolean isPublic;
+
+    @Option(names = "--public-port", paramLabel = "PORT", description = "Let anyone reach this one port. Repeatable.")
+    List<Integer> publicPorts = new ArrayList<>();
 
     @Option(names = "--json", description = "Print the whole sandbox as JSON.")
     boolean json;
@@ -45,7 +48,7 @@ public final class CreateCommand implements Runnable {
         var request = sandbox.request(
                 KeyValueOptions.env("--env", env),
                 policy.applyTo(null),
-                new IngressDocument(isPublic, null, null),
+                new IngressDocument(isPublic, null, null, publicPorts.isEmpty() ? null : publicPorts),
                 ttl);
         try (var server = ServerConnection.findOrStart()) {
             ApiReply<SandboxDocument> created = server.api().post("/sandboxes", request, SandboxDocument.class);

@@ -20,6 +20,7 @@ import dev.firepit.http.api.sandbox.LifecycleResource;
 import dev.firepit.http.api.sandbox.SandboxDocument;
 import dev.firepit.http.api.sandbox.SandboxPatch;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -78,11 +79,17 @@ public final class UpdateCommand implements Runnable {
     @Nullable
     OptionalAmount ttl;
 
-    @Option(names = "--public", description = "Let anyone who has its URL reach its ports over HTTP.")
+    @Option(names = "--public", description = "Let anyone who has its URL reach all its ports over HTTP.")
     boolean makePublic;
 
-    @Option(names = "--private", description = "Make its ports need the token again.")
+    @Option(names = "--private", description = "Make all its ports need the token or a link again.")
     boolean makePrivate;
+
+    @Option(names = "--public-port", paramLabel = "PORT", description = "Let anyone reach this one port. Repeatable.")
+    List<Integer> publicPorts = new ArrayList<>();
+
+    @Option(names = "--private-port", paramLabel = "PORT", description = "Make this port private again. Repeatable.")
+    List<Integer> privatePorts = new ArrayList<>();
 
     @Option(names = "--json", description = "Print the whole sandbox as JSON.")
     boolean json;
@@ -92,11 +99,14 @@ public final class UpdateCommand implements Runnable {
         if (makePublic && makePrivate) {
             throw FirepitException.invalid("--public", "it can't go with --private; drop one of them");
         }
+        if (!Collections.disjoint(publicPorts, privatePorts)) {
+            throw FirepitException.invalid(
+                    "--public-port", "it names a port that --private-port does too; drop one of them");
+        }
         boolean resizes = cpus != null || memory != null || disk != null;
         boolean patches = ttl != null
                 || policy.areGiven()
-                || makePublic
-                || makePrivate
+                || changesIngress()
                 || name != null
                 || !labelChange().isEmpty();
         if (reboot && !resizes) {
@@ -159,9 +169,9 @@ public final class UpdateCommand implements Runnable {
         if (policy.areGiven()) {
             patch.setPolicy(policy.applyTo(current.policy()));
         }
-        if (makePublic || makePrivate) {
-            IngressDocument old = requireNonNullElse(current.ingress(), new IngressDocument(null, null, null));
-            patch.setIngress(new IngressDocument(makePublic, old.hostHeader(), old.httpsPorts()));
+        if (changesIngress()) {
+            patch.setIngress(
+                    ingressFor(requireNonNullElse(current.ingress(), new IngressDocument(null, null, null, null))));
         }
         if (name != null) {
             patch.setName(name.isEmpty() ? null : name);
@@ -180,5 +190,24 @@ public final class UpdateCommand implements Runnable {
             }
         }
         return change;
+    }
+
+    private boolean changesIngress() {
+        return makePublic || makePrivate || !publicPorts.isEmpty() || !privatePorts.isEmpty();
+    }
+
+    private IngressDocument ingressFor(IngressDocument old) {
+        boolean allPublic = makePublic || (!makePrivate && Boolean.TRUE.equals(old.open()));
+        if (allPublic && !privatePorts.isEmpty()) {
+            throw FirepitException.invalid(
+                    "--private-port",
+                    "all its ports are public; give --private, with --public-port for each that should stay public");
+        }
+        var ports = new ArrayList<>(publicPorts);
+        if (!makePrivate && old.publicPorts() != null) {
+            ports.addAll(old.publicPorts());
+        }
+        ports.removeAll(privatePorts);
+        return new IngressDocument(allPublic, old.hostHeader(), old.httpsPorts(), ports.isEmpty() ? null : ports);
     }
 }

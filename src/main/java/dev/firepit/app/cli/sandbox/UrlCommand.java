@@ -32,8 +32,8 @@ public final class UrlCommand implements Runnable {
             Printer.line(json ? address.prettyJson() : address.document().url());
             if (!json && address.document().token() != null) {
                 Printer.note(
-                        "its ports are private: send the token that --json gives in Firepit-Port-Token, or run `%s`"
-                                .formatted(Hint.command("update --public " + id)));
+                        "this port is private: send the token that --json gives in Firepit-Port-Token, or get a link for a browser with `%s`"
+                                .formatted(Hint.command("preview %s %d".formatted(id, port))));
             }
         }
     }

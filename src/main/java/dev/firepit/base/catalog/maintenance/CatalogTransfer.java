@@ -24,6 +24,7 @@ public final class CatalogTransfer {
             "webhook_deliveries",
             "sandboxes",
             "sandbox_labels",
+            "preview_links",
             "checkpoints",
             "checkpoint_labels",
             "builds",

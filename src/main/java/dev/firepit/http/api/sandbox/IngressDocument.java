@@ -14,7 +14,9 @@ import org.jspecify.annotations.Nullable;
 @RegisterForReflection
 public record IngressDocument(
         @JsonProperty("public")
-        @Schema(name = "public", description = "Whether a request needs no token. Default: false.")
+        @Schema(
+                name = "public",
+                description = "Whether every port is public, and so needs no token or link. Default: false.")
         @Nullable
         Boolean open,
 
@@ -22,11 +24,18 @@ public record IngressDocument(
         String hostHeader,
 
         @Schema(description = "The ports whose servers speak TLS.") @Nullable
-        List<Integer> httpsPorts) {
+        List<Integer> httpsPorts,
+
+        @Schema(description = "The ports that are public even if the others aren't.") @Nullable
+        List<Integer> publicPorts) {
     static @Nullable IngressDocument of(IngressConfig ingress) {
         return ingress.equals(IngressConfig.PRIVATE)
                 ? null
-                : new IngressDocument(ingress.open(), ingress.hostHeader(), ingress.httpsPorts());
+                : new IngressDocument(
+                        ingress.open(),
+                        ingress.hostHeader(),
+                        ingress.httpsPorts(),
+                        ingress.publicPorts().isEmpty() ? null : ingress.publicPorts());
     }
 
     static IngressConfig toIngress(@Nullable IngressDocument document) {
@@ -35,6 +44,7 @@ public record IngressDocument(
                 : new IngressConfig(
                         requireNonNullElse(document.open, false),
                         document.hostHeader,
-                        requireNonNullElse(document.httpsPorts, List.of()));
+                        requireNonNullElse(document.httpsPorts, List.of()),
+                        requireNonNullElse(document.publicPorts, List.of()));
     }
 }

@@ -6,6 +6,7 @@ import com.fasterxml.jackson.databind.JsonNode;
 import dev.firepit.base.catalog.Page;
 import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.settings.Settings;
 import dev.firepit.egress.policy.NetworkPolicy;
 import dev.firepit.egress.policy.PolicyChange;
 import dev.firepit.egress.policy.PolicyEditor;
@@ -63,8 +64,10 @@ public final class E2bSandboxResource {
     private final TemplateService templates;
     private final RequestForwarder forwarder;
     private final CurrentCaller caller;
+    private final boolean privatePorts;
 
     E2bSandboxResource(
+            Settings settings,
             SandboxService sandboxes,
             FirstUsePreparer firstUse,
             CheckpointService checkpoints,
@@ -73,6 +76,7 @@ public final class E2bSandboxResource {
             TemplateService templates,
             RequestForwarder forwarder,
             CurrentCaller caller) {
+        privatePorts = settings.server().e2bPrivatePorts();
         this.caller = caller;
         this.forwarder = forwarder;
         this.templates = templates;
@@ -153,7 +157,7 @@ public final class E2bSandboxResource {
                 requireNonNullElse(body.metadata, Map.of()),
                 policy(body, timeout),
                 NetworkTranslator.policy(body.network, Optional.ofNullable(body.allow_internet_access)),
-                NetworkTranslator.ingress(body.network),
+                NetworkTranslator.ingress(body.network, privatePorts),
                 timeout);
         body.network.refuseUnreadFields();
         forwarder.placeCreate(exchange, request);

@@ -65,15 +65,19 @@ final class NetworkTranslator {
         return new NetworkPolicy(allow, deny, List.of(), List.of(), headers(network.object("rules")));
     }
 
-    static IngressConfig ingress(E2bFields network) {
+    static IngressConfig ingress(E2bFields network, boolean keptPrivate) {
         if (!network.flag("exposeLocalhostPorts").orElse(true)) {
             throw network.invalid(
                     "exposeLocalhostPorts", "Firepit doesn't support false; ports are reached by loopback");
         }
+        boolean open = network.flag("allowPublicTraffic").orElse(!keptPrivate);
+        if (open && keptPrivate) {
+            throw network.invalid(
+                    "allowPublicTraffic",
+                    "the operator keeps ports private; leave this out, and send the sandbox's traffic access token");
+        }
         return new IngressConfig(
-                network.flag("allowPublicTraffic").orElse(true),
-                network.text("maskRequestHost").orElse(null),
-                network.numbers("httpsPorts"));
+                open, network.text("maskRequestHost").orElse(null), network.numbers("httpsPorts"), List.of());
     }
 
     /**
