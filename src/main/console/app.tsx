@@ -1,11 +1,12 @@
 import { render, type VNode } from 'preact'
 import { useEffect, useRef, useState } from 'preact/hooks'
-import { key, setKey } from './api'
+import { explain, key, setKey, tenant } from './api'
 import { useCell } from './cell'
-import type { Whoami } from './documents'
+import { keepFocusNearby } from './focus'
 import { visible } from './format'
-import { useEvents, useGetOnce } from './live'
+import { useEvents } from './live'
 import { BuildPage } from './pages/build'
+import { CheckpointsPage } from './pages/checkpoints'
 import { HostsPage } from './pages/hosts'
 import { KeysPage } from './pages/keys'
 import { SandboxPage } from './pages/sandbox'
@@ -14,19 +15,26 @@ import { SecretsPage } from './pages/secrets'
 import { SignIn } from './pages/signin'
 import { TemplatesPage } from './pages/templates'
 import { Dialogs } from './parts/dialog'
-import { Notices } from './parts/action'
 import { Approvals } from './parts/approvals'
-import { Empty, Heading, LinkState } from './parts/states'
+import { Notice } from './parts/notices'
+import { Empty, Heading, LinkState, Loaded } from './parts/states'
+import { TenantSwitch } from './parts/tenants'
+import { Uploads } from './parts/uploads'
 import { place, type Place } from './place'
+import { identify, may, whoami, type Right } from './whoami'
 import './style.css'
 
-const SECTIONS = ['Sandboxes', 'Templates', 'Secrets', 'Keys', 'Hosts']
+const SECTIONS = ['Sandboxes', 'Checkpoints', 'Templates', 'Secrets', 'Keys', 'Hosts']
+/** The sections that not every key may see. */
+const RIGHTS: Record<string, Right> = { Keys: 'admin', Hosts: 'host' }
 const STORED_THEME = 'firepit.theme'
 
 function page({ parts: [section = 'sandboxes', id, tab], query }: Place): VNode {
   switch (section) {
     case 'sandboxes':
       return id ? <SandboxPage key={id} id={id} tab={tab ?? 'overview'} /> : <SandboxesPage query={query} />
+    case 'checkpoints':
+      return <CheckpointsPage />
     case 'templates':
       return id ? <BuildPage key={id} id={id} /> : <TemplatesPage />
     case 'secrets':
@@ -63,7 +71,10 @@ function ThemeChoice(): VNode {
 function Console(): VNode {
   const here = useCell(place)
   const link = useEvents()
-  const me = useGetOnce<Whoami>('/whoami').data
+  const me = useCell(whoami) ?? undefined
+  const actingFor = useCell(tenant)
+  const [error, setError] = useState<string>()
+  useEffect(() => void (me ?? identify().catch((thrown) => setError(explain(thrown)))), [link.state])
   const main = useRef<HTMLElement>(null)
   const [section = 'sandboxes', id] = here.parts
   useEffect(() => main.current?.focus({ preventScroll: true }), [section, id])
@@ -75,23 +86,33 @@ function Console(): VNode {
           Firepit
         </a>
         <nav aria-label="Sections" class="tabs">
-          {SECTIONS.map((name) => (
+          {SECTIONS.filter((name) => may(RIGHTS[name] ?? 'read')).map((name) => (
             <a key={name} href={`#/${name.toLowerCase()}`} aria-current={name.toLowerCase() === section && 'page'}>
               {name}
             </a>
           ))}
         </nav>
         <LinkState link={link} />
-        {me && <span class="quiet">{visible(`${me.tenant.name} · ${me.key.scope}`)}</span>}
+        {me &&
+          (may('operator') ? (
+            <TenantSwitch own={me.tenant.name} />
+          ) : (
+            <span class="quiet">{visible(`${me.tenant.name} · ${me.key.scope}`)}</span>
+          ))}
         <ThemeChoice />
         <button onClick={() => setKey(null)}>Sign out</button>
       </header>
       <main ref={main} tabIndex={-1}>
-        {page(here)}
+        <Loaded key={actingFor} load={me ? { data: me } : { error }}>
+          {() => page(here)}
+        </Loaded>
       </main>
-      <Approvals />
+      <Approvals key={`approvals of ${actingFor}`} />
       <Dialogs />
-      <Notices />
+      <div class="corner">
+        <Uploads />
+        <Notice />
+      </div>
     </>
   )
 }
@@ -101,4 +122,5 @@ function App(): VNode {
 }
 
 document.documentElement.dataset.theme = localStorage.getItem(STORED_THEME) ?? 'system'
+keepFocusNearby()
 render(<App />, document.body.appendChild(document.createElement('div')))

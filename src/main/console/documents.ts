@@ -58,6 +58,7 @@ export interface Checkpoint {
   origin: string
   kept: boolean
   name?: string
+  template: string
   createdAt: string
   ownBytes?: number
 }
@@ -70,6 +71,8 @@ export interface Diff {
 export interface FileEntry {
   name: string
   path: string
+  /** Present if the path isn't UTF-8. */
+  escapedPath?: string
   type: string
   size: number
   owner: string
@@ -80,6 +83,11 @@ export interface FileEntry {
 /** A line of a log that can be followed. */
 export interface Numbered {
   number: number
+}
+
+export interface SandboxEvent extends Numbered {
+  sandbox: string
+  kind: string
 }
 
 export interface EgressLine extends Numbered {
@@ -97,6 +105,9 @@ export interface EgressLine extends Numbered {
   detail?: string
   wouldAllow?: string
   secrets?: string[]
+  receivedBytes: number
+  /** What the present policy says to a request that was refused. */
+  now?: { decision: string; reason?: string; wouldAllow?: string }
 }
 
 export interface Tag {
@@ -162,6 +173,12 @@ export interface Host {
   cpus: number
   memoryMib: number
   freeMemoryMib: number
-  freeStoreMib: number
   hasRoom: boolean
+}
+
+export interface HostUsage {
+  totalMemoryMib: number
+  availableMemoryMib: number
+  usedDiskMib: number
+  availableDiskMib: number
 }

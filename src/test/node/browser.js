@@ -8,7 +8,9 @@ import { url } from './lab.js'
 // It would call its maker's servers, which the lab's internet would answer.
 const args = [`--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE *.localhost, EXCLUDE ${new URL(url).hostname}`]
 const browser = await chromium.launch({ executablePath: '/usr/bin/chromium', args })
-export const page = await browser.newPage({ viewport: { width: 1200, height: 720 }, locale: 'en-GB' })
+// Over HTTPS, it is the tests' own calls that verify the certificate.
+const options = { viewport: { width: 1200, height: 720 }, locale: 'en-GB', ignoreHTTPSErrors: true }
+export const page = await browser.newPage(options)
 page.setDefaultTimeout(Number(process.env.LAB_PATIENCE ?? 60_000))
 after(() => browser.close())
 
@@ -21,10 +23,12 @@ page.on('request', (request) => {
 })
 
 export const button = (name, within = page) => within.getByRole('button', { name, exact: true })
-export const link = (name) => page.getByRole('link', { name, exact: true })
+/** If a section and a sandbox's tab have the same name, it is the tab. */
+export const link = (name) => page.getByRole('link', { name, exact: true }).last()
 export const row = (hasText) => page.getByRole('row').filter({ hasText })
 export const see = (text, within = page) => within.getByText(text).first().waitFor()
 export const dialog = page.getByRole('dialog')
+export const notice = page.getByRole('complementary', { name: 'Notice' })
 
 export async function visit(path) {
   await page.goto(`${url}/console#${path}`)
@@ -39,6 +43,30 @@ export async function signIn(key) {
 export async function answer(verb, fields = {}) {
   for (const [label, value] of Object.entries(fields)) await dialog.getByLabel(label, { exact: true }).fill(value)
   await button(verb, dialog).click()
+}
+
+/** Holds back the page's next call that matches. `release` lets it go on, or hands it to its own function. */
+export async function holdCalls(pattern) {
+  let release, arrive
+  const released = new Promise((resolve) => (release = resolve))
+  const arrived = new Promise((resolve) => (arrive = resolve))
+  const hold = async (call) => {
+    arrive()
+    await (
+      await released
+    )(call)
+  }
+  await page.route(pattern, hold, { times: 1 })
+  return { arrived, release: (handle = (call) => call.continue()) => release(handle) }
+}
+
+export async function uploadFiles(contents) {
+  const files = Object.entries(contents).map(([name, text]) => ({
+    name,
+    mimeType: 'text/plain',
+    buffer: Buffer.from(text),
+  }))
+  await page.locator('input[type=file]').setInputFiles(files)
 }
 
 /** Saves the page in both themes, and fails on any fault so far and on what hinders access. */

@@ -37,7 +37,7 @@ test('a sandbox is made by keyboard alone, and a refusal keeps what was typed', 
     await page.keyboard.type(text)
   }
   await pressByKeyboard(button('Create'))
-  await see(/cpus: /, dialog)
+  await see(/^vCPUs: /, dialog)
   await inspect('create')
   await dialog.getByLabel('vCPUs').fill('1')
   await page.keyboard.press('Enter')
@@ -169,6 +169,7 @@ test('charts are drawn, and the list follows its own buttons and other clients',
   const [fork] = (await api('GET', `/sandboxes?lineage=${id}&newestFirst=true`)).items
   await api('POST', `/sandboxes/${fork.id}/pause`)
   await see('paused', row(fork.id))
+  await page.mouse.move(0, 0)
   await inspect('sandboxes')
   await button('Delete', row(fork.id)).click()
   await answer('Delete')

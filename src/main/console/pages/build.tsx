@@ -1,7 +1,7 @@
 import type { VNode } from 'preact'
 import { useEffect, useLayoutEffect, useRef } from 'preact/hooks'
 import { call, route } from '../api'
-import type { Build, BuildLine } from '../documents'
+import type { Build, BuildLine, Page, Template } from '../documents'
 import { plain, visible } from '../format'
 import { refresh, useGet, useLog } from '../live'
 import { Action } from '../parts/action'
@@ -9,6 +9,11 @@ import { Empty, Failure, Heading, Loaded, When } from '../parts/states'
 
 const MOST_LINES = 5000
 const POLL_MILLIS = 3000
+
+/** The tags that point to the build now. */
+export function tagsOf({ id }: Build, templates: Template[] = []): string[] {
+  return templates.flatMap(({ tags }) => tags.filter(({ build }) => build === id).map(({ tag }) => tag))
+}
 
 function Log({ id }: { id: string }): VNode {
   const { lines, link } = useLog<BuildLine>(route`/builds/${id}/log/follow`, MOST_LINES)
@@ -46,6 +51,7 @@ function Log({ id }: { id: string }): VNode {
 
 export function BuildPage({ id }: { id: string }): VNode {
   const load = useGet<Build>(route`/builds/${id}`, POLL_MILLIS)
+  const templates = useGet<Page<Template>>('/templates').data?.items
   const state = load.data?.state
   return (
     <>
@@ -58,7 +64,10 @@ export function BuildPage({ id }: { id: string }): VNode {
         {(build) => (
           <>
             <p class="quiet">
-              {build.template}, from {visible(build.source)}, begun <When time={build.createdAt} />
+              {tagsOf(build, templates)
+                .map((tag) => `${build.template}:${tag}`)
+                .join(', ') || build.template}
+              , from {visible(build.source)}, begun <When time={build.createdAt} />
             </p>
             <Failure why={build.failure} />
             <Log id={id} />

@@ -1,11 +1,39 @@
 import type { VNode } from 'preact'
 import { call, route } from '../api'
-import type { Host } from '../documents'
+import type { Host, HostUsage } from '../documents'
 import { mib, visible } from '../format'
-import { Action } from '../parts/action'
+import { useGet } from '../live'
+import { Action, Button } from '../parts/action'
 import { confirm } from '../parts/dialog'
 import { Paged } from '../parts/pager'
 import { Badge, Heading, Table } from '../parts/states'
+
+function Share({ label, used, total }: { label: string; used: number; total: number }): VNode {
+  return (
+    <td class="whole">
+      <meter value={used} max={total} aria-label={label} /> {mib(used)} of {mib(total)}
+    </td>
+  )
+}
+
+/** The host itself measures these, so it must be up. */
+function Usage({ path }: { path: string }): VNode {
+  const { data, error } = useGet<HostUsage>(`${path}/usage`)
+  if (!data || error) {
+    return (
+      <td colSpan={2} class="quiet" title={error}>
+        {error ? 'unknown' : 'Loading…'}
+      </td>
+    )
+  }
+  const { totalMemoryMib, availableMemoryMib, usedDiskMib, availableDiskMib } = data
+  return (
+    <>
+      <Share label="Memory in use" used={totalMemoryMib - availableMemoryMib} total={totalMemoryMib} />
+      <Share label="Disk in use" used={usedDiskMib} total={usedDiskMib + availableDiskMib} />
+    </>
+  )
+}
 
 function Row({ host }: { host: Host }): VNode {
   const path = route`/hosts/${host.id}`
@@ -26,14 +54,28 @@ function Row({ host }: { host: Host }): VNode {
       </td>
       <td>{host.sandboxes}</td>
       <td>{host.cpus}</td>
+      {host.state === 'ready' ? (
+        <Usage path={path} />
+      ) : (
+        <td colSpan={2} class="quiet">
+          unknown
+        </td>
+      )}
       <td class="whole">
-        <meter value={taken} max={host.memoryMib} aria-label="Memory promised" /> {mib(taken)} of {mib(host.memoryMib)}
+        {mib(taken)} <span class="quiet">of at most {mib(host.memoryMib)}</span>
       </td>
-      <td class="whole">{mib(host.freeStoreMib)}</td>
       <td>
         <div class="actions">
-          {host.draining && <Action run={() => call('POST', `${path}/undrain`)}>Undrain</Action>}
-          {!host.draining && host.id !== 'local' && <button onClick={drain}>Drain</button>}
+          {host.draining && (
+            <Action needs="operator" run={() => call('POST', `${path}/undrain`)}>
+              Undrain
+            </Action>
+          )}
+          {!host.draining && host.id !== 'local' && (
+            <Button needs="operator" onClick={drain}>
+              Drain
+            </Button>
+          )}
         </div>
       </td>
     </tr>
@@ -48,7 +90,16 @@ export function HostsPage(): VNode {
         {(hosts) => (
           <Table
             name="Hosts"
-            columns={['Name', 'State', 'Sandboxes', 'CPUs', 'Memory promised', 'Free store', 'Actions']}
+            columns={[
+              'Name',
+              'State',
+              'Sandboxes',
+              'CPUs',
+              'Memory in use',
+              'Disk in use',
+              'Memory promised',
+              'Actions',
+            ]}
             rows={hosts}
             empty="No hosts."
           >
@@ -56,6 +107,9 @@ export function HostsPage(): VNode {
           </Table>
         )}
       </Paged>
+      <p class="quiet">
+        A host promises its sandboxes more memory than it has, since they share pages and touch few of them.
+      </p>
     </>
   )
 }

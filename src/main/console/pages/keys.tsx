@@ -3,14 +3,19 @@ import { call, route } from '../api'
 import type { Key, Page } from '../documents'
 import { visible } from '../format'
 import { useGet } from '../live'
-import { ask, confirm, Field, RulesField, type Typed } from '../parts/dialog'
+import { Button } from '../parts/action'
+import { ask, confirm, CopyField, Field, invalid, RulesField, type Typed } from '../parts/dialog'
 import { askForPolicy } from '../parts/policy'
 import { Badge, Chips, Heading, Loaded, Table, When } from '../parts/states'
+import { whoami } from '../whoami'
 
 const ONLY_NEW_SANDBOXES = 'Sandboxes that the key makes or forks from now on get this. Those that exist keep theirs.'
+const OWN_KEY =
+  'This is the key that you are signed in with. You will be signed out, and will need another key to come back.'
 
 async function create(typed: Typed): Promise<void> {
-  const days = typed.number('days')
+  const days = typed.number('ttlSeconds')
+  if (days !== undefined && days < 1) throw invalid('ttlSeconds', 'must be 1 or more')
   const made = await call<Key>('POST', '/keys', {
     name: typed.text('name'),
     scope: typed.text('scope'),
@@ -19,7 +24,7 @@ async function create(typed: Typed): Promise<void> {
   })
   ask({
     title: 'Copy the key now',
-    body: <Field label="Key" name="key" value={made.key} hint="It can't be shown again." />,
+    body: <CopyField label="Key" value={made.key ?? ''} hint="It can't be shown again." />,
   })
 }
 
@@ -29,7 +34,7 @@ function askForKey(): void {
       <Field label="Name" name="name" required hint="What it is for." />
       <div class="beside">
         <Field label="Scope" name="scope" choices={['use', 'read', 'admin', 'agent']} hint="agent opens MCP alone." />
-        <Field label="Days" name="days" kind="number" hint="Default: as long as your key." />
+        <Field label="Days" name="ttlSeconds" kind="number" hint="Default: as long as your key." />
       </div>
       <RulesField label="Hosts that an agent may reach" name="allow" />
       <Field label="Secrets for an agent" name="secrets" kind="lines" hint="One name on each line." />
@@ -40,12 +45,13 @@ function askForKey(): void {
 
 function Row({ shown: key }: { shown: Key }): VNode {
   const revoke = () => call('DELETE', route`/keys/${key.id}`)
+  const isOwn = key.id === whoami.get()?.key.id
   const edit = () => askForPolicy(route`/keys/${key.id}/network`, key.network ?? {}, ONLY_NEW_SANDBOXES)
   const { allow = [], deny = [], profiles = [], secrets = [] } = key.network ?? {}
   return (
     <tr>
       <th scope="row">
-        <bdi>{visible(key.name)}</bdi>
+        <bdi>{visible(key.name)}</bdi> {isOwn && <Badge word="this key" />}
       </th>
       <td class="code">…{key.ending}</td>
       <td>
@@ -70,7 +76,12 @@ function Row({ shown: key }: { shown: Key }): VNode {
           {key.state === 'active' && (
             <button
               onClick={() =>
-                confirm('Revoke', `key ${visible(key.name)}`, 'Its calls and streams end at once.', revoke)
+                confirm(
+                  'Revoke',
+                  `key ${visible(key.name)}`,
+                  isOwn ? OWN_KEY : 'Its calls and streams end at once.',
+                  revoke,
+                )
               }
             >
               Revoke
@@ -86,9 +97,9 @@ export function KeysPage(): VNode {
   return (
     <>
       <Heading title="Keys">
-        <button class="primary" onClick={askForKey}>
+        <Button primary needs="admin" onClick={askForKey}>
           New key
-        </button>
+        </Button>
       </Heading>
       <Loaded load={useGet<Page<Key>>('/keys')}>
         {({ items }) => (

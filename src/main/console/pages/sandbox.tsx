@@ -1,7 +1,8 @@
 import type { VNode } from 'preact'
+import { useRef } from 'preact/hooks'
 import { route } from '../api'
 import type { Sandbox } from '../documents'
-import { useGet } from '../live'
+import { useDiskVersion, useGet } from '../live'
 import { Empty, Failure, Heading, Loaded } from '../parts/states'
 import { SandboxActions } from '../sandbox/actions'
 import { Checkpoints } from '../sandbox/checkpoints'
@@ -11,23 +12,41 @@ import { Network } from '../sandbox/network'
 import { Overview } from '../sandbox/overview'
 import { Ports } from '../sandbox/ports'
 import { Terminal } from '../sandbox/terminal'
+import { may } from '../whoami'
 
 const TABS = { Overview, Terminal, Logs, Files, Ports, Checkpoints, Network }
 
 function Tab({ sandbox, tab }: { sandbox: Sandbox; tab: string }): VNode {
   const [, Shown] = Object.entries(TABS).find(([name]) => name.toLowerCase() === tab) ?? []
+  const disk = useDiskVersion(sandbox.id)
   if (!Shown) return <Empty>A sandbox has no such page.</Empty>
-  // A call into the guest could wake it. An open terminal waits out a pause.
-  const entersGuest = Shown === Files || Shown === Logs || (Shown === Terminal && sandbox.state !== 'paused')
-  const asleep = entersGuest && sandbox.state !== 'running'
-  return asleep ? <Empty>The sandbox is {sandbox.state}. Resume it to go inside.</Empty> : <Shown sandbox={sandbox} />
+  const entersGuest = Shown === Files || Shown === Logs || Shown === Terminal
+  if (!entersGuest) return <Shown sandbox={sandbox} />
+  if (!may('use')) return <Empty>This key can only read, so it can't go inside a sandbox.</Empty>
+  // A call into the guest could wake it.
+  if (sandbox.state !== 'running') return <Empty>The sandbox is {sandbox.state}. Resume it to go inside.</Empty>
+  return <Shown key={disk} sandbox={sandbox} />
+}
+
+/** Once the terminal is open, its shell goes on behind the other tabs, and waits out a pause. */
+function Panel({ sandbox, tab }: { sandbox: Sandbox; tab: string }): VNode {
+  const hasShell = useRef(false)
+  const wanted = tab === 'terminal'
+  if (sandbox.state !== 'paused')
+    hasShell.current = sandbox.state === 'running' && may('use') && (wanted || hasShell.current)
+  return (
+    <div class="panel" tabIndex={-1}>
+      {hasShell.current && <Terminal sandbox={sandbox} hidden={!wanted} />}
+      {!(wanted && hasShell.current) && <Tab sandbox={sandbox} tab={tab} />}
+    </div>
+  )
 }
 
 export function SandboxPage({ id, tab }: { id: string; tab: string }): VNode {
   const load = useGet<Sandbox>(route`/sandboxes/${id}`)
   return (
     <>
-      <Heading title={`Sandbox ${id}`} badge={load.data?.state}>
+      <Heading title={`Sandbox ${id}`} badge={load.gone ? 'gone' : load.data?.state}>
         {load.data && <SandboxActions sandbox={load.data} />}
       </Heading>
       <Loaded load={load}>
@@ -46,7 +65,7 @@ export function SandboxPage({ id, tab }: { id: string; tab: string }): VNode {
                 </a>
               ))}
             </nav>
-            <Tab sandbox={sandbox} tab={tab} />
+            <Panel sandbox={sandbox} tab={tab} />
           </>
         )}
       </Loaded>

@@ -1,13 +1,15 @@
 import type { VNode } from 'preact'
-import { call, route } from '../api'
+import { useLayoutEffect, useRef } from 'preact/hooks'
+import { route } from '../api'
 import type { Page, Sandbox, Template } from '../documents'
 import { mib, visible } from '../format'
 import { useGetOnce } from '../live'
-import { ask, Field, RulesField, type Typed } from '../parts/dialog'
+import { Button } from '../parts/action'
+import { Field, RulesField, type Typed } from '../parts/dialog'
 import { Paged } from '../parts/pager'
 import { Badge, Heading, Labels, Table, When } from '../parts/states'
 import { go } from '../place'
-import { SandboxActions } from '../sandbox/actions'
+import { askToCreate, SandboxActions } from '../sandbox/actions'
 
 const STATES = ['running', 'paused', 'suspended', 'stopped', 'failed', 'lost']
 
@@ -29,18 +31,20 @@ function NewSandbox(): VNode {
   )
 }
 
-async function create(typed: Typed): Promise<void> {
-  const sandbox = await call<Sandbox>('POST', '/sandboxes', {
+function request(typed: Typed): object {
+  return {
     template: typed.text('template'),
     cpus: typed.number('cpus'),
     memoryMib: typed.number('memoryMib'),
     labels: typed.pairs('labels'),
     network: { allow: typed.lines('allow') },
-  })
-  go(route`/sandboxes/${sandbox.id}`)
+  }
 }
 
 function Filters({ state, label }: { state: string; label: string }): VNode {
+  const box = useRef<HTMLInputElement>(null)
+  // It follows the address, as after Back, but a redraw must not undo typing.
+  useLayoutEffect(() => void (box.current && (box.current.value = label)), [state, label])
   function apply(event: Event & { currentTarget: HTMLFormElement }): void {
     event.preventDefault()
     const given = [...new FormData(event.currentTarget)].map(([name, value]) => [name, String(value).trim()])
@@ -54,26 +58,27 @@ function Filters({ state, label }: { state: string; label: string }): VNode {
           <option key={name}>{name}</option>
         ))}
       </select>
-      <input name="label" type="search" aria-label="Label" placeholder="Label, as name=value" defaultValue={label} />
+      <input ref={box} name="label" type="search" aria-label="Label" placeholder="Label, as name=value" />
     </form>
   )
 }
 
 export function SandboxesPage({ query }: { query: URLSearchParams }): VNode {
   const [state, label] = [query.get('state') ?? '', query.get('label') ?? '']
-  const filter = ['newestFirst=true', state && route`state=${state}`, label && route`label=${label}`]
+  const filter = [
+    'newestFirst=true',
+    state && route`state=${state}`,
+    label && route`label=${label.replace(/\s*=\s*/, '=')}`,
+  ]
     .filter(Boolean)
     .join('&')
   const empty = state || label ? 'No sandbox matches.' : 'No sandboxes yet. Create one here, or with `firepit create`.'
   return (
     <>
       <Heading title="Sandboxes">
-        <button
-          class="primary"
-          onClick={() => ask({ title: 'New sandbox', body: <NewSandbox />, verb: 'Create', submit: create })}
-        >
+        <Button primary onClick={() => askToCreate('New sandbox', <NewSandbox />, request)}>
           New sandbox
-        </button>
+        </Button>
       </Heading>
       <Filters state={state} label={label} />
       <Paged<Sandbox> key={filter} path="/sandboxes" query={filter}>
@@ -95,8 +100,8 @@ export function SandboxesPage({ query }: { query: URLSearchParams }): VNode {
                   <Badge word={sandbox.state} />
                 </td>
                 <td>{visible(sandbox.template)}</td>
-                <td class="whole">
-                  {sandbox.cpus} vCPU, {mib(sandbox.memoryMib)}
+                <td>
+                  <span class="whole">{sandbox.cpus} vCPU,</span> <span class="whole">{mib(sandbox.memoryMib)}</span>
                 </td>
                 <td>
                   <Labels labels={sandbox.labels} />

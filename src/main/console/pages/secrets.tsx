@@ -1,12 +1,15 @@
 import type { VNode } from 'preact'
 import { call, get, Refusal, route } from '../api'
-import type { Page, Secret } from '../documents'
+import type { Key, Page, Sandbox, Secret } from '../documents'
 import { visible } from '../format'
-import { useGet } from '../live'
-import { ask, confirm, Field, RulesField, type Typed } from '../parts/dialog'
+import { useGet, useOnce } from '../live'
+import { Button } from '../parts/action'
+import { ask, Field, RulesField, type Typed } from '../parts/dialog'
 import { Chips, Heading, Loaded, Table, When } from '../parts/states'
+import { may } from '../whoami'
 
 const REVOKED = 'Every sandbox, key and template loses it for good, even if you make another of the same name.'
+const [MOST_SEARCHED, MOST_NAMED] = [1000, 10]
 
 function ValueField(): VNode {
   return (
@@ -41,6 +44,47 @@ function askForSecret(): void {
   ask({ title: 'New secret', body, verb: 'Save', submit: create })
 }
 
+async function findUsers(name: string): Promise<{ users: string[]; complete: boolean }> {
+  const sandboxes = await get<Page<Sandbox>>(`/sandboxes?newestFirst=true&limit=${MOST_SEARCHED}`)
+  const keys = may('admin') ? (await get<Page<Key>>('/keys')).items.filter(({ state }) => state === 'active') : []
+  const uses = ({ network }: Sandbox | Key) => network?.secrets?.includes(name)
+  const users = [
+    ...keys.filter(uses).map((key) => `key ${key.name}`),
+    ...sandboxes.items.filter(uses).map(({ id }) => `sandbox ${id}`),
+  ]
+  return { users, complete: !sandboxes.next }
+}
+
+function Users({ name }: { name: string }): VNode {
+  return (
+    <Loaded load={useOnce(name, () => findUsers(name))}>
+      {({ users, complete }) => (
+        <p>
+          {users.length > 0 ? 'It is granted to ' : `It is granted to no sandbox${may('admin') ? ' or key' : ''}.`}
+          <Chips texts={users.slice(0, MOST_NAMED)} />
+          {users.length > MOST_NAMED && ` and ${users.length - MOST_NAMED} more.`}
+          {!complete && ` Only the newest ${MOST_SEARCHED} sandboxes were searched.`}
+        </p>
+      )}
+    </Loaded>
+  )
+}
+
+function askToDelete(name: string): void {
+  ask({
+    title: `Delete secret ${name}?`,
+    body: (
+      <>
+        <p>{REVOKED}</p>
+        <Users name={name} />
+      </>
+    ),
+    verb: 'Delete',
+    dangerous: true,
+    submit: () => call('DELETE', route`/secrets/${name}`),
+  })
+}
+
 function Row({ secret }: { secret: Secret }): VNode {
   const path = route`/secrets/${secret.name}`
   const rotate = (typed: Typed) => call('POST', `${path}/rotate`, { value: typed.text('value') })
@@ -59,16 +103,14 @@ function Row({ secret }: { secret: Secret }): VNode {
       </td>
       <td>
         <div class="actions">
-          <button
+          <Button
             onClick={() =>
               ask({ title: `Rotate ${secret.name}`, body: <ValueField />, verb: 'Rotate', submit: rotate })
             }
           >
             Rotate
-          </button>
-          <button onClick={() => confirm('Delete', `secret ${secret.name}`, REVOKED, () => call('DELETE', path))}>
-            Delete
-          </button>
+          </Button>
+          <Button onClick={() => askToDelete(secret.name)}>Delete</Button>
         </div>
       </td>
     </tr>
@@ -79,9 +121,9 @@ export function SecretsPage(): VNode {
   return (
     <>
       <Heading title="Secrets">
-        <button class="primary" onClick={askForSecret}>
+        <Button primary onClick={askForSecret}>
           New secret
-        </button>
+        </Button>
       </Heading>
       <Loaded load={useGet<Page<Secret>>('/secrets')}>
         {({ items }) => (

@@ -1,41 +1,49 @@
+// Buttons that change something. A key that may not use one doesn't see it.
 import type { ComponentChildren, VNode } from 'preact'
 import { useState } from 'preact/hooks'
-import { explain } from '../api'
-import { Cell, useCell } from '../cell'
+import { explain, signedIn } from '../api'
 import { refresh } from '../live'
-import { Failure } from './states'
+import { may, type Right } from '../whoami'
+import { dismiss, warn } from './notices'
 
-const failure = new Cell('')
-
-/** Runs a step that the user asked for, and shows its failure until that is dismissed. */
+/** Runs a step that the user asked for, and shows its failure. */
 export async function attempt(step: () => Promise<unknown>): Promise<void> {
-  failure.set('')
-  await step().catch((thrown) => failure.set(explain(thrown)))
+  const session = signedIn()
+  dismiss()
+  await step().catch((thrown) => session.aborted || warn(explain(thrown)))
   refresh()
 }
 
-/** It isn't disabled while it works, which would take the keyboard's focus away. */
-export function Action({ run, children }: { run: () => Promise<unknown>; children: ComponentChildren }): VNode {
+interface Props {
+  /** The default is `use`. */
+  needs?: Right
+  /** It keeps its place and the keyboard's focus, which the attribute `disabled` would take away. */
+  disabled?: boolean
+  primary?: boolean
+  children: ComponentChildren
+}
+
+export function Button({
+  onClick,
+  needs = 'use',
+  disabled = false,
+  primary,
+  children,
+}: Props & { onClick: () => unknown }): VNode | null {
+  return may(needs) ? (
+    <button class={primary ? 'primary' : undefined} aria-disabled={disabled} onClick={() => disabled || onClick()}>
+      {children}
+    </button>
+  ) : null
+}
+
+/** A button that calls the server at once. */
+export function Action({ run, disabled, ...rest }: Props & { run: () => Promise<unknown> }): VNode {
   const [busy, setBusy] = useState(false)
   async function click(): Promise<void> {
-    if (busy) return
     setBusy(true)
     await attempt(run)
     setBusy(false)
   }
-  return (
-    <button aria-disabled={busy} onClick={click}>
-      {children}
-    </button>
-  )
-}
-
-export function Notices(): VNode | null {
-  const why = useCell(failure)
-  return why ? (
-    <aside class="notice card" aria-label="Notice">
-      <Failure why={why} />
-      <button onClick={() => failure.set('')}>Dismiss</button>
-    </aside>
-  ) : null
+  return <Button {...rest} disabled={disabled || busy} onClick={click} />
 }

@@ -5,6 +5,7 @@ import { call, explain, route } from '../api'
 import type { Page } from '../documents'
 import { visible } from '../format'
 import { refresh, useGet } from '../live'
+import { place } from '../place'
 import { Failure, When } from './states'
 import './approvals.css'
 
@@ -87,6 +88,7 @@ function Review({ approval, close }: { approval: Approval; close: () => void }):
 export function Approvals(): VNode {
   const { items = [], next } = useGet<Page<Approval>>(`/approvals?limit=${MAX_LISTED}`).data ?? {}
   const [opened, setOpened] = useState<Approval>()
+  useLayoutEffect(() => place.watch(() => setOpened(undefined)), [])
   return (
     <>
       <div aria-live="polite">

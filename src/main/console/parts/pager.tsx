@@ -1,8 +1,9 @@
 import type { ComponentChildren, VNode } from 'preact'
-import { useState } from 'preact/hooks'
+import { useEffect } from 'preact/hooks'
 import { route } from '../api'
 import type { Page } from '../documents'
 import { useGet } from '../live'
+import { useRemembered } from '../place'
 import { Loaded } from './states'
 
 const PAGE_SIZE = 50
@@ -14,16 +15,20 @@ interface Props<T> {
   children: (items: T[]) => ComponentChildren
 }
 
-/** Reads a list a page at a time. Give it a key that changes with its query. */
+/** Reads a list a page at a time. A page that has lost its last item gives way to the one before. */
 export function Paged<T>({ path, query, everyMillis, children }: Props<T>): VNode {
-  const [cursors, setCursors] = useState<string[]>([])
+  const [cursors, setCursors] = useRemembered<string[]>(`${path}?${query}`, [])
   const cursor = cursors.at(-1)
   const parameters = [`limit=${PAGE_SIZE}`, query, cursor && route`cursor=${cursor}`].filter(Boolean)
   const load = useGet<Page<T>>(`${path}?${parameters.join('&')}`, everyMillis)
   const next = load.data?.next
+  const emptied = cursor !== undefined && load.data?.items.length === 0
+  useEffect(() => void (emptied && setCursors(cursors.slice(0, -1))), [emptied, cursor])
   return (
     <>
-      <Loaded load={load}>{(page) => children(page.items)}</Loaded>
+      <Loaded key={cursor} load={emptied ? {} : load}>
+        {(page) => children(page.items)}
+      </Loaded>
       {(cursor || next) && (
         <Pager
           number={cursors.length + 1}

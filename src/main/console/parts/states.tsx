@@ -4,6 +4,7 @@ import { useEffect } from 'preact/hooks'
 import type { Link } from '../api'
 import { plain, relative, visible } from '../format'
 import type { Load } from '../live'
+import { useSteady } from './steady'
 
 type Within = { children?: ComponentChildren }
 
@@ -36,14 +37,20 @@ export function LinkState({ link }: { link: Link }): VNode {
   )
 }
 
+/** A sentence in which commands stand between backticks. */
+export function Prose({ text }: { text: string }): VNode {
+  const pieces = text.split(/(?<=^|[ (])`([^`\n]+)`(?=$|[\s.,;:)])/)
+  return <>{pieces.map((piece, at) => (at % 2 ? <code>{piece}</code> : piece))}</>
+}
+
 export function Empty({ children }: Within): VNode {
-  return <p class="empty">{children}</p>
+  return <p class="empty">{typeof children === 'string' ? <Prose text={children} /> : children}</p>
 }
 
 export function Failure({ why }: { why?: string }): VNode | null {
   return why ? (
     <p class="failure" role="alert">
-      {plain(why)}
+      <Prose text={plain(why)} />
     </p>
   ) : null
 }
@@ -51,7 +58,7 @@ export function Failure({ why }: { why?: string }): VNode | null {
 export function Loaded<T>({ load, children }: { load: Load<T>; children: (data: T) => ComponentChildren }): VNode {
   return (
     <>
-      <Failure why={load.error} />
+      <Failure why={load.gone ? 'It is gone: it was deleted, or it expired.' : load.error} />
       {load.data !== undefined && children(load.data)}
       {load.data === undefined && !load.error && (
         <p class="empty" role="status">
@@ -68,14 +75,20 @@ interface TableProps<T> {
   columns: string[]
   rows: T[]
   empty: ComponentChildren
+  /** Give each row a key. */
   children: (row: T) => VNode
 }
 
 export function Table<T>({ name, columns, rows, empty, children }: TableProps<T>): VNode {
   if (rows.length === 0) return <Empty>{empty}</Empty>
+  return <Rows name={name} columns={columns} rows={rows.map(children)} />
+}
+
+function Rows({ name, columns, rows }: { name: string; columns: string[]; rows: VNode[] }): VNode {
+  const steady = useSteady(rows, (row, at) => row.key ?? at)
   return (
     <div class="card scroll" tabIndex={0} role="region" aria-label={name}>
-      <table>
+      <table {...steady.handlers}>
         <thead>
           <tr>
             {columns.map((column) => (
@@ -85,15 +98,21 @@ export function Table<T>({ name, columns, rows, empty, children }: TableProps<T>
             ))}
           </tr>
         </thead>
-        <tbody>{rows.map(children)}</tbody>
+        {steady.items.map(({ item, key, gone }) => (
+          <tbody key={key} class={gone ? 'gone' : undefined}>
+            {item}
+          </tbody>
+        ))}
       </table>
+      {steady.waiting && <span class="waiting">New rows wait while the pointer is on a button or a link.</span>}
     </div>
   )
 }
 
-export function Chips({ texts, none = '' }: { texts: string[]; none?: string }): VNode {
+/** In a table, brief ones are cut off, so that they leave room for the other columns. */
+export function Chips({ texts, none = '', brief }: { texts: string[]; none?: string; brief?: boolean }): VNode {
   return (
-    <span class="chips">
+    <span class={brief ? 'chips brief' : 'chips'}>
       {texts.map((text) => (
         <bdi key={text} title={visible(text)}>
           {visible(text)}
@@ -105,7 +124,7 @@ export function Chips({ texts, none = '' }: { texts: string[]; none?: string }):
 }
 
 export function Labels({ labels }: { labels: Record<string, string> }): VNode {
-  return <Chips texts={Object.entries(labels).map((pair) => pair.join('='))} />
+  return <Chips texts={Object.entries(labels).map((pair) => pair.join('='))} brief />
 }
 
 export function When({ time }: { time: string }): VNode {

@@ -1,11 +1,12 @@
-import type { VNode } from 'preact'
+import type { ComponentChildren, VNode } from 'preact'
 import { call, route } from '../api'
 import type { Checkpoint, Page, Sandbox } from '../documents'
 import { bytes, visible } from '../format'
 import { useGet } from '../live'
-import { Action } from '../parts/action'
+import { Action, Button } from '../parts/action'
 import { ask, confirm, Field } from '../parts/dialog'
 import { Badge, Loaded, When } from '../parts/states'
+import { useSteady } from '../parts/steady'
 import { Comparison, nameOf } from './diff'
 import { layOut, type Row } from './tree'
 
@@ -42,6 +43,35 @@ function Graph({ rows, current }: { rows: Row[]; current: string }): VNode {
   )
 }
 
+export function factsOf({ origin, kept, kind }: Checkpoint): string[] {
+  return [
+    origin === 'rollback' && 'saved by a rollback',
+    origin !== 'request' && (kept ? 'kept' : 'automatic'),
+    kind === 'disk' && 'disk only',
+  ].filter((fact) => fact !== false)
+}
+
+export function CheckpointActions({
+  checkpoint,
+  children,
+}: {
+  checkpoint: Checkpoint
+  children: ComponentChildren
+}): VNode {
+  const path = route`/checkpoints/${checkpoint.id}`
+  const askToDelete = () =>
+    confirm('Delete', `checkpoint ${nameOf(checkpoint)}`, 'No other checkpoint or sandbox is harmed.', () =>
+      call('DELETE', path),
+    )
+  return (
+    <div class="actions">
+      {!checkpoint.kept && <Action run={() => call('POST', `${path}/keep`)}>Keep</Action>}
+      {children}
+      <Button onClick={askToDelete}>Delete</Button>
+    </div>
+  )
+}
+
 function CheckpointLine({ checkpoint, sandbox }: { checkpoint: Checkpoint; sandbox: string }): VNode {
   const name = nameOf(checkpoint)
   const askToRollBack = () =>
@@ -51,44 +81,36 @@ function CheckpointLine({ checkpoint, sandbox }: { checkpoint: Checkpoint; sandb
       verb: 'Roll back',
       submit: () => call('POST', route`/sandboxes/${sandbox}/rollback`, { checkpoint: checkpoint.id }),
     })
-  const remove = () => call('DELETE', route`/checkpoints/${checkpoint.id}`)
-  const facts = [
-    checkpoint.origin === 'rollback' && 'saved by a rollback',
-    checkpoint.origin !== 'request' && (checkpoint.kept ? 'kept' : 'automatic'),
-    checkpoint.kind === 'disk' && 'disk only',
-    checkpoint.ownBytes !== undefined && `${bytes(checkpoint.ownBytes)} of its own`,
-  ]
+  const size = checkpoint.ownBytes === undefined ? [] : [`${bytes(checkpoint.ownBytes)} of its own`]
   return (
     <>
-      <strong title={checkpoint.id}>
+      <strong title={`${name} (${checkpoint.id})`}>
         <bdi>{name}</bdi>
       </strong>
       <span class="quiet">
         <When time={checkpoint.createdAt} />
-        {facts.map((fact) => fact && ` · ${fact}`)}
+        {[...factsOf(checkpoint), ...size].map((fact) => ` · ${fact}`)}
       </span>
-      <div class="actions">
-        {!checkpoint.kept && <Action run={() => call('POST', route`/checkpoints/${checkpoint.id}/keep`)}>Keep</Action>}
-        <button onClick={askToRollBack}>Roll back</button>
-        <button
-          onClick={() => confirm('Delete', `checkpoint ${name}`, 'No other checkpoint or sandbox is harmed.', remove)}
-        >
-          Delete
-        </button>
-      </div>
+      <CheckpointActions checkpoint={checkpoint}>
+        <Button onClick={askToRollBack}>Roll back</Button>
+      </CheckpointActions>
     </>
   )
 }
 
-function Tree({ rows, current }: { rows: Row[]; current: string }): VNode {
+function Tree({ points, current }: { points: Row[]; current: string }): VNode {
+  const withParents = points.map((row) => ({ ...row, parent: points[row.from ?? -1]?.point.id }))
+  const { items, handlers } = useSteady(withParents, (row) => row.point.id)
+  const places = new Map(items.map(({ key }, at) => [key, at]))
+  const rows = items.map(({ item, gone }) => ({ ...item, from: places.get(item.parent), gone }))
   return (
     <div class="card scroll tree">
       <Graph rows={rows} current={current} />
-      <ol aria-label="Checkpoints and forks">
-        {rows.map(({ point: { id, checkpoint, sandbox }, from = -1 }) => {
+      <ol aria-label="Checkpoints and forks" {...handlers}>
+        {rows.map(({ point: { id, checkpoint, sandbox }, from = -1, gone }) => {
           const parent = rows[from]?.point
           return (
-            <li key={id}>
+            <li key={id} class={gone ? 'gone' : undefined}>
               {checkpoint && <CheckpointLine checkpoint={checkpoint} sandbox={current} />}
               {sandbox && (
                 <>
@@ -135,9 +157,9 @@ export function Checkpoints({ sandbox }: { sandbox: Sandbox }): VNode {
       <div class="bar">
         <h2>Checkpoints and forks</h2>
         <div class="actions">
-          <button class="primary" onClick={askForCheckpoint}>
+          <Button primary onClick={askForCheckpoint}>
             Take a checkpoint
-          </button>
+          </Button>
         </div>
       </div>
       <Loaded load={{ data: both, error: checkpoints.error ?? sandboxes.error }}>
@@ -147,7 +169,7 @@ export function Checkpoints({ sandbox }: { sandbox: Sandbox }): VNode {
               <p class="remark">Only the first {MOST} checkpoints and sandboxes are shown.</p>
             )}
             {saved.items.length + living.items.length > 0 && (
-              <Tree rows={layOut(saved.items, living.items)} current={sandbox.id} />
+              <Tree points={layOut(saved.items, living.items)} current={sandbox.id} />
             )}
             <Comparison sandbox={sandbox} checkpoints={saved.items} />
           </>

@@ -1,16 +1,27 @@
-import type { VNode } from 'preact'
+import { Fragment, type VNode } from 'preact'
 import { useState } from 'preact/hooks'
 import { route } from '../api'
 import type { Checkpoint, Diff, Sandbox } from '../documents'
 import { bytes, visible } from '../format'
-import { useGetOnce } from '../live'
+import { useDiskVersion, useGetOnce } from '../live'
 import { Typed } from '../parts/dialog'
 import { Badge, Empty, Loaded, Table } from '../parts/states'
+import { may } from '../whoami'
 
 const MOST = 1000
+const LONGEST_CHOICE = 40
 
 export function nameOf(checkpoint: Checkpoint): string {
   return visible(checkpoint.name ?? checkpoint.id)
+}
+
+/** A name that is short enough for a picker, with the time and the id if another checkpoint would look the same. */
+export function choiceOf(checkpoint: Checkpoint, all: Checkpoint[]): string {
+  const cut = (name: string) => (name.length > LONGEST_CHOICE ? `${name.slice(0, LONGEST_CHOICE)}…` : name)
+  const start = (one: Checkpoint) => one.name?.slice(0, LONGEST_CHOICE) ?? one.id
+  const isAmbiguous = all.some((other) => other !== checkpoint && start(other) === start(checkpoint))
+  const when = isAmbiguous ? ` · ${new Date(checkpoint.createdAt).toLocaleString()} · ${checkpoint.id}` : ''
+  return cut(nameOf(checkpoint)) + when
 }
 
 function Differences({ path }: { path: string }): VNode {
@@ -39,18 +50,20 @@ function Differences({ path }: { path: string }): VNode {
   )
 }
 
-export function Comparison({ sandbox, checkpoints }: { sandbox: Sandbox; checkpoints: Checkpoint[] }): VNode {
-  const [asked, setAsked] = useState<{ path: string }>()
+export function Comparison({ sandbox, checkpoints }: { sandbox: Sandbox; checkpoints: Checkpoint[] }): VNode | null {
+  const [asked, setAsked] = useState<{ path: string; withNow: boolean }>()
+  const disk = useDiskVersion(sandbox.id)
+  if (!may('use')) return null
   if (checkpoints.length === 0) return <Empty>No checkpoints yet. Take one to roll back to, or to compare with.</Empty>
   function compare(typed: Typed): void {
     const [from = '', to] = [typed.text('from'), typed.text('to')]
     const ends = to ? route`/checkpoints/${from}/diff?to=${to}` : route`/sandboxes/${sandbox.id}/diff?since=${from}`
-    setAsked({ path: ends + route`&path=${typed.text('path') ?? '/'}&limit=${MOST}` })
+    setAsked({ path: ends + route`&path=${typed.text('path') ?? '/'}&limit=${MOST}`, withNow: !to })
   }
   const options = () =>
     checkpoints.toReversed().map((checkpoint) => (
       <option key={checkpoint.id} value={checkpoint.id}>
-        {nameOf(checkpoint)}
+        {choiceOf(checkpoint, checkpoints)}
       </option>
     ))
   return (
@@ -76,7 +89,11 @@ export function Comparison({ sandbox, checkpoints }: { sandbox: Sandbox; checkpo
         <input id="under" name="path" placeholder="/" spellcheck={false} />
         <button>Compare</button>
       </form>
-      {asked && <Differences key={asked} path={asked.path} />}
+      {asked && (
+        <Fragment key={asked}>
+          <Differences key={asked.withNow && disk} path={asked.path} />
+        </Fragment>
+      )}
     </>
   )
 }

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact'
 import { useRef, useState } from 'preact/hooks'
-import { call, get, route, send } from '../api'
+import { call, get, Refusal, route } from '../api'
 import { useCell } from '../cell'
 import type { FileEntry, Page, Sandbox } from '../documents'
 import { bytes, visible } from '../format'
@@ -8,26 +8,30 @@ import { useOnce } from '../live'
 import { Action, attempt } from '../parts/action'
 import { ask, confirm, Field } from '../parts/dialog'
 import { Pager } from '../parts/pager'
-import { Loaded, Table, When } from '../parts/states'
-import { place } from '../place'
+import { Chips, Loaded, Table, When } from '../parts/states'
+import { upload, uploadsEnded } from '../parts/uploads'
+import { place, useRemembered } from '../place'
+import { exactName, fileRoute, inside, pathOf, queryOf, type GuestPath } from './paths'
 import { download, Preview } from './preview'
 
 const PAGE_SIZE = 200
+const NOW_A_FOLDER = 'it has become a folder with files in it since it was listed, so nothing was deleted'
 
-function link(sandbox: string, path: string): string {
-  return route`#/sandboxes/${sandbox}/files?path=${path}`
+function link(sandbox: string, path: GuestPath): string {
+  return route`#/sandboxes/${sandbox}/files` + queryOf(path)
 }
 
-function Trail({ sandbox, path }: { sandbox: string; path: string }): VNode {
-  const names = path.split('/').filter(Boolean)
+function Trail({ sandbox, path }: { sandbox: string; path: GuestPath }): VNode {
+  const names = path.text.split('/').filter(Boolean)
+  const linkTo = (count: number) => link(sandbox, { ...path, text: `/${names.slice(0, count).join('/')}` })
   return (
     <nav aria-label="Folders" class="code trail">
-      <a href={link(sandbox, '/')} aria-label="The root folder">
+      <a href={linkTo(0)} aria-label="The root folder">
         /
       </a>
       {names.map((name, at) => [
         at > 0 && '/',
-        <a href={link(sandbox, `/${names.slice(0, at + 1).join('/')}`)}>
+        <a href={linkTo(at + 1)}>
           <bdi>{visible(name)}</bdi>
         </a>,
       ])}
@@ -38,12 +42,16 @@ function Trail({ sandbox, path }: { sandbox: string; path: string }): VNode {
 function Row({ sandbox, file, reread }: { sandbox: string; file: FileEntry; reread: () => void }): VNode {
   const isFolder = file.type === 'directory'
   const remove = () =>
-    call('DELETE', route`/sandboxes/${sandbox}/files?path=${file.path}&recursive=true`).finally(reread)
+    call('DELETE', `${fileRoute(sandbox, pathOf(file))}&recursive=${isFolder}`)
+      .catch((thrown) => {
+        throw thrown instanceof Refusal && thrown.code === 'directory_not_empty' ? new Error(NOW_A_FOLDER) : thrown
+      })
+      .finally(reread)
   return (
     <tr>
       <th scope="row" class="code">
-        <a href={link(sandbox, file.path)}>
-          <bdi>{visible(file.name)}</bdi>
+        <a href={link(sandbox, pathOf(file))}>
+          <bdi>{visible(exactName(file))}</bdi>
           {isFolder && '/'}
         </a>
         {file.target && (
@@ -65,7 +73,7 @@ function Row({ sandbox, file, reread }: { sandbox: string; file: FileEntry; rere
             onClick={() =>
               confirm(
                 'Delete',
-                visible(file.name),
+                visible(exactName(file)),
                 isFolder ? 'All that is in it goes too.' : 'It goes for good.',
                 remove,
               )
@@ -79,53 +87,61 @@ function Row({ sandbox, file, reread }: { sandbox: string; file: FileEntry; rere
   )
 }
 
-function Folder({ sandbox, path }: { sandbox: string; path: string }): VNode {
+/** It asks before it replaces a file. The folder is read again for that, since the listing on the page may be old. */
+async function uploadInto(sandbox: string, folder: GuestPath, files: File[]): Promise<void> {
+  const present = new Set(
+    (await get<Page<FileEntry>>(fileRoute(sandbox, folder, '/list'))).items.map(({ name }) => name),
+  )
+  const taken = files.filter(({ name }) => present.has(name))
+  const start = () => upload(files, ({ name }) => fileRoute(sandbox, inside(folder, name)))
+  if (taken.length === 0) return start()
+  ask({
+    title: taken.length === 1 ? 'Replace a file?' : `Replace ${taken.length} files?`,
+    body: (
+      <p>
+        The folder already has <Chips texts={taken.map(({ name }) => name)} />. If you cancel, nothing is uploaded.
+      </p>
+    ),
+    verb: 'Replace',
+    dangerous: true,
+    submit: async () => start(),
+  })
+}
+
+function Folder({ sandbox, path }: { sandbox: string; path: GuestPath }): VNode {
   // Not kept live: a listing counts as use, and would wake a sandbox that has just been put to sleep.
   const [reads, setReads] = useState(0)
   const reread = () => setReads((count) => count + 1)
-  const load = useOnce(String(reads), () => get<Page<FileEntry>>(route`/sandboxes/${sandbox}/files/list?path=${path}`))
+  const load = useOnce(`${reads} ${useCell(uploadsEnded)}`, () =>
+    get<Page<FileEntry>>(fileRoute(sandbox, path, '/list')),
+  )
   const picker = useRef<HTMLInputElement>(null)
-  const [page, setPage] = useState(0)
-  const [uploading, setUploading] = useState('')
-  async function upload(input: HTMLInputElement): Promise<void> {
+  const count = load.data?.items.length ?? 0
+  const [wanted, setPage] = useRemembered('files', 0)
+  const page = load.data ? Math.max(0, Math.min(wanted, Math.ceil(count / PAGE_SIZE) - 1)) : wanted
+  function choose(input: HTMLInputElement): Promise<void> {
     const files = [...(input.files ?? [])]
     input.value = ''
-    for (const file of files) {
-      setUploading(file.name)
-      const options = { method: 'PUT', body: file, headers: { 'Content-Type': 'application/octet-stream' } }
-      await send(route`/sandboxes/${sandbox}/files?path=${`${path}/${file.name}`}`, options).finally(() =>
-        setUploading(''),
-      )
-    }
+    return attempt(() => uploadInto(sandbox, path, files))
   }
   const askForFolder = () =>
     ask({
       title: 'New folder',
-      body: <Field label="Name" name="name" required />,
+      body: <Field label="Name" name="path" required />,
       verb: 'Make',
       submit: (typed) =>
-        call('POST', route`/sandboxes/${sandbox}/files/mkdir?path=${`${path}/${typed.text('name')}`}`).then(reread),
+        call('POST', fileRoute(sandbox, inside(path, typed.text('path') ?? ''), '/mkdir')).then(reread),
     })
-  const count = load.data?.items.length ?? 0
   const foldersFirst = (one: FileEntry, other: FileEntry) => +(other.type === 'directory') - +(one.type === 'directory')
   return (
     <>
       <div class="bar">
         <Trail sandbox={sandbox} path={path} />
         <div class="actions">
-          <span role="status" class="quiet">
-            {uploading && `Uploading ${uploading}…`}
-          </span>
           <button onClick={reread}>Refresh</button>
           <button onClick={askForFolder}>New folder</button>
           <button onClick={() => picker.current?.click()}>Upload</button>
-          <input
-            ref={picker}
-            type="file"
-            multiple
-            hidden
-            onChange={({ currentTarget }) => attempt(() => upload(currentTarget).finally(reread))}
-          />
+          <input ref={picker} type="file" multiple hidden onChange={({ currentTarget }) => choose(currentTarget)} />
         </div>
       </div>
       <Loaded load={load}>
@@ -136,7 +152,7 @@ function Folder({ sandbox, path }: { sandbox: string; path: string }): VNode {
             rows={items.toSorted(foldersFirst).slice(page * PAGE_SIZE, (page + 1) * PAGE_SIZE)}
             empty="This folder is empty."
           >
-            {(file) => <Row key={file.name} sandbox={sandbox} file={file} reread={reread} />}
+            {(file) => <Row key={pathOf(file).text} sandbox={sandbox} file={file} reread={reread} />}
           </Table>
         )}
       </Loaded>
@@ -152,10 +168,10 @@ function Folder({ sandbox, path }: { sandbox: string; path: string }): VNode {
 }
 
 /** A link stands for whatever it leads to, which a stat doesn't tell. */
-async function inspect(sandbox: string, path: string): Promise<FileEntry> {
-  const file = await get<FileEntry>(route`/sandboxes/${sandbox}/files/stat?path=${path}`)
+async function inspect(sandbox: string, path: GuestPath): Promise<FileEntry> {
+  const file = await get<FileEntry>(fileRoute(sandbox, path, '/stat'))
   if (file.type !== 'symlink') return file
-  const listed = get(route`/sandboxes/${sandbox}/files/list?path=${path}`)
+  const listed = get(fileRoute(sandbox, path, '/list'))
   return {
     ...file,
     type: await listed.then(
@@ -166,19 +182,23 @@ async function inspect(sandbox: string, path: string): Promise<FileEntry> {
 }
 
 export function Files({ sandbox: { id } }: { sandbox: Sandbox }): VNode {
-  const path = useCell(place).query.get('path') ?? '.'
-  const load = useOnce(path, () => inspect(id, path))
+  const { query } = useCell(place)
+  const path = { text: query.get('path') ?? '.', escaped: query.has('escaped') }
+  const load = useOnce(queryOf(path), () => inspect(id, path))
   return (
     <>
       {load.data?.type !== 'directory' && (
         <div class="bar">
-          <Trail sandbox={id} path={load.data?.path ?? (path === '.' ? '/' : path)} />
+          <Trail
+            sandbox={id}
+            path={load.data ? pathOf(load.data) : { ...path, text: path.text.replace(/^\.$/, '/') }}
+          />
         </div>
       )}
       <Loaded load={load}>
         {(file) =>
           file.type === 'directory' ? (
-            <Folder key={file.path} sandbox={id} path={file.path} />
+            <Folder key={file.path} sandbox={id} path={pathOf(file)} />
           ) : (
             <Preview sandbox={id} file={file} />
           )

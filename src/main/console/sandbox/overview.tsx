@@ -3,6 +3,7 @@ import { call, route } from '../api'
 import type { Page, Reading, Sandbox } from '../documents'
 import { bytes, mib, visible } from '../format'
 import { useGet } from '../live'
+import { Button } from '../parts/action'
 import { Chart } from '../parts/chart'
 import { ask, Field } from '../parts/dialog'
 import { Empty, Labels, Loaded, When } from '../parts/states'
@@ -70,7 +71,7 @@ export function Overview({ sandbox }: { sandbox: Sandbox }): VNode {
     Size: (
       <>
         {sandbox.cpus} vCPU, {mib(sandbox.memoryMib)} of memory, {mib(sandbox.diskMib)} of disk{' '}
-        <button onClick={() => askToResize(sandbox)}>Resize</button>
+        <Button onClick={() => askToResize(sandbox)}>Resize</Button>
       </>
     ),
     Labels: Object.keys(sandbox.labels).length > 0 ? <Labels labels={sandbox.labels} /> : 'none',

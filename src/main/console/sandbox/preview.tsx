@@ -1,16 +1,17 @@
 // A guest's file is shown as text or saved, and never opened as a page.
 import type { VNode } from 'preact'
-import { route, send } from '../api'
+import { send } from '../api'
 import type { FileEntry } from '../documents'
 import { bytes, plain } from '../format'
 import { useOnce } from '../live'
 import { Action } from '../parts/action'
 import { Empty, Loaded } from '../parts/states'
+import { fileRoute, pathOf } from './paths'
 
 const MOST_BYTES = 256 * 1024
 
 function open(sandbox: string, file: FileEntry): Promise<Response> {
-  return send(route`/sandboxes/${sandbox}/files?path=${file.path}`)
+  return send(fileRoute(sandbox, pathOf(file)))
 }
 
 export async function download(sandbox: string, file: FileEntry): Promise<void> {
@@ -35,7 +36,7 @@ async function readStart(reply: Response): Promise<{ text: string; cut: boolean 
 }
 
 export function Preview({ sandbox, file }: { sandbox: string; file: FileEntry }): VNode {
-  const load = useOnce(file.path, async () => readStart(await open(sandbox, file)))
+  const load = useOnce(pathOf(file).text, async () => readStart(await open(sandbox, file)))
   return (
     <Loaded load={load}>
       {({ text, cut }) => (

@@ -16,7 +16,7 @@ type Status = { text: string; failed?: boolean; ended?: boolean }
 
 function connect(screen: Screen, path: string, tell: (status: Status) => void): WebSocket {
   const socket = openSocket(path)
-  let last: Status = { text: 'The connection broke, or this key may not open a terminal.', failed: true }
+  let last: Status = { text: 'The connection to the shell broke.', failed: true }
   let undrawn = 0
   socket.binaryType = 'arraybuffer'
   socket.onopen = () =>
@@ -25,7 +25,8 @@ function connect(screen: Screen, path: string, tell: (status: Status) => void): 
   socket.onmessage = ({ data }: MessageEvent<string | ArrayBuffer>) => {
     if (typeof data === 'string') {
       const event = JSON.parse(data) as { type: string; exitCode?: number; detail?: string }
-      if (event.type === 'start') tell({ text: 'Connected. Ctrl+] leaves the terminal.' })
+      if (event.type === 'start')
+        tell({ text: "Connected. The shell ends when you leave this sandbox's pages. Ctrl+] leaves the terminal." })
       if (event.type === 'exit') last = { text: `The shell ended with status ${event.exitCode}.` }
       if (event.type === 'error') last = { text: explain(event.detail), failed: true }
     } else if (undrawn < MOST_UNDRAWN_BYTES) {
@@ -43,9 +44,10 @@ function connect(screen: Screen, path: string, tell: (status: Status) => void): 
   return socket
 }
 
-export function Terminal({ sandbox }: { sandbox: Sandbox }): VNode {
+export function Terminal({ sandbox, hidden }: { sandbox: Sandbox; hidden?: boolean }): VNode {
   const frame = useRef<HTMLDivElement>(null)
   const again = useRef<HTMLButtonElement>(null)
+  const paused = sandbox.state === 'paused'
   const [shell, setShell] = useState(0)
   const [status, setStatus] = useState<Status>({ text: '' })
   useEffect(() => {
@@ -72,7 +74,7 @@ export function Terminal({ sandbox }: { sandbox: Sandbox }): VNode {
     })
     setStatus({ text: 'Connecting…' })
     const socket = connect(screen, route`/sandboxes/${sandbox.id}/pty`, setStatus)
-    const sizes = new ResizeObserver(() => fit.fit())
+    const sizes = new ResizeObserver(() => frame.current?.offsetParent && fit.fit())
     sizes.observe(frame.current)
     return () => {
       sizes.disconnect()
@@ -82,18 +84,24 @@ export function Terminal({ sandbox }: { sandbox: Sandbox }): VNode {
       restoreStyles()
     }
   }, [sandbox.id, shell])
+  useEffect(() => void (hidden || frame.current?.querySelector('textarea')?.focus()), [hidden])
   return (
-    <>
+    <div hidden={hidden}>
       <div class="bar">
-        {status.failed ? (
+        {status.failed && !paused ? (
           <Failure why={status.text} />
         ) : (
           <span role="status" class="quiet">
-            {status.text}
+            {paused ? 'The sandbox is paused. Resume it to go on.' : status.text}
           </span>
         )}
         <div class="actions">
-          <button ref={again} class={status.ended ? 'primary' : undefined} onClick={() => setShell(shell + 1)}>
+          <button
+            ref={again}
+            class={status.ended ? 'primary' : undefined}
+            aria-disabled={paused}
+            onClick={() => paused || setShell(shell + 1)}
+          >
             New shell
           </button>
         </div>
@@ -101,6 +109,6 @@ export function Terminal({ sandbox }: { sandbox: Sandbox }): VNode {
       <div class="terminal-frame code">
         <div ref={frame} />
       </div>
-    </>
+    </div>
   )
 }

@@ -16,12 +16,14 @@ import java.nio.file.StandardCopyOption;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.stream.Stream;
 
 /** The btrfs folder for snapshots and disks: part of the data folder if that is on btrfs, else a loop file there. */
 public final class Store {
     private static final long MIB = 1 << 20;
+    private static final Duration BUSY_WAIT = Duration.ofSeconds(5);
     private static final long MIN_GROWTH_BYTES = 256 * MIB;
 
     /**
@@ -139,7 +141,23 @@ public final class Store {
     public static void unmount(DataFolder data) {
         if (Files.exists(data.loopFile()) && isMounted(data)) {
             LoopDevice.of(data.loopFile()).ifPresent(LoopDevice::detachWhenUnused);
-            Subprocess.runSlow("umount", data.store());
+            unmountWhenIdle(data);
+        }
+    }
+
+    /** A request whose client is gone may still be reading the store, as one that measures checkpoints does. */
+    private static void unmountWhenIdle(DataFolder data) {
+        long start = System.nanoTime();
+        while (true) {
+            try {
+                Subprocess.runSlow("umount", data.store());
+                return;
+            } catch (FirepitException e) {
+                if (!e.getMessage().contains("target is busy") || System.nanoTime() - start > BUSY_WAIT.toNanos()) {
+                    throw e;
+                }
+                LockSupport.parkNanos(Duration.ofMillis(100).toNanos());
+            }
         }
     }
 

@@ -32,6 +32,7 @@ import io.netty.util.ReferenceCountUtil;
 import io.netty.util.concurrent.Future;
 import java.net.InetAddress;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.Consumer;
 
@@ -40,6 +41,11 @@ import java.util.function.Consumer;
  * A refused name still gets a virtual address, so that the guest connects and an HTTP reply can explain the refusal.
  */
 final class DnsService {
+    private static final Map<DnsResponseCode, String> FAILURES = Map.of(
+            DnsResponseCode.NXDOMAIN,
+            "there is no such name",
+            DnsResponseCode.SERVFAIL,
+            "the DNS server failed to answer");
     private static final String PROTOCOL = "dns";
     private static final int TTL_SECONDS = 5;
     private static final int MAX_RECORDS = 32;
@@ -125,15 +131,20 @@ final class DnsService {
         } else {
             var attempt = ConnectionAttempt.lookup(name);
             Decision decision = gateway.evaluator().decide(attempt);
-            String detail = decision instanceof NeedsApproval ? "no query left, since requests need approval" : null;
-            Flow.logDecision(gateway, PROTOCOL, attempt, decision, detail);
+            Consumer<Answer> logAndReply = answer -> {
+                String detail = decision instanceof NeedsApproval
+                        ? "no query left, since requests need approval"
+                        : FAILURES.get(answer.code);
+                Flow.logDecision(gateway, PROTOCOL, attempt, decision, detail);
+                reply.accept(answer);
+            };
             if (!type.equals(DnsRecordType.A)) {
-                forward(name, type, decision, reply);
+                forward(name, type, decision, logAndReply);
             } else if (decision instanceof Allowed
                     && !gateway.shared().proxy().resolvesNames(attempt, gateway.evaluator())) {
-                resolve(name, reply);
+                resolve(name, logAndReply);
             } else {
-                reply.accept(virtualAnswer(name));
+                logAndReply.accept(virtualAnswer(name));
             }
         }
     }

@@ -11,8 +11,10 @@ import dev.firepit.base.catalog.fleet.HostRow;
 import dev.firepit.base.catalog.fleet.HostTable;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.DataFolder;
+import dev.firepit.base.host.HostMemory;
 import dev.firepit.base.host.ServerAddress;
 import dev.firepit.base.settings.Settings;
+import dev.firepit.base.store.Store;
 import jakarta.inject.Singleton;
 import java.net.InetSocketAddress;
 import java.net.URI;
@@ -25,15 +27,28 @@ public final class HostService {
     /** A host and its load. {@code self} is true for the host that is answering the request. */
     public record Host(HostRow row, HostTable.Load load, boolean self) {}
 
+    /** A host's real memory and disk, as opposed to what it promises to guests. */
+    public record Usage(long totalMemoryMib, long availableMemoryMib, long usedDiskMib, long availableDiskMib) {}
+
     private final Catalog catalog;
     private final HostTable table;
     private final CapacityReporter capacity;
+    private final HostMemory memory;
+    private final Store store;
     private final DataFolder data;
 
-    HostService(Catalog catalog, HostTable table, CapacityReporter capacity, Settings settings) {
+    HostService(
+            Catalog catalog,
+            HostTable table,
+            CapacityReporter capacity,
+            HostMemory memory,
+            Store store,
+            Settings settings) {
         this.catalog = catalog;
         this.table = table;
         this.capacity = capacity;
+        this.memory = memory;
+        this.store = store;
         data = DataFolder.of(settings);
     }
 
@@ -44,6 +59,19 @@ public final class HostService {
 
     public Host get(String idOrName) {
         return describe(find(idOrName));
+    }
+
+    /** Only the host itself can measure this, so the request must have been sent there. */
+    public Usage usage(String idOrName) {
+        HostRow host = find(idOrName);
+        if (!host.id().equals(catalog.host())) {
+            throw FirepitException.invalid("id", "can't be measured by that name; give its id, " + host.id());
+        }
+        return new Usage(
+                memory.totalMib(),
+                memory.availableMib(),
+                (store.totalBytes() - store.freeBytes()) >> 20,
+                store.possibleFreeBytes() >> 20);
     }
 
     /** Sets the flag in the catalog. The host's own {@link HostDrainer} then moves its sandboxes. */

@@ -188,6 +188,12 @@ public final class OwnerResolver {
         return catalog.isShared() ? approvals.hostOf(tenant, approval).flatMap(this::other) : Optional.empty();
     }
 
+    /** The one host that has this id or name. */
+    public Optional<HostRow> named(String idOrName) {
+        List<HostRow> found = catalog.isShared() ? hosts.named(idOrName) : List.of();
+        return found.size() == 1 ? unlessSelf(Optional.of(found.getFirst())) : Optional.empty();
+    }
+
     /** The host that takes the tenant's uploads and new builds. */
     public Optional<HostRow> builder(TenantId tenant) {
         return catalog.isShared() ? unlessSelf(candidates.builder(tenant)) : Optional.empty();

@@ -27,6 +27,7 @@ import org.eclipse.microprofile.openapi.annotations.Operation;
 public final class NativeApi implements RestApi {
     private static final Pattern PATH =
             Pattern.compile("/api/v1/(sandboxes|approvals|builds|uploads|templates|volumes)(?:/([^/;]+))?([/;].*)?");
+    private static final Pattern HOST_USAGE = Pattern.compile("/api/v1/hosts/([\\w.-]+)/usage");
 
     private final Authenticator authenticator;
 
@@ -41,6 +42,10 @@ public final class NativeApi implements RestApi {
 
     @Override
     public TargetHost targetHost(RoutingContext context, TenantId tenant) {
+        Matcher usage = HOST_USAGE.matcher(context.normalizedPath());
+        if (usage.matches()) {
+            return new TargetHost.Named(usage.group(1));
+        }
         Matcher path = PATH.matcher(context.normalizedPath());
         if (!path.matches()) {
             return TargetHost.ANY_HOST;

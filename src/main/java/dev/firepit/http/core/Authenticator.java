@@ -24,6 +24,8 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -34,6 +36,9 @@ import org.jspecify.annotations.Nullable;
 public final class Authenticator {
     /** Names the tenant that an operator acts for. */
     public static final String TENANT_HEADER = "Firepit-Tenant";
+
+    /** A browser can't set that header on a WebSocket, so it offers this subprotocol. */
+    private static final Pattern TENANT_PROTOCOL = Pattern.compile("(?:^|[ ,])tenant\\.([^ ,]+)");
 
     private static final int MAX_LOGGED_PATH_LENGTH = 512;
     private static final Duration KEY_CHECK_PERIOD = Duration.ofSeconds(1);
@@ -81,7 +86,7 @@ public final class Authenticator {
         countAgainstLimits(
                 exchange, own.id(), exchange.request().method().name().equals("DELETE") ? Kind.DELETE : Kind.CALL);
         var caller = new Caller(key, own, false);
-        String named = exchange.request().getHeader(TENANT_HEADER);
+        String named = namedTenant(exchange.request());
         if (named != null) {
             if (!named.equals(own.name()) && !key.isOperatorAdmin()) {
                 audit(exchange, own, key);
@@ -102,7 +107,7 @@ public final class Authenticator {
      * The tenant that {@link #admit} would let the request act for, with nothing counted or audited. It never blocks.
      */
     public Optional<TenantId> tenantOf(HttpServerRequest request, String value) {
-        String named = request.getHeader(TENANT_HEADER);
+        String named = namedTenant(request);
         return keys.find(value)
                 .filter(key -> key.invalidReason().isEmpty())
                 .flatMap(key -> named == null || !key.isOperatorAdmin()
@@ -111,6 +116,16 @@ public final class Authenticator {
                                 .filter(tenant -> tenant.name().equals(named))
                                 .map(Tenant::id)
                                 .findFirst());
+    }
+
+    private static @Nullable String namedTenant(HttpServerRequest request) {
+        String named = request.getHeader(TENANT_HEADER);
+        String offered = request.getHeader("Sec-WebSocket-Protocol");
+        if (named != null || offered == null) {
+            return named;
+        }
+        Matcher protocol = TENANT_PROTOCOL.matcher(offered);
+        return protocol.find() ? protocol.group(1) : null;
     }
 
     /**

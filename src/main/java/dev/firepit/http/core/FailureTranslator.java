@@ -18,6 +18,11 @@ public final class FailureTranslator {
             }
             return known;
         }
+        if (ShutdownFlag.hasBegun()) {
+            // A request that outlasts its connection finds the catalog and the event loops closed.
+            LOG.debug("a request failed while the server stopped", thrown);
+            return new FirepitException(ErrorCode.NOT_READY, "the server is stopping", thrown);
+        }
         LOG.error("a request failed", thrown);
         return new FirepitException(
                 ErrorCode.INTERNAL, "the server met a fault of its own; its log has the details", thrown);

@@ -30,6 +30,9 @@ public sealed interface TargetHost {
     /** The host that takes the tenant's next volume. */
     record NewVolumeHome(TenantId tenant) implements TargetHost {}
 
+    /** The host with this id or name. */
+    record Named(String host) implements TargetHost {}
+
     /** The host that runs the build. */
     record BuildOwner(TenantId tenant, String build) implements TargetHost {}
 

@@ -88,6 +88,8 @@ public final class RequestForwarder {
                                 new TargetHost.SandboxOwner(references
                                         .resolve(exchange, tenant, idOrName)
                                         .value()));
+                    case TargetHost.Named(String host) ->
+                        relay(exchange, owners.get().named(host));
                     case TargetHost.Builder(TenantId tenant) ->
                         relayFromFirstHost(exchange, () -> owners.get().builder(tenant));
                     case TargetHost.VolumeHome(TenantId tenant, String name) ->

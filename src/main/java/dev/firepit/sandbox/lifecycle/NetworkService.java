@@ -14,6 +14,7 @@ import dev.firepit.base.error.FirepitException;
 import dev.firepit.egress.gateway.GatewayFactory;
 import dev.firepit.egress.policy.EgressLog;
 import dev.firepit.egress.policy.EgressLogEntry;
+import dev.firepit.egress.policy.EgressRecheck;
 import dev.firepit.egress.policy.NetworkPolicy;
 import dev.firepit.egress.policy.NetworkPolicyService;
 import dev.firepit.egress.policy.PolicyChange;
@@ -120,6 +121,11 @@ public final class NetworkService {
             throw LiveSandboxes.notFound(id);
         }
         return log.read(id.tenant(), id.value(), after, limit, test);
+    }
+
+    /** Judges lines of the log by the present policy. It is empty once the sandbox is deleted. */
+    public Optional<EgressRecheck> recheck(SandboxId id) {
+        return find(id).map(policy -> new EgressRecheck(policy, egress.evaluatorFor(id.tenant(), policy)));
     }
 
     NetworkPolicy check(TenantId tenant, NetworkPolicy requested) {

@@ -18,6 +18,7 @@ import org.apache.commons.compress.archivers.tar.TarConstants;
  * @param target what a symbolic link holds
  * @param attributes the extended attributes under {@code user.} whose values are text
  * @param below its path relative to the folder that is being walked, as the guest gave it
+ * @param escapedPath its {@linkplain EscapedPaths exact path}, if that isn't UTF-8
  */
 public record FileInfo(
         String name,
@@ -32,7 +33,8 @@ public record FileInfo(
         Map<String, String> attributes,
         String below,
         long uid,
-        long gid) {
+        long gid,
+        Optional<String> escapedPath) {
     /** The protocol sends these by ordinal, so their order must not change. */
     public enum Type {
         FILE,
@@ -50,7 +52,8 @@ public record FileInfo(
     private static final int MAX_ATTRIBUTE_BYTES = 4096;
 
     static FileInfo from(ReplyFrame reply) {
-        String path = GuestPaths.normalize(reply.name());
+        byte[] exactPath = reply.textBytes();
+        String path = GuestPaths.normalize(ReplyFrame.nameOf(exactPath));
         Type type = reply.choice(Type.values());
         long size = reply.size();
         int mode = reply.number(0, MODE_BITS);
@@ -84,7 +87,8 @@ public record FileInfo(
                 Map.copyOf(attributes),
                 reply.name(),
                 reply.unsigned(),
-                reply.unsigned());
+                reply.unsigned(),
+                path.contains("\uFFFD") ? EscapedPaths.escape(exactPath).map(GuestPaths::normalize) : Optional.empty());
     }
 
     public TarArchiveEntry tarEntry(String named) {

@@ -126,6 +126,10 @@ final class ReplyFrame {
 
     /** Bytes that aren't UTF-8 become U+FFFD. */
     String text() {
+        return new String(textBytes(), UTF_8);
+    }
+
+    byte[] textBytes() {
         int start = fields.position();
         int length = 0;
         while (requireRemaining(1).get() != 0) {
@@ -134,12 +138,16 @@ final class ReplyFrame {
         byte[] bytes = new byte[length];
         fields.get(start, bytes);
         textsRead++;
-        return new String(bytes, UTF_8);
+        return bytes;
     }
 
     /** Text no longer than a path can be. */
     String name() {
-        String name = text();
+        return nameOf(textBytes());
+    }
+
+    static String nameOf(byte[] bytes) {
+        String name = new String(bytes, UTF_8);
         if (name.length() > GuestPaths.MAX_LENGTH) {
             throw protocolViolation("a name of " + name.length() + " characters");
         }

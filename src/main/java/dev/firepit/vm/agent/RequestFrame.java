@@ -52,10 +52,14 @@ final class RequestFrame {
     }
 
     RequestFrame text(String field, String value) {
+        return data(terminated(field, value).getBytes(UTF_8));
+    }
+
+    private static String terminated(String field, String value) {
         if (value.indexOf('\0') >= 0) {
             throw FirepitException.invalid(field, "holds a NUL character, which Linux can't pass on; remove it");
         }
-        return data((value + '\0').getBytes(UTF_8));
+        return value + '\0';
     }
 
     RequestFrame texts(String field, List<String> values) {
@@ -68,7 +72,7 @@ final class RequestFrame {
         if (value.isEmpty()) {
             throw FirepitException.invalid(field, "is empty; give a path in the sandbox");
         }
-        return text(field, value);
+        return data(EscapedPaths.toBytes(terminated(field, value)));
     }
 
     RequestFrame data(byte[] value) {

@@ -92,7 +92,8 @@ final class FrameScript {
                 random.nextBoolean() ? Map.of() : Map.of(random.word(), random.text()),
                 random.word() + "/" + name,
                 random.bits(32),
-                random.bits(32));
+                random.bits(32),
+                Optional.empty());
         entry(file);
         return file;
     }

@@ -62,6 +62,19 @@ class HostileTarTest {
 
     private static FileInfo entry(FileInfo.Type type, String below, String other) {
         return new FileInfo(
-                "a", "/a", type, 1, 0, other, other, Instant.EPOCH, Optional.of(other), Map.of(), below, 0, 0);
+                "a",
+                "/a",
+                type,
+                1,
+                0,
+                other,
+                other,
+                Instant.EPOCH,
+                Optional.of(other),
+                Map.of(),
+                below,
+                0,
+                0,
+                Optional.empty());
     }
 }

@@ -15,6 +15,9 @@ public record FileDocument(
         String name,
         String path,
 
+        @Schema(description = "Present if the path isn't UTF-8. Give it as path, with escaped=true.") @Nullable
+        String escapedPath,
+
         @Schema(enumeration = {"file", "directory", "symlink", "other"})
         String type,
 
@@ -30,6 +33,7 @@ public record FileDocument(
         return new FileDocument(
                 file.name(),
                 file.path(),
+                file.escapedPath().orElse(null),
                 file.type().wireName(),
                 file.size(),
                 "%04o".formatted(file.mode()),

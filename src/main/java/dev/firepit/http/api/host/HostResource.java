@@ -40,6 +40,16 @@ public final class HostResource {
             @Schema(description = "The cursor of the next page, if there is one.") @Nullable
             String next) {}
 
+    @Schema(requiredProperties = {"totalMemoryMib", "availableMemoryMib", "usedDiskMib", "availableDiskMib"})
+    @RegisterForReflection
+    public record HostUsage(
+            long totalMemoryMib,
+            long availableMemoryMib,
+            @Schema(description = "In the store.") long usedDiskMib,
+
+            @Schema(description = "With all that the store could still grow by.")
+            long availableDiskMib) {}
+
     @GET
     @RequiresScope(value = Scope.READ, operator = true)
     @Operation(operationId = "listHosts", summary = "List hosts with their capacity, a page at a time")
@@ -55,6 +65,16 @@ public final class HostResource {
     @Operation(operationId = "getHost", summary = "Get a host, by its id or name")
     public HostDocument get(@PathParam("id") String id) {
         return HostDocument.of(hosts.get(id));
+    }
+
+    @GET
+    @Path("{id}/usage")
+    @RequiresScope(value = Scope.READ, operator = true)
+    @Operation(operationId = "getHostUsage", summary = "Have a host measure its real memory and disk")
+    public HostUsage usage(@PathParam("id") String id) {
+        HostService.Usage usage = hosts.usage(id);
+        return new HostUsage(
+                usage.totalMemoryMib(), usage.availableMemoryMib(), usage.usedDiskMib(), usage.availableDiskMib());
     }
 
     @POST

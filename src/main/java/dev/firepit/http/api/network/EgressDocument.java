@@ -1,10 +1,13 @@
 package dev.firepit.http.api.network;
 
+import dev.firepit.egress.policy.Decision;
 import dev.firepit.egress.policy.EgressLog;
 import dev.firepit.egress.policy.EgressLogEntry;
+import dev.firepit.egress.policy.EgressRecheck;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import java.time.Instant;
 import java.util.List;
+import java.util.Optional;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
 
@@ -66,8 +69,33 @@ public record EgressDocument(
         long receivedBytes,
 
         @Schema(description = "It was still going on; a later line has its end.")
-        boolean open) {
-    static EgressDocument of(EgressLog.NumberedEntry numbered) {
+        boolean open,
+
+        @Schema(description = "With recheck=true, on a refusal that a change of policy could lift.") @Nullable
+        Now now) {
+
+    @Schema(
+            name = "EgressRecheck",
+            description = "What the present policy would decide.",
+            requiredProperties = "decision")
+    @RegisterForReflection
+    public record Now(
+            @Schema(description = "allowed, refused or needs_approval.")
+            String decision,
+
+            @Nullable String reason,
+            @Nullable String wouldAllow) {
+        static Now of(Decision decision) {
+            return switch (decision) {
+                case Decision.Allowed _ -> new Now("allowed", null, null);
+                case Decision.NeedsApproval _ -> new Now("needs_approval", null, null);
+                case Decision.Refused refused ->
+                    new Now("refused", refused.reason().wireName(), refused.wouldAllow());
+            };
+        }
+    }
+
+    static EgressDocument of(EgressLog.NumberedEntry numbered, Optional<EgressRecheck> recheck) {
         EgressLogEntry line = numbered.line();
         return new EgressDocument(
                 numbered.number(),
@@ -87,7 +115,8 @@ public record EgressDocument(
                 line.secrets(),
                 line.sentBytes(),
                 line.receivedBytes(),
-                line.open());
+                line.open(),
+                recheck.flatMap(policy -> policy.decide(line)).map(Now::of).orElse(null));
     }
 
     static String decision(EgressLogEntry line) {

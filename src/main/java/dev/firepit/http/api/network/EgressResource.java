@@ -2,6 +2,8 @@ package dev.firepit.http.api.network;
 
 import dev.firepit.base.catalog.Page;
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.egress.policy.EgressLog;
+import dev.firepit.egress.policy.EgressRecheck;
 import dev.firepit.http.api.request.RequiresScope;
 import dev.firepit.http.api.stream.StreamEventWriter;
 import dev.firepit.http.core.CurrentCaller;
@@ -21,6 +23,7 @@ import jakarta.ws.rs.PathParam;
 import jakarta.ws.rs.QueryParam;
 import jakarta.ws.rs.core.Context;
 import java.util.List;
+import java.util.Optional;
 import org.eclipse.microprofile.openapi.annotations.Operation;
 import org.eclipse.microprofile.openapi.annotations.media.Content;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
@@ -37,6 +40,7 @@ import org.jspecify.annotations.Nullable;
 public final class EgressResource {
     private static final String CURSOR = "Only the lines after the one with this number.";
     private static final String DECISION = "allowed or refused.";
+    private static final String RECHECK = "Add to refusals what the present policy would decide.";
 
     private final NetworkService networks;
     private final PolicyETags versions;
@@ -85,8 +89,9 @@ public final class EgressResource {
             @PathParam("id") String id,
             @QueryParam("decision") @Parameter(description = DECISION) @Nullable String decision,
             @QueryParam("limit") @DefaultValue("100") int limit,
-            @QueryParam("cursor") @DefaultValue("0") @Parameter(description = CURSOR) long cursor) {
-        List<EgressDocument> items = read(caller.sandbox(id), decision, cursor, limit);
+            @QueryParam("cursor") @DefaultValue("0") @Parameter(description = CURSOR) long cursor,
+            @QueryParam("recheck") @DefaultValue("false") @Parameter(description = RECHECK) boolean recheck) {
+        List<EgressDocument> items = read(caller.sandbox(id), decision, cursor, limit, recheck);
         return new EgressPage(items, Page.nextInLog(items, limit, EgressDocument::number));
     }
 
@@ -105,30 +110,30 @@ public final class EgressResource {
             @PathParam("id") String id,
             @QueryParam("decision") @Parameter(description = DECISION) @Nullable String decision,
             @QueryParam("cursor") @DefaultValue("0") @Parameter(description = CURSOR) long cursor,
+            @QueryParam("recheck") @DefaultValue("false") @Parameter(description = RECHECK) boolean recheck,
             @Context RoutingContext context) {
         SandboxId sandbox = caller.sandbox(id);
         // This read refuses a wrong id or decision. Once the stream has begun, a deleted sandbox without a log only
         // ends it.
-        read(sandbox, decision, cursor, 1);
+        read(sandbox, decision, cursor, 1, false);
         StreamEventWriter.follow(
                 HttpExchange.of(context),
                 cursor,
                 after -> networks.hasLog(sandbox)
-                        ? read(sandbox, decision, after, StreamEventWriter.FOLLOW_BATCH_SIZE)
+                        ? read(sandbox, decision, after, StreamEventWriter.FOLLOW_BATCH_SIZE, recheck)
                         : List.<EgressDocument>of(),
                 EgressDocument::number,
                 EgressEvent::of,
                 () -> networks.exists(sandbox));
     }
 
-    private List<EgressDocument> read(SandboxId id, @Nullable String decision, long after, int limit) {
+    private List<EgressDocument> read(SandboxId id, @Nullable String decision, long after, int limit, boolean recheck) {
         if (decision != null && !decision.matches("allowed|refused")) {
             throw FirepitException.invalid("decision", "must be allowed or refused");
         }
-        return networks
-                .log(id, after, limit, line -> decision == null || decision.equals(EgressDocument.decision(line)))
-                .stream()
-                .map(EgressDocument::of)
-                .toList();
+        List<EgressLog.NumberedEntry> lines = networks.log(
+                id, after, limit, line -> decision == null || decision.equals(EgressDocument.decision(line)));
+        Optional<EgressRecheck> policy = recheck && !lines.isEmpty() ? networks.recheck(id) : Optional.empty();
+        return lines.stream().map(line -> EgressDocument.of(line, policy)).toList();
     }
 }

@@ -171,6 +171,7 @@ public final class VolumeFileResource {
         return new FileDocument(
                 entry.name(),
                 entry.path(),
+                null,
                 entry.typeOr("other"),
                 status.size(),
                 "%04o".formatted(status.permissions()),
