@@ -1,54 +1,168 @@
-// Walks two trees together, by descriptor and following no link, and sends what differs in the byte order of paths.
-// A side that lacks a folder has -1 for it. A function that returns false has failed, with errno and the path set.
-//
-// It can't see an edit whose inode times were forged, which takes root: on the raw device, or by winding the clock
-// back. Nor does it compare extended attributes.
+// The host walks the two trees, and asks here about one folder at a time. No link is followed. A side that lacks a
+// folder has -1 for it. A function that returns false has failed, with errno set.
 #include "diff.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <linux/openat2.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
-#include "files.h"
+#include "spare.h"
 #include "system.h"
 
-struct diff {
-    struct connection *c;
-    struct inodes *inodes;
-    uint32_t room;
-    bool found, overflowed, too_deep;
-    char path[PATH_MAX + NAME_MAX + 2]; // Empty for the root.
-    char buffers[SIDES][CHUNK];
-};
+enum side { BEFORE, AFTER, SIDES };
 
-struct name {
-    char *text;
-    uint64_t inode;
-};
+enum { MAX_COMPARED = 1024, FD_PATH = 32 };
 
 struct names {
-    struct name *items;
+    char **items;
     size_t count, capacity;
 };
 
-static const char *shown_path(const struct diff *d) { return d->path[0] ? d->path : "/"; }
+static int roots[SIDES] = {-1, -1}, kernel_log = -1;
 
-static bool is_too_deep(const struct diff *d) { return strlen(d->path) >= PATH_MAX; }
+// The folder of the latest call, as "/a/b", or as "" for the root.
+static char folder_path[PATH_MAX];
+static int folders[SIDES] = {-1, -1};
 
-static void report(struct diff *d, enum difference difference, const struct stat *status) {
-    d->overflowed = d->room == 0;
-    if (d->overflowed) return;
-    d->room--;
-    reply_begin(d->c, REPLY_DIFFERENCE);
-    put_text(d->c, shown_path(d));
-    put_u8(d->c, difference);
-    put_u8(d->c, type_of(status->st_mode));
-    put_u64(d->c, S_ISDIR(status->st_mode) ? 0 : status->st_size);
-    reply_end(d->c);
+static char buffers[SIDES][CHUNK];
+
+void op_mount_pair(struct connection *c) {
+    struct stretch images[SIDES];
+    for (int side = 0; side < SIDES; side++) {
+        images[side].offset = take_u64(c);
+        images[side].length = take_u64(c);
+    }
+    if (!request_ok(c)) return;
+    for (int side = 0; side < SIDES; side++)
+        if ((roots[side] = spare_mount(c, side + 1, images[side], side == BEFORE ? "first" : "second")) < 0) return;
+    kernel_log = open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (kernel_log < 0 || lseek(kernel_log, 0, SEEK_END) < 0)
+        return fail(c, FAIL_SYSTEM, errno, "open the kernel's log");
+    reply_empty(c, REPLY_DONE);
+}
+
+static void fail_unreadable(struct connection *c, const char *name) {
+    int error = errno;
+    char path[PATH_MAX + NAME_MAX + 2];
+    snprintf(path, sizeof path, "%s/%.*s", folder_path, NAME_MAX, name);
+    fail(c, FAIL_UNREADABLE, error, path);
+}
+
+// Starts from the latest folder if the path is in it, or a deep tree would take quadratic time.
+static bool enter(const char *path) {
+    size_t known = strlen(folder_path);
+    if (strncmp(path, folder_path, known) != 0 || (path[known] != '/' && path[known] != '\0')) known = 0;
+    const char *rest = path[known] ? path + known + 1 : ".";
+    strcpy(folder_path, path);
+    struct open_how how = {.flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
+    for (int side = 0; side < SIDES; side++) {
+        int from = known ? folders[side] : roots[side];
+        int folder = from < 0 ? -1 : syscall(SYS_openat2, from, rest, &how, sizeof how);
+        close_fd(&folders[side]);
+        folders[side] = folder;
+        if (from >= 0 && folder < 0 && errno != ENOENT && errno != ENOTDIR && errno != ELOOP) return false;
+    }
+    return true;
+}
+
+// Checks the request, and enters its folder. False has failed the operation.
+static bool begin(struct connection *c, const char *path) {
+    c->malformed |= roots[AFTER] < 0 || (path[0] && path[0] != '/') || strlen(path) >= PATH_MAX;
+    if (!request_ok(c)) return false;
+    if (enter(path)) return true;
+    fail_unreadable(c, "");
+    folder_path[0] = '\0';
+    return false;
+}
+
+// ext4 leaves out of a listing whatever follows a damaged entry, though those files still open. Only its log tells.
+static bool is_undamaged(void) {
+    char *record = buffers[0];
+    for (ssize_t got; (got = read(kernel_log, record, CHUNK - 1)) > 0 || (got < 0 && errno == EPIPE);) {
+        record[MAX(got, 0)] = '\0';
+        if (strstr(record, "EXT4-fs error")) {
+            errno = EUCLEAN;
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool add_name(struct names *names, const char *name) {
+    if (names->count == names->capacity) {
+        names->capacity = 2 * names->capacity + 16;
+        char **larger = reallocarray(names->items, names->capacity, sizeof *larger);
+        if (!larger) return false;
+        names->items = larger;
+    }
+    return (names->items[names->count++] = strdup(name)) != NULL;
+}
+
+// Takes only the names. An entry's type and inode number may be forged, and need not be those that a lookup finds.
+static bool list_names(int folder, struct names *names) {
+    char *buffer = buffers[0];
+    ssize_t got = 0;
+    while (folder >= 0 && (got = getdents64(folder, buffer, CHUNK)) > 0) {
+        for (ssize_t at = 0; at < got;) {
+            const struct dirent64 *entry = (const void *)(buffer + at);
+            at += entry->d_reclen;
+            if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0) continue;
+            if (!add_name(names, entry->d_name)) return false;
+        }
+    }
+    return got == 0;
+}
+
+static int by_bytes(const void *a, const void *b) { return strcmp(*(char *const *)a, *(char *const *)b); }
+
+static bool describe(struct connection *c, const char *name) {
+    struct stat status[SIDES] = {0};
+    for (int side = 0; side < SIDES; side++)
+        if (folders[side] >= 0 && fstatat(folders[side], name, &status[side], AT_SYMLINK_NOFOLLOW) < 0 &&
+            errno != ENOENT)
+            return false;
+    if (status[BEFORE].st_mode == 0 && status[AFTER].st_mode == 0) return true;
+    reply_begin(c, REPLY_PAIR);
+    for (int side = 0; side < SIDES; side++) {
+        put_u32(c, status[side].st_mode);
+        put_u32(c, status[side].st_uid);
+        put_u32(c, status[side].st_gid);
+        put_u32(c, status[side].st_rdev);
+        put_u32(c, status[side].st_ino);
+        put_u64(c, S_ISDIR(status[side].st_mode) ? 0 : status[side].st_size);
+    }
+    put_bytes(c, name, strlen(name));
+    reply_end(c);
+    return true;
+}
+
+void op_list_pair(struct connection *c) {
+    const char *path = take_text(c);
+    const char *only = take_text(c);
+    if (!begin(c, path)) return;
+    struct names names = {0};
+    bool fine = *only ? add_name(&names, only)
+                      : list_names(folders[BEFORE], &names) && list_names(folders[AFTER], &names) && is_undamaged();
+    if (fine && names.count > 0) qsort(names.items, names.count, sizeof *names.items, by_bytes);
+    const char *name = "";
+    for (size_t i = 0; fine && i < names.count && !c->lost; i++)
+        if (strcmp(name, names.items[i]) != 0) fine = describe(c, name = names.items[i]);
+    if (fine)
+        reply_empty(c, REPLY_DONE);
+    else
+        fail_unreadable(c, name);
+    for (size_t i = 0; i < names.count; i++) free(names.items[i]);
+    free(names.items);
 }
 
 static off_t next_data(int fd, off_t from, off_t size) {
@@ -57,8 +171,7 @@ static off_t next_data(int fd, off_t from, off_t size) {
 }
 
 // Holes that both have are skipped, or one sparse file could use up the deadline.
-static bool compare_data(struct diff *d, const int files[SIDES], off_t size, bool *same) {
-    *same = true;
+static bool compare_data(const int files[SIDES], off_t size, bool *same) {
     for (off_t at = 0; *same && at < size;) {
         off_t before = next_data(files[BEFORE], at, size), after = next_data(files[AFTER], at, size);
         at = MIN(before, after);
@@ -67,185 +180,75 @@ static bool compare_data(struct diff *d, const int files[SIDES], off_t size, boo
             ssize_t length = MIN(size - at, CHUNK);
             errno = EIO;
             for (int side = 0; side < SIDES; side++)
-                if (pread(files[side], d->buffers[side], length, at) != length) return false;
-            *same = memcmp(d->buffers[BEFORE], d->buffers[AFTER], length) == 0;
+                if (pread(files[side], buffers[side], length, at) != length) return false;
+            *same = memcmp(buffers[BEFORE], buffers[AFTER], length) == 0;
             at += length;
         }
     }
     return true;
 }
 
-static bool compare_files(struct diff *d, const int folders[SIDES], const char *name, off_t size, bool *same) {
+static bool compare_files(const char *name, off_t size, bool *same) {
     int files[SIDES] = {-1, -1};
     bool fine = true;
     for (int side = 0; fine && side < SIDES; side++)
         fine = (files[side] = openat(folders[side], name, O_RDONLY | O_NOFOLLOW | O_CLOEXEC)) >= 0;
-    fine = fine && compare_data(d, files, size, same);
+    fine = fine && compare_data(files, size, same);
     for (int side = 0; side < SIDES; side++) close_fd(&files[side]);
     return fine;
 }
 
-static bool compare_links(struct diff *d, const int folders[SIDES], const char *name, bool *same) {
+static bool same_buffers(const ssize_t lengths[SIDES]) {
+    return lengths[BEFORE] == lengths[AFTER] && memcmp(buffers[BEFORE], buffers[AFTER], lengths[AFTER]) == 0;
+}
+
+static bool compare_links(const char *name, bool *same) {
     ssize_t lengths[SIDES];
     for (int side = 0; side < SIDES; side++)
-        if ((lengths[side] = readlinkat(folders[side], name, d->buffers[side], CHUNK)) < 0) return false;
-    *same = lengths[BEFORE] == lengths[AFTER] && memcmp(d->buffers[BEFORE], d->buffers[AFTER], lengths[AFTER]) == 0;
+        if ((lengths[side] = readlinkat(folders[side], name, buffers[side], CHUNK)) < 0) return false;
+    *same = same_buffers(lengths);
     return true;
 }
 
-static bool same_time(struct timespec a, struct timespec b) { return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec; }
-
-static bool compare_both(struct diff *d, const int folders[SIDES], const char *name, const struct stat status[SIDES]) {
-    const struct stat *a = &status[BEFORE], *b = &status[AFTER];
-    bool same =
-        a->st_mode == b->st_mode && a->st_uid == b->st_uid && a->st_gid == b->st_gid && a->st_rdev == b->st_rdev;
-    // A folder that can't be entered is listed, rather than vouched for.
-    same = same && (S_ISDIR(b->st_mode) ? !is_too_deep(d) : a->st_size == b->st_size);
-    bool untouched = a->st_ino == b->st_ino && same_time(a->st_ctim, b->st_ctim) && same_time(a->st_mtim, b->st_mtim);
-    if (same && !untouched) {
-        if (S_ISLNK(b->st_mode) && !compare_links(d, folders, name, &same)) return false;
-        if (S_ISREG(b->st_mode) && !compare_files(d, folders, name, b->st_size, &same)) return false;
-    }
-    if (!same) report(d, DIFFERENCE_CHANGED, b);
-    return true;
-}
-
-// Inlined, its variables would be on the stack once for each level.
-__attribute__((noinline)) static bool compare_entry(struct diff *d, const int folders[SIDES], const char *name) {
-    struct stat status[SIDES];
-    bool has[SIDES];
+// Extended attributes hold a file's capabilities and its access control list.
+static bool compare_attributes(const char *name, bool *same) {
+    static char keys[XATTR_LIST_MAX];
+    char paths[SIDES][FD_PATH + NAME_MAX];
+    ssize_t listed[SIDES], lengths[SIDES];
     for (int side = 0; side < SIDES; side++) {
-        has[side] = folders[side] >= 0 && fstatat(folders[side], name, &status[side], AT_SYMLINK_NOFOLLOW) == 0;
-        if (!has[side] && folders[side] >= 0 && errno != ENOENT) return false;
-        d->found |= has[side];
+        snprintf(paths[side], sizeof paths[side], "/proc/self/fd/%d/%.*s", folders[side], NAME_MAX, name);
+        if ((listed[side] = llistxattr(paths[side], keys, sizeof keys)) < 0) return false;
     }
-    if (has[BEFORE] && has[AFTER]) return compare_both(d, folders, name, status);
-    if (has[BEFORE]) report(d, DIFFERENCE_REMOVED, &status[BEFORE]);
-    if (has[AFTER]) report(d, DIFFERENCE_ADDED, &status[AFTER]);
-    return true;
-}
-
-static bool add_name(struct names *names, const struct dirent64 *entry, const char *suffix) {
-    if (names->count == names->capacity) {
-        names->capacity = 2 * names->capacity + 16;
-        struct name *larger = reallocarray(names->items, names->capacity, sizeof *larger);
-        if (!larger) return false;
-        names->items = larger;
-    }
-    char *item = malloc(strlen(entry->d_name) + strlen(suffix) + 1);
-    if (!item) return false;
-    strcpy(stpcpy(item, entry->d_name), suffix);
-    names->items[names->count++] = (struct name){item, entry->d_ino};
-    return true;
-}
-
-// A folder is there twice: "a" for itself and "a/" for what it holds, since "a.txt" sorts between them.
-static bool list_names(struct diff *d, int folder, struct names *names) {
-    char *buffer = d->buffers[0];
-    ssize_t got;
-    while ((got = getdents64(folder, buffer, CHUNK)) > 0) {
-        for (ssize_t at = 0; at < got;) {
-            const struct dirent64 *entry = (const void *)(buffer + at);
-            at += entry->d_reclen;
-            if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0) continue;
-            if (!add_name(names, entry, "")) return false;
-            if ((entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN) && !add_name(names, entry, "/")) return false;
-        }
-    }
-    return got == 0;
-}
-
-static int by_bytes(const void *a, const void *b) {
-    return strcmp(((const struct name *)a)->text, ((const struct name *)b)->text);
-}
-
-static bool enter(const int parents[SIDES], const char *name, int folders[SIDES]) {
-    folders[BEFORE] = folders[AFTER] = -1;
-    for (int side = 0; side < SIDES; side++) {
-        if (parents[side] < 0) continue;
-        folders[side] = openat(parents[side], name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-        if (folders[side] < 0 && errno != ENOENT && errno != ENOTDIR && errno != ELOOP) return false;
+    *same = listed[BEFORE] == listed[AFTER];
+    for (const char *key = keys; *same && key < keys + listed[AFTER]; key += strlen(key) + 1) {
+        for (int side = 0; side < SIDES; side++)
+            if ((lengths[side] = lgetxattr(paths[side], key, buffers[side], CHUNK)) < 0 && errno != ENODATA)
+                return false;
+        *same = lengths[AFTER] >= 0 && same_buffers(lengths);
     }
     return true;
 }
 
-static bool compare_contents(struct diff *d, const int parents[SIDES], const char *name) {
-    int folders[SIDES];
-    struct names names = {0};
-    bool fine = enter(parents, name, folders);
-    for (int side = 0; fine && side < SIDES; side++) {
-        if (folders[side] >= 0 && is_too_deep(d))
-            d->too_deep = true;
-        else if (folders[side] >= 0)
-            fine = list_names(d, folders[side], &names);
-    }
-    if (names.count > 0) qsort(names.items, names.count, sizeof *names.items, by_bytes);
-    size_t length = strlen(d->path);
-    for (size_t i = 0; fine && i < names.count && !d->overflowed && !d->c->lost; i++) {
-        char *item = names.items[i].text;
-        uint64_t inode = names.items[i].inode;
-        if (i + 1 < names.count && strcmp(item, names.items[i + 1].text) == 0) {
-            i++; // Both sides have it.
-            if (names.items[i].inode == inode && is_untouched(d->inodes, inode)) continue;
-        }
-        char *slash = strchr(item, '/');
-        if (slash) *slash = '\0';
-        d->path[length] = '/';
-        *(char *)mempcpy(d->path + length + 1, item, strnlen(item, NAME_MAX)) = '\0';
-        fine = slash ? compare_contents(d, folders, item) : compare_entry(d, folders, item);
-        if (fine) d->path[length] = '\0';
-    }
-    for (size_t i = 0; i < names.count; i++) free(names.items[i].text);
-    free(names.items);
-    for (int side = 0; side < SIDES; side++) close_fd(&folders[side]);
-    return fine;
+// The host has seen that both sides have the name, with one type and size.
+static bool compare_entry(const char *name, bool *same) {
+    struct stat status;
+    if (fstatat(folders[AFTER], name, &status, AT_SYMLINK_NOFOLLOW) < 0 || !compare_attributes(name, same))
+        return false;
+    if (*same && S_ISLNK(status.st_mode)) return compare_links(name, same);
+    return !*same || !S_ISREG(status.st_mode) || compare_files(name, status.st_size, same);
 }
 
-// Moves the folders down to the parent of the path, and compares from there.
-static bool compare_subtree(struct diff *d, int folders[SIDES]) {
-    char parts[sizeof d->path];
-    char *rest = strcpy(parts, d->path[0] ? d->path + 1 : ".");
-    const char *name = strsep(&rest, "/");
-    for (; rest; name = strsep(&rest, "/")) {
-        int parents[SIDES] = {folders[BEFORE], folders[AFTER]};
-        bool entered = enter(parents, name, folders);
-        for (int side = 0; side < SIDES; side++) close_fd(&parents[side]);
-        if (!entered) return false;
-    }
-    return compare_entry(d, folders, name) && compare_contents(d, folders, name);
-}
-
-void op_diff(struct connection *c) {
-    struct stretch images[SIDES];
-    for (int side = 0; side < SIDES; side++) {
-        images[side].offset = take_u64(c);
-        images[side].length = take_u64(c);
-    }
-    uint32_t limit = take_u32(c);
+void op_compare_pair(struct connection *c) {
     const char *path = take_text(c);
-    c->malformed |= path[0] != '/' || strlen(path) >= PATH_MAX;
-    if (!request_ok(c)) return;
-    struct diff *d = calloc(1, sizeof *d);
-    if (!d) return fail(c, FAIL_SYSTEM, errno, "start the comparison");
-    d->c = c;
-    d->room = limit;
-    strcpy(d->path, path[1] ? path : "");
-    int devices[SIDES] = {-1, -1}, folders[SIDES] = {-1, -1};
-    if (mount_spare(c, images, devices, folders)) {
-        d->inodes = inodes_open(devices);
-        if (compare_subtree(d, folders)) {
-            reply_begin(c, REPLY_DONE);
-            put_u8(c, d->found);
-            put_u8(c, d->overflowed || d->too_deep);
-            reply_end(c);
-        } else {
-            fail(c, FAIL_UNREADABLE, errno, shown_path(d));
-        }
-    }
-    for (int side = 0; side < SIDES; side++) {
-        close_fd(&devices[side]);
-        close_fd(&folders[side]);
-    }
-    free(d->inodes);
-    free(d);
+    const char *names[MAX_COMPARED];
+    uint32_t count = take_u32(c);
+    c->malformed |= count > MAX_COMPARED;
+    for (uint32_t i = 0; !c->malformed && i < count; i++) names[i] = take_text(c);
+    if (!begin(c, path)) return;
+    bool same[MAX_COMPARED];
+    for (uint32_t i = 0; i < count; i++)
+        if (!compare_entry(names[i], &same[i])) return fail_unreadable(c, names[i]);
+    reply_begin(c, REPLY_DONE);
+    for (uint32_t i = 0; i < count; i++) put_u8(c, same[i]);
+    reply_end(c);
 }

@@ -12,8 +12,7 @@ enum operation {
     OP_THAW,
     OP_STATS,
     OP_SET_CLOCK,
-    OP_DIFF,
-    OP_CONNECT,
+    OP_CONNECT = 9,
     OP_GROW_DISK,
     OP_START_SYSTEMD,
 
@@ -44,6 +43,10 @@ enum operation {
     OP_MOUNT,
     OP_UNMOUNT_ALL,
     OP_COPY,
+
+    OP_MOUNT_PAIR = 96,
+    OP_LIST_PAIR,
+    OP_COMPARE_PAIR,
 };
 
 enum reply {
@@ -56,7 +59,7 @@ enum reply {
     REPLY_PROCESS,
     REPLY_OUTPUT,
     REPLY_GAP,
-    REPLY_DIFFERENCE,
+    REPLY_PAIR,
 };
 
 enum reason {
@@ -85,7 +88,5 @@ enum reader { READER_NONE, READER_ATTACHED, READER_OWNER };
 enum channel { CHANNEL_STDOUT, CHANNEL_STDERR, CHANNEL_PTY };
 
 enum file_type { TYPE_FILE, TYPE_DIRECTORY, TYPE_SYMLINK, TYPE_OTHER };
-
-enum difference { DIFFERENCE_ADDED, DIFFERENCE_CHANGED, DIFFERENCE_REMOVED };
 
 enum change { CHANGE_CREATE, CHANGE_WRITE, CHANGE_REMOVE, CHANGE_RENAME, CHANGE_CHMOD, CHANGE_OVERFLOW };

@@ -47,7 +47,6 @@ static void dispatch(struct connection *c) {
     case OP_FREEZE: return op_freeze(c);
     case OP_THAW: return op_thaw(c);
     case OP_STATS: return op_stats(c);
-    case OP_DIFF: return op_diff(c);
     case OP_CONNECT: return op_connect(c);
     case OP_GROW_DISK: return op_grow_disk(c);
     case OP_START_SYSTEMD: return op_start_systemd(c);
@@ -72,6 +71,9 @@ static void dispatch(struct connection *c) {
     case OP_LINK: return as_user(c, op_link);
     case OP_SET_ATTRIBUTES: return as_user(c, op_set_attributes);
     case OP_WATCH: return as_user(c, op_watch);
+    case OP_MOUNT_PAIR: return op_mount_pair(c);
+    case OP_LIST_PAIR: return op_list_pair(c);
+    case OP_COMPARE_PAIR: return op_compare_pair(c);
     case OP_ATTACH_DISK: return op_attach_disk(c);
     case OP_MOUNT: return op_mount(c);
     case OP_UNMOUNT_ALL: return op_unmount_all(c);

@@ -8,7 +8,6 @@
 #include <sys/mount.h>
 #include <unistd.h>
 
-#include "diff.h"
 #include "disk.h"
 #include "system.h"
 
@@ -57,26 +56,26 @@ bool spare_remove_partition(int number) {
     return removed;
 }
 
-// A read-only mount still replays the journal. The option overrides a superblock that asks for a panic.
-static int open_root(const char *device, int number, int *raw) {
-    char folder[32];
-    snprintf(folder, sizeof folder, "/run/firepit/disk%d", number);
-    if (make_folders(folder) < 0 ||
-        mount(device, folder, "ext4", MS_RDONLY | MS_NOSUID | MS_NODEV | MS_NOEXEC, "errors=continue") < 0)
-        return -1;
-    *raw = open(device, O_RDONLY | O_CLOEXEC);
-    return open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+// The option overrides a superblock that asks for a panic.
+static bool mount_read_only(const char *device, const char *folder) {
+    return mount(device, folder, "ext4", MS_RDONLY | MS_NOSUID | MS_NODEV | MS_NOEXEC, "errors=continue") == 0;
 }
 
-bool mount_spare(struct connection *c, const struct stretch images[SIDES], int devices[SIDES], int roots[SIDES]) {
-    char paths[SIDES][PARTITION_PATH];
-    bool fine =
-        spare_add_partition(1, images[BEFORE], paths[BEFORE]) && spare_add_partition(2, images[AFTER], paths[AFTER]);
-    if (!fine) fail(c, FAIL_SYSTEM, errno, "partition the spare drive");
-    for (int side = 0; fine && side < SIDES; side++) {
-        roots[side] = open_root(paths[side], side + 1, &devices[side]);
-        fine = roots[side] >= 0;
-        if (!fine) fail(c, FAIL_UNMOUNTABLE, errno, side == BEFORE ? "first" : "second");
+// A read-only mount still replays the journal and deletes orphans. So that is done first, and written out. Then the
+// partition is locked, and the host's copy of it holds exactly what the second mount shows.
+int spare_mount(struct connection *c, int number, struct stretch image, const char *role) {
+    char device[PARTITION_PATH], folder[32];
+    snprintf(folder, sizeof folder, "/run/firepit/disk%d", number);
+    if (!spare_add_partition(number, image, device) || make_folders(folder) < 0) {
+        fail(c, FAIL_SYSTEM, errno, "partition the spare drive");
+        return -1;
     }
-    return fine;
+    int raw = open(device, O_RDONLY | O_CLOEXEC);
+    bool mounted = raw >= 0 && mount_read_only(device, folder) && umount(folder) == 0 &&
+                   ioctl(raw, BLKFLSBUF, 0) == 0 && ioctl(raw, BLKROSET, &(int){1}) == 0 &&
+                   mount_read_only(device, folder);
+    close_fd(&raw);
+    int root = mounted ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (root < 0) fail(c, FAIL_UNMOUNTABLE, errno, role);
+    return root;
 }

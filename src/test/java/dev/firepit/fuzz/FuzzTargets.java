@@ -12,6 +12,7 @@ import dev.firepit.vm.agent.AgentTarget;
 import dev.firepit.vm.agent.FramesTarget;
 import dev.firepit.vm.agent.TarTarget;
 import dev.firepit.vm.machine.Ext4Target;
+import dev.firepit.vm.machine.InodesTarget;
 import dev.firepit.vm.network.ConnectionsTarget;
 import java.util.Collections;
 import java.util.Map;
@@ -30,6 +31,7 @@ final class FuzzTargets {
                     entry("ext4", new Ext4Target()),
                     entry("frames", new FramesTarget()),
                     entry("ignore", new IgnoreTarget()),
+                    entry("inodes", new InodesTarget()),
                     entry("opening", new ProtocolDetectorTarget()),
                     entry("rules", new RulesTarget()),
                     entry("tar", new TarTarget()))));

@@ -55,6 +55,7 @@ public final class Bench {
         TEMPLATES,
         REBUILD,
         CLONE,
+        DIFF,
         PROGRAM
     }
 
@@ -128,6 +129,7 @@ public final class Bench {
                             .run(plan.rounds);
                 case REBUILD -> new RebuildBench(server.api(), report).run(plan.rounds);
                 case CLONE -> measureClones();
+                case DIFF -> new DiffBench(server.api(), report).run(plan.rounds);
                 case PROGRAM -> measureProgram();
             }
         } catch (IOException e) {

@@ -16,10 +16,11 @@ import dev.firepit.sandbox.checkpoint.DiskImageProvider;
 import dev.firepit.sandbox.pool.PoolService;
 import dev.firepit.sandbox.template.TemplateService;
 import dev.firepit.sandbox.template.TemplateSnapshots;
-import dev.firepit.vm.agent.DiffScope;
-import dev.firepit.vm.agent.Differences;
+import dev.firepit.vm.agent.DiskPair;
+import dev.firepit.vm.machine.ImagePair;
 import dev.firepit.vm.machine.Machine;
 import dev.firepit.vm.machine.MachineService;
+import dev.firepit.vm.machine.SpareDrive;
 import dev.firepit.vm.vmm.VmSize;
 import jakarta.inject.Singleton;
 import java.io.IOException;
@@ -32,8 +33,8 @@ import java.util.concurrent.Semaphore;
 import java.util.function.Supplier;
 
 /**
- * Compares two disks in a VM of its own. A file whose inode number, times and size agree isn't read, so root in a
- * sandbox can hide an edit by forging those on its raw device.
+ * Compares two disks in a VM of its own. The host tells from the raw blocks which files can't have changed, and the VM
+ * reads the others. Nothing that a guest can forge, such as a file's times, is taken as proof.
  */
 @Singleton
 public final class DiffService {
@@ -105,9 +106,16 @@ public final class DiffService {
         return new ByteRange(Math.ceilDiv(earliest, MIB) * MIB, Files.size(disk));
     }
 
-    private static Differences runDiff(Machine machine, ByteRange before, ByteRange after, DiffScope scope) {
+    private static Differences runDiff(Machine machine, ByteRange before, ByteRange after, DiffScope scope)
+            throws IOException {
+        var drive = new SpareDrive(machine);
+        DiskPair mounted = machine.guest().diskPair(DEADLINE);
         try {
-            return machine.guest().diff(before, after, scope, DEADLINE);
+            // The blocks are compared only after the mount, because it replays the journals.
+            mounted.mount(before, after);
+            try (ImagePair images = drive.compare(before, after, DEADLINE)) {
+                return new TreeWalk(mounted, images::isUnchanged, scope).run();
+            }
         } catch (FirepitException e) {
             if (e.code() != GUEST_FAULT) {
                 throw e;

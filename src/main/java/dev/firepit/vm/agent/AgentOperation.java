@@ -12,7 +12,6 @@ enum AgentOperation {
     THAW(5),
     STATS(6),
     SET_CLOCK(7),
-    DIFF(8),
     CONNECT(9),
     GROW_DISK(10),
     START_SYSTEMD(11),
@@ -40,7 +39,10 @@ enum AgentOperation {
     ATTACH_DISK(64),
     MOUNT(65),
     UNMOUNT_ALL(66),
-    COPY(67);
+    COPY(67),
+    MOUNT_PAIR(96),
+    LIST_PAIR(97),
+    COMPARE_PAIR(98);
 
     private final int code;
 

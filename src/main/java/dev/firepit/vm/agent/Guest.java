@@ -3,7 +3,6 @@ package dev.firepit.vm.agent;
 import static dev.firepit.base.error.ErrorCode.WRONG_STATE;
 
 import dev.firepit.base.error.FirepitException;
-import dev.firepit.base.host.ByteRange;
 import java.net.InetSocketAddress;
 import java.security.SecureRandom;
 import java.time.Duration;
@@ -105,19 +104,9 @@ public final class Guest implements AutoCloseable {
         connections.request(new RequestFrame(AgentOperation.START_SYSTEMD).texts("argv", argv), Deadline.standard());
     }
 
-    /** Compares two ext4 images on the spare drive. They stay mounted, so a VM can do this only once. */
-    public Differences diff(ByteRange before, ByteRange after, DiffScope scope, Duration allowed) {
-        RequestFrame request = new RequestFrame(AgentOperation.DIFF)
-                .size(before.offset())
-                .size(before.length())
-                .size(after.offset())
-                .size(after.length())
-                .number(scope.limit())
-                .path("path", scope.path());
-        Deadline deadline = Deadline.in(allowed);
-        try (AgentCall call = connections.begin(request, deadline)) {
-            return Differences.read(call, scope, deadline);
-        }
+    /** The calls that compare two disks, all of which must end within the time that is allowed from now. */
+    public DiskPair diskPair(Duration allowed) {
+        return new DiskPair(connections, Deadline.in(allowed));
     }
 
     /** Connects to a TCP port on the guest's loopback. */

@@ -39,7 +39,7 @@ final class ReplyFrame {
         PROCESS,
         OUTPUT,
         GAP,
-        DIFFERENCE
+        PAIR
     }
 
     private final ByteBuffer fields;

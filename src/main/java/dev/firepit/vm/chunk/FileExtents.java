@@ -97,6 +97,21 @@ public final class FileExtents {
         return Optional.of(Digest.of(name.array()));
     }
 
+    /** Returns for how many bytes the file is stored at one location from both of these offsets on, which may be 0. */
+    public long sharedLength(long first, long second) {
+        var one = byOffset.floorEntry(first);
+        var other = byOffset.floorEntry(second);
+        if (one == null || other == null) {
+            return 0;
+        }
+        Extent a = one.getValue();
+        Extent b = other.getValue();
+        boolean shared = a.address != UNKNOWN
+                && b.address != UNKNOWN
+                && a.address + first - a.offset == b.address + second - b.offset;
+        return shared ? Math.max(0, Math.min(a.end() - first, b.end() - second)) : 0;
+    }
+
     /** Returns a digest of all extents, which changes if any of the file's data moves. */
     public Digest layout() {
         var all = ByteBuffer.allocate(byOffset.size() * 3 * Long.BYTES);

@@ -81,7 +81,7 @@ final class Ext4Bitmaps {
         clean = (superblock.getInt(S_FEATURE_INCOMPAT) & INCOMPAT_RECOVER) == 0;
     }
 
-    private static boolean hasKnownLayout(ByteBuffer superblock) {
+    static boolean hasKnownLayout(ByteBuffer superblock) {
         return superblock.getShort(S_MAGIC) == MAGIC
                 && superblock.getInt(S_LOG_BLOCK_SIZE) == 2
                 && superblock.getInt(S_FIRST_DATA_BLOCK) == 0
@@ -139,7 +139,7 @@ final class Ext4Bitmaps {
      * With meta_bg, each block of descriptors starts the first group that it describes. Of those groups only group 0
      * has a superblock ahead of it, since sparse_super puts the copies in odd groups.
      */
-    private static long descriptorOffset(int group) {
+    static long descriptorOffset(int group) {
         int index = group % DESCRIPTORS_PER_BLOCK;
         long block = Math.max(1, (long) (group - index) * GROUP_BLOCKS);
         return block * BLOCK_BYTES + (long) index * DESCRIPTOR_BYTES;
@@ -149,7 +149,7 @@ final class Ext4Bitmaps {
         return new ByteRange(firstBlock * BLOCK_BYTES, count * BLOCK_BYTES);
     }
 
-    private static long join(ByteBuffer fields, int low, int high) {
+    static long join(ByteBuffer fields, int low, int high) {
         return ((long) fields.getInt(high) << Integer.SIZE) | Integer.toUnsignedLong(fields.getInt(low));
     }
 

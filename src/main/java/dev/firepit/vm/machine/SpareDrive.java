@@ -74,6 +74,11 @@ public final class SpareDrive {
         }
     }
 
+    /** Opens two images for comparison. The guest must not write to them any more. */
+    public ImagePair compare(ByteRange before, ByteRange after, Duration allowed) throws IOException {
+        return new ImagePair(file, before, after, allowed);
+    }
+
     /** Discards all the images. The guest must have unmounted them. */
     public void clear() {
         if (end > FIRST_OFFSET) {

@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
-import dev.firepit.base.host.ByteRange;
 import dev.firepit.fuzz.FuzzTarget;
 import dev.firepit.fuzz.SeededRandom;
 import java.io.ByteArrayInputStream;
@@ -37,7 +36,6 @@ public final class AgentTarget implements FuzzTarget.Framed {
     }
 
     private static final Duration TIMEOUT = Duration.ofMinutes(5);
-    private static final int DIFF_LIMIT = 4;
 
     private final ScriptedAgent agent = new ScriptedAgent();
 
@@ -80,12 +78,7 @@ public final class AgentTarget implements FuzzTarget.Framed {
             }
             case PROCESSES -> done(script, random.listOf(0, 2, () -> script.anyProcess(random)));
             case ATTACH -> anyRun(script, random);
-            case DIFF -> {
-                var found = new Differences(
-                        random.listOf(0, DIFF_LIMIT, () -> script.anyDifference(random)), random.nextBoolean());
-                script.frame(ReplyFrame.Kind.DONE).flag(true).flag(found.truncated());
-                yield List.of(found);
-            }
+            case DIFF -> done(script, random.listOf(0, 4, () -> script.anyPair(random)));
             case FREEZE -> done(script.frame(ReplyFrame.Kind.OPENED).frame(ReplyFrame.Kind.DONE), List.of());
         };
         return new Sample(script.bytes(), expected);
@@ -139,10 +132,12 @@ public final class AgentTarget implements FuzzTarget.Framed {
                 case PROCESSES -> guest.processes().list();
                 case ATTACH -> attach(guest);
                 case DIFF -> {
-                    var disk = new ByteRange(0, 1);
-                    Differences found = guest.diff(disk, disk, new DiffScope("/", DIFF_LIMIT), TIMEOUT);
-                    assertThat(found.items()).hasSizeLessThanOrEqualTo(DIFF_LIMIT);
-                    yield List.of(found);
+                    var pairs = new ArrayList<EntryPair>();
+                    guest.diskPair(TIMEOUT).list("", pairs::add);
+                    assertThat(pairs)
+                            .noneMatch(pair ->
+                                    pair.name().contains("/") || pair.name().equals(".."));
+                    yield pairs;
                 }
                 case FREEZE -> {
                     guest.freeze(TIMEOUT).close();

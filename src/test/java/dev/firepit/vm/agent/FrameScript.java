@@ -145,15 +145,24 @@ final class FrameScript {
         return event;
     }
 
-    Difference anyDifference(SeededRandom random) {
-        var item = new Difference(
-                "/" + random.text(),
-                random.pick(Difference.Change.values()),
-                random.pick(FileInfo.Type.values()),
+    EntryPair anyPair(SeededRandom random) {
+        frame(ReplyFrame.Kind.PAIR);
+        var pair = new EntryPair(random.word(), anyInode(random), anyInode(random));
+        data(pair.name().getBytes(UTF_8));
+        return pair;
+    }
+
+    private EntryPair.Inode anyInode(SeededRandom random) {
+        var inode = new EntryPair.Inode(
+                random.below(1 << 16),
+                random.bits(32),
+                random.bits(32),
+                random.bits(32),
+                random.bits(32),
                 random.bits(62));
-        frame(ReplyFrame.Kind.DIFFERENCE).text(item.path()).choice(item.change());
-        choice(item.type()).size(item.size());
-        return item;
+        number(inode.mode()).number((int) inode.uid()).number((int) inode.gid());
+        number((int) inode.device()).number((int) inode.number()).size(inode.size());
+        return inode;
     }
 
     ByteBuffer anyData(SeededRandom random) {

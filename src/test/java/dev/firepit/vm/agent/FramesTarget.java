@@ -23,7 +23,7 @@ public final class FramesTarget implements FuzzTarget.Framed {
             case 0 -> script.frame(ReplyFrame.Kind.ENTRY).anyEntry(random);
             case 1 -> script.anyChange(random);
             case 2 -> script.anyProcess(random);
-            case 3 -> script.anyDifference(random);
+            case 3 -> script.anyPair(random);
             default -> script.frame(ReplyFrame.Kind.DATA).anyData(random);
         });
         if (random.nextBoolean()) {
@@ -44,7 +44,7 @@ public final class FramesTarget implements FuzzTarget.Framed {
                 case ENTRY -> items.add(FileInfo.from(reply));
                 case CHANGE -> items.add(FileEvent.from(reply));
                 case PROCESS -> items.add(ProcessInfo.from(reply));
-                case DIFFERENCE -> items.add(Difference.from(reply));
+                case PAIR -> items.add(EntryPair.from(reply));
                 case DATA, OUTPUT -> items.add(ByteBuffer.wrap(reply.data()));
                 case OPENED, GAP -> items.add(reply.kind());
                 case DONE -> {

@@ -2,10 +2,10 @@ package dev.firepit.http.api.sandbox;
 
 import dev.firepit.http.api.request.FieldChecks;
 import dev.firepit.http.core.CurrentCaller;
+import dev.firepit.sandbox.diff.DiffScope;
 import dev.firepit.sandbox.diff.DiffService;
-import dev.firepit.vm.agent.DiffScope;
-import dev.firepit.vm.agent.Difference;
-import dev.firepit.vm.agent.Differences;
+import dev.firepit.sandbox.diff.Difference;
+import dev.firepit.sandbox.diff.Differences;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import io.smallrye.common.annotation.RunOnVirtualThread;
 import jakarta.ws.rs.DefaultValue;

@@ -1,22 +1,26 @@
-package dev.firepit.vm.agent;
+package dev.firepit.sandbox.diff;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.firepit.base.error.FirepitException;
 import java.util.Arrays;
+import java.util.List;
 
 /** The subtree to compare, and how many differences to list at most. */
 public record DiffScope(String path, int limit) {
     private static final int MAX_ITEMS = 100_000;
-    private static final int PATH_MAX = 4095;
+    static final int PATH_MAX = 4095;
     private static final int NAME_MAX = 255;
 
     public DiffScope {
-        if (!path.startsWith("/") || GuestPaths.hasDotDot(path)) {
+        List<String> names = Arrays.stream(path.split("/", -1))
+                .filter(name -> !name.isEmpty() && !name.equals("."))
+                .toList();
+        if (!path.startsWith("/") || names.contains("..")) {
             throw FirepitException.invalid("path", "must start with '/' and hold no '..'");
         }
-        path = GuestPaths.normalize(path);
-        if (bytes(path) > PATH_MAX || Arrays.stream(path.split("/", -1)).anyMatch(name -> bytes(name) > NAME_MAX)) {
+        path = "/" + String.join("/", names);
+        if (bytes(path) > PATH_MAX || names.stream().anyMatch(name -> bytes(name) > NAME_MAX)) {
             throw FirepitException.invalid(
                     "path", "is too long; Linux takes %d bytes, and %d for a name".formatted(PATH_MAX, NAME_MAX));
         }
