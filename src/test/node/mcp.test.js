@@ -98,6 +98,10 @@ test('a sleeping sandbox is checkpointed, forked, compared and rolled back', asy
     await agent.text('diff', { sandbox: child.sandbox, checkpoint: 'clean', path: '/home' }),
     'added /home/user/new (2 bytes)\n',
   )
+  assert.match(
+    await agent.text('diff', { sandbox: child.sandbox, checkpoint: 'clean', path: '/home/user', patch: true }),
+    /^diff --git a\/new b\/new\n.*\n@@ -0,0 \+1 @@\n\+1\n$/s,
+  )
   const { leftStateSavedAs } = await agent.json('rollback', { sandbox: child.sandbox, checkpoint })
   await sh('test ! -e new', child.sandbox)
   await agent.json('rollback', { sandbox, checkpoint: leftStateSavedAs })

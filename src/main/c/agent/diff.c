@@ -252,3 +252,45 @@ void op_compare_pair(struct connection *c) {
     for (uint32_t i = 0; i < count; i++) put_u8(c, same[i]);
     reply_end(c);
 }
+
+static bool send_link(struct connection *c, int folder, const char *name) {
+    ssize_t length = readlinkat(folder, name, buffers[0], PATH_MAX);
+    if (length <= 0) return length == 0;
+    reply_begin(c, REPLY_DATA);
+    put_bytes(c, buffers[0], length);
+    reply_end(c);
+    return true;
+}
+
+// The host has seen that it is a regular file or a link.
+static bool send_content(struct connection *c, int folder, const char *name) {
+    int file = openat(folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (file < 0) return errno == ELOOP && send_link(c, folder, name);
+    ssize_t got = 1;
+    while (got > 0 && !c->lost) got = reply_with_read(c, file, CHUNK);
+    close_fd(&file);
+    return got == 0;
+}
+
+void op_read_side(struct connection *c) {
+    const char *path = take_text(c);
+    const char *name = take_text(c);
+    uint8_t side = take_u8(c);
+    c->malformed |= side >= SIDES;
+    if (!begin(c, path)) return;
+    if (!send_content(c, folders[side], name)) return fail_unreadable(c, name);
+    reply_empty(c, REPLY_DONE);
+}
+
+void op_enter_disk(struct connection *c) {
+    struct stretch image = {.offset = take_u64(c)};
+    image.length = take_u64(c);
+    if (!request_ok(c)) return;
+    int root = spare_mount(c, 1, image, "requested");
+    if (root < 0) return;
+    if (fchdir(root) < 0 || chroot(".") < 0)
+        fail(c, FAIL_SYSTEM, errno, "enter the disk");
+    else
+        reply_empty(c, REPLY_DONE);
+    close_fd(&root);
+}

@@ -47,6 +47,8 @@ enum operation {
     OP_MOUNT_PAIR = 96,
     OP_LIST_PAIR,
     OP_COMPARE_PAIR,
+    OP_READ_SIDE,
+    OP_ENTER_DISK,
 };
 
 enum reply {

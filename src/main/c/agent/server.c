@@ -74,6 +74,8 @@ static void dispatch(struct connection *c) {
     case OP_MOUNT_PAIR: return op_mount_pair(c);
     case OP_LIST_PAIR: return op_list_pair(c);
     case OP_COMPARE_PAIR: return op_compare_pair(c);
+    case OP_READ_SIDE: return op_read_side(c);
+    case OP_ENTER_DISK: return op_enter_disk(c);
     case OP_ATTACH_DISK: return op_attach_disk(c);
     case OP_MOUNT: return op_mount(c);
     case OP_UNMOUNT_ALL: return op_unmount_all(c);

@@ -25,6 +25,15 @@ NATIVE(jint, Syscalls, makeFifo, jbyteArray path) {
     return result;
 }
 
+NATIVE(jint, Syscalls, makeLink, jbyteArray target, jbyteArray path) {
+    jbyte *content = (*env)->GetByteArrayElements(env, target, NULL);
+    jbyte *name = (*env)->GetByteArrayElements(env, path, NULL);
+    int result = or_errno(symlink((char *)content, (char *)name));
+    (*env)->ReleaseByteArrayElements(env, path, name, JNI_ABORT);
+    (*env)->ReleaseByteArrayElements(env, target, content, JNI_ABORT);
+    return result;
+}
+
 NATIVE(jint, Syscalls, close, jint fd) { return or_errno(close(fd)); }
 
 NATIVE(jint, Syscalls, read, jint fd, jbyteArray into) {

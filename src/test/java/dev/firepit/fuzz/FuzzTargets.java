@@ -7,6 +7,8 @@ import dev.firepit.build.dockerfile.DockerfileTarget;
 import dev.firepit.build.dockerfile.IgnoreTarget;
 import dev.firepit.egress.gateway.ProtocolDetectorTarget;
 import dev.firepit.http.e2b.envd.ConnectTarget;
+import dev.firepit.sandbox.diff.GitignoreTarget;
+import dev.firepit.sandbox.diff.PatchTarget;
 import dev.firepit.sandbox.interpreter.CellsTarget;
 import dev.firepit.vm.agent.AgentTarget;
 import dev.firepit.vm.agent.FramesTarget;
@@ -30,9 +32,11 @@ final class FuzzTargets {
                     entry("dockerfile", new DockerfileTarget()),
                     entry("ext4", new Ext4Target()),
                     entry("frames", new FramesTarget()),
+                    entry("gitignore", new GitignoreTarget()),
                     entry("ignore", new IgnoreTarget()),
                     entry("inodes", new InodesTarget()),
                     entry("opening", new ProtocolDetectorTarget()),
+                    entry("patch", new PatchTarget()),
                     entry("rules", new RulesTarget()),
                     entry("tar", new TarTarget()))));
 

@@ -26,6 +26,7 @@ import java.security.DigestInputStream;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
 
@@ -123,6 +124,12 @@ public final class HostFiles {
         for (int start = from.position(); from.hasRemaining(); ) {
             file.write(from, offset + from.position() - start);
         }
+    }
+
+    /** Makes a symbolic link with exactly these bytes as its target, where a {@link Path} would drop a trailing slash. */
+    public static void makeLink(Path link, byte[] target) throws IOException {
+        NativeLibrary.load();
+        Syscalls.check(Syscalls.makeLink(Arrays.copyOf(target, target.length + 1), Syscalls.nulTerminated(link)), link);
     }
 
     public static void setMode(Path path, int mode) throws IOException {

@@ -16,6 +16,8 @@ final class Syscalls {
 
     static native int open(byte[] path, int flags, int mode);
 
+    static native int makeLink(byte[] target, byte[] path);
+
     static native int makeFifo(byte[] path);
 
     static native int close(int fd);

@@ -1,5 +1,7 @@
 package dev.firepit.http.mcp;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
@@ -13,6 +15,8 @@ import dev.firepit.sandbox.diff.Differences;
 import dev.firepit.sandbox.lifecycle.ForkService;
 import dev.firepit.sandbox.lifecycle.RollbackService;
 import jakarta.inject.Singleton;
+import java.io.IOException;
+import java.io.InputStream;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -21,6 +25,8 @@ import java.util.Optional;
 @Singleton
 final class StateTools {
     private static final int MAX_DIFFERENCES = 300;
+    private static final int MAX_PATCH_PATHS = 2000;
+    private static final int MAX_PATCH_BYTES = 32_000;
     private static final ToolParameter CHECKPOINT = ToolParameter.text("checkpoint", "A checkpoint's id or name.");
     private static final ToolParameter NAME =
             ToolParameter.text("name", "A name to know it by.").optional();
@@ -31,6 +37,11 @@ final class StateTools {
     private static final ToolParameter PATH = ToolParameter.text(
                     "path", "Compare only what is under this absolute path.")
             .optional();
+
+    private static final ToolParameter PATCH =
+            ToolParameter.flag("patch", "Show the changed lines, as a patch in git's format.");
+    private static final ToolParameter GITIGNORE =
+            ToolParameter.flag("gitignore", "Leave out .git and what .gitignore files name.");
 
     private final CheckpointService checkpoints;
     private final RollbackService rollbacks;
@@ -74,8 +85,8 @@ final class StateTools {
                 new Tool(
                         "diff",
                         Tool.Effect.READS,
-                        "Lists the files that a sandbox has added, changed and removed since a checkpoint.",
-                        List.of(ToolCall.SANDBOX, CHECKPOINT, PATH),
+                        "Lists the files that a sandbox has added, changed and removed since a checkpoint, or shows them as a patch.",
+                        List.of(ToolCall.SANDBOX, CHECKPOINT, PATH, PATCH, GITIGNORE),
                         this::diff));
     }
 
@@ -111,8 +122,18 @@ final class StateTools {
     }
 
     private void diff(ToolCall call) {
-        var scope = new DiffScope(call.arguments().text(PATH).orElse("/"), MAX_DIFFERENCES);
-        Differences found = diffs.since(ownCheckpoint(call), call.sandbox(), scope);
+        boolean patch = call.arguments().flag(PATCH);
+        var scope = new DiffScope(
+                call.arguments().text(PATH).orElse("/"),
+                patch ? MAX_PATCH_PATHS : MAX_DIFFERENCES,
+                List.of(),
+                call.arguments().flag(GITIGNORE));
+        DiffService.Comparison comparison = diffs.since(ownCheckpoint(call), call.sandbox());
+        if (patch) {
+            call.result().addText(startOf(comparison.patch(scope)));
+            return;
+        }
+        Differences found = comparison.list(scope);
         call.result()
                 .addText(FileListing.of(
                         found.items().stream()
@@ -122,6 +143,19 @@ final class StateTools {
                         found.truncated(),
                         "[No file differs.]",
                         "give a narrower path"));
+    }
+
+    private static String startOf(InputStream patch) {
+        try (patch) {
+            String text = new String(patch.readNBytes(MAX_PATCH_BYTES), UTF_8);
+            if (patch.read() >= 0) {
+                return text.substring(0, text.lastIndexOf('\n') + 1)
+                        + "[The patch is cut here, so it won't apply; give a narrower path.]";
+            }
+            return text.isEmpty() ? "[No file differs.]" : text;
+        } catch (IOException e) {
+            throw FirepitException.couldNot("read the patch", e);
+        }
     }
 
     /** Finds only this key's checkpoints. Any other may hold someone else's files, even in the same lineage. */

@@ -1,6 +1,7 @@
 /**
- * Lists what changed on a sandbox's disk between two points in time. A temporary VM reads both disks, because the
- * host's kernel must not mount them and a sandbox can't be trusted to describe itself.
+ * Reads sandboxes' disks from the outside: what changed between two points in time, as a list or as a patch, and the
+ * files of a disk that no guest is running. A temporary VM mounts them, because the host's kernel must not and a
+ * sandbox can't be trusted to describe itself.
  */
 @NullMarked
 package dev.firepit.sandbox.diff;

@@ -136,7 +136,7 @@ final class AgentErrors {
             case UNMOUNTABLE ->
                 subjectError(
                         ErrorCode.SNAPSHOT_DAMAGED,
-                        "the filesystem of the %s disk won't mount (errno " + errno + "); compare another checkpoint");
+                        "the filesystem of the %s disk won't mount (errno " + errno + "); try another checkpoint");
             case UNREADABLE ->
                 subjectError(
                         ErrorCode.SNAPSHOT_DAMAGED,

@@ -42,7 +42,9 @@ enum AgentOperation {
     COPY(67),
     MOUNT_PAIR(96),
     LIST_PAIR(97),
-    COMPARE_PAIR(98);
+    COMPARE_PAIR(98),
+    READ_SIDE(99),
+    ENTER_DISK(100);
 
     private final int code;
 

@@ -2,7 +2,9 @@ package dev.firepit.vm.agent;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
+import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.ByteRange;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -17,6 +19,12 @@ import java.util.function.Predicate;
  */
 public final class DiskPair {
     private static final int NAMES_PER_REQUEST = 512;
+
+    /** The protocol sends these by ordinal, so their order must not change. */
+    public enum Side {
+        BEFORE,
+        AFTER
+    }
 
     private final AgentConnectionPool connections;
     private final Deadline deadline;
@@ -56,6 +64,7 @@ public final class DiskPair {
                 connections.begin(inFolder(AgentOperation.LIST_PAIR, folder).data(raw(only)), deadline)) {
             boolean more = call.parse(read);
             while (more) {
+                requireTime();
                 more = call.next(deadline, read);
             }
         }
@@ -81,11 +90,30 @@ public final class DiskPair {
         return same;
     }
 
+    /** Reads the content of a regular file or the target of a link, which was listed with this size. */
+    public byte[] read(Side side, String folder, String name, int size) {
+        RequestFrame request =
+                inFolder(AgentOperation.READ_SIDE, folder).data(raw(name)).choice(side);
+        var content = new byte[size];
+        try (var file = new FileDownload.OfFile(connections.begin(request, deadline))) {
+            if (file.readNBytes(content, 0, size) < size || file.read() >= 0) {
+                throw ReplyFrame.protocolViolation("a file of another size than it had listed");
+            }
+        } catch (IOException e) {
+            throw FirepitException.couldNot("read a file of the disk", e);
+        }
+        return content;
+    }
+
     private RequestFrame inFolder(AgentOperation operation, String folder) {
+        requireTime();
+        return new RequestFrame(operation).data(raw(folder));
+    }
+
+    private void requireTime() {
         if (deadline.hasPassed()) {
             throw deadline.timeoutError();
         }
-        return new RequestFrame(operation).data(raw(folder));
     }
 
     private static byte[] raw(String text) {

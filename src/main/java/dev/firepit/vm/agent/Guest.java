@@ -3,6 +3,7 @@ package dev.firepit.vm.agent;
 import static dev.firepit.base.error.ErrorCode.WRONG_STATE;
 
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.host.ByteRange;
 import java.net.InetSocketAddress;
 import java.security.SecureRandom;
 import java.time.Duration;
@@ -107,6 +108,16 @@ public final class Guest implements AutoCloseable {
     /** The calls that compare two disks, all of which must end within the time that is allowed from now. */
     public DiskPair diskPair(Duration allowed) {
         return new DiskPair(connections, Deadline.in(allowed));
+    }
+
+    /**
+     * Mounts an ext4 image on the spare drive read-only, as the root that {@link #files} sees from then on. The VM is
+     * good for nothing else afterwards.
+     */
+    public void enterDisk(ByteRange image, Duration deadline) {
+        connections.request(
+                new RequestFrame(AgentOperation.ENTER_DISK).size(image.offset()).size(image.length()),
+                Deadline.in(deadline));
     }
 
     /** Connects to a TCP port on the guest's loopback. */

@@ -17,6 +17,7 @@ import dev.firepit.vm.vmm.Vm;
 import dev.firepit.vm.vmm.VmSize;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -282,6 +283,11 @@ public final class Machine {
     public void destroy() {
         end();
         HostFiles.deleteTree(folder.path());
+    }
+
+    /** A path for a temporary file, outside the jail, that is deleted with the machine. */
+    public Path scratchFile() {
+        return folder().path().resolve("scratch");
     }
 
     MachineFolder folder() {

@@ -103,7 +103,7 @@ class HostCommandsIT {
                         "--sandboxes",
                         "1",
                         "--only",
-                        "sandboxes,streams,burst,density,egress,program")
+                        "sandboxes,streams,burst,density,egress,diff,program")
                 .succeeded()
                 .stdout());
         for (String measure : List.of(
@@ -116,6 +116,7 @@ class HostCommandsIT {
                 "burstMs",
                 "idleMemoryMib",
                 "resumedFirstCommandMs",
+                "diffWholeDiskMs",
                 "versionMs",
                 "residentAfterLoadMib")) {
             assertThat(report.path(measure).path("p50").asDouble()).isPositive();

@@ -4,8 +4,10 @@ import static dev.firepit.base.error.ErrorCode.INVALID_REQUEST;
 
 import dev.firepit.app.cli.connection.ServerConnection;
 import dev.firepit.app.cli.copy.CopyItem.Kind;
+import dev.firepit.app.cli.options.CheckpointIds;
 import dev.firepit.app.cli.options.SandboxIds;
 import dev.firepit.app.cli.terminal.LocalFileError;
+import dev.firepit.app.client.ApiClient;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.StandardStreams;
 import dev.firepit.base.host.Terminal;
@@ -44,6 +46,12 @@ public final class CpCommand implements Runnable {
             description = "If SOURCE is a link, copy what it names.")
     boolean followLink;
 
+    @Option(names = "--no-wake", description = "Copy out of a paused, suspended or stopped sandbox, and leave it so.")
+    boolean noWake;
+
+    @Option(names = "--checkpoint", description = "Copy out of the checkpoint that has the ID.")
+    boolean checkpoint;
+
     @Parameters(index = "0", paramLabel = "SOURCE", description = "What to copy.")
     String source = "";
 
@@ -62,17 +70,22 @@ public final class CpCommand implements Runnable {
         }
         Matcher remote = outward ? from : to;
         boolean inVolume = remote.group(1).equals(VOLUME);
+        if ((noWake || checkpoint) && (inVolume || !outward)) {
+            throw new FirepitException(
+                    INVALID_REQUEST, "--no-wake and --checkpoint only read; give SOURCE as ID:PATH, or leave them out");
+        }
         String[] parts = inVolume
                 ? (remote.group(2) + (remote.group(2).contains("/") ? "" : "/")).split("/", 2)
-                : new String[] {SandboxIds.check(remote.group(1)), remote.group(2)};
+                : new String[] {
+                    checkpoint ? CheckpointIds.check(remote.group(1)) : SandboxIds.check(remote.group(1)),
+                    remote.group(2)
+                };
         if (inVolume) {
             VolumeService.requireValidName("NAME", parts[0]);
         }
         String path = parts[1].isEmpty() ? "." : parts[1];
         try (var server = ServerConnection.find()) {
-            var guest = inVolume
-                    ? GuestSide.ofVolume(server.api(), parts[0], user)
-                    : GuestSide.ofSandbox(server.api(), SandboxIds.resolve(server.api(), parts[0]), user);
+            var guest = inVolume ? GuestSide.ofVolume(server.api(), parts[0], user) : guestSide(server.api(), parts[0]);
             if (outward) {
                 copyOut(guest, path);
             } else {
@@ -81,6 +94,14 @@ public final class CpCommand implements Runnable {
         } catch (IOException e) {
             throw LocalFileError.couldNot("copy %s to %s".formatted(source, target), e);
         }
+    }
+
+    private GuestSide guestSide(ApiClient api, String id) {
+        if (checkpoint) {
+            return GuestSide.ofCheckpoint(api, id, user);
+        }
+        GuestSide sandbox = GuestSide.ofSandbox(api, SandboxIds.resolve(api, id), user);
+        return noWake ? sandbox.withoutWaking() : sandbox;
     }
 
     private void copyOut(GuestSide guest, String path) throws IOException {

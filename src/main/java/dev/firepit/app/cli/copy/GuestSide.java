@@ -18,7 +18,7 @@ import java.nio.file.attribute.FileTime;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** The files of a sandbox or of a volume, whose routes have the same form, as one side of a copy. */
+/** The files of a sandbox, a checkpoint or a volume, whose routes have the same form, as one side of a copy. */
 final class GuestSide implements CopySide {
 
     private final ApiClient api;
@@ -38,9 +38,23 @@ final class GuestSide implements CopySide {
     }
 
     static GuestSide ofSandbox(ApiClient api, String sandbox, @Nullable String user) {
+        return withAccounts(api, route("/sandboxes/%s", sandbox), sandbox, user);
+    }
+
+    /** It can only be read. */
+    static GuestSide ofCheckpoint(ApiClient api, String checkpoint, @Nullable String user) {
+        return withAccounts(api, route("/checkpoints/%s", checkpoint), checkpoint, user);
+    }
+
+    private static GuestSide withAccounts(ApiClient api, String route, String id, @Nullable String user) {
         String query = user == null ? "" : route("&user=%s", user);
         String retry = "root".equals(user) ? "again" : "-u root";
-        return new GuestSide(api, route("/sandboxes/%s", sandbox), sandbox + ":", query, query, retry);
+        return new GuestSide(api, route, id + ":", query, query, retry);
+    }
+
+    /** For a sandbox: reads from its disk if it isn't running. */
+    GuestSide withoutWaking() {
+        return new GuestSide(api, route, label, readQuery + "&wake=false", writeQuery, retry);
     }
 
     /** @param owner a volume has no accounts, so this is {@code UID} or {@code UID:GID} */

@@ -6,8 +6,10 @@ import dev.firepit.http.api.stream.StreamEvent;
 import dev.firepit.http.api.stream.StreamEventWriter;
 import dev.firepit.http.core.CurrentCaller;
 import dev.firepit.http.core.HttpExchange;
+import dev.firepit.sandbox.diff.DiskReader;
 import dev.firepit.sandbox.lifecycle.SandboxAccess;
 import dev.firepit.sandbox.lifecycle.SandboxService;
+import dev.firepit.vm.agent.FileInfo;
 import dev.firepit.vm.agent.FileWatch;
 import dev.firepit.vm.agent.GuestFiles;
 import io.quarkus.runtime.annotations.RegisterForReflection;
@@ -22,6 +24,7 @@ import jakarta.ws.rs.PUT;
 import jakarta.ws.rs.Path;
 import jakarta.ws.rs.QueryParam;
 import jakarta.ws.rs.core.Context;
+import java.io.InputStream;
 import java.util.List;
 import java.util.Optional;
 import java.util.OptionalInt;
@@ -43,19 +46,27 @@ import org.jspecify.annotations.Nullable;
 @RunOnVirtualThread
 @RegisterForReflection
 public final class FileResource {
-    private static final String BYTES = "application/octet-stream";
-    private static final String TAR = "application/x-tar";
+    static final String BYTES = "application/octet-stream";
+    static final String TAR = "application/x-tar";
+
+    private static final String WAKE = "If false, a sandbox that isn't running is left so, and its disk is read.";
 
     private final SandboxService sandboxes;
+    private final DiskReader disks;
     private final CurrentCaller caller;
 
-    FileResource(SandboxService sandboxes, CurrentCaller caller) {
+    FileResource(SandboxService sandboxes, DiskReader disks, CurrentCaller caller) {
+        this.disks = disks;
         this.sandboxes = sandboxes;
         this.caller = caller;
     }
 
     @RegisterForReflection
-    public record FileList(@Schema(required = true) List<FileDocument> items) {}
+    public record FileList(@Schema(required = true) List<FileDocument> items) {
+        static FileList of(List<FileInfo> entries) {
+            return new FileList(entries.stream().map(FileDocument::of).toList());
+        }
+    }
 
     @GET
     @Operation(operationId = "readFile", summary = "Download a file")
@@ -63,10 +74,10 @@ public final class FileResource {
             responseCode = "200",
             description = "The file's bytes.",
             content = @Content(mediaType = BYTES, schema = @Schema(type = SchemaType.STRING, format = "binary")))
-    public void read(@BeanParam FileTarget file, @Context RoutingContext context) {
-        runInGuest(
-                file,
-                (files, user) -> HttpExchange.of(context).writer().download(BYTES, files.read(user, file.path())));
+    public void read(
+            @BeanParam FileTarget file,
+            @QueryParam("wake") @Parameter(description = WAKE) @DefaultValue("true") boolean wake) {
+        var _ = readGuest(file, wake, sending(caller, BYTES, (files, user) -> files.read(user, file.path())));
     }
 
     @PUT
@@ -91,17 +102,19 @@ public final class FileResource {
     @GET
     @Path("stat")
     @Operation(operationId = "statFile", summary = "Describe a file, or a link itself")
-    public FileDocument stat(@BeanParam FileTarget file) {
-        return FileDocument.of(callGuest(file, (files, user) -> files.stat(user, file.path())));
+    public FileDocument stat(
+            @BeanParam FileTarget file,
+            @QueryParam("wake") @Parameter(description = WAKE) @DefaultValue("true") boolean wake) {
+        return FileDocument.of(readGuest(file, wake, (files, user) -> files.stat(user, file.path())));
     }
 
     @GET
     @Path("list")
     @Operation(operationId = "listFiles", summary = "List a folder, by name")
-    public FileList list(@BeanParam FileTarget folder) {
-        return new FileList(callGuest(folder, (files, user) -> files.list(user, folder.path())).stream()
-                .map(FileDocument::of)
-                .toList());
+    public FileList list(
+            @BeanParam FileTarget folder,
+            @QueryParam("wake") @Parameter(description = WAKE) @DefaultValue("true") boolean wake) {
+        return FileList.of(readGuest(folder, wake, (files, user) -> files.list(user, folder.path())));
     }
 
     @POST
@@ -150,10 +163,10 @@ public final class FileResource {
             responseCode = "200",
             description = "A tar with names relative to the folder.",
             content = @Content(mediaType = TAR, schema = @Schema(type = SchemaType.STRING, format = "binary")))
-    public void readArchive(@BeanParam FileTarget folder, @Context RoutingContext context) {
-        runInGuest(
-                folder,
-                (files, user) -> HttpExchange.of(context).writer().download(TAR, files.readTar(user, folder.path())));
+    public void readArchive(
+            @BeanParam FileTarget folder,
+            @QueryParam("wake") @Parameter(description = WAKE) @DefaultValue("true") boolean wake) {
+        var _ = readGuest(folder, wake, sending(caller, TAR, (files, user) -> files.readTar(user, folder.path())));
     }
 
     @PUT
@@ -173,6 +186,21 @@ public final class FileResource {
             throw FirepitException.invalid("mode", "'%s' is no mode; give octal digits, such as 644".formatted(octal));
         }
         return OptionalInt.of(Integer.parseInt(octal, 8));
+    }
+
+    /** Returns a call that sends what {@code open} gives as the whole response. */
+    static BiFunction<GuestFiles, String, Boolean> sending(
+            CurrentCaller caller, String mediaType, BiFunction<GuestFiles, String, InputStream> open) {
+        return (files, user) -> {
+            caller.exchange().writer().download(mediaType, open.apply(files, user));
+            return true;
+        };
+    }
+
+    private <T> T readGuest(FileTarget target, boolean wake, BiFunction<GuestFiles, String, T> call) {
+        return wake
+                ? callGuest(target, call)
+                : disks.readSandbox(caller.sandbox(target.id()), Optional.ofNullable(target.user()), call);
     }
 
     private <T> T callGuest(FileTarget target, BiFunction<GuestFiles, String, T> call) {

@@ -1,13 +1,19 @@
 package dev.firepit.http.api.sandbox;
 
+import static jakarta.ws.rs.core.MediaType.APPLICATION_JSON;
+
+import dev.firepit.base.error.FirepitException;
+import dev.firepit.http.api.request.ApiJson;
 import dev.firepit.http.api.request.FieldChecks;
 import dev.firepit.http.core.CurrentCaller;
+import dev.firepit.http.core.ResponseWriter;
 import dev.firepit.sandbox.diff.DiffScope;
 import dev.firepit.sandbox.diff.DiffService;
 import dev.firepit.sandbox.diff.Difference;
 import dev.firepit.sandbox.diff.Differences;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import io.smallrye.common.annotation.RunOnVirtualThread;
+import jakarta.ws.rs.BeanParam;
 import jakarta.ws.rs.DefaultValue;
 import jakarta.ws.rs.GET;
 import jakarta.ws.rs.Path;
@@ -15,8 +21,11 @@ import jakarta.ws.rs.PathParam;
 import jakarta.ws.rs.QueryParam;
 import java.util.List;
 import org.eclipse.microprofile.openapi.annotations.Operation;
+import org.eclipse.microprofile.openapi.annotations.enums.SchemaType;
+import org.eclipse.microprofile.openapi.annotations.media.Content;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.eclipse.microprofile.openapi.annotations.parameters.Parameter;
+import org.eclipse.microprofile.openapi.annotations.responses.APIResponse;
 import org.eclipse.microprofile.openapi.annotations.tags.Tag;
 import org.jspecify.annotations.Nullable;
 
@@ -27,11 +36,46 @@ import org.jspecify.annotations.Nullable;
 @RegisterForReflection
 public final class DiffResource {
     private static final String CHECKPOINT = "A checkpoint's id, or a name in the same lineage.";
-    private static final String PATH = "Compare only this absolute path and what is under it. No link is followed.";
-    private static final String LIMIT = "1 to 100000.";
-    private static final String DEFAULT_LIMIT = "10000";
+    private static final String PATCH = "text/x-diff";
+    private static final String REPLY = "The list, or with format=patch a patch that `git apply` takes.";
 
     private DiffResource() {}
+
+    /** The parameters that both routes take. */
+    @RegisterForReflection
+    public record DiffOptions(
+            @QueryParam("path")
+            @Parameter(description = "Compare only this absolute path and what is under it. No link is followed.")
+            @DefaultValue("/")
+            String path,
+
+            @QueryParam("limit") @Parameter(description = "1 to 100000.") @DefaultValue("10000")
+            int limit,
+
+            @QueryParam("exclude")
+            @Parameter(description = "Leave out what matches, as a line of a .gitignore at the path would.")
+            List<String> excludes,
+
+            @QueryParam("gitignore")
+            @Parameter(description = "Leave out .git, and what the .gitignore files under the path name.")
+            @DefaultValue("false")
+            boolean gitignore,
+
+            @QueryParam("format") @Parameter(schema = @Schema(enumeration = {"list", "patch"})) @DefaultValue("list")
+            String format) {}
+
+    private static void answer(DiffService.Comparison comparison, DiffOptions options, CurrentCaller caller) {
+        var scope = new DiffScope(options.path(), options.limit(), options.excludes(), options.gitignore());
+        ResponseWriter writer = caller.exchange().writer();
+        switch (options.format()) {
+            case "list" -> {
+                Diff diff = Diff.of(comparison.list(scope));
+                writer.sendJson(out -> ApiJson.write(diff, out));
+            }
+            case "patch" -> writer.download(PATCH, comparison.patch(scope));
+            default -> throw FirepitException.invalid("format", "must be list or patch");
+        }
+    }
 
     @Schema(requiredProperties = {"path", "change", "type", "size"})
     @RegisterForReflection
@@ -78,14 +122,19 @@ public final class DiffResource {
         }
 
         @GET
-        @Operation(operationId = "diffCheckpoints", summary = "List the files that differ between two checkpoints")
-        public Diff between(
+        @Operation(operationId = "diffCheckpoints", summary = "Compare the files of two checkpoints")
+        @APIResponse(
+                responseCode = "200",
+                description = REPLY,
+                content = {
+                    @Content(mediaType = APPLICATION_JSON, schema = @Schema(implementation = Diff.class)),
+                    @Content(mediaType = PATCH, schema = @Schema(type = SchemaType.STRING, format = "binary"))
+                })
+        public void between(
                 @PathParam("id") String id,
                 @QueryParam("to") @Parameter(required = true, description = CHECKPOINT) @Nullable String to,
-                @QueryParam("path") @Parameter(description = PATH) @DefaultValue("/") String path,
-                @QueryParam("limit") @Parameter(description = LIMIT) @DefaultValue(DEFAULT_LIMIT) int limit) {
-            return Diff.of(
-                    diffs.between(caller.tenant(), id, FieldChecks.required("to", to), new DiffScope(path, limit)));
+                @BeanParam DiffOptions options) {
+            answer(diffs.between(caller.tenant(), id, FieldChecks.required("to", to)), options, caller);
         }
     }
 
@@ -102,14 +151,19 @@ public final class DiffResource {
         }
 
         @GET
-        @Operation(operationId = "diffSandbox", summary = "List the files that a sandbox changed since a checkpoint")
-        public Diff since(
+        @Operation(operationId = "diffSandbox", summary = "Compare a sandbox's files with a checkpoint's")
+        @APIResponse(
+                responseCode = "200",
+                description = REPLY,
+                content = {
+                    @Content(mediaType = APPLICATION_JSON, schema = @Schema(implementation = Diff.class)),
+                    @Content(mediaType = PATCH, schema = @Schema(type = SchemaType.STRING, format = "binary"))
+                })
+        public void since(
                 @PathParam("id") String id,
                 @QueryParam("since") @Parameter(required = true, description = CHECKPOINT) @Nullable String since,
-                @QueryParam("path") @Parameter(description = PATH) @DefaultValue("/") String path,
-                @QueryParam("limit") @Parameter(description = LIMIT) @DefaultValue(DEFAULT_LIMIT) int limit) {
-            return Diff.of(
-                    diffs.since(FieldChecks.required("since", since), caller.sandbox(id), new DiffScope(path, limit)));
+                @BeanParam DiffOptions options) {
+            answer(diffs.since(FieldChecks.required("since", since), caller.sandbox(id)), options, caller);
         }
     }
 }
