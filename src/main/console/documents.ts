@@ -27,6 +27,7 @@ export interface Sandbox {
   lineage: string
   checkpoint?: string
   forkedFrom?: string
+  volumes?: { name: string; path: string; readOnly: boolean; subpath?: string }[]
   createdAt: string
   expiresAt?: string
   failure?: string

@@ -260,7 +260,6 @@ test('network options, header rules and secrets reach the gateway', async () => 
 test('what is unsupported is refused, saying so', async () => {
   const refused = /doesn't support/
   await assert.rejects(Sandbox.create('base', { mcp: { some: {} } }), refused)
-  await assert.rejects(Sandbox.create({ volumeMounts: { '/data': 'some' } }), refused)
   await assert.rejects(Sandbox.create({ iam: { tokens: { some: { audience: 'a', tokenType: 'JWT-SVID' } } } }), refused)
   await assert.rejects(Sandbox.create({ network: { egressProxy: { address: 'a.test:1080' } } }), refused)
   await assert.rejects(Sandbox.create('nosuch'), /there is no template 'nosuch'/)

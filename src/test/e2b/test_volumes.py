@@ -26,6 +26,14 @@ class Volumes(unittest.IsolatedAsyncioTestCase):
             self.assertTrue(e2b.Volume.destroy(volume.volume_id))
         self.assertFalse(e2b.Volume.destroy(volume.volume_id))
 
+    def test_mount(self):
+        volume = e2b.Volume.create("py-mounted")
+        with e2b.Sandbox.create(volume_mounts={"/data": volume}) as sandbox:
+            self.assertEqual(sandbox.get_info().volume_mounts, [{"name": "py-mounted", "path": "/data"}])
+            sandbox.files.write("/data/a/file", "text")
+        self.assertEqual(volume.read_file("/a/file"), "text")
+        self.assertTrue(e2b.Volume.destroy(volume.volume_id))
+
     async def test_async(self):
         volume = await e2b.AsyncVolume.create("py-async")
         try:

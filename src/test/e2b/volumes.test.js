@@ -1,7 +1,7 @@
 // The Volume class of E2B's JavaScript SDK, unmodified. E2bVolumesIT runs it.
 import assert from 'node:assert/strict'
 import { test } from 'node:test'
-import { Volume, VolumeError, VolumeNotFoundError, VolumePathNotFoundError } from 'e2b'
+import { Sandbox, Volume, VolumeError, VolumeNotFoundError, VolumePathNotFoundError } from 'e2b'
 
 test('a volume is made, found and destroyed', async () => {
   const { volumeId } = await Volume.create('js-life')
@@ -33,4 +33,16 @@ test('its files are written, read, changed and removed', async (context) => {
   assert.equal((await volume.updateMetadata('/a', { gid: 7 })).gid, 7)
   await volume.remove('/a')
   assert.equal(await volume.exists('/a'), false)
+})
+
+test('a sandbox mounts it', async () => {
+  await assert.rejects(Sandbox.create({ volumeMounts: { '/data': 'js-mounted' } }), /there is no volume/)
+  const volume = await Volume.create('js-mounted')
+  await volume.writeFile('/file', 'one ')
+  const sandbox = await Sandbox.create({ volumeMounts: { '/data': volume } })
+  assert.deepEqual((await sandbox.getInfo()).volumeMounts, [{ name: 'js-mounted', path: '/data' }])
+  await sandbox.commands.run('printf two >>/data/file')
+  await sandbox.kill()
+  assert.equal(await volume.readFile('/file'), 'one two')
+  await Volume.destroy(volume.volumeId)
 })

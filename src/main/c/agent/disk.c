@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "system.h"
+#include "volumes.h"
 
 #define EXT4_IOC_RESIZE_FS _IOW('f', 16, uint64_t)
 
@@ -58,6 +59,6 @@ void op_grow_disk(struct connection *c) {
     // The number slows that kernel thread down, for the moment that it exists.
     if (remount("/", "init_itable=1000") < 0 || grow_filesystem("/", bytes) < 0)
         return fail(c, FAIL_SYSTEM, errno, "grow the root filesystem");
-    sync();
+    sync_everything();
     reply_empty(c, REPLY_DONE);
 }

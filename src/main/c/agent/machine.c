@@ -15,6 +15,7 @@
 #include "identity.h"
 #include "server.h"
 #include "system.h"
+#include "volumes.h"
 
 static _Atomic(struct connection *) freezer;
 static pthread_mutex_t reset_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -55,7 +56,9 @@ void op_reset(struct connection *c) {
     thaw_if_frozen_by(freezer);
     pthread_mutex_unlock(&reset_lock);
     if (failed) return fail(c, FAIL_SYSTEM, error, failed);
-    reply_empty(c, REPLY_DONE);
+    reply_begin(c, REPLY_DONE);
+    put_u8(c, volumes_were_mounted());
+    reply_end(c);
 }
 
 void op_set_clock(struct connection *c) {
@@ -66,7 +69,7 @@ void op_set_clock(struct connection *c) {
 }
 
 void op_sync(struct connection *c) {
-    sync();
+    sync_everything();
     reply_empty(c, REPLY_DONE);
 }
 

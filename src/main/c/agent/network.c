@@ -27,7 +27,9 @@ struct link {
 };
 
 static const struct link USER = {"eth0", "198.18.0.2", GATEWAY};
-static const struct link CONTROL = {"control", "198.18.0.6", "198.18.0.5"};
+static const struct link CONTROL = {"control", "198.18.0.6", CONTROL_HOST};
+
+static int guest_namespace, control_namespace;
 
 static struct sockaddr ip(const char *address, int port) {
     struct sockaddr_in inet = {.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {inet_addr(address)}};
@@ -140,7 +142,7 @@ static int current_namespace(void) {
 int network_prepare(void) {
     int guest = current_namespace(), sock = new_socket();
     must(unshare(CLONE_NEWNET), "make the control namespace");
-    // In the end only the listener holds that namespace, and every thread runs in the guest's.
+    // In the end only sockets are in that namespace, and every thread runs in the guest's.
     int control = current_namespace(), listener = new_socket();
     must(setns(guest, CLONE_NEWNET), "leave the control namespace");
 
@@ -155,8 +157,16 @@ int network_prepare(void) {
     configure(listener, &CONTROL);
     bind_listener(listener);
     must(setns(guest, CLONE_NEWNET), "leave the control namespace");
-    close(control);
-    close(guest);
+    control_namespace = control;
+    guest_namespace = guest;
     close(sock);
     return listener;
+}
+
+bool network_enter_control(void) { return setns(control_namespace, CLONE_NEWNET) == 0; }
+
+void network_leave_control(void) {
+    int saved = errno;
+    must(setns(guest_namespace, CLONE_NEWNET), "leave the control namespace");
+    errno = saved;
 }

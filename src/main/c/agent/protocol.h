@@ -15,6 +15,7 @@ enum operation {
     OP_CONNECT = 9,
     OP_GROW_DISK,
     OP_START_SYSTEMD,
+    OP_SET_VOLUMES,
 
     OP_START = 16,
     OP_ATTACH,

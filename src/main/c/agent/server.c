@@ -16,6 +16,7 @@
 #include "port.h"
 #include "system.h"
 #include "systemd.h"
+#include "volumes.h"
 
 enum { BACKLOG = 512, STACK = 512 * 1024, REMEMBERED_CALLS = 256, RETRY_MICROSECONDS = 10000 };
 
@@ -50,6 +51,7 @@ static void dispatch(struct connection *c) {
     case OP_CONNECT: return op_connect(c);
     case OP_GROW_DISK: return op_grow_disk(c);
     case OP_START_SYSTEMD: return op_start_systemd(c);
+    case OP_SET_VOLUMES: return op_set_volumes(c);
     case OP_INPUT: return op_input(c);
     case OP_START: return op_start(c);
     case OP_ATTACH: return op_attach(c);

@@ -18,6 +18,7 @@
 
 #include "cgroup.h"
 #include "system.h"
+#include "volumes.h"
 
 #define JOURNAL_SETTINGS "/run/systemd/journald.conf.d/00-firepit.conf"
 
@@ -121,6 +122,6 @@ void systemd_note_exit(pid_t pid, int status) {
     if (pid != systemd_pid) return;
     systemd_pid = 0;
     if (!WIFSIGNALED(status) || (WTERMSIG(status) != SIGHUP && WTERMSIG(status) != SIGINT)) return;
-    sync();
+    sync_everything();
     reboot(WTERMSIG(status) == SIGHUP ? RB_AUTOBOOT : RB_POWER_OFF);
 }

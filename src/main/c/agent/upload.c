@@ -1,5 +1,5 @@
 // Writing a file. It has no name until its last byte is in, so nothing is left of an upload that is cut off, even by
-// the end of the VM.
+// the end of the VM. A volume has no nameless files, so there it has a temporary name.
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -12,12 +12,14 @@
 
 #include "files.h"
 #include "system.h"
+#include "volumes.h"
 
 enum { MAX_LINKS = 40, KEEP_MODE = -1, REMEMBERED_UPLOADS = 256 };
 
 struct upload {
     struct file_call call;
     char target[PATH_MAX]; // The path with its last links followed.
+    char staged[PATH_MAX]; // Its temporary name, or empty.
     int fd, mode;
     bool replaces, inherits, sets_time;
     struct stat old;
@@ -64,6 +66,7 @@ bool is_recent_upload(const char *path) {
 void abandon_upload(struct connection *c) {
     if (!c->upload) return;
     close_fd(&c->upload->fd);
+    if (*c->upload->staged) unlink(c->upload->staged);
     account_free(&c->upload->call.account);
     free(c->upload);
     c->upload = NULL;
@@ -93,10 +96,23 @@ static bool find_target(struct upload *u, bool follow) {
     return false;
 }
 
-static int open_nameless(const char *target) {
-    char folder[PATH_MAX];
-    copy_folder(folder, target);
-    return open(folder[0] ? folder : "/", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0644);
+static bool choose_staged_path(char path[PATH_MAX], const char *target) {
+    unsigned long unique;
+    if (getrandom(&unique, sizeof unique, GRND_INSECURE) < 0) return false;
+    char name[48];
+    snprintf(name, sizeof name, STAGED_PREFIX "%lx", unique);
+    copy_folder(path, target);
+    return extend_path(path, name);
+}
+
+static int open_hidden(struct upload *u) {
+    char path[PATH_MAX];
+    copy_folder(path, u->target);
+    int fd = open(path[0] ? path : "/", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0644);
+    if (fd >= 0 || errno != EOPNOTSUPP || !is_on_nfs(path) || !choose_staged_path(path, u->target)) return fd;
+    fd = open(path, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, 0644);
+    if (fd >= 0) strcpy(u->staged, path);
+    return fd;
 }
 
 static bool begin(struct upload *u, bool follow) {
@@ -113,8 +129,8 @@ static bool begin(struct upload *u, bool follow) {
     // A rename would need no right to the old file. Unpacking does replace a read-only one, as tar does.
     if (u->replaces && follow && faccessat(AT_FDCWD, u->target, W_OK, AT_EACCESS) < 0) return fail_file(&u->call);
     u->inherits = follow && u->replaces && S_ISREG(old);
-    u->fd = open_nameless(u->target);
-    if (u->fd < 0 && errno == ENOENT && make_parents(u->target) == 0) u->fd = open_nameless(u->target);
+    u->fd = open_hidden(u);
+    if (u->fd < 0 && errno == ENOENT && make_parents(u->target) == 0) u->fd = open_hidden(u);
     return u->fd >= 0 || fail_file(&u->call);
 }
 
@@ -136,14 +152,16 @@ static int give_name(int fd, const char *path) {
 
 // A link can't replace a file, so a replacement passes through a name of its own.
 static bool publish(struct upload *u) {
+    if (*u->staged) {
+        // A full volume shows only when the data is sent.
+        if (fsync(u->fd) < 0 || rename(u->staged, u->target) < 0) return false;
+        *u->staged = '\0';
+        return true;
+    }
     if (!u->replaces && give_name(u->fd, u->target) == 0) return true;
     if (!u->replaces && errno != EEXIST) return false;
-    unsigned long unique;
-    if (getrandom(&unique, sizeof unique, GRND_INSECURE) < 0) return false;
-    char staged[PATH_MAX], name[48];
-    snprintf(name, sizeof name, STAGED_PREFIX "%lx", unique);
-    copy_folder(staged, u->target);
-    if (!extend_path(staged, name) || give_name(u->fd, staged) < 0) return false;
+    char staged[PATH_MAX];
+    if (!choose_staged_path(staged, u->target) || give_name(u->fd, staged) < 0) return false;
     if (rename(staged, u->target) == 0) return true;
     int error = errno;
     unlink(staged);
@@ -187,6 +205,7 @@ void op_write(struct file_call *call) {
     u->call = *call;
     call->account.passwd = call->account.group = NULL; // The upload's to free now.
     u->fd = -1;
+    *u->staged = '\0';
     bool follow = take_u8(c);
     u->mode = take_u32(c);
     u->sets_time = take_u8(c);

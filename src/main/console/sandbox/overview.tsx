@@ -75,6 +75,11 @@ export function Overview({ sandbox }: { sandbox: Sandbox }): VNode {
       </>
     ),
     Labels: Object.keys(sandbox.labels).length > 0 ? <Labels labels={sandbox.labels} /> : 'none',
+    ...(sandbox.volumes && {
+      'Volumes (not in checkpoints)': sandbox.volumes.map(({ name, path, readOnly, subpath }) => (
+        <div>{visible(`${name}${subpath ? `/${subpath}` : ''} at ${path}${readOnly ? ', read-only' : ''}`)}</div>
+      )),
+    }),
     Host: sandbox.host,
     Created: <When time={sandbox.createdAt} />,
     Expires: sandbox.expiresAt ? <When time={sandbox.expiresAt} /> : 'never',

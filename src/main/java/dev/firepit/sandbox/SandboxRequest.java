@@ -8,6 +8,7 @@ import dev.firepit.base.host.StoredJson;
 import dev.firepit.egress.policy.NetworkPolicy;
 import dev.firepit.sandbox.template.TemplateService;
 import dev.firepit.vm.vmm.VmSize;
+import dev.firepit.volume.MountRequest;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -27,7 +28,8 @@ public record SandboxRequest(
         LifecyclePolicy policy,
         NetworkPolicy network,
         IngressConfig ingress,
-        @Nullable Duration ttl) {
+        @Nullable Duration ttl,
+        List<MountRequest> volumes) {
     public SandboxRequest {
         if (checkpoint != null && template != null) {
             throw FirepitException.invalid("checkpoint", "fixes the template; leave that out");
@@ -40,6 +42,8 @@ public record SandboxRequest(
         RequestLimits.checkEnv(env);
         RequestLimits.checkLabels(labels);
         RequestLimits.checkTtl(ttl);
+        MountRequest.requireApart(volumes, List.of());
+        volumes = List.copyOf(volumes);
         env = Map.copyOf(env);
         labels = Map.copyOf(labels);
     }
@@ -65,7 +69,7 @@ public record SandboxRequest(
                 policy,
                 network,
                 ingress,
-                String.valueOf(ttl))));
+                ttl + (volumes.isEmpty() ? "" : volumes.toString()))));
     }
 
     /** With a checkpoint, a value that is left out isn't the default. Digests that earlier versions stored still match. */

@@ -16,6 +16,7 @@ import dev.firepit.vm.agent.TarTarget;
 import dev.firepit.vm.machine.Ext4Target;
 import dev.firepit.vm.machine.InodesTarget;
 import dev.firepit.vm.network.ConnectionsTarget;
+import dev.firepit.volume.nfs.NfsTarget;
 import java.util.Collections;
 import java.util.Map;
 import java.util.NavigableMap;
@@ -35,6 +36,7 @@ final class FuzzTargets {
                     entry("gitignore", new GitignoreTarget()),
                     entry("ignore", new IgnoreTarget()),
                     entry("inodes", new InodesTarget()),
+                    entry("nfs", new NfsTarget()),
                     entry("opening", new ProtocolDetectorTarget()),
                     entry("patch", new PatchTarget()),
                     entry("rules", new RulesTarget()),

@@ -39,6 +39,7 @@ class GuidesIT {
     private static final String APPROVAL = "waiting-for-approval.md";
 
     private static final String PREVIEWS = "previews.md";
+    private static final String SHARING = "sharing-data.md";
     private static final String SERVICES = "services.md";
     private static final Path GUIDES = Internet.resource("guides");
 
@@ -84,6 +85,7 @@ class GuidesIT {
                         APPROVAL,
                         ASKING,
                         PREVIEWS,
+                        SHARING,
                         SERVICES);
     }
 
@@ -103,6 +105,12 @@ class GuidesIT {
     @Test
     void aFirstSandboxPrints42(LabServer server) throws IOException {
         assertThat(follow(markdown(FIRST_SANDBOX), server, Map.of())).startsWith("42\n");
+    }
+
+    @Test
+    @Tag("long")
+    void aHomeOnAVolumeOutlivesItsSandbox(LabServer server) throws IOException {
+        assertThat(follow(markdown(SHARING), server, Map.of())).contains("second draft\n");
     }
 
     @Test

@@ -84,6 +84,7 @@ class IsolationIT {
             Map.entry("cloneVolume", "{\"name\":\"copy\"}"),
             Map.entry("rotateSecret", "{\"value\":\"x\"}"),
             Map.entry("setSecret", "{\"value\":\"x\",\"hosts\":[\"b.test\"]}"),
+            Map.entry("mountVolume", "{\"name\":\"owners-volume\",\"path\":\"/data\"}"),
             Map.entry("createKey", "{\"name\":\"x\"}"));
 
     private record Route(String name, String method, String path, String body) {}
@@ -183,7 +184,8 @@ class IsolationIT {
                 } else if (route.name.equals("setSecret")) {
                     outcome.isEqualTo("ok");
                 } else if (namesWhatIsOwned(route.path + route.body)) {
-                    outcome.matches("404 (sandbox|approval|checkpoint|build|template|volume|secret|webhook|key)_not_found");
+                    outcome.matches(
+                            "404 (sandbox|approval|checkpoint|build|template|volume|secret|webhook|key)_not_found");
                 } else {
                     outcome.isEqualTo("ok");
                     // The audit log has the caller's own attempts.
@@ -377,7 +379,8 @@ class IsolationIT {
                     String name = operation.path("operationId").asText();
                     String path = template.replaceFirst("/sandboxes/\\{id}", "/sandboxes/{sandbox}")
                             .replaceFirst(
-                                    "/(approval|checkpoint|build|key|template|volume|secret|tenant)s/\\{\\w+}", "/$1s/{$1}")
+                                    "/(approval|checkpoint|build|key|template|volume|secret|tenant)s/\\{\\w+}",
+                                    "/$1s/{$1}")
                             .replace("/webhooks/{id}", "/webhooks/{webhook}")
                             .replace("/hosts/{id}", "/hosts/local")
                             .replace("{tag}", "default")

@@ -7,6 +7,7 @@ import dev.firepit.lab.EventReader;
 import dev.firepit.lab.Internet;
 import dev.firepit.lab.LabSandbox;
 import dev.firepit.lab.LabServer;
+import dev.firepit.lab.LabVolume;
 import dev.firepit.lab.OutputFlood;
 import dev.firepit.lab.ProcessRpc;
 import java.util.Map;
@@ -47,6 +48,13 @@ final class OlderAgentCommandsCase implements UpgradeCase {
                             .toString())
                     .contains("too old", "--reboot");
 
+            try (var volume = LabVolume.create(upgraded.api(), "too-new")) {
+                assertThat(upgraded.api()
+                                .post(sandbox.path("/volumes"), Map.of("name", volume.name(), "path", "/data"))
+                                .problem(409, "wrong_state")
+                                .toString())
+                        .contains("a release without volumes", "--from-disk");
+            }
             try (var again = ProcessRpc.connect(upgraded, sandbox, quiet)) {
                 upgraded.api().post(sandbox.path("/processes/" + quiet + "/stdin"), "\n");
                 assertThat(again.finish().has("error")).isFalse();

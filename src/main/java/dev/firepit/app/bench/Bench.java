@@ -48,6 +48,7 @@ public final class Bench {
     public enum Part {
         SANDBOXES,
         STREAMS,
+        MOUNTS,
         BURST,
         RATES,
         DENSITY,
@@ -116,6 +117,7 @@ public final class Bench {
             switch (part) {
                 case SANDBOXES -> measureSandboxes();
                 case STREAMS -> measureStreams();
+                case MOUNTS -> measureMounts();
                 case BURST -> measureBursts();
                 case RATES -> measureRates();
                 case DENSITY -> new DensityBench(server, report, plan.sandboxCount, plan.rounds, progress).run();
@@ -221,6 +223,14 @@ public final class Bench {
         int first = report.size();
         try (var streams = new StreamBench(server, report)) {
             warmUpAndRepeat(List.of(streams), first);
+        }
+    }
+
+    private void measureMounts() throws IOException {
+        int first = report.size();
+        try (var mounts = new MountBench(server, report)) {
+            warmUpAndRepeat(List.of(mounts), first);
+            mounts.measureUnpacking(plan.rounds);
         }
     }
 

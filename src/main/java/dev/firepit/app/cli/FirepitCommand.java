@@ -33,12 +33,14 @@ import dev.firepit.app.cli.sandbox.EventsCommand;
 import dev.firepit.app.cli.sandbox.ForwardCommand;
 import dev.firepit.app.cli.sandbox.LogsCommand;
 import dev.firepit.app.cli.sandbox.LsCommand;
+import dev.firepit.app.cli.sandbox.MountCommand;
 import dev.firepit.app.cli.sandbox.PauseCommand;
 import dev.firepit.app.cli.sandbox.PortsCommand;
 import dev.firepit.app.cli.sandbox.PreviewCommand;
 import dev.firepit.app.cli.sandbox.ResumeCommand;
 import dev.firepit.app.cli.sandbox.RmCommand;
 import dev.firepit.app.cli.sandbox.SuspendCommand;
+import dev.firepit.app.cli.sandbox.UnmountCommand;
 import dev.firepit.app.cli.sandbox.UpdateCommand;
 import dev.firepit.app.cli.sandbox.UrlCommand;
 import dev.firepit.app.cli.template.TemplateCommand;
@@ -86,6 +88,8 @@ import picocli.CommandLine.UnmatchedArgumentException;
             CpCommand.class,
             RmCommand.class,
             UpdateCommand.class,
+            MountCommand.class,
+            UnmountCommand.class,
             PauseCommand.class,
             SuspendCommand.class,
             ResumeCommand.class,

@@ -1,6 +1,7 @@
 package dev.firepit.app.client;
 
 import dev.firepit.http.api.process.Command;
+import dev.firepit.http.api.sandbox.MountDocument;
 import dev.firepit.http.api.sandbox.NewSandbox;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -37,12 +38,30 @@ public final class SimpleRequests {
         return new Command(null, script, null, null, null, null, null, null, null);
     }
 
+    public static NewSandbox withVolume(MountDocument mount) {
+        return new NewSandbox(
+                null, null, null, null, null, null, null, null, null, null, null, null, null, List.of(mount));
+    }
+
     private static NewSandbox sandbox(
             @Nullable String template,
             @Nullable String checkpoint,
             @Nullable Integer memoryMib,
             @Nullable Integer ttlSeconds) {
         return new NewSandbox(
-                null, template, checkpoint, null, null, memoryMib, null, null, null, null, null, null, ttlSeconds);
+                null,
+                template,
+                checkpoint,
+                null,
+                null,
+                memoryMib,
+                null,
+                null,
+                null,
+                null,
+                null,
+                null,
+                ttlSeconds,
+                null);
     }
 }

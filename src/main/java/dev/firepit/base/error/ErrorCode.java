@@ -39,6 +39,7 @@ public enum ErrorCode {
     FILE_EXISTS(409),
     DIRECTORY_NOT_EMPTY(409),
     NAME_TAKEN(409),
+    VOLUME_IN_USE(409),
     IDEMPOTENCY_KEY_REUSED(409),
     /** A row of the catalog can't be read. */
     RECORD_DAMAGED(409),

@@ -37,7 +37,7 @@ public final class ConfinedFile implements AutoCloseable {
 
     public record Capacity(long totalBytes, long freeBytes) {}
 
-    private interface Call {
+    interface Call {
         long with(int fd) throws ErrnoException;
     }
 
@@ -45,7 +45,7 @@ public final class ConfinedFile implements AutoCloseable {
     private final AtomicInteger users = new AtomicInteger(1);
     private final AtomicBoolean closed = new AtomicBoolean();
 
-    private ConfinedFile(long fd) {
+    ConfinedFile(long fd) {
         this.fd = (int) fd;
     }
 
@@ -263,7 +263,7 @@ public final class ConfinedFile implements AutoCloseable {
         use(folder -> ConfinedCalls.deleteSubvolume(folder, name.raw));
     }
 
-    private long use(Call call) throws ErrnoException {
+    long use(Call call) throws ErrnoException {
         if (users.getAndUpdate(count -> count == 0 ? 0 : count + 1) == 0) {
             throw new ErrnoException(EBADF);
         }
@@ -274,7 +274,7 @@ public final class ConfinedFile implements AutoCloseable {
         }
     }
 
-    private static long check(long result) throws ErrnoException {
+    static long check(long result) throws ErrnoException {
         if (result < 0) {
             throw new ErrnoException((int) -result);
         }

@@ -10,6 +10,7 @@ import dev.firepit.base.catalog.fleet.HostRow;
 import dev.firepit.base.catalog.fleet.HostTable;
 import dev.firepit.base.catalog.sandbox.SandboxRow;
 import dev.firepit.base.catalog.sandbox.SandboxTable;
+import dev.firepit.base.catalog.volume.MountTable;
 import dev.firepit.base.concurrent.Lease;
 import dev.firepit.base.concurrent.Parallel;
 import dev.firepit.base.error.FirepitException;
@@ -46,6 +47,7 @@ public final class HostDrainer {
     private final BucketStorage storage;
 
     private final Duration gracePeriod;
+    private final MountTable mounts;
     private @Nullable Instant drainStartedAt;
     private volatile Instant notBefore = Instant.EPOCH;
 
@@ -59,7 +61,9 @@ public final class HostDrainer {
             CapacityReporter capacity,
             SandboxHandover handover,
             StartupResumer resumer,
-            BucketStorage storage) {
+            BucketStorage storage,
+            MountTable mounts) {
+        this.mounts = mounts;
         this.membership = membership;
         this.lease = lease;
         this.sandboxes = sandboxes;
@@ -106,7 +110,8 @@ public final class HostDrainer {
         for (SandboxRow row : sandboxes.parked()) {
             HostRow.Capacity room = capacity.room();
             if (row.status().snapshot() != null
-                    && (!room.open() || room.freeMib() < row.spec().memoryMib())) {
+                    && (!room.open() || room.freeMib() < row.spec().memoryMib())
+                    && mounts.homeOf(row.id()).isEmpty()) {
                 drainPlacement.reserve(row).ifPresent(reservation -> {
                     try (reservation) {
                         handover.assign(row, reservation.host());
@@ -134,6 +139,11 @@ public final class HostDrainer {
     }
 
     private Optional<String> move(SandboxRow row, boolean force) {
+        if (mounts.homeOf(row.id()).isPresent()) {
+            return Optional.of(
+                    "sandbox %s mounts a volume in this host's store; remove that mount, or delete the sandbox"
+                            .formatted(row.id()));
+        }
         boolean awake = row.status().isInMemory() || row.status().isParked();
         Optional<DrainPlacement.Reservation> successor = awake ? drainPlacement.reserve(row) : drainPlacement.any();
         if (successor.isEmpty()) {

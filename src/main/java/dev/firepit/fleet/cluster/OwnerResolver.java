@@ -14,6 +14,7 @@ import dev.firepit.base.catalog.sandbox.CheckpointTable;
 import dev.firepit.base.catalog.sandbox.SandboxRow;
 import dev.firepit.base.catalog.sandbox.SandboxTable;
 import dev.firepit.base.catalog.template.BuildTable;
+import dev.firepit.base.catalog.volume.MountTable;
 import dev.firepit.base.concurrent.PeriodicJob;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Hint;
@@ -27,6 +28,8 @@ import dev.firepit.sandbox.pool.PoolService;
 import dev.firepit.sandbox.template.TemplateReference;
 import dev.firepit.sandbox.template.TemplateService;
 import dev.firepit.vm.vmm.VmSize;
+import dev.firepit.volume.MountRequest;
+import dev.firepit.volume.mount.MountResolver;
 import jakarta.inject.Singleton;
 import java.util.List;
 import java.util.Optional;
@@ -51,6 +54,8 @@ public final class OwnerResolver {
     private final PoolService pools;
     private final SandboxHandover handover;
     private final StartupResumer resumer;
+    private final MountTable mounts;
+    private final MountResolver volumes;
 
     OwnerResolver(
             Catalog catalog,
@@ -65,7 +70,11 @@ public final class OwnerResolver {
             TemplateService templates,
             PoolService pools,
             SandboxHandover handover,
-            StartupResumer resumer) {
+            StartupResumer resumer,
+            MountTable mounts,
+            MountResolver volumes) {
+        this.volumes = volumes;
+        this.mounts = mounts;
         this.catalog = catalog;
         this.membership = membership;
         this.placement = placement;
@@ -94,11 +103,11 @@ public final class OwnerResolver {
             if (row.status().machine() != null && SandboxState.of(row.status()) != SandboxState.LOST) {
                 return other(row.ownership().host());
             }
-            Optional<HostRow> host = unlessSelf(placement
-                    .forSnapshot(
+            Optional<HostRow> host = unlessSelf(ifUp(mounts.homeOf(id))
+                    .or(() -> placement.forSnapshot(
                             lastSnapshot(row),
                             Sandbox.sizeOf(row.spec()),
-                            List.of(row.ownership().host(), catalog.host()))
+                            List.of(row.ownership().host(), catalog.host())))
                     .or(() -> hosts.find(row.ownership().host())
                             .filter(owner -> owner.state().equals(HostRow.READY))));
             if (host.isEmpty() && row.status().isParked()) {
@@ -106,6 +115,11 @@ public final class OwnerResolver {
             }
             return host;
         });
+    }
+
+    /** While a volume's host is down, any host takes the calls about its sandboxes, and refuses to start one. */
+    private Optional<HostRow> ifUp(Optional<String> home) {
+        return home.flatMap(hosts::find).filter(host -> host.state().equals(HostRow.READY));
     }
 
     private @Nullable String lastSnapshot(SandboxRow row) {
@@ -135,9 +149,14 @@ public final class OwnerResolver {
             @Nullable String checkpoint,
             @Nullable Integer cpus,
             @Nullable Integer memoryMib,
-            @Nullable Integer diskMib) {
+            @Nullable Integer diskMib,
+            List<MountRequest> mounted) {
         if (!catalog.isShared()) {
             return Optional.empty();
+        }
+        Optional<String> home = volumes.homeOf(tenant, mounted);
+        if (home.isPresent()) {
+            return unlessSelf(ifUp(home));
         }
         if (checkpoint != null) {
             return checkpoints

@@ -108,6 +108,11 @@ public final class E2bFields {
                 .toList();
     }
 
+    /** The objects of an array that a record took as a {@link JsonNode}. */
+    public static List<E2bFields> objectsOf(String name, @Nullable JsonNode array) {
+        return new E2bFields("", StoredJson.MAPPER.createObjectNode().set(name, array)).objects(name);
+    }
+
     /** An absent object reads as an empty one. */
     public E2bFields object(String name) {
         return new E2bFields(

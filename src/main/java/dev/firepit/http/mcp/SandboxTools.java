@@ -18,6 +18,7 @@ import dev.firepit.sandbox.lifecycle.LifecycleService;
 import dev.firepit.sandbox.lifecycle.ResizeService;
 import dev.firepit.sandbox.lifecycle.SandboxService;
 import dev.firepit.sandbox.template.BuiltInTemplates;
+import dev.firepit.volume.mount.MountResolver;
 import jakarta.inject.Singleton;
 import java.util.HashMap;
 import java.util.List;
@@ -59,6 +60,7 @@ final class SandboxTools {
     private final ResizeService resizes;
     private final RequestForwarder forwarder;
     private final NetworkPolicyService egress;
+    private final MountResolver mounts;
 
     SandboxTools(
             SandboxService sandboxes,
@@ -66,7 +68,9 @@ final class SandboxTools {
             LifecycleService lifecycle,
             ResizeService resizes,
             RequestForwarder forwarder,
-            NetworkPolicyService egress) {
+            NetworkPolicyService egress,
+            MountResolver mounts) {
+        this.mounts = mounts;
         this.egress = egress;
         this.lifecycle = lifecycle;
         this.resizes = resizes;
@@ -127,7 +131,8 @@ final class SandboxTools {
                 SLEEP_WHEN_IDLE,
                 call.network(),
                 IngressConfig.PRIVATE,
-                null);
+                null,
+                mounts.ofKey(call.exchange().caller().key()));
         forwarder.placeCreate(call.exchange(), request);
         firstUse.await(call.exchange().tenant(), request);
         call.result().addJson(describe(sandboxes.create(call.exchange().tenant(), request, Optional.empty())));

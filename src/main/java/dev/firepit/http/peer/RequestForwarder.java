@@ -144,7 +144,8 @@ public final class RequestForwarder {
                         request.checkpoint(),
                         request.cpus(),
                         request.memoryMib(),
-                        request.diskMib());
+                        request.diskMib(),
+                        request.volumes());
     }
 
     private Optional<HostRow> builderOf(TenantId tenant, String template) {

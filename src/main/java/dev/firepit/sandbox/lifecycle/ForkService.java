@@ -7,6 +7,7 @@ import static java.util.Objects.requireNonNull;
 import dev.firepit.base.catalog.sandbox.SandboxRow;
 import dev.firepit.base.catalog.sandbox.SandboxStatus.Running;
 import dev.firepit.base.catalog.sandbox.SandboxTable;
+import dev.firepit.base.catalog.volume.MountRow;
 import dev.firepit.base.concurrent.Parallel;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Undo;
@@ -51,6 +52,7 @@ public final class ForkService {
     private final QuotaService quotas;
     private final ExpiryRules expiry;
     private final Clock clock;
+    private final MountService mounts;
 
     ForkService(
             SandboxTable table,
@@ -61,7 +63,9 @@ public final class ForkService {
             StartAfterBoot startAfterBoot,
             QuotaService quotas,
             ExpiryRules expiry,
-            Clock clock) {
+            Clock clock,
+            MountService mounts) {
+        this.mounts = mounts;
         this.table = table;
         this.names = names;
         this.live = live;
@@ -73,7 +77,7 @@ public final class ForkService {
         this.clock = clock;
     }
 
-    /** Children get the parent's variables, policies and labels, with these labels on top, but not its expiry. */
+    /** Children get the parent's variables, policies, mounts and labels, with these labels on top, but not its expiry. */
     public List<Sandbox> fork(SandboxId id, int count, Map<String, String> labels, @Nullable Duration ttl) {
         return fork(id, count, null, labels, ttl, Optional.empty());
     }
@@ -119,6 +123,7 @@ public final class ForkService {
             Optional<NetworkPolicy> network) {
         SandboxRow parent;
         Map<String, String> merged;
+        List<MountRow> volumes;
         Pin captured;
         try (var _ = live.lock(id)) {
             parent = live.row(id);
@@ -128,6 +133,7 @@ public final class ForkService {
             }
             merged = Labels.inherit(parent.labels(), labels);
             RequestLimits.checkLabels(merged);
+            volumes = mounts.of(id);
             captured = capturer.full(id, "fork", false);
         } catch (RuntimeException e) {
             throw live.explain(id, e);
@@ -143,13 +149,14 @@ public final class ForkService {
             startAll(
                     source,
                     ids.stream()
-                            .map(child -> new VmStarter.Owner(child, defaults, policy))
+                            .map(child -> new VmStarter.Owner(child, defaults, policy, volumes, null))
                             .toList(),
                     started);
             List<SandboxRow> rows = insert(
                     parent,
                     ids,
                     name,
+                    volumes,
                     (child, its) ->
                             childRow(parent, child, its, requireNonNull(started.get(child)), merged, ttl, network));
             started.forEach(live::put);
@@ -163,6 +170,7 @@ public final class ForkService {
             SandboxRow parent,
             List<SandboxId> ids,
             @Nullable String name,
+            List<MountRow> volumes,
             BiFunction<SandboxId, @Nullable String, SandboxRow> rowOf) {
         String stem = name == null ? parent.name() : ids.size() > 1 ? name : null;
         for (int tries = 1; ; tries++) {
@@ -171,7 +179,7 @@ public final class ForkService {
                     .mapToObj(index -> rowOf.apply(ids.get(index), stem == null ? name : numbered.get(index)))
                     .toList();
             try {
-                table.insert(rows);
+                table.insert(rows, mounts.inserts(ids, volumes));
                 return rows;
             } catch (FirepitException e) {
                 if (e.code() != NAME_TAKEN || stem == null || tries == MAX_NAMING_TRIES) {

@@ -61,6 +61,7 @@ public final class LifecycleService {
     private final LostSandboxRestorer lostRestorer;
     private final ExpiryRules expiry;
     private final Clock clock;
+    private final MountService mounts;
     private final Set<SandboxId> suspending = ConcurrentHashMap.newKeySet();
 
     LifecycleService(
@@ -76,7 +77,9 @@ public final class LifecycleService {
             MemoryBudget budget,
             LostSandboxRestorer lostRestorer,
             ExpiryRules expiry,
-            Clock clock) {
+            Clock clock,
+            MountService mounts) {
+        this.mounts = mounts;
         this.statuses = statuses;
         this.updates = updates;
         this.live = live;
@@ -300,6 +303,7 @@ public final class LifecycleService {
             statuses.commit(StatusChange.of(row, Transition.UNPAUSE, new Running(machine.id(), null)));
             undo.dismiss();
         }
+        mounts.catchUp(id, machine, false);
         live.activity(id).ifPresent(Activity::touch);
     }
 

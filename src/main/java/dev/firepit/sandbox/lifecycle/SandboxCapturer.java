@@ -53,7 +53,8 @@ public final class SandboxCapturer {
             throw LiveSandboxes.wrongState(Sandbox.of(row), operation);
         }
         Machine machine = live.requireMachine(id);
-        if (durable) {
+        // Each VM that is restored from it would otherwise send its unsent writes to a volume again.
+        if (durable || machine.guest().hasHadVolumes()) {
             GuestPause.sync(machine);
         }
         try {

@@ -9,6 +9,7 @@ import dev.firepit.base.catalog.sandbox.SandboxRow.Ancestry;
 import dev.firepit.base.catalog.sandbox.SandboxRow.IdempotentRequest;
 import dev.firepit.base.catalog.sandbox.SandboxSpec;
 import dev.firepit.base.catalog.sandbox.SandboxTable;
+import dev.firepit.base.catalog.volume.MountRow;
 import dev.firepit.base.concurrent.KeyedLocks;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Undo;
@@ -61,6 +62,7 @@ final class SandboxCreator {
     private final Meters meters;
     private final ExpiryRules expiry;
     private final Clock clock;
+    private final MountService mounts;
     private final KeyedLocks<Map.Entry<TenantId, String>> idempotencyKeys =
             new KeyedLocks<>(WaitLimit.OPERATION, _ -> "an earlier create with the same Idempotency-Key");
 
@@ -77,7 +79,9 @@ final class SandboxCreator {
             QuotaService quotas,
             Meters meters,
             ExpiryRules expiry,
-            Clock clock) {
+            Clock clock,
+            MountService mounts) {
+        this.mounts = mounts;
         this.table = table;
         this.names = names;
         this.live = live;
@@ -126,6 +130,7 @@ final class SandboxCreator {
         long began = System.nanoTime();
         NetworkPolicy network = networks.check(tenant, request.network());
         names.requireFree(tenant, request.name());
+        List<MountRow> volumes = mounts.resolve(tenant, request.volumes());
         var id = SandboxId.next(tenant);
         try (var _ = live.lock(id);
                 var afterCreate = new Undo();
@@ -133,8 +138,11 @@ final class SandboxCreator {
             String checkpoint = request.checkpoint();
             Prepared prepared = checkpoint == null
                     ? fromTemplate(id, request, afterCreate)
-                    : fromCheckpoint(id, request, checkpoint, network, afterCreate);
+                    : fromCheckpoint(id, request, checkpoint, network, volumes, afterCreate);
             Machine machine = undo.add(prepared.vm.machine(), Machine::destroy);
+            if (checkpoint == null) {
+                mounts.attach(id, machine, volumes, false);
+            }
             var row = new SandboxRow(
                     tenant,
                     id.value(),
@@ -150,7 +158,7 @@ final class SandboxCreator {
                     clock.instant(),
                     expiry.expiryAfter(request.ttl()),
                     idempotent);
-            meters.run(Phase.COMMIT, () -> table.insert(List.of(row)));
+            meters.run(Phase.COMMIT, () -> table.insert(List.of(row), mounts.inserts(List.of(id), volumes)));
             live.put(id, machine);
             undo.dismiss();
             RequestContext.recordCreated(id.value());
@@ -182,7 +190,12 @@ final class SandboxCreator {
     }
 
     private Prepared fromCheckpoint(
-            SandboxId id, SandboxRequest request, String checkpoint, NetworkPolicy network, Undo afterCreate) {
+            SandboxId id,
+            SandboxRequest request,
+            String checkpoint,
+            NetworkPolicy network,
+            List<MountRow> volumes,
+            Undo afterCreate) {
         try (var source = checkpoints.pin(id.tenant(), checkpoint)) {
             SandboxSpec saved = source.row().spec();
             var env = new HashMap<>(saved.env());
@@ -194,7 +207,7 @@ final class SandboxCreator {
                 budget.requireFits(size);
             }
             afterCreate.add(claim(id, size)::close);
-            var owner = new VmStarter.Owner(id, saved.defaults(), network.toColumn());
+            var owner = new VmStarter.Owner(id, saved.defaults(), network.toColumn(), volumes, null);
             VmStarter.Started started = starter.from(source.pin(), owner, false, request.fromDisk(), _ -> size);
             return new Prepared(
                     started,

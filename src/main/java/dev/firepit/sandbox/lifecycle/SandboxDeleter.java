@@ -5,6 +5,7 @@ import dev.firepit.base.catalog.sandbox.SandboxRow;
 import dev.firepit.base.catalog.sandbox.SandboxStatus;
 import dev.firepit.base.catalog.sandbox.SandboxUpdates;
 import dev.firepit.base.catalog.sandbox.SandboxUpdates.Deleted;
+import dev.firepit.base.catalog.volume.MountRow;
 import dev.firepit.base.telemetry.RequestContext;
 import dev.firepit.sandbox.SandboxId;
 import dev.firepit.vm.machine.Machine;
@@ -12,6 +13,7 @@ import dev.firepit.vm.machine.MachineService;
 import dev.firepit.vm.snapshot.SnapshotPins;
 import jakarta.inject.Singleton;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
@@ -27,8 +29,15 @@ public final class SandboxDeleter {
     private final LiveSandboxes live;
     private final MachineService machines;
     private final SnapshotPins pins;
+    private final MountService mounts;
 
-    SandboxDeleter(SandboxUpdates updates, LiveSandboxes live, MachineService machines, SnapshotPins pins) {
+    SandboxDeleter(
+            SandboxUpdates updates,
+            LiveSandboxes live,
+            MachineService machines,
+            SnapshotPins pins,
+            MountService mounts) {
+        this.mounts = mounts;
         this.updates = updates;
         this.live = live;
         this.machines = machines;
@@ -38,9 +47,13 @@ public final class SandboxDeleter {
     /** See {@link SandboxUpdates#deleteIf}. It returns once the VM and the disk are gone. */
     public Optional<Deleted> deleteIf(SandboxId id, Predicate<SandboxRow> test, Set<Retention> checkpoints) {
         RequestContext.setSandbox(id.value());
+        List<MountRow> volumes = mounts.of(id);
         Optional<Deleted> deleted =
                 updates.deleteIf(id.tenant(), id.value(), row -> test.test(live.requireHere(row)), checkpoints);
-        deleted.ifPresent(gone -> release(id, gone));
+        deleted.ifPresent(gone -> {
+            release(id, gone);
+            mounts.forget(id, volumes);
+        });
         return deleted;
     }
 

@@ -34,6 +34,7 @@ public final class StartupRecovery {
     private final LiveSandboxes live;
     private final MachineService machines;
     private final NetworkService networks;
+    private final MountService mounts;
 
     /** The machines of stopped and failed sandboxes, as last seen. */
     private final Set<String> idleDisks = new HashSet<>();
@@ -43,7 +44,9 @@ public final class StartupRecovery {
             SandboxStatusWriter statuses,
             LiveSandboxes live,
             MachineService machines,
-            NetworkService networks) {
+            NetworkService networks,
+            MountService mounts) {
+        this.mounts = mounts;
         this.table = table;
         this.statuses = statuses;
         this.live = live;
@@ -52,6 +55,10 @@ public final class StartupRecovery {
     }
 
     public void run() {
+        mounts.whileAdopting(this::adoptAll);
+    }
+
+    private void adoptAll() {
         var owned = new HashSet<String>();
         for (SandboxRow row : table.withMachine()) {
             String machine = String.valueOf(row.status().machine());
@@ -106,6 +113,7 @@ public final class StartupRecovery {
             return;
         }
         Machine machine = adopted.get();
+        mounts.adopt(id, machine, paused);
         live.put(id, machine);
         // Do this in the background, so that a stuck guest delays no other, but take the lock before any caller can.
         var locked = new CompletableFuture<Boolean>();
@@ -119,6 +127,7 @@ public final class StartupRecovery {
                     machine.resume();
                     machine.guest().reset(Optional.empty());
                     DeadConnectionResetter.reset(machine);
+                    mounts.catchUp(id, machine, true);
                 }
             } catch (RuntimeException | Error e) {
                 PeriodicJob.logFailure("adopting sandbox " + id, e);

@@ -87,6 +87,9 @@ final class Suspender {
                     machine.resume();
                 }
                 undo.add(() -> GuestPause.setClock(machine));
+                if (machine.guest().hasHadVolumes()) {
+                    var _ = GuestPause.sync(machine);
+                }
                 yield capturer.captureFinalDisk(machine, undo);
             }
             case FLUSHED_DISK -> capturer.captureIdleDisk(machines.diskOf(machine.id()), machine.size(), true);

@@ -6,6 +6,7 @@ import static dev.firepit.base.error.ErrorCode.VMM_FAULT;
 
 import dev.firepit.base.catalog.sandbox.SandboxRow;
 import dev.firepit.base.catalog.sandbox.SandboxStatus.Running;
+import dev.firepit.base.catalog.volume.MountRow;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.Undo;
 import dev.firepit.sandbox.SandboxId;
@@ -20,6 +21,7 @@ import dev.firepit.vm.snapshot.SnapshotStore;
 import dev.firepit.vm.vmm.VmSize;
 import jakarta.inject.Singleton;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
@@ -43,10 +45,22 @@ final class VmStarter {
      *
      * @param defaults the column of that name, which holds its start command
      * @param network the column that holds its network policy
+     * @param newMounts its mounts, if it isn't in the catalog yet
+     * @param suspendedTo the snapshot in which its guest last stopped
      */
-    record Owner(SandboxId id, String defaults, @Nullable String network) {
+    record Owner(
+            SandboxId id,
+            String defaults,
+            @Nullable String network,
+            @Nullable List<MountRow> newMounts,
+            @Nullable String suspendedTo) {
         static Owner of(SandboxRow row) {
-            return new Owner(SandboxId.of(row), row.spec().defaults(), row.network());
+            return new Owner(
+                    SandboxId.of(row),
+                    row.spec().defaults(),
+                    row.network(),
+                    null,
+                    row.status().snapshot());
         }
     }
 
@@ -54,8 +68,15 @@ final class VmStarter {
     private final SnapshotStore snapshots;
     private final PoolService pools;
     private final StartAfterBoot startAfterBoot;
+    private final MountService mounts;
 
-    VmStarter(MachineService machines, SnapshotStore snapshots, PoolService pools, StartAfterBoot startAfterBoot) {
+    VmStarter(
+            MachineService machines,
+            SnapshotStore snapshots,
+            PoolService pools,
+            StartAfterBoot startAfterBoot,
+            MountService mounts) {
+        this.mounts = mounts;
         this.machines = machines;
         this.snapshots = snapshots;
         this.pools = pools;
@@ -95,12 +116,22 @@ final class VmStarter {
                     sameIdentity ? Optional.empty() : Optional.of(new GuestIdentity(id.value()));
             Machine machine = start(id, () -> machines.restorePersistent(snapshot), identity);
             DeadConnectionResetter.reset(machine);
+            mountOrDestroy(owner, machine, source.id().equals(owner.suspendedTo));
             if (size.diskMib() > machine.size().diskMib()) {
                 growOrDestroy(machine, size);
             }
             return new Started(machine, null);
         } catch (FirepitException e) {
             throw explain(e, snapshot);
+        }
+    }
+
+    private void mountOrDestroy(Owner owner, Machine machine, boolean sameGuest) {
+        try (var undo = new Undo()) {
+            undo.add(machine::destroy);
+            mounts.attach(
+                    owner.id, machine, owner.newMounts == null ? mounts.of(owner.id) : owner.newMounts, sameGuest);
+            undo.dismiss();
         }
     }
 
@@ -131,6 +162,7 @@ final class VmStarter {
                             () -> machines.boot(disk, size.holding(disk)),
                             Optional.of(new GuestIdentity(id.value()))),
                     Machine::destroy);
+            mountOrDestroy(owner, machine, false);
             startAfterBoot.launch(owner, machine);
             undo.dismiss();
             return machine;

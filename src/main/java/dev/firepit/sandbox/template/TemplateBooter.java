@@ -13,6 +13,7 @@ import dev.firepit.vm.vmm.VmSize;
 import jakarta.inject.Singleton;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
 
 /** Boots a template and captures it: after its start command if that runs once, and otherwise before. */
@@ -49,6 +50,8 @@ final class TemplateBooter {
             guestSetup.apply(vm.files(), defaults);
             warmPageCache(vm, defaults);
             Machine machine = vm.machine();
+            // This loads the modules for NFS once, so that no create has to.
+            machine.guest().setVolumes(List.of());
             if (!command.isEmpty() && !command.runsPerSandbox()) {
                 startCommands.run(machine, template, listener);
             }

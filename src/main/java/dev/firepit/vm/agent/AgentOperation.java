@@ -15,6 +15,7 @@ enum AgentOperation {
     CONNECT(9),
     GROW_DISK(10),
     START_SYSTEMD(11),
+    SET_VOLUMES(12),
     START(16),
     ATTACH(17),
     PROCESSES(18),

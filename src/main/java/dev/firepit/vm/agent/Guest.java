@@ -21,10 +21,18 @@ public final class Guest implements AutoCloseable {
     // 32 bytes of seed for the kernel, then 16 for a machine-id.
     private static final int RANDOM_BYTES = 48;
 
+    /**
+     * Calls wait for as long as the server is away. What the guest has cached of a file is checked at each open, and
+     * otherwise after a second. That a name is missing is never cached, so a new file is found at once.
+     */
+    private static final String NFS_OPTIONS = "vers=4.1,proto=tcp,addr=198.18.0.5,port=2049,clientaddr=198.18.0.6,"
+            + "noresvport,sec=sys,hard,actimeo=1,lookupcache=positive";
+
     private final SecureRandom random = new SecureRandom();
     private final AgentConnectionPool connections;
     private final GuestProcesses processes;
     private final GuestFiles files;
+    private volatile boolean hadVolumes;
 
     public Guest(Dialer dialer, InetSocketAddress agent) {
         this.connections = new AgentConnectionPool(dialer, agent);
@@ -55,7 +63,9 @@ public final class Guest implements AutoCloseable {
         connections.abortAllButOne();
         processes.recordReset();
         try (AgentCall call = connections.begin(request, Deadline.standard(), () -> true)) {
-            call.parse(reply -> reply.expect(ReplyFrame.Kind.DONE));
+            if (call.parse(reply -> reply.expect(ReplyFrame.Kind.DONE).optionalFlag())) {
+                hadVolumes = true;
+            }
         }
     }
 
@@ -103,6 +113,34 @@ public final class Guest implements AutoCloseable {
     /** Starts systemd with these arguments. Later commands see it as process 1. */
     public void startSystemd(List<String> argv) {
         connections.request(new RequestFrame(AgentOperation.START_SYSTEMD).texts("argv", argv), Deadline.standard());
+    }
+
+    /** Mounts these volumes where the guest lacks them, and unmounts any others. It first loads the kernel's modules. */
+    public void setVolumes(List<GuestVolume> volumes) {
+        var request = new RequestFrame(AgentOperation.SET_VOLUMES)
+                .text("options", NFS_OPTIONS)
+                .number(volumes.size());
+        for (GuestVolume volume : volumes) {
+            request.text("name", volume.export()).path("path", volume.path()).flag(volume.readOnly());
+            hadVolumes = true;
+        }
+        try {
+            connections.request(request, Deadline.standard());
+        } catch (FirepitException e) {
+            if (e.code() != WRONG_STATE) {
+                throw e;
+            }
+            hadVolumes = false;
+            throw FirepitException.inField(
+                    WRONG_STATE,
+                    "volumes",
+                    "the guest's agent is from a release without volumes; boot the disk with fromDisk (--from-disk), which gives it the current agent and ends its processes");
+        }
+    }
+
+    /** Whether the guest has mounted a volume since it booted, as far as a reset or this client has seen. */
+    public boolean hasHadVolumes() {
+        return hadVolumes;
     }
 
     /** The calls that compare two disks, all of which must end within the time that is allowed from now. */

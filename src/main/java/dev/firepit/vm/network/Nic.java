@@ -7,7 +7,7 @@ package dev.firepit.vm.network;
 public enum Nic {
     /** The guest's {@code eth0}. */
     USER("user0", 1),
-    /** Carries the agent's protocol alone. */
+    /** Carries the agent's protocol and the volumes. */
     CONTROL("control0", 5);
 
     private final String tap;

@@ -9,6 +9,7 @@ import dev.firepit.base.host.NetNamespace;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.nio.channels.ServerSocketChannel;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,11 +18,16 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Slot implements AutoCloseable {
     private static final int AGENT_PORT = 7481;
+    private static final int VOLUME_PORT = 2049;
+    private static final int VOLUME_BACKLOG = 2;
 
     private final NetNamespace namespace;
+    private final @Nullable ServerSocketChannel volumeListener;
     private volatile @Nullable GatewaySockets sockets;
 
-    private Slot(NetNamespace namespace, @Nullable GatewaySockets sockets) {
+    private Slot(
+            NetNamespace namespace, @Nullable GatewaySockets sockets, @Nullable ServerSocketChannel volumeListener) {
+        this.volumeListener = volumeListener;
         this.namespace = namespace;
         this.sockets = sockets;
     }
@@ -32,7 +38,7 @@ public final class Slot implements AutoCloseable {
 
     /** A bare namespace for VMs that have no NIC. They may share it, because closing it does nothing. */
     public static Slot withoutGateway(NetNamespace namespace) {
-        return new Slot(namespace, null);
+        return new Slot(namespace, null, null);
     }
 
     public boolean hasGateway() {
@@ -41,6 +47,17 @@ public final class Slot implements AutoCloseable {
 
     public GatewaySockets gatewaySockets() {
         return requireNonNull(sockets, "the slot has no gateway");
+    }
+
+    /** It is open before the VM starts, because a restored guest that is refused waits for seconds to try again. */
+    public ServerSocketChannel volumeListener() {
+        return requireNonNull(volumeListener, "the slot has no NICs");
+    }
+
+    private static Slot openSockets(NetNamespace namespace, Undo undo) throws IOException {
+        GatewaySockets gateway = undo.add(GatewaySockets.open(namespace), GatewaySockets::close);
+        var address = new InetSocketAddress(InetAddress.ofLiteral(Nic.CONTROL.hostAddress()), VOLUME_PORT);
+        return new Slot(namespace, gateway, namespace.listenTransparently(address, VOLUME_BACKLOG));
     }
 
     /** Opens new sockets for the next gateway, because a gateway closes them when it stops. */
@@ -56,9 +73,9 @@ public final class Slot implements AutoCloseable {
     public static Slot create() {
         try (var undo = new Undo()) {
             var namespace = undo.add(NetNamespace.create(), NetNamespace::close);
-            SlotFirewall.load(namespace, AGENT_PORT);
+            SlotFirewall.load(namespace, AGENT_PORT, VOLUME_PORT);
             SlotLinks.setUp(namespace);
-            var slot = new Slot(namespace, GatewaySockets.open(namespace));
+            Slot slot = openSockets(namespace, undo);
             undo.dismiss();
             return slot;
         } catch (IOException e) {
@@ -70,7 +87,7 @@ public final class Slot implements AutoCloseable {
     public static Slot of(ConfinedProcess vmm) throws IOException {
         try (var undo = new Undo()) {
             var namespace = undo.add(NetNamespace.of(vmm), NetNamespace::close);
-            var slot = new Slot(namespace, GatewaySockets.open(namespace));
+            Slot slot = openSockets(namespace, undo);
             undo.dismiss();
             return slot;
         }
@@ -108,8 +125,11 @@ public final class Slot implements AutoCloseable {
     @Override
     public void close() {
         if (hasGateway()) {
-            try (namespace) {
+            try (namespace;
+                    var _ = volumeListener()) {
                 gatewaySockets().close();
+            } catch (IOException e) {
+                throw FirepitException.couldNot("close a VM's network", e);
             }
         }
     }

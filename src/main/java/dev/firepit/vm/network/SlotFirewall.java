@@ -9,7 +9,7 @@ import dev.firepit.base.host.NetNamespace;
 import java.io.IOException;
 
 /**
- * A slot's nftables table. It accepts the agent's replies, and redirects the guest's own TCP and UDP to the {@link
+ * A slot's nftables table. It accepts the agent's replies and calls to the file server, and redirects the guest's own TCP and UDP to the {@link
  * GatewaySockets}. If no server has those sockets open, tproxy fails and the packet is rejected, so the guest gets an
  * error instead of a timeout. {@code SlotTest} has the same table in nft's syntax.
  */
@@ -19,7 +19,7 @@ final class SlotFirewall {
 
     private SlotFirewall() {}
 
-    static void load(NetNamespace namespace, int agentPort) throws IOException {
+    static void load(NetNamespace namespace, int agentPort, int volumePort) throws IOException {
         var table = new NftTable("firepit");
         table.addPreroutingChain(FROM_GUEST);
         table.addChain(FROM_USER);
@@ -31,6 +31,13 @@ final class SlotFirewall {
                         .protocol(TCP)
                         .fromPort(agentPort)
                         .notOpeningConnection()
+                        .accept());
+        table.addRule(
+                FROM_GUEST,
+                fromGuest(Nic.CONTROL)
+                        .to(Nic.CONTROL.hostAddress())
+                        .protocol(TCP)
+                        .toPort(volumePort)
                         .accept());
         table.addRule(FROM_GUEST, fromGuest(Nic.USER).goTo(FROM_USER));
 

@@ -35,6 +35,7 @@ public final class SampleDocuments {
                 CREATED_AT,
                 null,
                 null,
+                null,
                 null);
     }
 

@@ -28,7 +28,7 @@ class E2bVolumesIT {
         clients.useScheme(scheme);
         CommandResult run = clients.run(Deadlines.BOOT, "node", "--test", "--test-reporter=spec", "volumes.test.js");
         assertThat(run.exitCode()).as(run.stdout() + run.stderr()).isZero();
-        assertThat(run.stdout()).contains("pass 2");
+        assertThat(run.stdout()).contains("pass 3");
     }
 
     @ParameterizedTest
@@ -38,6 +38,6 @@ class E2bVolumesIT {
         clients.useScheme(scheme);
         String python = clients.folder().resolve(version + "/bin/python").toString();
         CommandResult run = clients.run(Deadlines.BOOT, python, "-B", "-m", "unittest", "test_volumes");
-        assertThat(run.stderr()).contains("Ran 2 tests", "\nOK");
+        assertThat(run.stderr()).contains("Ran 3 tests", "\nOK");
     }
 }

@@ -15,6 +15,7 @@ class SlotTest {
                 type filter hook prerouting priority raw; policy drop;
                 iifname "control0" ip saddr 198.18.0.6 ip daddr 198.18.0.5 \
                   tcp sport 7481 tcp flags & (syn | ack) != syn accept
+                    iifname "control0" ip saddr 198.18.0.6 ip daddr 198.18.0.5 tcp dport 2049 accept
                 iifname "user0" ip saddr 198.18.0.2 goto from_user
               }
               chain from_user {

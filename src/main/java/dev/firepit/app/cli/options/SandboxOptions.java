@@ -51,6 +51,9 @@ public final class SandboxOptions {
     @Mixin
     NetworkOptions network = new NetworkOptions();
 
+    @Mixin
+    VolumeOption volumes = new VolumeOption();
+
     /** The arguments are the parts of the request that {@code run} and {@code create} set in different ways. */
     public NewSandbox request(
             @Nullable Map<String, String> env,
@@ -70,6 +73,7 @@ public final class SandboxOptions {
                 policy,
                 network.request(),
                 ingress,
-                ttlSeconds);
+                ttlSeconds,
+                volumes.request());
     }
 }

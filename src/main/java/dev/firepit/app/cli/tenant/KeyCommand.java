@@ -9,6 +9,7 @@ import dev.firepit.app.cli.options.DeletionReport;
 import dev.firepit.app.cli.options.NetworkOptions;
 import dev.firepit.app.cli.options.OptionalAmount;
 import dev.firepit.app.cli.options.TenantOption;
+import dev.firepit.app.cli.options.VolumeOption;
 import dev.firepit.app.cli.terminal.Printer;
 import dev.firepit.app.cli.terminal.TextTable;
 import dev.firepit.app.client.ApiReply;
@@ -41,7 +42,7 @@ public final class KeyCommand {
                 names = "--scope",
                 paramLabel = "SCOPE",
                 description =
-                        "admin, use (the default), read, or agent: MCP alone, with the network that is given here.")
+                        "admin, use (the default), read, or agent: MCP alone, with the network and volumes that are given here.")
         @Nullable
         String scope;
 
@@ -52,6 +53,9 @@ public final class KeyCommand {
         NetworkOptions network = new NetworkOptions();
 
         @Mixin
+        VolumeOption volumes = new VolumeOption();
+
+        @Mixin
         TenantOption tenant = new TenantOption();
 
         @Option(names = "--json", description = "Print the key and what is known of it, as JSON.")
@@ -59,7 +63,7 @@ public final class KeyCommand {
 
         @Override
         public void run() {
-            var request = new NewKey(name, scope, network.request(), ttl.value());
+            var request = new NewKey(name, scope, network.request(), ttl.value(), volumes.request());
             try (var server = ServerConnection.findOrStart()) {
                 ApiReply<KeyDocument> key = tenant.of(server).post("/keys", request, KeyDocument.class);
                 Printer.line(

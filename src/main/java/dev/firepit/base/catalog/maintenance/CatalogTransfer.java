@@ -35,6 +35,8 @@ public final class CatalogTransfer {
             "template_pools",
             "template_snapshots",
             "volumes",
+            "volume_mounts",
+            "key_mounts",
             "volume_leftovers",
             "secrets",
             "reserved_secret_ids",

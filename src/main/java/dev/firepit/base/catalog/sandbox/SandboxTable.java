@@ -49,8 +49,8 @@ public final class SandboxTable {
         this.changes = changes;
     }
 
-    /** Inserts new, running sandboxes of one tenant in one transaction. */
-    public void insert(List<SandboxRow> rows) {
+    /** Inserts new, running sandboxes of one tenant in one transaction, which then runs {@code more}. */
+    public void insert(List<SandboxRow> rows, Statement... more) {
         var statements = new ArrayList<Statement>();
         for (SandboxRow row : rows) {
             var request = row.request();
@@ -82,6 +82,7 @@ public final class SandboxTable {
             statements.addAll(
                     EventTable.append(row.id(), "created", row.ancestry().forkedFrom()));
         }
+        statements.addAll(List.of(more));
         if (catalog.isShared()) {
             statements.add(TenantUsage.requireQuota(rows.getFirst().tenant(), true));
         }
@@ -135,6 +136,11 @@ public final class SandboxTable {
         var statement = Statement.of(sql + " WHERE id = ? AND epoch = ?", values);
         statement.values().addAll(List.of(row.id(), row.ownership().epoch()));
         return statement.orElse(() -> moved(row.id()));
+    }
+
+    /** Locks the row, and fails the transaction if the sandbox has changed its status since the row was read. */
+    public static Statement unchangedSince(SandboxRow row) {
+        return fenced(row, "UPDATE sandboxes SET epoch = epoch");
     }
 
     public static FirepitException moved(String id) {

@@ -104,6 +104,7 @@ public final class VolumeTable {
     /** Deletes the row, and makes the folder a leftover of this host. Returns false if the row was gone already. */
     public boolean delete(Volume volume) {
         return catalog.transactAsOwner(connection -> {
+            MountTable.requireUnmounted(catalog, connection, volume);
             if (!Statement.of("DELETE FROM volumes WHERE id = ?", volume.id()).run(connection)) {
                 return false;
             }

@@ -1,12 +1,15 @@
 package dev.firepit.http.api.sandbox;
 
 import dev.firepit.base.catalog.fleet.StoredSnapshotTable;
+import dev.firepit.base.catalog.volume.MountRow;
 import dev.firepit.egress.policy.NetworkPolicyService;
 import dev.firepit.sandbox.Checkpoint;
 import dev.firepit.sandbox.Sandbox;
+import dev.firepit.sandbox.lifecycle.MountService;
 import dev.firepit.sandbox.template.Template;
 import jakarta.inject.Singleton;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -21,8 +24,10 @@ public final class DocumentAssembler {
 
     private final StoredSnapshotTable snapshots;
     private final NetworkPolicyService egress;
+    private final MountService mounts;
 
-    DocumentAssembler(StoredSnapshotTable snapshots, NetworkPolicyService egress) {
+    DocumentAssembler(StoredSnapshotTable snapshots, NetworkPolicyService egress, MountService mounts) {
+        this.mounts = mounts;
         this.snapshots = snapshots;
         this.egress = egress;
     }
@@ -40,11 +45,13 @@ public final class DocumentAssembler {
                 .map(Sandbox::snapshot)
                 .filter(Objects::nonNull)
                 .toList());
+        Map<String, List<MountRow>> mounted = mounts.ofEach(sandboxes);
         return sandboxes.stream()
                 .map(sandbox -> SandboxDocument.of(
                         sandbox,
                         egress.withoutRevoked(sandbox.id().tenant(), sandbox.network()),
-                        sandbox.snapshot() == null ? null : storage(sandbox.snapshot(), stored)))
+                        sandbox.snapshot() == null ? null : storage(sandbox.snapshot(), stored),
+                        mounted.get(sandbox.id().value())))
                 .toList();
     }
 

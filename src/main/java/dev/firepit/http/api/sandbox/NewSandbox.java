@@ -8,6 +8,7 @@ import dev.firepit.http.api.request.RequestDocument;
 import dev.firepit.sandbox.SandboxRequest;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import java.time.Duration;
+import java.util.List;
 import java.util.Map;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
@@ -39,7 +40,9 @@ public record NewSandbox(
         @Nullable IngressDocument ingress,
 
         @Schema(description = "Delete the sandbox after this long. Default: never.") @Nullable
-        Integer ttlSeconds)
+        Integer ttlSeconds,
+
+        @Nullable List<MountDocument> volumes)
         implements RequestDocument {
     SandboxRequest toRequest() {
         return new SandboxRequest(
@@ -55,7 +58,8 @@ public record NewSandbox(
                 PolicyDocument.toPolicy(policy),
                 NetworkDocument.toPolicy(network),
                 IngressDocument.toIngress(ingress),
-                ttl(ttlSeconds));
+                ttl(ttlSeconds),
+                MountDocument.toRequests(volumes));
     }
 
     static @Nullable Duration ttl(@Nullable Integer seconds) {

@@ -1,10 +1,12 @@
 package dev.firepit.http.api.sandbox;
 
+import dev.firepit.base.catalog.volume.MountRow;
 import dev.firepit.egress.policy.NetworkPolicy;
 import dev.firepit.http.api.network.NetworkDocument;
 import dev.firepit.sandbox.Sandbox;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import java.time.Instant;
+import java.util.List;
 import java.util.Map;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
@@ -64,8 +66,12 @@ public record SandboxDocument(
         String failure,
 
         @Schema(description = "What may have been lost as it last started, or why the host has paused it.") @Nullable
-        String notice) {
-    static SandboxDocument of(Sandbox sandbox, NetworkPolicy network, @Nullable String storage) {
+        String notice,
+
+        @Schema(description = "Absent if it has none.") @Nullable
+        List<MountDocument> volumes) {
+    static SandboxDocument of(
+            Sandbox sandbox, NetworkPolicy network, @Nullable String storage, @Nullable List<MountRow> mounts) {
         return new SandboxDocument(
                 sandbox.id().value(),
                 sandbox.name(),
@@ -86,6 +92,7 @@ public record SandboxDocument(
                 sandbox.createdAt(),
                 sandbox.expiresAt(),
                 sandbox.failure(),
-                sandbox.notice());
+                sandbox.notice(),
+                mounts == null ? null : mounts.stream().map(MountDocument::of).toList());
     }
 }

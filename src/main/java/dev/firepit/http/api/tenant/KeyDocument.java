@@ -3,10 +3,13 @@ package dev.firepit.http.api.tenant;
 import dev.firepit.egress.policy.NetworkPolicy;
 import dev.firepit.egress.policy.NetworkPolicyService;
 import dev.firepit.http.api.network.NetworkDocument;
+import dev.firepit.http.api.sandbox.MountDocument;
 import dev.firepit.tenant.ApiKey;
 import dev.firepit.tenant.Scope;
+import dev.firepit.volume.MountRequest;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import java.time.Instant;
+import java.util.List;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
 import org.jspecify.annotations.Nullable;
 
@@ -33,8 +36,11 @@ public record KeyDocument(
 
         Instant createdAt,
         @Nullable Instant expiresAt,
-        @Nullable Instant revokedAt) {
-    static KeyDocument of(ApiKey key, @Nullable String value, NetworkPolicyService egress) {
+        @Nullable Instant revokedAt,
+
+        @Schema(description = "Of an agent's key: what its sandboxes mount.") @Nullable
+        List<MountDocument> volumes) {
+    static KeyDocument of(ApiKey key, @Nullable String value, NetworkPolicyService egress, List<MountRequest> volumes) {
         NetworkPolicy network = egress.withoutRevoked(key.tenant(), NetworkPolicy.ofColumn(key.network()));
         String lapsed = key.revokedAt() != null ? "revoked" : "expired";
         return new KeyDocument(
@@ -47,6 +53,9 @@ public record KeyDocument(
                 key.ending().isEmpty() ? null : key.ending(),
                 key.createdAt(),
                 key.expiresAt(),
-                key.revokedAt());
+                key.revokedAt(),
+                volumes.isEmpty()
+                        ? null
+                        : volumes.stream().map(MountDocument::of).toList());
     }
 }

@@ -11,9 +11,12 @@ import dev.firepit.http.api.network.PolicyETags;
 import dev.firepit.http.api.request.FieldChecks;
 import dev.firepit.http.api.request.RequestDocument;
 import dev.firepit.http.api.request.RequiresScope;
+import dev.firepit.http.api.sandbox.MountDocument;
 import dev.firepit.http.core.CurrentCaller;
 import dev.firepit.tenant.Scope;
 import dev.firepit.tenant.keys.ApiKeyService;
+import dev.firepit.volume.MountRequest;
+import dev.firepit.volume.mount.MountResolver;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import io.smallrye.common.annotation.RunOnVirtualThread;
 import jakarta.ws.rs.DELETE;
@@ -43,13 +46,16 @@ public final class KeyResource {
     private final KeyPolicyService policies;
     private final PolicyETags versions;
     private final CurrentCaller caller;
+    private final MountResolver mounts;
 
     KeyResource(
             ApiKeyService keys,
             NetworkPolicyService egress,
             KeyPolicyService policies,
             PolicyETags versions,
-            CurrentCaller caller) {
+            CurrentCaller caller,
+            MountResolver mounts) {
+        this.mounts = mounts;
         this.policies = policies;
         this.versions = versions;
         this.egress = egress;
@@ -69,7 +75,10 @@ public final class KeyResource {
             NetworkDocument network,
 
             @Schema(description = "Default: as long as the key that makes it.") @Nullable
-            Integer ttlSeconds)
+            Integer ttlSeconds,
+
+            @Schema(description = "For an agent's key: what its sandboxes mount.") @Nullable
+            List<MountDocument> volumes)
             implements RequestDocument {}
 
     @RegisterForReflection
@@ -87,6 +96,12 @@ public final class KeyResource {
             throw FirepitException.invalid(
                     "network", "binds only a key with the scope 'agent'; any other could go round it");
         }
+        List<MountRequest> volumes = MountDocument.toRequests(body.volumes);
+        if (scope != Scope.AGENT && !volumes.isEmpty()) {
+            throw FirepitException.invalid(
+                    "volumes", "binds only a key with the scope 'agent'; any other names volumes in each create");
+        }
+        mounts.check(caller.tenant(), volumes);
         ApiKeyService.CreatedKey made = keys.create(
                 caller.caller(),
                 FieldChecks.required("name", body.name),
@@ -95,7 +110,8 @@ public final class KeyResource {
                 Optional.ofNullable(body.ttlSeconds)
                         .map(seconds ->
                                 Duration.ofSeconds(FieldChecks.within("ttlSeconds", seconds, 1, Integer.MAX_VALUE))));
-        return KeyDocument.of(made.key(), made.value(), egress);
+        mounts.giveToKey(made.key().id(), volumes);
+        return KeyDocument.of(made.key(), made.value(), egress, volumes);
     }
 
     @GET
@@ -103,7 +119,7 @@ public final class KeyResource {
     @Operation(operationId = "listKeys", summary = "List the tenant's keys, oldest first")
     public KeyList list() {
         return new KeyList(keys.list(caller.tenant()).stream()
-                .map(key -> KeyDocument.of(key, null, egress))
+                .map(key -> KeyDocument.of(key, null, egress, mounts.ofKey(key)))
                 .toList());
     }
 

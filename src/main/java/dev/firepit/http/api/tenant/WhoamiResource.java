@@ -5,6 +5,7 @@ import dev.firepit.http.api.request.RequiresScope;
 import dev.firepit.http.core.CurrentCaller;
 import dev.firepit.tenant.Caller;
 import dev.firepit.tenant.Scope;
+import dev.firepit.volume.mount.MountResolver;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import io.smallrye.common.annotation.RunOnVirtualThread;
 import jakarta.ws.rs.GET;
@@ -22,8 +23,14 @@ public final class WhoamiResource {
     private final TenantDocumentAssembler documents;
     private final NetworkPolicyService egress;
     private final CurrentCaller currentCaller;
+    private final MountResolver mounts;
 
-    WhoamiResource(TenantDocumentAssembler documents, NetworkPolicyService egress, CurrentCaller currentCaller) {
+    WhoamiResource(
+            TenantDocumentAssembler documents,
+            NetworkPolicyService egress,
+            CurrentCaller currentCaller,
+            MountResolver mounts) {
+        this.mounts = mounts;
         this.documents = documents;
         this.egress = egress;
         this.currentCaller = currentCaller;
@@ -39,6 +46,8 @@ public final class WhoamiResource {
     @Operation(operationId = "whoami", summary = "Get the caller's key and tenant, with its quota and what it holds")
     public Whoami get() {
         Caller caller = currentCaller.caller();
-        return new Whoami(KeyDocument.of(caller.key(), null, egress), documents.withStorage(caller.tenant()));
+        return new Whoami(
+                KeyDocument.of(caller.key(), null, egress, mounts.ofKey(caller.key())),
+                documents.withStorage(caller.tenant()));
     }
 }

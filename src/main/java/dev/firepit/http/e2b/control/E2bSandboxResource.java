@@ -28,6 +28,7 @@ import dev.firepit.sandbox.lifecycle.NetworkService;
 import dev.firepit.sandbox.lifecycle.SandboxService;
 import dev.firepit.sandbox.template.TemplateReference;
 import dev.firepit.sandbox.template.TemplateService;
+import dev.firepit.volume.MountRequest;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import io.smallrye.common.annotation.RunOnVirtualThread;
 import io.vertx.core.http.HttpServerRequest;
@@ -101,6 +102,7 @@ public final class E2bSandboxResource {
             @Nullable Integer memoryMB,
             @Nullable Map<String, String> envVars,
             @Nullable Map<String, String> metadata,
+            @Nullable JsonNode volumeMounts,
             @Nullable Boolean autoPause,
             @Nullable Boolean autoPauseMemory,
             AutoResume autoResume,
@@ -158,12 +160,22 @@ public final class E2bSandboxResource {
                 policy(body, timeout),
                 NetworkTranslator.policy(body.network, Optional.ofNullable(body.allow_internet_access)),
                 NetworkTranslator.ingress(body.network, privatePorts),
-                timeout);
+                timeout,
+                E2bFields.objectsOf("volumeMounts", body.volumeMounts).stream()
+                        .map(E2bSandboxResource::mount)
+                        .toList());
         body.network.refuseUnreadFields();
         forwarder.placeCreate(exchange, request);
         firstUse.await(exchange.tenant(), request);
         Optional<String> key = Optional.ofNullable(exchange.request().getHeader("Idempotency-Key"));
         return documents.connection(exchange, sandboxes.create(exchange.tenant(), request, key));
+    }
+
+    private static MountRequest mount(E2bFields fields) {
+        var mount =
+                new MountRequest("volumeMounts.", fields.requiredText("name"), fields.requiredText("path"), "", false);
+        fields.refuseUnreadFields();
+        return mount;
     }
 
     private boolean isTemplate(HttpExchange exchange, String text) {
@@ -247,8 +259,7 @@ public final class E2bSandboxResource {
                 !E2bJson.query(request, "order").orElse("desc").equals("asc"));
         Page<Sandbox> page =
                 sandboxes.list(exchange.tenant(), filter, E2bJson.query(request, "nextToken"), E2bJson.limit(request));
-        return E2bJson.page(
-                exchange, page.items().stream().map(SandboxDocuments::summary).toList(), page.next());
+        return E2bJson.page(exchange, documents.summaries(page.items()), page.next());
     }
 
     private static List<SandboxState> states(String names) {

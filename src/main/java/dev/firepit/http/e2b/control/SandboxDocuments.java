@@ -2,17 +2,20 @@ package dev.firepit.http.e2b.control;
 
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonUnwrapped;
+import dev.firepit.base.catalog.volume.MountRow;
 import dev.firepit.egress.secret.SandboxTokens;
 import dev.firepit.http.core.HttpExchange;
 import dev.firepit.http.core.SandboxDomain;
 import dev.firepit.sandbox.Sandbox;
 import dev.firepit.sandbox.SandboxState;
 import dev.firepit.sandbox.interpreter.Interpreter;
+import dev.firepit.sandbox.lifecycle.MountService;
 import dev.firepit.tenant.Scope;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import jakarta.inject.Singleton;
 import java.time.Instant;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -31,8 +34,10 @@ public final class SandboxDocuments {
 
     private final SandboxDomain domain;
     private final SandboxTokens tokens;
+    private final MountService mounts;
 
-    SandboxDocuments(SandboxDomain domain, SandboxTokens tokens) {
+    SandboxDocuments(SandboxDomain domain, SandboxTokens tokens, MountService mounts) {
+        this.mounts = mounts;
         this.domain = domain;
         this.tokens = tokens;
     }
@@ -75,7 +80,11 @@ public final class SandboxDocuments {
             @JsonInclude(JsonInclude.Include.ALWAYS) @Nullable
             Instant expiresAt,
 
-            Map<String, String> metadata) {}
+            Map<String, String> metadata,
+            List<VolumeMount> volumeMounts) {}
+
+    @RegisterForReflection
+    public record VolumeMount(String name, String path) {}
 
     @RegisterForReflection
     public record Lifecycle(String onTimeout, boolean autoResume) {}
@@ -109,7 +118,15 @@ public final class SandboxDocuments {
                 needsPortToken ? tokens.of(SandboxTokens.Use.PORTS, id) : null);
     }
 
-    static Summary summary(Sandbox sandbox) {
+    List<Summary> summaries(List<Sandbox> sandboxes) {
+        Map<String, List<MountRow>> mounted = mounts.ofEach(sandboxes);
+        return sandboxes.stream()
+                .map(sandbox ->
+                        summary(sandbox, mounted.getOrDefault(sandbox.id().value(), List.of())))
+                .toList();
+    }
+
+    private static Summary summary(Sandbox sandbox, List<MountRow> mounted) {
         return new Summary(
                 identity(sandbox),
                 sandbox.createdAt(),
@@ -118,14 +135,17 @@ public final class SandboxDocuments {
                 sandbox.size().diskMib(),
                 null,
                 null,
-                sandbox.labels());
+                sandbox.labels(),
+                mounted.stream()
+                        .map(mount -> new VolumeMount(mount.name(), mount.path()))
+                        .toList());
     }
 
     Detail detail(HttpExchange exchange, Sandbox sandbox) {
         boolean closed = sandbox.network().allow().isEmpty()
                 && sandbox.network().profiles().isEmpty();
         return new Detail(
-                summary(sandbox),
+                summary(sandbox, mounts.of(sandbox.id())),
                 access(exchange, sandbox),
                 closed ? Boolean.FALSE : null,
                 new Lifecycle(

@@ -1,0 +1,147 @@
+package dev.firepit.volume.nfs;
+
+import static dev.firepit.volume.nfs.NfsGuest.forge;
+import static dev.firepit.volume.nfs.NfsRequest.on;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.firepit.base.host.ConfinedFile;
+import dev.firepit.base.host.FileName;
+import dev.firepit.base.host.ServedFiles;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** What the file server does with requests that Linux's own client wouldn't send, or sends only after a crash. */
+class NfsProtocolTest {
+    private Path outside;
+    private Path inside;
+    private FolderExport export;
+
+    @BeforeEach
+    void makeFolders(@TempDir Path temp) throws IOException {
+        outside = Files.createDirectory(temp.resolve("outside"));
+        inside = Files.createDirectory(temp.resolve("inside"));
+        Files.writeString(outside.resolve("secret"), "secret");
+        export = new FolderExport(inside, temp, 1, false);
+    }
+
+    @Test
+    void noHandleNameOrLinkLeadsOutOfTheMount() throws IOException {
+        Files.createSymbolicLink(inside.resolve("folder"), outside);
+        Files.createSymbolicLink(inside.resolve("file"), outside.resolve("secret"));
+        var permissions = Files.getPosixFilePermissions(outside.resolve("secret"));
+        try (var guest = new NfsGuest(export)) {
+            NfsHandle secret = forge(export, outside.resolve("secret"));
+            assertThat(List.of(
+                            guest.call(on(secret).read()),
+                            guest.call(on(secret).reopen()),
+                            guest.call(on(secret).save().putHandle(export.top()).link("mine")),
+                            guest.call(on(forge(export, outside)).list()),
+                            guest.call(on(forge(export, export.stateFolder())).list()),
+                            guest.call(on(NfsHandle.topOf(2)).list()),
+                            guest.call(on(NfsHandle.OF_ALL_MOUNTS).makeFolder("new"))))
+                    .containsOnly("STALE");
+            for (String name : List.of("..", "../outside", outside.toString(), "folder/secret")) {
+                assertThat(guest.call(on(export.top()).lookUp(name))).isEqualTo("INVAL");
+            }
+            assertThat(List.of(
+                            guest.call(on(export.top()).lookUp("folder").lookUp("secret")),
+                            guest.call(on(export.top()).lookUp("folder").makeFolder("new")),
+                            guest.call(on(export.top()).lookUp("file").write("x")),
+                            guest.call(on(export.top()).open("file"))))
+                    .containsOnly("SYMLINK");
+            assertThat(guest.call(on(export.top()).lookUp("file").setMode(0777)))
+                    .isEqualTo("OK");
+        }
+        assertThat(outside.toFile().list()).containsExactly("secret");
+        assertThat(outside.resolve("secret")).hasContent("secret");
+        assertThat(Files.getPosixFilePermissions(outside.resolve("secret"))).isEqualTo(permissions);
+    }
+
+    @Test
+    void aHandleFollowsItsFolderThroughARestartUntilThatLeavesTheMount() throws IOException {
+        NfsHandle folder = forge(export, Files.createDirectories(inside.resolve("a/b")));
+        NfsHandle file = forge(export, Files.createFile(inside.resolve("a/b/file")));
+        try (var guest = new NfsGuest(export)) {
+            assertThat(guest.call(on(file).reopen())).isEqualTo("OK");
+            Files.move(inside.resolve("a"), inside.resolve("moved"));
+            assertThat(guest.call(on(folder).makeFolder("first"))).isEqualTo("OK");
+            Files.move(inside.resolve("moved"), outside.resolve("moved"));
+            Files.createSymbolicLink(inside.resolve("moved"), outside.resolve("moved"));
+            assertThat(guest.call(on(folder).makeFolder("second"))).isEqualTo("STALE");
+        }
+        assertThat(outside.resolve("moved/b").toFile().list()).containsOnly("file", "first");
+    }
+
+    @Test
+    void nothingChangesAReadOnlyMount() throws IOException {
+        var readOnly = new FolderExport(outside, export.stateFolder(), 2, true);
+        NfsHandle top = readOnly.top();
+        try (var guest = new NfsGuest(export, readOnly)) {
+            assertThat(guest.call(on(top).lookUp("secret").read())).isEqualTo("OK");
+            assertThat(List.of(
+                            guest.call(on(top).lookUp("secret").write("x")),
+                            guest.call(on(top).lookUp("secret").setMode(0)),
+                            guest.call(on(top).lookUp("secret").reopen()),
+                            guest.call(on(top).open("secret")),
+                            guest.call(on(top).open("new")),
+                            guest.call(on(top).makeFolder("new")),
+                            guest.call(on(top).save().rename("secret", "new")),
+                            guest.call(on(top).remove("secret"))))
+                    .containsOnly("ROFS");
+            assertThat(List.of(
+                            guest.call(on(top).lookUp("secret")
+                                    .save()
+                                    .putHandle(export.top())
+                                    .link("mine")),
+                            guest.call(on(top).save().putHandle(export.top()).rename("secret", "mine"))))
+                    .containsOnly("XDEV");
+        }
+        assertThat(inside).isEmptyDirectory();
+    }
+
+    @Test
+    void theHostsKernelEnforcesReadOnlyToo() throws IOException {
+        try (var folder = ConfinedFile.openRoot(inside);
+                var mount = ServedFiles.bindAlone(folder, true)) {
+            assertThatThrownBy(() -> mount.makeFolder(FileName.of("new"))).hasMessage("Read-only file system");
+        }
+    }
+
+    @Test
+    void noFileGetsASetuidBit() throws IOException {
+        try (var guest = new NfsGuest(export)) {
+            assertThat(guest.call(on(export.top()).open("made"))).isEqualTo("OK");
+            assertThat(guest.call(on(export.top()).open("changed").setMode(06755)))
+                    .isEqualTo("OK");
+        }
+        for (String name : List.of("made", "changed")) {
+            assertThat(Files.getAttribute(inside.resolve(name), "unix:mode")).isEqualTo(0100755);
+        }
+    }
+
+    @Test
+    void aRequestWhoseReplyWasLostIsNotAppliedTwiceEvenByTheNextServer() throws IOException {
+        NfsRequest remove = on(export.top()).remove("file");
+        Path file = Files.createFile(inside.resolve("file"));
+        byte[] message;
+        ByteBuffer reply;
+        try (var guest = new NfsGuest(export)) {
+            message = guest.inSession(remove.count(), remove.bytes());
+            reply = guest.send(message);
+            assertThat(NfsGuest.statusOf(reply)).isEqualTo("OK");
+            Files.createFile(file);
+            assertThat(guest.send(message)).isEqualTo(reply);
+        }
+        try (var next = new NfsGuest(export)) {
+            assertThat(next.send(message)).isEqualTo(reply);
+        }
+        assertThat(file).exists();
+    }
+}
