@@ -82,6 +82,19 @@ ensure_vite() {
     export FIREPIT_TEST_GUEST_PROGRAMS=$GUEST_PROGRAMS
 }
 
+# botocore's models of the other services would only slow the copy down.
+collect_boto3() {
+    /usr/bin/python3 -m pip install --quiet --target "$1" boto3==1.45.11 botocore==1.45.11
+    find "$1/botocore/data" -mindepth 1 -maxdepth 1 -type d ! -name s3 ! -name sts ! -name dynamodb -exec rm -r {} +
+    rm -rf "$1"/tzdata*
+}
+
+ensure_boto3() {
+    ensure_packages python3-pip
+    locked collect boto3
+    export FIREPIT_TEST_GUEST_PROGRAMS=$GUEST_PROGRAMS
+}
+
 # An apt repository and a folder of wheels, with what the interpreter's recipe for R and Java installs.
 collect_kernels() {
     local package apt=(-o "Dir::State=$PWD" -o "Dir::State::Status=$PWD/status" -o "Dir::Cache=$PWD")

@@ -140,6 +140,10 @@ export interface BuildLine extends Numbered {
 
 export interface Secret {
   name: string
+  kind: string
+  state: string
+  failure?: string
+  expiresAt?: string
   hosts: string[]
   header?: string
   basicUser?: string

@@ -234,6 +234,15 @@ test('secrets and keys are made, and a revoked key signs its tab out', async () 
   await answer('Save', { Name: 'github', Value: 'never-shown', 'Hosts that get it': 'a.test' })
   await see('a.test', row('github'))
   assert.ok(!(await page.content()).includes('never-shown'))
+
+  // The server refuses this private address without connecting to it.
+  const oauth = { tokenUrl: 'https://localhost:9/token', clientId: 'id', clientSecret: 'never-shown' }
+  await api('PUT', '/secrets/login', { oauth, hosts: ['a.test'] })
+  await page.reload()
+  await see('OAuth', row('login'))
+  await row('login').getByRole('button', { name: 'Renew' }).click()
+  await see('failing', row('login'))
+  await see('localhost has a private address', row('login'))
   await inspect('secrets')
 
   await link('Keys').click()

@@ -2,18 +2,27 @@ import type { VNode } from 'preact'
 import { call, get, Refusal, route } from '../api'
 import type { Key, Page, Sandbox, Secret } from '../documents'
 import { visible } from '../format'
-import { useGet, useOnce } from '../live'
-import { Button } from '../parts/action'
+import { useOnce } from '../live'
+import { Action, Button } from '../parts/action'
 import { ask, Field, RulesField, type Typed } from '../parts/dialog'
-import { Chips, Heading, Loaded, Table, When } from '../parts/states'
+import { Paged } from '../parts/pager'
+import { Badge, Chips, Heading, Loaded, Table, When } from '../parts/states'
 import { may } from '../whoami'
 
 const REVOKED = 'Every sandbox, key and template loses it for good, even if you make another of the same name.'
 const [MOST_SEARCHED, MOST_NAMED] = [1000, 10]
+const KINDS: Record<string, string> = { value: 'Fixed value', oauth: 'OAuth', githubApp: 'GitHub App', aws: 'AWS key' }
 
-function ValueField(): VNode {
+/** What a rotation replaces, for each kind of secret that has something to rotate. */
+const ROTATED: Record<string, string> = {
+  value: 'Value',
+  oauth: 'Refresh token, or else client secret',
+  githubApp: 'Private key',
+}
+
+function ValueField({ label = 'Value' }: { label?: string }): VNode {
   return (
-    <Field label="Value" name="value" kind="password" required hint="It can't be read back, here or in a sandbox." />
+    <Field label={label} name="value" kind="password" required hint="It can't be read back, here or in a sandbox." />
   )
 }
 
@@ -88,12 +97,32 @@ function askToDelete(name: string): void {
 function Row({ secret }: { secret: Secret }): VNode {
   const path = route`/secrets/${secret.name}`
   const rotate = (typed: Typed) => call('POST', `${path}/rotate`, { value: typed.text('value') })
-  const way = secret.env
-    ? `$${secret.env}`
-    : (secret.header ?? `Authorization: ${secret.basicUser ? 'Basic' : 'Bearer'}`)
+  const rotated = ROTATED[secret.kind]
+  const way =
+    secret.kind === 'aws'
+      ? 'Signature'
+      : secret.env
+        ? `$${secret.env}`
+        : (secret.header ?? `Authorization: ${secret.basicUser ? 'Basic' : 'Bearer'}`)
   return (
     <tr>
       <th scope="row">{secret.name}</th>
+      <td>{KINDS[secret.kind] ?? secret.kind}</td>
+      <td>
+        <Badge word={secret.state.replace('_', ' ')} />
+        {secret.failure && (
+          <div>
+            <small>{visible(secret.failure)}</small>
+          </div>
+        )}
+        {secret.expiresAt && (
+          <div>
+            <small>
+              Expiry: <When time={secret.expiresAt} />
+            </small>
+          </div>
+        )}
+      </td>
       <td>
         <Chips texts={secret.hosts} none="none" />
       </td>
@@ -103,13 +132,23 @@ function Row({ secret }: { secret: Secret }): VNode {
       </td>
       <td>
         <div class="actions">
-          <Button
-            onClick={() =>
-              ask({ title: `Rotate ${secret.name}`, body: <ValueField />, verb: 'Rotate', submit: rotate })
-            }
-          >
-            Rotate
-          </Button>
+          {['oauth', 'githubApp'].includes(secret.kind) && (
+            <Action run={() => call('POST', `${path}/renew`)}>Renew</Action>
+          )}
+          {rotated && (
+            <Button
+              onClick={() =>
+                ask({
+                  title: `Rotate ${secret.name}`,
+                  body: <ValueField label={rotated} />,
+                  verb: 'Rotate',
+                  submit: rotate,
+                })
+              }
+            >
+              Rotate
+            </Button>
+          )}
           <Button onClick={() => askToDelete(secret.name)}>Delete</Button>
         </div>
       </td>
@@ -125,18 +164,18 @@ export function SecretsPage(): VNode {
           New secret
         </Button>
       </Heading>
-      <Loaded load={useGet<Page<Secret>>('/secrets')}>
-        {({ items }) => (
+      <Paged<Secret> path="/secrets">
+        {(items) => (
           <Table
             name="Secrets"
-            columns={['Name', 'Hosts', 'Sent as', 'Changed', 'Actions']}
+            columns={['Name', 'Kind', 'State', 'Hosts', 'Sent as', 'Changed', 'Actions']}
             rows={items}
             empty="No secrets yet. A secret is added to a sandbox's requests without the sandbox seeing it."
           >
             {(secret) => <Row key={secret.name} secret={secret} />}
           </Table>
         )}
-      </Loaded>
+      </Paged>
     </>
   )
 }

@@ -11,7 +11,7 @@ type Within = { children?: ComponentChildren }
 const TONES: Record<string, string[]> = {
   good: ['running', 'ready', 'active', 'allowed', 'added', 'live'],
   busy: ['paused', 'building', 'waiting', 'away', 'draining', 'changed', 'connecting', 'full'],
-  bad: ['failed', 'lost', 'refused', 'removed', 'revoked', 'expired', 'offline'],
+  bad: ['failed', 'failing', 'needs authorization', 'lost', 'refused', 'removed', 'revoked', 'expired', 'offline'],
 }
 
 export function Heading({ title, badge, children }: { title: string; badge?: string } & Within): VNode {

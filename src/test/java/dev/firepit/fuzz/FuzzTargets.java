@@ -6,6 +6,7 @@ import dev.firepit.base.rule.RulesTarget;
 import dev.firepit.build.dockerfile.DockerfileTarget;
 import dev.firepit.build.dockerfile.IgnoreTarget;
 import dev.firepit.egress.gateway.ProtocolDetectorTarget;
+import dev.firepit.egress.secret.AwsSignerTarget;
 import dev.firepit.http.e2b.envd.ConnectTarget;
 import dev.firepit.sandbox.diff.GitignoreTarget;
 import dev.firepit.sandbox.diff.PatchTarget;
@@ -40,6 +41,7 @@ final class FuzzTargets {
                     entry("opening", new ProtocolDetectorTarget()),
                     entry("patch", new PatchTarget()),
                     entry("rules", new RulesTarget()),
+                    entry("sigv4", new AwsSignerTarget()),
                     entry("tar", new TarTarget()))));
 
     private FuzzTargets() {}

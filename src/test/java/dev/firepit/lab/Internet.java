@@ -39,6 +39,7 @@ public final class Internet implements AutoCloseable {
     private final LabServer server;
     private int eventsTaken;
     private @Nullable Registries registries;
+    private @Nullable Providers providers;
 
     Internet() {
         ClosedNetwork.require();
@@ -142,6 +143,14 @@ public final class Internet implements AutoCloseable {
         return registries;
     }
 
+    /** Returns the providers of credentials, which start on first use. */
+    public Providers providers() {
+        if (providers == null) {
+            providers = new Providers(folder, process.pid());
+        }
+        return providers;
+    }
+
     public LabSandbox createAllowing(String... rules) {
         return create(Map.of("allow", List.of(rules)));
     }
@@ -186,7 +195,8 @@ public final class Internet implements AutoCloseable {
     @Override
     public void close() {
         try (server;
-                var _ = registries) {
+                var _ = registries;
+                var _ = providers) {
             CommandResult.of("umount", RESOLV_CONF).succeeded();
             CommandResult.of("ip", "link", "delete", "wan").succeeded();
         } finally {

@@ -11,11 +11,13 @@ import dev.firepit.lab.Internet;
 import dev.firepit.lab.Lab;
 import dev.firepit.lab.LabImage;
 import dev.firepit.lab.LabServer;
+import dev.firepit.lab.Providers;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Base64;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -31,6 +33,7 @@ class GuidesIT {
     private static final String FIRST_SANDBOX = "first-sandbox.md";
     private static final String E2B = "moving-from-e2b.md";
     private static final String GIT = "git-with-a-hidden-token.md";
+    private static final String CODING_AGENT = "coding-agent.md";
     private static final String DOCKER = "docker-in-a-sandbox.md";
     private static final String FORKS = "fixes-in-forks.md";
     private static final String ERASING = "erasing-customer-data.md";
@@ -78,6 +81,7 @@ class GuidesIT {
                         FIRST_SANDBOX,
                         E2B,
                         GIT,
+                        CODING_AGENT,
                         DOCKER,
                         FORKS,
                         ERASING,
@@ -143,6 +147,38 @@ class GuidesIT {
                         .succeeded()
                         .stdout())
                 .isEqualTo("Add notes\nfrom the lab\n");
+    }
+
+    @Test
+    @Tag("long")
+    void aCodingAgentUsesItsModelAndPushesWithNoKeyInside(Internet internet) throws IOException {
+        Path key = Files.writeString(
+                folder.resolve("app.pem"), internet.providers().reset().newAppKey());
+        var variables = new HashMap<>(Map.of("TEMPLATE", "base", "MODEL_HOST", "b.test", "MODEL_KEY", "the-model-key"));
+        variables.putAll(Map.of("GIT_HOST", "a.test", "OWNER", "team", "REPO", "app", "GITHUB_API", Providers.URL));
+        variables.putAll(Map.of("APP_ID", Providers.APP_ID, "INSTALLATION_ID", Providers.INSTALLATION_ID));
+        variables.put("APP_KEY_FILE", key.toString());
+        // The lab has no model. This asks its host as a tool would, with the key from the variable, and writes the
+        // file.
+        variables.put(
+                "AGENT",
+                "bash -c curl${IFS}-so${IFS}NOTES.md${IFS}-HX-Api-Key:$ANTHROPIC_API_KEY${IFS}https://b.test/v1/messages");
+
+        assertThat(follow(
+                        markdown(CODING_AGENT).replace("To https://github.com", "To https://a.test"),
+                        internet.server(),
+                        variables))
+                .doesNotContain("the-model-key");
+
+        assertThat(internet.takeEvents("http"))
+                .filteredOn(request -> request.path("target").asText().equals("/v1/messages"))
+                .map(request -> request.at("/headers/x-api-key").asText())
+                .containsExactly("the-model-key");
+        String repository = internet.privateRepository().toString();
+        assertThat(CommandResult.of("git", "-C", repository, "show", "from-the-agent:NOTES.md")
+                        .succeeded()
+                        .stdout())
+                .isEqualTo("hello from b.test\n");
     }
 
     private static Stream<String> authorizations(List<JsonNode> requests, String target) {

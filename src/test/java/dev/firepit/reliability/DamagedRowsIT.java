@@ -110,6 +110,7 @@ class DamagedRowsIT {
 
             assertIsolated(damaged, other);
             assertThat(orphan.path("")).doesNotExist();
+            api.get("/secrets/damaged").problem(404, "secret_not_found");
             assertThat(server.log())
                     .contains("tenant damaged is damaged", "key " + key + " is damaged")
                     .contains("secret damaged is damaged", "template damaged");

@@ -53,6 +53,7 @@ public final class Bench {
         RATES,
         DENSITY,
         EGRESS,
+        CREDENTIALS,
         TEMPLATES,
         REBUILD,
         CLONE,
@@ -122,6 +123,7 @@ public final class Bench {
                 case RATES -> measureRates();
                 case DENSITY -> new DensityBench(server, report, plan.sandboxCount, plan.rounds, progress).run();
                 case EGRESS -> measureEgress();
+                case CREDENTIALS -> measureCredentials();
                 case TEMPLATES ->
                     new TemplateBench(
                                     server.services(),
@@ -245,6 +247,13 @@ public final class Bench {
         int first = report.size();
         try (var clones = new CloneBench(server.api(), report)) {
             warmUpAndRepeat(List.of(clones), first);
+        }
+    }
+
+    private void measureCredentials() throws IOException {
+        int first = report.size();
+        try (var credentials = new CredentialBench(server, origin, report)) {
+            warmUpAndRepeat(List.of(credentials), first);
         }
     }
 

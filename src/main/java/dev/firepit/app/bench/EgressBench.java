@@ -10,21 +10,12 @@ import dev.firepit.egress.policy.NetworkPolicy;
 import dev.firepit.egress.policy.PolicyEvaluator;
 import dev.firepit.egress.secret.Certificates;
 import dev.firepit.vm.network.Slot;
-import java.io.BufferedInputStream;
-import java.io.EOFException;
 import java.io.IOException;
-import java.io.InputStream;
-import java.net.InetAddress;
-import java.net.InetSocketAddress;
-import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import javax.net.ssl.SNIHostName;
 import javax.net.ssl.SSLContext;
-import javax.net.ssl.SSLParameters;
-import javax.net.ssl.SSLSocket;
 import org.jspecify.annotations.Nullable;
 
 /** HTTPS through a real gateway and slot, from a namespace in the guest's place, beside the same over loopback. */
@@ -93,15 +84,15 @@ final class EgressBench implements Bench.Suite, AutoCloseable {
     @Override
     public void round() {
         try {
-            try (Client client = connect(null)) {
+            try (OriginClient client = connect(null)) {
                 directRate.add(client.download());
                 directRequest.add(client.request(REQUESTS));
             }
-            try (Client client = connect(inspecting)) {
+            try (OriginClient client = connect(inspecting)) {
                 inspectedRate.add(client.download());
                 inspectedRequest.add(client.request(REQUESTS));
             }
-            try (Client client = connect(passing)) {
+            try (OriginClient client = connect(passing)) {
                 passedRate.add(client.download());
             }
             for (int i = 0; i < CONNECTIONS; i++) {
@@ -116,7 +107,7 @@ final class EgressBench implements Bench.Suite, AutoCloseable {
     private void timeConnection(PolicyEvaluator evaluator, Samples samples) throws IOException {
         services.gateways().setEvaluator(SANDBOX, evaluator);
         long start = System.nanoTime();
-        try (Client client = open(true)) {
+        try (OriginClient client = open(true)) {
             client.request(1);
             samples.add(Duration.ofNanos(System.nanoTime() - start));
         }
@@ -125,65 +116,17 @@ final class EgressBench implements Bench.Suite, AutoCloseable {
     /**
      * Connects through the gateway, or directly if there is no evaluator. One request is answered before it returns.
      */
-    private Client connect(@Nullable PolicyEvaluator evaluator) throws IOException {
+    private OriginClient connect(@Nullable PolicyEvaluator evaluator) throws IOException {
         if (evaluator != null) {
             services.gateways().setEvaluator(SANDBOX, evaluator);
         }
-        Client client = open(evaluator != null);
+        OriginClient client = open(evaluator != null);
         client.request(1);
         return client;
     }
 
-    private Client open(boolean throughGateway) throws IOException {
-        SocketChannel channel = throughGateway ? guest.openSocket() : SocketChannel.open();
-        channel.socket().setTcpNoDelay(true);
-        channel.connect(new InetSocketAddress(
-                InetAddress.ofLiteral(throughGateway ? OriginServer.VIRTUAL_ADDRESS : "127.0.0.1"), origin.port()));
-        var socket = (SSLSocket)
-                tls.getSocketFactory().createSocket(channel.socket(), OriginServer.NAME.text(), origin.port(), true);
-        SSLParameters parameters = socket.getSSLParameters();
-        parameters.setServerNames(List.of(new SNIHostName(OriginServer.NAME.text())));
-        parameters.setApplicationProtocols(new String[] {"http/1.1"});
-        socket.setSSLParameters(parameters);
-        return new Client(socket, new BufferedInputStream(socket.getInputStream()));
-    }
-
-    private record Client(SSLSocket socket, InputStream in) implements AutoCloseable {
-        /** In MiB a second. */
-        double download() throws IOException {
-            long start = System.nanoTime();
-            send(OriginServer.LARGE_REQUEST);
-            var block = new byte[1 << 20];
-            for (int i = 0; i < OriginServer.LARGE_MIB; i++) {
-                if (in.readNBytes(block, 0, block.length) < block.length) {
-                    throw new EOFException("the download was cut short");
-                }
-            }
-            return OriginServer.LARGE_MIB * 1e9 / (double) (System.nanoTime() - start);
-        }
-
-        /** The mean, in microseconds. */
-        double request(int count) throws IOException {
-            long start = System.nanoTime();
-            for (int i = 0; i < count; i++) {
-                send(OriginServer.SMALL_REQUEST);
-            }
-            return (double) (System.nanoTime() - start) / 1e3 / count;
-        }
-
-        private void send(byte[] request) throws IOException {
-            socket.getOutputStream().write(request);
-            String head = OriginServer.readHead(in);
-            if (!head.startsWith("HTTP/1.1 200")) {
-                throw new IOException(
-                        "the answer was " + head.lines().findFirst().orElse(""));
-            }
-        }
-
-        @Override
-        public void close() throws IOException {
-            socket.close();
-        }
+    private OriginClient open(boolean throughGateway) throws IOException {
+        return OriginClient.open(origin, tls, throughGateway ? guest : null);
     }
 
     @Override

@@ -9,8 +9,8 @@ import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.HostFiles;
 import dev.firepit.base.host.Ids;
 import dev.firepit.http.api.network.NetworkDocument;
-import dev.firepit.http.api.network.SecretResource.NewSecret;
-import dev.firepit.http.api.network.SecretResource.SecretDocument;
+import dev.firepit.http.api.network.NewSecret;
+import dev.firepit.http.api.network.SecretDocument;
 import dev.firepit.http.api.process.ExecResult;
 import dev.firepit.http.api.request.NoOptions;
 import dev.firepit.http.api.sandbox.LifecycleResource.Children;
@@ -126,11 +126,7 @@ final class FeatureTrials {
                 0);
 
         String value = Ids.next();
-        host.api()
-                .put(
-                        "/secrets/" + SECRET,
-                        new NewSecret(value, List.of(origin), null, null, null, null),
-                        SecretDocument.class);
+        host.api().put("/secrets/" + SECRET, NewSecret.bearer(value, List.of(origin)), SecretDocument.class);
         host.api()
                 .post(
                         sandbox().route("network/add"),

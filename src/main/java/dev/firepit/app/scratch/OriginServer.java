@@ -24,7 +24,8 @@ import javax.net.ssl.SSLContext;
 
 /**
  * An HTTPS server on loopback, with a CA of its own. A request's method says which reply it gets: a GET gets a large
- * body, a POST gets its own head back, and any other gets an empty body.
+ * body, a POST gets its own head back, and any other gets an empty body. A POST to {@link #TOKEN_PATH} gets an OAuth
+ * access token instead.
  */
 public final class OriginServer implements AutoCloseable {
     public static final HostName NAME = new HostName("localhost", false);
@@ -33,6 +34,8 @@ public final class OriginServer implements AutoCloseable {
     public static final String VIRTUAL_ADDRESS = "198.19.0.1";
 
     public static final int LARGE_MIB = 64;
+    public static final String TOKEN_PATH = "/token";
+    public static final String TOKEN = "an-access-token-of-forty-characters-0001";
 
     @SuppressWarnings("MutablePublicArray")
     public static final byte[] LARGE_REQUEST = request("GET");
@@ -118,6 +121,10 @@ public final class OriginServer implements AutoCloseable {
             var in = new BufferedInputStream(socket.getInputStream());
             while (true) {
                 String head = readHead(in);
+                if (head.startsWith("POST " + TOKEN_PATH + " ")) {
+                    issueToken(socket, in);
+                    return;
+                }
                 String echo = head.startsWith("POST") ? head : "";
                 if (!echo.isEmpty() && posts.size() < MAX_POSTS) {
                     posts.add(head);
@@ -135,6 +142,16 @@ public final class OriginServer implements AutoCloseable {
         } catch (IOException e) {
             // The client has gone.
         }
+    }
+
+    private static void issueToken(Socket socket, InputStream in) throws IOException {
+        String body = "{\"access_token\":\"%s\",\"expires_in\":3600}".formatted(TOKEN);
+        socket.getOutputStream()
+                .write("HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n%s"
+                        .formatted(body.length(), body)
+                        .getBytes(US_ASCII));
+        // Wait for the client to close, since closing with its body unread would reset the connection.
+        var _ = in.readNBytes(MAX_HEAD_BYTES);
     }
 
     @Override

@@ -66,6 +66,8 @@ public enum ErrorCode {
     /** The guest's agent is gone, too slow, or broke the protocol. */
     GUEST_FAULT(502),
     PORT_CLOSED(502),
+    /** A provider gave no token for a secret. */
+    RENEWAL_FAILED(502),
     NOT_READY(503),
     /** Another process has locked the catalog. */
     CATALOG_BUSY(503),

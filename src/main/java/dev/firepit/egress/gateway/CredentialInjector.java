@@ -6,7 +6,6 @@ import dev.firepit.base.rule.ConnectionAttempt;
 import dev.firepit.egress.secret.Credential;
 import io.netty.handler.codec.http.HttpHeaderNames;
 import io.netty.handler.codec.http.HttpRequest;
-import java.util.ArrayList;
 import java.util.Base64;
 import java.util.List;
 import java.util.Map;
@@ -21,26 +20,28 @@ final class CredentialInjector {
 
     private CredentialInjector() {}
 
-    /** Adds each credential that is bound to this request, and returns the names of those that it added. */
-    static List<String> inject(List<Credential> credentials, ConnectionAttempt attempt, HttpRequest request) {
-        var injected = new ArrayList<String>();
-        for (Credential credential : credentials) {
-            if (credential.isBoundTo(attempt) && injectOne(credential, request)) {
-                injected.add(credential.name());
-            }
-        }
-        return injected;
-    }
-
-    private static boolean injectOne(Credential credential, HttpRequest request) {
-        Optional<Map.Entry<String, String>> header = credential.header();
-        if (header.isPresent()) {
-            request.headers().set(header.get().getKey(), header.get().getValue());
+    /** Whether the credential has a header of its own, or the request holds its placeholder where that is replaced. */
+    static boolean hasPlaceFor(Credential credential, HttpRequest request) {
+        String placeholder = credential.placeholder().orElse(null);
+        if (placeholder == null || (credential.goesInUrl() && request.uri().contains(placeholder))) {
             return true;
         }
-        String target = credential.replacePlaceholderInUrl(request.uri());
-        boolean changed = !target.equals(request.uri());
-        request.setUri(target);
+        for (Map.Entry<String, String> header : request.headers()) {
+            if (!HttpHeaderNames.HOST.contentEqualsIgnoreCase(header.getKey())
+                    && basicLogin(header.getValue()).orElse(header.getValue()).contains(placeholder)) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    static void inject(Credential credential, ConnectionAttempt attempt, HttpRequest request) {
+        if (credential.placeholder().isEmpty()) {
+            Map.Entry<String, String> header = credential.header(attempt);
+            request.headers().set(header.getKey(), header.getValue());
+            return;
+        }
+        request.setUri(credential.replacePlaceholderInUrl(request.uri()));
         for (String name : List.copyOf(request.headers().names())) {
             List<String> values = request.headers().getAll(name);
             List<String> replaced = values.stream()
@@ -48,22 +49,26 @@ final class CredentialInjector {
                     .toList();
             if (!replaced.equals(values) && !HttpHeaderNames.HOST.contentEqualsIgnoreCase(name)) {
                 request.headers().set(name, replaced);
-                changed = true;
             }
         }
-        return changed;
     }
 
     /** Also looks inside Basic authentication, where git and curl encode the password in base64. */
     private static String replacePlaceholder(Credential credential, String value) {
-        Matcher basic = BASIC_AUTH.matcher(value);
-        if (!basic.matches()) {
+        Optional<String> login = basicLogin(value);
+        if (login.isEmpty()) {
             return credential.replacePlaceholder(value);
         }
-        String login = new String(Base64.getDecoder().decode(basic.group(1)), ISO_8859_1);
-        String replaced = credential.replacePlaceholder(login);
-        return replaced.equals(login)
+        String replaced = credential.replacePlaceholder(login.get());
+        return replaced.equals(login.get())
                 ? value
                 : "Basic " + Base64.getEncoder().encodeToString(replaced.getBytes(ISO_8859_1));
+    }
+
+    private static Optional<String> basicLogin(String value) {
+        Matcher basic = BASIC_AUTH.matcher(value);
+        return basic.matches()
+                ? Optional.of(new String(Base64.getDecoder().decode(basic.group(1)), ISO_8859_1))
+                : Optional.empty();
     }
 }

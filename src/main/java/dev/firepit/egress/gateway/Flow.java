@@ -163,6 +163,7 @@ final class Flow implements Gateway.OpenResource {
     void endWithoutLogging() {
         ended = true;
         gateway.untrack(this);
+        gateway.bodyBudget().release(this);
         gateway.pendingReplies().remove(this);
         if (openEntryTimer != null) {
             openEntryTimer.cancel(false);

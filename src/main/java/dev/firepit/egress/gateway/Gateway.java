@@ -48,6 +48,7 @@ final class Gateway {
     private final VirtualAddresses virtualAddresses = new VirtualAddresses();
     private final SandboxResolver resolver;
     private final TokenBucket bandwidth;
+    private final BodyBudget bodyBudget = new BodyBudget();
     private final Set<Channel> sockets = new HashSet<>();
     private final Set<OpenResource> openResources = new LinkedHashSet<>();
     private final AtomicLong trafficBytes = new AtomicLong();
@@ -148,6 +149,10 @@ final class Gateway {
 
     PendingReplies pendingReplies() {
         return pendingReplies;
+    }
+
+    BodyBudget bodyBudget() {
+        return bodyBudget;
     }
 
     VirtualAddresses virtualAddresses() {

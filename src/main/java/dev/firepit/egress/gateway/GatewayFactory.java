@@ -10,6 +10,7 @@ import dev.firepit.egress.policy.OperatorRules;
 import dev.firepit.egress.policy.PolicyEvaluator;
 import dev.firepit.egress.secret.CertificateAuthority;
 import dev.firepit.egress.secret.SecretService;
+import dev.firepit.egress.secret.TokenRenewer;
 import dev.firepit.tenant.TenantService;
 import dev.firepit.vm.network.Slot;
 import io.netty.channel.EventLoopGroup;
@@ -35,6 +36,7 @@ public final class GatewayFactory implements AutoCloseable {
             UpstreamProxy proxy,
             GuestTls guestTls,
             UpstreamTls upstreamTls,
+            TokenRenewer renewer,
             int maxFlows,
             long bytesPerSecond,
             int queriesPerSecond) {}
@@ -50,6 +52,7 @@ public final class GatewayFactory implements AutoCloseable {
             OperatorRules operator,
             CertificateAuthority authority,
             SecretService secrets,
+            TokenRenewer renewer,
             TenantService tenants) {
         shared = new Shared(
                 log,
@@ -58,6 +61,7 @@ public final class GatewayFactory implements AutoCloseable {
                 new UpstreamProxy(settings, operator),
                 new GuestTls(authority),
                 new UpstreamTls(settings),
+                renewer,
                 settings.limits().egressFlows(),
                 (long) settings.limits().egressMibPerSecond() << 20,
                 settings.limits().dnsPerSecond());
@@ -139,5 +143,6 @@ public final class GatewayFactory implements AutoCloseable {
     @Override
     public void close() {
         gateways.values().forEach(Gateway::close);
+        shared.renewer().close();
     }
 }

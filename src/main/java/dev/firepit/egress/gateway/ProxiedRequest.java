@@ -43,8 +43,15 @@ final class ProxiedRequest {
     private final Flow flow;
     private final boolean webSocket;
     private final boolean guestIsHttp10;
+    /** Null unless the request goes to the host that it names, over verified TLS. */
+    private final @Nullable RequestCredentials credentials;
+
+    private boolean preparing = true;
     private UpstreamConnections.@Nullable LeasedConnection lease;
     private @Nullable MaskedReply maskedReply;
+    /** An S3 object must arrive as it was stored, even if it is compressed, and it can't echo the request. */
+    private boolean masksOnlyErrors;
+
     private boolean serverResponded;
     private boolean inInterimResponse;
     private boolean responseStarted;
@@ -73,14 +80,29 @@ final class ProxiedRequest {
         webSocket = !connection.isHttp2() && RequestNormalizer.isWebSocket(request);
         flow = Flow.open(connection.gateway(), connection.destination().httpScheme(), attempt, allowed, this::abort);
         connection.gateway().pendingReplies().expect(flow);
+        credentials = connection.destination().tls() && allowed.host().equals(attempt.host())
+                ? new RequestCredentials(connection.gateway(), requestLoop, guest, request, flow)
+                : null;
     }
 
     boolean isFinished() {
         return switchedProtocols || flow.isEnded();
     }
 
-    /** Gets a connection to the server, and then sends the request's head. */
+    /** Connects if the request's credentials are ready. Otherwise {@link #step} tries again. */
     void start() {
+        try {
+            if (credentials == null || credentials.prepare()) {
+                preparing = false;
+                connect();
+            }
+        } catch (LocalReply | DeniedException e) {
+            fail(e);
+        }
+    }
+
+    /** Gets a connection to the server, and then sends the request's head. */
+    private void connect() {
         Future<UpstreamConnections.LeasedConnection> acquired =
                 connection.upstreams().acquire(flow);
         acquired.addListener(_ -> {
@@ -104,12 +126,9 @@ final class ProxiedRequest {
         upstream.end().setListener(requestLoop.relay());
         RequestNormalizer.removeHopByHopHeaders(request, webSocket);
         ConnectionAttempt attempt = flow.attempt();
-        List<Credential> credentials = connection.gateway().evaluator().credentialsFor(attempt.host());
+        List<Credential> current = connection.gateway().evaluator().credentialsFor(attempt.host());
         var textsToMask = new ArrayList<String>();
-        credentials.forEach(credential -> textsToMask.addAll(credential.encodings()));
-        if (connection.destination().tls() && upstream.host().equals(attempt.host())) {
-            flow.setInjectedSecrets(CredentialInjector.inject(credentials, attempt, request));
-        }
+        current.forEach(credential -> textsToMask.addAll(credential.encodings()));
         if (upstream.connection().endsAtProxy()) {
             request.setUri("http://%s:%d%s".formatted(attempt.host(), attempt.port(), request.uri()));
             // A proxy's error page may quote the request.
@@ -125,7 +144,19 @@ final class ProxiedRequest {
             // HTTP/2 needs no length for an empty POST, PUT or PATCH, and many HTTP/1 servers do.
             HttpUtil.setContentLength(request, 0);
         }
+        try {
+            masksOnlyErrors = credentials != null && credentials.addTo(current);
+        } catch (LocalReply reply) {
+            ReferenceCountUtil.release(request);
+            fail(reply);
+            return;
+        }
         upstream.end().write(request);
+        LastHttpContent body = credentials == null ? null : credentials.takeBody();
+        if (body != null) {
+            flow.addSent(body.content().readableBytes());
+            upstream.end().write(body);
+        }
     }
 
     /** Moves as much of the request and the response as both sides can take without blocking. */
@@ -135,6 +166,9 @@ final class ProxiedRequest {
         } else if (guest.hasInputEnded() && !guestHalfClosed) {
             guestHalfClosed = true;
             var _ = connection.gateway().schedule(HALF_CLOSED_TIMEOUT, this::endAsGuestLeft);
+        }
+        if (preparing && !flow.isEnded()) {
+            start();
         }
         if (flow.isEnded()) {
             return;
@@ -237,6 +271,12 @@ final class ProxiedRequest {
         endsByClosing = !framed && upstream.session() == null;
         reusable = HttpUtil.isKeepAlive(head) && !endsByClosing;
         RequestNormalizer.removeHopByHopHeaders(head, switching);
+        if (credentials != null && status == HttpResponseStatus.UNAUTHORIZED.code()) {
+            credentials.reportRejection();
+        }
+        if (masksOnlyErrors && status / 100 == 2) {
+            maskedReply = null;
+        }
         if (maskedReply != null) {
             maskedReply.maskHead(head, !bodiless && !(head instanceof LastHttpContent));
         }
@@ -329,7 +369,11 @@ final class ProxiedRequest {
     }
 
     private void fail(Throwable cause) {
+        if (cause instanceof LocalReply reply) {
+            flow.setStatus(reply.status());
+        }
         flow.fail(cause);
+        releaseIfUnsent();
         if (responseStarted) {
             // Flush first, because a client that has seen none of the response may send its request again.
             guest.flush();
@@ -341,6 +385,8 @@ final class ProxiedRequest {
         }
         if (cause instanceof DeniedException denied) {
             requestLoop.sendRefusal(denied.refusal());
+        } else if (cause instanceof LocalReply reply) {
+            requestLoop.sendResponseHead(reply.responseTo(request), false);
         } else {
             requestLoop.sendError(
                     HttpResponseStatus.BAD_GATEWAY,
@@ -349,7 +395,15 @@ final class ProxiedRequest {
         }
     }
 
+    private void releaseIfUnsent() {
+        if (preparing) {
+            preparing = false;
+            ReferenceCountUtil.release(request);
+        }
+    }
+
     private void abort() {
+        releaseIfUnsent();
         requestLoop.stop();
         guest.abort();
         if (lease != null) {

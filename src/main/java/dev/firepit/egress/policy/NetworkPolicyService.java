@@ -213,26 +213,19 @@ public final class NetworkPolicyService {
                 layer,
                 operator,
                 privateHosts,
-                new SandboxCredentials(tenant, () -> secretsOf(tenant, policy), policy.headers(), headerRules),
+                new SandboxCredentials(tenant, secrets.follow(tenant, policy.grants()), policy.headers(), headerRules),
                 lease);
     }
 
     /** Returns the guest's environment variables that hold placeholders for the policy's secrets. */
     public Map<String, String> placeholders(TenantId tenant, NetworkPolicy policy) {
         var env = new HashMap<String, String>();
-        for (Secret secret : secretsOf(tenant, policy)) {
-            String variable = secret.description().binding().env();
-            if (variable != null) {
-                env.put(variable, secret.description().placeholder());
-            }
-        }
+        secretsOf(tenant, policy).forEach(secret -> env.putAll(secret.environment()));
         return env;
     }
 
     private List<Secret> secretsOf(TenantId tenant, NetworkPolicy policy) {
-        return policy.grants().entrySet().stream()
-                .flatMap(grant -> secrets.findGranted(tenant, grant.getKey(), grant.getValue()).stream())
-                .toList();
+        return secrets.follow(tenant, policy.grants()).get();
     }
 
     public NetworkPolicy ceiling() {

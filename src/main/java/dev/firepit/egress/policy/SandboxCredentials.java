@@ -44,7 +44,11 @@ final class SandboxCredentials implements Function<HostName, List<Credential>> {
     @Override
     public List<Credential> apply(HostName host) {
         var anyAttempt = ConnectionAttempt.of(ConnectionAttempt.Kind.CONTACT, host, null, 0);
-        var found = new ArrayList<Credential>(secrets.get());
+        var found = new ArrayList<Credential>();
+        for (Secret secret : secrets.get()) {
+            found.add(secret);
+            Optional.ofNullable(secret.tokenEndpoint()).ifPresent(found::add);
+        }
         headerRuleHosts
                 .find(host, _ -> true)
                 .ifPresent(rule -> requireNonNull(headers.get(rule.text()))

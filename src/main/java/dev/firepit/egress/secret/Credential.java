@@ -13,11 +13,22 @@ public interface Credential {
     /** Whether this credential may be sent with the attempt. */
     boolean isBoundTo(ConnectionAttempt attempt);
 
-    /** The header to set, or empty if the guest chooses the position with a placeholder. */
-    Optional<Map.Entry<String, String>> header();
+    /** The secrets that it is made of. */
+    List<Secret> secrets();
+
+    /** The text with which the guest chooses the position, or empty if the gateway sets a {@link #header}. */
+    default Optional<String> placeholder() {
+        return Optional.empty();
+    }
+
+    Map.Entry<String, String> header(ConnectionAttempt attempt);
 
     default String replacePlaceholder(String text) {
         return text;
+    }
+
+    default boolean goesInUrl() {
+        return false;
     }
 
     default String replacePlaceholderInUrl(String target) {

@@ -75,10 +75,10 @@ public final class HeaderRules {
                 .matcher(template)
                 .results()
                 .forEach(found -> ids.put(found.group(1), requireNonNullElse(found.group(2), SecretTable.INITIAL_ID)));
+        Supplier<List<Secret>> granted = secrets.follow(tenant, ids);
         return () -> {
             Map<String, Secret> referenced = new LinkedHashMap<>();
-            ids.forEach((name, id) ->
-                    secrets.findGranted(tenant, name, id).ifPresent(secret -> referenced.put(name, secret)));
+            granted.get().forEach(secret -> referenced.put(secret.name(), secret));
             return referenced.size() < ids.size()
                     ? Optional.empty()
                     : Optional.of(new ResolvedHeader(header, template, referenced));
@@ -111,12 +111,17 @@ public final class HeaderRules {
         }
 
         @Override
-        public Optional<Map.Entry<String, String>> header() {
+        public List<Secret> secrets() {
+            return List.copyOf(referenced.values());
+        }
+
+        @Override
+        public Map.Entry<String, String> header(ConnectionAttempt attempt) {
             String value = REFERENCE
                     .matcher(template)
                     .replaceAll(found -> Matcher.quoteReplacement(
-                            requireNonNull(referenced.get(found.group(1))).value()));
-            return Optional.of(Map.entry(header, value));
+                            requireNonNull(referenced.get(found.group(1))).text()));
+            return Map.entry(header, value);
         }
 
         /** Only the secrets are masked. The rest of the value may be as common as a media type. */

@@ -9,9 +9,10 @@ import dev.firepit.app.cli.terminal.Printer;
 import dev.firepit.app.cli.terminal.TextTable;
 import dev.firepit.app.client.ApiReply;
 import dev.firepit.base.error.FirepitException;
-import dev.firepit.http.api.network.SecretResource.NewSecret;
+import dev.firepit.http.api.network.NewSecret;
+import dev.firepit.http.api.network.SecretDocument;
 import dev.firepit.http.api.network.SecretResource.NewValue;
-import dev.firepit.http.api.network.SecretResource.SecretDocument;
+import dev.firepit.http.api.request.NoOptions;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
@@ -29,6 +30,7 @@ import picocli.CommandLine.Parameters;
         subcommands = {
             SecretCommand.Put.class,
             SecretCommand.Rotate.class,
+            SecretCommand.Renew.class,
             SecretCommand.Ls.class,
             SecretCommand.Rm.class
         })
@@ -70,13 +72,32 @@ public final class SecretCommand {
         @Option(names = "--in-url", description = "Swap the placeholder in the path and query too.")
         boolean inUrl;
 
+        @Option(names = "--ttl", paramLabel = "SECONDS", description = "Let it expire after this long.")
+        @Nullable
+        Integer ttl;
+
+        @Mixin
+        MintingOptions minting = new MintingOptions();
+
         @Option(names = "--json", description = "Print the secret, without its value, as JSON.")
         boolean json;
 
         @Override
         public void run() {
             String route = routeOf(name);
-            var request = new NewSecret(SecretInput.read(), hosts, basicUser, header, env, inUrl);
+            minting.check();
+            String input = SecretInput.read();
+            var request = new NewSecret(
+                    minting.isUsed() ? null : input,
+                    minting.oauth(input),
+                    minting.githubApp(input),
+                    minting.aws(input),
+                    hosts,
+                    basicUser,
+                    header,
+                    env,
+                    inUrl,
+                    expiryAfter(ttl));
             try (var server = ServerConnection.findOrStart()) {
                 ApiReply<SecretDocument> secret = server.api().put(route, request, SecretDocument.class);
                 Printer.line(json ? secret.prettyJson() : name);
@@ -84,8 +105,35 @@ public final class SecretCommand {
         }
     }
 
-    @Command(name = "rotate", description = "Replaces a secret's value with the one on standard input.")
+    @Command(
+            name = "rotate",
+            description = "Replaces a secret's value, refresh token or private key with the one on standard input.")
     static final class Rotate implements Runnable {
+        @Parameters(paramLabel = "NAME", description = "The secret's name.")
+        String name = "";
+
+        @Option(names = "--ttl", paramLabel = "SECONDS", description = "Let it expire after this long.")
+        @Nullable
+        Integer ttl;
+
+        @Option(names = "--json", description = "Print the secret, without its value, as JSON.")
+        boolean json;
+
+        @Override
+        public void run() {
+            String route = routeOf(name) + "/rotate";
+            var request = new NewValue(SecretInput.read(), expiryAfter(ttl));
+            try (var server = ServerConnection.find()) {
+                ApiReply<SecretDocument> secret = server.api().post(route, request, SecretDocument.class);
+                Printer.line(json ? secret.prettyJson() : name);
+            }
+        }
+    }
+
+    @Command(
+            name = "renew",
+            description = "Gets a new token for an OAuth or GitHub App secret now, which shows whether it works.")
+    static final class Renew implements Runnable {
         @Parameters(paramLabel = "NAME", description = "The secret's name.")
         String name = "";
 
@@ -94,10 +142,9 @@ public final class SecretCommand {
 
         @Override
         public void run() {
-            String route = routeOf(name) + "/rotate";
-            var request = new NewValue(SecretInput.read());
+            String route = routeOf(name) + "/renew";
             try (var server = ServerConnection.find()) {
-                ApiReply<SecretDocument> secret = server.api().post(route, request, SecretDocument.class);
+                ApiReply<SecretDocument> secret = server.api().post(route, new NoOptions(), SecretDocument.class);
                 Printer.line(json ? secret.prettyJson() : name);
             }
         }
@@ -120,11 +167,13 @@ public final class SecretCommand {
                 Printer.jsonItems(secrets);
                 return;
             }
-            var table = new TextTable("NAME", "SENT AS", "CHANGED", "HOSTS");
+            var table = new TextTable("NAME", "SENT AS", "KIND", "STATE", "CHANGED", "HOSTS");
             for (SecretDocument secret : ApiReply.documents(secrets)) {
                 table.add(List.of(
                         secret.name(),
                         sentAs(secret),
+                        secret.kind(),
+                        secret.state(),
                         TextTable.span(secret.updatedAt(), Instant.now()) + " ago",
                         String.join("; ", secret.hosts())));
             }
@@ -132,6 +181,9 @@ public final class SecretCommand {
         }
 
         private static String sentAs(SecretDocument secret) {
+            if (secret.aws() != null) {
+                return "signature";
+            }
             if (secret.env() != null) {
                 return "$" + secret.env();
             }
@@ -153,6 +205,13 @@ public final class SecretCommand {
         public Integer call() {
             return deletions.run(names, (server, name) -> server.api().delete(routeOf(name)));
         }
+    }
+
+    private static @Nullable String expiryAfter(@Nullable Integer seconds) {
+        if (seconds != null && seconds < 1) {
+            throw FirepitException.invalid("--ttl", "must be at least 1 second");
+        }
+        return seconds == null ? null : Instant.now().plusSeconds(seconds).toString();
     }
 
     /** Checks the name, because an empty one or {@code ..} would address another route. */

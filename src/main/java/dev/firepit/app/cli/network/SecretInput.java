@@ -8,6 +8,8 @@ import dev.firepit.base.host.StandardStreams;
 import dev.firepit.base.host.Terminal;
 import java.io.IOException;
 import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
 
 /** Reads a secret from standard input, never from an argument, which other users and the shell's history would see. */
 public final class SecretInput {
@@ -28,6 +30,15 @@ public final class SecretInput {
                     : new String(StandardStreams.input().readNBytes(MAX_BYTES), UTF_8).replace("\ufeff", "");
         } catch (IOException e) {
             throw LocalFileError.couldNot("read the secret", e);
+        }
+    }
+
+    /** Reads a second secret, when standard input holds the first. */
+    static String readFile(Path file) {
+        try (InputStream content = Files.newInputStream(file)) {
+            return new String(content.readNBytes(MAX_BYTES), UTF_8).replace("\ufeff", "");
+        } catch (IOException e) {
+            throw LocalFileError.couldNot("read " + file, e);
         }
     }
 

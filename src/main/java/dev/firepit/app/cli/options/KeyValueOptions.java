@@ -27,9 +27,13 @@ public final class KeyValueOptions {
     }
 
     public static Map<String, String> labels(List<String> words) {
-        var labels = new LinkedHashMap<String, String>();
-        words.forEach(word -> put(labels, word, "--label", "KEY=VALUE"));
-        return labels;
+        return pairs("--label", words);
+    }
+
+    public static Map<String, String> pairs(String option, List<String> words) {
+        var pairs = new LinkedHashMap<String, String>();
+        words.forEach(word -> put(pairs, word, option, "KEY=VALUE"));
+        return pairs;
     }
 
     /** The labels that a selection must all have. */

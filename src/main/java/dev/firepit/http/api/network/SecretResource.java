@@ -1,13 +1,13 @@
 package dev.firepit.http.api.network;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.catalog.Page;
 import dev.firepit.egress.secret.Secret;
-import dev.firepit.egress.secret.SecretBinding;
 import dev.firepit.egress.secret.SecretService;
+import dev.firepit.egress.secret.TokenRenewer;
 import dev.firepit.http.api.request.FieldChecks;
+import dev.firepit.http.api.request.NoOptions;
 import dev.firepit.http.api.request.RequestDocument;
 import dev.firepit.http.api.request.RequiresScope;
 import dev.firepit.http.core.CurrentCaller;
@@ -15,15 +15,17 @@ import dev.firepit.tenant.Scope;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import io.smallrye.common.annotation.RunOnVirtualThread;
 import jakarta.ws.rs.DELETE;
+import jakarta.ws.rs.DefaultValue;
 import jakarta.ws.rs.GET;
 import jakarta.ws.rs.POST;
 import jakarta.ws.rs.PUT;
 import jakarta.ws.rs.Path;
 import jakarta.ws.rs.PathParam;
-import java.time.Instant;
+import jakarta.ws.rs.QueryParam;
 import java.util.List;
 import org.eclipse.microprofile.openapi.annotations.Operation;
 import org.eclipse.microprofile.openapi.annotations.media.Schema;
+import org.eclipse.microprofile.openapi.annotations.parameters.RequestBody;
 import org.eclipse.microprofile.openapi.annotations.tags.Tag;
 import org.jspecify.annotations.Nullable;
 
@@ -34,82 +36,43 @@ import org.jspecify.annotations.Nullable;
 @RegisterForReflection
 public final class SecretResource {
     private final SecretService secrets;
+    private final TokenRenewer renewer;
     private final CurrentCaller caller;
 
-    SecretResource(SecretService secrets, CurrentCaller caller) {
+    SecretResource(SecretService secrets, TokenRenewer renewer, CurrentCaller caller) {
+        this.renewer = renewer;
         this.secrets = secrets;
         this.caller = caller;
     }
 
-    @Schema(description = "With none of basicUser, header and env, it is sent as a bearer token.")
     @RegisterForReflection
-    public record NewSecret(
-            @Schema(required = true, writeOnly = true) @Nullable
+    public record NewValue(
+            @Schema(
+                    required = true,
+                    writeOnly = true,
+                    description = "The fixed value, the refresh token or the private key. For the client credentials"
+                            + " grant, the client secret.")
+            @Nullable
             String value,
 
-            @Schema(required = true, description = "Rules for the requests that carry it.") @Nullable
-            List<String> hosts,
-
-            @Schema(description = "Send it as this user's password.") @Nullable
-            String basicUser,
-
-            @Schema(description = "Set this header.", examples = "X-Api-Key: {secret}") @Nullable
-            String header,
-
-            @Schema(description = "Give guests a placeholder in this variable, and swap it in headers.") @Nullable
-            String env,
-
-            @Schema(description = "Swap the placeholder in the path and query too.") @Nullable
-            Boolean inUrl)
+            @Schema(format = "date-time", description = "Default: the secret's present expiry.") @Nullable
+            String expiresAt)
             implements RequestDocument {}
 
     @RegisterForReflection
-    public record NewValue(
-            @Schema(required = true, writeOnly = true) @Nullable
-            String value) implements RequestDocument {}
+    public record SecretList(
+            @Schema(required = true) List<SecretDocument> items,
 
-    @Schema(
-            name = "Secret",
-            description = "Never holds the value.",
-            requiredProperties = {"name", "hosts", "inUrl", "createdAt", "updatedAt"})
-    @RegisterForReflection
-    public record SecretDocument(
-            String name,
-            List<String> hosts,
-            @Nullable String basicUser,
-            @Nullable String header,
-            @Nullable String env,
-
-            @Schema(description = "What guests hold in env.") @Nullable
-            String placeholder,
-
-            boolean inUrl,
-            Instant createdAt,
-            Instant updatedAt) {
-        static SecretDocument of(Secret.Summary secret) {
-            SecretBinding binding = secret.binding();
-            return new SecretDocument(
-                    secret.name(),
-                    binding.hosts(),
-                    binding.basicUser(),
-                    binding.header(),
-                    binding.env(),
-                    binding.env() == null ? null : secret.placeholder(),
-                    binding.inUrl(),
-                    secret.createdAt(),
-                    secret.updatedAt());
-        }
-    }
-
-    @RegisterForReflection
-    public record SecretList(@Schema(required = true) List<SecretDocument> items) {}
+            @Schema(description = "The cursor of the next page, if there is one.") @Nullable
+            String next) {}
 
     @GET
     @RequiresScope(Scope.READ)
-    @Operation(operationId = "listSecrets", summary = "List secrets, without their values")
-    public SecretList list() {
-        return new SecretList(
-                secrets.list(caller.tenant()).stream().map(SecretDocument::of).toList());
+    @Operation(operationId = "listSecrets", summary = "List secrets by name, without their values")
+    public SecretList list(
+            @QueryParam("limit") @DefaultValue("1000") int limit, @QueryParam("cursor") @Nullable String cursor) {
+        Page<Secret.Summary> page = secrets.list(caller.tenant(), requireNonNullElse(cursor, ""), limit);
+        return new SecretList(page.items().stream().map(SecretDocument::of).toList(), page.next());
     }
 
     @GET
@@ -124,24 +87,23 @@ public final class SecretResource {
     @Path("{name}")
     @Operation(operationId = "setSecret", summary = "Make a secret, or replace all of it")
     public SecretDocument put(@PathParam("name") String name, NewSecret body) {
-        if (FieldChecks.required("hosts", body.hosts).isEmpty()) {
-            throw FirepitException.invalid("hosts", "is empty; name the hosts that may get the secret");
-        }
-        var binding = new SecretBinding(
-                requireNonNull(body.hosts),
-                body.basicUser,
-                body.header,
-                body.env,
-                requireNonNullElse(body.inUrl, false));
-        return SecretDocument.of(
-                secrets.put(caller.tenant(), name, binding, FieldChecks.required("value", body.value)));
+        return SecretDocument.of(secrets.put(caller.tenant(), name, body.toBinding(), body.toValue()));
     }
 
     @POST
     @Path("{name}/rotate")
     @Operation(operationId = "rotateSecret", summary = "Replace a secret's value, from the next request on")
     public SecretDocument rotate(@PathParam("name") String name, NewValue body) {
-        return SecretDocument.of(secrets.rotate(caller.tenant(), name, FieldChecks.required("value", body.value)));
+        String value = FieldChecks.required("value", body.value);
+        return SecretDocument.of(
+                secrets.rotate(caller.tenant(), name, value, NewSecret.parseExpiry(body.expiresAt), null));
+    }
+
+    @POST
+    @Path("{name}/renew")
+    @Operation(operationId = "renewSecret", summary = "Get a new token for an OAuth or GitHub App secret now")
+    public SecretDocument renew(@PathParam("name") String name, @RequestBody(required = false) NoOptions body) {
+        return SecretDocument.of(renewer.renewNow(caller.tenant(), name));
     }
 
     @DELETE

@@ -2,6 +2,7 @@ package dev.firepit.http.e2b.control;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.firepit.base.catalog.Page;
 import dev.firepit.egress.secret.Secret;
 import dev.firepit.egress.secret.SecretService;
 import dev.firepit.http.core.CurrentCaller;
@@ -70,13 +71,9 @@ public final class E2bSecretResource {
         HttpExchange exchange = caller.exchange();
         String after = E2bJson.query(exchange.request(), "nextToken").orElse("");
         int limit = Math.max(1, E2bJson.limit(exchange.request()));
-        List<Secret.Summary> rest = secrets.list(caller.tenant()).stream()
-                .filter(secret -> secret.name().compareTo(after) > 0)
-                .toList();
+        Page<Secret.Summary> page = secrets.list(caller.tenant(), after, Math.min(limit, Page.MAX_ITEMS));
         return E2bJson.page(
-                exchange,
-                rest.stream().limit(limit).map(E2bSecretResource::document).toList(),
-                rest.size() > limit ? rest.get(limit - 1).name() : null);
+                exchange, page.items().stream().map(E2bSecretResource::document).toList(), page.next());
     }
 
     @GET
@@ -92,8 +89,8 @@ public final class E2bSecretResource {
     public SecretInfo update(@PathParam("id") String idOrName, SecretUpdate body) {
         Secret.Summary old = find(idOrName);
         String value = E2bRequest.required("value", body.value);
-        Map<String, String> labels = body.metadata == null ? old.labels() : checked(body.metadata);
-        return document(secrets.put(caller.tenant(), old.name(), old.binding(), value, labels));
+        Map<String, String> labels = body.metadata == null ? null : checked(body.metadata);
+        return document(secrets.rotate(caller.tenant(), old.name(), value, null, labels));
     }
 
     @DELETE
@@ -104,9 +101,10 @@ public final class E2bSecretResource {
     }
 
     private Secret.Summary find(String idOrName) {
-        return secrets.list(caller.tenant()).stream()
-                .filter(secret -> idOf(secret).equals(idOrName) || secret.name().equals(idOrName))
-                .findFirst()
+        String placeholder = idOrName.replaceFirst("^sec_", SecretService.PLACEHOLDER_PREFIX);
+        return secrets.findByPlaceholder(caller.tenant(), placeholder)
+                .filter(secret -> idOf(secret).equals(idOrName))
+                .or(() -> secrets.describeIfPresent(caller.tenant(), idOrName))
                 .orElseGet(() -> secrets.describe(caller.tenant(), idOrName.toLowerCase(Locale.ROOT)));
     }
 

@@ -387,21 +387,25 @@ class SharedCatalogIT {
     void anotherHostTakesInAChange() {
         var seen = new ArrayList<String>();
         var secrets = new SecretTable(two.catalog, two.changes);
-        two.changes.subscribe(ChangeNotifier.Topic.SECRETS, () -> secrets.all().forEach(row -> seen.add(row.name())));
+        two.changes.subscribe(
+                ChangeNotifier.Topic.SECRETS,
+                () -> seen.addAll(secrets.find(DEFAULT, Set.of("token")).keySet()));
         try (var listener = new ChangeListener(url, two.catalog, two.changes)) {
             listener.listen();
             new SecretTable(one.catalog, one.changes)
-                    .put(new SecretTable.Row(
-                            DEFAULT,
-                            "token",
-                            "id",
-                            "{}",
-                            "placeholder",
-                            "sealed",
-                            1,
-                            Map.of(),
-                            Instant.now(),
-                            Instant.now()));
+                    .put(
+                            new SecretTable.Row(
+                                    DEFAULT,
+                                    "token",
+                                    "id",
+                                    "{}",
+                                    "placeholder",
+                                    "sealed",
+                                    1,
+                                    Map.of(),
+                                    Instant.now(),
+                                    Instant.now()),
+                            false);
             Deadlines.eventually().untilAsserted(() -> {
                 listener.listen();
                 assertThat(seen).contains("token");
@@ -431,9 +435,11 @@ class SharedCatalogIT {
     private List<String> newSecretIds() {
         var secrets = new SecretTable(two.catalog, two.changes);
         Instant now = Instant.now();
-        secrets.put(new SecretTable.Row(DEFAULT, "made", "id", "{}", "placeholder", "sealed", 1, Map.of(), now, now));
+        secrets.put(
+                new SecretTable.Row(DEFAULT, "made", "id", "{}", "placeholder", "sealed", 1, Map.of(), now, now),
+                false);
         var ids = new ArrayList<>(secrets.reserveIds(DEFAULT, Set.of("awaited")).values());
-        ids.add(secrets.all().getFirst().id());
+        ids.add(secrets.find(DEFAULT, Set.of("made")).get("made").row().id());
         List.of("made", "awaited").forEach(name -> secrets.delete(DEFAULT, name));
         return ids;
     }
