@@ -22,7 +22,11 @@ test('Open shows a private port, with hot reload, until its link is revoked', as
   preview.setDefaultTimeout(Number(process.env.LAB_PATIENCE))
   await see('first', preview)
   assert.match(preview.url(), new RegExp(`^http://5173-${id}.localhost:\\d+/$`))
-  assert.deepEqual(await preview.evaluate(() => [document.cookie, window.opener, sessionStorage.length]), ['', null, 0])
+  assert.deepEqual(await preview.evaluate(() => [document.cookie, window.opener, window.sessionStorage.length]), [
+    '',
+    null,
+    0,
+  ])
 
   // Vite tells only a page whose WebSocket is open, and a reload would lose the mark.
   await Promise.all([preview.waitForEvent('console', (line) => line.text().includes('connected.')), preview.reload()])
