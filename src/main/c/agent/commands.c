@@ -87,6 +87,8 @@ static void describe_and_unlock(struct connection *c, const struct process *p) {
     put_u8(c, readers_cut_at(p, &cut_offset));
     put_u64(c, cut_offset);
     put_u8(c, failed_for_memory(p));
+    put_u8(c, p->exited);
+    if (p->exited) put_time(c, p->ended_at);
     unlock();
     reply_end(c);
 }

@@ -12,6 +12,7 @@
 #include <sys/timerfd.h>
 #include <sys/wait.h>
 #include <termios.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "cgroup.h"
@@ -233,6 +234,7 @@ bool process_started(struct process *p, uint64_t timeout) {
 
 void process_exited(struct process *p, int status) {
     p->exited = true;
+    clock_gettime(CLOCK_REALTIME, &p->ended_at);
     p->status = status;
     p->owed[STDOUT] = p->owed[STDERR] = LARGEST_PIPE;
     process_close_input(p);

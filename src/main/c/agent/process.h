@@ -36,7 +36,7 @@ struct process {
     pid_t leader;    // As the agent sees it, which differs under systemd.
     bool listed;     // Not before it has started, nor after its pid has gone to another command.
     bool terminal;
-    struct timespec started_at;
+    struct timespec started_at, ended_at;
 
     bool exited;    // The leader has.
     bool finished;  // And all that it wrote is in the ring.

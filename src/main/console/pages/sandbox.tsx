@@ -7,6 +7,7 @@ import { Empty, Failure, Heading, Loaded } from '../parts/states'
 import { SandboxActions } from '../sandbox/actions'
 import { Checkpoints } from '../sandbox/checkpoints'
 import { Files } from '../sandbox/files'
+import { History } from '../sandbox/history'
 import { Logs } from '../sandbox/logs'
 import { Network } from '../sandbox/network'
 import { Overview } from '../sandbox/overview'
@@ -14,7 +15,7 @@ import { Ports } from '../sandbox/ports'
 import { Terminal } from '../sandbox/terminal'
 import { may } from '../whoami'
 
-const TABS = { Overview, Terminal, Logs, Files, Ports, Checkpoints, Network }
+const TABS = { Overview, Terminal, Logs, Files, Ports, Checkpoints, Network, History }
 
 function Tab({ sandbox, tab }: { sandbox: Sandbox; tab: string }): VNode {
   const [, Shown] = Object.entries(TABS).find(([name]) => name.toLowerCase() === tab) ?? []
@@ -39,6 +40,17 @@ function Panel({ sandbox, tab }: { sandbox: Sandbox; tab: string }): VNode {
       {hasShell.current && <Terminal sandbox={sandbox} hidden={!wanted} />}
       {!(wanted && hasShell.current) && <Tab sandbox={sandbox} tab={tab} />}
     </div>
+  )
+}
+
+/** A history outlives its sandbox. */
+function Remains({ id, tab }: { id: string; tab: string }): VNode | null {
+  if (!may('use')) return null
+  if (tab === 'history') return <History sandbox={{ id }} />
+  return (
+    <Empty>
+      <a href={route`#/sandboxes/${id}/history`}>Look for its history</a>
+    </Empty>
   )
 }
 
@@ -69,6 +81,7 @@ export function SandboxPage({ id, tab }: { id: string; tab: string }): VNode {
           </>
         )}
       </Loaded>
+      {!load.data && load.error && <Remains id={id} tab={tab} />}
     </>
   )
 }

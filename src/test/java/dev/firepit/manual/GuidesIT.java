@@ -43,6 +43,7 @@ class GuidesIT {
 
     private static final String PREVIEWS = "previews.md";
     private static final String SHARING = "sharing-data.md";
+    private static final String BILLING = "billing-customers.md";
     private static final String SERVICES = "services.md";
     private static final Path GUIDES = Internet.resource("guides");
 
@@ -85,6 +86,7 @@ class GuidesIT {
                         DOCKER,
                         FORKS,
                         ERASING,
+                        BILLING,
                         DOCKERFILE,
                         APPROVAL,
                         ASKING,
@@ -211,7 +213,10 @@ class GuidesIT {
 
     @Test
     void aCustomersSandboxesCheckpointsAndTemplatesAreErased(LabServer server) throws IOException {
-        assertThat(follow(markdown(ERASING), server, Map.of())).endsWith("sandboxes: 0\ncheckpoints: 0\n");
+        String printed = follow(markdown(ERASING), server, Map.of());
+        assertThat(printed).endsWith("sandboxes: 0\ncheckpoints: 0\n");
+        String sandbox = printed.replaceFirst("(?s).*? of sandbox (\\w{20}) stays.*", "$1");
+        server.api().get("/sandboxes/" + sandbox + "/history").problem(404, "sandbox_not_found");
         server.api().get("/templates/c1042-workspace").expect(404);
     }
 
@@ -246,6 +251,11 @@ class GuidesIT {
     void aPrivatePortIsOpenedByALinkUntilThatIsRevoked(LabServer server) throws IOException {
         String markdown = markdown(PREVIEWS).replace(":7480", ":" + server.url().getPort());
         assertThat(follow(markdown, server, Map.of())).contains("has been revoked");
+    }
+
+    @Test
+    void customersAreBilledByLabel(LabServer server) throws IOException {
+        assertThat(follow(markdown(BILLING), server, Map.of())).endsWith("acme 0.0000325\nglobex 0.0000045\n");
     }
 
     @Test

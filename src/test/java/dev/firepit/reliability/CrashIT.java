@@ -1,7 +1,10 @@
 package dev.firepit.reliability;
 
 import static dev.firepit.lab.Deadlines.eventually;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.withinPercentage;
 
+import com.fasterxml.jackson.databind.JsonNode;
 import dev.firepit.lab.Lab;
 import dev.firepit.lab.LabClient;
 import dev.firepit.lab.LabServer;
@@ -9,9 +12,11 @@ import dev.firepit.lab.SpareServer;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -36,6 +41,9 @@ class CrashIT {
     private static final int MAX_DELAY_MILLIS = 200;
     private static final int KILLED_START_EVERY = 4;
 
+    /** In a shorter run, one slow reply puts the test's own estimate of the usage out by more than that. */
+    private static final int MIN_KILLS_FOR_ONE_PERCENT = 20;
+
     private final Random random = new Random(SEED);
     private final AtomicInteger steps = new AtomicInteger();
     private LabServer server;
@@ -54,6 +62,7 @@ class CrashIT {
         workers.add(new SecretWorker(api, new Random(random.nextLong())));
         var resources = new ResourceCheck(server);
 
+        Instant since = Instant.now();
         int kills = 0;
         try {
             Duration start = Duration.ZERO;
@@ -71,6 +80,7 @@ class CrashIT {
                         owners.stream().mapToLong(SandboxWorker::vms).sum(),
                         owners.stream().mapToLong(SandboxWorker::maxSnapshots).sum());
             }
+            checkUsage(since);
             inParallel(Worker::finish).join();
             resources.assertOnly(0, 0);
         } catch (RuntimeException | AssertionError e) {
@@ -83,6 +93,31 @@ class CrashIT {
         System.out.printf(
                 "%d kills, and %d more during a start; %d steps on sandboxes done; cut short: %s%n",
                 KILLS, KILLS / KILLED_START_EVERY, steps.get(), cutShort);
+    }
+
+    /** Every sandbox here has one vCPU and half a GiB of memory. */
+    private void checkUsage(Instant since) {
+        long until = System.currentTimeMillis();
+        String query = "/usage?byLabel=worker&from=%s&to=%s".formatted(since, Instant.ofEpochMilli(until));
+        List<JsonNode> lines = server.api().items(query).stream()
+                .filter(line -> NAMES.contains(line.at("/labels/worker").asText()))
+                .toList();
+        compare(lines, "vcpuSeconds", 1, Set.of("running"), until);
+        compare(lines, "memoryGibSeconds", 0.5, Set.of("running", "paused"), until);
+    }
+
+    private void compare(List<JsonNode> lines, String field, double size, Set<String> states, long until) {
+        double seconds =
+                lines.stream().mapToDouble(line -> line.path(field).asDouble()).sum() / size;
+        UsageLedger.Seconds tally = owners.stream()
+                .map(owner -> owner.ledger().secondsIn(states::contains, until))
+                .reduce(UsageLedger.Seconds::plus)
+                .orElseThrow();
+        System.out.printf("%s: %.3f seconds reported; the test's own tally is %s%n", field, seconds, tally);
+        assertThat(seconds).as(field).isBetween(tally.least() - 0.01, tally.most() + 0.01);
+        if (KILLS >= MIN_KILLS_FOR_ONE_PERCENT) {
+            assertThat(seconds).as(field).isCloseTo(tally.estimate(), withinPercentage(1));
+        }
     }
 
     /** After a failure, so that the next test finds the server empty. */

@@ -16,6 +16,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Random;
 import java.util.TreeMap;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
 
 /** Takes up to two sandboxes of one lineage, and their checkpoints, through every change of state. */
@@ -57,6 +58,7 @@ final class SandboxWorker implements Worker {
 
     private final Deque<String> history = new ArrayDeque<>();
     private final Map<String, Integer> cutShort = new TreeMap<>();
+    private final UsageLedger ledger = new UsageLedger();
     private Intent intent = new Intent();
     private String underWay = "";
     private String lineage = "";
@@ -126,7 +128,8 @@ final class SandboxWorker implements Worker {
         }
         choices.put("delete", () -> {
             intent.deleted = sandbox.id();
-            sandbox.delete();
+            ledger.time(sandbox::delete);
+            ledger.note(sandbox.id(), UsageLedger.DELETED);
             sandboxes.remove(sandbox.id());
             forgetAutomaticCheckpoints(sandbox.id());
         });
@@ -142,7 +145,10 @@ final class SandboxWorker implements Worker {
 
     private void add(Content content, Supplier<LabSandbox> call) {
         intent.newSandbox = Optional.of(content);
-        LabSandbox sandbox = call.get();
+        var made = new AtomicReference<LabSandbox>();
+        ledger.time(() -> made.set(call.get()));
+        LabSandbox sandbox = made.get();
+        ledger.note(sandbox.id(), RUNNING);
         sandboxes.put(sandbox.id(), new ExpectedSandbox(RUNNING, content));
         intent = new Intent();
         lineage = sandbox.get().path("lineage").asText();
@@ -166,7 +172,8 @@ final class SandboxWorker implements Worker {
 
     private void change(LabSandbox sandbox, ExpectedSandbox after, Runnable call) {
         intent.changes.put(sandbox.id(), after);
-        call.run();
+        ledger.time(call);
+        ledger.note(sandbox.id(), after.state);
         sandboxes.put(sandbox.id(), after);
         intent = new Intent();
         if (after.state.equals(RUNNING)) {
@@ -194,6 +201,7 @@ final class SandboxWorker implements Worker {
         if (sandboxes.containsKey(intent.deleted)
                 && api.get("/sandboxes/" + intent.deleted).status() == 404) {
             sandboxes.remove(intent.deleted);
+            ledger.note(intent.deleted, UsageLedger.DELETED);
             forgetAutomaticCheckpoints(intent.deleted);
         }
         checkSandboxes();
@@ -218,6 +226,7 @@ final class SandboxWorker implements Worker {
             var found = new ExpectedSandbox(state, state.equals(RUNNING) ? contentOf(api.sandbox(id)) : before.content);
             assertThat(found).as("sandbox %s", id).isIn(before, intent.changes.getOrDefault(id, before));
             sandboxes.put(id, found);
+            ledger.note(id, state);
         });
     }
 
@@ -263,6 +272,10 @@ final class SandboxWorker implements Worker {
             }
             api.delete("/checkpoints/" + id).expect(204);
         });
+    }
+
+    UsageLedger ledger() {
+        return ledger;
     }
 
     long vms() {

@@ -51,7 +51,17 @@ class SoakIT {
     void cyclesLeaveTheHostAsTheyFoundIt(SpareServer spare) throws Throwable {
         server = spare.server();
         // These logs are meant to grow up to their bounds.
-        spare.withSettings(Map.of("FIREPIT_AUDIT_LINES", "100", "FIREPIT_EVENTS_KEPT", "100"), this::soak);
+        spare.withSettings(
+                Map.of(
+                        "FIREPIT_AUDIT_LINES",
+                        "100",
+                        "FIREPIT_EVENTS_KEPT",
+                        "100",
+                        "FIREPIT_HISTORY_KEEP_SECONDS",
+                        "1",
+                        "FIREPIT_USAGE_KEEP_SECONDS",
+                        "1"),
+                this::soak);
     }
 
     private void soak() throws IOException {

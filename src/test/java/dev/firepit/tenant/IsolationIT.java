@@ -48,6 +48,7 @@ class IsolationIT {
             "listEgress",
             "followEgress",
             "listEvents",
+            "getUsage",
             "followEvents",
             "listWebhooks",
             "getWebhook",

@@ -47,6 +47,7 @@ public final class Bench {
     /** What can be measured alone, in the order of the report. */
     public enum Part {
         SANDBOXES,
+        HISTORY,
         STREAMS,
         MOUNTS,
         BURST,
@@ -117,6 +118,7 @@ public final class Bench {
         try {
             switch (part) {
                 case SANDBOXES -> measureSandboxes();
+                case HISTORY -> measureHistory();
                 case STREAMS -> measureStreams();
                 case MOUNTS -> measureMounts();
                 case BURST -> measureBursts();
@@ -203,6 +205,11 @@ public final class Bench {
             progress.accept("leaving out the comparison with a container: " + e.getMessage());
             return Optional.empty();
         }
+    }
+
+    private void measureHistory() {
+        int first = report.size();
+        warmUpAndRepeat(List.of(new HistoryBench(server, report)), first);
     }
 
     private void measureBursts() {

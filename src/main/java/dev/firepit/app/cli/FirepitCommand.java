@@ -31,6 +31,7 @@ import dev.firepit.app.cli.options.OptionalAmount;
 import dev.firepit.app.cli.sandbox.CreateCommand;
 import dev.firepit.app.cli.sandbox.EventsCommand;
 import dev.firepit.app.cli.sandbox.ForwardCommand;
+import dev.firepit.app.cli.sandbox.HistoryCommand;
 import dev.firepit.app.cli.sandbox.LogsCommand;
 import dev.firepit.app.cli.sandbox.LsCommand;
 import dev.firepit.app.cli.sandbox.MountCommand;
@@ -47,6 +48,7 @@ import dev.firepit.app.cli.template.TemplateCommand;
 import dev.firepit.app.cli.tenant.AuditCommand;
 import dev.firepit.app.cli.tenant.KeyCommand;
 import dev.firepit.app.cli.tenant.TenantCommand;
+import dev.firepit.app.cli.tenant.UsageCommand;
 import dev.firepit.app.cli.tenant.WebhookCommand;
 import dev.firepit.app.cli.tenant.WhoamiCommand;
 import dev.firepit.app.cli.terminal.ExitStatus;
@@ -85,6 +87,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             ExecCommand.class,
             ShellCommand.class,
             LogsCommand.class,
+            HistoryCommand.class,
             CpCommand.class,
             RmCommand.class,
             UpdateCommand.class,
@@ -107,6 +110,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
             HostCommand.class,
             WhoamiCommand.class,
             AuditCommand.class,
+            UsageCommand.class,
             EventsCommand.class,
             WebhookCommand.class,
             PortsCommand.class,

@@ -62,8 +62,10 @@ final class ServerLifecycle implements QuarkusApplication {
         runPhase(SmokeTestPhase.class);
         runPhase(ReclaimPhase.class);
         runPhase(ResumePhase.class);
+        runPhase(HistoryJobsPhase.class);
         runPhase(SandboxJobsPhase.class);
         runPhase(TenantJobsPhase.class);
+        runPhase(UsageJobsPhase.class);
         runPhase(GaugesPhase.class);
         runPhase(PoolJobsPhase.class);
         runPhaseInFleet(FleetJobsPhase.class);

@@ -5,6 +5,7 @@ import dev.firepit.egress.gateway.GatewayFactory;
 import dev.firepit.egress.policy.EgressLog;
 import dev.firepit.sandbox.template.TemplateService;
 import dev.firepit.tenant.audit.AuditLog;
+import dev.firepit.tenant.usage.TrafficMeter;
 import dev.firepit.vm.snapshot.SnapshotPins;
 import jakarta.inject.Singleton;
 
@@ -19,6 +20,7 @@ record ServicesPhase(
         Traces traces,
         AuditLog auditLog,
         EgressLog egressLog,
+        TrafficMeter traffic,
         GatewayFactory gateways,
         SnapshotPins pins,
         ShutdownSteps shutdown)
@@ -30,6 +32,7 @@ record ServicesPhase(
         shutdown.add(traces::close);
         shutdown.add(auditLog::flush);
         shutdown.add(egressLog::flush);
+        shutdown.add(traffic::flush);
         shutdown.add(gateways::close);
     }
 }

@@ -14,6 +14,8 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BiConsumer;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 import javax.sql.DataSource;
@@ -25,6 +27,8 @@ import org.jspecify.annotations.Nullable;
 public final class Catalog {
     /** The host id that is stored with every sandbox when the installation is a single host. */
     public static final String SINGLE_HOST_ID = "local";
+
+    private static final int FETCH_SIZE = 1000;
 
     public interface RowReader<T> {
         T read(ResultSet row) throws SQLException;
@@ -163,6 +167,27 @@ public final class Catalog {
 
     public <T> List<T> query(Statement statement, RowReader<T> reader) {
         return engine.read(connection -> statement.query(connection, reader));
+    }
+
+    /** Like {@link #query}, for more rows than fit in memory. If the read is repeated, it begins with a new result. */
+    public <T, R> R collect(Statement statement, RowReader<T> reader, Supplier<R> start, BiConsumer<R, T> step) {
+        // PostgreSQL's driver fetches rows in parts only within a transaction.
+        return engine.read(connection -> commit(connection, _ -> {
+            R result = start.get();
+            try (var prepared = statement.prepare(connection)) {
+                prepared.setFetchSize(FETCH_SIZE);
+                try (var rows = prepared.executeQuery()) {
+                    for (long count = 1; rows.next(); count++) {
+                        step.accept(result, reader.read(rows));
+                        if (count % FETCH_SIZE == 0) {
+                            // SQLite never blocks here, so this thread would keep one of the few carrier threads.
+                            LockSupport.parkNanos(1);
+                        }
+                    }
+                }
+            }
+            return result;
+        }));
     }
 
     public boolean exists(Statement statement) {

@@ -38,6 +38,11 @@ public final class Ids {
         return digits(Math.max(0, time.toEpochMilli()) * 1000, MICROS_DIGITS);
     }
 
+    /** Makes an id that sorts among those of requests, for a numbered line of a log. It is the same each time. */
+    public static String ofRequestAt(Instant time, long number) {
+        return ofRequestAt(time) + digits(number, LENGTH - MICROS_DIGITS);
+    }
+
     public static boolean isWellFormed(String id) {
         return id.length() == LENGTH && id.chars().allMatch(c -> (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z'));
     }

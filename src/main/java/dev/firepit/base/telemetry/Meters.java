@@ -50,6 +50,7 @@ public final class Meters {
         Stream.of("disk", "memory", "quota")
                 .forEach(cause -> registry.counter("firepit.pressure.pauses", "cause", cause));
         registry.counter("firepit.audit.lost.lines");
+        registry.counter("firepit.history.lost.lines");
     }
 
     private Timer timer(String name, String description, String... labels) {
@@ -124,6 +125,10 @@ public final class Meters {
     public void recordWebhookAttempt(boolean delivered) {
         registry.counter("firepit.webhook.attempts", "result", delivered ? "delivered" : "failed")
                 .increment();
+    }
+
+    public void recordLostHistoryLine() {
+        registry.counter("firepit.history.lost.lines").increment();
     }
 
     public void recordLostAuditLine() {

@@ -106,10 +106,12 @@ final class Flow implements Gateway.OpenResource {
 
     void addSent(long bytes) {
         sentBytes += bytes;
+        gateway.countUsage(bytes, 0);
     }
 
     void addReceived(long bytes) {
         receivedBytes += bytes;
+        gateway.countUsage(0, bytes);
     }
 
     boolean hasReceived() {

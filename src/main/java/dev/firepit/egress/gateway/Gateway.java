@@ -216,6 +216,10 @@ final class Gateway {
         return trafficBytes.get();
     }
 
+    void countUsage(long sentBytes, long receivedBytes) {
+        shared.traffic().count(tenant, sandbox, sentBytes, receivedBytes);
+    }
+
     void log(EgressLogEntry entry) {
         shared.log().append(tenant, sandbox, entry);
     }

@@ -12,6 +12,7 @@ import dev.firepit.egress.secret.CertificateAuthority;
 import dev.firepit.egress.secret.SecretService;
 import dev.firepit.egress.secret.TokenRenewer;
 import dev.firepit.tenant.TenantService;
+import dev.firepit.tenant.usage.TrafficMeter;
 import dev.firepit.vm.network.Slot;
 import io.netty.channel.EventLoopGroup;
 import io.netty.channel.nio.NioEventLoopGroup;
@@ -31,6 +32,7 @@ public final class GatewayFactory implements AutoCloseable {
     /** The services and limits that all gateways share. Each limit applies to one sandbox. */
     record Shared(
             EgressLog log,
+            TrafficMeter traffic,
             PendingApprovals approvals,
             UpstreamResolver resolver,
             UpstreamProxy proxy,
@@ -48,6 +50,7 @@ public final class GatewayFactory implements AutoCloseable {
     GatewayFactory(
             Settings settings,
             EgressLog log,
+            TrafficMeter traffic,
             PendingApprovals approvals,
             OperatorRules operator,
             CertificateAuthority authority,
@@ -56,6 +59,7 @@ public final class GatewayFactory implements AutoCloseable {
             TenantService tenants) {
         shared = new Shared(
                 log,
+                traffic,
                 approvals,
                 new UpstreamResolver(settings),
                 new UpstreamProxy(settings, operator),

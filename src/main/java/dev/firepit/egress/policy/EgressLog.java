@@ -124,6 +124,11 @@ public final class EgressLog {
         table.expire(now, now.minus(retention));
     }
 
+    public void erase(TenantId tenant, String sandbox) {
+        flush();
+        table.erase(tenant, sandbox);
+    }
+
     /** Whether the sandbox has left any lines. */
     public boolean exists(TenantId tenant, String sandbox) {
         return buffers.containsKey(new LogKey(tenant, sandbox)) || table.last(tenant, sandbox) > 0;

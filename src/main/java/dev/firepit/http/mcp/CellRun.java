@@ -4,6 +4,7 @@ import dev.firepit.sandbox.interpreter.Cell;
 import dev.firepit.sandbox.interpreter.CellEvent;
 import dev.firepit.sandbox.interpreter.Interpreter;
 import dev.firepit.sandbox.lifecycle.SandboxAccess;
+import dev.firepit.sandbox.recording.Via;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -43,7 +44,8 @@ final class CellRun {
     /** Interrupting the thread interrupts the cell. */
     private boolean await(Cell cell, Duration timeout) {
         try {
-            return call.exchange().whileConnected(() -> new Interpreter(access).run(cell, this::take), timeout);
+            return call.exchange()
+                    .whileConnected(() -> new Interpreter(access).run(cell, Via.MCP, this::take), timeout);
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
             return false;

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.sandbox.lifecycle.SandboxAccess;
+import dev.firepit.sandbox.recording.Via;
 import dev.firepit.vm.agent.FileInfo;
 import java.io.ByteArrayInputStream;
 import java.io.EOFException;
@@ -96,8 +97,7 @@ final class FileTools {
         var content =
                 new ByteArrayInputStream(call.arguments().required(CONTENT).getBytes(UTF_8));
         try (SandboxAccess access = call.open()) {
-            FileInfo file = access.guest()
-                    .files()
+            FileInfo file = access.files(Via.MCP)
                     .write(
                             access.user(Optional.empty()),
                             resolvePath(access, call.arguments().required(PATH)),

@@ -5,6 +5,7 @@ import dev.firepit.base.error.FirepitException;
 import dev.firepit.sandbox.interpreter.Cell;
 import dev.firepit.sandbox.interpreter.Interpreter;
 import dev.firepit.sandbox.lifecycle.SandboxAccess;
+import dev.firepit.sandbox.recording.Via;
 import dev.firepit.sandbox.template.BuiltInTemplates;
 import dev.firepit.vm.agent.ProcessEvent;
 import dev.firepit.vm.agent.ProcessOutput;
@@ -97,7 +98,7 @@ final class RunTools {
                         Optional.of(timeout(call)))
                 .sparingDaemons();
         var printed = new TruncatedOutput();
-        try (ProcessOutput output = access.guest().processes().startAttached(spec, Optional.empty())) {
+        try (ProcessOutput output = access.processes(Via.MCP).startAttached(spec, Optional.empty())) {
             call.exchange().whenOver(output::close);
             Optional<ProcessEvent.Exit> exit = follow(output, printed);
             if (call.exchange().isOver()) {

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.Ids;
 import dev.firepit.sandbox.lifecycle.SandboxAccess;
+import dev.firepit.sandbox.recording.Via;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.util.Arrays;
@@ -64,8 +65,7 @@ final class TruncatedOutput {
         String path = "/tmp/output-" + Ids.next() + ".txt";
         String again = "send the output to a file, and read that";
         try {
-            access.guest()
-                    .files()
+            access.files(Via.MCP)
                     .write(access.user(Optional.empty()), path, new ByteArrayInputStream(start), OptionalInt.empty());
         } catch (FirepitException e) {
             return "They couldn't be saved (%s); %s.".formatted(e.code().wireName(), again);

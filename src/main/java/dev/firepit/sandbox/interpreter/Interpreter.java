@@ -9,6 +9,8 @@ import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.StoredJson;
 import dev.firepit.sandbox.Sandbox;
 import dev.firepit.sandbox.lifecycle.SandboxAccess;
+import dev.firepit.sandbox.recording.RecordedCell;
+import dev.firepit.sandbox.recording.Via;
 import dev.firepit.sandbox.template.BuiltInTemplates;
 import dev.firepit.sandbox.template.OutputLines;
 import dev.firepit.vm.agent.GuestPort;
@@ -41,7 +43,25 @@ public final class Interpreter {
     }
 
     /** Returns when the cell has ended. While the listener blocks, output waits in the guest. */
-    public void run(Cell cell, Consumer<CellEvent> listener) {
+    public void run(Cell cell, Via via, Consumer<CellEvent> listener) {
+        RecordedCell line = access.recordCell(via, cell.code(), cell.language(), cell.context());
+        try {
+            execute(cell, event -> {
+                if (event instanceof CellEvent.Accepted) {
+                    line.noteAccepted();
+                } else if (event instanceof CellEvent.Failure failure) {
+                    line.noteRaised(failure.name());
+                }
+                listener.accept(event);
+            });
+            line.noteEnded();
+        } catch (RuntimeException e) {
+            line.noteFailed(e);
+            throw e;
+        }
+    }
+
+    private void execute(Cell cell, Consumer<CellEvent> listener) {
         ObjectNode request = request("execute", cell.env()).put("code", cell.code());
         cell.context().ifPresent(id -> request.put("context", id));
         cell.language().ifPresent(name -> request.put("language", name));

@@ -107,6 +107,7 @@ public final class LifecycleService {
             SandboxRow row = live.require(id, "pause", Transition.PAUSE);
             Machine machine = live.requireMachine(id);
             Activity activity = live.activity(id).orElseThrow();
+            live.collectOutcomes(id);
             // A call that is open may write after the sync. No new one begins while the lock is held.
             boolean unused = !activity.isInUse();
             boolean synced = GuestPause.pause(machine, undo);
@@ -184,6 +185,7 @@ public final class LifecycleService {
             Machine machine = live.requireMachine(id);
             suspending.add(id);
             cleanUp.add(() -> suspending.remove(id));
+            live.collectOutcomes(id);
             suspender.suspend(
                     machine,
                     keepMemory ? Contents.MEMORY_AND_DISK : diskContents(row, machine),

@@ -26,6 +26,7 @@ import dev.firepit.base.telemetry.RequestContext;
 import dev.firepit.sandbox.Sandbox;
 import dev.firepit.sandbox.SandboxId;
 import dev.firepit.sandbox.SandboxState;
+import dev.firepit.sandbox.recording.OutcomeCollector;
 import dev.firepit.vm.machine.Machine;
 import jakarta.inject.Singleton;
 import java.time.Clock;
@@ -54,6 +55,7 @@ public final class LiveSandboxes {
     private final SandboxStatusWriter statuses;
     private final NetworkService networks;
     private final EventTable events;
+    private final OutcomeCollector outcomes;
     private final Clock clock;
     private final Map<SandboxId, LiveVm> vms = new ConcurrentHashMap<>();
     private final KeyedLocks<SandboxId> locks =
@@ -63,11 +65,17 @@ public final class LiveSandboxes {
     private volatile Instant lastEndedAt;
 
     LiveSandboxes(
-            SandboxTable table, SandboxStatusWriter statuses, NetworkService networks, EventTable events, Clock clock) {
+            SandboxTable table,
+            SandboxStatusWriter statuses,
+            NetworkService networks,
+            EventTable events,
+            OutcomeCollector outcomes,
+            Clock clock) {
         this.table = table;
         this.statuses = statuses;
         this.networks = networks;
         this.events = events;
+        this.outcomes = outcomes;
         this.clock = clock;
         lastEndedAt = clock.instant();
     }
@@ -85,6 +93,11 @@ public final class LiveSandboxes {
     /** The machine of a sandbox that the caller found running or paused while holding its lock. */
     public Machine requireMachine(SandboxId id) {
         return machine(id).orElseThrow();
+    }
+
+    /** Records how the sandbox's background commands have ended, if it is running. It needs no lock. */
+    public void collectOutcomes(SandboxId id) {
+        machine(id).ifPresent(machine -> outcomes.collect(id, machine));
     }
 
     public Optional<Activity> activity(SandboxId id) {

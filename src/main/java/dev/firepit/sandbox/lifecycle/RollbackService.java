@@ -92,6 +92,7 @@ public final class RollbackService {
                 }
                 Optional.ofNullable(row.status().snapshot())
                         .ifPresent(snapshot -> claims.add(pins.pin(snapshot), SnapshotPins.Pin::close));
+                live.collectOutcomes(id);
                 Optional<Machine> old = live.machine(id);
                 Optional<Checkpoint> saved = replace(row, target, saveAs, fromDisk);
                 old.ifPresent(Machine::end);

@@ -2,6 +2,11 @@ package dev.firepit.sandbox.lifecycle;
 
 import dev.firepit.sandbox.RequestLimits;
 import dev.firepit.sandbox.Sandbox;
+import dev.firepit.sandbox.recording.HistoryLog;
+import dev.firepit.sandbox.recording.RecordedCell;
+import dev.firepit.sandbox.recording.RecordedFiles;
+import dev.firepit.sandbox.recording.RecordedProcesses;
+import dev.firepit.sandbox.recording.Via;
 import dev.firepit.sandbox.template.CommandDefaults;
 import dev.firepit.vm.agent.Guest;
 import dev.firepit.vm.agent.ProcessSpec;
@@ -17,10 +22,12 @@ public final class SandboxAccess implements AutoCloseable {
     private final Sandbox sandbox;
     private final Guest guest;
     private final Map<String, String> networkEnv;
+    private final HistoryLog history;
     private final Runnable release;
     private final AtomicBoolean closed = new AtomicBoolean();
 
-    SandboxAccess(Sandbox sandbox, Guest guest, Map<String, String> networkEnv, Runnable release) {
+    SandboxAccess(Sandbox sandbox, Guest guest, Map<String, String> networkEnv, HistoryLog history, Runnable release) {
+        this.history = history;
         this.sandbox = sandbox;
         this.guest = guest;
         this.networkEnv = networkEnv;
@@ -31,8 +38,21 @@ public final class SandboxAccess implements AutoCloseable {
         return sandbox;
     }
 
+    /** Nothing that is done through this is recorded, so a client's commands and writes go through the next three. */
     public Guest guest() {
         return guest;
+    }
+
+    public RecordedProcesses processes(Via via) {
+        return new RecordedProcesses(history, sandbox.id(), via, guest.processes());
+    }
+
+    public RecordedFiles files(Via via) {
+        return new RecordedFiles(history, sandbox.id(), via, guest.files());
+    }
+
+    public RecordedCell recordCell(Via via, String code, Optional<String> language, Optional<String> context) {
+        return new RecordedCell(history, sandbox.id(), via, user(Optional.empty()), code, language, context);
     }
 
     /** The user that is named, or else the template's. */

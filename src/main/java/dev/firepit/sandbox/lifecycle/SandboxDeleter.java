@@ -62,6 +62,7 @@ public final class SandboxDeleter {
         var snapshots = new HashSet<>(deleted.checkpointSnapshots());
         Optional.ofNullable(status.snapshot()).ifPresent(snapshots::add);
         pins.releasing(snapshots, () -> {
+            live.collectOutcomes(id);
             // This comes before the wait for the lock, because it fails any operation that is stuck on the VM.
             live.machine(id).ifPresent(Machine::end);
             try (var _ = live.lock(id)) {

@@ -13,6 +13,7 @@ import dev.firepit.sandbox.SandboxId;
 import dev.firepit.sandbox.SandboxRequest;
 import dev.firepit.sandbox.SandboxState;
 import dev.firepit.sandbox.SandboxUpdate;
+import dev.firepit.sandbox.recording.HistoryLog;
 import jakarta.inject.Singleton;
 import java.time.Clock;
 import java.time.Duration;
@@ -47,6 +48,7 @@ public final class SandboxService {
     private final NetworkService networks;
     private final SandboxUpdates updates;
     private final SandboxDeleter deleter;
+    private final HistoryLog history;
     private final Clock clock;
 
     SandboxService(
@@ -58,6 +60,7 @@ public final class SandboxService {
             NetworkService networks,
             SandboxUpdates updates,
             SandboxDeleter deleter,
+            HistoryLog history,
             Clock clock) {
         this.table = table;
         this.live = live;
@@ -67,6 +70,7 @@ public final class SandboxService {
         this.networks = networks;
         this.updates = updates;
         this.deleter = deleter;
+        this.history = history;
         this.clock = clock;
     }
 
@@ -160,7 +164,7 @@ public final class SandboxService {
             Activity activity = live.activity(id).orElseThrow();
             activity.begin();
             return new SandboxAccess(
-                    sandbox, live.requireMachine(id).guest(), networks.environment(sandbox), activity::end);
+                    sandbox, live.requireMachine(id).guest(), networks.environment(sandbox), history, activity::end);
         }
     }
 

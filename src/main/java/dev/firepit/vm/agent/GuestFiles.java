@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.ObjLongConsumer;
 import java.util.function.Supplier;
@@ -42,6 +43,11 @@ public final class GuestFiles {
      */
     public static String withoutPermissionChecks(String user) {
         return ":" + user;
+    }
+
+    /** The user's own name, whether or not it has passed through {@link #withoutPermissionChecks}. */
+    public static String nameOf(String user) {
+        return user.startsWith(":") ? user.substring(1) : user;
     }
 
     /** Opens a regular file, following links. It is read to its end, which in /proc differs from its size. */
@@ -186,10 +192,14 @@ public final class GuestFiles {
                 RequestFrame.onPath(AgentOperation.WALK, user, path).flag(true), Deadline.standard()));
     }
 
-    /** Unpacks a tar into the folder, which is made if missing. After a failure, whole files may have been unpacked. */
-    public void writeTar(String user, String path, InputStream tar) {
+    /**
+     * Unpacks a tar into the folder, which is made if missing. After a failure, whole files may have been unpacked.
+     *
+     * @param onFile gets the relative name of each file or link before it is sent
+     */
+    public void writeTar(String user, String path, InputStream tar, Consumer<String> onFile) {
         try (TreeUpload tree = writeTree(user, path)) {
-            new TarUpload(tree, user, path).unpack(tar);
+            new TarUpload(tree, user, path).unpack(tar, onFile);
         }
     }
 

@@ -11,6 +11,7 @@ import java.util.OptionalLong;
  * @param argv cut off after 32 KiB or more, and after 256 bytes in an older result
  * @param outputBytes how much it has written, which is the offset of its next byte
  * @param history absent where the agent is too old to tell
+ * @param endedAt absent while it runs, or where the agent is too old to tell
  */
 public record ProcessInfo(
         int pid,
@@ -21,7 +22,8 @@ public record ProcessInfo(
         Instant startedAt,
         long outputBytes,
         Optional<ProcessEvent.Exit> exit,
-        Optional<History> history) {
+        Optional<History> history,
+        Optional<Instant> endedAt) {
     /**
      * The details that only newer agents report.
      *
@@ -66,6 +68,7 @@ public record ProcessInfo(
                 startedAt,
                 outputBytes,
                 finished ? Optional.of(exit.withOomFlag(reply)) : Optional.empty(),
-                history);
+                history,
+                finished && reply.optionalFlag() ? Optional.of(reply.instant()) : Optional.empty());
     }
 }

@@ -3,8 +3,11 @@ package dev.firepit.vm.agent;
 import dev.firepit.base.error.FirepitException;
 import java.io.IOException;
 import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.BiConsumer;
 import java.util.function.BooleanSupplier;
+import java.util.function.Consumer;
 import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
 
@@ -20,6 +23,7 @@ public final class ProcessOutput implements AutoCloseable {
     private final IntConsumer onDetach;
     private final DeliveryEstimator delivery;
     private final BiConsumer<Integer, Long> onRewind;
+    private final CompletableFuture<Optional<ProcessEvent.Exit>> over = new CompletableFuture<>();
     private long offset;
     private long acknowledged;
     private volatile boolean closed;
@@ -55,6 +59,14 @@ public final class ProcessOutput implements AutoCloseable {
         return process;
     }
 
+    /**
+     * Calls the listener once: with the exit, before {@link #next} returns it, or without one if the reader is closed
+     * first. It must not block.
+     */
+    public void whenOver(Consumer<Optional<ProcessEvent.Exit>> listener) {
+        var _ = over.thenAccept(listener);
+    }
+
     /** Waits for the next event, however long. After the exit it returns the exit again. */
     public ProcessEvent next() {
         return next(Deadline.NONE);
@@ -74,6 +86,7 @@ public final class ProcessOutput implements AutoCloseable {
             delivery.beginSending(System.nanoTime());
             if (event instanceof ProcessEvent.Exit last) {
                 exit = last;
+                over.complete(Optional.of(last));
             }
             return event;
         } catch (FirepitException e) {
@@ -162,6 +175,7 @@ public final class ProcessOutput implements AutoCloseable {
     @Override
     public void close() {
         closed = true;
+        over.complete(Optional.empty());
         call.close();
     }
 }

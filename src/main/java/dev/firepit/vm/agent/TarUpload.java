@@ -4,6 +4,7 @@ import dev.firepit.base.error.FirepitException;
 import java.io.InputStream;
 import java.util.HashSet;
 import java.util.Set;
+import java.util.function.Consumer;
 import org.apache.commons.compress.archivers.tar.TarArchiveEntry;
 
 /** Unpacks a user's tar into one folder, and refuses what would lead out of it. */
@@ -22,10 +23,13 @@ final class TarUpload {
         this.root = root;
     }
 
-    void unpack(InputStream archive) {
+    void unpack(InputStream archive, Consumer<String> onFile) {
         new TarReader(archive).forEach((entry, content) -> {
             String name = relativeName(entry.getName());
             if (!name.isEmpty()) {
+                if (!entry.isDirectory()) {
+                    onFile.accept(name);
+                }
                 add(entry, name, content);
             }
         });

@@ -58,6 +58,11 @@ class TerminalIT {
             terminal.type("exit $?\n");
 
             assertThat(terminal.expect("exit").path("exitCode").asInt()).isEqualTo(130);
+            JsonNode recorded = sandbox.api()
+                    .items(sandbox.path("/commands?newestFirst=true&limit=1"))
+                    .getFirst();
+            assertThat(recorded.path("via").asText()).isEqualTo("terminal");
+            assertThat(recorded.path("exitCode").asInt()).isEqualTo(130);
         }
     }
 

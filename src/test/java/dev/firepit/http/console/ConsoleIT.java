@@ -42,6 +42,12 @@ class ConsoleIT {
 
     @Test
     @Tag("long")
+    void aHistoryIsShownEvenAfterADelete(LabServer server) {
+        NodeTests.run(server, "console-history.test.js", 1, Map.of());
+    }
+
+    @Test
+    @Tag("long")
     void anActionHitsWhatWasMeantAndLosesNoWork(LabServer server) {
         NodeTests.run(server, "console-actions.test.js", 10, Map.of());
     }

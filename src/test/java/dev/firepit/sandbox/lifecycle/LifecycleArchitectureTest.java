@@ -13,7 +13,10 @@ import dev.firepit.base.catalog.fleet.LeaseTable;
 import dev.firepit.base.catalog.sandbox.SandboxStatusWriter;
 import dev.firepit.base.catalog.sandbox.SandboxTable;
 import dev.firepit.base.catalog.sandbox.SandboxUpdates;
+import dev.firepit.vm.agent.GuestFiles;
+import dev.firepit.vm.agent.GuestProcesses;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 
 /** Only the lifecycle package changes a sandbox's state. */
@@ -40,6 +43,25 @@ class LifecycleArchitectureTest {
         for (String method : List.of("markLost", "unmarkLost")) {
             assertThat(callersOf(SandboxStatusWriter.class, method)).containsOnly(PRODUCT.get(LeaseTable.class));
         }
+    }
+
+    @Test
+    void noProtocolRunsACommandOrChangesAFileWithoutRecordingIt() {
+        var unrecorded = Map.of(
+                GuestProcesses.class,
+                List.of(
+                        "start",
+                        "startAttached",
+                        "startResumable",
+                        "startAcknowledged",
+                        "startSession",
+                        "startUnlisted"),
+                GuestFiles.class,
+                List.of("write", "writeText", "writeTar", "writeTree", "mkdir", "move", "remove"));
+        unrecorded.forEach((owner, methods) -> methods.forEach(method -> assertThat(callersOf(owner, method))
+                .extracting(JavaClass::getPackageName)
+                .isNotEmpty()
+                .noneMatch(name -> name.startsWith("dev.firepit.http"))));
     }
 
     @Test

@@ -120,6 +120,8 @@ final class FrameScript {
         OptionalLong cutAt = random.nextBoolean() ? OptionalLong.of(random.bits(62)) : OptionalLong.empty();
         Optional<ProcessInfo.History> history = Optional.of(new ProcessInfo.History(random.nextBoolean(), cutAt))
                 .filter(_ -> random.nextBoolean());
+        Optional<Instant> endedAt = Optional.of(startedAt.plusSeconds(random.below(1000)))
+                .filter(_ -> exited && history.isPresent() && random.nextBoolean());
         var process = new ProcessInfo(
                 pid,
                 random.listOf(1, 3, random::text),
@@ -129,11 +131,13 @@ final class FrameScript {
                 startedAt,
                 written,
                 exit,
-                history);
+                history,
+                endedAt);
         text(process.user()).text(process.note()).number(process.argv().size());
         process.argv().forEach(this::text);
         history.ifPresent(known ->
                 flag(true).flag(known.argvTruncated()).flag(cutAt.isPresent()).size(cutAt.orElse(0)));
+        endedAt.ifPresent(time -> flag(false).flag(true).time(time));
         return process;
     }
 

@@ -25,7 +25,7 @@ public final class BenchCommand implements Callable<Integer> {
             paramLabel = "PART",
             split = ",",
             description =
-                    "Measure only these: sandboxes, streams, mounts, burst, rates, density, egress, credentials, templates, rebuild, clone, diff, program.")
+                    "Measure only these: sandboxes, history, streams, mounts, burst, rates, density, egress, credentials, templates, rebuild, clone, diff, program.")
     private List<Bench.Part> only = new ArrayList<>();
 
     @Option(

@@ -79,6 +79,10 @@ public final class EgressLogTable {
         return catalog.query(select, row -> new Batch(tenant, sandbox, row.getLong(1), row.getString(2)));
     }
 
+    public void erase(TenantId tenant, String sandbox) {
+        catalog.write(Statement.of("DELETE FROM egress_logs WHERE sandbox = ? AND tenant = ?", sandbox, tenant));
+    }
+
     /** Marks the logs whose sandbox has been deleted, and deletes those that were marked before {@code cutOff}. */
     public void expire(Instant now, Instant cutOff) {
         catalog.write(List.of(

@@ -22,6 +22,10 @@ public final class CatalogTransfer {
             "events",
             "webhooks",
             "webhook_deliveries",
+            "history_lines",
+            "orphaned_histories",
+            "usage_records",
+            "usage_heartbeats",
             "sandboxes",
             "sandbox_labels",
             "preview_links",
@@ -66,6 +70,7 @@ public final class CatalogTransfer {
                 rows += copy(table, from, to);
             }
             Statement.of("UPDATE sandboxes SET host = ?", fleet.host()).run(to);
+            Statement.of("UPDATE usage_heartbeats SET host = ?", fleet.host()).run(to);
             Statement.of("UPDATE builds SET host = ?", fleet.host()).run(to);
             Statement.of("UPDATE volumes SET host = ? WHERE host IS NOT NULL", fleet.host())
                     .run(to);

@@ -9,6 +9,7 @@ import jakarta.inject.Singleton;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -40,7 +41,7 @@ public final class EventTable {
         this.catalog = catalog;
     }
 
-    /** The statements that append an event. They do nothing unless the sandbox has a row. */
+    /** The statements that append an event, and copy it to the sandbox's history. They do nothing unless the sandbox has a row. */
     public static List<Statement> append(String sandbox, String kind, @Nullable String detail) {
         return append(sandbox, kind, detail, Map.of());
     }
@@ -48,7 +49,10 @@ public final class EventTable {
     /** A key that may only read sees the details, so they must hold nothing from inside a guest. */
     public static List<Statement> append(
             String sandbox, String kind, @Nullable String detail, Map<String, String> details) {
-        return statements("(SELECT tenant FROM sandboxes WHERE id = ?)", sandbox, sandbox, kind, detail, details);
+        var statements = new ArrayList<>(List.of(HistoryTable.copyOfEvent(sandbox, kind, detail, details)));
+        statements.addAll(
+                statements("(SELECT tenant FROM sandboxes WHERE id = ?)", sandbox, sandbox, kind, detail, details));
+        return statements;
     }
 
     /** The statements that append an event which concerns no one sandbox. */

@@ -51,6 +51,11 @@ public final class SandboxStatusWriter {
                         connection, row.id(), condition.options().apply(current));
             }
             Catalog.runAll(connection, statements(change));
+            if (change.transition() == Transition.STOP || !row.status().isInMemory()) {
+                UsageSpans.updateAfterGap(connection, row.id(), catalog.host());
+            } else {
+                UsageSpans.update(connection, row.id());
+            }
             // This comes last so that a change from an outdated row is reported as such. Throwing undoes the writes.
             if (!change.transition().isAllowedFrom(row.status())
                     || !change.transition().leadsTo(change.status())) {
@@ -171,6 +176,7 @@ public final class SandboxStatusWriter {
                         + " RETURNING id, state",
                 host);
         for (var changed : update.query(connection, row -> Map.entry(row.getString(1), row.getString(2)))) {
+            UsageSpans.update(connection, changed.getKey());
             Catalog.runAll(
                     connection,
                     Cause.of(Cause.Type.LEASE)

@@ -79,6 +79,7 @@ public final class SandboxTable {
                     .set("request_digest", request == null ? null : request.requestDigest())
                     .statement());
             statements.addAll(LABELS.inserts(row.tenant(), row.id(), row.labels()));
+            statements.add(UsageSpans.begin(row));
             statements.addAll(
                     EventTable.append(row.id(), "created", row.ancestry().forkedFrom()));
         }

@@ -87,6 +87,9 @@ public final class SandboxUpdates {
             Edit edit = change.apply(row.get());
             writeOptions(connection, id, edit.options);
             Catalog.runAll(connection, statements(row.get(), edit));
+            if (!edit.labels.equals(row.get().labels())) {
+                UsageSpans.update(connection, id);
+            }
             return read(connection, id);
         };
         return changes.reporting(tenant, id, () -> catalog.transact(write));
@@ -141,6 +144,8 @@ public final class SandboxUpdates {
             // The event goes first, since it takes its tenant from the row.
             Catalog.runAll(connection, EventTable.append(id, "deleted", null));
             Statement.of("DELETE FROM sandboxes WHERE id = ?", id).run(connection);
+            UsageSpans.end(id).run(connection);
+            HistoryTable.markIfOrphaned(id).run(connection);
             return Optional.of(new Deleted(row.get(), CheckpointTable.deleteAll(connection, row.get(), checkpoints)));
         };
         return changes.reporting(tenant, id, () -> catalog.transactAsOwner(write));

@@ -9,6 +9,8 @@ import dev.firepit.http.core.HttpExchange;
 import dev.firepit.sandbox.diff.DiskReader;
 import dev.firepit.sandbox.lifecycle.SandboxAccess;
 import dev.firepit.sandbox.lifecycle.SandboxService;
+import dev.firepit.sandbox.recording.RecordedFiles;
+import dev.firepit.sandbox.recording.Via;
 import dev.firepit.vm.agent.FileInfo;
 import dev.firepit.vm.agent.FileWatch;
 import dev.firepit.vm.agent.GuestFiles;
@@ -89,14 +91,17 @@ public final class FileResource {
                     String mode,
             @Context RoutingContext context) {
         OptionalInt bits = mode(mode);
-        return FileDocument.of(callGuest(
-                file, (files, user) -> files.write(user, file.path(), HttpExchange.of(context).body().stream(), bits)));
+        try (SandboxAccess access = sandboxes.open(caller.sandbox(file.id()))) {
+            String user = access.user(Optional.ofNullable(file.user()));
+            return FileDocument.of(
+                    access.files(Via.API).write(user, file.path(), HttpExchange.of(context).body().stream(), bits));
+        }
     }
 
     @DELETE
     @Operation(operationId = "removeFile", summary = "Remove a file, a link or a folder")
     public void remove(@BeanParam FileTarget file, @QueryParam("recursive") @DefaultValue("false") boolean recursive) {
-        runInGuest(file, (files, user) -> files.remove(user, file.path(), recursive));
+        change(file, (files, user) -> files.remove(user, file.path(), recursive));
     }
 
     @GET
@@ -122,7 +127,7 @@ public final class FileResource {
     @Operation(operationId = "makeFolder", summary = "Make a folder and its parents, unless they exist")
     @APIResponse(responseCode = "204", description = "No Content")
     public void mkdir(@BeanParam FileTarget folder) {
-        runInGuest(folder, (files, user) -> files.mkdir(user, folder.path()));
+        change(folder, (files, user) -> files.mkdir(user, folder.path()));
     }
 
     @POST
@@ -130,7 +135,7 @@ public final class FileResource {
     @Operation(operationId = "moveFile", summary = "Rename a file or folder, replacing a file of the new name")
     @APIResponse(responseCode = "204", description = "No Content")
     public void move(@BeanParam FileTarget file, @QueryParam("to") @Parameter(required = true) @Nullable String to) {
-        runInGuest(file, (files, user) -> files.move(user, file.path(), FieldChecks.required("to", to)));
+        change(file, (files, user) -> files.move(user, file.path(), FieldChecks.required("to", to)));
     }
 
     @GET
@@ -174,8 +179,7 @@ public final class FileResource {
     @Operation(operationId = "writeArchive", summary = "Unpack a tar into a folder, which is made if missing")
     @RequestBody(content = @Content(mediaType = TAR, schema = @Schema(type = SchemaType.STRING, format = "binary")))
     public void writeArchive(@BeanParam FileTarget folder, @Context RoutingContext context) {
-        runInGuest(
-                folder, (files, user) -> files.writeTar(user, folder.path(), HttpExchange.of(context).body().stream()));
+        change(folder, (files, user) -> files.writeTar(user, folder.path(), HttpExchange.of(context).body().stream()));
     }
 
     public static OptionalInt mode(@Nullable String octal) {
@@ -206,6 +210,12 @@ public final class FileResource {
     private <T> T callGuest(FileTarget target, BiFunction<GuestFiles, String, T> call) {
         try (SandboxAccess access = sandboxes.open(caller.sandbox(target.id()))) {
             return call.apply(access.guest().files(), access.user(Optional.ofNullable(target.user())));
+        }
+    }
+
+    private void change(FileTarget target, BiConsumer<RecordedFiles, String> call) {
+        try (SandboxAccess access = sandboxes.open(caller.sandbox(target.id()))) {
+            call.accept(access.files(Via.API), access.user(Optional.ofNullable(target.user())));
         }
     }
 

@@ -95,7 +95,7 @@ public record EgressDocument(
         }
     }
 
-    static EgressDocument of(EgressLog.NumberedEntry numbered, Optional<EgressRecheck> recheck) {
+    public static EgressDocument of(EgressLog.NumberedEntry numbered, Optional<EgressRecheck> recheck) {
         EgressLogEntry line = numbered.line();
         return new EgressDocument(
                 numbered.number(),

@@ -11,6 +11,8 @@ import dev.firepit.http.core.HttpExchange;
 import dev.firepit.http.core.RequestOrigin;
 import dev.firepit.sandbox.lifecycle.SandboxAccess;
 import dev.firepit.sandbox.lifecycle.SandboxService;
+import dev.firepit.sandbox.recording.RecordedProcesses;
+import dev.firepit.sandbox.recording.Via;
 import dev.firepit.sandbox.template.StartRun;
 import dev.firepit.vm.agent.GuestProcesses;
 import dev.firepit.vm.agent.ProcessOutput;
@@ -90,7 +92,7 @@ public final class ProcessResource {
             @Context RoutingContext context) {
         var exchange = HttpExchange.of(context);
         try (SandboxAccess access = sandboxes.open(caller.sandbox(id))) {
-            GuestProcesses processes = access.guest().processes();
+            RecordedProcesses processes = access.processes(Via.API);
             if (context.request().headers().getAll(HttpHeaders.ACCEPT).stream()
                     .anyMatch(accept -> accept.contains(StreamEventWriter.MEDIA_TYPE))) {
                 stream(exchange, processes.startResumable(command.toSpec(access), command.wholeInput()), reattach);
@@ -111,7 +113,7 @@ public final class ProcessResource {
     @Operation(operationId = "startProcess", summary = "Start a command in the background")
     public ProcessDocument start(@PathParam("id") String id, Command command) {
         try (SandboxAccess access = sandboxes.open(caller.sandbox(id))) {
-            return ProcessDocument.of(access.guest().processes().start(command.toSpec(access), command.wholeInput()));
+            return ProcessDocument.of(access.processes(Via.API).start(command.toSpec(access), command.wholeInput()));
         }
     }
 
@@ -131,7 +133,9 @@ public final class ProcessResource {
             @PathParam("id") String id,
             @PathParam("pid") int pid,
             @QueryParam("wake") @DefaultValue("true") @Parameter(description = WAKE) boolean wake) {
-        return ProcessDocument.of(callGuest(id, wake, processes -> processes.get(pid)));
+        try (SandboxAccess access = sandboxes.open(caller.sandbox(id), wake)) {
+            return ProcessDocument.of(access.processes(Via.API).get(pid));
+        }
     }
 
     @GET
@@ -174,7 +178,9 @@ public final class ProcessResource {
             @QueryParam("offset") @DefaultValue("0") long offset,
             @HeaderParam(REATTACH) @Parameter(description = REATTACH_USE) @Nullable String reattach,
             @Context RoutingContext context) {
-        runInGuest(id, wake, processes -> stream(HttpExchange.of(context), processes.attach(pid, offset), reattach));
+        try (SandboxAccess access = sandboxes.open(caller.sandbox(id), wake)) {
+            stream(HttpExchange.of(context), access.processes(Via.API).attach(pid, offset), reattach);
+        }
     }
 
     @POST

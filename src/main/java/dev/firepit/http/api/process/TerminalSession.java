@@ -12,6 +12,7 @@ import dev.firepit.http.api.stream.BlockingSocket.Closed;
 import dev.firepit.http.api.stream.BlockingSocket.Text;
 import dev.firepit.http.api.stream.StreamEvent;
 import dev.firepit.sandbox.lifecycle.SandboxAccess;
+import dev.firepit.sandbox.recording.Via;
 import dev.firepit.vm.agent.GuestProcesses;
 import dev.firepit.vm.agent.ProcessEvent;
 import dev.firepit.vm.agent.ProcessOutput;
@@ -59,7 +60,7 @@ final class TerminalSession {
     }
 
     private void run(Command command) {
-        try (ProcessOutput output = processes.startSession(command.toSpec(access))) {
+        try (ProcessOutput output = access.processes(Via.TERMINAL).startSession(command.toSpec(access))) {
             socket.whenClosed(output::close);
             socket.send(StreamEvent.started(output.pid()));
             Thread input = Thread.startVirtualThread(() -> copyInput(output));

@@ -167,7 +167,7 @@ public final class SandboxResource {
         sandboxes.delete(caller.sandbox(id));
     }
 
-    static Map<String, String> labels(List<String> pairs) {
+    public static Map<String, String> labels(List<String> pairs) {
         var labels = new HashMap<String, String>();
         for (String pair : pairs) {
             int equals = pair.indexOf('=');

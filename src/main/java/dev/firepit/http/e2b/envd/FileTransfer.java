@@ -10,6 +10,8 @@ import dev.firepit.http.core.HttpExchange;
 import dev.firepit.http.core.SandboxDomain;
 import dev.firepit.http.e2b.E2bJson;
 import dev.firepit.sandbox.lifecycle.SandboxAccess;
+import dev.firepit.sandbox.recording.RecordedFiles;
+import dev.firepit.sandbox.recording.Via;
 import dev.firepit.vm.agent.FileInfo;
 import dev.firepit.vm.agent.GuestFiles;
 import io.vertx.core.http.HttpServerRequest;
@@ -46,6 +48,7 @@ final class FileTransfer {
     private final HttpExchange exchange;
     private final HttpServerRequest request;
     private final GuestFiles files;
+    private final RecordedFiles changes;
     private final String user;
     private final Optional<String> path;
 
@@ -53,6 +56,7 @@ final class FileTransfer {
         this.exchange = exchange;
         this.request = exchange.request();
         this.files = access.guest().files();
+        changes = access.files(Via.E2B);
         user = GuestFiles.withoutPermissionChecks(access.user(E2bJson.query(request, "username")));
         path = E2bJson.query(request, "path").map(FileEntries::fromHome);
     }
@@ -141,7 +145,7 @@ final class FileTransfer {
     }
 
     private ObjectNode write(String target, InputStream content, Map<String, String> metadata) {
-        FileInfo file = files.write(user, target, content, OptionalInt.empty(), metadata);
+        FileInfo file = changes.write(user, target, content, OptionalInt.empty(), metadata);
         return FileEntries.withMetadata(
                 E2bJson.object()
                         .put("name", file.name())

@@ -3,6 +3,8 @@ package dev.firepit.http.e2b.envd;
 import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.http.e2b.E2bJson;
+import dev.firepit.sandbox.recording.RecordedFiles;
+import dev.firepit.sandbox.recording.Via;
 import dev.firepit.vm.agent.FileInfo;
 import dev.firepit.vm.agent.GuestFiles;
 import java.util.Map;
@@ -12,7 +14,7 @@ import java.util.function.Consumer;
 final class FilesystemService {
     static final Map<String, Consumer<ConnectCall>> METHODS = Map.of(
             "Stat", rpc -> reply(rpc, files(rpc).stat(rpc.fileUser(), path(rpc, "path"))),
-            "Move", rpc -> reply(rpc, files(rpc).move(rpc.fileUser(), path(rpc, "source"), path(rpc, "destination"))),
+            "Move", rpc -> reply(rpc, changes(rpc).move(rpc.fileUser(), path(rpc, "source"), path(rpc, "destination"))),
             "MakeDir", FilesystemService::makeDir,
             "ListDir",
                     rpc -> rpc.reply(new FolderWalker(rpc)
@@ -34,7 +36,7 @@ final class FilesystemService {
             if (e.code() != ErrorCode.FILE_NOT_FOUND) {
                 throw e;
             }
-            reply(rpc, files(rpc).mkdir(rpc.fileUser(), path));
+            reply(rpc, changes(rpc).mkdir(rpc.fileUser(), path));
             return;
         }
         throw new FirepitException(ErrorCode.FILE_EXISTS, "directory already exists: " + path);
@@ -42,7 +44,7 @@ final class FilesystemService {
 
     private static void remove(ConnectCall rpc) {
         try {
-            files(rpc).remove(rpc.fileUser(), path(rpc, "path"), true);
+            changes(rpc).remove(rpc.fileUser(), path(rpc, "path"), true);
         } catch (FirepitException e) {
             if (e.code() != ErrorCode.FILE_NOT_FOUND) {
                 throw e;
@@ -53,6 +55,10 @@ final class FilesystemService {
 
     private static void reply(ConnectCall rpc, FileInfo file) {
         rpc.reply(E2bJson.object().set("entry", FileEntries.describe(files(rpc), rpc.fileUser(), file)));
+    }
+
+    private static RecordedFiles changes(ConnectCall rpc) {
+        return rpc.access().files(Via.E2B);
     }
 
     private static GuestFiles files(ConnectCall rpc) {

@@ -8,6 +8,8 @@ import dev.firepit.base.host.StoredJson;
 import dev.firepit.http.e2b.E2bFields;
 import dev.firepit.http.e2b.E2bJson;
 import dev.firepit.http.e2b.control.SandboxDocuments;
+import dev.firepit.sandbox.recording.RecordedProcesses;
+import dev.firepit.sandbox.recording.Via;
 import dev.firepit.vm.agent.GuestProcesses;
 import dev.firepit.vm.agent.ProcessInfo;
 import dev.firepit.vm.agent.ProcessSpec;
@@ -60,13 +62,13 @@ final class ProcessService {
                         rpc.timeout());
         // The deadline is the call's, which is over once the command is; a server that it left running lives on.
         ProcessSpec noted = spec.sparingDaemons().withNote(note(request, process));
-        new ProcessStream(rpc, processes(rpc).startAcknowledged(noted)).send();
+        new ProcessStream(rpc, rpc.access().processes(Via.E2B).startAcknowledged(noted)).send();
     }
 
     /** A command that has ended still gives its result if it is selected by pid. */
     private static void connect(ConnectCall rpc) {
         E2bFields selector = rpc.request().object("process");
-        GuestProcesses processes = processes(rpc);
+        RecordedProcesses processes = rpc.access().processes(Via.E2B);
         ProcessInfo process = selector.has("tag")
                 ? running(rpc)
                 : processes.get(selector.number("pid").orElse(0));

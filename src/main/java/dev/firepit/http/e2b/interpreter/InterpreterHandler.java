@@ -30,6 +30,7 @@ import dev.firepit.sandbox.interpreter.CodeContext;
 import dev.firepit.sandbox.interpreter.Interpreter;
 import dev.firepit.sandbox.lifecycle.SandboxAccess;
 import dev.firepit.sandbox.lifecycle.SandboxService;
+import dev.firepit.sandbox.recording.Via;
 import io.vertx.core.http.HttpServerRequest;
 import jakarta.inject.Singleton;
 import java.time.Duration;
@@ -168,7 +169,7 @@ final class InterpreterHandler implements ProtocolHandler {
     }
 
     private static void execute(HttpExchange exchange, Interpreter interpreter, Cell cell) {
-        interpreter.run(cell, event -> {
+        interpreter.run(cell, Via.E2B, event -> {
             if (event instanceof CellEvent.Accepted) {
                 exchange.writer().begin("application/x-ndjson");
                 var vertx = exchange.eventLoop().owner();
