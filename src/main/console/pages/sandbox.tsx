@@ -6,6 +6,7 @@ import { useDiskVersion, useGet } from '../live'
 import { Empty, Failure, Heading, Loaded } from '../parts/states'
 import { SandboxActions } from '../sandbox/actions'
 import { Checkpoints } from '../sandbox/checkpoints'
+import { Disk } from '../sandbox/disk'
 import { Files } from '../sandbox/files'
 import { History } from '../sandbox/history'
 import { Logs } from '../sandbox/logs'
@@ -25,7 +26,13 @@ function Tab({ sandbox, tab }: { sandbox: Sandbox; tab: string }): VNode {
   if (!entersGuest) return <Shown sandbox={sandbox} />
   if (!may('use')) return <Empty>This key can only read, so it can't go inside a sandbox.</Empty>
   // A call into the guest could wake it.
-  if (sandbox.state !== 'running') return <Empty>The sandbox is {sandbox.state}. Resume it to go inside.</Empty>
+  if (sandbox.state !== 'running')
+    return (
+      <>
+        <Empty>The sandbox is {sandbox.state}. Resume it to go inside.</Empty>
+        {Shown === Files && sandbox.state !== 'lost' && <Disk key={disk} sandbox={sandbox.id} />}
+      </>
+    )
   return <Shown key={disk} sandbox={sandbox} />
 }
 

@@ -7,6 +7,7 @@ import { useDiskVersion, useGetOnce } from '../live'
 import { Typed } from '../parts/dialog'
 import { Badge, Empty, Loaded, Table } from '../parts/states'
 import { may } from '../whoami'
+import { SideBySide } from './sidebyside'
 
 const MOST = 1000
 const LONGEST_CHOICE = 40
@@ -44,6 +45,7 @@ function Differences({ path }: { path: string }): VNode {
               </tr>
             )}
           </Table>
+          {items.length > 0 && <SideBySide path={path} />}
         </>
       )}
     </Loaded>

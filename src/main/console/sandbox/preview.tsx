@@ -11,7 +11,7 @@ import { fileRoute, pathOf } from './paths'
 const MOST_BYTES = 256 * 1024
 
 function open(sandbox: string, file: FileEntry): Promise<Response> {
-  return send(fileRoute(sandbox, pathOf(file)))
+  return send(`${fileRoute(sandbox, pathOf(file))}&wake=false`)
 }
 
 export async function download(sandbox: string, file: FileEntry): Promise<void> {

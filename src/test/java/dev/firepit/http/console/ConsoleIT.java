@@ -92,6 +92,12 @@ class ConsoleIT {
     }
 
     @Test
+    @Tag("long")
+    void aSuspendedSandboxsWorkIsReviewed(LabServer server) {
+        NodeTests.run(server, "console-review.test.js", 2, Map.of());
+    }
+
+    @Test
     void aThousandSandboxesAreListedAPageAtATime(SpareServer spare) {
         StandInServer.run(spare.server(), () -> NodeTests.run(spare.server(), "console-paging.test.js", 1, Map.of()));
     }
