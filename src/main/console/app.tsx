@@ -14,6 +14,7 @@ import { SandboxesPage } from './pages/sandboxes'
 import { SecretsPage } from './pages/secrets'
 import { SignIn } from './pages/signin'
 import { TemplatesPage } from './pages/templates'
+import { WebhookPage, WebhooksPage } from './pages/webhooks'
 import { Dialogs } from './parts/dialog'
 import { Approvals } from './parts/approvals'
 import { Notice } from './parts/notices'
@@ -24,7 +25,7 @@ import { place, type Place } from './place'
 import { identify, may, whoami, type Right } from './whoami'
 import './style.css'
 
-const SECTIONS = ['Sandboxes', 'Checkpoints', 'Templates', 'Secrets', 'Keys', 'Hosts']
+const SECTIONS = ['Sandboxes', 'Checkpoints', 'Templates', 'Secrets', 'Webhooks', 'Keys', 'Hosts']
 /** The sections that not every key may see. */
 const RIGHTS: Record<string, Right> = { Keys: 'admin', Hosts: 'host' }
 const STORED_THEME = 'firepit.theme'
@@ -39,6 +40,8 @@ function page({ parts: [section = 'sandboxes', id, tab], query }: Place): VNode 
       return id ? <BuildPage key={id} id={id} /> : <TemplatesPage />
     case 'secrets':
       return <SecretsPage />
+    case 'webhooks':
+      return id ? <WebhookPage key={id} id={id} /> : <WebhooksPage />
     case 'keys':
       return <KeysPage />
     case 'hosts':

@@ -16,6 +16,7 @@ export interface Network {
 
 export interface Sandbox {
   id: string
+  name?: string
   state: string
   host: string
   template: string

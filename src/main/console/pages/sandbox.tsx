@@ -65,7 +65,7 @@ export function SandboxPage({ id, tab }: { id: string; tab: string }): VNode {
   const load = useGet<Sandbox>(route`/sandboxes/${id}`)
   return (
     <>
-      <Heading title={`Sandbox ${id}`} badge={load.gone ? 'gone' : load.data?.state}>
+      <Heading title={`Sandbox ${load.data?.name ?? id}`} badge={load.gone ? 'gone' : load.data?.state}>
         {load.data && <SandboxActions sandbox={load.data} />}
       </Heading>
       <Loaded load={load}>

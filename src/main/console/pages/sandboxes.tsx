@@ -10,6 +10,7 @@ import { Paged } from '../parts/pager'
 import { Badge, Heading, Labels, Table, When } from '../parts/states'
 import { go } from '../place'
 import { askToCreate, SandboxActions } from '../sandbox/actions'
+import { NameField } from '../sandbox/naming'
 
 const STATES = ['running', 'paused', 'suspended', 'stopped', 'failed', 'lost']
 
@@ -27,12 +28,14 @@ function NewSandbox(): VNode {
       </div>
       <Field label="Labels" name="labels" kind="lines" hint="One name=value on each line." />
       <RulesField label="Allowed hosts" name="allow" />
+      <NameField />
     </>
   )
 }
 
 function request(typed: Typed): object {
   return {
+    name: typed.text('name'),
     template: typed.text('template'),
     cpus: typed.number('cpus'),
     memoryMib: typed.number('memoryMib'),
@@ -85,7 +88,7 @@ export function SandboxesPage({ query }: { query: URLSearchParams }): VNode {
         {(sandboxes) => (
           <Table
             name="Sandboxes"
-            columns={['Id', 'State', 'Template', 'Size', 'Labels', 'Created', 'Actions']}
+            columns={['Name or id', 'State', 'Template', 'Size', 'Labels', 'Created', 'Actions']}
             rows={sandboxes}
             empty={empty}
           >
@@ -93,7 +96,7 @@ export function SandboxesPage({ query }: { query: URLSearchParams }): VNode {
               <tr key={sandbox.id}>
                 <th scope="row">
                   <a class="code" href={route`#/sandboxes/${sandbox.id}`}>
-                    {sandbox.id}
+                    {sandbox.name ?? sandbox.id}
                   </a>
                 </th>
                 <td>

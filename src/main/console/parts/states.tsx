@@ -9,8 +9,8 @@ import { useSteady } from './steady'
 type Within = { children?: ComponentChildren }
 
 const TONES: Record<string, string[]> = {
-  good: ['running', 'ready', 'active', 'allowed', 'added', 'live'],
-  busy: ['paused', 'building', 'waiting', 'away', 'draining', 'changed', 'connecting', 'full'],
+  good: ['running', 'ready', 'active', 'allowed', 'added', 'live', 'delivered'],
+  busy: ['paused', 'building', 'waiting', 'away', 'draining', 'changed', 'connecting', 'full', 'pending'],
   bad: ['failed', 'failing', 'needs authorization', 'lost', 'refused', 'removed', 'revoked', 'expired', 'offline'],
 }
 

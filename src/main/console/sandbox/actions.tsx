@@ -24,10 +24,10 @@ function tellOfCopies(parent: string, copies: Sandbox[]): void {
   tell(
     <>
       Forked into{' '}
-      {copies.slice(0, MOST_LINKS).map(({ id }, at) => [
+      {copies.slice(0, MOST_LINKS).map(({ id, name }, at) => [
         at > 0 && ', ',
         <a class="code" href={route`#/sandboxes/${id}`}>
-          {id}
+          {name ?? id}
         </a>,
       ])}
       {copies.length > MOST_LINKS && [
@@ -59,7 +59,7 @@ function askToFork(id: string): void {
 }
 
 /** Each button has one meaning and one place in every state, so that a second click never undoes the first. */
-export function SandboxActions({ sandbox: { id, state } }: { sandbox: Sandbox }): VNode {
+export function SandboxActions({ sandbox: { id, name, state } }: { sandbox: Sandbox }): VNode {
   const path = route`/sandboxes/${id}`
   const inMemory = state === 'running' || state === 'paused'
   async function remove(): Promise<void> {
@@ -80,7 +80,7 @@ export function SandboxActions({ sandbox: { id, state } }: { sandbox: Sandbox })
       <Button disabled={!inMemory && state !== 'suspended'} onClick={() => askToFork(id)}>
         Fork
       </Button>
-      <Button onClick={() => confirm('Delete', `sandbox ${id}`, WHAT_GOES, remove)}>Delete</Button>
+      <Button onClick={() => confirm('Delete', `sandbox ${name ?? id}`, WHAT_GOES, remove)}>Delete</Button>
     </>
   )
 }

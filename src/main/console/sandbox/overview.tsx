@@ -7,6 +7,7 @@ import { Button } from '../parts/action'
 import { Chart } from '../parts/chart'
 import { ask, Field } from '../parts/dialog'
 import { Empty, Labels, Loaded, When } from '../parts/states'
+import { askForNameAndLabels } from './naming'
 
 const READING_MILLIS = 3000
 
@@ -67,6 +68,12 @@ function askToResize(sandbox: Sandbox): void {
 export function Overview({ sandbox }: { sandbox: Sandbox }): VNode {
   const readings = useGet<Page<Reading>>(route`/sandboxes/${sandbox.id}/metrics`, READING_MILLIS)
   const facts: Record<string, ComponentChildren> = {
+    Id: <span class="code">{sandbox.id}</span>,
+    Name: (
+      <>
+        {sandbox.name ?? 'none'} <Button onClick={() => askForNameAndLabels(sandbox)}>Edit name and labels</Button>
+      </>
+    ),
     Template: visible(sandbox.template),
     Size: (
       <>

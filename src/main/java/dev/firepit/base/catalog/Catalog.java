@@ -231,14 +231,12 @@ public final class Catalog {
     }
 
     public <T> T transact(Work<T> work) {
-        try {
-            return engine.write(work);
-        } finally {
-            writeListeners.forEach(Runnable::run);
-        }
+        T result = engine.write(work);
+        writeListeners.forEach(Runnable::run);
+        return result;
     }
 
-    /** Runs the listener after each of this host's writes, even one that failed. It must be quick and not block. */
+    /** Runs the listener after each of this host's commits. It must be quick and not block. */
     public void afterEachWrite(Runnable listener) {
         writeListeners.add(listener);
     }

@@ -29,6 +29,8 @@ public enum WebhookFormat {
             "approval_denied",
             "approval_expired",
             "approval_withdrawn",
+            "secret_renewal_failed",
+            "secret_recovered",
             "deleted");
 
     public static WebhookFormat of(WebhookTable.Row webhook) {

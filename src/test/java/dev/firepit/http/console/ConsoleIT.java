@@ -103,6 +103,13 @@ class ConsoleIT {
     }
 
     @Test
+    @Tag("long")
+    void webhooksAndNamesAreManaged(Internet internet) {
+        NodeTests.run(internet.server(), "console-webhooks.test.js", 2, Map.of());
+        assertThat(internet.takeRequests()).endsWith("POST a.test/hook", "POST a.test/hook");
+    }
+
+    @Test
     void itsFilesNeedNoKeyAndNothingElseIsServed(LabClient api) {
         Reply page = api.send(HttpRequest.newBuilder(api.uri("").resolve("/console")))
                 .expect(200);
