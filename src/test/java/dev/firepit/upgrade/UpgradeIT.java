@@ -124,6 +124,10 @@ class UpgradeIT {
             first.api()
                     .delete("/checkpoints/" + running.sandbox().checkpoint(Map.of("kind", "disk")))
                     .expect(204);
+            // The released host would ignore an ask rule, and send its requests.
+            second.api()
+                    .post("/sandboxes", Map.of("network", Map.of("allow", List.of("*"), "ask", List.of("a.test"))))
+                    .problem(409, "wrong_state");
             // The released host stores a grant by its name alone.
             SecretProbe.put(second.api(), "x-mixed", "kept");
             first.api()

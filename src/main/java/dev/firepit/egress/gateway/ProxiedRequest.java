@@ -396,6 +396,9 @@ final class ProxiedRequest {
     }
 
     private void releaseIfUnsent() {
+        if (credentials != null) {
+            credentials.abandon();
+        }
         if (preparing) {
             preparing = false;
             ReferenceCountUtil.release(request);

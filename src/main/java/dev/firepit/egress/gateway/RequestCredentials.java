@@ -47,6 +47,7 @@ final class RequestCredentials {
     private final HttpRequest request;
     private final Flow flow;
     private final long askedAt = System.currentTimeMillis();
+    private final CompletableFuture<Boolean> abandoned = new CompletableFuture<>();
     private @Nullable WholeBody body;
     private @Nullable Future<?> waitTimer;
     private @Nullable LocalReply waitFailure;
@@ -158,16 +159,27 @@ final class RequestCredentials {
                     () -> endWait(renewalFailed("the secret '%s' wasn't renewed within %d seconds"
                             .formatted(secret, MAX_RENEWAL_WAIT.toSeconds()))));
         }
-        var _ = renewal.whenCompleteAsync(
-                (_, failure) -> endWait(
-                        failure == null
-                                ? null
-                                : renewalFailed("the secret '%s' couldn't be renewed; the server's log says why"
-                                        .formatted(secret))),
-                gateway.loop());
+        // Once the request is abandoned, anyOf takes its callback off the renewal, which may last for minutes.
+        var _ = CompletableFuture.anyOf(renewal, abandoned)
+                .whenCompleteAsync(
+                        (_, failure) -> endWait(
+                                failure == null
+                                        ? null
+                                        : renewalFailed("the secret '%s' couldn't be renewed; the server's log says why"
+                                                .formatted(secret))),
+                        gateway.loop());
+    }
+
+    /** Call this if the request won't be sent, so that a slow renewal doesn't keep it in memory. */
+    void abandon() {
+        abandoned.complete(true);
+        cancelTimer();
     }
 
     private void endWait(@Nullable LocalReply failure) {
+        if (abandoned.isDone()) {
+            return;
+        }
         waiting = false;
         waitFailure = waitFailure != null ? waitFailure : failure;
         if (!flow.isEnded()) {

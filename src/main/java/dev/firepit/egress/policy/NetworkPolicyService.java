@@ -2,6 +2,7 @@ package dev.firepit.egress.policy;
 
 import static dev.firepit.base.error.ErrorCode.INVALID_REQUEST;
 
+import dev.firepit.base.catalog.HostReleases;
 import dev.firepit.base.catalog.TenantId;
 import dev.firepit.base.concurrent.Lease;
 import dev.firepit.base.error.FirepitException;
@@ -37,6 +38,7 @@ public final class NetworkPolicyService {
     private final SecretService secrets;
     private final HeaderRules headerRules;
     private final TenantService tenants;
+    private final HostReleases releases;
     private final Lease lease;
 
     NetworkPolicyService(
@@ -44,7 +46,9 @@ public final class NetworkPolicyService {
             SecretService secrets,
             HeaderRules headerRules,
             TenantService tenants,
+            HostReleases releases,
             Lease lease) {
+        this.releases = releases;
         this.lease = lease;
         this.headerRules = headerRules;
         this.operator = operator;
@@ -72,6 +76,7 @@ public final class NetworkPolicyService {
         }
         if (!requested.ask().isEmpty()) {
             requireAskRulesApply(prefix, requested);
+            releases.requireAllUpgraded("ask rules");
         }
         if (requested.secrets().size() > MAX_SECRETS) {
             throw FirepitException.invalid(prefix + "secrets", "may name %d at most".formatted(MAX_SECRETS));

@@ -16,6 +16,8 @@ import java.util.Set;
 
 /** The refresh token and client credentials grants of OAuth 2.0 (RFC 6749, sections 6 and 4.4). */
 record OAuthGrant(Secret secret, OAuthClient client) implements TokenGrant {
+    private static final int MAX_REPLY_BYTES = 128 << 10;
+
     /** The standard's code for a refresh token that has expired or was revoked, and GitHub's. */
     private static final Set<String> DEAD_GRANT_CODES = Set.of("invalid_grant", "bad_refresh_token");
 
@@ -45,7 +47,7 @@ record OAuthGrant(Secret secret, OAuthClient client) implements TokenGrant {
         String body = form.entrySet().stream()
                 .map(field -> field.getKey() + "=" + encode(field.getValue()))
                 .collect(joining("&"));
-        return TokenGrant.post(requireNonNull(secret.tokenEndpoint()).url(), headers, body);
+        return TokenGrant.post(requireNonNull(secret.tokenEndpoint()).url(), headers, body, MAX_REPLY_BYTES);
     }
 
     /** Leaves a tilde as it is, because some providers' secrets have one, and not all of them decode a login. */

@@ -183,6 +183,10 @@ public final class Secret implements Credential {
                     .filter(Objects::nonNull)
                     .flatMap(text -> SecretEncodings.of(text).stream())
                     .toList();
+            if (value.sessionToken() != null) {
+                known = Stream.concat(known.stream(), SecretEncodings.inSpacedHex(value.sessionToken()).stream())
+                        .toList();
+            }
             encodings = known;
         }
         return known;

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.net.URLEncoder;
 import java.util.Base64;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -23,6 +24,13 @@ public final class SecretEncodings {
                 .flatMap(SecretEncodings::escaped)
                 .distinct()
                 .toList();
+    }
+
+    /** S3 repeats a request whose signature doesn't match in this form, session token and all. */
+    static List<String> inSpacedHex(String text) {
+        return text.length() < MIN_LENGTH
+                ? List.of()
+                : List.of(HexFormat.ofDelimiter(" ").formatHex(text.getBytes(UTF_8)));
     }
 
     /** Percent-encodes the text, but not its colons, which some APIs require unescaped in a path. */

@@ -3,6 +3,7 @@ package dev.firepit.egress.secret;
 import static dev.firepit.base.error.ErrorCode.SECRET_NOT_FOUND;
 
 import dev.firepit.base.catalog.Columns;
+import dev.firepit.base.catalog.HostReleases;
 import dev.firepit.base.catalog.Page;
 import dev.firepit.base.catalog.TenantId;
 import dev.firepit.base.catalog.egress.SecretTable;
@@ -42,17 +43,25 @@ public final class SecretService {
     private final Vault vault;
     private final SecretSealer sealer;
     private final SecretCache cache;
+    private final HostReleases releases;
     /** Not the client itself, which needs the policies, which need this service. */
     private final Provider<OutboundHttp> http;
 
     private final KeyedLocks<TenantId> writeLocks =
             new KeyedLocks<>(WaitLimit.OPERATION, _ -> "an earlier change to the tenant's secrets");
 
-    SecretService(SecretTable table, Vault vault, SecretSealer sealer, SecretCache cache, Provider<OutboundHttp> http) {
+    SecretService(
+            SecretTable table,
+            Vault vault,
+            SecretSealer sealer,
+            SecretCache cache,
+            HostReleases releases,
+            Provider<OutboundHttp> http) {
         this.table = table;
         this.vault = vault;
         this.sealer = sealer;
         this.cache = cache;
+        this.releases = releases;
         this.http = http;
     }
 
@@ -128,6 +137,13 @@ public final class SecretService {
         // first one were used again. So a repeat of the same secret keeps what has been minted from it.
         boolean keepsToken =
                 replaced.filter(secret -> isRepeatOf(secret, binding, value)).isPresent();
+        if (!keepsToken
+                && replaced.filter(secret -> hasSpent(secret, value.refreshToken()))
+                        .isPresent()) {
+            throw FirepitException.invalid(
+                    "oauth.refreshToken",
+                    "the provider has replaced this token, and would revoke the login if it were used again; give a new one");
+        }
         var description = new Secret.Summary(
                 name,
                 binding,
@@ -157,6 +173,12 @@ public final class SecretService {
         return description;
     }
 
+    private static boolean hasSpent(Secret old, @Nullable String refreshToken) {
+        return refreshToken != null
+                && refreshToken.equals(old.value().refreshToken())
+                && !refreshToken.equals(old.refreshToken());
+    }
+
     private static boolean isRepeatOf(Secret old, SecretBinding binding, SecretValue value) {
         return old.value().equals(value)
                 && old.description().binding().expiringAt(null).equals(binding.expiringAt(null));
@@ -179,10 +201,8 @@ public final class SecretService {
                 throw FirepitException.invalid(field, "must begin with https://, since secrets are sent to it");
             }
         });
-        if (!binding.plain() && !table.allHostsKnowIds()) {
-            throw new FirepitException(
-                    ErrorCode.WRONG_STATE,
-                    "a host of the fleet runs a release without minted or expiring secrets; upgrade it first");
+        if (!binding.plain()) {
+            releases.requireAllUpgraded("minted or expiring secrets");
         }
     }
 

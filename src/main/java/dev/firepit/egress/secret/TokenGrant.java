@@ -19,9 +19,6 @@ sealed interface TokenGrant permits OAuthGrant, GitHubAppGrant {
     Duration DEFAULT_LIFETIME = Duration.ofHours(1);
     int MAX_TOKEN_LENGTH = 16 * 1024;
 
-    /** GitHub's reply describes each of the token's repositories, in about 6 KiB apiece. */
-    int MAX_REPLY_BYTES = 4 << 20;
-
     /** How a renewal ended. Even a failure may bring a refresh token, which has then replaced the old one. */
     sealed interface Outcome {
         @Nullable
@@ -54,8 +51,8 @@ sealed interface TokenGrant permits OAuthGrant, GitHubAppGrant {
 
     Outcome read(CallReply reply);
 
-    static Call post(URI url, Map<String, String> headers, String body) {
-        return new Call("POST", url, headers, body, TIMEOUT, MAX_REPLY_BYTES);
+    static Call post(URI url, Map<String, String> headers, String body, int maxReplyBytes) {
+        return new Call("POST", url, headers, body, TIMEOUT, maxReplyBytes);
     }
 
     static JsonNode parse(CallReply reply) {
@@ -68,7 +65,10 @@ sealed interface TokenGrant permits OAuthGrant, GitHubAppGrant {
 
     /** Returns the field's text if it could go in a header, or else null. */
     static @Nullable String token(JsonNode body, String field) {
-        String text = body.path(field).textValue();
+        return token(body.path(field).textValue());
+    }
+
+    static @Nullable String token(@Nullable String text) {
         return text != null && text.length() <= MAX_TOKEN_LENGTH && text.matches("[!-~]([ -~]*[!-~])?") ? text : null;
     }
 

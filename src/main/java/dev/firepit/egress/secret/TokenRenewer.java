@@ -21,6 +21,7 @@ import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
@@ -39,7 +40,8 @@ public final class TokenRenewer implements AutoCloseable {
     private static final Duration STORE_PATIENCE = Duration.ofHours(1);
 
     private static final Duration STORE_RETRY_DELAY = Duration.ofSeconds(1);
-    private static final Duration SHUTDOWN_WAIT = Duration.ofSeconds(10);
+    private static final Duration SHUTDOWN_WAIT = TokenGrant.TIMEOUT.plusSeconds(5);
+    private static final int MAX_RENEWALS_PER_TENANT = 16;
 
     /** What a request that would carry a secret must do. */
     public sealed interface Readiness {}
@@ -60,6 +62,7 @@ public final class TokenRenewer implements AutoCloseable {
     private final LockTable locks;
     private final OutboundHttp http;
     private final Map<SecretName, CompletableFuture<Boolean>> running = new ConcurrentHashMap<>();
+    private final Map<TenantId, Semaphore> permits = new ConcurrentHashMap<>();
     private volatile boolean closed;
 
     TokenRenewer(
@@ -157,7 +160,10 @@ public final class TokenRenewer implements AutoCloseable {
         if (other != null) {
             return other;
         }
+        Semaphore tenantPermits =
+                permits.computeIfAbsent(seen.tenant(), _ -> new Semaphore(MAX_RENEWALS_PER_TENANT, true));
         Thread.ofVirtual().name("token-renewal").start(() -> {
+            tenantPermits.acquireUninterruptibly();
             try {
                 renewUnlessChanged(seen);
                 running.remove(key, renewal);
@@ -167,6 +173,8 @@ public final class TokenRenewer implements AutoCloseable {
                 seen.rejected().set(false);
                 running.remove(key, renewal);
                 renewal.completeExceptionally(e);
+            } finally {
+                tenantPermits.release();
             }
         });
         return renewal;
@@ -221,10 +229,11 @@ public final class TokenRenewer implements AutoCloseable {
                 table.replaceToken(secret.stored(), sealed, Columns.json(status), eventFor(before, status));
                 return;
             } catch (FirepitException e) {
+                // This also paces the renewals that follow, for which no back-off could be stored.
+                LockSupport.parkNanos(STORE_RETRY_DELAY.toNanos());
                 if (outcome.refreshToken() == null || System.nanoTime() - deadline >= 0) {
                     throw e;
                 }
-                LockSupport.parkNanos(STORE_RETRY_DELAY.toNanos());
             }
         }
     }

@@ -189,6 +189,18 @@ class MintedSecretsIT {
     }
 
     @Test
+    void anEditThatWouldUseASpentRefreshTokenIsRefusedAndTheLoginLives() {
+        Map<String, Object> body = providers.newSecret();
+        putAndGrant(body);
+        api().post("/secrets/login/renew").expect(200);
+        JsonNode problem =
+                api().putJson("/secrets/login", with(body, "env", "TOKEN")).problem(400, "invalid_request");
+        assertThat(problem.path("field").asText()).isEqualTo("oauth.refreshToken");
+        api().post("/secrets/login/renew").expect(200);
+        assertThat(curl(ECHO)).contains(VALID);
+    }
+
+    @Test
     void aRevokedLoginShowsOnTheSecretInAnEventAndInThe502UntilItIsAuthorisedAgain() {
         byte[] refreshToken = (providers.login("public") + "\r\n").getBytes(UTF_8);
         String command = "secret set login --host %s/api --oauth %s/token --client-id public --scope read";

@@ -20,4 +20,9 @@ class SecretEncodingsTest {
                 .anyMatch(echo::contains)
                 .allMatch(encoding -> encoding.length() >= 12);
     }
+
+    @Test
+    void aSessionTokenIsKnownAsS3RepeatsIt() {
+        assertThat(SecretEncodings.inSpacedHex("FwoG/z+=")).containsExactly("46 77 6f 47 2f 7a 2b 3d");
+    }
 }

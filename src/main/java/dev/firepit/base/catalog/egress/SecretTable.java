@@ -4,6 +4,7 @@ import dev.firepit.base.catalog.Catalog;
 import dev.firepit.base.catalog.Catalog.Statement;
 import dev.firepit.base.catalog.ChangeNotifier;
 import dev.firepit.base.catalog.Columns;
+import dev.firepit.base.catalog.HostReleases;
 import dev.firepit.base.catalog.Insert;
 import dev.firepit.base.catalog.PageQuery;
 import dev.firepit.base.catalog.TenantId;
@@ -218,12 +219,8 @@ public final class SecretTable {
      * A host of the previous release drops the ids from each policy that it writes, which would revoke the grants, and
      * can't read them in header rules. So no secret gets an id of its own while the fleet has such a host.
      */
-    public boolean allHostsKnowIds() {
-        var olderHost = Statement.of("""
-                SELECT 1 FROM hosts h WHERE NOT lost AND NOT EXISTS
-                    (SELECT 1 FROM hosts_with_secret_ids k WHERE k.host = h.id AND k.epoch = h.epoch) LIMIT 1
-                """);
-        return !catalog.isShared() || !catalog.exists(olderHost);
+    private boolean allHostsKnowIds() {
+        return new HostReleases(catalog).areAllUpgraded();
     }
 
     private static Statement endReservation(TenantId tenant, String name) {

@@ -2,6 +2,7 @@ package dev.firepit.base.catalog.fleet;
 
 import dev.firepit.base.catalog.Catalog;
 import dev.firepit.base.catalog.Catalog.Statement;
+import dev.firepit.base.concurrent.KeyedLocks;
 import dev.firepit.base.concurrent.PeriodicJob;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.WaitLimit;
@@ -24,12 +25,18 @@ public final class LockTable {
     /** The locks whose release failed and must be retried, or they would be held for as long as this server runs. */
     private final Set<String> pendingReleases = ConcurrentHashMap.newKeySet();
 
+    /** Keeps a late release from deleting the row of a lock that this host has just taken again. */
+    private final KeyedLocks<String> changes =
+            new KeyedLocks<>(WaitLimit.OPERATION, name -> "a change of the lock " + name);
+
     LockTable(Catalog catalog) {
         this.catalog = catalog;
     }
 
     public boolean tryAcquire(String name) {
-        pendingReleases.remove(name);
+        try (var _ = changes.lock(name)) {
+            pendingReleases.remove(name);
+        }
         return !catalog.isShared() || catalog.write(Statement.of("""
                 INSERT INTO locks (name, host, epoch) SELECT ?, id, epoch FROM hosts WHERE id = ?
                 ON CONFLICT (name) DO UPDATE SET host = excluded.host, epoch = excluded.epoch
@@ -64,8 +71,12 @@ public final class LockTable {
 
     public void releasePending() {
         for (String name : List.copyOf(pendingReleases)) {
-            catalog.write(Statement.of("DELETE FROM locks WHERE name = ? AND host = ?", name, catalog.host()));
-            pendingReleases.remove(name);
+            try (var _ = changes.lock(name)) {
+                if (pendingReleases.contains(name)) {
+                    catalog.write(Statement.of("DELETE FROM locks WHERE name = ? AND host = ?", name, catalog.host()));
+                    pendingReleases.remove(name);
+                }
+            }
         }
     }
 }
