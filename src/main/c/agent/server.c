@@ -35,11 +35,18 @@ static bool seen_before(uint64_t call) {
     return seen;
 }
 
+// Without its volumes, such a call could write to the folder that one should have hidden.
+static bool needs_volumes(enum operation operation) {
+    return operation == OP_START || operation == OP_CONNECT || (operation >= OP_STAT && operation < OP_ATTACH_DISK);
+}
+
 static void dispatch(struct connection *c) {
     enum operation operation = take_u8(c);
     uint64_t call = take_u64(c);
     if (!request_ok(c)) return;
     if (call != 0 && seen_before(call)) return fail(c, FAIL_REPEATED, 0, "");
+    int error = needs_volumes(operation) ? volumes_await() : 0;
+    if (error) return fail(c, FAIL_SYSTEM, error, "mount a volume");
     switch (operation) {
     case OP_PING: return op_ping(c);
     case OP_RESET: return op_reset(c);

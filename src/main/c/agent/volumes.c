@@ -21,7 +21,6 @@
 #include "system.h"
 
 #define MODULES "/run/firepit/tools/lib/modules"
-#define NFS_MODULE "/nfsv4.ko"
 
 // The kernel reads ahead only 128 KiB on NFS, which is less than one request can carry.
 #define READ_AHEAD_KIB "4096"
@@ -37,7 +36,8 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct volume mounted[MAX_VOLUMES];
 static size_t mounted_count;
 static bool modules_loaded;
-static atomic_bool were_mounted;
+static atomic_bool were_mounted, mounting_late;
+static atomic_int late_error;
 
 bool volumes_were_mounted(void) { return were_mounted; }
 
@@ -56,6 +56,12 @@ static bool load_line(int folder, char *line) {
     return load_module(folder, line);
 }
 
+// A mount tries Kerberos first, whatever its options, and would run modprobe for that.
+static bool is_needed(const char *line) {
+    const char *name = strstr(line, "/nfsv4.ko") ?: strstr(line, "/rpcsec_gss_krb5.ko");
+    return name && name < strchr(line, ':');
+}
+
 // An image may have no modprobe.
 static bool load_modules(void) {
     struct utsname kernel;
@@ -64,11 +70,9 @@ static bool load_modules(void) {
     snprintf(path, sizeof path, MODULES "/%s", kernel.release);
     int folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
     char *index = folder < 0 ? NULL : read_text(folder, "modules.dep"), *rest = index;
-    if (index) errno = ENOENT;
-    for (char *line; (line = strsep(&rest, "\n"));) {
-        char *name = strstr(line, NFS_MODULE);
-        if (name && name < strchr(line, ':')) modules_loaded = load_line(folder, line);
-    }
+    modules_loaded = index != NULL;
+    for (char *line; modules_loaded && (line = strsep(&rest, "\n"));)
+        if (is_needed(line)) modules_loaded = load_line(folder, line);
     free(index);
     close_fd(&folder);
     return modules_loaded;
@@ -148,19 +152,44 @@ static bool mount_volume(const struct volume *volume, const char *options) {
     return copy.export && copy.path;
 }
 
-static void set_volumes(struct connection *c, const struct volume *wanted, size_t count, const char *options) {
+static bool mount_missing(const struct volume *wanted, size_t count, const char *options) {
+    for (size_t i = 0; i < count; i++)
+        if (!is_among(&wanted[i], mounted, mounted_count) && !mount_volume(&wanted[i], options)) return false;
+    return true;
+}
+
+static void set_volumes(struct connection *c, const struct volume *wanted, size_t count, const char *options,
+                        bool reply_early) {
     if (!modules_loaded && !load_modules()) return fail(c, FAIL_SYSTEM, errno, "load the modules for NFS");
     keep_only(wanted, count);
-    for (size_t i = 0; i < count; i++) {
-        if (is_among(&wanted[i], mounted, mounted_count)) continue;
-        if (!make_mount_point(wanted[i].path)) return fail(c, FAIL_FILE, errno, wanted[i].path);
-        if (!mount_volume(&wanted[i], options)) return fail(c, FAIL_SYSTEM, errno, "mount a volume");
+    for (size_t i = 0; i < count; i++)
+        if (!is_among(&wanted[i], mounted, mounted_count) && !make_mount_point(wanted[i].path))
+            return fail(c, FAIL_FILE, errno, wanted[i].path);
+    late_error = 0;
+    if (reply_early) {
+        were_mounted = mounting_late = true;
+        reply_empty(c, REPLY_DONE);
+        flush(c);
+        if (!mount_missing(wanted, count, options)) late_error = errno;
+        mounting_late = false;
+    } else if (mount_missing(wanted, count, options)) {
+        reply_empty(c, REPLY_DONE);
+    } else {
+        fail(c, FAIL_SYSTEM, errno, "mount a volume");
     }
-    reply_empty(c, REPLY_DONE);
+}
+
+int volumes_await(void) {
+    if (mounting_late) {
+        pthread_mutex_lock(&lock);
+        pthread_mutex_unlock(&lock);
+    }
+    return late_error;
 }
 
 void op_set_volumes(struct connection *c) {
     const char *options = take_text(c);
+    bool reply_early = take_u8(c);
     struct volume wanted[MAX_VOLUMES];
     size_t count = take_u32(c);
     c->malformed |= count > MAX_VOLUMES;
@@ -171,11 +200,13 @@ void op_set_volumes(struct connection *c) {
     }
     if (!request_ok(c)) return;
     pthread_mutex_lock(&lock);
-    set_volumes(c, wanted, count, options);
+    set_volumes(c, wanted, count, options, reply_early);
     pthread_mutex_unlock(&lock);
 }
 
+// A capture follows, which shouldn't catch a mount half-way.
 static void *run_sync(void *nothing) {
+    volumes_await();
     sync();
     return nothing;
 }

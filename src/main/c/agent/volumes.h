@@ -5,6 +5,9 @@
 
 void op_set_volumes(struct connection *c);
 
+// Waits for mounts that were promised by an early reply. Returns 0, or the errno with which one of them failed.
+int volumes_await(void);
+
 // Whether a volume has been mounted since the boot. Its files may still be open, even if it has been unmounted.
 bool volumes_were_mounted(void);
 

@@ -11,15 +11,17 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+/* The C library has wrappers for these two calls only from version 2.36 on. */
 NATIVE(jint, ServedFiles, bind, jint folder, jboolean read_only) {
-    int mount = or_errno(open_tree(folder, "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH));
+    int mount = or_errno(syscall(SYS_open_tree, folder, "", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_EMPTY_PATH));
     if (mount < 0) return mount;
     struct mount_attr limits = {.attr_set = MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV | MOUNT_ATTR_NOEXEC |
                                             MOUNT_ATTR_NOSYMFOLLOW | (read_only ? MOUNT_ATTR_RDONLY : 0),
                                 .propagation = MS_PRIVATE};
-    int result = or_errno(mount_setattr(mount, "", AT_EMPTY_PATH, &limits, sizeof limits));
+    int result = or_errno(syscall(SYS_mount_setattr, mount, "", AT_EMPTY_PATH, &limits, sizeof limits));
     if (result == 0) return mount;
     close(mount);
     return result;

@@ -9,13 +9,15 @@ import dev.firepit.http.api.sandbox.MountDocument;
 import dev.firepit.http.api.sandbox.NewSandbox;
 import dev.firepit.http.api.volume.VolumeResource;
 import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 
 /** A volume in a sandbox: a create with one, large files, and many small files, each beside the same without one. */
 final class MountBench implements Bench.Suite, AutoCloseable {
     private static final String VOLUME = "bench-mounted";
     private static final int SMALL_FILES = 10_000;
-    private static final int MAX_UNPACK_ROUNDS = 3;
+    private static final Duration UNPACK_TIME = Duration.ofSeconds(30);
 
     /** The guest times each copy, so that the start of a command isn't counted. It prints the seconds. */
     private static final String COPY = """
@@ -42,6 +44,8 @@ final class MountBench implements Bench.Suite, AutoCloseable {
     private final NewSandbox withVolume = SimpleRequests.withVolume(new MountDocument(VOLUME, "/data", null, null));
     private final Samples plainCreate;
     private final Samples mountedCreate;
+    private final Samples plainFirstCommand;
+    private final Samples mountedFirstCommand;
     private final Samples plainOut;
     private final Samples write;
     private final Samples plainIn;
@@ -54,8 +58,12 @@ final class MountBench implements Bench.Suite, AutoCloseable {
     MountBench(BenchServer server, BenchReport report) throws IOException {
         this.server = server;
         plainCreate = report.add("createWithoutVolumeMs", "Create from the pool, ms");
+        plainFirstCommand = report.add("createAndRunWithoutVolumeMs", "  and run /bin/true, ms");
         mountedCreate = report.add(
-                "createWithVolumeMs", "  with a volume, ms", BenchTarget.atMost(plainCreate, "one without", 1.5));
+                "createWithVolumeMs",
+                "The same with a volume, ms",
+                BenchTarget.atMost(plainCreate, "one without", 1.5));
+        mountedFirstCommand = report.add("createAndRunWithVolumeMs", "  and run /bin/true, ms");
         plainOut = report.add("volumePlainOutMibPerSecond", "TCP copy from a guest, MiB/s");
         write = report.add(
                 "volumeWriteMibPerSecond", "  a write to a volume, MiB/s", BenchTarget.atLeast(plainOut, "plain", 0.7));
@@ -74,8 +82,8 @@ final class MountBench implements Bench.Suite, AutoCloseable {
 
     @Override
     public void round() {
-        measureCreate(plainCreate, SimpleRequests.defaultSandbox());
-        measureCreate(mountedCreate, withVolume);
+        measureCreate(plainCreate, plainFirstCommand, SimpleRequests.defaultSandbox());
+        measureCreate(mountedCreate, mountedFirstCommand, withVolume);
         plain.measureOut(plainOut);
         measureCopy(write, PlainCopy.SOURCE, "/data/large");
         plain.measureIn(plainIn);
@@ -83,10 +91,15 @@ final class MountBench implements Bench.Suite, AutoCloseable {
         sandbox.run(List.of("rm", "/data/large", PlainCopy.COPY));
     }
 
-    private void measureCreate(Samples times, NewSandbox request) {
+    /** The first command waits for the mount, so its time shows all that a volume costs. */
+    private void measureCreate(Samples creates, Samples withCommand, NewSandbox request) {
         server.setPoolSize(1);
         BenchServer.sleep(PoolBench.REST);
-        try (var _ = times.time(() -> BenchSandbox.create(server.api(), request))) {
+        try (var _ = withCommand.time(() -> {
+            BenchSandbox created = creates.time(() -> BenchSandbox.create(server.api(), request));
+            created.run(BenchServer.TRUE);
+            return created;
+        })) {
             server.setPoolSize(0);
         }
     }
@@ -100,10 +113,11 @@ final class MountBench implements Bench.Suite, AutoCloseable {
         rates.add(PlainCopy.MIB / Double.parseDouble(result.document().stdout()));
     }
 
-    /** Unpacking takes long, so it has few rounds, and none to warm up. */
+    /** Unpacking takes long, so no round warms it up, and none begins once its time is up. */
     void measureUnpacking(int rounds) {
         sandbox.run(List.of("python3", "-c", MAKE_ARCHIVE));
-        for (int round = 0; round < Math.min(rounds, MAX_UNPACK_ROUNDS); round++) {
+        Instant end = Instant.now().plus(UNPACK_TIME);
+        for (int round = 0; round < rounds && Instant.now().isBefore(end); round++) {
             unpack(unpackOnDisk, "/tmp/" + round);
             unpack(unpackOnVolume, "/data/" + round);
         }

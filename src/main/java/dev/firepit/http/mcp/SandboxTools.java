@@ -2,6 +2,7 @@ package dev.firepit.http.mcp;
 
 import com.fasterxml.jackson.databind.node.ObjectNode;
 import dev.firepit.base.catalog.Page;
+import dev.firepit.base.catalog.volume.MountRow;
 import dev.firepit.base.host.StoredJson;
 import dev.firepit.egress.policy.NetworkPolicy;
 import dev.firepit.egress.policy.NetworkPolicyService;
@@ -15,6 +16,7 @@ import dev.firepit.sandbox.SandboxNames;
 import dev.firepit.sandbox.SandboxRequest;
 import dev.firepit.sandbox.lifecycle.FirstUsePreparer;
 import dev.firepit.sandbox.lifecycle.LifecycleService;
+import dev.firepit.sandbox.lifecycle.MountService;
 import dev.firepit.sandbox.lifecycle.ResizeService;
 import dev.firepit.sandbox.lifecycle.SandboxService;
 import dev.firepit.sandbox.template.BuiltInTemplates;
@@ -61,6 +63,7 @@ final class SandboxTools {
     private final RequestForwarder forwarder;
     private final NetworkPolicyService egress;
     private final MountResolver mounts;
+    private final MountService mounted;
 
     SandboxTools(
             SandboxService sandboxes,
@@ -69,7 +72,9 @@ final class SandboxTools {
             ResizeService resizes,
             RequestForwarder forwarder,
             NetworkPolicyService egress,
-            MountResolver mounts) {
+            MountResolver mounts,
+            MountService mounted) {
+        this.mounted = mounted;
         this.mounts = mounts;
         this.egress = egress;
         this.lifecycle = lifecycle;
@@ -198,6 +203,12 @@ final class SandboxTools {
         network.secrets()
                 .forEach(name ->
                         json.withArrayProperty("credentialsAddedToRequests").add(name));
+        for (MountRow mount : mounted.of(sandbox.id())) {
+            json.withArrayProperty("volumesThatOutliveIt")
+                    .addObject()
+                    .put("path", mount.path())
+                    .put("readOnly", mount.readOnly());
+        }
         return json;
     }
 }

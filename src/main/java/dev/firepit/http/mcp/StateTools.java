@@ -73,7 +73,7 @@ final class StateTools {
                 new Tool(
                         "rollback",
                         Tool.Effect.CHANGES,
-                        "Puts a sandbox back to a checkpoint of its own or of a related fork, processes included. The state that it leaves is saved as a checkpoint, so this can be undone.",
+                        "Puts a sandbox back to a checkpoint of its own or of a related fork, processes included. The state that it leaves is saved as a checkpoint, so this can be undone. Files on volumes stay as they are.",
                         List.of(ToolCall.SANDBOX, CHECKPOINT),
                         this::rollBack),
                 new Tool(

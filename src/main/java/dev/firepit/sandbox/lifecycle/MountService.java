@@ -126,6 +126,11 @@ public final class MountService {
         machines.set(id.value(), machine, mounts, sameGuest);
     }
 
+    /** See {@link MachineMounts#setOfNew}. */
+    void attachToNew(SandboxId id, Machine machine, List<MountRow> mounts) {
+        machines.setOfNew(id.value(), machine, mounts);
+    }
+
     void whileAdopting(Runnable adoption) {
         machines.whileAdopting(adoption);
     }

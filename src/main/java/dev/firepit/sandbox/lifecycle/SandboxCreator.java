@@ -141,7 +141,7 @@ final class SandboxCreator {
                     : fromCheckpoint(id, request, checkpoint, network, volumes, afterCreate);
             Machine machine = undo.add(prepared.vm.machine(), Machine::destroy);
             if (checkpoint == null) {
-                mounts.attach(id, machine, volumes, false);
+                mounts.attachToNew(id, machine, volumes);
             }
             var row = new SandboxRow(
                     tenant,

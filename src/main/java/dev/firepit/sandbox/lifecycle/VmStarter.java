@@ -115,8 +115,9 @@ final class VmStarter {
             Optional<GuestIdentity> identity =
                     sameIdentity ? Optional.empty() : Optional.of(new GuestIdentity(id.value()));
             Machine machine = start(id, () -> machines.restorePersistent(snapshot), identity);
-            DeadConnectionResetter.reset(machine);
+            // This comes first, since the agent may hold file calls back until a mount has had an answer.
             mountOrDestroy(owner, machine, source.id().equals(owner.suspendedTo));
+            DeadConnectionResetter.reset(machine);
             if (size.diskMib() > machine.size().diskMib()) {
                 growOrDestroy(machine, size);
             }

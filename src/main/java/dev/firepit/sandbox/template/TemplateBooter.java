@@ -8,8 +8,10 @@ import dev.firepit.egress.policy.NetworkPolicy;
 import dev.firepit.vm.machine.DiskTrim;
 import dev.firepit.vm.machine.Machine;
 import dev.firepit.vm.machine.MachineCapturer;
+import dev.firepit.vm.machine.PlatformResolver;
 import dev.firepit.vm.snapshot.Snapshot;
 import dev.firepit.vm.vmm.VmSize;
+import dev.firepit.vm.vmm.qemu.Qemu;
 import jakarta.inject.Singleton;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -31,12 +33,15 @@ final class TemplateBooter {
     private final GuestSetup guestSetup;
     private final StartCommandRunner startCommands;
     private final MachineCapturer captures;
+    private final PlatformResolver platforms;
 
     TemplateBooter(
             BuildVmFactory buildVms,
             GuestSetup guestSetup,
             StartCommandRunner startCommands,
-            MachineCapturer captures) {
+            MachineCapturer captures,
+            PlatformResolver platforms) {
+        this.platforms = platforms;
         this.startCommands = startCommands;
         this.buildVms = buildVms;
         this.guestSetup = guestSetup;
@@ -50,8 +55,10 @@ final class TemplateBooter {
             guestSetup.apply(vm.files(), defaults);
             warmPageCache(vm, defaults);
             Machine machine = vm.machine();
-            // This loads the modules for NFS once, so that no create has to.
-            machine.guest().setVolumes(List.of());
+            // This loads the modules for NFS once, so that no create has to. Under emulation it adds a third to a boot.
+            if (template.isBuiltIn() || !platforms.current().vmm().equals(Qemu.NAME)) {
+                machine.guest().setVolumes(List.of(), false);
+            }
             if (!command.isEmpty() && !command.runsPerSandbox()) {
                 startCommands.run(machine, template, listener);
             }

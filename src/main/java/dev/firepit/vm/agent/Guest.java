@@ -115,10 +115,15 @@ public final class Guest implements AutoCloseable {
         connections.request(new RequestFrame(AgentOperation.START_SYSTEMD).texts("argv", argv), Deadline.standard());
     }
 
-    /** Mounts these volumes where the guest lacks them, and unmounts any others. It first loads the kernel's modules. */
-    public void setVolumes(List<GuestVolume> volumes) {
+    /**
+     * Mounts these volumes where the guest lacks them, and unmounts any others. It first loads the kernel's modules.
+     *
+     * @param returnEarly returns once the mount points are made. Commands and file calls then wait for the mounts
+     */
+    public void setVolumes(List<GuestVolume> volumes, boolean returnEarly) {
         var request = new RequestFrame(AgentOperation.SET_VOLUMES)
                 .text("options", NFS_OPTIONS)
+                .flag(returnEarly)
                 .number(volumes.size());
         for (GuestVolume volume : volumes) {
             request.text("name", volume.export()).path("path", volume.path()).flag(volume.readOnly());

@@ -42,6 +42,18 @@ public final class MachineMounts {
      * @param sameGuest whether it carries on where it stopped, unlike a fork or a rollback, and so may keep its locks
      */
     public void set(String sandbox, Machine machine, List<MountRow> mounts, boolean sameGuest) {
+        set(sandbox, machine, mounts, sameGuest, false);
+    }
+
+    /**
+     * Like {@link #set}, for a VM that is fresh from its template. A mount takes longer than the rest of a create, so the
+     * guest finishes it while the sandbox is committed and the reply travels, and its first call waits for that.
+     */
+    public void setOfNew(String sandbox, Machine machine, List<MountRow> mounts) {
+        set(sandbox, machine, mounts, false, true);
+    }
+
+    private void set(String sandbox, Machine machine, List<MountRow> mounts, boolean sameGuest, boolean returnEarly) {
         if (mounts.isEmpty() && !machine.guest().hasHadVolumes() && !isOutdated(machine)) {
             // It has a server only if its agent was too old for a mount.
             Optional.ofNullable(servers.get(machine.id())).ifPresent(server -> server.retain(Set.of()));
@@ -50,16 +62,16 @@ public final class MachineMounts {
         List<MountSource> sources = mounts.stream().map(resolver::sourceOf).toList();
         NfsServer server = serverOf(sandbox, machine, sameGuest);
         sources.forEach(source -> add(server, source));
-        if (server.awaitsReclaims()) {
-            server.expectReclaims(GRACE_PERIOD);
-        }
+        server.expectReclaims(GRACE_PERIOD);
         server.start();
         try {
             machine.guest()
-                    .setVolumes(sources.stream()
-                            .map(source -> new GuestVolume(
-                                    source.exportName(), source.mount().path(), source.readOnly()))
-                            .toList());
+                    .setVolumes(
+                            sources.stream()
+                                    .map(source -> new GuestVolume(
+                                            source.exportName(), source.mount().path(), source.readOnly()))
+                                    .toList(),
+                            returnEarly);
             outdated.remove(machine.id());
         } finally {
             // Only now, so that the guest could write out what it had for a mount that it has lost.
@@ -117,6 +129,8 @@ public final class MachineMounts {
 
     private static void add(NfsServer server, MountSource source) {
         try {
+            // This reads the volume's use now, so that no write of the guest has to wait for the catalog.
+            var _ = source.capacity();
             server.add(source);
         } catch (IOException e) {
             throw source.explain("", e);

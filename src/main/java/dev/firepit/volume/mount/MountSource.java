@@ -118,6 +118,8 @@ record MountSource(Volume volume, MountRow mount, VolumeFolders folders, VolumeS
                 new FirepitException(
                         ErrorCode.VOLUME_FULL,
                         "couldn't make the folder %s: %s".formatted(subject, failure.getMessage()));
+            case ErrnoException.ENOSYS ->
+                new FirepitException(ErrorCode.HOST_FAULT, "mounting a volume needs Linux 5.14 or later on the host");
             default -> FirepitException.couldNot("mount the volume '%s'".formatted(volume.name()), failure);
         };
     }

@@ -92,7 +92,13 @@ final class NfsClient implements AutoCloseable {
 
     /** Has other guests wait for new locks on these volumes until this one has its own back, or the time is up. */
     void expectReclaims(Duration time) {
-        exports.values().forEach(export -> export.expectReclaims(time));
+        if (mayReclaimLocks) {
+            exports.values().forEach(export -> export.expectReclaims(time));
+        }
+        // This is read again, since the guest may finish at any moment.
+        if (!mayReclaimLocks) {
+            exports.values().forEach(export -> export.expectReclaims(Duration.ZERO));
+        }
     }
 
     void endReclaims() {

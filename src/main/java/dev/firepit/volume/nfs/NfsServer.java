@@ -10,6 +10,8 @@ import java.nio.channels.ServerSocketChannel;
 import java.nio.channels.SocketChannel;
 import java.time.Duration;
 import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -59,11 +61,6 @@ public final class NfsServer implements AutoCloseable {
     /** Cuts the guest off from every mount but those with these names. */
     public void retain(Set<String> exportNames) {
         client.retain(exportNames);
-    }
-
-    /** Whether the guest has yet to notice that its server is a new one. */
-    public boolean awaitsReclaims() {
-        return client.mayReclaimLocks();
     }
 
     /** Holds back other guests' new locks on the same volumes until this one has its own back, or the time is up. */
@@ -117,7 +114,14 @@ public final class NfsServer implements AutoCloseable {
 
     /** A guest connects again only when it has given up on the connection that it had. */
     private void accept() throws IOException {
-        SocketChannel socket = listener.accept();
+        SocketChannel socket;
+        try {
+            socket = listener.accept();
+        } catch (IOException outOfDescriptors) {
+            // The connection is still queued, so the selector would report it again at once.
+            LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(RETRY_MILLIS));
+            return;
+        }
         if (socket != null) {
             disconnect();
             connection = new NfsConnection(socket, selector, protocol);

@@ -16,7 +16,8 @@ import picocli.CommandLine.Parameters;
 /** The {@code firepit rollback} command. */
 @Command(
         name = "rollback",
-        description = "Puts a sandbox back to a checkpoint, and prints the id of one that holds the state it left.")
+        description =
+                "Puts a sandbox back to a checkpoint, and prints the id of one that holds the state it left. Volumes stay as they are.")
 public final class RollbackCommand implements Runnable {
     @Parameters(index = "0", paramLabel = "ID", description = "The sandbox.")
     String id = "";
