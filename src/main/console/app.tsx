@@ -14,6 +14,7 @@ import { SandboxesPage } from './pages/sandboxes'
 import { SecretsPage } from './pages/secrets'
 import { SignIn } from './pages/signin'
 import { TemplatesPage } from './pages/templates'
+import { VolumePage, VolumesPage } from './pages/volumes'
 import { WebhookPage, WebhooksPage } from './pages/webhooks'
 import { Dialogs } from './parts/dialog'
 import { Approvals } from './parts/approvals'
@@ -25,7 +26,7 @@ import { place, type Place } from './place'
 import { identify, may, whoami, type Right } from './whoami'
 import './style.css'
 
-const SECTIONS = ['Sandboxes', 'Checkpoints', 'Templates', 'Secrets', 'Webhooks', 'Keys', 'Hosts']
+const SECTIONS = ['Sandboxes', 'Checkpoints', 'Templates', 'Volumes', 'Secrets', 'Webhooks', 'Keys', 'Hosts']
 /** The sections that not every key may see. */
 const RIGHTS: Record<string, Right> = { Keys: 'admin', Hosts: 'host' }
 const STORED_THEME = 'firepit.theme'
@@ -38,6 +39,8 @@ function page({ parts: [section = 'sandboxes', id, tab], query }: Place): VNode 
       return <CheckpointsPage />
     case 'templates':
       return id ? <BuildPage key={id} id={id} /> : <TemplatesPage />
+    case 'volumes':
+      return id ? <VolumePage key={id} name={id} /> : <VolumesPage />
     case 'secrets':
       return <SecretsPage />
     case 'webhooks':

@@ -1,7 +1,7 @@
 // The files of a sandbox that isn't running, read from its disk. Each call starts a VM, so none is made unasked.
 import type { VNode } from 'preact'
 import { useState } from 'preact/hooks'
-import { get } from '../api'
+import { get, route } from '../api'
 import type { FileEntry, Page } from '../documents'
 import { bytes, visible } from '../format'
 import { useOnce } from '../live'
@@ -11,16 +11,8 @@ import { Preview } from './preview'
 
 const MOST = 1000
 
-function Listing({
-  sandbox,
-  path,
-  open,
-}: {
-  sandbox: string
-  path: GuestPath
-  open: (file: FileEntry) => void
-}): VNode {
-  const load = useOnce(queryOf(path), () => get<Page<FileEntry>>(`${fileRoute(sandbox, path, '/list')}&wake=false`))
+function Listing({ owner, path, open }: { owner: string; path: GuestPath; open: (file: FileEntry) => void }): VNode {
+  const load = useOnce(queryOf(path), () => get<Page<FileEntry>>(`${fileRoute(owner, path, '/list')}&wake=false`))
   return (
     <Loaded load={load}>
       {({ items }) => (
@@ -51,6 +43,7 @@ export function Disk({ sandbox }: { sandbox: string }): VNode {
   const [start, setStart] = useState<string>()
   const [trail, setTrail] = useState<FileEntry[]>([])
   const file = trail.at(-1)
+  const owner = route`/sandboxes/${sandbox}`
   return (
     <>
       <h2>Its disk</h2>
@@ -73,11 +66,11 @@ export function Disk({ sandbox }: { sandbox: string }): VNode {
         </div>
       )}
       {file && file.type !== 'directory' ? (
-        <Preview sandbox={sandbox} file={file} />
+        <Preview owner={owner} file={file} />
       ) : (
         start && (
           <Listing
-            sandbox={sandbox}
+            owner={owner}
             path={file ? pathOf(file) : { text: start, escaped: false }}
             open={(next) => setTrail([...trail, next])}
           />

@@ -17,13 +17,19 @@ import { download, Preview } from './preview'
 const PAGE_SIZE = 200
 const NOW_A_FOLDER = 'it has become a folder with files in it since it was listed, so nothing was deleted'
 
-function link(sandbox: string, path: GuestPath): string {
-  return route`#/sandboxes/${sandbox}/files` + queryOf(path)
+interface Scope {
+  /** The route of the sandbox or the volume that has the files. */
+  owner: string
+  readOnly?: boolean
 }
 
-function Trail({ sandbox, path }: { sandbox: string; path: GuestPath }): VNode {
+function link(owner: string, path: GuestPath): string {
+  return `#${owner}/files` + queryOf(path)
+}
+
+function Trail({ owner, path }: { owner: string; path: GuestPath }): VNode {
   const names = path.text.split('/').filter(Boolean)
-  const linkTo = (count: number) => link(sandbox, { ...path, text: `/${names.slice(0, count).join('/')}` })
+  const linkTo = (count: number) => link(owner, { ...path, text: `/${names.slice(0, count).join('/')}` })
   return (
     <nav aria-label="Folders" class="code trail">
       <a href={linkTo(0)} aria-label="The root folder">
@@ -39,10 +45,10 @@ function Trail({ sandbox, path }: { sandbox: string; path: GuestPath }): VNode {
   )
 }
 
-function Row({ sandbox, file, reread }: { sandbox: string; file: FileEntry; reread: () => void }): VNode {
+function Row({ owner, readOnly, file, reread }: Scope & { file: FileEntry; reread: () => void }): VNode {
   const isFolder = file.type === 'directory'
   const remove = () =>
-    call('DELETE', `${fileRoute(sandbox, pathOf(file))}&recursive=${isFolder}`)
+    call('DELETE', `${fileRoute(owner, pathOf(file))}&recursive=${isFolder}`)
       .catch((thrown) => {
         throw thrown instanceof Refusal && thrown.code === 'directory_not_empty' ? new Error(NOW_A_FOLDER) : thrown
       })
@@ -50,7 +56,7 @@ function Row({ sandbox, file, reread }: { sandbox: string; file: FileEntry; rere
   return (
     <tr>
       <th scope="row" class="code">
-        <a href={link(sandbox, pathOf(file))}>
+        <a href={link(owner, pathOf(file))}>
           <bdi>{visible(exactName(file))}</bdi>
           {isFolder && '/'}
         </a>
@@ -68,19 +74,21 @@ function Row({ sandbox, file, reread }: { sandbox: string; file: FileEntry; rere
       </td>
       <td>
         <div class="actions">
-          {file.type === 'file' && <Action run={() => download(sandbox, file)}>Download</Action>}
-          <button
-            onClick={() =>
-              confirm(
-                'Delete',
-                visible(exactName(file)),
-                isFolder ? 'All that is in it goes too.' : 'It goes for good.',
-                remove,
-              )
-            }
-          >
-            Delete
-          </button>
+          {file.type === 'file' && <Action run={() => download(owner, file)}>Download</Action>}
+          {!readOnly && (
+            <button
+              onClick={() =>
+                confirm(
+                  'Delete',
+                  visible(exactName(file)),
+                  isFolder ? 'All that is in it goes too.' : 'It goes for good.',
+                  remove,
+                )
+              }
+            >
+              Delete
+            </button>
+          )}
         </div>
       </td>
     </tr>
@@ -88,12 +96,10 @@ function Row({ sandbox, file, reread }: { sandbox: string; file: FileEntry; rere
 }
 
 /** It asks before it replaces a file. The folder is read again for that, since the listing on the page may be old. */
-async function uploadInto(sandbox: string, folder: GuestPath, files: File[]): Promise<void> {
-  const present = new Set(
-    (await get<Page<FileEntry>>(fileRoute(sandbox, folder, '/list'))).items.map(({ name }) => name),
-  )
+async function uploadInto(owner: string, folder: GuestPath, files: File[]): Promise<void> {
+  const present = new Set((await get<Page<FileEntry>>(fileRoute(owner, folder, '/list'))).items.map(({ name }) => name))
   const taken = files.filter(({ name }) => present.has(name))
-  const start = () => upload(files, ({ name }) => fileRoute(sandbox, inside(folder, name)))
+  const start = () => upload(files, ({ name }) => fileRoute(owner, inside(folder, name)))
   if (taken.length === 0) return start()
   ask({
     title: taken.length === 1 ? 'Replace a file?' : `Replace ${taken.length} files?`,
@@ -108,13 +114,11 @@ async function uploadInto(sandbox: string, folder: GuestPath, files: File[]): Pr
   })
 }
 
-function Folder({ sandbox, path }: { sandbox: string; path: GuestPath }): VNode {
+function Folder({ owner, readOnly, path }: Scope & { path: GuestPath }): VNode {
   // Not kept live: a listing counts as use, and would wake a sandbox that has just been put to sleep.
   const [reads, setReads] = useState(0)
   const reread = () => setReads((count) => count + 1)
-  const load = useOnce(`${reads} ${useCell(uploadsEnded)}`, () =>
-    get<Page<FileEntry>>(fileRoute(sandbox, path, '/list')),
-  )
+  const load = useOnce(`${reads} ${useCell(uploadsEnded)}`, () => get<Page<FileEntry>>(fileRoute(owner, path, '/list')))
   const picker = useRef<HTMLInputElement>(null)
   const count = load.data?.items.length ?? 0
   const [wanted, setPage] = useRemembered('files', 0)
@@ -122,25 +126,24 @@ function Folder({ sandbox, path }: { sandbox: string; path: GuestPath }): VNode 
   function choose(input: HTMLInputElement): Promise<void> {
     const files = [...(input.files ?? [])]
     input.value = ''
-    return attempt(() => uploadInto(sandbox, path, files))
+    return attempt(() => uploadInto(owner, path, files))
   }
   const askForFolder = () =>
     ask({
       title: 'New folder',
       body: <Field label="Name" name="path" required />,
       verb: 'Make',
-      submit: (typed) =>
-        call('POST', fileRoute(sandbox, inside(path, typed.text('path') ?? ''), '/mkdir')).then(reread),
+      submit: (typed) => call('POST', fileRoute(owner, inside(path, typed.text('path') ?? ''), '/mkdir')).then(reread),
     })
   const foldersFirst = (one: FileEntry, other: FileEntry) => +(other.type === 'directory') - +(one.type === 'directory')
   return (
     <>
       <div class="bar">
-        <Trail sandbox={sandbox} path={path} />
+        <Trail owner={owner} path={path} />
         <div class="actions">
           <button onClick={reread}>Refresh</button>
-          <button onClick={askForFolder}>New folder</button>
-          <button onClick={() => picker.current?.click()}>Upload</button>
+          {!readOnly && <button onClick={askForFolder}>New folder</button>}
+          {!readOnly && <button onClick={() => picker.current?.click()}>Upload</button>}
           <input ref={picker} type="file" multiple hidden onChange={({ currentTarget }) => choose(currentTarget)} />
         </div>
       </div>
@@ -152,7 +155,7 @@ function Folder({ sandbox, path }: { sandbox: string; path: GuestPath }): VNode 
             rows={items.toSorted(foldersFirst).slice(page * PAGE_SIZE, (page + 1) * PAGE_SIZE)}
             empty="This folder is empty."
           >
-            {(file) => <Row key={pathOf(file).text} sandbox={sandbox} file={file} reread={reread} />}
+            {(file) => <Row key={pathOf(file).text} owner={owner} readOnly={readOnly} file={file} reread={reread} />}
           </Table>
         )}
       </Loaded>
@@ -168,10 +171,10 @@ function Folder({ sandbox, path }: { sandbox: string; path: GuestPath }): VNode 
 }
 
 /** A link stands for whatever it leads to, which a stat doesn't tell. */
-async function inspect(sandbox: string, path: GuestPath): Promise<FileEntry> {
-  const file = await get<FileEntry>(fileRoute(sandbox, path, '/stat'))
+async function inspect(owner: string, path: GuestPath): Promise<FileEntry> {
+  const file = await get<FileEntry>(fileRoute(owner, path, '/stat'))
   if (file.type !== 'symlink') return file
-  const listed = get(fileRoute(sandbox, path, '/list'))
+  const listed = get(fileRoute(owner, path, '/list'))
   return {
     ...file,
     type: await listed.then(
@@ -181,16 +184,20 @@ async function inspect(sandbox: string, path: GuestPath): Promise<FileEntry> {
   }
 }
 
-export function Files({ sandbox: { id } }: { sandbox: Sandbox }): VNode {
+export function Files({ sandbox }: { sandbox: Sandbox }): VNode {
+  return <FileBrowser owner={route`/sandboxes/${sandbox.id}`} />
+}
+
+export function FileBrowser({ owner, readOnly }: Scope): VNode {
   const { query } = useCell(place)
   const path = { text: query.get('path') ?? '.', escaped: query.has('escaped') }
-  const load = useOnce(queryOf(path), () => inspect(id, path))
+  const load = useOnce(queryOf(path), () => inspect(owner, path))
   return (
     <>
       {load.data?.type !== 'directory' && (
         <div class="bar">
           <Trail
-            sandbox={id}
+            owner={owner}
             path={load.data ? pathOf(load.data) : { ...path, text: path.text.replace(/^\.$/, '/') }}
           />
         </div>
@@ -198,9 +205,9 @@ export function Files({ sandbox: { id } }: { sandbox: Sandbox }): VNode {
       <Loaded load={load}>
         {(file) =>
           file.type === 'directory' ? (
-            <Folder key={file.path} sandbox={id} path={pathOf(file)} />
+            <Folder key={file.path} owner={owner} readOnly={readOnly} path={pathOf(file)} />
           ) : (
-            <Preview sandbox={id} file={file} />
+            <Preview owner={owner} file={file} />
           )
         }
       </Loaded>

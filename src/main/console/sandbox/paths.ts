@@ -25,6 +25,7 @@ export function queryOf({ text, escaped }: GuestPath): string {
   return route`?path=${text}` + (escaped ? '&escaped=true' : '')
 }
 
-export function fileRoute(sandbox: string, path: GuestPath, operation = ''): string {
-  return route`/sandboxes/${sandbox}/files` + operation + queryOf(path)
+/** The owner is the route of a sandbox or of a volume. */
+export function fileRoute(owner: string, path: GuestPath, operation = ''): string {
+  return `${owner}/files` + operation + queryOf(path)
 }

@@ -10,12 +10,12 @@ import { fileRoute, pathOf } from './paths'
 
 const MOST_BYTES = 256 * 1024
 
-function open(sandbox: string, file: FileEntry): Promise<Response> {
-  return send(`${fileRoute(sandbox, pathOf(file))}&wake=false`)
+function open(owner: string, file: FileEntry): Promise<Response> {
+  return send(fileRoute(owner, pathOf(file)) + (owner.startsWith('/sandboxes/') ? '&wake=false' : ''))
 }
 
-export async function download(sandbox: string, file: FileEntry): Promise<void> {
-  const content = new Blob([await (await open(sandbox, file)).blob()], { type: 'application/octet-stream' })
+export async function download(owner: string, file: FileEntry): Promise<void> {
+  const content = new Blob([await (await open(owner, file)).blob()], { type: 'application/octet-stream' })
   const link = Object.assign(document.createElement('a'), { href: URL.createObjectURL(content), download: file.name })
   link.click()
   URL.revokeObjectURL(link.href)
@@ -35,8 +35,8 @@ async function readStart(reply: Response): Promise<{ text: string; cut: boolean 
   return { text: await new Blob(pieces).slice(0, MOST_BYTES).text(), cut: length > MOST_BYTES }
 }
 
-export function Preview({ sandbox, file }: { sandbox: string; file: FileEntry }): VNode {
-  const load = useOnce(pathOf(file).text, async () => readStart(await open(sandbox, file)))
+export function Preview({ owner, file }: { owner: string; file: FileEntry }): VNode {
+  const load = useOnce(pathOf(file).text, async () => readStart(await open(owner, file)))
   return (
     <Loaded load={load}>
       {({ text, cut }) => (
@@ -49,7 +49,7 @@ export function Preview({ sandbox, file }: { sandbox: string; file: FileEntry })
             </pre>
           )}
           <div class="bar">
-            <Action run={() => download(sandbox, file)}>Download</Action>
+            <Action run={() => download(owner, file)}>Download</Action>
             {cut && <span class="quiet">Only the first {bytes(MOST_BYTES)} were read.</span>}
           </div>
         </>

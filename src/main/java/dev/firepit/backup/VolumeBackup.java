@@ -107,7 +107,7 @@ final class VolumeBackup {
                 return null;
             }
             boolean large = status.size() >= MIN_SHARED_BYTES;
-            ChunkedFile content = large && reflinks != null
+            ChunkedFile content = status.allocatedBytes() >= MIN_SHARED_BYTES && reflinks != null
                     ? packer.packShared(reflink(file, status.size(), reflinks))
                     : packer.packChanging(file, status.size());
             if (large && status.links() > 1) {

@@ -32,6 +32,7 @@ record VolumeItem(
     }
 
     static VolumeItem of(boolean shared, byte[] name, byte[] target, FileStatus status) {
+        Instant modified = status.modified();
         return new VolumeItem(
                 shared,
                 Base64.getEncoder().encodeToString(name),
@@ -41,8 +42,8 @@ record VolumeItem(
                 status.mode(),
                 status.uid(),
                 status.gid(),
-                status.modified().getEpochSecond(),
-                status.modified().getNano(),
+                modified.getEpochSecond(),
+                modified.getNano(),
                 status.changed().toEpochMilli());
     }
 

@@ -16,6 +16,7 @@ import org.jspecify.annotations.Nullable;
 public record VolumeEntry(
         String name,
         String path,
+        @Nullable String escapedPath,
         FileStatus status,
         @Nullable String target) {
     private static final Instant EARLIEST = Instant.parse("0001-01-02T00:00:00Z");
@@ -26,6 +27,7 @@ public record VolumeEntry(
         return new VolumeEntry(
                 path.name(),
                 path.toString(),
+                path.escaped().orElse(null),
                 status,
                 status.isSymlink() ? new String(file.readSymlink(), UTF_8) : null);
     }

@@ -174,7 +174,7 @@ public final class VolumeFiles {
         });
     }
 
-    /** @param withParents whether missing folders above it are made too, and one that exists is no error */
+    /** Makes a folder. With {@code withParents}, missing ones above it are made too, and one that exists is no error. */
     public VolumeEntry makeFolder(Volume volume, VolumePath path, OwnerAndMode attributes, boolean withParents) {
         return change(volume, path, "make", top -> {
             var editor = new VolumeEditor(volume, space, top, true);

@@ -13,6 +13,7 @@ import io.netty.util.collection.LongObjectHashMap;
 import jakarta.inject.Singleton;
 import java.io.IOException;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -151,8 +152,8 @@ public final class VolumeMeter {
     }
 
     private static long versionOf(FileStatus status) {
-        long nanos = status.changed().getEpochSecond() * 1_000_000_000
-                + status.changed().getNano();
+        Instant changed = status.changed();
+        long nanos = changed.getEpochSecond() * 1_000_000_000 + changed.getNano();
         return status.inode() * 0x9E3779B97F4A7C15L + nanos;
     }
 }

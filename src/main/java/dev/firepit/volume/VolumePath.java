@@ -1,12 +1,13 @@
 package dev.firepit.volume;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.ErrnoException;
 import dev.firepit.base.host.FileName;
+import dev.firepit.vm.agent.EscapedPaths;
+import java.io.ByteArrayOutputStream;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Collectors;
 
 /** A path inside a volume, from its top folder. */
@@ -19,7 +20,7 @@ public record VolumePath(List<FileName> names) {
 
     /** A slash at the start is optional. No link is ever followed, so {@code ..} simply drops the name before it. */
     public static VolumePath parse(String field, String text) {
-        if (text.getBytes(UTF_8).length > MAX_BYTES) {
+        if (EscapedPaths.toBytes(text).length > MAX_BYTES) {
             throw FirepitException.invalid(field, "has a path of more than %d bytes".formatted(MAX_BYTES));
         }
         var names = new ArrayList<FileName>();
@@ -38,7 +39,7 @@ public record VolumePath(List<FileName> names) {
 
     private static FileName nameOf(String field, String part) {
         try {
-            return FileName.of(part);
+            return FileName.of(EscapedPaths.toBytes(part));
         } catch (ErrnoException e) {
             throw FirepitException.invalid(
                     field, "has a name with a NUL, or of more than %d bytes".formatted(FileName.MAX_BYTES));
@@ -61,6 +62,16 @@ public record VolumePath(List<FileName> names) {
         var all = new ArrayList<>(names);
         all.addAll(below);
         return new VolumePath(all);
+    }
+
+    /** The path in the form of {@link EscapedPaths}, if it isn't UTF-8. */
+    Optional<String> escaped() {
+        var bytes = new ByteArrayOutputStream();
+        for (FileName name : names) {
+            bytes.write('/');
+            bytes.writeBytes(name.bytes());
+        }
+        return EscapedPaths.escape(bytes.toByteArray());
     }
 
     /** The last name, or a slash for the top folder. */

@@ -77,7 +77,7 @@ public final class VolumeService {
         this.clock = clock;
     }
 
-    /** @param field the field of the request that has the name */
+    /** Refuses a name that no volume can have, naming the request's field. */
     public static void requireValidName(String field, String name) {
         if (!name.matches("[a-zA-Z0-9_-]{1,63}")) {
             throw FirepitException.invalid(field, "must be 1 to 63 letters, digits, hyphens or underscores");

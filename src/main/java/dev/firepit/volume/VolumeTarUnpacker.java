@@ -107,7 +107,7 @@ final class VolumeTarUnpacker {
         if (List.of(name.split("/", -1)).contains("..")) {
             throw invalidEntry(name, "leads out of the folder");
         }
-        return VolumePath.parse("archive", folder + "/" + name);
+        return folder.resolve(VolumePath.parse("archive", name).names());
     }
 
     private static FirepitException invalidEntry(String name, String problem) {

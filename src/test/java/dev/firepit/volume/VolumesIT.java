@@ -325,6 +325,12 @@ class VolumesIT {
         CommandResult.of("sh", "-c", "echo odd >\"$0/$(printf '\\377')\"", files)
                 .succeeded();
 
+        String odd = api.items(volume.route("/list", "in"))
+                .getLast()
+                .path("escapedPath")
+                .asText();
+        assertThat(odd).isEqualTo("/in/%FF");
+        assertThat(api.get(volume.route("", odd) + "&escaped=true").text()).isEqualTo("odd\n");
         Files.write(
                 temp.resolve("tar"),
                 api.get(volume.route("/archive", "in")).expect(200).bytes());

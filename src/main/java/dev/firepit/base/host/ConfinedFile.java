@@ -32,7 +32,7 @@ public final class ConfinedFile implements AutoCloseable {
 
     private static final int UTIME_OMIT = (1 << 30) - 2;
 
-    /** @param next the position at which a listing goes on after this entry */
+    /** An entry of a folder. {@code next} is the position at which a listing goes on after it. */
     public record Child(FileName name, long inode, long next) {}
 
     public record Capacity(long totalBytes, long freeBytes) {}

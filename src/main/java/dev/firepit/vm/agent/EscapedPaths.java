@@ -20,7 +20,7 @@ public final class EscapedPaths {
     private EscapedPaths() {}
 
     /** Returns empty if the bytes are UTF-8. */
-    static Optional<String> escape(byte[] path) {
+    public static Optional<String> escape(byte[] path) {
         var decoder = UTF_8.newDecoder();
         var bytes = ByteBuffer.wrap(path);
         var piece = CharBuffer.allocate(path.length);
@@ -52,7 +52,7 @@ public final class EscapedPaths {
         return path.toString();
     }
 
-    static byte[] toBytes(String path) {
+    public static byte[] toBytes(String path) {
         if (path.chars().noneMatch(EscapedPaths::isStrayByte)) {
             return path.getBytes(UTF_8);
         }

@@ -110,6 +110,11 @@ class ConsoleIT {
     }
 
     @Test
+    void volumesHaveAPageWithTheirFiles(SpareServer spare) {
+        NodeTests.run(spare.server(), "console-volumes.test.js", 1, Map.of());
+    }
+
+    @Test
     void itsFilesNeedNoKeyAndNothingElseIsServed(LabClient api) {
         Reply page = api.send(HttpRequest.newBuilder(api.uri("").resolve("/console")))
                 .expect(200);

@@ -7,6 +7,7 @@ import dev.firepit.http.api.file.FileResource;
 import dev.firepit.http.api.request.FieldChecks;
 import dev.firepit.http.core.CurrentCaller;
 import dev.firepit.http.core.ResponseStream;
+import dev.firepit.vm.agent.EscapedPaths;
 import dev.firepit.volume.OwnerAndMode;
 import dev.firepit.volume.VolumeEntry;
 import dev.firepit.volume.VolumeFiles;
@@ -58,13 +59,18 @@ public final class VolumeFileResource {
             @PathParam("name") String name,
 
             @QueryParam("path") @Parameter(required = true, description = "From the volume's top folder.")
-            String path) {
+            String path,
+
+            @QueryParam("escaped")
+            @DefaultValue("false")
+            @Parameter(description = "Whether %XX in path stands for a byte.")
+            boolean escaped) {
         public Location {
             FieldChecks.required("path", path);
         }
 
         VolumePath parsed() {
-            return VolumePath.parse("path", path);
+            return VolumePath.parse("path", escaped ? EscapedPaths.unescape("path", path) : path);
         }
     }
 
@@ -171,7 +177,7 @@ public final class VolumeFileResource {
         return new FileDocument(
                 entry.name(),
                 entry.path(),
-                null,
+                entry.escapedPath(),
                 entry.typeOr("other"),
                 status.size(),
                 "%04o".formatted(status.permissions()),
