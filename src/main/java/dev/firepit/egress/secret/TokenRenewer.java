@@ -44,14 +44,14 @@ public final class TokenRenewer implements AutoCloseable {
     private static final int MAX_RENEWALS_PER_TENANT = 16;
 
     /** What a request that would carry a secret must do. */
-    public sealed interface Readiness {}
+    public sealed interface SecretReadiness {}
 
-    public record Usable() implements Readiness {}
+    public record Usable() implements SecretReadiness {}
 
     /** It must ask again after this renewal, which fails only if the catalog does. */
-    public record Renewing(CompletableFuture<Boolean> renewal) implements Readiness {}
+    public record Renewing(CompletableFuture<Boolean> renewal) implements SecretReadiness {}
 
-    public record Unusable(boolean expired, String explanation) implements Readiness {}
+    public record Unusable(boolean expired, String explanation) implements SecretReadiness {}
 
     private record SecretName(TenantId tenant, String name) {}
 
@@ -85,7 +85,7 @@ public final class TokenRenewer implements AutoCloseable {
      *
      * @param askedAt when the request arrived; a token that was minted since then is the best that it can get
      */
-    public Readiness prepare(Secret secret, long askedAt) {
+    public SecretReadiness prepare(Secret secret, long askedAt) {
         long now = System.currentTimeMillis();
         Secret.Summary description = secret.description();
         RenewalStatus status = description.renewal();

@@ -37,7 +37,7 @@ public final class E2bSecretResource {
     }
 
     @RegisterForReflection
-    public record NewSecret(
+    public record NewE2bSecret(
             @Nullable String name,
             @Nullable String value,
             @Nullable Map<String, String> metadata) implements E2bRequest {}
@@ -58,7 +58,7 @@ public final class E2bSecretResource {
     @POST
     @ResponseStatus(201)
     @E2bOperation("/secrets")
-    public SecretInfo create(NewSecret body) {
+    public SecretInfo create(NewE2bSecret body) {
         String name = E2bRequest.required("name", body.name).toLowerCase(Locale.ROOT);
         String value = E2bRequest.required("value", body.value);
         return document(
