@@ -14,6 +14,7 @@ import { SandboxesPage } from './pages/sandboxes'
 import { SecretsPage } from './pages/secrets'
 import { SignIn } from './pages/signin'
 import { TemplatesPage } from './pages/templates'
+import { UsagePage } from './pages/usage'
 import { VolumePage, VolumesPage } from './pages/volumes'
 import { WebhookPage, WebhooksPage } from './pages/webhooks'
 import { Dialogs } from './parts/dialog'
@@ -26,7 +27,7 @@ import { place, type Place } from './place'
 import { identify, may, whoami, type Right } from './whoami'
 import './style.css'
 
-const SECTIONS = ['Sandboxes', 'Checkpoints', 'Templates', 'Volumes', 'Secrets', 'Webhooks', 'Keys', 'Hosts']
+const SECTIONS = ['Sandboxes', 'Checkpoints', 'Templates', 'Volumes', 'Secrets', 'Webhooks', 'Keys', 'Usage', 'Hosts']
 /** The sections that not every key may see. */
 const RIGHTS: Record<string, Right> = { Keys: 'admin', Hosts: 'host' }
 const STORED_THEME = 'firepit.theme'
@@ -47,6 +48,8 @@ function page({ parts: [section = 'sandboxes', id, tab], query }: Place): VNode 
       return id ? <WebhookPage key={id} id={id} /> : <WebhooksPage />
     case 'keys':
       return <KeysPage />
+    case 'usage':
+      return <UsagePage />
     case 'hosts':
       return <HostsPage />
     default:

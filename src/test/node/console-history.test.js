@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict'
+import { readFile } from 'node:fs/promises'
 import { test } from 'node:test'
-import { inspect, link, page, row, see, signIn, visit } from './browser.js'
+import { button, inspect, link, page, row, see, signIn, visit } from './browser.js'
 import { newTenant } from './lab.js'
 
 const { key, api } = await newTenant('console-history')
@@ -26,4 +27,15 @@ test('a history shows text as text, and can still be read after the delete', asy
   await page.reload()
   await see('key admin', row('deleted'))
   await inspect('history-deleted')
+})
+
+test('usage is shown by label, and downloaded as CSV', async () => {
+  await link('Usage').click()
+  await see('console-history', row('console-history'))
+  await page.getByLabel('By label').fill('customer')
+  await page.keyboard.press('Enter')
+  await see('=1+1')
+  await inspect('usage')
+  const [file] = await Promise.all([page.waitForEvent('download'), button('Download CSV').click()])
+  assert.match(await readFile(await file.path(), 'utf8'), /^"tenant",.*\r\n"console-history",.*,"'=1\+1",/)
 })

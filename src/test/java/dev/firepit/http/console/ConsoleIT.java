@@ -42,8 +42,8 @@ class ConsoleIT {
 
     @Test
     @Tag("long")
-    void aHistoryIsShownEvenAfterADelete(LabServer server) {
-        NodeTests.run(server, "console-history.test.js", 1, Map.of());
+    void aHistoryIsShownEvenAfterADeleteAndSoIsUsage(LabServer server) {
+        NodeTests.run(server, "console-history.test.js", 2, Map.of());
     }
 
     @Test
