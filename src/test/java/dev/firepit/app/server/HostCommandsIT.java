@@ -103,11 +103,12 @@ class HostCommandsIT {
                         "--sandboxes",
                         "1",
                         "--only",
-                        "sandboxes,streams,burst,density,egress,diff,program")
+                        "sandboxes,history,streams,burst,density,egress,diff,program")
                 .succeeded()
                 .stdout());
         for (String measure : List.of(
                 "bareRestoreMs",
+                "recordingUs",
                 "poolCreateMs",
                 "restoreCreateMs",
                 "poolFloorMs",

@@ -14,6 +14,7 @@ import dev.firepit.base.catalog.egress.SecretTable;
 import dev.firepit.base.catalog.maintenance.CatalogTransfer;
 import dev.firepit.base.catalog.sandbox.CheckpointRow;
 import dev.firepit.base.catalog.sandbox.CheckpointTable;
+import dev.firepit.base.catalog.sandbox.HistoryTable;
 import dev.firepit.base.catalog.sandbox.SandboxChanges;
 import dev.firepit.base.catalog.sandbox.SandboxRow;
 import dev.firepit.base.catalog.sandbox.SandboxSpec;
@@ -28,7 +29,9 @@ import dev.firepit.base.catalog.sandbox.SandboxTable;
 import dev.firepit.base.catalog.sandbox.SandboxUpdates;
 import dev.firepit.base.catalog.sandbox.StatusChange;
 import dev.firepit.base.catalog.sandbox.Transition;
+import dev.firepit.base.catalog.sandbox.UsageSpans;
 import dev.firepit.base.catalog.tenant.TenantTable;
+import dev.firepit.base.catalog.tenant.UsageTable;
 import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.error.WaitLimit;
@@ -520,6 +523,54 @@ class SharedCatalogIT {
                 .singleElement()
                 .extracting(found -> found.status().failure())
                 .isEqualTo("a\uFFFDb");
+    }
+
+    @Test
+    void hostsAddToOneRecordOfUsageAndALostHostsSandboxesStopCounting() {
+        Instant from = Instant.now().minusMillis(1);
+        SandboxRow row = one.create(Map.of("customer", "a"));
+        var usage = new UsageTable(two.catalog);
+        var traffic = List.of(new UsageTable.Traffic(DEFAULT, row.id(), 3L << 30, 1));
+        Instant now = Instant.now();
+        new UsageTable(one.catalog).addTraffic(traffic, now);
+        usage.addTraffic(traffic, now);
+        new UsageTable(one.catalog).setStoredMib(DEFAULT, 5, now);
+        usage.setStoredMib(DEFAULT, 7, now);
+        assertThat(usage.storedMib()).isEqualTo(Map.of(DEFAULT, 7L));
+        new UsageSpans(one.catalog).beat(now);
+        assertThat(new UsageSpans(one.catalog).outOfStep()).doesNotContain(row.id());
+        var _ = two.catalog.transact(connection -> {
+            SandboxStatusWriter.markLost(connection, "one");
+            return true;
+        });
+
+        List<UsageTable.Row> records = usage.collect(
+                Optional.of(DEFAULT),
+                from,
+                Instant.now().plusSeconds(1),
+                true,
+                ArrayList<UsageTable.Row>::new,
+                List::add);
+        assertThat(records)
+                .filteredOn(each -> each.sandbox().equals(row.id()))
+                .map(each -> "%s %d vCPU, %d bytes, %s"
+                        .formatted(
+                                each.labels(),
+                                each.cpus(),
+                                each.sentBytes(),
+                                each.endedAt() == UsageTable.OPEN ? "open" : "ended"))
+                .containsExactlyInAnyOrder(
+                        "{customer=a} 1 vCPU, 0 bytes, ended",
+                        "{customer=a} 0 vCPU, 6442450944 bytes, ended",
+                        "{customer=a} 0 vCPU, 0 bytes, open");
+
+        var history = new HistoryTable(two.catalog);
+        assertThat(history.growth(from, Instant.now().plusSeconds(1)))
+                .contains(new HistoryTable.Growth(DEFAULT, row.id(), 2));
+        history.trimSandbox(row.id(), 1);
+        assertThat(history.list(row.id(), List.of(HistoryTable.EVENT), "", 10, false))
+                .map(line -> line.cause().type())
+                .containsExactly("lease");
     }
 
     @Test
