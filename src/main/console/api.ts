@@ -52,12 +52,12 @@ export class Refusal extends Error {
   }
 }
 
-/** A failure as a sentence. The API's name for the field at fault gives way to the label, or is left out. */
+/** A failure as a sentence. The field at fault goes by its label, and not by the API's or the command line's name. */
 export function explain(thrown: unknown, label?: string): string {
   let text = thrown instanceof Error ? thrown.message : String(thrown)
   const field = thrown instanceof Refusal ? thrown.field : undefined
   if (field && text.startsWith(`${field}: `)) {
-    const problem = text.slice(field.length + 2)
+    const problem = text.slice(field.length + 2).replace(/ \(--[a-z-]+\)/, '')
     if (label) return `${label}: ${problem}`
     // A problem such as "must be a number" needs its subject.
     text = /^(is|must|may|has|holds|can't|\d+ )/.test(problem) ? `${inWords(field)}: ${problem}` : problem

@@ -229,6 +229,7 @@ test('a key that reads is offered nothing that it would be refused', async () =>
     ['/sandboxes', id],
     [`/sandboxes/${id}`, 'of memory'],
     [`/sandboxes/${id}/terminal`, 'can only read'],
+    [`/sandboxes/${id}/ports`, 'No link is in force'],
     [`/sandboxes/${id}/checkpoints`, 'this sandbox'],
     [`/sandboxes/${id}/network`, 'Allow'],
     ['/checkpoints', 'same'],

@@ -217,7 +217,7 @@ test("a start command's output is read, and a sandbox is resized", async () => {
   await link('Overview').click()
   await button('Resize').click()
   await answer('Resize', { 'Memory, MiB': '768' })
-  await see('need a boot', dialog)
+  await see(/^Allow a reboot: .* need a boot[^-]*$/, dialog)
   await inspect('resize')
   await dialog.getByLabel('Allow a reboot').check()
   const [request] = await Promise.all([

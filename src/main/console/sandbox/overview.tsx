@@ -47,9 +47,10 @@ function askToResize(sandbox: Sandbox): void {
         <Field label="Disk, MiB" name="diskMib" kind="number" value={sandbox.diskMib} hint="It can only grow." />
         <p>
           <label>
-            <input type="checkbox" name="reboot" /> Allow a reboot, which other vCPUs or memory need. Files stay, and
-            processes end.
+            <input type="checkbox" name="reboot" /> Allow a reboot
           </label>
+          <br />
+          <small>Other vCPUs or memory need one. Files stay, and processes end.</small>
         </p>
       </>
     ),

@@ -4,8 +4,9 @@ import { call, route, send } from '../api'
 import type { Page, Sandbox } from '../documents'
 import { useGet } from '../live'
 import { Action } from '../parts/action'
-import { ask, confirm, Field } from '../parts/dialog'
+import { ask, confirm, CopyField, Field } from '../parts/dialog'
 import { Badge, Empty, Loaded, Table, When } from '../parts/states'
+import { may } from '../whoami'
 
 const LISTENING_MILLIS = 3000
 
@@ -46,7 +47,7 @@ function askToShare(sandbox: string, port: number): void {
     submit: async (typed) => {
       const { url } = await makeLink(sandbox, port, Math.round((typed.number('hours') ?? 0) * 3600))
       const hint = "Anyone who has it can use the port. It can't be shown again."
-      ask({ title: 'Copy the link now', body: <Field label="Link" name="link" value={url} hint={hint} /> })
+      ask({ title: 'Copy the link now', body: <CopyField label="Link" value={url ?? ''} hint={hint} /> })
     },
   })
 }
@@ -169,7 +170,9 @@ export function Ports({ sandbox }: { sandbox: Sandbox & { ingress?: Ingress } })
   return (
     <>
       <h2>Listening</h2>
-      {sandbox.state === 'running' ? (
+      {!may('use') ? (
+        <Empty>This key can only read, so it can't see what listens.</Empty>
+      ) : sandbox.state === 'running' ? (
         <Listening sandbox={sandbox.id} />
       ) : (
         <Empty>The sandbox is {sandbox.state}. Resume it to see what listens.</Empty>

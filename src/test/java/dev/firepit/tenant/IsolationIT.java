@@ -252,6 +252,8 @@ class IsolationIT {
                     .problem(404, "upload_not_found");
             api.send(api.request("/sandboxes").header("Firepit-Tenant", owner.name()))
                     .problem(403, "forbidden");
+            api.send(api.request("/sandboxes").header("Sec-WebSocket-Protocol", "firepit, tenant." + owner.name()))
+                    .problem(403, "forbidden");
             api.putJson("/templates/base/tags/default/pool", Map.of("min", 9)).problem(403, "forbidden");
 
             var own = api.sandbox(api.send(api.request("POST", "/sandboxes", Map.of("labels", Map.of("a", "b")))
