@@ -10,12 +10,14 @@ import { Badge, Chips, Heading, Loaded, Table, When } from '../parts/states'
 import { whoami } from '../whoami'
 
 const ONLY_NEW_SANDBOXES = 'Sandboxes that the key makes or forks from now on get this. Those that exist keep theirs.'
+const MOST_DAYS = Math.floor(2 ** 31 / 86_400)
 const OWN_KEY =
   'This is the key that you are signed in with. You will be signed out, and will need another key to come back.'
 
 async function create(typed: Typed): Promise<void> {
   const days = typed.number('ttlSeconds')
-  if (days !== undefined && days < 1) throw invalid('ttlSeconds', 'must be 1 or more')
+  // The API's own refusal would give its limits in seconds.
+  if (days !== undefined && (days < 1 || days > MOST_DAYS)) throw invalid('ttlSeconds', `must be 1 to ${MOST_DAYS}`)
   const made = await call<Key>('POST', '/keys', {
     name: typed.text('name'),
     scope: typed.text('scope'),
