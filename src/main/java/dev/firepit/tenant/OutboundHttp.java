@@ -14,6 +14,8 @@ import java.util.concurrent.CompletableFuture;
  */
 public interface OutboundHttp {
     /**
+     * One request.
+     *
      * @param timeout for the whole call, from the DNS lookup to the reply's last byte
      * @param maxReplyBytes how much of the reply's body to read
      */
@@ -26,6 +28,8 @@ public interface OutboundHttp {
     }
 
     /**
+     * The reply to a call, whatever its status.
+     *
      * @param headers by their names in lower case
      * @param body read as UTF-8
      * @param truncated whether the body went on beyond the call's limit

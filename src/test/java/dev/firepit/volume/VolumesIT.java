@@ -22,6 +22,7 @@ import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
@@ -188,7 +189,7 @@ class VolumesIT {
             for (int i = 0; i < 2_000_000 && !done.get(); i++) {
                 Path source = files.resolve(i % 2 == 0 ? "real" : "link");
                 rename(source, files.resolve("swapped"));
-                Thread.yield();
+                LockSupport.parkNanos(10_000);
                 rename(files.resolve("swapped"), source);
             }
         });

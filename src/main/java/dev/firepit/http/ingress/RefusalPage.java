@@ -8,7 +8,10 @@ import io.vertx.core.http.HttpServerRequest;
 
 /** Tells a person in a browser why a sandbox's port didn't open. */
 final class RefusalPage {
-    private static final String TEMPLATE = """
+    private RefusalPage() {}
+
+    private static String page(String html) {
+        return """
             <!doctype html>
             <html lang="en">
             <meta charset="utf-8">
@@ -20,9 +23,8 @@ final class RefusalPage {
             <p>%s.</p>
             </main>
             </html>
-            """;
-
-    private RefusalPage() {}
+            """.formatted(html);
+    }
 
     static boolean isWantedBy(HttpServerRequest request) {
         String accepted = request.getHeader("Accept");
@@ -32,10 +34,6 @@ final class RefusalPage {
     static void send(HttpExchange exchange, int status, String message) {
         SandboxDomain.forbidActiveContent(exchange);
         String text = message.replace("&", "&amp;").replace("<", "&lt;");
-        exchange.writer()
-                .send(
-                        status,
-                        "text/html; charset=utf-8",
-                        TEMPLATE.formatted(text).getBytes(UTF_8));
+        exchange.writer().send(status, "text/html; charset=utf-8", page(text).getBytes(UTF_8));
     }
 }

@@ -18,6 +18,7 @@ final class NfsSession {
     /** It must be the same on every host, or a guest wouldn't ask for its locks back. */
     private static final String SERVER_NAME = "firepit";
 
+    @SuppressWarnings("ArrayRecordComponent") // It is never compared.
     private record Answered(RequestId request, byte @Nullable [] reply) {}
 
     private final NfsClient client;

@@ -203,9 +203,9 @@ class MintedSecretsIT {
     @Test
     void aRevokedLoginShowsOnTheSecretInAnEventAndInThe502UntilItIsAuthorisedAgain() {
         byte[] refreshToken = (providers.login("public") + "\r\n").getBytes(UTF_8);
-        String command = "secret set login --host %s/api --oauth %s/token --client-id public --scope read";
-        server.cli(refreshToken, command.formatted(Providers.HOST, URL).split(" ", -1))
-                .succeeded();
+        String command = "secret set login --host %s/api --oauth %s/token --client-id public --scope read"
+                .formatted(Providers.HOST, URL);
+        server.cli(refreshToken, command.split(" ", -1)).succeeded();
         grant();
         api().post("/secrets/login/renew").expect(200);
         providers.revokeLogin();

@@ -187,7 +187,8 @@ public final class WebhookCommand {
                         "say what to change; `%s` lists the options".formatted(Hint.command("webhook update --help")));
             }
             List<String> kinds = events.equals(List.of("all")) ? List.of() : events;
-            var patch = new WebhookPatch(url, name, events.isEmpty() ? null : kinds, enable || disable ? enable : null);
+            var patch =
+                    new WebhookPatch(url, name, events.isEmpty() ? null : kinds, (enable || disable) ? enable : null);
             ApiReply<WebhookDocument> updated = webhook.call(
                     (api, route) -> api.changeIfMatch("PATCH", route, patch, Optional.empty(), WebhookDocument.class));
             webhook.print(updated, webhook.id);
