@@ -40,6 +40,7 @@ interface FileChange {
   user: string
   path: string
   to?: string
+  state: string
   size?: number
   count?: number
   error?: string
@@ -88,6 +89,7 @@ function details({ command, file, network, event }: HistoryLine): string {
   if (file) {
     return join(
       ', ',
+      file.state !== 'ended' && file.state,
       file.error && `failed (${file.error})`,
       file.size !== undefined && bytes(file.size),
       file.count !== undefined && `${file.count} files`,

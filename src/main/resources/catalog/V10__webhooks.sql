@@ -45,3 +45,4 @@ CREATE TABLE webhook_deliveries (
 CREATE INDEX webhook_deliveries_by_state ON webhook_deliveries (webhook, state, number);
 CREATE INDEX webhook_deliveries_due ON webhook_deliveries (webhook, due_at, number) WHERE due_at IS NOT NULL;
 CREATE INDEX webhook_deliveries_untried ON webhook_deliveries (webhook, sandbox, number) WHERE due_at = 0;
+CREATE INDEX webhook_deliveries_large ON webhook_deliveries (webhook) WHERE octet_length(labels) > 1024;

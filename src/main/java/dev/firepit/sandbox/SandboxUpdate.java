@@ -105,6 +105,10 @@ public final class SandboxUpdate {
                 labels.isEmpty() ? row.labels() : Labels.merge(row.labels(), labels));
     }
 
+    public boolean changesLabels() {
+        return !labels.isEmpty();
+    }
+
     public boolean changesPolicy() {
         return changesPolicy;
     }

@@ -236,6 +236,11 @@ public final class Catalog {
         return result;
     }
 
+    /** For a routine write that adds no event. It doesn't wake those who listen for writes. */
+    public void writeQuietly(List<Statement> statements) {
+        var _ = engine.write(connection -> runAll(connection, statements));
+    }
+
     /** Runs the listener after each of this host's commits. It must be quick and not block. */
     public void afterEachWrite(Runnable listener) {
         writeListeners.add(listener);

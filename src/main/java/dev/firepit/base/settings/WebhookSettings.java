@@ -27,7 +27,8 @@ public interface WebhookSettings {
     @AtLeast(1)
     Duration timeout();
 
-    @Description("A webhook drops an undelivered event once its tenant has had this many later ones.")
+    @Description(
+            "A webhook drops an undelivered event after this many later ones, divided by its tenant's number of webhooks.")
     @WithName("webhooks.backlog")
     @WithDefault("100000")
     @AtLeast(1)

@@ -34,7 +34,7 @@ public final class WebhookDispatcher {
     /** Any write may have queued a delivery. The writes within this time share one look at the outbox. */
     private static final Duration AFTER_WRITE = Duration.ofMillis(50);
 
-    /** How often to look for deliveries that a dead host or a failed write left behind, while there can be any. */
+    /** How often to look for deliveries that a dead host or a failed write left behind, while any is due. */
     private static final Duration RECHECK = Duration.ofSeconds(5);
 
     /** A claim outlasts its request by this much, for the commit and for differences between hosts' clocks. */
@@ -110,7 +110,9 @@ public final class WebhookDispatcher {
         List<WebhookTable.Row> due = webhooks.withDeliveriesDue(now);
         due.forEach(this::startDue);
         deliveries.firstDueAfter(now).ifPresent(time -> trigger.fireWithin(Duration.between(clock.instant(), time)));
-        if (!due.isEmpty() || catalog.isShared()) {
+        // With nothing due, a host needn't watch the others. The one that marks a dead host as lost writes, and so
+        // looks.
+        if (!due.isEmpty()) {
             trigger.fireWithin(RECHECK);
         }
     }

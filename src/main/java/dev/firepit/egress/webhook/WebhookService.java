@@ -24,7 +24,9 @@ import java.time.Clock;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
 /** Makes, changes and deletes a tenant's webhooks, and shows their deliveries. */
@@ -50,6 +52,7 @@ public final class WebhookService {
     private final WebhookSender sender;
     private final OutboundHttp http;
     private final Clock clock;
+    private final Set<String> underTest = ConcurrentHashMap.newKeySet();
 
     WebhookService(
             WebhookTable table,
@@ -176,10 +179,20 @@ public final class WebhookService {
 
     /** Sends an event of the kind {@code test} once, and waits for the answer. Nothing is stored. */
     public DeliveryTable.Attempt test(TenantId tenant, String id) {
+        Row webhook = get(tenant, id);
         var event =
                 new EventTable.Row(0, clock.instant(), EventTable.NO_SANDBOX, "test", null, Map.of(), Cause.current());
-        return sender.send(get(tenant, id), new DescribedEvent(event, null, null, null))
-                .attempt();
+        if (!underTest.add(webhook.id())) {
+            throw new FirepitException(
+                    ErrorCode.RATE_LIMITED,
+                    "another test of this webhook is waiting for its answer; try again when it has ended");
+        }
+        try {
+            return sender.send(webhook, new DescribedEvent(event, null, null, null))
+                    .attempt();
+        } finally {
+            underTest.remove(webhook.id());
+        }
     }
 
     private Fields check(TenantId tenant, Fields fields) {

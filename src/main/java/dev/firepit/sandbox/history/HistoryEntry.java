@@ -3,6 +3,7 @@ package dev.firepit.sandbox.history;
 import dev.firepit.base.telemetry.Cause;
 import dev.firepit.egress.policy.EgressLog;
 import dev.firepit.sandbox.recording.CommandOutcome;
+import dev.firepit.sandbox.recording.FileOutcome;
 import dev.firepit.sandbox.recording.RecordedCommand;
 import dev.firepit.sandbox.recording.RecordedFileChange;
 import io.quarkus.runtime.annotations.RegisterForReflection;
@@ -18,7 +19,7 @@ public record HistoryEntry(String id, Instant time, String type, Cause cause, Su
     /** A command or a cell. */
     public record Ran(RecordedCommand command, CommandOutcome outcome) implements Subject {}
 
-    public record ChangedFile(RecordedFileChange change) implements Subject {}
+    public record ChangedFile(RecordedFileChange change, FileOutcome outcome) implements Subject {}
 
     public record Connected(EgressLog.NumberedEntry entry) implements Subject {}
 

@@ -20,6 +20,7 @@ import dev.firepit.egress.policy.EgressLogEntry;
 import dev.firepit.sandbox.SandboxId;
 import dev.firepit.sandbox.lifecycle.LiveSandboxes;
 import dev.firepit.sandbox.recording.CommandOutcome;
+import dev.firepit.sandbox.recording.FileOutcome;
 import dev.firepit.sandbox.recording.HistoryLog;
 import dev.firepit.sandbox.recording.RecordedCommand;
 import dev.firepit.sandbox.recording.RecordedFileChange;
@@ -114,7 +115,8 @@ public final class HistoryService {
         HistoryEntry.Subject subject = switch (row.type()) {
             case HistoryTable.EVENT -> StoredJson.ofColumn(row.body(), HistoryEntry.Happened.class);
             case RecordedFileChange.FILE ->
-                new HistoryEntry.ChangedFile(StoredJson.ofColumn(row.body(), RecordedFileChange.class));
+                new HistoryEntry.ChangedFile(
+                        StoredJson.ofColumn(row.body(), RecordedFileChange.class), fileOutcomeOf(row, mayRun));
             default ->
                 new HistoryEntry.Ran(StoredJson.ofColumn(row.body(), RecordedCommand.class), outcomeOf(row, mayRun));
         };
@@ -126,6 +128,13 @@ public final class HistoryService {
             return StoredJson.ofColumn(row.outcome(), CommandOutcome.class);
         }
         return mayRun ? CommandOutcome.RUNNING : CommandOutcome.UNKNOWN;
+    }
+
+    private static FileOutcome fileOutcomeOf(HistoryTable.Row row, boolean mayRun) {
+        if (row.outcome() != null) {
+            return StoredJson.ofColumn(row.outcome(), FileOutcome.class);
+        }
+        return mayRun ? FileOutcome.RUNNING : FileOutcome.UNKNOWN;
     }
 
     /** The egress log is in the order in which flows ended, and lists a long flow twice. This has each flow once. */

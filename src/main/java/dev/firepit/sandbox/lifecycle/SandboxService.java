@@ -14,6 +14,7 @@ import dev.firepit.sandbox.SandboxRequest;
 import dev.firepit.sandbox.SandboxState;
 import dev.firepit.sandbox.SandboxUpdate;
 import dev.firepit.sandbox.recording.HistoryLog;
+import dev.firepit.tenant.quotas.StorageMeter;
 import jakarta.inject.Singleton;
 import java.time.Clock;
 import java.time.Duration;
@@ -49,6 +50,7 @@ public final class SandboxService {
     private final SandboxUpdates updates;
     private final SandboxDeleter deleter;
     private final HistoryLog history;
+    private final StorageMeter storage;
     private final Clock clock;
 
     SandboxService(
@@ -61,6 +63,7 @@ public final class SandboxService {
             SandboxUpdates updates,
             SandboxDeleter deleter,
             HistoryLog history,
+            StorageMeter storage,
             Clock clock) {
         this.table = table;
         this.live = live;
@@ -71,6 +74,7 @@ public final class SandboxService {
         this.updates = updates;
         this.deleter = deleter;
         this.history = history;
+        this.storage = storage;
         this.clock = clock;
     }
 
@@ -127,6 +131,10 @@ public final class SandboxService {
 
     /** Doesn't wait for an operation that is under way. Returns the sandbox as the update left it. */
     public Sandbox update(SandboxId id, SandboxUpdate update) {
+        if (update.changesLabels()) {
+            // Each change adds a record of usage, which is kept for months.
+            storage.requireWithinQuota(id.tenant());
+        }
         if (update.changesPolicy()) {
             live.activity(id).ifPresent(Activity::touch);
         }

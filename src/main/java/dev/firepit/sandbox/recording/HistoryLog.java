@@ -49,7 +49,7 @@ public final class HistoryLog {
     private final Queue<Write> buffer = new ConcurrentLinkedQueue<>();
     private final AtomicLong bufferedBytes = new AtomicLong();
 
-    /** The commands and cells that a call of this server is following, and whose end it will therefore see. */
+    /** The commands, cells and file changes that a call of this server is following, and whose end it will therefore see. */
     private final Set<ProcessKey> followed = ConcurrentHashMap.newKeySet();
 
     private final ReentrantLock flushLock = new ReentrantLock();
@@ -84,6 +84,10 @@ public final class HistoryLog {
         offer(new Ending(sandbox.value(), process, Columns.json(outcome)));
     }
 
+    void end(SandboxId sandbox, String change, FileOutcome outcome) {
+        offer(new Ending(sandbox.value(), change, Columns.json(outcome)));
+    }
+
     void follow(SandboxId sandbox, String process) {
         followed.add(new ProcessKey(sandbox.value(), process));
     }
@@ -92,7 +96,7 @@ public final class HistoryLog {
         followed.remove(new ProcessKey(sandbox.value(), process));
     }
 
-    /** The sandbox's commands and cells that have no outcome, and that nothing follows. */
+    /** The sandbox's commands, cells and file changes that have no outcome, and that nothing follows. */
     Set<String> unfollowed(SandboxId sandbox) {
         // A write leaves the buffer only after its commit, so one of these two reads has it.
         List<Write> buffered = bufferedFor(sandbox);
@@ -126,7 +130,11 @@ public final class HistoryLog {
     }
 
     private static long sizeOf(Write write) {
-        return OVERHEAD_BYTES + (write instanceof Row row ? row.body().length() : 0);
+        return OVERHEAD_BYTES
+                + switch (write) {
+                    case Row row -> row.body().length();
+                    case Ending ending -> ending.outcome().length();
+                };
     }
 
     /** Is due when {@link #flush} must be called. */

@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The calls of {@link GuestFiles} that change files for a client. Each does the same as there, and leaves a line in
- * the sandbox's history, even if it fails.
+ * the sandbox's history from when it begins, even if it fails.
  */
 public record RecordedFiles(HistoryLog log, SandboxId sandbox, Via via, GuestFiles files) {
     public FileInfo write(String user, String path, InputStream content, OptionalInt mode) {
@@ -86,28 +86,32 @@ public record RecordedFiles(HistoryLog log, SandboxId sandbox, Via via, GuestFil
         }
 
         <T> T around(Supplier<T> change) {
+            var body = new RecordedFileChange(
+                    via.wireName(), action, TextBudget.field(GuestFiles.nameOf(user)), TextBudget.field(path), to);
+            log.follow(sandbox, draft.id());
             try {
+                log.append(draft, RecordedFileChange.FILE, body, draft.id(), null);
                 T result = change.get();
-                append(null);
+                end(null);
                 return result;
             } catch (RuntimeException e) {
-                append((e instanceof FirepitException known ? known.code() : ErrorCode.INTERNAL).wireName());
+                end((e instanceof FirepitException known ? known.code() : ErrorCode.INTERNAL).wireName());
                 throw e;
+            } finally {
+                log.unfollow(sandbox, draft.id());
             }
         }
 
-        private void append(@Nullable String error) {
-            var body = new RecordedFileChange(
-                    via.wireName(),
-                    action,
-                    TextBudget.field(GuestFiles.nameOf(user)),
-                    TextBudget.field(path),
-                    to,
-                    size,
-                    names == null ? null : count,
-                    names == null ? null : names.kept(),
-                    error);
-            log.append(draft, RecordedFileChange.FILE, body, null, null);
+        private void end(@Nullable String error) {
+            log.end(
+                    sandbox,
+                    draft.id(),
+                    new FileOutcome(
+                            FileOutcome.ENDED,
+                            size,
+                            names == null ? null : count,
+                            names == null ? null : names.kept(),
+                            error));
         }
     }
 }

@@ -121,7 +121,7 @@ public record RecordedProcesses(HistoryLog log, SandboxId sandbox, Via via, Gues
         return process.pid() + "@" + process.startedAt().toEpochMilli();
     }
 
-    /** The pid in a command's name. A cell's name has none. */
+    /** The pid in a command's name. That of a cell or a file change has none. */
     static Optional<Integer> pidOf(String name) {
         int at = name.indexOf('@');
         return at < 0 ? Optional.empty() : Optional.of(Integer.parseInt(name.substring(0, at)));

@@ -52,6 +52,14 @@ public final class StorageMeter {
 
     private static final long MIB = 1 << 20;
 
+    /** A tenant can't delete its records of usage, so it is charged only for those beyond what is ordinary. */
+    private static final long FREE_USAGE_RECORD_BYTES = 256 * MIB;
+
+    /** Those records can be millions, so a count of them serves for this many times as long as it took. */
+    private static final int USAGE_RECORDS_COST_FACTOR = 100;
+
+    private record UsageRecordCount(long bytes, long expiresAt) {}
+
     /** @param localBytes and the next two are parts of {@code bytes}; see {@link TenantUsage#bytesElsewhere} */
     private record Reading(
             long bytes, long localBytes, long bytesElsewhere, long volumeBytes, long beganAt, Duration cost) {
@@ -78,6 +86,7 @@ public final class StorageMeter {
     private final StoredSnapshotTable storedSnapshots;
     private final VolumeTable volumes;
     private final Map<TenantId, Reading> readings = new ConcurrentHashMap<>();
+    private final Map<TenantId, UsageRecordCount> usageRecords = new ConcurrentHashMap<>();
     private final Map<String, TenantId> buildMachines = new ConcurrentHashMap<>();
     private final KeyedLocks<TenantId> measurementLocks =
             new KeyedLocks<>(WaitLimit.OPERATION, _ -> "another measurement of the tenant's storage");
@@ -106,6 +115,7 @@ public final class StorageMeter {
         extents = new DiskUsage(store);
         data = DataFolder.of(settings);
         tenants.watch(readings::remove);
+        tenants.watch(usageRecords::remove);
         tenants.watch(cleanups::forget);
     }
 
@@ -234,13 +244,25 @@ public final class StorageMeter {
     }
 
     private Reading measure(TenantId tenant) {
+        long recordBytes = chargedUsageRecordBytes(tenant);
         long began = System.nanoTime();
         long localBytes = uploadedBy(tenant) + imageBytes(tenant);
         long elsewhere = usage.bytesElsewhere(tenant, localBytes);
         long volumeBytes = volumes.storedBytes(tenant);
-        long bytes = localBytes + usage.rowBytes(tenant) + elsewhere + volumeBytes;
+        long bytes = localBytes + usage.rowBytes(tenant) + recordBytes + elsewhere + volumeBytes;
         return new Reading(
                 bytes, localBytes, elsewhere, volumeBytes, began, Duration.ofNanos(System.nanoTime() - began));
+    }
+
+    private long chargedUsageRecordBytes(TenantId tenant) {
+        long began = System.nanoTime();
+        UsageRecordCount count = usageRecords.get(tenant);
+        if (count == null || began - count.expiresAt >= 0) {
+            long bytes = usage.usageRecordBytes(tenant);
+            count = new UsageRecordCount(bytes, began + USAGE_RECORDS_COST_FACTOR * (System.nanoTime() - began));
+            usageRecords.put(tenant, count);
+        }
+        return Math.max(0, count.bytes - FREE_USAGE_RECORD_BYTES);
     }
 
     /** A snapshot in a fleet's bucket is counted there, so its local copy is left out here. */

@@ -7,6 +7,7 @@ import dev.firepit.lab.CommandResult;
 import dev.firepit.lab.LabClient;
 import dev.firepit.lab.LabServer;
 import java.io.IOException;
+import java.util.Collections;
 import java.util.Map;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -101,6 +102,10 @@ class StateCommandsIT {
         CommandResult cut = server.cli("diff", clean, left, "--limit", "1").succeeded();
         assertThat(cut.stdout()).hasLineCount(1);
         assertThat(cut.stderr()).contains("truncated");
+        String path = server.api().sandbox(id).path("");
+        server.api().patch(path, Map.of("name", "clean")).expect(200);
+        assertThat(server.cli("diff", left, "clean").stderr()).contains("names both sandbox " + id);
+        server.api().patch(path, Collections.singletonMap("name", null)).expect(200);
     }
 
     private static String out(LabServer server, String... arguments) {

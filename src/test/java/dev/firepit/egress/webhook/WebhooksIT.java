@@ -25,6 +25,7 @@ import java.util.Base64;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
+import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Tag;
@@ -127,6 +128,18 @@ class WebhooksIT {
         assertThat(attempts.get(1).time()).isAfter(attempts.getFirst().time().plusSeconds(5));
         assertThat(attempts.getLast().headers().get("webhook-id"))
                 .isEqualTo(attempts.getFirst().headers().get("webhook-id"));
+    }
+
+    @Test
+    void aWebhookHasOneTestAtATime() {
+        receiver.hold("/tested");
+        String test = pathOf(create(Map.of("url", receiver.url("/tested"), "enabled", false))) + "/test";
+        var first = CompletableFuture.supplyAsync(() -> api.post(test));
+        receiver.await("/tested", 1);
+        api.post(test).problem(429, "rate_limited");
+        receiver.answer("/tested", 200);
+        first.join().expect(200);
+        api.post(test).expect(200);
     }
 
     @Test

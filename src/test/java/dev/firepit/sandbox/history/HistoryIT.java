@@ -16,6 +16,9 @@ import dev.firepit.lab.LabTenant;
 import dev.firepit.lab.ProcessRpc;
 import dev.firepit.lab.SpareServer;
 import java.io.IOException;
+import java.io.PipedInputStream;
+import java.io.PipedOutputStream;
+import java.net.http.HttpRequest.BodyPublishers;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -24,6 +27,8 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.Supplier;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
@@ -272,6 +277,29 @@ class HistoryIT {
             sandbox.upload("/tmp/go", new byte[0]);
             eventually().untilAsserted(() -> assertThat(outcomes(sandbox)).containsExactly("exited 7"));
         }
+    }
+
+    @Test
+    @Tag("long")
+    void anUploadThatAKilledServerNeverEndedHasItsLine(SpareServer spare) throws IOException {
+        LabServer server = spare.server();
+        LabSandbox sandbox = server.api().create();
+        Supplier<List<String>> states = () -> server.api().items(sandbox.path("/history?type=file")).stream()
+                .map(line -> line.at("/file/state").asText())
+                .toList();
+        try (var body = new PipedOutputStream();
+                var content = new PipedInputStream(body, 1 << 20)) {
+            body.write(new byte[1 << 19]);
+            var request = server.api()
+                    .requestAtRoot("PUT", "/api/v1" + sandbox.path("/files?path=slow"), new byte[0])
+                    .PUT(BodyPublishers.ofInputStream(() -> content));
+            var _ = CompletableFuture.runAsync(() -> server.api().send(request), Thread::startVirtualThread);
+            eventually().until(() -> states.get().equals(List.of("running")));
+            server.kill();
+        }
+        server.restart();
+        assertThat(states.get()).containsExactly("unknown");
+        sandbox.delete();
     }
 
     @Test

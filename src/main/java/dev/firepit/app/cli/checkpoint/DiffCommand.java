@@ -1,6 +1,8 @@
 package dev.firepit.app.cli.checkpoint;
 
 import static dev.firepit.app.client.ApiClient.route;
+import static dev.firepit.base.error.ErrorCode.CHECKPOINT_NOT_FOUND;
+import static dev.firepit.base.error.ErrorCode.INVALID_REQUEST;
 import static dev.firepit.base.error.ErrorCode.SANDBOX_NOT_FOUND;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
@@ -16,9 +18,11 @@ import dev.firepit.app.cli.terminal.Printer;
 import dev.firepit.app.client.ApiClient;
 import dev.firepit.app.client.ApiReply;
 import dev.firepit.base.error.FirepitException;
+import dev.firepit.base.error.Hint;
 import dev.firepit.base.host.StandardStreams;
 import dev.firepit.base.host.Terminal;
 import dev.firepit.http.api.sandbox.CheckpointDocument;
+import dev.firepit.http.api.sandbox.CheckpointResource.CheckpointPage;
 import dev.firepit.http.api.sandbox.DiffResource.Diff;
 import dev.firepit.http.api.sandbox.SandboxDocument;
 import java.io.IOException;
@@ -183,7 +187,41 @@ public final class DiffCommand implements Runnable {
         if (to != null && !isSandbox(api, to)) {
             return route("/checkpoints/%s/diff?to=%s", CheckpointIds.check(from), to);
         }
+        if (to != null) {
+            requireUnambiguous(api, to);
+        }
         return route("/sandboxes/%s/diff?since=%s", to == null ? sourceSandbox(api) : to, from);
+    }
+
+    /** Refuses a sandbox's name that a checkpoint in the lineage of A has too. */
+    private void requireUnambiguous(ApiClient api, String word) {
+        String sandbox = api.get(route("/sandboxes/%s", word), SandboxDocument.class)
+                .document()
+                .id();
+        if (sandbox.equals(word) || !SandboxIds.isWellFormed(from)) {
+            return;
+        }
+        String lineage;
+        try {
+            lineage = api.get(route("/checkpoints/%s", from), CheckpointDocument.class)
+                    .document()
+                    .lineage();
+        } catch (FirepitException e) {
+            if (e.code() != CHECKPOINT_NOT_FOUND) {
+                throw e;
+            }
+            // A is a name, which it can be only if B is a sandbox.
+            return;
+        }
+        if (!api.get(route("/checkpoints?lineage=%s&name=%s&limit=1", lineage, word), CheckpointPage.class)
+                .document()
+                .items()
+                .isEmpty()) {
+            throw new FirepitException(
+                    INVALID_REQUEST,
+                    "'%s' names both sandbox %s and a checkpoint; give the id of the one that you mean, which `%s` lists for checkpoints"
+                            .formatted(word, sandbox, Hint.command("checkpoint ls")));
+        }
     }
 
     private String sourceSandbox(ApiClient api) {

@@ -8,8 +8,10 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.nio.file.LinkOption.NOFOLLOW_LINKS;
 import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
+import static java.nio.file.StandardCopyOption.COPY_ATTRIBUTES;
 import static java.nio.file.StandardCopyOption.REPLACE_EXISTING;
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
 
 import dev.firepit.app.cli.terminal.Printer;
 import dev.firepit.base.error.FirepitException;
@@ -46,9 +48,17 @@ final class FolderPatcher implements AutoCloseable {
     /** A change that was made. The path is relative to the folder, with U+FFFD for bytes that aren't UTF-8. */
     record Applied(String path, Change change) {}
 
+    /** What a local file was when it was checked. */
+    private record Seen(int mode, int permissions, String id) {
+        static Seen of(LocalFile file) {
+            return new Seen(file.mode(), file.permissions(), file.id());
+        }
+    }
+
     private final Path root;
     private final Path staging;
     private final Map<Path, Integer> newModes = new HashMap<>();
+    private final Map<Path, Seen> seen = new LinkedHashMap<>();
     private final Set<Path> removals = new LinkedHashSet<>();
     private final Map<Path, Path> staged = new LinkedHashMap<>();
     private final List<Applied> applied = new ArrayList<>();
@@ -76,6 +86,8 @@ final class FolderPatcher implements AutoCloseable {
         for (Optional<FilePatch> next = reader.next(); next.isPresent(); next = reader.next()) {
             prepare(next.get());
         }
+        stageAliasesOfRemovals();
+        checkAgain();
         for (Path path : staged.keySet()) {
             if (Files.isDirectory(path, NOFOLLOW_LINKS) && !willBeEmpty(path)) {
                 conflict(path, "is a folder with other files here");
@@ -114,20 +126,55 @@ final class FolderPatcher implements AutoCloseable {
             conflict(path, local.isPresent() && local.get().mode() == ABSENT ? "is missing here" : "differs here");
             return;
         }
+        seen.put(path, Seen.of(local.get()));
         if (local.get().isAfter(patch)) {
             return;
         }
         if (patch.newMode() == ABSENT) {
             removals.add(path);
         } else {
-            if (staged.isEmpty()) {
-                HostFiles.makePrivateFolder(staging);
-            }
-            Path draft = staging.resolve(String.valueOf(staged.size()));
-            staged.put(path, draft);
-            local.get().writeSuccessor(patch, draft);
+            local.get().writeSuccessor(patch, newDraft(path));
         }
         applied.add(new Applied(decode(patch.path()), changeOf(patch)));
+    }
+
+    private Path newDraft(Path path) throws IOException {
+        if (staged.isEmpty()) {
+            HostFiles.makePrivateFolder(staging);
+        }
+        Path draft = staging.resolve(String.valueOf(staged.size()));
+        staged.put(path, draft);
+        return draft;
+    }
+
+    /**
+     * Where a folder ignores case, a file that seems to be there already can be one that is removed under another name.
+     * So a skipped file that is the same as a removed one is written again, after the removals.
+     */
+    private void stageAliasesOfRemovals() throws IOException {
+        Set<Seen> removed = removals.stream().map(seen::get).collect(toSet());
+        for (var file : seen.entrySet()) {
+            Path path = file.getKey();
+            if (removed.contains(file.getValue()) && !removals.contains(path) && !staged.containsKey(path)) {
+                Files.copy(path, newDraft(path), NOFOLLOW_LINKS, COPY_ATTRIBUTES);
+            }
+        }
+    }
+
+    /** A patch can take long to arrive, and an editor may have saved a file since it was checked. */
+    private void checkAgain() throws IOException {
+        for (var file : seen.entrySet()) {
+            Path path = file.getKey();
+            if (removals.contains(path) || staged.containsKey(path)) {
+                Optional<Path> obstacle = obstacleAbove(path);
+                Optional<LocalFile> local = obstacle.isEmpty()
+                        ? LocalFile.read(path)
+                        : obstacle.filter(newModes::containsKey).map(_ -> LocalFile.NONE);
+                if (!local.map(Seen::of).equals(Optional.of(file.getValue()))) {
+                    conflict(path, "was changed here while the patch was read");
+                }
+            }
+        }
     }
 
     private static Change changeOf(FilePatch patch) {

@@ -59,6 +59,7 @@ final class HistoryText {
         String facts = join(
                 ", ",
                 by + " via " + file.via(),
+                file.state().equals("ended") ? null : file.state(),
                 file.error() == null ? null : "failed (%s)".formatted(file.error()),
                 file.size() == null ? null : file.size() + " bytes",
                 file.count() == null ? null : file.count() + " files",

@@ -111,7 +111,7 @@ public final class HostTable {
     public void report(HostRow.Capacity room, Map<String, Integer> offers) {
         Object names = offers.keySet().toArray(String[]::new);
         Object counts = offers.values().stream().mapToInt(Integer::intValue).toArray();
-        catalog.write(List.of(
+        catalog.writeQuietly(List.of(
                 // The next report makes up for one that a crash loses.
                 Statement.of("SET LOCAL synchronous_commit = off"),
                 Statement.of(

@@ -24,7 +24,10 @@ public final class DeliveryTable {
     public static final String DELIVERED = "delivered";
     public static final String FAILED = "failed";
 
-    private static final int MAX_LABELS_LENGTH = 16 * 1024;
+    private static final int MAX_LABELS_BYTES = 16 * 1024;
+
+    /** How many of a webhook's deliveries may hold over 1 KiB of labels. The index of those names the same size. */
+    private static final int MAX_WITH_LARGE_LABELS = 1000;
 
     /** How many due deliveries a claim looks at, which keeps its cost the same for any backlog. */
     private static final int CLAIM_WINDOW = 200;
@@ -52,7 +55,7 @@ public final class DeliveryTable {
         }
     }
 
-    /** For how many later events of its tenant a delivery is kept. */
+    /** For how many later events of its tenant a delivery is kept. The tenant's webhooks share {@code undelivered}. */
     public record Kept(int delivered, int undelivered) {}
 
     private final Catalog catalog;
@@ -67,13 +70,16 @@ public final class DeliveryTable {
                 INSERT INTO webhook_deliveries (webhook, number, time, sandbox, kind, detail, details, cause, request,
                     key_id, key_name, name, template, labels, state, attempts, due_at)
                 SELECT w.id, e.number, e.time, e.sandbox, e.kind, e.detail, e.details, e.cause, e.request,
-                    e.key_id, e.key_name, s.name, s.template, CASE WHEN length(s.labels) <= ? THEN s.labels END,
+                    e.key_id, e.key_name, s.name, s.template,
+                    CASE WHEN octet_length(s.labels) <= 1024 THEN s.labels
+                        WHEN octet_length(s.labels) <= ? AND ? > (SELECT COUNT(*) FROM webhook_deliveries d
+                            WHERE d.webhook = w.id AND octet_length(d.labels) > 1024) THEN s.labels END,
                     'pending', 0, 0
                 FROM webhooks w
                 JOIN events e ON e.tenant = w.tenant AND e.number = (SELECT last_event FROM tenants WHERE id = w.tenant)
                 LEFT JOIN sandboxes s ON s.id = e.sandbox
                 WHERE w.enabled = 1 AND (w.kinds = '' OR w.kinds LIKE '% ' || e.kind || ' %') AND w.tenant =
-                """ + tenantExpression, MAX_LABELS_LENGTH, tenantValue);
+                """ + tenantExpression, MAX_LABELS_BYTES, MAX_WITH_LARGE_LABELS, tenantValue);
     }
 
     static Statement failPending(String webhook) {
@@ -164,11 +170,14 @@ public final class DeliveryTable {
                 + " AND number <= (SELECT last_event FROM tenants WHERE id = ?) - ? AND state ";
         Statement.of(older + "= 'delivered'", webhook.id(), webhook.tenant(), kept.delivered)
                 .run(connection);
+        int sharing = Statement.of("SELECT COUNT(*) FROM webhooks WHERE tenant = ?", webhook.tenant())
+                .query(connection, row -> row.getInt(1))
+                .getFirst();
         int dropped = Statement.of(
                         older + "IN ('pending', 'failed') RETURNING 1",
                         webhook.id(),
                         webhook.tenant(),
-                        kept.undelivered)
+                        Math.ceilDiv(kept.undelivered, Math.max(1, sharing)))
                 .query(connection, _ -> true)
                 .size();
         if (dropped > 0) {

@@ -35,6 +35,9 @@ public final class HistoryTable {
     private static final int MAX_DELETED_AT_ONCE = 20_000;
     private static final int MAX_EXPIRED_AT_ONCE = 200;
 
+    /** A line counts once more towards a limit for each KiB that it has, so the limits bound bytes too. */
+    private static final String WEIGHT = "1 + (octet_length(body) + COALESCE(octet_length(outcome), 0)) / 1024";
+
     /** A write to one sandbox's history. */
     public sealed interface Write {
         String sandbox();
@@ -43,7 +46,7 @@ public final class HistoryTable {
     /**
      * A line.
      *
-     * @param process names a command or a cell within its sandbox, until it has an outcome
+     * @param process names a command, a cell or a file change within its sandbox, until it has an outcome
      */
     public record Row(
             TenantId tenant,
@@ -197,7 +200,8 @@ public final class HistoryTable {
     public List<Growth> growth(Instant from, Instant to) {
         // Without the inner query, SQLite would read a whole index to avoid a sort.
         var select = Statement.of(
-                "SELECT tenant, sandbox, COUNT(*) FROM (SELECT tenant, sandbox FROM history_lines"
+                "SELECT tenant, sandbox, SUM(weight) FROM (SELECT tenant, sandbox, " + WEIGHT
+                        + " AS weight FROM history_lines"
                         + " WHERE id >= ? AND id < ? ORDER BY id LIMIT 1000000) AS recent GROUP BY tenant, sandbox",
                 Ids.ofRequestAt(from),
                 Ids.ofRequestAt(to));
@@ -215,7 +219,12 @@ public final class HistoryTable {
     /** Deletes all but the owner's latest lines, in parts, so that other writers get their turn. */
     private void trim(String column, String owner, int kept) {
         String lines = "SELECT id FROM history_lines WHERE " + column + " = ?";
-        var firstTooMany = Statement.of(lines + " ORDER BY id DESC LIMIT 1 OFFSET ?", owner, kept);
+        var firstTooMany = Statement.of(
+                "SELECT id FROM (SELECT id, SUM(" + WEIGHT + ") OVER (ORDER BY id DESC"
+                        + " ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS newer FROM history_lines WHERE "
+                        + column + " = ?) AS counted WHERE newer >= ? ORDER BY id DESC LIMIT 1",
+                owner,
+                kept);
         for (String last : catalog.query(firstTooMany, row -> row.getString(1))) {
             var delete = Statement.of(
                     "DELETE FROM history_lines WHERE id IN (" + lines + " AND id <= ? ORDER BY id LIMIT ?)",

@@ -27,7 +27,7 @@ public final class TenantUsage {
 
     private final Catalog catalog;
 
-    TenantUsage(Catalog catalog) {
+    public TenantUsage(Catalog catalog) {
         this.catalog = catalog;
     }
 
@@ -93,6 +93,12 @@ public final class TenantUsage {
                                 Statement.of("SELECT " + sum + " WHERE tenant = ?", tenant), row -> row.getLong(1))
                         .getFirst())
                 .sum();
+    }
+
+    /** Estimates the bytes that the tenant's records of usage take in the catalog. It reads all of them. */
+    public long usageRecordBytes(TenantId tenant) {
+        var select = Statement.of("SELECT SUM(256 + octet_length(labels)) FROM usage_records WHERE tenant = ?", tenant);
+        return catalog.query(select, row -> row.getLong(1)).getFirst();
     }
 
     public List<String> machines(TenantId tenant) {

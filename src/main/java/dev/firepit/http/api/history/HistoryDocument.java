@@ -3,6 +3,7 @@ package dev.firepit.http.api.history;
 import dev.firepit.http.api.network.EgressDocument;
 import dev.firepit.http.api.sandbox.CauseDocument;
 import dev.firepit.sandbox.history.HistoryEntry;
+import dev.firepit.sandbox.recording.FileOutcome;
 import dev.firepit.sandbox.recording.RecordedFileChange;
 import io.quarkus.runtime.annotations.RegisterForReflection;
 import java.time.Instant;
@@ -33,7 +34,7 @@ public record HistoryDocument(
     /** A change of a file that a client asked for. */
     @Schema(
             name = "RecordedFileChange",
-            requiredProperties = {"via", "action", "user", "path"})
+            requiredProperties = {"via", "action", "user", "path", "state"})
     @RegisterForReflection
     public record FileChangeDocument(
             @Schema(description = "api, e2b or mcp; expect more.")
@@ -50,6 +51,9 @@ public record HistoryDocument(
             @Schema(description = "Where it was moved.") @Nullable
             String to,
 
+            @Schema(description = "running, ended, or unknown if the server was killed before its end.")
+            String state,
+
             @Schema(description = "Of the written file, in bytes.") @Nullable
             Long size,
 
@@ -61,17 +65,18 @@ public record HistoryDocument(
 
             @Schema(description = "The code of the error, if it failed.") @Nullable
             String error) {
-        static FileChangeDocument of(RecordedFileChange change) {
+        static FileChangeDocument of(RecordedFileChange change, FileOutcome outcome) {
             return new FileChangeDocument(
                     change.via(),
                     change.action(),
                     change.user(),
                     change.path(),
                     change.to(),
-                    change.size(),
-                    change.count(),
-                    change.names(),
-                    change.error());
+                    outcome.state(),
+                    outcome.size(),
+                    outcome.count(),
+                    outcome.names(),
+                    outcome.error());
         }
     }
 
@@ -89,7 +94,9 @@ public record HistoryDocument(
                 entry.type(),
                 CauseDocument.of(entry.cause()),
                 subject instanceof HistoryEntry.Ran ran ? CommandDocument.of(entry, ran) : null,
-                subject instanceof HistoryEntry.ChangedFile file ? FileChangeDocument.of(file.change()) : null,
+                subject instanceof HistoryEntry.ChangedFile file
+                        ? FileChangeDocument.of(file.change(), file.outcome())
+                        : null,
                 subject instanceof HistoryEntry.Connected flow
                         ? EgressDocument.of(flow.entry(), Optional.empty())
                         : null,

@@ -15,6 +15,8 @@ import dev.firepit.sandbox.diff.PatchWriter;
 import dev.firepit.sandbox.diff.PatchWriter.Version;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
+import java.io.InputStream;
+import java.io.SequenceInputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -195,6 +197,50 @@ class FolderPatcherTest {
 
         assertThat(sh("cd work; cat file/inner link ../outside/file; readlink folder"))
                 .isEqualTo("new\nnew\nold\n../outside/\n");
+    }
+
+    @Test
+    void aFileThatIsSavedWhileThePatchArrivesIsKept() throws IOException {
+        sh("cd work; echo old >deleted; echo old >untouched");
+        patch.write("added", NONE, file("new\n"));
+        patch.write("deleted", file("old\n"), NONE);
+        patch.write("file", file("old\n"), file("new\n"));
+        patch.write("untouched", file("old\n"), file("new\n"));
+        var editor = new InputStream() {
+            @Override
+            public int read() {
+                sh("cd work; for f in added deleted file; do echo mine >$f; done");
+                return -1;
+            }
+
+            @Override
+            public int read(byte[] bytes, int offset, int length) {
+                return read();
+            }
+        };
+        var slow =
+                new SequenceInputStream(new ByteArrayInputStream(text.toString().getBytes(ISO_8859_1)), editor);
+
+        try (var patcher = new FolderPatcher(work)) {
+            assertThatThrownBy(() -> patcher.apply(slow))
+                    .hasMessageContainingAll("added was changed", "deleted was changed", "file was changed");
+        }
+
+        assertThat(sh("cd work; cat added deleted file untouched")).isEqualTo("mine\nmine\nmine\nold\n");
+    }
+
+    /** A hard link stands in for the second name that a file has in a folder which ignores case. */
+    @Test
+    void aSkippedFileThatMayBeARemovedOneIsWrittenAgain() throws IOException {
+        sh("cd work; chmod 640 file; ln file File");
+        String before = sh("stat -c %i work/file");
+        patch.write("File", file("old\n"), NONE);
+        patch.write("file", NONE, file("old\n"));
+
+        apply();
+
+        assertThat(sh("cd work; ls; stat -c %a file; cat file")).isEqualTo("file\n640\nold\n");
+        assertThat(sh("stat -c %i work/file")).isNotEqualTo(before);
     }
 
     private void assertRefused(String... causes) {
