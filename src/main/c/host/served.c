@@ -1,9 +1,12 @@
 /* The calls that a file server needs beyond those in confined.c. */
 #include "jni_support.h"
 
+#include <endian.h>
 #include <fcntl.h>
 #include <linux/btrfs.h>
+#include <linux/btrfs_tree.h>
 #include <linux/magic.h>
+#include <search.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -43,10 +46,61 @@ NATIVE(jlong, ServedFiles, handleHash, jint fd) {
     return fnv >> 1;
 }
 
-NATIVE(jint, ServedFiles, pathOfInode, jint fd, jlong inode, jbyteArray into) {
+static int check_btrfs(int fd) {
     struct statfs filesystem;
-    if (fstatfs(fd, &filesystem) < 0) return -errno;
-    if (filesystem.f_type != BTRFS_SUPER_MAGIC) return -ENOTTY;
+    return fstatfs(fd, &filesystem) < 0 ? -errno : filesystem.f_type == BTRFS_SUPER_MAGIC;
+}
+
+NATIVE(jint, ServedFiles, checkBtrfs, jint fd) { return check_btrfs(fd); }
+
+static int compare_addresses(const void *a, const void *b) {
+    return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
+}
+
+static void free_nothing(void *address) { (void)address; }
+
+/* An extent counts whole when it is first seen, and each part that the file refers to is taken off. */
+static int64_t unreferenced_in(const char *item, size_t length, void **seen) {
+    struct btrfs_file_extent_item extent;
+    if (length < sizeof extent) return 0;
+    memcpy(&extent, item, sizeof extent);
+    int64_t whole = le64toh(extent.disk_num_bytes), part = le64toh(extent.num_bytes);
+    if (extent.type == BTRFS_FILE_EXTENT_INLINE || extent.compression || part >= whole) return 0;
+    void *address = (void *)(uintptr_t)le64toh(extent.disk_bytenr);
+    if (tfind(address, seen, compare_addresses)) return -part;
+    tsearch(address, seen, compare_addresses);
+    return whole - part;
+}
+
+NATIVE(jlong, ServedFiles, unreferencedBytes, jint fd, jlong inode) {
+    struct btrfs_ioctl_search_args search = {.key = {.min_objectid = inode,
+                                                     .max_objectid = inode,
+                                                     .min_type = BTRFS_EXTENT_DATA_KEY,
+                                                     .max_type = BTRFS_EXTENT_DATA_KEY,
+                                                     .max_offset = UINT64_MAX,
+                                                     .max_transid = UINT64_MAX}};
+    void *seen = NULL;
+    int64_t bytes = 0;
+    int result;
+    do {
+        search.key.nr_items = UINT32_MAX;
+        result = or_errno(ioctl(fd, BTRFS_IOC_TREE_SEARCH, &search));
+        const char *next = search.buf;
+        for (unsigned i = 0; result == 0 && i < search.key.nr_items; i++) {
+            struct btrfs_ioctl_search_header header;
+            memcpy(&header, next, sizeof header);
+            bytes += unreferenced_in(next + sizeof header, header.len, &seen);
+            next += sizeof header + header.len;
+            search.key.min_offset = header.offset + 1;
+        }
+    } while (result == 0 && search.key.nr_items > 0);
+    tdestroy(seen, free_nothing);
+    return result < 0 ? result : bytes < 0 ? 0 : bytes;
+}
+
+NATIVE(jint, ServedFiles, pathOfInode, jint fd, jlong inode, jbyteArray into) {
+    int on_btrfs = check_btrfs(fd);
+    if (on_btrfs <= 0) return on_btrfs < 0 ? on_btrfs : -ENOTTY;
     struct btrfs_ioctl_ino_lookup_args arguments = {.objectid = inode};
     if (ioctl(fd, BTRFS_IOC_INO_LOOKUP, &arguments) < 0) return -errno;
     int length = strnlen(arguments.name, sizeof arguments.name);

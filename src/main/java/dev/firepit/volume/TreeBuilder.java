@@ -63,10 +63,19 @@ public final class TreeBuilder implements AutoCloseable {
             return false;
         }
         try (var first = TreeWalker.unlessMissing(() -> known.lookUp(linkName(status)))) {
-            if (first != null) {
-                first.linkInto(folders.element(), name);
+            if (first == null) {
+                return false;
             }
-            return first != null;
+            try {
+                first.linkInto(folders.element(), name);
+            } catch (ErrnoException e) {
+                if (e.errno() != ErrnoException.EMLINK) {
+                    throw e;
+                }
+                // The temporary name is the last that the filesystem allows.
+                known.rename(linkName(status), folders.element(), name);
+            }
+            return true;
         }
     }
 

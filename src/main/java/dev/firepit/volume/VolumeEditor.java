@@ -141,6 +141,7 @@ final class VolumeEditor {
             if (file.status().isFolder()) {
                 throw new ErrnoException(ErrnoException.EISDIR);
             }
+            VolumeFolders.requireRoomForLink(file.status());
             put(folder, name, true, draft -> charged(VolumeSpace.NAME_BYTES, () -> file.linkInto(folder, draft)));
         }
     }
@@ -156,7 +157,11 @@ final class VolumeEditor {
                         old != null && old.inode() == folder.statusOf(draft).inode();
                 // A rename from one name of a file to another does nothing, and the draft is removed below.
                 folder.rename(draft, folder, name);
-                space.release(volume, old == null || same ? 0 : VolumeSpace.freedBy(old));
+                if (old == null || same) {
+                    space.release(volume, 0);
+                } else {
+                    space.releaseName(volume, old);
+                }
             } else {
                 try (var file = folder.lookUp(draft)) {
                     file.linkInto(folder, name);
@@ -167,7 +172,7 @@ final class VolumeEditor {
             FileStatus left = TreeWalker.unlessMissing(() -> folder.statusOf(draft));
             if (left != null) {
                 folder.unlink(draft);
-                space.release(volume, VolumeSpace.freedBy(left));
+                space.releaseName(volume, left);
             }
         }
         sync(folder);

@@ -23,7 +23,8 @@ final class VolumeErrors {
         return switch (errnoOf(failure)) {
             case ErrnoException.ENOSPC -> new FirepitException(VOLUME_FULL, message);
             case ErrnoException.EDQUOT -> new FirepitException(QUOTA_EXCEEDED, message);
-            case ErrnoException.EROFS, ErrnoException.ENAMETOOLONG -> new FirepitException(WRONG_STATE, message);
+            case ErrnoException.EROFS, ErrnoException.ENAMETOOLONG, ErrnoException.EMLINK ->
+                new FirepitException(WRONG_STATE, message);
             default -> FirepitException.couldNot(step, failure);
         };
     }

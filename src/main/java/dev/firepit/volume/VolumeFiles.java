@@ -216,7 +216,7 @@ public final class VolumeFiles {
             FileName name = path.last();
             try (var folder = VolumeEditor.openFolder(top, path.parent().names())) {
                 if (recursive || !folder.statusOf(name).isFolder()) {
-                    TreeRemover.remove(folder, name, gone -> space.release(volume, VolumeSpace.freedBy(gone)));
+                    TreeRemover.remove(folder, name, gone -> space.releaseName(volume, gone));
                 } else {
                     folder.removeEmptyFolder(name);
                     space.release(volume, VolumeSpace.NAME_BYTES);

@@ -11,6 +11,7 @@ import dev.firepit.base.host.ConfinedFile;
 import dev.firepit.base.host.DataFolder;
 import dev.firepit.base.host.ErrnoException;
 import dev.firepit.base.host.FileName;
+import dev.firepit.base.host.FileStatus;
 import dev.firepit.base.host.HostFiles;
 import dev.firepit.base.host.TreeRemover;
 import dev.firepit.base.settings.Settings;
@@ -18,6 +19,7 @@ import jakarta.inject.Inject;
 import jakarta.inject.Singleton;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.Optional;
 import java.util.Set;
@@ -29,6 +31,9 @@ import java.util.Set;
 @Singleton
 public final class VolumeFolders {
     public static final String FILES = "files";
+
+    /** The most names that a file may have. It is ext4's limit, so that a volume can be restored there too. */
+    public static final int MAX_LINKS = 65_000;
 
     /** A filesystem without subvolumes, or a source that isn't one, gives one of these. */
     private static final Set<Integer> UNSUPPORTED = Set.of(
@@ -129,6 +134,12 @@ public final class VolumeFolders {
         }
     }
 
+    public static void requireRoomForLink(FileStatus file) throws ErrnoException {
+        if (file.links() >= MAX_LINKS) {
+            throw new ErrnoException(ErrnoException.EMLINK);
+        }
+    }
+
     /** Makes the top folder a btrfs snapshot of another, and returns false if the filesystem can't. */
     public static boolean snapshotFiles(ConfinedFile folder, ConfinedFile source) throws IOException {
         try {
@@ -155,6 +166,15 @@ public final class VolumeFolders {
             }
         } else {
             HostFiles.commitTransaction(folder);
+        }
+    }
+
+    /** Whether {@code volumes.dir} is missing or empty, as it is while its filesystem isn't mounted. */
+    boolean looksUnmounted() throws IOException {
+        try (var entries = Files.list(parent(true))) {
+            return entries.findAny().isEmpty();
+        } catch (NoSuchFileException e) {
+            return true;
         }
     }
 

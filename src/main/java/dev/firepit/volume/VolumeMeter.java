@@ -1,5 +1,10 @@
 package dev.firepit.volume;
 
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.mapping;
+import static java.util.stream.Collectors.toList;
+
+import dev.firepit.base.catalog.TenantId;
 import dev.firepit.base.catalog.volume.Volume;
 import dev.firepit.base.catalog.volume.VolumeTable;
 import dev.firepit.base.concurrent.PeriodicJob;
@@ -8,6 +13,7 @@ import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.ConfinedFile;
 import dev.firepit.base.host.FileName;
 import dev.firepit.base.host.FileStatus;
+import dev.firepit.base.host.ServedFiles;
 import dev.firepit.base.host.TreeWalker;
 import io.netty.util.collection.LongObjectHashMap;
 import jakarta.inject.Singleton;
@@ -15,8 +21,9 @@ import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
-import java.util.Set;
+import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Walks the volumes that have changed. That corrects the running count of {@link VolumeSpace}, and finds the files that
@@ -27,15 +34,18 @@ import java.util.concurrent.ConcurrentHashMap;
 public final class VolumeMeter {
     private static final Duration MIN_PAUSE = Duration.ofSeconds(3);
 
-    /** The pause after a round is this many times as long as the round took. */
+    /** After a round over a tenant's volumes, that tenant's next one waits this many times as long as it took. */
     private static final int PAUSE_FACTOR = 30;
 
     private final VolumeTable table;
     private final VolumeFolders folders;
     private final VolumeSpace space;
     private final Trigger trigger = new Trigger();
-    private final Set<String> due = ConcurrentHashMap.newKeySet();
-    private volatile long earliestRound = System.nanoTime();
+
+    /** The lineages to measure, each with its tenant. */
+    private final Map<String, TenantId> due = new ConcurrentHashMap<>();
+
+    private final Map<TenantId, Long> pausedUntil = new ConcurrentHashMap<>();
     private volatile boolean stopped;
 
     VolumeMeter(VolumeTable table, VolumeFolders folders, VolumeSpace space) {
@@ -51,7 +61,7 @@ public final class VolumeMeter {
 
     /** Schedules what an earlier server left unmeasured. */
     public void recover() {
-        table.unmeasuredLineages().forEach(this::schedule);
+        table.unmeasured().forEach(this::schedule);
     }
 
     /** Cuts a walk short, so that the server needn't wait for it. */
@@ -59,25 +69,31 @@ public final class VolumeMeter {
         stopped = true;
     }
 
-    void schedule(String lineage) {
-        due.add(lineage);
+    /** Has the volume and its relatives measured. */
+    void schedule(Volume volume) {
+        due.put(volume.lineage(), volume.tenant());
         trigger.fireWithin(MIN_PAUSE);
     }
 
     public void measureDue() {
+        pausedUntil.values().removeIf(end -> System.nanoTime() - end >= 0);
+        Map.copyOf(due).entrySet().stream()
+                .collect(groupingBy(Map.Entry::getValue, mapping(Map.Entry::getKey, toList())))
+                .forEach(this::measureUnlessPaused);
+    }
+
+    private void measureUnlessPaused(TenantId tenant, List<String> lineages) {
         long began = System.nanoTime();
-        if (due.isEmpty()) {
+        Long end = pausedUntil.get(tenant);
+        if (end != null) {
+            trigger.fireWithin(Duration.ofNanos(Math.max(0, end - began)));
             return;
         }
-        if (began - earliestRound < 0) {
-            trigger.fireWithin(Duration.ofNanos(earliestRound - began));
-            return;
-        }
-        for (String lineage : List.copyOf(due)) {
+        for (String lineage : lineages) {
             due.remove(lineage);
             PeriodicJob.runAndLogFailure("measuring a volume", () -> measure(lineage));
         }
-        earliestRound = System.nanoTime() + (System.nanoTime() - began) * PAUSE_FACTOR;
+        pausedUntil.put(tenant, System.nanoTime() + (System.nanoTime() - began) * PAUSE_FACTOR);
     }
 
     private void measure(String lineage) {
@@ -91,6 +107,7 @@ public final class VolumeMeter {
             try {
                 PlatformThread.run(() -> {
                     try (var files = folders.open(volume)) {
+                        count.btrfsTop = ServedFiles.isOnBtrfs(files) ? files : null;
                         TreeWalker.walk(files, count);
                     }
                 });
@@ -115,6 +132,10 @@ public final class VolumeMeter {
         private final LongObjectHashMap<Boolean> older;
         private final boolean hasRelatives;
         private final LongObjectHashMap<Boolean> linked = new LongObjectHashMap<>();
+
+        @Nullable
+        ConfinedFile btrfsTop;
+
         long used;
         long shared;
         boolean partial;
@@ -134,7 +155,8 @@ public final class VolumeMeter {
             if (!status.isFolder() && status.links() > 1 && linked.put(status.inode(), Boolean.TRUE) != null) {
                 return this;
             }
-            long content = VolumeSpace.contentBytes(status);
+            long content = VolumeSpace.contentBytes(status)
+                    + (btrfsTop == null ? 0 : BtrfsExtents.excessBytes(btrfsTop, status));
             used += content;
             if (hasRelatives
                     && older.put(versionOf(status), Boolean.TRUE) != null

@@ -4,6 +4,7 @@ import static dev.firepit.base.error.ErrorCode.BAD_SETTING;
 import static dev.firepit.base.error.ErrorCode.VOLUME_NOT_FOUND;
 
 import dev.firepit.base.catalog.Catalog;
+import dev.firepit.base.catalog.HostReleases;
 import dev.firepit.base.catalog.Page;
 import dev.firepit.base.catalog.TenantId;
 import dev.firepit.base.catalog.volume.Volume;
@@ -21,6 +22,7 @@ import dev.firepit.tenant.quotas.StorageMeter;
 import jakarta.inject.Singleton;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Clock;
 import java.util.List;
 import java.util.Optional;
@@ -58,6 +60,7 @@ public final class VolumeService {
     private final VolumeMeter meter;
     private final StorageMeter storage;
     private final Catalog catalog;
+    private final HostReleases releases;
     private final Clock clock;
 
     VolumeService(
@@ -67,6 +70,7 @@ public final class VolumeService {
             VolumeMeter meter,
             StorageMeter storage,
             Catalog catalog,
+            HostReleases releases,
             Clock clock) {
         this.table = table;
         this.folders = folders;
@@ -74,6 +78,7 @@ public final class VolumeService {
         this.meter = meter;
         this.storage = storage;
         this.catalog = catalog;
+        this.releases = releases;
         this.clock = clock;
     }
 
@@ -205,6 +210,7 @@ public final class VolumeService {
         if (table.named(plan.tenant, plan.name).isPresent()) {
             throw VolumeTable.nameTaken(plan.name);
         }
+        releases.requireAllUpgraded("volumes");
         storage.requireWithinQuota(plan.tenant);
         var leftover = new Leftover(Ids.next(), plan.shared);
         try (var undo = new Undo()) {
@@ -249,22 +255,43 @@ public final class VolumeService {
                 clock.instant());
         table.insert(volume, relative == null ? 0 : filling.usedBytes);
         if (relative != null) {
-            meter.schedule(volume.lineage());
+            if (table.find(relative.id()).isEmpty()) {
+                // It was deleted too early to pass its bytes on to this copy.
+                table.setMeasured(volume, filling.usedBytes, 0);
+            }
+            meter.schedule(volume);
         }
         return volume;
     }
 
-    /** Returns once the files are gone. If this host can't reach them, only the record is deleted. */
+    /** Returns once the files are gone. If they are in another host's store, only the record is deleted. */
     public void delete(Volume volume) {
         if (volume.isShared()) {
-            var _ = folders.parent(true);
+            requireSharedFolder(volume);
         }
+        space.flush();
         if (!table.delete(volume)) {
             throw new FirepitException(VOLUME_NOT_FOUND, missing(volume.name()));
         }
         space.refresh(volume.tenant(), volume.id());
-        meter.schedule(volume.lineage());
+        meter.schedule(volume);
         remove(new Leftover(volume.id(), volume.isShared()));
+    }
+
+    /** Without this check, a delete while the filesystem isn't mounted would leave the files there for good. */
+    private void requireSharedFolder(Volume volume) {
+        Path folder = folders.folder(volume.id(), true);
+        try {
+            PlatformThread.runWithDeadline(() -> ConfinedFile.openRoot(folder).close());
+        } catch (IOException e) {
+            if (table.find(volume.id()).isPresent()) {
+                throw new FirepitException(
+                        BAD_SETTING,
+                        "couldn't open %s, so the volume '%s' wasn't deleted: %s; mount its filesystem, or make that folder if the files are lost"
+                                .formatted(folder, volume.name(), e.getMessage()),
+                        e);
+            }
+        }
     }
 
     /** The folders that an earlier server left half made or half deleted. Read them before any volume is made. */
@@ -278,6 +305,10 @@ public final class VolumeService {
             return;
         }
         try {
+            if (folder.shared() && PlatformThread.call(folders::looksUnmounted)) {
+                // The record stays, for a start at which the filesystem is there.
+                return;
+            }
             PlatformThread.run(() -> folders.delete(folder.id(), folder.shared()));
         } catch (IOException e) {
             throw FirepitException.couldNot(

@@ -81,7 +81,8 @@ public final class VolumeSpace {
     private final Store store;
     private final ServerActivity activity;
     private final Trigger flushTrigger = new Trigger();
-    private volatile Consumer<String> lineageListener = _ -> {};
+    private final DeletedOpenFiles deletedOpenFiles = new DeletedOpenFiles();
+    private volatile Consumer<Volume> changeListener = _ -> {};
 
     /** Held while the catalog is written or read. The counts are guarded by this object's monitor, which comes second. */
     private final ReentrantLock catalogLock = new ReentrantLock();
@@ -114,9 +115,13 @@ public final class VolumeSpace {
         return status.isRegular() || status.isSymlink() ? contentBytes(status.size()) : 0;
     }
 
-    /** What removing one name of this file frees. */
-    public static long freedBy(FileStatus before) {
-        return NAME_BYTES + (before.links() <= 1 ? contentBytes(before) : 0);
+    public DeletedOpenFiles deletedOpenFiles() {
+        return deletedOpenFiles;
+    }
+
+    /** Reads the volume's use now, so that no later write has to wait for the catalog. */
+    public void prepare(Volume volume) {
+        var _ = account(volume);
     }
 
     /**
@@ -159,12 +164,21 @@ public final class VolumeSpace {
         }
     }
 
+    /** Call this after one name of a file has been removed, with the status that the file had before. */
+    public void releaseName(Volume volume, FileStatus before) {
+        long content = before.links() <= 1 ? contentBytes(before) : 0;
+        if (content > 0) {
+            deletedOpenFiles.noteDeleted(volume, before.inode(), content);
+        }
+        release(volume, NAME_BYTES + content);
+    }
+
     /** The volume's size and what is left of it, for {@code df} in a guest. Without a size, the disk sets them. */
     public ConfinedFile.Capacity capacity(Volume volume) {
         Account account = account(volume);
         long free = volume.isShared() ? folders.parent(true).toFile().getUsableSpace() : store.possibleFreeBytes();
         synchronized (this) {
-            long used = account.own.total();
+            long used = usedBy(account);
             free = Math.max(
                     0, Math.min(free, Math.min(limitOf(volume) - used, quotaLeft(volume.tenant(), account.tenant))));
             return new ConfinedFile.Capacity(volume.sizeMib() == null ? used + free : limitOf(volume), free);
@@ -176,7 +190,8 @@ public final class VolumeSpace {
         if (account.deleted) {
             throw new ErrnoException(ErrnoException.ESTALE);
         }
-        if (growth > 0 && growth > limitOf(volume) - account.own.total()) {
+        // Even an overwrite is refused beyond the size, since on btrfs it can take more of the disk.
+        if (growth > limitOf(volume) - usedBy(account)) {
             throw new ErrnoException(
                     ENOSPC,
                     "the volume '%s' has no room left in its %d MiB; delete files, or clone it with a larger size"
@@ -187,6 +202,10 @@ public final class VolumeSpace {
             throw overQuota();
         }
         record(account, growth);
+    }
+
+    private long usedBy(Account account) {
+        return account.own.total() + deletedOpenFiles.bytesOf(account.volume);
     }
 
     private void record(Account account, long growth) {
@@ -208,7 +227,10 @@ public final class VolumeSpace {
         Integer limitMib = tenants.quotaOf(tenant).storedMib();
         return limitMib == null
                 ? Long.MAX_VALUE
-                : limitMib * MIB - storage.lastBytesBesidesVolumes(tenant) - volumes.total();
+                : limitMib * MIB
+                        - storage.lastBytesBesidesVolumes(tenant)
+                        - volumes.total()
+                        - deletedOpenFiles.bytesOf(tenant);
     }
 
     private static ErrnoException overQuota() {
@@ -278,9 +300,9 @@ public final class VolumeSpace {
         return flushTrigger;
     }
 
-    /** Calls the listener with a volume's lineage, whenever changes to it have been recorded. */
-    void watch(Consumer<String> listener) {
-        lineageListener = listener;
+    /** Calls the listener with a volume whenever changes to it have been recorded. */
+    void watch(Consumer<Volume> listener) {
+        changeListener = listener;
     }
 
     /** Records this host's changes in the catalog. */
@@ -354,6 +376,6 @@ public final class VolumeSpace {
                 count.recorded += growth;
             }
         }
-        lineageListener.accept(account.volume.lineage());
+        changeListener.accept(account.volume);
     }
 }

@@ -102,6 +102,21 @@ class VolumeStorageIT {
         }
     }
 
+    @Test
+    void aVolumeIsNotDeletedWhileItsFilesystemIsAway() throws IOException {
+        Path shared = Files.createDirectory(temp.resolve("shared"));
+        try (var server = LabServer.start(Map.of("FIREPIT_POOL_MAX", "0", "FIREPIT_VOLUMES_DIR", shared.toString()))) {
+            var volume = LabVolume.create(server.api(), "outside");
+            Path away = Files.move(shared, temp.resolve("away"));
+            Files.createDirectory(shared);
+            assertThat(server.api().delete("/volumes/outside").text()).contains("mount its filesystem");
+            Files.delete(shared);
+            Files.move(away, shared);
+            volume.close();
+            assertThat(shared).isEmptyDirectory();
+        }
+    }
+
     private static long exclusiveBytes(Path file) {
         String report = CommandResult.of("btrfs", "filesystem", "du", "--summarize", "--raw", file.toString())
                 .succeeded()

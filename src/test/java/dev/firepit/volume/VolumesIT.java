@@ -265,6 +265,7 @@ class VolumesIT {
         second.put("own", randomBytes(4 * MIB)).problem(429, "quota_exceeded");
 
         source.close();
+        second.put("own", randomBytes(4 * MIB)).problem(429, "quota_exceeded");
         Thread.sleep(6000);
         eventually().untilAsserted(() -> assertThat(tenant.storedMib()).isBetween(9, 10));
         first.close();

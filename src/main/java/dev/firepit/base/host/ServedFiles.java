@@ -57,6 +57,19 @@ public final class ServedFiles {
         return names;
     }
 
+    public static boolean isOnBtrfs(ConfinedFile file) throws ErrnoException {
+        return file.use(ServedFiles::checkBtrfs) == 1;
+    }
+
+    /**
+     * The bytes of a file's extents that the file no longer refers to.
+     *
+     * @param opened any open file or folder in the same btrfs subvolume
+     */
+    public static long btrfsUnreferencedBytes(ConfinedFile opened, long inode) throws ErrnoException {
+        return opened.use(fd -> unreferencedBytes(fd, inode));
+    }
+
     /** Sets times to the present by the filesystem's own clock, which may lag behind the server's. */
     public static void touch(ConfinedFile file, boolean accessed, boolean modified) throws ErrnoException {
         file.use(fd -> setTimesToNow(fd, accessed, modified));
@@ -110,6 +123,10 @@ public final class ServedFiles {
     private static native long handleHash(int fd);
 
     private static native int pathOfInode(int fd, long inode, byte[] into);
+
+    private static native int checkBtrfs(int fd);
+
+    private static native long unreferencedBytes(int fd, long inode);
 
     private static native int setTimesToNow(int fd, boolean accessed, boolean modified);
 

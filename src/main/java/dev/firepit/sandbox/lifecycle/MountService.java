@@ -20,7 +20,6 @@ import jakarta.inject.Singleton;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Stream;
 
 /** Adds and removes a sandbox's mounts. The catalog has the list, and each VM of the sandbox is given it as it starts. */
 @Singleton
@@ -61,11 +60,7 @@ public final class MountService {
             MountRow mount = resolver.resolve(id.tenant(), List.of(request)).getFirst();
             Machine machine = live.requireMachine(id);
             undo.add(() -> setOrCutOff(id, machine, before));
-            machines.set(
-                    id.value(),
-                    machine,
-                    Stream.concat(before.stream(), Stream.of(mount)).toList(),
-                    false);
+            machines.addTo(id.value(), machine, before, mount);
             table.add(row, mount);
             undo.dismiss();
             return Sandbox.of(row);

@@ -16,11 +16,19 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jboss.logging.Logger;
 
 /** Gives VMs their mounts. The caller must hold the lock of the VM's sandbox, or be the only one who knows the VM. */
 @Singleton
 public final class MachineMounts {
+    private static final Logger LOG = Logger.getLogger(MachineMounts.class);
+
     /** The longest that other sandboxes wait for new locks while a guest asks for its own back. */
     private static final Duration GRACE_PERIOD = Duration.ofSeconds(30);
 
@@ -31,18 +39,34 @@ public final class MachineMounts {
     /** The machines whose guests haven't been told of a change of their mounts, or of their server. */
     private final Set<String> outdated = ConcurrentHashMap.newKeySet();
 
+    /** Its one thread exists only while it has work, and is all that a hung filesystem holds up. */
+    private final Executor cleaner = new ThreadPoolExecutor(
+            0,
+            1,
+            1,
+            TimeUnit.SECONDS,
+            new LinkedBlockingQueue<>(),
+            Thread.ofPlatform().daemon().name("volume").factory());
+
     MachineMounts(NfsService nfs, MountResolver resolver) {
         this.nfs = nfs;
         this.resolver = resolver;
     }
 
     /**
-     * Makes these the mounts of a running VM. A guest that was restored may have others, which it loses.
+     * Makes these the mounts of a running VM. A guest that was restored may have others, which it loses. One that
+     * can't be served is mounted all the same, and gives errors.
      *
      * @param sameGuest whether it carries on where it stopped, unlike a fork or a rollback, and so may keep its locks
      */
     public void set(String sandbox, Machine machine, List<MountRow> mounts, boolean sameGuest) {
-        set(sandbox, machine, mounts, sameGuest, false);
+        set(sandbox, machine, mounts, List.of(), sameGuest, false);
+    }
+
+    /** Gives a running VM one more mount, and fails if that can't be served. */
+    public void addTo(String sandbox, Machine machine, List<MountRow> before, MountRow mount) {
+        List<MountRow> all = Stream.concat(before.stream(), Stream.of(mount)).toList();
+        set(sandbox, machine, all, List.of(mount), false, false);
     }
 
     /**
@@ -50,18 +74,24 @@ public final class MachineMounts {
      * guest finishes it while the sandbox is committed and the reply travels, and its first call waits for that.
      */
     public void setOfNew(String sandbox, Machine machine, List<MountRow> mounts) {
-        set(sandbox, machine, mounts, false, true);
+        set(sandbox, machine, mounts, mounts, false, true);
     }
 
-    private void set(String sandbox, Machine machine, List<MountRow> mounts, boolean sameGuest, boolean returnEarly) {
+    private void set(
+            String sandbox,
+            Machine machine,
+            List<MountRow> mounts,
+            List<MountRow> required,
+            boolean sameGuest,
+            boolean returnEarly) {
         if (mounts.isEmpty() && !machine.guest().hasHadVolumes() && !isOutdated(machine)) {
             // It has a server only if its agent was too old for a mount.
-            Optional.ofNullable(servers.get(machine.id())).ifPresent(server -> server.retain(Set.of()));
+            Optional.ofNullable(servers.get(machine.id())).ifPresent(server -> retain(server, List.of()));
             return;
         }
         List<MountSource> sources = mounts.stream().map(resolver::sourceOf).toList();
         NfsServer server = serverOf(sandbox, machine, sameGuest);
-        sources.forEach(source -> add(server, source));
+        sources.forEach(source -> add(sandbox, server, source, required.contains(source.mount())));
         server.expectReclaims(GRACE_PERIOD);
         server.start();
         try {
@@ -75,7 +105,7 @@ public final class MachineMounts {
             outdated.remove(machine.id());
         } finally {
             // Only now, so that the guest could write out what it had for a mount that it has lost.
-            server.retain(namesOf(sources));
+            retain(server, sources);
         }
     }
 
@@ -83,7 +113,7 @@ public final class MachineMounts {
     public void restrict(Machine machine, List<MountRow> mounts) {
         NfsServer server = servers.get(machine.id());
         if (server != null) {
-            server.retain(namesOf(mounts.stream().map(resolver::sourceOf).toList()));
+            retain(server, mounts.stream().map(resolver::sourceOf).toList());
             outdated.add(machine.id());
         }
     }
@@ -96,9 +126,11 @@ public final class MachineMounts {
         NfsServer server = serverOf(sandbox, machine, true);
         for (MountRow mount : mounts) {
             PeriodicJob.runAndLogFailure(
-                    "serving a volume to sandbox " + sandbox, () -> add(server, resolver.sourceOf(mount)));
+                    "serving a volume to sandbox " + sandbox,
+                    () -> add(sandbox, server, resolver.sourceOf(mount), false));
         }
         if (!paused) {
+            server.trustReclaims(GRACE_PERIOD);
             server.expectReclaims(GRACE_PERIOD);
         }
         outdated.add(machine.id());
@@ -114,26 +146,37 @@ public final class MachineMounts {
         return outdated.contains(machine.id());
     }
 
-    /** Deletes what the file server kept for a sandbox that no longer has this mount. */
+    /** Deletes, in the background, what the file server kept for a sandbox that no longer has this mount. */
     public void forget(String sandbox, MountRow mount) {
         try {
-            NfsService.deleteState(sandbox, resolver.sourceOf(mount));
+            MountSource source = resolver.sourceOf(mount);
+            cleaner.execute(() -> PeriodicJob.runAndLogFailure(
+                    "deleting the file server's record of sandbox " + sandbox,
+                    () -> NfsService.deleteState(sandbox, source)));
         } catch (FirepitException ignored) {
             // It is a small file, which goes with the volume.
         }
     }
 
-    private static Set<String> namesOf(List<MountSource> sources) {
-        return sources.stream().map(MountSource::exportName).collect(Collectors.toSet());
+    private static void retain(NfsServer server, List<MountSource> sources) {
+        server.retain(sources.stream().map(MountSource::exportName).collect(Collectors.toSet()));
     }
 
-    private static void add(NfsServer server, MountSource source) {
+    private static void add(String sandbox, NfsServer server, MountSource source, boolean required) {
+        source.space().prepare(source.volume());
         try {
-            // This reads the volume's use now, so that no write of the guest has to wait for the catalog.
-            var _ = source.capacity();
-            server.add(source);
-        } catch (IOException e) {
-            throw source.explain("", e);
+            source.run(() -> server.add(source));
+        } catch (IOException | FirepitException e) {
+            if (required) {
+                throw e instanceof IOException failure ? source.explain("", failure) : (FirepitException) e;
+            }
+            LOG.warnf(
+                    "sandbox %s gets errors at %s, since '/%s' in the volume '%s' can't be served: %s",
+                    sandbox,
+                    source.mount().path(),
+                    source.mount().subpath(),
+                    source.volume().name(),
+                    e.getMessage());
         }
     }
 

@@ -1,12 +1,12 @@
 package dev.firepit.volume.mount;
 
+import dev.firepit.base.catalog.HostReleases;
 import dev.firepit.base.catalog.TenantId;
 import dev.firepit.base.catalog.volume.KeyMountTable;
 import dev.firepit.base.catalog.volume.MountRow;
 import dev.firepit.base.catalog.volume.Volume;
 import dev.firepit.base.error.ErrorCode;
 import dev.firepit.base.error.FirepitException;
-import dev.firepit.base.host.ErrnoException;
 import dev.firepit.tenant.ApiKey;
 import dev.firepit.tenant.Scope;
 import dev.firepit.volume.MountRequest;
@@ -14,6 +14,7 @@ import dev.firepit.volume.VolumeFolders;
 import dev.firepit.volume.VolumeService;
 import dev.firepit.volume.VolumeSpace;
 import jakarta.inject.Singleton;
+import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
@@ -25,16 +26,26 @@ public final class MountResolver {
     private final VolumeFolders folders;
     private final VolumeSpace space;
     private final KeyMountTable keyMounts;
+    private final HostReleases releases;
 
-    MountResolver(VolumeService volumes, VolumeFolders folders, VolumeSpace space, KeyMountTable keyMounts) {
+    MountResolver(
+            VolumeService volumes,
+            VolumeFolders folders,
+            VolumeSpace space,
+            KeyMountTable keyMounts,
+            HostReleases releases) {
         this.volumes = volumes;
         this.folders = folders;
         this.space = space;
         this.keyMounts = keyMounts;
+        this.releases = releases;
     }
 
     /** Resolves mounts for a sandbox on this host, and makes the folders of their subpaths. */
     public List<MountRow> resolve(TenantId tenant, List<MountRequest> requests) {
+        if (!requests.isEmpty()) {
+            releases.requireAllUpgraded("volumes");
+        }
         List<Volume> named =
                 requests.stream().map(request -> named(tenant, request)).toList();
         return IntStream.range(0, named.size())
@@ -52,11 +63,11 @@ public final class MountResolver {
         }
         var mount = new MountRow(
                 request.path(), volume.id(), volume.name(), request.subpath(), request.readOnly() || volume.readOnly());
-        if (!mount.subpath().isEmpty()) {
+        if (!mount.subpath().isEmpty() || volume.isShared()) {
             var source = new MountSource(volume, mount, folders, space);
             try {
-                source.open().close();
-            } catch (ErrnoException e) {
+                source.run(() -> source.open().close());
+            } catch (IOException e) {
                 throw source.explain(request.field(), e);
             }
         }

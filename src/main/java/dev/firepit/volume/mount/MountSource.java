@@ -9,8 +9,10 @@ import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.ConfinedFile;
 import dev.firepit.base.host.ErrnoException;
 import dev.firepit.base.host.FileName;
+import dev.firepit.base.host.FileStatus;
 import dev.firepit.base.host.HostFiles;
 import dev.firepit.base.host.TreeWalker;
+import dev.firepit.volume.PlatformThread;
 import dev.firepit.volume.VolumeFolders;
 import dev.firepit.volume.VolumeSpace;
 import dev.firepit.volume.nfs.ExportSource;
@@ -27,6 +29,11 @@ record MountSource(Volume volume, MountRow mount, VolumeFolders folders, VolumeS
     @Override
     public boolean readOnly() {
         return mount.readOnly();
+    }
+
+    @Override
+    public boolean isShared() {
+        return volume.isShared();
     }
 
     @Override
@@ -98,6 +105,35 @@ record MountSource(Volume volume, MountRow mount, VolumeFolders folders, VolumeS
     @Override
     public void release(long freed) {
         space.release(volume, freed);
+    }
+
+    @Override
+    public void releaseName(FileStatus before) {
+        space.releaseName(volume, before);
+    }
+
+    @Override
+    public void noteOpen(long inode) {
+        space.deletedOpenFiles().noteOpen(volume, inode);
+    }
+
+    @Override
+    public void noteClosed(long inode) {
+        space.deletedOpenFiles().noteClosed(volume, inode);
+    }
+
+    @Override
+    public void noteDeleted(FileStatus file) {
+        space.deletedOpenFiles().noteDeleted(volume, file.inode(), VolumeSpace.contentBytes(file));
+    }
+
+    /** Runs work on the volume's files. A shared filesystem may hang, so there it has a thread and a deadline. */
+    void run(PlatformThread.Task task) throws IOException {
+        if (isShared()) {
+            PlatformThread.runWithDeadline(task);
+        } else {
+            task.run();
+        }
     }
 
     /** Describes a failure of {@link #open}. */

@@ -2,6 +2,7 @@ package dev.firepit.volume.nfs;
 
 import dev.firepit.base.host.ConfinedFile;
 import dev.firepit.base.host.ErrnoException;
+import dev.firepit.base.host.FileStatus;
 import java.io.IOException;
 import java.nio.file.Path;
 
@@ -10,6 +11,9 @@ public interface ExportSource {
     String volumeId();
 
     boolean readOnly();
+
+    /** Whether other hosts may serve the volume too. */
+    boolean isShared();
 
     /** The name by which the guest mounts it: 16 hexadecimal digits, which are the same on every host. */
     String exportName();
@@ -28,4 +32,15 @@ public interface ExportSource {
 
     /** See {@link VolumeSpace#release}. */
     void release(long freed);
+
+    /** See {@link VolumeSpace#releaseName}. */
+    void releaseName(FileStatus before);
+
+    /** Call this for each descriptor that a guest gets, so that the file counts even after it is deleted. */
+    void noteOpen(long inode);
+
+    void noteClosed(long inode);
+
+    /** Sets what an open file with no name uses. */
+    void noteDeleted(FileStatus file);
 }

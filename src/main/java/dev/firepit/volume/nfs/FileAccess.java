@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.firepit.base.host.ConfinedFile;
 import dev.firepit.base.host.FileStatus;
+import dev.firepit.volume.BtrfsExtents;
 import dev.firepit.volume.VolumeSpace;
 import io.netty.buffer.ByteBuf;
 import java.io.IOException;
@@ -39,8 +40,9 @@ final class FileAccess {
             FileStatus status = file.status();
             long before = export.volume().changeOf(status);
             long end = data.isReadable() ? offset + data.readableBytes() : 0;
-            export.growBy(Math.max(0, growth(status, end)), () -> file.write(data.nioBuffer(), offset));
-            export.volume().noteChange(before, file.status());
+            long growth = Math.max(0, growth(status, end));
+            export.growBy(growth, () -> file.write(data.nioBuffer(), offset));
+            noteWritten(export, file, before, growth);
         }
         if (stable) {
             sync(call, file);
@@ -99,13 +101,26 @@ final class FileAccess {
                 export.growBy(growth, () -> file.setLength(length));
             } else {
                 file.setLength(length);
-                // A deleted file's space was given back with its last name.
-                export.source().release(status.links() == 0 ? 0 : -growth);
+                export.source().release(-growth);
+                if (growth < 0) {
+                    BtrfsExtents.trimAfterShrink(file);
+                }
             }
-            export.volume().noteChange(before, file.status());
+            noteWritten(export, file, before, growth);
         }
         if (status.size() != length) {
             sync(call, file);
+        }
+    }
+
+    private static void noteWritten(NfsExport export, ConfinedFile file, long changeBefore, long growth)
+            throws IOException {
+        FileStatus status = file.status();
+        export.volume().noteChange(changeBefore, status);
+        // A deleted file is counted apart from those that have names.
+        if (status.links() == 0) {
+            export.source().noteDeleted(status);
+            export.source().release(growth);
         }
     }
 

@@ -3,13 +3,14 @@ package dev.firepit.volume.nfs;
 import dev.firepit.base.host.ConfinedFile;
 import dev.firepit.base.host.FileName;
 import dev.firepit.base.host.FileStatus;
+import dev.firepit.volume.VolumeFolders;
 import java.time.Instant;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Describes a file to a guest.
  *
- * @param export null for the folder that holds the mounts
+ * @param export null for the folder that holds the mounts, and for a mount that can't be served
  */
 record FileAttributes(@Nullable NfsExport export, NfsHandle handle, FileStatus status) {
     static final int REGULAR = 1;
@@ -20,10 +21,7 @@ record FileAttributes(@Nullable NfsExport export, NfsHandle handle, FileStatus s
     static final int SOCKET = 6;
     static final int FIFO = 7;
 
-    static final FileAttributes OF_ALL_MOUNTS = new FileAttributes(
-            null,
-            NfsHandle.OF_ALL_MOUNTS,
-            new FileStatus(0, 0, FileStatus.FOLDER | 0555, 2, 0, 0, 0, 0, Instant.EPOCH, Instant.EPOCH, Instant.EPOCH));
+    static final FileAttributes OF_ALL_MOUNTS = new FileAttributes(null, NfsHandle.OF_ALL_MOUNTS, emptyFolder(0555));
 
     private static final long SUPPORTED = FileAttribute.bitmapOf(FileAttribute.values());
     private static final long READABLE =
@@ -32,7 +30,15 @@ record FileAttributes(@Nullable NfsExport export, NfsHandle handle, FileStatus s
     /** A lease lasts as long as its VM. This is the longest that Linux accepts, so an idle guest seldom renews it. */
     private static final int LEASE_SECONDS = 3600;
 
-    private static final int MAX_LINKS = 65_000;
+    /** The top of a mount that can't be served. It lets every user try, and so get the error. */
+    static FileAttributes ofUnavailable(NfsHandle top) {
+        return new FileAttributes(null, top, emptyFolder(0777));
+    }
+
+    private static FileStatus emptyFolder(int mode) {
+        return new FileStatus(
+                0, 0, FileStatus.FOLDER | mode, 2, 0, 0, 0, 0, Instant.EPOCH, Instant.EPOCH, Instant.EPOCH);
+    }
 
     void write(long requested, XdrWriter out) {
         long bitmap = requested & READABLE;
@@ -58,7 +64,7 @@ record FileAttributes(@Nullable NfsExport export, NfsHandle handle, FileStatus s
             case FILEHANDLE -> handle.write(out);
             case FILEID, MOUNTED_ON_FILEID -> out.int64(handle.isTop() ? 1 : status.inode());
             case MAXFILESIZE -> out.int64(Long.MAX_VALUE);
-            case MAXLINK -> out.int32(MAX_LINKS);
+            case MAXLINK -> out.int32(VolumeFolders.MAX_LINKS);
             case MAXNAME -> out.int32(FileName.MAX_BYTES);
             case MAXREAD, MAXWRITE -> out.int64(NfsProtocol.MAX_DATA_BYTES);
             case MODE -> out.int32(status.permissions());

@@ -3,6 +3,7 @@ package dev.firepit.volume.nfs;
 import dev.firepit.base.host.ConfinedFile;
 import dev.firepit.base.host.FileName;
 import dev.firepit.base.host.FileStatus;
+import dev.firepit.volume.VolumeFolders;
 import dev.firepit.volume.VolumeSpace;
 import java.io.IOException;
 import java.util.Optional;
@@ -74,6 +75,7 @@ final class FolderChanges {
             FileStatus status = file.status();
             long before = export.volume().changeOf(status);
             if (mayAdd(call, folder, name)) {
+                VolumeFolders.requireRoomForLink(status);
                 export.growBy(VolumeSpace.NAME_BYTES, () -> file.linkInto(parent, name));
             }
             folder.noteChange();
@@ -110,12 +112,12 @@ final class FolderChanges {
     /** Makes a change that removes this entry, and gives back its space. */
     private static void takeAway(NfsExport export, ConfinedFile folder, FileName name, NfsExport.Step change)
             throws IOException {
-        long freed;
+        FileStatus before;
         synchronized (export.volume().lengthLock(folder.statusOf(name).inode())) {
-            freed = VolumeSpace.freedBy(folder.statusOf(name));
+            before = folder.statusOf(name);
             change.run();
         }
-        export.source().release(freed);
+        export.source().releaseName(before);
     }
 
     /** Checks an entry that is to go. Returns nothing if this very request has taken it away already. */

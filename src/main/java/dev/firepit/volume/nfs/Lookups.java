@@ -24,8 +24,8 @@ final class Lookups {
     static void lookUp(NfsCall call) throws IOException {
         FileName name = call.in.name();
         if (call.handle().equals(NfsHandle.OF_ALL_MOUNTS)) {
-            NfsExport export = call.client.export(name.toString()).orElseThrow(NfsStatus.NOENT::error);
-            call.setHandle(NfsHandle.topOf(export.key()));
+            long key = call.client.keyOf(name.toString()).orElseThrow(NfsStatus.NOENT::error);
+            call.setHandle(NfsHandle.topOf(key));
             return;
         }
         FileStatus folder = folderStatus(call.file());
@@ -52,6 +52,9 @@ final class Lookups {
     }
 
     private static FileAttributes attributes(NfsCall call) throws IOException {
+        if (call.client.isUnavailable(call.handle())) {
+            return FileAttributes.ofUnavailable(call.handle());
+        }
         return call.handle().equals(NfsHandle.OF_ALL_MOUNTS)
                 ? FileAttributes.OF_ALL_MOUNTS
                 : new FileAttributes(call.export(), call.handle(), call.file().status());

@@ -102,7 +102,8 @@ final class NfsCall implements AutoCloseable {
     }
 
     private NfsExport exportOf(NfsHandle handle) throws NfsException {
-        return client.export(handle.export()).orElseThrow(NfsStatus.STALE::error);
+        return client.export(handle.export())
+                .orElseThrow(() -> (client.isUnavailable(handle) ? NfsStatus.IO : NfsStatus.STALE).error());
     }
 
     ConfinedFile file() throws IOException {

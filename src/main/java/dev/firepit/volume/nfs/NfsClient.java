@@ -2,8 +2,11 @@ package dev.firepit.volume.nfs;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.firepit.base.concurrent.PeriodicJob;
+import dev.firepit.base.error.FirepitException;
 import dev.firepit.base.host.ErrnoException;
 import dev.firepit.base.host.HostFiles;
+import dev.firepit.volume.PlatformThread;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.HashMap;
@@ -12,6 +15,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 
 /** All that the server knows of one VM: its mounts, its open files, and whether it may ask for locks back. */
 final class NfsClient implements AutoCloseable {
@@ -19,9 +23,13 @@ final class NfsClient implements AutoCloseable {
     private final String sandboxId;
     private final long sandbox;
     private final OpenFiles openFiles;
+
+    /** The key of each mount by its name. Those that can't be served are missing from {@link #exports}. */
+    private final Map<String, Long> granted = new ConcurrentHashMap<>();
+
     private volatile Map<Long, NfsExport> exports = Map.of();
     private volatile boolean mayReclaimLocks;
-    private boolean closed;
+    private volatile boolean closed;
 
     NfsClient(NfsService service, String sandbox, boolean mayReclaimLocks) {
         this.service = service;
@@ -59,31 +67,72 @@ final class NfsClient implements AutoCloseable {
         return Optional.ofNullable(exports.get(key));
     }
 
-    Optional<NfsExport> export(String name) {
-        return exports.values().stream()
-                .filter(export -> export.source().exportName().equals(name))
-                .findFirst();
+    /** The key of the mount that has this name, whether or not it can be served. */
+    Optional<Long> keyOf(String name) {
+        return Optional.ofNullable(granted.get(name));
     }
 
-    synchronized void add(ExportSource source) throws IOException {
-        if (!closed && export(source.exportName()).isEmpty()) {
+    /** Whether this is the top of a mount that the guest has, but whose folder couldn't be opened. */
+    boolean isUnavailable(NfsHandle handle) {
+        return handle.isTop() && !exports.containsKey(handle.export()) && granted.containsValue(handle.export());
+    }
+
+    /** No lock is held while the folder is opened, which may hang. */
+    void add(ExportSource source) throws IOException {
+        long key = HexFormat.fromHexDigitsToLong(source.exportName());
+        granted.put(source.exportName(), key);
+        if (!exports.containsKey(key)) {
             NfsExport export = service.open(source, sandboxId);
-            var more = new HashMap<>(exports);
-            more.put(export.key(), export);
-            exports = Map.copyOf(more);
+            if (!addIfStillWanted(export)) {
+                service.close(export);
+            }
         }
     }
 
+    private synchronized boolean addIfStillWanted(NfsExport export) {
+        if (closed || !granted.containsValue(export.key()) || exports.containsKey(export.key())) {
+            return false;
+        }
+        var more = new HashMap<>(exports);
+        more.put(export.key(), export);
+        exports = Map.copyOf(more);
+        return true;
+    }
+
     /** Removes every other mount, and closes the files that the guest has open in it. */
-    synchronized void retain(Set<String> names) {
+    void retain(Set<String> names) {
+        List<NfsExport> removed = removeAllBut(names);
+        if (removed.stream().noneMatch(export -> export.source().isShared())) {
+            closeAll(removed);
+            return;
+        }
+        try {
+            PlatformThread.runWithDeadline(() -> closeAll(removed));
+        } catch (IOException e) {
+            PeriodicJob.logFailure("ending a mount", FirepitException.couldNot("close a volume's files", e));
+        }
+    }
+
+    private synchronized List<NfsExport> removeAllBut(Set<String> names) {
+        granted.keySet().retainAll(names);
         var kept = new HashMap<>(exports);
         List<NfsExport> removed = exports.values().stream()
                 .filter(export -> !names.contains(export.source().exportName()))
                 .toList();
         kept.values().removeAll(removed);
         exports = Map.copyOf(kept);
+        return removed;
+    }
+
+    private void closeAll(List<NfsExport> removed) {
         removed.forEach(service::close);
-        openFiles.closeIf(state -> state.export.isClosed());
+        if (!removed.isEmpty()) {
+            openFiles.closeIf(state -> state.export.isClosed());
+        }
+    }
+
+    void trustReclaims(Duration time) {
+        exports.values().forEach(export -> export.trustReclaims(time));
     }
 
     boolean mayReclaimLocks() {
@@ -107,8 +156,8 @@ final class NfsClient implements AutoCloseable {
     }
 
     @Override
-    public synchronized void close() {
+    public void close() {
         closed = true;
-        retain(Set.of());
+        closeAll(removeAllBut(Set.of()));
     }
 }

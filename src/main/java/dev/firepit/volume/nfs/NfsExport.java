@@ -23,6 +23,7 @@ final class NfsExport implements AutoCloseable {
     private final Undo resources;
     private final FileFinder finder;
     private volatile long reclaimsEndAt = System.nanoTime();
+    private volatile long trustEndsAt = System.nanoTime();
     private volatile boolean closed;
 
     NfsExport(ExportSource source, SharedVolume volume, ReplyJournal journal) throws IOException {
@@ -65,7 +66,6 @@ final class NfsExport implements AutoCloseable {
 
     /** Makes a change that needs this much more of the volume's space, if there is room for it. */
     void growBy(long bytes, Step change) throws IOException {
-        volume.deletedOpenFiles().requireRoom(source, bytes);
         source.charge(bytes);
         try {
             change.run();
@@ -93,6 +93,16 @@ final class NfsExport implements AutoCloseable {
 
     boolean awaitsReclaims() {
         return System.nanoTime() - reclaimsEndAt < 0;
+    }
+
+    /** Call this if the guest held its locks until the last server ended, and is about to ask for them. */
+    void trustReclaims(Duration time) {
+        trustEndsAt = System.nanoTime() + time.toNanos();
+    }
+
+    /** Whether nobody can have been granted a lock on the volume since the guest lost its own. */
+    boolean trustsReclaims() {
+        return !source.isShared() && System.nanoTime() - trustEndsAt < 0 && awaitsReclaims();
     }
 
     boolean isClosed() {

@@ -53,7 +53,7 @@ public final class NfsServer implements AutoCloseable {
         }
     }
 
-    /** Lets the guest mount this folder, unless it already may. */
+    /** Lets the guest mount this folder, unless it already may. After a failure it still may, but gets errors. */
     public void add(ExportSource source) throws IOException {
         client.add(source);
     }
@@ -61,6 +61,11 @@ public final class NfsServer implements AutoCloseable {
     /** Cuts the guest off from every mount but those with these names. */
     public void retain(Set<String> exportNames) {
         client.retain(exportNames);
+    }
+
+    /** Call this before {@link #expectReclaims} for a guest that has been running since it lost its last server. */
+    public void trustReclaims(Duration time) {
+        client.trustReclaims(time);
     }
 
     /** Holds back other guests' new locks on the same volumes until this one has its own back, or the time is up. */

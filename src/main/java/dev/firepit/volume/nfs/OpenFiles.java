@@ -1,5 +1,6 @@
 package dev.firepit.volume.nfs;
 
+import dev.firepit.base.host.ByteRange;
 import dev.firepit.base.host.ConfinedFile;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -14,6 +15,9 @@ import org.jspecify.annotations.Nullable;
 /** The files that one guest has open or locked. Each holds a descriptor on the host, so their number is limited. */
 final class OpenFiles {
     private static final int MAX_DESCRIPTORS = 16_384;
+
+    /** Each takes memory in the host's kernel. */
+    static final int MAX_LOCKED_RANGES = 16_384;
 
     /** A guest gets this many even when other guests have used up the host's share. */
     private static final int GUARANTEED_DESCRIPTORS = 64;
@@ -34,6 +38,7 @@ final class OpenFiles {
         /** Whether it was created by this open, and may not be on the disk yet. */
         boolean needsSync;
 
+        private final LockedRanges locked = new LockedRanges();
         private int version;
 
         private State(
@@ -66,6 +71,7 @@ final class OpenFiles {
     private final DescriptorBudget budget;
     private final Map<Long, State> byNumber = new HashMap<>();
     private final Map<NfsHandle, List<State>> byHandle = new HashMap<>();
+    private int lockedRanges;
 
     /** It starts anywhere, so that no id from an earlier server is taken for one of this. */
     private long lastNumber = UUID.randomUUID().getLeastSignificantBits() >>> 2;
@@ -87,7 +93,7 @@ final class OpenFiles {
         }
         var state = new State(++lastNumber, export, handle, owner, parent, file);
         byNumber.put(state.number, state);
-        export.volume().deletedOpenFiles().noteOpen(state);
+        export.source().noteOpen(handle.inode());
         byHandle.computeIfAbsent(handle, _ -> new ArrayList<>(1)).add(state);
         return state;
     }
@@ -113,6 +119,26 @@ final class OpenFiles {
         return find(id).filter(state -> state.handle.equals(handle)).orElseThrow(NfsStatus.BAD_STATEID::error);
     }
 
+    /** Refuses a lock, or an unlock that would make two ranges of one, while the guest has too many. */
+    synchronized void requireRoomForRange(State holder, ByteRange range, boolean locking) throws NfsException {
+        if (lockedRanges >= MAX_LOCKED_RANGES && (locking || holder.locked.wouldSplit(range))) {
+            throw NfsStatus.RESOURCE.error();
+        }
+    }
+
+    /** Call this after the kernel has locked or unlocked the range. */
+    synchronized void noteRange(State holder, ByteRange range, boolean locked) {
+        if (byNumber.containsKey(holder.number)) {
+            lockedRanges -= holder.locked.count();
+            if (locked) {
+                holder.locked.add(range);
+            } else {
+                holder.locked.remove(range);
+            }
+            lockedRanges += holder.locked.count();
+        }
+    }
+
     /** Closes an open file and its locks, or only the locks. */
     synchronized void close(State closing) {
         remove(byHandle.getOrDefault(closing.handle, List.of()), state -> closing.equals(state.parent));
@@ -128,8 +154,10 @@ final class OpenFiles {
             byNumber.remove(state.number);
             byHandle.computeIfPresent(
                     state.handle, (_, states) -> states.remove(state) && states.isEmpty() ? null : states);
+            // This comes first, since the close frees the inode's number for another file.
+            state.export.source().noteClosed(state.handle.inode());
             state.file.close();
-            state.export.volume().deletedOpenFiles().noteClosed(state);
+            lockedRanges -= state.locked.count();
             budget.release();
         }
     }

@@ -164,6 +164,11 @@ final class Opens {
                 .orElse(null);
         if (state == null) {
             state = openFiles.add(export, call.handle(), owner, null, file.open(isForWriting()));
+            FileStatus status = state.file.status();
+            // It may have been deleted since it was found.
+            if (status.links() == 0) {
+                export.source().noteDeleted(status);
+            }
         } else if (isForWriting() && !state.writable) {
             openFiles.replaceFile(state, file.open(true));
         }

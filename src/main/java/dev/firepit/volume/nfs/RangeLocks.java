@@ -33,11 +33,13 @@ final class RangeLocks {
         }
         try (var undo = new Undo()) {
             OpenFiles.State holder = readHolder(call, undo);
+            call.client.openFiles().requireRoomForRange(holder, range, true);
             if (reclaim) {
                 reclaim(call, holder, isExclusive(type), range);
             } else if (!acquire(call, holder, type, range)) {
                 return;
             }
+            call.client.openFiles().noteRange(holder, range, true);
             undo.dismiss();
             holder.nextId().write(call.out);
         }
@@ -84,8 +86,9 @@ final class RangeLocks {
             throw NfsStatus.RECLAIM_BAD.error();
         }
         // Read the history only now, so that nobody can lock and unlock the file after it was read.
-        if (!history.mayReclaim(holder.handle.inode(), call.client.sandbox(), exclusive)) {
-            ServedFiles.unlock(holder.file, range);
+        if (!holder.export.trustsReclaims()
+                && !history.mayReclaim(holder.handle.inode(), call.client.sandbox(), exclusive)) {
+            release(call, holder, range);
             throw NfsStatus.RECLAIM_BAD.error();
         }
     }
@@ -108,7 +111,7 @@ final class RangeLocks {
         try {
             volume.lockHistory().record(holder.handle.inode(), call.client.sandbox(), isExclusive(type));
         } catch (ErrnoException e) {
-            ServedFiles.unlock(holder.file, range);
+            release(call, holder, range);
             throw e;
         }
         return true;
@@ -141,8 +144,15 @@ final class RangeLocks {
         call.in.skip(2 * Integer.BYTES);
         var _ = call.export();
         OpenFiles.State holder = requireHolder(call, StateId.read(call.in));
-        ServedFiles.unlock(holder.file, readRange(call.in));
+        ByteRange range = readRange(call.in);
+        call.client.openFiles().requireRoomForRange(holder, range, false);
+        release(call, holder, range);
         holder.nextId().write(call.out);
+    }
+
+    private static void release(NfsCall call, OpenFiles.State holder, ByteRange range) throws ErrnoException {
+        ServedFiles.unlock(holder.file, range);
+        call.client.openFiles().noteRange(holder, range, false);
     }
 
     static void free(NfsCall call) throws NfsException {

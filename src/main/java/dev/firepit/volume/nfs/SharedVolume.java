@@ -21,7 +21,6 @@ final class SharedVolume {
     private final Object namespaceLock = new Object();
     private final List<Object> lengthLocks =
             Stream.generate(Object::new).limit(LENGTH_LOCKS).toList();
-    private final DeletedOpenFiles deletedOpenFiles = new DeletedOpenFiles();
     private final Set<NfsExport> exports = ConcurrentHashMap.newKeySet();
 
     /** By inode: the change attribute of a file that changed again within one tick of the filesystem's clock. */
@@ -56,10 +55,6 @@ final class SharedVolume {
     /** Held while a file's length is read and changed, so that its space is counted once. It is taken second. */
     Object lengthLock(long inode) {
         return lengthLocks.get(Math.floorMod(inode, LENGTH_LOCKS));
-    }
-
-    DeletedOpenFiles deletedOpenFiles() {
-        return deletedOpenFiles;
     }
 
     /** Whether a guest may be about to ask for its locks back, so that no new lock should be granted yet. */

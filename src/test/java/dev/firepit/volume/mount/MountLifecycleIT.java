@@ -191,6 +191,74 @@ class MountLifecycleIT {
     }
 
     @Test
+    void aDeletedFileThatIsStillOpenCountsInTheQuota(LabClient operator) {
+        try (var tenant = LabTenant.make(operator);
+                var volume = TestVolume.make(tenant.api());
+                var other = TestVolume.make(tenant.api());
+                var holder = volume.newSandbox()) {
+            var python = GuestPython.start(holder);
+            python.eval("held = os.open('/data/big', os.O_CREAT | os.O_RDWR)\nos.ftruncate(held, 1 << 40)");
+            tenant.setQuota(Map.of("storedMib", 500_000));
+            tenant.api().delete(volume.path() + "/files?path=/big").expect(204);
+            String upload = other.path() + "/files?path=/small";
+            tenant.api().put(upload, new byte[1]).problem(429, "quota_exceeded");
+            python.eval("os.close(held)");
+            eventually()
+                    .untilAsserted(() -> tenant.api().put(upload, new byte[1]).expect(200));
+        }
+    }
+
+    @Test
+    void extentsThatAFileKeepsAreFreedOrCounted(LabClient api) {
+        try (var volume = TestVolume.make(api, Map.of("sizeMib", 10));
+                var sandbox = volume.newSandbox()) {
+            sandbox.sh("""
+                    set -e; cd /data; yes | head -c 4M >cut; truncate -s 5000 cut; yes | head -c 5000 | cmp - cut
+                    head -c 4M /dev/zero >overwritten; head -c 1 /dev/zero >last
+                    """);
+            assertThat(api.get(volume.path()).json().path("usedBytes").asLong()).isBetween(4L << 20, 5L << 20);
+            // The first block of each round keeps the whole extent of that round.
+            sandbox.sh("""
+                    for block in 1 2 3 4 5; do
+                        dd if=/dev/zero of=/data/overwritten bs=4000K count=1 seek=$((block * 4))K oflag=seek_bytes conv=notrunc,fsync
+                    done 2>/dev/null; true
+                    """);
+            eventually()
+                    .until(() -> api.get(volume.path()).json().path("usedBytes").asLong() > 10 << 20);
+            assertThat(sandbox.sh("echo x | dd of=/data/last conv=notrunc,fsync 2>&1 || true"))
+                    .contains("No space left on device");
+            sandbox.run("rm", "/data/overwritten");
+            eventually()
+                    .until(() -> api.get(volume.path()).json().path("usedBytes").asLong() == 2 * 1024 + 3 * 4096);
+        }
+    }
+
+    @Test
+    void aSandboxWhoseSubpathIsGoneResumesAndGetsErrorsThere(LabClient api) {
+        try (var volume = TestVolume.make(api);
+                var sandbox = api.create(Map.of(
+                        "volumes", List.of(Map.of("name", volume.name(), "path", "/data", "subpath", "part"))))) {
+            String part = volume.path() + "/files?path=/part";
+            sandbox.sh("echo first >/data/file");
+            sandbox.suspend();
+            api.delete(part + "&recursive=true").expect(204);
+            api.put(part, new byte[1]).expect(200);
+            sandbox.resume();
+            assertThat(sandbox.sh("touch /data/new 2>&1 || true")).contains("Input/output error");
+
+            api.post(sandbox.path("/suspend"), Map.of("memory", false)).expect(200);
+            sandbox.resume();
+            assertThat(sandbox.sh("touch /data/new 2>&1 || true")).contains("Input/output error");
+
+            sandbox.suspend();
+            api.delete(part).expect(204);
+            sandbox.resume();
+            sandbox.sh("echo again >/data/file");
+            assertThat(api.get(part + "/file").expect(200).text()).isEqualTo("again\n");
+        }
+    }
+
+    @Test
     void theSandboxesOfAnAgentsKeyGetItsVolumes(LabClient operator) {
         try (var tenant = LabTenant.make(operator);
                 var volume = TestVolume.make(tenant.api())) {

@@ -2,6 +2,7 @@ package dev.firepit.volume.nfs;
 
 import dev.firepit.base.host.ConfinedFile;
 import dev.firepit.base.host.ErrnoException;
+import dev.firepit.base.host.FileStatus;
 import java.nio.file.Path;
 import java.util.HexFormat;
 
@@ -36,6 +37,23 @@ record FolderExport(Path folder, Path stateFolder, long key, boolean readOnly) i
 
     @Override
     public void release(long freed) {}
+
+    @Override
+    public boolean isShared() {
+        return false;
+    }
+
+    @Override
+    public void releaseName(FileStatus before) {}
+
+    @Override
+    public void noteOpen(long inode) {}
+
+    @Override
+    public void noteClosed(long inode) {}
+
+    @Override
+    public void noteDeleted(FileStatus file) {}
 
     NfsHandle top() {
         return NfsHandle.topOf(key);

@@ -13,6 +13,7 @@ import io.netty.buffer.Unpooled;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /** Talks to a new server of one sandbox, as a guest that may send anything, with no socket between them. */
@@ -22,13 +23,17 @@ final class NfsGuest implements AutoCloseable {
 
     private static final int FIRST_RESULT_AT = STATUS_AT + 20;
 
-    private final NfsClient client;
+    final NfsClient client;
     private final NfsProtocol protocol;
     private final byte[] session = new byte[16];
     private int sequence;
 
     NfsGuest(ExportSource... exports) throws IOException {
-        client = new NfsClient(new NfsService(), "sandbox", true);
+        this("sandbox", exports);
+    }
+
+    NfsGuest(String sandbox, ExportSource... exports) throws IOException {
+        client = new NfsClient(new NfsService(), sandbox, true);
         for (ExportSource export : exports) {
             client.add(export);
         }
@@ -95,8 +100,16 @@ final class NfsGuest implements AutoCloseable {
 
     /** The id of the guest's state for a file that it has open, as it is on the wire. */
     byte[] stateOf(NfsHandle file) {
+        return stateOf(file, _ -> true);
+    }
+
+    byte[] lockStateOf(NfsHandle file) {
+        return stateOf(file, state -> state.parent != null);
+    }
+
+    private byte[] stateOf(NfsHandle file, Predicate<OpenFiles.State> test) {
         var out = new XdrWriter(Unpooled.buffer());
-        new StateId(0, client.openFiles().find(file, _ -> true).orElseThrow().number).write(out);
+        new StateId(0, client.openFiles().find(file, test).orElseThrow().number).write(out);
         return out.copyFrom(0);
     }
 

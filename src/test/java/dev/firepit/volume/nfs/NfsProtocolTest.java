@@ -12,7 +12,9 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.List;
+import java.util.Set;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -111,6 +113,72 @@ class NfsProtocolTest {
         try (var folder = ConfinedFile.openRoot(inside);
                 var mount = ServedFiles.bindAlone(folder, true)) {
             assertThatThrownBy(() -> mount.makeFolder(FileName.of("new"))).hasMessage("Read-only file system");
+        }
+    }
+
+    @Test
+    void aGuestCanLockOnlySoManyRanges() throws IOException {
+        try (var guest = new NfsGuest(export)) {
+            // The kernel searches all of a file's locks for each new one, so they are spread over many files.
+            NfsHandle file = export.top();
+            for (int count = 0; count < OpenFiles.MAX_LOCKED_RANGES; count++) {
+                if (count % 256 == 0) {
+                    file = forge(export, Files.createFile(inside.resolve("file" + count)));
+                    assertThat(guest.call(on(file).reopen())).isEqualTo("OK");
+                }
+                assertThat(guest.call(on(file).lock(guest.stateOf(file), 10L + 4L * count, 3, false)))
+                        .isEqualTo("OK");
+            }
+            NfsRequest oneMore = on(file).lock(guest.stateOf(file), 0, 1, false);
+            long last = 6L + 4L * OpenFiles.MAX_LOCKED_RANGES;
+            assertThat(guest.call(oneMore)).isEqualTo("RESOURCE");
+            assertThat(guest.call(on(file).unlock(guest.lockStateOf(file), last + 1, 1)))
+                    .isEqualTo("RESOURCE");
+            assertThat(guest.call(on(file).unlock(guest.lockStateOf(file), last, -1)))
+                    .isEqualTo("OK");
+            assertThat(guest.call(oneMore)).isEqualTo("OK");
+        }
+    }
+
+    @Test
+    void aRunningGuestGetsItsRangeBackThoughAnotherLockedOtherBytes() throws IOException {
+        NfsHandle file = forge(export, Files.createFile(inside.resolve("file")));
+        try (var first = new NfsGuest("first", export);
+                var second = new NfsGuest("second", export)) {
+            assertThat(List.of(
+                            first.call(on(file).reopen()),
+                            first.call(on(file).lock(first.stateOf(file), 0, 1, false)),
+                            second.call(on(file).reopen()),
+                            second.call(on(file).lock(second.stateOf(file), 5, 1, false))))
+                    .containsOnly("OK");
+        }
+        try (var first = new NfsGuest("first", export)) {
+            first.client.expectReclaims(Duration.ofMinutes(1));
+            assertThat(first.call(on(file).reopen())).isEqualTo("OK");
+            NfsRequest reclaim = on(file).lock(first.stateOf(file), 0, 1, true);
+            assertThat(first.call(reclaim)).isEqualTo("RECLAIM_BAD");
+            first.client.trustReclaims(Duration.ofMinutes(1));
+            assertThat(first.call(reclaim)).isEqualTo("OK");
+        }
+    }
+
+    @Test
+    void aMountThatCannotBeServedGivesErrorsUntilItCan() throws IOException {
+        var missing = new FolderExport(inside.resolve("missing"), export.stateFolder(), 2, false);
+        NfsRequest mount =
+                on(NfsHandle.OF_ALL_MOUNTS).lookUp(missing.exportName()).getAttributes();
+        try (var guest = new NfsGuest()) {
+            assertThatThrownBy(() -> guest.client.add(missing)).hasMessage("No such file or directory");
+            assertThat(guest.call(mount)).isEqualTo("OK");
+            assertThat(List.of(
+                            guest.call(on(missing.top()).list()),
+                            guest.call(on(missing.top()).open("new"))))
+                    .containsOnly("IO");
+            Files.createDirectory(missing.folder());
+            guest.client.add(missing);
+            assertThat(guest.call(on(missing.top()).open("new"))).isEqualTo("OK");
+            guest.client.retain(Set.of());
+            assertThat(guest.call(mount)).isEqualTo("NOENT");
         }
     }
 

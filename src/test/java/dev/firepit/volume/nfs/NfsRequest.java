@@ -73,6 +73,27 @@ final class NfsRequest {
         return add(NfsOperation.OPEN, out -> opener(out).flag(false).int32(1).int32(0));
     }
 
+    /** Locks a range exclusively, in the open file that has this state. */
+    NfsRequest lock(byte[] open, long offset, long length, boolean reclaim) {
+        return add(NfsOperation.LOCK, out -> {
+            out.int32(2)
+                    .flag(reclaim)
+                    .int64(offset)
+                    .int64(length)
+                    .flag(true)
+                    .int32(0)
+                    .raw(open);
+            out.int32(0).int64(0).text("process");
+        });
+    }
+
+    NfsRequest unlock(byte[] locks, long offset, long length) {
+        return add(NfsOperation.LOCKU, out -> {
+            out.int32(2).int32(0).raw(locks);
+            out.int64(offset).int64(length);
+        });
+    }
+
     NfsRequest link(String name) {
         return add(NfsOperation.LINK, out -> out.text(name));
     }

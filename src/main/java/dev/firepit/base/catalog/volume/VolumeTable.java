@@ -10,10 +10,12 @@ import dev.firepit.base.catalog.PageQuery;
 import dev.firepit.base.catalog.TenantId;
 import dev.firepit.base.error.FirepitException;
 import jakarta.inject.Singleton;
+import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.time.Instant;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 
 /** The tables {@code volumes} and {@code volume_leftovers}. */
@@ -57,12 +59,12 @@ public final class VolumeTable {
                 Statement.of("SELECT * FROM volumes WHERE lineage = ? ORDER BY id", lineage), VolumeTable::read);
     }
 
-    /** The lineages that this host can reach, and that have changed since they were last measured. */
-    public List<String> unmeasuredLineages() {
+    /** The volumes that this host can reach, and that have changed since they were last measured. */
+    public List<Volume> unmeasured() {
         var select = Statement.of(
-                "SELECT DISTINCT lineage FROM volumes WHERE revision <> measured_revision AND (host IS NULL OR host = ?)",
+                "SELECT * FROM volumes WHERE revision <> measured_revision AND (host IS NULL OR host = ?)",
                 catalog.host());
-        return catalog.query(select, row -> row.getString(1));
+        return catalog.query(select, VolumeTable::read);
     }
 
     /** What the tenant's volumes count for in its quota, on all hosts. */
@@ -105,14 +107,37 @@ public final class VolumeTable {
     public boolean delete(Volume volume) {
         return catalog.transactAsOwner(connection -> {
             MountTable.requireUnmounted(catalog, connection, volume);
+            passBytesToCopies(connection, volume);
             if (!Statement.of("DELETE FROM volumes WHERE id = ?", volume.id()).run(connection)) {
                 return false;
             }
-            // What the others shared with it may now count for one of them.
-            Statement.of("UPDATE volumes SET measured_revision = -1 WHERE lineage = ?", volume.lineage())
+            // This also outdates a measurement of the others that is under way.
+            Statement.of("UPDATE volumes SET revision = revision + 1 WHERE lineage = ?", volume.lineage())
                     .run(connection);
             return beginLeftover(new Leftover(volume.id(), volume.isShared())).run(connection);
         });
+    }
+
+    /** What a volume counted for may live on in its younger relatives, so they count it until they are measured. */
+    private static void passBytesToCopies(Connection connection, Volume volume) throws SQLException {
+        long left = Statement.of("SELECT used_bytes - shared_bytes FROM volumes WHERE id = ?", volume.id())
+                .query(connection, row -> row.getLong(1))
+                .stream()
+                .findFirst()
+                .orElse(0L);
+        var copies = Statement.of(
+                "SELECT id, shared_bytes FROM volumes WHERE lineage = ? AND id > ? AND shared_bytes > 0 ORDER BY id",
+                volume.lineage(),
+                volume.id());
+        for (var copy : copies.query(connection, row -> Map.entry(row.getString(1), row.getLong(2)))) {
+            if (left <= 0) {
+                return;
+            }
+            long taken = Math.min(left, copy.getValue());
+            Statement.of("UPDATE volumes SET shared_bytes = ? WHERE id = ?", copy.getValue() - taken, copy.getKey())
+                    .run(connection);
+            left -= taken;
+        }
     }
 
     /** Records a batch of changes to a volume's files, which grew it by this much. */
@@ -122,18 +147,27 @@ public final class VolumeTable {
     }
 
     /**
-     * Records what a walk over the files found. A guest can hide files from a walk by moving them, so the use is lowered
-     * only if nothing changed during it.
+     * Records what a walk over the files found. A guest can hide files from a walk by moving them, so the use is lowered,
+     * and the shared part raised, only if nothing changed during it.
      *
      * @param before the row as it was before the walk
      */
     public void setMeasured(Volume before, long usedBytes, long sharedBytes) {
         catalog.write(Statement.of(
                 """
-                UPDATE volumes SET shared_bytes = ?, measured_revision = ?,
+                UPDATE volumes SET measured_revision = ?,
+                    shared_bytes = CASE WHEN revision = ? OR shared_bytes > ? THEN ? ELSE shared_bytes END,
                     used_bytes = CASE WHEN revision = ? OR used_bytes < ? THEN ? ELSE used_bytes END
                 WHERE id = ?
-                """, sharedBytes, before.revision(), before.revision(), usedBytes, usedBytes, before.id()));
+                """,
+                before.revision(),
+                before.revision(),
+                sharedBytes,
+                sharedBytes,
+                before.revision(),
+                usedBytes,
+                usedBytes,
+                before.id()));
     }
 
     public void addLeftover(Leftover folder) {
