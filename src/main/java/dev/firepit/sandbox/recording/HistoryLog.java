@@ -32,7 +32,7 @@ public final class HistoryLog {
     private static final Duration FLUSH_DELAY = Duration.ofMillis(250);
     private static final int BATCH_SIZE = 1000;
     private static final long MAX_BUFFERED_BYTES = 32 << 20;
-    private static final int OVERHEAD_BYTES = 300;
+    private static final long OVERHEAD_BYTES = 300;
 
     /** A line that has its place in the history, its time and its cause, and is appended once the rest is known. */
     record Draft(SandboxId sandbox, String id, Instant time, Cause cause) {
