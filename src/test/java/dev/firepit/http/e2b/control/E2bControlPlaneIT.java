@@ -50,7 +50,7 @@ class E2bControlPlaneIT {
             JsonNode detail = call("GET", path + "?novelty=a;b", "").expect(200).json();
             assertThat(fields(detail))
                     .isEqualTo(
-                            "alias allowInternetAccess? clientID cpuCount diskSizeMB domain endAt envdAccessToken envdVersion expiresAt? lifecycle memoryMB metadata network pausedRetentionSeconds? sandboxID startedAt state templateID trafficAccessToken?");
+                            "alias allowInternetAccess? clientID cpuCount diskSizeMB domain endAt envdAccessToken envdVersion expiresAt? lifecycle memoryMB metadata network pausedRetentionSeconds? sandboxID startedAt state templateID trafficAccessToken? volumeMounts");
             assertThat(detail.path("startedAt")).isEqualTo(sandbox.get().path("createdAt"));
             assertThat(detail.path("network")).isEqualTo(LabClient.parse("""
                     {"allowPublicTraffic": true, "allowOut": [], "denyOut": [], "httpsPorts": [],
