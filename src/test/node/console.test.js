@@ -49,8 +49,13 @@ test('the terminal runs a shell in colour, follows the window, and lets the keyb
   await pressByKeyboard(link('Terminal'))
   await see('Connected')
   await page.keyboard.type(`printf '\\e[38;2;255;200;1mgold-%d\\e[0m ${MARKUP}\\n' $((6*7)); ls --color /\n`)
-  const gold = page.locator('.xterm-rows span', { hasText: 'gold-42' })
-  assert.equal(await gold.evaluate((span) => getComputedStyle(span).color), 'rgb(255, 200, 1)')
+  await page.locator('.xterm-rows span', { hasText: 'gold-42' }).waitFor()
+  // The terminal replaces its spans whenever it redraws, so the span is found and read in one step.
+  const colour = await page.locator('.xterm-rows').evaluate((rows) => {
+    const gold = [...rows.querySelectorAll('span')].find((span) => span.textContent.includes('gold-42'))
+    return getComputedStyle(gold).color
+  })
+  assert.equal(colour, 'rgb(255, 200, 1)')
   await see('usr')
   await inspect('terminal')
   await page.setViewportSize({ width: 600, height: 720 })
