@@ -185,14 +185,17 @@ class VolumesIT {
         volume.write("real/file", "inside");
         Files.createSymbolicLink(files.resolve("link"), temp);
         var done = new AtomicBoolean();
-        var swapper = CompletableFuture.runAsync(() -> {
-            for (int i = 0; i < 2_000_000 && !done.get(); i++) {
-                Path source = files.resolve(i % 2 == 0 ? "real" : "link");
-                rename(source, files.resolve("swapped"));
-                LockSupport.parkNanos(10_000);
-                rename(files.resolve("swapped"), source);
-            }
-        });
+        // The HTTP client completes its calls in the common pool, which has one thread on two cores.
+        var swapper = CompletableFuture.runAsync(
+                () -> {
+                    for (int i = 0; i < 2_000_000 && !done.get(); i++) {
+                        Path source = files.resolve(i % 2 == 0 ? "real" : "link");
+                        rename(source, files.resolve("swapped"));
+                        LockSupport.parkNanos(10_000);
+                        rename(files.resolve("swapped"), source);
+                    }
+                },
+                Thread.ofPlatform()::start);
         try {
             for (int i = 0; i < 100; i++) {
                 assertThat(api.get(volume.route("", "swapped/file")).text()).isNotEqualTo("outside");
