@@ -38,7 +38,7 @@ class FleetRenewalIT extends FleetCase {
         providers.delayReplies(3000);
 
         var network = Map.of("allow", List.of(Providers.HOST), "secrets", List.of("login"));
-        var body = Map.of("memoryMib", 128, "network", network);
+        var body = Map.of("memoryMib", 192, "network", network);
         // Placement prefers the hosts that have the template's snapshot.
         List.of(ash, birch)
                 .forEach(host -> fleet.createOn(host, host.api(), body).delete());
@@ -72,7 +72,7 @@ class FleetRenewalIT extends FleetCase {
 
         waiting.join();
         assertThat(lost).isCompletedExceptionally();
-        assertThat(ash.seenBy(birch).path("state").asText()).isEqualTo("lost");
+        assertThat(birch.seenBy(ash).path("state").asText()).isEqualTo("lost");
         assertThat(providers.accessTokens()).hasSize(1);
         assertThat(cedar.api().get("/secrets/taken").json().path("renewedAt").isTextual())
                 .isTrue();
